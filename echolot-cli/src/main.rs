@@ -1,0 +1,3 @@
+//! The `echolot` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! The echolot policy crate.

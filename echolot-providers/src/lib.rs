@@ -1,0 +1,1 @@
+//! The echolot providers crate.
