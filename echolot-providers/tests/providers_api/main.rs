@@ -1,0 +1,3 @@
+//! Tests of `echolot-providers`, through its public interface.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::print_stderr)]
