@@ -1,0 +1,26 @@
+use std::io;
+
+/// Why a body could not be looked into.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum BodyError {
+    /// The temporary file that holds a large body failed.
+    #[error("cannot use the body's temporary file: {0}")]
+    Io(#[from] io::Error),
+    /// The body is not well-formed JSON.
+    #[error("the body is not valid JSON: {problem} at byte {offset}")]
+    NotJson {
+        /// Where the reading stopped, counted from 0.
+        offset: u64,
+        /// What is wrong there. It never quotes the body.
+        problem: &'static str,
+    },
+    /// Something that has to be held in memory is past its limit.
+    #[error("{what} is larger than {} MB; narrow it down with a JSONPath or a search", limit >> 20)]
+    TooLarge {
+        /// What was asked for.
+        what: &'static str,
+        /// The limit in bytes.
+        limit: u64,
+    },
+}
