@@ -1,0 +1,82 @@
+//! Environments and folders.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Auth, Variable, fields::is_default};
+
+/// The content of `environments/<slug>.toml`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Environment {
+    /// The file's name without `.toml`. It stays when the environment is renamed.
+    #[serde(skip)]
+    pub slug: String,
+    /// The display name.
+    pub name: String,
+    /// Whether an agent must ask before every send.
+    #[serde(skip_serializing_if = "is_default")]
+    pub protected: bool,
+    /// Its variables.
+    #[serde(skip_serializing_if = "is_default")]
+    pub variables: Vec<Variable>,
+}
+
+/// The content of a `_folder.toml`, with the folder's scripts.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+pub struct Folder {
+    /// The display name; empty for the root.
+    #[serde(skip_serializing_if = "is_default")]
+    pub name: String,
+    /// The slugs of its children. Those that are missing here follow, sorted by slug.
+    #[serde(skip_serializing_if = "is_default")]
+    pub order: Vec<String>,
+    /// Markdown.
+    #[serde(skip_serializing_if = "is_default")]
+    pub docs: String,
+    /// The spec that it follows, such as `specs/library.yaml`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub spec: Option<String>,
+    /// Where that spec came from.
+    #[serde(skip_serializing_if = "is_default")]
+    pub spec_url: Option<String>,
+    /// Whether its requests are offered to agents as tools.
+    #[serde(skip_serializing_if = "is_default")]
+    pub agent_tools: bool,
+    /// Variables for everything below.
+    #[serde(skip_serializing_if = "is_default")]
+    pub variables: Vec<Variable>,
+    /// Auth for everything below.
+    #[serde(skip_serializing_if = "is_default")]
+    pub auth: Auth,
+    /// `_folder.pre.js` and `_folder.test.js`. Those of the root are the workspace's.
+    #[serde(skip)]
+    pub scripts: Scripts,
+}
+
+impl Folder {
+    /// An empty folder.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            ..Self::default()
+        }
+    }
+}
+
+/// The JavaScript beside a request or folder.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Scripts {
+    /// Runs before the request is sent.
+    pub pre: Option<String>,
+    /// Runs on the response.
+    pub test: Option<String>,
+}
+
+impl Scripts {
+    /// Whether there is no code to run.
+    pub fn is_empty(&self) -> bool {
+        let mut scripts = self.pre.iter().chain(&self.test);
+        scripts.all(|code| code.trim().is_empty())
+    }
+}

@@ -1,0 +1,86 @@
+//! The entries of lists: headers, parameters and variables.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize, Serializer, ser::SerializeMap};
+
+use super::fields::{is_true, terse, text, yes};
+
+/// A name with a value: a header, a parameter, a form field or a process variable.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(transform = terse, inline)]
+pub struct Pair {
+    /// The name, in the user's letter case.
+    pub name: String,
+    /// The value, a template.
+    #[serde(default, deserialize_with = "text")]
+    pub value: String,
+    /// A disabled entry is kept, but not used.
+    #[serde(default = "yes", skip_serializing_if = "is_true")]
+    #[schemars(skip)]
+    pub enabled: bool,
+}
+
+impl Pair {
+    /// An enabled entry.
+    pub fn new(name: impl Into<String>, value: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            value: value.into(),
+            enabled: true,
+        }
+    }
+}
+
+/// A variable of the workspace, an environment, a folder or a request.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize, JsonSchema)]
+#[schemars(transform = terse, inline)]
+pub struct Variable {
+    /// The name, without braces.
+    pub name: String,
+    /// The value, a template. A secret's value is stored elsewhere, and never written here.
+    #[serde(default, deserialize_with = "text")]
+    pub value: String,
+    /// Whether the value comes from the secret store.
+    #[serde(default)]
+    pub secret: bool,
+    /// A disabled variable is kept, but not used.
+    #[serde(default = "yes")]
+    #[schemars(skip)]
+    pub enabled: bool,
+}
+
+impl Variable {
+    /// An enabled variable whose value stands in the file.
+    pub fn new(name: impl Into<String>, value: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            value: value.into(),
+            secret: false,
+            enabled: true,
+        }
+    }
+
+    /// The declaration of a secret.
+    pub fn secret(name: impl Into<String>) -> Self {
+        Self {
+            secret: true,
+            ..Self::new(name, "")
+        }
+    }
+}
+
+impl Serialize for Variable {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut table = serializer.serialize_map(None)?;
+        table.serialize_entry("name", &self.name)?;
+        if self.secret {
+            table.serialize_entry("secret", &true)?;
+        } else {
+            table.serialize_entry("value", &self.value)?;
+        }
+        if !self.enabled {
+            table.serialize_entry("enabled", &false)?;
+        }
+        table.end()
+    }
+}

@@ -1,0 +1,135 @@
+//! Serde helpers for the conventions that all workspace files share.
+
+use std::fmt;
+
+use serde::{Deserialize, Deserializer, de};
+
+pub(super) fn yes() -> bool {
+    true
+}
+
+pub(super) fn is_true(value: &bool) -> bool {
+    *value
+}
+
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// Text, also where it was written as a bare number or boolean.
+pub(crate) fn text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    deserializer.deserialize_any(Scalar)
+}
+
+struct Scalar;
+
+impl de::Visitor<'_> for Scalar {
+    type Value = String;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("text, a number or a boolean")
+    }
+
+    fn visit_str<E>(self, value: &str) -> Result<String, E> {
+        Ok(value.to_owned())
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<String, E> {
+        Ok(value.to_string())
+    }
+
+    fn visit_i64<E>(self, value: i64) -> Result<String, E> {
+        Ok(value.to_string())
+    }
+
+    fn visit_u64<E>(self, value: u64) -> Result<String, E> {
+        Ok(value.to_string())
+    }
+
+    fn visit_f64<E: de::Error>(self, value: f64) -> Result<String, E> {
+        let text = format!("{value:?}");
+        let digits = text.trim_start_matches(['-', '0', '.']);
+        if digits.bytes().filter(u8::is_ascii_digit).count() > 15 || value.abs() >= 1e15 {
+            return Err(E::custom("this number would lose digits; put it in quotes"));
+        }
+        Ok(text)
+    }
+
+    fn visit_unit<E>(self) -> Result<String, E> {
+        Ok(String::new())
+    }
+}
+
+/// A number of seconds that fits a `Duration`.
+pub(super) fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
+    match f64::deserialize(deserializer)? {
+        seconds if (0.0..=1e9).contains(&seconds) => Ok(Some(seconds)),
+        _ => Err(de::Error::custom("expected seconds from 0 to 1000000000")),
+    }
+}
+
+/// Defines an enum whose variants are fixed words of the file format.
+macro_rules! keywords {
+    ($(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $word:literal,)+ }) => {
+        $(#[$meta])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+        pub enum $name {
+            $($(#[$variant_meta])* #[serde(rename = $word)] $variant,)+
+        }
+
+        impl $name {
+            /// Every value.
+            pub const ALL: &'static [Self] = &[$(Self::$variant),+];
+
+            /// The word that files use.
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $word,)+
+                }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+    };
+}
+pub(super) use keywords;
+
+/// Gives a `keywords!` enum a schema that is a bare list of words, the cheapest form in tokens.
+/// The variants that are listed are read from files, but not offered to models.
+macro_rules! keyword_schema {
+    ($name:ident $(, except $($hidden:ident),+)?) => {
+        impl schemars::JsonSchema for $name {
+            fn inline_schema() -> bool {
+                true
+            }
+
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($name).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                let hidden: &[Self] = &[$($(Self::$hidden),+)?];
+                let offered = Self::ALL.iter().filter(|word| !hidden.contains(word));
+                let words: Vec<_> = offered.map(|word| word.as_str()).collect();
+                schemars::json_schema!({ "type": "string", "enum": words })
+            }
+        }
+    };
+}
+pub(super) use keyword_schema;
+
+/// Keeps a type's rustdoc and defaults out of the schema that models read.
+pub(super) fn terse(schema: &mut schemars::Schema) {
+    schema.remove("description");
+    let properties = schema.get_mut("properties").and_then(|p| p.as_object_mut());
+    for property in properties.into_iter().flat_map(|p| p.values_mut()) {
+        if let Some(property) = property.as_object_mut() {
+            property.shift_remove("description");
+            property.shift_remove("default");
+        }
+    }
+}

@@ -1,0 +1,23 @@
+//! The content of workspace files as plain data.
+
+mod assertion;
+mod auth;
+mod container;
+mod entry;
+pub(super) mod fields;
+mod manifest;
+mod mcp_server;
+mod request;
+mod settings;
+
+pub use assertion::{Assertion, Capture, CaptureScope, CaptureSource, Check, Target};
+pub use auth::{Auth, KeyPlace, OAuth2};
+pub use container::{Environment, Folder, Scripts};
+pub use entry::{Pair, Variable};
+pub use manifest::{Certificate, Manifest, Proxy, ProxyMode};
+pub use mcp_server::{McpOAuth, McpServer, McpTransport};
+pub use request::{
+    GraphQl, GraphQlTransport, Http, McpCall, McpTarget, Part, Protocol, Request, RequestBody,
+    RequestKind, Syntax, Upload,
+};
+pub use settings::{HttpVersion, Settings};

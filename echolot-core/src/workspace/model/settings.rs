@@ -1,0 +1,96 @@
+//! How one request is sent.
+
+use serde::{Deserialize, Serialize};
+
+use super::fields::{is_default, is_true, keywords, seconds, text};
+
+const DEFAULT_REDIRECTS: u32 = 10;
+
+/// A request's `[settings]`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+pub struct Settings {
+    /// Seconds for the whole exchange. Absent: the sender's default, 60.
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "seconds")]
+    pub timeout: Option<f64>,
+    /// Sends no automatic headers.
+    #[serde(skip_serializing_if = "is_default")]
+    pub raw: bool,
+    /// Checks the server's certificate.
+    #[serde(skip_serializing_if = "is_true")]
+    pub verify_tls: bool,
+    /// Follows redirects.
+    #[serde(skip_serializing_if = "is_true")]
+    pub follow_redirects: bool,
+    /// How many of them.
+    #[serde(skip_serializing_if = "is_default_redirects")]
+    pub max_redirects: u32,
+    /// Undoes the response's content encoding.
+    #[serde(skip_serializing_if = "is_true")]
+    pub decompress: bool,
+    /// Sends and keeps cookies.
+    #[serde(skip_serializing_if = "is_true")]
+    pub cookies: bool,
+    /// The protocol to speak.
+    #[serde(skip_serializing_if = "is_default")]
+    pub http_version: HttpVersion,
+    /// Seconds of listening to a stream. Absent: the sender's default, 10.
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "seconds")]
+    pub stream_limit: Option<f64>,
+    /// Stops listening at this many messages.
+    #[serde(skip_serializing_if = "is_default")]
+    pub stop_after_messages: Option<u64>,
+    /// Stops listening when this JSONPath finds a value in a message; empty for never.
+    #[serde(skip_serializing_if = "is_default")]
+    pub stop_when: String,
+    /// The template which that value must equal; empty for any value.
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "text")]
+    pub stop_when_equals: String,
+    /// Stops listening when all acknowledgements are in.
+    #[serde(skip_serializing_if = "is_default")]
+    pub stop_after_acks: bool,
+    /// The event or topic that the stop conditions look at; empty for all.
+    #[serde(skip_serializing_if = "is_default")]
+    pub stop_on: String,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            timeout: None,
+            raw: false,
+            verify_tls: true,
+            follow_redirects: true,
+            max_redirects: DEFAULT_REDIRECTS,
+            decompress: true,
+            cookies: true,
+            http_version: HttpVersion::Automatic,
+            stream_limit: None,
+            stop_after_messages: None,
+            stop_when: String::new(),
+            stop_when_equals: String::new(),
+            stop_after_acks: false,
+            stop_on: String::new(),
+        }
+    }
+}
+
+fn is_default_redirects(count: &u32) -> bool {
+    *count == DEFAULT_REDIRECTS
+}
+
+keywords! {
+    /// The version of HTTP to speak.
+    #[derive(Default)]
+    HttpVersion {
+        /// Whatever the server offers.
+        #[default]
+        Automatic = "automatic",
+        /// HTTP/1.1 only.
+        Http1 = "http1",
+        /// HTTP/2 only.
+        Http2 = "http2",
+        /// HTTP/3 only.
+        Http3 = "http3",
+    }
+}
