@@ -1,1 +1,40 @@
-fn main() {}
+//! Benchmarks of echolot beside its peers. `benches/run` builds and runs them.
+//!
+//! Arguments name the topics to run; with none, all run. The result is a Markdown table.
+
+mod harness;
+
+use std::process::ExitCode;
+
+use harness::{Outcome, Row};
+
+/// Measures one topic.
+type Topic = fn() -> Outcome<Vec<Row>>;
+
+const TOPICS: &[(&str, Topic)] = &[];
+
+fn main() -> ExitCode {
+    let wanted: Vec<String> = std::env::args().skip(1).collect();
+    if let Some(unknown) = wanted
+        .iter()
+        .find(|name| TOPICS.iter().all(|(topic, _)| topic != name))
+    {
+        let names: Vec<&str> = TOPICS.iter().map(|(name, _)| *name).collect();
+        eprintln!("no topic {unknown}: choose from {}", names.join(", "));
+        return ExitCode::from(64);
+    }
+    println!("{}", Row::HEADER);
+    let mut code = ExitCode::SUCCESS;
+    for (name, measure) in TOPICS {
+        if wanted.is_empty() || wanted.iter().any(|topic| topic == name) {
+            match measure() {
+                Ok(rows) => rows.iter().for_each(|row| println!("{row}")),
+                Err(error) => {
+                    eprintln!("{name}: {error}");
+                    code = ExitCode::FAILURE;
+                }
+            }
+        }
+    }
+    code
+}

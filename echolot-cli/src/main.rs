@@ -1,3 +1,48 @@
-//! The `echolot` command.
+//! The `echolot` command: it parses, calls the SDK and renders.
 
-fn main() {}
+#[macro_use]
+mod output;
+
+mod commands;
+mod failure;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::failure::Failure;
+
+/// An AI assistant for API workspaces.
+#[derive(Parser)]
+#[command(name = "echolot", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => {
+            // Help that cannot be printed leaves nothing to report.
+            let _ = error.print();
+            return if error.use_stderr() {
+                Failure::USAGE.into()
+            } else {
+                ExitCode::SUCCESS
+            };
+        }
+    };
+    run(cli.command).unwrap_or_else(Failure::report)
+}
+
+fn run(command: commands::Command) -> Result<ExitCode, Failure> {
+    // One thread starts fastest and has the shortest round trips. Blocking work has its own pool.
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    let outcome = runtime.block_on(command.run());
+    // A read of standard input may still be pending, and must not hold up the exit.
+    runtime.shutdown_timeout(std::time::Duration::from_millis(100));
+    outcome
+}

@@ -1,3 +1,6 @@
 //! Tests of `echolot-cli`, through its public interface.
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::print_stderr)]
+
+mod support;
+mod usage;

@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Installs the peers under target/peers (or $ECHOLOT_PEERS). nginx and wrk come from the system.
+set -euo pipefail
+peers=${ECHOLOT_PEERS:-$(dirname "$0")/../target/peers}
+mkdir -p "$peers"
+
+command -v nginx >/dev/null && command -v wrk >/dev/null || {
+  echo "install nginx and wrk first; hurl also needs the libcurl, libxml2, OpenSSL and libclang headers" >&2
+  exit 1
+}
+cargo install --root "$peers" --locked hurl@8.0.1 jaq
+npm install --prefix "$peers" --no-audit --no-fund \
+  @octokit/openapi @redocly/cli @stoplight/prism-cli @modelcontextprotocol/server-everything newman
+python3 -m venv "$peers/venv"
+"$peers/venv/bin/pip" install --quiet openai-agents

@@ -1,0 +1,29 @@
+//! The list of commands. Each has a file with its `Args` and its `run`.
+
+mod completions;
+
+use std::process::ExitCode;
+
+use crate::failure::Failure;
+
+/// Declares the enum and the dispatch from one line a command.
+macro_rules! commands {
+    ($($variant:ident => $module:ident,)*) => {
+        #[derive(clap::Subcommand)]
+        pub enum Command {
+            $($variant(Box<$module::Args>),)*
+        }
+
+        impl Command {
+            pub async fn run(self) -> Result<ExitCode, Failure> {
+                match self {
+                    $(Self::$variant(args) => Box::pin($module::run(*args)).await,)*
+                }
+            }
+        }
+    };
+}
+
+commands! {
+    Completions => completions,
+}

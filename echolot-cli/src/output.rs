@@ -1,0 +1,80 @@
+//! Writing to the terminal. Results go to stdout and the rest to stderr, colours follow the
+//! stream and `NO_COLOR`, and a closed pipe is no error.
+
+use std::borrow::Cow;
+use std::fmt::{self, Display};
+use std::io::{self, IsTerminal, Read, Write};
+
+use anstyle::{AnsiColor, Style};
+
+/// Prints a line of the result. Pass text from files, servers and models through [`visible`].
+macro_rules! out {
+    ($($format:tt)*) => { $crate::output::line(anstream::stdout().lock(), format_args!($($format)*)) };
+}
+
+/// Prints a line of progress or a warning, as [`out!`] does a result.
+macro_rules! note {
+    ($($format:tt)*) => { $crate::output::line(anstream::stderr().lock(), format_args!($($format)*)) };
+}
+
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+pub const WARN: Style = AnsiColor::Yellow.on_default();
+pub const DIM: Style = Style::new().dimmed();
+pub const BOLD: Style = Style::new().bold();
+
+pub fn line(mut stream: impl Write, text: fmt::Arguments<'_>) {
+    // Whoever closed the stream no longer wants to hear about it.
+    let _ = stream.write_all(format!("{text}\n").as_bytes());
+}
+
+/// `text` in a style.
+pub fn paint(style: Style, text: impl Display) -> impl Display {
+    fmt::from_fn(move |f| {
+        write!(f, "{style}")?;
+        text.fmt(f)?;
+        write!(f, "{style:#}")
+    })
+}
+
+/// `text` with every character that could steer a terminal replaced by a picture of it.
+/// Line breaks and tabs stay.
+pub fn visible(text: &str) -> Cow<'_, str> {
+    let steers = |c: char| {
+        (c.is_control() && c != '\n' && c != '\t')
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    if !text.contains(steers) {
+        return Cow::Borrowed(text);
+    }
+    let picture = |c: char| match c {
+        '\0'..='\x1f' => char::from_u32(0x2400 + u32::from(c)).unwrap_or('\u{fffd}'),
+        '\x7f' => '\u{2421}',
+        c if steers(c) => '\u{fffd}',
+        c => c,
+    };
+    text.replace("\r\n", "\n")
+        .chars()
+        .map(picture)
+        .collect::<String>()
+        .into()
+}
+
+/// Copies bytes to stdout: unchanged into a pipe or a file, as [`visible`] text onto a terminal.
+pub fn copy(mut bytes: impl Read) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    let written = if stdout.is_terminal() {
+        let mut all = Vec::new();
+        bytes.read_to_end(&mut all)?;
+        if all.last().is_some_and(|last| *last != b'\n') {
+            all.push(b'\n');
+        }
+        stdout.write_all(visible(&String::from_utf8_lossy(&all)).as_bytes())
+    } else {
+        io::copy(&mut bytes, &mut stdout).map(drop)
+    };
+    match written.and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        other => other,
+    }
+}

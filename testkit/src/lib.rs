@@ -1,0 +1,7 @@
+//! Scratch workspaces and loopback servers for echolot's own tests and benchmarks.
+
+mod scratch;
+mod server;
+
+pub use scratch::{Scratch, test_data};
+pub use server::{Reply, Seen, Server, closed_address};
