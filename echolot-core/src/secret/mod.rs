@@ -1,1 +1,39 @@
-//! The `secret` module.
+//! Secret values: where they are kept, and how they are kept out of text.
+//!
+//! [`Secrets`] looks a value up; a [`Redactor`] that has learnt it masks it wherever it turns
+//! up, however it was encoded on the way.
+//!
+//! ```
+//! use echolot_core::secret::Redactor;
+//!
+//! let redactor = Redactor::new();
+//! redactor.learn("token", "p@ss word");
+//! assert_eq!(redactor.redact("/login?t=p%40ss+word").as_str(), "/login?t=••••••(token)");
+//! ```
+
+mod credentials;
+mod decode;
+mod error;
+mod file;
+mod forms;
+mod hidden;
+mod index;
+#[cfg(feature = "keyring")]
+mod keyring;
+mod lookup;
+mod mask;
+mod redactor;
+mod rewrite;
+mod store;
+mod stream;
+
+pub use credentials::{is_credential_header, is_credential_name};
+pub use error::SecretError;
+pub use hidden::{HiddenPatterns, InvalidPattern};
+#[cfg(feature = "keyring")]
+pub use keyring::Keyring;
+pub use lookup::{Level, Secrets, Source, variable_for};
+pub use mask::{HIDDEN, MASK, contains_mask, is_mask, mask_for};
+pub use redactor::{Masking, Redacted, Redactor};
+pub use store::{MemoryStore, NoStore, Secret, SecretStore, system_store};
+pub use stream::TextStream;

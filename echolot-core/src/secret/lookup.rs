@@ -1,0 +1,273 @@
+//! Finds the value of a secret variable.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::error::SecretError;
+use super::redactor::Redactor;
+use super::store::{MemoryStore, Secret, SecretStore, system_store};
+
+const PREFIX: &str = "ECHOLOT_SECRET_";
+
+/// Where a secret variable is declared. Each level has its own stored value.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Level {
+    /// In `workspace.toml`.
+    Workspace,
+    /// In the environment with this slug.
+    Environment(String),
+    /// In the folder with this item path.
+    Folder(String),
+    /// In the request with this item path.
+    Request(String),
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Workspace => f.write_str("workspace"),
+            Self::Environment(slug) => write!(f, "environment {slug}"),
+            Self::Folder(path) => write!(f, "folder {path}"),
+            Self::Request(path) => write!(f, "request {path}"),
+        }
+    }
+}
+
+/// What supplied a value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// The secrets file.
+    File,
+    /// The process variable of this name.
+    Variable(String),
+    /// The store.
+    Store,
+}
+
+/// The process variable that supplies the secret `name`: in every environment
+/// (`ECHOLOT_SECRET_CARD_PIN`), or in the one given (`ECHOLOT_SECRET_STAGING__CARD_PIN`).
+pub fn variable_for(name: &str, environment: Option<&str>) -> String {
+    let shout = |text: &str| {
+        text.to_uppercase()
+            .replace(|c: char| !c.is_alphanumeric(), "_")
+    };
+    match environment {
+        Some(environment) => format!("{PREFIX}{}__{}", shout(environment), shout(name)),
+        None => format!("{PREFIX}{}", shout(name)),
+    }
+}
+
+/// The values of secret variables: from a secrets file, else from `ECHOLOT_SECRET_…` process
+/// variables, else from a [`SecretStore`].
+///
+/// The store is asked only for what the other two lack, and once for each value it has. The
+/// default has an empty store in memory and reads nothing from the process.
+#[derive(Clone, Debug)]
+pub struct Secrets {
+    file: Arc<HashMap<String, Secret>>,
+    variables: Arc<HashMap<String, Secret>>,
+    store: Arc<dyn SecretStore>,
+    fetched: Arc<Mutex<HashMap<String, Secret>>>,
+}
+
+impl Default for Secrets {
+    fn default() -> Self {
+        Self::new(Arc::new(MemoryStore::new()))
+    }
+}
+
+impl Secrets {
+    /// Secrets that come from `store` alone.
+    pub fn new(store: Arc<dyn SecretStore>) -> Self {
+        Self {
+            file: Arc::default(),
+            variables: Arc::default(),
+            store,
+            fetched: Arc::default(),
+        }
+    }
+
+    /// Secrets as the command line has them: this process's variables, and the keyring unless
+    /// they turn it off.
+    pub fn from_process() -> Self {
+        let variables = std::env::vars_os().filter_map(|(name, value)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        });
+        Self::new(system_store(|name| std::env::var(name).ok())).with_variables(variables)
+    }
+
+    /// Takes the `ECHOLOT_SECRET_…` ones among these process variables. An empty one counts as
+    /// unset, because that is how CI systems pass a secret they do not have.
+    #[must_use]
+    pub fn with_variables(
+        mut self,
+        variables: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
+    ) -> Self {
+        let variables = variables
+            .into_iter()
+            .map(|(name, value)| (name.into(), value.into()))
+            .filter(|(name, value)| name.starts_with(PREFIX) && !value.is_empty());
+        Arc::make_mut(&mut self.variables).extend(variables.map(|(n, v)| (n, Secret::from(v))));
+        self
+    }
+
+    /// Takes the `NAME=value` lines of a secrets file. `NAME` is a variable's name or its
+    /// `ECHOLOT_SECRET_…` form.
+    pub fn with_file(mut self, path: impl AsRef<Path>) -> Result<Self, SecretError> {
+        let path = path.as_ref();
+        let text = std::fs::read_to_string(path)
+            .map_err(|error| SecretError::Unreadable(error.to_string()))?;
+        Arc::make_mut(&mut self.file).extend(super::file::parse(path, &text)?);
+        Ok(self)
+    }
+
+    /// The store, which also keeps provider keys and OAuth tokens.
+    pub fn store(&self) -> &Arc<dyn SecretStore> {
+        &self.store
+    }
+
+    /// Teaches `redactor` every value of the secrets file and the process variables, whichever
+    /// environment it is meant for. The store is not touched. Values that `redactor` has already
+    /// learnt keep their names.
+    pub fn teach(&self, redactor: &Redactor) {
+        for (name, value) in self.file.iter().chain(self.variables.iter()) {
+            redactor.learn(name.strip_prefix(PREFIX).unwrap_or(name), value.expose());
+        }
+    }
+
+    /// The value that the file or a process variable supplies, without touching the store.
+    /// `environment` is the slug of the active environment.
+    pub fn supplied(&self, name: &str, environment: Option<&str>) -> Option<(Secret, Source)> {
+        let specific = environment.map(|slug| variable_for(name, Some(slug)));
+        let general = variable_for(name, None);
+        let in_file = [specific.as_deref(), Some(name), Some(&general)]
+            .into_iter()
+            .find_map(|key| self.file.get(key?));
+        if let Some(value) = in_file {
+            return Some((value.clone(), Source::File));
+        }
+        specific.into_iter().chain([general]).find_map(|variable| {
+            let value = self.variables.get(&variable)?.clone();
+            Some((value, Source::Variable(variable)))
+        })
+    }
+
+    /// The value of the secret `name`, declared at `level` of the workspace with the id
+    /// `workspace`, and where it came from. `environment` is the slug of the active environment.
+    ///
+    /// A secret without a value is [`SecretError::Missing`], which names the variable to export.
+    pub fn find(
+        &self,
+        workspace: &str,
+        level: &Level,
+        name: &str,
+        environment: Option<&str>,
+    ) -> Result<(Secret, Source), SecretError> {
+        let environment = level.environment().or(environment);
+        if let Some(found) = self.supplied(name, environment) {
+            return Ok(found);
+        }
+        let keyring = match self.stored(&key(workspace, level, name)) {
+            Ok(Some(value)) => return Ok((value, Source::Store)),
+            Ok(None) => None,
+            Err(error) => Some(error.into_reason()),
+        };
+        Err(SecretError::Missing {
+            name: name.to_owned(),
+            variable: variable_for(name, None),
+            keyring,
+        })
+    }
+
+    /// The value alone; see [`find`](Self::find).
+    pub fn get(
+        &self,
+        workspace: &str,
+        level: &Level,
+        name: &str,
+        environment: Option<&str>,
+    ) -> Result<Secret, SecretError> {
+        Ok(self.find(workspace, level, name, environment)?.0)
+    }
+
+    /// Stores a value. Where the store cannot take it, the error names the variable to export.
+    pub fn set(
+        &self,
+        workspace: &str,
+        level: &Level,
+        name: &str,
+        value: &str,
+    ) -> Result<(), SecretError> {
+        let key = key(workspace, level, name);
+        self.store
+            .set(&key, value)
+            .map_err(|error| SecretError::NotStored {
+                name: name.to_owned(),
+                variable: variable_for(name, level.environment()),
+                reason: error.into_reason(),
+            })?;
+        self.fetched().insert(key, value.into());
+        Ok(())
+    }
+
+    /// Deletes a stored value, and says whether there was one.
+    pub fn remove(&self, workspace: &str, level: &Level, name: &str) -> Result<bool, SecretError> {
+        let key = key(workspace, level, name);
+        self.fetched().remove(&key);
+        self.store.remove(&key)
+    }
+
+    /// Gives `to` the value stored for `from`, if there is one, as a folder or request that is
+    /// moved or duplicated needs.
+    pub fn copy(
+        &self,
+        workspace: &str,
+        from: &Level,
+        to: &Level,
+        name: &str,
+    ) -> Result<(), SecretError> {
+        match self.stored(&key(workspace, from, name))? {
+            Some(value) => self.set(workspace, to, name, value.expose()),
+            None => Ok(()),
+        }
+    }
+
+    fn stored(&self, key: &str) -> Result<Option<Secret>, SecretError> {
+        if let Some(value) = self.fetched().get(key) {
+            return Ok(Some(value.clone()));
+        }
+        let value = self.store.get(key)?;
+        if let Some(value) = &value {
+            self.fetched().insert(key.to_owned(), value.clone());
+        }
+        Ok(value)
+    }
+
+    fn fetched(&self) -> MutexGuard<'_, HashMap<String, Secret>> {
+        self.fetched.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Level {
+    fn environment(&self) -> Option<&str> {
+        match self {
+            Self::Environment(slug) => Some(slug),
+            _ => None,
+        }
+    }
+}
+
+/// The key in the store. Its parts are escaped, so that no two secrets can share one.
+fn key(workspace: &str, level: &Level, name: &str) -> String {
+    let escape = |part: &str| form_urlencoded::byte_serialize(part.as_bytes()).collect::<String>();
+    let level = match level {
+        Level::Workspace => String::new(),
+        Level::Environment(slug) => format!("environment/{}/", escape(slug)),
+        Level::Folder(path) => format!("folder/{}/", escape(path)),
+        Level::Request(path) => format!("request/{}/", escape(path)),
+    };
+    let workspace = escape(&workspace.to_ascii_lowercase());
+    format!("workspace/v1/{workspace}/{level}{}", escape(name))
+}

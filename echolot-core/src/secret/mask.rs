@@ -1,0 +1,101 @@
+//! What stands in for a masked value, and the stretches of text it replaces.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use memchr::memmem;
+
+/// How every mask begins. The secret's name follows in parentheses.
+pub const MASK: &str = "••••••";
+
+/// What replaces a match of one of the user's hidden patterns.
+pub const HIDDEN: &str = "[hidden]";
+
+const MAX_NAME_CHARS: usize = 64;
+
+/// The mask of the secret called `name`, such as `••••••(token)`.
+///
+/// It needs no escaping in JSON, XML, CSV or a form.
+pub fn mask_for(name: &str) -> String {
+    let name: String = name
+        .chars()
+        .take(MAX_NAME_CHARS)
+        .map(|c| if is_name_char(c) { c } else { '_' })
+        .collect();
+    format!("{MASK}({name})")
+}
+
+/// Whether `text` holds a mask, as it is or JSON- or percent-escaped. Such text must be neither
+/// sent nor saved: the real value is missing from it.
+pub fn contains_mask(text: &str) -> bool {
+    let escaped = |bullet: &str| text.to_ascii_lowercase().contains(&bullet.repeat(6));
+    text.contains(MASK)
+        || (text.contains("2022") && escaped("\\u2022"))
+        || (text.contains("%80") && escaped("%e2%80%a2"))
+}
+
+/// Whether `text` is one mask and nothing else.
+pub fn is_mask(text: &str) -> bool {
+    mask_len(text.as_bytes()) == Some(text.len())
+}
+
+fn is_name_char(c: char) -> bool {
+    c.is_alphanumeric() || matches!(c, '_' | '-' | '.')
+}
+
+/// The length of the mask that `text` starts with.
+pub(super) fn mask_len(text: &[u8]) -> Option<usize> {
+    let rest = text.strip_prefix(MASK.as_bytes())?.strip_prefix(b"(")?;
+    let close = memchr::memchr(b')', &rest[..rest.len().min(MAX_NAME_CHARS * 4 + 1)])?;
+    let name = str::from_utf8(&rest[..close]).ok()?;
+    name.chars()
+        .all(is_name_char)
+        .then_some(MASK.len() + close + 2)
+}
+
+/// The masks that stand in `text`, in order.
+pub(super) fn masks_in(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    memmem::find_iter(text, "••••••(").filter_map(|at| Some(at..at + mask_len(&text[at..])?))
+}
+
+/// Why a stretch is masked. Where several overlap, the first of these names the mask.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Cause {
+    Secret,
+    /// A secret so short that it counts only as a whole word.
+    Word,
+    Field,
+    Hidden,
+}
+
+/// A stretch of text to replace.
+#[derive(Clone)]
+pub(super) struct Span {
+    pub start: usize,
+    pub end: usize,
+    pub mask: Arc<str>,
+    pub cause: Cause,
+}
+
+/// Sorts the spans, widens them to whole characters and joins those that overlap.
+pub(super) fn merge(text: &[u8], spans: &mut Vec<Span>) {
+    let inside_char = |at: usize| text.get(at).is_some_and(|byte| byte & 0xC0 == 0x80);
+    for span in spans.iter_mut() {
+        span.start -= (0..span.start.min(3))
+            .take_while(|back| inside_char(span.start - back))
+            .count();
+        span.end += (0..3).take_while(|on| inside_char(span.end + on)).count();
+    }
+    spans.sort_by_key(|span| (span.start, std::cmp::Reverse(span.end), span.cause));
+    spans.dedup_by(|next, kept| {
+        let overlaps = next.start < kept.end;
+        if overlaps {
+            kept.end = kept.end.max(next.end);
+            if next.cause == Cause::Secret && kept.cause != Cause::Secret {
+                kept.cause = next.cause;
+                kept.mask = next.mask.clone();
+            }
+        }
+        overlaps
+    });
+}
