@@ -15,6 +15,21 @@ pub enum BodyError {
         /// What is wrong there. It never quotes the body.
         problem: &'static str,
     },
+    /// Arrays and objects nest too deeply.
+    #[error("the body nests more than {limit} levels deep; read it as text instead")]
+    TooDeep {
+        /// The number of levels allowed.
+        limit: u32,
+    },
+    /// A query goes over the same text too often.
+    #[error("the JSONPath would read the body more than 64 times over; use fewer `..` and filters")]
+    TooMuchWork,
+    /// The text to search for is empty or very long.
+    #[error("the text to search for must have 1 to {limit} bytes")]
+    BadSearch {
+        /// The greatest length allowed.
+        limit: usize,
+    },
     /// Something that has to be held in memory is past its limit.
     #[error("{what} is larger than {} MB; narrow it down with a JSONPath or a search", limit >> 20)]
     TooLarge {

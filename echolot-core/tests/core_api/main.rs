@@ -1,3 +1,5 @@
 //! Tests of `echolot-core`, through its public interface.
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::print_stderr)]
+mod body;
+mod jsonpath;
