@@ -25,14 +25,26 @@
 //! # Ok(())
 //! # }
 //! ```
+//!
+//! [`Anthropic`], [`OpenAi`], [`Gemini`] and [`Compatible`] reach real models. Each is made from a
+//! [`Config`], and needs a tokio runtime.
 
+mod adapters;
+mod catalog;
+mod client;
+mod config;
 mod error;
 mod event;
 mod message;
 mod price;
 mod provider;
 mod scripted;
+mod transport;
+mod wire;
 
+pub use adapters::{Anthropic, Compatible, Gemini, OpenAi};
+pub use catalog::Catalog;
+pub use config::{Config, Effort, Kind, UnknownName};
 pub use error::{Error, ErrorKind};
 pub use event::{Event, EventStream, Reply, Stop, Usage};
 pub use message::{Message, RawTurn, Request, ToolCall, ToolResult, ToolSpec, Turn};

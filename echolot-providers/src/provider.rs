@@ -130,6 +130,12 @@ impl Model {
     }
 }
 
+impl From<&str> for Model {
+    fn from(id: &str) -> Self {
+        Self::new(id)
+    }
+}
+
 /// How much a model can read.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Window {

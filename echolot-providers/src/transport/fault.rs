@@ -1,0 +1,138 @@
+//! Telling failures apart: which kind, and whether to try again.
+
+use std::time::Duration;
+
+use reqwest::header::HeaderMap;
+use serde_json::Value;
+
+use crate::ErrorKind;
+
+const OVERFLOW: &[&str] = &[
+    "context_length_exceeded",
+    "exceed_context_size",
+    "maximum context length",
+    "prompt is too long",
+    "number of tokens allowed",
+    "exceeds the context window",
+    "exceeds the available context",
+    "context length of only",
+    "greater than the context length",
+    "request_too_large",
+];
+const QUOTA: &[&str] = &[
+    "insufficient_quota",
+    "credit_balance",
+    "credit balance",
+    "spend_limit",
+    "billing_error",
+    "perday",
+];
+const KEY: &[&str] = &[
+    "api_key_invalid",
+    "invalid_api_key",
+    "authentication_error",
+    "permission_error",
+];
+const FINAL: &[&str] = &["misalignment_policy_violation"];
+
+/// A failure, before it is given the provider's name.
+#[derive(Debug)]
+pub(crate) struct Fault {
+    pub kind: ErrorKind,
+    pub detail: String,
+    /// Whether sending the request again may help.
+    pub passing: bool,
+    /// How long the provider asked us to wait.
+    pub wait: Option<Duration>,
+}
+
+impl Fault {
+    pub fn new(kind: ErrorKind, detail: impl Into<String>) -> Self {
+        Self {
+            kind,
+            detail: detail.into(),
+            passing: false,
+            wait: None,
+        }
+    }
+
+    pub fn broke_off() -> Self {
+        Self::new(ErrorKind::Protocol, "it broke off before its end")
+    }
+
+    /// The failure that an error response stands for.
+    pub fn from_response(status: u16, headers: &HeaderMap, body: &str) -> Self {
+        let mut fault = Self::from_body(Some(status), body);
+        let header = |name: &str| headers.get(name)?.to_str().ok().map(str::trim);
+        fault.wait = header("retry-after-ms")
+            .and_then(|text| seconds(text).map(|wait| wait / 1000))
+            .or_else(|| {
+                header("retry-after").and_then(|text| seconds(text).or_else(|| until(text)))
+            })
+            .or(fault.wait);
+        let hopeless = matches!(
+            fault.kind,
+            ErrorKind::Key | ErrorKind::Quota | ErrorKind::Overflow
+        );
+        if let Some(advice) = header("x-should-retry") {
+            fault.passing = advice == "true" && !hopeless;
+        }
+        fault
+    }
+
+    /// The failure that an error document stands for. What it says counts for more than the
+    /// status, since servers report an overflow as 200, 400 or 500.
+    pub fn from_body(status: Option<u16>, body: &str) -> Self {
+        let document: Value = serde_json::from_str(body).unwrap_or_default();
+        let document = document.get(0).unwrap_or(&document);
+        let error = (document.get("error").filter(|error| !error.is_null())).unwrap_or(document);
+        let message = [error, &error["message"], &error["detail"]]
+            .into_iter()
+            .find_map(Value::as_str)
+            .unwrap_or(body)
+            .trim();
+        let code = status.map(u64::from).or(error["code"].as_u64());
+        let words = body.to_lowercase();
+        let says = |signs: &[&str]| signs.iter().any(|sign| words.contains(sign));
+        let kind = match code {
+            _ if says(OVERFLOW) => ErrorKind::Overflow,
+            _ if says(QUOTA) => ErrorKind::Quota,
+            _ if says(KEY) => ErrorKind::Key,
+            _ if says(FINAL) => ErrorKind::Rejected,
+            Some(401 | 403) => ErrorKind::Key,
+            Some(402) => ErrorKind::Quota,
+            Some(404) => ErrorKind::NotFound,
+            Some(413) => ErrorKind::Overflow,
+            Some(429) => ErrorKind::RateLimit,
+            Some(408 | 409 | 500..) => ErrorKind::Server,
+            Some(_) => ErrorKind::Rejected,
+            None if says(&["rate_limit"]) => ErrorKind::RateLimit,
+            None if says(&["invalid_request", "invalid_prompt"]) => ErrorKind::Rejected,
+            None => ErrorKind::Server,
+        };
+        let details = error["details"].as_array().into_iter().flatten();
+        Self {
+            kind,
+            detail: match status {
+                Some(status) if message.is_empty() => format!("HTTP {status}"),
+                Some(status) => format!("HTTP {status}, {message}"),
+                None => message.into(),
+            },
+            passing: matches!(kind, ErrorKind::RateLimit | ErrorKind::Server),
+            wait: details
+                .filter_map(|detail| detail["retryDelay"].as_str()?.strip_suffix('s'))
+                .find_map(seconds),
+        }
+    }
+}
+
+fn seconds(text: &str) -> Option<Duration> {
+    Duration::try_from_secs_f64(text.parse().ok()?).ok()
+}
+
+fn until(http_date: &str) -> Option<Duration> {
+    let parser = jiff::fmt::rfc2822::DateTimeParser::new();
+    let then = parser.parse_timestamp(http_date).ok()?;
+    let wait = then.duration_since(jiff::Timestamp::now());
+    Some(wait.try_into().unwrap_or_default())
+}
