@@ -1,11 +1,56 @@
 //! Workspace folders: their files as models, and changes to them as values.
+//!
+//! A [`Workspace`] reads. A [`Draft`] collects edits and finishes as a [`ChangeSet`], which can be
+//! shown to someone before [`Workspace::apply`] writes it.
+//!
+//! ```
+//! use echolot_core::workspace::{Request, Workspace};
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let directory = tempfile::tempdir()?;
+//! let workspace = Workspace::init(directory.path(), "Shop")?;
+//! let mut draft = workspace.draft();
+//! let folder = draft.make_folders("Orders")?;
+//! let path = draft.create_request(&folder, &Request::http("List orders", "GET", "{{base}}/orders"))?;
+//! workspace.apply(&draft.finish("Add List orders")?)?;
+//!
+//! assert_eq!(path.as_str(), "orders/list-orders");
+//! assert_eq!(workspace.request(&path)?.url, "{{base}}/orders");
+//! # Ok(()) }
+//! ```
 
+mod apply;
+mod change;
+mod disk;
+mod document;
+mod draft;
 mod error;
+mod layout;
+mod listing;
+mod merge;
 mod model;
 mod names;
 mod path;
+mod request_file;
+mod store;
+mod text;
+mod trash;
+mod tree;
+mod variables;
 
+pub use change::{ChangeSet, FileChange};
+pub use document::parse_toml;
+pub use draft::Draft;
 pub use error::WorkspaceError;
+pub use layout::OWNED_NAMES;
+pub use merge::merge_toml;
 pub use model::*;
 pub use names::{near_matches, slugify, unique_slug};
 pub use path::ItemPath;
+pub(crate) use store::digest;
+pub use store::{Workspace, pick};
+pub(crate) use text::lock_directory;
+pub use text::{decode_text, read_text, write_atomic};
+pub use trash::Trashed;
+pub use tree::{Content, Item, ItemKind};
+pub use variables::Owner;

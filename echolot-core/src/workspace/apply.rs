@@ -1,0 +1,223 @@
+//! Writes a change set: all of it or none, even if the process is killed halfway.
+//!
+//! New content is staged in a hidden directory, then a plan is written there, then files are
+//! renamed into place. Whoever next finds that directory finishes the plan or, if there is none
+//! yet, throws the staged files away.
+
+use std::{
+    fs::{self, File},
+    io,
+    path::Path,
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    ChangeSet, Draft, FileChange, Workspace, WorkspaceError,
+    disk::{self, Disk, Source},
+    layout::load,
+    merge_toml,
+    store::digest,
+    text::{fill, lock_directory},
+    write_atomic,
+};
+
+const PENDING: &str = ".echolot-pending";
+const PLAN: &str = ".echolot-pending/plan.toml";
+
+#[derive(Serialize, Deserialize)]
+struct Plan {
+    steps: Vec<Step>,
+}
+
+/// One file. Its new content is staged under the step's index.
+#[derive(Serialize, Deserialize)]
+struct Step {
+    path: String,
+    /// The digest of what is replaced, so that a later edit is not.
+    before: Option<String>,
+    remove: bool,
+}
+
+impl Workspace {
+    /// Makes the changes, or none of them.
+    ///
+    /// Writers in other processes wait. If a file no longer holds what the change set expects,
+    /// the result is [`WorkspaceError::Stale`].
+    pub fn apply(&self, changes: &ChangeSet) -> Result<(), WorkspaceError> {
+        let _lock = self.lock()?;
+        self.apply_locked(changes)
+    }
+
+    /// Drafts and applies a change while other writers wait, so that it cannot go stale.
+    /// `edit` must not apply changes itself.
+    pub fn edit<T>(
+        &self,
+        summary: impl Into<String>,
+        edit: impl FnOnce(&mut Draft) -> Result<T, WorkspaceError>,
+    ) -> Result<T, WorkspaceError> {
+        let _lock = self.lock()?;
+        let mut draft = self.draft();
+        let result = edit(&mut draft)?;
+        self.apply_locked(&draft.finish(summary)?)?;
+        Ok(result)
+    }
+
+    pub(super) fn finish_interrupted(&self) -> Result<(), WorkspaceError> {
+        if self.root().join(PENDING).exists() {
+            self.lock()?;
+        }
+        Ok(())
+    }
+
+    fn lock(&self) -> Result<File, WorkspaceError> {
+        let lock = lock_directory(self.root())?;
+        let pending = self.root().join(PENDING);
+        if let Ok(found) = pending.symlink_metadata() {
+            if found.is_dir() {
+                self.resume()?;
+            }
+            fs::remove_dir_all(pending).map_err(|error| WorkspaceError::io(PENDING, error))?;
+        }
+        Ok(lock)
+    }
+
+    fn resume(&self) -> Result<(), WorkspaceError> {
+        let root = self.root();
+        let Some(plan) = load::<Plan>(&mut Disk::new(root), PLAN)? else {
+            return Ok(());
+        };
+        for (index, step) in plan.steps.iter().enumerate() {
+            let path = self.checked(&step.path)?;
+            let staged = root
+                .join(PENDING)
+                .join(index.to_string())
+                .symlink_metadata();
+            let waiting = step.remove || staged.is_ok_and(|file| file.is_file());
+            if waiting && Disk::new(root).bytes(path)?.as_deref().map(digest) == step.before {
+                perform(root, index, step).map_err(|error| WorkspaceError::io(path, error))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn checked<'a>(&self, path: &'a str) -> Result<&'a str, WorkspaceError> {
+        if self.relative(path)? != path {
+            let problem = "a change names its files relative to the workspace, without `.` or `..`";
+            return Err(WorkspaceError::bad_path(path, problem));
+        }
+        disk::writable(self.root(), path).map(|_| path)
+    }
+
+    fn apply_locked(&self, changes: &ChangeSet) -> Result<(), WorkspaceError> {
+        let root = self.root();
+        for change in &changes.files {
+            if Disk::new(root).bytes(self.checked(&change.path)?)? != change.before {
+                return Err(WorkspaceError::Stale(change.path.clone()));
+            }
+        }
+        let filed = self.fill_trash(changes)?;
+        if !changes.files.is_empty() {
+            let written = write_files(root, &changes.files);
+            discard(&root.join(PENDING));
+            if written.is_err() {
+                self.drop_from_trash(&filed);
+            }
+            written?;
+        }
+        self.drop_from_trash(&changes.restored);
+        for directory in changes.vacated.iter().rev() {
+            prune(root, Path::new(directory));
+        }
+        Ok(())
+    }
+}
+
+fn write_files(root: &Path, files: &[FileChange]) -> Result<(), WorkspaceError> {
+    // Removals come last, so that a moved file is never in neither place.
+    let mut files: Vec<_> = files.iter().collect();
+    files.sort_by_key(|change| change.after.is_none());
+    // Only content that replaces other content has to be on the disk before that goes.
+    let durable = files.iter().any(|change| change.before.is_some());
+    let removes = files.iter().any(|change| change.after.is_none());
+
+    fs::create_dir(root.join(PENDING)).map_err(|error| WorkspaceError::io(root, error))?;
+    let mut steps = Vec::new();
+    for (index, change) in files.iter().enumerate() {
+        let stage = |bytes: &[u8]| {
+            let mut file = File::create_new(root.join(PENDING).join(index.to_string()))?;
+            fill(&mut file, bytes, &root.join(&change.path))?;
+            if durable && (removes || change.before.is_some()) {
+                file.sync_data()?;
+            }
+            Ok(())
+        };
+        let staged = change.after.as_deref().map_or(Ok(()), stage);
+        staged.map_err(|error| WorkspaceError::io(&change.path, error))?;
+        steps.push(Step {
+            path: change.path.clone(),
+            before: change.before.as_deref().map(digest),
+            remove: change.after.is_none(),
+        });
+    }
+    let plan = Plan { steps };
+    if files.len() > 1 {
+        write_atomic(root.join(PLAN), merge_toml(PLAN, None, &plan)?)?;
+    }
+    for (index, step) in plan.steps.iter().enumerate() {
+        if let Err(error) = perform(root, index, step) {
+            discard(&root.join(PENDING));
+            files[..index]
+                .iter()
+                .rev()
+                .for_each(|done| roll_back(root, done));
+            return Err(WorkspaceError::io(&step.path, error));
+        }
+    }
+    Ok(())
+}
+
+fn perform(root: &Path, index: usize, step: &Step) -> io::Result<()> {
+    if step.remove {
+        return remove(root, &step.path);
+    }
+    let target = root.join(&step.path);
+    fs::create_dir_all(target.parent().unwrap_or(root))?;
+    fs::rename(root.join(PENDING).join(index.to_string()), target)
+}
+
+fn remove(root: &Path, path: &str) -> io::Result<()> {
+    match fs::remove_file(root.join(path)) {
+        Err(error) if !disk::is_missing(&error) => return Err(error),
+        _ => prune(root, Path::new(path).parent().unwrap_or(Path::new(""))),
+    }
+    Ok(())
+}
+
+/// Removes `directory` and those above it while they are empty, except at the workspace's top.
+fn prune(root: &Path, directory: &Path) {
+    for directory in directory.ancestors() {
+        if directory.components().count() < 2 || fs::remove_dir(root.join(directory)).is_err() {
+            break;
+        }
+    }
+}
+
+fn roll_back(root: &Path, change: &FileChange) {
+    let restored = match &change.before {
+        Some(bytes) => write_atomic(root.join(&change.path), bytes),
+        None => remove(root, &change.path).map_err(|e| WorkspaceError::io(&change.path, e)),
+    };
+    if let Err(error) = restored {
+        tracing::error!(%error, "a failed change could not be taken back");
+    }
+}
+
+/// Removes a directory of our own. If that fails, it is only clutter.
+pub(super) fn discard(directory: &Path) {
+    if let Err(error) = fs::remove_dir_all(directory)
+        && !disk::is_missing(&error)
+    {
+        tracing::warn!(%error, directory = %directory.display(), "cannot clean up");
+    }
+}

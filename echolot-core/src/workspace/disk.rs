@@ -1,0 +1,234 @@
+//! The workspace's directory: paths that stay inside it, and reads that remember what they saw.
+
+use std::{
+    fs::{self, Metadata},
+    io::{self, ErrorKind},
+    path::{Component, Path, PathBuf},
+    time::{Duration, SystemTime},
+};
+
+use super::{
+    WorkspaceError,
+    text::{decode_text, read_bytes},
+};
+
+const OUTSIDE: &str = "it leads outside the workspace";
+
+/// Where models are loaded from: the disk, or a draft on top of it.
+pub(super) trait Source {
+    /// The content of the file at a normalized path, if there is one.
+    fn bytes(&mut self, path: &str) -> Result<Option<Vec<u8>>, WorkspaceError>;
+
+    fn text(&mut self, path: &str) -> Result<Option<String>, WorkspaceError> {
+        let bytes = self.bytes(path)?;
+        bytes.map(|bytes| decode_text(path, &bytes)).transpose()
+    }
+}
+
+/// `path` relative to `root`, with `/` between its parts and without `.` or `..`.
+pub(super) fn normalize(root: &Path, path: &Path) -> Result<String, WorkspaceError> {
+    let refuse = |problem| WorkspaceError::bad_path(&path.to_string_lossy(), problem);
+    let mut parts = Vec::new();
+    for component in path.strip_prefix(root).unwrap_or(path).components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => drop(parts.pop().ok_or_else(|| refuse(OUTSIDE))?),
+            Component::RootDir | Component::Prefix(_) => return Err(refuse(OUTSIDE)),
+            Component::Normal(part) => parts.push(
+                part.to_str()
+                    .filter(|part| !part.contains(|c: char| c.is_control() || c == '\\'))
+                    // Windows would drop these endings, and read a colon as a stream's name.
+                    .filter(|part| {
+                        !(cfg!(windows) && (part.ends_with(['.', ' ']) || part.contains(':')))
+                    })
+                    .ok_or_else(|| refuse("it holds characters that no file name should have"))?,
+            ),
+        }
+    }
+    Ok(parts.join("/"))
+}
+
+/// Where a normalized path really leads. Symbolic links must stay inside `root`.
+pub(super) fn resolve(root: &Path, path: &str) -> Result<PathBuf, WorkspaceError> {
+    let mut real = root.to_owned();
+    for part in path.split_terminator('/') {
+        real.push(part);
+        if real.is_symlink() {
+            real = fs::canonicalize(&real)
+                .ok()
+                .filter(|target| target.starts_with(root))
+                .ok_or_else(|| {
+                    WorkspaceError::bad_path(path, "a symbolic link leads outside the workspace")
+                })?;
+        }
+    }
+    Ok(real)
+}
+
+/// Where a normalized path may be written. What a change names is exactly what it touches, so no
+/// link is followed.
+pub(super) fn writable(root: &Path, path: &str) -> Result<PathBuf, WorkspaceError> {
+    let real = resolve(root, path)?;
+    let problem = if path.is_empty() {
+        "it names no file"
+    } else if path.starts_with('.') || path.split('/').any(|p| p.eq_ignore_ascii_case(".git")) {
+        "hidden files are not written"
+    } else if real != root.join(path) {
+        "nothing is written through a symbolic link; name the file that it points to"
+    } else {
+        return Ok(real);
+    };
+    Err(WorkspaceError::bad_path(path, problem))
+}
+
+pub(super) fn is_missing(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}
+
+/// A name in a directory.
+#[derive(Debug, Clone)]
+pub(super) struct DirEntry {
+    pub name: String,
+    /// A real directory, not a link to one, so that walks always end.
+    pub is_dir: bool,
+    pub is_link: bool,
+}
+
+/// What the directory at a normalized path holds; nothing if it is missing.
+pub(super) fn entries(root: &Path, path: &str) -> Result<Vec<DirEntry>, WorkspaceError> {
+    let failed = |error| WorkspaceError::io(path, error);
+    let listing = match fs::read_dir(resolve(root, path)?) {
+        Err(error) if is_missing(&error) => return Ok(Vec::new()),
+        listing => listing.map_err(failed)?,
+    };
+    let mut entries = Vec::new();
+    for entry in listing {
+        let entry = entry.map_err(failed)?;
+        let kind = entry.file_type().map_err(failed)?;
+        if let Ok(name) = entry.file_name().into_string() {
+            let (is_dir, is_link) = (kind.is_dir(), kind.is_symlink());
+            entries.push(DirEntry {
+                name,
+                is_dir,
+                is_link,
+            });
+        }
+    }
+    Ok(entries)
+}
+
+/// Everything below the directory at a normalized path, named relative to the workspace.
+pub(super) fn entries_below(root: &Path, path: &str) -> Result<Vec<DirEntry>, WorkspaceError> {
+    let (mut all, mut waiting) = (Vec::new(), vec![path.to_owned()]);
+    while let Some(directory) = waiting.pop() {
+        for mut entry in entries(root, &directory)? {
+            entry.name = format!("{directory}/{}", entry.name);
+            if entry.is_dir {
+                waiting.push(entry.name.clone());
+            }
+            all.push(entry);
+        }
+    }
+    all.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(all)
+}
+
+/// What tells one state of a file from the next without reading it.
+#[derive(Debug, Clone, Copy, PartialEq)]
+struct Stamp {
+    length: u64,
+    modified: Option<SystemTime>,
+    #[cfg(unix)]
+    inode: (u64, i64, i64),
+}
+
+impl Stamp {
+    fn of(metadata: &Metadata) -> Self {
+        #[cfg(unix)]
+        use std::os::unix::fs::MetadataExt;
+        Self {
+            length: metadata.len(),
+            modified: metadata.modified().ok(),
+            #[cfg(unix)]
+            inode: (metadata.ino(), metadata.ctime(), metadata.ctime_nsec()),
+        }
+    }
+
+    /// File times tick coarsely, so a file that was just written can change again unnoticed.
+    fn is_settled(&self) -> bool {
+        self.modified.is_some_and(|time| {
+            let since_epoch = time
+                .duration_since(SystemTime::UNIX_EPOCH)
+                .unwrap_or_default();
+            let tick = if since_epoch.subsec_nanos() == 0 {
+                2000
+            } else {
+                20
+            };
+            time.elapsed()
+                .is_ok_and(|age| age > Duration::from_millis(tick))
+        })
+    }
+}
+
+/// The files, present or absent, that a model was made from.
+#[derive(Debug, Default)]
+pub(super) struct Evidence {
+    files: Vec<(PathBuf, Option<Stamp>)>,
+    unsettled: bool,
+}
+
+impl Evidence {
+    /// Whether loading again would give the same model.
+    pub fn holds(&self) -> bool {
+        let stamp = |path| fs::metadata(path).ok().as_ref().map(Stamp::of);
+        !self.unsettled && self.files.iter().all(|(path, seen)| stamp(path) == *seen)
+    }
+}
+
+/// Reads files of the workspace for one model.
+pub(super) struct Disk<'a> {
+    root: &'a Path,
+    /// The last directory that was found to lie inside the workspace.
+    confined: String,
+    pub evidence: Evidence,
+}
+
+impl<'a> Disk<'a> {
+    pub fn new(root: &'a Path) -> Self {
+        Self {
+            root,
+            confined: String::new(),
+            evidence: Evidence::default(),
+        }
+    }
+}
+
+impl Source for Disk<'_> {
+    fn bytes(&mut self, path: &str) -> Result<Option<Vec<u8>>, WorkspaceError> {
+        let failed = |error| WorkspaceError::io(path, error);
+        let directory = path.rsplit_once('/').map_or("", |(directory, _)| directory);
+        if directory != self.confined {
+            resolve(self.root, directory)?;
+            directory.clone_into(&mut self.confined);
+        }
+        let file = self.root.join(path);
+        let metadata = match fs::symlink_metadata(&file) {
+            Err(error) if is_missing(&error) => {
+                self.evidence.files.push((file, None));
+                return Ok(None);
+            }
+            Ok(link) if link.is_symlink() => fs::metadata(resolve(self.root, path)?),
+            other => other,
+        };
+        let metadata = metadata.map_err(failed)?;
+        if !metadata.is_file() {
+            return Err(WorkspaceError::bad_path(path, "it is not a plain file"));
+        }
+        let stamp = Stamp::of(&metadata);
+        self.evidence.unsettled |= !stamp.is_settled();
+        let bytes = read_bytes(&file, metadata.len()).map_err(failed)?;
+        self.evidence.files.push((file, Some(stamp)));
+        Ok(Some(bytes))
+    }
+}

@@ -1,0 +1,85 @@
+//! Reading and writing single files.
+
+use std::{
+    fs::{self, File},
+    io::{self, Read, Write},
+    path::Path,
+};
+
+use super::WorkspaceError;
+
+/// The most bytes of one file that are held in memory.
+pub(super) const MAX_FILE_BYTES: u64 = 256 << 20;
+
+/// Reads a text file that a user saved: UTF-8, or UTF-16 with a byte order mark, up to 256 MiB.
+/// Line endings stay as they are.
+pub fn read_text(path: impl AsRef<Path>) -> Result<String, WorkspaceError> {
+    let path = path.as_ref();
+    let bytes = read_bytes(path, 0).map_err(|error| WorkspaceError::io(path, error))?;
+    decode_text(path, &bytes)
+}
+
+pub(super) fn read_bytes(path: &Path, expected: u64) -> io::Result<Vec<u8>> {
+    if expected <= MAX_FILE_BYTES {
+        let mut bytes = Vec::with_capacity(expected as usize + 1);
+        let mut file = File::open(path)?.take(MAX_FILE_BYTES + 1);
+        if file.read_to_end(&mut bytes)? as u64 <= MAX_FILE_BYTES {
+            return Ok(bytes);
+        }
+    }
+    let problem = "larger than the limit of 256 MiB";
+    Err(io::Error::new(io::ErrorKind::FileTooLarge, problem))
+}
+
+/// The text in `bytes`, as [`read_text`] gives it. `file` is named in the error.
+pub fn decode_text(file: impl AsRef<Path>, bytes: &[u8]) -> Result<String, WorkspaceError> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    if !malformed {
+        return Ok(text.into_owned());
+    }
+    Err(WorkspaceError::Invalid {
+        file: file.as_ref().to_owned(),
+        line: text.find('\u{fffd}').map(|at| line_at(&text, at)),
+        problem: "this is not UTF-8 text; save the file as UTF-8".to_owned(),
+    })
+}
+
+pub(super) fn line_at(text: &str, offset: usize) -> usize {
+    let before = text.as_bytes().get(..offset).unwrap_or(text.as_bytes());
+    memchr::memchr_iter(b'\n', before).count() + 1
+}
+
+/// Replaces or creates a file, so that it holds the old bytes or the new ones whenever the process
+/// dies. Missing directories are made, and an existing file keeps its permissions.
+pub fn write_atomic(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Result<(), WorkspaceError> {
+    let path = path.as_ref();
+    let write = || {
+        let directory = path.parent().unwrap_or(Path::new("."));
+        fs::create_dir_all(directory)?;
+        let mut temporary = tempfile::Builder::new()
+            .prefix(".echolot-")
+            .make_in(directory, |path| File::create_new(path))?;
+        fill(temporary.as_file_mut(), bytes.as_ref(), path)?;
+        temporary.as_file().sync_data()?;
+        temporary.persist(path).map(drop).map_err(io::Error::from)
+    };
+    write().map_err(|error| WorkspaceError::io(path, error))
+}
+
+/// Fills a new file that is going to replace `target`.
+pub(super) fn fill(file: &mut File, bytes: &[u8], target: &Path) -> io::Result<()> {
+    if let Ok(old) = fs::metadata(target) {
+        file.set_permissions(old.permissions())?;
+    }
+    file.write_all(bytes)
+}
+
+/// Keeps other writers of `directory` out, in any process, until the result is dropped.
+pub(crate) fn lock_directory(directory: &Path) -> Result<File, WorkspaceError> {
+    #[cfg(unix)]
+    let file = File::open(directory);
+    #[cfg(not(unix))]
+    let file = File::create(directory.join(".echolot-lock"));
+    file.and_then(|file| file.lock().map(|()| file))
+        .map_err(|error| WorkspaceError::io(directory, error))
+}
