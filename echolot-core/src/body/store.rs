@@ -65,6 +65,11 @@ impl Body {
         Self::new(self.shared.store.clone(), Some(charset))
     }
 
+    /// Whether both are clones of one body.
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.shared, &other.shared)
+    }
+
     /// The length in bytes.
     pub fn len(&self) -> u64 {
         match &self.shared.store {

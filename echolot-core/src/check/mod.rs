@@ -1,1 +1,25 @@
-//! The `check` module.
+//! Checks on a response: is it what the request's assertions say it should be?
+//!
+//! ```
+//! use echolot_core::check::evaluate;
+//! use echolot_core::exchange::{Headers, Response};
+//! use echolot_core::workspace::{Assertion, Check, Target};
+//!
+//! let response = Response::new(200, Headers::new(), r#"{"total": 3}"#.into());
+//! let mut assertion = Assertion::new(Target::Json, Check::AtLeast, "5");
+//! assertion.path = "$.total".into();
+//! let result = evaluate(&assertion, &assertion.expected, &response);
+//! assert_eq!(result.to_string(), "$.total at least 5: got 3");
+//! ```
+
+mod compare;
+mod json;
+mod plan;
+mod result;
+#[cfg(feature = "schema")]
+mod schema;
+mod targets;
+
+pub use plan::{InvalidCheck, validate};
+pub use result::CheckResult;
+pub use targets::evaluate;

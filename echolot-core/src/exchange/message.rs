@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use super::Headers;
+use super::masked::MaskedBody;
 use crate::body::Body;
 
 /// A request as it went out, or as it would.
@@ -34,6 +35,7 @@ pub struct Response {
     pub url: String,
     /// From connecting to the last byte.
     pub time: Duration,
+    pub(super) masked_body: MaskedBody,
 }
 
 impl Response {
@@ -51,6 +53,7 @@ impl Response {
             body,
             url: String::new(),
             time: Duration::ZERO,
+            masked_body: MaskedBody::default(),
         }
     }
 

@@ -1,9 +1,16 @@
 //! What went out and what came back, and values taken from it.
 
+mod compiled;
+mod extract;
 mod headers;
+mod masked;
 mod message;
 mod selector;
+mod view;
+mod xml;
 
+pub(crate) use compiled::{Compiled, regex};
+pub use extract::{ExtractError, extract};
 pub use headers::{Header, Headers};
 pub use message::{Response, SentRequest};
 pub use selector::{Extracted, Selector};

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fmt;
 use std::io::{self, Read, Write};
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use memchr::memmem;
@@ -261,6 +261,23 @@ impl Redactor {
         }
         window.finish(Some(&mut out));
         writer.write_all(&out)
+    }
+
+    /// The stretches of `text` that would be masked, in order, each with its mask.
+    pub(crate) fn replacements(
+        &self,
+        text: &str,
+        masking: Masking,
+    ) -> Vec<(Range<usize>, Arc<str>)> {
+        let spans = self.spans(text.as_bytes(), masking).into_iter();
+        spans
+            .map(|span| (span.start..span.end, span.mask))
+            .collect()
+    }
+
+    /// Whether both are clones of one redactor.
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.knowledge, &other.knowledge)
     }
 
     /// What to replace in `text`, in order and without overlaps.

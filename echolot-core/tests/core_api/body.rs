@@ -74,7 +74,7 @@ fn outlines_show_the_shape_within_their_size() {
     });
     let body = Body::from(json!({"orders": orders.collect::<Vec<_>>(), "next": "c"}).to_string());
     let outlines = [400, 120, 60, 20].map(|size| body.outline(size).unwrap().unwrap());
-    insta::assert_snapshot!(outlines.join("\n"), @"");
+    insta::assert_snapshot!(outlines.join("\n"));
     assert_eq!(Body::from("<html>").outline(99).unwrap(), None);
     assert!(Body::from("[1, 2").outline(99).is_err());
 }

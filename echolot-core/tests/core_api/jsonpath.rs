@@ -99,7 +99,7 @@ fn a_bad_path_says_what_is_wrong() {
         &deep,
     ];
     let problems = paths.map(|path| JsonPath::parse(path).unwrap_err().problem);
-    insta::assert_snapshot!(problems.join("\n"), @"");
+    insta::assert_snapshot!(problems.join("\n"));
 }
 
 #[test]

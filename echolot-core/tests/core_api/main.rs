@@ -2,4 +2,6 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::print_stderr)]
 mod body;
+mod checks;
+mod extract;
 mod jsonpath;

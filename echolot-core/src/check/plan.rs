@@ -1,0 +1,122 @@
+//! Whether an assertion makes sense, before any response is looked at.
+
+use super::compare::{Comparison, choices};
+use super::result::{describe, quoted};
+use crate::body::{JsonPath, Number};
+use crate::workspace::{Assertion, Check, Target};
+
+/// An assertion that could not pass whatever the response.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("check `{description}`: {problem}")]
+#[non_exhaustive]
+pub struct InvalidCheck {
+    /// The check, as [`CheckResult`](super::CheckResult) describes it.
+    pub description: String,
+    /// What is wrong with it.
+    pub problem: String,
+}
+
+/// Finds what is wrong with an assertion by itself: a check that does not suit its target, a
+/// missing name, or a path, number, pattern or schema that does not parse. An expected value with
+/// `{{variables}}` is not judged, nor are the targets that other layers evaluate.
+pub fn validate(assertion: &Assertion) -> Result<(), InvalidCheck> {
+    let judge = || {
+        if checks_for(assertion.target).is_empty() {
+            return Ok(());
+        }
+        check_shape(assertion)?;
+        if assertion.target == Target::Json {
+            path(assertion)?;
+        }
+        match assertion.target {
+            _ if assertion.expected.contains("{{") => Ok(()),
+            #[cfg(feature = "schema")]
+            Target::Schema => super::schema::compile(&assertion.expected).map(drop),
+            #[cfg(not(feature = "schema"))]
+            Target::Schema => Ok(()),
+            _ => comparison(assertion, &assertion.expected).map(drop),
+        }
+    };
+    judge().map_err(|problem| InvalidCheck {
+        description: describe(assertion),
+        problem,
+    })
+}
+
+/// Empty for a target that is not evaluated here.
+#[rustfmt::skip]
+fn checks_for(target: Target) -> &'static [Check] {
+    use Check::*;
+    match target {
+        Target::Status => &[Equals, NotEquals, LessThan, AtMost, GreaterThan, AtLeast, IsOneOf, Matches],
+        Target::Time | Target::Size => &[LessThan, AtMost, GreaterThan, AtLeast, Equals, NotEquals],
+        Target::Body => &[Contains, NotContains, Equals, NotEquals, Matches],
+        Target::Schema => &[MatchesSchema, Matches],
+        Target::GraphqlErrors => &[
+            Exists, NotExists, Equals, NotEquals, Contains, NotContains, LessThan, AtMost, GreaterThan, AtLeast,
+        ],
+        Target::Header => &[
+            Exists, NotExists, Equals, NotEquals, Contains, NotContains, LessThan, AtMost, GreaterThan, AtLeast,
+            Matches, IsOneOf,
+        ],
+        Target::Json => &[
+            Exists, NotExists, Equals, NotEquals, Contains, NotContains, LessThan, AtMost, GreaterThan, AtLeast,
+            Matches, IsOneOf, IsType,
+        ],
+        _ => &[],
+    }
+}
+
+pub(super) fn check_shape(assertion: &Assertion) -> Result<(), String> {
+    let Assertion { target, check, .. } = assertion;
+    let checks = checks_for(*target);
+    if checks.is_empty() {
+        return Err(format!("`{target}` checks cannot run on this response"));
+    }
+    if !checks.contains(check) {
+        let checks: Vec<_> = checks.iter().map(|check| check.as_str()).collect();
+        return Err(format!(
+            "`{check}` does not apply to `{target}`; use one of {}",
+            checks.join(", ")
+        ));
+    }
+    match target {
+        Target::Header if assertion.name.trim().is_empty() => {
+            Err("it needs the header's `name`".to_owned())
+        }
+        Target::Json if assertion.path.trim().is_empty() => {
+            Err("it needs a `path`, such as $.id".to_owned())
+        }
+        Target::Body if !assertion.path.is_empty() => {
+            Err("a `path` needs the target `json`".to_owned())
+        }
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn path(assertion: &Assertion) -> Result<JsonPath, String> {
+    JsonPath::parse(assertion.path.trim()).map_err(|error| error.to_string())
+}
+
+pub(super) fn comparison<'a>(
+    assertion: &Assertion,
+    expected: &'a str,
+) -> Result<Comparison<'a>, String> {
+    let comparison = Comparison::new(assertion.check, expected)?;
+    let is_number = |text: &str| Number::parse(text).is_some();
+    let numeric = match comparison {
+        Comparison::Equals(expected) => is_number(expected),
+        Comparison::IsOneOf(list) => choices(list).all(is_number),
+        _ => true,
+    };
+    match assertion.target {
+        Target::Status | Target::Time | Target::Size | Target::GraphqlErrors if !numeric => {
+            Err(format!(
+                "`{}` is compared with numbers, not {}",
+                assertion.target,
+                quoted(expected)
+            ))
+        }
+        _ => Ok(comparison),
+    }
+}

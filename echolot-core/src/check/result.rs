@@ -1,0 +1,116 @@
+//! What a check found, in words.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::body::{BodyError, Kind, Value};
+use crate::workspace::{Assertion, Check, Target};
+
+/// A longer value is described, never cut: half of a secret could no longer be masked.
+pub(super) const QUOTE_LIMIT: usize = 200;
+
+/// The outcome of one check. Its texts may quote the response, so mask them before showing them.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CheckResult {
+    /// What was checked, as it is written: `$.total at least {{minimum}}`.
+    pub description: String,
+    /// Whether it holds.
+    pub passed: bool,
+    /// What was found instead, or why the check could not run. Empty when it passed.
+    pub message: String,
+}
+
+impl CheckResult {
+    /// A result for something that is not an assertion, such as a script's test.
+    pub fn new(description: impl Into<String>, outcome: Result<(), String>) -> Self {
+        Self {
+            description: description.into(),
+            passed: outcome.is_ok(),
+            message: outcome.err().unwrap_or_default(),
+        }
+    }
+
+    /// The result of `assertion`, for a layer that judges it by itself.
+    pub fn of(assertion: &Assertion, outcome: Result<(), String>) -> Self {
+        Self::new(describe(assertion), outcome)
+    }
+
+    /// A check that fails because it cannot run.
+    pub fn broken(assertion: &Assertion, problem: impl Into<String>) -> Self {
+        Self::of(assertion, Err(problem.into()))
+    }
+}
+
+impl fmt::Display for CheckResult {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.passed {
+            true => f.write_str(&self.description),
+            false => write!(f, "{}: {}", self.description, self.message),
+        }
+    }
+}
+
+pub(super) fn describe(assertion: &Assertion) -> String {
+    let (target, name) = match assertion.target {
+        Target::Schema => return "body matches the schema".to_owned(),
+        Target::Openapi => return "response matches the spec".to_owned(),
+        Target::McpOutputSchema => return "result matches the output schema".to_owned(),
+        Target::Json if !assertion.path.is_empty() => ("", assertion.path.trim()),
+        Target::Header => ("header ", assertion.name.trim()),
+        other => (other.as_str(), ""),
+    };
+    let verb = match assertion.check {
+        Check::Equals => " equals ",
+        Check::NotEquals => " does not equal ",
+        Check::Contains => " contains ",
+        Check::NotContains => " does not contain ",
+        Check::LessThan => " less than ",
+        Check::AtMost => " at most ",
+        Check::GreaterThan => " greater than ",
+        Check::AtLeast => " at least ",
+        Check::Matches | Check::MatchesSchema => " matches ",
+        Check::IsType => " is of type ",
+        Check::IsOneOf => " is one of ",
+        Check::Exists => return [target, name, " exists"].concat(),
+        Check::NotExists => return [target, name, " does not exist"].concat(),
+    };
+    let expected = match assertion.expected.trim() {
+        "" => "\"\"",
+        long if long.len() > QUOTE_LIMIT || long.contains('\n') => "the expected text",
+        short => short,
+    };
+    [target, name, verb, expected, unit(assertion.target)].concat()
+}
+
+pub(super) fn unit(target: Target) -> &'static str {
+    match target {
+        Target::Time => " ms",
+        Target::Size => " bytes",
+        _ => "",
+    }
+}
+
+/// `text` in quotes and on one line.
+pub(super) fn quoted(text: &str) -> String {
+    match text.len() > QUOTE_LIMIT {
+        true => format!("a text of {} bytes", text.len()),
+        false => serde_json::Value::from(text).to_string(),
+    }
+}
+
+pub(super) fn shown(value: &Value) -> Result<String, BodyError> {
+    // White space between the tokens does not count, within reason.
+    if value.size() <= 16 * QUOTE_LIMIT as u64 {
+        let json = value.json()?;
+        if json.len() <= QUOTE_LIMIT {
+            return Ok(json.into_owned());
+        }
+    }
+    Ok(match value.kind() {
+        Kind::Array => format!("an array of length {}", value.length()?.unwrap_or_default()),
+        Kind::Object => format!("an object of {} bytes", value.size()),
+        other => format!("a {} of {} bytes", other.name(), value.size()),
+    })
+}

@@ -1,0 +1,56 @@
+//! A body against a JSON Schema.
+
+use std::sync::Arc;
+
+use jsonschema::{ValidationError, Validator};
+
+use super::result::shown;
+use crate::body::{Body, JsonPath, Value};
+use crate::exchange::Compiled;
+
+const SHOWN_PROBLEMS: usize = 5;
+
+/// A `$ref` may point within the schema only: nothing is fetched from the network or the disk.
+pub(super) fn compile(schema: &str) -> Result<Arc<Validator>, String> {
+    static KNOWN: Compiled<Validator> = Compiled::new();
+    KNOWN.get(schema, || {
+        let schema = serde_json::from_str(schema).map_err(|error| {
+            format!("`expected` must be a JSON Schema, but is not JSON: {error}")
+        })?;
+        let options = jsonschema::options()
+            .offline()
+            .should_validate_formats(true);
+        options
+            .build(&schema)
+            .map_err(|error| format!("the schema is not valid: {error}"))
+    })
+}
+
+pub(super) fn check(schema: &str, body: &Body) -> Result<(), String> {
+    let validator = compile(schema)?;
+    let text = body.text().map_err(|error| error.to_string())?;
+    let instance = serde_json::from_str(&text).map_err(|error| {
+        match body.scan(&JsonPath::root(), |_| Ok(())) {
+            Err(error) => error.to_string(),
+            Ok(()) => format!("the body cannot be checked against a schema: {error}"),
+        }
+    })?;
+    let mut errors = validator.iter_errors(&instance);
+    let mut problems: Vec<_> = errors.by_ref().take(SHOWN_PROBLEMS).map(problem).collect();
+    match errors.count() {
+        0 if problems.is_empty() => return Ok(()),
+        0 => {}
+        more => problems.push(format!("and {more} more")),
+    }
+    Err(problems.join("; "))
+}
+
+fn problem(error: ValidationError) -> String {
+    let json = error.instance().to_string();
+    let actual = Value::parse(&json).and_then(|value| shown(&value));
+    let problem = error.masked_with(actual.unwrap_or_default());
+    match error.instance_path().as_str() {
+        "" => problem.to_string(),
+        place => format!("{place}: {problem}"),
+    }
+}

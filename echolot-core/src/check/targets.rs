@@ -1,0 +1,88 @@
+//! Running a check against the part of a response that it names.
+
+use super::compare::Comparison;
+use super::result::{QUOTE_LIMIT, quoted, unit};
+use super::{CheckResult, json, plan};
+use crate::body::{Body, BodyError};
+use crate::exchange::Response;
+use crate::workspace::{Assertion, Check, Target};
+
+/// `None` if the check holds, or else what was found.
+pub(super) type Finding = Result<Option<String>, BodyError>;
+
+/// Runs `assertion` on `response`. `expected` is its expected value with the variables filled in.
+///
+/// A check that cannot run fails and says why, its `not-` form too. Pass the masked view of the
+/// response when an agent is to see the result.
+pub fn evaluate(assertion: &Assertion, expected: &str, response: &Response) -> CheckResult {
+    CheckResult::of(assertion, outcome(assertion, expected, response))
+}
+
+fn outcome(assertion: &Assertion, expected: &str, response: &Response) -> Result<(), String> {
+    plan::check_shape(assertion)?;
+    if assertion.target == Target::Schema {
+        #[cfg(feature = "schema")]
+        return super::schema::check(expected, &response.body);
+        #[cfg(not(feature = "schema"))]
+        return Err("`schema` checks need the cargo feature `schema`".to_owned());
+    }
+    let comparison = plan::comparison(assertion, expected)?;
+    let wanted = !matches!(
+        assertion.check,
+        Check::NotEquals | Check::NotContains | Check::NotExists
+    );
+    let number = |actual: String| {
+        let fails = comparison.holds_for_text(&actual) != wanted;
+        Ok(fails.then(|| format!("got {actual}{}", unit(assertion.target))))
+    };
+    let finding = match assertion.target {
+        Target::Status => number(response.status.to_string()),
+        Target::Size => number(response.size.to_string()),
+        Target::Time => number((response.time.as_micros() as f64 / 1e3).to_string()),
+        Target::Header => Ok(header(response, assertion.name.trim(), &comparison, wanted)),
+        Target::Json => json::check(&response.body, &plan::path(assertion)?, &comparison, wanted),
+        Target::GraphqlErrors => json::graphql_errors(&response.body, &comparison, wanted),
+        _ => body(&response.body, &comparison, wanted),
+    };
+    match finding.map_err(|error| error.to_string())? {
+        None => Ok(()),
+        Some(found) if expected == assertion.expected => Err(found),
+        Some(found) => Err(format!(
+            "{found}; the expected value was {}",
+            quoted(expected)
+        )),
+    }
+}
+
+/// One line of that name is enough; a `not-` form must hold for all.
+fn header(
+    response: &Response,
+    name: &str,
+    comparison: &Comparison,
+    wanted: bool,
+) -> Option<String> {
+    let values = || response.headers.get_all(name);
+    if values().any(|value| comparison.holds_for_text(value)) == wanted {
+        return None;
+    }
+    let values: Vec<_> = values().take(5).map(quoted).collect();
+    Some(match values.is_empty() {
+        true => "there is no such header".to_owned(),
+        false => format!("got {}", values.join(" and ")),
+    })
+}
+
+fn body(body: &Body, comparison: &Comparison, wanted: bool) -> Finding {
+    let holds = match comparison {
+        Comparison::Contains(expected) => body.contains(expected)?,
+        _ => comparison.holds_for_text(&body.text()?),
+    };
+    if holds == wanted {
+        return Ok(None);
+    }
+    Ok(Some(match (body.len() > QUOTE_LIMIT as u64, holds) {
+        (false, _) => format!("got {}", quoted(&body.text()?)),
+        (true, true) => format!("the body of {} bytes does", body.len()),
+        (true, false) => format!("the body of {} bytes does not", body.len()),
+    }))
+}

@@ -1,0 +1,98 @@
+//! Requests and responses with their secrets masked.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::{Headers, Response, SentRequest};
+use crate::body::{Body, BodyError};
+use crate::secret::{Masking, Redactor};
+
+/// The last masking of a response's body. Clones of the response share it.
+#[derive(Clone, Default)]
+pub(super) struct MaskedBody(Arc<Mutex<Option<Made>>>);
+
+struct Made {
+    from: Body,
+    by: Redactor,
+    epoch: u64,
+    masked: Body,
+}
+
+impl MaskedBody {
+    fn of(&self, body: &Body, redactor: &Redactor) -> Result<Body, BodyError> {
+        let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let epoch = redactor.epoch();
+        let current =
+            |made: &&Made| made.epoch == epoch && made.by.is(redactor) && made.from.is(body);
+        if let Some(made) = last.as_ref().filter(current) {
+            return Ok(made.masked.clone());
+        }
+        let masked = redactor.mask_body(body, Masking::ALL)?;
+        *last = Some(Made {
+            from: body.clone(),
+            by: redactor.clone(),
+            epoch,
+            masked: masked.clone(),
+        });
+        Ok(masked)
+    }
+}
+
+impl fmt::Debug for MaskedBody {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("..")
+    }
+}
+
+impl Headers {
+    /// The same lines with secrets and credentials masked, and hidden patterns if `masking` asks.
+    #[must_use]
+    pub fn masked(&self, redactor: &Redactor, masking: Masking) -> Self {
+        let lines = self.iter().map(|(name, value)| {
+            (
+                redactor.redact(name),
+                masked_header(name, value, redactor, masking),
+            )
+        });
+        lines.collect()
+    }
+}
+
+pub(super) fn masked_header(
+    name: &str,
+    value: &str,
+    redactor: &Redactor,
+    masking: Masking,
+) -> String {
+    let value = redactor.redact_header(name, value);
+    match masking.hidden {
+        true => redactor.redact_result(&value).into(),
+        false => value.into(),
+    }
+}
+
+impl Response {
+    /// The view that an agent gets: secrets, credentials and hidden patterns are masked, the body
+    /// is UTF-8, and JSON is still JSON. The body is masked once for each epoch of `redactor`.
+    pub fn masked(&self, redactor: &Redactor) -> Result<Arc<Self>, BodyError> {
+        Ok(Arc::new(Self {
+            headers: self.headers.masked(redactor, Masking::ALL),
+            body: self.masked_body.of(&self.body, redactor)?,
+            url: redactor.redact_with(&self.url, Masking::ALL).into(),
+            masked_body: MaskedBody::default(),
+            ..*self
+        }))
+    }
+}
+
+impl SentRequest {
+    /// A copy in which secrets, credentials and hidden patterns are masked.
+    pub fn masked(&self, redactor: &Redactor) -> Result<Self, BodyError> {
+        Ok(Self {
+            method: redactor.redact(&self.method).into(),
+            url: redactor.redact_with(&self.url, Masking::ALL).into(),
+            headers: self.headers.masked(redactor, Masking::ALL),
+            body: redactor.mask_body(&self.body, Masking::ALL)?,
+        })
+    }
+}

@@ -1,0 +1,225 @@
+//! Checks on responses.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use echolot_core::body::Body;
+use echolot_core::check::{evaluate, validate};
+use echolot_core::exchange::{Headers, Response};
+use echolot_core::secret::Redactor;
+use echolot_core::workspace::{Assertion, Check, Target};
+
+const ORDER: &str = r#"{"a":9007199254740993,"b":2.50,"name":" Ada ","version":"1.10","price":"12.50",
+    "none":null,"tags":["new","b2b"],"empty":[],"owner":{"id":7,"role":"admin"},
+    "lines":[{"id":5,"qty":2},{"id":15,"qty":0}]}"#;
+
+fn response(body: &str) -> Response {
+    let headers = [
+        ("Content-Type", "application/json"),
+        ("Vary", "Accept"),
+        ("Vary", "Origin"),
+        ("X-Left", "3"),
+    ];
+    let mut response = Response::new(201, headers.into_iter().collect(), body.into());
+    response.time = Duration::from_micros(120_500);
+    response
+}
+
+/// From `subject check expected`, where the subject is a target, a path or `header:Name`.
+fn assertion(line: &str) -> Assertion {
+    let mut words = line.splitn(3, ' ');
+    let (subject, check) = (words.next().unwrap(), words.next().unwrap());
+    let check = *Check::ALL.iter().find(|it| it.as_str() == check).unwrap();
+    let target = Target::ALL.iter().find(|it| it.as_str() == subject);
+    let mut assertion = Assertion::new(
+        *target.unwrap_or(&Target::Json),
+        check,
+        words.next().unwrap_or_default(),
+    );
+    match subject.strip_prefix("header:") {
+        Some(name) => (assertion.target, assertion.name) = (Target::Header, name.into()),
+        None if target.is_none() => assertion.path = subject.into(),
+        None => {}
+    }
+    assertion
+}
+
+fn run(line: &str, response: &Response) -> Result<(), String> {
+    let assertion = assertion(line);
+    let result = evaluate(&assertion, &assertion.expected, response);
+    if result.passed {
+        Ok(())
+    } else {
+        Err(result.to_string())
+    }
+}
+
+#[test]
+fn checks_that_hold_pass() {
+    let lines = r#"status equals 201.0
+        status is-one-of 200, 201
+        status less-than 400
+        time at-most 120.5
+        size greater-than 100
+        header:content-type contains json
+        header:Vary equals Origin
+        header:X-Left at-least 3
+        header:X-Gone not-contains a
+        body contains "b":2.50
+        body matches \d{16}
+        $.a equals 9007199254740993
+        $.a not-equals 9007199254740992
+        $.b equals 2.5
+        $.name equals Ada
+        $.version equals "1.10"
+        $.price less-than 20
+        $.none exists
+        $.none equals null
+        $.gone not-exists
+        $.tags contains b2b
+        $.tags not-contains b2
+        $.tags.length equals 2
+        $.owner contains role
+        $.owner equals {"role": "admin", "id": 7.0}
+        $.owner.id is-type integer
+        $.owner.role is-one-of user, admin
+        $.lines[*].id greater-than 0
+        $.lines[*].id contains 15
+        $.lines[*].id equals [5, 15]
+        $.lines[?@.id==5].qty equals 2
+        $.empty[*] not-equals 1
+        graphql-errors not-exists
+        schema matches-schema {"required": ["a"], "properties": {"a": {"const": 9007199254740993}}}"#;
+    for line in lines.lines().map(str::trim) {
+        assert_eq!(run(line, &response(ORDER)), Ok(()), "{line}");
+        assert_eq!(validate(&assertion(line)), Ok(()));
+    }
+}
+
+#[test]
+fn a_failure_says_what_was_found() {
+    let lines = r#"status equals 200
+        time less-than 120
+        size at-most 10
+        header:Vary not-equals Origin
+        header:X-Gone exists
+        body contains nothing
+        $.a equals 9007199254740992
+        $.b is-type integer
+        $.version equals 1.1
+        $.name greater-than 1
+        $.gone not-equals 1
+        $.none not-exists
+        $.tags equals ["b2b", "new"]
+        $.lines[*].qty greater-than 0
+        $.lines[*].id contains 1
+        $.empty[*] equals 1
+        graphql-errors exists
+        schema matches-schema {"required": ["z"], "properties": {"tags": {"items": {"enum": ["new"]}}}}
+        message exists"#;
+    let failures = lines
+        .lines()
+        .map(|line| run(line.trim(), &response(ORDER)).unwrap_err());
+    insta::assert_snapshot!(failures.collect::<Vec<_>>().join("\n"));
+}
+
+#[test]
+fn a_check_that_makes_no_sense_is_refused_and_never_passes() {
+    let lines = r#"status contains 2
+        status not-equals OK
+        time less-than soon
+        header exists
+        json exists
+        items[0] not-exists
+        $.a is-type int
+        $.a not-contains
+        body matches (
+        schema matches-schema {"type": "thing"}
+        schema matches-schema {"$ref": "other.json"}
+        schema matches-schema type: object"#;
+    let mut problems = String::new();
+    for line in lines.lines().map(str::trim) {
+        writeln!(problems, "{}", validate(&assertion(line)).unwrap_err()).unwrap();
+        assert!(run(line, &response(ORDER)).is_err(), "{line}");
+    }
+    insta::assert_snapshot!(problems);
+    assert_eq!(validate(&assertion("time less-than {{budget}}")), Ok(()));
+}
+
+#[test]
+fn no_json_check_passes_on_a_body_that_is_not_json() {
+    for body in ["", "<html>", r#"{"a":1,"#, r#"{"a":1} trailing"#] {
+        for line in [
+            "$.a exists",
+            "$.z not-exists",
+            "graphql-errors equals 0",
+            "schema matches-schema {}",
+        ] {
+            assert!(
+                run(line, &response(body))
+                    .unwrap_err()
+                    .contains("not valid JSON"),
+                "{line} on {body}"
+            );
+        }
+    }
+}
+
+#[test]
+fn graphql_errors_are_counted_and_searched() {
+    let batch = response(
+        r#"[{"errors":[{"message":"no stock"}]},{"data":{"errors":[1]}},{"errors":[{"message":"denied"}]}]"#,
+    );
+    assert_eq!(run("graphql-errors equals 2", &batch), Ok(()));
+    assert_eq!(
+        run("graphql-errors not-contains denied", &batch).unwrap_err(),
+        r#"graphql-errors does not contain denied: got 2 errors, among them "denied""#
+    );
+}
+
+#[test]
+fn a_spooled_body_is_checked_to_its_end() {
+    let json = format!(
+        r#"{{"items":[{}{{"id":2}}]}}"#,
+        r#"{"id":1},"#.repeat(150_000)
+    );
+    let response = Response::new(
+        200,
+        Headers::new(),
+        Body::from_reader(json.as_bytes()).unwrap(),
+    );
+    assert_eq!(run("$.items[-1].id equals 2", &response), Ok(()));
+    assert_eq!(run(r#"$.items contains {"id": 2}"#, &response), Ok(()));
+    assert_eq!(
+        run("$.items equals []", &response).unwrap_err(),
+        "$.items equals []: got an array of length 150001"
+    );
+}
+
+#[test]
+fn results_on_the_masked_view_do_not_depend_on_the_secret() {
+    let results = |secret: &str| {
+        let redactor = Redactor::new();
+        redactor.learn("key", secret);
+        let view = response(&format!(r#"{{"echo":["{secret}"]}}"#))
+            .masked(&redactor)
+            .unwrap();
+        [
+            "$.echo[0] matches ^sk-a",
+            "body contains sk-a",
+            "$.echo[?@>'sk-b'] exists",
+            "$.echo[0].length equals 9",
+        ]
+        .map(|line| run(line, &view))
+    };
+    assert_eq!(results("sk-a12345"), results("sk-c9876543210"));
+}
+
+#[test]
+fn a_long_value_is_described_so_that_no_secret_is_cut() {
+    let response = response(&format!(r#"{{"a":"{}"}}"#, "sk-12345".repeat(40)));
+    assert_eq!(
+        run("$.a equals x", &response).unwrap_err(),
+        "$.a equals x: got a string of 322 bytes"
+    );
+}
