@@ -117,7 +117,7 @@ impl Secrets {
     /// `ECHOLOT_SECRET_…` form.
     pub fn with_file(mut self, path: impl AsRef<Path>) -> Result<Self, SecretError> {
         let path = path.as_ref();
-        let text = std::fs::read_to_string(path)
+        let text = crate::workspace::read_text(path)
             .map_err(|error| SecretError::Unreadable(error.to_string()))?;
         Arc::make_mut(&mut self.file).extend(super::file::parse(path, &text)?);
         Ok(self)

@@ -1,1 +1,41 @@
-//! The `template` module.
+//! `{{variables}}` and `{{$dynamic}}` values in the text of a request.
+//!
+//! ```
+//! use std::collections::HashMap;
+//!
+//! use echolot_core::secret::Redactor;
+//! use echolot_core::template::{Escape, Renderer, Value};
+//!
+//! let scope = HashMap::from([("name".to_owned(), Value::plain("a \"b\""))]);
+//! let redactor = Redactor::new();
+//! let mut renderer = Renderer::new(&scope, &redactor, 7, jiff::Timestamp::now());
+//! let body = renderer.render(r#"{"name":"{{$uppercase(name)}}"}"#, Escape::Json)?;
+//! assert_eq!(body.text, r#"{"name":"A \"B\""}"#);
+//! # Ok::<(), echolot_core::template::TemplateError>(())
+//! ```
+
+mod error;
+mod escape;
+mod fake;
+mod generate;
+mod names;
+mod parse;
+mod reference;
+mod render;
+mod scope;
+mod time;
+mod transform;
+
+pub use error::TemplateError;
+pub use escape::Escape;
+pub use names::dynamic_values;
+pub use parse::{literal, variables_in};
+pub use render::{Rendered, Renderer};
+pub use scope::{Freshness, RequestPart, Scope, Value, ValueKind};
+
+#[cfg(feature = "specs")]
+pub(crate) use {
+    escape::{JsonPosition, json_escaped},
+    generate::{Generator, fake},
+    parse::{Expression, token_at},
+};
