@@ -1,1 +1,25 @@
-//! The `script` module.
+//! The JavaScript sandbox in which flows and request scripts run.
+//!
+//! A [`Script`] sees the values that it was given and nothing else: there are no files, no
+//! network and no processes, and it is stopped at its [`Limits`]. Nothing that one script does
+//! is visible to the next.
+//!
+//! ```
+//! # #[tokio::main] async fn main() {
+//! use echolot_core::script::Script;
+//!
+//! let outcome = Script::program("value.prices.reduce((a, b) => a + b)")
+//!     .with("value", r#"{"prices": [3, 4]}"#)
+//!     .run()
+//!     .await;
+//! assert_eq!(outcome.value.as_deref(), Ok("7"));
+//! # }
+//! ```
+
+mod outcome;
+mod realm;
+mod sandbox;
+mod worker;
+
+pub use outcome::{LogLine, Outcome, ScriptError, TestResult};
+pub use sandbox::{Limits, Script};

@@ -5,3 +5,5 @@ mod body;
 mod checks;
 mod extract;
 mod jsonpath;
+#[cfg(feature = "scripts")]
+mod script;

@@ -1,0 +1,43 @@
+// The `pm` object of one script.
+
+(/** @param {Library} library */
+function ({ native, load, describe }) {
+  /** @param {Run} run */
+  function tests(run) {
+    /** @type {Set<(failure?: string) => void>} The tests that have begun and not ended. */
+    const open = new Set();
+    run.idle.push(() => {
+      for (const end of open) end('the test never ended: it did not call done, or its promise never settled');
+      return false;
+    });
+
+    /** @param {any} name @param {(done?: (error?: any) => void) => any} [body] */
+    function test(name, body) {
+      if (typeof body !== 'function') return test.skip(name);
+      /** @param {string} [failure] */
+      const end = (failure) => void (open.delete(end) && native.test(String(name).toWellFormed(), failure, false));
+      /** @param {unknown} thrown */
+      const fail = (thrown) => end(describe(thrown));
+      open.add(end);
+      try {
+        const takesDone = body.length > 0;
+        const result = takesDone ? body((error) => (error ? fail(error) : end())) : body();
+        if (typeof result?.then === 'function') result.then(() => takesDone || end(), fail);
+        else if (!takesDone) end();
+      } catch (thrown) {
+        fail(thrown);
+      }
+      return this;
+    }
+    /** @param {any} name */
+    test.skip = (name) => native.test(String(name).toWellFormed(), undefined, true);
+    return test;
+  }
+
+  return (/** @type {Run} */ run) => ({
+    test: tests(run),
+    get expect() {
+      return load('expect').expect;
+    },
+  });
+});

@@ -1,0 +1,182 @@
+// Sets up a realm, and runs one script at a time in it for realm.rs.
+
+/**
+ * @typedef {object} Native The functions of realm.rs.
+ * @property {(level: string, text: string) => void} log
+ * @property {(name: string, failure: string | undefined, skipped: boolean) => void} test
+ * @property {(name: string) => (library: Library) => any} library Compiles a library.
+ * @property {(code: string, awaits: boolean) => any} evaluate Runs code in the global scope.
+ * @property {(schema: string, instance: string) => string | undefined} schemaProblem
+ *
+ * @typedef {object} Library What a library is given.
+ * @property {Native} native
+ * @property {(name: string) => any} load Gives the exports of another library.
+ * @property {(thrown: unknown) => string} describe A thrown value as text.
+ *
+ * @typedef {object} Run The state of one script.
+ * @property {Map<string, any>} globals The lazy globals that were used or assigned.
+ * @property {Array<() => boolean>} idle Called in turn when no promise job is left; one that
+ *   did something returns true.
+ * @property {(thrown: unknown) => void} fail Fails the script.
+ * @property {{json?: string, message?: string, line?: number, clean?: boolean}} end
+ */
+
+(/** @param {Native} native @param {boolean} frozen Whether the realm will be reused. */
+function (native, frozen) {
+  const global = globalThis;
+  const { parse, stringify, rawJSON } = JSON;
+  /** @type {Map<string, any>} */
+  const loaded = new Map();
+  /** @type {Run} */
+  let run;
+  /** @type {<T>(value: T) => T} */
+  let harden = (value) => value;
+
+  /** @type {Library['describe']} */
+  function describe(thrown) {
+    // QuickJS throws null when it has no memory left for an error.
+    if (thrown === null) return 'InternalError: out of memory, or null was thrown';
+    try {
+      const plain = typeof thrown === 'object' && !(thrown instanceof Error);
+      return String(plain ? stringify(thrown) : thrown).toWellFormed();
+    } catch {
+      return 'a value that cannot be shown was thrown';
+    }
+  }
+
+  /** @type {Library['load']} */
+  function load(name) {
+    if (!loaded.has(name)) loaded.set(name, harden(native.library(name)({ native, load, describe })));
+    return loaded.get(name);
+  }
+
+  /** @param {string} name @returns {() => any} */
+  const timer = (name) => () => lazy('timers')[name];
+
+  /** @type {Record<string, () => any>} Globals, each made when a script first uses it. */
+  const GLOBALS = {
+    console: () => load('console')(),
+    expect: () => load('expect').expect,
+    pm: () => load('pm')(run),
+    setTimeout: timer('setTimeout'),
+    setInterval: timer('setTimeout'),
+    setImmediate: timer('setImmediate'),
+    clearTimeout: timer('clear'),
+    clearInterval: timer('clear'),
+    clearImmediate: timer('clear'),
+  };
+
+  /** @param {string} name A key of `GLOBALS`, or a library that makes an object per run. */
+  function lazy(name) {
+    if (!run.globals.has(name)) run.globals.set(name, GLOBALS[name] ? GLOBALS[name]() : load(name)(run));
+    return run.globals.get(name);
+  }
+
+  /** @param {string} code @returns {() => Promise<any>} */
+  const expression = (code) => native.evaluate(`(async () => (${code.replace(/[\s;]+$/, '')}\n))`, false);
+  /** @param {string} code @returns {() => Promise<any>} */
+  const body = (code) => native.evaluate(`(async () => {${code}\n})`, false);
+  /** @type {(code: string) => any} Keeps a script's declarations out of the global scope. */
+  const statements = native.evaluate('(function () { return eval(arguments[0]); })', false);
+
+  /** @template T @param {() => T} compile @returns {T | undefined} */
+  function unlessInvalid(compile) {
+    try {
+      return compile();
+    } catch (error) {
+      if (error instanceof SyntaxError) return undefined;
+      throw error;
+    }
+  }
+
+  /** @param {string} code Whether it is valid with no function around it. */
+  function standsAlone(code) {
+    try {
+      statements(`throw 0;${code}`);
+    } catch (thrown) {
+      return thrown === 0;
+    }
+  }
+
+  /** @type {Record<string, (code: string) => any>} The ways to run code. */
+  const FORMS = {
+    condition: (code) => expression(code)().then(Boolean),
+    program(code) {
+      const single = unlessInvalid(() => expression(code));
+      if (single) return single();
+      if (standsAlone(code)) return statements(code);
+      const awaiting = code.includes('await') && unlessInvalid(() => native.evaluate(`{${code}\n}`, true));
+      return awaiting ? awaiting.then((/** @type {{value: any}} */ end) => end.value) : body(code)();
+    },
+    checkCondition: (code) => void expression(code),
+    checkProgram: (code) => void (unlessInvalid(() => expression(code)) ?? body(code)),
+  };
+
+  /** @param {string} _key @param {any} value @param {{source?: string}} context */
+  function keepDigits(_key, value, context) {
+    const long = typeof value === 'number' && !Number.isSafeInteger(value) && /^-?\d+$/.test(context.source);
+    return long ? BigInt(context.source) : value;
+  }
+
+  Object.defineProperty(BigInt.prototype, 'toJSON', {
+    value() {
+      return rawJSON(String(this));
+    },
+    configurable: true,
+    writable: true,
+  });
+  // These block the thread, run code after a script has ended, or keep state that cannot be frozen.
+  for (const name of ['Atomics', 'SharedArrayBuffer', 'FinalizationRegistry']) delete global[name];
+  for (const name of ['prepareStackTrace', 'stackTraceLimit']) delete Error[name];
+  if (frozen) harden = load('harden')(global);
+  for (const name of Object.keys(GLOBALS)) {
+    Object.defineProperty(global, name, {
+      get: harden(() => lazy(name)),
+      set: harden((/** @type {any} */ value) => void run.globals.set(name, value)),
+    });
+  }
+  harden(statements);
+  const globalCount = Reflect.ownKeys(global).length;
+  const globalPrototype = Object.getPrototypeOf(global);
+
+  return {
+    /**
+     * @param {string} form @param {string} code
+     * @param {string[]} names @param {string[]} texts @param {boolean[]} long
+     */
+    start(form, code, names, texts, long) {
+      /** @type {Run['end']} */
+      const end = {};
+      /** @type {Run['fail']} */
+      const fail = (thrown) => {
+        if (end.message !== undefined) return;
+        end.json = undefined;
+        end.message = describe(thrown);
+        const line = thrown instanceof Error && /<input>:(\d+)/.exec(String(thrown.stack));
+        if (line) end.line = Math.min(Number(line[1]), code.trimEnd().split('\n').length);
+      };
+      run = { globals: new Map(), idle: [], fail, end };
+      (async () => {
+        names.forEach((name, at) => (global[name] = parse(texts[at], long[at] ? keepDigits : undefined)));
+        const json = stringify(await FORMS[form](code)) ?? 'null';
+        if (end.message === undefined) end.json = json;
+      })().catch(fail);
+    },
+
+    /** @returns {boolean} Whether there may be more to do. */
+    advance: () => run.idle.some((step) => step()),
+
+    /** @returns {Run['end']} */
+    finish() {
+      const { end } = run;
+      run = undefined;
+      if (end.json === undefined) end.message ??= 'the script waits for a promise that never settles';
+      for (const name of Object.keys(global)) Reflect.deleteProperty(global, name);
+      end.clean =
+        Reflect.ownKeys(global).length === globalCount &&
+        Object.isExtensible(global) &&
+        Object.getPrototypeOf(global) === globalPrototype;
+      return end;
+    },
+  };
+});

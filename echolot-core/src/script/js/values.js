@@ -1,0 +1,75 @@
+// Naming, showing and comparing values.
+
+(function () {
+  /** @param {any} value @returns {string} Such as `array`, `null` or `regexp`. */
+  const typeOf = (value) => Object.prototype.toString.call(value).slice(8, -1).toLowerCase();
+
+  /**
+   * A value as text. Nothing is cut short, because half of a secret could not be masked.
+   * @param {any} value @param {object[]} [around] The objects that contain it.
+   * @returns {string}
+   */
+  function show(value, around = []) {
+    if (typeof value === 'string') return `'${value}'`;
+    if (typeof value === 'function') return `[Function${value.name ? ` ${value.name}` : ''}]`;
+    if (typeof value !== 'object' || value === null) return Object.is(value, -0) ? '-0' : String(value);
+    if (around.includes(value)) return '[Circular]';
+    const type = typeOf(value);
+    if (type === 'date') return value.toJSON() ?? 'Invalid Date';
+    if (type === 'regexp' || type === 'error') return String(value);
+    /** @param {any} part */
+    const inner = (part) => show(part, [...around, value]);
+    if (type === 'map' || type === 'set') return `${value.constructor.name} ${inner([...value])}`;
+    if (type === 'array') return value.length ? `[ ${value.map(inner).join(', ')} ]` : '[]';
+    const fields = Object.keys(value).map((key) => `${/^[\w$]+$/.test(key) ? key : `'${key}'`}: ${inner(value[key])}`);
+    return fields.length ? `{ ${fields.join(', ')} }` : '{}';
+  }
+
+  /** @param {any} object @returns {string[]} Its enumerable keys, inherited ones too. */
+  function keysOf(object) {
+    const keys = [];
+    for (const key in object) keys.push(key);
+    return keys;
+  }
+
+  /**
+   * Deep equality.
+   * @param {any} a @param {any} b @param {Array<[object, object]>} [open] Pairs being compared.
+   * @returns {boolean}
+   */
+  function same(a, b, open = []) {
+    if (Object.is(a, b)) return true;
+    if (typeof a !== 'object' || typeof b !== 'object' || !a || !b) return false;
+    const type = typeOf(a);
+    if (type !== typeOf(b) || type === 'error' || type === 'promise') return false;
+    if (['date', 'number', 'string', 'boolean'].includes(type)) return Object.is(a.valueOf(), b.valueOf());
+    if (type === 'regexp') return String(a) === String(b);
+    if (open.some(([left, right]) => left === a && right === b)) return true;
+    open.push([a, b]);
+    let equal;
+    if (type === 'map' || type === 'set') {
+      equal = a.size === b.size && [...a].every((left) => [...b].some((right) => same(left, right, open)));
+    } else {
+      const keys = keysOf(a);
+      const alike = type === 'array' ? a.length === b.length : true;
+      equal = alike && keys.length === keysOf(b).length && keys.every((key) => key in b && same(a[key], b[key], open));
+    }
+    open.pop();
+    return equal;
+  }
+
+  /**
+   * Follows a path such as `a.b[0].c`; a backslash makes the next character part of a name.
+   * @param {any} value @param {string} path @returns {{found: boolean, value?: any}}
+   */
+  function follow(value, path) {
+    for (const step of path.match(/(?:\\.|[^.[\]\\])+/g) ?? []) {
+      const key = step.replace(/\\(.)/g, '$1');
+      if (value === null || value === undefined || !(key in Object(value))) return { found: false };
+      value = value[key];
+    }
+    return { found: true, value };
+  }
+
+  return { typeOf, show, same, follow };
+});

@@ -1,0 +1,295 @@
+//! One QuickJS runtime with our globals.
+//!
+//! A new realm costs far more than a typical script, so one is reused. That is safe because its
+//! built-ins and libraries are frozen, the globals that a script leaves are removed, and a realm
+//! that cannot be restored is dropped. A script that extends the built-ins gets an unfrozen
+//! realm of its own.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
+
+use regex::Regex;
+use rquickjs::context::EvalOptions;
+use rquickjs::{Context, Ctx, Function, Object, Persistent, Runtime, Value};
+
+use super::{LogLine, Outcome, Script, ScriptError, TestResult};
+use crate::check;
+use crate::exchange::{Headers, Response};
+use crate::workspace::{Assertion, Check, Target};
+
+/// Bytes of native stack that JavaScript may use.
+pub(super) const STACK_LIMIT: usize = 8 << 20;
+
+/// Bytes of log lines and test results that are kept for one script.
+const REPORT_LIMIT: usize = 4 << 20;
+
+/// A script that is still running after this many interrupts is given up.
+const MAX_INTERRUPTS: u32 = 64;
+
+/// Takes the outcome to whoever waits for it.
+pub(super) type Reply = Arc<dyn Fn(Outcome) + Send + Sync>;
+
+/// The libraries that `load` in `js/realm.js` compiles when a script first needs them. Each is
+/// one function expression that takes the `Library` object and returns its exports. Exports
+/// outlive the script, so a library keeps no state: that belongs on the `Run`.
+const LIBRARIES: &[(&str, &str)] = &[
+    ("console", include_str!("js/console.js")),
+    ("expect", include_str!("js/expect.js")),
+    ("harden", include_str!("js/harden.js")),
+    ("pm", include_str!("js/pm.js")),
+    ("timers", include_str!("js/timers.js")),
+    ("values", include_str!("js/values.js")),
+];
+
+/// What the native functions share with the script that is running.
+#[derive(Default)]
+struct Running {
+    deadline: Option<Instant>,
+    stop: Arc<AtomicBool>,
+    interrupted: bool,
+    interrupts: u32,
+    /// Where to say that the script overran, should it never return.
+    last_resort: Option<(Reply, Duration)>,
+    tests: Vec<TestResult>,
+    logs: Vec<LogLine>,
+    reported: usize,
+}
+
+impl Running {
+    fn must_stop(&mut self) -> bool {
+        self.interrupted |= self.stop.load(Ordering::Relaxed)
+            || self
+                .deadline
+                .is_some_and(|deadline| Instant::now() > deadline)
+            || self.reported > REPORT_LIMIT;
+        self.interrupted
+    }
+
+    /// Whether QuickJS is to interrupt the script. A script cannot catch that, but a few built-ins
+    /// (the `Promise` constructor is one) turn it into a rejection, and a loop around them would
+    /// go on for ever. Its thread is then put to sleep for good.
+    fn interrupt(&mut self) -> bool {
+        self.interrupts += u32::from(self.must_stop());
+        if self.interrupts > MAX_INTERRUPTS
+            && let Some((reply, time)) = self.last_resort.take()
+        {
+            reply(ScriptError::Time(time).into());
+            loop {
+                std::thread::park();
+            }
+        }
+        self.interrupted
+    }
+
+    fn count(&mut self, bytes: usize) {
+        self.reported += bytes + 32;
+    }
+}
+
+// The order of the fields is the order in which QuickJS needs them dropped.
+pub(super) struct Realm {
+    driver: Persistent<Object<'static>>,
+    context: Context,
+    running: Rc<RefCell<Running>>,
+}
+
+impl Realm {
+    /// Runs a script in the realm in `warm`, or in a new one, and leaves a clean realm there.
+    pub(super) fn run(
+        warm: &mut Option<Self>,
+        script: &Script,
+        stop: Arc<AtomicBool>,
+        reply: Reply,
+    ) -> Outcome {
+        let shared = !extends_built_ins(&script.code);
+        let reused = if shared { warm.take() } else { None };
+        let realm = match reused.map_or_else(|| Self::new(shared), Ok) {
+            Ok(realm) => realm,
+            Err(error) => return ScriptError::Unavailable(error.to_string()).into(),
+        };
+        let (outcome, clean) = realm.evaluate(script, stop, reply);
+        if shared && clean {
+            *warm = Some(realm);
+        }
+        outcome
+    }
+
+    fn new(frozen: bool) -> rquickjs::Result<Self> {
+        let runtime = Runtime::new()?;
+        runtime.set_max_stack_size(STACK_LIMIT);
+        let running = Rc::<RefCell<Running>>::default();
+        let watched = running.clone();
+        runtime.set_interrupt_handler(Some(Box::new(move || watched.borrow_mut().interrupt())));
+        let context = Context::full(&runtime)?;
+        let driver = context.with(|ctx| {
+            let install: Function = compile(&ctx, "realm", include_str!("js/realm.js"))?;
+            let driver: Object = install.call((natives(&ctx, &running)?, frozen))?;
+            rquickjs::Result::Ok(Persistent::save(&ctx, driver))
+        })?;
+        Ok(Self {
+            driver,
+            context,
+            running,
+        })
+    }
+
+    /// Gives the outcome, and whether the realm is as it was before.
+    fn evaluate(&self, script: &Script, stop: Arc<AtomicBool>, reply: Reply) -> (Outcome, bool) {
+        let deadline = Instant::now().checked_add(script.limits.time);
+        let last_resort = Some((reply, script.limits.time));
+        self.running.replace(Running {
+            deadline,
+            stop,
+            last_resort,
+            ..Running::default()
+        });
+        self.context
+            .runtime()
+            .set_memory_limit(script.limits.memory);
+        let ended = self
+            .context
+            .with(|ctx| self.drive(&ctx, script).inspect_err(|_| drop(ctx.catch())));
+        let running = self.running.take();
+        let (value, clean) = match ended {
+            _ if running.reported > REPORT_LIMIT => {
+                let message = format!("the script logged more than {} MB", REPORT_LIMIT >> 20);
+                (
+                    Err(ScriptError::Thrown {
+                        message,
+                        line: None,
+                    }),
+                    false,
+                )
+            }
+            _ if running.interrupted => (Err(ScriptError::Time(script.limits.time)), false),
+            Ok(ended) => ended,
+            // The driver catches all that a script throws, unless it has no memory left to do so.
+            Err(_) => (Err(ScriptError::Memory(script.limits.memory)), false),
+        };
+        (
+            Outcome {
+                value,
+                tests: running.tests,
+                logs: running.logs,
+            },
+            clean,
+        )
+    }
+
+    fn drive(
+        &self,
+        ctx: &Ctx<'_>,
+        script: &Script,
+    ) -> rquickjs::Result<(Result<String, ScriptError>, bool)> {
+        let driver = self.driver.clone().restore(ctx)?;
+        let step = |name: &str| driver.get::<_, Function>(name);
+        let names: Vec<&str> = script
+            .inputs
+            .iter()
+            .map(|(name, _)| name.as_str())
+            .collect();
+        let texts: Vec<&str> = script.inputs.iter().map(|(_, json)| &**json).collect();
+        let long: Vec<bool> = texts.iter().map(|json| has_long_number(json)).collect();
+        step("start")?.call::<_, ()>((script.form, script.code.as_str(), names, texts, long))?;
+        loop {
+            ctx.drain_jobs().map_err(|_| rquickjs::Error::Exception)?;
+            if self.running.borrow_mut().must_stop() || !step("advance")?.call::<_, bool>(())? {
+                break;
+            }
+        }
+        let end: Object = step("finish")?.call(())?;
+        let value = match end.get::<_, Option<String>>("json")? {
+            Some(json) => Ok(json),
+            None => match end.get::<_, String>("message")? {
+                message if message.starts_with("InternalError: out of memory") => {
+                    return Err(rquickjs::Error::Allocation);
+                }
+                message => Err(ScriptError::Thrown {
+                    message,
+                    line: end.get("line")?,
+                }),
+            },
+        };
+        Ok((value, end.get("clean")?))
+    }
+}
+
+/// The `Native` object of `js/realm.js`. Scripts never get hold of it.
+fn natives<'js>(ctx: &Ctx<'js>, running: &Rc<RefCell<Running>>) -> rquickjs::Result<Object<'js>> {
+    let native = Object::new(ctx.clone())?;
+    let state = running.clone();
+    let log = move |level: String, text: String| {
+        let mut running = state.borrow_mut();
+        if !running.must_stop() {
+            running.count(text.len());
+            running.logs.push(LogLine { level, text });
+        }
+    };
+    let state = running.clone();
+    let test = move |name: String, failure: Option<String>, skipped: bool| {
+        let mut running = state.borrow_mut();
+        if !running.must_stop() {
+            running.count(name.len() + failure.as_ref().map_or(0, String::len));
+            running.tests.push(TestResult {
+                name,
+                failure,
+                skipped,
+            });
+        }
+    };
+    let library = |ctx: Ctx<'js>, name: String| {
+        let found = LIBRARIES.iter().find(|(known, _)| *known == name);
+        found
+            .map(|(name, source)| compile(&ctx, name, source))
+            .transpose()
+    };
+    let evaluate = |ctx: Ctx<'js>, code: String, awaits: bool| {
+        let mut options = EvalOptions::default();
+        options.strict = false;
+        options.promise = awaits;
+        // The name that QuickJS gives to the code of an `eval`, so that all of a script has one.
+        options.filename = Some("<input>".into());
+        ctx.eval_with_options::<Value<'js>, _>(code, options)
+    };
+    native.set("log", Function::new(ctx.clone(), log)?)?;
+    native.set("test", Function::new(ctx.clone(), test)?)?;
+    native.set("library", Function::new(ctx.clone(), library)?)?;
+    native.set("evaluate", Function::new(ctx.clone(), evaluate)?)?;
+    native.set("schemaProblem", Function::new(ctx.clone(), schema_problem)?)?;
+    Ok(native)
+}
+
+/// What is wrong with `instance`, judged as a request's `schema` check judges a body.
+fn schema_problem(schema: String, instance: String) -> Option<String> {
+    let assertion = Assertion::new(Target::Schema, Check::MatchesSchema, "");
+    let response = Response::new(200, Headers::new(), instance.into());
+    let result = check::evaluate(&assertion, &schema, &response);
+    (!result.passed).then_some(result.message)
+}
+
+fn compile<'js>(ctx: &Ctx<'js>, name: &str, source: &str) -> rquickjs::Result<Function<'js>> {
+    let mut options = EvalOptions::default();
+    options.filename = Some(format!("echolot:{name}"));
+    ctx.eval_with_options(source, options)
+}
+
+/// Whether the code looks as if it changes a built-in, as in `Date.prototype.addDays = …`.
+fn extends_built_ins(code: &str) -> bool {
+    static ASSIGNS_TO_CLASS: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"(?-u:\b[A-Z]\w*\.\w+\s*=)[^=]").ok());
+    code.contains("prototype")
+        || code.contains('=')
+            && ASSIGNS_TO_CLASS
+                .as_ref()
+                .is_some_and(|pattern| pattern.is_match(code))
+}
+
+/// Whether the JSON may hold an integer beyond 2^53, which takes the slower, exact parser.
+fn has_long_number(json: &str) -> bool {
+    json.as_bytes()
+        .split(|byte| !byte.is_ascii_digit())
+        .any(|digits| digits.len() >= 16)
+}

@@ -1,0 +1,109 @@
+//! A script, its inputs and its limits.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use super::{Outcome, ScriptError, worker};
+
+/// What one script may use.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Limits {
+    /// Running time, promises and timers included. The default is 5 seconds.
+    pub time: Duration,
+    /// Bytes of JavaScript heap. The default is 128 MB.
+    pub memory: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            time: Duration::from_secs(5),
+            memory: 128 << 20,
+        }
+    }
+}
+
+/// JavaScript with the values that it may see.
+#[derive(Clone)]
+#[must_use]
+pub struct Script {
+    pub(super) code: String,
+    /// The entry of `FORMS` in `js/realm.js` that compiles the code.
+    pub(super) form: &'static str,
+    pub(super) inputs: Vec<(String, Arc<str>)>,
+    pub(super) limits: Limits,
+}
+
+impl Script {
+    /// One expression, whose value is `true` or `false` by JavaScript's rules of truth.
+    pub fn condition(code: impl Into<String>) -> Self {
+        Self::new(code.into(), "condition")
+    }
+
+    /// Statements, whose value is that of the last expression, or what they `return`.
+    /// A promise is awaited.
+    pub fn program(code: impl Into<String>) -> Self {
+        Self::new(code.into(), "program")
+    }
+
+    fn new(code: String, form: &'static str) -> Self {
+        Self {
+            code,
+            form,
+            inputs: Vec::new(),
+            limits: Limits::default(),
+        }
+    }
+
+    /// Gives the script a global, from JSON text. An integer beyond 2^53 becomes a `BigInt`,
+    /// and is written back with all its digits.
+    pub fn with(mut self, name: impl Into<String>, json: impl Into<Arc<str>>) -> Self {
+        self.inputs.push((name.into(), json.into()));
+        self
+    }
+
+    /// Replaces the default limits.
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.limits = limits;
+        self
+    }
+
+    /// Compiles the script without running it.
+    pub fn check(mut self) -> Result<(), ScriptError> {
+        self.form = if self.form == "condition" {
+            "checkCondition"
+        } else {
+            "checkProgram"
+        };
+        let (reply, outcome) = std::sync::mpsc::channel();
+        worker::submit(self, Arc::default(), move |outcome| {
+            drop(reply.send(outcome))
+        })?;
+        outcome.recv().map_err(|_| lost())?.value.map(drop)
+    }
+
+    /// Runs the script on a thread of the sandbox. Dropping the future stops it.
+    pub async fn run(self) -> Outcome {
+        let stop = StopOnDrop(Arc::default());
+        let (reply, mut outcome) = tokio::sync::mpsc::unbounded_channel();
+        match worker::submit(self, stop.0.clone(), move |outcome| {
+            drop(reply.send(outcome))
+        }) {
+            Ok(()) => outcome.recv().await.unwrap_or_else(|| lost().into()),
+            Err(error) => error.into(),
+        }
+    }
+}
+
+fn lost() -> ScriptError {
+    ScriptError::Unavailable("its thread ended".into())
+}
+
+struct StopOnDrop(Arc<AtomicBool>);
+
+impl Drop for StopOnDrop {
+    fn drop(&mut self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}

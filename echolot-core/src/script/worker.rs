@@ -1,0 +1,64 @@
+//! The threads that run scripts. QuickJS is bound to its thread and needs a stack of known size.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::realm::{Realm, Reply, STACK_LIMIT};
+use super::{Outcome, Script, ScriptError};
+
+/// More idle threads than this end instead of waiting.
+const MAX_IDLE: usize = 8;
+
+/// Idle threads. The one used last is taken first, so sequential scripts share one warm realm.
+static IDLE: Mutex<Vec<Sender<Job>>> = Mutex::new(Vec::new());
+
+struct Job {
+    script: Script,
+    stop: Arc<AtomicBool>,
+    reply: Reply,
+    /// The thread's only sender: it ends when this is not put back among the idle ones.
+    thread: Sender<Job>,
+}
+
+/// Hands a script to an idle thread, or to a new one.
+pub(super) fn submit(
+    script: Script,
+    stop: Arc<AtomicBool>,
+    reply: impl Fn(Outcome) + Send + Sync + 'static,
+) -> Result<(), ScriptError> {
+    let idle = IDLE.lock().unwrap_or_else(PoisonError::into_inner).pop();
+    let thread = idle.map_or_else(spawn, Ok)?;
+    let job = Job {
+        script,
+        stop,
+        reply: Arc::new(reply),
+        thread: thread.clone(),
+    };
+    thread
+        .send(job)
+        .map_err(|error| ScriptError::Unavailable(error.to_string()))
+}
+
+fn spawn() -> Result<Sender<Job>, ScriptError> {
+    let (sender, jobs) = channel();
+    std::thread::Builder::new()
+        .name("echolot-script".into())
+        .stack_size(2 * STACK_LIMIT)
+        .spawn(move || serve(&jobs))
+        .map_err(|error| ScriptError::Unavailable(error.to_string()))?;
+    Ok(sender)
+}
+
+fn serve(jobs: &Receiver<Job>) {
+    let mut warm = None;
+    for job in jobs {
+        let outcome = Realm::run(&mut warm, &job.script, job.stop, job.reply.clone());
+        let mut idle = IDLE.lock().unwrap_or_else(PoisonError::into_inner);
+        if idle.len() < MAX_IDLE {
+            idle.push(job.thread);
+        }
+        drop(idle);
+        (job.reply)(outcome);
+    }
+}
