@@ -17,7 +17,7 @@ mod json;
 mod plan;
 mod result;
 #[cfg(feature = "schema")]
-mod schema;
+pub(crate) mod schema;
 mod targets;
 
 pub use plan::{InvalidCheck, validate};

@@ -17,13 +17,17 @@ pub(super) fn compile(schema: &str) -> Result<Arc<Validator>, String> {
         let schema = serde_json::from_str(schema).map_err(|error| {
             format!("`expected` must be a JSON Schema, but is not JSON: {error}")
         })?;
-        let options = jsonschema::options()
-            .offline()
-            .should_validate_formats(true);
-        options
-            .build(&schema)
-            .map_err(|error| format!("the schema is not valid: {error}"))
+        validator(&schema)
     })
+}
+
+pub(crate) fn validator(schema: &serde_json::Value) -> Result<Validator, String> {
+    let options = jsonschema::options()
+        .offline()
+        .should_validate_formats(true);
+    options
+        .build(schema)
+        .map_err(|error| format!("the schema is not valid: {error}"))
 }
 
 pub(super) fn check(schema: &str, body: &Body) -> Result<(), String> {
@@ -45,12 +49,17 @@ pub(super) fn check(schema: &str, body: &Body) -> Result<(), String> {
     Err(problems.join("; "))
 }
 
-fn problem(error: ValidationError) -> String {
+/// What is wrong, with the value cut short.
+pub(crate) fn describe(error: &ValidationError) -> String {
     let json = error.instance().to_string();
     let actual = Value::parse(&json).and_then(|value| shown(&value));
-    let problem = error.masked_with(actual.unwrap_or_default());
+    error.masked_with(actual.unwrap_or_default()).to_string()
+}
+
+fn problem(error: ValidationError) -> String {
+    let problem = describe(&error);
     match error.instance_path().as_str() {
-        "" => problem.to_string(),
+        "" => problem,
         place => format!("{place}: {problem}"),
     }
 }

@@ -1,1 +1,31 @@
-//! The `spec` module.
+//! OpenAPI 3.0, 3.1 and Swagger 2.0, in YAML or JSON.
+//!
+//! A [`Document`] is a file's text: it is read by pointer, linted, and edited in place. A [`Spec`]
+//! is the API that a document describes: its [`Operation`]s look the same in every version, make
+//! example data and validate requests and responses.
+
+mod api;
+mod document;
+mod error;
+mod files;
+mod folder;
+mod lint;
+mod operation;
+mod read;
+mod schema;
+mod text;
+
+pub use api::{Spec, Version};
+pub use document::{Document, lint};
+pub use error::SpecError;
+pub use lint::{Finding, Findings, Severity};
+pub use operation::{
+    Body, Example, Incoming, Location, Media, Operation, Outcome, Parameter, Sample, Security,
+    SecurityKind,
+};
+pub use read::Reading;
+pub use schema::{Problem, Sampler, Schema};
+pub use text::Edit;
+
+/// The largest file that is read.
+const MAX_FILE_BYTES: u64 = 128 << 20;

@@ -7,3 +7,5 @@ mod extract;
 mod jsonpath;
 #[cfg(feature = "scripts")]
 mod script;
+#[cfg(feature = "specs")]
+mod spec;

@@ -1,0 +1,195 @@
+//! What the linter reports.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::spec::SpecError;
+use crate::spec::files::Files;
+use crate::spec::text::{Node, NodeId};
+
+/// How much a finding matters.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// The document is invalid.
+    Error,
+    /// It is valid, but unwise.
+    Warning,
+    /// It could help its readers more.
+    Hint,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Hint => "hint",
+        })
+    }
+}
+
+/// One thing that the linter found. It displays as `file:line:column: severity: message [rule]`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The file.
+    pub file: String,
+    /// The line, from 1.
+    pub line: usize,
+    /// The column in characters, from 1.
+    pub column: usize,
+    /// The JSON pointer, in that file, of the value to change or add.
+    pub pointer: String,
+    /// How much it matters.
+    pub severity: Severity,
+    /// The rule's id, such as `operation-id`.
+    pub rule: &'static str,
+    /// What is wrong.
+    pub message: String,
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self {
+            file,
+            line,
+            column,
+            severity,
+            message,
+            rule,
+            ..
+        } = self;
+        write!(f, "{file}:{line}:{column}: {severity}: {message} [{rule}]")
+    }
+}
+
+/// All findings of a spec, by file and position. It displays as their counts.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct Findings(Vec<Finding>);
+
+impl Findings {
+    /// Each finding.
+    pub fn iter(&self) -> impl Iterator<Item = &Finding> {
+        self.0.iter()
+    }
+
+    /// How many have this severity.
+    pub fn count(&self, severity: Severity) -> usize {
+        self.iter()
+            .filter(|finding| finding.severity == severity)
+            .count()
+    }
+
+    /// A syntax error as the one finding of its document; any other error stays one.
+    pub(in crate::spec) fn of_error(error: SpecError) -> Result<Self, SpecError> {
+        let SpecError::Syntax {
+            file,
+            line,
+            column,
+            problem: message,
+        } = error
+        else {
+            return Err(error);
+        };
+        Ok(Self(vec![Finding {
+            file,
+            line,
+            column,
+            pointer: String::new(),
+            severity: Severity::Error,
+            rule: "syntax",
+            message,
+        }]))
+    }
+}
+
+impl fmt::Display for Findings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let counts =
+            [Severity::Error, Severity::Warning, Severity::Hint].map(|severity| {
+                match self.count(severity) {
+                    1 => format!("1 {severity}"),
+                    count => format!("{count} {severity}s"),
+                }
+            });
+        f.write_str(&counts.join(", "))
+    }
+}
+
+/// A rule's id and severity.
+#[derive(Clone, Copy)]
+pub(super) struct Rule(pub &'static str, pub Severity);
+
+struct Noted {
+    at: NodeId,
+    /// The key that is missing there.
+    absent: Option<&'static str>,
+    rule: Rule,
+    message: String,
+}
+
+/// Collects findings, and works out their positions at the end in one pass over each file.
+#[derive(Default)]
+pub(super) struct Notes(Vec<Noted>);
+
+impl Notes {
+    pub fn add(&mut self, at: Node<'_>, rule: Rule, message: impl Into<String>) {
+        self.0.push(Noted {
+            at: at.id(),
+            absent: None,
+            rule,
+            message: message.into(),
+        });
+    }
+
+    /// Notes it if `owner` has no `key`.
+    pub fn expect(
+        &mut self,
+        owner: Node<'_>,
+        key: &'static str,
+        rule: Rule,
+        noun: impl fmt::Display,
+    ) {
+        if owner.get(key).is_none() {
+            self.0.push(Noted {
+                at: owner.id(),
+                absent: Some(key),
+                rule,
+                message: format!("{noun} has no `{key}`"),
+            });
+        }
+    }
+
+    pub fn finish(mut self, files: &Files) -> Findings {
+        let place = |noted: &Noted| files.node(noted.at).label().start();
+        self.0
+            .sort_by_cached_key(|noted| (noted.at.file, place(noted), noted.rule.1));
+        let mut findings = Vec::with_capacity(self.0.len());
+        for group in self.0.chunk_by(|a, b| a.at.file == b.at.file) {
+            let file = group[0].at.file;
+            let mut positions = files.all[file as usize].tree.positions();
+            for noted in group {
+                let (line, column) = positions.advance(place(noted));
+                let pointer = files.node(noted.at).pointer()
+                    + &noted
+                        .absent
+                        .map(|key| format!("/{key}"))
+                        .unwrap_or_default();
+                let Rule(rule, severity) = noted.rule;
+                findings.push(Finding {
+                    file: files.shown(file),
+                    line,
+                    column,
+                    pointer,
+                    severity,
+                    rule,
+                    message: noted.message.clone(),
+                });
+            }
+        }
+        findings.dedup();
+        Findings(findings)
+    }
+}

@@ -1,0 +1,9 @@
+//! Finds what makes a document invalid (errors), unwise (warnings) or less helpful (hints).
+
+mod finding;
+mod paths;
+mod shapes;
+mod walk;
+
+pub use finding::{Finding, Findings, Severity};
+pub(super) use walk::lint;

@@ -1,0 +1,247 @@
+//! Compares requests and responses with what an operation documents.
+
+use serde_json::Value;
+
+use super::media::{Media, is_json};
+use super::model::{Location, Operation, Parameter, Style};
+use crate::exchange::Headers;
+use crate::spec::{Problem, Schema};
+
+/// A request as a server received it.
+#[derive(Debug, Clone, Copy)]
+pub struct Incoming<'a> {
+    /// The path's parameters by name, decoded.
+    pub path: &'a [(String, String)],
+    /// The query's names and values in order, decoded.
+    pub query: &'a [(String, String)],
+    /// Its headers, `Cookie` and `Content-Type` among them.
+    pub headers: &'a Headers,
+    /// Its body; empty when it has none.
+    pub body: &'a [u8],
+}
+
+impl Operation {
+    /// Every way in which a request's parameters, content type and body break this operation.
+    pub fn validate_request(&self, request: &Incoming<'_>) -> Vec<Problem> {
+        let mut problems: Vec<Problem> = self
+            .parameters
+            .iter()
+            .flat_map(|parameter| parameter.validate(request))
+            .collect();
+        let content_type = request.headers.get("content-type");
+        match &self.body {
+            Some(body)
+                if request.body.is_empty()
+                    && body.required
+                    && !accepts_nothing(&body.content, content_type) =>
+            {
+                problems.push(Problem::new("body", "is required"));
+            }
+            Some(body) if !request.body.is_empty() => {
+                problems.extend(validate_body(&body.content, content_type, request.body))
+            }
+            _ => {}
+        }
+        problems
+    }
+
+    /// Every way in which a response breaks this operation: an undocumented status or content type,
+    /// or a JSON body that does not fit its schema.
+    pub fn validate_response(
+        &self,
+        status: u16,
+        content_type: Option<&str>,
+        body: &[u8],
+    ) -> Vec<Problem> {
+        let Some(response) = self.response(status) else {
+            let documented: Vec<&str> = self
+                .responses
+                .iter()
+                .map(|response| response.status.as_str())
+                .collect();
+            let documented = if documented.is_empty() {
+                "no response".to_owned()
+            } else {
+                documented.join(", ")
+            };
+            return vec![Problem::new(
+                "status",
+                format!(
+                    "{status} is not documented; {} has {documented}",
+                    self.key()
+                ),
+            )];
+        };
+        if self.method == "HEAD"
+            || matches!(status, 204 | 304)
+            || !response.content.iter().any(Media::is_json)
+        {
+            return Vec::new();
+        }
+        // Vendors' JSON types stand in for each other, and a server may name none.
+        let documented = content_type
+            .filter(|given| !is_json(given) || Media::matching(&response.content, given).is_some());
+        let json = || Media::preferred(&response.content).map(Media::content_type);
+        validate_body(&response.content, documented.or_else(json), body)
+    }
+}
+
+/// Whether an empty body is a body of this type, as an empty form or text is.
+fn accepts_nothing(content: &[Media], content_type: Option<&str>) -> bool {
+    content_type
+        .is_some_and(|given| !is_json(given) && validate_body(content, Some(given), b"").is_empty())
+}
+
+pub(super) fn validate_body(
+    content: &[Media],
+    content_type: Option<&str>,
+    body: &[u8],
+) -> Vec<Problem> {
+    let given = content_type.unwrap_or("application/octet-stream");
+    let Some(media) = Media::matching(content, given) else {
+        if content.is_empty() {
+            return Vec::new();
+        }
+        let documented: Vec<&str> = content
+            .iter()
+            .map(|media| media.media_type.as_str())
+            .collect();
+        let found = content_type.map_or_else(
+            || "is missing".to_owned(),
+            |given| format!("{given} is not documented"),
+        );
+        return vec![Problem::new(
+            "header Content-Type",
+            format!("{found}; expected {}", documented.join(" or ")),
+        )];
+    };
+    let value = match &media.schema {
+        Some(_) if is_json(given) => {
+            match serde_json::from_slice(body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(body)) {
+                Ok(value) => value,
+                Err(error) => return vec![Problem::new("body", format!("is not JSON: {error}"))],
+            }
+        }
+        Some(schema) if media.is_form() => schema.read_fields(
+            &form_urlencoded::parse(body)
+                .into_owned()
+                .collect::<Vec<_>>(),
+        ),
+        _ => return Vec::new(),
+    };
+    media
+        .schema
+        .iter()
+        .flat_map(|schema| schema.validate(&value))
+        .map(|problem| problem.within("body ", false))
+        .collect()
+}
+
+impl Parameter {
+    fn validate(&self, request: &Incoming<'_>) -> Vec<Problem> {
+        let place = || format!("{} {}", self.location.name(), self.name);
+        let value = match &self.schema {
+            Some(schema)
+                if self.location == Location::Query
+                    && self.style != Style::Json
+                    && schema.is_object() =>
+            {
+                self.object_in(request.query, schema)
+            }
+            _ => self.value_in(request),
+        };
+        match (value, &self.schema) {
+            (None, _) if self.required => vec![Problem::new(place(), "is required")],
+            (Some(value), Some(schema)) => schema
+                .validate(&value)
+                .into_iter()
+                .map(|problem| problem.within(&place(), true))
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    fn value_in(&self, request: &Incoming<'_>) -> Option<Value> {
+        fn named<'a>(pairs: &'a [(String, String)], name: &str) -> Vec<&'a str> {
+            pairs
+                .iter()
+                .filter(|(own, _)| own == name)
+                .map(|(_, value)| value.as_str())
+                .collect()
+        }
+        let mut texts = match self.location {
+            Location::Path => named(request.path, &self.name),
+            Location::Query => named(request.query, &self.name),
+            Location::Header => request.headers.get_all(&self.name).collect(),
+            Location::Cookie => {
+                let cookies = request
+                    .headers
+                    .get_all("cookie")
+                    .flat_map(|line| line.split(';'));
+                cookies
+                    .filter_map(|cookie| cookie.trim().strip_prefix(&self.name)?.strip_prefix('='))
+                    .collect()
+            }
+        };
+        let last = *texts.last()?;
+        Some(match (&self.schema, self.style) {
+            (Some(_), Style::Json) => serde_json::from_str(last).unwrap_or_else(|_| last.into()),
+            (Some(schema), Style::Joined(separator)) if schema.is_object() => {
+                schema.read_fields(&joined_fields(last, separator))
+            }
+            (Some(schema), style) => {
+                if let (Style::Joined(separator), true) = (style, schema.is_list()) {
+                    texts = texts
+                        .iter()
+                        .flat_map(|text| text.split(separator))
+                        .map(str::trim)
+                        .collect();
+                }
+                schema.read_texts(&texts)
+            }
+            (None, _) => last.into(),
+        })
+    }
+
+    fn object_in(&self, query: &[(String, String)], schema: &Schema) -> Option<Value> {
+        let fields: Vec<(String, String)> = match self.style {
+            Style::Joined(separator) => joined_fields(
+                &query.iter().rfind(|(name, _)| *name == self.name)?.1,
+                separator,
+            ),
+            Style::Deep => {
+                let field = |name: &str| {
+                    Some(
+                        name.strip_prefix(&self.name)?
+                            .strip_prefix('[')?
+                            .replacen(']', "", 1),
+                    )
+                };
+                query
+                    .iter()
+                    .filter_map(|(name, value)| Some((field(name)?, value.clone())))
+                    .collect()
+            }
+            _ => query
+                .iter()
+                .filter(|(name, _)| schema.may_have(name))
+                .cloned()
+                .collect(),
+        };
+        (!fields.is_empty()).then(|| schema.read_fields(&fields))
+    }
+}
+
+/// The fields of `a,1,b,2` or `a=1,b=2`.
+fn joined_fields(text: &str, separator: char) -> Vec<(String, String)> {
+    let parts: Vec<&str> = text.split([separator, '=']).collect();
+    parts
+        .chunks(2)
+        .map(|pair| {
+            (
+                pair[0].to_owned(),
+                pair.get(1).copied().unwrap_or_default().to_owned(),
+            )
+        })
+        .collect()
+}

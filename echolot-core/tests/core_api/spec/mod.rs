@@ -1,0 +1,28 @@
+//! OpenAPI documents.
+
+mod documents;
+mod edits;
+mod lint;
+mod operations;
+
+use echolot_core::spec::Spec;
+
+/// An OpenAPI 3.0 document with these paths, and whatever follows them.
+fn spec(paths: &str) -> Spec {
+    let head = "openapi: 3.0.3\ninfo: {title: Shop, version: '1'}\npaths:\n";
+    Spec::parse("shop.yaml", format!("{head}{paths}")).unwrap()
+}
+
+/// The public documents, or none when they are not at hand.
+fn public_documents() -> Vec<std::path::PathBuf> {
+    let folder = echolot_testkit::test_data("openapi");
+    let entries = folder
+        .into_iter()
+        .flat_map(|folder| std::fs::read_dir(folder).unwrap());
+    let mut paths: Vec<_> = entries
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension().is_some())
+        .collect();
+    paths.sort();
+    paths
+}
