@@ -1,1 +1,50 @@
-//! The `send` module.
+//! The engine: from a saved request to a checked response.
+//!
+//! An [`Engine`] holds one session's state. It acts as the user until
+//! [`for_agent`](Engine::for_agent) puts a [`Gate`](crate::effect::Gate) before every effect and a
+//! mask over every response.
+//!
+//! A send has stages, each with its own type: a [`SendSpec`] names what to send, a [`Job`] has read
+//! the files, preparing fills in the templates, the gate admits the result, and an [`Exchange`] is
+//! what came of it.
+
+mod address;
+mod auth;
+mod builder;
+mod capture;
+mod content;
+mod curl;
+mod engine;
+mod error;
+mod fill;
+mod foresee;
+mod graphql;
+mod job;
+mod lineage;
+mod network;
+mod outcome;
+mod prepare;
+mod responses;
+mod scope;
+mod spec;
+mod summary;
+mod travel;
+mod variables;
+mod wire;
+
+pub use builder::EngineBuilder;
+pub use capture::{CaptureResult, Captured};
+pub use engine::Engine;
+pub use error::SendError;
+pub use foresee::Foresight;
+pub use job::Job;
+pub use network::NetworkOptions;
+pub use outcome::{Exchange, Redirect};
+pub use spec::{Round, SendSpec};
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Locks state that stays valid even if a holder panicked.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -65,6 +65,17 @@ impl Workspace {
         Ok(workspace)
     }
 
+    /// Stands in where there is no workspace, to send a request that has no file. It has no
+    /// variables, and its paths are relative to the current directory.
+    pub fn none() -> Self {
+        Self(Arc::default())
+    }
+
+    /// Whether this is [`Self::none`].
+    pub fn is_none(&self) -> bool {
+        self.root().as_os_str().is_empty()
+    }
+
     /// Makes a workspace in `directory`, which may exist and hold other files.
     pub fn init(directory: impl AsRef<Path>, name: &str) -> Result<Self, WorkspaceError> {
         let directory = directory.as_ref();
@@ -142,6 +153,9 @@ impl Workspace {
 
     /// The content of `workspace.toml`.
     pub fn manifest(&self) -> Result<Arc<Manifest>, WorkspaceError> {
+        if self.is_none() {
+            return Ok(Arc::default());
+        }
         let load = |disk: &mut Disk<'_>| layout::load(disk, MANIFEST);
         let manifest = self.0.manifest.get(self.root(), &(), load)?;
         manifest.ok_or_else(|| WorkspaceError::NoWorkspace(self.root().to_owned()))

@@ -1,0 +1,48 @@
+//! The trait that stands between an agent and every effect.
+
+use async_trait::async_trait;
+
+use super::Effect;
+use crate::workspace::ChangeSet;
+
+/// Judges the effects of one tool call.
+///
+/// Effects hold real values. A gate masks whatever it shows or keeps of them.
+#[async_trait]
+pub trait Gate: Send + Sync {
+    /// Announces everything that the call can foresee, so that it costs one question at most.
+    /// Nothing has happened yet, and each effect still comes to [`admit`](Self::admit).
+    async fn foresee(&self, effects: &[Effect]) -> Result<(), Refusal>;
+
+    /// Called right before an effect happens. Asks only if the effect was not foreseen.
+    async fn admit(&self, effect: &Effect) -> Result<(), Refusal>;
+
+    /// Called after admitted changes were written.
+    fn applied(&self, changes: &ChangeSet);
+}
+
+/// Why an effect did not happen.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    /// The user said no.
+    #[error("the user denied this{}", reason.as_ref().map(|r| format!(": {r}")).unwrap_or_default())]
+    Denied {
+        /// What the user added, if anything.
+        reason: Option<String>,
+    },
+    /// The question got no answer in time.
+    #[error("nobody answered the question in time, so this was not done")]
+    TimedOut,
+    /// A rule or a limit forbids it.
+    #[error("refused by a rule: {reason}")]
+    Rule {
+        /// The rule, and where it is set.
+        reason: String,
+    },
+    /// It needs an approval, and the session has no approver.
+    #[error("this needs approval and there is nobody to ask: {reason}")]
+    NobodyToAsk {
+        /// What needs approval, and how to allow it.
+        reason: String,
+    },
+}

@@ -1,0 +1,118 @@
+//! The descriptions of effects.
+
+use std::sync::Arc;
+
+use echolot_policy::{Action, Fingerprint, Host};
+
+use crate::exchange::SentRequest;
+use crate::workspace::{ChangeSet, ItemPath};
+
+/// Something with consequences outside this process.
+#[derive(Debug, Clone)]
+pub enum Effect {
+    /// A request goes out.
+    Send(Box<SendEffect>),
+    /// Files of the workspace are written or moved to the trash.
+    Change(Arc<ChangeSet>),
+    /// A program is started.
+    Command(CommandEffect),
+    /// A flow runs.
+    Flow(FlowEffect),
+    /// Anything else, described by whoever does it.
+    Other(OtherEffect),
+}
+
+/// One request, as it would go out.
+#[derive(Debug, Clone)]
+pub struct SendEffect {
+    /// The saved request that it comes from.
+    pub request: Option<ItemPath>,
+    /// Why it is sent.
+    pub cause: SendCause,
+    /// Method, address, headers and the start of the body. In a foreseen send, variables that an
+    /// earlier request has yet to capture stand as `{{name}}`.
+    pub sent: SentRequest,
+    /// Where it goes.
+    pub host: Host,
+    /// Whether it only reads: GET, HEAD or OPTIONS without a file, a GraphQL query, an MCP read.
+    pub safe: bool,
+    /// The environment that it is sent in.
+    pub environment: Option<EnvironmentUse>,
+    /// The secrets that it carries, in any form.
+    pub secrets: Vec<SecretUse>,
+    /// A digest of the request's definition, before variables and dynamic values are filled in.
+    /// With the method, host and environment it identifies "the same send".
+    pub definition: Fingerprint,
+    /// Whether a foreseen send may happen any number of times, as in a loop, or only once.
+    pub repeats: bool,
+}
+
+/// Why a request is sent.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SendCause {
+    /// It was asked for, or another request needs its response.
+    Request,
+    /// A server redirected to it.
+    Redirect,
+    /// It fetches an access token.
+    Token,
+    /// A script sends it.
+    Script,
+}
+
+/// The environment of a send.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct EnvironmentUse {
+    /// Its file name without the suffix.
+    pub slug: String,
+    /// Its display name.
+    pub name: String,
+    /// Whether every send in it needs approval.
+    pub protected: bool,
+}
+
+/// A secret in a send.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SecretUse {
+    /// The variable's name.
+    pub name: String,
+    /// The slug of the environment that the value belongs to or was obtained in. It can differ
+    /// from the environment of the send.
+    pub environment: Option<String>,
+}
+
+/// A program to start.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct CommandEffect {
+    /// The program.
+    pub program: String,
+    /// Its arguments.
+    pub arguments: Vec<String>,
+    /// The variables that it is given.
+    pub variables: Vec<(String, String)>,
+    /// The folder that it starts in.
+    pub directory: std::path::PathBuf,
+}
+
+/// A flow to run. Its sends and writes are effects of their own.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct FlowEffect {
+    /// Its file name without the suffix.
+    pub slug: String,
+    /// A digest of the flow, its requests and its sub-flows.
+    pub version: Fingerprint,
+    /// Whether the user has permitted this version for agents.
+    pub offered: bool,
+    /// What it does besides sending, a line each: files, variables, tools, sub-flows, questions.
+    pub steps: Vec<String>,
+}
+
+/// An effect that the engine does not perform itself.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct OtherEffect {
+    /// What it counts as.
+    pub action: Action,
+    /// What will happen, for the question.
+    pub description: String,
+}

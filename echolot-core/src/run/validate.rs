@@ -1,0 +1,146 @@
+//! Finding what would stop a request, without sending anything.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use crate::check;
+use crate::send::{Engine, SendError, SendSpec};
+use crate::workspace::{Content, ItemPath, Request, WorkspaceError};
+
+/// What [`validate`] found.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Validation {
+    /// The requests that it looked at.
+    pub requests: usize,
+    /// Problems and notes, in the workspace's order.
+    pub findings: Vec<Finding>,
+}
+
+/// One problem or note.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The request. Absent where the message names a file.
+    pub path: Option<ItemPath>,
+    /// What was found, masked.
+    pub message: String,
+    /// Whether it stops something. If not, it is a note on what only a run can tell.
+    pub is_problem: bool,
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(path) = &self.path {
+            write!(f, "{path}: ")?;
+        }
+        write!(
+            f,
+            "{}{}",
+            if self.is_problem { "" } else { "note: " },
+            self.message
+        )
+    }
+}
+
+impl Validation {
+    /// The number of findings that are problems.
+    pub fn problems(&self) -> usize {
+        self.findings
+            .iter()
+            .filter(|finding| finding.is_problem)
+            .count()
+    }
+
+    fn add(&mut self, path: Option<&ItemPath>, message: impl ToString, is_problem: bool) {
+        self.findings.push(Finding {
+            path: path.cloned(),
+            message: message.to_string(),
+            is_problem,
+        });
+    }
+
+    fn broken<T>(&mut self, file: Result<T, impl ToString>) -> Option<T> {
+        file.map_err(|error| self.add(None, error, true)).ok()
+    }
+
+    fn request(
+        &mut self,
+        engine: &Engine,
+        path: &ItemPath,
+        request: &Request,
+        captured: &HashSet<&str>,
+    ) {
+        let here = Some(path);
+        for assertion in request
+            .assertions
+            .iter()
+            .filter(|assertion| assertion.enabled)
+        {
+            if let Err(problem) = check::validate(assertion) {
+                self.add(here, problem, true);
+            }
+        }
+        match engine
+            .load(SendSpec::saved(path.clone()))
+            .and_then(|job| job.draft())
+        {
+            Ok((_, gaps)) => {
+                for (name, error) in gaps.variables {
+                    match captured.contains(name.as_str()) {
+                        true => self.add(here, format!("`{name}` comes from a capture"), false),
+                        false => self.add(here, error, true),
+                    }
+                }
+                for other in gaps.fetched.union(&gaps.expected) {
+                    self.add(here, format!("it uses the response of {other}"), false);
+                }
+            }
+            Err(SendError::Unsupported(what)) => {
+                self.add(here, format!("{what} is kept, but cannot be sent"), false)
+            }
+            Err(SendError::Workspace(error @ WorkspaceError::Invalid { .. })) => {
+                self.add(None, error, true)
+            }
+            Err(error) => self.add(here, error, true),
+        }
+    }
+}
+
+/// Parses every file of the engine's workspace, and fills in every request in its environment.
+pub fn validate(engine: &Engine) -> Result<Validation, WorkspaceError> {
+    let (workspace, mut validation) = (engine.workspace(), Validation::default());
+    for slug in workspace.environment_slugs()? {
+        validation.broken(workspace.environment(&slug));
+    }
+    for slug in workspace.mcp_server_slugs()? {
+        validation.broken(workspace.mcp_server(&slug));
+    }
+    validation.broken(workspace.folder(&ItemPath::root()));
+    let items = workspace.walk(&ItemPath::root())?;
+    validation.requests = items.iter().filter(|item| !item.is_folder()).count();
+    let mut requests = Vec::new();
+    for (item, content) in items.iter().zip(workspace.contents(&items)) {
+        if let Some(Content::Request(request)) = validation.broken(content) {
+            requests.push((&item.path, request));
+        }
+    }
+    let captures = requests.iter().flat_map(|(_, request)| &request.captures);
+    let captured = captures
+        .filter(|capture| capture.enabled)
+        .map(|capture| capture.variable.as_str())
+        .collect();
+    for (path, request) in &requests {
+        validation.request(engine, path, request, &captured);
+    }
+
+    // A broken folder is met once for each request in it.
+    let mut seen = HashSet::new();
+    validation
+        .findings
+        .retain(|finding| seen.insert(finding.clone()));
+    for finding in &mut validation.findings {
+        finding.message = engine.redactor().redact(&finding.message).into_string();
+    }
+    Ok(validation)
+}

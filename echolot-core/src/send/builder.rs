@@ -1,0 +1,100 @@
+//! Setting up an engine.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, Once};
+
+use super::engine::Shared;
+use super::{Engine, NetworkOptions, SendError};
+use crate::secret::{Redactor, Secrets};
+use crate::workspace::Workspace;
+
+/// Makes an [`Engine`]. By default it has no environment, no secrets and no process variables,
+/// and keeps nothing on disk.
+#[derive(Debug)]
+#[must_use]
+pub struct EngineBuilder {
+    workspace: Workspace,
+    environment: Option<String>,
+    secrets: Secrets,
+    redactor: Redactor,
+    process_variables: HashMap<String, String>,
+    options: NetworkOptions,
+}
+
+impl EngineBuilder {
+    pub(super) fn new(workspace: Workspace) -> Self {
+        Self {
+            workspace,
+            environment: None,
+            secrets: Secrets::default(),
+            redactor: Redactor::new(),
+            process_variables: HashMap::new(),
+            options: NetworkOptions::default(),
+        }
+    }
+
+    /// The active environment, by slug or name.
+    pub fn environment(mut self, environment: impl Into<String>) -> Self {
+        self.environment = Some(environment.into());
+        self
+    }
+
+    /// Where the values of secret variables come from.
+    pub fn secrets(mut self, secrets: Secrets) -> Self {
+        self.secrets = secrets;
+        self
+    }
+
+    /// The redactor that learns every secret the engine meets.
+    pub fn redactor(mut self, redactor: Redactor) -> Self {
+        self.redactor = redactor;
+        self
+    }
+
+    /// What `{{$env(name)}}` reads. Agents never see these.
+    pub fn process_variables(
+        mut self,
+        variables: impl IntoIterator<Item = (String, String)>,
+    ) -> Self {
+        self.process_variables = variables.into_iter().collect();
+        self
+    }
+
+    /// Time limits, the proxy and certificates.
+    pub fn network(mut self, options: NetworkOptions) -> Self {
+        self.options = options;
+        self
+    }
+
+    /// The engine, acting as the user. It fails if the environment does not exist.
+    pub fn build(self) -> Result<Engine, SendError> {
+        let Self {
+            workspace,
+            environment,
+            secrets,
+            redactor,
+            process_variables,
+            options,
+        } = self;
+        let shared = Shared {
+            workspace,
+            secrets,
+            redactor,
+            process_variables,
+            options,
+            environment: Mutex::default(),
+            clients: super::wire::Clients::default(),
+            cookies: Mutex::default(),
+            held: Mutex::default(),
+            responses: Mutex::default(),
+            taught: Once::new(),
+            taught_supplied: Once::new(),
+        };
+        let engine = Engine {
+            shared: Arc::new(shared),
+            actor: Arc::default(),
+        };
+        engine.use_environment(environment.as_deref())?;
+        Ok(engine)
+    }
+}

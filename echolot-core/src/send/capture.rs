@@ -1,0 +1,136 @@
+//! Keeping values of a response in variables.
+
+use super::{Job, lock};
+use crate::exchange::{Response, Selector, extract};
+use crate::secret::{Redactor, is_credential_name, mask_for};
+use crate::workspace::{Capture, CaptureScope, CaptureSource};
+
+const BODY_LIMIT: u64 = 32 << 20;
+
+/// What came of one capture.
+#[derive(Debug, Clone)]
+pub struct CaptureResult {
+    /// The variable's name.
+    pub variable: String,
+    /// The value, or why the variable stays as it was.
+    pub outcome: Result<Captured, String>,
+}
+
+/// A value that the session holds for a variable. It is data: tokens in it are never expanded.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Captured {
+    /// The variable's name.
+    pub variable: String,
+    /// The value.
+    pub value: String,
+    /// Whether it is a secret.
+    pub secret: bool,
+    /// The level that it belongs to.
+    pub scope: CaptureScope,
+    /// The slug of the environment that it was obtained in.
+    pub environment: Option<String>,
+}
+
+impl std::fmt::Debug for Captured {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Captured")
+            .field("variable", &self.variable)
+            .finish_non_exhaustive()
+    }
+}
+
+impl CaptureResult {
+    pub(super) fn mask(&mut self, redactor: &Redactor) {
+        match &mut self.outcome {
+            Ok(captured) if captured.secret => captured.value = mask_for(&captured.variable),
+            Ok(Captured { value: text, .. }) | Err(text) => {
+                *text = redactor.redact_result(text).into_string()
+            }
+        }
+    }
+}
+
+impl Job {
+    /// Runs the request's captures, and holds their values for the session.
+    pub(super) fn capture(&self, response: &Response) -> Vec<CaptureResult> {
+        let mut captures: Vec<_> = self
+            .lineage
+            .request
+            .captures
+            .iter()
+            .filter(|it| it.enabled)
+            .enumerate()
+            .collect();
+        // Secrets first, so that no other capture can take a piece of one.
+        captures.sort_by_key(|(_, capture)| !self.is_secret(capture));
+        let mut results: Vec<_> = (captures.into_iter())
+            .map(|(index, capture)| {
+                let outcome = self.value_for(capture, response);
+                if let Ok(captured) = &outcome {
+                    lock(&self.engine.shared.held).set(captured.clone(), self.engine.redactor());
+                }
+                (
+                    index,
+                    CaptureResult {
+                        variable: capture.variable.clone(),
+                        outcome,
+                    },
+                )
+            })
+            .collect();
+        results.sort_by_key(|(index, _)| *index);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+
+    fn is_secret(&self, capture: &Capture) -> bool {
+        let name = &capture.variable;
+        let mut declarations = self.lineage.levels().flat_map(|(_, variables)| variables);
+        capture.secret
+            || (self.engine.is_agent() && is_credential_name(name))
+            || declarations.any(|variable| variable.secret && variable.name == *name)
+    }
+
+    fn value_for(&self, capture: &Capture, response: &Response) -> Result<Captured, String> {
+        if response.status >= 400 {
+            return Err(format!("the status is {}", response.status));
+        }
+        let selector = selector(capture)?;
+        let in_head = matches!(
+            selector,
+            Selector::Header(_) | Selector::Cookie(_) | Selector::Status
+        );
+        if !in_head && response.size > BODY_LIMIT {
+            return Err("the body is larger than 32 MB".to_owned());
+        }
+        let found =
+            extract(response, &selector, self.engine.view()).map_err(|error| error.to_string())?;
+        Ok(Captured {
+            variable: capture.variable.clone(),
+            secret: found.secret
+                || self.is_secret(capture)
+                || self.engine.redactor().holds_secret(&found.text),
+            value: found.text,
+            scope: capture.scope,
+            environment: self.lineage.environment_slug(),
+        })
+    }
+}
+
+fn selector(capture: &Capture) -> Result<Selector, String> {
+    let path = capture.path.clone();
+    Ok(match capture.from {
+        CaptureSource::Json => Selector::JsonPath(path),
+        CaptureSource::Form => Selector::Form(path),
+        CaptureSource::Xml => Selector::XPath(path),
+        CaptureSource::Header => Selector::Header(path),
+        CaptureSource::Cookie => Selector::Cookie(path),
+        CaptureSource::Status => Selector::Status,
+        CaptureSource::Body => Selector::Body,
+        other => {
+            return Err(format!(
+                "capturing from `{}` is not supported",
+                other.as_str()
+            ));
+        }
+    })
+}

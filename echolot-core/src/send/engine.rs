@@ -1,0 +1,207 @@
+//! One session's state, and who is acting on it.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::{Arc, Mutex, Once};
+
+use super::responses::Responses;
+use super::variables::Held;
+use super::wire::{Clients, Jar};
+use super::{EngineBuilder, Exchange, Job, NetworkOptions, SendError, SendSpec, lock};
+use crate::effect::{Effect, Gate, Refusal};
+use crate::secret::{Redactor, Secrets};
+use crate::workspace::{ChangeSet, Environment, Workspace, WorkspaceError};
+
+/// Sends requests and writes changes for one session. Clones share its cookies, captured values,
+/// responses and connections.
+#[derive(Clone)]
+pub struct Engine {
+    pub(super) shared: Arc<Shared>,
+    pub(super) actor: Arc<Actor>,
+}
+
+pub(super) struct Shared {
+    pub workspace: Workspace,
+    pub secrets: Secrets,
+    pub redactor: Redactor,
+    pub process_variables: HashMap<String, String>,
+    pub options: NetworkOptions,
+    /// The slug of the active environment.
+    pub environment: Mutex<Option<String>>,
+    pub clients: Clients,
+    pub cookies: Mutex<Jar>,
+    pub held: Mutex<Held>,
+    pub responses: Mutex<Responses>,
+    pub taught: Once,
+    pub taught_supplied: Once,
+}
+
+pub(super) struct Actor {
+    pub origin: String,
+    /// Present for an agent.
+    pub gate: Option<Arc<dyn Gate>>,
+    /// An agent's exchanges, as it saw them.
+    pub sent: Arc<Mutex<Vec<Arc<Exchange>>>>,
+}
+
+impl Default for Actor {
+    fn default() -> Self {
+        Self {
+            origin: "user".to_owned(),
+            gate: None,
+            sent: Arc::default(),
+        }
+    }
+}
+
+impl Engine {
+    /// Starts setting up an engine for `workspace`.
+    pub fn builder(workspace: Workspace) -> EngineBuilder {
+        EngineBuilder::new(workspace)
+    }
+
+    /// The same session, acting for an agent: `gate` admits every effect, responses are masked,
+    /// and files outside the workspace and process variables are out of reach. `origin` names the
+    /// agent in the history.
+    #[must_use]
+    pub fn for_agent(&self, origin: impl Into<String>, gate: Arc<dyn Gate>) -> Self {
+        let actor = Actor {
+            origin: origin.into(),
+            gate: Some(gate),
+            sent: Arc::default(),
+        };
+        Self {
+            shared: self.shared.clone(),
+            actor: Arc::new(actor),
+        }
+    }
+
+    /// The same engine, with another name in the history, such as `runner`. An agent keeps its own.
+    #[must_use]
+    pub fn named(&self, origin: impl Into<String>) -> Self {
+        if self.is_agent() {
+            return self.clone();
+        }
+        let actor = Actor {
+            origin: origin.into(),
+            ..Actor::default()
+        };
+        Self {
+            shared: self.shared.clone(),
+            actor: Arc::new(actor),
+        }
+    }
+
+    /// Whether this engine acts for an agent.
+    pub fn is_agent(&self) -> bool {
+        self.actor.gate.is_some()
+    }
+
+    /// Who is acting: `user`, or the name that was given.
+    pub fn origin(&self) -> &str {
+        &self.actor.origin
+    }
+
+    /// The workspace. Write to it through [`apply`](Self::apply), which asks the gate.
+    pub fn workspace(&self) -> &Workspace {
+        &self.shared.workspace
+    }
+
+    /// Where the values of secret variables come from.
+    pub fn secrets(&self) -> &Secrets {
+        &self.shared.secrets
+    }
+
+    /// The redactor, which knows every secret that the session has used or captured.
+    pub fn redactor(&self) -> &Redactor {
+        &self.shared.redactor
+    }
+
+    /// The redactor through which an agent sees responses; `None` for the user.
+    pub fn view(&self) -> Option<&Redactor> {
+        self.is_agent().then_some(&self.shared.redactor)
+    }
+
+    /// The active environment.
+    pub fn environment(&self) -> Result<Option<Arc<Environment>>, WorkspaceError> {
+        self.environment_or(None)
+    }
+
+    /// The environment with this slug or name, or else the active one.
+    pub fn environment_or(
+        &self,
+        name: Option<&str>,
+    ) -> Result<Option<Arc<Environment>>, WorkspaceError> {
+        let name = name
+            .map(str::to_owned)
+            .or_else(|| lock(&self.shared.environment).clone());
+        name.map(|name| self.workspace().environment(&name))
+            .transpose()
+    }
+
+    /// Makes an environment, by slug or name, the active one of the session.
+    pub fn use_environment(&self, name: Option<&str>) -> Result<(), WorkspaceError> {
+        let environment = name
+            .map(|name| self.workspace().environment(name))
+            .transpose()?;
+        *lock(&self.shared.environment) = environment.map(|environment| environment.slug.clone());
+        Ok(())
+    }
+
+    /// Sends a request, and runs its captures and checks.
+    pub async fn send(&self, spec: SendSpec) -> Result<Arc<Exchange>, SendError> {
+        self.load(spec)?.send().await
+    }
+
+    /// Reads the files of a request, to send it later just as it is now.
+    pub fn load(&self, spec: SendSpec) -> Result<Job, SendError> {
+        Job::load(self.clone(), spec)
+    }
+
+    /// Writes changes to the workspace, if the gate admits them.
+    pub async fn apply(&self, changes: ChangeSet) -> Result<(), SendError> {
+        if changes.is_empty() {
+            return Ok(());
+        }
+        let changes = Arc::new(changes);
+        self.admit(&Effect::Change(changes.clone())).await?;
+        self.workspace().apply(&changes)?;
+        self.actor
+            .gate
+            .as_ref()
+            .inspect(|gate| gate.applied(&changes));
+        Ok(())
+    }
+
+    /// Tells the gate all that is about to happen, so that it asks one question at most.
+    pub async fn foresee(&self, effects: &[Effect]) -> Result<(), Refusal> {
+        match &self.actor.gate {
+            Some(gate) => gate.foresee(effects).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Asks the gate about an effect that the caller performs itself, right before it does.
+    pub async fn admit(&self, effect: &Effect) -> Result<(), Refusal> {
+        match &self.actor.gate {
+            Some(gate) => gate.admit(effect).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Like [`admit`](Self::admit), but describes the effect only if there is a gate.
+    pub(super) async fn admit_with(&self, effect: impl FnOnce() -> Effect) -> Result<(), Refusal> {
+        match self.is_agent() {
+            true => self.admit(&effect()).await,
+            false => Ok(()),
+        }
+    }
+}
+
+impl fmt::Debug for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Engine")
+            .field("origin", &self.actor.origin)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,124 @@
+//! Why a request got no response.
+
+use std::error::Error;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use url::Origin;
+
+use crate::body::BodyError;
+use crate::effect::Refusal;
+use crate::secret::SecretError;
+use crate::template::TemplateError;
+use crate::workspace::{ItemPath, WorkspaceError};
+
+/// Why a send or a change did not come about. A response with an error status is no error.
+///
+/// The text may quote what was sent: pass it through the engine's redactor before showing it.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum SendError {
+    /// The gate said no.
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    /// A file of the workspace is missing or broken.
+    #[error(transparent)]
+    Workspace(#[from] WorkspaceError),
+    /// A `{{token}}` has no value.
+    #[error("{place}: {error}")]
+    Template {
+        /// The part of the request, and the environment.
+        place: String,
+        /// What is wrong with the token.
+        error: Box<TemplateError>,
+    },
+    /// A secret cannot be read or stored.
+    #[error(transparent)]
+    Secret(#[from] SecretError),
+    /// A body cannot be read.
+    #[error(transparent)]
+    Body(#[from] BodyError),
+    /// The request is malformed.
+    #[error("{0}")]
+    Invalid(String),
+    /// The request uses something that is kept in its file but cannot be sent.
+    #[error("{0} is not supported, so the request was not sent")]
+    Unsupported(String),
+    /// A file to send, or a certificate, cannot be read.
+    #[error("{}: {error}", path.display())]
+    File {
+        /// The file.
+        path: PathBuf,
+        /// Why not.
+        error: io::Error,
+    },
+    /// The connection failed.
+    #[error("{origin}: {problem}")]
+    Network {
+        /// Scheme, host and port.
+        origin: String,
+        /// What happened.
+        problem: String,
+    },
+    /// The response was not complete in time.
+    #[error("{origin}: no complete response within {} s; raise `timeout` if it needs longer", limit.as_secs_f64())]
+    TimedOut {
+        /// Scheme, host and port.
+        origin: String,
+        /// The time allowed.
+        limit: Duration,
+    },
+    /// The redirects did not end.
+    #[error("more than {0} redirects; raise `max-redirects`, or set `follow-redirects = false`")]
+    TooManyRedirects(u32),
+    /// A request whose response this one needs failed.
+    #[error("it needs the response of {path}, which failed: {error}")]
+    Dependency {
+        /// That request.
+        path: ItemPath,
+        /// Its failure.
+        error: Box<SendError>,
+    },
+    /// No response has this handle.
+    #[error("no response `{handle}`; {known}")]
+    NoResponse {
+        /// The handle that was given.
+        handle: String,
+        /// The handles that exist.
+        known: String,
+    },
+}
+
+impl SendError {
+    /// The gate's refusal, if that is the cause.
+    pub fn refusal(&self) -> Option<&Refusal> {
+        match self {
+            Self::Refused(refusal) => Some(refusal),
+            Self::Dependency { error, .. } => error.refusal(),
+            _ => None,
+        }
+    }
+
+    pub(super) fn file(path: &Path, error: io::Error) -> Self {
+        Self::File {
+            path: path.to_owned(),
+            error,
+        }
+    }
+
+    /// Keeps the root cause: the layers above it only repeat the address.
+    pub(super) fn network(origin: &Origin, error: impl Error + 'static) -> Self {
+        let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
+        let mut problem = causes.last().map(ToString::to_string).unwrap_or_default();
+        if problem.contains("invalid peer certificate") {
+            problem += "; name its authority under `trust` in [[certificates]], or with --cacert";
+        } else if problem.contains("refused") {
+            problem += "; is the server running?";
+        }
+        Self::Network {
+            origin: origin.ascii_serialization(),
+            problem,
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Fills in the parts of one request, and keeps track of the secrets that go into them.
+
+use std::path::PathBuf;
+
+use super::scope::Sources;
+use super::{Job, SendError};
+use crate::effect::SecretUse;
+use crate::template::{Escape, Renderer};
+
+/// A shorter credential that is written out in a request would mask ordinary words.
+const SHORTEST_CREDENTIAL: usize = 8;
+
+/// One pass over a request's templates, at one moment.
+pub(super) struct Filler<'a> {
+    sources: &'a Sources<'a>,
+    renderer: Renderer<'a>,
+    uses_time: bool,
+    last_held_secret: bool,
+}
+
+impl<'a> Filler<'a> {
+    pub fn new(sources: &'a Sources<'a>) -> Self {
+        let job = sources.job;
+        let renderer = Renderer::new(
+            sources,
+            job.engine.redactor(),
+            job.seed,
+            jiff::Timestamp::now(),
+        );
+        Self {
+            sources,
+            renderer: renderer.in_iteration(job.round.seed),
+            uses_time: false,
+            last_held_secret: false,
+        }
+    }
+
+    pub fn job(&self) -> &'a Job {
+        self.sources.job
+    }
+
+    /// Fills in `template`. `place` names it in an error.
+    pub fn text(&mut self, place: &str, template: &str) -> Result<String, SendError> {
+        self.escaped(place, template, Escape::None)
+    }
+
+    pub fn escaped(
+        &mut self,
+        place: &str,
+        template: &str,
+        escape: Escape,
+    ) -> Result<String, SendError> {
+        let rendered = self.renderer.render(template, escape);
+        let rendered = rendered.map_err(|error| SendError::Template {
+            place: place.to_owned(),
+            error: Box::new(error),
+        })?;
+        self.uses_time |= rendered.uses_time;
+        self.last_held_secret = !rendered.secrets.is_empty();
+        Ok(rendered.text)
+    }
+
+    /// Fills in a password, token or key, which is masked from now on even if it is no secret.
+    pub fn credential(&mut self, name: &str, template: &str) -> Result<String, SendError> {
+        let value = self.text("auth", template)?;
+        if !self.last_held_secret {
+            self.learn_credential(name, template, &value);
+        }
+        Ok(value)
+    }
+
+    /// An agent must not choose what is masked, or it could test guesses against a response.
+    pub fn learn_credential(&self, name: &str, template: &str, value: &str) {
+        let job = self.job();
+        let from_user =
+            !job.engine.is_agent() || (job.lineage.path.is_some() && !template.contains("{{"));
+        if from_user && value.len() >= SHORTEST_CREDENTIAL && !value.contains("{{") {
+            job.engine.redactor().learn(name, value);
+        }
+    }
+
+    /// The file that `template` names.
+    pub fn file(&mut self, template: &str) -> Result<PathBuf, SendError> {
+        let path = self.text("file", template)?;
+        Ok(self.sources.locate_file(&path)?)
+    }
+
+    pub fn last_held_secret(&self) -> bool {
+        self.last_held_secret
+    }
+
+    pub fn uses_time(&self) -> bool {
+        self.uses_time
+    }
+
+    /// The secrets that were filled in so far.
+    pub fn secrets(&self) -> Vec<SecretUse> {
+        self.sources.secrets()
+    }
+}

@@ -1,0 +1,73 @@
+//! What a list of requests will do, worked out without sending anything.
+
+use std::collections::BTreeSet;
+
+use super::prepare::Prepared;
+use super::scope::{Gaps, Sources};
+use super::{Job, SendError};
+use crate::effect::{Effect, SendCause};
+use crate::workspace::ItemPath;
+
+/// The sends that jobs will make, as far as they can be known beforehand.
+#[derive(Debug, Default)]
+pub struct Foresight {
+    /// The sends, in order, with those that only fetch a response for another. One whose host
+    /// depends on an earlier response is not here.
+    pub effects: Vec<Effect>,
+    /// Requests whose responses the sends above fetch.
+    fetched: BTreeSet<ItemPath>,
+}
+
+impl Foresight {
+    /// Looks ahead at `jobs`. One that cannot be sent adds nothing: it fails when its turn comes.
+    pub fn of<'a>(jobs: impl IntoIterator<Item = &'a Job>) -> Self {
+        let mut foresight = Self::default();
+        jobs.into_iter().for_each(|job| foresight.add(job));
+        foresight
+    }
+
+    fn add(&mut self, job: &Job) {
+        let Ok((effect, gaps)) = job.draft() else {
+            return;
+        };
+        for path in gaps.fetched {
+            if self.fetched.insert(path.clone())
+                && let Ok(dependency) = job.dependency(&path)
+            {
+                self.add(&dependency);
+            }
+        }
+        self.effects.extend(effect);
+    }
+}
+
+impl Job {
+    /// Fills the request in as far as is possible now: its send, if the host is known, and what is
+    /// missing.
+    pub(crate) fn draft(&self) -> Result<(Option<Effect>, Gaps), SendError> {
+        self.check_supported()?;
+        let sources = Sources::lenient(self);
+        let prepared = Prepared::new(&sources, false);
+        let gaps = sources.into_gaps();
+        let mut effect = match prepared {
+            Ok(prepared) => prepared.effect(self, SendCause::Request),
+            Err(error @ SendError::Unsupported(_)) => return Err(error),
+            Err(error) if gaps.is_empty() => return Err(error),
+            // With a gap in it, an address or a JSON text may well be malformed.
+            Err(_) => return Ok((None, gaps)),
+        };
+        if let Effect::Send(send) = &mut effect
+            && !gaps.is_empty()
+        {
+            if send.host.name().contains('{') {
+                return Ok((None, gaps));
+            }
+            send.sent.url = send
+                .sent
+                .url
+                .replace("%7B%7B", "{{")
+                .replace("%7D%7D", "}}");
+        }
+        Ok((Some(effect), gaps))
+    }
+}

@@ -1,0 +1,253 @@
+//! GraphQL over HTTP: the envelope, uploads, and telling queries from mutations.
+
+use http::Method;
+use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Map, Value, json};
+use sha2::{Digest, Sha256};
+use url::Url;
+
+use super::content::{Content, Field, FieldValue};
+use super::fill::Filler;
+use super::{SendError, address};
+use crate::exchange::Response;
+use crate::template::Escape;
+use crate::workspace::{GraphQl, GraphQlTransport, Syntax};
+
+/// A GraphQL call, ready to go into a request.
+pub(super) struct Call {
+    pub method: Method,
+    pub content: Content,
+    /// Whether every operation that may run is a query.
+    pub reads_only: bool,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Envelope<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    query: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    operation_name: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    variables: Option<&'a RawValue>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    extensions: Option<&'a Value>,
+}
+
+/// With `hash_only`, a persisted query goes without its text.
+pub(super) fn call(
+    graphql: &GraphQl,
+    url: &mut Url,
+    hash_only: bool,
+    filler: &mut Filler<'_>,
+) -> Result<Call, SendError> {
+    let query = filler.escaped("query", &graphql.query, Escape::Json)?;
+    let variables = filler.escaped("graphql-variables", &graphql.variables, Escape::Json)?;
+    let variables = (!variables.trim().is_empty()).then(|| RawValue::from_string(variables));
+    let variables = variables.transpose().map_err(invalid_variables)?;
+
+    let operations = operations(&query);
+    let mut names = vec![graphql.operation.as_deref().filter(|name| !name.is_empty())];
+    if graphql.batch && operations.iter().any(|operation| operation.name.is_some()) {
+        names = operations
+            .iter()
+            .map(|operation| operation.name)
+            .filter(Option::is_some)
+            .collect();
+    }
+    let runs = |operation: &&Operation<'_>| {
+        names
+            .iter()
+            .any(|name| name.is_none() || *name == operation.name)
+    };
+    let mut running = operations.iter().filter(runs).peekable();
+    let reads_only =
+        running.peek().is_some() && running.all(|operation| operation.keyword == "query");
+
+    let extensions = graphql.persisted_queries.then(|| {
+        json!({"persistedQuery": {"version": 1, "sha256Hash": hex::encode(Sha256::digest(&query))}})
+    });
+    let envelope = |operation_name| Envelope {
+        query: (!hash_only).then_some(&*query),
+        operation_name,
+        variables: variables.as_deref(),
+        extensions: extensions.as_ref(),
+    };
+    let envelopes: Vec<Envelope<'_>> = names.iter().copied().map(envelope).collect();
+    let plain = !graphql.batch && graphql.uploads.is_empty();
+    let (method, content) = match (graphql.transport, &envelopes[..]) {
+        (GraphQlTransport::WebSocket, _) => {
+            return Err(SendError::Unsupported("GraphQL over WebSocket".into()));
+        }
+        (GraphQlTransport::Get, [envelope]) if plain => {
+            in_query(envelope, url);
+            (Method::GET, Content::default())
+        }
+        (_, [envelope]) if !graphql.batch && !plain => {
+            (Method::POST, with_uploads(graphql, envelope, filler)?)
+        }
+        (_, [envelope]) if plain => (Method::POST, as_json(envelope)?),
+        _ if graphql.uploads.is_empty() => (Method::POST, as_json(&envelopes)?),
+        _ => {
+            return Err(SendError::Unsupported(
+                "a GraphQL batch with uploads".into(),
+            ));
+        }
+    };
+    Ok(Call {
+        method,
+        content,
+        reads_only,
+    })
+}
+
+/// Whether the server asks for the text of a query that it got only the hash of.
+pub(super) fn wants_query(response: &Response) -> bool {
+    let text = String::from_utf8_lossy(response.body.in_memory().unwrap_or_default());
+    text.contains("PersistedQueryNot") || text.contains("PERSISTED_QUERY_NOT")
+}
+
+fn invalid_variables(error: serde_json::Error) -> SendError {
+    SendError::Invalid(format!("graphql-variables is not valid JSON: {error}"))
+}
+
+fn as_json(value: &impl Serialize) -> Result<Content, SendError> {
+    Ok(Content::text(
+        Syntax::Json,
+        serde_json::to_string(value).map_err(invalid_variables)?,
+    ))
+}
+
+fn in_query(envelope: &Envelope<'_>, url: &mut Url) {
+    let extensions = envelope.extensions.map(Value::to_string);
+    let parameters = [
+        ("query", envelope.query),
+        ("operationName", envelope.operation_name),
+        ("variables", envelope.variables.map(RawValue::get)),
+        ("extensions", extensions.as_deref()),
+    ];
+    for (name, value) in parameters {
+        value.inspect(|value| address::add_parameter(url, name, value));
+    }
+}
+
+/// The GraphQL multipart convention: `operations`, `map`, then the files.
+fn with_uploads(
+    graphql: &GraphQl,
+    envelope: &Envelope<'_>,
+    filler: &mut Filler<'_>,
+) -> Result<Content, SendError> {
+    let (mut map, mut files) = (Map::new(), Vec::new());
+    let mut variables = envelope.variables.map(RawValue::to_owned);
+    for (number, upload) in graphql.uploads.iter().enumerate() {
+        let keys: Vec<&str> = upload.variable.split('.').take(16).collect();
+        variables = Some(with_null(variables.as_deref(), &keys).map_err(invalid_variables)?);
+        map.insert(
+            number.to_string(),
+            json!([format!("variables.{}", upload.variable)]),
+        );
+        let value = FieldValue::File(filler.file(&upload.path)?);
+        files.push(Field {
+            name: number.to_string(),
+            content_type: None,
+            value,
+        });
+    }
+    let envelope = Envelope {
+        variables: variables.as_deref(),
+        ..*envelope
+    };
+    let text = |name: &str, text| Field {
+        name: name.into(),
+        content_type: None,
+        value: FieldValue::Text(text),
+    };
+    let operations = text(
+        "operations",
+        serde_json::to_string(&envelope).map_err(invalid_variables)?,
+    );
+    let fields = [operations, text("map", Value::Object(map).to_string())]
+        .into_iter()
+        .chain(files);
+    Content::multipart(fields.collect(), filler.job().seed)
+}
+
+/// `json` with `null` at `keys`, the place that a file takes. All else keeps its text.
+fn with_null(json: Option<&RawValue>, keys: &[&str]) -> serde_json::Result<Box<RawValue>> {
+    let Some((key, rest)) = keys.split_first() else {
+        return Ok(RawValue::NULL.to_owned());
+    };
+    let json = json.map(RawValue::get).filter(|json| *json != "null");
+    if let Ok(index) = key.parse::<u8>().map(usize::from) {
+        let mut items: Vec<Box<RawValue>> = serde_json::from_str(json.unwrap_or("[]"))?;
+        items.resize(items.len().max(index + 1), RawValue::NULL.to_owned());
+        items[index] = with_null(Some(&items[index]), rest)?;
+        return to_raw_value(&items);
+    }
+    let mut fields: std::collections::BTreeMap<String, Box<RawValue>> =
+        serde_json::from_str(json.unwrap_or("{}"))?;
+    let value = with_null(fields.get(*key).map(AsRef::as_ref), rest)?;
+    fields.insert((*key).to_owned(), value);
+    to_raw_value(&fields)
+}
+
+struct Operation<'a> {
+    /// `query`, `mutation`, `subscription`, or whatever else stood there.
+    keyword: &'a str,
+    name: Option<&'a str>,
+}
+
+/// The definitions of a document, without its fragments.
+fn operations(document: &str) -> Vec<Operation<'_>> {
+    let (mut found, mut head, mut depth) = (Vec::new(), Vec::new(), 0_usize);
+    for token in tokens(document) {
+        match token {
+            "{" if depth == 0 => {
+                let keyword = head.first().copied().unwrap_or("query");
+                let name = head.get(1).copied().filter(|name| *name != "@");
+                found.extend((keyword != "fragment").then_some(Operation { keyword, name }));
+                head.clear();
+                depth = 1;
+            }
+            "{" | "(" => depth += 1,
+            "}" | ")" => depth = depth.saturating_sub(1),
+            word if depth == 0 => head.push(word),
+            _ => {}
+        }
+    }
+    found
+}
+
+/// The names, brackets and `@` of a document, without comments and strings.
+fn tokens(mut rest: &str) -> impl Iterator<Item = &str> {
+    let in_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    std::iter::from_fn(move || {
+        loop {
+            let first = rest.chars().next()?;
+            let length = match first {
+                '#' => rest.find(['\n', '\r']),
+                '"' if rest.starts_with("\"\"\"") => string_length(rest, "\"\"\"", &["\\\"\"\""]),
+                '"' => string_length(rest, "\"", &["\\\\", "\\\""]),
+                c if in_name(c) => rest.find(|c| !in_name(c)),
+                c => Some(c.len_utf8()),
+            };
+            let token;
+            (token, rest) = rest.split_at(length.unwrap_or(rest.len()));
+            if in_name(first) || "{}()@".contains(first) {
+                return Some(token);
+            }
+        }
+    })
+}
+
+fn string_length(text: &str, quote: &str, escapes: &[&str]) -> Option<usize> {
+    let mut at = quote.len();
+    while !text[at..].starts_with(quote) {
+        let escape = escapes
+            .iter()
+            .find(|escape| text[at..].starts_with(**escape));
+        at += escape.map_or(text[at..].chars().next()?.len_utf8(), |escape| escape.len());
+    }
+    Some(at + quote.len())
+}

@@ -1,0 +1,241 @@
+//! The stages of one send, in order.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+
+use super::fill::Filler;
+use super::lineage::Lineage;
+use super::prepare::Prepared;
+use super::scope::Sources;
+use super::spec::Source;
+use super::travel::Journey;
+use super::{Engine, Exchange, Foresight, Round, SendError, SendSpec, graphql, lock};
+use crate::check::{self, CheckResult};
+use crate::effect::SendCause;
+use crate::exchange::Response;
+use crate::template::{self, TemplateError, Value, ValueKind};
+use crate::workspace::{Assertion, ItemPath, RequestKind};
+
+/// How many requests may wait for each other's responses in a row.
+const MOST_DEPENDENCIES: usize = 16;
+
+/// A request whose files have been read and whose random values are fixed, so that what a question
+/// showed is what goes out.
+#[derive(Debug, Clone)]
+pub struct Job {
+    pub(super) engine: Engine,
+    pub(super) lineage: Arc<Lineage>,
+    pub(super) variables: BTreeMap<String, Value>,
+    pub(super) round: Round,
+    pub(super) seed: u64,
+    /// The requests that wait for this one's response, outermost first.
+    waiting: Vec<ItemPath>,
+}
+
+impl Job {
+    pub(super) fn load(engine: Engine, spec: SendSpec) -> Result<Self, SendError> {
+        let environment = engine.environment_or(spec.environment.as_deref())?;
+        let lineage = match spec.source {
+            Source::Saved(path) => Lineage::saved(engine.workspace(), &path, environment)?,
+            Source::Unsaved(request) => {
+                Lineage::unsaved(engine.workspace().manifest()?, request, environment)
+            }
+        };
+        let (variables, round) = (spec.variables, spec.round);
+        Ok(Self {
+            engine,
+            lineage: Arc::new(lineage),
+            variables,
+            round,
+            seed: rand::random(),
+            waiting: Vec::new(),
+        })
+    }
+
+    /// The job for a request whose response this one needs.
+    pub(super) fn dependency(&self, path: &ItemPath) -> Result<Self, SendError> {
+        let waiting: Vec<ItemPath> = self
+            .waiting
+            .iter()
+            .chain(&self.lineage.path)
+            .cloned()
+            .collect();
+        if waiting.contains(path) || waiting.len() > MOST_DEPENDENCIES {
+            let chain: Vec<&str> = waiting.iter().chain([path]).map(ItemPath::as_str).collect();
+            return Err(SendError::Invalid(format!(
+                "these requests need each other's responses, or more than {MOST_DEPENDENCIES} in a row: {}",
+                chain.join(" → ")
+            )));
+        }
+        let lineage = Lineage::saved(
+            self.engine.workspace(),
+            path,
+            self.lineage.environment.clone(),
+        )?;
+        Ok(Self {
+            lineage: Arc::new(lineage),
+            seed: self.seed.wrapping_add(1),
+            waiting,
+            ..self.clone()
+        })
+    }
+
+    /// Sends the request, and runs its captures and checks. For an agent the result is masked.
+    pub async fn send(&self) -> Result<Arc<Exchange>, SendError> {
+        if self.engine.is_agent() {
+            let foresight = Foresight::of([self]);
+            if foresight.effects.len() > 1 {
+                self.engine.foresee(&foresight.effects).await?;
+            }
+        }
+        self.send_foreseen().await
+    }
+
+    /// Like [`send`](Self::send), where the caller has told the gate of a [`Foresight`].
+    pub async fn send_foreseen(&self) -> Result<Arc<Exchange>, SendError> {
+        let persisted =
+            matches!(&self.lineage.request.kind, RequestKind::GraphQl(it) if it.persisted_queries);
+        let prepared = self.admitted(persisted).await?;
+        let mut journey = self.travel(prepared).await?;
+        if persisted && graphql::wants_query(&journey.response) {
+            // The server ran nothing, and this is still the operation that was admitted.
+            let full = Prepared::new(&Sources::new(self), false)?;
+            journey = self.travel(full).await?;
+        }
+        if journey.response.body.in_memory().is_some() {
+            return self.conclude(journey);
+        }
+        // Scanning a large body must not hold up other tasks, or a stop.
+        let job = self.clone();
+        match tokio::task::spawn_blocking(move || job.conclude(journey)).await {
+            Ok(exchange) => exchange,
+            Err(error) => Err(SendError::Invalid(format!(
+                "the response could not be read: {error}"
+            ))),
+        }
+    }
+
+    /// What cannot be sent, whatever its variables hold.
+    pub(super) fn check_supported(&self) -> Result<(), SendError> {
+        match self.lineage.has_scripts() {
+            true => Err(SendError::Unsupported(
+                "a pre-request or test script".into(),
+            )),
+            false => Ok(()),
+        }
+    }
+
+    /// Prepares the request, fetching the responses that it needs, and puts it to the gate.
+    async fn admitted(&self, hash_only: bool) -> Result<Prepared, SendError> {
+        self.check_supported()?;
+        self.engine.learn_supplied(&self.lineage);
+        let sources = Sources::new(self);
+        let prepared = loop {
+            let prepared = Prepared::new(&sources, hash_only);
+            match prepared {
+                Ok(prepared) => break prepared,
+                Err(error) => self.fetch(needed(error)?).await?,
+            }
+        };
+        self.engine
+            .admit_with(|| prepared.effect(self, SendCause::Request))
+            .await?;
+        if !(prepared.uses_time && self.engine.is_agent()) {
+            return Ok(prepared);
+        }
+        // The question may have been open for minutes.
+        let timely = Prepared::new(&sources, hash_only)?;
+        let (then, now) = (&prepared.outgoing, &timely.outgoing);
+        let same_send = then.method == now.method
+            && then.url.origin() == now.url.origin()
+            && prepared.safe == timely.safe
+            && then.payload.files().eq(now.payload.files());
+        Ok(if same_send { timely } else { prepared })
+    }
+
+    fn fetch(&self, path: ItemPath) -> BoxFuture<'_, Result<(), SendError>> {
+        Box::pin(async move {
+            let sent = self.dependency(&path)?.send_foreseen().await;
+            sent.map(drop).map_err(|error| SendError::Dependency {
+                path,
+                error: Box::new(error),
+            })
+        })
+    }
+
+    /// Captures come first: a value captured as a secret is masked in this very response.
+    fn conclude(&self, journey: Journey) -> Result<Arc<Exchange>, SendError> {
+        let Lineage { path, request, .. } = &*self.lineage;
+        let mut exchange = Exchange::new(journey.sent, journey.response);
+        exchange.path.clone_from(path);
+        exchange.request = request.clone();
+        exchange.environment = self.lineage.environment_slug();
+        exchange.redirects = journey.redirects;
+        let plain = self
+            .variables
+            .iter()
+            .filter(|(_, value)| !value.is_secret());
+        let written = |value: &Value| {
+            if value.kind == ValueKind::Data {
+                template::literal(&value.text).to_string()
+            } else {
+                value.text.clone()
+            }
+        };
+        exchange.variables = plain
+            .map(|(name, value)| (name.clone(), written(value)))
+            .collect();
+        exchange.captures = self.capture(&exchange.response);
+
+        let view = self
+            .engine
+            .view()
+            .map(|redactor| exchange.response.masked(redactor))
+            .transpose()?;
+        let seen = view.as_deref().unwrap_or(&exchange.response);
+        let enabled = request
+            .assertions
+            .iter()
+            .filter(|assertion| assertion.enabled);
+        exchange.checks = enabled
+            .map(|assertion| self.check(assertion, seen))
+            .collect();
+
+        let exchange = lock(&self.engine.shared.responses).add(exchange, true);
+        if let Some(path) = path.as_ref().filter(|_| !self.waiting.is_empty()) {
+            lock(&self.round.responses).insert(path.clone(), exchange.clone());
+        }
+        let exchange = self.engine.present(exchange)?;
+        if self.engine.is_agent() {
+            lock(&self.engine.actor.sent).push(exchange.clone());
+        }
+        Ok(exchange)
+    }
+
+    fn check(&self, assertion: &Assertion, response: &Response) -> CheckResult {
+        if !assertion.expected.contains("{{") {
+            return check::evaluate(assertion, &assertion.expected, response);
+        }
+        match Filler::new(&Sources::new(self)).text("expected", &assertion.expected) {
+            Ok(expected) => match self.engine.view() {
+                Some(redactor) => {
+                    check::evaluate(assertion, redactor.redact(&expected).as_str(), response)
+                }
+                None => check::evaluate(assertion, &expected, response),
+            },
+            Err(error) => CheckResult::broken(assertion, error.to_string()),
+        }
+    }
+}
+
+/// The request whose response was missing, if that is all that `error` says.
+fn needed(error: SendError) -> Result<ItemPath, SendError> {
+    if let SendError::Template { error, .. } = &error
+        && let TemplateError::NeedsResponse { path, .. } = &**error
+    {
+        return Ok(ItemPath::new(path)?);
+    }
+    Err(error)
+}

@@ -1,0 +1,112 @@
+//! A request with everything that it inherits from.
+
+use std::sync::Arc;
+
+use crate::secret::Level;
+use crate::workspace::{
+    Auth, Environment, Folder, ItemPath, Manifest, Request, Variable, Workspace, WorkspaceError,
+};
+
+/// The files that decide what a request sends, as they were when it was loaded.
+#[derive(Debug, Clone)]
+pub(super) struct Lineage {
+    /// Absent for a request that has no file.
+    pub path: Option<ItemPath>,
+    pub request: Arc<Request>,
+    /// Nearest first.
+    pub folders: Vec<(ItemPath, Arc<Folder>)>,
+    pub environment: Option<Arc<Environment>>,
+    pub manifest: Arc<Manifest>,
+}
+
+impl Lineage {
+    pub fn saved(
+        workspace: &Workspace,
+        path: &ItemPath,
+        environment: Option<Arc<Environment>>,
+    ) -> Result<Self, WorkspaceError> {
+        let request = workspace.request(path)?;
+        let folders = path
+            .ancestors()
+            .map(|path| Ok((path.clone(), workspace.folder(&path)?)));
+        Ok(Self {
+            path: Some(path.clone()),
+            folders: folders.collect::<Result<_, WorkspaceError>>()?,
+            ..Self::unsaved(workspace.manifest()?, request, environment)
+        })
+    }
+
+    pub fn unsaved(
+        manifest: Arc<Manifest>,
+        request: Arc<Request>,
+        environment: Option<Arc<Environment>>,
+    ) -> Self {
+        Self {
+            path: None,
+            request,
+            folders: Vec::new(),
+            environment,
+            manifest,
+        }
+    }
+
+    pub fn environment_slug(&self) -> Option<String> {
+        self.environment
+            .as_ref()
+            .map(|environment| environment.slug.clone())
+    }
+
+    /// The request's auth, or else the nearest above it.
+    pub fn auth(&self) -> &Auth {
+        let folders = self.folders.iter().map(|(_, folder)| &folder.auth);
+        let workspace = self.path.is_some().then_some(&self.manifest.auth);
+        let mut chain = [&self.request.auth]
+            .into_iter()
+            .chain(folders)
+            .chain(workspace);
+        chain
+            .find(|auth| **auth != Auth::Inherit)
+            .unwrap_or(&Auth::None)
+    }
+
+    /// Whether the request or a folder above it has a script.
+    pub fn has_scripts(&self) -> bool {
+        !self.request.scripts.is_empty()
+            || self
+                .folders
+                .iter()
+                .any(|(_, folder)| !folder.scripts.is_empty())
+    }
+
+    /// The levels that declare variables, strongest first.
+    pub fn levels(&self) -> impl Iterator<Item = (Level, &[Variable])> {
+        let own = self
+            .path
+            .as_ref()
+            .map(ToString::to_string)
+            .unwrap_or_default();
+        let folders = self
+            .folders
+            .iter()
+            .filter(|(_, folder)| !folder.variables.is_empty());
+        [(Level::Request(own), &self.request.variables[..])]
+            .into_iter()
+            .chain(
+                folders
+                    .map(|(path, folder)| (Level::Folder(path.to_string()), &folder.variables[..])),
+            )
+            .chain(
+                self.environment
+                    .iter()
+                    .map(|it| (Level::Environment(it.slug.clone()), &it.variables[..])),
+            )
+            .chain([(Level::Workspace, &self.manifest.variables[..])])
+    }
+}
+
+/// The enabled variable called `name`; of several, the last.
+pub(super) fn declared<'a>(variables: &'a [Variable], name: &str) -> Option<&'a Variable> {
+    variables
+        .iter()
+        .rfind(|variable| variable.enabled && variable.name == name)
+}

@@ -1,0 +1,139 @@
+//! The proxy and certificates of a send: the caller's options over the workspace's settings.
+
+use std::path::Path;
+
+use echolot_policy::HostPattern;
+use url::Url;
+
+use super::fill::Filler;
+use super::wire::Route;
+use super::{SendError, address};
+use crate::workspace::{Certificate, HttpVersion, Proxy, ProxyMode};
+
+/// Settings for every send of an engine.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct NetworkOptions {
+    /// Seconds for an exchange whose request sets no `timeout`. 0 is no limit.
+    pub timeout: f64,
+    /// Seconds of listening to a stream whose request sets no `stream-limit`. 0 is to its end.
+    pub listen: f64,
+    /// Accepts any server certificate.
+    pub insecure: bool,
+    /// Sends no automatic headers.
+    pub raw: bool,
+    /// The protocol, in place of each request's.
+    pub http_version: Option<HttpVersion>,
+    /// The proxy, in place of the workspace's.
+    pub proxy: Option<Proxy>,
+    /// Authorities to trust besides the workspace's, and a client certificate in place of its
+    /// own. They apply to every host, and their paths are taken as they are.
+    pub certificate: Certificate,
+}
+
+impl Default for NetworkOptions {
+    fn default() -> Self {
+        Self {
+            timeout: 60.0,
+            listen: 10.0,
+            insecure: false,
+            raw: false,
+            http_version: None,
+            proxy: None,
+            certificate: Certificate::default(),
+        }
+    }
+}
+
+/// The network settings of one send, filled in.
+pub(super) struct Network {
+    verify_tls: bool,
+    version: HttpVersion,
+    proxy: Option<Proxy>,
+    given: Certificate,
+}
+
+impl Network {
+    pub fn new(filler: &mut Filler<'_>) -> Result<Self, SendError> {
+        let job = filler.job();
+        let (options, settings) = (&job.engine.shared.options, &job.lineage.request.settings);
+        let mut proxy = options
+            .proxy
+            .as_ref()
+            .or(job.lineage.manifest.proxy.as_ref())
+            .cloned();
+        if let Some(proxy) = proxy
+            .as_mut()
+            .filter(|proxy| proxy.mode == ProxyMode::Manual)
+        {
+            for text in [&mut proxy.url, &mut proxy.username, &mut proxy.password] {
+                *text = filler.text("proxy", text)?;
+            }
+        }
+        Ok(Self {
+            verify_tls: settings.verify_tls && !options.insecure,
+            version: options.http_version.unwrap_or(settings.http_version),
+            proxy: proxy.filter(|proxy| proxy.mode != ProxyMode::Manual || !proxy.url.is_empty()),
+            given: options.certificate.clone(),
+        })
+    }
+
+    /// How to reach `url`. Only the origin that was asked for is `shown_identity`.
+    pub fn route(
+        &self,
+        url: &Url,
+        shown_identity: bool,
+        filler: &mut Filler<'_>,
+    ) -> Result<Route, SendError> {
+        let names = |pattern: &String| {
+            pattern == "*"
+                || pattern
+                    .parse::<HostPattern>()
+                    .is_ok_and(|it| it.matches(&address::host(url)))
+        };
+        let proxy = self
+            .proxy
+            .as_ref()
+            .map(|proxy| match proxy.bypass.iter().any(names) {
+                true => Proxy {
+                    mode: ProxyMode::None,
+                    ..Proxy::default()
+                },
+                false => proxy.clone(),
+            });
+        let job = filler.job();
+        let mut certificate = self.given.clone();
+        let rule = job
+            .lineage
+            .manifest
+            .certificates
+            .iter()
+            .find(|rule| names(&rule.host));
+        if let Some(rule) = rule {
+            let absolute = |path: &String| absolute(job.engine.workspace().root(), path);
+            certificate.trust.extend(rule.trust.iter().map(absolute));
+            if certificate.certificate.is_empty() && url.scheme() == "https" {
+                certificate.certificate = absolute(&rule.certificate);
+                certificate.key = absolute(&rule.key);
+                certificate.passphrase = filler.text("passphrase", &rule.passphrase)?;
+            }
+        }
+        if !shown_identity {
+            certificate.certificate.clear();
+        }
+        Ok(Route {
+            origin: url.origin(),
+            verify_tls: self.verify_tls,
+            version: self.version,
+            proxy,
+            certificate,
+        })
+    }
+}
+
+fn absolute(root: &Path, path: &str) -> String {
+    match path {
+        "" => String::new(),
+        path => root.join(path).to_string_lossy().into_owned(),
+    }
+}

@@ -1,0 +1,245 @@
+//! From a request's templates to what goes on the wire.
+
+use std::time::Duration;
+
+use echolot_policy::Fingerprint;
+use http::Method;
+
+use super::content::Content;
+use super::fill::Filler;
+use super::lineage::Lineage;
+use super::network::Network;
+use super::scope::Sources;
+use super::wire::{Listening, Outgoing};
+use super::{Job, SendError, address, auth, graphql};
+use crate::effect::{Effect, EnvironmentUse, SecretUse, SendCause, SendEffect};
+use crate::exchange::{Headers, Selector};
+use crate::secret::is_credential_header;
+use crate::template::Escape;
+use crate::workspace::{RequestKind, Settings};
+
+const USER_AGENT: (&str, &str) = ("User-Agent", concat!("echolot/", env!("CARGO_PKG_VERSION")));
+const ACCEPT: (&str, &str) = ("Accept", "*/*");
+const ACCEPT_ENCODING: (&str, &str) = ("Accept-Encoding", "gzip, deflate, br, zstd");
+
+/// Headers with which a server may take a request for another method or another site.
+const DISGUISES: [&str; 4] = [
+    "x-http-method-override",
+    "x-http-method",
+    "x-method-override",
+    "host",
+];
+
+/// A request with every template filled in.
+pub(super) struct Prepared {
+    pub outgoing: Outgoing,
+    pub safe: bool,
+    pub secrets: Vec<SecretUse>,
+    /// Headers that no other origin may get, besides those named like credentials.
+    pub private_headers: Vec<String>,
+    pub network: Network,
+    pub listening: Listening,
+    pub timeout: Duration,
+    pub uses_time: bool,
+}
+
+impl Prepared {
+    /// With `hash_only`, a persisted GraphQL query goes without its text.
+    pub fn new(sources: &Sources<'_>, hash_only: bool) -> Result<Self, SendError> {
+        let (job, filler) = (sources.job, &mut Filler::new(sources));
+        let request = &job.lineage.request;
+        let mut url = address::parse(&filler.escaped("url", &request.url, Escape::Url)?)?;
+        let (mut headers, mut private_headers) = own_headers(filler)?;
+        let (method, content, reads_only) = match &request.kind {
+            RequestKind::Http(http) => {
+                let method = method(&filler.text("method", &http.method)?)?;
+                let declared = headers.get("content-type");
+                let content = http
+                    .body
+                    .as_ref()
+                    .map(|body| Content::of(body, declared, filler));
+                let reads_only = matches!(method, Method::GET | Method::HEAD | Method::OPTIONS);
+                (method, content.transpose()?.unwrap_or_default(), reads_only)
+            }
+            RequestKind::GraphQl(graphql) => {
+                let call = graphql::call(graphql, &mut url, hash_only, filler)?;
+                (call.method, call.content, call.reads_only)
+            }
+            other => {
+                return Err(SendError::Unsupported(format!(
+                    "the request kind `{}`",
+                    other.protocol().as_str()
+                )));
+            }
+        };
+        let safe = reads_only && !is_disguised(&headers) && !content.payload.has_file();
+        let options = &job.engine.shared.options;
+        frame(&mut headers, &method, &content);
+        if !request.settings.raw && !options.raw {
+            add_automatic_headers(&mut headers, &content, &request.settings);
+        }
+
+        let mut outgoing = Outgoing {
+            method,
+            url,
+            headers,
+            payload: content.payload,
+        };
+        private_headers.extend(auth::apply(job.lineage.auth(), &mut outgoing, filler)?);
+        for (name, value) in outgoing.headers.iter() {
+            Outgoing::header(name, value)?;
+        }
+        // The secrets of the proxy do not go to the request's host.
+        let aside = Sources::new(job);
+        Ok(Self {
+            outgoing,
+            safe,
+            private_headers,
+            listening: listening(filler)?,
+            secrets: filler.secrets(),
+            uses_time: filler.uses_time(),
+            network: Network::new(&mut Filler::new(&aside))?,
+            timeout: duration(request.settings.timeout.unwrap_or(options.timeout)),
+        })
+    }
+
+    pub fn effect(&self, job: &Job, cause: SendCause) -> Effect {
+        let Lineage {
+            path,
+            request,
+            environment,
+            ..
+        } = &*job.lineage;
+        let definition = format!("{request:?} {:?} {:?}", job.lineage.auth(), cause);
+        let variables = job
+            .variables
+            .iter()
+            .flat_map(|(name, value)| [name.as_str(), value.text.as_str()]);
+        Effect::Send(Box::new(SendEffect {
+            request: path.clone(),
+            cause,
+            sent: self.outgoing.described(),
+            host: address::host(&self.outgoing.url),
+            safe: self.safe,
+            environment: environment.as_ref().map(|environment| EnvironmentUse {
+                slug: environment.slug.clone(),
+                name: environment.name.clone(),
+                protected: environment.protected,
+            }),
+            secrets: self.secrets.clone(),
+            definition: Fingerprint::of(variables.chain([definition.as_str()])),
+            repeats: false,
+        }))
+    }
+}
+
+pub(super) fn is_disguised(headers: &Headers) -> bool {
+    DISGUISES.iter().any(|name| headers.contains(name))
+}
+
+fn method(text: &str) -> Result<Method, SendError> {
+    let invalid = |_| {
+        SendError::Invalid(format!(
+            "`{text}` is no HTTP method; use one word, such as GET or POST"
+        ))
+    };
+    text.trim().to_ascii_uppercase().parse().map_err(invalid)
+}
+
+/// The request's own headers, and the names of those that were made from a secret.
+fn own_headers(filler: &mut Filler<'_>) -> Result<(Headers, Vec<String>), SendError> {
+    let (mut headers, mut private) = (Headers::new(), Vec::new());
+    let pairs = &filler.job().lineage.request.headers;
+    for pair in pairs
+        .iter()
+        .filter(|pair| pair.enabled && !pair.name.trim().is_empty())
+    {
+        let name = filler.text("header name", &pair.name)?.trim().to_owned();
+        let value = filler
+            .text(&format!("header {name}"), &pair.value)?
+            .trim()
+            .to_owned();
+        if filler.last_held_secret() {
+            private.push(name.clone());
+        } else if is_credential_header(&name) {
+            let credential = value.rsplit([' ', '=']).find(|part| !part.is_empty());
+            filler.learn_credential(&name, &pair.value, credential.unwrap_or_default());
+        }
+        headers.push(name, value);
+    }
+    Ok((headers, private))
+}
+
+/// Says where the body ends.
+fn frame(headers: &mut Headers, method: &Method, content: &Content) {
+    let payload = &content.payload;
+    // A length that is not the body's would let the rest pass for a request of its own.
+    headers.retain(|name, _| !name.eq_ignore_ascii_case("content-length"));
+    let takes_body =
+        !payload.is_absent() || matches!(*method, Method::POST | Method::PUT | Method::PATCH);
+    if takes_body && !headers.contains("transfer-encoding") {
+        headers.push("Content-Length", payload.len().to_string());
+    }
+}
+
+fn add_automatic_headers(headers: &mut Headers, content: &Content, settings: &Settings) {
+    // A multipart type without the boundary is of no use to any server.
+    if content
+        .content_type
+        .as_ref()
+        .is_some_and(|kind| kind.starts_with("multipart/"))
+    {
+        headers.retain(|name, _| !name.eq_ignore_ascii_case("content-type"));
+    }
+    let automatic = [
+        Some(USER_AGENT),
+        Some(ACCEPT),
+        settings.decompress.then_some(ACCEPT_ENCODING),
+        content
+            .content_type
+            .as_deref()
+            .map(|kind| ("Content-Type", kind)),
+    ];
+    for (name, value) in automatic.into_iter().flatten() {
+        if !headers.contains(name) {
+            headers.push(name, value);
+        }
+    }
+}
+
+/// Whether a header is one that the engine adds to any request.
+pub(super) fn is_routine_header(name: &str, value: &str) -> bool {
+    name == "Content-Length" || [USER_AGENT, ACCEPT, ACCEPT_ENCODING].contains(&(name, value))
+}
+
+/// A setting in seconds. Zero and less mean no limit, which is a year here.
+fn duration(seconds: f64) -> Duration {
+    const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
+    let limit = Duration::try_from_secs_f64(seconds)
+        .ok()
+        .filter(|limit| !limit.is_zero());
+    limit.map_or(YEAR, |limit| limit.min(YEAR))
+}
+
+fn listening(filler: &mut Filler<'_>) -> Result<Listening, SendError> {
+    let job = filler.job();
+    let settings = &job.lineage.request.settings;
+    let expected = Some(filler.text("stop-when-equals", &settings.stop_when_equals)?);
+    let when = (!settings.stop_when.is_empty()).then(|| {
+        (
+            Selector::JsonPath(settings.stop_when.clone()),
+            expected.filter(|text| !text.is_empty()),
+        )
+    });
+    Ok(Listening {
+        limit: duration(
+            settings
+                .stream_limit
+                .unwrap_or(job.engine.shared.options.listen),
+        ),
+        after_messages: settings.stop_after_messages,
+        when,
+        on: settings.stop_on.clone(),
+        view: job.engine.view().cloned(),
+    })
+}

@@ -1,0 +1,154 @@
+//! The responses of a session, by handle and by request.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+
+use super::{Engine, Exchange, SendError, lock};
+use crate::exchange::{Extracted, Selector, extract};
+use crate::workspace::ItemPath;
+
+/// Past any of these, the oldest responses lose their handles.
+const MOST_RESPONSES: usize = 2_000;
+const MOST_IN_MEMORY: u64 = 128 << 20;
+const MOST_SPOOLED: usize = 64;
+
+/// A saved request in an environment.
+type Key = (Option<String>, ItemPath);
+
+/// Real responses: nothing here is masked.
+#[derive(Default)]
+pub(super) struct Responses {
+    kept: VecDeque<Arc<Exchange>>,
+    dropped: usize,
+    in_memory: u64,
+    spooled: usize,
+    /// With each, whether a `$response…` value uses it, so that it must outlive its handle.
+    latest: HashMap<Key, (Arc<Exchange>, bool)>,
+}
+
+/// The bytes that an exchange holds in memory, and its spool files.
+fn weight(exchange: &Exchange) -> (u64, usize) {
+    let body = exchange.response.body.in_memory();
+    (
+        body.unwrap_or_default().len() as u64 + exchange.sent.body.len(),
+        body.is_none().into(),
+    )
+}
+
+fn key(exchange: &Exchange) -> Option<Key> {
+    Some((exchange.environment.clone(), exchange.path.clone()?))
+}
+
+impl Responses {
+    /// Gives an exchange the next handle. One that was just `received` is its request's latest.
+    pub fn add(&mut self, mut exchange: Exchange, received: bool) -> Arc<Exchange> {
+        exchange.handle = format!("r{}", self.dropped + self.kept.len() + 1);
+        let exchange = Arc::new(exchange);
+        if let Some(key) = key(&exchange).filter(|_| received) {
+            self.latest.insert(key, (exchange.clone(), false));
+        }
+        let (bytes, files) = weight(&exchange);
+        (self.in_memory, self.spooled) = (self.in_memory + bytes, self.spooled + files);
+        self.kept.push_back(exchange.clone());
+        while self.kept.len() > 1
+            && (self.kept.len() > MOST_RESPONSES
+                || self.in_memory > MOST_IN_MEMORY
+                || self.spooled > MOST_SPOOLED)
+        {
+            self.drop_oldest();
+        }
+        exchange
+    }
+
+    fn drop_oldest(&mut self) {
+        let Some(oldest) = self.kept.pop_front() else {
+            return;
+        };
+        let (bytes, files) = weight(&oldest);
+        (self.in_memory, self.spooled) = (self.in_memory - bytes, self.spooled - files);
+        self.dropped += 1;
+        let unused = |key: &Key| {
+            self.latest
+                .get(key)
+                .is_some_and(|(it, used)| !used && Arc::ptr_eq(it, &oldest))
+        };
+        if let Some(key) = key(&oldest).filter(unused) {
+            self.latest.remove(&key);
+        }
+    }
+
+    /// The latest response of a request, for a `$response…` value.
+    pub fn use_latest(
+        &mut self,
+        environment: Option<String>,
+        path: &ItemPath,
+    ) -> Option<Arc<Exchange>> {
+        let (exchange, used) = self.latest.get_mut(&(environment, path.clone()))?;
+        *used = true;
+        Some(exchange.clone())
+    }
+
+    fn get(&self, handle: &str) -> Result<Arc<Exchange>, SendError> {
+        let number = handle
+            .trim()
+            .strip_prefix(['r', 'R'])
+            .and_then(|number| number.parse::<usize>().ok());
+        let found = number.and_then(|number| self.kept.get(number.checked_sub(self.dropped + 1)?));
+        found.cloned().ok_or_else(|| SendError::NoResponse {
+            handle: handle.to_owned(),
+            known: match (self.kept.front(), self.kept.back()) {
+                (Some(first), Some(last)) if first.handle != last.handle => {
+                    format!("this session has {} to {}", first.handle, last.handle)
+                }
+                (Some(only), _) => format!("this session has only {}", only.handle),
+                _ => "this session has none yet, so send the request first".to_owned(),
+            },
+        })
+    }
+}
+
+impl Engine {
+    /// The exchange with a handle such as `r1`; masked for an agent.
+    pub fn exchange(&self, handle: &str) -> Result<Arc<Exchange>, SendError> {
+        let exchange = lock(&self.shared.responses).get(handle)?;
+        self.present(exchange)
+    }
+
+    /// The latest exchange of a saved request in this session and the active environment.
+    pub fn latest(&self, path: &ItemPath) -> Result<Option<Arc<Exchange>>, SendError> {
+        let key = (lock(&self.shared.environment).clone(), path.clone());
+        let latest = lock(&self.shared.responses)
+            .latest
+            .get(&key)
+            .map(|(exchange, _)| exchange.clone());
+        latest.map(|exchange| self.present(exchange)).transpose()
+    }
+
+    /// Gives a handle to an exchange from elsewhere, such as the history. No `$response…` value
+    /// ever reads it, so it may be masked.
+    pub fn adopt(&self, exchange: Exchange) -> Result<Arc<Exchange>, SendError> {
+        let exchange = lock(&self.shared.responses).add(exchange, false);
+        self.present(exchange)
+    }
+
+    /// The exchanges that this agent made, in order and masked. Empty for the user.
+    pub fn sent(&self) -> Vec<Arc<Exchange>> {
+        lock(&self.actor.sent).clone()
+    }
+
+    /// One value of a response. For an agent the selector looks at the masked view, and a whole
+    /// masked value comes back real and marked as secret.
+    pub fn extract(&self, handle: &str, selector: &Selector) -> Result<Extracted, SendError> {
+        let exchange = lock(&self.shared.responses).get(handle)?;
+        extract(&exchange.response, selector, self.view())
+            .map_err(|error| SendError::Invalid(error.to_string()))
+    }
+
+    /// A real exchange as the actor may see it.
+    pub(super) fn present(&self, exchange: Arc<Exchange>) -> Result<Arc<Exchange>, SendError> {
+        match self.view() {
+            Some(redactor) => Ok(Arc::new(exchange.masked(redactor)?)),
+            None => Ok(exchange),
+        }
+    }
+}

@@ -1,0 +1,350 @@
+//! What the templates of a request can reach: variables, responses, other requests and files.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::PathBuf;
+
+use super::lineage::Lineage;
+use super::{Job, lock};
+use crate::body::Body;
+use crate::effect::SecretUse;
+use crate::exchange::{Selector, extract};
+use crate::secret::{Masking, is_credential_header};
+use crate::template::{Escape, Freshness, RequestPart, Scope, TemplateError, Value};
+use crate::workspace::{Http, ItemPath, RequestBody, RequestKind, Syntax, WorkspaceError};
+
+/// Answers the renderer for one job. It gives the same answers when the request is filled in again
+/// after a question, whatever happened in between.
+pub(super) struct Sources<'a> {
+    pub job: &'a Job,
+    /// Notes what is missing, and puts a `{{placeholder}}` there.
+    lenient: bool,
+    notes: RefCell<Notes>,
+}
+
+#[derive(Default)]
+struct Notes {
+    variables: HashMap<String, Value>,
+    responses: HashMap<(ItemPath, Selector), Value>,
+    files: HashMap<String, Vec<u8>>,
+    secrets: BTreeSet<SecretUse>,
+    gaps: Gaps,
+}
+
+/// What a lenient pass found missing.
+#[derive(Default)]
+pub(crate) struct Gaps {
+    /// Variables with no value yet, and what a send would say about each.
+    pub variables: BTreeMap<String, TemplateError>,
+    /// Requests that would be sent for their response.
+    pub fetched: BTreeSet<ItemPath>,
+    /// Requests whose response must be there already.
+    pub expected: BTreeSet<ItemPath>,
+}
+
+impl Gaps {
+    pub fn is_empty(&self) -> bool {
+        self.variables.is_empty() && self.fetched.is_empty() && self.expected.is_empty()
+    }
+}
+
+fn unavailable(error: impl ToString) -> TemplateError {
+    TemplateError::Unavailable(error.to_string())
+}
+
+impl<'a> Sources<'a> {
+    pub fn new(job: &'a Job) -> Self {
+        Self {
+            job,
+            lenient: false,
+            notes: RefCell::default(),
+        }
+    }
+
+    pub fn lenient(job: &'a Job) -> Self {
+        Self {
+            lenient: true,
+            ..Self::new(job)
+        }
+    }
+
+    pub fn secrets(&self) -> Vec<SecretUse> {
+        self.notes.borrow().secrets.iter().cloned().collect()
+    }
+
+    pub fn into_gaps(self) -> Gaps {
+        self.notes.into_inner().gaps
+    }
+
+    /// A path that is absolute or relative to the workspace. An agent reaches only the visible
+    /// files inside it.
+    pub fn locate_file(&self, path: &str) -> Result<PathBuf, WorkspaceError> {
+        let workspace = self.job.engine.workspace();
+        if !self.job.engine.is_agent() {
+            return Ok(workspace.root().join(path));
+        }
+        let real = workspace.confine(path)?;
+        if workspace
+            .relative(&real)?
+            .split('/')
+            .any(|part| part.starts_with('.'))
+        {
+            return Err(WorkspaceError::BadPath {
+                path: path.to_owned(),
+                problem: "an agent may not read hidden files",
+            });
+        }
+        Ok(real)
+    }
+
+    fn look_up(&self, lineage: &Lineage, name: &str) -> Result<Option<Value>, TemplateError> {
+        let found = match self.job.variables.get(name) {
+            Some(value) => Some((value.clone(), None)),
+            None => self.job.engine.look_up(lineage, name)?,
+        };
+        Ok(found.map(|(value, environment)| self.noted(name, value, environment)))
+    }
+
+    fn noted(&self, name: &str, value: Value, environment: Option<String>) -> Value {
+        if value.is_secret() {
+            self.notes.borrow_mut().secrets.insert(SecretUse {
+                name: name.to_owned(),
+                environment,
+            });
+        }
+        value
+    }
+
+    fn missing_response(
+        &self,
+        path: ItemPath,
+        freshness: Freshness,
+    ) -> Result<Value, TemplateError> {
+        if self.lenient {
+            let (placeholder, gaps) = (
+                format!("{{{{{}}}}}", path.slug()),
+                &mut self.notes.borrow_mut().gaps,
+            );
+            (if freshness == Freshness::Latest {
+                &mut gaps.expected
+            } else {
+                &mut gaps.fetched
+            })
+            .insert(path);
+            return Ok(Value::data(placeholder));
+        }
+        Err(match freshness {
+            Freshness::Latest => unavailable(format!(
+                "`{path}` has no response in this session; send it first"
+            )),
+            _ => TemplateError::NeedsResponse {
+                path: path.into(),
+                fresh: freshness == Freshness::Fresh,
+            },
+        })
+    }
+}
+
+impl Scope for Sources<'_> {
+    fn variable(&self, name: &str) -> Result<Option<Value>, TemplateError> {
+        if let Some(value) = self.notes.borrow().variables.get(name) {
+            return Ok(Some(value.clone()));
+        }
+        let error = match self.look_up(&self.job.lineage, name) {
+            Ok(Some(value)) => {
+                self.notes
+                    .borrow_mut()
+                    .variables
+                    .insert(name.to_owned(), value.clone());
+                return Ok(Some(value));
+            }
+            missing if !self.lenient => return missing,
+            Ok(None) => TemplateError::Unresolved {
+                name: name.to_owned(),
+                environment: self.environment(),
+                near: Vec::new(),
+            },
+            Err(error) => error,
+        };
+        self.notes
+            .borrow_mut()
+            .gaps
+            .variables
+            .insert(name.to_owned(), error);
+        Ok(Some(Value::data(format!("{{{{{name}}}}}"))))
+    }
+
+    fn variable_names(&self) -> Vec<String> {
+        let saved = self
+            .job
+            .lineage
+            .levels()
+            .flat_map(|(_, variables)| variables)
+            .filter(|variable| variable.enabled);
+        saved
+            .map(|variable| &variable.name)
+            .chain(self.job.variables.keys())
+            .cloned()
+            .collect()
+    }
+
+    fn environment(&self) -> Option<String> {
+        self.job
+            .lineage
+            .environment
+            .as_ref()
+            .map(|environment| environment.name.clone())
+    }
+
+    fn response(
+        &self,
+        path: &str,
+        selector: &Selector,
+        freshness: Freshness,
+    ) -> Result<Value, TemplateError> {
+        let Job {
+            engine,
+            lineage,
+            round,
+            ..
+        } = self.job;
+        let key = (
+            engine
+                .workspace()
+                .locate_request(path)
+                .map_err(unavailable)?,
+            selector.clone(),
+        );
+        if let Some(value) = self.notes.borrow().responses.get(&key) {
+            return Ok(value.clone());
+        }
+        let in_round = lock(&round.responses).get(&key.0).cloned();
+        let exchange = match freshness {
+            Freshness::Fresh => in_round,
+            _ => lock(&engine.shared.responses)
+                .use_latest(lineage.environment_slug(), &key.0)
+                .or(in_round),
+        };
+        let Some(exchange) = exchange else {
+            return self.missing_response(key.0, freshness);
+        };
+        let found = extract(&exchange.response, selector, engine.view()).map_err(|error| {
+            unavailable(format!(
+                "in the response of `{path}` (status {}): {error}",
+                exchange.response.status
+            ))
+        })?;
+        let value = match found.secret || engine.redactor().holds_secret(&found.text) {
+            true => Value::secret(found.text),
+            false => Value::data(found.text),
+        };
+        let value = self.noted(
+            &format!("response of {}", key.0),
+            value,
+            exchange.environment.clone(),
+        );
+        self.notes.borrow_mut().responses.insert(key, value.clone());
+        Ok(value)
+    }
+
+    fn request(&self, path: &str, part: RequestPart<'_>) -> Result<(Value, Escape), TemplateError> {
+        let engine = &self.job.engine;
+        let other = (!path.is_empty()).then(|| {
+            let path = engine.workspace().locate_request(path)?;
+            Lineage::saved(
+                engine.workspace(),
+                &path,
+                self.job.lineage.environment.clone(),
+            )
+        });
+        let other = other.transpose().map_err(unavailable)?;
+        let lineage = other.as_ref().unwrap_or(&self.job.lineage);
+        let request = &lineage.request;
+        let missing = |what: &str| unavailable(format!("the request has no {what}"));
+        let (text, escape) = match (part, &request.kind) {
+            (RequestPart::Url, _) => (request.url.as_str(), Escape::Url),
+            (RequestPart::Method, RequestKind::Http(http)) => (http.method.as_str(), Escape::None),
+            (RequestPart::Method, _) => ("POST", Escape::None),
+            (RequestPart::Body, RequestKind::Http(Http { body: None, .. })) => ("", Escape::None),
+            (
+                RequestPart::Body,
+                RequestKind::Http(Http {
+                    body: Some(RequestBody::Text { syntax, text }),
+                    ..
+                }),
+            ) => (text.as_str(), escape_of(*syntax)),
+            (RequestPart::Body, _) => return Err(missing("text body")),
+            (RequestPart::Header(name), _) => {
+                let named = request
+                    .headers
+                    .iter()
+                    .find(|it| it.enabled && it.name.eq_ignore_ascii_case(name));
+                let text = &named
+                    .ok_or_else(|| missing(&format!("header `{name}`")))?
+                    .value;
+                if is_credential_header(name) && !text.contains("{{") {
+                    return Ok((self.noted(name, Value::secret(text), None), Escape::None));
+                }
+                (text.as_str(), Escape::None)
+            }
+            (RequestPart::Variable(name), _) => {
+                let value = self.look_up(lineage, name)?;
+                return Ok((
+                    value.ok_or_else(|| missing(&format!("variable `{name}`")))?,
+                    Escape::None,
+                ));
+            }
+        };
+        // Credentials that are written out in another request are masked for an agent here too.
+        Ok(match engine.view().filter(|_| other.is_some()) {
+            Some(redactor) => (
+                Value::plain(
+                    redactor
+                        .redact_with(text, Masking::CREDENTIALS)
+                        .into_string(),
+                ),
+                escape,
+            ),
+            None => (Value::plain(text), escape),
+        })
+    }
+
+    fn file(&self, path: &str) -> Result<Vec<u8>, TemplateError> {
+        if let Some(bytes) = self.notes.borrow().files.get(path) {
+            return Ok(bytes.clone());
+        }
+        let real = self.locate_file(path).map_err(unavailable)?;
+        let unreadable = |error| unavailable(format!("{path}: {error}"));
+        let metadata = real.metadata().map_err(unreadable)?;
+        if !metadata.is_file() || metadata.len() > Body::LOAD_LIMIT {
+            return Err(unavailable(format!(
+                "{path} is no regular file of up to 50 MB; send it with `stream-from`"
+            )));
+        }
+        let bytes = std::fs::read(real).map_err(unreadable)?;
+        self.notes
+            .borrow_mut()
+            .files
+            .insert(path.to_owned(), bytes.clone());
+        Ok(bytes)
+    }
+
+    fn process_variable(&self, name: &str) -> Option<String> {
+        let engine = &self.job.engine;
+        engine
+            .shared
+            .process_variables
+            .get(name)
+            .filter(|_| !engine.is_agent())
+            .cloned()
+    }
+}
+
+/// How values are escaped in a body of this kind.
+pub(super) fn escape_of(syntax: Syntax) -> Escape {
+    match syntax {
+        Syntax::Json | Syntax::GraphQl => Escape::Json,
+        Syntax::Form => Escape::Form,
+        Syntax::Xml | Syntax::Text | Syntax::Html => Escape::None,
+    }
+}

@@ -1,0 +1,83 @@
+//! What to send.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex};
+
+use super::Exchange;
+use crate::template::Value;
+use crate::workspace::{ItemPath, Request};
+
+/// A request to send, and what differs for this one send.
+#[derive(Debug, Clone)]
+pub struct SendSpec {
+    pub(super) source: Source,
+    pub(super) environment: Option<String>,
+    pub(super) variables: BTreeMap<String, Value>,
+    pub(super) round: Round,
+}
+
+#[derive(Debug, Clone)]
+pub(super) enum Source {
+    Saved(ItemPath),
+    Unsaved(Arc<Request>),
+}
+
+impl SendSpec {
+    /// The saved request at `path`.
+    pub fn saved(path: ItemPath) -> Self {
+        Self::new(Source::Saved(path))
+    }
+
+    /// A request that has no file. It sees the variables of the environment and the workspace,
+    /// and inherits neither auth nor scripts.
+    pub fn unsaved(request: Request) -> Self {
+        Self::new(Source::Unsaved(Arc::new(request)))
+    }
+
+    fn new(source: Source) -> Self {
+        Self {
+            source,
+            environment: None,
+            variables: BTreeMap::new(),
+            round: Round::default(),
+        }
+    }
+
+    /// Sends in this environment, by slug or name. `None` is the engine's active one.
+    #[must_use]
+    pub fn environment(mut self, environment: Option<&str>) -> Self {
+        self.environment = environment.map(str::to_owned);
+        self
+    }
+
+    /// Sets a variable that beats all saved ones.
+    #[must_use]
+    pub fn variable(mut self, name: impl Into<String>, value: Value) -> Self {
+        self.variables.insert(name.into(), value);
+        self
+    }
+
+    /// Makes the send part of a round with others.
+    #[must_use]
+    pub fn round(mut self, round: &Round) -> Self {
+        self.round = round.clone();
+        self
+    }
+}
+
+/// Sends that belong together, such as one iteration of a run. They share their `$sameUUID`
+/// values, and a response that they want `'fresh'` is fetched once.
+#[derive(Debug, Clone)]
+pub struct Round {
+    pub(super) seed: u64,
+    pub(super) responses: Arc<Mutex<HashMap<ItemPath, Arc<Exchange>>>>,
+}
+
+impl Default for Round {
+    fn default() -> Self {
+        Self {
+            seed: rand::random(),
+            responses: Arc::default(),
+        }
+    }
+}

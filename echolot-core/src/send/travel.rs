@@ -1,0 +1,153 @@
+//! A prepared request's way to its final response: cookies, the time limit and redirects.
+
+use http::Method;
+use tokio::time::{Instant, timeout_at};
+use url::Url;
+
+use super::fill::Filler;
+use super::prepare::Prepared;
+use super::scope::Sources;
+use super::wire::{Payload, Receiving, receive};
+use super::{Job, Redirect, SendError, address, lock};
+use crate::effect::SendCause;
+use crate::exchange::{Response, SentRequest};
+use crate::secret::is_credential_header;
+
+/// The first request as it went out, and the last response.
+pub(super) struct Journey {
+    pub sent: SentRequest,
+    pub redirects: Vec<Redirect>,
+    pub response: Response,
+}
+
+impl Job {
+    /// Sends a request that the gate has admitted. Each redirect is put to the gate.
+    pub(super) async fn travel(&self, mut prepared: Prepared) -> Result<Journey, SendError> {
+        let settings = &self.lineage.request.settings;
+        let origin = prepared.outgoing.url.origin();
+        let mut spent = std::time::Duration::ZERO;
+        let (mut first, mut redirects) = (None, Vec::new());
+        loop {
+            let at_home = prepared.outgoing.url.origin() == origin;
+            let (sent, mut response) = self.hop(&prepared, at_home, spent).await?;
+            let sent = first.take().unwrap_or(sent);
+            spent += response.time;
+            let Some(next) =
+                location(&prepared.outgoing.url, &response).filter(|_| settings.follow_redirects)
+            else {
+                response.time = spent;
+                return Ok(Journey {
+                    sent,
+                    redirects,
+                    response,
+                });
+            };
+            let most = settings.max_redirects.clamp(1, 50);
+            if redirects.len() >= most as usize {
+                return Err(SendError::TooManyRedirects(most));
+            }
+            first = Some(sent);
+            redirects.push(Redirect {
+                status: response.status,
+                to: next.to_string(),
+            });
+            self.redirect(&mut prepared, response.status, next);
+            self.engine
+                .admit_with(|| prepared.effect(self, SendCause::Redirect))
+                .await?;
+        }
+    }
+
+    async fn hop(
+        &self,
+        prepared: &Prepared,
+        at_home: bool,
+        spent: std::time::Duration,
+    ) -> Result<(SentRequest, Response), SendError> {
+        let (shared, settings) = (&self.engine.shared, &self.lineage.request.settings);
+        let mut outgoing = prepared.outgoing.clone();
+        let route = prepared.network.route(
+            &outgoing.url,
+            at_home,
+            &mut Filler::new(&Sources::new(self)),
+        )?;
+        let environment = self.lineage.environment_slug();
+        let automatic = !settings.raw && !shared.options.raw;
+        if settings.cookies && automatic && !outgoing.headers.contains("cookie") {
+            let cookies = lock(&shared.cookies).header(&environment, &outgoing.url);
+            cookies.inspect(|cookies| outgoing.headers.push("Cookie", cookies));
+        }
+
+        let start = Instant::now();
+        let deadline = start + prepared.timeout.saturating_sub(spent);
+        let timed_out = || SendError::TimedOut {
+            origin: outgoing.url.origin().ascii_serialization(),
+            limit: prepared.timeout,
+        };
+        let head = timeout_at(deadline, shared.clients.send(route, &outgoing))
+            .await
+            .map_err(|_| timed_out())??;
+        let how = Receiving {
+            decompress: settings.decompress,
+            deadline,
+            listening: &prepared.listening,
+        };
+        let mut response = receive(head, how).await?.ok_or_else(timed_out)?;
+        response.time = start.elapsed();
+        if settings.cookies {
+            lock(&shared.cookies).keep(
+                &environment,
+                &outgoing.url,
+                &response.headers,
+                &shared.redactor,
+            );
+        }
+        Ok((outgoing.described(), response))
+    }
+
+    /// Turns the request into the one that a redirect asks for.
+    fn redirect(&self, prepared: &mut Prepared, status: u16, to: Url) {
+        let Prepared {
+            outgoing,
+            private_headers,
+            safe,
+            secrets,
+            ..
+        } = prepared;
+        let redactor = &self.engine.shared.redactor;
+        let becomes_get = match status {
+            303 => outgoing.method != Method::HEAD,
+            301 | 302 => outgoing.method == Method::POST,
+            _ => false,
+        };
+        if becomes_get {
+            outgoing.method = Method::GET;
+            outgoing.payload = Payload::default();
+            outgoing.headers.retain(|name, _| {
+                let name = name.to_ascii_lowercase();
+                !name.starts_with("content-") && name != "transfer-encoding"
+            });
+            *safe = !super::prepare::is_disguised(&outgoing.headers);
+        }
+        if to.origin() != outgoing.url.origin() {
+            outgoing.headers.retain(|name, value| {
+                let named = |private: &String| private.eq_ignore_ascii_case(name);
+                let private = is_credential_header(name) || private_headers.iter().any(named);
+                !private && !name.eq_ignore_ascii_case("host") && !redactor.holds_secret(value)
+            });
+            // Only the body or the new address can still carry one of the secrets.
+            if outgoing.payload.is_absent() && !redactor.holds_secret(to.as_str()) {
+                secrets.clear();
+            }
+        }
+        outgoing.url = to;
+    }
+}
+
+/// Where a redirect leads, if that is an address we can follow. If not, it is the response.
+fn location(from: &Url, response: &Response) -> Option<Url> {
+    if !matches!(response.status, 301 | 302 | 303 | 307 | 308) {
+        return None;
+    }
+    address::sendable(from.join(response.headers.get("location")?).ok()?).ok()
+}

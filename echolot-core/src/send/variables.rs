@@ -1,0 +1,231 @@
+//! The value of a variable: which level wins, what the session holds, and the secrets among them.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::lineage::{Lineage, declared};
+use super::{Captured, Engine, SendError, lock};
+use crate::secret::{Level, Redactor, SecretError};
+use crate::template::{self, Value};
+use crate::workspace::{CaptureScope, Content, ItemPath, Owner, Variable};
+
+/// Values that hide the saved ones of their level for the rest of the session.
+#[derive(Default)]
+pub(super) struct Held {
+    workspace: HashMap<String, Captured>,
+    /// By environment. `None` stands in for one while none is active.
+    environments: HashMap<Option<String>, HashMap<String, Captured>>,
+}
+
+impl Held {
+    pub fn set(&mut self, captured: Captured, redactor: &Redactor) {
+        if captured.secret {
+            redactor.learn(&captured.variable, &captured.value);
+        }
+        let level = match captured.scope {
+            CaptureScope::Workspace => &mut self.workspace,
+            CaptureScope::Environment => self
+                .environments
+                .entry(captured.environment.clone())
+                .or_default(),
+        };
+        level.insert(captured.variable.clone(), captured);
+    }
+
+    fn at(&self, level: &Level, name: &str) -> Option<&Captured> {
+        let in_environment = |slug| self.environments.get(&slug)?.get(name);
+        match level {
+            Level::Environment(slug) => in_environment(Some(slug.clone())),
+            Level::Workspace => self.workspace.get(name),
+            Level::Folder(_) | Level::Request(_) => None,
+        }
+    }
+}
+
+impl Engine {
+    /// The strongest value of `name`, and the environment that it belongs to.
+    pub(super) fn look_up(
+        &self,
+        lineage: &Lineage,
+        name: &str,
+    ) -> Result<Option<(Value, Option<String>)>, SecretError> {
+        let environment = lineage.environment_slug();
+        for (level, variables) in lineage.levels() {
+            let held = {
+                let held = lock(&self.shared.held);
+                let stand_in = (level == Level::Workspace && environment.is_none())
+                    .then(|| held.environments.get(&None));
+                stand_in
+                    .flatten()
+                    .and_then(|it| it.get(name))
+                    .or(held.at(&level, name))
+                    .cloned()
+            };
+            if let Some(Captured {
+                value,
+                secret,
+                environment,
+                ..
+            }) = held
+            {
+                return Ok(Some((
+                    if secret {
+                        Value::secret(value)
+                    } else {
+                        Value::data(value)
+                    },
+                    environment,
+                )));
+            }
+            let Some(variable) = declared(variables, name) else {
+                continue;
+            };
+            let value = match variable.secret {
+                true => Value::secret(
+                    self.secrets()
+                        .get(self.workspace().id(), &level, name, environment.as_deref())?
+                        .expose(),
+                ),
+                false => Value::plain(&variable.value),
+            };
+            return Ok(Some((
+                value,
+                environment.filter(|_| matches!(level, Level::Environment(_))),
+            )));
+        }
+        Ok(None)
+    }
+
+    /// The value of a variable of the workspace, or of an environment (`None` is the active one),
+    /// as it is written or held. A secret comes back real, and is masked from now on.
+    pub fn variable(
+        &self,
+        environment: Option<&str>,
+        name: &str,
+    ) -> Result<Option<Value>, SendError> {
+        let lineage = Lineage::unsaved(
+            self.workspace().manifest()?,
+            Arc::default(),
+            self.environment_or(environment)?,
+        );
+        let value = self.look_up(&lineage, name)?.map(|(value, _)| value);
+        if let Some(secret) = value.as_ref().filter(|value| value.is_secret()) {
+            self.redactor().learn(name, &secret.text);
+        }
+        Ok(value)
+    }
+
+    /// Holds a value for the rest of the session, as a capture does. Nothing is stored.
+    pub fn hold(&self, captured: Captured) {
+        lock(&self.shared.held).set(captured, self.redactor());
+    }
+
+    /// Stores a value for later sessions: in its file or, a secret, in the secret store.
+    pub async fn store(&self, captured: &Captured) -> Result<(), SendError> {
+        let name = &captured.variable;
+        let (owner, level) = match (captured.scope, &captured.environment) {
+            (CaptureScope::Workspace, _) => (Owner::Workspace, Level::Workspace),
+            (CaptureScope::Environment, Some(slug)) => (
+                Owner::Environment(slug.clone()),
+                Level::Environment(slug.clone()),
+            ),
+            (CaptureScope::Environment, None) => {
+                return Err(SendError::Invalid(
+                    "no environment is active; choose one with --env, or give the capture `scope = \"workspace\"`".into(),
+                ));
+            }
+        };
+        let mut draft = self.workspace().draft();
+        let variable = match captured.secret {
+            true => Variable::secret(name),
+            false => Variable::new(name, template::literal(&captured.value)),
+        };
+        draft.set_variable(&owner, variable)?;
+        let changes = draft.finish(format!("Store the variable {name}"))?;
+        if captured.secret {
+            self.admit_with(|| stores_secret(name, &level)).await?;
+            self.secrets()
+                .set(self.workspace().id(), &level, name, &captured.value)?;
+        }
+        self.apply(changes).await
+    }
+
+    /// Teaches the redactor every secret that the workspace declares, at any level and in any
+    /// environment, and all that were supplied from outside. Only the first call does the work.
+    pub async fn learn_secrets(&self) {
+        let engine = self.clone();
+        let learn = move || engine.shared.taught.call_once(|| engine.learn_declared());
+        if !self.shared.taught.is_completed()
+            && let Err(error) = tokio::task::spawn_blocking(learn).await
+        {
+            tracing::error!(%error, "the workspace's secrets could not be read");
+        }
+    }
+
+    /// What is broken or has no value is passed over: it cannot be sent either.
+    fn learn_declared(&self) {
+        let workspace = self.workspace();
+        let slugs = workspace.environment_slugs().unwrap_or_default();
+        let learn = |level: Level, variables: &[Variable]| {
+            for Variable { name, .. } in variables.iter().filter(|variable| variable.secret) {
+                let own = self.secrets().get(workspace.id(), &level, name, None).ok();
+                let supplied = slugs
+                    .iter()
+                    .filter_map(|slug| Some(self.secrets().supplied(name, Some(slug))?.0));
+                own.into_iter()
+                    .chain(supplied)
+                    .for_each(|value| self.redactor().learn(name, value.expose()));
+            }
+        };
+        if let Ok(manifest) = workspace.manifest() {
+            learn(Level::Workspace, &manifest.variables);
+        }
+        for environment in slugs.iter().flat_map(|slug| workspace.environment(slug)) {
+            learn(
+                Level::Environment(environment.slug.clone()),
+                &environment.variables,
+            );
+        }
+        if let Ok(root) = workspace.folder(&ItemPath::root()) {
+            learn(Level::Folder(String::new()), &root.variables);
+        }
+        let items = workspace.walk(&ItemPath::root()).unwrap_or_default();
+        for (item, content) in items.iter().zip(workspace.contents(&items)) {
+            match content {
+                Ok(Content::Folder(folder)) => {
+                    learn(Level::Folder(item.path.to_string()), &folder.variables)
+                }
+                Ok(Content::Request(request)) => {
+                    learn(Level::Request(item.path.to_string()), &request.variables)
+                }
+                Err(_) => {}
+            }
+        }
+        self.secrets().teach(self.redactor());
+    }
+
+    /// Teaches the redactor the secrets from outside, without touching the store or other files.
+    /// Those that `lineage` declares come first, so that their masks show the declared names.
+    pub(super) fn learn_supplied(&self, lineage: &Lineage) {
+        self.shared.taught_supplied.call_once(|| {
+            let environment = lineage.environment_slug();
+            for Variable { name, .. } in lineage
+                .levels()
+                .flat_map(|(_, variables)| variables)
+                .filter(|it| it.secret)
+            {
+                if let Some((value, _)) = self.secrets().supplied(name, environment.as_deref()) {
+                    self.redactor().learn(name, value.expose());
+                }
+            }
+            self.secrets().teach(self.redactor());
+        });
+    }
+}
+
+fn stores_secret(name: &str, level: &Level) -> crate::effect::Effect {
+    crate::effect::Effect::Other(crate::effect::OtherEffect {
+        action: echolot_policy::Action::WorkspaceWrite,
+        description: format!("Store a new value of the secret {name} ({level})"),
+    })
+}

@@ -1,0 +1,59 @@
+//! The cookies of a session.
+
+use std::collections::HashMap;
+
+use cookie_store::{CookieStore, RawCookie};
+use url::Url;
+
+use crate::exchange::Headers;
+use crate::secret::{Redactor, is_credential_name};
+
+/// Cookie values of this length are taken for session keys, whatever their name.
+const SESSION_KEY_LENGTH: usize = 16;
+
+/// One store for each environment, so that a sign-in to one never reaches another.
+#[derive(Default)]
+pub(crate) struct Jar(HashMap<Option<String>, CookieStore>);
+
+impl Jar {
+    /// The value of the `Cookie` header for `url`.
+    pub fn header(&self, environment: &Option<String>, url: &Url) -> Option<String> {
+        let cookies = self.0.get(environment)?.get_request_values(url);
+        let cookies: Vec<String> = cookies
+            .map(|(name, value)| format!("{name}={value}"))
+            .collect();
+        (!cookies.is_empty()).then(|| cookies.join("; "))
+    }
+
+    /// Keeps the cookies that `url` set, and tells the redactor those that are credentials.
+    pub fn keep(
+        &mut self,
+        environment: &Option<String>,
+        url: &Url,
+        headers: &Headers,
+        redactor: &Redactor,
+    ) {
+        for cookie in headers.get_all("set-cookie").flat_map(RawCookie::parse) {
+            let foreign = cookie
+                .domain()
+                .filter(|domain| Some(*domain) != url.host_str());
+            if foreign.is_some_and(is_public_suffix) {
+                continue;
+            }
+            if cookie.value().len() >= SESSION_KEY_LENGTH || is_credential_name(cookie.name()) {
+                redactor.learn(cookie.name(), cookie.value());
+            }
+            // Like a browser, we drop a cookie for another site or one that has expired.
+            let _ = self
+                .0
+                .entry(environment.clone())
+                .or_default()
+                .insert_raw(&cookie, url);
+        }
+    }
+}
+
+fn is_public_suffix(domain: &str) -> bool {
+    let domain = domain.to_ascii_lowercase();
+    psl::suffix_str(&domain) == Some(&domain)
+}

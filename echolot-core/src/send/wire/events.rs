@@ -1,0 +1,112 @@
+//! Listening to an event stream until a stop condition is met. The body is the text received.
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use tokio::io::{AsyncBufReadExt, AsyncReadExt};
+
+use super::receive::Source;
+use crate::body::Body;
+use crate::exchange::{Headers, Response, Selector, extract};
+use crate::secret::Redactor;
+
+const MESSAGE_LIMIT: u64 = 64 << 20;
+
+/// When to stop listening.
+#[derive(Clone)]
+pub(crate) struct Listening {
+    pub limit: Duration,
+    pub after_messages: Option<u64>,
+    /// A JSONPath that must find a value in a message, and the text that it must equal, if any.
+    pub when: Option<(Selector, Option<String>)>,
+    /// The event that the conditions look at; empty for all.
+    pub on: String,
+    /// Present when an agent listens: conditions then look at masked messages.
+    pub view: Option<Redactor>,
+}
+
+impl Listening {
+    pub(super) async fn read(
+        &self,
+        mut source: Source<'_>,
+        log: &mut (impl Write + Send),
+    ) -> io::Result<()> {
+        let (mut line, mut message, mut count) = (Vec::new(), Message::default(), 0);
+        loop {
+            line.clear();
+            let room = MESSAGE_LIMIT.saturating_sub(message.size);
+            if room == 0 {
+                return Err(io::Error::other(
+                    "a message of the stream is larger than 64 MB",
+                ));
+            }
+            if (&mut source)
+                .take(room)
+                .read_until(b'\n', &mut line)
+                .await?
+                == 0
+            {
+                return Ok(());
+            }
+            log.write_all(&line)?;
+            let Some(Message {
+                event,
+                data: Some(data),
+                ..
+            }) = message.add(&line)
+            else {
+                continue;
+            };
+            if self.on.is_empty() || self.on == event.as_deref().unwrap_or("message") {
+                count += 1;
+                if self.after_messages.is_some_and(|most| count >= most) || self.stops_at(data) {
+                    return Ok(());
+                }
+            }
+        }
+    }
+
+    fn stops_at(&self, data: String) -> bool {
+        let Some((selector, expected)) = &self.when else {
+            return false;
+        };
+        let message = Response::new(200, Headers::new(), Body::from(data));
+        // A message that is not JSON has no value at the path.
+        let found = extract(&message, selector, self.view.as_ref()).ok();
+        found.is_some_and(|found| {
+            expected
+                .as_ref()
+                .is_none_or(|expected| !found.secret && found.text == *expected)
+        })
+    }
+}
+
+#[derive(Default)]
+struct Message {
+    event: Option<String>,
+    data: Option<String>,
+    size: u64,
+}
+
+impl Message {
+    /// Takes in a line. A blank one completes the message.
+    fn add(&mut self, line: &[u8]) -> Option<Self> {
+        self.size += line.len() as u64;
+        let line = String::from_utf8_lossy(line);
+        let line = line
+            .trim_start_matches('\u{feff}')
+            .trim_end_matches(['\r', '\n']);
+        if line.is_empty() {
+            return Some(std::mem::take(self));
+        }
+        let (field, value) = line.split_once(':').unwrap_or((line, ""));
+        let value = value.strip_prefix(' ').unwrap_or(value);
+        match (field, &mut self.data) {
+            ("event", _) => self.event = Some(value.to_owned()),
+            ("data", Some(data)) => data.extend(["\n", value]),
+            ("data", None) => self.data = Some(value.to_owned()),
+            _ => {}
+        }
+        None
+    }
+}

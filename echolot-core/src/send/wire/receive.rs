@@ -1,0 +1,171 @@
+//! Reading a response into a spooled body, decompressed and within limits.
+
+use std::io::{self, Write};
+use std::pin::Pin;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use async_compression::tokio::bufread::{BrotliDecoder, GzipDecoder, ZlibDecoder, ZstdDecoder};
+use futures_util::TryStreamExt;
+use http::Version;
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncRead, BufReader};
+use tokio::time::{Instant, timeout_at};
+use tokio_util::io::StreamReader;
+
+use super::Listening;
+use crate::body::BodyWriter;
+use crate::exchange::{Headers, Response};
+use crate::send::SendError;
+
+const BODY_LIMIT: u64 = 16 << 30;
+/// Past this size, a body may be at most `RATIO_LIMIT` times what was transferred.
+const RATIO_APPLIES: u64 = 256 << 20;
+const RATIO_LIMIT: u64 = 100;
+const MOST_ENCODINGS: usize = 4;
+
+pub(super) type Source<'a> = Pin<Box<dyn AsyncBufRead + Send + 'a>>;
+
+/// How to read a response.
+pub(crate) struct Receiving<'a> {
+    pub decompress: bool,
+    pub deadline: Instant,
+    pub listening: &'a Listening,
+}
+
+/// The whole response, or `None` if the deadline passed. An event stream has its own limit.
+pub(crate) async fn receive(
+    head: reqwest::Response,
+    how: Receiving<'_>,
+) -> Result<Option<Response>, SendError> {
+    let headers: Headers = (head.headers().iter())
+        .map(|(name, value)| (name.as_str(), String::from_utf8_lossy(value.as_bytes())))
+        .collect();
+    let (status, url) = (head.status().as_u16(), head.url().clone());
+    let version = match head.version() {
+        Version::HTTP_10 => "HTTP/1.0",
+        Version::HTTP_2 => "HTTP/2",
+        _ => "HTTP/1.1",
+    };
+    let is_stream = (headers.get("content-type").and_then(|kind| kind.get(..17)))
+        .is_some_and(|kind| kind.eq_ignore_ascii_case("text/event-stream"));
+
+    let transferred = AtomicU64::new(0);
+    let chunks = head
+        .bytes_stream()
+        .map_err(io::Error::other)
+        .inspect_ok(|chunk| {
+            transferred.fetch_add(chunk.len() as u64, Relaxed);
+        });
+    let source: Source<'_> = Box::pin(StreamReader::new(chunks));
+    let encodings = if how.decompress {
+        encodings(&headers)
+    } else {
+        Vec::new()
+    };
+    let mut sink = Sink {
+        body: BodyWriter::new(),
+        transferred: &transferred,
+    };
+    let read = async {
+        let source = decoded(source, &encodings).await?;
+        match is_stream {
+            true => how.listening.read(source, &mut sink).await,
+            false => copy(source, &mut sink).await,
+        }
+    };
+    let deadline = if is_stream {
+        Instant::now() + how.listening.limit
+    } else {
+        how.deadline
+    };
+    let outcome = match timeout_at(deadline, read).await {
+        Ok(outcome) => outcome,
+        Err(_) if is_stream => Ok(()),
+        Err(_) => return Ok(None),
+    };
+    let body = outcome.and_then(|()| sink.body.finish());
+    let body = body.map_err(|error| SendError::network(&url.origin(), error))?;
+    let mut response = Response::new(status, headers, body);
+    response.version = version;
+    response.url = url.into();
+    Ok(Some(response))
+}
+
+/// The content encodings, outermost first.
+fn encodings(headers: &Headers) -> Vec<String> {
+    let names = headers
+        .get_all("content-encoding")
+        .flat_map(|list| list.split(','));
+    let mut names: Vec<String> = names.map(|name| name.trim().to_ascii_lowercase()).collect();
+    names.reverse();
+    names
+}
+
+async fn decoded<'a>(mut source: Source<'a>, encodings: &[String]) -> io::Result<Source<'a>> {
+    fn buffered<'a>(decoder: impl AsyncRead + Send + 'a) -> Source<'a> {
+        Box::pin(BufReader::with_capacity(64 << 10, decoder))
+    }
+    // The answer to HEAD, and a 304, name an encoding but have no body.
+    if encodings.is_empty() || source.fill_buf().await?.is_empty() {
+        return Ok(source);
+    }
+    for encoding in encodings.iter().take(MOST_ENCODINGS) {
+        source = match encoding.as_str() {
+            "gzip" | "x-gzip" => {
+                let mut decoder = GzipDecoder::new(source);
+                decoder.multiple_members(true);
+                buffered(decoder)
+            }
+            "zstd" => {
+                let mut decoder = ZstdDecoder::new(source);
+                decoder.multiple_members(true);
+                buffered(decoder)
+            }
+            "deflate" => buffered(ZlibDecoder::new(source)),
+            "br" => buffered(BrotliDecoder::new(source)),
+            "identity" => source,
+            _ => break,
+        };
+    }
+    Ok(source)
+}
+
+async fn copy(mut source: Source<'_>, sink: &mut Sink<'_>) -> io::Result<()> {
+    loop {
+        let chunk = source.fill_buf().await?;
+        let len = chunk.len();
+        if len == 0 {
+            return Ok(());
+        }
+        sink.write_all(chunk)?;
+        source.consume(len);
+        // A decoder can produce output for long without waiting; timers and stops must get a turn.
+        tokio::task::coop::consume_budget().await;
+    }
+}
+
+/// A body that refuses to grow past the limits.
+struct Sink<'a> {
+    body: BodyWriter,
+    transferred: &'a AtomicU64,
+}
+
+impl Write for Sink<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let len = self.body.len() + bytes.len() as u64;
+        if len > BODY_LIMIT {
+            return Err(io::Error::other(
+                "the body is larger than the limit of 16 GB",
+            ));
+        }
+        if len > RATIO_APPLIES && len / RATIO_LIMIT > self.transferred.load(Relaxed) {
+            return Err(io::Error::other(
+                "the body expands more than 100 times and past 256 MB; set `decompress = false` to receive it packed",
+            ));
+        }
+        self.body.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.body.flush()
+    }
+}
