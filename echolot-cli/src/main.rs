@@ -5,6 +5,7 @@ mod output;
 
 mod commands;
 mod failure;
+mod place;
 
 use std::process::ExitCode;
 

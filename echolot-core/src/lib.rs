@@ -9,6 +9,7 @@ pub mod history;
 pub mod home;
 #[cfg(feature = "specs")]
 pub mod mock;
+pub mod reach;
 pub mod run;
 #[cfg(feature = "scripts")]
 pub mod script;

@@ -1,6 +1,11 @@
 //! The list of commands. Each has a file with its `Args` and its `run`.
 
 mod completions;
+mod env;
+mod init;
+mod item;
+mod list;
+mod settings;
 
 use std::process::ExitCode;
 
@@ -25,5 +30,10 @@ macro_rules! commands {
 }
 
 commands! {
+    Init => init,
+    List => list,
+    Item => item,
+    Env => env,
+    Settings => settings,
     Completions => completions,
 }

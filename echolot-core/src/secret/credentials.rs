@@ -160,6 +160,14 @@ pub(super) fn in_fields(text: &[u8], spans: &mut Vec<Span>) {
     }
 }
 
+/// The values of the credential-named fields in `text`, each with the mask that names its field.
+pub(crate) fn credential_fields(text: &str) -> Vec<(Arc<str>, &str)> {
+    let mut spans = Vec::new();
+    in_fields(text.as_bytes(), &mut spans);
+    let field = |span: Span| Some((span.mask, text.get(span.start..span.end)?));
+    spans.into_iter().filter_map(field).collect()
+}
+
 /// The span for one value, unless it gives nothing away.
 fn field_span(text: &[u8], mut value: Range<usize>, name: &str) -> Option<Span> {
     let scheme = SCHEMES.iter().find(|scheme| {

@@ -23,10 +23,12 @@ mod keyring;
 mod lookup;
 mod mask;
 mod redactor;
+mod relocate;
 mod rewrite;
 mod store;
 mod stream;
 
+pub(crate) use credentials::credential_fields;
 pub use credentials::{is_credential_header, is_credential_name};
 pub use error::SecretError;
 pub use hidden::{HiddenPatterns, InvalidPattern};

@@ -29,6 +29,7 @@ mod transform;
 pub use error::TemplateError;
 pub use escape::Escape;
 pub use names::dynamic_values;
+pub(crate) use parse::{Expression, visit};
 pub use parse::{literal, variables_in};
 pub use render::{Rendered, Renderer};
 pub use scope::{Freshness, RequestPart, Scope, Value, ValueKind};
@@ -37,5 +38,5 @@ pub use scope::{Freshness, RequestPart, Scope, Value, ValueKind};
 pub(crate) use {
     escape::{JsonPosition, json_escaped},
     generate::{Generator, fake},
-    parse::{Expression, token_at},
+    parse::token_at,
 };

@@ -131,32 +131,38 @@ pub fn literal(text: &str) -> String {
 /// malformed dynamic value, which also stops rendering.
 pub fn variables_in(template: &str) -> Vec<&str> {
     let mut names = Vec::new();
-    collect(&Expression::Quoted(template), &mut names);
+    visit(template, &mut |expression| {
+        if let Expression::Variable(name) = expression {
+            names.push(*name);
+        }
+    });
     let mut seen = std::collections::HashSet::new();
     names.retain(|name| seen.insert(*name));
     names
 }
 
-fn collect<'a>(expression: &Expression<'a>, names: &mut Vec<&'a str>) {
+/// Shows `visitor` every expression in `template`, the nested ones too.
+pub(crate) fn visit<'a>(mut template: &'a str, visitor: &mut impl FnMut(&Expression<'a>)) {
+    while let Ok(Step {
+        token: Some(token),
+        rest,
+        ..
+    }) = step(template)
+    {
+        descend(&token, visitor);
+        template = rest;
+    }
+}
+
+fn descend<'a>(expression: &Expression<'a>, visitor: &mut impl FnMut(&Expression<'a>)) {
+    visitor(expression);
     match expression {
-        Expression::Variable(name) => names.push(name),
-        Expression::Number(_) => {}
-        Expression::Quoted(text) => {
-            let mut text = *text;
-            while let Ok(Step {
-                token: Some(token),
-                rest,
-                ..
-            }) = step(text)
-            {
-                collect(&token, names);
-                text = rest;
-            }
-        }
+        Expression::Variable(_) | Expression::Number(_) => {}
+        Expression::Quoted(text) => visit(text, visitor),
         Expression::Call(name, arguments) => {
             for argument in arguments {
                 if choice(name, argument).is_none() {
-                    collect(argument, names);
+                    descend(argument, visitor);
                 }
             }
         }

@@ -76,6 +76,15 @@ impl ChangeSet {
         !self.trashed.is_empty()
     }
 
+    /// Whether the file at `path` goes to the trash as part of a whole request or folder.
+    pub(crate) fn trashes_with_item(&self, path: &str) -> bool {
+        let mut items = self
+            .trashed
+            .iter()
+            .filter(|removal| removal.place.is_some());
+        items.any(|removal| removal.files.iter().any(|file| file == path))
+    }
+
     /// The file from which the one at `path` was moved or copied.
     pub fn origin(&self, path: &str) -> Option<&str> {
         self.origins.get(path).map(|(origin, _)| origin.as_str())

@@ -186,6 +186,30 @@ impl Draft {
         )
     }
 
+    /// Adds an environment whose name no other has, and returns its slug.
+    pub fn create_environment(
+        &mut self,
+        environment: &Environment,
+    ) -> Result<String, WorkspaceError> {
+        let name = check_name(&environment.name)?;
+        match self.environment(name) {
+            Err(WorkspaceError::NotFound { .. }) => {
+                self.save_named(ENVIRONMENTS, "", name, environment)
+            }
+            Err(error) => Err(error),
+            Ok(_) => Err(WorkspaceError::Exists {
+                what: "the environment",
+                name: name.to_owned(),
+            }),
+        }
+    }
+
+    /// Moves the environment with this slug or display name to the trash, and returns its file.
+    pub fn trash_environment(&mut self, slug_or_name: &str) -> Result<String, WorkspaceError> {
+        let file = slug_file(ENVIRONMENTS, &self.environment(slug_or_name)?.slug)?;
+        self.trash_file(&file).map(|()| file)
+    }
+
     /// Saves an MCP server as [`Self::save_environment`] saves an environment.
     pub fn save_mcp_server(&mut self, server: &McpServer) -> Result<String, WorkspaceError> {
         self.save_named(MCP_SERVERS, &server.slug, &server.name, server)

@@ -45,10 +45,15 @@ impl fmt::Debug for Workspace {
 }
 
 impl Workspace {
+    /// Whether `directory` has a `workspace.toml`.
+    pub fn is_at(directory: &Path) -> bool {
+        directory.join(MANIFEST).is_file()
+    }
+
     /// Opens the workspace in `directory`. Only `workspace.toml` is parsed.
     pub fn open(directory: impl AsRef<Path>) -> Result<Self, WorkspaceError> {
         let directory = directory.as_ref();
-        if !is_workspace(directory) {
+        if !Self::is_at(directory) {
             return Err(WorkspaceError::NoWorkspace(directory.to_owned()));
         }
         let root = fs::canonicalize(directory).map_err(|e| WorkspaceError::io(directory, e))?;
@@ -82,7 +87,7 @@ impl Workspace {
         let failed = |error| WorkspaceError::io(directory, error);
         fs::create_dir_all(directory.join(REQUESTS)).map_err(failed)?;
         let lock = lock_directory(directory)?;
-        if is_workspace(directory) {
+        if Self::is_at(directory) {
             return Err(WorkspaceError::Exists {
                 what: "the workspace",
                 name: directory.display().to_string(),
@@ -113,20 +118,20 @@ impl Workspace {
         let place = place.as_ref();
         let missing = || WorkspaceError::NoWorkspace(place.to_owned());
         let start = fs::canonicalize(place).map_err(|_| missing())?;
-        if is_workspace(&start) {
+        if Self::is_at(&start) {
             return Self::open(start);
         }
         let inside = fs::read_dir(&start).into_iter().flatten().flatten();
         let mut inside: Vec<_> = inside
             .map(|entry| entry.path())
-            .filter(|path| path.extension().is_some_and(|e| e == "echolot") && is_workspace(path))
+            .filter(|path| path.extension().is_some_and(|e| e == "echolot") && Self::is_at(path))
             .collect();
         inside.sort();
         match inside.as_slice() {
             [] => Self::open(
                 start
                     .ancestors()
-                    .find(|up| is_workspace(up))
+                    .find(|up| Self::is_at(up))
                     .ok_or_else(missing)?,
             ),
             [only] => Self::open(only),
@@ -321,10 +326,6 @@ pub fn pick<'a>(
             matches: matches.into_iter().cloned().collect(),
         }),
     }
-}
-
-fn is_workspace(directory: &Path) -> bool {
-    directory.join(MANIFEST).is_file()
 }
 
 /// 128 bits of SHA-256, in hexadecimal.

@@ -77,6 +77,12 @@ impl Auth {
         }
     }
 
+    /// Whether this key of an `[auth]` table, of any type, holds a credential.
+    pub fn is_credential_key(key: &str) -> bool {
+        let endings = ["password", "token", "secret", "key", "value"];
+        key != "consumer-key" && endings.iter().any(|ending| key.ends_with(ending))
+    }
+
     /// The `type` that files use.
     pub fn type_name(&self) -> &str {
         match self {

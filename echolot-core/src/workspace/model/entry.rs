@@ -69,6 +69,17 @@ impl Variable {
     }
 }
 
+/// `name = value`, or `name (secret)`.
+impl std::fmt::Display for Variable {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.secret {
+            true => write!(f, "{} (secret)", self.name)?,
+            false => write!(f, "{} = {}", self.name, self.value)?,
+        }
+        f.write_str(if self.enabled { "" } else { " (disabled)" })
+    }
+}
+
 impl Serialize for Variable {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut table = serializer.serialize_map(None)?;

@@ -1,0 +1,164 @@
+//! `echolot item`.
+
+use std::num::NonZero;
+use std::process::ExitCode;
+
+use echolot_core::secret::Secrets;
+use echolot_core::workspace::{Destination, Draft, Request, Workspace, WorkspaceError};
+
+use crate::failure::Failure;
+use crate::output::{WARN, paint, visible};
+use crate::place::{WorkspaceArgs, failure};
+
+/// Make, rename, move, duplicate, delete and restore requests and folders
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+    #[command(flatten)]
+    place: WorkspaceArgs,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Make a folder, and those above it
+    NewFolder {
+        /// Names joined with /, such as "Orders/Admin tools"
+        folder: String,
+    },
+    /// Make an HTTP request
+    NewRequest {
+        /// Its display name
+        name: String,
+        /// Its address
+        url: String,
+        /// Its method
+        #[arg(short = 'X', long = "request", default_value = "GET")]
+        method: String,
+        /// Its folder, made if need be
+        #[arg(long, default_value = "/")]
+        folder: String,
+    },
+    /// Rename an item; what refers to it follows
+    Rename {
+        /// Its path or display name
+        item: String,
+        /// The new display name
+        name: String,
+    },
+    /// Move or reorder an item; what refers to it follows
+    Move(Transfer),
+    /// Copy an item
+    Duplicate(Transfer),
+    /// Move an item to the trash
+    Trash {
+        /// Its path or display name
+        item: String,
+    },
+    /// Bring something back from the trash, or list what is there
+    Restore {
+        /// Its path or its id in the trash
+        item: Option<String>,
+    },
+}
+
+#[derive(clap::Args)]
+struct Transfer {
+    /// Its path or display name
+    item: String,
+    /// The folder to put it in, made if need be; / is the top
+    folder: Option<String>,
+    /// A new display name
+    #[arg(long)]
+    name: Option<String>,
+    /// Its place in the folder, from 1
+    #[arg(long)]
+    position: Option<NonZero<usize>>,
+}
+
+impl Transfer {
+    fn destination(self, draft: &mut Draft) -> Result<Destination, WorkspaceError> {
+        Ok(Destination {
+            folder: self
+                .folder
+                .map(|names| draft.make_folders(&names))
+                .transpose()?,
+            name: self.name,
+            position: self.position.map(|position| position.get() - 1),
+        })
+    }
+}
+
+pub async fn run(args: Args) -> Result<ExitCode, Failure> {
+    let workspace = args.place.open()?;
+    let mut draft = workspace.draft();
+    let done = edit(&workspace, &mut draft, args.action).map_err(failure)?;
+    let changes = draft.finish(&done)?;
+    workspace.apply(&changes)?;
+    Secrets::from_process().follow(&workspace, &changes);
+    out!("{}", visible(&done));
+    Ok(ExitCode::SUCCESS)
+}
+
+fn edit(
+    workspace: &Workspace,
+    draft: &mut Draft,
+    action: Action,
+) -> Result<String, WorkspaceError> {
+    Ok(match action {
+        Action::NewFolder { folder } => draft.make_folders(&folder)?.to_string(),
+        Action::NewRequest {
+            name,
+            url,
+            method,
+            folder,
+        } => {
+            let folder = draft.make_folders(&folder)?;
+            draft
+                .create_request(&folder, &Request::http(name, method, url))?
+                .to_string()
+        }
+        Action::Rename { item, name } => {
+            draft.rename(&workspace.locate(&item)?, &name)?.to_string()
+        }
+        Action::Move(transfer) => {
+            let (item, to) = (
+                workspace.locate(&transfer.item)?,
+                transfer.destination(draft)?,
+            );
+            draft.move_item(&item, &to)?.to_string()
+        }
+        Action::Duplicate(transfer) => {
+            let (item, to) = (
+                workspace.locate(&transfer.item)?,
+                transfer.destination(draft)?,
+            );
+            draft.duplicate(&item, &to)?.to_string()
+        }
+        Action::Trash { item } => {
+            let item = workspace.locate(&item)?;
+            draft.trash(&item)?;
+            for file in workspace.references_to(&item)? {
+                note!(
+                    "{} {} still refers to it",
+                    paint(WARN, "warning:"),
+                    visible(&file)
+                );
+            }
+            format!(
+                "Moved to the trash; `echolot item restore {}` brings it back",
+                item.path
+            )
+        }
+        Action::Restore { item: Some(item) } => format!("Restored {}", draft.restore(&item)?.name),
+        Action::Restore { item: None } => match workspace.trash()?.as_slice() {
+            [] => "The trash is empty.".to_owned(),
+            entries => {
+                let lines = entries
+                    .iter()
+                    .map(|it| format!("{:.0}  {}  (id {})", it.deleted, it.name, it.id));
+                lines.collect::<Vec<_>>().join("\n")
+            }
+        },
+    })
+}

@@ -1,0 +1,114 @@
+//! `echolot list`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use echolot_core::workspace::{Content, Item, ItemKind, Workspace};
+use serde_json::json;
+
+use crate::failure::Failure;
+use crate::output::{BAD, BOLD, DIM, paint, visible};
+use crate::place::{WorkspaceArgs, failure, open_workspace};
+
+/// Paths that are longer than this do not widen the column for all.
+const MAX_COLUMN: usize = 48;
+
+/// List the folders and requests of a workspace, in the order of a run
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only what is in this folder; or the workspace's directory
+    #[arg(value_name = "FOLDER")]
+    target: Option<PathBuf>,
+    #[command(flatten)]
+    place: WorkspaceArgs,
+    /// Print a JSON array
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(args: Args) -> Result<ExitCode, Failure> {
+    let (workspace, folder) = match args.target.as_deref() {
+        Some(path) if args.place.workspace.is_none() && Workspace::is_at(path) => {
+            (open_workspace(Some(path))?, "".into())
+        }
+        folder => (
+            args.place.open()?,
+            folder
+                .map(|path| path.to_string_lossy())
+                .unwrap_or_default(),
+        ),
+    };
+    let folder = workspace.locate_folder(&folder).map_err(failure)?;
+    let items = workspace.walk(&folder)?;
+    let mut problems = Vec::from_iter(workspace.folder(&folder).err());
+    let contents = workspace.contents(&items).into_iter();
+    let contents = contents.map(|content| content.map_err(|error| problems.push(error)).ok());
+    let rows: Vec<_> = items.iter().zip(contents).collect();
+
+    if args.json {
+        out!(
+            "{:#}",
+            rows.iter().map(json_row).collect::<serde_json::Value>()
+        );
+    } else if rows.is_empty() {
+        note!("No requests yet. Add some with `echolot import` or `echolot chat`.");
+    } else {
+        let widths = items.iter().map(|item| item.path.as_str().len() + 1);
+        let width = widths
+            .filter(|width| *width <= MAX_COLUMN)
+            .max()
+            .unwrap_or(0);
+        out!(
+            "{}",
+            rows.iter()
+                .map(|row| line(row, width))
+                .collect::<Vec<_>>()
+                .join("\n")
+        );
+    }
+    for problem in &problems {
+        note!(
+            "{} {}",
+            paint(BAD, "broken:"),
+            visible(&problem.to_string())
+        );
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn line((item, content): &(&Item, Option<Content>), width: usize) -> String {
+    let (label, name) = match content {
+        Some(Content::Request(request)) => (request.label(), request.name.as_str()),
+        Some(Content::Folder(folder)) => (String::new(), folder.name.as_str()),
+        None => ("?".to_owned(), "(broken)"),
+    };
+    let path = format!("{}{}", item.path, if item.is_folder() { "/" } else { "" });
+    let style = if item.is_folder() {
+        BOLD
+    } else {
+        anstyle::Style::new()
+    };
+    let path = format!("{:width$}", visible(&path));
+    let row = format!(
+        "{:7} {}  {}",
+        visible(&label),
+        paint(style, path),
+        paint(DIM, visible(name))
+    );
+    row.replace('\n', " ")
+}
+
+fn json_row((item, content): &(&Item, Option<Content>)) -> serde_json::Value {
+    let kind = match item.kind {
+        ItemKind::Folder => "folder",
+        ItemKind::Request(protocol) => protocol.as_str(),
+    };
+    let path = &item.path;
+    match content {
+        Some(Content::Request(request)) => {
+            json!({"path": path, "kind": kind, "name": request.name, "method": request.label(), "url": request.url})
+        }
+        Some(Content::Folder(folder)) => json!({"path": path, "kind": kind, "name": folder.name}),
+        None => json!({"path": path, "kind": kind, "broken": true}),
+    }
+}

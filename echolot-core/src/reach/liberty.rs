@@ -1,0 +1,197 @@
+//! Things in a file that only the user may put there.
+//!
+//! An agent may keep those that a file already has, so it can still edit the rest of it.
+
+use serde_json::Value;
+
+use crate::secret::{MASK, credential_fields, is_credential_header, is_credential_name};
+use crate::template::{Expression, visit};
+use crate::workspace::{Auth, Outline, Workspace};
+
+pub(super) const USE_A_SECRET: &str = "write a {{variable}} in its place and declare that secret, \
+    without a value; the user sets it with `echolot secret set`. For a made-up one, write {{$randomPassword}}";
+pub(super) const ASK_THE_USER: &str = "ask the user to do this";
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(super) struct Liberty {
+    pub action: String,
+    /// Tells two of one kind apart. It is never shown.
+    detail: String,
+    pub fix: &'static str,
+}
+
+/// Collects the liberties that one file takes.
+pub(super) struct Liberties<'a> {
+    workspace: &'a Workspace,
+    /// The variables that the proxy and certificates are made of.
+    network_variables: &'a [String],
+    found: Vec<Liberty>,
+}
+
+impl<'a> Liberties<'a> {
+    pub fn of(
+        workspace: &'a Workspace,
+        network_variables: &'a [String],
+        outline: &Outline,
+        strings: &[String],
+    ) -> Vec<Liberty> {
+        let mut this = Self {
+            workspace,
+            network_variables,
+            found: Vec::new(),
+        };
+        this.credentials(outline);
+        this.switches(outline);
+        this.network(outline);
+        outline.files.iter().for_each(|path| this.file(Some(path)));
+        strings.iter().for_each(|text| this.dynamic_values(text));
+        this.found
+    }
+
+    fn add(&mut self, action: impl Into<String>, detail: &str, fix: &'static str) {
+        let (action, detail) = (action.into(), detail.to_owned());
+        self.found.push(Liberty {
+            action,
+            detail,
+            fix,
+        });
+    }
+
+    fn credentials(&mut self, outline: &Outline) {
+        for variable in &outline.variables {
+            if is_credential_name(&variable.name) {
+                self.credential(&variable.name, &variable.value);
+            }
+            self.fields(&variable.value);
+        }
+        for pair in &outline.pairs {
+            if is_credential_header(&pair.name) {
+                self.credential(&pair.name, &pair.value);
+            }
+        }
+        outline.texts.iter().for_each(|text| self.fields(text));
+        for (key, value) in credentials_of(&outline.auth) {
+            self.credential(&key, &value);
+        }
+    }
+
+    fn fields(&mut self, text: &str) {
+        for (mask, value) in credential_fields(text) {
+            self.credential(
+                mask.trim_start_matches(MASK).trim_matches(['(', ')']),
+                value,
+            );
+        }
+        let authority = text
+            .split_once("://")
+            .filter(|(scheme, _)| scheme.chars().all(char::is_alphanumeric));
+        let authority = authority.and_then(|(_, rest)| rest.split(['/', '?', '#']).next());
+        if let Some((_, password)) =
+            authority.and_then(|all| all.rsplit_once('@')?.0.split_once(':'))
+        {
+            self.credential("password", password);
+        }
+    }
+
+    fn credential(&mut self, name: &str, value: &str) {
+        if !value.trim().is_empty() && !value.contains("{{") || spells_out_basic_auth(value) {
+            self.add(
+                format!("save a literal credential (`{name}`)"),
+                value,
+                USE_A_SECRET,
+            );
+        }
+    }
+
+    fn switches(&mut self, outline: &Outline) {
+        if !outline.settings.verify_tls {
+            self.add("turn off TLS verification", "", ASK_THE_USER);
+        }
+        if outline.settings.raw {
+            self.add("turn on raw sending", "", ASK_THE_USER);
+        }
+        if outline.agent_tools {
+            self.add("offer a folder's requests as agent tools", "", ASK_THE_USER);
+        }
+    }
+
+    fn network(&mut self, outline: &Outline) {
+        let variables = outline
+            .variables
+            .iter()
+            .map(|it| (&it.name, format!("{it:?}")));
+        let captures = outline
+            .captures
+            .iter()
+            .map(|it| (&it.variable, format!("{it:?}")));
+        for (name, detail) in variables.chain(captures) {
+            if self.network_variables.contains(name) {
+                let action = format!("set `{name}`, which the proxy or a certificate uses");
+                self.add(action, &detail, ASK_THE_USER);
+            }
+        }
+    }
+
+    /// A file that is read on sending, and so also when the user sends with their own reach.
+    /// `None` is a path that is only known then.
+    fn file(&mut self, path: Option<&str>) {
+        let harmless = |path: &str| {
+            let real = self
+                .workspace
+                .confine(path)
+                .and_then(|real| self.workspace.relative(real));
+            !path.contains("{{")
+                && !path.starts_with('~')
+                && real.is_ok_and(|real| !real.split('/').any(|part| part.starts_with('.')))
+        };
+        if !path.is_some_and(harmless) {
+            let fix = "name a file inside the workspace, without variables";
+            self.add(
+                "point at a hidden file or one outside the workspace",
+                path.unwrap_or(""),
+                fix,
+            );
+        }
+    }
+
+    fn dynamic_values(&mut self, text: &str) {
+        visit(text, &mut |expression| match expression {
+            Expression::Call("env", arguments) => {
+                let fix = "use a {{variable}} of the workspace";
+                self.add(
+                    "read process variables with $env",
+                    &format!("{arguments:?}"),
+                    fix,
+                );
+            }
+            Expression::Call("file", arguments) => self.file(match arguments.as_slice() {
+                [Expression::Quoted(path)] => Some(path),
+                _ => None,
+            }),
+            _ => {}
+        });
+    }
+}
+
+/// `{{$basicAuth('ann', 'hunter2')}}` is a token, but holds the password all the same.
+fn spells_out_basic_auth(value: &str) -> bool {
+    let mut encodes = false;
+    visit(value, &mut |expression| {
+        encodes |= matches!(expression, Expression::Call("basicAuth" | "base64", arguments)
+            if matches!(arguments.last(), Some(Expression::Quoted(text)) if !text.contains("{{")));
+    });
+    encodes
+}
+
+/// The keys of `auth` that hold a credential, with their values.
+fn credentials_of(auth: &Auth) -> Vec<(String, String)> {
+    let Ok(Value::Object(fields)) = serde_json::to_value(auth) else {
+        return Vec::new();
+    };
+    let credentials = fields
+        .into_iter()
+        .filter(|(key, _)| Auth::is_credential_key(key));
+    credentials
+        .filter_map(|(key, value)| Some((key, value.as_str()?.to_owned())))
+        .collect()
+}

@@ -1,0 +1,9 @@
+//! What no agent may write, whatever the rules allow and whatever the user approves.
+//!
+//! [`check`] looks at a change set's files before and after, not at the tool that made it, so a
+//! custom tool, an import and a flow are held to the same limits as the built-in tools.
+
+mod liberty;
+mod rules;
+
+pub use rules::check;
