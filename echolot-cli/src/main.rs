@@ -4,6 +4,8 @@
 mod output;
 
 mod commands;
+mod engine_args;
+mod exchange_view;
 mod failure;
 mod place;
 

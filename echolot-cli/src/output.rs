@@ -6,6 +6,7 @@ use std::fmt::{self, Display};
 use std::io::{self, IsTerminal, Read, Write};
 
 use anstyle::{AnsiColor, Style};
+use echolot_core::body::{Body, BodyError};
 
 /// Prints a line of the result. Pass text from files, servers and models through [`visible`].
 macro_rules! out {
@@ -61,20 +62,37 @@ pub fn visible(text: &str) -> Cow<'_, str> {
 }
 
 /// Copies bytes to stdout: unchanged into a pipe or a file, as [`visible`] text onto a terminal.
-pub fn copy(mut bytes: impl Read) -> io::Result<()> {
+pub fn copy(bytes: &[u8]) -> Result<(), BodyError> {
+    body(&Body::from(bytes.to_vec()))
+}
+
+/// Prints a body as [`copy`] prints bytes. A terminal gets no binary one.
+pub fn body(body: &Body) -> Result<(), BodyError> {
     let mut stdout = io::stdout().lock();
-    let written = if stdout.is_terminal() {
-        let mut all = Vec::new();
-        bytes.read_to_end(&mut all)?;
-        if all.last().is_some_and(|last| *last != b'\n') {
-            all.push(b'\n');
-        }
-        stdout.write_all(visible(&String::from_utf8_lossy(&all)).as_bytes())
-    } else {
-        io::copy(&mut bytes, &mut stdout).map(drop)
-    };
-    match written.and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        other => other,
+    if !stdout.is_terminal() {
+        return match io::copy(&mut buffered(body.reader()), &mut stdout)
+            .and_then(|_| stdout.flush())
+        {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+            _ => Ok(()),
+        };
     }
+    if body.is_binary()? || body.len() > Body::LOAD_LIMIT {
+        note!(
+            "The body has {} bytes that do not suit a terminal; redirect it to a file.",
+            body.len()
+        );
+    } else if !body.is_empty() {
+        let text = body.text()?;
+        line(
+            stdout,
+            format_args!("{}", visible(text.strip_suffix('\n').unwrap_or(&text))),
+        );
+    }
+    Ok(())
+}
+
+/// `reader` with a buffer that suits large bodies.
+pub fn buffered(reader: impl Read) -> io::BufReader<impl Read> {
+    io::BufReader::with_capacity(256 << 10, reader)
 }

@@ -17,6 +17,6 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::command(), "echolot", &mut script);
-    output::copy(script.as_slice())?;
+    output::copy(&script)?;
     Ok(ExitCode::SUCCESS)
 }

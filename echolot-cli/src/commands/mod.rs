@@ -1,11 +1,15 @@
 //! The list of commands. Each has a file with its `Args` and its `run`.
 
 mod completions;
+mod curl;
 mod env;
 mod init;
 mod item;
 mod list;
+mod run;
+mod send;
 mod settings;
+mod validate;
 
 use std::process::ExitCode;
 
@@ -35,5 +39,9 @@ commands! {
     Item => item,
     Env => env,
     Settings => settings,
+    Send => send,
+    Run => run,
+    Validate => validate,
+    Curl => curl,
     Completions => completions,
 }

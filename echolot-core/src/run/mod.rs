@@ -5,5 +5,5 @@ mod runner;
 mod validate;
 
 pub use report::{Step, Totals};
-pub use runner::Run;
+pub use runner::{Run, requests_in};
 pub use validate::{Finding, Validation, validate};

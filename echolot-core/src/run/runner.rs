@@ -1,10 +1,37 @@
 //! Sending requests one after the other.
 
+use std::collections::HashSet;
 use std::time::Instant;
 
 use super::{Step, Totals};
 use crate::send::{Engine, Foresight, Job, Round, SendError, SendSpec};
-use crate::workspace::ItemPath;
+use crate::workspace::{ItemPath, Workspace, WorkspaceError};
+
+/// The requests that `names` (paths or display names of folders and requests) stand for, each once
+/// and in the workspace's order. No names stand for all.
+pub fn requests_in(
+    workspace: &Workspace,
+    names: &[impl AsRef<str>],
+) -> Result<Vec<ItemPath>, WorkspaceError> {
+    let locate = |name: &str| match name.trim_matches('/') {
+        "" => Ok(ItemPath::root()),
+        _ => workspace.locate(name).map(|item| item.path),
+    };
+    let wanted: HashSet<ItemPath> = names
+        .iter()
+        .map(|name| locate(name.as_ref()))
+        .collect::<Result<_, _>>()?;
+    let is_wanted = |path: &ItemPath| {
+        wanted.is_empty()
+            || wanted.contains(path)
+            || path.ancestors().any(|folder| wanted.contains(&folder))
+    };
+    let requests = workspace
+        .walk(&ItemPath::root())?
+        .into_iter()
+        .filter(|item| !item.is_folder());
+    Ok(requests.map(|item| item.path).filter(is_wanted).collect())
+}
 
 /// A run of saved requests. For an agent it costs one question, which lists them.
 #[derive(Debug, Clone)]

@@ -120,6 +120,15 @@ impl Engine {
         lock(&self.shared.held).set(captured, self.redactor());
     }
 
+    /// The values that the session holds, sorted by name.
+    pub fn held(&self) -> Vec<Captured> {
+        let held = lock(&self.shared.held);
+        let levels = held.environments.values().chain([&held.workspace]);
+        let mut values: Vec<Captured> = levels.flat_map(HashMap::values).cloned().collect();
+        values.sort_by(|a, b| a.variable.cmp(&b.variable));
+        values
+    }
+
     /// Stores a value for later sessions: in its file or, a secret, in the secret store.
     pub async fn store(&self, captured: &Captured) -> Result<(), SendError> {
         let name = &captured.variable;

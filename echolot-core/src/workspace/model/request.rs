@@ -60,6 +60,32 @@ impl Request {
         }
     }
 
+    /// A request from the parts of a command line or a tool call. Without a method it is a GET,
+    /// or a POST if it has a body. The kind of body follows from `Content-Type` or from its text.
+    pub fn adhoc(
+        method: Option<&str>,
+        url: &str,
+        headers: Vec<Pair>,
+        body: Option<String>,
+    ) -> Self {
+        let method = method
+            .unwrap_or(if body.is_some() { "POST" } else { "GET" })
+            .to_owned();
+        let declared = headers
+            .iter()
+            .find(|header| header.name.eq_ignore_ascii_case("content-type"));
+        let body = body.map(|text| RequestBody::Text {
+            syntax: Syntax::infer(declared.map(|header| header.value.as_str()), &text),
+            text,
+        });
+        Self {
+            url: url.to_owned(),
+            headers,
+            kind: RequestKind::Http(Http { method, body }),
+            ..Self::default()
+        }
+    }
+
     /// What a listing shows before the name: the HTTP method, or the kind, such as `GQL`.
     pub fn label(&self) -> String {
         match &self.kind {
@@ -218,8 +244,8 @@ impl Syntax {
         }
     }
 
-    /// The syntax of a body with this `Content-Type`. Without one, text that starts like JSON
-    /// or XML is taken for it.
+    /// The syntax of a body with this `Content-Type`. Without one, text that looks like JSON,
+    /// XML or a form is taken for it.
     pub fn infer(content_type: Option<&str>, text: &str) -> Self {
         let Some(content_type) = content_type else {
             let text = text.trim_start();
@@ -227,6 +253,7 @@ impl Syntax {
                 [b'{', b'{', ..] => Self::Text,
                 [b'{' | b'[', ..] => Self::Json,
                 [b'<', ..] => Self::Xml,
+                _ if is_form(text) => Self::Form,
                 _ => Self::Text,
             };
         };
@@ -245,6 +272,13 @@ impl Syntax {
             _ => Self::Text,
         }
     }
+}
+
+/// Whether `text` is like `a=1&b=2`.
+fn is_form(text: &str) -> bool {
+    let is_name = |name: &str| !name.is_empty() && !name.contains(char::is_whitespace);
+    let is_field = |field: &str| field.split_once('=').is_some_and(|(name, _)| is_name(name));
+    !text.contains('\n') && text.split('&').all(is_field)
 }
 
 /// One part of a multipart body.

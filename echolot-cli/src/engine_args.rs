@@ -1,0 +1,129 @@
+//! The flags of every command that sends requests.
+
+use std::path::PathBuf;
+
+use echolot_core::home::Home;
+use echolot_core::secret::Secrets;
+use echolot_core::send::{Engine, EngineBuilder, NetworkOptions};
+use echolot_core::workspace::{Proxy, ProxyMode, Workspace};
+
+use crate::failure::Failure;
+use crate::place::{failure, open_home};
+
+/// The environment and the secrets.
+#[derive(clap::Args, Clone, Default)]
+pub struct EngineArgs {
+    /// The environment, by slug or name [default: the one chosen with `echolot env use`]
+    #[arg(short, long = "env", value_name = "ENV")]
+    pub environment: Option<String>,
+    /// A file of NAME=value lines that supplies secrets
+    #[arg(long, value_name = "FILE")]
+    pub secrets: Option<PathBuf>,
+}
+
+impl EngineArgs {
+    /// The slug of the environment that was named, or else of the user's active one.
+    pub fn environment(
+        &self,
+        workspace: &Workspace,
+        home: &Home,
+    ) -> Result<Option<String>, Failure> {
+        let name = match &self.environment {
+            None if !workspace.is_none() => home.active_environment(workspace)?,
+            given => given.clone(),
+        };
+        let environment = name
+            .map(|name| workspace.environment(&name))
+            .transpose()
+            .map_err(failure)?;
+        Ok(environment.map(|environment| environment.slug.clone()))
+    }
+
+    /// The secrets of the file, the process and the keyring.
+    pub fn secrets(&self) -> Result<Secrets, Failure> {
+        match &self.secrets {
+            Some(file) => Secrets::from_process()
+                .with_file(file)
+                .map_err(Failure::usage),
+            None => Ok(Secrets::from_process()),
+        }
+    }
+
+    /// An engine for the user's own commands.
+    pub fn builder(&self, workspace: Workspace) -> Result<EngineBuilder, Failure> {
+        let environment = self.environment(&workspace, &open_home()?)?;
+        let variables = std::env::vars_os()
+            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        let builder = Engine::builder(workspace)
+            .secrets(self.secrets()?)
+            .process_variables(variables);
+        Ok(match environment {
+            Some(slug) => builder.environment(slug),
+            None => builder,
+        })
+    }
+}
+
+/// The time limit, the proxy and certificates.
+#[derive(clap::Args, Clone)]
+#[command(next_help_heading = "Network")]
+pub struct NetworkArgs {
+    /// Seconds for each exchange, unless the request sets its own; 0 is no limit
+    #[arg(long, value_name = "SECONDS", default_value_t = NetworkOptions::default().timeout)]
+    timeout: f64,
+    /// Accept any server certificate
+    #[arg(short = 'k', long)]
+    insecure: bool,
+    /// An http://, https:// or socks5:// proxy
+    #[arg(long, value_name = "URL", conflicts_with = "no_proxy")]
+    proxy: Option<String>,
+    /// Use no proxy, whatever the workspace and the process's variables say
+    #[arg(long)]
+    no_proxy: bool,
+    /// A PEM file of authorities to trust besides the system's
+    #[arg(long, value_name = "FILE", value_parser = existing)]
+    cacert: Vec<String>,
+    /// A client certificate: PEM, .p12 or .pfx
+    #[arg(long, value_name = "FILE", value_parser = existing)]
+    cert: Option<String>,
+    /// The certificate's private key, as PEM
+    #[arg(long, value_name = "FILE", value_parser = existing, requires = "cert")]
+    key: Option<String>,
+    /// The passphrase of the certificate or key
+    #[arg(
+        long,
+        value_name = "TEXT",
+        env = "ECHOLOT_CERT_PASSPHRASE",
+        hide_env_values = true
+    )]
+    pass: Option<String>,
+}
+
+impl NetworkArgs {
+    pub fn options(self) -> NetworkOptions {
+        let mut options = NetworkOptions::default();
+        options.timeout = self.timeout;
+        options.insecure = self.insecure;
+        let direct = self.no_proxy.then(|| Proxy {
+            mode: ProxyMode::None,
+            ..Proxy::default()
+        });
+        options.proxy = self
+            .proxy
+            .map(|url| Proxy {
+                url,
+                ..Proxy::default()
+            })
+            .or(direct);
+        options.certificate.trust = self.cacert;
+        options.certificate.certificate = self.cert.unwrap_or_default();
+        options.certificate.key = self.key.unwrap_or_default();
+        options.certificate.passphrase = self.pass.unwrap_or_default();
+        options
+    }
+}
+
+/// Parses the name of a file that must exist.
+pub fn existing(path: &str) -> std::io::Result<String> {
+    std::fs::metadata(path).map(|_| path.to_owned())
+}
