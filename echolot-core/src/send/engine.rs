@@ -158,14 +158,19 @@ impl Engine {
         Job::load(self.clone(), spec)
     }
 
-    /// Writes changes to the workspace, if the gate admits them.
+    /// Writes changes to the workspace, if the gate admits them. An agent's changes must first pass
+    /// [`reach::check`](crate::reach::check), which no answer overrides.
     pub async fn apply(&self, changes: ChangeSet) -> Result<(), SendError> {
         if changes.is_empty() {
             return Ok(());
         }
+        if self.is_agent() {
+            crate::reach::check(self.workspace(), &changes, self.redactor())?;
+        }
         let changes = Arc::new(changes);
         self.admit(&Effect::Change(changes.clone())).await?;
         self.workspace().apply(&changes)?;
+        self.secrets().follow(self.workspace(), &changes);
         self.actor
             .gate
             .as_ref()

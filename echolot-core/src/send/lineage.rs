@@ -104,6 +104,38 @@ impl Lineage {
     }
 }
 
+/// What applies to a saved request, from its own file or from further up.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Inherited {
+    /// The auth that is sent.
+    pub auth: Auth,
+    /// Whether it, or a folder above it, has a script.
+    pub has_scripts: bool,
+    /// The declaration that wins for each variable, strongest level first.
+    pub variables: Vec<(Level, Variable)>,
+}
+
+impl super::Engine {
+    /// What applies to the request at `path` in the active environment.
+    pub fn inherited(&self, path: &ItemPath) -> Result<Inherited, WorkspaceError> {
+        let lineage = Lineage::saved(self.workspace(), path, self.environment()?)?;
+        let (mut seen, mut variables) = (std::collections::HashSet::new(), Vec::new());
+        for (level, declared) in lineage.levels() {
+            let winners = declared
+                .iter()
+                .rev()
+                .filter(|it| it.enabled && seen.insert(&it.name));
+            variables.extend(winners.map(|variable| (level.clone(), variable.clone())));
+        }
+        Ok(Inherited {
+            auth: lineage.auth().clone(),
+            has_scripts: lineage.has_scripts(),
+            variables,
+        })
+    }
+}
+
 /// The enabled variable called `name`; of several, the last.
 pub(super) fn declared<'a>(variables: &'a [Variable], name: &str) -> Option<&'a Variable> {
     variables

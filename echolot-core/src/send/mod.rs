@@ -38,6 +38,7 @@ pub use engine::Engine;
 pub use error::SendError;
 pub use foresee::Foresight;
 pub use job::Job;
+pub use lineage::Inherited;
 pub use network::NetworkOptions;
 pub use outcome::{Exchange, Redirect};
 pub use spec::{Round, SendSpec};
