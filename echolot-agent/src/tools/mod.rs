@@ -1,0 +1,35 @@
+//! The built-in tools: a folder for each toolset, and one table of them all.
+
+use echolot_core::send::Engine;
+use echolot_core::tool::{AnyTool, SessionState};
+
+/// The toolset that every session has.
+pub(crate) const REQUESTS: &str = "requests";
+
+/// A row of [`TOOLSETS`].
+pub(crate) struct BuiltIn {
+    /// What `--toolsets` calls it.
+    pub(crate) name: &'static str,
+    /// A few words from which a model with a small window knows when to open it.
+    pub(crate) about: &'static str,
+    pub(crate) tools: Source,
+}
+
+/// Where a toolset's tools come from.
+pub(crate) enum Source {
+    /// They are always the same.
+    Fixed(fn() -> Vec<AnyTool>),
+    /// They follow the workspace, and are looked up again for each listing.
+    #[allow(
+        dead_code,
+        reason = "unused when the features that have such tools are off"
+    )]
+    Found(fn(&Engine, &SessionState) -> Vec<AnyTool>),
+}
+
+/// Every toolset, in the order that a model sees them.
+pub(crate) const TOOLSETS: &[BuiltIn] = &[BuiltIn {
+    name: REQUESTS,
+    about: "list, send, edit and run requests",
+    tools: Source::Fixed(Vec::new),
+}];

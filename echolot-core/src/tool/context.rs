@@ -1,0 +1,75 @@
+//! What a tool is given for one call.
+
+use std::any::{Any, TypeId};
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use crate::send::Engine;
+use crate::workspace::Workspace;
+
+/// The surroundings of one call.
+#[derive(Debug)]
+pub struct ToolContext {
+    engine: Engine,
+    state: SessionState,
+    over: DropGuard,
+}
+
+impl ToolContext {
+    /// A context around `engine`, which is gated only if the caller made it so. A session makes
+    /// one for each call; make your own to test a tool alone.
+    pub fn new(engine: Engine, state: SessionState) -> Self {
+        let over = CancellationToken::new().drop_guard();
+        Self {
+            engine,
+            state,
+            over,
+        }
+    }
+
+    /// The engine, acting for the agent: it asks the gate before each send or change, and shows
+    /// responses masked.
+    pub fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
+    /// The workspace, for reading and for drafts. Write through [`Engine::apply`].
+    pub fn workspace(&self) -> &Workspace {
+        self.engine.workspace()
+    }
+
+    /// The session's one value of this type, such as its running mocks.
+    pub fn state<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        self.state.get()
+    }
+
+    /// Completes when the call has finished or was stopped. A stopped call's future is simply
+    /// dropped, so only work that was spawned elsewhere needs this.
+    pub fn ended(&self) -> impl Future<Output = ()> + Send + 'static {
+        self.over.token().clone().cancelled_owned()
+    }
+}
+
+/// Values that live as long as a session, one of each type. Clones share them.
+#[derive(Clone, Default)]
+pub struct SessionState(Arc<Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>>);
+
+impl SessionState {
+    /// The value of this type, which starts as its default.
+    pub fn get<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        let mut values = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let value = values
+            .entry(TypeId::of::<T>())
+            .or_insert_with(|| Arc::new(T::default()));
+        value.clone().downcast().unwrap_or_default()
+    }
+}
+
+impl fmt::Debug for SessionState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SessionState").finish_non_exhaustive()
+    }
+}
