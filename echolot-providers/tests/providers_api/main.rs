@@ -1,3 +1,15 @@
 //! Tests of `echolot-providers`, through its public interface.
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::print_stderr)]
+
+mod anthropic;
+mod compatible;
+mod every_format;
+mod gemini;
+mod live;
+mod models;
+mod openai;
+mod prices;
+mod scripted;
+mod support;
+mod transport;
