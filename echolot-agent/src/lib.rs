@@ -1,5 +1,6 @@
 //! The echolot agent crate.
 
+pub mod accounts;
 mod event;
 pub mod gate;
 

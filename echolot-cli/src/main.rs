@@ -7,7 +7,10 @@ mod commands;
 mod engine_args;
 mod exchange_view;
 mod failure;
+mod first_run;
 mod place;
+mod prompt;
+mod provider_flags;
 
 use std::process::ExitCode;
 

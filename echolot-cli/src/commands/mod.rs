@@ -1,11 +1,13 @@
 //! The list of commands. Each has a file with its `Args` and its `run`.
 
 mod completions;
+mod consent;
 mod curl;
 mod env;
 mod init;
 mod item;
 mod list;
+mod provider;
 mod run;
 mod send;
 mod settings;
@@ -43,5 +45,7 @@ commands! {
     Run => run,
     Validate => validate,
     Curl => curl,
+    Provider => provider,
+    Consent => consent,
     Completions => completions,
 }

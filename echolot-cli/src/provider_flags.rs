@@ -1,0 +1,97 @@
+//! The flags that choose a model, for every command that uses one.
+
+use echolot_agent::accounts::{AccountEdit, AccountError, Accounts, Chosen, KeyInput};
+use echolot_core::home::Home;
+use echolot_providers::{Effort, ErrorKind, UnknownName};
+
+use crate::failure::Failure;
+use crate::first_run;
+
+#[derive(clap::Args)]
+
+pub struct ProviderFlags {
+    /// anthropic, openai, gemini, openai-compatible, or an account's name [default: the active
+    /// account]
+    #[arg(long)]
+    provider: Option<String>,
+    #[command(flatten)]
+    settings: ModelSettings,
+}
+
+#[derive(clap::Args)]
+pub struct ModelSettings {
+    /// The model's name
+    #[arg(long)]
+    model: Option<String>,
+    /// The provider's address: an origin for Anthropic and Gemini, ending in /v1 for the others
+    #[arg(long, value_name = "URL")]
+    base_url: Option<String>,
+    /// The environment variable that holds the key
+    #[arg(long, value_name = "NAME")]
+    key_env: Option<String>,
+    /// How hard the model thinks: default, low, medium, high, xhigh or max
+    #[arg(long, value_name = "LEVEL", value_parser = effort)]
+    effort: Option<EffortOrDefault>,
+    /// How many tokens the model can read [default: what the provider says]
+    #[arg(long, value_name = "TOKENS")]
+    window: Option<u64>,
+    /// How long the provider may be silent [default: 300, or 900 on this machine]
+    #[arg(long, value_name = "SECONDS")]
+    stall_timeout: Option<u64>,
+}
+
+/// An alias, since clap gives `Option<Option<_>>` a meaning of its own.
+type EffortOrDefault = Option<Effort>;
+
+fn effort(text: &str) -> Result<EffortOrDefault, String> {
+    if text.eq_ignore_ascii_case("default") {
+        return Ok(None);
+    }
+    let refusal = |error: UnknownName| format!("{error}, or default");
+    text.parse().map(Some).map_err(refusal)
+}
+
+impl ProviderFlags {
+    /// Whether `--provider` was given, which is the permission for an unattended run.
+    pub fn names_provider(&self) -> bool {
+        self.provider.is_some()
+    }
+
+    /// The provider to use. With no account, someone at a terminal is offered what is at hand, and
+    /// anyone else is told of it.
+    pub async fn choose(&self, home: &Home) -> Result<Chosen, Failure> {
+        let accounts = Accounts::open(home);
+        let choose = || accounts.choose(self.provider.as_deref(), &self.settings.edit());
+        match choose() {
+            Err(AccountError::NoAccount) => {
+                first_run::offer(&accounts).await?;
+                choose()
+            }
+            chosen => chosen,
+        }
+        .map_err(account_failure)
+    }
+}
+
+impl ModelSettings {
+    pub fn edit(&self) -> AccountEdit {
+        AccountEdit {
+            model: self.model.clone(),
+            base_url: self.base_url.clone(),
+            key: self.key_env.clone().map(KeyInput::Variable),
+            effort: self.effort,
+            window: self.window,
+            stall_timeout: self.stall_timeout,
+            local: None,
+        }
+    }
+}
+
+/// A missing key or model, and a wrong name or address, are errors of usage.
+pub fn account_failure(error: AccountError) -> Failure {
+    match &error {
+        AccountError::Provider(cause) if cause.kind != ErrorKind::Setup => Failure::failed(error),
+        AccountError::Keyring(_) | AccountError::File(_) => Failure::failed(error),
+        _ => Failure::usage(error),
+    }
+}

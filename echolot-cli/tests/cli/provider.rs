@@ -1,0 +1,72 @@
+//! `echolot provider` and `echolot consent`.
+
+use echolot_agent::accounts::Consents;
+use echolot_core::home::Home;
+use echolot_providers::{Provider, Scripted};
+use serde_json::json;
+
+use crate::support::{Reply, Sandbox, Server};
+
+/// The commands, one a line, with their output and exit codes.
+fn transcript(sandbox: &Sandbox, commands: &str) -> String {
+    let run = |command: &str| {
+        let output = sandbox.run(&command.split_whitespace().collect::<Vec<_>>());
+        let (command, code) = (command.trim(), output.code);
+        format!("$ {command}\n{}{}[{code}]\n", output.stdout, output.stderr)
+    };
+    commands.lines().map(run).collect()
+}
+
+#[test]
+fn accounts_are_added_changed_and_removed() {
+    let server = Server::start(|seen| match seen.header("authorization") {
+        None if seen.path().starts_with("/closed") => Reply::new(401, ""),
+        _ => {
+            let models = json!([{"id": "embed"}, {"id": "one"}, {"id": "two\u{1b}[2J", "context_length": 9}]);
+            Reply::json(200, json!({"data": models}))
+        }
+    });
+    let mut sandbox = Sandbox::new();
+    sandbox.env("MY_KEY", "sk-0123456789");
+    let url = server.url("");
+    let commands = format!(
+        "provider list
+        provider add
+        provider add anthropic
+        provider add openai --key-env UNSET --base-url {url}/v1
+        provider add openai --key-env sk-0123456789
+        provider add openai-compatible --base-url {url}/closed
+        provider add openai-compatible --base-url {url}/v1 --local
+        provider add anthropic --key-env MY_KEY --model claude-opus-5-5 --effort xhigh
+        provider add gemini --name Anthropic --key-env MY_KEY --model m
+        provider list
+        provider set --effort default --window 9000
+        provider set --effort huge
+        provider set --base-url {url}
+        provider set --local
+        provider use openai-compatible
+        provider use nobody
+        provider models
+        provider remove 1
+        provider list"
+    );
+    insta::assert_snapshot!(transcript(&sandbox, &commands).replace(&url, "SERVER"));
+    assert!(sandbox.files_holding("sk-0123456789").is_empty());
+}
+
+#[test]
+fn permissions_are_listed_and_revoked() {
+    let sandbox = Sandbox::new();
+    for host in ["a.example", "b.example"] {
+        let identity = Scripted::new().with_remote_host(host).identity();
+        Consents::open(&Home::at(sandbox.home()))
+            .grant(&identity)
+            .unwrap();
+    }
+    sandbox.run(&["consent", "revoke", "c.example"]).exits(64);
+    sandbox.run(&["consent", "revoke", "a.example"]).exits(0);
+    let listed = sandbox.run(&["consent", "list"]).exits(0).stdout;
+    assert!(listed.contains("at b.example, since 20") && !listed.contains("a.example"));
+    sandbox.run(&["consent", "revoke", "--all"]).exits(0);
+    assert_eq!(sandbox.run(&["consent", "list"]).stdout, "");
+}
