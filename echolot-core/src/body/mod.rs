@@ -3,17 +3,24 @@
 //! A [`Body`] is held in memory while it is small and in a private, unlinked file when it is not.
 //! Everything here reads it through a buffer, so memory does not grow with its size.
 
+mod brief;
 mod error;
+mod export;
 mod json;
 mod path;
 mod search;
 mod store;
 mod text;
 
+pub(crate) use brief::{QUOTE_LIMIT, quoted};
 pub use error::BodyError;
+pub use export::{Export, ExportError, Format, export};
 pub(crate) use json::Number;
 pub use json::{Kind, Value};
+pub(crate) use path::key_step;
 pub use path::{Found, JsonPath, Match, Page, PathError};
+#[cfg(feature = "history")]
+pub(crate) use search::finder;
 pub use search::{Hit, Search};
 pub use store::{Body, BodyReader, BodyWriter};
 pub use text::Slice;

@@ -1,7 +1,7 @@
 //! Finding text in a body.
 
 use memchr::memmem;
-use regex::bytes::RegexBuilder;
+use regex::bytes::{Regex, RegexBuilder};
 
 use super::{Body, BodyError};
 
@@ -33,17 +33,7 @@ pub struct Hit {
 impl Body {
     /// Counts the places where `text` occurs in any letter case, and shows up to `max_hits`.
     pub fn search(&self, text: &str, max_hits: usize) -> Result<Search, BodyError> {
-        let regex = (1..=NEEDLE_LIMIT)
-            .contains(&text.len())
-            .then(|| {
-                RegexBuilder::new(&regex::escape(text))
-                    .case_insensitive(true)
-                    .build()
-            })
-            .and_then(Result::ok)
-            .ok_or(BodyError::BadSearch {
-                limit: NEEDLE_LIMIT,
-            })?;
+        let regex = finder(text)?;
         let body = self.utf8()?;
         // In another case, a letter can take up to three times the bytes.
         let overlap = 3 * text.len() as u64;
@@ -80,4 +70,19 @@ impl Body {
         }
         Ok(false)
     }
+}
+
+/// What finds `text` in any letter case.
+pub(crate) fn finder(text: &str) -> Result<Regex, BodyError> {
+    (1..=NEEDLE_LIMIT)
+        .contains(&text.len())
+        .then(|| {
+            RegexBuilder::new(&regex::escape(text))
+                .case_insensitive(true)
+                .build()
+        })
+        .and_then(Result::ok)
+        .ok_or(BodyError::BadSearch {
+            limit: NEEDLE_LIMIT,
+        })
 }

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use regex::Regex;
 
-use super::result::quoted;
-use crate::body::{BodyError, Kind, Number, Value};
+use crate::body::{BodyError, Kind, Number, Value, quoted};
 use crate::exchange::regex;
 use crate::workspace::Check;
 

@@ -1,9 +1,8 @@
 //! Checks that look into a JSON body, in one pass and at any size.
 
 use super::compare::Comparison;
-use super::result::{quoted, shown};
 use super::targets::Finding;
-use crate::body::{Body, BodyError, JsonPath, Kind, Value};
+use crate::body::{Body, BodyError, JsonPath, Kind, Value, quoted};
 
 /// Of several values, all must pass. `contains` is the exception: one is enough.
 pub(super) fn check(
@@ -23,7 +22,7 @@ pub(super) fn check(
         if comparison.holds_for_json(&found.value)? != wanted {
             failed += 1;
             if first.is_none() {
-                let value = shown(&found.value)?;
+                let value = found.value.brief()?;
                 first = Some(match singular {
                     true => format!("got {value}"),
                     false => format!("got {value} at {}", found.location()?),

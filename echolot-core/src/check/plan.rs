@@ -1,8 +1,8 @@
 //! Whether an assertion makes sense, before any response is looked at.
 
 use super::compare::{Comparison, choices};
-use super::result::{describe, quoted};
-use crate::body::{JsonPath, Number};
+use super::result::describe;
+use crate::body::{JsonPath, Number, quoted};
 use crate::workspace::{Assertion, Check, Target};
 
 /// An assertion that could not pass whatever the response.

@@ -4,11 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::body::{BodyError, Kind, Value};
+use crate::body::QUOTE_LIMIT;
 use crate::workspace::{Assertion, Check, Target};
-
-/// A longer value is described, never cut: half of a secret could no longer be masked.
-pub(super) const QUOTE_LIMIT: usize = 200;
 
 /// The outcome of one check. Its texts may quote the response, so mask them before showing them.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -90,27 +87,4 @@ pub(super) fn unit(target: Target) -> &'static str {
         Target::Size => " bytes",
         _ => "",
     }
-}
-
-/// `text` in quotes and on one line.
-pub(super) fn quoted(text: &str) -> String {
-    match text.len() > QUOTE_LIMIT {
-        true => format!("a text of {} bytes", text.len()),
-        false => serde_json::Value::from(text).to_string(),
-    }
-}
-
-pub(super) fn shown(value: &Value) -> Result<String, BodyError> {
-    // White space between the tokens does not count, within reason.
-    if value.size() <= 16 * QUOTE_LIMIT as u64 {
-        let json = value.json()?;
-        if json.len() <= QUOTE_LIMIT {
-            return Ok(json.into_owned());
-        }
-    }
-    Ok(match value.kind() {
-        Kind::Array => format!("an array of length {}", value.length()?.unwrap_or_default()),
-        Kind::Object => format!("an object of {} bytes", value.size()),
-        other => format!("a {} of {} bytes", other.name(), value.size()),
-    })
 }

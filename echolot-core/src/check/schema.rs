@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use jsonschema::{ValidationError, Validator};
 
-use super::result::shown;
 use crate::body::{Body, JsonPath, Value};
 use crate::exchange::Compiled;
 
@@ -52,7 +51,7 @@ pub(super) fn check(schema: &str, body: &Body) -> Result<(), String> {
 /// What is wrong, with the value cut short.
 pub(crate) fn describe(error: &ValidationError) -> String {
     let json = error.instance().to_string();
-    let actual = Value::parse(&json).and_then(|value| shown(&value));
+    let actual = Value::parse(&json).and_then(|value| value.brief());
     error.masked_with(actual.unwrap_or_default()).to_string()
 }
 

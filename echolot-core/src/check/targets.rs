@@ -1,9 +1,9 @@
 //! Running a check against the part of a response that it names.
 
 use super::compare::Comparison;
-use super::result::{QUOTE_LIMIT, quoted, unit};
+use super::result::unit;
 use super::{CheckResult, json, plan};
-use crate::body::{Body, BodyError};
+use crate::body::{Body, BodyError, QUOTE_LIMIT, quoted};
 use crate::exchange::Response;
 use crate::workspace::{Assertion, Check, Target};
 

@@ -1,5 +1,6 @@
 //! What went out and what came back, and values taken from it.
 
+mod compare;
 mod compiled;
 mod extract;
 mod headers;
@@ -9,6 +10,7 @@ mod selector;
 mod view;
 mod xml;
 
+pub use compare::{Comparison, Difference, compare};
 pub(crate) use compiled::{Compiled, regex};
 pub use extract::{ExtractError, extract};
 pub use headers::{Header, Headers};

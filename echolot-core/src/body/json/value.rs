@@ -207,13 +207,18 @@ impl<'a> Value<'a> {
         Ok(())
     }
 
+    /// A copy that is held in memory.
+    pub(crate) fn load(&self) -> Result<Value<'static>, BodyError> {
+        let bytes = Cow::Owned(self.bytes()?.into_owned());
+        Ok(Value::new(self.kind, Source::Loaded(bytes)))
+    }
+
     /// The children by key, or by index under an empty key.
     fn loaded_children(&self) -> Result<BTreeMap<(String, usize), Value<'static>>, BodyError> {
         let mut children = BTreeMap::new();
         self.for_each_child(|key, child| {
             let place = key.map_or((String::new(), children.len()), |key| (key.to_owned(), 0));
-            let source = Source::Loaded(Cow::Owned(child.bytes()?.into_owned()));
-            children.insert(place, Value::new(child.kind, source));
+            children.insert(place, child.load()?);
             Ok::<_, BodyError>(())
         })?;
         Ok(children)

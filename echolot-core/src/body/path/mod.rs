@@ -12,6 +12,7 @@ use std::str::FromStr;
 
 use model::{Segment, Selector};
 pub(super) use parse::is_plain_name;
+pub(crate) use results::key_step;
 pub use results::{Found, Match, Page};
 
 /// A parsed JSONPath query: all of RFC 9535, and also `.length` and hyphens in dotted names.

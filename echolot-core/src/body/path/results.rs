@@ -50,11 +50,7 @@ impl Found<'_> {
             let _ = match *step {
                 Step::Index(index) => write!(location, "[{index}]"),
                 Step::Length => write!(location, ".length"),
-                Step::Key(key) => {
-                    let json = serde_json::Value::from(self.cursor.value(key).text()?).to_string();
-                    let name = json[1..json.len() - 1].replace("\\\"", "\"");
-                    write!(location, "['{}']", name.replace('\'', "\\'"))
-                }
+                Step::Key(key) => location.write_str(&key_step(&self.cursor.value(key).text()?)),
             };
         }
         Ok(location)
@@ -168,4 +164,11 @@ impl Match {
         let text = Value::parse(&self.json).and_then(|value| Ok(value.text()?.into_owned()));
         text.unwrap_or_else(|_| self.json.clone())
     }
+}
+
+/// The step to `key` in a normalized path: `['key']`.
+pub(crate) fn key_step(key: &str) -> String {
+    let json = serde_json::Value::from(key).to_string();
+    let name = json[1..json.len() - 1].replace("\\\"", "\"");
+    format!("['{}']", name.replace('\'', "\\'"))
 }
