@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use echolot_core::history::History;
 use echolot_core::home::Home;
 use echolot_core::secret::Secrets;
 use echolot_core::send::{Engine, EngineBuilder, NetworkOptions};
@@ -51,10 +52,13 @@ impl EngineArgs {
 
     /// An engine for the user's own commands.
     pub fn builder(&self, workspace: Workspace) -> Result<EngineBuilder, Failure> {
-        let environment = self.environment(&workspace, &open_home()?)?;
+        let home = open_home()?;
+        let environment = self.environment(&workspace, &home)?;
+        let history = History::of(&home, &workspace);
         let variables = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         let builder = Engine::builder(workspace)
+            .history(history)
             .secrets(self.secrets()?)
             .process_variables(variables);
         Ok(match environment {

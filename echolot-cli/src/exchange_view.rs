@@ -3,8 +3,9 @@
 use std::fmt::Display;
 
 use echolot_core::check::CheckResult;
+use echolot_core::exchange::{Headers, Response};
 use echolot_core::secret::Redactor;
-use echolot_core::send::CaptureResult;
+use echolot_core::send::{CaptureResult, Engine};
 
 use crate::output::{BAD, GOOD, WARN, paint, visible};
 
@@ -36,4 +37,34 @@ pub fn missed_capture(redactor: &Redactor, capture: &CaptureResult) -> Option<St
 
 pub fn warning(redactor: &Redactor, text: impl Display) -> String {
     format!("{} {}", paint(WARN, '!'), safe(redactor, text))
+}
+
+pub fn head(response: &Response, headers: &Headers, prefix: &str) -> String {
+    let status = format!(
+        "{prefix}{} {} {}\n",
+        response.version,
+        response.status,
+        response.reason()
+    );
+    status + &header_lines(headers, prefix)
+}
+
+pub fn header_lines(headers: &Headers, prefix: &str) -> String {
+    headers
+        .iter()
+        .map(|(name, value)| format!("{prefix}{name}: {value}\n"))
+        .collect()
+}
+
+/// Writes the rest of the history, and warns if some of it could not be written.
+pub fn finish_history(engine: &Engine) {
+    if let Some(Err(error)) = engine.history().map(|history| history.flush()) {
+        note!(
+            "{}",
+            warning(
+                engine.redactor(),
+                format_args!("not added to the history: {error}")
+            )
+        );
+    }
 }

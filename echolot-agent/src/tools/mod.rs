@@ -1,5 +1,8 @@
 //! The built-in tools: a folder for each toolset, and one table of them all.
 
+#[cfg(feature = "history")]
+mod history;
+
 use echolot_core::send::Engine;
 use echolot_core::tool::{AnyTool, SessionState};
 
@@ -32,4 +35,6 @@ pub(crate) const TOOLSETS: &[BuiltIn] = &[BuiltIn {
     name: REQUESTS,
     about: "list, send, edit and run requests",
     tools: Source::Fixed(Vec::new),
-}];
+},
+#[cfg(feature = "history")]
+BuiltIn { name: "history", about: "find, open and compare earlier sends", tools: Source::Fixed(history::tools) }];

@@ -4,6 +4,7 @@ mod completions;
 mod consent;
 mod curl;
 mod env;
+mod history;
 mod init;
 mod item;
 mod list;
@@ -44,6 +45,7 @@ commands! {
     Send => send,
     Run => run,
     Validate => validate,
+    History => history,
     Curl => curl,
     Provider => provider,
     Consent => consent,

@@ -8,7 +8,7 @@ use echolot_core::run::{Run, Step, requests_in};
 use echolot_core::secret::Redactor;
 
 use crate::engine_args::{EngineArgs, NetworkArgs};
-use crate::exchange_view::{check_line, mark, missed_capture, safe, warning};
+use crate::exchange_view::{check_line, finish_history, mark, missed_capture, safe, warning};
 use crate::failure::Failure;
 use crate::output::{BOLD, DIM, line, paint, visible};
 use crate::place::{WorkspaceArgs, failure, open_workspace};
@@ -72,6 +72,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     // Nobody may be reading any more, and the exit code still tells.
     let _ = console.flush();
 
+    finish_history(&engine);
     let mut stored = true;
     for captured in engine.held().iter().filter(|_| args.save_captures) {
         if let Err(error) = engine.store(captured).await {

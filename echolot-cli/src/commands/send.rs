@@ -5,14 +5,16 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use echolot_core::exchange::{Headers, Response};
+use echolot_core::exchange::Headers;
 use echolot_core::send::{Engine, Exchange, NetworkOptions, SendSpec};
 use echolot_core::workspace::{
     HttpVersion, Pair, Request, RequestBody, RequestKind, Target, Workspace, WorkspaceError,
 };
 
 use crate::engine_args::{EngineArgs, NetworkArgs, existing};
-use crate::exchange_view::{check_line, missed_capture, safe, warning};
+use crate::exchange_view::{
+    check_line, finish_history, head, header_lines, missed_capture, safe, warning,
+};
 use crate::failure::Failure;
 use crate::output::{self, DIM, paint};
 use crate::place::{WorkspaceArgs, failure};
@@ -133,6 +135,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
             );
         }
     }
+    finish_history(&engine);
     Ok(exit_code(&exchange))
 }
 
@@ -148,23 +151,6 @@ fn exit_code(exchange: &Exchange) -> ExitCode {
         None if exchange.response.status >= 400 && !expected => HTTP_ERROR.into(),
         None => ExitCode::SUCCESS,
     }
-}
-
-fn head(response: &Response, headers: &Headers, prefix: &str) -> String {
-    let status = format!(
-        "{prefix}{} {} {}\n",
-        response.version,
-        response.status,
-        response.reason()
-    );
-    status + &header_lines(headers, prefix)
-}
-
-fn header_lines(headers: &Headers, prefix: &str) -> String {
-    headers
-        .iter()
-        .map(|(name, value)| format!("{prefix}{name}: {value}\n"))
-        .collect()
 }
 
 impl Args {

@@ -23,6 +23,9 @@ pub enum HistoryError {
         /// Why the send failed.
         error: String,
     },
+    /// Only the start of the entry's body was kept.
+    #[error("only the first 1 MB of the body of h{0} was kept; send the request again")]
+    Cut(u64),
     /// A newer release wrote the file.
     #[error("{}: written by a newer release of echolot (format {version}); update echolot", file.display())]
     Newer {
@@ -39,9 +42,9 @@ pub enum HistoryError {
         /// What SQLite said.
         problem: String,
     },
-    /// Its directory could not be made.
+    /// Its directory could not be made, or a request's name is unknown.
     #[error(transparent)]
-    Directory(#[from] WorkspaceError),
+    Workspace(#[from] WorkspaceError),
     /// A body could not be read, or the text to search for is unusable.
     #[error(transparent)]
     Body(#[from] BodyError),

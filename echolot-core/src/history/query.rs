@@ -7,6 +7,7 @@ use super::store::{self, COLUMNS, Fault};
 use super::{Entry, History, HistoryError, Record};
 use crate::body::{BodyError, finder};
 use crate::secret::{Masking, Redactor};
+use crate::workspace::Workspace;
 
 /// Which entries to list. The default is the newest 20.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -57,6 +58,20 @@ impl History {
     ) -> Result<Vec<Entry>, HistoryError> {
         let finder = filter.text.as_deref().map(finder).transpose()?;
         self.if_any(|connection| list(connection, filter, finder.as_ref(), view))
+    }
+
+    /// The [`Filter::path`] for a request or folder, by path or display name. A path that is gone
+    /// from the workspace is still found while the history has sends under it.
+    pub fn locate(&self, workspace: &Workspace, name: &str) -> Result<String, HistoryError> {
+        let filter = Filter {
+            path: Some(name.to_owned()),
+            limit: 1,
+            ..Filter::default()
+        };
+        match self.list(&filter, None)?.is_empty() {
+            true => Ok(workspace.locate(name)?.path.to_string()),
+            false => Ok(name.to_owned()),
+        }
     }
 
     /// One send in full; with a `view`, masked for an agent.

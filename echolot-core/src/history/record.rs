@@ -175,6 +175,14 @@ impl Record {
             })
     }
 
+    /// The response, unless its body was cut.
+    pub fn whole_response(&self) -> Result<&Response, HistoryError> {
+        match self.entry.cut {
+            true => Err(HistoryError::Cut(self.entry.id)),
+            false => self.response(),
+        }
+    }
+
     pub(super) fn time(&self) -> Duration {
         Duration::from_micros(self.entry.micros)
     }

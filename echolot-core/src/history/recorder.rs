@@ -52,9 +52,12 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl History {
-    /// The history of `workspace`, among its state in `home`.
+    /// The history of `workspace`, among its state in `home`. [`Workspace::none`] has one too.
     pub fn of(home: &Home, workspace: &Workspace) -> Self {
-        Self::in_directory(home.workspace_state(workspace))
+        Self::in_directory(match workspace.is_none() {
+            true => home.state().clone(),
+            false => home.workspace_state(workspace),
+        })
     }
 
     /// The history in `directory`.

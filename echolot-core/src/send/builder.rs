@@ -5,6 +5,8 @@ use std::sync::{Arc, Mutex, Once};
 
 use super::engine::Shared;
 use super::{Engine, NetworkOptions, SendError};
+#[cfg(feature = "history")]
+use crate::history::History;
 use crate::secret::{Redactor, Secrets};
 use crate::workspace::Workspace;
 
@@ -19,6 +21,8 @@ pub struct EngineBuilder {
     redactor: Redactor,
     process_variables: HashMap<String, String>,
     options: NetworkOptions,
+    #[cfg(feature = "history")]
+    history: Option<History>,
 }
 
 impl EngineBuilder {
@@ -30,6 +34,8 @@ impl EngineBuilder {
             redactor: Redactor::new(),
             process_variables: HashMap::new(),
             options: NetworkOptions::default(),
+            #[cfg(feature = "history")]
+            history: None,
         }
     }
 
@@ -66,6 +72,13 @@ impl EngineBuilder {
         self
     }
 
+    /// Where every send is recorded.
+    #[cfg(feature = "history")]
+    pub fn history(mut self, history: History) -> Self {
+        self.history = Some(history);
+        self
+    }
+
     /// The engine, acting as the user. It fails if the environment does not exist.
     pub fn build(self) -> Result<Engine, SendError> {
         let Self {
@@ -75,6 +88,8 @@ impl EngineBuilder {
             redactor,
             process_variables,
             options,
+            #[cfg(feature = "history")]
+            history,
         } = self;
         let shared = Shared {
             workspace,
@@ -82,6 +97,8 @@ impl EngineBuilder {
             redactor,
             process_variables,
             options,
+            #[cfg(feature = "history")]
+            history,
             environment: Mutex::default(),
             clients: super::wire::Clients::default(),
             cookies: Mutex::default(),

@@ -29,6 +29,8 @@ pub(super) struct Shared {
     /// The slug of the active environment.
     pub environment: Mutex<Option<String>>,
     pub clients: Clients,
+    #[cfg(feature = "history")]
+    pub history: Option<crate::history::History>,
     pub cookies: Mutex<Jar>,
     pub held: Mutex<Held>,
     pub responses: Mutex<Responses>,

@@ -98,11 +98,11 @@ impl Job {
         let persisted =
             matches!(&self.lineage.request.kind, RequestKind::GraphQl(it) if it.persisted_queries);
         let prepared = self.admitted(persisted).await?;
-        let mut journey = self.travel(prepared).await?;
+        let mut journey = self.recorded_travel(prepared).await?;
         if persisted && graphql::wants_query(&journey.response) {
             // The server ran nothing, and this is still the operation that was admitted.
             let full = Prepared::new(&Sources::new(self), false)?;
-            journey = self.travel(full).await?;
+            journey = self.recorded_travel(full).await?;
         }
         if journey.response.body.in_memory().is_some() {
             return self.conclude(journey);
@@ -115,6 +115,18 @@ impl Job {
                 "the response could not be read: {error}"
             ))),
         }
+    }
+
+    /// A send that gets no response is recorded here, and any other when it is concluded.
+    async fn recorded_travel(&self, prepared: Prepared) -> Result<Journey, SendError> {
+        #[cfg(feature = "history")]
+        if let Some(history) = self.engine.history() {
+            history.warm_up();
+            let sent = prepared.outgoing.described();
+            let journey = self.travel(prepared).await;
+            return journey.inspect_err(|error| self.record(&sent, Err(error), &[]));
+        }
+        self.travel(prepared).await
     }
 
     /// What cannot be sent, whatever its variables hold.
@@ -203,6 +215,8 @@ impl Job {
             .map(|assertion| self.check(assertion, seen))
             .collect();
 
+        #[cfg(feature = "history")]
+        self.record(&exchange.sent, Ok(&exchange.response), &exchange.checks);
         let exchange = lock(&self.engine.shared.responses).add(exchange, true);
         if let Some(path) = path.as_ref().filter(|_| !self.waiting.is_empty()) {
             lock(&self.round.responses).insert(path.clone(), exchange.clone());

@@ -24,6 +24,8 @@ mod lineage;
 mod network;
 mod outcome;
 mod prepare;
+#[cfg(feature = "history")]
+mod recording;
 mod responses;
 mod scope;
 mod spec;

@@ -25,6 +25,7 @@ mod disk;
 mod document;
 mod draft;
 mod error;
+mod free;
 mod layout;
 mod listing;
 mod merge;

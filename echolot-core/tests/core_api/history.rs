@@ -13,19 +13,38 @@ fn history(scratch: &Scratch) -> History {
 }
 
 fn record(path: &str, status: u16, body: impl Into<Body>) -> Record {
-    let sent = SentRequest { method: "GET".into(), url: format!("http://shop.test/{path}"), ..SentRequest::default() };
-    let headers = [("Content-Type", "text/plain; charset=latin1")].into_iter().collect();
-    let mut record = Record::new("user", sent, Ok(Response::new(status, headers, body.into())), Vec::new());
+    let sent = SentRequest {
+        method: "GET".into(),
+        url: format!("http://shop.test/{path}"),
+        ..SentRequest::default()
+    };
+    let headers = [("Content-Type", "text/plain; charset=latin1")]
+        .into_iter()
+        .collect();
+    let mut record = Record::new(
+        "user",
+        sent,
+        Ok(Response::new(status, headers, body.into())),
+        Vec::new(),
+    );
     record.entry.path = Some(path.into());
     record
 }
 
 fn ids(history: &History, filter: Filter, view: Option<&Redactor>) -> Vec<u64> {
-    history.list(&filter, view).unwrap().iter().map(|entry| entry.id).collect()
+    history
+        .list(&filter, view)
+        .unwrap()
+        .iter()
+        .map(|entry| entry.id)
+        .collect()
 }
 
 fn search(text: &str) -> Filter {
-    Filter { text: Some(text.into()), ..Filter::default() }
+    Filter {
+        text: Some(text.into()),
+        ..Filter::default()
+    }
 }
 
 #[test]
@@ -34,37 +53,94 @@ fn sends_outlive_the_process_and_can_be_found() {
     let first = history(&scratch);
     first.record(record("orders/list", 200, b"Zo\xeb".to_vec()), &redactor);
     first.record(record("orders-old", 500, "boom"), &redactor);
-    first.record(Record::new("flow", SentRequest::default(), Err("refused".into()), Vec::new()), &redactor);
+    first.record(
+        Record::new(
+            "flow",
+            SentRequest::default(),
+            Err("refused".into()),
+            Vec::new(),
+        ),
+        &redactor,
+    );
     drop(first);
 
     let history = history(&scratch);
     let list = |filter| ids(&history, filter, None);
     assert_eq!(list(Filter::default()), [3, 2, 1]);
-    assert_eq!(list(Filter { path: Some("orders".into()), ..Filter::default() }), [1]);
-    assert_eq!(list(Filter { failures: true, ..Filter::default() }), [3, 2]);
-    assert_eq!(list(Filter { before: Some(3), limit: 1, ..Filter::default() }), [2]);
+    assert_eq!(
+        list(Filter {
+            path: Some("orders".into()),
+            ..Filter::default()
+        }),
+        [1]
+    );
+    assert_eq!(
+        list(Filter {
+            failures: true,
+            ..Filter::default()
+        }),
+        [3, 2]
+    );
+    assert_eq!(
+        list(Filter {
+            before: Some(3),
+            limit: 1,
+            ..Filter::default()
+        }),
+        [2]
+    );
     assert_eq!(list(search("ZOË")), [1]);
     assert_eq!(list(search("%")), [0; 0]);
-    assert_eq!(history.get(1, None).unwrap().response().unwrap().body.text().unwrap(), "Zoë");
-    assert_eq!(history.get(3, None).unwrap().response().unwrap_err().to_string(), "h3 got no response: refused");
+    assert_eq!(
+        history
+            .get(1, None)
+            .unwrap()
+            .response()
+            .unwrap()
+            .body
+            .text()
+            .unwrap(),
+        "Zoë"
+    );
+    assert_eq!(
+        history
+            .get(3, None)
+            .unwrap()
+            .response()
+            .unwrap_err()
+            .to_string(),
+        "h3 got no response: refused"
+    );
 }
 
 #[test]
 fn nothing_secret_is_stored_even_if_it_is_learnt_late() {
     let (scratch, redactor) = (Scratch::new(), Redactor::new());
     redactor.learn("key", "early-secret");
-    let mut send = record("a", 200, r#"{"echo":"early-secret","password":"field-secret","id":"late-secret"}"#);
+    let mut send = record(
+        "a",
+        200,
+        r#"{"echo":"early-secret","password":"field-secret","id":"late-secret"}"#,
+    );
     send.entry.url = "http://shop.test/?k=early-secret&api_key=query-secret".into();
-    send.sent.headers.push("Authorization", "Bearer header-secret");
+    send.sent
+        .headers
+        .push("Authorization", "Bearer header-secret");
     send.sent.body = "client_secret=form-secret".into();
-    send.checks.push(CheckResult::new("$.password equals x", Err("got \"field-secret\"".into())));
+    send.checks.push(CheckResult::new(
+        "$.password equals x",
+        Err("got \"field-secret\"".into()),
+    ));
     let history = history(&scratch);
     history.record(send, &redactor);
     history.flush().unwrap();
     assert_eq!(scratch.files_holding("late-secret").len(), 1);
     redactor.learn("id", "late-secret");
     drop(history);
-    assert_eq!(scratch.files_holding("-secret"), Vec::<std::path::PathBuf>::new());
+    assert_eq!(
+        scratch.files_holding("-secret"),
+        Vec::<std::path::PathBuf>::new()
+    );
 }
 
 #[test]
@@ -73,11 +149,17 @@ fn a_large_body_is_cut_after_masking() {
     redactor.learn("key", "sk-0123456789");
     let text = " ".repeat(Record::BODY_LIMIT - 8) + "sk-0123456789 and more";
     let history = history(&scratch);
-    history.record(record("a", 200, Body::from_reader(text.as_bytes()).unwrap()), &redactor);
+    history.record(
+        record("a", 200, Body::from_reader(text.as_bytes()).unwrap()),
+        &redactor,
+    );
     let stored = history.get(1, None).unwrap();
     assert!(stored.entry.cut);
     assert_eq!(stored.entry.size, text.len() as u64);
-    assert_eq!(stored.response().unwrap().body.len(), Record::BODY_LIMIT as u64);
+    assert_eq!(
+        stored.response().unwrap().body.len(),
+        Record::BODY_LIMIT as u64
+    );
     assert!(scratch.files_holding("sk-0").is_empty());
 }
 
@@ -85,7 +167,10 @@ fn a_large_body_is_cut_after_masking() {
 fn an_agent_finds_nothing_that_it_may_not_read() {
     let scratch = Scratch::new();
     let history = history(&scratch);
-    history.record(record("a", 200, "CUST-42 has other-secret"), &Redactor::new());
+    history.record(
+        record("a", 200, "CUST-42 has other-secret"),
+        &Redactor::new(),
+    );
     let view = Redactor::new();
     view.learn("other", "other-secret");
     view.hide(HiddenPatterns::new([r"CUST-\d+"]));
@@ -101,7 +186,14 @@ fn each_request_keeps_its_newest_fifty() {
     let history = history(&scratch);
     history.record(record("rare", 200, ""), &redactor);
     (0..60).for_each(|_| history.record(record("often", 200, ""), &redactor));
-    let kept = ids(&history, Filter { limit: 99, ..Filter::default() }, None);
+    let kept = ids(
+        &history,
+        Filter {
+            limit: 99,
+            ..Filter::default()
+        },
+        None,
+    );
     assert_eq!(kept, (12..=61).rev().chain([1]).collect::<Vec<_>>());
 }
 
@@ -111,7 +203,10 @@ fn deleting_is_all_or_nothing_and_leaves_no_trace() {
     let history = history(&scratch);
     history.record(record("a", 200, "private words"), &redactor);
     history.record(record("b", 200, ""), &redactor);
-    assert!(matches!(history.delete(&Selection::Ids(vec![1, 9])), Err(HistoryError::NotFound(9))));
+    assert!(matches!(
+        history.delete(&Selection::Ids(vec![1, 9])),
+        Err(HistoryError::NotFound(9))
+    ));
     assert_eq!(history.delete(&Selection::Ids(vec![1])).unwrap(), 1);
     assert!(scratch.files_holding("private words").is_empty());
     assert_eq!(history.delete(&Selection::All).unwrap(), 1);
@@ -133,7 +228,18 @@ fn several_connections_write_at_once() {
             });
         }
     });
-    assert_eq!(ids(&history(&scratch), Filter { limit: 99, ..Filter::default() }, None).len(), 40);
+    assert_eq!(
+        ids(
+            &history(&scratch),
+            Filter {
+                limit: 99,
+                ..Filter::default()
+            },
+            None
+        )
+        .len(),
+        40
+    );
 }
 
 #[test]
@@ -146,7 +252,10 @@ fn a_newer_file_is_refused_and_a_damaged_one_set_aside() {
     std::fs::write(&file, &bytes).unwrap();
     let newer = history(&scratch);
     newer.record(record("a", 200, ""), &redactor);
-    assert!(matches!(newer.flush(), Err(HistoryError::Newer { version: 2, .. })));
+    assert!(matches!(
+        newer.flush(),
+        Err(HistoryError::Newer { version: 2, .. })
+    ));
     assert_eq!(std::fs::read(&file).unwrap(), bytes);
 
     std::fs::write(&file, "not a database ".repeat(99)).unwrap();

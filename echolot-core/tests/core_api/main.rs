@@ -3,7 +3,11 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::print_stderr)]
 mod body;
 mod checks;
+mod compare;
+mod export;
 mod extract;
+#[cfg(feature = "history")]
+mod history;
 mod jsonpath;
 #[cfg(feature = "scripts")]
 mod script;

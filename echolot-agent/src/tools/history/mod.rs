@@ -1,0 +1,154 @@
+//! The `history` toolset: earlier sends, of this session and of others.
+
+use std::fmt::Write;
+
+use echolot_core::exchange::{Response, compare};
+use echolot_core::history::{Entry, Filter, History, HistoryError, Record, Selection};
+use echolot_core::secret::Redactor;
+use echolot_core::tool::{AnyTool, Effects, Tool, ToolContext, ToolError, ToolOutput};
+use echolot_policy::Action;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+const LISTED: usize = 15;
+const DIFFERENCES: usize = 30;
+
+pub(super) fn tools() -> Vec<AnyTool> {
+    vec![List.into(), Open.into(), Compare.into(), Delete.into()]
+}
+
+/// Runs `work` off the async threads: it may wait for another process, or search many bodies.
+async fn with_history<T: Send + 'static>(
+    context: &ToolContext,
+    work: impl FnOnce(&History, Option<&Redactor>) -> Result<T, HistoryError> + Send + 'static,
+) -> Result<T, ToolError> {
+    let engine = context.engine().clone();
+    let history = engine.history().cloned();
+    let history = history.ok_or_else(|| ToolError::new("this session keeps no history"))?;
+    Ok(tokio::task::spawn_blocking(move || work(&history, engine.view())).await??)
+}
+
+async fn record(context: &ToolContext, id: &str) -> Result<Record, ToolError> {
+    let id = Entry::parse_id(id)?;
+    with_history(context, move |history, view| history.get(id, view)).await
+}
+
+struct List;
+
+#[derive(Deserialize, JsonSchema)]
+struct ListArgs {
+    /// A request or folder
+    path: Option<String>,
+    /// Text in a name, URL or body
+    search: Option<String>,
+    failed: Option<bool>,
+    /// An id, for older entries
+    before: Option<String>,
+}
+
+impl Tool for List {
+    const NAME: &str = "list_history";
+    const DESCRIPTION: &str = "Lists earlier sends, the user's too, newest first, with ids like h12.";
+    const EFFECTS: Effects = Effects::Reads;
+    type Args = ListArgs;
+
+    async fn call(&self, args: ListArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let given = |text: Option<String>| text.filter(|text| !text.is_empty());
+        let mut filter = Filter {
+            path: None,
+            text: given(args.search),
+            failures: args.failed.unwrap_or_default(),
+            before: given(args.before).as_deref().map(Entry::parse_id).transpose()?,
+            limit: LISTED + 1,
+        };
+        let (path, workspace) = (given(args.path), context.workspace().clone());
+        let entries = with_history(context, move |history, view| {
+            filter.path = path.map(|name| history.locate(&workspace, &name)).transpose()?;
+            history.list(&filter, view)
+        });
+        let entries = entries.await?;
+        let mut lines: Vec<_> = entries.iter().take(LISTED).map(Entry::to_string).collect();
+        match entries.len() {
+            0 => lines.push("No sends match.".to_owned()),
+            1..=LISTED => {}
+            _ => lines.push(format!("There are more: before=h{}", entries[LISTED - 1].id)),
+        }
+        Ok(lines.join("\n").into())
+    }
+}
+
+struct Open;
+
+#[derive(Deserialize, JsonSchema)]
+struct OpenArgs {
+    id: String,
+}
+
+impl Tool for Open {
+    const NAME: &str = "open_history";
+    const DESCRIPTION: &str = "Shows an earlier send and gives it a handle for read_response. Sends nothing.";
+    const EFFECTS: Effects = Effects::Reads;
+    type Args = OpenArgs;
+
+    async fn call(&self, args: OpenArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let record = record(context, &args.id).await?;
+        let mut text = format!("{}\n", record.entry);
+        if record.entry.cut {
+            text += "Only the first 1 MB of the body was kept: search or slice it, or send again.\n";
+        }
+        match &record.entry.error {
+            Some(error) => write!(text, "No response: {error}")?,
+            None => text += &context.engine().reopen(record)?.summary()?,
+        }
+        Ok(text.into())
+    }
+}
+
+struct Compare;
+
+#[derive(Deserialize, JsonSchema)]
+struct CompareArgs {
+    before: String,
+    after: String,
+}
+
+impl Tool for Compare {
+    const NAME: &str = "compare_responses";
+    const DESCRIPTION: &str = "Lists what differs between two responses, each a handle (r1) or a history id (h12).";
+    const EFFECTS: Effects = Effects::Reads;
+    type Args = CompareArgs;
+
+    async fn call(&self, args: CompareArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let (before, after) = (response(context, &args.before).await?, response(context, &args.after).await?);
+        let comparison = tokio::task::spawn_blocking(move || compare(&before, &after, DIFFERENCES));
+        Ok(comparison.await??.to_string().into())
+    }
+}
+
+async fn response(context: &ToolContext, name: &str) -> Result<Response, ToolError> {
+    Ok(match name.trim().starts_with(['r', 'R']) {
+        true => context.engine().exchange(name)?.response.clone(),
+        false => record(context, name).await?.whole_response()?.clone(),
+    })
+}
+
+struct Delete;
+
+#[derive(Deserialize, JsonSchema)]
+struct DeleteArgs {
+    ids: Vec<String>,
+}
+
+impl Tool for Delete {
+    const NAME: &str = "delete_history";
+    const DESCRIPTION: &str = "Deletes history entries for good.";
+    const EFFECTS: Effects = Effects::Outside(Action::Destructive);
+    type Args = DeleteArgs;
+
+    async fn call(&self, args: DeleteArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let ids = args.ids.iter().map(|id| Entry::parse_id(id));
+        let selection = Selection::Ids(ids.collect::<Result<_, _>>()?);
+        let count = with_history(context, move |history, _| history.delete(&selection)).await?;
+        Ok(format!("Deleted {count}.").into())
+    }
+}
