@@ -3,6 +3,7 @@
 //! Arguments name the topics to run; with none, all run. The result is a Markdown table.
 
 mod harness;
+mod tool_calls;
 
 use std::process::ExitCode;
 
@@ -11,7 +12,7 @@ use harness::{Outcome, Row};
 /// Measures one topic.
 type Topic = fn() -> Outcome<Vec<Row>>;
 
-const TOPICS: &[(&str, Topic)] = &[];
+const TOPICS: &[(&str, Topic)] = &[("tool-calls", tool_calls::measure)];
 
 fn main() -> ExitCode {
     let wanted: Vec<String> = std::env::args().skip(1).collect();

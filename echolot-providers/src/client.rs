@@ -10,8 +10,8 @@ use tokio::sync::OnceCell;
 use crate::transport::{Transport, stream_turn};
 use crate::wire::{self, Target, Wire};
 use crate::{
-    Catalog, Config, Error, ErrorKind, EventStream, Identity, Kind, Model, Price, Provider,
-    Request, Window,
+    Catalog, Config, Destination, Error, ErrorKind, EventStream, Identity, Kind, Model, Price,
+    Provider, Request, Window,
 };
 
 const LIST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -69,7 +69,10 @@ impl Client {
         }
         if *kind != Kind::Compatible {
             let tokens = Catalog::builtin().window(kind.name(), &model.id);
-            return tokens.map(Window::from);
+            // A model unknown there, served from this machine, may be Ollama's in another format.
+            if tokens.is_some() || self.transport.destination() != Destination::Local {
+                return tokens.map(Window::from);
+            }
         }
         if let Some(window) = self.ollama_window().await {
             return Some(window);

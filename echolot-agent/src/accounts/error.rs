@@ -36,7 +36,7 @@ pub enum AccountError {
         provider: &'static str,
     },
     /// The keyring is missing or locked.
-    #[error("{0}; unlock it, or keep the key in a variable and name that with --key-env")]
+    #[error("{0}; unlock or enable it, or keep the key in a variable named with --key-env")]
     Keyring(#[from] SecretError),
     /// The provider refused, or could not be reached.
     #[error(transparent)]

@@ -3,10 +3,10 @@
 use std::process::ExitCode;
 
 use echolot_agent::accounts::{Consents, Permission};
-use echolot_core::home::Home;
 
 use crate::failure::Failure;
 use crate::output::visible;
+use crate::place::open_home;
 
 /// See or take back the permission to send messages to a provider
 #[derive(clap::Args)]
@@ -31,7 +31,7 @@ enum Action {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode, Failure> {
-    let consents = Consents::open(&Home::locate()?);
+    let consents = Consents::open(&open_home()?);
     match args.action {
         Action::List => {
             let permissions = consents.list()?;

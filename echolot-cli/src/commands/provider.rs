@@ -3,11 +3,11 @@
 use std::process::ExitCode;
 
 use echolot_agent::accounts::{Account, AccountEdit, AccountError, Accounts, KeySource};
-use echolot_core::home::Home;
 use echolot_providers::Kind;
 
 use crate::failure::Failure;
 use crate::output::{DIM, paint, visible};
+use crate::place::open_home;
 use crate::provider_flags::{ModelSettings, account_failure};
 use crate::{first_run, prompt};
 
@@ -86,7 +86,7 @@ impl Settings {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode, Failure> {
-    let accounts = Accounts::open(&Home::locate()?);
+    let accounts = Accounts::open(&open_home()?);
     match args.action {
         Action::Add {
             provider,

@@ -1,6 +1,6 @@
 //! A tool round trip with a real server, run by hand; `docs/providers.md` says how.
 
-use echolot_providers::{Config, Kind, Message, Request};
+use echolot_providers::{Config, Kind, Message, Request, ToolResult};
 
 use crate::support::*;
 
@@ -37,6 +37,7 @@ async fn a_tool_round_trip() {
     };
     let turn = ask(&messages).await;
     assert!(turn.calls[0].arguments.contains("orders/list"));
-    messages.extend(answered(turn).into_iter().skip(1));
-    assert!(ask(&messages).await.text.contains("200"));
+    let results = vec![ToolResult::ok(&turn.calls[0], "There are 4711 orders.")];
+    messages.extend([Message::Assistant(turn), Message::Results { results }]);
+    assert!(ask(&messages).await.text.contains("4711"));
 }
