@@ -3,7 +3,9 @@
 mod model;
 mod scratch;
 mod server;
+mod tables;
 
 pub use model::ScriptedServer;
 pub use scratch::{Scratch, test_data};
 pub use server::{Reply, Seen, Server, closed_address};
+pub use tables::{check, secret, variable};

@@ -4,5 +4,7 @@
 
 mod history;
 mod provider;
+mod run;
+mod send;
 mod support;
 mod usage;

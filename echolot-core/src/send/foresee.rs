@@ -42,6 +42,19 @@ impl Foresight {
 }
 
 impl Job {
+    /// Whether sending changes nothing, on the server or in this session's variables, and needs no
+    /// other request. Such sends can run in any order.
+    pub fn is_read_only(&self) -> bool {
+        let alone = matches!(self.draft(), Ok((Some(Effect::Send(send)), gaps)) if send.safe && gaps.is_empty());
+        alone
+            && self
+                .lineage
+                .request
+                .captures
+                .iter()
+                .all(|capture| !capture.enabled)
+    }
+
     /// Fills the request in as far as is possible now: its send, if the host is known, and what is
     /// missing.
     pub(crate) fn draft(&self) -> Result<(Option<Effect>, Gaps), SendError> {

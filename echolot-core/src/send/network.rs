@@ -6,8 +6,9 @@ use echolot_policy::HostPattern;
 use url::Url;
 
 use super::fill::Filler;
+use super::scope::Sources;
 use super::wire::Route;
-use super::{SendError, address};
+use super::{Job, SendError, address};
 use crate::workspace::{Certificate, HttpVersion, Proxy, ProxyMode};
 
 /// Settings for every send of an engine.
@@ -54,8 +55,7 @@ pub(super) struct Network {
 }
 
 impl Network {
-    pub fn new(filler: &mut Filler<'_>) -> Result<Self, SendError> {
-        let job = filler.job();
+    pub fn new(job: &Job) -> Result<Self, SendError> {
         let (options, settings) = (&job.engine.shared.options, &job.lineage.request.settings);
         let mut proxy = options
             .proxy
@@ -67,7 +67,7 @@ impl Network {
             .filter(|proxy| proxy.mode == ProxyMode::Manual)
         {
             for text in [&mut proxy.url, &mut proxy.username, &mut proxy.password] {
-                *text = filler.text("proxy", text)?;
+                *text = setting(job, "proxy", text)?;
             }
         }
         Ok(Self {
@@ -79,12 +79,7 @@ impl Network {
     }
 
     /// How to reach `url`. Only the origin that was asked for is `shown_identity`.
-    pub fn route(
-        &self,
-        url: &Url,
-        shown_identity: bool,
-        filler: &mut Filler<'_>,
-    ) -> Result<Route, SendError> {
+    pub fn route(&self, url: &Url, shown_identity: bool, job: &Job) -> Result<Route, SendError> {
         let names = |pattern: &String| {
             pattern == "*"
                 || pattern
@@ -101,7 +96,6 @@ impl Network {
                 },
                 false => proxy.clone(),
             });
-        let job = filler.job();
         let mut certificate = self.given.clone();
         let rule = job
             .lineage
@@ -115,7 +109,7 @@ impl Network {
             if certificate.certificate.is_empty() && url.scheme() == "https" {
                 certificate.certificate = absolute(&rule.certificate);
                 certificate.key = absolute(&rule.key);
-                certificate.passphrase = filler.text("passphrase", &rule.passphrase)?;
+                certificate.passphrase = setting(job, "passphrase", &rule.passphrase)?;
             }
         }
         if !shown_identity {
@@ -129,6 +123,10 @@ impl Network {
             certificate,
         })
     }
+}
+
+fn setting(job: &Job, place: &str, template: &str) -> Result<String, SendError> {
+    Filler::new(&Sources::settings(job)).text(place, template)
 }
 
 fn absolute(root: &Path, path: &str) -> String {

@@ -89,8 +89,6 @@ impl Prepared {
         for (name, value) in outgoing.headers.iter() {
             Outgoing::header(name, value)?;
         }
-        // The secrets of the proxy do not go to the request's host.
-        let aside = Sources::new(job);
         Ok(Self {
             outgoing,
             safe,
@@ -98,7 +96,7 @@ impl Prepared {
             listening: listening(filler)?,
             secrets: filler.secrets(),
             uses_time: filler.uses_time(),
-            network: Network::new(&mut Filler::new(&aside))?,
+            network: Network::new(job)?,
             timeout: duration(request.settings.timeout.unwrap_or(options.timeout)),
         })
     }

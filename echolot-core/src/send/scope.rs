@@ -17,9 +17,17 @@ use crate::workspace::{Http, ItemPath, RequestBody, RequestKind, Syntax, Workspa
 /// after a question, whatever happened in between.
 pub(super) struct Sources<'a> {
     pub job: &'a Job,
-    /// Notes what is missing, and puts a `{{placeholder}}` there.
-    lenient: bool,
+    mode: Mode,
     notes: RefCell<Notes>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Strict,
+    /// Notes what is missing, and puts a `{{placeholder}}` there.
+    Lenient,
+    /// For the proxy and certificates, which no request, capture or call may steer.
+    Settings,
 }
 
 #[derive(Default)]
@@ -56,14 +64,21 @@ impl<'a> Sources<'a> {
     pub fn new(job: &'a Job) -> Self {
         Self {
             job,
-            lenient: false,
+            mode: Mode::Strict,
             notes: RefCell::default(),
         }
     }
 
     pub fn lenient(job: &'a Job) -> Self {
         Self {
-            lenient: true,
+            mode: Mode::Lenient,
+            ..Self::new(job)
+        }
+    }
+
+    pub fn settings(job: &'a Job) -> Self {
+        Self {
+            mode: Mode::Settings,
             ..Self::new(job)
         }
     }
@@ -99,6 +114,7 @@ impl<'a> Sources<'a> {
 
     fn look_up(&self, lineage: &Lineage, name: &str) -> Result<Option<Value>, TemplateError> {
         let found = match self.job.variables.get(name) {
+            _ if self.mode == Mode::Settings => self.job.engine.look_up_saved(lineage, name)?,
             Some(value) => Some((value.clone(), None)),
             None => self.job.engine.look_up(lineage, name)?,
         };
@@ -120,7 +136,7 @@ impl<'a> Sources<'a> {
         path: ItemPath,
         freshness: Freshness,
     ) -> Result<Value, TemplateError> {
-        if self.lenient {
+        if self.mode == Mode::Lenient {
             let (placeholder, gaps) = (
                 format!("{{{{{}}}}}", path.slug()),
                 &mut self.notes.borrow_mut().gaps,
@@ -158,7 +174,7 @@ impl Scope for Sources<'_> {
                     .insert(name.to_owned(), value.clone());
                 return Ok(Some(value));
             }
-            missing if !self.lenient => return missing,
+            missing if self.mode != Mode::Lenient => return missing,
             Ok(None) => TemplateError::Unresolved {
                 name: name.to_owned(),
                 environment: self.environment(),

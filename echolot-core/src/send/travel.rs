@@ -4,9 +4,7 @@ use http::Method;
 use tokio::time::{Instant, timeout_at};
 use url::Url;
 
-use super::fill::Filler;
 use super::prepare::Prepared;
-use super::scope::Sources;
 use super::wire::{Payload, Receiving, receive};
 use super::{Job, Redirect, SendError, address, lock};
 use crate::effect::SendCause;
@@ -66,11 +64,7 @@ impl Job {
     ) -> Result<(SentRequest, Response), SendError> {
         let (shared, settings) = (&self.engine.shared, &self.lineage.request.settings);
         let mut outgoing = prepared.outgoing.clone();
-        let route = prepared.network.route(
-            &outgoing.url,
-            at_home,
-            &mut Filler::new(&Sources::new(self)),
-        )?;
+        let route = prepared.network.route(&outgoing.url, at_home, self)?;
         let environment = self.lineage.environment_slug();
         let automatic = !settings.raw && !shared.options.raw;
         if settings.cookies && automatic && !outgoing.headers.contains("cookie") {

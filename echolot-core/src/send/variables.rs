@@ -77,23 +77,51 @@ impl Engine {
                     environment,
                 )));
             }
-            let Some(variable) = declared(variables, name) else {
-                continue;
-            };
-            let value = match variable.secret {
-                true => Value::secret(
-                    self.secrets()
-                        .get(self.workspace().id(), &level, name, environment.as_deref())?
-                        .expose(),
-                ),
-                false => Value::plain(&variable.value),
-            };
-            return Ok(Some((
-                value,
-                environment.filter(|_| matches!(level, Level::Environment(_))),
-            )));
+            if let Some(variable) = declared(variables, name) {
+                return self.saved_value(&level, variable, environment).map(Some);
+            }
         }
         Ok(None)
+    }
+
+    /// Like [`look_up`](Self::look_up), among what the environment and the workspace have saved.
+    pub(super) fn look_up_saved(
+        &self,
+        lineage: &Lineage,
+        name: &str,
+    ) -> Result<Option<(Value, Option<String>)>, SecretError> {
+        let mut levels = lineage
+            .levels()
+            .filter(|(level, _)| matches!(level, Level::Environment(_) | Level::Workspace));
+        let found = levels.find_map(|(level, variables)| Some((level, declared(variables, name)?)));
+        found
+            .map(|(level, variable)| self.saved_value(&level, variable, lineage.environment_slug()))
+            .transpose()
+    }
+
+    fn saved_value(
+        &self,
+        level: &Level,
+        variable: &Variable,
+        environment: Option<String>,
+    ) -> Result<(Value, Option<String>), SecretError> {
+        let value = match variable.secret {
+            true => Value::secret(
+                self.secrets()
+                    .get(
+                        self.workspace().id(),
+                        level,
+                        &variable.name,
+                        environment.as_deref(),
+                    )?
+                    .expose(),
+            ),
+            false => Value::plain(&variable.value),
+        };
+        Ok((
+            value,
+            environment.filter(|_| matches!(level, Level::Environment(_))),
+        ))
     }
 
     /// The value of a variable of the workspace, or of an environment (`None` is the active one),

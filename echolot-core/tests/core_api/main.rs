@@ -5,6 +5,7 @@ mod body;
 mod checks;
 mod compare;
 mod export;
+mod engine;
 mod extract;
 #[cfg(feature = "history")]
 mod history;
