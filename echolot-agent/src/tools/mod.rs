@@ -3,6 +3,8 @@
 #[cfg(feature = "history")]
 mod history;
 
+mod requests;
+
 use echolot_core::send::Engine;
 use echolot_core::tool::{AnyTool, SessionState};
 
@@ -34,7 +36,7 @@ pub(crate) enum Source {
 pub(crate) const TOOLSETS: &[BuiltIn] = &[BuiltIn {
     name: REQUESTS,
     about: "list, send, edit and run requests",
-    tools: Source::Fixed(Vec::new),
+    tools: Source::Fixed(requests::tools),
 },
 #[cfg(feature = "history")]
 BuiltIn { name: "history", about: "find, open and compare earlier sends", tools: Source::Fixed(history::tools) }];

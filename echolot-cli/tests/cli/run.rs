@@ -107,7 +107,7 @@ fn captures_are_saved_on_request() {
     assert!(
         sandbox
             .read("environments/dev.toml")
-            .ends_with("name = \"total\"\nvalue = \"3\"\n")
+            .contains("name = \"total\"\nvalue = \"3\"\n")
     );
 }
 

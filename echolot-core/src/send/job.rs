@@ -5,18 +5,15 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
-use super::fill::Filler;
 use super::lineage::Lineage;
 use super::prepare::Prepared;
 use super::scope::Sources;
 use super::spec::Source;
 use super::travel::Journey;
 use super::{Engine, Exchange, Foresight, Round, SendError, SendSpec, graphql, lock};
-use crate::check::{self, CheckResult};
 use crate::effect::SendCause;
-use crate::exchange::Response;
 use crate::template::{self, TemplateError, Value, ValueKind};
-use crate::workspace::{Assertion, ItemPath, RequestKind};
+use crate::workspace::{ItemPath, RequestKind};
 
 /// How many requests may wait for each other's responses in a row.
 const MOST_DEPENDENCIES: usize = 16;
@@ -201,19 +198,7 @@ impl Job {
             .collect();
         exchange.captures = self.capture(&exchange.response);
 
-        let view = self
-            .engine
-            .view()
-            .map(|redactor| exchange.response.masked(redactor))
-            .transpose()?;
-        let seen = view.as_deref().unwrap_or(&exchange.response);
-        let enabled = request
-            .assertions
-            .iter()
-            .filter(|assertion| assertion.enabled);
-        exchange.checks = enabled
-            .map(|assertion| self.check(assertion, seen))
-            .collect();
+        exchange.checks = self.checks(&exchange.response)?;
 
         #[cfg(feature = "history")]
         self.record(&exchange.sent, Ok(&exchange.response), &exchange.checks);
@@ -226,21 +211,6 @@ impl Job {
             lock(&self.engine.actor.sent).push(exchange.clone());
         }
         Ok(exchange)
-    }
-
-    fn check(&self, assertion: &Assertion, response: &Response) -> CheckResult {
-        if !assertion.expected.contains("{{") {
-            return check::evaluate(assertion, &assertion.expected, response);
-        }
-        match Filler::new(&Sources::new(self)).text("expected", &assertion.expected) {
-            Ok(expected) => match self.engine.view() {
-                Some(redactor) => {
-                    check::evaluate(assertion, redactor.redact(&expected).as_str(), response)
-                }
-                None => check::evaluate(assertion, &expected, response),
-            },
-            Err(error) => CheckResult::broken(assertion, error.to_string()),
-        }
     }
 }
 

@@ -20,6 +20,7 @@ mod fill;
 mod foresee;
 mod graphql;
 mod job;
+mod judge;
 mod lineage;
 mod network;
 mod outcome;

@@ -48,6 +48,15 @@ impl Prepared {
     pub fn new(sources: &Sources<'_>, hash_only: bool) -> Result<Self, SendError> {
         let (job, filler) = (sources.job, &mut Filler::new(sources));
         let request = &job.lineage.request;
+        let unsupported = || {
+            SendError::Unsupported(format!(
+                "the request kind `{}`",
+                request.kind.protocol().as_str()
+            ))
+        };
+        if !matches!(request.kind, RequestKind::Http(_) | RequestKind::GraphQl(_)) {
+            return Err(unsupported());
+        }
         let mut url = address::parse(&filler.escaped("url", &request.url, Escape::Url)?)?;
         let (mut headers, mut private_headers) = own_headers(filler)?;
         let (method, content, reads_only) = match &request.kind {
@@ -65,12 +74,7 @@ impl Prepared {
                 let call = graphql::call(graphql, &mut url, hash_only, filler)?;
                 (call.method, call.content, call.reads_only)
             }
-            other => {
-                return Err(SendError::Unsupported(format!(
-                    "the request kind `{}`",
-                    other.protocol().as_str()
-                )));
-            }
+            _ => return Err(unsupported()),
         };
         let safe = reads_only && !is_disguised(&headers) && !content.payload.has_file();
         let options = &job.engine.shared.options;
@@ -89,13 +93,16 @@ impl Prepared {
         for (name, value) in outgoing.headers.iter() {
             Outgoing::header(name, value)?;
         }
+        let (listening, secrets, uses_time) =
+            (listening(filler)?, filler.secrets(), filler.uses_time());
+        super::judge::need_responses(filler)?;
         Ok(Self {
             outgoing,
             safe,
             private_headers,
-            listening: listening(filler)?,
-            secrets: filler.secrets(),
-            uses_time: filler.uses_time(),
+            listening,
+            secrets,
+            uses_time,
             network: Network::new(job)?,
             timeout: duration(request.settings.timeout.unwrap_or(options.timeout)),
         })

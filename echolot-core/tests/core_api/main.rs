@@ -4,8 +4,8 @@
 mod body;
 mod checks;
 mod compare;
-mod export;
 mod engine;
+mod export;
 mod extract;
 #[cfg(feature = "history")]
 mod history;

@@ -1,0 +1,101 @@
+//! `read_response`.
+
+use echolot_core::body::{Body, JsonPath};
+use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+const READ_BYTES: usize = 7500;
+const MOST_HITS: usize = 20;
+
+pub(crate) struct ReadResponse;
+
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Args {
+    handle: String,
+    jsonpath: Option<String>,
+    search: Option<String>,
+    /// Bytes to skip; with jsonpath, matches
+    offset: Option<u64>,
+    length: Option<usize>,
+    /// List all headers instead
+    #[serde(default)]
+    headers: bool,
+}
+
+impl Tool for ReadResponse {
+    const NAME: &'static str = "read_response";
+    const DESCRIPTION: &'static str = "Read more of a response's body: by jsonpath (RFC 9535; .length counts), \
+        by text search, or a slice.";
+    const EFFECTS: Effects = Effects::Reads;
+    type Args = Args;
+
+    async fn call(&self, args: Args, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let engine = context.engine().clone();
+        // Masking and scanning a large body must not hold up a stop.
+        let read = move || {
+            let exchange = engine.exchange(&args.handle)?;
+            let (body, offset) = (&exchange.response.body, args.offset.unwrap_or(0));
+            let given = |text: Option<String>| text.filter(|text| !text.is_empty());
+            match (given(args.jsonpath), given(args.search)) {
+                (Some(_), Some(_)) => Err(ToolError::new("give `jsonpath` or `search`, not both")),
+                (Some(path), None) => query(body, &path, offset),
+                (None, Some(text)) => search(body, &text),
+                (None, None) if args.headers => {
+                    Ok(exchange.response.headers.iter().map(|(name, value)| format!("{name}: {value}\n")).collect())
+                }
+                (None, None) => slice(body, offset, args.length),
+            }
+        };
+        Ok(tokio::task::spawn_blocking(read).await??.into())
+    }
+}
+
+fn query(body: &Body, text: &str, skip: u64) -> Result<String, ToolError> {
+    let path = JsonPath::parse(text)?;
+    let page = body.query_page(&path, skip, READ_BYTES)?;
+    let (shown, total) = (page.matches.len() as u64, page.total);
+    let mut lines = Vec::new();
+    if total == 0 {
+        let outline = body.outline(1000)?.map(|outline| format!(" The body is {outline}"));
+        return Ok(format!("No match.{}", outline.unwrap_or_default()));
+    } else if !path.is_singular() || shown == 0 {
+        lines.push(format!("Matches: {total}"));
+    }
+    for found in &page.matches {
+        let place = if path.is_singular() { String::new() } else { format!("{}: ", found.location) };
+        lines.push(place + &found.json);
+        if found.cut {
+            lines.push(format!("[cut: the value has {} bytes; select a part of it, such as [0:10] or a key]", found.size));
+        }
+    }
+    if skip.saturating_add(shown) < total {
+        lines.push(format!("[{} more: repeat with offset {}]", total - skip - shown, skip + shown));
+    }
+    Ok(lines.join("\n"))
+}
+
+fn search(body: &Body, text: &str) -> Result<String, ToolError> {
+    let found = body.search(text, MOST_HITS)?;
+    let mut lines = vec![format!("Hits: {}", found.total)];
+    let mut room = READ_BYTES;
+    for hit in &found.hits {
+        let Some(left) = room.checked_sub(hit.excerpt.len() + 20) else { break };
+        room = left;
+        lines.push(format!("at {}: {}", hit.offset, hit.excerpt));
+    }
+    let left_out = found.total + 1 - lines.len() as u64;
+    if left_out > 0 {
+        lines.push(format!("[{left_out} more: search for longer text, or use a jsonpath filter]"));
+    }
+    Ok(lines.join("\n"))
+}
+
+fn slice(body: &Body, offset: u64, length: Option<usize>) -> Result<String, ToolError> {
+    if body.is_binary()? {
+        return Ok(format!("The body is {} bytes of binary data.", body.len()));
+    }
+    let slice = body.slice(offset, length.filter(|length| *length > 0).map_or(READ_BYTES, |length| length.min(READ_BYTES)))?;
+    let next = if slice.end < slice.total { format!("; next offset {}", slice.end) } else { String::new() };
+    Ok(format!("Bytes {} to {} of {}{next}\n{}", slice.start, slice.end, slice.total, slice.text))
+}

@@ -1,0 +1,66 @@
+//! Runs a request's checks on its response.
+
+use super::fill::Filler;
+use super::scope::Sources;
+use super::{Job, SendError};
+use crate::check::{self, CheckResult};
+use crate::exchange::Response;
+use crate::template::TemplateError;
+use crate::workspace::Assertion;
+
+impl Job {
+    /// An agent's checks look at the masked view. The user's look at the real response.
+    pub(super) fn checks(&self, response: &Response) -> Result<Vec<CheckResult>, SendError> {
+        let masked =
+            |assertion| Ok(self.check(assertion, &*response.masked(self.engine.redactor())?, true));
+        let judge = |assertion| -> Result<CheckResult, SendError> {
+            if self.engine.is_agent() {
+                return masked(assertion);
+            }
+            let mut result = self.check(assertion, response, false);
+            // A message quotes the start of a value, and half of a secret cannot be masked later.
+            if !result.passed && result.message.contains('…') {
+                let seen: CheckResult = masked(assertion)?;
+                result.message = if seen.passed {
+                    "it differs in a secret".to_owned()
+                } else {
+                    seen.message
+                };
+            }
+            Ok(result)
+        };
+        self.lineage
+            .request
+            .assertions
+            .iter()
+            .filter(|assertion| assertion.enabled)
+            .map(judge)
+            .collect()
+    }
+
+    fn check(&self, assertion: &Assertion, response: &Response, masked: bool) -> CheckResult {
+        let expected = match assertion.expected.contains("{{") {
+            false => assertion.expected.clone(),
+            true => match Filler::new(&Sources::new(self)).text("expected", &assertion.expected) {
+                Ok(expected) if masked => self.engine.redactor().redact(&expected).into_string(),
+                Ok(expected) => expected,
+                Err(error) => return CheckResult::broken(assertion, error.to_string()),
+            },
+        };
+        check::evaluate(assertion, &expected, response)
+    }
+}
+
+/// Fails if a check compares with the response of a request that must be sent first.
+pub(super) fn need_responses(filler: &mut Filler<'_>) -> Result<(), SendError> {
+    let assertions = filler.job().lineage.request.assertions.iter();
+    for assertion in assertions.filter(|it| it.enabled && it.expected.contains("$response")) {
+        if let Err(SendError::Template { place, error }) =
+            filler.text("expected", &assertion.expected)
+            && matches!(*error, TemplateError::NeedsResponse { .. })
+        {
+            return Err(SendError::Template { place, error });
+        }
+    }
+    Ok(())
+}
