@@ -8,8 +8,8 @@ use echolot_core::tool::AnyTool;
 
 pub(super) fn tools() -> Vec<AnyTool> {
     vec![
-        AnyTool::new(send::SendRequest),
-        AnyTool::new(read::ReadResponse),
-        AnyTool::new(run::RunRequests),
+        send::SendRequest.into(),
+        read::ReadResponse.into(),
+        run::RunRequests.into(),
     ]
 }
