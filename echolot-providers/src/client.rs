@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use crate::transport::{Transport, stream_turn};
+use crate::transport::{Fault, Transport, stream_turn};
 use crate::wire::{self, Target, Wire};
 use crate::{
     Catalog, Config, Destination, Error, ErrorKind, EventStream, Identity, Kind, Model, Price,
@@ -46,71 +46,64 @@ impl Client {
         })
     }
 
-    async fn page(&self, cursor: Option<&str>) -> Result<Value, Error> {
-        let url = self.wire.models_url(self.transport.base(), cursor);
-        let mut attempt = 0;
-        loop {
-            attempt += 1;
-            match self.transport.json(&url, None, LIST_TIMEOUT).await {
-                Ok(page) => return Ok(page),
-                Err(mut fault) => {
-                    // Nobody sees these waits, so there is one at most, and only a short one.
-                    fault.passing &= attempt == 1 && fault.wait.is_none_or(|w| w <= PROBE_TIMEOUT);
-                    tokio::time::sleep(self.transport.retry_wait(fault, attempt)?.0).await;
-                }
-            }
+    /// The window, or a fault if the server that could tell is not there yet.
+    async fn find_window(&self) -> Result<Option<Window>, Fault> {
+        let Target { kind, model, .. } = &self.target;
+        let native = *kind != Kind::Compatible;
+        let in_catalog = || Catalog::builtin().window(kind.name(), &model.id);
+        let known = model.window.or_else(|| native.then(in_catalog)?);
+        // An unknown model that is served from this machine may be Ollama's, in any format.
+        if known.is_some() || native && self.transport.destination() != Destination::Local {
+            return Ok(known.map(Window::from));
+        }
+        match self.ollama_window().await {
+            Ok(window) => Ok(window),
+            Err(fault) if fault.kind == ErrorKind::Network => Err(fault),
+            Err(_) => Ok(self.listed_window().await),
         }
     }
 
-    async fn find_window(&self) -> Option<Window> {
-        let Target { kind, model, .. } = &self.target;
-        if let Some(tokens) = model.window {
-            return Some(tokens.into());
-        }
-        if *kind != Kind::Compatible {
-            let tokens = Catalog::builtin().window(kind.name(), &model.id);
-            // A model unknown there, served from this machine, may be Ollama's in another format.
-            if tokens.is_some() || self.transport.destination() != Destination::Local {
-                return tokens.map(Window::from);
-            }
-        }
-        if let Some(window) = self.ollama_window().await {
-            return Some(window);
-        }
+    async fn listed_window(&self) -> Option<Window> {
         let listed = tokio::time::timeout(PROBE_TIMEOUT, self.models()).await;
         let listed = listed.ok()?.ok()?;
         let only = listed.first().filter(|_| listed.len() == 1);
-        let named = listed.iter().find(|listed| listed.id == model.id);
+        let named = listed.iter().find(|m| m.id == self.target.model.id);
         named.or(only)?.window.map(Window::from)
     }
 
     /// Ollama cuts a long prompt without a word, and tells its window only for a loaded model.
-    async fn ollama_window(&self) -> Option<Window> {
-        let name = self.target.model.id.as_str();
-        let url = |path| wire::beside_version(self.transport.base(), path);
-        let loaded = || async {
-            let url = url("api/ps");
-            let running = self.transport.json(&url, None, PROBE_TIMEOUT).await.ok()?;
-            let is_ours = |model: &&Value| {
-                let listed = model["name"].as_str().unwrap_or_default();
-                listed == name || listed.strip_suffix(":latest") == Some(name)
-            };
-            let model = running["models"].as_array()?.iter().find(is_ours);
-            Some(model.and_then(|model| model["context_length"].as_u64()))
-        };
-        let mut tokens = loaded().await?;
+    async fn ollama_window(&self) -> Result<Option<Window>, Fault> {
+        let name = &self.target.model.id;
+        let mut tokens = self.ollama_loaded_window().await?;
         if tokens.is_none() {
             // A request without a prompt loads the model, as the first message would.
-            let (url, load) = (url("api/generate"), json!({"model": name, "stream": false}));
+            let url = wire::beside_version(self.transport.base(), "api/generate");
+            let load = json!({"model": name, "stream": false});
             let _ = self.transport.json(&url, Some(load), LOAD_TIMEOUT).await;
-            tokens = loaded().await?;
+            tokens = self.ollama_loaded_window().await?;
         }
         // Models that Ollama runs in its cloud are never loaded here, nor cut to its default.
         let fallback = (!name.ends_with("cloud")).then_some(OLLAMA_DEFAULT_WINDOW);
-        Some(Window {
-            tokens: tokens.or(fallback)?,
+        Ok(tokens.or(fallback).map(|tokens| Window {
+            tokens,
             advice: Some("start Ollama with OLLAMA_CONTEXT_LENGTH=32768 or more".into()),
-        })
+        }))
+    }
+
+    async fn ollama_loaded_window(&self) -> Result<Option<u64>, Fault> {
+        let url = wire::beside_version(self.transport.base(), "api/ps");
+        let running = self.transport.json(&url, None, PROBE_TIMEOUT).await?;
+        let not_ollama = || Fault::new(ErrorKind::NotFound, "this is not Ollama");
+        let name = self.target.model.id.trim_end_matches(":latest");
+        let is_ours = |model: &&Value| {
+            let listed = model["name"].as_str().unwrap_or_default();
+            listed
+                .trim_end_matches(":latest")
+                .eq_ignore_ascii_case(name)
+        };
+        let models = running["models"].as_array().ok_or_else(not_ollama)?;
+        let model = models.iter().find(is_ours);
+        Ok(model.and_then(|model| model["context_length"].as_u64()))
     }
 }
 
@@ -135,9 +128,12 @@ impl Provider for Client {
         let mut models = Vec::new();
         let mut cursor = None;
         for _ in 0..MAX_PAGES {
-            let page = match self.page(cursor.as_deref()).await {
-                Err(error) if error.kind == ErrorKind::NotFound && cursor.is_none() => break,
-                page => page?,
+            let url = self
+                .wire
+                .models_url(self.transport.base(), cursor.as_deref());
+            let page = match self.transport.json(&url, None, LIST_TIMEOUT).await {
+                Err(fault) if fault.kind == ErrorKind::NotFound && cursor.is_none() => break,
+                page => page.map_err(|fault| self.transport.error(fault))?,
             };
             let (listed, next) = self.wire.models(&page);
             models.extend(listed.into_iter().filter(|model| !model.id.is_empty()));
@@ -150,7 +146,8 @@ impl Provider for Client {
     }
 
     async fn window(&self) -> Option<Window> {
-        self.window.get_or_init(|| self.find_window()).await.clone()
+        let found = self.window.get_or_try_init(|| self.find_window()).await;
+        found.ok()?.clone()
     }
 
     fn price(&self) -> Option<Price> {

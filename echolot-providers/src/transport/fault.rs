@@ -101,7 +101,7 @@ impl Fault {
             _ if says(FINAL) => ErrorKind::Rejected,
             Some(401 | 403) => ErrorKind::Key,
             Some(402) => ErrorKind::Quota,
-            Some(404) => ErrorKind::NotFound,
+            Some(404 | 405 | 501) => ErrorKind::NotFound,
             Some(413) => ErrorKind::Overflow,
             Some(429) => ErrorKind::RateLimit,
             Some(408 | 409 | 500..) => ErrorKind::Server,

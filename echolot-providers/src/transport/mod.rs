@@ -138,7 +138,7 @@ impl Transport {
     }
 
     /// How long to wait before retry number `attempt`, or the fault if there is to be none.
-    pub fn retry_wait(&self, mut fault: Fault, attempt: u32) -> Result<(Duration, Error), Error> {
+    fn retry_wait(&self, mut fault: Fault, attempt: u32) -> Result<(Duration, Error), Error> {
         let backoff = Duration::from_millis(250 << attempt.min(7));
         let wait = fault.wait.unwrap_or(backoff);
         if fault.passing && wait > LONGEST_WAIT {

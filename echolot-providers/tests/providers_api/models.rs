@@ -1,5 +1,7 @@
 //! Lists of models, and windows.
 
+use std::io::{Read, Write};
+use std::net::TcpListener;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use echolot_providers::{Config, Kind};
@@ -98,4 +100,26 @@ async fn ollama_is_asked_once_for_the_window_of_the_loaded_model() {
         assert!(window.advice.unwrap().contains("OLLAMA_CONTEXT_LENGTH"));
     }
     assert_eq!(rig.server.seen().len(), 3);
+}
+
+#[tokio::test]
+async fn a_server_that_was_not_there_yet_is_asked_again() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let config = Config::new("m").base_url(format!("http://{}", listener.local_addr().unwrap()));
+    std::thread::spawn(move || {
+        drop(listener.accept());
+        let (mut socket, _) = listener.accept().unwrap();
+        let running = json!({"models": [{"name": "m", "context_length": 9}]}).to_string();
+        socket.read_exact(&mut [0]).unwrap();
+        write!(
+            socket,
+            "HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n{running}",
+            running.len()
+        )
+        .unwrap();
+        let _ = socket.read_to_end(&mut Vec::new());
+    });
+    let provider = Kind::Compatible.provider(config).unwrap();
+    assert_eq!(provider.window().await, None);
+    assert_eq!(provider.window().await.unwrap().tokens, 9);
 }
