@@ -55,7 +55,7 @@ impl History {
     /// The history of `workspace`, among its state in `home`. [`Workspace::none`] has one too.
     pub fn of(home: &Home, workspace: &Workspace) -> Self {
         Self::in_directory(match workspace.is_none() {
-            true => home.state().clone(),
+            true => home.state().child("no-workspace"),
             false => home.workspace_state(workspace),
         })
     }

@@ -243,7 +243,7 @@ fn several_connections_write_at_once() {
 }
 
 #[test]
-fn a_newer_file_is_refused_and_a_damaged_one_set_aside() {
+fn a_newer_file_is_refused_and_left_alone() {
     let (scratch, redactor) = (Scratch::new(), Redactor::new());
     history(&scratch).record(record("a", 200, ""), &redactor);
     let file = Home::at(scratch.home()).path().join("history.db");
@@ -257,7 +257,16 @@ fn a_newer_file_is_refused_and_a_damaged_one_set_aside() {
         Err(HistoryError::Newer { version: 2, .. })
     ));
     assert_eq!(std::fs::read(&file).unwrap(), bytes);
+}
 
+#[test]
+fn a_damaged_file_is_set_aside() {
+    let (scratch, redactor) = (Scratch::new(), Redactor::new());
+    let file = Home::at(scratch.home())
+        .state()
+        .create()
+        .unwrap()
+        .join("history.db");
     std::fs::write(&file, "not a database ".repeat(99)).unwrap();
     let healed = history(&scratch);
     healed.record(record("b", 200, ""), &redactor);
