@@ -21,7 +21,9 @@ pub fn measure() -> Outcome<Vec<Row>> {
     let file = served.path().join("items.json");
     let serve = |megabytes: u64, path: &str| -> Outcome<Command> {
         let last = write_items(&file, megabytes * 1_000_000)?;
-        let check = format!("[[assertions]]\ntarget = 'json'\npath = '{path}'\ncheck = 'equals'\nexpected = '{last}'");
+        let check = format!(
+            "[[assertions]]\ntarget = 'json'\npath = '{path}'\ncheck = 'equals'\nexpected = '{last}'"
+        );
         scratch.request("items", "GET", &nginx.url("/items.json"), &check);
         echolot(&scratch, &["run", "."])
     };
@@ -32,16 +34,28 @@ pub fn measure() -> Outcome<Vec<Row>> {
     let (our_peak, their_peak) = (peak_mib(&serve(200, LAST_ID)?)?, peak_mib(&jaq())?);
     let mut rows = vec![
         Row::race(job, ours, ("jaq", theirs), "5x"),
-        Row::alone("The same, peak memory", format!("{our_peak:.0} MiB"), "under 64 MiB")
-            .beside(format!("jaq: {their_peak:.0} MiB"), their_peak / our_peak),
+        Row::alone(
+            "The same, peak memory",
+            format!("{our_peak:.0} MiB"),
+            "under 64 MiB",
+        )
+        .beside(format!("jaq: {their_peak:.0} MiB"), their_peak / our_peak),
     ];
     for (job, megabytes, path) in [
-        ("A filter over all items of 200 MB", 200, "$.items[?@.id >= $.last].id"),
+        (
+            "A filter over all items of 200 MB",
+            200,
+            "$.items[?@.id >= $.last].id",
+        ),
         ("Check the last item of 2 GB", 2_000, LAST_ID),
     ] {
         let mut command = serve(megabytes, path)?;
         let [time] = medians(1, [&mut || finish(&mut command)])?;
-        rows.push(Row::alone(job, format!("{}, {:.0} MiB", shown(time), peak_mib(&command)?), "under 64 MiB"));
+        rows.push(Row::alone(
+            job,
+            format!("{}, {:.0} MiB", shown(time), peak_mib(&command)?),
+            "under 64 MiB",
+        ));
     }
     rows.push(small_body()?);
     Ok(rows)
@@ -77,9 +91,16 @@ fn item(id: u64) -> String {
 /// The most memory that one run had resident, as GNU time reports it.
 fn peak_mib(command: &Command) -> Outcome<f64> {
     let report = tempfile::NamedTempFile::new()?;
-    let mut timed = peer("time", &["-f", "%M", "-o", &report.path().to_string_lossy()]);
+    let mut timed = peer(
+        "time",
+        &["-f", "%M", "-o", &report.path().to_string_lossy()],
+    );
     timed.arg(command.get_program()).args(command.get_args());
-    timed.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    timed.envs(
+        command
+            .get_envs()
+            .filter_map(|(name, value)| Some((name, value?))),
+    );
     timed.current_dir(command.get_current_dir().unwrap_or(Path::new(".")));
     finish(&mut timed)?;
     Ok(std::fs::read_to_string(report)?.trim().parse::<f64>()? / 1024.0)
@@ -91,10 +112,13 @@ fn small_body() -> Outcome<Row> {
     let mut assertion = Assertion::new(Target::Json, Check::Equals, "103");
     assertion.path = "$.owner.id".into();
     let passes = || evaluate(black_box(&assertion), &assertion.expected, &response).passed;
-    let [time] = medians(5, [&mut || match (0..REPEATS).all(|_| passes()) {
-        true => Ok(()),
-        false => Err("the check on the small body failed".into()),
-    }])?;
+    let [time] = medians(
+        5,
+        [&mut || match (0..REPEATS).all(|_| passes()) {
+            true => Ok(()),
+            false => Err("the check on the small body failed".into()),
+        }],
+    )?;
     let job = format!("One JSON check on a body of {} bytes", response.size);
     Ok(Row::alone(job, shown(time / REPEATS), "about 1 µs"))
 }

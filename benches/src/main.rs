@@ -2,7 +2,9 @@
 //!
 //! Arguments name the topics to run; with none, all run. The result is a Markdown table.
 
+mod bodies;
 mod harness;
+mod history;
 mod tool_calls;
 
 use std::process::ExitCode;
@@ -12,7 +14,11 @@ use harness::{Outcome, Row};
 /// Measures one topic.
 type Topic = fn() -> Outcome<Vec<Row>>;
 
-const TOPICS: &[(&str, Topic)] = &[("tool-calls", tool_calls::measure)];
+const TOPICS: &[(&str, Topic)] = &[
+    ("bodies", bodies::measure),
+    ("history", history::measure),
+    ("tool-calls", tool_calls::measure),
+];
 
 fn main() -> ExitCode {
     let wanted: Vec<String> = std::env::args().skip(1).collect();
