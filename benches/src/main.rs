@@ -5,6 +5,7 @@
 mod bodies;
 mod harness;
 mod history;
+mod requests;
 mod tool_calls;
 
 use std::process::ExitCode;
@@ -17,6 +18,8 @@ type Topic = fn() -> Outcome<Vec<Row>>;
 const TOPICS: &[(&str, Topic)] = &[
     ("bodies", bodies::measure),
     ("history", history::measure),
+    // In the order of the table.
+    ("requests", requests::measure),
     ("tool-calls", tool_calls::measure),
 ];
 
