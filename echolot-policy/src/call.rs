@@ -1,6 +1,6 @@
 //! What an agent is about to do, as far as rules care.
 
-use crate::{Fingerprint, Host};
+use crate::{Action, Actions, Fingerprint, Host};
 
 /// One thing an agent is about to do.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -8,6 +8,7 @@ pub struct Call {
     pub(crate) kind: Kind,
     pub(crate) id: Fingerprint,
     pub(crate) protected: bool,
+    pub(crate) own_server: bool,
     pub(crate) secrets: Vec<String>,
 }
 
@@ -24,6 +25,7 @@ pub(crate) enum Kind {
     Delete,
     Flow,
     Command,
+    Other(Actions),
 }
 
 impl Call {
@@ -32,6 +34,7 @@ impl Call {
             kind,
             id: Fingerprint::default(),
             protected: false,
+            own_server: false,
             secrets: Vec::new(),
         }
     }
@@ -71,6 +74,19 @@ impl Call {
         Self::new(Kind::Command).identified_by(command)
     }
 
+    /// Anything else, which counts as these actions. With none, it runs unless agents are off.
+    /// A session answer covers the same call only, so give it an [identity](Self::identified_by).
+    pub fn of(actions: impl IntoIterator<Item = Action>) -> Self {
+        Self::new(Kind::Other(actions.into_iter().collect()))
+    }
+
+    /// Says whether a send goes to a server that this session runs, which makes its host known.
+    #[must_use]
+    pub fn own_server(mut self, own_server: bool) -> Self {
+        self.own_server = own_server;
+        self
+    }
+
     /// Overrides what the method says about a send: a GraphQL query is a safe `POST`, and a
     /// request with a file body is never safe.
     #[must_use]
@@ -105,7 +121,22 @@ impl Call {
 
     /// Whether this counts towards the limits on sends.
     pub fn is_send(&self) -> bool {
-        matches!(self.kind, Kind::Send { .. })
+        let actions = self.actions();
+        actions.contains(Action::SafeSend) || actions.contains(Action::UnsafeSend)
+    }
+
+    /// What it is, wherever it goes.
+    pub(crate) fn actions(&self) -> Actions {
+        Actions::from_iter([match &self.kind {
+            Kind::Read => Action::Read,
+            Kind::Send { safe: true, .. } => Action::SafeSend,
+            Kind::Send { safe: false, .. } => Action::UnsafeSend,
+            Kind::Change => Action::WorkspaceWrite,
+            Kind::Delete => Action::Destructive,
+            Kind::Flow => Action::UnofferedFlow,
+            Kind::Command => Action::UntrustedCommand,
+            Kind::Other(actions) => return *actions,
+        }])
     }
 }
 

@@ -34,7 +34,7 @@ pub fn decide(policy: &Policy, state: &State, call: &Call, now: Duration) -> Ver
     }
 
     let strictest = reasons.iter().filter_map(Reason::rule).max();
-    let mut rule = strictest.unwrap_or(Rule::Refuse);
+    let mut rule = strictest.unwrap_or(Rule::Allow);
     let mut grant = (rule == Rule::Ask).then(|| Grant::new(call, asked));
     if let Some(given) = grant.take_if(|wanted| state.covers(call, wanted)) {
         rule = Rule::Allow;
@@ -52,16 +52,7 @@ pub fn decide(policy: &Policy, state: &State, call: &Call, now: Duration) -> Ver
 }
 
 fn classify(policy: &Policy, known: &Known, call: &Call, reasons: &mut Vec<Reason>) -> Actions {
-    let mut actions = Actions::default();
-    actions.insert(match &call.kind {
-        Kind::Read => Action::Read,
-        Kind::Send { safe: true, .. } => Action::SafeSend,
-        Kind::Send { safe: false, .. } => Action::UnsafeSend,
-        Kind::Change => Action::WorkspaceWrite,
-        Kind::Delete => Action::Destructive,
-        Kind::Flow => Action::UnofferedFlow,
-        Kind::Command => Action::UntrustedCommand,
-    });
+    let mut actions = call.actions();
     if let Kind::Send { host, .. } = &call.kind {
         let mut add = |action, found: Vec<Reason>| {
             if !found.is_empty() {
@@ -82,7 +73,7 @@ fn classify(policy: &Policy, known: &Known, call: &Call, reasons: &mut Vec<Reaso
 
 fn why_new(policy: &Policy, known: &Known, call: &Call, host: &Host) -> Vec<Reason> {
     let mut reasons = Vec::new();
-    if !known.knows(host) && !policy.allows_host(host) {
+    if !call.own_server && !known.knows(host) && !policy.allows_host(host) {
         reasons.push(match known.was_brought(host) {
             true => Reason::BroughtByAgent(host.clone()),
             false => Reason::UnknownHost(host.clone()),

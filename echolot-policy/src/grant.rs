@@ -31,7 +31,7 @@ impl Scope {
             Kind::Change => Self::Changes,
             Kind::Flow => Self::Flow(call.id),
             Kind::Command => Self::Command(call.id),
-            Kind::Delete => Self::SameCall(call.id),
+            Kind::Delete | Kind::Other(_) => Self::SameCall(call.id),
             Kind::Send { method, host, .. } => {
                 let host = host.as_ref().map(Host::to_string).unwrap_or_default();
                 let mut secrets: Vec<_> = call.secrets.iter().map(String::as_bytes).collect();

@@ -1,7 +1,35 @@
-//! The gate between an agent and its effects, and the questions that it asks.
+//! The gate between an agent and its effects.
+//!
+//! A [`SessionGate`] holds one session's rules, session answers and limits, and makes a
+//! [`CallGate`] for each tool call. What the rules leave open goes to an [`Approver`] as a
+//! [`Question`]. [`Trust`] is what the user has trusted on this machine, and the [`Journal`] is
+//! what agents changed, kept so that it can be undone.
 
 mod approver;
+mod call;
+mod journal;
+mod judge;
+mod knowledge;
+mod preview;
 mod question;
+mod queue;
+mod refusal;
+mod session;
+mod trust;
+mod undo;
 
 pub use approver::{Answer, Approver, OpenQuestion, channel};
+pub use call::{CallGate, Explained};
+pub use journal::{Journal, JournalTurn};
+pub use knowledge::{HostEntry, Standing};
 pub use question::{Preview, PreviewKind, Question, Waiting};
+pub use session::{GateOptions, SessionGate, read_policy_file};
+pub use trust::{Trust, Untrusted};
+pub use undo::Undone;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Locks state that stays valid even if a holder panicked.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

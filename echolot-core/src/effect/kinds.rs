@@ -1,10 +1,13 @@
 //! The descriptions of effects.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use echolot_policy::{Action, Fingerprint, Host};
+use serde::{Deserialize, Serialize};
 
 use crate::exchange::SentRequest;
+use crate::template::Value;
 use crate::workspace::{ChangeSet, ItemPath};
 
 /// Something with consequences outside this process.
@@ -40,6 +43,8 @@ pub struct SendEffect {
     pub environment: Option<EnvironmentUse>,
     /// The secrets that it carries, in any form.
     pub secrets: Vec<SecretUse>,
+    /// The values of the variables that it reads, and of its secrets, by name.
+    pub values: BTreeMap<String, Value>,
     /// A digest of the request's definition, before variables and dynamic values are filled in.
     /// With the method, host and environment it identifies "the same send".
     pub definition: Fingerprint,
@@ -73,7 +78,7 @@ pub struct EnvironmentUse {
 }
 
 /// A secret in a send.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct SecretUse {
     /// The variable's name.
     pub name: String,
@@ -93,6 +98,23 @@ pub struct CommandEffect {
     pub variables: Vec<(String, String)>,
     /// The folder that it starts in.
     pub directory: std::path::PathBuf,
+}
+
+impl CommandEffect {
+    /// What the user trusts when they trust this command: all of the above.
+    pub fn fingerprint(&self) -> Fingerprint {
+        let words = [&self.program].into_iter().chain(&self.arguments);
+        let variables = self
+            .variables
+            .iter()
+            .flat_map(|(name, value)| [name, value]);
+        let directory = [self.directory.as_os_str().as_encoded_bytes()];
+        Fingerprint::of([
+            Fingerprint::of(words),
+            Fingerprint::of(variables),
+            Fingerprint::of(directory),
+        ])
+    }
 }
 
 /// A flow to run. Its sends and writes are effects of their own.

@@ -104,6 +104,7 @@ impl EngineBuilder {
             cookies: Mutex::default(),
             held: Mutex::default(),
             responses: Mutex::default(),
+            serving: Arc::default(),
             taught: Once::new(),
             taught_supplied: Once::new(),
         };

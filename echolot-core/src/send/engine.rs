@@ -34,6 +34,8 @@ pub(super) struct Shared {
     pub cookies: Mutex<Jar>,
     pub held: Mutex<Held>,
     pub responses: Mutex<Responses>,
+    /// The servers that this session runs.
+    pub serving: Arc<Mutex<Vec<echolot_policy::Host>>>,
     pub taught: Once,
     pub taught_supplied: Once,
 }

@@ -1,11 +1,12 @@
 //! Fills in the parts of one request, and keeps track of the secrets that go into them.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::scope::Sources;
 use super::{Job, SendError};
 use crate::effect::SecretUse;
-use crate::template::{Escape, Renderer};
+use crate::template::{Escape, Renderer, Value};
 
 /// A shorter credential that is written out in a request would mask ordinary words.
 const SHORTEST_CREDENTIAL: usize = 8;
@@ -91,6 +92,11 @@ impl<'a> Filler<'a> {
 
     pub fn uses_time(&self) -> bool {
         self.uses_time
+    }
+
+    /// The values that were filled in so far.
+    pub fn values(&self) -> BTreeMap<String, Value> {
+        self.sources.values()
     }
 
     /// The secrets that were filled in so far.

@@ -31,6 +31,7 @@ mod responses;
 mod scope;
 mod spec;
 mod summary;
+mod survey;
 mod travel;
 mod variables;
 mod wire;
@@ -45,6 +46,7 @@ pub use lineage::Inherited;
 pub use network::NetworkOptions;
 pub use outcome::{Exchange, Redirect};
 pub use spec::{Round, SendSpec};
+pub use survey::{Fact, Serving, Survey};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

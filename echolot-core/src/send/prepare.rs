@@ -1,5 +1,6 @@
 //! From a request's templates to what goes on the wire.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use echolot_policy::Fingerprint;
@@ -15,7 +16,7 @@ use super::{Job, SendError, address, auth, graphql};
 use crate::effect::{Effect, EnvironmentUse, SecretUse, SendCause, SendEffect};
 use crate::exchange::{Headers, Selector};
 use crate::secret::is_credential_header;
-use crate::template::Escape;
+use crate::template::{Escape, Value};
 use crate::workspace::{RequestKind, Settings};
 
 const USER_AGENT: (&str, &str) = ("User-Agent", concat!("echolot/", env!("CARGO_PKG_VERSION")));
@@ -35,6 +36,8 @@ pub(super) struct Prepared {
     pub outgoing: Outgoing,
     pub safe: bool,
     pub secrets: Vec<SecretUse>,
+    /// Empty unless a gate will look at them.
+    values: BTreeMap<String, Value>,
     /// Headers that no other origin may get, besides those named like credentials.
     pub private_headers: Vec<String>,
     pub network: Network,
@@ -95,6 +98,10 @@ impl Prepared {
         }
         let (listening, secrets, uses_time) =
             (listening(filler)?, filler.secrets(), filler.uses_time());
+        let values = match job.engine.is_agent() {
+            true => filler.values(),
+            false => BTreeMap::new(),
+        };
         super::judge::need_responses(filler)?;
         Ok(Self {
             outgoing,
@@ -102,6 +109,7 @@ impl Prepared {
             private_headers,
             listening,
             secrets,
+            values,
             uses_time,
             network: Network::new(job)?,
             timeout: duration(request.settings.timeout.unwrap_or(options.timeout)),
@@ -132,6 +140,7 @@ impl Prepared {
                 protected: environment.protected,
             }),
             secrets: self.secrets.clone(),
+            values: self.values.clone(),
             definition: Fingerprint::of(variables.chain([definition.as_str()])),
             repeats: false,
         }))

@@ -36,6 +36,7 @@ struct Notes {
     responses: HashMap<(ItemPath, Selector), Value>,
     files: HashMap<String, Vec<u8>>,
     secrets: BTreeSet<SecretUse>,
+    secret_values: HashMap<String, Value>,
     gaps: Gaps,
 }
 
@@ -87,6 +88,14 @@ impl<'a> Sources<'a> {
         self.notes.borrow().secrets.iter().cloned().collect()
     }
 
+    /// The variables that had a value, and the secrets that came from elsewhere.
+    pub fn values(&self) -> BTreeMap<String, Value> {
+        let notes = self.notes.borrow();
+        let all = notes.variables.iter().chain(&notes.secret_values);
+        all.map(|(name, value)| (name.clone(), value.clone()))
+            .collect()
+    }
+
     pub fn into_gaps(self) -> Gaps {
         self.notes.into_inner().gaps
     }
@@ -123,7 +132,12 @@ impl<'a> Sources<'a> {
 
     fn noted(&self, name: &str, value: Value, environment: Option<String>) -> Value {
         if value.is_secret() {
-            self.notes.borrow_mut().secrets.insert(SecretUse {
+            let mut notes = self.notes.borrow_mut();
+            // Several values can be taken from one response, under one name.
+            (notes.secret_values.entry(name.to_owned()))
+                .and_modify(|earlier| earlier.text.extend(["\n", &value.text]))
+                .or_insert_with(|| value.clone());
+            notes.secrets.insert(SecretUse {
                 name: name.to_owned(),
                 environment,
             });

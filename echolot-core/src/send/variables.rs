@@ -7,7 +7,7 @@ use super::lineage::{Lineage, declared};
 use super::{Captured, Engine, SendError, lock};
 use crate::secret::{Level, Redactor, SecretError};
 use crate::template::{self, Value};
-use crate::workspace::{CaptureScope, Content, ItemPath, Owner, Variable};
+use crate::workspace::{CaptureScope, Owner, Variable};
 
 /// Values that hide the saved ones of their level for the rest of the session.
 #[derive(Default)]
@@ -201,42 +201,8 @@ impl Engine {
 
     /// What is broken or has no value is passed over: it cannot be sent either.
     fn learn_declared(&self) {
-        let workspace = self.workspace();
-        let slugs = workspace.environment_slugs().unwrap_or_default();
-        let learn = |level: Level, variables: &[Variable]| {
-            for Variable { name, .. } in variables.iter().filter(|variable| variable.secret) {
-                let own = self.secrets().get(workspace.id(), &level, name, None).ok();
-                let supplied = slugs
-                    .iter()
-                    .filter_map(|slug| Some(self.secrets().supplied(name, Some(slug))?.0));
-                own.into_iter()
-                    .chain(supplied)
-                    .for_each(|value| self.redactor().learn(name, value.expose()));
-            }
-        };
-        if let Ok(manifest) = workspace.manifest() {
-            learn(Level::Workspace, &manifest.variables);
-        }
-        for environment in slugs.iter().flat_map(|slug| workspace.environment(slug)) {
-            learn(
-                Level::Environment(environment.slug.clone()),
-                &environment.variables,
-            );
-        }
-        if let Ok(root) = workspace.folder(&ItemPath::root()) {
-            learn(Level::Folder(String::new()), &root.variables);
-        }
-        let items = workspace.walk(&ItemPath::root()).unwrap_or_default();
-        for (item, content) in items.iter().zip(workspace.contents(&items)) {
-            match content {
-                Ok(Content::Folder(folder)) => {
-                    learn(Level::Folder(item.path.to_string()), &folder.variables)
-                }
-                Ok(Content::Request(request)) => {
-                    learn(Level::Request(item.path.to_string()), &request.variables)
-                }
-                Err(_) => {}
-            }
+        for (secret, value) in self.survey().values {
+            self.redactor().learn(&secret.name, value.expose());
         }
         self.secrets().teach(self.redactor());
     }

@@ -1,0 +1,491 @@
+//! The gate of one tool call: one question for all that it foresees, and a check at each effect.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::{Mutex, OnceLock};
+use std::time::Instant;
+
+use async_trait::async_trait;
+use echolot_core::effect::{Effect, Gate, OtherEffect, Refusal};
+use echolot_core::secret::Masking;
+use echolot_core::send::Fact;
+use echolot_core::workspace::{ChangeSet, Workspace};
+use echolot_policy::{Action, Actions, Fingerprint, Reason, Rule, Verdict};
+use serde_json::value::RawValue;
+
+use super::judge::{Judge, Judged};
+use super::session::unreadable;
+use super::{Answer, Question, SessionGate, lock, preview, queue, refusal};
+
+/// The gate of one tool call. Hand it to [`Engine::for_agent`](echolot_core::send::Engine).
+pub struct CallGate {
+    session: SessionGate,
+    tool: String,
+    arguments: String,
+    id: OnceLock<Fingerprint>,
+    progress: Mutex<Progress>,
+}
+
+#[derive(Default)]
+struct Progress {
+    /// What was allowed in advance, by [`key`].
+    passes: HashMap<Fingerprint, Pass>,
+    /// The flow that this call runs.
+    flow: Option<Fingerprint>,
+    /// A call that was told no does not ask again.
+    denied: Option<Refusal>,
+    /// What was true of the workspace before the changes that are under way.
+    before: Option<BTreeSet<Fact>>,
+    journal_turn: Option<String>,
+}
+
+#[derive(Default)]
+struct Pass {
+    actions: Actions,
+    left: usize,
+}
+
+/// What the gate would say about one effect.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Explained {
+    /// The effect, masked.
+    pub preview: super::Preview,
+    /// The verdict, with its reasons.
+    pub verdict: Verdict,
+}
+
+struct Item<'a> {
+    effect: &'a Effect,
+    key: Fingerprint,
+    judged: Judged,
+    /// An earlier answer in this call has allowed it.
+    passed: bool,
+    /// Its identity as a part of this call or flow, for [`Judge::parts`].
+    part: Option<Fingerprint>,
+    asks: bool,
+}
+
+impl CallGate {
+    pub(super) fn new(session: SessionGate, tool: &str, arguments: &str) -> Self {
+        let (tool, arguments) = (tool.to_owned(), arguments.to_owned());
+        Self {
+            session,
+            tool,
+            arguments,
+            id: OnceLock::new(),
+            progress: Mutex::default(),
+        }
+    }
+
+    /// Call this before the tool runs. It refuses if agents are turned off, and applies the rule
+    /// for `read` to a tool that `reads` and does nothing else.
+    pub async fn begin(&self, reads: bool) -> Result<(), Refusal> {
+        self.session.check_enabled()?;
+        if !reads {
+            return Ok(());
+        }
+        let description = format!("Read with {}", self.tool);
+        self.admit(&Effect::Other(OtherEffect {
+            action: Action::Read,
+            description,
+        }))
+        .await
+    }
+
+    /// What the gate would say about each effect. Nothing is asked, allowed or counted.
+    pub async fn explain(&self, effects: &[Effect]) -> Result<Vec<Explained>, Refusal> {
+        self.prepare(effects).await?;
+        let items = self.judge(&mut lock(&self.session.0.judge), effects)?;
+        let redactor = self.session.0.engine.redactor();
+        let explained = items.into_iter().flat_map(|item| {
+            let previews = preview::of(item.effect, item.asks, redactor).into_iter();
+            previews.map(move |preview| Explained {
+                preview,
+                verdict: item.judged.verdict.clone(),
+            })
+        });
+        Ok(explained.collect())
+    }
+
+    async fn prepare(&self, effects: &[Effect]) -> Result<(), Refusal> {
+        if self.id.get().is_none() {
+            self.session.policy().map_err(unreadable)?;
+            self.id.get_or_init(|| call_id(&self.tool, &self.arguments));
+        }
+        if effects
+            .iter()
+            .any(|effect| matches!(effect, Effect::Send(_)) || changes_files(effect))
+        {
+            self.session.started().await;
+        }
+        Ok(())
+    }
+
+    fn judge<'a>(
+        &self,
+        judge: &mut Judge,
+        effects: &'a [Effect],
+    ) -> Result<Vec<Item<'a>>, Refusal> {
+        let manifest = self
+            .session
+            .0
+            .engine
+            .workspace()
+            .manifest()
+            .map_err(unreadable)?;
+        if effects
+            .iter()
+            .any(|effect| matches!(effect, Effect::Send(_)))
+        {
+            judge.learn(self.session.start());
+        }
+        let mut progress = lock(&self.progress);
+        progress.flow = progress
+            .flow
+            .or(effects.iter().find_map(|effect| match effect {
+                Effect::Flow(flow) => Some(flow.version),
+                _ => None,
+            }));
+        let call = self.id.get().copied().unwrap_or_default();
+        let captured = captured(effects, self.session.0.engine.workspace());
+        let mut taken: HashMap<Fingerprint, usize> = HashMap::new();
+        let items = effects.iter().map(|effect| {
+            let key = key(effect);
+            let id = Fingerprint::of([call, key, values(effect, &captured)]);
+            let judged = judge.judge(&manifest, effect, id);
+            let Verdict { rule, actions, .. } = judged.verdict;
+            let passed = progress.passes.get(&key).is_some_and(|pass| {
+                let taken = taken.entry(key).or_default();
+                *taken += 1;
+                pass.actions.includes(actions) && *taken <= pass.left
+            });
+            let is_ordinary = rule == Rule::Ask && !actions.iter().any(Action::is_grave);
+            let part = is_ordinary.then(|| {
+                progress
+                    .flow
+                    .map_or(id, |flow| Fingerprint::of([flow, key]))
+            });
+            let asks = rule == Rule::Ask
+                && !passed
+                && !part.is_some_and(|part| judge.parts.contains(&part));
+            Item {
+                effect,
+                key,
+                judged,
+                passed,
+                part,
+                asks,
+            }
+        });
+        Ok(items.collect())
+    }
+
+    /// Lets the effects through, asking if need be. With `happening`, they are counted as done.
+    async fn pass(&self, effects: &[Effect], happening: bool) -> Result<(), Refusal> {
+        self.prepare(effects).await?;
+        let Some(mut items) = self.try_pass(effects, happening)? else {
+            return Ok(());
+        };
+        let Some(approver) = &self.session.0.options.approver else {
+            return Err(refusal::nobody_to_ask(
+                &self.titled(items.iter().filter(|item| item.asks)),
+            ));
+        };
+        let _floor = self.session.0.queue.turn().await;
+        // An answer to the question before may cover this, and the rules may have changed.
+        while let Some(open) = self.try_pass(effects, happening)? {
+            items = open;
+            if let Some(denied) = lock(&self.progress).denied.clone() {
+                return Err(denied);
+            }
+            let question = self.question(&items);
+            let answer = queue::put(&**approver, &question).await;
+            self.take(answer, &question, items).inspect_err(|denied| {
+                lock(&self.progress).denied = Some(denied.clone());
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Lets the effects through if none of them asks, and else gives them back for a question.
+    fn try_pass<'a>(
+        &self,
+        effects: &'a [Effect],
+        happening: bool,
+    ) -> Result<Option<Vec<Item<'a>>>, Refusal> {
+        // Under one lock from the verdict to the count, so that concurrent sends keep to a limit.
+        let mut judge = lock(&self.session.0.judge);
+        let items = self.judge(&mut judge, effects)?;
+        let refused = self.titled(
+            items
+                .iter()
+                .filter(|item| item.judged.verdict.rule == Rule::Refuse),
+        );
+        if !refused.is_empty() {
+            return Err(refusal::by_rule(&refused));
+        }
+        if items.iter().any(|item| item.asks) {
+            return Ok(Some(items));
+        }
+        let mut progress = lock(&self.progress);
+        for item in &items {
+            if happening {
+                judge.record(&item.judged.call);
+                progress
+                    .passes
+                    .entry(item.key)
+                    .and_modify(|pass| pass.left = pass.left.saturating_sub(1));
+            } else if !item.passed && item.needed_an_answer() {
+                progress.allow(item);
+            }
+        }
+        Ok(None)
+    }
+
+    fn question(&self, items: &[Item<'_>]) -> Question {
+        let shared = &self.session.0;
+        let redactor = shared.engine.redactor();
+        let asking = || {
+            items
+                .iter()
+                .filter(|item| item.asks)
+                .map(|item| &item.judged.verdict)
+        };
+        let actions =
+            asking()
+                .flat_map(|verdict| &verdict.reasons)
+                .filter_map(|reason| match reason {
+                    Reason::Rule(action, Rule::Ask, _) => Some(*action),
+                    _ => None,
+                });
+        let grants = asking().filter(|verdict| !is_narrow(items) || !verdict.enter_allows);
+        let covers = refusal::distinct(
+            grants.filter_map(|verdict| Some(verdict.grant.as_ref()?.to_string())),
+        );
+        let masked = |text: String| redactor.redact(&text).into_string();
+        Question {
+            tool: self.tool.clone(),
+            arguments: redactor
+                .redact_with(&self.arguments, Masking::CREDENTIALS)
+                .into_string(),
+            actions: actions.collect(),
+            items: items
+                .iter()
+                .flat_map(|item| preview::of(item.effect, item.asks, redactor))
+                .collect(),
+            reasons: refusal::remarks(asking()).into_iter().map(masked).collect(),
+            covers: masked(covers.join(", ")),
+            enter_allows: asking().all(|verdict| verdict.enter_allows),
+            offers_ask_less: asking().all(|verdict| verdict.offers_ask_less),
+            deadline: Instant::now() + shared.options.answer_time,
+            waiting: shared.queue.waiting(),
+        }
+    }
+
+    fn take(
+        &self,
+        answer: Option<Answer>,
+        question: &Question,
+        items: Vec<Item<'_>>,
+    ) -> Result<(), Refusal> {
+        let for_session = match answer.ok_or(Refusal::TimedOut)? {
+            Answer::Deny(reason) => {
+                return Err(Refusal::Denied {
+                    reason: reason.filter(|it| !it.trim().is_empty()),
+                });
+            }
+            Answer::AskLess if question.offers_ask_less => {
+                self.turn_on_ask_less();
+                false
+            }
+            answer => answer == Answer::Session,
+        };
+        let narrow = is_narrow(&items);
+        let mut judge = lock(&self.session.0.judge);
+        for item in items.into_iter().filter(|item| item.asks) {
+            lock(&self.progress).allow(&item);
+            match (item.part.filter(|_| narrow), item.judged.verdict.grant) {
+                (Some(part), _) if for_session => _ = judge.parts.insert(part),
+                (None, Some(grant)) if for_session => judge.grant(grant),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn turn_on_ask_less(&self) {
+        self.session.set_ask_less(true);
+        let Some(home) = &self.session.0.options.home else {
+            return;
+        };
+        let stored = home.update_settings(|settings| {
+            settings.assistant.ask_less = true;
+            Ok(())
+        });
+        if let Err(error) = stored {
+            tracing::warn!("ask less is on for this session only: {error}");
+        }
+    }
+
+    fn titled<'a>(&self, items: impl Iterator<Item = &'a Item<'a>>) -> Vec<(String, &'a Verdict)> {
+        let redactor = self.session.0.engine.redactor();
+        items
+            .map(|item| (preview::title(item.effect, redactor), &item.judged.verdict))
+            .collect()
+    }
+
+    /// Remembers what this call's changes brought into the workspace, and what they took out.
+    fn settle(&self) {
+        let Some(before) = lock(&self.progress).before.take() else {
+            return;
+        };
+        let after = self.session.0.engine.survey().facts;
+        if before != after {
+            let start = &self.session.start().facts;
+            let noted = self
+                .session
+                .0
+                .trust
+                .update(|ledger| ledger.note(start, &before, &after));
+            if let Err(error) = noted.and_then(|()| self.session.policy()) {
+                tracing::error!(
+                    "later sessions will take what this agent saved for the user's: {error}"
+                );
+            }
+        }
+    }
+}
+
+#[async_trait]
+impl Gate for CallGate {
+    async fn foresee(&self, effects: &[Effect]) -> Result<(), Refusal> {
+        self.pass(effects, false).await
+    }
+
+    async fn admit(&self, effect: &Effect) -> Result<(), Refusal> {
+        self.pass(std::slice::from_ref(effect), true).await?;
+        if changes_files(effect) && lock(&self.progress).before.is_none() {
+            let facts = self.session.0.engine.survey().facts;
+            lock(&self.progress).before.get_or_insert(facts);
+        }
+        Ok(())
+    }
+
+    fn applied(&self, changes: &ChangeSet) {
+        let shared = &self.session.0;
+        let turn = &mut lock(&self.progress).journal_turn.clone();
+        shared
+            .journal
+            .record(turn, &self.tool, changes, shared.engine.redactor());
+        lock(&self.progress).journal_turn = turn.take();
+        self.settle();
+    }
+}
+
+/// A change that is not a change set, such as a stored secret, is over when its call is.
+impl Drop for CallGate {
+    fn drop(&mut self) {
+        self.settle();
+    }
+}
+
+impl Progress {
+    fn allow(&mut self, item: &Item<'_>) {
+        let pass = self.passes.entry(item.key).or_default();
+        pass.actions = pass
+            .actions
+            .iter()
+            .chain(item.judged.verdict.actions.iter())
+            .collect();
+        let repeats = matches!(item.effect, Effect::Send(send) if send.repeats);
+        pass.left = if repeats {
+            usize::MAX
+        } else {
+            pass.left.saturating_add(1)
+        };
+    }
+}
+
+impl Item<'_> {
+    fn needed_an_answer(&self) -> bool {
+        self.judged
+            .verdict
+            .reasons
+            .iter()
+            .any(|reason| reason.rule() == Some(Rule::Ask))
+    }
+}
+
+/// Whether a session answer covers no more than this call or flow. That is so for all of a
+/// question as soon as it is so for a part.
+fn is_narrow(items: &[Item<'_>]) -> bool {
+    items
+        .iter()
+        .any(|item| item.asks && !item.judged.verdict.enter_allows)
+}
+
+fn changes_files(effect: &Effect) -> bool {
+    match effect {
+        Effect::Change(_) => true,
+        Effect::Other(other) => {
+            matches!(other.action, Action::WorkspaceWrite | Action::Destructive)
+        }
+        _ => false,
+    }
+}
+
+/// The tool and its arguments, in whatever order those were written.
+fn call_id(tool: &str, arguments: &str) -> Fingerprint {
+    match serde_json::from_str::<BTreeMap<String, &RawValue>>(arguments) {
+        Ok(fields) => {
+            let parts = fields
+                .iter()
+                .flat_map(|(name, value)| [name.as_str(), value.get()]);
+            Fingerprint::of(parts.chain([tool]))
+        }
+        Err(_) => Fingerprint::of([arguments, tool]),
+    }
+}
+
+/// What makes an effect the one that was foreseen.
+fn key(effect: &Effect) -> Fingerprint {
+    match effect {
+        Effect::Send(send) => {
+            let environment = send.environment.as_ref().map_or("", |it| &it.slug);
+            let host = send.host.to_string();
+            let parts = [&send.sent.method, &host, environment].map(str::as_bytes);
+            Fingerprint::of(parts.into_iter().chain([send.definition.as_ref()]))
+        }
+        Effect::Change(changes) => Fingerprint::of(changes.files().iter().flat_map(|file| {
+            let contents = [&file.before, &file.after].map(Fingerprint::of);
+            contents.into_iter().chain([Fingerprint::of([&file.path])])
+        })),
+        Effect::Command(command) => command.fingerprint(),
+        Effect::Flow(flow) => flow.version,
+        Effect::Other(other) => Fingerprint::of([other.action.name(), &other.description]),
+    }
+}
+
+/// The variables that these sends capture. They differ from run to run, as dynamic values do.
+fn captured(effects: &[Effect], workspace: &Workspace) -> HashSet<String> {
+    let requests = effects.iter().filter_map(|effect| match effect {
+        Effect::Send(send) => workspace.request(send.request.as_ref()?).ok(),
+        _ => None,
+    });
+    let mut names = HashSet::new();
+    for request in requests {
+        names.extend(request.captures.iter().map(|it| it.variable.clone()));
+    }
+    names
+}
+
+/// The values of a send's variables: with another id in its address it is not the same call.
+/// A secret may be renewed, and what comes from another response is a dynamic value.
+fn values(effect: &Effect, captured: &HashSet<String>) -> Fingerprint {
+    let Effect::Send(send) = effect else {
+        return Fingerprint::default();
+    };
+    let values = send.values.iter();
+    let fixed = values.filter(|(name, value)| !value.is_secret() && !captured.contains(*name));
+    Fingerprint::of(fixed.flat_map(|(name, value)| [name, &value.text]))
+}

@@ -1,0 +1,181 @@
+//! Effects as a person sees them: masked, and of a size that can be read.
+
+use std::io::Read;
+
+use echolot_core::effect::{CommandEffect, Effect, SendCause, SendEffect};
+use echolot_core::secret::{Masking, Redactor};
+use echolot_core::workspace::{ChangeSet, FileChange, decode_text};
+
+use super::{Preview, PreviewKind};
+
+/// The most bytes of a body or a diff that a preview holds.
+const MOST_DETAIL: usize = 32 << 10;
+
+/// One preview for most effects, and one a file for a change.
+pub(super) fn of(effect: &Effect, asks: bool, redactor: &Redactor) -> Vec<Preview> {
+    let (kind, notes, detail) = match effect {
+        Effect::Change(changes) if !changes.files().is_empty() => {
+            let files = changes.files().iter();
+            return files
+                .filter_map(|file| of_file(changes, file, asks, redactor))
+                .collect();
+        }
+        Effect::Send(send) => (PreviewKind::Send, send_notes(send), request(send, redactor)),
+        Effect::Command(command) => (PreviewKind::Command, Vec::new(), surroundings(command)),
+        Effect::Flow(flow) => (PreviewKind::Flow, Vec::new(), flow.steps.join("\n")),
+        Effect::Change(_) | Effect::Other(_) => (PreviewKind::Other, Vec::new(), String::new()),
+    };
+    let detail = bounded(redactor.redact(&detail).into_string());
+    vec![Preview {
+        kind,
+        title: title(effect, redactor),
+        notes,
+        detail,
+        asks,
+    }]
+}
+
+pub(super) fn title(effect: &Effect, redactor: &Redactor) -> String {
+    let text = match effect {
+        Effect::Send(send) => format!("{} {}", send.sent.method, send.sent.url),
+        Effect::Change(changes) => changes.summary().to_owned(),
+        Effect::Command(command) => {
+            let words = [&command.program].into_iter().chain(&command.arguments);
+            format!(
+                "Start {}",
+                words.map(|word| quoted(word)).collect::<Vec<_>>().join(" ")
+            )
+        }
+        Effect::Flow(flow) => format!("Run the flow {}", flow.slug),
+        Effect::Other(other) => other.description.clone(),
+    };
+    // A line break would let the text pass for further lines of the question.
+    redactor
+        .redact_with(&text, Masking::CREDENTIALS)
+        .replace(['\n', '\r'], " ")
+}
+
+fn send_notes(send: &SendEffect) -> Vec<String> {
+    let environment = send.environment.as_ref().map(|it| match it.protected {
+        true => format!("protected environment {}", it.slug),
+        false => format!("environment {}", it.slug),
+    });
+    let cause = match send.cause {
+        SendCause::Redirect => Some("a redirect"),
+        SendCause::Token => Some("fetches a token"),
+        SendCause::Script => Some("sent by a script"),
+        _ => None,
+    };
+    let remarks = cause
+        .into_iter()
+        .chain(send.repeats.then_some("may be sent many times"));
+    let request = send.request.iter().map(ToString::to_string);
+    request
+        .chain(environment)
+        .chain(remarks.map(str::to_owned))
+        .collect()
+}
+
+fn request(send: &SendEffect, redactor: &Redactor) -> String {
+    let headers = send.sent.headers.iter();
+    let mut lines: Vec<_> = headers
+        .map(|(name, value)| format!("{name}: {}", redactor.redact_header(name, value)))
+        .collect();
+    if !send.sent.body.is_empty() {
+        let mut start = Vec::new();
+        let read = redactor
+            .mask_body(&send.sent.body, Masking::CREDENTIALS)
+            .ok()
+            .and_then(|body| {
+                body.reader()
+                    .take(2 * MOST_DETAIL as u64)
+                    .read_to_end(&mut start)
+                    .ok()
+            });
+        lines.push(String::new());
+        lines.push(match read {
+            Some(_) if !start.contains(&0) => String::from_utf8_lossy(&start).into_owned(),
+            _ => format!("[{} bytes that are not text]", send.sent.body.len()),
+        });
+    }
+    lines.join("\n")
+}
+
+fn surroundings(command: &CommandEffect) -> String {
+    let variables = command
+        .variables
+        .iter()
+        .map(|(name, value)| format!("\n{name}={}", quoted(value)));
+    format!(
+        "in {}{}",
+        command.directory.display(),
+        variables.collect::<String>()
+    )
+}
+
+fn quoted(word: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || "-_./:=@,+•()".contains(c);
+    match !word.is_empty() && word.chars().all(is_plain) {
+        true => word.to_owned(),
+        false => format!("{word:?}"),
+    }
+}
+
+fn of_file(
+    changes: &ChangeSet,
+    file: &FileChange,
+    asks: bool,
+    redactor: &Redactor,
+) -> Option<Preview> {
+    let path = &file.path;
+    let (kind, title) = match (&file.before, &file.after, changes.origin(path)) {
+        (_, None, _) if changes.is_destructive() => {
+            (PreviewKind::Delete, format!("Move {path} to the trash"))
+        }
+        (_, None, _)
+            if changes
+                .files()
+                .iter()
+                .any(|it| changes.origin(&it.path) == Some(path)) =>
+        {
+            return None;
+        }
+        (_, None, _) => (PreviewKind::Delete, format!("Remove {path}")),
+        (_, _, Some(origin)) => (PreviewKind::Change, format!("Make {path} from {origin}")),
+        (None, ..) => (PreviewKind::Change, format!("Create {path}")),
+        _ => (PreviewKind::Change, format!("Change {path}")),
+    };
+    // Whole files are masked before they are compared: a hunk may cut through a secret of many lines.
+    let masked = |bytes: &[u8]| match decode_text(path, bytes) {
+        Ok(text) => redactor.redact(&text).into_string().into_bytes(),
+        Err(_) => bytes.to_vec(),
+    };
+    let detail = file.after.as_deref().map(|after| {
+        let (before, after) = (changes.baseline(file).map(masked), Some(masked(after)));
+        bounded(
+            FileChange {
+                path: path.clone(),
+                before,
+                after,
+            }
+            .diff(),
+        )
+    });
+    let title = redactor.redact(&title).replace(['\n', '\r'], " ");
+    Some(Preview {
+        kind,
+        title,
+        notes: Vec::new(),
+        detail: detail.unwrap_or_default(),
+        asks,
+    })
+}
+
+fn bounded(mut text: String) -> String {
+    if text.len() > MOST_DETAIL {
+        text.truncate(text.floor_char_boundary(MOST_DETAIL));
+        text += "\n[the rest is not shown]";
+    }
+    text.truncate(text.trim_end().len());
+    text
+}

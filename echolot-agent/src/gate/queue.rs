@@ -1,0 +1,48 @@
+//! One question at a time, each with a deadline.
+
+use std::panic::AssertUnwindSafe;
+use std::time::Instant;
+
+use futures_util::FutureExt;
+use tokio::sync::{Mutex, MutexGuard, watch};
+
+use super::{Answer, Approver, Question, Waiting};
+
+/// The calls that wait to ask, first come, first served.
+#[derive(Default)]
+pub(super) struct Queue {
+    floor: Mutex<()>,
+    waiting: watch::Sender<usize>,
+}
+
+impl Queue {
+    /// Waits until no other question is open.
+    pub async fn turn(&self) -> MutexGuard<'_, ()> {
+        self.waiting.send_modify(|calls| *calls += 1);
+        let _counted = InLine(&self.waiting);
+        self.floor.lock().await
+    }
+
+    pub fn waiting(&self) -> Waiting {
+        Waiting(self.waiting.subscribe())
+    }
+}
+
+/// Takes a call out of the count when its wait ends, or when it is stopped while waiting.
+struct InLine<'a>(&'a watch::Sender<usize>);
+
+impl Drop for InLine<'_> {
+    fn drop(&mut self) {
+        self.0.send_modify(|calls| *calls -= 1);
+    }
+}
+
+/// The answer, or `None` if the deadline came first. An approver that panics has said no.
+pub(super) async fn put(approver: &dyn Approver, question: &Question) -> Option<Answer> {
+    let asking = AssertUnwindSafe(approver.ask(question)).catch_unwind();
+    let answer = tokio::time::timeout_at(question.deadline.into(), asking)
+        .await
+        .ok()?;
+    // An approver that blocks its thread keeps the timer from firing.
+    (Instant::now() <= question.deadline).then(|| answer.unwrap_or(Answer::Deny(None)))
+}

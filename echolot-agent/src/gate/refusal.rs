@@ -1,0 +1,140 @@
+//! The words of a refusal: why, and the flag or step that would allow the call.
+
+use echolot_core::effect::Refusal;
+use echolot_policy::{Action, Preset, Reason, Rule, Source, Verdict};
+
+/// The most things that a refusal names one by one.
+const MOST_NAMED: usize = 8;
+
+/// A refusal for what a rule forbids: each thing's title, with its verdict.
+pub(super) fn by_rule(refused: &[(String, &Verdict)]) -> Refusal {
+    let reasons = refused.iter().flat_map(|(_, verdict)| &verdict.reasons);
+    let reasons: Vec<_> = reasons
+        .filter(|it| it.rule() == Some(Rule::Refuse))
+        .collect();
+    let steps = reasons
+        .iter()
+        .filter_map(|reason| step_past_refusal(reason));
+    Refusal::Rule {
+        reason: sentence(refused, reasons.iter().map(ToString::to_string), steps),
+    }
+}
+
+/// A refusal for what would ask, in a session without an approver.
+pub(super) fn nobody_to_ask(asking: &[(String, &Verdict)]) -> Refusal {
+    let verdicts = || asking.iter().map(|(_, verdict)| *verdict);
+    let causes = verdicts().flat_map(|verdict| {
+        let rules = verdict
+            .reasons
+            .iter()
+            .filter(|it| it.rule() == Some(Rule::Ask));
+        let facts = verdict.reasons.iter().filter(|it| it.rule().is_none());
+        facts.chain(rules).map(ToString::to_string)
+    });
+    let mut steps: Vec<_> = verdicts().flat_map(steps_past_question).collect();
+    if steps.contains(&None) {
+        steps = vec![Some(
+            "approve it in `echolot chat`, as no flag allows it".to_owned(),
+        )];
+    }
+    Refusal::NobodyToAsk {
+        reason: sentence(asking, causes, steps.into_iter().flatten()),
+    }
+}
+
+/// What a question should point out: everything but the preset's ordinary caution.
+pub(super) fn remarks<'a>(verdicts: impl Iterator<Item = &'a Verdict>) -> Vec<String> {
+    let reasons = verdicts.flat_map(|verdict| &verdict.reasons);
+    distinct(reasons.filter_map(|reason| match reason {
+        Reason::Rule(_, Rule::Ask, Source::Own | Source::Workspace) => Some(reason.to_string()),
+        Reason::Rule(..) => None,
+        Reason::BroughtByAgent(host) => Some(format!(
+            "{reason} (`/hosts add {host}` or `echolot policy trust`)"
+        )),
+        Reason::UntrustedRule(_) | Reason::UntrustedHost(_) => {
+            Some(format!("{reason} (`/trust` or `echolot policy trust`)"))
+        }
+        _ => Some(reason.to_string()),
+    }))
+}
+
+/// Each text once, in the order of first appearance.
+pub(super) fn distinct(texts: impl Iterator<Item = String>) -> Vec<String> {
+    let mut seen = std::collections::HashSet::new();
+    texts.filter(|text| seen.insert(text.clone())).collect()
+}
+
+fn sentence(
+    things: &[(String, &Verdict)],
+    causes: impl Iterator<Item = String>,
+    steps: impl Iterator<Item = String>,
+) -> String {
+    let titles = brief(things.iter().map(|(title, _)| title.clone()), ", ");
+    let causes = brief(causes, "; ");
+    let mut text = match titles.is_empty() {
+        true => causes,
+        false => format!("{titles}: {causes}"),
+    };
+    let steps = brief(steps, ", and ");
+    if !steps.is_empty() {
+        text += &format!(". To allow it, the user can {steps}");
+    }
+    text
+}
+
+fn brief(texts: impl Iterator<Item = String>, separator: &str) -> String {
+    let mut texts = distinct(texts);
+    if texts.len() > MOST_NAMED {
+        let more = texts.len() - MOST_NAMED;
+        texts.truncate(MOST_NAMED);
+        texts.push(format!("{more} more"));
+    }
+    texts.join(separator)
+}
+
+fn step_past_refusal(reason: &Reason) -> Option<String> {
+    match reason {
+        Reason::Rule(action, _, Source::Preset(_)) => {
+            let allows = |preset: &Preset| preset.rule(*action) == Rule::Allow;
+            Some(match Preset::ALL.into_iter().find(allows) {
+                Some(preset) => format!("pass `--policy {preset}`"),
+                None => "approve it in `echolot chat`".to_owned(),
+            })
+        }
+        Reason::Rule(action, _, source) => Some(format!("change `{action}` in {source}")),
+        Reason::SessionLimit(..) => Some("raise that limit or start a new session".to_owned()),
+        _ => None,
+    }
+}
+
+/// A step for each reason to ask; `None` where only a person's approval will do.
+fn steps_past_question(verdict: &Verdict) -> impl Iterator<Item = Option<String>> + '_ {
+    const TRUST: &str = "run `echolot policy trust` or pass `--trust-workspace-policy`";
+    let holds = |reason: Reason| verdict.reasons.contains(&reason);
+    verdict.reasons.iter().filter_map(move |reason| {
+        let step = match reason {
+            Reason::UntrustedRule(_) | Reason::UntrustedHost(_) => TRUST.to_owned(),
+            Reason::UnknownHost(host) | Reason::BroughtByAgent(host)
+                if !holds(Reason::UntrustedHost(host.clone())) =>
+            {
+                format!("run `echolot policy hosts add {host}`")
+            }
+            Reason::SecretTied { .. } => return Some(None),
+            Reason::Rule(action, Rule::Ask, source) => match (action, source) {
+                (Action::NewHost, _) => return None,
+                (Action::UntrustedCommand, _) => "run `echolot policy trust`".to_owned(),
+                (_, Source::Always) => return Some(None),
+                (_, Source::Preset(_)) if holds(Reason::UntrustedRule(*action)) => return None,
+                (_, Source::Preset(_)) if action.is_routine_change() => {
+                    "pass `--policy permissive`".to_owned()
+                }
+                (_, Source::Preset(_)) => {
+                    format!("pass a `--policy-file` with `{action} = \"allow\"` under [rules]")
+                }
+                _ => format!("change `{action}` in {source}"),
+            },
+            _ => return None,
+        };
+        Some(Some(step))
+    })
+}
