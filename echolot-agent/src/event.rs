@@ -175,6 +175,12 @@ pub enum Ending {
         /// The provider's name.
         provider: String,
     },
+    /// A replay got other statuses or check results than the record has.
+    #[error("the replay differs from the record in {differences} {}", if *differences == 1 { "place" } else { "places" })]
+    Differed {
+        /// How many.
+        differences: usize,
+    },
     /// Something went wrong, most often at the provider.
     #[error("{message}")]
     Failed {

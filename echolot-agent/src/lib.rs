@@ -1,7 +1,75 @@
-//! The echolot agent crate.
+//! An AI assistant for API workspaces. It sends requests, reads responses and writes checks; it
+//! asks before it changes anything, and it never shows a model a secret.
+//!
+//! An [`Agent`] is a model at work in a workspace. Each message to one of its [`Conversation`]s
+//! gives a [`Turn`], a stream of [`Event`]s. Here a script stands in for the model, so the example
+//! needs no key:
+//!
+//! ```
+//! use echolot_agent::gate::{Answer, Question};
+//! use echolot_agent::{Agent, Event, Workspace};
+//! use echolot_providers::Scripted;
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let folder = tempfile::tempdir()?;
+//! let workspace = Workspace::init(folder.path(), "Shop")?;
+//! let model = Scripted::new()
+//!     .call("create_request", r#"{"name": "List books", "url": "{{base}}/books"}"#)
+//!     .say("I added List books.");
+//! let agent = Agent::builder(workspace.clone())
+//!     .provider(model)
+//!     .approver(|question: &Question| {
+//!         println!("{question}");
+//!         Answer::Once
+//!     })
+//!     .build()?;
+//!
+//! let mut chat = agent.conversation();
+//! let mut turn = chat.send("Add a request that lists the books");
+//! while let Some(event) = turn.next().await {
+//!     match event {
+//!         Event::Text { text } => print!("{text}"),
+//!         Event::CallFinished(result) => println!("{}: {}", result.tool, result.status),
+//!         _ => {}
+//!     }
+//! }
+//! assert!(workspace.locate("List books").is_ok());
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | choose the environment, secrets, rules and limits | [`Builder`] |
+//! | answer questions in your own interface | [`gate::Approver`] |
+//! | add a tool | [`tool::Tool`] |
+//! | call tools with no model | [`Session`] |
+//! | reopen, share or replay a conversation | [`Agent::resume`], [`Conversation`] |
 
 pub mod accounts;
+mod agent;
+mod builder;
+mod conversation;
+mod error;
 mod event;
 pub mod gate;
+mod session;
+mod text;
+mod tools;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use agent::{Agent, Consent, ForAgent};
+pub use builder::Builder;
+pub use conversation::{Chip, ChipKind, Conversation, Open, Preview, Saved, Section, Shared, Turn};
+pub use echolot_core::tool;
+pub use echolot_core::workspace::Workspace;
+pub use error::Error;
 pub use event::{Call, CallResult, CallStatus, Ending, Event, Spend};
+pub use session::{Outcome, Session, Toolset};
+
+/// Locks state that stays valid even if a holder panicked.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -3,6 +3,7 @@
 #[macro_use]
 mod output;
 
+mod ask;
 mod commands;
 mod engine_args;
 mod exchange_view;
@@ -11,6 +12,8 @@ mod first_run;
 mod place;
 mod prompt;
 mod provider_flags;
+mod session_args;
+mod turn_view;
 
 use std::process::ExitCode;
 

@@ -3,3 +3,8 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::print_stderr)]
 
 mod accounts;
+mod keeping;
+mod kit;
+mod session;
+mod turns;
+mod windows;

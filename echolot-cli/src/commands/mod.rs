@@ -1,7 +1,9 @@
 //! The list of commands. Each has a file with its `Args` and its `run`.
 
+mod agent;
 mod completions;
 mod consent;
+mod conversation;
 mod curl;
 mod env;
 mod history;
@@ -12,6 +14,7 @@ mod provider;
 mod run;
 mod send;
 mod settings;
+mod tool;
 mod validate;
 
 use std::process::ExitCode;
@@ -37,6 +40,9 @@ macro_rules! commands {
 }
 
 commands! {
+    Agent => agent,
+    Tool => tool,
+    Conversation => conversation,
     Init => init,
     List => list,
     Item => item,

@@ -19,6 +19,7 @@ pub struct NoArgs {}
 /// itself in place of a string, this is its text, byte for byte.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(transparent)]
+#[schemars(description = "")]
 pub struct JsonText(pub String);
 
 impl<'de> Deserialize<'de> for JsonText {

@@ -45,6 +45,7 @@ fn tidy(schema: &mut Value) {
     }
     map.retain(|key, value| match key.as_str() {
         "additionalProperties" | "unevaluatedProperties" => *value != false,
+        "description" => *value != "",
         "minimum" => *value != 0,
         "maximum" => *value != u8::MAX && *value != u16::MAX,
         key => !NOISE.contains(&key),

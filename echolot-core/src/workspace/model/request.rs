@@ -8,37 +8,52 @@ use super::{
 };
 
 /// A request as the user wrote it: its texts are templates.
-#[derive(Debug, Clone, Default, PartialEq)]
+///
+/// Its serde form is a snapshot with the body inside and without scripts, not the workspace's file.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
 pub struct Request {
     /// The display name.
     pub name: String,
     /// Markdown.
+    #[serde(skip_serializing_if = "is_default")]
     pub docs: String,
     /// The address with its enabled query parameters. MCP calls have none.
     pub url: String,
     /// The operation that it stands for, such as `GET /books/{isbn}`.
+    #[serde(skip_serializing_if = "is_default")]
     pub spec_operation: Option<String>,
     /// The spec for its `openapi` checks, where that is not its folder's.
+    #[serde(skip_serializing_if = "is_default")]
     pub spec: Option<String>,
     /// Headers, in order.
+    #[serde(skip_serializing_if = "is_default")]
     pub headers: Vec<Pair>,
     /// Query parameters that are switched off.
+    #[serde(skip_serializing_if = "is_default")]
     pub disabled_params: Vec<Pair>,
     /// Form fields that are switched off.
+    #[serde(skip_serializing_if = "is_default")]
     pub disabled_form_fields: Vec<Pair>,
     /// Variables for this request alone.
+    #[serde(skip_serializing_if = "is_default")]
     pub variables: Vec<Variable>,
     /// Checks of the response.
+    #[serde(skip_serializing_if = "is_default")]
     pub assertions: Vec<Assertion>,
     /// Values to keep from the response.
+    #[serde(skip_serializing_if = "is_default")]
     pub captures: Vec<Capture>,
     /// Its own auth, or [`Auth::Inherit`].
+    #[serde(skip_serializing_if = "is_default")]
     pub auth: Auth,
     /// How it is sent.
+    #[serde(skip_serializing_if = "is_default")]
     pub settings: Settings,
     /// The protocol, and what is particular to it.
     pub kind: RequestKind,
     /// `<slug>.pre.js` and `<slug>.test.js`.
+    #[serde(skip)]
     pub scripts: Scripts,
 }
 
@@ -96,7 +111,8 @@ impl Request {
 }
 
 /// What is particular to a request's protocol.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum RequestKind {
     /// `.req.toml`.
     Http(Http),
@@ -167,7 +183,7 @@ impl Protocol {
 }
 
 /// The method and body of an HTTP request.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Http {
     /// Any token.
     pub method: String,
@@ -185,7 +201,8 @@ impl Default for Http {
 }
 
 /// The body of an HTTP request.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum RequestBody {
     /// Text, kept in a sibling file.
     Text {
@@ -302,7 +319,8 @@ pub struct Part {
 }
 
 /// The operation of a GraphQL request.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
 pub struct GraphQl {
     /// The document, from the sibling file or from `shared_query`.
     pub query: String,
@@ -348,7 +366,7 @@ pub struct Upload {
 }
 
 /// A call to one of the workspace's MCP servers.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct McpCall {
     /// The server's slug in `mcp-servers/`.
     pub server: String,
@@ -359,7 +377,8 @@ pub struct McpCall {
 }
 
 /// What an [`McpCall`] asks for.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum McpTarget {
     /// A tool, by name.
     Tool(String),

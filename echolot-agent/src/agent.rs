@@ -1,0 +1,164 @@
+//! A session with a model.
+
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use echolot_core::workspace::Workspace;
+use echolot_providers::{Destination, Identity, Provider};
+
+use crate::accounts::{Chosen, Consents};
+use crate::{Builder, Conversation, Error, Session, lock};
+
+/// A model at work in a workspace. One agent is one [`Session`]: its conversations share
+/// approvals, limits and responses, and may run at the same time. Clones are the same agent.
+#[derive(Clone)]
+pub struct Agent(Arc<Shared>);
+
+struct Shared {
+    session: Session,
+    provider: Mutex<Option<Arc<dyn Provider>>>,
+    consent: Option<Box<dyn Consent>>,
+    /// The permissions of an agent that has no home to keep them in.
+    permitted: Mutex<Vec<Destination>>,
+    instructions: String,
+    limits: Limits,
+}
+
+/// Asks the user whether messages may go to a remote provider. A closure
+/// `Fn(&Identity) -> bool` is a handler too.
+///
+/// It is asked once for each provider or server, never for one on this machine. With a
+/// [home](Builder::home), a yes is kept there until the user revokes it.
+#[async_trait]
+pub trait Consent: Send + Sync {
+    /// Asks, and waits for the answer.
+    async fn permit(&self, provider: &Identity) -> bool;
+}
+
+#[async_trait]
+impl<F: Fn(&Identity) -> bool + Send + Sync> Consent for F {
+    async fn permit(&self, provider: &Identity) -> bool {
+        self(provider)
+    }
+}
+
+/// Marks the [`Builder`] of an [`Agent`].
+#[derive(Default)]
+pub struct ForAgent {
+    pub(crate) provider: Option<Arc<dyn Provider>>,
+    pub(crate) consent: Option<Box<dyn Consent>>,
+    pub(crate) instructions: String,
+    pub(crate) limits: Limits,
+}
+
+/// What one turn may take.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Limits {
+    pub(crate) steps: u32,
+    pub(crate) tokens: Option<u64>,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            steps: 30,
+            tokens: None,
+        }
+    }
+}
+
+impl Agent {
+    /// Starts setting up an agent in `workspace`.
+    pub fn builder(workspace: Workspace) -> Builder<ForAgent> {
+        Builder::new(workspace)
+    }
+
+    pub(crate) fn new(session: Session, model: ForAgent) -> Self {
+        Self(Arc::new(Shared {
+            session,
+            provider: Mutex::new(model.provider),
+            consent: model.consent,
+            permitted: Mutex::default(),
+            instructions: model.instructions,
+            limits: model.limits,
+        }))
+    }
+
+    /// A new, empty conversation.
+    pub fn conversation(&self) -> Conversation {
+        Conversation::new(self.clone())
+    }
+
+    /// The session: workspace, engine, gate and tools.
+    pub fn session(&self) -> &Session {
+        &self.0.session
+    }
+
+    /// The model that answers the next message.
+    pub fn provider(&self) -> Option<Arc<dyn Provider>> {
+        lock(&self.0.provider).clone()
+    }
+
+    /// Switches the model. Conversations go on with it from their next message.
+    pub fn set_provider(&self, provider: impl Provider + 'static) {
+        *lock(&self.0.provider) = Some(Arc::new(provider));
+    }
+
+    /// Switches to one of the user's accounts, and masks its key from now on.
+    pub fn use_account(&self, chosen: Chosen) {
+        // Local servers are given placeholders such as `ollama`, which are ordinary words.
+        if let Some(key) = chosen.key.filter(|key| key.expose().len() >= 12) {
+            self.session()
+                .engine()
+                .redactor()
+                .learn("provider-key", key.expose());
+        }
+        *lock(&self.0.provider) = Some(chosen.provider);
+    }
+
+    /// Whether anything may go to this provider, asking the [`Consent`] handler if need be. A turn
+    /// does this itself; call it before you use the provider in another way.
+    pub async fn permit(&self, provider: &Identity) -> Result<bool, Error> {
+        let Some(consent) = &self.0.consent else {
+            return Ok(true);
+        };
+        if self.is_permitted(provider)? {
+            return Ok(true);
+        }
+        if !consent.permit(provider).await {
+            return Ok(false);
+        }
+        match self.session().home() {
+            Some(home) => Consents::open(home).grant(provider)?,
+            None => lock(&self.0.permitted).push(provider.destination.clone()),
+        }
+        Ok(true)
+    }
+
+    pub(crate) fn is_permitted(&self, provider: &Identity) -> Result<bool, Error> {
+        if self.0.consent.is_none() || provider.destination == Destination::Local {
+            return Ok(true);
+        }
+        match self.session().home() {
+            Some(home) => Ok(Consents::open(home).allows(provider)?),
+            None => Ok(lock(&self.0.permitted).contains(&provider.destination)),
+        }
+    }
+
+    pub(crate) fn instructions(&self) -> &str {
+        &self.0.instructions
+    }
+
+    pub(crate) fn limits(&self) -> Limits {
+        self.0.limits
+    }
+}
+
+impl fmt::Debug for Agent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Agent")
+            .field("session", self.session())
+            .finish_non_exhaustive()
+    }
+}

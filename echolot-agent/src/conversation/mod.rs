@@ -1,0 +1,206 @@
+//! Conversations: the loop, their record, and the ways of keeping one.
+
+mod as_tests;
+mod compact;
+mod focus;
+mod mask;
+mod preview;
+mod prompt;
+mod record;
+mod replay;
+mod resume;
+mod running;
+mod sent;
+mod share;
+mod steps;
+mod store;
+mod tokens;
+mod turn;
+
+use std::fmt;
+
+use echolot_providers::{Identity, Message};
+
+use focus::Focus;
+pub use focus::{Chip, ChipKind, Open};
+pub use preview::{Preview, Section};
+use prompt::Fit;
+use record::{Entry, Record};
+pub use resume::Saved;
+use running::Running;
+use sent::Sent;
+pub use share::Shared;
+use store::{Head, RecordFile};
+use turn::Outbox;
+pub use turn::Turn;
+
+use crate::gate::Undone;
+use crate::text::clip;
+use crate::{Agent, Error, Event, Outcome, Session, Spend};
+
+/// A user's messages, a model's replies and its calls.
+///
+/// If the agent has a [home](crate::Builder::home), the conversation is saved there as it goes.
+pub struct Conversation {
+    agent: Agent,
+    record: Record,
+    fit: Fit,
+    focus: Focus,
+    /// The sentence about the environment that the model has, if it still has one.
+    told_environment: Option<String>,
+    /// What the model must hear with the next message.
+    news: Vec<String>,
+}
+
+impl Conversation {
+    pub(crate) fn new(agent: Agent) -> Self {
+        let mut conversation = Self::with_entries(agent, Head::new(), Vec::new());
+        conversation
+            .record
+            .keep_in(RecordFile::new(conversation.session()));
+        conversation
+    }
+
+    fn with_entries(agent: Agent, head: Head, entries: Vec<Entry>) -> Self {
+        let record = Record::new(head, agent.session().engine().redactor().clone(), entries);
+        Self {
+            agent,
+            record,
+            fit: Fit::new(None),
+            focus: Focus::default(),
+            told_environment: None,
+            news: Vec::new(),
+        }
+    }
+
+    /// Sends a message, with the [chips](Self::chips) that are not left out.
+    pub fn send(&mut self, message: impl Into<String>) -> Turn<'_> {
+        let message = message.into();
+        let outbox = Outbox::default();
+        let mut running = Running::new(self, outbox.clone());
+        Turn::new(outbox, async move {
+            let outcome = running.answer(message).await;
+            running.end(outcome);
+        })
+    }
+
+    /// The agent that it belongs to.
+    pub fn agent(&self) -> &Agent {
+        &self.agent
+    }
+
+    /// The agent's session.
+    pub fn session(&self) -> &Session {
+        self.agent.session()
+    }
+
+    /// What [`Agent::resume`] finds it by.
+    pub fn id(&self) -> &str {
+        &self.record.head().id
+    }
+
+    /// The start of the first message; empty before there is one.
+    pub fn title(&self) -> &str {
+        &self.record.head().title
+    }
+
+    /// Every event so far, with the pieces of each text joined. Compaction does not shorten it.
+    pub fn transcript(&self) -> &[Event] {
+        self.record.events()
+    }
+
+    /// The tokens so far, and about what they cost.
+    pub fn spend(&self) -> Spend {
+        self.record.spend()
+    }
+
+    /// Takes back the file changes of the session's last turn that made any, keeping the user's
+    /// later edits. The model hears of it with the next message. Requests that were sent stay sent.
+    pub fn undo(&mut self) -> Result<Option<Undone>, Error> {
+        let undone = self.session().gate().undo()?;
+        if let Some(undone) = undone.as_ref().filter(|undone| !undone.restored.is_empty()) {
+            let files = undone.restored.join(", ");
+            self.news.push(format!(
+                "The user undid your changes to {}",
+                clip(&files, 600)
+            ));
+        }
+        Ok(undone)
+    }
+
+    /// The sentences that go along with the next message.
+    fn context(&self) -> Vec<String> {
+        let environment = self.environment_sentence();
+        let chips = self.chips().into_iter().filter(|chip| chip.included);
+        (self.news.iter().cloned())
+            .chain(environment.filter(|now| Some(now) != self.told_environment.as_ref()))
+            .chain(chips.map(|chip| chip.sentence))
+            .collect()
+    }
+
+    /// The environment is told with a message, not in the instructions, so that switching it
+    /// keeps the provider's cache.
+    fn environment_sentence(&self) -> Option<String> {
+        match self.session().engine().environment().ok()? {
+            Some(it) if it.protected => Some(format!(
+                "The active environment is {}, which is protected.",
+                it.slug
+            )),
+            Some(it) => Some(format!("The active environment is {}.", it.slug)),
+            None => self
+                .told_environment
+                .as_ref()
+                .map(|_| "No environment is active.".to_owned()),
+        }
+    }
+
+    /// Adds the user's message for `model`, and says whether that model is new here.
+    fn address(&mut self, text: &str, context: &[String], model: Option<Identity>) -> bool {
+        let text = match context {
+            [] => text.to_owned(),
+            _ => format!("<context>\n{}\n</context>\n{text}", context.join("\n")),
+        };
+        self.record.add(Entry::Message(Message::user(text)));
+        self.told_environment = self.environment_sentence();
+        self.news.clear();
+        self.focus.put_all_back();
+        let is_new = self.fit.model != model;
+        if is_new {
+            self.fit = Fit::new(model);
+        }
+        is_new
+    }
+
+    fn note_outcome(&mut self, call: &str, outcome: &Outcome) {
+        for exchange in &outcome.sent {
+            self.record
+                .add(Entry::Sent(Sent::new(call, exchange).into()));
+        }
+        if outcome.sent.len() > 1 {
+            self.note_run(&outcome.sent);
+        }
+    }
+
+    /// A copy that is not saved.
+    fn detached(&self) -> Self {
+        let mut record = self.record.clone();
+        record.keep_in(None);
+        Self {
+            agent: self.agent.clone(),
+            record,
+            fit: self.fit.clone(),
+            focus: self.focus.clone(),
+            told_environment: self.told_environment.clone(),
+            news: self.news.clone(),
+        }
+    }
+}
+
+impl fmt::Debug for Conversation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Conversation")
+            .field("id", &self.id())
+            .field("title", &self.title())
+            .finish_non_exhaustive()
+    }
+}

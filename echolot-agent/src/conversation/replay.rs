@@ -1,0 +1,188 @@
+//! Making a conversation's calls again, with no model.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use echolot_providers::{self as providers, Message, ToolCall};
+use regex::{Captures, Regex};
+
+use super::prompt::OPEN_TOOLSET;
+use super::record::Entry;
+use super::running::Running;
+use super::sent::Sent;
+use super::steps::failed;
+use super::turn::Outbox;
+use super::{Conversation, Turn};
+use crate::{Call, CallStatus, Ending, Event};
+
+/// A recorded call, and what came of it then.
+struct Recorded {
+    call: Call,
+    status: CallStatus,
+    sent: Vec<Sent>,
+}
+
+impl Conversation {
+    /// Makes the calls of `original` again, in order and with no model, as a turn of this
+    /// conversation, which is usually a new one.
+    ///
+    /// Approvals are asked as usual, and calls that were denied, refused or stopped the first time
+    /// are left out. Each status or check that differs from the record is an [`Event::Notice`],
+    /// and the turn then ends with [`Ending::Differed`].
+    pub fn replay(&mut self, original: &Conversation) -> Turn<'_> {
+        let title = original.title().to_owned();
+        let calls = recorded_calls(original);
+        let outbox = Outbox::default();
+        let mut running = Running::new(self, outbox.clone());
+        Turn::new(outbox, async move {
+            let outcome = running.replay(&title, calls).await;
+            running.end(outcome);
+        })
+    }
+}
+
+fn recorded_calls(original: &Conversation) -> Vec<Recorded> {
+    let mut calls = Vec::new();
+    let mut places = HashMap::new();
+    for event in original.transcript() {
+        match event {
+            Event::CallStarted(call) if call.tool != OPEN_TOOLSET => {
+                places.insert(&call.id, calls.len());
+                calls.push(Recorded {
+                    call: call.clone(),
+                    status: CallStatus::Cancelled,
+                    sent: Vec::new(),
+                });
+            }
+            Event::CallFinished(result) => {
+                places
+                    .get(&result.id)
+                    .inspect(|&&at| calls[at].status = result.status);
+            }
+            _ => {}
+        }
+    }
+    for sent in original.record.sent() {
+        places
+            .get(&sent.call)
+            .inspect(|&&at| calls[at].sent.push(sent.clone()));
+    }
+    calls
+}
+
+impl Running<'_> {
+    async fn replay(&mut self, title: &str, calls: Vec<Recorded>) -> Result<(), Ending> {
+        let text = format!("Replay of {title}");
+        self.begin(&text, |_| Vec::new()).await?;
+        if calls.is_empty() {
+            return Err(failed(
+                "that conversation made no calls, so there is nothing to replay",
+            ));
+        }
+        self.chat.record.add(Entry::Message(Message::user(text)));
+        let mut handles = HashMap::new();
+        let mut differences = 0;
+        for Recorded { call, status, sent } in calls {
+            if !matches!(status, CallStatus::Done | CallStatus::Failed) {
+                let text = format!(
+                    "Left out {}, as it did not run the first time: {status}.",
+                    call.tool
+                );
+                self.emit(Event::Notice { text });
+                continue;
+            }
+            let call = ToolCall {
+                id: format!("replay_{}", self.chat.record.next_call()),
+                name: call.tool,
+                arguments: with_handles(&call.input, &handles),
+            };
+            let reply = providers::Turn {
+                calls: vec![call.clone()],
+                ..providers::Turn::default()
+            };
+            self.chat
+                .record
+                .add(Entry::Message(Message::Assistant(reply)));
+            let earlier = self.chat.record.sent().len();
+            self.make_batch(&[call]).await;
+            self.settle();
+            let now = self.chat.record.sent()[earlier..].to_vec();
+            for text in compare(&sent, now, &mut handles) {
+                differences += 1;
+                self.emit(Event::Notice { text });
+            }
+        }
+        match differences {
+            0 => Ok(()),
+            differences => Err(Ending::Differed { differences }),
+        }
+    }
+}
+
+/// A sentence for each difference between the sends of one call, then and now. Notes which
+/// handle each response has now.
+fn compare(
+    then: &[Sent],
+    mut now: Vec<Sent>,
+    handles: &mut HashMap<String, String>,
+) -> Vec<String> {
+    let mut differences = Vec::new();
+    for then in then {
+        let name = then.name();
+        let Some(at) = now.iter().position(|now| now.path == then.path) else {
+            // The old handle must not come to mean another response.
+            handles.insert(
+                then.handle.clone(),
+                format!("{} of the recording", then.handle),
+            );
+            differences.push(format!(
+                "{name} got {} then, and no response now.",
+                then.status
+            ));
+            continue;
+        };
+        let now = now.remove(at);
+        if now.status != then.status {
+            differences.push(format!(
+                "{name} got {} then, and {} now.",
+                then.status, now.status
+            ));
+        }
+        for checked in &now.checks {
+            let before = then
+                .checks
+                .iter()
+                .find(|before| before.check == checked.check);
+            let change = match (before.map(|before| before.passed), checked.passed) {
+                (Some(true), false) => "passed then, and fails now",
+                (Some(false), true) => "failed then, and passes now",
+                (None, false) => "is new, and fails",
+                _ => continue,
+            };
+            differences.push(format!("{name}: the check `{}` {change}.", checked.check));
+        }
+        handles.insert(then.handle.clone(), now.handle);
+    }
+    differences
+}
+
+/// The arguments, with each recorded handle replaced by that of the same response now.
+fn with_handles(arguments: &str, handles: &HashMap<String, String>) -> String {
+    #[expect(clippy::expect_used, reason = "the patterns are constant")]
+    static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        [
+            r#""handles?"[ \t\r\n]*:[ \t\r\n]*("[^"]*"|\[[^\]]*\])"#,
+            r"r[0-9]+",
+        ]
+        .map(|pattern| Regex::new(pattern).expect("a valid pattern"))
+    });
+    let [argument, handle] = &*PATTERNS;
+    let renamed = |old: &Captures<'_>| {
+        handles
+            .get(&old[0])
+            .map_or(&old[0], String::as_str)
+            .to_owned()
+    };
+    let replace = |found: &Captures<'_>| handle.replace_all(&found[0], renamed).into_owned();
+    argument.replace_all(arguments, replace).into_owned()
+}

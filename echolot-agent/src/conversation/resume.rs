@@ -1,0 +1,133 @@
+//! Finding and reopening earlier conversations.
+
+use std::fs;
+use std::path::PathBuf;
+
+use echolot_core::workspace::WorkspaceError;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::running::Running;
+use super::steps::failed;
+use super::store::{self, RecordFile};
+use super::turn::Outbox;
+use super::{Conversation, share};
+use crate::{Agent, Error, Event};
+
+const REOPENED: &str = "This conversation was reopened. Response handles from before are void, \
+    and the workspace may have changed.";
+
+/// A conversation that can be reopened.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Saved {
+    /// What [`Agent::resume`] takes. For a shared conversation it is its file's name.
+    pub id: String,
+    /// The start of its first message, or why the file cannot be read.
+    pub title: String,
+    /// Whether it is in the workspace's `assistant/` folder, and not on this machine alone.
+    pub shared: bool,
+    /// When its file last changed.
+    pub updated: Timestamp,
+    /// Its file.
+    pub file: PathBuf,
+}
+
+impl Agent {
+    /// The conversations of this workspace, newest first: those on this machine, then the shared.
+    pub fn conversations(&self) -> Result<Vec<Saved>, Error> {
+        let session = self.session();
+        let local = store::files(session)?
+            .into_iter()
+            .map(|file| (store::read_head(&file), file, false));
+        let shared = share::files(session.workspace())?.into_iter();
+        let shared = shared.map(|file| (share::read_head(&file), file, true));
+        let mut all: Vec<_> = (local.chain(shared))
+            .map(|(head, file, shared)| {
+                let modified = fs::metadata(&file).and_then(|file| file.modified()).ok();
+                let updated = modified.and_then(|time| Timestamp::try_from(time).ok());
+                Saved {
+                    id: file
+                        .file_stem()
+                        .unwrap_or_default()
+                        .to_string_lossy()
+                        .into(),
+                    title: head.map_or_else(|error| format!("({error})"), |head| head.title),
+                    shared,
+                    updated: updated.unwrap_or_default(),
+                    file,
+                }
+            })
+            .collect();
+        all.sort_by(|a, b| (a.shared, &b.updated).cmp(&(b.shared, &a.updated)));
+        Ok(all)
+    }
+
+    /// The conversation with this id, title or file, or whose id alone starts so. `last` is the
+    /// newest one.
+    pub fn find_conversation(&self, name: &str) -> Result<Saved, Error> {
+        let all = self.conversations()?;
+        let starts_so = |saved: &&Saved| !name.is_empty() && saved.id.starts_with(name);
+        let is_file = |saved: &&Saved| {
+            let json = std::path::Path::new(name).with_extension("json");
+            saved.shared
+                && (saved.file.ends_with(&json)
+                    || json.canonicalize().is_ok_and(|it| it == saved.file))
+        };
+        let found = (all.iter().find(|saved| saved.id == name))
+            .or_else(|| all.first().filter(|_| name == "last"))
+            .or_else(|| all.iter().find(is_file))
+            .or_else(|| {
+                all.iter()
+                    .find(|saved| saved.title.to_lowercase() == name.to_lowercase())
+            })
+            .or_else(|| {
+                all.iter()
+                    .find(starts_so)
+                    .filter(|_| all.iter().filter(starts_so).count() == 1)
+            });
+        let known = all.iter().flat_map(|saved| [&saved.id, &saved.title]);
+        Ok(found
+            .cloned()
+            .ok_or_else(|| WorkspaceError::not_found("conversation", name, known))?)
+    }
+
+    /// Reopens a conversation that [`find_conversation`](Self::find_conversation) finds. A shared
+    /// one goes on as a copy on this machine. Either way it grants nothing.
+    pub async fn resume(&self, name: &str) -> Result<Conversation, Error> {
+        let saved = self.find_conversation(name)?;
+        if saved.shared {
+            return self.read_shared(&saved.file).await;
+        }
+        self.session().update_redactor().await?;
+        let (head, entries, file) = RecordFile::open(self.session(), &saved.file)?;
+        Ok(Conversation::with_entries(self.clone(), head, entries).reopened(file))
+    }
+
+    /// Deletes a conversation from this machine. A shared one is a file of the workspace, and
+    /// goes to its trash.
+    pub fn delete_conversation(&self, saved: &Saved) -> Result<(), Error> {
+        match saved.shared {
+            true => share::trash(self.session().workspace(), &saved.id)?,
+            false => fs::remove_file(&saved.file)
+                .map_err(|error| WorkspaceError::io(&saved.file, error))?,
+        }
+        Ok(())
+    }
+}
+
+impl Conversation {
+    /// Masks what was read, and closes a turn that was cut short. The file stays as it is until
+    /// the conversation goes on, since another process may still be in that turn.
+    pub(super) fn reopened(mut self, file: Option<RecordFile>) -> Self {
+        self.record.mask_again();
+        if !matches!(self.transcript().last(), Some(Event::Ended { .. })) {
+            Running::new(&mut self, Outbox::default())
+                .end(Err(failed("the record ends in this turn")));
+        }
+        self.record.keep_in(file);
+        self.news.push(REOPENED.to_owned());
+        self.told_environment = Some(String::new());
+        self
+    }
+}

@@ -1,0 +1,153 @@
+//! A turn in progress. However it ends, the record is left whole.
+
+use echolot_core::secret::{Redacted, TextStream};
+use echolot_providers::{self as providers, Message, ToolResult};
+
+use super::Conversation;
+use super::record::Entry;
+use super::turn::Outbox;
+use crate::{Call, CallResult, CallStatus, Ending, Event, Spend};
+
+const NOT_RUN: &str = "Not run: the turn ended first.";
+const STOPPED: &str = "Stopped before it finished. It may or may not have taken effect.";
+
+pub(super) struct Running<'a> {
+    pub(super) chat: &'a mut Conversation,
+    pub(super) outbox: Outbox,
+    pub(super) spend: Spend,
+    /// Why the turn ends when this is dropped.
+    ending: Ending,
+    /// The text of a reply that is not complete yet.
+    pub(super) partial: String,
+    pub(super) text: TextStream,
+    pub(super) reasoning: TextStream,
+}
+
+impl<'a> Running<'a> {
+    pub(super) fn new(chat: &'a mut Conversation, outbox: Outbox) -> Self {
+        let redactor = chat.session().engine().redactor();
+        let (text, reasoning) = (redactor.stream(), redactor.stream());
+        Self {
+            chat,
+            outbox,
+            spend: Spend::default(),
+            ending: Ending::Cancelled,
+            partial: String::new(),
+            text,
+            reasoning,
+        }
+    }
+
+    pub(super) fn end(mut self, outcome: Result<(), Ending>) {
+        self.ending = outcome.err().unwrap_or(Ending::Done);
+    }
+
+    pub(super) fn emit(&mut self, event: Event) {
+        let event = self.chat.record.add_event(event);
+        if let Some(text) = self.chat.record.take_failure() {
+            self.outbox.push(Event::Notice { text });
+        }
+        self.outbox.push(event);
+    }
+
+    pub(super) fn emit_text(&mut self, text: Redacted) {
+        if !text.is_empty() {
+            self.partial += &text;
+            self.emit(Event::Text { text: text.into() });
+        }
+    }
+
+    pub(super) fn emit_reasoning(&mut self, text: Redacted) {
+        if !text.is_empty() {
+            self.emit(Event::Reasoning { text: text.into() });
+        }
+    }
+
+    /// Emits what the redactor was holding back.
+    pub(super) fn flush(&mut self) {
+        let (reasoning, text) = (self.reasoning.finish(), self.text.finish());
+        self.emit_reasoning(reasoning);
+        self.emit_text(text);
+    }
+
+    /// Gives each call of the newest reply its result, also those that never ran or finished.
+    pub(super) fn settle(&mut self) {
+        let Some(Message::Assistant(reply)) = self.chat.record.messages().last() else {
+            return;
+        };
+        let mut results = Vec::new();
+        for (index, call) in reply.calls.clone().into_iter().enumerate() {
+            let id = self.chat.record.call_of_reply(index);
+            let newest = self
+                .chat
+                .record
+                .events()
+                .iter()
+                .rev()
+                .find(|event| match event {
+                    Event::CallStarted(call) => call.id == id,
+                    Event::CallFinished(result) => result.id == id,
+                    _ => false,
+                });
+            let output = match newest {
+                Some(Event::CallFinished(result)) if result.status.is_done() => {
+                    results.push(ToolResult::ok(&call, &result.output));
+                    continue;
+                }
+                Some(Event::CallFinished(result)) => {
+                    results.push(ToolResult::error(&call, &result.output));
+                    continue;
+                }
+                Some(_) => STOPPED,
+                None => {
+                    self.start(&call);
+                    NOT_RUN
+                }
+            };
+            results.push(ToolResult::error(&call, output));
+            self.emit(Event::CallFinished(CallResult {
+                id,
+                tool: call.name,
+                status: CallStatus::Cancelled,
+                output: output.into(),
+                elapsed_ms: 0,
+            }));
+        }
+        if !results.is_empty() {
+            self.chat
+                .record
+                .add(Entry::Message(Message::Results { results }));
+        }
+    }
+
+    /// Announces a call, and gives its id.
+    pub(super) fn start(&mut self, call: &providers::ToolCall) -> String {
+        let id = self.chat.record.next_call();
+        self.emit(Event::CallStarted(Call {
+            id: id.clone(),
+            tool: call.name.clone(),
+            input: call.arguments.clone(),
+        }));
+        id
+    }
+}
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        self.flush();
+        if !self.partial.trim().is_empty() {
+            let text = std::mem::take(&mut self.partial);
+            let reply = providers::Turn {
+                text,
+                ..providers::Turn::default()
+            };
+            self.chat
+                .record
+                .add(Entry::Message(Message::Assistant(reply)));
+        }
+        self.settle();
+        self.chat.record.mask_again();
+        let ending = std::mem::replace(&mut self.ending, Ending::Done);
+        self.emit(Event::Ended { ending });
+    }
+}

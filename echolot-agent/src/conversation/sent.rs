@@ -1,0 +1,84 @@
+//! What a conversation keeps of a send.
+
+use echolot_core::secret::Redactor;
+use echolot_core::send::Exchange;
+use echolot_core::workspace::{ItemPath, Request, Variable};
+use serde::{Deserialize, Serialize};
+
+use super::mask::Mask;
+
+/// A request as it was written when a call sent it, and what it got.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Sent {
+    /// The id of the call.
+    pub(super) call: String,
+    pub(super) handle: String,
+    pub(super) path: Option<ItemPath>,
+    pub(super) environment: Option<String>,
+    /// With the send's own variables, and without the captures that found nothing.
+    pub(super) request: Request,
+    pub(super) status: u16,
+    /// One for each enabled check of the request, in order; then the tests of its scripts.
+    pub(super) checks: Vec<Checked>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Checked {
+    pub(super) check: String,
+    pub(super) passed: bool,
+}
+
+impl Sent {
+    pub(super) fn new(call: &str, exchange: &Exchange) -> Self {
+        let mut request = Request::clone(&exchange.request);
+        request
+            .variables
+            .retain(|variable| !exchange.variables.contains_key(&variable.name));
+        let own = exchange
+            .variables
+            .iter()
+            .map(|(name, value)| Variable::new(name, value));
+        request.variables.extend(own);
+        request.captures.retain(|capture| {
+            let mut results = exchange.captures.iter();
+            results.any(|result| result.variable == capture.variable && result.outcome.is_ok())
+        });
+        let checks = exchange.checks.iter().map(|result| Checked {
+            check: result.description.clone(),
+            passed: result.passed,
+        });
+        Self {
+            call: call.to_owned(),
+            handle: exchange.handle.clone(),
+            path: exchange.path.clone(),
+            environment: exchange.environment.clone(),
+            request,
+            status: exchange.response.status,
+            checks: checks.collect(),
+        }
+    }
+
+    /// The request's name, or else its method and address.
+    pub(super) fn name(&self) -> String {
+        match &self.path {
+            Some(_) => self.request.name.clone(),
+            None => format!("{} {}", self.request.label(), self.request.url),
+        }
+    }
+}
+
+impl Mask for Sent {
+    fn mask(&mut self, redactor: &Redactor) -> bool {
+        let mut changed = false;
+        for checked in &mut self.checks {
+            changed |= checked.check.mask(redactor);
+        }
+        let mut json = serde_json::to_string(&self.request).unwrap_or_default();
+        if json.mask(redactor) {
+            // A secret that is spelled like a key or keyword leaves no request to keep.
+            self.request = serde_json::from_str(&json).unwrap_or_default();
+            changed = true;
+        }
+        changed
+    }
+}

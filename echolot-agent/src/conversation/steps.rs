@@ -1,0 +1,319 @@
+//! The loop: ask the model, make its calls, and ask again.
+
+use std::collections::HashSet;
+use std::time::Instant;
+
+use echolot_providers::{
+    self as providers, ErrorKind, Message, Provider, Reply, Request, Stop, ToolCall, Usage,
+};
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+
+use super::prompt::{OPEN_TOOLSET, Prompt};
+use super::record::Entry;
+use super::running::Running;
+use super::{Conversation, tokens};
+use crate::session::Order;
+use crate::{CallResult, CallStatus, Ending, Error, Event, Outcome, Spend};
+
+/// How often one request is shortened and sent again after the provider found it too long.
+const OVERFLOW_RETRIES: usize = 4;
+
+/// The most read-only calls that run at once.
+const CONCURRENT_CALLS: usize = 8;
+
+impl Running<'_> {
+    /// Answers one message.
+    pub(super) async fn answer(&mut self, text: String) -> Result<(), Ending> {
+        let agent = self.chat.agent.clone();
+        let context = self.begin(&text, Conversation::context).await?;
+        let provider = agent.provider().ok_or_else(|| failed(Error::NoProvider))?;
+        let model = provider.identity();
+        self.outbox.taken().await;
+        if !agent.permit(&model).await.map_err(failed)? {
+            return Err(Ending::NotPermitted {
+                provider: model.label,
+            });
+        }
+        let is_new_model = self.chat.address(&text, &context, Some(model));
+        self.chat.fit.learn_window(provider.window().await);
+        let mut prompt = self.chat.fit.prompt(&agent);
+        if is_new_model && prompt.lean {
+            self.tell_of_small_window();
+        }
+
+        let limits = agent.limits();
+        for _ in 0..limits.steps {
+            let (calls, stop) = self.step(&*provider, &mut prompt).await?;
+            match stop {
+                Stop::Finished if calls.is_empty() => return Ok(()),
+                Stop::Finished | Stop::Paused => {}
+                Stop::Length => return Err(Ending::CutOff),
+                Stop::Refused(message) => return Err(Ending::Declined { message }),
+                Stop::Other(reason) => {
+                    return Err(failed(format!("the model stopped early: {reason}")));
+                }
+                _ => return Err(failed("the model stopped early")),
+            }
+            if let Some(limit) = limits.tokens.filter(|limit| self.spend.tokens() >= *limit) {
+                return Err(Ending::TokenBudget { limit });
+            }
+            if self.make_calls(&calls).await {
+                prompt = self.chat.fit.prompt(&agent);
+            }
+        }
+        Err(Ending::StepLimit {
+            limit: limits.steps,
+        })
+    }
+
+    /// Opens a turn with the user's message, and gives the context that goes along.
+    pub(super) async fn begin(
+        &mut self,
+        text: &str,
+        context: fn(&Conversation) -> Vec<String>,
+    ) -> Result<Vec<String>, Ending> {
+        let session = self.chat.session().clone();
+        // A message may hold any secret, so it goes nowhere until they are all known.
+        let invalid_patterns = session.update_redactor().await.map_err(failed)?;
+        let context = context(self.chat);
+        self.emit(Event::Message {
+            text: text.to_owned(),
+            context: context.clone(),
+        });
+        for pattern in invalid_patterns {
+            self.emit(Event::Notice {
+                text: pattern.to_string(),
+            });
+        }
+        session.gate().check_enabled().map_err(failed)?;
+        session.gate().begin_turn(&self.chat.record.title_for(text));
+        Ok(context)
+    }
+
+    fn tell_of_small_window(&mut self) {
+        let Some(window) = &self.chat.fit.window else {
+            return;
+        };
+        let text = format!(
+            "The model reads only {} tokens, so it starts with the request tools and opens others as it needs them. {}",
+            window.tokens,
+            window.advice.as_deref().unwrap_or_default(),
+        );
+        self.emit(Event::Notice {
+            text: text.trim_end().into(),
+        });
+    }
+
+    /// Gets and records one reply. Its calls come back as the model wrote them, unmasked.
+    async fn step(
+        &mut self,
+        provider: &dyn Provider,
+        prompt: &mut Prompt,
+    ) -> Result<(Vec<ToolCall>, Stop), Ending> {
+        let fit_before = self.chat.fit.clone();
+        let (mut size, mut events) = self.chat.fit.prepare(prompt, &mut self.chat.record);
+        let mut retries = 0..OVERFLOW_RETRIES;
+        let reply = loop {
+            for event in events {
+                if matches!(event, Event::Compacted { .. }) {
+                    // The message that named the environment may be gone.
+                    self.chat
+                        .told_environment
+                        .iter_mut()
+                        .for_each(String::clear);
+                }
+                self.emit(event);
+            }
+            let error = match self.stream(provider, prompt).await {
+                Ok(reply) => break reply,
+                Err(error) => error,
+            };
+            let (too_long, was_lean) = (size, prompt.lean);
+            events = Vec::new();
+            if error.kind == ErrorKind::Overflow
+                && self.partial.is_empty()
+                && retries.next().is_some()
+            {
+                self.chat.fit.overflowed(size);
+                *prompt = self.chat.fit.prompt(&self.chat.agent);
+                (size, events) = self.chat.fit.prepare(prompt, &mut self.chat.record);
+                events.retain(|event| matches!(event, Event::Compacted { .. }));
+                if events.is_empty() && prompt.lean != was_lean {
+                    events.push(Event::Compacted {
+                        before: too_long,
+                        after: size,
+                    });
+                }
+            }
+            if size >= too_long {
+                self.chat.fit = fit_before;
+                return Err(failed(error));
+            }
+        };
+        Ok(self.accept(provider, reply, size))
+    }
+
+    async fn stream(
+        &mut self,
+        provider: &dyn Provider,
+        prompt: &Prompt,
+    ) -> Result<Reply, providers::Error> {
+        self.outbox.taken().await;
+        let mut events = provider.stream(Request {
+            instructions: &prompt.instructions,
+            tools: &prompt.tools,
+            messages: self.chat.record.messages(),
+        });
+        while let Some(event) = events.next().await {
+            match event? {
+                providers::Event::Text(text) => {
+                    let (reasoning, text) = (self.reasoning.finish(), self.text.push(&text));
+                    self.emit_reasoning(reasoning);
+                    self.emit_text(text);
+                }
+                providers::Event::Reasoning(text) => {
+                    let text = self.reasoning.push(&text);
+                    self.emit_reasoning(text);
+                }
+                providers::Event::Retrying { wait, reason, .. } => self.emit(Event::Retrying {
+                    reason: reason.to_string(),
+                    wait_ms: wait.as_millis().try_into().unwrap_or(u64::MAX),
+                }),
+                providers::Event::Done(reply) => return Ok(reply),
+                _ => {}
+            }
+        }
+        let label = provider.identity().label;
+        Err(providers::Error::new(
+            label,
+            ErrorKind::Protocol,
+            "it ended early",
+        ))
+    }
+
+    fn accept(
+        &mut self,
+        provider: &dyn Provider,
+        reply: Reply,
+        size: u64,
+    ) -> (Vec<ToolCall>, Stop) {
+        // An embedder's provider may have left in the calls of a reply that was cut short.
+        let Reply {
+            mut turn,
+            stop,
+            usage,
+        } = Reply::new(reply.turn, reply.stop, reply.usage);
+        self.flush();
+        if self.partial.is_empty() {
+            self.emit_text(self.chat.session().engine().redactor().redact(&turn.text));
+        }
+        self.partial.clear();
+        self.make_ids_unique(&mut turn);
+        let calls = turn.calls.clone();
+        let is_empty = turn.text.trim().is_empty() && calls.is_empty() && stop != Stop::Paused;
+        let message = Message::Assistant(turn);
+        let counted = usage.unwrap_or_else(|| Usage::new(size, tokens::of_message(&message)));
+        if !is_empty {
+            self.chat.record.add(Entry::Message(message));
+        }
+        self.chat.fit.calibrate(size, counted.prompt());
+        let spent = Spend {
+            input_tokens: counted.prompt(),
+            cached_tokens: counted.cache_read,
+            output_tokens: counted.output,
+            estimated: usage.is_none(),
+            cost_usd: provider.price().map(|price| price.cost(&counted)),
+        };
+        let mut conversation = self.chat.record.spend();
+        conversation += spent;
+        self.spend += spent;
+        self.emit(Event::Usage {
+            turn: self.spend,
+            conversation,
+        });
+        (calls, stop)
+    }
+
+    /// Some servers number each reply's calls anew, and other providers refuse such a history.
+    fn make_ids_unique(&self, turn: &mut providers::Turn) {
+        let earlier = self
+            .chat
+            .record
+            .messages()
+            .iter()
+            .flat_map(|message| match message {
+                Message::Assistant(turn) => turn.calls.as_slice(),
+                _ => &[],
+            });
+        let mut taken: HashSet<String> = earlier.map(|call| call.id.clone()).collect();
+        // The provider's own form holds the ids that it chose, and it must be answered with them.
+        for call in turn.calls.iter_mut().filter(|_| turn.raw.is_none()) {
+            while !taken.insert(call.id.clone()) {
+                call.id = format!("call_{}", uuid::Uuid::new_v4().simple());
+            }
+        }
+    }
+
+    /// Makes a reply's calls: neighbours that change nothing at once, all others one by one.
+    /// Says whether the tools on offer may have changed.
+    async fn make_calls(&mut self, calls: &[ToolCall]) -> bool {
+        let session = self.chat.session().clone();
+        let mut tools_changed = false;
+        let mut rest = calls;
+        while let [first, others @ ..] = rest {
+            let order = |call: &ToolCall| session.order_of(&call.name, &call.arguments);
+            let kind = order(first);
+            let alike = others.iter().take(CONCURRENT_CALLS - 1);
+            let alike = alike.take_while(|call| kind.is_concurrent() && order(call) == kind);
+            let (batch, later) = rest.split_at(1 + alike.count());
+            self.make_batch(batch).await;
+            tools_changed |= kind == Order::Write || first.name == OPEN_TOOLSET;
+            rest = later;
+        }
+        self.settle();
+        tools_changed
+    }
+
+    pub(super) async fn make_batch(&mut self, calls: &[ToolCall]) {
+        self.outbox.taken().await;
+        let session = &self.chat.session().clone();
+        let started = Instant::now();
+        let mut running = FuturesUnordered::new();
+        for call in calls {
+            let id = self.start(call);
+            let opened = (call.name == OPEN_TOOLSET)
+                .then(|| self.chat.fit.open(&call.arguments, &session.toolsets()));
+            running.push(async move {
+                let outcome = match opened {
+                    Some(Ok(text)) => session.outcome(CallStatus::Done, &text),
+                    Some(Err(text)) => session.outcome(CallStatus::Failed, &text),
+                    None => session.call(&call.name, &call.arguments).await,
+                };
+                (id, call, outcome)
+            });
+        }
+        // The reader sees each call, and can stop it, before it does or asks anything.
+        self.outbox.taken().await;
+        while let Some((id, call, outcome)) = running.next().await {
+            self.finish(id, call, outcome, started);
+        }
+    }
+
+    fn finish(&mut self, id: String, call: &ToolCall, outcome: Outcome, started: Instant) {
+        self.chat.note_outcome(&id, &outcome);
+        self.emit(Event::CallFinished(CallResult {
+            id,
+            tool: call.name.clone(),
+            status: outcome.status,
+            output: outcome.output.into(),
+            elapsed_ms: started.elapsed().as_millis().try_into().unwrap_or(u64::MAX),
+        }));
+    }
+}
+
+pub(super) fn failed(error: impl ToString) -> Ending {
+    Ending::Failed {
+        message: error.to_string(),
+    }
+}

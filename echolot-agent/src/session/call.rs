@@ -1,0 +1,191 @@
+//! The road of a call: find the tool, gate the engine, run it, mask and bound the result.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use echolot_core::effect::{Effect, Gate, Refusal};
+use echolot_core::secret::Redacted;
+use echolot_core::send::{Engine, Exchange};
+use echolot_core::tool::{Effects, ToolContext, ToolError, ToolOutput};
+use echolot_core::workspace::ChangeSet;
+use futures_util::FutureExt;
+
+use super::Session;
+use crate::gate::CallGate;
+use crate::text::clip;
+use crate::{CallStatus, lock};
+
+/// The most bytes of arguments that a call may have.
+const MOST_ARGUMENTS: usize = 32 << 20;
+
+/// What came of a call.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// How it ended.
+    pub status: CallStatus,
+    /// What a model gets: the result, or what went wrong.
+    pub output: Redacted,
+    /// The requests that it sent, masked.
+    pub sent: Vec<Arc<Exchange>>,
+    /// What the gate did not let it do. A tool may go on after a refusal, as a run does.
+    pub refusals: Vec<Refusal>,
+}
+
+/// How a call stands to its neighbours in a reply.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Order {
+    /// It runs together with other reads.
+    Read,
+    /// It runs together with other safe sends, but not with a read, which may want its response.
+    SafeSend,
+    /// It runs alone.
+    Send,
+    /// It runs alone, and may change which tools there are.
+    Write,
+}
+
+impl Order {
+    pub(crate) fn is_concurrent(self) -> bool {
+        matches!(self, Self::Read | Self::SafeSend)
+    }
+}
+
+impl Session {
+    /// Calls a tool as an agent, with `arguments` as JSON text.
+    ///
+    /// Nothing that a tool does ends in an error here: wrong arguments, a refusal and a panic are
+    /// all an [`Outcome`] that a model can read. Dropping the future stops the call.
+    pub async fn call(&self, tool: &str, arguments: &str) -> Outcome {
+        self.call_as(&self.0.origin, tool, arguments).await
+    }
+
+    /// Like [`call`](Self::call), for a caller with its own name in the history, such as an MCP
+    /// client.
+    pub async fn call_as(&self, origin: &str, tool: &str, arguments: &str) -> Outcome {
+        let gate = Arc::new(Watched {
+            gate: self.gate().for_call(tool, arguments),
+            refusals: Mutex::default(),
+        });
+        let engine = self.engine().for_agent(origin, gate.clone());
+        let result = AssertUnwindSafe(self.run(&gate, engine.clone(), tool, arguments))
+            .catch_unwind()
+            .await;
+        let result = result.unwrap_or_else(|_| {
+            Err(ToolError::new(format!(
+                "`{tool}` crashed, which is a bug in that tool"
+            )))
+        });
+        let refusals = std::mem::take(&mut *lock(&gate.refusals));
+        let outcome = match result {
+            Ok(output) => self.outcome(CallStatus::Done, output.as_str()),
+            Err(error) => {
+                let status = refusals.last().map_or(CallStatus::Failed, status_of);
+                self.outcome(status, &error.to_string())
+            }
+        };
+        Outcome {
+            sent: engine.sent(),
+            refusals,
+            ..outcome
+        }
+    }
+
+    async fn run(
+        &self,
+        gate: &Watched,
+        engine: Engine,
+        name: &str,
+        arguments: &str,
+    ) -> Result<ToolOutput, ToolError> {
+        if arguments.len() > MOST_ARGUMENTS {
+            let most = MOST_ARGUMENTS >> 20;
+            return Err(ToolError::new(format!(
+                "the arguments are larger than {most} MiB"
+            )));
+        }
+        self.update_redactor().await?;
+        let tool = self.tool(name)?;
+        let begun = gate.gate.begin(tool.effects() == Effects::Reads).await;
+        begun.inspect_err(|refusal| gate.note(refusal))?;
+        tool.call(arguments, &ToolContext::new(engine, self.0.state.clone()))
+            .await
+    }
+
+    /// An outcome with `text` masked, and then cut to size.
+    pub(crate) fn outcome(&self, status: CallStatus, text: &str) -> Outcome {
+        let redactor = self.engine().redactor();
+        let mut output = redactor.redact_result(if text.is_empty() { "Done." } else { text });
+        if output.len() > ToolOutput::LIMIT {
+            let start = clip(&output, ToolOutput::LIMIT - 100);
+            let left_out = output.len() - start.len();
+            output = redactor.redact(&format!(
+                "{start}\n[{left_out} more bytes were left out. Ask for a smaller part.]"
+            ));
+        }
+        Outcome {
+            status,
+            output,
+            sent: Vec::new(),
+            refusals: Vec::new(),
+        }
+    }
+
+    pub(crate) fn order_of(&self, name: &str, arguments: &str) -> Order {
+        let Some(tool) = self.0.toolbox.find_fixed(name) else {
+            return Order::Write;
+        };
+        let is_read_only = catch_unwind(AssertUnwindSafe(|| {
+            tool.is_read_only(arguments, self.engine())
+        }));
+        match (tool.effects(), is_read_only.unwrap_or(false)) {
+            (Effects::Reads, true) => Order::Read,
+            (_, true) => Order::SafeSend,
+            (Effects::Sends | Effects::Reads, false) => Order::Send,
+            (_, false) => Order::Write,
+        }
+    }
+}
+
+fn status_of(refusal: &Refusal) -> CallStatus {
+    match refusal {
+        Refusal::Denied { .. } => CallStatus::Denied,
+        Refusal::TimedOut => CallStatus::TimedOut,
+        Refusal::Rule { .. } => CallStatus::Refused,
+        Refusal::NobodyToAsk { .. } => CallStatus::NobodyToAsk,
+    }
+}
+
+/// Notes a gate's refusals, however a tool goes on to word them.
+struct Watched {
+    gate: Arc<CallGate>,
+    refusals: Mutex<Vec<Refusal>>,
+}
+
+impl Watched {
+    fn note(&self, refusal: &Refusal) {
+        lock(&self.refusals).push(refusal.clone());
+    }
+}
+
+#[async_trait]
+impl Gate for Watched {
+    async fn foresee(&self, effects: &[Effect]) -> Result<(), Refusal> {
+        self.gate
+            .foresee(effects)
+            .await
+            .inspect_err(|refusal| self.note(refusal))
+    }
+
+    async fn admit(&self, effect: &Effect) -> Result<(), Refusal> {
+        self.gate
+            .admit(effect)
+            .await
+            .inspect_err(|refusal| self.note(refusal))
+    }
+
+    fn applied(&self, changes: &ChangeSet) {
+        self.gate.applied(changes);
+    }
+}

@@ -1,0 +1,154 @@
+//! A workspace, its engine, its gate and its tools, with no model.
+
+mod call;
+mod toolbox;
+
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+use echolot_core::home::Home;
+use echolot_core::secret::{HiddenPatterns, InvalidPattern};
+use echolot_core::send::Engine;
+use echolot_core::tool::{AnyTool, SessionState, ToolError};
+use echolot_core::workspace::Workspace;
+use echolot_providers::ToolSpec;
+
+pub(crate) use call::Order;
+pub use call::Outcome;
+use toolbox::Toolbox;
+pub use toolbox::Toolset;
+
+use crate::builder::SessionSetup;
+use crate::gate::SessionGate;
+use crate::{Builder, Error, lock};
+
+/// One agent's standing in one workspace: its tools, what it was allowed, its cookies and its
+/// responses. Clones are the same session; two sessions share nothing.
+///
+/// Every caller takes the same road, [`call`](Self::call): a model in a conversation, an MCP
+/// client, a replay, or your own code.
+#[derive(Clone)]
+pub struct Session(Arc<Shared>);
+
+struct Shared {
+    engine: Engine,
+    gate: SessionGate,
+    toolbox: Toolbox,
+    state: SessionState,
+    home: Option<Home>,
+    origin: String,
+    /// The builder's hidden patterns.
+    own_patterns: Vec<String>,
+    /// The patterns that the redactor was last given.
+    patterns: Mutex<Vec<String>>,
+}
+
+impl Session {
+    /// Starts setting up a session in `workspace`.
+    pub fn builder(workspace: Workspace) -> Builder {
+        Builder::new(workspace)
+    }
+
+    pub(crate) fn new(setup: SessionSetup) -> Result<Self, Error> {
+        let toolbox = Toolbox::new(setup.toolsets.as_deref(), setup.tools)?;
+        let engine = setup.engine.build()?;
+        let home = setup.gate.home.clone();
+        let gate = SessionGate::new(&engine, setup.gate);
+        gate.check_enabled()?;
+        Ok(Self(Arc::new(Shared {
+            engine,
+            gate,
+            toolbox,
+            state: SessionState::default(),
+            home,
+            origin: setup.origin,
+            own_patterns: setup.hidden_patterns,
+            patterns: Mutex::default(),
+        })))
+    }
+
+    /// The workspace.
+    pub fn workspace(&self) -> &Workspace {
+        self.0.engine.workspace()
+    }
+
+    /// The engine, acting as the user: ungated and unmasked. Switch the environment with
+    /// [`Engine::use_environment`]; a model hears of it with the next message.
+    pub fn engine(&self) -> &Engine {
+        &self.0.engine
+    }
+
+    /// The gate, for what only the user may do: trusting rules, adding hosts, undoing changes.
+    pub fn gate(&self) -> &SessionGate {
+        &self.0.gate
+    }
+
+    /// The home that the builder was given.
+    pub fn home(&self) -> Option<&Home> {
+        self.0.home.as_ref()
+    }
+
+    /// What the tools keep for the length of the session.
+    pub fn state(&self) -> &SessionState {
+        &self.0.state
+    }
+
+    /// The toolsets that have tools now. Some follow the workspace, as offered flows do.
+    pub fn toolsets(&self) -> Vec<Toolset> {
+        self.0.toolbox.toolsets(self.engine(), self.state())
+    }
+
+    /// The tool of this name. The error suggests others.
+    pub fn tool(&self, name: &str) -> Result<AnyTool, ToolError> {
+        self.0.toolbox.find(name, self.engine(), self.state())
+    }
+
+    /// A tool as a model or a client is told of it. Descriptions that come from the workspace
+    /// are masked.
+    pub fn describe(&self, tool: &AnyTool) -> ToolSpec {
+        let (name, mut schema) = (tool.name().to_owned(), tool.schema().clone());
+        if self.0.toolbox.find_fixed(&name).is_some() {
+            return ToolSpec {
+                name,
+                description: tool.description().to_owned(),
+                schema,
+            };
+        }
+        let redactor = self.engine().redactor();
+        schema =
+            serde_json::from_str(&redactor.redact_result(&schema.to_string())).unwrap_or_default();
+        ToolSpec {
+            name,
+            description: redactor.redact_result(tool.description()).into(),
+            schema,
+        }
+    }
+
+    /// Brings the redactor up to date with the workspace's secrets and the user's hidden patterns.
+    /// Each call and each turn does this first. Gives the invalid patterns, when they are new.
+    pub async fn update_redactor(&self) -> Result<Vec<InvalidPattern>, Error> {
+        self.engine().learn_secrets().await;
+        let mut lines = match self.home() {
+            Some(home) => home.settings()?.assistant.hidden_patterns,
+            None => Vec::new(),
+        };
+        lines.extend_from_slice(&self.0.own_patterns);
+        let mut applied = lock(&self.0.patterns);
+        if *applied == lines {
+            return Ok(Vec::new());
+        }
+        let patterns = HiddenPatterns::new(&lines);
+        let invalid = patterns.invalid().to_vec();
+        self.engine().redactor().hide(patterns);
+        *applied = lines;
+        Ok(invalid)
+    }
+}
+
+impl fmt::Debug for Session {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Session")
+            .field("workspace", &self.workspace().root())
+            .finish_non_exhaustive()
+    }
+}

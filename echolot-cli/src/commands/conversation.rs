@@ -1,0 +1,207 @@
+//! `echolot conversation`.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use echolot_agent::gate::Journal;
+use echolot_agent::{Agent, Conversation, Ending};
+use echolot_core::workspace::Workspace;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use serde_json::json;
+
+use crate::failure::Failure;
+use crate::output::visible;
+use crate::place::{WorkspaceArgs, failure, open_home};
+use crate::session_args::{SessionArgs, session_failure};
+use crate::turn_view::{ViewArgs, print_exact};
+
+/// List, read, keep, replay and undo conversations
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    workspace: WorkspaceArgs,
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List the conversations on this machine and those shared in the workspace
+    List {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print a conversation as Markdown
+    Show {
+        #[command(flatten)]
+        which: Which,
+        /// Print its events as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Save its sends as a folder of requests that check the statuses they got
+    SaveTests(Which),
+    /// Write it into the workspace's assistant/ folder, with secrets masked
+    Share(Which),
+    /// Make its calls again with no model; exits 1 if a status or a check differs
+    Replay {
+        #[command(flatten)]
+        which: Which,
+        #[command(flatten)]
+        session: SessionArgs,
+        #[command(flatten)]
+        view: ViewArgs,
+    },
+    /// Take back the file changes of an agent's last turn, keeping your own later edits
+    Undo {
+        /// A turn from --list, in place of the last
+        turn: Option<String>,
+        /// List the turns that can be undone
+        #[arg(long, conflicts_with = "turn")]
+        list: bool,
+    },
+    /// Delete a conversation
+    Delete {
+        /// Its id or title, or last
+        conversation: String,
+    },
+}
+
+#[derive(clap::Args)]
+struct Which {
+    /// Its id or title, a shared conversation's file, or last
+    #[arg(default_value = "last")]
+    conversation: String,
+}
+
+impl Which {
+    async fn open(&self, agent: &Agent) -> Result<Conversation, Failure> {
+        let file = Path::new(&self.conversation);
+        match file.extension().is_some_and(|suffix| suffix == "json") && file.is_file() {
+            true => agent.read_shared(file).await,
+            false => agent.resume(&self.conversation).await,
+        }
+        .map_err(session_failure)
+    }
+}
+
+pub async fn run(args: Args) -> Result<ExitCode, Failure> {
+    let workspace = args.workspace.open()?;
+    let agent_with = |session: &SessionArgs| {
+        session
+            .agent(workspace.clone())?
+            .build()
+            .map_err(session_failure)
+    };
+    let agent = || agent_with(&SessionArgs::default());
+    match args.action.unwrap_or(Action::List { json: false }) {
+        Action::List { json } => list(&agent()?, json)?,
+        Action::Show { which, json } => {
+            let chat = which.open(&agent()?).await?;
+            let text = if json {
+                json!(chat.transcript()).to_string()
+            } else {
+                chat.to_markdown()
+            };
+            print_exact(text.trim_end());
+        }
+        Action::SaveTests(which) => {
+            let folder = which.open(&agent()?).await?.save_as_tests().await?;
+            out!("{folder}");
+            note!("Run them with `echolot run --folder {folder}`.");
+        }
+        Action::Share(which) => {
+            let shared = which.open(&agent()?).await?.share().await?;
+            out!("{}\n{}", shared.markdown, shared.json);
+        }
+        Action::Replay {
+            which,
+            session,
+            view,
+        } => {
+            let agent = agent_with(&session)?;
+            let (original, mut chat) = (which.open(&agent).await?, agent.conversation());
+            let view = ViewArgs {
+                verbose: view.verbose + 1,
+                ..view
+            };
+            let ending = view.show(chat.replay(&original)).await;
+            view.summarize(chat.id(), chat.transcript(), &ending);
+            if ending != Ending::Done {
+                return Err(Failure::failed(ending));
+            }
+            note!("Every status and check is as recorded.");
+        }
+        Action::Undo { turn, list } => return undo(&workspace, turn, list),
+        Action::Delete { conversation } => {
+            let agent = agent()?;
+            let saved = agent
+                .find_conversation(&conversation)
+                .map_err(session_failure)?;
+            agent.delete_conversation(&saved)?;
+            note!("Deleted {}.", visible(&saved.title));
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn list(agent: &Agent, json: bool) -> Result<(), Failure> {
+    let conversations = agent.conversations()?;
+    if json {
+        print_exact(serde_json::to_string(&conversations)?);
+        return Ok(());
+    }
+    if conversations.is_empty() {
+        note!("No conversations yet. Start one with `echolot chat`.");
+    }
+    for saved in conversations {
+        let place = if saved.shared { "  (shared)" } else { "" };
+        let line = format!(
+            "{}  {}  {}{place}",
+            saved.id,
+            local_time(saved.updated),
+            saved.title
+        );
+        out!("{}", visible(&line.replace('\n', " ")));
+    }
+    Ok(())
+}
+
+fn undo(workspace: &Workspace, turn: Option<String>, list: bool) -> Result<ExitCode, Failure> {
+    let journal = Journal::new(workspace, Some(&open_home()?));
+    let turns = journal.turns()?;
+    if list {
+        for turn in turns {
+            out!(
+                "{}  {}  {}",
+                turn.id,
+                local_time(turn.time),
+                visible(&turn.title)
+            );
+            turn.changes
+                .iter()
+                .for_each(|change| out!("  {}", visible(change)));
+        }
+        return Ok(ExitCode::SUCCESS);
+    }
+    let Some(id) = turn.or_else(|| turns.into_iter().next().map(|turn| turn.id)) else {
+        return Err(Failure::failed(
+            "there is nothing to undo: no agent has changed this workspace",
+        ));
+    };
+    let undone = journal.undo(&id).map_err(failure)?;
+    out!("{}", visible(&undone.to_string()));
+    Ok(if undone.kept.is_empty() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
+}
+
+fn local_time(time: Timestamp) -> String {
+    time.to_zoned_datetime(TimeZone::system())
+        .strftime("%Y-%m-%d %H:%M")
+        .to_string()
+}
