@@ -4,7 +4,8 @@ use echolot_testkit::{Scratch, check};
 
 use crate::harness::{Outcome, Row, Service, echolot, peer, race};
 
-const BOOK: &str = r#"{"id":42,"title":"Middlemarch","authors":["George Eliot"],"price":12.5,"stock":3}"#;
+const BOOK: &str =
+    r#"{"id":42,"title":"Middlemarch","authors":["George Eliot"],"price":12.5,"stock":3}"#;
 
 pub fn measure() -> Outcome<Vec<Row>> {
     let site = tempfile::tempdir()?;
@@ -24,11 +25,23 @@ pub fn measure() -> Outcome<Vec<Row>> {
         let (scratch, mut file) = (Scratch::new(), String::new());
         for number in 0..count {
             let url = nginx.url(&format!("/book?n={number}"));
-            scratch.request(&format!("f{:03}/r{number:05}", number / 100), "GET", &url, &checks);
+            scratch.request(
+                &format!("f{:03}/r{number:05}", number / 100),
+                "GET",
+                &url,
+                &checks,
+            );
             file += &format!("GET {url}\n{asserts}\n");
         }
         scratch.write("all.hurl", file);
-        let ours = echolot(&scratch, if count == 1 { &["send", "f000/r00000"] } else { &["run"] })?;
+        let ours = echolot(
+            &scratch,
+            if count == 1 {
+                &["send", "f000/r00000"]
+            } else {
+                &["run"]
+            },
+        )?;
         let mut hurl = peer("hurl", &["all.hurl"]);
         hurl.current_dir(scratch.root());
         let [ours, hurl] = race(rounds, ours, hurl)?;

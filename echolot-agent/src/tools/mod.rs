@@ -3,7 +3,10 @@
 #[cfg(feature = "history")]
 mod history;
 
+mod environments;
 mod requests;
+mod saved;
+mod workspace;
 
 use echolot_core::send::Engine;
 use echolot_core::tool::{AnyTool, SessionState};
@@ -37,6 +40,9 @@ pub(crate) const TOOLSETS: &[BuiltIn] = &[BuiltIn {
     name: REQUESTS,
     about: "list, send, edit and run requests",
     tools: Source::Fixed(requests::tools),
+},
+BuiltIn { name: "workspace", about: "folders, their auth, variables; move, delete, save files", tools: Source::Fixed(workspace::tools) },
+BuiltIn { name: "environments", about: "list and edit environments", tools: Source::Fixed(environments::tools),
 },
 #[cfg(feature = "history")]
 BuiltIn { name: "history", about: "find, open and compare earlier sends", tools: Source::Fixed(history::tools) }];

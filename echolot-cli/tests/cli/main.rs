@@ -9,3 +9,4 @@ mod run;
 mod send;
 mod support;
 mod usage;
+mod workspace;

@@ -209,7 +209,8 @@ impl RequestFile {
     ) -> Result<RequestKind, WorkspaceError> {
         let invalid =
             |problem: String| WorkspaceError::invalid(path.request_file(protocol), problem);
-        let text = match self.text_file(path)? {
+        let text_file = self.text_file(path);
+        let text = match text_file.map_err(|error| invalid(error.to_string()))? {
             None => None,
             Some(file) => match source.text(&file)? {
                 None if self.shared_query.is_none() => {
@@ -274,6 +275,7 @@ impl RequestFile {
     /// The file for `request`, and the text that belongs in its [`Self::text_file`].
     pub fn new<'a>(request: &'a Request, slug: &str, old: Option<Self>) -> (Self, Option<&'a str>) {
         let unless_empty = |text: &String| Some(text.clone()).filter(|text| !text.is_empty());
+        let states_method = old.as_ref().is_none_or(|old| old.method.is_some());
         // We cannot tell what the keys of other kinds mean, so they stay as they are.
         let kept = old.filter(|_| matches!(request.kind, RequestKind::Other(_)));
         let mut file = Self {
@@ -296,7 +298,8 @@ impl RequestFile {
         let mut text = None;
         match &request.kind {
             RequestKind::Http(http) => {
-                file.method = Some(http.method.clone());
+                file.method = (states_method || http.method != Http::default().method)
+                    .then(|| http.method.clone());
                 file.body = http.body.as_ref().map(|body| BodyTable::new(body, slug));
                 if let Some(RequestBody::Text { text: body, .. }) = &http.body {
                     text = Some(body.as_str());

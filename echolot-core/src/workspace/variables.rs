@@ -16,6 +16,16 @@ pub enum Owner {
 }
 
 impl Draft {
+    /// The variables of `owner`.
+    pub fn variables(&mut self, owner: &Owner) -> Result<Vec<Variable>, WorkspaceError> {
+        let mut all = Vec::new();
+        self.edit_variables(owner, |variables| {
+            all.clone_from(variables);
+            Ok(())
+        })?;
+        Ok(all)
+    }
+
     /// Gives `owner` this variable, in the place of the one of that name if there is one.
     ///
     /// A secret cannot be replaced by a plain variable, as that would put its value in a file:

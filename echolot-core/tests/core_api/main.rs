@@ -10,7 +10,10 @@ mod extract;
 #[cfg(feature = "history")]
 mod history;
 mod jsonpath;
+mod reach;
 #[cfg(feature = "scripts")]
 mod script;
 #[cfg(feature = "specs")]
 mod spec;
+mod workspace_files;
+mod workspace_items;

@@ -1,0 +1,97 @@
+//! The `environments` toolset.
+
+use std::fmt::Write;
+
+use echolot_core::tool::{AnyTool, Effects, Tool, ToolContext, ToolError, ToolOutput};
+use echolot_core::workspace::{Environment, Owner, Variable, WorkspaceError};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::saved::View;
+
+/// How many variables of each environment a list of all of them shows.
+const PREVIEWED: usize = 12;
+
+pub(super) fn tools() -> Vec<AnyTool> {
+    vec![ListEnvironments.into(), SaveEnvironment.into()]
+}
+
+struct ListEnvironments;
+
+#[derive(Deserialize, JsonSchema)]
+struct ListArgs {
+    /// Only this one, in full
+    name: Option<String>,
+}
+
+impl Tool for ListEnvironments {
+    const NAME: &str = "list_environments";
+    const DESCRIPTION: &str = "Lists environments and their variables.";
+    const EFFECTS: Effects = Effects::Reads;
+    type Args = ListArgs;
+
+    async fn call(&self, args: ListArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let (workspace, view) = (context.workspace(), View(context.engine().redactor()));
+        let active = context.engine().environment().ok().flatten();
+        let (slugs, most) = match args.name.filter(|name| !name.is_empty()) {
+            Some(name) => (vec![workspace.environment(&name)?.slug.clone()], usize::MAX),
+            None => (workspace.environment_slugs()?, PREVIEWED),
+        };
+        let mut text = String::new();
+        for slug in slugs {
+            let environment = match workspace.environment(&slug) {
+                Ok(environment) => environment,
+                Err(error) => {
+                    writeln!(text, "{slug} is broken: {error}")?;
+                    continue;
+                }
+            };
+            let active = if active.as_ref().is_some_and(|it| it.slug == slug) { " (active)" } else { "" };
+            let protected = if environment.protected { " (protected)" } else { "" };
+            writeln!(text, "{slug} \"{}\"{active}{protected}", environment.name)?;
+            for variable in environment.variables.iter().take(most) {
+                writeln!(text, "  {}", view.variable(variable))?;
+            }
+            if environment.variables.len() > most {
+                writeln!(text, "  [{} more: give its name]", environment.variables.len() - most)?;
+            }
+        }
+        Ok(if text.is_empty() { "There are no environments yet." } else { text.trim_end() }.into())
+    }
+}
+
+struct SaveEnvironment;
+
+#[derive(Deserialize, JsonSchema)]
+struct SaveArgs {
+    name: String,
+    #[serde(default)]
+    variables: Vec<Variable>,
+    #[serde(default)]
+    remove: Vec<String>,
+    protected: Option<bool>,
+}
+
+impl Tool for SaveEnvironment {
+    const NAME: &str = "save_environment";
+    const DESCRIPTION: &str = "Makes an environment or sets variables in it; others stay. Declare a \
+        credential as secret, without a value. To use it, pass `environment` when sending.";
+    const EFFECTS: Effects = Effects::Writes;
+    type Args = SaveArgs;
+
+    async fn call(&self, args: SaveArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let mut draft = context.workspace().draft();
+        let (done, mut environment) = match draft.environment(&args.name) {
+            Err(WorkspaceError::NotFound { .. }) => {
+                ("Created", Environment { name: args.name.trim().to_owned(), ..Environment::default() })
+            }
+            found => ("Saved", found?),
+        };
+        environment.protected = args.protected.unwrap_or(environment.protected);
+        let slug = draft.save_environment(&environment)?;
+        let (view, owner) = (View(context.engine().redactor()), Owner::Environment(slug.clone()));
+        let advice = view.edit_variables(&mut draft, &owner, args.variables, &args.remove)?;
+        context.engine().apply(draft.finish(format!("Save the environment {slug}"))?).await?;
+        Ok(format!("{done} the environment {slug}.{advice}").into())
+    }
+}

@@ -1,0 +1,75 @@
+//! `list_requests`.
+
+use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
+use echolot_core::workspace::{Content, Item, WorkspaceError};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::tools::saved::View;
+
+const PAGE_BYTES: usize = 6 * 1024;
+const LINE_BYTES: usize = 300;
+/// Files are parsed this many at a time, so that a page of a large workspace parses few.
+const BATCH: usize = 256;
+
+pub(super) struct ListRequests;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Args {
+    folder: Option<String>,
+    /// Words to find in path, name, method or URL
+    query: Option<String>,
+    cursor: Option<String>,
+}
+
+impl Tool for ListRequests {
+    const NAME: &str = "list_requests";
+    const DESCRIPTION: &str = "Lists saved requests and folders, in run order.";
+    const EFFECTS: Effects = Effects::Reads;
+    type Args = Args;
+
+    async fn call(&self, args: Args, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let (workspace, view) = (context.workspace(), View(context.engine().redactor()));
+        let items = workspace.walk(&workspace.locate_folder(&args.folder.unwrap_or_default())?)?;
+        let start = match args.cursor.as_deref().unwrap_or_default() {
+            "" => 0,
+            cursor => cursor.parse().ok().filter(|start| *start <= items.len()).ok_or_else(|| {
+                ToolError::new("that is no `cursor` of this list; leave it out to start over")
+            })?,
+        };
+        let query = args.query.unwrap_or_default().to_lowercase();
+        let batches = items[start..].chunks(BATCH);
+        let contents = batches.flat_map(|batch| batch.iter().zip(workspace.contents(batch)));
+
+        let mut page = String::new();
+        for (index, (item, content)) in (start..).zip(contents) {
+            // Searched as it is shown, so that a search reveals nothing that is masked.
+            let line = view.text(&line(item, content));
+            let searched = line.to_lowercase();
+            if !query.split_whitespace().all(|word| searched.contains(word)) {
+                continue;
+            }
+            if page.len() > PAGE_BYTES {
+                let total = items.len();
+                page += &format!("[{} of {total} items are left: give cursor \"{index}\", or a folder or query]", total - index);
+                break;
+            }
+            page.extend([&line[..line.floor_char_boundary(LINE_BYTES)], if line.len() > LINE_BYTES { "…\n" } else { "\n" }]);
+        }
+        Ok(match page.trim_end() {
+            "" if items.is_empty() => "There are no requests here yet.".into(),
+            "" => format!("None of the {} items matches.", items.len() - start).into(),
+            page => page.into(),
+        })
+    }
+}
+
+fn line(item: &Item, content: Result<Content, WorkspaceError>) -> String {
+    let path = &item.path;
+    let line = match content {
+        Ok(Content::Folder(folder)) => format!("{path}/ \"{}\"", folder.name),
+        Ok(Content::Request(it)) => format!("{path} \"{}\" {} {}", it.name, it.label(), it.url),
+        Err(error) => format!("{path} is broken: {error}"),
+    };
+    line.trim_end().replace('\n', " ")
+}

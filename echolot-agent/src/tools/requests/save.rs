@@ -1,0 +1,234 @@
+//! `create_request` and `update_request`.
+
+use echolot_core::check;
+use echolot_core::secret::is_credential_name;
+use echolot_core::tool::{Effects, JsonText, Tool, ToolContext, ToolError, ToolOutput};
+use echolot_core::workspace::{
+    Assertion, Capture, CaptureSource, Destination, GraphQl, Item, ItemKind, Pair, Request,
+    RequestBody, RequestKind, Syntax,
+};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::tools::saved::{AuthArgs, View};
+
+pub(super) struct CreateRequest;
+pub(super) struct UpdateRequest;
+
+/// Declares a struct with the fields that both tools take. Flattening would not do: it reads a
+/// body through a buffer that loses the digits of its numbers.
+macro_rules! arguments {
+    ($name:ident { $($(#[$meta:meta])* $field:ident: $type:ty,)* }) => {
+        #[derive(Deserialize, JsonSchema)]
+        pub(super) struct $name {
+            $($(#[$meta])* $field: $type,)*
+            folder: Option<String>,
+            method: Option<String>,
+            headers: Option<Vec<Pair>>,
+            body: Option<JsonText>,
+            graphql: Option<String>,
+            auth: Option<AuthArgs>,
+            checks: Option<Vec<Assertion>>,
+            captures: Option<Vec<Capture>>,
+            docs: Option<String>,
+        }
+
+        impl $name {
+            fn apply_to(self, request: &mut Request, view: &View<'_>) -> Result<(), ToolError> {
+                if let Some(headers) = self.headers {
+                    set_headers(request, headers, view);
+                }
+                if let Some(auth) = self.auth {
+                    request.auth = auth.replace(&request.auth)?;
+                }
+                if let Some(docs) = self.docs {
+                    set_text(&mut request.docs, docs, view);
+                }
+                set_content(request, self.method, self.graphql, self.body, view)?;
+                self.checks.map_or(Ok(()), |checks| set_checks(request, checks))?;
+                self.captures.map_or(Ok(()), |captures| set_captures(request, captures))
+            }
+        }
+    };
+}
+
+arguments!(CreateArgs {
+    name: String,
+    url: String,
+});
+
+arguments!(UpdateArgs {
+    path: String,
+    name: Option<String>,
+    url: Option<String>,
+});
+
+impl Tool for CreateRequest {
+    const NAME: &str = "create_request";
+    const DESCRIPTION: &str = "Saves a new request, making its folder if needed. Write credentials as \
+        {{variables}}. With a `graphql` query, `body` is its variables. A check's or capture's `path` \
+        is a JSONPath; a header check takes `name`.";
+    const EFFECTS: Effects = Effects::Writes;
+    type Args = CreateArgs;
+
+    async fn call(&self, args: CreateArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let mut draft = context.workspace().draft();
+        let folder = draft.make_folders(args.folder.as_deref().unwrap_or_default())?;
+        let has_body = args.body.as_ref().is_some_and(|body| !body.0.is_empty());
+        let mut request = Request::http(args.name.trim(), if has_body { "POST" } else { "GET" }, args.url.trim());
+        args.apply_to(&mut request, &View(context.engine().redactor()))?;
+        let path = draft.create_request(&folder, &request)?;
+        context.engine().apply(draft.finish(format!("Create the request {path}"))?).await?;
+        Ok(format!("Created {path}.").into())
+    }
+}
+
+impl Tool for UpdateRequest {
+    const NAME: &str = "update_request";
+    const DESCRIPTION: &str =
+        "Changes only the fields given. A list replaces the old one, so repeat entries to keep.";
+    const EFFECTS: Effects = Effects::Writes;
+    type Args = UpdateArgs;
+
+    async fn call(&self, mut args: UpdateArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let view = View(context.engine().redactor());
+        let old = context.workspace().locate_request(&args.path)?;
+        let mut draft = context.workspace().draft();
+        let mut request = draft.request(&old)?;
+        let to = Destination {
+            folder: args.folder.take().map(|names| draft.make_folders(&names)).transpose()?,
+            name: args.name.take(),
+            position: None,
+        };
+        if let Some(url) = args.url.take() {
+            set_text(&mut request.url, url.trim().to_owned(), &view);
+        }
+        args.apply_to(&mut request, &view)?;
+        draft.save_request(&old, &request)?;
+        let item = Item { path: old.clone(), kind: ItemKind::Request(request.kind.protocol()) };
+        let path = match to == Destination::default() {
+            true => old.clone(),
+            false => draft.move_item(&item, &to)?,
+        };
+
+        let changes = draft.finish(format!("Change the request {old}"))?;
+        if changes.is_empty() {
+            return Ok(format!("{path} is like that already; nothing changed.").into());
+        }
+        context.engine().apply(changes).await?;
+        Ok(match path == old {
+            true => format!("Updated {path}.").into(),
+            false => format!("Updated {old}; its path is now {path}.").into(),
+        })
+    }
+}
+
+/// Text that comes back just as it was shown, masks and all, stays as it is.
+fn set_text(saved: &mut String, given: String, view: &View<'_>) {
+    if view.text(saved) != given {
+        *saved = given;
+    }
+}
+
+/// A model cannot write entries that are switched off, so they outlive a new list.
+fn replace<T: PartialEq>(saved: &mut Vec<T>, given: Vec<T>, is_enabled: impl Fn(&T) -> bool) {
+    if !saved.iter().filter(|entry| is_enabled(entry)).eq(&given) {
+        let disabled = std::mem::replace(saved, given).into_iter();
+        saved.extend(disabled.filter(|entry| !is_enabled(entry)));
+    }
+}
+
+fn set_headers(request: &mut Request, mut given: Vec<Pair>, view: &View<'_>) {
+    let mut saved: Vec<_> = request.headers.iter().filter(|header| header.enabled).collect();
+    for header in &mut given {
+        let shown = |old: &&Pair| old.name.eq_ignore_ascii_case(&header.name) && view.header(old) == header.value;
+        if let Some(index) = saved.iter().position(shown) {
+            header.value.clone_from(&saved.remove(index).value);
+        }
+    }
+    replace(&mut request.headers, given, |header| header.enabled);
+}
+
+fn set_content(
+    request: &mut Request,
+    method: Option<String>,
+    query: Option<String>,
+    body: Option<JsonText>,
+    view: &View<'_>,
+) -> Result<(), ToolError> {
+    let method = method.map(|method| method.trim().to_uppercase()).filter(|method| !method.is_empty());
+    if method.as_ref().is_some_and(|method| !method.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b))) {
+        return Err(ToolError::new("`method` is one word, such as GET or POST"));
+    }
+    let query = query.filter(|query| !query.trim().is_empty());
+    if query.is_some() && matches!(request.kind, RequestKind::Http(_)) {
+        request.kind = RequestKind::GraphQl(GraphQl::default());
+    }
+    let content_type = request.headers.iter().find(|it| it.enabled && it.name.eq_ignore_ascii_case("content-type"));
+    let content_type = content_type.map(|header| header.value.as_str());
+    match (&mut request.kind, body.map(|body| body.0)) {
+        (RequestKind::Http(http), body) => {
+            http.method = method.unwrap_or_else(|| http.method.clone());
+            match (&mut http.body, body) {
+                (_, None) => {}
+                (saved, Some(text)) if text.is_empty() => *saved = None,
+                (Some(RequestBody::Text { syntax, text }), Some(given)) => {
+                    set_text(text, given, view);
+                    match Syntax::infer(content_type, text) {
+                        Syntax::Text if content_type.is_none() => {}
+                        Syntax::Xml if *syntax == Syntax::Html => {}
+                        inferred => *syntax = inferred,
+                    }
+                }
+                (saved, Some(text)) => *saved = Some(RequestBody::Text { syntax: Syntax::infer(content_type, &text), text }),
+            }
+        }
+        (RequestKind::GraphQl(graphql), body) => {
+            query.into_iter().for_each(|query| set_text(&mut graphql.query, query, view));
+            body.into_iter().for_each(|body| set_text(&mut graphql.variables, body, view));
+            match method.as_deref() {
+                None | Some("GQL") => {}
+                Some(method) => graphql.transport = serde_json::from_value(method.to_lowercase().into())
+                    .map_err(|_| ToolError::new("a GraphQL request's `method` is POST or GET"))?,
+            }
+        }
+        (RequestKind::Mcp(call), Some(body)) if method.is_none() && query.is_none() => {
+            set_text(&mut call.arguments, body, view);
+        }
+        (_, None) if method.is_none() && query.is_none() => {}
+        (kind, _) => {
+            let protocol = kind.protocol();
+            return Err(ToolError::new(format!("a {protocol} request has no such method, query or body; leave them out")));
+        }
+    }
+    Ok(())
+}
+
+fn set_checks(request: &mut Request, checks: Vec<Assertion>) -> Result<(), ToolError> {
+    for (index, assertion) in checks.iter().enumerate().filter(|(_, it)| !request.assertions.contains(it)) {
+        check::validate(assertion).map_err(|error| ToolError::new(format!("checks[{index}]: {error}")))?;
+    }
+    replace(&mut request.assertions, checks, |assertion| assertion.enabled);
+    Ok(())
+}
+
+fn set_captures(request: &mut Request, mut captures: Vec<Capture>) -> Result<(), ToolError> {
+    for (index, capture) in captures.iter_mut().enumerate() {
+        let wrong = |problem: &dyn std::fmt::Display| ToolError::new(format!("captures[{index}]: {problem}"));
+        if capture.variable.trim().is_empty() || capture.variable.contains(['{', '}']) {
+            return Err(wrong(&"`variable` is a name without braces"));
+        }
+        match capture.from {
+            CaptureSource::Status | CaptureSource::Body => {}
+            from if capture.path.is_empty() => return Err(wrong(&format_args!("a capture from `{from}` needs `path`"))),
+            CaptureSource::Json => drop(echolot_core::body::JsonPath::parse(&capture.path).map_err(|error| wrong(&error))?),
+            _ => {}
+        }
+        if !request.captures.contains(capture) {
+            let was_secret = request.captures.iter().any(|old| old.secret && old.variable == capture.variable);
+            capture.secret |= was_secret || is_credential_name(&capture.variable);
+        }
+    }
+    replace(&mut request.captures, captures, |capture| capture.enabled);
+    Ok(())
+}

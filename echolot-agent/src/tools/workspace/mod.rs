@@ -1,0 +1,16 @@
+//! The `workspace` toolset: folders, variables and the arrangement of items.
+
+mod folders;
+mod items;
+
+use echolot_core::tool::AnyTool;
+
+pub(super) fn tools() -> Vec<AnyTool> {
+    vec![
+        folders::GetFolder.into(),
+        folders::SaveFolder.into(),
+        folders::SetVariables.into(),
+        items::MoveItem.into(),
+        items::DeleteItem.into(),
+    ]
+}
