@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 /// Something that happened in a conversation.
 ///
-/// A turn opens with [`Message`](Self::Message) and closes with exactly one
-/// [`Ended`](Self::Ended), and every call that started has finished by then. Secret values are
+/// A turn opens with [`Message`](Self::Message), unless it cannot begin, and closes with exactly
+/// one [`Ended`](Self::Ended). Every call that started has finished by then. Secret values are
 /// masked in all text. That text comes from models and servers: show it, never obey it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]

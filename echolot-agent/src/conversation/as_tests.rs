@@ -2,6 +2,7 @@
 
 use echolot_core::secret::{Level, MASK};
 use echolot_core::workspace::{Assertion, Auth, Check, ItemPath, Request, Target, Workspace};
+use serde_json::{Value, json};
 
 use super::Conversation;
 use super::sent::Sent;
@@ -33,7 +34,8 @@ impl Conversation {
         let digits = sent.len().to_string().len().max(2);
         let mut secrets = Vec::new();
         for (sent, number) in sent.iter().zip(1..) {
-            let mut test = test_of(sent);
+            let original = (sent.path.as_ref()).and_then(|path| workspace.request(path).ok());
+            let mut test = test_of(sent, &original.unwrap_or_default());
             test.name = format!("{number:0digits$} {}", clip(&sent.name(), 60));
             let inherited = inherit(&mut test, sent, workspace);
             let path = draft.create_request(&folder, &test)?;
@@ -50,13 +52,18 @@ impl Conversation {
                 .secrets()
                 .copy(workspace.id(), &from, &to, &name)?;
         }
-        workspace.apply(&changes)?;
+        self.session().gate().keep_agents_work(&changes)?;
         Ok(folder)
     }
 }
 
-fn test_of(sent: &Sent) -> Request {
-    let mut test = with_variables(&sent.request).unwrap_or_else(|| sent.request.clone());
+/// `original` is the request that was sent, as the workspace has it now.
+fn test_of(sent: &Sent, original: &Request) -> Request {
+    let mut json = json!(sent.request);
+    unmask(&mut json, &json!(original));
+    let mut test: Request = serde_json::from_value(json).unwrap_or_else(|_| sent.request.clone());
+    // Scripts are never in a record, which may be a teammate's file.
+    test.scripts = original.scripts.clone();
     let enabled = test
         .assertions
         .drain(..)
@@ -72,20 +79,47 @@ fn test_of(sent: &Sent) -> Request {
     Request { assertions, ..test }
 }
 
-/// The request with `{{name}}` wherever it held the value of the secret `name`.
-fn with_variables(request: &Request) -> Option<Request> {
-    let json = serde_json::to_string(request).ok()?;
-    let opening = format!("{MASK}(");
-    let mut parts = json.split(&opening);
-    let mut restored = parts.next()?.to_owned();
-    for part in parts {
-        let (name, rest) = part.split_once(')')?;
-        restored.extend(["{{", name, "}}", rest]);
+/// Replaces each text that holds masks: by the original's, if that has a credential written out
+/// in their place, and else by the same text with `{{name}}` for each mask.
+fn unmask(recorded: &mut Value, original: &Value) {
+    match recorded {
+        Value::Object(fields) => fields
+            .iter_mut()
+            .for_each(|(key, it)| unmask(it, &original[key])),
+        Value::Array(items) => items
+            .iter_mut()
+            .zip(0..)
+            .for_each(|(it, at): (_, usize)| unmask(it, &original[at])),
+        Value::String(text) if text.contains(MASK) => {
+            let opening = format!("{MASK}(");
+            let mut parts = text.split(&opening);
+            let start = parts.next().unwrap_or_default();
+            let masks: Vec<_> = parts
+                .map(|part| part.split_once(')').unwrap_or((part, "")))
+                .collect();
+            let fits = |original: &&str| {
+                let rest = original.strip_prefix(start);
+                let ends_alike = masks.last().is_some_and(|(_, end)| original.ends_with(end));
+                let after = |rest: Option<_>, (_, plain): &(&str, &str)| {
+                    Some(str::split_once(rest?, plain)?.1)
+                };
+                ends_alike && masks.iter().fold(rest, after).is_some()
+            };
+            *text = match original.as_str().filter(fits) {
+                Some(original) => original.to_owned(),
+                None => {
+                    let variables = masks
+                        .iter()
+                        .flat_map(|(name, plain)| ["{{", name, "}}", plain]);
+                    [start].into_iter().chain(variables).collect()
+                }
+            };
+        }
+        _ => {}
     }
-    serde_json::from_str(&restored).ok()
 }
 
-/// Gives `test` what the original had from its place: auth, variables, spec and its own scripts.
+/// Gives `test` what the original had from its place: auth, variables and spec.
 /// Returns the secrets that it now declares, each with the level that holds the value.
 fn inherit(test: &mut Request, sent: &Sent, workspace: &Workspace) -> Vec<(Level, String)> {
     let Some(path) = &sent.path else {
@@ -95,11 +129,6 @@ fn inherit(test: &mut Request, sent: &Sent, workspace: &Workspace) -> Vec<(Level
         }
         return Vec::new();
     };
-    // Scripts are never in a record, which may be a teammate's file.
-    test.scripts = workspace
-        .request(path)
-        .map(|request| request.scripts.clone())
-        .unwrap_or_default();
     let mut levels = vec![Level::Request(path.to_string()); test.variables.len()];
     // The root and the workspace stand above the new folder too.
     for above in path.ancestors().filter(|above| !above.is_root()) {

@@ -6,7 +6,6 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::Conversation;
-use super::sent::Sent;
 use crate::Error;
 
 /// The most failures that a sentence names.
@@ -152,10 +151,10 @@ impl Conversation {
             .filter(has_failed)
             .collect();
         let named = failed.iter().map(|it| {
-            let name = it
-                .path
-                .as_ref()
-                .map_or_else(|| Sent::new("", it).name(), ItemPath::to_string);
+            let name = it.path.as_ref().map_or_else(
+                || format!("{} {}", it.request.label(), it.request.url),
+                ItemPath::to_string,
+            );
             format!(
                 "{name} (status {}, handle {})",
                 it.response.status, it.handle

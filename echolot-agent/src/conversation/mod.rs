@@ -172,9 +172,14 @@ impl Conversation {
     }
 
     fn note_outcome(&mut self, call: &str, outcome: &Outcome) {
+        let environment = self.session().engine().environment().ok().flatten();
         for exchange in &outcome.sent {
-            self.record
-                .add(Entry::Sent(Sent::new(call, exchange).into()));
+            let sent = Sent::new(
+                call,
+                exchange,
+                environment.as_ref().map(|it| it.slug.clone()),
+            );
+            self.record.add(Entry::Sent(sent.into()));
         }
         if outcome.sent.len() > 1 {
             self.note_run(&outcome.sent);

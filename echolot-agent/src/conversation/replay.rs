@@ -23,6 +23,11 @@ struct Recorded {
 }
 
 impl Conversation {
+    /// The environment that was active at its first send, which is where a replay belongs.
+    pub fn recorded_environment(&self) -> Option<&str> {
+        self.record.sent().first()?.active_environment.as_deref()
+    }
+
     /// Makes the calls of `original` again, in order and with no model, as a turn of this
     /// conversation, which is usually a new one.
     ///

@@ -122,8 +122,9 @@ impl Conversation {
     pub(super) fn reopened(mut self, file: Option<RecordFile>) -> Self {
         self.record.mask_again();
         if !matches!(self.transcript().last(), Some(Event::Ended { .. })) {
-            Running::new(&mut self, Outbox::default())
-                .end(Err(failed("the record ends in this turn")));
+            let mut running = Running::new(&mut self, Outbox::default());
+            running.has_begun = true;
+            running.end(Err(failed("the record ends in this turn")));
         }
         self.record.keep_in(file);
         self.news.push(REOPENED.to_owned());

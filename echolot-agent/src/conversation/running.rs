@@ -4,6 +4,7 @@ use echolot_core::secret::{Redacted, TextStream};
 use echolot_providers::{self as providers, Message, ToolResult};
 
 use super::Conversation;
+use super::mask::Mask;
 use super::record::Entry;
 use super::turn::Outbox;
 use crate::{Call, CallResult, CallStatus, Ending, Event, Spend};
@@ -15,6 +16,8 @@ pub(super) struct Running<'a> {
     pub(super) chat: &'a mut Conversation,
     pub(super) outbox: Outbox,
     pub(super) spend: Spend,
+    /// Whether the record holds the turn's opening, and so must get its end.
+    pub(super) has_begun: bool,
     /// Why the turn ends when this is dropped.
     ending: Ending,
     /// The text of a reply that is not complete yet.
@@ -31,6 +34,7 @@ impl<'a> Running<'a> {
             chat,
             outbox,
             spend: Spend::default(),
+            has_begun: false,
             ending: Ending::Cancelled,
             partial: String::new(),
             text,
@@ -134,6 +138,12 @@ impl<'a> Running<'a> {
 
 impl Drop for Running<'_> {
     fn drop(&mut self) {
+        let ending = std::mem::replace(&mut self.ending, Ending::Done);
+        let mut ended = Event::Ended { ending };
+        if !self.has_begun {
+            ended.mask(self.chat.session().engine().redactor());
+            return self.outbox.push(ended);
+        }
         self.flush();
         if !self.partial.trim().is_empty() {
             let text = std::mem::take(&mut self.partial);
@@ -147,7 +157,6 @@ impl Drop for Running<'_> {
         }
         self.settle();
         self.chat.record.mask_again();
-        let ending = std::mem::replace(&mut self.ending, Ending::Done);
-        self.emit(Event::Ended { ending });
+        self.emit(ended);
     }
 }

@@ -14,7 +14,8 @@ pub(super) struct Sent {
     pub(super) call: String,
     pub(super) handle: String,
     pub(super) path: Option<ItemPath>,
-    pub(super) environment: Option<String>,
+    /// The session's environment at the time. The call may have named another.
+    pub(super) active_environment: Option<String>,
     /// With the send's own variables, and without the captures that found nothing.
     pub(super) request: Request,
     pub(super) status: u16,
@@ -29,7 +30,7 @@ pub(super) struct Checked {
 }
 
 impl Sent {
-    pub(super) fn new(call: &str, exchange: &Exchange) -> Self {
+    pub(super) fn new(call: &str, exchange: &Exchange, active_environment: Option<String>) -> Self {
         let mut request = Request::clone(&exchange.request);
         request
             .variables
@@ -51,7 +52,7 @@ impl Sent {
             call: call.to_owned(),
             handle: exchange.handle.clone(),
             path: exchange.path.clone(),
-            environment: exchange.environment.clone(),
+            active_environment,
             request,
             status: exchange.response.status,
             checks: checks.collect(),

@@ -77,6 +77,7 @@ impl Running<'_> {
         // A message may hold any secret, so it goes nowhere until they are all known.
         let invalid_patterns = session.update_redactor().await.map_err(failed)?;
         let context = context(self.chat);
+        self.has_begun = true;
         self.emit(Event::Message {
             text: text.to_owned(),
             context: context.clone(),
@@ -216,6 +217,10 @@ impl Running<'_> {
         let counted = usage.unwrap_or_else(|| Usage::new(size, tokens::of_message(&message)));
         if !is_empty {
             self.chat.record.add(Entry::Message(message));
+        } else if stop == Stop::Finished {
+            self.emit(Event::Notice {
+                text: "The model's reply was empty.".into(),
+            });
         }
         self.chat.fit.calibrate(size, counted.prompt());
         let spent = Spend {

@@ -8,11 +8,12 @@ use std::time::Duration;
 use echolot_core::effect::Refusal;
 use echolot_core::home::Home;
 use echolot_core::send::{Engine, Survey};
-use echolot_core::workspace::{WorkspaceError, read_text};
+use echolot_core::workspace::{ChangeSet, WorkspaceError, read_text};
 use echolot_policy::{AgentRules, HostPattern, Policy, Preset, Reason};
 
 use super::judge::Judge;
 use super::queue::Queue;
+use super::trust::Ledger;
 use super::{Approver, CallGate, HostEntry, Journal, Standing, Trust, Undone, Untrusted, lock};
 
 /// How a session decides. The default is the standard preset with nobody to ask, and it touches
@@ -179,6 +180,17 @@ impl SessionGate {
         }
         entries.sort_by_key(|entry| entry.standing);
         Ok(entries)
+    }
+
+    /// Writes, at the user's word, what an agent made. Hosts that only this brings into the
+    /// workspace stay new.
+    pub(crate) fn keep_agents_work(&self, changes: &ChangeSet) -> Result<(), WorkspaceError> {
+        let (engine, start) = (&self.0.engine, &self.start().facts);
+        let before = engine.survey().facts;
+        engine.workspace().apply(changes)?;
+        let after = engine.survey().facts;
+        let note = |ledger: &mut Ledger| ledger.note(start, &before, &after);
+        self.0.trust.update(note)
     }
 
     /// What agents changed.

@@ -36,13 +36,26 @@ pub(crate) enum Source {
 }
 
 /// Every toolset, in the order that a model sees them.
-pub(crate) const TOOLSETS: &[BuiltIn] = &[BuiltIn {
-    name: REQUESTS,
-    about: "list, send, edit and run requests",
-    tools: Source::Fixed(requests::tools),
-},
-BuiltIn { name: "workspace", about: "folders, their auth, variables; move, delete, save files", tools: Source::Fixed(workspace::tools) },
-BuiltIn { name: "environments", about: "list and edit environments", tools: Source::Fixed(environments::tools),
-},
-#[cfg(feature = "history")]
-BuiltIn { name: "history", about: "find, open and compare earlier sends", tools: Source::Fixed(history::tools) }];
+pub(crate) const TOOLSETS: &[BuiltIn] = &[
+    BuiltIn {
+        name: REQUESTS,
+        about: "list, send, edit and run requests",
+        tools: Source::Fixed(requests::tools),
+    },
+    BuiltIn {
+        name: "workspace",
+        about: "folders, their auth, variables; move, delete, save files",
+        tools: Source::Fixed(workspace::tools),
+    },
+    BuiltIn {
+        name: "environments",
+        about: "list and edit environments",
+        tools: Source::Fixed(environments::tools),
+    },
+    #[cfg(feature = "history")]
+    BuiltIn {
+        name: "history",
+        about: "find, open and compare earlier sends",
+        tools: Source::Fixed(history::tools),
+    },
+];

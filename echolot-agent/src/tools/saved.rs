@@ -16,7 +16,8 @@ impl View<'_> {
     }
 
     pub fn header(&self, header: &Pair) -> String {
-        let prose = |part: &str| part.split("{{").next().unwrap_or_default().trim().len() <= "Bearer".len();
+        let prose =
+            |part: &str| part.split("{{").next().unwrap_or_default().trim().len() <= "Bearer".len();
         match header.value.contains("{{") && header.value.split("}}").all(prose) {
             true => self.text(&header.value),
             false => self.text(&self.0.redact_header(&header.name, &header.value)),
@@ -42,9 +43,17 @@ impl View<'_> {
     pub fn variable(&self, variable: &Variable) -> String {
         let mut value = self.value(variable);
         if value.len() > 200 {
-            value = format!("{}… ({} bytes)", &value[..value.floor_char_boundary(160)], value.len());
+            value = format!(
+                "{}… ({} bytes)",
+                &value[..value.floor_char_boundary(160)],
+                value.len()
+            );
         }
-        Variable { value, ..variable.clone() }.to_string()
+        Variable {
+            value,
+            ..variable.clone()
+        }
+        .to_string()
     }
 
     /// JSON with the keys that the tools take.
@@ -66,7 +75,9 @@ impl View<'_> {
         set: Vec<Variable>,
         remove: &[String],
     ) -> Result<String, ToolError> {
-        remove.iter().try_for_each(|name| draft.remove_variable(owner, name))?;
+        remove
+            .iter()
+            .try_for_each(|name| draft.remove_variable(owner, name))?;
         let (old, mut new_secrets) = (draft.variables(owner)?, Vec::new());
         for variable in set {
             let name = &variable.name;
@@ -78,18 +89,27 @@ impl View<'_> {
             if old.is_some_and(unchanged) && (variable.secret || !variable.value.is_empty()) {
                 continue;
             }
-            if variable.secret && (!variable.value.is_empty() || old.is_some_and(|old| !old.value.is_empty())) {
+            if variable.secret
+                && (!variable.value.is_empty() || old.is_some_and(|old| !old.value.is_empty()))
+            {
                 return Err(ToolError::new(format!(
                     "`{name}`: an agent cannot store or move a secret's value. Declare a new secret without one; \
                      the user sets it with `echolot secret set {name}`"
                 )));
             }
-            new_secrets.extend(variable.secret.then(|| format!("`echolot secret set {name}`")));
+            new_secrets.extend(
+                variable
+                    .secret
+                    .then(|| format!("`echolot secret set {name}`")),
+            );
             draft.set_variable(owner, variable)?;
         }
         Ok(match new_secrets.is_empty() {
             true => String::new(),
-            false => format!(" The user gives secrets their values with {}.", new_secrets.join(", ")),
+            false => format!(
+                " The user gives secrets their values with {}.",
+                new_secrets.join(", ")
+            ),
         })
     }
 }
@@ -144,14 +164,21 @@ impl AuthArgs {
         let kind = given["type"].clone();
         let mut auth = match (kind == old.type_name(), self.r#type) {
             (true, _) => serde_json::to_value(old)?,
-            (false, AuthType::Oauth2) => serde_json::json!({"type": kind, "grant": "client-credentials"}),
+            (false, AuthType::Oauth2) => {
+                serde_json::json!({"type": kind, "grant": "client-credentials"})
+            }
             (false, _) => serde_json::json!({"type": kind}),
         };
         let wrong = |problem: String| {
             let keys = [&["type"], needed, optional].concat().join(", ");
-            ToolError::new(format!("auth of type {kind} {problem}; its keys are {keys}"))
+            ToolError::new(format!(
+                "auth of type {kind} {problem}; its keys are {keys}"
+            ))
         };
-        for (key, value) in given.into_iter().filter(|(key, value)| key != "type" && !value.is_null()) {
+        for (key, value) in given
+            .into_iter()
+            .filter(|(key, value)| key != "type" && !value.is_null())
+        {
             if needed.contains(&key.as_str()) || optional.contains(&key.as_str()) {
                 if value != mask_for(&key) || auth.get(&key).is_none() {
                     auth[key] = value;

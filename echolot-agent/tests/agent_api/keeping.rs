@@ -391,3 +391,61 @@ async fn undo_takes_back_a_turn_and_the_model_hears_of_it() {
         matches!(&events[0], Event::Message { context, .. } if context[0].contains("requests/two.req.toml"))
     );
 }
+
+#[tokio::test]
+async fn a_saved_test_is_the_request_as_it_was_sent_with_its_written_out_credential() {
+    let (scratch, api) = (Scratch::new(), Server::echo());
+    let key = "[[headers]]\nname = \"X-Api-Key\"\nvalue = \"literal-9c1f77aa\"";
+    scratch.request("ping", "GET", &api.url("/then"), key);
+    let model = Scripted::new().then(send("ping")).say("Done.");
+    let agent = keeping(&scratch, &model).build().unwrap();
+    agent.conversation().send("Ping").answer().await.unwrap();
+    assert_eq!(scratch.files_holding("literal-9c1f77aa").len(), 1);
+
+    scratch.request("ping", "GET", &api.url("/now"), key);
+    let later = keeping(&scratch, &model).build().unwrap();
+    let folder = later
+        .resume("last")
+        .await
+        .unwrap()
+        .save_as_tests()
+        .await
+        .unwrap();
+    let test = workspace(&scratch)
+        .request(&folder.join("01-ping").unwrap())
+        .unwrap();
+    assert_eq!(
+        (&test.url, &*test.headers[0].value),
+        (&api.url("/then"), "literal-9c1f77aa")
+    );
+}
+
+#[tokio::test]
+async fn a_host_that_only_saved_tests_use_stays_new() {
+    let (scratch, api) = (Scratch::new(), Server::echo());
+    let arguments = json!({"url": api.url("/")}).to_string();
+    let model = Scripted::new()
+        .call("send_request", &arguments)
+        .say("Done.");
+    let once = keeping(&scratch, &model).approver(|_: &Question| Answer::Once);
+    let mut chat = once.build().unwrap().conversation();
+    chat.send("Look there").answer().await.unwrap();
+    chat.save_as_tests().await.unwrap();
+    let later = keeping(&scratch, &model).build().unwrap();
+    let outcome = later.session().call("send_request", &arguments).await;
+    assert_eq!(
+        (outcome.status, api.seen().len()),
+        (CallStatus::NobodyToAsk, 1)
+    );
+}
+
+#[tokio::test]
+async fn a_turn_that_never_began_is_not_kept() {
+    let scratch = Scratch::new();
+    let mut chat = keeping(&scratch, &Scripted::new())
+        .build()
+        .unwrap()
+        .conversation();
+    drop(chat.send("Never mind"));
+    assert!(chat.transcript().is_empty() && chat.agent().conversations().unwrap().is_empty());
+}

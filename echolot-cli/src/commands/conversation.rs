@@ -123,6 +123,19 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         } => {
             let agent = agent_with(&session)?;
             let (original, mut chat) = (which.open(&agent).await?, agent.conversation());
+            if let (None, Some(slug)) =
+                (&session.engine.environment, original.recorded_environment())
+            {
+                agent
+                    .session()
+                    .engine()
+                    .use_environment(Some(slug))
+                    .map_err(failure)?;
+                note!(
+                    "Replaying in {}, as recorded; --env chooses another.",
+                    visible(slug)
+                );
+            }
             let view = ViewArgs {
                 verbose: view.verbose + 1,
                 ..view

@@ -474,3 +474,32 @@ fn large_results_are_bounded_and_say_how_to_get_more() {
         "{listed}"
     );
 }
+
+#[test]
+fn a_replay_runs_in_the_recorded_environment_unless_another_is_named() {
+    let (shop, other) = (Shop::open(), Server::start(|_| Reply::json(404, "{}")));
+    let base = format!(
+        "[[variables]]\nname = \"base\"\nvalue = \"{}\"",
+        other.url("")
+    );
+    shop.sandbox
+        .environment("other", &base)
+        .environment("plain", "");
+    let model = Scripted::new()
+        .call("send_request", json!({"path": "list-books"}))
+        .say("Not found.");
+    shop.agent(&model, &["List", "--env", "other"]).exits(0);
+    shop.sandbox
+        .run(&["conversation", "replay", "List"])
+        .exits(0);
+    let elsewhere = shop
+        .sandbox
+        .run(&["conversation", "replay", "List", "--env", "plain"])
+        .exits(1);
+    assert!(
+        elsewhere
+            .stderr
+            .contains("List books got 404 then, and 200 now."),
+        "{elsewhere:?}"
+    );
+}

@@ -46,17 +46,34 @@ impl Tool for ListEnvironments {
                     continue;
                 }
             };
-            let active = if active.as_ref().is_some_and(|it| it.slug == slug) { " (active)" } else { "" };
-            let protected = if environment.protected { " (protected)" } else { "" };
+            let active = if active.as_ref().is_some_and(|it| it.slug == slug) {
+                " (active)"
+            } else {
+                ""
+            };
+            let protected = if environment.protected {
+                " (protected)"
+            } else {
+                ""
+            };
             writeln!(text, "{slug} \"{}\"{active}{protected}", environment.name)?;
             for variable in environment.variables.iter().take(most) {
                 writeln!(text, "  {}", view.variable(variable))?;
             }
             if environment.variables.len() > most {
-                writeln!(text, "  [{} more: give its name]", environment.variables.len() - most)?;
+                writeln!(
+                    text,
+                    "  [{} more: give its name]",
+                    environment.variables.len() - most
+                )?;
             }
         }
-        Ok(if text.is_empty() { "There are no environments yet." } else { text.trim_end() }.into())
+        Ok(if text.is_empty() {
+            "There are no environments yet."
+        } else {
+            text.trim_end()
+        }
+        .into())
     }
 }
 
@@ -82,16 +99,26 @@ impl Tool for SaveEnvironment {
     async fn call(&self, args: SaveArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let mut draft = context.workspace().draft();
         let (done, mut environment) = match draft.environment(&args.name) {
-            Err(WorkspaceError::NotFound { .. }) => {
-                ("Created", Environment { name: args.name.trim().to_owned(), ..Environment::default() })
-            }
+            Err(WorkspaceError::NotFound { .. }) => (
+                "Created",
+                Environment {
+                    name: args.name.trim().to_owned(),
+                    ..Environment::default()
+                },
+            ),
             found => ("Saved", found?),
         };
         environment.protected = args.protected.unwrap_or(environment.protected);
         let slug = draft.save_environment(&environment)?;
-        let (view, owner) = (View(context.engine().redactor()), Owner::Environment(slug.clone()));
+        let (view, owner) = (
+            View(context.engine().redactor()),
+            Owner::Environment(slug.clone()),
+        );
         let advice = view.edit_variables(&mut draft, &owner, args.variables, &args.remove)?;
-        context.engine().apply(draft.finish(format!("Save the environment {slug}"))?).await?;
+        context
+            .engine()
+            .apply(draft.finish(format!("Save the environment {slug}"))?)
+            .await?;
         Ok(format!("{done} the environment {slug}.{advice}").into())
     }
 }

@@ -48,7 +48,8 @@ struct ListArgs {
 
 impl Tool for List {
     const NAME: &str = "list_history";
-    const DESCRIPTION: &str = "Lists earlier sends, the user's too, newest first, with ids like h12.";
+    const DESCRIPTION: &str =
+        "Lists earlier sends, the user's too, newest first, with ids like h12.";
     const EFFECTS: Effects = Effects::Reads;
     type Args = ListArgs;
 
@@ -58,12 +59,17 @@ impl Tool for List {
             path: None,
             text: given(args.search),
             failures: args.failed.unwrap_or_default(),
-            before: given(args.before).as_deref().map(Entry::parse_id).transpose()?,
+            before: given(args.before)
+                .as_deref()
+                .map(Entry::parse_id)
+                .transpose()?,
             limit: LISTED + 1,
         };
         let (path, workspace) = (given(args.path), context.workspace().clone());
         let entries = with_history(context, move |history, view| {
-            filter.path = path.map(|name| history.locate(&workspace, &name)).transpose()?;
+            filter.path = path
+                .map(|name| history.locate(&workspace, &name))
+                .transpose()?;
             history.list(&filter, view)
         });
         let entries = entries.await?;
@@ -71,7 +77,10 @@ impl Tool for List {
         match entries.len() {
             0 => lines.push("No sends match.".to_owned()),
             1..=LISTED => {}
-            _ => lines.push(format!("There are more: before=h{}", entries[LISTED - 1].id)),
+            _ => lines.push(format!(
+                "There are more: before=h{}",
+                entries[LISTED - 1].id
+            )),
         }
         Ok(lines.join("\n").into())
     }
@@ -86,7 +95,8 @@ struct OpenArgs {
 
 impl Tool for Open {
     const NAME: &str = "open_history";
-    const DESCRIPTION: &str = "Shows an earlier send and gives it a handle for read_response. Sends nothing.";
+    const DESCRIPTION: &str =
+        "Shows an earlier send and gives it a handle for read_response. Sends nothing.";
     const EFFECTS: Effects = Effects::Reads;
     type Args = OpenArgs;
 
@@ -94,7 +104,8 @@ impl Tool for Open {
         let record = record(context, &args.id).await?;
         let mut text = format!("{}\n", record.entry);
         if record.entry.cut {
-            text += "Only the first 1 MB of the body was kept: search or slice it, or send again.\n";
+            text +=
+                "Only the first 1 MB of the body was kept: search or slice it, or send again.\n";
         }
         match &record.entry.error {
             Some(error) => write!(text, "No response: {error}")?,
@@ -114,12 +125,20 @@ struct CompareArgs {
 
 impl Tool for Compare {
     const NAME: &str = "compare_responses";
-    const DESCRIPTION: &str = "Lists what differs between two responses, each a handle (r1) or a history id (h12).";
+    const DESCRIPTION: &str =
+        "Lists what differs between two responses, each a handle (r1) or a history id (h12).";
     const EFFECTS: Effects = Effects::Reads;
     type Args = CompareArgs;
 
-    async fn call(&self, args: CompareArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let (before, after) = (response(context, &args.before).await?, response(context, &args.after).await?);
+    async fn call(
+        &self,
+        args: CompareArgs,
+        context: &ToolContext,
+    ) -> Result<ToolOutput, ToolError> {
+        let (before, after) = (
+            response(context, &args.before).await?,
+            response(context, &args.after).await?,
+        );
         let comparison = tokio::task::spawn_blocking(move || compare(&before, &after, DIFFERENCES));
         Ok(comparison.await??.to_string().into())
     }

@@ -6,7 +6,9 @@ use std::fmt::Write;
 use echolot_core::send::{Engine, Inherited};
 use echolot_core::template::variables_in;
 use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
-use echolot_core::workspace::{Auth, McpTarget, Request, RequestBody, RequestKind, Settings, Variable};
+use echolot_core::workspace::{
+    Auth, McpTarget, Request, RequestBody, RequestKind, Settings, Variable,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -35,7 +37,11 @@ impl Tool for GetRequest {
         let path = workspace.locate_request(&args.path)?;
         let (request, inherited) = (workspace.request(&path)?, engine.inherited(&path)?);
 
-        let head = format!("{path} \"{}\"\n{}", request.name, definition(&request, &inherited, &view)?);
+        let head = format!(
+            "{path} \"{}\"\n{}",
+            request.name,
+            definition(&request, &inherited, &view)?
+        );
         let content = view.text(&content(&request)?);
         let variables = variables(&format!("{head}{content}"), &inherited, engine)?;
         let whole = view.text(&format!("{head}{variables}{content}"));
@@ -44,23 +50,37 @@ impl Tool for GetRequest {
         let mut page = rest[..rest.floor_char_boundary(PAGE_BYTES)].to_owned();
         let left = rest.len() - page.len();
         if left > 0 {
-            write!(page, "\n[{left} more bytes: give offset {}]", whole.len() - left)?;
+            write!(
+                page,
+                "\n[{left} more bytes: give offset {}]",
+                whole.len() - left
+            )?;
         }
         if let Some(exchange) = engine.latest(&path)?.filter(|_| rest.len() == whole.len()) {
-            page = format!("{}\n\nLast response: {}", page.trim_end(), exchange.summary()?);
+            page = format!(
+                "{}\n\nLast response: {}",
+                page.trim_end(),
+                exchange.summary()?
+            );
         }
         Ok(page.trim_end().into())
     }
 }
 
 /// All but the body.
-fn definition(request: &Request, inherited: &Inherited, view: &View<'_>) -> Result<String, ToolError> {
+fn definition(
+    request: &Request,
+    inherited: &Inherited,
+    view: &View<'_>,
+) -> Result<String, ToolError> {
     let mut text = format!("{} {}\n", request.label(), view.text(&request.url));
     for header in request.headers.iter().filter(|header| header.enabled) {
         writeln!(text, "{}: {}", header.name, view.header(header))?;
     }
     let disabled = request.headers.iter().filter(|header| !header.enabled);
-    let disabled = disabled.chain(&request.disabled_params).chain(&request.disabled_form_fields);
+    let disabled = disabled
+        .chain(&request.disabled_params)
+        .chain(&request.disabled_form_fields);
     let disabled: Vec<_> = disabled.map(|pair| pair.name.as_str()).collect();
     if !disabled.is_empty() {
         writeln!(text, "switched off: {}", disabled.join(", "))?;
@@ -71,13 +91,25 @@ fn definition(request: &Request, inherited: &Inherited, view: &View<'_>) -> Resu
         (auth, _) => writeln!(text, "auth: {}", view.auth(auth)?)?,
     }
     if !request.assertions.is_empty() {
-        writeln!(text, "checks: {}", serde_json::to_string(&request.assertions)?)?;
+        writeln!(
+            text,
+            "checks: {}",
+            serde_json::to_string(&request.assertions)?
+        )?;
     }
     if !request.captures.is_empty() {
-        writeln!(text, "captures: {}", serde_json::to_string(&request.captures)?)?;
+        writeln!(
+            text,
+            "captures: {}",
+            serde_json::to_string(&request.captures)?
+        )?;
     }
     if request.settings != Settings::default() {
-        writeln!(text, "settings: {}", serde_json::to_string(&request.settings)?)?;
+        writeln!(
+            text,
+            "settings: {}",
+            serde_json::to_string(&request.settings)?
+        )?;
     }
     if let Some(operation) = &request.spec_operation {
         writeln!(text, "spec operation: {operation}")?;
@@ -101,13 +133,18 @@ fn content(request: &Request) -> Result<String, ToolError> {
                 let mut text = "body (multipart):\n".to_owned();
                 for part in parts.iter().filter(|part| part.enabled) {
                     let file = part.file.as_ref().map(|file| format!("@{file}"));
-                    let field = serde_json::json!({ &part.name: file.as_ref().unwrap_or(&part.value) });
+                    let field =
+                        serde_json::json!({ &part.name: file.as_ref().unwrap_or(&part.value) });
                     writeln!(text, "{field}")?;
                 }
                 text
             }
         },
-        RequestKind::GraphQl(it) => format!("graphql:\n{}\nbody (its variables):\n{}", it.query.trim_end(), it.variables),
+        RequestKind::GraphQl(it) => format!(
+            "graphql:\n{}\nbody (its variables):\n{}",
+            it.query.trim_end(),
+            it.variables
+        ),
         RequestKind::Mcp(call) => {
             let (what, name) = match &call.target {
                 McpTarget::Tool(name) => ("tool", name),
@@ -115,31 +152,54 @@ fn content(request: &Request) -> Result<String, ToolError> {
                 McpTarget::Prompt(name) => ("prompt", name),
                 McpTarget::Method(name) => ("method", name),
             };
-            format!("MCP server {}, {what} {name}\nbody (its arguments):\n{}", call.server, call.arguments)
+            format!(
+                "MCP server {}, {what} {name}\nbody (its arguments):\n{}",
+                call.server, call.arguments
+            )
         }
-        RequestKind::Other(protocol) => format!("A {protocol} request is kept, but cannot be sent."),
+        RequestKind::Other(protocol) => {
+            format!("A {protocol} request is kept, but cannot be sent.")
+        }
     })
 }
 
 /// The variables that `text` uses, also through other variables, with their values and levels.
 fn variables(text: &str, inherited: &Inherited, engine: &Engine) -> Result<String, ToolError> {
     let (view, held) = (View(engine.redactor()), engine.held());
-    let environment = engine.environment()?.map(|environment| environment.slug.clone());
+    let environment = engine
+        .environment()?
+        .map(|environment| environment.slug.clone());
     let mut names = variables_in(text);
     let mut seen: HashSet<_> = names.iter().copied().collect();
     let (mut lines, mut next) = (String::new(), 0);
     while let Some(&name) = names.get(next) {
         next += 1;
-        let declared = inherited.variables.iter().find(|(_, variable)| variable.name == name);
-        let captured = held.iter().find(|it| it.variable == name && it.environment == environment);
+        let declared = inherited
+            .variables
+            .iter()
+            .find(|(_, variable)| variable.name == name);
+        let captured = held
+            .iter()
+            .find(|it| it.variable == name && it.environment == environment);
         if let Some((level, variable)) = declared {
             writeln!(lines, "  {} [{level}]", view.variable(variable))?;
-            names.extend(variables_in(&variable.value).into_iter().filter(|name| seen.insert(name)));
+            names.extend(
+                variables_in(&variable.value)
+                    .into_iter()
+                    .filter(|name| seen.insert(name)),
+            );
         }
         match captured {
             Some(it) => {
-                let variable = Variable { secret: it.secret, ..Variable::new(name, &it.value) };
-                writeln!(lines, "  {} [captured in this session]", view.variable(&variable))?;
+                let variable = Variable {
+                    secret: it.secret,
+                    ..Variable::new(name, &it.value)
+                };
+                writeln!(
+                    lines,
+                    "  {} [captured in this session]",
+                    view.variable(&variable)
+                )?;
             }
             None if declared.is_none() => writeln!(lines, "  {name} is not defined")?,
             None => {}
@@ -147,6 +207,9 @@ fn variables(text: &str, inherited: &Inherited, engine: &Engine) -> Result<Strin
     }
     Ok(match lines.as_str() {
         "" => lines,
-        _ => format!("variables (environment: {}):\n{lines}", environment.as_deref().unwrap_or("none")),
+        _ => format!(
+            "variables (environment: {}):\n{lines}",
+            environment.as_deref().unwrap_or("none")
+        ),
     })
 }

@@ -33,9 +33,13 @@ impl Tool for ListRequests {
         let items = workspace.walk(&workspace.locate_folder(&args.folder.unwrap_or_default())?)?;
         let start = match args.cursor.as_deref().unwrap_or_default() {
             "" => 0,
-            cursor => cursor.parse().ok().filter(|start| *start <= items.len()).ok_or_else(|| {
-                ToolError::new("that is no `cursor` of this list; leave it out to start over")
-            })?,
+            cursor => cursor
+                .parse()
+                .ok()
+                .filter(|start| *start <= items.len())
+                .ok_or_else(|| {
+                    ToolError::new("that is no `cursor` of this list; leave it out to start over")
+                })?,
         };
         let query = args.query.unwrap_or_default().to_lowercase();
         let batches = items[start..].chunks(BATCH);
@@ -51,10 +55,20 @@ impl Tool for ListRequests {
             }
             if page.len() > PAGE_BYTES {
                 let total = items.len();
-                page += &format!("[{} of {total} items are left: give cursor \"{index}\", or a folder or query]", total - index);
+                page += &format!(
+                    "[{} of {total} items are left: give cursor \"{index}\", or a folder or query]",
+                    total - index
+                );
                 break;
             }
-            page.extend([&line[..line.floor_char_boundary(LINE_BYTES)], if line.len() > LINE_BYTES { "…\n" } else { "\n" }]);
+            page.extend([
+                &line[..line.floor_char_boundary(LINE_BYTES)],
+                if line.len() > LINE_BYTES {
+                    "…\n"
+                } else {
+                    "\n"
+                },
+            ]);
         }
         Ok(match page.trim_end() {
             "" if items.is_empty() => "There are no requests here yet.".into(),

@@ -41,9 +41,12 @@ impl Tool for ReadResponse {
                 (Some(_), Some(_)) => Err(ToolError::new("give `jsonpath` or `search`, not both")),
                 (Some(path), None) => query(body, &path, offset),
                 (None, Some(text)) => search(body, &text),
-                (None, None) if args.headers => {
-                    Ok(exchange.response.headers.iter().map(|(name, value)| format!("{name}: {value}\n")).collect())
-                }
+                (None, None) if args.headers => Ok(exchange
+                    .response
+                    .headers
+                    .iter()
+                    .map(|(name, value)| format!("{name}: {value}\n"))
+                    .collect()),
                 (None, None) => slice(body, offset, args.length),
             }
         };
@@ -57,20 +60,33 @@ fn query(body: &Body, text: &str, skip: u64) -> Result<String, ToolError> {
     let (shown, total) = (page.matches.len() as u64, page.total);
     let mut lines = Vec::new();
     if total == 0 {
-        let outline = body.outline(1000)?.map(|outline| format!(" The body is {outline}"));
+        let outline = body
+            .outline(1000)?
+            .map(|outline| format!(" The body is {outline}"));
         return Ok(format!("No match.{}", outline.unwrap_or_default()));
     } else if !path.is_singular() || shown == 0 {
         lines.push(format!("Matches: {total}"));
     }
     for found in &page.matches {
-        let place = if path.is_singular() { String::new() } else { format!("{}: ", found.location) };
+        let place = if path.is_singular() {
+            String::new()
+        } else {
+            format!("{}: ", found.location)
+        };
         lines.push(place + &found.json);
         if found.cut {
-            lines.push(format!("[cut: the value has {} bytes; select a part of it, such as [0:10] or a key]", found.size));
+            lines.push(format!(
+                "[cut: the value has {} bytes; select a part of it, such as [0:10] or a key]",
+                found.size
+            ));
         }
     }
     if skip.saturating_add(shown) < total {
-        lines.push(format!("[{} more: repeat with offset {}]", total - skip - shown, skip + shown));
+        lines.push(format!(
+            "[{} more: repeat with offset {}]",
+            total - skip - shown,
+            skip + shown
+        ));
     }
     Ok(lines.join("\n"))
 }
@@ -80,13 +96,17 @@ fn search(body: &Body, text: &str) -> Result<String, ToolError> {
     let mut lines = vec![format!("Hits: {}", found.total)];
     let mut room = READ_BYTES;
     for hit in &found.hits {
-        let Some(left) = room.checked_sub(hit.excerpt.len() + 20) else { break };
+        let Some(left) = room.checked_sub(hit.excerpt.len() + 20) else {
+            break;
+        };
         room = left;
         lines.push(format!("at {}: {}", hit.offset, hit.excerpt));
     }
     let left_out = found.total + 1 - lines.len() as u64;
     if left_out > 0 {
-        lines.push(format!("[{left_out} more: search for longer text, or use a jsonpath filter]"));
+        lines.push(format!(
+            "[{left_out} more: search for longer text, or use a jsonpath filter]"
+        ));
     }
     Ok(lines.join("\n"))
 }
@@ -95,7 +115,19 @@ fn slice(body: &Body, offset: u64, length: Option<usize>) -> Result<String, Tool
     if body.is_binary()? {
         return Ok(format!("The body is {} bytes of binary data.", body.len()));
     }
-    let slice = body.slice(offset, length.filter(|length| *length > 0).map_or(READ_BYTES, |length| length.min(READ_BYTES)))?;
-    let next = if slice.end < slice.total { format!("; next offset {}", slice.end) } else { String::new() };
-    Ok(format!("Bytes {} to {} of {}{next}\n{}", slice.start, slice.end, slice.total, slice.text))
+    let slice = body.slice(
+        offset,
+        length
+            .filter(|length| *length > 0)
+            .map_or(READ_BYTES, |length| length.min(READ_BYTES)),
+    )?;
+    let next = if slice.end < slice.total {
+        format!("; next offset {}", slice.end)
+    } else {
+        String::new()
+    };
+    Ok(format!(
+        "Bytes {} to {} of {}{next}\n{}",
+        slice.start, slice.end, slice.total, slice.text
+    ))
 }

@@ -24,22 +24,36 @@ pub(crate) struct Args {
 
 impl Tool for RunRequests {
     const NAME: &'static str = "run_requests";
-    const DESCRIPTION: &'static str = "Send saved requests in order and report their checks, with a handle for each.";
+    const DESCRIPTION: &'static str =
+        "Send saved requests in order and report their checks, with a handle for each.";
     const EFFECTS: Effects = Effects::Sends;
     type Args = Args;
 
     async fn call(&self, args: Args, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let mut requests = Vec::new();
-        for names in args.paths.chunks(1).chain(args.paths.is_empty().then_some(&[][..])) {
+        for names in args
+            .paths
+            .chunks(1)
+            .chain(args.paths.is_empty().then_some(&[][..]))
+        {
             requests.extend(requests_in(context.workspace(), names)?);
         }
         let environment = args.environment.as_deref().filter(|name| !name.is_empty());
-        let run = Run::new(context.engine(), requests).environment(environment).stop_on_failure(args.stop_on_failure);
+        let run = Run::new(context.engine(), requests)
+            .environment(environment)
+            .stop_on_failure(args.stop_on_failure);
         let mut entries = Vec::new();
-        let totals = run.start(|step| entries.push((step.passed, entry(&step, context.engine().redactor())))).await?;
+        let totals = run
+            .start(|step| entries.push((step.passed, entry(&step, context.engine().redactor()))))
+            .await?;
 
         // Where not all fit, failures come first.
-        if entries.iter().map(|(_, entry)| entry.len() + 1).sum::<usize>() > REPORT_BYTES {
+        if entries
+            .iter()
+            .map(|(_, entry)| entry.len() + 1)
+            .sum::<usize>()
+            > REPORT_BYTES
+        {
             entries.sort_by_key(|(passed, _)| *passed);
         }
         let (mut report, mut entries) = (totals.to_string(), entries.into_iter());
@@ -49,14 +63,21 @@ impl Tool for RunRequests {
             report.extend(["\n", &entry]);
         }
         if entries.len() > 0 {
-            report += &format!("\n[{} more are not listed; get_request shows a request's last response]", entries.len());
+            report += &format!(
+                "\n[{} more are not listed; get_request shows a request's last response]",
+                entries.len()
+            );
         }
         Ok(report.into())
     }
 }
 
 fn entry(step: &Step, redactor: &Redactor) -> String {
-    let mut text = format!("{} {}", if step.passed { "ok" } else { "FAILED" }, step.path);
+    let mut text = format!(
+        "{} {}",
+        if step.passed { "ok" } else { "FAILED" },
+        step.path
+    );
     if let Ok(exchange) = &step.outcome {
         text += &format!(" {} {}", exchange.response.status, exchange.handle);
     }
@@ -64,7 +85,10 @@ fn entry(step: &Step, redactor: &Redactor) -> String {
     for problem in problems.iter().take(MOST_PROBLEMS) {
         // Masked before it is cut: half of a secret would not be recognized.
         let problem = redactor.redact_result(problem).into_string();
-        text.extend(["\n  ", &problem[..problem.floor_char_boundary(PROBLEM_BYTES)]]);
+        text.extend([
+            "\n  ",
+            &problem[..problem.floor_char_boundary(PROBLEM_BYTES)],
+        ]);
     }
     if problems.len() > MOST_PROBLEMS {
         text += &format!("\n  and {} more", problems.len() - MOST_PROBLEMS);

@@ -75,10 +75,17 @@ impl Tool for CreateRequest {
         let mut draft = context.workspace().draft();
         let folder = draft.make_folders(args.folder.as_deref().unwrap_or_default())?;
         let has_body = args.body.as_ref().is_some_and(|body| !body.0.is_empty());
-        let mut request = Request::http(args.name.trim(), if has_body { "POST" } else { "GET" }, args.url.trim());
+        let mut request = Request::http(
+            args.name.trim(),
+            if has_body { "POST" } else { "GET" },
+            args.url.trim(),
+        );
         args.apply_to(&mut request, &View(context.engine().redactor()))?;
         let path = draft.create_request(&folder, &request)?;
-        context.engine().apply(draft.finish(format!("Create the request {path}"))?).await?;
+        context
+            .engine()
+            .apply(draft.finish(format!("Create the request {path}"))?)
+            .await?;
         Ok(format!("Created {path}.").into())
     }
 }
@@ -90,13 +97,21 @@ impl Tool for UpdateRequest {
     const EFFECTS: Effects = Effects::Writes;
     type Args = UpdateArgs;
 
-    async fn call(&self, mut args: UpdateArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+    async fn call(
+        &self,
+        mut args: UpdateArgs,
+        context: &ToolContext,
+    ) -> Result<ToolOutput, ToolError> {
         let view = View(context.engine().redactor());
         let old = context.workspace().locate_request(&args.path)?;
         let mut draft = context.workspace().draft();
         let mut request = draft.request(&old)?;
         let to = Destination {
-            folder: args.folder.take().map(|names| draft.make_folders(&names)).transpose()?,
+            folder: args
+                .folder
+                .take()
+                .map(|names| draft.make_folders(&names))
+                .transpose()?,
             name: args.name.take(),
             position: None,
         };
@@ -105,7 +120,10 @@ impl Tool for UpdateRequest {
         }
         args.apply_to(&mut request, &view)?;
         draft.save_request(&old, &request)?;
-        let item = Item { path: old.clone(), kind: ItemKind::Request(request.kind.protocol()) };
+        let item = Item {
+            path: old.clone(),
+            kind: ItemKind::Request(request.kind.protocol()),
+        };
         let path = match to == Destination::default() {
             true => old.clone(),
             false => draft.move_item(&item, &to)?,
@@ -139,9 +157,15 @@ fn replace<T: PartialEq>(saved: &mut Vec<T>, given: Vec<T>, is_enabled: impl Fn(
 }
 
 fn set_headers(request: &mut Request, mut given: Vec<Pair>, view: &View<'_>) {
-    let mut saved: Vec<_> = request.headers.iter().filter(|header| header.enabled).collect();
+    let mut saved: Vec<_> = request
+        .headers
+        .iter()
+        .filter(|header| header.enabled)
+        .collect();
     for header in &mut given {
-        let shown = |old: &&Pair| old.name.eq_ignore_ascii_case(&header.name) && view.header(old) == header.value;
+        let shown = |old: &&Pair| {
+            old.name.eq_ignore_ascii_case(&header.name) && view.header(old) == header.value
+        };
         if let Some(index) = saved.iter().position(shown) {
             header.value.clone_from(&saved.remove(index).value);
         }
@@ -156,15 +180,24 @@ fn set_content(
     body: Option<JsonText>,
     view: &View<'_>,
 ) -> Result<(), ToolError> {
-    let method = method.map(|method| method.trim().to_uppercase()).filter(|method| !method.is_empty());
-    if method.as_ref().is_some_and(|method| !method.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b))) {
+    let method = method
+        .map(|method| method.trim().to_uppercase())
+        .filter(|method| !method.is_empty());
+    if method.as_ref().is_some_and(|method| {
+        !method
+            .bytes()
+            .all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b))
+    }) {
         return Err(ToolError::new("`method` is one word, such as GET or POST"));
     }
     let query = query.filter(|query| !query.trim().is_empty());
     if query.is_some() && matches!(request.kind, RequestKind::Http(_)) {
         request.kind = RequestKind::GraphQl(GraphQl::default());
     }
-    let content_type = request.headers.iter().find(|it| it.enabled && it.name.eq_ignore_ascii_case("content-type"));
+    let content_type = request
+        .headers
+        .iter()
+        .find(|it| it.enabled && it.name.eq_ignore_ascii_case("content-type"));
     let content_type = content_type.map(|header| header.value.as_str());
     match (&mut request.kind, body.map(|body| body.0)) {
         (RequestKind::Http(http), body) => {
@@ -180,16 +213,28 @@ fn set_content(
                         inferred => *syntax = inferred,
                     }
                 }
-                (saved, Some(text)) => *saved = Some(RequestBody::Text { syntax: Syntax::infer(content_type, &text), text }),
+                (saved, Some(text)) => {
+                    *saved = Some(RequestBody::Text {
+                        syntax: Syntax::infer(content_type, &text),
+                        text,
+                    })
+                }
             }
         }
         (RequestKind::GraphQl(graphql), body) => {
-            query.into_iter().for_each(|query| set_text(&mut graphql.query, query, view));
-            body.into_iter().for_each(|body| set_text(&mut graphql.variables, body, view));
+            query
+                .into_iter()
+                .for_each(|query| set_text(&mut graphql.query, query, view));
+            body.into_iter()
+                .for_each(|body| set_text(&mut graphql.variables, body, view));
             match method.as_deref() {
                 None | Some("GQL") => {}
-                Some(method) => graphql.transport = serde_json::from_value(method.to_lowercase().into())
-                    .map_err(|_| ToolError::new("a GraphQL request's `method` is POST or GET"))?,
+                Some(method) => {
+                    graphql.transport = serde_json::from_value(method.to_lowercase().into())
+                        .map_err(|_| {
+                            ToolError::new("a GraphQL request's `method` is POST or GET")
+                        })?
+                }
             }
         }
         (RequestKind::Mcp(call), Some(body)) if method.is_none() && query.is_none() => {
@@ -198,34 +243,53 @@ fn set_content(
         (_, None) if method.is_none() && query.is_none() => {}
         (kind, _) => {
             let protocol = kind.protocol();
-            return Err(ToolError::new(format!("a {protocol} request has no such method, query or body; leave them out")));
+            return Err(ToolError::new(format!(
+                "a {protocol} request has no such method, query or body; leave them out"
+            )));
         }
     }
     Ok(())
 }
 
 fn set_checks(request: &mut Request, checks: Vec<Assertion>) -> Result<(), ToolError> {
-    for (index, assertion) in checks.iter().enumerate().filter(|(_, it)| !request.assertions.contains(it)) {
-        check::validate(assertion).map_err(|error| ToolError::new(format!("checks[{index}]: {error}")))?;
+    for (index, assertion) in checks
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| !request.assertions.contains(it))
+    {
+        check::validate(assertion)
+            .map_err(|error| ToolError::new(format!("checks[{index}]: {error}")))?;
     }
-    replace(&mut request.assertions, checks, |assertion| assertion.enabled);
+    replace(&mut request.assertions, checks, |assertion| {
+        assertion.enabled
+    });
     Ok(())
 }
 
 fn set_captures(request: &mut Request, mut captures: Vec<Capture>) -> Result<(), ToolError> {
     for (index, capture) in captures.iter_mut().enumerate() {
-        let wrong = |problem: &dyn std::fmt::Display| ToolError::new(format!("captures[{index}]: {problem}"));
+        let wrong = |problem: &dyn std::fmt::Display| {
+            ToolError::new(format!("captures[{index}]: {problem}"))
+        };
         if capture.variable.trim().is_empty() || capture.variable.contains(['{', '}']) {
             return Err(wrong(&"`variable` is a name without braces"));
         }
         match capture.from {
             CaptureSource::Status | CaptureSource::Body => {}
-            from if capture.path.is_empty() => return Err(wrong(&format_args!("a capture from `{from}` needs `path`"))),
-            CaptureSource::Json => drop(echolot_core::body::JsonPath::parse(&capture.path).map_err(|error| wrong(&error))?),
+            from if capture.path.is_empty() => {
+                return Err(wrong(&format_args!("a capture from `{from}` needs `path`")));
+            }
+            CaptureSource::Json => drop(
+                echolot_core::body::JsonPath::parse(&capture.path)
+                    .map_err(|error| wrong(&error))?,
+            ),
             _ => {}
         }
         if !request.captures.contains(capture) {
-            let was_secret = request.captures.iter().any(|old| old.secret && old.variable == capture.variable);
+            let was_secret = request
+                .captures
+                .iter()
+                .any(|old| old.secret && old.variable == capture.variable);
             capture.secret |= was_secret || is_credential_name(&capture.variable);
         }
     }

@@ -28,13 +28,21 @@ impl Args {
     fn spec(&self, engine: &Engine) -> Result<SendSpec, ToolError> {
         // Models often fill every field, with empty text where they mean none.
         let given = |text: &Option<String>| text.clone().filter(|text| !text.trim().is_empty());
-        let (method, body) = (given(&self.method), self.body.as_ref().map(|body| body.0.clone()));
+        let (method, body) = (
+            given(&self.method),
+            self.body.as_ref().map(|body| body.0.clone()),
+        );
         let body = body.filter(|body| !body.is_empty());
         let spec = match (given(&self.path), given(&self.url)) {
             (Some(path), None) if method.is_none() && body.is_none() && self.headers.is_empty() => {
                 SendSpec::saved(engine.workspace().locate_request(&path)?)
             }
-            (None, Some(url)) => SendSpec::unsaved(Request::adhoc(method.as_deref(), &url, self.headers.clone(), body)),
+            (None, Some(url)) => SendSpec::unsaved(Request::adhoc(
+                method.as_deref(),
+                &url,
+                self.headers.clone(),
+                body,
+            )),
             (None, None) => return Err(ToolError::new("give `path` (a saved request) or `url`")),
             (Some(_), _) => {
                 return Err(ToolError::new(
@@ -44,7 +52,9 @@ impl Args {
             }
         };
         let spec = spec.environment(given(&self.environment).as_deref());
-        Ok((self.variables.iter()).fold(spec, |spec, pair| spec.variable(&pair.name, Value::plain(&pair.value))))
+        Ok((self.variables.iter()).fold(spec, |spec, pair| {
+            spec.variable(&pair.name, Value::plain(&pair.value))
+        }))
     }
 }
 
@@ -61,7 +71,10 @@ impl Tool for SendRequest {
     }
 
     fn is_read_only(&self, args: &Args, engine: &Engine) -> bool {
-        let job = args.spec(engine).ok().and_then(|spec| engine.load(spec).ok());
+        let job = args
+            .spec(engine)
+            .ok()
+            .and_then(|spec| engine.load(spec).ok());
         job.is_some_and(|job| job.is_read_only())
     }
 }

@@ -18,7 +18,8 @@ pub(super) struct GetArgs {
 
 impl Tool for GetFolder {
     const NAME: &str = "get_folder";
-    const DESCRIPTION: &str = "Shows a folder's auth, variables and docs; without a path, the workspace's.";
+    const DESCRIPTION: &str =
+        "Shows a folder's auth, variables and docs; without a path, the workspace's.";
     const EFFECTS: Effects = Effects::Reads;
     type Args = GetArgs;
 
@@ -26,7 +27,9 @@ impl Tool for GetFolder {
         let (workspace, view) = (context.workspace(), View(context.engine().redactor()));
         let path = workspace.locate_folder(&args.path.unwrap_or_default())?;
         let describe = |auth: &Auth, variables: &[Variable]| -> Result<String, ToolError> {
-            let auth = (*auth != Auth::Inherit).then(|| view.auth(auth)).transpose()?;
+            let auth = (*auth != Auth::Inherit)
+                .then(|| view.auth(auth))
+                .transpose()?;
             let lines = auth.map(|auth| format!("auth: {auth}")).into_iter();
             let lines = lines.chain(variables.iter().map(|variable| view.variable(variable)));
             Ok(lines.map(|line| format!("\n{line}")).collect())
@@ -47,7 +50,11 @@ impl Tool for GetFolder {
         }
         let manifest = workspace.manifest()?;
         let shared = describe(&manifest.auth, &manifest.variables)?;
-        let top = if own.is_empty() { "" } else { "\n\ntop folder /" };
+        let top = if own.is_empty() {
+            ""
+        } else {
+            "\n\ntop folder /"
+        };
         Ok(format!("workspace \"{}\"{shared}{top}{own}", manifest.name).into())
     }
 }
@@ -64,7 +71,8 @@ pub(super) struct SaveArgs {
 
 impl Tool for SaveFolder {
     const NAME: &str = "save_folder";
-    const DESCRIPTION: &str = "Makes a folder if needed, and sets the auth that its requests inherit.";
+    const DESCRIPTION: &str =
+        "Makes a folder if needed, and sets the auth that its requests inherit.";
     const EFFECTS: Effects = Effects::Writes;
     type Args = SaveArgs;
 
@@ -77,7 +85,10 @@ impl Tool for SaveFolder {
         }
         folder.docs = args.docs.unwrap_or(folder.docs);
         draft.save_folder(&path, &folder)?;
-        context.engine().apply(draft.finish(format!("Save the folder {path}/"))?).await?;
+        context
+            .engine()
+            .apply(draft.finish(format!("Save the folder {path}/"))?)
+            .await?;
         Ok(format!("Saved {path}/.").into())
     }
 }
@@ -100,7 +111,11 @@ impl Tool for SetVariables {
     const EFFECTS: Effects = Effects::Writes;
     type Args = VariablesArgs;
 
-    async fn call(&self, args: VariablesArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+    async fn call(
+        &self,
+        args: VariablesArgs,
+        context: &ToolContext,
+    ) -> Result<ToolOutput, ToolError> {
         let item = context.workspace().locate(&args.path.unwrap_or_default())?;
         let (place, owner) = match item.path.to_string() {
             _ if item.path.is_root() => ("the workspace".to_owned(), Owner::Workspace),
@@ -110,7 +125,10 @@ impl Tool for SetVariables {
         let mut draft = context.workspace().draft();
         let view = View(context.engine().redactor());
         let advice = view.edit_variables(&mut draft, &owner, args.variables, &args.remove)?;
-        context.engine().apply(draft.finish(format!("Change variables of {place}"))?).await?;
+        context
+            .engine()
+            .apply(draft.finish(format!("Change variables of {place}"))?)
+            .await?;
         Ok(format!("Saved the variables of {place}.{advice}").into())
     }
 }

@@ -22,7 +22,8 @@ pub(super) struct MoveArgs {
 
 impl Tool for MoveItem {
     const NAME: &str = "move_item";
-    const DESCRIPTION: &str = "Moves, renames, reorders or copies a request or folder. References follow.";
+    const DESCRIPTION: &str =
+        "Moves, renames, reorders or copies a request or folder. References follow.";
     const EFFECTS: Effects = Effects::Writes;
     type Args = MoveArgs;
 
@@ -30,7 +31,10 @@ impl Tool for MoveItem {
         let item = context.workspace().locate(&args.path)?;
         let mut draft = context.workspace().draft();
         let to = Destination {
-            folder: args.folder.map(|names| draft.make_folders(&names)).transpose()?,
+            folder: args
+                .folder
+                .map(|names| draft.make_folders(&names))
+                .transpose()?,
             name: args.name,
             position: args.position.map(|position| position.saturating_sub(1)),
         };
@@ -61,7 +65,11 @@ impl Tool for DeleteItem {
     const EFFECTS: Effects = Effects::Deletes;
     type Args = DeleteArgs;
 
-    async fn call(&self, DeleteArgs { path }: DeleteArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+    async fn call(
+        &self,
+        DeleteArgs { path }: DeleteArgs,
+        context: &ToolContext,
+    ) -> Result<ToolOutput, ToolError> {
         let (engine, workspace) = (context.engine(), context.workspace());
         let mut draft = workspace.draft();
         let (name, mut references) = match workspace.locate(&path) {
@@ -72,7 +80,8 @@ impl Tool for DeleteItem {
             Err(unknown @ WorkspaceError::NotFound { .. }) => {
                 let path = workspace.relative(&path)?;
                 let files = ["", ".toml", ".flow.toml"].map(|suffix| format!("{path}{suffix}"));
-                let is_file = |file: &String| workspace.confine(file).is_ok_and(|real| real.is_file());
+                let is_file =
+                    |file: &String| workspace.confine(file).is_ok_and(|real| real.is_file());
                 let file = files.into_iter().find(is_file).ok_or(unknown)?;
                 draft.trash_file(&file)?;
                 (file, Vec::new())
@@ -80,9 +89,13 @@ impl Tool for DeleteItem {
             Err(error) => return Err(error.into()),
         };
         let had_environment = engine.environment().is_ok();
-        engine.apply(draft.finish(format!("Move {name} to the trash"))?).await?;
+        engine
+            .apply(draft.finish(format!("Move {name} to the trash"))?)
+            .await?;
 
-        let mut text = format!("Moved {name} to the trash. The user can restore it with `echolot item restore {name}`.");
+        let mut text = format!(
+            "Moved {name} to the trash. The user can restore it with `echolot item restore {name}`."
+        );
         if had_environment && engine.environment().is_err() {
             engine.use_environment(None)?;
             text += " No environment is active now.";
@@ -90,7 +103,10 @@ impl Tool for DeleteItem {
         if !references.is_empty() {
             let count = references.len();
             references.truncate(MOST_REFERENCES);
-            text += &format!(" Files that still refer to it ({count}): {}", references.join(", "));
+            text += &format!(
+                " Files that still refer to it ({count}): {}",
+                references.join(", ")
+            );
         }
         Ok(text.into())
     }
