@@ -43,11 +43,7 @@ impl View<'_> {
     pub fn variable(&self, variable: &Variable) -> String {
         let mut value = self.value(variable);
         if value.len() > 200 {
-            value = format!(
-                "{}… ({} bytes)",
-                &value[..value.floor_char_boundary(160)],
-                value.len()
-            );
+            value = format!("{} ({} bytes)", crate::text::clip(&value, 160), value.len());
         }
         Variable {
             value,

@@ -8,3 +8,4 @@ mod kit;
 mod session;
 mod turns;
 mod windows;
+mod editing;

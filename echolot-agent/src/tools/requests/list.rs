@@ -5,6 +5,7 @@ use echolot_core::workspace::{Content, Item, WorkspaceError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::text::clip;
 use crate::tools::saved::View;
 
 const PAGE_BYTES: usize = 6 * 1024;
@@ -61,14 +62,7 @@ impl Tool for ListRequests {
                 );
                 break;
             }
-            page.extend([
-                &line[..line.floor_char_boundary(LINE_BYTES)],
-                if line.len() > LINE_BYTES {
-                    "…\n"
-                } else {
-                    "\n"
-                },
-            ]);
+            page.extend([&*clip(&line, LINE_BYTES), "\n"]);
         }
         Ok(match page.trim_end() {
             "" if items.is_empty() => "There are no requests here yet.".into(),
