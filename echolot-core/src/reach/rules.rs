@@ -191,6 +191,12 @@ impl Judge<'_> {
         if old.protected && !new.protected {
             return forbid(change, "unprotect an environment", ASK_THE_USER);
         }
+        // The top folder's auth stands in for the workspace's in every request.
+        if old.auth != new.auth && Role::of(path) == Role::Folder && path.matches('/').count() == 1
+        {
+            let fix = "set auth on a folder or a request, or ask the user";
+            return forbid(change, "change the workspace's auth", fix);
+        }
         if let Some(name) = no_longer_secret(&old, &new) {
             let fix = "it stays secret, and the user sets its value with `echolot secret set`";
             return forbid(

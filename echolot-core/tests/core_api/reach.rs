@@ -228,6 +228,16 @@ fn new_files() {
         ),
         ("requests/_folder.pre.js", "x", "write or change a script"),
         ("Mocks/shop.JS", "x", "write or change a script"),
+        (
+            "requests/_folder.toml",
+            "[auth]\ntype = \"none\"",
+            "change the workspace's auth",
+        ),
+        (
+            "requests/old/_folder.toml",
+            "[auth]\ntype = \"none\"",
+            "allowed",
+        ),
         ("ca.pem", "x", "change a certificate"),
         ("exports/.envrc", "x", "write a hidden file"),
         ("exports/users.csv", "ann,••••••(token)", "allowed"),
