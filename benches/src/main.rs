@@ -6,6 +6,7 @@ mod bodies;
 mod harness;
 mod history;
 mod requests;
+mod specs;
 mod tool_calls;
 
 use std::process::ExitCode;
@@ -20,6 +21,7 @@ const TOPICS: &[(&str, Topic)] = &[
     ("history", history::measure),
     // In the order of the table.
     ("requests", requests::measure),
+    ("specs", specs::measure),
     ("tool-calls", tool_calls::measure),
 ];
 

@@ -6,6 +6,8 @@ mod history;
 mod environments;
 mod requests;
 mod saved;
+#[cfg(feature = "specs")]
+mod specs;
 mod workspace;
 
 use echolot_core::send::Engine;
@@ -57,5 +59,11 @@ pub(crate) const TOOLSETS: &[BuiltIn] = &[
         name: "history",
         about: "find, open and compare earlier sends",
         tools: Source::Fixed(history::tools),
+    },
+    #[cfg(feature = "specs")]
+    BuiltIn {
+        name: "specs",
+        about: "read, lint and edit OpenAPI specs, to and from requests",
+        tools: Source::Fixed(specs::tools),
     },
 ];

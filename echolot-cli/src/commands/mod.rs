@@ -15,6 +15,7 @@ mod run;
 mod send;
 mod settings;
 mod tool;
+mod spec;
 mod validate;
 
 use std::process::ExitCode;
@@ -53,6 +54,7 @@ commands! {
     Validate => validate,
     History => history,
     Curl => curl,
+    Spec => spec,
     Provider => provider,
     Consent => consent,
     Completions => completions,

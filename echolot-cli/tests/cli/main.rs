@@ -7,6 +7,7 @@ mod history;
 mod provider;
 mod run;
 mod send;
+mod spec;
 mod support;
 mod usage;
 mod workspace;

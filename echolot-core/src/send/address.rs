@@ -1,16 +1,11 @@
 //! Addresses: from text to a URL, and from a URL to its host.
 
 use echolot_policy::Host;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::utf8_percent_encode;
 use url::Url;
 
 use super::SendError;
-
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
-    .remove(b'-')
-    .remove(b'.')
-    .remove(b'_')
-    .remove(b'~');
+use crate::template::COMPONENT;
 
 /// Reads an address. As with curl, one without a scheme is `http`.
 pub(super) fn parse(text: &str) -> Result<Url, SendError> {
@@ -55,8 +50,8 @@ pub(super) fn host(url: &Url) -> Host {
 /// Adds a query parameter, leaving those that are there as they were written.
 pub(super) fn add_parameter(url: &mut Url, name: &str, value: &str) {
     let (name, value) = (
-        utf8_percent_encode(name, RESERVED),
-        utf8_percent_encode(value, RESERVED),
+        utf8_percent_encode(name, COMPONENT),
+        utf8_percent_encode(value, COMPONENT),
     );
     let query = match url.query() {
         None | Some("") => format!("{name}={value}"),

@@ -105,6 +105,8 @@ impl EngineBuilder {
             held: Mutex::default(),
             responses: Mutex::default(),
             serving: Arc::default(),
+            #[cfg(feature = "specs")]
+            specs: Default::default(),
             taught: Once::new(),
             taught_supplied: Once::new(),
         };

@@ -36,6 +36,8 @@ pub(super) struct Shared {
     pub responses: Mutex<Responses>,
     /// The servers that this session runs.
     pub serving: Arc<Mutex<Vec<echolot_policy::Host>>>,
+    #[cfg(feature = "specs")]
+    pub specs: crate::spec::Checker,
     pub taught: Once,
     pub taught_supplied: Once,
 }

@@ -39,6 +39,21 @@ impl Job {
     }
 
     fn check(&self, assertion: &Assertion, response: &Response, masked: bool) -> CheckResult {
+        #[cfg(feature = "specs")]
+        if assertion.target == crate::workspace::Target::Openapi {
+            let followed = self
+                .lineage
+                .folders
+                .iter()
+                .find_map(|(_, folder)| folder.spec.as_deref());
+            let outcome = self.engine.shared.specs.check(
+                self.engine.workspace(),
+                &self.lineage.request,
+                followed,
+                response,
+            );
+            return CheckResult::of(assertion, outcome);
+        }
         let expected = match assertion.expected.contains("{{") {
             false => assertion.expected.clone(),
             true => match Filler::new(&Sources::new(self)).text("expected", &assertion.expected) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Engine, Exchange, Job, SendError};
 use crate::check::CheckResult;
 use crate::exchange::{Response, SentRequest};
-use crate::history::{History, HistoryError, Record};
+use crate::history::{Entry, Filter, History, HistoryError, Record};
 use crate::workspace::ItemPath;
 
 impl Engine {
@@ -16,14 +16,50 @@ impl Engine {
 
     /// Gives a handle to a send from the history. It is masked, and its body may be cut.
     pub fn reopen(&self, record: Record) -> Result<Arc<Exchange>, SendError> {
-        let invalid = |error: HistoryError| SendError::Invalid(error.to_string());
-        let response = record.response().map_err(invalid)?.clone();
-        let mut exchange = Exchange::new(record.sent, response);
-        exchange.path = record.entry.path.and_then(|path| ItemPath::new(&path).ok());
-        exchange.environment = record.entry.environment;
-        exchange.checks = record.checks;
-        self.adopt(exchange)
+        self.adopt(exchange_of(record)?)
     }
+
+    /// The send with this id, such as `h12`, without a handle.
+    pub(crate) fn recorded(&self, id: &str) -> Result<Exchange, SendError> {
+        let history = self
+            .history()
+            .ok_or_else(|| SendError::Invalid("this session keeps no history".to_owned()))?;
+        exchange_of(
+            history
+                .get(Entry::parse_id(id).map_err(invalid)?, self.view())
+                .map_err(invalid)?,
+        )
+    }
+
+    /// The newest send of a saved request, unless it got no response.
+    pub(super) fn last_recorded(&self, path: &ItemPath) -> Result<Option<Exchange>, SendError> {
+        let Some(history) = self.history() else {
+            return Ok(None);
+        };
+        let filter = Filter {
+            path: Some(path.to_string()),
+            limit: 1,
+            ..Filter::default()
+        };
+        let newest = history.list(&filter, self.view()).map_err(invalid)?.pop();
+        newest
+            .filter(|entry| entry.status.is_some())
+            .map(|entry| self.recorded(&entry.id.to_string()))
+            .transpose()
+    }
+}
+
+fn invalid(error: HistoryError) -> SendError {
+    SendError::Invalid(error.to_string())
+}
+
+fn exchange_of(record: Record) -> Result<Exchange, SendError> {
+    let response = record.response().map_err(invalid)?.clone();
+    let mut exchange = Exchange::new(record.sent, response);
+    exchange.path = record.entry.path.and_then(|path| ItemPath::new(&path).ok());
+    exchange.environment = record.entry.environment;
+    exchange.checks = record.checks;
+    Ok(exchange)
 }
 
 impl Job {

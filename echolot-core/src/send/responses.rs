@@ -124,6 +124,16 @@ impl Engine {
         latest.map(|exchange| self.present(exchange)).transpose()
     }
 
+    /// As [`latest`](Self::latest), or else the newest in the history, which is masked and has no handle.
+    pub fn last_exchange(&self, path: &ItemPath) -> Result<Option<Arc<Exchange>>, SendError> {
+        let latest = self.latest(path)?;
+        #[cfg(feature = "history")]
+        if latest.is_none() {
+            return Ok(self.last_recorded(path)?.map(Arc::new));
+        }
+        Ok(latest)
+    }
+
     /// Gives a handle to an exchange from elsewhere, such as the history. No `$response…` value
     /// ever reads it, so it may be masked.
     pub fn adopt(&self, exchange: Exchange) -> Result<Arc<Exchange>, SendError> {

@@ -194,6 +194,12 @@ impl Document {
         ))
     }
 
+    /// Whether `name`, as a folder or a request writes it, is this file's.
+    pub(super) fn is_named(&self, name: &str) -> bool {
+        let (own, name) = (&self.files.all[0].name, bare_name(name));
+        own == name || stem(own) == Some(name)
+    }
+
     /// Whether it was read from this workspace's `specs/`.
     pub(super) fn lies_in(&self, workspace: &Workspace) -> bool {
         self.folder

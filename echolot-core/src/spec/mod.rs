@@ -2,22 +2,28 @@
 //!
 //! A [`Document`] is a file's text: it is read by pointer, linted, and edited in place. A [`Spec`]
 //! is the API that a document describes: its [`Operation`]s look the same in every version, make
-//! example data and validate requests and responses.
+//! example data and validate requests and responses. [`Spec::import`] and [`Followed`] turn a spec
+//! into requests; [`Traffic`] turns requests and their responses into a spec.
 
 mod api;
+mod check;
 mod document;
 mod error;
 mod files;
 mod folder;
+mod follow;
 mod lint;
 mod operation;
 mod read;
 mod schema;
 mod text;
+mod traffic;
 
 pub use api::{Spec, Version};
+pub(crate) use check::Checker;
 pub use document::{Document, lint};
 pub use error::SpecError;
+pub use follow::{Applied, Difference, Drift, Followed, Imported, Step};
 pub use lint::{Finding, Findings, Severity};
 pub use operation::{
     Body, Example, Incoming, Location, Media, Operation, Outcome, Parameter, Sample, Security,
@@ -26,6 +32,7 @@ pub use operation::{
 pub use read::Reading;
 pub use schema::{Problem, Sampler, Schema};
 pub use text::Edit;
+pub use traffic::{Report, Traffic, Verdict};
 
 /// The largest file that is read.
 const MAX_FILE_BYTES: u64 = 128 << 20;

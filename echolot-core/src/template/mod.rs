@@ -27,6 +27,7 @@ mod time;
 mod transform;
 
 pub use error::TemplateError;
+pub(crate) use escape::COMPONENT;
 pub use escape::Escape;
 pub use names::dynamic_values;
 pub(crate) use parse::{Expression, visit};

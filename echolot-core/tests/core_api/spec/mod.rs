@@ -2,8 +2,10 @@
 
 mod documents;
 mod edits;
+mod following;
 mod lint;
 mod operations;
+mod traffic;
 
 use echolot_core::spec::Spec;
 

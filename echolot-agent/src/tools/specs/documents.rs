@@ -1,0 +1,163 @@
+//! Reading, linting and editing a spec.
+
+use std::collections::HashSet;
+
+use echolot_core::spec::{self, Document, Edit, Finding, Reading, Severity};
+use echolot_core::tool::{AnyJson, Effects, Tool, ToolContext, ToolError, ToolOutput};
+use echolot_core::workspace::Workspace;
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer};
+
+/// The room for findings in one result.
+const PAGE_BYTES: usize = 4_000;
+/// The room for one finding.
+const LINE_BYTES: usize = 600;
+/// How many specs a question about which one is meant names.
+const LISTED_SPECS: usize = 50;
+/// Fields whose text may well be JSON.
+const TEXT_FIELDS: [&str; 7] = ["description", "summary", "example", "value", "default", "const", "pattern"];
+
+/// The spec that was named, or else the only one.
+fn named_or_only(workspace: &Workspace, name: Option<String>) -> Result<String, ToolError> {
+    if let Some(name) = name.filter(|name| !name.is_empty()) {
+        return Ok(name);
+    }
+    match &Document::list(workspace)?[..] {
+        [] => Err(ToolError::new("the workspace has no specs; add_to_spec makes one from its requests")),
+        [only] => Ok(only.clone()),
+        all => Err(ToolError::new(format!("give `spec`, one of: {}", all[..all.len().min(LISTED_SPECS)].join(", ")))),
+    }
+}
+
+pub(super) struct ReadSpec;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct ReadArgs {
+    /// File in specs/; omit if unknown
+    spec: Option<String>,
+    /// JSON pointer, $ref or "GET /pets"
+    pointer: Option<String>,
+    search: Option<String>,
+    offset: Option<usize>,
+}
+
+impl Tool for ReadSpec {
+    const NAME: &str = "read_spec";
+    const DESCRIPTION: &str = "Read an OpenAPI spec: its operations, or the part at pointer.";
+    const EFFECTS: Effects = Effects::Reads;
+    type Args = ReadArgs;
+
+    async fn call(&self, args: ReadArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let workspace = context.workspace();
+        let document = Document::in_workspace(workspace, &named_or_only(workspace, args.spec)?)?;
+        let reading = Reading { pointer: args.pointer.as_deref(), search: args.search.as_deref(), offset: args.offset.unwrap_or(0) };
+        Ok(document.read(reading, context.engine().redactor())?.into())
+    }
+}
+
+pub(super) struct LintSpec;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct LintArgs {
+    spec: Option<String>,
+    offset: Option<usize>,
+}
+
+impl Tool for LintSpec {
+    const NAME: &str = "lint_spec";
+    const DESCRIPTION: &str = "List a spec's problems, each with a pointer for edit_spec.";
+    const EFFECTS: Effects = Effects::Reads;
+    type Args = LintArgs;
+
+    async fn call(&self, args: LintArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let workspace = context.workspace();
+        let name = named_or_only(workspace, args.spec)?;
+        let findings = spec::lint(Document::in_workspace(workspace, &name))?;
+        let mut worst_first: Vec<&Finding> = findings.iter().collect();
+        worst_first.sort_by_key(|finding| finding.severity);
+        Ok(format!("{findings}{}", page(&worst_first, args.offset.unwrap_or(0), context)).into())
+    }
+}
+
+/// As many findings as fit, from `offset` on, each on a new line.
+fn page(findings: &[&Finding], offset: usize, context: &ToolContext) -> String {
+    let mut out = String::new();
+    for (position, finding) in findings.iter().enumerate().skip(offset) {
+        let line = match finding.rule {
+            "syntax" => format!("{finding}\nTools cannot edit a file that does not parse; ask the user to mend that line."),
+            _ => format!("{finding} at {}", if finding.pointer.is_empty() { "/" } else { &finding.pointer }),
+        };
+        // Masked before it is cut, or half of a secret would pass.
+        let line = context.engine().redactor().redact_result(&line).into_string();
+        let line = &line[..line.floor_char_boundary(LINE_BYTES)];
+        if out.len() + line.len() > PAGE_BYTES {
+            return format!("{out}\n[{} more: fix these and lint again, or use offset {position}]", findings.len() - position);
+        }
+        out.extend(["\n", line]);
+    }
+    out
+}
+
+pub(super) struct EditSpec;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct EditArgs {
+    spec: String,
+    edits: Vec<OneEdit>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct OneEdit {
+    /// Like /paths/~1pets/get/summary; - appends to a list
+    pointer: String,
+    /// Any JSON; omit to remove
+    #[serde(default, deserialize_with = "even_null")]
+    value: Option<AnyJson>,
+}
+
+/// `null` is a value too.
+fn even_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<AnyJson>, D::Error> {
+    AnyJson::deserialize(deserializer).map(Some)
+}
+
+impl OneEdit {
+    fn into_edit(self) -> Edit {
+        let Some(AnyJson(value)) = self.value else { return Edit::remove(self.pointer) };
+        // Some models can give an argument of no fixed type only as a string.
+        let takes_text = TEXT_FIELDS.contains(&self.pointer.rsplit('/').next().unwrap_or_default());
+        let wrapped = serde_json::from_str::<String>(value.get()).ok().filter(|text| {
+            !takes_text && text.trim_start().starts_with(['{', '[']) && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
+        });
+        Edit::set(self.pointer, wrapped.unwrap_or_else(|| value.get().to_owned()))
+    }
+}
+
+impl Tool for EditSpec {
+    const NAME: &str = "edit_spec";
+    const DESCRIPTION: &str = "Set or remove values in a spec, in order. Pointer \"\" creates a spec.";
+    const EFFECTS: Effects = Effects::Writes;
+    type Args = EditArgs;
+
+    async fn call(&self, args: EditArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let workspace = context.workspace();
+        let creates = args.edits.first().is_some_and(|edit| edit.pointer.is_empty());
+        let open = if creates { Document::in_workspace_or_new } else { Document::in_workspace };
+        let before = open(workspace, &args.spec)?;
+        let after = before.edit(&args.edits.into_iter().map(OneEdit::into_edit).collect::<Vec<_>>())?;
+        let name = after.name();
+        if after.text() == before.text() {
+            return Ok(format!("{name} holds all of that already; nothing changed.").into());
+        }
+        let mut draft = workspace.draft();
+        after.save(&mut draft)?;
+        context.engine().apply(draft.finish(format!("Edit {name}"))?).await?;
+        if before.version().or(after.version()).is_none() {
+            return Ok(format!("Saved {name}.").into());
+        }
+        let (old, new) = (before.lint(), after.lint());
+        let known: HashSet<_> = old.iter().map(|finding| (&finding.pointer, &finding.message)).collect();
+        let brought = new.iter().filter(|finding| finding.severity != Severity::Hint && !known.contains(&(&finding.pointer, &finding.message)));
+        let brought = page(&brought.take(10).collect::<Vec<_>>(), 0, context);
+        Ok(format!("Saved {name}. Lint: {new}.{}{brought}", if brought.is_empty() { "" } else { " New:" }).into())
+    }
+}

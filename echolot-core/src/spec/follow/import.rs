@@ -1,0 +1,345 @@
+//! A folder of requests from a spec.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::fmt;
+
+use super::lock::Lock;
+use super::pieces::digests;
+use super::request::{Caveat, Made, Names, make};
+use crate::spec::folder::{SPECS, stem};
+use crate::spec::text::Format;
+use crate::spec::{Operation, Spec, SpecError};
+use crate::template::literal;
+use crate::workspace::{Draft, Folder, ItemPath, Variable, slugify, unique_slug};
+
+/// Names of variables that hold an API's address, in lower case and without separators.
+const BASE_NAMES: [&str; 6] = [
+    "baseurl",
+    "apiurl",
+    "apibaseurl",
+    "baseuri",
+    "serverurl",
+    "apibase",
+];
+/// Where a mock listens unless told otherwise.
+const LOCAL_SERVER: &str = "http://127.0.0.1:4010";
+
+/// What [`Spec::import`] put into the draft. It displays as a summary with the notes.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Imported {
+    /// The new folder.
+    pub folder: ItemPath,
+    /// The spec that it follows, such as `specs/shop.yaml`.
+    pub spec: String,
+    /// A request for each operation.
+    pub requests: Vec<ItemPath>,
+    /// The secret variables that were declared in the workspace, and need values.
+    pub secrets: Vec<String>,
+    /// What the user should know: the address that is used, and what was not carried over.
+    pub notes: Vec<String>,
+}
+
+impl fmt::Display for Imported {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "The folder {} follows {}. Requests: {}.",
+            self.folder,
+            self.spec,
+            self.requests.len()
+        )?;
+        remarks(&self.notes, &self.secrets)
+            .iter()
+            .try_for_each(|remark| write!(f, "\n{remark}"))
+    }
+}
+
+pub(super) fn remarks(notes: &[String], secrets: &[String]) -> Vec<String> {
+    let needed = (!secrets.is_empty()).then(|| {
+        format!(
+            "these secrets need values (`echolot secret set NAME`): {}",
+            secrets.join(", ")
+        )
+    });
+    notes.iter().cloned().chain(needed).collect()
+}
+
+impl Spec {
+    /// Adds a folder to `parent` that follows this spec, with a subfolder for each tag and a
+    /// request for each operation. A spec from outside the workspace is copied to `specs/`, with
+    /// the files that it refers to; `url` is where it was fetched from. Nothing is overwritten.
+    pub fn import(
+        &self,
+        draft: &mut Draft,
+        parent: &ItemPath,
+        url: Option<&str>,
+    ) -> Result<Imported, SpecError> {
+        let spec = self.store(draft)?;
+        let docs = self
+            .document()
+            .root()
+            .get("info")
+            .and_then(|info| info.text_of("description"))
+            .unwrap_or_default();
+        let folder = Folder {
+            spec: Some(spec.clone()),
+            spec_url: url.map(str::to_owned),
+            docs: docs.to_owned(),
+            ..Folder::new(self.title())
+        };
+        let folder = draft.create_folder(parent, &folder)?;
+        let mut lock = Lock::default();
+        let mut adder = Adder::new(draft, &folder, self, &mut lock)?;
+        let mut requests = Vec::new();
+        for operation in self.operations() {
+            let made = make(operation, &adder.names);
+            lock.taken_digests
+                .insert(operation.key(), digests(&made.request));
+            requests.push(adder.add(draft, operation, made)?);
+        }
+        lock.save(draft, &folder)?;
+        let mut notes = Vec::new();
+        let secrets = adder.finish(draft, self, url, &mut notes)?;
+        let findings = self.document().lint();
+        let mut broken = findings
+            .iter()
+            .filter(|finding| matches!(finding.rule, "ref" | "remote-ref"));
+        notes.extend(broken.next().map(|first| {
+            format!(
+                "what broken references point at is missing ({} in all): {first}",
+                broken.count() + 1
+            )
+        }));
+        Ok(Imported {
+            folder,
+            spec,
+            requests,
+            secrets,
+            notes,
+        })
+    }
+
+    /// Its name in the workspace, after copying it there if it is not.
+    fn store(&self, draft: &mut Draft) -> Result<String, SpecError> {
+        let (document, files) = (self.document(), &self.document().files.all);
+        if document.lies_in(draft.workspace()) {
+            return Ok(format!("{SPECS}{}", files[0].name));
+        }
+        let name = stem(&files[0].name)
+            .filter(|stem| !["openapi", "swagger"].contains(stem))
+            .unwrap_or(self.title());
+        if let [only] = &files[..] {
+            let extension = if only.tree.format() == Format::Json {
+                ".json"
+            } else {
+                ".yaml"
+            };
+            let name = format!(
+                "{SPECS}{}{extension}",
+                draft.free_slug("specs", name, extension)
+            );
+            draft.write_text(&name, document.text())?;
+            return Ok(name);
+        }
+        let directory = format!("{SPECS}{}/", draft.free_slug("specs", name, ""));
+        for file in files {
+            draft.write_text(format!("{directory}{}", file.name), file.tree.text())?;
+        }
+        Ok(directory + &files[0].name)
+    }
+}
+
+/// Makes `folder` follow `spec`, and notes that it has all there is to take of these operations.
+pub(in crate::spec) fn link(
+    draft: &mut Draft,
+    folder: &ItemPath,
+    spec: &Spec,
+    operations: &[String],
+) -> Result<(), SpecError> {
+    let model = Folder {
+        spec: Some(spec.document().name()),
+        ..draft.folder(folder)?
+    };
+    draft.save_folder(folder, &model)?;
+    let mut lock = Lock::read(draft, folder)?;
+    let names = Adder::new(draft, folder, spec, &mut lock)?.names;
+    for operation in operations.iter().filter_map(|key| spec.operation(key)) {
+        lock.taken_digests
+            .entry(operation.key())
+            .or_insert_with(|| digests(&make(operation, &names).request));
+    }
+    Ok(lock.save(draft, folder)?)
+}
+
+/// Adds requests to a folder that follows a spec, and at the end the variables that they need.
+pub(super) struct Adder {
+    folder: ItemPath,
+    pub names: Names,
+    /// The variables of the workspace, its environments and the folders from here up.
+    declared: HashSet<String>,
+    /// The subfolders by tag.
+    tags: HashMap<String, ItemPath>,
+    pub secrets: BTreeSet<String>,
+    /// For each, the operations that it applies to.
+    caveats: BTreeMap<Caveat, Vec<String>>,
+    added: bool,
+}
+
+impl Adder {
+    pub fn new(
+        draft: &mut Draft,
+        folder: &ItemPath,
+        spec: &Spec,
+        lock: &mut Lock,
+    ) -> Result<Self, SpecError> {
+        let mut variables = draft.manifest()?.variables;
+        variables.extend(
+            draft
+                .workspace()
+                .environments()?
+                .iter()
+                .flat_map(|environment| environment.variables.clone()),
+        );
+        for path in folder.ancestors().chain([folder.clone()]) {
+            variables.extend(draft.folder(&path)?.variables);
+        }
+        let names = lock.variable_names.get_or_insert_with(|| {
+            let plain =
+                |variable: &Variable| variable.name.replace(['_', '-'], "").to_ascii_lowercase();
+            let base = BASE_NAMES.iter().find_map(|name| {
+                variables
+                    .iter()
+                    .find(|variable| variable.enabled && plain(variable) == *name)
+            });
+            // Secrets get names that are not in use, or another API's token would go to this one.
+            let in_use = |slug: &str| {
+                variables
+                    .iter()
+                    .any(|variable| variable.name.starts_with(&(slug.replace('-', "_") + "_")))
+            };
+            let words = slugify(spec.title())
+                .split('-')
+                .take(3)
+                .collect::<Vec<_>>()
+                .join(" ");
+            Names {
+                base: base.map_or("baseUrl", |variable| &variable.name).to_owned(),
+                secret_prefix: unique_slug(&words, in_use).replace('-', "_"),
+            }
+        });
+        let mut tags = HashMap::new();
+        for child in draft
+            .children(folder)?
+            .into_iter()
+            .filter(|child| child.is_folder())
+        {
+            tags.insert(draft.folder(&child.path)?.name, child.path);
+        }
+        let declared = variables
+            .into_iter()
+            .map(|variable| variable.name)
+            .collect();
+        Ok(Self {
+            folder: folder.clone(),
+            names: names.clone(),
+            declared,
+            tags,
+            secrets: BTreeSet::new(),
+            caveats: BTreeMap::new(),
+            added: false,
+        })
+    }
+
+    pub fn add(
+        &mut self,
+        draft: &mut Draft,
+        operation: &Operation,
+        made: Made,
+    ) -> Result<ItemPath, SpecError> {
+        let tag = operation
+            .tags
+            .first()
+            .map(|tag| tag.trim())
+            .filter(|tag| !tag.is_empty());
+        if let Some(tag) = tag.filter(|tag| !self.tags.contains_key(*tag)) {
+            self.tags.insert(
+                tag.to_owned(),
+                draft.create_folder(&self.folder, &Folder::new(tag))?,
+            );
+        }
+        self.added = true;
+        self.secrets.extend(made.secrets);
+        for caveat in made.caveats {
+            self.caveats
+                .entry(caveat)
+                .or_default()
+                .push(operation.key());
+        }
+        Ok(draft.create_request(
+            tag.and_then(|tag| self.tags.get(tag))
+                .unwrap_or(&self.folder),
+            &made.request,
+        )?)
+    }
+
+    /// Declares the variables that are missing, and gives the names of the new secrets.
+    pub fn finish(
+        self,
+        draft: &mut Draft,
+        spec: &Spec,
+        url: Option<&str>,
+        notes: &mut Vec<String>,
+    ) -> Result<Vec<String>, SpecError> {
+        let secrets: Vec<String> = self
+            .secrets
+            .into_iter()
+            .filter(|name| !self.declared.contains(name))
+            .collect();
+        let mut variables = Vec::new();
+        if self.added && self.declared.contains(&self.names.base) {
+            let server = spec
+                .server()
+                .map(|server| format!("; the spec's server is {server}"));
+            notes.push(format!(
+                "URLs begin with the workspace's {{{{{}}}}}{}",
+                self.names.base,
+                server.unwrap_or_default()
+            ));
+        } else if self.added {
+            let server = spec.server().unwrap_or_default();
+            let address = match url.and_then(|url| url::Url::parse(url).ok()) {
+                _ if server.contains("://") => server,
+                Some(url) => url
+                    .join(if server.is_empty() { "/" } else { &server })
+                    .map_or(server, String::from),
+                None if server.starts_with("//") => format!("https:{server}"),
+                None => format!("{LOCAL_SERVER}{}", spec.base_path()),
+            };
+            notes.push(format!(
+                "{} is set to {} in the workspace; an environment can override it",
+                self.names.base,
+                address.trim_end_matches('/')
+            ));
+            variables.push(Variable::new(
+                &self.names.base,
+                literal(address.trim_end_matches('/')),
+            ));
+        }
+        variables.extend(secrets.iter().map(Variable::secret));
+        if !variables.is_empty() {
+            let mut manifest = draft.manifest()?;
+            manifest.variables.extend(variables);
+            draft.save_manifest(&manifest)?;
+        }
+        for (caveat, operations) in self.caveats {
+            let more = if operations.len() > 1 {
+                format!(" and {} more", operations.len() - 1)
+            } else {
+                String::new()
+            };
+            notes.push(format!("{}{more}: {}", operations[0], caveat.text()));
+        }
+        Ok(secrets)
+    }
+}

@@ -1,0 +1,62 @@
+//! `_spec-lock.json`: what a folder last took from its spec.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::pieces::Digests;
+use super::request::Names;
+use crate::workspace::{Draft, ItemPath, WorkspaceError};
+
+const VERSION: i64 = 1;
+
+/// Echolot for Mac writes this file too. Its keys are kept, and ours have names of their own.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+pub(super) struct Lock {
+    echolot: i64,
+    pub variable_names: Option<Names>,
+    /// By operation.
+    pub taken_digests: BTreeMap<String, Digests>,
+    #[serde(flatten)]
+    other: Map<String, Value>,
+}
+
+fn file(folder: &ItemPath) -> String {
+    let folders: String = folder
+        .as_str()
+        .split_terminator('/')
+        .map(|slug| format!("{slug}/"))
+        .collect();
+    format!("requests/{folders}_spec-lock.json")
+}
+
+impl Lock {
+    /// The folder's lock; an empty one if it has none.
+    pub fn read(draft: &mut Draft, folder: &ItemPath) -> Result<Self, WorkspaceError> {
+        let file = file(folder);
+        let Some(text) = draft.read_text(&file)? else {
+            return Ok(Self::default());
+        };
+        let broken = |error: serde_json::Error| {
+            WorkspaceError::invalid(
+                &file,
+                format!("{error}; restore the file, or delete it to follow the spec from here on"),
+            )
+        };
+        let value: Value = serde_json::from_str(&text).map_err(broken)?;
+        match value["echolot"].as_i64() {
+            Some(version) if version > VERSION => Err(WorkspaceError::Newer {
+                file: file.into(),
+                version,
+            }),
+            _ => serde_json::from_value(value).map_err(broken),
+        }
+    }
+
+    pub fn save(mut self, draft: &mut Draft, folder: &ItemPath) -> Result<(), WorkspaceError> {
+        self.echolot = VERSION;
+        draft.write_text(file(folder), &format!("{:#}\n", serde_json::json!(self)))
+    }
+}

@@ -1,0 +1,11 @@
+//! Requests made from a spec, and folders that follow it.
+
+mod import;
+mod lock;
+mod pieces;
+mod request;
+mod sync;
+
+pub use import::Imported;
+pub(super) use import::link;
+pub use sync::{Applied, Difference, Drift, Followed, Step};

@@ -1,0 +1,166 @@
+//! The exchanges that are to be written into a spec.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{Report, Verdict};
+use crate::exchange::{Response, SentRequest};
+use crate::send::{Engine, Exchange, SendError};
+use crate::spec::text::{Node, pointer};
+use crate::spec::{Document, Edit, Spec, SpecError};
+use crate::workspace::{Draft, Item, ItemKind, ItemPath, Protocol, Request, Workspace};
+
+/// Masked exchanges, each with the request that made it.
+#[derive(Debug)]
+pub struct Traffic {
+    pub(super) workspace: Workspace,
+    /// The folder that they were taken from.
+    pub(super) folder: Option<ItemPath>,
+    pub(super) seen: Vec<Seen>,
+    /// The requests that have nothing to give.
+    pub(super) report: Report,
+}
+
+#[derive(Debug)]
+pub(super) struct Seen {
+    /// Its request's path, or else its URL.
+    pub label: String,
+    pub path: Option<ItemPath>,
+    pub request: Arc<Request>,
+    pub sent: SentRequest,
+    pub response: Response,
+}
+
+impl Traffic {
+    /// The last response of each request below a folder (`""` is the workspace) or of one saved
+    /// request, or the response with a handle such as `r1` or a history id such as `h12`.
+    pub fn gather(engine: &Engine, source: &str) -> Result<Self, SendError> {
+        let workspace = engine.workspace();
+        let mut traffic = Self {
+            workspace: workspace.clone(),
+            folder: None,
+            seen: Vec::new(),
+            report: Report::default(),
+        };
+        let numbered = |letter| {
+            source
+                .strip_prefix(letter)
+                .is_some_and(|number| number.parse::<u64>().is_ok())
+        };
+        let item = match source.trim_matches('/') {
+            "" => Item {
+                path: ItemPath::root(),
+                kind: ItemKind::Folder,
+            },
+            _ => match workspace.locate(source) {
+                #[cfg(feature = "history")]
+                Err(_) if numbered('h') => {
+                    return traffic
+                        .take(engine, &engine.recorded(source)?)
+                        .map(|()| traffic);
+                }
+                Err(_) if numbered('r') => {
+                    return traffic
+                        .take(engine, &*engine.exchange(source)?)
+                        .map(|()| traffic);
+                }
+                found => found?,
+            },
+        };
+        traffic.folder = item.is_folder().then(|| item.path.clone());
+        let items = if item.is_folder() {
+            workspace.walk(&item.path)?
+        } else {
+            vec![item]
+        };
+        for path in items
+            .into_iter()
+            .filter(|item| !item.is_folder())
+            .map(|item| item.path)
+        {
+            let reason = match (workspace.request(&path), engine.last_exchange(&path)?) {
+                (Err(error), _) => error.to_string(),
+                (Ok(request), _) if request.kind.protocol() != Protocol::Http => {
+                    "not an HTTP request".to_owned()
+                }
+                (Ok(_), None) => "no response yet; send it first".to_owned(),
+                (Ok(_), Some(exchange)) => {
+                    traffic.take(engine, &exchange)?;
+                    continue;
+                }
+            };
+            traffic
+                .report
+                .add(Verdict::LeftOut, format!("{path}: {reason}"));
+        }
+        Ok(traffic)
+    }
+
+    fn take(&mut self, engine: &Engine, exchange: &Exchange) -> Result<(), SendError> {
+        let Exchange {
+            path,
+            request,
+            sent,
+            response,
+            ..
+        } = exchange.masked(engine.redactor())?;
+        let request = path
+            .as_ref()
+            .and_then(|path| self.workspace.request(path).ok())
+            .unwrap_or(request);
+        let label = path
+            .as_ref()
+            .map_or_else(|| sent.url.clone(), ToString::to_string);
+        self.seen.push(Seen {
+            label,
+            path,
+            request,
+            sent,
+            response,
+        });
+        Ok(())
+    }
+
+    /// The spec that a request names, or else the nearest that a folder above it follows.
+    pub(super) fn spec_of(&self, seen: &Seen) -> Option<String> {
+        let folders = seen.path.iter().flat_map(ItemPath::ancestors);
+        seen.request.spec.clone().or_else(|| {
+            folders
+                .into_iter()
+                .find_map(|folder| self.workspace.folder(&folder).ok()?.spec.clone())
+        })
+    }
+}
+
+/// Edits to a spec, each for the file that holds its place.
+#[derive(Default)]
+pub(super) struct Edits(BTreeMap<u32, Vec<Edit>>);
+
+impl Edits {
+    pub fn set(&mut self, owner: Node<'_>, path: &[&str], json: String) {
+        self.0
+            .entry(owner.id().file)
+            .or_default()
+            .push(Edit::set(owner.pointer() + &pointer::join(path), json));
+    }
+
+    pub fn remove(&mut self, owner: Node<'_>, key: &str) {
+        self.0
+            .entry(owner.id().file)
+            .or_default()
+            .push(Edit::remove(owner.pointer() + &pointer::join(&[key])));
+    }
+
+    /// Saves the edited files, and gives the main one.
+    pub fn save(self, spec: &Spec, draft: &mut Draft) -> Result<Document, SpecError> {
+        let mut main = spec.document().clone();
+        for (file, edits) in self.0 {
+            let edited = spec.document().part(file)?.edit(&edits)?;
+            edited.save(draft)?;
+            if file == 0 {
+                main = edited;
+            }
+        }
+        Ok(main)
+    }
+}

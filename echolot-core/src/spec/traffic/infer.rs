@@ -1,0 +1,173 @@
+//! A schema and an example from a real body.
+
+use std::collections::HashMap;
+
+use serde_json::{Map, Value, json};
+
+use crate::body::Body;
+use crate::spec::Version;
+use crate::spec::operation::{essence, is_json};
+use crate::spec::text::{Format, Kind, Node, Tree};
+
+/// Bodies above this size are not looked into.
+const MAX_BODY: u64 = 32 << 20;
+/// An object with more keys than this is a dictionary, and its keys are data.
+const MAX_PROPERTIES: usize = 500;
+/// A schema nests twice as deep as its values, and must itself stay within a document's depth.
+const MAX_DEPTH: usize = 24;
+/// How many items of each list a shortened example keeps.
+const SHORT_LIST: usize = 3;
+
+/// A body, as far as a spec can describe it.
+pub(super) struct Content {
+    pub media_type: String,
+    /// Absent for what is not text.
+    value: Option<Tree>,
+}
+
+impl Content {
+    pub fn of(content_type: Option<&str>, body: &Body) -> Option<Self> {
+        if body.is_empty() {
+            return None;
+        }
+        let text = (body.len() <= MAX_BODY && !body.is_binary().unwrap_or(true))
+            .then(|| body.text().ok())
+            .flatten();
+        let parse = |json: String| Tree::parse(json, Format::Json).ok();
+        let json = text
+            .as_ref()
+            .filter(|_| content_type.is_none_or(is_json))
+            .and_then(|text| parse(text.to_string()));
+        let media_type = content_type.map_or_else(
+            || {
+                if json.is_some() {
+                    "application/json"
+                } else {
+                    "text/plain"
+                }
+                .to_owned()
+            },
+            essence,
+        );
+        let value = json.or_else(|| match text? {
+            _ if media_type.starts_with("multipart/") || is_json(&media_type) => None,
+            text if media_type == "application/x-www-form-urlencoded" => parse(
+                form_urlencoded::parse(text.as_bytes())
+                    .collect::<Value>()
+                    .to_string(),
+            ),
+            text => parse(Value::from(&*text).to_string()),
+        });
+        Some(Self { media_type, value })
+    }
+
+    pub fn schema(&self, version: Version) -> Option<String> {
+        Some(infer(&[self.value.as_ref()?.root()], version, 0).to_string())
+    }
+
+    /// The value as JSON. Past `whole` bytes its lists are shortened, and past `limit` there is none.
+    pub fn example(&self, whole: usize, limit: usize) -> Option<String> {
+        let value = self.value.as_ref()?.root();
+        value
+            .to_json_within(whole)
+            .or_else(|| Some(shortened(value)).filter(|json| json.len() <= limit))
+    }
+}
+
+/// A JSON object of the fields that have a value, each given as JSON text.
+pub(super) fn object<'a>(fields: impl IntoIterator<Item = (&'a str, Option<String>)>) -> String {
+    let fields = fields
+        .into_iter()
+        .filter_map(|(key, json)| Some(format!("{}:{}", Value::from(key), json?)));
+    format!("{{{}}}", fields.collect::<Vec<_>>().join(","))
+}
+
+fn shortened(value: Node<'_>) -> String {
+    match value.kind() {
+        Kind::List => format!(
+            "[{}]",
+            value
+                .items()
+                .take(SHORT_LIST)
+                .map(shortened)
+                .collect::<Vec<_>>()
+                .join(",")
+        ),
+        Kind::Map => object(
+            value
+                .entries()
+                .map(|(key, value)| (key, Some(shortened(value)))),
+        ),
+        _ => value.to_json(),
+    }
+}
+
+/// A schema that all of `values` fit. Nothing is required, since one body cannot tell.
+fn infer(values: &[Node<'_>], version: Version, depth: usize) -> Value {
+    let of = |kind| {
+        values
+            .iter()
+            .copied()
+            .filter(move |value| value.kind() == kind)
+    };
+    let whole = of(Kind::Number).all(|number| !number.text().contains(['.', 'e', 'E']));
+    let names = [
+        (Kind::Map, "object"),
+        (Kind::List, "array"),
+        (Kind::String, "string"),
+        (Kind::Number, if whole { "integer" } else { "number" }),
+        (Kind::Bool, "boolean"),
+    ];
+    let types: Vec<&str> = names
+        .into_iter()
+        .filter(|(kind, _)| of(*kind).next().is_some())
+        .map(|(_, name)| name)
+        .collect();
+    let ([name], true) = (&types[..], depth < MAX_DEPTH) else {
+        return json!({});
+    };
+    let mut schema = match (of(Kind::Null).next(), version) {
+        (None, _) => json!({ "type": name }),
+        (Some(_), Version::OpenApi31) => json!({ "type": [name, "null"] }),
+        (Some(_), Version::OpenApi30) => json!({ "type": name, "nullable": true }),
+        (Some(_), Version::Swagger2) => json!({ "type": name, "x-nullable": true }),
+    };
+    match *name {
+        "array" => {
+            schema["items"] = infer(
+                &of(Kind::List).flat_map(Node::items).collect::<Vec<_>>(),
+                version,
+                depth + 1,
+            )
+        }
+        "object" => {
+            let (mut order, mut fields) = (Vec::new(), HashMap::<_, Vec<_>>::new());
+            for (key, value) in of(Kind::Map).flat_map(Node::entries) {
+                let field = fields.entry(key).or_default();
+                order.extend(field.is_empty().then_some(key));
+                field.push(value);
+            }
+            if order.len() > MAX_PROPERTIES {
+                let all: Vec<_> = order
+                    .iter()
+                    .flat_map(|key| fields[key].iter().copied())
+                    .collect();
+                schema["additionalProperties"] = infer(&all, version, depth + 1);
+            } else if !order.is_empty() {
+                let properties = order
+                    .into_iter()
+                    .map(|key| (key.to_owned(), infer(&fields[key], version, depth + 1)));
+                schema["properties"] = properties.collect::<Map<_, _>>().into();
+            }
+        }
+        "string"
+            if of(Kind::String).all(|text| {
+                text.text().len() == 36 && uuid::Uuid::try_parse(text.text()).is_ok()
+            }) =>
+        {
+            schema["format"] = "uuid".into()
+        }
+        _ => {}
+    }
+    schema
+}

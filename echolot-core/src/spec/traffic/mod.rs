@@ -1,0 +1,12 @@
+//! Real exchanges written into specs: as operations, and as examples.
+
+mod describe;
+mod examples;
+mod gather;
+mod infer;
+mod operations;
+mod report;
+mod route;
+
+pub use gather::Traffic;
+pub use report::{Report, Verdict};

@@ -1,0 +1,178 @@
+//! Specs and examples from real exchanges.
+
+use echolot_core::secret::Secrets;
+use echolot_core::send::{Engine, SendSpec};
+use echolot_core::spec::{Document, Followed, Report, SpecError, Traffic, Verdict};
+use echolot_core::workspace::{Draft, ItemPath, Workspace};
+use echolot_testkit::{Reply, Scratch, Server};
+
+const TOKEN: &str = "tok-4f9a1c77e2b0";
+
+/// A workspace whose requests, but for one, have been sent.
+async fn used() -> (Scratch, Server, Engine) {
+    let server = Server::start(|seen| match (seen.method.as_str(), seen.path()) {
+        ("GET", "/v1/pets/7") => Reply::json(
+            200,
+            format!(
+                r#"{{"id":7300000000000000001230,"weight":2.50,"note":"by {TOKEN}","toys":[{{"name":"ball"}},{{"name":null}}]}}"#
+            ),
+        ),
+        ("POST", _) => Reply::json(201, r#"{"access_token":"fresh-credential"}"#),
+        _ => Reply::new(404, "no such pet").header("content-type", "text/plain"),
+    });
+    let scratch = Scratch::new();
+    let variables = format!(
+        "[[variables]]\nname = \"base\"\nvalue = \"{}\"\n[[variables]]\nname = \"token\"\nsecret = true\n",
+        server.url("/v1")
+    );
+    scratch.manifest(&format!(
+        "{variables}[auth]\ntype = \"bearer\"\ntoken = \"{{{{token}}}}\"\n"
+    ));
+    let id = |id| format!("[[variables]]\nname = \"petId\"\nvalue = \"{id}\"\n");
+    scratch.request(
+        "pets/get",
+        "GET",
+        "{{base}}/pets/{{petId}}?full=true&api_key={{token}}",
+        &id(7),
+    );
+    scratch.request("pets/missing", "GET", "{{base}}/pets/{{petId}}", &id(8));
+    scratch.request("unsent", "DELETE", "{{base}}/pets/7", "");
+    scratch.write(
+        "requests/login.body.json",
+        r#"{"user":"ann","password":"hunter2"}"#,
+    );
+    scratch.request(
+        "login",
+        "POST",
+        "{{base}}/login",
+        "[body]\nsyntax = \"json\"\nfile = \"login.body.json\"\n",
+    );
+    let secrets =
+        Secrets::default().with_variables([("ECHOLOT_SECRET_TOKEN".to_owned(), TOKEN.to_owned())]);
+    let engine = Engine::builder(Workspace::open(scratch.root()).unwrap())
+        .secrets(secrets)
+        .build()
+        .unwrap();
+    for path in ["pets/get", "pets/missing", "login"] {
+        engine
+            .send(SendSpec::saved(ItemPath::new(path).unwrap()))
+            .await
+            .unwrap();
+    }
+    (scratch, server, engine)
+}
+
+fn write(
+    engine: &Engine,
+    source: &str,
+    job: impl FnOnce(&Traffic, &mut Draft) -> Result<Report, SpecError>,
+) -> Report {
+    let mut draft = engine.workspace().draft();
+    let report = job(&Traffic::gather(engine, source).unwrap(), &mut draft).unwrap();
+    engine
+        .workspace()
+        .apply(&draft.finish("traffic").unwrap())
+        .unwrap();
+    report
+}
+
+#[tokio::test]
+async fn the_workspace_becomes_a_clean_masked_spec_that_it_follows() {
+    let (scratch, server, engine) = used().await;
+    let report = write(&engine, "", |traffic, draft| {
+        traffic.document(draft, Some("Shop"), true)
+    });
+    let text = scratch.read("specs/shop.yaml");
+    insta::assert_snapshot!(format!(
+        "{report}\n\n{}",
+        text.replace(server.host(), "HOST")
+    ));
+    assert!(
+        ![TOKEN, "hunter2", "fresh-credential"]
+            .iter()
+            .any(|secret| text.contains(secret))
+    );
+    assert_eq!(
+        Followed::open(engine.workspace(), &ItemPath::root())
+            .unwrap()
+            .differences()
+            .unwrap(),
+        []
+    );
+
+    let again = write(&engine, "", |traffic, draft| {
+        traffic.document(draft, None, true)
+    });
+    assert_eq!(again.lines(Verdict::Known).len(), 3);
+    assert_eq!(scratch.read("specs/shop.yaml"), text);
+}
+
+const WRITTEN: &str = "openapi: 3.0.3
+info: {title: Mine, version: '1'}
+servers:
+  - url: https://example.com/v1
+paths:
+  # Pets
+  /pets/{id}:
+    $ref: pet.yaml
+";
+const PET: &str = "get:
+  parameters:
+    - {name: id, in: path, required: true, schema: {type: integer}}
+  responses:
+    '200':
+      description: Mine # stays
+      content:
+        application/json:
+          example: {id: 1}
+";
+
+#[tokio::test]
+async fn merging_only_adds_lines() {
+    let (scratch, _server, engine) = used().await;
+    scratch
+        .write("specs/mine.yaml", WRITTEN)
+        .write("specs/pet.yaml", PET);
+    let report = write(&engine, "", |traffic, draft| {
+        traffic.document(draft, Some("mine"), false)
+    });
+    assert_eq!(
+        (
+            report.lines(Verdict::New).len(),
+            report.lines(Verdict::Extended).len()
+        ),
+        (1, 2)
+    );
+    assert!(
+        scratch.read("specs/mine.yaml").starts_with(WRITTEN)
+            && scratch.read("specs/pet.yaml").starts_with(PET)
+    );
+    assert!(scratch.read("specs/pet.yaml").contains("nullable: true"));
+    assert!(report.to_string().contains("has 0 lint errors"));
+    assert!(!scratch.read("requests/login.req.toml").contains("spec"));
+}
+
+#[tokio::test]
+async fn responses_become_named_examples_beside_the_old_one() {
+    let (scratch, _server, engine) = used().await;
+    scratch
+        .write("specs/mine.yaml", WRITTEN)
+        .write("specs/pet.yaml", PET);
+    let report = write(&engine, "", |traffic, draft| {
+        traffic.save_examples(draft, None, None)
+    });
+    insta::assert_snapshot!(format!("{report}\n\n{}", scratch.read("specs/pet.yaml")));
+    assert_eq!(
+        Document::in_workspace(engine.workspace(), "mine")
+            .unwrap()
+            .lint()
+            .count(echolot_core::spec::Severity::Error),
+        0
+    );
+
+    let text = scratch.read("specs/pet.yaml");
+    write(&engine, "r1", |traffic, draft| {
+        traffic.save_examples(draft, Some("mine"), Some("get"))
+    });
+    assert_eq!(scratch.read("specs/pet.yaml"), text);
+}
