@@ -1,11 +1,11 @@
 //! Long conversations and small windows.
 
-use echolot_agent::{Ending, Event};
-use echolot_providers::{ErrorKind, Message, Recorded, Scripted, Step};
-use echolot_testkit::Scratch;
+use echolot_agent::{Agent, Ending, Event};
+use echolot_providers::{Config, ErrorKind, Kind, Message, Recorded, Scripted, Step};
+use echolot_testkit::{Scratch, ScriptedServer};
 use serde_json::json;
 
-use crate::kit::{assert_well_formed, builder, ending, events, notices};
+use crate::kit::{assert_well_formed, builder, ending, events, notices, workspace};
 
 fn long_result() -> Step {
     Step::new()
@@ -169,24 +169,21 @@ async fn a_small_window_starts_with_the_request_tools_and_opens_others() {
 async fn the_first_request_stays_within_its_size() {
     let scratch = Scratch::new();
     for (toolset, most) in [("requests", 7_000), ("all", 26_000)] {
-        let model = Scripted::new().say("Hi.");
-        let agent =
-            echolot_agent::Agent::builder(crate::kit::workspace(&scratch)).provider(model.clone());
-        agent
-            .toolsets([toolset])
-            .build()
-            .unwrap()
-            .conversation()
-            .send("Hi")
+        let server = ScriptedServer::start(Scripted::new().say("Hi."));
+        let config = Config::new("script").base_url(server.base_url());
+        let agent = Agent::builder(workspace(&scratch))
+            .provider(Kind::Compatible.provider(config).unwrap());
+        let mut chat = agent.toolsets([toolset]).build().unwrap().conversation();
+        chat.send("Why does Create order fail?")
             .answer()
             .await
             .unwrap();
-        let request = model.last_request();
+        let body = server.seen().pop().unwrap().text();
+        assert!(body.len() <= most, "{toolset} takes {} bytes", body.len());
         assert!(
-            request.json().len() <= most,
-            "{toolset} takes {} bytes",
-            request.json().len()
+            body.contains("send_request")
+                && !body.contains("open_toolset")
+                && !body.contains("\"$ref\":")
         );
-        assert!(!offers(&request, "open_toolset") && !request.json().contains("$ref"));
     }
 }

@@ -103,7 +103,8 @@ fn simplify_union(map: &mut Map<String, Value>, key: &str) {
             map.insert("enum".into(), values.into());
         }
         ([Value::Object(only)], _) => {
-            only.shift_remove("description");
+            // The field's own description says more than its type's.
+            only.retain(|key, _| !map.contains_key(key));
             map.append(only);
         }
         _ => {

@@ -10,7 +10,7 @@ use echolot_core::workspace::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::tools::saved::{AuthArgs, View};
+use crate::tools::saved::{AuthAgain, AuthArgs, View};
 
 pub(super) struct CreateRequest;
 pub(super) struct UpdateRequest;
@@ -18,7 +18,7 @@ pub(super) struct UpdateRequest;
 /// Declares a struct with the fields that both tools take. Flattening would not do: it reads a
 /// body through a buffer that loses the digits of its numbers.
 macro_rules! arguments {
-    ($name:ident { $($(#[$meta:meta])* $field:ident: $type:ty,)* }) => {
+    ($name:ident { $($(#[$meta:meta])* $field:ident: $type:ty,)* } $(, auth: #[$auth:meta])?) => {
         #[derive(Deserialize, JsonSchema)]
         pub(super) struct $name {
             $($(#[$meta])* $field: $type,)*
@@ -27,6 +27,7 @@ macro_rules! arguments {
             headers: Option<Vec<Pair>>,
             body: Option<JsonText>,
             graphql: Option<String>,
+            $(#[$auth])?
             auth: Option<AuthArgs>,
             checks: Option<Vec<Assertion>>,
             captures: Option<Vec<Capture>>,
@@ -61,7 +62,7 @@ arguments!(UpdateArgs {
     path: String,
     name: Option<String>,
     url: Option<String>,
-});
+}, auth: #[schemars(with = "Option<AuthAgain>")]);
 
 impl Tool for CreateRequest {
     const NAME: &str = "create_request";

@@ -7,7 +7,7 @@ use echolot_core::workspace::{Auth, Owner, Variable};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::tools::saved::{AuthArgs, View};
+use crate::tools::saved::{AuthAgain, AuthArgs, View};
 
 pub(super) struct GetFolder;
 
@@ -65,6 +65,7 @@ pub(super) struct SaveFolder;
 pub(super) struct SaveArgs {
     /// Such as Orders/Admin
     path: String,
+    #[schemars(with = "Option<AuthAgain>")]
     auth: Option<AuthArgs>,
     docs: Option<String>,
 }
