@@ -21,6 +21,10 @@ use clap::Parser;
 
 use crate::failure::Failure;
 
+/// Runs allocate on one thread and free on another, which the system's allocator is slow at.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// An AI assistant for API workspaces.
 #[derive(Parser)]
 #[command(name = "echolot", version, max_term_width = 100)]

@@ -29,6 +29,18 @@ pub fn line(mut stream: impl Write, text: fmt::Arguments<'_>) {
     let _ = stream.write_all(format!("{text}\n").as_bytes());
 }
 
+/// Stdout for many lines: a terminal shows each at once, and a pipe gets few, large writes.
+pub fn many_lines() -> impl Write + Send {
+    let capacity = if io::stdout().is_terminal() {
+        0
+    } else {
+        32 << 10
+    };
+    let buffered: Box<dyn Write + Send> =
+        Box::new(io::BufWriter::with_capacity(capacity, io::stdout()));
+    anstream::AutoStream::new(buffered, anstream::AutoStream::choice(&io::stdout()))
+}
+
 /// `text` in a style.
 pub fn paint(style: Style, text: impl Display) -> impl Display {
     fmt::from_fn(move |f| {

@@ -1,6 +1,6 @@
 //! `echolot run`.
 
-use std::io::{BufWriter, IsTerminal, Write};
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -10,7 +10,7 @@ use echolot_core::secret::Redactor;
 use crate::engine_args::{EngineArgs, NetworkArgs};
 use crate::exchange_view::{check_line, finish_history, mark, missed_capture, safe, warning};
 use crate::failure::Failure;
-use crate::output::{BOLD, DIM, line, paint, visible};
+use crate::output::{self, BOLD, DIM, line, paint, visible};
 use crate::place::{WorkspaceArgs, failure, open_workspace};
 
 /// Send a workspace's requests in order and run their checks
@@ -55,13 +55,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         .build()?;
     let redactor = engine.redactor();
 
-    // A terminal shows each request at once; a pipe or a file gets fewer, larger writes.
-    let capacity = if std::io::stdout().is_terminal() {
-        0
-    } else {
-        16 << 10
-    };
-    let mut console = BufWriter::with_capacity(capacity, anstream::stdout());
+    let mut console = output::many_lines();
     let run = Run::new(&engine, requests)
         .stop_on_failure(args.bail)
         .allow_http_errors(args.allow_http_errors);

@@ -1,11 +1,16 @@
 //! Sending requests one after the other.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::time::Instant;
 
+use tokio::sync::mpsc;
+
 use super::{Step, Totals};
-use crate::send::{Engine, Foresight, Job, Round, SendError, SendSpec};
+use crate::send::{Engine, Foresight, Job, Loader, SendError};
 use crate::workspace::{ItemPath, Workspace, WorkspaceError};
+
+const BATCH: usize = 16;
+const BATCHES_AHEAD: usize = 64;
 
 /// The requests that `names` (paths or display names of folders and requests) stand for, each once
 /// and in the workspace's order. No names stand for all.
@@ -79,22 +84,25 @@ impl Run {
     /// A broken or refused request fails by itself. An error means that nothing was sent: the
     /// environment is unusable, or the gate refused the run as a whole.
     pub async fn start(self, mut report: impl FnMut(Step) + Send) -> Result<Totals, SendError> {
-        self.engine.environment_or(self.environment.as_deref())?;
-        let jobs = self.load();
+        let mut batches = self.load()?;
+        let mut jobs = VecDeque::new();
         if self.engine.is_agent() {
+            while let Some(batch) = batches.recv().await {
+                jobs.extend(batch);
+            }
             self.engine
                 .foresee(&Foresight::of(jobs.iter().flatten()).effects)
                 .await?;
         }
         let (start, mut totals) = (Instant::now(), Totals::default());
-        for (path, job) in self.requests.iter().zip(jobs) {
-            if self.stop_on_failure && totals.failed > 0 {
-                totals.not_run += 1;
-                continue;
+        for path in &self.requests {
+            if jobs.is_empty() {
+                jobs.extend(batches.recv().await.into_iter().flatten());
             }
-            let outcome = match job {
-                Ok(job) => job.send_foreseen().await,
-                Err(error) => Err(error),
+            let outcome = match jobs.pop_front() {
+                Some(Ok(job)) => job.send_foreseen().await,
+                Some(Err(error)) => Err(error),
+                None => Err(SendError::Invalid("the request could not be read".into())),
             };
             let passed = outcome.as_ref().is_ok_and(|exchange| {
                 exchange.failed_checks().next().is_none()
@@ -107,25 +115,29 @@ impl Run {
             };
             totals.count(&step);
             report(step);
+            if self.stop_on_failure && !passed {
+                break;
+            }
         }
+        let not_run = self.requests.len() - totals.passed - totals.failed;
         Ok(Totals {
             time: start.elapsed(),
+            not_run,
             ..totals
         })
     }
 
-    fn load(&self) -> Vec<Result<Job, SendError>> {
-        // Parsing on all cores first leaves each job to find its request in the workspace's cache.
-        self.engine.workspace().requests(&self.requests);
-        let round = Round::default();
-        let spec = |path: &ItemPath| {
-            SendSpec::saved(path.clone())
-                .environment(self.environment.as_deref())
-                .round(&round)
-        };
-        self.requests
-            .iter()
-            .map(|path| self.engine.load(spec(path)))
-            .collect()
+    /// Reads the files on another thread, a little ahead of the sending.
+    fn load(&self) -> Result<mpsc::Receiver<Vec<Result<Job, SendError>>>, SendError> {
+        let mut loader = Loader::new(&self.engine, self.environment.as_deref())?;
+        let (requests, (batches, receiver)) = (self.requests.clone(), mpsc::channel(BATCHES_AHEAD));
+        tokio::task::spawn_blocking(move || {
+            let mut loaded = requests
+                .chunks(BATCH)
+                .map(|paths| paths.iter().map(|path| loader.job(path)).collect());
+            // It ends early when the run has stopped.
+            loaded.all(|batch| batches.blocking_send(batch).is_ok())
+        });
+        Ok(receiver)
     }
 }

@@ -40,15 +40,22 @@ impl Job {
                 Lineage::unsaved(engine.workspace().manifest()?, request, environment)
             }
         };
-        let (variables, round) = (spec.variables, spec.round);
         Ok(Self {
+            variables: spec.variables,
+            ..Self::new(engine, lineage, spec.round)
+        })
+    }
+
+    pub(super) fn new(engine: Engine, lineage: Lineage, round: Round) -> Self {
+        let (lineage, variables) = (Arc::new(lineage), BTreeMap::new());
+        Self {
             engine,
-            lineage: Arc::new(lineage),
+            lineage,
             variables,
             round,
             seed: rand::random(),
             waiting: Vec::new(),
-        })
+        }
     }
 
     /// The job for a request whose response this one needs.

@@ -11,34 +11,24 @@ use crate::workspace::Assertion;
 impl Job {
     /// An agent's checks look at the masked view. The user's look at the real response.
     pub(super) fn checks(&self, response: &Response) -> Result<Vec<CheckResult>, SendError> {
-        let masked =
-            |assertion| Ok(self.check(assertion, &*response.masked(self.engine.redactor())?, true));
-        let judge = |assertion| -> Result<CheckResult, SendError> {
-            if self.engine.is_agent() {
-                return masked(assertion);
-            }
-            let mut result = self.check(assertion, response, false);
-            // A message quotes the start of a value, and half of a secret cannot be masked later.
-            if !result.passed && result.message.contains('…') {
-                let seen: CheckResult = masked(assertion)?;
-                result.message = if seen.passed {
-                    "it differs in a secret".to_owned()
-                } else {
-                    seen.message
-                };
-            }
-            Ok(result)
-        };
-        self.lineage
+        let view = self
+            .engine
+            .view()
+            .map(|redactor| response.masked(redactor))
+            .transpose()?;
+        let seen = view.as_deref().unwrap_or(response);
+        let enabled = self
+            .lineage
             .request
             .assertions
             .iter()
-            .filter(|assertion| assertion.enabled)
-            .map(judge)
-            .collect()
+            .filter(|assertion| assertion.enabled);
+        Ok(enabled
+            .map(|assertion| self.check(assertion, seen))
+            .collect())
     }
 
-    fn check(&self, assertion: &Assertion, response: &Response, masked: bool) -> CheckResult {
+    fn check(&self, assertion: &Assertion, response: &Response) -> CheckResult {
         #[cfg(feature = "specs")]
         if assertion.target == crate::workspace::Target::Openapi {
             let followed = self
@@ -57,7 +47,9 @@ impl Job {
         let expected = match assertion.expected.contains("{{") {
             false => assertion.expected.clone(),
             true => match Filler::new(&Sources::new(self)).text("expected", &assertion.expected) {
-                Ok(expected) if masked => self.engine.redactor().redact(&expected).into_string(),
+                Ok(expected) if self.engine.is_agent() => {
+                    self.engine.redactor().redact(&expected).into_string()
+                }
                 Ok(expected) => expected,
                 Err(error) => return CheckResult::broken(assertion, error.to_string()),
             },
