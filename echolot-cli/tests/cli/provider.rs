@@ -5,7 +5,7 @@ use echolot_core::home::Home;
 use echolot_providers::{Provider, Scripted};
 use serde_json::json;
 
-use crate::support::{Reply, Sandbox, Server};
+use crate::support::{Reply, Sandbox, ScriptedServer, Server};
 
 /// The commands, one a line, with their output and exit codes.
 fn transcript(sandbox: &Sandbox, commands: &str) -> String {
@@ -68,5 +68,47 @@ fn permissions_are_listed_and_revoked() {
     let listed = sandbox.run(&["consent", "list"]).exits(0).stdout;
     assert!(listed.contains("at b.example, since 20") && !listed.contains("a.example"));
     sandbox.run(&["consent", "revoke", "--all"]).exits(0);
+    assert_eq!(sandbox.run(&["consent", "list"]).stdout, "");
+}
+
+#[test]
+fn with_no_account_an_unattended_run_says_what_is_at_hand_and_uses_none_of_it() {
+    let script = Scripted::new().say("Hello");
+    let server = ScriptedServer::start(script.clone());
+    let mut sandbox = Sandbox::new();
+    sandbox.env("OLLAMA_HOST", server.base_url().trim_end_matches("/v1"));
+    let advice = sandbox.run(&["agent", "Hi"]).exits(64).stderr;
+    assert_eq!(script.remaining(), 1);
+
+    let command = advice.lines().last().unwrap().split_whitespace().skip(1);
+    sandbox.run(&command.collect::<Vec<_>>()).exits(0);
+    assert_eq!(sandbox.run(&["agent", "Hi"]).exits(0).stdout, "Hello\n");
+}
+
+#[test]
+fn a_remote_account_needs_permission_and_only_it_goes_through_a_proxy() {
+    let proxy = ScriptedServer::start(Scripted::new().say("Remote"));
+    let local = ScriptedServer::start(Scripted::new().say("Local"));
+    let mut sandbox = Sandbox::new();
+    sandbox.env("HTTP_PROXY", proxy.base_url().trim_end_matches("/v1"));
+    for (name, url) in [
+        ("near", &*local.base_url()),
+        ("far", "http://models.invalid/v1"),
+    ] {
+        let settings = ["--name", name, "--base-url", url, "--model", "m"];
+        let add = [&["provider", "add", "openai-compatible"][..], &settings].concat();
+        sandbox.run(&add).exits(0);
+    }
+    let ask = |account| {
+        sandbox
+            .run(&["agent", "Hi", "--provider", account])
+            .exits(0)
+            .stdout
+    };
+    sandbox.run(&["agent", "Hi"]).exits(1);
+    assert_eq!(ask("near"), "Local\n");
+    assert_eq!(proxy.seen(), []);
+
+    assert_eq!(ask("far"), "Remote\n");
     assert_eq!(sandbox.run(&["consent", "list"]).stdout, "");
 }
