@@ -8,6 +8,7 @@ mod history;
 mod requests;
 mod specs;
 mod tool_calls;
+mod masking;
 
 use std::process::ExitCode;
 
@@ -24,6 +25,8 @@ const TOPICS: &[(&str, Topic)] = &[
     ("specs", specs::measure),
     ("tool-calls", tool_calls::measure),
 ];
+const TOPICS: &[(&str, Topic)] = &[("tool-calls", tool_calls::measure)];
+const TOPICS: &[(&str, Topic)] = &[("masking", masking::measure)];
 
 fn main() -> ExitCode {
     let wanted: Vec<String> = std::env::args().skip(1).collect();

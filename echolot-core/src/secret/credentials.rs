@@ -139,10 +139,13 @@ pub(super) fn in_fields(text: &[u8], spans: &mut Vec<Span>) {
         let (head, tail) = text.split_at(clue.start());
         let start = head.len() - head.iter().rev().take(MAX_NAME).take_while(in_name).count();
         let mut end = head.len() + tail.iter().take(MAX_NAME).take_while(in_name).count();
-        let name = String::from_utf8_lossy(&text[start..end]);
-        if tail[end - head.len()..].starts_with(b"%5D") {
+        let mut name = &text[start..end];
+        // `user[password]`, form-encoded.
+        if text[end..].starts_with(b"%5D") {
+            name = name.strip_prefix(b"5B").unwrap_or(name);
             end += 3;
         }
+        let name = String::from_utf8_lossy(name);
         from = end;
         if !matches!(text.get(end), Some(b'=' | b'>' | b'"' | b'\\')) || !is_credential_name(&name)
         {

@@ -121,8 +121,8 @@ impl Layer {
             };
             index.uses(byte)
                 || index.has_words
-                || byte.is_ascii_alphanumeric()
-                || matches!(byte, b'\\' | b'&' | b'%' | b'#' | b';')
+                || is_base64(byte)
+                || matches!(byte, b'\\' | b'&' | b'%' | b'#' | b';' | b'=')
                 || (matches!(byte, b'\r' | b'\n') && ends_wrapped_line(&text[..start]))
         })
     }

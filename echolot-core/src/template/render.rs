@@ -13,7 +13,7 @@ use super::parse::{self, Expression};
 use super::reference::{self, NO_JQ, REQUEST_VALUES, RESPONSE_VALUES};
 use super::transform::{self, Transform};
 use super::{Escape, RequestPart, Scope, TemplateError, Value, ValueKind, dynamic_values};
-use crate::exchange::Selector;
+use crate::exchange::{self, Headers, Response, Selector};
 use crate::secret::{Redactor, contains_mask, is_credential_name};
 use crate::workspace::near_matches;
 
@@ -386,10 +386,10 @@ impl Pass<'_> {
             let url = text.split('#').next().unwrap_or_default();
             text = url.split_once('?').unwrap_or_default().1.to_owned();
         }
-        form_urlencoded::parse(text.as_bytes())
-            .find(|(key, _)| *selector == Selector::Form(key.to_string()))
-            .map(|(_, value)| value.into_owned())
-            .ok_or_else(|| format!("the request has nothing at {selector}"))
+        let message = Response::new(200, Headers::default(), text.into());
+        exchange::extract(&message, selector, Some(self.renderer.redactor))
+            .map(|found| found.text)
+            .map_err(|_| format!("the request has nothing at {selector}"))
     }
 
     /// Whether a secret arrives unannounced, in a file or in captured data. Short arguments are

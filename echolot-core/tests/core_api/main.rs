@@ -11,9 +11,12 @@ mod extract;
 mod history;
 mod jsonpath;
 mod reach;
+mod redactor;
 #[cfg(feature = "scripts")]
 mod script;
 #[cfg(feature = "specs")]
 mod spec;
 mod workspace_files;
 mod workspace_items;
+mod secrets;
+mod templates;
