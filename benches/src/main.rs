@@ -9,6 +9,8 @@ mod requests;
 mod specs;
 mod tool_calls;
 mod masking;
+mod mocks;
+mod tool_calls;
 
 use std::process::ExitCode;
 
@@ -26,7 +28,7 @@ const TOPICS: &[(&str, Topic)] = &[
     ("tool-calls", tool_calls::measure),
 ];
 const TOPICS: &[(&str, Topic)] = &[("tool-calls", tool_calls::measure)];
-const TOPICS: &[(&str, Topic)] = &[("masking", masking::measure)];
+const TOPICS: &[(&str, Topic)] = &[("masking", masking::measure), ("mocks", mocks::measure)];
 
 fn main() -> ExitCode {
     let wanted: Vec<String> = std::env::args().skip(1).collect();

@@ -4,6 +4,8 @@
 mod history;
 
 mod environments;
+#[cfg(feature = "specs")]
+mod mocks;
 mod requests;
 mod saved;
 #[cfg(feature = "specs")]
@@ -65,5 +67,11 @@ pub(crate) const TOOLSETS: &[BuiltIn] = &[
         name: "specs",
         about: "read, lint and edit OpenAPI specs, to and from requests",
         tools: Source::Fixed(specs::tools),
+    },
+    #[cfg(feature = "specs")]
+    BuiltIn {
+        name: "mocks",
+        about: "save, start and stop mock servers",
+        tools: Source::Fixed(mocks::tools),
     },
 ];

@@ -6,12 +6,15 @@ mod consent;
 mod conversation;
 mod curl;
 mod env;
+mod fake;
 mod history;
 mod init;
 mod item;
 mod list;
+mod mock;
 mod provider;
 mod run;
+mod secret;
 mod send;
 mod settings;
 mod tool;
@@ -48,6 +51,7 @@ commands! {
     List => list,
     Item => item,
     Env => env,
+    Secret => secret,
     Settings => settings,
     Send => send,
     Run => run,
@@ -55,6 +59,8 @@ commands! {
     History => history,
     Curl => curl,
     Spec => spec,
+    Mock => mock,
+    Fake => fake,
     Provider => provider,
     Consent => consent,
     Completions => completions,

@@ -4,8 +4,10 @@
 
 mod agent;
 mod history;
+mod mock;
 mod provider;
 mod run;
+mod secret;
 mod send;
 mod spec;
 mod support;

@@ -203,13 +203,22 @@ impl Secrets {
         let key = key(workspace, level, name);
         self.store
             .set(&key, value)
-            .map_err(|error| SecretError::NotStored {
-                name: name.to_owned(),
-                variable: variable_for(name, level.environment()),
-                reason: error.into_reason(),
-            })?;
+            .map_err(|error| not_stored(level, name, error))?;
         self.fetched().insert(key, value.into());
         Ok(())
+    }
+
+    /// Fails as [`set`](Self::set) would if the store cannot be reached.
+    pub fn check_store(
+        &self,
+        workspace: &str,
+        level: &Level,
+        name: &str,
+    ) -> Result<(), SecretError> {
+        let probe = self.store.get(&key(workspace, level, name));
+        probe
+            .map(drop)
+            .map_err(|error| not_stored(level, name, error))
     }
 
     /// Deletes a stored value, and says whether there was one.
@@ -251,11 +260,20 @@ impl Secrets {
 }
 
 impl Level {
-    fn environment(&self) -> Option<&str> {
+    /// The slug, if this is an environment.
+    pub fn environment(&self) -> Option<&str> {
         match self {
             Self::Environment(slug) => Some(slug),
             _ => None,
         }
+    }
+}
+
+fn not_stored(level: &Level, name: &str, error: SecretError) -> SecretError {
+    SecretError::NotStored {
+        name: name.to_owned(),
+        variable: variable_for(name, level.environment()),
+        reason: error.into_reason(),
     }
 }
 

@@ -12,6 +12,7 @@
 //! ```
 
 mod credentials;
+mod declared;
 mod decode;
 mod error;
 mod file;
@@ -30,6 +31,7 @@ mod stream;
 
 pub(crate) use credentials::credential_fields;
 pub use credentials::{is_credential_header, is_credential_name};
+pub use declared::declared_secrets;
 pub use error::SecretError;
 pub use hidden::{HiddenPatterns, InvalidPattern};
 #[cfg(feature = "keyring")]

@@ -82,7 +82,11 @@ fn advice(environment: Option<&str>, near: &[String]) -> String {
 }
 
 fn suggestion(near: &[String], sigil: &str) -> String {
-    let names: Vec<_> = near.iter().map(|name| format!("`{sigil}{name}`")).collect();
+    let names: Vec<_> = near
+        .iter()
+        .take(2)
+        .map(|name| format!("`{sigil}{name}`"))
+        .collect();
     match names[..] {
         [] => String::new(),
         _ => format!("; did you mean {}?", names.join(" or ")),

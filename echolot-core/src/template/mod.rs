@@ -29,7 +29,7 @@ mod transform;
 pub use error::TemplateError;
 pub(crate) use escape::COMPONENT;
 pub use escape::Escape;
-pub use names::dynamic_values;
+pub use names::{dynamic_values, generated_values};
 pub(crate) use parse::{Expression, visit};
 pub use parse::{literal, variables_in};
 pub use render::{Rendered, Renderer};

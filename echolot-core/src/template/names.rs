@@ -17,3 +17,8 @@ pub fn dynamic_values() -> Vec<String> {
         .chain(Generator::names())
         .collect()
 }
+
+/// The names of those that come from the clock or from chance, which mocks can use too.
+pub fn generated_values() -> Vec<String> {
+    Generator::names().collect()
+}

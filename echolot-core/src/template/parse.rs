@@ -170,7 +170,7 @@ fn descend<'a>(expression: &Expression<'a>, visitor: &mut impl FnMut(&Expression
 }
 
 /// The bare word that is a choice of `$randomElement`, not a variable.
-pub(super) fn choice<'a>(call: &str, argument: &Expression<'a>) -> Option<&'a str> {
+pub(crate) fn choice<'a>(call: &str, argument: &Expression<'a>) -> Option<&'a str> {
     match argument {
         Expression::Variable(word) if call == "randomElement" => Some(word),
         _ => None,

@@ -215,7 +215,7 @@ impl Draft {
         self.save_named(MCP_SERVERS, &server.slug, &server.name, server)
     }
 
-    fn save_named<T: Serialize + DeserializeOwned>(
+    pub(crate) fn save_named<T: Serialize + DeserializeOwned>(
         &mut self,
         directory: &str,
         slug: &str,

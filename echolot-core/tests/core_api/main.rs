@@ -11,9 +11,12 @@ mod extract;
 mod history;
 mod jsonpath;
 mod reach;
+#[cfg(feature = "specs")]
+mod mocks;
 mod redactor;
 #[cfg(feature = "scripts")]
 mod script;
+mod secrets;
 #[cfg(feature = "specs")]
 mod spec;
 mod workspace_files;

@@ -8,7 +8,7 @@ pub(super) fn yes() -> bool {
     true
 }
 
-pub(super) fn is_true(value: &bool) -> bool {
+pub(crate) fn is_true(value: &bool) -> bool {
     *value
 }
 
@@ -96,7 +96,7 @@ macro_rules! keywords {
         }
     };
 }
-pub(super) use keywords;
+pub(crate) use keywords;
 
 /// Gives a `keywords!` enum a schema that is a bare list of words, the cheapest form in tokens.
 /// The variants that are listed are read from files, but not offered to models.
@@ -120,10 +120,10 @@ macro_rules! keyword_schema {
         }
     };
 }
-pub(super) use keyword_schema;
+pub(crate) use keyword_schema;
 
 /// Keeps a type's rustdoc and defaults out of the schema that models read.
-pub(super) fn terse(schema: &mut schemars::Schema) {
+pub(crate) fn terse(schema: &mut schemars::Schema) {
     schema.remove("description");
     let properties = schema.get_mut("properties").and_then(|p| p.as_object_mut());
     for property in properties.into_iter().flat_map(|p| p.values_mut()) {

@@ -4,7 +4,7 @@ mod assertion;
 mod auth;
 mod container;
 mod entry;
-pub(super) mod fields;
+pub(crate) mod fields;
 mod manifest;
 mod mcp_server;
 mod request;

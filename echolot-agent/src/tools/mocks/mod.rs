@@ -1,0 +1,16 @@
+//! The `mocks` toolset.
+
+mod read;
+mod running;
+mod save;
+
+use echolot_core::tool::AnyTool;
+
+pub(super) fn tools() -> Vec<AnyTool> {
+    vec![
+        save::SaveMock.into(),
+        running::StartMock.into(),
+        running::StopMock.into(),
+        read::ReadMock.into(),
+    ]
+}

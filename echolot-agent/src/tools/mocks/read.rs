@@ -1,0 +1,90 @@
+//! Listing mocks, and reading one's file or log.
+
+use echolot_core::mock::Mock;
+use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
+use echolot_core::workspace::WorkspaceError;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::running::RunningMocks;
+
+const MAX_BYTES: usize = 6000;
+
+/// The saved mock `name`, or an error that says how to make one.
+pub(super) fn load(name: &str, context: &ToolContext) -> Result<Mock, ToolError> {
+    Mock::load(context.workspace(), name).map_err(|error| match error {
+        WorkspaceError::NotFound { .. } => {
+            ToolError::new(format!("{error}\nsave_mock makes one, from a spec or from routes"))
+        }
+        other => other.into(),
+    })
+}
+
+pub(super) struct ReadMock;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Args {
+    mock: Option<String>,
+    /// The requests it got, newest first
+    #[serde(default)]
+    log: bool,
+    /// Lines to skip
+    #[serde(default)]
+    offset: usize,
+}
+
+impl Tool for ReadMock {
+    const NAME: &str = "read_mock";
+    const DESCRIPTION: &str = "Lists the mocks, or reads one's routes or log.";
+    const EFFECTS: Effects = Effects::Reads;
+    type Args = Args;
+
+    async fn call(&self, args: Args, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let workspace = context.workspace();
+        let mocks = context.state::<RunningMocks>();
+        let mocks = mocks.lock();
+        let headline = |mock: &Mock| match mocks.get(&mock.slug) {
+            Some(running) => format!("{mock}; running at {}", running.server.url()),
+            None => format!("{mock}; not running"),
+        };
+        let text = match &args.mock {
+            None => {
+                let line = |slug: &String| Mock::load(workspace, slug).map_or_else(|e| e.to_string(), |m| headline(&m));
+                let lines: Vec<String> = Mock::slugs(workspace)?.iter().map(line).collect();
+                if lines.is_empty() {
+                    return Ok("No mocks. save_mock makes one.".into());
+                }
+                lines.join("\n")
+            }
+            Some(name) if args.log => {
+                let slug = load(name, context)?.slug;
+                let running = mocks.get(&slug).ok_or_else(|| {
+                    ToolError::new(format!("the mock `{slug}` is not running, so it has no log"))
+                })?;
+                let log = running.server.log();
+                let entries: String = log.after(0).iter().rev().map(|entry| format!("\n{entry}")).collect();
+                format!("Requests answered: {}{entries}", log.total())
+            }
+            Some(name) => {
+                let mock = load(name, context)?;
+                let file = workspace.read_text(mock.file())?.unwrap_or_default();
+                format!("{}\n{file}", headline(&mock))
+            }
+        };
+        // Masked before it is cut, so that no piece of a secret is left at an edge.
+        let text = context.engine().redactor().redact_result(&text);
+        Ok(page(&text, args.offset).into())
+    }
+}
+
+fn page(text: &str, offset: usize) -> String {
+    let mut out = String::new();
+    for (index, line) in text.lines().enumerate().skip(offset) {
+        if !out.is_empty() && out.len() + line.len() > MAX_BYTES {
+            return format!("{out}… {} more lines from offset {index}", text.lines().count() - index);
+        }
+        let shown = &line[..line.floor_char_boundary(MAX_BYTES)];
+        out.extend([shown, if shown.len() < line.len() { "… (line cut)\n" } else { "\n" }]);
+    }
+    out.trim_end().to_owned()
+}

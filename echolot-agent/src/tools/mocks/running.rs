@@ -1,0 +1,136 @@
+//! Starting and stopping mocks.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use echolot_core::effect::{Effect, OtherEffect};
+use echolot_core::mock::{Listen, Mock, MockServer, Site};
+use echolot_core::send::Serving;
+use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
+use echolot_policy::{Action, Host};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+const ENDPOINTS_SHOWN: usize = 12;
+
+/// A session's running mocks by slug. They end with it.
+#[derive(Default)]
+pub(super) struct RunningMocks(Mutex<BTreeMap<String, Running>>);
+
+pub(super) struct Running {
+    /// Dropped first: the host stops being known before another program can take the port.
+    _known: Serving,
+    name: String,
+    pub server: MockServer,
+}
+
+impl RunningMocks {
+    pub fn lock(&self) -> MutexGuard<'_, BTreeMap<String, Running>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Reads the mock's spec and compiles it, which takes a moment for a large one.
+pub(super) async fn prepare(mock: &Mock, context: &ToolContext) -> Result<Site, ToolError> {
+    let (mock, workspace) = (mock.clone(), context.workspace().clone());
+    let site = tokio::task::spawn_blocking(move || Site::new(&mock, mock.open_spec(&workspace)?));
+    Ok(site.await??)
+}
+
+/// What a site answers, and what the mock holds that it does not.
+pub(super) fn describe(mock: &Mock, site: &Site) -> String {
+    let shown: Vec<&str> = site.endpoints().take(ENDPOINTS_SHOWN).collect();
+    let mut text = match site.endpoints().count() - shown.len() {
+        _ if shown.is_empty() => "It has no routes yet.".to_owned(),
+        0 => format!("It answers {}.", shown.join(", ")),
+        more => format!("It answers {} and {more} more.", shown.join(", ")),
+    };
+    let unsupported = mock.unsupported();
+    if !unsupported.is_empty() {
+        text += &format!("\nKept but not supported: {}.", unsupported.join(", "));
+    }
+    text
+}
+
+async fn admit(description: String, context: &ToolContext) -> Result<(), ToolError> {
+    let action = Action::WorkspaceWrite;
+    Ok(context.engine().admit(&Effect::Other(OtherEffect { action, description })).await?)
+}
+
+pub(super) struct StartMock;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct StartArgs {
+    mock: String,
+    /// Instead of its own; 0 any free
+    port: Option<u16>,
+}
+
+impl Tool for StartMock {
+    const NAME: &str = "start_mock";
+    const DESCRIPTION: &str = "Starts a saved mock for this session, or reloads it, and gives its URL.";
+    const EFFECTS: Effects = Effects::Writes;
+    type Args = StartArgs;
+
+    async fn call(&self, args: StartArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let mock = super::read::load(&args.mock, context)?;
+        let site = prepare(&mock, context).await?;
+        let answers = describe(&mock, &site);
+        let mocks = context.state::<RunningMocks>();
+        let current = mocks.lock().get(&mock.slug).map(|running| running.server.address().port());
+        let port = args.port.filter(|&port| port != 0 || current.is_none()).or(current).unwrap_or(mock.port);
+        let place = if port == 0 { "a free port".to_owned() } else { format!("port {port}") };
+        admit(format!("Start the mock {} on {place}, for this machine only", mock.name), context).await?;
+
+        let mut mocks = mocks.lock();
+        let url = match mocks.get(&mock.slug).filter(|running| running.server.address().port() == port) {
+            Some(running) => {
+                running.server.replace(site);
+                running.server.url()
+            }
+            None => {
+                let engine = context.engine();
+                let server = MockServer::start(site, Listen::loopback(port).masking(engine.redactor()))?;
+                let _known = engine.serving(Host::new("127.0.0.1", server.address().port()));
+                let url = server.url();
+                mocks.insert(mock.slug.clone(), Running { _known, name: mock.name, server });
+                url
+            }
+        };
+        Ok(format!(
+            "The mock `{}` runs at {url} until this session ends. To point requests at it, make that the base URL variable of an environment.\n{answers}",
+            mock.slug
+        )
+        .into())
+    }
+}
+
+pub(super) struct StopMock;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct StopArgs {
+    mock: String,
+}
+
+impl Tool for StopMock {
+    const NAME: &str = "stop_mock";
+    const DESCRIPTION: &str = "Stops a running mock.";
+    const EFFECTS: Effects = Effects::Writes;
+    type Args = StopArgs;
+
+    async fn call(&self, args: StopArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let mocks = context.state::<RunningMocks>();
+        // A mock can be stopped even when its file is gone or broken.
+        let named = |(slug, running): (&String, &Running)| {
+            let is_it = [slug, &running.name].iter().any(|name| name.eq_ignore_ascii_case(&args.mock));
+            is_it.then(|| slug.clone())
+        };
+        let Some(slug) = mocks.lock().iter().find_map(named) else {
+            let mock = super::read::load(&args.mock, context)?;
+            return Ok(format!("The mock `{}` is not running.", mock.slug).into());
+        };
+        admit(format!("Stop the mock {slug}"), context).await?;
+        let answered = mocks.lock().remove(&slug).map_or(0, |running| running.server.log().total());
+        Ok(format!("Stopped the mock `{slug}`. Requests answered: {answered}.").into())
+    }
+}

@@ -1,0 +1,110 @@
+//! Making and changing mocks.
+
+use echolot_core::mock::{Mock, Route, RouteResponse, Rule, Scenario};
+use echolot_core::tool::{Effects, JsonText, Tool, ToolContext, ToolError, ToolOutput};
+use echolot_core::workspace::{Pair, WorkspaceError};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::running::{RunningMocks, describe, prepare};
+
+pub(super) struct SaveMock;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Args {
+    name: String,
+    /// Answers this spec's operations
+    spec: Option<String>,
+    port: Option<u16>,
+    /// ms
+    delay: Option<u64>,
+    /// Percent
+    failure_rate: Option<f64>,
+    validate_requests: Option<bool>,
+    /// Responses of spec operations (GET /a)
+    scenarios: Option<Vec<Scenario>>,
+    /// Added or replaced; no responses removes
+    #[serde(default)]
+    routes: Vec<RouteArgs>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct RouteArgs {
+    method: String,
+    /// /books/{id}
+    path: String,
+    responses: Vec<ResponseArgs>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ResponseArgs {
+    status: u16,
+    name: Option<String>,
+    #[serde(default)]
+    headers: Vec<Pair>,
+    /// May hold {{request.params.id}} (or .query.x, .body.a), {{$randomEmail}}, {{#repeat 3}}…{{/repeat}}
+    body: Option<JsonText>,
+    /// All must hold; value * is any
+    #[serde(default)]
+    rules: Vec<Rule>,
+}
+
+impl Tool for SaveMock {
+    const NAME: &str = "save_mock";
+    const DESCRIPTION: &str = "Creates or changes a mock server, from a spec, routes or both. Then start_mock.";
+    const EFFECTS: Effects = Effects::Writes;
+    type Args = Args;
+
+    async fn call(&self, args: Args, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let workspace = context.workspace();
+        let mut mock = match Mock::load(workspace, &args.name) {
+            Err(WorkspaceError::NotFound { .. }) => Mock::beside_others(workspace, &args.name)?,
+            loaded => loaded?,
+        };
+        let mut draft = workspace.draft();
+        if !mock.slug.is_empty() {
+            // From here on, an edit by someone else makes this change stale.
+            draft.read(mock.file())?;
+        }
+        if let Some(spec) = &args.spec {
+            mock.set_spec(workspace, spec)?;
+        }
+        mock.port = args.port.unwrap_or(mock.port);
+        mock.delay = args.delay.unwrap_or(mock.delay);
+        mock.failure_rate = args.failure_rate.unwrap_or(mock.failure_rate);
+        mock.validate_requests = args.validate_requests.unwrap_or(mock.validate_requests);
+        mock.scenarios = args.scenarios.unwrap_or(mock.scenarios);
+        for route in args.routes {
+            let responses = route.responses.into_iter().map(Into::into).collect();
+            let route = Route::new(&route.method, &route.path, responses);
+            if route.responses.is_empty() {
+                mock.remove_route(&route.key())?;
+            } else {
+                mock.set_route(route);
+            }
+        }
+
+        let site = prepare(&mock, context).await?;
+        let answers = describe(&mock, &site);
+        mock.save(&mut draft)?;
+        context.engine().apply(draft.finish(format!("Save the mock {}", mock.name))?).await?;
+        let next = match context.state::<RunningMocks>().lock().get(&mock.slug) {
+            Some(running) => {
+                running.server.replace(site);
+                format!("The change is live at {}.", running.server.url())
+            }
+            None => "start_mock starts it.".to_owned(),
+        };
+        Ok(format!("Saved the mock `{}`. {next}\n{answers}", mock.slug).into())
+    }
+}
+
+impl From<ResponseArgs> for RouteResponse {
+    fn from(args: ResponseArgs) -> Self {
+        let mut response = Self::new(args.status, args.body.map(|body| body.0).unwrap_or_default());
+        response.name = args.name.unwrap_or_default();
+        response.headers = args.headers;
+        response.rules = args.rules;
+        response
+    }
+}

@@ -1,0 +1,184 @@
+//! `echolot mock`.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use echolot_core::mock::{Listen, LogEntry, Mock, MockServer, Site};
+use echolot_core::spec::Spec;
+use echolot_core::workspace::{Workspace, WorkspaceError};
+
+use crate::failure::Failure;
+use crate::output::{WARN, paint, visible};
+use crate::place::{WorkspaceArgs, failure};
+
+/// Serve a spec or a saved mock until Ctrl-C
+#[derive(clap::Args)]
+pub struct Args {
+    /// An OpenAPI file, or a mock or spec of the workspace [default: list the saved mocks]
+    mock: Option<String>,
+    #[command(flatten)]
+    place: WorkspaceArgs,
+    /// The port, or 0 for any free one [default: the mock's, else 4010]
+    #[arg(short, long)]
+    port: Option<u16>,
+    /// Let other machines reach it
+    #[arg(long)]
+    share: bool,
+    /// Wait this long before each answer
+    #[arg(long, value_name = "MS", value_parser = clap::value_parser!(u64).range(..=60_000))]
+    delay: Option<u64>,
+    /// Answer this share of requests with a 500
+    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+    failure_rate: Option<f64>,
+    /// Answer requests that break the spec too
+    #[arg(long)]
+    no_validate: bool,
+    /// A mock file whose routes and scenarios come first
+    #[arg(long, value_name = "FILE")]
+    routes: Option<PathBuf>,
+    /// Print no log
+    #[arg(short, long)]
+    quiet: bool,
+}
+
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim_end_matches('%').parse().ok();
+    number
+        .filter(|n| (0.0..=100.0).contains(n))
+        .ok_or("give a number from 0 to 100")
+}
+
+pub async fn run(args: Args) -> Result<ExitCode, Failure> {
+    let (mut mock, spec) = match (&args.mock, &args.routes) {
+        (Some(name), _) => find(name, &args.place)?,
+        (None, Some(_)) => (Mock::new("routes"), None),
+        (None, None) => return list(&args.place.open()?),
+    };
+    if let Some(file) = &args.routes {
+        if file.extension().is_some_and(|extension| extension == "js") {
+            return Err(Failure::usage(
+                "JavaScript routes are not supported; give a mock's .toml file",
+            ));
+        }
+        let more = Mock::read(existing(file)?)?;
+        mock.routes.splice(..0, more.routes);
+        mock.scenarios.splice(..0, more.scenarios);
+    }
+    mock.delay = args.delay.unwrap_or(mock.delay);
+    mock.failure_rate = args.failure_rate.unwrap_or(mock.failure_rate);
+    mock.validate_requests &= !args.no_validate;
+    let site = Site::new(&mock, spec)?;
+    let endpoints = site.endpoints().count();
+
+    let port = args.port.unwrap_or(mock.port);
+    let shared = args.share || mock.share_on_network;
+    let server = MockServer::start(
+        site,
+        if shared {
+            Listen::shared(port)
+        } else {
+            Listen::loopback(port)
+        },
+    )?;
+    for part in mock.unsupported() {
+        note!(
+            "{} not supported, and not served: {}",
+            paint(WARN, "warning:"),
+            visible(&part)
+        );
+    }
+    let reach = if shared {
+        ", shared on the network"
+    } else {
+        ""
+    };
+    let plural = if endpoints == 1 { "" } else { "s" };
+    let line = format!(
+        "Serving {} at {} ({endpoints} route{plural}{reach})",
+        mock.name,
+        server.url()
+    );
+    note!("{}. Ctrl-C stops it.", visible(&line));
+
+    let mut seen = 0;
+    let follow = async {
+        loop {
+            print(&server.log().next_after(seen).await, &mut seen);
+            // Under load, one write for many lines.
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+    };
+    tokio::select! {
+        () = follow, if !args.quiet => {}
+        stopped = tokio::signal::ctrl_c() => stopped?,
+    }
+    if !args.quiet {
+        print(&server.log().after(seen), &mut seen);
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn existing(file: &Path) -> Result<&Path, Failure> {
+    let missing = || Failure::usage(format!("{}: no such file", file.display()));
+    Some(file).filter(|file| file.is_file()).ok_or_else(missing)
+}
+
+/// The mock that `name` means, and its spec.
+fn find(name: &str, place: &WorkspaceArgs) -> Result<(Mock, Option<Spec>), Failure> {
+    let of_spec = |spec: Spec| (Mock::new(spec.title()), Some(spec));
+    let file = Path::new(name);
+    if file.is_file() && !name.ends_with(".toml") {
+        return Ok(of_spec(Spec::open(file)?));
+    }
+    let workspace = place.open().or_else(|error| match file.extension() {
+        Some(_) => existing(file).and(Err(error)),
+        None => Err(error),
+    })?;
+    match Mock::load(&workspace, name) {
+        Ok(mock) => {
+            let spec = mock.open_spec(&workspace)?;
+            Ok((mock, spec))
+        }
+        Err(unknown @ WorkspaceError::NotFound { .. }) => {
+            match Spec::in_workspace(&workspace, name) {
+                Ok(spec) => Ok(of_spec(spec)),
+                Err(echolot_core::spec::SpecError::Workspace(_)) => Err(failure(unknown)),
+                Err(broken) => Err(broken.into()),
+            }
+        }
+        Err(error) => Err(failure(error)),
+    }
+}
+
+fn list(workspace: &Workspace) -> Result<ExitCode, Failure> {
+    let slugs = Mock::slugs(workspace)?;
+    if slugs.is_empty() {
+        note!("No saved mocks. Serve a spec with `echolot mock FILE`.");
+    }
+    for slug in slugs {
+        let about = Mock::load(workspace, &slug)
+            .map_or_else(|error| error.to_string(), |mock| mock.to_string());
+        out!("{}", visible(&about));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn print(entries: &[LogEntry], seen: &mut u64) {
+    let mut lines = String::new();
+    for entry in entries {
+        if entry.number > *seen + 1 {
+            lines += &format!(
+                "… {} requests came too fast to be shown\n",
+                entry.number - *seen - 1
+            );
+        }
+        // Writing to a string cannot fail.
+        let _ = writeln!(lines, "{entry}");
+        *seen = entry.number;
+    }
+    if !lines.is_empty() {
+        out!("{}", visible(lines.trim_end()));
+    }
+}

@@ -1,0 +1,52 @@
+//! `echolot secret`, on a machine without a keyring.
+
+use crate::support::{Sandbox, Server};
+
+#[test]
+fn without_a_keyring_it_declares_the_secret_and_names_the_variable() {
+    let (mut sandbox, server) = (Sandbox::new(), Server::echo());
+    sandbox.environment("prod", "");
+    let set = sandbox.run_with_input(&["secret", "set", "card-pin", "-e", "prod"], "hunter2\n");
+    insta::assert_snapshot!(set.exits(1).stderr, @"");
+    assert!(sandbox.files_holding("hunter2").is_empty());
+    insta::assert_snapshot!(sandbox.run(&["secret", "list"]).exits(0).stdout, @"");
+
+    sandbox.env("ECHOLOT_SECRET_PROD__CARD_PIN", "hunter2");
+    insta::assert_snapshot!(sandbox.run(&["secret"]).exits(0).stdout, @"");
+    sandbox.request("pay", "GET", &server.url("/?pin={{card-pin}}"), "");
+    sandbox.run(&["send", "pay", "-e", "prod"]).exits(0);
+    assert_eq!(server.last().target, "/?pin=hunter2");
+
+    sandbox.run(&["secret", "remove", "card-pin"]).exits(0);
+    assert!(!sandbox.read("environments/prod.toml").contains("card-pin"));
+    sandbox.run(&["secret", "remove", "card-pin"]).exits(64);
+}
+
+#[test]
+fn nothing_is_lost_or_shown_by_mistake() {
+    let sandbox = Sandbox::new();
+    sandbox.manifest("[[variables]]\nname = \"key\"\nvalue = \"plain\"\n");
+    sandbox
+        .run_with_input(&["secret", "set", "key"], "new")
+        .exits(1);
+    sandbox.run(&["secret", "remove", "key"]).exits(64);
+    assert!(sandbox.read("workspace.toml").contains("plain"));
+
+    for arguments in [
+        &["secret", "set", "key", "hunter2"][..],
+        &["secret", "set", "key=hunter2"],
+    ] {
+        assert!(!sandbox.run(arguments).exits(64).stderr.contains("hunter2"));
+    }
+
+    let declared = "[[variables]]\nname = \"token\"\nsecret = true\n";
+    sandbox
+        .environment("dev", declared)
+        .environment("prod", declared);
+    let unclear = sandbox.run(&["secret", "set", "token"]).exits(64);
+    assert!(
+        unclear
+            .stderr
+            .contains("(environment dev, environment prod)")
+    );
+}

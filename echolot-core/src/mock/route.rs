@@ -1,0 +1,300 @@
+//! How a hand-made route answers.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+use http::header::{CACHE_CONTROL, CONTENT_TYPE};
+use http::{HeaderValue, StatusCode};
+use rand::SeedableRng;
+use rand::rngs::StdRng;
+
+use super::message::{Asked, Payload, Reply, final_status};
+use super::template::{Context, Flavor, Template};
+use super::{Event, Route, RouteResponse, Rule, RuleSource};
+use crate::workspace::Syntax;
+
+const MAX_PAUSE_MS: u64 = 3_600_000;
+
+/// A route, ready to answer.
+pub(super) struct Endpoint {
+    pub key: Arc<str>,
+    /// The protocol of a route that cannot be served.
+    unsupported: Option<String>,
+    answers: Vec<Answer>,
+    /// The answer when no rules hold.
+    fallback: usize,
+}
+
+struct Answer {
+    name: Arc<str>,
+    status: StatusCode,
+    content_type: Option<HeaderValue>,
+    headers: Vec<(String, Template)>,
+    rules: Vec<Rule>,
+    content: Content,
+}
+
+enum Content {
+    Fixed(Bytes),
+    Template(Template),
+    Events(Arc<Timeline>),
+}
+
+struct Timeline {
+    /// Each event's pause, and its type, id and data.
+    events: Vec<(Duration, [Template; 3])>,
+    /// How many events are sent in all.
+    total: u64,
+    holds: bool,
+}
+
+impl Endpoint {
+    pub fn new(route: &Route) -> Result<Self, String> {
+        let key = route.key().into();
+        if !route.is_http() {
+            let unsupported = Some(route.kind.clone());
+            return Ok(Self {
+                key,
+                unsupported,
+                answers: Vec::new(),
+                fallback: 0,
+            });
+        }
+        if http::Method::from_bytes(route.method.as_bytes()).is_err() {
+            return Err("the method is not valid; write one such as GET, or ANY".into());
+        }
+        if route.path.contains(['?', '#']) || route.path.contains("://") {
+            return Err(
+                "give the path alone, such as /books/{isbn}; a rule can test the query".into(),
+            );
+        }
+        let mut answers = route
+            .responses
+            .iter()
+            .map(Answer::new)
+            .collect::<Result<Vec<_>, _>>()?;
+        if answers.is_empty() {
+            answers.push(Answer::new(&RouteResponse::default())?);
+        }
+        let fallback = match route.response.as_str() {
+            "" => answers
+                .iter()
+                .position(|answer| answer.rules.is_empty())
+                .unwrap_or(0),
+            name => answers
+                .iter()
+                .position(|answer| *answer.name == *name)
+                .ok_or_else(|| {
+                    format!("`response` is \"{name}\", but no response has that name")
+                })?,
+        };
+        Ok(Self {
+            key,
+            unsupported: None,
+            answers,
+            fallback,
+        })
+    }
+
+    pub fn answer(&self, asked: Asked, random: &mut StdRng) -> Reply {
+        if let Some(kind) = &self.unsupported {
+            let status = match asked.headers.contains_key("upgrade") {
+                true => StatusCode::NOT_IMPLEMENTED,
+                false => StatusCode::UPGRADE_REQUIRED,
+            };
+            return Reply::error(
+                status,
+                &format!("this is a {kind} route, and those are not supported"),
+                Vec::new(),
+            );
+        }
+        let wish = asked.wish();
+        let mut answers = self.answers.iter();
+        let chosen = if wish.is_empty() {
+            let ruled = answers
+                .find(|a| !a.rules.is_empty() && a.rules.iter().all(|rule| holds(rule, &asked)));
+            ruled.or(self.answers.get(self.fallback))
+        } else {
+            answers.find(|answer| {
+                wish.status
+                    .as_ref()
+                    .is_none_or(|status| status == answer.status.as_str())
+                    && wish
+                        .name
+                        .as_ref()
+                        .is_none_or(|name| name.eq_ignore_ascii_case(&answer.name))
+            })
+        };
+        let Some(answer) = chosen else {
+            let available = self
+                .answers
+                .iter()
+                .map(|a| format!("{} `{}`", a.status.as_str(), a.name));
+            return Reply::error(
+                StatusCode::NOT_IMPLEMENTED,
+                &wish.unmet(&self.key, available),
+                Vec::new(),
+            );
+        };
+        let mut reply = answer.reply(asked, random).unwrap_or_else(|limit| {
+            Reply::error(StatusCode::INTERNAL_SERVER_ERROR, limit, Vec::new())
+        });
+        reply.response = Some(answer.name.clone());
+        reply
+    }
+}
+
+fn holds(rule: &Rule, asked: &Asked) -> bool {
+    match (asked.value(rule.source, &rule.name), rule.value.as_str()) {
+        (found, "") => found.is_none(),
+        (found, "*") => found.is_some(),
+        (found, wanted) => found.is_some_and(|found| found == wanted),
+    }
+}
+
+impl Answer {
+    fn new(response: &RouteResponse) -> Result<Self, String> {
+        let status = final_status(response.status)
+            .ok_or_else(|| format!("the status {} is not from 200 to 999", response.status))?;
+        let enabled = response.headers.iter().filter(|header| header.enabled);
+        let (types, headers): (Vec<_>, Vec<_>) =
+            enabled.partition(|header| header.name.eq_ignore_ascii_case("content-type"));
+        let content_type = match types
+            .first()
+            .map(|header| &header.value)
+            .or(response.content_type.as_ref())
+        {
+            _ if !response.events.is_empty() => "text/event-stream",
+            Some(given) => given,
+            None if response.body.is_empty() => "",
+            None => Syntax::infer(None, &response.body).content_type(),
+        };
+        let body = Template::new(&response.body, Flavor::of(content_type));
+        let content = match body.constant() {
+            _ if !response.events.is_empty() => Content::Events(Arc::new(Timeline::new(response)?)),
+            Some(text) => Content::Fixed(text.to_owned().into()),
+            None => Content::Template(body),
+        };
+        let content_type =
+            HeaderValue::try_from(content_type).map_err(|_| "a content type is not valid")?;
+        let counts = |rule: &&Rule| !rule.name.is_empty() || rule.source == RuleSource::Body;
+        Ok(Self {
+            name: if response.name.is_empty() {
+                status.as_str()
+            } else {
+                &response.name
+            }
+            .into(),
+            status,
+            content_type: Some(content_type).filter(|value| !value.is_empty()),
+            headers: headers
+                .iter()
+                .map(|h| (h.name.clone(), Template::new(&h.value, Flavor::Text)))
+                .collect(),
+            rules: response.rules.iter().filter(counts).cloned().collect(),
+            content,
+        })
+    }
+
+    fn reply(&self, asked: Asked, random: &mut StdRng) -> Result<Reply, &'static str> {
+        let mut reply = Reply::new(self.status);
+        reply
+            .headers
+            .extend(self.content_type.clone().map(|value| (CONTENT_TYPE, value)));
+        let mut problems = Vec::new();
+        let mut context = Context {
+            asked: &asked,
+            random,
+            stream: (0, 0),
+            problems: &mut problems,
+        };
+        for (name, value) in &self.headers {
+            reply.add_header(name, &value.render(&mut context)?);
+        }
+        reply.payload = match &self.content {
+            Content::Fixed(bytes) => Payload::Whole(bytes.clone()),
+            Content::Template(body) => Payload::Whole(body.render(&mut context)?.into()),
+            Content::Events(timeline) => {
+                reply
+                    .headers
+                    .insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));
+                timeline.clone().play(asked, StdRng::from_rng(random))
+            }
+        };
+        reply.problems.append(&mut problems);
+        Ok(reply)
+    }
+}
+
+impl Timeline {
+    fn new(response: &RouteResponse) -> Result<Self, &'static str> {
+        let event = |event: &Event| {
+            let flavor = Flavor::of(Syntax::infer(None, &event.data).content_type());
+            let fields = [
+                (&event.event, Flavor::Text),
+                (&event.id, Flavor::Text),
+                (&event.data, flavor),
+            ];
+            let pause = Duration::from_millis(event.after_ms);
+            (
+                pause,
+                fields.map(|(text, flavor)| Template::new(text, flavor)),
+            )
+        };
+        if response
+            .events
+            .iter()
+            .any(|event| event.after_ms > MAX_PAUSE_MS)
+        {
+            return Err("`after-ms` is more than an hour");
+        }
+        let passes = Some(response.repeat.unwrap_or(1)).filter(|&passes| passes > 0);
+        Ok(Self {
+            events: response.events.iter().map(event).collect(),
+            total: passes
+                .unwrap_or(u64::MAX)
+                .saturating_mul(response.events.len() as u64),
+            holds: response.ends == "hold",
+        })
+    }
+
+    fn play(self: Arc<Self>, asked: Asked, random: StdRng) -> Payload {
+        let events = stream::unfold(
+            (self, asked, random, 0),
+            async |(this, asked, mut random, index)| {
+                if index == this.total {
+                    return if this.holds {
+                        std::future::pending().await
+                    } else {
+                        None
+                    };
+                }
+                let count = this.events.len() as u64;
+                let (pause, fields) = &this.events[(index % count) as usize];
+                tokio::time::sleep(*pause).await;
+                let stream = (index, index / count);
+                let mut context = Context {
+                    asked: &asked,
+                    random: &mut random,
+                    stream,
+                    problems: &mut Vec::new(),
+                };
+                let mut text = String::new();
+                for (name, field) in ["event", "id", "data"].into_iter().zip(fields) {
+                    let value = field.render(&mut context).ok()?.replace("\r\n", "\n");
+                    let lines = value.split(['\r', '\n']);
+                    let most = if name == "data" {
+                        usize::MAX
+                    } else {
+                        usize::from(!value.is_empty())
+                    };
+                    text.extend(lines.take(most).flat_map(|line| [name, ": ", line, "\n"]));
+                }
+                Some((Bytes::from(text + "\n"), (this, asked, random, index + 1)))
+            },
+        );
+        Payload::Events(events.boxed())
+    }
+}

@@ -1,0 +1,83 @@
+//! Reads and saves the mocks of a workspace.
+
+use std::path::Path;
+
+use super::Mock;
+use crate::spec::{Document, Spec, SpecError};
+use crate::workspace::{Draft, Workspace, WorkspaceError, parse_toml, pick, read_text};
+
+const DIRECTORY: &str = "mocks";
+
+fn file(slug: &str) -> String {
+    format!("{DIRECTORY}/{slug}.toml")
+}
+
+impl Mock {
+    /// The slugs of the workspace's mocks.
+    pub fn slugs(workspace: &Workspace) -> Result<Vec<String>, WorkspaceError> {
+        workspace.slugs(DIRECTORY, ".toml")
+    }
+
+    /// The mock with this slug or, in any letter case, this display name.
+    pub fn load(workspace: &Workspace, slug_or_name: &str) -> Result<Self, WorkspaceError> {
+        let read = |slug: &str| {
+            let text = workspace.read_text(file(slug))?.unwrap_or_default();
+            parse_toml::<Self>(file(slug), &text)
+        };
+        let slugs = Self::slugs(workspace)?;
+        let wanted = slug_or_name.strip_prefix("mocks/").unwrap_or(slug_or_name);
+        let wanted = wanted.strip_suffix(".toml").unwrap_or(wanted);
+        let slug = pick("mock", wanted, &slugs, |slug| Some(read(slug).ok()?.name))?;
+        let mut mock = read(slug)?;
+        mock.slug = slug.to_owned();
+        mock.has_script = workspace.slugs(DIRECTORY, ".js")?.contains(&mock.slug);
+        if mock.name.is_empty() {
+            mock.name = slug.to_owned();
+        }
+        Ok(mock)
+    }
+
+    /// A mock file anywhere.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, WorkspaceError> {
+        parse_toml(&path, &read_text(&path)?)
+    }
+
+    /// A new mock, on the first port from 4010 that no other mock of the workspace has.
+    pub fn beside_others(workspace: &Workspace, name: &str) -> Result<Self, WorkspaceError> {
+        let port = |slug: &String| Some(Self::load(workspace, slug).ok()?.port);
+        let taken: Vec<u16> = Self::slugs(workspace)?.iter().filter_map(port).collect();
+        let mut mock = Self::new(name);
+        mock.port = (mock.port..=u16::MAX)
+            .find(|port| !taken.contains(port))
+            .unwrap_or(0);
+        Ok(mock)
+    }
+
+    /// Its file, relative to the workspace.
+    pub fn file(&self) -> String {
+        file(&self.slug)
+    }
+
+    /// The spec that it names.
+    pub fn open_spec(&self, workspace: &Workspace) -> Result<Option<Spec>, SpecError> {
+        let name = Some(&self.spec).filter(|name| !name.is_empty());
+        name.map(|name| Spec::in_workspace(workspace, name))
+            .transpose()
+    }
+
+    /// Makes it answer the spec that `name` means in `workspace`; none if `name` is empty.
+    pub fn set_spec(&mut self, workspace: &Workspace, name: &str) -> Result<(), SpecError> {
+        self.spec = match name {
+            "" => String::new(),
+            _ => Document::in_workspace(workspace, name)?.name(),
+        };
+        Ok(())
+    }
+
+    /// Writes it into `draft`, keeping the file's comments and unknown keys. A new mock gets its
+    /// slug here.
+    pub fn save(&mut self, draft: &mut Draft) -> Result<(), WorkspaceError> {
+        self.slug = draft.save_named(DIRECTORY, &self.slug, &self.name, self)?;
+        Ok(())
+    }
+}

@@ -1,0 +1,338 @@
+//! The templates of mocks. They reach the request and fake data, and nothing else.
+
+use std::borrow::Cow;
+use std::ops::RangeInclusive;
+
+use jiff::Timestamp;
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
+
+use super::message::Asked;
+use super::{MockError, RuleSource};
+use crate::template::{Expression, Generator, JsonPosition, choice, json_escaped, token_at};
+
+const MAX_BYTES: usize = 16 << 20;
+const MAX_REPEAT: u64 = 10_000;
+const MAX_ROUNDS: usize = 2_000_000;
+const MAX_NESTING: usize = 32;
+
+/// How values are escaped.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Flavor {
+    Text,
+    Json,
+    Markup,
+}
+
+impl Flavor {
+    pub fn of(content_type: &str) -> Self {
+        match content_type.to_ascii_lowercase() {
+            kind if kind.contains("json") => Self::Json,
+            kind if kind.contains("xml") || kind.contains("html") => Self::Markup,
+            _ => Self::Text,
+        }
+    }
+}
+
+enum Source {
+    Request(RuleSource, String),
+    Method,
+    Path,
+    /// The position in the innermost repeat, counted from this number.
+    Position(u64),
+    /// The position of an event, counted from this number.
+    Event(u64),
+    Round,
+    Generated(Generator, Vec<String>),
+}
+
+enum Node {
+    Text(String),
+    Value {
+        source: Source,
+        written: String,
+        raw: bool,
+    },
+    Repeat(RangeInclusive<u64>, Vec<Node>),
+}
+
+enum Tag {
+    Open(RangeInclusive<u64>),
+    Close,
+    Value(Source),
+}
+
+/// A template, parsed once.
+pub(super) struct Template {
+    nodes: Vec<Node>,
+    flavor: Flavor,
+}
+
+/// What one rendering draws on, and what went wrong in it.
+pub(super) struct Context<'a> {
+    pub asked: &'a Asked,
+    pub random: &'a mut StdRng,
+    /// For an event: its position, and the pass over the events.
+    pub stream: (u64, u64),
+    pub problems: &'a mut Vec<String>,
+}
+
+impl Template {
+    /// Whatever is not a known token stays text.
+    pub fn new(mut text: &str, flavor: Flavor) -> Self {
+        let whole = text;
+        let mut nodes = Vec::new();
+        let mut open: Vec<(RangeInclusive<u64>, &str, Vec<Node>)> = Vec::new();
+        let mut from = 0;
+        while let Some(found) = text[from..].find("{{") {
+            let (mut before, tail) = text.split_at(from + found);
+            let triple =
+                tag_at(&tail[1..]).and_then(|(tag, rest)| Some((tag, rest.strip_prefix('}')?)));
+            let raw = triple.is_some();
+            let tag = triple
+                .or_else(|| tag_at(tail))
+                .filter(|(tag, _)| match tag {
+                    Tag::Open(_) => !raw && open.len() < MAX_NESTING,
+                    Tag::Close => !raw && !open.is_empty(),
+                    Tag::Value(_) => true,
+                });
+            let Some((tag, mut rest)) = tag else {
+                from = before.len() + 1;
+                continue;
+            };
+            let written = &tail[..tail.len() - rest.len()];
+            if !matches!(tag, Tag::Value(_)) {
+                let line = whole[..whole.len() - tail.len()].trim_end_matches([' ', '\t']);
+                let next = rest
+                    .trim_start_matches([' ', '\t', '\r'])
+                    .strip_prefix('\n');
+                if let Some(next) = next.filter(|_| line.is_empty() || line.ends_with('\n')) {
+                    (before, rest) = (before.trim_end_matches([' ', '\t']), next);
+                }
+            }
+            nodes.push(Node::Text(before.to_owned()));
+            match tag {
+                Tag::Open(count) => open.push((count, written, std::mem::take(&mut nodes))),
+                Tag::Close => {
+                    if let Some((count, _, outer)) = open.pop() {
+                        let inner = std::mem::replace(&mut nodes, outer);
+                        nodes.push(Node::Repeat(count, inner));
+                    }
+                }
+                Tag::Value(source) => nodes.push(Node::Value {
+                    source,
+                    written: written.to_owned(),
+                    raw,
+                }),
+            }
+            (text, from) = (rest, 0);
+        }
+        nodes.push(Node::Text(text.to_owned()));
+        while let Some((_, written, mut outer)) = open.pop() {
+            outer.push(Node::Text(written.to_owned()));
+            outer.append(&mut nodes);
+            nodes = outer;
+        }
+        Self { nodes, flavor }
+    }
+
+    /// The text, if it holds no token.
+    pub fn constant(&self) -> Option<&str> {
+        match &self.nodes[..] {
+            [Node::Text(text)] => Some(text),
+            _ => None,
+        }
+    }
+
+    /// Fails past a limit. An impossible value stays as it is written, and is a problem.
+    pub fn render(&self, context: &mut Context<'_>) -> Result<String, &'static str> {
+        let mut writer = Writer {
+            context,
+            flavor: self.flavor,
+            out: String::with_capacity(256),
+            json: JsonPosition::default(),
+            rounds: 0,
+        };
+        writer.write(&self.nodes, None)?;
+        Ok(writer.out)
+    }
+}
+
+fn tag_at(text: &str) -> Option<(Tag, &str)> {
+    let inner = text.strip_prefix("{{")?.trim_start_matches(' ');
+    if inner.starts_with(['#', '/', '@']) {
+        let (words, rest) = inner.split_at(inner.bytes().take(64).position(|b| b == b'}')?);
+        let tag = match words.split_whitespace().collect::<Vec<_>>()[..] {
+            ["#repeat", count] => Tag::Open(count.parse().ok()?..=count.parse().ok()?),
+            ["#repeat", least, most] => Tag::Open(least.parse().ok()?..=most.parse().ok()?),
+            ["/repeat"] => Tag::Close,
+            ["@index"] => Tag::Value(Source::Position(0)),
+            ["@number"] => Tag::Value(Source::Position(1)),
+            _ => return None,
+        };
+        return Some((tag, rest.strip_prefix("}}")?));
+    }
+    let (token, rest) = token_at(text).ok()??;
+    let source = match token {
+        Expression::Variable(name) => named_source(name)?,
+        Expression::Call(name, arguments) => {
+            let text = |argument: &Expression<'_>| match argument {
+                Expression::Number(text) | Expression::Quoted(text) => Some((*text).to_owned()),
+                other => choice(name, other).map(str::to_owned),
+            };
+            Source::Generated(
+                Generator::named(name)?,
+                arguments.iter().map(text).collect::<Option<_>>()?,
+            )
+        }
+        Expression::Number(_) | Expression::Quoted(_) => return None,
+    };
+    Some((Tag::Value(source), rest))
+}
+
+fn named_source(name: &str) -> Option<Source> {
+    let request = |source, name: &str| Source::Request(source, name.to_owned());
+    Some(match name.splitn(3, '.').collect::<Vec<_>>()[..] {
+        ["request", "params", name] => request(RuleSource::Path, name),
+        ["request", "query", name] => request(RuleSource::Query, name),
+        ["request", "headers", name] => request(RuleSource::Header, name),
+        ["request", "body", name] => request(RuleSource::Body, name),
+        ["request", "body"] => request(RuleSource::Body, ""),
+        ["request", "method"] => Source::Method,
+        ["request", "path"] => Source::Path,
+        ["stream", "index"] => Source::Event(0),
+        ["stream", "number"] => Source::Event(1),
+        ["stream", "round"] => Source::Round,
+        _ => return None,
+    })
+}
+
+struct Writer<'a, 'c> {
+    context: &'a mut Context<'c>,
+    flavor: Flavor,
+    out: String,
+    json: JsonPosition,
+    rounds: usize,
+}
+
+impl<'c> Writer<'_, 'c> {
+    fn write(&mut self, nodes: &[Node], position: Option<u64>) -> Result<(), &'static str> {
+        for node in nodes {
+            match node {
+                Node::Text(text) => self.push(text),
+                Node::Repeat(count, body) => self.repeat(count, body)?,
+                Node::Value {
+                    source,
+                    written,
+                    raw,
+                } => match self.value(source, position) {
+                    Ok(value) if *raw => self.push(&value),
+                    Ok(value) => self.push_escaped(&value),
+                    Err(problem) => {
+                        let problem = format!("{written}: {problem}");
+                        if !self.context.problems.contains(&problem) {
+                            self.context.problems.push(problem);
+                        }
+                        self.push(written);
+                    }
+                },
+            }
+            if self.out.len() > MAX_BYTES {
+                return Err("the template gives more than 16 MB");
+            }
+        }
+        Ok(())
+    }
+
+    fn repeat(&mut self, count: &RangeInclusive<u64>, body: &[Node]) -> Result<(), &'static str> {
+        if count.is_empty() || *count.end() > MAX_REPEAT {
+            return Err("a repeat takes a count, or a least and a most, up to 10,000");
+        }
+        for position in 0..self.context.random.random_range(count.clone()) {
+            self.rounds += 1;
+            if self.rounds > MAX_ROUNDS {
+                return Err("the template's repeats make more than 2,000,000 rounds");
+            }
+            if position > 0 && self.flavor == Flavor::Json && !self.json.in_string {
+                let item = self.out.trim_end();
+                if !item.is_empty() && !item.ends_with([',', '[', '{']) {
+                    self.out.insert(item.len(), ',');
+                }
+            }
+            self.write(body, Some(position))?;
+        }
+        Ok(())
+    }
+
+    fn value(&mut self, source: &Source, position: Option<u64>) -> Result<Cow<'c, str>, String> {
+        let asked = self.context.asked;
+        Ok(match source {
+            Source::Request(source, name) => match asked.value(*source, name) {
+                Some(value) => value,
+                None if self.flavor == Flavor::Json && !self.json.in_string => "null".into(),
+                None => "".into(),
+            },
+            Source::Method => asked.method.as_str().into(),
+            Source::Path => asked.path.as_str().into(),
+            Source::Position(first) => (position.ok_or("it stands in no repeat")? + first)
+                .to_string()
+                .into(),
+            Source::Event(first) => (self.context.stream.0 + first).to_string().into(),
+            Source::Round => self.context.stream.1.to_string().into(),
+            Source::Generated(generator, arguments) => {
+                let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
+                generator
+                    .generate(&arguments, self.context.random, Timestamp::now())?
+                    .into()
+            }
+        })
+    }
+
+    fn push_escaped(&mut self, value: &str) {
+        match self.flavor {
+            Flavor::Json if self.json.in_string => self.out.push_str(&json_escaped(value)),
+            Flavor::Markup => value.chars().for_each(|c| match c {
+                '&' => self.out.push_str("&amp;"),
+                '<' => self.out.push_str("&lt;"),
+                '>' => self.out.push_str("&gt;"),
+                '"' => self.out.push_str("&quot;"),
+                '\'' => self.out.push_str("&#39;"),
+                c => self.out.push(c),
+            }),
+            _ => self.push(value),
+        }
+    }
+
+    fn push(&mut self, text: &str) {
+        if self.flavor == Flavor::Json {
+            self.json.advance(text);
+        }
+        self.out.push_str(text);
+    }
+}
+
+/// Fills in a mock's template again and again, without a request. Values are escaped for
+/// `content_type`; the same `seed` gives the same data.
+pub fn fake_data(
+    template: &str,
+    content_type: &str,
+    seed: Option<u64>,
+) -> impl Iterator<Item = Result<String, MockError>> + use<> {
+    let template = Template::new(template, Flavor::of(content_type));
+    let mut random = StdRng::seed_from_u64(seed.unwrap_or_else(rand::random));
+    std::iter::repeat_with(move || {
+        let mut problems = Vec::new();
+        let text = template.render(&mut Context {
+            asked: &Asked::default(),
+            random: &mut random,
+            stream: (0, 0),
+            problems: &mut problems,
+        });
+        let text = text.map_err(str::to_owned);
+        let text = text.and_then(|text| problems.into_iter().next().map_or(Ok(text), Err));
+        text.map_err(|problem| MockError::Invalid {
+            place: "the template".into(),
+            problem,
+        })
+    })
+}

@@ -1,0 +1,58 @@
+//! The secret variables that a workspace declares.
+
+use super::Level;
+use crate::workspace::{ItemPath, Owner, Variable, Workspace, WorkspaceError};
+
+/// Every secret variable of `workspace` by level and name, disabled ones too. Files that are
+/// broken are passed over.
+pub fn declared_secrets(workspace: &Workspace) -> Vec<(Level, String)> {
+    let mut found = Vec::new();
+    let mut add = |level: Level, variables: &[Variable]| {
+        let secrets = variables.iter().filter(|variable| variable.secret);
+        found.extend(secrets.map(|variable| (level.clone(), variable.name.clone())));
+    };
+    if let Ok(manifest) = workspace.manifest() {
+        add(Level::Workspace, &manifest.variables);
+    }
+    let slugs = workspace.environment_slugs().unwrap_or_default();
+    for environment in slugs.iter().flat_map(|slug| workspace.environment(slug)) {
+        add(
+            Level::Environment(environment.slug.clone()),
+            &environment.variables,
+        );
+    }
+    if let Ok(root) = workspace.folder(&ItemPath::root()) {
+        add(Level::Folder(String::new()), &root.variables);
+    }
+    let items = workspace.walk(&ItemPath::root()).unwrap_or_default();
+    for (item, content) in items.iter().zip(workspace.contents(&items)) {
+        if let Ok(content) = content {
+            add(
+                Level::of_item(&item.path, item.is_folder()),
+                content.variables(),
+            );
+        }
+    }
+    found
+}
+
+impl Level {
+    /// The level of the folder or request at `path`.
+    pub fn of_item(path: &ItemPath, is_folder: bool) -> Self {
+        match is_folder {
+            true => Self::Folder(path.to_string()),
+            false => Self::Request(path.to_string()),
+        }
+    }
+
+    /// Who holds the variables of this level.
+    pub fn owner(&self) -> Result<Owner, WorkspaceError> {
+        Ok(match self {
+            Self::Workspace => Owner::Workspace,
+            Self::Environment(slug) => Owner::Environment(slug.clone()),
+            Self::Folder(path) if path.is_empty() => Owner::Folder(ItemPath::root()),
+            Self::Folder(path) => Owner::Folder(ItemPath::new(path)?),
+            Self::Request(path) => Owner::Request(ItemPath::new(path)?),
+        })
+    }
+}
