@@ -10,6 +10,8 @@ mod specs;
 mod tool_calls;
 mod masking;
 mod mocks;
+mod requests;
+mod tool_calls;
 mod tool_calls;
 
 use std::process::ExitCode;

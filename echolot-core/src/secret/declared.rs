@@ -1,7 +1,7 @@
 //! The secret variables that a workspace declares.
 
 use super::Level;
-use crate::workspace::{ItemPath, Owner, Variable, Workspace, WorkspaceError};
+use crate::workspace::{Content, ItemPath, Owner, Variable, Workspace, WorkspaceError};
 
 /// Every secret variable of `workspace` by level and name, disabled ones too. Files that are
 /// broken are passed over.
@@ -26,11 +26,11 @@ pub fn declared_secrets(workspace: &Workspace) -> Vec<(Level, String)> {
     }
     let items = workspace.walk(&ItemPath::root()).unwrap_or_default();
     for (item, content) in items.iter().zip(workspace.contents(&items)) {
-        if let Ok(content) = content {
-            add(
-                Level::of_item(&item.path, item.is_folder()),
-                content.variables(),
-            );
+        let level = Level::of_item(&item.path, item.is_folder());
+        match content {
+            Ok(Content::Folder(folder)) => add(level, &folder.variables),
+            Ok(Content::Request(request)) => add(level, &request.variables),
+            Err(_) => {}
         }
     }
     found

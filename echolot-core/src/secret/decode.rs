@@ -8,6 +8,9 @@ use super::mask::Span;
 /// How many layers of escaping are seen through.
 const MAX_LAYERS: usize = 4;
 
+/// The most bytes that follow the character that introduces an escape.
+const LONGEST_ESCAPE: usize = 10;
+
 /// Base64 is wrapped at 60 columns or more.
 const WRAPPED_LINE: usize = 60;
 
@@ -141,8 +144,14 @@ impl Layer {
                 Meaning::Char(c) => text.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()),
                 Meaning::Nothing => {}
             }
-            // The escape may be another layer's introducer, or complete one that stood before.
-            for &byte in &text[at.saturating_sub(1)..] {
+            // The meaning may begin an escape, or belong to one that began shortly before.
+            let inner = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b';';
+            let reach = if text.get(at).is_some_and(inner) {
+                LONGEST_ESCAPE
+            } else {
+                1
+            };
+            for &byte in &text[at.saturating_sub(reach)..] {
                 if let Some(layer) = Self::introduced_by(byte) {
                     uncovered[layer as usize] = true;
                 }
@@ -226,7 +235,10 @@ fn backslash(rest: &[u8]) -> Option<(usize, Meaning)> {
 
 /// Reads what follows an ampersand: its length and meaning.
 fn entity(rest: &[u8]) -> Option<(usize, Meaning)> {
-    let len = rest.iter().take(10).position(|&byte| byte == b';')?;
+    let len = rest
+        .iter()
+        .take(LONGEST_ESCAPE)
+        .position(|&byte| byte == b';')?;
     let c = match &rest[..len] {
         b"amp" => '&',
         b"lt" => '<',

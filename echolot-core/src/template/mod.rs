@@ -39,5 +39,5 @@ pub use scope::{Freshness, RequestPart, Scope, Value, ValueKind};
 pub(crate) use {
     escape::{JsonPosition, json_escaped},
     generate::{Generator, fake},
-    parse::token_at,
+    parse::{choice, token_at},
 };
