@@ -12,7 +12,6 @@ mod masking;
 mod mocks;
 mod requests;
 mod tool_calls;
-mod tool_calls;
 
 use std::process::ExitCode;
 
@@ -28,9 +27,9 @@ const TOPICS: &[(&str, Topic)] = &[
     ("requests", requests::measure),
     ("specs", specs::measure),
     ("tool-calls", tool_calls::measure),
+    ("masking", masking::measure),
+    ("mocks", mocks::measure),
 ];
-const TOPICS: &[(&str, Topic)] = &[("tool-calls", tool_calls::measure)];
-const TOPICS: &[(&str, Topic)] = &[("masking", masking::measure), ("mocks", mocks::measure)];
 
 fn main() -> ExitCode {
     let wanted: Vec<String> = std::env::args().skip(1).collect();

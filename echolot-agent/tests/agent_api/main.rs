@@ -9,3 +9,5 @@ mod session;
 mod turns;
 mod windows;
 mod editing;
+#[cfg(feature = "specs")]
+mod mocks;
