@@ -10,8 +10,6 @@ mod specs;
 mod tool_calls;
 mod masking;
 mod mocks;
-mod requests;
-mod tool_calls;
 
 use std::process::ExitCode;
 

@@ -21,5 +21,4 @@ mod secrets;
 mod spec;
 mod workspace_files;
 mod workspace_items;
-mod secrets;
 mod templates;
