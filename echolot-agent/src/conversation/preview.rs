@@ -34,6 +34,7 @@ impl Conversation {
     /// What sending `draft` would give the model. It takes the steps of a real turn on a copy of
     /// the conversation, and nothing of it is sent.
     pub async fn preview(&self, draft: &str) -> Result<Preview, Error> {
+        self.session().engine().refresh_secrets().await;
         self.session().update_redactor().await?;
         let mut copy = self.detached();
         let provider = self.agent.provider();

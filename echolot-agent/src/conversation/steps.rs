@@ -75,6 +75,7 @@ impl Running<'_> {
     ) -> Result<Vec<String>, Ending> {
         let session = self.chat.session().clone();
         // A message may hold any secret, so it goes nowhere until they are all known.
+        session.engine().refresh_secrets().await;
         let invalid_patterns = session.update_redactor().await.map_err(failed)?;
         let context = context(self.chat);
         self.has_begun = true;

@@ -27,9 +27,4 @@ pub use session::{GateOptions, SessionGate, read_policy_file};
 pub use trust::{Trust, Untrusted};
 pub use undo::Undone;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-/// Locks state that stays valid even if a holder panicked.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+use crate::lock;

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use echolot_agent::gate::channel;
 use echolot_agent::{Agent, CallStatus, Ending, Event};
+use echolot_core::secret::{Level, MemoryStore, Secrets};
 use echolot_providers::{
     ErrorKind, Identity, Message, Pause, Price, Recorded, Scripted, Step, Stop, Usage,
 };
@@ -161,6 +162,47 @@ async fn no_secret_leaves_in_a_request_or_an_event() {
             "{seen}"
         );
     }
+}
+
+#[tokio::test]
+async fn secrets_that_are_added_or_replaced_elsewhere_count_from_the_next_message() {
+    let (scratch, api) = (Scratch::new(), Server::echo());
+    let declare = |name| format!("[[variables]]\nname = \"{name}\"\nsecret = true\n");
+    scratch
+        .manifest(&declare("key"))
+        .request("ping", "GET", &api.url("/{{key}}"), "");
+    let store = Arc::new(MemoryStore::new());
+    let set = |name, value| {
+        let elsewhere = Secrets::new(store.clone());
+        elsewhere
+            .set(workspace(&scratch).id(), &Level::Workspace, name, value)
+            .unwrap();
+    };
+    set("key", "expired-11aa");
+    let ping = |model: Scripted| {
+        model
+            .call("send_request", json!({"path": "ping"}))
+            .say("Sent.")
+    };
+    let model = ping(ping(Scripted::new()));
+    let agent = builder(&scratch, &model).secrets(Secrets::new(store.clone()));
+    let mut chat = agent.build().unwrap().conversation();
+    chat.send("Ping").answer().await.unwrap();
+
+    scratch.manifest(&(declare("key") + &declare("pin")));
+    set("key", "renewed-22bb");
+    set("pin", "added-33cc");
+    chat.send("I set renewed-22bb and added-33cc")
+        .answer()
+        .await
+        .unwrap();
+    assert_eq!(api.last().target, "/renewed-22bb");
+    assert!(
+        model
+            .last_request()
+            .json()
+            .contains("I set ••••••(key) and ••••••(pin)")
+    );
 }
 
 #[tokio::test]

@@ -339,6 +339,72 @@ fn errors_refusals_and_limits_exit_1_and_wrong_usage_64() {
     );
 }
 
+/// Runs `echolot agent` in a pseudo-terminal, presses a key at each question, and gives all that
+/// was shown and the exit code.
+#[cfg(unix)]
+fn on_a_terminal(shop: &Shop, model: &Scripted, keys: &[&str]) -> (String, u32) {
+    use std::io::{Read, Write};
+
+    let server = ScriptedServer::start(model.clone());
+    let plain = shop.sandbox.command(&["agent", "Order"]);
+    let mut command = portable_pty::CommandBuilder::new(plain.get_program());
+    command.args(plain.get_args());
+    command.args(server.flags());
+    command.cwd(shop.sandbox.root());
+    command.env_clear();
+    plain
+        .get_envs()
+        .for_each(|(name, value)| command.env(name, value.unwrap()));
+    let pty = portable_pty::native_pty_system()
+        .openpty(portable_pty::PtySize::default())
+        .unwrap();
+    let (mut screen, mut keyboard) = (
+        pty.master.try_clone_reader().unwrap(),
+        pty.master.take_writer().unwrap(),
+    );
+    // Typed ahead, so it must answer nothing.
+    keyboard.write_all(b"y\n").unwrap();
+    let mut child = pty.slave.spawn_command(command).unwrap();
+    drop(pty.slave);
+
+    let (mut shown, mut block, mut pressed) = (Vec::new(), [0; 4096], 0);
+    while let Ok(length @ 1..) = screen.read(&mut block) {
+        shown.extend(&block[..length]);
+        if String::from_utf8_lossy(&shown).matches("n deny").count() > pressed {
+            keyboard.write_all(keys[pressed].as_bytes()).unwrap();
+            pressed += 1;
+        }
+    }
+    assert_eq!(pressed, keys.len());
+    (
+        String::from_utf8_lossy(&shown).into(),
+        child.wait().unwrap().exit_code(),
+    )
+}
+
+#[test]
+#[cfg(unix)]
+fn on_a_terminal_it_asks_and_ctrl_c_stops_a_question() {
+    let shop = Shop::open();
+    let orders = |count| {
+        (0..count)
+            .fold(Scripted::new(), |model, _| {
+                model.call("send_request", json!({"path": "Create order"}))
+            })
+            .say("Over.")
+    };
+    let (shown, code) = on_a_terminal(&shop, &orders(4), &["n", "y", "s"]);
+    assert_eq!((code, shop.api.seen().len()), (0, 3), "{shown}");
+    assert!(
+        shown.contains("7300000000000000123") && !shown.contains(TOKEN),
+        "{shown}"
+    );
+
+    let (shown, code) = on_a_terminal(&shop, &orders(2), &["\x03"]);
+    assert_eq!((code, shop.api.seen().len()), (1, 3), "{shown}");
+    assert!(shown.contains("stopped"), "{shown}");
+}
+
 #[test]
 fn a_model_cannot_steer_the_terminal() {
     let shop = Shop::open();

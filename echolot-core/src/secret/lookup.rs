@@ -243,6 +243,11 @@ impl Secrets {
         }
     }
 
+    /// Has the store asked again, since another process may have replaced its values.
+    pub(crate) fn forget_fetched(&self) {
+        self.fetched().clear();
+    }
+
     fn stored(&self, key: &str) -> Result<Option<Secret>, SecretError> {
         if let Some(value) = self.fetched().get(key) {
             return Ok(Some(value.clone()));

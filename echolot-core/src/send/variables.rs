@@ -199,6 +199,19 @@ impl Engine {
         }
     }
 
+    /// Like [`learn_secrets`](Self::learn_secrets), but a later call reads the workspace and the
+    /// store anew, for the secrets that the user has added or replaced meanwhile.
+    pub async fn refresh_secrets(&self) {
+        if !self.shared.taught.is_completed() {
+            return self.learn_secrets().await;
+        }
+        self.secrets().forget_fetched();
+        let engine = self.clone();
+        if let Err(error) = tokio::task::spawn_blocking(move || engine.learn_declared()).await {
+            tracing::error!(%error, "the workspace's secrets could not be read again");
+        }
+    }
+
     /// What is broken or has no value is passed over: it cannot be sent either.
     fn learn_declared(&self) {
         for (secret, value) in self.survey().values {
