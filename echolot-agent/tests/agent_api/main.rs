@@ -3,8 +3,11 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::print_stderr)]
 
 mod accounts;
+#[cfg(feature = "history")]
+mod history_tools;
 mod keeping;
 mod kit;
+mod save_file;
 mod session;
 mod turns;
 mod windows;

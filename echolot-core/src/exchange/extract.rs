@@ -19,7 +19,7 @@ pub enum ExtractError {
     /// The JSONPath does not parse.
     #[error(transparent)]
     Path(#[from] PathError),
-    /// The regular expression or XPath does not parse.
+    /// The regular expression or XPath does not parse, or is too much work.
     #[error("{0}")]
     Invalid(String),
     /// The body is not well-formed XML.

@@ -1,11 +1,18 @@
 //! XPath over a body.
 
-use oxml::xpath::Value;
+use oxml::xpath::{EvalContext, EvalLimits, Value};
 use oxml::{Document, NodeKind, XPath};
 
 use super::{ExtractError, Extracted};
 use crate::body::Body;
 use crate::secret::HIDDEN;
+
+/// Room for a few passes over the largest document, but not for one pass for each node.
+const LIMITS: EvalLimits = EvalLimits {
+    max_work: 100_000_000,
+    max_nodes: 20_000_000,
+    max_string_bytes: 4 * Body::LOAD_LIMIT as usize,
+};
 
 /// The value at `path` in `seen`, which is `real` or its masked view.
 pub(super) fn extract(
@@ -17,7 +24,10 @@ pub(super) fn extract(
     let xpath = XPath::compile_with_namespaces(path, &prefixes(&document)).map_err(|error| {
         ExtractError::Invalid(format!("`{path}` is not a valid XPath: {}", error.message))
     })?;
-    let value = xpath.evaluate(&document);
+    let bounded = EvalContext::new().with_limits(LIMITS);
+    let value = xpath
+        .evaluate_with(&document, &bounded)
+        .map_err(|error| ExtractError::Invalid(format!("`{path}` cannot be evaluated: {error}")))?;
     if value.nodes().is_some_and(<[_]>::is_empty) {
         return Ok(None);
     }

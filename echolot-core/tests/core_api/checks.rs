@@ -223,3 +223,16 @@ fn a_long_value_is_described_so_that_no_secret_is_cut() {
         "$.a equals x: got a string of 322 bytes"
     );
 }
+
+#[test]
+fn a_schema_may_refer_to_itself() {
+    let tree = r##"schema matches-schema {"type": "array", "items": {"$ref": "#"}}"##;
+    assert_eq!(run(tree, &response("[[], [[]]]")), Ok(()));
+    assert!(
+        run(tree, &response("[[1]]"))
+            .unwrap_err()
+            .contains("/0/0: 1 is not of type")
+    );
+    let endless = r##"schema matches-schema {"$ref": "#", "type": "array"}"##;
+    assert!(run(endless, &response("1")).is_err());
+}

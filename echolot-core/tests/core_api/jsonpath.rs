@@ -131,6 +131,12 @@ fn malformed_json_is_an_error_wherever_the_fault_is() {
 fn nesting_and_work_are_limited() {
     let nested = |depth: usize| Body::from("[".repeat(depth) + &"]".repeat(depth));
     assert_eq!(query(&nested(256), "$..[?@.length == 0]").unwrap(), ["[]"]);
+    let long = Body::from(format!("[1,\"{}\"]", "x".repeat(100_000)));
+    let repeated = format!("$[{}]", ["0"; 1_000].join(","));
+    assert!(matches!(
+        query(&long, &repeated),
+        Err(BodyError::TooMuchWork)
+    ));
     for depth in [257, 100_000] {
         assert!(matches!(
             query(&nested(depth), "$[0]"),

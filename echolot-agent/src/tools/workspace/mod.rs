@@ -2,6 +2,7 @@
 
 mod folders;
 mod items;
+mod save_file;
 
 use echolot_core::tool::AnyTool;
 
@@ -12,5 +13,6 @@ pub(super) fn tools() -> Vec<AnyTool> {
         folders::SetVariables.into(),
         items::MoveItem.into(),
         items::DeleteItem.into(),
+        save_file::SaveFile.into(),
     ]
 }

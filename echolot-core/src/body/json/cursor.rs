@@ -70,7 +70,7 @@ impl<'a> Cursor<'a> {
             at: 0,
             end,
             depth: 0,
-            allowance: (end - base) * 64 + (256 << 20),
+            allowance: (end - base) * 64 + (32 << 20),
         }
     }
 

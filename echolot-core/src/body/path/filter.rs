@@ -1,6 +1,5 @@
 //! Filter expressions. Each looks at the value in front of the cursor and leaves the cursor there.
 
-use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use regex::Regex;
@@ -74,7 +73,10 @@ impl Walk<'_> {
             (None, None) => return Ok(equal),
             _ => return Ok(false),
         };
-        Ok(less && left.order(&right)? == Some(Ordering::Less) || equal && left.equals(&right)?)
+        Ok(match left.order(&right)? {
+            Some(order) => less && order.is_lt() || equal && order.is_eq(),
+            None => equal && left.equals(&right)?,
+        })
     }
 
     fn matches(

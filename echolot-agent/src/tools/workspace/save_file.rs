@@ -1,0 +1,101 @@
+//! `save_file`: text, or the data of responses, into a file of the workspace.
+
+use echolot_core::body::{Format, JsonPath, export};
+use echolot_core::send::Engine;
+use echolot_core::tool::{Effects, JsonText, Tool, ToolContext, ToolError, ToolOutput};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+const NAMED_COLUMNS: usize = 40;
+
+pub(super) struct SaveFile;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Args {
+    /// e.g. exports/orders.csv
+    path: String,
+    content: Option<JsonText>,
+    /// Responses to join, e.g. all pages
+    #[serde(default)]
+    handles: Vec<String>,
+    /// The items in each, e.g. $.items
+    jsonpath: Option<String>,
+    format: Option<Format>,
+}
+
+impl Tool for SaveFile {
+    const NAME: &str = "save_file";
+    const DESCRIPTION: &str = "Writes a file in the workspace: content, or data straight from response handles, which you need not read.";
+    const EFFECTS: Effects = Effects::Writes;
+    type Args = Args;
+
+    async fn call(&self, mut args: Args, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let path = args.path.clone();
+        let (bytes, about) = match (args.content.take(), args.handles.is_empty()) {
+            (Some(JsonText(content)), true) => (content.into_bytes(), String::new()),
+            (content, false) if content.as_ref().is_none_or(|it| it.0.is_empty()) => {
+                let engine = context.engine().clone();
+                tokio::task::spawn_blocking(move || gather(&engine, &args)).await??
+            }
+            _ => return Err(ToolError::new("give either `content` or `handles`")),
+        };
+        let (size, mut draft) = (bytes.len(), context.workspace().draft());
+        let path = draft.write_free(&path, bytes)?;
+        context
+            .engine()
+            .apply(draft.finish(format!("Save {path}"))?)
+            .await?;
+        Ok(format!("Saved {path}, {size} bytes.{about}").into())
+    }
+}
+
+/// The file's bytes, and what to say about them. An agent's engine gives masked responses.
+fn gather(engine: &Engine, args: &Args) -> Result<(Vec<u8>, String), ToolError> {
+    let exchanges = args.handles.iter().map(|handle| engine.exchange(handle));
+    let exchanges = exchanges.collect::<Result<Vec<_>, _>>()?;
+    let jsonpath = args
+        .jsonpath
+        .as_deref()
+        .map(str::trim)
+        .filter(|it| !it.is_empty());
+    let by_name = match args.path.rsplit('.').next() {
+        Some(extension) if extension.eq_ignore_ascii_case("csv") => Some(Format::Csv),
+        _ => None,
+    };
+    if let (None, None, [only]) = (args.format, jsonpath, &*exchanges)
+        && (by_name.is_none() || only.response.body.outline(usize::MAX)?.is_none())
+    {
+        let about = format!(
+            " It is the body of {}, which came as {} bytes.",
+            only.handle, only.response.size
+        );
+        return Ok((only.response.body.bytes()?.into_owned(), about));
+    }
+    let bodies: Vec<_> = exchanges
+        .iter()
+        .map(|it| (it.handle.as_str(), &it.response.body))
+        .collect();
+    let jsonpath = jsonpath.map_or_else(|| Ok(JsonPath::root()), JsonPath::parse)?;
+    let made = export(
+        &bodies,
+        &jsonpath,
+        args.format.or(by_name).unwrap_or(Format::Json),
+    )?;
+    let mut about = format!(" Items: {}.", made.items.iter().sum::<u64>());
+    if !made.columns.is_empty() {
+        let named = &made.columns[..made.columns.len().min(NAMED_COLUMNS)];
+        let more = if named.len() < made.columns.len() {
+            ", …"
+        } else {
+            ""
+        };
+        about += &format!(" Columns: {}{more}.", named.join(", "));
+    }
+    for failed in exchanges.iter().filter(|it| it.response.status >= 400) {
+        about += &format!(
+            " Note that {} has the status {}.",
+            failed.handle, failed.response.status
+        );
+    }
+    Ok((made.bytes, about))
+}
