@@ -8,11 +8,13 @@ use crate::body::Body;
 use crate::secret::HIDDEN;
 
 /// Room for a few passes over the largest document, but not for one pass for each node.
-const LIMITS: EvalLimits = EvalLimits {
-    max_work: 100_000_000,
-    max_nodes: 20_000_000,
-    max_string_bytes: 4 * Body::LOAD_LIMIT as usize,
-};
+fn limits() -> EvalLimits {
+    let mut limits = EvalLimits::default();
+    limits.max_work = 100_000_000;
+    limits.max_nodes = 20_000_000;
+    limits.max_string_bytes = 4 * Body::LOAD_LIMIT as usize;
+    limits
+}
 
 /// The value at `path` in `seen`, which is `real` or its masked view.
 pub(super) fn extract(
@@ -24,7 +26,7 @@ pub(super) fn extract(
     let xpath = XPath::compile_with_namespaces(path, &prefixes(&document)).map_err(|error| {
         ExtractError::Invalid(format!("`{path}` is not a valid XPath: {}", error.message))
     })?;
-    let bounded = EvalContext::new().with_limits(LIMITS);
+    let bounded = EvalContext::new().with_limits(limits());
     let value = xpath
         .evaluate_with(&document, &bounded)
         .map_err(|error| ExtractError::Invalid(format!("`{path}` cannot be evaluated: {error}")))?;
