@@ -23,9 +23,17 @@ enum Layer {
     Percent,
     /// The line breaks inside wrapped Base64.
     Wrap,
+    /// A form's `+` for a space.
+    Plus,
 }
 
-const LAYERS: [Layer; 4] = [Layer::Backslash, Layer::Entity, Layer::Percent, Layer::Wrap];
+const LAYERS: [Layer; 5] = [
+    Layer::Backslash,
+    Layer::Entity,
+    Layer::Percent,
+    Layer::Wrap,
+    Layer::Plus,
+];
 
 /// What one escape stands for.
 #[derive(Clone, Copy)]
@@ -62,14 +70,16 @@ fn search(
 ) {
     index.find(text, spans);
     for layer in LAYERS {
-        if depth == 0 || !layers[layer as usize] || !layer.matters(index, text) {
+        // `+` is half of a form's layer, and decoding it leaves none behind.
+        let cost = usize::from(layer != Layer::Plus);
+        if depth < cost || !layers[layer as usize] || !layer.matters(index, text) {
             continue;
         }
         let decoded = layer.decode(text);
         // Layers that do not touch each other decode alike in any order, so one order is tried.
         let next = LAYERS.map(|next| next > layer || decoded.uncovered[next as usize]);
         let known = spans.len();
-        search(index, &decoded.text, next, depth - 1, spans);
+        search(index, &decoded.text, next, depth - cost, spans);
         for span in &mut spans[known..] {
             decoded.trace_back(span);
         }
@@ -83,6 +93,7 @@ impl Layer {
             Self::Entity => b'&',
             Self::Percent => b'%',
             Self::Wrap => b'\n',
+            Self::Plus => b'+',
         }
     }
 
@@ -100,6 +111,7 @@ impl Layer {
                 let read = match self {
                     Self::Backslash => backslash(rest),
                     Self::Entity => entity(rest),
+                    Self::Plus => Some((0, Meaning::Byte(b' '))),
                     Self::Percent => hex(rest, 2).map(|byte| (2, Meaning::Byte(byte as u8))),
                     Self::Wrap => ends_wrapped_line(&text[..at]).then_some((0, Meaning::Nothing)),
                 };
@@ -116,6 +128,9 @@ impl Layer {
     /// Whether decoding could bring a needle to light. An escaped quote cannot, for one, unless
     /// a secret holds a quote.
     fn matters(self, index: &Index, text: &[u8]) -> bool {
+        if self == Self::Plus && !index.uses(b' ') {
+            return false;
+        }
         self.escapes(text).any(|(start, _, meaning)| {
             let byte = match meaning {
                 Meaning::Byte(byte) => byte,

@@ -32,7 +32,7 @@ pub(super) fn each_form(value: &str, mut add: impl FnMut(&[u8], Edges)) {
     };
     if value.chars().nth(MIN_CHARS - 1).is_none() {
         let padded = BASE64_STANDARD.encode(value);
-        for form in [value, &value.replace(' ', "+"), &padded] {
+        for form in [value, &padded] {
             add(form.as_bytes(), Edges::Word);
         }
         return;
@@ -40,7 +40,8 @@ pub(super) fn each_form(value: &str, mut add: impl FnMut(&[u8], Edges)) {
 
     add(value.as_bytes(), Edges::Exact);
     if value.contains(' ') {
-        add(value.replace(' ', "+").as_bytes(), Edges::Exact);
+        // Once a text's `+` are read as spaces, so are the secret's own.
+        add(value.replace('+', " ").as_bytes(), Edges::Exact);
     }
     if !value.is_ascii() {
         // Servers read header values as Latin-1, and echo them that way.

@@ -62,6 +62,14 @@ fn base64_is_masked_to_its_last_bit_even_when_wrapped() {
 }
 
 #[test]
+fn spaces_may_be_encoded_in_different_ways() {
+    let redactor = knowing(&[("pw", "a b c+d")]);
+    for form in ["a+b%20c%2Bd", "a+b%5Cu0020c+d", "a%2Bb%2Bc%252Bd"] {
+        assert_eq!(short(redactor.redact(form)), "*(pw)", "{form}");
+    }
+}
+
+#[test]
 fn overlapping_secrets_leave_no_piece() {
     let redactor = knowing(&[
         ("a", "abcdef"),
