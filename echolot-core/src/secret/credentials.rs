@@ -218,7 +218,7 @@ fn assigned_value(text: &[u8], start: usize) -> Range<usize> {
 
 /// The text of the element whose opening tag holds the name at `name`.
 fn element_value(text: &[u8], name: usize, start: usize) -> Option<Range<usize>> {
-    let end = run_end(text, start, |byte| !b"<\"".contains(&byte));
+    let end = run_end(text, start, |byte| !b"<>\"".contains(&byte));
     let opens = matches!(text[..name].last(), Some(b'<' | b':'));
     let closes = text[end..].starts_with(b"</") || text[end..].starts_with(b"<\\/");
     (opens && closes).then_some(start..end)
