@@ -3,13 +3,14 @@
 //! Arguments name the topics to run; with none, all run. The result is a Markdown table.
 
 mod bodies;
+mod flows;
 mod harness;
 mod history;
+mod masking;
+mod mocks;
 mod requests;
 mod specs;
 mod tool_calls;
-mod masking;
-mod mocks;
 
 use std::process::ExitCode;
 
@@ -24,6 +25,7 @@ const TOPICS: &[(&str, Topic)] = &[
     // In the order of the table.
     ("requests", requests::measure),
     ("specs", specs::measure),
+    ("flows", flows::measure),
     ("tool-calls", tool_calls::measure),
     ("masking", masking::measure),
     ("mocks", mocks::measure),

@@ -4,6 +4,8 @@ pub mod body;
 pub mod check;
 pub mod effect;
 pub mod exchange;
+#[cfg(feature = "scripts")]
+pub mod flow;
 #[cfg(feature = "history")]
 pub mod history;
 pub mod home;

@@ -1,5 +1,7 @@
 //! Conversations: the loop, their record, and the ways of keeping one.
 
+#[cfg(feature = "scripts")]
+mod as_flow;
 mod as_tests;
 mod compact;
 mod focus;

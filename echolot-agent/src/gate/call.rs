@@ -14,7 +14,7 @@ use serde_json::value::RawValue;
 
 use super::judge::{Judge, Judged};
 use super::session::unreadable;
-use super::{Answer, Question, SessionGate, lock, preview, queue, refusal};
+use super::{Answer, Question, SessionGate, flow, lock, preview, queue, refusal};
 
 /// The gate of one tool call. Hand it to [`Engine::for_agent`](echolot_core::send::Engine).
 pub struct CallGate {
@@ -31,6 +31,8 @@ struct Progress {
     passes: HashMap<Fingerprint, Pass>,
     /// The flow that this call runs.
     flow: Option<Fingerprint>,
+    /// The files that it has said it will write.
+    writes: Vec<Effect>,
     /// A call that was told no does not ask again.
     denied: Option<Refusal>,
     /// What was true of the workspace before the changes that are under way.
@@ -146,11 +148,13 @@ impl CallGate {
                 Effect::Flow(flow) => Some(flow.version),
                 _ => None,
             }));
+        let writes = effects.iter().filter(|it| matches!(it, Effect::Write(_)));
+        progress.writes.extend(writes.cloned());
         let call = self.id.get().copied().unwrap_or_default();
         let captured = captured(effects, self.session.0.engine.workspace());
         let mut taken: HashMap<Fingerprint, usize> = HashMap::new();
         let items = effects.iter().map(|effect| {
-            let key = key(effect);
+            let key = key(flow::foreseen_write(&progress.writes, effect).unwrap_or(effect));
             let id = Fingerprint::of([call, key, values(effect, &captured)]);
             let judged = judge.judge(&manifest, effect, id);
             let Verdict { rule, actions, .. } = judged.verdict;
@@ -363,6 +367,12 @@ impl Gate for CallGate {
     }
 
     async fn admit(&self, effect: &Effect) -> Result<(), Refusal> {
+        if let Effect::Approval(_) = effect {
+            return self
+                .session
+                .approve(&self.tool, &self.arguments, effect)
+                .await;
+        }
         self.pass(std::slice::from_ref(effect), true).await?;
         if changes_files(effect) && lock(&self.progress).before.is_none() {
             let facts = self.session.0.engine.survey().facts;
@@ -397,7 +407,11 @@ impl Progress {
             .iter()
             .chain(item.judged.verdict.actions.iter())
             .collect();
-        let repeats = matches!(item.effect, Effect::Send(send) if send.repeats);
+        let repeats = match item.effect {
+            Effect::Send(send) => send.repeats,
+            Effect::Write(_) | Effect::Other(_) => self.flow.is_some(),
+            _ => false,
+        };
         pass.left = if repeats {
             usize::MAX
         } else {
@@ -462,6 +476,7 @@ fn key(effect: &Effect) -> Fingerprint {
         })),
         Effect::Command(command) => command.fingerprint(),
         Effect::Flow(flow) => flow.version,
+        Effect::Write(text) | Effect::Approval(text) => Fingerprint::of([text]),
         Effect::Other(other) => Fingerprint::of([other.action.name(), &other.description]),
     }
 }

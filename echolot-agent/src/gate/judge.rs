@@ -109,7 +109,9 @@ impl Judge {
             Effect::Change(changes) if changes.is_destructive() => {
                 Call::delete(changes.summary()).identified_by(id)
             }
-            Effect::Change(_) => Call::change(),
+            Effect::Change(_) | Effect::Write(_) => Call::change(),
+            // It is put to a person when it is admitted.
+            Effect::Approval(_) => Call::of([]),
             Effect::Command(command) if self.ledger.permits(command.fingerprint()) => Call::of([]),
             Effect::Command(command) => Call::command(command.fingerprint()),
             Effect::Flow(flow) if flow.offered => Call::of([]),

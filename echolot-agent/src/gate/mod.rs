@@ -7,6 +7,7 @@
 
 mod approver;
 mod call;
+mod flow;
 mod journal;
 mod judge;
 mod knowledge;

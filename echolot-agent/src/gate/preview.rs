@@ -23,7 +23,10 @@ pub(super) fn of(effect: &Effect, asks: bool, redactor: &Redactor) -> Vec<Previe
         Effect::Send(send) => (PreviewKind::Send, send_notes(send), request(send, redactor)),
         Effect::Command(command) => (PreviewKind::Command, Vec::new(), surroundings(command)),
         Effect::Flow(flow) => (PreviewKind::Flow, Vec::new(), flow.steps.join("\n")),
-        Effect::Change(_) | Effect::Other(_) => (PreviewKind::Other, Vec::new(), String::new()),
+        Effect::Approval(message) => (PreviewKind::Other, Vec::new(), message.clone()),
+        Effect::Change(_) | Effect::Write(_) | Effect::Other(_) => {
+            (PreviewKind::Other, Vec::new(), String::new())
+        }
     };
     let detail = bounded(redactor.redact(&detail).into_string());
     vec![Preview {
@@ -47,6 +50,8 @@ pub(super) fn title(effect: &Effect, redactor: &Redactor) -> String {
             )
         }
         Effect::Flow(flow) => format!("Run the flow {}", flow.slug),
+        Effect::Write(path) => format!("Write {path}"),
+        Effect::Approval(_) => "The flow asks:".to_owned(),
         Effect::Other(other) => other.description.clone(),
     };
     // A line break would let the text pass for further lines of the question.

@@ -69,6 +69,18 @@ impl Trust {
         Ok(self.read()?.permits(content))
     }
 
+    /// Takes back the permission for this content.
+    pub fn revoke(&self, content: Fingerprint) -> Result<(), WorkspaceError> {
+        self.update(|ledger| _ = ledger.permitted.remove(&content.to_string()))
+    }
+
+    /// Whether a flow is a tool for agents: it has an `[mcp]` table and no errors, and the user has
+    /// permitted its version.
+    #[cfg(feature = "scripts")]
+    pub fn offers(&self, plan: &echolot_core::flow::Plan) -> Result<bool, WorkspaceError> {
+        Ok(plan.flow().mcp.is_some() && plan.runnable().is_ok() && self.permits(plan.version())?)
+    }
+
     /// Takes back the adding of hosts, and says whether they had been added.
     pub fn remove_host(&self, hosts: &HostPattern) -> Result<bool, WorkspaceError> {
         self.update(|ledger| ledger.hosts.remove(hosts))

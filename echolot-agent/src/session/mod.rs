@@ -1,6 +1,8 @@
 //! A workspace, its engine, its gate and its tools, with no model.
 
 mod call;
+#[cfg(feature = "scripts")]
+mod flows;
 mod toolbox;
 
 use std::fmt;
@@ -15,6 +17,8 @@ use echolot_providers::ToolSpec;
 
 pub(crate) use call::Order;
 pub use call::Outcome;
+#[cfg(feature = "scripts")]
+pub(crate) use flows::Link;
 use toolbox::Toolbox;
 pub use toolbox::Toolset;
 
@@ -55,7 +59,7 @@ impl Session {
         let home = setup.gate.home.clone();
         let gate = SessionGate::new(&engine, setup.gate);
         gate.check_enabled()?;
-        Ok(Self(Arc::new(Shared {
+        let session = Self(Arc::new(Shared {
             engine,
             gate,
             toolbox,
@@ -64,7 +68,10 @@ impl Session {
             origin: setup.origin,
             own_patterns: setup.hidden_patterns,
             patterns: Mutex::default(),
-        })))
+        }));
+        #[cfg(feature = "scripts")]
+        session.link_flows();
+        Ok(session)
     }
 
     /// The workspace.

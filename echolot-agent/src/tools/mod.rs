@@ -4,6 +4,8 @@
 mod history;
 
 mod environments;
+#[cfg(feature = "scripts")]
+mod flows;
 #[cfg(feature = "specs")]
 mod mocks;
 mod requests;
@@ -73,5 +75,17 @@ pub(crate) const TOOLSETS: &[BuiltIn] = &[
         name: "mocks",
         about: "save, start and stop mock servers",
         tools: Source::Fixed(mocks::tools),
+    },
+    #[cfg(feature = "scripts")]
+    BuiltIn {
+        name: "flow-editing",
+        about: "build and try multi-step flows; why one failed",
+        tools: Source::Fixed(flows::editing_tools),
+    },
+    #[cfg(feature = "scripts")]
+    BuiltIn {
+        name: "flows",
+        about: "run the flows that the user offers",
+        tools: Source::Found(flows::offered_tools),
     },
 ];

@@ -3,6 +3,8 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::print_stderr)]
 
 mod accounts;
+#[cfg(feature = "scripts")]
+mod flows;
 #[cfg(feature = "history")]
 mod history_tools;
 mod keeping;

@@ -43,6 +43,8 @@ enum Action {
     },
     /// Save its sends as a folder of requests that check the statuses they got
     SaveTests(Which),
+    /// Save that folder, and a flow that sends its requests in turn
+    SaveFlow(Which),
     /// Write it into the workspace's assistant/ folder, with secrets masked
     Share(Which),
     /// Make its calls again with no model; exits 1 if a status or a check differs
@@ -111,6 +113,11 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
             let folder = which.open(&agent()?).await?.save_as_tests().await?;
             out!("{folder}");
             note!("Run them with `echolot run --folder {folder}`.");
+        }
+        Action::SaveFlow(which) => {
+            let flow = which.open(&agent()?).await?.save_as_flow().await?;
+            out!("{}", flow.file());
+            note!("Run it with `echolot flow run {}`.", flow.slug);
         }
         Action::Share(which) => {
             let shared = which.open(&agent()?).await?.share().await?;

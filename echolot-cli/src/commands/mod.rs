@@ -7,6 +7,7 @@ mod conversation;
 mod curl;
 mod env;
 mod fake;
+mod flow;
 mod history;
 mod init;
 mod item;
@@ -17,8 +18,8 @@ mod run;
 mod secret;
 mod send;
 mod settings;
-mod tool;
 mod spec;
+mod tool;
 mod validate;
 
 use std::process::ExitCode;
@@ -55,6 +56,7 @@ commands! {
     Settings => settings,
     Send => send,
     Run => run,
+    Flow => flow,
     Validate => validate,
     History => history,
     Curl => curl,

@@ -21,6 +21,12 @@ pub enum Effect {
     Command(CommandEffect),
     /// A flow runs.
     Flow(FlowEffect),
+    /// A file, relative to the workspace, that a flow may write any number of times with content
+    /// that is not known yet; `*` stands for a part of a name. It is only ever foreseen, and
+    /// stands for the changes to that file that follow.
+    Write(String),
+    /// A question in a flow, which only a person can answer, and each time anew.
+    Approval(String),
     /// Anything else, described by whoever does it.
     Other(OtherEffect),
 }

@@ -1,6 +1,6 @@
 //! Finding what would stop a request, without sending anything.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use crate::check;
@@ -64,12 +64,33 @@ impl Validation {
         file.map_err(|error| self.add(None, error, true)).ok()
     }
 
+    /// Checks the flows, and gives the names of the variables that they supply.
+    #[cfg(feature = "scripts")]
+    fn flows(&mut self, engine: &Engine) -> Result<Vec<String>, WorkspaceError> {
+        use crate::flow::{Flow, Plan};
+        let mut names = Vec::new();
+        for slug in Flow::slugs(engine.workspace())? {
+            if let Some(plan) = self.broken(Plan::load(engine.workspace(), &slug)) {
+                plan.problems()
+                    .iter()
+                    .for_each(|problem| self.add(None, problem, problem.is_error));
+                names.extend(plan.variable_names().map(str::to_owned));
+            }
+        }
+        Ok(names)
+    }
+
+    #[cfg(not(feature = "scripts"))]
+    fn flows(&mut self, _: &Engine) -> Result<Vec<String>, WorkspaceError> {
+        Ok(Vec::new())
+    }
+
     fn request(
         &mut self,
         engine: &Engine,
         path: &ItemPath,
         request: &Request,
-        captured: &HashSet<&str>,
+        captured: &HashMap<String, &str>,
     ) {
         let here = Some(path);
         for assertion in request
@@ -87,9 +108,11 @@ impl Validation {
         {
             Ok((_, gaps)) => {
                 for (name, error) in gaps.variables {
-                    match captured.contains(name.as_str()) {
-                        true => self.add(here, format!("`{name}` comes from a capture"), false),
-                        false => self.add(here, error, true),
+                    match captured.get(&name) {
+                        Some(source) => {
+                            self.add(here, format!("`{name}` comes from {source}"), false)
+                        }
+                        None => self.add(here, error, true),
                     }
                 }
                 for other in gaps.fetched.union(&gaps.expected) {
@@ -128,7 +151,12 @@ pub fn validate(engine: &Engine) -> Result<Validation, WorkspaceError> {
     let captures = requests.iter().flat_map(|(_, request)| &request.captures);
     let captured = captures
         .filter(|capture| capture.enabled)
-        .map(|capture| capture.variable.as_str())
+        .map(|capture| (capture.variable.clone(), "a capture"));
+    let captured = validation
+        .flows(engine)?
+        .into_iter()
+        .map(|name| (name, "a flow"))
+        .chain(captured)
         .collect();
     for (path, request) in &requests {
         validation.request(engine, path, request, &captured);

@@ -8,6 +8,7 @@ use futures_util::future::BoxFuture;
 use super::lineage::Lineage;
 use super::prepare::Prepared;
 use super::scope::Sources;
+use super::series::Series;
 use super::spec::Source;
 use super::travel::Journey;
 use super::{Engine, Exchange, Foresight, Round, SendError, SendSpec, graphql, lock};
@@ -27,6 +28,7 @@ pub struct Job {
     pub(super) variables: BTreeMap<String, Value>,
     pub(super) round: Round,
     pub(super) seed: u64,
+    pub(super) series: Option<Series>,
     /// The requests that wait for this one's response, outermost first.
     waiting: Vec<ItemPath>,
 }
@@ -54,6 +56,7 @@ impl Job {
             variables,
             round,
             seed: rand::random(),
+            series: None,
             waiting: Vec::new(),
         }
     }
@@ -203,6 +206,10 @@ impl Job {
         exchange.variables = plain
             .map(|(name, value)| (name.clone(), written(value)))
             .collect();
+        let series = self.series.as_ref().filter(|_| self.waiting.is_empty());
+        if let Some(observer) = series.and_then(|series| series.observer.as_ref()) {
+            observer(&exchange.response);
+        }
         exchange.captures = self.capture(&exchange.response);
 
         exchange.checks = self.checks(&exchange.response)?;

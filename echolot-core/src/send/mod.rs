@@ -30,6 +30,7 @@ mod prepare;
 mod recording;
 mod responses;
 mod scope;
+mod series;
 mod spec;
 mod summary;
 mod survey;
@@ -49,6 +50,8 @@ pub use network::NetworkOptions;
 pub use outcome::{Exchange, Redirect};
 pub use spec::{Round, SendSpec};
 pub use survey::{Fact, Serving, Survey};
+#[cfg(feature = "scripts")]
+pub(crate) use variables::stores_secret;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -127,6 +127,7 @@ impl Prepared {
         let variables = job
             .variables
             .iter()
+            .filter(|_| job.series.is_none())
             .flat_map(|(name, value)| [name.as_str(), value.text.as_str()]);
         Effect::Send(Box::new(SendEffect {
             request: path.clone(),

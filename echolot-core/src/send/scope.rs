@@ -122,6 +122,14 @@ impl<'a> Sources<'a> {
     }
 
     fn look_up(&self, lineage: &Lineage, name: &str) -> Result<Option<Value>, TemplateError> {
+        if self
+            .job
+            .series
+            .as_ref()
+            .is_some_and(|series| series.gaps.contains(name))
+        {
+            return Ok(None);
+        }
         let found = match self.job.variables.get(name) {
             _ if self.mode == Mode::Settings => self.job.engine.look_up_saved(lineage, name)?,
             Some(value) => Some((value.clone(), None)),

@@ -239,7 +239,7 @@ impl Engine {
     }
 }
 
-fn stores_secret(name: &str, level: &Level) -> crate::effect::Effect {
+pub(crate) fn stores_secret(name: &str, level: &Level) -> crate::effect::Effect {
     crate::effect::Effect::Other(crate::effect::OtherEffect {
         action: echolot_policy::Action::WorkspaceWrite,
         description: format!("Store a new value of the secret {name} ({level})"),

@@ -35,9 +35,10 @@ pub use parse::{literal, variables_in};
 pub use render::{Rendered, Renderer};
 pub use scope::{Freshness, RequestPart, Scope, Value, ValueKind};
 
+#[cfg(any(feature = "specs", feature = "scripts"))]
+pub(crate) use escape::{JsonPosition, json_escaped};
 #[cfg(feature = "specs")]
 pub(crate) use {
-    escape::{JsonPosition, json_escaped},
     generate::{Generator, fake},
     parse::{choice, token_at},
 };

@@ -7,18 +7,24 @@ mod compare;
 mod engine;
 mod export;
 mod extract;
+#[cfg(feature = "scripts")]
+mod flow_files;
+#[cfg(feature = "scripts")]
+mod flow_kit;
+#[cfg(feature = "scripts")]
+mod flow_runs;
 #[cfg(feature = "history")]
 mod history;
 mod jsonpath;
-mod reach;
 #[cfg(feature = "specs")]
 mod mocks;
+mod reach;
 mod redactor;
 #[cfg(feature = "scripts")]
 mod script;
 mod secrets;
 #[cfg(feature = "specs")]
 mod spec;
+mod templates;
 mod workspace_files;
 mod workspace_items;
-mod templates;

@@ -1,0 +1,32 @@
+//! Turning a conversation's sends into a flow.
+
+use echolot_core::flow::Flow;
+
+use super::Conversation;
+use crate::Error;
+
+impl Conversation {
+    /// Saves the folder of [`save_as_tests`](Self::save_as_tests), and a flow of the same name that
+    /// sends its requests in turn. Gives the flow.
+    pub async fn save_as_flow(&mut self) -> Result<Flow, Error> {
+        let folder = self.save_as_tests().await?;
+        let workspace = self.session().workspace();
+        let paths = workspace
+            .children(&folder)?
+            .into_iter()
+            .map(|item| item.path);
+        let succeeded = self
+            .record
+            .sent()
+            .into_iter()
+            .map(|sent| (200..300).contains(&sent.status));
+        let mut flow = Flow::sequence(
+            &workspace.folder(&folder)?.name,
+            &paths.zip(succeeded).collect::<Vec<_>>(),
+        );
+        let mut draft = workspace.draft();
+        flow.save(&mut draft)?;
+        workspace.apply(&draft.finish(format!("Save the flow {}", flow.slug))?)?;
+        Ok(flow)
+    }
+}

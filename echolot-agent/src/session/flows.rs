@@ -1,0 +1,76 @@
+//! What a session gives to flows: permissions, records, tools and a person.
+
+use std::sync::{Arc, Mutex, Weak};
+
+use async_trait::async_trait;
+use echolot_core::flow::{Person, Plan, Records, Run, Tools};
+use echolot_core::send::Engine;
+use echolot_core::workspace::WorkspaceError;
+
+use super::{Session, Shared};
+use crate::lock;
+
+/// Kept in the session's state, where the flow tools find their way back to the session.
+#[derive(Default)]
+pub(crate) struct Link {
+    session: Mutex<Weak<Shared>>,
+    person: Mutex<Option<Arc<dyn Person>>>,
+    /// For a session without a home.
+    records: Records,
+}
+
+impl Link {
+    pub(crate) fn session(&self) -> Option<Session> {
+        lock(&self.session).upgrade().map(Session)
+    }
+}
+
+impl Session {
+    pub(super) fn link_flows(&self) {
+        *lock(&self.state().get::<Link>().session) = Arc::downgrade(&self.0);
+    }
+
+    /// Sets who answers the Ask and Show and Wait blocks of this session's flows. Without one, an
+    /// Ask block fails and a Show and Wait block is put to the approver, as an agent's Approve
+    /// blocks always are.
+    pub fn set_flow_person(&self, person: Arc<dyn Person>) {
+        *lock(&self.state().get::<Link>().person) = Some(person);
+    }
+
+    /// The last runs of flows: in the home if the session has one, and else in memory.
+    pub fn flow_records(&self) -> Records {
+        match self.home() {
+            Some(home) => Records::open(home, self.workspace()),
+            None => self.state().get::<Link>().records.clone(),
+        }
+    }
+
+    /// A run with this session's records, tools and person. `engine` says who runs it: the
+    /// session's own [`engine`](Self::engine) is the user.
+    pub fn flow_run<'a>(&self, engine: &Engine, plan: &'a Plan) -> Result<Run<'a>, WorkspaceError> {
+        let person = lock(&self.state().get::<Link>().person).clone();
+        let run = Run::new(engine, plan)
+            .offered(self.gate().trust().offers(plan)?)
+            .records(self.flow_records());
+        Ok(run.person(person).tools(Some(Arc::new(self.clone()))))
+    }
+}
+
+#[async_trait]
+impl Tools for Session {
+    async fn call(&self, name: &str, arguments: &str) -> Result<String, String> {
+        let is_flow = |name| self.0.toolbox.find_fixed(name).is_none() && self.tool(name).is_ok();
+        if name == "try_flow" || is_flow(name) {
+            return Err(format!(
+                "a tool block cannot call `{name}`; to run a flow, use a flow block"
+            ));
+        }
+        let outcome = self.call_as("flow", name, arguments).await;
+        let text = outcome.output.into_string();
+        if outcome.status.is_done() {
+            Ok(text)
+        } else {
+            Err(text)
+        }
+    }
+}

@@ -1,0 +1,222 @@
+//! Running flows as an agent: `try_flow`, a tool for each offered flow, and the last run.
+
+use async_trait::async_trait;
+use echolot_core::flow::{Ending, Flow, InputType, Plan};
+use echolot_core::send::Engine;
+use echolot_core::tool::{
+    AnyJson, AnyTool, DynamicTool, Effects, SessionState, Tool, ToolContext, ToolError, ToolOutput,
+};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use crate::Session;
+use crate::session::Link;
+
+/// Bytes of a flow's output that a result holds.
+const MOST_OUTPUT: usize = 8 * 1024;
+
+fn session_of(context: &ToolContext) -> Result<Session, ToolError> {
+    context
+        .state::<Link>()
+        .session()
+        .ok_or_else(|| ToolError::new("flows run only inside a session"))
+}
+
+/// Runs a flow. Gives the headline and the output of one that passes, and else explains the failure.
+async fn run(
+    plan: &Plan,
+    inputs: &str,
+    context: &ToolContext,
+) -> Result<(String, String), ToolError> {
+    let session = session_of(context)?;
+    let finished = session
+        .flow_run(context.engine(), plan)?
+        .inputs(inputs)?
+        .start()
+        .await?;
+    if finished.record.ending != Ending::Passed {
+        return Err(ToolError::new(finished.record.to_string()));
+    }
+    // Masked before it is cut, or half of a hidden value would show.
+    let output = context
+        .engine()
+        .redactor()
+        .redact_result(finished.output.as_deref().unwrap_or("null"));
+    let output = match &output.as_str()[..output.floor_char_boundary(MOST_OUTPUT)] {
+        start if start.len() < output.len() => {
+            format!(
+                "{start}\n[{} more bytes were left out. Have the flow select less, or write a file.]",
+                output.len() - start.len()
+            )
+        }
+        all => all.to_owned(),
+    };
+    let written = finished
+        .record
+        .blocks
+        .iter()
+        .filter(|block| block.kind == "write-file" && block.ok);
+    let written = written
+        .rev()
+        .take(5)
+        .map(|block| format!("\nWrote {}", block.summary));
+    Ok((
+        finished.record.headline() + &written.collect::<String>(),
+        output,
+    ))
+}
+
+pub(super) struct TryFlow;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct TryArgs {
+    flow: String,
+    /// Object of input values
+    inputs: Option<AnyJson>,
+}
+
+impl Tool for TryFlow {
+    const NAME: &str = "try_flow";
+    const DESCRIPTION: &str = "Runs a saved flow once.";
+    const EFFECTS: Effects = Effects::Sends;
+    type Args = TryArgs;
+
+    async fn call(&self, args: TryArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        #[derive(Deserialize)]
+        struct Pair {
+            name: String,
+            value: AnyJson,
+        }
+        let plan = Plan::load(context.workspace(), &args.flow)?;
+        let inputs = args.inputs.as_ref().map_or("{}", |inputs| inputs.0.get());
+        // Other tools take their variables as a list of pairs, and so models write these too.
+        let inputs = match serde_json::from_str::<Vec<Pair>>(inputs) {
+            Ok(pairs) => serde_json::to_string(
+                &pairs
+                    .into_iter()
+                    .map(|pair| (pair.name, pair.value.0))
+                    .collect::<std::collections::BTreeMap<_, _>>(),
+            )?,
+            Err(_) => inputs.to_owned(),
+        };
+        let (headline, output) = run(&plan, &inputs, context).await?;
+        Ok(format!("{headline}\nOutput: {output}").into())
+    }
+}
+
+pub(super) struct ReadFlowRun;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct RunArgs {
+    flow: Option<String>,
+}
+
+impl Tool for ReadFlowRun {
+    const NAME: &str = "read_flow_run";
+    const DESCRIPTION: &str = "The last run of a flow, or of any: where and why it failed.";
+    const EFFECTS: Effects = Effects::Reads;
+    type Args = RunArgs;
+
+    async fn call(&self, args: RunArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let slug = args
+            .flow
+            .map(|flow| Flow::locate(context.workspace(), &flow))
+            .transpose()?;
+        let Some(record) = session_of(context)?.flow_records().last(slug.as_deref())? else {
+            return Ok("There is no run on record.".into());
+        };
+        let now =
+            Plan::load(context.workspace(), &record.flow).map(|plan| plan.version().to_string());
+        let changed = now.is_ok_and(|now| now != record.flow_version);
+        Ok(format!(
+            "{record}{}",
+            if changed {
+                "\nThe flow or its requests have changed since."
+            } else {
+                ""
+            }
+        )
+        .into())
+    }
+}
+
+/// A tool for each flow that has an `[mcp]` table and no errors, in a version that the user permitted.
+pub(in crate::tools) fn offered_tools(engine: &Engine, state: &SessionState) -> Vec<AnyTool> {
+    let (workspace, Some(session)) = (engine.workspace(), state.get::<Link>().session()) else {
+        return Vec::new();
+    };
+    let offered = |slug: String| {
+        let name = Flow::load(workspace, &slug).ok()?.tool_name()?;
+        let plan = Plan::load(workspace, &slug)
+            .ok()
+            .filter(|plan| session.gate().trust().offers(plan).unwrap_or(false))?;
+        let flow = plan.flow();
+        let texts = [&flow.mcp.as_ref()?.description, &flow.description];
+        let description = texts.into_iter().find(|text| !text.is_empty()).cloned();
+        let description = description.unwrap_or_else(|| format!("Runs the flow {}.", flow.name));
+        Some(AnyTool::dynamic(Offered {
+            name,
+            description,
+            plan,
+        }))
+    };
+    Flow::slugs(workspace)
+        .unwrap_or_default()
+        .into_iter()
+        .filter_map(offered)
+        .collect()
+}
+
+struct Offered {
+    name: String,
+    description: String,
+    plan: Plan,
+}
+
+#[async_trait]
+impl DynamicTool for Offered {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn description(&self) -> &str {
+        &self.description
+    }
+
+    fn effects(&self) -> Effects {
+        Effects::Sends
+    }
+
+    fn schema(&self) -> Value {
+        let (mut properties, mut required) = (Map::new(), Vec::new());
+        for input in &self.plan.flow().inputs {
+            let mut schema = match input.kind {
+                InputType::Secret => continue,
+                InputType::Any => json!({}),
+                InputType::Text => json!({ "type": "string" }),
+                InputType::Number => json!({ "type": "number" }),
+                InputType::Bool => json!({ "type": "boolean" }),
+                InputType::Object => json!({ "type": "object", "additionalProperties": true }),
+                InputType::List => json!({ "type": "array", "items": {} }),
+            };
+            let default = input
+                .default
+                .as_ref()
+                .map(|default| format!(" (default {default})"));
+            let description = format!("{}{}", input.description, default.unwrap_or_default());
+            if !description.is_empty() {
+                schema["description"] = description.trim().into();
+            }
+            required.extend((input.required && input.default.is_none()).then_some(&input.name));
+            properties.insert(input.name.clone(), schema);
+        }
+        json!({ "type": "object", "properties": properties, "required": required })
+    }
+
+    async fn call(&self, arguments: &str, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        // Whoever holds on to this tool must not run it with requests that have changed since.
+        let plan = Plan::load(context.workspace(), &self.plan.flow().slug)?;
+        Ok(run(&plan, arguments, context).await?.1.into())
+    }
+}

@@ -1,0 +1,25 @@
+//! Carrying out a plan.
+
+mod blocks;
+mod files;
+mod foresee;
+mod frame;
+mod inputs;
+mod people;
+mod recorder;
+mod requests;
+mod start;
+mod text;
+mod variables;
+
+pub(super) use inputs::default_of;
+pub use people::{Field, Form, Notice, Person};
+pub use start::{Finished, Limits, Run, Tools};
+pub(super) use text::Amount;
+pub(super) use variables::NO_GLOBALS;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

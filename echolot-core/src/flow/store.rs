@@ -1,0 +1,70 @@
+//! Flow files in a workspace.
+
+use super::Flow;
+use crate::workspace::{Draft, Workspace, WorkspaceError, parse_toml, pick};
+
+const DIRECTORY: &str = "flows";
+const SUFFIX: &str = ".flow.toml";
+
+pub(super) fn file_of(slug: &str) -> String {
+    format!("{DIRECTORY}/{slug}{SUFFIX}")
+}
+
+/// The flow with this slug, and the text of its file.
+pub(super) fn read(workspace: &Workspace, slug: &str) -> Result<(Flow, String), WorkspaceError> {
+    let text = workspace.read_text(file_of(slug))?.unwrap_or_default();
+    Ok((parse(slug, &text)?, text))
+}
+
+fn parse(slug: &str, text: &str) -> Result<Flow, WorkspaceError> {
+    let mut flow: Flow = parse_toml(file_of(slug), text)?;
+    flow.slug = slug.to_owned();
+    Ok(flow)
+}
+
+impl Flow {
+    /// The slugs of the workspace's flows, sorted. No file is parsed.
+    pub fn slugs(workspace: &Workspace) -> Result<Vec<String>, WorkspaceError> {
+        workspace.slugs(DIRECTORY, SUFFIX)
+    }
+
+    /// The slug of the flow with this slug or, in any letter case, this display name.
+    pub fn locate(workspace: &Workspace, slug_or_name: &str) -> Result<String, WorkspaceError> {
+        let wanted = slug_or_name
+            .strip_suffix(SUFFIX)
+            .map_or(slug_or_name, |file| file.rsplit('/').next().unwrap_or(file));
+        let name = |slug: &str| Some(read(workspace, slug).ok()?.0.name);
+        Ok(pick("flow", wanted, &Self::slugs(workspace)?, name)?.to_owned())
+    }
+
+    /// The flow with this slug or display name, unchecked.
+    pub fn load(workspace: &Workspace, slug_or_name: &str) -> Result<Self, WorkspaceError> {
+        Ok(read(workspace, &Self::locate(workspace, slug_or_name)?)?.0)
+    }
+
+    /// As [`load`](Self::load), to be changed in `draft`.
+    pub fn edit(draft: &mut Draft, slug_or_name: &str) -> Result<Self, WorkspaceError> {
+        let slug = Self::locate(draft.workspace(), slug_or_name)?;
+        parse(&slug, &draft.read_text(file_of(&slug))?.unwrap_or_default())
+    }
+
+    /// Saves the flow. One whose slug is empty is new, and gets a free slug from its name.
+    pub fn save(&mut self, draft: &mut Draft) -> Result<(), WorkspaceError> {
+        if self.slug.is_empty() {
+            self.slug = draft.free_slug(DIRECTORY, &self.name, SUFFIX);
+        }
+        draft.save_toml(self.file(), self)
+    }
+
+    /// Moves the flow with this slug or display name to the trash, and gives its slug.
+    pub fn trash(draft: &mut Draft, slug_or_name: &str) -> Result<String, WorkspaceError> {
+        let slug = Self::locate(draft.workspace(), slug_or_name)?;
+        draft.trash_file(&file_of(&slug))?;
+        Ok(slug)
+    }
+
+    /// Its file, relative to the workspace.
+    pub fn file(&self) -> String {
+        file_of(&self.slug)
+    }
+}

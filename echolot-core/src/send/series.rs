@@ -1,0 +1,56 @@
+//! A job that a flow sends again and again, with other variables each time.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::sync::Arc;
+
+use super::Job;
+use crate::exchange::Response;
+use crate::template::Value;
+
+/// Is shown the real response before anything masks or records it.
+pub(crate) type Observer = Arc<dyn Fn(&Response) + Send + Sync>;
+
+/// What sets such a job apart. Its variables are not part of what makes two sends the same,
+/// because the question showed them as gaps.
+#[derive(Clone, Default)]
+pub(super) struct Series {
+    /// Variables that count as having no value yet.
+    pub gaps: BTreeSet<String>,
+    pub observer: Option<Observer>,
+}
+
+impl fmt::Debug for Series {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Series").finish_non_exhaustive()
+    }
+}
+
+#[cfg_attr(
+    not(feature = "scripts"),
+    allow(dead_code, reason = "only flows send in series")
+)]
+impl Job {
+    /// The job for a question, in which these variables stand as `{{name}}`.
+    pub(crate) fn with_gaps(&self, gaps: BTreeSet<String>) -> Self {
+        let mut job = self.clone();
+        job.series = Some(Series {
+            gaps,
+            observer: None,
+        });
+        job
+    }
+
+    /// The job for the next send. The first has the random values that the question showed, and
+    /// each later one has new ones.
+    pub(crate) fn next(&mut self, variables: BTreeMap<String, Value>, observer: Observer) -> Self {
+        let mut job = self.clone();
+        job.variables = variables;
+        job.series = Some(Series {
+            gaps: BTreeSet::new(),
+            observer: Some(observer),
+        });
+        self.seed = rand::random();
+        job
+    }
+}
