@@ -76,6 +76,11 @@ impl Record {
         &self.head
     }
 
+    /// Marks a record that is still empty as a replay's.
+    pub(super) fn begin_as_replay(&mut self) {
+        self.head.replay |= self.events.is_empty();
+    }
+
     /// The start of `message`, masked.
     pub(super) fn title_for(&self, message: &str) -> String {
         clip(first_line(&self.redactor.redact(message)), TITLE).into()

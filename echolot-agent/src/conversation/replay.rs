@@ -37,6 +37,7 @@ impl Conversation {
     pub fn replay(&mut self, original: &Conversation) -> Turn<'_> {
         let title = original.title().to_owned();
         let calls = recorded_calls(original);
+        self.record.begin_as_replay();
         let outbox = Outbox::default();
         let mut running = Running::new(self, outbox.clone());
         Turn::new(outbox, async move {

@@ -27,6 +27,8 @@ pub struct Saved {
     pub title: String,
     /// Whether it is in the workspace's `assistant/` folder, and not on this machine alone.
     pub shared: bool,
+    /// Whether it began as the replay of another.
+    pub replay: bool,
     /// When its file last changed.
     pub updated: Timestamp,
     /// Its file.
@@ -52,6 +54,7 @@ impl Agent {
                         .unwrap_or_default()
                         .to_string_lossy()
                         .into(),
+                    replay: head.as_ref().is_ok_and(|head| head.replay),
                     title: head.map_or_else(|error| format!("({error})"), |head| head.title),
                     shared,
                     updated: updated.unwrap_or_default(),
@@ -64,7 +67,7 @@ impl Agent {
     }
 
     /// The conversation with this id, title or file, or whose id alone starts so. `last` is the
-    /// newest one.
+    /// newest that is no replay, so that replaying it twice compares with the same record.
     pub fn find_conversation(&self, name: &str) -> Result<Saved, Error> {
         let all = self.conversations()?;
         let starts_so = |saved: &&Saved| !name.is_empty() && saved.id.starts_with(name);
@@ -75,7 +78,7 @@ impl Agent {
                     || json.canonicalize().is_ok_and(|it| it == saved.file))
         };
         let found = (all.iter().find(|saved| saved.id == name))
-            .or_else(|| all.first().filter(|_| name == "last"))
+            .or_else(|| all.iter().find(|saved| name == "last" && !saved.replay))
             .or_else(|| all.iter().find(is_file))
             .or_else(|| {
                 all.iter()

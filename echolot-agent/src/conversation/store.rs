@@ -25,6 +25,8 @@ pub(super) struct Head {
     pub(super) id: String,
     pub(super) title: String,
     pub(super) created: Timestamp,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) replay: bool,
 }
 
 impl Head {
@@ -35,6 +37,7 @@ impl Head {
             id,
             title: String::new(),
             created: Timestamp::now(),
+            replay: false,
         }
     }
 }

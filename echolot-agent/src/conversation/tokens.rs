@@ -3,14 +3,14 @@
 use echolot_providers::{Message, ToolSpec};
 
 /// What a provider wraps around a message, a call or a tool.
-const FRAME: u64 = 6;
+const FRAME: u64 = 12;
 
 /// Letters come about five to a token. Digits, punctuation and other scripts take more room.
 pub(super) fn of_text(text: &str) -> u64 {
     let twentieths = text.bytes().map(|byte| match byte {
         b'a'..=b'z' | b' ' => 4,
         b'A'..=b'Z' | 0x80.. => 7,
-        b'0'..=b'9' => 14,
+        b'0'..=b'9' | b'\n' => 20,
         _ => 10_u64,
     });
     twentieths.sum::<u64>().div_ceil(20)
@@ -37,7 +37,7 @@ pub(super) fn of_messages(messages: &[Message]) -> u64 {
 
 pub(super) fn of_tools(tools: &[ToolSpec]) -> u64 {
     let of_tool = |tool: &ToolSpec| {
-        3 * FRAME + of_text(&tool.description) + of_text(&tool.schema.to_string())
+        2 * FRAME + of_text(&tool.description) + of_text(&tool.schema.to_string())
     };
     tools.iter().map(of_tool).sum()
 }

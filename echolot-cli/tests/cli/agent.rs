@@ -142,16 +142,16 @@ fn written_checks_pass_and_fail_when_the_api_changes() {
     assert_eq!(output.exits(0).stdout, "Both checks pass.\n");
     let run = ["run", ".", "--folder", "list-books"];
     shop.sandbox.run(&run).exits(0);
-    let id = shop.sandbox.run(&["conversation", "list"]).exits(0).stdout[..10].to_owned();
-    shop.sandbox.run(&["conversation", "replay", &id]).exits(0);
+    shop.sandbox.run(&["conversation", "replay"]).exits(0);
 
     shop.changed.store(true, Ordering::Relaxed);
     shop.sandbox.run(&run).exits(1);
-    let replay = shop.sandbox.run(&["conversation", "replay", &id]).exits(1);
+    let replay = shop.sandbox.run(&["conversation", "replay"]).exits(1);
     assert!(
         replay.stderr.contains("passed then, and fails now"),
         "{replay:?}"
     );
+    shop.sandbox.run(&["conversation", "replay"]).exits(1);
 
     assert!(
         shop.sandbox
