@@ -18,7 +18,7 @@ impl Conversation {
         let succeeded = self
             .record
             .sent()
-            .into_iter()
+            .iter()
             .map(|sent| (200..300).contains(&sent.status));
         let mut flow = Flow::sequence(
             &workspace.folder(&folder)?.name,

@@ -59,6 +59,15 @@ fn a_flow_from_a_template_runs_and_a_failure_is_explained_later() {
         run.stderr
     );
 
+    let passed = sandbox
+        .run(&["flow", "run", "export-items", "--json"])
+        .exits(0);
+    assert!(
+        passed.stdout.contains(r#""output": "exports/items.json""#),
+        "{}",
+        passed.stdout
+    );
+
     let failed = sandbox
         .run(&[
             "flow",

@@ -232,7 +232,7 @@ async fn a_poll_times_out_with_its_last_response() {
         output(&run(&scratch, &format!("{poll}\nout output job.timeout")).await).contains("busy")
     );
     assert!(
-        failure(&run(&scratch, &format!("{poll}\nout output job.fail")).await)
+        failure(&run(&scratch, &format!("{poll}\nout output job")).await)
             .starts_with("job: still waiting after 0.03 s")
     );
 }
@@ -634,5 +634,33 @@ async fn the_device_sign_in_template_runs_once_it_has_its_requests() {
             .read("environments/dev.toml")
             .contains("secret = true")
             && scratch.files_holding(TOKEN).is_empty()
+    );
+}
+
+#[tokio::test]
+async fn a_token_that_is_wired_straight_to_a_request_stays_out_of_the_record() {
+    let scratch = Scratch::new();
+    let server = Server::start(|seen| {
+        Reply::json(
+            if seen.path() == "/in" { 200 } else { 403 },
+            json!({ "k": TOKEN }),
+        )
+    });
+    scratch
+        .request("in", "POST", &server.url("/in"), "")
+        .request("use", "GET", &server.url("/use/{{token}}"), "");
+    let finished = run(
+        &scratch,
+        r#"
+        in request start {"request": "in"}
+        pick select in {"fields": [{"name": "k", "path": "body.k"}]}
+        use request token=pick {"request": "use"}"#,
+    )
+    .await;
+    assert!(server.last().target.ends_with(TOKEN) && failure(&finished).contains("403"));
+    assert!(
+        !format!("{:?}", finished.record).contains(TOKEN),
+        "{}",
+        finished.record
     );
 }

@@ -13,9 +13,12 @@ use crate::exchange::Response;
 use crate::flow::graph::Graph;
 use crate::flow::step::{Step, Text};
 use crate::flow::value::{Packet, Path};
-use crate::secret::Redactor;
+use crate::secret::{Redactor, is_credential_name};
 use crate::send::Exchange;
-use crate::template::Value;
+use crate::template::{Value, ValueKind};
+
+/// Masking a shorter value, such as the `token` 1, would garble ordinary text.
+const SHORTEST_CREDENTIAL: usize = 8;
 
 impl Frame<'_> {
     pub async fn request(&self, call: &Call<'_>) -> Outcome {
@@ -82,10 +85,9 @@ impl Frame<'_> {
                     ..call.fire("timeout", response)
                 });
             } else {
-                return Err(Box::new(Fault {
-                    fatal: true,
-                    ..*failed(format!("still waiting after {seconds} s: {summary}"))
-                }));
+                return Err(failed(format!(
+                    "still waiting after {seconds} s: {summary}"
+                )));
             }
         }
     }
@@ -131,6 +133,12 @@ impl Frame<'_> {
         for (name, value) in keys.chain(ports) {
             if let Some(value) = self.for_send(&name, &value) {
                 variables.insert(name, value);
+            }
+        }
+        // The user may wire a token straight to a request. An agent's is a mask by now.
+        for (name, value) in variables.iter_mut().filter(|_| !self.engine().is_agent()) {
+            if value.text.len() >= SHORTEST_CREDENTIAL && is_credential_name(name) {
+                value.kind = ValueKind::Secret;
             }
         }
         Ok(variables)
