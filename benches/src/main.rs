@@ -8,6 +8,7 @@ mod harness;
 mod history;
 mod masking;
 mod mocks;
+mod policy;
 mod requests;
 mod specs;
 mod tool_calls;
@@ -22,6 +23,7 @@ type Topic = fn() -> Outcome<Vec<Row>>;
 const TOPICS: &[(&str, Topic)] = &[
     ("bodies", bodies::measure),
     ("history", history::measure),
+    ("policy", policy::measure),
     // In the order of the table.
     ("requests", requests::measure),
     ("specs", specs::measure),

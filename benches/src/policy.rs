@@ -16,16 +16,30 @@ pub fn measure() -> Outcome<Vec<Row>> {
     let policy = Policy::default().workspace_rules(RULES.parse()?);
     let (mut state, now) = (State::default(), Duration::from_secs(30));
     for n in 0..1000 {
-        state.known.host(host(n)).tie(format!("token-{}", n % 100), host(n));
+        state
+            .known
+            .host(host(n))
+            .tie(format!("token-{}", n % 100), host(n));
         let post = Call::send("POST", host(n));
-        decide(&policy, &state, &post, now).grant.into_iter().for_each(|grant| state.grant(grant));
+        decide(&policy, &state, &post, now)
+            .grant
+            .into_iter()
+            .for_each(|grant| state.grant(grant));
         state.record(&post, now);
     }
 
     let send = |method, n| Call::send(method, host(n)).identified_by(Fingerprint::of(["call"]));
     let cases = [
-        ("a GET with a secret", send("GET", 7).with_secret("token-7"), Rule::Allow),
-        ("a POST that a session answer covers", send("POST", 7), Rule::Allow),
+        (
+            "a GET with a secret",
+            send("GET", 7).with_secret("token-7"),
+            Rule::Allow,
+        ),
+        (
+            "a POST that a session answer covers",
+            send("POST", 7),
+            Rule::Allow,
+        ),
         ("a POST to a new host", send("POST", 5000), Rule::Ask),
     ];
     let rows = cases.into_iter().map(|(what, call, expected)| {
@@ -34,10 +48,19 @@ pub fn measure() -> Outcome<Vec<Row>> {
         }
         let start = Instant::now();
         for _ in 0..ROUNDS {
-            black_box(decide(black_box(&policy), black_box(&state), black_box(&call), now));
+            black_box(decide(
+                black_box(&policy),
+                black_box(&state),
+                black_box(&call),
+                now,
+            ));
         }
         let job = format!("Decide on {what} (1,000 hosts and session answers)");
-        Ok(Row::alone(job, format!("{} ns", (start.elapsed() / ROUNDS).as_nanos()), "about 1 µs"))
+        Ok(Row::alone(
+            job,
+            format!("{} ns", (start.elapsed() / ROUNDS).as_nanos()),
+            "about 1 µs",
+        ))
     });
     rows.collect()
 }

@@ -90,6 +90,12 @@ impl<For> Builder<For> {
         self
     }
 
+    /// How long a question stays open before it counts as denied. The default is five minutes.
+    pub fn answer_time(mut self, time: std::time::Duration) -> Self {
+        self.session.gate.answer_time = time;
+        self
+    }
+
     /// What runs without a question, where no rule says otherwise.
     pub fn policy(mut self, preset: Preset) -> Self {
         self.session.gate.preset = preset;

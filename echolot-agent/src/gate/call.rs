@@ -14,7 +14,7 @@ use serde_json::value::RawValue;
 
 use super::judge::{Judge, Judged};
 use super::session::unreadable;
-use super::{Answer, Question, SessionGate, flow, lock, preview, queue, refusal};
+use super::{Answer, Explained, Question, SessionGate, flow, lock, preview, queue, refusal};
 
 /// The gate of one tool call. Hand it to [`Engine::for_agent`](echolot_core::send::Engine).
 pub struct CallGate {
@@ -44,16 +44,6 @@ struct Progress {
 struct Pass {
     actions: Actions,
     left: usize,
-}
-
-/// What the gate would say about one effect.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Explained {
-    /// The effect, masked.
-    pub preview: super::Preview,
-    /// The verdict, with its reasons.
-    pub verdict: Verdict,
 }
 
 struct Item<'a> {
@@ -86,16 +76,18 @@ impl CallGate {
         if !reads {
             return Ok(());
         }
-        let description = format!("Read with {}", self.tool);
-        self.admit(&Effect::Other(OtherEffect {
+        self.admit(&self.read()).await
+    }
+
+    pub(super) fn read(&self) -> Effect {
+        Effect::Other(OtherEffect {
             action: Action::Read,
-            description,
-        }))
-        .await
+            description: format!("Read with {}", self.tool),
+        })
     }
 
     /// What the gate would say about each effect. Nothing is asked, allowed or counted.
-    pub async fn explain(&self, effects: &[Effect]) -> Result<Vec<Explained>, Refusal> {
+    pub(super) async fn explain(&self, effects: &[Effect]) -> Result<Vec<Explained>, Refusal> {
         self.prepare(effects).await?;
         let items = self.judge(&mut lock(&self.session.0.judge), effects)?;
         let redactor = self.session.0.engine.redactor();

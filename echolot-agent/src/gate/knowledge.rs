@@ -69,7 +69,11 @@ impl Knowledge {
         let facts = ledger.counted(&start.facts);
         let mut sharing: BTreeMap<&str, Vec<SecretUse>> = BTreeMap::new();
         for (secret, value) in &start.values {
-            if facts.contains(&Fact::Secret(secret.clone())) {
+            // An agent's declaration counts only where it can make nothing less protected.
+            let protected = secret.environment.clone().map(Fact::ProtectedEnvironment);
+            if facts.contains(&Fact::Secret(secret.clone()))
+                || protected.is_some_and(|it| facts.contains(&it))
+            {
                 sharing
                     .entry(value.expose())
                     .or_default()
@@ -124,8 +128,7 @@ impl Knowledge {
         known
     }
 
-    /// Whether this environment was protected when the session began, or before an agent
-    /// removed it.
+    /// Whether this environment was protected when the session began.
     pub fn protects(&self, environment: Option<&str>) -> bool {
         environment.is_some_and(|slug| {
             self.facts
@@ -222,7 +225,7 @@ impl HostEntry {
     }
 }
 
-fn ties(facts: &BTreeSet<Fact>) -> impl Iterator<Item = (&SecretUse, &Host)> {
+pub(super) fn ties(facts: &BTreeSet<Fact>) -> impl Iterator<Item = (&SecretUse, &Host)> {
     facts.iter().filter_map(|fact| match fact {
         Fact::Tie { secret, host } => Some((secret, host)),
         _ => None,

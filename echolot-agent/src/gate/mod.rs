@@ -7,6 +7,7 @@
 
 mod approver;
 mod call;
+mod explain;
 mod flow;
 mod journal;
 mod judge;
@@ -20,7 +21,8 @@ mod trust;
 mod undo;
 
 pub use approver::{Answer, Approver, OpenQuestion, channel};
-pub use call::{CallGate, Explained};
+pub use call::CallGate;
+pub use explain::Explained;
 pub use journal::{Journal, JournalTurn};
 pub use knowledge::{HostEntry, Standing};
 pub use question::{Preview, PreviewKind, Question, Waiting};

@@ -101,13 +101,31 @@ impl Question {
             false => format!("Allow {}? ({})", self.tool, self.actions),
         }
     }
+
+    /// The header lines that several requests all have, which a long list need not repeat.
+    fn shared_headers(&self) -> Vec<&str> {
+        let sends = || {
+            self.items
+                .iter()
+                .filter(|item| item.kind == PreviewKind::Send)
+        };
+        let candidates = sends().nth(1).into_iter().flat_map(Preview::headers);
+        candidates
+            .filter(|line| sends().all(|send| send.headers().any(|own| own == *line)))
+            .collect()
+    }
 }
 
 impl fmt::Display for Question {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", self.headline())?;
+        let shared = self.shared_headers();
         for item in &self.items {
-            writeln!(f, "{item}")?;
+            item.write(f, &shared)?;
+            writeln!(f)?;
+        }
+        if !shared.is_empty() {
+            writeln!(f, "Each request also has:\n  {}", shared.join("\n  "))?;
         }
         for reason in &self.reasons {
             writeln!(f, "! {reason}")?;
@@ -121,15 +139,31 @@ impl fmt::Display for Question {
     }
 }
 
-impl fmt::Display for Preview {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Preview {
+    fn headers(&self) -> impl Iterator<Item = &str> {
+        let lines = self.detail.lines();
+        lines.take_while(|line| self.kind == PreviewKind::Send && !line.is_empty())
+    }
+
+    fn write(&self, f: &mut fmt::Formatter<'_>, without: &[&str]) -> fmt::Result {
         f.write_str(&self.title)?;
         if !self.notes.is_empty() {
             write!(f, "  ({})", self.notes.join(", "))?;
         }
-        self.detail.lines().try_for_each(|line| match line {
+        let rest = self.detail.lines().skip(self.headers().count());
+        let mut lines = self
+            .headers()
+            .filter(|line| !without.contains(line))
+            .chain(rest);
+        lines.try_for_each(|line| match line {
             "" => writeln!(f),
             line => write!(f, "\n  {line}"),
         })
+    }
+}
+
+impl fmt::Display for Preview {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write(f, &[])
     }
 }

@@ -46,6 +46,8 @@ pub struct Untrusted {
     brought: BTreeSet<Fact>,
     kept: BTreeSet<Fact>,
     hosts: BTreeSet<Host>,
+    /// The names of secrets, each with a host that it could not go to so far.
+    ties: BTreeSet<(String, Host)>,
 }
 
 impl Trust {
@@ -190,9 +192,16 @@ impl Ledger {
                 .filter(|fact| matches!(fact, Fact::Host { .. }));
             uses.filter_map(Fact::host).cloned().collect()
         };
+        let ties_of = |facts: &BTreeSet<Fact>| -> BTreeSet<(String, Host)> {
+            let ties = super::knowledge::ties(facts);
+            ties.map(|(secret, host)| (secret.name.clone(), host.clone()))
+                .collect()
+        };
+        let counted = self.counted(facts);
         Untrusted {
+            ties: &ties_of(&brought) - &ties_of(&counted),
             rules: (!self.trusts(rules)).then(|| rules.clone()),
-            hosts: &hosts_of(&brought) - &hosts_of(&self.counted(facts)),
+            hosts: &hosts_of(&brought) - &hosts_of(&counted),
             kept: self.kept.clone(),
             brought,
         }
@@ -210,10 +219,10 @@ impl Untrusted {
             .hosts
             .iter()
             .map(|host| format!("host: {host}, which an agent brought in"));
-        let ties = self.brought.iter().filter_map(|fact| match fact {
-            Fact::Tie { secret, host } => Some(format!("secret: {} may go to {host}", secret.name)),
-            _ => None,
-        });
+        let ties = self
+            .ties
+            .iter()
+            .map(|(name, host)| format!("secret: {name} may go to {host}"));
         let lifted = self.kept.iter().filter_map(|fact| match fact {
             Fact::Host { host, .. } => {
                 Some(format!("removed by an agent: the protected use of {host}"))

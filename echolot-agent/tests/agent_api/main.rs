@@ -7,6 +7,7 @@ mod accounts;
 mod flows;
 #[cfg(feature = "history")]
 mod history_tools;
+mod gate;
 mod keeping;
 mod kit;
 mod save_file;

@@ -13,6 +13,7 @@ mod init;
 mod item;
 mod list;
 mod mock;
+mod policy;
 mod provider;
 mod run;
 mod secret;
@@ -65,5 +66,6 @@ commands! {
     Fake => fake,
     Provider => provider,
     Consent => consent,
+    Policy => policy,
     Completions => completions,
 }

@@ -6,6 +6,7 @@ mod agent;
 mod flow;
 mod history;
 mod mock;
+mod policy;
 mod provider;
 mod run;
 mod secret;

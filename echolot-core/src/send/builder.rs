@@ -107,7 +107,6 @@ impl EngineBuilder {
             serving: Arc::default(),
             #[cfg(feature = "specs")]
             specs: Default::default(),
-            taught: Once::new(),
             taught_supplied: Once::new(),
         };
         let engine = Engine {

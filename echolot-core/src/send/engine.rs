@@ -38,7 +38,6 @@ pub(super) struct Shared {
     pub serving: Arc<Mutex<Vec<echolot_policy::Host>>>,
     #[cfg(feature = "specs")]
     pub specs: crate::spec::Checker,
-    pub taught: Once,
     pub taught_supplied: Once,
 }
 

@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use echolot_policy::Fingerprint;
+
 use super::lineage::{Lineage, declared};
 use super::{Captured, Engine, SendError, lock};
 use crate::secret::{Level, Redactor, SecretError};
@@ -15,6 +17,8 @@ pub(super) struct Held {
     workspace: HashMap<String, Captured>,
     /// By environment. `None` stands in for one while none is active.
     environments: HashMap<Option<String>, HashMap<String, Captured>>,
+    /// The declarations of secrets when the redactor was last taught them.
+    taught: Option<Fingerprint>,
 }
 
 impl Held {
@@ -188,15 +192,38 @@ impl Engine {
     }
 
     /// Teaches the redactor every secret that the workspace declares, at any level and in any
-    /// environment, and all that were supplied from outside. Only the first call does the work.
+    /// environment, and all that were supplied from outside. Later calls do the work again only if
+    /// the workspace or an environment has come to declare others.
     pub async fn learn_secrets(&self) {
-        let engine = self.clone();
-        let learn = move || engine.shared.taught.call_once(|| engine.learn_declared());
-        if !self.shared.taught.is_completed()
-            && let Err(error) = tokio::task::spawn_blocking(learn).await
-        {
-            tracing::error!(%error, "the workspace's secrets could not be read");
+        let declared = Some(self.declared_secrets());
+        if lock(&self.shared.held).taught == declared {
+            return;
         }
+        let engine = self.clone();
+        match tokio::task::spawn_blocking(move || engine.learn_declared()).await {
+            Ok(()) => lock(&self.shared.held).taught = declared,
+            Err(error) => tracing::error!(%error, "the workspace's secrets could not be read"),
+        }
+    }
+
+    fn declared_secrets(&self) -> Fingerprint {
+        let workspace = self.workspace();
+        let (manifest, slugs) = (
+            workspace.manifest(),
+            workspace.environment_slugs().unwrap_or_default(),
+        );
+        let environments: Vec<_> = slugs
+            .iter()
+            .flat_map(|slug| workspace.environment(slug))
+            .collect();
+        let own = manifest.iter().map(|it| ("", &it.variables));
+        let levels = own.chain(environments.iter().map(|it| (&*it.slug, &it.variables)));
+        Fingerprint::of(levels.flat_map(|(level, variables)| {
+            variables
+                .iter()
+                .filter(|it| it.secret)
+                .flat_map(move |it| [level, &it.name])
+        }))
     }
 
     /// Like [`learn_secrets`](Self::learn_secrets), but a later call reads the workspace and the

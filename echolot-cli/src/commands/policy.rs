@@ -1,0 +1,294 @@
+//! `echolot policy`.
+
+use std::process::ExitCode;
+
+use echolot_agent::Session;
+use echolot_agent::gate::{Explained, GateOptions, SessionGate};
+use echolot_core::workspace::Workspace;
+use echolot_policy::{Action, HostPattern, Rule};
+use serde_json::json;
+
+use crate::engine_args::EngineArgs;
+use crate::failure::Failure;
+use crate::output::{BAD, DIM, GOOD, WARN, paint, visible};
+use crate::place::{WorkspaceArgs, failure, open_home};
+use crate::session_args::{SessionArgs, session_failure};
+
+/// See what agents may do, and trust the workspace's rules and hosts
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    place: WorkspaceArgs,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Show the verdict on a call and its reasons, or without a call the rules. Nothing is sent
+    Explain(Explain),
+    /// Trust the workspace's rules as they are now, and the hosts that agents brought in
+    Trust {
+        /// Only list what would be trusted
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// List, add and remove known hosts
+    Hosts {
+        #[command(subcommand)]
+        command: Option<Hosts>,
+    },
+}
+
+#[derive(clap::Args, Default)]
+struct Explain {
+    /// A saved request or folder, a URL, METHOD URL, or TOOL 'JSON'
+    #[arg(value_name = "CALL", num_args = 0..=2)]
+    call: Vec<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    session: SessionArgs,
+}
+
+#[derive(clap::Subcommand)]
+enum Hosts {
+    /// List the hosts, and what a send to each counts as
+    List,
+    /// Make a host known to agents
+    Add {
+        /// NAME for all ports, NAME:PORT, or *.NAME
+        host: HostPattern,
+    },
+    /// Take back the adding of a host
+    Remove {
+        /// The host, as it was added
+        host: HostPattern,
+    },
+}
+
+pub async fn run(args: Args) -> Result<ExitCode, Failure> {
+    let workspace = args.place.open()?;
+    match args
+        .command
+        .unwrap_or_else(|| Command::Explain(Explain::default()))
+    {
+        Command::Explain(args) => explain(workspace, &args).await?,
+        Command::Trust { dry_run } => trust(&gate(workspace)?, dry_run)?,
+        Command::Hosts { command } => hosts(&gate(workspace)?, command.unwrap_or(Hosts::List))?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// A gate with no session, since these commands work while agents are turned off too.
+fn gate(workspace: Workspace) -> Result<SessionGate, Failure> {
+    let engine = echolot_core::send::Engine::builder(workspace);
+    let engine = engine.secrets(EngineArgs::default().secrets()?).build()?;
+    let options = GateOptions {
+        home: Some(open_home()?),
+        ..GateOptions::default()
+    };
+    Ok(SessionGate::new(&engine, options))
+}
+
+async fn explain(workspace: Workspace, args: &Explain) -> Result<(), Failure> {
+    let session = args
+        .session
+        .builder(workspace, Session::builder)?
+        .build()
+        .map_err(session_failure)?;
+    // As in a chat. With a preset named, nobody is asked, and the setting has no say.
+    session
+        .gate()
+        .set_ask_less(args.session.policy.is_none() && open_home()?.settings()?.assistant.ask_less);
+    let (tool, arguments) = match &args.call[..] {
+        [] => return rules(session.gate(), args.json),
+        [tool] if session.tool(tool).is_ok() => (&**tool, "{}".to_owned()),
+        [tool, arguments]
+            if arguments.trim_start().starts_with("{\"") || session.tool(tool).is_ok() =>
+        {
+            (&**tool, arguments.clone())
+        }
+        [method, url, ..] => (
+            "send_request",
+            json!({"method": method, "url": url}).to_string(),
+        ),
+        [url] if url.contains("://") || url.starts_with("{{") => {
+            ("send_request", json!({"url": url}).to_string())
+        }
+        [name] => {
+            let item = session.workspace().locate(name).map_err(failure)?;
+            ("run_requests", json!({"paths": [item.path]}).to_string())
+        }
+    };
+    let explained = session
+        .explain(tool, &arguments)
+        .await
+        .map_err(Failure::usage)?;
+    let reasons = |it: &Explained| -> Vec<String> {
+        let reasons = it.verdict.reasons.iter();
+        reasons
+            .map(|reason| {
+                session
+                    .engine()
+                    .redactor()
+                    .redact(&reason.to_string())
+                    .into()
+            })
+            .collect()
+    };
+    let covers = |it: &Explained| {
+        Some(
+            session
+                .engine()
+                .redactor()
+                .redact(&it.verdict.grant.as_ref()?.to_string()),
+        )
+    };
+    if args.json {
+        let effects = explained.iter().map(|it| {
+            json!({"effect": it.preview.title, "verdict": it.verdict.rule, "actions": it.verdict.actions,
+                "reasons": reasons(it), "covers": covers(it), "enter_allows": it.verdict.enter_allows})
+        });
+        let strictest = explained
+            .iter()
+            .map(|it| it.verdict.rule)
+            .max()
+            .unwrap_or(Rule::Allow);
+        out!(
+            "{:#}",
+            json!({"verdict": strictest, "effects": effects.collect::<Vec<_>>()})
+        );
+        return Ok(());
+    }
+    if explained.is_empty() {
+        out!("This call would send and change nothing.");
+    }
+    for it in &explained {
+        out!("{} {}", shown(it.verdict.rule), visible(&it.preview.title));
+        reasons(it)
+            .iter()
+            .for_each(|reason| out!("       {}", visible(reason)));
+        if let Some(covers) = covers(it) {
+            let enter = if it.verdict.enter_allows {
+                ""
+            } else {
+                "; Enter does not allow"
+            };
+            out!(
+                "       {}",
+                paint(DIM, format_args!("a session answer covers {covers}{enter}"))
+            );
+        }
+    }
+    if args.session.policy.is_some() && explained.iter().any(|it| it.verdict.rule == Rule::Ask) {
+        note!("With --policy nobody is asked, so what asks is refused.");
+    }
+    Ok(())
+}
+
+fn rules(gate: &SessionGate, as_json: bool) -> Result<(), Failure> {
+    let policy = gate.policy()?;
+    let limits = [
+        ("max-requests", policy.max_requests()),
+        ("max-requests-per-minute", policy.max_requests_per_minute()),
+    ];
+    let untrusted = if policy.is_trusted() {
+        Vec::new()
+    } else {
+        gate.untrusted()?.lines()
+    };
+    if as_json {
+        let rules =
+            Action::ALL.map(|action| (action.name().to_owned(), json!(policy.rule(action).0)));
+        let mut all = json!({"rules": serde_json::Map::from_iter(rules), "untrusted": untrusted});
+        limits
+            .iter()
+            .for_each(|(key, limit)| all[key] = json!(limit.map(|(limit, _)| limit)));
+        out!("{all:#}");
+        return Ok(());
+    }
+    for action in Action::ALL {
+        let (rule, source) = policy.rule(action);
+        out!("{action:<24}{} {}", shown(rule), paint(DIM, source));
+    }
+    for (key, (limit, source)) in limits
+        .into_iter()
+        .filter_map(|(key, limit)| Some((key, limit?)))
+    {
+        out!("{key:<24}{limit:<6} {}", paint(DIM, source));
+    }
+    if !untrusted.is_empty() {
+        out!("\nWaiting for `echolot policy trust`:");
+        untrusted
+            .iter()
+            .for_each(|line| out!("  {}", visible(line)));
+    }
+    Ok(())
+}
+
+fn shown(rule: Rule) -> impl std::fmt::Display {
+    let style = match rule {
+        Rule::Allow => GOOD,
+        Rule::Ask => WARN,
+        Rule::Refuse => BAD,
+    };
+    paint(style, format!("{rule:<6}"))
+}
+
+fn trust(gate: &SessionGate, dry_run: bool) -> Result<(), Failure> {
+    let untrusted = gate.untrusted()?;
+    let lines = untrusted.lines();
+    if !dry_run {
+        gate.trust().accept(&untrusted)?;
+    }
+    match (lines.is_empty(), dry_run) {
+        (true, _) => out!("Nothing is waiting for your trust."),
+        (false, true) => out!("Waiting for your trust:"),
+        (false, false) => out!("Trusted:"),
+    }
+    lines.iter().for_each(|line| out!("  {}", visible(line)));
+    Ok(())
+}
+
+fn hosts(gate: &SessionGate, command: Hosts) -> Result<(), Failure> {
+    match command {
+        Hosts::Add { host } => {
+            gate.add_host(host.clone())?;
+            out!("Added {host}");
+        }
+        Hosts::Remove { host } if gate.trust().remove_host(&host)? => out!("Removed {host}"),
+        Hosts::Remove { host } => {
+            return Err(Failure::usage(format!(
+                "you did not add {host}; `echolot policy hosts` shows why a host is known"
+            )));
+        }
+        Hosts::List => {
+            let entries = gate.hosts()?;
+            if entries.is_empty() {
+                note!(
+                    "No hosts are known yet. Save a request, or run `echolot policy hosts add HOST`."
+                );
+            }
+            let width = entries
+                .iter()
+                .map(|it| it.host.to_string().len())
+                .max()
+                .unwrap_or(0);
+            for entry in entries {
+                let secrets = match entry.secrets.join(", ") {
+                    names if names.is_empty() => names,
+                    names => format!("; gets {names}"),
+                };
+                out!(
+                    "{:width$}  {}{}",
+                    entry.host.to_string(),
+                    entry.standing,
+                    visible(&secrets)
+                );
+            }
+        }
+    }
+    Ok(())
+}
