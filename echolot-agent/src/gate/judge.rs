@@ -11,6 +11,7 @@ use echolot_policy::{Action, Call, Fingerprint, Grant, Policy, State, Verdict, d
 
 use super::knowledge::{Knowledge, label};
 use super::trust::Ledger;
+use super::undo::FOLDER_FILE;
 use super::{GateOptions, HostEntry};
 
 pub(super) struct Judge {
@@ -107,7 +108,11 @@ impl Judge {
         let call = match effect {
             Effect::Send(send) => self.send(send).identified_by(id),
             Effect::Change(changes) if changes.is_destructive() => {
-                Call::delete(changes.summary()).identified_by(id)
+                // Taking an item out of its folder's order is a part of deleting it.
+                let mut written = changes.files().iter().filter(|file| file.after.is_some());
+                let writes = written.any(|file| !file.path.ends_with(FOLDER_FILE));
+                let also = writes.then_some(Action::WorkspaceWrite);
+                Call::of(also.into_iter().chain([Action::Destructive])).identified_by(id)
             }
             Effect::Change(_) | Effect::Write(_) => Call::change(),
             // It is put to a person when it is admitted.

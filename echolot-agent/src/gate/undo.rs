@@ -9,7 +9,7 @@ use similar::TextMerge;
 
 use super::journal::{Edit, JournalTurn};
 
-const FOLDER_FILE: &str = "_folder.toml";
+pub(super) const FOLDER_FILE: &str = "_folder.toml";
 
 /// What an undo did. `Display` tells the user.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -146,13 +146,19 @@ fn spare_inhabited_folders(
     for path in &removed {
         let folder = path
             .strip_suffix(FOLDER_FILE)
-            .and_then(|it| it.strip_prefix("requests/"));
+            .and_then(|it| it.strip_prefix("requests/"))
+            .filter(|_| files.get(path).is_some_and(holds_more_than_an_order));
         let items = folder.and_then(|folder| workspace.walk(&folder.parse().ok()?).ok());
         if items.is_some_and(|items| items.iter().any(|item| !removed.contains(&*item.file()))) {
             files.remove(path);
             kept.insert((*path).to_owned(), "its folder is still in use");
         }
     }
+}
+
+fn holds_more_than_an_order(file: &FileChange) -> bool {
+    let table = toml::from_slice::<toml::Table>(file.before.as_deref().unwrap_or_default());
+    !table.is_ok_and(|table| table.keys().all(|key| key == "echolot" || key == "order"))
 }
 
 fn remove_emptied_directories(workspace: &Workspace, undo: &ChangeSet) {

@@ -183,3 +183,34 @@ async fn limits_hold_for_runs_and_concurrent_calls() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_change_that_deletes_and_writes_gets_the_stricter_rule() {
+    let world = World::new();
+    world.scratch.write("old.md", "old");
+    world
+        .scratch
+        .manifest("[agents.rules]\ndestructive = 'allow'\nworkspace-write = 'refuse'");
+    let session = world
+        .unattended()
+        .trust_workspace_rules(true)
+        .build()
+        .unwrap();
+    let mut draft = session.workspace().draft();
+    draft.trash_file("old.md").unwrap();
+    draft.write_text("new.md", "new").unwrap();
+    let engine = session
+        .engine()
+        .for_agent("test", session.gate().for_call("replace", "{}"));
+    let error = engine
+        .apply(draft.finish("Replace").unwrap())
+        .await
+        .unwrap_err();
+    assert!(
+        error.to_string().contains("refuses workspace-write"),
+        "{error}"
+    );
+
+    let outcome = call(&session, "delete_item", json!({"path": "ping"})).await;
+    assert_eq!(outcome.status, CallStatus::Done);
+}

@@ -67,7 +67,9 @@ async fn a_turn_is_undone_whole_by_another_process_too() {
 
     insta::assert_snapshot!(undo_later(&world, &session));
     assert_eq!(files.map(|file| world.scratch.read(file)), before);
-    assert!(!world.scratch.exists("requests/orders"));
+    assert!(
+        !world.scratch.exists("requests/orders") && !world.scratch.exists("requests/_folder.toml")
+    );
 }
 
 #[tokio::test]
