@@ -229,14 +229,10 @@ impl Engine {
     /// Like [`learn_secrets`](Self::learn_secrets), but a later call reads the workspace and the
     /// store anew, for the secrets that the user has added or replaced meanwhile.
     pub async fn refresh_secrets(&self) {
-        if !self.shared.taught.is_completed() {
-            return self.learn_secrets().await;
+        if lock(&self.shared.held).taught.take().is_some() {
+            self.secrets().forget_fetched();
         }
-        self.secrets().forget_fetched();
-        let engine = self.clone();
-        if let Err(error) = tokio::task::spawn_blocking(move || engine.learn_declared()).await {
-            tracing::error!(%error, "the workspace's secrets could not be read again");
-        }
+        self.learn_secrets().await;
     }
 
     /// What is broken or has no value is passed over: it cannot be sent either.
