@@ -12,6 +12,8 @@ mod keeping;
 mod kit;
 mod save_file;
 mod session;
+#[cfg(feature = "specs")]
+mod specs;
 mod turns;
 mod windows;
 mod editing;

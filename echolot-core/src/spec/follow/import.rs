@@ -8,7 +8,7 @@ use super::pieces::digests;
 use super::request::{Caveat, Made, Names, make};
 use crate::spec::folder::{SPECS, stem};
 use crate::spec::text::Format;
-use crate::spec::{Operation, Spec, SpecError};
+use crate::spec::{Operation, Severity, Spec, SpecError};
 use crate::template::literal;
 use crate::workspace::{Draft, Folder, ItemPath, Variable, slugify, unique_slug};
 
@@ -102,15 +102,8 @@ impl Spec {
         let mut notes = Vec::new();
         let secrets = adder.finish(draft, self, url, &mut notes)?;
         let findings = self.document().lint();
-        let mut broken = findings
-            .iter()
-            .filter(|finding| matches!(finding.rule, "ref" | "remote-ref"));
-        notes.extend(broken.next().map(|first| {
-            format!(
-                "what broken references point at is missing ({} in all): {first}",
-                broken.count() + 1
-            )
-        }));
+        let mut lacking = findings.iter().filter(|finding| finding.severity == Severity::Error || finding.rule == "remote-ref");
+        notes.extend(lacking.next().map(|first| format!("the spec has faults, so parts may be missing; the first of {}: {first}", lacking.count() + 1)));
         Ok(Imported {
             folder,
             spec,

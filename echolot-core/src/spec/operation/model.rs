@@ -100,7 +100,7 @@ impl Location {
     pub(super) fn named(name: &str) -> Option<Self> {
         [Self::Path, Self::Query, Self::Header, Self::Cookie]
             .into_iter()
-            .find(|location| location.name() == name)
+            .find(|location| location.name().eq_ignore_ascii_case(name.trim()))
     }
 }
 

@@ -185,6 +185,10 @@ impl Schema {
         self.parts().allows("object")
     }
 
+    pub(in crate::spec) fn is_flag(&self) -> bool {
+        self.parts().allows("boolean")
+    }
+
     pub(in crate::spec) fn is_list(&self) -> bool {
         self.parts().widened().allows("array")
     }
