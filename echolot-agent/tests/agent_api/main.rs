@@ -11,11 +11,13 @@ mod gate;
 mod keeping;
 mod kit;
 mod save_file;
+mod editing;
+mod keeping;
+mod kit;
+#[cfg(feature = "specs")]
+mod mocks;
 mod session;
 #[cfg(feature = "specs")]
 mod specs;
 mod turns;
 mod windows;
-mod editing;
-#[cfg(feature = "specs")]
-mod mocks;

@@ -13,9 +13,9 @@ const MAX_BYTES: usize = 6000;
 /// The saved mock `name`, or an error that says how to make one.
 pub(super) fn load(name: &str, context: &ToolContext) -> Result<Mock, ToolError> {
     Mock::load(context.workspace(), name).map_err(|error| match error {
-        WorkspaceError::NotFound { .. } => {
-            ToolError::new(format!("{error}\nsave_mock makes one, from a spec or from routes"))
-        }
+        WorkspaceError::NotFound { .. } => ToolError::new(format!(
+            "{error}\nsave_mock makes one, from a spec or from routes"
+        )),
         other => other.into(),
     })
 }
@@ -49,7 +49,9 @@ impl Tool for ReadMock {
         };
         let text = match &args.mock {
             None => {
-                let line = |slug: &String| Mock::load(workspace, slug).map_or_else(|e| e.to_string(), |m| headline(&m));
+                let line = |slug: &String| {
+                    Mock::load(workspace, slug).map_or_else(|e| e.to_string(), |m| headline(&m))
+                };
                 let lines: Vec<String> = Mock::slugs(workspace)?.iter().map(line).collect();
                 if lines.is_empty() {
                     return Ok("No mocks. save_mock makes one.".into());
@@ -59,10 +61,17 @@ impl Tool for ReadMock {
             Some(name) if args.log => {
                 let slug = load(name, context)?.slug;
                 let running = mocks.get(&slug).ok_or_else(|| {
-                    ToolError::new(format!("the mock `{slug}` is not running, so it has no log"))
+                    ToolError::new(format!(
+                        "the mock `{slug}` is not running, so it has no log"
+                    ))
                 })?;
                 let log = running.server.log();
-                let entries: String = log.after(0).iter().rev().map(|entry| format!("\n{entry}")).collect();
+                let entries: String = log
+                    .after(0)
+                    .iter()
+                    .rev()
+                    .map(|entry| format!("\n{entry}"))
+                    .collect();
                 format!("Requests answered: {}{entries}", log.total())
             }
             Some(name) => {
@@ -81,10 +90,20 @@ fn page(text: &str, offset: usize) -> String {
     let mut out = String::new();
     for (index, line) in text.lines().enumerate().skip(offset) {
         if !out.is_empty() && out.len() + line.len() > MAX_BYTES {
-            return format!("{out}… {} more lines from offset {index}", text.lines().count() - index);
+            return format!(
+                "{out}… {} more lines from offset {index}",
+                text.lines().count() - index
+            );
         }
         let shown = &line[..line.floor_char_boundary(MAX_BYTES)];
-        out.extend([shown, if shown.len() < line.len() { "… (line cut)\n" } else { "\n" }]);
+        out.extend([
+            shown,
+            if shown.len() < line.len() {
+                "… (line cut)\n"
+            } else {
+                "\n"
+            },
+        ]);
     }
     out.trim_end().to_owned()
 }

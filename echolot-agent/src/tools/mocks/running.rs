@@ -54,7 +54,13 @@ pub(super) fn describe(mock: &Mock, site: &Site) -> String {
 
 async fn admit(description: String, context: &ToolContext) -> Result<(), ToolError> {
     let action = Action::WorkspaceWrite;
-    Ok(context.engine().admit(&Effect::Other(OtherEffect { action, description })).await?)
+    Ok(context
+        .engine()
+        .admit(&Effect::Other(OtherEffect {
+            action,
+            description,
+        }))
+        .await?)
 }
 
 pub(super) struct StartMock;
@@ -68,7 +74,8 @@ pub(super) struct StartArgs {
 
 impl Tool for StartMock {
     const NAME: &str = "start_mock";
-    const DESCRIPTION: &str = "Starts a saved mock for this session, or reloads it, and gives its URL.";
+    const DESCRIPTION: &str =
+        "Starts a saved mock for this session, or reloads it, and gives its URL.";
     const EFFECTS: Effects = Effects::Writes;
     type Args = StartArgs;
 
@@ -77,23 +84,52 @@ impl Tool for StartMock {
         let site = prepare(&mock, context).await?;
         let answers = describe(&mock, &site);
         let mocks = context.state::<RunningMocks>();
-        let current = mocks.lock().get(&mock.slug).map(|running| running.server.address().port());
-        let port = args.port.filter(|&port| port != 0 || current.is_none()).or(current).unwrap_or(mock.port);
-        let place = if port == 0 { "a free port".to_owned() } else { format!("port {port}") };
-        admit(format!("Start the mock {} on {place}, for this machine only", mock.name), context).await?;
+        let current = mocks
+            .lock()
+            .get(&mock.slug)
+            .map(|running| running.server.address().port());
+        let port = args
+            .port
+            .filter(|&port| port != 0 || current.is_none())
+            .or(current)
+            .unwrap_or(mock.port);
+        let place = if port == 0 {
+            "a free port".to_owned()
+        } else {
+            format!("port {port}")
+        };
+        admit(
+            format!(
+                "Start the mock {} on {place}, for this machine only",
+                mock.name
+            ),
+            context,
+        )
+        .await?;
 
         let mut mocks = mocks.lock();
-        let url = match mocks.get(&mock.slug).filter(|running| running.server.address().port() == port) {
+        let url = match mocks
+            .get(&mock.slug)
+            .filter(|running| running.server.address().port() == port)
+        {
             Some(running) => {
                 running.server.replace(site);
                 running.server.url()
             }
             None => {
                 let engine = context.engine();
-                let server = MockServer::start(site, Listen::loopback(port).masking(engine.redactor()))?;
+                let server =
+                    MockServer::start(site, Listen::loopback(port).masking(engine.redactor()))?;
                 let _known = engine.serving(Host::new("127.0.0.1", server.address().port()));
                 let url = server.url();
-                mocks.insert(mock.slug.clone(), Running { _known, name: mock.name, server });
+                mocks.insert(
+                    mock.slug.clone(),
+                    Running {
+                        _known,
+                        name: mock.name,
+                        server,
+                    },
+                );
                 url
             }
         };
@@ -122,7 +158,9 @@ impl Tool for StopMock {
         let mocks = context.state::<RunningMocks>();
         // A mock can be stopped even when its file is gone or broken.
         let named = |(slug, running): (&String, &Running)| {
-            let is_it = [slug, &running.name].iter().any(|name| name.eq_ignore_ascii_case(&args.mock));
+            let is_it = [slug, &running.name]
+                .iter()
+                .any(|name| name.eq_ignore_ascii_case(&args.mock));
             is_it.then(|| slug.clone())
         };
         let Some(slug) = mocks.lock().iter().find_map(named) else {
@@ -130,7 +168,10 @@ impl Tool for StopMock {
             return Ok(format!("The mock `{}` is not running.", mock.slug).into());
         };
         admit(format!("Stop the mock {slug}"), context).await?;
-        let answered = mocks.lock().remove(&slug).map_or(0, |running| running.server.log().total());
+        let answered = mocks
+            .lock()
+            .remove(&slug)
+            .map_or(0, |running| running.server.log().total());
         Ok(format!("Stopped the mock `{slug}`. Requests answered: {answered}.").into())
     }
 }

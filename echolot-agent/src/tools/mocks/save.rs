@@ -51,7 +51,8 @@ struct ResponseArgs {
 
 impl Tool for SaveMock {
     const NAME: &str = "save_mock";
-    const DESCRIPTION: &str = "Creates or changes a mock server, from a spec, routes or both. Then start_mock.";
+    const DESCRIPTION: &str =
+        "Creates or changes a mock server, from a spec, routes or both. Then start_mock.";
     const EFFECTS: Effects = Effects::Writes;
     type Args = Args;
 
@@ -87,7 +88,10 @@ impl Tool for SaveMock {
         let site = prepare(&mock, context).await?;
         let answers = describe(&mock, &site);
         mock.save(&mut draft)?;
-        context.engine().apply(draft.finish(format!("Save the mock {}", mock.name))?).await?;
+        context
+            .engine()
+            .apply(draft.finish(format!("Save the mock {}", mock.name))?)
+            .await?;
         let next = match context.state::<RunningMocks>().lock().get(&mock.slug) {
             Some(running) => {
                 running.server.replace(site);
@@ -101,7 +105,10 @@ impl Tool for SaveMock {
 
 impl From<ResponseArgs> for RouteResponse {
     fn from(args: ResponseArgs) -> Self {
-        let mut response = Self::new(args.status, args.body.map(|body| body.0).unwrap_or_default());
+        let mut response = Self::new(
+            args.status,
+            args.body.map(|body| body.0).unwrap_or_default(),
+        );
         response.name = args.name.unwrap_or_default();
         response.headers = args.headers;
         response.rules = args.rules;

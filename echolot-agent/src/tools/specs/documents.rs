@@ -15,7 +15,15 @@ const LINE_BYTES: usize = 600;
 /// How many specs a question about which one is meant names.
 const LISTED_SPECS: usize = 50;
 /// Fields whose text may well be JSON.
-const TEXT_FIELDS: [&str; 7] = ["description", "summary", "example", "value", "default", "const", "pattern"];
+const TEXT_FIELDS: [&str; 7] = [
+    "description",
+    "summary",
+    "example",
+    "value",
+    "default",
+    "const",
+    "pattern",
+];
 
 /// The spec that was named, or else the only one.
 fn named_or_only(workspace: &Workspace, name: Option<String>) -> Result<String, ToolError> {
@@ -23,9 +31,14 @@ fn named_or_only(workspace: &Workspace, name: Option<String>) -> Result<String, 
         return Ok(name);
     }
     match &Document::list(workspace)?[..] {
-        [] => Err(ToolError::new("the workspace has no specs; add_to_spec makes one from its requests")),
+        [] => Err(ToolError::new(
+            "the workspace has no specs; add_to_spec makes one from its requests",
+        )),
         [only] => Ok(only.clone()),
-        all => Err(ToolError::new(format!("give `spec`, one of: {}", all[..all.len().min(LISTED_SPECS)].join(", ")))),
+        all => Err(ToolError::new(format!(
+            "give `spec`, one of: {}",
+            all[..all.len().min(LISTED_SPECS)].join(", ")
+        ))),
     }
 }
 
@@ -50,7 +63,11 @@ impl Tool for ReadSpec {
     async fn call(&self, args: ReadArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let workspace = context.workspace();
         let document = Document::in_workspace(workspace, &named_or_only(workspace, args.spec)?)?;
-        let reading = Reading { pointer: args.pointer.as_deref(), search: args.search.as_deref(), offset: args.offset.unwrap_or(0) };
+        let reading = Reading {
+            pointer: args.pointer.as_deref(),
+            search: args.search.as_deref(),
+            offset: args.offset.unwrap_or(0),
+        };
         Ok(document.read(reading, context.engine().redactor())?.into())
     }
 }
@@ -75,7 +92,11 @@ impl Tool for LintSpec {
         let findings = spec::lint(Document::in_workspace(workspace, &name))?;
         let mut worst_first: Vec<&Finding> = findings.iter().collect();
         worst_first.sort_by_key(|finding| finding.severity);
-        Ok(format!("{findings}{}", page(&worst_first, args.offset.unwrap_or(0), context)).into())
+        Ok(format!(
+            "{findings}{}",
+            page(&worst_first, args.offset.unwrap_or(0), context)
+        )
+        .into())
     }
 }
 
@@ -84,14 +105,30 @@ fn page(findings: &[&Finding], offset: usize, context: &ToolContext) -> String {
     let mut out = String::new();
     for (position, finding) in findings.iter().enumerate().skip(offset) {
         let line = match finding.rule {
-            "syntax" => format!("{finding}\nTools cannot edit a file that does not parse; ask the user to mend that line."),
-            _ => format!("{finding} at {}", if finding.pointer.is_empty() { "/" } else { &finding.pointer }),
+            "syntax" => format!(
+                "{finding}\nTools cannot edit a file that does not parse; ask the user to mend that line."
+            ),
+            _ => format!(
+                "{finding} at {}",
+                if finding.pointer.is_empty() {
+                    "/"
+                } else {
+                    &finding.pointer
+                }
+            ),
         };
         // Masked before it is cut, or half of a secret would pass.
-        let line = context.engine().redactor().redact_result(&line).into_string();
+        let line = context
+            .engine()
+            .redactor()
+            .redact_result(&line)
+            .into_string();
         let line = &line[..line.floor_char_boundary(LINE_BYTES)];
         if out.len() + line.len() > PAGE_BYTES {
-            return format!("{out}\n[{} more: fix these and lint again, or use offset {position}]", findings.len() - position);
+            return format!(
+                "{out}\n[{} more: fix these and lint again, or use offset {position}]",
+                findings.len() - position
+            );
         }
         out.extend(["\n", line]);
     }
@@ -122,42 +159,78 @@ fn even_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<AnyJso
 
 impl OneEdit {
     fn into_edit(self) -> Edit {
-        let Some(AnyJson(value)) = self.value else { return Edit::remove(self.pointer) };
+        let Some(AnyJson(value)) = self.value else {
+            return Edit::remove(self.pointer);
+        };
         // Some models can give an argument of no fixed type only as a string.
         let takes_text = TEXT_FIELDS.contains(&self.pointer.rsplit('/').next().unwrap_or_default());
-        let wrapped = serde_json::from_str::<String>(value.get()).ok().filter(|text| {
-            !takes_text && text.trim_start().starts_with(['{', '[']) && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
-        });
-        Edit::set(self.pointer, wrapped.unwrap_or_else(|| value.get().to_owned()))
+        let wrapped = serde_json::from_str::<String>(value.get())
+            .ok()
+            .filter(|text| {
+                !takes_text
+                    && text.trim_start().starts_with(['{', '['])
+                    && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
+            });
+        Edit::set(
+            self.pointer,
+            wrapped.unwrap_or_else(|| value.get().to_owned()),
+        )
     }
 }
 
 impl Tool for EditSpec {
     const NAME: &str = "edit_spec";
-    const DESCRIPTION: &str = "Set or remove values in a spec, in order. Pointer \"\" creates a spec.";
+    const DESCRIPTION: &str =
+        "Set or remove values in a spec, in order. Pointer \"\" creates a spec.";
     const EFFECTS: Effects = Effects::Writes;
     type Args = EditArgs;
 
     async fn call(&self, args: EditArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let workspace = context.workspace();
-        let creates = args.edits.first().is_some_and(|edit| edit.pointer.is_empty());
-        let open = if creates { Document::in_workspace_or_new } else { Document::in_workspace };
+        let creates = args
+            .edits
+            .first()
+            .is_some_and(|edit| edit.pointer.is_empty());
+        let open = if creates {
+            Document::in_workspace_or_new
+        } else {
+            Document::in_workspace
+        };
         let before = open(workspace, &args.spec)?;
-        let after = before.edit(&args.edits.into_iter().map(OneEdit::into_edit).collect::<Vec<_>>())?;
+        let after = before.edit(
+            &args
+                .edits
+                .into_iter()
+                .map(OneEdit::into_edit)
+                .collect::<Vec<_>>(),
+        )?;
         let name = after.name();
         if after.text() == before.text() {
             return Ok(format!("{name} holds all of that already; nothing changed.").into());
         }
         let mut draft = workspace.draft();
         after.save(&mut draft)?;
-        context.engine().apply(draft.finish(format!("Edit {name}"))?).await?;
+        context
+            .engine()
+            .apply(draft.finish(format!("Edit {name}"))?)
+            .await?;
         if before.version().or(after.version()).is_none() {
             return Ok(format!("Saved {name}.").into());
         }
         let (old, new) = (before.lint(), after.lint());
-        let known: HashSet<_> = old.iter().map(|finding| (&finding.pointer, &finding.message)).collect();
-        let brought = new.iter().filter(|finding| finding.severity != Severity::Hint && !known.contains(&(&finding.pointer, &finding.message)));
+        let known: HashSet<_> = old
+            .iter()
+            .map(|finding| (&finding.pointer, &finding.message))
+            .collect();
+        let brought = new.iter().filter(|finding| {
+            finding.severity != Severity::Hint
+                && !known.contains(&(&finding.pointer, &finding.message))
+        });
         let brought = page(&brought.take(10).collect::<Vec<_>>(), 0, context);
-        Ok(format!("Saved {name}. Lint: {new}.{}{brought}", if brought.is_empty() { "" } else { " New:" }).into())
+        Ok(format!(
+            "Saved {name}. Lint: {new}.{}{brought}",
+            if brought.is_empty() { "" } else { " New:" }
+        )
+        .into())
     }
 }

@@ -9,7 +9,12 @@ use serde::Deserialize;
 /// How many changed requests a result names.
 const LISTED: usize = 30;
 
-async fn conclude(report: Report, draft: Draft, summary: &str, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+async fn conclude(
+    report: Report,
+    draft: Draft,
+    summary: &str,
+    context: &ToolContext,
+) -> Result<ToolOutput, ToolError> {
     if !report.used_any() {
         return Err(ToolError::new(format!("nothing was written.\n{report}")));
     }
@@ -56,10 +61,15 @@ impl Tool for SaveExamples {
     const EFFECTS: Effects = Effects::Writes;
     type Args = ExampleArgs;
 
-    async fn call(&self, args: ExampleArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+    async fn call(
+        &self,
+        args: ExampleArgs,
+        context: &ToolContext,
+    ) -> Result<ToolOutput, ToolError> {
         let traffic = Traffic::gather(context.engine(), &args.from.unwrap_or_default())?;
         let mut draft = context.workspace().draft();
-        let report = traffic.save_examples(&mut draft, args.spec.as_deref(), args.name.as_deref())?;
+        let report =
+            traffic.save_examples(&mut draft, args.spec.as_deref(), args.name.as_deref())?;
         conclude(report, draft, "Save responses as examples", context).await
     }
 }
@@ -87,21 +97,46 @@ impl Tool for RequestsFromSpec {
         let check = args.check.unwrap_or(false);
         match followers.is_empty() {
             true if check => lines.push(format!("No folder follows {name}.")),
-            true => lines.push(spec.import(&mut draft, &ItemPath::root(), None)?.to_string()),
+            true => lines.push(
+                spec.import(&mut draft, &ItemPath::root(), None)?
+                    .to_string(),
+            ),
             false => {}
         }
         for followed in followers {
             let (changes, remarks): (Vec<String>, _) = if check {
-                (followed.differences()?.iter().map(ToString::to_string).collect(), Vec::new())
+                (
+                    followed
+                        .differences()?
+                        .iter()
+                        .map(ToString::to_string)
+                        .collect(),
+                    Vec::new(),
+                )
             } else {
                 let applied = followed.apply(&mut draft, &[])?;
-                (applied.steps.iter().map(ToString::to_string).collect(), applied.remarks())
+                (
+                    applied.steps.iter().map(ToString::to_string).collect(),
+                    applied.remarks(),
+                )
             };
-            lines.push(format!("Folder /{}:{}", followed.folder(), if changes.is_empty() { " up to date" } else { "" }));
-            let more = (changes.len() > LISTED).then(|| format!("and {} more", changes.len() - LISTED));
+            lines.push(format!(
+                "Folder /{}:{}",
+                followed.folder(),
+                if changes.is_empty() {
+                    " up to date"
+                } else {
+                    ""
+                }
+            ));
+            let more =
+                (changes.len() > LISTED).then(|| format!("and {} more", changes.len() - LISTED));
             lines.extend(changes.into_iter().take(LISTED).chain(more).chain(remarks));
         }
-        context.engine().apply(draft.finish(format!("Take requests from {name}"))?).await?;
+        context
+            .engine()
+            .apply(draft.finish(format!("Take requests from {name}"))?)
+            .await?;
         Ok(lines.join("\n").into())
     }
 

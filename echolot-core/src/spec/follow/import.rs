@@ -102,8 +102,20 @@ impl Spec {
         let mut notes = Vec::new();
         let secrets = adder.finish(draft, self, url, &mut notes)?;
         let findings = self.document().lint();
-        let mut lacking = findings.iter().filter(|finding| finding.severity == Severity::Error || finding.rule == "remote-ref");
-        notes.extend(lacking.next().map(|first| format!("the spec has faults, so parts may be missing; the first of {}: {first}", lacking.count() + 1)));
+        let faults: Vec<_> = findings
+            .iter()
+            .filter(|finding| finding.severity == Severity::Error || finding.rule == "remote-ref")
+            .collect();
+        let worst = faults
+            .iter()
+            .find(|fault| fault.rule.ends_with("ref"))
+            .or(faults.first());
+        notes.extend(worst.map(|worst| {
+            format!(
+                "the spec has faults, so parts may be missing; one of {}: {worst}",
+                faults.len()
+            )
+        }));
         Ok(Imported {
             folder,
             spec,

@@ -172,7 +172,13 @@ impl Maker<'_> {
             let is_credential = match parameter.location {
                 Location::Header => is_credential_header(name),
                 Location::Cookie => enabled,
-                Location::Path | Location::Query => is_credential_name(name) && parameter.schema.as_ref().is_none_or(|schema| !schema.is_flag()),
+                Location::Path | Location::Query => {
+                    is_credential_name(name)
+                        && parameter
+                            .schema
+                            .as_ref()
+                            .is_none_or(|schema| !schema.is_flag())
+                }
             };
             if is_credential {
                 let value = self.secret(name);

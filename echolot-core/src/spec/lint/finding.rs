@@ -144,6 +144,22 @@ impl Notes {
         });
     }
 
+    /// A finding whose pointer goes on from `owner` to the place that `key` must fill.
+    pub fn add_at(
+        &mut self,
+        owner: Node<'_>,
+        key: &'static str,
+        rule: Rule,
+        message: impl Into<String>,
+    ) {
+        self.0.push(Noted {
+            at: owner.id(),
+            absent: Some(key),
+            rule,
+            message: message.into(),
+        });
+    }
+
     /// Notes it if `owner` has no `key`.
     pub fn expect(
         &mut self,
@@ -153,12 +169,7 @@ impl Notes {
         noun: impl fmt::Display,
     ) {
         if owner.get(key).is_none() {
-            self.0.push(Noted {
-                at: owner.id(),
-                absent: Some(key),
-                rule,
-                message: format!("{noun} has no `{key}`"),
-            });
+            self.add_at(owner, key, rule, format!("{noun} has no `{key}`"));
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod finding;
 mod paths;
+mod rules;
 mod shapes;
 mod walk;
 

@@ -95,8 +95,9 @@ pub(super) fn check(files: &Files, notes: &mut Notes) {
         for name in
             placeholders(site.path).filter(|name| all_known && !declared.contains(&(*name, "path")))
         {
-            notes.add(
+            notes.add_at(
                 site.node,
+                "parameters/-",
                 PATH_PARAMETER,
                 format!("`{{{name}}}` of the path is not among the operation's `parameters`"),
             );

@@ -1,5 +1,7 @@
 //! Requests from a spec, folders that follow it, and the `openapi` check.
 
+use echolot_core::mock::{Listen, Mock, MockServer, Site};
+use echolot_core::secret::Secrets;
 use echolot_core::send::{Engine, SendSpec};
 use echolot_core::spec::{Followed, Imported, Spec};
 use echolot_core::workspace::{ItemPath, RequestBody, RequestKind, Workspace};
@@ -29,7 +31,7 @@ paths:
       requestBody:
         content:
           application/json:
-            example: {name: '{{token}}', age: 2.50, password: hunter2}
+            example: {name: '{{token}}', age: 2.50, password: hunter2, secret: true}
       responses:
         '201': {description: made}
         '202': {description: queued}
@@ -377,4 +379,47 @@ async fn the_openapi_check_follows_the_spec_as_it_changes() {
         "description",
     );
     assert_eq!(message("bad").await, "");
+}
+
+#[tokio::test]
+async fn imported_checks_pass_against_a_mock_of_the_spec() {
+    let public = super::public_documents()
+        .into_iter()
+        .map(|path| Spec::open(path).unwrap());
+    for spec in public.chain([Spec::parse("shop.yaml", SHOP).unwrap()]) {
+        let scratch = Scratch::new();
+        let imported = import(&scratch, &spec);
+        let mock = MockServer::start(
+            Site::new(&Mock::new("Mock"), Some(spec.clone())).unwrap(),
+            Listen::loopback(0),
+        )
+        .unwrap();
+        scratch.environment(
+            "mock",
+            &format!(
+                "[[variables]]\nname = \"baseUrl\"\nvalue = \"{}\"\n",
+                mock.url()
+            ),
+        );
+        let secrets = imported.secrets.iter().map(|name| {
+            (
+                format!("ECHOLOT_SECRET_{}", name.to_uppercase()),
+                "made-up-secret".to_owned(),
+            )
+        });
+        let engine = Engine::builder(workspace(&scratch))
+            .environment("mock")
+            .secrets(Secrets::default().with_variables(secrets))
+            .build()
+            .unwrap();
+        assert_eq!(imported.requests.len(), spec.operations().len());
+        for path in imported.requests {
+            let exchange = engine.send(SendSpec::saved(path.clone())).await.unwrap();
+            assert!(
+                !exchange.checks.is_empty() && exchange.failed_checks().count() == 0,
+                "{path}: {:?}",
+                exchange.checks
+            );
+        }
+    }
 }
