@@ -5,17 +5,17 @@
 mod accounts;
 #[cfg(feature = "scripts")]
 mod flows;
+mod editing;
 #[cfg(feature = "history")]
 mod history_tools;
 mod gate;
 mod keeping;
-mod kit;
-mod save_file;
-mod editing;
 mod keeping;
+mod kit;
 mod kit;
 #[cfg(feature = "specs")]
 mod mocks;
+mod save_file;
 mod session;
 #[cfg(feature = "specs")]
 mod specs;

@@ -229,7 +229,7 @@ impl Document {
         {
             return Err(WorkspaceError::Stale(self.name()).into());
         }
-        Ok(draft.write_text(&format!("{SPECS}{name}"), self.text())?)
+        Ok(draft.write_text(format!("{SPECS}{name}"), self.text())?)
     }
 }
 

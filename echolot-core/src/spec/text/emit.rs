@@ -130,12 +130,13 @@ pub(super) fn yaml_string(text: &str, in_flow: bool) -> String {
         return quoted(text);
     }
     let is_version = text.matches('.').count() > 1 && !text.contains(':');
+    let is_flow_syntax = in_flow && text.contains([',', '[', ']', '{', '}', ':', '?']);
     let plain = text.starts_with(|c: char| {
         c.is_alphabetic() || "/$(".contains(c) || c.is_ascii_digit() && is_version
     }) && !text.ends_with([' ', ':'])
         && !text.contains(": ")
         && !text.contains(" #")
-        && !(in_flow && text.contains([',', '[', ']', '{', '}', ':', '?']))
+        && !is_flow_syntax
         && yaml::resolve(text).0 == Kind::String
         && !["y", "n", "yes", "no", "on", "off"]
             .iter()

@@ -385,7 +385,7 @@ impl<'a> Writer<'a> {
             self.edits
                 .set(root, &["tags", "-"], json!({ "name": tag }).to_string());
         }
-        let mut items: Vec<(&str, Vec<(&str, Option<String>)>)> = Vec::new();
+        let mut items: Vec<(&str, Vec<_>)> = Vec::new();
         for new in &self.new {
             let responses = object(
                 new.responses
