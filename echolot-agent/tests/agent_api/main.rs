@@ -5,19 +5,17 @@
 mod accounts;
 #[cfg(feature = "scripts")]
 mod flows;
-mod editing;
 #[cfg(feature = "history")]
 mod history_tools;
 mod gate;
 mod keeping;
-mod keeping;
 mod kit;
-mod kit;
-#[cfg(feature = "specs")]
-mod mocks;
 mod save_file;
 mod session;
 #[cfg(feature = "specs")]
 mod specs;
 mod turns;
 mod windows;
+mod editing;
+#[cfg(feature = "specs")]
+mod mocks;
