@@ -8,6 +8,7 @@ use echolot_core::secret::Secrets;
 use echolot_core::send::{Engine, EngineBuilder, NetworkOptions};
 use echolot_core::workspace::{Proxy, ProxyMode, Workspace};
 
+use crate::browser::Browser;
 use crate::failure::Failure;
 use crate::place::{failure, open_home};
 
@@ -59,6 +60,7 @@ impl EngineArgs {
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         let builder = Engine::builder(workspace)
             .history(history)
+            .sign_in(Browser)
             .secrets(self.secrets()?)
             .process_variables(variables);
         Ok(match environment {

@@ -4,6 +4,7 @@
 mod output;
 
 mod ask;
+mod browser;
 mod commands;
 mod engine_args;
 mod exchange_view;

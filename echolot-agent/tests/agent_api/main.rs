@@ -3,19 +3,19 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::print_stderr)]
 
 mod accounts;
+mod editing;
 #[cfg(feature = "scripts")]
 mod flows;
+mod gate;
 #[cfg(feature = "history")]
 mod history_tools;
-mod gate;
 mod keeping;
 mod kit;
+#[cfg(feature = "specs")]
+mod mocks;
 mod save_file;
 mod session;
 #[cfg(feature = "specs")]
 mod specs;
 mod turns;
 mod windows;
-mod editing;
-#[cfg(feature = "specs")]
-mod mocks;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Once};
 
 use super::engine::Shared;
-use super::{Engine, NetworkOptions, SendError};
+use super::{Engine, NetworkOptions, SendError, SignIn};
 #[cfg(feature = "history")]
 use crate::history::History;
 use crate::secret::{Redactor, Secrets};
@@ -21,6 +21,7 @@ pub struct EngineBuilder {
     redactor: Redactor,
     process_variables: HashMap<String, String>,
     options: NetworkOptions,
+    sign_in: Option<Arc<dyn SignIn>>,
     #[cfg(feature = "history")]
     history: Option<History>,
 }
@@ -34,6 +35,7 @@ impl EngineBuilder {
             redactor: Redactor::new(),
             process_variables: HashMap::new(),
             options: NetworkOptions::default(),
+            sign_in: None,
             #[cfg(feature = "history")]
             history: None,
         }
@@ -66,6 +68,13 @@ impl EngineBuilder {
         self
     }
 
+    /// Who brings a person to an OAuth sign-in page. Without it, a request that needs a new sign-in
+    /// fails.
+    pub fn sign_in(mut self, sign_in: impl SignIn + 'static) -> Self {
+        self.sign_in = Some(Arc::new(sign_in));
+        self
+    }
+
     /// Time limits, the proxy and certificates.
     pub fn network(mut self, options: NetworkOptions) -> Self {
         self.options = options;
@@ -88,6 +97,7 @@ impl EngineBuilder {
             redactor,
             process_variables,
             options,
+            sign_in,
             #[cfg(feature = "history")]
             history,
         } = self;
@@ -97,10 +107,12 @@ impl EngineBuilder {
             redactor,
             process_variables,
             options,
+            sign_in,
             #[cfg(feature = "history")]
             history,
             environment: Mutex::default(),
             clients: super::wire::Clients::default(),
+            tokens: super::auth::Tokens::default(),
             cookies: Mutex::default(),
             held: Mutex::default(),
             responses: Mutex::default(),

@@ -1,10 +1,12 @@
 //! A request as a cURL command line.
 
+use super::auth::Pending;
 use super::content::{self, FieldValue};
 use super::fill::Filler;
 use super::prepare::{Prepared, is_routine_header};
 use super::scope::Sources;
 use super::{Job, SendError};
+use crate::secret::mask_for;
 use crate::workspace::{Http, RequestBody, RequestKind};
 
 impl Job {
@@ -12,7 +14,8 @@ impl Job {
     /// always for an agent. It sends nothing, so a response that it needs must be there.
     pub fn curl(&self, reveal: bool) -> Result<String, SendError> {
         let sources = Sources::new(self);
-        let prepared = Prepared::new(&sources, false)?;
+        let mut prepared = Prepared::new(&sources, false)?;
+        prepared.auth.sign(&mut prepared.outgoing)?;
         let mut filler = Filler::new(&sources);
         let redactor = self.engine.redactor();
         let reveal = reveal && !self.engine.is_agent();
@@ -70,6 +73,14 @@ impl Job {
                 };
                 words.push(option("-H", &line));
             }
+        }
+        if let Pending::Digest { username, password } = &prepared.auth {
+            let password = if reveal {
+                password.clone()
+            } else {
+                mask_for("password")
+            };
+            words.push(option("--digest -u", &format!("{username}:{password}")));
         }
         words.extend(data);
         let settings = &request.settings;

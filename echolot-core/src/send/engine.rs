@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, Mutex, Once};
 
+use super::auth::{SignIn, Tokens};
 use super::responses::Responses;
 use super::variables::Held;
 use super::wire::{Clients, Jar};
@@ -29,6 +30,8 @@ pub(super) struct Shared {
     /// The slug of the active environment.
     pub environment: Mutex<Option<String>>,
     pub clients: Clients,
+    pub tokens: Tokens,
+    pub sign_in: Option<Arc<dyn SignIn>>,
     #[cfg(feature = "history")]
     pub history: Option<crate::history::History>,
     pub cookies: Mutex<Jar>,

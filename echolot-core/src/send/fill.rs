@@ -86,6 +86,12 @@ impl<'a> Filler<'a> {
         Ok(self.sources.locate_file(&path)?)
     }
 
+    /// The time, which makes the request one to fill in again after a question.
+    pub fn now(&mut self) -> jiff::Timestamp {
+        self.uses_time = true;
+        jiff::Timestamp::now()
+    }
+
     pub fn last_held_secret(&self) -> bool {
         self.last_held_secret
     }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use echolot_policy::Fingerprint;
+
 use super::prepare::Prepared;
 use super::scope::{Gaps, Sources};
 use super::{Job, SendError};
@@ -16,6 +18,8 @@ pub struct Foresight {
     pub effects: Vec<Effect>,
     /// Requests whose responses the sends above fetch.
     fetched: BTreeSet<ItemPath>,
+    /// The OAuth tokens that they fetch.
+    tokens: BTreeSet<Fingerprint>,
 }
 
 impl Foresight {
@@ -37,7 +41,9 @@ impl Foresight {
                 self.add(&dependency);
             }
         }
-        self.effects.extend(effect);
+        let token = gaps.token.filter(|(key, _)| self.tokens.insert(*key));
+        self.effects
+            .extend(token.map(|(_, fetch)| fetch).into_iter().chain(effect));
     }
 }
 
@@ -61,7 +67,14 @@ impl Job {
         self.check_supported()?;
         let sources = Sources::lenient(self);
         let prepared = Prepared::new(&sources, false);
-        let gaps = sources.into_gaps();
+        let mut gaps = sources.into_gaps();
+        if let Some(grant) = prepared
+            .as_ref()
+            .ok()
+            .and_then(|prepared| prepared.auth.grant())
+        {
+            gaps.token = grant.foreseen()?;
+        }
         let mut effect = match prepared {
             Ok(prepared) => prepared.effect(self, SendCause::Request),
             Err(error @ SendError::Unsupported(_)) => return Err(error),

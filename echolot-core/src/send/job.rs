@@ -104,7 +104,8 @@ impl Job {
     pub async fn send_foreseen(&self) -> Result<Arc<Exchange>, SendError> {
         let persisted =
             matches!(&self.lineage.request.kind, RequestKind::GraphQl(it) if it.persisted_queries);
-        let prepared = self.admitted(persisted).await?;
+        self.check_supported()?;
+        let prepared = self.admitted(persisted, SendCause::Request).await?;
         let mut journey = self.recorded_travel(prepared).await?;
         if persisted && graphql::wants_query(&journey.response) {
             // The server ran nothing, and this is still the operation that was admitted.
@@ -147,19 +148,35 @@ impl Job {
     }
 
     /// Prepares the request, fetching the responses that it needs, and puts it to the gate.
-    async fn admitted(&self, hash_only: bool) -> Result<Prepared, SendError> {
-        self.check_supported()?;
+    pub(super) async fn admitted(
+        &self,
+        hash_only: bool,
+        cause: SendCause,
+    ) -> Result<Prepared, SendError> {
         self.engine.learn_supplied(&self.lineage);
         let sources = Sources::new(self);
+        let mut has_fetched_token = false;
         let prepared = loop {
             let prepared = Prepared::new(&sources, hash_only);
             match prepared {
-                Ok(prepared) => break prepared,
+                Ok(prepared) => {
+                    match prepared.auth.grant().filter(|grant| grant.access.is_none()) {
+                        Some(grant) if !std::mem::replace(&mut has_fetched_token, true) => {
+                            grant.fetch().await?
+                        }
+                        Some(_) => {
+                            return Err(SendError::Invalid(
+                                "the OAuth token expired as it arrived".into(),
+                            ));
+                        }
+                        None => break prepared,
+                    }
+                }
                 Err(error) => self.fetch(needed(error)?).await?,
             }
         };
         self.engine
-            .admit_with(|| prepared.effect(self, SendCause::Request))
+            .admit_with(|| prepared.effect(self, cause))
             .await?;
         if !(prepared.uses_time && self.engine.is_agent()) {
             return Ok(prepared);

@@ -38,6 +38,7 @@ mod travel;
 mod variables;
 mod wire;
 
+pub use auth::SignIn;
 pub use builder::EngineBuilder;
 pub use capture::{CaptureResult, Captured};
 pub use engine::Engine;

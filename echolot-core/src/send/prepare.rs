@@ -40,6 +40,7 @@ pub(super) struct Prepared {
     values: BTreeMap<String, Value>,
     /// Headers that no other origin may get, besides those named like credentials.
     pub private_headers: Vec<String>,
+    pub auth: auth::Pending,
     pub network: Network,
     pub listening: Listening,
     pub timeout: Duration,
@@ -92,12 +93,14 @@ impl Prepared {
             headers,
             payload: content.payload,
         };
-        private_headers.extend(auth::apply(job.lineage.auth(), &mut outgoing, filler)?);
+        let (header, auth) = auth::apply(job.lineage.auth(), &mut outgoing, filler)?;
+        private_headers.extend(header);
         for (name, value) in outgoing.headers.iter() {
             Outgoing::header(name, value)?;
         }
-        let (listening, secrets, uses_time) =
+        let (listening, mut secrets, uses_time) =
             (listening(filler)?, filler.secrets(), filler.uses_time());
+        secrets.extend(auth.grant().map(auth::Grant::secret));
         let values = match job.engine.is_agent() {
             true => filler.values(),
             false => BTreeMap::new(),
@@ -107,6 +110,7 @@ impl Prepared {
             outgoing,
             safe,
             private_headers,
+            auth,
             listening,
             secrets,
             values,

@@ -49,11 +49,16 @@ pub(crate) struct Gaps {
     pub fetched: BTreeSet<ItemPath>,
     /// Requests whose response must be there already.
     pub expected: BTreeSet<ItemPath>,
+    /// The OAuth token that would be fetched, and the call that does it.
+    pub token: Option<(echolot_policy::Fingerprint, crate::effect::Effect)>,
 }
 
 impl Gaps {
     pub fn is_empty(&self) -> bool {
-        self.variables.is_empty() && self.fetched.is_empty() && self.expected.is_empty()
+        self.variables.is_empty()
+            && self.fetched.is_empty()
+            && self.expected.is_empty()
+            && self.token.is_none()
     }
 }
 

@@ -7,7 +7,7 @@ use echolot_policy::Host;
 use serde::{Deserialize, Serialize};
 
 use super::lineage::{Lineage, declared};
-use super::{Engine, address, lock};
+use super::{Engine, address, auth, lock};
 use crate::effect::SecretUse;
 use crate::secret::{Level, Secret};
 use crate::template::variables_in;
@@ -220,7 +220,12 @@ impl Surveyor<'_> {
                 let credentials: Vec<_> = rest
                     .chain([&*oauth.client_id, &oauth.client_secret])
                     .collect();
-                self.address(lineage, &oauth.token_url, &credentials);
+                let others = ["refresh-url", "device-authorization-url"]
+                    .map(|key| oauth.other.get(key)?.as_str());
+                for url in others.into_iter().flatten().chain([&*oauth.token_url]) {
+                    self.address(lineage, url, &credentials);
+                }
+                self.tie(lineage, &request.url, &[], Some(&auth::token_name(oauth)));
             }
             Auth::Other { fields, .. } => {
                 texts.extend(fields.values().filter_map(|value| value.as_str()))
@@ -271,6 +276,11 @@ impl Surveyor<'_> {
     /// Notes where `url` leads, in the lineage's environment or else in each and in none, and ties
     /// the secrets in it and in `texts` to that host.
     fn address(&mut self, lineage: &Lineage, url: &str, texts: &[&str]) {
+        self.tie(lineage, url, texts, None);
+    }
+
+    /// Like [`address`](Self::address), and ties the OAuth token of this name too.
+    fn tie(&mut self, lineage: &Lineage, url: &str, texts: &[&str], token: Option<&str>) {
         let names: Vec<&str> = texts
             .iter()
             .chain([&url])
@@ -289,7 +299,11 @@ impl Surveyor<'_> {
             let Some(host) = self.host(&lineage, url) else {
                 continue;
             };
-            for secret in self.secrets(&lineage, &names) {
+            let token = token.map(|name| SecretUse {
+                name: name.to_owned(),
+                environment: lineage.environment_slug(),
+            });
+            for secret in self.secrets(&lineage, &names).into_iter().chain(token) {
                 self.survey.facts.insert(Fact::Tie {
                     secret,
                     host: host.clone(),

@@ -4,8 +4,9 @@ use http::Method;
 use tokio::time::{Instant, timeout_at};
 use url::Url;
 
+use super::auth::Pending;
 use super::prepare::Prepared;
-use super::wire::{Payload, Receiving, receive};
+use super::wire::{Outgoing, Payload, Receiving, receive};
 use super::{Job, Redirect, SendError, address, lock};
 use crate::effect::SendCause;
 use crate::exchange::{Response, SentRequest};
@@ -27,7 +28,14 @@ impl Job {
         let (mut first, mut redirects) = (None, Vec::new());
         loop {
             let at_home = prepared.outgoing.url.origin() == origin;
-            let (sent, mut response) = self.hop(&prepared, at_home, spent).await?;
+            let (mut sent, mut response) = self
+                .hop(&prepared, prepared.outgoing.clone(), at_home, spent)
+                .await?;
+            // A server that sends a challenge has done nothing yet, so this is still the one send.
+            if let Some(answer) = prepared.auth.react(&prepared.outgoing, &response) {
+                spent += response.time;
+                (sent, response) = self.hop(&prepared, answer, at_home, spent).await?;
+            }
             let sent = first.take().unwrap_or(sent);
             spent += response.time;
             let Some(next) =
@@ -59,11 +67,12 @@ impl Job {
     async fn hop(
         &self,
         prepared: &Prepared,
+        mut outgoing: Outgoing,
         at_home: bool,
         spent: std::time::Duration,
     ) -> Result<(SentRequest, Response), SendError> {
         let (shared, settings) = (&self.engine.shared, &self.lineage.request.settings);
-        let mut outgoing = prepared.outgoing.clone();
+        prepared.auth.sign(&mut outgoing)?;
         let route = prepared.network.route(&outgoing.url, at_home, self)?;
         let environment = self.lineage.environment_slug();
         let automatic = !settings.raw && !shared.options.raw;
@@ -104,6 +113,7 @@ impl Job {
         let Prepared {
             outgoing,
             private_headers,
+            auth,
             safe,
             secrets,
             ..
@@ -124,6 +134,7 @@ impl Job {
             *safe = !super::prepare::is_disguised(&outgoing.headers);
         }
         if to.origin() != outgoing.url.origin() {
+            *auth = Pending::Nothing;
             outgoing.headers.retain(|name, value| {
                 let named = |private: &String| private.eq_ignore_ascii_case(name);
                 let private = is_credential_header(name) || private_headers.iter().any(named);

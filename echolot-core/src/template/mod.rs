@@ -18,6 +18,7 @@ mod error;
 mod escape;
 mod fake;
 mod generate;
+mod jwt;
 mod names;
 mod parse;
 mod reference;
@@ -29,11 +30,13 @@ mod transform;
 pub use error::TemplateError;
 pub(crate) use escape::COMPONENT;
 pub use escape::Escape;
+pub(crate) use jwt::jwt;
 pub use names::{dynamic_values, generated_values};
-pub(crate) use parse::{Expression, visit};
+pub(crate) use parse::{Expression, map_text, visit};
 pub use parse::{literal, variables_in};
 pub use render::{Rendered, Renderer};
 pub use scope::{Freshness, RequestPart, Scope, Value, ValueKind};
+pub(crate) use transform::sign;
 
 #[cfg(any(feature = "specs", feature = "scripts"))]
 pub(crate) use escape::{JsonPosition, json_escaped};

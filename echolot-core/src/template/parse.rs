@@ -40,6 +40,20 @@ pub(super) fn step(template: &str) -> Result<Step<'_>, TemplateError> {
     })
 }
 
+/// `template` with `change` applied to the text between its tokens.
+pub(crate) fn map_text(mut template: &str, change: impl Fn(&str) -> String) -> String {
+    let mut changed = String::new();
+    while let Ok(Step { text, rest, .. }) = step(template)
+        && !template.is_empty()
+    {
+        changed += &change(text);
+        changed += &template[text.len()..template.len() - rest.len()];
+        template = rest;
+    }
+    // A malformed token stays, for the renderer to report.
+    changed + template
+}
+
 /// The token that `text` starts with, and what follows it.
 pub(crate) fn token_at(text: &str) -> Result<Option<(Expression<'_>, &str)>, TemplateError> {
     let Some(inner) = text.strip_prefix("{{") else {

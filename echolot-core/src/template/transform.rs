@@ -136,19 +136,7 @@ fn jwt(arguments: &[&[u8]]) -> Outcome {
         [payload, key, algorithm] => (payload, key, text(algorithm)?),
         _ => return Err("it takes (payload, secret, algorithm?)".into()),
     };
-    let sign = match algorithm {
-        "HS256" => sign::<sha2::Sha256>,
-        "HS384" => sign::<sha2::Sha384>,
-        "HS512" => sign::<sha2::Sha512>,
-        _ => return Err("the algorithm must be 'HS256', 'HS384' or 'HS512'".into()),
-    };
-    serde_json::from_slice::<serde::de::IgnoredAny>(payload)
-        .map_err(|_| "the payload is not JSON".to_owned())?;
-    let encode = |bytes: &[u8]| BASE64_URL_SAFE_NO_PAD.encode(bytes);
-    let header = format!(r#"{{"alg":"{algorithm}","typ":"JWT"}}"#);
-    let signed = format!("{}.{}", encode(header.as_bytes()), encode(payload));
-    let signature = encode(&sign(key, signed.as_bytes())?);
-    Ok(format!("{signed}.{signature}").into())
+    super::jwt(algorithm, serde_json::Map::new(), payload, key).map(String::into_bytes)
 }
 
 fn hash<D: Digest>(arguments: &[&[u8]]) -> Outcome {
@@ -165,7 +153,8 @@ fn keyed_hash<D: EagerHash>(arguments: &[&[u8]]) -> Outcome {
     }
 }
 
-fn sign<D: EagerHash>(key: &[u8], message: &[u8]) -> Outcome {
+/// The HMAC of `message`.
+pub(crate) fn sign<D: EagerHash>(key: &[u8], message: &[u8]) -> Outcome {
     let mac = Hmac::<D>::new_from_slice(key).map_err(|error| error.to_string())?;
     Ok(mac.chain_update(message).finalize().into_bytes().to_vec())
 }

@@ -1,6 +1,7 @@
 //! Tests of `echolot-core`, through its public interface.
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::print_stderr)]
+mod auth;
 mod body;
 mod checks;
 mod compare;

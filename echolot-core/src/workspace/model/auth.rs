@@ -58,7 +58,7 @@ pub enum Auth {
     /// OAuth 2.
     #[serde(rename = "oauth2")]
     OAuth2(Box<OAuth2>),
-    /// A type that is listed and preserved, but not sent.
+    /// Any other type, with its keys as they are. `digest`, `jwt` and `aws-signature` are sent.
     #[serde(skip)]
     Other {
         /// The `type`, such as `ntlm`.

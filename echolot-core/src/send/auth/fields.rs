@@ -1,0 +1,50 @@
+//! The keys of an `[auth]` table that the workspace model keeps as they are.
+
+use serde_json::{Map, Value};
+
+use crate::send::SendError;
+use crate::send::fill::Filler;
+
+#[derive(Clone, Copy)]
+pub(super) struct Fields<'a>(pub &'a Map<String, Value>);
+
+impl<'a> Fields<'a> {
+    /// The template under `key`, or `default` if there is none.
+    pub fn template(self, key: &str, default: &'a str) -> &'a str {
+        self.0.get(key).and_then(Value::as_str).unwrap_or(default)
+    }
+
+    pub fn text(
+        self,
+        key: &str,
+        default: &'a str,
+        filler: &mut Filler<'_>,
+    ) -> Result<String, SendError> {
+        filler.text(&format!("auth {key}"), self.template(key, default))
+    }
+
+    pub fn credential(self, key: &str, filler: &mut Filler<'_>) -> Result<String, SendError> {
+        filler.credential(key, self.template(key, ""))
+    }
+
+    pub fn flag(self, key: &str, default: bool) -> bool {
+        self.0.get(key).and_then(Value::as_bool).unwrap_or(default)
+    }
+
+    /// The enabled `key` and `value` templates of a list such as `[[auth.token-parameters]]`.
+    pub fn parameters(self, list: &str) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
+        let entries = self
+            .0
+            .get(list)
+            .and_then(Value::as_array)
+            .into_iter()
+            .flatten();
+        let entries = entries
+            .filter_map(Value::as_object)
+            .map(Fields)
+            .filter(|entry| entry.flag("enabled", true));
+        entries
+            .map(|entry| (entry.template("key", ""), entry.template("value", "")))
+            .filter(|(key, _)| !key.is_empty())
+    }
+}
