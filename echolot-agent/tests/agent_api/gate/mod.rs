@@ -6,6 +6,7 @@ mod leaks;
 mod queue;
 mod rules;
 mod secrets;
+mod tokens;
 mod undo;
 
 use std::sync::{Arc, Mutex};
