@@ -7,6 +7,7 @@ mod flows;
 mod harness;
 mod history;
 mod masking;
+mod mcp_serve;
 mod mocks;
 mod policy;
 mod requests;
@@ -30,6 +31,7 @@ const TOPICS: &[(&str, Topic)] = &[
     ("flows", flows::measure),
     ("tool-calls", tool_calls::measure),
     ("masking", masking::measure),
+    ("mcp-serve", mcp_serve::measure),
     ("mocks", mocks::measure),
 ];
 

@@ -45,6 +45,7 @@
 //! | answer questions in your own interface | [`gate::Approver`] |
 //! | add a tool | [`tool::Tool`] |
 //! | call tools with no model | [`Session`] |
+//! | serve the tools to MCP clients | `mcp::Server` |
 //! | reopen, share or replay a conversation | [`Agent::resume`], [`Conversation`] |
 
 pub mod accounts;
@@ -54,6 +55,8 @@ mod conversation;
 mod error;
 mod event;
 pub mod gate;
+#[cfg(feature = "mcp")]
+pub mod mcp;
 mod session;
 mod text;
 mod tools;

@@ -26,6 +26,21 @@ pub async fn interrupted() {
     }
 }
 
+/// Completes when the user presses Ctrl-C, or another program asks this one to end.
+pub async fn terminated() {
+    #[cfg(unix)]
+    {
+        use tokio::signal::unix::{SignalKind, signal};
+        if let Ok(mut asked) = signal(SignalKind::terminate()) {
+            return tokio::select! {
+                () = interrupted() => {}
+                _ = asked.recv() => {}
+            };
+        }
+    }
+    interrupted().await;
+}
+
 /// The user at the terminal.
 pub struct Terminal;
 

@@ -1,32 +1,5 @@
 //! The list of commands. Each has a file with its `Args` and its `run`.
 
-mod agent;
-mod completions;
-mod consent;
-mod conversation;
-mod curl;
-mod env;
-mod fake;
-mod flow;
-mod history;
-mod init;
-mod item;
-mod list;
-mod mock;
-mod policy;
-mod provider;
-mod run;
-mod secret;
-mod send;
-mod settings;
-mod spec;
-mod tool;
-mod validate;
-
-use std::process::ExitCode;
-
-use crate::failure::Failure;
-
 /// Declares the enum and the dispatch from one line a command.
 macro_rules! commands {
     ($($variant:ident => $module:ident,)*) => {
@@ -44,6 +17,34 @@ macro_rules! commands {
         }
     };
 }
+
+mod agent;
+mod completions;
+mod consent;
+mod conversation;
+mod curl;
+mod env;
+mod fake;
+mod flow;
+mod history;
+mod init;
+mod item;
+mod list;
+mod mcp;
+mod mock;
+mod policy;
+mod provider;
+mod run;
+mod secret;
+mod send;
+mod settings;
+mod spec;
+mod tool;
+mod validate;
+
+use std::process::ExitCode;
+
+use crate::failure::Failure;
 
 commands! {
     Agent => agent,
@@ -64,6 +65,7 @@ commands! {
     Spec => spec,
     Mock => mock,
     Fake => fake,
+    Mcp => mcp,
     Provider => provider,
     Consent => consent,
     Policy => policy,

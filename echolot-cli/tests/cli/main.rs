@@ -5,6 +5,7 @@
 mod agent;
 mod flow;
 mod history;
+mod mcp_serve;
 mod mock;
 mod policy;
 mod provider;

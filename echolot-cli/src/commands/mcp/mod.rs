@@ -1,0 +1,24 @@
+//! `echolot mcp`. Each subcommand has a file with its `Args` and its `run`.
+
+mod serve;
+mod setup;
+
+use std::process::ExitCode;
+
+use crate::failure::Failure;
+
+/// Serve the workspace to other agents, and work with MCP servers
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+commands! {
+    Serve => serve,
+    Setup => setup,
+}
+
+pub async fn run(args: Args) -> Result<ExitCode, Failure> {
+    args.command.run().await
+}
