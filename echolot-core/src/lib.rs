@@ -10,6 +10,8 @@ pub mod flow;
 pub mod history;
 pub mod home;
 #[cfg(feature = "specs")]
+pub mod import;
+#[cfg(feature = "specs")]
 pub mod mock;
 pub mod reach;
 pub mod run;

@@ -1,5 +1,33 @@
 //! The list of commands. Each has a file with its `Args` and its `run`.
 
+mod agent;
+mod completions;
+mod consent;
+mod conversation;
+mod curl;
+mod env;
+mod fake;
+mod flow;
+mod history;
+mod import;
+mod init;
+mod item;
+mod list;
+mod mock;
+mod policy;
+mod provider;
+mod run;
+mod secret;
+mod send;
+mod settings;
+mod spec;
+mod tool;
+mod validate;
+
+use std::process::ExitCode;
+
+use crate::failure::Failure;
+
 /// Declares the enum and the dispatch from one line a command.
 macro_rules! commands {
     ($($variant:ident => $module:ident,)*) => {
@@ -51,6 +79,7 @@ commands! {
     Tool => tool,
     Conversation => conversation,
     Init => init,
+    Import => import,
     List => list,
     Item => item,
     Env => env,

@@ -7,22 +7,25 @@ use std::process::ExitCode;
 use echolot_core::run::{Run, Step, requests_in};
 use echolot_core::secret::Redactor;
 
+use super::import::{CollectionArgs, Opened};
 use crate::engine_args::{EngineArgs, NetworkArgs};
 use crate::exchange_view::{check_line, finish_history, mark, missed_capture, safe, warning};
 use crate::failure::Failure;
 use crate::output::{self, BOLD, DIM, line, paint, visible};
-use crate::place::{WorkspaceArgs, failure, open_workspace};
+use crate::place::{WorkspaceArgs, failure};
 
 /// Send a workspace's requests in order and run their checks
 #[derive(clap::Args)]
 pub struct Args {
-    /// The workspace
+    /// The workspace, or a Postman collection (.json)
     #[arg(value_name = "WORKSPACE", conflicts_with = "workspace")]
     place: Option<PathBuf>,
     #[command(flatten)]
     workspace: WorkspaceArgs,
     #[command(flatten)]
     engine: EngineArgs,
+    #[command(flatten)]
+    collection: CollectionArgs,
     /// Run only this folder or request; may be repeated
     #[arg(long, value_name = "PATH")]
     folder: Vec<String>,
@@ -46,19 +49,20 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     if args.no_color {
         anstream::ColorChoice::Never.write_global();
     }
-    let workspace = open_workspace(args.place.or(args.workspace.workspace).as_deref())?;
+    let place = args.place.or(args.workspace.workspace);
+    let Opened {
+        workspace,
+        builder,
+        collection,
+    } = args.collection.open(place.as_deref(), &args.engine)?;
     let requests = requests_in(&workspace, &args.folder).map_err(failure)?;
-    let engine = args
-        .engine
-        .builder(workspace)?
-        .network(args.network.options())
-        .build()?;
+    let engine = builder.network(args.network.options()).build()?;
     let redactor = engine.redactor();
 
     let mut console = output::many_lines();
     let run = Run::new(&engine, requests)
         .stop_on_failure(args.bail)
-        .allow_http_errors(args.allow_http_errors);
+        .allow_http_errors(args.allow_http_errors || collection.is_some());
     let totals = run
         .start(|step| line(&mut console, format_args!("{}", lines(redactor, &step))))
         .await?;

@@ -6,6 +6,7 @@ mod agent;
 mod flow;
 mod history;
 mod mcp_serve;
+mod import;
 mod mock;
 mod policy;
 mod provider;

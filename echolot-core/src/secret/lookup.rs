@@ -123,6 +123,17 @@ impl Secrets {
         Ok(self)
     }
 
+    /// The same file and process variables, in front of another store.
+    #[must_use]
+    pub fn with_store(self, store: Arc<dyn SecretStore>) -> Self {
+        let fetched = Arc::default();
+        Self {
+            store,
+            fetched,
+            ..self
+        }
+    }
+
     /// The store, which also keeps provider keys and OAuth tokens.
     pub fn store(&self) -> &Arc<dyn SecretStore> {
         &self.store

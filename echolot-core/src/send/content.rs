@@ -41,7 +41,7 @@ impl Content {
                     Syntax::Text if declared.is_some() => Syntax::infer(declared, text),
                     _ => *syntax,
                 };
-                let text = match kind {
+                let text = match syntax {
                     Syntax::Form => form(text, filler)?,
                     _ => filler.escaped("body", text, escape_of(kind))?,
                 };

@@ -49,6 +49,8 @@ pub use lineage::Inherited;
 pub(crate) use loader::Loader;
 pub use network::NetworkOptions;
 pub use outcome::{Exchange, Redirect};
+#[cfg(feature = "specs")]
+pub(crate) use scope::escape_of;
 pub use spec::{Round, SendSpec};
 pub use survey::{Fact, Serving, Survey};
 #[cfg(feature = "scripts")]

@@ -154,6 +154,12 @@ impl Engine {
             .map_err(|error| SendError::Invalid(error.to_string()))
     }
 
+    /// The real response of an exchange, to be saved in a file. It must not reach a model.
+    #[cfg(feature = "specs")]
+    pub(crate) fn unmasked(&self, handle: &str) -> Result<crate::exchange::Response, SendError> {
+        Ok(lock(&self.shared.responses).get(handle)?.response.clone())
+    }
+
     /// A real exchange as the actor may see it.
     pub(super) fn present(&self, exchange: Arc<Exchange>) -> Result<Arc<Exchange>, SendError> {
         match self.view() {

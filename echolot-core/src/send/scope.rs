@@ -384,7 +384,7 @@ impl Scope for Sources<'_> {
 }
 
 /// How values are escaped in a body of this kind.
-pub(super) fn escape_of(syntax: Syntax) -> Escape {
+pub(crate) fn escape_of(syntax: Syntax) -> Escape {
     match syntax {
         Syntax::Json | Syntax::GraphQl => Escape::Json,
         Syntax::Form => Escape::Form,

@@ -1,0 +1,80 @@
+//! What `echolot run` runs: a workspace, or a collection file as it is.
+
+use std::path::{Path, PathBuf};
+
+use echolot_core::import::Temporary;
+use echolot_core::send::{Engine, EngineBuilder};
+use echolot_core::workspace::Workspace;
+
+use super::import_failure;
+use crate::engine_args::EngineArgs;
+use crate::failure::Failure;
+use crate::output::{WARN, paint, visible};
+use crate::place::open_workspace;
+
+/// The flags for a Postman collection.
+#[derive(clap::Args)]
+pub struct CollectionArgs {
+    /// A Postman environment (or globals) for a Postman collection; may be repeated
+    #[arg(long, value_name = "FILE")]
+    env_file: Vec<PathBuf>,
+}
+
+/// A workspace, and an engine for it.
+pub struct Opened {
+    pub workspace: Workspace,
+    pub builder: EngineBuilder,
+    /// Present for a collection, whose workspace lasts as long as this does.
+    pub collection: Option<Temporary>,
+}
+
+impl CollectionArgs {
+    pub fn open(&self, place: Option<&Path>, engine: &EngineArgs) -> Result<Opened, Failure> {
+        let is_collection = |path: &&Path| {
+            path.extension()
+                .is_some_and(|it| it.eq_ignore_ascii_case("json"))
+                && !path.is_dir()
+        };
+        let Some(file) = place.filter(is_collection) else {
+            if !self.env_file.is_empty() {
+                return Err(Failure::usage(
+                    "--env-file goes with a Postman collection; for a workspace, `echolot import` the file and name it with --env",
+                ));
+            }
+            let workspace = open_workspace(place)?;
+            return Ok(Opened {
+                builder: engine.builder(workspace.clone())?,
+                workspace,
+                collection: None,
+            });
+        };
+        // newman names the file with -e.
+        let files: Vec<_> = self
+            .env_file
+            .iter()
+            .cloned()
+            .chain(engine.environment.iter().map(PathBuf::from))
+            .collect();
+        let collection = Temporary::open(file, &files).map_err(import_failure)?;
+        let (workspace, report) = (collection.workspace().clone(), collection.report());
+        if report.environments.len() > 1 {
+            return Err(Failure::usage(
+                "a run has one environment; give one file, and the globals if there are any",
+            ));
+        }
+        for note in &report.notes {
+            note!("{} {}", paint(WARN, "note:"), visible(note));
+        }
+        // It has no history, which nobody could open again.
+        let mut builder =
+            Engine::builder(workspace.clone()).secrets(collection.secrets(engine.secrets()?));
+        if let Some(slug) = report.environments.first() {
+            builder = builder.environment(slug);
+        }
+        Ok(Opened {
+            workspace,
+            builder,
+            collection: Some(collection),
+        })
+    }
+}

@@ -1,0 +1,152 @@
+//! `echolot import`.
+
+mod collection;
+
+pub use collection::{CollectionArgs, Opened};
+
+use std::io::{ErrorKind, Read};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use echolot_core::import::{Format, Import, ImportError, Options, Plan, Report};
+use echolot_core::secret::Secrets;
+use echolot_core::send::Engine;
+use echolot_core::workspace::{Workspace, WorkspaceError, decode_text, slugify};
+
+use crate::engine_args::NetworkArgs;
+use crate::exchange_view::safe;
+use crate::failure::Failure;
+use crate::output::{self, BOLD, WARN, line, paint, visible};
+use crate::place::{WorkspaceArgs, failure};
+
+/// The most bytes that are read from standard input.
+const INPUT_LIMIT: u64 = 256 << 20;
+
+/// Add cURL commands, Postman, OpenAPI, HAR, Bruno, Insomnia or MCP servers to a workspace
+///
+/// Makes a workspace where there is none. Nothing is overwritten, and credentials become secrets.
+#[derive(clap::Args)]
+pub struct Args {
+    /// A file, a Bruno directory, a URL, a curl command in quotes, or - for standard input
+    #[arg(value_name = "SOURCE", required = true)]
+    sources: Vec<String>,
+    #[command(flatten)]
+    workspace: WorkspaceArgs,
+    /// The folder to import into, which is made if need be
+    #[arg(long, value_name = "PATH")]
+    folder: Option<String>,
+    /// The format [default: told from the content]
+    #[arg(long, value_parser = formats())]
+    format: Option<Format>,
+    #[command(flatten)]
+    network: NetworkArgs,
+}
+
+fn formats() -> impl TypedValueParser<Value = Format> {
+    let names = PossibleValuesParser::new(Format::ALL.iter().map(|format| format.as_str()));
+    names.try_map(|name| serde_json::from_value::<Format>(name.into()))
+}
+
+pub async fn run(args: Args) -> Result<ExitCode, Failure> {
+    let mut options = Options::default();
+    (options.format, options.folder) = (args.format, args.folder);
+    let place = args.workspace.workspace;
+    let found = match Workspace::find(place.as_deref().unwrap_or(Path::new("."))) {
+        Err(WorkspaceError::NoWorkspace(_)) => None,
+        found => Some(found.map_err(failure)?),
+    };
+    let fetcher = Engine::builder(found.clone().unwrap_or_else(Workspace::none))
+        .network(args.network.options())
+        .build()?;
+    let mut imports = Vec::new();
+    for source in &args.sources {
+        imports.push(read(source, &fetcher, &options).await?);
+    }
+
+    let report = match found {
+        Some(workspace) => add(workspace, imports, &options).await?,
+        None => {
+            let name = imports[0].title().to_owned();
+            let directory =
+                place.unwrap_or_else(|| PathBuf::from(format!("{}.echolot", slugify(&name))));
+            let is_new = !directory.exists();
+            let added = add(
+                Workspace::init(&directory, &name).map_err(failure)?,
+                imports,
+                &options,
+            )
+            .await;
+            if added.is_err() && is_new {
+                // The error that led here is the one to report.
+                let _ = std::fs::remove_dir_all(&directory);
+            }
+            added.inspect(|_| {
+                note!(
+                    "Made the workspace {} in {}",
+                    visible(&name),
+                    visible(&directory.to_string_lossy())
+                )
+            })?
+        }
+    };
+    let mut console = output::many_lines();
+    report
+        .files
+        .iter()
+        .for_each(|file| line(&mut console, format_args!("{}", visible(file))));
+    drop(console);
+    note!("{}", paint(BOLD, visible(&report.summary())));
+    for remark in report.remarks() {
+        note!("{} {}", paint(WARN, "note:"), visible(&remark));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn read(source: &str, fetcher: &Engine, options: &Options) -> Result<Import, Failure> {
+    if source.starts_with("http://") || source.starts_with("https://") {
+        let fetched = Import::fetch(fetcher, source, options).await;
+        return fetched.map_err(|error| Failure::failed(safe(fetcher.redactor(), error)));
+    }
+    let import = if source == "-" {
+        let mut bytes = Vec::new();
+        if std::io::stdin()
+            .take(INPUT_LIMIT + 1)
+            .read_to_end(&mut bytes)? as u64
+            > INPUT_LIMIT
+        {
+            return Err(Failure::failed(
+                "standard input is larger than the limit of 256 MiB",
+            ));
+        }
+        Import::parse("input", &decode_text("input", &bytes)?, options)
+    } else if source.contains("curl ") && !Path::new(source).exists() {
+        Import::parse("curl", source, options)
+    } else {
+        Import::open(source, options)
+    };
+    import.map_err(import_failure)
+}
+
+async fn add(
+    workspace: Workspace,
+    imports: Vec<Import>,
+    options: &Options,
+) -> Result<Report, Failure> {
+    let plan = Plan::new(&workspace, imports, options).map_err(import_failure)?;
+    let engine = Engine::builder(workspace)
+        .secrets(Secrets::from_process())
+        .build()?;
+    plan.apply(&engine).await.map_err(import_failure)
+}
+
+/// A file that is not there is a usage error.
+fn import_failure(error: ImportError) -> Failure {
+    match error {
+        ImportError::Workspace(WorkspaceError::Io {
+            error: ref cause, ..
+        }) if cause.kind() == ErrorKind::NotFound => Failure::usage(error),
+        ImportError::Workspace(error) => failure(error),
+        error => Failure::failed(error),
+    }
+}

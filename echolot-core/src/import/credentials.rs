@@ -1,0 +1,502 @@
+//! Takes the credentials out of a collection, and leaves `{{secrets}}` in their place.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
+
+use super::parts::{header, map_text};
+use super::tree::{Collection, Node, Notes};
+use crate::secret::{MASK, credential_fields, is_credential_header, variable_for};
+use crate::template::{Escape, literal};
+use crate::workspace::{
+    Auth, McpServer, Pair, Request, RequestBody, RequestKind, Scripts, Syntax, Variable, slugify,
+};
+
+/// Last words of names that mean a credential only if the value is long.
+const DOUBTFUL: [&str; 7] = ["key", "pat", "sig", "signature", "auth", "session", "sid"];
+const LONG: usize = 16;
+/// A credential of this length that holds a digit is recognized under any name.
+const DISTINCTIVE: usize = 12;
+const SCHEMES: [&str; 4] = ["bearer", "basic", "token", "digest"];
+
+/// Makes every credential of `collection` a secret variable. Those that stood in a request get a
+/// name that is not among `declared`, and join the collection's variables. With `thorough`, even a
+/// `true` under a credential's name is one, as it is for [`crate::reach::check`].
+pub(super) fn lift(collection: &mut Collection, declared: &HashSet<String>, thorough: bool) {
+    let own = collection.environments.iter().flat_map(|it| &it.variables);
+    let own = own
+        .chain(&collection.variables)
+        .chain(&collection.wanted)
+        .map(|it| &it.name);
+    let mut lifter = Lifter {
+        taken: declared
+            .iter()
+            .chain(own)
+            .map(|name| variable_for(name, None))
+            .collect(),
+        thorough,
+        ..Lifter::default()
+    };
+    lifter.collection(collection);
+    if !lifter.distinctive.is_empty() {
+        let mut finder = AhoCorasick::builder();
+        lifter.known = finder
+            .match_kind(MatchKind::LeftmostLongest)
+            .build(&lifter.distinctive)
+            .ok();
+        lifter.collection(collection);
+    }
+    collection.variables.append(&mut lifter.secrets);
+}
+
+#[derive(Default)]
+struct Lifter {
+    /// The names in use, as process variables spell them.
+    taken: HashSet<String>,
+    numbers: HashMap<String, usize>,
+    names_by_value: HashMap<String, String>,
+    secrets: Vec<Variable>,
+    distinctive: HashSet<String>,
+    /// In the second pass, finds those.
+    known: Option<AhoCorasick>,
+    /// The name of what is being looked at.
+    owner: String,
+    thorough: bool,
+}
+
+impl Lifter {
+    fn collection(&mut self, collection: &mut Collection) {
+        let Collection { top, notes, .. } = collection;
+        self.owner.clone_from(&top.name);
+        self.variables(&mut collection.variables);
+        self.common(
+            &mut top.variables,
+            &mut top.auth,
+            &mut top.docs,
+            &top.scripts,
+            notes,
+        );
+        self.nodes(&mut collection.items, notes);
+        for environment in &mut collection.environments {
+            self.owner.clone_from(&environment.name);
+            self.variables(&mut environment.variables);
+        }
+        collection
+            .servers
+            .iter_mut()
+            .for_each(|server| self.server(server));
+    }
+
+    fn nodes(&mut self, nodes: &mut [Node], notes: &mut Notes) {
+        for node in nodes {
+            match node {
+                Node::Folder(it, children) => {
+                    self.owner.clone_from(&it.name);
+                    self.common(
+                        &mut it.variables,
+                        &mut it.auth,
+                        &mut it.docs,
+                        &it.scripts,
+                        notes,
+                    );
+                    self.nodes(children, notes);
+                }
+                Node::Request(it) => {
+                    self.owner.clone_from(&it.name);
+                    self.common(
+                        &mut it.variables,
+                        &mut it.auth,
+                        &mut it.docs,
+                        &it.scripts,
+                        notes,
+                    );
+                    self.request(it);
+                }
+            }
+        }
+    }
+
+    fn common(
+        &mut self,
+        variables: &mut [Variable],
+        auth: &mut Auth,
+        docs: &mut String,
+        scripts: &Scripts,
+        notes: &mut Notes,
+    ) {
+        self.variables(variables);
+        self.auth(auth);
+        self.copies(docs, Escape::None);
+        let holds_one = |code: &String| {
+            self.known
+                .as_ref()
+                .is_some_and(|known| known.is_match(code))
+        };
+        if scripts.pre.iter().chain(&scripts.test).any(holds_one) {
+            notes.add(&self.owner, "a script spells out a credential, and code is never rewritten; read it with pm.variables.get instead");
+        }
+    }
+
+    fn request(&mut self, request: &mut Request) {
+        self.text(&mut request.url, Escape::Url);
+        let declared = header(request, "content-type").map(|kind| Syntax::infer(Some(kind), ""));
+        for pairs in [
+            &mut request.headers,
+            &mut request.disabled_params,
+            &mut request.disabled_form_fields,
+        ] {
+            self.pairs(pairs);
+        }
+        for assertion in &mut request.assertions {
+            self.copies(&mut assertion.expected, Escape::None);
+        }
+        match &mut request.kind {
+            RequestKind::Http(http) => match &mut http.body {
+                Some(RequestBody::Text { syntax, text }) => {
+                    let syntax = declared
+                        .filter(|_| *syntax == Syntax::Text)
+                        .unwrap_or(*syntax);
+                    self.text(text, crate::send::escape_of(syntax));
+                }
+                Some(RequestBody::Multipart(parts)) => parts
+                    .iter_mut()
+                    .for_each(|part| self.named(&part.name, &mut part.value)),
+                _ => {}
+            },
+            RequestKind::GraphQl(call) => {
+                self.text(&mut call.query, Escape::Json);
+                self.text(&mut call.variables, Escape::Json);
+            }
+            _ => {}
+        }
+    }
+
+    fn server(&mut self, server: &mut McpServer) {
+        self.owner.clone_from(&server.name);
+        self.text(&mut server.url, Escape::Url);
+        self.pairs(&mut server.headers);
+        self.pairs(&mut server.environment);
+        let mut flag = String::new();
+        for argument in &mut server.arguments {
+            let follows = std::mem::take(&mut flag);
+            match argument.split_once(':').filter(|_| follows == "--header") {
+                Some((name, value)) => {
+                    let mut value = value.to_owned();
+                    self.named(name, &mut value);
+                    *argument = format!("{name}:{value}");
+                }
+                None if argument.starts_with('-') && !argument.contains('=') => {
+                    flag.clone_from(argument)
+                }
+                None => self.named(&follows, argument),
+            }
+        }
+        if let Some(oauth) = &mut server.oauth {
+            self.whole("client-secret", &mut oauth.client_secret);
+        }
+    }
+
+    fn variables(&mut self, variables: &mut [Variable]) {
+        for variable in variables {
+            let Some(plain) = plain(&variable.value) else {
+                // The value of a secret is not filled in, so one with tokens cannot be a secret.
+                variable.secret = false;
+                self.text(&mut variable.value, Escape::None);
+                continue;
+            };
+            // An empty one is waiting for a script, and must not stop the request that logs in.
+            let holds_one = self.is_worth_it(&plain)
+                && (is_credential(&variable.name, &plain)
+                    || !fields(&plain, false).is_empty()
+                    || self
+                        .known
+                        .as_ref()
+                        .is_some_and(|known| known.is_match(&plain)));
+            if variable.secret || holds_one {
+                self.remember(&plain);
+                (variable.secret, variable.value) = (true, plain);
+            }
+        }
+    }
+
+    fn auth(&mut self, auth: &mut Auth) {
+        if matches!(auth, Auth::Inherit | Auth::None) {
+            return;
+        }
+        let Ok(Value::Object(mut fields)) = serde_json::to_value(&*auth) else {
+            return;
+        };
+        // Some APIs take their key as the user's name, with no password or a dummy.
+        let key_as_user = fields
+            .get("password")
+            .and_then(Value::as_str)
+            .is_some_and(|it| ["", "x", "X"].contains(&it));
+        for (key, value) in &mut fields {
+            match value {
+                Value::String(text)
+                    if Auth::is_credential_key(key) || key == "username" && key_as_user =>
+                {
+                    self.whole(key, text)
+                }
+                Value::String(text) if key.ends_with("-url") => self.text(text, Escape::Url),
+                Value::String(text) => self.text(text, Escape::None),
+                Value::Array(parameters) => {
+                    for parameter in parameters {
+                        let name = parameter["key"].as_str().unwrap_or_default().to_owned();
+                        if let Some(Value::String(text)) = parameter.get_mut("value") {
+                            self.named(&name, text);
+                        }
+                    }
+                }
+                _ => {}
+            }
+        }
+        *auth = serde_json::from_value(Value::Object(fields)).unwrap_or(Auth::None);
+    }
+
+    fn pairs(&mut self, pairs: &mut [Pair]) {
+        pairs
+            .iter_mut()
+            .for_each(|pair| self.named(&pair.name, &mut pair.value));
+    }
+
+    /// The value of a header, a field or a process variable.
+    fn named(&mut self, name: &str, value: &mut String) {
+        if name.eq_ignore_ascii_case("cookie") && plain(value).is_none() {
+            let cookies = value.split(';').map(|cookie| {
+                let Some((name, value)) = cookie.split_once('=') else {
+                    return cookie.to_owned();
+                };
+                let mut value = value.to_owned();
+                self.whole(name, &mut value);
+                format!("{name}={value}")
+            });
+            *value = cookies.collect::<Vec<_>>().join(";");
+        } else if is_credential(name, value) {
+            let start = value.len() - value.trim_start().len();
+            let scheme = value[start..]
+                .split_once(' ')
+                .filter(|(word, _)| SCHEMES.contains(&word.to_lowercase().as_str()));
+            let mut credential =
+                value.split_off(start + scheme.map_or(0, |(word, _)| word.len() + 1));
+            self.whole(
+                if name.eq_ignore_ascii_case("authorization") {
+                    "token"
+                } else {
+                    name
+                },
+                &mut credential,
+            );
+            value.push_str(&credential);
+        }
+        self.text(value, Escape::None);
+    }
+
+    fn whole(&mut self, field: &str, value: &mut String) {
+        if let Some(token) = self.token(field, value, Escape::None) {
+            *value = token;
+        }
+    }
+
+    /// The named fields inside a text.
+    fn text(&mut self, text: &mut String, escape: Escape) {
+        let (mut out, mut copied) = (String::new(), 0);
+        for (field, range) in fields(text, escape == Escape::Url) {
+            // A plus is a space only in the query.
+            let in_query = escape == Escape::Url && text[..range.start].contains('?');
+            if range.start >= copied
+                && let Some(token) = self.token(
+                    &field,
+                    &text[range.clone()],
+                    if in_query { Escape::Form } else { escape },
+                )
+            {
+                out.extend([&text[copied..range.start], &token]);
+                copied = range.end;
+            }
+        }
+        if copied > 0 {
+            *text = out + &text[copied..];
+        }
+        self.copies(text, escape);
+    }
+
+    /// Credentials that were found under their name elsewhere.
+    fn copies(&mut self, text: &mut String, escape: Escape) {
+        let Some(known) = self
+            .known
+            .clone()
+            .filter(|known| known.is_match(text.as_str()))
+        else {
+            return;
+        };
+        *text = map_text(text, |text| {
+            let mut out = String::new();
+            known.replace_all_with(text, &mut out, |_, found, out| {
+                out.push_str(
+                    self.token("secret", found, escape)
+                        .as_deref()
+                        .unwrap_or(found),
+                );
+                true
+            });
+            out
+        });
+    }
+
+    /// The token that gives `written` again where values are escaped in this way.
+    fn token(&mut self, field: &str, written: &str, escape: Escape) -> Option<String> {
+        let written = plain(written).filter(|value| self.is_worth_it(value))?;
+        let decoded = |text: &str| {
+            percent_decode_str(text)
+                .decode_utf8()
+                .map(String::from)
+                .ok()
+        };
+        let value = match escape {
+            Escape::Json => serde_json::from_str(&format!("\"{written}\"")).ok(),
+            Escape::Form => decoded(&written.replace('+', " ")),
+            Escape::Url => decoded(&written),
+            Escape::None => None,
+        };
+        let value = value.unwrap_or(written);
+        if !self.names_by_value.contains_key(&value) {
+            let name = self.free_name(field);
+            self.remember(&value);
+            self.secrets.push(Variable {
+                value: value.clone(),
+                ..Variable::secret(&name)
+            });
+            self.names_by_value.insert(value.clone(), name);
+        }
+        Some(format!("{{{{{}}}}}", self.names_by_value[&value]))
+    }
+
+    fn free_name(&mut self, field: &str) -> String {
+        let (owner, field) = (slugify(&self.owner), slugify(field));
+        let words = owner
+            .split('-')
+            .take(if self.owner.is_empty() { 0 } else { 4 });
+        let base = words.chain(field.split('-')).collect::<Vec<_>>().join("_");
+        let number = self.numbers.entry(base.clone()).or_default();
+        loop {
+            *number += 1;
+            let name = if *number == 1 {
+                base.clone()
+            } else {
+                format!("{base}_{number}")
+            };
+            if self.taken.insert(variable_for(&name, None)) {
+                return name;
+            }
+        }
+    }
+
+    fn is_worth_it(&self, value: &str) -> bool {
+        !value.trim().is_empty() && (self.thorough || !["true", "false", "null"].contains(&value))
+    }
+
+    fn remember(&mut self, value: &str) {
+        if value.len() >= DISTINCTIVE && value.contains(|c: char| c.is_ascii_digit()) {
+            self.distinctive.insert(value.to_owned());
+        }
+    }
+}
+
+/// The text that `template` stands for, if it has no tokens but those that [`literal`] writes.
+fn plain(template: &str) -> Option<String> {
+    if !template.contains("{{") {
+        return Some(template.to_owned());
+    }
+    let braces = literal("{{");
+    let rest = template.replace(&braces, "");
+    let has_token = rest
+        .split_once("{{")
+        .is_some_and(|(_, after)| after.contains("}}"));
+    (!has_token).then(|| template.replace(&braces, "{{"))
+}
+
+fn is_credential(name: &str, value: &str) -> bool {
+    let is_doubtful = || {
+        let name = name.to_ascii_lowercase();
+        let last = name.rsplit(['-', '_', '.']).next().unwrap_or_default();
+        DOUBTFUL.contains(&last)
+            && !["idempotency", "public", "websocket"]
+                .iter()
+                .any(|word| name.contains(word))
+    };
+    is_credential_header(name)
+        || value.len() >= LONG && !value.contains([' ', '/']) && is_doubtful()
+}
+
+/// Where `part`, a slice of `text`, lies in it.
+fn range_in(text: &str, part: &str) -> Range<usize> {
+    let start = part.as_ptr().addr() - text.as_ptr().addr();
+    start..start + part.len()
+}
+
+/// The credentials in `text` in order, each with the name that it stands under.
+fn fields(text: &str, is_url: bool) -> Vec<(String, Range<usize>)> {
+    let mut found: Vec<_> = (credential_fields(text).into_iter())
+        .map(|(mask, value)| (mask.replace(MASK, ""), range_in(text, value)))
+        .collect();
+    found.extend(
+        passwords_in_addresses(text)
+            .into_iter()
+            .map(|range| ("password".to_owned(), range)),
+    );
+    let query = text
+        .split_once('?')
+        .filter(|_| is_url)
+        .map_or("", |(_, query)| query);
+    let parameters = query
+        .split(['&', '#'])
+        .filter_map(|field| field.split_once('='));
+    // The fields of a multipart body that a browser wrote out.
+    let parts = text.split("form-data; name=\"").skip(1).filter_map(|part| {
+        let (name, rest) = part.split_once("\"\r\n\r\n")?;
+        Some((name, rest.split_once("\r\n--")?.0))
+    });
+    // Arguments written into a GraphQL document.
+    let arguments = text.match_indices(": \"").filter_map(|(at, opening)| {
+        let name = text[..at]
+            .rsplit(|c: char| !c.is_alphanumeric() && c != '_')
+            .next()?;
+        let value = text[at + opening.len()..].split_once('"')?.0;
+        (!name.is_empty() && !value.ends_with('\\')).then_some((name, value))
+    });
+    let named = parameters
+        .chain(parts)
+        .chain(arguments)
+        .filter(|(name, value)| is_credential(name, value));
+    found.extend(named.map(|(name, value)| (name.to_owned(), range_in(text, value))));
+    found.retain(|(_, range)| {
+        !text[range.clone()].contains("{{") || text[range.clone()].contains("}}")
+    });
+    found.sort_by_key(|(_, range)| range.start);
+    found
+}
+
+/// The password of each `scheme://user:password@`, or a long user's name that stands alone.
+pub(super) fn passwords_in_addresses(text: &str) -> Vec<Range<usize>> {
+    let passwords = text.split("://").skip(1).filter_map(|rest| {
+        let authority = rest
+            .split(|c: char| "/?#\"".contains(c) || c.is_whitespace())
+            .next()?;
+        let user = authority.rsplit_once('@')?.0;
+        match user.split_once(':') {
+            Some((user, "")) => Some(user),
+            Some((_, password)) => Some(password),
+            None => Some(user).filter(|user| user.len() >= LONG),
+        }
+    });
+    passwords.map(|password| range_in(text, password)).collect()
+}
+
+/// Whether an address holds a credential.
+pub(super) fn is_in_address(url: &str) -> bool {
+    !fields(url, true).is_empty()
+}

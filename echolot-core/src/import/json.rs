@@ -1,0 +1,105 @@
+//! Reading JSON that many versions of many tools wrote: a field may be absent, null or of another type.
+
+use serde_json::Value;
+
+use crate::workspace::Pair;
+
+pub(super) trait Loose {
+    /// A string's content, any other value as JSON, and nothing for null.
+    fn text(&self) -> String;
+    /// The items of an array, and none of anything else.
+    fn items(&self) -> &[Value];
+    /// The entries of an object, and none of anything else.
+    fn entries(&self) -> impl Iterator<Item = (&String, &Value)>;
+    fn is_true(&self) -> bool;
+    /// Whether an entry of a list is switched on.
+    fn is_enabled(&self) -> bool;
+    /// An array of objects with a `value` and a name under `key`. Empty rows are passed over.
+    fn pairs(&self, key: &str) -> Vec<Pair>;
+}
+
+impl Loose for Value {
+    fn text(&self) -> String {
+        match self {
+            Self::Null => String::new(),
+            Self::String(text) => text.clone(),
+            other => other.to_string(),
+        }
+    }
+
+    fn items(&self) -> &[Value] {
+        self.as_array().map_or(&[], Vec::as_slice)
+    }
+
+    fn entries(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.as_object().into_iter().flatten()
+    }
+
+    fn is_true(&self) -> bool {
+        *self == true || *self == "true"
+    }
+
+    fn is_enabled(&self) -> bool {
+        !self["disabled"].is_true() && self["enabled"] != false
+    }
+
+    fn pairs(&self, key: &str) -> Vec<Pair> {
+        let pairs = self.items().iter().map(|entry| Pair {
+            enabled: entry.is_enabled(),
+            ..Pair::new(entry[key].text(), entry["value"].text())
+        });
+        pairs.filter(|pair| !pair.name.trim().is_empty()).collect()
+    }
+}
+
+/// Rewrites the strings that hold a `{`, except those below the keys in `skipped`.
+pub(super) fn rewrite_templates(
+    value: &mut Value,
+    skipped: &[&str],
+    rewrite: &mut impl FnMut(&str) -> String,
+) {
+    match value {
+        Value::String(text) if text.contains('{') => *text = rewrite(text),
+        Value::Array(items) => items
+            .iter_mut()
+            .for_each(|item| rewrite_templates(item, skipped, rewrite)),
+        Value::Object(fields) => {
+            let fields = fields
+                .iter_mut()
+                .filter(|(key, _)| !skipped.contains(&key.as_str()));
+            fields.for_each(|(_, field)| rewrite_templates(field, skipped, rewrite));
+        }
+        _ => {}
+    }
+}
+
+/// JSON without its `//` and `/* */` comments and, with `commas`, without commas that end a list.
+pub(super) fn without_comments(text: &str, commas: bool) -> String {
+    let (mut out, mut rest) = (String::with_capacity(text.len()), text);
+    while let Some(at) = rest.find(['"', '/', '}', ']']) {
+        out.push_str(&rest[..at]);
+        rest = &rest[at..];
+        let (length, kept) = match rest.as_bytes() {
+            [b'/', b'/', ..] => (rest.find(['\r', '\n']), false),
+            [b'/', b'*', ..] => (rest[2..].find("*/").map(|end| end + 4), false),
+            [b'"', inner @ ..] => {
+                let mut escaped = false;
+                let end = inner.iter().position(|&byte| {
+                    let closes = byte == b'"' && !escaped;
+                    escaped = byte == b'\\' && !escaped;
+                    closes
+                });
+                (end.map(|end| end + 2), true)
+            }
+            [b'}' | b']', ..] if commas && out.trim_end().ends_with(',') => {
+                out.remove(out.trim_end().len() - 1);
+                (Some(1), true)
+            }
+            _ => (Some(1), true),
+        };
+        let (piece, after) = rest.split_at(length.unwrap_or(rest.len()));
+        out.push_str(if kept { piece } else { "" });
+        rest = after;
+    }
+    out + rest
+}

@@ -1,0 +1,40 @@
+//! Brings in what other tools saved: cURL commands, Postman, OpenAPI, HAR, Bruno, Insomnia and MCP
+//! client configurations.
+//!
+//! An [`Import`] is a source that was read. A [`Plan`] turns imports into one change that only
+//! adds, and in which every credential has become a secret. A [`Temporary`] workspace holds imports
+//! for as long as it takes to run them.
+//!
+//! ```
+//! use echolot_core::import::{Import, Options, Plan};
+//! use echolot_core::workspace::Workspace;
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let directory = tempfile::tempdir()?;
+//! let workspace = Workspace::init(directory.path(), "Shop")?;
+//! let options = Options::default();
+//! let import = Import::parse("paste", "curl shop.test/orders -u ann:hunter2", &options)?;
+//! let plan = Plan::new(&workspace, vec![import], &options)?;
+//!
+//! assert_eq!(plan.report().requests[0].as_str(), "get-orders");
+//! assert_eq!(plan.report().secrets[0].name, "get_orders_password");
+//! # Ok(()) }
+//! ```
+
+mod auth;
+mod credentials;
+mod error;
+mod json;
+mod parts;
+mod plan;
+mod postman;
+mod report;
+mod source;
+mod temporary;
+mod tree;
+
+pub use error::ImportError;
+pub use plan::Plan;
+pub use report::{NewSecret, Report, SecretState};
+pub use source::{Format, Import, Options};
+pub use temporary::Temporary;

@@ -1,0 +1,197 @@
+//! The pieces of a request that several formats describe alike.
+
+use std::sync::LazyLock;
+
+use percent_encoding::utf8_percent_encode;
+
+use super::credentials::passwords_in_addresses;
+use super::tree::Notes;
+use crate::template::{COMPONENT, generated_values, literal};
+use crate::workspace::{Pair, Part, Request, RequestBody, RequestKind, Syntax};
+
+/// A display name. Tools name a request after its address, which may hold credentials.
+pub(super) fn title(name: &str, fallback: &str) -> String {
+    let query = name
+        .split_once('?')
+        .filter(|(_, query)| query.contains('='));
+    let mut name = query.map_or(name, |(before, _)| before).trim().to_owned();
+    for password in passwords_in_addresses(&name).into_iter().rev() {
+        name.replace_range(password, "");
+    }
+    if name.is_empty() {
+        fallback.to_owned()
+    } else {
+        name
+    }
+}
+
+/// `template` with `map` applied to the text between its tokens.
+pub(super) fn map_text(mut template: &str, mut map: impl FnMut(&str) -> String) -> String {
+    let mut out = String::new();
+    while let Some(open) = template.find("{{")
+        && let Some(length) = template[open..].find("}}")
+    {
+        out += &map(&template[..open]);
+        out += &template[open..open + length + 2];
+        template = &template[open + length + 2..];
+    }
+    out + &map(template)
+}
+
+/// A template of a tool whose only dynamic values come from the clock and from chance. Any other
+/// `{{$name}}` is text there, and must not come alive here as `$env` or `$file`.
+pub(super) fn foreign_template(text: &str, notes: &mut Notes) -> String {
+    static KNOWN: LazyLock<Vec<String>> = LazyLock::new(generated_values);
+    let (mut out, mut copied) = (String::new(), 0);
+    for (at, _) in text.match_indices('$') {
+        let before = text[copied..at].trim_end_matches([' ', '\t']);
+        let Some(before) = before.strip_suffix("{{") else {
+            continue;
+        };
+        let rest = &text[at + 1..];
+        let (name, rest) = rest.split_at(
+            rest.find(|c: char| !c.is_alphanumeric())
+                .unwrap_or(rest.len()),
+        );
+        if !(rest.trim_start().starts_with("}}") && KNOWN.iter().any(|known| known == name)) {
+            notes.add(
+                "",
+                format!(
+                    "{{{{${name}}}}} is not a value that can be carried over; it is sent as text"
+                ),
+            );
+            out.extend([before, &literal("{{")]);
+            copied += before.len() + 2;
+        }
+    }
+    out + &text[copied..]
+}
+
+/// The text of a template, percent-encoded.
+pub(super) fn encoded(template: &str) -> String {
+    map_text(template, |text| {
+        utf8_percent_encode(text, COMPONENT).to_string()
+    })
+}
+
+/// The enabled `pairs` as a query or a form. The others go to `disabled`.
+pub(super) fn encoded_pairs(pairs: Vec<Pair>, disabled: &mut Vec<Pair>) -> String {
+    let (on, off): (Vec<_>, Vec<_>) = pairs.into_iter().partition(|pair| pair.enabled);
+    disabled.extend(off.into_iter().map(|pair| Pair::new(pair.name, pair.value)));
+    let field = |pair: &Pair| format!("{}={}", encoded(&pair.name), encoded(&pair.value));
+    on.iter().map(field).collect::<Vec<_>>().join("&")
+}
+
+pub(super) fn add_query(url: &mut String, query: &str) {
+    if !query.is_empty() {
+        url.truncate(url.find('#').unwrap_or(url.len()));
+        let joint = match url.contains('?') {
+            true if url.ends_with(['?', '&']) => "",
+            true => "&",
+            false => "?",
+        };
+        url.extend([joint, query]);
+    }
+}
+
+/// Puts the values of path parameters in the place of the `:name` segments of the address.
+pub(super) fn fill_path(request: &mut Request, values: &[Pair], notes: &mut Notes) {
+    let (path, query) = request
+        .url
+        .split_at(request.url.find('?').unwrap_or(request.url.len()));
+    let segments = path.split('/').map(|segment| {
+        let Some(rest) = segment.strip_prefix(':') else {
+            return segment.to_owned();
+        };
+        let (name, extension) = rest.split_at(rest.find('.').unwrap_or(rest.len()));
+        match values
+            .iter()
+            .find(|pair| pair.name == name && !pair.value.is_empty())
+        {
+            Some(pair) => format!("{}{extension}", pair.value),
+            None => {
+                notes.add(
+                    &request.name,
+                    "a `:parameter` in the path has no value; put one in the URL",
+                );
+                segment.to_owned()
+            }
+        }
+    });
+    request.url = segments.collect::<Vec<_>>().join("/") + query;
+}
+
+pub(super) fn header<'a>(request: &'a Request, name: &str) -> Option<&'a str> {
+    let named = |pair: &&Pair| pair.enabled && pair.name.eq_ignore_ascii_case(name);
+    request
+        .headers
+        .iter()
+        .find(named)
+        .map(|pair| pair.value.as_str())
+}
+
+/// Adds a header, unless the request has its own.
+pub(super) fn default_header(request: &mut Request, name: &str, value: &str) {
+    if header(request, name).is_none() && !value.is_empty() {
+        request.headers.push(Pair::new(name, value));
+    }
+}
+
+pub(super) fn set_body(request: &mut Request, body: RequestBody) {
+    if let RequestKind::Http(http) = &mut request.kind {
+        http.body = Some(body);
+    }
+}
+
+/// A body that is sent byte for byte, as `content_type` unless the request has its own.
+pub(super) fn set_text(request: &mut Request, content_type: &str, text: String) {
+    let is_travelling_form = || {
+        text.bytes()
+            .all(|byte| byte.is_ascii_graphic() && !b"\"#<>".contains(&byte))
+    };
+    let syntax = match Syntax::infer(
+        Some(header(request, "content-type").unwrap_or(content_type)),
+        &text,
+    ) {
+        Syntax::Form if is_travelling_form() => Syntax::Form,
+        Syntax::Form if Syntax::infer(None, &text) == Syntax::Json => Syntax::Json,
+        Syntax::Form => Syntax::Text,
+        other => other,
+    };
+    if syntax.content_type() != content_type {
+        default_header(request, "Content-Type", content_type);
+    }
+    set_body(request, RequestBody::Text { syntax, text });
+}
+
+pub(super) fn set_form(request: &mut Request, fields: Vec<Pair>) {
+    let text = encoded_pairs(fields, &mut request.disabled_form_fields);
+    if !text.is_empty() {
+        set_body(
+            request,
+            RequestBody::Text {
+                syntax: Syntax::Form,
+                text,
+            },
+        );
+    }
+}
+
+/// A part of a multipart body: the file if there is one, and else the field's value.
+pub(super) fn part(field: Pair, file: Option<String>, content_type: String) -> Part {
+    Part {
+        name: field.name,
+        value: if file.is_some() {
+            String::new()
+        } else {
+            field.value
+        },
+        file,
+        content_type: filled(content_type),
+        enabled: field.enabled,
+    }
+}
+
+pub(super) fn filled(text: String) -> Option<String> {
+    Some(text).filter(|text| !text.trim().is_empty())
+}

@@ -1,0 +1,446 @@
+//! From what was read to one change of the workspace.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use echolot_policy::Action;
+
+use super::source::Content;
+use super::tree::{Collection, Node, Notes};
+use super::{Import, ImportError, NewSecret, Options, Report, SecretState, credentials};
+use crate::effect::{Effect, OtherEffect};
+use crate::secret::{Level, Secret, SecretError, Secrets};
+use crate::send::{Engine, SendError};
+use crate::workspace::{
+    ChangeSet, Draft, Environment, Folder, Http, ItemPath, Request, RequestBody, RequestKind,
+    Scripts, Variable, Workspace, WorkspaceError,
+};
+
+/// A change that adds imports to a workspace, with the credentials that were taken out of them.
+#[derive(Debug)]
+pub struct Plan {
+    changes: ChangeSet,
+    report: Report,
+    /// One for each of the report's secrets.
+    values: Vec<Secret>,
+}
+
+impl Plan {
+    /// Works out the change. Nothing is written, and nothing that the workspace has is replaced.
+    pub fn new(
+        workspace: &Workspace,
+        imports: Vec<Import>,
+        options: &Options,
+    ) -> Result<Self, ImportError> {
+        let environments = workspace.environments()?;
+        let mut writer = Writer {
+            draft: workspace.draft(),
+            options,
+            directory: None,
+            environment_names: (environments.iter())
+                .flat_map(|it| [it.slug.clone(), it.name.to_lowercase()])
+                .collect(),
+            in_environments: (environments.iter().flat_map(|it| &it.variables))
+                .map(|it| it.name.clone())
+                .collect(),
+            notes: Notes::default(),
+            report: Report::default(),
+            values: Vec::new(),
+        };
+        let parent = writer
+            .draft
+            .make_folders(options.folder.as_deref().unwrap_or_default())?;
+        let names: Vec<_> = imports.iter().map(Import::title).collect();
+        let summary = format!("Import {}", names.join(", "));
+        for import in imports {
+            writer.directory = import.directory;
+            match import.content {
+                Content::Collection(collection) => writer.collection(*collection, &parent)?,
+                Content::Spec(spec) => {
+                    let imported =
+                        spec.import(&mut writer.draft, &parent, import.url.as_deref())?;
+                    writer.secrets(
+                        &Level::Workspace,
+                        imported.secrets.iter().map(Variable::secret),
+                    );
+                    writer.report.folders.push(imported.folder);
+                    writer.report.requests.extend(imported.requests);
+                    writer.report.notes.extend(imported.notes);
+                }
+            }
+        }
+        let Writer {
+            draft,
+            mut report,
+            values,
+            ..
+        } = writer;
+        let changes = draft.finish(summary)?;
+        report.files = changes
+            .files()
+            .iter()
+            .map(|file| file.path.clone())
+            .collect();
+        Ok(Self {
+            changes,
+            report,
+            values,
+        })
+    }
+
+    /// The files, without a credential in them.
+    pub fn changes(&self) -> &ChangeSet {
+        &self.changes
+    }
+
+    /// What applying it will add.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    /// Writes all files or none, and then puts the credentials into the engine's secret store.
+    /// An agent's gate is asked once for both. A store that takes nothing is no error: the report
+    /// names the process variables that can supply the values.
+    pub async fn apply(mut self, engine: &Engine) -> Result<Report, ImportError> {
+        let changes = std::mem::take(&mut self.changes);
+        let count = self
+            .values
+            .iter()
+            .filter(|value| !value.expose().is_empty())
+            .count();
+        let storing = (count > 0).then(|| {
+            Effect::Other(OtherEffect {
+                action: Action::WorkspaceWrite,
+                description: format!("Store the imported credentials ({count}) as new secrets"),
+            })
+        });
+        if engine.is_agent() && !changes.is_empty() {
+            crate::reach::check(engine.workspace(), &changes, engine.redactor())?;
+            let effects: Vec<_> = [Effect::Change(Arc::new(changes.clone()))]
+                .into_iter()
+                .chain(storing.clone())
+                .collect();
+            engine.foresee(&effects).await.map_err(SendError::from)?;
+        }
+        if let Some(storing) = &storing {
+            engine.admit(storing).await.map_err(SendError::from)?;
+        }
+        engine.apply(changes).await?;
+        for (secret, value) in self.report.secrets.iter().zip(&self.values) {
+            engine.redactor().learn(&secret.name, value.expose());
+        }
+        Ok(self.store(engine.workspace(), engine.secrets(), false))
+    }
+
+    /// Stores the values, up to the first that is refused. With `all`, empty ones too.
+    pub(super) fn store(self, workspace: &Workspace, secrets: &Secrets, all: bool) -> Report {
+        let mut report = self.report;
+        let pairs = report.secrets.iter_mut().zip(&self.values);
+        for (secret, value) in
+            pairs.filter(|(secret, _)| all || secret.state == SecretState::NotStored)
+        {
+            match secrets.set(workspace.id(), &secret.level, &secret.name, value.expose()) {
+                Ok(()) => secret.state = SecretState::Stored,
+                Err(error) => {
+                    report.keyring_problem = Some(match error {
+                        SecretError::NotStored { reason, .. } => reason,
+                        other => other.to_string(),
+                    });
+                    break;
+                }
+            }
+        }
+        report
+    }
+}
+
+struct Writer<'a> {
+    draft: Draft,
+    options: &'a Options,
+    /// What the paths in the current source are relative to.
+    directory: Option<PathBuf>,
+    /// In lower case, slugs too.
+    environment_names: HashSet<String>,
+    /// The names of the environments' variables.
+    in_environments: HashSet<String>,
+    notes: Notes,
+    report: Report,
+    values: Vec<Secret>,
+}
+
+impl Writer<'_> {
+    fn collection(
+        &mut self,
+        mut collection: Collection,
+        parent: &ItemPath,
+    ) -> Result<(), WorkspaceError> {
+        let mut manifest = self.draft.manifest()?;
+        let mut declared = self.in_environments.clone();
+        declared.extend(manifest.variables.iter().map(|it| it.name.clone()));
+        credentials::lift(&mut collection, &declared, self.options.for_agent);
+        let Collection {
+            mut top,
+            items,
+            mut variables,
+            wanted,
+            environments,
+            servers,
+            notes,
+        } = collection;
+        self.notes = notes;
+
+        let own = environments
+            .iter()
+            .flat_map(|it| &it.variables)
+            .chain(&variables);
+        declared.extend(own.map(|it| it.name.clone()));
+        for variable in wanted
+            .into_iter()
+            .filter(|it| declared.insert(it.name.clone()))
+        {
+            match variable.secret {
+                true => variables.push(variable),
+                false => self.notes.add(
+                    "",
+                    format!(
+                        "the variable `{}` has no value; set it with `echolot env set`",
+                        variable.name
+                    ),
+                ),
+            }
+        }
+        let existing: HashMap<_, _> = manifest.variables.iter().map(|it| (&it.name, it)).collect();
+        let (clashing, new): (Vec<_>, Vec<_>) = variables
+            .into_iter()
+            .partition(|it| existing.contains_key(&it.name));
+        for variable in clashing
+            .into_iter()
+            .filter(|it| it.secret || existing[&it.name] != it)
+        {
+            let fate = match top.name.is_empty() {
+                true => "it keeps its value",
+                false => "this one went into the new folder, where no environment overrides it",
+            };
+            self.notes.add(
+                &variable.name,
+                format!("the workspace has a variable of this name; {fate}"),
+            );
+            top.variables.push(variable);
+        }
+        if !new.is_empty() {
+            manifest.variables.extend(new.iter().cloned());
+            self.draft.save_manifest(&manifest)?;
+            self.secrets(&Level::Workspace, new);
+        }
+
+        if top.name.is_empty() {
+            self.nodes(items, parent)?;
+        } else if self.options.as_it_is {
+            self.draft.save_folder(
+                parent,
+                &Folder {
+                    name: String::new(),
+                    ..top.clone()
+                },
+            )?;
+            self.secrets(&Level::of_item(parent, true), top.variables);
+            self.nodes(items, parent)?;
+        } else {
+            let path = self.folder(top, items, parent)?;
+            self.report.folders.push(path);
+        }
+        for environment in environments {
+            self.environment(environment)?;
+        }
+        for server in servers {
+            let slug = self.draft.save_mcp_server(&server)?;
+            self.report.servers.push(slug);
+        }
+        self.report
+            .notes
+            .extend(std::mem::take(&mut self.notes).into_lines());
+        Ok(())
+    }
+
+    fn nodes(&mut self, nodes: Vec<Node>, parent: &ItemPath) -> Result<(), WorkspaceError> {
+        nodes.into_iter().try_for_each(|node| match node {
+            Node::Folder(folder, children) => self.folder(*folder, children, parent).map(drop),
+            Node::Request(request) => self.request(*request, parent),
+        })
+    }
+
+    fn folder(
+        &mut self,
+        mut folder: Folder,
+        children: Vec<Node>,
+        parent: &ItemPath,
+    ) -> Result<ItemPath, WorkspaceError> {
+        self.scripts(&folder.name, &mut folder.scripts);
+        let path = self.draft.create_folder(parent, &folder)?;
+        self.secrets(&Level::of_item(&path, true), folder.variables);
+        self.nodes(children, &path)?;
+        Ok(path)
+    }
+
+    fn request(&mut self, mut request: Request, parent: &ItemPath) -> Result<(), WorkspaceError> {
+        let name = &request.name;
+        self.scripts(name, &mut request.scripts);
+        if !request.settings.verify_tls && self.options.for_agent {
+            request.settings.verify_tls = true;
+            self.withhold(name, "TLS verification stays on");
+        } else if !request.settings.verify_tls {
+            self.notes
+                .add(name, "TLS verification is off, as in the source");
+        }
+        if let RequestKind::Http(Http { body, .. }) = &mut request.kind {
+            body.take_if(|body| match body {
+                RequestBody::File { path } => !self.keeps_file(name, path),
+                RequestBody::Multipart(parts) => {
+                    parts.retain_mut(|part| {
+                        part.file
+                            .as_mut()
+                            .is_none_or(|path| self.keeps_file(name, path))
+                    });
+                    false
+                }
+                RequestBody::Text { .. } => false,
+            });
+        }
+        let path = self.draft.create_request(parent, &request)?;
+        self.secrets(&Level::of_item(&path, false), request.variables);
+        self.report.requests.push(path);
+        Ok(())
+    }
+
+    fn scripts(&mut self, place: &str, scripts: &mut Scripts) {
+        if self.options.for_agent && !std::mem::take(scripts).is_empty() {
+            self.withhold(place, "scripts were left out");
+        }
+    }
+
+    fn withhold(&mut self, place: &str, remark: &str) {
+        self.report.withheld = true;
+        self.notes.add(place, remark);
+    }
+
+    /// Makes the path of a file to send absolute, or relative to the workspace if it lies inside.
+    fn keeps_file(&mut self, place: &str, path: &mut String) -> bool {
+        if path.is_empty() {
+            self.notes
+                .add(place, "a file to send was never chosen, and was left out");
+            return false;
+        }
+        let workspace = self.draft.workspace();
+        let beside_source = self
+            .directory
+            .as_deref()
+            .unwrap_or(workspace.root())
+            .join(&*path);
+        let file =
+            match self.options.for_agent || beside_source.exists() || !Path::new(path).exists() {
+                true => beside_source,
+                false => std::path::absolute(&*path).unwrap_or(beside_source),
+            };
+        let inside = workspace
+            .confine(&file)
+            .and_then(|real| workspace.relative(real))
+            .ok();
+        let is_visible = |path: &String| {
+            !path.contains("{{") && !path.split('/').any(|part| part.starts_with(['.', '~']))
+        };
+        if self.options.for_agent && !inside.as_ref().is_some_and(is_visible) {
+            self.withhold(
+                place,
+                "a file to send from outside the workspace was left out",
+            );
+            return false;
+        }
+        if !path.contains("{{") && !file.exists() {
+            self.notes.add(
+                place,
+                "a file to send is not on this machine; mend its path",
+            );
+        }
+        if !path.starts_with("{{") {
+            *path = inside.unwrap_or_else(|| file.to_string_lossy().into_owned());
+        }
+        true
+    }
+
+    fn environment(&mut self, mut environment: Environment) -> Result<(), WorkspaceError> {
+        let given = environment.name.clone();
+        let mut number = 1;
+        while !self
+            .environment_names
+            .insert(environment.name.to_lowercase())
+        {
+            number += 1;
+            environment.name = format!("{given} {number}");
+        }
+        if number > 1 {
+            self.notes.add(
+                "",
+                format!(
+                    "the environment {given} exists and stays as it is; the new one is {}",
+                    environment.name
+                ),
+            );
+        }
+        environment.protected = is_production(&given);
+        let slug = self.draft.save_environment(&environment)?;
+        if environment.protected && !self.options.as_it_is {
+            self.notes.add("", format!("the environment {slug} is named like production, so it is protected: an agent asks before every send"));
+        }
+        self.in_environments
+            .extend(environment.variables.iter().map(|it| it.name.clone()));
+        self.secrets(&Level::Environment(slug.clone()), environment.variables);
+        self.report.environments.push(slug);
+        Ok(())
+    }
+
+    /// Takes note of the secrets among `variables`. Of several with one name, the one in use counts.
+    fn secrets(&mut self, level: &Level, variables: impl IntoIterator<Item = Variable>) {
+        let mut positions = HashMap::new();
+        for variable in variables.into_iter().filter(|it| it.secret) {
+            let state = if variable.value.is_empty() {
+                SecretState::Missing
+            } else {
+                SecretState::NotStored
+            };
+            let at = *positions
+                .entry(variable.name.clone())
+                .or_insert(self.values.len());
+            if at == self.values.len() {
+                self.values.push(variable.value.into());
+                self.report.secrets.push(NewSecret {
+                    name: variable.name,
+                    level: level.clone(),
+                    state,
+                });
+            } else if variable.enabled {
+                (self.values[at], self.report.secrets[at].state) = (variable.value.into(), state);
+            }
+        }
+    }
+}
+
+/// `Production`, `prod-eu` and `ShopLive2` are; `pre-prod` and `products` are not.
+fn is_production(name: &str) -> bool {
+    let mut spaced = String::new();
+    for letter in name.chars() {
+        if letter.is_uppercase() && spaced.ends_with(char::is_lowercase) {
+            spaced.push(' ');
+        }
+        spaced.push(letter);
+    }
+    let spaced = spaced.to_lowercase();
+    let words: Vec<_> = spaced
+        .split(|c: char| !c.is_alphabetic())
+        .filter(|word| !word.is_empty())
+        .collect();
+    words.iter().enumerate().any(|(at, word)| {
+        ["prod", "production", "prd", "live"].contains(word)
+            && !matches!(words[..at].last(), Some(&("pre" | "non")))
+    })
+}

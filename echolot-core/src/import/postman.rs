@@ -1,0 +1,525 @@
+//! Postman collections (2.0 and 2.1), environments and globals.
+
+use serde_json::{Value, json};
+
+use super::auth::{Fields, Table};
+use super::json::{Loose, rewrite_templates, without_comments};
+use super::parts::{self, filled, title};
+use super::tree::{Collection, Node, Notes};
+use crate::workspace::{
+    Auth, Environment, Folder, GraphQl, Pair, Request, RequestBody, RequestKind, Scripts, Settings,
+    Syntax, Variable,
+};
+
+const AUTH: &Table = &[
+    ("noauth", "none", ""),
+    ("basic", "basic", "username password"),
+    ("digest", "digest", "username password"),
+    ("bearer", "bearer", "token"),
+    ("apikey", "api-key", "name=key value in"),
+    (
+        "oauth2",
+        "oauth2",
+        "token-url=accessTokenUrl authorization-url=authUrl refresh-url=refreshTokenUrl client-id=clientId \
+         client-secret=clientSecret scope redirect-uri=redirect_uri",
+    ),
+    (
+        "awsv4",
+        "aws-signature",
+        "access-key-id=accessKey secret-access-key=secretKey session-token=sessionToken region service",
+    ),
+    (
+        "jwt",
+        "jwt",
+        "algorithm secret payload header query-name=queryParamKey",
+    ),
+    (
+        "oauth1",
+        "oauth1",
+        "signature-method=signatureMethod consumer-key=consumerKey consumer-secret=consumerSecret token token-secret=tokenSecret",
+    ),
+    (
+        "hawk",
+        "hawk",
+        "id=authId key=authKey algorithm ext=extraData",
+    ),
+    ("ntlm", "ntlm", "username password domain workstation"),
+    (
+        "edgegrid",
+        "edgegrid",
+        "client-token=clientToken client-secret=clientSecret access-token=accessToken",
+    ),
+];
+/// Postman sends these without their body, unless told otherwise.
+const BODILESS: [&str; 5] = ["GET", "HEAD", "COPY", "PURGE", "UNLOCK"];
+
+/// With `as_it_is`, a saved OAuth 2 token is sent, and no new one is fetched.
+pub(super) fn collection(
+    mut root: Value,
+    fallback: &str,
+    as_it_is: bool,
+) -> Result<Collection, String> {
+    if !root["item"].is_array() {
+        return Err(match root["requests"].is_array() {
+            true => "this collection has Postman's format 1; export it as Collection v2.1",
+            false => "this is no Postman collection, as it has no `item` list",
+        }
+        .to_owned());
+    }
+    let schema = root["info"]["schema"].text();
+    if schema.contains("/v3") {
+        return Err(
+            "this collection has a format newer than 2.1; export it as Collection v2.1".to_owned(),
+        );
+    }
+    let mut reader = Reader {
+        notes: Notes::default(),
+        as_it_is,
+    };
+    rewrite_templates(
+        &mut root,
+        &["event", "description", "response"],
+        &mut |text| parts::foreign_template(text, &mut reader.notes),
+    );
+    let (mut top, items) = reader.folder(
+        &root,
+        title(&root["info"]["name"].text(), fallback),
+        Inherited::default(),
+    );
+    top.docs = description(&root["info"]);
+    let variables = std::mem::take(&mut top.variables);
+    Ok(Collection {
+        top,
+        items,
+        variables,
+        notes: reader.notes,
+        ..Collection::default()
+    })
+}
+
+pub(super) fn environment(mut root: Value, fallback: &str) -> Result<Collection, String> {
+    if !root["values"].is_array() {
+        return Err("this is no Postman environment, as it has no `values` list".to_owned());
+    }
+    let mut collection = Collection::default();
+    rewrite_templates(&mut root, &[], &mut |text| {
+        parts::foreign_template(text, &mut collection.notes)
+    });
+    let variables = variables(&root["values"]);
+    if root["_postman_variable_scope"] == "globals" {
+        collection
+            .notes
+            .add("", "the globals became variables of the workspace");
+        collection.variables = variables;
+    } else {
+        let name = title(&root["name"].text(), fallback);
+        collection.environments.push(Environment {
+            name,
+            variables,
+            ..Environment::default()
+        });
+    }
+    Ok(collection)
+}
+
+fn variables(list: &Value) -> Vec<Variable> {
+    let variable = |entry: &Value| {
+        let name = filled(entry["key"].text())
+            .or_else(|| filled(entry["id"].text()).filter(|_| entry["key"].is_null()))?;
+        Some(Variable {
+            secret: entry["type"] == "secret" || entry["secret"].is_true(),
+            enabled: entry.is_enabled(),
+            ..Variable::new(name.trim(), entry["value"].text())
+        })
+    };
+    list.items().iter().filter_map(variable).collect()
+}
+
+fn description(owner: &Value) -> String {
+    let description = &owner["description"];
+    description
+        .get("content")
+        .unwrap_or(description)
+        .as_str()
+        .unwrap_or_default()
+        .to_owned()
+}
+
+/// Text, or a list of its pieces.
+fn joined(value: &Value, joint: &str) -> String {
+    match value.as_array() {
+        Some(pieces) => {
+            let piece = |piece: &Value| piece.get("value").unwrap_or(piece).text();
+            pieces.iter().map(piece).collect::<Vec<_>>().join(joint)
+        }
+        None => value.text(),
+    }
+}
+
+/// What an item takes from the folders above it.
+#[derive(Clone, Default)]
+struct Inherited {
+    settings: Settings,
+    keeps_body: bool,
+    /// Whether the auth writes the `Authorization` header, which in Postman beats the request's own.
+    authorizes: bool,
+}
+
+impl Inherited {
+    fn below(mut self, item: &Value, auth: &Auth) -> Self {
+        let behavior = |key: &str| item["protocolProfileBehavior"][key].as_bool();
+        let settings = &mut self.settings;
+        settings.follow_redirects =
+            behavior("followRedirects").unwrap_or(settings.follow_redirects);
+        settings.verify_tls = behavior("strictSSL").unwrap_or(settings.verify_tls);
+        settings.cookies = behavior("disableCookies").map_or(settings.cookies, |off| !off);
+        let most = item["protocolProfileBehavior"]["maxRedirects"].as_u64();
+        settings.max_redirects =
+            most.map_or(settings.max_redirects, |most| most.clamp(1, 50) as u32);
+        self.keeps_body = behavior("disableBodyPruning").unwrap_or(self.keeps_body);
+        self.authorizes = match auth {
+            Auth::Inherit => self.authorizes,
+            Auth::Bearer { token, .. } => !token.is_empty(),
+            other => matches!(other, Auth::Basic { .. }),
+        };
+        self
+    }
+}
+
+struct Reader {
+    notes: Notes,
+    as_it_is: bool,
+}
+
+impl Reader {
+    fn folder(&mut self, item: &Value, name: String, above: Inherited) -> (Folder, Vec<Node>) {
+        let folder = Folder {
+            docs: description(item),
+            variables: variables(&item["variable"]),
+            auth: self.auth(&item["auth"], &name),
+            scripts: self.scripts(item, &name),
+            ..Folder::new(name)
+        };
+        let inherited = above.below(item, &folder.auth);
+        let mut children = Vec::new();
+        for child in item["item"].items() {
+            if child["item"].is_array() || child["request"].is_null() {
+                let (folder, below) = self.folder(
+                    child,
+                    title(&child["name"].text(), "Folder"),
+                    inherited.clone(),
+                );
+                children.push(Node::Folder(Box::new(folder), below));
+            } else {
+                children.push(self.request(child, inherited.clone()).into());
+            }
+        }
+        (folder, children)
+    }
+
+    fn scripts(&mut self, item: &Value, place: &str) -> Scripts {
+        let mut code = |listen: &str| {
+            let events = item["event"]
+                .items()
+                .iter()
+                .filter(|it| it["listen"] == listen && it.is_enabled());
+            let pieces = events.filter_map(|event| {
+                let script = &event["script"];
+                if !script["src"].is_null() || script["packages"].entries().next().is_some() {
+                    self.notes.add(place, "a script needs code from Postman's servers, which the collection does not hold");
+                }
+                filled(joined(if script.is_object() { &script["exec"] } else { script }, "\n"))
+            });
+            match &pieces.collect::<Vec<_>>()[..] {
+                [] => None,
+                [only] => Some(only.clone()),
+                several => Some(
+                    several
+                        .iter()
+                        .map(|code| format!("{{\n{code}\n}}\n"))
+                        .collect(),
+                ),
+            }
+        };
+        Scripts {
+            pre: code("prerequest"),
+            test: code("test"),
+        }
+    }
+
+    fn request(&mut self, item: &Value, above: Inherited) -> Request {
+        let source = &item["request"];
+        let url = if source.is_string() {
+            source
+        } else {
+            &source["url"]
+        };
+        let method = filled(source["method"].text())
+            .map_or("GET".to_owned(), |method| method.to_uppercase());
+        let address = address(url);
+        let name = title(&item["name"].text(), &title(&address, "Request"));
+        let mut request = Request::http(&name, &method, address);
+        request.docs = filled(description(source)).unwrap_or_else(|| description(item));
+        request.variables = variables(&item["variable"]);
+        request.auth = self.auth(&source["auth"], &name);
+        request.scripts = self.scripts(item, &name);
+        let off = url["query"]
+            .pairs("key")
+            .into_iter()
+            .filter(|pair| !pair.enabled);
+        request.disabled_params = off.map(|pair| Pair::new(pair.name, pair.value)).collect();
+        let path_values: Vec<_> = variables(&url["variable"])
+            .into_iter()
+            .map(|it| Pair::new(it.name, it.value))
+            .collect();
+        parts::fill_path(&mut request, &path_values, &mut self.notes);
+        request.headers = match source["header"].as_str() {
+            Some(lines) => (lines.lines().filter_map(|line| line.split_once(':')))
+                .map(|(name, value)| Pair {
+                    enabled: !name.starts_with("//"),
+                    ..Pair::new(name.trim_start_matches('/').trim(), value.trim())
+                })
+                .collect(),
+            None => source["header"].pairs("key"),
+        };
+
+        let inherited = above.below(item, &request.auth);
+        for header in request
+            .headers
+            .iter_mut()
+            .filter(|it| it.name.eq_ignore_ascii_case("authorization"))
+        {
+            header.enabled &= !inherited.authorizes;
+        }
+        request.settings = inherited.settings;
+        let bare = BODILESS.contains(&method.as_str()) && !inherited.keeps_body;
+        let without_body = bare.then(|| request.clone());
+        body(&source["body"], &mut request);
+        if let Some(without_body) = without_body.filter(|it| *it != request) {
+            self.notes.add(
+                &name,
+                format!("the body was left out, as Postman does not send it with {method}"),
+            );
+            request = without_body;
+        }
+        if !item["response"].items().is_empty() && !self.as_it_is {
+            self.notes
+                .add(&name, "saved example responses were left out");
+        }
+        if !source["proxy"].is_null() || !source["certificate"].is_null() {
+            self.notes.add(
+                &name,
+                "its proxy or client certificate was left out; set it in workspace.toml",
+            );
+        }
+        request
+    }
+
+    fn auth(&mut self, auth: &Value, place: &str) -> Auth {
+        let Some(kind) = auth["type"].as_str().filter(|kind| *kind != "inherit") else {
+            return Auth::Inherit;
+        };
+        // Format 2.1 lists the fields, and 2.0 has them in an object.
+        let field = |key: &str| {
+            let listed = auth[kind].items().iter().find(|entry| entry["key"] == key);
+            listed.map_or(&auth[kind][key], |entry| &entry["value"])
+        };
+        let get = |key: &str| field(key).text();
+        let mut fields = Fields::read(AUTH, kind, get);
+        let prefix = field("headerPrefix").as_str().map(str::trim);
+        let in_query = get("addTokenTo").starts_with("queryParam");
+        match kind {
+            "oauth2" => {
+                let grant =
+                    filled(get("grant_type")).unwrap_or_else(|| "authorization_code".to_owned());
+                let grant = grant.replace("password_credentials", "password");
+                fields.grant(
+                    grant.trim_end_matches("_with_pkce"),
+                    grant.ends_with("pkce"),
+                    get("client_authentication") == "body",
+                );
+                let token = get("accessToken");
+                if !token.is_empty()
+                    && (self.as_it_is || token.contains("{{") || !fields.has_usable_grant())
+                {
+                    return match in_query {
+                        true => Auth::ApiKey {
+                            name: "access_token".to_owned(),
+                            value: token,
+                            place: crate::workspace::KeyPlace::Query,
+                        },
+                        false => Auth::Bearer {
+                            token,
+                            prefix: prefix.unwrap_or("Bearer").to_owned(),
+                        },
+                    };
+                }
+                prefix.inspect(|prefix| fields.set("header-prefix", *prefix));
+                // The editor keeps a list of audiences as an object.
+                let audience = field("audience")
+                    .entries()
+                    .next()
+                    .map_or(field("audience"), |(_, first)| first);
+                audience
+                    .as_str()
+                    .inspect(|audience| fields.set("audience", *audience));
+                for (ours, theirs) in [
+                    ("authorization-parameters", "authRequestParams"),
+                    ("token-parameters", "tokenRequestParams"),
+                ] {
+                    let pairs = field(theirs)
+                        .pairs("key")
+                        .into_iter()
+                        .filter(|pair| pair.enabled);
+                    let pairs: Vec<_> = pairs
+                        .map(|pair| json!({"key": pair.name, "value": pair.value}))
+                        .collect();
+                    if !pairs.is_empty() {
+                        fields.set(ours, pairs);
+                    }
+                }
+                if in_query {
+                    self.notes.add(
+                        place,
+                        "the OAuth 2 token is sent in a header, not in the URL",
+                    );
+                }
+            }
+            "jwt" => {
+                if !get("algorithm").starts_with("HS") && !get("privateKey").is_empty() {
+                    fields.set("secret", get("privateKey"));
+                } else if field("isSecretBase64Encoded").is_true() {
+                    fields.set("secret-base64", true);
+                }
+                prefix.inspect(|prefix| fields.set("prefix", *prefix));
+                fields.set("in", if in_query { "query" } else { "header" });
+                // Postman signs the payload as it is.
+                fields.set("issued-at", false);
+                fields.set("expires-in", 0);
+            }
+            "awsv4" if field("addAuthDataToQuery").is_true() => self.notes.add(
+                place,
+                "the AWS signature is sent in headers, not in the URL",
+            ),
+            _ => {}
+        }
+        fields.finish(place, &mut self.notes)
+    }
+}
+
+/// Postman sends what the pieces say, and keeps `raw` for its editor.
+fn address(url: &Value) -> String {
+    let host = joined(&url["host"], ".");
+    if host.is_empty() {
+        return url
+            .get("raw")
+            .unwrap_or(url)
+            .as_str()
+            .unwrap_or_default()
+            .trim()
+            .to_owned();
+    }
+    let piece = |before: &str, text: String, after: &str| {
+        filled(text)
+            .map(|text| format!("{before}{text}{after}"))
+            .unwrap_or_default()
+    };
+    let user = piece(
+        "",
+        url["auth"]["user"].text() + &piece(":", url["auth"]["password"].text(), ""),
+        "@",
+    );
+    let path = match &url["path"] {
+        Value::String(path) => format!("/{}", path.trim_start_matches('/')),
+        path if path.items().is_empty() => String::new(),
+        path => format!("/{}", joined(path, "/")),
+    };
+    let mut address = format!(
+        "{}{user}{host}{}{path}",
+        piece("", url["protocol"].text(), "://"),
+        piece(":", url["port"].text(), "")
+    );
+    let within = |text: &Value| {
+        parts::map_text(&text.text(), |text| {
+            text.replace('&', "%26").replace('#', "%23")
+        })
+    };
+    let parameters = url["query"]
+        .items()
+        .iter()
+        .filter(|entry| entry.is_enabled())
+        .map(|entry| match &entry["value"] {
+            Value::Null => within(&entry["key"]),
+            value => format!("{}={}", within(&entry["key"]), within(value)),
+        });
+    parts::add_query(&mut address, &parameters.collect::<Vec<_>>().join("&"));
+    address
+}
+
+fn body(body: &Value, request: &mut Request) {
+    let mode = body["mode"]
+        .as_str()
+        .filter(|_| body.is_enabled())
+        .unwrap_or_default();
+    let content = &body[mode];
+    match mode {
+        "raw" if !content.text().is_empty() => {
+            let language = body["options"]["raw"]["language"].as_str();
+            let content_type = match language {
+                Some("json") => "application/json",
+                Some("xml") => "application/xml",
+                Some("html") => "text/html",
+                Some("javascript") => "application/javascript",
+                _ => "text/plain",
+            };
+            let mut text = content.text();
+            let declares_json =
+                || Syntax::infer(parts::header(request, "content-type"), &text) == Syntax::Json;
+            if language.map_or_else(declares_json, |language| language == "json") {
+                text = without_comments(&text, false);
+            }
+            parts::set_text(request, content_type, text);
+        }
+        "urlencoded" => parts::set_form(request, content.pairs("key")),
+        "formdata" if !content.items().is_empty() => {
+            let mut all = Vec::new();
+            for entry in content.items() {
+                let field = Pair {
+                    enabled: entry.is_enabled(),
+                    ..Pair::new(entry["key"].text(), entry["value"].text())
+                };
+                let files = match &entry["src"] {
+                    _ if entry["type"] != "file" => vec![None],
+                    Value::Array(files) if !files.is_empty() => {
+                        files.iter().map(|file| Some(file.text())).collect()
+                    }
+                    file => vec![Some(file.as_str().unwrap_or_default().to_owned())],
+                };
+                all.extend(
+                    files
+                        .into_iter()
+                        .map(|file| parts::part(field.clone(), file, entry["contentType"].text())),
+                );
+            }
+            parts::set_body(request, RequestBody::Multipart(all));
+        }
+        "file" => match content["content"].as_str() {
+            Some(text) => parts::set_text(request, "text/plain", text.to_owned()),
+            None => parts::set_body(
+                request,
+                RequestBody::File {
+                    path: content["src"].text(),
+                },
+            ),
+        },
+        "graphql" => {
+            request.kind = RequestKind::GraphQl(GraphQl {
+                query: content["query"].text(),
+                variables: content["variables"].text(),
+                operation: filled(content["operationName"].text()),
+                ..GraphQl::default()
+            });
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,276 @@
+//! Reading a source, and telling its format.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+use super::json::without_comments;
+use super::tree::Collection;
+use super::{ImportError, postman};
+use crate::send::{Engine, SendSpec};
+use crate::spec::{Document, Spec};
+use crate::template::literal;
+use crate::workspace::fields::keywords;
+use crate::workspace::{Request, decode_text, read_text};
+
+keywords! {
+    /// What a source is.
+    Format {
+        /// One or more curl commands, for a POSIX shell or for Windows cmd.
+        Curl = "curl",
+        /// A Postman collection, format 2.0 or 2.1.
+        PostmanCollection = "postman-collection",
+        /// A Postman environment, or its globals.
+        PostmanEnvironment = "postman-environment",
+        /// OpenAPI 3.0 or 3.1.
+        OpenApi = "openapi",
+        /// Swagger 2.0.
+        Swagger = "swagger",
+        /// An HTTP archive, as browsers save it.
+        Har = "har",
+        /// A Bruno collection's directory, or one `.bru` file.
+        Bruno = "bruno",
+        /// An Insomnia export, format 4 or 5.
+        Insomnia = "insomnia",
+        /// The servers in an MCP client's configuration.
+        McpConfig = "mcp-config",
+    }
+}
+
+/// How sources are read, and where they go.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The format. `None` tells it from the content.
+    pub format: Option<Format>,
+    /// The folder to import into, such as `Partners/Acme`. It is made if need be.
+    pub folder: Option<String>,
+    /// Leaves out what an agent may not write or read: scripts, turning off TLS verification, and
+    /// files outside the workspace.
+    pub for_agent: bool,
+    /// The collection is the whole workspace, and behaves as in its own tool.
+    pub(super) as_it_is: bool,
+}
+
+/// A source that was read and understood. It holds the source's credentials.
+pub struct Import {
+    title: String,
+    pub(super) content: Content,
+    /// What the paths in it are relative to.
+    pub(super) directory: Option<PathBuf>,
+    pub(super) url: Option<String>,
+}
+
+pub(super) enum Content {
+    Collection(Box<Collection>),
+    Spec(Spec),
+}
+
+impl fmt::Debug for Import {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Import")
+            .field("title", &self.title)
+            .finish_non_exhaustive()
+    }
+}
+
+impl Import {
+    /// Reads a file of up to 256 MiB, or the directory of a Bruno collection.
+    pub fn open(path: impl AsRef<Path>, options: &Options) -> Result<Self, ImportError> {
+        let path = path.as_ref();
+        let name = path.to_string_lossy();
+        let real = path
+            .canonicalize()
+            .or_else(|_| std::path::absolute(path))
+            .unwrap_or_else(|_| path.to_owned());
+        //BRUNODIR
+        let text = read_text(path)?;
+        Self::read(&name, &text, Some(&real), options)
+    }
+
+    /// Reads text. `name` stands for it in errors, and names what has no name of its own.
+    pub fn parse(name: &str, text: &str, options: &Options) -> Result<Self, ImportError> {
+        Self::read(name, text.trim_start_matches('\u{feff}'), None, options)
+    }
+
+    /// Fetches a source of up to 50 MB with a GET that passes the engine's gate.
+    pub async fn fetch(engine: &Engine, url: &str, options: &Options) -> Result<Self, ImportError> {
+        let name = super::parts::title(url, url);
+        let request = Request::http("Import", "GET", literal(url));
+        let response = engine.unmasked(&engine.send(SendSpec::unsaved(request)).await?.handle)?;
+        if response.status != 200 {
+            let problem = format!(
+                "the server answered with status {}; check the address, or save the file and import that",
+                response.status
+            );
+            return Err(ImportError::invalid(&name, problem));
+        }
+        let bytes = response
+            .body
+            .bytes()
+            .map_err(|error| ImportError::invalid(&name, error.to_string()))?;
+        // Text from a server has no say over the files of this machine.
+        let options = Options {
+            for_agent: true,
+            ..options.clone()
+        };
+        let mut import = Self::parse(&name, &decode_text(&name, &bytes)?, &options)?;
+        import.url = Some(if super::credentials::is_in_address(url) {
+            name
+        } else {
+            url.to_owned()
+        });
+        Ok(import)
+    }
+
+    /// The name of the collection or the API, or else of the source.
+    pub fn title(&self) -> &str {
+        &self.title
+    }
+
+    fn new(content: Content, fallback: &str, directory: Option<&Path>) -> Self {
+        let title = match &content {
+            Content::Spec(spec) => spec.title(),
+            Content::Collection(collection) => &collection.top.name,
+        };
+        let title = if title.is_empty() { fallback } else { title }.to_owned();
+        Self {
+            title,
+            content,
+            directory: directory.map(Path::to_owned),
+            url: None,
+        }
+    }
+
+    fn read(
+        name: &str,
+        text: &str,
+        file: Option<&Path>,
+        options: &Options,
+    ) -> Result<Self, ImportError> {
+        let invalid = |problem: String| ImportError::invalid(name, problem);
+        let last = name.rsplit(['/', '\\']).next().unwrap_or(name);
+        let stem = last
+            .split('.')
+            .find(|part| !part.is_empty())
+            .unwrap_or("Import");
+        let directory = file.and_then(Path::parent);
+        let data = || data(name, text);
+        let (format, root) = match options.format.or_else(|| format_of_text(name, text)) {
+            Some(format) => (format, None),
+            None => {
+                let root = data()?;
+                (
+                    format_of_data(&root).ok_or_else(|| invalid(unknown(text)))?,
+                    Some(root),
+                )
+            }
+        };
+        let root = || root.map_or_else(data, Ok);
+        let collection = match format {
+            Format::OpenApi | Format::Swagger => {
+                let spec = match file.filter(|file| file.is_file()) {
+                    Some(file) => Spec::open(file)?,
+                    None => Spec::parse(last, text)?,
+                };
+                return Ok(Self::new(Content::Spec(spec), stem, None));
+            }
+            Format::PostmanCollection => postman::collection(root()?, stem, options.as_it_is),
+            Format::PostmanEnvironment => postman::environment(root()?, stem),
+            //OTHERS
+            _ => Err(unknown(text)),
+        };
+        Ok(Self::new(
+            Content::Collection(Box::new(collection.map_err(invalid)?)),
+            stem,
+            directory,
+        ))
+    }
+}
+
+fn unknown(text: &str) -> String {
+    let what = match text.trim_start().as_bytes() {
+        [] => "it is empty",
+        [b'<', ..] => "this is a web page or XML",
+        _ => "its format is unknown",
+    };
+    format!(
+        "{what}; give a curl command, a Postman collection or environment, OpenAPI, HAR, a Bruno collection, an Insomnia export or an MCP client's configuration"
+    )
+}
+
+fn is_json(text: &str) -> bool {
+    let text = text.trim_start();
+    ["{", "//", "/*"]
+        .iter()
+        .any(|start| text.starts_with(start))
+}
+
+/// The formats that have a parser of their own, so that a large spec is not built up twice.
+fn format_of_text(name: &str, text: &str) -> Option<Format> {
+    let is_spec = |key: &str| matches!(key.trim_matches(['"', '\'']), "openapi" | "swagger");
+    if is_json(text) {
+        let keys: HashMap<String, IgnoredAny> = serde_json::from_str(text).ok()?;
+        return keys
+            .keys()
+            .any(|key| is_spec(key))
+            .then_some(Format::OpenApi);
+    }
+    let _ = name;
+    //TEXTS
+    text.lines()
+        .any(|line| line.split_once(':').is_some_and(|(key, _)| is_spec(key)))
+        .then_some(Format::OpenApi)
+}
+
+fn format_of_data(root: &Value) -> Option<Format> {
+    let has = |key: &str| !root[key].is_null();
+    Some(match () {
+        () if has("item") || has("requests") && has("order") => Format::PostmanCollection,
+        () if root["values"].is_array() => Format::PostmanEnvironment,
+        () if root["log"]["entries"].is_array() => Format::Har,
+        () if has("__export_format")
+            || root["type"]
+                .as_str()
+                .is_some_and(|kind| kind.contains("insomnia")) =>
+        {
+            Format::Insomnia
+        }
+        //MCP
+        () => return None,
+    })
+}
+
+/// JSON (with comments too), TOML or YAML, without the envelope of Postman's API.
+fn data(name: &str, text: &str) -> Result<Value, ImportError> {
+    let invalid = |error: serde_json::Error| {
+        ImportError::invalid(
+            name,
+            format!("this is not valid JSON: {error}; export it again"),
+        )
+    };
+    let mut root: Value = if is_json(text) {
+        let strict = serde_json::from_str(text);
+        strict.or_else(|error| {
+            serde_json::from_str(&without_comments(text, true)).map_err(|_| invalid(error))
+        })?
+    } else if text.contains("[mcp_servers") {
+        crate::workspace::parse_toml(name, text)?
+    } else if text.contains("insomnia.rest/") || text.contains("__export_format") {
+        let json =
+            Document::parse(&format!("{}.yaml", name.trim_end_matches(".yaml")), text)?.json_at("");
+        serde_json::from_str(&json.unwrap_or_default()).map_err(invalid)?
+    } else {
+        return Err(ImportError::invalid(name, unknown(text)));
+    };
+    let envelope = ["collection", "environment"]
+        .into_iter()
+        .find(|key| root[key].is_object() && root["type"].is_null());
+    Ok(match envelope {
+        Some(key) => root[key].take(),
+        None => root,
+    })
+}

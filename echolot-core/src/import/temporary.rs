@@ -1,0 +1,94 @@
+//! A workspace that lasts for one run.
+
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{Import, ImportError, Options, Plan, Report};
+use crate::secret::{MemoryStore, Secrets};
+use crate::workspace::{Manifest, Workspace, WorkspaceError, merge_toml};
+
+/// A collection and an environment as a workspace in a private directory, which goes with this
+/// value. Their credentials stay in memory.
+#[derive(Debug)]
+pub struct Temporary {
+    workspace: Workspace,
+    store: Arc<MemoryStore>,
+    report: Report,
+    _directory: tempfile::TempDir,
+}
+
+impl Temporary {
+    /// Reads the collection, whose items and scripts become the workspace's own, and the
+    /// environment files.
+    pub fn open(collection: &Path, environments: &[impl AsRef<Path>]) -> Result<Self, ImportError> {
+        let options = Options {
+            as_it_is: true,
+            ..Options::default()
+        };
+        let mut imports = vec![Import::open(collection, &options)?];
+        for file in environments {
+            let options = Options {
+                format: Some(super::Format::PostmanEnvironment),
+                ..options.clone()
+            };
+            imports.push(Import::open(file, &options)?);
+        }
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let directory = builder.prefix("echolot-run-").tempdir();
+        let directory =
+            directory.map_err(|error| WorkspaceError::io(std::env::temp_dir(), error))?;
+        // Nobody else sees these files and none outlives a crash, so they are simply written.
+        let write = |path: &str, bytes: &[u8]| {
+            let file = directory.path().join(path);
+            let again = |_| {
+                fs::create_dir_all(file.parent().unwrap_or(&file))
+                    .and_then(|()| fs::write(&file, bytes))
+            };
+            fs::write(&file, bytes)
+                .or_else(again)
+                .map_err(|error| WorkspaceError::io(&file, error))
+        };
+        let manifest = Manifest {
+            name: imports[0].title().to_owned(),
+            ..Manifest::default()
+        };
+        write(
+            "workspace.toml",
+            merge_toml("workspace.toml", None, &manifest)?.as_bytes(),
+        )?;
+        let plan = Plan::new(&Workspace::open(directory.path())?, imports, &options)?;
+        for file in plan.changes().files() {
+            write(&file.path, file.after.as_deref().unwrap_or_default())?;
+        }
+        let (workspace, store) = (
+            Workspace::open(directory.path())?,
+            Arc::new(MemoryStore::new()),
+        );
+        let report = plan.store(&workspace, &Secrets::new(store.clone()), true);
+        Ok(Self {
+            workspace,
+            store,
+            report,
+            _directory: directory,
+        })
+    }
+
+    /// The workspace.
+    pub fn workspace(&self) -> &Workspace {
+        &self.workspace
+    }
+
+    /// `secrets` with the collection's credentials in the place of their store. What their file
+    /// and process variables supply still comes first.
+    pub fn secrets(&self, secrets: Secrets) -> Secrets {
+        secrets.with_store(self.store.clone())
+    }
+
+    /// What it holds, and what was left out.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+}
