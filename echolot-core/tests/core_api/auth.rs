@@ -358,3 +358,42 @@ async fn an_aws_signature_is_the_one_that_curl_makes() {
         theirs.header("authorization").unwrap()
     );
 }
+
+#[tokio::test]
+async fn a_digest_of_the_body_covers_its_hash() {
+    let challenge = "Digest realm=\"r\", nonce=\"n\", algorithm=SHA-256, qop=\"auth-int\"";
+    let (a, scratch) = (
+        Server::start(move |_| Reply::new(401, "").header("www-authenticate", challenge)),
+        Scratch::new(),
+    );
+    scratch.json_request(
+        "one",
+        "PUT",
+        &a.url("/"),
+        "{}",
+        "[auth]\ntype = \"digest\"\nusername = \"u\"\npassword = \"p\"",
+    );
+    builder(&scratch)
+        .build()
+        .unwrap()
+        .send(one())
+        .await
+        .unwrap();
+    let answer = a.last().header("authorization").unwrap().to_owned();
+    let cnonce = answer
+        .split("cnonce=\"")
+        .nth(1)
+        .unwrap()
+        .split('"')
+        .next()
+        .unwrap();
+    let hash = |text: &str| hex::encode(Sha256::digest(text));
+    let request = hash(&format!("PUT:/:{}", hash("{}")));
+    assert!(
+        answer.contains(&hash(&format!(
+            "{}:n:00000001:{cnonce}:auth-int:{request}",
+            hash("u:r:p")
+        ))),
+        "{answer}"
+    );
+}

@@ -12,12 +12,20 @@ const ACCESS: &str = "at-70c1f2a9e4";
 fn world() -> World {
     let world = World::with(Server::start(|seen| match seen.path() {
         "/token" => Reply::json(200, json!({"access_token": ACCESS})),
-        _ => Reply::new(200, seen.header("authorization").unwrap_or_default().to_owned()),
+        _ => Reply::new(
+            200,
+            seen.header("authorization").unwrap_or_default().to_owned(),
+        ),
     }));
     let url = world.a.url("/token");
-    let auth = format!("[auth]\ntype = 'oauth2'\ngrant = 'client-credentials'\ntoken-url = '{url}'\nclient-id = 'app'");
+    let auth = format!(
+        "[auth]\ntype = 'oauth2'\ngrant = 'client-credentials'\ntoken-url = '{url}'\nclient-id = 'app'"
+    );
     let variables = echolot_testkit::variable("base", &world.a.url(""));
-    world.scratch.manifest(&variables).request("me", "GET", "{{base}}/me", &auth);
+    world
+        .scratch
+        .manifest(&variables)
+        .request("me", "GET", "{{base}}/me", &auth);
     world
 }
 
@@ -25,7 +33,12 @@ fn world() -> World {
 async fn fetching_a_token_is_part_of_the_one_question() {
     let world = world();
     let session = world.session();
-    assert_eq!(call(&session, "send_request", json!({"path": "me"})).await.status, CallStatus::Denied);
+    assert_eq!(
+        call(&session, "send_request", json!({"path": "me"}))
+            .await
+            .status,
+        CallStatus::Denied
+    );
     assert!(world.question().to_string().contains("/token"));
     assert_eq!(world.a.seen(), []);
 
@@ -40,7 +53,8 @@ async fn fetching_a_token_is_part_of_the_one_question() {
 async fn a_token_for_another_known_host_counts_as_a_new_host() {
     let world = world();
     world.scratch.request("other", "GET", &world.b.url("/"), "");
-    let arguments = json!({"path": "me", "variables": [{"name": "base", "value": world.b.url("")}]});
+    let arguments =
+        json!({"path": "me", "variables": [{"name": "base", "value": world.b.url("")}]});
     call(&world.session(), "send_request", arguments).await;
     assert!(world.asked_about()[0].contains("new-host"));
     assert_eq!(world.b.seen(), []);

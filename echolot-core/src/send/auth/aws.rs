@@ -94,6 +94,10 @@ impl AwsKeys {
             .map(segment)
             .collect::<Vec<_>>()
             .join("/");
+        if is_s3 {
+            // Stores differ in whether they normalize the path, so it travels as it is signed.
+            url.set_path(&path);
+        }
         let parameters = url
             .query()
             .unwrap_or_default()
