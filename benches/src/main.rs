@@ -21,18 +21,18 @@ use harness::{Outcome, Row};
 /// Measures one topic.
 type Topic = fn() -> Outcome<Vec<Row>>;
 
+/// In the order of the table.
 const TOPICS: &[(&str, Topic)] = &[
+    ("requests", requests::measure),
     ("bodies", bodies::measure),
     ("history", history::measure),
     ("policy", policy::measure),
-    // In the order of the table.
-    ("requests", requests::measure),
-    ("specs", specs::measure),
-    ("flows", flows::measure),
-    ("tool-calls", tool_calls::measure),
     ("masking", masking::measure),
-    ("mcp-serve", mcp_serve::measure),
+    ("tool-calls", tool_calls::measure),
+    ("specs", specs::measure),
     ("mocks", mocks::measure),
+    ("flows", flows::measure),
+    ("mcp-serve", mcp_serve::measure),
 ];
 
 fn main() -> ExitCode {

@@ -1,4 +1,38 @@
-//! The echolot workspace model and request engine.
+//! Echolot workspaces, and the engine that sends their requests. There is no model in this crate:
+//! the assistant is `echolot-agent`.
+//!
+//! ```
+//! use echolot_core::send::{Engine, SendSpec};
+//! use echolot_core::template::Value;
+//! use echolot_core::workspace::{Assertion, Check, Request, Target, Workspace};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let (folder, server) = (tempfile::tempdir()?, echolot_testkit::Server::echo());
+//! # let address = server.url("");
+//! let workspace = Workspace::init(folder.path(), "Shop")?;
+//! let mut request = Request::http("List books", "GET", "{{base}}/books");
+//! request.assertions.push(Assertion::new(Target::Status, Check::Equals, "200"));
+//! let path = workspace.edit("Add List books", |draft| {
+//!     let folder = draft.make_folders("Books")?;
+//!     draft.create_request(&folder, &request)
+//! })?;
+//!
+//! let engine = Engine::builder(workspace).build()?;
+//! let exchange = engine.send(SendSpec::saved(path).variable("base", Value::plain(address))).await?;
+//! assert_eq!(exchange.failed_checks().count(), 0);
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | read and change a workspace's files | [`workspace`] |
+//! | send a request, or many | [`send`], [`run`] |
+//! | look into a body of any size | [`body`] |
+//! | mask secrets | [`secret`] |
+//! | judge each effect before it happens | [`effect`] |
+//! | write a tool for an agent | [`tool`] |
 
 pub mod body;
 pub mod check;

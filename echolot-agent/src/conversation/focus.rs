@@ -11,8 +11,11 @@ use crate::Error;
 /// The most failures that a sentence names.
 const MOST_NAMED: usize = 5;
 
-/// The folders of what can be open besides requests, the suffix to leave off, and what it is then.
-const PLACES: [(&str, &str, fn(String) -> Open); 4] = [
+/// A folder, the suffix to leave off its files' names, and what such a file is when it is open.
+type Place = (&'static str, &'static str, fn(String) -> Open);
+
+/// What can be open besides requests.
+const PLACES: [Place; 4] = [
     ("specs", "", Open::Spec),
     ("mocks", ".toml", Open::Mock),
     ("flows", ".flow.toml", Open::Flow),

@@ -51,19 +51,23 @@ pub fn ending(events: &[Event]) -> &Ending {
 }
 
 pub fn results(events: &[Event]) -> Vec<&CallResult> {
-    let result = |event| match event {
-        &Event::CallFinished(ref result) => Some(result),
-        _ => None,
-    };
-    events.iter().filter_map(result).collect()
+    events
+        .iter()
+        .filter_map(|event| match event {
+            Event::CallFinished(result) => Some(result),
+            _ => None,
+        })
+        .collect()
 }
 
 pub fn notices(events: &[Event]) -> Vec<&str> {
-    let notice = |event| match event {
-        &Event::Notice { ref text } => Some(text.as_str()),
-        _ => None,
-    };
-    events.iter().filter_map(notice).collect()
+    events
+        .iter()
+        .filter_map(|event| match event {
+            Event::Notice { text } => Some(text.as_str()),
+            _ => None,
+        })
+        .collect()
 }
 
 /// What every provider demands: the user speaks first, and each call is followed by its result.

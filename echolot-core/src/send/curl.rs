@@ -65,7 +65,7 @@ impl Job {
         }
         let multipart = matches!(body, Some(RequestBody::Multipart(_)));
         for (name, value) in sent.headers.iter() {
-            if !is_routine_header(name, value) && !(multipart && name == "Content-Type") {
+            if !(is_routine_header(name, value) || multipart && name == "Content-Type") {
                 let line = if value.is_empty() {
                     format!("{name};")
                 } else {

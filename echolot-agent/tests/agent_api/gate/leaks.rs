@@ -97,7 +97,7 @@ async fn exits(token: &str, body: String, chunk: usize, as_json: bool) -> (Strin
             Answer::Once
         });
     let mut chat = agent.build().unwrap().conversation();
-    let events = events(chat.send(&format!("Why does it fail with {token} in {body}?"))).await;
+    let events = events(chat.send(format!("Why does it fail with {token} in {body}?"))).await;
     chat.share().await.unwrap();
     assert_eq!(server.seen().len(), 2, "{events:#?}");
     (
