@@ -46,33 +46,8 @@ macro_rules! commands {
     };
 }
 
-mod agent;
-mod completions;
-mod consent;
-mod conversation;
-mod curl;
-mod env;
-mod fake;
-mod flow;
-mod history;
-mod init;
-mod item;
-mod list;
+// Below the macro, which it uses for its subcommands.
 mod mcp;
-mod mock;
-mod policy;
-mod provider;
-mod run;
-mod secret;
-mod send;
-mod settings;
-mod spec;
-mod tool;
-mod validate;
-
-use std::process::ExitCode;
-
-use crate::failure::Failure;
 
 commands! {
     Agent => agent,
