@@ -56,6 +56,8 @@ mod error;
 mod event;
 pub mod gate;
 #[cfg(feature = "mcp")]
+pub mod inspect;
+#[cfg(feature = "mcp")]
 pub mod mcp;
 mod session;
 mod text;

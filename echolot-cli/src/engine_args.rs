@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use echolot_agent::gate::Trust;
 use echolot_core::history::History;
 use echolot_core::home::Home;
 use echolot_core::secret::Secrets;
@@ -9,6 +10,7 @@ use echolot_core::send::{Engine, EngineBuilder, NetworkOptions};
 use echolot_core::workspace::{Proxy, ProxyMode, Workspace};
 
 use crate::browser::Browser;
+use crate::command_trust::AskToTrust;
 use crate::failure::Failure;
 use crate::place::{failure, open_home};
 
@@ -58,7 +60,9 @@ impl EngineArgs {
         let history = History::of(&home, &workspace);
         let variables = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        let commands = AskToTrust(Trust::open(&home, &workspace));
         let builder = Engine::builder(workspace)
+            .commands(commands)
             .history(history)
             .sign_in(Browser)
             .secrets(self.secrets()?)

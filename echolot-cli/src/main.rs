@@ -5,6 +5,7 @@ mod output;
 
 mod ask;
 mod browser;
+mod command_trust;
 mod commands;
 mod engine_args;
 mod exchange_view;

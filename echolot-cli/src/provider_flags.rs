@@ -1,11 +1,14 @@
 //! The flags that choose a model, for every command that uses one.
 
 use echolot_agent::accounts::{AccountEdit, AccountError, Accounts, Chosen, KeyInput};
+use echolot_agent::{Builder, ForAgent};
 use echolot_core::home::Home;
-use echolot_providers::{Effort, ErrorKind, UnknownName};
+use echolot_providers::{Effort, ErrorKind, Identity, UnknownName};
 
+use crate::ask::Terminal;
 use crate::failure::Failure;
 use crate::first_run;
+use crate::prompt::is_interactive;
 
 #[derive(clap::Args)]
 
@@ -55,6 +58,15 @@ impl ProviderFlags {
     /// Whether `--provider` was given, which is the permission for an unattended run.
     pub fn names_provider(&self) -> bool {
         self.provider.is_some()
+    }
+
+    /// Unless the provider was named, a remote one needs the one-time permission.
+    pub fn with_consent(&self, builder: Builder<ForAgent>) -> Builder<ForAgent> {
+        match (self.names_provider(), is_interactive()) {
+            (true, _) => builder,
+            (false, true) => builder.consent(Terminal),
+            (false, false) => builder.consent(|_: &Identity| false),
+        }
     }
 
     /// The provider to use. With no account, someone at a terminal is offered what is at hand, and

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use echolot_agent::gate::read_policy_file;
+use echolot_agent::gate::{Trust, read_policy_file};
 use echolot_agent::{Agent, Builder, Error, ForAgent};
 use echolot_core::workspace::Workspace;
 use echolot_policy::Preset;
@@ -41,7 +41,9 @@ impl SessionArgs {
         workspace: Workspace,
         start: fn(Workspace) -> Builder<For>,
     ) -> Result<Builder<For>, Failure> {
-        let engine = self.engine.builder(workspace.clone())?;
+        // A session owns the terminal, so what the user sends in it asks nothing on the side.
+        let trust = Trust::open(&open_home()?, &workspace);
+        let engine = self.engine.builder(workspace.clone())?.commands(trust);
         let mut builder = start(workspace)
             .engine(|_| engine)
             .home(open_home()?)

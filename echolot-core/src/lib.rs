@@ -45,6 +45,8 @@ pub mod history;
 pub mod home;
 #[cfg(feature = "specs")]
 pub mod import;
+#[cfg(feature = "mcp")]
+pub mod mcp;
 #[cfg(feature = "specs")]
 pub mod mock;
 pub mod reach;

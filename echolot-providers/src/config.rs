@@ -8,7 +8,8 @@ use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 
 use crate::client::Client;
-use crate::{Error, ErrorKind, Model, Price, Provider};
+use crate::wire::{self, Target};
+use crate::{Error, ErrorKind, Model, Price, Provider, Request, ToolSpec};
 
 /// The providers that this crate has an adapter for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -85,6 +86,25 @@ impl Kind {
     /// The provider of this kind. It checks `config` and does not touch the network.
     pub fn provider(self, config: Config) -> Result<Arc<dyn Provider>, Error> {
         Ok(Arc::new(Client::new(self, config)?))
+    }
+
+    /// The `tools` of a request to this provider, as they go out.
+    pub fn tool_list(self, tools: &[ToolSpec]) -> serde_json::Value {
+        let target = Target {
+            kind: self,
+            model: Model::default(),
+            effort: None,
+        };
+        let (body, _) = wire::of(self).encode(
+            &target,
+            Request {
+                tools,
+                ..Request::default()
+            },
+        );
+        let mut body: serde_json::Value = serde_json::from_str(&body.json()).unwrap_or_default();
+        body.get_mut("tools")
+            .map_or_else(|| serde_json::json!([]), serde_json::Value::take)
     }
 
     pub(crate) fn setup_error(self, detail: impl Into<String>) -> Error {

@@ -1,10 +1,12 @@
 //! Scratch workspaces and loopback servers for echolot's own tests and benchmarks.
 
+mod mcp;
 mod model;
 mod scratch;
 mod server;
 mod tables;
 
+pub use mcp::mcp_reply;
 pub use model::ScriptedServer;
 pub use scratch::{Scratch, test_data};
 pub use server::{Reply, Seen, Server, closed_address};

@@ -16,7 +16,7 @@ mod sent;
 mod share;
 mod steps;
 mod store;
-mod tokens;
+pub(crate) mod tokens;
 mod turn;
 
 use std::fmt;

@@ -6,7 +6,7 @@ use echolot_providers::{Message, ToolSpec};
 const FRAME: u64 = 12;
 
 /// Letters come about five to a token. Digits, punctuation and other scripts take more room.
-pub(super) fn of_text(text: &str) -> u64 {
+pub(crate) fn of_text(text: &str) -> u64 {
     let twentieths = text.bytes().map(|byte| match byte {
         b'a'..=b'z' | b' ' => 4,
         b'A'..=b'Z' | 0x80.. => 7,

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use echolot_core::effect::{CommandEffect, Effect, SendCause, SendEffect};
+use echolot_core::effect::{Effect, SendCause, SendEffect};
 use echolot_core::secret::{Masking, Redactor};
 use echolot_core::workspace::{ChangeSet, FileChange, decode_text};
 
@@ -21,7 +21,7 @@ pub(super) fn of(effect: &Effect, asks: bool, redactor: &Redactor) -> Vec<Previe
                 .collect();
         }
         Effect::Send(send) => (PreviewKind::Send, send_notes(send), request(send, redactor)),
-        Effect::Command(command) => (PreviewKind::Command, Vec::new(), surroundings(command)),
+        Effect::Command(command) => (PreviewKind::Command, Vec::new(), command.surroundings()),
         Effect::Flow(flow) => (PreviewKind::Flow, Vec::new(), flow.steps.join("\n")),
         Effect::Approval(message) => (PreviewKind::Other, Vec::new(), message.clone()),
         Effect::Change(_) | Effect::Write(_) | Effect::Other(_) => {
@@ -42,13 +42,7 @@ pub(super) fn title(effect: &Effect, redactor: &Redactor) -> String {
     let text = match effect {
         Effect::Send(send) => format!("{} {}", send.sent.method, send.sent.url),
         Effect::Change(changes) => changes.summary().to_owned(),
-        Effect::Command(command) => {
-            let words = [&command.program].into_iter().chain(&command.arguments);
-            format!(
-                "Start {}",
-                words.map(|word| quoted(word)).collect::<Vec<_>>().join(" ")
-            )
-        }
+        Effect::Command(command) => format!("Start {}", command.line()),
         Effect::Flow(flow) => format!("Run the flow {}", flow.slug),
         Effect::Write(path) => format!("Write {path}"),
         Effect::Approval(_) => "The flow asks:".to_owned(),
@@ -104,26 +98,6 @@ fn request(send: &SendEffect, redactor: &Redactor) -> String {
         });
     }
     lines.join("\n")
-}
-
-fn surroundings(command: &CommandEffect) -> String {
-    let variables = command
-        .variables
-        .iter()
-        .map(|(name, value)| format!("\n{name}={}", quoted(value)));
-    format!(
-        "in {}{}",
-        command.directory.display(),
-        variables.collect::<String>()
-    )
-}
-
-fn quoted(word: &str) -> String {
-    let is_plain = |c: char| c.is_alphanumeric() || "-_./:=@,+•()".contains(c);
-    match !word.is_empty() && word.chars().all(is_plain) {
-        true => word.to_owned(),
-        false => format!("{word:?}"),
-    }
 }
 
 fn of_file(

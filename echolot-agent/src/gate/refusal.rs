@@ -122,7 +122,9 @@ fn steps_past_question(verdict: &Verdict) -> impl Iterator<Item = Option<String>
             Reason::SecretTied { .. } => return Some(None),
             Reason::Rule(action, Rule::Ask, source) => match (action, source) {
                 (Action::NewHost, _) => return None,
-                (Action::UntrustedCommand, _) => "run `echolot policy trust`".to_owned(),
+                (Action::UntrustedCommand, _) => {
+                    "run `echolot mcp trust` with the server's name".to_owned()
+                }
                 (_, Source::Always) => return Some(None),
                 (_, Source::Preset(_)) if holds(Reason::UntrustedRule(*action)) => return None,
                 (_, Source::Preset(_)) if action.is_routine_change() => {

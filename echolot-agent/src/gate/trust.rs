@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
+use echolot_core::effect::{CommandConsent, CommandEffect};
 use echolot_core::home::{Home, StateDir};
+use echolot_core::secret::Redactor;
 use echolot_core::send::Fact;
 use echolot_core::workspace::{Workspace, WorkspaceError};
 use echolot_policy::{AgentRules, Fingerprint, Host, HostPattern};
@@ -116,6 +118,14 @@ impl Trust {
             Place::Disk(state) => state.update(FILE, change),
             Place::Memory(ledger) => Ok(change(&mut lock(ledger))),
         }
+    }
+}
+
+/// A program may start if the user has permitted it. Nobody is asked.
+#[async_trait::async_trait]
+impl CommandConsent for Trust {
+    async fn permit(&self, command: &CommandEffect, _: &Redactor) -> bool {
+        self.permits(command.fingerprint()).unwrap_or(false)
     }
 }
 

@@ -6,6 +6,8 @@ mod history;
 mod environments;
 #[cfg(feature = "scripts")]
 mod flows;
+#[cfg(feature = "mcp")]
+mod mcp_servers;
 #[cfg(feature = "specs")]
 mod mocks;
 mod requests;
@@ -75,6 +77,12 @@ pub(crate) const TOOLSETS: &[BuiltIn] = &[
         name: "mocks",
         about: "save, start and stop mock servers",
         tools: Source::Fixed(mocks::tools),
+    },
+    #[cfg(feature = "mcp")]
+    BuiltIn {
+        name: "mcp-servers",
+        about: "add, list and call MCP servers",
+        tools: Source::Fixed(mcp_servers::tools),
     },
     #[cfg(feature = "scripts")]
     BuiltIn {

@@ -9,6 +9,8 @@ mod flows;
 mod gate;
 #[cfg(feature = "history")]
 mod history_tools;
+#[cfg(feature = "mcp")]
+mod inspect;
 mod keeping;
 mod kit;
 #[cfg(feature = "specs")]

@@ -70,6 +70,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     // Nobody may be reading any more, and the exit code still tells.
     let _ = console.flush();
 
+    engine.close_mcp().await;
     finish_history(&engine);
     let mut stored = true;
     for captured in engine.held().iter().filter(|_| args.save_captures) {

@@ -73,7 +73,7 @@ pub struct Args {
     network: NetworkArgs,
 }
 
-fn header(line: &str) -> Result<Pair, &'static str> {
+pub fn header(line: &str) -> Result<Pair, &'static str> {
     let (name, value) = line.split_once(':').ok_or("write it as 'Name: value'")?;
     Ok(Pair::new(name.trim(), value.trim()))
 }
@@ -135,17 +135,17 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
             );
         }
     }
+    engine.close_mcp().await;
     finish_history(&engine);
     Ok(exit_code(&exchange))
 }
 
 /// A failed check is 1. An error status is 22, unless a check of the status expects it.
 fn exit_code(exchange: &Exchange) -> ExitCode {
-    let expected = exchange
-        .request
-        .assertions
-        .iter()
-        .any(|check| check.enabled && check.target == Target::Status);
+    let expected =
+        exchange.request.assertions.iter().any(|check| {
+            check.enabled && matches!(check.target, Target::Status | Target::McpError)
+        });
     match exchange.failed_checks().next() {
         Some(_) => ExitCode::FAILURE,
         None if exchange.response.status >= 400 && !expected => HTTP_ERROR.into(),

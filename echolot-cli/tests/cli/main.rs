@@ -5,8 +5,10 @@
 mod agent;
 mod flow;
 mod history;
-mod mcp_serve;
 mod import;
+#[cfg(unix)]
+mod mcp_client;
+mod mcp_serve;
 mod mock;
 mod policy;
 mod provider;

@@ -52,6 +52,7 @@ fn checks_for(target: Target) -> &'static [Check] {
         Target::Time | Target::Size => &[LessThan, AtMost, GreaterThan, AtLeast, Equals, NotEquals],
         Target::Body => &[Contains, NotContains, Equals, NotEquals, Matches],
         Target::Schema => &[MatchesSchema, Matches],
+        Target::McpError => &[Exists, NotExists, Equals, NotEquals, IsOneOf],
         Target::GraphqlErrors => &[
             Exists, NotExists, Equals, NotEquals, Contains, NotContains, LessThan, AtMost, GreaterThan, AtLeast,
         ],
@@ -109,7 +110,17 @@ pub(super) fn comparison<'a>(
         Comparison::IsOneOf(list) => choices(list).all(is_number),
         _ => true,
     };
+    let is_kind = |text: &str| ["true", "false", "tool", "protocol"].contains(&text);
     match assertion.target {
+        Target::McpError
+            if !matches!(comparison, Comparison::Exists)
+                && !choices(expected.trim()).all(is_kind) =>
+        {
+            Err(format!(
+                "`mcp-error` is false, tool, protocol or true (either), not {}",
+                quoted(expected)
+            ))
+        }
         Target::Status | Target::Time | Target::Size | Target::GraphqlErrors if !numeric => {
             Err(format!(
                 "`{}` is compared with numbers, not {}",

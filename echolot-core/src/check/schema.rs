@@ -29,7 +29,7 @@ pub(crate) fn validator(schema: &serde_json::Value) -> Result<Validator, String>
         .map_err(|error| format!("the schema is not valid: {error}"))
 }
 
-pub(super) fn check(schema: &str, body: &Body) -> Result<(), String> {
+pub(crate) fn check(schema: &str, body: &Body) -> Result<(), String> {
     let validator = compile(schema)?;
     let text = body.text().map_err(|error| error.to_string())?;
     let instance = serde_json::from_str(&text).map_err(|error| {

@@ -4,7 +4,7 @@ use super::compare::Comparison;
 use super::result::unit;
 use super::{CheckResult, json, plan};
 use crate::body::{Body, BodyError, QUOTE_LIMIT, quoted};
-use crate::exchange::Response;
+use crate::exchange::{McpStatus, Response};
 use crate::workspace::{Assertion, Check, Target};
 
 /// `None` if the check holds, or else what was found.
@@ -42,6 +42,7 @@ fn outcome(assertion: &Assertion, expected: &str, response: &Response) -> Result
         Target::Header => Ok(header(response, assertion.name.trim(), &comparison, wanted)),
         Target::Json => json::check(&response.body, &plan::path(assertion)?, &comparison, wanted),
         Target::GraphqlErrors => json::graphql_errors(&response.body, &comparison, wanted),
+        Target::McpError => Ok(mcp_error(response, &comparison, wanted)),
         _ => body(&response.body, &comparison, wanted),
     };
     match finding.map_err(|error| error.to_string())? {
@@ -70,6 +71,20 @@ fn header(
         true => "there is no such header".to_owned(),
         false => format!("got {}", values.join(" and ")),
     })
+}
+
+fn mcp_error(response: &Response, comparison: &Comparison, wanted: bool) -> Option<String> {
+    let names: &[&str] = match response.mcp_status() {
+        None => return Some("this is no MCP call".to_owned()),
+        Some(McpStatus::Result) => &["false"],
+        Some(McpStatus::ToolError) => &["tool", "true"],
+        Some(McpStatus::ProtocolError) => &["protocol", "true"],
+    };
+    let holds = match comparison {
+        Comparison::Exists => names != ["false"],
+        _ => names.iter().any(|name| comparison.holds_for_text(name)),
+    };
+    (holds != wanted).then(|| format!("got {}", names[0]))
 }
 
 fn body(body: &Body, comparison: &Comparison, wanted: bool) -> Finding {

@@ -2,7 +2,8 @@
 
 use async_trait::async_trait;
 
-use super::Effect;
+use super::{CommandEffect, Effect};
+use crate::secret::Redactor;
 use crate::workspace::ChangeSet;
 
 /// Judges the effects of one tool call.
@@ -19,6 +20,20 @@ pub trait Gate: Send + Sync {
 
     /// Called after admitted changes were written.
     fn applied(&self, changes: &ChangeSet);
+}
+
+/// Says whether a program that a file names may be started for the user. `true` allows every one.
+#[async_trait]
+pub trait CommandConsent: std::fmt::Debug + Send + Sync {
+    /// Decides, perhaps by asking. Show `command` only through `redactor`.
+    async fn permit(&self, command: &CommandEffect, redactor: &Redactor) -> bool;
+}
+
+#[async_trait]
+impl CommandConsent for bool {
+    async fn permit(&self, _: &CommandEffect, _: &Redactor) -> bool {
+        *self
+    }
 }
 
 /// Why an effect did not happen.

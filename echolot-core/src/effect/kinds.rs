@@ -41,8 +41,8 @@ pub struct SendEffect {
     /// Method, address, headers and the start of the body. In a foreseen send, variables that an
     /// earlier request has yet to capture stand as `{{name}}`.
     pub sent: SentRequest,
-    /// Where it goes.
-    pub host: Host,
+    /// Where it goes; `None` for an MCP server that is a program.
+    pub host: Option<Host>,
     /// Whether it only reads: GET, HEAD or OPTIONS without a file, a GraphQL query, an MCP read.
     pub safe: bool,
     /// The environment that it is sent in.
@@ -104,6 +104,8 @@ pub struct CommandEffect {
     pub variables: Vec<(String, String)>,
     /// The folder that it starts in.
     pub directory: std::path::PathBuf,
+    /// A digest of the workspace's files that the program and its arguments name.
+    pub files: Fingerprint,
 }
 
 impl CommandEffect {
@@ -119,7 +121,34 @@ impl CommandEffect {
             Fingerprint::of(words),
             Fingerprint::of(variables),
             Fingerprint::of(directory),
+            self.files,
         ])
+    }
+
+    /// The program and its arguments on one line, quoted where needed, and not masked.
+    pub fn line(&self) -> String {
+        let words = [&self.program].into_iter().chain(&self.arguments);
+        words.map(|word| quoted(word)).collect::<Vec<_>>().join(" ")
+    }
+
+    /// The folder and the variables, a line each, and not masked.
+    pub fn surroundings(&self) -> String {
+        let variables = self.variables.iter();
+        let variables =
+            variables.map(|(name, value)| format!("\n{}={}", quoted(name), quoted(value)));
+        format!(
+            "in {}{}",
+            quoted(&self.directory.to_string_lossy()),
+            variables.collect::<String>()
+        )
+    }
+}
+
+fn quoted(word: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || "-_./:=@,+•()".contains(c);
+    match !word.is_empty() && word.chars().all(is_plain) {
+        true => word.to_owned(),
+        false => format!("{word:?}"),
     }
 }
 

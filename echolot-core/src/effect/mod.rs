@@ -6,7 +6,7 @@
 mod gate;
 mod kinds;
 
-pub use gate::{Gate, Refusal};
+pub use gate::{CommandConsent, Gate, Refusal};
 pub use kinds::{
     CommandEffect, Effect, EnvironmentUse, FlowEffect, OtherEffect, SecretUse, SendCause,
     SendEffect,

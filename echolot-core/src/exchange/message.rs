@@ -38,7 +38,39 @@ pub struct Response {
     pub(super) masked_body: MaskedBody,
 }
 
+/// How an MCP call ended. The number stands as the response's status, so that a failed call fails
+/// a run or a flow as an HTTP error does.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum McpStatus {
+    /// It has a result.
+    Result = 200,
+    /// The server answered with a JSON-RPC error.
+    ProtocolError = 400,
+    /// The result has `isError`.
+    ToolError = 422,
+}
+
 impl Response {
+    /// The answer to an MCP call.
+    pub fn mcp(status: McpStatus, json: String) -> Self {
+        let headers = Headers::from_iter([("content-type", "application/json")]);
+        Self {
+            version: "MCP",
+            ..Self::new(status as u16, headers, json.into())
+        }
+    }
+
+    /// How the MCP call ended, if this is the answer to one.
+    pub fn mcp_status(&self) -> Option<McpStatus> {
+        let all = [
+            McpStatus::Result,
+            McpStatus::ProtocolError,
+            McpStatus::ToolError,
+        ];
+        all.into_iter()
+            .find(|it| *it as u16 == self.status && self.version == "MCP")
+    }
+
     /// An HTTP/1.1 response whose body is read in the charset that `headers` name.
     pub fn new(status: u16, headers: Headers, body: Body) -> Self {
         let body = match headers.charset() {
@@ -59,6 +91,11 @@ impl Response {
 
     /// The usual phrase for the status, such as `Not Found`; empty where there is none.
     pub fn reason(&self) -> &'static str {
+        match self.mcp_status() {
+            Some(McpStatus::ProtocolError) => return "JSON-RPC error",
+            Some(McpStatus::ToolError) => return "tool error",
+            _ => {}
+        }
         http::StatusCode::from_u16(self.status)
             .ok()
             .and_then(|status| status.canonical_reason())

@@ -14,5 +14,5 @@ pub use compare::{Comparison, Difference, compare};
 pub(crate) use compiled::{Compiled, regex};
 pub use extract::{ExtractError, extract};
 pub use headers::{Header, Headers};
-pub use message::{Response, SentRequest};
+pub use message::{McpStatus, Response, SentRequest};
 pub use selector::{Extracted, Selector};

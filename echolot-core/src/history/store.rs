@@ -273,7 +273,7 @@ pub(super) fn record(row: &Row) -> rusqlite::Result<Record> {
     if let (Some(status), Some((version, url, headers))) = (record.entry.status, detail.response) {
         // The stored body is UTF-8, whatever charset the headers name.
         let mut response = Response::new(status, Headers::new(), body(4)?);
-        let versions = ["HTTP/1.0", "HTTP/1.1", "HTTP/2"];
+        let versions = ["HTTP/1.0", "HTTP/1.1", "HTTP/2", "MCP"];
         response.version = versions
             .into_iter()
             .find(|known| *known == version)

@@ -22,6 +22,8 @@ pub struct EngineBuilder {
     process_variables: HashMap<String, String>,
     options: NetworkOptions,
     sign_in: Option<Arc<dyn SignIn>>,
+    #[cfg(feature = "mcp")]
+    commands: Option<Arc<dyn crate::effect::CommandConsent>>,
     #[cfg(feature = "history")]
     history: Option<History>,
 }
@@ -36,6 +38,8 @@ impl EngineBuilder {
             process_variables: HashMap::new(),
             options: NetworkOptions::default(),
             sign_in: None,
+            #[cfg(feature = "mcp")]
+            commands: None,
             #[cfg(feature = "history")]
             history: None,
         }
@@ -81,6 +85,14 @@ impl EngineBuilder {
         self
     }
 
+    /// Who says whether the program of an MCP server may be started for the user. Without this,
+    /// none is. For an agent the gate decides.
+    #[cfg(feature = "mcp")]
+    pub fn commands(mut self, consent: impl crate::effect::CommandConsent + 'static) -> Self {
+        self.commands = Some(Arc::new(consent));
+        self
+    }
+
     /// Where every send is recorded.
     #[cfg(feature = "history")]
     pub fn history(mut self, history: History) -> Self {
@@ -98,6 +110,8 @@ impl EngineBuilder {
             process_variables,
             options,
             sign_in,
+            #[cfg(feature = "mcp")]
+            commands,
             #[cfg(feature = "history")]
             history,
         } = self;
@@ -108,11 +122,15 @@ impl EngineBuilder {
             process_variables,
             options,
             sign_in,
+            #[cfg(feature = "mcp")]
+            commands,
             #[cfg(feature = "history")]
             history,
             environment: Mutex::default(),
             clients: super::wire::Clients::default(),
             tokens: super::auth::Tokens::default(),
+            #[cfg(feature = "mcp")]
+            mcp: Default::default(),
             cookies: Mutex::default(),
             held: Mutex::default(),
             responses: Mutex::default(),

@@ -34,6 +34,10 @@ pub(super) struct Shared {
     pub sign_in: Option<Arc<dyn SignIn>>,
     #[cfg(feature = "history")]
     pub history: Option<crate::history::History>,
+    #[cfg(feature = "mcp")]
+    pub mcp: crate::mcp::Pool,
+    #[cfg(feature = "mcp")]
+    pub commands: Option<Arc<dyn crate::effect::CommandConsent>>,
     pub cookies: Mutex<Jar>,
     pub held: Mutex<Held>,
     pub responses: Mutex<Responses>,

@@ -61,6 +61,10 @@ pub enum SendError {
         /// What happened.
         problem: String,
     },
+    /// An MCP server gave no answer.
+    #[cfg(feature = "mcp")]
+    #[error(transparent)]
+    Mcp(#[from] crate::mcp::McpError),
     /// The response was not complete in time.
     #[error("{origin}: no complete response within {} s; raise `timeout` if it needs longer", limit.as_secs_f64())]
     TimedOut {
@@ -108,7 +112,7 @@ impl SendError {
     }
 
     /// Keeps the root cause: the layers above it only repeat the address.
-    pub(super) fn network(origin: &Origin, error: impl Error + 'static) -> Self {
+    pub(crate) fn network(origin: &Origin, error: impl Error + 'static) -> Self {
         let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
         let mut problem = causes.last().map(ToString::to_string).unwrap_or_default();
         if problem.contains("invalid peer certificate") {

@@ -8,7 +8,7 @@ use super::prepare::Prepared;
 use super::scope::{Gaps, Sources};
 use super::{Job, SendError};
 use crate::effect::{Effect, SendCause};
-use crate::workspace::ItemPath;
+use crate::workspace::{ItemPath, RequestKind};
 
 /// The sends that jobs will make, as far as they can be known beforehand.
 #[derive(Debug, Default)]
@@ -41,6 +41,15 @@ impl Foresight {
                 self.add(&dependency);
             }
         }
+        #[cfg(feature = "mcp")]
+        if let Some(command) = job.mcp_start()
+            && !self
+                .effects
+                .iter()
+                .any(|it| matches!(it, Effect::Command(listed) if *listed == command))
+        {
+            self.effects.push(Effect::Command(command));
+        }
         let token = gaps.token.filter(|(key, _)| self.tokens.insert(*key));
         self.effects
             .extend(token.map(|(_, fetch)| fetch).into_iter().chain(effect));
@@ -52,7 +61,9 @@ impl Job {
     /// other request. Such sends can run in any order.
     pub fn is_read_only(&self) -> bool {
         let alone = matches!(self.draft(), Ok((Some(Effect::Send(send)), gaps)) if send.safe && gaps.is_empty());
+        // Whether an MCP tool only reads is known for sure only when its turn comes.
         alone
+            && !matches!(self.lineage.request.kind, RequestKind::Mcp(_))
             && self
                 .lineage
                 .request
@@ -66,17 +77,19 @@ impl Job {
     pub(crate) fn draft(&self) -> Result<(Option<Effect>, Gaps), SendError> {
         self.check_supported()?;
         let sources = Sources::lenient(self);
-        let prepared = Prepared::new(&sources, false);
+        let mut token = None;
+        let drafted = match &self.lineage.request.kind {
+            #[cfg(feature = "mcp")]
+            RequestKind::Mcp(call) => self.draft_mcp(call, &sources),
+            _ => Prepared::new(&sources, false).map(|prepared| {
+                token = prepared.auth.grant().map(|grant| grant.foreseen());
+                prepared.effect(self, SendCause::Request)
+            }),
+        };
         let mut gaps = sources.into_gaps();
-        if let Some(grant) = prepared
-            .as_ref()
-            .ok()
-            .and_then(|prepared| prepared.auth.grant())
-        {
-            gaps.token = grant.foreseen()?;
-        }
-        let mut effect = match prepared {
-            Ok(prepared) => prepared.effect(self, SendCause::Request),
+        gaps.token = token.transpose()?.flatten();
+        let mut effect = match drafted {
+            Ok(effect) => effect,
             Err(error @ SendError::Unsupported(_)) => return Err(error),
             Err(error) if gaps.is_empty() => return Err(error),
             // With a gap in it, an address or a JSON text may well be malformed.
@@ -85,7 +98,11 @@ impl Job {
         if let Effect::Send(send) = &mut effect
             && !gaps.is_empty()
         {
-            if send.host.name().contains('{') {
+            if send
+                .host
+                .as_ref()
+                .is_some_and(|host| host.name().contains('{'))
+            {
                 return Ok((None, gaps));
             }
             send.sent.url = send

@@ -29,6 +29,9 @@ pub struct Job {
     pub(super) round: Round,
     pub(super) seed: u64,
     pub(super) series: Option<Series>,
+    /// The tool that an MCP call went to, once it has been made.
+    #[cfg(feature = "mcp")]
+    pub(super) mcp_tool: Option<Arc<crate::mcp::Tool>>,
     /// The requests that wait for this one's response, outermost first.
     waiting: Vec<ItemPath>,
 }
@@ -57,6 +60,8 @@ impl Job {
             round,
             seed: rand::random(),
             series: None,
+            #[cfg(feature = "mcp")]
+            mcp_tool: None,
             waiting: Vec::new(),
         }
     }
@@ -102,6 +107,10 @@ impl Job {
 
     /// Like [`send`](Self::send), where the caller has told the gate of a [`Foresight`].
     pub async fn send_foreseen(&self) -> Result<Arc<Exchange>, SendError> {
+        #[cfg(feature = "mcp")]
+        if let RequestKind::Mcp(call) = &self.lineage.request.kind {
+            return Box::pin(self.call_mcp(call)).await;
+        }
         let persisted =
             matches!(&self.lineage.request.kind, RequestKind::GraphQl(it) if it.persisted_queries);
         self.check_supported()?;
@@ -191,7 +200,7 @@ impl Job {
         Ok(if same_send { timely } else { prepared })
     }
 
-    fn fetch(&self, path: ItemPath) -> BoxFuture<'_, Result<(), SendError>> {
+    pub(super) fn fetch(&self, path: ItemPath) -> BoxFuture<'_, Result<(), SendError>> {
         Box::pin(async move {
             let sent = self.dependency(&path)?.send_foreseen().await;
             sent.map(drop).map_err(|error| SendError::Dependency {
@@ -202,7 +211,7 @@ impl Job {
     }
 
     /// Captures come first: a value captured as a secret is masked in this very response.
-    fn conclude(&self, journey: Journey) -> Result<Arc<Exchange>, SendError> {
+    pub(super) fn conclude(&self, journey: Journey) -> Result<Arc<Exchange>, SendError> {
         let Lineage { path, request, .. } = &*self.lineage;
         let mut exchange = Exchange::new(journey.sent, journey.response);
         exchange.path.clone_from(path);
@@ -246,7 +255,7 @@ impl Job {
 }
 
 /// The request whose response was missing, if that is all that `error` says.
-fn needed(error: SendError) -> Result<ItemPath, SendError> {
+pub(super) fn needed(error: SendError) -> Result<ItemPath, SendError> {
     if let SendError::Template { error, .. } = &error
         && let TemplateError::NeedsResponse { path, .. } = &**error
     {

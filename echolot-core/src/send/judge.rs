@@ -44,6 +44,11 @@ impl Job {
             );
             return CheckResult::of(assertion, outcome);
         }
+        #[cfg(feature = "mcp")]
+        if assertion.target == crate::workspace::Target::McpOutputSchema {
+            let outcome = crate::mcp::check_output(self.mcp_tool.as_deref(), &response.body);
+            return CheckResult::of(assertion, outcome);
+        }
         let expected = match assertion.expected.contains("{{") {
             false => assertion.expected.clone(),
             true => match Filler::new(&Sources::new(self)).text("expected", &assertion.expected) {

@@ -23,6 +23,8 @@ mod job;
 mod judge;
 mod lineage;
 mod loader;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod network;
 mod outcome;
 mod prepare;
@@ -55,10 +57,12 @@ pub use spec::{Round, SendSpec};
 pub use survey::{Fact, Serving, Survey};
 #[cfg(feature = "scripts")]
 pub(crate) use variables::stores_secret;
+#[cfg(feature = "mcp")]
+pub(crate) use wire::next_event;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Locks state that stays valid even if a holder panicked.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

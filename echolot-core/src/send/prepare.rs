@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use echolot_policy::Fingerprint;
+use echolot_policy::{Fingerprint, Host};
 use http::Method;
 
 use super::content::Content;
@@ -14,12 +14,13 @@ use super::scope::Sources;
 use super::wire::{Listening, Outgoing};
 use super::{Job, SendError, address, auth, graphql};
 use crate::effect::{Effect, EnvironmentUse, SecretUse, SendCause, SendEffect};
-use crate::exchange::{Headers, Selector};
+use crate::exchange::{Headers, Selector, SentRequest};
 use crate::secret::is_credential_header;
 use crate::template::{Escape, Value};
-use crate::workspace::{RequestKind, Settings};
+use crate::workspace::{Pair, RequestKind, Settings};
 
-const USER_AGENT: (&str, &str) = ("User-Agent", concat!("echolot/", env!("CARGO_PKG_VERSION")));
+pub(super) const USER_AGENT: (&str, &str) =
+    ("User-Agent", concat!("echolot/", env!("CARGO_PKG_VERSION")));
 const ACCEPT: (&str, &str) = ("Accept", "*/*");
 const ACCEPT_ENCODING: (&str, &str) = ("Accept-Encoding", "gzip, deflate, br, zstd");
 
@@ -58,11 +59,16 @@ impl Prepared {
                 request.kind.protocol().as_str()
             ))
         };
+        if matches!(request.kind, RequestKind::Mcp(_)) && cfg!(not(feature = "mcp")) {
+            return Err(SendError::Unsupported(
+                "an MCP call without the cargo feature `mcp`".into(),
+            ));
+        }
         if !matches!(request.kind, RequestKind::Http(_) | RequestKind::GraphQl(_)) {
             return Err(unsupported());
         }
         let mut url = address::parse(&filler.escaped("url", &request.url, Escape::Url)?)?;
-        let (mut headers, mut private_headers) = own_headers(filler)?;
+        let (mut headers, mut private_headers) = own_headers(&request.headers, filler)?;
         let (method, content, reads_only) = match &request.kind {
             RequestKind::Http(http) => {
                 let method = method(&filler.text("method", &http.method)?)?;
@@ -121,34 +127,55 @@ impl Prepared {
     }
 
     pub fn effect(&self, job: &Job, cause: SendCause) -> Effect {
+        let (sent, host) = (
+            self.outgoing.described(),
+            Some(address::host(&self.outgoing.url)),
+        );
+        let (secrets, values) = (self.secrets.clone(), self.values.clone());
+        Effect::Send(Box::new(
+            job.send_effect(cause, sent, host, self.safe, secrets, values),
+        ))
+    }
+}
+
+impl Job {
+    pub(super) fn send_effect(
+        &self,
+        cause: SendCause,
+        sent: SentRequest,
+        host: Option<Host>,
+        safe: bool,
+        secrets: Vec<SecretUse>,
+        values: BTreeMap<String, Value>,
+    ) -> SendEffect {
         let Lineage {
             path,
             request,
             environment,
             ..
-        } = &*job.lineage;
-        let definition = format!("{request:?} {:?} {:?}", job.lineage.auth(), cause);
-        let variables = job
+        } = &*self.lineage;
+        let definition = format!("{request:?} {:?} {:?}", self.lineage.auth(), cause);
+        let variables = self
             .variables
             .iter()
-            .filter(|_| job.series.is_none())
+            .filter(|_| self.series.is_none())
             .flat_map(|(name, value)| [name.as_str(), value.text.as_str()]);
-        Effect::Send(Box::new(SendEffect {
+        SendEffect {
             request: path.clone(),
             cause,
-            sent: self.outgoing.described(),
-            host: address::host(&self.outgoing.url),
-            safe: self.safe,
+            sent,
+            host,
+            safe,
             environment: environment.as_ref().map(|environment| EnvironmentUse {
                 slug: environment.slug.clone(),
                 name: environment.name.clone(),
                 protected: environment.protected,
             }),
-            secrets: self.secrets.clone(),
-            values: self.values.clone(),
+            secrets,
+            values,
             definition: Fingerprint::of(variables.chain([definition.as_str()])),
             repeats: false,
-        }))
+        }
     }
 }
 
@@ -166,9 +193,11 @@ fn method(text: &str) -> Result<Method, SendError> {
 }
 
 /// The request's own headers, and the names of those that were made from a secret.
-fn own_headers(filler: &mut Filler<'_>) -> Result<(Headers, Vec<String>), SendError> {
+pub(super) fn own_headers(
+    pairs: &[Pair],
+    filler: &mut Filler<'_>,
+) -> Result<(Headers, Vec<String>), SendError> {
     let (mut headers, mut private) = (Headers::new(), Vec::new());
-    let pairs = &filler.job().lineage.request.headers;
     for pair in pairs
         .iter()
         .filter(|pair| pair.enabled && !pair.name.trim().is_empty())
@@ -232,7 +261,7 @@ pub(super) fn is_routine_header(name: &str, value: &str) -> bool {
 }
 
 /// A setting in seconds. Zero and less mean no limit, which is a year here.
-fn duration(seconds: f64) -> Duration {
+pub(super) fn duration(seconds: f64) -> Duration {
     const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
     let limit = Duration::try_from_secs_f64(seconds)
         .ok()

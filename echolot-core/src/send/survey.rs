@@ -210,6 +210,15 @@ impl Surveyor<'_> {
             .map(ToString::to_string)
             .unwrap_or_default();
         self.variables(lineage, &Level::Request(own), &request.variables);
+        if let RequestKind::Mcp(call) = &request.kind {
+            if let Ok(server) = self.engine.workspace().mcp_server(&call.server) {
+                let headers = server.headers.iter().filter(|it| it.enabled);
+                let mut texts: Vec<_> = headers.map(|it| it.value.as_str()).collect();
+                texts.push(&call.arguments);
+                self.address(lineage, &server.url, &texts);
+            }
+            return;
+        }
         let mut texts = templates(request);
         match lineage.auth() {
             Auth::Basic { username, password } => texts.extend([&**username, password]),

@@ -17,6 +17,8 @@ mod flow_runs;
 #[cfg(feature = "history")]
 mod history;
 mod jsonpath;
+#[cfg(feature = "mcp")]
+mod mcp;
 #[cfg(feature = "specs")]
 mod mocks;
 mod reach;

@@ -3,6 +3,8 @@
 mod approvals;
 mod hosts;
 mod leaks;
+#[cfg(all(feature = "mcp", unix))]
+mod mcp_servers;
 mod queue;
 mod rules;
 mod secrets;

@@ -1,7 +1,11 @@
 //! `echolot mcp`. Each subcommand has a file with its `Args` and its `run`.
 
+mod call;
+mod check;
 mod serve;
 mod setup;
+mod trial;
+mod trust;
 
 use std::process::ExitCode;
 
@@ -17,6 +21,10 @@ pub struct Args {
 commands! {
     Serve => serve,
     Setup => setup,
+    Check => check,
+    Call => call,
+    Try => trial,
+    Trust => trust,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode, Failure> {

@@ -140,10 +140,7 @@ impl Clients {
         route: Route,
         outgoing: &Outgoing,
     ) -> Result<reqwest::Response, SendError> {
-        let known = lock(&self.0)
-            .iter()
-            .rfind(|entry| entry.0 == route)
-            .cloned();
+        let known = self.known(&route);
         let reused = known.is_some();
         let entry = match known {
             Some(entry) => entry,
@@ -157,6 +154,20 @@ impl Clients {
             response = client.execute(outgoing.request()?).await;
         }
         response.map_err(|error| SendError::network(&route.origin, error))
+    }
+
+    /// The client for a route, for a caller that makes its own requests.
+    #[cfg(feature = "mcp")]
+    pub fn client(&self, route: Route) -> Result<reqwest::Client, SendError> {
+        let entry = self.known(&route).map_or_else(|| self.add(route), Ok)?;
+        Ok(entry.1.clone())
+    }
+
+    fn known(&self, route: &Route) -> Option<Arc<(Route, reqwest::Client)>> {
+        lock(&self.0)
+            .iter()
+            .rfind(|entry| entry.0 == *route)
+            .cloned()
     }
 
     fn add(&self, route: Route) -> Result<Arc<(Route, reqwest::Client)>, SendError> {

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
-use tokio::io::{AsyncBufReadExt, AsyncReadExt};
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
 
 use super::receive::Source;
 use crate::body::Body;
@@ -31,39 +31,16 @@ impl Listening {
         mut source: Source<'_>,
         log: &mut (impl Write + Send),
     ) -> io::Result<()> {
-        let (mut line, mut message, mut count) = (Vec::new(), Message::default(), 0);
-        loop {
-            line.clear();
-            let room = MESSAGE_LIMIT.saturating_sub(message.size);
-            if room == 0 {
-                return Err(io::Error::other(
-                    "a message of the stream is larger than 64 MB",
-                ));
-            }
-            if (&mut source)
-                .take(room)
-                .read_until(b'\n', &mut line)
-                .await?
-                == 0
-            {
-                return Ok(());
-            }
-            log.write_all(&line)?;
-            let Some(Message {
-                event,
-                data: Some(data),
-                ..
-            }) = message.add(&line)
-            else {
-                continue;
-            };
-            if self.on.is_empty() || self.on == event.as_deref().unwrap_or("message") {
+        let mut count = 0;
+        while let Some((event, data)) = next_event(&mut source, log).await? {
+            if self.on.is_empty() || self.on == event {
                 count += 1;
                 if self.after_messages.is_some_and(|most| count >= most) || self.stops_at(data) {
-                    return Ok(());
+                    break;
                 }
             }
         }
+        Ok(())
     }
 
     fn stops_at(&self, data: String) -> bool {
@@ -78,6 +55,40 @@ impl Listening {
                 .as_ref()
                 .is_none_or(|expected| !found.secret && found.text == *expected)
         })
+    }
+}
+
+/// The name and data of the next event, or `None` at the end. Every line read goes to `log`.
+pub(crate) async fn next_event(
+    source: &mut (impl AsyncBufRead + Unpin),
+    log: &mut (impl Write + Send),
+) -> io::Result<Option<(String, String)>> {
+    let (mut line, mut message) = (Vec::new(), Message::default());
+    loop {
+        line.clear();
+        let room = MESSAGE_LIMIT.saturating_sub(message.size);
+        if room == 0 {
+            return Err(io::Error::other(
+                "a message of the stream is larger than 64 MB",
+            ));
+        }
+        if (&mut *source)
+            .take(room)
+            .read_until(b'\n', &mut line)
+            .await?
+            == 0
+        {
+            return Ok(None);
+        }
+        log.write_all(&line)?;
+        if let Some(Message {
+            event,
+            data: Some(data),
+            ..
+        }) = message.add(&line)
+        {
+            return Ok(Some((event.unwrap_or_else(|| "message".to_owned()), data)));
+        }
     }
 }
 

@@ -10,5 +10,7 @@ mod tls;
 pub(super) use client::{Clients, Outgoing, Route};
 pub(super) use cookies::Jar;
 pub(super) use events::Listening;
+#[cfg(feature = "mcp")]
+pub(crate) use events::next_event;
 pub(super) use payload::Payload;
 pub(super) use receive::{Receiving, receive};

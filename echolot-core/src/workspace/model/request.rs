@@ -75,6 +75,15 @@ impl Request {
         }
     }
 
+    /// A call to an MCP server.
+    pub fn mcp(name: impl Into<String>, call: McpCall) -> Self {
+        Self {
+            name: name.into(),
+            kind: RequestKind::Mcp(call),
+            ..Self::default()
+        }
+    }
+
     /// A request from the parts of a command line or a tool call. Without a method it is a GET,
     /// or a POST if it has a body. The kind of body follows from `Content-Type` or from its text.
     pub fn adhoc(
@@ -374,6 +383,24 @@ pub struct McpCall {
     pub target: McpTarget,
     /// The arguments as JSON text; empty for none.
     pub arguments: String,
+}
+
+impl McpTarget {
+    /// The one of these that is given and not blank; `None` for none or several.
+    pub fn one_of(
+        tool: Option<String>,
+        resource: Option<String>,
+        prompt: Option<String>,
+    ) -> Option<Self> {
+        let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
+        let targets = [
+            given(tool).map(Self::Tool),
+            given(resource).map(Self::Resource),
+            given(prompt).map(Self::Prompt),
+        ];
+        let mut targets = targets.into_iter().flatten();
+        targets.next().filter(|_| targets.next().is_none())
+    }
 }
 
 /// What an [`McpCall`] asks for.

@@ -1,0 +1,250 @@
+//! The `mcp-servers` toolset.
+
+use std::fmt::Write;
+
+use echolot_core::mcp::{self, Entry, Inventory};
+use echolot_core::send::SendSpec;
+use echolot_core::tool::{AnyTool, Effects, JsonText, Tool, ToolContext, ToolError, ToolOutput};
+use echolot_core::workspace::{
+    McpCall, McpServer, McpTarget, McpTransport, Pair, Request, Workspace, WorkspaceError,
+    near_matches,
+};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::text::{clip, first_line};
+
+pub(super) fn tools() -> Vec<AnyTool> {
+    vec![ListMcp.into(), CallMcp.into(), SaveMcpServer.into()]
+}
+
+/// Models often fill every field, with empty text where they mean none.
+fn given(text: Option<String>) -> Option<String> {
+    text.filter(|text| !text.trim().is_empty())
+}
+
+struct ListMcp;
+
+#[derive(Deserialize, JsonSchema)]
+struct ListArgs {
+    server: Option<String>,
+    tool: Option<String>,
+}
+
+impl Tool for ListMcp {
+    const NAME: &str = "list_mcp";
+    const DESCRIPTION: &str = "Lists the MCP servers; with `server`, its tools, resources and prompts; with `tool` too, its schemas.";
+    const EFFECTS: Effects = Effects::Sends;
+    type Args = ListArgs;
+
+    async fn call(&self, args: ListArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let (engine, workspace) = (context.engine(), context.workspace());
+        let Some(server) = given(args.server) else {
+            return Ok(servers(workspace)?.into());
+        };
+        let inventory = engine.inspect_mcp(&*workspace.mcp_server(&server)?).await?;
+        let Some(name) = given(args.tool) else {
+            let brief = |text: &str| {
+                clip(first_line(&engine.redactor().redact_result(text)), 120).into_owned()
+            };
+            return Ok(overview(&inventory, brief).into());
+        };
+        match inventory.tools.iter().find(|tool| tool.name == name) {
+            Some(tool) => ToolOutput::json(tool),
+            None => {
+                let near = near_matches(&name, inventory.tools.iter().map(|tool| &*tool.name));
+                let fix = near
+                    .first()
+                    .map_or("leave `tool` out to list them".into(), |it| {
+                        format!("did you mean `{it}`?")
+                    });
+                Err(ToolError::new(format!(
+                    "{server} has no tool `{name}`; {fix}"
+                )))
+            }
+        }
+    }
+}
+
+fn servers(workspace: &Workspace) -> Result<String, ToolError> {
+    let lines =
+        workspace
+            .mcp_server_slugs()?
+            .into_iter()
+            .map(|slug| match workspace.mcp_server(&slug) {
+                Ok(server) if server.transport == McpTransport::Http => {
+                    format!("{slug}: {}", server.url)
+                }
+                Ok(server) => format!("{slug}: {} {}", server.command, server.arguments.join(" ")),
+                Err(error) => format!("{slug}: {error}"),
+            });
+    Ok(match lines.collect::<Vec<_>>().join("\n") {
+        none if none.is_empty() => "No MCP servers; save_mcp_server adds one.".to_owned(),
+        lines => lines,
+    })
+}
+
+fn overview(inventory: &Inventory, brief: impl Fn(&str) -> String) -> String {
+    let Inventory {
+        name,
+        version,
+        protocol,
+        ..
+    } = inventory;
+    let mut text = format!("{name} {version}, protocol {protocol}");
+    for fault in &inventory.faults {
+        _ = write!(text, "\nFault: {fault}");
+    }
+    for tool in &inventory.tools {
+        let mark = if tool.read_only { " read-only" } else { "" };
+        _ = write!(
+            text,
+            "\ntool {}({}){mark}: {}",
+            tool.name,
+            parameters(tool),
+            brief(&tool.description)
+        );
+    }
+    for Entry {
+        name,
+        arguments,
+        description,
+        ..
+    } in &inventory.prompts
+    {
+        _ = write!(
+            text,
+            "\nprompt {name}({}): {}",
+            arguments.join(", "),
+            brief(description)
+        );
+    }
+    for Entry {
+        name, description, ..
+    } in &inventory.resources
+    {
+        _ = write!(text, "\nresource {name}: {}", brief(description));
+    }
+    text
+}
+
+/// The parameters' names, with `?` after the optional ones.
+fn parameters(tool: &mcp::Tool) -> String {
+    let schema = &tool.input_schema;
+    let is_required = |name: &str| {
+        schema["required"]
+            .as_array()
+            .is_some_and(|all| all.iter().any(|it| it == name))
+    };
+    let names = schema["properties"]
+        .as_object()
+        .into_iter()
+        .flat_map(|all| all.keys());
+    let names = names.map(|name| {
+        if is_required(name) {
+            name.clone()
+        } else {
+            format!("{name}?")
+        }
+    });
+    names.collect::<Vec<_>>().join(", ")
+}
+
+struct CallMcp;
+
+#[derive(Deserialize, JsonSchema)]
+struct CallArgs {
+    server: String,
+    tool: Option<String>,
+    resource: Option<String>,
+    prompt: Option<String>,
+    arguments: Option<JsonText>,
+    environment: Option<String>,
+    /// Folder/Name: saves it as a request instead
+    save_as: Option<String>,
+}
+
+impl Tool for CallMcp {
+    const NAME: &str = "call_mcp";
+    const DESCRIPTION: &str = "Calls one tool, resource (URI) or prompt of an MCP server.";
+    const EFFECTS: Effects = Effects::Sends;
+    type Args = CallArgs;
+
+    async fn call(&self, args: CallArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let (engine, workspace) = (context.engine(), context.workspace());
+        let call = McpCall {
+            server: workspace.mcp_server(&args.server)?.slug.clone(),
+            target: McpTarget::one_of(args.tool, args.resource, args.prompt).ok_or_else(|| {
+                ToolError::new("give exactly one of `tool`, `resource` and `prompt`")
+            })?,
+            arguments: args.arguments.map(|json| json.0).unwrap_or_default(),
+        };
+        let Some(place) = given(args.save_as) else {
+            let spec = SendSpec::unsaved(Request::mcp("", call));
+            let exchange = engine
+                .send(spec.environment(given(args.environment).as_deref()))
+                .await?;
+            return Ok(exchange.summary()?.into());
+        };
+        let (folder, name) = place.rsplit_once('/').unwrap_or(("", &place));
+        let mut draft = workspace.draft();
+        let folder = draft.make_folders(folder)?;
+        let path = draft.create_request(&folder, &Request::mcp(name.trim(), call))?;
+        engine
+            .apply(draft.finish(format!("Create the request {path}"))?)
+            .await?;
+        Ok(format!("Created {path}; nothing was called. update_request adds checks.").into())
+    }
+}
+
+struct SaveMcpServer;
+
+#[derive(Deserialize, JsonSchema)]
+struct SaveArgs {
+    name: String,
+    url: Option<String>,
+    headers: Option<Vec<Pair>>,
+    /// Program and arguments
+    command: Option<Vec<String>>,
+    env: Option<Vec<Pair>>,
+}
+
+impl Tool for SaveMcpServer {
+    const NAME: &str = "save_mcp_server";
+    const DESCRIPTION: &str = "Adds or changes an MCP server: a `url` or a `command`.";
+    const EFFECTS: Effects = Effects::Writes;
+    type Args = SaveArgs;
+
+    async fn call(&self, args: SaveArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let mut draft = context.workspace().draft();
+        let mut server = match context.workspace().mcp_server(&args.name) {
+            Err(WorkspaceError::NotFound { .. }) => McpServer {
+                name: args.name,
+                ..McpServer::default()
+            },
+            found => McpServer::clone(&*found?),
+        };
+        match (
+            given(args.url),
+            args.command.as_deref().and_then(<[String]>::split_first),
+        ) {
+            (Some(url), None) => {
+                (server.transport, server.url) = (McpTransport::Http, url);
+            }
+            (None, Some((program, arguments))) => {
+                (server.transport, server.url) = (McpTransport::Stdio, String::new());
+                (server.command, server.arguments) = (program.clone(), arguments.to_vec());
+            }
+            (None, None) if !server.slug.is_empty() => {}
+            _ => return Err(ToolError::new("give either `url` or `command`")),
+        }
+        server.headers = args.headers.unwrap_or(server.headers);
+        server.environment = args.env.unwrap_or(server.environment);
+        let slug = draft.save_mcp_server(&server)?;
+        context
+            .engine()
+            .apply(draft.finish(format!("Save the MCP server {slug}"))?)
+            .await?;
+        Ok(format!("Saved the MCP server `{slug}`; list_mcp connects to it.").into())
+    }
+}

@@ -1,0 +1,43 @@
+//! The question before a program of the workspace is started for the user.
+
+use async_trait::async_trait;
+use echolot_agent::gate::Trust;
+use echolot_core::effect::{CommandConsent, CommandEffect};
+use echolot_core::secret::Redactor;
+
+use crate::output::visible;
+use crate::prompt;
+
+/// Starts the programs that the user trusts, and on a terminal asks about the others.
+#[derive(Debug)]
+pub struct AskToTrust(pub Trust);
+
+impl AskToTrust {
+    /// The whole command, masked and harmless to a terminal.
+    pub fn show(command: &CommandEffect, redactor: &Redactor) -> String {
+        let text = format!("  {}\n{}", command.line(), command.surroundings());
+        visible(&redactor.redact(&text)).replace('\n', "\n  ")
+    }
+}
+
+#[async_trait]
+impl CommandConsent for AskToTrust {
+    async fn permit(&self, command: &CommandEffect, redactor: &Redactor) -> bool {
+        let trusted = self.0.permits(command.fingerprint()).unwrap_or(false);
+        if trusted || !prompt::is_interactive() {
+            return trusted;
+        }
+        note!(
+            "This MCP server is a program that you have not trusted. It would run with your rights:\n{}",
+            Self::show(command, redactor)
+        );
+        let answer = prompt::line("y start it once, t start and trust it, Enter cancel:");
+        let answer = answer.ok().flatten().unwrap_or_default().to_lowercase();
+        if answer == "t"
+            && let Err(error) = self.0.permit(command.fingerprint())
+        {
+            note!("It is trusted for this run only: {error}");
+        }
+        ["y", "yes", "t"].contains(&&*answer)
+    }
+}

@@ -1,0 +1,209 @@
+//! `echolot mcp check`, `call`, `try` and `trust`.
+
+use std::process::Stdio;
+use std::time::Duration;
+
+use echolot_providers::Scripted;
+use echolot_testkit::{ScriptedServer, Server, mcp_reply, secret};
+use serde_json::Value;
+
+use crate::support::Sandbox;
+
+fn trusted(mood: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.mcp_program(mood, "");
+    sandbox.run(&["mcp", "trust", "shelf", "--yes"]).exits(0);
+    sandbox
+}
+
+#[test]
+fn check_reports_on_a_typed_command_and_an_address() {
+    let sandbox = Sandbox::new();
+    sandbox.mcp_program("plain", "");
+    sandbox
+        .run(&["mcp", "check", "--quality", "--", "sh", "server.sh"])
+        .exits(0);
+    insta::assert_snapshot!(
+        sandbox
+            .run(&["mcp", "check", "--strict", "--", "sh", "server.sh"])
+            .exits(1)
+            .stdout
+    );
+    let noisy = sandbox
+        .run(&["mcp", "check", "--", "sh", "server.sh", "noisy"])
+        .exits(1);
+    assert!(noisy.stdout.contains("count") && noisy.stderr.contains("Listening on stdio"));
+
+    let server = Server::start(|seen| mcp_reply(seen, true));
+    for (provider, place) in [
+        ("anthropic", "/1/name"),
+        ("openai", "/1/name"),
+        ("gemini", "/0/functionDeclarations/1/name"),
+    ] {
+        let list = sandbox
+            .run(&[
+                "mcp",
+                "check",
+                "--url",
+                &server.url("/"),
+                "-H",
+                "X-A: b",
+                "--as",
+                provider,
+            ])
+            .exits(0);
+        assert_eq!(
+            serde_json::from_str::<Value>(&list.stdout)
+                .unwrap()
+                .pointer(place)
+                .unwrap(),
+            "change"
+        );
+    }
+    assert_eq!(server.last().header("x-a"), Some("b"));
+    sandbox.run(&["mcp", "check"]).exits(64);
+}
+
+#[test]
+fn a_saved_program_starts_only_while_it_is_trusted() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .mcp_program("plain", "")
+        .mcp_request("count", "tool = 'count'");
+    assert!(
+        sandbox
+            .run(&["send", "count"])
+            .exits(1)
+            .stderr
+            .contains("echolot mcp trust shelf")
+    );
+    assert!(
+        sandbox
+            .run(&["mcp", "trust", "shelf"])
+            .exits(64)
+            .stdout
+            .contains("sh server.sh plain")
+    );
+    assert!(!sandbox.exists("pids"));
+    sandbox.run(&["mcp", "trust", "shelf", "--yes"]).exits(0);
+    sandbox.run(&["validate"]).exits(0);
+    sandbox.run(&["run"]).exits(0);
+    sandbox.run(&["mcp", "check", "--server", "shelf"]).exits(0);
+    sandbox.run(&["mcp", "trust", "shelf", "--revoke"]).exits(0);
+    sandbox.run(&["send", "count"]).exits(1);
+}
+
+#[test]
+fn call_prints_the_result_and_fails_on_an_error() {
+    let sandbox = trusted("plain");
+    let count = sandbox.run_with_input(
+        &["mcp", "call", "shelf", "--tool", "count", "--args", "-"],
+        "\u{feff}{\r\n\"shelf\": 4}\r\n",
+    );
+    assert!(count.exits(0).stdout.contains("12345678901234567890123"));
+    assert!(sandbox.read("calls").contains("\"shelf\": 4"));
+    assert!(
+        sandbox
+            .run(&["mcp", "call", "shelf", "--tool", "shelf.burn"])
+            .exits(1)
+            .stdout
+            .contains("no matches")
+    );
+    assert!(
+        sandbox
+            .run(&["mcp", "call", "shelf", "--prompt", "odd"])
+            .exits(1)
+            .stdout
+            .contains("-32602")
+    );
+    assert!(
+        sandbox
+            .run(&["history"])
+            .exits(0)
+            .stdout
+            .contains("tools/call count")
+    );
+    sandbox.run(&["mcp", "call", "shelf"]).exits(64);
+    sandbox
+        .run(&["mcp", "call", "shelv", "--tool", "count"])
+        .exits(64);
+}
+
+#[test]
+fn a_program_gets_only_the_variables_that_its_file_names() {
+    let mut sandbox = Sandbox::new();
+    sandbox
+        .env("ECHOLOT_SECRET_TOKEN", "tok-4f9a1c77e2b0")
+        .env("OPENAI_API_KEY", "sk-1234");
+    sandbox.manifest(&secret("token")).mcp_program(
+        "plain",
+        "[[environment]]\nname = 'KEY'\nvalue = '{{token}}'",
+    );
+    assert!(
+        !sandbox
+            .run(&["mcp", "trust", "shelf", "-y"])
+            .exits(0)
+            .stdout
+            .contains("tok-4f9a")
+    );
+    let seen = sandbox
+        .run(&["mcp", "call", "shelf", "--tool", "env"])
+        .exits(0)
+        .stdout;
+    assert!(
+        seen.contains("PATH") && seen.contains("tok-4f9a1c77e2b0"),
+        "{seen}"
+    );
+    assert!(
+        !seen.contains("ECHOLOT") && !seen.contains("OPENAI"),
+        "{seen}"
+    );
+    assert_eq!(sandbox.files_holding("tok-4f9a1c77e2b0").len(), 0);
+}
+
+#[test]
+fn a_program_that_ignores_signals_ends_even_if_we_are_killed() {
+    let sandbox = trusted("hang");
+    let eventually = |holds: &dyn Fn() -> bool| {
+        (0..600).any(|_| {
+            std::thread::sleep(Duration::from_millis(50));
+            holds()
+        })
+    };
+    let mut echolot = sandbox
+        .command(&["mcp", "check", "shelf"])
+        .stdin(Stdio::null())
+        .spawn()
+        .unwrap();
+    assert!(eventually(
+        &|| sandbox.exists("pids") && sandbox.read("pids").lines().count() == 2
+    ));
+    assert!(sandbox.mcp_program_runs());
+    echolot.kill().unwrap();
+    echolot.wait().unwrap();
+    assert!(eventually(&|| !sandbox.mcp_program_runs()));
+}
+
+#[test]
+fn try_shows_what_the_model_would_call_and_calls_nothing() {
+    let sandbox = trusted("plain");
+    let model = ScriptedServer::start(
+        Scripted::new()
+            .call("shelf_burn", r#"{"id":3}"#)
+            .call("count", "{}"),
+    );
+    let flags = model.flags();
+    let arguments: Vec<&str> = ["mcp", "try", "shelf", "Clear shelf 3"]
+        .into_iter()
+        .chain(flags.iter().map(String::as_str))
+        .collect();
+    assert_eq!(
+        sandbox.run(&arguments).exits(0).stdout,
+        "✓ shelf.burn {\"id\":3}\n"
+    );
+    assert_eq!(
+        sandbox.run(&arguments).exits(1).stdout,
+        "✗ count {}\n    \"shelf\" is a required property\n"
+    );
+    assert!(!sandbox.read("calls").contains("tools/call"));
+}

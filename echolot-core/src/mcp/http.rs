@@ -1,0 +1,315 @@
+//! The HTTP transports: Streamable HTTP, and HTTP+SSE for servers that know nothing newer.
+
+use std::io;
+use std::sync::{Arc, OnceLock};
+
+use base64::Engine as _;
+use futures_util::TryStreamExt;
+use http::{HeaderMap, HeaderName, HeaderValue, Method};
+use reqwest::{RequestBuilder, Response};
+use rmcp::model::ProtocolVersion;
+use serde_json::Value;
+use tokio::io::{AsyncBufRead, AsyncReadExt};
+use tokio_util::io::StreamReader;
+use url::Url;
+
+use super::link::{DISCOVER, INITIALIZE, MESSAGE_LIMIT, Outbound, Outcome, State};
+use crate::send::{SendError, next_event};
+
+const SESSION: &str = "mcp-session-id";
+const MOST_REDIRECTS: usize = 5;
+
+/// Where a server is, and how to get there.
+#[derive(Clone)]
+pub(crate) struct Address {
+    pub url: Url,
+    pub headers: HeaderMap,
+    /// It must follow no redirects itself.
+    pub client: reqwest::Client,
+}
+
+pub(super) struct Http {
+    address: Address,
+    state: Arc<State>,
+    session: OnceLock<HeaderValue>,
+    /// Where messages go in HTTP+SSE.
+    endpoint: OnceLock<Url>,
+}
+
+impl Http {
+    pub fn new(address: Address, state: Arc<State>) -> Self {
+        Self {
+            address,
+            state,
+            session: OnceLock::new(),
+            endpoint: OnceLock::new(),
+        }
+    }
+
+    /// Posts a message. A request is settled in the end, whatever happens.
+    pub async fn deliver(self: Arc<Self>, message: Outbound) {
+        if let (Err(problem), Some(id)) = (self.exchange(&message).await, message.id) {
+            self.state.settle(id, Outcome::Failed(problem));
+        }
+    }
+
+    async fn exchange(&self, message: &Outbound) -> Result<(), String> {
+        let starts =
+            [DISCOVER, INITIALIZE].contains(&&*message.method) && self.state.version().is_none();
+        if starts
+            && self.address.url.path().ends_with("/sse")
+            && self.listen().await?
+            && message.method == DISCOVER
+        {
+            return Err("HTTP+SSE is older than `server/discover`".to_owned());
+        }
+        let mut response = self.post(message).await?;
+        let unknown = matches!(response.status().as_u16(), 400 | 404 | 405);
+        if unknown && starts && message.method == INITIALIZE && self.listen().await? {
+            response = self.post(message).await?;
+        }
+        let status = response.status();
+        if let Some(session) = response
+            .headers()
+            .get(SESSION)
+            .filter(|_| message.method == INITIALIZE)
+        {
+            self.session.get_or_init(|| session.clone());
+        }
+        let answered_elsewhere = self.endpoint.get().is_some() && status.is_success();
+        let Some(id) = message.id.filter(|_| !answered_elsewhere) else {
+            return Ok(());
+        };
+        let broken = |error: io::Error| format!("its answer broke off: {error}");
+        if status.is_success() && is_stream(&response) {
+            let mut events = reader(response);
+            while self.state.awaits(id)
+                && let Some((_, data)) = next_event(&mut events, &mut io::sink())
+                    .await
+                    .map_err(broken)?
+            {
+                self.state.take(&data);
+            }
+            return Err("its event stream ended without an answer".to_owned());
+        }
+        let challenge = response.headers().get("www-authenticate").cloned();
+        let mut body = Vec::new();
+        reader(response)
+            .take(MESSAGE_LIMIT)
+            .read_to_end(&mut body)
+            .await
+            .map_err(broken)?;
+        if body.len() as u64 == MESSAGE_LIMIT {
+            return Err("a message is larger than 64 MB".to_owned());
+        }
+        let body = String::from_utf8_lossy(&body);
+        let answered = || {
+            format!("it answered HTTP {status} {}", self.state.quote(&body))
+                .trim_end()
+                .to_owned()
+        };
+        if status == 401 {
+            return Err(format!(
+                "{}; {}",
+                answered(),
+                self.sign_in_advice(challenge)
+            ));
+        }
+        if status != 404 || self.session.get().is_none() {
+            self.state.take(body.trim_start_matches('\u{feff}'));
+        }
+        if !self.state.awaits(id) {
+            return Ok(());
+        }
+        if unknown && self.session.get().is_some() {
+            self.state.close(format!(
+                "{}; its session seems to have ended, and sending again starts a new one",
+                answered()
+            ));
+            return Ok(());
+        }
+        Err(match unknown || status.is_success() {
+            true => format!(
+                "{}, which is no MCP message; check the address, which often ends in /mcp",
+                answered()
+            ),
+            false => answered(),
+        })
+    }
+
+    fn sign_in_advice(&self, challenge: Option<HeaderValue>) -> &'static str {
+        let is_oauth = challenge
+            .is_some_and(|it| it.to_str().is_ok_and(|it| it.contains("resource_metadata")));
+        match (self.address.headers.contains_key("authorization"), is_oauth) {
+            (true, _) => "it does not accept the `Authorization` header",
+            (false, true) => {
+                "it needs OAuth sign-in, which is not supported; give it a token in an `Authorization` header"
+            }
+            (false, false) => {
+                "give it a token in an `Authorization` header (OAuth sign-in is not supported)"
+            }
+        }
+    }
+
+    async fn post(&self, message: &Outbound) -> Result<Response, String> {
+        let mut headers = HeaderMap::new();
+        headers.insert(
+            "accept",
+            HeaderValue::from_static("application/json, text/event-stream"),
+        );
+        headers.insert("content-type", HeaderValue::from_static("application/json"));
+        let modern = ProtocolVersion::V_2026_07_28;
+        let version = self
+            .state
+            .version()
+            .or_else(|| (message.method == DISCOVER).then(|| modern.to_string()));
+        let mut mirrored = Vec::new();
+        if version.as_deref() == Some(modern.as_str()) && !message.method.is_empty() {
+            mirrored.push(("mcp-method".to_owned(), message.method.clone()));
+            mirrored.extend(message.headers.iter().cloned());
+        }
+        mirrored.extend(version.map(|version| ("mcp-protocol-version".to_owned(), version)));
+        for (name, value) in mirrored {
+            if let (Ok(name), Ok(value)) = (HeaderName::try_from(name), encoded(&value).parse()) {
+                headers.insert(name, value);
+            }
+        }
+        let url = self.endpoint.get().unwrap_or(&self.address.url);
+        self.fetch(Method::POST, url, |request| {
+            request.headers(headers.clone()).body(message.text.clone())
+        })
+        .await
+    }
+
+    /// Opens the stream of HTTP+SSE, and says whether the server has one.
+    async fn listen(&self) -> Result<bool, String> {
+        if self.endpoint.get().is_some() {
+            return Ok(true);
+        }
+        let accepting = |request: RequestBuilder| request.header("accept", "text/event-stream");
+        let response = self
+            .fetch(Method::GET, &self.address.url, accepting)
+            .await?;
+        if !response.status().is_success() || !is_stream(&response) {
+            return Ok(false);
+        }
+        let (base, mut events) = (response.url().clone(), reader(response));
+        let first = next_event(&mut events, &mut io::sink())
+            .await
+            .ok()
+            .flatten();
+        let Some((_, place)) = first.filter(|(event, _)| event == "endpoint") else {
+            return Ok(false);
+        };
+        let endpoint = self.same_origin(&base, &place)?;
+        self.endpoint.get_or_init(|| endpoint);
+        let state = self.state.clone();
+        self.state.spawn(async move {
+            while let Ok(Some((_, data))) = next_event(&mut events, &mut io::sink()).await {
+                state.take(&data);
+            }
+            state.close("its event stream ended");
+        });
+        Ok(true)
+    }
+
+    /// Tells the server that its session is over.
+    pub async fn leave(&self) {
+        if self.session.get().is_some() {
+            let version = self.state.version().unwrap_or_default();
+            let named = |request: RequestBuilder| request.header("mcp-protocol-version", &version);
+            _ = self.fetch(Method::DELETE, &self.address.url, named).await;
+        }
+    }
+
+    async fn fetch(
+        &self,
+        method: Method,
+        url: &Url,
+        complete: impl Fn(RequestBuilder) -> RequestBuilder,
+    ) -> Result<Response, String> {
+        let mut url = url.clone();
+        for _ in 0..=MOST_REDIRECTS {
+            let mut request = self
+                .address
+                .client
+                .request(method.clone(), url.clone())
+                .headers(self.address.headers.clone());
+            if let Some(session) = self.session.get() {
+                request = request.header(SESSION, session);
+            }
+            let response = complete(request).send().await;
+            let response =
+                response.map_err(|error| SendError::network(&url.origin(), error).to_string())?;
+            let location = response
+                .headers()
+                .get("location")
+                .and_then(|it| it.to_str().ok());
+            match location.filter(|_| matches!(response.status().as_u16(), 301 | 302 | 307 | 308)) {
+                Some(location) => url = self.same_origin(&url, location)?,
+                None => return Ok(response),
+            }
+        }
+        Err(format!("it redirects more than {MOST_REDIRECTS} times"))
+    }
+
+    /// Headers and arguments were meant, and admitted, for one origin.
+    fn same_origin(&self, base: &Url, place: &str) -> Result<Url, String> {
+        let url = base
+            .join(place)
+            .ok()
+            .filter(|url| url.origin() == self.address.url.origin());
+        url.ok_or_else(|| {
+            format!("it points to another origin, {}, and nothing was sent there; make that its `url` if you trust it", self.state.quote(place))
+        })
+    }
+}
+
+fn is_stream(response: &Response) -> bool {
+    let kind = response
+        .headers()
+        .get("content-type")
+        .and_then(|it| it.to_str().ok());
+    kind.is_some_and(|kind| kind.to_ascii_lowercase().starts_with("text/event-stream"))
+}
+
+fn reader(response: Response) -> impl AsyncBufRead + Send + Unpin {
+    let chunks = response
+        .bytes_stream()
+        .map_err(|error| io::Error::other(error.without_url()));
+    StreamReader::new(Box::pin(chunks))
+}
+
+/// A header's value, in Base64 if it could not stand there as it is.
+fn encoded(value: &str) -> String {
+    let is_plain = value.bytes().all(|byte| (0x20..0x7f).contains(&byte)) && value.trim() == value;
+    match is_plain && !value.starts_with("=?base64?") {
+        true => value.to_owned(),
+        false => format!(
+            "=?base64?{}?=",
+            base64::prelude::BASE64_STANDARD.encode(value)
+        ),
+    }
+}
+
+/// The headers that repeat the arguments which `schema` marks with `x-mcp-header`.
+pub(super) fn argument_headers(schema: &Value, arguments: &Value) -> Vec<(String, String)> {
+    let mut headers = Vec::new();
+    for (name, property) in schema["properties"].as_object().into_iter().flatten() {
+        let text = match &arguments[name] {
+            Value::Null | Value::Array(_) => continue,
+            nested @ Value::Object(_) => {
+                headers.extend(argument_headers(property, nested));
+                continue;
+            }
+            Value::String(text) => text.clone(),
+            other => other.to_string(),
+        };
+        headers.extend(
+            property["x-mcp-header"]
+                .as_str()
+                .map(|header| (format!("mcp-param-{header}"), text)),
+        );
+    }
+    headers
+}
