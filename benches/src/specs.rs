@@ -46,7 +46,7 @@ pub fn measure() -> Outcome<Vec<Row>> {
             used.push(Scratch::new());
             finish(&mut echolot(
                 &used[used.len() - 1],
-                &["spec", "requests", &file],
+                &["import", &file],
             )?)
         }],
     )?;

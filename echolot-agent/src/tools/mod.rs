@@ -52,7 +52,7 @@ pub(crate) const TOOLSETS: &[BuiltIn] = &[
     },
     BuiltIn {
         name: "workspace",
-        about: "folders, their auth, variables; move, delete, save files",
+        about: "folders, their auth, variables; move, delete, import, save files",
         tools: Source::Fixed(workspace::tools),
     },
     BuiltIn {

@@ -11,6 +11,8 @@ mod gate;
 mod history_tools;
 #[cfg(feature = "mcp")]
 mod inspect;
+#[cfg(feature = "specs")]
+mod import;
 mod keeping;
 mod kit;
 #[cfg(feature = "specs")]

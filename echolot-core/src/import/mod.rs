@@ -22,9 +22,14 @@
 //! ```
 
 mod auth;
+mod bruno;
 mod credentials;
+mod curl;
 mod error;
+mod har;
+mod insomnia;
 mod json;
+mod mcp;
 mod parts;
 mod plan;
 mod postman;
@@ -36,5 +41,5 @@ mod tree;
 pub use error::ImportError;
 pub use plan::Plan;
 pub use report::{NewSecret, Report, SecretState};
-pub use source::{Format, Import, Options};
+pub use source::{Format, Import, Options, Source};
 pub use temporary::Temporary;

@@ -195,3 +195,46 @@ pub(super) fn part(field: Pair, file: Option<String>, content_type: String) -> P
 pub(super) fn filled(text: String) -> Option<String> {
     Some(text).filter(|text| !text.trim().is_empty())
 }
+
+/// The remark for a request of a protocol that is not sent.
+pub(super) const OTHER_PROTOCOL: &str =
+    "only HTTP and GraphQL requests are imported; this one was left out";
+
+/// The host and the path of an address, which may be a template.
+fn host_and_path(url: &str) -> (&str, &str) {
+    let url = url.split(['?', '#']).next().unwrap_or(url);
+    let url = url.split_once("://").map_or(url, |(_, rest)| rest);
+    let (authority, path) = url.split_at(url.find('/').unwrap_or(url.len()));
+    (authority.rsplit('@').next().unwrap_or(authority), path)
+}
+
+pub(super) fn host(url: &str) -> String {
+    title(&host_and_path(url).0.replace(['{', '}'], ""), "API")
+}
+
+/// A name for a request that has none, such as `POST /orders`.
+pub(super) fn name_for(method: &str, url: &str) -> String {
+    // What follows a semicolon is often a session.
+    let path = host_and_path(url)
+        .1
+        .split(';')
+        .next()
+        .unwrap_or_default()
+        .trim_end_matches('/');
+    let place = if path.is_empty() { &host(url) } else { path };
+    format!("{method} {}", &place[..place.floor_char_boundary(80)])
+}
+
+/// A request's headers after those of its folders, since folders have none here.
+pub(super) fn with_inherited(above: &[Pair], own: Vec<Pair>) -> Vec<Pair> {
+    let is_replaced = |header: &Pair| {
+        own.iter()
+            .any(|it| it.enabled && it.name.eq_ignore_ascii_case(&header.name))
+    };
+    let inherited: Vec<_> = above
+        .iter()
+        .filter(|it| it.enabled && !is_replaced(it))
+        .cloned()
+        .collect();
+    [inherited, own].concat()
+}

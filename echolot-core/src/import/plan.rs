@@ -13,7 +13,7 @@ use crate::effect::{Effect, OtherEffect};
 use crate::secret::{Level, Secret, SecretError, Secrets};
 use crate::send::{Engine, SendError};
 use crate::workspace::{
-    ChangeSet, Draft, Environment, Folder, Http, ItemPath, Request, RequestBody, RequestKind,
+    Auth, ChangeSet, Draft, Environment, Folder, Http, ItemPath, Request, RequestBody, RequestKind,
     Scripts, Variable, Workspace, WorkspaceError,
 };
 
@@ -247,6 +247,10 @@ impl Writer<'_> {
             self.secrets(&Level::of_item(parent, true), top.variables);
             self.nodes(items, parent)?;
         } else {
+            // The workspace's credentials are not meant for another collection's hosts.
+            if top.auth == Auth::Inherit {
+                top.auth = Auth::None;
+            }
             let path = self.folder(top, items, parent)?;
             self.report.folders.push(path);
         }

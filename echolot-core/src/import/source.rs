@@ -8,8 +8,8 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::json::without_comments;
-use super::tree::Collection;
-use super::{ImportError, postman};
+use super::tree::{Collection, Node};
+use super::{ImportError, bruno, curl, har, insomnia, mcp, parts, postman};
 use crate::send::{Engine, SendSpec};
 use crate::spec::{Document, Spec};
 use crate::template::literal;
@@ -37,6 +37,30 @@ keywords! {
         Insomnia = "insomnia",
         /// The servers in an MCP client's configuration.
         McpConfig = "mcp-config",
+    }
+}
+
+/// What someone means by the one argument that names a source.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    /// An address, for [`Import::fetch`].
+    Url,
+    /// The content itself, for [`Import::parse`].
+    Text,
+    /// A file or directory, for [`Import::open`].
+    Path,
+}
+
+impl Source {
+    /// Tells by the look of `argument`, without touching the disk.
+    pub fn of(argument: &str) -> Self {
+        let argument = argument.trim();
+        let is_command = curl::is_command(argument) && argument.contains(' ');
+        match () {
+            () if argument.starts_with("http://") || argument.starts_with("https://") => Self::Url,
+            () if is_command || argument.starts_with('{') || argument.contains('\n') => Self::Text,
+            () => Self::Path,
+        }
     }
 }
 
@@ -86,7 +110,21 @@ impl Import {
             .canonicalize()
             .or_else(|_| std::path::absolute(path))
             .unwrap_or_else(|_| path.to_owned());
-        //BRUNODIR
+        if let Some(directory) = [
+            Some(&*real),
+            real.parent().filter(|_| real.ends_with("bruno.json")),
+        ]
+        .into_iter()
+        .flatten()
+        .find(|it| it.is_dir())
+        {
+            let collection = Box::new(bruno::read_directory(directory)?);
+            return Ok(Self::new(
+                Content::Collection(collection),
+                &name,
+                Some(directory),
+            ));
+        }
         let text = read_text(path)?;
         Self::read(&name, &text, Some(&real), options)
     }
@@ -98,7 +136,7 @@ impl Import {
 
     /// Fetches a source of up to 50 MB with a GET that passes the engine's gate.
     pub async fn fetch(engine: &Engine, url: &str, options: &Options) -> Result<Self, ImportError> {
-        let name = super::parts::title(url, url);
+        let name = parts::title(url, url);
         let request = Request::http("Import", "GET", literal(url));
         let response = engine.unmasked(&engine.send(SendSpec::unsaved(request)).await?.handle)?;
         if response.status != 200 {
@@ -133,10 +171,13 @@ impl Import {
 
     fn new(content: Content, fallback: &str, directory: Option<&Path>) -> Self {
         let title = match &content {
-            Content::Spec(spec) => spec.title(),
-            Content::Collection(collection) => &collection.top.name,
+            Content::Spec(spec) => spec.title().to_owned(),
+            Content::Collection(collection) => match &collection.items[..] {
+                [Node::Request(only)] if collection.top.name.is_empty() => parts::host(&only.url),
+                _ => collection.top.name.clone(),
+            },
         };
-        let title = if title.is_empty() { fallback } else { title }.to_owned();
+        let title = parts::title(&title, fallback);
         Self {
             title,
             content,
@@ -159,7 +200,7 @@ impl Import {
             .unwrap_or("Import");
         let directory = file.and_then(Path::parent);
         let data = || data(name, text);
-        let (format, root) = match options.format.or_else(|| format_of_text(name, text)) {
+        let (format, root) = match options.format.or_else(|| format_of_text(text)) {
             Some(format) => (format, None),
             None => {
                 let root = data()?;
@@ -180,8 +221,14 @@ impl Import {
             }
             Format::PostmanCollection => postman::collection(root()?, stem, options.as_it_is),
             Format::PostmanEnvironment => postman::environment(root()?, stem),
-            //OTHERS
-            _ => Err(unknown(text)),
+            Format::Curl => curl::read(
+                text,
+                (!options.for_agent).then(|| directory.unwrap_or(Path::new("."))),
+            ),
+            Format::Har => har::read(&root()?, stem),
+            Format::Bruno => bruno::read_request(text, stem),
+            Format::Insomnia => insomnia::read(root()?, stem),
+            Format::McpConfig => mcp::read(&root()?),
         };
         Ok(Self::new(
             Content::Collection(Box::new(collection.map_err(invalid)?)),
@@ -210,7 +257,7 @@ fn is_json(text: &str) -> bool {
 }
 
 /// The formats that have a parser of their own, so that a large spec is not built up twice.
-fn format_of_text(name: &str, text: &str) -> Option<Format> {
+fn format_of_text(text: &str) -> Option<Format> {
     let is_spec = |key: &str| matches!(key.trim_matches(['"', '\'']), "openapi" | "swagger");
     if is_json(text) {
         let keys: HashMap<String, IgnoredAny> = serde_json::from_str(text).ok()?;
@@ -219,11 +266,27 @@ fn format_of_text(name: &str, text: &str) -> Option<Format> {
             .any(|key| is_spec(key))
             .then_some(Format::OpenApi);
     }
-    let _ = name;
-    //TEXTS
-    text.lines()
-        .any(|line| line.split_once(':').is_some_and(|(key, _)| is_spec(key)))
-        .then_some(Format::OpenApi)
+    let has_spec_key = || {
+        text.lines()
+            .any(|line| line.split_once(':').is_some_and(|(key, _)| is_spec(key)))
+    };
+    Some(match () {
+        () if text.trim_start().starts_with("curl") => Format::Curl,
+        () if bruno::is_request(text) => Format::Bruno,
+        () if has_spec_key() => Format::OpenApi,
+        () if is_insomnia_yaml(text) || is_codex_toml(text) || !curl::is_command(text) => {
+            return None;
+        }
+        () => Format::Curl,
+    })
+}
+
+fn is_insomnia_yaml(text: &str) -> bool {
+    text.contains(".insomnia.rest/") || text.contains("__export_format")
+}
+
+fn is_codex_toml(text: &str) -> bool {
+    text.contains("[mcp_servers")
 }
 
 fn format_of_data(root: &Value) -> Option<Format> {
@@ -239,7 +302,7 @@ fn format_of_data(root: &Value) -> Option<Format> {
         {
             Format::Insomnia
         }
-        //MCP
+        () if mcp::servers(root).is_some() => Format::McpConfig,
         () => return None,
     })
 }
@@ -257,9 +320,9 @@ fn data(name: &str, text: &str) -> Result<Value, ImportError> {
         strict.or_else(|error| {
             serde_json::from_str(&without_comments(text, true)).map_err(|_| invalid(error))
         })?
-    } else if text.contains("[mcp_servers") {
+    } else if is_codex_toml(text) {
         crate::workspace::parse_toml(name, text)?
-    } else if text.contains("insomnia.rest/") || text.contains("__export_format") {
+    } else if is_insomnia_yaml(text) {
         let json =
             Document::parse(&format!("{}.yaml", name.trim_end_matches(".yaml")), text)?.json_at("");
         serde_json::from_str(&json.unwrap_or_default()).map_err(invalid)?

@@ -1,6 +1,8 @@
 //! The `workspace` toolset: folders, variables and the arrangement of items.
 
 mod folders;
+#[cfg(feature = "specs")]
+mod import;
 mod items;
 mod save_file;
 
@@ -14,5 +16,7 @@ pub(super) fn tools() -> Vec<AnyTool> {
         items::MoveItem.into(),
         items::DeleteItem.into(),
         save_file::SaveFile.into(),
+        #[cfg(feature = "specs")]
+        import::ImportTool.into(),
     ]
 }

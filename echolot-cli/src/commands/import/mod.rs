@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use echolot_core::import::{Format, Import, ImportError, Options, Plan, Report};
+use echolot_core::import::{Format, Import, ImportError, Options, Plan, Report, Source};
 use echolot_core::secret::Secrets;
 use echolot_core::send::Engine;
 use echolot_core::workspace::{Workspace, WorkspaceError, decode_text, slugify};
@@ -104,7 +104,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
 }
 
 async fn read(source: &str, fetcher: &Engine, options: &Options) -> Result<Import, Failure> {
-    if source.starts_with("http://") || source.starts_with("https://") {
+    if Source::of(source) == Source::Url {
         let fetched = Import::fetch(fetcher, source, options).await;
         return fetched.map_err(|error| Failure::failed(safe(fetcher.redactor(), error)));
     }
@@ -120,8 +120,8 @@ async fn read(source: &str, fetcher: &Engine, options: &Options) -> Result<Impor
             ));
         }
         Import::parse("input", &decode_text("input", &bytes)?, options)
-    } else if source.contains("curl ") && !Path::new(source).exists() {
-        Import::parse("curl", source, options)
+    } else if Source::of(source) == Source::Text && !Path::new(source).exists() {
+        Import::parse("input", source, options)
     } else {
         Import::open(source, options)
     };

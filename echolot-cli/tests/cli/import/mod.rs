@@ -1,5 +1,7 @@
 //! `echolot import`, and `echolot run` on a collection.
 
+mod curl;
+mod formats;
 mod postman;
 
 use std::path::Path;

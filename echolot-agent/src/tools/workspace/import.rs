@@ -1,0 +1,89 @@
+//! `import`.
+
+use std::path::{Path, PathBuf};
+
+use echolot_core::import::{Import, Options, Plan, Source};
+use echolot_core::tool::{Effects, JsonText, Tool, ToolContext, ToolError, ToolOutput};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+const MAX_FILE_BYTES: u64 = 50 << 20;
+
+pub(super) struct ImportTool;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Args {
+    /// File, URL or the text itself
+    source: JsonText,
+    folder: Option<String>,
+}
+
+impl Tool for ImportTool {
+    const NAME: &str = "import";
+    const DESCRIPTION: &str = "Import curl commands, Postman, OpenAPI, HAR, Bruno, Insomnia or an MCP config. Credentials become secrets.";
+    const EFFECTS: Effects = Effects::Writes;
+    type Args = Args;
+
+    async fn call(&self, args: Args, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let (engine, workspace) = (context.engine(), context.workspace().clone());
+        let (source, mut options) = (args.source.0.trim().to_owned(), Options::default());
+        (options.folder, options.for_agent) = (args.folder, true);
+        let (fetched, file, named) = match Source::of(&source) {
+            Source::Url => (
+                Some(Import::fetch(engine, &source, &options).await?),
+                None,
+                source.clone(),
+            ),
+            Source::Text => (None, None, "-".to_owned()),
+            Source::Path => {
+                let file = locate(workspace.root(), &source)?;
+                let named = file.to_string_lossy().into_owned();
+                (None, Some(file), named)
+            }
+        };
+        let plan = tokio::task::spawn_blocking(move || {
+            let import = match (fetched, file) {
+                (Some(import), _) => import,
+                (_, Some(file)) => Import::open(file, &options)?,
+                _ => Import::parse("source", &source, &options)?,
+            };
+            Plan::new(&workspace, vec![import], &options)
+        });
+        let report = plan.await??.apply(engine).await?;
+        let command = format!(
+            "\nOnly the user can import that too: `echolot import '{}'` makes a complete copy.",
+            named.replace('\'', r"'\''")
+        );
+        Ok(format!("{report}{}", if report.withheld { &command } else { "" }).into())
+    }
+}
+
+/// A file or directory that is not hidden, in the workspace or in the directory that holds it.
+fn locate(root: &Path, source: &str) -> Result<PathBuf, ToolError> {
+    let places = || {
+        root.ancestors()
+            .take(2)
+            .filter(|place| place.parent().is_some())
+    };
+    let is_visible = |real: &PathBuf| {
+        let below = places().find_map(|place| real.strip_prefix(place).ok());
+        below.is_some_and(|below| {
+            below
+                .iter()
+                .all(|part| !part.to_string_lossy().starts_with('.'))
+        })
+    };
+    let found = places()
+        .filter_map(|place| place.join(source).canonicalize().ok())
+        .find(is_visible);
+    let is_readable = |real: &PathBuf| {
+        real.metadata()
+            .is_ok_and(|it| it.is_dir() || it.is_file() && it.len() <= MAX_FILE_BYTES)
+    };
+    found.filter(is_readable).ok_or_else(|| {
+        ToolError::new(format!(
+            "no file `{source}` of up to 50 MB, and not hidden, is in or beside the workspace; \
+             the user can import any file with `echolot import FILE`"
+        ))
+    })
+}

@@ -1,0 +1,170 @@
+//! The `import` tool.
+
+use std::sync::{Arc, Mutex};
+
+use echolot_agent::gate::{Answer, Question};
+use echolot_agent::{CallStatus, Session};
+use echolot_core::secret::{Level, Secrets};
+use echolot_testkit::{Reply, Scratch, Server};
+use serde_json::json;
+
+use crate::kit::{TOKEN, workspace};
+
+/// A session that gives one answer to everything, and the questions that it was asked.
+fn session(scratch: &Scratch, answer: Answer) -> (Session, Arc<Mutex<Vec<String>>>) {
+    let questions = Arc::new(Mutex::new(Vec::new()));
+    let log = questions.clone();
+    let approver = move |question: &Question| {
+        log.lock().unwrap().push(question.to_string());
+        answer.clone()
+    };
+    (
+        Session::builder(workspace(scratch))
+            .secrets(Secrets::default())
+            .approver(approver)
+            .build()
+            .unwrap(),
+        questions,
+    )
+}
+
+async fn import(session: &Session, source: &str) -> (CallStatus, String) {
+    let outcome = session
+        .call("import", &json!({"source": source}).to_string())
+        .await;
+    (outcome.status, outcome.output.as_str().to_owned())
+}
+
+fn collection() -> String {
+    let script = json!([{"listen": "test", "script": {"exec": ["pm.test('ok', () => {})"]}}]);
+    json!({
+        "info": {"name": "Shop"},
+        "auth": {"type": "bearer", "bearer": [{"key": "token", "value": TOKEN}]},
+        "event": script,
+        "item": [
+            {"name": "List", "event": script, "protocolProfileBehavior": {"strictSSL": false}, "request": "https://shop.test/orders?use_token=true"},
+            {"name": "Upload", "request": {"method": "PUT", "url": "https://shop.test/f", "body": {"mode": "file", "file": {"src": "../notes.txt"}}}},
+        ],
+    })
+    .to_string()
+}
+
+#[tokio::test]
+async fn one_question_covers_files_and_secrets_and_scripts_stay_out() {
+    let scratch = Scratch::new();
+    scratch.write("shop.json", collection());
+    let (session, questions) = session(&scratch, Answer::Once);
+
+    let (status, output) = import(&session, "shop.json").await;
+    assert_eq!(status, CallStatus::Done, "{output}");
+    let file = scratch.root().canonicalize().unwrap().join("shop.json");
+    insta::assert_snapshot!(output.replace(file.to_str().unwrap(), "FILE"));
+    let questions = questions.lock().unwrap();
+    assert!(
+        questions.len() == 1 && !questions[0].contains(TOKEN),
+        "{questions:?}"
+    );
+    assert_eq!(
+        (
+            scratch.files_holding(TOKEN).len(),
+            scratch.files_holding("pm.test").len()
+        ),
+        (1, 1)
+    );
+    assert!(!scratch.read("workspace.toml").contains("[auth]"));
+    let engine = session.engine();
+    let stored = engine.secrets().get(
+        engine.workspace().id(),
+        &Level::Workspace,
+        "shop_token",
+        None,
+    );
+    assert_eq!(stored.unwrap().expose(), TOKEN);
+}
+
+#[tokio::test]
+async fn a_denial_leaves_no_file_and_no_secret() {
+    let scratch = Scratch::new();
+    let (session, _) = session(&scratch, Answer::Deny(None));
+    assert_eq!(import(&session, &collection()).await.0, CallStatus::Denied);
+    assert!(!scratch.exists("requests/shop"));
+    let engine = session.engine();
+    assert!(
+        engine
+            .secrets()
+            .get(
+                engine.workspace().id(),
+                &Level::Workspace,
+                "shop_token",
+                None
+            )
+            .is_err()
+    );
+}
+
+#[tokio::test]
+async fn a_url_is_fetched_through_the_gate_and_saved_without_masks() {
+    let (scratch, server) = (
+        Scratch::new(),
+        Server::start(|_| {
+            Reply::json(
+                200,
+                collection().replace("?use_token=true", "?api_key=k-1234"),
+            )
+        }),
+    );
+    let (refusing, _) = session(&scratch, Answer::Deny(None));
+    assert_eq!(
+        import(&refusing, &server.url("/shop.json")).await.0,
+        CallStatus::Denied
+    );
+    assert_eq!(server.seen(), []);
+
+    scratch.request("health", "GET", &server.url("/health"), "");
+    let (session, questions) = session(&scratch, Answer::Once);
+    let (status, output) = import(&session, &server.url("/shop.json")).await;
+    assert_eq!(
+        (status, questions.lock().unwrap().len()),
+        (CallStatus::Done, 1),
+        "{output}"
+    );
+    assert!(
+        scratch
+            .read("requests/shop/list.req.toml")
+            .contains("?api_key={{list_api_key}}")
+    );
+}
+
+#[tokio::test]
+async fn only_visible_files_in_or_beside_the_workspace_are_read() {
+    let (scratch, elsewhere) = (Scratch::new(), Scratch::new());
+    scratch
+        .write(".private/shop.json", collection())
+        .write("../beside.json", collection())
+        .write("../data.txt", "kept-out");
+    elsewhere.write("shop.json", collection());
+    let (session, _) = session(&scratch, Answer::Once);
+    for source in [
+        ".private/shop.json",
+        elsewhere.root().join("shop.json").to_str().unwrap(),
+    ] {
+        let (status, output) = import(&session, source).await;
+        assert!(
+            status == CallStatus::Failed && output.contains("echolot import FILE"),
+            "{output}"
+        );
+    }
+    assert_eq!(import(&session, "beside.json").await.0, CallStatus::Done);
+
+    let data = scratch.root().join("../data.txt");
+    let (status, output) = import(
+        &session,
+        &format!("curl shop.test/a -d x=1 -d '@{}'", data.display()),
+    )
+    .await;
+    assert!(
+        status == CallStatus::Done && output.contains("is missing in the request"),
+        "{output}"
+    );
+    assert_eq!(scratch.files_holding("kept-out").len(), 1);
+}
