@@ -1,31 +1,30 @@
 //! Takes the credentials out of a collection, and leaves `{{secrets}}` in their place.
 
 use std::collections::{HashMap, HashSet};
-use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
+use super::Options;
+use super::find::{fields, is_credential, string_literals};
 use super::parts::{header, map_text};
 use super::tree::{Collection, Node, Notes};
-use crate::secret::{MASK, credential_fields, is_credential_header, variable_for};
+use crate::secret::variable_for;
 use crate::template::{Escape, literal};
 use crate::workspace::{
     Auth, McpServer, Pair, Request, RequestBody, RequestKind, Scripts, Syntax, Variable, slugify,
 };
 
-/// Last words of names that mean a credential only if the value is long.
-const DOUBTFUL: [&str; 7] = ["key", "pat", "sig", "signature", "auth", "session", "sid"];
-const LONG: usize = 16;
 /// A credential of this length that holds a digit is recognized under any name.
 const DISTINCTIVE: usize = 12;
+const SHORTEST_IN_CODE: usize = 6;
 const SCHEMES: [&str; 4] = ["bearer", "basic", "token", "digest"];
 
 /// Makes every credential of `collection` a secret variable. Those that stood in a request get a
-/// name that is not among `declared`, and join the collection's variables. With `thorough`, even a
+/// name that is not among `declared`, and join the collection's variables. For an agent, even a
 /// `true` under a credential's name is one, as it is for [`crate::reach::check`].
-pub(super) fn lift(collection: &mut Collection, declared: &HashSet<String>, thorough: bool) {
+pub(super) fn lift(collection: &mut Collection, declared: &HashSet<String>, options: &Options) {
     let own = collection.environments.iter().flat_map(|it| &it.variables);
     let own = own
         .chain(&collection.variables)
@@ -37,7 +36,7 @@ pub(super) fn lift(collection: &mut Collection, declared: &HashSet<String>, thor
             .chain(own)
             .map(|name| variable_for(name, None))
             .collect(),
-        thorough,
+        thorough: options.for_agent,
         ..Lifter::default()
     };
     lifter.collection(collection);
@@ -49,7 +48,13 @@ pub(super) fn lift(collection: &mut Collection, declared: &HashSet<String>, thor
             .ok();
         lifter.collection(collection);
     }
-    collection.variables.append(&mut lifter.secrets);
+    // A script may clear the collection's variables, and does not expect these among them.
+    let owner = if options.as_it_is {
+        &mut collection.top.variables
+    } else {
+        &mut collection.variables
+    };
+    owner.append(&mut lifter.secrets);
 }
 
 #[derive(Default)]
@@ -76,7 +81,7 @@ impl Lifter {
             &mut top.variables,
             &mut top.auth,
             &mut top.docs,
-            &top.scripts,
+            &mut top.scripts,
             notes,
         );
         self.nodes(&mut collection.items, notes);
@@ -99,7 +104,7 @@ impl Lifter {
                         &mut it.variables,
                         &mut it.auth,
                         &mut it.docs,
-                        &it.scripts,
+                        &mut it.scripts,
                         notes,
                     );
                     self.nodes(children, notes);
@@ -110,7 +115,7 @@ impl Lifter {
                         &mut it.variables,
                         &mut it.auth,
                         &mut it.docs,
-                        &it.scripts,
+                        &mut it.scripts,
                         notes,
                     );
                     self.request(it);
@@ -124,19 +129,63 @@ impl Lifter {
         variables: &mut [Variable],
         auth: &mut Auth,
         docs: &mut String,
-        scripts: &Scripts,
+        scripts: &mut Scripts,
         notes: &mut Notes,
     ) {
         self.variables(variables);
         self.auth(auth);
         self.copies(docs, Escape::None);
+        for code in scripts.pre.iter_mut().chain(&mut scripts.test) {
+            self.script(code, notes);
+        }
         let holds_one = |code: &String| {
             self.known
                 .as_ref()
                 .is_some_and(|known| known.is_match(code))
         };
         if scripts.pre.iter().chain(&scripts.test).any(holds_one) {
-            notes.add(&self.owner, "a script spells out a credential, and code is never rewritten; read it with pm.variables.get instead");
+            notes.add(
+                &self.owner,
+                "a script still spells out a credential; read it with pm.variables.get instead",
+            );
+        }
+    }
+
+    fn script(&mut self, code: &mut String, notes: &mut Notes) {
+        let (mut out, mut copied) = (String::new(), 0);
+        for (name, range) in string_literals(code) {
+            let value = &code[range.clone()];
+            // One that ends in a space is a prefix, such as `Bearer `.
+            let counts = value.len() >= SHORTEST_IN_CODE
+                && !value.ends_with(' ')
+                && !value.contains("{{")
+                && is_credential(name, value)
+                || self
+                    .known
+                    .as_ref()
+                    .is_some_and(|known| known.is_match(value));
+            if counts
+                && !value.contains('\\')
+                && let Some(token) = self.token(
+                    if name.is_empty() { "secret" } else { name },
+                    value,
+                    Escape::None,
+                )
+            {
+                let name = token.trim_matches(['{', '}']);
+                out.extend([
+                    &code[copied..range.start - 1],
+                    &format!("pm.variables.get(\"{name}\")"),
+                ]);
+                copied = range.end + 1;
+                notes.add(
+                    &self.owner,
+                    "a credential in a script is now read with pm.variables.get",
+                );
+            }
+        }
+        if copied > 0 {
+            *code = out + &code[copied..];
         }
     }
 
@@ -417,86 +466,4 @@ fn plain(template: &str) -> Option<String> {
         .split_once("{{")
         .is_some_and(|(_, after)| after.contains("}}"));
     (!has_token).then(|| template.replace(&braces, "{{"))
-}
-
-fn is_credential(name: &str, value: &str) -> bool {
-    let is_doubtful = || {
-        let name = name.to_ascii_lowercase();
-        let last = name.rsplit(['-', '_', '.']).next().unwrap_or_default();
-        DOUBTFUL.contains(&last)
-            && !["idempotency", "public", "websocket"]
-                .iter()
-                .any(|word| name.contains(word))
-    };
-    is_credential_header(name)
-        || value.len() >= LONG && !value.contains([' ', '/']) && is_doubtful()
-}
-
-/// Where `part`, a slice of `text`, lies in it.
-fn range_in(text: &str, part: &str) -> Range<usize> {
-    let start = part.as_ptr().addr() - text.as_ptr().addr();
-    start..start + part.len()
-}
-
-/// The credentials in `text` in order, each with the name that it stands under.
-fn fields(text: &str, is_url: bool) -> Vec<(String, Range<usize>)> {
-    let mut found: Vec<_> = (credential_fields(text).into_iter())
-        .map(|(mask, value)| (mask.replace(MASK, ""), range_in(text, value)))
-        .collect();
-    found.extend(
-        passwords_in_addresses(text)
-            .into_iter()
-            .map(|range| ("password".to_owned(), range)),
-    );
-    let query = text
-        .split_once('?')
-        .filter(|_| is_url)
-        .map_or("", |(_, query)| query);
-    let parameters = query
-        .split(['&', '#'])
-        .filter_map(|field| field.split_once('='));
-    // The fields of a multipart body that a browser wrote out.
-    let parts = text.split("form-data; name=\"").skip(1).filter_map(|part| {
-        let (name, rest) = part.split_once("\"\r\n\r\n")?;
-        Some((name, rest.split_once("\r\n--")?.0))
-    });
-    // Arguments written into a GraphQL document.
-    let arguments = text.match_indices(": \"").filter_map(|(at, opening)| {
-        let name = text[..at]
-            .rsplit(|c: char| !c.is_alphanumeric() && c != '_')
-            .next()?;
-        let value = text[at + opening.len()..].split_once('"')?.0;
-        (!name.is_empty() && !value.ends_with('\\')).then_some((name, value))
-    });
-    let named = parameters
-        .chain(parts)
-        .chain(arguments)
-        .filter(|(name, value)| is_credential(name, value));
-    found.extend(named.map(|(name, value)| (name.to_owned(), range_in(text, value))));
-    found.retain(|(_, range)| {
-        !text[range.clone()].contains("{{") || text[range.clone()].contains("}}")
-    });
-    found.sort_by_key(|(_, range)| range.start);
-    found
-}
-
-/// The password of each `scheme://user:password@`, or a long user's name that stands alone.
-pub(super) fn passwords_in_addresses(text: &str) -> Vec<Range<usize>> {
-    let passwords = text.split("://").skip(1).filter_map(|rest| {
-        let authority = rest
-            .split(|c: char| "/?#\"".contains(c) || c.is_whitespace())
-            .next()?;
-        let user = authority.rsplit_once('@')?.0;
-        match user.split_once(':') {
-            Some((user, "")) => Some(user),
-            Some((_, password)) => Some(password),
-            None => Some(user).filter(|user| user.len() >= LONG),
-        }
-    });
-    passwords.map(|password| range_in(text, password)).collect()
-}
-
-/// Whether an address holds a credential.
-pub(super) fn is_in_address(url: &str) -> bool {
-    !fields(url, true).is_empty()
 }

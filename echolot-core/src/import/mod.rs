@@ -26,6 +26,7 @@ mod bruno;
 mod credentials;
 mod curl;
 mod error;
+mod find;
 mod har;
 mod insomnia;
 mod json;

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use percent_encoding::utf8_percent_encode;
 
-use super::credentials::passwords_in_addresses;
+use super::find::passwords_in_addresses;
 use super::tree::Notes;
 use crate::template::{COMPONENT, generated_values, literal};
 use crate::workspace::{Pair, Part, Request, RequestBody, RequestKind, Syntax};

@@ -178,7 +178,7 @@ impl Writer<'_> {
         let mut manifest = self.draft.manifest()?;
         let mut declared = self.in_environments.clone();
         declared.extend(manifest.variables.iter().map(|it| it.name.clone()));
-        credentials::lift(&mut collection, &declared, self.options.for_agent);
+        credentials::lift(&mut collection, &declared, self.options);
         let Collection {
             mut top,
             items,

@@ -156,7 +156,7 @@ impl Import {
             ..options.clone()
         };
         let mut import = Self::parse(&name, &decode_text(&name, &bytes)?, &options)?;
-        import.url = Some(if super::credentials::is_in_address(url) {
+        import.url = Some(if super::find::is_in_address(url) {
             name
         } else {
             url.to_owned()

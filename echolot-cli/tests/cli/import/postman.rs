@@ -203,3 +203,33 @@ fn one_broken_source_stops_all_and_makes_no_workspace() {
     );
     assert!(String::from_utf8_lossy(&run(&["list"]).stdout).contains("Create order"));
 }
+
+#[test]
+fn credentials_leave_scripts_too() {
+    let code = [
+        r#"// don't log "password": "in-a-comment""#,
+        r#"const apiKey = 'key-111111', quote = /'/;"#,
+        r#"pm.environment.set("password", "pw-222222");"#,
+        r#"send({"client_secret": "cs-333333", form: [{key: 'refresh_token', value: 'rt-444444'}]});"#,
+        r#"send({Authorization: "Bearer " + token, copy: "tok-4f9a1c77e2b0"}, ["token", "expires"]);"#,
+        r#"if (typeof token === "undefined") send(`{"password": "${given}"}`, token ? token : "nothing");"#,
+    ];
+    let (sandbox, mut collection) = (Sandbox::new(), collection("https://shop.test"));
+    collection["event"] = json!([{"listen": "prerequest", "script": {"exec": code}}]);
+    sandbox
+        .run_with_input(&["import", "-"], &collection.to_string())
+        .exits(0);
+    let expected = [
+        ("'key-111111'", "shop_apikey"),
+        ("\"pw-222222\"", "shop_password"),
+        ("\"cs-333333\"", "shop_client_secret"),
+        ("'rt-444444'", "shop_refresh_token"),
+        ("\"tok-4f9a1c77e2b0\"", "shop_token"),
+    ];
+    let expected = expected
+        .iter()
+        .fold(code.join("\n"), |code, (literal, name)| {
+            code.replace(literal, &format!("pm.variables.get(\"{name}\")"))
+        });
+    assert_eq!(sandbox.read("requests/shop/_folder.pre.js"), expected);
+}
