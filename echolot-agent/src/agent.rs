@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use echolot_core::workspace::Workspace;
 use echolot_providers::{Destination, Identity, Provider};
 
-use crate::accounts::{Chosen, Consents};
+use crate::accounts::{Chosen, CliAgent, Consents};
 use crate::{Builder, Conversation, Error, Session, lock};
 
 /// A model at work in a workspace. One agent is one [`Session`]: its conversations share
@@ -17,7 +17,7 @@ pub struct Agent(Arc<Shared>);
 
 struct Shared {
     session: Session,
-    provider: Mutex<Option<Arc<dyn Provider>>>,
+    model: Mutex<Option<Chosen>>,
     consent: Option<Box<dyn Consent>>,
     /// The permissions of an agent that has no home to keep them in.
     permitted: Mutex<Vec<Destination>>,
@@ -46,7 +46,7 @@ impl<F: Fn(&Identity) -> bool + Send + Sync> Consent for F {
 /// Marks the [`Builder`] of an [`Agent`].
 #[derive(Default)]
 pub struct ForAgent {
-    pub(crate) provider: Option<Arc<dyn Provider>>,
+    pub(crate) chosen: Option<Chosen>,
     pub(crate) consent: Option<Box<dyn Consent>>,
     pub(crate) instructions: String,
     pub(crate) limits: Limits,
@@ -77,7 +77,7 @@ impl Agent {
     pub(crate) fn new(session: Session, model: ForAgent) -> Self {
         Self(Arc::new(Shared {
             session,
-            provider: Mutex::new(model.provider),
+            model: Mutex::new(model.chosen),
             consent: model.consent,
             permitted: Mutex::default(),
             instructions: model.instructions,
@@ -97,24 +97,33 @@ impl Agent {
 
     /// The model that answers the next message.
     pub fn provider(&self) -> Option<Arc<dyn Provider>> {
-        lock(&self.0.provider).clone()
+        self.chosen().map(|chosen| chosen.provider)
+    }
+
+    /// The CLI agent that answers the next message in place of a model.
+    pub fn cli_agent(&self) -> Option<CliAgent> {
+        self.chosen()?.cli_agent
+    }
+
+    pub(crate) fn chosen(&self) -> Option<Chosen> {
+        lock(&self.0.model).clone()
     }
 
     /// Switches the model. Conversations go on with it from their next message.
     pub fn set_provider(&self, provider: impl Provider + 'static) {
-        *lock(&self.0.provider) = Some(Arc::new(provider));
+        self.use_account(Chosen::of(provider));
     }
 
-    /// Switches to one of the user's accounts, and masks its key from now on.
+    /// Switches to one of the user's accounts or to a [`CliAgent`] (`.into()`), and masks its key from now on.
     pub fn use_account(&self, chosen: Chosen) {
         // Local servers are given placeholders such as `ollama`, which are ordinary words.
-        if let Some(key) = chosen.key.filter(|key| key.expose().len() >= 12) {
+        if let Some(key) = chosen.key.as_ref().filter(|key| key.expose().len() >= 12) {
             self.session()
                 .engine()
                 .redactor()
                 .learn("provider-key", key.expose());
         }
-        *lock(&self.0.provider) = Some(chosen.provider);
+        *lock(&self.0.model) = Some(chosen);
     }
 
     /// Whether anything may go to this provider, asking the [`Consent`] handler if need be. A turn

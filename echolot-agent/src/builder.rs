@@ -11,6 +11,7 @@ use echolot_core::workspace::Workspace;
 use echolot_policy::{AgentRules, Preset};
 use echolot_providers::Provider;
 
+use crate::accounts::Chosen;
 use crate::agent::ForAgent;
 use crate::gate::{Approver, GateOptions};
 use crate::{Agent, Consent, Error, Session};
@@ -151,7 +152,15 @@ impl Builder {
 impl Builder<ForAgent> {
     /// The model. It counts as permitted, unless there is a [`consent`](Self::consent) handler.
     pub fn provider(mut self, provider: impl Provider + 'static) -> Self {
-        self.model.provider = Some(Arc::new(provider));
+        self.model.chosen = Some(Chosen::of(provider));
+        self
+    }
+
+    /// A CLI agent in place of a model. With a [`home`](Self::home), the user's setting
+    /// `allow-cli-agents` must be on.
+    #[cfg(feature = "acp")]
+    pub fn cli_agent(mut self, agent: crate::accounts::CliAgent) -> Self {
+        self.model.chosen = Some(agent.into());
         self
     }
 

@@ -49,6 +49,8 @@
 //! | reopen, share or replay a conversation | [`Agent::resume`], [`Conversation`] |
 
 pub mod accounts;
+#[cfg(feature = "acp")]
+pub mod acp;
 mod agent;
 mod builder;
 mod conversation;

@@ -13,8 +13,8 @@ use crate::prompt::is_interactive;
 #[derive(clap::Args)]
 
 pub struct ProviderFlags {
-    /// anthropic, openai, gemini, openai-compatible, or an account's name [default: the active
-    /// account]
+    /// anthropic, openai, gemini, openai-compatible, claude-code, codex, gemini-cli, or an account's
+    /// name [default: the active account]
     #[arg(long)]
     provider: Option<String>,
     #[command(flatten)]
@@ -94,7 +94,7 @@ impl ModelSettings {
             effort: self.effort,
             window: self.window,
             stall_timeout: self.stall_timeout,
-            local: None,
+            ..AccountEdit::default()
         }
     }
 }

@@ -8,7 +8,7 @@ use echolot_providers::{Config, Destination, Effort, Kind, Model};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::AccountError;
+use super::{AccountError, CliAgent};
 
 /// A way to reach a model. It displays as `Provider · model`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,6 +31,8 @@ pub struct Account {
 pub enum Backend {
     /// A provider's HTTP API.
     Api(ApiAccount),
+    /// A CLI agent.
+    Cli(CliAgent),
 }
 
 /// The settings for a provider's HTTP API.
@@ -90,6 +92,8 @@ pub struct AccountEdit {
     pub stall_timeout: Option<u64>,
     /// [`Account::local`].
     pub local: Option<bool>,
+    /// A CLI agent's program and arguments.
+    pub command: Option<Vec<String>>,
 }
 
 impl Account {
@@ -97,11 +101,25 @@ impl Account {
     pub fn api(&self) -> Option<&ApiAccount> {
         match &self.backend {
             Backend::Api(api) => Some(api),
+            Backend::Cli(_) => None,
+        }
+    }
+
+    /// Its settings, if it is a CLI agent.
+    pub fn cli_agent(&self) -> Option<&CliAgent> {
+        match &self.backend {
+            Backend::Api(_) => None,
+            Backend::Cli(agent) => Some(agent),
         }
     }
 
     pub(super) fn require_api(&self) -> Result<ApiAccount, AccountError> {
-        let problem = || format!("the account `{}` is not a provider's API", self.name);
+        let problem = || {
+            format!(
+                "the account `{}` is a CLI agent, which lists no models; name one with `echolot provider set --model`",
+                self.name
+            )
+        };
         (self.api().cloned()).ok_or_else(|| AccountError::Invalid(problem()))
     }
 }
@@ -110,6 +128,7 @@ impl fmt::Display for Account {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.backend {
             Backend::Api(api) => write!(f, "{} · {}", api.provider.label(), api.model.id),
+            Backend::Cli(agent) => agent.identity().fmt(f),
         }
     }
 }
@@ -129,6 +148,10 @@ impl ApiAccount {
 
     /// Takes over `edit`, except for a key's value. A key does not follow to another server.
     pub(super) fn apply(&mut self, edit: &AccountEdit) -> Result<(), AccountError> {
+        if edit.command.is_some() {
+            let problem = "only a CLI agent has a command; leave out `--` and what follows";
+            return Err(AccountError::Invalid(problem.into()));
+        }
         if let Some(url) = &edit.base_url {
             destination(self.provider, url)?;
             if !self.is_at(url) {

@@ -6,16 +6,41 @@ use echolot_core::secret::Secret;
 use echolot_core::workspace::{parse_toml, read_text};
 use echolot_providers::{Catalog, Kind, Model, Provider};
 
-use super::{Account, AccountEdit, AccountError, Accounts, ApiAccount, KeySource};
+use super::{
+    Account, AccountEdit, AccountError, Accounts, ApiAccount, Backend, CliAgent, CliKind,
+    KeySource, StandIn,
+};
 
 /// The provider for a session.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Chosen {
-    /// The provider, ready to be asked.
+    /// The provider, ready to be asked. For a CLI agent it has the identity, and refuses the rest.
     pub provider: Arc<dyn Provider>,
     /// Its key. Teach it to the session's redactor, so that no tool result can show it.
     pub key: Option<Secret>,
+    /// The CLI agent that answers conversations, if the account is one.
+    pub cli_agent: Option<CliAgent>,
+}
+
+impl Chosen {
+    pub(crate) fn of(provider: impl Provider + 'static) -> Self {
+        Self {
+            provider: Arc::new(provider),
+            key: None,
+            cli_agent: None,
+        }
+    }
+}
+
+impl From<CliAgent> for Chosen {
+    fn from(agent: CliAgent) -> Self {
+        Self {
+            provider: Arc::new(StandIn(agent.identity())),
+            key: None,
+            cli_agent: Some(agent),
+        }
+    }
 }
 
 impl Accounts {
@@ -25,7 +50,7 @@ impl Accounts {
     /// Without a name it is the active account: a key that merely lies in the environment selects
     /// nothing. A provider's name takes its key from the conventional variable; a key or model that
     /// is still missing comes from that provider's account at the same server, if there is one.
-    /// Any other name is an account's.
+    /// Any other name is an account's, or else a CLI agent's preset.
     pub fn choose(
         &self,
         name: Option<&str>,
@@ -34,7 +59,10 @@ impl Accounts {
         let kind = name.and_then(|name| name.parse::<Kind>().ok());
         let mut api = match kind {
             Some(kind) => self.for_provider(kind, overrides)?,
-            None => self.get(name).map_err(with_providers)?.require_api()?,
+            None => match self.backend(name)? {
+                Backend::Api(api) => api,
+                Backend::Cli(agent) => return Ok(agent.edited(overrides)?.into()),
+            },
         };
         api.apply(overrides)?;
         let conventional = api.provider.key_variable();
@@ -59,7 +87,20 @@ impl Accounts {
             config = config.price(price.clone());
         }
         let provider = api.provider.provider(config)?;
-        Ok(Chosen { provider, key })
+        Ok(Chosen {
+            provider,
+            key,
+            cli_agent: None,
+        })
+    }
+
+    fn backend(&self, name: Option<&str>) -> Result<Backend, AccountError> {
+        match (self.get(name), name.and_then(CliKind::named)) {
+            (Err(AccountError::Unknown { .. }), Some(kind)) => {
+                Ok(Backend::Cli(CliAgent::preset(kind)))
+            }
+            (account, _) => Ok(account.map_err(with_providers)?.backend),
+        }
     }
 
     fn for_provider(

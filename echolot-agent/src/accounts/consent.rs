@@ -5,7 +5,7 @@ use echolot_providers::{Destination, Identity};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::AccountError;
+use super::{AccountError, CliKind};
 
 const FILE: &str = "consents.json";
 
@@ -90,6 +90,14 @@ pub fn consent_question(identity: &Identity) -> String {
         Destination::Remote(host) => host,
         Destination::Local => "this machine",
     };
+    if let Some(kind) = CliKind::named(&identity.provider) {
+        return format!(
+            "`{place}` will be started in the workspace. Your messages, the workspace data that it \
+             reads and the results of our tools will go to it, and to the provider that it is \
+             signed in to. We never give it secret values. {}",
+            kind.reach()
+        );
+    }
     format!(
         "Your messages, the workspace data that the assistant reads and the results of its tools \
          will go to {} at {place}. Secret values never do.",

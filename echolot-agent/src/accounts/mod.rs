@@ -5,6 +5,7 @@
 
 mod account;
 mod choice;
+mod cli_agent;
 mod consent;
 mod discovery;
 mod error;
@@ -13,6 +14,8 @@ mod store;
 
 pub use account::{Account, AccountEdit, ApiAccount, Backend, KeyInput, KeySource};
 pub use choice::Chosen;
+use cli_agent::StandIn;
+pub use cli_agent::{CliAgent, CliKind};
 pub use consent::{Consents, Permission, consent_question};
 pub use discovery::Offer;
 pub use error::AccountError;

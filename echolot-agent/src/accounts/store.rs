@@ -9,7 +9,7 @@ use echolot_providers::{Destination, Kind, Model};
 use serde::{Deserialize, Serialize};
 
 use super::account::destination;
-use super::{Account, AccountEdit, AccountError, ApiAccount, Backend};
+use super::{Account, AccountEdit, AccountError, ApiAccount, Backend, CliAgent, CliKind};
 
 const FILE: &str = "accounts.json";
 
@@ -108,24 +108,49 @@ impl Accounts {
         };
         self.store_key(&mut api, edit)?;
         let key = api.key.clone();
-        let added = self.update(|stored| {
+        let added = self.push(name, &stem, Backend::Api(api), local);
+        added.or_else(|error| self.delete_key(key.as_ref()).and(Err(error)))
+    }
+
+    /// Adds a CLI agent and makes it the active account. Nothing is started.
+    pub fn add_cli_agent(
+        &self,
+        name: Option<&str>,
+        kind: CliKind,
+        edit: &AccountEdit,
+    ) -> Result<Account, AccountError> {
+        let agent = CliAgent::preset(kind).edited(edit)?;
+        self.push(name, kind.name(), Backend::Cli(agent), false)
+    }
+
+    fn push(
+        &self,
+        name: Option<&str>,
+        stem: &str,
+        backend: Backend,
+        local: bool,
+    ) -> Result<Account, AccountError> {
+        self.update(|stored| {
             stored.check_name(name)?;
             let account = Account {
-                name: name.map_or_else(|| stored.free_name(&stem), Into::into),
-                backend: Backend::Api(api),
+                name: name.map_or_else(|| stored.free_name(stem), Into::into),
+                backend,
                 local,
             };
             stored.active = Some(account.name.clone());
             stored.accounts.push(account.clone());
             Ok(account)
-        });
-        added.or_else(|error| self.delete_key(key.as_ref()).and(Err(error)))
+        })
     }
 
     /// Changes an account, or the active one. A key never follows an account to another server,
     /// so such a move needs the key again.
     pub fn edit(&self, name: Option<&str>, edit: &AccountEdit) -> Result<Account, AccountError> {
         let mut account = self.get(name)?;
+        if let Backend::Cli(agent) = account.backend {
+            account.backend = Backend::Cli(agent.edited(edit)?);
+            return self.replace(&account).map(|()| account);
+        }
         let before = account.require_api()?;
         let mut api = before.clone();
         api.apply(edit)?;
@@ -247,10 +272,11 @@ impl Stored {
     fn place(&self, name: &str) -> Result<usize, AccountError> {
         let places = 0..self.accounts.len();
         let numbered = places.clone().find(|place| (place + 1).to_string() == name);
-        let provider = |place: &usize| self.accounts[*place].api().map(|api| api.provider.name());
-        let of_provider: Vec<_> = places
-            .filter(|place| provider(place) == Some(name))
-            .collect();
+        let provider = |place: &usize| match &self.accounts[*place].backend {
+            Backend::Api(api) => api.provider.name(),
+            Backend::Cli(agent) => agent.kind.name(),
+        };
+        let of_provider: Vec<_> = places.filter(|place| provider(place) == name).collect();
         let only = of_provider.first().filter(|_| of_provider.len() == 1);
         let found = self.named(name).or(numbered).or(only.copied());
         found.ok_or_else(|| AccountError::Unknown {

@@ -4,6 +4,8 @@
 mod as_flow;
 mod as_tests;
 mod compact;
+#[cfg(feature = "acp")]
+mod delegated;
 mod focus;
 mod mask;
 mod preview;
@@ -40,6 +42,9 @@ use crate::gate::Undone;
 use crate::text::clip;
 use crate::{Agent, Error, Event, Outcome, Session, Spend};
 
+/// How the names start under which a CLI agent's own tools are shown.
+const OWN_TOOL: &str = "agent_";
+
 /// A user's messages, a model's replies and its calls.
 ///
 /// If the agent has a [home](crate::Builder::home), the conversation is saved there as it goes.
@@ -52,6 +57,9 @@ pub struct Conversation {
     told_environment: Option<String>,
     /// What the model must hear with the next message.
     news: Vec<String>,
+    /// The CLI agent that has heard the conversation so far.
+    #[cfg(feature = "acp")]
+    link: Option<crate::acp::Link>,
 }
 
 impl Conversation {
@@ -72,6 +80,8 @@ impl Conversation {
             focus: Focus::default(),
             told_environment: None,
             news: Vec::new(),
+            #[cfg(feature = "acp")]
+            link: None,
         }
     }
 
@@ -199,6 +209,8 @@ impl Conversation {
             focus: self.focus.clone(),
             told_environment: self.told_environment.clone(),
             news: self.news.clone(),
+            #[cfg(feature = "acp")]
+            link: None,
         }
     }
 }

@@ -96,7 +96,7 @@ impl Preview {
     }
 }
 
-fn paragraphs(message: &Message) -> Vec<String> {
+pub(super) fn paragraphs(message: &Message) -> Vec<String> {
     match message {
         Message::User { text } => vec![format!("User: {text}")],
         Message::Assistant(turn) => {

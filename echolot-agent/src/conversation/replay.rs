@@ -50,9 +50,13 @@ impl Conversation {
 fn recorded_calls(original: &Conversation) -> Vec<Recorded> {
     let mut calls = Vec::new();
     let mut places = HashMap::new();
+    let is_ours = |tool: &str| {
+        let is_agents = tool.starts_with(super::OWN_TOOL) && original.session().tool(tool).is_err();
+        tool != OPEN_TOOLSET && !is_agents
+    };
     for event in original.transcript() {
         match event {
-            Event::CallStarted(call) if call.tool != OPEN_TOOLSET => {
+            Event::CallStarted(call) if is_ours(&call.tool) => {
                 places.insert(&call.id, calls.len());
                 calls.push(Recorded {
                     call: call.clone(),

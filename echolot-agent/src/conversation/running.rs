@@ -10,7 +10,7 @@ use super::turn::Outbox;
 use crate::{Call, CallResult, CallStatus, Ending, Event, Spend};
 
 const NOT_RUN: &str = "Not run: the turn ended first.";
-const STOPPED: &str = "Stopped before it finished. It may or may not have taken effect.";
+pub(super) const STOPPED: &str = "Stopped before it finished. It may or may not have taken effect.";
 
 pub(super) struct Running<'a> {
     pub(super) chat: &'a mut Conversation,
@@ -65,6 +65,29 @@ impl<'a> Running<'a> {
         if !text.is_empty() {
             self.emit(Event::Reasoning { text: text.into() });
         }
+    }
+
+    /// Takes the next piece of an answer, and emits as much as cannot be the start of a secret.
+    pub(super) fn push_text(&mut self, text: &str) {
+        let (reasoning, text) = (self.reasoning.finish(), self.text.push(text));
+        self.emit_reasoning(reasoning);
+        self.emit_text(text);
+    }
+
+    pub(super) fn push_reasoning(&mut self, text: &str) {
+        let text = self.reasoning.push(text);
+        self.emit_reasoning(text);
+    }
+
+    /// Adds to the totals, and emits them.
+    pub(super) fn count(&mut self, spent: Spend) {
+        let mut conversation = self.chat.record.spend();
+        conversation += spent;
+        self.spend += spent;
+        self.emit(Event::Usage {
+            turn: self.spend,
+            conversation,
+        });
     }
 
     /// Emits what the redactor was holding back.

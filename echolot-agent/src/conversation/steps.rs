@@ -27,13 +27,26 @@ impl Running<'_> {
     pub(super) async fn answer(&mut self, text: String) -> Result<(), Ending> {
         let agent = self.chat.agent.clone();
         let context = self.begin(&text, Conversation::context).await?;
-        let provider = agent.provider().ok_or_else(|| failed(Error::NoProvider))?;
+        let chosen = agent.chosen().ok_or_else(|| failed(Error::NoProvider))?;
+        if let (Some(_), Some(home)) = (&chosen.cli_agent, agent.session().home())
+            && !home.settings().map_err(failed)?.assistant.allow_cli_agents
+        {
+            return Err(failed(
+                "CLI agents are turned off; allow them with `echolot settings set allow-cli-agents true`",
+            ));
+        }
+        let provider = chosen.provider;
         let model = provider.identity();
         self.outbox.taken().await;
         if !agent.permit(&model).await.map_err(failed)? {
             return Err(Ending::NotPermitted {
                 provider: model.label,
             });
+        }
+        #[cfg(feature = "acp")]
+        match &chosen.cli_agent {
+            Some(cli_agent) => return self.delegate(cli_agent, &text, &context).await,
+            None => self.chat.link = None,
         }
         let is_new_model = self.chat.address(&text, &context, Some(model));
         self.chat.fit.learn_window(provider.window().await);
@@ -169,15 +182,8 @@ impl Running<'_> {
         });
         while let Some(event) = events.next().await {
             match event? {
-                providers::Event::Text(text) => {
-                    let (reasoning, text) = (self.reasoning.finish(), self.text.push(&text));
-                    self.emit_reasoning(reasoning);
-                    self.emit_text(text);
-                }
-                providers::Event::Reasoning(text) => {
-                    let text = self.reasoning.push(&text);
-                    self.emit_reasoning(text);
-                }
+                providers::Event::Text(text) => self.push_text(&text),
+                providers::Event::Reasoning(text) => self.push_reasoning(&text),
                 providers::Event::Retrying { wait, reason, .. } => self.emit(Event::Retrying {
                     reason: reason.to_string(),
                     wait_ms: wait.as_millis().try_into().unwrap_or(u64::MAX),
@@ -231,13 +237,7 @@ impl Running<'_> {
             estimated: usage.is_none(),
             cost_usd: provider.price().map(|price| price.cost(&counted)),
         };
-        let mut conversation = self.chat.record.spend();
-        conversation += spent;
-        self.spend += spent;
-        self.emit(Event::Usage {
-            turn: self.spend,
-            conversation,
-        });
+        self.count(spent);
         (calls, stop)
     }
 
@@ -306,7 +306,13 @@ impl Running<'_> {
         }
     }
 
-    fn finish(&mut self, id: String, call: &ToolCall, outcome: Outcome, started: Instant) {
+    pub(super) fn finish(
+        &mut self,
+        id: String,
+        call: &ToolCall,
+        outcome: Outcome,
+        started: Instant,
+    ) {
         self.chat.note_outcome(&id, &outcome);
         self.emit(Event::CallFinished(CallResult {
             id,

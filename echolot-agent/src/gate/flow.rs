@@ -1,12 +1,9 @@
 //! The effects that only flows have: files whose content is not known yet, and Approve blocks.
 
-use std::time::Instant;
-
 use echolot_core::effect::{Effect, Refusal};
-use echolot_core::secret::Masking;
-use echolot_policy::Actions;
 
-use super::{Answer, Question, SessionGate, preview, queue};
+use super::person::Asking;
+use super::{SessionGate, preview};
 
 /// The one of the foreseen `writes` that stands for this effect.
 pub(super) fn foreseen_write<'a>(writes: &'a [Effect], effect: &Effect) -> Option<&'a Effect> {
@@ -40,33 +37,14 @@ impl SessionGate {
         arguments: &str,
         approval: &Effect,
     ) -> Result<(), Refusal> {
-        let (shared, redactor) = (&self.0, self.0.engine.redactor());
-        let Some(approver) = &shared.options.approver else {
-            let reason =
-                "only a person can answer this block; run the flow with `echolot flow run`".into();
-            return Err(Refusal::NobodyToAsk { reason });
-        };
-        let _floor = shared.queue.turn().await;
-        let question = Question {
-            tool: tool.to_owned(),
-            arguments: redactor
-                .redact_with(arguments, Masking::CREDENTIALS)
-                .into_string(),
-            actions: Actions::default(),
-            items: preview::of(approval, true, redactor),
+        self.ask_person(Asking {
+            tool,
+            arguments,
+            items: preview::of(approval, true, self.0.engine.redactor()),
             reasons: Vec::new(),
-            covers: "nothing more, as a flow asks each time".into(),
-            enter_allows: false,
-            offers_ask_less: false,
-            deadline: Instant::now() + shared.options.answer_time,
-            waiting: shared.queue.waiting(),
-        };
-        match queue::put(&**approver, &question)
-            .await
-            .ok_or(Refusal::TimedOut)?
-        {
-            Answer::Deny(reason) => Err(Refusal::Denied { reason }),
-            _ => Ok(()),
-        }
+            asker: "a flow",
+            advice: "only a person can answer this block; run the flow with `echolot flow run`",
+        })
+        .await
     }
 }

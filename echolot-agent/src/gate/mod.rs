@@ -12,6 +12,7 @@ mod flow;
 mod journal;
 mod judge;
 mod knowledge;
+mod person;
 mod preview;
 mod question;
 mod queue;

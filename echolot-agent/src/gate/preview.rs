@@ -150,7 +150,7 @@ fn of_file(
     })
 }
 
-fn bounded(mut text: String) -> String {
+pub(super) fn bounded(mut text: String) -> String {
     if text.len() > MOST_DETAIL {
         text.truncate(text.floor_char_boundary(MOST_DETAIL));
         text += "\n[the rest is not shown]";

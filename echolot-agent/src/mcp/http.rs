@@ -8,7 +8,7 @@ use std::{fmt, io};
 use axum::Router;
 use axum::body::{Body, to_bytes};
 use axum::extract::Request;
-use axum::http::{StatusCode, header};
+use axum::http::{Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 use axum::serve::ListenerExt;
@@ -111,8 +111,14 @@ async fn answer(service: Service, token: Arc<str>, request: Request) -> Response
         return (StatusCode::PAYLOAD_TOO_LARGE, text).into_response();
     };
     head.headers.remove(header::CONTENT_LENGTH);
+    let is_farewell = head.method == Method::DELETE;
     let request = Request::from_parts(head, Body::from(pack(body.into())));
-    service.handle(request).await.into_response()
+    let mut response = service.handle(request).await.into_response();
+    // The Python client takes the library's 202 for a failure.
+    if is_farewell && response.status() == StatusCode::ACCEPTED {
+        *response.status_mut() = StatusCode::NO_CONTENT;
+    }
+    response
 }
 
 /// Takes a port of the loopback address.

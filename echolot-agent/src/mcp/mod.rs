@@ -22,3 +22,9 @@ mod server;
 
 pub use http::HttpServer;
 pub use server::{ServeError, Served, Server};
+
+#[cfg(feature = "acp")]
+pub(crate) use {
+    catalog::NAME,
+    http::{accepts, listen, new_token},
+};

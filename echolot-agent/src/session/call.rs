@@ -148,7 +148,7 @@ impl Session {
     }
 }
 
-fn status_of(refusal: &Refusal) -> CallStatus {
+pub(crate) fn status_of(refusal: &Refusal) -> CallStatus {
     match refusal {
         Refusal::Denied { .. } => CallStatus::Denied,
         Refusal::TimedOut => CallStatus::TimedOut,

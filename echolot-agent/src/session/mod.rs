@@ -17,6 +17,8 @@ use echolot_providers::ToolSpec;
 
 pub(crate) use call::Order;
 pub use call::Outcome;
+#[cfg(feature = "acp")]
+pub(crate) use call::status_of;
 #[cfg(feature = "scripts")]
 pub(crate) use flows::Link;
 use toolbox::Toolbox;

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use echolot_agent::accounts::{Account, AccountEdit, AccountError, Accounts, KeySource};
+use echolot_agent::accounts::{Account, AccountEdit, AccountError, Accounts, CliKind, KeySource};
 use echolot_providers::Kind;
 
 use crate::failure::Failure;
@@ -24,8 +24,10 @@ enum Action {
     ///
     /// The key is read without echo, or from standard input, and kept in the keyring.
     Add {
-        /// anthropic, openai, gemini or openai-compatible [default: choose from a list]
-        provider: Option<Kind>,
+        /// anthropic, openai, gemini or openai-compatible; or a CLI agent: claude-code, codex,
+        /// gemini-cli, or cli-agent with a command [default: choose from a list]
+        #[arg(value_parser = provider)]
+        provider: Option<Provider>,
         /// What to call the account [default: its provider, or its host]
         #[arg(long, requires = "provider")]
         name: Option<String>,
@@ -47,7 +49,7 @@ enum Action {
         #[arg(long)]
         all: bool,
     },
-    /// Change an account's model, effort, key or address
+    /// Change an account's model, effort, key, address or command
     #[command(arg_required_else_help = true)]
     Set {
         /// Its name or number [default: the active one]
@@ -72,12 +74,37 @@ struct Settings {
     /// The model runs on this machine, and is no gateway to another
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     local: Option<bool>,
+    /// A CLI agent's program and arguments
+    #[arg(last = true)]
+    command: Option<Vec<String>>,
+}
+
+#[derive(Clone)]
+enum Provider {
+    Api(Kind),
+    Cli(CliKind),
+}
+
+fn provider(name: &str) -> Result<Provider, String> {
+    let cli = CliKind::named(name).map(Provider::Cli);
+    let found = cli.or_else(|| name.parse().ok().map(Provider::Api));
+    found.ok_or_else(|| format!("choose from {}", provider_names()))
+}
+
+fn provider_names() -> String {
+    [
+        &Kind::ALL.map(Kind::name)[..],
+        &CliKind::ALL.map(CliKind::name),
+    ]
+    .concat()
+    .join(", ")
 }
 
 impl Settings {
     fn edit(&self, accounts: &Accounts, provider: Kind) -> Result<AccountEdit, Failure> {
         let mut edit = self.model.edit();
         edit.local = self.local;
+        edit.command = self.command.clone();
         if self.ask_key {
             edit.key = Some(first_run::read_key(accounts, provider)?);
         }
@@ -124,15 +151,16 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
 
 async fn add(
     accounts: &Accounts,
-    provider: Option<Kind>,
+    provider: Option<Provider>,
     name: Option<&str>,
     settings: &Settings,
 ) -> Result<(), Failure> {
     let (provider, picked) = match provider {
-        Some(provider) => (provider, AccountEdit::default()),
+        Some(Provider::Api(provider)) => (provider, AccountEdit::default()),
+        Some(Provider::Cli(kind)) => return add_cli_agent(accounts, kind, name, settings),
         None if prompt::is_interactive() => first_run::pick(accounts).await?,
         None => {
-            let names = Kind::ALL.map(Kind::name).join(", ");
+            let names = provider_names();
             return Err(Failure::usage(format!("name a provider: {names}")));
         }
     };
@@ -141,6 +169,21 @@ async fn add(
     edit.model = edit.model.or(picked.model);
     edit.base_url = edit.base_url.or(picked.base_url);
     first_run::add(accounts, name, provider, edit).await
+}
+
+fn add_cli_agent(
+    accounts: &Accounts,
+    kind: CliKind,
+    name: Option<&str>,
+    settings: &Settings,
+) -> Result<(), Failure> {
+    let edit = settings.edit(accounts, Kind::Compatible)?;
+    let account = (accounts.add_cli_agent(name, kind, &edit)).map_err(account_failure)?;
+    note!("Added and now active: {}", described(&account));
+    if !open_home()?.settings()?.assistant.allow_cli_agents {
+        note!("It will start once you run `echolot settings set allow-cli-agents true`.");
+    }
+    Ok(())
 }
 
 fn list(accounts: &Accounts) -> Result<(), Failure> {
@@ -190,6 +233,7 @@ fn described(account: &Account) -> String {
         details.extend(api.effort.map(|effort| format!("effort {}", effort.name())));
         details.extend(api.window.map(|tokens| format!("window {tokens}")));
     }
+    details.extend(account.cli_agent().map(|agent| agent.command_line()));
     details.extend(account.local.then(|| "local".into()));
     let title = format!("{}: {account}", account.name);
     let details = format!("({})", details.join(", "));

@@ -5,22 +5,10 @@ use std::process::{Child, ChildStdout, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::support::{Reply, Sandbox, Server, secret, variable};
+use crate::support::{Reply, Sandbox, Server, TOKEN, shop};
 
-const TOKEN: &str = "tok-4f9a1c77e2b0";
 const HANDSHAKE: &str = "2025-11-25";
 const STATELESS: &str = "2026-07-28";
-
-/// A workspace whose requests `ping` (GET) and `order` (POST) go to `server` with a secret.
-fn shop(server: &Server) -> Sandbox {
-    let mut sandbox = Sandbox::new();
-    sandbox.env("ECHOLOT_SECRET_TOKEN", TOKEN);
-    sandbox
-        .manifest(&(variable("base", &server.url("")) + "\n" + &secret("token")))
-        .request("ping", "GET", "{{base}}/ping?t={{token}}", "")
-        .request("order", "POST", "{{base}}/orders", "");
-    sandbox
-}
 
 fn message(version: &str, client: &str, method: &str, mut params: Value) -> Value {
     let client = json!({"name": client, "version": "1"});
@@ -458,4 +446,42 @@ fn setup_prints_settings_that_start_the_server_from_anywhere() {
     sandbox
         .run(&["mcp", "setup", "codex", "--name", "a.b"])
         .exits(64);
+}
+
+#[tokio::test]
+async fn an_embedder_s_tool_is_served_and_masked() {
+    use echolot_agent::tool::{Effects, NoArgs, Tool, ToolContext, ToolError, ToolOutput};
+    use echolot_agent::{Session, Workspace, mcp};
+
+    struct Customer;
+
+    impl Tool for Customer {
+        const NAME: &str = "customer";
+        const DESCRIPTION: &str = "Names the customer.";
+        const EFFECTS: Effects = Effects::Reads;
+        type Args = NoArgs;
+
+        async fn call(&self, _: NoArgs, _: &ToolContext) -> Result<ToolOutput, ToolError> {
+            Ok(String::from("It is CUST-17.").into())
+        }
+    }
+
+    let sandbox = Sandbox::new();
+    let workspace = Workspace::open(sandbox.root()).unwrap();
+    let make = move || {
+        Session::builder(workspace.clone())
+            .tool(Customer)
+            .hide(r"CUST-\d+")
+            .build()
+    };
+    let server = mcp::Server::new(make).unwrap();
+    let listening = server.listen(0, Some("open-up".into())).await.unwrap();
+    let client = Remote {
+        url: listening.url(),
+        version: HANDSHAKE,
+        name: "desk",
+        headers: vec![("authorization", "bearer open-up".into())],
+    };
+    let result = client.connect().await.call("customer", json!({})).await;
+    assert_eq!(result, (true, "It is [hidden].".into()));
 }

@@ -1,5 +1,6 @@
 //! `echolot mcp`. Each subcommand has a file with its `Args` and its `run`.
 
+mod bridge;
 mod call;
 mod check;
 mod serve;
@@ -25,6 +26,7 @@ commands! {
     Call => call,
     Try => trial,
     Trust => trust,
+    Bridge => bridge,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode, Failure> {
