@@ -127,10 +127,12 @@ pub fn medians<const N: usize>(
             times.extend((round > 0).then(|| start.elapsed()));
         }
     }
-    Ok(times.map(|mut times| {
-        times.sort();
-        times[times.len() / 2]
-    }))
+    Ok(times.map(median))
+}
+
+pub fn median(mut times: Vec<Duration>) -> Duration {
+    times.sort();
+    times[times.len() / 2]
 }
 
 /// The median wall times of two commands, whole process.

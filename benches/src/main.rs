@@ -3,6 +3,7 @@
 //! Arguments name the topics to run; with none, all run. The result is a Markdown table.
 
 mod bodies;
+mod chat;
 mod flows;
 mod harness;
 mod history;
@@ -25,6 +26,7 @@ type Topic = fn() -> Outcome<Vec<Row>>;
 const TOPICS: &[(&str, Topic)] = &[
     ("requests", requests::measure),
     ("bodies", bodies::measure),
+    ("chat", chat::measure),
     ("history", history::measure),
     ("policy", policy::measure),
     ("masking", masking::measure),

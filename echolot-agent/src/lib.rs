@@ -54,6 +54,8 @@ pub mod acp;
 mod agent;
 mod builder;
 mod conversation;
+#[cfg(feature = "demo")]
+pub mod demo;
 mod error;
 mod event;
 pub mod gate;

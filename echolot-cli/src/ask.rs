@@ -1,19 +1,16 @@
-//! Questions on a terminal, each answered with one key.
+//! Putting questions to the user at the terminal, and hearing when to stop.
 
 use std::io;
-use std::time::Duration;
 
 use async_trait::async_trait;
-use crossterm::event::{self, Event, EventStream, KeyCode, KeyModifiers};
-use crossterm::terminal;
 use echolot_agent::Consent;
-use echolot_agent::accounts::consent_question;
 use echolot_agent::gate::{Answer, Approver, Question};
+use echolot_core::flow::{Form, Notice, Person};
 use echolot_providers::Identity;
-use futures_util::StreamExt;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, mpsc, oneshot};
 
-use crate::output::{BOLD, paint, visible};
+use crate::chat::{Asked, Reply, Subject, Ui};
+use crate::output::visible;
 
 /// While a question reads keys, Ctrl-C is a key and no signal.
 static CTRL_C: Notify = Notify::const_new();
@@ -26,56 +23,64 @@ pub async fn interrupted() {
     }
 }
 
-/// Completes when the user presses Ctrl-C, or another program asks this one to end.
-pub async fn terminated() {
+/// Completes when another program asks this one to end.
+pub async fn killed() {
     #[cfg(unix)]
     {
         use tokio::signal::unix::{SignalKind, signal};
-        if let Ok(mut asked) = signal(SignalKind::terminate()) {
+        if let [Ok(mut terminate), Ok(mut quit)] =
+            [SignalKind::terminate(), SignalKind::quit()].map(signal)
+        {
             return tokio::select! {
-                () = interrupted() => {}
-                _ = asked.recv() => {}
+                _ = terminate.recv() => {}
+                _ = quit.recv() => {}
             };
         }
     }
-    interrupted().await;
+    std::future::pending().await
+}
+
+/// Completes when the user presses Ctrl-C, or another program asks this one to end.
+pub async fn terminated() {
+    tokio::select! {
+        () = interrupted() => {}
+        () = killed() => {}
+    }
 }
 
 /// The user at the terminal.
-pub struct Terminal;
+#[derive(Clone)]
+pub enum Terminal {
+    /// Each question takes the terminal for as long as it is open.
+    Alone,
+    /// Questions go to a chat that has the terminal.
+    InChat(mpsc::UnboundedSender<Asked>),
+}
+
+impl Terminal {
+    async fn reply_to(&self, subject: Subject) -> Option<Reply> {
+        match self {
+            Self::InChat(chat) => send(chat, subject).await,
+            Self::Alone => alone(subject).await,
+        }
+    }
+
+    /// No answer is a denial.
+    async fn put(&self, subject: Subject) -> Answer {
+        match self.reply_to(subject).await {
+            Some(Reply::Answer(answer)) => answer,
+            _ => Answer::Deny(None),
+        }
+    }
+}
 
 #[async_trait]
 impl Approver for Terminal {
     async fn ask(&self, question: &Question) -> Answer {
-        let once = if question.enter_allows {
-            "y or Enter"
-        } else {
-            "y"
-        };
-        let ask_less = if question.offers_ask_less {
-            ", a allow and ask less"
-        } else {
-            ""
-        };
-        let keys = format!("{once} allow once, s for this session{ask_less}, n deny");
-        let answer = |key| match key {
-            '\n' if question.enter_allows => Some(Answer::Once),
-            'y' => Some(Answer::Once),
-            's' => Some(Answer::Session),
-            'a' if question.offers_ask_less => Some(Answer::AskLess),
-            'n' => Some(Answer::Deny(None)),
-            _ => None,
-        };
-        let answer = choose(&question.to_string(), &keys, answer).await;
-        let answer = answer.ok().flatten().unwrap_or(Answer::Deny(None));
-        note!(
-            "{}",
-            if matches!(answer, Answer::Deny(_)) {
-                "Denied."
-            } else {
-                "Allowed."
-            }
-        );
+        let answer = self.put(Subject::Call(Box::new(question.clone()))).await;
+        if let Self::Alone = self {
+            note!("{}: {}", visible(&question.tool), Subject::verdict(&answer));
+        }
         answer
     }
 }
@@ -83,63 +88,49 @@ impl Approver for Terminal {
 #[async_trait]
 impl Consent for Terminal {
     async fn permit(&self, provider: &Identity) -> bool {
-        let answer = |key| matches!(key, 'y' | 'n' | '\n').then_some(key == 'y');
-        let answer = choose(
-            &consent_question(provider),
-            "y allow, n or Enter cancel",
-            answer,
-        )
-        .await;
-        matches!(answer, Ok(Some(true)))
+        self.put(Subject::Provider(provider.clone())).await == Answer::Once
     }
 }
 
-/// Waits for a key that `meaning` knows. Esc and Ctrl-C give `None`.
-async fn choose<T>(
-    question: &str,
-    keys: &str,
-    meaning: impl Fn(char) -> Option<T>,
-) -> io::Result<Option<T>> {
-    note!("\n{}", visible(question));
-    let _raw = RawMode::enter()?;
-    // Keys that were typed before the question never answer it.
-    while event::poll(Duration::ZERO)? {
-        event::read()?;
+#[async_trait]
+impl Person for Terminal {
+    async fn approve(&self, message: &str) -> io::Result<bool> {
+        Ok(self.put(Subject::Flow(message.to_owned(), None)).await == Answer::Once)
     }
-    note!("{}\r", paint(BOLD, keys));
-    let mut events = EventStream::new();
-    while let Some(event) = events.next().await {
-        let Some(key) = Event::as_key_press_event(&event?) else {
-            continue;
-        };
-        let typed = match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
-            (KeyCode::Char('c'), true) => {
-                CTRL_C.notify_one();
-                break;
-            }
-            (KeyCode::Esc, _) => break,
-            (KeyCode::Enter, _) => '\n',
-            (KeyCode::Char(letter), false) => letter.to_ascii_lowercase(),
-            _ => continue,
-        };
-        if let Some(answer) = meaning(typed) {
-            return Ok(Some(answer));
+
+    async fn confirm(&self, notice: &Notice) -> io::Result<bool> {
+        self.approve(&notice.to_string()).await
+    }
+
+    async fn fill(&self, form: &Form) -> io::Result<Option<Vec<String>>> {
+        let mut values = Vec::new();
+        for field in &form.fields {
+            let subject = Subject::Flow(form.message.clone(), Some(field.clone()));
+            let Some(Reply::Value(value)) = self.reply_to(subject).await else {
+                return Ok(None);
+            };
+            values.push(value);
         }
-    }
-    Ok(None)
-}
-
-struct RawMode;
-
-impl RawMode {
-    fn enter() -> io::Result<Self> {
-        terminal::enable_raw_mode().map(|()| Self)
+        Ok(Some(values))
     }
 }
 
-impl Drop for RawMode {
-    fn drop(&mut self) {
-        // There is no better state to leave the terminal in.
-        let _ = terminal::disable_raw_mode();
+async fn send(ui: &mpsc::UnboundedSender<Asked>, subject: Subject) -> Option<Reply> {
+    let (reply, answer) = oneshot::channel();
+    ui.send((subject, reply)).ok()?;
+    answer.await.ok()
+}
+
+async fn alone(subject: Subject) -> Option<Reply> {
+    let (sender, questions) = mpsc::unbounded_channel();
+    let mut ui = Ui::open(None, questions).ok()?;
+    ui.busy_since = Some(std::time::Instant::now());
+    tokio::select! {
+        biased;
+        answer = send(&sender, subject) => answer,
+        _ = ui.wish() => {
+            CTRL_C.notify_one();
+            None
+        }
     }
 }

@@ -6,6 +6,7 @@ mod output;
 mod ask;
 mod browser;
 mod command_trust;
+mod chat;
 mod commands;
 mod engine_args;
 mod exchange_view;
@@ -36,7 +37,11 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    if arguments.len() == 1 && chat::has_screen() && place::open_workspace(None).is_ok() {
+        arguments.push("chat".into());
+    }
+    let cli = match Cli::try_parse_from(arguments) {
         Ok(cli) => cli,
         Err(error) => {
             // Help that cannot be printed leaves nothing to report.

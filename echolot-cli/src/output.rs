@@ -7,6 +7,8 @@ use std::io::{self, IsTerminal, Read, Write};
 
 use anstyle::{AnsiColor, Style};
 use echolot_core::body::{Body, BodyError};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 
 /// Prints a line of the result. Pass text from files, servers and models through [`visible`].
 macro_rules! out {
@@ -71,6 +73,13 @@ pub fn visible(text: &str) -> Cow<'_, str> {
         .map(picture)
         .collect::<String>()
         .into()
+}
+
+/// A time to the minute, in the user's zone.
+pub fn local_time(time: Timestamp) -> String {
+    time.to_zoned_datetime(TimeZone::system())
+        .strftime("%Y-%m-%d %H:%M")
+        .to_string()
 }
 
 /// Copies bytes to stdout: unchanged into a pipe or a file, as [`visible`] text onto a terminal.

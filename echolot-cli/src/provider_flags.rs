@@ -10,8 +10,7 @@ use crate::failure::Failure;
 use crate::first_run;
 use crate::prompt::is_interactive;
 
-#[derive(clap::Args)]
-
+#[derive(clap::Args, Clone)]
 pub struct ProviderFlags {
     /// anthropic, openai, gemini, openai-compatible, claude-code, codex, gemini-cli, or an account's
     /// name [default: the active account]
@@ -21,7 +20,7 @@ pub struct ProviderFlags {
     settings: ModelSettings,
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone, Default)]
 pub struct ModelSettings {
     /// The model's name
     #[arg(long)]
@@ -55,6 +54,21 @@ fn effort(text: &str) -> Result<EffortOrDefault, String> {
 }
 
 impl ProviderFlags {
+    /// The flags that choose an account as it is.
+    pub fn of_account(name: &str) -> Self {
+        Self {
+            provider: Some(name.to_owned()),
+            settings: ModelSettings::default(),
+        }
+    }
+
+    /// The same flags with another model.
+    pub fn with_model(&self, model: &str) -> Self {
+        let mut flags = self.clone();
+        flags.settings.model = Some(model.to_owned());
+        flags
+    }
+
     /// Whether `--provider` was given, which is the permission for an unattended run.
     pub fn names_provider(&self) -> bool {
         self.provider.is_some()

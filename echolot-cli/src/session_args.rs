@@ -67,7 +67,7 @@ impl SessionArgs {
     pub fn agent(&self, workspace: Workspace) -> Result<Builder<ForAgent>, Failure> {
         let builder = self.builder(workspace, Agent::builder)?;
         Ok(if self.asks() {
-            builder.approver(Terminal)
+            builder.approver(Terminal::Alone)
         } else {
             builder
         })

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use echolot_agent::{CallStatus, Ending, Event, Spend, Turn};
 use serde_json::json;
 
-use crate::ask::interrupted;
+use crate::ask::terminated;
 use crate::exchange_view::mark;
 use crate::output::{DIM, WARN, copy, paint, visible};
 
@@ -30,11 +30,8 @@ pub struct ViewArgs {
 impl ViewArgs {
     /// Shows a turn until it ends. Ctrl-C stops it.
     pub async fn show(self, mut turn: Turn<'_>) -> Ending {
-        let mut view = View {
-            args: self,
-            is_in_line: false,
-        };
-        let interrupt = interrupted();
+        let mut view = View::new(self);
+        let interrupt = terminated();
         tokio::pin!(interrupt);
         let mut is_stopped = false;
         loop {
@@ -81,14 +78,22 @@ impl ViewArgs {
     }
 }
 
-struct View {
+/// Prints events as they come.
+pub struct View {
     args: ViewArgs,
     /// Whether the answer on stdout has yet to end its line.
     is_in_line: bool,
 }
 
 impl View {
-    fn show(&mut self, event: &Event) {
+    pub fn new(args: ViewArgs) -> Self {
+        Self {
+            args,
+            is_in_line: false,
+        }
+    }
+
+    pub fn show(&mut self, event: &Event) {
         let ViewArgs {
             json,
             events,
@@ -131,19 +136,7 @@ impl View {
                     );
                 }
             }
-            Event::Retrying { reason, wait_ms } => {
-                warn(&format!(
-                    "{reason}; asking again in {:.1} s",
-                    *wait_ms as f64 / 1000.0
-                ));
-            }
-            Event::Compacted { before, after } => {
-                warn(&format!(
-                    "Shortened the conversation from about {before} to {after} tokens to fit the model."
-                ));
-            }
-            Event::Notice { text } => warn(text),
-            _ => {}
+            event => warning_of(event).into_iter().for_each(|text| warn(&text)),
         }
     }
 
@@ -174,6 +167,21 @@ pub fn spend_line(spend: &Spend) -> String {
         "{about}{} tokens in{cached}, {} out{cost}",
         spend.input_tokens, spend.output_tokens
     )
+}
+
+/// What to tell the user of an event that is a warning.
+pub fn warning_of(event: &Event) -> Option<String> {
+    match event {
+        Event::Retrying { reason, wait_ms } => {
+            let seconds = *wait_ms as f64 / 1000.0;
+            Some(format!("{reason}; asking again in {seconds:.1} s"))
+        }
+        Event::Compacted { before, after } => Some(format!(
+            "Shortened the conversation from about {before} to {after} tokens to fit the model."
+        )),
+        Event::Notice { text } => Some(text.clone()),
+        _ => None,
+    }
 }
 
 fn warn(text: &str) {

@@ -2,12 +2,14 @@
 
 mod mcp;
 mod model;
+mod pty;
 mod scratch;
 mod server;
 mod tables;
 
 pub use mcp::mcp_reply;
 pub use model::ScriptedServer;
+pub use pty::Pty;
 pub use scratch::{Scratch, test_data};
 pub use server::{Reply, Seen, Server, closed_address};
 pub use tables::{check, secret, variable};

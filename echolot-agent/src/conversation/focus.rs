@@ -73,6 +73,16 @@ impl Open {
         Err(not_an_item)
     }
 
+    /// The specs, mocks, flows and MCP servers: a name that [`find`](Self::find) takes, and what it is.
+    pub fn besides_requests(workspace: &Workspace) -> Vec<(String, &'static str)> {
+        let of_place = |(folder, suffix, open): (&str, &str, fn(String) -> Self)| {
+            let slugs = workspace.slugs(folder, suffix).into_iter().flatten();
+            let named = slugs.map(|slug| (format!("{folder}/{slug}"), open(slug).parts().0));
+            named.collect::<Vec<_>>()
+        };
+        PLACES.into_iter().flat_map(of_place).collect()
+    }
+
     /// What it is, and what tools call it.
     fn parts(&self) -> (&'static str, &str) {
         match self {

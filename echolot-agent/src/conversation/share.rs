@@ -125,11 +125,19 @@ impl Agent {
     /// machine.
     pub async fn read_shared(&self, file: impl AsRef<Path>) -> Result<Conversation, Error> {
         let file = file.as_ref();
+        self.parse_shared(file, &read_text(file)?).await
+    }
+
+    pub(crate) async fn parse_shared(
+        &self,
+        file: &Path,
+        json: &str,
+    ) -> Result<Conversation, Error> {
         let SharedFile {
             head: theirs,
             events,
             sent,
-        } = parse_versioned(file, read_text(file)?.as_bytes())?;
+        } = parse_versioned(file, json.as_bytes())?;
         self.session().update_redactor().await?;
         let mut head = Head::new();
         head.title = self

@@ -59,7 +59,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     }
     builder = match (args.provider.names_provider(), is_interactive()) {
         (true, _) => builder,
-        (false, true) => builder.consent(Terminal),
+        (false, true) => builder.consent(Terminal::Alone),
         (false, false) => builder.consent(|_: &Identity| false),
     };
     let agent = builder.build().map_err(session_failure)?;

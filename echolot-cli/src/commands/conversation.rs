@@ -6,12 +6,10 @@ use std::process::ExitCode;
 use echolot_agent::gate::Journal;
 use echolot_agent::{Agent, Conversation, Ending};
 use echolot_core::workspace::Workspace;
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use serde_json::json;
 
 use crate::failure::Failure;
-use crate::output::visible;
+use crate::output::{local_time, visible};
 use crate::place::{WorkspaceArgs, failure, open_home};
 use crate::session_args::{SessionArgs, session_failure};
 use crate::turn_view::{ViewArgs, print_exact};
@@ -222,10 +220,4 @@ fn undo(workspace: &Workspace, turn: Option<String>, list: bool) -> Result<ExitC
     } else {
         ExitCode::FAILURE
     })
-}
-
-fn local_time(time: Timestamp) -> String {
-    time.to_zoned_datetime(TimeZone::system())
-        .strftime("%Y-%m-%d %H:%M")
-        .to_string()
 }

@@ -1,10 +1,12 @@
 //! The list of commands. Each has a file with its `Args` and its `run`.
 
 mod agent;
+mod chat;
 mod completions;
 mod consent;
 mod conversation;
 mod curl;
+mod demo;
 mod env;
 mod fake;
 mod flow;
@@ -14,7 +16,7 @@ mod init;
 mod item;
 mod list;
 mod mock;
-mod policy;
+pub mod policy;
 mod provider;
 mod run;
 mod secret;
@@ -50,6 +52,8 @@ macro_rules! commands {
 mod mcp;
 
 commands! {
+    Chat => chat,
+    Demo => demo,
     Agent => agent,
     Tool => tool,
     Conversation => conversation,

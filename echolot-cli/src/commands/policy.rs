@@ -53,7 +53,7 @@ struct Explain {
 }
 
 #[derive(clap::Subcommand)]
-enum Hosts {
+pub enum Hosts {
     /// List the hosts, and what a send to each counts as
     List,
     /// Make a host known to agents
@@ -75,8 +75,10 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         .unwrap_or_else(|| Command::Explain(Explain::default()))
     {
         Command::Explain(args) => explain(workspace, &args).await?,
-        Command::Trust { dry_run } => trust(&gate(workspace)?, dry_run)?,
-        Command::Hosts { command } => hosts(&gate(workspace)?, command.unwrap_or(Hosts::List))?,
+        Command::Trust { dry_run } => print(trust(&gate(workspace)?, dry_run)?),
+        Command::Hosts { command } => {
+            print(hosts(&gate(workspace)?, command.unwrap_or(Hosts::List))?)
+        }
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -237,58 +239,59 @@ fn shown(rule: Rule) -> impl std::fmt::Display {
     paint(style, format!("{rule:<6}"))
 }
 
-fn trust(gate: &SessionGate, dry_run: bool) -> Result<(), Failure> {
+/// Trusts what waits for that, unless this is a dry run, and gives the lines that say so.
+pub fn trust(gate: &SessionGate, dry_run: bool) -> Result<Vec<String>, Failure> {
     let untrusted = gate.untrusted()?;
     let lines = untrusted.lines();
     if !dry_run {
         gate.trust().accept(&untrusted)?;
     }
-    match (lines.is_empty(), dry_run) {
-        (true, _) => out!("Nothing is waiting for your trust."),
-        (false, true) => out!("Waiting for your trust:"),
-        (false, false) => out!("Trusted:"),
-    }
-    lines.iter().for_each(|line| out!("  {}", visible(line)));
-    Ok(())
+    let heading = match (lines.is_empty(), dry_run) {
+        (true, _) => "Nothing is waiting for your trust.",
+        (false, true) => "Waiting for your trust:",
+        (false, false) => "Trusted:",
+    };
+    let lines = lines.iter().map(|line| format!("  {line}"));
+    Ok([heading.to_owned()].into_iter().chain(lines).collect())
 }
 
-fn hosts(gate: &SessionGate, command: Hosts) -> Result<(), Failure> {
-    match command {
+/// Lists, adds or removes hosts, and gives the lines that say so.
+pub fn hosts(gate: &SessionGate, command: Hosts) -> Result<Vec<String>, Failure> {
+    let entries = match command {
         Hosts::Add { host } => {
             gate.add_host(host.clone())?;
-            out!("Added {host}");
+            return Ok(vec![format!("Added {host}")]);
         }
-        Hosts::Remove { host } if gate.trust().remove_host(&host)? => out!("Removed {host}"),
+        Hosts::Remove { host } if gate.trust().remove_host(&host)? => {
+            return Ok(vec![format!("Removed {host}")]);
+        }
         Hosts::Remove { host } => {
             return Err(Failure::usage(format!(
                 "you did not add {host}; `echolot policy hosts` shows why a host is known"
             )));
         }
-        Hosts::List => {
-            let entries = gate.hosts()?;
-            if entries.is_empty() {
-                note!(
-                    "No hosts are known yet. Save a request, or run `echolot policy hosts add HOST`."
-                );
-            }
-            let width = entries
-                .iter()
-                .map(|it| it.host.to_string().len())
-                .max()
-                .unwrap_or(0);
-            for entry in entries {
-                let secrets = match entry.secrets.join(", ") {
-                    names if names.is_empty() => names,
-                    names => format!("; gets {names}"),
-                };
-                out!(
-                    "{:width$}  {}{}",
-                    entry.host.to_string(),
-                    entry.standing,
-                    visible(&secrets)
-                );
-            }
-        }
-    }
-    Ok(())
+        Hosts::List => gate.hosts()?,
+    };
+    let widths = entries.iter().map(|it| it.host.to_string().len());
+    let Some(width) = widths.max() else {
+        let hint =
+            "No hosts are known yet. Save a request, or run `echolot policy hosts add HOST`.";
+        return Ok(vec![hint.to_owned()]);
+    };
+    let lines = entries.iter().map(|entry| {
+        let secrets = match entry.secrets.join(", ") {
+            names if names.is_empty() => names,
+            names => format!("; gets {names}"),
+        };
+        format!(
+            "{:width$}  {}{secrets}",
+            entry.host.to_string(),
+            entry.standing
+        )
+    });
+    Ok(lines.collect())
+}
+
+fn print(lines: Vec<String>) {
+    lines.iter().for_each(|line| out!("{}", visible(line)));
 }

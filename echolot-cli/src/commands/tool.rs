@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use echolot_agent::Session;
 
-use crate::ask::{Terminal, interrupted};
+use crate::ask::{Terminal, terminated};
 use crate::failure::Failure;
 use crate::output::{BOLD, paint, visible};
 use crate::place::WorkspaceArgs;
@@ -33,7 +33,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         .session
         .builder(args.workspace.open()?, Session::builder)?;
     if args.session.asks() {
-        builder = builder.approver(Terminal);
+        builder = builder.approver(Terminal::Alone);
     }
     let session = builder.origin("tool").build().map_err(session_failure)?;
     for invalid in session.update_redactor().await? {
@@ -48,7 +48,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     };
     let outcome = tokio::select! {
         biased;
-        () = interrupted() => return Err(Failure::failed("stopped")),
+        () = terminated() => return Err(Failure::failed("stopped")),
         outcome = session.call(name, &arguments) => outcome,
     };
     print_exact(outcome.output.trim_end());

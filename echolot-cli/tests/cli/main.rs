@@ -9,6 +9,11 @@ mod history;
 mod import;
 #[cfg(unix)]
 mod mcp_client;
+#[cfg(unix)]
+mod chat;
+mod flow;
+mod history;
+mod import;
 mod mcp_serve;
 mod mock;
 mod policy;

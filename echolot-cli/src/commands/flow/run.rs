@@ -9,7 +9,7 @@ use echolot_core::workspace::Workspace;
 use serde_json::value::RawValue;
 
 use super::person::Lines;
-use crate::ask::{Terminal, interrupted};
+use crate::ask::{Terminal, terminated};
 use crate::engine_args::{EngineArgs, NetworkArgs};
 use crate::exchange_view::mark;
 use crate::failure::Failure;
@@ -61,7 +61,7 @@ pub async fn run(workspace: Workspace, args: Args) -> Result<ExitCode, Failure> 
     let mut run = if plan.calls_tools() {
         let builder = Session::builder(workspace).engine(|_| engine).home(home);
         let builder = if is_interactive() && !args.no_input {
-            builder.approver(Terminal)
+            builder.approver(Terminal::Alone)
         } else {
             builder
         };
@@ -86,7 +86,7 @@ pub async fn run(workspace: Workspace, args: Args) -> Result<ExitCode, Failure> 
     }
     let finished = tokio::select! {
         biased;
-        () = interrupted() => return Err(Failure::failed("stopped")),
+        () = terminated() => return Err(Failure::failed("stopped")),
         finished = run.start() => finished,
     };
     let finished = finished.map_err(|error| match error {

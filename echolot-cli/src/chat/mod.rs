@@ -1,0 +1,214 @@
+//! The chat: it reads messages and commands, and shows what comes of them.
+
+mod front;
+mod slash;
+mod ui;
+mod view;
+
+use std::process::ExitCode;
+
+use echolot_agent::{Agent, Builder, Conversation, Ending, Event, ForAgent, Open};
+use echolot_core::home::StateDir;
+use echolot_providers::Identity;
+use futures_util::FutureExt;
+use tokio::sync::mpsc;
+
+use crate::ask::{Terminal, interrupted, killed};
+use crate::failure::Failure;
+use crate::output::{BOLD, DIM};
+use crate::prompt::is_interactive;
+use crate::provider_flags::ProviderFlags;
+use crate::session_args::session_failure;
+use front::Front;
+pub use front::has_screen;
+pub use ui::{Asked, Reply, Ui};
+pub use view::{ACCENT, Line, Status, Subject};
+
+const HISTORY_FILE: &str = "input-history.json";
+/// How many inputs are kept between chats, and the most bytes of one.
+const HISTORY_LENGTH: usize = 200;
+const HISTORY_BYTES: usize = 8 << 10;
+
+pub struct Chat {
+    pub conversation: Conversation,
+    pub front: Front,
+    /// What chose the model.
+    provider: ProviderFlags,
+    is_over: bool,
+    has_failed: bool,
+}
+
+/// An agent whose questions wait for a chat to open.
+pub struct Attended {
+    pub agent: Agent,
+    questions: mpsc::UnboundedReceiver<Asked>,
+}
+
+impl Attended {
+    /// With `asks` off, what needs an approval is refused. A remote provider needs the one-time
+    /// permission either way.
+    pub fn build(builder: Builder<ForAgent>, asks: bool) -> Result<Self, Failure> {
+        let (sender, questions) = mpsc::unbounded_channel();
+        let user = match has_screen() {
+            true => Some(Terminal::InChat(sender)),
+            false => is_interactive().then_some(Terminal::Alone),
+        };
+        let builder = match user.clone() {
+            Some(user) if asks => builder.approver(user.clone()).consent(user),
+            Some(user) => builder.consent(user),
+            None => builder.consent(|_: &Identity| false),
+        };
+        let agent = builder.build().map_err(session_failure)?;
+        if let Some(user) = user.filter(|_| asks) {
+            agent.session().set_flow_person(std::sync::Arc::new(user));
+        }
+        Ok(Self { agent, questions })
+    }
+
+    /// Takes the terminal, and shows the heading and the conversation so far.
+    pub fn open(
+        self,
+        conversation: Conversation,
+        provider: ProviderFlags,
+    ) -> Result<Chat, Failure> {
+        let workspace = self.agent.session().workspace();
+        let heading = Line::of(ACCENT.bold(), "echolot")
+            .and(DIM, concat!(" ", env!("CARGO_PKG_VERSION"), " · "))
+            .and(BOLD, &workspace.manifest()?.name);
+        let mut front = Front::open(&self.agent, self.questions)?;
+        if let Some(ui) = front.ui() {
+            ui.feed
+                .block([Line::blank(2).then(&heading).clip(ui.width())]);
+            let kept = state_of(&self.agent).and_then(|state| state.read(HISTORY_FILE).ok());
+            *ui.history() = kept.unwrap_or_default();
+        }
+        let mut chat = Chat {
+            conversation: self.agent.conversation(),
+            front,
+            provider,
+            is_over: false,
+            has_failed: false,
+        };
+        chat.switch_to(conversation);
+        Ok(chat)
+    }
+}
+
+impl Chat {
+    /// Reads and answers until the user leaves. Without a terminal, a message or command that failed
+    /// gives exit code 1.
+    pub async fn run(&mut self) -> Result<ExitCode, Failure> {
+        while !self.is_over
+            && let Some(input) = self.front.read(&self.conversation).await?
+        {
+            if input.starts_with('/') {
+                if let Err(failure) = slash::run(self, &input).await {
+                    self.has_failed = true;
+                    self.front.error(failure);
+                }
+            } else if !input.trim().is_empty() {
+                self.send(&input).await;
+            }
+        }
+        let has_failed = self.has_failed && self.front.ui().is_none();
+        Ok(ExitCode::from(u8::from(has_failed)))
+    }
+
+    async fn send(&mut self, message: &str) {
+        if let Some(open) = self.mentioned(message) {
+            self.conversation.set_open(Some(open));
+        }
+        if let Some(ui) = self.front.ui() {
+            ui.suggestions.clear();
+            ui.set_status(Status::of(&self.conversation));
+        }
+        let mut has_begun = false;
+        let turn = self.conversation.send(message.trim());
+        let ending = self.front.follow(turn, |event, _| {
+            has_begun |= matches!(event, Event::Message { .. });
+            None
+        });
+        let ending = ending.await;
+        self.has_failed |= ending != Ending::Done;
+        if let Some(ui) = self.front.ui().filter(|_| ending != Ending::Done) {
+            ui.put_back((!has_begun).then_some(message));
+        }
+        self.keep_history();
+    }
+
+    /// What the first `@name` that means something means.
+    fn mentioned(&self, message: &str) -> Option<Open> {
+        let workspace = self.conversation.session().workspace();
+        let names = message
+            .split_whitespace()
+            .filter_map(|word| word.strip_prefix('@'));
+        let names = names.map(|name| name.trim_end_matches(|c: char| !c.is_alphanumeric()));
+        let mut names = names.filter(|name| !name.is_empty()).take(8);
+        names.find_map(|name| Open::find(workspace, name).ok())
+    }
+
+    fn agent(&self) -> Agent {
+        self.conversation.agent().clone()
+    }
+
+    fn switch_to(&mut self, conversation: Conversation) {
+        self.conversation = conversation;
+        if let Some(ui) = self.front.ui() {
+            ui.switch_to(self.conversation.transcript());
+        }
+        if self.conversation.transcript().is_empty() {
+            self.suggest();
+        }
+    }
+
+    fn suggest(&mut self) {
+        if let Some(ui) = self.front.ui() {
+            ui.suggestions = self.conversation.suggestions();
+        }
+    }
+
+    /// Saves the inputs, masked. That waits for another time while the secrets are not known.
+    fn keep_history(&mut self) {
+        let agent = self.agent();
+        let knows_secrets = matches!(
+            agent.session().update_redactor().now_or_never(),
+            Some(Ok(_))
+        );
+        let (Some(ui), Some(state), true) = (self.front.ui(), state_of(&agent), knows_secrets)
+        else {
+            return;
+        };
+        let redactor = agent.session().engine().redactor();
+        let inputs = ui
+            .history()
+            .iter()
+            .filter(|input| input.len() <= HISTORY_BYTES);
+        let inputs: Vec<String> = inputs.map(|input| redactor.redact(input).into()).collect();
+        let newest = &inputs[inputs.len().saturating_sub(HISTORY_LENGTH)..];
+        // A home that cannot be written has been reported by the conversation.
+        let _ = state.write(HISTORY_FILE, &newest);
+    }
+}
+
+/// Runs a chat so that a signal ends it in order, with the terminal restored.
+pub async fn until_killed(
+    chat: impl Future<Output = Result<ExitCode, Failure>>,
+) -> Result<ExitCode, Failure> {
+    tokio::select! {
+        biased;
+        () = killed() => Ok(ExitCode::from(143)),
+        // With the terminal in raw mode this is no key, so another program has sent it.
+        () = interrupted(), if has_screen() => Ok(ExitCode::from(130)),
+        outcome = chat => outcome,
+    }
+}
+
+/// What answers, in a word.
+fn model_of(agent: &Agent) -> String {
+    (agent.provider()).map_or("no model".to_owned(), |it| it.identity().model)
+}
+
+fn state_of(agent: &Agent) -> Option<StateDir> {
+    let session = agent.session();
+    Some(session.home()?.workspace_state(session.workspace()))
+}

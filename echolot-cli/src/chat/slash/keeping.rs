@@ -1,0 +1,147 @@
+//! Starting, reopening and keeping conversations.
+
+use echolot_agent::{Agent, Ending, Saved};
+
+use super::{Choice, Outcome};
+use crate::chat::Chat;
+use crate::failure::Failure;
+use crate::output::local_time;
+
+pub fn conversations(agent: &Agent) -> Vec<Choice> {
+    let choice = |saved: Saved| {
+        let when = if saved.shared {
+            "shared".to_owned()
+        } else {
+            local_time(saved.updated)
+        };
+        Choice::new(saved.id, format!("{} · {when}", saved.title))
+    };
+    agent
+        .conversations()
+        .into_iter()
+        .flatten()
+        .map(choice)
+        .collect()
+}
+
+pub fn forms(_: &Agent) -> Vec<Choice> {
+    vec![
+        Choice::new("tests", "a folder of requests that check their statuses"),
+        Choice::new("flow", "that folder, and a flow that sends them in turn"),
+    ]
+}
+
+pub async fn new(chat: &mut Chat, _: &str) -> Outcome {
+    let mut fresh = chat.agent().conversation();
+    fresh.set_open(chat.conversation.opened().cloned());
+    chat.front.confirm("Started a new conversation.");
+    chat.switch_to(fresh);
+    Ok(())
+}
+
+pub async fn resume(chat: &mut Chat, name: &str) -> Outcome {
+    let agent = chat.agent();
+    if name.is_empty() {
+        let mut choices = conversations(&agent);
+        choices.retain(|choice| choice.value != chat.conversation.id());
+        match choices.is_empty() {
+            true => chat
+                .front
+                .hint("There is no earlier conversation in this workspace."),
+            false => chat.front.offer("/resume ", choices),
+        }
+        return Ok(());
+    }
+    let reopened = chat.front.wait(agent.resume(name)).await??;
+    chat.front
+        .confirm(format!("Reopened “{}”.", reopened.title()));
+    chat.front
+        .ui()
+        .into_iter()
+        .for_each(|ui| ui.suggestions.clear());
+    chat.switch_to(reopened);
+    Ok(())
+}
+
+pub async fn save(chat: &mut Chat, form: &str) -> Outcome {
+    let Chat {
+        conversation,
+        front,
+        ..
+    } = chat;
+    match form {
+        "" => front.offer("/save ", forms(conversation.agent())),
+        "tests" => {
+            let folder = front.wait(conversation.save_as_tests()).await??;
+            front.confirm(format!(
+                "Saved the tests. Run them with:\necholot run --folder {folder}"
+            ));
+        }
+        "flow" => {
+            let slug = front.wait(conversation.save_as_flow()).await??.slug;
+            front.confirm(format!(
+                "Saved the tests and a flow. Run it with:\necholot flow run {slug}"
+            ));
+        }
+        _ => return Err(Failure::usage("say /save tests or /save flow")),
+    }
+    Ok(())
+}
+
+pub async fn share(chat: &mut Chat, _: &str) -> Outcome {
+    let shared = chat.front.wait(chat.conversation.share()).await??;
+    let (markdown, json) = (shared.markdown, shared.json);
+    chat.front
+        .confirm(format!("Shared, with secrets masked:\n{markdown}\n{json}"));
+    Ok(())
+}
+
+pub async fn replay(chat: &mut Chat, name: &str) -> Outcome {
+    let agent = chat.agent();
+    let named = match name {
+        "" => None,
+        name => Some(chat.front.wait(agent.resume(name)).await??),
+    };
+    let original = named.as_ref().unwrap_or(&chat.conversation);
+    if original.transcript().is_empty() {
+        return Err(Failure::usage(
+            "this conversation is empty; name another, as in /replay last",
+        ));
+    }
+    let active = agent
+        .session()
+        .engine()
+        .environment()?
+        .map(|it| it.slug.clone());
+    if let Some(then) = original
+        .recorded_environment()
+        .filter(|it| Some(*it) != active.as_deref())
+    {
+        chat.front.hint(format!(
+            "It was recorded in {then}, and now runs in the active environment."
+        ));
+    }
+    let mut again = agent.conversation();
+    again.set_open(chat.conversation.opened().cloned());
+    if let Some(ui) = chat.front.ui() {
+        ui.suggestions.clear();
+        ui.switch_to(&[]);
+    }
+    match chat.front.follow(again.replay(original), |_, _| None).await {
+        Ending::Done => chat.front.confirm("Every status and check is as recorded."),
+        _ => chat.has_failed = true,
+    }
+    chat.conversation = again;
+    Ok(())
+}
+
+pub async fn undo(chat: &mut Chat, _: &str) -> Outcome {
+    match chat.conversation.undo()? {
+        Some(undone) if undone.kept.is_empty() => chat.front.confirm(undone.to_string()),
+        Some(undone) => return Err(Failure::failed(undone)),
+        None => chat
+            .front
+            .hint("There is nothing to undo: the assistant has changed no file."),
+    }
+    Ok(())
+}

@@ -1,0 +1,225 @@
+//! The chat on a terminal: what is on the screen, and waiting for what happens next.
+
+mod editor;
+mod frame;
+mod keys;
+mod menu;
+mod pager;
+mod prompt;
+mod screen;
+
+use std::collections::VecDeque;
+use std::io;
+use std::time::{Duration, Instant};
+
+use crossterm::event::EventStream;
+use echolot_agent::gate::Answer;
+use echolot_agent::{Agent, Event};
+use futures_util::StreamExt;
+use tokio::sync::{mpsc, oneshot};
+
+use super::slash::Choice;
+use super::view::{Feed, Line, Status, Subject};
+use editor::Editor;
+use menu::Menu;
+use pager::{Pager, Source};
+use prompt::Prompt;
+pub use prompt::Reply;
+use screen::Screen;
+
+/// The least time between two frames, and the time between two steps of the spinner.
+const FRAME: Duration = Duration::from_millis(16);
+const TICK: Duration = Duration::from_millis(100);
+
+/// A question, and where its answer goes.
+pub type Asked = (Subject, oneshot::Sender<Reply>);
+
+/// What the user wants.
+pub enum Wish {
+    /// To send what is in the queue.
+    Send,
+    Stop,
+    Quit,
+}
+
+pub struct Ui {
+    pub feed: Feed,
+    /// What Tab fills the empty input with.
+    pub suggestions: Vec<&'static str>,
+    /// When the work in progress began.
+    pub busy_since: Option<Instant>,
+    /// Inputs that wait for that work to end.
+    pub queue: VecDeque<String>,
+    /// Where completions come from. Without one there is no input.
+    agent: Option<Agent>,
+    status: Status,
+    transcript: Vec<Event>,
+    editor: Editor,
+    menu: Menu,
+    prompt: Option<Prompt>,
+    pager: Option<Pager>,
+    last_typed: Option<Instant>,
+    /// Whether another Ctrl-C leaves.
+    is_leaving: bool,
+    is_stale: bool,
+    drawn: Option<Instant>,
+    questions: mpsc::UnboundedReceiver<Asked>,
+    keys: EventStream,
+    screen: Screen,
+}
+
+impl Ui {
+    pub fn open(
+        agent: Option<Agent>,
+        questions: mpsc::UnboundedReceiver<Asked>,
+    ) -> io::Result<Self> {
+        let screen = Screen::open()?;
+        Ok(Self {
+            feed: Feed::default(),
+            status: Status::default(),
+            suggestions: Vec::new(),
+            busy_since: None,
+            queue: VecDeque::new(),
+            agent,
+            transcript: Vec::new(),
+            editor: Editor::default(),
+            menu: Menu::default(),
+            prompt: None,
+            pager: None,
+            last_typed: None,
+            is_leaving: false,
+            is_stale: true,
+            drawn: None,
+            questions,
+            keys: EventStream::new(),
+            screen,
+        })
+    }
+
+    pub fn width(&self) -> usize {
+        self.screen.width()
+    }
+
+    pub fn set_status(&mut self, status: Status) {
+        (self.status, self.is_stale) = (status, true);
+    }
+
+    pub fn history(&mut self) -> &mut Vec<String> {
+        &mut self.editor.history
+    }
+
+    pub fn show(&mut self, event: &Event) {
+        self.feed.take(event, self.screen.width());
+        self.is_stale = true;
+        match (self.transcript.last_mut(), event) {
+            (Some(Event::Text { text }), Event::Text { text: more })
+            | (Some(Event::Reasoning { text }), Event::Reasoning { text: more }) => *text += more,
+            (_, Event::Usage { conversation, .. }) => self.status.spend = *conversation,
+            _ => self.transcript.push(event.clone()),
+        }
+    }
+
+    /// Shows another conversation from here on.
+    pub fn switch_to(&mut self, transcript: &[Event]) {
+        self.transcript.clear();
+        transcript.iter().for_each(|event| self.show(event));
+    }
+
+    /// Puts text that was not sent back into the input, with all that was queued behind it.
+    pub fn put_back(&mut self, text: Option<&str>) {
+        let queued = self.queue.iter().map(String::as_str);
+        let draft = Some(self.editor.text()).filter(|draft| !draft.is_empty());
+        let all: Vec<_> = text.into_iter().chain(queued).chain(draft).collect();
+        let all = all.join("\n");
+        self.editor.set(all);
+        self.queue.clear();
+        self.menu = Menu::default();
+    }
+
+    /// Fills the input with a command, and lets the user choose its argument.
+    pub fn offer(&mut self, command: &str, choices: Vec<Choice>) {
+        self.editor.take();
+        self.editor.set(command);
+        self.menu = Menu::offering(command, choices);
+        self.follow_input();
+    }
+
+    pub fn page(&mut self, source: Source) {
+        self.pager = Some(Pager::new(source, false));
+    }
+
+    /// Has the next frame drawn, after a change to a public field.
+    pub fn refresh(&mut self) {
+        self.is_stale = true;
+    }
+
+    /// Draws, reads keys and asks questions until the user wants something. Safe in `select!`.
+    pub async fn wish(&mut self) -> Wish {
+        loop {
+            if self
+                .prompt
+                .take_if(|prompt| prompt.reply.is_closed())
+                .is_some()
+            {
+                self.is_stale = true;
+            }
+            let is_due = self.drawn.is_none_or(|drawn| drawn.elapsed() >= FRAME);
+            if self.is_stale && is_due {
+                self.draw();
+                (self.is_stale, self.drawn) = (false, Some(Instant::now()));
+            }
+            let pause = if self.is_stale { FRAME } else { TICK };
+            let next = self.drawn.unwrap_or_else(Instant::now) + pause;
+            let moves = self.is_stale || self.busy_since.is_some() || self.prompt.is_some();
+            tokio::select! {
+                // Keys come first: a question takes answers only once none is waiting.
+                biased;
+                input = self.keys.next() => {
+                    let Some(Ok(input)) = input else { return Wish::Quit };
+                    self.is_stale = true;
+                    if let Some(wish) = self.input(input) {
+                        return wish;
+                    }
+                }
+                Some((subject, reply)) = self.questions.recv(), if self.prompt.is_none() => {
+                    self.prompt = Some(Prompt::new(subject, reply));
+                }
+                () = tokio::time::sleep_until(next.into()), if moves => {
+                    if let Some(prompt) = &mut self.prompt {
+                        prompt.arm(self.last_typed);
+                    }
+                }
+            }
+            self.is_stale = true;
+        }
+    }
+
+    fn answer(&mut self, answer: Reply) {
+        let Some(Prompt { subject, reply, .. }) = self.prompt.take() else {
+            return;
+        };
+        if let (Subject::Call(question), Reply::Answer(answer)) = (&subject, &answer) {
+            self.status.asks_less |= *answer == Answer::AskLess;
+            self.feed.answered(question, answer);
+        }
+        // A question that was withdrawn just now needs no answer.
+        let _ = reply.send(answer);
+    }
+
+    fn follow_input(&mut self) {
+        match &self.agent {
+            Some(agent) if !self.editor.shows_history() => {
+                self.menu.follow(self.editor.before_cursor(), agent);
+            }
+            _ => self.menu = Menu::default(),
+        }
+    }
+}
+
+impl Drop for Ui {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            self.screen.draw(&self.feed.done, &[Line::default()], None);
+        }
+    }
+}

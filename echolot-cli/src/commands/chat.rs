@@ -1,0 +1,55 @@
+//! `echolot chat`.
+
+use std::process::ExitCode;
+
+use echolot_agent::Agent;
+
+use crate::chat::{Attended, until_killed};
+use crate::failure::Failure;
+use crate::place::{WorkspaceArgs, open_home};
+use crate::provider_flags::ProviderFlags;
+use crate::session_args::{SessionArgs, session_failure};
+
+/// Talk with the assistant
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    workspace: WorkspaceArgs,
+    #[command(flatten)]
+    session: SessionArgs,
+    /// What "this request" means: a request, folder, spec, mock, flow or MCP server
+    #[arg(long, value_name = "NAME")]
+    open: Option<String>,
+    /// Go on with an earlier conversation: its id or its title [default: the last one]
+    #[arg(long, value_name = "CONVERSATION", num_args = 0..=1, default_missing_value = "last")]
+    resume: Option<String>,
+    #[command(flatten)]
+    provider: ProviderFlags,
+}
+
+pub async fn run(args: Args) -> Result<ExitCode, Failure> {
+    let builder = args
+        .session
+        .builder(args.workspace.open()?, Agent::builder)?;
+    let attended = Attended::build(builder, args.session.policy.is_none())?;
+    let agent = &attended.agent;
+    agent.use_account(args.provider.choose(&open_home()?).await?);
+    let mut conversation = match &args.resume {
+        Some(name) => agent.resume(name).await.map_err(session_failure)?,
+        None => agent.conversation(),
+    };
+    if let Some(name) = &args.open {
+        conversation.open(name).map_err(session_failure)?;
+    }
+    until_killed(async {
+        let mut chat = attended.open(conversation, args.provider)?;
+        let code = chat.run().await?;
+        if chat.front.ui().is_some() && !chat.conversation.transcript().is_empty() {
+            let id = chat.conversation.id();
+            chat.front
+                .hint(format!("Go on with: echolot chat --resume {id}"));
+        }
+        Ok(code)
+    })
+    .await
+}

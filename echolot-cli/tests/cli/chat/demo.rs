@@ -1,0 +1,64 @@
+//! `echolot demo`.
+
+use super::*;
+
+#[test]
+fn with_no_model_it_replays_for_real_and_leaves_nothing_behind() {
+    let mut sandbox = Sandbox::new();
+    let temporary = tempfile::tempdir().unwrap();
+    sandbox.env("TMPDIR", temporary.path().to_str().unwrap());
+    let mut demo = Pty::start(&sandbox.command(&["demo"]), 120, 70);
+    assert_eq!(demo.answer("y").answer("s").answer("y").exit_code(), 0);
+    demo.snapshot("demo");
+    assert_eq!(temporary.path().read_dir().unwrap().count(), 0);
+    assert!(sandbox.files_holding("create-order").is_empty());
+}
+
+#[test]
+fn a_denial_ends_the_replay_before_it_claims_anything() {
+    let sandbox = Sandbox::new();
+    let mut demo = Pty::start(&sandbox.command(&["demo"]), 100, 70);
+    assert_eq!(demo.answer("y").answer("n").exit_code(), 1);
+    let text = demo.text();
+    assert!(
+        text.contains("denied") && text.contains("provider add") && !text.contains("empty"),
+        "{text}"
+    );
+}
+
+#[test]
+fn it_replays_into_a_pipe() {
+    let output = Sandbox::new().run(&["demo"]).exits(0);
+    assert!(output.stdout.contains("No model is involved") && output.stdout.contains("| After |"));
+    assert!(
+        output.stderr.contains("422") && output.stderr.contains("r3: POST"),
+        "{output:?}"
+    );
+}
+
+#[test]
+fn with_a_model_it_opens_the_chat_on_the_failing_request() {
+    let model = Scripted::new()
+        .call("send_request", json!({"url": "{{base}}/books?page=3"}))
+        .call("send_request", json!({"path": "List orders"}))
+        .call("lint_spec", json!({}))
+        .say("Over.");
+    let shop = Shop::with(model);
+    let mut demo = Pty::start(&shop.command(&["demo"]), 120, 60);
+    demo.wait_for(READY)
+        .snapshot("demo_chat")
+        .until("\t\r", "Over.");
+    let request = shop.model.last_request();
+    assert!(request.json().contains("It last got status 422"));
+    let results = request.results();
+    for (result, text) in results
+        .iter()
+        .zip([r#""next":null"#, r#"{"orders":[]}"#, "no problems"])
+    {
+        assert!(
+            result.content.to_lowercase().contains(text),
+            "{}",
+            result.content
+        );
+    }
+}
