@@ -12,6 +12,7 @@ mod mcp_serve;
 mod mocks;
 mod policy;
 mod requests;
+mod scripts;
 mod specs;
 mod tool_calls;
 
@@ -31,6 +32,7 @@ const TOPICS: &[(&str, Topic)] = &[
     ("policy", policy::measure),
     ("masking", masking::measure),
     ("tool-calls", tool_calls::measure),
+    ("scripts", scripts::measure),
     ("specs", specs::measure),
     ("mocks", mocks::measure),
     ("flows", flows::measure),

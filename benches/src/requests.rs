@@ -4,7 +4,7 @@ use echolot_testkit::{Scratch, check};
 
 use crate::harness::{Outcome, Row, Service, echolot, peer, race};
 
-const BOOK: &str =
+pub const BOOK: &str =
     r#"{"id":42,"title":"Middlemarch","authors":["George Eliot"],"price":12.5,"stock":3}"#;
 
 pub fn measure() -> Outcome<Vec<Row>> {

@@ -7,7 +7,7 @@ use echolot_core::exchange::{Headers, Response};
 use echolot_core::secret::Redactor;
 use echolot_core::send::{CaptureResult, Engine};
 
-use crate::output::{BAD, GOOD, WARN, paint, visible};
+use crate::output::{BAD, DIM, GOOD, WARN, paint, visible};
 
 /// Text that may quote a request or a response: masked, and harmless to a terminal.
 pub fn safe(redactor: &Redactor, text: impl Display) -> String {
@@ -24,6 +24,15 @@ pub fn mark(passed: bool) -> impl Display {
 
 pub fn check_line(redactor: &Redactor, check: &CheckResult) -> String {
     format!("{} {}", mark(check.passed), safe(redactor, check))
+}
+
+/// A line that a script logged.
+pub fn log_line(redactor: &Redactor, line: &str) -> String {
+    paint(
+        DIM,
+        format_args!("│ {}", safe(redactor, line).replace('\n', "\n    │ ")),
+    )
+    .to_string()
 }
 
 /// A warning about a capture that left its variable as it was.

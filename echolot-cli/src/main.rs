@@ -15,6 +15,7 @@ mod first_run;
 mod place;
 mod prompt;
 mod provider_flags;
+mod run_view;
 mod session_args;
 mod turn_view;
 

@@ -18,6 +18,8 @@ mod kit;
 #[cfg(feature = "specs")]
 mod mocks;
 mod save_file;
+#[cfg(feature = "scripts")]
+mod scripts;
 mod session;
 #[cfg(feature = "specs")]
 mod specs;

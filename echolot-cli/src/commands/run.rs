@@ -1,18 +1,17 @@
 //! `echolot run`.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
-use echolot_core::run::{Run, Step, requests_in};
-use echolot_core::secret::Redactor;
+use echolot_core::run::{Data, Run, requests_in};
 
 use super::import::{CollectionArgs, Opened};
 use crate::engine_args::{EngineArgs, NetworkArgs};
-use crate::exchange_view::{check_line, finish_history, mark, missed_capture, safe, warning};
+use crate::exchange_view::{finish_history, warning};
 use crate::failure::Failure;
-use crate::output::{self, BOLD, DIM, line, paint, visible};
 use crate::place::{WorkspaceArgs, failure};
+use crate::run_view::ReportArgs;
 
 /// Send a workspace's requests in order and run their checks
 #[derive(clap::Args)]
@@ -29,6 +28,23 @@ pub struct Args {
     /// Run only this folder or request; may be repeated
     #[arg(long, value_name = "PATH")]
     folder: Vec<String>,
+    /// A CSV or JSON file: one iteration for each row
+    #[arg(short, long, value_name = "FILE")]
+    data: Option<PathBuf>,
+    /// How often to go through the requests
+    #[arg(short = 'n', long, value_name = "N", default_value_t = 1, conflicts_with = "data", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    iterations: u32,
+    /// Milliseconds to wait between two sends
+    #[arg(long, value_name = "MS", default_value_t = 0)]
+    delay: u32,
+    /// How often to send a request again that failed
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::value_parser!(u32).range(..=100))]
+    retries: u32,
+    /// How many iterations run at once, each with its own variables and cookies
+    #[arg(long, value_name = "N", default_value_t = 1, conflicts_with = "save_captures", value_parser = clap::value_parser!(u16).range(1..=128))]
+    concurrency: u16,
+    #[command(flatten)]
+    reports: ReportArgs,
     /// Stop at the first request that fails
     #[arg(long)]
     bail: bool,
@@ -59,16 +75,19 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let engine = builder.network(args.network.options()).build()?;
     let redactor = engine.redactor();
 
-    let mut console = output::many_lines();
-    let run = Run::new(&engine, requests)
+    let mut run = Run::new(&engine, requests)
+        .iterations(args.iterations as usize)
+        .delay(Duration::from_millis(args.delay.into()))
+        .retries(args.retries)
+        .concurrency(args.concurrency.into())
         .stop_on_failure(args.bail)
         .allow_http_errors(args.allow_http_errors || collection.is_some());
-    let totals = run
-        .start(|step| line(&mut console, format_args!("{}", lines(redactor, &step))))
-        .await?;
-    line(&mut console, format_args!("\n{}", paint(BOLD, totals)));
-    // Nobody may be reading any more, and the exit code still tells.
-    let _ = console.flush();
+    if let Some(path) = &args.data {
+        run = run.data(Data::read(path).map_err(Failure::usage)?);
+    }
+    let mut view = args.reports.open(&engine, &run)?;
+    let totals = run.start(|step| view.step(&step)).await?;
+    view.finish(&totals)?;
 
     engine.close_mcp().await;
     finish_history(&engine);
@@ -90,32 +109,4 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     } else {
         ExitCode::FAILURE
     })
-}
-
-fn lines(redactor: &Redactor, step: &Step) -> String {
-    let path = visible(step.path.as_str());
-    let mut lines = vec![match &step.outcome {
-        Ok(exchange) => {
-            let time = paint(DIM, format!("{} ms", exchange.response.time.as_millis()));
-            format!(
-                "{} {} {path}  {}  {time}",
-                mark(step.passed),
-                exchange.sent.method,
-                exchange.response.status
-            )
-        }
-        Err(_) => format!("{} {path}", mark(false)),
-    }];
-    let checks = step.outcome.iter().flat_map(|exchange| &exchange.checks);
-    lines.extend(checks.map(|check| check_line(redactor, check)));
-    if lines.len() == 1 {
-        lines.extend(
-            step.problems()
-                .into_iter()
-                .map(|problem| format!("{} {}", mark(false), safe(redactor, problem))),
-        );
-    }
-    let captures = step.outcome.iter().flat_map(|exchange| &exchange.captures);
-    lines.extend(captures.filter_map(|capture| missed_capture(redactor, capture)));
-    lines.join("\n    ")
 }

@@ -13,7 +13,7 @@ use echolot_core::workspace::{
 
 use crate::engine_args::{EngineArgs, NetworkArgs, existing};
 use crate::exchange_view::{
-    check_line, finish_history, head, header_lines, missed_capture, safe, warning,
+    check_line, finish_history, head, header_lines, log_line, missed_capture, safe, warning,
 };
 use crate::failure::Failure;
 use crate::output::{self, DIM, paint};
@@ -92,10 +92,14 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         .find_map(|(chosen, version)| chosen.then_some(version));
     let engine = args.engine.builder(workspace)?.network(options).build()?;
     let redactor = engine.redactor();
-    let exchange = engine
-        .send(spec)
-        .await
-        .map_err(|error| Failure::failed(safe(redactor, error)))?;
+    let outcome = engine.send(spec).await;
+    for line in outcome
+        .as_ref()
+        .map_or_else(|error| error.logs(), |it| &it.logs)
+    {
+        note!("{}", log_line(redactor, line));
+    }
+    let exchange = outcome.map_err(|error| Failure::failed(safe(redactor, error)))?;
 
     args.report(&engine, &exchange)?;
     let response = &exchange.response;
@@ -140,12 +144,18 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     Ok(exit_code(&exchange))
 }
 
-/// A failed check is 1. An error status is 22, unless a check of the status expects it.
+/// A failed check is 1. An error status is 22, unless a check of the status or a script's test
+/// vouches for it.
 fn exit_code(exchange: &Exchange) -> ExitCode {
-    let expected =
-        exchange.request.assertions.iter().any(|check| {
-            check.enabled && matches!(check.target, Target::Status | Target::McpError)
-        });
+    let enabled = || {
+        exchange
+            .request
+            .assertions
+            .iter()
+            .filter(|check| check.enabled)
+    };
+    let expected = exchange.checks.len() > enabled().count()
+        || enabled().any(|check| matches!(check.target, Target::Status | Target::McpError));
     match exchange.failed_checks().next() {
         Some(_) => ExitCode::FAILURE,
         None if exchange.response.status >= 400 && !expected => HTTP_ERROR.into(),

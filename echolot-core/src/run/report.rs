@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::check::CheckResult;
 use crate::send::{Exchange, SendError};
 use crate::workspace::ItemPath;
 
@@ -17,22 +18,59 @@ pub struct Step {
     pub outcome: Result<Arc<Exchange>, SendError>,
     /// Whether it got a response, no check failed, and an error status was checked or allowed.
     pub passed: bool,
+    /// Its iteration, from 0.
+    pub iteration: usize,
+    /// How often it was tried.
+    pub attempts: u32,
+    /// Why `setNextRequest` could not be followed, which fails the step and ends the iteration.
+    pub dead_end: Option<String>,
 }
 
 impl Step {
-    /// Why it failed, a line for each reason. Pass them through the engine's redactor.
-    pub fn problems(&self) -> Vec<String> {
+    /// Whether a pre-request script skipped it, and nothing failed.
+    pub fn is_skipped(&self) -> bool {
+        self.passed && self.outcome.is_err()
+    }
+
+    /// The tests of its scripts, and its checks.
+    pub fn checks(&self) -> &[CheckResult] {
         match &self.outcome {
-            _ if self.passed => Vec::new(),
-            Err(error) => vec![error.to_string()],
-            Ok(exchange) if exchange.is_unchecked_error() => {
-                vec![format!(
+            Ok(exchange) => &exchange.checks,
+            Err(SendError::Skipped { checks, .. }) => checks,
+            Err(_) => &[],
+        }
+    }
+
+    /// What its scripts logged.
+    pub fn logs(&self) -> &[String] {
+        match &self.outcome {
+            Ok(exchange) => &exchange.logs,
+            Err(error) => error.logs(),
+        }
+    }
+
+    /// Why it failed, other than by a check. Pass it through the engine's redactor.
+    pub fn error(&self) -> Option<String> {
+        match &self.outcome {
+            _ if self.passed || self.dead_end.is_some() => self.dead_end.clone(),
+            Err(SendError::Skipped { .. }) => None,
+            Err(error) => Some(error.to_string()),
+            Ok(exchange) => exchange.is_unchecked_error().then(|| {
+                format!(
                     "the status is {}, and no check expects that",
                     exchange.response.status
-                )]
-            }
-            Ok(exchange) => exchange.failed_checks().map(ToString::to_string).collect(),
+                )
+            }),
         }
+    }
+
+    /// Why it failed, a line for each reason. Pass them through the engine's redactor.
+    pub fn problems(&self) -> Vec<String> {
+        let failed = self.checks().iter().filter(|check| !check.passed);
+        failed
+            .map(ToString::to_string)
+            .chain(self.error())
+            .collect()
     }
 }
 
@@ -44,6 +82,8 @@ pub struct Totals {
     pub passed: usize,
     /// Requests that failed.
     pub failed: usize,
+    /// Requests that a script skipped.
+    pub skipped: usize,
     /// Requests that were not tried, because the run stopped at a failure.
     pub not_run: usize,
     /// Checks that passed.
@@ -56,12 +96,14 @@ pub struct Totals {
 
 impl Totals {
     pub(super) fn count(&mut self, step: &Step) {
-        *(if step.passed {
+        *(if step.is_skipped() {
+            &mut self.skipped
+        } else if step.passed {
             &mut self.passed
         } else {
             &mut self.failed
         }) += 1;
-        for check in step.outcome.iter().flat_map(|exchange| &exchange.checks) {
+        for check in step.checks() {
             *(if check.passed {
                 &mut self.checks_passed
             } else {
@@ -78,6 +120,9 @@ impl fmt::Display for Totals {
             "Requests: {} passed, {} failed",
             self.passed, self.failed
         )?;
+        if self.skipped > 0 {
+            write!(f, ", {} skipped", self.skipped)?;
+        }
         if self.not_run > 0 {
             write!(f, ", {} not run", self.not_run)?;
         }

@@ -1,16 +1,19 @@
-//! Sending requests one after the other.
+//! Sending requests one after the other, once or for each row of a data file.
 
-use std::collections::{HashSet, VecDeque};
-use std::time::Instant;
+use std::collections::HashSet;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
-use tokio::sync::mpsc;
+use futures_util::future::join_all;
 
-use super::{Step, Totals};
-use crate::send::{Engine, Foresight, Job, Loader, SendError};
+use super::plan::Plan;
+use super::{Data, Step, Totals};
+use crate::send::{Engine, Exchange, Foresight, Iteration, Round, SendError};
 use crate::workspace::{ItemPath, Workspace, WorkspaceError};
 
-const BATCH: usize = 16;
-const BATCHES_AHEAD: usize = 64;
+/// How often `setNextRequest` may lead an iteration on. A longer list of requests is its own limit.
+const MOST_SENDS: usize = 10_000;
 
 /// The requests that `names` (paths or display names of folders and requests) stand for, each once
 /// and in the workspace's order. No names stand for all.
@@ -47,6 +50,11 @@ pub struct Run {
     environment: Option<String>,
     stop_on_failure: bool,
     allow_http_errors: bool,
+    iterations: usize,
+    data: Option<Arc<Data>>,
+    delay: Duration,
+    retries: u32,
+    concurrency: usize,
 }
 
 impl Run {
@@ -58,6 +66,11 @@ impl Run {
             environment: None,
             stop_on_failure: false,
             allow_http_errors: false,
+            iterations: 1,
+            data: None,
+            delay: Duration::ZERO,
+            retries: 0,
+            concurrency: 1,
         }
     }
 
@@ -79,65 +92,203 @@ impl Run {
         self
     }
 
+    /// Goes through the requests this many times, unless there is [`data`](Self::data).
+    pub fn iterations(mut self, iterations: usize) -> Self {
+        self.iterations = iterations;
+        self
+    }
+
+    /// Goes through the requests once for each row, whose values beat all saved variables.
+    pub fn data(mut self, data: Data) -> Self {
+        self.data = Some(Arc::new(data));
+        self
+    }
+
+    /// Waits this long between two sends.
+    pub fn delay(mut self, delay: Duration) -> Self {
+        self.delay = delay;
+        self
+    }
+
+    /// Sends a request that failed up to this many times more. The last attempt counts.
+    pub fn retries(mut self, retries: u32) -> Self {
+        self.retries = retries;
+        self
+    }
+
+    /// Runs this many iterations at once. With more than one, each works on its own copy of the
+    /// session's variables and cookies, and what it sets or captures ends with it.
+    pub fn concurrency(mut self, concurrency: usize) -> Self {
+        self.concurrency = concurrency.max(1);
+        self
+    }
+
+    /// How many iterations there will be.
+    pub fn iteration_count(&self) -> usize {
+        self.data
+            .as_ref()
+            .map_or(self.iterations, |data| data.len())
+    }
+
+    /// How many steps there will be, unless a failure or a script changes the course.
+    pub fn step_count(&self) -> usize {
+        self.iteration_count().saturating_mul(self.requests.len())
+    }
+
     /// Sends the requests, and hands each to `report` when it is done.
     ///
     /// A broken or refused request fails by itself. An error means that nothing was sent: the
     /// environment is unusable, or the gate refused the run as a whole.
-    pub async fn start(self, mut report: impl FnMut(Step) + Send) -> Result<Totals, SendError> {
-        let mut batches = self.load()?;
-        let mut jobs = VecDeque::new();
+    pub async fn start(self, report: impl FnMut(Step) + Send) -> Result<Totals, SendError> {
+        let running = Running {
+            plan: Plan::new(&self.engine, self.environment.as_deref(), &self.requests)?,
+            run: &self,
+            round: Round::default(),
+            begun: AtomicUsize::new(0),
+            stopped: AtomicBool::new(false),
+            outcome: Mutex::new((Totals::default(), report)),
+        };
         if self.engine.is_agent() {
-            while let Some(batch) = batches.recv().await {
-                jobs.extend(batch);
-            }
-            self.engine
-                .foresee(&Foresight::of(jobs.iter().flatten()).effects)
-                .await?;
+            running.foresee().await?;
         }
-        let (start, mut totals) = (Instant::now(), Totals::default());
-        for path in &self.requests {
-            if jobs.is_empty() {
-                jobs.extend(batches.recv().await.into_iter().flatten());
-            }
-            let outcome = match jobs.pop_front() {
-                Some(Ok(job)) => job.send_foreseen().await,
-                Some(Err(error)) => Err(error),
-                None => Err(SendError::Invalid("the request could not be read".into())),
-            };
-            let passed = outcome.as_ref().is_ok_and(|exchange| {
-                exchange.failed_checks().next().is_none()
-                    && (self.allow_http_errors || !exchange.is_unchecked_error())
-            });
-            let step = Step {
-                path: path.clone(),
-                outcome,
-                passed,
-            };
-            totals.count(&step);
-            report(step);
-            if self.stop_on_failure && !passed {
-                break;
-            }
+        let start = Instant::now();
+        join_all((0..self.concurrency.min(self.iteration_count())).map(|_| running.work())).await;
+        let (mut totals, _) = running
+            .outcome
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner);
+        if running.stopped.into_inner() {
+            totals.not_run = self
+                .step_count()
+                .saturating_sub(totals.passed + totals.failed + totals.skipped);
         }
-        let not_run = self.requests.len() - totals.passed - totals.failed;
-        Ok(Totals {
-            time: start.elapsed(),
-            not_run,
-            ..totals
-        })
+        totals.time = start.elapsed();
+        Ok(totals)
     }
 
-    /// Reads the files on another thread, a little ahead of the sending.
-    fn load(&self) -> Result<mpsc::Receiver<Vec<Result<Job, SendError>>>, SendError> {
-        let mut loader = Loader::new(&self.engine, self.environment.as_deref())?;
-        let (requests, (batches, receiver)) = (self.requests.clone(), mpsc::channel(BATCHES_AHEAD));
-        tokio::task::spawn_blocking(move || {
-            let mut loaded = requests
-                .chunks(BATCH)
-                .map(|paths| paths.iter().map(|path| loader.job(path)).collect());
-            // It ends early when the run has stopped.
-            loaded.all(|batch| batches.blocking_send(batch).is_ok())
-        });
-        Ok(receiver)
+    fn passes(&self, outcome: &Result<Arc<Exchange>, SendError>) -> bool {
+        match outcome {
+            Ok(exchange) => {
+                exchange.failed_checks().next().is_none()
+                    && (self.allow_http_errors || !exchange.is_unchecked_error())
+            }
+            Err(SendError::Skipped { checks, .. }) => checks.iter().all(|check| check.passed),
+            Err(_) => false,
+        }
+    }
+}
+
+struct Running<'a, F> {
+    run: &'a Run,
+    plan: Plan<'a>,
+    round: Round,
+    /// How many iterations have been taken up.
+    begun: AtomicUsize,
+    stopped: AtomicBool,
+    outcome: Mutex<(Totals, F)>,
+}
+
+impl<F: FnMut(Step) + Send> Running<'_, F> {
+    fn iteration(&self, index: usize) -> Iteration {
+        let (run, count) = (self.run, self.run.iteration_count());
+        let row = run
+            .data
+            .as_ref()
+            .map(|data| data.row(index))
+            .unwrap_or_default();
+        Iteration::new(
+            &run.engine,
+            &self.round,
+            (index, count),
+            row,
+            run.concurrency.min(count) > 1,
+        )
+    }
+
+    async fn foresee(&self) -> Result<(), SendError> {
+        let mut jobs = Vec::new();
+        for index in 0..self.run.iteration_count() {
+            let iteration = self.iteration(index);
+            for at in 0..self.run.requests.len() {
+                jobs.extend(
+                    self.plan
+                        .job(at)
+                        .await
+                        .ok()
+                        .map(|job| iteration.job(job, at)),
+                );
+            }
+        }
+        Ok(self
+            .run
+            .engine
+            .foresee(&Foresight::of(&jobs).effects)
+            .await?)
+    }
+
+    /// Takes up one iteration after the other.
+    async fn work(&self) {
+        let mut has_sent = false;
+        loop {
+            let index = self.begun.fetch_add(1, Relaxed);
+            if index >= self.run.iteration_count() || self.stopped.load(Relaxed) {
+                return;
+            }
+            self.iterate(index, &mut has_sent).await;
+        }
+    }
+
+    async fn iterate(&self, index: usize, has_sent: &mut bool) {
+        let (run, iteration) = (self.run, self.iteration(index));
+        let (mut at, mut turn) = (0, 0);
+        while at < run.requests.len() && !self.stopped.load(Relaxed) {
+            let mut attempts = 0;
+            let (outcome, passed, next) = loop {
+                if std::mem::replace(has_sent, true) && !run.delay.is_zero() {
+                    tokio::time::sleep(run.delay).await;
+                }
+                attempts += 1;
+                let outcome = match self.plan.job(at).await {
+                    Ok(job) => iteration.job(job, turn).send_foreseen().await,
+                    Err(error) => Err(error),
+                };
+                let (passed, next) = (run.passes(&outcome), iteration.take_next());
+                let refused = outcome
+                    .as_ref()
+                    .is_err_and(|error| error.refusal().is_some());
+                if passed || refused || attempts > run.retries {
+                    break (outcome, passed, next);
+                }
+            };
+            turn += 1;
+            let next = match next.as_deref() {
+                None => Ok(at + 1),
+                Some("") => Ok(usize::MAX),
+                Some(name) => self.plan.place_of(name).await.ok_or_else(|| {
+                    format!("setNextRequest: this run has no request named `{name}`; null ends the iteration")
+                }),
+            };
+            let next = next.and_then(|next| match next < run.requests.len() && turn >= MOST_SENDS.max(run.requests.len()) {
+                true => Err(format!("setNextRequest: the iteration has sent {turn} requests; look for a loop that does not end")),
+                false => Ok(next),
+            });
+            self.report(Step {
+                path: run.requests[at].clone(),
+                iteration: index,
+                attempts,
+                passed: passed && next.is_ok(),
+                outcome,
+                dead_end: next.clone().err(),
+            });
+            at = next.unwrap_or(usize::MAX);
+        }
+    }
+
+    fn report(&self, step: Step) {
+        self.stopped
+            .fetch_or(self.run.stop_on_failure && !step.passed, Relaxed);
+        let (totals, report) = &mut *self.outcome.lock().unwrap_or_else(PoisonError::into_inner);
+        totals.count(&step);
+        report(step);
     }
 }

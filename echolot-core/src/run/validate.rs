@@ -139,15 +139,44 @@ pub fn validate(engine: &Engine) -> Result<Validation, WorkspaceError> {
     for slug in workspace.mcp_server_slugs()? {
         validation.broken(workspace.mcp_server(&slug));
     }
-    validation.broken(workspace.folder(&ItemPath::root()));
+    let root = validation.broken(workspace.folder(&ItemPath::root()));
+    let mut scripts: Vec<_> = root
+        .iter()
+        .map(|it| (ItemPath::root(), it.scripts.clone()))
+        .collect();
     let items = workspace.walk(&ItemPath::root())?;
     validation.requests = items.iter().filter(|item| !item.is_folder()).count();
     let mut requests = Vec::new();
     for (item, content) in items.iter().zip(workspace.contents(&items)) {
-        if let Some(Content::Request(request)) = validation.broken(content) {
-            requests.push((&item.path, request));
+        match validation.broken(content) {
+            Some(Content::Request(request)) => {
+                scripts.push((item.path.clone(), request.scripts.clone()));
+                requests.push((&item.path, request));
+            }
+            Some(Content::Folder(folder)) => {
+                scripts.push((item.path.clone(), folder.scripts.clone()))
+            }
+            None => {}
         }
     }
+    #[cfg(feature = "scripts")]
+    for (path, scripts) in &scripts {
+        for (kind, code) in [("pre-request", &scripts.pre), ("test", &scripts.test)] {
+            if let Some(Err(error)) = code
+                .as_ref()
+                .map(|code| crate::script::Script::program(code).check())
+            {
+                validation.add(
+                    Some(path).filter(|it| !it.is_root()),
+                    format!("the {kind} script: {error}"),
+                    true,
+                );
+            }
+        }
+    }
+    let assigned = scripts
+        .iter()
+        .flat_map(|(_, scripts)| scripts.assigned_names());
     let captures = requests.iter().flat_map(|(_, request)| &request.captures);
     let captured = captures
         .filter(|capture| capture.enabled)
@@ -156,6 +185,7 @@ pub fn validate(engine: &Engine) -> Result<Validation, WorkspaceError> {
         .flows(engine)?
         .into_iter()
         .map(|name| (name, "a flow"))
+        .chain(assigned.map(|name| (name.to_owned(), "a script")))
         .chain(captured)
         .collect();
     for (path, request) in &requests {

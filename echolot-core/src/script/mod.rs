@@ -22,4 +22,5 @@ mod sandbox;
 mod worker;
 
 pub use outcome::{LogLine, Outcome, ScriptError, TestResult};
+pub(crate) use sandbox::Host;
 pub use sandbox::{Limits, Script};

@@ -6,6 +6,7 @@
 //! realm of its own.
 
 use std::cell::RefCell;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -13,9 +14,9 @@ use std::time::{Duration, Instant};
 
 use regex::Regex;
 use rquickjs::context::EvalOptions;
-use rquickjs::{Context, Ctx, Function, Object, Persistent, Runtime, Value};
+use rquickjs::{Coerced, Context, Ctx, Exception, Function, Object, Persistent, Runtime, Value};
 
-use super::{LogLine, Outcome, Script, ScriptError, TestResult};
+use super::{Host, LogLine, Outcome, Script, ScriptError, TestResult};
 use crate::check;
 use crate::exchange::{Headers, Response};
 use crate::workspace::{Assertion, Check, Target};
@@ -36,10 +37,19 @@ pub(super) type Reply = Arc<dyn Fn(Outcome) + Send + Sync>;
 /// one function expression that takes the `Library` object and returns its exports. Exports
 /// outlive the script, so a library keeps no state: that belongs on the `Run`.
 const LIBRARIES: &[(&str, &str)] = &[
+    ("answers", include_str!("js/answers.js")),
     ("console", include_str!("js/console.js")),
+    ("crypto", include_str!("js/crypto.js")),
+    ("event", include_str!("js/event.js")),
     ("expect", include_str!("js/expect.js")),
     ("harden", include_str!("js/harden.js")),
+    ("legacy", include_str!("js/legacy.js")),
+    ("lists", include_str!("js/lists.js")),
+    ("lodash", include_str!("js/lodash.js")),
+    ("modules", include_str!("js/modules.js")),
     ("pm", include_str!("js/pm.js")),
+    ("postman", include_str!("js/postman.js")),
+    ("request", include_str!("js/request.js")),
     ("timers", include_str!("js/timers.js")),
     ("values", include_str!("js/values.js")),
 ];
@@ -56,6 +66,9 @@ struct Running {
     tests: Vec<TestResult>,
     logs: Vec<LogLine>,
     reported: usize,
+    host: Option<Arc<dyn Host>>,
+    /// The rejected promises that nothing has handled so far, each with its reason.
+    rejected: Vec<(u64, String)>,
 }
 
 impl Running {
@@ -123,6 +136,12 @@ impl Realm {
         let running = Rc::<RefCell<Running>>::default();
         let watched = running.clone();
         runtime.set_interrupt_handler(Some(Box::new(move || watched.borrow_mut().interrupt())));
+        let watched = running.clone();
+        runtime.set_host_promise_rejection_tracker(Some(Box::new(
+            move |ctx, promise, reason, handled| {
+                note_rejection(&watched, &ctx, &promise, &reason, handled)
+            },
+        )));
         let context = Context::full(&runtime)?;
         let driver = context.with(|ctx| {
             let install: Function = compile(&ctx, "realm", include_str!("js/realm.js"))?;
@@ -144,6 +163,7 @@ impl Realm {
             deadline,
             stop,
             last_resort,
+            host: script.host.clone(),
             ..Running::default()
         });
         self.context
@@ -165,6 +185,19 @@ impl Realm {
                 )
             }
             _ if running.interrupted => (Err(ScriptError::Time(script.limits.time)), false),
+            Ok((Ok(_), clean)) if !running.rejected.is_empty() => {
+                let message = format!(
+                    "nothing handled a rejected promise: {}",
+                    running.rejected[0].1
+                );
+                (
+                    Err(ScriptError::Thrown {
+                        message,
+                        line: None,
+                    }),
+                    clean,
+                )
+            }
             Ok(ended) => ended,
             // The driver catches all that a script throws, unless it has no memory left to do so.
             Err(_) => (Err(ScriptError::Memory(script.limits.memory)), false),
@@ -192,8 +225,7 @@ impl Realm {
             .map(|(name, _)| name.as_str())
             .collect();
         let texts: Vec<&str> = script.inputs.iter().map(|(_, json)| &**json).collect();
-        let long: Vec<bool> = texts.iter().map(|json| has_long_number(json)).collect();
-        step("start")?.call::<_, ()>((script.form, script.code.as_str(), names, texts, long))?;
+        step("start")?.call::<_, ()>((script.form, script.code.as_str(), names, texts))?;
         loop {
             ctx.drain_jobs().map_err(|_| rquickjs::Error::Exception)?;
             if self.running.borrow_mut().must_stop() || !step("advance")?.call::<_, bool>(())? {
@@ -215,6 +247,32 @@ impl Realm {
         };
         Ok((value, end.get("clean")?))
     }
+}
+
+/// An error in a request script's `.then(…)` must not get lost with the tests that follow it.
+fn note_rejection(
+    running: &RefCell<Running>,
+    ctx: &Ctx<'_>,
+    promise: &Value<'_>,
+    reason: &Value<'_>,
+    handled: bool,
+) {
+    if running.borrow().host.is_none() {
+        return;
+    }
+    let id = BuildHasherDefault::<DefaultHasher>::default().hash_one(promise);
+    if handled {
+        let rejected = &mut running.borrow_mut().rejected;
+        let at = rejected.iter().rposition(|(other, _)| *other == id);
+        return drop(at.map(|at| rejected.remove(at)));
+    }
+    let reason = reason
+        .get::<Coerced<String>>()
+        .inspect_err(|_| drop(ctx.catch()));
+    let reason = reason.map(|text| text.0).unwrap_or_default();
+    let mut running = running.borrow_mut();
+    running.count(reason.len());
+    running.rejected.push((id, reason));
 }
 
 /// The `Native` object of `js/realm.js`. Scripts never get hold of it.
@@ -254,6 +312,26 @@ fn natives<'js>(ctx: &Ctx<'js>, running: &Rc<RefCell<Running>>) -> rquickjs::Res
         options.filename = Some("<input>".into());
         ctx.eval_with_options::<Value<'js>, _>(code, options)
     };
+    let state = running.clone();
+    let host = move |ctx: Ctx<'js>, name: String, a: String, b: String, c: String| {
+        let (host, start) = (state.borrow().host.clone(), Instant::now());
+        let Some(host) = host.filter(|_| !state.borrow_mut().must_stop()) else {
+            return Err(Exception::throw_message(&ctx, "the script is over"));
+        };
+        let answer = host.call(&name, [&a, &b, &c]);
+        if let Some(deadline) = state
+            .borrow_mut()
+            .deadline
+            .as_mut()
+            .filter(|_| host.waits(&name))
+        {
+            *deadline += start.elapsed();
+        }
+        answer.map_err(|problem| Exception::throw_message(&ctx, &problem))
+    };
+    let long = |json: String| has_long_number(&json);
+    native.set("host", Function::new(ctx.clone(), host)?)?;
+    native.set("hasLongNumber", Function::new(ctx.clone(), long)?)?;
     native.set("log", Function::new(ctx.clone(), log)?)?;
     native.set("test", Function::new(ctx.clone(), test)?)?;
     native.set("library", Function::new(ctx.clone(), library)?)?;

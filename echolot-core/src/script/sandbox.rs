@@ -24,6 +24,15 @@ impl Default for Limits {
     }
 }
 
+/// What the scripts of a request reach through `pm`. It is called on a thread of the sandbox.
+pub(crate) trait Host: Send + Sync {
+    /// Answers one call. An error is thrown in the script.
+    fn call(&self, name: &str, arguments: [&str; 3]) -> Result<Option<String>, String>;
+
+    /// Whether this call waits for something else, so that its time is not the script's.
+    fn waits(&self, name: &str) -> bool;
+}
+
 /// JavaScript with the values that it may see.
 #[derive(Clone)]
 #[must_use]
@@ -33,6 +42,7 @@ pub struct Script {
     pub(super) form: &'static str,
     pub(super) inputs: Vec<(String, Arc<str>)>,
     pub(super) limits: Limits,
+    pub(super) host: Option<Arc<dyn Host>>,
 }
 
 impl Script {
@@ -47,12 +57,25 @@ impl Script {
         Self::new(code.into(), "program")
     }
 
+    /// The scripts of one `event` of a request, each with the name of its file, to run in turn.
+    pub(crate) fn event(event: &str, scripts: &[(String, &str)], host: Arc<dyn Host>) -> Self {
+        let mut code = event.to_owned();
+        for (file, script) in scripts {
+            code.extend(["\0", file, "\0", &script.replace('\0', "\\x00")]);
+        }
+        Self {
+            host: Some(host),
+            ..Self::new(code, "event")
+        }
+    }
+
     fn new(code: String, form: &'static str) -> Self {
         Self {
             code,
             form,
             inputs: Vec::new(),
             limits: Limits::default(),
+            host: None,
         }
     }
 

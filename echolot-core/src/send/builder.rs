@@ -137,6 +137,7 @@ impl EngineBuilder {
             serving: Arc::default(),
             #[cfg(feature = "specs")]
             specs: Default::default(),
+            first_scripts: std::sync::OnceLock::new(),
             taught_supplied: Once::new(),
         };
         let engine = Engine {

@@ -67,7 +67,7 @@ impl Job {
             .map(|(index, capture)| {
                 let outcome = self.value_for(capture, response);
                 if let Ok(captured) = &outcome {
-                    lock(&self.engine.shared.held).set(captured.clone(), self.engine.redactor());
+                    lock(self.engine.held_values()).set(captured.clone(), self.engine.redactor());
                 }
                 (
                     index,

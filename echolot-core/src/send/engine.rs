@@ -1,8 +1,8 @@
 //! One session's state, and who is acting on it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
-use std::sync::{Arc, Mutex, Once};
+use std::sync::{Arc, Mutex, Once, OnceLock};
 
 use super::auth::{SignIn, Tokens};
 use super::responses::Responses;
@@ -46,14 +46,24 @@ pub(super) struct Shared {
     #[cfg(feature = "specs")]
     pub specs: crate::spec::Checker,
     pub taught_supplied: Once,
+    /// The code of the scripts that the first [`survey`](Engine::survey) found.
+    pub first_scripts: OnceLock<HashSet<echolot_policy::Fingerprint>>,
 }
 
+/// What an iteration that runs beside others has for itself.
+pub(super) struct Apart {
+    pub held: Mutex<Held>,
+    pub cookies: Mutex<Jar>,
+}
+
+#[derive(Clone)]
 pub(super) struct Actor {
     pub origin: String,
     /// Present for an agent.
     pub gate: Option<Arc<dyn Gate>>,
     /// An agent's exchanges, as it saw them.
     pub sent: Arc<Mutex<Vec<Arc<Exchange>>>>,
+    pub apart: Option<Arc<Apart>>,
 }
 
 impl Default for Actor {
@@ -61,6 +71,7 @@ impl Default for Actor {
         Self {
             origin: "user".to_owned(),
             gate: None,
+            apart: None,
             sent: Arc::default(),
         }
     }
@@ -80,7 +91,7 @@ impl Engine {
         let actor = Actor {
             origin: origin.into(),
             gate: Some(gate),
-            sent: Arc::default(),
+            ..Actor::default()
         };
         Self {
             shared: self.shared.clone(),
@@ -102,6 +113,20 @@ impl Engine {
             shared: self.shared.clone(),
             actor: Arc::new(actor),
         }
+    }
+
+    pub(super) fn held_values(&self) -> &Mutex<Held> {
+        self.actor
+            .apart
+            .as_ref()
+            .map_or(&self.shared.held, |it| &it.held)
+    }
+
+    pub(super) fn jar(&self) -> &Mutex<Jar> {
+        self.actor
+            .apart
+            .as_ref()
+            .map_or(&self.shared.cookies, |it| &it.cookies)
     }
 
     /// Whether this engine acts for an agent.

@@ -8,6 +8,7 @@ use std::time::Duration;
 use url::Origin;
 
 use crate::body::BodyError;
+use crate::check::CheckResult;
 use crate::effect::Refusal;
 use crate::secret::SecretError;
 use crate::template::TemplateError;
@@ -45,6 +46,22 @@ pub enum SendError {
     /// The request uses something that is kept in its file but cannot be sent.
     #[error("{0} is not supported, so the request was not sent")]
     Unsupported(String),
+    /// A script could not run, or a pre-request script threw.
+    #[error("not sent: {problem}")]
+    Script {
+        /// The file, the line and the error.
+        problem: String,
+        /// What the scripts had logged, masked.
+        logs: Vec<String>,
+    },
+    /// A pre-request script called `skipRequest`.
+    #[error("not sent: a pre-request script skipped it")]
+    Skipped {
+        /// The tests that ran before.
+        checks: Vec<CheckResult>,
+        /// What the scripts had logged, masked.
+        logs: Vec<String>,
+    },
     /// A file to send, or a certificate, cannot be read.
     #[error("{}: {error}", path.display())]
     File {
@@ -102,6 +119,20 @@ impl SendError {
             Self::Dependency { error, .. } => error.refusal(),
             _ => None,
         }
+    }
+
+    /// What scripts logged before they kept the request from being sent.
+    pub fn logs(&self) -> &[String] {
+        match self {
+            Self::Script { logs, .. } | Self::Skipped { logs, .. } => logs,
+            _ => &[],
+        }
+    }
+
+    #[cfg(feature = "scripts")]
+    pub(super) fn script(problem: String) -> Self {
+        let logs = Vec::new();
+        Self::Script { problem, logs }
     }
 
     pub(super) fn file(path: &Path, error: io::Error) -> Self {

@@ -9,7 +9,7 @@ use crate::effect::SecretUse;
 use crate::template::{Escape, Renderer, Value};
 
 /// A shorter credential that is written out in a request would mask ordinary words.
-const SHORTEST_CREDENTIAL: usize = 8;
+pub(crate) const SHORTEST_CREDENTIAL: usize = 8;
 
 /// One pass over a request's templates, at one moment.
 pub(super) struct Filler<'a> {

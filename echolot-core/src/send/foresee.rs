@@ -64,6 +64,7 @@ impl Job {
         // Whether an MCP tool only reads is known for sure only when its turn comes.
         alone
             && !matches!(self.lineage.request.kind, RequestKind::Mcp(_))
+            && !self.lineage.has_scripts()
             && self
                 .lineage
                 .request

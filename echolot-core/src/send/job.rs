@@ -12,9 +12,9 @@ use super::series::Series;
 use super::spec::Source;
 use super::travel::Journey;
 use super::{Engine, Exchange, Foresight, Round, SendError, SendSpec, graphql, lock};
-use crate::effect::SendCause;
+use crate::effect::{SecretUse, SendCause};
 use crate::template::{self, TemplateError, Value, ValueKind};
-use crate::workspace::{ItemPath, RequestKind};
+use crate::workspace::{ItemPath, Request, RequestKind};
 
 /// How many requests may wait for each other's responses in a row.
 const MOST_DEPENDENCIES: usize = 16;
@@ -32,8 +32,19 @@ pub struct Job {
     /// The tool that an MCP call went to, once it has been made.
     #[cfg(feature = "mcp")]
     pub(super) mcp_tool: Option<Arc<crate::mcp::Tool>>,
+    pub(super) altered: Option<Arc<Altered>>,
     /// The requests that wait for this one's response, outermost first.
-    waiting: Vec<ItemPath>,
+    pub(super) waiting: Vec<ItemPath>,
+}
+
+/// What a gate must know about a request that a script changed or made.
+#[derive(Debug)]
+#[cfg_attr(not(feature = "scripts"), allow(dead_code))]
+pub(super) struct Altered {
+    /// The request as it was written, if only headers changed: it is then still the foreseen send.
+    pub foreseen: Option<Arc<Request>>,
+    /// The secrets that the script had read, any of which it may have put in.
+    pub secrets: Vec<(SecretUse, Value)>,
 }
 
 impl Job {
@@ -62,6 +73,7 @@ impl Job {
             series: None,
             #[cfg(feature = "mcp")]
             mcp_tool: None,
+            altered: None,
             waiting: Vec::new(),
         }
     }
@@ -89,6 +101,7 @@ impl Job {
         Ok(Self {
             lineage: Arc::new(lineage),
             seed: self.seed.wrapping_add(1),
+            altered: None,
             waiting,
             ..self.clone()
         })
@@ -111,27 +124,49 @@ impl Job {
         if let RequestKind::Mcp(call) = &self.lineage.request.kind {
             return Box::pin(self.call_mcp(call)).await;
         }
+        #[cfg(feature = "scripts")]
+        if self.lineage.has_scripts() {
+            return Box::pin(self.send_scripted()).await;
+        }
+        self.check_supported()?;
+        let journey = self.journey(SendCause::Request).await?;
+        self.aside(journey.is_large(), |job| {
+            job.conclude(job.captured(journey))
+        })
+        .await?
+    }
+
+    /// The request's display name.
+    pub(crate) fn name(&self) -> &str {
+        &self.lineage.request.name
+    }
+
+    /// Puts the request to the gate, and sends it.
+    pub(super) async fn journey(&self, cause: SendCause) -> Result<Journey, SendError> {
         let persisted =
             matches!(&self.lineage.request.kind, RequestKind::GraphQl(it) if it.persisted_queries);
-        self.check_supported()?;
-        let prepared = self.admitted(persisted, SendCause::Request).await?;
-        let mut journey = self.recorded_travel(prepared).await?;
-        if persisted && graphql::wants_query(&journey.response) {
-            // The server ran nothing, and this is still the operation that was admitted.
-            let full = Prepared::new(&Sources::new(self), false)?;
-            journey = self.recorded_travel(full).await?;
+        let prepared = self.admitted(persisted, cause).await?;
+        let journey = self.recorded_travel(prepared).await?;
+        if !(persisted && graphql::wants_query(&journey.response)) {
+            return Ok(journey);
         }
-        if journey.response.body.in_memory().is_some() {
-            return self.conclude(journey);
+        // The server ran nothing, and this is still the operation that was admitted.
+        let full = Prepared::new(&Sources::new(self), false)?;
+        self.recorded_travel(full).await
+    }
+
+    /// Scanning a `large` body must not hold up other tasks, or a stop.
+    pub(super) async fn aside<T: Send + 'static>(
+        &self,
+        large: bool,
+        work: impl FnOnce(&Self) -> T + Send + 'static,
+    ) -> Result<T, SendError> {
+        if !large {
+            return Ok(work(self));
         }
-        // Scanning a large body must not hold up other tasks, or a stop.
         let job = self.clone();
-        match tokio::task::spawn_blocking(move || job.conclude(journey)).await {
-            Ok(exchange) => exchange,
-            Err(error) => Err(SendError::Invalid(format!(
-                "the response could not be read: {error}"
-            ))),
-        }
+        let done = tokio::task::spawn_blocking(move || work(&job)).await;
+        done.map_err(|error| SendError::Invalid(format!("the response could not be read: {error}")))
     }
 
     /// A send that gets no response is recorded here, and any other when it is concluded.
@@ -148,7 +183,7 @@ impl Job {
 
     /// What cannot be sent, whatever its variables hold.
     pub(super) fn check_supported(&self) -> Result<(), SendError> {
-        match self.lineage.has_scripts() {
+        match !cfg!(feature = "scripts") && self.lineage.has_scripts() {
             true => Err(SendError::Unsupported(
                 "a pre-request or test script".into(),
             )),
@@ -211,13 +246,14 @@ impl Job {
     }
 
     /// Captures come first: a value captured as a secret is masked in this very response.
-    pub(super) fn conclude(&self, journey: Journey) -> Result<Arc<Exchange>, SendError> {
+    pub(super) fn captured(&self, journey: Journey) -> Exchange {
         let Lineage { path, request, .. } = &*self.lineage;
         let mut exchange = Exchange::new(journey.sent, journey.response);
         exchange.path.clone_from(path);
         exchange.request = request.clone();
         exchange.environment = self.lineage.environment_slug();
         exchange.redirects = journey.redirects;
+        exchange.lane = self.round.lane;
         let plain = self
             .variables
             .iter()
@@ -237,13 +273,22 @@ impl Job {
             observer(&exchange.response);
         }
         exchange.captures = self.capture(&exchange.response);
+        exchange
+    }
 
-        exchange.checks = self.checks(&exchange.response)?;
+    /// Runs the checks, records the exchange and gives it a handle.
+    pub(super) fn conclude(&self, mut exchange: Exchange) -> Result<Arc<Exchange>, SendError> {
+        exchange.checks.extend(self.checks(&exchange.response)?);
 
         #[cfg(feature = "history")]
         self.record(&exchange.sent, Ok(&exchange.response), &exchange.checks);
         let exchange = lock(&self.engine.shared.responses).add(exchange, true);
-        if let Some(path) = path.as_ref().filter(|_| !self.waiting.is_empty()) {
+        if let Some(path) = self
+            .lineage
+            .path
+            .as_ref()
+            .filter(|_| !self.waiting.is_empty())
+        {
             lock(&self.round.responses).insert(path.clone(), exchange.clone());
         }
         let exchange = self.engine.present(exchange)?;

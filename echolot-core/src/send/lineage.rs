@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use crate::secret::Level;
 use crate::workspace::{
-    Auth, Environment, Folder, ItemPath, Manifest, Request, Variable, Workspace, WorkspaceError,
+    Auth, Environment, Folder, ItemPath, Manifest, Request, RequestKind, Scripts, Variable,
+    Workspace, WorkspaceError,
 };
 
 /// The files that decide what a request sends, as they were when it was loaded.
@@ -17,6 +18,25 @@ pub(super) struct Lineage {
     pub folders: Vec<(ItemPath, Arc<Folder>)>,
     pub environment: Option<Arc<Environment>>,
     pub manifest: Arc<Manifest>,
+}
+
+/// When a script runs.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Phase {
+    Pre,
+    Test,
+}
+
+impl Phase {
+    /// Its name for scripts.
+    #[cfg(feature = "scripts")]
+    pub fn event(self) -> &'static str {
+        if self == Self::Pre {
+            "prerequest"
+        } else {
+            "test"
+        }
+    }
 }
 
 impl Lineage {
@@ -69,13 +89,41 @@ impl Lineage {
             .unwrap_or(&Auth::None)
     }
 
-    /// Whether the request or a folder above it has a script.
+    /// Whether the request or a folder above it has a script. Only HTTP and GraphQL run them.
     pub fn has_scripts(&self) -> bool {
-        !self.request.scripts.is_empty()
-            || self
-                .folders
-                .iter()
-                .any(|(_, folder)| !folder.scripts.is_empty())
+        let mut folders = self.folders.iter();
+        matches!(
+            self.request.kind,
+            RequestKind::Http(_) | RequestKind::GraphQl(_)
+        ) && (!self.request.scripts.is_empty() || folders.any(|(_, it)| !it.scripts.is_empty()))
+    }
+
+    /// The file and the code of each script of a phase: the workspace's first, the request's last.
+    pub fn scripts(&self, phase: Phase) -> Vec<(String, &str)> {
+        fn code(scripts: &Scripts, phase: Phase) -> Option<&str> {
+            let code = if phase == Phase::Pre {
+                &scripts.pre
+            } else {
+                &scripts.test
+            };
+            code.as_deref().filter(|code| !code.trim().is_empty())
+        }
+        let suffix = if phase == Phase::Pre {
+            "pre.js"
+        } else {
+            "test.js"
+        };
+        let folders = self.folders.iter().rev().filter_map(|(path, folder)| {
+            let (code, slash) = (
+                code(&folder.scripts, phase)?,
+                if path.is_root() { "" } else { "/" },
+            );
+            Some((format!("{}{slash}_folder.{suffix}", path.as_str()), code))
+        });
+        let own = self.path.as_ref().zip(code(&self.request.scripts, phase));
+        folders
+            .chain(own.map(|(path, code)| (format!("{path}.{suffix}"), code)))
+            .collect()
     }
 
     /// The levels that declare variables, strongest first.

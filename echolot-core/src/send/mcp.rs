@@ -385,7 +385,7 @@ impl Job {
         if let Err(error @ SendError::Mcp(_)) = &journey {
             self.record(&call.send.sent, Err(error), &[]);
         }
-        job.conclude(journey?)
+        job.conclude(job.captured(journey?))
     }
 
     /// The send of an MCP call, as far as `sources` can fill it in.

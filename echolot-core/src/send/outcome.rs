@@ -29,8 +29,13 @@ pub struct Exchange {
     pub redirects: Vec<Redirect>,
     /// The last response.
     pub response: Response,
-    /// The enabled checks, in order.
+    /// The tests of its scripts, then the enabled checks, in order.
     pub checks: Vec<CheckResult>,
+    /// The names of the tests that its scripts declared and did not run.
+    pub skipped_tests: Vec<String>,
+    /// What its scripts logged, masked.
+    pub logs: Vec<String>,
+    pub(super) lane: Option<u64>,
     /// The enabled captures, in order.
     pub captures: Vec<CaptureResult>,
 }
@@ -57,6 +62,9 @@ impl Exchange {
             redirects: Vec::new(),
             response,
             checks: Vec::new(),
+            skipped_tests: Vec::new(),
+            logs: Vec::new(),
+            lane: None,
             captures: Vec::new(),
         }
     }
@@ -80,6 +88,9 @@ impl Exchange {
             redirect.to = redactor
                 .redact_with(&redirect.to, Masking::CREDENTIALS)
                 .into_string();
+        }
+        for line in &mut masked.logs {
+            *line = redactor.redact_result(line).into_string();
         }
         for capture in &mut masked.captures {
             capture.mask(redactor);

@@ -154,6 +154,8 @@ impl Job {
             environment,
             ..
         } = &*self.lineage;
+        let foreseen = self.altered.as_ref().and_then(|it| it.foreseen.as_ref());
+        let request = foreseen.unwrap_or(request);
         let definition = format!("{request:?} {:?} {:?}", self.lineage.auth(), cause);
         let variables = self
             .variables

@@ -12,8 +12,8 @@ const MOST_RESPONSES: usize = 2_000;
 const MOST_IN_MEMORY: u64 = 128 << 20;
 const MOST_SPOOLED: usize = 64;
 
-/// A saved request in an environment.
-type Key = (Option<String>, ItemPath);
+/// A saved request in an environment, and in one of several iterations.
+type Key = (Option<String>, ItemPath, Option<u64>);
 
 /// Real responses: nothing here is masked.
 #[derive(Default)]
@@ -36,7 +36,11 @@ fn weight(exchange: &Exchange) -> (u64, usize) {
 }
 
 fn key(exchange: &Exchange) -> Option<Key> {
-    Some((exchange.environment.clone(), exchange.path.clone()?))
+    Some((
+        exchange.environment.clone(),
+        exchange.path.clone()?,
+        exchange.lane,
+    ))
 }
 
 impl Responses {
@@ -78,14 +82,15 @@ impl Responses {
     }
 
     /// The latest response of a request, for a `$response…` value.
-    pub fn use_latest(
-        &mut self,
-        environment: Option<String>,
-        path: &ItemPath,
-    ) -> Option<Arc<Exchange>> {
-        let (exchange, used) = self.latest.get_mut(&(environment, path.clone()))?;
+    pub fn use_latest(&mut self, key: &Key) -> Option<Arc<Exchange>> {
+        let (exchange, used) = self.latest.get_mut(key)?;
         *used = true;
         Some(exchange.clone())
+    }
+
+    /// Ends an iteration.
+    pub fn forget(&mut self, lane: Option<u64>) {
+        self.latest.retain(|key, _| key.2 != lane);
     }
 
     fn get(&self, handle: &str) -> Result<Arc<Exchange>, SendError> {
@@ -116,7 +121,7 @@ impl Engine {
 
     /// The latest exchange of a saved request in this session and the active environment.
     pub fn latest(&self, path: &ItemPath) -> Result<Option<Arc<Exchange>>, SendError> {
-        let key = (lock(&self.shared.environment).clone(), path.clone());
+        let key = (lock(&self.shared.environment).clone(), path.clone(), None);
         let latest = lock(&self.shared.responses)
             .latest
             .get(&key)

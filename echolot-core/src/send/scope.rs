@@ -68,11 +68,15 @@ fn unavailable(error: impl ToString) -> TemplateError {
 
 impl<'a> Sources<'a> {
     pub fn new(job: &'a Job) -> Self {
-        Self {
+        let sources = Self {
             job,
             mode: Mode::Strict,
             notes: RefCell::default(),
+        };
+        for (secret, value) in job.altered.iter().flat_map(|it| &it.secrets) {
+            sources.noted(&secret.name, value.clone(), secret.environment.clone());
         }
+        sources
     }
 
     pub fn lenient(job: &'a Job) -> Self {
@@ -135,10 +139,11 @@ impl<'a> Sources<'a> {
         {
             return Ok(None);
         }
-        let found = match self.job.variables.get(name) {
-            _ if self.mode == Mode::Settings => self.job.engine.look_up_saved(lineage, name)?,
-            Some(value) => Some((value.clone(), None)),
-            None => self.job.engine.look_up(lineage, name)?,
+        let job = self.job;
+        let found = match job.own(name) {
+            _ if self.mode == Mode::Settings => job.engine.look_up_saved(lineage, name)?,
+            Some(found) => Some((found.value, found.environment)),
+            None => job.engine.look_up(lineage, name)?,
         };
         Ok(found.map(|(value, environment)| self.noted(name, value, environment)))
     }
@@ -265,7 +270,7 @@ impl Scope for Sources<'_> {
         let exchange = match freshness {
             Freshness::Fresh => in_round,
             _ => lock(&engine.shared.responses)
-                .use_latest(lineage.environment_slug(), &key.0)
+                .use_latest(&(lineage.environment_slug(), key.0.clone(), round.lane))
                 .or(in_round),
         };
         let Some(exchange) = exchange else {

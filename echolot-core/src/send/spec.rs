@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
 use super::Exchange;
+use super::iteration::Position;
+use super::variables::Found;
 use crate::template::Value;
 use crate::workspace::{ItemPath, Request};
 
@@ -71,6 +73,13 @@ impl SendSpec {
 pub struct Round {
     pub(super) seed: u64,
     pub(super) responses: Arc<Mutex<HashMap<ItemPath, Arc<Exchange>>>>,
+    /// Set where `$response…` values see only what this round has sent.
+    pub(super) lane: Option<u64>,
+    pub(super) iteration: Arc<Position>,
+    /// What scripts set with `pm.variables.set`.
+    pub(super) locals: Arc<Mutex<HashMap<String, Found>>>,
+    /// What a script last gave to `setNextRequest`.
+    pub(super) next: Arc<Mutex<Option<String>>>,
 }
 
 impl Default for Round {
@@ -78,6 +87,14 @@ impl Default for Round {
         Self {
             seed: rand::random(),
             responses: Arc::default(),
+            lane: None,
+            iteration: Arc::new(Position {
+                index: 0,
+                count: 1,
+                typed: Default::default(),
+            }),
+            locals: Arc::default(),
+            next: Arc::default(),
         }
     }
 }

@@ -85,6 +85,12 @@ impl Exchange {
             Err(reason) => format!("{} not captured: {reason}", capture.variable),
         });
         section(&mut text, "Captures", captures, 2 * LINE_BYTES);
+        section(
+            &mut text,
+            "Script log",
+            self.logs.iter().cloned(),
+            3 * LINE_BYTES,
+        );
         text += &body_summary(&self.response.body, &self.handle)?;
         Ok(text)
     }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use echolot_policy::Host;
 use serde::{Deserialize, Serialize};
 
-use super::lineage::{Lineage, declared};
+use super::lineage::{Lineage, Phase, declared};
 use super::{Engine, address, auth, lock};
 use crate::effect::SecretUse;
 use crate::secret::{Level, Secret};
@@ -123,11 +123,22 @@ impl Engine {
             }
         }
 
+        let own = requests.iter().map(|(_, request)| &request.scripts);
+        let scripts: Vec<_> = own.chain(folders.values().map(|it| &it.scripts)).collect();
+        let code = scripts.iter().flat_map(|it| it.code());
+        (self.shared.first_scripts).get_or_init(|| {
+            code.map(|code| echolot_policy::Fingerprint::of([code]))
+                .collect()
+        });
+        let assigned = scripts.iter().flat_map(|it| it.assigned_names());
         let captures = requests.iter().flat_map(|(_, request)| &request.captures);
         let mut surveyor = Surveyor {
             engine: self,
             environments: &environments,
-            captured: captures.map(|capture| capture.variable.as_str()).collect(),
+            captured: captures
+                .map(|capture| capture.variable.as_str())
+                .chain(assigned)
+                .collect(),
             hosts: HashMap::new(),
             survey: Survey::default(),
         };
@@ -194,7 +205,7 @@ impl Engine {
 struct Surveyor<'a> {
     engine: &'a Engine,
     environments: &'a [Arc<Environment>],
-    /// The variables that some request captures. Any of them may come to hold a secret.
+    /// The variables that a request captures or a script sets. Any of them may come to hold a secret.
     captured: HashSet<&'a str>,
     /// The hosts of the starts of addresses, since most requests share a few.
     hosts: HashMap<String, Option<Host>>,
@@ -219,7 +230,9 @@ impl Surveyor<'_> {
             }
             return;
         }
+        let named = self.scripts(lineage);
         let mut texts = templates(request);
+        texts.push(&named);
         match lineage.auth() {
             Auth::Basic { username, password } => texts.extend([&**username, password]),
             Auth::Bearer { token, prefix } => texts.extend([&**token, prefix]),
@@ -242,6 +255,41 @@ impl Surveyor<'_> {
             Auth::Inherit | Auth::None => {}
         }
         self.address(lineage, &request.url, &texts);
+    }
+
+    /// Gives the variables that pre-request scripts name, as a template. A script that sends
+    /// requests ties the variables that it names to the addresses that it names.
+    fn scripts(&mut self, lineage: &Lineage) -> String {
+        let mut for_request = String::new();
+        for phase in [Phase::Pre, Phase::Test] {
+            for (_, code) in lineage.scripts(phase) {
+                let quoted = || code.split(['"', '\'', '`']);
+                let is_name = |c: char| c.is_alphanumeric() || "_-.".contains(c);
+                let is_variable = |name: &&str| !name.is_empty() && name.chars().all(is_name);
+                let names: Vec<_> = quoted()
+                    .chain(variables_in(code))
+                    .filter(is_variable)
+                    .collect();
+                let tokens: String = names.iter().flat_map(|name| ["{{", name, "}}"]).collect();
+                if code.contains("sendRequest") {
+                    let values = names
+                        .iter()
+                        .filter_map(|name| Some(&*find(lineage, name)?.1.value));
+                    let of_environments = self.environments.iter().flat_map(|it| &it.variables);
+                    let varying = of_environments.filter(|it| {
+                        is_web_address(&it.value) && quoted().any(|name| name == it.name)
+                    });
+                    let varying: Vec<_> =
+                        varying.map(|it| format!("{{{{{}}}}}", it.name)).collect();
+                    let fixed = quoted().chain(values).filter(|text| is_web_address(text));
+                    for url in fixed.chain(varying.iter().map(String::as_str)) {
+                        self.address(lineage, url, &[&tokens]);
+                    }
+                }
+                for_request.extend((phase == Phase::Pre).then_some(tokens));
+            }
+        }
+        for_request
     }
 
     /// Notes the secrets that `variables` declares, and the hosts of those that are addresses.

@@ -19,6 +19,12 @@ pub(super) struct Journey {
     pub response: Response,
 }
 
+impl Journey {
+    pub fn is_large(&self) -> bool {
+        self.response.body.in_memory().is_none()
+    }
+}
+
 impl Job {
     /// Sends a request that the gate has admitted. Each redirect is put to the gate.
     pub(super) async fn travel(&self, mut prepared: Prepared) -> Result<Journey, SendError> {
@@ -77,7 +83,7 @@ impl Job {
         let environment = self.lineage.environment_slug();
         let automatic = !settings.raw && !shared.options.raw;
         if settings.cookies && automatic && !outgoing.headers.contains("cookie") {
-            let cookies = lock(&shared.cookies).header(&environment, &outgoing.url);
+            let cookies = lock(self.engine.jar()).header(&environment, &outgoing.url);
             cookies.inspect(|cookies| outgoing.headers.push("Cookie", cookies));
         }
 
@@ -98,7 +104,7 @@ impl Job {
         let mut response = receive(head, how).await?.ok_or_else(timed_out)?;
         response.time = start.elapsed();
         if settings.cookies {
-            lock(&shared.cookies).keep(
+            lock(self.engine.jar()).keep(
                 &environment,
                 &outgoing.url,
                 &response.headers,

@@ -6,17 +6,63 @@ use std::sync::Arc;
 use echolot_policy::Fingerprint;
 
 use super::lineage::{Lineage, declared};
-use super::{Captured, Engine, SendError, lock};
+use super::{Captured, Engine, Job, SendError, lock};
 use crate::secret::{Level, Redactor, SecretError};
 use crate::template::{self, Value};
 use crate::workspace::{CaptureScope, Owner, Variable};
 
+/// The levels at which a session holds values.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Tier {
+    Environment,
+    Workspace,
+    /// Weaker than all that is saved. Only scripts set these.
+    Globals,
+}
+
+/// The value of a variable.
+#[derive(Debug, Clone)]
+#[cfg_attr(not(feature = "scripts"), allow(dead_code, reason = "scripts read it"))]
+pub(super) struct Found {
+    pub value: Value,
+    /// The environment that it belongs to, or was obtained in.
+    pub environment: Option<String>,
+    /// Whether the text is JSON other than a string, which scripts get parsed.
+    pub typed: bool,
+    /// Whether an agent supplied it, or a script made it from such a value.
+    pub steered: bool,
+}
+
+impl Found {
+    fn new((value, environment): (Value, Option<String>)) -> Self {
+        Self {
+            value,
+            environment,
+            typed: false,
+            steered: false,
+        }
+    }
+}
+
+/// A level, the environment if that is the level, and a variable's name.
+type Slot = (Tier, Option<String>, String);
+
+fn slot(tier: Tier, environment: Option<String>, name: &str) -> Slot {
+    (
+        tier,
+        environment.filter(|_| tier == Tier::Environment),
+        name.to_owned(),
+    )
+}
+
 /// Values that hide the saved ones of their level for the rest of the session.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Held {
     workspace: HashMap<String, Captured>,
     /// By environment. `None` stands in for one while none is active.
     environments: HashMap<Option<String>, HashMap<String, Captured>>,
+    /// What scripts set, and `None` for what they unset. It is never stored.
+    assigned: HashMap<Slot, Option<Found>>,
     /// The declarations of secrets when the redactor was last taught them.
     taught: Option<Fingerprint>,
 }
@@ -26,6 +72,15 @@ impl Held {
         if captured.secret {
             redactor.learn(&captured.variable, &captured.value);
         }
+        let tier = match captured.scope {
+            CaptureScope::Workspace => Tier::Workspace,
+            CaptureScope::Environment => Tier::Environment,
+        };
+        self.assigned.remove(&slot(
+            tier,
+            captured.environment.clone(),
+            &captured.variable,
+        ));
         let level = match captured.scope {
             CaptureScope::Workspace => &mut self.workspace,
             CaptureScope::Environment => self
@@ -36,13 +91,67 @@ impl Held {
         level.insert(captured.variable.clone(), captured);
     }
 
-    fn at(&self, level: &Level, name: &str) -> Option<&Captured> {
-        let in_environment = |slug| self.environments.get(&slug)?.get(name);
-        match level {
-            Level::Environment(slug) => in_environment(Some(slug.clone())),
-            Level::Workspace => self.workspace.get(name),
-            Level::Folder(_) | Level::Request(_) => None,
+    #[cfg(feature = "scripts")]
+    pub fn assign(
+        &mut self,
+        tier: Tier,
+        environment: Option<String>,
+        name: &str,
+        value: Option<Found>,
+    ) {
+        self.assigned.insert(slot(tier, environment, name), value);
+    }
+
+    /// Every name that may have a value here.
+    #[cfg(feature = "scripts")]
+    pub fn names(&self) -> Vec<String> {
+        let captured = self
+            .environments
+            .values()
+            .chain([&self.workspace])
+            .flat_map(HashMap::keys);
+        captured
+            .chain(self.assigned.keys().map(|slot| &slot.2))
+            .cloned()
+            .collect()
+    }
+
+    /// `Some(None)` where a script has unset the variable.
+    fn at(&self, tier: Tier, environment: &Option<String>, name: &str) -> Option<Option<Found>> {
+        if !self.assigned.is_empty()
+            && let Some(assigned) = self.assigned.get(&slot(tier, environment.clone(), name))
+        {
+            return Some(assigned.clone());
         }
+        let captured = match tier {
+            Tier::Environment => self.environments.get(environment)?.get(name)?,
+            Tier::Workspace => self.workspace.get(name)?,
+            Tier::Globals => return None,
+        };
+        let value = if captured.secret {
+            Value::secret(&captured.value)
+        } else {
+            Value::data(&captured.value)
+        };
+        Some(Some(Found::new((value, captured.environment.clone()))))
+    }
+}
+
+impl Job {
+    /// What was given for this send: by the caller, a flow or a data row.
+    pub(super) fn given(&self, name: &str) -> Option<Found> {
+        let value = self.variables.get(name)?.clone();
+        Some(Found {
+            typed: self.round.iteration.typed.contains(name),
+            steered: self.engine.is_agent() && !value.is_secret(),
+            ..Found::new((value, None))
+        })
+    }
+
+    /// A value that beats all saved ones: a script's local, or else a given one.
+    pub(super) fn own(&self, name: &str) -> Option<Found> {
+        let local = lock(&self.round.locals).get(name).cloned();
+        local.or_else(|| self.given(name))
     }
 }
 
@@ -53,39 +162,47 @@ impl Engine {
         lineage: &Lineage,
         name: &str,
     ) -> Result<Option<(Value, Option<String>)>, SecretError> {
+        Ok(self
+            .find(lineage, name, None)?
+            .map(|it| (it.value, it.environment)))
+    }
+
+    /// The strongest value of `name`, or the one at `only` that level.
+    pub(super) fn find(
+        &self,
+        lineage: &Lineage,
+        name: &str,
+        only: Option<Tier>,
+    ) -> Result<Option<Found>, SecretError> {
         let environment = lineage.environment_slug();
+        let wanted = |tier| only.is_none() || only == tier;
+        let held = |tier| {
+            wanted(Some(tier)).then(|| lock(self.held_values()).at(tier, &environment, name))?
+        };
         for (level, variables) in lineage.levels() {
-            let held = {
-                let held = lock(&self.shared.held);
-                let stand_in = (level == Level::Workspace && environment.is_none())
-                    .then(|| held.environments.get(&None));
-                stand_in
-                    .flatten()
-                    .and_then(|it| it.get(name))
-                    .or(held.at(&level, name))
-                    .cloned()
+            let tier = match level {
+                Level::Environment(_) => Some(Tier::Environment),
+                Level::Workspace => Some(Tier::Workspace),
+                Level::Folder(_) | Level::Request(_) => None,
             };
-            if let Some(Captured {
-                value,
-                secret,
-                environment,
-                ..
-            }) = held
-            {
-                return Ok(Some((
-                    if secret {
-                        Value::secret(value)
-                    } else {
-                        Value::data(value)
-                    },
-                    environment,
-                )));
-            }
-            if let Some(variable) = declared(variables, name) {
-                return self.saved_value(&level, variable, environment).map(Some);
+            let stands_in = tier == Some(Tier::Workspace) && environment.is_none();
+            let stand_in = stands_in.then(|| held(Tier::Environment)?).flatten();
+            match (
+                stand_in.map(Some).or_else(|| tier.and_then(held)),
+                declared(variables, name),
+            ) {
+                (Some(Some(found)), _) => return Ok(Some(found)),
+                (None, Some(variable)) if wanted(tier) => {
+                    return Ok(Some(Found::new(self.saved_value(
+                        &level,
+                        variable,
+                        environment.clone(),
+                    )?)));
+                }
+                _ => {}
             }
         }
-        Ok(None)
+        Ok(held(Tier::Globals).flatten())
     }
 
     /// Like [`look_up`](Self::look_up), among what the environment and the workspace have saved.

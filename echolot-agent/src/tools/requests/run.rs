@@ -75,7 +75,13 @@ impl Tool for RunRequests {
 fn entry(step: &Step, redactor: &Redactor) -> String {
     let mut text = format!(
         "{} {}",
-        if step.passed { "ok" } else { "FAILED" },
+        if step.is_skipped() {
+            "skipped by its script"
+        } else if step.passed {
+            "ok"
+        } else {
+            "FAILED"
+        },
         step.path
     );
     if let Ok(exchange) = &step.outcome {

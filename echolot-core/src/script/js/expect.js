@@ -125,7 +125,6 @@ function ({ native, load }) {
 
   /** @type {Array<[string, string, (subject: any) => boolean]>} */
   const STATES = [
-    ['ok', 'be truthy', Boolean],
     ['true', 'be true', (subject) => subject === true],
     ['false', 'be false', (subject) => subject === false],
     ['null', 'be null', (subject) => subject === null],
@@ -139,6 +138,9 @@ function ({ native, load }) {
     ['frozen', 'be frozen', Object.isFrozen],
   ];
   for (const [names, claim, holds] of STATES) property(names, (flags) => assert(flags, holds(flags.subject), () => claim));
+
+  const judgedResponse = load('answers')({ property, method, fail, need });
+  property('ok', (flags) => judgedResponse(flags) || assert(flags, flags.subject, () => 'be truthy'));
 
   property('empty', (flags) => {
     const type = typeOf(flags.subject);
@@ -313,7 +315,8 @@ function ({ native, load }) {
   method('by', worded(1, (flags, delta) => assert(flags, flags.delta === Math.abs(delta), () => `move it by ${delta}`, () => flags.delta)));
 
   method('jsonSchema', (flags, schema) => {
-    const problem = native.schemaProblem(JSON.stringify(schema), JSON.stringify(flags.subject) ?? 'null');
+    const json = typeOf(flags.subject) === 'response' ? flags.subject.text() : JSON.stringify(flags.subject);
+    const problem = native.schemaProblem(JSON.stringify(schema), json ?? 'null');
     assert(flags, problem === undefined, () => `match the schema${problem ? `: ${problem}` : ''}`);
   });
 

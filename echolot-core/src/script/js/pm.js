@@ -17,7 +17,7 @@ function ({ native, load, describe }) {
       /** @param {string} [failure] */
       const end = (failure) => void (open.delete(end) && native.test(String(name).toWellFormed(), failure, false));
       /** @param {unknown} thrown */
-      const fail = (thrown) => end(describe(thrown));
+      const fail = (thrown) => end(run.skipped ? undefined : describe(thrown));
       open.add(end);
       try {
         const takesDone = body.length > 0;
@@ -34,10 +34,11 @@ function ({ native, load, describe }) {
     return test;
   }
 
-  return (/** @type {Run} */ run) => ({
-    test: tests(run),
+  const bare = () => ({
     get expect() {
       return load('expect').expect;
     },
   });
+
+  return (/** @type {Run} */ run) => Object.assign(run.event ? new (load('postman').Pm)(run) : bare(), { test: tests(run) });
 });

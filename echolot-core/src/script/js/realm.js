@@ -7,17 +7,26 @@
  * @property {(name: string) => (library: Library) => any} library Compiles a library.
  * @property {(code: string, awaits: boolean) => any} evaluate Runs code in the global scope.
  * @property {(schema: string, instance: string) => string | undefined} schemaProblem
+ * @property {(json: string) => boolean} hasLongNumber
+ * @property {(name: string, a: string, b: string, c: string) => string | undefined} host
  *
  * @typedef {object} Library What a library is given.
  * @property {Native} native
  * @property {(name: string) => any} load Gives the exports of another library.
  * @property {(thrown: unknown) => string} describe A thrown value as text.
+ * @property {(thrown: unknown, code: string) => number | undefined} lineOf Where it was thrown.
+ * @property {(json: string) => any} parse An integer beyond 2^53 becomes a `BigInt`.
  *
  * @typedef {object} Run The state of one script.
  * @property {Map<string, any>} globals The lazy globals that were used or assigned.
  * @property {Array<() => boolean>} idle Called in turn when no promise job is left; one that
  *   did something returns true.
  * @property {(thrown: unknown) => void} fail Fails the script.
+ * @property {'prerequest' | 'test'} [event] Set for the scripts of a request, like the next four.
+ * @property {() => boolean} [next] Starts the next script.
+ * @property {() => void} [commit] Hands over the changes to the request.
+ * @property {Array<() => boolean>} [sends] The requests that wait to go out.
+ * @property {boolean} [skipped]
  * @property {{json?: string, message?: string, line?: number, clean?: boolean}} end
  */
 
@@ -44,9 +53,18 @@ function (native, frozen) {
     }
   }
 
+  /** @type {Library['lineOf']} */
+  function lineOf(thrown, code) {
+    const line = thrown instanceof Error && /<input>:(\d+)/.exec(String(thrown.stack));
+    return line ? Math.min(Number(line[1]), code.trimEnd().split('\n').length) : undefined;
+  }
+
+  /** @type {Library['parse']} */
+  const parseExactly = (json) => parse(json, native.hasLongNumber(json) ? keepDigits : undefined);
+
   /** @type {Library['load']} */
   function load(name) {
-    if (!loaded.has(name)) loaded.set(name, harden(native.library(name)({ native, load, describe })));
+    if (!loaded.has(name)) loaded.set(name, harden(native.library(name)({ native, load, describe, lineOf, parse: parseExactly })));
     return loaded.get(name);
   }
 
@@ -64,7 +82,14 @@ function (native, frozen) {
     clearTimeout: timer('clear'),
     clearInterval: timer('clear'),
     clearImmediate: timer('clear'),
+    require: () => run.event && load('modules').require,
   };
+  for (const [name, module] of Object.entries({ _: 'lodash', CryptoJS: 'crypto-js', tv4: 'tv4', atob: 'atob', btoa: 'btoa' })) {
+    if (!(name in global)) GLOBALS[name] = () => run.event && load('modules').require(module);
+  }
+  for (const name of 'tests responseBody responseCode responseHeaders responseTime environment globals data iteration request postman'.split(' ')) {
+    GLOBALS[name] = () => run.event && load('legacy')[name](lazy('pm'));
+  }
 
   /** @param {string} name A key of `GLOBALS`, or a library that makes an object per run. */
   function lazy(name) {
@@ -108,6 +133,7 @@ function (native, frozen) {
       const awaiting = code.includes('await') && unlessInvalid(() => native.evaluate(`{${code}\n}`, true));
       return awaiting ? awaiting.then((/** @type {{value: any}} */ end) => end.value) : body(code)();
     },
+    event: (code) => load('event')(run, code.split('\0'), body),
     checkCondition: (code) => void expression(code),
     checkProgram: (code) => void (unlessInvalid(() => expression(code)) ?? body(code)),
   };
@@ -142,9 +168,9 @@ function (native, frozen) {
   return {
     /**
      * @param {string} form @param {string} code
-     * @param {string[]} names @param {string[]} texts @param {boolean[]} long
+     * @param {string[]} names @param {string[]} texts
      */
-    start(form, code, names, texts, long) {
+    start(form, code, names, texts) {
       /** @type {Run['end']} */
       const end = {};
       /** @type {Run['fail']} */
@@ -152,19 +178,18 @@ function (native, frozen) {
         if (end.message !== undefined) return;
         end.json = undefined;
         end.message = describe(thrown);
-        const line = thrown instanceof Error && /<input>:(\d+)/.exec(String(thrown.stack));
-        if (line) end.line = Math.min(Number(line[1]), code.trimEnd().split('\n').length);
+        end.line = lineOf(thrown, code);
       };
       run = { globals: new Map(), idle: [], fail, end };
       (async () => {
-        names.forEach((name, at) => (global[name] = parse(texts[at], long[at] ? keepDigits : undefined)));
+        names.forEach((name, at) => (global[name] = parseExactly(texts[at])));
         const json = stringify(await FORMS[form](code)) ?? 'null';
         if (end.message === undefined) end.json = json;
       })().catch(fail);
     },
 
     /** @returns {boolean} Whether there may be more to do. */
-    advance: () => run.idle.some((step) => step()),
+    advance: () => run.idle.some((step) => step()) || (run.next?.() ?? false),
 
     /** @returns {Run['end']} */
     finish() {

@@ -12,7 +12,7 @@ use crate::secret::{Redactor, is_credential_name};
 const SESSION_KEY_LENGTH: usize = 16;
 
 /// One store for each environment, so that a sign-in to one never reaches another.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Jar(HashMap<Option<String>, CookieStore>);
 
 impl Jar {

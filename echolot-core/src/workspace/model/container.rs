@@ -76,7 +76,22 @@ pub struct Scripts {
 impl Scripts {
     /// Whether there is no code to run.
     pub fn is_empty(&self) -> bool {
-        let mut scripts = self.pre.iter().chain(&self.test);
-        scripts.all(|code| code.trim().is_empty())
+        self.code().all(|code| code.trim().is_empty())
+    }
+
+    /// The scripts that are there.
+    pub fn code(&self) -> impl Iterator<Item = &str> {
+        self.pre.iter().chain(&self.test).map(String::as_str)
+    }
+
+    /// The variables that the code sets by a name in quotes, as far as reading it can tell.
+    pub(crate) fn assigned_names(&self) -> impl Iterator<Item = &str> {
+        let calls = [".set(", "setEnvironmentVariable(", "setGlobalVariable("];
+        let arguments = self
+            .code()
+            .flat_map(move |code| calls.into_iter().flat_map(|call| code.split(call).skip(1)));
+        let quotes = ['"', '\'', '`'];
+        arguments
+            .filter_map(move |rest| rest.trim_start().strip_prefix(quotes)?.split(quotes).next())
     }
 }

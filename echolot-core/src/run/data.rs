@@ -1,0 +1,221 @@
+//! Data files: one iteration for each row.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde_json::value::RawValue;
+
+use crate::secret::is_credential_name;
+use crate::send::{Row, SHORTEST_CREDENTIAL};
+use crate::template::Value;
+use crate::workspace::{WorkspaceError, read_text};
+
+const MOST_BYTES: u64 = 100 << 20;
+const SEPARATORS: [u8; 4] = *b",;\t|";
+
+/// The rows of a CSV file with a header, or of a JSON array of objects.
+///
+/// Values are data: a `{{token}}` in one is sent as it is.
+#[derive(Clone)]
+pub struct Data(Rows);
+
+#[derive(Clone)]
+enum Rows {
+    Csv {
+        names: Vec<String>,
+        rows: Vec<csv::StringRecord>,
+    },
+    Json(Vec<BTreeMap<String, Box<RawValue>>>),
+}
+
+type Problem = (Option<usize>, String);
+
+impl Data {
+    /// Reads a file of up to 100 MB. A file without rows is an error.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, WorkspaceError> {
+        let path = path.as_ref();
+        if path.metadata().is_ok_and(|it| it.len() > MOST_BYTES) {
+            return Err(invalid(
+                path,
+                (None, "a data file may have 100 MB; split it".into()),
+            ));
+        }
+        Self::parse(path, &read_text(path)?)
+    }
+
+    /// Reads text, which is JSON if it starts like it. `file` is named in errors.
+    pub fn parse(file: impl AsRef<Path>, text: &str) -> Result<Self, WorkspaceError> {
+        let file = file.as_ref();
+        let named_csv = file
+            .extension()
+            .is_some_and(|it| it.eq_ignore_ascii_case("csv"));
+        let rows = match !named_csv && text.trim_start().starts_with(['[', '{']) {
+            true => json(text),
+            false => table(text),
+        };
+        let data = Self(rows.map_err(|problem| invalid(file, problem))?);
+        match data.is_empty() {
+            true => Err(invalid(
+                file,
+                (
+                    None,
+                    "it has no rows; give it a header and a row, or an array of objects".into(),
+                ),
+            )),
+            false => Ok(data),
+        }
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        match &self.0 {
+            Rows::Csv { rows, .. } => rows.len(),
+            Rows::Json(rows) => rows.len(),
+        }
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub(super) fn row(&self, index: usize) -> Row {
+        let mut row = Row::default();
+        let mut add = |name: &str, text: &str, typed: bool| {
+            let secret = is_credential_name(name) && text.len() >= SHORTEST_CREDENTIAL;
+            row.values.insert(
+                name.to_owned(),
+                if secret {
+                    Value::secret(text)
+                } else {
+                    Value::data(text)
+                },
+            );
+            row.typed.extend(typed.then(|| name.to_owned()));
+        };
+        match &self.0 {
+            Rows::Csv { names, rows } => {
+                for (at, name) in names
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, name)| !name.is_empty())
+                {
+                    let text = rows[index].get(at).unwrap_or_default();
+                    // `007` and `1.50` would not survive as numbers.
+                    add(
+                        name,
+                        text,
+                        text.parse::<f64>()
+                            .is_ok_and(|it| it.is_finite() && it.to_string() == text),
+                    );
+                }
+            }
+            Rows::Json(rows) => {
+                for (name, json) in &rows[index] {
+                    match serde_json::from_str::<String>(json.get()) {
+                        Ok(text) => add(name, &text, false),
+                        Err(_) => add(name, json.get(), true),
+                    }
+                }
+            }
+        }
+        row
+    }
+}
+
+impl std::fmt::Debug for Data {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Data").field("rows", &self.len()).finish()
+    }
+}
+
+fn invalid(file: &Path, (line, problem): Problem) -> WorkspaceError {
+    WorkspaceError::Invalid {
+        file: PathBuf::from(file),
+        line,
+        problem,
+    }
+}
+
+fn json(text: &str) -> Result<Rows, Problem> {
+    let problem =
+        |error: serde_json::Error| (None, format!("{error}; JSON data is an array of objects"));
+    serde_json::from_str(text).map(Rows::Json).map_err(problem)
+}
+
+/// The records that hold anything.
+fn records(text: &str, separator: u8) -> impl Iterator<Item = csv::StringRecord> {
+    let reader = csv::ReaderBuilder::new()
+        .delimiter(separator)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.as_bytes());
+    // Text in memory, with rows of any length, leaves nothing to go wrong.
+    reader
+        .into_records()
+        .flatten()
+        .filter(|record| width(record) > 0)
+}
+
+/// The number of cells up to the last that holds anything.
+fn width(record: &csv::StringRecord) -> usize {
+    record.len()
+        - record
+            .iter()
+            .rev()
+            .take_while(|cell| cell.trim().is_empty())
+            .count()
+}
+
+fn table(text: &str) -> Result<Rows, Problem> {
+    // Excel reads and some programs write a first line such as `sep=;`.
+    let (stated, text) = match text.as_bytes() {
+        [b's', b'e', b'p', b'=', separator, b'\r' | b'\n', ..] => (Some(*separator), &text[5..]),
+        _ => (None, text),
+    };
+    let has_words = |record: &csv::StringRecord| record.as_slice().contains(char::is_alphanumeric);
+    let cells = |separator: &u8| {
+        records(text, *separator)
+            .find(has_words)
+            .map_or(0, |it| it.len())
+    };
+    let separator = stated
+        .or(SEPARATORS.into_iter().rev().max_by_key(cells))
+        .unwrap_or(b',');
+    let line = |record: &csv::StringRecord| record.position().map(|it| it.line() as usize);
+
+    let mut rows = records(text, separator);
+    let header = rows.next().unwrap_or_default();
+    let names: Vec<String> = header
+        .iter()
+        .take(width(&header))
+        .map(|name| name.trim().to_owned())
+        .collect();
+    let mut seen = std::collections::HashSet::new();
+    if let Some(name) = names
+        .iter()
+        .find(|name| !name.is_empty() && !seen.insert(*name))
+    {
+        return Err((
+            line(&header),
+            format!("two columns are named `{name}`; rename one"),
+        ));
+    }
+    let rows: Vec<_> = rows.collect();
+    for row in &rows {
+        if width(row) > names.len() || row.len() < names.len() {
+            let problem = format!(
+                "this row has {} values and the header {}; the first line must name the columns, and a value with `{}` or a quote in it needs quotes",
+                if row.len() < names.len() {
+                    row.len()
+                } else {
+                    width(row)
+                },
+                names.len(),
+                separator.escape_ascii(),
+            );
+            return Err((line(row), problem));
+        }
+    }
+    Ok(Rows::Csv { names, rows })
+}

@@ -1,0 +1,99 @@
+//! JUnit XML: a suite for each request, and a case for each check.
+
+use std::io::{self, Write};
+
+use super::{Entry, Report, Verdict, escaped};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Passed,
+    Failure,
+    Error,
+    Skipped,
+}
+
+/// A request with an error, or without checks, is a case by itself, so that no CI system misses it.
+fn cases(entry: &Entry) -> impl Iterator<Item = (&str, Kind, &str)> {
+    let kind = |verdict| match verdict {
+        Verdict::Passed => Kind::Passed,
+        Verdict::Failed => Kind::Failure,
+        Verdict::Skipped => Kind::Skipped,
+    };
+    let own = match &entry.error {
+        Some(error) => Some(("request", Kind::Error, &**error)),
+        None => (entry.checks.is_empty() || entry.result == Verdict::Skipped)
+            .then(|| ("request", kind(entry.result), "")),
+    };
+    entry
+        .checks
+        .iter()
+        .map(move |it| (&*it.name, kind(it.result), &*it.message))
+        .chain(own)
+}
+
+fn counts(entries: &[Entry]) -> String {
+    let all = || entries.iter().flat_map(cases);
+    let [failures, errors, skipped] = [Kind::Failure, Kind::Error, Kind::Skipped]
+        .map(|kind| all().filter(|case| case.1 == kind).count());
+    format!(
+        r#"tests="{}" failures="{failures}" errors="{errors}" skipped="{skipped}""#,
+        all().count()
+    )
+}
+
+pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
+    writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
+    let (name, time) = (escaped(&report.workspace), report.totals.time_ms / 1e3);
+    writeln!(
+        out,
+        r#"<testsuites name="{name}" {} time="{time:.3}" timestamp="{}">"#,
+        counts(&report.requests),
+        report.started
+    )?;
+    for entry in &report.requests {
+        let (title, time) = (report.title(entry), entry.time_ms.unwrap_or_default() / 1e3);
+        writeln!(
+            out,
+            r#"  <testsuite name="{}" {} time="{time:.3}">"#,
+            escaped(&title),
+            counts(std::slice::from_ref(entry))
+        )?;
+        let class = entry.path.replace('/', ".");
+        // CI systems merge cases of one class and name.
+        let suffix = if report.iterations > 1 {
+            format!(" #{}", entry.iteration)
+        } else {
+            String::new()
+        };
+        for (name, kind, message) in cases(entry) {
+            write!(
+                out,
+                r#"    <testcase classname="{}" name="{}{suffix}""#,
+                escaped(&class),
+                escaped(name)
+            )?;
+            let message = escaped(message);
+            match kind {
+                Kind::Passed => writeln!(out, "/>"),
+                Kind::Skipped => writeln!(out, "><skipped/></testcase>"),
+                Kind::Failure => writeln!(
+                    out,
+                    r#"><failure type="AssertionFailure" message="{message}">{message}</failure></testcase>"#
+                ),
+                Kind::Error => writeln!(
+                    out,
+                    r#"><error type="RequestError" message="{message}">{message}</error></testcase>"#
+                ),
+            }?;
+        }
+        if !entry.logs.is_empty() {
+            writeln!(
+                out,
+                "    <system-out>{}</system-out>",
+                escaped(&entry.logs.join("\n"))
+            )?;
+        }
+        writeln!(out, "  </testsuite>")?;
+    }
+    writeln!(out, "</testsuites>")
+}

@@ -1,0 +1,319 @@
+//! A run as a file: JSON, JUnit XML or a page.
+
+mod html;
+mod junit;
+
+use std::fmt::{self, Display};
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use super::{Step, Totals};
+use crate::exchange::Headers;
+use crate::secret::{Masking, Redactor};
+use crate::send::{Engine, Exchange, SendError};
+
+/// The version of the JSON report.
+const VERSION: u32 = 1;
+/// This many failures keep the start of their request and response, and this much of each body.
+const MOST_EXCERPTS: usize = 200;
+const EXCERPT_BYTES: usize = 2000;
+/// How much is kept of one message, and of the log of one request.
+const TEXT_BYTES: usize = 4000;
+
+/// The kinds of file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// One JSON object, with a `version`.
+    Json,
+    /// JUnit XML, as CI systems read it.
+    Junit,
+    /// One page with no scripts, which loads nothing.
+    Html,
+}
+
+/// Collects the steps of a run, without their bodies.
+#[derive(Debug)]
+pub struct Recorder {
+    redactor: Redactor,
+    report: Report,
+    excerpts: usize,
+}
+
+/// A finished run, masked.
+#[derive(Debug, Serialize)]
+pub struct Report {
+    version: u32,
+    workspace: String,
+    environment: Option<String>,
+    started: jiff::Timestamp,
+    iterations: usize,
+    totals: Counts,
+    requests: Vec<Entry>,
+}
+
+#[derive(Debug, Default, Serialize)]
+struct Counts {
+    passed: usize,
+    failed: usize,
+    skipped: usize,
+    not_run: usize,
+    checks_passed: usize,
+    checks_failed: usize,
+    time_ms: f64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Verdict {
+    Passed,
+    Failed,
+    Skipped,
+}
+
+#[derive(Debug, Serialize)]
+struct Entry {
+    /// From 1.
+    iteration: usize,
+    path: String,
+    result: Verdict,
+    attempts: u32,
+    method: Option<String>,
+    url: Option<String>,
+    status: Option<u16>,
+    time_ms: Option<f64>,
+    size: Option<u64>,
+    error: Option<String>,
+    checks: Vec<Checked>,
+    logs: Vec<String>,
+    /// The start of the request and of the response.
+    #[serde(skip)]
+    excerpts: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+struct Checked {
+    name: String,
+    result: Verdict,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    message: String,
+}
+
+fn milliseconds(time: std::time::Duration) -> f64 {
+    time.as_micros() as f64 / 1e3
+}
+
+impl Recorder {
+    /// Starts the report of a run that begins now, in the engine's active environment.
+    pub fn new(engine: &Engine) -> Result<Self, SendError> {
+        let report = Report {
+            version: VERSION,
+            workspace: engine.workspace().manifest()?.name.clone(),
+            environment: engine.environment()?.map(|it| it.name.clone()),
+            started: jiff::Timestamp::from_second(jiff::Timestamp::now().as_second())
+                .unwrap_or_default(),
+            iterations: 0,
+            totals: Counts::default(),
+            requests: Vec::new(),
+        };
+        Ok(Self {
+            redactor: engine.redactor().clone(),
+            report,
+            excerpts: 0,
+        })
+    }
+
+    /// Adds a step.
+    pub fn add(&mut self, step: &Step) {
+        let exchange = step.outcome.as_deref().ok();
+        let verdict = |passed| {
+            if passed {
+                Verdict::Passed
+            } else {
+                Verdict::Failed
+            }
+        };
+        let ran = step
+            .checks()
+            .iter()
+            .map(|it| (&it.description, verdict(it.passed), &*it.message));
+        let skipped = exchange
+            .iter()
+            .flat_map(|it| &it.skipped_tests)
+            .map(|name| (name, Verdict::Skipped, ""));
+        let checks = ran.chain(skipped).map(|(name, result, message)| Checked {
+            name: self.cut(name),
+            result,
+            message: self.cut(message),
+        });
+        let (mut logs, mut room) = (Vec::new(), TEXT_BYTES);
+        for line in step.logs() {
+            if room == 0 {
+                logs.push(format!(
+                    "… and {} more lines",
+                    step.logs().len() - logs.len()
+                ));
+                break;
+            }
+            room = room.saturating_sub(line.len() + 1);
+            logs.push(self.cut(line));
+        }
+        let failed = exchange.filter(|_| !step.passed && self.excerpts < MOST_EXCERPTS);
+        let entry = Entry {
+            iteration: step.iteration + 1,
+            path: step.path.to_string(),
+            result: if step.is_skipped() {
+                Verdict::Skipped
+            } else {
+                verdict(step.passed)
+            },
+            attempts: step.attempts,
+            method: exchange.map(|it| it.sent.method.clone()),
+            url: exchange.map(|it| self.cut(&it.sent.url)),
+            status: exchange.map(|it| it.response.status),
+            time_ms: exchange.map(|it| milliseconds(it.response.time)),
+            size: exchange.map(|it| it.response.size),
+            error: step.error().map(|error| self.cut(&error)),
+            checks: checks.collect(),
+            logs,
+            excerpts: failed
+                .and_then(|it| excerpts(it, &self.redactor).ok())
+                .unwrap_or_default(),
+        };
+        self.excerpts += usize::from(failed.is_some());
+        self.report.iterations = self.report.iterations.max(entry.iteration);
+        self.report.requests.push(entry);
+    }
+
+    /// A long text is masked before it is cut: half of a secret would not be recognized.
+    fn cut(&self, text: &str) -> String {
+        if text.len() <= TEXT_BYTES {
+            return text.to_owned();
+        }
+        let text = self.redactor.redact_with(text, Masking::CREDENTIALS);
+        format!("{}…", &text[..text.floor_char_boundary(TEXT_BYTES)])
+    }
+
+    /// Ends the report. It is masked only now, so that a secret from late in the run is hidden in
+    /// the earlier steps too.
+    pub fn finish(self, totals: &Totals) -> Report {
+        let (mut report, redactor) = (self.report, self.redactor);
+        report.requests.sort_by_key(|entry| entry.iteration);
+        for entry in &mut report.requests {
+            let checks = entry
+                .checks
+                .iter_mut()
+                .flat_map(|it| [&mut it.name, &mut it.message]);
+            let parts = [&mut entry.method, &mut entry.url, &mut entry.error]
+                .into_iter()
+                .flatten();
+            for text in checks
+                .chain(parts)
+                .chain(&mut entry.logs)
+                .chain(&mut entry.excerpts)
+            {
+                *text = redactor
+                    .redact_with(text, Masking::CREDENTIALS)
+                    .into_string();
+            }
+        }
+        let &Totals {
+            passed,
+            failed,
+            skipped,
+            not_run,
+            checks_passed,
+            checks_failed,
+            time,
+        } = totals;
+        report.totals = Counts {
+            passed,
+            failed,
+            skipped,
+            not_run,
+            checks_passed,
+            checks_failed,
+            time_ms: milliseconds(time),
+        };
+        report
+    }
+}
+
+fn excerpts(exchange: &Exchange, redactor: &Redactor) -> Result<Vec<String>, SendError> {
+    let message = |first: String, headers: &Headers, body: &crate::body::Body| {
+        let headers = headers.masked(redactor, Masking::CREDENTIALS);
+        let head: String = headers
+            .iter()
+            .map(|(name, value)| format!("{name}: {value}\n"))
+            .collect();
+        let body = match body.in_memory().is_none() || body.is_binary()? {
+            true => format!("({} bytes)", body.len()),
+            false => {
+                let start = redactor
+                    .mask_body(body, Masking::CREDENTIALS)?
+                    .slice(0, EXCERPT_BYTES)?;
+                start.text + if start.end < start.total { "…" } else { "" }
+            }
+        };
+        Ok::<_, SendError>(format!("{first}\n{head}\n{body}").trim_end().to_owned())
+    };
+    let Exchange { sent, response, .. } = exchange;
+    let url = redactor.redact_with(&sent.url, Masking::CREDENTIALS);
+    Ok(vec![
+        message(format!("{} {url}", sent.method), &sent.headers, &sent.body)?,
+        message(
+            format!(
+                "{} {} {}",
+                response.version,
+                response.status,
+                response.reason()
+            ),
+            &response.headers,
+            &response.body,
+        )?,
+    ])
+}
+
+impl Report {
+    /// Writes the report.
+    pub fn write(&self, format: Format, out: impl Write) -> io::Result<()> {
+        let mut out = io::BufWriter::new(out);
+        match format {
+            Format::Json => {
+                serde_json::to_writer_pretty(&mut out, self)?;
+                writeln!(out)?;
+            }
+            Format::Junit => junit::write(self, &mut out)?,
+            Format::Html => html::write(self, &mut out)?,
+        }
+        out.flush()
+    }
+
+    /// The request's path, after its iteration if there are several.
+    fn title(&self, entry: &Entry) -> String {
+        match self.iterations > 1 {
+            true => format!("#{} {}", entry.iteration, entry.path),
+            false => entry.path.clone(),
+        }
+    }
+}
+
+/// Text for an element or a quoted attribute of XML or HTML. What XML cannot hold, and what would
+/// reorder the text around it, is replaced.
+fn escaped(text: &str) -> impl Display {
+    fmt::from_fn(move |f| {
+        text.chars().try_for_each(|c| match c {
+            '&' => f.write_str("&amp;"),
+            '<' => f.write_str("&lt;"),
+            '>' => f.write_str("&gt;"),
+            '"' => f.write_str("&quot;"),
+            '\n' | '\t' | '\r' => write!(f, "&#{};", u32::from(c)),
+            '\u{fffe}' | '\u{ffff}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
+                f.write_str("\u{fffd}")
+            }
+            c if c.is_control() => f.write_str("\u{fffd}"),
+            c => fmt::Write::write_char(f, c),
+        })
+    })
+}

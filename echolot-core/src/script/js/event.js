@@ -1,0 +1,56 @@
+// Runs the pre-request or test scripts of one send, each after the one before has nothing left to do.
+
+(/** @param {Library} library */
+function ({ native, describe, lineOf }) {
+  /**
+   * @param {Run} run
+   * @param {string[]} parts The event's name, then the file name and the code of each script.
+   * @param {(code: string) => () => Promise<any>} compile
+   * @returns {Promise<void>}
+   */
+  return function (run, [event, ...parts], compile) {
+    const { promise, resolve } = Promise.withResolvers();
+    let file = '';
+    let code = '';
+    let waiting = false;
+    run.event = event;
+
+    run.fail = (thrown) => {
+      if (run.skipped) return;
+      const line = lineOf(thrown, code);
+      const problem = `${line ? `line ${line}: ` : ''}${describe(thrown)}`;
+      if (event === 'test') return native.test(file, problem, false);
+      native.host('fail', `${file}: ${problem}`, '', '');
+      parts.length = run.idle.length = 0;
+    };
+
+    run.next = () => {
+      if (waiting) run.fail('the script waits for a promise that never settles');
+      waiting = false;
+      for (const [name, passed] of Object.entries(run.globals.get('tests') ?? {})) {
+        native.test(name.toWellFormed(), passed ? undefined : `expected ${passed} to be truthy`, false);
+      }
+      run.globals.delete('tests');
+      const more = parts.length > 0 && !run.skipped;
+      if (more) [file, code] = parts.splice(0, 2);
+      try {
+        if (more) {
+          const script = compile(code);
+          waiting = true;
+          script().then(
+            () => (waiting = false),
+            (thrown) => ((waiting = false), run.fail(thrown)),
+          );
+        } else {
+          run.next = undefined;
+          resolve();
+          if (!run.skipped) run.commit?.();
+        }
+      } catch (thrown) {
+        run.fail(thrown);
+      }
+      return true;
+    };
+    return promise;
+  };
+});

@@ -1,0 +1,144 @@
+// The functions of lodash that request scripts use most.
+
+/** @typedef {any} Rule A function, a path, `[path, value]` or an object to match. */
+
+(/** @param {Library} library */
+function ({ load }) {
+  const { typeOf, same, follow } = load('values');
+
+  /** @param {any} value @param {string | any[]} path */
+  const reach = (value, path) => {
+    if (Array.isArray(path)) return follow(value, path.map((key) => String(key).replace(/[.[\]\\]/g, '\\$&')).join('.'));
+    return path in Object(value) ? { found: true, value: value[path] } : follow(value, String(path));
+  };
+  /** @param {any} value @param {string | any[]} path @param {any} [otherwise] */
+  function get(value, path, otherwise) {
+    const found = reach(value, path).value;
+    return found === undefined ? otherwise : found;
+  }
+  /** @param {any} value @returns {boolean} */
+  const isObject = (value) => value === Object(value);
+  /** @param {any} value @param {any} part @returns {boolean} */
+  function isMatch(value, part) {
+    if (Array.isArray(part)) return Array.isArray(value) && part.every((one) => value.some((other) => isMatch(other, one)));
+    return typeOf(part) === 'object' ? isObject(value) && Object.keys(part).every((key) => isMatch(value[key], part[key])) : same(value, part);
+  }
+  /** @param {Rule} rule @returns {(value: any, key?: any, all?: any) => any} */
+  function iteratee(rule) {
+    if (typeof rule === 'function') return rule;
+    if (rule === undefined || rule === null) return (value) => value;
+    if (Array.isArray(rule)) return (value) => isMatch(get(value, rule[0]), rule[1]);
+    return isObject(rule) ? (value) => isMatch(value, rule) : (value) => get(value, rule);
+  }
+  /** @param {any} all @returns {Array<[any, any]>} */
+  const entries = (all) => (Array.isArray(all) || typeof all === 'string' ? [...Array.from(all).entries()] : Object.entries(all ?? {}));
+  /** @param {any} all @returns {any[]} */
+  const values = (all) => entries(all).map(([, value]) => value);
+  /** @param {string} method Of arrays. @returns {(all: any, rule?: Rule) => any} */
+  const over = (method) => (all, rule) => {
+    const [keys, apply] = [entries(all).map(([key]) => key), iteratee(rule)];
+    return values(all)[method]((/** @type {any} */ value, /** @type {number} */ at) => apply(value, keys[at], all));
+  };
+  const [map, filter, some] = ['map', 'filter', 'some'].map(over);
+  /** @param {any} all @param {Rule | Rule[]} rules @param {string | string[]} [orders] */
+  function orderBy(all, rules, orders) {
+    const keys = [rules].flat().map(iteratee);
+    return values(all).sort((a, b) => keys.reduce((order, key, at) => {
+      const [x, y] = [key(a), key(b)];
+      return order || (x > y ? 1 : x < y ? -1 : 0) * ([orders].flat()[at] === 'desc' ? -1 : 1);
+    }, 0));
+  }
+  /** @param {any} all @param {Rule} [rule] */
+  const groups = (all, rule) => [...Map.groupBy(values(all), (value) => iteratee(rule)(value))];
+  /** @param {any} object @param {(value: any, key: string) => any} change */
+  const mapValues = (object, change) => Object.fromEntries(entries(object).map(([key, value]) => [key, iteratee(change)(value, key)]));
+  /** @param {any} value @returns {any} */
+  const cloneDeep = (value) => (Array.isArray(value) ? value.map(cloneDeep) : typeOf(value) === 'object' ? mapValues(value, cloneDeep) : value);
+  /** @param {any} target @param {...any} sources @returns {any} */
+  function merge(target, ...sources) {
+    for (const [key, value] of sources.flatMap(entries)) {
+      if (value !== undefined) target[key] = typeof value === 'object' && value && isObject(target[key]) ? merge(target[key], value) : cloneDeep(value);
+    }
+    return target;
+  }
+  /** @param {any} object @param {string | any[]} path @param {any} value */
+  function set(object, path, value) {
+    const keys = Array.isArray(path) ? [...path] : (String(path).match(/[^.[\]]+/g) ?? []);
+    let owner = object;
+    for (let key = keys.shift(); ; key = keys.shift()) {
+      if (!keys.length) return (owner[key] = value), object;
+      owner = isObject(owner[key]) ? owner[key] : (owner[key] = /^\d+$/.test(keys[0]) ? [] : {});
+    }
+  }
+  /** @param {number} [from] @param {number} [to] @param {boolean} [floating] */
+  function random(from = 1, to, floating) {
+    const [low, high] = [from, to ?? 0].sort((a, b) => a - b);
+    return floating || low % 1 || high % 1 ? low + Math.random() * (high - low) : low + Math.floor(Math.random() * (high - low + 1));
+  }
+  /** @param {any} all @param {Rule} visit */
+  const each = (all, visit) => (some(all, (/** @type {any[]} */ ...given) => visit(...given) === false), all);
+  /** @param {any} all @param {Rule} [rule] */
+  const sumBy = (all, rule) => map(all, rule).reduce((/** @type {number} */ sum, /** @type {number} */ one) => sum + (one ?? 0), 0);
+  /** @param {any} all */
+  const shuffle = (all) => orderBy(values(all).map((value) => [Math.random(), value]), '0').map(([, value]) => value);
+
+  /** @type {Record<string, (...values: any[]) => any>} */
+  const lodash = {
+    get, set, isMatch, isObject, values, map, filter, some, orderBy, mapValues, cloneDeep, merge, random, each, sumBy, shuffle,
+    forEach: each, forOwn: each, isEqual: (a, b) => same(a, b), assign: Object.assign, extend: Object.assign, fromPairs: Object.fromEntries,
+    every: over('every'), find: over('find'), findLast: over('findLast'), findIndex: over('findIndex'), flatMap: over('flatMap'),
+    has: (value, path) => reach(value, path).found,
+    keys: (object) => Object.keys(object ?? {}),
+    toPairs: (object) => Object.entries(object ?? {}),
+    size: (all) => entries(all).length,
+    isEmpty: (all) => (all?.size ?? entries(all).length) === 0,
+    isNil: (value) => value === null || value === undefined,
+    isPlainObject: (value) => typeOf(value) === 'object',
+    isFunction: (value) => typeof value === 'function',
+    isInteger: Number.isInteger, isFinite: Number.isFinite, isNaN: Number.isNaN,
+    includes: (all, part) => (typeof all === 'string' ? all : values(all)).includes(part),
+    reject: (all, rule) => filter(all, (/** @type {any[]} */ ...given) => !iteratee(rule)(...given)),
+    reduce: (all, step, ...start) => values(all).reduce((sum, value, at) => step(sum, value, Array.isArray(all) ? at : Object.keys(all)[at], all), ...start),
+    sortBy: (all, ...rules) => orderBy(all, rules.length ? rules.flat() : undefined),
+    groupBy: (all, rule) => Object.fromEntries(groups(all, rule)),
+    countBy: (all, rule) => mapValues(lodash.groupBy(all, rule), 'length'),
+    keyBy: (all, rule) => mapValues(lodash.groupBy(all, rule), (group) => group.at(-1)),
+    uniq: (all) => [...new Set(all)],
+    uniqBy: (all, rule) => groups(all, rule).map(([, group]) => group[0]),
+    first: (all) => all?.[0], head: (all) => all?.[0], last: (all) => all?.[all.length - 1],
+    take: (all, count = 1) => values(all).slice(0, count),
+    compact: (all) => filter(all),
+    concat: (...lists) => lists.flat(),
+    flatten: (all) => values(all).flat(), flattenDeep: (all) => values(all).flat(Infinity),
+    chunk: (all, size = 1) => lodash.range(0, all.length, size).map((/** @type {number} */ at) => all.slice(at, at + size)),
+    difference: (all, ...others) => [...values(all)].filter((one) => !others.some((other) => other.includes(one))),
+    without: (all, ...unwanted) => lodash.difference(all, unwanted),
+    intersection: (all, ...others) => lodash.uniq(all).filter((/** @type {any} */ one) => others.every((other) => other.includes(one))),
+    union: (...lists) => lodash.uniq(lists.flat()),
+    pick: (object, ...paths) => paths.flat().filter((path) => lodash.has(object, path)).reduce((picked, path) => set(picked, path, get(object, path)), {}),
+    pickBy: (object, rule) => Object.fromEntries(entries(object).filter(([key, value]) => iteratee(rule)(value, key))),
+    omit: (object, ...keys) => lodash.pickBy(object, (/** @type {any} */ _, /** @type {string} */ key) => !keys.flat().includes(key)),
+    clone: (value) => (Array.isArray(value) ? [...value] : typeOf(value) === 'object' ? { ...value } : value),
+    defaults: (object, ...sources) => (sources.flatMap(entries).forEach(([key, value]) => object[key] === undefined && (object[key] = value)), object),
+    sum: (all) => sumBy(all), mean: (all) => sumBy(all) / all.length,
+    min: (all) => orderBy(all)[0], max: (all) => orderBy(all, undefined, 'desc')[0],
+    minBy: (all, rule) => orderBy(all, [rule])[0], maxBy: (all, rule) => orderBy(all, [rule], 'desc')[0],
+    round: (number, digits = 0) => Number(`${Math.round(Number(`${number}e${digits}`))}e${-digits}`),
+    sample: (all) => values(all)[random(0, lodash.size(all) - 1)],
+    sampleSize: (all, count = 1) => shuffle(all).slice(0, count),
+    times: (count, make) => Array.from({ length: count }, (_, at) => iteratee(make)(at)),
+    range(from, to, step) {
+      if (to === undefined) [from, to] = [0, from];
+      step ??= to < from ? -1 : 1;
+      return Array.from({ length: Math.ceil((to - from) / (step || 1)) }, (_, at) => from + at * step);
+    },
+    trim: (text) => String(text ?? '').trim(),
+    toLower: (text) => String(text ?? '').toLowerCase(), toUpper: (text) => String(text ?? '').toUpperCase(),
+    capitalize: (text) => lodash.toLower(text).replace(/^./u, lodash.toUpper),
+    startsWith: (text, part) => String(text).startsWith(part), endsWith: (text, part) => String(text).endsWith(part),
+  };
+  for (const type of ['Array', 'String', 'Number', 'Boolean', 'Null', 'Undefined', 'Date', 'RegExp']) {
+    lodash[`is${type}`] = (value) => typeOf(value) === type.toLowerCase();
+  }
+  return lodash;
+});

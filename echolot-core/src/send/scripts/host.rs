@@ -1,0 +1,317 @@
+//! Answers the calls of `pm` (see `script/js/postman.js`) for the scripts of one event.
+
+use std::sync::{Arc, Mutex, mpsc};
+
+use serde_json::json;
+use tokio::sync::mpsc::UnboundedSender;
+
+use super::Trail;
+use super::shape::Shape;
+use super::taint::Taint;
+use crate::check::CheckResult;
+use crate::exchange::{Response, SentRequest};
+use crate::script::{Host, Outcome};
+use crate::send::job::Altered;
+use crate::send::lineage::Lineage;
+use crate::send::{Job, SendError, lock};
+use crate::template;
+use crate::workspace::{Pair, Request};
+
+/// How much of a body a script can read.
+const BODY_LIMIT: usize = 32 << 20;
+/// How many requests the scripts of one event may send.
+const MOST_SENDS: usize = 200;
+
+pub(super) type Answer = Result<Option<String>, String>;
+
+/// A request of `pm.sendRequest`, on its way to the task that owns the send.
+pub(super) struct Outside {
+    pub job: Job,
+    pub reply: mpsc::Sender<Result<Response, String>>,
+}
+
+pub(super) struct Event {
+    pub job: Job,
+    pub state: Mutex<State>,
+    pub outside: UnboundedSender<Outside>,
+}
+
+pub(super) struct State {
+    pub taint: Taint,
+    /// The text that the user wrote. Only a `{{token}}` that stands in it is ever filled in, so
+    /// that a server cannot name a secret for a script to send back.
+    pub written: String,
+    /// The bytes of the values that were set.
+    pub stored: usize,
+    pub trail: Trail,
+    /// What went out, for test scripts.
+    sent: Option<SentRequest>,
+    /// The request's own, for test scripts, and those of `pm.sendRequest`.
+    responses: Vec<Response>,
+    sends: usize,
+}
+
+impl Host for Event {
+    fn call(&self, name: &str, [a, b, c]: [&str; 3]) -> Answer {
+        let (job, state) = (&self.job, &mut *lock(&self.state));
+        let answer = match name {
+            "get" => state.get(job, a, b),
+            "set" | "unset" if state.trail.skip => Ok(None),
+            "set" => state.set(job, a, b, Some(c)),
+            "unset" => state.set(job, a, b, None),
+            "names" => state.names(job, a),
+            "fill" => state.fill(job, a, b),
+            "info" => Ok(Some(info(job))),
+            "request" => state.request(job),
+            "change" => state.change(job, a),
+            "head" | "headers" | "body" => state.response(name, a),
+            "cookies" => Ok(Some(state.cookies(job))),
+            "send" => state.send(self, a),
+            "next" | "skip" | "fail" => Ok(state.steer(job, name, a)),
+            "hex" => Ok(Some(hex::encode(a))),
+            "compute" => compute(a, b),
+            other => Err(format!("there is no call `{other}`")),
+        };
+        // Whatever the script does about the error, it gets no value and its request fails.
+        match state.taint.conflict() {
+            Some(problem) => {
+                state.trail.problem = Some(SendError::script(problem.clone()));
+                Err(problem)
+            }
+            None => answer,
+        }
+    }
+
+    fn waits(&self, name: &str) -> bool {
+        name == "send"
+    }
+}
+
+impl State {
+    pub fn new(job: &Job, code: String, exchange: Option<(SentRequest, Response)>) -> Self {
+        let (sent, response) = exchange.unzip();
+        Self {
+            taint: Taint::new(&job.engine, code.clone()),
+            written: code,
+            stored: 0,
+            trail: Trail::default(),
+            sent,
+            responses: response.into_iter().collect(),
+            sends: 0,
+        }
+    }
+
+    pub fn finish(&mut self, job: &Job, outcome: Outcome) -> Trail {
+        let mut trail = std::mem::take(&mut self.trail);
+        let logs = outcome.logs.into_iter().map(|line| match &*line.level {
+            "log" => line.text,
+            level => format!("{level}: {}", line.text),
+        });
+        trail.logs.extend(logs.map(|line| self.taint.mask(line)));
+        for test in outcome.tests {
+            let name = self.taint.mask(test.name);
+            match test.failure {
+                _ if test.skipped => trail.skipped_tests.push(name),
+                None => trail.checks.push(CheckResult::new(name, Ok(()))),
+                Some(failure) => {
+                    let failure = failure.strip_prefix("AssertionError: ").unwrap_or(&failure);
+                    trail.checks.push(CheckResult::new(
+                        name,
+                        Err(self.taint.mask(failure.to_owned())),
+                    ));
+                }
+            }
+        }
+        if let Err(error) = outcome.value {
+            let path = job.lineage.path.as_ref().map_or("", |path| path.as_str());
+            trail
+                .problem
+                .get_or_insert(SendError::script(format!("a script of {path}: {error}")));
+        }
+        if let Some(SendError::Script { problem, .. }) = &mut trail.problem {
+            *problem = self.taint.mask(std::mem::take(problem));
+        }
+        trail
+    }
+
+    fn steer(&mut self, job: &Job, call: &str, text: &str) -> Option<String> {
+        match call {
+            "skip" => self.trail.skip = true,
+            "fail" => {
+                _ = self
+                    .trail
+                    .problem
+                    .get_or_insert(SendError::script(text.to_owned()))
+            }
+            // A request that is only sent for its response does not steer the run.
+            _ if !job.waiting.is_empty() => {}
+            _ => *lock(&job.round.next) = Some(text.to_owned()),
+        }
+        None
+    }
+
+    /// As it is written before the send, and as it went out after it.
+    fn request(&mut self, job: &Job) -> Answer {
+        let Some(sent) = &self.sent else {
+            let json = Shape::of(&job.lineage.request).json();
+            self.written.push_str(&json);
+            self.taint.plain(json.clone());
+            return Ok(Some(json));
+        };
+        let headers = sent
+            .headers
+            .iter()
+            .map(|(name, value)| Pair::new(name, value));
+        let body = sent
+            .body
+            .slice(0, BODY_LIMIT)
+            .map_err(|error| error.to_string())?
+            .text;
+        self.taint.body(sent.url.clone().into());
+        self.taint.body(sent.body.clone());
+        self.taint.headers(&sent.headers);
+        let body = Some(body).filter(|body| !body.is_empty());
+        let request = Request::adhoc(Some(&sent.method), &sent.url, headers.collect(), body);
+        Ok(Some(Shape::of(&request).json()))
+    }
+
+    /// The request that a script describes, with what it derived from secrets masked from now on.
+    fn shaped(&mut self, json: &str, request: &mut Request) -> Result<bool, String> {
+        let shape: Shape =
+            serde_json::from_str(json).map_err(|error| format!("this is no request: {error}"))?;
+        let reshaped = shape.is_more_than_headers();
+        shape.apply(request, &self.written, &mut |text| {
+            self.taint.learn_derived(text)
+        })?;
+        Ok(reshaped)
+    }
+
+    fn change(&mut self, job: &Job, json: &str) -> Answer {
+        let mut request = Request::clone(&job.lineage.request);
+        let reshaped = self.shaped(json, &mut request)?;
+        let mut changed = job.with_request(request);
+        changed.altered = Some(Arc::new(Altered {
+            foreseen: (!reshaped).then(|| job.lineage.request.clone()),
+            secrets: self.taint.secrets(),
+        }));
+        self.trail.changed = Some(changed);
+        Ok(None)
+    }
+
+    fn send(&mut self, event: &Event, json: &str) -> Answer {
+        self.sends += 1;
+        if self.sends > MOST_SENDS {
+            let problem = format!(
+                "the scripts of one request may send {MOST_SENDS} others; loop with setNextRequest"
+            );
+            self.trail.problem = Some(SendError::script(problem.clone()));
+            return Err(problem);
+        }
+        let Lineage {
+            request: own,
+            manifest,
+            environment,
+            ..
+        } = &*event.job.lineage;
+        let mut request = Request {
+            name: format!("{} (script)", own.name),
+            ..Request::default()
+        };
+        request.settings.timeout = Some(30.0);
+        self.shaped(json, &mut request)?;
+        let lineage = Lineage::unsaved(manifest.clone(), Arc::new(request), environment.clone());
+        let mut job = Job::new(event.job.engine.clone(), lineage, event.job.round.clone());
+        job.variables.clone_from(&event.job.variables);
+        job.altered = Some(Arc::new(Altered {
+            foreseen: None,
+            secrets: self.taint.secrets(),
+        }));
+
+        let (reply, answer) = mpsc::channel();
+        let stopped = || "the request was stopped".to_owned();
+        event
+            .outside
+            .send(Outside { job, reply })
+            .map_err(|_| stopped())?;
+        self.responses.push(answer.recv().map_err(|_| stopped())??);
+        Ok(Some((self.responses.len() - 1).to_string()))
+    }
+
+    fn response(&mut self, part: &str, id: &str) -> Answer {
+        let response = id.parse().ok().and_then(|at: usize| self.responses.get(at));
+        let response = response.ok_or("there is no such response")?;
+        Ok(Some(match part {
+            "head" => format!(
+                r#"{{"code":{},"status":{:?},"responseTime":{},"responseSize":{}}}"#,
+                response.status,
+                response.reason(),
+                response.time.as_millis(),
+                response.size
+            ),
+            "headers" => {
+                self.taint.headers(&response.headers);
+                json!(response.headers).to_string()
+            }
+            _ => {
+                self.taint.body(response.body.clone());
+                response
+                    .body
+                    .slice(0, BODY_LIMIT)
+                    .map_err(|error| error.to_string())?
+                    .text
+            }
+        }))
+    }
+
+    fn cookies(&mut self, job: &Job) -> String {
+        let url = self
+            .sent
+            .as_ref()
+            .and(self.responses.first())
+            .and_then(|it| it.url.parse().ok());
+        let header = url
+            .and_then(|url| lock(job.engine.jar()).header(&job.lineage.environment_slug(), &url));
+        let header = header.unwrap_or_default();
+        self.taint.body(header.clone().into());
+        let cookies = header
+            .split("; ")
+            .filter_map(|cookie| cookie.split_once('='));
+        json!(
+            cookies
+                .map(|(name, value)| Pair::new(name, value))
+                .collect::<Vec<_>>()
+        )
+        .to_string()
+    }
+}
+
+fn info(job: &Job) -> String {
+    let Lineage {
+        path,
+        request,
+        environment,
+        ..
+    } = &*job.lineage;
+    let info = json!({
+        "iteration": job.round.iteration.index,
+        "iterationCount": job.round.iteration.count,
+        "requestName": request.name,
+        "requestId": path.as_ref().map(|path| path.as_str()),
+        "environment": environment.as_ref().map(|it| &it.name),
+    });
+    info.to_string()
+}
+
+/// A hash or encoding of the templates, on arguments in hex. Decoded bytes come back in hex too.
+fn compute(name: &str, arguments: &str) -> Answer {
+    let arguments: Result<Vec<_>, _> = arguments.split(' ').map(hex::decode).collect();
+    let arguments = arguments.map_err(|_| "these are not pairs of hex digits")?;
+    let bytes = template::compute(
+        name,
+        &arguments.iter().map(Vec::as_slice).collect::<Vec<_>>(),
+    )?;
+    Ok(Some(match name {
+        "base64Decode" => hex::encode(bytes),
+        _ => String::from_utf8_lossy(&bytes).into_owned(),
+    }))
+}

@@ -1,0 +1,300 @@
+//! A request in the shape that scripts know from Postman.
+
+use serde::{Deserialize, Serialize};
+
+use crate::template::{self, COMPONENT};
+use crate::workspace::{GraphQl, Http, Pair, Part, Request, RequestBody, RequestKind, Syntax};
+
+/// From a script, the parts that it left alone are absent.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Shape {
+    method: Option<String>,
+    url: Option<String>,
+    headers: Option<Vec<Field>>,
+    body: Option<Content>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Field {
+    key: String,
+    value: String,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    disabled: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    src: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    content_type: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "mode", rename_all = "lowercase")]
+enum Content {
+    None,
+    Raw {
+        raw: String,
+        #[serde(skip_serializing)]
+        language: Option<String>,
+    },
+    Urlencoded {
+        urlencoded: Vec<Field>,
+    },
+    Formdata {
+        formdata: Vec<Field>,
+    },
+    Graphql {
+        graphql: Operation,
+    },
+    File {
+        file: Field,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+struct Operation {
+    query: String,
+    variables: String,
+}
+
+fn field(key: &str, value: &str, enabled: bool) -> Field {
+    Field {
+        key: key.to_owned(),
+        value: value.to_owned(),
+        disabled: !enabled,
+        ..Field::default()
+    }
+}
+
+/// `text` with `other` applied to all but the `{{tokens}}` that stand in `written`.
+fn around_tokens(mut text: &str, written: &str, other: impl Fn(&str) -> String) -> String {
+    let (mut out, mut pending) = (String::new(), String::new());
+    while let Some(end) = text.find("}}") {
+        let (piece, rest) = text.split_at(end + 2);
+        match piece.rfind("{{").map(|start| piece.split_at(start)) {
+            Some((before, token)) if written.contains(token) => {
+                out.extend([&other(&(std::mem::take(&mut pending) + before)), token]);
+            }
+            _ => pending.push_str(piece),
+        }
+        text = rest;
+    }
+    out + &other(&(pending + text))
+}
+
+/// A template in which only the tokens that stand in `written` are filled in.
+pub(super) fn vouched(text: &str, written: &str) -> String {
+    match written.contains(text) {
+        true => text.to_owned(),
+        false => around_tokens(text, written, template::literal),
+    }
+}
+
+impl Shape {
+    pub fn of(request: &Request) -> Self {
+        let (method, body) = match &request.kind {
+            RequestKind::Http(http) => (
+                &*http.method,
+                http.body.as_ref().map_or(Content::None, Content::of),
+            ),
+            RequestKind::GraphQl(GraphQl {
+                query, variables, ..
+            }) => {
+                let graphql = Operation {
+                    query: query.clone(),
+                    variables: variables.clone(),
+                };
+                ("POST", Content::Graphql { graphql })
+            }
+            _ => ("", Content::None),
+        };
+        Self {
+            method: Some(method.to_owned()),
+            url: Some(request.url.clone()),
+            headers: Some(
+                request
+                    .headers
+                    .iter()
+                    .map(|it| field(&it.name, &it.value, it.enabled))
+                    .collect(),
+            ),
+            body: Some(body),
+        }
+    }
+
+    pub fn json(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
+    }
+
+    pub fn is_more_than_headers(&self) -> bool {
+        self.method.is_some() || self.url.is_some() || self.body.is_some()
+    }
+
+    /// Changes `request`, and shows `notice` each text that goes into it.
+    pub fn apply(
+        self,
+        request: &mut Request,
+        written: &str,
+        notice: &mut dyn FnMut(&str),
+    ) -> Result<(), String> {
+        let mut text = |text: &str| {
+            notice(text);
+            vouched(text, written)
+        };
+        if let Some(url) = self.url {
+            request.url = text(&url);
+        }
+        if let Some(headers) = self.headers {
+            let pair = |it: Field| Pair {
+                enabled: !it.disabled,
+                ..Pair::new(text(&it.key), text(&it.value))
+            };
+            request.headers = headers.into_iter().map(pair).collect();
+        }
+        let mut http = match (&request.kind, self.body) {
+            (kind, Some(Content::Graphql { graphql })) => {
+                let old = match kind {
+                    RequestKind::GraphQl(old) => old.clone(),
+                    _ => GraphQl::default(),
+                };
+                let (query, variables) = (text(&graphql.query), text(&graphql.variables));
+                request.kind = RequestKind::GraphQl(GraphQl {
+                    query,
+                    variables,
+                    ..old
+                });
+                return Ok(());
+            }
+            (RequestKind::Http(http), None) => http.clone(),
+            (RequestKind::Http(http), Some(content)) => Http {
+                method: http.method.clone(),
+                body: content.body(http.body.as_ref(), written, notice)?,
+            },
+            (_, Some(content)) => Http {
+                method: "POST".to_owned(),
+                body: content.body(None, written, notice)?,
+            },
+            (_, None) => return Ok(()),
+        };
+        if let Some(method) = self.method {
+            http.method = vouched(&method, written);
+        }
+        request.kind = RequestKind::Http(http);
+        Ok(())
+    }
+}
+
+impl Content {
+    fn of(body: &RequestBody) -> Self {
+        match body {
+            RequestBody::Text {
+                syntax: Syntax::Form,
+                text,
+            } => {
+                let lines: Vec<&str> = text
+                    .lines()
+                    .filter(|line| !line.trim().is_empty())
+                    .collect();
+                let plain = lines
+                    .iter()
+                    .map(|line| line.split_once('=').unwrap_or((line, "")));
+                let urlencoded = match lines[..] {
+                    [line] => form_urlencoded::parse(line.as_bytes())
+                        .map(|(key, value)| field(&key, &value, true))
+                        .collect(),
+                    _ => plain
+                        .map(|(key, value)| field(key.trim(), value, true))
+                        .collect(),
+                };
+                Self::Urlencoded { urlencoded }
+            }
+            RequestBody::Text { text, .. } => Self::Raw {
+                raw: text.clone(),
+                language: None,
+            },
+            RequestBody::File { path } => Self::File {
+                file: Field {
+                    src: Some(path.clone()),
+                    ..Field::default()
+                },
+            },
+            RequestBody::Multipart(parts) => {
+                let part = |it: &Part| Field {
+                    src: it.file.clone(),
+                    content_type: it.content_type.clone(),
+                    ..field(&it.name, &it.value, it.enabled)
+                };
+                Self::Formdata {
+                    formdata: parts.iter().map(part).collect(),
+                }
+            }
+        }
+    }
+
+    fn body(
+        self,
+        old: Option<&RequestBody>,
+        written: &str,
+        notice: &mut dyn FnMut(&str),
+    ) -> Result<Option<RequestBody>, String> {
+        let keeps = |path: &String| match old {
+            Some(RequestBody::File { path: old }) => old == path,
+            Some(RequestBody::Multipart(parts)) => {
+                parts.iter().any(|part| part.file.as_ref() == Some(path))
+            }
+            _ => false,
+        };
+        let no_files =
+            || "a script cannot choose a file to send; name it in the request".to_owned();
+        Ok(Some(match self {
+            Self::None | Self::Graphql { .. } => return Ok(None),
+            Self::Raw { raw, language } => {
+                let syntax = match (language.as_deref(), old) {
+                    (Some("json"), _) => Syntax::Json,
+                    (Some("xml"), _) => Syntax::Xml,
+                    (None, Some(RequestBody::Text { syntax, .. })) if *syntax != Syntax::Form => {
+                        *syntax
+                    }
+                    _ => Syntax::Text,
+                };
+                notice(&raw);
+                RequestBody::Text {
+                    syntax,
+                    text: vouched(&raw, written),
+                }
+            }
+            Self::Urlencoded { urlencoded } => {
+                let mut encoded = |text: &str| {
+                    notice(text);
+                    around_tokens(text, written, |it| {
+                        percent_encoding::utf8_percent_encode(it, COMPONENT).to_string()
+                    })
+                };
+                let fields = urlencoded.iter().filter(|it| !it.disabled);
+                let fields: Vec<_> = fields
+                    .map(|it| format!("{}={}", encoded(&it.key), encoded(&it.value)))
+                    .collect();
+                RequestBody::Text {
+                    syntax: Syntax::Form,
+                    text: fields.join("&"),
+                }
+            }
+            Self::Formdata { formdata } if formdata.iter().flat_map(|it| &it.src).all(keeps) => {
+                let part = |it: Field| {
+                    notice(&it.value);
+                    Part {
+                        name: vouched(&it.key, written),
+                        value: vouched(&it.value, written),
+                        file: it.src,
+                        content_type: it.content_type.map(|kind| vouched(&kind, written)),
+                        enabled: !it.disabled,
+                    }
+                };
+                RequestBody::Multipart(formdata.into_iter().map(part).collect())
+            }
+            Self::Formdata { .. } => return Err(no_files()),
+            Self::File { file } => RequestBody::File {
+                path: file.src.filter(keeps).ok_or_else(no_files)?,
+            },
+        }))
+    }
+}

@@ -1,0 +1,190 @@
+//! The variables as scripts read and set them.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use super::host::{Answer, State};
+use super::shape::vouched;
+use crate::secret::{Level, SecretError, is_credential_name};
+use crate::send::fill::SHORTEST_CREDENTIAL;
+use crate::send::variables::{Found, Tier};
+use crate::send::{Job, lock};
+use crate::template::{Escape, Renderer, Scope, TemplateError, Value, ValueKind};
+
+/// How much the scripts of one event may put into variables.
+const MOST_STORED: usize = 128 << 20;
+
+/// The level that a member of `pm` stands for. `pm.variables` and `pm.iterationData` have none.
+fn tier(scope: &str) -> Option<Tier> {
+    match scope {
+        "environment" => Some(Tier::Environment),
+        "collectionVariables" => Some(Tier::Workspace),
+        "globals" => Some(Tier::Globals),
+        _ => None,
+    }
+}
+
+impl State {
+    /// The value that `scope` has. A secret without one is `undefined`, for a script to fetch it.
+    fn read(&mut self, job: &Job, scope: &str, name: &str) -> Result<Option<Found>, String> {
+        let found = match (scope, tier(scope)) {
+            ("iterationData", _) => Ok(job.given(name)),
+            (_, Some(tier)) => job.engine.find(&job.lineage, name, Some(tier)),
+            (_, None) => job.own(name).map_or_else(
+                || job.engine.find(&job.lineage, name, None),
+                |it| Ok(Some(it)),
+            ),
+        };
+        let found = match found {
+            Err(error @ SecretError::Missing { .. }) => {
+                let line = format!("warn: {error}");
+                if !self.trail.logs.contains(&line) {
+                    self.trail.logs.push(line);
+                }
+                None
+            }
+            found => found.map_err(|error| error.to_string())?,
+        };
+        if let Some(found) = &found {
+            self.taint.variable(name, found);
+            if found.value.kind == ValueKind::Plain
+                && !found.steered
+                && found.value.text.contains("{{")
+            {
+                self.written.push_str(&found.value.text);
+            }
+        }
+        Ok(found)
+    }
+
+    pub fn get(&mut self, job: &Job, scope: &str, name: &str) -> Answer {
+        Ok(self.read(job, scope, name)?.map(|found| match found.typed {
+            true => found.value.text,
+            false => json!(found.value.text).to_string(),
+        }))
+    }
+
+    pub fn names(&mut self, job: &Job, scope: &str) -> Answer {
+        let only = tier(scope);
+        let mut names: BTreeSet<String> = BTreeSet::new();
+        if only.is_none() {
+            names.extend(job.variables.keys().cloned());
+        }
+        if scope == "variables" {
+            names.extend(lock(&job.round.locals).keys().cloned());
+        }
+        if scope != "iterationData" {
+            let saved = job.lineage.levels().flat_map(|(_, variables)| variables);
+            let held = lock(job.engine.held_values()).names();
+            let candidates = saved.map(|variable| variable.name.clone()).chain(held);
+            names.extend(
+                candidates.filter(|name| {
+                    matches!(job.engine.find(&job.lineage, name, only), Ok(Some(_)))
+                }),
+            );
+        }
+        Ok(Some(json!(names).to_string()))
+    }
+
+    /// Sets a variable to this JSON, or unsets it.
+    pub fn set(&mut self, job: &Job, scope: &str, name: &str, json: Option<&str>) -> Answer {
+        self.stored += name.len() + json.map_or(0, str::len) + 64;
+        if scope == "iterationData" {
+            return Err("pm.iterationData cannot be changed; use pm.variables.set".into());
+        } else if self.stored > MOST_STORED {
+            return Err(format!(
+                "the script set more than {} MB of variables",
+                MOST_STORED >> 20
+            ));
+        }
+        let found = json.map(|json| self.assigned(job, name, json));
+        match (tier(scope), found) {
+            (Some(tier), found) => lock(job.engine.held_values()).assign(
+                tier,
+                job.lineage.environment_slug(),
+                name,
+                found,
+            ),
+            (None, Some(found)) => _ = lock(&job.round.locals).insert(name.to_owned(), found),
+            (None, None) => _ = lock(&job.round.locals).remove(name),
+        }
+        Ok(None)
+    }
+
+    fn assigned(&mut self, job: &Job, name: &str, json: &str) -> Found {
+        let (text, typed) = match serde_json::from_str::<String>(json) {
+            Ok(text) => (text, false),
+            Err(_) => (json.to_owned(), true),
+        };
+        let steered = self.taint.is_steered();
+        let is_declared = |(_, variables): (Level, &[crate::workspace::Variable])| {
+            variables.iter().any(|it| it.secret && it.name == name)
+        };
+        // An agent must not choose what is masked, and `true` or `null` must stay readable.
+        let by_name = !steered
+            && !(typed && text.len() < 6)
+            && (job.lineage.levels().any(is_declared)
+                || is_credential_name(name) && text.len() >= SHORTEST_CREDENTIAL);
+        let has_tokens = !typed && text.contains("{{") && vouched(&text, &self.written) == text;
+        let kind = if self.taint.is_secret(&text) || by_name && !has_tokens {
+            job.engine.redactor().learn(name, &text);
+            ValueKind::Secret
+        } else if has_tokens {
+            ValueKind::Plain
+        } else {
+            ValueKind::Data
+        };
+        let (value, environment) = (Value::new(text, kind), job.lineage.environment_slug());
+        Found {
+            value,
+            environment,
+            typed,
+            steered,
+        }
+    }
+
+    /// `replaceIn`: variables and dynamic values that need no file or response.
+    pub fn fill(&mut self, job: &Job, scope: &str, template: &str) -> Answer {
+        let variables = Variables {
+            state: RefCell::new(self),
+            job,
+            scope,
+        };
+        let renderer = Renderer::new(
+            &variables,
+            job.engine.redactor(),
+            rand::random(),
+            jiff::Timestamp::now(),
+        );
+        let filled = renderer
+            .in_iteration(job.round.seed)
+            .render(template, Escape::None);
+        let filled = filled.map_err(|error| error.to_string())?;
+        if filled.secrets.is_empty()
+            && template.len() < self.written.len()
+            && self.written.contains(template)
+        {
+            self.taint.plain(filled.text.clone());
+        }
+        Ok(Some(filled.text))
+    }
+}
+
+struct Variables<'a> {
+    state: RefCell<&'a mut State>,
+    job: &'a Job,
+    scope: &'a str,
+}
+
+impl Scope for Variables<'_> {
+    fn variable(&self, name: &str) -> Result<Option<Value>, TemplateError> {
+        let found = self.state.borrow_mut().read(self.job, self.scope, name);
+        let found = found.map_err(TemplateError::Unavailable)?;
+        Ok(Some(found.map_or_else(
+            || Value::data(format!("{{{{{name}}}}}")),
+            |found| found.value,
+        )))
+    }
+}
