@@ -154,6 +154,16 @@ pub enum Ending {
         /// The limit.
         limit: u32,
     },
+    /// The model went on making the same changing call, with the same result, after it was told.
+    #[error(
+        "stopped: the model called {tool} {times} times in a row with the same arguments and result"
+    )]
+    Repeated {
+        /// The tool.
+        tool: String,
+        /// In how many replies.
+        times: u32,
+    },
     /// The turn used up its tokens.
     #[error("stopped at the budget of {limit} tokens")]
     TokenBudget {

@@ -11,6 +11,7 @@ mod mask;
 mod preview;
 mod prompt;
 mod record;
+mod repeats;
 mod replay;
 mod resume;
 mod running;

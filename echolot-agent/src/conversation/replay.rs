@@ -114,7 +114,7 @@ impl Running<'_> {
                 .record
                 .add(Entry::Message(Message::Assistant(reply)));
             let earlier = self.chat.record.sent().len();
-            self.make_batch(&[call]).await;
+            self.make_batch(&[call], false).await;
             self.settle();
             let now = self.chat.record.sent()[earlier..].to_vec();
             for text in compare(&sent, now, &mut handles) {

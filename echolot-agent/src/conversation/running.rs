@@ -6,6 +6,7 @@ use echolot_providers::{self as providers, Message, ToolResult};
 use super::Conversation;
 use super::mask::Mask;
 use super::record::Entry;
+use super::repeats::Repeats;
 use super::turn::Outbox;
 use crate::{Call, CallResult, CallStatus, Ending, Event, Spend};
 
@@ -16,6 +17,7 @@ pub(super) struct Running<'a> {
     pub(super) chat: &'a mut Conversation,
     pub(super) outbox: Outbox,
     pub(super) spend: Spend,
+    pub(super) repeats: Repeats,
     /// Whether the record holds the turn's opening, and so must get its end.
     pub(super) has_begun: bool,
     /// Why the turn ends when this is dropped.
@@ -34,6 +36,7 @@ impl<'a> Running<'a> {
             chat,
             outbox,
             spend: Spend::default(),
+            repeats: Repeats::default(),
             has_begun: false,
             ending: Ending::Cancelled,
             partial: String::new(),

@@ -74,6 +74,7 @@ impl Running<'_> {
             if self.make_calls(&calls).await {
                 prompt = self.chat.fit.prompt(&agent);
             }
+            self.repeats.end_reply()?;
         }
         Err(Ending::StepLimit {
             limit: limits.steps,
@@ -273,7 +274,7 @@ impl Running<'_> {
             let alike = others.iter().take(CONCURRENT_CALLS - 1);
             let alike = alike.take_while(|call| kind.is_concurrent() && order(call) == kind);
             let (batch, later) = rest.split_at(1 + alike.count());
-            self.make_batch(batch).await;
+            self.make_batch(batch, !kind.is_concurrent()).await;
             tools_changed |= kind == Order::Write || first.name == OPEN_TOOLSET;
             rest = later;
         }
@@ -281,7 +282,8 @@ impl Running<'_> {
         tools_changed
     }
 
-    pub(super) async fn make_batch(&mut self, calls: &[ToolCall]) {
+    /// Makes calls at once. With `counted`, a model that keeps repeating them is told so.
+    pub(super) async fn make_batch(&mut self, calls: &[ToolCall], counted: bool) {
         self.outbox.taken().await;
         let session = &self.chat.session().clone();
         let started = Instant::now();
@@ -301,7 +303,11 @@ impl Running<'_> {
         }
         // The reader sees each call, and can stop it, before it does or asks anything.
         self.outbox.taken().await;
-        while let Some((id, call, outcome)) = running.next().await {
+        while let Some((id, call, mut outcome)) = running.next().await {
+            if counted && let Some(remark) = self.repeats.count(call, &outcome) {
+                let text = format!("{}\n{remark}", outcome.output);
+                outcome.output = session.engine().redactor().redact(&text);
+            }
             self.finish(id, call, outcome, started);
         }
     }

@@ -12,11 +12,20 @@ pub(super) fn by_rule(refused: &[(String, &Verdict)]) -> Refusal {
     let reasons: Vec<_> = reasons
         .filter(|it| it.rule() == Some(Rule::Refuse))
         .collect();
-    let steps = reasons
+    let mut steps: Vec<_> = reasons
         .iter()
-        .filter_map(|reason| step_past_refusal(reason));
+        .filter_map(|reason| step_past_refusal(reason))
+        .collect();
+    // Only one preset can be given, and the wider one allows what the other does.
+    if steps.contains(&pass(Preset::Permissive)) {
+        steps.retain(|step| *step != pass(Preset::Standard));
+    }
     Refusal::Rule {
-        reason: sentence(refused, reasons.iter().map(ToString::to_string), steps),
+        reason: sentence(
+            refused,
+            reasons.iter().map(ToString::to_string),
+            steps.into_iter(),
+        ),
     }
 }
 
@@ -92,12 +101,16 @@ fn brief(texts: impl Iterator<Item = String>, separator: &str) -> String {
     texts.join(separator)
 }
 
+fn pass(preset: Preset) -> String {
+    format!("pass `--policy {preset}`")
+}
+
 fn step_past_refusal(reason: &Reason) -> Option<String> {
     match reason {
         Reason::Rule(action, _, Source::Preset(_)) => {
             let allows = |preset: &Preset| preset.rule(*action) == Rule::Allow;
             Some(match Preset::ALL.into_iter().find(allows) {
-                Some(preset) => format!("pass `--policy {preset}`"),
+                Some(preset) => pass(preset),
                 None => "approve it in `echolot chat`".to_owned(),
             })
         }
@@ -127,9 +140,7 @@ fn steps_past_question(verdict: &Verdict) -> impl Iterator<Item = Option<String>
                 }
                 (_, Source::Always) => return Some(None),
                 (_, Source::Preset(_)) if holds(Reason::UntrustedRule(*action)) => return None,
-                (_, Source::Preset(_)) if action.is_routine_change() => {
-                    "pass `--policy permissive`".to_owned()
-                }
+                (_, Source::Preset(_)) if action.is_routine_change() => pass(Preset::Permissive),
                 (_, Source::Preset(_)) => {
                     format!("pass a `--policy-file` with `{action} = \"allow\"` under [rules]")
                 }

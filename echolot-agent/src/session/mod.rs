@@ -71,6 +71,13 @@ impl Session {
             own_patterns: setup.hidden_patterns,
             patterns: Mutex::default(),
         }));
+        #[cfg(feature = "history")]
+        if session.0.toolbox.find_fixed("list_history").is_some() {
+            session
+                .state()
+                .get::<crate::tools::history::Recall>()
+                .allow_all();
+        }
         #[cfg(feature = "scripts")]
         session.link_flows();
         Ok(session)

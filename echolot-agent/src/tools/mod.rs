@@ -1,7 +1,7 @@
 //! The built-in tools: a folder for each toolset, and one table of them all.
 
 #[cfg(feature = "history")]
-mod history;
+pub(crate) mod history;
 
 mod environments;
 #[cfg(feature = "scripts")]
@@ -11,6 +11,7 @@ mod mcp_servers;
 #[cfg(feature = "specs")]
 mod mocks;
 mod requests;
+mod responses;
 mod saved;
 #[cfg(feature = "specs")]
 mod specs;

@@ -20,6 +20,7 @@ mod mocks;
 mod save_file;
 #[cfg(feature = "scripts")]
 mod scripts;
+mod seams;
 mod session;
 #[cfg(feature = "specs")]
 mod specs;

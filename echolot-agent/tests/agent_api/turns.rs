@@ -570,3 +570,55 @@ async fn many_conversations_run_at_once() {
         assert_eq!(task.await.unwrap().unwrap(), number.to_string());
     }
 }
+
+#[tokio::test]
+async fn a_model_that_repeats_a_change_to_the_same_end_is_told_and_then_stopped() {
+    let counter = AtomicUsize::new(0);
+    let server = Server::start(move |seen| match seen.path() {
+        "/new" => echolot_testkit::Reply::json(201, counter.fetch_add(1, Ordering::SeqCst)),
+        _ => echolot_testkit::Reply::json(409, "{}"),
+    });
+    let scratch = Scratch::new();
+    scratch.request("ping", "GET", &server.url("/"), "");
+    let repeated = Ending::Repeated {
+        tool: "send_request".into(),
+        times: 5,
+    };
+    for (method, path, end, told) in [
+        (
+            "POST",
+            "/same",
+            repeated,
+            &[false, false, true, true, true][..],
+        ),
+        (
+            "POST",
+            "/new",
+            Ending::StepLimit { limit: 6 },
+            &[false; 6][..],
+        ),
+        (
+            "GET",
+            "/same",
+            Ending::StepLimit { limit: 6 },
+            &[false; 6][..],
+        ),
+    ] {
+        let arguments = json!({"method": method, "url": server.url(path)});
+        let model =
+            Scripted::new().otherwise(move |_| Step::new().call("send_request", &arguments));
+        let agent = builder(&scratch, &model).policy(echolot_policy::Preset::Permissive);
+        let mut chat = agent.max_steps(6).build().unwrap().conversation();
+        let events = events(chat.send("Go")).await;
+        assert_eq!(ending(&events), &end);
+        let remarks: Vec<_> = results(&events)
+            .iter()
+            .map(|it| it.output.contains("in a row"))
+            .collect();
+        assert_eq!(remarks, told);
+        assert_eq!(
+            model.last_request().last_result().contains("in a row"),
+            told[3]
+        );
+    }
+}

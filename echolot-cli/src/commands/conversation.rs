@@ -208,6 +208,7 @@ fn undo(workspace: &Workspace, turn: Option<String>, list: bool) -> Result<ExitC
         }
         return Ok(ExitCode::SUCCESS);
     }
+    let turn = turn.filter(|turn| turn != "last");
     let Some(id) = turn.or_else(|| turns.into_iter().next().map(|turn| turn.id)) else {
         return Err(Failure::failed(
             "there is nothing to undo: no agent has changed this workspace",

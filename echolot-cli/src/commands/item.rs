@@ -3,12 +3,13 @@
 use std::num::NonZero;
 use std::process::ExitCode;
 
+use echolot_core::history::History;
 use echolot_core::secret::Secrets;
 use echolot_core::workspace::{Destination, Draft, Request, Workspace, WorkspaceError};
 
 use crate::failure::Failure;
 use crate::output::{WARN, paint, visible};
-use crate::place::{WorkspaceArgs, failure};
+use crate::place::{WorkspaceArgs, failure, open_home};
 
 /// Make, rename, move, duplicate, delete and restore requests and folders
 #[derive(clap::Args)]
@@ -96,6 +97,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let changes = draft.finish(&done)?;
     workspace.apply(&changes)?;
     Secrets::from_process().follow(&workspace, &changes);
+    History::of(&open_home()?, &workspace).follow(&changes);
     out!("{}", visible(&done));
     Ok(ExitCode::SUCCESS)
 }

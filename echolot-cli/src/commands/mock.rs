@@ -38,6 +38,12 @@ pub struct Args {
     /// A mock file whose routes and scenarios come first
     #[arg(long, value_name = "FILE")]
     routes: Option<PathBuf>,
+    /// Serve nothing, but make a folder with a request for each of the mock's own routes
+    #[arg(long, requires = "mock")]
+    make_requests: bool,
+    /// Serve nothing, but make the environment `Mock: NAME`, whose baseUrl is the mock's address
+    #[arg(long, requires = "mock")]
+    make_env: bool,
     /// Print no log
     #[arg(short, long)]
     quiet: bool,
@@ -66,13 +72,17 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         mock.routes.splice(..0, more.routes);
         mock.scenarios.splice(..0, more.scenarios);
     }
+    mock.port = args.port.unwrap_or(mock.port);
+    if args.make_requests || args.make_env {
+        return point_at(&mock, &args);
+    }
     mock.delay = args.delay.unwrap_or(mock.delay);
     mock.failure_rate = args.failure_rate.unwrap_or(mock.failure_rate);
     mock.validate_requests &= !args.no_validate;
     let site = Site::new(&mock, spec)?;
     let endpoints = site.endpoints().count();
 
-    let port = args.port.unwrap_or(mock.port);
+    let port = mock.port;
     let shared = args.share || mock.share_on_network;
     let server = MockServer::start(
         site,
@@ -117,6 +127,26 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     if !args.quiet {
         print(&server.log().after(seen), &mut seen);
     }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn point_at(mock: &Mock, args: &Args) -> Result<ExitCode, Failure> {
+    let workspace = args.place.open()?;
+    let (mut draft, mut made) = (workspace.draft(), Vec::new());
+    if args.make_requests {
+        let requests = mock.add_requests(&mut draft)?;
+        made.extend(
+            requests
+                .iter()
+                .map(|path| format!("Made the request {path}")),
+        );
+    }
+    if args.make_env {
+        let slug = mock.add_environment(&mut draft)?;
+        made.push(format!("The environment {slug} points at the mock"));
+    }
+    workspace.apply(&draft.finish(format!("Point at the mock {}", mock.name))?)?;
+    out!("{}", visible(&made.join("\n")));
     Ok(ExitCode::SUCCESS)
 }
 

@@ -115,21 +115,34 @@ fn set(workspace: &Workspace, secrets: &Secrets, level: &Level, name: &str) -> R
     let declaration = draft.finish(format!("Declare the secret {name}"))?;
 
     // Nobody should type a value only to hear that it cannot be kept.
-    let stored = match secrets.check_store(workspace.id(), level, name) {
+    let keyring = secrets.check_store(workspace.id(), level, name);
+    let has_keyring = keyring.is_ok();
+    let stored = match keyring {
         Ok(()) => secrets.set(workspace.id(), level, name, &value(name)?),
         Err(error) => Err(error),
     };
     // A plain value is given up only once the secret has taken its place.
-    if stored.is_ok() || !plain {
+    let supplier = match secrets.find(workspace.id(), level, name, None) {
+        Ok((_, Source::Variable(variable))) => Some(variable),
+        _ => None,
+    };
+    if plain && stored.is_err() && supplier.is_none() {
+        let next = "stays a plain variable; run this again once it has a value as a secret.";
+        note!("{}", visible(&format!("`{name}` {next}")));
+    } else {
         workspace.apply(&declaration)?;
         note!(
             "{}",
             visible(&format!("`{name}` is declared as a secret ({level})."))
         );
     }
+    if let (Some(variable), false) = (&supplier, has_keyring) {
+        note!("There is no keyring to store it in, so its value comes from {variable}.");
+        return Ok(());
+    }
     stored?;
     note!("Its value is in the keyring.");
-    if let Ok((_, Source::Variable(variable))) = secrets.find(workspace.id(), level, name, None) {
+    if let Some(variable) = supplier {
         note!(
             "{} {variable} is set, and is used instead",
             paint(WARN, "warning:")

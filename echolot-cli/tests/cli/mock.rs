@@ -115,3 +115,32 @@ fn fake_fills_a_template() {
     );
     sandbox.run(&["fake", "{{$randomInt(2, 1)}}"]).exits(1);
 }
+
+#[test]
+fn it_makes_requests_and_an_environment_for_a_mock() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "mocks/pets.toml",
+        "echolot = 1\nname = 'Pets'\n[[routes]]\nmethod = 'ANY'\npath = '/pets/{id}'",
+    );
+    sandbox
+        .run(&["mock", "pets", "--make-requests", "--make-env"])
+        .exits(0);
+    let curl = sandbox.run(&["curl", "pets/any-pets-id"]).exits(0).stdout;
+    assert!(
+        curl.starts_with("curl 'http://127.0.0.1:4010/pets/1'"),
+        "{curl}"
+    );
+    sandbox
+        .run(&["mock", "pets", "--make-env", "--port", "4020"])
+        .exits(0);
+    let listed = sandbox.run(&["env", "list", "Mock: Pets"]).exits(0).stdout;
+    assert_eq!(listed, "baseUrl = http://127.0.0.1:4020\n");
+    assert!(
+        sandbox
+            .run(&["env", "list", "zzz"])
+            .exits(64)
+            .stderr
+            .contains("`mock-pets`")
+    );
+}

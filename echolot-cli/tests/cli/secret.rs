@@ -53,3 +53,17 @@ fn nothing_is_lost_or_shown_by_mistake() {
             .contains("(environment dev, environment prod)")
     );
 }
+
+#[test]
+fn without_a_keyring_a_plain_variable_becomes_secret_once_it_is_exported() {
+    let mut sandbox = Sandbox::new();
+    sandbox.manifest(&echolot_testkit::variable("pin", "4711"));
+    let first = sandbox.run(&["secret", "set", "pin"]).exits(1).stderr;
+    assert!(
+        first.contains("stays a plain variable; run this again"),
+        "{first}"
+    );
+    sandbox.env("ECHOLOT_SECRET_PIN", "4711");
+    sandbox.run(&["secret", "set", "pin"]).exits(0);
+    assert!(sandbox.files_holding("4711").is_empty());
+}

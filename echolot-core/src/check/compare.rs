@@ -32,6 +32,7 @@ impl<'a> Comparison<'a> {
             None => Err(format!("`{check}` needs a number, not {}", quoted(trimmed))),
         };
         match check {
+            Check::Unknown(_) => Err(format!("`{check}` is unknown")),
             Check::Exists | Check::NotExists => Ok(Self::Exists),
             Check::Equals | Check::NotEquals => Ok(Self::Equals(trimmed)),
             _ if expected.is_empty() => Err(format!("`{check}` needs an `expected` value")),

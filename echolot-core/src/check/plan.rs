@@ -21,6 +21,7 @@ pub struct InvalidCheck {
 /// `{{variables}}` is not judged, nor are the targets that other layers evaluate.
 pub fn validate(assertion: &Assertion) -> Result<(), InvalidCheck> {
     let judge = || {
+        known_words(assertion)?;
         if checks_for(assertion.target).is_empty() {
             return Ok(());
         }
@@ -68,7 +69,12 @@ fn checks_for(target: Target) -> &'static [Check] {
     }
 }
 
+fn known_words(assertion: &Assertion) -> Result<(), String> {
+    assertion.target.known().and(assertion.check.known())
+}
+
 pub(super) fn check_shape(assertion: &Assertion) -> Result<(), String> {
+    known_words(assertion)?;
     let Assertion { target, check, .. } = assertion;
     let checks = checks_for(*target);
     if checks.is_empty() {

@@ -51,6 +51,7 @@ impl fmt::Display for CheckResult {
 
 pub(super) fn describe(assertion: &Assertion) -> String {
     let (target, name) = match assertion.target {
+        Target::Unknown(_) => return format!("{} {}", assertion.target, assertion.check),
         Target::Schema => return "body matches the schema".to_owned(),
         Target::Openapi => return "response matches the spec".to_owned(),
         Target::McpOutputSchema => return "result matches the output schema".to_owned(),
@@ -70,6 +71,7 @@ pub(super) fn describe(assertion: &Assertion) -> String {
         Check::Matches | Check::MatchesSchema => " matches ",
         Check::IsType => " is of type ",
         Check::IsOneOf => " is one of ",
+        Check::Unknown(_) => return format!("{target}{name} {}", assertion.check),
         Check::Exists => return [target, name, " exists"].concat(),
         Check::NotExists => return [target, name, " does not exist"].concat(),
     };

@@ -7,7 +7,7 @@ use super::store::{self, COLUMNS, Fault};
 use super::{Entry, History, HistoryError, Record};
 use crate::body::{BodyError, finder};
 use crate::secret::{Masking, Redactor};
-use crate::workspace::Workspace;
+use crate::workspace::{ChangeSet, Workspace};
 
 /// Which entries to list. The default is the newest 20.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -85,6 +85,27 @@ impl History {
     /// Deletes entries, all or none, and overwrites their space. Returns how many.
     pub fn delete(&self, selection: &Selection) -> Result<usize, HistoryError> {
         self.with_store(|store| store.with(|connection| delete(connection, selection)))
+    }
+
+    /// Keeps the sends of the requests that `changes` moved or renamed under their new paths.
+    pub fn follow(&self, changes: &ChangeSet) {
+        let moves = changes.moved_requests();
+        if moves.is_empty() {
+            return;
+        }
+        let followed = self.if_any(|connection| {
+            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            for (from, to) in &moves {
+                transaction.execute(
+                    "UPDATE sends SET series = ?2, entry = json_set(entry, '$.path', ?2) WHERE series = ?1",
+                    (from, to),
+                )?;
+            }
+            Ok(transaction.commit()?)
+        });
+        if let Err(error) = followed {
+            tracing::warn!(%error, "earlier sends stay under a request's old path");
+        }
     }
 
     /// Reading creates no database.

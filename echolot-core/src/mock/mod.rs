@@ -19,6 +19,7 @@ mod log;
 mod message;
 mod model;
 mod operation;
+mod requests;
 mod route;
 mod router;
 mod server;

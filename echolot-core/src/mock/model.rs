@@ -167,6 +167,12 @@ pub struct Route {
     /// Empty for HTTP. `websocket` and `socketio` routes are kept, but not served.
     #[serde(skip_serializing_if = "is_default")]
     pub kind: String,
+    /// The content type of `request_body`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub request_content_type: String,
+    /// The body of the request that is [made from](Mock::add_requests) the route.
+    #[serde(skip_serializing_if = "is_default")]
+    pub request_body: String,
     /// What it can answer.
     #[serde(skip_serializing_if = "is_default")]
     pub responses: Vec<RouteResponse>,
@@ -182,6 +188,8 @@ impl Default for Route {
             enabled: true,
             response: String::new(),
             kind: String::new(),
+            request_content_type: String::new(),
+            request_body: String::new(),
             responses: Vec::new(),
         }
     }
@@ -215,6 +223,15 @@ impl Route {
             self.method.to_ascii_uppercase(),
             braced(&self.path)
         )
+    }
+
+    /// The position of the response to give when no rules hold; `None` if `response` names none.
+    pub(super) fn fallback(&self) -> Option<usize> {
+        let mut responses = self.responses.iter();
+        match self.response.as_str() {
+            "" => Some(responses.position(|it| it.rules.is_empty()).unwrap_or(0)),
+            name => responses.position(|it| it.name == name),
+        }
     }
 
     pub(super) fn is_http(&self) -> bool {

@@ -10,6 +10,7 @@ use rand::rngs::StdRng;
 
 use super::message::{Asked, Payload, Reply, Wish, final_status};
 use crate::exchange::Headers;
+use crate::secret::with_stand_ins;
 use crate::spec::{Incoming, Location, Media, Operation, Outcome, Sampler};
 
 /// What is kept beside an operation, so that answering it is cheap.
@@ -23,7 +24,7 @@ pub(super) struct Responder {
 
 struct Form {
     content_type: Option<HeaderValue>,
-    /// The examples' names and bodies.
+    /// The examples' names and bodies. A client could not send a mask back, so there are none.
     examples: Vec<(Arc<str>, Bytes)>,
 }
 
@@ -53,7 +54,7 @@ impl Responder {
             .filter(|h| !h.name.eq_ignore_ascii_case("content-encoding"))
         {
             for (_, value) in header.sample(&mut sampler()) {
-                reply.add_header(&header.name, &value);
+                reply.add_header(&header.name, &with_stand_ins(value));
             }
         }
         let name = wish.name.as_deref();
@@ -73,7 +74,7 @@ impl Responder {
             .find(|(example, _)| Some(&**example) == name);
         let (source, body) = named.or(form.examples.first()).cloned().unwrap_or_else(|| {
             let body = media.generate(&mut sampler().echoing(&asked.parameters));
-            ("generated".into(), body.into())
+            ("generated".into(), with_stand_ins(body).into())
         });
         reply.response = Some(source);
         reply.payload = Payload::Whole(body);
@@ -87,7 +88,7 @@ impl Responder {
                 .map(|e| {
                     (
                         e.name.as_deref().unwrap_or("example").into(),
-                        media.text_of(e).into(),
+                        with_stand_ins(media.text_of(e)).into(),
                     )
                 })
                 .collect(),

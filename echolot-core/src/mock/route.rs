@@ -78,18 +78,12 @@ impl Endpoint {
         if answers.is_empty() {
             answers.push(Answer::new(&RouteResponse::default())?);
         }
-        let fallback = match route.response.as_str() {
-            "" => answers
-                .iter()
-                .position(|answer| answer.rules.is_empty())
-                .unwrap_or(0),
-            name => answers
-                .iter()
-                .position(|answer| *answer.name == *name)
-                .ok_or_else(|| {
-                    format!("`response` is \"{name}\", but no response has that name")
-                })?,
-        };
+        let fallback = route.fallback().ok_or_else(|| {
+            format!(
+                "`response` is \"{}\", but no response has that name",
+                route.response
+            )
+        })?;
         Ok(Self {
             key,
             unsupported: None,

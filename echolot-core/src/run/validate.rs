@@ -102,6 +102,15 @@ impl Validation {
                 self.add(here, problem, true);
             }
         }
+        for capture in request.captures.iter().filter(|capture| capture.enabled) {
+            if let Err(problem) = capture.from.known() {
+                self.add(
+                    here,
+                    format!("capture `{}`: {problem}", capture.variable),
+                    true,
+                );
+            }
+        }
         match engine
             .load(SendSpec::saved(path.clone()))
             .and_then(|job| job.draft())

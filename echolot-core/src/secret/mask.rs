@@ -58,6 +58,21 @@ pub(super) fn masks_in(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     memmem::find_iter(text, "••••••(").filter_map(|at| Some(at..at + mask_len(&text[at..])?))
 }
 
+/// `text` with a made-up word, such as `example-token`, in place of each mask.
+#[cfg(feature = "specs")]
+pub(crate) fn with_stand_ins(text: String) -> String {
+    if !text.contains(MASK) {
+        return text;
+    }
+    let (mut out, mut copied) = (String::new(), 0);
+    for mask in masks_in(text.as_bytes()) {
+        let name = &text[mask.start + MASK.len() + 1..mask.end - 1];
+        out.extend([&text[copied..mask.start], "example-", name]);
+        copied = mask.end;
+    }
+    out + &text[copied..]
+}
+
 /// Why a stretch is masked. Where several overlap, the first of these names the mask.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Cause {

@@ -37,6 +37,8 @@ pub use hidden::{HiddenPatterns, InvalidPattern};
 #[cfg(feature = "keyring")]
 pub use keyring::Keyring;
 pub use lookup::{Level, Secrets, Source, variable_for};
+#[cfg(feature = "specs")]
+pub(crate) use mask::with_stand_ins;
 pub use mask::{HIDDEN, MASK, contains_mask, is_mask, mask_for};
 pub use redactor::{Masking, Redacted, Redactor};
 pub use store::{MemoryStore, NoStore, Secret, SecretStore, system_store};

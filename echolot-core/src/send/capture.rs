@@ -127,10 +127,7 @@ fn selector(capture: &Capture) -> Result<Selector, String> {
         CaptureSource::Status => Selector::Status,
         CaptureSource::Body => Selector::Body,
         other => {
-            return Err(format!(
-                "capturing from `{}` is not supported",
-                other.as_str()
-            ));
+            return Err(format!("capturing from `{other}` is not supported"));
         }
     })
 }

@@ -5,9 +5,10 @@ use super::content::{self, FieldValue};
 use super::fill::Filler;
 use super::prepare::{Prepared, is_routine_header};
 use super::scope::Sources;
+use super::wire::{Route, is_pkcs12};
 use super::{Job, SendError};
 use crate::secret::mask_for;
-use crate::workspace::{Http, RequestBody, RequestKind};
+use crate::workspace::{Http, HttpVersion, ProxyMode, RequestBody, RequestKind};
 
 impl Job {
     /// The request as a command for a POSIX shell. Secrets are masked unless `reveal` is set, and
@@ -83,6 +84,8 @@ impl Job {
             words.push(option("--digest -u", &format!("{username}:{password}")));
         }
         words.extend(data);
+        let route = prepared.network.route(&prepared.outgoing.url, true, self)?;
+        words.extend(connection_options(&route, reveal).into_iter().map(shown));
         let settings = &request.settings;
         let flags = [
             ("--location", settings.follow_redirects),
@@ -98,6 +101,56 @@ impl Job {
         );
         Ok(words.join(" \\\n  "))
     }
+}
+
+/// The proxy, certificates and HTTP version.
+fn connection_options(route: &Route, reveal: bool) -> Vec<String> {
+    let hidden = |name, value: &str| {
+        if reveal {
+            value.to_owned()
+        } else {
+            mask_for(name)
+        }
+    };
+    let mut options = Vec::new();
+    if let Some(proxy) = route
+        .proxy
+        .as_ref()
+        .filter(|it| it.mode == ProxyMode::Manual)
+    {
+        let address = proxy.url.rsplit_once('@').and_then(|(start, host)| {
+            let (scheme, login) = start.split_once("://")?;
+            Some(format!("{scheme}://{}@{host}", hidden("login", login)))
+        });
+        options.push(("--proxy", address.unwrap_or_else(|| proxy.url.clone())));
+        if !proxy.username.is_empty() {
+            let password = hidden("password", &proxy.password);
+            options.push(("--proxy-user", format!("{}:{password}", proxy.username)));
+        }
+    }
+    let rule = &route.certificate;
+    // cURL takes one file of authorities.
+    options.extend(rule.trust.first().map(|path| ("--cacert", path.clone())));
+    if !rule.certificate.is_empty() {
+        options.push(("--cert", rule.certificate.clone()));
+        if is_pkcs12(&rule.certificate) {
+            options.push(("--cert-type", "P12".into()));
+        }
+        options.push(("--key", rule.key.clone()));
+        if !rule.passphrase.is_empty() {
+            options.push(("--pass", hidden("passphrase", &rule.passphrase)));
+        }
+    }
+    let version = match route.version {
+        HttpVersion::Http1 => Some("--http1.1".to_owned()),
+        HttpVersion::Http2 => Some("--http2-prior-knowledge".to_owned()),
+        _ => None,
+    };
+    let given = options.iter().filter(|(_, value)| !value.is_empty());
+    given
+        .map(|(flag, value)| option(flag, value))
+        .chain(version)
+        .collect()
 }
 
 fn form_option(field: content::Field) -> (&'static str, String) {

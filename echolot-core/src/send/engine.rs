@@ -208,6 +208,8 @@ impl Engine {
         self.admit(&Effect::Change(changes.clone())).await?;
         self.workspace().apply(&changes)?;
         self.secrets().follow(self.workspace(), &changes);
+        #[cfg(feature = "history")]
+        self.history().inspect(|history| history.follow(&changes));
         self.actor
             .gate
             .as_ref()

@@ -14,6 +14,20 @@ use crate::secret::SecretError;
 use crate::template::TemplateError;
 use crate::workspace::{ItemPath, WorkspaceError};
 
+/// What to do about a failed connection, by a piece of its root cause. The first that fits counts.
+#[rustfmt::skip]
+const ADVICE: &[(&str, &str)] = &[
+    ("CaUsedAsEndEntity", "the server's certificate is self-signed; name its file under `trust` in [[certificates]], or with --cacert"),
+    ("not valid for name", "use a name that the certificate lists as a subjectAltName"),
+    ("xpired", "the server needs a certificate that is valid now"),
+    ("UnsupportedCertVersion", "the server needs an X.509 version 3 certificate, with a subjectAltName"),
+    ("invalid peer certificate", "name its authority under `trust` in [[certificates]], or with --cacert"),
+    ("CertificateRequired", "the server wants a client certificate; name one in [[certificates]], or with --cert"),
+    ("NoApplicationProtocol", "the server does not speak this version of HTTP"),
+    ("InvalidContentType", "the server does not seem to speak TLS; try http://"),
+    ("refused", "is the server running?"),
+];
+
 /// Why a send or a change did not come about. A response with an error status is no error.
 ///
 /// The text may quote what was sent: pass it through the engine's redactor before showing it.
@@ -93,6 +107,14 @@ pub enum SendError {
     /// The redirects did not end.
     #[error("more than {0} redirects; raise `max-redirects`, or set `follow-redirects = false`")]
     TooManyRedirects(u32),
+    /// The request itself was sent and answered, but its redirect was refused or failed.
+    #[error("the request was sent and got {status}, but its redirect was not completed: {error}")]
+    Redirect {
+        /// The status of the first response.
+        status: u16,
+        /// What happened to the redirect.
+        error: Box<SendError>,
+    },
     /// A request whose response this one needs failed.
     #[error("it needs the response of {path}, which failed: {error}")]
     Dependency {
@@ -116,7 +138,7 @@ impl SendError {
     pub fn refusal(&self) -> Option<&Refusal> {
         match self {
             Self::Refused(refusal) => Some(refusal),
-            Self::Dependency { error, .. } => error.refusal(),
+            Self::Dependency { error, .. } | Self::Redirect { error, .. } => error.refusal(),
             _ => None,
         }
     }
@@ -146,10 +168,8 @@ impl SendError {
     pub(crate) fn network(origin: &Origin, error: impl Error + 'static) -> Self {
         let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
         let mut problem = causes.last().map(ToString::to_string).unwrap_or_default();
-        if problem.contains("invalid peer certificate") {
-            problem += "; name its authority under `trust` in [[certificates]], or with --cacert";
-        } else if problem.contains("refused") {
-            problem += "; is the server running?";
+        if let Some((_, advice)) = ADVICE.iter().find(|(clue, _)| problem.contains(clue)) {
+            problem = format!("{problem}; {advice}");
         }
         Self::Network {
             origin: origin.ascii_serialization(),

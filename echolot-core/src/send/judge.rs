@@ -29,6 +29,9 @@ impl Job {
     }
 
     fn check(&self, assertion: &Assertion, response: &Response) -> CheckResult {
+        if let Err(problem) = assertion.check.known() {
+            return CheckResult::broken(assertion, problem);
+        }
         #[cfg(feature = "specs")]
         if assertion.target == crate::workspace::Target::Openapi {
             let followed = self

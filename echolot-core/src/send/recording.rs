@@ -19,6 +19,15 @@ impl Engine {
         self.adopt(exchange_of(record)?)
     }
 
+    /// A send from the history as an exchange whose handle is its id, such as `h12`.
+    pub fn recall(&self, record: Record) -> Result<Exchange, SendError> {
+        let handle = format!("h{}", record.entry.id);
+        Ok(Exchange {
+            handle,
+            ..exchange_of(record)?
+        })
+    }
+
     /// The send with this id, such as `h12`, without a handle.
     pub(crate) fn recorded(&self, id: &str) -> Result<Exchange, SendError> {
         let history = self

@@ -4,13 +4,14 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 
+use super::fill::SHORTEST_CREDENTIAL;
 use super::lineage::Lineage;
 use super::{Job, lock};
 use crate::body::Body;
 use crate::effect::SecretUse;
 use crate::exchange::{Selector, extract};
-use crate::secret::{Masking, is_credential_header};
-use crate::template::{Escape, Freshness, RequestPart, Scope, TemplateError, Value};
+use crate::secret::{Masking, is_credential_header, is_credential_name};
+use crate::template::{Escape, Freshness, RequestPart, Scope, TemplateError, Value, ValueKind};
 use crate::workspace::{Http, ItemPath, RequestBody, RequestKind, Syntax, WorkspaceError};
 
 /// Answers the renderer for one job. It gives the same answers when the request is filled in again
@@ -59,6 +60,19 @@ impl Gaps {
             && self.fetched.is_empty()
             && self.expected.is_empty()
             && self.token.is_none()
+    }
+}
+
+/// A credential that is saved in a plain variable is masked where that variable is shown, so it
+/// must not come back readable from a server. No agent can save one, and so choose what is masked.
+fn guarded(name: &str, value: Value) -> Value {
+    let is_credential = value.kind == ValueKind::Plain
+        && value.text.len() >= SHORTEST_CREDENTIAL
+        && !value.text.contains("{{")
+        && is_credential_name(name);
+    match is_credential {
+        true => Value::secret(value.text),
+        false => value,
     }
 }
 
@@ -143,7 +157,8 @@ impl<'a> Sources<'a> {
         let found = match job.own(name) {
             _ if self.mode == Mode::Settings => job.engine.look_up_saved(lineage, name)?,
             Some(found) => Some((found.value, found.environment)),
-            None => job.engine.look_up(lineage, name)?,
+            None => (job.engine.look_up(lineage, name)?)
+                .map(|(value, environment)| (guarded(name, value), environment)),
         };
         Ok(found.map(|(value, environment)| self.noted(name, value, environment)))
     }
@@ -170,7 +185,7 @@ impl<'a> Sources<'a> {
     ) -> Result<Value, TemplateError> {
         if self.mode == Mode::Lenient {
             let (placeholder, gaps) = (
-                format!("{{{{{}}}}}", path.slug()),
+                format!("{{{{from-{}}}}}", path.slug()),
                 &mut self.notes.borrow_mut().gaps,
             );
             (if freshness == Freshness::Latest {

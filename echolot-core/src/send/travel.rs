@@ -27,11 +27,32 @@ impl Journey {
 
 impl Job {
     /// Sends a request that the gate has admitted. Each redirect is put to the gate.
-    pub(super) async fn travel(&self, mut prepared: Prepared) -> Result<Journey, SendError> {
+    pub(super) async fn travel(&self, prepared: Prepared) -> Result<Journey, SendError> {
+        let mut redirects = Vec::new();
+        match (self.hops(prepared, &mut redirects).await, redirects.first()) {
+            (Ok((sent, response)), _) => Ok(Journey {
+                sent,
+                redirects,
+                response,
+            }),
+            (Err(error @ SendError::TooManyRedirects(_)), _) | (Err(error), None) => Err(error),
+            // Whoever reads this must not take it that nothing happened, and send it again.
+            (Err(error), Some(first)) => Err(SendError::Redirect {
+                status: first.status,
+                error: Box::new(error),
+            }),
+        }
+    }
+
+    async fn hops(
+        &self,
+        mut prepared: Prepared,
+        redirects: &mut Vec<Redirect>,
+    ) -> Result<(SentRequest, Response), SendError> {
         let settings = &self.lineage.request.settings;
         let origin = prepared.outgoing.url.origin();
         let mut spent = std::time::Duration::ZERO;
-        let (mut first, mut redirects) = (None, Vec::new());
+        let mut first = None;
         loop {
             let at_home = prepared.outgoing.url.origin() == origin;
             let (mut sent, mut response) = self
@@ -48,11 +69,7 @@ impl Job {
                 location(&prepared.outgoing.url, &response).filter(|_| settings.follow_redirects)
             else {
                 response.time = spent;
-                return Ok(Journey {
-                    sent,
-                    redirects,
-                    response,
-                });
+                return Ok((sent, response));
             };
             let most = settings.max_redirects.clamp(1, 50);
             if redirects.len() >= most as usize {

@@ -23,6 +23,7 @@ pub use api::{Spec, Version};
 pub(crate) use check::Checker;
 pub use document::{Document, lint};
 pub use error::SpecError;
+pub(crate) use follow::without_credentials;
 pub use follow::{Applied, Difference, Drift, Followed, Imported, Step};
 pub use lint::{Finding, Findings, Severity};
 pub use operation::{

@@ -316,7 +316,14 @@ impl Pass<'_> {
         let Renderer { scope, now, .. } = *self.renderer;
         let fail = failure(name);
         let text = match (name, arguments) {
-            ("file", [path]) => return scope.file(path),
+            ("file", [path]) => {
+                let bytes = scope.file(path)?;
+                let key = str::from_utf8(&bytes).ok();
+                if let Some(key) = key.filter(|text| text.contains("PRIVATE KEY-----")) {
+                    self.note_secret("private-key", key);
+                }
+                return Ok(bytes);
+            }
             ("env", [variable]) => {
                 let text = scope.process_variable(variable).unwrap_or_default();
                 if is_credential_name(variable) || variable.starts_with("ECHOLOT_SECRET_") {

@@ -1,8 +1,11 @@
 //! Changes to files, as values that can be shown, approved, applied and undone.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, HashSet},
+    time::Duration,
+};
 
-use super::{decode_text, trash::Removal};
+use super::{Protocol, decode_text, trash::Removal};
 
 /// What happens to one file.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -88,6 +91,22 @@ impl ChangeSet {
     /// The file from which the one at `path` was moved or copied.
     pub fn origin(&self, path: &str) -> Option<&str> {
         self.origins.get(path).map(|(origin, _)| origin.as_str())
+    }
+
+    /// The old and the new path of each request that is moved or renamed, not copied.
+    pub fn moved_requests(&self) -> Vec<(&str, &str)> {
+        fn request(file: &str) -> Option<&str> {
+            Some(Protocol::of_file(file.strip_prefix("requests/")?)?.0)
+        }
+        let removed = self.files.iter().filter(|file| file.after.is_none());
+        let removed: HashSet<_> = removed.map(|file| &file.path).collect();
+        let moved = self
+            .origins
+            .iter()
+            .filter(|(_, (from, _))| removed.contains(from));
+        moved
+            .filter_map(|(to, (from, _))| request(from).zip(request(to)))
+            .collect()
     }
 
     /// What `change` is an edit of: the file as it is now, or the one it was moved or copied from.

@@ -308,6 +308,8 @@ pub fn pick<'a>(
     slugs: &'a [String],
     display_name: impl Fn(&str) -> Option<String>,
 ) -> Result<&'a str, WorkspaceError> {
+    /// So many are named even if none comes close.
+    const FEW: usize = 8;
     if let Some(slug) = slugs.iter().find(|slug| *slug == wanted) {
         return Ok(slug);
     }
@@ -318,7 +320,17 @@ pub fn pick<'a>(
         .filter(|slug| is_wanted(slug) || display_name(slug).is_some_and(|name| is_wanted(&name)))
         .collect();
     match matches.as_slice() {
-        [] => Err(WorkspaceError::not_found(what, wanted, slugs)),
+        [] => {
+            let mut near = super::near_matches(wanted, slugs);
+            if near.is_empty() && slugs.len() <= FEW {
+                near = slugs.to_vec();
+            }
+            Err(WorkspaceError::NotFound {
+                what,
+                name: wanted.to_owned(),
+                near,
+            })
+        }
         [only] => Ok(only),
         _ => Err(WorkspaceError::Ambiguous {
             what,

@@ -29,5 +29,7 @@ mod secrets;
 #[cfg(feature = "specs")]
 mod spec;
 mod templates;
+#[cfg(feature = "specs")]
+mod tls;
 mod workspace_files;
 mod workspace_items;

@@ -1,5 +1,7 @@
 //! The `history` toolset: earlier sends, of this session and of others.
 
+mod recall;
+
 use std::fmt::Write;
 
 use echolot_core::exchange::{Response, compare};
@@ -9,6 +11,9 @@ use echolot_core::tool::{AnyTool, Effects, Tool, ToolContext, ToolError, ToolOut
 use echolot_policy::Action;
 use schemars::JsonSchema;
 use serde::Deserialize;
+
+use super::responses::Found;
+pub(crate) use recall::Recall;
 
 const LISTED: usize = 15;
 const DIFFERENCES: usize = 30;
@@ -104,8 +109,7 @@ impl Tool for Open {
         let record = record(context, &args.id).await?;
         let mut text = format!("{}\n", record.entry);
         if record.entry.cut {
-            text +=
-                "Only the first 1 MB of the body was kept: search or slice it, or send again.\n";
+            text.extend([Found::CUT, "\n"]);
         }
         match &record.entry.error {
             Some(error) => write!(text, "No response: {error}")?,

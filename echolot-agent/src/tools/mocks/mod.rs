@@ -1,6 +1,7 @@
 //! The `mocks` toolset.
 
 mod read;
+mod requests;
 mod running;
 mod save;
 
@@ -12,5 +13,6 @@ pub(super) fn tools() -> Vec<AnyTool> {
         running::StartMock.into(),
         running::StopMock.into(),
         read::ReadMock.into(),
+        requests::RequestsFromMock.into(),
     ]
 }

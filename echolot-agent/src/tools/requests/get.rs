@@ -12,6 +12,7 @@ use echolot_core::workspace::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::tools::responses::Responses;
 use crate::tools::saved::View;
 
 const PAGE_BYTES: usize = 8 * 1024;
@@ -56,12 +57,11 @@ impl Tool for GetRequest {
                 whole.len() - left
             )?;
         }
-        if let Some(exchange) = engine.latest(&path)?.filter(|_| rest.len() == whole.len()) {
-            page = format!(
-                "{}\n\nLast response: {}",
-                page.trim_end(),
-                exchange.summary()?
-            );
+        if rest.len() == whole.len() {
+            let responses = Responses::of(context);
+            if let Some(last) = tokio::task::spawn_blocking(move || responses.last(&path)).await?? {
+                page = format!("{}\n\n{last}", page.trim_end());
+            }
         }
         Ok(page.trim_end().into())
     }

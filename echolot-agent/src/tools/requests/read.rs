@@ -5,6 +5,8 @@ use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::tools::responses::{Found, Responses};
+
 const READ_BYTES: usize = 7500;
 const MOST_HITS: usize = 20;
 
@@ -31,15 +33,16 @@ impl Tool for ReadResponse {
     type Args = Args;
 
     async fn call(&self, args: Args, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let engine = context.engine().clone();
+        let responses = Responses::of(context);
         // Masking and scanning a large body must not hold up a stop.
         let read = move || {
-            let exchange = engine.exchange(&args.handle)?;
+            let found = responses.named(&args.handle)?;
+            let (exchange, cut) = (found.exchange.clone(), found.cut);
             let (body, offset) = (&exchange.response.body, args.offset.unwrap_or(0));
             let given = |text: Option<String>| text.filter(|text| !text.is_empty());
-            match (given(args.jsonpath), given(args.search)) {
+            let text = match (given(args.jsonpath), given(args.search)) {
                 (Some(_), Some(_)) => Err(ToolError::new("give `jsonpath` or `search`, not both")),
-                (Some(path), None) => query(body, &path, offset),
+                (Some(path), None) => query(&found.whole()?.response.body, &path, offset),
                 (None, Some(text)) => search(body, &text),
                 (None, None) if args.headers => Ok(exchange
                     .response
@@ -48,7 +51,14 @@ impl Tool for ReadResponse {
                     .map(|(name, value)| format!("{name}: {value}\n"))
                     .collect()),
                 (None, None) => slice(body, offset, args.length),
-            }
+            };
+            text.map(|text| {
+                if cut {
+                    format!("{text}\n{}", Found::CUT)
+                } else {
+                    text
+                }
+            })
         };
         Ok(tokio::task::spawn_blocking(read).await??.into())
     }

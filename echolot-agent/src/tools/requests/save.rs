@@ -276,6 +276,10 @@ fn set_captures(request: &mut Request, mut captures: Vec<Capture>) -> Result<(),
             return Err(wrong(&"`variable` is a name without braces"));
         }
         match capture.from {
+            from @ CaptureSource::Unknown(_) if !request.captures.contains(capture) => {
+                from.known().map_err(|problem| wrong(&problem))?;
+            }
+            CaptureSource::Unknown(_) => {}
             CaptureSource::Status | CaptureSource::Body => {}
             from if capture.path.is_empty() => {
                 return Err(wrong(&format_args!("a capture from `{from}` needs `path`")));

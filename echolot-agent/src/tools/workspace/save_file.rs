@@ -1,10 +1,11 @@
 //! `save_file`: text, or the data of responses, into a file of the workspace.
 
 use echolot_core::body::{Format, JsonPath, export};
-use echolot_core::send::Engine;
 use echolot_core::tool::{Effects, JsonText, Tool, ToolContext, ToolError, ToolOutput};
 use schemars::JsonSchema;
 use serde::Deserialize;
+
+use crate::tools::responses::Responses;
 
 const NAMED_COLUMNS: usize = 40;
 
@@ -34,8 +35,8 @@ impl Tool for SaveFile {
         let (bytes, about) = match (args.content.take(), args.handles.is_empty()) {
             (Some(JsonText(content)), true) => (content.into_bytes(), String::new()),
             (content, false) if content.as_ref().is_none_or(|it| it.0.is_empty()) => {
-                let engine = context.engine().clone();
-                tokio::task::spawn_blocking(move || gather(&engine, &args)).await??
+                let responses = Responses::of(context);
+                tokio::task::spawn_blocking(move || gather(&responses, &args)).await??
             }
             _ => return Err(ToolError::new("give either `content` or `handles`")),
         };
@@ -49,9 +50,12 @@ impl Tool for SaveFile {
     }
 }
 
-/// The file's bytes, and what to say about them. An agent's engine gives masked responses.
-fn gather(engine: &Engine, args: &Args) -> Result<(Vec<u8>, String), ToolError> {
-    let exchanges = args.handles.iter().map(|handle| engine.exchange(handle));
+/// The file's bytes, and what to say about them.
+fn gather(responses: &Responses, args: &Args) -> Result<(Vec<u8>, String), ToolError> {
+    let exchanges = args
+        .handles
+        .iter()
+        .map(|handle| responses.named(handle)?.whole());
     let exchanges = exchanges.collect::<Result<Vec<_>, _>>()?;
     let jsonpath = args
         .jsonpath

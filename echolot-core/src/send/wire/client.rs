@@ -94,11 +94,8 @@ impl Route {
         };
         if !self.uses_tls() {
             builder = builder.tls_certs_only([]);
-        } else {
-            builder = builder.tls_certs_merge(tls::authorities(&self.certificate)?);
-            if let Some(identity) = tls::identity(&self.certificate)? {
-                builder = builder.identity(identity);
-            }
+        } else if let Some(config) = tls::config(self)? {
+            builder = builder.tls_backend_preconfigured(config);
         }
         builder = match &self.proxy {
             Some(proxy) if proxy.mode == ProxyMode::None => builder.no_proxy(),
@@ -137,9 +134,13 @@ impl Clients {
     /// Sends a request, and waits for the head of the response.
     pub async fn send(
         &self,
-        route: Route,
+        mut route: Route,
         outgoing: &Outgoing,
     ) -> Result<reqwest::Response, SendError> {
+        // HTTP/2 names the address's host in any case, and servers refuse a second one.
+        if route.version == HttpVersion::Automatic && outgoing.headers.contains("host") {
+            route.version = HttpVersion::Http1;
+        }
         let known = self.known(&route);
         let reused = known.is_some();
         let entry = match known {

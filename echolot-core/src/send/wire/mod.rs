@@ -6,6 +6,7 @@ mod events;
 mod payload;
 mod receive;
 mod tls;
+mod verifier;
 
 pub(super) use client::{Clients, Outgoing, Route};
 pub(super) use cookies::Jar;
@@ -14,3 +15,4 @@ pub(super) use events::Listening;
 pub(crate) use events::next_event;
 pub(super) use payload::Payload;
 pub(super) use receive::{Receiving, receive};
+pub(super) use tls::is_pkcs12;

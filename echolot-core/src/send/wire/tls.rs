@@ -2,13 +2,20 @@
 
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
 use p12_keystore::{KeyStore, Pkcs12ImportPolicy};
-use pkcs8::der::pem::{self, LineEnding};
 use pkcs8::{EncryptedPrivateKeyInfoRef, SecretDocument};
+use rustls::crypto::{CryptoProvider, aws_lc_rs};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use rustls::{ClientConfig, InconsistentKeys};
 
+use super::Route;
+use super::verifier::Verifier;
 use crate::send::SendError;
-use crate::workspace::{Certificate, read_text};
+use crate::workspace::{Certificate, HttpVersion, decode_text, read_text};
 
 type Problem = Box<dyn std::error::Error + Send + Sync>;
 
@@ -16,41 +23,83 @@ fn blame(path: &str) -> impl FnOnce(Problem) -> SendError {
     move |problem| SendError::file(Path::new(path), io::Error::other(problem))
 }
 
-pub(super) fn authorities(rule: &Certificate) -> Result<Vec<reqwest::Certificate>, SendError> {
-    let mut all = Vec::new();
-    for path in &rule.trust {
-        match reqwest::Certificate::from_pem_bundle(read_text(Path::new(path))?.as_bytes()) {
-            Ok(found) if !found.is_empty() => all.extend(found),
-            _ => return Err(blame(path)("it holds no PEM certificate".into())),
-        }
-    }
-    Ok(all)
-}
-
-pub(super) fn identity(rule: &Certificate) -> Result<Option<reqwest::Identity>, SendError> {
-    let (path, passphrase) = (&rule.certificate, &rule.passphrase);
-    if path.is_empty() {
+/// The TLS settings for a rule that names authorities or a client certificate.
+pub(super) fn config(route: &Route) -> Result<Option<ClientConfig>, SendError> {
+    let rule = &route.certificate;
+    if rule.trust.is_empty() && rule.certificate.is_empty() {
         return Ok(None);
     }
-    let lower = path.to_ascii_lowercase();
-    let text = if lower.ends_with(".p12") || lower.ends_with(".pfx") {
-        pkcs12(path, passphrase).map_err(blame(path))?
-    } else {
-        let mut text = read_text(Path::new(path))?;
-        if !rule.key.is_empty() {
-            text = format!("{text}\n{}", read_text(Path::new(&rule.key))?);
-        }
-        let holder = if rule.key.is_empty() { path } else { &rule.key };
-        decrypt(text, passphrase).map_err(blame(holder))?
+    let provider = CryptoProvider::get_default().cloned();
+    let provider = provider.unwrap_or_else(|| Arc::new(aws_lc_rs::default_provider()));
+    let failed = |error| SendError::network(&route.origin, error);
+    let mut trusted = Vec::new();
+    for path in &rule.trust {
+        trusted.extend(certificates(path)?);
+    }
+    let verifier = Verifier::new(trusted, route.verify_tls, provider.clone()).map_err(failed)?;
+    let builder = ClientConfig::builder_with_provider(provider.clone())
+        .with_safe_default_protocol_versions()
+        .map_err(failed)?
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(verifier));
+    let mut config = match rule.certificate.as_str() {
+        "" => builder.with_no_client_auth(),
+        _ => builder.with_client_cert_resolver(Arc::new(identity(rule, &provider)?)),
     };
-    let unusable = |_| blame(path)("a PEM certificate and its private key are needed".into());
-    reqwest::Identity::from_pem(text.as_bytes())
-        .map(Some)
-        .map_err(unusable)
+    config.alpn_protocols = match route.version {
+        HttpVersion::Http1 => vec!["http/1.1".into()],
+        HttpVersion::Http2 => vec!["h2".into()],
+        _ => vec!["h2".into(), "http/1.1".into()],
+    };
+    Ok(Some(config))
 }
 
-/// The key and chain of a PKCS #12 file, as PEM.
-fn pkcs12(path: &str, passphrase: &str) -> Result<String, Problem> {
+/// The certificates of a PEM file, or the one of a DER file.
+fn certificates(path: &str) -> Result<Vec<CertificateDer<'static>>, SendError> {
+    let bytes = std::fs::read(path).map_err(|error| SendError::file(Path::new(path), error))?;
+    if x509_parser::parse_x509_certificate(&bytes).is_ok() {
+        return Ok(vec![bytes.into()]);
+    }
+    let text = decode_text(path, &bytes).unwrap_or_default();
+    match CertificateDer::pem_slice_iter(text.as_bytes()).collect::<Result<Vec<_>, _>>() {
+        Ok(found) if !found.is_empty() => Ok(found),
+        _ => Err(blame(path)("it holds no PEM or DER certificate".into())),
+    }
+}
+
+fn identity(rule: &Certificate, provider: &CryptoProvider) -> Result<SingleCertAndKey, SendError> {
+    let (path, passphrase) = (&rule.certificate, &rule.passphrase);
+    let holder = if rule.key.is_empty() { path } else { &rule.key };
+    let (chain, key) = if is_pkcs12(path) {
+        pkcs12(path, passphrase).map_err(blame(path))?
+    } else {
+        let text = read_text(Path::new(holder))?;
+        (
+            certificates(path)?,
+            private_key(&text, passphrase).map_err(blame(holder))?,
+        )
+    };
+    let key = provider.key_provider.load_private_key(key);
+    let pair = CertifiedKey::new(chain, key.map_err(|error| blame(holder)(error.into()))?);
+    // Any other error is about a certificate that only the server needs to understand, such as
+    // the X.509 version 1 that `openssl x509 -req` makes.
+    match pair.keys_match() {
+        Err(rustls::Error::InconsistentKeys(InconsistentKeys::KeyMismatch)) => Err(blame(holder)(
+            format!("this is not the key of {path}").into(),
+        )),
+        _ => Ok(pair.into()),
+    }
+}
+
+pub(crate) fn is_pkcs12(path: &str) -> bool {
+    let lower = path.to_ascii_lowercase();
+    lower.ends_with(".p12") || lower.ends_with(".pfx")
+}
+
+fn pkcs12(
+    path: &str,
+    passphrase: &str,
+) -> Result<(Vec<CertificateDer<'static>>, PrivateKeyDer<'static>), Problem> {
     let store = KeyStore::from_pkcs12(
         &std::fs::read(path)?,
         passphrase,
@@ -58,30 +107,37 @@ fn pkcs12(path: &str, passphrase: &str) -> Result<String, Problem> {
     )
     .map_err(|error| format!("{error}; check the passphrase"))?;
     let (_, chain) = store.private_key_chain().ok_or("it holds no private key")?;
-    let mut text = encode("PRIVATE KEY", chain.key().as_der())?;
-    for certificate in chain.certs() {
-        text += &encode("CERTIFICATE", certificate.as_der())?;
-    }
-    Ok(text)
+    let certificates = chain.certs().iter().map(|it| it.as_der().to_vec().into());
+    Ok((
+        certificates.collect(),
+        PrivateKeyDer::Pkcs8(chain.key().as_der().to_vec().into()),
+    ))
 }
 
-/// `text` with its encrypted PKCS #8 key, if it has one, decrypted.
-fn decrypt(text: String, passphrase: &str) -> Result<String, Problem> {
+fn private_key(text: &str, passphrase: &str) -> Result<PrivateKeyDer<'static>, Problem> {
     const END: &str = "-----END ENCRYPTED PRIVATE KEY-----";
+    const CONVERT: &str =
+        "its encryption is not supported; convert it with `openssl pkcs8 -topk8 -v2 aes256`";
+    if text.contains("Proc-Type: 4,ENCRYPTED") {
+        return Err(CONVERT.into());
+    }
     let (Some(start), Some(end)) = (
         text.find("-----BEGIN ENCRYPTED PRIVATE KEY-----"),
         text.find(END),
     ) else {
-        return Ok(text);
+        return PrivateKeyDer::from_pem_slice(text.as_bytes()).map_err(|_| {
+            "it holds no PEM private key; name the key's file with `key` or --key".into()
+        });
     };
     let block = text.get(start..end + END.len()).unwrap_or_default();
     let (_, document) = SecretDocument::from_pem(block).map_err(|error| error.to_string())?;
-    let key = EncryptedPrivateKeyInfoRef::try_from(document.as_bytes())
-        .and_then(|encrypted| encrypted.decrypt(passphrase))
-        .map_err(|_| "the key cannot be decrypted; check the passphrase")?;
-    Ok(text.replace(block, &encode("PRIVATE KEY", key.as_bytes())?))
-}
-
-fn encode(label: &str, der: &[u8]) -> Result<String, Problem> {
-    Ok(pem::encode_string(label, LineEnding::LF, der).map_err(|error| error.to_string())?)
+    let encrypted =
+        EncryptedPrivateKeyInfoRef::try_from(document.as_bytes()).map_err(|_| CONVERT)?;
+    let key = encrypted
+        .decrypt(passphrase)
+        .map_err(|_| match passphrase {
+            "" => "the key is encrypted; give `passphrase` or --pass",
+            _ => "the key cannot be decrypted; check the passphrase",
+        })?;
+    Ok(PrivateKeyDer::Pkcs8(key.as_bytes().to_vec().into()))
 }

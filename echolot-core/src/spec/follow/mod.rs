@@ -8,4 +8,5 @@ mod sync;
 
 pub use import::Imported;
 pub(super) use import::link;
+pub(crate) use request::without_credentials;
 pub use sync::{Applied, Difference, Drift, Followed, Step};

@@ -46,7 +46,7 @@ impl Piece {
             Self::Header(pair) => format!("header {}", pair.name.to_ascii_lowercase()),
             Self::Variable(variable) => format!("variable {}", variable.name),
             Self::Check(check) if check.target == Target::Openapi => "check schema".to_owned(),
-            Self::Check(check) => format!("check {}", check.target.as_str()),
+            Self::Check(check) => format!("check {}", check.target),
             Self::Body(_) => "body".to_owned(),
             Self::Auth(_) => "auth".to_owned(),
         }

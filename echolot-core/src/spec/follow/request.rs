@@ -125,7 +125,7 @@ fn encoded(text: &str) -> String {
         .replace("%2C", ",")
 }
 
-fn without_credentials(body: String, syntax: Syntax) -> String {
+pub(crate) fn without_credentials(body: String, syntax: Syntax) -> String {
     let (mut out, mut copied) = (String::new(), 0);
     let mut places: Vec<_> = credential_fields(&body)
         .into_iter()

@@ -80,7 +80,7 @@ keywords! {
         MessageCount = "message-count",
         /// How the peer closed a session.
         Close = "close",
-    }
+    } else Unknown
 }
 keyword_schema!(Target, except GrpcStatus, Message, MessageCount, Close);
 
@@ -115,7 +115,7 @@ keywords! {
         IsOneOf = "is-one-of",
         /// Is valid under a schema.
         MatchesSchema = "matches-schema",
-    }
+    } else Unknown
 }
 keyword_schema!(Check);
 
@@ -184,7 +184,7 @@ keywords! {
         Message = "message",
         /// The last such message.
         LastMessage = "last-message",
-    }
+    } else Unknown
 }
 keyword_schema!(CaptureSource, except Msgpack, Message, LastMessage);
 

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Deserializer, de};
+use arrayvec::ArrayString;
+use serde::{Deserialize, Deserializer, Serialize, de};
 
 pub(super) fn yes() -> bool {
     true
@@ -68,29 +69,69 @@ pub(super) fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Opti
     }
 }
 
-/// Defines an enum whose variants are fixed words of the file format.
+/// A word of the file format that this release does not know, of up to 63 bytes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct UnknownWord(ArrayString<63>);
+
+impl TryFrom<String> for UnknownWord {
+    type Error = &'static str;
+
+    fn try_from(word: String) -> Result<Self, Self::Error> {
+        ArrayString::from(&word)
+            .map(Self)
+            .map_err(|_| "the word is too long")
+    }
+}
+
+impl From<UnknownWord> for String {
+    fn from(word: UnknownWord) -> Self {
+        word.0.to_string()
+    }
+}
+
+/// Defines an enum whose variants are fixed words of the file format. With `else Unknown` it keeps
+/// any other word too.
 macro_rules! keywords {
-    ($(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $word:literal,)+ }) => {
+    ($(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $word:literal,)+ } $(else $unknown:ident)?) => {
         $(#[$meta])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
         pub enum $name {
             $($(#[$variant_meta])* #[serde(rename = $word)] $variant,)+
+            $(
+                /// A word of a later release, or a misspelt one. It is kept, and fails when used.
+                #[serde(untagged)]
+                $unknown($crate::workspace::UnknownWord),
+            )?
         }
 
         impl $name {
-            /// Every value.
+            /// Every known value.
             pub const ALL: &'static [Self] = &[$(Self::$variant),+];
 
-            /// The word that files use.
+            /// The word that files use. Only `Display` spells out an unknown one.
             pub fn as_str(self) -> &'static str {
                 match self {
                     $(Self::$variant => $word,)+
+                    $(Self::$unknown(_) => "unknown",)?
                 }
             }
+
+            $(
+                /// An error that lists the known words, unless this is one of them.
+                pub fn known(self) -> Result<(), String> {
+                    let Self::$unknown(_) = self else { return Ok(()) };
+                    let words: Vec<_> = Self::ALL.iter().map(|word| word.as_str()).collect();
+                    Err(format!("`{self}` is unknown to this release, which has {}", words.join(", ")))
+                }
+            )?
         }
 
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                $(if let Self::$unknown(word) = *self {
+                    return f.pad(&String::from(word));
+                })?
                 f.pad(self.as_str())
             }
         }

@@ -14,6 +14,7 @@ pub use assertion::{Assertion, Capture, CaptureScope, CaptureSource, Check, Targ
 pub use auth::{Auth, KeyPlace, OAuth2};
 pub use container::{Environment, Folder, Scripts};
 pub use entry::{Pair, Variable};
+pub use fields::UnknownWord;
 pub use manifest::{Certificate, Manifest, Proxy, ProxyMode};
 pub use mcp_server::{McpOAuth, McpServer, McpTransport};
 pub use request::{
