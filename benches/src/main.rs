@@ -12,7 +12,6 @@ mod mcp_serve;
 mod mocks;
 mod policy;
 mod requests;
-mod scripts;
 mod specs;
 mod tool_calls;
 
@@ -32,7 +31,6 @@ const TOPICS: &[(&str, Topic)] = &[
     ("policy", policy::measure),
     ("masking", masking::measure),
     ("tool-calls", tool_calls::measure),
-    ("scripts", scripts::measure),
     ("specs", specs::measure),
     ("mocks", mocks::measure),
     ("flows", flows::measure),

@@ -44,10 +44,7 @@ pub fn measure() -> Outcome<Vec<Row>> {
         5,
         [&mut || {
             used.push(Scratch::new());
-            finish(&mut echolot(
-                &used[used.len() - 1],
-                &["import", &file],
-            )?)
+            finish(&mut echolot(&used[used.len() - 1], &["import", &file])?)
         }],
     )?;
     Ok(vec![

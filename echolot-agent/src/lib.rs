@@ -58,6 +58,7 @@ mod conversation;
 pub mod demo;
 mod error;
 mod event;
+pub mod explain;
 pub mod gate;
 #[cfg(feature = "mcp")]
 pub mod inspect;

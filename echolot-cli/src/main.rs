@@ -5,8 +5,8 @@ mod output;
 
 mod ask;
 mod browser;
-mod command_trust;
 mod chat;
+mod command_trust;
 mod commands;
 mod engine_args;
 mod exchange_view;

@@ -78,7 +78,7 @@ impl ProviderFlags {
     pub fn with_consent(&self, builder: Builder<ForAgent>) -> Builder<ForAgent> {
         match (self.names_provider(), is_interactive()) {
             (true, _) => builder,
-            (false, true) => builder.consent(Terminal),
+            (false, true) => builder.consent(Terminal::Alone),
             (false, false) => builder.consent(|_: &Identity| false),
         }
     }

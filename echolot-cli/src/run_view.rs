@@ -100,7 +100,7 @@ impl RunView {
     pub fn step(&mut self, step: &Step) {
         if let Some(console) = &mut self.console {
             let text = lines(&self.redactor, step, self.numbered);
-            let mut print = || line(console, format_args!("{text}"));
+            let print = || line(console, format_args!("{text}"));
             match &self.bar {
                 Some(bar) => bar.suspend(print),
                 None => print(),

@@ -33,6 +33,8 @@ mod adapters;
 mod catalog;
 mod client;
 mod config;
+#[cfg(feature = "embedded")]
+pub mod embedded;
 mod error;
 mod event;
 mod message;

@@ -19,6 +19,8 @@ mod workspace;
 
 use echolot_core::send::Engine;
 use echolot_core::tool::{AnyTool, SessionState};
+#[cfg(feature = "specs")]
+pub(crate) use mocks::with_mock_log;
 
 /// The toolset that every session has.
 pub(crate) const REQUESTS: &str = "requests";

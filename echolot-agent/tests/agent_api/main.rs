@@ -9,10 +9,10 @@ mod flows;
 mod gate;
 #[cfg(feature = "history")]
 mod history_tools;
-#[cfg(feature = "mcp")]
-mod inspect;
 #[cfg(feature = "specs")]
 mod import;
+#[cfg(feature = "mcp")]
+mod inspect;
 mod keeping;
 mod kit;
 #[cfg(feature = "specs")]

@@ -5,13 +5,16 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
+use echolot_agent::Session;
+use echolot_agent::explain::{MockLog, local_model};
 use echolot_core::mock::{Listen, LogEntry, Mock, MockServer, Site};
 use echolot_core::spec::Spec;
 use echolot_core::workspace::{Workspace, WorkspaceError};
 
 use crate::failure::Failure;
 use crate::output::{WARN, paint, visible};
-use crate::place::{WorkspaceArgs, failure};
+use crate::place::{WorkspaceArgs, failure, open_home};
+use crate::session_args::SessionArgs;
 
 /// Serve a spec or a saved mock until Ctrl-C
 #[derive(clap::Args)]
@@ -120,8 +123,19 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
             tokio::time::sleep(Duration::from_millis(5)).await;
         }
     };
+    let keep = async {
+        if let Err(failure) = keep_log(&server, &mock, &args.place).await {
+            note!(
+                "{} no log is kept for `echolot explain`: {}",
+                paint(WARN, "warning:"),
+                visible(&failure.to_string())
+            );
+        }
+        std::future::pending().await
+    };
     tokio::select! {
         () = follow, if !args.quiet => {}
+        () = keep => {}
         stopped = tokio::signal::ctrl_c() => stopped?,
     }
     if !args.quiet {
@@ -148,6 +162,25 @@ fn point_at(mock: &Mock, args: &Args) -> Result<ExitCode, Failure> {
     workspace.apply(&draft.finish(format!("Point at the mock {}", mock.name))?)?;
     out!("{}", visible(&made.join("\n")));
     Ok(ExitCode::SUCCESS)
+}
+
+/// Keeps the counts of a saved mock's log, up to four times a second, if a model could read them.
+async fn keep_log(server: &MockServer, mock: &Mock, place: &WorkspaceArgs) -> Result<(), Failure> {
+    let log = server.log();
+    log.next_after(0).await;
+    if mock.slug.is_empty() || local_model(&open_home()?)?.is_none() {
+        return Ok(());
+    }
+    let builder = SessionArgs::default().builder(place.open()?, Session::builder)?;
+    let session = builder.build()?;
+    loop {
+        let counted = log.total();
+        MockLog::of(&session, log)
+            .await?
+            .keep(&session, &mock.slug)?;
+        tokio::time::sleep(Duration::from_millis(250)).await;
+        log.next_after(counted).await;
+    }
 }
 
 fn existing(file: &Path) -> Result<&Path, Failure> {

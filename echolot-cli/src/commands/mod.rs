@@ -8,6 +8,7 @@ mod conversation;
 mod curl;
 mod demo;
 mod env;
+mod explain;
 mod fake;
 mod flow;
 mod history;
@@ -70,6 +71,7 @@ commands! {
     Validate => validate,
     History => history,
     Curl => curl,
+    Explain => explain,
     Spec => spec,
     Mock => mock,
     Fake => fake,

@@ -3,17 +3,15 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::print_stderr)]
 
 mod agent;
+#[cfg(unix)]
+mod chat;
 mod cli_agent;
+mod explain;
 mod flow;
 mod history;
 mod import;
 #[cfg(unix)]
 mod mcp_client;
-#[cfg(unix)]
-mod chat;
-mod flow;
-mod history;
-mod import;
 mod mcp_serve;
 mod mock;
 mod newman;

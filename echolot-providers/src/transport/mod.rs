@@ -236,7 +236,7 @@ async fn within<T>(timeout: Duration, work: impl Future<Output = T>) -> Result<T
     })
 }
 
-fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
     let causes = std::iter::successors(Some(error), |error| error.source());
     causes.last().unwrap_or(error).to_string()
 }

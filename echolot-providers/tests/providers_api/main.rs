@@ -4,6 +4,8 @@
 
 mod anthropic;
 mod compatible;
+#[cfg(feature = "embedded")]
+mod embedded;
 mod every_format;
 mod gemini;
 mod live;

@@ -7,6 +7,8 @@ mod save;
 
 use echolot_core::tool::AnyTool;
 
+pub(crate) use running::with_mock_log;
+
 pub(super) fn tools() -> Vec<AnyTool> {
     vec![
         save::SaveMock.into(),

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use echolot_core::effect::{Effect, OtherEffect};
-use echolot_core::mock::{Listen, Mock, MockServer, Site};
+use echolot_core::mock::{Listen, Log, Mock, MockServer, Site};
 use echolot_core::send::Serving;
-use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
+use echolot_core::tool::{Effects, SessionState, Tool, ToolContext, ToolError, ToolOutput};
 use echolot_policy::{Action, Host};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -174,4 +174,15 @@ impl Tool for StopMock {
             .map_or(0, |running| running.server.log().total());
         Ok(format!("Stopped the mock `{slug}`. Requests answered: {answered}.").into())
     }
+}
+
+/// Reads the log of the session's mock with this slug, if it is running.
+pub(crate) fn with_mock_log<T>(
+    state: &SessionState,
+    slug: &str,
+    read: impl FnOnce(&Log) -> T,
+) -> Option<T> {
+    let mocks = state.get::<RunningMocks>();
+    let mocks = mocks.lock();
+    mocks.get(slug).map(|running| read(running.server.log()))
 }
