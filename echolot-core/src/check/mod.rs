@@ -12,6 +12,8 @@
 //! assert_eq!(result.to_string(), "$.total at least 5: got 3");
 //! ```
 
+#[cfg(feature = "schema")]
+mod big_numbers;
 mod compare;
 mod json;
 mod plan;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use jsonschema::{ValidationError, Validator};
 
+use super::big_numbers::StandIns;
 use crate::body::{Body, JsonPath, Value};
 use crate::exchange::Compiled;
 
@@ -30,9 +31,17 @@ pub(crate) fn validator(schema: &serde_json::Value) -> Result<Validator, String>
 }
 
 pub(crate) fn check(schema: &str, body: &Body) -> Result<(), String> {
-    let validator = compile(schema)?;
     let text = body.text().map_err(|error| error.to_string())?;
-    let instance = serde_json::from_str(&text).map_err(|error| {
+    match StandIns::of([schema, &text]) {
+        None => check_text(schema, &text, body),
+        Some(numbers) => check_text(&numbers.replace(schema), &numbers.replace(&text), body)
+            .map_err(|problems| numbers.reversed().replace(&problems)),
+    }
+}
+
+fn check_text(schema: &str, text: &str, body: &Body) -> Result<(), String> {
+    let validator = compile(schema)?;
+    let instance = serde_json::from_str(text).map_err(|error| {
         match body.scan(&JsonPath::root(), |_| Ok(())) {
             Err(error) => error.to_string(),
             Ok(()) => format!("the body cannot be checked against a schema: {error}"),

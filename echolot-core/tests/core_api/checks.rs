@@ -236,3 +236,35 @@ fn a_schema_may_refer_to_itself() {
     let endless = r##"schema matches-schema {"$ref": "#", "type": "array"}"##;
     assert!(run(endless, &response("1")).is_err());
 }
+
+#[cfg(feature = "schema")]
+#[test]
+fn a_schema_tells_integers_beyond_64_bits_apart() {
+    let (a, b) = ("73000000000000001234", "73000000000000001235");
+    let check = |schema: String, body: &str| {
+        run(&format!("schema matches-schema {schema}"), &response(body))
+    };
+    let one = |keyword: &str, value: &str, body: &str| {
+        check(
+            format!(r#"{{"type": "integer", "{keyword}": {value}}}"#),
+            body,
+        )
+    };
+    assert_eq!(one("const", a, a), Ok(()));
+    assert_eq!(one("const", "7.3e19", "73000000000000000000"), Ok(()));
+    assert_eq!(one("exclusiveMinimum", a, b), Ok(()));
+    assert_eq!(
+        one("exclusiveMaximum", &format!("-{a}"), &format!("-{b}")),
+        Ok(())
+    );
+    assert!(one("const", a, b).is_err());
+    assert!(one("maximum", &u64::MAX.to_string(), "18446744073709551616").is_err());
+    assert!(one("minimum", &i64::MIN.to_string(), "-9223372036854775809").is_err());
+    let message = one("maximum", a, b).unwrap_err();
+    assert!(
+        message.contains(&format!("{b} is greater than the maximum of {a}")),
+        "{message}"
+    );
+    let unique = |body: String| check(r#"{"uniqueItems": true}"#.into(), &body).is_ok();
+    assert!(unique(format!(r#"[{a}, {b}, "{a}"]"#)) && !unique(format!("[{a}, {b}, {a}]")));
+}
