@@ -119,7 +119,7 @@ pub enum ChipKind {
     Open,
     /// The checks that failed when the open request was last sent.
     FailingChecks,
-    /// The last run of several requests.
+    /// The last run of several requests, or of a flow.
     LastRun,
 }
 
@@ -187,6 +187,25 @@ impl Conversation {
                 ),
             ),
         });
+    }
+
+    /// Makes this run of a flow "the last run". One that the model makes becomes that by itself.
+    #[cfg(feature = "scripts")]
+    pub fn note_flow_run(&mut self, record: &echolot_core::flow::Record) {
+        let (flow, ending) = (&record.flow, record.ending);
+        let block = record.failure.as_ref().map(|it| &*it.block);
+        let place = match (block, record.tests_failed) {
+            (None | Some(""), 0) => String::new(),
+            (None | Some(""), failed) => format!(" {failed} of its tests"),
+            (Some(block), _) => format!(" at the block {}", Value::from(block)),
+        };
+        self.focus.last_run = Some((
+            format!("Last run: flow {flow} {ending}"),
+            format!(
+                "The last run was of the flow {}, and it {ending}{place}.",
+                Value::from(&**flow)
+            ),
+        ));
     }
 
     /// The chips that the next message has, masked.

@@ -197,6 +197,10 @@ impl Conversation {
         if outcome.sent.len() > 1 {
             self.note_run(&outcome.sent);
         }
+        #[cfg(feature = "scripts")]
+        if let Some(record) = &outcome.flow_run {
+            self.note_flow_run(record);
+        }
     }
 
     /// A copy that is not saved.

@@ -29,6 +29,9 @@ pub struct Outcome {
     pub output: Redacted,
     /// The requests that it sent, masked.
     pub sent: Vec<Arc<Exchange>>,
+    /// The flow that it ran, if any.
+    #[cfg(feature = "scripts")]
+    pub flow_run: Option<Box<echolot_core::flow::Record>>,
     /// What the gate did not let it do. A tool may go on after a refusal, as a run does.
     pub refusals: Vec<Refusal>,
 }
@@ -87,6 +90,8 @@ impl Session {
         };
         Outcome {
             sent: engine.sent(),
+            #[cfg(feature = "scripts")]
+            flow_run: engine.flow_run().map(Box::new),
             refusals,
             ..outcome
         }
@@ -128,6 +133,8 @@ impl Session {
             status,
             output,
             sent: Vec::new(),
+            #[cfg(feature = "scripts")]
+            flow_run: None,
             refusals: Vec::new(),
         }
     }

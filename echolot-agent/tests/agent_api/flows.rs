@@ -596,3 +596,22 @@ async fn a_conversation_is_saved_as_a_flow_that_repeats_its_sends() {
         ["/gone", "/here", "/gone", "/here"]
     );
 }
+
+#[tokio::test]
+async fn a_flow_that_the_model_ran_is_the_last_run() {
+    let (scratch, _server) = shop(Arc::new(AtomicBool::new(true)));
+    write(&scratch, export("run"));
+    let model = Scripted::new().call("try_flow", json!({"flow": "test"}));
+    let agent = Agent::builder(workspace(&scratch))
+        .provider(model.say("It failed."))
+        .secrets(secrets())
+        .approver(|_: &Question| Answer::Once);
+    let mut chat = agent.build().unwrap().conversation();
+    chat.send("Try it").answer().await.unwrap();
+    let [chip] = &chat.chips()[..] else { panic!() };
+    assert_eq!(chip.label, "Last run: flow test failed");
+    assert_eq!(
+        chip.sentence,
+        r#"The last run was of the flow "test", and it failed at the block "list #2"."#
+    );
+}

@@ -38,6 +38,7 @@ mod step;
 mod store;
 mod templates;
 mod value;
+mod version;
 
 pub use error::FlowError;
 pub use kinds::guide;

@@ -9,8 +9,9 @@ use super::check::check;
 use super::graph::{Graph, Node};
 use super::problem::{Findings, Place};
 use super::step::{Scope, Step};
+use super::version::Version;
 use super::{Flow, FlowError, Problem, store};
-use crate::workspace::{ItemPath, McpCall, RequestKind, Workspace, WorkspaceError};
+use crate::workspace::{ItemPath, Workspace, WorkspaceError};
 
 /// How deep flows may call each other.
 const MAX_DEPTH: usize = 8;
@@ -69,7 +70,8 @@ impl Plan {
     }
 
     /// A digest of all that decides what a run does: the flow, its requests with their folders,
-    /// its sub-flows, and the workspace's variables, auth, proxy and certificates. Positions,
+    /// the requests that `$response…` and `$request…` values name, its sub-flows, and the
+    /// workspace's variables, auth, proxy and certificates. Positions,
     /// environments and the variables that the flow itself sets are not part of it.
     pub fn version(&self) -> Fingerprint {
         self.version
@@ -142,7 +144,7 @@ impl<'a> Loader<'a> {
         let mut found = Findings::default();
         let graph = check(&flow, &mut found).unwrap_or_default();
         let (mut requests, mut flows) = (HashMap::new(), HashMap::new());
-        let mut parts = Vec::new();
+        let mut version = Version::new(self.workspace);
         self.open.push(flow.slug.clone());
         for (at, node) in graph
             .nodes
@@ -154,12 +156,13 @@ impl<'a> Loader<'a> {
                 Step::Request { request, .. } | Step::Poll { request, .. }
                     if request.given().is_some() =>
                 {
-                    self.request(request, &mut parts)
+                    version
+                        .add_request(request)
                         .map(|path| drop(requests.insert(at, path)))
                         .map_err(|error| error.to_string())
                 }
                 Step::Flow { flow } if flow.given().is_some() => self.sub_flow(flow).map(|plan| {
-                    parts.push(plan.version.to_string());
+                    version.add(plan.version.to_string());
                     flows.insert(at, plan);
                 }),
                 _ => Ok(()),
@@ -182,7 +185,7 @@ impl<'a> Loader<'a> {
             depth,
         };
         match self.surroundings(&plan) {
-            Ok(part) => parts.push(part),
+            Ok(part) => version.add(part),
             Err(error) => found.error(Place::Flow, error.to_string()),
         }
         let mut unplaced = plan.flow.clone();
@@ -190,28 +193,10 @@ impl<'a> Loader<'a> {
             .blocks
             .iter_mut()
             .for_each(|block| block.position = None);
-        parts.push(format!("{unplaced:?}"));
-        plan.version = Fingerprint::of(parts);
+        version.add(format!("{unplaced:?}"));
+        plan.version = version.finish();
         plan.problems = found.locate(&plan.flow, text);
         plan
-    }
-
-    /// Finds a request, and adds all that defines it to the parts of the version.
-    fn request(&self, name: &str, parts: &mut Vec<String>) -> Result<ItemPath, WorkspaceError> {
-        let path = self.workspace.locate_request(name)?;
-        let request = self.workspace.request(&path)?;
-        parts.push(format!("{path} {request:?}"));
-        if let RequestKind::Mcp(McpCall { server, .. }) = &request.kind {
-            parts.push(format!("{:?}", self.workspace.mcp_server(server)?));
-        }
-        for folder in path.ancestors() {
-            let folder = self.workspace.folder(&folder)?;
-            parts.push(format!(
-                "{:?}",
-                (&folder.variables, &folder.auth, &folder.scripts)
-            ));
-        }
-        Ok(path)
     }
 
     fn sub_flow(&mut self, name: &str) -> Result<Arc<Plan>, String> {

@@ -111,11 +111,7 @@ pub(super) fn cut(mut text: String, length: usize) -> String {
 impl Record {
     /// How it ended, in one line.
     pub fn headline(&self) -> String {
-        let ending = match self.ending {
-            Ending::Passed => "passed",
-            Ending::Failed => "failed",
-            Ending::Stopped => "was stopped",
-        };
+        let ending = self.ending;
         let tests = match self.tests_passed + self.tests_failed {
             0 => String::new(),
             all => format!(", {} of {all} tests passed", self.tests_passed),
@@ -129,6 +125,16 @@ impl Record {
             "Flow {} {ending} after {} {runs} in {} ms{tests}",
             self.flow, self.block_runs, self.ms
         )
+    }
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Passed => "passed",
+            Self::Failed => "failed",
+            Self::Stopped => "was stopped",
+        })
     }
 }
 

@@ -109,6 +109,15 @@ impl History {
         self.shared().flush()
     }
 
+    /// Like [`flush`](Self::flush), but leaves a failure for the next flush to report.
+    #[cfg(feature = "scripts")]
+    pub(crate) fn mask_again(&self) {
+        let mut writer = self.shared().write();
+        if let Err(error) = writer.mask_again() {
+            writer.failure.get_or_insert(error);
+        }
+    }
+
     /// Runs `work` on a store that has all that was recorded.
     pub(super) fn with_store<T>(&self, work: impl FnOnce(&mut Store) -> T) -> T {
         work(&mut self.shared().write().store)

@@ -63,6 +63,9 @@ pub(super) struct Actor {
     pub gate: Option<Arc<dyn Gate>>,
     /// An agent's exchanges, as it saw them.
     pub sent: Arc<Mutex<Vec<Arc<Exchange>>>>,
+    /// The last flow that ran to its end.
+    #[cfg(feature = "scripts")]
+    pub flow_run: Arc<Mutex<Option<crate::flow::Record>>>,
     pub apart: Option<Arc<Apart>>,
 }
 
@@ -73,6 +76,8 @@ impl Default for Actor {
             gate: None,
             apart: None,
             sent: Arc::default(),
+            #[cfg(feature = "scripts")]
+            flow_run: Arc::default(),
         }
     }
 }
@@ -127,6 +132,19 @@ impl Engine {
             .apart
             .as_ref()
             .map_or(&self.shared.cookies, |it| &it.cookies)
+    }
+
+    /// The record of the last flow that this agent ran to its end.
+    #[cfg(feature = "scripts")]
+    pub fn flow_run(&self) -> Option<crate::flow::Record> {
+        lock(&self.actor.flow_run).clone()
+    }
+
+    #[cfg(feature = "scripts")]
+    pub(crate) fn note_flow_run(&self, record: &crate::flow::Record) {
+        if self.is_agent() {
+            *lock(&self.actor.flow_run) = Some(record.clone());
+        }
     }
 
     /// Whether this engine acts for an agent.

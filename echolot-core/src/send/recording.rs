@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::{Engine, Exchange, Job, SendError};
 use crate::check::CheckResult;
-use crate::exchange::{Response, SentRequest};
+use crate::exchange::{Headers, Response, SentRequest};
 use crate::history::{Entry, Filter, History, HistoryError, Record};
+use crate::secret::mask_for;
 use crate::workspace::ItemPath;
 
 impl Engine {
@@ -81,7 +82,14 @@ impl Job {
         let Some(history) = self.engine.history() else {
             return;
         };
-        let outcome = outcome.cloned().map_err(ToString::to_string);
+        let mut outcome = outcome.cloned().map_err(ToString::to_string);
+        let series = self.series.as_ref().filter(|_| self.waiting.is_empty());
+        if let Some(secret) = series.and_then(|series| series.source_of.as_deref())
+            && let Ok(response) = &mut outcome
+            && response.status < 300
+        {
+            (response.headers, response.body) = (Headers::new(), mask_for(secret).into());
+        }
         let mut record = Record::new(self.engine.origin(), sent.clone(), outcome, checks.to_vec());
         record.entry.path = self.lineage.path.as_ref().map(ToString::to_string);
         record.entry.name.clone_from(&self.lineage.request.name);

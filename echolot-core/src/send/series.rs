@@ -18,6 +18,9 @@ pub(super) struct Series {
     /// Variables that count as having no value yet.
     pub gaps: BTreeSet<String>,
     pub observer: Option<Observer>,
+    /// The name of a secret that will be computed from the response, which is then not recorded.
+    #[cfg_attr(not(feature = "history"), allow(dead_code))]
+    pub source_of: Option<String>,
 }
 
 impl fmt::Debug for Series {
@@ -36,19 +39,25 @@ impl Job {
         let mut job = self.clone();
         job.series = Some(Series {
             gaps,
-            observer: None,
+            ..Series::default()
         });
         job
     }
 
     /// The job for the next send. The first has the random values that the question showed, and
     /// each later one has new ones.
-    pub(crate) fn next(&mut self, variables: BTreeMap<String, Value>, observer: Observer) -> Self {
+    pub(crate) fn next(
+        &mut self,
+        variables: BTreeMap<String, Value>,
+        observer: Observer,
+        source_of: Option<&str>,
+    ) -> Self {
         let mut job = self.clone();
         job.variables = variables;
         job.series = Some(Series {
             gaps: BTreeSet::new(),
             observer: Some(observer),
+            source_of: source_of.map(str::to_owned),
         });
         self.seed = rand::random();
         job

@@ -287,3 +287,41 @@ fn the_example_in_the_guide_is_a_flow_without_problems() {
     );
     insta::assert_snapshot!(guide);
 }
+
+#[test]
+fn the_version_covers_the_requests_that_values_pull_in() {
+    let pulls = |request: &str| format!("{{{{$responseBody({request})}}}}");
+    let covered = |arrange: &dyn Fn(&Scratch)| {
+        let scratch = library();
+        scratch
+            .request("login", "POST", &pulls("\"Get nonce\""), "")
+            .request("get-nonce", "GET", &pulls("'login'"), "")
+            .request("other", "GET", "{{$requestURL}}", "");
+        arrange(&scratch);
+        let version = || {
+            Plan::load(&workspace(&scratch), "overdue-loans")
+                .unwrap()
+                .version()
+        };
+        ["other", "get-nonce", "login"].map(|path| {
+            let before = version();
+            scratch.write(format!("requests/{path}.pre.js"), "1");
+            version() != before
+        })
+    };
+    let variable = echolot_testkit::variable("v", &pulls("'login'"));
+    let in_url =
+        |url: &str| covered(&|scratch| _ = scratch.request("loans/list-overdue", "GET", url, ""));
+    assert_eq!(in_url("{{$requestMethod('')}}"), [false; 3]);
+    assert_eq!(in_url(&pulls("'login'")), [false, true, true]);
+    assert_eq!(in_url(&pulls("name")), [true; 3]);
+    assert_eq!(in_url(&pulls("'{{name}}'")), [true; 3]);
+    assert_eq!(
+        covered(&|it| _ = it.manifest(&variable)),
+        [false, true, true]
+    );
+    assert_eq!(
+        covered(&|it| _ = it.environment("dev", &variable)),
+        [false, true, true]
+    );
+}

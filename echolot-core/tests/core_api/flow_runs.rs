@@ -664,3 +664,38 @@ async fn a_token_that_is_wired_straight_to_a_request_stays_out_of_the_record() {
         finished.record
     );
 }
+
+#[cfg(feature = "history")]
+#[tokio::test]
+async fn a_secret_that_code_computes_is_never_in_the_history() {
+    let scratch = Scratch::new();
+    let server = Server::start(|seen| match seen.header("x-k") {
+        None => Reply::json(200, json!({ "k": TOKEN })).header("x-copy", TOKEN),
+        Some(key) => Reply::json(200, json!({ "bare": key.strip_prefix("Key ") })),
+    });
+    let header = "[[headers]]\nname = 'X-K'\nvalue = '{{k}}'";
+    scratch
+        .request("in", "POST", &server.url("/in"), "")
+        .request("use", "GET", &server.url("/use"), header);
+    let plan = plan(
+        &scratch,
+        "test",
+        r#"
+        in request start {"request": "in"}
+        make evaluate in {"code": "'Key ' + value.body.k"}
+        keep set-variable make {"variables": [{"name": "k", "scope": "run", "secret": true}]}
+        use request keep {"request": "use"}
+        out output use"#,
+    );
+    let workspace = workspace(&scratch);
+    let history = echolot_core::history::History::of(&Home::at(scratch.home()), &workspace);
+    let engine = Engine::builder(workspace).history(history.clone());
+    let run = Run::new(&engine.build().unwrap(), &plan).progress(|block| {
+        history.flush().unwrap();
+        assert!(scratch.files_holding(TOKEN).is_empty(), "{}", block.block);
+    });
+    let finished = run.start().await.unwrap();
+    assert!(output(&finished).contains(r#""bare":"••••••(k)""#));
+    assert_eq!(server.last().header("x-k"), Some(&*format!("Key {TOKEN}")));
+    assert_eq!(history.list(&Default::default(), None).unwrap().len(), 2);
+}

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::frame::{Call, Done, Fault, Frame, Outcome, fault};
+use super::frame::{Call, Done, Fault, Frame, Outcome, fault, fits};
 use super::{Amount, inputs, lock};
 use crate::body::Kind;
 use crate::flow::InputType;
@@ -344,6 +344,7 @@ fn select(call: &Call<'_>, fields: &[Selection]) -> Outcome {
         ))
     };
     let fields = fields.iter().map(select).collect::<Outcome<Vec<_>>>()?;
+    fits(fields.iter().map(|(_, value)| value.json.len()).sum())?;
     let all = Packet::object(&fields);
     Ok(Done {
         outputs: fields

@@ -25,8 +25,8 @@ use crate::script::TestResult;
 use crate::secret::{Masking, is_credential_name, mask_for};
 use crate::send::{Engine, SendError};
 
-/// Bytes that a Collect block may gather.
-const MAX_COLLECTED: usize = 256 << 20;
+/// Bytes of a value that a block puts together.
+const MAX_VALUE: usize = 256 << 20;
 /// Bytes of a block's text that progress is told.
 const MAX_SHOWN: usize = 64 << 10;
 
@@ -86,6 +86,17 @@ pub(super) fn fault(message: impl ToString) -> Box<Fault> {
         message: message.to_string(),
         ..Fault::default()
     })
+}
+
+/// Fails if a block's value has grown past its limit.
+pub(super) fn fits(bytes: usize) -> Outcome<()> {
+    match bytes > MAX_VALUE {
+        true => Err(fault(format!(
+            "its value is larger than {} MB; select less before it",
+            MAX_VALUE >> 20
+        ))),
+        false => Ok(()),
+    }
 }
 
 pub(super) fn fatal(message: impl ToString) -> Box<Fault> {
@@ -377,13 +388,7 @@ impl<'a> Frame<'a> {
         item.response = None;
         state.bytes += item.json.len();
         state.items.push(item);
-        match state.bytes > MAX_COLLECTED {
-            true => Err(fault(format!(
-                "its list is larger than {} MB; select less before it",
-                MAX_COLLECTED >> 20
-            ))),
-            false => Ok(state.items.len()),
-        }
+        fits(state.bytes).map(|()| state.items.len())
     }
 
     fn collectors(&self, around: &'a Node) -> impl Iterator<Item = usize> {

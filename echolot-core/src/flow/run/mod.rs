@@ -8,6 +8,7 @@ mod inputs;
 mod people;
 mod recorder;
 mod requests;
+mod secrets;
 mod start;
 mod text;
 mod variables;

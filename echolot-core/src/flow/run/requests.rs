@@ -8,17 +8,14 @@ use tokio::time::Instant;
 
 use super::blocks::holds;
 use super::frame::{Call, Done, Fault, Frame, Outcome, fault};
+use super::secrets::{computed_from, learn, secrets_ahead};
 use super::{Amount, lock};
 use crate::exchange::Response;
-use crate::flow::graph::Graph;
-use crate::flow::step::{Step, Text};
-use crate::flow::value::{Packet, Path};
-use crate::secret::{Redactor, is_credential_name};
-use crate::send::Exchange;
+use crate::flow::step::Text;
+use crate::flow::value::Packet;
+use crate::secret::is_credential_name;
+use crate::send::{Exchange, SHORTEST_CREDENTIAL};
 use crate::template::{Value, ValueKind};
-
-/// Masking a shorter value, such as the `token` 1, would garble ordinary text.
-const SHORTEST_CREDENTIAL: usize = 8;
 
 impl Frame<'_> {
     pub async fn request(&self, call: &Call<'_>) -> Outcome {
@@ -104,12 +101,19 @@ impl Frame<'_> {
             );
         });
         let variables = self.request_variables(call)?;
-        let job = lock(&self.running.jobs[&self.plan.requests[&call.at]]).next(variables, observer);
+        let (path, secret) = (
+            &self.plan.requests[&call.at],
+            computed_from(self.graph, call.at),
+        );
+        let job = lock(&self.running.jobs[path]).next(variables, observer, secret);
         let exchange = job.send_foreseen().await?;
         let real = real
             .get()
             .cloned()
             .unwrap_or_else(|| Arc::new(exchange.response.clone()));
+        if secret.is_some() {
+            lock(&self.running.secret_sources).insert(path.clone(), real.clone());
+        }
         Ok((exchange, Packet::of_response(&real, self.engine().view())?))
     }
 
@@ -160,68 +164,4 @@ fn summary(exchange: &Exchange) -> String {
     )
     .trim_end()
     .to_owned()
-}
-
-/// The name of a secret variable, and the paths that lead to its value, one after the other.
-type Secret = (String, Vec<Path>);
-
-/// What Set Variable blocks are going to take from a request's response as secrets. These are
-/// learnt as the response arrives, so that the history and the blocks in between never show them.
-fn secrets_ahead(graph: &Graph, request: usize) -> Vec<Secret> {
-    let mut secrets = Vec::new();
-    let mut trails = vec![(request, 0, Vec::new())];
-    while let Some((node, output, paths)) = trails.pop() {
-        let further = |path: &Path| [&paths[..], std::slice::from_ref(path)].concat();
-        let port = Some(crate::flow::graph::Port { node, output });
-        for &at in graph.nodes[node].readers[output]
-            .iter()
-            .filter(|&&at| graph.nodes[at].sources[0] == port)
-        {
-            let typed = &graph.nodes[at].typed;
-            match &typed.step {
-                Step::Select { fields } => trails.extend(
-                    fields
-                        .iter()
-                        .enumerate()
-                        .map(|(output, field)| (at, output, further(&field.path))),
-                ),
-                Step::SetVariable { variables } => {
-                    secrets.extend(
-                        variables
-                            .iter()
-                            .filter(|it| it.secret)
-                            .map(|it| (it.name.clone(), further(&it.path))),
-                    );
-                    trails.push((at, 0, paths.clone()));
-                }
-                step if step.passes_on() => {
-                    trails
-                        .extend((0..typed.outputs.len()).map(|output| (at, output, paths.clone())));
-                }
-                _ => {}
-            }
-        }
-    }
-    secrets
-}
-
-fn learn(secrets: &[Secret], response: &Arc<Response>, redactor: &Redactor) {
-    if secrets.is_empty() || response.status >= 300 {
-        return;
-    }
-    let Ok(response) = Packet::of_response(response, None) else {
-        return;
-    };
-    // A filter is left to the Set Variable block, which runs it on what the actor may see.
-    for (name, paths) in secrets
-        .iter()
-        .filter(|(_, paths)| paths.iter().all(Path::is_singular))
-    {
-        let found = paths
-            .iter()
-            .try_fold(response.clone(), |value, path| value.at(path).ok()?);
-        if let Some(value) = found.filter(|value| value.kind() == crate::body::Kind::String) {
-            redactor.learn(name, &value.text());
-        }
-    }
 }

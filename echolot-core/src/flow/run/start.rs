@@ -9,6 +9,7 @@ use async_trait::async_trait;
 use super::frame::Frame;
 use super::recorder::Recorder;
 use super::{Person, foresee, inputs, lock};
+use crate::exchange::Response;
 use crate::flow::value::Packet;
 use crate::flow::{BlockRun, Failure, FlowError, InputType, Plan, Record, Records};
 use crate::send::{Engine, Job, Round, SendSpec};
@@ -71,6 +72,8 @@ pub(super) struct Running<'a> {
     pub run: Run<'a>,
     /// The requests, as they were when the question was asked.
     pub jobs: HashMap<ItemPath, Mutex<Job>>,
+    /// The last response of each request from which a secret is computed.
+    pub secret_sources: Mutex<HashMap<ItemPath, Arc<Response>>>,
     pub recorder: Mutex<Recorder>,
     /// Held while the person is being asked something.
     pub turn: tokio::sync::Mutex<()>,
@@ -199,6 +202,7 @@ impl<'a> Run<'a> {
         let running = Running {
             run: self,
             jobs,
+            secret_sources: Mutex::default(),
             recorder: Mutex::new(recorder),
             turn: tokio::sync::Mutex::default(),
         };
@@ -222,6 +226,7 @@ impl<'a> Run<'a> {
                 .to_string()
         });
         let record = lock(&running.recorder).finish(ended);
+        running.run.engine.note_flow_run(&record);
         Ok(Finished { record, output })
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 
-use super::frame::{Frame, Outcome, fault};
+use super::frame::{Frame, Outcome, fault, fits};
 use crate::flow::step::Text;
 use crate::flow::value::{Packet, Path};
 use crate::template::{Escape, JsonPosition, Renderer, json_escaped, literal};
@@ -86,7 +86,7 @@ pub(super) fn replace_tokens<E>(
 impl Frame<'_> {
     /// Fills a template from the incoming value and the variables. Unknown names stay as they are.
     pub fn fill(&self, template: &str, value: &Packet) -> Outcome<String> {
-        replace_tokens(template, |token, _| {
+        replace_tokens(template, |token, before| {
             if token.starts_with('$') && token[1..].starts_with(|c: char| c.is_ascii_alphabetic()) {
                 let scope = HashMap::new();
                 let mut renderer = Renderer::new(
@@ -104,6 +104,7 @@ impl Frame<'_> {
                 None => self.variable(token)?.or_else(|| self.input(token)),
                 found => found,
             };
+            fits(before.len() + found.as_ref().map_or(0, |it| it.json.len()))?;
             Ok(found.map(|found| found.text()))
         })
     }

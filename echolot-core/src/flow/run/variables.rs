@@ -2,6 +2,7 @@
 
 use super::frame::{Call, Done, Frame, Outcome, fault};
 use super::lock;
+use super::secrets::learn_parts;
 use crate::flow::InputType;
 use crate::flow::step::{Assignment, Scope};
 use crate::flow::value::Packet;
@@ -169,7 +170,7 @@ impl Frame<'_> {
                 )));
             }
             if secret {
-                engine.redactor().learn(name, &text);
+                self.learn_secret(name, &text);
             }
             said.push(if secret {
                 format!("{name} (secret)")
@@ -195,6 +196,20 @@ impl Frame<'_> {
             text,
             ..call.fire("value", call.value())
         })
+    }
+
+    /// Masks a secret from now on, and in what the history holds already.
+    fn learn_secret(&self, name: &str, text: &str) {
+        let redactor = self.engine().redactor();
+        if redactor.redact(text).as_str() == mask_for(name) {
+            return;
+        }
+        redactor.learn(name, text);
+        for response in lock(&self.running.secret_sources).values() {
+            learn_parts(name, text, response, redactor);
+        }
+        #[cfg(feature = "history")]
+        self.engine().history().inspect(|it| it.mask_again());
     }
 
     /// Saves variables. One that cannot be saved still holds for the session, and the text says so.
