@@ -63,7 +63,7 @@ pub(crate) async fn next_event(
     source: &mut (impl AsyncBufRead + Unpin),
     log: &mut (impl Write + Send),
 ) -> io::Result<Option<(String, String)>> {
-    let (mut line, mut message) = (Vec::new(), Message::default());
+    let (mut line, mut message, mut after_return) = (Vec::new(), Message::default(), false);
     loop {
         line.clear();
         let room = MESSAGE_LIMIT.saturating_sub(message.size);
@@ -72,15 +72,15 @@ pub(crate) async fn next_event(
                 "a message of the stream is larger than 64 MB",
             ));
         }
-        if (&mut *source)
-            .take(room)
-            .read_until(b'\n', &mut line)
-            .await?
-            == 0
-        {
+        read_line(&mut (&mut *source).take(room), &mut line).await?;
+        if line.is_empty() {
             return Ok(None);
         }
         log.write_all(&line)?;
+        // The two bytes of one line end can arrive apart.
+        if std::mem::replace(&mut after_return, line.ends_with(b"\r")) && line == b"\n" {
+            continue;
+        }
         if let Some(Message {
             event,
             data: Some(data),
@@ -88,6 +88,21 @@ pub(crate) async fn next_event(
         }) = message.add(&line)
         {
             return Ok(Some((event.unwrap_or_else(|| "message".to_owned()), data)));
+        }
+    }
+}
+
+/// Reads up to and including a LF, a CR or both, without waiting for what may follow a CR.
+async fn read_line(source: &mut (impl AsyncBufRead + Unpin), line: &mut Vec<u8>) -> io::Result<()> {
+    loop {
+        let buffer = source.fill_buf().await?;
+        let end = memchr::memchr2(b'\n', b'\r', buffer)
+            .map(|at| at + 1 + usize::from(buffer[at..].starts_with(b"\r\n")));
+        let length = end.unwrap_or(buffer.len());
+        line.extend_from_slice(&buffer[..length]);
+        source.consume(length);
+        if end.is_some() || length == 0 {
+            return Ok(());
         }
     }
 }
