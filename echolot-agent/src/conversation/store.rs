@@ -147,9 +147,11 @@ impl RecordFile {
         };
         let mut lines = Vec::new();
         entries.for_each(|entry| push_line(&mut lines, entry));
+        let _lock = (!lines.is_empty())
+            .then(|| self.directory.lock())
+            .transpose()?;
         let append = || {
-            let mut file = OpenOptions::new().read(true).append(true).open(&*path)?;
-            file.lock()?;
+            let mut file = OpenOptions::new().append(true).open(&*path)?;
             let is_ours = file.metadata()?.len() == *length;
             is_ours
                 .then(|| file.write_all(&lines))
@@ -176,6 +178,7 @@ impl RecordFile {
         head: &mut Head,
         entries: impl Iterator<Item = Entry>,
     ) -> Result<(), WorkspaceError> {
+        let _lock = self.directory.lock()?;
         let was_changed = |(path, length): &(PathBuf, u64)| {
             fs::metadata(path).is_ok_and(|file| file.len() != *length)
         };
@@ -193,24 +196,26 @@ impl RecordFile {
         let mut lines = Vec::new();
         push_line(&mut lines, head);
         entries.for_each(|entry| push_line(&mut lines, &entry));
-        match create_private(&path) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
-                write_atomic(&path, &lines)?
+        match path.exists() {
+            true => write_atomic(&path, &lines)?,
+            false => {
+                create_private(&path, &lines).map_err(|error| WorkspaceError::io(&path, error))?
             }
-            created => created
-                .and_then(|mut file| file.write_all(&lines))
-                .map_err(|error| WorkspaceError::io(&path, error))?,
         }
         (self.seen, self.is_current) = (Some((path, lines.len() as u64)), true);
         Ok(())
     }
 }
 
-fn create_private(path: &Path) -> io::Result<File> {
+/// Makes a file appear with all its content. It replaces nothing, so it does not wait for the disk.
+fn create_private(path: &Path, content: &[u8]) -> io::Result<()> {
     let mut options = OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.write(true).create_new(true).open(path)
+    let staged = path.with_file_name(".new");
+    options.write(true).create(true).truncate(true);
+    options.open(&staged)?.write_all(content)?;
+    fs::rename(staged, path)
 }
 
 fn push_line(lines: &mut Vec<u8>, value: &impl Serialize) {

@@ -38,6 +38,8 @@ struct Progress {
     /// What was true of the workspace before the changes that are under way.
     before: Option<BTreeSet<Fact>>,
     journal_turn: Option<String>,
+    /// The change that is in the journal, and not yet in the workspace.
+    unwritten: Option<super::journal::Recorded>,
 }
 
 #[derive(Default)]
@@ -330,6 +332,12 @@ impl CallGate {
             .collect()
     }
 
+    fn retract_unwritten(&self) {
+        if let Some(change) = lock(&self.progress).unwritten.take() {
+            self.session.0.journal.retract(change);
+        }
+    }
+
     /// Remembers what this call's changes brought into the workspace, and what they took out.
     fn settle(&self) {
         let Some(before) = lock(&self.progress).before.take() else {
@@ -370,16 +378,17 @@ impl Gate for CallGate {
             let facts = self.session.0.engine.survey().facts;
             lock(&self.progress).before.get_or_insert(facts);
         }
+        if let Effect::Change(changes) = effect {
+            self.retract_unwritten();
+            let (shared, progress) = (&self.session.0, &mut *lock(&self.progress));
+            let (turn, redactor) = (&mut progress.journal_turn, shared.engine.redactor());
+            progress.unwritten = Some(shared.journal.record(turn, &self.tool, changes, redactor));
+        }
         Ok(())
     }
 
-    fn applied(&self, changes: &ChangeSet) {
-        let shared = &self.session.0;
-        let turn = &mut lock(&self.progress).journal_turn.clone();
-        shared
-            .journal
-            .record(turn, &self.tool, changes, shared.engine.redactor());
-        lock(&self.progress).journal_turn = turn.take();
+    fn applied(&self, _: &ChangeSet) {
+        lock(&self.progress).unwritten = None;
         self.settle();
     }
 }
@@ -387,6 +396,7 @@ impl Gate for CallGate {
 /// A change that is not a change set, such as a stored secret, is over when its call is.
 impl Drop for CallGate {
     fn drop(&mut self) {
+        self.retract_unwritten();
         self.settle();
     }
 }

@@ -48,6 +48,9 @@ pub struct JournalTurn {
     pub changes: Vec<String>,
 }
 
+/// A change in the journal: its turn, and its place there.
+pub(super) struct Recorded(String, usize);
+
 /// What one change did to one file.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Edit {
@@ -156,14 +159,15 @@ impl Journal {
         lock(&self.session).turns.keys().next_back().cloned()
     }
 
-    /// Adds a change to the marked turn, or else to the call's own, whose id is `own`.
+    /// Adds a change to the marked turn, or else to the call's own, whose id is `own`. This comes
+    /// before the change is written, so that no kill leaves one that cannot be undone.
     pub(super) fn record(
         &self,
         own: &mut Option<String>,
         tool: &str,
         changes: &ChangeSet,
         redactor: &Redactor,
-    ) {
+    ) -> Recorded {
         let mut session = lock(&self.session);
         let own = || (own.get_or_insert_with(new_id).clone(), tool.to_owned());
         let (id, title) = session.marked.clone().unwrap_or_else(own);
@@ -179,6 +183,7 @@ impl Journal {
             )
         });
         let index = turn.changes.len();
+        let recorded = Recorded(turn.id.clone(), index);
         turn.changes
             .push(redactor.redact(changes.summary()).into_string());
 
@@ -208,6 +213,25 @@ impl Journal {
         }
         if session.turns.len() > MOST_TURNS {
             session.turns.pop_first();
+        }
+        recorded
+    }
+
+    /// Takes out a change that could not be written.
+    pub(super) fn retract(&self, Recorded(id, index): Recorded) {
+        let mut session = lock(&self.session);
+        let Some((turn, held)) = session.turns.get_mut(&id) else {
+            return;
+        };
+        held.remove(&index);
+        if index + 1 == turn.changes.len() {
+            turn.changes.pop();
+        }
+        if turn.changes.is_empty() {
+            session.turns.remove(&id);
+            self.forget(&id);
+        } else {
+            self.store(turn, index, &[]);
         }
     }
 

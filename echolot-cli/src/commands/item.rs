@@ -92,10 +92,10 @@ impl Transfer {
 
 pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let workspace = args.place.open()?;
-    let mut draft = workspace.draft();
-    let done = edit(&workspace, &mut draft, args.action).map_err(failure)?;
-    let changes = draft.finish(&done)?;
-    workspace.apply(&changes)?;
+    let edited = workspace.edit_and_tell("Change an item", |draft| {
+        edit(&workspace, draft, args.action)
+    });
+    let (done, changes) = edited.map_err(failure)?;
     Secrets::from_process().follow(&workspace, &changes);
     History::of(&open_home()?, &workspace).follow(&changes);
     out!("{}", visible(&done));

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use echolot_core::secret::{Level, SecretError, Secrets, Source, declared_secrets, variable_for};
-use echolot_core::workspace::{Variable, Workspace};
+use echolot_core::workspace::{Draft, Variable, Workspace};
 
 use crate::failure::Failure;
 use crate::output::{WARN, paint, visible};
@@ -109,10 +109,8 @@ fn set(workspace: &Workspace, secrets: &Secrets, level: &Level, name: &str) -> R
         .variables(&owner)?
         .iter()
         .any(|old| old.name == name && !old.value.is_empty());
-    draft
-        .set_variable(&owner, Variable::secret(name))
-        .map_err(failure)?;
-    let declaration = draft.finish(format!("Declare the secret {name}"))?;
+    let declare = |draft: &mut Draft| draft.set_variable(&owner, Variable::secret(name));
+    declare(&mut draft).map_err(failure)?;
 
     // Nobody should type a value only to hear that it cannot be kept.
     let keyring = secrets.check_store(workspace.id(), level, name);
@@ -130,7 +128,7 @@ fn set(workspace: &Workspace, secrets: &Secrets, level: &Level, name: &str) -> R
         let next = "stays a plain variable; run this again once it has a value as a secret.";
         note!("{}", visible(&format!("`{name}` {next}")));
     } else {
-        workspace.apply(&declaration)?;
+        workspace.edit(format!("Declare the secret {name}"), declare)?;
         note!(
             "{}",
             visible(&format!("`{name}` is declared as a secret ({level})."))

@@ -342,3 +342,34 @@ fn the_curl_line_sends_the_same_request() {
     }
     assert_eq!(ours, theirs);
 }
+
+#[test]
+fn large_numbers_keep_their_digits_in_a_tool_call_and_its_summary() {
+    let a = Server::start(|_| Reply::json(200, r#"{"a":9007199254740993,"b":2.50}"#));
+    let (sandbox, body) = (Sandbox::new(), r#"{"id":7300000000000000123}"#);
+    sandbox.request("known", "GET", &a.url("/"), "");
+    let arguments = serde_json::json!({"url": a.url("/"), "method": "POST", "body": body});
+    let arguments = arguments.to_string();
+    let output = sandbox.run(&["tool", "send_request", &arguments, "--policy", "permissive"]);
+    let summary = output.exits(0).stdout;
+    assert_eq!(a.last().text(), body);
+    assert!(
+        summary.contains(r#""a":9007199254740993,"b":2.50"#),
+        "{summary}"
+    );
+}
+
+#[test]
+fn import_send_and_run_say_nothing_about_models() {
+    let (a, sandbox) = (Server::echo(), Sandbox::new());
+    let command = format!("curl {}", a.url("/books"));
+    for arguments in [["import", &command], ["send", "get-books"], ["run", "."]] {
+        let output = sandbox.run(&arguments).exits(0);
+        let said = (output.stdout + &output.stderr).to_lowercase();
+        assert!(
+            !said.contains("model") && !said.contains("provider"),
+            "{said}"
+        );
+    }
+    assert_eq!(a.seen().len(), 2);
+}

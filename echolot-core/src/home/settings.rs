@@ -5,9 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::Home;
-use crate::workspace::{
-    WorkspaceError, lock_directory, merge_toml, parse_toml, read_text, write_atomic,
-};
+use crate::workspace::{WorkspaceError, merge_toml, parse_toml, read_text, write_atomic};
 
 const SECTION: &str = "assistant.";
 
@@ -137,7 +135,7 @@ impl Home {
         &self,
         change: impl FnOnce(&mut UserSettings) -> Result<(), WorkspaceError>,
     ) -> Result<(), WorkspaceError> {
-        let _lock = lock_directory(self.config.create()?)?;
+        let _lock = self.config.lock()?;
         let mut settings = self.settings()?;
         change(&mut settings)?;
         // Dotfile managers link this file to where they keep it.

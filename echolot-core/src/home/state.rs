@@ -92,13 +92,18 @@ impl StateDir {
         Ok(())
     }
 
+    /// Makes others that lock this directory wait, in any process, until the result is dropped.
+    pub fn lock(&self) -> Result<fs::File, WorkspaceError> {
+        lock_directory(self.create()?)
+    }
+
     /// Reads, changes and writes the file `name`, while updates in other processes wait.
     pub fn update<T: Serialize + DeserializeOwned + Default, R>(
         &self,
         name: &str,
         change: impl FnOnce(&mut T) -> R,
     ) -> Result<R, WorkspaceError> {
-        let _lock = lock_directory(self.create()?)?;
+        let _lock = self.lock()?;
         let mut data = self.read(name)?;
         let result = change(&mut data);
         self.write(name, &data)?;

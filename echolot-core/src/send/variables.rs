@@ -9,7 +9,7 @@ use super::lineage::{Lineage, declared};
 use super::{Captured, Engine, Job, SendError, lock};
 use crate::secret::{Level, Redactor, SecretError};
 use crate::template::{self, Value};
-use crate::workspace::{CaptureScope, Owner, Variable};
+use crate::workspace::{CaptureScope, Draft, Owner, Variable};
 
 /// The levels at which a session holds values.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -293,19 +293,27 @@ impl Engine {
                 ));
             }
         };
-        let mut draft = self.workspace().draft();
         let variable = match captured.secret {
             true => Variable::secret(name),
             false => Variable::new(name, template::literal(&captured.value)),
         };
-        draft.set_variable(&owner, variable)?;
-        let changes = draft.finish(format!("Store the variable {name}"))?;
+        let (mut draft, summary) = (
+            self.workspace().draft(),
+            format!("Store the variable {name}"),
+        );
+        draft.set_variable(&owner, variable.clone())?;
+        let changes = draft.finish(&summary)?;
         if captured.secret {
             self.admit_with(|| stores_secret(name, &level)).await?;
             self.secrets()
                 .set(self.workspace().id(), &level, name, &captured.value)?;
         }
-        self.apply(changes).await
+        if self.is_agent() || changes.is_empty() {
+            return self.apply(changes).await;
+        }
+        // Nobody was shown the change, so it can be made anew once other writers are done.
+        let set = |draft: &mut Draft| draft.set_variable(&owner, variable).map(drop);
+        Ok(self.workspace().edit(summary, set)?)
     }
 
     /// Teaches the redactor every secret that the workspace declares, at any level and in any

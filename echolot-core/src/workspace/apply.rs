@@ -27,6 +27,9 @@ const PLAN: &str = ".echolot-pending/plan.toml";
 
 #[derive(Serialize, Deserialize)]
 struct Plan {
+    /// Directories that go once they are empty, each before those inside it.
+    #[serde(default)]
+    vacated: Vec<String>,
     steps: Vec<Step>,
 }
 
@@ -56,11 +59,22 @@ impl Workspace {
         summary: impl Into<String>,
         edit: impl FnOnce(&mut Draft) -> Result<T, WorkspaceError>,
     ) -> Result<T, WorkspaceError> {
+        let edited = self.edit_and_tell(summary, edit);
+        edited.map(|(result, _)| result)
+    }
+
+    /// Like [`edit`](Self::edit), and also gives what changed.
+    pub fn edit_and_tell<T>(
+        &self,
+        summary: impl Into<String>,
+        edit: impl FnOnce(&mut Draft) -> Result<T, WorkspaceError>,
+    ) -> Result<(T, ChangeSet), WorkspaceError> {
         let _lock = self.lock()?;
         let mut draft = self.draft();
         let result = edit(&mut draft)?;
-        self.apply_locked(&draft.finish(summary)?)?;
-        Ok(result)
+        let changes = draft.finish(summary)?;
+        self.apply_locked(&changes)?;
+        Ok((result, changes))
     }
 
     pub(super) fn finish_interrupted(&self) -> Result<(), WorkspaceError> {
@@ -98,6 +112,12 @@ impl Workspace {
                 perform(root, index, step).map_err(|error| WorkspaceError::io(path, error))?;
             }
         }
+        for step in plan.steps.iter().filter(|step| step.remove) {
+            prune_above(root, &step.path);
+        }
+        for directory in plan.vacated.iter().rev() {
+            prune(root, Path::new(self.checked(directory)?));
+        }
         Ok(())
     }
 
@@ -117,8 +137,8 @@ impl Workspace {
             }
         }
         let filed = self.fill_trash(changes)?;
-        if !changes.files.is_empty() {
-            let written = write_files(root, &changes.files);
+        if !changes.is_empty() {
+            let written = write_files(root, &changes.files, &changes.vacated);
             discard(&root.join(PENDING));
             if written.is_err() {
                 self.drop_from_trash(&filed);
@@ -126,14 +146,15 @@ impl Workspace {
             written?;
         }
         self.drop_from_trash(&changes.restored);
-        for directory in changes.vacated.iter().rev() {
-            prune(root, Path::new(directory));
-        }
         Ok(())
     }
 }
 
-fn write_files(root: &Path, files: &[FileChange]) -> Result<(), WorkspaceError> {
+fn write_files(
+    root: &Path,
+    files: &[FileChange],
+    vacated: &[String],
+) -> Result<(), WorkspaceError> {
     // Removals come last, so that a moved file is never in neither place.
     let mut files: Vec<_> = files.iter().collect();
     files.sort_by_key(|change| change.after.is_none());
@@ -160,8 +181,11 @@ fn write_files(root: &Path, files: &[FileChange]) -> Result<(), WorkspaceError> 
             remove: change.after.is_none(),
         });
     }
-    let plan = Plan { steps };
-    if files.len() > 1 {
+    let plan = Plan {
+        vacated: vacated.to_vec(),
+        steps,
+    };
+    if files.len() > 1 || !vacated.is_empty() {
         write_atomic(root.join(PLAN), merge_toml(PLAN, None, &plan)?)?;
     }
     for (index, step) in plan.steps.iter().enumerate() {
@@ -173,6 +197,9 @@ fn write_files(root: &Path, files: &[FileChange]) -> Result<(), WorkspaceError> 
                 .for_each(|done| roll_back(root, done));
             return Err(WorkspaceError::io(&step.path, error));
         }
+    }
+    for directory in vacated.iter().rev() {
+        prune(root, Path::new(directory));
     }
     Ok(())
 }
@@ -189,15 +216,20 @@ fn perform(root: &Path, index: usize, step: &Step) -> io::Result<()> {
 fn remove(root: &Path, path: &str) -> io::Result<()> {
     match fs::remove_file(root.join(path)) {
         Err(error) if !disk::is_missing(&error) => return Err(error),
-        _ => prune(root, Path::new(path).parent().unwrap_or(Path::new(""))),
+        _ => prune_above(root, path),
     }
     Ok(())
+}
+
+fn prune_above(root: &Path, file: &str) {
+    prune(root, Path::new(file).parent().unwrap_or(Path::new("")));
 }
 
 /// Removes `directory` and those above it while they are empty, except at the workspace's top.
 fn prune(root: &Path, directory: &Path) {
     for directory in directory.ancestors() {
-        if directory.components().count() < 2 || fs::remove_dir(root.join(directory)).is_err() {
+        let stays = || fs::remove_dir(root.join(directory)).is_err_and(|it| !disk::is_missing(&it));
+        if directory.components().count() < 2 || stays() {
             break;
         }
     }

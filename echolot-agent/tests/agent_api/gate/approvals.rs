@@ -305,4 +305,5 @@ async fn a_file_that_changed_while_the_question_was_open_is_not_overwritten() {
     .await;
     assert_eq!(outcome.status, CallStatus::Failed);
     assert_eq!(world.scratch.read("notes.md"), "the user's");
+    assert_eq!(session.gate().journal().turns().unwrap(), []);
 }
