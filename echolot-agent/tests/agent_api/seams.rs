@@ -1,5 +1,6 @@
 //! What holds only if several parts agree: tools, history, mocks, masks and the gate.
 
+use echolot_agent::gate::{Answer, Question};
 use echolot_agent::{CallStatus, Session};
 use echolot_core::home::Home;
 use echolot_policy::Preset;
@@ -208,7 +209,12 @@ async fn a_login_works_against_the_mock_of_a_spec_made_from_traffic() {
         "{{base}}/me",
         "[auth]\ntype = 'bearer'\ntoken = '{{token}}'",
     );
-    let session = session(&scratch, "all");
+    // The token is tied to the real host, so taking one to the mock asks.
+    let session = Session::builder(workspace(&scratch))
+        .home(Home::at(scratch.home()))
+        .approver(|_: &Question| Answer::Once)
+        .build()
+        .unwrap();
     done(&session, "run_requests", json!({})).await;
     done(&session, "add_to_spec", json!({"spec": "shop"})).await;
     done(

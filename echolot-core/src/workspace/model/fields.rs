@@ -70,17 +70,13 @@ pub(super) fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Opti
 }
 
 /// A word of the file format that this release does not know, of up to 63 bytes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[serde(into = "String")]
 pub struct UnknownWord(ArrayString<63>);
 
-impl TryFrom<String> for UnknownWord {
-    type Error = &'static str;
-
-    fn try_from(word: String) -> Result<Self, Self::Error> {
-        ArrayString::from(&word)
-            .map(Self)
-            .map_err(|_| "the word is too long")
+impl UnknownWord {
+    pub(crate) fn new(word: &str) -> Option<Self> {
+        ArrayString::from(word).ok().map(Self)
     }
 }
 
@@ -95,7 +91,7 @@ impl From<UnknownWord> for String {
 macro_rules! keywords {
     ($(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $word:literal,)+ } $(else $unknown:ident)?) => {
         $(#[$meta])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize)]
         pub enum $name {
             $($(#[$variant_meta])* #[serde(rename = $word)] $variant,)+
             $(
@@ -125,6 +121,16 @@ macro_rules! keywords {
                     Err(format!("`{self}` is unknown to this release, which has {}", words.join(", ")))
                 }
             )?
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                let word = <String as serde::Deserialize>::deserialize(deserializer)?;
+                let known = Self::ALL.iter().copied().find(|known| known.as_str() == word);
+                known
+                    $(.or_else(|| $crate::workspace::UnknownWord::new(&word).map(Self::$unknown)))?
+                    .ok_or_else(|| serde::de::Error::unknown_variant(&word, &[$($word),+]))
+            }
         }
 
         impl std::fmt::Display for $name {
