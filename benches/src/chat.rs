@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use echolot_providers::{Scripted, Step};
-use echolot_testkit::{Pty, Scratch, ScriptedServer};
+use echolot_testkit::{Pty, Scratch, ScriptedServer, secret};
 
 use crate::harness::{Outcome, Row, echolot, median, shown};
 
@@ -37,18 +37,20 @@ const SHAPES: [(&str, &str, &str); 4] = [
 
 pub fn measure() -> Outcome<Vec<Row>> {
     let scratch = Scratch::new();
+    scratch.manifest(&secret("token"));
     for number in 0..1000 {
         let path = format!("folder-{}/request-{number}", number % 20);
-        scratch.request(&path, "GET", "http://127.0.0.1:8080/orders", "");
+        scratch.request(&path, "GET", "http://127.0.0.1:8080/orders?t={{token}}", "");
     }
     let ready = median_of(21, || {
         let server = ScriptedServer::start(Scripted::new());
         let start = Instant::now();
-        let _chat = open(&scratch, &server)?;
+        let mut chat = open(&scratch, &server)?;
+        chat.press("x").wait_for("› x");
         Ok(start.elapsed())
     })?;
     let mut rows = vec![Row::alone(
-        "Chat: prompt ready, 1,000 requests",
+        "Chat: from the start until a typed key shows, 1,000 requests",
         shown(ready),
         "50 ms",
     )];

@@ -6,9 +6,11 @@ use async_trait::async_trait;
 use echolot_agent::Consent;
 use echolot_agent::gate::{Answer, Approver, Question};
 use echolot_core::flow::{Form, Notice, Person};
+use echolot_core::send::SignIn;
 use echolot_providers::Identity;
 use tokio::sync::{Notify, mpsc, oneshot};
 
+use crate::browser::Browser;
 use crate::chat::{Asked, Reply, Subject, Ui};
 use crate::output::visible;
 
@@ -40,6 +42,16 @@ pub async fn killed() {
     std::future::pending().await
 }
 
+/// Completes when the terminal is closed.
+pub async fn hung_up() {
+    #[cfg(unix)]
+    if let Ok(mut hangup) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup()) {
+        hangup.recv().await;
+        return;
+    }
+    std::future::pending().await
+}
+
 /// Completes when the user presses Ctrl-C, or another program asks this one to end.
 pub async fn terminated() {
     tokio::select! {
@@ -49,7 +61,7 @@ pub async fn terminated() {
 }
 
 /// The user at the terminal.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub enum Terminal {
     /// Each question takes the terminal for as long as it is open.
     Alone,
@@ -115,9 +127,20 @@ impl Person for Terminal {
     }
 }
 
+impl SignIn for Terminal {
+    fn show(&self, address: &str, code: Option<&str>) {
+        let Self::InChat(chat) = self else {
+            return Browser.show(address, code);
+        };
+        // A chat that has ended has stopped the sign-in too.
+        let _ = chat.send(Asked::SignIn(address.into(), code.map(Into::into)));
+        Browser::open(address);
+    }
+}
+
 async fn send(ui: &mpsc::UnboundedSender<Asked>, subject: Subject) -> Option<Reply> {
     let (reply, answer) = oneshot::channel();
-    ui.send((subject, reply)).ok()?;
+    ui.send(Asked::Question(subject, reply)).ok()?;
     answer.await.ok()
 }
 

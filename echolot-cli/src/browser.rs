@@ -16,6 +16,12 @@ impl SignIn for Browser {
         if let Some(code) = code {
             note!("The code is {}", paint(BOLD, visible(code)));
         }
+        Self::open(address);
+    }
+}
+
+impl Browser {
+    pub fn open(address: &str) {
         // If no browser opens, the address is there to copy.
         let _ = match std::env::var("ECHOLOT_BROWSER") {
             Ok(program) => open::with_detached(address, program),

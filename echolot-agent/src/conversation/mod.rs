@@ -58,6 +58,7 @@ pub struct Conversation {
     told_environment: Option<String>,
     /// What the model must hear with the next message.
     news: Vec<String>,
+    last_response: Option<String>,
     /// The CLI agent that has heard the conversation so far.
     #[cfg(feature = "acp")]
     link: Option<crate::acp::Link>,
@@ -81,6 +82,7 @@ impl Conversation {
             focus: Focus::default(),
             told_environment: None,
             news: Vec::new(),
+            last_response: None,
             #[cfg(feature = "acp")]
             link: None,
         }
@@ -125,6 +127,11 @@ impl Conversation {
     /// The tokens so far, and about what they cost.
     pub fn spend(&self) -> Spend {
         self.record.spend()
+    }
+
+    /// The handle of the last response that one of its calls got since it was opened.
+    pub fn last_response(&self) -> Option<&str> {
+        self.last_response.as_deref()
     }
 
     /// Takes back the file changes of the session's last turn that made any, keeping the user's
@@ -193,6 +200,7 @@ impl Conversation {
                 environment.as_ref().map(|it| it.slug.clone()),
             );
             self.record.add(Entry::Sent(sent.into()));
+            self.last_response = Some(exchange.handle.clone());
         }
         if outcome.sent.len() > 1 {
             self.note_run(&outcome.sent);
@@ -214,6 +222,7 @@ impl Conversation {
             focus: self.focus.clone(),
             told_environment: self.told_environment.clone(),
             news: self.news.clone(),
+            last_response: self.last_response.clone(),
             #[cfg(feature = "acp")]
             link: None,
         }

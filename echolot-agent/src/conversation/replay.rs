@@ -116,6 +116,8 @@ impl Running<'_> {
             let earlier = self.chat.record.sent().len();
             self.make_batch(&[call], false).await;
             self.settle();
+            // The reader sees each result, and can stop there.
+            self.outbox.taken().await;
             let now = self.chat.record.sent()[earlier..].to_vec();
             for text in compare(&sent, now, &mut handles) {
                 differences += 1;

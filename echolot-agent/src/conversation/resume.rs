@@ -127,7 +127,7 @@ impl Conversation {
         if !matches!(self.transcript().last(), Some(Event::Ended { .. })) {
             let mut running = Running::new(&mut self, Outbox::default());
             running.has_begun = true;
-            running.end(Err(failed("the record ends in this turn")));
+            running.end(Err(failed("the program ended in the middle of this turn")));
         }
         self.record.keep_in(file);
         self.news.push(REOPENED.to_owned());

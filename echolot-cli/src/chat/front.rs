@@ -1,25 +1,32 @@
 //! Where a chat takes place: on a terminal, or in lines of standard input and output.
 
 use std::io::{self, IsTerminal};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use echolot_agent::{Agent, Conversation, Ending, Event, Turn};
 use tokio::io::{AsyncBufReadExt, BufReader, Lines, Stdin};
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::slash::Choice;
-use super::ui::{Asked, Ui, Wish};
-use super::view::{ACCENT, Line, Status};
+use super::ui::{Asked, Reply, Ui, Wish};
+use super::view::{ACCENT, Feed, Line, Pick, Status, Subject};
 use crate::ask::interrupted;
 use crate::failure::Failure;
-use crate::output::{DIM, GOOD};
+use crate::output::{BOLD, DIM, GOOD};
 use crate::prompt::is_interactive;
 use crate::turn_view::{View, ViewArgs};
+
+/// The columns of what is printed with no terminal to measure.
+const PRINTED_WIDTH: usize = 100;
+/// The time for a word of a narration.
+const WORD: Duration = Duration::from_millis(20);
 
 pub enum Front {
     Screen(Box<Ui>),
     /// Answers go to stdout as Markdown and the rest to stderr, as with `echolot agent -v`.
     Plain(Box<Lines<BufReader<Stdin>>>, View),
+    /// The lines that a terminal would show go to stdout, and nothing is read.
+    Printed(Box<Feed>),
 }
 
 /// Whether the chat can have the terminal.
@@ -74,14 +81,16 @@ impl Front {
                 };
                 Ok(line.map(|line| line.trim_start_matches('\u{feff}').to_owned()))
             }
+            Self::Printed(_) => Ok(None),
         }
     }
 
-    /// Shows a turn until it ends. `watch` sees each event first, and may add one before it.
+    /// Shows a turn until it ends. `watch` has each event first, and may give words to narrate
+    /// before it.
     pub async fn follow(
         &mut self,
         mut turn: Turn<'_>,
-        mut watch: impl FnMut(&Event, &mut Turn<'_>) -> Option<Event>,
+        mut watch: impl FnMut(&mut Event, &mut Turn<'_>) -> Option<String>,
     ) -> Ending {
         self.set_busy(true);
         let (mut ending, mut is_stopped) = (Ending::Cancelled, false);
@@ -95,8 +104,13 @@ impl Front {
                 }
                 event = turn.next() => event,
             };
-            let Some(event) = event else { break };
-            watch(&event, &mut turn).inspect(|added| self.show(added));
+            let Some(mut event) = event else { break };
+            if let Some(words) = watch(&mut event, &mut turn)
+                && self.narrate(&words).await
+            {
+                is_stopped = true;
+                turn.stop();
+            }
             self.show(&event);
             if let Event::Ended { ending: why } = event {
                 ending = why;
@@ -104,6 +118,18 @@ impl Front {
         }
         self.set_busy(false);
         ending
+    }
+
+    /// Shows words at a pace that the eye can follow, and says whether the user wants to stop.
+    async fn narrate(&mut self, words: &str) -> bool {
+        let mut is_stopped = false;
+        for word in words.split_inclusive(' ') {
+            self.show(&Event::Text { text: word.into() });
+            if !is_stopped && self.ui().is_some() {
+                is_stopped = tokio::time::timeout(WORD, self.stopped()).await.is_ok();
+            }
+        }
+        is_stopped
     }
 
     /// Waits for work that the user may stop.
@@ -127,21 +153,52 @@ impl Front {
                 Failure::failed(ending).report();
             }
             (Self::Plain(_, view), _) => view.show(event),
+            (Self::Printed(feed), _) => {
+                feed.take(event, PRINTED_WIDTH);
+                print(feed);
+            }
         }
     }
 
     /// Shows what a command has to say. A line is wrapped to its own indent.
     pub fn say(&mut self, lines: impl IntoIterator<Item = Line>) {
-        let Some(ui) = self.ui() else {
-            return lines.into_iter().for_each(|line| out!("{line}"));
-        };
-        let width = ui.width();
+        let width = self.ui().map_or(PRINTED_WIDTH, |ui| ui.width());
         let wrapped = |line: Line| {
             let indent = line.text().len() - line.text().trim_start().len();
             let text = line.slice(indent..line.text().len());
             text.behind(&Line::blank(2 + indent), width)
         };
-        ui.feed.block(lines.into_iter().flat_map(wrapped));
+        let lines = lines.into_iter();
+        match self {
+            Self::Screen(ui) => ui.feed.block(lines.flat_map(wrapped)),
+            Self::Plain(..) => lines.for_each(|line| out!("{line}")),
+            Self::Printed(feed) => {
+                feed.block(lines.flat_map(wrapped));
+                print(feed);
+            }
+        }
+    }
+
+    /// Names the command that is running, which then stands above whatever it shows.
+    pub fn set_command(&mut self, command: Option<&str>) {
+        if let Some(ui) = self.ui() {
+            let line = |text| Line::of(ACCENT.bold(), "› ").and(BOLD, text);
+            ui.feed.command = command.map(|text| line(text).clip(ui.width()));
+        }
+    }
+
+    /// Asks which of some suggestions to apply. With no terminal it lists them, and takes none.
+    pub async fn pick(&mut self, pick: Pick) -> Result<Vec<bool>, Failure> {
+        let Some(ui) = self.ui() else {
+            self.say(pick.items.iter().map(|(text, _)| Line::plain(text)));
+            self.hint(format!("{} --apply applies it.", pick.notice));
+            return Ok(Vec::new());
+        };
+        let reply = ui.ask(Subject::Pick(pick));
+        Ok(match self.wait(reply).await? {
+            Ok(Reply::Picked(taken)) => taken,
+            _ => Vec::new(),
+        })
     }
 
     /// Says that something was done.
@@ -208,7 +265,11 @@ impl Front {
     async fn stopped(&mut self) {
         match self {
             Self::Screen(ui) => while let Wish::Send = ui.wish().await {},
-            Self::Plain(..) => interrupted().await,
+            Self::Plain(..) | Self::Printed(_) => interrupted().await,
         }
     }
+}
+
+fn print(feed: &mut Feed) {
+    feed.done.drain(..).for_each(|line| out!("{line}"));
 }

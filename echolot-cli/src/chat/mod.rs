@@ -13,14 +13,13 @@ use echolot_providers::Identity;
 use futures_util::FutureExt;
 use tokio::sync::mpsc;
 
-use crate::ask::{Terminal, interrupted, killed};
+use crate::ask::{Terminal, hung_up, interrupted, killed};
 use crate::failure::Failure;
 use crate::output::{BOLD, DIM};
 use crate::prompt::is_interactive;
 use crate::provider_flags::ProviderFlags;
 use crate::session_args::session_failure;
-use front::Front;
-pub use front::has_screen;
+pub use front::{Front, has_screen};
 pub use ui::{Asked, Reply, Ui};
 pub use view::{ACCENT, Line, Status, Subject};
 
@@ -52,6 +51,10 @@ impl Attended {
         let user = match has_screen() {
             true => Some(Terminal::InChat(sender)),
             false => is_interactive().then_some(Terminal::Alone),
+        };
+        let builder = match user.clone() {
+            Some(user) => builder.engine(|engine| engine.sign_in(user)),
+            None => builder,
         };
         let builder = match user.clone() {
             Some(user) if asks => builder.approver(user.clone()).consent(user),
@@ -102,16 +105,23 @@ impl Chat {
             && let Some(input) = self.front.read(&self.conversation).await?
         {
             if input.starts_with('/') {
-                if let Err(failure) = slash::run(self, &input).await {
-                    self.has_failed = true;
-                    self.front.error(failure);
-                }
+                self.command(&input).await;
             } else if !input.trim().is_empty() {
                 self.send(&input).await;
             }
         }
         let has_failed = self.has_failed && self.front.ui().is_none();
         Ok(ExitCode::from(u8::from(has_failed)))
+    }
+
+    async fn command(&mut self, input: &str) {
+        let redactor = self.conversation.session().engine().redactor();
+        self.front.set_command(Some(&redactor.redact(input)));
+        if let Err(failure) = slash::run(self, input).await {
+            self.has_failed = true;
+            self.front.error(failure);
+        }
+        self.front.set_command(None);
     }
 
     async fn send(&mut self, message: &str) {
@@ -123,6 +133,7 @@ impl Chat {
             ui.set_status(Status::of(&self.conversation));
         }
         let mut has_begun = false;
+        let earlier = self.conversation.last_response().map(str::to_owned);
         let turn = self.conversation.send(message.trim());
         let ending = self.front.follow(turn, |event, _| {
             has_begun |= matches!(event, Event::Message { .. });
@@ -131,9 +142,14 @@ impl Chat {
         let ending = ending.await;
         self.has_failed |= ending != Ending::Done;
         if let Some(ui) = self.front.ui().filter(|_| ending != Ending::Done) {
-            ui.put_back((!has_begun).then_some(message));
+            let is_unsent = !has_begun || matches!(ending, Ending::NotPermitted { .. });
+            ui.put_back(is_unsent.then_some(message));
         }
         self.keep_history();
+        if ending == Ending::Done && self.conversation.last_response() != earlier.as_deref() {
+            let commented = slash::comment(self).await;
+            commented.unwrap_or_else(|failure| self.front.error(failure));
+        }
     }
 
     /// What the first `@name` that means something means.
@@ -199,13 +215,21 @@ pub async fn until_killed(
         () = killed() => Ok(ExitCode::from(143)),
         // With the terminal in raw mode this is no key, so another program has sent it.
         () = interrupted(), if has_screen() => Ok(ExitCode::from(130)),
+        () = hung_up(), if has_screen() => Ok(ExitCode::from(129)),
         outcome = chat => outcome,
     }
 }
 
-/// What answers, in a word.
+/// What answers, in a word or two.
 fn model_of(agent: &Agent) -> String {
-    (agent.provider()).map_or("no model".to_owned(), |it| it.identity().model)
+    match (agent.cli_agent(), agent.provider()) {
+        (Some(it), _) => match it.model {
+            Some(model) => format!("{} · {model}", it.kind.label()),
+            None => it.kind.label().to_owned(),
+        },
+        (None, Some(it)) => it.identity().model,
+        (None, None) => "no model".to_owned(),
+    }
 }
 
 fn state_of(agent: &Agent) -> Option<StateDir> {

@@ -1,18 +1,17 @@
 //! `echolot demo`.
 
-use std::collections::VecDeque;
 use std::process::ExitCode;
 
-use echolot_agent::accounts::Accounts;
+use echolot_agent::accounts::{Accounts, Chosen};
 use echolot_agent::demo::Bookshop;
-use echolot_agent::{Agent, Conversation, Ending, Event};
+use echolot_agent::{Ending, Event};
 use echolot_core::home::{Home, StateDir};
 use echolot_core::send::SendSpec;
 use echolot_policy::Preset;
 
-use crate::chat::{ACCENT, Attended, Chat, Line, until_killed};
+use crate::chat::{ACCENT, Attended, Front, Line, Status, has_screen, until_killed};
 use crate::failure::Failure;
-use crate::output::{BOLD, DIM};
+use crate::output::{BOLD, DIM, visible};
 use crate::place::open_home;
 use crate::prompt::is_interactive;
 use crate::provider_flags::ProviderFlags;
@@ -43,104 +42,126 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         true => Some(args.provider.choose(&home).await?),
         false => None,
     };
-    let scratch = tempfile::Builder::new().prefix("echolot-demo-").tempdir()?;
-    let shop = Bookshop::open(scratch.path().join("bookshop.echolot"))?;
-    let _traces = Traces(home.workspace_state(shop.workspace()));
-    let mut builder = shop.agent().home(home);
-    if chosen.is_none() && !is_interactive() {
-        builder = builder.policy(Preset::Permissive);
-    }
-    let attended = Attended::build(builder, true)?;
-    let agent = attended.agent.clone();
-    let place = [
-        Line::plain(format!(
-            "A small bookshop, whose API runs at {}.",
-            shop.url()
-        )),
-        Line::of(
-            DIM,
-            "Its workspace is a scratch copy, deleted when you leave:",
-        ),
-        Line::of(DIM, shop.workspace().root().to_string_lossy()),
-    ];
     until_killed(async {
-        let Some(chosen) = chosen else {
-            let mut chat = attended.open(agent.conversation(), args.provider)?;
-            chat.front.say(place);
-            return replay(&mut chat, shop.recording(&agent).await?).await;
-        };
-        agent.use_account(chosen);
-        let mut chat = attended.open(after_the_failure(&agent).await?, args.provider)?;
-        chat.front.say(place);
-        chat.front.say([Line::plain(
-            "You have signed in and sent Create order, and it failed. Ask why.",
-        )]);
-        chat.run().await
+        let scratch = tempfile::Builder::new().prefix("echolot-demo-").tempdir()?;
+        let shop = Bookshop::open(scratch.path().join("bookshop.echolot"))?;
+        match chosen {
+            Some(chosen) => chat(&shop, home, chosen, args.provider).await,
+            None => replay(&shop, args.provider).await,
+        }
     })
     .await
 }
 
 async fn has_model(flags: &ProviderFlags, home: &Home) -> Result<bool, Failure> {
     let accounts = Accounts::open(home);
-    Ok(flags.names_provider()
-        || accounts.active()?.is_some()
-        || (is_interactive() && !accounts.at_hand().await.is_empty()))
+    if flags.names_provider() || accounts.active()?.is_some() {
+        return Ok(true);
+    }
+    let is_at_hand = is_interactive() && !accounts.at_hand().await.is_empty();
+    if is_at_hand {
+        note!("`{} demo --replay` runs with no model.", program());
+    }
+    Ok(is_at_hand)
 }
 
-/// A new conversation of a user who has just seen the request fail.
-async fn after_the_failure(agent: &Agent) -> Result<Conversation, Failure> {
-    let (engine, mut conversation) = (agent.session().engine(), agent.conversation());
+/// Opens the chat for a user who has just seen the request fail.
+async fn chat(
+    shop: &Bookshop,
+    home: Home,
+    chosen: Chosen,
+    flags: ProviderFlags,
+) -> Result<ExitCode, Failure> {
+    let _traces = Traces(home.workspace_state(shop.workspace()));
+    let attended = Attended::build(shop.agent().home(home), true)?;
+    attended.agent.use_account(chosen);
+    let mut conversation = attended.agent.conversation();
+    let engine = attended.agent.session().engine();
     for name in [Bookshop::SIGN_IN, Bookshop::FAILING] {
         let request = engine.workspace().locate_request(name)?;
         engine.send(SendSpec::saved(request)).await?;
     }
     conversation.open(Bookshop::FAILING)?;
-    Ok(conversation)
+    let mut chat = attended.open(conversation, flags)?;
+    chat.front.say([
+        about(shop),
+        Line::of(DIM, shop.workspace().root().to_string_lossy()),
+    ]);
+    chat.front.say([Line::plain(
+        "You have signed in and sent Create order, and it failed. Ask why.",
+    )]);
+    chat.run().await
 }
 
 /// Makes the recording's calls, each after the words that stand before it there. Those words hold
-/// only while all goes as recorded, so anything else stops the replay.
-async fn replay(chat: &mut Chat, recording: Conversation) -> Result<ExitCode, Failure> {
-    let approvals = match is_interactive() {
-        true => "you are asked as you would be.",
-        false => "with no terminal to ask on, they are allowed.",
+/// only while all goes as recorded, so anything else stops the replay. It has no home, so the user's
+/// settings neither count nor change.
+async fn replay(shop: &Bookshop, flags: ProviderFlags) -> Result<ExitCode, Failure> {
+    let (preset, approvals) = match has_screen() || is_interactive() {
+        true => (Preset::Standard, "and so are the questions"),
+        false => (Preset::Permissive, "and allowed, as nobody can be asked"),
     };
-    chat.front.say([Line::of(BOLD, "No model is involved.").then(&Line::plain(format!(
-        " The calls and the words between them are a script. The calls run for real, and {approvals}"
-    )))]);
-    if let Some(ui) = chat.front.ui() {
-        ui.suggestions.clear();
-        ui.set_status(crate::chat::Status::of(&chat.conversation));
+    let attended = Attended::build(shop.agent().policy(preset), true)?;
+    let recording = shop.recording(&attended.agent).await?;
+    let conversation = attended.agent.conversation();
+    let mut chat = attended.open(conversation, flags)?;
+    match chat.front.ui() {
+        Some(ui) => {
+            ui.agent = None;
+            ui.set_status(Status::of(&chat.conversation));
+        }
+        None => chat.front = Front::Printed(Box::default()),
     }
-    let is_text = |event: &&Event| matches!(event, Event::Text { .. });
-    let mut words: VecDeque<_> = recording
-        .transcript()
-        .iter()
-        .filter(is_text)
-        .cloned()
-        .collect();
+    let script = format!(" This is a script. Its calls are real, {approvals}.");
+    let script = Line::of(BOLD, "No model is involved.").then(&Line::plain(script));
+    chat.front.say([about(shop), script]);
+
+    let mut words = (recording.transcript().iter()).filter_map(|event| match event {
+        Event::Text { text } => Some(text.clone()),
+        _ => None,
+    });
+    let mut has_strayed = false;
     let turn = chat.conversation.replay(&recording);
     let ending = chat.front.follow(turn, |event, turn| {
         match event {
+            Event::Message { text, .. } => recording.title().clone_into(text),
             Event::CallStarted(_)
             | Event::Ended {
                 ending: Ending::Done,
-            } => return words.pop_front(),
-            Event::CallFinished(result) if !result.status.is_done() => turn.stop(),
-            Event::Notice { .. } => turn.stop(),
+            } if !has_strayed => return words.next(),
+            Event::CallFinished(result) => has_strayed |= !result.status.is_done(),
+            Event::Notice { .. } => has_strayed = true,
             _ => {}
+        }
+        if has_strayed {
+            turn.stop();
         }
         None
     });
     let ending = ending.await;
+    let command = |words: &str| Line::of(ACCENT, format!("  {} {words}", program()));
     chat.front.say([
-        Line::plain("A model finds such things by itself. Add one, and try again:"),
-        Line::of(ACCENT, "  echolot provider add"),
-        Line::of(ACCENT, "  echolot demo"),
+        Line::of(BOLD, "To ask your own questions, add a model:"),
+        command("provider add"),
+        command("demo"),
         Line::of(
             DIM,
             "Anthropic, OpenAI and Gemini take a key; Ollama on this machine needs none.",
         ),
     ]);
     Ok(ExitCode::from(u8::from(ending != Ending::Done)))
+}
+
+fn about(shop: &Bookshop) -> Line {
+    let url = shop.url();
+    let text = format!("A scratch workspace, deleted when you leave. Its API runs at {url}.");
+    Line::of(DIM, text)
+}
+
+/// This program as it was started, since the first run is seldom from the `PATH`.
+fn program() -> String {
+    let name = std::env::args_os()
+        .next()
+        .unwrap_or_else(|| "echolot".into());
+    visible(&name.to_string_lossy()).into_owned()
 }

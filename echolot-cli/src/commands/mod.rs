@@ -8,7 +8,7 @@ mod conversation;
 mod curl;
 mod demo;
 mod env;
-mod explain;
+pub mod explain;
 mod fake;
 mod flow;
 mod history;

@@ -56,6 +56,7 @@ pub use lineage::Inherited;
 pub(crate) use loader::Loader;
 pub use network::NetworkOptions;
 pub use outcome::{Exchange, Redirect};
+pub use prepare::is_routine_header;
 #[cfg(feature = "specs")]
 pub(crate) use scope::escape_of;
 pub use spec::{Round, SendSpec};

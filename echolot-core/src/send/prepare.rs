@@ -258,7 +258,7 @@ fn add_automatic_headers(headers: &mut Headers, content: &Content, settings: &Se
 }
 
 /// Whether a header is one that the engine adds to any request.
-pub(super) fn is_routine_header(name: &str, value: &str) -> bool {
+pub fn is_routine_header(name: &str, value: &str) -> bool {
     name == "Content-Length" || [USER_AGENT, ACCEPT, ACCEPT_ENCODING].contains(&(name, value))
 }
 

@@ -1,11 +1,14 @@
 //! `send_request`.
 
-use echolot_core::send::{Engine, SendSpec};
+use echolot_core::send::{Engine, SendError, SendSpec};
 use echolot_core::template::Value;
 use echolot_core::tool::{Effects, JsonText, Tool, ToolContext, ToolError, ToolOutput};
 use echolot_core::workspace::{Pair, Request};
 use schemars::JsonSchema;
 use serde::Deserialize;
+
+/// How many of the last lines that a script logged go along with its failure.
+const LOG_LINES: usize = 5;
 
 pub(crate) struct SendRequest;
 
@@ -58,6 +61,13 @@ impl Args {
     }
 }
 
+fn with_log(error: SendError) -> ToolError {
+    match &error.logs()[error.logs().len().saturating_sub(LOG_LINES)..] {
+        [] => error.into(),
+        last => ToolError::new(format!("{error}\nScript log:\n  {}", last.join("\n  "))),
+    }
+}
+
 impl Tool for SendRequest {
     const NAME: &'static str = "send_request";
     const DESCRIPTION: &'static str = "Send a saved request (path), with its auth, checks and captures, or an \
@@ -67,7 +77,8 @@ impl Tool for SendRequest {
 
     async fn call(&self, args: Args, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let engine = context.engine();
-        Ok(engine.send(args.spec(engine)?).await?.summary()?.into())
+        let sent = engine.send(args.spec(engine)?).await;
+        Ok(sent.map_err(with_log)?.summary()?.into())
     }
 
     fn is_read_only(&self, args: &Args, engine: &Engine) -> bool {

@@ -95,6 +95,11 @@ pub async fn see(chat: &mut Chat, draft: &str) -> Outcome {
             .iter()
             .map(|it| Line::plain(format!("{:>8}  {}", it.tokens, it.title))),
     );
+    if let Some(agent) = chat.conversation.agent().cli_agent() {
+        let label = agent.kind.label();
+        let caveat = format!("{label} arranges this in its own way, and adds to it.");
+        lines.push(Line::plain(caveat));
+    }
     for section in &sections {
         let size = format!(" · about {} tokens", section.tokens);
         lines.extend([

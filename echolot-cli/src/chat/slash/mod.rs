@@ -1,6 +1,7 @@
 //! The slash commands. One table serves running, completion and help.
 
 mod context;
+mod explain;
 mod keeping;
 mod setup;
 
@@ -10,6 +11,7 @@ use futures_util::future::LocalBoxFuture;
 
 use super::Chat;
 use crate::failure::Failure;
+pub use explain::comment;
 
 type Outcome = Result<(), Failure>;
 
@@ -38,6 +40,7 @@ commands! {
     "/open [NAME]", "say what \"this request\" means", context::open, context::items;
     "/context [N]", "show the chips; leave one out or put it back", context::chips, none;
     "/see [TEXT]", "show exactly what the model would get", context::see, none;
+    "/explain [NAME]", "ask the model on this machine; --checks, --name", explain::run, explain::choices;
     "/env [NAME]", "switch the environment", setup::environment, setup::environments;
     "/model [NAME]", "switch the account or the model", setup::model, setup::accounts;
     "/new", "start a new conversation", keeping::new, none;
@@ -89,6 +92,12 @@ impl Command {
         self.usage.split(' ').next().unwrap_or_default()
     }
 
+    /// Those that are worth showing: `/explain` needs a model on this machine.
+    fn offered(agent: &Agent) -> impl Iterator<Item = &'static Self> {
+        let can_explain = explain::is_offered(agent);
+        (COMMANDS.iter()).filter(move |it| can_explain || it.name() != "/explain")
+    }
+
     fn named(name: &str) -> Option<&'static Self> {
         let name = if name == "/exit" { "/quit" } else { name };
         COMMANDS
@@ -104,7 +113,7 @@ pub async fn run(chat: &mut Chat, input: &str) -> Outcome {
             .ui()
             .into_iter()
             .for_each(|ui| ui.put_back(Some(input)));
-        let near = near_matches(name, COMMANDS.iter().map(Command::name));
+        let near = near_matches(name, Command::offered(&chat.agent()).map(Command::name));
         let fix = near
             .first()
             .map_or("see /help".to_owned(), |near| format!("try {near}"));
@@ -121,7 +130,7 @@ pub async fn run(chat: &mut Chat, input: &str) -> Outcome {
 /// What can follow `/`, `@`, or a command and a space.
 pub fn choices(after: &str, agent: &Agent) -> Vec<Choice> {
     match after {
-        "/" => (COMMANDS.iter().map(|it| Choice::new(it.name(), it.about))).collect(),
+        "/" => (Command::offered(agent).map(|it| Choice::new(it.name(), it.about))).collect(),
         "@" => context::items(agent),
         name => Command::named(name.trim()).map_or_else(Vec::new, |it| (it.choices)(agent)),
     }
@@ -137,12 +146,14 @@ fn none(_: &Agent) -> Vec<Choice> {
 }
 
 async fn help(chat: &mut Chat, _: &str) -> Outcome {
-    let commands = COMMANDS.iter().map(|it| Choice::new(it.usage, it.about));
-    chat.front.list(&commands.collect::<Vec<_>>());
+    let agent = chat.agent();
+    let commands = Command::offered(&agent).map(|it| Choice::new(it.usage, it.about));
+    let mut rows: Vec<_> = commands.collect();
     if chat.front.ui().is_some() {
-        chat.front
-            .list(&KEYS.map(|(key, about)| Choice::new(key, about)));
+        let keys = [("", "")].into_iter().chain(KEYS);
+        rows.extend(keys.map(|(key, about)| Choice::new(key, about)));
     }
+    chat.front.list(&rows);
     Ok(())
 }
 

@@ -80,6 +80,10 @@ pub async fn model(chat: &mut Chat, name: &str) -> Outcome {
                     .hint(format!("Type a model's name; there is no list: {error}")),
             }
         }
+        if choices.is_empty() {
+            chat.front
+                .hint("Type a model's name. `echolot provider add` adds an account.");
+        }
         chat.front.offer("/model ", choices);
         return Ok(());
     }

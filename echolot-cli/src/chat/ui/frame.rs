@@ -18,8 +18,8 @@ impl Ui {
         let (mut lines, mut below) = (Vec::new(), Vec::new());
         let (middle, cursor) = match &mut self.prompt {
             Some(prompt) => {
-                if self.agent.is_some() {
-                    below = vec![Line::default(), self.status.line("", width)];
+                if let Some(status) = &self.status {
+                    below = vec![Line::default(), status.line(&[], width)];
                 }
                 prompt.lines(width, height.saturating_sub(1 + below.len()))
             }
@@ -51,15 +51,16 @@ impl Ui {
     }
 
     fn input_box(&self, width: usize, height: usize) -> (Vec<Line>, Option<Cursor>) {
-        if self.agent.is_none() {
-            return (Vec::new(), None);
-        }
+        let (Some(status), Some(_)) = (&self.status, &self.agent) else {
+            let status = self.status.iter().map(|status| status.line(&[], width));
+            return (status.collect(), None);
+        };
         let (mut input, (row, column)) = self.editor.lines(width, (height / 3).max(1));
         let text = self.editor.text();
         if text.is_empty() && self.busy_since.is_none() {
             input[0].push(DIM, "Ask about your API; @ names a request, / a command");
         }
-        let mut lines = vec![self.status.rule(width)];
+        let mut lines = vec![status.rule(width)];
         lines.extend(input);
         lines.push(Line::of(DIM, "─".repeat(width)));
         if self.menu.is_open() {
@@ -67,7 +68,8 @@ impl Ui {
         } else if self.is_leaving {
             lines.push(Line::plain("  Press Ctrl-C again to leave"));
         } else {
-            lines.push(self.status.line("/help", width));
+            let hints = ["Ctrl-O expands · /help", "/help"];
+            lines.push(status.line(&hints[usize::from(!self.feed.has_cards)..], width));
             if text.is_empty() || self.suggestions.contains(&text) {
                 lines.extend(self.suggestion_lines(text));
             }

@@ -70,7 +70,7 @@ impl Ui {
         };
         if key.code == KeyCode::Char('v') && prompt.text.is_none() {
             let subject = prompt.subject.clone();
-            self.page(Box::new(move |width| subject.body(width, usize::MAX)));
+            self.page(Box::new(move |width| subject.body(width, None)));
         } else if let Some(reply) = prompt.press(key) {
             self.answer(reply);
         }

@@ -31,8 +31,13 @@ use screen::Screen;
 const FRAME: Duration = Duration::from_millis(16);
 const TICK: Duration = Duration::from_millis(100);
 
-/// A question, and where its answer goes.
-pub type Asked = (Subject, oneshot::Sender<Reply>);
+/// What a running turn needs of the user.
+pub enum Asked {
+    /// A question, and where its answer goes.
+    Question(Subject, oneshot::Sender<Reply>),
+    /// To sign in at an address, perhaps with a code.
+    SignIn(String, Option<String>),
+}
 
 /// What the user wants.
 pub enum Wish {
@@ -51,8 +56,8 @@ pub struct Ui {
     /// Inputs that wait for that work to end.
     pub queue: VecDeque<String>,
     /// Where completions come from. Without one there is no input.
-    agent: Option<Agent>,
-    status: Status,
+    pub agent: Option<Agent>,
+    status: Option<Status>,
     transcript: Vec<Event>,
     editor: Editor,
     menu: Menu,
@@ -76,7 +81,7 @@ impl Ui {
         let screen = Screen::open()?;
         Ok(Self {
             feed: Feed::default(),
-            status: Status::default(),
+            status: None,
             suggestions: Vec::new(),
             busy_since: None,
             queue: VecDeque::new(),
@@ -101,7 +106,7 @@ impl Ui {
     }
 
     pub fn set_status(&mut self, status: Status) {
-        (self.status, self.is_stale) = (status, true);
+        (self.status, self.is_stale) = (Some(status), true);
     }
 
     pub fn history(&mut self) -> &mut Vec<String> {
@@ -114,7 +119,11 @@ impl Ui {
         match (self.transcript.last_mut(), event) {
             (Some(Event::Text { text }), Event::Text { text: more })
             | (Some(Event::Reasoning { text }), Event::Reasoning { text: more }) => *text += more,
-            (_, Event::Usage { conversation, .. }) => self.status.spend = *conversation,
+            (_, Event::Usage { conversation, .. }) => {
+                if let Some(status) = &mut self.status {
+                    status.spend = *conversation;
+                }
+            }
             _ => self.transcript.push(event.clone()),
         }
     }
@@ -142,6 +151,14 @@ impl Ui {
         self.editor.set(command);
         self.menu = Menu::offering(command, choices);
         self.follow_input();
+    }
+
+    /// Puts a question of the chat's own.
+    pub fn ask(&mut self, subject: Subject) -> oneshot::Receiver<Reply> {
+        let (reply, answer) = oneshot::channel();
+        self.feed.show_command();
+        self.prompt = Some(Prompt::new(subject, reply));
+        answer
     }
 
     pub fn page(&mut self, source: Source) {
@@ -181,9 +198,10 @@ impl Ui {
                         return wish;
                     }
                 }
-                Some((subject, reply)) = self.questions.recv(), if self.prompt.is_none() => {
-                    self.prompt = Some(Prompt::new(subject, reply));
-                }
+                Some(asked) = self.questions.recv(), if self.prompt.is_none() => match asked {
+                    Asked::Question(subject, reply) => self.prompt = Some(Prompt::new(subject, reply)),
+                    Asked::SignIn(address, code) => self.feed.sign_in(&address, code.as_deref()),
+                },
                 () = tokio::time::sleep_until(next.into()), if moves => {
                     if let Some(prompt) = &mut self.prompt {
                         prompt.arm(self.last_typed);
@@ -199,7 +217,9 @@ impl Ui {
             return;
         };
         if let (Subject::Call(question), Reply::Answer(answer)) = (&subject, &answer) {
-            self.status.asks_less |= *answer == Answer::AskLess;
+            if let Some(status) = &mut self.status {
+                status.asks_less |= *answer == Answer::AskLess;
+            }
             self.feed.answered(question, answer);
         }
         // A question that was withdrawn just now needs no answer.

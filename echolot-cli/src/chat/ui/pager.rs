@@ -50,7 +50,7 @@ impl Pager {
         let mut lines = self.lines[self.top..end].to_vec();
         lines.resize(self.page, Line::default());
         let first = self.top + 1;
-        let footer = format!(" {news}{first}–{end} of {all} · ↑↓ Space b scroll · q closes ");
+        let footer = format!(" {news}q closes · {first}–{end} of {all} · ↑↓ Space b ");
         lines.push(Line::of(PLAIN.invert(), footer).clip(width));
         lines
     }

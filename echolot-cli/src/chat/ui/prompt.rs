@@ -9,7 +9,7 @@ use tokio::sync::oneshot;
 
 use super::editor::Editor;
 use super::screen::Cursor;
-use crate::chat::view::{Line, Subject};
+use crate::chat::view::{Line, Subject, lasts};
 use crate::output::{BAD, DIM};
 
 /// Nobody has read a question sooner, so an earlier key was meant for something else.
@@ -23,6 +23,8 @@ pub enum Reply {
     Answer(Answer),
     /// The value of a flow's field.
     Value(String),
+    /// For each suggestion, whether to apply it.
+    Picked(Vec<bool>),
 }
 
 pub struct Prompt {
@@ -31,6 +33,8 @@ pub struct Prompt {
     /// When keys begin to count. It is unset until the question is on the screen.
     arms_at: Option<Instant>,
     is_armed: bool,
+    /// Whether only the user's typing keeps it from being armed.
+    is_held: bool,
     /// The reason for a denial or the value of a field, while it is typed.
     pub text: Option<Editor>,
     /// Why the field's value will not do.
@@ -48,6 +52,7 @@ impl Prompt {
             reply,
             arms_at: None,
             is_armed: false,
+            is_held: false,
             body: Default::default(),
         }
     }
@@ -60,11 +65,17 @@ impl Prompt {
     pub fn arm(&mut self, last_typed: Option<Instant>) {
         let has_paused = last_typed.is_none_or(|typed| typed.elapsed() >= PAUSE);
         self.is_armed |= has_paused && self.arms_at.is_some_and(|at| at <= Instant::now());
+        self.is_held = !has_paused;
     }
 
     pub fn press(&mut self, key: KeyEvent) -> Option<Reply> {
         let Some(editor) = &mut self.text else {
-            return self.choose(key).map(Reply::Answer);
+            return match (self.choose(key)?, &self.subject) {
+                (Answer::Once, Subject::Pick(pick)) => {
+                    Some(Reply::Picked(pick.items.iter().map(|it| it.1).collect()))
+                }
+                (answer, _) => Some(Reply::Answer(answer)),
+            };
         };
         let text = editor.text().trim().to_owned();
         match (key.code, &self.subject) {
@@ -92,14 +103,19 @@ impl Prompt {
             KeyCode::Esc => 'n',
             _ => return None,
         };
-        match (typed, &self.subject) {
+        match (typed, &mut self.subject) {
             ('y', _) => Some(Answer::Once),
             ('n', _) | ('\n', Subject::Provider(_)) => Some(Answer::Deny(None)),
             ('\n', Subject::Call(it)) if it.enter_allows => Some(Answer::Once),
-            ('s', Subject::Call(it)) if !it.covers.is_empty() => Some(Answer::Session),
+            ('s', Subject::Call(it)) if lasts(it) => Some(Answer::Session),
             ('a', Subject::Call(it)) if it.offers_ask_less => Some(Answer::AskLess),
             ('t', Subject::Call(_)) => {
                 self.text = Some(Editor::default());
+                None
+            }
+            ('1'..='9', Subject::Pick(pick)) if pick.items.len() > 1 => {
+                pick.items.get_mut(typed as usize - '1' as usize)?.1 ^= true;
+                self.body = Default::default();
                 None
             }
             _ => None,
@@ -115,14 +131,16 @@ impl Prompt {
         let around = head.len() + reasons.len() + answers.len() + 2;
         let size = (width, height.saturating_sub(around));
         if self.body.1 != size {
-            self.body = (self.subject.body(size.0, size.1), size);
+            self.body = (self.subject.body(size.0, Some(size.1)), size);
         }
         let gap = [Line::default()];
         let mut lines = [&head[..], &gap, &self.body.0, &reasons, &gap].concat();
         let mut cursor = None;
         if !self.is_armed {
             answers.fill(Line::default());
-            answers[0] = Line::of(DIM, "…");
+            if self.is_held {
+                answers[0] = Line::of(DIM, "Your keys go to the input. Pause to answer.");
+            }
         } else if let Some(editor) = &self.text {
             let (hint, is_secret) = match &self.subject {
                 Subject::Flow(_, Some(it)) => {

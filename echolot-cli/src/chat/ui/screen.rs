@@ -109,6 +109,10 @@ impl Screen {
             .map(|width| width.div_ceil(columns).max(1));
         text += &moved(rows.sum::<usize>() + self.column / columns, 'A');
         text += "\r";
+        if done.iter().any(|line| line.width() > columns) {
+            // The terminal wraps such a line onto rows that it does not erase itself.
+            text += "\x1b[J";
+        }
         if !done.is_empty() {
             text.extend([&self.joined(done), "\r\n"]);
         }
@@ -131,6 +135,8 @@ impl Screen {
 
     /// Empties the window; the scrollback stays.
     pub fn clear(&mut self) {
+        // Some terminals move what they clear into the scrollback.
+        self.draw(&[], &[Line::default()], None);
         self.write("\x1b[H\x1b[2J");
         (self.above, self.column, self.frame) = Default::default();
     }

@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use echolot_agent::{Call, CallResult, CallStatus};
 use serde_json::value::RawValue;
 
-use super::{ACCENT, Line, PLAIN, RED, counted, json};
+use super::{ACCENT, Line, PLAIN, RED, json};
 use crate::output::{BAD, BOLD, DIM, GOOD, WARN};
 
 /// The arguments that say what a call is about, in the order in which they read well.
 const TELLING: &str = "method url path paths name folder query handle jsonpath search spec \
-    pointer mock flow server tool";
-/// The most lines of a result, and of an approved diff, on a card that is not expanded.
-const RESULT_LINES: usize = 4;
+    pointer mock flow server tool title";
+/// The most lines of each part of a result, and of an approved diff, on a card that is not expanded.
+const RESULT_LINES: usize = 3;
 const DIFF_LINES: usize = 10;
 
 pub struct Card {
@@ -21,6 +21,8 @@ pub struct Card {
     pub verdict: Option<&'static str>,
     /// The changed lines that the user allowed.
     pub diff: Vec<Line>,
+    /// Why the user denied it.
+    pub reason: Option<String>,
     subject: String,
 }
 
@@ -33,6 +35,7 @@ impl Card {
             call,
             verdict: None,
             diff: Vec::new(),
+            reason: None,
             subject: telling.join(" "),
         }
     }
@@ -42,20 +45,22 @@ impl Card {
     }
 
     pub fn finished(&self, result: &CallResult, is_expanded: bool, width: usize) -> Vec<Line> {
+        let parts = Parts::of(&result.output);
         let (mark, style) = match result.status {
-            CallStatus::Done => ("✓", GOOD),
+            CallStatus::Done if parts.is_bad_news() => ("●", RED),
+            CallStatus::Done => ("●", GOOD),
             CallStatus::Failed => ("✗", BAD),
             _ => ("⊘", WARN),
         };
         let remark = match (result.status, self.verdict) {
             (CallStatus::Done, Some(verdict)) => Line::of(DIM, format!(" · {verdict}")),
             (CallStatus::Done, None) => Line::default(),
-            (status, _) => Line::of(DIM, " · ").and(style, status.to_string()),
+            (status, _) => Line::of(DIM, " · ").and(BOLD, status.to_string()),
         };
         let mut lines = vec![self.head(Line::of(style, mark), &remark, width)];
         let body = match is_expanded {
             true => self.whole(result),
-            false => self.gist(result, width.saturating_sub(4)),
+            false => self.gist(result, &parts, width.saturating_sub(4)),
         };
         let bar = Line::of(DIM, "  │ ");
         lines.extend(body.iter().flat_map(|line| line.hang(&bar, &bar, width)));
@@ -81,39 +86,103 @@ impl Card {
         lines
     }
 
-    /// The first line and, of a response or a run, what failed and the body; else the next lines.
-    fn gist(&self, result: &CallResult, width: usize) -> Vec<Line> {
+    /// What matters most of a result, and the approved diff.
+    fn gist(&self, result: &CallResult, parts: &Parts<'_>, width: usize) -> Vec<Line> {
         if matches!(result.status, CallStatus::Denied | CallStatus::Cancelled) {
-            return Vec::new();
+            let reason = self.reason.iter();
+            return reason.map(|text| Line::of(DIM.italic(), text)).collect();
         }
-        let mut lines = result.output.lines().filter(|line| !line.trim().is_empty());
-        let (first, rest) = (lines.next().unwrap_or_default(), lines.collect::<Vec<_>>());
-        let trimmed = rest.iter().map(|line| line.trim_start());
-        let mut shown: Vec<_> = trimmed.filter(|line| line.starts_with("FAILED")).collect();
-        let is_label = |line: &&&str| line.starts_with("Body") && line.ends_with(':');
-        let body = rest.iter().skip_while(|line| !is_label(line)).skip(1);
-        let body: Vec<_> = body.map(|line| line.trim()).collect();
-        if shown.is_empty() && body.is_empty() && !first.contains(" → ") {
-            shown.clone_from(&rest);
-        }
-        shown.truncate(RESULT_LINES - 1);
-        let mut gist = vec![result_line(first).clip(3 * width)];
-        gist.extend(shown.iter().map(|line| result_line(line).clip(width)));
-        gist.extend(
-            (!body.is_empty()).then(|| json::highlight_if_json(&body.join(" ")).clip(width)),
-        );
-        let mut hidden = rest
-            .len()
-            .saturating_sub(shown.len() + usize::from(!body.is_empty()));
+        let is_news =
+            self.subject.is_empty() || !parts.first.ends_with(&format!("/{}", self.subject));
+        let mut gist = Vec::from_iter(is_news.then(|| result_line(parts.first).clip(3 * width)));
+        let mut add = |lines: Vec<Line>, most: usize| {
+            let more = lines.len().saturating_sub(most);
+            // Saying that one line is left out would take a line too.
+            let most = most + usize::from(more == 1);
+            // A line that stands alone may take a second row.
+            let room = if lines.len() == 1 {
+                3 * width / 2
+            } else {
+                width
+            };
+            gist.extend(lines.iter().take(most).map(|line| line.clip(room)));
+            gist.extend((more > 1).then(|| Line::of(DIM, format!("… {more} more lines"))));
+        };
+        let telling = match parts.failed.is_empty() && status_of(parts.first).is_none() {
+            true => &parts.rest,
+            false => &parts.failed,
+        };
+        let telling = telling.iter().map(|line| result_line(line));
+        add(telling.collect(), RESULT_LINES);
+        let logged = |line: &&str| Line::of(DIM, "log ").and(PLAIN, line.trim_start());
+        add(parts.log.iter().map(logged).collect(), RESULT_LINES);
+        let body: Vec<_> = parts.body.iter().map(|line| line.trim()).collect();
+        let body = (!body.is_empty()).then(|| json::highlight_if_json(&body.join(" ")));
+        add(body.into_iter().collect(), 1);
         if result.status.is_done() {
-            let diff = self.diff.iter().take(DIFF_LINES);
-            gist.extend(diff.map(|line| line.clip(width)));
-            hidden += self.diff.len().saturating_sub(DIFF_LINES);
+            add(self.diff.clone(), DIFF_LINES);
         }
-        let more = || Line::of(DIM, format!("… {} (Ctrl-O)", counted(hidden, "more line")));
-        gist.extend((hidden > 0).then(more));
         gist
     }
+}
+
+/// A result, taken apart at the headings of a response's summary.
+struct Parts<'a> {
+    first: &'a str,
+    /// What follows the first line, up to the log or the body.
+    rest: Vec<&'a str>,
+    /// Those of the rest that tell of a failed check or request.
+    failed: Vec<&'a str>,
+    log: Vec<&'a str>,
+    body: Vec<&'a str>,
+}
+
+impl<'a> Parts<'a> {
+    fn of(output: &'a str) -> Self {
+        let mut lines = output.lines().filter(|line| !line.trim().is_empty());
+        let (first, mut rest) = (lines.next().unwrap_or_default(), lines.collect::<Vec<_>>());
+        let mut after = |is_heading: &dyn Fn(&str) -> bool| {
+            let heading = rest.iter().position(|line| is_heading(line));
+            heading.map_or_else(Vec::new, |at| rest.drain(at..).skip(1).collect())
+        };
+        let is_response = status_of(first).is_some();
+        let is_body = |line: &str| is_response && line.starts_with("Body") && line.ends_with(':');
+        let mut body = after(&is_body);
+        // The session adds its remarks for the model in brackets.
+        body.pop_if(|line| line.starts_with('[') && line.ends_with(".]"));
+        let mut log = after(&|line| line == "Script log:");
+        let about_body = ["No body.", "The body is binary.", "Outline: "];
+        log.retain(|line| !about_body.iter().any(|start| line.starts_with(start)));
+        let (mut failed, mut is_in_failure) = (Vec::new(), false);
+        for line in &rest {
+            // A run lists a request's problems below it, indented.
+            is_in_failure = line.starts_with("FAILED") || (is_in_failure && line.starts_with(' '));
+            let is_check = line.trim_start().starts_with("FAILED");
+            failed.extend(
+                is_check
+                    .then(|| line.trim_start())
+                    .or(is_in_failure.then_some(*line)),
+            );
+        }
+        Self {
+            first,
+            rest,
+            failed,
+            log,
+            body,
+        }
+    }
+
+    fn is_bad_news(&self) -> bool {
+        !self.failed.is_empty() || status_of(self.first).is_some_and(|(_, it, _)| it >= "4")
+    }
+}
+
+/// The headline of a response: what stands before the status, the status, and what follows it.
+fn status_of(line: &str) -> Option<(&str, &str, &str)> {
+    let (request, response) = line.rsplit_once(" → ")?;
+    let (status, rest) = response.split_at(response.find(',').unwrap_or(response.len()));
+    (status.starts_with(['1', '2', '3', '4', '5'])).then_some((request, status, rest))
 }
 
 /// Each argument as text: a string without its quotes, anything else as it was written.
@@ -128,13 +197,10 @@ fn result_line(line: &str) -> Line {
     if line.trim_start().starts_with("FAILED") {
         return Line::of(RED, line);
     }
-    match line.rsplit_once(" → ") {
-        Some((request, response)) if response.starts_with(['1', '2', '3', '4', '5']) => {
-            let (status, rest) = response.split_at(response.find(',').unwrap_or(response.len()));
-            let style = if status < "4" { GOOD.bold() } else { BAD };
-            let line = Line::plain(request).and(DIM, " → ");
-            line.and(style, status).and(DIM, rest)
-        }
-        _ => json::highlight_if_json(line),
-    }
+    let Some((request, status, rest)) = status_of(line) else {
+        return json::highlight_if_json(line);
+    };
+    let style = if status < "4" { GOOD.bold() } else { BAD };
+    let line = Line::plain(request).and(DIM, " → ");
+    line.and(style, status).and(DIM, rest)
 }

@@ -19,6 +19,9 @@ const THOUGHT: usize = 400;
 pub struct Feed {
     /// The final lines that nobody has taken yet.
     pub done: Vec<Line>,
+    /// The command that is running, until it shows something.
+    pub command: Option<Line>,
+    pub has_cards: bool,
     is_expanded: bool,
     answer: Markdown,
     thought: String,
@@ -61,6 +64,7 @@ impl Feed {
             Event::CallFinished(result) => {
                 let place = (self.running.iter()).position(|card| card.call.id == result.id);
                 if let Some(card) = place.map(|place| self.running.remove(place)) {
+                    self.has_cards = true;
                     self.block(card.finished(result, self.is_expanded, width));
                 }
             }
@@ -79,7 +83,7 @@ impl Feed {
     }
 
     /// What the user typed.
-    pub fn message(&mut self, text: &str, width: usize) {
+    fn message(&mut self, text: &str, width: usize) {
         let (mut lines, mut sign) = (Vec::new(), Line::of(ACCENT.bold(), "› "));
         for line in text.lines() {
             lines.extend(Line::of(BOLD, line).behind(&sign, width.min(MEASURE)));
@@ -87,7 +91,7 @@ impl Feed {
         }
         if !self.is_expanded && lines.len() > MESSAGE_LINES + 1 {
             let more = lines.split_off(MESSAGE_LINES).len();
-            lines.push(Line::of(DIM, format!("  … {more} more lines (Ctrl-O)")));
+            lines.push(Line::of(DIM, format!("  … {more} more lines")));
         }
         self.block(lines);
     }
@@ -98,8 +102,22 @@ impl Feed {
 
     /// Adds lines behind an empty one.
     pub fn block(&mut self, lines: impl IntoIterator<Item = Line>) {
+        self.show_command();
         self.done.push(Line::default());
         self.done.extend(lines);
+    }
+
+    pub fn show_command(&mut self) {
+        let command = self.command.take().map(|line| [Line::default(), line]);
+        self.done.extend(command.into_iter().flatten());
+    }
+
+    /// The address stays one line, so that it can be clicked or copied.
+    pub fn sign_in(&mut self, address: &str, code: Option<&str>) {
+        let code = code.map(|code| Line::plain("  The code is ").and(BOLD, code));
+        let heading = Line::of(WARN, "! ").and(BOLD, "Sign in at");
+        let address = Line::blank(2).and(ACCENT, address);
+        self.block([heading, address].into_iter().chain(code));
     }
 
     /// Notes an answer on the card of the call that asked.
@@ -110,15 +128,23 @@ impl Feed {
             return;
         };
         card.verdict = Some(super::Subject::verdict(answer));
+        if let Answer::Deny(reason) = answer {
+            return card.reason.clone_from(reason);
+        }
         let changes = (question.items.iter()).filter(|item| item.kind == PreviewKind::Change);
-        let lines = changes.flat_map(|item| item.detail.lines());
-        let changed = lines.filter(|line| line.starts_with(['+', '-']));
-        card.diff.extend(changed.map(json::diff_line));
+        let are_several = changes.clone().count() > 1;
+        for item in changes {
+            let changed = (item.detail.lines()).filter(|line| line.starts_with(['+', '-']));
+            (card.diff).extend(are_several.then(|| Line::of(DIM, &item.title)));
+            card.diff.extend(changed.map(json::diff_line));
+        }
     }
 
     /// The lines that still change: the end of the answer, the reasoning and the running calls.
     pub fn open(&self, spinner: &str, width: usize) -> Vec<Line> {
-        let mut lines = self.answer.clone().finish(width);
+        let command = self.command.clone().map(|line| [Line::default(), line]);
+        let mut lines: Vec<_> = command.into_iter().flatten().collect();
+        lines.extend(self.answer.clone().finish(width));
         if !self.thought.trim().is_empty() {
             let thought = Line::of(DIM.italic(), self.thought.trim());
             let mut rows = thought.behind(&Line::blank(2), width.min(MEASURE));

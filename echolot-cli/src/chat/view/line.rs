@@ -128,8 +128,8 @@ impl Display for Line {
     }
 }
 
-/// The rows that `text` takes at this width, broken after a space where there is one. The space at
-/// a break may hang over the edge.
+/// The rows that `text` takes at this width, broken after a space or between the items of compact
+/// JSON where it can be. The space at a break may hang over the edge.
 pub fn rows(text: &str, width: usize) -> Vec<Range<usize>> {
     let width = width.max(2);
     let (mut rows, mut start, mut used) = (Vec::new(), 0, 0);
@@ -149,7 +149,8 @@ pub fn rows(text: &str, width: usize) -> Vec<Range<usize>> {
         has_ink |= !is_space;
         // A word that is too long for any row had better begin in this one.
         word = word.filter(|(_, before)| used - before <= width / 2 + 8);
-        if is_space && has_ink {
+        let ends_item = grapheme == "," && text[at + 1..].starts_with(['"', '{']);
+        if (is_space && has_ink) || ends_item {
             word = Some((at + 1, used));
         }
     }

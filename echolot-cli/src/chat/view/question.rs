@@ -5,10 +5,12 @@ use std::time::Instant;
 use echolot_agent::accounts::consent_question;
 use echolot_agent::gate::{Answer, Preview, PreviewKind, Question};
 use echolot_core::flow::{Field, FieldType};
+use echolot_core::send::is_routine_header;
+use echolot_policy::Actions;
 use echolot_providers::Identity;
 
 use super::{ACCENT, Line, MEASURE, PLAIN, RED, counted, json};
-use crate::output::{BAD, BOLD, DIM, WARN};
+use crate::output::{BAD, BOLD, DIM, GOOD, WARN};
 
 /// What the user is asked about.
 #[derive(Clone)]
@@ -17,6 +19,22 @@ pub enum Subject {
     Provider(Identity),
     /// What a flow has to say, and the field that it wants filled, if any.
     Flow(String, Option<Field>),
+    Pick(Pick),
+}
+
+/// Suggestions, of which the user may apply all, some or none.
+#[derive(Clone)]
+pub struct Pick {
+    pub question: String,
+    /// Each with whether it is taken.
+    pub items: Vec<(String, bool)>,
+    /// Where they come from.
+    pub notice: String,
+}
+
+/// Whether an answer can hold for the session. What only a person decides is asked each time.
+pub fn lasts(question: &Question) -> bool {
+    question.actions != Actions::default() && !question.covers.is_empty()
 }
 
 impl Subject {
@@ -43,6 +61,7 @@ impl Subject {
                     .wrap(width);
             }
             Self::Flow(..) => return vec![Line::of(BOLD, "The flow asks")],
+            Self::Pick(pick) => return Line::of(BOLD, &pick.question).wrap(width),
         };
         let left = (question.deadline.saturating_duration_since(Instant::now())).as_secs();
         let waiting = match question.waiting.count() {
@@ -52,18 +71,17 @@ impl Subject {
         let (minutes, seconds) = (left / 60, left % 60);
         let actions = question.actions.iter().map(|action| action.name());
         let actions = actions.map(|name| format!(" · {name}")).collect::<String>();
-        Line::of(BOLD, format!("Allow {}?", question.tool))
-            .and(DIM, format!("{actions}{waiting} · "))
-            .and(
-                if left < 30 { BAD } else { DIM },
-                format!("{minutes}:{seconds:02} left"),
-            )
-            .wrap(width)
+        let title = Line::of(BOLD, format!("Allow {}?", question.tool));
+        let facts = Line::of(DIM, actions + &waiting + " · ").and(
+            if left < 30 { BAD } else { DIM },
+            format!("{minutes}:{seconds:02} left"),
+        );
+        beside(&title, &facts, width)
     }
 
-    /// What would happen, in about `height` lines. Details give way
-    /// before titles do, and what needs the approval comes first once titles must.
-    pub fn body(&self, width: usize, height: usize) -> Vec<Line> {
+    /// What would happen: all of it, or what fits about `height` lines. The headers that every
+    /// request has go first, then details, and then the titles of what needs no approval.
+    pub fn body(&self, width: usize, height: Option<usize>) -> Vec<Line> {
         let question = match self {
             Self::Call(question) => question,
             Self::Provider(it) => {
@@ -73,9 +91,13 @@ impl Subject {
                 let lines = text.lines().map(Line::plain).chain(field.iter().map(label));
                 return lines.flat_map(|line| line.wrap(width)).collect();
             }
+            Self::Pick(pick) => return pick.lines(width),
         };
-        let mut items: Vec<_> = (question.items.iter())
-            .map(|item| (item.asks, title(item, width), detail(item, width)))
+        let (is_whole, height) = (height.is_none(), height.unwrap_or(usize::MAX));
+        let (deletions, others): (Vec<_>, Vec<_>) =
+            (question.items.iter()).partition(|item| item.kind == PreviewKind::Delete);
+        let mut items: Vec<_> = (deletions.into_iter().chain(others))
+            .map(|item| (item.asks, title(item, width), detail(item, is_whole, width)))
             .collect();
         let length = |most: usize| -> usize {
             let rows = items
@@ -104,8 +126,12 @@ impl Subject {
         });
         let mut lines: Vec<_> = rows.take(room).collect();
         if all > height {
-            let whole = format!("{} in {all} lines", counted(question.items.len(), "item"));
-            let hint = Line::of(WARN, format!("Not all fits: v shows {whole}"));
+            let whole = match question.items.len() {
+                1 => format!("all {all} lines"),
+                items => format!("all {items} items"),
+            };
+            let hint = Line::of(BOLD, "Not all fits: ").and(ACCENT.bold(), "v");
+            let hint = hint.and(PLAIN, format!(" shows {whole}"));
             lines.push(hint.clip(width));
         }
         lines
@@ -116,8 +142,17 @@ impl Subject {
         let Self::Call(question) = self else {
             return Vec::new();
         };
-        let reason = |reason: &String| Line::of(RED, reason).behind(&Line::of(BAD, "! "), width);
-        question.reasons.iter().flat_map(reason).collect()
+        let starts = |item: &Preview| item.asks && item.kind == PreviewKind::Command;
+        let program = (question.items.iter().any(starts)).then_some(
+            "this program runs with your rights; `echolot mcp trust` trusts it for good",
+        );
+        let reasons = question.reasons.iter().map(String::as_str).chain(program);
+        let reason = |reason| Line::of(RED, reason).behind(&Line::of(BAD, "! "), width);
+        let mut lines: Vec<_> = reasons.flat_map(reason).collect();
+        if !lines.is_empty() {
+            lines.insert(0, Line::default());
+        }
+        lines
     }
 
     /// The answers, each with its key and what it covers.
@@ -127,12 +162,21 @@ impl Subject {
             line.behind(&Line::of(ACCENT.bold(), key).and(PLAIN, "  "), width)
         };
         let question = match self {
-            Self::Call(question) if !question.covers.is_empty() => question,
+            Self::Call(question) => question,
             Self::Provider(_) => {
                 let allow = answer("y", "allow", ", until `echolot consent revoke`");
                 return [allow, answer("n", "cancel", " (Enter, Esc)")].concat();
             }
-            _ => return [answer("y", "go on", ""), answer("n", "deny", " (Esc)")].concat(),
+            Self::Flow(..) => {
+                return [answer("y", "go on", ""), answer("n", "deny", " (Esc)")].concat();
+            }
+            Self::Pick(pick) => {
+                let how = match pick.items.len() {
+                    1 => "",
+                    _ => "; a number leaves one out, or puts it back",
+                };
+                return [answer("y", "apply", how), answer("n", "cancel", " (Esc)")].concat();
+            }
         };
         let enter = if question.enter_allows {
             " (Enter)"
@@ -140,14 +184,44 @@ impl Subject {
             ""
         };
         let mut lines = answer("y", "allow once", enter);
-        let covers = format!(": {}", question.covers);
-        lines.extend(answer("s", "allow for this session", &covers));
+        if lasts(question) {
+            let covers = format!(": {}", question.covers);
+            lines.extend(answer("s", "allow for this session", &covers));
+        }
         if question.offers_ask_less {
             let covers = ": from now on, changes and unsafe sends just run";
             lines.extend(answer("a", "allow and ask less", covers));
         }
-        lines.extend(answer("n", "deny", " (Esc), or t to deny and tell it why"));
+        let sends = (question.items.iter()).filter(|item| item.kind == PreviewKind::Send);
+        let mut headers = sends.filter_map(|item| item.detail.lines().next()?.split_once(": "));
+        let key = |key| Line::of(ACCENT, key);
+        let mut deny = Line::plain("deny").and(DIM, " (Esc) · ").then(&key("t"));
+        deny.push(DIM, " deny and say why");
+        if headers.next().is_some() {
+            deny = deny
+                .and(DIM, " · ")
+                .then(&key("v"))
+                .and(DIM, " all headers");
+        }
+        lines.extend(deny.behind(&Line::of(ACCENT.bold(), "n  "), width));
         lines
+    }
+}
+
+impl Pick {
+    fn lines(&self, width: usize) -> Vec<Line> {
+        let item = |((text, is_taken), number): (&(String, bool), usize)| {
+            let key = Line::of(ACCENT.bold(), number.to_string());
+            let sign = match (self.items.len(), is_taken) {
+                (1, _) => Line::default(),
+                (_, true) => key.and(GOOD, " [x] "),
+                (_, false) => key.and(DIM, " [ ] "),
+            };
+            Line::of(if *is_taken { PLAIN } else { DIM }, text).behind(&sign, width)
+        };
+        let items = self.items.iter().zip(1..).flat_map(item);
+        let notice = Line::of(DIM, &self.notice).wrap(width);
+        items.chain([Line::default()]).chain(notice).collect()
     }
 }
 
@@ -162,22 +236,34 @@ fn label(field: &Field) -> Line {
     Line::of(BOLD, &field.label).and(DIM, choices + &default.unwrap_or_default())
 }
 
+/// Remarks that each begin with a dot: beside `main` if they fit there, or else below it.
+fn beside(main: &Line, remarks: &Line, width: usize) -> Vec<Line> {
+    let both = main.clone().then(remarks);
+    if both.width() <= width || remarks.text().is_empty() {
+        return both.wrap(width);
+    }
+    let below = remarks.slice(" · ".len()..remarks.text().len());
+    [main.wrap(width), below.behind(&Line::blank(2), width)].concat()
+}
+
 fn title(item: &Preview, width: usize) -> Vec<Line> {
     let style = match (item.asks, item.kind) {
         (false, _) => PLAIN,
         (true, PreviewKind::Delete) => BAD,
         (true, _) => BOLD,
     };
-    let notes = format!("  {}", item.notes.join(" · "));
-    let title = Line::of(style, &item.title).and(DIM, notes.trim_end());
-    title.wrap(width)
+    let notes: String = item.notes.iter().flat_map(|note| [" · ", note]).collect();
+    beside(&Line::of(style, &item.title), &Line::of(DIM, notes), width)
 }
 
-fn detail(item: &Preview, width: usize) -> Vec<Line> {
+fn detail(item: &Preview, is_whole: bool, width: usize) -> Vec<Line> {
     let (mut lines, mut is_head) = (Vec::new(), item.kind == PreviewKind::Send);
     for line in item.detail.lines() {
         is_head &= !line.is_empty();
         let line = match (item.kind, line.split_once(": ")) {
+            (_, Some((name, value))) if is_head && !is_whole && is_routine_header(name, value) => {
+                continue;
+            }
             (_, Some((name, value))) if is_head => {
                 Line::of(DIM, format!("{name}: ")).and(PLAIN, value)
             }

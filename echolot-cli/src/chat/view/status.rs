@@ -2,10 +2,9 @@
 
 use echolot_agent::{Chip, Conversation, Spend};
 
-use super::{ACCENT, Line, PLAIN};
-use crate::output::{BAD, DIM, WARN};
+use super::{ACCENT, Line};
+use crate::output::{BAD, BOLD, DIM};
 
-#[derive(Default)]
 pub struct Status {
     pub spend: Spend,
     pub chips: Vec<Chip>,
@@ -31,12 +30,17 @@ impl Status {
     /// The rule above the input, with the chips in it.
     pub fn rule(&self, width: usize) -> Line {
         let mut line = Line::of(DIM, "─");
-        let share = (width / self.chips.len().max(1)).saturating_sub(5);
-        for chip in &self.chips {
-            let label = match chip.included {
-                true => Line::of(ACCENT, &chip.label),
-                false => Line::of(DIM, format!("not {}", chip.label)),
-            };
+        let label = |chip: &Chip| match chip.included {
+            true => Line::of(ACCENT, &chip.label),
+            false => Line::of(DIM, format!("left out: {}", chip.label)),
+        };
+        let labels: Vec<_> = self.chips.iter().map(label).collect();
+        let widths: Vec<_> = labels.iter().map(Line::width).collect();
+        let taken = |most: usize| widths.iter().map(|it| most.min(*it) + 3).sum::<usize>();
+        let share = (1..width)
+            .rfind(|most| taken(*most) + 3 <= width)
+            .unwrap_or(1);
+        for label in labels {
             line = line.and(DIM, " [").then(&label.clip(share)).and(DIM, "]");
         }
         line.push(DIM, if self.chips.is_empty() { "" } else { " " });
@@ -44,8 +48,8 @@ impl Status {
         line.and(DIM, rest)
     }
 
-    /// Where it is too long, the hint goes first and then the end of the model's name.
-    pub fn line(&self, hint: &str, width: usize) -> Line {
+    /// It ends in the first of the hints that fits. Where it is too long, the model's name is cut.
+    pub fn line(&self, hints: &[&str], width: usize) -> Line {
         let mut rest = Line::of(DIM, " · ");
         match &self.environment {
             Some((name, true)) => rest.push(BAD.invert(), &format!(" {name}, protected ")),
@@ -53,14 +57,18 @@ impl Status {
             None => rest.push(DIM, "no environment"),
         }
         if self.asks_less {
-            rest = rest.and(DIM, " · ").and(WARN, "asks less");
+            rest = rest.and(DIM, " · ").and(BOLD, "asks less");
         }
         rest.push(DIM, &spent(&self.spend));
         let model = Line::of(DIM, &self.model).clip(width.saturating_sub(rest.width() + 2).max(8));
         let line = Line::blank(2).then(&model).then(&rest);
-        match width.checked_sub(line.width() + hint.len()) {
-            Some(gap @ 3..) => line.and(PLAIN, " ".repeat(gap)).and(DIM, hint),
-            _ => line.clip(width),
+        let mut hints = hints.iter().map(|hint| Line::of(DIM, hint));
+        match hints.find(|hint| line.width() + hint.width() + 3 <= width) {
+            Some(hint) => {
+                let gap = Line::blank(width - line.width() - hint.width());
+                line.then(&gap).then(&hint)
+            }
+            None => line.clip(width),
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::place::{WorkspaceArgs, failure};
 use crate::prompt;
 use crate::session_args::{SessionArgs, session_failure};
 
-const NO_MODEL: &str = "there is no model on this machine. `echolot explain --setup` downloads \
+pub const NO_MODEL: &str = "there is no model on this machine. `echolot explain --setup` downloads \
     one (3.4 GB), and `echolot provider set --local` marks an account on localhost as one";
 
 /// Let a model on this machine explain a response, a flow's run or a mock's log

@@ -12,6 +12,7 @@ fn once_asks_again_and_the_session_answer_does_not() {
     let mut chat = shop.chat();
     chat.press("Order\r").wait_for(ASKING).snapshot("question");
     assert!(shop.api.seen().is_empty());
+    chat.press("v").wait_for("User-Agent: echolot/").press("q");
     chat.answer("y")
         .answer("\r")
         .answer("s")
@@ -68,6 +69,20 @@ fn in_a_protected_environment_neither_enter_nor_a_allows() {
         .snapshot("protected");
     chat.answer("\ran").until("", "Over.");
     assert!(shop.api.seen().is_empty());
+}
+
+#[test]
+fn enter_allows_neither_a_new_host_nor_a_deletion() {
+    let other = Server::echo();
+    let model = Scripted::new()
+        .call("send_request", json!({"url": other.url("/")}))
+        .call("delete_item", json!({"path": ORDER}));
+    let shop = Shop::with(model.say("Over."));
+    let mut chat = shop.chat();
+    chat.press("Go\r").wait_for(ASKING).snapshot("new_host");
+    chat.answer("\ran").wait_for(ASKING).snapshot("deletion");
+    chat.answer("\ran").until("", "Over.");
+    assert!(other.seen().is_empty() && shop.sandbox.exists("requests/create-order.req.toml"));
 }
 
 #[test]
@@ -217,8 +232,8 @@ wires = [{ from = "start.run", to = "form.run" }, { from = "form.answers", to = 
     chat.press("open-sesame")
         .wait_for("› •••••••••••")
         .press("\r");
-    chat.wait_for("y  go on")
-        .wait_for("Order 73?")
+    chat.wait_for("Order 73?")
+        .wait_for(ASKING)
         .until("sy", "Over.");
     assert!(shop.model.last_request().last_result().contains("73"));
     assert!(!(chat.written() + &shop.model.last_request().json()).contains("sesame"));

@@ -101,7 +101,7 @@ fn help_fits_a_narrow_terminal_and_a_wrong_command_comes_back() {
     let shop = Shop::with(Scripted::new().say("Sent."));
     let mut chat = shop.chat_in(60, 70);
     chat.until("/help\r", "Ctrl-D")
-        .wait_for("/save tests|flow   keep the sends");
+        .wait_for("/save tests|flow    keep the sends");
     chat.press("/modle x\r")
         .wait_for("try /model")
         .wait_for("› /modle x");
@@ -120,7 +120,7 @@ fn through_a_pipe_each_line_is_a_message_or_a_command() {
         .into_iter()
         .chain(flags.iter().map(|it| &**it))
         .collect();
-    let input = "\u{feff}/hide add CUST-\\d+\r\n\r\nList\r\n/hosts add a.test\n/trust\n/hosts\n/hide remove 1\n/quit\nNever";
+    let input = "\u{feff}/hide add CUST-\\d+\r\n\r\nList\r\n/hosts add a.test\n/trust\n/hosts\n/hide remove 1\n/quit\nToo late";
     let output = shop.sandbox.run_with_input(&chat, input).exits(0);
     assert!(!(output.stdout.clone() + &output.stderr).contains('\x1b'));
     let shown = [
@@ -134,7 +134,8 @@ fn through_a_pipe_each_line_is_a_message_or_a_command() {
     );
     assert!(output.stderr.contains("--policy permissive"), "{output:?}");
     let seen = shop.model.last_request().json();
-    assert!(seen.contains("[hidden]") && !seen.contains("CUST-77") && !seen.contains("Never"));
+    assert!(seen.contains(r#"\"buyer\": \"[hidden]"#), "{seen}");
+    assert!(!seen.contains("CUST-77") && !seen.contains("Too late"));
     assert_eq!(shop.api.seen().len(), 1);
 
     let output = shop

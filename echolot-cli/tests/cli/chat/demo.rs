@@ -8,10 +8,11 @@ fn with_no_model_it_replays_for_real_and_leaves_nothing_behind() {
     let temporary = tempfile::tempdir().unwrap();
     sandbox.env("TMPDIR", temporary.path().to_str().unwrap());
     let mut demo = Pty::start(&sandbox.command(&["demo"]), 120, 70);
-    assert_eq!(demo.answer("y").answer("s").answer("y").exit_code(), 0);
+    assert_eq!(demo.answer("y").answer("s").answer("a").exit_code(), 0);
     demo.snapshot("demo");
     assert_eq!(temporary.path().read_dir().unwrap().count(), 0);
     assert!(sandbox.files_holding("create-order").is_empty());
+    assert!(sandbox.files_holding("ask-less").is_empty());
 }
 
 #[test]
@@ -29,9 +30,14 @@ fn a_denial_ends_the_replay_before_it_claims_anything() {
 #[test]
 fn it_replays_into_a_pipe() {
     let output = Sandbox::new().run(&["demo"]).exits(0);
-    assert!(output.stdout.contains("No model is involved") && output.stdout.contains("| After |"));
+    let shown = [
+        "No model is involved",
+        "the order is empty",
+        "r3: POST",
+        "After",
+    ];
     assert!(
-        output.stderr.contains("422") && output.stderr.contains("r3: POST"),
+        shown.iter().all(|it| output.stdout.contains(it)) && !output.stdout.contains('\x1b'),
         "{output:?}"
     );
 }
@@ -51,10 +57,11 @@ fn with_a_model_it_opens_the_chat_on_the_failing_request() {
     let request = shop.model.last_request();
     assert!(request.json().contains("It last got status 422"));
     let results = request.results();
-    for (result, text) in results
-        .iter()
-        .zip([r#""next":null"#, r#"{"orders":[]}"#, "no problems"])
-    {
+    for (result, text) in results.iter().zip([
+        r#""next":null"#,
+        r#"{"orders":[]}"#,
+        "0 errors, 0 warnings, 0 hints",
+    ]) {
         assert!(
             result.content.to_lowercase().contains(text),
             "{}",

@@ -3,7 +3,9 @@
 mod approvals;
 mod commands;
 mod demo;
+mod explain;
 mod input;
+mod programs;
 mod screen;
 
 use std::process::Command;
@@ -108,9 +110,11 @@ impl Chatting for Pty {
             (r"127\.0\.0\.1:\d+", "127.0.0.1:PORT"),
             (r"\d+ ms", "N ms"),
             (r"\d:\d\d left", "M:SS left"),
-            (r"\d+ more lines", "N more lines"),
+            (r"\S+/echolot(\.exe)? ", "echolot "),
+            (r"/resume [0-9a-f]+", "/resume ID"),
+            (r"(┃   in ).*", "${1}WORKSPACE"),
             (r"~[\d.]+k? tokens", "N tokens"),
-            (r" +/help\b", "  /help"),
+            (r" +(Ctrl-O expands · )?/help\b", "  ${1}/help"),
             (r"(echolot[ /])\d+\.\d+\.\d+", "${1}VERSION"),
             (r"\S*echolot-demo-\S*", "SCRATCH"),
         ];

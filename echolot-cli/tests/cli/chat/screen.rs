@@ -123,7 +123,7 @@ fn the_input_follows_a_resize() {
         )),
         "{text}"
     );
-    chat.resize(4, 2).press("!").wait_for("!");
+    chat.resize(8, 2).press("!").wait_for("!");
     chat.resize(60, 30).wait_for("word end!");
 }
 
@@ -149,7 +149,7 @@ fn every_way_out_restores_the_terminal() {
         assert_eq!(chat.press(keys).exit_code(), 0);
         assert!(chat.is_restored() && !chat.text().contains('›'), "{keys:?}");
     }
-    for (signal, code) in [("TERM", 143), ("INT", 130)] {
+    for (signal, code) in [("TERM", 143), ("INT", 130), ("HUP", 129)] {
         let mut chat = shop.chat();
         chat.press("Hi\r")
             .wait_for("Wait.")

@@ -28,7 +28,10 @@ paths:
       operationId: listBooks
       summary: List books, five a page
       parameters:
-        - { name: page, in: query, schema: { type: integer, minimum: 1, default: 1 } }
+        - name: page
+          in: query
+          description: Which page
+          schema: { type: integer, minimum: 1, default: 1 }
       responses:
         "200":
           description: One page
@@ -41,7 +44,7 @@ paths:
       operationId: getBook
       summary: Get a book
       parameters:
-        - { name: id, in: path, required: true, schema: { type: integer } }
+        - { name: id, in: path, required: true, description: The book, schema: { type: integer } }
       responses:
         "200":
           description: The book
