@@ -12,6 +12,7 @@ mod mcp_serve;
 mod mocks;
 mod policy;
 mod requests;
+mod scripts;
 mod specs;
 mod tool_calls;
 
@@ -25,6 +26,7 @@ type Topic = fn() -> Outcome<Vec<Row>>;
 /// In the order of the table.
 const TOPICS: &[(&str, Topic)] = &[
     ("requests", requests::measure),
+    ("scripts", scripts::measure),
     ("bodies", bodies::measure),
     ("chat", chat::measure),
     ("history", history::measure),
