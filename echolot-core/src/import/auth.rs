@@ -41,6 +41,11 @@ impl Fields {
     /// Sets OAuth 2's grant from its name in the RFC, and what goes with it.
     pub fn grant(&mut self, grant: &str, pkce: bool, credentials_in_body: bool) {
         self.set("grant", grant.replace('_', "-"));
+        if grant != "password" {
+            // Editors keep what was typed for another grant.
+            self.0
+                .retain(|key, _| key != "username" && key != "password");
+        }
         if grant == "authorization_code" && !pkce {
             self.set("pkce", false);
         }
@@ -50,7 +55,7 @@ impl Fields {
     }
 
     pub fn has_usable_grant(&self) -> bool {
-        ["authorization-code", "client-credentials"].contains(&self.get("grant"))
+        ["authorization-code", "client-credentials", "password"].contains(&self.get("grant"))
             && !self.get("token-url").is_empty()
     }
 
@@ -60,7 +65,7 @@ impl Fields {
             notes.add(place, format!("{kind} auth is kept, but cannot be sent"));
         }
         if kind == "oauth2" && !self.has_usable_grant() {
-            notes.add(place, "OAuth 2 needs a token URL and the grant client-credentials or authorization-code; mend its [auth]");
+            notes.add(place, "OAuth 2 needs a token URL and the grant client-credentials, password or authorization-code; mend its [auth]");
         }
         let redirect = self.get("redirect-uri");
         let is_ours = ["{{", "http://localhost", "http://127.0.0.1"]

@@ -23,7 +23,7 @@ const AUTH: &Table = &[
         "oauth2",
         "oauth2",
         "token-url=accessTokenUrl authorization-url=authorizationUrl client-id=clientId client-secret=clientSecret scope audience \
-         redirect-uri=redirectUrl header-prefix=tokenPrefix",
+         username password redirect-uri=redirectUrl header-prefix=tokenPrefix",
     ),
     (
         "iam",

@@ -21,7 +21,7 @@ const AUTH: &Table = &[
         "oauth2",
         "oauth2",
         "token-url=accessTokenUrl authorization-url=authUrl refresh-url=refreshTokenUrl client-id=clientId \
-         client-secret=clientSecret scope redirect-uri=redirect_uri",
+         client-secret=clientSecret username password scope redirect-uri=redirect_uri",
     ),
     (
         "awsv4",

@@ -397,3 +397,51 @@ async fn a_digest_of_the_body_covers_its_hash() {
         "{answer}"
     );
 }
+
+#[tokio::test]
+async fn the_password_grant_gives_each_user_a_token() {
+    let (api, server, scratch) = (Server::echo(), issuer(|_| None), Scratch::new());
+    for user in ["ann", "bob"] {
+        let more = format!("username = \"{user}\"\npassword = \"p@ss w&rd-1\"\nscope = \"read\"");
+        scratch.request(
+            user,
+            "GET",
+            &api.url("/"),
+            &oauth("password", &server, &more),
+        );
+    }
+    let engine = builder(&scratch).build().unwrap();
+    for (user, token) in [("ann", 1), ("bob", 2), ("ann", 1)] {
+        engine
+            .send(SendSpec::saved(user.parse().unwrap()))
+            .await
+            .unwrap();
+        assert_eq!(
+            api.last().header("authorization"),
+            Some(&*format!("Bearer access-{token}"))
+        );
+    }
+    assert_eq!(
+        server.last().text(),
+        "grant_type=password&username=bob&password=p%40ss+w%26rd-1&scope=read&client_id=app"
+    );
+    assert!(engine.redactor().holds_secret("p@ss w&rd-1"));
+}
+
+#[tokio::test]
+async fn only_s3_signs_an_empty_path_segment() {
+    let (a, scratch) = (Server::echo(), Scratch::new());
+    let engine = builder(&scratch).build().unwrap();
+    for (service, alike) in [("s3", false), ("execute-api", true)] {
+        let auth = format!(
+            "headers = [{{name = 'X-Amz-Date', value = '20240101T000000Z'}}]\n[auth]\ntype = 'aws-signature'\nservice = '{service}'"
+        );
+        let mut signatures = Vec::new();
+        for path in ["/a/b/", "/a///b/"] {
+            scratch.request("one", "GET", &a.url(path), &auth);
+            engine.send(one()).await.unwrap();
+            signatures.push(a.last().header("authorization").unwrap().to_owned());
+        }
+        assert_eq!(signatures[0] == signatures[1], alike, "{service}");
+    }
+}

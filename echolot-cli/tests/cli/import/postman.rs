@@ -233,3 +233,28 @@ fn credentials_leave_scripts_too() {
         });
     assert_eq!(sandbox.read("requests/shop/_folder.pre.js"), expected);
 }
+
+#[test]
+fn a_password_grant_is_imported_with_its_password_as_a_secret() {
+    let server = Server::start(|_| Reply::json(200, r#"{"access_token":"granted-1"}"#));
+    let (mut sandbox, mut collection) = (Sandbox::new(), collection(&server.url("")));
+    collection["item"].as_array_mut().unwrap()[0]["request"]["header"] = json!([]);
+    collection["auth"] = json!({"type": "oauth2", "oauth2": {
+        "grant_type": "password_credentials", "accessTokenUrl": "{{base}}/token", "username": "ann", "password": "pw-7731",
+    }});
+    sandbox
+        .run_with_input(&["import", "-"], &collection.to_string())
+        .exits(0);
+    assert_eq!(
+        sandbox.files_holding("pw-7731"),
+        [] as [std::path::PathBuf; 0]
+    );
+    sandbox.env("ECHOLOT_SECRET_SHOP_PASSWORD", "pw-7731");
+    sandbox.run(&["send", "Inherits"]).exits(0);
+    let seen = server.seen();
+    assert_eq!(
+        seen[0].text(),
+        "grant_type=password&username=ann&password=pw-7731"
+    );
+    assert_eq!(seen[1].header("authorization"), Some("Bearer granted-1"));
+}

@@ -29,7 +29,7 @@ const AUTH: &Table = &[
         "oauth2",
         "oauth2",
         "token-url=access_token_url authorization-url=authorization_url refresh-url=refresh_token_url client-id=client_id \
-         client-secret=client_secret scope redirect-uri=callback_url header-prefix=token_header_prefix",
+         client-secret=client_secret username password scope redirect-uri=callback_url header-prefix=token_header_prefix",
     ),
     (
         "awsv4",

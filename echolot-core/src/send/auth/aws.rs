@@ -88,12 +88,16 @@ impl AwsKeys {
                 percent_encode(text.as_bytes(), COMPONENT).to_string()
             }
         };
-        let path = url
+        let mut path = url
             .path()
             .split('/')
             .map(segment)
             .collect::<Vec<_>>()
             .join("/");
+        // Only in S3 does an empty segment count.
+        while !is_s3 && path.contains("//") {
+            path = path.replace("//", "/");
+        }
         if is_s3 {
             // Stores differ in whether they normalize the path, so it travels as it is signed.
             url.set_path(&path);

@@ -1,4 +1,4 @@
-//! OAuth 2: client credentials, authorization code with PKCE, device code, and refresh.
+//! OAuth 2: client credentials, password, authorization code with PKCE, device code, and refresh.
 //!
 //! Each call to the authorization server is a request of its own, which passes the gate.
 
@@ -26,6 +26,7 @@ use crate::workspace::{Auth, OAuth2, Pair, Request, Settings};
 
 const SIGN_IN_TIME: Duration = Duration::from_secs(300);
 const CLIENT_CREDENTIALS: &str = "client-credentials";
+const PASSWORD: &str = "password";
 
 /// What a request needs from OAuth.
 pub(crate) struct Grant {
@@ -41,6 +42,10 @@ pub(crate) fn token_name(settings: &OAuth2) -> String {
     format!("token from {}", settings.token_url)
 }
 
+fn needs_person(settings: &OAuth2) -> bool {
+    !matches!(&*settings.grant, CLIENT_CREDENTIALS | PASSWORD)
+}
+
 /// A server's answer: its fields, or the `error` code with a message.
 type Answer = Result<Map<String, Json>, (String, String)>;
 
@@ -48,7 +53,7 @@ impl Grant {
     pub(super) fn new(settings: &OAuth2, api: &Url, job: &Job) -> Result<Self, SendError> {
         if !matches!(
             &*settings.grant,
-            CLIENT_CREDENTIALS | "authorization-code" | "device-code"
+            CLIENT_CREDENTIALS | PASSWORD | "authorization-code" | "device-code"
         ) {
             return Err(SendError::Unsupported(format!(
                 "the OAuth 2 grant `{}`",
@@ -69,6 +74,9 @@ impl Grant {
             other,
             ..
         } = settings;
+        // One that is written out, or sent in a form, is masked all the same.
+        filler.credential("client_secret", client_secret)?;
+        Fields(other).credential(PASSWORD, &mut filler)?;
         let mut parts = vec![
             job.lineage.environment_slug().unwrap_or_default(),
             address::host(api).to_string(),
@@ -76,7 +84,9 @@ impl Grant {
         let extra = Fields(other)
             .parameters("token-parameters")
             .map(|(_, value)| value)
-            .chain([Fields(other).template("refresh-url", "")]);
+            .chain(
+                ["refresh-url", "username", PASSWORD].map(|key| Fields(other).template(key, "")),
+            );
         for template in [grant, token_url, client_id, client_secret, scope, audience]
             .map(String::as_str)
             .into_iter()
@@ -92,7 +102,7 @@ impl Grant {
         }
         let key = TokenKey {
             digest: Fingerprint::of(parts),
-            is_stored: grant != CLIENT_CREDENTIALS,
+            is_stored: needs_person(settings),
         };
         let access = job
             .engine
@@ -135,7 +145,7 @@ impl Grant {
         {
             _ if self.access.is_some() => return Ok(None),
             Some(refresh) => self.refresh_call(refresh),
-            None if self.settings.grant == CLIENT_CREDENTIALS => self.client_call(),
+            None if !needs_person(&self.settings) => self.direct_call(),
             None => return Ok(None),
         };
         let prepared = Prepared::new(&Sources::lenient(&call), false)?;
@@ -180,7 +190,7 @@ impl Grant {
             &*self.settings.grant,
             self.job.engine.shared.sign_in.as_deref(),
         ) {
-            (CLIENT_CREDENTIALS, _) => ask(&self.client_call()).await?,
+            _ if !needs_person(&self.settings) => ask(&self.direct_call()).await?,
             (_, None) => {
                 let path = self
                     .job
@@ -301,14 +311,16 @@ impl Grant {
         wishes.into_iter().filter(|(_, value)| !value.is_empty())
     }
 
-    fn client_call(&self) -> Job {
-        self.call(
-            &self.settings.token_url,
-            [("grant_type", "client_credentials")]
-                .into_iter()
-                .chain(self.wishes()),
-            [],
-        )
+    /// The call of a grant that needs no person.
+    fn direct_call(&self) -> Job {
+        let user =
+            ["username", PASSWORD].map(|key| (key, Fields(&self.settings.other).template(key, "")));
+        let grant = match &*self.settings.grant {
+            PASSWORD => [&[("grant_type", PASSWORD)], &user[..]].concat(),
+            _ => vec![("grant_type", "client_credentials")],
+        };
+        let fields = grant.into_iter().chain(self.wishes());
+        self.call(&self.settings.token_url, fields, [])
     }
 
     fn refresh_call(&self, token: String) -> Job {
