@@ -144,3 +144,36 @@ fn it_makes_requests_and_an_environment_for_a_mock() {
             .contains("`mock-pets`")
     );
 }
+
+#[test]
+fn a_schema_that_refers_to_itself_is_mocked_with_a_finite_example() {
+    let spec = "
+openapi: 3.0.3
+info: { title: Trees, version: '1' }
+paths:
+  /tree:
+    get:
+      responses: { '200': { description: One, content: { application/json: { schema: { $ref: '#/components/schemas/Tree' } } } } }
+components:
+  schemas:
+    Tree:
+      type: object
+      required: [name, children]
+      properties:
+        name: { type: string, example: oak }
+        children: { type: array, items: { $ref: '#/components/schemas/Tree' } }
+";
+    let sandbox = Sandbox::new();
+    sandbox.run_with_input(&["import", "-"], spec).exits(0);
+    let mut command = sandbox.command(&["mock", "trees", "--port", "0"]);
+    command.stdout(Stdio::null()).stderr(Stdio::piped());
+    let mut mock = Running(command.spawn().unwrap());
+    let mut lines = BufReader::new(mock.0.stderr.take().unwrap()).lines();
+    let banner = lines.next().unwrap().unwrap();
+    let url = banner.split(' ').find(|word| word.starts_with("http://"));
+    let url = format!("{}/tree", url.expect(&banner));
+
+    let body = sandbox.run(&["send", &url]).exits(0).stdout;
+    let tree: serde_json::Value = serde_json::from_str(&body).unwrap();
+    assert!(tree["name"] == "oak" && body.len() < 2000, "{body}");
+}

@@ -34,6 +34,7 @@ const COMMANDS: &[&str] = &[
     r#"curl URL/a -F name=Ann -F 'note="a;b";type=text/x-note' -F file=@lines.txt -F 'other=@"lines.txt";type=text/csv' -F 'text=<lines.txt' --form-string 'at=@x' -F password=pw-1234"#,
     r#"curl URL/a -H 'Content-Type: multipart/form-data; boundary=B' --data-raw $'--B\r\nContent-Disposition: form-data; name="password"\r\n\r\npw-1234\r\n--B--\r\n'"#,
     "curl URL/a -d ''",
+    r#"curl URL/a -H "X-A: ^" -d '{"sign": "is ^", "b": 1}'"#,
     "curl URL/a -X POST",
     "curl URL/moved",
     "curl -L URL/moved -d a=1",
@@ -51,7 +52,8 @@ fn comparable(seen: &Seen) -> String {
     let all = format!(
         "{} {}\n{headers:?}\n{:?}",
         seen.method,
-        seen.target,
+        // With -G, some versions of curl write escapes in lower case.
+        seen.target.replace("%2f", "%2F"),
         seen.text()
     );
     let boundary = seen

@@ -20,7 +20,7 @@ pub(super) fn commands(text: &str) -> Result<Vec<Command>, String> {
         return Err("this is not text; save the file as UTF-8".to_owned());
     }
     let text = text.replace("\r\n", "\n");
-    let is_cmd = text.contains(" ^\"") || text.lines().any(|line| line.trim_end().ends_with(" ^"));
+    let is_cmd = text.lines().any(is_for_cmd);
     let mut lexer = Lexer {
         rest: &text,
         counted: &text,
@@ -47,6 +47,14 @@ pub(super) fn commands(text: &str) -> Result<Vec<Command>, String> {
     }
     commands.retain(|command| !command.words.is_empty());
     Ok(commands)
+}
+
+/// Whether a caret ends the line, or opens a quoted word outside a POSIX shell's single quotes.
+fn is_for_cmd(line: &str) -> bool {
+    let opens_word = |rest: &str| rest.starts_with(|c: char| !c.is_whitespace());
+    let mut outside = line.split('\'').step_by(2);
+    line.trim_end().ends_with(" ^")
+        || outside.any(|text| text.split(" ^\"").skip(1).any(opens_word))
 }
 
 struct Lexer<'a> {
