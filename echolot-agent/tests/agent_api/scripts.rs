@@ -285,3 +285,30 @@ async fn a_token_in_a_response_stays_text() {
         [Some("{{token}}"); 2]
     );
 }
+
+#[tokio::test]
+async fn a_global_takes_its_secret_to_the_test_script_and_no_further() {
+    let (api, scratch) = (Server::start(|_| Reply::new(200, "")), Scratch::new());
+    scratch
+        .request("a", "GET", &api.url("/"), "")
+        .write("requests/a.pre.js", "held = pm.variables.get('token')")
+        .write(
+            "requests/a.test.js",
+            "console.log('got', [...held].reverse().join(''))",
+        )
+        .request("b", "GET", &api.url("/"), "")
+        .write("requests/b.test.js", "console.log('is', typeof held)")
+        .request("c", "GET", &api.url("/"), "")
+        .write(
+            "requests/c.pre.js",
+            "pm.cookies.jar().set('shop.test', 'a', pm.variables.get('token'))",
+        );
+    let (session, _) = session(&scratch, false);
+    let output = send(&session, "a").await;
+    assert!(
+        output.contains("got ••••••") && !output.contains("0b2e77"),
+        "{output}"
+    );
+    assert!(send(&session, "b").await.contains("is undefined"));
+    assert!(send(&session, "c").await.contains("cannot set a cookie"));
+}

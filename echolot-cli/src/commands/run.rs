@@ -51,6 +51,9 @@ pub struct Args {
     /// Pass a request without checks even if its status is 400 or more
     #[arg(long)]
     allow_http_errors: bool,
+    /// Make setTimeout and setInterval in scripts wait; always so for a Postman collection
+    #[arg(long)]
+    real_timers: bool,
     /// Store captured values in the workspace, and secret ones in the keyring
     #[arg(long)]
     save_captures: bool,
@@ -80,10 +83,23 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         .delay(Duration::from_millis(args.delay.into()))
         .retries(args.retries)
         .concurrency(args.concurrency.into())
+        .real_timers(args.real_timers || collection.is_some())
         .stop_on_failure(args.bail)
         .allow_http_errors(args.allow_http_errors || collection.is_some());
     if let Some(path) = &args.data {
-        run = run.data(Data::read(path).map_err(Failure::usage)?);
+        let data = Data::read(path).map_err(Failure::usage)?;
+        let (manifest, environment) = (workspace.manifest()?, engine.environment()?);
+        let saved = environment
+            .iter()
+            .flat_map(|it| &it.variables)
+            .chain(&manifest.variables);
+        for (column, variable) in data.near_misses(saved.map(|it| it.name.as_str())) {
+            let text = format!(
+                "the column `{column}` does not set the variable `{variable}`, as their case differs"
+            );
+            note!("{}", warning(redactor, text));
+        }
+        run = run.data(data);
     }
     let mut view = args.reports.open(&engine, &run)?;
     let totals = run.start(|step| view.step(&step)).await?;

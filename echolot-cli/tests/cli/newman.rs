@@ -7,9 +7,17 @@ use serde_json::{Value, json};
 
 use crate::support::{Reply, Sandbox, Server};
 
+const SOAP: &str = r#"<?xml version="1.0"?>
+<s:Envelope xmlns:s="urn:s"><s:Body>
+  <!-- Two books. -->
+  <book id="1" s:new="no"> Emma &amp; <![CDATA[<co>]]></book><book> Kim </book><none/>
+  <shelf xmlns="urn:d"><n>2</n></shelf>
+</s:Body></s:Envelope>"#;
+
 fn server() -> Server {
     Server::start(|seen| match seen.path() {
         "/book" => Reply::json(200, r#"{"id":7,"title":"Emma","tags":["old","long"]}"#),
+        "/soap" => Reply::new(200, SOAP),
         "/cookie" => Reply::json(200, "{}").header("set-cookie", "shelf=top; Path=/"),
         path => match path
             .strip_prefix("/status/")
@@ -22,10 +30,12 @@ fn server() -> Server {
     })
 }
 
-/// What arrived. A form is compared by its fields, since a space has two spellings there.
+/// What arrived. A space has two spellings in a form, and a comma has two in a query.
 fn requests(api: &Server) -> String {
     let lines = api.seen().into_iter().map(|seen| {
-        let own = |name: &str| name.starts_with("x-") || ["content-type", "cookie"].contains(&name);
+        let own = |name: &str| {
+            name.starts_with("x-") || ["authorization", "content-type", "cookie"].contains(&name)
+        };
         let headers = seen.headers.iter().filter(|(name, _)| own(name));
         let mut headers: Vec<_> = headers
             .map(|(name, value)| format!("{name}: {value}"))
@@ -37,7 +47,8 @@ fn requests(api: &Server) -> String {
         } else {
             seen.text()
         };
-        format!("{} {} {headers:?} {body}", seen.method, seen.target)
+        let target = seen.target.replace("%2C", ",");
+        format!("{} {target} {headers:?} {body}", seen.method)
             .trim_end()
             .to_owned()
             + "\n"
@@ -179,4 +190,9 @@ fn responses_tests_and_modules() {
 #[test]
 fn data_rows_jumps_and_skips() {
     agrees("course");
+}
+
+#[test]
+fn what_collections_lean_on() {
+    agrees("habits");
 }

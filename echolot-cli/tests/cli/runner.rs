@@ -20,7 +20,11 @@ fn data_files_read_alike_however_they_were_saved() {
             .flat_map(u16::to_le_bytes)
             .collect::<Vec<_>>()
     };
-    let files: [(&str, Vec<u8>); 7] = [
+    let files: [(&str, Vec<u8>); 8] = [
+        (
+            "spaces.csv",
+            "name, n\nZoë, 007\n\"a,{{b}};\nc\", \"2\"\n".into(),
+        ),
         ("clean.csv", "name,n\nZoë,007\n\"a,{{b}};\nc\",2\n".into()),
         (
             "bom.csv",
@@ -80,7 +84,26 @@ fn a_data_file_that_is_ambiguous_stops_the_run() {
         let output = sandbox.run(&["run", "-d", "data"]).exits(64);
         assert!(output.stderr.contains(problem), "{}", output.stderr);
     }
+    sandbox.write("rows.json", "// Customers\n[{\"a\": 1}]");
+    let output = sandbox.run(&["run", "-d", "rows.json"]).exits(64);
+    assert!(output.stderr.contains("at line 1"), "{}", output.stderr);
     assert_eq!(api.seen(), []);
+}
+
+#[test]
+fn a_column_that_misses_its_variable_by_case_is_named() {
+    let (api, sandbox) = (Server::echo(), Sandbox::new());
+    sandbox
+        .manifest(&echolot_testkit::variable("name", "saved"))
+        .request("one", "GET", &api.url("/{{name}}"), "")
+        .write("rows.csv", "Name\nAnn");
+    let output = sandbox.run(&["run", "-d", "rows.csv"]).exits(0);
+    assert!(
+        output
+            .stderr
+            .contains("the column `Name` does not set the variable `name`"),
+        "{output:?}"
+    );
 }
 
 #[test]
@@ -227,4 +250,58 @@ fn reports_are_masked_and_escaped() {
     ];
     insta::with_settings!({filters => filters}, { insta::assert_snapshot!([output.stderr, xml, output.stdout].join("\n")) });
     sandbox.run(&["run", "--reporter", "junit,json"]).exits(64);
+}
+
+#[test]
+fn an_mcp_call_runs_the_scripts_above_it() {
+    let api = Server::start(|seen| echolot_testkit::mcp_reply(seen, true));
+    let sandbox = Sandbox::new();
+    sandbox
+        .mcp_url(&api.url("/mcp"), "")
+        .mcp_request(
+            "look",
+            "tool = 'look'\narguments = '{\"town\": \"{{town}}\"}'",
+        )
+        .write(
+            "requests/_folder.pre.js",
+            "pm.variables.set('town', pm.request.method); pm.request.addHeader('X-A: 1')",
+        )
+        .write(
+            "requests/look.test.js",
+            "pm.test(pm.response.json().structuredContent.town, () => pm.response.to.be.ok)",
+        );
+    let output = sandbox.run(&["run"]).exits(0).stdout;
+    assert!(
+        output.contains("✓ MCP") && output.contains("does not take the headers"),
+        "{output}"
+    );
+    sandbox.write("requests/_folder.pre.js", "pm.request.body = 'other'");
+    let output = sandbox.run(&["run"]).exits(1).stdout;
+    assert!(output.contains("cannot change an MCP call"), "{output}");
+}
+
+#[test]
+fn timers_wait_only_when_asked_to() {
+    let (api, sandbox) = (Server::echo(), Sandbox::new());
+    sandbox
+        .request("a", "GET", &api.url("/"), "")
+        .write("requests/a.pre.js", "setTimeout(() => {}, 3600000)");
+    sandbox.run(&["run"]).exits(0);
+    let output = sandbox.run(&["run", "--real-timers"]).exits(1).stdout;
+    assert!(output.contains("may wait 10 minutes in all"), "{output}");
+}
+
+/// newman 6.2 does none of these.
+#[test]
+fn a_scripts_request_is_filled_in_awaited_and_kept() {
+    let (api, sandbox) = (Server::echo(), Sandbox::new());
+    let script = "first = await pm.sendRequest('{{base}}/first');
+        pm.variables.set('target', first.json().target);";
+    sandbox
+        .manifest(&echolot_testkit::variable("base", &api.url("")))
+        .request("a", "GET", "{{base}}{{target}}/again", "")
+        .write("requests/a.pre.js", script)
+        .write("requests/a.test.js", "pm.expect([first, pm.response].map((it) => it.json().target)).to.eql(['/first', '/first/again'])");
+    sandbox.run(&["run"]).exits(0);
+    assert_eq!(targets(&api), ["/first", "/first/again"]);
 }

@@ -321,6 +321,11 @@ impl Writer<'_> {
         if self.options.for_agent && !std::mem::take(scripts).is_empty() {
             self.withhold(place, "scripts were left out");
         }
+        let has_timer = |code: &str| code.contains("setTimeout") || code.contains("setInterval");
+        if !self.options.as_it_is && scripts.code().any(has_timer) {
+            let remark = "a script's timers wait only with `echolot run --real-timers`";
+            self.notes.add(place, remark);
+        }
     }
 
     fn withhold(&mut self, place: &str, remark: &str) {

@@ -43,13 +43,16 @@ impl Data {
         Self::parse(path, &read_text(path)?)
     }
 
-    /// Reads text, which is JSON if it starts like it. `file` is named in errors.
+    /// Reads text, which is JSON if `file` is named so or, unless that is named `.csv`, if it starts
+    /// like JSON. `file` is named in errors.
     pub fn parse(file: impl AsRef<Path>, text: &str) -> Result<Self, WorkspaceError> {
         let file = file.as_ref();
-        let named_csv = file
-            .extension()
-            .is_some_and(|it| it.eq_ignore_ascii_case("csv"));
-        let rows = match !named_csv && text.trim_start().starts_with(['[', '{']) {
+        let is_named = |kind| {
+            file.extension()
+                .is_some_and(|it| it.eq_ignore_ascii_case(kind))
+        };
+        let looks_like_json = !is_named("csv") && text.trim_start().starts_with(['[', '{']);
+        let rows = match is_named("json") || looks_like_json {
             true => json(text),
             false => table(text),
         };
@@ -77,6 +80,20 @@ impl Data {
     /// Whether there are no rows.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+
+    /// Each column that differs from one of `variables` only in letter case, with that variable.
+    /// It does not set it, so a request would quietly get the saved value.
+    pub fn near_misses<'a>(
+        &self,
+        variables: impl IntoIterator<Item = &'a str>,
+    ) -> BTreeMap<String, &'a str> {
+        let columns = self.row(0).values;
+        let miss = |name: &'a str| {
+            let column = columns.keys().find(|it| it.eq_ignore_ascii_case(name))?;
+            (!columns.contains_key(name)).then(|| (column.clone(), name))
+        };
+        variables.into_iter().filter_map(miss).collect()
     }
 
     pub(super) fn row(&self, index: usize) -> Row {
@@ -201,7 +218,24 @@ fn table(text: &str) -> Result<Rows, Problem> {
             format!("two columns are named `{name}`; rename one"),
         ));
     }
-    let rows: Vec<_> = rows.collect();
+    // In `a, b` the space belongs to the separator. The reader then takes quotes for text.
+    let is_spaced = names.len() > 1 && header.iter().skip(1).all(|name| name.starts_with(' '));
+    let unspaced = |row: csv::StringRecord| {
+        let cells = row.iter().map(|cell| match cell.strip_prefix(' ') {
+            Some(cell) => cell
+                .strip_prefix('"')
+                .and_then(|it| it.strip_suffix('"'))
+                .unwrap_or(cell),
+            None => cell,
+        });
+        let mut cells: csv::StringRecord = cells.collect();
+        cells.set_position(row.position().cloned());
+        cells
+    };
+    let rows: Vec<_> = match is_spaced {
+        true => rows.map(unspaced).collect(),
+        false => rows.collect(),
+    };
     for row in &rows {
         if width(row) > names.len() || row.len() < names.len() {
             let problem = format!(

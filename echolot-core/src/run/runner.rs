@@ -55,6 +55,7 @@ pub struct Run {
     delay: Duration,
     retries: u32,
     concurrency: usize,
+    real_timers: bool,
 }
 
 impl Run {
@@ -71,6 +72,7 @@ impl Run {
             delay: Duration::ZERO,
             retries: 0,
             concurrency: 1,
+            real_timers: false,
         }
     }
 
@@ -123,6 +125,13 @@ impl Run {
         self
     }
 
+    /// Makes the timers of scripts wait for their delays, as in Postman. Otherwise they fire in
+    /// order without waiting.
+    pub fn real_timers(mut self, real: bool) -> Self {
+        self.real_timers = real;
+        self
+    }
+
     /// How many iterations there will be.
     pub fn iteration_count(&self) -> usize {
         self.data
@@ -140,10 +149,12 @@ impl Run {
     /// A broken or refused request fails by itself. An error means that nothing was sent: the
     /// environment is unusable, or the gate refused the run as a whole.
     pub async fn start(self, report: impl FnMut(Step) + Send) -> Result<Totals, SendError> {
+        let mut round = Round::default();
+        round.real_timers = self.real_timers;
         let running = Running {
             plan: Plan::new(&self.engine, self.environment.as_deref(), &self.requests)?,
             run: &self,
-            round: Round::default(),
+            round,
             begun: AtomicUsize::new(0),
             stopped: AtomicBool::new(false),
             outcome: Mutex::new((Totals::default(), report)),

@@ -24,3 +24,4 @@ mod worker;
 pub use outcome::{LogLine, Outcome, ScriptError, TestResult};
 pub(crate) use sandbox::Host;
 pub use sandbox::{Limits, Script};
+pub(crate) use worker::Kept;

@@ -16,6 +16,7 @@ use regex::Regex;
 use rquickjs::context::EvalOptions;
 use rquickjs::{Coerced, Context, Ctx, Exception, Function, Object, Persistent, Runtime, Value};
 
+use super::worker::Reply;
 use super::{Host, LogLine, Outcome, Script, ScriptError, TestResult};
 use crate::check;
 use crate::exchange::{Headers, Response};
@@ -30,14 +31,12 @@ const REPORT_LIMIT: usize = 4 << 20;
 /// A script that is still running after this many interrupts is given up.
 const MAX_INTERRUPTS: u32 = 64;
 
-/// Takes the outcome to whoever waits for it.
-pub(super) type Reply = Arc<dyn Fn(Outcome) + Send + Sync>;
-
 /// The libraries that `load` in `js/realm.js` compiles when a script first needs them. Each is
 /// one function expression that takes the `Library` object and returns its exports. Exports
 /// outlive the script, so a library keeps no state: that belongs on the `Run`.
 const LIBRARIES: &[(&str, &str)] = &[
     ("answers", include_str!("js/answers.js")),
+    ("buffer", include_str!("js/buffer.js")),
     ("console", include_str!("js/console.js")),
     ("crypto", include_str!("js/crypto.js")),
     ("event", include_str!("js/event.js")),
@@ -47,11 +46,14 @@ const LIBRARIES: &[(&str, &str)] = &[
     ("lists", include_str!("js/lists.js")),
     ("lodash", include_str!("js/lodash.js")),
     ("modules", include_str!("js/modules.js")),
+    ("moment", include_str!("js/moment.js")),
     ("pm", include_str!("js/pm.js")),
     ("postman", include_str!("js/postman.js")),
+    ("promise", include_str!("js/promise.js")),
     ("request", include_str!("js/request.js")),
     ("timers", include_str!("js/timers.js")),
     ("values", include_str!("js/values.js")),
+    ("xml", include_str!("js/xml.js")),
 ];
 
 /// What the native functions share with the script that is running.
@@ -82,14 +84,14 @@ impl Running {
     }
 
     /// Whether QuickJS is to interrupt the script. A script cannot catch that, but a few built-ins
-    /// (the `Promise` constructor is one) turn it into a rejection, and a loop around them would
-    /// go on for ever. Its thread is then put to sleep for good.
+    /// turn it into a rejection. `js/promise.js` covers those that scripts use. A loop around any
+    /// other would go on for ever, so its thread is put to sleep for good.
     fn interrupt(&mut self) -> bool {
         self.interrupts += u32::from(self.must_stop());
         if self.interrupts > MAX_INTERRUPTS
             && let Some((reply, time)) = self.last_resort.take()
         {
-            reply(ScriptError::Time(time).into());
+            reply(ScriptError::Time(time).into(), None);
             loop {
                 std::thread::park();
             }
@@ -102,34 +104,60 @@ impl Running {
     }
 }
 
-// The order of the fields is the order in which QuickJS needs them dropped.
-pub(super) struct Realm {
-    driver: Persistent<Object<'static>>,
-    context: Context,
-    running: Rc<RefCell<Running>>,
+/// What a script leaves of its realm.
+#[derive(Clone, Copy)]
+enum Left {
+    /// It is as it was before.
+    Clean,
+    /// It holds what the script defined, for the one that follows.
+    Kept,
+    Spoiled,
 }
 
-impl Realm {
-    /// Runs a script in the realm in `warm`, or in a new one, and leaves a clean realm there.
-    pub(super) fn run(
-        warm: &mut Option<Self>,
-        script: &Script,
-        stop: Arc<AtomicBool>,
-        reply: Reply,
-    ) -> Outcome {
-        let shared = !extends_built_ins(&script.code);
-        let reused = if shared { warm.take() } else { None };
-        let realm = match reused.map_or_else(|| Self::new(shared), Ok) {
+/// The realms of one thread.
+#[derive(Default)]
+pub(super) struct Realms {
+    warm: Option<Realm>,
+    kept: Option<Realm>,
+}
+
+impl Realms {
+    /// Runs a script in the kept realm, or else in a clean one.
+    pub fn run(&mut self, script: &Script, stop: Arc<AtomicBool>, reply: Reply) -> Outcome {
+        let realm = self.kept.take().map(Ok).unwrap_or_else(|| {
+            let mut all = [&script.code].into_iter().chain(&script.sequel);
+            let frozen = !all.any(|code| extends_built_ins(code));
+            let warm = self.warm.take_if(|_| frozen);
+            warm.map_or_else(|| Realm::new(frozen), Ok)
+        });
+        let realm = match realm {
             Ok(realm) => realm,
             Err(error) => return ScriptError::Unavailable(error.to_string()).into(),
         };
-        let (outcome, clean) = realm.evaluate(script, stop, reply);
-        if shared && clean {
-            *warm = Some(realm);
+        let (outcome, left) = realm.evaluate(script, stop, reply);
+        match left {
+            Left::Clean if realm.frozen => self.warm = Some(realm),
+            Left::Kept => self.kept = Some(realm),
+            _ => {}
         }
         outcome
     }
 
+    /// Whether the next script must be the sequel of the last.
+    pub fn is_kept(&self) -> bool {
+        self.kept.is_some()
+    }
+}
+
+// The order of the fields is the order in which QuickJS needs them dropped.
+struct Realm {
+    driver: Persistent<Object<'static>>,
+    context: Context,
+    running: Rc<RefCell<Running>>,
+    frozen: bool,
+}
+
+impl Realm {
     fn new(frozen: bool) -> rquickjs::Result<Self> {
         let runtime = Runtime::new()?;
         runtime.set_max_stack_size(STACK_LIMIT);
@@ -152,11 +180,11 @@ impl Realm {
             driver,
             context,
             running,
+            frozen,
         })
     }
 
-    /// Gives the outcome, and whether the realm is as it was before.
-    fn evaluate(&self, script: &Script, stop: Arc<AtomicBool>, reply: Reply) -> (Outcome, bool) {
+    fn evaluate(&self, script: &Script, stop: Arc<AtomicBool>, reply: Reply) -> (Outcome, Left) {
         let deadline = Instant::now().checked_add(script.limits.time);
         let last_resort = Some((reply, script.limits.time));
         self.running.replace(Running {
@@ -173,7 +201,7 @@ impl Realm {
             .context
             .with(|ctx| self.drive(&ctx, script).inspect_err(|_| drop(ctx.catch())));
         let running = self.running.take();
-        let (value, clean) = match ended {
+        let (value, left) = match ended {
             _ if running.reported > REPORT_LIMIT => {
                 let message = format!("the script logged more than {} MB", REPORT_LIMIT >> 20);
                 (
@@ -181,11 +209,11 @@ impl Realm {
                         message,
                         line: None,
                     }),
-                    false,
+                    Left::Spoiled,
                 )
             }
-            _ if running.interrupted => (Err(ScriptError::Time(script.limits.time)), false),
-            Ok((Ok(_), clean)) if !running.rejected.is_empty() => {
+            _ if running.interrupted => (Err(ScriptError::Time(script.limits.time)), Left::Spoiled),
+            Ok((Ok(_), left)) if !running.rejected.is_empty() => {
                 let message = format!(
                     "nothing handled a rejected promise: {}",
                     running.rejected[0].1
@@ -195,12 +223,15 @@ impl Realm {
                         message,
                         line: None,
                     }),
-                    clean,
+                    left,
                 )
             }
             Ok(ended) => ended,
             // The driver catches all that a script throws, unless it has no memory left to do so.
-            Err(_) => (Err(ScriptError::Memory(script.limits.memory)), false),
+            Err(_) => (
+                Err(ScriptError::Memory(script.limits.memory)),
+                Left::Spoiled,
+            ),
         };
         (
             Outcome {
@@ -208,7 +239,7 @@ impl Realm {
                 tests: running.tests,
                 logs: running.logs,
             },
-            clean,
+            left,
         )
     }
 
@@ -216,7 +247,7 @@ impl Realm {
         &self,
         ctx: &Ctx<'_>,
         script: &Script,
-    ) -> rquickjs::Result<(Result<String, ScriptError>, bool)> {
+    ) -> rquickjs::Result<(Result<String, ScriptError>, Left)> {
         let driver = self.driver.clone().restore(ctx)?;
         let step = |name: &str| driver.get::<_, Function>(name);
         let names: Vec<&str> = script
@@ -232,7 +263,7 @@ impl Realm {
                 break;
             }
         }
-        let end: Object = step("finish")?.call(())?;
+        let end: Object = step("finish")?.call((script.sequel.is_some(),))?;
         let value = match end.get::<_, Option<String>>("json")? {
             Some(json) => Ok(json),
             None => match end.get::<_, String>("message")? {
@@ -245,7 +276,12 @@ impl Realm {
                 }),
             },
         };
-        Ok((value, end.get("clean")?))
+        let left = match (end.get("kept")?, end.get("clean")?) {
+            (true, _) => Left::Kept,
+            (_, Some(true)) => Left::Clean,
+            _ => Left::Spoiled,
+        };
+        Ok((value, left))
     }
 }
 
@@ -330,6 +366,9 @@ fn natives<'js>(ctx: &Ctx<'js>, running: &Rc<RefCell<Running>>) -> rquickjs::Res
         answer.map_err(|problem| Exception::throw_message(&ctx, &problem))
     };
     let long = |json: String| has_long_number(&json);
+    let state = running.clone();
+    let interrupted = move || state.borrow().interrupted;
+    native.set("interrupted", Function::new(ctx.clone(), interrupted)?)?;
     native.set("host", Function::new(ctx.clone(), host)?)?;
     native.set("hasLongNumber", Function::new(ctx.clone(), long)?)?;
     native.set("log", Function::new(ctx.clone(), log)?)?;
@@ -358,7 +397,13 @@ fn compile<'js>(ctx: &Ctx<'js>, name: &str, source: &str) -> rquickjs::Result<Fu
 fn extends_built_ins(code: &str) -> bool {
     static ASSIGNS_TO_CLASS: LazyLock<Option<Regex>> =
         LazyLock::new(|| Regex::new(r"(?-u:\b[A-Z]\w*\.\w+\s*=)[^=]").ok());
-    code.contains("prototype")
+    // `Object.prototype.hasOwnProperty.call(…)` only borrows a method.
+    let borrows = |rest: &str| {
+        let method = rest.strip_prefix('.').unwrap_or_default();
+        let after = method.trim_start_matches(char::is_alphanumeric);
+        after.starts_with(".call(") || after.starts_with(".apply(")
+    };
+    !code.split("prototype").skip(1).all(borrows)
         || code.contains('=')
             && ASSIGNS_TO_CLASS
                 .as_ref()

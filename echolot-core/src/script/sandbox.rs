@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use super::{Outcome, ScriptError, worker};
+use super::{Kept, Outcome, ScriptError, worker};
 
 /// What one script may use.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -43,6 +43,8 @@ pub struct Script {
     pub(super) inputs: Vec<(String, Arc<str>)>,
     pub(super) limits: Limits,
     pub(super) host: Option<Arc<dyn Host>>,
+    /// The code that will follow, and is to see the globals that this script assigns.
+    pub(super) sequel: Option<String>,
 }
 
 impl Script {
@@ -69,6 +71,12 @@ impl Script {
         }
     }
 
+    /// Keeps the script's globals for `code`, which [`resume`](Self::resume) then runs.
+    pub(crate) fn before(self, code: String) -> Self {
+        let sequel = Some(code).filter(|code| !code.is_empty());
+        Self { sequel, ..self }
+    }
+
     fn new(code: String, form: &'static str) -> Self {
         Self {
             code,
@@ -76,6 +84,7 @@ impl Script {
             inputs: Vec::new(),
             limits: Limits::default(),
             host: None,
+            sequel: None,
         }
     }
 
@@ -100,7 +109,7 @@ impl Script {
             "checkProgram"
         };
         let (reply, outcome) = std::sync::mpsc::channel();
-        worker::submit(self, Arc::default(), move |outcome| {
+        worker::submit(self, None, Arc::default(), move |outcome, _| {
             drop(reply.send(outcome))
         })?;
         outcome.recv().map_err(|_| lost())?.value.map(drop)
@@ -108,13 +117,17 @@ impl Script {
 
     /// Runs the script on a thread of the sandbox. Dropping the future stops it.
     pub async fn run(self) -> Outcome {
+        self.resume(None).await.0
+    }
+
+    /// Runs the script among the globals that an earlier one has `kept`, if it left any.
+    pub(crate) async fn resume(self, kept: Option<Kept>) -> (Outcome, Option<Kept>) {
         let stop = StopOnDrop(Arc::default());
-        let (reply, mut outcome) = tokio::sync::mpsc::unbounded_channel();
-        match worker::submit(self, stop.0.clone(), move |outcome| {
-            drop(reply.send(outcome))
-        }) {
-            Ok(()) => outcome.recv().await.unwrap_or_else(|| lost().into()),
-            Err(error) => error.into(),
+        let (reply, mut ended) = tokio::sync::mpsc::unbounded_channel();
+        let reply = move |outcome, kept| drop(reply.send((outcome, kept)));
+        match worker::submit(self, kept, stop.0.clone(), reply) {
+            Ok(()) => ended.recv().await.unwrap_or_else(|| (lost().into(), None)),
+            Err(error) => (error.into(), None),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::realm::{Realm, Reply, STACK_LIMIT};
+use super::realm::{Realms, STACK_LIMIT};
 use super::{Outcome, Script, ScriptError};
 
 /// More idle threads than this end instead of waiting.
@@ -12,6 +12,12 @@ const MAX_IDLE: usize = 8;
 
 /// Idle threads. The one used last is taken first, so sequential scripts share one warm realm.
 static IDLE: Mutex<Vec<Sender<Job>>> = Mutex::new(Vec::new());
+
+/// Takes the outcome to whoever waits for it.
+pub(super) type Reply = Arc<dyn Fn(Outcome, Option<Kept>) + Send + Sync>;
+
+/// A thread that holds what a script has defined, for its sequel. It ends when this is dropped.
+pub(crate) struct Kept(Sender<Job>);
 
 struct Job {
     script: Script,
@@ -21,14 +27,16 @@ struct Job {
     thread: Sender<Job>,
 }
 
-/// Hands a script to an idle thread, or to a new one.
+/// Hands a script to the `kept` thread, an idle one, or a new one.
 pub(super) fn submit(
     script: Script,
+    kept: Option<Kept>,
     stop: Arc<AtomicBool>,
-    reply: impl Fn(Outcome) + Send + Sync + 'static,
+    reply: impl Fn(Outcome, Option<Kept>) + Send + Sync + 'static,
 ) -> Result<(), ScriptError> {
-    let idle = IDLE.lock().unwrap_or_else(PoisonError::into_inner).pop();
-    let thread = idle.map_or_else(spawn, Ok)?;
+    let idle = || IDLE.lock().unwrap_or_else(PoisonError::into_inner).pop();
+    let thread = kept.map(|kept| kept.0).or_else(idle);
+    let thread = thread.map_or_else(spawn, Ok)?;
     let job = Job {
         script,
         stop,
@@ -51,14 +59,18 @@ fn spawn() -> Result<Sender<Job>, ScriptError> {
 }
 
 fn serve(jobs: &Receiver<Job>) {
-    let mut warm = None;
+    let mut realms = Realms::default();
     for job in jobs {
-        let outcome = Realm::run(&mut warm, &job.script, job.stop, job.reply.clone());
+        let outcome = realms.run(&job.script, job.stop, job.reply.clone());
+        if realms.is_kept() {
+            (job.reply)(outcome, Some(Kept(job.thread)));
+            continue;
+        }
         let mut idle = IDLE.lock().unwrap_or_else(PoisonError::into_inner);
         if idle.len() < MAX_IDLE {
             idle.push(job.thread);
         }
         drop(idle);
-        (job.reply)(outcome);
+        (job.reply)(outcome, None);
     }
 }

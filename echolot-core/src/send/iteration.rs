@@ -53,6 +53,7 @@ impl Iteration {
                 count,
                 typed,
             }),
+            real_timers: round.real_timers,
             ..Round::default()
         };
         if apart {

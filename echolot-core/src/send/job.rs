@@ -120,15 +120,15 @@ impl Job {
 
     /// Like [`send`](Self::send), where the caller has told the gate of a [`Foresight`].
     pub async fn send_foreseen(&self) -> Result<Arc<Exchange>, SendError> {
-        #[cfg(feature = "mcp")]
-        if let RequestKind::Mcp(call) = &self.lineage.request.kind {
-            return Box::pin(self.call_mcp(call)).await;
-        }
         #[cfg(feature = "scripts")]
         if self.lineage.has_scripts() {
             return Box::pin(self.send_scripted()).await;
         }
         self.check_supported()?;
+        #[cfg(feature = "mcp")]
+        if let RequestKind::Mcp(call) = &self.lineage.request.kind {
+            return Box::pin(self.call_mcp(call)).await;
+        }
         let journey = self.journey(SendCause::Request).await?;
         self.aside(journey.is_large(), |job| {
             job.conclude(job.captured(journey))

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use crate::secret::Level;
 use crate::workspace::{
-    Auth, Environment, Folder, ItemPath, Manifest, Request, RequestKind, Scripts, Variable,
-    Workspace, WorkspaceError,
+    Auth, Environment, Folder, ItemPath, Manifest, Request, Scripts, Variable, Workspace,
+    WorkspaceError,
 };
 
 /// The files that decide what a request sends, as they were when it was loaded.
@@ -89,13 +89,10 @@ impl Lineage {
             .unwrap_or(&Auth::None)
     }
 
-    /// Whether the request or a folder above it has a script. Only HTTP and GraphQL run them.
+    /// Whether the request or a folder above it has a script.
     pub fn has_scripts(&self) -> bool {
         let mut folders = self.folders.iter();
-        matches!(
-            self.request.kind,
-            RequestKind::Http(_) | RequestKind::GraphQl(_)
-        ) && (!self.request.scripts.is_empty() || folders.any(|(_, it)| !it.scripts.is_empty()))
+        !self.request.scripts.is_empty() || folders.any(|(_, it)| !it.scripts.is_empty())
     }
 
     /// The file and the code of each script of a phase: the workspace's first, the request's last.

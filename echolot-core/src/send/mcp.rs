@@ -371,6 +371,12 @@ impl Job {
     }
 
     pub(super) async fn call_mcp(&self, call: &McpCall) -> Result<Arc<Exchange>, SendError> {
+        let (job, journey) = self.mcp_journey(call).await?;
+        job.conclude(job.captured(journey))
+    }
+
+    /// Makes the call, and gives the job as it knows the tool that was called.
+    pub(super) async fn mcp_journey(&self, call: &McpCall) -> Result<(Self, Journey), SendError> {
         self.engine.learn_supplied(&self.lineage);
         let call = loop {
             let prepared = self.prepared_call(call, &Sources::new(self));
@@ -385,7 +391,7 @@ impl Job {
         if let Err(error @ SendError::Mcp(_)) = &journey {
             self.record(&call.send.sent, Err(error), &[]);
         }
-        job.conclude(job.captured(journey?))
+        Ok((job, journey?))
     }
 
     /// The send of an MCP call, as far as `sources` can fill it in.

@@ -80,6 +80,8 @@ pub struct Round {
     pub(super) locals: Arc<Mutex<HashMap<String, Found>>>,
     /// What a script last gave to `setNextRequest`.
     pub(super) next: Arc<Mutex<Option<String>>>,
+    /// Whether the timers of scripts wait.
+    pub(crate) real_timers: bool,
 }
 
 impl Default for Round {
@@ -95,6 +97,7 @@ impl Default for Round {
             }),
             locals: Arc::default(),
             next: Arc::default(),
+            real_timers: false,
         }
     }
 }

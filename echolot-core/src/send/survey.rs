@@ -221,6 +221,7 @@ impl Surveyor<'_> {
             .map(ToString::to_string)
             .unwrap_or_default();
         self.variables(lineage, &Level::Request(own), &request.variables);
+        let named = self.scripts(lineage);
         if let RequestKind::Mcp(call) = &request.kind {
             if let Ok(server) = self.engine.workspace().mcp_server(&call.server) {
                 let headers = server.headers.iter().filter(|it| it.enabled);
@@ -230,7 +231,6 @@ impl Surveyor<'_> {
             }
             return;
         }
-        let named = self.scripts(lineage);
         let mut texts = templates(request);
         texts.push(&named);
         match lineage.auth() {

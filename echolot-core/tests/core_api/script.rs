@@ -117,7 +117,7 @@ async fn limits_stop_a_script_and_the_next_one_runs() {
     for code in [
         "for (;;) {}",
         "for (;;) try { for (;;) {} } catch {}",
-        "for (;;) new Promise(() => { for (;;) {} })",
+        "for (;;) Promise.withResolvers().resolve({ get then() { for (;;) {} } })",
         "(function again() { Promise.resolve().then(again).catch(again) })()",
         "(function again() { setTimeout(again) })()",
         "/^(a+)+$/.test('a'.repeat(64) + 'b')",
@@ -155,6 +155,36 @@ async fn limits_stop_a_script_and_the_next_one_runs() {
         "the script logged more than 4 MB"
     );
     assert_eq!(value("1").await, "1");
+}
+
+/// A thread that is given up cannot hand back the log, so the log shows that it came free.
+#[tokio::test]
+async fn an_endless_promise_does_not_cost_a_thread() {
+    for code in [
+        "await new Promise(() => {})",
+        "await new Promise(() => { for (;;) {} })",
+        "for (;;) new Promise(() => { for (;;) {} })",
+        "for (;;) Promise.all({ [Symbol.iterator]() { for (;;) {} } })",
+        "for (;;) (async () => { for (;;) {} })()",
+        "(function again() { Promise.resolve().then(again).catch(again) })()",
+    ] {
+        // On a busy machine a short limit can pass before the script has begun.
+        let mut freed = false;
+        for time in [50, 500, 5000].map(Duration::from_millis) {
+            let limits = Limits {
+                time,
+                ..Limits::default()
+            };
+            let script = Script::program(format!("console.log('began'); {code}"));
+            let outcome = script.limits(limits).run().await;
+            assert!(outcome.value.is_err(), "{code}");
+            freed = !outcome.logs.is_empty();
+            if freed {
+                break;
+            }
+        }
+        assert!(freed, "{code}");
+    }
 }
 
 #[tokio::test]

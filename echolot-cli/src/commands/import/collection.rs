@@ -7,6 +7,7 @@ use echolot_core::send::{Engine, EngineBuilder};
 use echolot_core::workspace::Workspace;
 
 use super::import_failure;
+use crate::browser::Browser;
 use crate::engine_args::EngineArgs;
 use crate::failure::Failure;
 use crate::output::{WARN, paint, visible};
@@ -66,8 +67,9 @@ impl CollectionArgs {
             note!("{} {}", paint(WARN, "note:"), visible(note));
         }
         // It has no history, which nobody could open again.
-        let mut builder =
-            Engine::builder(workspace.clone()).secrets(collection.secrets(engine.secrets()?));
+        let mut builder = Engine::builder(workspace.clone())
+            .secrets(collection.secrets(engine.secrets()?))
+            .sign_in(Browser);
         if let Some(slug) = report.environments.first() {
             builder = builder.environment(slug);
         }

@@ -13,8 +13,8 @@
  */
 
 (/** @param {Library} library */
-function ({ native, load }) {
-  const { typeOf, show, same, follow } = load('values');
+function ({ load }) {
+  const { typeOf, show, same, follow, schemaProblem } = load('values');
   const FLAGS = Symbol('flags');
 
   class AssertionError extends Error {
@@ -316,7 +316,7 @@ function ({ native, load }) {
 
   method('jsonSchema', (flags, schema) => {
     const json = typeOf(flags.subject) === 'response' ? flags.subject.text() : JSON.stringify(flags.subject);
-    const problem = native.schemaProblem(JSON.stringify(schema), json ?? 'null');
+    const problem = schemaProblem(schema, json);
     assert(flags, problem === undefined, () => `match the schema${problem ? `: ${problem}` : ''}`);
   });
 

@@ -14,6 +14,7 @@ function () {
     responseBody: (pm) => pm.response?.text(),
     responseCode: ({ response }) => response && { code: response.code, name: response.status, detail: response.status },
     responseHeaders: (pm) => pm.response && caseless(pm.response.headers),
+    responseCookies: (pm) => pm.response && pm.cookies.all(),
     responseTime: (pm) => pm.response?.responseTime,
     environment: (pm) => pm.environment.toObject(),
     globals: (pm) => pm.globals.toObject(),

@@ -87,7 +87,7 @@
     /** @param {boolean} [enabledOnly] @returns {Record<string, any>} A repeated name has an array. */
     toObject(enabledOnly) {
       const groups = Map.groupBy(this.filter((one) => !(enabledOnly && one.disabled)), (one) => this.#fold(one.key));
-      const values = (/** @type {Member[]} */ all) => (all.length > 1 ? all.map((one) => one.value) : all[0].value);
+      const values = (/** @type {Member[]} */ all) => (all.length > 1 ? all.map((one) => one.value ?? '') : (all[0].value ?? ''));
       return Object.fromEntries([...groups].map(([key, all]) => [key, values(all)]));
     }
 

@@ -140,5 +140,7 @@ function ({ load }) {
   for (const type of ['Array', 'String', 'Number', 'Boolean', 'Null', 'Undefined', 'Date', 'RegExp']) {
     lodash[`is${type}`] = (value) => typeOf(value) === type.toLowerCase();
   }
-  return lodash;
+  // Postman's global `_` is lodash 3.
+  const { includes: contains, every: all, find: findWhere } = lodash;
+  return { ...lodash, contains, all, findWhere, any: some, pluck: map, where: filter };
 });

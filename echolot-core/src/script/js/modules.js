@@ -1,12 +1,10 @@
 // `require`, and the small modules.
 
 (/** @param {Library} library */
-function ({ native, load }) {
-  /** @param {any} schema @param {any} value @returns {string | undefined} */
-  const problemOf = (schema, value) => native.schemaProblem(JSON.stringify(schema), JSON.stringify(value) ?? 'null');
-  /** @param {{errors?: any}} owner @param {any} schema @param {any} value @returns {boolean} */
-  function validate(owner, schema, value) {
-    const message = problemOf(schema, value);
+function ({ load }) {
+  /** @param {{errors?: any}} owner @param {any} schema @param {any} value @param {number} [draft] @returns {boolean} */
+  function validate(owner, schema, value, draft) {
+    const message = load('values').schemaProblem(schema, JSON.stringify(value), draft);
     owner.errors = message === undefined ? null : [{ message }];
     return message === undefined;
   }
@@ -27,7 +25,7 @@ function ({ native, load }) {
     /** @param {any} value @param {any} schema */
     function validateResult(value, schema) {
       const result = {};
-      const valid = validate(result, schema, value);
+      const valid = validate(result, schema, value, 4);
       return { valid, error: result.errors?.[0] ?? null, errors: result.errors ?? [], missing: [] };
     }
     const module = {
@@ -43,16 +41,48 @@ function ({ native, load }) {
     return Object.assign(v4, { v4 });
   }
 
+  function querystring() {
+    /** @param {?string} part */
+    const decode = (part) => decodeURIComponent((part ?? '').replaceAll('+', ' '));
+    /** @param {string} text @returns {Record<string, any>} */
+    function parse(text) {
+      const { List } = load('lists');
+      return new List(new List(text, '=').map(({ key, value }) => ({ key: decode(key), value: decode(value) })), '=').toObject();
+    }
+    /** @param {any} value */
+    const encode = (value) => encodeURIComponent(typeof value === 'object' ? '' : (value ?? ''));
+    /** @param {Record<string, any>} fields */
+    const stringify = (fields) => Object.entries(fields).flatMap(([key, values]) => [values].flat().map((value) => `${encode(key)}=${encode(value)}`)).join('&');
+    return { parse, stringify, escape: encodeURIComponent, unescape: decodeURIComponent };
+  }
+
+  /** The `parse` of Node's `url`. @param {string} href @param {boolean} [parsesQuery] */
+  function parseUrl(href, parsesQuery) {
+    const url = new (load('lists').Url)(href);
+    const query = url.getQueryString() || null;
+    return {
+      href, protocol: url.protocol ? `${url.protocol}:` : null, host: url.getRemote(), hostname: url.getHost(), port: url.port ?? null,
+      pathname: url.getPath(), path: url.getPathWithQuery(), search: query && `?${query}`, hash: url.hash ? `#${url.hash}` : null,
+      query: parsesQuery ? querystring().parse(query ?? '') : query,
+    };
+  }
+
   /** @type {Record<string, () => any>} */
   const MODULES = {
     ajv: () => Ajv,
     atob: () => load('crypto').atob,
     btoa: () => load('crypto').btoa,
+    buffer: () => load('buffer'),
     chai: () => ({ expect: load('expect').expect }),
     'crypto-js': () => load('crypto').library,
     lodash: () => load('lodash'),
+    moment: () => load('moment').moment,
+    'postman-collection': () => ({ Request: load('request').Request, Url: load('lists').Url }),
+    querystring,
     tv4,
+    url: () => ({ parse: parseUrl }),
     uuid,
+    xml2js: () => load('xml').xml2js,
   };
 
   /** @param {string} name */

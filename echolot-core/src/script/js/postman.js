@@ -105,12 +105,38 @@ function ({ native, load, parse }) {
     return callback ? undefined : promise;
   };
 
+  /** @param {any} [url] By default, that of the response. */
+  const cookiesOf = (url) => new (load('lists').List)(ask('cookies', url), '=');
+
+  /** @returns {Record<string, (...values: any[]) => void>} Each method takes an address first, and a callback last. */
+  function jar() {
+    /** @type {Record<string, (url: any, ...values: any[]) => any>} */
+    const methods = {
+      get: (url, name) => cookiesOf(url).get(name) ?? null,
+      getAll: cookiesOf,
+      unset: (url, name) => host('unsetCookie', url, name),
+      clear: (url) => cookiesOf(url).each((/** @type {Member} */ { key }) => methods.unset(url, key)),
+      set(url, name, value) {
+        if (typeof name === 'string' && value === undefined) return host('setCookie', url, name);
+        const cookie = typeof name === 'string' ? { name, value } : name;
+        const attributes = ['path', 'domain'].filter((key) => cookie[key]).map((key) => `; ${key}=${cookie[key]}`);
+        host('setCookie', url, `${cookie.name ?? cookie.key}=${cookie.value}${attributes.join('')}`);
+        return cookie;
+      },
+    };
+    return Object.fromEntries(Object.entries(methods).map(([name, method]) => [name, (/** @type {any[]} */ ...values) => {
+      const callback = typeof values.at(-1) === 'function' && values.pop();
+      const result = Promise.try(method, ...values);
+      if (callback) result.then((value) => callback(null, value), callback);
+    }]));
+  }
+
   /** @type {Record<string, (run: Run) => any>} The members of `pm`, each made when it is first used. */
   const MEMBERS = {
     expect: () => load('expect').expect,
     request: requestOf,
-    response: (run) => (run.event === 'test' ? new Response('0') : undefined),
-    cookies: () => new (load('lists').List)(ask('cookies'), '='),
+    response: (run) => (run.event === 'test' ? new Response('own') : undefined),
+    cookies: () => Object.defineProperty(cookiesOf(), 'jar', { value: jar }),
     sendRequest: sender,
     info(run) {
       const { environment: _, ...info } = ask('info');
@@ -145,7 +171,7 @@ function ({ native, load, parse }) {
         Object.defineProperty(this.prototype, name, {
           get() {
             const value = make(this.#run);
-            Object.defineProperty(this, name, { value });
+            Object.defineProperty(this, name, { value, configurable: true });
             return value;
           },
         });

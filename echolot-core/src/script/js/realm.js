@@ -8,6 +8,7 @@
  * @property {(code: string, awaits: boolean) => any} evaluate Runs code in the global scope.
  * @property {(schema: string, instance: string) => string | undefined} schemaProblem
  * @property {(json: string) => boolean} hasLongNumber
+ * @property {() => boolean} interrupted Whether the script has been told to stop.
  * @property {(name: string, a: string, b: string, c: string) => string | undefined} host
  *
  * @typedef {object} Library What a library is given.
@@ -27,7 +28,7 @@
  * @property {() => void} [commit] Hands over the changes to the request.
  * @property {Array<() => boolean>} [sends] The requests that wait to go out.
  * @property {boolean} [skipped]
- * @property {{json?: string, message?: string, line?: number, clean?: boolean}} end
+ * @property {{json?: string, message?: string, line?: number, clean?: boolean, kept?: boolean}} end
  */
 
 (/** @param {Native} native @param {boolean} frozen Whether the realm will be reused. */
@@ -77,19 +78,20 @@ function (native, frozen) {
     expect: () => load('expect').expect,
     pm: () => load('pm')(run),
     setTimeout: timer('setTimeout'),
-    setInterval: timer('setTimeout'),
+    setInterval: timer('setInterval'),
     setImmediate: timer('setImmediate'),
     clearTimeout: timer('clear'),
     clearInterval: timer('clear'),
     clearImmediate: timer('clear'),
     require: () => run.event && load('modules').require,
+    Buffer: () => run.event && load('buffer').Buffer,
+    xml2Json: () => run.event && load('xml').xml2Json,
   };
   for (const [name, module] of Object.entries({ _: 'lodash', CryptoJS: 'crypto-js', tv4: 'tv4', atob: 'atob', btoa: 'btoa' })) {
     if (!(name in global)) GLOBALS[name] = () => run.event && load('modules').require(module);
   }
-  for (const name of 'tests responseBody responseCode responseHeaders responseTime environment globals data iteration request postman'.split(' ')) {
-    GLOBALS[name] = () => run.event && load('legacy')[name](lazy('pm'));
-  }
+  const LEGACY = 'tests responseBody responseCode responseCookies responseHeaders responseTime environment globals data iteration request postman'.split(' ');
+  for (const name of LEGACY) GLOBALS[name] = () => run.event && load('legacy')[name](lazy('pm'));
 
   /** @param {string} name A key of `GLOBALS`, or a library that makes an object per run. */
   function lazy(name) {
@@ -151,6 +153,16 @@ function (native, frozen) {
     configurable: true,
     writable: true,
   });
+  // Postman's older snippets test with `responseBody.has('…')`.
+  Object.defineProperty(String.prototype, 'has', {
+    /** @param {string | RegExp} part */
+    value(part) {
+      return part instanceof RegExp ? this.search(part) >= 0 : this.includes(part);
+    },
+    configurable: true,
+    writable: true,
+  });
+  global.Promise = load('promise');
   // These block the thread, run code after a script has ended, or keep state that cannot be frozen.
   for (const name of ['Atomics', 'SharedArrayBuffer', 'FinalizationRegistry']) delete global[name];
   for (const name of ['prepareStackTrace', 'stackTraceLimit']) delete Error[name];
@@ -180,7 +192,12 @@ function (native, frozen) {
         end.message = describe(thrown);
         end.line = lineOf(thrown, code);
       };
-      run = { globals: new Map(), idle: [], fail, end };
+      if (run) {
+        // Test scripts go on where the pre-request scripts ended, with a new view of the exchange.
+        for (const name of LEGACY) run.globals.delete(name);
+        for (const name of ['request', 'response', 'info', 'cookies']) delete run.globals.get('pm')?.[name];
+      }
+      run = Object.assign(run ?? { globals: new Map(), idle: [] }, { fail, end, commit: undefined });
       (async () => {
         names.forEach((name, at) => (global[name] = parseExactly(texts[at])));
         const json = stringify(await FORMS[form](code)) ?? 'null';
@@ -191,11 +208,13 @@ function (native, frozen) {
     /** @returns {boolean} Whether there may be more to do. */
     advance: () => run.idle.some((step) => step()) || (run.next?.() ?? false),
 
-    /** @returns {Run['end']} */
-    finish() {
+    /** @param {boolean} keeps Whether what the script has defined stays for the next. @returns {Run['end']} */
+    finish(keeps) {
       const { end } = run;
-      run = undefined;
       if (end.json === undefined) end.message ??= 'the script waits for a promise that never settles';
+      end.kept = keeps && (!frozen || Reflect.ownKeys(global).length > globalCount);
+      if (end.kept) return end;
+      run = undefined;
       for (const name of Object.keys(global)) Reflect.deleteProperty(global, name);
       end.clean =
         Reflect.ownKeys(global).length === globalCount &&

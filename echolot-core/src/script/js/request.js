@@ -44,6 +44,19 @@ function ({ load }) {
     return mode ? { mode, file: body.file } : { mode: 'none' };
   }
 
+  /** @param {any} auth In either of Postman's formats. @returns {Record<string, string> | undefined} The keys of an `[auth]` table. */
+  function authOf(auth) {
+    if (!auth) return undefined;
+    const { type } = auth;
+    /** @param {string} key */
+    const field = (key) => text(new List(auth[type], '=').get(key));
+    if (type === 'noauth') return { type: 'none' };
+    if (type === 'basic') return { type, username: field('username'), password: field('password') };
+    if (type === 'bearer') return { type, token: field('token') };
+    if (type === 'apikey') return { type: 'api-key', name: field('key'), value: field('value'), in: field('in') || 'header' };
+    throw new Error(`a script can set basic, bearer and apikey auth, but not ${type}`);
+  }
+
   class Request {
     /** @param {any} given An address, or an object with `url`, `method`, `header` and `body`. */
     constructor(given) {
@@ -75,9 +88,8 @@ function ({ load }) {
 
   /** @param {Request} request @returns {Record<string, any>} */
   function shape(request) {
-    if (request.auth && request.auth.type !== 'noauth') throw new Error('a script cannot set `auth`; give the request an Authorization header');
-    const { method, url, headers, body } = request;
-    return { method: text(method), url: text(String(url)), headers: fields(headers, ':'), body: shapeOf(body) };
+    const { method, url, headers, body, auth } = request;
+    return { method: text(method), url: text(String(url)), headers: fields(headers, ':'), body: shapeOf(body), auth: authOf(auth) };
   }
 
   return { Request, Body, shape };

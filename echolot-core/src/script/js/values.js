@@ -1,6 +1,7 @@
-// Naming, showing and comparing values.
+// Naming, showing, comparing and validating values.
 
-(function () {
+(/** @param {Library} library */
+function ({ native }) {
   /** @param {any} value @returns {string} Such as `array`, `null` or `regexp`. */
   const typeOf = (value) => Object.prototype.toString.call(value).slice(8, -1).toLowerCase();
 
@@ -71,5 +72,15 @@
     return { found: true, value };
   }
 
-  return { typeOf, show, same, follow };
+  /**
+   * What is wrong with a value. A schema that names no draft has the one of Postman's validator.
+   * @param {any} schema @param {string} [json] @param {number} [draft] @returns {string | undefined}
+   */
+  function schemaProblem(schema, json = 'null', draft = 7) {
+    const isDated = typeOf(schema) !== 'object' || /draft/.test(schema.$schema);
+    const dated = isDated ? schema : { ...schema, $schema: `http://json-schema.org/draft-0${draft}/schema#` };
+    return native.schemaProblem(JSON.stringify(dated), json);
+  }
+
+  return { typeOf, show, same, follow, schemaProblem };
 });

@@ -1,13 +1,14 @@
-//! Answers the calls of `pm` (see `script/js/postman.js`) for the scripts of one event.
+//! Answers the calls of `pm` (see `script/js/postman.js`) for the scripts of a request.
 
 use std::sync::{Arc, Mutex, mpsc};
+use std::time::Duration;
 
 use serde_json::json;
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::Trail;
 use super::shape::Shape;
 use super::taint::Taint;
+use super::{Trail, xml};
 use crate::check::CheckResult;
 use crate::exchange::{Response, SentRequest};
 use crate::script::{Host, Outcome};
@@ -15,19 +16,23 @@ use crate::send::job::Altered;
 use crate::send::lineage::Lineage;
 use crate::send::{Job, SendError, lock};
 use crate::template;
-use crate::workspace::{Pair, Request};
+use crate::workspace::{Pair, Request, RequestKind};
 
 /// How much of a body a script can read.
 const BODY_LIMIT: usize = 32 << 20;
 /// How many requests the scripts of one event may send.
 const MOST_SENDS: usize = 200;
+/// How long their timers may wait in all.
+const MOST_PAUSE: Duration = Duration::from_secs(600);
+const STOPPED: &str = "the request was stopped";
 
 pub(super) type Answer = Result<Option<String>, String>;
 
-/// A request of `pm.sendRequest`, on its way to the task that owns the send.
-pub(super) struct Outside {
-    pub job: Job,
-    pub reply: mpsc::Sender<Result<Response, String>>,
+/// What a script waits for, on its way to the task that owns the send.
+pub(super) enum Outside {
+    /// A request of `pm.sendRequest`.
+    Send(Box<Job>, mpsc::Sender<Result<Response, String>>),
+    Pause(Duration, mpsc::Sender<()>),
 }
 
 pub(super) struct Event {
@@ -44,11 +49,12 @@ pub(super) struct State {
     /// The bytes of the values that were set.
     pub stored: usize,
     pub trail: Trail,
-    /// What went out, for test scripts.
-    sent: Option<SentRequest>,
-    /// The request's own, for test scripts, and those of `pm.sendRequest`.
+    /// What went out and what came back, for test scripts.
+    pub exchange: Option<(SentRequest, Response)>,
+    /// Those of `pm.sendRequest`.
     responses: Vec<Response>,
     sends: usize,
+    paused: Duration,
 }
 
 impl Host for Event {
@@ -65,7 +71,11 @@ impl Host for Event {
             "request" => state.request(job),
             "change" => state.change(job, a),
             "head" | "headers" | "body" => state.response(name, a),
-            "cookies" => Ok(Some(state.cookies(job))),
+            "cookies" => state.cookies(job, a),
+            "setCookie" => state.set_cookie(job, a, b),
+            "unsetCookie" => state.unset_cookie(job, a, b),
+            "pause" => state.pause(self, a),
+            "xml" => xml::tree(a),
             "send" => state.send(self, a),
             "next" | "skip" | "fail" => Ok(state.steer(job, name, a)),
             "hex" => Ok(Some(hex::encode(a))),
@@ -83,22 +93,29 @@ impl Host for Event {
     }
 
     fn waits(&self, name: &str) -> bool {
-        name == "send"
+        matches!(name, "send" | "pause")
     }
 }
 
 impl State {
-    pub fn new(job: &Job, code: String, exchange: Option<(SentRequest, Response)>) -> Self {
-        let (sent, response) = exchange.unzip();
+    pub fn new(job: &Job) -> Self {
         Self {
-            taint: Taint::new(&job.engine, code.clone()),
-            written: code,
+            taint: Taint::new(&job.engine),
+            written: String::new(),
             stored: 0,
             trail: Trail::default(),
-            sent,
-            responses: response.into_iter().collect(),
+            exchange: None,
+            responses: Vec::new(),
             sends: 0,
+            paused: Duration::ZERO,
         }
+    }
+
+    /// Begins the event that has this `code`.
+    pub fn begin(&mut self, code: &str, exchange: Option<(SentRequest, Response)>) {
+        self.taint.plain(code.to_owned());
+        self.written.push_str(code);
+        (self.exchange, self.sends, self.paused) = (exchange, 0, Duration::ZERO);
     }
 
     pub fn finish(&mut self, job: &Job, outcome: Outcome) -> Trail {
@@ -152,7 +169,7 @@ impl State {
 
     /// As it is written before the send, and as it went out after it.
     fn request(&mut self, job: &Job) -> Answer {
-        let Some(sent) = &self.sent else {
+        let Some((sent, _)) = &self.exchange else {
             let json = Shape::of(&job.lineage.request).json();
             self.written.push_str(&json);
             self.taint.plain(json.clone());
@@ -189,6 +206,14 @@ impl State {
     fn change(&mut self, job: &Job, json: &str) -> Answer {
         let mut request = Request::clone(&job.lineage.request);
         let reshaped = self.shaped(json, &mut request)?;
+        if matches!(job.lineage.request.kind, RequestKind::Mcp(_)) {
+            let warning = "warn: an MCP call does not take the headers that a script sets";
+            self.trail.logs.push(warning.to_owned());
+            return match reshaped {
+                true => Err("a script cannot change an MCP call; set a variable for its arguments, or test `pm.request.method === 'MCP'`".into()),
+                false => Ok(None),
+            };
+        }
         let mut changed = job.with_request(request);
         changed.altered = Some(Arc::new(Altered {
             foreseen: (!reshaped).then(|| job.lineage.request.clone()),
@@ -228,17 +253,38 @@ impl State {
         }));
 
         let (reply, answer) = mpsc::channel();
-        let stopped = || "the request was stopped".to_owned();
-        event
-            .outside
-            .send(Outside { job, reply })
-            .map_err(|_| stopped())?;
-        self.responses.push(answer.recv().map_err(|_| stopped())??);
+        let send = Outside::Send(Box::new(job), reply);
+        event.outside.send(send).map_err(|_| STOPPED)?;
+        self.responses.push(answer.recv().map_err(|_| STOPPED)??);
         Ok(Some((self.responses.len() - 1).to_string()))
     }
 
+    /// Lets this many milliseconds pass, and says so, if the run has real timers.
+    fn pause(&mut self, event: &Event, milliseconds: &str) -> Answer {
+        if !event.job.round.real_timers {
+            return Ok(None);
+        }
+        let time = Duration::from_millis(milliseconds.parse().map_err(|_| "this is no delay")?);
+        self.paused = self.paused.saturating_add(time);
+        if self.paused > MOST_PAUSE {
+            return Err(format!(
+                "the timers of a script may wait {} minutes in all; clear a timer that is no longer needed",
+                MOST_PAUSE.as_secs() / 60
+            ));
+        }
+        let (reply, over) = mpsc::channel();
+        let pause = Outside::Pause(time, reply);
+        event.outside.send(pause).map_err(|_| STOPPED)?;
+        over.recv().map_err(|_| STOPPED)?;
+        Ok(Some("waited".to_owned()))
+    }
+
+    /// A part of the request's `own` response, or of the one with this number.
     fn response(&mut self, part: &str, id: &str) -> Answer {
-        let response = id.parse().ok().and_then(|at: usize| self.responses.get(at));
+        let response = match id.parse::<usize>() {
+            Ok(at) => self.responses.get(at),
+            Err(_) => self.exchange.as_ref().map(|(_, response)| response),
+        };
         let response = response.ok_or("there is no such response")?;
         Ok(Some(match part {
             "head" => format!(
@@ -261,27 +307,6 @@ impl State {
                     .text
             }
         }))
-    }
-
-    fn cookies(&mut self, job: &Job) -> String {
-        let url = self
-            .sent
-            .as_ref()
-            .and(self.responses.first())
-            .and_then(|it| it.url.parse().ok());
-        let header = url
-            .and_then(|url| lock(job.engine.jar()).header(&job.lineage.environment_slug(), &url));
-        let header = header.unwrap_or_default();
-        self.taint.body(header.clone().into());
-        let cookies = header
-            .split("; ")
-            .filter_map(|cookie| cookie.split_once('='));
-        json!(
-            cookies
-                .map(|(name, value)| Pair::new(name, value))
-                .collect::<Vec<_>>()
-        )
-        .to_string()
     }
 }
 

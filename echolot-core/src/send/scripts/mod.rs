@@ -1,10 +1,13 @@
 //! A send with pre-request and test scripts.
 
+mod cookies;
 mod host;
 mod shape;
 mod taint;
 mod variables;
+mod xml;
 
+use std::borrow::Cow;
 use std::sync::{Arc, Mutex};
 
 use echolot_policy::Fingerprint;
@@ -17,7 +20,7 @@ use super::{Exchange, Job, SendError, lock};
 use crate::check::CheckResult;
 use crate::effect::SendCause;
 use crate::exchange::{Response, SentRequest};
-use crate::script::Script;
+use crate::script::{Kept, Script};
 
 /// What the scripts of one event did.
 #[derive(Default)]
@@ -32,13 +35,38 @@ struct Trail {
     problem: Option<SendError>,
 }
 
+/// Where the scripts of an event run. Test scripts take over that of pre-request scripts which
+/// left globals, and so also the knowledge of which secrets those may hold.
+struct Stage {
+    event: Arc<Event>,
+    waits: mpsc::UnboundedReceiver<Outside>,
+    kept: Option<Kept>,
+}
+
+impl Stage {
+    fn new(job: &Job) -> Self {
+        let (outside, waits) = mpsc::unbounded_channel();
+        let event = Arc::new(Event {
+            state: Mutex::new(State::new(job)),
+            job: job.clone(),
+            outside,
+        });
+        Self {
+            event,
+            waits,
+            kept: None,
+        }
+    }
+}
+
 impl Job {
     /// Pre-request scripts, the send, captures, test scripts and checks, in this order. Nothing is
     /// recorded before the test scripts have said which values are secret.
     pub(super) async fn send_scripted(&self) -> Result<Arc<Exchange>, SendError> {
         self.check_scripts_are_known()?;
         self.engine.learn_supplied(&self.lineage);
-        let mut before = self.run_event(Phase::Pre, None).await;
+        let mut stage = None;
+        let mut before = self.run_event(Phase::Pre, None, &mut stage).await;
         match before.problem {
             Some(SendError::Script { problem, .. }) => {
                 let logs = before.logs;
@@ -51,12 +79,21 @@ impl Job {
             }
             None => {}
         }
-        let job = before.changed.as_ref().unwrap_or(self);
-        let journey = job.journey(SendCause::Request).await?;
+        let (job, journey) = match (&self.lineage.request.kind, &before.changed) {
+            #[cfg(feature = "mcp")]
+            (crate::workspace::RequestKind::Mcp(call), _) => {
+                let (job, journey) = Box::pin(self.mcp_journey(call)).await?;
+                (Cow::Owned(job), journey)
+            }
+            (_, changed) => {
+                let job = changed.as_ref().unwrap_or(self);
+                (Cow::Borrowed(self), job.journey(SendCause::Request).await?)
+            }
+        };
         let large = journey.is_large();
-        let mut exchange = self.aside(large, move |job| job.captured(journey)).await?;
+        let mut exchange = job.aside(large, move |job| job.captured(journey)).await?;
         let seen = (exchange.sent.clone(), exchange.response.clone());
-        let mut after = self.run_event(Phase::Test, Some(seen)).await;
+        let mut after = self.run_event(Phase::Test, Some(seen), &mut stage).await;
         let broken = after.problem.map(|error| match error {
             SendError::Script { problem, .. } => Err(problem),
             other => Err(other.to_string()),
@@ -68,7 +105,7 @@ impl Job {
         exchange.checks = before.checks;
         exchange.skipped_tests = [before.skipped_tests, after.skipped_tests].concat();
         exchange.logs = [before.logs, after.logs].concat();
-        self.aside(large, move |job| job.conclude(exchange)).await?
+        job.aside(large, move |job| job.conclude(exchange)).await?
     }
 
     /// An agent with tools of its own can write files, so it runs only the code that was there first.
@@ -95,25 +132,39 @@ impl Job {
         }
     }
 
-    async fn run_event(&self, phase: Phase, exchange: Option<(SentRequest, Response)>) -> Trail {
+    async fn run_event(
+        &self,
+        phase: Phase,
+        exchange: Option<(SentRequest, Response)>,
+        stage: &mut Option<Stage>,
+    ) -> Trail {
         let scripts = self.lineage.scripts(phase);
         if scripts.is_empty() {
             return Trail::default();
         }
-        let (outside, mut sends) = mpsc::unbounded_channel();
-        let code = scripts.iter().flat_map(|(_, code)| [*code, "\n"]).collect();
-        let event = Arc::new(Event {
-            state: Mutex::new(State::new(self, code, exchange)),
-            job: self.clone(),
-            outside,
-        });
-        let mut running =
-            std::pin::pin!(Script::event(phase.event(), &scripts, event.clone()).run());
+        let joined = |scripts: &[(String, &str)]| -> String {
+            scripts.iter().flat_map(|(_, code)| [*code, "\n"]).collect()
+        };
+        stage.take_if(|stage| stage.kept.is_none());
+        let Stage { event, waits, kept } = stage.get_or_insert_with(|| Stage::new(self));
+        lock(&event.state).begin(&joined(&scripts), exchange);
+        let mut script = Script::event(phase.event(), &scripts, event.clone());
+        if phase == Phase::Pre {
+            script = script.before(joined(&self.lineage.scripts(Phase::Test)));
+        }
+        let mut running = std::pin::pin!(script.resume(kept.take()));
         let (mut journeys, mut refused) = (Vec::new(), None);
-        let outcome = loop {
-            let Outside { job, reply } = tokio::select! {
-                outcome = &mut running => break outcome,
-                Some(send) = sends.recv() => send,
+        let (outcome, left) = loop {
+            let (job, reply) = tokio::select! {
+                ended = &mut running => break ended,
+                Some(wait) = waits.recv() => match wait {
+                    Outside::Send(job, reply) => (job, reply),
+                    Outside::Pause(time, over) => {
+                        tokio::time::sleep(time).await;
+                        let _ = over.send(());
+                        continue;
+                    }
+                },
             };
             let journey = Box::pin(job.journey(SendCause::Script)).await;
             let answer = journey.as_ref().map(|journey| journey.response.clone());
@@ -125,6 +176,7 @@ impl Job {
                 Err(_) => {}
             }
         };
+        *kept = left;
         let mut trail = lock(&event.state).finish(self, outcome);
         trail.problem = refused.or(trail.problem);
         journeys

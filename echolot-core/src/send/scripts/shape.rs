@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::template::{self, COMPONENT};
-use crate::workspace::{GraphQl, Http, Pair, Part, Request, RequestBody, RequestKind, Syntax};
+use crate::workspace::{
+    Auth, GraphQl, Http, Pair, Part, Request, RequestBody, RequestKind, Syntax,
+};
 
 /// From a script, the parts that it left alone are absent.
 #[derive(Serialize, Deserialize)]
@@ -12,6 +14,9 @@ pub(super) struct Shape {
     url: Option<String>,
     headers: Option<Vec<Field>>,
     body: Option<Content>,
+    /// Scripts can replace it, but not read it.
+    #[serde(skip_serializing)]
+    auth: Option<Auth>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -105,7 +110,7 @@ impl Shape {
                 };
                 ("POST", Content::Graphql { graphql })
             }
-            _ => ("", Content::None),
+            _ => ("MCP", Content::None),
         };
         Self {
             method: Some(method.to_owned()),
@@ -118,6 +123,7 @@ impl Shape {
                     .collect(),
             ),
             body: Some(body),
+            auth: None,
         }
     }
 
@@ -126,7 +132,7 @@ impl Shape {
     }
 
     pub fn is_more_than_headers(&self) -> bool {
-        self.method.is_some() || self.url.is_some() || self.body.is_some()
+        self.method.is_some() || self.url.is_some() || self.body.is_some() || self.auth.is_some()
     }
 
     /// Changes `request`, and shows `notice` each text that goes into it.
@@ -149,6 +155,22 @@ impl Shape {
                 ..Pair::new(text(&it.key), text(&it.value))
             };
             request.headers = headers.into_iter().map(pair).collect();
+        }
+        if let Some(auth) = self.auth {
+            request.auth = match auth {
+                Auth::Basic { username, password } => Auth::Basic {
+                    username: text(&username),
+                    password: text(&password),
+                },
+                Auth::Bearer { token, .. } => Auth::bearer(text(&token)),
+                Auth::ApiKey { name, value, place } => Auth::ApiKey {
+                    name: text(&name),
+                    value: text(&value),
+                    place,
+                },
+                Auth::None => Auth::None,
+                other => return Err(format!("a script cannot set {} auth", other.type_name())),
+            };
         }
         let mut http = match (&request.kind, self.body) {
             (kind, Some(Content::Graphql { graphql })) => {

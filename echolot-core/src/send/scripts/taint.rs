@@ -55,7 +55,7 @@ fn is_time(word: &str) -> bool {
 }
 
 impl Taint {
-    pub fn new(engine: &Engine, code: String) -> Self {
+    pub fn new(engine: &Engine) -> Self {
         Self {
             redactor: engine.redactor().clone(),
             for_agent: engine.is_agent(),
@@ -64,7 +64,7 @@ impl Taint {
             local: None,
             bodies: Vec::new(),
             headers: Vec::new(),
-            texts: vec![code],
+            texts: Vec::new(),
             open_words: HashSet::new(),
             steered: None,
         }

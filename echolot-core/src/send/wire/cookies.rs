@@ -25,6 +25,24 @@ impl Jar {
         (!cookies.is_empty()).then(|| cookies.join("; "))
     }
 
+    /// Drops the cookies of this name that would go to `url`.
+    #[cfg(feature = "scripts")]
+    pub fn forget(&mut self, environment: &Option<String>, url: &Url, name: &str) {
+        let Some(store) = self.0.get_mut(environment) else {
+            return;
+        };
+        let named = store
+            .matches(url)
+            .into_iter()
+            .filter(|it| it.name() == name);
+        let places: Vec<_> = named
+            .map(|it| (String::from(&it.domain), String::from(&it.path)))
+            .collect();
+        for (domain, path) in places {
+            store.remove(&domain, &path, name);
+        }
+    }
+
     /// Keeps the cookies that `url` set, and tells the redactor those that are credentials.
     pub fn keep(
         &mut self,
