@@ -1,5 +1,7 @@
 //! Reading a document of any size, a few kilobytes at a time.
 
+use std::collections::VecDeque;
+
 use super::files::reference;
 use super::operation::{operation_nodes, server_url};
 use super::text::{Kind, Node, pointer};
@@ -176,7 +178,9 @@ impl Reader<'_> {
             .to_json_within(PAGE_BYTES)
             .filter(|_| self.reading.search.is_none() || node.len() == 0)
         {
-            return out + &self.masked(&json);
+            return out
+                + &self.masked(&json)
+                + &self.referenced(node, PAGE_BYTES.saturating_sub(json.len()));
         }
         if node.len() == 0 {
             let text = self.masked(node.text());
@@ -213,6 +217,29 @@ impl Reader<'_> {
             )
         });
         out + &self.page("entries", lines) + "Add an entry's name to the pointer to read it whole."
+    }
+
+    /// What the references below `node` lead to, the nearest first, as far as it fits into `room`.
+    /// Without it, an operation's body would be several readings away.
+    fn referenced(&self, node: Node<'_>, mut room: usize) -> String {
+        let (mut out, mut shown) = (String::new(), vec![node.id()]);
+        let mut waiting = VecDeque::from([node]);
+        while let Some(node) = waiting.pop_front() {
+            waiting.extend(node.entries().map(|(_, value)| value).chain(node.items()));
+            if let Some(link) = reference(node)
+                && let Ok(target) = self.document.files.target(link)
+                && !shown.contains(&target.id())
+            {
+                shown.push(target.id());
+                let name = format!("\n{}: ", self.line(link.text(), LINE_BYTES));
+                if let Some(json) = target.to_json_within(room.saturating_sub(name.len())) {
+                    room = room.saturating_sub(name.len() + json.len());
+                    out.extend([name, self.masked(&json)]);
+                    waiting.push_back(target);
+                }
+            }
+        }
+        out
     }
 
     fn preview(&self, node: Node<'_>, room: usize) -> String {

@@ -6,9 +6,13 @@ use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::text::clip;
+
 const REPORT_BYTES: usize = 6000;
 const PROBLEM_BYTES: usize = 300;
 const MOST_PROBLEMS: usize = 4;
+/// How many error responses a report quotes. Their bodies usually say what is wrong.
+const MOST_BODIES: usize = 5;
 
 pub(crate) struct RunRequests;
 
@@ -42,9 +46,10 @@ impl Tool for RunRequests {
         let run = Run::new(context.engine(), requests)
             .environment(environment)
             .stop_on_failure(args.stop_on_failure);
-        let mut entries = Vec::new();
+        let (mut entries, mut bodies_left) = (Vec::new(), MOST_BODIES);
+        let redactor = context.engine().redactor();
         let totals = run
-            .start(|step| entries.push((step.passed, entry(&step, context.engine().redactor()))))
+            .start(|step| entries.push((step.passed, entry(&step, redactor, &mut bodies_left))))
             .await?;
 
         // Where not all fit, failures come first.
@@ -72,7 +77,21 @@ impl Tool for RunRequests {
     }
 }
 
-fn entry(step: &Step, redactor: &Redactor) -> String {
+/// The start of the body of an error response that failed its step, on one line.
+fn error_body(step: &Step, redactor: &Redactor) -> Option<String> {
+    let response = &step.outcome.as_ref().ok()?.response;
+    if step.passed || response.status < 400 || response.body.is_binary().ok()? {
+        return None;
+    }
+    let start = redactor.redact_result(&response.body.slice(0, REPORT_BYTES).ok()?.text);
+    let words: Vec<_> = clip(&start, PROBLEM_BYTES)
+        .split_whitespace()
+        .map(str::to_owned)
+        .collect();
+    (!words.is_empty()).then(|| words.join(" "))
+}
+
+fn entry(step: &Step, redactor: &Redactor, bodies_left: &mut usize) -> String {
     let mut text = format!(
         "{} {}",
         if step.is_skipped() {
@@ -98,6 +117,12 @@ fn entry(step: &Step, redactor: &Redactor) -> String {
     }
     if problems.len() > MOST_PROBLEMS {
         text += &format!("\n  and {} more", problems.len() - MOST_PROBLEMS);
+    }
+    if *bodies_left > 0
+        && let Some(body) = error_body(step, redactor)
+    {
+        *bodies_left -= 1;
+        text.extend(["\n  body: ", &body]);
     }
     text
 }

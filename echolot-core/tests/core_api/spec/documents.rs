@@ -179,6 +179,18 @@ fn every_reading_is_small_and_pages_reach_every_operation() {
 }
 
 #[test]
+fn a_reading_brings_what_it_refers_to_once_and_only_while_it_fits() {
+    let to = |name: &str| json!({"$ref": format!("#/{name}")});
+    let text = json!({"a": [to("huge"), to("b"), to("b"), to("gone")], "b": [to("c")], "c": to("a"), "huge": "x".repeat(5000)});
+    let document = Document::parse("a.json", text.to_string()).unwrap();
+    let reading = read(&document, Some("/a"), None, 0);
+    assert_eq!(
+        reading.lines().skip(2).collect::<Vec<_>>(),
+        [r##"#/b: [{"$ref":"#/c"}]"##, r##"#/c: {"$ref":"#/a"}"##]
+    );
+}
+
+#[test]
 fn readings() {
     let document = large();
     let readings = [
