@@ -1,29 +1,27 @@
 //! A tool of your own. It sends through the engine, so rules, approvals and masking apply to it.
 
-mod shop;
-
-use echolot_agent::Session;
+use echolot_agent::core::send::SendSpec;
+use echolot_agent::core::workspace::Request;
+use echolot_agent::demo::Bookshop;
 use echolot_agent::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
-use echolot_core::send::SendSpec;
-use echolot_core::workspace::Request;
-use echolot_policy::Preset;
+use echolot_agent::{CallStatus, Session};
 
-struct LookUpTicket;
+struct LookUpBook;
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 struct Args {
-    /// The ticket's number
+    /// The book's number
     id: u64,
 }
 
-impl Tool for LookUpTicket {
-    const NAME: &str = "look_up_ticket";
-    const DESCRIPTION: &str = "Gets a support ticket.";
+impl Tool for LookUpBook {
+    const NAME: &str = "look_up_book";
+    const DESCRIPTION: &str = "Gets a book's price and stock.";
     const EFFECTS: Effects = Effects::Sends;
     type Args = Args;
 
     async fn call(&self, args: Args, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let request = Request::http("Ticket", "GET", format!("{{{{base}}}}/tickets/{}", args.id));
+        let request = Request::http("Book", "GET", format!("{{{{base}}}}/books/{}", args.id));
         let exchange = context.engine().send(SendSpec::unsaved(request)).await?;
         Ok(exchange.summary()?.into())
     }
@@ -31,16 +29,18 @@ impl Tool for LookUpTicket {
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let (workspace, _folder) = shop::start().await?;
-    // `Agent::builder(..).tool(LookUpTicket)` offers it to a model. A session calls it with none.
-    for policy in [Preset::Standard, Preset::Readonly] {
-        let session = Session::builder(workspace.clone())
-            .policy(policy)
-            .tool(LookUpTicket)
-            .build()?;
-        let outcome = session.call("look_up_ticket", r#"{"id": 42}"#).await;
-        println!("{policy}: {}\n{}\n", outcome.status, outcome.output);
-        assert_eq!(outcome.status.is_done(), policy == Preset::Standard);
+    let folder = tempfile::tempdir()?;
+    let shop = Bookshop::open(folder.path())?;
+    // `Agent::builder(..).tool(LookUpBook)` offers it to a model. A session calls it with none.
+    for (environment, expected) in [
+        ("local", CallStatus::Done),
+        ("production", CallStatus::NobodyToAsk),
+    ] {
+        let builder = Session::builder(shop.workspace().clone()).tool(LookUpBook);
+        let session = builder.environment(environment).build()?;
+        let outcome = session.call("look_up_book", r#"{"id": 2}"#).await;
+        println!("{environment}: {}\n{}\n", outcome.status, outcome.output);
+        assert_eq!(outcome.status, expected);
     }
     Ok(())
 }

@@ -7,8 +7,8 @@
 //!
 //! ```
 //! use echolot_agent::gate::{Answer, Question};
+//! use echolot_agent::providers::Scripted;
 //! use echolot_agent::{Agent, Event, Workspace};
-//! use echolot_providers::Scripted;
 //!
 //! # #[tokio::main(flavor = "current_thread")]
 //! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -47,6 +47,11 @@
 //! | call tools with no model | [`Session`] |
 //! | serve the tools to MCP clients | `mcp::Server` |
 //! | reopen, share or replay a conversation | [`Agent::resume`], [`Conversation`] |
+//! | reach a real model | [`providers`] |
+//!
+//! This is the only echolot crate that an application needs: the others are here as [`core`](mod@crate::core),
+//! [`policy`] and [`providers`]. With `default-features = false` it leaves out the history, the
+//! keyring, specs and mocks, scripts and flows, MCP, CLI agents, certificate files and digest auth.
 
 pub mod accounts;
 #[cfg(feature = "acp")]
@@ -71,10 +76,14 @@ mod tools;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use agent::{Agent, Consent, ForAgent};
+pub use async_trait::async_trait;
 pub use builder::Builder;
 pub use conversation::{Chip, ChipKind, Conversation, Open, Preview, Saved, Section, Shared, Turn};
+pub use echolot_core as core;
 pub use echolot_core::tool;
 pub use echolot_core::workspace::Workspace;
+pub use echolot_policy as policy;
+pub use echolot_providers as providers;
 pub use error::Error;
 pub use event::{Call, CallResult, CallStatus, Ending, Event, Spend};
 pub use session::{Outcome, Session, Toolset};

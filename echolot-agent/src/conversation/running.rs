@@ -2,6 +2,7 @@
 
 use echolot_core::secret::{Redacted, TextStream};
 use echolot_providers::{self as providers, Message, ToolResult};
+use tracing::{debug, warn};
 
 use super::Conversation;
 use super::mask::Mask;
@@ -51,6 +52,7 @@ impl<'a> Running<'a> {
 
     pub(super) fn emit(&mut self, event: Event) {
         let event = self.chat.record.add_event(event);
+        trace(self.chat.id(), &event);
         if let Some(text) = self.chat.record.take_failure() {
             self.outbox.push(Event::Notice { text });
         }
@@ -159,6 +161,32 @@ impl<'a> Running<'a> {
             input: call.arguments.clone(),
         }));
         id
+    }
+}
+
+/// Reports the course of a turn, from its masked events. Messages, arguments and results stay out.
+fn trace(conversation: &str, event: &Event) {
+    match event {
+        Event::Message { .. } => debug!(conversation, "a turn began"),
+        Event::CallStarted(Call { id, tool, .. }) => debug!(conversation, id, tool, "a call began"),
+        Event::CallFinished(CallResult {
+            id,
+            status,
+            elapsed_ms,
+            ..
+        }) => {
+            debug!(conversation, id, %status, elapsed_ms, "a call ended");
+        }
+        Event::Usage { turn, .. } => {
+            debug!(conversation, tokens = turn.tokens(), "the model replied")
+        }
+        Event::Compacted { before, after } => debug!(conversation, before, after, "compacted"),
+        Event::Retrying { reason, wait_ms } => warn!(conversation, reason, wait_ms, "retrying"),
+        Event::Ended {
+            ending: Ending::Failed { message },
+        } => warn!(conversation, reason = message, "a turn failed"),
+        Event::Ended { ending } => debug!(conversation, %ending, "a turn ended"),
+        Event::Text { .. } | Event::Reasoning { .. } | Event::Notice { .. } => {}
     }
 }
 

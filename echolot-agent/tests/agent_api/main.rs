@@ -4,6 +4,7 @@
 
 mod accounts;
 mod editing;
+mod embedding;
 #[cfg(feature = "scripts")]
 mod flows;
 mod gate;
@@ -22,6 +23,7 @@ mod save_file;
 mod scripts;
 mod seams;
 mod session;
+mod sources;
 #[cfg(feature = "specs")]
 mod specs;
 mod turns;

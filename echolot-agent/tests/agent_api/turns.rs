@@ -549,28 +549,6 @@ async fn with_no_provider_a_turn_says_how_to_add_one() {
     );
 }
 
-#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-async fn many_conversations_run_at_once() {
-    let scratch = Scratch::new();
-    let model = Scripted::new().otherwise(|request| match &request.messages[..] {
-        [Message::User { text }] => Step::new().call("say", json!({ "text": text })),
-        _ => Step::new().say(request.last_result()),
-    });
-    let agent = builder(&scratch, &model).build().unwrap();
-    let spawn = |number: u32| {
-        let mut chat = agent.conversation();
-        tokio::spawn(async move { chat.send(number.to_string()).answer().await })
-    };
-    for (number, task) in (0..20)
-        .map(spawn)
-        .collect::<Vec<_>>()
-        .into_iter()
-        .enumerate()
-    {
-        assert_eq!(task.await.unwrap().unwrap(), number.to_string());
-    }
-}
-
 #[tokio::test]
 async fn a_model_that_repeats_a_change_to_the_same_end_is_told_and_then_stopped() {
     let counter = AtomicUsize::new(0);

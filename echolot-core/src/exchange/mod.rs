@@ -11,7 +11,9 @@ mod view;
 mod xml;
 
 pub use compare::{Comparison, Difference, compare};
-pub(crate) use compiled::{Compiled, regex};
+#[cfg(feature = "schema")]
+pub(crate) use compiled::Compiled;
+pub(crate) use compiled::regex;
 pub use extract::{ExtractError, extract};
 pub use headers::{Header, Headers};
 pub use message::{McpStatus, Response, SentRequest};

@@ -113,6 +113,13 @@ impl Secrets {
         self
     }
 
+    /// Gives the secret variable `name` this value in every environment, as its
+    /// `ECHOLOT_SECRET_…` process variable would.
+    #[must_use]
+    pub fn with_value(self, name: &str, value: impl Into<String>) -> Self {
+        self.with_variables([(variable_for(name, None), value)])
+    }
+
     /// Takes the `NAME=value` lines of a secrets file. `NAME` is a variable's name or its
     /// `ECHOLOT_SECRET_…` form.
     pub fn with_file(mut self, path: impl AsRef<Path>) -> Result<Self, SecretError> {

@@ -29,13 +29,13 @@ mod rewrite;
 mod store;
 mod stream;
 
+#[cfg(feature = "keyring")]
+pub use self::keyring::Keyring;
 pub(crate) use credentials::credential_fields;
 pub use credentials::{is_credential_header, is_credential_name};
 pub use declared::declared_secrets;
 pub use error::SecretError;
 pub use hidden::{HiddenPatterns, InvalidPattern};
-#[cfg(feature = "keyring")]
-pub use keyring::Keyring;
 pub use lookup::{Level, Secrets, Source, variable_for};
 #[cfg(feature = "specs")]
 pub(crate) use mask::with_stand_ins;

@@ -1,11 +1,10 @@
 //! A request as a cURL command line.
 
-use super::auth::Pending;
 use super::content::{self, FieldValue};
 use super::fill::Filler;
 use super::prepare::{Prepared, is_routine_header};
 use super::scope::Sources;
-use super::wire::{Route, is_pkcs12};
+use super::wire::Route;
 use super::{Job, SendError};
 use crate::secret::mask_for;
 use crate::workspace::{Http, HttpVersion, ProxyMode, RequestBody, RequestKind};
@@ -75,7 +74,8 @@ impl Job {
                 words.push(option("-H", &line));
             }
         }
-        if let Pending::Digest { username, password } = &prepared.auth {
+        #[cfg(feature = "digest")]
+        if let super::auth::Pending::Digest { username, password } = &prepared.auth {
             let password = if reveal {
                 password.clone()
             } else {
@@ -133,7 +133,7 @@ fn connection_options(route: &Route, reveal: bool) -> Vec<String> {
     options.extend(rule.trust.first().map(|path| ("--cacert", path.clone())));
     if !rule.certificate.is_empty() {
         options.push(("--cert", rule.certificate.clone()));
-        if is_pkcs12(&rule.certificate) {
+        if rule.is_pkcs12() {
             options.push(("--cert-type", "P12".into()));
         }
         options.push(("--key", rule.key.clone()));

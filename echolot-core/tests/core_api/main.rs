@@ -29,7 +29,7 @@ mod secrets;
 #[cfg(feature = "specs")]
 mod spec;
 mod templates;
-#[cfg(feature = "specs")]
+#[cfg(all(feature = "certificates", feature = "specs"))]
 mod tls;
 mod workspace_files;
 mod workspace_items;

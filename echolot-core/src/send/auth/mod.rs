@@ -2,6 +2,7 @@
 
 mod aws;
 mod browser;
+#[cfg(feature = "digest")]
 mod digest;
 mod fields;
 mod jwt;
@@ -28,7 +29,11 @@ const AUTHORIZATION: &str = "Authorization";
 /// What is left to do about auth when the request travels.
 pub(super) enum Pending {
     Nothing,
-    Digest { username: String, password: String },
+    #[cfg(feature = "digest")]
+    Digest {
+        username: String,
+        password: String,
+    },
     Aws(AwsKeys),
     OAuth(Box<Grant>),
 }
@@ -43,8 +48,10 @@ impl Pending {
     }
 
     /// Takes note of a response. After a challenge, gives the request to send in answer.
+    #[cfg_attr(not(feature = "digest"), allow(unused_variables))]
     pub fn react(&self, outgoing: &Outgoing, response: &Response) -> Option<Outgoing> {
         match self {
+            #[cfg(feature = "digest")]
             Self::Digest { username, password } => {
                 let value = digest::answer(username, password, outgoing, response)?;
                 let mut answer = outgoing.clone();
@@ -131,6 +138,13 @@ pub(super) fn apply(
                 &fields.text("prefix", "Bearer", filler)?,
                 &jwt::token(fields, filler)?,
             )),
+            #[cfg(not(feature = "digest"))]
+            ("digest", _) => {
+                return Err(SendError::Unsupported(
+                    "digest auth without the cargo feature `digest`".into(),
+                ));
+            }
+            #[cfg(feature = "digest")]
             ("digest", fields) => {
                 let (username, password) = (
                     fields.text("username", "", filler)?,

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use http::{HeaderName, HeaderValue, Method};
 use url::{Origin, Url};
 
-use super::{Payload, tls};
+use super::Payload;
 use crate::exchange::{Headers, SentRequest};
 use crate::send::{SendError, lock};
 use crate::workspace::{Certificate, HttpVersion, Proxy, ProxyMode};
@@ -94,8 +94,15 @@ impl Route {
         };
         if !self.uses_tls() {
             builder = builder.tls_certs_only([]);
-        } else if let Some(config) = tls::config(self)? {
-            builder = builder.tls_backend_preconfigured(config);
+        } else if !(self.certificate.trust.is_empty() && self.certificate.certificate.is_empty()) {
+            #[cfg(not(feature = "certificates"))]
+            return Err(SendError::Unsupported(
+                "a certificate file without the cargo feature `certificates`".into(),
+            ));
+            #[cfg(feature = "certificates")]
+            {
+                builder = builder.tls_backend_preconfigured(super::tls::config(self)?);
+            }
         }
         builder = match &self.proxy {
             Some(proxy) if proxy.mode == ProxyMode::None => builder.no_proxy(),

@@ -5,7 +5,9 @@ mod cookies;
 mod events;
 mod payload;
 mod receive;
+#[cfg(feature = "certificates")]
 mod tls;
+#[cfg(feature = "certificates")]
 mod verifier;
 
 pub(super) use client::{Clients, Outgoing, Route};
@@ -15,4 +17,3 @@ pub(super) use events::Listening;
 pub(crate) use events::next_event;
 pub(super) use payload::Payload;
 pub(super) use receive::{Receiving, receive};
-pub(super) use tls::is_pkcs12;

@@ -24,11 +24,8 @@ fn blame(path: &str) -> impl FnOnce(Problem) -> SendError {
 }
 
 /// The TLS settings for a rule that names authorities or a client certificate.
-pub(super) fn config(route: &Route) -> Result<Option<ClientConfig>, SendError> {
+pub(super) fn config(route: &Route) -> Result<ClientConfig, SendError> {
     let rule = &route.certificate;
-    if rule.trust.is_empty() && rule.certificate.is_empty() {
-        return Ok(None);
-    }
     let provider = CryptoProvider::get_default().cloned();
     let provider = provider.unwrap_or_else(|| Arc::new(aws_lc_rs::default_provider()));
     let failed = |error| SendError::network(&route.origin, error);
@@ -51,7 +48,7 @@ pub(super) fn config(route: &Route) -> Result<Option<ClientConfig>, SendError> {
         HttpVersion::Http2 => vec!["h2".into()],
         _ => vec!["h2".into(), "http/1.1".into()],
     };
-    Ok(Some(config))
+    Ok(config)
 }
 
 /// The certificates of a PEM file, or the one of a DER file.
@@ -70,7 +67,7 @@ fn certificates(path: &str) -> Result<Vec<CertificateDer<'static>>, SendError> {
 fn identity(rule: &Certificate, provider: &CryptoProvider) -> Result<SingleCertAndKey, SendError> {
     let (path, passphrase) = (&rule.certificate, &rule.passphrase);
     let holder = if rule.key.is_empty() { path } else { &rule.key };
-    let (chain, key) = if is_pkcs12(path) {
+    let (chain, key) = if rule.is_pkcs12() {
         pkcs12(path, passphrase).map_err(blame(path))?
     } else {
         let text = read_text(Path::new(holder))?;
@@ -89,11 +86,6 @@ fn identity(rule: &Certificate, provider: &CryptoProvider) -> Result<SingleCertA
         )),
         _ => Ok(pair.into()),
     }
-}
-
-pub(crate) fn is_pkcs12(path: &str) -> bool {
-    let lower = path.to_ascii_lowercase();
-    lower.ends_with(".p12") || lower.ends_with(".pfx")
 }
 
 fn pkcs12(

@@ -91,3 +91,10 @@ pub struct Certificate {
     #[serde(skip_serializing_if = "is_default", deserialize_with = "text")]
     pub passphrase: String,
 }
+
+impl Certificate {
+    pub(crate) fn is_pkcs12(&self) -> bool {
+        let lower = self.certificate.to_ascii_lowercase();
+        lower.ends_with(".p12") || lower.ends_with(".pfx")
+    }
+}
