@@ -1,9 +1,11 @@
 //! Benchmarks of echolot beside its peers. `benches/run` builds and runs them.
 //!
 //! Arguments name the topics to run; with none, all run. The result is a Markdown table.
+//! `tasks` as the first argument runs the task benchmark instead.
 
 mod bodies;
 mod chat;
+mod first_request;
 mod flows;
 mod harness;
 mod history;
@@ -14,10 +16,13 @@ mod policy;
 mod requests;
 mod scripts;
 mod specs;
+mod tasks;
 mod tool_calls;
+mod turns;
 
 use std::process::ExitCode;
 
+use clap::Parser;
 use harness::{Outcome, Row};
 
 /// Measures one topic.
@@ -33,6 +38,8 @@ const TOPICS: &[(&str, Topic)] = &[
     ("policy", policy::measure),
     ("masking", masking::measure),
     ("tool-calls", tool_calls::measure),
+    ("turns", turns::measure),
+    ("first-request", first_request::measure),
     ("specs", specs::measure),
     ("mocks", mocks::measure),
     ("flows", flows::measure),
@@ -40,7 +47,17 @@ const TOPICS: &[(&str, Topic)] = &[
 ];
 
 fn main() -> ExitCode {
-    let wanted: Vec<String> = std::env::args().skip(1).collect();
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let outcome = match arguments.first().map(String::as_str) {
+        Some("tasks") => tasks::run(tasks::Args::parse_from(&arguments)),
+        Some(turns::CLIENT) => turns::client(&arguments[1..]),
+        _ => return table(&arguments),
+    };
+    let reported = outcome.inspect_err(|error| eprintln!("{error}"));
+    reported.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn table(wanted: &[String]) -> ExitCode {
     if let Some(unknown) = wanted
         .iter()
         .find(|name| TOPICS.iter().all(|(topic, _)| topic != name))

@@ -80,7 +80,8 @@ fn conversation(wire: &Value) -> (String, Vec<Message>) {
     let (mut instructions, mut messages) = (String::new(), Vec::new());
     let mut calls: Vec<ToolCall> = Vec::new();
     for message in list(wire) {
-        let content = text(&message["content"]);
+        let parts = list(&message["content"]).map(|part| text(&part["text"]));
+        let content = text(&message["content"]) + &parts.collect::<String>();
         match message["role"].as_str().unwrap() {
             "user" => messages.push(Message::user(content)),
             "assistant" => {
