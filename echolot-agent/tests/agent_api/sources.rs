@@ -41,6 +41,17 @@ fn libraries() -> impl Iterator<Item = (Vec<String>, Vec<(PathBuf, String)>)> {
 }
 
 #[test]
+fn each_library_opens_with_an_example_that_runs() {
+    for (_, files) in libraries() {
+        let root = files.iter().find(|(path, _)| path.ends_with("src/lib.rs"));
+        let text = fs::read_to_string(&root.unwrap().0).unwrap();
+        // A plain fence, with no `ignore` or `no_run`, makes it a doctest.
+        let fence = text.lines().find(|line| line.starts_with("//! ```"));
+        assert_eq!(fence, Some("//! ```"), "{text}");
+    }
+}
+
+#[test]
 fn libraries_never_print_or_exit() {
     let loud = Regex::new(r"\b(e?print(ln)?|dbg)!|process::(exit|abort)\b|io::stderr\(").unwrap();
     for (path, code) in libraries().flat_map(|(_, files)| files) {
