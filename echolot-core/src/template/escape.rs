@@ -1,6 +1,7 @@
 //! Fits a value to the place where it is filled in.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -73,6 +74,8 @@ pub(super) struct Output {
     escape: Escape,
     json: JsonPosition,
     url: UrlPosition,
+    /// Where values that are not the user's own text stand in the path of a URL.
+    in_path: Vec<Range<usize>>,
 }
 
 impl Output {
@@ -82,6 +85,7 @@ impl Output {
             escape,
             json: JsonPosition::default(),
             url: UrlPosition::Authority,
+            in_path: Vec::new(),
         }
     }
 
@@ -108,11 +112,30 @@ impl Output {
         };
         let from = self.text.len();
         self.text.push_str(&value);
+        if self.url == UrlPosition::Path && origin != Origin::Template && !value.is_empty() {
+            self.in_path.push(from..self.text.len());
+        }
         match self.escape {
             Escape::Json => self.json.advance(&value),
             Escape::Url => self.advance_url(from),
             Escape::None | Escape::Form => {}
         }
+    }
+
+    /// Whether a value made a segment `.` or `..` in the path. No encoding keeps those from being
+    /// resolved, so the request would go to another resource.
+    pub fn leaves_path(&self) -> bool {
+        let Some(last) = self.in_path.last() else {
+            return false;
+        };
+        let path = self.text.split(['?', '#']).next().unwrap_or_default();
+        let mut start = 0;
+        path.split(['/', '\\']).any(|segment| {
+            let (from, to) = (start, start + segment.len());
+            start = to + 1;
+            let touches = |value: &Range<usize>| value.start < to && from < value.end;
+            from < last.end && is_dots(segment) && self.in_path.iter().any(touches)
+        })
     }
 
     fn for_json<'a>(&self, value: &'a str) -> Cow<'a, str> {
@@ -158,6 +181,12 @@ impl Output {
             };
         }
     }
+}
+
+/// Whether a URL parser takes this segment for `.` or `..`.
+fn is_dots(segment: &str) -> bool {
+    let bare = segment.replace(['\t', '\n', '\r'], "").to_ascii_lowercase();
+    matches!(bare.replace("%2e", ".").trim_end(), "." | "..")
 }
 
 /// `text` as it stands between the quotes of a JSON string.

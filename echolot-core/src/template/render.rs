@@ -154,6 +154,11 @@ impl Pass<'_> {
     fn text(&mut self, template: &str, escape: Escape) -> Result<String, TemplateError> {
         let mut out = Output::new(escape);
         self.write(template, Origin::Template, &mut out)?;
+        if out.leaves_path() {
+            let problem =
+                "a value puts `.` or `..` into the path, which would name another resource";
+            return Err(TemplateError::Unavailable(problem.into()));
+        }
         Ok(out.text)
     }
 
