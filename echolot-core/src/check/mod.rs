@@ -14,6 +14,8 @@
 
 #[cfg(feature = "schema")]
 mod big_numbers;
+#[cfg(feature = "schema")]
+mod chains;
 mod compare;
 mod json;
 mod plan;

@@ -22,6 +22,7 @@ pub(super) fn compile(schema: &str) -> Result<Arc<Validator>, String> {
 }
 
 pub(crate) fn validator(schema: &serde_json::Value) -> Result<Validator, String> {
+    super::chains::check(schema)?;
     let options = jsonschema::options()
         .offline()
         .should_validate_formats(true);

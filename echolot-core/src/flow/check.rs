@@ -14,9 +14,13 @@ use crate::script::Script;
 const MAX_BLOCKS: usize = 2_000;
 const MAX_WIRES: usize = 10_000;
 
+pub(super) fn is_too_large(flow: &Flow) -> bool {
+    flow.blocks.len() > MAX_BLOCKS || flow.wires.len() > MAX_WIRES
+}
+
 /// Checks a flow, and gives its graph if every block was understood.
 pub(super) fn check(flow: &Flow, found: &mut Findings) -> Option<Graph> {
-    if flow.blocks.len() > MAX_BLOCKS || flow.wires.len() > MAX_WIRES {
+    if is_too_large(flow) {
         found.error(Place::Flow, format!("a flow has at most {MAX_BLOCKS} blocks and {MAX_WIRES} wires; split it into sub-flows"));
         return None;
     }

@@ -25,6 +25,9 @@ impl Flow {
     /// The flow from top to bottom, a line per block, with side branches indented. The text comes
     /// from the file: make it safe before it goes to a terminal.
     pub fn drawing(&self) -> String {
+        if super::check::is_too_large(self) {
+            return "(too large to draw)\n".into();
+        }
         let links = self.links();
         let mut tree = Tree {
             flow: self,
@@ -50,6 +53,9 @@ impl Flow {
     /// The flow as a Mermaid flowchart.
     pub fn mermaid(&self) -> String {
         let mut text = String::from("flowchart TD\n");
+        if super::check::is_too_large(self) {
+            return text + "  %% too large to draw\n";
+        }
         for (at, block) in self.blocks.iter().enumerate() {
             let (open, close) = match Kind::named(&block.kind).map_or("", |kind| kind.name) {
                 "start" | "output" => ("([", "])"),

@@ -3,6 +3,7 @@
 use std::{borrow::Cow, path::Path};
 
 use serde::de::DeserializeOwned;
+use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer};
 
 use super::{WorkspaceError, text::line_at};
@@ -12,6 +13,8 @@ pub(super) const VERSION_KEY: &str = "echolot";
 /// The format version that we read and write.
 pub(super) const VERSION: i64 = 1;
 const MAX_TOML_BYTES: usize = 32 << 20;
+/// The parser bounds brackets and dotted keys, but each on its own, and together they multiply.
+const MAX_NESTING: usize = 100;
 
 /// Parses a TOML file of up to 32 MiB into a model. `file` is named in errors.
 ///
@@ -35,6 +38,10 @@ pub fn parse_toml<T: DeserializeOwned>(
     let broken = |error: toml::de::Error| invalid(error.span().map(|s| s.start), error.message());
 
     let mut table = DeTable::parse(&text).map_err(broken)?;
+    if let Some(offset) = (table.get_ref().values()).find_map(|it| too_deep(it, MAX_NESTING)) {
+        let problem = format!("values nest more than {MAX_NESTING} levels deep");
+        return Err(invalid(Some(offset), &problem));
+    }
     if let Some(stated) = table.get_mut().remove(VERSION_KEY) {
         let version = match stated.get_ref() {
             DeValue::Integer(number) => i64::from_str_radix(number.as_str(), number.radix()).ok(),
@@ -53,6 +60,17 @@ pub fn parse_toml<T: DeserializeOwned>(
         }
     }
     T::deserialize(Deserializer::from(table)).map_err(broken)
+}
+
+/// Where a value lies more than `room` levels down, if any does.
+fn too_deep(value: &Spanned<DeValue<'_>>, room: usize) -> Option<usize> {
+    let below = |value| too_deep(value, room - 1);
+    match value.get_ref() {
+        _ if room == 0 => Some(value.span().start),
+        DeValue::Table(table) => table.values().find_map(below),
+        DeValue::Array(items) => items.iter().find_map(below),
+        _ => None,
+    }
 }
 
 /// So that multi-line strings mean the same whichever line endings a checkout has.

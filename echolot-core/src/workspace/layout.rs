@@ -81,6 +81,12 @@ pub(super) fn load_folder(
     source: &mut impl Source,
     path: &ItemPath,
 ) -> Result<Folder, WorkspaceError> {
+    if path.depth() == super::path::MAX_DEPTH {
+        return Err(WorkspaceError::invalid(
+            path.location(),
+            super::path::TOO_DEEP,
+        ));
+    }
     let mut folder: Folder = load(source, &path.folder_file())?.unwrap_or_default();
     name_after(&mut folder.name, path.slug());
     folder.scripts = load_scripts(source, &path.folder_stem())?;

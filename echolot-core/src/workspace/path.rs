@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::WorkspaceError;
 
-/// Folders nest at most this deep.
+/// The most parts of a path. A folder with that many could hold nothing, and is an error.
 pub(super) const MAX_DEPTH: usize = 64;
+pub(super) const TOO_DEEP: &str = "folders nest at most 63 deep; move this one further up";
 
 /// The place of a request or folder: slugs joined with `/`, relative to `requests/`, without a
 /// suffix, as in `loans/borrow-book`. The empty path is the root folder.
@@ -47,7 +48,7 @@ impl ItemPath {
         {
             "a slug holds no slashes or control characters"
         } else if self.depth() >= MAX_DEPTH {
-            "folders nest at most 64 deep"
+            TOO_DEEP
         } else if self.is_root() {
             return Ok(Self(slug.to_owned()));
         } else {

@@ -3,6 +3,7 @@
 use std::{borrow::Cow, path::Path, sync::LazyLock};
 
 use regex::{Captures, Regex};
+use serde::de::IgnoredAny;
 use toml_edit::{
     KeyMut, Value,
     visit_mut::{self, VisitMut},
@@ -13,6 +14,7 @@ use super::{
     disk::{Disk, Source},
     layout::{ENVIRONMENTS, MANIFEST, MCP_SERVERS, REQUESTS},
     merge::{edit_document, replace_value},
+    parse_toml,
     tree::in_parallel,
 };
 
@@ -80,6 +82,7 @@ impl Redirect<'_> {
         if !file.ends_with(".toml") {
             return Some(self.template(text).into_owned()).filter(|new| new != text);
         }
+        parse_toml::<IgnoredAny>(file, text).ok()?;
         let new = edit_document(Path::new(file), text, |table| self.visit_table_mut(table));
         new.ok().filter(|_| self.changed)
     }

@@ -5,6 +5,7 @@ use super::{
     disk::Source,
     draft::check_name,
     layout::{FOLDER_FILE, SCRIPT_SUFFIXES},
+    path::{MAX_DEPTH, TOO_DEEP},
     slugify,
     trash::Place,
 };
@@ -272,6 +273,9 @@ impl Draft {
     }
 
     pub(super) fn files_below(&self, directory: &str) -> Result<Vec<String>, WorkspaceError> {
+        if directory.split('/').count() > MAX_DEPTH + 1 {
+            return Err(WorkspaceError::invalid(directory, TOO_DEEP));
+        }
         let mut all = Vec::new();
         for entry in self.entries(directory)? {
             let path = format!("{directory}/{}", entry.name);
