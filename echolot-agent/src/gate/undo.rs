@@ -158,7 +158,11 @@ fn spare_inhabited_folders(
 
 fn holds_more_than_an_order(file: &FileChange) -> bool {
     let table = toml::from_slice::<toml::Table>(file.before.as_deref().unwrap_or_default());
-    !table.is_ok_and(|table| table.keys().all(|key| key == "echolot" || key == "order"))
+    let says_nothing = |(key, value): (&String, &toml::Value)| match &**key {
+        "name" => value.as_str() == file.path.rsplit('/').nth(1),
+        key => key == "echolot" || key == "order",
+    };
+    !table.is_ok_and(|table| table.iter().all(says_nothing))
 }
 
 fn remove_emptied_directories(workspace: &Workspace, undo: &ChangeSet) {
