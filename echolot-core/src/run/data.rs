@@ -187,7 +187,9 @@ fn width(record: &csv::StringRecord) -> usize {
 fn table(text: &str) -> Result<Rows, Problem> {
     // Excel reads and some programs write a first line such as `sep=;`.
     let (stated, text) = match text.as_bytes() {
-        [b's', b'e', b'p', b'=', separator, b'\r' | b'\n', ..] => (Some(*separator), &text[5..]),
+        [b's', b'e', b'p', b'=', separator, b'\r' | b'\n', ..] if *separator != b'\r' => {
+            (Some(*separator), &text[5..])
+        }
         _ => (None, text),
     };
     let has_words = |record: &csv::StringRecord| record.as_slice().contains(char::is_alphanumeric);

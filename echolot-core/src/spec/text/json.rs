@@ -116,7 +116,13 @@ impl Parser<'_> {
                 }
             }
         }
-        if escaped {
+        // A fold, since a search that can stop early is not vectorized.
+        if escaped
+            || bytes[start..self.at]
+                .iter()
+                .fold(u8::MAX, |least, byte| least.min(*byte))
+                < b' '
+        {
             let text: String =
                 serde_json::from_str(&self.text[start..self.at]).map_err(|error| {
                     SyntaxError::at(
