@@ -2,6 +2,7 @@
 
 mod mcp;
 mod model;
+mod mutate;
 mod pty;
 mod scratch;
 mod server;
@@ -9,6 +10,7 @@ mod tables;
 
 pub use mcp::mcp_reply;
 pub use model::ScriptedServer;
+pub use mutate::{Mutation, mutated};
 pub use pty::Pty;
 pub use scratch::{Scratch, test_data};
 pub use server::{Reply, Seen, Server, closed_address};

@@ -62,6 +62,13 @@ impl Reply {
         Self::new(status, body.to_string()).header("content-type", "application/json")
     }
 
+    /// An event stream that arrives in these pieces.
+    pub fn pieces(pieces: Vec<Vec<u8>>) -> Self {
+        let pieces = pieces.into_iter().map(Ok::<_, std::convert::Infallible>);
+        Self::new(200, Body::from_stream(futures_util::stream::iter(pieces)))
+            .header("content-type", "text/event-stream")
+    }
+
     pub fn redirect(status: u16, location: &str) -> Self {
         Self::new(status, "").header("location", location)
     }

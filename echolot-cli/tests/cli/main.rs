@@ -8,8 +8,11 @@ mod chat;
 mod cli_agent;
 mod explain;
 mod flow;
+mod fuzz;
 mod history;
 mod import;
+mod kills;
+mod limits;
 #[cfg(unix)]
 mod mcp_client;
 mod mcp_serve;

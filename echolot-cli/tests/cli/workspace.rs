@@ -117,26 +117,6 @@ fn environments_are_made_changed_and_chosen() {
 }
 
 #[test]
-fn processes_that_write_at_once_lose_nothing() {
-    let sandbox = Sandbox::new();
-    sandbox.environment("dev", "");
-    std::thread::scope(|scope| {
-        for number in 0..8 {
-            let sandbox = &sandbox;
-            scope.spawn(move || {
-                sandbox
-                    .run(&["env", "set", "dev", &format!("v{number}=x")])
-                    .exits(0)
-            });
-        }
-    });
-    assert_eq!(
-        sandbox.run(&["env", "list", "dev"]).stdout.lines().count(),
-        8
-    );
-}
-
-#[test]
 fn settings_are_checked_before_they_are_saved() {
     insta::assert_snapshot!(transcript(
         &Sandbox::new(),

@@ -14,6 +14,7 @@ mod flow_files;
 mod flow_kit;
 #[cfg(feature = "scripts")]
 mod flow_runs;
+mod fuzz;
 #[cfg(feature = "history")]
 mod history;
 mod jsonpath;

@@ -7,6 +7,7 @@ mod compatible;
 #[cfg(feature = "embedded")]
 mod embedded;
 mod every_format;
+mod fuzz;
 mod gemini;
 mod live;
 mod models;
