@@ -98,8 +98,11 @@ async fn chat(
 /// settings neither count nor change.
 async fn replay(shop: &Bookshop, flags: ProviderFlags) -> Result<ExitCode, Failure> {
     let (preset, approvals) = match has_screen() || is_interactive() {
-        true => (Preset::Standard, "and so are the questions"),
-        false => (Preset::Permissive, "and allowed, as nobody can be asked"),
+        true => (Preset::Standard, "Its calls and questions are real"),
+        false => (
+            Preset::Permissive,
+            "Its calls are real, and allowed unasked",
+        ),
     };
     let attended = Attended::build(shop.agent().policy(preset), true)?;
     let recording = shop.recording(&attended.agent).await?;
@@ -112,7 +115,7 @@ async fn replay(shop: &Bookshop, flags: ProviderFlags) -> Result<ExitCode, Failu
         }
         None => chat.front = Front::Printed(Box::default()),
     }
-    let script = format!(" This is a script. Its calls are real, {approvals}.");
+    let script = format!(" This is a script. {approvals}.");
     let script = Line::of(BOLD, "No model is involved.").then(&Line::plain(script));
     chat.front.say([about(shop), script]);
 
@@ -154,7 +157,7 @@ async fn replay(shop: &Bookshop, flags: ProviderFlags) -> Result<ExitCode, Failu
 
 fn about(shop: &Bookshop) -> Line {
     let url = shop.url();
-    let text = format!("A scratch workspace, deleted when you leave. Its API runs at {url}.");
+    let text = format!("A scratch workspace, gone when you leave. Its API is {url}");
     Line::of(DIM, text)
 }
 

@@ -94,7 +94,12 @@ impl Card {
         }
         let is_news =
             self.subject.is_empty() || !parts.first.ends_with(&format!("/{}", self.subject));
-        let mut gist = Vec::from_iter(is_news.then(|| result_line(parts.first).clip(3 * width)));
+        let mut first = result_line(parts.first);
+        // A response's time and size are not worth another row.
+        if let Some((.., measures)) = status_of(parts.first).filter(|_| first.width() > width) {
+            first = result_line(&parts.first[..parts.first.len() - measures.len()]);
+        }
+        let mut gist = Vec::from_iter(is_news.then(|| first.clip(3 * width)));
         let mut add = |lines: Vec<Line>, most: usize| {
             let more = lines.len().saturating_sub(most);
             // Saying that one line is left out would take a line too.
