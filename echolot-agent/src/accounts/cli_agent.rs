@@ -81,9 +81,19 @@ impl CliKind {
         match self {
             Self::ClaudeCode => {
                 "It is told to turn off its own shell and file tools, but it runs with your rights, \
-                 and so do the hooks and MCP servers that its own settings name."
+                 and so do the hooks that your settings for it name."
             }
-            _ => {
+            Self::Codex => {
+                "It is told to turn off its own shell and web search. Its tool for changing files \
+                 stays, and asks you first. It runs with your rights, and so do the hooks and MCP \
+                 servers that your settings for it name."
+            }
+            Self::GeminiCli => {
+                "It is told to turn off its own shell, file and web tools, but it runs with your \
+                 rights, and so do the hooks that its settings name, those in the workspace's \
+                 `.gemini` folder too."
+            }
+            Self::CliAgent => {
                 "Its own shell and file tools cannot be turned off: it can read your files, secrets \
                  in them too, change them and use the network, and you are asked only when it \
                  chooses to ask."

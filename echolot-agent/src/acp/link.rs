@@ -19,14 +19,15 @@ use agent_client_protocol::{
     on_receive_notification, on_receive_request,
 };
 use futures_util::FutureExt;
-use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::endpoint::{self, Endpoint};
 use super::process::Process;
-use crate::accounts::CliAgent;
+use super::restraint;
+use crate::accounts::{CliAgent, CliKind};
 use crate::mcp::{NAME, Server};
 use crate::{CallStatus, Outcome, Session, lock};
 
@@ -34,6 +35,8 @@ use crate::{CallStatus, Outcome, Session, lock};
 const SILENCE: Duration = Duration::from_secs(300);
 /// How long each step of its start may take, at most.
 const START: Duration = Duration::from_secs(60);
+/// How long Gemini CLI may take to ask for our tools.
+const CONNECT: Duration = Duration::from_secs(10);
 /// How long it may go on after it was told to stop.
 const STOP: Duration = Duration::from_secs(5);
 /// The modes in which agents do least unasked, the best first.
@@ -240,20 +243,28 @@ impl Link {
         }
         self.peer.sign_ins = hello.auth_methods;
 
-        let (peer, server) = (&self.peer, self.server(session));
+        let reached = CancellationToken::new();
+        let (peer, server) = (&self.peer, self.server(session, reached.clone()));
         let (entry, endpoint) = match hello.agent_capabilities.mcp_capabilities.http {
             true => endpoint::over_http(server).await,
             false => endpoint::over_stdio(server, &peer.agent).await,
         }
         .map_err(|problem| peer.says(&problem))?;
         self.endpoint = Some(endpoint);
-        // Claude Code then has none of its own tools, and leaves the questions about ours to us.
-        let options = json!({"options": {"tools": [], "allowedTools": [format!("mcp__{NAME}")]}});
-        let meta = serde_json::Map::from_iter([("claudeCode".into(), options)]);
+        let meta = restraint::session_meta();
         let opened = peer
             .ask(request.mcp_servers(vec![entry]).meta(meta))
             .await?;
         self.session = opened.session_id;
+        // It would answer without our tools and not say so. Other agents may connect at any time.
+        let is_eager = peer.agent.kind == CliKind::GeminiCli;
+        let limit = peer.patience().min(CONNECT);
+        if is_eager && timeout(limit, reached.cancelled()).await.is_err() {
+            return Err(peer.says(
+                "did not connect to our tools, as it does not in a folder that it does not trust; \
+                 run `gemini` in the workspace once and trust the folder",
+            ));
+        }
 
         let modes = opened
             .modes
@@ -277,11 +288,17 @@ impl Link {
         Ok(())
     }
 
-    /// Calls are made by the turn, so that they are shown, and stop with it.
-    fn server(&self, session: &Session) -> Server {
+    /// Calls are made by the turn, so that they are shown, and stop with it. `reached`
+    /// fires when the agent first uses the server.
+    fn server(&self, session: &Session, reached: CancellationToken) -> Server {
         let mailbox = self.mailbox.clone();
         let stopped = session.outcome(CallStatus::Cancelled, "The user's turn is over.");
-        Server::relaying(session.clone(), move |tool, arguments| {
+        let session = session.clone();
+        let session = move || {
+            reached.cancel();
+            session.clone()
+        };
+        Server::relaying(session, move |tool, arguments| {
             let ((reply, outcome), stopped) = (oneshot::channel(), stopped.clone());
             mailbox.post(Incoming::Call {
                 tool,

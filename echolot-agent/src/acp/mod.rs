@@ -8,6 +8,7 @@ mod endpoint;
 mod link;
 mod own_call;
 mod process;
+mod restraint;
 
 pub use endpoint::bridge;
 pub(crate) use link::{Incoming, Link, Permission};

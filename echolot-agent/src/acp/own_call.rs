@@ -14,22 +14,41 @@ pub(crate) struct OwnCall(pub(crate) ToolCall);
 
 impl OwnCall {
     pub(crate) fn update(&mut self, update: ToolCallUpdate) {
+        self.0.meta = update.meta.or(self.0.meta.take());
         self.0.update(update.fields);
     }
 
     /// Whether it is a call of one of our tools, which we show and judge when it arrives. A model
-    /// can choose the title of a command or an edit, so those never are.
+    /// can choose the title and input of a command or an edit, so those alone never make it one.
     pub(crate) fn is_ours(&self, session: &Session) -> bool {
-        let name = self.0.name.as_ref().unwrap_or(&self.0.title);
-        let forms = [
-            (format!("mcp__{NAME}__"), String::new()),
-            (format!("mcp.{NAME}."), String::new()),
-            (format!("Tool: {NAME}/"), String::new()),
-            (String::new(), format!(" ({NAME} MCP Server)")),
+        let ways = [
+            self.named_by_claude(),
+            self.named_by_codex(),
+            self.named_by_gemini(),
         ];
-        let mut tools = (forms.iter())
-            .filter_map(|(start, end)| name.strip_prefix(&**start)?.strip_suffix(&**end));
-        self.0.kind == ToolKind::Other && tools.any(|tool| session.tool(tool).is_ok())
+        (ways.into_iter().flatten()).any(|tool| session.tool(tool).is_ok())
+    }
+
+    fn named_by_claude(&self) -> Option<&str> {
+        let name = self.0.name.as_ref().unwrap_or(&self.0.title);
+        let tool = name.strip_prefix(&format!("mcp__{NAME}__"))?;
+        (self.0.kind == ToolKind::Other).then_some(tool)
+    }
+
+    fn named_by_codex(&self) -> Option<&str> {
+        let (meta, input) = (self.0.meta.as_ref()?, self.0.raw_input.as_ref()?);
+        let is_ours = *meta.get("is_mcp_tool_call")? == true && input["server"] == NAME;
+        input["tool"].as_str().filter(|_| is_ours)
+    }
+
+    fn named_by_gemini(&self) -> Option<&str> {
+        let id = self
+            .0
+            .tool_call_id
+            .0
+            .strip_prefix(&format!("mcp_{NAME}_"))?;
+        let (tool, _) = id.split_once("__")?;
+        (self.0.kind == ToolKind::Other).then_some(tool)
     }
 
     /// Whether there is more to show than a first announcement, whose input is yet to come.

@@ -11,12 +11,14 @@ use echolot_core::mcp::Tether;
 use futures_util::{Sink, Stream, StreamExt, sink, stream};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use tempfile::TempPath;
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use tokio::time::{sleep, timeout};
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 use tokio_util::io::ReaderStream;
 
+use super::restraint;
 use crate::accounts::CliAgent;
 use crate::lock;
 
@@ -36,6 +38,7 @@ pub(super) struct Process(Arc<Mutex<State>>);
 
 struct State {
     child: Option<(Child, Tether)>,
+    _policy: Option<TempPath>,
     /// Why it ended, if that was not our wish.
     cause: Option<String>,
     printed: Vec<u8>,
@@ -64,12 +67,14 @@ impl Process {
                 command.env_remove(name);
             }
         }
+        let policy = restraint::at_start(agent.kind, &mut command, folder)?;
         let tether = Tether::hold(&mut command);
         let mut child = command.spawn()?;
         let pipes = child.stdin.take().zip(child.stdout.take());
         let (pipes, errors) = (pipes.zip(child.stderr.take())).ok_or(io::ErrorKind::BrokenPipe)?;
         let process = Self(Arc::new(Mutex::new(State {
             child: Some((child, tether)),
+            _policy: policy,
             cause: None,
             printed: Vec::new(),
         })));

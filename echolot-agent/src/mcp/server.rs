@@ -91,11 +91,11 @@ impl Server {
     /// A server that lists the tools of `session` to all clients, and has `relay` make the calls.
     #[cfg(feature = "acp")]
     pub(crate) fn relaying(
-        session: Session,
+        session: impl Fn() -> Session + Send + Sync + 'static,
         relay: impl Fn(String, String) -> BoxFuture<'static, Outcome> + Send + Sync + 'static,
     ) -> Self {
         Self {
-            make: Arc::new(move || Ok(session.clone())),
+            make: Arc::new(move || Ok(session())),
             spare: Arc::default(),
             named: Arc::default(),
             observer: None,

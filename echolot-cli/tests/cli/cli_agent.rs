@@ -7,6 +7,7 @@ use echolot_agent::gate::{Answer, Question, channel};
 use echolot_agent::{Agent, Builder, CallStatus, Conversation, Ending, Event, ForAgent, Workspace};
 use echolot_core::secret::Secrets;
 use echolot_providers::{Identity, Scripted};
+use serde_json::{Value, json};
 
 use crate::support::{Sandbox, Server, TOKEN, acp_agent, shop};
 
@@ -106,6 +107,62 @@ async fn its_own_questions_go_to_the_user_each_time() {
         results(&unattended),
         [("agent_execute", CallStatus::NobodyToAsk)]
     );
+}
+
+/// The first two are what codex-acp 2.14.1 and Gemini CLI 0.72.0 send.
+#[tokio::test]
+async fn its_question_about_one_of_our_tools_is_left_to_our_gate() {
+    let sandbox = Sandbox::new();
+    let mut chat = builder(&sandbox).build().unwrap().conversation();
+    let codex = |server, is_mcp| {
+        let input = json!({"server": server, "tool": "send_request", "arguments": {}});
+        json!({"toolCallId": "exec-1", "kind": "execute", "title": "echolot: send_request",
+            "rawInput": input, "_meta": {"is_mcp_tool_call": is_mcp}})
+    };
+    let gemini = |id| json!({"toolCallId": id, "kind": "other", "title": "send_request(path: a)"});
+    for (call, expected) in [
+        (codex("echolot", true), "once"),
+        (gemini("mcp_echolot_send_request__1"), "once"),
+        (codex("echolot", false), "no"),
+        (codex("other", true), "no"),
+        (gemini("mcp_other_send_request__1"), "no"),
+    ] {
+        let got = answer(&mut chat, &format!("!ask {call}")).await;
+        assert_eq!(got, expected, "{call}");
+    }
+    assert_eq!(results(&chat).len(), 3);
+}
+
+#[test]
+#[cfg(unix)]
+fn presets_are_started_without_their_own_tools() {
+    let mut sandbox = Sandbox::new();
+    sandbox.env(
+        "CODEX_CONFIG",
+        r#"{"model": "big", "features": {"shell_tool": true}}"#,
+    );
+    let toy = acp_agent::command("http");
+    add(&sandbox, &toy);
+    let run = |kind, before: &[&str], task| {
+        let mut words = [&["provider", "add", kind, "--"], before].concat();
+        words.extend(toy.iter().map(String::as_str));
+        sandbox.run(&words).exits(0);
+        sandbox.run(&["agent", task, "--provider", kind])
+    };
+    let config = run("codex", &[], "!variable CODEX_CONFIG").exits(0).stdout;
+    let config: Value = config.parse().unwrap();
+    assert!(
+        config["model"] == "big" && config["features"]["shell_tool"] == false,
+        "{config}"
+    );
+
+    // This one never asks for our tools, as Gemini CLI does not in an untrusted folder.
+    let script = r#"cp "$8" policy; exec "$1" "$2" "$3" "$4" "$5" "$6""#;
+    let error = run("gemini-cli", &["sh", "-c", script, "sh"], "!say Hi")
+        .exits(1)
+        .stderr;
+    assert!(error.contains("trust the folder"), "{error}");
+    assert!(sandbox.read("policy").contains("decision = 'deny'"));
 }
 
 #[tokio::test]

@@ -165,6 +165,7 @@ async fn obey(state: &State, client: &ConnectionTo<Client>, prompt: &str) {
             "!echo" => say(&prompt.replace('•', "*")),
             "!pid" => say(&std::process::id().to_string()),
             "!heard" => say(&state.heard.lock().unwrap().join(" ")),
+            "!variable" => say(&std::env::var(rest).unwrap_or_default()),
             "!setup" => {
                 let names: Vec<_> = std::env::vars().map(|(name, _)| name).collect();
                 let meta = json!(state.opening.get().unwrap().meta);
@@ -191,6 +192,12 @@ async fn obey(state: &State, client: &ConnectionTo<Client>, prompt: &str) {
                         .unwrap()
                         .replace('•', "*")
                 ));
+            }
+            "!ask" => {
+                let mut call: Value = rest.parse().unwrap();
+                call["sessionUpdate"] = "tool_call".into();
+                update(call.clone());
+                say(&ask(call["toolCallId"].as_str().unwrap()).await);
             }
             "!shell" => {
                 update(
