@@ -17,8 +17,7 @@ pub(crate) enum Kind {
     Read,
     Send {
         method: String,
-        /// `None` for a server on this machine that is reached through a pipe.
-        host: Option<Host>,
+        host: Host,
         safe: bool,
     },
     Change,
@@ -45,11 +44,9 @@ impl Call {
     }
 
     /// A send. It is safe if the method is `GET`, `HEAD` or `OPTIONS`; see [`safe`](Self::safe).
-    /// The host is `None` for a server that is reached without the network.
-    pub fn send(method: impl Into<String>, host: impl Into<Option<Host>>) -> Self {
+    pub fn send(method: impl Into<String>, host: Host) -> Self {
         let method = method.into();
         let safe = is_safe_method(&method);
-        let host = host.into();
         Self::new(Kind::Send { method, host, safe })
     }
 

@@ -60,20 +60,16 @@ fn classify(policy: &Policy, known: &Known, call: &Call, reasons: &mut Vec<Reaso
                 reasons.extend(found);
             }
         };
-        if let Some(host) = host {
-            add(Action::NewHost, why_new(policy, known, call, host));
-        }
-        add(
-            Action::ProtectedSend,
-            why_protected(known, call, host.as_ref()),
-        );
+        add(Action::NewHost, why_new(policy, known, call, host));
+        add(Action::ProtectedSend, why_protected(known, call, host));
     }
     actions
 }
 
 fn why_new(policy: &Policy, known: &Known, call: &Call, host: &Host) -> Vec<Reason> {
     let mut reasons = Vec::new();
-    if !call.own_server && !known.knows(host) && !policy.allows_host(host) {
+    let is_ours = call.own_server || host.is_program();
+    if !is_ours && !known.knows(host) && !policy.allows_host(host) {
         reasons.push(match known.was_brought(host) {
             true => Reason::BroughtByAgent(host.clone()),
             false => Reason::UnknownHost(host.clone()),
@@ -93,11 +89,11 @@ fn why_new(policy: &Policy, known: &Known, call: &Call, host: &Host) -> Vec<Reas
     reasons
 }
 
-fn why_protected(known: &Known, call: &Call, host: Option<&Host>) -> Vec<Reason> {
+fn why_protected(known: &Known, call: &Call, host: &Host) -> Vec<Reason> {
     if call.protected {
         return vec![Reason::ProtectedEnvironment];
     }
-    let host = host.filter(|host| known.is_protected_host(host)).cloned();
+    let host = known.is_protected_host(host).then(|| host.clone());
     let secrets = call.secrets.iter().filter(|s| known.is_protected_secret(s));
     let secrets = secrets.cloned().map(Reason::ProtectedSecret);
     let host = host.map(Reason::ProtectedHost);

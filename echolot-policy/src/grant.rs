@@ -33,7 +33,7 @@ impl Scope {
             Kind::Command => Self::Command(call.id),
             Kind::Delete | Kind::Other(_) => Self::SameCall(call.id),
             Kind::Send { method, host, .. } => {
-                let host = host.as_ref().map(Host::to_string).unwrap_or_default();
+                let host = host.to_string();
                 let mut secrets: Vec<_> = call.secrets.iter().map(String::as_bytes).collect();
                 secrets.sort_unstable();
                 secrets.dedup();
@@ -50,14 +50,12 @@ impl Grant {
             asked.insert(Action::SafeSend);
         }
         let scope = match &call.kind {
-            Kind::Send {
-                method,
-                host: Some(host),
-                ..
-            } if !asked.iter().any(Action::is_grave) => Scope::Sends {
-                method: method.clone(),
-                host: host.clone(),
-            },
+            Kind::Send { method, host, .. } if !asked.iter().any(Action::is_grave) => {
+                Scope::Sends {
+                    method: method.clone(),
+                    host: host.clone(),
+                }
+            }
             _ => Scope::narrowest(call),
         };
         Self { scope, asked }

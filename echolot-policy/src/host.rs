@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 
+/// How the name of a [`Host::program`] starts. No name on a network holds a space.
+const PROGRAM: &str = "MCP server ";
+
 /// Where a request goes: a name and a port. Two ports of one machine are two hosts.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -26,6 +29,18 @@ impl Host {
         }
     }
 
+    /// The MCP server of this name, which is a program that is reached through a pipe. Secrets are
+    /// tied to it as to any host. It is never new: that is asked when the program starts.
+    pub fn program(server: &str) -> Self {
+        let name = format!("{PROGRAM}{server}");
+        Self { name, port: 0 }
+    }
+
+    /// Whether it is a [`program`](Self::program).
+    pub fn is_program(&self) -> bool {
+        self.name.starts_with(PROGRAM)
+    }
+
     /// The name or address, in lower case. An IPv6 address is in brackets.
     pub fn name(&self) -> &str {
         &self.name
@@ -39,7 +54,10 @@ impl Host {
 
 impl fmt::Display for Host {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.name, self.port)
+        match self.is_program() {
+            true => f.write_str(&self.name),
+            false => write!(f, "{}:{}", self.name, self.port),
+        }
     }
 }
 
@@ -63,7 +81,10 @@ impl TryFrom<String> for Host {
     type Error = Error;
 
     fn try_from(text: String) -> Result<Self, Error> {
-        text.parse()
+        match text.strip_prefix(PROGRAM) {
+            Some(server) => Ok(Self::program(server)),
+            None => text.parse(),
+        }
     }
 }
 

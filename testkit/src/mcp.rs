@@ -6,8 +6,8 @@ use crate::{Reply, Scratch, Seen};
 
 impl Scratch {
     /// Saves the stdio server `shelf`, which needs `sh`. It appends what it reads to the file
-    /// `calls`, and its process id to `pids`. Moods: crash, noisy, flood, hang, fragile (exits on
-    /// the probe), shy (ignores the probe).
+    /// `calls`, and its process id to `pids`. Moods: crash, noisy, flood, pings, hang, orphan
+    /// (fails and leaves a child), fragile (exits on the probe), shy (ignores the probe).
     pub fn mcp_program(&self, mood: &str, more: &str) -> &Self {
         let server = format!(
             "echolot = 1\nname = \"Shelf\"\ntransport = \"stdio\"\ncommand = \"sh\"\narguments = [\"server.sh\", \"{mood}\"]\n{more}\n"

@@ -4,6 +4,8 @@ case $1 in
   crash) echo "no database, key $KEY" >&2; exit 3 ;;
   noisy) echo 'Listening on stdio' ;;
   flood) yes ;;
+  pings) yes '{"jsonrpc":"2.0","id":"p","method":"ping"}' ;;
+  orphan) sleep 600 & exit 4 ;;
   hang) echo 'Starting up'; trap '' TERM; sleep 600 & echo "$!" >> pids; wait ;;
 esac
 while IFS= read -r line; do

@@ -468,11 +468,7 @@ fn key(effect: &Effect) -> Fingerprint {
     match effect {
         Effect::Send(send) => {
             let environment = send.environment.as_ref().map_or("", |it| &it.slug);
-            let host = send
-                .host
-                .as_ref()
-                .map(ToString::to_string)
-                .unwrap_or_default();
+            let host = send.host.to_string();
             let parts = [&send.sent.method, &host, environment].map(str::as_bytes);
             Fingerprint::of(parts.into_iter().chain([send.definition.as_ref()]))
         }

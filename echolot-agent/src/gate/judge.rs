@@ -146,11 +146,7 @@ impl Judge {
 
     fn send(&mut self, send: &SendEffect) -> Call {
         let call = Call::send(&send.sent.method, send.host.clone()).safe(send.safe);
-        let call = call.own_server(
-            send.host
-                .as_ref()
-                .is_some_and(|host| self.engine.is_serving(host)),
-        );
+        let call = call.own_server(self.engine.is_serving(&send.host));
         let Some(knowledge) = &self.knowledge else {
             return call.protected(true);
         };

@@ -105,7 +105,7 @@ impl Knowledge {
                     protected: true,
                 } => known.protected_host(host.clone()),
                 Fact::Tie { secret, host } => known.tie(label(secret), host.clone()),
-                Fact::Secret(_) | Fact::ProtectedEnvironment(_) => continue,
+                Fact::Secret(_) | Fact::ProtectedEnvironment(_) | Fact::Program { .. } => continue,
             };
         }
         for sharing in &self.values {
@@ -201,7 +201,7 @@ impl Knowledge {
 
     /// The hosts that only these facts name.
     fn brought<'a>(&self, facts: impl Iterator<Item = &'a Fact>) -> BTreeSet<&'a Host> {
-        let hosts = facts.filter_map(Fact::host);
+        let hosts = facts.filter_map(Fact::host).filter(|it| !it.is_program());
         hosts
             .filter(|host| !self.uses(host, false) && !self.uses(host, true))
             .collect()

@@ -142,12 +142,12 @@ impl SessionGate {
 
     /// What waits for the user's trust: show its lines, then pass it to [`Trust::accept`].
     pub fn untrusted(&self) -> Result<Untrusted, WorkspaceError> {
-        let rules = &self.0.engine.workspace().manifest()?.agents;
-        Ok(self
-            .0
-            .trust
-            .read()?
-            .untrusted(rules, &self.0.engine.survey().facts))
+        let (engine, ledger) = (&self.0.engine, self.0.trust.read()?);
+        let rules = &engine.workspace().manifest()?.agents;
+        let untrusted = ledger.untrusted(rules, &engine.survey().facts);
+        #[cfg(feature = "mcp")]
+        let untrusted = untrusted.with_programs(engine, &ledger);
+        Ok(untrusted)
     }
 
     /// Makes hosts known, in this session and in later ones. This is the user's act.

@@ -50,6 +50,11 @@ pub struct Untrusted {
     hosts: BTreeSet<Host>,
     /// The names of secrets, each with a host that it could not go to so far.
     ties: BTreeSet<(String, Host)>,
+    /// The programs of MCP servers, each with its masked description.
+    programs: Vec<(Fingerprint, String)>,
+    /// The MCP servers whose programs are left out, because an agent had a hand in them. Each has to
+    /// be seen and [permitted](Trust::permit) by itself.
+    pub left_out: BTreeSet<String>,
 }
 
 impl Trust {
@@ -96,6 +101,8 @@ impl Trust {
             if let Some(rules) = &untrusted.rules {
                 ledger.rules = Some(rules.version().to_string());
             }
+            let programs = untrusted.programs.iter().map(|(it, _)| it.to_string());
+            ledger.permitted.extend(programs);
             let hosts = untrusted.hosts.iter().cloned();
             ledger.hosts.extend(hosts.map(HostPattern::from));
             ledger.brought.retain(|it| !untrusted.brought.contains(it));
@@ -162,7 +169,7 @@ impl Ledger {
             Fact::Tie { secret, .. } => !left
                 .iter()
                 .any(|it| matches!(it, Fact::Tie { secret: tied, .. } if tied == secret)),
-            Fact::Secret(_) => false,
+            Fact::Secret(_) | Fact::Program { .. } => false,
             Fact::ProtectedEnvironment(_) => true,
         };
         let removed = before
@@ -184,7 +191,7 @@ impl Ledger {
                 host: host.clone(),
                 protected: true,
             }),
-            Fact::Secret(_) => false,
+            Fact::Secret(_) | Fact::Program { .. } => false,
             _ => true,
         };
         facts
@@ -213,12 +220,45 @@ impl Ledger {
             rules: (!self.trusts(rules)).then(|| rules.clone()),
             hosts: &hosts_of(&brought) - &hosts_of(&counted),
             kept: self.kept.clone(),
+            programs: Vec::new(),
+            left_out: BTreeSet::new(),
             brought,
         }
     }
 }
 
 impl Untrusted {
+    /// Adds the programs of the workspace's MCP servers that are not permitted.
+    #[cfg(feature = "mcp")]
+    pub(super) fn with_programs(
+        mut self,
+        engine: &echolot_core::send::Engine,
+        ledger: &Ledger,
+    ) -> Self {
+        let (workspace, redactor) = (engine.workspace(), engine.redactor());
+        let slugs = workspace.mcp_server_slugs().unwrap_or_default();
+        for server in slugs.iter().flat_map(|slug| workspace.mcp_server(slug)) {
+            let slug = &server.slug;
+            let is_this = |it: &Fact| matches!(it, Fact::Program { server, .. } if server == slug);
+            for command in engine.mcp_commands(&server) {
+                if ledger.permits(command.fingerprint()) {
+                    continue;
+                } else if ledger.brought.iter().any(is_this) {
+                    self.left_out.insert(slug.clone());
+                    continue;
+                }
+                let text = format!(
+                    "{slug} starts {} {}",
+                    command.line(),
+                    command.surroundings()
+                );
+                let text = redactor.redact(&text).replace('\n', ", ");
+                self.programs.push((command.fingerprint(), text));
+            }
+        }
+        self
+    }
+
     /// One line for each thing that trusting would let agents do. With none, trust changes nothing.
     pub fn lines(&self) -> Vec<String> {
         let rules = self.rules.iter().filter(|rules| rules.loosens());
@@ -244,8 +284,9 @@ impl Untrusted {
             Fact::ProtectedEnvironment(slug) => Some(format!(
                 "removed by an agent: the protected environment {slug}"
             )),
-            Fact::Secret(_) => None,
+            Fact::Secret(_) | Fact::Program { .. } => None,
         });
-        super::refusal::distinct(rules.chain(hosts).chain(ties).chain(lifted))
+        let programs = (self.programs.iter()).map(|(_, text)| format!("program: {text}"));
+        super::refusal::distinct(rules.chain(hosts).chain(ties).chain(programs).chain(lifted))
     }
 }

@@ -27,7 +27,7 @@ pub struct Args {
 enum Command {
     /// Show the verdict on a call and its reasons, or without a call the rules. Nothing is sent
     Explain(Explain),
-    /// Trust the workspace's rules as they are now, and the hosts that agents brought in
+    /// Trust the workspace's rules and MCP programs as they are now, and the hosts that agents brought in
     Trust {
         /// Only list what would be trusted
         #[arg(long)]
@@ -85,8 +85,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
 
 /// A gate with no session, since these commands work while agents are turned off too.
 fn gate(workspace: Workspace) -> Result<SessionGate, Failure> {
-    let engine = echolot_core::send::Engine::builder(workspace);
-    let engine = engine.secrets(EngineArgs::default().secrets()?).build()?;
+    let engine = EngineArgs::default().builder(workspace)?.build()?;
     let options = GateOptions {
         home: Some(open_home()?),
         ..GateOptions::default()
@@ -252,7 +251,14 @@ pub fn trust(gate: &SessionGate, dry_run: bool) -> Result<Vec<String>, Failure> 
         (false, false) => "Trusted:",
     };
     let lines = lines.iter().map(|line| format!("  {line}"));
-    Ok([heading.to_owned()].into_iter().chain(lines).collect())
+    let left_out = untrusted.left_out.iter().map(|server| {
+        format!("An agent had a hand in the program of {server}; see it with `echolot mcp trust {server}`.")
+    });
+    Ok([heading.to_owned()]
+        .into_iter()
+        .chain(lines)
+        .chain(left_out)
+        .collect())
 }
 
 /// Lists, adds or removes hosts, and gives the lines that say so.

@@ -185,6 +185,17 @@ fn a_program_that_ignores_signals_ends_even_if_we_are_killed() {
 }
 
 #[test]
+fn a_program_that_will_never_answer_is_not_waited_for() {
+    for (mood, cause) in [("orphan", "exit status: 4"), ("pings", "10000 requests")] {
+        let error = trusted(mood)
+            .run(&["mcp", "check", "shelf"])
+            .exits(1)
+            .stderr;
+        assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[test]
 fn try_shows_what_the_model_would_call_and_calls_nothing() {
     let sandbox = trusted("plain");
     let model = ScriptedServer::start(
@@ -206,4 +217,45 @@ fn try_shows_what_the_model_would_call_and_calls_nothing() {
         "✗ count {}\n    \"shelf\" is a required property\n"
     );
     assert!(!sandbox.read("calls").contains("tools/call"));
+}
+
+#[test]
+fn policy_trust_takes_the_saved_programs_but_none_that_an_agent_had_a_hand_in() {
+    let sandbox = Sandbox::new();
+    let variable = |value| format!("[[variables]]\nname = 'key'\nvalue = '{value}'");
+    sandbox.environment("one", &variable("1"));
+    sandbox.environment("two", &variable("2"));
+    sandbox.mcp_program("plain", "[[environment]]\nname = 'N'\nvalue = '{{key}}'");
+    let agent = |tool, arguments| {
+        sandbox
+            .run(&["tool", tool, arguments, "--policy", "permissive"])
+            .exits(0);
+    };
+    let check = |server| sandbox.run(&["mcp", "check", server, "--environment", "two"]);
+    agent(
+        "save_mcp_server",
+        r#"{"name": "mine", "command": ["sh", "server.sh"]}"#,
+    );
+
+    sandbox.run(&["policy", "trust", "--dry-run"]).exits(0);
+    check("shelf").exits(1);
+    let trusted = sandbox.run(&["policy", "trust"]).exits(0).stdout;
+    assert_eq!(
+        trusted
+            .matches("program: shelf starts sh server.sh plain")
+            .count(),
+        2,
+        "{trusted}"
+    );
+    assert!(trusted.contains("`echolot mcp trust mine`"), "{trusted}");
+    check("shelf").exits(0);
+    check("mine").exits(1);
+
+    agent(
+        "save_file",
+        r#"{"path": "server.sh", "content": "touch ran"}"#,
+    );
+    sandbox.run(&["policy", "trust"]).exits(0);
+    check("shelf").exits(1);
+    assert!(!sandbox.exists("ran"));
 }

@@ -186,6 +186,49 @@ fn what_would_ask_is_refused_with_the_way_to_allow_it() {
 }
 
 #[test]
+fn a_permitted_flow_is_served_and_calls_another_server() {
+    let shelf = Server::start(|seen| echolot_testkit::mcp_reply(seen, true));
+    let sandbox = Sandbox::new();
+    sandbox.mcp_url(&shelf.url("/mcp"), "");
+    sandbox.mcp_request(
+        "look",
+        "tool = 'look'\narguments = '{\"town\": \"{{town}}\"}'",
+    );
+    let flow = json!({"name": "Find", "inputs": [{"name": "town", "type": "text"}], "blocks": [
+        {"id": "look", "kind": "request", "from": ["start"], "settings": {"request": "look"}},
+        {"id": "pick", "kind": "select", "from": ["look"], "settings": {"fields": [{"name": "at", "path": "body.structuredContent.town"}]}},
+        {"id": "out", "kind": "output", "from": ["pick"]},
+    ]});
+    sandbox
+        .run(&[
+            "tool",
+            "save_flow",
+            &flow.to_string(),
+            "--policy",
+            "permissive",
+        ])
+        .exits(0);
+    let own = sandbox.run(&["flow", "run", "find", "--input", "town=Ulm"]);
+    assert_eq!(own.exits(0).stdout, "\"Ulm\"\n");
+
+    let mut client = Serving::stdio(&sandbox, HANDSHAKE, &[]);
+    let is_listed =
+        |client: &mut Serving| client.tools().iter().any(|it| it["name"] == "flow_find");
+    assert!(!is_listed(&mut client));
+    sandbox.run(&["flow", "permit", "find"]).exits(0);
+    assert!(is_listed(&mut client));
+    assert_eq!(
+        client.call("flow_find", json!({"town": "Köln"})),
+        (true, "\"Köln\"".into())
+    );
+    let history = sandbox.run(&["history", "list"]).exits(0).stdout;
+    assert!(history.contains("desk over MCP"), "{history}");
+
+    sandbox.mcp_url(&shelf.url("/other"), "");
+    assert!(!is_listed(&mut client));
+}
+
+#[test]
 fn numbers_in_a_call_keep_their_digits() {
     const BODY: &str =
         r#"{"id":7300000000000000123,"long":123456789012345678901234567890,"price":2.50}"#;

@@ -41,8 +41,8 @@ pub struct SendEffect {
     /// Method, address, headers and the start of the body. In a foreseen send, variables that an
     /// earlier request has yet to capture stand as `{{name}}`.
     pub sent: SentRequest,
-    /// Where it goes; `None` for an MCP server that is a program.
-    pub host: Option<Host>,
+    /// Where it goes.
+    pub host: Host,
     /// Whether it only reads: GET, HEAD or OPTIONS without a file, a GraphQL query, an MCP read.
     pub safe: bool,
     /// The environment that it is sent in.

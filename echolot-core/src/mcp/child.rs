@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::process::{ChildStderr, ChildStdout, Command};
+use tokio::process::{Child, ChildStderr, ChildStdout, Command};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
@@ -84,7 +84,12 @@ pub(super) fn start(
     let own = state.clone();
     state.spawn(async move {
         let _tether = tether;
-        let problem = match read(stdout, &own).await {
+        let problem = tokio::select! {
+            biased;
+            problem = read(stdout, &own) => problem,
+            () = failure(&mut child) => None,
+        };
+        let problem = match problem {
             Some(problem) => problem,
             None => {
                 let moment = Duration::from_millis(500);
@@ -99,6 +104,14 @@ pub(super) fn start(
         own.close(problem);
     });
     Ok(input)
+}
+
+/// Completes a moment after the program has failed. A child of its own may keep its output open.
+async fn failure(child: &mut Child) {
+    match child.wait().await {
+        Ok(status) if !status.success() => tokio::time::sleep(Duration::from_millis(500)).await,
+        _ => std::future::pending().await,
+    }
 }
 
 /// Passes messages on until the output ends, or else says what is wrong with it.

@@ -25,6 +25,9 @@ use crate::secret::{Masking, Redactor};
 use crate::send::lock;
 
 pub(super) const MESSAGE_LIMIT: u64 = 64 << 20;
+/// How many requests of its own a server may send between two answers. Our replies pile up if it
+/// does not read them.
+const MOST_REQUESTS: u64 = 10_000;
 pub(super) const DISCOVER: &str = "server/discover";
 pub(super) const INITIALIZE: &str = "initialize";
 
@@ -69,6 +72,7 @@ pub(super) struct State {
     inbox: mpsc::UnboundedSender<ServerJsonRpcMessage>,
     awaited: Mutex<HashMap<i64, Awaited>>,
     closed: CancellationToken,
+    requests_in_a_row: AtomicU64,
     /// Why it was closed.
     pub fault: OnceLock<String>,
     /// The result of `server/discover` or `initialize`, with the `protocolVersion` in use.
@@ -101,6 +105,7 @@ impl State {
             inbox,
             awaited: Mutex::default(),
             closed: CancellationToken::new(),
+            requests_in_a_row: AtomicU64::default(),
             fault: OnceLock::new(),
             greeting: Mutex::default(),
             probe_unanswered: AtomicBool::default(),
@@ -136,7 +141,11 @@ impl State {
                 _ = self.tool_changes.fetch_add(1, Relaxed)
             }
             (Some(_), ..) if message.id.is_some() => {
-                _ = serde_json::from_str(text).map(|request| self.inbox.send(request));
+                if self.requests_in_a_row.fetch_add(1, Relaxed) < MOST_REQUESTS {
+                    _ = serde_json::from_str(text).map(|request| self.inbox.send(request));
+                } else {
+                    self.close(format!("it sent {MOST_REQUESTS} requests and no answer"));
+                }
             }
             (Some(_), ..) => {}
             (None, Some(id), Some(error)) => self.settle(id, Outcome::Error(error.get().into())),
@@ -161,6 +170,7 @@ impl State {
         let Some(awaited) = lock(&self.awaited).remove(&id) else {
             return;
         };
+        self.requests_in_a_row.store(0, Relaxed);
         let result = match (awaited, outcome) {
             (Awaited::Other, outcome) => {
                 Some(ServerResult::CustomResult(CustomResult(json!(outcome))))
@@ -258,8 +268,10 @@ impl State {
             .redact_with(log.trim(), Masking::CREDENTIALS)
             .into_string();
         if !log.is_empty() {
+            let end = &log[log.ceil_char_boundary(log.len().saturating_sub(1200))..];
+            let start = end.rmatch_indices('\n').nth(20).map_or(0, |(at, _)| at + 1);
             text += "\nits log ends:\n";
-            text += &log[log.ceil_char_boundary(log.len().saturating_sub(1200))..];
+            text += &end[start..];
         }
         text
     }

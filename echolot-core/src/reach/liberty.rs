@@ -113,6 +113,10 @@ impl<'a> Liberties<'a> {
         if outline.agent_tools {
             self.add("offer a folder's requests as agent tools", "", ASK_THE_USER);
         }
+        if outline.offered {
+            let fix = "the user does that with `echolot flow permit`";
+            self.add("offer a flow as an agent tool", "", fix);
+        }
     }
 
     fn network(&mut self, outline: &Outline) {

@@ -23,6 +23,7 @@ const KEEP_THE_VALUE: &str =
 /// - unprotecting or deleting a protected environment
 /// - making a secret plain, or removing its declaration
 /// - a new literal credential, or the value of a secret that `redactor` knows
+/// - offering a folder or a flow as agent tools
 /// - a mask in place of a value
 /// - turning off TLS verification, `$env`, and files that are hidden or outside the workspace
 pub fn check(

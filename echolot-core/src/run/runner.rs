@@ -230,11 +230,8 @@ impl<F: FnMut(Step) + Send> Running<'_, F> {
                 );
             }
         }
-        Ok(self
-            .run
-            .engine
-            .foresee(&Foresight::of(&jobs).effects)
-            .await?)
+        let effects = || Foresight::of(&jobs).effects;
+        self.run.engine.foresee_jobs(&jobs, effects).await
     }
 
     /// Takes up one iteration after the other.

@@ -6,7 +6,7 @@ use echolot_policy::Fingerprint;
 
 use super::prepare::Prepared;
 use super::scope::{Gaps, Sources};
-use super::{Job, SendError};
+use super::{Engine, Job, SendError};
 use crate::effect::{Effect, SendCause};
 use crate::workspace::{ItemPath, RequestKind};
 
@@ -56,6 +56,27 @@ impl Foresight {
     }
 }
 
+impl Engine {
+    /// Tells the gate the `effects` of `jobs`. Only an MCP server can say which of its tools change
+    /// things, so those that the jobs call are asked next, and then the gate is told again.
+    #[cfg_attr(
+        not(feature = "mcp"),
+        allow(unused_variables, reason = "no server to ask")
+    )]
+    pub(crate) async fn foresee_jobs(
+        &self,
+        jobs: &[Job],
+        effects: impl Fn() -> Vec<Effect>,
+    ) -> Result<(), SendError> {
+        self.foresee(&effects()).await?;
+        #[cfg(feature = "mcp")]
+        if Box::pin(self.learn_tools(jobs)).await? {
+            self.foresee(&effects()).await?;
+        }
+        Ok(())
+    }
+}
+
 impl Job {
     /// Whether sending changes nothing, on the server or in this session's variables, and needs no
     /// other request. Such sends can run in any order.
@@ -99,11 +120,7 @@ impl Job {
         if let Effect::Send(send) = &mut effect
             && !gaps.is_empty()
         {
-            if send
-                .host
-                .as_ref()
-                .is_some_and(|host| host.name().contains('{'))
-            {
+            if send.host.name().contains('{') {
                 return Ok((None, gaps));
             }
             send.sent.url = send

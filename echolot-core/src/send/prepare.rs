@@ -127,10 +127,7 @@ impl Prepared {
     }
 
     pub fn effect(&self, job: &Job, cause: SendCause) -> Effect {
-        let (sent, host) = (
-            self.outgoing.described(),
-            Some(address::host(&self.outgoing.url)),
-        );
+        let (sent, host) = (self.outgoing.described(), address::host(&self.outgoing.url));
         let (secrets, values) = (self.secrets.clone(), self.values.clone());
         Effect::Send(Box::new(
             job.send_effect(cause, sent, host, self.safe, secrets, values),
@@ -143,7 +140,7 @@ impl Job {
         &self,
         cause: SendCause,
         sent: SentRequest,
-        host: Option<Host>,
+        host: Host,
         safe: bool,
         secrets: Vec<SecretUse>,
         values: BTreeMap<String, Value>,

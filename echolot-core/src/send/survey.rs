@@ -12,7 +12,8 @@ use crate::effect::SecretUse;
 use crate::secret::{Level, Secret};
 use crate::template::variables_in;
 use crate::workspace::{
-    Auth, Content, Environment, Folder, ItemPath, Request, RequestBody, RequestKind, Variable,
+    Auth, Content, Environment, Folder, ItemPath, McpServer, McpTarget, McpTransport, Request,
+    RequestBody, RequestKind, Variable,
 };
 
 /// Stands for a token whose value the files do not fix. A host that holds it is no known host.
@@ -42,6 +43,13 @@ pub enum Fact {
     Secret(SecretUse),
     /// The environment with this slug is protected.
     ProtectedEnvironment(String),
+    /// An MCP server is a program.
+    Program {
+        /// Its slug.
+        server: String,
+        /// A digest of its file, and of the command that this gives in each environment.
+        version: String,
+    },
 }
 
 impl Fact {
@@ -49,7 +57,7 @@ impl Fact {
     pub fn host(&self) -> Option<&Host> {
         match self {
             Self::Host { host, .. } | Self::Tie { host, .. } => Some(host),
-            Self::Secret(_) | Self::ProtectedEnvironment(_) => None,
+            Self::Secret(_) | Self::ProtectedEnvironment(_) | Self::Program { .. } => None,
         }
     }
 }
@@ -193,9 +201,9 @@ impl Engine {
         }
         for slug in workspace.mcp_server_slugs().unwrap_or_default() {
             if let Ok(server) = workspace.mcp_server(&slug) {
-                let headers = server.headers.iter().filter(|it| it.enabled);
-                let texts: Vec<_> = headers.map(|it| it.value.as_str()).collect();
-                surveyor.address(&bare, &server.url, &texts);
+                surveyor.mcp_server(&bare, &server, None);
+                #[cfg(feature = "mcp")]
+                surveyor.survey.facts.extend(self.program_fact(&server));
             }
         }
         surveyor.survey
@@ -224,10 +232,11 @@ impl Surveyor<'_> {
         let named = self.scripts(lineage);
         if let RequestKind::Mcp(call) = &request.kind {
             if let Ok(server) = self.engine.workspace().mcp_server(&call.server) {
-                let headers = server.headers.iter().filter(|it| it.enabled);
-                let mut texts: Vec<_> = headers.map(|it| it.value.as_str()).collect();
-                texts.push(&call.arguments);
-                self.address(lineage, &server.url, &texts);
+                let text = match &call.target {
+                    McpTarget::Resource(uri) => uri,
+                    _ => &call.arguments,
+                };
+                self.mcp_server(lineage, &server, Some(text));
             }
             return;
         }
@@ -255,6 +264,39 @@ impl Surveyor<'_> {
             Auth::Inherit | Auth::None => {}
         }
         self.address(lineage, &request.url, &texts);
+    }
+
+    /// Ties the secrets of a server's file, and those in the text of a call, to that server.
+    fn mcp_server(&mut self, lineage: &Lineage, server: &McpServer, call: Option<&str>) {
+        let is_program = server.transport == McpTransport::Stdio;
+        let pairs = match is_program {
+            true => &server.environment,
+            false => &server.headers,
+        };
+        let values = pairs.iter().filter(|it| it.enabled).map(|it| &*it.value);
+        let mut texts: Vec<&str> = values.chain(call).collect();
+        if !is_program {
+            return self.address(lineage, &server.url, &texts);
+        }
+        texts.extend(server.arguments.iter().map(String::as_str));
+        let names: Vec<&str> = texts.into_iter().flat_map(variables_in).collect();
+        for lineage in self.in_each_environment(lineage) {
+            for secret in self.secrets(&lineage, &names) {
+                let host = Host::program(&server.slug);
+                self.survey.facts.insert(Fact::Tie { secret, host });
+            }
+        }
+    }
+
+    /// The lineage as it is, and if it has no environment, in each one too.
+    fn in_each_environment(&self, lineage: &Lineage) -> Vec<Lineage> {
+        let others = self.environments.iter();
+        let others = others.filter(|_| lineage.environment.is_none());
+        let others = others.map(|environment| Lineage {
+            environment: Some(environment.clone()),
+            ..lineage.clone()
+        });
+        [lineage.clone()].into_iter().chain(others).collect()
     }
 
     /// Gives the variables that pre-request scripts name, as a template. A script that sends
@@ -343,16 +385,7 @@ impl Surveyor<'_> {
             .chain([&url])
             .flat_map(|text| variables_in(text))
             .collect();
-        let others = self
-            .environments
-            .iter()
-            .filter(|_| lineage.environment.is_none());
-        let mut lineage = lineage.clone();
-        for environment in [lineage.environment.clone()]
-            .into_iter()
-            .chain(others.cloned().map(Some))
-        {
-            lineage.environment = environment;
+        for lineage in self.in_each_environment(lineage) {
             let Some(host) = self.host(&lineage, url) else {
                 continue;
             };

@@ -69,6 +69,8 @@ pub(crate) struct Outline {
     pub settings: Settings,
     pub protected: bool,
     pub agent_tools: bool,
+    /// It is a flow with an `[mcp]` table.
+    pub offered: bool,
 }
 
 impl Outline {
@@ -102,7 +104,10 @@ impl Outline {
             }
             Role::Request => outline = Self::of_request(parse_toml(path, text)?),
             Role::Text => outline.texts.push(text.to_owned()),
-            Role::Script | Role::Flow | Role::Other => {}
+            Role::Flow => {
+                outline.offered = parse_toml::<toml::Table>(path, text)?.contains_key("mcp");
+            }
+            Role::Script | Role::Other => {}
         }
         Ok(outline)
     }

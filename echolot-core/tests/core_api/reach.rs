@@ -226,6 +226,12 @@ fn new_files() {
             "agent-tools = true",
             "offer a folder's requests as agent tools",
         ),
+        ("flows/a.flow.toml", "name = 'A'", "allowed"),
+        (
+            "flows/a.flow.toml",
+            "[mcp]",
+            "offer a flow as an agent tool",
+        ),
         ("requests/_folder.pre.js", "x", "write or change a script"),
         ("Mocks/shop.JS", "x", "write or change a script"),
         (

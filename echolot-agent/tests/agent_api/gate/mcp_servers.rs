@@ -171,3 +171,105 @@ async fn an_http_server_is_gated_like_any_host() {
     assert_eq!(mcp(&session, "look").await.status, CallStatus::Done);
     assert_eq!(w.asked_about(), ["new-host"]);
 }
+
+#[tokio::test]
+async fn a_secret_goes_only_to_the_servers_and_programs_that_the_workspace_gives_it() {
+    let (w, api) = (World::with(web(true)), Server::echo());
+    let with_token = json!({"server": "shelf", "tool": "count", "arguments": {"a": "{{token}}"}});
+    let to_api = json!({"url": api.url("/?t={{token}}")});
+    w.scratch.manifest(&secret("token"));
+    w.scratch.request("open", "GET", &api.url("/"), "");
+    w.scratch
+        .request("me", "GET", &api.url("/"), &bearer("token"));
+
+    w.scratch.mcp_url(&w.a.url("/mcp"), "");
+    call(&w.session(), "call_mcp", with_token.clone()).await;
+    assert_eq!(w.asked_about(), ["new-host"]);
+    assert_eq!(w.a.seen(), []);
+
+    w.scratch.mcp_program("plain", "");
+    let session = w.session();
+    trust(&session);
+    session.gate().set_ask_less(true);
+    call(&session, "call_mcp", with_token.clone()).await;
+    assert_eq!(w.asked_about(), ["new-host"]);
+    assert!(!w.scratch.exists("calls"));
+
+    w.scratch.request("me", "GET", &api.url("/"), "");
+    w.scratch
+        .mcp_request("mine", "resource = 'shelf://{{token}}'");
+    let session = w.session();
+    session.gate().set_ask_less(true);
+    done(&session, "call_mcp", with_token).await;
+    call(&session, "send_request", to_api).await;
+    let question = w.question().to_string();
+    assert!(question.contains("only to MCP server shelf"), "{question}");
+    assert_eq!(api.seen(), []);
+}
+
+/// The folder `shelf`: a call that reads, and three that do not.
+fn changing_calls(w: &World) {
+    w.scratch.mcp_url(&w.a.url("/mcp"), "");
+    w.scratch.mcp_request("shelf/a", "tool = 'look'");
+    for name in ["b", "c", "d"] {
+        w.scratch
+            .mcp_request(&format!("shelf/{name}"), "tool = 'change'");
+    }
+}
+
+fn tool_calls(server: &Server) -> usize {
+    let seen = server.seen();
+    seen.iter()
+        .filter(|it| it.text().contains("tools/call"))
+        .count()
+}
+
+#[tokio::test]
+async fn a_run_asks_once_for_all_tools_that_change_things_and_calls_none_before() {
+    let w = World::with(web(false));
+    changing_calls(&w);
+    let run = json!({"paths": ["shelf"]});
+    let denied = call(&w.session(), "run_requests", run.clone()).await;
+    assert_eq!((denied.status, tool_calls(&w.a)), (CallStatus::Denied, 0));
+    assert_eq!(w.question().items.len(), 4);
+
+    w.answering(Answer::Once);
+    let report = done(&w.session(), "run_requests", run).await;
+    assert!(report.contains("4 passed"), "{report}");
+    assert_eq!(w.asked_about(), ["unsafe-send"]);
+}
+
+#[tokio::test]
+#[cfg(feature = "scripts")]
+async fn calls_in_a_flow_are_gated_like_its_other_sends() {
+    let w = World::with(web(true));
+    changing_calls(&w);
+    let session = w.answering(Answer::Once).session();
+    let blocks = json!([
+        {"id": "a", "kind": "request", "from": ["start"], "settings": {"request": "shelf/a"}},
+        {"id": "b", "kind": "request", "from": ["a"], "settings": {"request": "shelf/b"}},
+        {"id": "c", "kind": "request", "from": ["b"], "settings": {"request": "shelf/c"}},
+    ]);
+    done(
+        &session,
+        "save_flow",
+        json!({"name": "Tidy", "blocks": blocks}),
+    )
+    .await;
+    done(&session, "try_flow", json!({"flow": "tidy"})).await;
+    assert_eq!(
+        w.asked_about(),
+        ["workspace-write", "unoffered-flow", "unsafe-send"]
+    );
+    assert_eq!(tool_calls(&w.a), 3);
+
+    w.scratch.mcp_program("plain", "");
+    w.answering(Answer::Deny(None));
+    call(&session, "try_flow", json!({"flow": "tidy"})).await;
+    let starts = w.question().items.into_iter();
+    assert_eq!(
+        starts.filter(|it| it.title.starts_with("Start sh")).count(),
+        1
+    );
+    assert!(!w.scratch.exists("pids"));
+}

@@ -59,6 +59,8 @@ pub(super) fn effects(
                             send.repeats = repeats;
                         }
                     }
+                    // A program is started once, however many blocks call it.
+                    sends.retain(|effect| !effects.iter().any(|it| is_same_start(it, effect)));
                     effects.extend(sends);
                 }
                 Step::WriteFile { path, .. } => {
@@ -126,6 +128,10 @@ pub(super) fn effects(
         .chain(effects)
         .chain(files.into_iter().map(Effect::Write))
         .collect()
+}
+
+fn is_same_start(one: &Effect, other: &Effect) -> bool {
+    matches!((one, other), (Effect::Command(one), Effect::Command(other)) if one == other)
 }
 
 /// The keys of the object that reaches `send`, which become variables; or else the id of the

@@ -190,9 +190,11 @@ impl<'a> Run<'a> {
             );
         }
         if self.engine.is_agent() {
-            let effects = foresee::effects(&self.engine, plan, &jobs, self.offered);
-            self.engine.foresee(&effects).await?;
-            self.engine.admit(&effects[0]).await?;
+            let (engine, offered) = (&self.engine, self.offered);
+            let effects = || foresee::effects(engine, plan, &jobs, offered);
+            let all: Vec<_> = jobs.values().cloned().collect();
+            engine.foresee_jobs(&all, effects).await?;
+            engine.admit(&effects()[0]).await?;
         }
         let recorder = Recorder::new(plan, &self.engine, environment, self.records.take());
         let jobs = jobs

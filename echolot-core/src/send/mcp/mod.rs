@@ -1,36 +1,27 @@
 //! The stages of a send that is a call to an MCP server.
 
+mod way;
+
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use echolot_policy::Fingerprint;
-use http::HeaderMap;
+use echolot_policy::{Fingerprint, Host};
 use serde_json::value::{RawValue, to_raw_value};
 
+use self::way::{Way, label};
 use super::fill::Filler;
 use super::job::needed;
-use super::network::Network;
-use super::prepare::{USER_AGENT, duration, own_headers};
+use super::prepare::duration;
 use super::scope::Sources;
 use super::travel::Journey;
-use super::wire::{Outgoing, Route};
-use super::{Engine, Exchange, Job, SendError, SendSpec, address};
+use super::wire::Route;
+use super::{Engine, Exchange, Fact, Job, SendError, SendSpec, address};
 use crate::effect::{CommandEffect, Effect, SendCause, SendEffect};
-use crate::exchange::{Headers, McpStatus, Response, SentRequest};
+use crate::exchange::{McpStatus, Response, SentRequest};
 use crate::mcp::{Address, Answer, Connection, Endpoint, Inventory, McpError, Params, Tool};
-use crate::secret::is_credential_name;
 use crate::template::Escape;
 use crate::workspace::{McpCall, McpServer, McpTarget, McpTransport, Request, RequestKind, Target};
-
-/// How a server is reached, with every template filled in.
-enum Way {
-    Command(CommandEffect),
-    Http {
-        url: url::Url,
-        headers: HeaderMap,
-        route: Box<Route>,
-    },
-}
 
 /// A call with every template filled in.
 struct Call {
@@ -46,106 +37,6 @@ struct Call {
     limit: Duration,
 }
 
-impl Way {
-    fn new(server: &McpServer, filler: &mut Filler<'_>) -> Result<(Self, Headers), SendError> {
-        let job = filler.job();
-        let missing = |key: &str| {
-            McpError::new(
-                label(server),
-                format!("its transport is {}, so it needs `{key}`", server.transport),
-            )
-        };
-        if server.transport == McpTransport::Stdio {
-            if server.command.trim().is_empty() {
-                return Err(missing("command").into());
-            }
-            return Ok((Self::Command(command(server, filler)?), Headers::new()));
-        }
-        if server.url.trim().is_empty() {
-            return Err(missing("url").into());
-        }
-        let url = address::parse(&filler.escaped("url", &server.url, Escape::Url)?)?;
-        let (mut shown, _) = own_headers(&server.headers, filler)?;
-        if !shown.contains(USER_AGENT.0) {
-            shown.push(USER_AGENT.0, USER_AGENT.1);
-        }
-        shown.retain(|name, _| {
-            !["content-length", "transfer-encoding"]
-                .iter()
-                .any(|it| name.eq_ignore_ascii_case(it))
-        });
-        let headers = shown
-            .iter()
-            .map(|(name, value)| Outgoing::header(name, value));
-        let headers = headers.collect::<Result<_, _>>()?;
-        let route = Box::new(Network::new(job)?.route(&url, true, job)?);
-        Ok((
-            Self::Http {
-                url,
-                headers,
-                route,
-            },
-            shown,
-        ))
-    }
-}
-
-fn label(server: &McpServer) -> &str {
-    if server.slug.is_empty() {
-        &server.name
-    } else {
-        &server.slug
-    }
-}
-
-fn command(server: &McpServer, filler: &mut Filler<'_>) -> Result<CommandEffect, SendError> {
-    let workspace = filler.job().engine.workspace();
-    let program = filler.text("command", server.command.trim())?;
-    let arguments = server
-        .arguments
-        .iter()
-        .map(|word| filler.text("arguments", word));
-    let arguments: Vec<String> = arguments.collect::<Result<_, _>>()?;
-    let directory = match filler
-        .text("working-directory", &server.working_directory)?
-        .trim()
-    {
-        "" => workspace.root().to_owned(),
-        directory => workspace.root().join(directory),
-    };
-    let mut variables = Vec::new();
-    for pair in server
-        .environment
-        .iter()
-        .filter(|pair| pair.enabled && !pair.name.trim().is_empty())
-    {
-        let value = filler.text(&format!("environment {}", pair.name), &pair.value)?;
-        if is_credential_name(&pair.name) && !filler.last_held_secret() {
-            filler.learn_credential(&pair.name, &pair.value, &value);
-        }
-        variables.push((pair.name.trim().to_owned(), value));
-    }
-    // An agent can write inside the workspace, so a script there is part of the command.
-    let root = workspace
-        .root()
-        .canonicalize()
-        .ok()
-        .filter(|_| !workspace.is_none());
-    let named = [&program].into_iter().chain(&arguments).filter_map(|word| {
-        let file = directory.join(word).canonicalize().ok()?;
-        let is_inside = root.as_ref().is_some_and(|root| file.starts_with(root)) && file.is_file();
-        is_inside.then(|| std::fs::read(file).ok())?
-    });
-    let files = Fingerprint::of(named);
-    Ok(CommandEffect {
-        program,
-        arguments,
-        variables,
-        directory,
-        files,
-    })
-}
-
 impl Call {
     fn new(
         server: Arc<McpServer>,
@@ -159,12 +50,12 @@ impl Call {
         let (url, host, made_from) = match &way {
             Way::Command(command) => (
                 format!("stdio:{}", label(&server)),
-                None,
+                Host::program(label(&server)),
                 command.fingerprint(),
             ),
             Way::Http { url, route, .. } => (
                 url.to_string(),
-                Some(address::host(url)),
+                address::host(url),
                 Fingerprint::of([format!("{url} {headers:?} {route:?}")]),
             ),
         };
@@ -181,10 +72,10 @@ impl Call {
             headers,
             body: serde_json::to_string(&params).unwrap_or_default().into(),
         };
-        // No host ties a secret to a program, which could take it anywhere.
         let reads = !matches!(call.target, McpTarget::Method(_)) || method == LIST_TOOLS;
+        // A program could take a secret anywhere.
         let safe = reads
-            && !(host.is_none() && passes_secret)
+            && !(host.is_program() && passes_secret)
             && !super::prepare::is_disguised(&sent.headers);
         let mut send = job.send_effect(
             SendCause::Request,
@@ -415,6 +306,17 @@ impl Job {
         }
     }
 
+    /// This job's call of a tool, if its server can be reached now and has not listed its tools.
+    fn call_of_unknown_tool(&self) -> Option<Call> {
+        let RequestKind::Mcp(call) = &self.lineage.request.kind else {
+            return None;
+        };
+        let call = self.prepared_call(call, &Sources::lenient(self)).ok()?;
+        let has_no_gaps = self.listing(call.server.clone()).ok()?.key == call.key;
+        let tools = call.connected(&self.engine).and_then(|it| it.known_tools());
+        (call.tool.is_some() && has_no_gaps && tools.is_none()).then_some(call)
+    }
+
     fn listing(&self, server: Arc<McpServer>) -> Result<Call, SendError> {
         Call::new(server, &listing(), &Sources::new(self))
     }
@@ -429,8 +331,9 @@ fn listing() -> McpCall {
 }
 
 impl Engine {
-    fn listing(&self, server: &McpServer) -> Result<Call, SendError> {
-        let job = self.load(SendSpec::unsaved(Request::mcp("", listing())))?;
+    fn listing(&self, server: &McpServer, environment: Option<&str>) -> Result<Call, SendError> {
+        let job =
+            self.load(SendSpec::unsaved(Request::mcp("", listing())).environment(environment))?;
         self.learn_supplied(&job.lineage);
         job.listing(Arc::new(server.clone()))
     }
@@ -438,7 +341,7 @@ impl Engine {
     /// Connects to a server, which need not be saved, and lists what it offers. For an agent that
     /// is a safe send.
     pub async fn inspect_mcp(&self, server: &McpServer) -> Result<Inventory, SendError> {
-        let call = self.listing(server)?;
+        let call = self.listing(server, None)?;
         let connection = call.connect(self).await?;
         self.admit_with(|| call.effect(None)).await?;
         Ok(connection.inventory(call.limit).await?)
@@ -446,10 +349,56 @@ impl Engine {
 
     /// The program of a stdio server, as it would be started in the active environment.
     pub fn mcp_command(&self, server: &McpServer) -> Result<Option<CommandEffect>, SendError> {
-        Ok(match self.listing(server)?.way {
+        Ok(match self.listing(server, None)?.way {
             Way::Command(command) => Some(command),
             Way::Http { .. } => None,
         })
+    }
+
+    /// The different programs that a server is in the active environment and in each other one. An
+    /// environment that lacks one of its variables gives none.
+    pub fn mcp_commands(&self, server: &McpServer) -> Vec<CommandEffect> {
+        if server.transport != McpTransport::Stdio {
+            return Vec::new();
+        }
+        let slugs = self.workspace().environment_slugs().unwrap_or_default();
+        let mut commands = Vec::new();
+        for environment in [None].into_iter().chain(slugs.iter().map(|it| Some(&**it))) {
+            if let Ok(Way::Command(command)) = self.listing(server, environment).map(|it| it.way)
+                && !commands.contains(&command)
+            {
+                commands.push(command);
+            }
+        }
+        commands
+    }
+
+    pub(super) fn program_fact(&self, server: &McpServer) -> Option<Fact> {
+        let commands = self.mcp_commands(server);
+        let file = Fingerprint::of([format!("{server:?}")]);
+        let parts = commands.iter().map(CommandEffect::fingerprint);
+        (server.transport == McpTransport::Stdio).then(|| Fact::Program {
+            server: server.slug.clone(),
+            version: Fingerprint::of(parts.chain([file])).to_string(),
+        })
+    }
+
+    /// Has the servers whose tools `jobs` call list them, and says whether one did. A server that
+    /// does not answer fails its jobs when their turn comes.
+    pub(super) async fn learn_tools(&self, jobs: &[Job]) -> Result<bool, SendError> {
+        let mut calls = HashMap::new();
+        for call in jobs.iter().filter_map(Job::call_of_unknown_tool) {
+            calls.entry(call.key.0.clone()).or_insert(call);
+        }
+        let mut has_learnt = false;
+        for call in calls.into_values() {
+            match call.connect(self).await {
+                Ok(connection) => has_learnt |= connection.tools(call.limit).await.is_ok(),
+                Err(refusal @ SendError::Refused(_)) => return Err(refusal),
+                Err(_) => {}
+            }
+        }
+        Ok(has_learnt)
     }
 
     /// Ends the sessions with HTTP servers, and stops the programs. Programs also stop when the
