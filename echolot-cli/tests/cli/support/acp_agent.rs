@@ -107,10 +107,12 @@ async fn play() {
         .on_receive_request(
             async move |prompt: PromptRequest, responder: Responder<PromptResponse>, client: ConnectionTo<Client>| {
                 let text = json!(prompt.prompt)[0]["text"].as_str().unwrap().to_owned();
+                // A cancellation that comes after this prompt is over must not stop the next.
+                let cancelled = state.cancelled.notified();
                 tokio::spawn(async move {
                     let stop = tokio::select! {
                         () = obey(state, &client, &text) => StopReason::EndTurn,
-                        () = state.cancelled.notified(), if !text.ends_with("!deaf") => StopReason::Cancelled,
+                        () = cancelled, if !text.ends_with("!deaf") => StopReason::Cancelled,
                     };
                     responder.respond(PromptResponse::new(stop))
                 });
@@ -121,7 +123,7 @@ async fn play() {
         .on_receive_notification(
             async move |_: CancelNotification, _| {
                 hear("cancel".into());
-                state.cancelled.notify_one();
+                state.cancelled.notify_waiters();
                 Ok(())
             },
             on_receive_notification!(),
