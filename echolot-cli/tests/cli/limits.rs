@@ -112,3 +112,16 @@ fn a_flow_past_its_size_is_not_drawn() {
             .contains("too large to draw")
     );
 }
+
+#[test]
+fn many_small_values_are_refused_before_they_fill_the_memory() {
+    let server = Server::start(|_| Reply::json(200, format!("[{}1]", "1,".repeat(5_000_000))));
+    let sandbox = Sandbox::new();
+    let schema = check("schema", "matches-schema", "{}");
+    sandbox.request("a", "GET", &server.url("/"), &schema);
+    assert_refused(&sandbox, &["run", "."], "5,000,000 values");
+
+    sandbox.write("rows.json", format!("[{}{{}}]", "{},".repeat(1_000_000)));
+    let output = sandbox.run(&["run", ".", "--data", "rows.json", "--bail"]);
+    assert!(output.stderr.contains("1,000,000 rows"), "{output:?}");
+}

@@ -9,6 +9,7 @@ use crate::body::{Body, JsonPath, Value};
 use crate::exchange::Compiled;
 
 const SHOWN_PROBLEMS: usize = 5;
+const MOST_VALUES: usize = 5_000_000;
 
 /// A `$ref` may point within the schema only: nothing is fetched from the network or the disk.
 pub(super) fn compile(schema: &str) -> Result<Arc<Validator>, String> {
@@ -31,8 +32,18 @@ pub(crate) fn validator(schema: &serde_json::Value) -> Result<Validator, String>
         .map_err(|error| format!("the schema is not valid: {error}"))
 }
 
+/// The validator needs a tree, in which a value of two bytes takes about a hundred.
+pub(crate) fn fits_in_memory(json: &[u8]) -> Result<(), &'static str> {
+    let mut starts = memchr::memchr3_iter(b',', b'[', b'{', json);
+    match json.len() > MOST_VALUES && starts.nth(MOST_VALUES).is_some() {
+        true => Err("has more than 5,000,000 values, too many for a schema; use `json` checks"),
+        false => Ok(()),
+    }
+}
+
 pub(crate) fn check(schema: &str, body: &Body) -> Result<(), String> {
     let text = body.text().map_err(|error| error.to_string())?;
+    fits_in_memory(text.as_bytes()).map_err(|problem| format!("the body {problem}"))?;
     match StandIns::of([schema, &text]) {
         None => check_text(schema, &text, body),
         Some(numbers) => check_text(&numbers.replace(schema), &numbers.replace(&text), body)

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use crate::secret::is_credential_name;
@@ -11,6 +12,7 @@ use crate::template::Value;
 use crate::workspace::{WorkspaceError, read_text};
 
 const MOST_BYTES: u64 = 100 << 20;
+const MOST_ROWS: usize = 1_000_000;
 const SEPARATORS: [u8; 4] = *b",;\t|";
 
 /// The rows of a CSV file with a header, or of a JSON array of objects.
@@ -157,7 +159,17 @@ fn invalid(file: &Path, (line, problem): Problem) -> WorkspaceError {
 fn json(text: &str) -> Result<Rows, Problem> {
     let problem =
         |error: serde_json::Error| (None, format!("{error}; JSON data is an array of objects"));
+    if let Ok(rows) = serde_json::from_str::<Vec<IgnoredAny>>(text) {
+        check_count(rows.len())?;
+    }
     serde_json::from_str(text).map(Rows::Json).map_err(problem)
+}
+
+fn check_count(rows: usize) -> Result<(), Problem> {
+    match rows > MOST_ROWS {
+        true => Err((None, "a data file may have 1,000,000 rows; split it".into())),
+        false => Ok(()),
+    }
 }
 
 /// The records that hold anything.
@@ -187,7 +199,7 @@ fn width(record: &csv::StringRecord) -> usize {
 fn table(text: &str) -> Result<Rows, Problem> {
     // Excel reads and some programs write a first line such as `sep=;`.
     let (stated, text) = match text.as_bytes() {
-        [b's', b'e', b'p', b'=', separator, b'\r' | b'\n', ..] if *separator != b'\r' => {
+        [b's', b'e', b'p', b'=', separator, b'\r' | b'\n', ..] if !b"\r\n".contains(separator) => {
             (Some(*separator), &text[5..])
         }
         _ => (None, text),
@@ -234,10 +246,12 @@ fn table(text: &str) -> Result<Rows, Problem> {
         cells.set_position(row.position().cloned());
         cells
     };
+    let rows = rows.take(MOST_ROWS + 1);
     let rows: Vec<_> = match is_spaced {
         true => rows.map(unspaced).collect(),
         false => rows.collect(),
     };
+    check_count(rows.len())?;
     for row in &rows {
         if width(row) > names.len() || row.len() < names.len() {
             let problem = format!(

@@ -15,7 +15,8 @@ pub(super) const MAX_FILE_BYTES: u64 = 256 << 20;
 /// Line endings stay as they are.
 pub fn read_text(path: impl AsRef<Path>) -> Result<String, WorkspaceError> {
     let path = path.as_ref();
-    let bytes = read_bytes(path, 0).map_err(|error| WorkspaceError::io(path, error))?;
+    let size = path.metadata().map_or(0, |it| it.len());
+    let bytes = read_bytes(path, size).map_err(|error| WorkspaceError::io(path, error))?;
     decode_text(path, &bytes)
 }
 

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::media::{Media, is_json};
 use super::model::{Location, Operation, Parameter, Style};
+use crate::check::schema::fits_in_memory;
 use crate::exchange::Headers;
 use crate::spec::{Problem, Schema};
 
@@ -117,6 +118,9 @@ pub(super) fn validate_body(
     };
     let value = match &media.schema {
         Some(_) if is_json(given) => {
+            if let Err(problem) = fits_in_memory(body) {
+                return vec![Problem::new("body", problem)];
+            }
             match serde_json::from_slice(body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(body)) {
                 Ok(value) => value,
                 Err(error) => return vec![Problem::new("body", format!("is not JSON: {error}"))],

@@ -8,6 +8,9 @@ use super::tree::{Arena, INDEXED_ABOVE, Kind, Slot, SyntaxError};
 /// How deep collections may nest.
 pub(super) const MAX_DEPTH: usize = 128;
 
+/// How many keys and values a file may have.
+const MAX_VALUES: usize = 20_000_000;
+
 pub(super) fn too_deep(text: &str, offset: usize) -> SyntaxError {
     SyntaxError::at(
         text,
@@ -39,6 +42,15 @@ impl<'a> Builder<'a> {
     pub fn parent(&self) -> Option<(&Slot, &[u32])> {
         let &(id, first) = self.open.last()?;
         Some((&self.arena.slots[id as usize], &self.pending[first..]))
+    }
+
+    /// Fails if there is no room for the value at `offset`.
+    pub fn check_room(&self, offset: usize) -> Result<(), SyntaxError> {
+        if self.arena.slots.len() < MAX_VALUES {
+            return Ok(());
+        }
+        let problem = "more than 20,000,000 keys and values; split it into files that `$ref` joins";
+        Err(SyntaxError::at(self.source, offset, problem))
     }
 
     pub fn depth(&self) -> usize {

@@ -67,6 +67,7 @@ impl Parser<'_> {
     }
 
     fn value(&mut self) -> Result<(), SyntaxError> {
+        self.builder.check_room(self.at)?;
         match self.peek() {
             Some(b'"') => self.string(),
             Some(b'{') => self.collection(Kind::Map, b'}'),

@@ -65,6 +65,7 @@ pub(super) fn parse(text: &str) -> Result<Arena, SyntaxError> {
 
 impl Reader<'_> {
     fn take(&mut self, event: Event<'_>, span: Range<usize>) -> Result<(), SyntaxError> {
+        self.builder.check_room(span.start)?;
         let error = |message: &str| Err(SyntaxError::at(self.text, span.start, message));
         let is_key = self
             .builder

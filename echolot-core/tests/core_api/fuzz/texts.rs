@@ -128,13 +128,14 @@ proptest! {
         prop_assert!(!redactor.holds_secret(&masked) && !masked.contains(SECRET), "{}", masked.as_str());
         prop_assert!(!is_json(&text) || is_json(&masked), "{}", masked.as_str());
 
+        // A stream is prose, in which a masked number does not become a string.
+        let text = format!("See {text}");
         let (mut stream, mut streamed) = (redactor.stream(), String::new());
         for piece in text.chars().collect::<Vec<_>>().chunks(piece) {
             streamed += stream.push(&String::from_iter(piece)).as_str();
         }
         streamed += stream.finish().as_str();
-        // Only in a whole JSON text is a masked number put in quotes.
-        prop_assert_eq!(streamed.replace('"', ""), redactor.redact(&text).replace('"', ""));
+        prop_assert_eq!(streamed, redactor.redact(&text).into_string());
     }
 }
 
