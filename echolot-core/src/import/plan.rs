@@ -13,8 +13,8 @@ use crate::effect::{Effect, OtherEffect};
 use crate::secret::{Level, Secret, SecretError, Secrets};
 use crate::send::{Engine, SendError};
 use crate::workspace::{
-    Auth, ChangeSet, Draft, Environment, Folder, Http, ItemPath, Request, RequestBody, RequestKind,
-    Scripts, Variable, Workspace, WorkspaceError,
+    Auth, ChangeSet, Draft, Environment, Folder, HeldRequests, Http, ItemPath, Request,
+    RequestBody, RequestKind, Scripts, Variable, Workspace, WorkspaceError,
 };
 
 /// A change that adds imports to a workspace, with the credentials that were taken out of them.
@@ -24,6 +24,8 @@ pub struct Plan {
     report: Report,
     /// One for each of the report's secrets.
     values: Vec<Secret>,
+    /// The requests of a collection that is run as it is.
+    pub(super) held: HeldRequests,
 }
 
 impl Plan {
@@ -47,6 +49,7 @@ impl Plan {
             notes: Notes::default(),
             report: Report::default(),
             values: Vec::new(),
+            held: HeldRequests::default(),
         };
         let parent = writer
             .draft
@@ -74,6 +77,7 @@ impl Plan {
             draft,
             mut report,
             values,
+            held,
             ..
         } = writer;
         let changes = draft.finish(summary)?;
@@ -86,6 +90,7 @@ impl Plan {
             changes,
             report,
             values,
+            held,
         })
     }
 
@@ -167,6 +172,7 @@ struct Writer<'a> {
     notes: Notes,
     report: Report,
     values: Vec<Secret>,
+    held: HeldRequests,
 }
 
 impl Writer<'_> {
@@ -311,8 +317,12 @@ impl Writer<'_> {
                 RequestBody::Text { .. } => false,
             });
         }
-        let path = self.draft.create_request(parent, &request)?;
-        self.secrets(&Level::of_item(&path, false), request.variables);
+        let variables = request.variables.clone();
+        let path = match self.options.as_it_is {
+            true => self.held.create(&mut self.draft, parent, request)?,
+            false => self.draft.create_request(parent, &request)?,
+        };
+        self.secrets(&Level::of_item(&path, false), variables);
         self.report.requests.push(path);
         Ok(())
     }

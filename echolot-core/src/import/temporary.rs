@@ -9,7 +9,7 @@ use crate::secret::{MemoryStore, Secrets};
 use crate::workspace::{Manifest, Workspace, WorkspaceError, merge_toml};
 
 /// A collection and an environment as a workspace in a private directory, which goes with this
-/// value. Their credentials stay in memory.
+/// value. Their requests and credentials stay in memory.
 #[derive(Debug)]
 pub struct Temporary {
     workspace: Workspace,
@@ -59,12 +59,12 @@ impl Temporary {
             "workspace.toml",
             merge_toml("workspace.toml", None, &manifest)?.as_bytes(),
         )?;
-        let plan = Plan::new(&Workspace::open(directory.path())?, imports, &options)?;
+        let mut plan = Plan::new(&Workspace::open(directory.path())?, imports, &options)?;
         for file in plan.changes().files() {
             write(&file.path, file.after.as_deref().unwrap_or_default())?;
         }
         let (workspace, store) = (
-            Workspace::open(directory.path())?,
+            Workspace::open_with(directory.path(), std::mem::take(&mut plan.held))?,
             Arc::new(MemoryStore::new()),
         );
         let report = plan.store(&workspace, &Secrets::new(store.clone()), true);
@@ -76,7 +76,7 @@ impl Temporary {
         })
     }
 
-    /// The workspace.
+    /// The workspace, which is for running and not for editing.
     pub fn workspace(&self) -> &Workspace {
         &self.workspace
     }

@@ -9,7 +9,8 @@ use std::{
 };
 
 use super::{
-    Environment, Folder, ItemPath, Manifest, McpServer, Protocol, Request, WorkspaceError,
+    Environment, Folder, HeldRequests, ItemPath, Manifest, McpServer, Protocol, Request,
+    WorkspaceError,
     disk::{self, Disk, Evidence, Source},
     layout::{self, ENVIRONMENTS, MANIFEST, MCP_SERVERS, REQUESTS},
     merge_toml,
@@ -33,6 +34,7 @@ struct Shared {
     mcp_servers: Cache<String, McpServer>,
     folders: Cache<ItemPath, Folder>,
     requests: Cache<ItemPath, Request>,
+    held: HeldRequests,
     /// Paths for which a listing saw request files of several kinds.
     clashes: Mutex<HashSet<ItemPath>>,
     id: std::sync::OnceLock<String>,
@@ -52,13 +54,18 @@ impl Workspace {
 
     /// Opens the workspace in `directory`. Only `workspace.toml` is parsed.
     pub fn open(directory: impl AsRef<Path>) -> Result<Self, WorkspaceError> {
-        let directory = directory.as_ref();
+        Self::open_with(directory.as_ref(), HeldRequests::default())
+    }
+
+    /// Opens a workspace that also has requests without files, and so is not to be changed.
+    pub(crate) fn open_with(directory: &Path, held: HeldRequests) -> Result<Self, WorkspaceError> {
         if !Self::is_at(directory) {
             return Err(WorkspaceError::NoWorkspace(directory.to_owned()));
         }
         let root = fs::canonicalize(directory).map_err(|e| WorkspaceError::io(directory, e))?;
         let workspace = Self(Arc::new(Shared {
             root,
+            held,
             ..Shared::default()
         }));
         workspace.finish_interrupted()?;
@@ -242,6 +249,9 @@ impl Workspace {
 
     /// The request at `path`, with its body and scripts.
     pub fn request(&self, path: &ItemPath) -> Result<Arc<Request>, WorkspaceError> {
+        if let Some(request) = self.held().get(path) {
+            return Ok(request.clone());
+        }
         if locked(&self.0.clashes).contains(path) {
             self.protocol(path)?;
         }
@@ -256,6 +266,9 @@ impl Workspace {
 
     /// The protocol of the request at `path`, if there is one. No file is parsed.
     pub fn protocol(&self, path: &ItemPath) -> Result<Option<Protocol>, WorkspaceError> {
+        if let Some(request) = self.held().get(path) {
+            return Ok(Some(request.kind.protocol()));
+        }
         let file = |kind: &Protocol| path.request_file(*kind);
         let exists = |kind: &&Protocol| self.root().join(file(kind)).symlink_metadata().is_ok();
         let mut kinds = Protocol::ALL.iter().filter(exists);
@@ -266,6 +279,10 @@ impl Workspace {
             }
             (only, _) => Ok(only.copied()),
         }
+    }
+
+    pub(super) fn held(&self) -> &HeldRequests {
+        &self.0.held
     }
 
     pub(super) fn note_clash(&self, path: ItemPath) {

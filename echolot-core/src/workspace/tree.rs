@@ -98,7 +98,8 @@ impl Workspace {
         if !self.is_folder(folder) {
             return Err(self.unknown_item("folder", folder.as_str()));
         }
-        let entries = disk::entries(self.root(), &folder.location())?;
+        let mut entries = disk::entries(self.root(), &folder.location())?;
+        entries.extend(self.held().entries(folder));
         let settings = self.folder(folder).unwrap_or_default();
         let mut items = arrange(folder, &entries, &settings.order);
         items.dedup_by(|a, b| {

@@ -80,7 +80,7 @@ fn a_collection_runs_as_it_is_and_no_credential_touches_the_disk() {
             .iter()
             .any(|it| !watched.files_holding(it).is_empty());
         Reply::new(
-            if leaks || cfg!(unix) && watched.files_holding("Inherits").is_empty() {
+            if leaks || cfg!(unix) && watched.files_holding("{{shop_token}}").is_empty() {
                 500
             } else {
                 404
@@ -257,4 +257,21 @@ fn a_password_grant_is_imported_with_its_password_as_a_secret() {
         "grant_type=password&username=ann&password=pw-7731"
     );
     assert_eq!(seen[1].header("authorization"), Some("Bearer granted-1"));
+}
+
+#[test]
+fn a_collection_that_runs_as_it_is_keeps_its_order_and_its_requests_own_secrets() {
+    let (sandbox, server) = (Sandbox::new(), Server::echo());
+    let item = |name: &str, path: &str| json!({"name": name, "request": server.url(path)});
+    let mut own = item("Same", "/4/{{pin}}");
+    own["variable"] = json!([{"key": "pin", "value": "pin-9911", "type": "secret"}]);
+    let folder = json!({"name": "Same", "item": [item("Z", "/2"), item("A", "/3")]});
+    let collection = json!({"info": {"name": "Order"}, "item": [item("Same", "/1"), folder, own, item("A", "/5")]});
+    sandbox.write("order.json", collection.to_string());
+    sandbox.run(&["run", "order.json"]).exits(0);
+    sandbox
+        .run(&["run", "order.json", "--folder", "same-2/a"])
+        .exits(0);
+    let targets: Vec<_> = server.seen().into_iter().map(|seen| seen.target).collect();
+    assert_eq!(targets, ["/1", "/2", "/3", "/4/pin-9911", "/5", "/3"]);
 }

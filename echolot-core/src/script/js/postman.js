@@ -51,7 +51,7 @@ function ({ native, load, parse }) {
     }
 
     get [Symbol.toStringTag]() { return 'Response'; }
-    get headers() { return (this.#headers ??= new (load('lists').List)(ask('headers', this.#id), ':')); }
+    get headers() { return (this.#headers ??= Object.assign(new (load('lists').List)([], ':'), { members: JSON.parse(host('headers', this.#id)) })); }
     get to() { return load('expect').expect(this).to; }
     text() { return (this.#text ??= host('body', this.#id)); }
     json() { return parse(this.text()); }

@@ -215,9 +215,11 @@ function (native, frozen) {
       end.kept = keeps && (!frozen || Reflect.ownKeys(global).length > globalCount);
       if (end.kept) return end;
       run = undefined;
-      for (const name of Object.keys(global)) Reflect.deleteProperty(global, name);
+      const hasNoMore = () => Reflect.ownKeys(global).length === globalCount;
+      const untouched = hasNoMore();
+      if (!untouched) for (const name of Object.keys(global)) Reflect.deleteProperty(global, name);
       end.clean =
-        Reflect.ownKeys(global).length === globalCount &&
+        (untouched || hasNoMore()) &&
         Object.isExtensible(global) &&
         Object.getPrototypeOf(global) === globalPrototype;
       return end;

@@ -1,5 +1,6 @@
 //! Answers the calls of `pm` (see `script/js/postman.js`) for the scripts of a request.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
@@ -296,7 +297,9 @@ impl State {
             ),
             "headers" => {
                 self.taint.headers(&response.headers);
-                json!(response.headers).to_string()
+                let members = (response.headers.iter())
+                    .map(|(key, value)| BTreeMap::from([("key", key), ("value", value)]));
+                serde_json::to_string(&members.collect::<Vec<_>>()).unwrap_or_default()
             }
             _ => {
                 self.taint.body(response.body.clone());
