@@ -1,5 +1,6 @@
 //! From a model's lines to checks that hold.
 
+use echolot_core::body::Kind;
 use echolot_core::check::evaluate;
 use echolot_core::exchange::Response;
 use echolot_core::secret::{HIDDEN, contains_mask};
@@ -76,6 +77,8 @@ fn parse(line: &str, fields: &[Field]) -> Option<Assertion> {
         _ if field.is_masked() => (Check::Exists, String::new()),
         _ if field.changes() => (Check::IsType, field.kind.name().into()),
         _ if contains_mask(&value) || value.contains(HIDDEN) => return None,
+        // A number is mostly an amount or a measurement.
+        Check::Equals if field.kind == Kind::Number => (Check::IsType, field.kind.name().into()),
         Check::Exists => (check, String::new()),
         _ => (check, value),
     };

@@ -3,9 +3,10 @@
 
 use std::fmt::Display;
 
-use echolot_core::body::{Body, BodyError};
+use echolot_core::body::{Body, BodyError, Kind};
 use echolot_core::send::Exchange;
 
+use super::advice;
 use super::fields::fields;
 use crate::text::clip;
 
@@ -13,8 +14,11 @@ const LINE_BYTES: usize = 240;
 const TEXT_BYTES: usize = 400;
 const FAILURES_SHOWN: usize = 3;
 
-/// The headers that say what to do next.
-const TELLING: [&str; 4] = ["allow", "location", "retry-after", "www-authenticate"];
+/// The headers that add to the body.
+const TELLING: [&str; 2] = ["location", "www-authenticate"];
+
+/// How paths end at which only the body tells one call from another.
+const ONE_FOR_ALL: [&str; 4] = [" /", "graphql", "rpc", "mcp"];
 
 /// `text` on one line of bounded length.
 pub(super) fn line(text: impl Display) -> String {
@@ -35,7 +39,9 @@ fn request_line(exchange: &Exchange) -> String {
 /// The request alone, for naming it.
 pub(super) fn request(exchange: &Exchange) -> Result<String, BodyError> {
     let mut lines = vec![request_line(exchange)];
-    lines.extend(sent_body(exchange)?);
+    if ONE_FOR_ALL.iter().any(|end| lines[0].ends_with(end)) {
+        lines.extend(sent_body(exchange)?);
+    }
     Ok(lines.join("\n"))
 }
 
@@ -53,19 +59,20 @@ pub(super) fn response(exchange: &Exchange) -> Result<String, BodyError> {
     let response = &exchange.response;
     let (asked, status, reason) = (request_line(exchange), response.status, response.reason());
     let mut lines = vec![format!("{asked} returned {status} {reason}")];
+    lines.extend(advice::meaning(status).map(|meaning| format!("It means that {meaning}.")));
+    let failed = exchange.failed_checks().take(FAILURES_SHOWN);
+    lines.extend(failed.map(|check| line(format_args!("Failed check: {check}"))));
     if (400..500).contains(&status) {
         lines.extend(sent_body(exchange)?);
     }
     let header = |name: &&str| Some(format!("Header {name}: {}", response.headers.get(name)?));
     lines.extend(TELLING.iter().filter_map(header).map(line));
     let content_type = response.headers.get("content-type");
-    lines.extend(body(&response.body, content_type)?);
-    let failed = exchange.failed_checks().take(FAILURES_SHOWN);
-    lines.extend(failed.map(|check| line(format_args!("Failed check: {check}"))));
+    lines.extend(body(&response.body, content_type, status >= 400)?);
     Ok(lines.join("\n"))
 }
 
-fn body(body: &Body, content_type: Option<&str>) -> Result<Vec<String>, BodyError> {
+fn body(body: &Body, content_type: Option<&str>, is_error: bool) -> Result<Vec<String>, BodyError> {
     if body.is_empty() {
         return Ok(vec!["The body is empty.".into()]);
     }
@@ -76,8 +83,12 @@ fn body(body: &Body, content_type: Option<&str>) -> Result<Vec<String>, BodyErro
             "The body is {size} bytes of {kind}."
         ))]);
     }
-    let fields = fields(body);
-    if !fields.is_empty() {
+    let mut fields = fields(body);
+    fields.retain(|field| !field.is_opaque());
+    // Fields stand for a list with its first item, but every item of a list of errors counts.
+    let has_list = fields.iter().any(|field| field.kind == Kind::Array);
+    let is_whole = is_error && has_list && body.len() <= TEXT_BYTES as u64;
+    if !fields.is_empty() && !is_whole {
         return Ok(fields.iter().map(line).collect());
     }
     let mut text = body.slice(0, 16 << 10)?.text;
@@ -94,16 +105,11 @@ fn outside_tags(html: &str) -> String {
     shown.flat_map(|(_, text)| [text, " "]).collect()
 }
 
-/// The last steps of a flow's run, and what ended it. `mask` applies the hidden patterns, which a
+/// What ended a flow's run, and the tests that failed. `mask` applies the hidden patterns, which a
 /// record is kept without.
 #[cfg(feature = "scripts")]
 pub(super) fn run(record: &echolot_core::flow::Record, mask: impl Fn(&str) -> String) -> String {
-    let mut lines = vec![format!("Flow {} failed.", record.flow)];
-    let last = record.blocks.iter().rev().filter(|run| run.ok).take(2);
-    let last: Vec<_> = last.filter(|run| !run.summary.is_empty()).collect();
-    for run in last.iter().rev() {
-        lines.push(format!("Step {} ran: {}", run.block, run.summary));
-    }
+    let mut lines = Vec::new();
     if let Some(failure) = &record.failure {
         lines.push(match &*failure.block {
             "" => failure.message.clone(),
@@ -113,14 +119,33 @@ pub(super) fn run(record: &echolot_core::flow::Record, mask: impl Fn(&str) -> St
             Some(response) => ("response", Some(response)),
             None => ("input", failure.inputs.first().map(|(_, value)| value)),
         };
-        lines.extend(value.map(|value| format!("Its {what}: {}", body_within(value))));
+        let value = value.map(|value| body_within(value));
+        let value = value.filter(|value| !matches!(&**value, "" | "null"));
+        lines.extend(value.map(|value| format!("Its {what}: {value}")));
     }
     for test in record.failed_tests.iter().take(FAILURES_SHOWN) {
         let failure = test.failure.as_deref().unwrap_or_default();
         lines.push(format!("Test \"{}\" failed: {failure}", test.name));
     }
-    let lines: Vec<_> = lines.iter().map(|text| line(mask(text))).collect();
+    let lines: Vec<_> = lines
+        .iter()
+        .map(|text| line(without_origin(&mask(text))))
+        .collect();
     lines.join("\n")
+}
+
+/// `GET https://shop.example/books → 404` as `GET /books → 404`.
+#[cfg(feature = "scripts")]
+fn without_origin(text: &str) -> String {
+    let cut = || {
+        let (before, url) = text.split_once(" →")?.0.rsplit_once(' ')?;
+        let path = url.split_once("://")?.1.split_once('/')?.1;
+        Some(format!(
+            "{before} /{path}{}",
+            &text[before.len() + 1 + url.len()..]
+        ))
+    };
+    cut().unwrap_or_else(|| text.into())
 }
 
 /// A response travels through a flow with its headers, which would fill the line.

@@ -24,6 +24,14 @@ pub enum ExplainError {
     /// The model wrote nothing that suits the job.
     #[error("{0} gave no usable answer")]
     Unusable(String),
+    /// The model wrote a number or a quotation that it was not given.
+    #[error("the answer of {model} is withheld, since nothing that it read says `{invention}`")]
+    Withheld {
+        /// The model.
+        model: String,
+        /// What it made up.
+        invention: String,
+    },
     /// The model failed.
     #[error(transparent)]
     Model(#[from] echolot_providers::Error),

@@ -19,7 +19,7 @@ const MAX_VALUE_BYTES: u64 = 64 << 10;
 /// Matches `key=value` where the value is likely to be another in the next response.
 static CHANGING: LazyLock<RegexSet> = LazyLock::new(|| {
     let words = "id|uuid|guid|at|time|timestamp|date|created|updated|modified|expires|expires_in|\
-                 ttl|token|cursor|etag|nonce|hash|count|remaining|duration|elapsed|uptime|ms|seconds";
+                 ttl|token|cursor|etag|nonce|hash|version|count|remaining|duration|elapsed|uptime|ms|seconds";
     let patterns = [
         &format!(r"^(?:[^=]*[_ -])?(?i-u:{words})="),
         r"^[^=]*[a-z](?:Id|ID|At|Time|Date|Token|Cursor|Count|Ms|Seconds)=",
@@ -49,6 +49,13 @@ impl Field {
 
     pub fn is_masked(&self) -> bool {
         contains_mask(&self.value) || self.value.contains(HIDDEN)
+    }
+
+    /// Whether it is a UUID, a hash or a time in seconds, which tell a reader nothing.
+    pub fn is_opaque(&self) -> bool {
+        let value = self.value.trim_matches('"');
+        value.len() >= 10 && value.chars().all(|c| c.is_ascii_digit())
+            || value.len() >= 12 && value.chars().all(|c| c.is_ascii_hexdigit() || c == '-')
     }
 
     /// Whether the next response may well have another value here: an id, a time, or what happens

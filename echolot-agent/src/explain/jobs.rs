@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use echolot_core::body::Kind;
 use echolot_core::secret::{
     HIDDEN, Masking, contains_mask, is_credential_header, is_credential_name,
 };
@@ -12,11 +13,13 @@ use futures_util::StreamExt;
 
 use super::fields::fields;
 use super::prompts::{self, Prompt};
-use super::{ExplainError, Subject, SuggestedCheck, checks, digest, local_model};
+use super::{ExplainError, Subject, SuggestedCheck, advice, checks, digest, local_model, sentence};
 use crate::Session;
 use crate::text::clip;
 
+const MAX_DIGEST_BYTES: usize = 1500;
 const MAX_ANSWER_BYTES: usize = 400;
+const MAX_CHECK_LINES: usize = 5;
 const MAX_NAME_WORDS: usize = 8;
 
 /// A model on this machine, at work in a session. Dropping a job's future stops the model.
@@ -30,10 +33,18 @@ pub struct Explainer {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Answer {
-    /// The model's words, on one line. They may be wrong, and may repeat what a server said.
+    /// The model's sentence, and then what code adds, on one line. It may be wrong, and may repeat
+    /// what a server said.
     pub text: String,
     /// All that the model was told about the subject.
     pub digest: String,
+}
+
+impl Answer {
+    fn followed_by(mut self, facts: Option<String>) -> Self {
+        self.text.extend(facts.map(|facts| format!(" {facts}")));
+        self
+    }
 }
 
 impl Explainer {
@@ -72,9 +83,13 @@ impl Explainer {
         self.about(&prompts::SUMMARY, exchange).await
     }
 
-    /// Why a request failed, and what to do.
+    /// Why a request failed. What to do follows where the status or a header tells.
     pub async fn explain_error(&self, exchange: &Exchange) -> Result<Answer, ExplainError> {
-        self.about(&prompts::ERROR, exchange).await
+        let masked = self.masked(exchange).await?;
+        let answer = self
+            .ask(&prompts::ERROR, digest::response(&masked)?)
+            .await?;
+        Ok(answer.followed_by(advice::next_step(&masked.response)))
     }
 
     /// A few words on a send; `None`, and no work, unless the user's setting `comments` is on.
@@ -101,17 +116,23 @@ impl Explainer {
         self.ask(&prompts::RUN, digest).await
     }
 
-    /// What a mock was asked, and what failed.
+    /// What a mock was asked and what failed, and then the counts.
     #[cfg(feature = "specs")]
     pub async fn summarize_log(&self, log: &super::MockLog) -> Result<Answer, ExplainError> {
         self.session.update_redactor().await?;
-        self.ask(&prompts::LOG, log.digest.clone()).await
+        if log.digest.is_empty() {
+            return Err(ExplainError::NothingYet(
+                "the mock has had no request yet".into(),
+            ));
+        }
+        let answer = self.ask(&prompts::LOG, log.digest.clone()).await?;
+        Ok(answer.followed_by(Some(self.mask(&log.counts))))
     }
 
     /// A name for the request. [`rename`](Self::rename) applies it.
     pub async fn suggest_name(&self, exchange: &Exchange) -> Result<Answer, ExplainError> {
         let digest = digest::request(&self.masked(exchange).await?)?;
-        let mut answer = self.ask(&prompts::NAME, digest).await?;
+        let mut answer = self.read(&prompts::NAME, digest, sentence::end).await?;
         answer.text = answer
             .text
             .trim_matches(['"', '\'', '`', '*', '.', ' '])
@@ -119,22 +140,28 @@ impl Explainer {
         let name = &answer.text;
         let is_name = (1..=MAX_NAME_WORDS).contains(&name.split_whitespace().count())
             && !(name.contains(char::is_control) || name.contains(HIDDEN) || contains_mask(name));
-        is_name.then_some(answer).ok_or_else(|| self.unusable())
+        self.verified(is_name.then_some(answer).ok_or_else(|| self.unusable())?)
     }
 
     /// Checks that hold for this response and that its request does not have yet: the status, and
-    /// what the model chooses of a JSON body. Ids, times and items of lists get checks of their
-    /// type. [`add_checks`](Self::add_checks) saves them.
+    /// what the model chooses of a JSON body. Ids, times, numbers and items of lists get checks of
+    /// their type. [`add_checks`](Self::add_checks) saves them.
     pub async fn suggest_checks(
         &self,
         exchange: &Exchange,
     ) -> Result<Vec<SuggestedCheck>, ExplainError> {
         let mut fields = fields(&self.masked(exchange).await?.response.body);
         fields.retain(|field| !contains_mask(&field.path) && !field.path.contains(HIDDEN));
+        fields.retain(|field| field.kind != Kind::Null);
         let lines: Vec<_> = fields.iter().map(digest::line).collect();
+        let end = |text: &str, _: &str| Some(text.match_indices('\n').nth(MAX_CHECK_LINES - 1)?.0);
         let answer = match lines.is_empty() {
             true => String::new(),
-            false => self.ask(&prompts::CHECKS, lines.join("\n")).await?.text,
+            false => {
+                self.read(&prompts::CHECKS, lines.join("\n"), end)
+                    .await?
+                    .text
+            }
         };
         let request = match &exchange.path {
             Some(path) => self.session.workspace().request(path)?,
@@ -195,15 +222,35 @@ impl Explainer {
         self.ask(prompt, digest).await
     }
 
+    /// One sentence that keeps to the digest.
     async fn ask(&self, prompt: &Prompt, digest: String) -> Result<Answer, ExplainError> {
-        let digest = String::from(self.session.engine().redactor().redact_result(&digest));
+        self.verified(self.read(prompt, digest, sentence::end).await?)
+    }
+
+    fn verified(&self, answer: Answer) -> Result<Answer, ExplainError> {
+        if let Some(invention) = sentence::invention(&answer.text, &answer.digest) {
+            let (model, invention) = (self.model.identity().model, invention.into());
+            return Err(ExplainError::Withheld { model, invention });
+        }
+        Ok(answer)
+    }
+
+    /// What the model writes, up to the place that `end` finds, given the text and the digest.
+    async fn read(
+        &self,
+        prompt: &Prompt,
+        digest: String,
+        end: fn(&str, &str) -> Option<usize>,
+    ) -> Result<Answer, ExplainError> {
+        let digest = self.session.engine().redactor().redact_result(&digest);
+        let digest = clip(digest.as_str(), MAX_DIGEST_BYTES).into_owned();
         let mut events = self.model.stream(Request {
             instructions: prompt.instructions,
             messages: &prompt.messages(&digest),
             ..Request::default()
         });
         let mut text = String::new();
-        while end_of_answer(text.trim_start(), prompt).is_none() && text.len() <= MAX_ANSWER_BYTES {
+        while end(text.trim_start(), &digest).is_none() && text.len() <= MAX_ANSWER_BYTES {
             match events.next().await.transpose()? {
                 Some(Event::Text(more)) => text += &more,
                 Some(_) => {}
@@ -211,7 +258,7 @@ impl Explainer {
             }
         }
         let text = text.trim_start();
-        let text = text[..end_of_answer(text, prompt).unwrap_or(text.len())].trim_end();
+        let text = text[..end(text, &digest).unwrap_or(text.len())].trim_end();
         if text.is_empty() {
             return Err(self.unusable());
         }
@@ -226,13 +273,4 @@ impl Explainer {
 
 fn is_credential(name: &str) -> bool {
     is_credential_name(name) || is_credential_header(name)
-}
-
-/// Where the lines or sentences that were asked for end. What a small model adds is mostly made up.
-fn end_of_answer(text: &str, prompt: &Prompt) -> Option<usize> {
-    let line = text.match_indices('\n').nth(prompt.lines - 1);
-    let starts_sentence = |at: &usize| text[at + 1..].starts_with(char::is_uppercase);
-    let stops = text.match_indices(". ").map(|(at, _)| at + 1);
-    let sentence = stops.filter(starts_sentence).nth(prompt.sentences - 1);
-    line.map(|(at, _)| at).into_iter().chain(sentence).min()
 }

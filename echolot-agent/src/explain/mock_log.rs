@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use echolot_core::body::Body;
+use echolot_core::exchange::{Headers, Response};
 use echolot_core::home::StateDir;
 use echolot_core::mock::{Log, LogEntry};
 use echolot_core::secret::Masking;
@@ -19,7 +21,39 @@ const SHOWN: usize = 4;
 /// The requests of a mock, counted by route and status, and masked.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct MockLog {
+    /// What a model reads. It has no counts, which a small model mixes up.
     pub(super) digest: String,
+    /// What follows the model's sentence.
+    pub(super) counts: String,
+}
+
+/// The requests that have one route and one status.
+struct Group {
+    route: String,
+    status: u16,
+    count: usize,
+    /// What was wrong with the first.
+    problem: Option<String>,
+}
+
+impl Group {
+    fn failure(&self) -> String {
+        let Self { route, status, .. } = self;
+        let reason = Response::new(*status, Headers::new(), Body::from("")).reason();
+        let problem = (self.problem.as_ref()).map_or_else(String::new, |it| format!(", {it}"));
+        line(format_args!(
+            "Failed: {route} with {status} {reason}{problem}"
+        ))
+    }
+}
+
+/// `Failed: 3 × GET /a (404), 2 × GET /b (500), 7 more.`
+fn tally(title: &str, groups: &[Group]) -> Option<String> {
+    let name = |it: &Group| format!("{} × {} ({})", it.count, it.route, it.status);
+    let mut parts: Vec<_> = groups.iter().take(SHOWN).map(name).collect();
+    let more: usize = groups.iter().skip(SHOWN).map(|it| it.count).sum();
+    parts.extend((more > 0).then(|| format!("{more} more")));
+    (!parts.is_empty()).then(|| format!("{title}: {}.", parts.join(", ")))
 }
 
 impl MockLog {
@@ -37,34 +71,32 @@ impl MockLog {
             let route = entry.matched.as_deref().map_or_else(unmatched, Into::into);
             kinds.entry((route, entry.status)).or_insert((0, entry)).0 += 1;
         }
-        let mut kinds: Vec<_> = kinds.into_iter().collect();
-        kinds.sort_by_key(|(_, (count, _))| Reverse(*count));
-        let (failed, fine): (Vec<_>, Vec<_>) = kinds.iter().partition(|(kind, _)| kind.1 >= 400);
-
-        let failures = match entries.iter().filter(|entry| entry.status >= 400).count() {
-            0 => "none".into(),
-            count => count.to_string(),
-        };
-        let all = match log.total() > Log::CAPACITY as u64 {
-            true => format!("the last {}", entries.len()),
-            false => entries.len().to_string(),
-        };
-        let mut lines = vec![format!("Requests: {all}, of which {failures} failed.")];
         let redactor = session.engine().redactor();
-        for ((route, status), (count, first)) in
-            [fine, failed].iter().flat_map(|it| it.iter().take(SHOWN))
-        {
-            let why = match (first.problems.first(), &first.matched) {
-                (Some(problem), _) => format!(", {problem}"),
-                (None, None) if *status >= 400 => ", no such route".into(),
-                (None, _) => String::new(),
-            };
-            let times = if *count == 1 { "time" } else { "times" };
-            let text = format!("{count} {times} {route}: {status}{why}");
-            lines.push(line(redactor.redact_with(&text, Masking::ALL).as_str()));
+        let mask = |text: &str| line(redactor.redact_with(text, Masking::ALL).as_str());
+        let mut groups = Vec::new();
+        for ((route, status), (count, first)) in kinds {
+            groups.push(Group {
+                route: mask(&route),
+                status,
+                count,
+                problem: first.problems.first().map(|problem| mask(problem)),
+            });
         }
+        groups.sort_by_key(|group| Reverse(group.count));
+        let (failed, fine): (Vec<_>, Vec<_>) = groups.into_iter().partition(|it| it.status >= 400);
+
+        let routes: Vec<_> = fine.iter().take(SHOWN).map(|it| &*it.route).collect();
+        let worked = (!routes.is_empty()).then(|| format!("Worked: {}", routes.join(", ")));
+        let failures = failed.iter().take(SHOWN).map(Group::failure);
+        let digest: Vec<_> = worked.into_iter().chain(failures).collect();
+        let all = match log.total() > Log::CAPACITY as u64 {
+            true => format!("Requests: the last {} of {}.", entries.len(), log.total()),
+            false => format!("Requests: {}.", entries.len()),
+        };
+        let counts = [Some(all), tally("Worked", &fine), tally("Failed", &failed)];
         Self {
-            digest: lines.join("\n"),
+            digest: digest.join("\n"),
+            counts: counts.into_iter().flatten().collect::<Vec<_>>().join(" "),
         }
     }
 

@@ -2,8 +2,9 @@
 //!
 //! An [`Explainer`] exists only where there is such a model: an account that the user has marked
 //! as local, or else the embedded model (feature `embedded`) once it is in [`model_file`]. Small
-//! models invent things, so each job reads a short, masked digest that code has built, and a
-//! suggested check is offered only if it holds.
+//! models invent things, so each job reads a short, masked digest that code has built, an
+//! answer with a number or quotation from elsewhere is withheld, and a suggested check is offered
+//! only if it holds.
 //!
 //! ```no_run
 //! use echolot_agent::explain::Explainer;
@@ -17,6 +18,7 @@
 //! # }
 //! ```
 
+mod advice;
 mod checks;
 mod digest;
 mod error;
@@ -26,6 +28,7 @@ mod jobs;
 mod mock_log;
 mod model;
 mod prompts;
+mod sentence;
 mod subject;
 
 pub use checks::SuggestedCheck;

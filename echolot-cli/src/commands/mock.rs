@@ -124,13 +124,8 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         }
     };
     let keep = async {
-        if let Err(failure) = keep_log(&server, &mock, &args.place).await {
-            note!(
-                "{} no log is kept for `echolot explain`: {}",
-                paint(WARN, "warning:"),
-                visible(&failure.to_string())
-            );
-        }
+        server.log().next_after(0).await;
+        keep_log(&server, &mock, &args.place, true).await;
         std::future::pending().await
     };
     tokio::select! {
@@ -141,6 +136,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     if !args.quiet {
         print(&server.log().after(seen), &mut seen);
     }
+    keep_log(&server, &mock, &args.place, false).await;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -164,22 +160,33 @@ fn point_at(mock: &Mock, args: &Args) -> Result<ExitCode, Failure> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Keeps the counts of a saved mock's log, up to four times a second, if a model could read them.
-async fn keep_log(server: &MockServer, mock: &Mock, place: &WorkspaceArgs) -> Result<(), Failure> {
+/// Keeps the counts of a saved mock's log if a model could read them: once or, to `follow` the log,
+/// up to four times a second.
+async fn keep_log(server: &MockServer, mock: &Mock, place: &WorkspaceArgs, follow: bool) {
     let log = server.log();
-    log.next_after(0).await;
-    if mock.slug.is_empty() || local_model(&open_home()?)?.is_none() {
-        return Ok(());
-    }
-    let builder = SessionArgs::default().builder(place.open()?, Session::builder)?;
-    let session = builder.build()?;
-    loop {
-        let counted = log.total();
-        MockLog::of(&session, log)
-            .await?
-            .keep(&session, &mock.slug)?;
-        tokio::time::sleep(Duration::from_millis(250)).await;
-        log.next_after(counted).await;
+    let keep = async {
+        if log.total() == 0 || mock.slug.is_empty() || local_model(&open_home()?)?.is_none() {
+            return Ok::<_, Failure>(());
+        }
+        let builder = SessionArgs::default().builder(place.open()?, Session::builder)?;
+        let session = builder.build()?;
+        loop {
+            let counted = log.total();
+            let counts = MockLog::of(&session, log).await?;
+            counts.keep(&session, &mock.slug)?;
+            if !follow {
+                return Ok(());
+            }
+            tokio::time::sleep(Duration::from_millis(250)).await;
+            log.next_after(counted).await;
+        }
+    };
+    if let Err(failure) = keep.await {
+        note!(
+            "{} no log is kept for `echolot explain`: {}",
+            paint(WARN, "warning:"),
+            visible(&failure.to_string())
+        );
     }
 }
 

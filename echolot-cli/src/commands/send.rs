@@ -141,6 +141,12 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     }
     engine.close_mcp().await;
     finish_history(&engine);
+    if let Err(problem) = super::explain::comment(&args.engine, &engine, &exchange).await {
+        note!(
+            "{}",
+            warning(redactor, format_args!("no comment: {problem}"))
+        );
+    }
     Ok(exit_code(&exchange))
 }
 

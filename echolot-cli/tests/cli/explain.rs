@@ -1,10 +1,11 @@
 //! `echolot explain`, with a script in place of the model.
 
+use std::cell::RefCell;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
 use echolot_providers::{Message, Scripted};
-use echolot_testkit::{Reply, ScriptedServer, Server};
+use echolot_testkit::{Pty, Reply, ScriptedServer, Server};
 use insta::assert_snapshot;
 use serde_json::json;
 
@@ -16,6 +17,8 @@ struct World {
     sandbox: Sandbox,
     script: Scripted,
     model: ScriptedServer,
+    /// Each `explain`, with what the model read and what was printed.
+    transcript: RefCell<String>,
     _api: Server,
 }
 
@@ -29,9 +32,11 @@ impl World {
                     "id": 7, "state": "paid", "placedAt": 1793700000, "total": 12.5,
                     "lines": [{ "sku": "A-1" }, { "sku": "B-2" }], "note": format!("has {SECRET}"),
                     "access_token": "issued-9d8c7b6a", "odd key": "{{state}}", "card": "CARD-1234",
+                    "by": "Dr. Lee", "gift": null,
                 }),
             ),
-            _ => Reply::json(429, json!({ "error": "slow down" })).header("retry-after", "30"),
+            _ => Reply::json(429, json!({ "errors": ["slow down", SECRET] }))
+                .header("retry-after", "30"),
         });
         let script = (answers.iter()).fold(Scripted::new(), |script, text| script.say(*text));
         let (model, mut sandbox) = (ScriptedServer::start(script.clone()), Sandbox::new());
@@ -57,6 +62,7 @@ impl World {
             sandbox,
             script,
             model,
+            transcript: RefCell::default(),
             _api: api,
         }
     }
@@ -71,15 +77,18 @@ impl World {
     #[track_caller]
     fn explain(&self, words: &str, code: i32) -> String {
         let words: Vec<_> = ["explain"].into_iter().chain(words.split(' ')).collect();
+        let asked = self.model.seen().len();
         let output = self.sandbox.run(&words).exits(code);
-        output.stdout + &output.stderr
-    }
-
-    fn digest(&self) -> String {
-        match self.script.last_request().messages.pop() {
-            Some(Message::User { text }) => text,
-            other => panic!("{other:?}"),
+        let printed = output.stdout + &output.stderr;
+        let mut transcript = self.transcript.borrow_mut();
+        *transcript += &format!("$ {}\n", words.join(" "));
+        if self.model.seen().len() > asked
+            && let Some(Message::User { text }) = self.script.last_request().messages.pop()
+        {
+            transcript.extend(text.lines().map(|line| format!("  read: {line}\n")));
         }
+        *transcript += &printed;
+        printed
     }
 }
 
@@ -95,8 +104,8 @@ fn an_account_that_is_not_marked_gets_nothing_and_nothing_is_downloaded() {
 #[test]
 fn a_response_is_summarized_and_an_error_explained_from_a_masked_digest() {
     let world = World::local(&[
-        "Order 7 is paid.\u{1b}[2J It has 2 lines. It was flown to Mars.",
-        "\nToo many requests. Wait 30 s.\n\nAs an AI",
+        "Order 7 is paid\u{1b}[2J and has 2 lines. It was flown to Mars.",
+        "\nToo many requests. Buy a faster plan.\n\nAs an AI",
         " ",
     ]);
     // The active account is remote, and stays out of it.
@@ -110,15 +119,51 @@ fn a_response_is_summarized_and_an_error_explained_from_a_masked_digest() {
         "HOME",
     ];
     world.sandbox.run(&remote).exits(0);
-    assert_snapshot!(world.explain("order", 0), @"");
-    assert_snapshot!(world.digest(), @"");
-    assert_snapshot!(world.explain("Refund", 0), @"");
-    assert_snapshot!(world.digest(), @"");
-    assert_snapshot!(world.explain("refund --summary", 1), @"");
+    world.explain("order", 0);
+    world.explain("Refund", 0);
+    world.explain("refund --summary", 1);
     let sent: String = world.model.seen().iter().map(|seen| seen.text()).collect();
     for hidden in [SECRET, "issued-9d8c7b6a", "CARD-1234"] {
         assert!(!sent.contains(hidden), "{hidden}");
     }
+    assert_snapshot!(world.transcript.take());
+}
+
+#[test]
+fn an_answer_with_a_number_a_quotation_or_a_currency_from_elsewhere_is_withheld() {
+    let cases = [
+        ("Dr. Lee paid 12.50 for \"A-1.\"", None),
+        ("The order has 3 lines.", Some("3")),
+        ("The total is 12.7.", Some("12.7")),
+        ("Its state is \"shipped\".", Some("shipped")),
+        ("It costs $12.5.", Some("$")),
+    ];
+    let world = World::local(&cases.map(|(answer, _)| answer));
+    for (answer, invention) in cases {
+        let printed = world.explain("order", invention.is_some().into());
+        assert_eq!(printed.contains(answer), invention.is_none(), "{printed}");
+        let is_named = |it| printed.contains(&format!("says `{it}`"));
+        assert!(invention.is_none_or(is_named), "{printed}");
+    }
+}
+
+#[test]
+fn a_send_gets_a_comment_only_on_a_terminal_and_with_the_setting() {
+    let world = World::local(&["The order is paid."]);
+    let (sandbox, before) = (&world.sandbox, world.model.seen().len());
+    let send = || Pty::start(&sandbox.command(&["send", "order"]), 100, 40);
+    assert_eq!(send().exit_code(), 0);
+    sandbox
+        .run(&["settings", "set", "comments", "true"])
+        .exits(0);
+    sandbox.run(&["send", "order"]).exits(0);
+    assert_eq!(world.model.seen().len(), before);
+    let expected = "The order is paid.\nMade on this machine by small";
+    assert_eq!(send().wait_for(expected).exit_code(), 0);
+    let sent: String = world.model.seen().iter().map(|seen| seen.text()).collect();
+    assert!(!sent.contains(SECRET) && !sent.contains("CARD-1234"));
+    // The script has run out. That is told, and the send still counts.
+    assert_eq!(send().wait_for("no comment: ").exit_code(), 0);
 }
 
 #[test]
@@ -130,24 +175,26 @@ fn only_checks_that_hold_are_offered_and_they_pass_once_added() {
     let world = World::local(&[first, first, second]);
     let file = || world.sandbox.read("requests/order.req.toml");
     let before = file();
-    assert_snapshot!(world.explain("order --checks", 0), @"");
+    world.explain("order --checks", 0);
     assert_eq!(file(), before);
     world.explain("order --checks --apply", 0);
-    assert_snapshot!(world.explain("order --checks --apply", 0), @"");
+    world.explain("order --checks --apply", 0);
     assert_eq!(file().matches("[[assertions]]").count(), 8);
-    world.sandbox.run(&["run", "order"]).exits(0);
+    world.sandbox.run(&["send", "order"]).exits(0);
+    assert_snapshot!(world.transcript.take());
 }
 
 #[test]
 fn a_name_is_applied_only_on_request() {
     let rambling = "I think that this request could perhaps be about refunds";
     let world = World::local(&["\"Create refund\".", rambling, "Create refund"]);
-    assert_snapshot!(world.explain("refund --name", 0), @"");
-    assert_snapshot!(world.explain("refund --name --apply", 1), @"");
+    world.explain("refund --name", 0);
+    world.explain("refund --name --apply", 1);
     assert!(world.sandbox.exists("requests/refund.req.toml"));
     world.explain("refund --name --apply", 0);
     let renamed = world.sandbox.read("requests/create-refund.req.toml");
     assert!(renamed.contains("name = \"Create refund\""), "{renamed}");
+    assert_snapshot!(world.transcript.take());
 }
 
 #[test]
@@ -160,15 +207,13 @@ fn a_failed_run_is_explained_and_names_are_told_apart() {
                    { id = 'pay', kind = 'request', settings = { request = 'refund' } }]\n\
          wires = [{ from = 'start.run', to = 'pay.send' }]",
     );
-    assert_snapshot!(world.explain("refund", 64), @"");
-    assert_snapshot!(world.explain("ordr", 64), @"");
-    assert_snapshot!(world.explain("flow:refund", 1), @"");
+    world.explain("refund", 64);
+    world.explain("ordr", 64);
+    world.explain("flow:refund", 1);
     world.sandbox.run(&["flow", "run", "refund"]).exits(1);
     world.explain("flow:refund --checks", 64);
     assert!(world.explain("flow:refund", 0).starts_with("The step pay"));
-    insta::with_settings!({ filters => [(r":\d{4,5}/", ":PORT/"), (r"\d+ ms", "N ms")] }, {
-        assert_snapshot!(world.digest(), @"");
-    });
+    assert_snapshot!(world.transcript.take());
 }
 
 #[test]
@@ -198,12 +243,8 @@ fn the_log_of_a_mock_in_another_process_is_counted_and_kept_masked() {
     assert!(is_kept);
     let kept = sandbox.files_holding("Requests: 3").remove(0);
     assert!(!sandbox.files_holding(SECRET).contains(&kept));
-    assert!(
-        world
-            .explain("Shelf", 0)
-            .starts_with("One path is unknown.")
-    );
-    assert_snapshot!(world.digest(), @"");
+    world.explain("Shelf", 0);
+    assert_snapshot!(world.transcript.take());
 }
 
 #[cfg(feature = "embedded")]

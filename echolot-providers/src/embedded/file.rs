@@ -6,10 +6,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use candle_core::Device;
-use candle_core::quantized::gguf_file::{self, Content, Value};
+use candle_core::quantized::gguf_file::{self, Content, TensorInfo, Value};
 use tokenizers::Tokenizer;
 
-use super::llama::{Llama, Shape, Weights};
+use super::llama::{Llama, Memory, Shape, Weights};
 use super::worker::Fallible;
 
 const VERSION: u32 = 1;
@@ -29,6 +29,8 @@ pub(super) struct Header {
 pub(super) struct Loaded {
     pub llama: Llama,
     pub chat: ChatMl,
+    /// What stood before the last message of the last prompt, and the model's memory of it.
+    pub opening: (Vec<u32>, Memory),
 }
 
 /// A tokenizer, and its marks around a message.
@@ -55,21 +57,23 @@ impl ChatMl {
         })
     }
 
-    /// The tokens of messages (role and text), and of the start of the answer.
-    pub fn prompt(&self, messages: &[(&str, String)]) -> Fallible<Vec<u32>> {
+    /// The tokens of messages (role and text) and of the start of the answer, and how many of them
+    /// stand before the last message.
+    pub fn prompt(&self, messages: &[(&str, String)]) -> Fallible<(Vec<u32>, usize)> {
         let encode = |text: &str| {
             let encoding = self.tokenizer.encode_fast(text, false)?;
             Fallible::Ok(encoding.get_ids().to_vec())
         };
-        let mut tokens = vec![self.start];
+        let (mut tokens, mut opening) = (vec![self.start], 0);
         for (role, text) in messages {
+            opening = tokens.len();
             tokens.extend(encode(&format!("{role}\n{text}"))?);
             tokens.push(self.end);
             tokens.extend(encode("\n")?);
             tokens.push(self.start);
         }
         tokens.extend(encode("assistant\n")?);
-        Ok(tokens)
+        Ok((tokens, opening))
     }
 }
 
@@ -106,9 +110,18 @@ fn open(path: &Path) -> Fallible<(BufReader<File>, Content)> {
     let mut reader = BufReader::new(File::open(path)?);
     let content = Content::read(&mut reader)?;
     match content.metadata.get(VERSION_KEY) {
-        Some(Value::U32(VERSION)) => Ok((reader, content)),
-        Some(_) => Err("a newer version of echolot wrote it".into()),
-        None => Err("echolot did not write it".into()),
+        Some(Value::U32(VERSION)) => {}
+        Some(_) => return Err("a newer version of echolot wrote it".into()),
+        None => return Err("echolot did not write it".into()),
+    }
+    let end = |tensor: &TensorInfo| {
+        let blocks = tensor.shape.elem_count() / tensor.ggml_dtype.block_size();
+        content.tensor_data_offset + tensor.offset + (blocks * tensor.ggml_dtype.type_size()) as u64
+    };
+    let length = reader.get_ref().metadata()?.len();
+    match content.tensor_infos.values().all(|it| end(it) <= length) {
+        true => Ok((reader, content)),
+        false => Err("it is cut short".into()),
     }
 }
 
@@ -134,5 +147,6 @@ pub(super) fn load(path: &Path, check: impl Fn() -> Fallible<()>) -> Fallible<Lo
     Ok(Loaded {
         llama: Llama::new(Shape::parse(text(&content, CONFIG_KEY)?)?, &weights)?,
         chat: ChatMl::parse(text(&content, TOKENIZER_KEY)?)?,
+        opening: Default::default(),
     })
 }

@@ -63,7 +63,7 @@ struct Layer {
 }
 
 /// The keys and values, by layer, of the tokens read so far.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Memory {
     length: usize,
     layers: Vec<Option<(Tensor, Tensor)>>,

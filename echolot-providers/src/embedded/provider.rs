@@ -18,7 +18,8 @@ const MAX_INPUT_TOKENS: usize = 2048;
 const MAX_OUTPUT_TOKENS: usize = 256;
 
 /// A model in a file. It is read into memory for the first answer and stays there. It always takes
-/// the likeliest token, so the same request gets the same answer.
+/// the likeliest token, so the same request gets the same answer. A request that differs from the
+/// one before only in its last message is answered sooner.
 #[derive(Clone)]
 pub struct Embedded {
     name: String,
@@ -44,20 +45,31 @@ impl Embedded {
 
     fn answer(&self, messages: &[(&str, String)], out: &Reporter<Event>) -> Fallible<Event> {
         let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
-        let Loaded { llama, chat } = match &mut *loaded {
+        let Loaded {
+            llama,
+            chat,
+            opening,
+        } = match &mut *loaded {
             Some(loaded) => loaded,
             empty => empty.insert(
                 file::load(&self.file, || out.check())
                     .map_err(|error| unreadable(&self.file, &*error))?,
             ),
         };
-        let prompt = chat.prompt(messages)?;
+        let (mut prompt, split) = chat.prompt(messages)?;
         if prompt.len() > MAX_INPUT_TOKENS {
             let detail = format!("it reads {MAX_INPUT_TOKENS} tokens at most");
             return Err(Error::new(LABEL, ErrorKind::Overflow, detail).into());
         }
         let (mut usage, mut stop) = (Usage::new(prompt.len() as u64, 0), Stop::Length);
-        let (mut unread, mut memory, mut turn) = (prompt, Memory::default(), Turn::default());
+        // The opening is always read on its own, so remembering it cannot change an answer.
+        let mut unread = prompt.split_off(split);
+        if opening.0 != prompt {
+            let mut memory = Memory::default();
+            llama.next(&prompt, &mut memory, || out.check())?;
+            *opening = (prompt, memory);
+        }
+        let (mut memory, mut turn) = (opening.1.clone(), Turn::default());
         let mut decoder = chat.tokenizer.decode_stream(true);
         for _ in 0..MAX_OUTPUT_TOKENS {
             let token = llama.next(&unread, &mut memory, || out.check())?;

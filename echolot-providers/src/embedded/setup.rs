@@ -174,7 +174,9 @@ fn convert(name: String, folder: &Path, file: &Path, out: &Reporter<Progress>) -
     let chat = ChatMl::parse(&header.tokenizer)?;
     let weights = quantize(open(WEIGHTS)?, out).map_err(|error| format!("{WEIGHTS}: {error}"))?;
     // Only a model that runs may replace the one that is there.
-    Llama::new(shape, &weights)?.next(&[chat.end], &mut Memory::default(), || out.check())?;
+    let tried = Llama::new(shape, &weights)
+        .and_then(|llama| llama.next(&[chat.end], &mut Memory::default(), || out.check()));
+    tried.map_err(|error| format!("{WEIGHTS} does not fit {CONFIG}: {error}"))?;
     file::write(file, header, &weights, || out.check())
 }
 

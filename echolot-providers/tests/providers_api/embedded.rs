@@ -134,6 +134,28 @@ async fn an_imported_model_answers_from_what_it_read() {
 }
 
 #[tokio::test]
+async fn an_answer_depends_on_its_own_request_alone() {
+    let home = tempfile::tempdir().unwrap();
+    let file = home.path().join("model.gguf");
+    import(&tiny(), &file).await.unwrap();
+    let model = Embedded::open(&file).unwrap().unwrap();
+    for (instructions, text, expected) in [
+        ("it", "ping", "pong"),
+        ("it", "hello", "heard it"),
+        ("ping", "hello", "pong"),
+        ("ping", "it", "pong"),
+        ("it", "hello", "heard it"),
+    ] {
+        let request = Request {
+            instructions,
+            messages: &[Message::user(text)],
+            ..Request::default()
+        };
+        assert_eq!(model.reply(request).await.unwrap().turn.text, expected);
+    }
+}
+
+#[tokio::test]
 async fn a_bad_folder_is_named_and_leaves_the_old_model() {
     let home = tempfile::tempdir().unwrap();
     let (file, good) = (home.path().join("model.gguf"), tiny());
@@ -150,7 +172,7 @@ async fn a_bad_folder_is_named_and_leaves_the_old_model() {
             edited(":1,", ":2,"),
             "layers.1.input_layernorm",
         ),
-        ("config.json", edited(":2,", ":4,"), "shape mismatch"),
+        ("config.json", edited(":2,", ":4,"), "does not fit"),
         ("model.safetensors", Some(cut), "cut short"),
         ("model.safetensors", Some(pointer), "Git LFS"),
     ] {
@@ -170,8 +192,11 @@ async fn a_newer_or_damaged_file_is_refused() {
     import(&tiny(), &file).await.unwrap();
     let mut bytes = fs::read(&file).unwrap();
     fs::write(&file, &bytes[..bytes.len() / 2]).unwrap();
-    let error = ask(&file, "ping", &[]).await.unwrap_err().to_string();
-    assert!(error.contains("--setup` makes it anew"), "{error}");
+    let error = Embedded::open(&file).err().unwrap().to_string();
+    assert!(
+        error.contains("cut short; `echolot explain --setup`"),
+        "{error}"
+    );
 
     let key = b"echolot.version";
     let at = bytes.windows(key.len()).position(|it| it == key).unwrap();

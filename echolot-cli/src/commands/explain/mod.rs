@@ -1,17 +1,18 @@
 //! `echolot explain`.
 
+use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use echolot_agent::Session;
 use echolot_agent::explain::{ExplainError, Explainer, Subject, SuggestedCheck};
-use echolot_core::send::Exchange;
-use echolot_core::workspace::ItemPath;
+use echolot_core::send::{Engine, Exchange};
+use echolot_core::workspace::{ItemPath, Workspace};
 
 use crate::engine_args::EngineArgs;
 use crate::failure::Failure;
 use crate::output::{DIM, paint, visible};
-use crate::place::{WorkspaceArgs, failure};
+use crate::place::{WorkspaceArgs, failure, open_home};
 use crate::prompt;
 use crate::session_args::{SessionArgs, session_failure};
 
@@ -53,13 +54,8 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let Some(name) = &args.subject else {
         return setup::run(args.from.as_deref()).await;
     };
-    let flags = SessionArgs {
-        engine: args.engine.clone(),
-        ..SessionArgs::default()
-    };
-    let builder = flags.builder(args.place.open()?, Session::builder)?;
-    let session = builder.build().map_err(session_failure)?;
-    let explainer = Explainer::find(&session)?.ok_or_else(|| Failure::usage(NO_MODEL))?;
+    let explainer = explainer(&args.engine, args.place.open()?)?;
+    let explainer = explainer.ok_or_else(|| Failure::usage(NO_MODEL))?;
     let subject = explainer.subject(name).await.map_err(|error| match error {
         ExplainError::Workspace(error) => failure(error),
         ExplainError::Ambiguous { .. } => Failure::usage(error),
@@ -77,6 +73,36 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         _ => show(&explainer, &wait(explainer.explain(&subject)).await?.text),
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn explainer(engine: &EngineArgs, workspace: Workspace) -> Result<Option<Explainer>, Failure> {
+    let flags = SessionArgs {
+        engine: engine.clone(),
+        ..SessionArgs::default()
+    };
+    let session = flags.builder(workspace, Session::builder)?.build();
+    Ok(Explainer::find(&session.map_err(session_failure)?)?)
+}
+
+/// The comment after `echolot send`: on a terminal, with the setting on, and if there is a model.
+pub async fn comment(
+    flags: &EngineArgs,
+    engine: &Engine,
+    exchange: &Exchange,
+) -> Result<(), Failure> {
+    if !std::io::stderr().is_terminal() || !open_home()?.settings()?.assistant.comments {
+        return Ok(());
+    }
+    let Some(explainer) = explainer(flags, engine.workspace().clone())? else {
+        return Ok(());
+    };
+    // Only the engine that sent it knows the secrets that it captured.
+    let exchange = exchange.masked(engine.redactor())?;
+    if let Some(comment) = wait(explainer.comment(&exchange)).await? {
+        let lines = [comment.text, explainer.notice()].map(|line| visible(&line).to_string());
+        note!("{}", paint(DIM, lines.join("\n")));
+    }
+    Ok(())
 }
 
 /// Shows a spinner, on a terminal, while the model works.

@@ -15,6 +15,11 @@ pub async fn run(folder: Option<&Path>) -> Result<ExitCode, Failure> {
     let home = open_home()?;
     home.state().create()?;
     let file = model_file(&home);
+    if folder.is_none() && matches!(Embedded::open(&file), Ok(Some(_))) {
+        let file = file.display();
+        note!("A model is ready already: {file}. To download it anew, delete that file first.");
+        return Ok(ExitCode::SUCCESS);
+    }
     let template = "{bar:30} {decimal_bytes} of {decimal_total_bytes}, {eta} left";
     let bar = ProgressBar::new(0).with_style(ProgressStyle::with_template(template)?);
     let mut shown = None;
