@@ -63,6 +63,8 @@ const CLUES: &[&str] = &[
 ];
 
 const SCHEMES: &[&str] = &["Bearer ", "Basic ", "Digest ", "Token "];
+/// Names the mask of a field whose own name must not be shown.
+pub(super) const UNNAMED: &str = "credential";
 const MAX_NAME: usize = 64;
 const MAX_LIST_ITEMS: usize = 16;
 
@@ -112,7 +114,7 @@ pub(super) fn in_header(name: &str, value: &str, spans: &mut Vec<Span>) {
         spans.extend(field_span(text, 0..text.len(), name));
         return;
     }
-    let mut start = 0;
+    let (mut start, masked) = (0, spans.len());
     for pair in value
         .split(';')
         .take(if sets_cookie { 1 } else { usize::MAX })
@@ -120,6 +122,7 @@ pub(super) fn in_header(name: &str, value: &str, spans: &mut Vec<Span>) {
         let (cookie, skipped) = pair
             .split_once('=')
             .map_or((name, 0), |(cookie, _)| (cookie.trim(), cookie.len() + 1));
+        let cookie = label(cookie, start..start + skipped, &spans[..masked]);
         spans.extend(field_span(
             text,
             start + skipped..start + pair.len(),
@@ -130,11 +133,11 @@ pub(super) fn in_header(name: &str, value: &str, spans: &mut Vec<Span>) {
 }
 
 /// The values of credential-named fields in JSON (also JSON inside a string), forms, URL queries
-/// and XML elements.
+/// and XML elements. `spans` must be in order and without overlaps.
 pub(super) fn in_fields(text: &[u8], spans: &mut Vec<Span>) {
     let Some(finder) = &*CLUE_FINDER else { return };
     let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-.[]".contains(byte);
-    let mut from = 0;
+    let (mut from, masked) = (0, spans.len());
     while let Some(clue) = finder.find(aho_corasick::Input::new(text).range(from..)) {
         let (head, tail) = text.split_at(clue.start());
         let start = head.len() - head.iter().rev().take(MAX_NAME).take_while(in_name).count();
@@ -156,9 +159,10 @@ pub(super) fn in_fields(text: &[u8], spans: &mut Vec<Span>) {
             b'>' => element_value(text, start, end + 1).into_iter().collect(),
             _ => json_values(text, end),
         };
+        let name = label(&name, start..end, &spans[..masked]);
         for value in values {
             from = value.end;
-            spans.extend(field_span(text, value, &name));
+            spans.extend(field_span(text, value, name));
         }
     }
 }
@@ -169,6 +173,15 @@ pub(crate) fn credential_fields(text: &str) -> Vec<(Arc<str>, &str)> {
     in_fields(text.as_bytes(), &mut spans);
     let field = |span: Span| Some((span.mask, text.get(span.start..span.end)?));
     spans.into_iter().filter_map(field).collect()
+}
+
+/// The name for a field's mask, which must not repeat what is `masked` where the name stands.
+fn label<'a>(name: &'a str, place: Range<usize>, masked: &[Span]) -> &'a str {
+    let next = masked.partition_point(|span| span.end <= place.start);
+    match masked.get(next).is_some_and(|span| span.start < place.end) {
+        true => UNNAMED,
+        false => name,
+    }
 }
 
 /// The span for one value, unless it gives nothing away.

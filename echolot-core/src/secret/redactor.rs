@@ -210,6 +210,11 @@ impl Redactor {
             return self.redact_with(value, masking);
         }
         let mut spans = self.spans(value.as_bytes(), Masking::SECRETS);
+        let name = if self.holds_secret(name) {
+            credentials::UNNAMED
+        } else {
+            name
+        };
         credentials::in_header(name, value, &mut spans);
         mask::merge(value.as_bytes(), &mut spans);
         rewrite(value, &spans, Masking::SECRETS)
@@ -294,6 +299,7 @@ impl Redactor {
             known.spare_masks(text, &mut spans);
         }
         if masking.fields {
+            mask::merge(text, &mut spans);
             credentials::in_fields(text, &mut spans);
         }
         mask::merge(text, &mut spans);

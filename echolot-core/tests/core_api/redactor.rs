@@ -398,3 +398,21 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn the_name_in_a_mask_repeats_no_secret() {
+    let redactor = Redactor::new();
+    redactor.learn("key", "a$f00d");
+    redactor.learn("id", "beef42");
+    let json = redactor.redact_with(r#"{"a$f00d_token":"x1"}"#, Masking::CREDENTIALS);
+    assert_eq!(
+        json.as_str(),
+        r#"{"••••••(key)_token":"••••••(credential)"}"#
+    );
+    assert_eq!(
+        redactor.redact_header("Cookie", "beef42=x1; b=x2").as_str(),
+        "••••••(id)=••••••(credential); b=••••••(b)"
+    );
+    let header = redactor.redact_header("X-beef42-Token", "x1");
+    assert_eq!(header.as_str(), "••••••(credential)");
+}
