@@ -5,6 +5,7 @@
 
 mod bodies;
 mod chat;
+mod commands;
 mod first_request;
 mod flows;
 mod harness;
@@ -44,6 +45,7 @@ const TOPICS: &[(&str, Topic)] = &[
     ("mocks", mocks::measure),
     ("flows", flows::measure),
     ("mcp-serve", mcp_serve::measure),
+    ("commands", commands::measure),
 ];
 
 fn main() -> ExitCode {

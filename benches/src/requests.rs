@@ -1,8 +1,11 @@
 //! Sending requests with checks, beside hurl, against nginx.
 
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
 use echolot_testkit::{Scratch, check};
 
-use crate::harness::{Outcome, Row, Service, echolot, peer, race};
+use crate::harness::{Outcome, Row, Service, echolot, medians, peer, race, shown};
 
 pub const BOOK: &str =
     r#"{"id":42,"title":"Middlemarch","authors":["George Eliot"],"price":12.5,"stock":3}"#;
@@ -25,12 +28,7 @@ pub fn measure() -> Outcome<Vec<Row>> {
         let (scratch, mut file) = (Scratch::new(), String::new());
         for number in 0..count {
             let url = nginx.url(&format!("/book?n={number}"));
-            scratch.request(
-                &format!("f{:03}/r{number:05}", number / 100),
-                "GET",
-                &url,
-                &checks,
-            );
+            scratch.request(&path(number), "GET", &url, &checks);
             file += &format!("GET {url}\n{asserts}\n");
         }
         scratch.write("all.hurl", file);
@@ -47,5 +45,50 @@ pub fn measure() -> Outcome<Vec<Row>> {
         let [ours, hurl] = race(rounds, ours, hurl)?;
         rows.push(Row::race(job, ours, ("hurl", hurl), "2x"));
     }
+    let [bare, library] = medians(
+        21,
+        [&mut || round_trips(nginx.port, 1_000), &mut || {
+            fetches(&nginx, 1_000)
+        }],
+    )?;
+    let job =
+        "The floor: 1,000 round trips on a bare socket, and through reqwest, in a running process";
+    let times = format!("{} and {}", shown(bare), shown(library));
+    rows.push(Row::alone(job, times, ""));
     Ok(rows)
+}
+
+/// Where a numbered request is saved: a hundred to a folder.
+pub fn path(number: usize) -> String {
+    format!("f{:03}/r{number:05}", number / 100)
+}
+
+/// What our HTTP library takes, with no files, checks, history or output.
+fn fetches(server: &Service, count: usize) -> Outcome<()> {
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    runtime.enable_all().build()?.block_on(async {
+        let client = reqwest::Client::builder().tls_certs_only([]).build()?;
+        for number in 0..count {
+            let request = client.get(server.url(&format!("/book?n={number}")));
+            request.send().await?.error_for_status()?.bytes().await?;
+        }
+        Ok(())
+    })
+}
+
+/// The least that any client which waits for each response can take.
+fn round_trips(port: u16, count: usize) -> Outcome<()> {
+    let (mut socket, mut buffer) = (TcpStream::connect(("127.0.0.1", port))?, [0; 4096]);
+    for number in 0..count {
+        let request = format!("GET /book?n={number} HTTP/1.1\r\nHost: shop\r\n\r\n");
+        socket.write_all(request.as_bytes())?;
+        let mut filled = 0;
+        while !buffer[..filled].ends_with(BOOK.as_bytes()) {
+            match socket.read(&mut buffer[filled..])? {
+                0 => return Err("nginx closed the connection".into()),
+                read => filled += read,
+            }
+        }
+    }
+    Ok(())
 }
