@@ -60,3 +60,10 @@ pub mod spec;
 pub mod template;
 pub mod tool;
 pub mod workspace;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Locks state that stays valid even if a holder panicked.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

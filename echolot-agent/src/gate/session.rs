@@ -214,7 +214,7 @@ impl SessionGate {
 
     /// What the workspace knew when the session began.
     pub(super) fn start(&self) -> &Survey {
-        self.0.start.get_or_init(|| self.0.engine.survey())
+        self.0.start.get_or_init(|| self.0.engine.shared_survey())
     }
 
     /// Like [`start`](Self::start), without holding up other tasks.

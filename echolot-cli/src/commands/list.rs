@@ -39,9 +39,9 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         ),
     };
     let folder = workspace.locate_folder(&folder).map_err(failure)?;
-    let items = workspace.walk(&folder)?;
+    let (items, contents): (Vec<_>, Vec<_>) = workspace.read_all(&folder)?.into_iter().unzip();
     let mut problems = Vec::from_iter(workspace.folder(&folder).err());
-    let contents = workspace.contents(&items).into_iter();
+    let contents = contents.into_iter();
     let contents = contents.map(|content| content.map_err(|error| problems.push(error)).ok());
     let rows: Vec<_> = items.iter().zip(contents).collect();
 

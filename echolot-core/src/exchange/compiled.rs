@@ -1,9 +1,11 @@
 //! Patterns and schemas take far longer to compile than to use, and a run repeats them.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use regex::Regex;
+
+use crate::lock;
 
 const CAPACITY: usize = 128;
 
@@ -20,7 +22,7 @@ impl<T> Compiled<T> {
         source: &str,
         compile: impl FnOnce() -> Result<T, E>,
     ) -> Result<Arc<T>, E> {
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = lock(&self.0);
         if let Some(compiled) = known.get(source) {
             return Ok(compiled.clone());
         }

@@ -1,10 +1,11 @@
 //! Requests and responses with their secrets masked.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::{Headers, Response, SentRequest};
 use crate::body::{Body, BodyError};
+use crate::lock;
 use crate::secret::{Masking, Redactor};
 
 /// The last masking of a response's body. Clones of the response share it.
@@ -20,7 +21,7 @@ struct Made {
 
 impl MaskedBody {
     fn of(&self, body: &Body, redactor: &Redactor) -> Result<Body, BodyError> {
-        let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = lock(&self.0);
         let epoch = redactor.epoch();
         let current =
             |made: &&Made| made.epoch == epoch && made.by.is(redactor) && made.from.is(body);

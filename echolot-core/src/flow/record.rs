@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::home::{Home, StateDir};
+use crate::lock;
 use crate::script::TestResult;
 use crate::workspace::{Workspace, WorkspaceError, digest};
 
@@ -220,12 +221,7 @@ impl Records {
     pub fn last(&self, slug: Option<&str>) -> Result<Option<Record>, WorkspaceError> {
         match &self.directory {
             Some(directory) => directory.get(&file_name(slug)),
-            None => Ok(self
-                .memory
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .get(&file_name(slug))
-                .cloned()),
+            None => Ok(lock(&self.memory).get(&file_name(slug)).cloned()),
         }
     }
 
@@ -233,12 +229,7 @@ impl Records {
         for name in [file_name(Some(&record.flow)), file_name(None)] {
             match &self.directory {
                 Some(directory) => directory.write(&name, record)?,
-                None => drop(
-                    self.memory
-                        .lock()
-                        .unwrap_or_else(PoisonError::into_inner)
-                        .insert(name, record.clone()),
-                ),
+                None => drop(lock(&self.memory).insert(name, record.clone())),
             }
         }
         Ok(())

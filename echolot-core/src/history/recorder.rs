@@ -1,12 +1,13 @@
 //! Recording without holding up the sender: a queue, and a thread that writes it in batches.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::time::Duration;
 
 use super::store::{self, Store};
 use super::{HistoryError, Record};
 use crate::home::{Home, StateDir};
+use crate::lock;
 use crate::secret::{Masking, Redactor};
 use crate::workspace::Workspace;
 
@@ -45,10 +46,6 @@ struct Writer {
     written: Vec<(u64, Redactor, u64)>,
     /// The first failure that nobody has been told of.
     failure: Option<HistoryError>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl History {

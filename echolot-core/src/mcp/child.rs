@@ -13,7 +13,7 @@ use tokio::time::timeout;
 use super::Tether;
 use super::link::{MESSAGE_LIMIT, State};
 use crate::effect::CommandEffect;
-use crate::send::lock;
+use crate::lock;
 
 /// The only process variables that a child gets from us: what programs need to run at all.
 #[rustfmt::skip]

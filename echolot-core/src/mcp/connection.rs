@@ -22,8 +22,8 @@ use super::http::{Http, argument_headers};
 use super::link::{Exact, Link, Outcome, State, Wire};
 use super::{Address, Entry, Inventory, McpError, Tool, child};
 use crate::effect::CommandEffect;
+use crate::lock;
 use crate::secret::Redactor;
-use crate::send::lock;
 
 /// Less than rmcp's own wait, so that ours is the one that ends.
 const LONGEST_PROBE: Duration = Duration::from_secs(9);

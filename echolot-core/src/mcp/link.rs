@@ -21,8 +21,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::Params;
 use super::http::Http;
+use crate::lock;
 use crate::secret::{Masking, Redactor};
-use crate::send::lock;
 
 pub(super) const MESSAGE_LIMIT: u64 = 64 << 20;
 /// How many requests of its own a server may send between two answers. Our replies pile up if it

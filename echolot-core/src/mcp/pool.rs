@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use echolot_policy::Fingerprint;
 
 use super::Connection;
-use crate::send::lock;
+use crate::lock;
 
 /// A connection, with a digest of what it was made from.
 type Slot = Arc<tokio::sync::Mutex<Option<(Fingerprint, Arc<Connection>)>>>;

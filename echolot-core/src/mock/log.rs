@@ -2,11 +2,13 @@
 
 use std::collections::VecDeque;
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use jiff::Timestamp;
 use tokio::sync::Notify;
+
+use crate::lock;
 
 const MAX_TEXT: usize = 300;
 const MAX_PROBLEMS: usize = 10;
@@ -109,6 +111,6 @@ impl Log {
     }
 
     fn entries(&self) -> MutexGuard<'_, VecDeque<LogEntry>> {
-        self.entries.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.entries)
     }
 }

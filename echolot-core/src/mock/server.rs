@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -24,6 +24,7 @@ use tokio::sync::oneshot;
 
 use super::message::{Asked, Payload, Reply};
 use super::{Log, LogEntry, MockError, Site};
+use crate::lock;
 use crate::secret::{Masking, Redactor};
 
 const MAX_BODY: usize = 32 << 20;
@@ -178,7 +179,7 @@ async fn accept(listener: tokio::net::TcpListener, shared: Arc<Shared>) {
 
 impl Shared {
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 
     async fn serve(&self, request: Request<Incoming>) -> Result<Response<Outgoing>, Infallible> {

@@ -153,10 +153,11 @@ pub fn validate(engine: &Engine) -> Result<Validation, WorkspaceError> {
         .iter()
         .map(|it| (ItemPath::root(), it.scripts.clone()))
         .collect();
-    let items = workspace.walk(&ItemPath::root())?;
+    let all = workspace.read_all(&ItemPath::root())?;
+    let (items, contents): (Vec<_>, Vec<_>) = all.into_iter().unzip();
     validation.requests = items.iter().filter(|item| !item.is_folder()).count();
     let mut requests = Vec::new();
-    for (item, content) in items.iter().zip(workspace.contents(&items)) {
+    for (item, content) in items.iter().zip(contents) {
         match validation.broken(content) {
             Some(Content::Request(request)) => {
                 scripts.push((item.path.clone(), request.scripts.clone()));

@@ -24,8 +24,7 @@ pub fn declared_secrets(workspace: &Workspace) -> Vec<(Level, String)> {
     if let Ok(root) = workspace.folder(&ItemPath::root()) {
         add(Level::Folder(String::new()), &root.variables);
     }
-    let items = workspace.walk(&ItemPath::root()).unwrap_or_default();
-    for (item, content) in items.iter().zip(workspace.contents(&items)) {
+    for (item, content) in workspace.read_all(&ItemPath::root()).unwrap_or_default() {
         let level = Level::of_item(&item.path, item.is_folder());
         match content {
             Ok(Content::Folder(folder)) => add(level, &folder.variables),

@@ -1,12 +1,13 @@
 //! The operating system's keyring.
 
-use std::sync::{Mutex, PoisonError, mpsc};
+use std::sync::{Mutex, mpsc};
 use std::time::Duration;
 
 use ::keyring::{Entry, Error};
 
 use super::error::SecretError;
 use super::store::{Secret, SecretStore};
+use crate::lock;
 
 const SERVICE: &str = "echolot";
 
@@ -37,7 +38,7 @@ impl Keyring {
     ) -> Result<Option<T>, SecretError> {
         let unavailable = |reason: String| SecretError::Unavailable { reason };
         let silent = || unavailable("the keyring does not answer and may be locked".into());
-        let mut hanging = self.hanging.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut hanging = lock(&self.hanging);
         let still_running =
             |call: &mpsc::Receiver<()>| call.try_recv() == Err(mpsc::TryRecvError::Empty);
         if hanging.as_ref().is_some_and(still_running) {

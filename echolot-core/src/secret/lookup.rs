@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::error::SecretError;
 use super::redactor::Redactor;
 use super::store::{MemoryStore, Secret, SecretStore, system_store};
+use crate::lock;
 
 const PREFIX: &str = "ECHOLOT_SECRET_";
 
@@ -278,7 +279,7 @@ impl Secrets {
     }
 
     fn fetched(&self) -> MutexGuard<'_, HashMap<String, Secret>> {
-        self.fetched.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.fetched)
     }
 }
 

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use secrecy::{ExposeSecret, SecretString};
 
 use super::error::SecretError;
+use crate::lock;
 
 /// A secret value. It is left out of `Debug` output, and wiped when dropped.
 #[derive(Clone, Debug)]
@@ -59,7 +60,7 @@ impl MemoryStore {
     }
 
     fn values(&self) -> MutexGuard<'_, HashMap<String, Secret>> {
-        self.values.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.values)
     }
 }
 

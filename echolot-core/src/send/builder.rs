@@ -139,6 +139,7 @@ impl EngineBuilder {
             specs: Default::default(),
             first_scripts: std::sync::OnceLock::new(),
             taught_supplied: Once::new(),
+            surveying: Mutex::default(),
         };
         let engine = Engine {
             shared: Arc::new(shared),

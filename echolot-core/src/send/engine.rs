@@ -46,6 +46,8 @@ pub(super) struct Shared {
     #[cfg(feature = "specs")]
     pub specs: crate::spec::Checker,
     pub taught_supplied: Once,
+    /// Held during a [`shared_survey`](Engine::shared_survey), whose result it then has.
+    pub surveying: Mutex<super::Survey>,
     /// The code of the scripts that the first [`survey`](Engine::survey) found.
     pub first_scripts: OnceLock<HashSet<echolot_policy::Fingerprint>>,
 }

@@ -66,9 +66,4 @@ pub(crate) use variables::stores_secret;
 #[cfg(feature = "mcp")]
 pub(crate) use wire::next_event;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-/// Locks state that stays valid even if a holder panicked.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+use crate::lock;

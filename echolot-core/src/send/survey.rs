@@ -1,7 +1,7 @@
 //! Where a workspace sends, and with which secrets, read from its files alone.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, TryLockError};
 
 use echolot_policy::Host;
 use serde::{Deserialize, Serialize};
@@ -104,6 +104,19 @@ impl Engine {
             .any(|own| own == host || (own.name(), own.port()) == (name, host.port()))
     }
 
+    /// Like [`survey`](Self::survey), but if another thread is in this function, its result will do.
+    /// A session begins with two threads that need one.
+    pub fn shared_survey(&self) -> Survey {
+        match self.shared.surveying.try_lock() {
+            Ok(mut last) => {
+                *last = self.survey();
+                last.clone()
+            }
+            Err(TryLockError::WouldBlock) => lock(&self.shared.surveying).clone(),
+            Err(TryLockError::Poisoned(_)) => self.survey(),
+        }
+    }
+
     /// Resolves every saved address in every environment. Values that this session captured play
     /// no part, and a file that is broken says nothing.
     pub fn survey(&self) -> Survey {
@@ -116,17 +129,16 @@ impl Engine {
             .iter()
             .flat_map(|slug| workspace.environment(slug))
             .collect();
-        let items = workspace.walk(&ItemPath::root()).unwrap_or_default();
         let (mut folders, mut requests) = (HashMap::new(), Vec::new());
         folders.extend(
             workspace
                 .folder(&ItemPath::root())
                 .map(|root| (ItemPath::root(), root)),
         );
-        for (item, content) in items.iter().zip(workspace.contents(&items)) {
+        for (item, content) in workspace.read_all(&ItemPath::root()).unwrap_or_default() {
             match content {
-                Ok(Content::Folder(folder)) => _ = folders.insert(item.path.clone(), folder),
-                Ok(Content::Request(request)) => requests.push((&item.path, request)),
+                Ok(Content::Folder(folder)) => _ = folders.insert(item.path, folder),
+                Ok(Content::Request(request)) => requests.push((item.path, request)),
                 Err(_) => {}
             }
         }
@@ -193,7 +205,7 @@ impl Engine {
         for (path, request) in &requests {
             let (folders, request) = (within(&mut path.ancestors()), request.clone());
             surveyor.request(&Lineage {
-                path: Some((*path).clone()),
+                path: Some(path.clone()),
                 request,
                 folders,
                 ..bare.clone()

@@ -362,7 +362,7 @@ impl Engine {
 
     /// What is broken or has no value is passed over: it cannot be sent either.
     fn learn_declared(&self) {
-        for (secret, value) in self.survey().values {
+        for (secret, value) in self.shared_survey().values {
             self.redactor().learn(&secret.name, value.expose());
         }
         self.secrets().teach(self.redactor());

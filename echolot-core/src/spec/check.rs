@@ -1,10 +1,11 @@
 //! The `openapi` check.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use super::{Spec, SpecError};
 use crate::exchange::Response;
+use crate::lock;
 use crate::workspace::{Request, Workspace};
 
 const SHOWN_PROBLEMS: usize = 5;
@@ -64,7 +65,7 @@ impl Checker {
     }
 
     fn spec(&self, workspace: &Workspace, name: &str) -> Result<Spec, SpecError> {
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = lock(&self.0);
         if let Some(spec) = known.get(name).filter(|spec| spec.document().is_current()) {
             return Ok(spec.clone());
         }

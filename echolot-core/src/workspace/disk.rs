@@ -23,6 +23,11 @@ pub(super) trait Source {
         let bytes = self.bytes(path)?;
         bytes.map(|bytes| decode_text(path, &bytes)).transpose()
     }
+
+    /// The text of a script, which most requests do not have.
+    fn script(&mut self, path: &str) -> Result<Option<String>, WorkspaceError> {
+        self.text(path)
+    }
 }
 
 /// `path` relative to `root`, with `/` between its parts and without `.` or `..`.
@@ -175,15 +180,8 @@ impl Stamp {
 #[derive(Debug, Default)]
 pub(super) struct Evidence {
     files: Vec<(PathBuf, Option<Stamp>)>,
+    absent_scripts: Vec<PathBuf>,
     unsettled: bool,
-}
-
-impl Evidence {
-    /// Whether loading again would give the same model.
-    pub fn holds(&self) -> bool {
-        let stamp = |path| fs::metadata(path).ok().as_ref().map(Stamp::of);
-        !self.unsettled && self.files.iter().all(|(path, seen)| stamp(path) == *seen)
-    }
 }
 
 /// Reads files of the workspace for one model.
@@ -191,6 +189,8 @@ pub(super) struct Disk<'a> {
     root: &'a Path,
     /// The last directory that was found to lie inside the workspace.
     confined: String,
+    /// Whether a listing has just shown that there are no scripts to look for.
+    scriptless: bool,
     pub evidence: Evidence,
 }
 
@@ -199,12 +199,42 @@ impl<'a> Disk<'a> {
         Self {
             root,
             confined: String::new(),
+            scriptless: false,
             evidence: Evidence::default(),
         }
+    }
+
+    /// For a request in a directory that was just listed, which spares most system calls.
+    pub fn in_listed(root: &'a Path, directory: String, scriptless: bool) -> Self {
+        Self {
+            confined: directory,
+            scriptless,
+            ..Self::new(root)
+        }
+    }
+
+    /// Whether loading again would give the model that `evidence` is of.
+    pub fn confirms(&self, evidence: &Evidence) -> bool {
+        let stamp = |path| fs::metadata(path).ok().as_ref().map(Stamp::of);
+        let (files, scripts) = (&evidence.files, &evidence.absent_scripts);
+        !evidence.unsettled
+            && files.iter().all(|(path, seen)| stamp(path) == *seen)
+            && (self.scriptless || scripts.iter().all(|path| stamp(path).is_none()))
     }
 }
 
 impl Source for Disk<'_> {
+    fn script(&mut self, path: &str) -> Result<Option<String>, WorkspaceError> {
+        if !self.scriptless {
+            match self.text(path)? {
+                None => self.evidence.files.pop(),
+                text => return Ok(text),
+            };
+        }
+        self.evidence.absent_scripts.push(self.root.join(path));
+        Ok(None)
+    }
+
     fn bytes(&mut self, path: &str) -> Result<Option<Vec<u8>>, WorkspaceError> {
         let failed = |error| WorkspaceError::io(path, error);
         let directory = path.rsplit_once('/').map_or("", |(directory, _)| directory);

@@ -69,7 +69,7 @@ pub(super) fn load_scripts(
     source: &mut impl Source,
     stem: &str,
 ) -> Result<Scripts, WorkspaceError> {
-    let [pre, test] = SCRIPT_SUFFIXES.map(|suffix| source.text(&format!("{stem}{suffix}")));
+    let [pre, test] = SCRIPT_SUFFIXES.map(|suffix| source.script(&format!("{stem}{suffix}")));
     Ok(Scripts {
         pre: pre?,
         test: test?,

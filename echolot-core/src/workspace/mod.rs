@@ -60,5 +60,5 @@ pub use store::{Workspace, pick};
 pub(crate) use text::lock_directory;
 pub use text::{decode_text, read_text, write_atomic};
 pub use trash::Trashed;
-pub use tree::{Content, Item, ItemKind};
+pub use tree::{Content, Item, ItemKind, ReadItem};
 pub use variables::Owner;

@@ -5,7 +5,7 @@ use std::{
     fmt, fs,
     hash::Hash,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
 };
 
 use super::{
@@ -18,6 +18,7 @@ use super::{
     text::lock_directory,
     write_atomic,
 };
+use crate::lock;
 
 /// A directory with a `workspace.toml`.
 ///
@@ -169,7 +170,7 @@ impl Workspace {
             return Ok(Arc::default());
         }
         let load = |disk: &mut Disk<'_>| layout::load(disk, MANIFEST);
-        let manifest = self.0.manifest.get(self.root(), &(), load)?;
+        let manifest = self.0.manifest.get(self.disk(), &(), load)?;
         manifest.ok_or_else(|| WorkspaceError::NoWorkspace(self.root().to_owned()))
     }
 
@@ -193,7 +194,7 @@ impl Workspace {
 
     fn environment_file(&self, slug: &str) -> Result<Option<Arc<Environment>>, WorkspaceError> {
         let load = |disk: &mut Disk<'_>| layout::load_environment(disk, slug);
-        self.0.environments.get(self.root(), &slug.to_owned(), load)
+        self.0.environments.get(self.disk(), &slug.to_owned(), load)
     }
 
     /// The slugs of all MCP servers, sorted. No file is parsed.
@@ -205,7 +206,7 @@ impl Workspace {
     pub fn mcp_server(&self, slug_or_name: &str) -> Result<Arc<McpServer>, WorkspaceError> {
         let load = |slug: &str| {
             let load = |disk: &mut Disk<'_>| layout::load_mcp_server(disk, slug);
-            self.0.mcp_servers.get(self.root(), &slug.to_owned(), load)
+            self.0.mcp_servers.get(self.disk(), &slug.to_owned(), load)
         };
         self.by_slug_or_name("MCP server", MCP_SERVERS, slug_or_name, load, |s| &s.name)
     }
@@ -235,7 +236,7 @@ impl Workspace {
     pub fn folder(&self, path: &ItemPath) -> Result<Arc<Folder>, WorkspaceError> {
         let load = |disk: &mut Disk<'_>| layout::load_folder(disk, path).map(Some);
         let folder = if self.is_folder(path) {
-            self.0.folders.get(self.root(), path, load)?
+            self.0.folders.get(self.disk(), path, load)?
         } else {
             None
         };
@@ -249,10 +250,22 @@ impl Workspace {
 
     /// The request at `path`, with its body and scripts.
     pub fn request(&self, path: &ItemPath) -> Result<Arc<Request>, WorkspaceError> {
+        self.request_from(self.disk(), path)
+    }
+
+    fn disk(&self) -> Disk<'_> {
+        Disk::new(self.root())
+    }
+
+    pub(super) fn request_from(
+        &self,
+        disk: Disk<'_>,
+        path: &ItemPath,
+    ) -> Result<Arc<Request>, WorkspaceError> {
         if let Some(request) = self.held().get(path) {
             return Ok(request.clone());
         }
-        if locked(&self.0.clashes).contains(path) {
+        if lock(&self.0.clashes).contains(path) {
             self.protocol(path)?;
         }
         let load = |disk: &mut Disk<'_>| {
@@ -260,7 +273,7 @@ impl Workspace {
             let found = kinds.find_map(|kind| load_request(disk, path, *kind).transpose());
             found.transpose()
         };
-        let request = self.0.requests.get(self.root(), path, load)?;
+        let request = self.0.requests.get(disk, path, load)?;
         request.ok_or_else(|| self.unknown_item("request", path.as_str()))
     }
 
@@ -286,7 +299,7 @@ impl Workspace {
     }
 
     pub(super) fn note_clash(&self, path: ItemPath) {
-        locked(&self.0.clashes).insert(path);
+        lock(&self.0.clashes).insert(path);
     }
 
     /// Where `path` really is. It may be relative to the workspace, or absolute, and need not
@@ -302,7 +315,7 @@ impl Workspace {
 
     /// The text of a file inside the workspace, if it exists.
     pub fn read_text(&self, path: impl AsRef<Path>) -> Result<Option<String>, WorkspaceError> {
-        Disk::new(self.root()).text(&self.relative(path)?)
+        self.disk().text(&self.relative(path)?)
     }
 
     /// The names, without `suffix` and sorted, of the visible files in `directory` that end with it.
@@ -363,10 +376,6 @@ pub(crate) fn digest(bytes: &[u8]) -> String {
     hex::encode(&sha2::Sha256::digest(bytes)[..16])
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 /// Models, each with the state of the files that it came from.
 struct Cache<K, T>(Mutex<HashMap<K, Loaded<T>>>);
 type Loaded<T> = (Arc<T>, Arc<Evidence>);
@@ -380,18 +389,17 @@ impl<K, T> Default for Cache<K, T> {
 impl<K: Clone + Eq + Hash, T> Cache<K, T> {
     fn get(
         &self,
-        root: &Path,
+        mut disk: Disk<'_>,
         key: &K,
         load: impl FnOnce(&mut Disk<'_>) -> Result<Option<T>, WorkspaceError>,
     ) -> Result<Option<Arc<T>>, WorkspaceError> {
-        let cached = locked(&self.0).get(key).cloned();
-        if let Some((model, _)) = cached.filter(|(_, evidence)| evidence.holds()) {
+        let cached = lock(&self.0).get(key).cloned();
+        if let Some((model, _)) = cached.filter(|(_, evidence)| disk.confirms(evidence)) {
             return Ok(Some(model));
         }
-        let mut disk = Disk::new(root);
         let model = load(&mut disk)?.map(Arc::new);
         if let Some(model) = &model {
-            locked(&self.0).insert(key.clone(), (model.clone(), Arc::new(disk.evidence)));
+            lock(&self.0).insert(key.clone(), (model.clone(), Arc::new(disk.evidence)));
         }
         Ok(model)
     }

@@ -4,7 +4,7 @@ use std::{collections::HashMap, num::NonZero, path::Path, sync::Arc, thread};
 
 use super::{
     Folder, ItemPath, Protocol, Request, Workspace, WorkspaceError,
-    disk::{self, DirEntry},
+    disk::{self, DirEntry, Disk},
     layout::{FOLDER_FILE, REQUESTS},
 };
 
@@ -54,6 +54,9 @@ pub enum Content {
     Request(Arc<Request>),
 }
 
+/// An item with its content, or with the reason that it cannot be read.
+pub type ReadItem = (Item, Result<Content, WorkspaceError>);
+
 impl Content {
     /// The display name.
     pub fn name(&self) -> &str {
@@ -95,6 +98,11 @@ impl Workspace {
     /// What `folder` holds directly, in order. No request file is parsed, and a broken
     /// `_folder.toml` only loses its order here: loading the folder reports it.
     pub fn children(&self, folder: &ItemPath) -> Result<Vec<Item>, WorkspaceError> {
+        Ok(self.list(folder)?.0)
+    }
+
+    /// The children, and whether the directory is free of scripts.
+    fn list(&self, folder: &ItemPath) -> Result<(Vec<Item>, bool), WorkspaceError> {
         if !self.is_folder(folder) {
             return Err(self.unknown_item("folder", folder.as_str()));
         }
@@ -109,18 +117,41 @@ impl Workspace {
             }
             clash
         });
-        Ok(items)
+        let is_script = |entry: &DirEntry| {
+            let extension = Path::new(&entry.name).extension();
+            extension.is_some_and(|it| it.eq_ignore_ascii_case("js"))
+        };
+        Ok((items, !entries.iter().any(is_script)))
     }
 
     /// Everything below `folder`, depth first and in order, which is the order of a run.
     pub fn walk(&self, folder: &ItemPath) -> Result<Vec<Item>, WorkspaceError> {
-        let mut items = Vec::new();
-        for child in self.children(folder)? {
-            let below = child.is_folder().then(|| self.walk(&child.path));
-            items.push(child);
+        let listed = self.list_below(folder)?;
+        Ok(listed.into_iter().map(|(item, _)| item).collect())
+    }
+
+    fn list_below(&self, folder: &ItemPath) -> Result<Vec<(Item, bool)>, WorkspaceError> {
+        let ((children, scriptless), mut items) = (self.list(folder)?, Vec::new());
+        for child in children {
+            let below = child.is_folder().then(|| self.list_below(&child.path));
+            items.push((child, scriptless));
             items.extend(below.transpose()?.into_iter().flatten());
         }
         Ok(items)
+    }
+
+    /// Everything below `folder` with its content, in the order of a [`walk`](Self::walk).
+    pub fn read_all(&self, folder: &ItemPath) -> Result<Vec<ReadItem>, WorkspaceError> {
+        let listed = self.list_below(folder)?;
+        let contents = in_parallel(&listed, |(item, scriptless)| match item.path.parent() {
+            Some(parent) if !item.is_folder() => {
+                let disk = Disk::in_listed(self.root(), parent.location(), *scriptless);
+                self.request_from(disk, &item.path).map(Content::Request)
+            }
+            _ => self.content(item),
+        });
+        let items = listed.into_iter().map(|(item, _)| item);
+        Ok(items.zip(contents).collect())
     }
 
     /// The content of `item`.
@@ -176,24 +207,19 @@ impl Workspace {
                 return Ok(item);
             }
         }
-        let mut items = self.walk(&ItemPath::root())?;
-        items.retain(fits);
+        let mut all = self.read_all(&ItemPath::root())?;
+        all.retain(|(item, _)| fits(item));
+        let items = || all.iter().map(|(item, _)| item);
         let wanted = name.trim().to_lowercase();
         let as_path: Vec<_> = wanted.split('/').map(super::slugify).collect();
         let as_path = as_path.join("/");
-        let named = in_parallel(&items, |item| {
-            let content = self.content(item);
-            content.is_ok_and(|content| content.name().trim().to_lowercase() == wanted)
-        });
-        let named = items
-            .iter()
-            .zip(named)
-            .filter_map(|(item, named)| named.then_some(item));
-        let mut matches: Vec<_> = named.collect();
+        let is_named = |content: &Content| content.name().trim().to_lowercase() == wanted;
+        let named = all.iter().filter(|(_, it)| it.as_ref().is_ok_and(is_named));
+        let mut matches: Vec<_> = named.map(|(item, _)| item).collect();
         if matches.is_empty() {
             // Display names joined like a path, a bare slug, or the name in a file that is broken.
             let fits = |item: &&Item| item.path.as_str() == as_path || item.path.slug() == as_path;
-            matches.extend(items.iter().filter(fits).filter(|_| !name.contains("..")));
+            matches.extend(items().filter(fits).filter(|_| !name.contains("..")));
         }
         let paths =
             |items: Vec<&Item>| -> Vec<_> { items.iter().map(|i| i.path.to_string()).collect() };
@@ -202,7 +228,7 @@ impl Workspace {
             [] => Err(WorkspaceError::not_found(
                 what,
                 name,
-                paths(items.iter().collect()),
+                paths(items().collect()),
             )),
             _ => Err(WorkspaceError::Ambiguous {
                 what,

@@ -309,6 +309,30 @@ fn edits_on_disk_are_noticed_at_once() {
 }
 
 #[test]
+fn a_script_that_comes_or_goes_is_noticed_however_the_request_was_read() {
+    let scratch = Scratch::new();
+    scratch.request("ping", "GET", "x", "");
+    // A file that was just written is never cached.
+    std::thread::sleep(std::time::Duration::from_millis(30));
+    let workspace = open(&scratch);
+    let listed = || match workspace.read_all(&ItemPath::root()).unwrap().remove(0).1 {
+        Ok(Content::Request(request)) => request.scripts.test.clone(),
+        other => panic!("{other:?}"),
+    };
+    let alone = || {
+        let request = workspace.request(&ItemPath::new("ping").unwrap());
+        request.unwrap().scripts.test.clone()
+    };
+    let readers: [&dyn Fn() -> Option<String>; 2] = [&listed, &alone];
+    for (first, second) in [(0, 0), (0, 1), (1, 0)] {
+        assert_eq!(readers[first](), None);
+        scratch.write("requests/ping.test.js", "1");
+        assert_eq!(readers[second]().as_deref(), Some("1"));
+        fs::remove_file(scratch.root().join("requests/ping.test.js")).unwrap();
+    }
+}
+
+#[test]
 fn items_are_found_by_path_file_or_name() {
     let scratch = Scratch::new();
     for item in ["orders/create-order", "orders/list", "users/list"] {

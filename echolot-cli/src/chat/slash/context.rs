@@ -11,9 +11,8 @@ use crate::output::DIM;
 /// All that can be opened.
 pub fn items(agent: &Agent) -> Vec<Choice> {
     let workspace = agent.session().workspace();
-    let items = workspace.walk(&ItemPath::root()).unwrap_or_default();
-    let described = items.iter().zip(workspace.contents(&items));
-    let items = described.map(|(item, content)| match content {
+    let all = workspace.read_all(&ItemPath::root()).unwrap_or_default();
+    let items = all.into_iter().map(|(item, content)| match content {
         Ok(Content::Request(it)) => Choice::new(&item.path, format!("{} {}", it.label(), it.name)),
         Ok(_) => Choice::new(&item.path, "folder"),
         Err(_) => Choice::new(&item.path, "cannot be read"),

@@ -19,8 +19,4 @@ pub use start::{Finished, Limits, Run, Tools};
 pub(super) use text::Amount;
 pub(super) use variables::NO_GLOBALS;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+use crate::lock;
