@@ -45,7 +45,7 @@ const CAREFUL_MODES: [&str; 2] = ["read-only", "default"];
 /// What a turn hears from its agent.
 pub(crate) enum Incoming {
     Update(Box<SessionUpdate>),
-    Permission(Box<ToolCallUpdate>, Permission),
+    Permission(Box<ToolCallUpdate>, Box<Permission>),
     /// A call of one of our tools.
     Call {
         tool: String,
@@ -190,7 +190,10 @@ impl Link {
                         chosen: RequestPermissionOutcome::Cancelled,
                         responder: Some(responder),
                     };
-                    questions.post(Incoming::Permission(request.tool_call.into(), permission));
+                    questions.post(Incoming::Permission(
+                        request.tool_call.into(),
+                        permission.into(),
+                    ));
                     Ok(())
                 },
                 on_receive_request!(),

@@ -84,7 +84,7 @@ impl Running<'_> {
             };
             match incoming {
                 Incoming::Update(update) => turn.show(*update),
-                Incoming::Permission(call, permission) => turn.ask(*call, permission),
+                Incoming::Permission(call, permission) => turn.ask(*call, *permission),
                 Incoming::Call {
                     tool,
                     arguments,

@@ -28,9 +28,11 @@ pub struct Server {
     pub(super) spare: Arc<Mutex<Option<Session>>>,
     /// By client, the one that was used longest ago first.
     named: Arc<Mutex<VecDeque<(String, Session)>>>,
-    pub(super) observer: Option<Arc<dyn Fn(Served<'_>) + Send + Sync>>,
+    pub(super) observer: Option<Arc<Observer>>,
     pub(super) relay: Option<Arc<Relay>>,
 }
+
+type Observer = dyn Fn(Served<'_>) + Send + Sync;
 
 /// A call that a client made.
 #[derive(Debug, Clone, Copy)]

@@ -53,9 +53,11 @@ pub(crate) struct Connection {
     state: Arc<State>,
     wire: Wire,
     service: RunningService<RoleClient, ClientConfig>,
-    /// The tools, when they were listed, and the count of changes by then.
-    tools: Mutex<Option<(Arc<[Tool]>, Instant, u64)>>,
+    tools: Mutex<Option<Listed>>,
 }
+
+/// The tools, when they were listed, and the count of changes by then.
+type Listed = (Arc<[Tool]>, Instant, u64);
 
 impl Connection {
     /// Starts or reaches the server, and agrees on a protocol version within `limit`.

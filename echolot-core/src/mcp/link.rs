@@ -142,7 +142,7 @@ impl State {
             }
             (Some(_), ..) if message.id.is_some() => {
                 if self.requests_in_a_row.fetch_add(1, Relaxed) < MOST_REQUESTS {
-                    _ = serde_json::from_str(text).map(|request| self.inbox.send(request));
+                    _ = serde_json::from_str(text).map(|request| self.inbox.send(request).is_ok());
                 } else {
                     self.close(format!("it sent {MOST_REQUESTS} requests and no answer"));
                 }

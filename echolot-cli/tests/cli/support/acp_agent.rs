@@ -47,6 +47,7 @@ struct State {
 
 #[tokio::test]
 #[ignore = "not a test: other tests start it as a process"]
+#[allow(clippy::print_stdout)]
 async fn play() {
     let habit = std::env::args().find_map(|word| Some(word.strip_prefix("habit=")?.to_owned()));
     let Some(habit) = habit else { return };

@@ -123,8 +123,9 @@ impl State {
             variables.iter().any(|it| it.secret && it.name == name)
         };
         // An agent must not choose what is masked, and `true` or `null` must stay readable.
+        let is_keyword = typed && text.len() < 6;
         let by_name = !steered
-            && !(typed && text.len() < 6)
+            && !is_keyword
             && (job.lineage.levels().any(is_declared)
                 || is_credential_name(name) && text.len() >= SHORTEST_CREDENTIAL);
         let has_tokens = !typed && text.contains("{{") && vouched(&text, &self.written) == text;
