@@ -12,6 +12,16 @@ use std::sync::Arc;
 use super::forms::{Edges, is_base64};
 use super::mask::{Cause, Span};
 
+/// Words with two bits set. Looking one up is quicker than two shifts.
+static BIT_PAIRS: [u64; 1024] = {
+    let (mut pairs, mut index) = ([0; 1024], 0);
+    while index < pairs.len() {
+        pairs[index] = 1 << (index % 64) | 1 << ((index + 1 + index / 64) % 64);
+        index += 1;
+    }
+    pairs
+};
+
 struct Needle {
     mask: Arc<str>,
     edges: Edges,
@@ -45,7 +55,7 @@ impl<const GRAM: usize, const STRIDE: usize> Tier<GRAM, STRIDE> {
     #[inline(always)]
     fn slot(gram: u64, slots: usize) -> (usize, u64) {
         let hash = gram.wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        let bits = 1 << (hash >> 58) | 1 << (hash >> 52 & 63);
+        let bits = BIT_PAIRS[(hash >> 54) as usize];
         ((hash >> 32) as usize & (slots - 1), bits)
     }
 
@@ -63,7 +73,7 @@ impl<const GRAM: usize, const STRIDE: usize> Tier<GRAM, STRIDE> {
             if !placements.contains(&Placement { before, len }) {
                 placements.push(Placement { before, len });
             }
-            if self.placements.len() <= self.filter.len() * 2 {
+            if self.placements.len() <= self.filter.len() {
                 Self::set(&mut self.filter, gram);
             } else {
                 self.filter = vec![0; (self.filter.len() * 2).max(256)];

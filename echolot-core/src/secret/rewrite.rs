@@ -49,14 +49,13 @@ impl Rewriter {
             return from;
         }
         let (mut at, mut end) = (from, to);
-        while let Some(found) = memchr::memchr2(b'"', b'\\', &text[at..to]) {
-            at += found;
-            let len = if text[at] == b'"' {
-                self.in_string = !self.in_string;
-                1
-            } else {
-                escape_len(&text[at..])
-            };
+        while at < to {
+            // Quotes are dense, so those up to the next escape are counted in one go.
+            let plain = memchr::memchr(b'\\', &text[at..to]).unwrap_or(to - at);
+            let quotes = memchr::memchr_iter(b'"', &text[at..at + plain]).count();
+            self.in_string ^= quotes % 2 == 1;
+            at += plain;
+            let len = if at < to { escape_len(&text[at..]) } else { 0 };
             if at + len > to {
                 end = at;
                 break;
