@@ -1,6 +1,6 @@
 //! The commands and tools, each as a whole process, in a tiny workspace and a large one.
 //!
-//! Every time goes to standard error. The table gets those that grow with the workspace.
+//! Every time goes to standard error, and the table gets a summary.
 
 use std::time::{Duration, Instant};
 
@@ -12,7 +12,6 @@ use crate::harness::{Outcome, Row, Service, echolot, finish, median, shown};
 use crate::requests::{BOOK, path};
 
 const ROUNDS: usize = 3;
-const NOTICEABLE: Duration = Duration::from_millis(50);
 const RULES: &str =
     "[rules]\nworkspace-write = 'allow'\nunsafe-send = 'allow'\ndestructive = 'allow'";
 
@@ -29,20 +28,29 @@ pub fn measure() -> Outcome<Vec<Row>> {
     };
     let both = |tiny, large| format!("{} and {}", shown(tiny), shown(large));
 
-    let (mut rows, mut quick) = (Vec::new(), Vec::new());
+    let (mut commands, mut tools) = (Vec::new(), Vec::new());
     for (line, (tiny, large)) in lines.iter().zip(times(3)?.into_iter().zip(times(10_000)?)) {
         eprintln!("{}: {line}", both(tiny, large));
-        if large < NOTICEABLE {
-            quick.push((tiny, large));
-        } else {
-            let job = format!("`{line}`, among 3 and 10,000 requests");
-            rows.push(Row::alone(job, both(tiny, large), ""));
+        match line.strip_prefix("tool ") {
+            Some(call) => tools.push((large, tiny, call.split(' ').next().unwrap_or(call))),
+            None => commands.push((large, tiny, *line)),
         }
     }
-    let (job, limit) = (quick.len(), shown(NOTICEABLE));
-    let (tiny, large) = quick.into_iter().unzip();
-    let job = format!("The median of the other {job} commands and tool calls, all under {limit}");
-    rows.push(Row::alone(job, both(median(tiny), median(large)), ""));
+    let mut rows = Vec::new();
+    for (what, mut times) in [("commands", commands), ("tool calls", tools)] {
+        times.sort();
+        let count = times.len();
+        let (large, tiny, name) = times[count - 1];
+        let (all_large, all_tiny) = times.iter().map(|(large, tiny, _)| (*large, *tiny)).unzip();
+        let job = format!("The median of {count} {what}, among 3 and 10,000 requests");
+        rows.push(Row::alone(
+            job,
+            both(median(all_tiny), median(all_large)),
+            "",
+        ));
+        let job = format!("The slowest of them, `{name}`");
+        rows.push(Row::alone(job, both(tiny, large), ""));
+    }
     Ok(rows)
 }
 

@@ -49,14 +49,11 @@ pub fn measure() -> Outcome<Vec<Row>> {
         )
     };
     Ok(vec![
-        Row::alone(
+        Row::race(
             "A flow's loop of 1,000 requests",
-            shown(ours),
-            "at most 1.5x the time",
-        )
-        .beside(
-            format!("echolot run {}", shown(run)),
-            run.div_duration_f64(ours),
+            ours,
+            ("`echolot run`", run),
+            "0.67x",
         ),
         Row::alone(
             "A loop of 1,000 and of 10,000 requests",

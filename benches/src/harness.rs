@@ -51,7 +51,7 @@ impl Row {
     pub fn beside(self, peer: String, ratio: f64) -> Self {
         Self {
             peer,
-            ratio: format!("{ratio:.1}x"),
+            ratio: format!("{ratio:.*}x", 1 + usize::from(ratio < 10.0)),
             ..self
         }
     }

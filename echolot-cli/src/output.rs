@@ -43,6 +43,12 @@ pub fn many_lines() -> impl Write + Send {
     anstream::AutoStream::new(buffered, anstream::AutoStream::choice(&io::stdout()))
 }
 
+/// Stderr for many lines: each shows at once, and costs one write.
+pub fn many_notes() -> impl Write + Send {
+    let buffered: Box<dyn Write + Send> = Box::new(io::LineWriter::new(io::stderr()));
+    anstream::AutoStream::new(buffered, anstream::AutoStream::choice(&io::stderr()))
+}
+
 /// `text` in a style.
 pub fn paint(style: Style, text: impl Display) -> impl Display {
     fmt::from_fn(move |f| {

@@ -221,11 +221,12 @@ fn a_permitted_flow_is_served_and_calls_another_server() {
         client.call("flow_find", json!({"town": "Köln"})),
         (true, "\"Köln\"".into())
     );
-    let history = sandbox.run(&["history", "list"]).exits(0).stdout;
-    assert!(history.contains("desk over MCP"), "{history}");
-
     sandbox.mcp_url(&shelf.url("/other"), "");
     assert!(!is_listed(&mut client));
+
+    client.close();
+    let history = sandbox.run(&["history", "list"]).exits(0).stdout;
+    assert!(history.contains("desk over MCP"), "{history}");
 }
 
 #[test]

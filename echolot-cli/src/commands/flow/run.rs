@@ -1,7 +1,7 @@
 //! `echolot flow run`.
 
 use std::process::ExitCode;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use echolot_agent::Session;
 use echolot_core::flow::{BlockRun, Ending, FlowError, Limits, Plan, Records, Run};
@@ -13,7 +13,7 @@ use crate::ask::{Terminal, terminated};
 use crate::engine_args::{EngineArgs, NetworkArgs};
 use crate::exchange_view::mark;
 use crate::failure::Failure;
-use crate::output::{BAD, DIM, GOOD, paint, visible};
+use crate::output::{BAD, DIM, GOOD, line, many_notes, paint, visible};
 use crate::place::{failure, open_home};
 use crate::prompt::is_interactive;
 use crate::session_args::session_failure;
@@ -82,7 +82,12 @@ pub async fn run(workspace: Workspace, args: Args) -> Result<ExitCode, Failure> 
         run = run.person(Some(Arc::new(Lines::default())));
     }
     if !args.json {
-        run = run.progress(progress);
+        let notes = Mutex::new(many_notes());
+        run = run.progress(move |block| {
+            if let Ok(mut notes) = notes.lock() {
+                line(&mut *notes, format_args!("{}", progress(block)));
+            }
+        });
     }
     let finished = tokio::select! {
         biased;
@@ -125,21 +130,14 @@ pub async fn run(workspace: Workspace, args: Args) -> Result<ExitCode, Failure> 
     })
 }
 
-fn progress(run: &BlockRun) {
-    let time = if run.ms > 0 {
-        format!("{} ms", run.ms)
-    } else {
-        String::new()
-    };
-    let line = format!("{}  {}", run.block, run.summary).replace('\n', " ");
-    note!(
-        "{} {}{}{}",
-        mark(run.ok),
-        visible(line.trim_end()),
-        if run.ms > 0 { "  " } else { "" },
-        paint(DIM, time)
-    );
-    run.text
-        .lines()
-        .for_each(|line| note!("    {}", visible(line)));
+fn progress(run: &BlockRun) -> String {
+    let said = format!("{}  {}", run.block, run.summary).replace('\n', " ");
+    let mut text = format!("{} {}", mark(run.ok), visible(said.trim_end()));
+    if run.ms > 0 {
+        text += &format!("  {}", paint(DIM, format_args!("{} ms", run.ms)));
+    }
+    for line in run.text.lines() {
+        text.extend(["\n    ", &*visible(line)]);
+    }
+    text
 }
