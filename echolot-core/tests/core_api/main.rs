@@ -14,6 +14,8 @@ mod flow_files;
 mod flow_kit;
 #[cfg(feature = "scripts")]
 mod flow_runs;
+#[cfg(feature = "scripts")]
+mod flow_secrets;
 mod fuzz;
 #[cfg(feature = "history")]
 mod history;

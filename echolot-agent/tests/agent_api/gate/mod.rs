@@ -19,7 +19,7 @@ use echolot_core::home::Home;
 use echolot_core::secret::Secrets;
 use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
 use echolot_core::workspace::Workspace;
-use echolot_testkit::{Scratch, Server};
+use echolot_testkit::{Scratch, Server, secret, variable};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -112,14 +112,6 @@ impl World {
             "echolot/VERSION",
         )
     }
-}
-
-fn variable(name: &str, value: &str) -> String {
-    format!("[[variables]]\nname = '{name}'\nvalue = '{value}'\n")
-}
-
-fn secret(name: &str) -> String {
-    format!("[[variables]]\nname = '{name}'\nsecret = true\n")
 }
 
 fn bearer(name: &str) -> String {
