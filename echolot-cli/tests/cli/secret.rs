@@ -26,6 +26,24 @@ fn without_a_keyring_it_declares_the_secret_and_names_the_variable() {
 }
 
 #[test]
+fn one_process_variable_never_supplies_two_secrets() {
+    let (mut sandbox, server) = (Sandbox::new(), Server::echo());
+    sandbox.manifest(
+        &["api-key", "API_KEY", "pin"]
+            .map(echolot_testkit::secret)
+            .concat(),
+    );
+    sandbox.request("other", "GET", &server.url("/?key={{API_KEY}}"), "");
+    sandbox.request("pay", "GET", &server.url("/?pin={{pin}}"), "");
+    sandbox.env("ECHOLOT_SECRET_API_KEY", "first-apis-key");
+    sandbox.env("ECHOLOT_SECRET_PIN", "4711");
+    let problem = sandbox.run(&["send", "other"]).exits(1).stderr;
+    assert!(problem.contains("`API_KEY` or for `api-key`"), "{problem}");
+    assert!(server.seen().is_empty());
+    sandbox.run(&["send", "pay"]).exits(0);
+}
+
+#[test]
 fn nothing_is_lost_or_shown_by_mistake() {
     let sandbox = Sandbox::new();
     sandbox.manifest("[[variables]]\nname = \"key\"\nvalue = \"plain\"\n");

@@ -22,6 +22,18 @@ pub enum SecretError {
         /// Why the keyring could not be asked, if it could not.
         keyring: Option<String>,
     },
+    /// One process variable would supply two secrets, whose names differ only in case or signs.
+    #[error(
+        "{variable} could be meant for the secret `{name}` or for `{other}`; rename one of them"
+    )]
+    Ambiguous {
+        /// The secret that is needed.
+        name: String,
+        /// The other one.
+        other: String,
+        /// The process variable.
+        variable: String,
+    },
     /// A value could not be put into the keyring. It is never put anywhere else.
     #[error("cannot store the secret `{name}`: {reason}; export {variable} instead")]
     NotStored {

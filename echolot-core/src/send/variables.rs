@@ -7,7 +7,7 @@ use echolot_policy::Fingerprint;
 
 use super::lineage::{Lineage, declared};
 use super::{Captured, Engine, Job, SendError, lock};
-use crate::secret::{Level, Redactor, SecretError};
+use crate::secret::{Level, Redactor, SecretError, Source, variable_for};
 use crate::template::{self, Value};
 use crate::workspace::{CaptureScope, Draft, Owner, Variable};
 
@@ -193,11 +193,9 @@ impl Engine {
             ) {
                 (Some(Some(found)), _) => return Ok(Some(found)),
                 (None, Some(variable)) if wanted(tier) => {
-                    return Ok(Some(Found::new(self.saved_value(
-                        &level,
-                        variable,
-                        environment.clone(),
-                    )?)));
+                    return Ok(Some(Found::new(
+                        self.saved_value(lineage, &level, variable)?,
+                    )));
                 }
                 _ => {}
             }
@@ -216,27 +214,34 @@ impl Engine {
             .filter(|(level, _)| matches!(level, Level::Environment(_) | Level::Workspace));
         let found = levels.find_map(|(level, variables)| Some((level, declared(variables, name)?)));
         found
-            .map(|(level, variable)| self.saved_value(&level, variable, lineage.environment_slug()))
+            .map(|(level, variable)| self.saved_value(lineage, &level, variable))
             .transpose()
     }
 
     fn saved_value(
         &self,
+        lineage: &Lineage,
         level: &Level,
         variable: &Variable,
-        environment: Option<String>,
     ) -> Result<(Value, Option<String>), SecretError> {
+        let (name, environment) = (&variable.name, lineage.environment_slug());
         let value = match variable.secret {
-            true => Value::secret(
-                self.secrets()
-                    .get(
-                        self.workspace().id(),
-                        level,
-                        &variable.name,
-                        environment.as_deref(),
-                    )?
-                    .expose(),
-            ),
+            true => {
+                let workspace = self.workspace().id();
+                let (value, source) =
+                    (self.secrets()).find(workspace, level, name, environment.as_deref())?;
+                // One API's token must not go to another.
+                if let Source::Variable(variable) = source
+                    && let Some(other) = namesake(lineage, name)
+                {
+                    return Err(SecretError::Ambiguous {
+                        name: name.clone(),
+                        other: other.to_owned(),
+                        variable,
+                    });
+                }
+                Value::secret(value.expose())
+            }
             false => Value::plain(&variable.value),
         };
         Ok((
@@ -392,4 +397,13 @@ pub(crate) fn stores_secret(name: &str, level: &Level) -> crate::effect::Effect 
         action: echolot_policy::Action::WorkspaceWrite,
         description: format!("Store a new value of the secret {name} ({level})"),
     })
+}
+
+/// Another secret that the process variable of the secret `name` would supply too.
+fn namesake<'a>(lineage: &'a Lineage, name: &str) -> Option<&'a str> {
+    let spelled = variable_for(name, None);
+    let variables = lineage.levels().flat_map(|(_, variables)| variables);
+    let mut others = variables.filter(|it| it.secret && it.enabled && it.name != name);
+    let other = others.find(|it| variable_for(&it.name, None) == spelled)?;
+    Some(&other.name)
 }
