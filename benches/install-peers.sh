@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# Installs the peers under target/peers (or $ECHOLOT_PEERS). nginx and wrk come from the system.
+# Installs the peers under target/peers (or $ECHOLOT_PEERS). nginx, wrk and time come from the system.
 set -euo pipefail
 peers=${ECHOLOT_PEERS:-$(dirname "$0")/../target/peers}
 mkdir -p "$peers"
 
-command -v nginx >/dev/null && command -v wrk >/dev/null || {
-  echo "install nginx and wrk first; hurl also needs the libcurl, libxml2, OpenSSL and libclang headers" >&2
+command -v nginx >/dev/null && command -v wrk >/dev/null && type -P time >/dev/null || {
+  echo "install nginx, wrk and GNU time first; hurl also needs the libcurl, libxml2, OpenSSL and libclang headers" >&2
   exit 1
 }
 cargo install --root "$peers" --locked hurl@8.0.1 jaq

@@ -3,12 +3,9 @@
 use std::process::ExitCode;
 
 use echolot_agent::Ending;
-use echolot_providers::Identity;
 
-use crate::ask::Terminal;
 use crate::failure::Failure;
 use crate::place::{WorkspaceArgs, open_home};
-use crate::prompt::is_interactive;
 use crate::provider_flags::ProviderFlags;
 use crate::session_args::{SessionArgs, session_failure};
 use crate::turn_view::ViewArgs;
@@ -57,11 +54,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     if let Some(tokens) = args.token_budget {
         builder = builder.token_budget(tokens);
     }
-    builder = match (args.provider.names_provider(), is_interactive()) {
-        (true, _) => builder,
-        (false, true) => builder.consent(Terminal::Alone),
-        (false, false) => builder.consent(|_: &Identity| false),
-    };
+    let builder = args.provider.with_consent(builder);
     let agent = builder.build().map_err(session_failure)?;
     agent.use_account(args.provider.choose(&open_home()?).await?);
 

@@ -106,7 +106,7 @@ impl Report {
             None => secret.name.clone(),
         };
         let variable = |secret: &NewSecret| variable_for(&secret.name, secret.level.environment());
-        let needed = |secret: &NewSecret| format!("{} or {}", name(secret), variable(secret));
+        let needed = |secret: &NewSecret| format!("{} as {}", name(secret), variable(secret));
         let problem = self
             .keyring_problem
             .as_deref()

@@ -11,6 +11,7 @@ pub(crate) struct HeldRequests(HashMap<ItemPath, HashMap<String, Arc<Request>>>)
 
 impl HeldRequests {
     /// Like [`Draft::create_request`], but `draft` gets only the request's place in its folder.
+    #[cfg_attr(not(feature = "specs"), allow(dead_code))]
     pub fn create(
         &mut self,
         draft: &mut Draft,
