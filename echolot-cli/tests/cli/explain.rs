@@ -237,7 +237,10 @@ fn the_log_of_a_mock_in_another_process_is_counted_and_kept_masked() {
     }
     let is_kept = (0..600).any(|_| {
         std::thread::sleep(std::time::Duration::from_millis(100));
-        !sandbox.files_holding("Requests: 3").is_empty()
+        // An atomic write first fills a hidden file, which a kill would leave unrenamed.
+        let files = sandbox.files_holding("Requests: 3");
+        let mut names = files.iter().filter_map(|file| file.file_name()?.to_str());
+        names.any(|name| !name.starts_with('.'))
     });
     mock.kill().and_then(|()| mock.wait()).unwrap();
     assert!(is_kept);
