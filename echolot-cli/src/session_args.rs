@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use echolot_agent::gate::{Trust, read_policy_file};
-use echolot_agent::{Agent, Builder, Error, ForAgent};
+use echolot_agent::{Agent, Builder, Conversation, Error, ForAgent};
 use echolot_core::workspace::Workspace;
 use echolot_policy::Preset;
 
@@ -72,6 +72,22 @@ impl SessionArgs {
             builder
         })
     }
+}
+
+/// A new conversation or the one to `resume`, with `open` opened in it.
+pub async fn begin(
+    agent: &Agent,
+    resume: Option<&str>,
+    open: Option<&str>,
+) -> Result<Conversation, Failure> {
+    let mut conversation = match resume {
+        Some(name) => agent.resume(name).await.map_err(session_failure)?,
+        None => agent.conversation(),
+    };
+    if let Some(name) = open {
+        conversation.open(name).map_err(session_failure)?;
+    }
+    Ok(conversation)
 }
 
 /// An unknown name, and agents being turned off, are errors of usage.

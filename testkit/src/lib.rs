@@ -10,7 +10,7 @@ mod tables;
 
 pub use mcp::mcp_reply;
 pub use model::ScriptedServer;
-pub use mutate::{Mutation, mutated};
+pub use mutate::{Mutation, fuzzing, mutated};
 pub use pty::Pty;
 pub use scratch::{Scratch, test_data};
 pub use server::{Reply, Seen, Server, closed_address};

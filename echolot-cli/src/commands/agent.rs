@@ -7,7 +7,7 @@ use echolot_agent::Ending;
 use crate::failure::Failure;
 use crate::place::{WorkspaceArgs, open_home};
 use crate::provider_flags::ProviderFlags;
-use crate::session_args::{SessionArgs, session_failure};
+use crate::session_args::{SessionArgs, begin, session_failure};
 use crate::turn_view::ViewArgs;
 
 /// Give the assistant one task, and print its answer
@@ -58,13 +58,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let agent = builder.build().map_err(session_failure)?;
     agent.use_account(args.provider.choose(&open_home()?).await?);
 
-    let mut chat = match &args.resume {
-        Some(name) => agent.resume(name).await.map_err(session_failure)?,
-        None => agent.conversation(),
-    };
-    if let Some(name) = &args.open {
-        chat.open(name).map_err(session_failure)?;
-    }
+    let mut chat = begin(&agent, args.resume.as_deref(), args.open.as_deref()).await?;
     let earlier = chat.transcript().len();
     let ending = args.view.show(chat.send(task)).await;
     args.view

@@ -8,7 +8,7 @@ use crate::chat::{Attended, until_killed};
 use crate::failure::Failure;
 use crate::place::{WorkspaceArgs, open_home};
 use crate::provider_flags::ProviderFlags;
-use crate::session_args::{SessionArgs, session_failure};
+use crate::session_args::{SessionArgs, begin};
 
 /// Talk with the assistant
 #[derive(clap::Args)]
@@ -34,13 +34,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let attended = Attended::build(builder, args.session.policy.is_none())?;
     let agent = &attended.agent;
     agent.use_account(args.provider.choose(&open_home()?).await?);
-    let mut conversation = match &args.resume {
-        Some(name) => agent.resume(name).await.map_err(session_failure)?,
-        None => agent.conversation(),
-    };
-    if let Some(name) = &args.open {
-        conversation.open(name).map_err(session_failure)?;
-    }
+    let conversation = begin(agent, args.resume.as_deref(), args.open.as_deref()).await?;
     until_killed(async {
         let mut chat = attended.open(conversation, args.provider)?;
         let code = chat.run().await?;

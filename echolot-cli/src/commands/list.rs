@@ -41,8 +41,9 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let folder = workspace.locate_folder(&folder).map_err(failure)?;
     let (items, contents): (Vec<_>, Vec<_>) = workspace.read_all(&folder)?.into_iter().unzip();
     let mut problems = Vec::from_iter(workspace.folder(&folder).err());
-    let contents = contents.into_iter();
-    let contents = contents.map(|content| content.map_err(|error| problems.push(error)).ok());
+    let contents = contents
+        .into_iter()
+        .map(|content| content.map_err(|error| problems.push(error)).ok());
     let rows: Vec<_> = items.iter().zip(contents).collect();
 
     if args.json {

@@ -6,8 +6,8 @@ use echolot_core::import::{Import, Options, Plan};
 use echolot_core::run::validate;
 use echolot_core::send::{Engine, SendSpec};
 use echolot_core::workspace::{ItemPath, Workspace};
+use echolot_testkit::fuzzing as config;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use crate::support::{Mutation, Scratch, mutated};
 
@@ -28,15 +28,6 @@ const FILES: &[&str] = &[
     "session.har",
     "shop.postman_collection.json",
 ];
-
-fn config(cases: u32) -> ProptestConfig {
-    ProptestConfig {
-        cases,
-        rng_seed: RngSeed::Fixed(11),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    }
-}
 
 fn mutations() -> impl Strategy<Value = Vec<Mutation>> {
     prop::collection::vec(any::<Mutation>(), 0..5)

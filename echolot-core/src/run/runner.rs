@@ -9,6 +9,7 @@ use futures_util::future::join_all;
 
 use super::plan::Plan;
 use super::{Data, Step, Totals};
+use crate::lock;
 use crate::send::{Engine, Exchange, Foresight, Iteration, Round, SendError};
 use crate::workspace::{ItemPath, Workspace, WorkspaceError};
 
@@ -295,7 +296,7 @@ impl<F: FnMut(Step) + Send> Running<'_, F> {
     fn report(&self, step: Step) {
         self.stopped
             .fetch_or(self.run.stop_on_failure && !step.passed, Relaxed);
-        let (totals, report) = &mut *self.outcome.lock().unwrap_or_else(PoisonError::into_inner);
+        let (totals, report) = &mut *lock(&self.outcome);
         totals.count(&step);
         report(step);
     }

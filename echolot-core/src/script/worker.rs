@@ -2,10 +2,11 @@
 
 use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{Receiver, Sender, channel};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::realm::{Realms, STACK_LIMIT};
 use super::{Outcome, Script, ScriptError};
+use crate::lock;
 
 /// More idle threads than this end instead of waiting.
 const MAX_IDLE: usize = 8;
@@ -34,7 +35,7 @@ pub(super) fn submit(
     stop: Arc<AtomicBool>,
     reply: impl Fn(Outcome, Option<Kept>) + Send + Sync + 'static,
 ) -> Result<(), ScriptError> {
-    let idle = || IDLE.lock().unwrap_or_else(PoisonError::into_inner).pop();
+    let idle = || lock(&IDLE).pop();
     let thread = kept.map(|kept| kept.0).or_else(idle);
     let thread = thread.map_or_else(spawn, Ok)?;
     let job = Job {
@@ -66,7 +67,7 @@ fn serve(jobs: &Receiver<Job>) {
             (job.reply)(outcome, Some(Kept(job.thread)));
             continue;
         }
-        let mut idle = IDLE.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut idle = lock(&IDLE);
         if idle.len() < MAX_IDLE {
             idle.push(job.thread);
         }

@@ -8,18 +8,8 @@ mod json;
 mod specs;
 mod texts;
 
-use echolot_testkit::{Mutation, mutated};
+use echolot_testkit::{Mutation, fuzzing as config, mutated};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
-
-fn config(cases: u32) -> ProptestConfig {
-    ProptestConfig {
-        cases,
-        rng_seed: RngSeed::Fixed(11),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    }
-}
 
 fn damaged(samples: &'static [&'static str]) -> impl Strategy<Value = String> {
     let mutations = prop::collection::vec(any::<Mutation>(), 0..5);
