@@ -41,6 +41,7 @@ mod store;
 mod text;
 mod trash;
 mod tree;
+mod typos;
 mod variables;
 
 pub use change::{ChangeSet, FileChange};
@@ -61,4 +62,5 @@ pub(crate) use text::lock_directory;
 pub use text::{decode_text, read_text, write_atomic};
 pub use trash::Trashed;
 pub use tree::{Content, Item, ItemKind, ReadItem};
+pub use typos::{typo_hint, typo_of};
 pub use variables::Owner;
