@@ -80,22 +80,38 @@ impl Scratch {
             .request(path, method, url, &table)
     }
 
+    /// Copies the content of `source` into the folder that holds the workspace and the home.
+    pub fn copy_from(&self, source: &Path) -> &Self {
+        for file in files_under(source) {
+            let copy = self.folder.path().join(file.strip_prefix(source).unwrap());
+            self.write(copy, fs::read(file).unwrap());
+        }
+        self
+    }
+
     /// The files of the workspace and the home whose bytes hold `text`.
     pub fn files_holding(&self, text: &str) -> Vec<PathBuf> {
-        let (mut found, mut pending) = (Vec::new(), vec![self.folder.path().to_owned()]);
-        while let Some(path) = pending.pop() {
-            if path.is_dir() {
-                pending.extend(
-                    fs::read_dir(path)
-                        .unwrap()
-                        .map(|entry| entry.unwrap().path()),
-                );
-            } else if String::from_utf8_lossy(&fs::read(&path).unwrap_or_default()).contains(text) {
-                found.push(path);
-            }
-        }
-        found
+        let mut files = files_under(self.folder.path());
+        files
+            .retain(|it| String::from_utf8_lossy(&fs::read(it).unwrap_or_default()).contains(text));
+        files
     }
+}
+
+fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let (mut files, mut pending) = (Vec::new(), vec![folder.to_owned()]);
+    while let Some(path) = pending.pop() {
+        if path.is_dir() {
+            pending.extend(
+                fs::read_dir(path)
+                    .unwrap()
+                    .map(|entry| entry.unwrap().path()),
+            );
+        } else {
+            files.push(path);
+        }
+    }
+    files
 }
 
 impl Default for Scratch {
@@ -104,12 +120,9 @@ impl Default for Scratch {
     }
 }
 
-/// A file or folder of outside test data. Without `ECHOLOT_TEST_DATA` it says that the test was
-/// skipped.
-pub fn test_data(path: &str) -> Option<PathBuf> {
-    let folder = std::env::var_os("ECHOLOT_TEST_DATA");
-    if folder.is_none() {
-        eprintln!("skipped: set ECHOLOT_TEST_DATA to a folder that holds {path}");
-    }
-    Some(PathBuf::from(folder?).join(path))
+/// A file or folder of outside test data, for a test that is marked `#[ignore]`.
+pub fn test_data(path: &str) -> PathBuf {
+    let folder = std::env::var_os("ECHOLOT_TEST_DATA")
+        .unwrap_or_else(|| panic!("set ECHOLOT_TEST_DATA to a folder that holds {path}"));
+    PathBuf::from(folder).join(path)
 }

@@ -25,6 +25,7 @@ mod runner;
 mod secret;
 mod send;
 mod spec;
+mod stored;
 mod support;
 mod usage;
 mod workspace;

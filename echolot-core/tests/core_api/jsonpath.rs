@@ -21,10 +21,9 @@ fn spooled(json: &str) -> Body {
 }
 
 #[test]
+#[ignore = "needs ECHOLOT_TEST_DATA"]
 fn the_compliance_suite_passes_in_full() {
-    let Some(file) = echolot_testkit::test_data("jsonpath/cts.json") else {
-        return;
-    };
+    let file = echolot_testkit::test_data("jsonpath/cts.json");
     let suite: Value = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
     let cases = suite["tests"].as_array().unwrap();
     let passes = |case: &Value| {

@@ -477,10 +477,9 @@ port = 1883
 }
 
 #[test]
+#[ignore = "needs ECHOLOT_TEST_DATA"]
 fn every_response_of_the_public_examples_fits_its_spec() {
-    let Some(folder) = test_data("openapi") else {
-        return;
-    };
+    let folder = test_data("openapi");
     let mut checked = 0;
     for file in std::fs::read_dir(folder)
         .unwrap()

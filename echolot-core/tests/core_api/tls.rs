@@ -24,21 +24,19 @@ const RECIPES: &[&str] = &[
     "pkcs12 -export -in leaf.pem -inkey leaf.key -out leaf.p12 -passout pass:open-sesame",
 ];
 
-/// A workspace that holds the files, unless there is no `openssl`.
-fn with_certificates() -> Option<Scratch> {
+/// A workspace that holds the files.
+fn with_certificates() -> Scratch {
     let scratch = Scratch::new();
     scratch.write("names", "subjectAltName=IP:127.0.0.1");
     scratch.write("empty", "[req]\ndistinguished_name=dn\n[dn]\n");
     for recipe in RECIPES {
         let mut command = Command::new("openssl");
         command.args(recipe.replace("NEW_KEY", NEW_KEY).split(' '));
-        let Ok(output) = command.current_dir(scratch.root()).output() else {
-            eprintln!("skipped: it needs openssl");
-            return None;
-        };
+        let output = command.current_dir(scratch.root()).output();
+        let output = output.expect("this test needs openssl");
         assert!(output.status.success(), "{recipe}: {output:?}");
     }
-    Some(scratch)
+    scratch
 }
 
 /// Answers with the HTTP version, and whether the client showed a valid certificate.
@@ -86,9 +84,7 @@ async fn serve(scratch: &Scratch, certificate: &str) -> String {
 
 #[tokio::test]
 async fn servers_are_verified_and_client_certificates_shown() {
-    let Some(scratch) = with_certificates() else {
-        return;
-    };
+    let scratch = with_certificates();
     let signed = serve(&scratch, "leaf.pem").await;
     let (own, other) = (
         serve(&scratch, "own.pem").await,

@@ -106,13 +106,13 @@ async fn sent(server: &Server, sandbox: &Sandbox, command: &str) -> Vec<String> 
 
 #[tokio::test]
 async fn an_imported_command_sends_what_curl_sends() {
-    if !Command::new("bash")
+    let probe = Command::new("bash")
         .args(["-c", "curl --json '' --version"])
-        .output()
-        .is_ok_and(|it| it.status.success())
-    {
-        return eprintln!("skipped: needs bash, and curl 7.82 or newer");
-    }
+        .output();
+    assert!(
+        probe.is_ok_and(|it| it.status.success()),
+        "this test needs bash, and curl 7.82 or newer"
+    );
     let (server, mut differences) = (server(), Vec::new());
     for command in COMMANDS {
         let (sandbox, before) = (Sandbox::new(), server.seen().len());

@@ -209,6 +209,7 @@ proptest! {
 }
 
 #[test]
+#[ignore = "needs ECHOLOT_TEST_DATA"]
 fn any_value_of_the_public_documents_can_be_replaced_and_removed() {
     for path in super::public_documents() {
         let document = Document::open(&path).unwrap();

@@ -383,10 +383,18 @@ async fn the_openapi_check_follows_the_spec_as_it_changes() {
 
 #[tokio::test]
 async fn imported_checks_pass_against_a_mock_of_the_spec() {
-    let public = super::public_documents()
-        .into_iter()
-        .map(|path| Spec::open(path).unwrap());
-    for spec in public.chain([Spec::parse("shop.yaml", SHOP).unwrap()]) {
+    import_and_run_against_mocks([Spec::parse("shop.yaml", SHOP).unwrap()]).await;
+}
+
+#[tokio::test]
+#[ignore = "needs ECHOLOT_TEST_DATA"]
+async fn imported_checks_of_the_public_documents_pass_against_their_mocks() {
+    let paths = super::public_documents();
+    import_and_run_against_mocks(paths.iter().map(|path| Spec::open(path).unwrap())).await;
+}
+
+async fn import_and_run_against_mocks(specs: impl IntoIterator<Item = Spec>) {
+    for spec in specs {
         let scratch = Scratch::new();
         let imported = import(&scratch, &spec);
         let mock = MockServer::start(

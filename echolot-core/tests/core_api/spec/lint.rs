@@ -99,6 +99,7 @@ components:
 }
 
 #[test]
+#[ignore = "needs ECHOLOT_TEST_DATA"]
 fn the_public_documents_have_no_errors() {
     for path in super::public_documents() {
         let findings = Document::open(&path).unwrap().lint();

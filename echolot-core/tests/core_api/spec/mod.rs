@@ -15,16 +15,14 @@ fn spec(paths: &str) -> Spec {
     Spec::parse("shop.yaml", format!("{head}{paths}")).unwrap()
 }
 
-/// The public documents, or none when they are not at hand.
+/// The OpenAPI Initiative's example documents.
 fn public_documents() -> Vec<std::path::PathBuf> {
-    let folder = echolot_testkit::test_data("openapi");
-    let entries = folder
-        .into_iter()
-        .flat_map(|folder| std::fs::read_dir(folder).unwrap());
+    let entries = std::fs::read_dir(echolot_testkit::test_data("openapi")).unwrap();
     let mut paths: Vec<_> = entries
         .map(|entry| entry.unwrap().path())
         .filter(|path| path.extension().is_some())
         .collect();
+    assert!(!paths.is_empty());
     paths.sort();
     paths
 }
