@@ -58,7 +58,7 @@ def main() -> None:
             while subject not in (screen := tmux("capture-pane", "-p")) or "y  allow" not in screen:
                 time.sleep(0.2)
             if key:
-                tmux("send-keys", key)
+                tmux("send-keys", key, "Enter")
         screen = tmux("capture-pane", "-p", "-e")
         tmux("kill-server")
     image = picture(screen, COLUMNS, DARK).quantize(64, Image.Quantize.FASTOCTREE)

@@ -11,11 +11,20 @@ use echolot_providers::Identity;
 use tokio::sync::{Notify, mpsc, oneshot};
 
 use crate::browser::Browser;
-use crate::chat::{Asked, Reply, Subject, Ui};
+use crate::chat::{Asked, Reading, Reply, Subject, Ui, is_dumb_terminal};
+use crate::line_input;
 use crate::output::visible;
 
 /// While a question reads keys, Ctrl-C is a key and no signal.
 static CTRL_C: Notify = Notify::const_new();
+
+/// The columns of a question on a terminal that is not measured.
+const PLAIN_WIDTH: usize = 79;
+
+/// Passes on a Ctrl-C that was read as a key.
+pub fn interrupt() {
+    CTRL_C.notify_one();
+}
 
 /// Completes when the user presses Ctrl-C, in a question too.
 pub async fn interrupted() {
@@ -73,6 +82,7 @@ impl Terminal {
     async fn reply_to(&self, subject: Subject) -> Option<Reply> {
         match self {
             Self::InChat(chat) => send(chat, subject).await,
+            Self::Alone if is_dumb_terminal() => in_plain_lines(subject).await,
             Self::Alone => alone(subject).await,
         }
     }
@@ -152,8 +162,34 @@ async fn alone(subject: Subject) -> Option<Reply> {
         biased;
         answer = send(&sender, subject) => answer,
         _ = ui.wish() => {
-            CTRL_C.notify_one();
+            interrupt();
             None
         }
+    }
+}
+
+/// Prints all of the question, and reads lines until one answers it.
+async fn in_plain_lines(mut subject: Subject) -> Option<Reply> {
+    let parts = [
+        subject.head(PLAIN_WIDTH),
+        subject.body(PLAIN_WIDTH, None),
+        subject.reasons(PLAIN_WIDTH),
+        subject.answers(PLAIN_WIDTH),
+    ];
+    let lines = parts.iter().flatten();
+    let whole: String = lines.flat_map(|line| [line.text(), "\n"]).collect();
+    let mut shown = whole.clone();
+    loop {
+        let question = format!("{shown}>");
+        let line = if subject.is_secret() {
+            line_input::hidden_answer(&question).await
+        } else {
+            line_input::answer(&question).await
+        };
+        shown = match subject.read(&line.ok()??) {
+            Reading::Reply(reply) => return Some(reply),
+            Reading::Again(Some(problem)) => format!("{}\n", visible(&problem)),
+            Reading::Again(None) | Reading::View => whole.clone(),
+        };
     }
 }

@@ -1,12 +1,12 @@
 //! The question before a program of the workspace is started for the user.
 
 use async_trait::async_trait;
-use echolot_agent::gate::Trust;
+use echolot_agent::gate::{Trust, answer_letter};
 use echolot_core::effect::{CommandConsent, CommandEffect};
 use echolot_core::secret::Redactor;
 
 use crate::output::visible;
-use crate::prompt;
+use crate::{line_input, prompt};
 
 /// Starts the programs that the user trusts, and on a terminal asks about the others.
 #[derive(Debug)]
@@ -27,17 +27,18 @@ impl CommandConsent for AskToTrust {
         if trusted || !prompt::is_interactive() {
             return trusted;
         }
-        note!(
-            "This MCP server is a program that you have not trusted. It would run with your rights:\n{}",
+        let question = format!(
+            "This MCP server is a program that you have not trusted. It would run with your rights:\n{}\n\
+             y start it once, t start and trust it, Enter cancel:",
             Self::show(command, redactor)
         );
-        let answer = prompt::line("y start it once, t start and trust it, Enter cancel:");
-        let answer = answer.ok().flatten().unwrap_or_default().to_lowercase();
-        if answer == "t"
+        let line = line_input::answer(&question).await.ok().flatten();
+        let answer = line.as_deref().and_then(answer_letter);
+        if answer == Some('t')
             && let Err(error) = self.0.permit(command.fingerprint())
         {
             note!("It is trusted for this run only: {error}");
         }
-        ["y", "yes", "t"].contains(&&*answer)
+        matches!(answer, Some('y' | 't'))
     }
 }

@@ -12,6 +12,8 @@ mod engine_args;
 mod exchange_view;
 mod failure;
 mod first_run;
+mod keyboard;
+mod line_input;
 mod place;
 mod prompt;
 mod provider_flags;

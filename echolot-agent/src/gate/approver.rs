@@ -31,6 +31,8 @@ pub enum Answer {
     Session,
     /// Allow it, and turn on *ask less*. Where the question does not offer that, it is `Once`.
     AskLess,
+    /// Allow it, and make [`Question::new_hosts`] known, in later sessions too.
+    AddHost,
     /// Do not allow it. The model reads the reason.
     Deny(Option<String>),
 }

@@ -9,7 +9,7 @@ use echolot_core::effect::{Effect, Gate, OtherEffect, Refusal};
 use echolot_core::secret::Masking;
 use echolot_core::send::Fact;
 use echolot_core::workspace::{ChangeSet, Workspace};
-use echolot_policy::{Action, Actions, Fingerprint, Reason, Rule, Verdict};
+use echolot_policy::{Action, Actions, Fingerprint, Host, Reason, Rule, Verdict};
 use serde_json::value::RawValue;
 
 use super::judge::{Judge, Judged};
@@ -46,6 +46,8 @@ struct Progress {
 struct Pass {
     actions: Actions,
     left: usize,
+    /// For each send that was listed, the values that it was shown with.
+    shown: BTreeSet<BTreeMap<String, String>>,
 }
 
 struct Item<'a> {
@@ -155,7 +157,7 @@ impl CallGate {
             let passed = progress.passes.get(&key).is_some_and(|pass| {
                 let taken = taken.entry(key).or_default();
                 *taken += 1;
-                pass.actions.includes(actions) && *taken <= pass.left
+                pass.actions.includes(actions) && *taken <= pass.left && pass.has_shown(effect)
             });
             let is_ordinary = rule == Rule::Ask && !actions.iter().any(Action::is_grave);
             let part = is_ordinary.then(|| {
@@ -274,6 +276,11 @@ impl CallGate {
             reasons: refusal::remarks(asking()).into_iter().map(masked).collect(),
             covers: masked(covers.join(", ")),
             enter_allows: asking().all(|verdict| verdict.enter_allows),
+            new_hosts: asking()
+                .flat_map(new_hosts)
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect(),
             offers_ask_less: asking().all(|verdict| verdict.offers_ask_less),
             deadline: Instant::now() + shared.options.answer_time,
             waiting: shared.queue.waiting(),
@@ -294,6 +301,14 @@ impl CallGate {
             }
             Answer::AskLess if question.offers_ask_less => {
                 self.turn_on_ask_less();
+                false
+            }
+            Answer::AddHost => {
+                let mut hosts = question.new_hosts.iter();
+                let added = hosts.try_for_each(|host| self.session.add_host(host.clone().into()));
+                added.map_err(|error| Refusal::Rule {
+                    reason: format!("the host could not be added: {error}"),
+                })?;
                 false
             }
             answer => answer == Answer::Session,
@@ -382,7 +397,12 @@ impl Gate for CallGate {
             self.retract_unwritten();
             let (shared, progress) = (&self.session.0, &mut *lock(&self.progress));
             let (turn, redactor) = (&mut progress.journal_turn, shared.engine.redactor());
-            progress.unwritten = Some(shared.journal.record(turn, &self.tool, changes, redactor));
+            let recorded = shared.journal.record(turn, &self.tool, changes, redactor);
+            progress.unwritten = Some(recorded.map_err(|error| Refusal::Rule {
+                reason: format!(
+                    "a change must be undoable, and the journal cannot be written: {error}"
+                ),
+            })?);
         }
         Ok(())
     }
@@ -409,6 +429,7 @@ impl Progress {
             .iter()
             .chain(item.judged.verdict.actions.iter())
             .collect();
+        pass.shown.insert(plain_values(item.effect));
         let repeats = match item.effect {
             Effect::Send(send) => send.repeats,
             Effect::Write(_) | Effect::Other(_) => self.flow.is_some(),
@@ -420,6 +441,34 @@ impl Progress {
             pass.left.saturating_add(1)
         };
     }
+}
+
+impl Pass {
+    /// Whether no value of `effect` has replaced one that a question showed. A script can set a
+    /// variable that nothing foresaw.
+    fn has_shown(&self, effect: &Effect) -> bool {
+        let now = plain_values(effect);
+        let holds = |(name, shown): (&String, &String)| now.get(name).is_none_or(|it| it == shown);
+        self.shown.iter().any(|shown| shown.iter().all(holds))
+    }
+}
+
+/// The values of a send's variables, without the secrets.
+fn plain_values(effect: &Effect) -> BTreeMap<String, String> {
+    let Effect::Send(send) = effect else {
+        return BTreeMap::new();
+    };
+    let plain = send.values.iter().filter(|(_, value)| !value.is_secret());
+    let texts = plain.map(|(name, value)| (name.clone(), value.text.clone()));
+    texts.collect()
+}
+
+/// The hosts that the verdict asks about because the user has not added them.
+fn new_hosts(verdict: &Verdict) -> impl Iterator<Item = Host> + '_ {
+    verdict.reasons.iter().filter_map(|reason| match reason {
+        Reason::UnknownHost(host) | Reason::BroughtByAgent(host) => Some(host.clone()),
+        _ => None,
+    })
 }
 
 impl Item<'_> {

@@ -2,26 +2,30 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::path::Path;
 use std::sync::Mutex;
 
 use echolot_core::home::{Home, StateDir};
 use echolot_core::secret::{Redacted, Redactor};
+use echolot_core::send::Engine;
 use echolot_core::workspace::{ChangeSet, Workspace, WorkspaceError};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::journal_content::{Codec, Edit};
 use super::lock;
-use super::undo::{self, Undone};
+use super::undo::{self, OnConflict, Undone};
 
-/// How many turns are kept for a workspace.
-const MOST_TURNS: usize = 100;
-/// The largest file whose content is kept past the session.
-const MOST_BYTES: usize = 32 << 20;
+/// How many turns are kept for one checkout of a workspace.
+const MAX_TURNS: usize = 100;
+/// The same for all the checkouts that no longer exist.
+const MAX_ORPHANED_TURNS: usize = 100;
 const HEAD: &str = "turn.json";
 
-/// The changes that agents made to a workspace, kept outside it.
+/// The changes that agents made to a workspace, kept outside it. Each checkout has its own.
 pub struct Journal {
     workspace: Workspace,
+    engine: Option<Engine>,
     directory: Option<StateDir>,
     session: Mutex<ThisSession>,
 }
@@ -30,8 +34,10 @@ pub struct Journal {
 struct ThisSession {
     /// The turn that is under way: its id and title.
     marked: Option<(String, String)>,
-    /// For each turn, by id: its head, and those of its changes that are not all on disk.
-    turns: BTreeMap<String, (JournalTurn, BTreeMap<usize, Vec<Edit>>)>,
+    /// Its turns, by id.
+    turns: BTreeMap<String, JournalTurn>,
+    /// Where there is no directory: the edits of each change, by turn and place.
+    edits: BTreeMap<(String, usize), Vec<Edit>>,
 }
 
 /// The changes that are undone together.
@@ -46,102 +52,146 @@ pub struct JournalTurn {
     pub time: Timestamp,
     /// A line for each change.
     pub changes: Vec<String>,
+    /// Version 0.1 did not note it, so its turns belong to every checkout.
+    #[serde(default)]
+    checkout: Option<Checkout>,
+}
+
+/// The directory in which a turn made its changes.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+struct Checkout {
+    path: String,
+    /// It stays the same when the directory is moved.
+    created: Option<Timestamp>,
+}
+
+impl Checkout {
+    fn of(workspace: &Workspace) -> Self {
+        let created = fs::metadata(workspace.root()).and_then(|it| it.created());
+        Self {
+            path: workspace.root().to_string_lossy().into_owned(),
+            created: created.ok().and_then(|time| time.try_into().ok()),
+        }
+    }
+
+    fn exists(&self) -> bool {
+        Path::new(&self.path).exists()
+    }
+
+    fn is_now(&self, here: &Self) -> bool {
+        let has_moved = self.created.is_some() && self.created == here.created && !self.exists();
+        self.path == here.path || has_moved
+    }
+}
+
+impl JournalTurn {
+    fn belongs_to(&self, here: &Checkout) -> bool {
+        self.checkout.as_ref().is_none_or(|it| it.is_now(here))
+    }
 }
 
 /// A change in the journal: its turn, and its place there.
 pub(super) struct Recorded(String, usize);
 
-/// What one change did to one file.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Edit {
-    pub path: String,
-    pub before: Content,
-    pub after: Content,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum Content {
-    Absent,
-    Text(String),
-    Hex(String),
-    /// It held a secret or was too large, so only its own session had it.
-    Withheld,
-}
-
-impl Content {
-    fn new(bytes: Option<&[u8]>) -> Self {
-        match bytes.map(|bytes| (bytes, str::from_utf8(bytes))) {
-            None => Self::Absent,
-            Some((_, Ok(text))) => Self::Text(text.to_owned()),
-            Some((bytes, Err(_))) => Self::Hex(hex::encode(bytes)),
-        }
-    }
-
-    /// What the file held, if that is known; `Some(None)` if it did not exist.
-    pub fn bytes(&self) -> Option<Option<Vec<u8>>> {
-        match self {
-            Self::Absent => Some(None),
-            Self::Text(text) => Some(Some(text.clone().into_bytes())),
-            Self::Hex(digits) => hex::decode(digits).ok().map(Some),
-            Self::Withheld => None,
-        }
-    }
-}
-
 impl Journal {
     /// The journal that `home` keeps for `workspace`. Without a home it holds one session's changes.
+    ///
+    /// It knows no secrets, so it cannot put back a file that held one. [`Journal::of`] can.
     pub fn new(workspace: &Workspace, home: Option<&Home>) -> Self {
         let directory = home.map(|home| home.workspace_state(workspace).child("journal"));
         Self {
             workspace: workspace.clone(),
+            engine: None,
             directory,
             session: Mutex::default(),
         }
     }
 
-    /// The turns that can be undone, newest first.
-    pub fn turns(&self) -> Result<Vec<JournalTurn>, WorkspaceError> {
-        let mut turns = BTreeMap::new();
-        for id in self.stored_ids() {
-            turns.extend(
-                self.stored::<JournalTurn>(&id, HEAD)?
-                    .map(|turn| (id, turn)),
-            );
+    /// The journal of the engine's workspace, with the engine's secrets.
+    pub fn of(engine: &Engine, home: Option<&Home>) -> Self {
+        Self {
+            engine: Some(engine.clone()),
+            ..Self::new(engine.workspace(), home)
         }
-        turns.extend(
-            lock(&self.session)
-                .turns
-                .iter()
-                .map(|(id, (turn, _))| (id.clone(), turn.clone())),
-        );
-        Ok(turns.into_values().rev().collect())
     }
 
-    /// Undoes a turn, and takes it out of the journal. Edits that were made since are kept: where
-    /// they touch the same lines as the agent's, the file stays as it is and the result says so.
+    /// The turns that can be undone, newest first.
+    pub fn turns(&self) -> Result<Vec<JournalTurn>, WorkspaceError> {
+        if self.directory.is_none() {
+            return Ok(lock(&self.session).turns.values().rev().cloned().collect());
+        }
+        let (here, mut turns) = (Checkout::of(&self.workspace), Vec::new());
+        for id in self.stored_ids().iter().rev() {
+            turns.extend(self.head(id)?.filter(|turn| turn.belongs_to(&here)));
+        }
+        Ok(turns)
+    }
+
+    /// Undoes a turn. Edits that were made since are kept: where they touch the same lines as the
+    /// agent's, the file stays as it is and the result says so. What could not be undone stays in
+    /// the journal, to be tried again.
     pub fn undo(&self, id: &str) -> Result<Undone, WorkspaceError> {
+        self.revert(id, OnConflict::Keep)
+    }
+
+    /// Like [`undo`](Self::undo), but a file with such edits goes to the workspace's trash, and
+    /// gets its earlier content back.
+    pub fn force_undo(&self, id: &str) -> Result<Undone, WorkspaceError> {
+        self.revert(id, OnConflict::Trash)
+    }
+
+    fn revert(&self, id: &str, on_conflict: OnConflict) -> Result<Undone, WorkspaceError> {
         let turns = self.turns()?;
         let turn = turns.iter().find(|turn| turn.id == id);
         let turn = turn
             .ok_or_else(|| WorkspaceError::not_found("turn", id, turns.iter().map(|it| &it.id)))?;
-        let mut changes = Vec::new();
-        for index in 0..turn.changes.len() {
-            let held = lock(&self.session)
-                .turns
-                .get(id)
-                .and_then(|(_, held)| held.get(&index).cloned());
-            changes.push(match held {
-                Some(edits) => edits,
-                None => self
-                    .stored(id, &format!("{index}.json"))?
-                    .unwrap_or_default(),
-            });
+        let changes = (0..turn.changes.len()).map(|index| self.edits(id, index));
+        let mut changes = changes.collect::<Result<Vec<_>, _>>()?;
+        let undone = undo::revert(&self.codec(), turn, &mut changes, on_conflict)?;
+        let mut session = lock(&self.session);
+        if !undone.can_retry {
+            self.forget(&mut session, id);
+            return Ok(undone);
         }
-        let undone = undo::revert(&self.workspace, turn, &changes)?;
-        lock(&self.session).turns.remove(id);
-        self.forget(id);
+        for (index, left) in changes.into_iter().enumerate() {
+            self.store(&mut session, turn, index, left)?;
+        }
         Ok(undone)
+    }
+
+    /// Takes the secrets that the engine has come to know out of the stored turns of all checkouts.
+    pub(crate) fn mask_again(&self) -> Result<(), WorkspaceError> {
+        let (Some(engine), Some(directory)) = (&self.engine, &self.directory) else {
+            return Ok(());
+        };
+        let own = self.codec();
+        for id in self.stored_ids() {
+            let Some(mut turn) = self.head(&id)? else {
+                continue;
+            };
+            let other = turn.checkout.as_ref();
+            let other = other.filter(|it| Path::new(&it.path) != self.workspace.root());
+            let other = other.and_then(|it| Workspace::open(&it.path).ok());
+            let other = other.as_ref().map(|it| Codec::new(it, Some(engine)));
+            let (codec, directory) = (other.as_ref().unwrap_or(&own), directory.child(&id));
+            for index in 0..turn.changes.len() {
+                let (mut edits, mut has_changed) = (self.edits(&id, index)?, false);
+                for edit in &mut edits {
+                    has_changed |= codec.mask_again(edit)?;
+                }
+                if has_changed {
+                    directory.write(&edits_file(index), &edits)?;
+                }
+            }
+            let stored = turn.clone();
+            for text in turn.changes.iter_mut().chain([&mut turn.title]) {
+                *text = engine.redactor().redact(text).into();
+            }
+            if turn != stored {
+                directory.write(HEAD, &turn)?;
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn begin_turn(&self, title: &Redacted) {
@@ -155,8 +205,11 @@ impl Journal {
         lock(&self.session).marked = Some((new_id(), title));
     }
 
-    pub(super) fn last_of_session(&self) -> Option<String> {
-        lock(&self.session).turns.keys().next_back().cloned()
+    /// This session's last turn that has not been undone, here or by another process.
+    pub(super) fn last_of_session(&self) -> Result<Option<String>, WorkspaceError> {
+        let mut ids = self.turns()?.into_iter().map(|turn| turn.id);
+        let session = lock(&self.session);
+        Ok(ids.find(|id| session.turns.contains_key(id)))
     }
 
     /// Adds a change to the marked turn, or else to the call's own, whose id is `own`. This comes
@@ -167,101 +220,86 @@ impl Journal {
         tool: &str,
         changes: &ChangeSet,
         redactor: &Redactor,
-    ) -> Recorded {
+    ) -> Result<Recorded, WorkspaceError> {
+        let (files, codec) = (changes.files().iter(), self.codec());
+        let edits = match &self.directory {
+            Some(directory) => {
+                directory.create()?;
+                files.map(|it| codec.encode(it)).collect::<Result<_, _>>()?
+            }
+            None => files.map(Edit::whole).collect(),
+        };
         let mut session = lock(&self.session);
         let own = || (own.get_or_insert_with(new_id).clone(), tool.to_owned());
         let (id, title) = session.marked.clone().unwrap_or_else(own);
-        let (turn, held) = session.turns.entry(id.clone()).or_insert_with(|| {
-            (
-                JournalTurn {
-                    id,
-                    title,
-                    time: Timestamp::now(),
-                    changes: Vec::new(),
-                },
-                BTreeMap::new(),
-            )
+        let begun = session.turns.get(&id).cloned();
+        let mut turn = begun.unwrap_or_else(|| JournalTurn {
+            id: id.clone(),
+            title,
+            time: Timestamp::now(),
+            changes: Vec::new(),
+            checkout: Some(Checkout::of(&self.workspace)),
         });
         let index = turn.changes.len();
-        let recorded = Recorded(turn.id.clone(), index);
-        turn.changes
-            .push(redactor.redact(changes.summary()).into_string());
-
-        let edits = |content: &mut dyn FnMut(Option<&[u8]>) -> Content| -> Vec<Edit> {
-            let files = changes.files().iter();
-            files
-                .map(|file| Edit {
-                    path: file.path.clone(),
-                    before: content(file.before.as_deref()),
-                    after: content(file.after.as_deref()),
-                })
-                .collect()
-        };
-        let mut complete = true;
-        let storable = edits(&mut |bytes| {
-            let is_private = |bytes: &[u8]| {
-                bytes.len() > MOST_BYTES || redactor.holds_secret(&String::from_utf8_lossy(bytes))
-            };
-            if bytes.is_some_and(is_private) {
-                complete = false;
-                return Content::Withheld;
-            }
-            Content::new(bytes)
-        });
-        if !(self.store(turn, index, &storable) && complete) {
-            held.insert(index, edits(&mut Content::new));
+        turn.changes.push(redactor.redact(changes.summary()).into());
+        self.store(&mut session, &turn, index, edits)?;
+        session.turns.insert(id.clone(), turn);
+        if index == 0 {
+            self.forget_oldest(&mut session);
         }
-        if session.turns.len() > MOST_TURNS {
-            session.turns.pop_first();
-        }
-        recorded
+        Ok(Recorded(id, index))
     }
 
     /// Takes out a change that could not be written.
     pub(super) fn retract(&self, Recorded(id, index): Recorded) {
+        let (edits, codec) = (self.edits(&id, index), self.codec());
+        edits.iter().flatten().for_each(|edit| codec.discard(edit));
         let mut session = lock(&self.session);
-        let Some((turn, held)) = session.turns.get_mut(&id) else {
+        let Some(turn) = session.turns.get_mut(&id) else {
             return;
         };
-        held.remove(&index);
         if index + 1 == turn.changes.len() {
             turn.changes.pop();
         }
+        let turn = turn.clone();
         if turn.changes.is_empty() {
-            session.turns.remove(&id);
-            self.forget(&id);
+            self.forget(&mut session, &id);
         } else {
-            self.store(turn, index, &[]);
+            // Undoing a change that was never made does nothing.
+            self.store(&mut session, &turn, index, Vec::new()).ok();
         }
     }
 
-    fn store(&self, turn: &JournalTurn, index: usize, edits: &[Edit]) -> bool {
-        let Some(directory) = self.directory.as_ref().map(|it| it.child(&turn.id)) else {
-            return false;
-        };
-        let stored = directory
-            .write(&format!("{index}.json"), &edits)
-            .and_then(|()| directory.write(HEAD, turn));
-        if index == 0 {
-            self.stored_ids()
-                .iter()
-                .rev()
-                .skip(MOST_TURNS)
-                .for_each(|id| self.forget(id));
-        }
-        stored
-            .inspect_err(|error| tracing::warn!("only this session can undo this change: {error}"))
-            .is_ok()
+    fn codec(&self) -> Codec<'_> {
+        Codec::new(&self.workspace, self.engine.as_ref())
     }
 
-    fn stored<T: serde::de::DeserializeOwned>(
+    fn store(
         &self,
-        id: &str,
-        name: &str,
-    ) -> Result<Option<T>, WorkspaceError> {
-        self.directory
-            .as_ref()
-            .map_or(Ok(None), |directory| directory.child(id).get(name))
+        session: &mut ThisSession,
+        turn: &JournalTurn,
+        index: usize,
+        edits: Vec<Edit>,
+    ) -> Result<(), WorkspaceError> {
+        let Some(directory) = self.directory.as_ref().map(|it| it.child(&turn.id)) else {
+            session.edits.insert((turn.id.clone(), index), edits);
+            return Ok(());
+        };
+        directory.write(&edits_file(index), &edits)?;
+        directory.write(HEAD, turn)
+    }
+
+    fn head(&self, id: &str) -> Result<Option<JournalTurn>, WorkspaceError> {
+        (self.directory.as_ref()).map_or(Ok(None), |it| it.child(id).get(HEAD))
+    }
+
+    fn edits(&self, id: &str, index: usize) -> Result<Vec<Edit>, WorkspaceError> {
+        if let Some(directory) = &self.directory {
+            return directory.child(id).read(&edits_file(index));
+        }
+        let session = lock(&self.session);
+        let edits = session.edits.get(&(id.to_owned(), index));
+        Ok(edits.cloned().unwrap_or_default())
     }
 
     /// Oldest first.
@@ -280,11 +318,32 @@ impl Journal {
         ids
     }
 
-    fn forget(&self, id: &str) {
+    fn forget_oldest(&self, session: &mut ThisSession) {
+        let surplus = session.turns.keys().rev().skip(MAX_TURNS).cloned();
+        let (mut surplus, ids): (Vec<_>, _) = (surplus.collect(), self.stored_ids());
+        if ids.len() > MAX_TURNS {
+            let here = Checkout::of(&self.workspace);
+            let turns = ids.iter().rev().filter_map(|id| self.head(id).ok()?);
+            let (own, mut others): (Vec<_>, Vec<_>) = turns.partition(|it| it.belongs_to(&here));
+            others.retain(|turn| !turn.checkout.as_ref().is_some_and(Checkout::exists));
+            let orphaned = others.into_iter().skip(MAX_ORPHANED_TURNS);
+            let oldest = own.into_iter().skip(MAX_TURNS).chain(orphaned);
+            surplus.extend(oldest.map(|turn| turn.id));
+        }
+        surplus.iter().for_each(|id| self.forget(session, id));
+    }
+
+    fn forget(&self, session: &mut ThisSession, id: &str) {
+        session.turns.remove(id);
+        session.edits.retain(|(turn, _), _| turn != id);
         if let Some(directory) = &self.directory {
             fs::remove_dir_all(directory.child(id).path()).ok();
         }
     }
+}
+
+fn edits_file(index: usize) -> String {
+    format!("{index}.json")
 }
 
 fn new_id() -> String {

@@ -5,11 +5,13 @@
 //! [`Question`]. [`Trust`] is what the user has trusted on this machine, and the [`Journal`] is
 //! what agents changed, kept so that it can be undone.
 
+mod answer;
 mod approver;
 mod call;
 mod explain;
 mod flow;
 mod journal;
+mod journal_content;
 mod judge;
 mod knowledge;
 mod person;
@@ -21,6 +23,7 @@ mod session;
 mod trust;
 mod undo;
 
+pub use answer::{Choice, answer_letter, is_yes};
 pub use approver::{Answer, Approver, OpenQuestion, channel};
 pub use call::CallGate;
 pub use explain::Explained;

@@ -38,6 +38,7 @@ impl SessionGate {
             covers: format!("nothing more, as {} asks each time", asking.asker),
             enter_allows: false,
             offers_ask_less: false,
+            new_hosts: Vec::new(),
             deadline: Instant::now() + shared.options.answer_time,
             waiting: shared.queue.waiting(),
         };

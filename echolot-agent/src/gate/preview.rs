@@ -69,9 +69,11 @@ fn send_notes(send: &SendEffect) -> Vec<String> {
         .into_iter()
         .chain(send.repeats.then_some("may be sent many times"));
     let request = send.request.iter().map(ToString::to_string);
+    let set_earlier = send.set_earlier.iter();
     request
         .chain(environment)
         .chain(remarks.map(str::to_owned))
+        .chain(set_earlier.map(|(name, by)| format!("{by} sets {{{{{name}}}}} first")))
         .collect()
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Instant;
 
-use echolot_policy::Actions;
+use echolot_policy::{Actions, Host};
 use serde::Serialize;
 use tokio::sync::watch;
 
@@ -31,6 +31,8 @@ pub struct Question {
     pub enter_allows: bool,
     /// Whether to offer [`Answer::AskLess`](super::Answer::AskLess).
     pub offers_ask_less: bool,
+    /// The hosts that [`Answer::AddHost`](super::Answer::AddHost) would add. Offer it if there are any.
+    pub new_hosts: Vec<Host>,
     /// When no answer becomes a denial.
     #[serde(skip)]
     pub deadline: Instant,

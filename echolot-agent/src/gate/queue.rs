@@ -6,7 +6,7 @@ use std::time::Instant;
 use futures_util::FutureExt;
 use tokio::sync::{Mutex, MutexGuard, watch};
 
-use super::{Answer, Approver, Question, Waiting};
+use super::{Answer, Approver, Question, SessionGate, Waiting};
 
 /// The calls that wait to ask, first come, first served.
 #[derive(Default)]
@@ -18,9 +18,13 @@ pub(super) struct Queue {
 impl Queue {
     /// Waits until no other question is open.
     pub async fn turn(&self) -> MutexGuard<'_, ()> {
-        self.waiting.send_modify(|calls| *calls += 1);
-        let _counted = InLine(&self.waiting);
+        let _counted = self.count(1);
         self.floor.lock().await
+    }
+
+    fn count(&self, calls: usize) -> InLine<'_> {
+        self.waiting.send_modify(|waiting| *waiting += calls);
+        InLine(&self.waiting, calls)
     }
 
     pub fn waiting(&self) -> Waiting {
@@ -28,12 +32,19 @@ impl Queue {
     }
 }
 
-/// Takes a call out of the count when its wait ends, or when it is stopped while waiting.
-struct InLine<'a>(&'a watch::Sender<usize>);
+impl SessionGate {
+    /// Counts calls that have not begun among those that wait, until the result is dropped.
+    pub(crate) fn count_waiting(&self, calls: usize) -> InLine<'_> {
+        self.0.queue.count(calls)
+    }
+}
+
+/// Takes calls out of the count when their wait ends, or when they are stopped while waiting.
+pub(crate) struct InLine<'a>(&'a watch::Sender<usize>, usize);
 
 impl Drop for InLine<'_> {
     fn drop(&mut self) {
-        self.0.send_modify(|calls| *calls -= 1);
+        self.0.send_modify(|waiting| *waiting -= self.1);
     }
 }
 

@@ -87,7 +87,7 @@ impl SessionGate {
             trust: home.map_or_else(Trust::in_memory, |home| {
                 Trust::open(home, engine.workspace())
             }),
-            journal: Journal::new(engine.workspace(), home),
+            journal: Journal::of(engine, home),
             queue: Queue::default(),
             judge: Mutex::new(Judge::new(engine, &options)),
             start: OnceLock::new(),
@@ -208,8 +208,14 @@ impl SessionGate {
 
     /// Undoes this session's last turn that changed something, if there is one.
     pub fn undo(&self) -> Result<Option<Undone>, WorkspaceError> {
-        let last = self.0.journal.last_of_session();
+        let last = self.0.journal.last_of_session()?;
         last.map(|id| self.0.journal.undo(&id)).transpose()
+    }
+
+    /// Like [`undo`](Self::undo), with [`Journal::force_undo`].
+    pub fn force_undo(&self) -> Result<Option<Undone>, WorkspaceError> {
+        let last = self.0.journal.last_of_session()?;
+        last.map(|id| self.0.journal.force_undo(&id)).transpose()
     }
 
     /// What the workspace knew when the session began.

@@ -7,7 +7,8 @@ use echolot_core::workspace::{ChangeSet, FileChange, Workspace, WorkspaceError};
 use serde::Serialize;
 use similar::TextMerge;
 
-use super::journal::{Edit, JournalTurn};
+use super::journal::JournalTurn;
+use super::journal_content::{Codec, Edit, Unavailable};
 
 pub(super) const FOLDER_FILE: &str = "_folder.toml";
 
@@ -21,15 +22,36 @@ pub struct Undone {
     pub restored: Vec<String>,
     /// The files that were left as they are, each with the reason.
     pub kept: BTreeMap<String, &'static str>,
+    /// Whether the turn stays in the journal for those files, so that undoing it can be tried again.
+    pub can_retry: bool,
+    /// The files whose later edits a forced undo has moved to the workspace's trash.
+    pub trashed: Vec<String>,
+    /// The files that a forced undo has restored with masks in place of secrets.
+    pub masked: Vec<String>,
 }
+
+/// What becomes of a file from which an agent's edit cannot be taken out alone.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum OnConflict {
+    Keep,
+    Trash,
+}
+
+const EDITED: &str = "it was edited since";
+const SECRET_DIFFERS: &str = "it held a secret that now has another value, or none";
+const GONE: &str = "no copy of its earlier content is left";
+const IN_USE: &str = "its folder is still in use";
 
 type Bytes = Option<Vec<u8>>;
 
+/// Undoes what it can of `changes`, and leaves in them what it cannot.
 pub(super) fn revert(
-    workspace: &Workspace,
+    codec: &Codec<'_>,
     turn: &JournalTurn,
-    changes: &[Vec<Edit>],
+    changes: &mut [Vec<Edit>],
+    on_conflict: OnConflict,
 ) -> Result<Undone, WorkspaceError> {
+    let workspace = codec.workspace;
     let mut files: BTreeMap<&str, FileChange> = BTreeMap::new();
     for edit in changes.iter().flatten() {
         let now = workspace.draft().read(&edit.path)?;
@@ -42,17 +64,26 @@ pub(super) fn revert(
             },
         );
     }
-    let mut kept = BTreeMap::new();
-    for edits in changes.iter().rev() {
+    let (mut kept, mut left) = (BTreeMap::new(), BTreeSet::new());
+    let (mut trashed, mut masked) = (BTreeSet::new(), BTreeSet::new());
+    for (index, edits) in changes.iter().enumerate().rev() {
         for group in groups(edits).values() {
-            let reverted = group.iter().map(|edit| match kept.get(&edit.path) {
-                Some(reason) => Err(*reason),
-                None => without(
-                    edit,
-                    files
-                        .get(&*edit.path)
-                        .and_then(|file| file.after.as_deref()),
-                ),
+            let reverted = group.iter().map(|edit| {
+                let now = files.get(&*edit.path).and_then(|it| it.after.as_deref());
+                let earlier = kept.get(&edit.path).copied();
+                match earlier.map_or_else(|| without(codec, edit, now), Err) {
+                    Err(EDITED | SECRET_DIFFERS) if on_conflict == OnConflict::Trash => {
+                        let before = codec.decode_anyway(&edit.path, &edit.before);
+                        if !edit.after.is(now) {
+                            trashed.insert(edit.path.clone());
+                        }
+                        if codec.decode(&edit.path, &edit.before) != before {
+                            masked.insert(edit.path.clone());
+                        }
+                        before.map_err(reason)
+                    }
+                    reverted => reverted,
+                }
             });
             match reverted.collect::<Result<Vec<_>, _>>() {
                 Ok(contents) => {
@@ -62,12 +93,19 @@ pub(super) fn revert(
                             .and_modify(|file| file.after = content);
                     }
                 }
-                Err(reason) => kept.extend(group.iter().map(|edit| (edit.path.clone(), reason))),
+                Err(reason) => {
+                    kept.extend(group.iter().map(|edit| (edit.path.clone(), reason)));
+                    left.extend(group.iter().map(|edit| (index, edit.path.clone())));
+                }
             }
         }
     }
     files.retain(|_, file| file.before != file.after);
     spare_inhabited_folders(workspace, &mut files, &mut kept);
+    trashed.retain(|path| files.get(&**path).is_some_and(|it| it.before.is_some()));
+    for file in files.values().filter(|file| trashed.contains(&file.path)) {
+        workspace.copy_to_trash(&file.path, file.before.as_deref().unwrap_or_default())?;
+    }
 
     let restored = files.keys().map(ToString::to_string).collect();
     let undo = ChangeSet::new(
@@ -76,10 +114,21 @@ pub(super) fn revert(
     );
     workspace.apply(&undo)?;
     remove_emptied_directories(workspace, &undo);
+    for (index, edits) in changes.iter_mut().enumerate() {
+        let is_done = |edit: &mut Edit| {
+            !left.contains(&(index, edit.path.clone())) && kept.get(&edit.path) != Some(&IN_USE)
+        };
+        (edits.extract_if(.., is_done)).for_each(|edit| codec.discard(&edit));
+    }
     Ok(Undone {
         title: turn.title.clone(),
         restored,
+        can_retry: kept
+            .values()
+            .any(|it| [EDITED, SECRET_DIFFERS].contains(it)),
         kept,
+        trashed: trashed.into_iter().collect(),
+        masked: masked.into_iter().collect(),
     })
 }
 
@@ -100,22 +149,47 @@ fn groups(edits: &[Edit]) -> BTreeMap<&str, Vec<&Edit>> {
 }
 
 /// What a file that holds `now` would hold without the edit.
-fn without(edit: &Edit, now: Option<&[u8]>) -> Result<Bytes, &'static str> {
-    let withheld = "it held a secret or was too large for the journal";
-    let (before, after) = edit
-        .before
-        .bytes()
-        .zip(edit.after.bytes())
-        .ok_or(withheld)?;
-    if now == after.as_deref() || now == before.as_deref() {
+fn without(codec: &Codec<'_>, edit: &Edit, now: Option<&[u8]>) -> Result<Bytes, &'static str> {
+    if edit.before.is(now) {
+        return Ok(now.map(<[u8]>::to_vec));
+    }
+    let before = codec.decode(&edit.path, &edit.before).map_err(reason)?;
+    if edit.after.is(now) || now == before.as_deref() {
         return Ok(before);
+    }
+    let after = codec.decode(&edit.path, &edit.after).map_err(|_| EDITED)?;
+    if let Some(merged) = now.and_then(|now| without_order(edit, &before, &after, now)) {
+        return Ok(Some(merged));
     }
     let merged = match [after.as_deref(), now, before.as_deref()].map(|it| str::from_utf8(it?).ok())
     {
         [Some(after), Some(now), Some(before)] => merge(&edit.path, after, now, before),
         _ => None,
     };
-    merged.map(Some).ok_or("it was edited since")
+    merged.map(Some).ok_or(EDITED)
+}
+
+fn reason(cause: Unavailable) -> &'static str {
+    match cause {
+        Unavailable::SecretDiffers => SECRET_DIFFERS,
+        Unavailable::Gone => GONE,
+    }
+}
+
+/// A folder's file to whose order others have added since, without what the edit did to that order.
+fn without_order(edit: &Edit, before: &Bytes, after: &Bytes, now: &[u8]) -> Bytes {
+    let change = |before: &Bytes, after: &Bytes| FileChange {
+        path: edit.path.clone(),
+        before: before.clone(),
+        after: after.clone(),
+    };
+    match before {
+        Some(_) => change(after, before).merged_order(now),
+        // The edit created the file, which now has to stay for the others.
+        None => change(before, after)
+            .merged_order(now)
+            .map(|_| now.to_vec()),
+    }
 }
 
 /// `now` with the lines that differ between `after` and `before` put back, if that is safe.
@@ -151,7 +225,7 @@ fn spare_inhabited_folders(
         let items = folder.and_then(|folder| workspace.walk(&folder.parse().ok()?).ok());
         if items.is_some_and(|items| items.iter().any(|item| !removed.contains(&*item.file()))) {
             files.remove(path);
-            kept.insert((*path).to_owned(), "its folder is still in use");
+            kept.insert((*path).to_owned(), IN_USE);
         }
     }
 }
@@ -191,6 +265,12 @@ impl fmt::Display for Undone {
         self.restored
             .iter()
             .try_for_each(|path| write!(f, "\n  undone  {path}"))?;
+        for path in &self.trashed {
+            write!(f, "\n  Your version of {path} is in the trash.")?;
+        }
+        for path in &self.masked {
+            write!(f, "\n  {path} has masks where it had secrets.")?;
+        }
         self.kept
             .iter()
             .try_for_each(|(path, reason)| write!(f, "\n  kept    {path}: {reason}"))

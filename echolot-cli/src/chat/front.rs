@@ -7,11 +7,13 @@ use echolot_agent::{Agent, Conversation, Ending, Event, Turn};
 use tokio::io::{AsyncBufReadExt, BufReader, Lines, Stdin};
 use tokio::sync::mpsc::UnboundedReceiver;
 
+use super::reply::Reply;
 use super::slash::Choice;
-use super::ui::{Asked, Reply, Ui, Wish};
+use super::ui::{Asked, Ui, Wish};
 use super::view::{ACCENT, Feed, Line, Pick, Status, Subject};
 use crate::ask::interrupted;
 use crate::failure::Failure;
+use crate::line_input;
 use crate::output::{BOLD, DIM, GOOD};
 use crate::prompt::is_interactive;
 use crate::turn_view::{View, ViewArgs};
@@ -31,8 +33,12 @@ pub enum Front {
 
 /// Whether the chat can have the terminal.
 pub fn has_screen() -> bool {
-    let is_dumb = std::env::var_os("TERM").is_some_and(|name| name == "dumb");
-    io::stdin().is_terminal() && io::stdout().is_terminal() && !is_dumb
+    io::stdin().is_terminal() && io::stdout().is_terminal() && !is_dumb_terminal()
+}
+
+/// Whether the terminal says that it understands no escape sequences.
+pub fn is_dumb_terminal() -> bool {
+    std::env::var_os("TERM").is_some_and(|name| name == "dumb")
 }
 
 impl Front {
@@ -71,10 +77,8 @@ impl Front {
                 }
                 Ok(ui.queue.pop_front())
             }
+            Self::Plain(..) if is_interactive() => line_input::message("> ").await,
             Self::Plain(lines, _) => {
-                if is_interactive() {
-                    io::Write::write_all(&mut io::stderr(), b"> ")?;
-                }
                 let line = tokio::select! {
                     line = lines.next_line() => line?,
                     () = interrupted() => None,

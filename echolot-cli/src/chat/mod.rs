@@ -1,6 +1,7 @@
 //! The chat: it reads messages and commands, and shows what comes of them.
 
 mod front;
+mod reply;
 mod slash;
 mod ui;
 mod view;
@@ -19,8 +20,9 @@ use crate::output::{BOLD, DIM};
 use crate::prompt::is_interactive;
 use crate::provider_flags::ProviderFlags;
 use crate::session_args::session_failure;
-pub use front::{Front, has_screen};
-pub use ui::{Asked, Reply, Ui};
+pub use front::{Front, has_screen, is_dumb_terminal};
+pub use reply::{Reading, Reply};
+pub use ui::{Asked, Ui};
 pub use view::{ACCENT, Line, Status, Subject};
 
 const HISTORY_FILE: &str = "input-history.json";

@@ -1,13 +1,14 @@
 //! `echolot conversation`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use echolot_agent::gate::Journal;
 use echolot_agent::{Agent, Conversation, Ending};
-use echolot_core::workspace::Workspace;
+use echolot_core::send::Engine;
 use serde_json::json;
 
+use crate::engine_args::EngineArgs;
 use crate::failure::Failure;
 use crate::output::{local_time, visible};
 use crate::place::{WorkspaceArgs, failure, open_home};
@@ -61,6 +62,12 @@ enum Action {
         /// List the turns that can be undone
         #[arg(long, conflicts_with = "turn")]
         list: bool,
+        /// Move the files that you have edited since to the trash, and restore them all the same
+        #[arg(long, conflicts_with = "list")]
+        force: bool,
+        /// A file of NAME=value lines, for restoring a file that held one of these secrets
+        #[arg(long, value_name = "FILE")]
+        secrets: Option<PathBuf>,
     },
     /// Delete a conversation
     Delete {
@@ -156,7 +163,25 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
             }
             note!("Every status and check is as recorded.");
         }
-        Action::Undo { turn, list } => return undo(&workspace, turn, list),
+        Action::Undo {
+            turn,
+            list,
+            force,
+            secrets,
+        } => {
+            let secrets = EngineArgs {
+                secrets,
+                ..EngineArgs::default()
+            }
+            .secrets()?;
+            let engine = Engine::builder(workspace).secrets(secrets).build()?;
+            return undo(
+                &Journal::of(&engine, Some(&open_home()?)),
+                turn,
+                list,
+                force,
+            );
+        }
         Action::Delete { conversation } => {
             let agent = agent()?;
             let saved = agent
@@ -191,8 +216,12 @@ fn list(agent: &Agent, json: bool) -> Result<(), Failure> {
     Ok(())
 }
 
-fn undo(workspace: &Workspace, turn: Option<String>, list: bool) -> Result<ExitCode, Failure> {
-    let journal = Journal::new(workspace, Some(&open_home()?));
+fn undo(
+    journal: &Journal,
+    turn: Option<String>,
+    list: bool,
+    force: bool,
+) -> Result<ExitCode, Failure> {
     let turns = journal.turns()?;
     if list {
         for turn in turns {
@@ -214,8 +243,18 @@ fn undo(workspace: &Workspace, turn: Option<String>, list: bool) -> Result<ExitC
             "there is nothing to undo: no agent has changed this workspace",
         ));
     };
-    let undone = journal.undo(&id).map_err(failure)?;
+    let undone = if force {
+        journal.force_undo(&id)
+    } else {
+        journal.undo(&id)
+    };
+    let undone = undone.map_err(failure)?;
     out!("{}", visible(&undone.to_string()));
+    if undone.can_retry {
+        note!(
+            "The turn stays in the journal. Try again later, or pass --force to move your edits to the trash."
+        );
+    }
     Ok(if undone.kept.is_empty() {
         ExitCode::SUCCESS
     } else {

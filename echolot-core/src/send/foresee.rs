@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use echolot_policy::Fingerprint;
 
+use super::pending::Pending;
 use super::prepare::Prepared;
 use super::scope::{Gaps, Sources};
 use super::{Engine, Job, SendError};
@@ -20,6 +21,7 @@ pub struct Foresight {
     fetched: BTreeSet<ItemPath>,
     /// The OAuth tokens that they fetch.
     tokens: BTreeSet<Fingerprint>,
+    pending: Pending,
 }
 
 impl Foresight {
@@ -30,10 +32,33 @@ impl Foresight {
         foresight
     }
 
+    /// Looks ahead at `job`, which any of `others` may go before.
+    #[cfg(feature = "scripts")]
+    pub(crate) fn after<'a>(others: impl IntoIterator<Item = &'a Job>, job: &Job) -> Self {
+        let mut foresight = Self::default();
+        for other in others {
+            foresight.pending.add_scripts(other);
+            foresight.pending.add_response(other);
+        }
+        foresight.add(job);
+        foresight
+    }
+
     fn add(&mut self, job: &Job) {
-        let Ok((effect, gaps)) = job.draft() else {
+        self.pending.add_scripts(job);
+        self.add_effects(job);
+        self.pending.add_response(job);
+    }
+
+    fn add_effects(&mut self, job: &Job) {
+        let Ok((mut effect, gaps)) = job.draft_after(&self.pending) else {
             return;
         };
+        if let Some(Effect::Send(send)) = &mut effect {
+            let setter =
+                |name: &String| Some((name.clone(), self.pending.setter_of(job, name)?.into()));
+            send.set_earlier = gaps.variables.keys().filter_map(setter).collect();
+        }
         for path in gaps.fetched {
             if self.fetched.insert(path.clone())
                 && let Ok(dependency) = job.dependency(&path)
@@ -97,8 +122,12 @@ impl Job {
     /// Fills the request in as far as is possible now: its send, if the host is known, and what is
     /// missing.
     pub(crate) fn draft(&self) -> Result<(Option<Effect>, Gaps), SendError> {
+        self.draft_after(&Pending::default())
+    }
+
+    fn draft_after(&self, pending: &Pending) -> Result<(Option<Effect>, Gaps), SendError> {
         self.check_supported()?;
-        let sources = Sources::lenient(self);
+        let sources = Sources::lenient(self).after(pending);
         let mut token = None;
         let drafted = match &self.lineage.request.kind {
             #[cfg(feature = "mcp")]

@@ -28,6 +28,7 @@ mod loader;
 mod mcp;
 mod network;
 mod outcome;
+mod pending;
 mod prepare;
 #[cfg(feature = "history")]
 mod recording;

@@ -172,6 +172,7 @@ impl Job {
             }),
             secrets,
             values,
+            set_earlier: BTreeMap::new(),
             definition: Fingerprint::of(variables.chain([definition.as_str()])),
             repeats: false,
         }

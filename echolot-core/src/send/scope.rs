@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use super::fill::SHORTEST_CREDENTIAL;
 use super::lineage::Lineage;
+use super::pending::Pending;
 use super::{Job, lock};
 use crate::body::Body;
 use crate::effect::SecretUse;
@@ -19,6 +20,7 @@ use crate::workspace::{Http, ItemPath, RequestBody, RequestKind, Syntax, Workspa
 pub(super) struct Sources<'a> {
     pub job: &'a Job,
     mode: Mode,
+    pending: Option<&'a Pending>,
     notes: RefCell<Notes>,
 }
 
@@ -85,6 +87,7 @@ impl<'a> Sources<'a> {
         let sources = Self {
             job,
             mode: Mode::Strict,
+            pending: None,
             notes: RefCell::default(),
         };
         for (secret, value) in job.altered.iter().flat_map(|it| &it.secrets) {
@@ -98,6 +101,12 @@ impl<'a> Sources<'a> {
             mode: Mode::Lenient,
             ..Self::new(job)
         }
+    }
+
+    /// Treats what is `pending` as missing.
+    pub fn after(self, pending: &'a Pending) -> Self {
+        let pending = Some(pending);
+        Self { pending, ..self }
     }
 
     pub fn settings(job: &'a Job) -> Self {
@@ -160,6 +169,9 @@ impl<'a> Sources<'a> {
             None => (job.engine.look_up(lineage, name)?)
                 .map(|(value, environment)| (guarded(name, value), environment)),
         };
+        // A secret shows as its mask, whatever its value will be.
+        let is_pending = (self.pending).is_some_and(|it| it.setter_of(job, name).is_some());
+        let found = found.filter(|(value, _)| value.is_secret() || !is_pending);
         Ok(found.map(|(value, environment)| self.noted(name, value, environment)))
     }
 
@@ -280,6 +292,9 @@ impl Scope for Sources<'_> {
         );
         if let Some(value) = self.notes.borrow().responses.get(&key) {
             return Ok(value.clone());
+        }
+        if freshness != Freshness::Fresh && self.pending.is_some_and(|it| it.has_response(&key.0)) {
+            return self.missing_response(key.0, Freshness::Latest);
         }
         let in_round = lock(&round.responses).get(&key.0).cloned();
         let exchange = match freshness {

@@ -5,6 +5,7 @@
 //! yet, throws the staged files away.
 
 use std::{
+    borrow::Cow,
     fs::{self, File},
     io,
     path::Path,
@@ -46,7 +47,7 @@ impl Workspace {
     /// Makes the changes, or none of them.
     ///
     /// Writers in other processes wait. If a file no longer holds what the change set expects,
-    /// the result is [`WorkspaceError::Stale`].
+    /// the result is [`WorkspaceError::Stale`]. Only the order of a folder is merged.
     pub fn apply(&self, changes: &ChangeSet) -> Result<(), WorkspaceError> {
         let _lock = self.lock()?;
         self.apply_locked(changes)
@@ -131,14 +132,19 @@ impl Workspace {
 
     fn apply_locked(&self, changes: &ChangeSet) -> Result<(), WorkspaceError> {
         let root = self.root();
-        for change in &changes.files {
-            if Disk::new(root).bytes(self.checked(&change.path)?)? != change.before {
-                return Err(WorkspaceError::Stale(change.path.clone()));
+        let mut files = Cow::Borrowed(&changes.files[..]);
+        for (index, change) in changes.files.iter().enumerate() {
+            let now = Disk::new(root).bytes(self.checked(&change.path)?)?;
+            if now != change.before {
+                let merged = now.as_deref().and_then(|now| change.merged_order(now));
+                let merged = merged.ok_or_else(|| WorkspaceError::Stale(change.path.clone()))?;
+                let file = &mut files.to_mut()[index];
+                (file.before, file.after) = (now, Some(merged));
             }
         }
         let filed = self.fill_trash(changes)?;
         if !changes.is_empty() {
-            let written = write_files(root, &changes.files, &changes.vacated);
+            let written = write_files(root, &files, &changes.vacated);
             discard(&root.join(PENDING));
             if written.is_err() {
                 self.drop_from_trash(&filed);

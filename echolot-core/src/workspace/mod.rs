@@ -32,6 +32,7 @@ mod listing;
 mod merge;
 mod model;
 mod names;
+mod order;
 mod outline;
 mod path;
 mod references;

@@ -77,34 +77,68 @@ impl Workspace {
     pub(super) fn fill_trash(&self, changes: &ChangeSet) -> Result<Vec<String>, WorkspaceError> {
         let mut ids = Vec::new();
         for removal in &changes.trashed {
-            let trash = self.confine(TRASH)?;
-            if !trash.join(".gitignore").exists() {
-                write_atomic(trash.join(".gitignore"), "*\n")?;
-            }
-            let id = unique_slug(&removal.name, |id| {
-                trash.join(id).symlink_metadata().is_ok()
-            });
-            let directory = trash.join(&id);
-            fs::create_dir(&directory).map_err(|error| WorkspaceError::io(&directory, error))?;
-            let mut removal = removal.clone();
-            for path in std::mem::take(&mut removal.files) {
-                let change = changes
-                    .files
-                    .binary_search_by(|change| change.path.cmp(&path));
-                if let Some(bytes) = change.ok().and_then(|at| changes.files[at].before.as_ref()) {
-                    write_atomic(directory.join("files").join(&path), bytes)?;
-                    removal.files.push(path);
-                }
-            }
-            let entry = Entry {
-                deleted: Timestamp::now(),
-                removal,
+            let content = |path: &str| {
+                let found = changes.files.binary_search_by(|it| (*it.path).cmp(path));
+                changes.files[found.ok()?].before.as_deref()
             };
-            let file = directory.join("entry.toml");
-            write_atomic(&file, merge_toml(&file, None, &entry)?)?;
-            ids.push(id);
+            ids.push(self.add_to_trash(removal.clone(), content)?);
         }
         Ok(ids)
+    }
+
+    /// Keeps `content` in the trash as an earlier version of the file at `path`, and gives its id.
+    pub fn copy_to_trash(&self, path: &str, content: &[u8]) -> Result<String, WorkspaceError> {
+        let path = self.relative(path)?;
+        let removal = Removal {
+            name: path.clone(),
+            files: vec![path],
+            place: None,
+        };
+        self.add_to_trash(removal, |_| Some(content))
+    }
+
+    /// The file at `path` of the entry `id`.
+    pub fn read_from_trash(&self, id: &str, path: &str) -> Result<Vec<u8>, WorkspaceError> {
+        let kept = self.relative(format!("{TRASH}/{id}/files/{path}"))?;
+        let bytes = Disk::new(self.root()).bytes(&kept)?;
+        bytes.ok_or_else(|| WorkspaceError::invalid(&kept, "missing from the trash"))
+    }
+
+    /// Deletes the entry `id` for good, if there is one.
+    pub fn remove_from_trash(&self, id: &str) {
+        let entries = disk::entries(self.root(), TRASH).unwrap_or_default();
+        if entries.iter().any(|entry| entry.name == id) {
+            self.drop_from_trash(&[id.to_owned()]);
+        }
+    }
+
+    fn add_to_trash<'a>(
+        &self,
+        mut removal: Removal,
+        content: impl Fn(&str) -> Option<&'a [u8]>,
+    ) -> Result<String, WorkspaceError> {
+        let trash = self.confine(TRASH)?;
+        if !trash.join(".gitignore").exists() {
+            write_atomic(trash.join(".gitignore"), "*\n")?;
+        }
+        let id = unique_slug(&removal.name, |id| {
+            trash.join(id).symlink_metadata().is_ok()
+        });
+        let directory = trash.join(&id);
+        fs::create_dir(&directory).map_err(|error| WorkspaceError::io(&directory, error))?;
+        for path in std::mem::take(&mut removal.files) {
+            if let Some(bytes) = content(&path) {
+                write_atomic(directory.join("files").join(&path), bytes)?;
+                removal.files.push(path);
+            }
+        }
+        let entry = Entry {
+            deleted: Timestamp::now(),
+            removal,
+        };
+        let file = directory.join("entry.toml");
+        write_atomic(&file, merge_toml(&file, None, &entry)?)?;
+        Ok(id)
     }
 
     pub(super) fn drop_from_trash(&self, ids: &[String]) {
@@ -166,10 +200,7 @@ impl Draft {
             if self.bytes(&file)?.is_some() {
                 return Err(taken(&file));
             }
-            let kept = format!("{TRASH}/{}/files/{file}", entry.id);
-            let bytes = Disk::new(self.workspace.root()).bytes(&kept)?;
-            let bytes =
-                bytes.ok_or_else(|| WorkspaceError::invalid(&kept, "missing from the trash"))?;
+            let bytes = self.workspace.read_from_trash(&entry.id, &file)?;
             self.put(&file, Some(bytes))?;
         }
         self.changes.restored.push(entry.id.clone());

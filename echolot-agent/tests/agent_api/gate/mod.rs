@@ -5,6 +5,7 @@ mod hosts;
 mod leaks;
 #[cfg(all(feature = "mcp", unix))]
 mod mcp_servers;
+mod previews;
 mod queue;
 mod rules;
 mod secrets;

@@ -1,12 +1,13 @@
 //! The journal, and undoing a turn.
 
-use echolot_agent::Session;
 use echolot_agent::gate::Journal;
+use echolot_agent::{CallStatus, Session};
 use echolot_core::home::Home;
 use echolot_policy::{Action, AgentRules, Preset, Rule};
+use echolot_testkit::secret;
 use serde_json::json;
 
-use super::{TOKEN, World, done, write};
+use super::{TOKEN, World, call, done, write};
 
 const NOTES: &str = "one\ntwo\nthree\nfour\nfive\n";
 
@@ -28,7 +29,7 @@ fn undo(session: &Session) -> String {
 
 /// Undoes the last turn as another process would.
 fn undo_later(world: &World, session: &Session) -> String {
-    let journal = Journal::new(session.workspace(), Some(&Home::at(world.scratch.home())));
+    let journal = Journal::of(session.engine(), Some(&Home::at(world.scratch.home())));
     journal
         .undo(&journal.turns().unwrap()[0].id)
         .unwrap()
@@ -143,18 +144,146 @@ async fn what_the_user_built_on_is_left_alone() {
 }
 
 #[tokio::test]
-async fn a_file_that_holds_a_secret_is_journaled_in_memory_only() {
+async fn a_file_with_a_declared_secret_comes_back_and_the_journal_has_only_its_name() {
     let world = World::new();
     let careless = format!("the token is {TOKEN}\n");
-    world.scratch.write("notes.md", &careless);
+    world
+        .scratch
+        .manifest(&secret("token"))
+        .write("notes.md", &careless);
     let session = turn(&world, "Clean");
     write(&session, "notes.md", "gone\n").await;
-    assert_eq!(
-        world.scratch.files_holding(TOKEN),
-        [] as [std::path::PathBuf; 0]
-    );
+    assert!(world.scratch.files_holding(TOKEN).is_empty());
 
-    assert!(undo_later(&world, &session).contains("notes.md: it held a secret"));
-    undo(&session);
+    let without_secrets = Journal::new(session.workspace(), session.home());
+    let id = &without_secrets.turns().unwrap()[0].id;
+    let undone = without_secrets.undo(id).unwrap();
+    assert!(undone.can_retry && undone.kept["notes.md"].contains("secret"));
+    undo_later(&world, &session);
     assert_eq!(world.scratch.read("notes.md"), careless);
+    assert_eq!(session.gate().undo().unwrap(), None);
+}
+
+#[tokio::test]
+async fn what_the_journal_cannot_hold_waits_in_the_trash() {
+    let encoded = TOKEN.replace('-', "%2D");
+    for content in [encoded, "large\n".repeat(6 << 20)] {
+        let world = World::new();
+        world
+            .scratch
+            .manifest(&secret("token"))
+            .write("notes.md", &content);
+        let session = turn(&world, "Clean");
+        write(&session, "notes.md", "gone\n").await;
+        assert_eq!(session.workspace().trash().unwrap()[0].name, "notes.md");
+        undo_later(&world, &session);
+        assert!(world.scratch.read("notes.md") == content);
+        assert_eq!(session.workspace().trash().unwrap(), []);
+    }
+}
+
+#[tokio::test]
+async fn an_undo_that_failed_in_part_is_tried_again_before_any_earlier_turn() {
+    let world = World::new();
+    world.scratch.write("report.csv", "original\n");
+    let session = turn(&world, "First");
+    write(&session, "keep.md", "1").await;
+    session.gate().begin_turn("Second");
+    write(&session, "report.csv", "agent\n").await;
+    write(&session, "other.md", "agent\n").await;
+    world.scratch.write("report.csv", "mine\n");
+
+    assert!(undo_later(&world, &session).contains("kept    report.csv"));
+    assert!(!world.scratch.exists("other.md"));
+    world
+        .scratch
+        .write("report.csv", "agent\n")
+        .write("other.md", "agent\n");
+    assert_eq!(undo(&session), "Undid \"Second\".\n  undone  report.csv");
+    assert_eq!(world.scratch.read("report.csv"), "original\n");
+    assert!(world.scratch.exists("keep.md") && world.scratch.exists("other.md"));
+}
+
+#[tokio::test]
+async fn a_forced_undo_restores_the_file_and_keeps_the_users_version_in_the_trash() {
+    let world = World::new();
+    world.scratch.write("report.csv", "original\n");
+    let session = turn(&world, "Export");
+    write(&session, "report.csv", "agent\n").await;
+    world.scratch.write("report.csv", "mine\n");
+
+    let undone = session.gate().force_undo().unwrap().unwrap();
+    assert_eq!(undone.trashed, ["report.csv"]);
+    assert_eq!(world.scratch.read("report.csv"), "original\n");
+    let workspace = session.workspace();
+    let id = &workspace.trash().unwrap()[0].id;
+    assert_eq!(
+        workspace.read_from_trash(id, "report.csv").unwrap(),
+        b"mine\n"
+    );
+    assert_eq!(session.gate().undo().unwrap(), None);
+}
+
+#[tokio::test]
+async fn another_checkout_neither_sees_nor_uses_up_a_turn() {
+    let (world, other) = (World::new(), World::new());
+    other
+        .scratch
+        .write("workspace.toml", world.scratch.read("workspace.toml"));
+    let session = turn(&world, "Mine");
+    write(&session, "notes.md", "1").await;
+
+    let there = other.unattended().home(Home::at(world.scratch.home()));
+    let there = there.policy(Preset::Permissive).build().unwrap();
+    assert_eq!(there.gate().journal().turns().unwrap(), []);
+    for number in 0..=100 {
+        write(&there, &format!("{number}.md"), "").await;
+    }
+    assert_eq!(there.gate().journal().turns().unwrap().len(), 100);
+    assert!(undo_later(&world, &session).starts_with("Undid \"Mine\""));
+}
+
+#[tokio::test]
+async fn a_change_that_cannot_be_journaled_is_not_made() {
+    let world = World::new();
+    world.scratch.write("notes.md", NOTES);
+    let session = turn(&world, "Edit");
+    let state = session.home().unwrap().workspace_state(session.workspace());
+    std::fs::write(state.create().unwrap().join("journal"), "").unwrap();
+
+    let outcome = call(
+        &session,
+        "write_file",
+        json!({"path": "notes.md", "text": ""}),
+    )
+    .await;
+    assert_eq!(outcome.status, CallStatus::Refused);
+    assert!(outcome.output.contains("the journal cannot be written"));
+    assert_eq!(world.scratch.read("notes.md"), NOTES);
+}
+
+#[tokio::test]
+async fn two_writers_add_to_one_folder_and_either_can_be_undone() {
+    let world = World::new();
+    let new = |name| json!({"name": name, "folder": "Orders", "url": world.a.url("/")});
+    done(&turn(&world, "Start"), "create_request", new("First")).await;
+    let (approver, mut questions) = echolot_agent::gate::channel();
+    let slow = world.unattended().approver(approver).build().unwrap();
+    let overtake = async {
+        let question = questions.recv().await.unwrap();
+        done(&turn(&world, "Quick"), "create_request", new("Quick")).await;
+        question.answer(echolot_agent::gate::Answer::Once);
+    };
+    tokio::join!(done(&slow, "create_request", new("Slow")), overtake);
+
+    let order = || {
+        slow.workspace()
+            .folder(&"orders".parse().unwrap())
+            .unwrap()
+            .order
+            .clone()
+    };
+    assert_eq!(order(), ["first", "quick", "slow"]);
+    assert!(slow.gate().undo().unwrap().unwrap().kept.is_empty());
+    assert_eq!(order(), ["first", "quick"]);
 }

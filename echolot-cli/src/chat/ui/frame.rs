@@ -21,7 +21,14 @@ impl Ui {
                 if let Some(status) = &self.status {
                     below = vec![Line::default(), status.line(&[], width)];
                 }
-                prompt.lines(width, height.saturating_sub(1 + below.len()))
+                let hint = match self.agent {
+                    Some(_) => {
+                        "Your message is unfinished. Enter queues it; Tab goes to the answer."
+                    }
+                    None => "You began this line before the question. Enter drops it.",
+                };
+                let draft = self.is_typing.then_some((&self.editor, hint));
+                prompt.lines(draft, width, height.saturating_sub(1 + below.len()))
             }
             None => {
                 lines = self.progress(width);

@@ -1,24 +1,28 @@
 //! What each key does.
 
-use std::time::Instant;
-
-use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
+use echolot_agent::gate::Answer;
 
 use super::menu::Menu;
 use super::pager::Pager;
 use super::{Ui, Wish};
+use crate::chat::reply::{Reading, Reply};
 use crate::chat::view::Feed;
+use crate::keyboard::character;
 
 impl Ui {
     pub(super) fn input(&mut self, input: Event) -> Option<Wish> {
         match input {
-            Event::Key(key) if key.kind != KeyEventKind::Release => return self.press(key),
-            // A paste is text, and never an answer.
-            Event::Paste(text) if self.pager.is_none() => {
-                let asked = self.prompt.as_mut().and_then(|it| it.text.as_mut());
-                asked.unwrap_or(&mut self.editor).insert(&text);
-                self.follow_input();
-            }
+            Event::Key(key) => return self.press(key),
+            // A paste is text, and only Enter makes an answer of it.
+            Event::Paste(text) if self.pager.is_none() => match &mut self.prompt {
+                Some(prompt) if !self.is_typing => prompt.line.insert(&text),
+                _ => {
+                    self.editor.insert(&text);
+                    self.is_typing = true;
+                    self.follow_input();
+                }
+            },
             _ => {}
         }
         None
@@ -40,12 +44,13 @@ impl Ui {
             }
             return (is_busy && control == Some('c')).then_some(Wish::Stop);
         }
-        let is_asking = self.prompt.as_ref().is_some_and(|it| it.is_armed());
+        let is_asking = self.prompt.is_some();
         match control {
             Some('c') if is_busy => return Some(Wish::Stop),
             Some('c') if was_leaving => return Some(Wish::Quit),
             Some('c') => {
                 self.is_leaving = self.editor.take().is_empty();
+                self.is_typing = false;
                 self.follow_input();
             }
             Some('d') if !is_busy && self.editor.text().is_empty() => return Some(Wish::Quit),
@@ -57,9 +62,18 @@ impl Ui {
             }
             #[cfg(unix)]
             Some('z') => return self.screen.suspend().err().map(|_| Wish::Quit),
-            _ if is_asking => self.press_in_question(key),
+            _ if is_asking && key.code == KeyCode::Esc => {
+                self.answer(Reply::Answer(Answer::Deny(None)));
+            }
+            _ if is_asking && !self.is_typing => self.press_in_question(key),
+            _ if is_asking && key.code == KeyCode::Tab => self.is_typing = false,
             _ if is_busy && key.code == KeyCode::Esc => return Some(Wish::Stop),
-            _ => return self.press_in_input(key),
+            _ if self.agent.is_none() => self.press_without_input(key),
+            _ => {
+                let wish = self.press_in_input(key);
+                self.is_typing = !self.editor.text().is_empty();
+                return wish;
+            }
         }
         None
     }
@@ -68,19 +82,28 @@ impl Ui {
         let Some(prompt) = &mut self.prompt else {
             return;
         };
-        if key.code == KeyCode::Char('v') && prompt.text.is_none() {
-            let subject = prompt.subject.clone();
-            self.page(Box::new(move |width| subject.body(width, None)));
-        } else if let Some(reply) = prompt.press(key) {
-            self.answer(reply);
+        match prompt.press(key) {
+            Some(Reading::Reply(reply)) => self.answer(reply),
+            Some(Reading::View) => {
+                let subject = prompt.subject.clone();
+                self.page(Box::new(move |width| subject.body(width, None)));
+            }
+            Some(Reading::Again(_)) | None => {}
         }
     }
 
+    /// Where no message can be sent, a line is kept only to know when it ends.
+    fn press_without_input(&mut self, key: KeyEvent) {
+        match character(&Event::Key(key)) {
+            Some('\r' | '\n') => self.editor.set(""),
+            _ => self.editor.press(key),
+        }
+        self.is_typing = !self.editor.text().is_empty();
+    }
+
     fn press_in_input(&mut self, key: KeyEvent) -> Option<Wish> {
-        self.last_typed = Some(Instant::now());
         let is_open = self.menu.is_open();
         match key.code {
-            _ if self.agent.is_none() => return None,
             KeyCode::Esc => {
                 self.menu = Menu::default();
                 return None;
@@ -100,8 +123,6 @@ impl Ui {
                 {
                     self.queue.push_back(self.editor.take());
                     self.menu = Menu::default();
-                    // Who has sent a message has stopped typing.
-                    self.last_typed = None;
                     return Some(Wish::Send);
                 }
             }

@@ -12,19 +12,18 @@ use std::collections::VecDeque;
 use std::io;
 use std::time::{Duration, Instant};
 
-use crossterm::event::EventStream;
 use echolot_agent::gate::Answer;
 use echolot_agent::{Agent, Event};
-use futures_util::StreamExt;
 use tokio::sync::{mpsc, oneshot};
 
+use super::reply::Reply;
 use super::slash::Choice;
 use super::view::{Feed, Line, Status, Subject};
+use crate::keyboard::Keyboard;
 use editor::Editor;
 use menu::Menu;
 use pager::{Pager, Source};
 use prompt::Prompt;
-pub use prompt::Reply;
 use screen::Screen;
 
 /// The least time between two frames, and the time between two steps of the spinner.
@@ -61,15 +60,20 @@ pub struct Ui {
     transcript: Vec<Event>,
     editor: Editor,
     menu: Menu,
+    /// The question on the screen.
     prompt: Option<Prompt>,
+    /// The one that is shown once all that was typed before it has been read.
+    next_prompt: Option<Prompt>,
     pager: Option<Pager>,
-    last_typed: Option<Instant>,
+    /// Whether the input holds a line that the user is in the middle of. Keys go on to reach it
+    /// when a question appears, so that the end of a sentence is never taken for an answer.
+    is_typing: bool,
     /// Whether another Ctrl-C leaves.
     is_leaving: bool,
     is_stale: bool,
     drawn: Option<Instant>,
     questions: mpsc::UnboundedReceiver<Asked>,
-    keys: EventStream,
+    keys: Keyboard,
     screen: Screen,
 }
 
@@ -90,13 +94,14 @@ impl Ui {
             editor: Editor::default(),
             menu: Menu::default(),
             prompt: None,
+            next_prompt: None,
             pager: None,
-            last_typed: None,
+            is_typing: false,
             is_leaving: false,
             is_stale: true,
             drawn: None,
             questions,
-            keys: EventStream::new(),
+            keys: Keyboard::default(),
             screen,
         })
     }
@@ -157,7 +162,7 @@ impl Ui {
     pub fn ask(&mut self, subject: Subject) -> oneshot::Receiver<Reply> {
         let (reply, answer) = oneshot::channel();
         self.feed.show_command();
-        self.prompt = Some(Prompt::new(subject, reply));
+        self.next_prompt = Some(Prompt::new(subject, reply));
         answer
     }
 
@@ -173,42 +178,51 @@ impl Ui {
     /// Draws, reads keys and asks questions until the user wants something. Safe in `select!`.
     pub async fn wish(&mut self) -> Wish {
         loop {
-            if self
-                .prompt
-                .take_if(|prompt| prompt.reply.is_closed())
-                .is_some()
-            {
-                self.is_stale = true;
-            }
+            self.drop_withdrawn_question();
             let is_due = self.drawn.is_none_or(|drawn| drawn.elapsed() >= FRAME);
             if self.is_stale && is_due {
                 self.draw();
                 (self.is_stale, self.drawn) = (false, Some(Instant::now()));
             }
-            let pause = if self.is_stale { FRAME } else { TICK };
+            let is_soon = self.is_stale || self.next_prompt.is_some();
+            let pause = if is_soon { FRAME } else { TICK };
             let next = self.drawn.unwrap_or_else(Instant::now) + pause;
-            let moves = self.is_stale || self.busy_since.is_some() || self.prompt.is_some();
+            let is_asking = self.prompt.is_some() || self.next_prompt.is_some();
+            let moves = self.is_stale || self.busy_since.is_some() || is_asking;
             tokio::select! {
-                // Keys come first: a question takes answers only once none is waiting.
+                // Keys come first: a question appears only once none is waiting.
                 biased;
                 input = self.keys.next() => {
-                    let Some(Ok(input)) = input else { return Wish::Quit };
+                    let Some(input) = input else { return Wish::Quit };
                     self.is_stale = true;
                     if let Some(wish) = self.input(input) {
                         return wish;
                     }
                 }
-                Some(asked) = self.questions.recv(), if self.prompt.is_none() => match asked {
-                    Asked::Question(subject, reply) => self.prompt = Some(Prompt::new(subject, reply)),
+                Some(asked) = self.questions.recv(), if !is_asking => match asked {
+                    Asked::Question(subject, reply) => self.next_prompt = Some(Prompt::new(subject, reply)),
                     Asked::SignIn(address, code) => self.feed.sign_in(&address, code.as_deref()),
                 },
                 () = tokio::time::sleep_until(next.into()), if moves => {
-                    if let Some(prompt) = &mut self.prompt {
-                        prompt.arm(self.last_typed);
+                    if self.next_prompt.is_some() && self.keys.is_drained() {
+                        (self.prompt, self.drawn) = (self.next_prompt.take(), None);
                     }
                 }
             }
             self.is_stale = true;
+        }
+    }
+
+    /// An answer that was begun goes to the input, and not to the next question.
+    fn drop_withdrawn_question(&mut self) {
+        self.next_prompt.take_if(|prompt| prompt.reply.is_closed());
+        let Some(prompt) = self.prompt.take_if(|prompt| prompt.reply.is_closed()) else {
+            return;
+        };
+        self.is_stale = true;
+        if self.busy_since.is_some() && !prompt.subject.is_secret() {
+            self.editor.insert(prompt.line.text());
+            self.is_typing |= !prompt.line.text().is_empty();
         }
     }
 

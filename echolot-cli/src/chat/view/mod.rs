@@ -13,7 +13,7 @@ use anstyle::{AnsiColor, Style};
 
 pub use feed::Feed;
 pub use line::{Line, rows};
-pub use question::{Pick, Subject, lasts};
+pub use question::{Pick, Subject};
 pub use status::Status;
 
 // Only the terminal's own palette is used, and no background, so light and dark themes both work.

@@ -3,10 +3,9 @@
 use std::time::Instant;
 
 use echolot_agent::accounts::consent_question;
-use echolot_agent::gate::{Answer, Preview, PreviewKind, Question};
+use echolot_agent::gate::{Answer, Choice, Preview, PreviewKind, Question};
 use echolot_core::flow::{Field, FieldType};
 use echolot_core::send::is_routine_header;
-use echolot_policy::Actions;
 use echolot_providers::Identity;
 
 use super::{ACCENT, Line, MEASURE, PLAIN, RED, counted, json};
@@ -32,19 +31,20 @@ pub struct Pick {
     pub notice: String,
 }
 
-/// Whether an answer can hold for the session. What only a person decides is asked each time.
-pub fn lasts(question: &Question) -> bool {
-    question.actions != Actions::default() && !question.covers.is_empty()
-}
-
 impl Subject {
     pub fn verdict(answer: &Answer) -> &'static str {
         match answer {
             Answer::Once => "allowed once",
             Answer::Session => "allowed for this session",
             Answer::AskLess => "allowed, and asking less",
+            Answer::AddHost => "allowed, and the host added",
             Answer::Deny(_) => "denied",
         }
+    }
+
+    /// Whether what is typed must not be shown.
+    pub fn is_secret(&self) -> bool {
+        matches!(self, Self::Flow(_, Some(field)) if field.kind == FieldType::Secret)
     }
 
     /// The bar down the side of a question.
@@ -155,56 +155,55 @@ impl Subject {
         lines
     }
 
-    /// The answers, each with its key and what it covers.
+    /// The answers, each with its letter and what it covers, and how to give one.
     pub fn answers(&self, width: usize) -> Vec<Line> {
         let answer = |key: &str, text: &str, remark: &str| {
             let line = Line::plain(text).and(DIM, remark);
             line.behind(&Line::of(ACCENT.bold(), key).and(PLAIN, "  "), width)
         };
-        let question = match self {
-            Self::Call(question) => question,
+        let hint = |text: &str| Line::of(DIM, text).wrap(width);
+        let how = "Type a letter, then Enter.";
+        match self {
+            Self::Call(question) => {
+                let offer = |choice: Choice| {
+                    let remark = match choice.answer {
+                        Answer::Once if question.enter_allows => " (Enter)".to_owned(),
+                        Answer::Once => String::new(),
+                        Answer::Deny(_) => " (Esc); or type what to do instead".to_owned(),
+                        _ => format!(": {}", choice.covers),
+                    };
+                    answer(&choice.letter.to_string(), choice.label, &remark)
+                };
+                let sends = (question.items.iter()).filter(|it| it.kind == PreviewKind::Send);
+                let mut headers = sends.filter_map(|it| it.detail.lines().next()?.split_once(": "));
+                let more = headers.next().map_or("", |_| " v shows all headers.");
+                let offers = question.choices().into_iter().flat_map(offer);
+                offers.chain(hint(&format!("{how}{more}"))).collect()
+            }
             Self::Provider(_) => {
                 let allow = answer("y", "allow", ", until `echolot consent revoke`");
-                return [allow, answer("n", "cancel", " (Enter, Esc)")].concat();
+                [allow, answer("n", "cancel", " (Enter, Esc)"), hint(how)].concat()
             }
-            Self::Flow(..) => {
-                return [answer("y", "go on", ""), answer("n", "deny", " (Esc)")].concat();
-            }
+            Self::Flow(_, Some(_)) => hint("Enter answers, Esc cancels"),
+            Self::Flow(_, None) => [
+                answer("y", "go on", ""),
+                answer("n", "deny", " (Esc)"),
+                hint(how),
+            ]
+            .concat(),
             Self::Pick(pick) => {
-                let how = match pick.items.len() {
+                let numbers = match pick.items.len() {
                     1 => "",
                     _ => "; a number leaves one out, or puts it back",
                 };
-                return [answer("y", "apply", how), answer("n", "cancel", " (Esc)")].concat();
+                [
+                    answer("y", "apply", numbers),
+                    answer("n", "cancel", " (Esc)"),
+                    hint(how),
+                ]
+                .concat()
             }
-        };
-        let enter = if question.enter_allows {
-            " (Enter)"
-        } else {
-            ""
-        };
-        let mut lines = answer("y", "allow once", enter);
-        if lasts(question) {
-            let covers = format!(": {}", question.covers);
-            lines.extend(answer("s", "allow for this session", &covers));
         }
-        if question.offers_ask_less {
-            let covers = ": from now on, changes and unsafe sends just run";
-            lines.extend(answer("a", "allow and ask less", covers));
-        }
-        let sends = (question.items.iter()).filter(|item| item.kind == PreviewKind::Send);
-        let mut headers = sends.filter_map(|item| item.detail.lines().next()?.split_once(": "));
-        let key = |key| Line::of(ACCENT, key);
-        let mut deny = Line::plain("deny").and(DIM, " (Esc) · ").then(&key("t"));
-        deny.push(DIM, " deny and say why");
-        if headers.next().is_some() {
-            deny = deny
-                .and(DIM, " · ")
-                .then(&key("v"))
-                .and(DIM, " all headers");
-        }
-        lines.extend(deny.behind(&Line::of(ACCENT.bold(), "n  "), width));
-        lines
     }
 }
 

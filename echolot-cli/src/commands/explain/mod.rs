@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use echolot_agent::Session;
 use echolot_agent::explain::{ExplainError, Explainer, Subject, SuggestedCheck};
+use echolot_agent::gate::is_yes;
 use echolot_core::send::{Engine, Exchange};
 use echolot_core::workspace::{ItemPath, Workspace};
 
@@ -120,7 +121,7 @@ fn show(explainer: &Explainer, text: &str) {
 }
 
 /// The user's answer: `y` after `--apply`, and nothing when there is nobody to ask.
-fn choice(apply: bool, question: &str) -> Result<String, Failure> {
+async fn choice(apply: bool, question: &str) -> Result<String, Failure> {
     if apply {
         return Ok("y".into());
     }
@@ -128,7 +129,9 @@ fn choice(apply: bool, question: &str) -> Result<String, Failure> {
         note!("Nothing was changed; --apply does it.");
         return Ok(String::new());
     }
-    Ok(prompt::line(question)?.unwrap_or_default().to_lowercase())
+    Ok(crate::line_input::answer(question)
+        .await?
+        .unwrap_or_default())
 }
 
 fn saved(exchange: &Exchange) -> Result<&ItemPath, Failure> {
@@ -149,10 +152,11 @@ async fn checks(explainer: &Explainer, exchange: &Exchange, apply: bool) -> Resu
     let answer = choice(
         apply,
         "Add them? (y for all, or their numbers; Enter for none)",
-    )?;
+    )
+    .await?;
     let is_chosen = |number: usize| {
         let mut words = answer.split([' ', ',']);
-        words.any(|word| matches!(word, "y" | "yes") || word.parse() == Ok(number))
+        is_yes(&answer) || words.any(|word| word.parse() == Ok(number))
     };
     let chosen = checks.into_iter().zip(1..).filter(|it| is_chosen(it.1));
     let chosen: Vec<_> = chosen.map(|(check, _)| check).collect();
@@ -167,7 +171,7 @@ async fn rename(explainer: &Explainer, exchange: &Exchange, apply: bool) -> Resu
     let path = saved(exchange)?;
     let name = wait(explainer.suggest_name(exchange)).await?.text;
     show(explainer, &name);
-    if matches!(&*choice(apply, "Rename the request? (y/N)")?, "y" | "yes") {
+    if is_yes(&choice(apply, "Rename the request? (y/N)").await?) {
         let path = explainer.rename(path, &name)?;
         note!("It is now {}.", visible(path.as_str()));
     }

@@ -1,16 +1,18 @@
-//! A flow's questions, answered with lines of standard input.
+//! A flow's questions, answered at the terminal or with lines of standard input.
 
 use std::io::{self, Write};
 
 use async_trait::async_trait;
+use echolot_agent::gate::is_yes;
 use echolot_core::flow::{Field, FieldType, Form, Notice, Person};
 use tokio::io::{AsyncBufReadExt, BufReader, Stdin};
 use tokio::sync::Mutex;
 
-use crate::output::{BOLD, paint, visible};
-use crate::prompt::{hidden, is_interactive};
+use crate::line_input;
+use crate::output::visible;
+use crate::prompt::is_interactive;
 
-/// One reader for all questions, so that a line that comes after its question was withdrawn is not lost.
+/// One reader for all piped answers, so that a line that comes after its question was withdrawn is not lost.
 pub struct Lines(Mutex<tokio::io::Lines<BufReader<Stdin>>>);
 
 impl Default for Lines {
@@ -20,32 +22,26 @@ impl Default for Lines {
 }
 
 impl Lines {
-    async fn line(&self, question: &str) -> io::Result<Option<String>> {
-        write!(anstream::stderr(), "{}", paint(BOLD, visible(question)))?;
-        let line = self.0.lock().await.next_line().await?;
-        if line.is_none() || !is_interactive() {
-            note!("");
-        }
-        Ok(line.map(|line| line.trim().to_owned()))
-    }
-
-    /// On a terminal, Ctrl-D gives `None`. Elsewhere the end of the input means that nobody is there.
+    /// On a terminal, Esc and Ctrl-D give `None`. Elsewhere the end of the input means that nobody
+    /// is there.
     async fn answer(&self, question: &str) -> io::Result<Option<String>> {
-        match self.line(question).await? {
-            None if !is_interactive() => Err(io::Error::other(
-                "it needs a person, and standard input has no answer",
-            )),
-            answer => Ok(answer.map(|answer| answer.trim_start_matches('\u{feff}').to_owned())),
+        let question = visible(question);
+        if is_interactive() {
+            return line_input::answer(&question).await;
         }
+        write!(io::stderr(), "{question} ")?;
+        let line = self.0.lock().await.next_line().await?;
+        note!("");
+        let nobody = || io::Error::other("it needs a person, and standard input has no answer");
+        let line = line.ok_or_else(nobody)?;
+        Ok(Some(line.trim_start_matches('\u{feff}').trim().to_owned()))
     }
 
     async fn field(&self, field: &Field) -> io::Result<Option<String>> {
         let hint = match field.kind {
             FieldType::Secret if is_interactive() => {
-                let label = visible(&field.label).into_owned();
-                return tokio::task::spawn_blocking(move || hidden(&label))
-                    .await?
-                    .map(Some);
+                let question = format!("{} (not shown):", visible(&field.label));
+                return line_input::hidden_answer(&question).await;
             }
             FieldType::Bool => " (yes, no)".to_owned(),
             FieldType::Choice => format!(" ({})", field.choices.join(", ")),
@@ -58,7 +54,7 @@ impl Lines {
         };
         loop {
             let answer = self
-                .answer(&format!("{}{hint}{default}: ", field.label))
+                .answer(&format!("{}{hint}{default}:", field.label))
                 .await?;
             match answer.as_deref().and_then(|answer| field.problem(answer)) {
                 Some(problem) if is_interactive() => note!("{}", visible(&problem)),
@@ -71,14 +67,14 @@ impl Lines {
 #[async_trait]
 impl Person for Lines {
     async fn approve(&self, message: &str) -> io::Result<bool> {
-        let answer = self.answer(&format!("{message} [y/N] ")).await?;
-        Ok(answer.is_some_and(|answer| matches!(&*answer.to_lowercase(), "y" | "yes")))
+        let answer = self.answer(&format!("{message} [y/N]")).await?;
+        Ok(answer.is_some_and(|answer| is_yes(&answer)))
     }
 
     async fn confirm(&self, notice: &Notice) -> io::Result<bool> {
-        note!("{}", visible(&notice.to_string()));
-        let answer = self.answer("Enter goes on, n gives up.\n").await?;
-        Ok(answer.is_some_and(|answer| !matches!(&*answer.to_lowercase(), "n" | "no")))
+        let question = format!("{notice}\nEnter goes on, n gives up.");
+        let answer = self.answer(&question).await?;
+        Ok(answer.is_some_and(|answer| answer.is_empty() || is_yes(&answer)))
     }
 
     async fn fill(&self, form: &Form) -> io::Result<Option<Vec<String>>> {

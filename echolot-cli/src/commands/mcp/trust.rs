@@ -2,14 +2,14 @@
 
 use std::process::ExitCode;
 
-use echolot_agent::gate::Trust;
+use echolot_agent::gate::{Trust, is_yes};
 
 use crate::command_trust::AskToTrust;
 use crate::engine_args::EngineArgs;
 use crate::exchange_view::safe;
 use crate::failure::Failure;
 use crate::place::{WorkspaceArgs, failure, open_home};
-use crate::prompt;
+use crate::{line_input, prompt};
 
 /// Show the program of an MCP server, and let it start without a question until it changes
 #[derive(clap::Args)]
@@ -54,8 +54,11 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
                 "there is nobody to ask; pass --yes to trust it",
             ));
         }
-        let answer = prompt::line("Let you and agents start it, with your rights? [y/N]")?;
-        if !answer.is_some_and(|it| ["y", "yes"].contains(&&*it.to_lowercase())) {
+        let question = "Let you and agents start it, with your rights? [y/N]";
+        if !line_input::answer(question)
+            .await?
+            .is_some_and(|line| is_yes(&line))
+        {
             return Err(Failure::failed("it is not trusted"));
         }
     }

@@ -12,9 +12,15 @@ fn once_asks_again_and_the_session_answer_does_not() {
     let mut chat = shop.chat();
     chat.press("Order\r").wait_for(ASKING).snapshot("question");
     assert!(shop.api.seen().is_empty());
-    chat.press("v").wait_for("User-Agent: echolot/").press("q");
+    chat.press("v\r")
+        .wait_for("User-Agent: echolot/")
+        .press("q");
     chat.answer("y")
-        .answer("\r")
+        .wait_for(ASKING)
+        .press("\r")
+        .wait_until("two sends", |screen| {
+            screen.matches("allowed once").count() == 2
+        })
         .answer("s")
         .until("", "Over.")
         .snapshot("allowed");
@@ -26,8 +32,9 @@ fn once_asks_again_and_the_session_answer_does_not() {
 fn a_denial_reaches_the_model_with_its_reason() {
     let shop = Shop::with(sending(&[ORDER; 3]));
     let mut chat = shop.chat();
-    chat.press("Order\r").answer("n").answer(ESC).answer("t");
-    chat.until("yes, but use staging\r", "Over.")
+    chat.press("Order\r").answer("n").answer_with("y", ESC);
+    chat.answer("yes, but use staging")
+        .until("", "Over.")
         .snapshot("denied");
     assert!(shop.api.seen().is_empty());
     assert!(
@@ -67,7 +74,8 @@ fn in_a_protected_environment_neither_enter_nor_a_allows() {
         .press("List\r")
         .wait_for(ASKING)
         .snapshot("protected");
-    chat.answer("\ran").until("", "Over.");
+    chat.press("\r").wait_for("Enter alone does not allow");
+    chat.answer("a").until("", "Over.");
     assert!(shop.api.seen().is_empty());
 }
 
@@ -80,8 +88,10 @@ fn enter_allows_neither_a_new_host_nor_a_deletion() {
     let shop = Shop::with(model.say("Over."));
     let mut chat = shop.chat();
     chat.press("Go\r").wait_for(ASKING).snapshot("new_host");
-    chat.answer("\ran").wait_for(ASKING).snapshot("deletion");
-    chat.answer("\ran").until("", "Over.");
+    chat.press("\r").wait_for("Enter alone does not allow");
+    chat.answer("a").wait_for(ASKING).snapshot("deletion");
+    chat.press("\r").wait_for("Enter alone does not allow");
+    chat.answer("a").until("", "Over.");
     assert!(other.seen().is_empty() && shop.sandbox.exists("requests/create-order.req.toml"));
 }
 
@@ -113,7 +123,7 @@ fn a_long_question_keeps_its_answers_in_view_and_pages_the_rest() {
     chat.press("Note\r")
         .wait_for(ASKING)
         .snapshot("long_question");
-    chat.press("v")
+    chat.press("v\r")
         .wait_for("q closes")
         .press("yG")
         .wait_for("+row 80")
@@ -131,22 +141,6 @@ fn calls_that_wait_are_counted() {
         .press("List\r")
         .wait_for("2 more calls waiting");
     chat.answer("n").wait_for("1 more call waiting");
-}
-
-#[test]
-fn keys_typed_early_and_pastes_stay_in_the_input() {
-    let pause = Pause::new();
-    let step = Step::new()
-        .say("Wait.\n")
-        .pause(&pause)
-        .call("send_request", json!({"path": ORDER}));
-    let shop = Shop::with(Scripted::new().then(step).say("Over."));
-    let mut chat = shop.chat();
-    chat.press("Order\r").wait_for("Wait.").press("yes, as ");
-    pause.release();
-    chat.wait_for(ASKING).answer("\x1b[200~you say\x1b[201~n");
-    chat.wait_for("Over.").wait_for("› yes, as you say");
-    assert!(shop.api.seen().is_empty());
 }
 
 #[test]
@@ -170,7 +164,7 @@ fn a_stream_a_send_and_a_question_stop_and_the_conversation_goes_on() {
         .press(CTRL_C)
         .wait_until("a stop", stops(2));
     chat.press("Three\r")
-        .answer(CTRL_C)
+        .answer_with("y", CTRL_C)
         .wait_until("a stop", stops(3));
     chat.until("Four\r", "Still here.").snapshot("stopped");
     assert!(shop.api.seen().iter().all(|seen| seen.method == "GET"));
@@ -193,7 +187,7 @@ fn a_remote_provider_gets_nothing_before_the_permission() {
         .press("Hi\r")
         .wait_for(ASKING)
         .snapshot("permission");
-    chat.answer("\r")
+    chat.press("\r")
         .wait_for("nothing was sent")
         .wait_for("› Hi");
     assert!(shop.server.seen().is_empty());
@@ -226,15 +220,13 @@ wires = [{ from = "start.run", to = "form.run" }, { from = "form.answers", to = 
         .wait_for("Esc cancels")
         .press("many\r")
         .wait_for("! ");
-    chat.press("\x1573\r").wait_until("the pin", |it| {
+    chat.press("73\r").wait_until("the pin", |it| {
         it.contains("┃ pin") && it.contains("Esc cancels")
     });
     chat.press("open-sesame")
         .wait_for("› •••••••••••")
         .press("\r");
-    chat.wait_for("Order 73?")
-        .wait_for(ASKING)
-        .until("sy", "Over.");
+    chat.wait_for("Order 73?").answer("y").until("", "Over.");
     assert!(shop.model.last_request().last_result().contains("73"));
     assert!(!(chat.written() + &shop.model.last_request().json()).contains("sesame"));
 }
@@ -247,7 +239,7 @@ fn agent_has_the_same_prompt_and_ignores_keys_typed_before_it_started() {
     assert_eq!(shop.api.seen().len(), 3);
 
     let mut agent = Pty::start(&shop.command(&["agent", "Order"]), 100, 40);
-    assert_eq!(agent.answer(CTRL_C).exit_code(), 1);
+    assert_eq!(agent.wait_for(ASKING).press(CTRL_C).exit_code(), 1);
     assert!(agent.text().contains("stopped") && agent.is_restored());
     assert_eq!(shop.api.seen().len(), 3);
 }

@@ -45,19 +45,19 @@ fn it_explains_the_last_response_and_applies_only_what_is_picked() {
         .until("\r", "The quantity is missing.");
     chat.press("/explain --checks\r")
         .wait_for("y  apply")
-        .until("n", "Nothing was changed.");
+        .until("n\r", "Nothing was changed.");
     assert!(!file().contains("assertions"));
     chat.press("/explain @create-order --checks\r")
         .wait_for("y  apply")
-        .press("1")
+        .press("1\r")
         .wait_for("1 [ ]")
         .snapshot("explain")
-        .until("y", "Added 1 check");
+        .until("y\r", "Added 1 check");
     assert!(file().contains("$.error") && !file().contains("422"));
     chat.until("/open create-order\r", "[POST Create order]")
         .press("/explain --name\r")
         .wait_for("y  apply")
-        .until("y", "[POST Place an order]");
+        .until("y\r", "[POST Place an order]");
     assert_eq!(shop.model.requests().len(), 2);
 }
 

@@ -34,6 +34,19 @@ fn a_message_has_several_lines_and_is_edited_by_grapheme() {
 }
 
 #[test]
+fn a_paste_without_bracket_marks_is_one_message() {
+    let shop = Shop::with(echoing());
+    let mut chat = shop.chat();
+    chat.until("curl x \\\r\n\t-d 1\r\r/quit\r", "Got 1.");
+    assert_eq!(last_message(&shop), "curl x \\\n\t-d 1\n\n/quit");
+    // More than one read takes, and less than the terminal holds.
+    let rows: Vec<_> = (1..=200).map(|row| format!("{row}\t주문")).collect();
+    chat.until(&(rows.join("\r") + "\r"), "Got 2.");
+    assert_eq!(last_message(&shop), rows.join("\n"));
+    assert_eq!(shop.model.requests().len(), 2);
+}
+
+#[test]
 fn a_suggestion_fills_the_input_and_sends_nothing() {
     let shop = Shop::with(echoing());
     let mut chat = shop.chat();
@@ -55,7 +68,9 @@ fn commands_and_request_names_are_completed() {
         .wait_for("› /replay")
         .press("\x15Why does @ord")
         .wait_for("POST Create order");
-    chat.until("\rfail?\r", "Got 1.")
+    chat.press("\r")
+        .wait_for("@create-order")
+        .until("fail?\r", "Got 1.")
         .wait_for("[POST Create order]");
     let sent = last_message(&shop);
     assert!(
@@ -93,7 +108,9 @@ fn a_message_sent_during_a_turn_waits_and_a_stop_gives_it_back() {
     let mut chat = shop.chat();
     chat.press("a\r")
         .wait_for("One.")
-        .press("b\rc\r")
+        .press("b\r")
+        .wait_for("next: b")
+        .press("c\r")
         .wait_for("next: c");
     pause.release();
     chat.wait_for("Two.")

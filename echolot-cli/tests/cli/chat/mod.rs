@@ -1,5 +1,6 @@
 //! `echolot chat` and `echolot demo` in a pseudo-terminal, with a scripted model behind a real server.
 
+mod answers;
 mod approvals;
 mod commands;
 mod demo;
@@ -19,6 +20,7 @@ const TOKEN: &str = "tok-4f9a1c77e2b0";
 /// On the screen while the chat waits for a message, and while a question takes answers.
 const READY: &str = "Ask about your API";
 const ASKING: &str = "y  allow";
+const ANSWER_LINE: &str = "┃ ›";
 const ESC: &str = "\x1b";
 const CTRL_C: &str = "\x03";
 
@@ -87,8 +89,10 @@ impl Shop {
 trait Chatting {
     /// Presses keys, and waits until `text` is shown and the chat is ready again.
     fn until(&mut self, keys: &str, text: &str) -> &mut Self;
-    /// Waits for a question that takes answers, and answers it.
-    fn answer(&mut self, key: &str) -> &mut Self;
+    /// Waits for a question, types a line, and ends it with `key`.
+    fn answer_with(&mut self, line: &str, key: &str) -> &mut Self;
+    /// The same with Enter.
+    fn answer(&mut self, line: &str) -> &mut Self;
     fn snapshot(&mut self, name: &str) -> &mut Self;
 }
 
@@ -100,9 +104,18 @@ impl Chatting for Pty {
     }
 
     #[track_caller]
-    fn answer(&mut self, key: &str) -> &mut Self {
-        self.wait_for(ASKING).press(key);
-        self.wait_until("the answer", |screen| !screen.contains(ASKING))
+    fn answer_with(&mut self, line: &str, key: &str) -> &mut Self {
+        let typed = format!("┃ › {line}");
+        self.wait_for(ANSWER_LINE)
+            .press(line)
+            .wait_for(&typed)
+            .press(key);
+        self.wait_until("the answer", |screen| !screen.contains(&typed))
+    }
+
+    #[track_caller]
+    fn answer(&mut self, line: &str) -> &mut Self {
+        self.answer_with(line, "\r")
     }
 
     fn snapshot(&mut self, name: &str) -> &mut Self {

@@ -36,12 +36,13 @@ fn a_cli_agent_answers_and_its_own_questions_go_to_the_user() {
         .wait_for(ASKING)
         .snapshot("cli_agent_question");
     // Neither Enter nor the session answer is one here.
-    chat.answer("\rsn").until("", "\n  no\n");
+    chat.press("\r").wait_for("Enter alone does not allow");
+    chat.answer("s").until("", "\n  no\n");
     chat.press("!shell Build it\r")
         .answer("y")
         .until("", "\n  once\n");
     chat.press("!shell Build it\r")
-        .answer(CTRL_C)
+        .answer_with("y", CTRL_C)
         .until("", "Stopped.")
         .until("!heard\r", "read-only cancel")
         .snapshot("cli_agent");
@@ -60,7 +61,8 @@ fn an_mcp_servers_command_is_shown_before_it_starts_and_ends_with_the_chat() {
     chat.press("Which tools?\r")
         .wait_for(ASKING)
         .snapshot("command");
-    chat.answer("\ran").until("", "Denied.");
+    chat.press("\r").wait_for("Enter alone does not allow");
+    chat.answer("a").until("", "Denied.");
     assert!(!shop.sandbox.exists("pids"));
     chat.press("Do start it\r").answer("y").until("", "Over.");
     assert!(shop.model.last_request().last_result().contains("count"));

@@ -48,7 +48,9 @@ pub(super) fn effects(
                     let repeats = depth > 0
                         || node.scope.is_some()
                         || matches!(node.typed.step, Step::Poll { .. });
-                    let mut sends = Foresight::of([&jobs[path].with_gaps(gaps)]).effects;
+                    let others = jobs.iter().filter(|(other, _)| repeats || *other != path);
+                    let others = others.map(|(_, job)| job);
+                    let mut sends = Foresight::after(others, &jobs[path].with_gaps(gaps)).effects;
                     steps.extend(
                         sends
                             .is_empty()

@@ -1,0 +1,67 @@
+//! What the earlier sends of a call will have replaced by the time that a later one goes out.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Job;
+use super::lineage::declared;
+use crate::secret::Level;
+use crate::workspace::{CaptureScope, ItemPath};
+
+/// A question shows these as placeholders, since their present values are not what will be sent.
+#[derive(Debug, Default)]
+pub(super) struct Pending {
+    variables: BTreeMap<String, Setter>,
+    responses: BTreeSet<ItemPath>,
+}
+
+#[derive(Debug)]
+struct Setter {
+    /// The request's path or name.
+    request: String,
+    /// `None` for a script, which may set any level.
+    scope: Option<CaptureScope>,
+}
+
+impl Pending {
+    /// Notes what the scripts of `job` set.
+    pub fn add_scripts(&mut self, job: &Job) {
+        let folders = job.lineage.folders.iter().map(|(_, it)| &it.scripts);
+        let scripts = folders.chain([&job.lineage.request.scripts]);
+        for name in scripts.flat_map(|scripts| scripts.assigned_names()) {
+            self.add_variable(name, job, None);
+        }
+    }
+
+    /// Notes the response of `job`, and what it captures.
+    pub fn add_response(&mut self, job: &Job) {
+        self.responses.extend(job.lineage.path.clone());
+        for capture in job.lineage.request.captures.iter().filter(|it| it.enabled) {
+            self.add_variable(&capture.variable, job, Some(capture.scope));
+        }
+    }
+
+    fn add_variable(&mut self, name: &str, job: &Job, scope: Option<CaptureScope>) {
+        let path = job.lineage.path.as_ref();
+        let request = path.map_or(job.name(), ItemPath::as_str).to_owned();
+        self.variables
+            .insert(name.to_owned(), Setter { request, scope });
+    }
+
+    /// The request that will set the value which `job` gets for `name`.
+    pub fn setter_of(&self, job: &Job, name: &str) -> Option<&str> {
+        let setter = self.variables.get(name)?;
+        let beats_capture = |scope: CaptureScope| {
+            let mut levels = job.lineage.levels().filter(|(level, _)| match level {
+                Level::Request(_) | Level::Folder(_) => true,
+                Level::Environment(_) => scope == CaptureScope::Workspace,
+                Level::Workspace => false,
+            });
+            job.own(name).is_some() || levels.any(|(_, own)| declared(own, name).is_some())
+        };
+        (!setter.scope.is_some_and(beats_capture)).then_some(&*setter.request)
+    }
+
+    pub fn has_response(&self, path: &ItemPath) -> bool {
+        self.responses.contains(path)
+    }
+}
