@@ -117,11 +117,13 @@ impl Agent {
     /// Switches to one of the user's accounts or to a [`CliAgent`] (`.into()`), and masks its key from now on.
     pub fn use_account(&self, chosen: Chosen) {
         // Local servers are given placeholders such as `ollama`, which are ordinary words.
-        if let Some(key) = chosen.key.as_ref().filter(|key| key.expose().len() >= 12) {
+        let credentials = chosen.key.iter().chain(&chosen.secret_headers);
+        let words = credentials.flat_map(|credential| credential.expose().split_whitespace());
+        for key in words.filter(|key| key.len() >= 12) {
             self.session()
                 .engine()
                 .redactor()
-                .learn("provider-key", key.expose());
+                .learn("provider-key", key);
         }
         *lock(&self.0.model) = Some(chosen);
     }

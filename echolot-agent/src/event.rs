@@ -50,6 +50,9 @@ pub enum Event {
         /// The wait, in milliseconds.
         wait_ms: u64,
     },
+    /// The reply in progress starts over: drop the [`Text`](Self::Text) since the last
+    /// [`Usage`](Self::Usage) or [`Message`](Self::Message). A transcript no longer has that text.
+    Restarted,
     /// Earlier messages were shortened to fit the model's window.
     Compacted {
         /// The estimated tokens of a request before.
@@ -67,6 +70,23 @@ pub enum Event {
         /// Why.
         ending: Ending,
     },
+}
+
+/// The answer in a turn's events: the text after its last call, without what was taken back.
+pub fn answer_in(events: &[Event]) -> String {
+    let (mut answer, mut finished) = (String::new(), 0);
+    for event in events {
+        match event {
+            Event::Text { text } => answer += text,
+            Event::Usage { .. } => finished = answer.len(),
+            Event::Restarted => answer.truncate(finished),
+            Event::Message { .. } | Event::CallStarted(_) => {
+                (answer, finished) = Default::default()
+            }
+            _ => {}
+        }
+    }
+    answer
 }
 
 /// A call of a tool.
@@ -170,7 +190,8 @@ pub enum Ending {
         /// The budget.
         limit: u64,
     },
-    /// The reply hit the model's own limit on output. Calls in it did not run.
+    /// The reply hit the model's own limit on output, also when it was asked to go on. Calls in it
+    /// did not run.
     #[error("the reply was cut off at the model's output limit")]
     CutOff,
     /// The model or its provider declined to answer. Calls in the reply did not run.

@@ -85,7 +85,7 @@ pub use echolot_core::workspace::Workspace;
 pub use echolot_policy as policy;
 pub use echolot_providers as providers;
 pub use error::Error;
-pub use event::{Call, CallResult, CallStatus, Ending, Event, Spend};
+pub use event::{Call, CallResult, CallStatus, Ending, Event, Spend, answer_in};
 pub use session::{Outcome, Session, Toolset};
 
 /// Locks state that stays valid even if a holder panicked.

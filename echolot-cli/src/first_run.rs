@@ -1,6 +1,6 @@
 //! Adding an account, with questions for what the command line left open.
 
-use echolot_agent::accounts::{AccountEdit, AccountError, Accounts, KeyInput, Offer};
+use echolot_agent::accounts::{AccountEdit, AccountError, Accounts, HeaderEdit, KeyInput, Offer};
 use echolot_providers::{ErrorKind, Kind};
 
 use crate::failure::Failure;
@@ -79,16 +79,17 @@ pub async fn add(
     let interactive = prompt::is_interactive();
     // A service on the internet may list its models to anyone, and still want a key for chat.
     let is_service = (edit.base_url.as_ref()).is_some_and(|url| url.starts_with("https:"));
-    if edit.key.is_none() && provider.key_variable().is_some() {
+    let lacks_key = edit.key.is_none() && !edit.headers.iter().any(HeaderEdit::is_key);
+    if lacks_key && provider.key_variable().is_some() {
         edit.key = Some(read_key(accounts, provider)?);
-    } else if edit.key.is_none() && interactive && is_service {
+    } else if lacks_key && interactive && is_service {
         let key = prompt::hidden("Key, or Enter for none")?;
         edit.key = (!key.trim().is_empty()).then(|| KeyInput::Value(key.into()));
     }
     let account = loop {
         match accounts.add(name, provider, &edit).await {
             Err(AccountError::Provider(error))
-                if error.kind == ErrorKind::Key && edit.key.is_none() =>
+                if error.kind == ErrorKind::Key && lacks_key && edit.key.is_none() =>
             {
                 if !interactive {
                     let message = "the server wants a key; give one with --ask-key or --key-env";

@@ -1,6 +1,6 @@
 //! The flags that choose a model, for every command that uses one.
 
-use echolot_agent::accounts::{AccountEdit, AccountError, Accounts, Chosen, KeyInput};
+use echolot_agent::accounts::{AccountEdit, AccountError, Accounts, Chosen, HeaderEdit, KeyInput};
 use echolot_agent::{Builder, ForAgent};
 use echolot_core::home::Home;
 use echolot_providers::{Effort, ErrorKind, Identity, UnknownName};
@@ -31,13 +31,20 @@ pub struct ModelSettings {
     /// The environment variable that holds the key
     #[arg(long, value_name = "NAME")]
     key_env: Option<String>,
+    /// A header for every request to the provider; 'Name:' removes it. An account keeps a
+    /// credential in the keyring
+    #[arg(long, value_name = "'NAME: VALUE'")]
+    provider_header: Vec<String>,
+    /// A header whose value is in this environment variable
+    #[arg(long, value_name = "NAME=VARIABLE")]
+    provider_header_env: Vec<String>,
     /// How hard the model thinks: default, low, medium, high, xhigh or max
     #[arg(long, value_name = "LEVEL", value_parser = effort)]
     effort: Option<EffortOrDefault>,
     /// How many tokens the model can read [default: what the provider says]
     #[arg(long, value_name = "TOKENS")]
     window: Option<u64>,
-    /// How long the provider may be silent [default: 300, or 900 on this machine]
+    /// How long the provider may be silent [default: 600, or 900 on this machine]
     #[arg(long, value_name = "SECONDS")]
     stall_timeout: Option<u64>,
 }
@@ -87,7 +94,8 @@ impl ProviderFlags {
     /// anyone else is told of it.
     pub async fn choose(&self, home: &Home) -> Result<Chosen, Failure> {
         let accounts = Accounts::open(home);
-        let choose = || accounts.choose(self.provider.as_deref(), &self.settings.edit());
+        let edit = self.settings.edit()?;
+        let choose = || accounts.choose(self.provider.as_deref(), &edit);
         match choose() {
             Err(AccountError::NoAccount) => {
                 first_run::offer(&accounts).await?;
@@ -100,8 +108,22 @@ impl ProviderFlags {
 }
 
 impl ModelSettings {
-    pub fn edit(&self) -> AccountEdit {
-        AccountEdit {
+    pub fn edit(&self) -> Result<AccountEdit, Failure> {
+        // Not parsed by clap, whose errors repeat the value.
+        let mut headers = Vec::new();
+        for line in &self.provider_header {
+            headers.push(HeaderEdit::parse(line).map_err(account_failure)?);
+        }
+        for pair in &self.provider_header_env {
+            let problem = || Failure::usage("--provider-header-env takes NAME=VARIABLE");
+            let (name, variable) = pair.split_once('=').ok_or_else(problem)?;
+            headers.push(HeaderEdit::secret(
+                name,
+                KeyInput::Variable(variable.into()),
+            ));
+        }
+        Ok(AccountEdit {
+            headers,
             model: self.model.clone(),
             base_url: self.base_url.clone(),
             key: self.key_env.clone().map(KeyInput::Variable),
@@ -109,7 +131,7 @@ impl ModelSettings {
             window: self.window,
             stall_timeout: self.stall_timeout,
             ..AccountEdit::default()
-        }
+        })
     }
 }
 

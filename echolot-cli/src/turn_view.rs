@@ -1,9 +1,9 @@
 //! A turn for scripts and plain terminals: the answer on stdout, the rest on stderr.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
-use echolot_agent::{CallStatus, Ending, Event, Spend, Turn};
+use echolot_agent::{CallStatus, Ending, Event, Spend, Turn, answer_in};
 use serde_json::json;
 
 use crate::ask::terminated;
@@ -12,6 +12,8 @@ use crate::output::{DIM, WARN, copy, paint, visible};
 
 /// The most characters of a call's arguments or result on its line.
 const LINE: usize = 160;
+
+const RESTARTED: &str = "That reply broke off, and starts over.";
 
 /// How a turn is shown.
 #[derive(clap::Args, Clone, Copy)]
@@ -61,15 +63,8 @@ impl ViewArgs {
             _ => None,
         });
         if self.json {
-            let last_reply = events
-                .iter()
-                .rev()
-                .take_while(|event| !matches!(event, Event::CallFinished(_)));
-            let mut texts = last_reply.filter_map(|event| match event {
-                Event::Text { text } => Some(text),
-                _ => None,
-            });
-            let (answer, tokens) = (texts.next(), spend.unwrap_or_default());
+            let answer = Some(answer_in(events)).filter(|answer| !answer.is_empty());
+            let tokens = spend.unwrap_or_default();
             let summary = json!({"echolot": 1, "conversation": conversation, "answer": answer, "ending": ending, "tokens": tokens, "events": events});
             print_exact(summary);
         } else if let Some(spend) = spend.filter(|_| self.verbose > 0) {
@@ -108,10 +103,20 @@ impl View {
             }
             return;
         }
-        if self.is_in_line && !matches!(event, Event::Reasoning { .. }) {
+        // An answer may go on in mid-word after a warning, which only a terminal shows in between.
+        let ends_line = match event {
+            Event::Reasoning { .. } | Event::Usage { .. } => false,
+            Event::Retrying { .. } | Event::Notice { .. } | Event::Compacted { .. } => {
+                io::stdout().is_terminal()
+            }
+            _ => true,
+        };
+        if self.is_in_line && ends_line {
             self.write("\n");
         }
         match event {
+            // Whoever reads only stdout has the text that is taken back, and has to be told there.
+            Event::Restarted if !(json || events) => self.write(&format!("[{RESTARTED}]\n")),
             Event::CallStarted(call) if verbose > 0 => {
                 note!(
                     "{}",
@@ -179,6 +184,7 @@ pub fn warning_of(event: &Event) -> Option<String> {
         Event::Compacted { before, after } => Some(format!(
             "Shortened the conversation from about {before} to {after} tokens to fit the model."
         )),
+        Event::Restarted => Some(RESTARTED.into()),
         Event::Notice { text } => Some(text.clone()),
         _ => None,
     }

@@ -18,6 +18,7 @@ const LIST_TIMEOUT: Duration = Duration::from_secs(30);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
 const LOAD_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 const MAX_PAGES: usize = 100;
+const MAX_LIST_RETRIES: u32 = 2;
 /// What Ollama gives a model on most machines.
 const OLLAMA_DEFAULT_WINDOW: u64 = 4096;
 
@@ -63,8 +64,42 @@ impl Client {
         }
     }
 
+    async fn list(&self, retries: u32) -> Result<Vec<Model>, Error> {
+        let mut models = Vec::new();
+        let mut cursor = None;
+        for _ in 0..MAX_PAGES {
+            let page = match self.page(cursor.as_deref(), retries).await {
+                Err(error) if error.kind == ErrorKind::NotFound && cursor.is_none() => {
+                    return Ok(models);
+                }
+                page => page?,
+            };
+            let (listed, next) = self.wire.models(&page);
+            models.extend(listed.into_iter().filter(|model| !model.id.is_empty()));
+            if next.is_none() || next == cursor {
+                return Ok(models);
+            }
+            cursor = next;
+        }
+        let detail = format!("the list of models has more than {MAX_PAGES} pages");
+        Err((self.transport).error(Fault::new(ErrorKind::Protocol, detail)))
+    }
+
+    async fn page(&self, cursor: Option<&str>, retries: u32) -> Result<Value, Error> {
+        let url = self.wire.models_url(self.transport.base(), cursor);
+        let mut retries = self.transport.retries().at_most(retries);
+        loop {
+            let mut fault = match self.transport.json(&url, None, LIST_TIMEOUT).await {
+                Ok(page) => return Ok(page),
+                Err(fault) => fault,
+            };
+            let wait = retries.next(&mut fault);
+            tokio::time::sleep(wait.ok_or_else(|| self.transport.error(fault))?).await;
+        }
+    }
+
     async fn listed_window(&self) -> Option<Window> {
-        let listed = tokio::time::timeout(PROBE_TIMEOUT, self.models()).await;
+        let listed = tokio::time::timeout(PROBE_TIMEOUT, self.list(0)).await;
         let listed = listed.ok()?.ok()?;
         let only = listed.first().filter(|_| listed.len() == 1);
         let named = listed.iter().find(|m| m.id == self.target.model.id);
@@ -125,24 +160,7 @@ impl Provider for Client {
     }
 
     async fn models(&self) -> Result<Vec<Model>, Error> {
-        let mut models = Vec::new();
-        let mut cursor = None;
-        for _ in 0..MAX_PAGES {
-            let url = self
-                .wire
-                .models_url(self.transport.base(), cursor.as_deref());
-            let page = match self.transport.json(&url, None, LIST_TIMEOUT).await {
-                Err(fault) if fault.kind == ErrorKind::NotFound && cursor.is_none() => break,
-                page => page.map_err(|fault| self.transport.error(fault))?,
-            };
-            let (listed, next) = self.wire.models(&page);
-            models.extend(listed.into_iter().filter(|model| !model.id.is_empty()));
-            if next.is_none() || next == cursor {
-                break;
-            }
-            cursor = next;
-        }
-        Ok(models)
+        self.list(MAX_LIST_RETRIES).await
     }
 
     async fn window(&self) -> Option<Window> {

@@ -70,7 +70,7 @@ impl Kind {
 
     /// The model used unless another is named.
     pub fn default_model(self) -> Option<&'static str> {
-        (self == Self::Anthropic).then_some("claude-opus-5-5")
+        (self == Self::Anthropic).then_some("claude-opus-5-6")
     }
 
     /// The variable that by convention holds the key; `None` where a key is optional.
@@ -183,10 +183,19 @@ pub struct Config {
     pub(crate) model: Model,
     pub(crate) base_url: Option<String>,
     pub(crate) key: Option<SecretString>,
+    pub(crate) headers: Vec<Header>,
     pub(crate) effort: Option<Effort>,
     pub(crate) price: Option<Price>,
     pub(crate) stall_timeout: Option<Duration>,
     pub(crate) retries: u32,
+}
+
+/// A header of the user's.
+#[derive(Debug, Clone)]
+pub(crate) struct Header {
+    pub name: String,
+    pub value: SecretString,
+    pub is_secret: bool,
 }
 
 impl Config {
@@ -197,10 +206,11 @@ impl Config {
             model: model.into(),
             base_url: None,
             key: None,
+            headers: Vec::new(),
             effort: None,
             price: None,
             stall_timeout: None,
-            retries: 4,
+            retries: 5,
         }
     }
 
@@ -208,6 +218,26 @@ impl Config {
     pub fn key(mut self, key: impl AsRef<str>) -> Self {
         let key = key.as_ref().trim_start_matches('\u{feff}').trim();
         self.key = (!key.is_empty()).then(|| key.into());
+        self
+    }
+
+    /// A header for every request, such as `anthropic-workspace-id`. It replaces one of the same
+    /// name that the adapter would send.
+    pub fn header(self, name: &str, value: &str) -> Self {
+        self.with_header(name, value, false)
+    }
+
+    /// A [header](Self::header) whose value is a credential, which no error repeats.
+    pub fn secret_header(self, name: &str, value: &str) -> Self {
+        self.with_header(name, value, true)
+    }
+
+    fn with_header(mut self, name: &str, value: &str, is_secret: bool) -> Self {
+        self.headers.push(Header {
+            name: name.trim().into(),
+            value: value.trim().into(),
+            is_secret,
+        });
         self
     }
 
@@ -229,14 +259,14 @@ impl Config {
         self
     }
 
-    /// How long the provider may be silent: 5 minutes by default, and 15 for a server on this
+    /// How long the provider may be silent: 10 minutes by default, and 15 for a server on this
     /// machine, which may be reading the prompt on a CPU.
     pub fn stall_timeout(mut self, timeout: Duration) -> Self {
         self.stall_timeout = Some(timeout);
         self
     }
 
-    /// How often a request that failed for a passing reason is sent again; 4 by default.
+    /// How often a request that failed for a passing reason is sent again; 5 by default.
     pub fn retries(mut self, retries: u32) -> Self {
         self.retries = retries;
         self

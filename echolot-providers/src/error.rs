@@ -53,6 +53,8 @@ pub enum ErrorKind {
     Stalled,
     /// The answer broke off or was not in the provider's format.
     Protocol,
+    /// The provider reported success and sent no answer, as some do when a prompt is too long.
+    Empty,
 }
 
 impl ErrorKind {
@@ -69,6 +71,7 @@ impl ErrorKind {
             Self::Network => "cannot connect",
             Self::Stalled => "the answer stalled",
             Self::Protocol => "the answer is unusable",
+            Self::Empty => "the answer is empty",
         }
     }
 

@@ -20,8 +20,8 @@ pub enum Event {
     Text(String),
     /// More of the model's reasoning, or of its summary.
     Reasoning(String),
-    /// The request failed for a passing reason and is sent again after `wait`. This comes only
-    /// before any text, so nothing has to be taken back.
+    /// The request failed for a passing reason and is sent again after `wait`. Text that came
+    /// before does not come again, unless [`Event::Restarted`] takes it back.
     Retrying {
         /// The number of this retry, from 1.
         attempt: u32,
@@ -30,11 +30,13 @@ pub enum Event {
         /// What went wrong.
         reason: Error,
     },
+    /// After a retry the model words its answer differently: drop the text of this turn so far.
+    Restarted,
     /// The whole turn. Calls arrive only here, so none can run from a stream that broke off.
     Done(Reply),
 }
 
-/// A finished turn.
+/// A finished turn. It may be empty: models do end a turn without a word.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Reply {
     /// What to append to the conversation.
@@ -68,6 +70,8 @@ pub enum Stop {
     Paused,
     /// It reached the limit on output tokens, or the end of its window.
     Length,
+    /// It tried to call a tool, and wrote something that is no call. Asking again often helps.
+    MalformedCall,
     /// The model or a filter declined, for the reason given.
     Refused(String),
     /// Another reason, in the provider's words.

@@ -40,6 +40,7 @@ mod event;
 mod message;
 mod price;
 mod provider;
+mod recommend;
 mod scripted;
 mod transport;
 mod wire;

@@ -117,6 +117,12 @@ pub struct Model {
     /// Whether it reasons at a depth of its own choice.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub thinks: Option<bool>,
+    /// Whether the provider has announced its end.
+    #[serde(skip)]
+    pub deprecated: bool,
+    /// Whether it can call tools, where the list says.
+    #[serde(skip)]
+    pub calls_tools: Option<bool>,
 }
 
 impl Model {

@@ -8,7 +8,7 @@ use echolot_providers::{Config, Destination, Effort, Kind, Model};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{AccountError, CliAgent};
+use super::{AccountError, AccountHeader, CliAgent, HeaderEdit, HeaderValue};
 
 /// A way to reach a model. It displays as `Provider · model`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,6 +46,9 @@ pub struct ApiAccount {
     pub base_url: String,
     /// Where the key is.
     pub key: Option<KeySource>,
+    /// What goes with every request besides the key.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub headers: Vec<AccountHeader>,
     /// The model, with what the provider's list said of it.
     pub model: Model,
     /// How hard the model thinks, if not by its default.
@@ -84,6 +87,8 @@ pub struct AccountEdit {
     pub base_url: Option<String>,
     /// The key.
     pub key: Option<KeyInput>,
+    /// Headers to set or remove; others stay.
+    pub headers: Vec<HeaderEdit>,
     /// How hard to think; `Some(None)` is the model's default.
     pub effort: Option<Option<Effort>>,
     /// The window in tokens; 0 has it found out again.
@@ -139,6 +144,7 @@ impl ApiAccount {
             provider,
             base_url,
             key: None,
+            headers: Vec::new(),
             model: Model::new(""),
             effort: None,
             window: None,
@@ -146,7 +152,7 @@ impl ApiAccount {
         }
     }
 
-    /// Takes over `edit`, except for a key's value. A key does not follow to another server.
+    /// Takes over `edit`, except for credentials' values. None follows to another server.
     pub(super) fn apply(&mut self, edit: &AccountEdit) -> Result<(), AccountError> {
         if edit.command.is_some() {
             let problem = "only a CLI agent has a command; leave out `--` and what follows";
@@ -156,12 +162,17 @@ impl ApiAccount {
             destination(self.provider, url)?;
             if !self.is_at(url) {
                 self.key = None;
+                self.headers.retain(|header| header.source().is_none());
             }
             self.base_url = url.trim().into();
         }
         if let Some(KeyInput::Variable(name)) = &edit.key {
-            self.key = Some(KeySource::Variable(super::keys::variable_name(name)?));
+            self.key = Some(KeySource::Variable(super::keys::variable_name(
+                "--key-env",
+                name,
+            )?));
         }
+        self.apply_headers(edit)?;
         let model = edit.model.as_deref().map(str::trim);
         if let Some(model) = model.filter(|model| *model != self.model.id) {
             (self.model, self.window) = (Model::new(model), None);
@@ -171,6 +182,11 @@ impl ApiAccount {
         self.window = set(self.window, edit.window);
         self.stall_timeout = set(self.stall_timeout, edit.stall_timeout);
         Ok(())
+    }
+
+    /// Where the key and the secret headers are.
+    pub(super) fn credentials(&self) -> impl Iterator<Item = &KeySource> {
+        (self.key.iter()).chain(self.headers.iter().filter_map(AccountHeader::source))
     }
 
     /// Whether `url` is on this account's server.
@@ -188,12 +204,24 @@ impl ApiAccount {
         }
     }
 
-    pub(super) fn config(&self, key: Option<&Secret>) -> Config {
+    pub(super) fn config(
+        &self,
+        key: Option<&Secret>,
+        secret_headers: &[(String, Secret)],
+    ) -> Config {
         let mut model = self.model.clone();
         model.window = self.window.or(model.window);
         let mut config = Config::new(model)
             .base_url(&self.base_url)
             .key(key.map_or("", Secret::expose));
+        for header in &self.headers {
+            if let HeaderValue::Text(text) = &header.value {
+                config = config.header(&header.name, text);
+            }
+        }
+        for (name, value) in secret_headers {
+            config = config.secret_header(name, value.expose());
+        }
         if let Some(effort) = self.effort {
             config = config.effort(effort);
         }

@@ -19,6 +19,8 @@ pub struct Chosen {
     pub provider: Arc<dyn Provider>,
     /// Its key. Teach it to the session's redactor, so that no tool result can show it.
     pub key: Option<Secret>,
+    /// The values of its headers that are credentials, which need the same care.
+    pub secret_headers: Vec<Secret>,
     /// The CLI agent that answers conversations, if the account is one.
     pub cli_agent: Option<CliAgent>,
 }
@@ -28,6 +30,7 @@ impl Chosen {
         Self {
             provider: Arc::new(provider),
             key: None,
+            secret_headers: Vec::new(),
             cli_agent: None,
         }
     }
@@ -38,6 +41,7 @@ impl From<CliAgent> for Chosen {
         Self {
             provider: Arc::new(StandIn(agent.identity())),
             key: None,
+            secret_headers: Vec::new(),
             cli_agent: Some(agent),
         }
     }
@@ -68,6 +72,7 @@ impl Accounts {
         let conventional = api.provider.key_variable();
         if let Some(variable) = conventional
             && overrides.key.is_none()
+            && !api.has_key_header(overrides)
             && (api.key.is_none() || kind.is_some() && self.variable(variable).is_some())
         {
             api.key = Some(KeySource::Variable(variable.into()));
@@ -82,7 +87,8 @@ impl Accounts {
         let (provider, model) = (api.provider.name(), api.model.id.clone());
         api.window = api.window.or(own.window(provider, &model));
         let key = self.key(&api, overrides)?;
-        let mut config = api.config(key.as_ref());
+        let headers = self.secret_headers(&api, overrides)?;
+        let mut config = api.config(key.as_ref(), &headers);
         if let Some(price) = own.price(provider, &model) {
             config = config.price(price.clone());
         }
@@ -90,6 +96,7 @@ impl Accounts {
         Ok(Chosen {
             provider,
             key,
+            secret_headers: headers.into_iter().map(|(_, value)| value).collect(),
             cli_agent: None,
         })
     }

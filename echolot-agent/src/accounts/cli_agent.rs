@@ -160,7 +160,11 @@ impl CliAgent {
     pub(super) fn edited(mut self, edit: &AccountEdit) -> Result<Self, AccountError> {
         let invalid = |problem: &str| Err(AccountError::Invalid(problem.into()));
         let is_for_api = edit.base_url.is_some() || edit.key.is_some() || edit.effort.is_some();
-        if is_for_api || edit.window.is_some() || edit.local == Some(true) {
+        if is_for_api
+            || !edit.headers.is_empty()
+            || edit.window.is_some()
+            || edit.local == Some(true)
+        {
             return invalid(
                 "a CLI agent brings its own provider and sign-in; \
                  only its command, --model and --stall-timeout can be set",

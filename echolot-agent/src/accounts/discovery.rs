@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use echolot_providers::{Destination, Kind};
+use echolot_providers::{Destination, Kind, Model};
 use url::Url;
 
 use super::account::destination;
@@ -62,7 +62,7 @@ impl Accounts {
         let api = ApiAccount::new(Kind::Compatible, self.ollama_url()?);
         let mut edit = AccountEdit::default();
         let models = tokio::time::timeout(PATIENCE, self.list_models(&api, &edit)).await;
-        let model = models.ok()?.ok()?.into_iter().find(|model| model.chat)?;
+        let model = Model::recommended(&models.ok()?.ok()?)?.clone();
         let description = format!("Ollama at {}, with {}", api.base_url, model.id);
         (edit.base_url, edit.model) = (Some(api.base_url), Some(model.id));
         Some(Offer {

@@ -1,6 +1,6 @@
 //! Finding and keeping an account's key.
 
-use echolot_core::secret::Secret;
+use echolot_core::secret::{Secret, SecretError};
 
 use super::{AccountEdit, AccountError, Accounts, ApiAccount, KeyInput, KeySource};
 
@@ -26,7 +26,9 @@ impl Accounts {
                 let fix = "it is gone from the keyring: run `echolot provider set --ask-key`";
                 (self.keyring.get(entry)?, fix.into())
             }
-            (_, None) if api.provider.key_variable().is_none() => return Ok(None),
+            (_, None) if api.provider.key_variable().is_none() || api.has_key_header(edit) => {
+                return Ok(None);
+            }
             (_, None) => (None, "give one with --ask-key or --key-env".into()),
         };
         let provider = api.provider.label();
@@ -34,38 +36,59 @@ impl Accounts {
         key.map(Some).ok_or(AccountError::NoKey { provider, fix })
     }
 
-    /// Puts the key that `edit` gives, if any, into the keyring, and notes in `api` where it is.
-    pub(super) fn store_key(
+    /// Puts the credentials that `edit` gives into the keyring, notes in `api` where they are, and
+    /// has `save` keep the account. If any of that fails, they are taken out again.
+    pub(super) fn with_stored_credentials<R>(
         &self,
-        api: &mut ApiAccount,
+        mut api: ApiAccount,
         edit: &AccountEdit,
-    ) -> Result<(), AccountError> {
+        save: impl FnOnce(ApiAccount) -> Result<R, AccountError>,
+    ) -> Result<R, AccountError> {
+        let before = api.clone();
         if let Some(KeyInput::Value(key)) = &edit.key {
-            // One keyring serves every home, so an account's name would not be unique in it.
-            let entry = format!("provider/{}/{}", api.provider.name(), uuid::Uuid::new_v4());
-            self.keyring.set(&entry, key.expose().trim())?;
-            api.key = Some(KeySource::Keyring(entry));
+            api.key = Some(self.store_secret(&api, key)?);
         }
-        Ok(())
+        let saved = (self.store_headers(&mut api, edit)).and_then(|()| save(api.clone()));
+        saved.or_else(|error| self.delete_credentials(&api, Some(&before)).and(Err(error)))
     }
 
-    pub(super) fn delete_key(&self, key: Option<&KeySource>) -> Result<(), AccountError> {
-        if let Some(KeySource::Keyring(entry)) = key {
-            self.keyring.remove(entry)?;
+    pub(super) fn store_secret(
+        &self,
+        api: &ApiAccount,
+        value: &Secret,
+    ) -> Result<KeySource, SecretError> {
+        // One keyring serves every home, so an account's name would not be unique in it.
+        let entry = format!("provider/{}/{}", api.provider.name(), uuid::Uuid::new_v4());
+        self.keyring.set(&entry, value.expose().trim())?;
+        Ok(KeySource::Keyring(entry))
+    }
+
+    /// Deletes from the keyring what `api` has there and `kept` does not use.
+    pub(super) fn delete_credentials(
+        &self,
+        api: &ApiAccount,
+        kept: Option<&ApiAccount>,
+    ) -> Result<(), AccountError> {
+        let kept: Vec<_> = kept.into_iter().flat_map(ApiAccount::credentials).collect();
+        for source in api.credentials().filter(|source| !kept.contains(source)) {
+            if let KeySource::Keyring(entry) = source {
+                self.keyring.remove(entry)?;
+            }
         }
         Ok(())
     }
 }
 
 /// People pass the key where its variable's name belongs; that must not be stored or shown.
-pub(super) fn variable_name(name: &str) -> Result<String, AccountError> {
+pub(super) fn variable_name(flag: &str, name: &str) -> Result<String, AccountError> {
     let is_word = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     let has = |class: fn(&char) -> bool| name.chars().any(|c| class(&c));
     let looks_random =
         name.len() >= 30 && has(char::is_ascii_lowercase) && has(char::is_ascii_digit);
     if !is_word || looks_random {
-        let problem = "--key-env takes the name of a variable, such as MY_KEY, and not the key";
-        return Err(AccountError::Invalid(problem.into()));
+        let problem =
+            format!("{flag} takes the name of a variable, such as MY_KEY, and not the key");
+        return Err(AccountError::Invalid(problem));
     }
     Ok(name.into())
 }

@@ -9,6 +9,7 @@ mod cli_agent;
 mod consent;
 mod discovery;
 mod error;
+mod headers;
 mod keys;
 mod store;
 
@@ -19,4 +20,5 @@ pub use cli_agent::{CliAgent, CliKind};
 pub use consent::{Consents, Permission, consent_question};
 pub use discovery::Offer;
 pub use error::AccountError;
+pub use headers::{AccountHeader, HeaderEdit, HeaderValue};
 pub use store::Accounts;

@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use echolot_core::home::Home;
 use echolot_core::secret::{SecretStore, system_store};
-use echolot_providers::{Destination, Kind, Model};
+use echolot_providers::{Destination, Kind, Model, Provider};
 use serde::{Deserialize, Serialize};
 
 use super::account::destination;
-use super::{Account, AccountEdit, AccountError, ApiAccount, Backend, CliAgent, CliKind};
+use super::{
+    Account, AccountEdit, AccountError, AccountHeader, ApiAccount, Backend, CliAgent, CliKind,
+};
 
 const FILE: &str = "accounts.json";
 
@@ -83,7 +85,7 @@ impl Accounts {
     }
 
     /// Adds an account and makes it the active one. Unless `edit` names a model, the provider's
-    /// list is loaded, which also tries the key, and the first model that can chat is taken.
+    /// list is loaded, which also tries the key, and the [recommended](Model::recommended) model is taken.
     pub async fn add(
         &self,
         name: Option<&str>,
@@ -98,18 +100,16 @@ impl Accounts {
         if api.model.id.is_empty() {
             let models = self.list_models(&api, edit).await?;
             let provider = provider.label();
-            let first = models.iter().find(|model| model.chat);
-            api.adopt(first.ok_or(AccountError::NoModel { provider })?);
+            api.adopt(Model::recommended(&models).ok_or(AccountError::NoModel { provider })?);
         }
         let stem = match destination(provider, &api.base_url)? {
             _ if provider != Kind::Compatible => provider.name().into(),
             Destination::Local => "localhost".into(),
             Destination::Remote(host) => host,
         };
-        self.store_key(&mut api, edit)?;
-        let key = api.key.clone();
-        let added = self.push(name, &stem, Backend::Api(api), local);
-        added.or_else(|error| self.delete_key(key.as_ref()).and(Err(error)))
+        self.with_stored_credentials(api, edit, |api| {
+            self.push(name, &stem, Backend::Api(api), local)
+        })
     }
 
     /// Adds a CLI agent and makes it the active account. Nothing is started.
@@ -159,20 +159,29 @@ impl Accounts {
                            give it again with --ask-key or --key-env, or add a new account";
             return Err(AccountError::Invalid(problem.into()));
         }
+        let is_lost = |header: &&AccountHeader| {
+            !api.headers.contains(header) && !edit.changes_header(&header.name)
+        };
+        if let Some(AccountHeader { name, .. }) = before.headers.iter().find(is_lost) {
+            return Err(AccountError::Invalid(format!(
+                "the header {name} is a credential, and does not follow an account to another \
+                 server; give it again, or remove it with --provider-header {name}:"
+            )));
+        }
         if api.model.id.is_empty() {
             let provider = api.provider.label();
             return Err(AccountError::NoModel { provider });
         }
         account.local = edit.local.unwrap_or(account.local);
         check_local(&api, account.local)?;
-        if edit.key.is_some() {
+        if edit.key.is_some() || !edit.headers.is_empty() {
             self.check(&api, edit, account.local)?;
         }
-        self.store_key(&mut api, edit)?;
-        let replaced = before.key.filter(|old| Some(old) != api.key.as_ref());
-        account.backend = Backend::Api(api);
-        self.replace(&account)?;
-        if let Err(error) = self.delete_key(replaced.as_ref()) {
+        self.with_stored_credentials(api, edit, |api| {
+            account.backend = Backend::Api(api);
+            self.replace(&account)
+        })?;
+        if let Err(error) = self.delete_credentials(&before, account.api()) {
             // Moving to a variable is the way out when the keyring is gone, so it has to work.
             tracing::warn!("the old key stays in the keyring: {error}");
         }
@@ -198,7 +207,9 @@ impl Accounts {
     /// active account goes, the oldest one left becomes active.
     pub fn remove(&self, name: &str) -> Result<Account, AccountError> {
         let account = self.get(Some(name))?;
-        self.delete_key(account.api().and_then(|api| api.key.as_ref()))?;
+        if let Some(api) = account.api() {
+            self.delete_credentials(api, None)?;
+        }
         self.update(|stored| {
             stored.accounts.retain(|other| other.name != account.name);
             if stored.active.as_ref() == Some(&account.name) {
@@ -217,14 +228,22 @@ impl Accounts {
         api: &ApiAccount,
         edit: &AccountEdit,
     ) -> Result<Vec<Model>, AccountError> {
-        let config = api.config(self.key(api, edit)?.as_ref());
-        Ok(api.provider.provider(config)?.models().await?)
+        let provider = self.provider(api, edit)?;
+        Ok(provider.models().await?)
+    }
+
+    fn provider(
+        &self,
+        api: &ApiAccount,
+        edit: &AccountEdit,
+    ) -> Result<Arc<dyn Provider>, AccountError> {
+        let (key, headers) = (self.key(api, edit)?, self.secret_headers(api, edit)?);
+        Ok(api.provider.provider(api.config(key.as_ref(), &headers))?)
     }
 
     /// Whether the settings could be used, short of asking the provider.
     fn check(&self, api: &ApiAccount, edit: &AccountEdit, local: bool) -> Result<(), AccountError> {
-        let key = self.key(api, edit)?;
-        api.provider.provider(api.config(key.as_ref()))?;
+        self.provider(api, edit)?;
         check_local(api, local)
     }
 

@@ -4,7 +4,7 @@
 
 use echolot_providers::Message;
 
-use super::tokens;
+use super::{tokens, unfinished};
 use crate::text::{clip, first_line};
 
 const DIGEST: &str = "[A digest of the earlier conversation, which no longer fits. \
@@ -56,9 +56,9 @@ fn cut_results(message: &mut Message, keep: usize) {
 /// Replaces the oldest messages before `newest` with a digest, never parting a call from its result.
 fn digest_oldest(messages: &mut Vec<Message>, newest: usize, goal: u64) {
     let room = goal / 4;
-    let task = messages
-        .iter()
-        .rposition(|message| matches!(message, Message::User { .. }));
+    let task = messages.iter().rposition(
+        |message| matches!(message, Message::User { text } if !unfinished::is_reminder(text)),
+    );
     let mut size = tokens::of_messages(messages) + room;
     let mut end = 0;
     while end < newest && (size > goal || matches!(messages[end], Message::Results { .. })) {
@@ -85,6 +85,7 @@ fn digest(old: &[Message], room: u64) -> String {
     let mut calls = [].as_slice();
     for message in old {
         match message {
+            Message::User { text } if unfinished::is_reminder(text) => {}
             Message::User { text } => match text.strip_prefix(DIGEST) {
                 Some(earlier) => lines.extend(earlier.lines().map(str::to_owned)),
                 None => lines.push(format!("{USER}{}", one_line(text, 600))),

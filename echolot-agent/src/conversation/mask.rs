@@ -84,7 +84,9 @@ impl Mask for Event {
             | Self::Ended {
                 ending: Ending::Declined { message: text } | Ending::Failed { message: text },
             } => text.mask(redactor),
-            Self::Usage { .. } | Self::Compacted { .. } | Self::Ended { .. } => false,
+            Self::Usage { .. } | Self::Restarted | Self::Compacted { .. } | Self::Ended { .. } => {
+                false
+            }
         }
     }
 }

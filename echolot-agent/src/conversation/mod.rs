@@ -21,6 +21,7 @@ mod steps;
 mod store;
 pub(crate) mod tokens;
 mod turn;
+mod unfinished;
 
 use std::fmt;
 

@@ -53,6 +53,11 @@ impl Fit {
         self.window = known.min_by_key(|window| window.tokens);
     }
 
+    /// Whether a request of `size` might not fit, given how rough our estimates are.
+    pub(super) fn is_near_window(&self, size: u64) -> bool {
+        (self.window.as_ref()).is_some_and(|it| size as f64 * self.scale >= it.tokens as f64 * 0.7)
+    }
+
     /// Concludes from an overflow that the window is well below a request of `size`.
     pub(super) fn overflowed(&mut self, size: u64) {
         let advice = self.window.take().and_then(|window| window.advice);

@@ -196,6 +196,10 @@ impl Record {
                 | (Some(Event::Reasoning { text }), Event::Reasoning { text: more }) => {
                     *text += &more
                 }
+                (_, Event::Restarted) => {
+                    self.drop_text_of_reply();
+                    self.events.push(Event::Restarted);
+                }
                 (_, event) => {
                     self.calls += usize::from(matches!(event, Event::CallStarted(_)));
                     self.events.push(event);
@@ -215,6 +219,19 @@ impl Record {
                 drop_reasoning(&mut self.messages);
             }
         }
+    }
+
+    fn drop_text_of_reply(&mut self) {
+        let is_of_reply = |event: &&Event| {
+            matches!(
+                event,
+                Event::Text { .. } | Event::Reasoning { .. } | Event::Retrying { .. }
+            )
+        };
+        let length = self.events.iter().rev().take_while(is_of_reply).count();
+        let mut reply = self.events.split_off(self.events.len() - length);
+        reply.retain(|event| !matches!(event, Event::Text { .. }));
+        self.events.extend(reply);
     }
 
     fn save_all(&mut self) {

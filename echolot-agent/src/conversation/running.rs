@@ -84,6 +84,14 @@ impl<'a> Running<'a> {
         self.emit_reasoning(text);
     }
 
+    /// Takes back the text of the reply in progress.
+    pub(super) fn restart_reply(&mut self) {
+        drop(self.text.finish());
+        if !std::mem::take(&mut self.partial).is_empty() {
+            self.emit(Event::Restarted);
+        }
+    }
+
     /// Adds to the totals, and emits them.
     pub(super) fn count(&mut self, spent: Spend) {
         let mut conversation = self.chat.record.spend();
@@ -186,7 +194,7 @@ fn trace(conversation: &str, event: &Event) {
             ending: Ending::Failed { message },
         } => warn!(conversation, reason = message, "a turn failed"),
         Event::Ended { ending } => debug!(conversation, %ending, "a turn ended"),
-        Event::Text { .. } | Event::Reasoning { .. } | Event::Notice { .. } => {}
+        Event::Text { .. } | Event::Reasoning { .. } | Event::Restarted | Event::Notice { .. } => {}
     }
 }
 

@@ -50,7 +50,10 @@ impl Conversation {
         let events = events.filter(|event| {
             !matches!(
                 event,
-                Event::Reasoning { .. } | Event::Retrying { .. } | Event::Usage { .. }
+                Event::Reasoning { .. }
+                    | Event::Retrying { .. }
+                    | Event::Restarted
+                    | Event::Usage { .. }
             )
         });
         let file = SharedFile {

@@ -12,6 +12,7 @@ use futures_util::stream::FuturesUnordered;
 use super::prompt::{OPEN_TOOLSET, Prompt};
 use super::record::Entry;
 use super::running::Running;
+use super::unfinished::{Unfinished, WINDOW_ADVICE};
 use super::{Conversation, tokens};
 use crate::session::Order;
 use crate::{CallResult, CallStatus, Ending, Error, Event, Outcome, Spend};
@@ -21,6 +22,48 @@ const OVERFLOW_RETRIES: usize = 4;
 
 /// The most read-only calls that run at once.
 const CONCURRENT_CALLS: usize = 8;
+
+/// What a reply calls for.
+enum Next {
+    /// The calls as the model wrote them, unmasked; none if the provider only paused.
+    Calls(Vec<ToolCall>),
+    Reminder(Unfinished),
+    End(Result<(), Ending>),
+}
+
+impl Next {
+    fn after(turn: &providers::Turn, stop: &Stop) -> Self {
+        match stop {
+            Stop::Finished if is_blank(turn) => Self::Reminder(Unfinished::Empty),
+            Stop::Finished if turn.calls.is_empty() => Self::End(Ok(())),
+            Stop::Finished | Stop::Paused => Self::Calls(turn.calls.clone()),
+            Stop::Length => Self::Reminder(Unfinished::CutOff),
+            Stop::MalformedCall => Self::Reminder(Unfinished::MalformedCall),
+            Stop::Refused(message) => Self::End(Err(Ending::Declined {
+                message: message.clone(),
+            })),
+            Stop::Other(reason) => {
+                Self::End(Err(failed(format!("the model stopped early: {reason}"))))
+            }
+            _ => Self::End(Err(failed("the model stopped early"))),
+        }
+    }
+}
+
+fn is_blank(turn: &providers::Turn) -> bool {
+    turn.text.trim().is_empty() && turn.calls.is_empty()
+}
+
+/// Whether the server gave no sign of having read the prompt.
+fn is_unread(answer: &Result<Reply, providers::Error>) -> bool {
+    match answer {
+        Ok(reply) => {
+            let counted = reply.usage.unwrap_or_default().prompt();
+            reply.stop == Stop::Finished && is_blank(&reply.turn) && counted == 0
+        }
+        Err(error) => error.kind == ErrorKind::Empty,
+    }
+}
 
 impl Running<'_> {
     /// Answers one message.
@@ -56,21 +99,21 @@ impl Running<'_> {
         }
 
         let limits = agent.limits();
+        let mut reminders = 0;
         for _ in 0..limits.steps {
-            let (calls, stop) = self.step(&*provider, &mut prompt).await?;
-            match stop {
-                Stop::Finished if calls.is_empty() => return Ok(()),
-                Stop::Finished | Stop::Paused => {}
-                Stop::Length => return Err(Ending::CutOff),
-                Stop::Refused(message) => return Err(Ending::Declined { message }),
-                Stop::Other(reason) => {
-                    return Err(failed(format!("the model stopped early: {reason}")));
+            let next = self.step(&*provider, &mut prompt).await?;
+            let budget = limits.tokens.filter(|limit| self.spend.tokens() >= *limit);
+            let calls = match (next, budget) {
+                (Next::End(outcome), _) => return outcome,
+                (_, Some(limit)) => return Err(Ending::TokenBudget { limit }),
+                (Next::Reminder(reply), None) => {
+                    self.remind(reply, reminders)?;
+                    reminders += 1;
+                    continue;
                 }
-                _ => return Err(failed("the model stopped early")),
-            }
-            if let Some(limit) = limits.tokens.filter(|limit| self.spend.tokens() >= *limit) {
-                return Err(Ending::TokenBudget { limit });
-            }
+                (Next::Calls(calls), None) => calls,
+            };
+            reminders = 0;
             if self.make_calls(&calls).await {
                 prompt = self.chat.fit.prompt(&agent);
             }
@@ -121,12 +164,8 @@ impl Running<'_> {
         });
     }
 
-    /// Gets and records one reply. Its calls come back as the model wrote them, unmasked.
-    async fn step(
-        &mut self,
-        provider: &dyn Provider,
-        prompt: &mut Prompt,
-    ) -> Result<(Vec<ToolCall>, Stop), Ending> {
+    /// Gets and records one reply.
+    async fn step(&mut self, provider: &dyn Provider, prompt: &mut Prompt) -> Result<Next, Ending> {
         let fit_before = self.chat.fit.clone();
         let (mut size, mut events) = self.chat.fit.prepare(prompt, &mut self.chat.record);
         let mut retries = 0..OVERFLOW_RETRIES;
@@ -142,7 +181,16 @@ impl Running<'_> {
                 self.emit(event);
             }
             let error = match self.stream(provider, prompt).await {
+                // Some servers answer a prompt that is too long with success and no content.
+                answer if is_unread(&answer) && self.chat.fit.is_near_window(size) => {
+                    self.restart_reply();
+                    let detail = "that is the likely cause of an empty answer";
+                    providers::Error::new(provider.identity().label, ErrorKind::Overflow, detail)
+                }
                 Ok(reply) => break reply,
+                Err(error) if error.kind == ErrorKind::Empty => {
+                    return Err(failed(format!("{error}; {WINDOW_ADVICE}")));
+                }
                 Err(error) => error,
             };
             let (too_long, was_lean) = (size, prompt.lean);
@@ -189,6 +237,7 @@ impl Running<'_> {
                     reason: reason.to_string(),
                     wait_ms: wait.as_millis().try_into().unwrap_or(u64::MAX),
                 }),
+                providers::Event::Restarted => self.restart_reply(),
                 providers::Event::Done(reply) => return Ok(reply),
                 _ => {}
             }
@@ -201,35 +250,30 @@ impl Running<'_> {
         ))
     }
 
-    fn accept(
-        &mut self,
-        provider: &dyn Provider,
-        reply: Reply,
-        size: u64,
-    ) -> (Vec<ToolCall>, Stop) {
+    fn accept(&mut self, provider: &dyn Provider, reply: Reply, size: u64) -> Next {
         // An embedder's provider may have left in the calls of a reply that was cut short.
         let Reply {
             mut turn,
             stop,
             usage,
         } = Reply::new(reply.turn, reply.stop, reply.usage);
+        let output = tokens::of_message(&Message::Assistant(turn.clone()));
+        if stop == Stop::MalformedCall {
+            // The text led up to the call, and will be written again with it.
+            self.restart_reply();
+            turn.text.clear();
+        }
         self.flush();
         if self.partial.is_empty() {
             self.emit_text(self.chat.session().engine().redactor().redact(&turn.text));
         }
         self.partial.clear();
         self.make_ids_unique(&mut turn);
-        let calls = turn.calls.clone();
-        let is_empty = turn.text.trim().is_empty() && calls.is_empty() && stop != Stop::Paused;
-        let message = Message::Assistant(turn);
-        let counted = usage.unwrap_or_else(|| Usage::new(size, tokens::of_message(&message)));
-        if !is_empty {
-            self.chat.record.add(Entry::Message(message));
-        } else if stop == Stop::Finished {
-            self.emit(Event::Notice {
-                text: "The model's reply was empty.".into(),
-            });
+        let next = Next::after(&turn, &stop);
+        if !is_blank(&turn) || stop == Stop::Paused {
+            (self.chat.record).add(Entry::Message(Message::Assistant(turn)));
         }
+        let counted = usage.unwrap_or_else(|| Usage::new(size, output));
         self.chat.fit.calibrate(size, counted.prompt());
         let spent = Spend {
             input_tokens: counted.prompt(),
@@ -239,7 +283,7 @@ impl Running<'_> {
             cost_usd: provider.price().map(|price| price.cost(&counted)),
         };
         self.count(spent);
-        (calls, stop)
+        next
     }
 
     /// Some servers number each reply's calls anew, and other providers refuse such a history.

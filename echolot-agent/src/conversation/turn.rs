@@ -38,18 +38,16 @@ impl<'a> Turn<'a> {
         self.work = None;
     }
 
-    /// Runs the turn to its end, and gives the text of the model's last reply.
+    /// Runs the turn to its end, and gives the model's [answer](crate::answer_in).
     pub async fn answer(mut self) -> Result<String, Ending> {
-        let mut answer = String::new();
+        let mut events = Vec::new();
         while let Some(event) = self.next().await {
             match event {
-                Event::Text { text } => answer += &text,
-                Event::CallStarted(_) => answer.clear(),
                 Event::Ended { ending } if ending != Ending::Done => return Err(ending),
-                _ => {}
+                event => events.push(event),
             }
         }
-        Ok(answer)
+        Ok(crate::answer_in(&events))
     }
 }
 

@@ -253,6 +253,7 @@ impl Explainer {
         while end(text.trim_start(), &digest).is_none() && text.len() <= MAX_ANSWER_BYTES {
             match events.next().await.transpose()? {
                 Some(Event::Text(more)) => text += &more,
+                Some(Event::Restarted) => text.clear(),
                 Some(_) => {}
                 None => break,
             }

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use echolot_agent::accounts::{AccountEdit, AccountError, Accounts, Consents, KeyInput, KeySource};
+use echolot_agent::accounts::{
+    AccountEdit, AccountError, Accounts, Consents, HeaderEdit, HeaderValue, KeyInput, KeySource,
+};
 use echolot_core::home::Home;
 use echolot_core::secret::{MemoryStore, NoStore, SecretStore};
 use echolot_providers::{Config, Identity, Kind, Price};
@@ -78,7 +80,7 @@ fn key_for(
 }
 
 #[tokio::test]
-async fn an_account_gets_the_first_chat_model_and_its_key_lives_and_dies_in_the_keyring() {
+async fn an_account_gets_a_chat_model_and_its_key_lives_and_dies_in_the_keyring() {
     let rig = Rig::new();
     let accounts = rig.accounts(&[]);
     let (first, second) = (rig.add().await, rig.add().await);
@@ -164,7 +166,7 @@ async fn a_key_in_the_environment_is_used_only_when_its_provider_is_named() {
     let anthropic = accounts.choose(Some("anthropic"), &none).unwrap().provider;
     assert_eq!(
         anthropic.identity().to_string(),
-        "Anthropic · claude-opus-5-5"
+        "Anthropic · claude-opus-5-6"
     );
 
     rig.add().await;
@@ -265,4 +267,46 @@ fn a_permission_holds_for_one_provider_at_one_host_until_it_is_revoked() {
     assert_eq!(consents.revoke(Some("b.example")).unwrap(), []);
     assert_eq!(consents.revoke(Some("a.example")).unwrap().len(), 1);
     assert!(!allows(Kind::Compatible, "http://a.example:1"));
+}
+
+#[tokio::test]
+async fn a_credential_in_a_header_lives_and_dies_in_the_keyring_and_stays_at_its_server() {
+    const SECRET: &str = "9f8e7d6c5b4a39281706f5e4d3c2b1a0";
+    let rig = Rig::new();
+    let accounts = rig.accounts(&[("OPENAI_API_KEY", KEY)]);
+    let with = |lines: &[&str], url: &str| AccountEdit {
+        headers: Vec::from_iter(lines.iter().map(|line| HeaderEdit::parse(line).unwrap())),
+        ..at(url)
+    };
+    let (url, secret) = (rig.server.url("/v1"), format!("Api-Key: {SECRET}"));
+    let edit = with(&[&secret, "X-Team: blue"], &url);
+    let account = accounts.add(None, Kind::OpenAi, &edit).await.unwrap();
+    let HeaderValue::Secret(KeySource::Keyring(entry)) = &account.api().unwrap().headers[1].value
+    else {
+        panic!("{account:?}");
+    };
+    assert!(rig.scratch.files_holding(SECRET).is_empty());
+    assert!(!format!("{edit:?}").contains(SECRET));
+
+    let chosen = accounts.choose(None, &AccountEdit::default()).unwrap();
+    assert_eq!(chosen.secret_headers[0].expose(), SECRET);
+    chosen.provider.models().await.unwrap();
+    let seen = rig.server.last();
+    let sent = ["api-key", "x-team", "authorization"].map(|name| seen.header(name));
+    assert_eq!(sent, [Some(SECRET), Some("blue"), None]);
+
+    let elsewhere = Server::echo();
+    let moved = at(&elsewhere.url("/v1"));
+    let error = accounts.edit(None, &moved).unwrap_err().to_string();
+    assert!(error.starts_with("the header api-key is a credential"));
+    let once = accounts.choose(None, &moved).unwrap();
+    once.provider.models().await.unwrap();
+    assert_eq!(elsewhere.last().header("api-key"), None);
+
+    accounts.edit(None, &with(&["x-team:"], &url)).unwrap();
+    accounts.models(None).await.unwrap();
+    assert_eq!(rig.server.last().header("x-team"), None);
+    assert!(rig.keyring.get(entry).unwrap().is_some());
+    accounts.remove("1").unwrap();
+    assert!(rig.keyring.get(entry).unwrap().is_none());
 }

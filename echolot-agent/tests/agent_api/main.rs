@@ -27,4 +27,5 @@ mod sources;
 #[cfg(feature = "specs")]
 mod specs;
 mod turns;
+mod unfinished;
 mod windows;

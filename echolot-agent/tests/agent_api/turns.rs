@@ -392,6 +392,9 @@ async fn calls_of_a_reply_that_was_cut_off_or_declined_never_run() {
     let call = || Step::new().call("change", text("a"));
     let model = Scripted::new()
         .then(call().stop(Stop::Length))
+        .then(call().stop(Stop::Length))
+        .then(call().stop(Stop::Length))
+        .then(call().stop(Stop::Length))
         .then(call().stop(Stop::Refused("cyber".into())));
     let mut chat = builder(&scratch, &model)
         .tool(work.clone())

@@ -2,7 +2,10 @@
 
 use std::process::ExitCode;
 
-use echolot_agent::accounts::{Account, AccountEdit, AccountError, Accounts, CliKind, KeySource};
+use echolot_agent::accounts::{
+    Account, AccountEdit, AccountError, Accounts, CliKind, HeaderEdit, HeaderValue, KeyInput,
+    KeySource,
+};
 use echolot_providers::Kind;
 
 use crate::failure::Failure;
@@ -49,7 +52,7 @@ enum Action {
         #[arg(long)]
         all: bool,
     },
-    /// Change an account's model, effort, key, address or command
+    /// Change an account's model, effort, key, headers, address or command
     #[command(arg_required_else_help = true)]
     Set {
         /// Its name or number [default: the active one]
@@ -71,6 +74,9 @@ struct Settings {
     /// Read a key, without echo or from standard input, and keep it in the keyring
     #[arg(long, conflicts_with = "key_env")]
     ask_key: bool,
+    /// Read this header's value in the same way, and keep it in the keyring
+    #[arg(long, value_name = "NAME")]
+    ask_header: Vec<String>,
     /// The model runs on this machine, and is no gateway to another
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     local: Option<bool>,
@@ -102,11 +108,19 @@ fn provider_names() -> String {
 
 impl Settings {
     fn edit(&self, accounts: &Accounts, provider: Kind) -> Result<AccountEdit, Failure> {
-        let mut edit = self.model.edit();
+        let mut edit = self.model.edit()?;
         edit.local = self.local;
         edit.command = self.command.clone();
         if self.ask_key {
             edit.key = Some(first_run::read_key(accounts, provider)?);
+        }
+        for name in &self.ask_header {
+            if name.contains([':', '=']) {
+                return Err(Failure::usage("--ask-header takes only the header's name"));
+            }
+            accounts.check_keyring()?;
+            let value = prompt::hidden(&format!("Value of {}", visible(name)))?;
+            (edit.headers).push(HeaderEdit::secret(name, KeyInput::Value(value.into())));
         }
         Ok(edit)
     }
@@ -221,14 +235,22 @@ fn star(chosen: bool) -> char {
     if chosen { '*' } else { ' ' }
 }
 
+fn kept(what: &str, source: &KeySource) -> String {
+    match source {
+        KeySource::Keyring(_) => format!("{what} in the keyring"),
+        KeySource::Variable(name) => format!("{what} in {name}"),
+    }
+}
+
 fn described(account: &Account) -> String {
     let mut details = Vec::new();
     if let Some(api) = account.api() {
         let moved = api.base_url != api.provider.default_base_url();
         details.extend((moved || api.provider == Kind::Compatible).then(|| api.base_url.clone()));
-        details.extend(api.key.as_ref().map(|key| match key {
-            KeySource::Keyring(_) => "key in the keyring".into(),
-            KeySource::Variable(name) => format!("key in {name}"),
+        details.extend(api.key.as_ref().map(|key| kept("key", key)));
+        details.extend(api.headers.iter().map(|header| match &header.value {
+            HeaderValue::Text(_) => format!("header {}", header.name),
+            HeaderValue::Secret(source) => kept(&format!("header {}", header.name), source),
         }));
         details.extend(api.effort.map(|effort| format!("effort {}", effort.name())));
         details.extend(api.window.map(|tokens| format!("window {tokens}")));

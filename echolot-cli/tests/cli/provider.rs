@@ -112,3 +112,63 @@ fn a_remote_account_needs_permission_and_only_it_goes_through_a_proxy() {
     assert_eq!(ask("far"), "Remote\n");
     assert_eq!(sandbox.run(&["consent", "list"]).stdout, "");
 }
+
+#[test]
+fn a_new_account_gets_a_current_model_and_sends_its_headers() {
+    let server = Server::start(|seen| match seen.path() {
+        "/v1/models" => {
+            let old = json!({"id": "gpt-4-0613", "shutdown_date": "2020-01-01"});
+            Reply::json(
+                200,
+                json!({"data": [old, {"id": "gpt-4o"}, {"id": "gpt-9"}]}),
+            )
+        }
+        _ => Reply::json(400, json!({"error": seen.header("api-key")})),
+    });
+    let mut sandbox = Sandbox::new();
+    sandbox.env("AZURE_KEY", "az-0123456789");
+    let url = server.url("/v1");
+    let commands = format!(
+        "provider add openai --base-url {url} --provider-header api-key:az-0123456789
+        provider add openai --base-url {url} --provider-header az-0123456789
+        provider add openai --base-url {url} --provider-header-env api-key=az-0123456789
+        provider add openai --base-url {url} --provider-header-env api-key=UNSET
+        provider add openai --base-url {url} --provider-header-env api-key=AZURE_KEY
+        provider set --provider-header X-Team:blue
+        provider set --provider-header Host:other
+        agent Hi --provider-header x-run:7"
+    );
+    insta::assert_snapshot!(transcript(&sandbox, &commands).replace(&url, "SERVER"));
+    let seen = server.last();
+    let sent = ["api-key", "x-team", "x-run"].map(|name| seen.header(name).unwrap());
+    assert_eq!(sent, ["az-0123456789", "blue", "7"]);
+    assert!(sandbox.files_holding("az-0123456789").is_empty());
+}
+
+#[test]
+fn an_answer_that_breaks_off_is_never_printed_twice_as_if_it_were_new() {
+    use echolot_providers::{ErrorKind, Step};
+    let ask = |second: &str, flags: &[&str]| {
+        let broken = Step::new()
+            .say("It is no")
+            .fail(ErrorKind::Server, "Overloaded");
+        let server = ScriptedServer::start(Scripted::new().then(broken).say(second));
+        let provider = server.flags();
+        let provider = provider.each_ref().map(String::as_str);
+        let output = Sandbox::new().run(&[&["agent", "Hi"], flags, &provider].concat());
+        assert!(
+            output.stderr.contains("Overloaded; asking again"),
+            "{output:?}"
+        );
+        output.exits(0).stdout
+    };
+    assert_eq!(ask("It is noon.", &[]), "It is noon.\n");
+    assert_eq!(
+        ask("Twelve.", &[]),
+        "It is no\n[That reply broke off, and starts over.]\nTwelve.\n"
+    );
+    for answer in ["It is noon.", "Twelve."] {
+        let summary: serde_json::Value = serde_json::from_str(&ask(answer, &["--json"])).unwrap();
+        assert_eq!(summary["answer"], answer);
+    }
+}

@@ -173,6 +173,7 @@ impl Scripted {
             parts.push(part.clone());
             match part {
                 Part::Event(Event::Text(text)) => turn.text += &text,
+                Part::Event(Event::Restarted) => turn.text.clear(),
                 Part::Call { name, arguments } => {
                     let mut state = self.state();
                     state.calls += 1;

@@ -26,6 +26,7 @@ const QUOTA: &[&str] = &[
     "spend_limit",
     "billing_error",
     "perday",
+    "usage_not_included",
 ];
 const KEY: &[&str] = &[
     "api_key_invalid",
@@ -33,7 +34,14 @@ const KEY: &[&str] = &[
     "authentication_error",
     "permission_error",
 ];
-const FINAL: &[&str] = &["misalignment_policy_violation"];
+const FINAL: &[&str] = &[
+    "_policy_violation",
+    "bio_policy",
+    "cyber_policy",
+    "data_residency_mismatch",
+];
+/// Servers that check a model's calls refuse the request when the model wrote a broken one.
+const MALFORMED_CALL: &[&str] = &["tool_use_failed"];
 
 /// A failure, before it is given the provider's name.
 #[derive(Debug)]
@@ -56,8 +64,23 @@ impl Fault {
         }
     }
 
+    /// A failure that sending the request again may mend.
+    pub fn passing(kind: ErrorKind, detail: impl Into<String>) -> Self {
+        Self {
+            passing: true,
+            ..Self::new(kind, detail)
+        }
+    }
+
     pub fn broke_off() -> Self {
-        Self::new(ErrorKind::Protocol, "it broke off before its end")
+        Self::passing(ErrorKind::Protocol, "it broke off before its end")
+    }
+
+    pub fn empty() -> Self {
+        Self::passing(
+            ErrorKind::Empty,
+            "the server sent a success with no content",
+        )
     }
 
     /// The failure that an error response stands for.
@@ -99,15 +122,17 @@ impl Fault {
             _ if says(QUOTA) => ErrorKind::Quota,
             _ if says(KEY) => ErrorKind::Key,
             _ if says(FINAL) => ErrorKind::Rejected,
+            _ if says(MALFORMED_CALL) => ErrorKind::Server,
             Some(401 | 403) => ErrorKind::Key,
             Some(402) => ErrorKind::Quota,
             Some(404 | 405 | 501) => ErrorKind::NotFound,
             Some(413) => ErrorKind::Overflow,
             Some(429) => ErrorKind::RateLimit,
-            Some(408 | 409 | 500..) => ErrorKind::Server,
+            Some(408 | 409 | 499..) => ErrorKind::Server,
             Some(_) => ErrorKind::Rejected,
-            None if says(&["rate_limit"]) => ErrorKind::RateLimit,
+            None if says(&["rate_limit", "slow_down"]) => ErrorKind::RateLimit,
             None if says(&["invalid_request", "invalid_prompt"]) => ErrorKind::Rejected,
+            None if says(&["not_found_error"]) => ErrorKind::NotFound,
             None => ErrorKind::Server,
         };
         let details = error["details"].as_array().into_iter().flatten();
@@ -121,9 +146,21 @@ impl Fault {
             passing: matches!(kind, ErrorKind::RateLimit | ErrorKind::Server),
             wait: details
                 .filter_map(|detail| detail["retryDelay"].as_str()?.strip_suffix('s'))
-                .find_map(seconds),
+                .find_map(seconds)
+                .or_else(|| wait_in_words(message).filter(|_| kind == ErrorKind::RateLimit)),
         }
     }
+}
+
+/// Inside a stream there are no headers, and OpenAI writes "Please try again in 1.2s".
+fn wait_in_words(message: &str) -> Option<Duration> {
+    let message = message.to_lowercase();
+    let mut words = message.split_once("try again in ")?.1.split([' ', ',']);
+    let first = words.next()?.trim_end_matches('.');
+    let unit = words.next().unwrap_or_default().trim_end_matches('.');
+    let spellings = [first.to_owned(), format!("{first} {unit}")];
+    let wait = (spellings.iter()).find_map(|text| text.parse::<jiff::SignedDuration>().ok());
+    wait?.try_into().ok()
 }
 
 fn seconds(text: &str) -> Option<Duration> {

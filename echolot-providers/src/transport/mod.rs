@@ -1,6 +1,8 @@
 //! HTTP to one provider: its address, its key, timeouts and retries.
 
 mod fault;
+mod retry;
+mod shown;
 mod sse;
 mod turn;
 
@@ -8,31 +10,40 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use bytes::Bytes;
-use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue, LOCATION};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION};
 use reqwest::{Response, redirect};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use url::{Position, Url};
 
+use crate::config::Header;
 use crate::wire::Wire;
 use crate::{Config, Destination, Error, ErrorKind, Kind};
 pub(crate) use fault::Fault;
+use retry::Retries;
 pub(crate) use turn::stream_turn;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
-const STALL_TIMEOUT: Duration = Duration::from_secs(5 * 60);
+const STALL_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 const LOCAL_STALL_TIMEOUT: Duration = Duration::from_secs(15 * 60);
-/// A provider that asks for a longer wait is reported, not waited for.
-const LONGEST_WAIT: Duration = Duration::from_secs(120);
 const MAX_ANSWER_MIB: usize = 128;
 const MAX_DETAIL_CHARS: usize = 600;
+/// Headers that describe the connection or the body, and so are not the user's to set.
+const RESERVED_HEADERS: [&str; 5] = [
+    "connection",
+    "content-length",
+    "content-type",
+    "host",
+    "transfer-encoding",
+];
 
 #[derive(Debug)]
 pub(crate) struct Transport {
     kind: Kind,
     base: Url,
     headers: HeaderMap,
-    key: Option<SecretString>,
+    /// The key and the values of secret headers.
+    credentials: Vec<SecretString>,
     stall_timeout: Duration,
     retries: u32,
     http: OnceLock<Result<reqwest::Client, String>>,
@@ -58,8 +69,16 @@ impl Transport {
                 })?;
             value.set_sensitive(true);
             headers.insert(name, value);
-        } else if kind.key_variable().is_some() && address.is_none() {
+        } else if kind.key_variable().is_some() && address.is_none() && config.headers.is_empty() {
             return Err(kind.setup_error("there is no key"));
+        }
+        let mut credentials = Vec::from_iter(config.key.clone());
+        for header in &config.headers {
+            let (name, value) = parse_header(header).map_err(|it| kind.setup_error(it))?;
+            headers.insert(name, value);
+            // A server that repeats `Bearer abc` may leave out the scheme.
+            let words = header.value.expose_secret().split_whitespace();
+            credentials.extend(words.filter(|_| header.is_secret).map(SecretString::from));
         }
         let stall_timeout = match destination(&base) {
             Destination::Local => LOCAL_STALL_TIMEOUT,
@@ -69,7 +88,7 @@ impl Transport {
             kind,
             base,
             headers,
-            key: config.key.clone(),
+            credentials,
             stall_timeout: config.stall_timeout.unwrap_or(stall_timeout),
             retries: config.retries,
             http: OnceLock::new(),
@@ -82,6 +101,10 @@ impl Transport {
 
     pub fn destination(&self) -> Destination {
         destination(&self.base)
+    }
+
+    pub fn retries(&self) -> Retries {
+        Retries::new(self.retries)
     }
 
     /// One request for a JSON document: a POST if there is a body.
@@ -137,23 +160,11 @@ impl Transport {
         Err(Fault::from_response(status.as_u16(), &headers, &body))
     }
 
-    /// How long to wait before retry number `attempt`, or the fault if there is to be none.
-    fn retry_wait(&self, mut fault: Fault, attempt: u32) -> Result<(Duration, Error), Error> {
-        let backoff = Duration::from_millis(250 << attempt.min(7));
-        let wait = fault.wait.unwrap_or(backoff);
-        if fault.passing && wait > LONGEST_WAIT {
-            fault.detail = format!("try again in {} s ({})", wait.as_secs(), fault.detail);
-        } else if fault.passing && attempt <= self.retries {
-            return Ok((wait, self.error(fault)));
-        }
-        Err(self.error(fault))
-    }
-
-    /// The fault as one bounded line that names the provider and does not hold the key.
+    /// The fault as one bounded line that names the provider and holds no credential.
     pub fn error(&self, fault: Fault) -> Error {
         let mut detail = fault.detail;
         // A short key is a placeholder for a server that takes any, and may be a common word.
-        if let Some(key) = (self.key.as_ref()).filter(|key| key.expose_secret().len() >= 8) {
+        for key in (self.credentials.iter()).filter(|key| key.expose_secret().len() >= 8) {
             detail = detail.replace(key.expose_secret(), "[key]");
         }
         let words = detail.split(|c: char| c.is_whitespace() || c.is_control());
@@ -209,6 +220,11 @@ struct Answer {
 }
 
 impl Answer {
+    fn forbids_retry(&self) -> bool {
+        let advice = self.response.headers().get("x-should-retry");
+        advice.is_some_and(|advice| advice == "false")
+    }
+
     async fn chunk(&mut self) -> Result<Option<Bytes>, Fault> {
         let chunk = within(self.stall_timeout, self.response.chunk()).await?;
         let chunk = chunk.map_err(|_| Fault::broke_off())?;
@@ -232,13 +248,26 @@ impl Answer {
 async fn within<T>(timeout: Duration, work: impl Future<Output = T>) -> Result<T, Fault> {
     tokio::time::timeout(timeout, work).await.map_err(|_| {
         let detail = format!("nothing came for {} s", timeout.as_secs_f64());
-        Fault::new(ErrorKind::Stalled, detail)
+        Fault::passing(ErrorKind::Stalled, detail)
     })
 }
 
 pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
     let causes = std::iter::successors(Some(error), |error| error.source());
     causes.last().unwrap_or(error).to_string()
+}
+
+/// A problem repeats neither the value nor a broken name, which may be a misplaced value.
+fn parse_header(header: &Header) -> Result<(HeaderName, HeaderValue), String> {
+    let name = HeaderName::try_from(&header.name)
+        .map_err(|_| "a header's name holds a space or another stray character")?;
+    if RESERVED_HEADERS.contains(&name.as_str()) {
+        return Err(format!("the header {name} cannot be set"));
+    }
+    let mut value = HeaderValue::try_from(header.value.expose_secret())
+        .map_err(|_| format!("the header {name} holds a line break or another stray character"))?;
+    value.set_sensitive(true);
+    Ok((name, value))
 }
 
 fn parse_base(address: &str) -> Result<Url, &'static str> {

@@ -8,12 +8,15 @@ use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use url::Url;
 
-use super::{Answer, Fault, Transport, sse};
+use super::shown::ShownText;
+use super::{Answer, Fault, Retries, Transport, sse};
 use crate::wire::{Decoder, Object};
 use crate::{Error, ErrorKind, Event, EventStream};
 
 /// How long to wait for the end of a body after its last event, so the connection can be reused.
 const LINGER: Duration = Duration::from_millis(100);
+/// How many further requests one turn may take where the provider hands out continuation tokens.
+const MAX_CONTINUATIONS: u32 = 32;
 
 pub(crate) fn stream_turn(
     transport: Arc<Transport>,
@@ -22,22 +25,23 @@ pub(crate) fn stream_turn(
     decoder: Box<dyn Decoder>,
 ) -> EventStream {
     let turn = Turn {
+        retries: transport.retries(),
         transport,
         url,
         body,
+        decoder_at_start: decoder.copy(),
         decoder,
         parser: sse::Parser::default(),
         heard: false,
+        shown: ShownText::default(),
+        continuations: 0,
         ready: VecDeque::new(),
     };
-    let start = Stage::Send {
-        attempt: 1,
-        wait: Duration::ZERO,
-    };
+    let start = Stage::Send(Duration::ZERO);
     stream::unfold((turn, start), |(mut turn, mut stage)| async move {
         while turn.ready.is_empty() {
             stage = match stage {
-                Stage::Send { attempt, wait } => turn.send(attempt, wait).await,
+                Stage::Send(wait) => turn.send(wait).await,
                 Stage::Read(answer) => turn.read(answer).await,
                 Stage::Over => return None,
             };
@@ -48,7 +52,8 @@ pub(crate) fn stream_turn(
 }
 
 enum Stage {
-    Send { attempt: u32, wait: Duration },
+    /// After this wait.
+    Send(Duration),
     Read(Box<Answer>),
     Over,
 }
@@ -57,50 +62,59 @@ struct Turn {
     transport: Arc<Transport>,
     url: Url,
     body: Bytes,
+    retries: Retries,
+    /// The decoder as it was before the answer to `body`, for a retry.
+    decoder_at_start: Box<dyn Decoder>,
     decoder: Box<dyn Decoder>,
     parser: sse::Parser,
     heard: bool,
+    shown: ShownText,
+    continuations: u32,
     ready: VecDeque<Result<Event, Error>>,
 }
 
 impl Turn {
-    async fn send(&mut self, attempt: u32, wait: Duration) -> Stage {
+    async fn send(&mut self, wait: Duration) -> Stage {
         if !wait.is_zero() {
             tokio::time::sleep(wait).await;
         }
+        (self.parser, self.heard) = Default::default();
         let sent = self.transport.send(&self.url, Some(self.body.clone()));
-        let fault = match sent.await {
-            Ok(answer) => return Stage::Read(Box::new(answer)),
-            Err(fault) => fault,
-        };
-        match self.transport.retry_wait(fault, attempt) {
-            Ok((wait, reason)) => {
-                self.ready.push_back(Ok(Event::Retrying {
-                    attempt,
-                    wait,
-                    reason,
-                }));
-                let attempt = attempt + 1;
-                Stage::Send { attempt, wait }
-            }
-            Err(error) => {
-                self.ready.push_back(Err(error));
-                Stage::Over
-            }
+        match sent.await {
+            Ok(answer) => Stage::Read(Box::new(answer)),
+            Err(fault) => self.fail(fault),
         }
     }
 
-    /// Once an answer has begun, a failure ends the turn: part of it may have been shown.
     async fn read(&mut self, mut answer: Box<Answer>) -> Stage {
-        let last = match self.read_chunk(&mut answer).await {
+        let next = match self.read_chunk(&mut answer).await {
             Ok(true) => return Stage::Read(answer),
-            Ok(false) if !self.heard => Err(crate::wire::likely_overflow()),
+            Ok(false) if !self.heard => Err(Fault::empty()),
             Ok(false) => self.finish(),
             Err(fault) => Err(fault),
         };
-        let last = last.map_err(|fault| self.transport.error(fault));
-        self.ready.push_back(last);
-        Stage::Over
+        next.unwrap_or_else(|mut fault| {
+            fault.passing &= !answer.forbids_retry();
+            self.fail(fault)
+        })
+    }
+
+    /// Starts the request over, if that may help. Calls come only with a whole turn, so none has run.
+    fn fail(&mut self, mut fault: Fault) -> Stage {
+        let wait = self.retries.next(&mut fault);
+        let reason = self.transport.error(fault);
+        let Some(wait) = wait else {
+            self.ready.push_back(Err(reason));
+            return Stage::Over;
+        };
+        self.decoder = self.decoder_at_start.copy();
+        self.shown.rewind();
+        self.ready.push_back(Ok(Event::Retrying {
+            attempt: self.retries.made(),
+            wait,
+            reason,
+        }));
+        Stage::Send(wait)
     }
 
     /// Whether more is to come.
@@ -149,16 +163,37 @@ impl Turn {
         last
     }
 
-    fn finish(&mut self) -> Result<Event, Fault> {
+    /// Ends the turn, unless the provider has more of it to give.
+    fn finish(&mut self) -> Result<Stage, Fault> {
+        if self.continuations < MAX_CONTINUATIONS
+            && let Some(fields) = self.decoder.continuation()
+        {
+            let mut body: Object = serde_json::from_slice(&self.body).unwrap_or_default();
+            body.merge(fields);
+            self.body = body.json().into();
+            self.continuations += 1;
+            self.retries = self.transport.retries();
+            self.decoder_at_start = self.decoder.copy();
+            self.ready.extend(self.shown.settle().into_iter().map(Ok));
+            return Ok(Stage::Send(Duration::ZERO));
+        }
         let mut events = Vec::new();
         let reply = self.decoder.finish(&mut events)?;
         self.show(events);
-        Ok(Event::Done(reply))
+        self.ready.extend(self.shown.settle().into_iter().map(Ok));
+        self.ready.push_back(Ok(Event::Done(reply)));
+        Ok(Stage::Over)
     }
 
     fn show(&mut self, events: Vec<Event>) {
-        let blank =
-            |event: &Event| matches!(event, Event::Text(t) | Event::Reasoning(t) if t.is_empty());
-        (self.ready).extend(events.into_iter().filter(|event| !blank(event)).map(Ok));
+        for event in events {
+            match event {
+                Event::Text(text) => {
+                    (self.ready).extend(self.shown.push(&text).into_iter().map(Ok))
+                }
+                Event::Reasoning(text) if text.is_empty() => {}
+                event => self.ready.push_back(Ok(event)),
+            }
+        }
     }
 }

@@ -9,9 +9,7 @@ use url::Url;
 
 use super::{Decoder, Object, Target, Wire};
 use crate::transport::Fault;
-use crate::{Event, Message, Model, Reply, Request, Stop, Turn, Usage};
-
-const MAX_OUTPUT: u64 = 32_000;
+use crate::{Effort, Event, Message, Model, Reply, Request, Stop, Turn, Usage};
 
 #[derive(Debug)]
 pub(super) struct Messages;
@@ -45,14 +43,11 @@ impl Wire for Messages {
             history.add(target, message);
         }
         let model = &target.model;
-        let thinks = model.thinks.unwrap_or_else(|| thinks_by_name(&model.id));
+        let thinks = (model.thinks).unwrap_or_else(|| is_claude_since((4, 6), &model.id));
         let thinking = thinks.then(|| json!({"type": "adaptive", "display": "summarized"}));
         let body = head
             .with("model", &model.id)
-            .with(
-                "max_tokens",
-                MAX_OUTPUT.min(model.max_output.unwrap_or(u64::MAX)),
-            )
+            .with("max_tokens", max_tokens(target))
             .with("messages", history.messages)
             .with_some("thinking", thinking)
             .with_some("output_config", target.effort.map(|e| json!({"effort": e})))
@@ -82,6 +77,8 @@ impl Wire for Messages {
             window: super::size(&entry["max_input_tokens"]),
             max_output: super::size(&entry["max_tokens"]),
             thinks: entry["capabilities"]["thinking"]["types"]["adaptive"]["supported"].as_bool(),
+            deprecated: entry["lifecycle"] == "deprecated",
+            calls_tools: None,
         });
         let next = page["last_id"]
             .as_str()
@@ -90,11 +87,20 @@ impl Wire for Messages {
     }
 }
 
-/// Adaptive thinking came with version 4.6; the name is `claude-<line>-<major>[-<minor>]`.
-fn thinks_by_name(id: &str) -> bool {
-    let mut numbers = id.split('-').filter_map(|part| part.parse::<u8>().ok());
-    let version = (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0));
-    id.starts_with("claude-") && version >= (4, 6)
+/// Adaptive thinking came with version 4.6, and room for 64,000 tokens in every line with 4.5.
+fn is_claude_since(version: (u8, u8), id: &str) -> bool {
+    id.starts_with("claude-") && crate::recommend::version(id) >= version
+}
+
+/// Thinking counts against this limit, and the API refuses one above the model's own.
+fn max_tokens(target: &Target) -> u64 {
+    let thinks_long = matches!(target.effort, Some(Effort::Xhigh | Effort::Max));
+    match target.model.max_output {
+        Some(most) if thinks_long => most.min(128_000),
+        Some(most) => most.min(64_000),
+        None if thinks_long || is_claude_since((4, 5), &target.model.id) => 64_000,
+        None => 32_000,
+    }
 }
 
 fn text_block(text: &str) -> Object {
@@ -168,6 +174,7 @@ fn text_blocks(text: &str) -> Vec<Object> {
     Vec::from_iter((!text.trim().is_empty()).then(|| text_block(text)))
 }
 
+#[derive(Clone)]
 struct Blocks {
     target: Target,
     prefix: String,
@@ -177,7 +184,7 @@ struct Blocks {
     ended: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Block {
     start: Object,
     /// The text, the thinking or the input so far.
@@ -208,7 +215,8 @@ fn stop(delta: &Object) -> Option<Stop> {
     Some(match delta.get::<String>("stop_reason")?.as_str() {
         "end_turn" | "tool_use" | "stop_sequence" => Stop::Finished,
         "pause_turn" => Stop::Paused,
-        "max_tokens" | "model_context_window_exceeded" => Stop::Length,
+        "max_tokens" | "model_context_window_exceeded" | "server_timeout" => Stop::Length,
+        "schema_enforcement_failed" => Stop::MalformedCall,
         "refusal" => {
             let category = delta.object("stop_details").get("category");
             Stop::Refused(category.unwrap_or_else(|| "refusal".into()))
@@ -218,6 +226,10 @@ fn stop(delta: &Object) -> Option<Stop> {
 }
 
 impl Decoder for Blocks {
+    fn copy(&self) -> Box<dyn Decoder> {
+        Box::new(self.clone())
+    }
+
     fn event(&mut self, event: Object, out: &mut Vec<Event>) -> Result<bool, Fault> {
         let index = event.count("index");
         match event.text("type").as_str() {

@@ -39,6 +39,9 @@ impl Wire for ChatCompletions {
                 })),
             }
         }
+        if target.model.id.contains("anthropic/") {
+            mark_for_caching(&mut messages);
+        }
         let tools = request.tools.iter().map(|tool| {
             let function = Object::new()
                 .with("name", &tool.name)
@@ -61,6 +64,20 @@ impl Wire for ChatCompletions {
     }
 }
 
+/// Behind a gateway such as OpenRouter, Claude caches only up to a marked piece of text. The first
+/// mark outlasts a conversation, and the last moves along with it.
+fn mark_for_caching(messages: &mut [Object]) {
+    for place in [0, messages.len().saturating_sub(1)] {
+        if let Some(message) = messages.get_mut(place)
+            && let Some(text) = message.get::<String>("content").filter(|it| !it.is_empty())
+        {
+            let part =
+                json!({"type": "text", "text": text, "cache_control": {"type": "ephemeral"}});
+            message.set("content", [part]);
+        }
+    }
+}
+
 fn assistant(content: &str, calls: Vec<Object>) -> Object {
     Object::new()
         .with("role", "assistant")
@@ -76,12 +93,13 @@ fn encode_call(call: &ToolCall, extras: Object) -> Object {
     )
 }
 
+#[derive(Clone)]
 struct Chunks {
     target: Target,
     seen: Seen,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Seen {
     /// The text as it came, tags and all.
     content: String,
@@ -92,11 +110,15 @@ struct Seen {
     details: Vec<(Object, String)>,
     calls: Vec<PartialCall>,
     refused: bool,
+    /// Whether the finish reason said that there are calls.
+    announced_calls: bool,
+    /// Whether the server marked the end of the stream.
+    closed: bool,
     stop: Option<Stop>,
     usage: Option<Usage>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct PartialCall {
     index: Option<u64>,
     id: String,
@@ -207,6 +229,10 @@ fn detail_field(detail: &Object) -> Option<&'static str> {
 }
 
 impl Decoder for Chunks {
+    fn copy(&self) -> Box<dyn Decoder> {
+        Box::new(self.clone())
+    }
+
     fn event(&mut self, chunk: Object, out: &mut Vec<Event>) -> Result<bool, Fault> {
         let seen = &mut self.seen;
         let usage = chunk.object("usage");
@@ -233,30 +259,40 @@ impl Decoder for Chunks {
             }
             None => {}
         }
-        seen.stop = Some(match choice.text("finish_reason").as_str() {
+        let reason = choice.text("finish_reason").to_lowercase();
+        seen.announced_calls |= reason == "tool_calls";
+        seen.stop = Some(match reason.as_str() {
             "" => return Ok(false),
             "length" | "model_length" | "max_tokens" => Stop::Length,
             "content_filter" => Stop::Refused("content filter".into()),
             reason @ ("error" | "abort" | "insufficient_system_resource") => {
                 let detail = format!("it stopped the answer with \"{reason}\"");
-                return Err(Fault::new(ErrorKind::Server, detail));
+                return Err(Fault::passing(ErrorKind::Server, detail));
             }
+            reason if reason.contains("malformed") => Stop::MalformedCall,
             _ => Stop::Finished,
         });
         Ok(false)
     }
 
     fn closed(&mut self) {
-        self.seen.stop.get_or_insert(Stop::Finished);
+        self.seen.closed = true;
     }
 
     fn finish(&mut self, out: &mut Vec<Event>) -> Result<Reply, Fault> {
         let mut seen = mem::take(&mut self.seen);
         let held = seen.tags.finish();
         seen.show(held, out);
-        let stop = match seen.stop {
-            Some(Stop::Finished) if seen.refused => Stop::Refused("refusal".into()),
-            stop => stop.ok_or_else(Fault::broke_off)?,
+        // An entry with nothing in it is a placeholder that some servers send.
+        (seen.calls).retain(|call| !call.name.is_empty() || !call.arguments.is_empty());
+        let lost_a_call = seen.calls.iter().any(|call| call.name.is_empty())
+            || seen.announced_calls && seen.calls.is_empty();
+        let stop = match seen.stop.take() {
+            None if !seen.closed => return Err(Fault::broke_off()),
+            None if seen.content.is_empty() && seen.calls.is_empty() => return Err(Fault::empty()),
+            None | Some(Stop::Finished) if seen.refused => Stop::Refused("refusal".into()),
+            None | Some(Stop::Finished) if lost_a_call => Stop::MalformedCall,
+            stop => stop.unwrap_or(Stop::Finished),
         };
         let mut turn = Turn {
             text: seen.visible,
@@ -264,15 +300,12 @@ impl Decoder for Chunks {
         };
         let mut special = seen.content != turn.text;
         let mut calls = Vec::new();
-        for call in seen.calls.into_iter().filter(|call| !call.name.is_empty()) {
+        for call in seen.calls {
             special |= !call.extras.is_empty();
             let whole = super::add_call(&mut turn, call.id, call.name, &call.arguments);
             calls.push(encode_call(&whole, call.extras));
         }
         let reasoned = seen.reasoning.iter().any(Option::is_some) || !seen.details.is_empty();
-        if super::is_silent(&turn, &stop) && !reasoned && !special {
-            return Err(super::likely_overflow());
-        }
         if special || reasoned {
             let details =
                 seen.details
@@ -288,6 +321,6 @@ impl Decoder for Chunks {
             }
             turn.raw = Some(self.target.keep(&message));
         }
-        super::reply(turn, Some(stop), seen.usage)
+        Ok(Reply::new(turn, stop, seen.usage))
     }
 }

@@ -7,7 +7,7 @@ use url::Url;
 
 use super::{Decoder, Object, Target, Wire};
 use crate::transport::Fault;
-use crate::{Effort, Event, Message, Model, Reply, Request, Stop, Turn, Usage};
+use crate::{Effort, ErrorKind, Event, Message, Model, Reply, Request, Stop, Turn, Usage};
 
 /// Google's stand-in for the signature of a call that this model did not make.
 const FOREIGN_SIGNATURE: &str = "skip_thought_signature_validator";
@@ -79,7 +79,11 @@ impl Wire for GenerateContent {
             turn: Turn::default(),
             parts: Vec::new(),
             stop: None,
+            wants_continuation: false,
             usage: None,
+            earlier_usage: None,
+            next_token: None,
+            used_token: None,
         };
         (body, Box::new(decoder))
     }
@@ -100,6 +104,7 @@ impl Wire for GenerateContent {
                 window: super::size(&entry["inputTokenLimit"]),
                 max_output: super::size(&entry["outputTokenLimit"]),
                 thinks: entry["thinking"].as_bool(),
+                ..Model::default()
             }
         });
         let next = page["nextPageToken"]
@@ -119,11 +124,13 @@ fn version(base: &Url, model: &str) -> &'static str {
 }
 
 fn thinking(model: &str, effort: Effort) -> Value {
+    // Other models refuse the request.
+    let takes_xhigh = ["-neon", "-hydrogen"].iter().any(|it| model.contains(it));
     let (level, budget) = match effort {
         Effort::Low => ("LOW", 2048),
         Effort::Medium => ("MEDIUM", 8192),
-        Effort::High => ("HIGH", 24_576),
-        Effort::Xhigh | Effort::Max => ("XHIGH", 24_576),
+        Effort::Xhigh | Effort::Max if takes_xhigh => ("XHIGH", 24_576),
+        Effort::High | Effort::Xhigh | Effort::Max => ("HIGH", 24_576),
     };
     if model.contains("gemini-2.5") {
         json!({"thinkingBudget": budget, "includeThoughts": true})
@@ -150,13 +157,20 @@ fn foreign_parts(turn: &Turn) -> Vec<Object> {
     parts
 }
 
+#[derive(Clone)]
 struct Parts {
     target: Target,
     turn: Turn,
     /// As they came: a signature is valid only on its own part.
     parts: Vec<Object>,
     stop: Option<Stop>,
+    wants_continuation: bool,
     usage: Option<Usage>,
+    /// Of the requests before the one that continues the turn.
+    earlier_usage: Option<Usage>,
+    /// The newest continuation token, and the one that this request was sent with.
+    next_token: Option<String>,
+    used_token: Option<String>,
 }
 
 impl Parts {
@@ -183,13 +197,19 @@ impl Parts {
 }
 
 impl Decoder for Parts {
+    fn copy(&self) -> Box<dyn Decoder> {
+        Box::new(self.clone())
+    }
+
     fn event(&mut self, event: Object, out: &mut Vec<Event>) -> Result<bool, Fault> {
         let usage = event.object("usageMetadata");
         if let Some(prompt) = usage.get("promptTokenCount") {
             let thoughts = usage.count("thoughtsTokenCount");
             let output = usage.count("candidatesTokenCount").saturating_add(thoughts);
             let cached = usage.count("cachedContentTokenCount");
-            self.usage = Some(super::usage_within(prompt, cached, 0, output));
+            let mut usage = super::usage_within(prompt, cached, 0, output);
+            usage += self.earlier_usage.unwrap_or_default();
+            self.usage = Some(usage);
         }
         if let Some(reason) = event.object("promptFeedback").get("blockReason") {
             self.stop = Some(Stop::Refused(reason));
@@ -200,17 +220,35 @@ impl Decoder for Parts {
         for part in candidate.object("content").objects("parts") {
             self.part(part, out);
         }
+        self.next_token = (candidate.get("continuationToken")).or(self.next_token.take());
         let reason = candidate.text("finishReason");
+        self.wants_continuation |= reason == "CONTINUATION";
         self.stop = Some(match reason.as_str() {
             "" | "FINISH_REASON_UNSPECIFIED" => return Ok(false),
             "STOP" => Stop::Finished,
             "MAX_TOKENS" | "CONTINUATION" => Stop::Length,
-            "SAFETY" | "RECITATION" | "PROHIBITED_CONTENT" | "BLOCKLIST" | "SPII" => {
-                Stop::Refused(reason)
+            "MALFORMED_FUNCTION_CALL" | "MALFORMED_RESPONSE" | "UNEXPECTED_TOOL_CALL" => {
+                Stop::MalformedCall
+            }
+            "SAFETY" | "RECITATION" | "PROHIBITED_CONTENT" | "BLOCKLIST" | "SPII"
+            | "MODEL_ARMOR" => Stop::Refused(reason),
+            "OTHER" => {
+                let detail = "it stopped the answer with \"OTHER\"";
+                return Err(Fault::passing(ErrorKind::Server, detail));
             }
             _ => Stop::Other(reason),
         });
         Ok(false)
+    }
+
+    fn continuation(&mut self) -> Option<Object> {
+        let is_wanted = mem::take(&mut self.wants_continuation);
+        // The same token would only bring the same piece again.
+        let is_new = self.next_token != self.used_token;
+        let token = self.next_token.clone().filter(|_| is_wanted && is_new)?;
+        (self.stop, self.earlier_usage) = (None, self.usage);
+        self.used_token = Some(token.clone());
+        Some(Object::new().with("continuationToken", token))
     }
 
     fn finish(&mut self, _: &mut Vec<Event>) -> Result<Reply, Fault> {

@@ -15,8 +15,7 @@ use url::Url;
 
 use crate::transport::Fault;
 use crate::{
-    Effort, ErrorKind, Event, Kind, Model, RawTurn, Reply, Request, Stop, ToolCall, ToolResult,
-    Turn, Usage,
+    Effort, Event, Kind, Model, RawTurn, Reply, Request, Stop, ToolCall, ToolResult, Turn, Usage,
 };
 pub(crate) use object::Object;
 
@@ -53,7 +52,13 @@ pub(crate) trait Wire: std::fmt::Debug + Send + Sync {
     fn models(&self, page: &Value) -> (Vec<Model>, Option<String>) {
         let listed = items(&page["data"]).map(|entry| {
             let mut model = Model::new(entry["id"].as_str().unwrap_or_default());
-            model.chat = can_chat(&model.id) && entry["type"] != "embeddings";
+            let end = entry["shutdown_date"].as_str();
+            let end = end.or(entry["expiration_date"].as_str());
+            model.deprecated = end.is_some();
+            model.chat =
+                can_chat(&model.id) && entry["type"] != "embeddings" && !end.is_some_and(has_come);
+            model.calls_tools = (entry["supported_parameters"].as_array())
+                .map(|parameters| parameters.iter().any(|it| it == "tools"));
             let sizes = [
                 &entry["context_length"],
                 &entry["max_model_len"],
@@ -67,12 +72,20 @@ pub(crate) trait Wire: std::fmt::Debug + Send + Sync {
 }
 
 /// Builds one turn from the events of its stream.
-pub(crate) trait Decoder: Send {
+pub(crate) trait Decoder: Send + Sync {
+    fn copy(&self) -> Box<dyn Decoder>;
+
     /// Takes an event, adds what is to be shown to `out`, and says whether it was the last.
     fn event(&mut self, event: Object, out: &mut Vec<Event>) -> Result<bool, Fault>;
 
     /// The server marked the end of the stream.
     fn closed(&mut self) {}
+
+    /// If the provider holds more of this turn: the fields to add to the request to get it. The
+    /// decoder is then ready for that answer.
+    fn continuation(&mut self) -> Option<Object> {
+        None
+    }
 
     /// The turn, or a fault if the stream ended early.
     fn finish(&mut self, out: &mut Vec<Event>) -> Result<Reply, Fault>;
@@ -103,23 +116,15 @@ impl Target {
     }
 }
 
-/// Some servers answer a prompt that is too long with success and no content.
-pub(crate) fn likely_overflow() -> Fault {
-    let detail = "that is the likely cause of an empty answer";
-    Fault::new(ErrorKind::Overflow, detail)
-}
-
-fn is_silent(turn: &Turn, stop: &Stop) -> bool {
-    *stop == Stop::Finished && turn.text.trim().is_empty() && turn.calls.is_empty()
-}
-
-/// The reply of a stream that told why it stopped. An empty one is not a success.
+/// The reply of a stream that told why it stopped.
 fn reply(turn: Turn, stop: Option<Stop>, usage: Option<Usage>) -> Result<Reply, Fault> {
-    let stop = stop.ok_or_else(Fault::broke_off)?;
-    if is_silent(&turn, &stop) {
-        return Err(Fault::new(ErrorKind::Protocol, "it is empty; ask again"));
-    }
-    Ok(Reply::new(turn, stop, usage))
+    Ok(Reply::new(turn, stop.ok_or_else(Fault::broke_off)?, usage))
+}
+
+/// Whether a day, written as `2027-01-31`, is today or past.
+fn has_come(day: &str) -> bool {
+    let today = jiff::Timestamp::now().strftime("%Y-%m-%d").to_string();
+    day.get(..today.len()).is_some_and(|day| *day <= *today)
 }
 
 /// Usage from a provider whose count of the prompt includes the cached tokens.

@@ -80,6 +80,7 @@ fn encode_call(call: &ToolCall, item: Object) -> Object {
         .with("arguments", super::echoed_arguments(call).get())
 }
 
+#[derive(Clone)]
 struct Items {
     target: Target,
     /// Each as of its `done` event: an earlier one may hold part of the encrypted reasoning.
@@ -109,6 +110,10 @@ impl Items {
 }
 
 impl Decoder for Items {
+    fn copy(&self) -> Box<dyn Decoder> {
+        Box::new(self.clone())
+    }
+
     fn event(&mut self, event: Object, out: &mut Vec<Event>) -> Result<bool, Fault> {
         let name = event.text("type");
         match name.strip_prefix("response.").unwrap_or_default() {
@@ -122,12 +127,19 @@ impl Decoder for Items {
                 out.push(Event::Reasoning(event.text("delta")));
             }
             "output_item.done" => self.items.push(event.object("item")),
-            "completed" => self.end(&event.object("response"), Stop::Finished),
+            "completed" => {
+                let response = event.object("response");
+                let stop = match response.get("end_turn") {
+                    Some(false) => Stop::Paused,
+                    _ => Stop::Finished,
+                };
+                self.end(&response, stop);
+            }
             "incomplete" => {
                 let response = event.object("response");
                 let reason = response.object("incomplete_details").text("reason");
                 let stop = match reason.as_str() {
-                    "max_output_tokens" => Stop::Length,
+                    "max_output_tokens" | "max_messages" | "interrupted" => Stop::Length,
                     "content_filter" => Stop::Refused("content filter".into()),
                     _ => Stop::Other(reason),
                 };

@@ -7,14 +7,14 @@ use crate::Event;
 const OPEN: &str = "<think>";
 const CLOSE: &str = "</think>";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct ThinkTags {
     place: Place,
     /// Text that may be the start of a tag.
     held: String,
 }
 
-#[derive(Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 enum Place {
     #[default]
     Start,

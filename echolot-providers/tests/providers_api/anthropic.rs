@@ -1,4 +1,4 @@
-use echolot_providers::{Config, Kind, Message, Request, Stop, ToolCall, Turn};
+use echolot_providers::{Config, Effort, Kind, Message, Model, Request, Stop, ToolCall, Turn};
 use echolot_testkit::Server;
 use serde_json::{Value, json};
 
@@ -77,12 +77,12 @@ async fn empty_and_redacted_thinking_survive_saving_in_order() {
 #[tokio::test]
 async fn stop_reasons() {
     let call = [json!({"type": "tool_use", "id": "a", "name": "list", "input": {}})];
-    let failed = "schema_enforcement_failed";
     for (reason, stop, calls) in [
         ("pause_turn", Stop::Paused, 1),
         ("refusal", Stop::Refused("cyber".into()), 0),
         ("model_context_window_exceeded", Stop::Length, 0),
-        (failed, Stop::Other(failed.into()), 0),
+        ("schema_enforcement_failed", Stop::MalformedCall, 0),
+        ("news", Stop::Other("news".into()), 0),
     ] {
         let delta = json!({"stop_reason": reason, "stop_details": {"category": "cyber"}});
         let reply = Rig::new(Kind::Anthropic, stream(&call, delta))
@@ -102,7 +102,11 @@ async fn adaptive_thinking_is_asked_only_of_models_that_have_it() {
         ("claude-opus-4-20250514", false),
         ("qwen-5", false),
     ] {
-        let rig = Rig::with(Kind::Anthropic, Config::new(model), Server::echo());
+        let rig = Rig::with(
+            Kind::Anthropic,
+            Config::new(model).retries(0),
+            Server::echo(),
+        );
         let body = rig.body_for(&[Message::user("Hi")]).await;
         assert_eq!(body.get("thinking").is_some(), thinks, "{model}");
     }
@@ -123,4 +127,20 @@ async fn ids_that_another_provider_repeated_are_made_distinct() {
     let id = |at: usize, key: &str| body["messages"][at]["content"][0][key].clone();
     assert_eq!([id(1, "id"), id(2, "tool_use_id")], ["call_0"; 2]);
     assert_eq!([id(4, "id"), id(5, "tool_use_id")], ["call_0_4"; 2]);
+}
+
+#[tokio::test]
+async fn the_output_limit_leaves_room_for_thinking_within_the_models_own() {
+    for (name, listed, effort, limit) in [
+        ("claude-opus-5-6", None, Effort::High, 64_000),
+        ("claude-opus-5-6", Some(300_000), Effort::Max, 128_000),
+        ("claude-opus-4-1-20250805", None, Effort::High, 32_000),
+        ("claude-3-haiku", Some(4096), Effort::Max, 4096),
+    ] {
+        let mut model = Model::new(name);
+        model.max_output = listed;
+        let config = Config::new(model).effort(effort).retries(0);
+        let rig = Rig::with(Kind::Anthropic, config, Server::echo());
+        assert_eq!(rig.body_for(&[]).await["max_tokens"], limit, "{name}");
+    }
 }

@@ -146,17 +146,45 @@ async fn a_success_without_a_stream_is_read_for_what_it_is() {
         .reply()
         .await;
     assert_eq!(reply.unwrap().turn.text, "Yes");
-    let nothing = sse(&[delta(json!({"content": ""})), finish("stop")]);
     for (body, kind) in [
         (
             r#"{"error":"loaded with context length of only 4096 tokens"}"#,
             ErrorKind::Overflow,
         ),
-        (&nothing, ErrorKind::Overflow),
-        ("data: [DONE]\n\n", ErrorKind::Overflow),
+        ("data: [DONE]\n\n", ErrorKind::Empty),
         ("<!doctype html>\n<p>Welcome", ErrorKind::Protocol),
     ] {
         let error = Rig::new(Kind::Compatible, body).reply().await.unwrap_err();
         assert_eq!(error.kind, kind, "{body}");
+    }
+}
+
+#[tokio::test]
+async fn a_call_that_got_lost_is_malformed_and_no_finished_turn() {
+    let nameless = json!({"tool_calls": [{"index": 0, "function": {"arguments": "{}"}}]});
+    for (piece, reason) in [
+        (nameless, "stop"),
+        (json!({"content": "Looking"}), "tool_calls"),
+        (json!({}), "function_call_filter: MALFORMED_FUNCTION_CALL"),
+    ] {
+        let rig = Rig::new(Kind::Compatible, sse(&[delta(piece), finish(reason)]));
+        let stop = rig.reply().await.unwrap().stop;
+        assert_eq!(stop, echolot_providers::Stop::MalformedCall, "{reason}");
+    }
+}
+
+#[tokio::test]
+async fn only_claude_behind_a_gateway_gets_cache_marks() {
+    use echolot_providers::{Config, Message};
+    let messages = ["One", "Two", "Three"].map(Message::user);
+    for (model, marks) in [
+        ("anthropic/claude-opus-5.6", [true, false, true]),
+        ("m", [false; 3]),
+    ] {
+        let server = echolot_testkit::Server::echo();
+        let rig = Rig::with(Kind::Compatible, Config::new(model).retries(0), server);
+        let body = rig.body_for(&messages).await;
+        let is_marked = |at: usize| body["messages"][at]["content"][0]["cache_control"].is_object();
+        assert_eq!([0, 1, 2].map(is_marked), marks);
     }
 }

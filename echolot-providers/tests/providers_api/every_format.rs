@@ -85,7 +85,7 @@ async fn signed_reasoning_survives_saving_and_goes_only_to_the_model_that_made_i
         let messages = answered(rig.reply().await.unwrap().turn);
         for kind in Kind::ALL {
             let model = if kind == maker { "another" } else { "m" };
-            let other = Rig::with(kind, Config::new(model), Server::echo());
+            let other = Rig::with(kind, Config::new(model).retries(0), Server::echo());
             other.body_for(&messages).await;
             let sent = other.server.last().text().replace('\\', "");
             assert!(!sent.contains("SIGNED"), "{maker:?} to {kind:?}");
@@ -117,7 +117,7 @@ async fn calls_cut_off_by_a_limit_or_a_refusal_are_left_out() {
 }
 
 #[tokio::test]
-async fn a_stream_that_ends_early_or_in_an_error_fails_and_is_not_sent_again() {
+async fn a_stream_that_ends_early_or_in_an_error_is_no_turn() {
     for kind in Kind::ALL {
         let whole = full_turn(kind, End::Calls);
         for length in 1..whole.len() {
@@ -139,11 +139,10 @@ async fn a_stream_that_ends_early_or_in_an_error_fails_and_is_not_sent_again() {
 }
 
 #[tokio::test]
-async fn an_empty_success_is_a_likely_overflow() {
+async fn an_empty_success_is_no_turn() {
     for kind in Kind::ALL {
         let error = Rig::new(kind, "").reply().await.unwrap_err();
-        assert_eq!(error.kind, ErrorKind::Overflow);
-        assert!(error.to_string().contains("likely"));
+        assert_eq!(error.kind, ErrorKind::Empty);
     }
 }
 

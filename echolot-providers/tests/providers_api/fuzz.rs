@@ -46,7 +46,7 @@ fn a_damaged_stream_ends_once_and_alike_wherever_it_is_cut() {
             let pieces = pieces.lock().unwrap().clone();
             Answer::pieces(pieces)
         });
-        let rig = Rig::with(kind, Config::new("m"), server);
+        let rig = Rig::with(kind, Config::new("m").retries(0), server);
         (sse(&full_turn(kind, End::Calls)), rig)
     });
     let config = contextualize_config(ProptestConfig {

@@ -38,7 +38,7 @@ async fn a_blocked_prompt_is_a_refusal() {
 #[tokio::test]
 async fn aliases_use_the_beta_version_and_old_models_a_budget() {
     let config = Config::new("models/gemini-2.5-flash-latest").effort(Effort::Low);
-    let rig = Rig::with(Kind::Gemini, config, Server::echo());
+    let rig = Rig::with(Kind::Gemini, config.retries(0), Server::echo());
     let body = rig.body_for(&[Message::user("Hi")]).await;
     assert_eq!(
         body["generationConfig"]["thinkingConfig"]["thinkingBudget"],
@@ -46,4 +46,21 @@ async fn aliases_use_the_beta_version_and_old_models_a_budget() {
     );
     let target = "/v1beta/models/gemini-2.5-flash-latest:streamGenerateContent?alt=sse";
     assert_eq!(rig.server.last().target, target);
+}
+
+#[tokio::test]
+async fn the_most_effort_is_the_most_that_the_model_takes() {
+    for (model, level) in [("gemini-4-argon", "HIGH"), ("gemini-4-neon", "XHIGH")] {
+        let config = Config::new(model).effort(Effort::Max).retries(0);
+        let body = (Rig::with(Kind::Gemini, config, Server::echo()).body_for(&[])).await;
+        let thinking = &body["generationConfig"]["thinkingConfig"];
+        assert_eq!(thinking["thinkingLevel"], level);
+    }
+}
+
+#[tokio::test]
+async fn a_malformed_call_is_named() {
+    let stream = sse(&[json!({"candidates": [{"finishReason": "MALFORMED_FUNCTION_CALL"}]})]);
+    let reply = Rig::new(Kind::Gemini, stream).reply().await.unwrap();
+    assert_eq!(reply.stop, Stop::MalformedCall);
 }

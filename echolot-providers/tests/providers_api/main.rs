@@ -13,6 +13,7 @@ mod live;
 mod models;
 mod openai;
 mod prices;
+mod retries;
 mod scripted;
 mod support;
 mod transport;

@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::net::TcpListener;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use echolot_providers::{Config, Kind};
+use echolot_providers::{Config, Kind, Model};
 use echolot_testkit::{Reply as Answer, Server};
 use serde_json::{Value, json};
 
@@ -122,4 +122,50 @@ async fn a_server_that_was_not_there_yet_is_asked_again() {
     let provider = Kind::Compatible.provider(config).unwrap();
     assert_eq!(provider.window().await, None);
     assert_eq!(provider.window().await.unwrap().tokens, 9);
+}
+
+#[test]
+fn the_newest_general_model_is_recommended_in_any_order() {
+    for names in [
+        "gpt-6.2-sol gpt-4-0613 gpt-6.3-astra gpt-6.2-sol-healthcare gpt-6-luna gpt-6.1-sol o3",
+        "gpt-5.5 gpt-5-2025-08-07 gpt-5.5-pro gpt-5.6-mini ft:gpt-7:acme gpt-4o",
+        "gpt-9 gpt-6.2-sol",
+        "claude-opus-5-6 claude-haiku-5-7 claude-fable-5-2 claude-opus-4-20250514 claude-opus-5",
+        "gemini-4-hydrogen gemini-2.5-flash gemini-4-argon gemma-4-31b-it gemini-nano-banana-5",
+        "gemini-3.8-flash gemini-2.5-pro gemini-3.9-flash-lite gemini-4-pro-preview",
+        "qwen3:8b gemini-4-hydrogen:cloud",
+    ] {
+        let mut models: Vec<_> = names.split(' ').map(Model::new).collect();
+        let best = models[0].clone();
+        for _ in 0..models.len() {
+            models.rotate_left(1);
+            assert_eq!(Model::recommended(&models), Some(&best));
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_model_that_is_being_retired_or_cannot_call_tools_is_not_recommended() {
+    let data = json!({"data": [
+        {"id": "gpt-9", "shutdown_date": "2020-10-23"},
+        {"id": "gpt-8", "shutdown_date": "2999-01-01"},
+        {"id": "gpt-7", "supported_parameters": ["temperature"]},
+        {"id": "gpt-6", "shutdown_date": null},
+    ]});
+    let rig = serving(Kind::OpenAi, "", vec![("/v1/models", data)]);
+    let models = rig.provider.models().await.unwrap();
+    assert_eq!(Model::recommended(&models).unwrap().id, "gpt-6");
+    assert_eq!((models[0].chat, models[1].chat), (false, true));
+}
+
+#[tokio::test]
+async fn a_list_is_asked_for_again_and_never_cut_short() {
+    let count = std::sync::atomic::AtomicUsize::new(0);
+    let server = Server::start(move |_| match count.fetch_add(1, Ordering::Relaxed) {
+        0 => Answer::new(529, "").header("retry-after", "0"),
+        page => Answer::json(200, json!({"has_more": true, "last_id": page.to_string()})),
+    });
+    let rig = Rig::with(Kind::Anthropic, Config::new(""), server);
+    let error = rig.provider.models().await.unwrap_err();
+    assert_eq!(error.detail, "the list of models has more than 100 pages");
 }

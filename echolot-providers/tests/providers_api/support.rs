@@ -22,11 +22,11 @@ pub struct Rig {
 }
 
 impl Rig {
-    /// Answers every request with `stream`.
+    /// Answers every request with `stream`, and is asked only once.
     pub fn new(kind: Kind, stream: impl Into<String>) -> Self {
         let stream = stream.into();
         let server = Server::start(move |_| Answer::new(200, stream.clone()));
-        Self::with(kind, Config::new("m"), server)
+        Self::with(kind, Config::new("m").retries(0), server)
     }
 
     pub fn with(kind: Kind, config: Config, server: Server) -> Self {

@@ -74,6 +74,7 @@ async fn errors_that_waiting_cannot_mend_fail_at_once() {
 
 #[tokio::test]
 async fn the_wait_is_the_one_the_provider_asks_for() {
+    let says = |message: &str| json!({"error": {"message": message}});
     let delay = json!([{"error": {"message": "Slow down", "details": [{"retryDelay": "38s"}]}}]);
     for (header, body, millis) in [
         (("retry-after", "7"), json!({}), 7000),
@@ -85,6 +86,14 @@ async fn the_wait_is_the_one_the_provider_asks_for() {
         ),
         (("retry-after", "soon"), json!({}), 500),
         (("x-other", ""), delay, 38_000),
+        (
+            ("x-other", ""),
+            says("Please try again in 1.25s. Visit"),
+            1250,
+        ),
+        (("x-other", ""), says("Please try again in 28ms."), 28),
+        (("x-other", ""), says("Try again in 35 seconds."), 35_000),
+        (("x-other", ""), says("Try again in a moment."), 500),
     ] {
         let rig = rig(move || Answer::json(429, &body).header(header.0, header.1));
         let first = rig.provider.stream(request(&[])).next().await.unwrap();
@@ -120,7 +129,7 @@ async fn a_retry_sends_the_same_request_and_gives_one_turn() {
 #[tokio::test]
 async fn retrying_ends() {
     for (header, requests, detail) in [
-        (("retry-after", "0"), 5, "HTTP 503"),
+        (("retry-after", "0"), 6, "HTTP 503"),
         (("x-should-retry", "false"), 1, "HTTP 503"),
         (("retry-after", "3600"), 1, "try again in 3600 s (HTTP 503)"),
     ] {
@@ -146,6 +155,7 @@ async fn a_silent_stream_times_out() {
     let server =
         ScriptedServer::start(Scripted::new().then(Step::new().say("A").pause(&Pause::new())));
     let config = Config::new("m").base_url(server.base_url());
+    let config = config.retries(0);
     let provider = Kind::Compatible.provider(config.stall_timeout(Duration::from_millis(50)));
     let error = provider.unwrap().reply(request(&[])).await.unwrap_err();
     assert_eq!(error.kind, ErrorKind::Stalled);
@@ -168,7 +178,8 @@ async fn a_redirect_to_another_origin_is_not_followed() {
         for status in [302, 307] {
             let location = elsewhere.url("/v1");
             let server = Server::start(move |_| Answer::redirect(status, &location));
-            let rig = Rig::with(kind, Config::new("m"), server);
+            let config = Config::new("m").secret_header("api-key", KEY);
+            let rig = Rig::with(kind, config, server);
             assert!(
                 rig.reply()
                     .await
@@ -234,11 +245,30 @@ fn unusable_settings_are_refused_without_repeating_them() {
     for config in [
         Config::new("m"),
         config().key("hunter2\nhunter2"),
+        config().header("a", "hunter2\nhunter2"),
+        config().header("Bearer hunter2", "b"),
+        config().header("Content-Length", "1"),
         config().base_url("localhost:11434"),
         config().base_url("https://me:hunter2@api.example"),
     ] {
         let error = Kind::OpenAi.provider(config).err().unwrap();
         assert_eq!(error.kind, ErrorKind::Setup);
         assert!(!error.to_string().contains("hunter2"));
+    }
+}
+
+#[tokio::test]
+async fn headers_go_with_every_request_and_a_secret_one_into_no_error() {
+    let config = Config::new("m")
+        .header("anthropic-version", "2023-06-01")
+        .secret_header("x-gateway", "Bearer gw-0123456789");
+    assert!(!format!("{config:?}").contains("gw-0"));
+    let server = Server::start(|_| Answer::json(400, r#"{"error": "gw-0123456789 is old"}"#));
+    let rig = Rig::with(Kind::Anthropic, config, server);
+    let errors = [rig.reply().await.err(), rig.provider.models().await.err()];
+    for (error, seen) in errors.into_iter().zip(rig.server.seen()) {
+        assert_eq!(error.unwrap().detail, "HTTP 400, [key] is old");
+        assert_eq!(seen.header("anthropic-version"), Some("2023-06-01"));
+        assert_eq!(seen.header("x-gateway"), Some("Bearer gw-0123456789"));
     }
 }
