@@ -10,14 +10,14 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use regex::Regex;
 use rquickjs::context::EvalOptions;
 use rquickjs::{Coerced, Context, Ctx, Exception, Function, Object, Persistent, Runtime, Value};
 
 use super::worker::Reply;
-use super::{Host, LogLine, Outcome, Script, ScriptError, TestResult};
+use super::{Host, Limits, LogLine, Outcome, Script, ScriptError, TestResult};
 use crate::check;
 use crate::exchange::{Headers, Response};
 use crate::workspace::{Assertion, Check, Target};
@@ -39,6 +39,7 @@ const LIBRARIES: &[(&str, &str)] = &[
     ("buffer", include_str!("js/buffer.js")),
     ("console", include_str!("js/console.js")),
     ("crypto", include_str!("js/crypto.js")),
+    ("errors", include_str!("js/errors.js")),
     ("event", include_str!("js/event.js")),
     ("expect", include_str!("js/expect.js")),
     ("harden", include_str!("js/harden.js")),
@@ -59,12 +60,13 @@ const LIBRARIES: &[(&str, &str)] = &[
 /// What the native functions share with the script that is running.
 #[derive(Default)]
 struct Running {
+    limits: Limits,
     deadline: Option<Instant>,
     stop: Arc<AtomicBool>,
     interrupted: bool,
     interrupts: u32,
     /// Where to say that the script overran, should it never return.
-    last_resort: Option<(Reply, Duration)>,
+    last_resort: Option<Reply>,
     tests: Vec<TestResult>,
     logs: Vec<LogLine>,
     reported: usize,
@@ -89,9 +91,9 @@ impl Running {
     fn interrupt(&mut self) -> bool {
         self.interrupts += u32::from(self.must_stop());
         if self.interrupts > MAX_INTERRUPTS
-            && let Some((reply, time)) = self.last_resort.take()
+            && let Some(reply) = self.last_resort.take()
         {
-            reply(ScriptError::Time(time).into(), None);
+            reply(ScriptError::Time(self.limits.time).into(), None);
             loop {
                 std::thread::park();
             }
@@ -186,20 +188,18 @@ impl Realm {
 
     fn evaluate(&self, script: &Script, stop: Arc<AtomicBool>, reply: Reply) -> (Outcome, Left) {
         let deadline = Instant::now().checked_add(script.limits.time);
-        let last_resort = Some((reply, script.limits.time));
         self.running.replace(Running {
+            limits: script.limits,
             deadline,
             stop,
-            last_resort,
+            last_resort: Some(reply),
             host: script.host.clone(),
             ..Running::default()
         });
         self.context
             .runtime()
             .set_memory_limit(script.limits.memory);
-        let ended = self
-            .context
-            .with(|ctx| self.drive(&ctx, script).inspect_err(|_| drop(ctx.catch())));
+        let ended = self.drive(script);
         let running = self.running.take();
         let (value, left) = match ended {
             _ if running.reported > REPORT_LIMIT => {
@@ -212,7 +212,9 @@ impl Realm {
                     Left::Spoiled,
                 )
             }
-            _ if running.interrupted => (Err(ScriptError::Time(script.limits.time)), Left::Spoiled),
+            _ if running.interrupted => {
+                (Err(ScriptError::Time(running.limits.time)), Left::Spoiled)
+            }
             Ok((Ok(_), left)) if !running.rejected.is_empty() => {
                 let message = format!(
                     "nothing handled a rejected promise: {}",
@@ -229,7 +231,7 @@ impl Realm {
             Ok(ended) => ended,
             // The driver catches all that a script throws, unless it has no memory left to do so.
             Err(_) => (
-                Err(ScriptError::Memory(script.limits.memory)),
+                Err(ScriptError::Memory(running.limits.memory)),
                 Left::Spoiled,
             ),
         };
@@ -243,27 +245,61 @@ impl Realm {
         )
     }
 
-    fn drive(
+    /// Calls the driver of `js/realm.js`.
+    fn step<T>(
         &self,
-        ctx: &Ctx<'_>,
-        script: &Script,
-    ) -> rquickjs::Result<(Result<String, ScriptError>, Left)> {
-        let driver = self.driver.clone().restore(ctx)?;
-        let step = |name: &str| driver.get::<_, Function>(name);
+        work: impl for<'js> FnOnce(&Ctx<'js>, Object<'js>) -> rquickjs::Result<T>,
+    ) -> rquickjs::Result<T> {
+        self.context.with(|ctx| {
+            let driver = self.driver.clone().restore(&ctx)?;
+            work(&ctx, driver).inspect_err(|_| drop(ctx.catch()))
+        })
+    }
+
+    /// Raises the limits for the responses that have arrived. QuickJS takes that only between steps.
+    fn make_room(&self, script: &Script) {
+        let Some(host) = &script.host else { return };
+        let limits = script.limits.with_room_for(host.largest_body());
+        let running = &mut *self.running.borrow_mut();
+        if let Some(deadline) = &mut running.deadline {
+            *deadline += limits.time.saturating_sub(running.limits.time);
+        }
+        running.limits = limits;
+        self.context.runtime().set_memory_limit(limits.memory);
+    }
+
+    fn drive(&self, script: &Script) -> rquickjs::Result<(Result<String, ScriptError>, Left)> {
         let names: Vec<&str> = script
             .inputs
             .iter()
             .map(|(name, _)| name.as_str())
             .collect();
         let texts: Vec<&str> = script.inputs.iter().map(|(_, json)| &**json).collect();
-        step("start")?.call::<_, ()>((script.form, script.code.as_str(), names, texts))?;
+        self.step(|_, driver| {
+            let start: Function = driver.get("start")?;
+            start.call::<_, ()>((script.form, script.code.as_str(), names, texts))
+        })?;
         loop {
-            ctx.drain_jobs().map_err(|_| rquickjs::Error::Exception)?;
-            if self.running.borrow_mut().must_stop() || !step("advance")?.call::<_, bool>(())? {
-                break;
+            self.make_room(script);
+            let goes_on = self.step(|ctx, driver| {
+                ctx.drain_jobs().map_err(|_| rquickjs::Error::Exception)?;
+                if self.running.borrow_mut().must_stop() {
+                    return Ok(false);
+                }
+                driver.get::<_, Function>("advance")?.call::<_, bool>(())
+            })?;
+            if !goes_on {
+                return self.step(|_, driver| Self::finish(script, &driver));
             }
         }
-        let end: Object = step("finish")?.call((script.sequel.is_some(),))?;
+    }
+
+    fn finish(
+        script: &Script,
+        driver: &Object<'_>,
+    ) -> rquickjs::Result<(Result<String, ScriptError>, Left)> {
+        let finish: Function = driver.get("finish")?;
+        let end: Object = finish.call((script.sequel.is_some(),))?;
         let value = match end.get::<_, Option<String>>("json")? {
             Some(json) => Ok(json),
             None => match end.get::<_, String>("message")? {
@@ -368,6 +404,12 @@ fn natives<'js>(ctx: &Ctx<'js>, running: &Rc<RefCell<Running>>) -> rquickjs::Res
     let long = |json: String| has_long_number(&json);
     let state = running.clone();
     let interrupted = move || state.borrow().interrupted;
+    let state = running.clone();
+    let out_of_memory = move || ScriptError::Memory(state.borrow().limits.memory).to_string();
+    let schema_problem = |ctx: Ctx<'js>, schema: String, instance: String| {
+        schema_problem(schema, instance).map_err(|problem| Exception::throw_message(&ctx, &problem))
+    };
+    native.set("outOfMemory", Function::new(ctx.clone(), out_of_memory)?)?;
     native.set("interrupted", Function::new(ctx.clone(), interrupted)?)?;
     native.set("host", Function::new(ctx.clone(), host)?)?;
     native.set("hasLongNumber", Function::new(ctx.clone(), long)?)?;
@@ -379,12 +421,17 @@ fn natives<'js>(ctx: &Ctx<'js>, running: &Rc<RefCell<Running>>) -> rquickjs::Res
     Ok(native)
 }
 
-/// What is wrong with `instance`, judged as a request's `schema` check judges a body.
-fn schema_problem(schema: String, instance: String) -> Option<String> {
-    let assertion = Assertion::new(Target::Schema, Check::MatchesSchema, "");
+/// What is wrong with `instance`, judged as a request's `schema` check judges a body. A broken
+/// schema is an error, or a test that expects a mismatch would pass.
+fn schema_problem(schema: String, instance: String) -> Result<Option<String>, String> {
+    let assertion = Assertion::new(Target::Schema, Check::MatchesSchema, schema);
     let response = Response::new(200, Headers::new(), instance.into());
-    let result = check::evaluate(&assertion, &schema, &response);
-    (!result.passed).then_some(result.message)
+    let result = check::evaluate(&assertion, &assertion.expected, &response);
+    if result.passed {
+        return Ok(None);
+    }
+    check::validate(&assertion).map_err(|invalid| invalid.problem)?;
+    Ok(Some(result.message))
 }
 
 fn compile<'js>(ctx: &Ctx<'js>, name: &str, source: &str) -> rquickjs::Result<Function<'js>> {
@@ -412,7 +459,8 @@ fn extends_built_ins(code: &str) -> bool {
 
 /// Whether the JSON may hold an integer beyond 2^53, which takes the slower, exact parser.
 fn has_long_number(json: &str) -> bool {
+    let in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b".\"".contains(byte);
     json.as_bytes()
-        .split(|byte| !byte.is_ascii_digit())
-        .any(|digits| digits.len() >= 16)
+        .split(|byte| !in_word(byte))
+        .any(|word| word.len() >= 16 && word.iter().all(u8::is_ascii_digit))
 }

@@ -24,6 +24,18 @@ impl Default for Limits {
     }
 }
 
+impl Limits {
+    /// With the time and memory to parse a body of this size. JSON that is nothing but empty
+    /// objects takes about 50 times its size.
+    pub(super) fn with_room_for(self, body_bytes: u64) -> Self {
+        let megabytes = body_bytes >> 20;
+        Self {
+            time: self.time.saturating_add(Duration::from_secs(megabytes)),
+            memory: self.memory.saturating_add(megabytes as usize * (64 << 20)),
+        }
+    }
+}
+
 /// What the scripts of a request reach through `pm`. It is called on a thread of the sandbox.
 pub(crate) trait Host: Send + Sync {
     /// Answers one call. An error is thrown in the script.
@@ -31,6 +43,9 @@ pub(crate) trait Host: Send + Sync {
 
     /// Whether this call waits for something else, so that its time is not the script's.
     fn waits(&self, name: &str) -> bool;
+
+    /// The size of the largest body that the scripts can read now.
+    fn largest_body(&self) -> u64;
 }
 
 /// JavaScript with the values that it may see.

@@ -2,7 +2,7 @@
 
 (/** @param {Library} library */
 function ({ load }) {
-  const { typeOf, show, same, follow } = load('values');
+  const { typeOf, brief, difference, same, follow } = load('values');
 
   /** @type {Record<string, number[]>} The lowest and the highest code that each word accepts. */
   const CODES = {
@@ -15,7 +15,8 @@ function ({ load }) {
   function jsonOf(response) {
     try {
       return { found: true, value: response.json() };
-    } catch {
+    } catch (error) {
+      if (!(error instanceof SyntaxError)) throw error;
       return { found: false };
     }
   }
@@ -41,22 +42,23 @@ function ({ load }) {
   /** @type {Record<string, Judge>} */
   const called = {
     status: ({ code, status }, wanted) =>
-      typeof wanted === 'number' ? [code === wanted, `have status code ${wanted}`, code] : [status === wanted, `have status reason ${show(wanted)}`, status],
+      typeof wanted === 'number' ? [code === wanted, `have status code ${wanted}`, code] : [status === wanted, `have status reason ${brief(wanted)}`, status],
     statusCode: (response, wanted) => called.status(response, wanted),
+    statusReason: (response, wanted) => called.status(response, String(wanted)),
     header: ({ headers }, name, ...wanted) =>
-      wanted.length ? [headers.get(name) === wanted[0], `have the header ${name} with ${show(wanted[0])}`, headers.get(name) ?? null] : [headers.has(name), `have the header ${name}`],
+      wanted.length ? [headers.get(name) === wanted[0], `have the header ${name} with ${brief(wanted[0])}`, headers.get(name) ?? null] : [headers.has(name), `have the header ${name}`],
     body(response, wanted) {
       if (wanted === undefined) return read.withBody(response);
       if (wanted instanceof RegExp) return [wanted.test(response.text()), `have a body that matches ${wanted}`];
-      return [same(typeof wanted === 'object' ? jsonOf(response).value : response.text(), wanted), `have the body ${show(wanted)}`];
+      return [same(typeof wanted === 'object' ? jsonOf(response).value : response.text(), wanted), `have the body ${brief(wanted)}`];
     },
     jsonBody(response, ...wanted) {
       if (!wanted.length) return read.json(response);
       const whole = jsonOf(response).value;
-      if (typeof wanted[0] !== 'string') return [same(whole, wanted[0]), `have the JSON body ${show(wanted[0])}`];
+      if (typeof wanted[0] !== 'string') return [same(whole, wanted[0]), `have the JSON body ${brief(wanted[0])}${difference(whole, wanted[0])}`];
       const { found, value } = follow(whole, wanted[0]);
       if (wanted.length === 1) return [found, `have ${wanted[0]} in its JSON body`];
-      return [found && same(value, wanted[1]), `have ${show(wanted[1])} at ${wanted[0]}`, value];
+      return [found && same(value, wanted[1]), `have ${brief(wanted[1])} at ${wanted[0]}`, value];
     },
   };
 
@@ -72,7 +74,7 @@ function ({ load }) {
       need(flags, isResponse(flags), 'a response');
       const [holds, claim, got] = judge(flags.subject, ...values);
       if (Boolean(holds) !== Boolean(flags.not)) return;
-      fail(flags, `expected response to ${flags.not ? 'not ' : ''}${claim}${got === undefined || flags.not ? '' : ` but got ${show(got)}`}`);
+      fail(flags, `expected response to ${flags.not ? 'not ' : ''}${claim}${got === undefined || flags.not ? '' : ` but got ${brief(got)}`}`);
     };
     for (const [name, judge] of Object.entries(read)) if (name !== 'ok') property(name, word(judge));
     for (const [name, judge] of Object.entries(called)) method(name, word(judge));
@@ -83,7 +85,8 @@ function ({ load }) {
         flags.subject = flags.subject[name];
       };
       method(name, (/** @type {Flags} */ flags, /** @type {number=} */ wanted) => {
-        if (wanted !== undefined && (flags.subject === wanted) === Boolean(flags.not)) fail(flags, `expected ${name} ${flags.subject} to ${flags.not ? 'not ' : ''}be ${wanted}`);
+        const [holds, claim] = name === 'responseTime' ? [flags.subject <= wanted, 'be at most'] : [flags.subject === wanted, 'be'];
+        if (wanted !== undefined && holds === Boolean(flags.not)) fail(flags, `expected ${name} ${flags.subject} to ${flags.not ? 'not ' : ''}${claim} ${wanted}`);
       }, narrow);
     }
     return (flags) => isResponse(flags) && (word(read.ok)(flags), true);

@@ -1,7 +1,7 @@
 // Runs the pre-request or test scripts of one send, each after the one before has nothing left to do.
 
 (/** @param {Library} library */
-function ({ native, describe, lineOf }) {
+function ({ native, load, describe, lineOf }) {
   /**
    * @param {Run} run
    * @param {string[]} parts The event's name, then the file name and the code of each script.
@@ -16,6 +16,7 @@ function ({ native, describe, lineOf }) {
     run.event = event;
 
     run.fail = (thrown) => {
+      run.unfinished.clear();
       if (run.skipped) return;
       const line = lineOf(thrown, code);
       const problem = `${line ? `line ${line}: ` : ''}${describe(thrown)}`;
@@ -27,6 +28,8 @@ function ({ native, describe, lineOf }) {
     run.next = () => {
       if (waiting) run.fail('the script waits for a promise that never settles');
       waiting = false;
+      if (run.unfinished.size) native.test(file, load('expect').unfinishedProblem(run.unfinished), false);
+      run.unfinished.clear();
       for (const [name, passed] of Object.entries(run.globals.get('tests') ?? {})) {
         native.test(name.toWellFormed(), passed ? undefined : `expected ${passed} to be truthy`, false);
       }

@@ -8,13 +8,15 @@
  * @property {boolean} [own] @property {boolean} [any] @property {boolean} [ordered]
  * @property {boolean} [itself] @property {boolean} [contains] @property {boolean} [length]
  * @property {number} [delta] By how much `change`, `increase` or `decrease` saw a value move.
+ * @property {Set<Flags>} [listed] Where it is noted as unfinished.
+ * @property {string} [uncalled] The word that was read and has yet to be called.
  *
  * @typedef {(flags: Flags, ...values: any[]) => void} Word
  */
 
 (/** @param {Library} library */
-function ({ load }) {
-  const { typeOf, show, same, follow, schemaProblem } = load('values');
+function ({ load, current }) {
+  const { typeOf, brief, difference, same, follow, schemaProblem } = load('values');
   const FLAGS = Symbol('flags');
 
   class AssertionError extends Error {
@@ -33,18 +35,39 @@ function ({ load }) {
   function assert(flags, holds, claim, got) {
     if (Boolean(holds) !== Boolean(flags.not)) return;
     const instead = got && !flags.not ? ` but got ${got()}` : '';
-    fail(flags, `expected ${show(flags.subject)} to ${flags.not ? 'not ' : ''}${claim()}${instead}`);
+    fail(flags, `expected ${brief(flags.subject)} to ${flags.not ? 'not ' : ''}${claim()}${instead}`);
   }
 
   /** A subject of the wrong type fails with `not` too. @param {Flags} flags @param {any} holds @param {string} what */
   function need(flags, holds, what) {
-    if (!holds) fail(flags, `expected ${show(flags.subject)} to be ${what}`);
+    if (!holds) fail(flags, `expected ${brief(flags.subject)} to be ${what}`);
+  }
+
+  /** Notes a chain that checks nothing if it ends here. @param {Flags} flags @param {string} [uncalled] */
+  function begin(flags, uncalled) {
+    flags.uncalled = uncalled;
+    flags.listed ??= current().unfinished.add(flags);
+    return flags;
+  }
+
+  /** Notes that a chain has reached an assertion. @param {Flags} flags */
+  function finish(flags) {
+    flags.listed?.delete(flags);
+    flags.listed = undefined;
+    current().assertions++;
+  }
+
+  /** @param {Set<Flags>} unfinished @returns {string} */
+  function unfinishedProblem([{ subject, uncalled }]) {
+    const lack = uncalled ? `.${uncalled} is not called, as in .${uncalled}(…)` : 'it has no assertion, such as .to.be.true';
+    return `expect(${typeOf(subject) === 'response' ? 'pm.response' : brief(subject)}) checks nothing: ${lack}`.toWellFormed();
   }
 
   // A miss ends up here, so that a misspelt word fails instead of passing as `undefined`.
   const unknownWords = new Proxy(Object.create(null), {
-    get(_, word) {
+    get(_, word, link) {
       if (typeof word === 'symbol' || ['then', 'toJSON', 'inspect'].includes(word)) return undefined;
+      if (link[FLAGS]) finish(link[FLAGS]);
       throw new Error(`expect has no word "${word}"`);
     },
   });
@@ -53,8 +76,8 @@ function ({ load }) {
   /** @param {Flags} flags @returns {any} */
   const link = (flags) => Object.defineProperty(Object.create(chain), FLAGS, { value: flags });
 
-  /** Words that are read, such as `.ok`. @param {string} names @param {Word} word */
-  function property(names, word) {
+  /** Words that are read and assert nothing, such as `.not`. @param {string} names @param {Word} word */
+  function modifier(names, word) {
     /** @this {any} */
     function get() {
       word(this[FLAGS]);
@@ -63,32 +86,32 @@ function ({ load }) {
     for (const name of names.split(' ')) Object.defineProperty(chain, name, { get });
   }
 
+  /** Assertions that are read, such as `.ok`. @param {string} names @param {Word} word */
+  const property = (names, word) => modifier(names, (flags) => (finish(flags), word(flags)));
+
   /**
    * Words that are called, such as `.equal(1)`.
    * @param {string} names @param {Word} word
    * @param {Word} [whenRead] For words that can also be read, as in `.include.members(…)`.
    */
   function method(names, word, whenRead) {
-    /** @param {Flags} flags @param {any[]} values */
-    const call = (flags, values) => (word(flags, ...values), link(flags));
-    const descriptor = whenRead
-      ? {
-          /** @this {any} */
-          get() {
-            const flags = this[FLAGS];
-            whenRead(flags);
-            const callable = (/** @type {any[]} */ ...values) => call(flags, values);
-            delete callable.length;
-            return Object.setPrototypeOf(Object.defineProperty(callable, FLAGS, { value: flags }), chain);
-          },
-        }
-      : {
-          /** @this {any} @param {...any} values */
-          value(...values) {
-            return call(this[FLAGS], values);
-          },
-        };
-    for (const name of names.split(' ')) Object.defineProperty(chain, name, descriptor);
+    for (const name of names.split(' ')) {
+      Object.defineProperty(chain, name, {
+        /** @this {any} */
+        get() {
+          const flags = this[FLAGS];
+          whenRead?.(flags);
+          begin(flags, name);
+          const callable = (/** @type {any[]} */ ...values) => (finish(flags), word(flags, ...values), link(flags));
+          if (!whenRead) return callable;
+          delete callable.length;
+          return Object.setPrototypeOf(Object.defineProperty(callable, FLAGS, { value: flags }), chain);
+        },
+        set() {
+          throw new Error(`.${name} is called, as in .${name}(…), not assigned to`);
+        },
+      });
+    }
   }
 
   /** @param {number} count @param {Word} word @returns {Word} The word, taking a message after `count` values. */
@@ -117,11 +140,11 @@ function ({ load }) {
     return { found: flags.own ? Object.hasOwn(subject, name) : name in Object(subject), value: subject[name] };
   }
 
-  property('to be been is and has have with that which at of same but does still also', () => {});
+  modifier('to be been is and has have with that which at of same but does still also', () => {});
   for (const flag of ['not', 'deep', 'nested', 'own', 'any', 'ordered', 'itself']) {
-    property(flag, (flags) => (flags[flag] = true));
+    modifier(flag, (flags) => (flags[flag] = true));
   }
-  property('all', (flags) => (flags.any = false));
+  modifier('all', (flags) => (flags.any = false));
 
   /** @type {Array<[string, string, (subject: any) => boolean]>} */
   const STATES = [
@@ -155,10 +178,10 @@ function ({ load }) {
   }), () => {});
 
   method('equal equals eq', worded(1, (flags, wanted) => {
-    assert(flags, equality(flags)(flags.subject, wanted), () => `${flags.deep ? 'deeply ' : ''}equal ${show(wanted)}`);
+    assert(flags, equality(flags)(flags.subject, wanted), () => `${flags.deep ? 'deeply ' : ''}equal ${brief(wanted)}${difference(flags.subject, wanted)}`);
   }));
   method('eql eqls', worded(1, (flags, wanted) => {
-    assert(flags, same(flags.subject, wanted), () => `deeply equal ${show(wanted)}`);
+    assert(flags, same(flags.subject, wanted), () => `deeply equal ${brief(wanted)}${difference(flags.subject, wanted)}`);
   }));
 
   method('include includes contain contains', worded(1, (flags, part) => {
@@ -169,13 +192,13 @@ function ({ load }) {
     if (type === 'string') holds = subject.includes(part);
     else if (['array', 'set', 'map'].includes(type)) holds = [...subject.values()].some((item) => equal(item, part));
     else {
-      need(flags, part === Object(part), `a string or a list, to include ${show(part)}`);
+      need(flags, part === Object(part), `a string or a list, to include ${brief(part)}`);
       holds = Object.keys(part).every((name) => {
         const { found, value } = lookUp(flags, name);
         return found && equal(value, part[name]);
       });
     }
-    assert(flags, holds, () => `${deep(flags)}include ${show(part)}`);
+    assert(flags, holds, () => `${deep(flags)}include ${brief(part)}`);
   }), (flags) => (flags.contains = true));
 
   /** @param {Flags} flags @param {any[]} bounds @param {(actual: any) => boolean} holds @param {string} claim */
@@ -185,7 +208,7 @@ function ({ load }) {
     const kind = (value) => typeOf(value).replace('bigint', 'number');
     need(flags, ['number', 'date'].includes(kind(actual)), 'a number or a date');
     if (bounds.some((bound) => kind(bound) !== kind(actual))) fail(flags, `the bound of "${claim}" must be a ${kind(actual)}`);
-    const text = () => `${flags.length ? 'have a length' : 'be'} ${claim} ${bounds.map((bound) => show(bound)).join('..')}`;
+    const text = () => `${flags.length ? 'have a length' : 'be'} ${claim} ${bounds.map((bound) => brief(bound)).join('..')}`;
     assert(flags, holds(actual), text, flags.length ? () => actual : undefined);
   }
   method('above gt greaterThan', worded(1, (flags, n) => compare(flags, [n], (x) => x > n, 'above')));
@@ -211,10 +234,10 @@ function ({ load }) {
   /** @type {Word} */
   const hasProperty = worded(2, (flags, name, ...wanted) => {
     const { found, value } = lookUp(flags, name);
-    const claim = () => `have ${deep(flags)}${flags.own ? 'own ' : ''}${flags.nested ? 'nested ' : ''}property ${show(name)}`;
+    const claim = () => `have ${deep(flags)}${flags.own ? 'own ' : ''}${flags.nested ? 'nested ' : ''}property ${brief(name)}`;
     if (!wanted.length || !flags.not) assert(flags, found, claim);
     if (wanted.length) {
-      assert(flags, found && equality(flags)(value, wanted[0]), () => `${claim()} of ${show(wanted[0])},`, () => show(value));
+      assert(flags, found && equality(flags)(value, wanted[0]), () => `${claim()} of ${brief(wanted[0])},`, () => brief(value));
     }
     flags.subject = value;
   });
@@ -223,14 +246,14 @@ function ({ load }) {
   method('ownPropertyDescriptor haveOwnPropertyDescriptor', (flags, name, wanted) => {
     const found = Object.getOwnPropertyDescriptor(Object(flags.subject), name);
     const holds = found && (typeof wanted !== 'object' || same(found, wanted));
-    assert(flags, holds, () => `have that own property descriptor for ${show(name)}`);
+    assert(flags, holds, () => `have that own property descriptor for ${brief(name)}`);
     flags.subject = found;
   });
 
   method('match matches', worded(1, (flags, pattern) => assert(flags, pattern.exec(flags.subject), () => `match ${pattern}`)));
   method('string', worded(1, (flags, part) => {
     need(flags, typeof flags.subject === 'string', 'a string');
-    assert(flags, flags.subject.includes(part), () => `contain ${show(part)}`);
+    assert(flags, flags.subject.includes(part), () => `contain ${brief(part)}`);
   }));
 
   method('keys key', (flags, ...given) => {
@@ -245,7 +268,7 @@ function ({ load }) {
     const has = (key) => actual.some((other) => equality(flags)(key, other));
     const holds = flags.any ? wanted.some(has) : wanted.every(has) && (flags.contains || wanted.length === actual.length);
     const verb = flags.any ? 'have any of the' : flags.contains ? 'contain' : 'have';
-    assert(flags, holds, () => `${verb} keys ${wanted.map((key) => show(key)).join(', ')}`);
+    assert(flags, holds, () => `${verb} keys ${wanted.map((key) => brief(key)).join(', ')}`);
   });
 
   method('members', worded(1, (flags, wanted) => {
@@ -261,13 +284,13 @@ function ({ load }) {
     };
     const holds = (flags.contains || left.length === wanted.length) && wanted.every(has);
     const relation = flags.contains ? 'include the' : 'have the same';
-    assert(flags, holds, () => `${relation} ${flags.ordered ? 'ordered ' : ''}members ${flags.contains ? 'of' : 'as'} ${show(wanted)}`);
+    assert(flags, holds, () => `${relation} ${flags.ordered ? 'ordered ' : ''}members ${flags.contains ? 'of' : 'as'} ${brief(wanted)}`);
   }));
 
   method('oneOf', worded(1, (flags, list) => {
-    if (!Array.isArray(list)) fail(flags, `expected ${show(list)} to be an array`);
+    if (!Array.isArray(list)) fail(flags, `expected ${brief(list)} to be an array`);
     const holds = list.some((/** @type {any} */ item) => (flags.contains ? flags.subject.includes(item) : equality(flags)(flags.subject, item)));
-    assert(flags, holds, () => `${flags.contains ? 'contain' : 'be'} one of ${show(list)}`);
+    assert(flags, holds, () => `${flags.contains ? 'contain' : 'be'} one of ${brief(list)}`);
   }));
 
   method('throw throws Throw', (flags, ...wanted) => {
@@ -287,16 +310,16 @@ function ({ load }) {
       const text = String(error?.message ?? error);
       return part instanceof RegExp ? part.test(text) : part === undefined || part === null || text.includes(part);
     };
-    const claim = () => `throw ${wanted.map((part) => show(part)).join(' with ') || 'an error'}`;
-    assert(flags, thrown.length && wanted.slice(0, 2).every(fits), claim, thrown.length ? () => show(error) : undefined);
+    const claim = () => `throw ${wanted.map((part) => brief(part)).join(' with ') || 'an error'}`;
+    assert(flags, thrown.length && wanted.slice(0, 2).every(fits), claim, thrown.length ? () => brief(error) : undefined);
     flags.subject = error;
   });
 
   method('respondTo respondsTo', worded(1, (flags, name) => {
     const owner = typeof flags.subject === 'function' && !flags.itself ? flags.subject.prototype : flags.subject;
-    assert(flags, typeof owner?.[name] === 'function', () => `respond to ${show(name)}`);
+    assert(flags, typeof owner?.[name] === 'function', () => `respond to ${brief(name)}`);
   }));
-  method('satisfy satisfies', worded(1, (flags, test) => assert(flags, test(flags.subject), () => `satisfy ${show(test)}`)));
+  method('satisfy satisfies', worded(1, (flags, test) => assert(flags, test(flags.subject), () => `satisfy ${brief(test)}`)));
 
   /** @param {string} verb @param {(before: any, after: any) => boolean} holds */
   function movement(verb, holds) {
@@ -321,10 +344,12 @@ function ({ load }) {
   });
 
   /** @param {any} subject @param {string} [message] */
-  const expect = (subject, message) => link({ subject, message });
+  const expect = (subject, message) => link(begin({ subject, message }));
+  /** `pm.response.to`, which may be read for its own sake. @param {any} subject */
+  const about = (subject) => link({ subject });
   /** @param {...any} values A message, or the actual and expected values and a message. */
   expect.fail = (...values) => fail({ subject: undefined }, (values.length < 2 ? values[0] : values[2]) ?? 'expect.fail()');
 
   // These are reached through getters and thrown errors, so they must be frozen with the exports.
-  return { expect, chain, AssertionError };
+  return { expect, about, unfinishedProblem, chain, AssertionError };
 });

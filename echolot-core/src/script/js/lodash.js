@@ -3,7 +3,7 @@
 /** @typedef {any} Rule A function, a path, `[path, value]` or an object to match. */
 
 (/** @param {Library} library */
-function ({ load }) {
+function ({ load, current }) {
   const { typeOf, same, follow } = load('values');
 
   /** @param {any} value @param {string | any[]} path */
@@ -81,10 +81,34 @@ function ({ load }) {
   const sumBy = (all, rule) => map(all, rule).reduce((/** @type {number} */ sum, /** @type {number} */ one) => sum + (one ?? 0), 0);
   /** @param {any} all */
   const shuffle = (all) => orderBy(values(all).map((value) => [Math.random(), value]), '0').map(([, value]) => value);
+  /** @param {any} value @returns {string} */
+  const toString = (value) => (Object.is(value, -0) ? '-0' : String(value ?? ''));
+  /** @param {any} all @param {Rule} rule @param {(a: any, b: any) => boolean} beats Missing values do not count. */
+  function extreme(all, rule, beats) {
+    const scored = values(all).map((value) => [iteratee(rule)(value), value]).filter(([score]) => !lodash.isNil(score) && !Number.isNaN(score));
+    return scored.reduce((best, one) => (beats(one[0], best[0]) ? one : best), scored[0])?.[1];
+  }
+  /** @param {any} object @param {...any} paths */
+  function omit(object, ...paths) {
+    const copy = { ...object };
+    for (const path of paths.flat()) {
+      const keys = path in copy ? [path] : (String(path).match(/[^.[\]]+/g) ?? []);
+      const last = keys.pop();
+      const owner = keys.reduce((at, key) => (isObject(at?.[key]) ? (at[key] = lodash.clone(at[key])) : undefined), copy);
+      delete owner?.[last];
+    }
+    return copy;
+  }
+  /** @param {any} text @param {string} [unwanted] */
+  function trim(text, unwanted) {
+    if (typeof unwanted !== 'string') return toString(text).trim();
+    const [all, stays] = [[...toString(text)], (/** @type {string} */ one) => !unwanted.includes(one)];
+    return all.slice(Math.max(all.findIndex(stays), 0), all.findLastIndex(stays) + 1).join('');
+  }
 
   /** @type {Record<string, (...values: any[]) => any>} */
   const lodash = {
-    get, set, isMatch, isObject, values, map, filter, some, orderBy, mapValues, cloneDeep, merge, random, each, sumBy, shuffle,
+    get, set, isMatch, isObject, values, map, filter, some, orderBy, mapValues, cloneDeep, merge, random, each, sumBy, shuffle, toString, omit, trim,
     forEach: each, forOwn: each, isEqual: (a, b) => same(a, b), assign: Object.assign, extend: Object.assign, fromPairs: Object.fromEntries,
     every: over('every'), find: over('find'), findLast: over('findLast'), findIndex: over('findIndex'), flatMap: over('flatMap'),
     has: (value, path) => reach(value, path).found,
@@ -96,7 +120,7 @@ function ({ load }) {
     isPlainObject: (value) => typeOf(value) === 'object',
     isFunction: (value) => typeof value === 'function',
     isInteger: Number.isInteger, isFinite: Number.isFinite, isNaN: Number.isNaN,
-    includes: (all, part) => (typeof all === 'string' ? all : values(all)).includes(part),
+    includes: (all, part, from) => (typeof all === 'string' ? all : values(all)).includes(part, from),
     reject: (all, rule) => filter(all, (/** @type {any[]} */ ...given) => !iteratee(rule)(...given)),
     reduce: (all, step, ...start) => values(all).reduce((sum, value, at) => step(sum, value, Array.isArray(all) ? at : Object.keys(all)[at], all), ...start),
     sortBy: (all, ...rules) => orderBy(all, rules.length ? rules.flat() : undefined),
@@ -106,6 +130,7 @@ function ({ load }) {
     uniq: (all) => [...new Set(all)],
     uniqBy: (all, rule) => groups(all, rule).map(([, group]) => group[0]),
     first: (all) => all?.[0], head: (all) => all?.[0], last: (all) => all?.[all.length - 1],
+    tail: (all) => values(all).slice(1), initial: (all) => values(all).slice(0, -1),
     take: (all, count = 1) => values(all).slice(0, count),
     compact: (all) => filter(all),
     concat: (...lists) => lists.flat(),
@@ -117,12 +142,16 @@ function ({ load }) {
     union: (...lists) => lodash.uniq(lists.flat()),
     pick: (object, ...paths) => paths.flat().filter((path) => lodash.has(object, path)).reduce((picked, path) => set(picked, path, get(object, path)), {}),
     pickBy: (object, rule) => Object.fromEntries(entries(object).filter(([key, value]) => iteratee(rule)(value, key))),
-    omit: (object, ...keys) => lodash.pickBy(object, (/** @type {any} */ _, /** @type {string} */ key) => !keys.flat().includes(key)),
     clone: (value) => (Array.isArray(value) ? [...value] : typeOf(value) === 'object' ? { ...value } : value),
     defaults: (object, ...sources) => (sources.flatMap(entries).forEach(([key, value]) => object[key] === undefined && (object[key] = value)), object),
     sum: (all) => sumBy(all), mean: (all) => sumBy(all) / all.length,
-    min: (all) => orderBy(all)[0], max: (all) => orderBy(all, undefined, 'desc')[0],
-    minBy: (all, rule) => orderBy(all, [rule])[0], maxBy: (all, rule) => orderBy(all, [rule], 'desc')[0],
+    min: (all) => lodash.minBy(all), max: (all) => lodash.maxBy(all),
+    minBy: (all, rule) => extreme(all, rule, (a, b) => a < b), maxBy: (all, rule) => extreme(all, rule, (a, b) => a > b),
+    toNumber: (value) => Number(value),
+    // As the rule of a `map`, it is given an index and the list, and the index is no radix.
+    parseInt: (text, radix, list) => parseInt(text, list ? 10 : radix),
+    noop() {}, identity: (value) => value, now: () => Date.now(),
+    uniqueId: (prefix) => toString(prefix) + (current().lastId = (current().lastId ?? 0) + 1),
     round: (number, digits = 0) => Number(`${Math.round(Number(`${number}e${digits}`))}e${-digits}`),
     sample: (all) => values(all)[random(0, lodash.size(all) - 1)],
     sampleSize: (all, count = 1) => shuffle(all).slice(0, count),
@@ -132,10 +161,9 @@ function ({ load }) {
       step ??= to < from ? -1 : 1;
       return Array.from({ length: Math.ceil((to - from) / (step || 1)) }, (_, at) => from + at * step);
     },
-    trim: (text) => String(text ?? '').trim(),
     toLower: (text) => String(text ?? '').toLowerCase(), toUpper: (text) => String(text ?? '').toUpperCase(),
     capitalize: (text) => lodash.toLower(text).replace(/^./u, lodash.toUpper),
-    startsWith: (text, part) => String(text).startsWith(part), endsWith: (text, part) => String(text).endsWith(part),
+    startsWith: (text, part, from) => toString(text).startsWith(part, from), endsWith: (text, part, to) => toString(text).endsWith(part, to),
   };
   for (const type of ['Array', 'String', 'Number', 'Boolean', 'Null', 'Undefined', 'Date', 'RegExp']) {
     lodash[`is${type}`] = (value) => typeOf(value) === type.toLowerCase();

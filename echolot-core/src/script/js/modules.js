@@ -10,6 +10,11 @@ function ({ load }) {
   }
 
   class Ajv {
+    /** @param {Record<string, any>} [options] Those that change the data or the verdict are refused. */
+    constructor(options) {
+      const unknown = ['coerceTypes', 'removeAdditional', 'useDefaults', '$data'].find((name) => options?.[name]);
+      if (unknown) throw new Error(`ajv has no option ${unknown} here`);
+    }
     /** @param {any} schema @param {any} value */
     validate(schema, value) { return validate(this, schema, value); }
     /** @param {any} schema */
@@ -22,8 +27,9 @@ function ({ load }) {
   }
 
   function tv4() {
-    /** @param {any} value @param {any} schema */
-    function validateResult(value, schema) {
+    /** @param {any} value @param {any} schema @param {boolean} [_recursive] @param {boolean} [bansUnknown] */
+    function validateResult(value, schema, _recursive, bansUnknown) {
+      if (bansUnknown) throw new Error('tv4 has no banUnknownProperties here; set additionalProperties: false in the schema');
       const result = {};
       const valid = validate(result, schema, value, 4);
       return { valid, error: result.errors?.[0] ?? null, errors: result.errors ?? [], missing: [] };
@@ -31,7 +37,7 @@ function ({ load }) {
     const module = {
       validateResult,
       validateMultiple: validateResult,
-      validate: (/** @type {any} */ value, /** @type {any} */ schema) => Object.assign(module, validateResult(value, schema)).valid,
+      validate: (/** @type {any[]} */ ...given) => Object.assign(module, validateResult(...given)).valid,
     };
     return module;
   }

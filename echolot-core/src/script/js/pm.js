@@ -13,20 +13,29 @@ function ({ native, load, describe }) {
 
     /** @param {any} name @param {(done?: (error?: any) => void) => any} [body] */
     function test(name, body) {
-      if (typeof body !== 'function') return test.skip(name);
+      if (typeof body !== 'function' && body !== false) return test.skip(name);
       /** @param {string} [failure] */
       const end = (failure) => void (open.delete(end) && native.test(String(name).toWellFormed(), failure, false));
-      /** @param {unknown} thrown */
-      const fail = (thrown) => end(run.skipped ? undefined : describe(thrown));
+      /** @param {unknown} thrown What is thrown after `done()` fails the script. */
+      const fail = (thrown) => (open.has(end) ? end(run.skipped ? undefined : describe(thrown)) : run.fail(thrown));
+      const { unfinished: outer, assertions: before } = run;
+      const own = (run.unfinished = new Set());
+      /** @param {any} [result] */
+      function finish(result) {
+        if (own.size) end(load('expect').unfinishedProblem(own));
+        else if (result === false && run.assertions === before) end('the test gave false and asserted nothing; use pm.expect(…).to.be.true');
+        else end();
+      }
       open.add(end);
       try {
         const takesDone = body.length > 0;
-        const result = takesDone ? body((error) => (error ? fail(error) : end())) : body();
-        if (typeof result?.then === 'function') result.then(() => takesDone || end(), fail);
-        else if (!takesDone) end();
+        const result = takesDone ? body((error) => (error ? fail(error) : finish())) : body && body();
+        if (typeof result?.then === 'function') result.then((/** @type {any} */ value) => takesDone || finish(value), fail);
+        else if (!takesDone) finish(result);
       } catch (thrown) {
         fail(thrown);
       }
+      run.unfinished = outer;
       return this;
     }
     /** @param {any} name */

@@ -52,9 +52,18 @@ function ({ native, load, parse }) {
 
     get [Symbol.toStringTag]() { return 'Response'; }
     get headers() { return (this.#headers ??= Object.assign(new (load('lists').List)([], ':'), { members: JSON.parse(host('headers', this.#id)) })); }
-    get to() { return load('expect').expect(this).to; }
+    get to() { return load('expect').about(this); }
     text() { return (this.#text ??= host('body', this.#id)); }
-    json() { return parse(this.text()); }
+    /** @param {Function} [reviver] */
+    json(reviver) {
+      const text = this.text();
+      try {
+        return parse(text, reviver);
+      } catch (error) {
+        if (!(error instanceof SyntaxError)) throw error;
+        throw new SyntaxError(text ? `the body is not JSON: ${error.message}` : 'the body is empty, so it is not JSON');
+      }
+    }
     reason() { return this.status; }
     size() {
       const header = String(this.headers).length;
@@ -93,13 +102,17 @@ function ({ native, load, parse }) {
       } catch (thrown) {
         error = thrown;
       }
-      try {
-        if (callback) callback(error, response);
-        else if (error) reject(error);
-        else resolve(response);
-      } catch (thrown) {
-        run.fail(thrown);
-      }
+      // A step of its own, as the limits grow with the response only between steps.
+      run.sends.unshift(() => {
+        try {
+          if (callback) callback(error, response);
+          else if (error) reject(error);
+          else resolve(response);
+        } catch (thrown) {
+          run.fail(thrown);
+        }
+        return true;
+      });
       return true;
     });
     return callback ? undefined : promise;
@@ -153,6 +166,7 @@ function ({ native, load, parse }) {
         throw new Error('the request is skipped');
       },
     }),
+    setNextRequest: (run) => MEMBERS.execution(run).setNextRequest,
     // There is no page to draw on, and a collection that has one must still run.
     visualizer: () => ({ set() {}, clear() {} }),
   };

@@ -8,6 +8,7 @@
  * @property {(code: string, awaits: boolean) => any} evaluate Runs code in the global scope.
  * @property {(schema: string, instance: string) => string | undefined} schemaProblem
  * @property {(json: string) => boolean} hasLongNumber
+ * @property {() => string} outOfMemory Names the limit.
  * @property {() => boolean} interrupted Whether the script has been told to stop.
  * @property {(name: string, a: string, b: string, c: string) => string | undefined} host
  *
@@ -16,13 +17,18 @@
  * @property {(name: string) => any} load Gives the exports of another library.
  * @property {(thrown: unknown) => string} describe A thrown value as text.
  * @property {(thrown: unknown, code: string) => number | undefined} lineOf Where it was thrown.
- * @property {(json: string) => any} parse An integer beyond 2^53 becomes a `BigInt`.
+ * @property {(json: string, reviver?: Function) => any} parse An integer beyond 2^53 becomes a `BigInt`.
+ * @property {() => Run} current The script that is running.
  *
  * @typedef {object} Run The state of one script.
  * @property {Map<string, any>} globals The lazy globals that were used or assigned.
  * @property {Array<() => boolean>} idle Called in turn when no promise job is left; one that
  *   did something returns true.
  * @property {(thrown: unknown) => void} fail Fails the script.
+ * @property {Set<Flags>} unfinished The `expect` chains that have not reached an assertion.
+ * @property {number} assertions How many have reached one.
+ * @property {number} [lastId] Of lodash's `uniqueId`.
+ * @property {string} [source] The text that was compiled last, which stack traces refer to.
  * @property {'prerequest' | 'test'} [event] Set for the scripts of a request, like the next four.
  * @property {() => boolean} [next] Starts the next script.
  * @property {() => void} [commit] Hands over the changes to the request.
@@ -47,6 +53,8 @@ function (native, frozen) {
     // QuickJS throws null when it has no memory left for an error.
     if (thrown === null) return 'InternalError: out of memory, or null was thrown';
     try {
+      if (thrown instanceof InternalError && thrown.message === 'out of memory') return `${thrown}: ${native.outOfMemory()}`;
+      if (thrown instanceof TypeError) return load('errors').explain(thrown, run.source ?? '').toWellFormed();
       const plain = typeof thrown === 'object' && !(thrown instanceof Error);
       return String(plain ? stringify(thrown) : thrown).toWellFormed();
     } catch {
@@ -61,11 +69,20 @@ function (native, frozen) {
   }
 
   /** @type {Library['parse']} */
-  const parseExactly = (json) => parse(json, native.hasLongNumber(json) ? keepDigits : undefined);
+  function parseExactly(json, reviver) {
+    if (!native.hasLongNumber(json)) return parse(json, reviver);
+    if (typeof reviver !== 'function') return parse(json, keepDigits);
+    return parse(json, function (key, value, context) {
+      return reviver.call(this, key, keepDigits(key, value, context), context);
+    });
+  }
+
+  /** @type {Library['current']} */
+  const current = () => run;
 
   /** @type {Library['load']} */
   function load(name) {
-    if (!loaded.has(name)) loaded.set(name, harden(native.library(name)({ native, load, describe, lineOf, parse: parseExactly })));
+    if (!loaded.has(name)) loaded.set(name, harden(native.library(name)({ native, load, describe, lineOf, parse: parseExactly, current })));
     return loaded.get(name);
   }
 
@@ -99,10 +116,12 @@ function (native, frozen) {
     return run.globals.get(name);
   }
 
+  /** @param {string} source @param {boolean} [awaits] */
+  const evaluate = (source, awaits = false) => native.evaluate((run.source = source), awaits);
   /** @param {string} code @returns {() => Promise<any>} */
-  const expression = (code) => native.evaluate(`(async () => (${code.replace(/[\s;]+$/, '')}\n))`, false);
+  const expression = (code) => evaluate(`(async () => (${code.replace(/[\s;]+$/, '')}\n))`);
   /** @param {string} code @returns {() => Promise<any>} */
-  const body = (code) => native.evaluate(`(async () => {${code}\n})`, false);
+  const body = (code) => evaluate(`(async () => {${code}\n})`);
   /** @type {(code: string) => any} Keeps a script's declarations out of the global scope. */
   const statements = native.evaluate('(function () { return eval(arguments[0]); })', false);
 
@@ -131,8 +150,8 @@ function (native, frozen) {
     program(code) {
       const single = unlessInvalid(() => expression(code));
       if (single) return single();
-      if (standsAlone(code)) return statements(code);
-      const awaiting = code.includes('await') && unlessInvalid(() => native.evaluate(`{${code}\n}`, true));
+      if (standsAlone(code)) return statements((run.source = code));
+      const awaiting = code.includes('await') && unlessInvalid(() => evaluate(`{${code}\n}`, true));
       return awaiting ? awaiting.then((/** @type {{value: any}} */ end) => end.value) : body(code)();
     },
     event: (code) => load('event')(run, code.split('\0'), body),
@@ -197,7 +216,7 @@ function (native, frozen) {
         for (const name of LEGACY) run.globals.delete(name);
         for (const name of ['request', 'response', 'info', 'cookies']) delete run.globals.get('pm')?.[name];
       }
-      run = Object.assign(run ?? { globals: new Map(), idle: [] }, { fail, end, commit: undefined });
+      run = Object.assign(run ?? { globals: new Map(), idle: [], unfinished: new Set(), assertions: 0 }, { fail, end, commit: undefined });
       (async () => {
         names.forEach((name, at) => (global[name] = parseExactly(texts[at])));
         const json = stringify(await FORMS[form](code)) ?? 'null';

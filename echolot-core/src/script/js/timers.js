@@ -10,6 +10,8 @@
     let waiting = [];
     let lastId = 0;
     let now = 0;
+    /** @type {number | undefined} The interval that is firing for its only time, until it is cleared. */
+    let cutShort;
 
     /** @param {Timer} timer @returns {number} */
     function schedule(timer) {
@@ -26,7 +28,9 @@
         const waited = run.event && native.host('pause', String(next.due - now), '', '');
         now = next.due;
         if (waited && next.repeats) schedule({ ...next, delay: Math.max(next.delay, 1) });
+        cutShort = run.event && !waited && next.repeats ? next.id : undefined;
         next.call();
+        if (cutShort) native.log('warn', 'an interval fired only once; it repeats with `echolot run --real-timers`');
       } catch (thrown) {
         clear(next.id);
         run.fail(thrown);
@@ -41,6 +45,7 @@
     };
     /** @param {number} id */
     function clear(id) {
+      if (id === cutShort) cutShort = undefined;
       waiting = waiting.filter((timer) => timer.id !== id);
     }
 

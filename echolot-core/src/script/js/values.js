@@ -2,6 +2,9 @@
 
 (/** @param {Library} library */
 function ({ native }) {
+  /** About how many characters of a value a message quotes. */
+  const MAX_QUOTE = 200;
+
   /** @param {any} value @returns {string} Such as `array`, `null` or `regexp`. */
   const typeOf = (value) => Object.prototype.toString.call(value).slice(8, -1).toLowerCase();
 
@@ -24,6 +27,45 @@ function ({ native }) {
     if (type === 'array') return value.length ? `[ ${value.map(inner).join(', ')} ]` : '[]';
     const fields = Object.keys(value).map((key) => `${/^[\w$]+$/.test(key) ? key : `'${key}'`}: ${inner(value[key])}`);
     return fields.length ? `{ ${fields.join(', ')} }` : '{}';
+  }
+
+  /** @param {any} value @returns {boolean} Whether it is too long to quote in a message. */
+  function isLong(value) {
+    let room = MAX_QUOTE;
+    const seen = new Set();
+    /** @param {any} part @returns {boolean} */
+    function overflows(part) {
+      if (typeof part !== 'object' || !part) return (room -= typeof part === 'function' ? 10 : String(part).length + 2) < 0;
+      if (seen.has(part)) return (room -= 10) < 0;
+      seen.add(part);
+      const items = Array.isArray(part) ? part : part instanceof Map || part instanceof Set ? [...part] : Object.entries(part).flat();
+      return (room -= 2) < 0 || items.some(overflows);
+    }
+    return overflows(value);
+  }
+
+  /** @param {any} value @returns {string} As `show` gives it, or else its type and size. */
+  function brief(value) {
+    if (!isLong(value)) return show(value);
+    if (typeof value === 'string') return `a text of ${value.length} characters`;
+    if (Array.isArray(value)) return `an array of length ${value.length}`;
+    const keys = Object.keys(value);
+    return keys.length && !isLong(keys) ? `an object with the keys ${keys.join(', ')}` : `a large ${typeOf(value)}`;
+  }
+
+  /**
+   * Where two values first differ, if one is too long to see that in a message.
+   * @param {any} a @param {any} b @returns {string} Words that go on a sentence, or none.
+   */
+  function difference(a, b) {
+    let path = '';
+    while ((isLong(a) || isLong(b)) && path.length < MAX_QUOTE && typeOf(a) === typeOf(b) && ['array', 'object'].includes(typeOf(a))) {
+      const key = [...keysOf(a), ...keysOf(b)].find((key) => key in a !== key in b || !same(a[key], b[key]));
+      if (key === undefined) break;
+      path += Array.isArray(a) ? `[${key}]` : `.${key}`;
+      [a, b] = [a[key], b[key]];
+    }
+    return path && `, but at $${path} it has ${brief(a)} in place of ${brief(b)}`;
   }
 
   /** @param {any} object @returns {string[]} Its enumerable keys, inherited ones too. */
@@ -77,10 +119,11 @@ function ({ native }) {
    * @param {any} schema @param {string} [json] @param {number} [draft] @returns {string | undefined}
    */
   function schemaProblem(schema, json = 'null', draft = 7) {
+    if (schema === undefined) throw new Error('the schema is undefined');
     const isDated = typeOf(schema) !== 'object' || /draft/.test(schema.$schema);
     const dated = isDated ? schema : { ...schema, $schema: `http://json-schema.org/draft-0${draft}/schema#` };
     return native.schemaProblem(JSON.stringify(dated), json);
   }
 
-  return { typeOf, show, same, follow, schemaProblem };
+  return { typeOf, show, brief, difference, same, follow, schemaProblem };
 });

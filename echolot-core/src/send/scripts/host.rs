@@ -10,6 +10,7 @@ use tokio::sync::mpsc::UnboundedSender;
 use super::shape::Shape;
 use super::taint::Taint;
 use super::{Trail, xml};
+use crate::body::Body;
 use crate::check::CheckResult;
 use crate::exchange::{Response, SentRequest};
 use crate::script::{Host, Outcome};
@@ -19,8 +20,8 @@ use crate::send::{Job, SendError, lock};
 use crate::template;
 use crate::workspace::{Pair, Request, RequestKind};
 
-/// How much of a body a script can read.
-const BODY_LIMIT: usize = 32 << 20;
+/// The largest body that a script can read.
+const MAX_BODY: u64 = 32 << 20;
 /// How many requests the scripts of one event may send.
 const MOST_SENDS: usize = 200;
 /// How long their timers may wait in all.
@@ -76,7 +77,7 @@ impl Host for Event {
             "setCookie" => state.set_cookie(job, a, b),
             "unsetCookie" => state.unset_cookie(job, a, b),
             "pause" => state.pause(self, a),
-            "xml" => xml::tree(a),
+            "xml" => xml::to_json(a, b),
             "send" => state.send(self, a),
             "next" | "skip" | "fail" => Ok(state.steer(job, name, a)),
             "hex" => Ok(Some(hex::encode(a))),
@@ -95,6 +96,13 @@ impl Host for Event {
 
     fn waits(&self, name: &str) -> bool {
         matches!(name, "send" | "pause")
+    }
+
+    fn largest_body(&self) -> u64 {
+        let state = lock(&self.state);
+        let own = state.exchange.iter().map(|(_, response)| response);
+        let sizes = own.chain(&state.responses).map(|it| it.body.len());
+        sizes.filter(|&size| size <= MAX_BODY).max().unwrap_or(0)
     }
 }
 
@@ -170,7 +178,7 @@ impl State {
 
     /// As it is written before the send, and as it went out after it.
     fn request(&mut self, job: &Job) -> Answer {
-        let Some((sent, _)) = &self.exchange else {
+        let Some((sent, _)) = self.exchange.clone() else {
             let json = Shape::of(&job.lineage.request).json();
             self.written.push_str(&json);
             self.taint.plain(json.clone());
@@ -180,17 +188,28 @@ impl State {
             .headers
             .iter()
             .map(|(name, value)| Pair::new(name, value));
-        let body = sent
-            .body
-            .slice(0, BODY_LIMIT)
-            .map_err(|error| error.to_string())?
-            .text;
+        let body = self.whole_text(&sent.body, "request")?;
         self.taint.body(sent.url.clone().into());
-        self.taint.body(sent.body.clone());
         self.taint.headers(&sent.headers);
         let body = Some(body).filter(|body| !body.is_empty());
         let request = Request::adhoc(Some(&sent.method), &sent.url, headers.collect(), body);
         Ok(Some(Shape::of(&request).json()))
+    }
+
+    /// A body past the limit fails the request, also if the script catches the error.
+    fn whole_text(&mut self, body: &Body, owner: &str) -> Result<String, String> {
+        if body.len() > MAX_BODY {
+            let problem = format!(
+                "the {owner}'s body has {} bytes, and scripts read at most {} MB; `json` checks, and `contains` on the body, take any size",
+                body.len(),
+                MAX_BODY >> 20
+            );
+            self.trail.problem = Some(SendError::script(problem.clone()));
+            return Err(problem);
+        }
+        self.taint.body(body.clone());
+        let text = body.slice(0, usize::MAX);
+        Ok(text.map_err(|error| error.to_string())?.text)
     }
 
     /// The request that a script describes, with what it derived from secrets masked from now on.
@@ -302,12 +321,8 @@ impl State {
                 serde_json::to_string(&members.collect::<Vec<_>>()).unwrap_or_default()
             }
             _ => {
-                self.taint.body(response.body.clone());
-                response
-                    .body
-                    .slice(0, BODY_LIMIT)
-                    .map_err(|error| error.to_string())?
-                    .text
+                let body = response.body.clone();
+                self.whole_text(&body, "response")?
             }
         }))
     }

@@ -195,6 +195,12 @@ impl Shape {
                 method: "POST".to_owned(),
                 body: content.body(None, written, notice)?,
             },
+            (RequestKind::GraphQl(_), None) if self.method.is_some() => {
+                return Err(
+                    "a script cannot change the method of a GraphQL request; set its `transport`"
+                        .into(),
+                );
+            }
             (_, None) => return Ok(()),
         };
         if let Some(method) = self.method {

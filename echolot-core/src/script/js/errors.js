@@ -1,0 +1,53 @@
+// QuickJS says "not a function" and names nothing. This finds the name in the script's text.
+
+(function () {
+  /** A dotted name at the end of a text. After a call or an index it starts with a dot. */
+  const LAST_NAME = /\.?[A-Za-z_$][\w$]*(?:\.[A-Za-z_$][\w$]*)*$/;
+  const MAX_NAME = 100;
+
+  /** @param {string} name @returns {boolean} Whether it leads from a global to a function. */
+  function isFunction(name) {
+    try {
+      return typeof name.split('.').reduce((owner, key) => owner[key], globalThis) === 'function';
+    } catch {
+      return false;
+    }
+  }
+
+  /**
+   * The calls that may have failed, innermost first. QuickJS places an error at the name of the
+   * call, or at the last thing that it evaluated among the arguments.
+   * @param {string} before @param {string} after The text around that place. @returns {string[]}
+   */
+  function callsAt(before, after) {
+    const text = before + (/^[\w$]+\s*\(/.exec(after)?.[0] ?? '');
+    const names = [];
+    for (let at = text.length - 1, depth = 0; at >= 0; at--) {
+      if (')]}'.includes(text[at])) depth++;
+      else if (depth > 0) depth -= Number('([{'.includes(text[at]));
+      else if ('{;'.includes(text[at])) break;
+      else if (text[at] === '(') names.push(LAST_NAME.exec(text.slice(Math.max(0, at - MAX_NAME), at).trimEnd())?.[0]);
+    }
+    return names.filter((name) => name && !['if', 'for', 'while', 'switch', 'return', 'function'].includes(name) && !isFunction(name));
+  }
+
+  /** @param {TypeError} error @param {string} source @returns {string} */
+  function explain(error, source) {
+    const place = /^.*<input>:(\d+):(\d+)/.exec(String(error.stack));
+    if (!place) return String(error);
+    // Columns count bytes: from 0 in the first line, and from 1 in the others.
+    const lines = unescape(encodeURIComponent(source.toWellFormed())).split('\n', Number(place[1]));
+    const line = lines.pop();
+    const column = place[2] - (lines.length ? 1 : 0);
+    if (error.message === 'not a function') {
+      const names = callsAt([...lines, line.slice(0, column)].join('\n'), line.slice(column));
+      return names.length ? `TypeError: ${names.join(' or ')} is not a function` : String(error);
+    }
+    const [, key, nothing] = /^cannot read property '(\w+)' of (undefined|null)$/.exec(error.message) ?? [];
+    const parts = key ? line.split(new RegExp(`\\.${key}\\b`)) : [];
+    const owner = parts.length === 2 && LAST_NAME.exec(parts[0].slice(-MAX_NAME))?.[0];
+    return owner ? `${error}: ${owner} is ${nothing}` : String(error);
+  }
+
+  return { explain };
+});
