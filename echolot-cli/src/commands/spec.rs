@@ -71,7 +71,7 @@ enum Job {
         /// A file, or the name of one in the workspace's specs/
         spec: String,
     },
-    /// List the operations in which a folder lags behind its spec; exits with 1 if there are any
+    /// List the operations in which a folder lags behind its spec, and change nothing; exits with 1 if there are any
     Check(Following),
     /// Bring a folder up to date with its spec; local edits stay
     Apply {
@@ -189,9 +189,9 @@ pub async fn run(
             true
         }
         Job::Check(following) => {
-            let (followed, draft) = following.open(&place.open()?).await?;
+            let refreshes = following.refresh;
+            let (followed, ..) = following.open(&place.open()?).await?;
             let differences = followed.differences().map_err(failed)?;
-            write(draft)?;
             differences
                 .iter()
                 .for_each(|difference| out!("{}", visible(&difference.to_string())));
@@ -204,25 +204,28 @@ pub async fn run(
                 },
                 visible(&followed.spec().document().name())
             );
+            if refreshes && !differences.is_empty() {
+                note!("Nothing was changed; `echolot spec apply --refresh` takes these");
+            }
             differences.is_empty()
         }
         Job::Apply {
             following,
             operation,
         } => {
-            let (followed, mut draft) = following.open(&place.open()?).await?;
+            let (followed, mut draft, notes) = following.open(&place.open()?).await?;
             let applied = followed.apply(&mut draft, &operation).map_err(failed)?;
             write(draft)?;
             applied
                 .steps
                 .iter()
                 .for_each(|step| out!("{}", visible(&step.to_string())));
-            applied
-                .remarks()
+            notes
                 .iter()
+                .chain(&applied.remarks())
                 .for_each(|remark| note!("{}", visible(remark)));
             if applied.steps.is_empty() {
-                note!("Nothing to change");
+                note!("No request to change");
             }
             true
         }
@@ -307,13 +310,15 @@ fn edit(
 }
 
 impl Following {
-    /// The folder with its spec, and a draft that holds the spec if it was fetched again.
-    async fn open(self, workspace: &Workspace) -> Result<(Followed, Draft), Failure> {
+    /// The folder with its spec. If that was fetched again, the draft holds it, and the notes say
+    /// what became of local edits.
+    async fn open(self, workspace: &Workspace) -> Result<(Followed, Draft, Vec<String>), Failure> {
         let folder = workspace.locate_folder(&self.folder).map_err(failure)?;
         let (mut followed, mut draft) = (
             Followed::open(workspace, &folder).map_err(failed)?,
             workspace.draft(),
         );
+        let mut notes = Vec::new();
         if self.refresh {
             let url = followed.url().ok_or_else(|| Failure::usage("the folder has no `spec-url`, so there is nothing to fetch; leave out --refresh"))?;
             let engine = echolot_core::send::Engine::builder(workspace.clone())
@@ -331,9 +336,9 @@ impl Following {
                 )));
             }
             let text = decode_text(url, &exchange.response.body.bytes()?)?;
-            followed.refresh(&mut draft, text).map_err(failed)?;
+            notes = followed.refresh(&mut draft, text).map_err(failed)?;
         }
-        Ok((followed, draft))
+        Ok((followed, draft, notes))
     }
 }
 

@@ -1,5 +1,8 @@
 //! `echolot spec`.
 
+mod refresh;
+mod schemas;
+
 use echolot_testkit::{Reply, Server};
 
 use crate::support::Sandbox;
@@ -110,9 +113,11 @@ fn check_and_apply_follow_a_spec_and_its_address() {
         )
     };
     fetch_from("/login");
-    sandbox
-        .run(&["spec", "check", "shop", "--refresh"])
-        .exits(1);
+    let said = sandbox
+        .run(&["spec", "apply", "shop", "--refresh"])
+        .exits(1)
+        .stderr;
+    assert!(said.contains("sign-in page"), "{said}");
     assert_eq!(sandbox.read("specs/shop.yaml"), SHOP);
     fetch_from("/shop.yaml");
     assert_eq!(
@@ -126,7 +131,10 @@ fn check_and_apply_follow_a_spec_and_its_address() {
         .run(&["spec", "apply", "shop", "--operation", "GET /dogs"])
         .exits(64);
     assert_eq!(
-        sandbox.run(&["spec", "apply", "shop"]).exits(0).stdout,
+        sandbox
+            .run(&["spec", "apply", "shop", "--refresh"])
+            .exits(0)
+            .stdout,
         "added shop/list-cats\nremoved shop/list-pets\n"
     );
     sandbox.run(&["spec", "check", "shop"]).exits(0);

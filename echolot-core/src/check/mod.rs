@@ -17,6 +17,8 @@ mod big_numbers;
 #[cfg(feature = "schema")]
 mod chains;
 mod compare;
+#[cfg(feature = "schema")]
+pub(crate) mod discriminator;
 mod json;
 mod plan;
 mod result;

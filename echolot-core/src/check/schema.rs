@@ -1,15 +1,20 @@
 //! A body against a JSON Schema.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use jsonschema::error::ValidationErrorKind;
+use jsonschema::paths::Location;
 use jsonschema::{ValidationError, Validator};
 
 use super::big_numbers::StandIns;
 use crate::body::{Body, JsonPath, Value};
 use crate::exchange::Compiled;
 
-const SHOWN_PROBLEMS: usize = 5;
 const MOST_VALUES: usize = 5_000_000;
+
+/// The key under which a schema that nothing fits says why, as in `{"not": {"$comment": "…"}}`.
+pub(crate) const REASON: &str = "$comment";
 
 /// A `$ref` may point within the schema only: nothing is fetched from the network or the disk.
 pub(super) fn compile(schema: &str) -> Result<Arc<Validator>, String> {
@@ -18,7 +23,7 @@ pub(super) fn compile(schema: &str) -> Result<Arc<Validator>, String> {
         let schema = serde_json::from_str(schema).map_err(|error| {
             format!("`expected` must be a JSON Schema, but is not JSON: {error}")
         })?;
-        validator(&schema)
+        validator(&super::discriminator::spelled_out(&schema))
     })
 }
 
@@ -59,27 +64,55 @@ fn check_text(schema: &str, text: &str, body: &Body) -> Result<(), String> {
             Ok(()) => format!("the body cannot be checked against a schema: {error}"),
         }
     })?;
-    let mut errors = validator.iter_errors(&instance);
-    let mut problems: Vec<_> = errors.by_ref().take(SHOWN_PROBLEMS).map(problem).collect();
-    match errors.count() {
-        0 if problems.is_empty() => return Ok(()),
-        0 => {}
-        more => problems.push(format!("and {more} more")),
+    if validator.is_valid(&instance) {
+        return Ok(());
     }
-    Err(problems.join("; "))
+    let problems = problems(&validator, &instance).into_iter();
+    let lines = problems.map(|(place, problem)| match place.as_str() {
+        "" => problem,
+        place => format!("{place}: {problem}"),
+    });
+    Err(lines.collect::<Vec<_>>().join("; "))
 }
 
-/// What is wrong, with the value cut short.
-pub(crate) fn describe(error: &ValidationError) -> String {
+/// Every rule of the schema that `value` breaks, each once: the first place, and what is wrong
+/// there. So the list grows with the schema and not with the value.
+pub(crate) fn problems(
+    validator: &Validator,
+    value: &serde_json::Value,
+) -> Vec<(Location, String)> {
+    let (mut found, mut positions) = (Vec::new(), HashMap::new());
+    for error in validator.iter_errors(value) {
+        let rule = match error.kind() {
+            ValidationErrorKind::Required { property } => {
+                format!("{} {property}", error.schema_path())
+            }
+            _ => error.schema_path().to_string(),
+        };
+        let at = *positions.entry(rule).or_insert_with(|| {
+            found.push((error.instance_path().clone(), describe(&error), 0_usize));
+            found.len() - 1
+        });
+        found[at].2 += 1;
+    }
+    let counted = found
+        .into_iter()
+        .map(|(place, problem, count)| match count {
+            1 => (place, problem),
+            _ => (place, format!("{problem} (and {} more like it)", count - 1)),
+        });
+    counted.collect()
+}
+
+/// What is wrong, with a long value described by its size.
+fn describe(error: &ValidationError) -> String {
+    if let ValidationErrorKind::Not { schema } = error.kind()
+        && schema.as_object().is_some_and(|keys| keys.len() == 1)
+        && let Some(reason) = schema[REASON].as_str()
+    {
+        return reason.to_owned();
+    }
     let json = error.instance().to_string();
     let actual = Value::parse(&json).and_then(|value| value.brief());
     error.masked_with(actual.unwrap_or_default()).to_string()
-}
-
-fn problem(error: ValidationError) -> String {
-    let problem = describe(&error);
-    match error.instance_path().as_str() {
-        "" => problem,
-        place => format!("{place}: {problem}"),
-    }
 }

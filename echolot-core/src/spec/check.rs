@@ -8,8 +8,6 @@ use crate::exchange::Response;
 use crate::lock;
 use crate::workspace::{Request, Workspace};
 
-const SHOWN_PROBLEMS: usize = 5;
-
 /// The specs that a session's checks have read, kept until their files change.
 #[derive(Default)]
 pub(crate) struct Checker(Mutex<HashMap<String, Spec>>);
@@ -51,12 +49,7 @@ impl Checker {
             response.headers.get("content-type"),
             body.as_bytes(),
         );
-        let mut shown: Vec<String> = problems
-            .iter()
-            .take(SHOWN_PROBLEMS)
-            .map(ToString::to_string)
-            .collect();
-        shown.extend((problems.len() > SHOWN_PROBLEMS).then(|| "and more".to_owned()));
+        let shown: Vec<String> = problems.iter().map(ToString::to_string).collect();
         if shown.is_empty() {
             Ok(())
         } else {

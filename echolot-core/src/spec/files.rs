@@ -14,6 +14,14 @@ const MAX_FILES: usize = 20_000;
 const MAX_HOPS: usize = 64;
 
 pub(super) fn parse(name: &str, text: String) -> Result<Tree, SpecError> {
+    if text.trim_start().starts_with('<') && !text.trim_start().starts_with("<<") {
+        return Err(SpecError::Syntax {
+            file: name.to_owned(),
+            line: 1,
+            column: 1,
+            problem: "this is a web page or XML, not YAML or JSON; if it is a sign-in page or a viewer, download the document itself".to_owned(),
+        });
+    }
     let format = Format::of(name, &text);
     Tree::parse(text, format).map_err(|error| SpecError::Syntax {
         file: name.to_owned(),
@@ -37,6 +45,20 @@ pub(super) enum Dangling<'a> {
     Circular,
 }
 
+impl Dangling<'_> {
+    /// Why what lies behind `address` cannot be compared with a response.
+    pub fn unchecked(&self, address: &str) -> String {
+        let reason = match self {
+            Self::Remote => "is a web address, which is never fetched".to_owned(),
+            Self::Outside => "leads out of the spec's folder".to_owned(),
+            Self::Unreadable(error) => format!("cannot be read ({error})"),
+            Self::Missing => "leads nowhere".to_owned(),
+            Self::Circular => "leads only to other references".to_owned(),
+        };
+        format!("cannot be checked, as the spec's reference `{address}` {reason}")
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct File {
     /// Relative to the folder that confines the spec, with `/`.
@@ -53,6 +75,8 @@ pub(super) struct Files {
     /// The first is the document that was opened.
     pub all: Vec<File>,
     by_name: HashMap<String, Result<u32, SpecError>>,
+    /// For a schema, the named ones whose `allOf` refers to it.
+    heirs: OnceLock<HashMap<NodeId, Vec<NodeId>>>,
 }
 
 impl Files {
@@ -67,12 +91,20 @@ impl Files {
             prefix: prefix.to_owned(),
             all: Vec::new(),
             by_name: HashMap::new(),
+            heirs: OnceLock::new(),
         };
         files.add(name.to_owned(), Ok(tree));
         let mut next = 0;
         while let Some(file) = files.all.get(next) {
             let references = file.tree.maps().filter_map(|map| map.get("$ref")?.as_str());
+            // A discriminator's mapping holds addresses and the names of schemas.
+            let mapped = (file.tree.maps())
+                .filter(|map| map.get("propertyName").is_some())
+                .flat_map(|map| map.entries_of("mapping"))
+                .map(|(_, to)| to.text())
+                .filter(|to| to.contains('/') || super::folder::stem(to).is_some());
             let wanted: Vec<String> = references
+                .chain(mapped)
                 .filter_map(|reference| target_file(&file.name, reference).ok()?)
                 .collect();
             for name in wanted {
@@ -123,6 +155,28 @@ impl Files {
 
     pub fn node(&self, id: NodeId) -> Node<'_> {
         self.all[id.file as usize].tree.node(id.index)
+    }
+
+    /// `components/schemas`, or Swagger's `definitions`.
+    pub fn named_schemas(&self) -> Option<Node<'_>> {
+        let root = self.root();
+        self.follow((root.descend(&["components", "schemas"])).or(root.get("definitions"))?)
+    }
+
+    /// The named schemas whose `allOf` refers to `parent`.
+    pub fn heirs(&self, parent: Node<'_>) -> impl Iterator<Item = Node<'_>> + use<'_> {
+        let all = self.heirs.get_or_init(|| {
+            let mut all: HashMap<NodeId, Vec<NodeId>> = HashMap::new();
+            let named = self.named_schemas().into_iter().flat_map(Node::entries);
+            for heir in named.filter_map(|(_, schema)| self.follow(schema)) {
+                for parent in heir.items_of("allOf").filter_map(|it| self.follow(it)) {
+                    all.entry(parent.id()).or_default().push(heir.id());
+                }
+            }
+            all
+        });
+        let heirs = all.get(&parent.id()).into_iter().flatten();
+        heirs.map(|&id| self.node(id))
     }
 
     /// A file's name as it is shown.

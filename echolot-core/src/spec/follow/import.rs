@@ -5,6 +5,7 @@ use std::fmt;
 
 use super::lock::Lock;
 use super::pieces::digests;
+use super::refresh::Fetched;
 use super::request::{Caveat, Made, Names, make};
 use crate::spec::folder::{SPECS, stem};
 use crate::spec::text::Format;
@@ -90,6 +91,7 @@ impl Spec {
         };
         let folder = draft.create_folder(parent, &folder)?;
         let mut lock = Lock::default();
+        lock.fetched_digests = url.map(|_| Fetched::of(self.document()));
         let mut adder = Adder::new(draft, &folder, self, &mut lock)?;
         let mut requests = Vec::new();
         for operation in self.operations() {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::pieces::Digests;
+use super::refresh::Fetched;
 use super::request::Names;
 use crate::workspace::{Draft, ItemPath, WorkspaceError};
 
@@ -19,6 +20,9 @@ pub(super) struct Lock {
     pub variable_names: Option<Names>,
     /// By operation.
     pub taken_digests: BTreeMap<String, Digests>,
+    /// For a spec that came from an address.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fetched_digests: Option<Fetched>,
     #[serde(flatten)]
     other: Map<String, Value>,
 }

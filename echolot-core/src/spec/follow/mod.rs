@@ -3,6 +3,7 @@
 mod import;
 mod lock;
 mod pieces;
+mod refresh;
 mod request;
 mod sync;
 

@@ -88,7 +88,7 @@ impl Piece {
     }
 }
 
-fn short(text: &str) -> String {
+pub(super) fn short(text: &str) -> String {
     digest(text.as_bytes())[..12].to_owned()
 }
 

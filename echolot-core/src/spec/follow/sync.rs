@@ -6,6 +6,7 @@ use std::fmt;
 use super::import::{Adder, remarks};
 use super::lock::Lock;
 use super::pieces::{Digests, digests, is_edited, merge};
+use super::refresh::Fetched;
 use super::request::{Made, make};
 use crate::spec::{Document, Operation, Spec, SpecError};
 use crate::workspace::{
@@ -183,14 +184,39 @@ impl Followed {
         self.url.as_deref()
     }
 
-    /// Takes newly fetched text as the spec's, and writes it into the draft if it is a spec.
-    pub fn refresh(&mut self, draft: &mut Draft, text: String) -> Result<(), SpecError> {
+    /// Takes newly fetched text as the spec's, and writes it into the draft if it is a spec. Edits
+    /// of the workspace's copy stay. Gives what the user should know about those.
+    pub fn refresh(&mut self, draft: &mut Draft, text: String) -> Result<Vec<String>, SpecError> {
         Spec::new(Document::parse(
             self.url().unwrap_or_default(),
             text.as_str(),
         )?)?;
-        self.spec = Spec::new(self.spec.document().with_text(text)?)?;
-        self.spec.document().save(draft)
+        let ours = self.spec.document();
+        let (theirs, name) = (ours.with_text(text)?, ours.name());
+        let mut lock = Lock::read(draft, &self.folder)?;
+        let (merged, notes) = match lock.fetched_digests.replace(Fetched::of(&theirs)) {
+            Some(fetched) => {
+                let (merged, kept) = fetched.merge(ours, &theirs)?;
+                let note = |place| {
+                    format!(
+                        "{name}: kept your {place}, which has changed at the spec's address too"
+                    )
+                };
+                (merged, kept.into_iter().map(note).collect())
+            }
+            None if ours.root().same(theirs.root()) => (ours.clone(), Vec::new()),
+            None => {
+                let copy = keep_copy(draft, ours)?;
+                let note = format!(
+                    "the lock does not say how {name} was when it was fetched, so any edits of yours are now only in {copy}; later refreshes keep them in place"
+                );
+                (theirs, vec![note])
+            }
+        };
+        lock.save(draft, &self.folder)?;
+        self.spec = Spec::new(merged)?;
+        self.spec.document().save(draft)?;
+        Ok(notes)
     }
 
     /// The operations that are out of date.
@@ -296,6 +322,17 @@ impl Followed {
         }));
         Ok(entries)
     }
+}
+
+/// Writes a spec again under a new name beside it, and gives that name.
+fn keep_copy(draft: &mut Draft, document: &Document) -> Result<String, WorkspaceError> {
+    let name = document.name();
+    let (directory, file) = name.rsplit_once('/').unwrap_or(("", &name));
+    let (stem, extension) = file.split_at(file.rfind('.').unwrap_or(file.len()));
+    let slug = draft.free_slug(directory, &format!("{stem} before refresh"), extension);
+    let copy = format!("{directory}/{slug}{extension}");
+    draft.write_text(&copy, document.text())?;
+    Ok(copy)
 }
 
 /// The requests below `folder`, without those in subfolders that follow a spec of their own.

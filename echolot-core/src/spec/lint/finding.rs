@@ -1,5 +1,6 @@
 //! What the linter reports.
 
+use std::collections::HashMap;
 use std::fmt;
 
 use serde::Serialize;
@@ -7,6 +8,9 @@ use serde::Serialize;
 use crate::spec::SpecError;
 use crate::spec::files::Files;
 use crate::spec::text::{Node, NodeId};
+
+/// The rules whose findings with one message have one cure, such as declaring a tag.
+const CURED_ONCE: [&str; 3] = ["tag", "remote-ref", "security-scheme"];
 
 /// How much a finding matters.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -173,10 +177,29 @@ impl Notes {
         }
     }
 
+    /// Keeps the first of the findings that have one cure, with the number of the others.
+    fn count_repeats(&mut self) {
+        let mut repeats: HashMap<String, usize> = HashMap::new();
+        self.0.retain(|noted| {
+            !CURED_ONCE.contains(&noted.rule.0) || {
+                let count = repeats.entry(noted.message.clone());
+                *count.and_modify(|count| *count += 1).or_default() == 0
+            }
+        });
+        for noted in &mut self.0 {
+            match repeats.get(&noted.message) {
+                None | Some(0) => {}
+                Some(1) => noted.message += " (also in 1 other place)",
+                Some(count) => noted.message += &format!(" (also in {count} other places)"),
+            }
+        }
+    }
+
     pub fn finish(mut self, files: &Files) -> Findings {
         let place = |noted: &Noted| files.node(noted.at).label().start();
         self.0
             .sort_by_cached_key(|noted| (noted.at.file, place(noted), noted.rule.1));
+        self.count_repeats();
         let mut findings = Vec::with_capacity(self.0.len());
         for group in self.0.chunk_by(|a, b| a.at.file == b.at.file) {
             let file = group[0].at.file;

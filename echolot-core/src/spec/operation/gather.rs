@@ -175,7 +175,8 @@ impl<'a> Reader<'a> {
                 .filter(|tag| !tag.is_empty())
                 .collect(),
             deprecated: node.flag("deprecated"),
-            server: server_url(node).or_else(|| server_url(site.item)),
+            server: (server_url(node).or_else(|| server_url(site.item)))
+                .filter(|own| server_url(self.files.root()).as_ref() != Some(own)),
             parameters,
             body,
             responses: responses
@@ -398,6 +399,8 @@ impl<'a> Reader<'a> {
             description: node.text_of("description").unwrap_or_default().to_owned(),
             headers,
             content,
+            unreadable: (files.resolve(node).err())
+                .map(|why| why.unchecked(node.text_of("$ref").unwrap_or_default())),
         }
     }
 

@@ -207,6 +207,8 @@ pub struct Outcome {
     pub headers: Vec<Parameter>,
     /// The forms its body may take, in the spec's order; none when it has no body.
     pub content: Vec<Media>,
+    /// Why nothing is known of it, if it is a reference without a target.
+    pub(super) unreadable: Option<String>,
 }
 
 impl Outcome {

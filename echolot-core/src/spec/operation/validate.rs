@@ -73,11 +73,18 @@ impl Operation {
                 ),
             )];
         };
-        if self.method == "HEAD"
-            || matches!(status, 204 | 304)
-            || !response.content.iter().any(Media::is_json)
-        {
+        if let Some(problem) = &response.unreadable {
+            return vec![Problem::new("response", problem)];
+        }
+        if self.method == "HEAD" || matches!(status, 204 | 304) {
             return Vec::new();
+        }
+        if !response.content.iter().any(Media::is_json) {
+            let undocumented =
+                content_type.filter(|given| Media::matching(&response.content, given).is_none());
+            return undocumented
+                .map(|given| validate_body(&response.content, Some(given), body))
+                .unwrap_or_default();
         }
         // Vendors' JSON types stand in for each other, and a server may name none.
         let documented = content_type

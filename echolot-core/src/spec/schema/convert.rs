@@ -5,7 +5,10 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Map, Value, json};
 
 use super::Side;
+use super::discriminator::Discriminator;
 use super::parts::Parts;
+use crate::check::discriminator::{self, Branch};
+use crate::check::schema::REASON;
 use crate::spec::Version;
 use crate::spec::files::{Files, reference};
 use crate::spec::text::{Kind, Node, NodeId};
@@ -22,7 +25,7 @@ pub(super) fn standalone(
     side: Side,
     budget: usize,
 ) -> Option<Value> {
-    let targets = HashMap::from([(root.id(), "#".to_owned())]);
+    let targets = HashMap::from([((root.id(), Form::Whole), "#".to_owned())]);
     let mut converter = Converter {
         files,
         version,
@@ -35,8 +38,8 @@ pub(super) fn standalone(
     };
     let mut schema = converter.schema(files.node(root.id()))?;
     let mut definitions = Map::new();
-    while let Some((name, node)) = converter.waiting.pop() {
-        definitions.insert(name, converter.schema(node)?);
+    while let Some((name, node, form)) = converter.waiting.pop() {
+        definitions.insert(name, converter.schema_as(node, form)?);
     }
     if let (Value::Object(schema), false) = (&mut schema, definitions.is_empty()) {
         schema.insert("$defs".to_owned(), definitions.into());
@@ -44,20 +47,32 @@ pub(super) fn standalone(
     Some(schema)
 }
 
+/// How a schema with a discriminator is meant.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Form {
+    Whole,
+    /// Without the choice of a branch, which is made already.
+    Own,
+}
+
 struct Converter<'a> {
     files: &'a Files,
     version: Version,
     side: Side,
     budget: usize,
-    targets: HashMap<NodeId, String>,
+    targets: HashMap<(NodeId, Form), String>,
     names: HashSet<String>,
-    waiting: Vec<(String, Node<'a>)>,
+    waiting: Vec<(String, Node<'a>, Form)>,
     /// The schema whose `allOf` the one being converted is a member of.
     whole: Option<Node<'a>>,
 }
 
 impl<'a> Converter<'a> {
     fn schema(&mut self, node: Node<'a>) -> Option<Value> {
+        self.schema_as(node, Form::Whole)
+    }
+
+    fn schema_as(&mut self, node: Node<'a>, form: Form) -> Option<Value> {
         self.budget = self.budget.checked_sub(1)?;
         let whole = self.whole.take().unwrap_or(node);
         if node.kind() == Kind::Bool {
@@ -65,15 +80,37 @@ impl<'a> Converter<'a> {
         }
         let mut out = Map::new();
         let link = reference(node);
-        if let Some(link) = link.filter(|_| self.files.follow(node).is_some()) {
-            out.extend(
-                self.link(link)
-                    .map(|address| ("$ref".to_owned(), address.into())),
-            );
+        if let Some(link) = link {
+            match self.files.resolve(node).and(self.files.target(link)) {
+                Ok(target) => {
+                    let is_chosen = Discriminator::of(self.files, target)
+                        .is_some_and(|choice| whole.id() != node.id() && choice.has_branch(whole));
+                    let form = if is_chosen { Form::Own } else { Form::Whole };
+                    let name = link.text().rsplit(['/', '#']).next().unwrap_or_default();
+                    out.insert("$ref".to_owned(), self.link(target, form, name).into());
+                }
+                // A mock answers all the same, but a check must not pass what it could not judge.
+                Err(why) if self.side == Side::Response => {
+                    return Some(json!({"not": {REASON: why.unchecked(link.text())}}));
+                }
+                Err(_) => {}
+            }
         }
         if link.is_none() || self.version == Version::OpenApi31 {
-            for (key, value) in node.entries() {
-                self.keyword(whole, node, key, value, &mut out)?;
+            let choice = Discriminator::of(self.files, node);
+            let list_key = choice.as_ref().and_then(|choice| choice.list_key);
+            let rules = match choice.filter(|_| form == Form::Whole) {
+                Some(choice) => self.choice(node, &choice)?,
+                None => Vec::new(),
+            };
+            // Where branches inherit, each includes the schema's own keywords.
+            if rules.is_empty() || list_key.is_some() {
+                for (key, value) in node.entries().filter(|(key, _)| Some(*key) != list_key) {
+                    self.keyword(whole, node, key, value, &mut out)?;
+                }
+            }
+            if !rules.is_empty() {
+                discriminator::add(&mut out, rules);
             }
         }
         Some(if node.flag("nullable") || node.flag("x-nullable") {
@@ -83,12 +120,53 @@ impl<'a> Converter<'a> {
         })
     }
 
-    fn link(&mut self, link: Node<'a>) -> Option<String> {
-        let target = self.files.target(link).ok()?;
-        if let Some(address) = self.targets.get(&target.id()) {
-            return Some(address.clone());
+    /// The rules by which the discriminator of `owner` chooses; none if there is nothing to choose.
+    fn choice(&mut self, owner: Node<'a>, choice: &Discriminator<'a>) -> Option<Vec<Value>> {
+        let mut found = choice.branches();
+        let field = Parts::of(self.files, [owner]).widened();
+        if field
+            .property(choice.property)
+            .flag(self.side.absent_flag())
+        {
+            found.iter_mut().for_each(|branch| branch.tags.clear());
         }
-        let last = link.text().rsplit(['/', '#']).next().unwrap_or_default();
+        let mut rules = Vec::new();
+        if choice.list_key.is_none() {
+            found.retain(|branch| !branch.tags.is_empty() || branch.node.id() == owner.id());
+            if found.len() == 1 {
+                return Some(rules);
+            }
+            // Without a mapping nothing says that all heirs are in the document.
+            let tags = found.iter().flat_map(|branch| &branch.tags);
+            rules.extend(
+                (choice.has_mapping()).then(|| discriminator::among(choice.property, tags)),
+            );
+            found.last_mut()?.tags.clear();
+        }
+        let mut branches = Vec::new();
+        for branch in found {
+            let (node, tags) = (branch.node, branch.tags);
+            let schema = match choice.list_key {
+                Some(_) => self.schema(node)?,
+                None => {
+                    self.budget = self.budget.checked_sub(1)?;
+                    let form = Discriminator::of(self.files, node)
+                        .filter(|own| own.list_key.is_none())
+                        .map_or(Form::Whole, |_| Form::Own);
+                    json!({"$ref": self.link(node, form, node.label().text())})
+                }
+            };
+            branches.push(Branch { tags, schema });
+        }
+        rules.extend(discriminator::rules(choice.property, branches));
+        Some(rules)
+    }
+
+    /// The address of `target` among the definitions, under a name like `last`.
+    fn link(&mut self, target: Node<'a>, form: Form, last: &str) -> String {
+        if let Some(address) = self.targets.get(&(target.id(), form)) {
+            return address.clone();
+        }
         let mut name = last.replace(
             |c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c),
             "_",
@@ -97,9 +175,9 @@ impl<'a> Converter<'a> {
             name.push_str(&format!("-{}", self.names.len()));
         }
         let address = format!("#/$defs/{name}");
-        self.targets.insert(target.id(), address.clone());
-        self.waiting.push((name, target));
-        Some(address)
+        self.targets.insert((target.id(), form), address.clone());
+        self.waiting.push((name, target, form));
+        address
     }
 
     fn keyword(
@@ -161,16 +239,7 @@ impl<'a> Converter<'a> {
             ("allOf" | "anyOf" | "oneOf" | "prefixItems" | "items", Kind::List)
                 if value.len() > 0 =>
             {
-                let key = match key {
-                    "items" => "prefixItems",
-                    // The discriminator tells the branches apart, so their schemas need not.
-                    "oneOf"
-                        if node.get("discriminator").is_some() && node.get("anyOf").is_none() =>
-                    {
-                        "anyOf"
-                    }
-                    other => other,
-                };
+                let key = if key == "items" { "prefixItems" } else { key };
                 let member = |member| {
                     self.whole = (key == "allOf").then_some(whole);
                     self.schema(member)

@@ -10,13 +10,11 @@ use serde_json::{Map, Value};
 
 use super::convert;
 use super::parts::Parts;
-use crate::check::schema::{describe, validator};
+use crate::check::schema::{problems, validator};
 use crate::spec::Version;
 use crate::spec::files::{Files, Handle};
 use crate::spec::text::{Format, Tree};
 
-/// How many problems one value reports.
-const MAX_PROBLEMS: usize = 50;
 /// How deep the brackets of a form field's name are read.
 const MAX_FIELD_DEPTH: usize = 8;
 
@@ -160,20 +158,17 @@ impl Schema {
             .is_ok_and(|validator| validator.is_valid(value))
     }
 
-    /// The ways in which `value` does not fit, each placed by a JSONPath; at most 50.
+    /// The ways in which `value` does not fit, each placed by a JSONPath. A rule that is broken
+    /// in many places is named once, with their number.
     pub fn validate(&self, value: &Value) -> Vec<Problem> {
         match self.validator() {
             Ok(validator) if validator.is_valid(value) => Vec::new(),
-            Ok(validator) => {
-                let place = |error: &jsonschema::ValidationError<'_>| {
-                    error.instance_path().segments().fold("$".to_owned(), step)
-                };
-                validator
-                    .iter_errors(value)
-                    .take(MAX_PROBLEMS)
-                    .map(|error| Problem::new(place(&error), describe(&error)))
-                    .collect()
-            }
+            Ok(validator) => problems(validator, value)
+                .into_iter()
+                .map(|(place, problem)| {
+                    Problem::new(place.segments().fold("$".to_owned(), step), problem)
+                })
+                .collect(),
             Err(error) => vec![Problem::new(
                 "$",
                 format!("the schema at {:?} cannot be used, as {error}", self.0.node),

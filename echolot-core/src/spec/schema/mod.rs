@@ -1,6 +1,7 @@
 //! Schemas of all three versions: validation, and data that fits them.
 
 mod convert;
+mod discriminator;
 mod handle;
 mod parts;
 mod sample;

@@ -6,10 +6,11 @@ use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Map, Value};
 
+use super::discriminator::{Branch, Discriminator};
 use super::handle::read_texts;
 use super::parts::Parts;
 use super::{Schema, Side, strings};
-use crate::spec::files::{Files, reference};
+use crate::spec::files::Files;
 use crate::spec::text::{Kind, Node, NodeId};
 
 /// Below this depth, or after this many values, only what is required is made.
@@ -78,6 +79,9 @@ impl Sampler {
     }
 }
 
+/// The property of a discriminator, and its value for the branch that was taken.
+type Tag<'a> = (&'a str, Value);
+
 /// One try at a value. Its methods give `None` where the value would have to contain itself.
 struct Walk<'a> {
     files: &'a Files,
@@ -118,7 +122,7 @@ impl<'a> Walk<'a> {
         parts: Parts<'a>,
         name: &str,
         settled: usize,
-        tag: Option<(&'a str, &'a str)>,
+        tag: Option<&Tag<'a>>,
     ) -> Option<Value> {
         self.made += 1;
         if self.made > MAX_VALUES {
@@ -136,15 +140,23 @@ impl<'a> Walk<'a> {
             .filter(|(_, choice)| choice.items().len() > 0)
             .nth(settled)
         else {
-            return self.typed(&parts, name, tag);
+            let (parts, inherited) = self.with_heir(parts);
+            return self.typed(&parts, name, tag.or(inherited.as_ref()));
         };
         let mut branches: Vec<Node<'a>> = choice.items().collect();
-        if branches.iter().any(|&branch| {
-            self.files
-                .follow(branch)
-                .is_some_and(|target| parts.has(target))
-        }) {
-            return self.choose(parts, name, settled + 1, tag);
+        let tags = Discriminator::of(self.files, owner).map(|it| (it.property, it.branches()));
+        let tag_of = |branch: Node<'a>| {
+            let (property, all) = tags.as_ref()?;
+            let found = all.iter().find(|it| it.node.id() == branch.id())?;
+            Some((*property, found.tags.first()?.clone()))
+        };
+        let is_taken = |branch: &&Node<'a>| {
+            let target = self.files.follow(**branch);
+            target.is_some_and(|target| parts.has(target))
+        };
+        if let Some(&taken) = branches.iter().find(is_taken) {
+            let own = tag_of(taken);
+            return self.choose(parts, name, settled + 1, tag.or(own.as_ref()));
         }
         let turn = if self.attempt < 2 {
             0
@@ -156,13 +168,28 @@ impl<'a> Walk<'a> {
         branches.into_iter().find_map(|branch| {
             let mut parts = parts.clone();
             parts.add(branch);
-            self.choose(
-                parts,
-                name,
-                settled + 1,
-                discriminator(owner, branch).or(tag),
-            )
+            self.choose(parts, name, settled + 1, tag_of(branch).as_ref().or(tag))
         })
+    }
+
+    /// Where the branches of a discriminator inherit: the one among `parts`, or else the first.
+    fn with_heir(&self, mut parts: Parts<'a>) -> (Parts<'a>, Option<Tag<'a>>) {
+        let mut all = (parts.nodes.iter()).filter_map(|&node| Discriminator::of(self.files, node));
+        let Some(choice) = all.rfind(|choice| choice.list_key.is_none()) else {
+            return (parts, None);
+        };
+        let branches = choice.branches();
+        let heirs = &branches[..branches.len().saturating_sub(1)];
+        let is_node = |node: &Node<'a>| heirs.iter().find(|heir| heir.node.id() == node.id());
+        let taken = parts.nodes.iter().find_map(is_node).or(heirs.first());
+        let Some(Branch { node, tags }) = taken else {
+            return (parts, None);
+        };
+        parts.add(*node);
+        (
+            parts,
+            tags.first().map(|tag| (choice.property, tag.clone())),
+        )
     }
 
     /// The value that the schema itself names.
@@ -194,7 +221,7 @@ impl<'a> Walk<'a> {
             .map(Node::to_value)
     }
 
-    fn typed(&mut self, parts: &Parts<'a>, name: &str, tag: Option<(&str, &str)>) -> Option<Value> {
+    fn typed(&mut self, parts: &Parts<'a>, name: &str, tag: Option<&Tag<'a>>) -> Option<Value> {
         let has = |keys: &[&str]| keys.iter().any(|key| parts.first(key).is_some());
         let common = |name: &&str| {
             let allows =
@@ -224,11 +251,12 @@ impl<'a> Walk<'a> {
         })
     }
 
-    fn object(&mut self, parts: &Parts<'a>, tag: Option<(&str, &str)>) -> Option<Value> {
+    fn object(&mut self, parts: &Parts<'a>, tag: Option<&Tag<'a>>) -> Option<Value> {
         let required: Vec<&'a str> = parts
             .all("required")
             .flat_map(Node::items)
             .map(Node::text)
+            .chain(tag.map(|(property, _)| *property))
             .collect();
         let needed: HashSet<&str> = required.iter().copied().collect();
         let least = parts.greatest("minProperties").unwrap_or(0.0) as usize;
@@ -262,11 +290,7 @@ impl<'a> Walk<'a> {
                 .iter()
                 .find(|(own, _)| self.above.len() == 1 && own == name);
             let value = match (echoed, tag) {
-                (_, Some((key, tag)))
-                    if key == name && field.first("enum").or(field.first("const")).is_none() =>
-                {
-                    Some(tag.into())
-                }
+                (_, Some((key, tag))) if *key == name => Some(tag.clone()),
                 (Some((_, text)), _) => Some(read_texts(field, &[text])),
                 _ => self.value(if schemas.is_empty() { &extra } else { &schemas }, name),
             };
@@ -384,19 +408,6 @@ impl<'a> Walk<'a> {
             value => value.into(),
         }
     }
-}
-
-/// The field that tells `owner`'s branches apart, and its value for `branch`.
-fn discriminator<'a>(owner: Node<'a>, branch: Node<'a>) -> Option<(&'a str, &'a str)> {
-    let (discriminator, address) = (owner.get("discriminator")?, reference(branch)?.text());
-    let name = address.rsplit('/').next()?;
-    let mapped = discriminator
-        .entries_of("mapping")
-        .find(|(_, target)| [address, name].contains(&target.text()));
-    Some((
-        discriminator.text_of("propertyName")?,
-        mapped.map_or(name, |(value, _)| value),
-    ))
 }
 
 fn is_of_type(value: Node<'_>, parts: &Parts<'_>) -> bool {

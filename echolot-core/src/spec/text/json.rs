@@ -92,8 +92,13 @@ impl Parser<'_> {
             }
             self.value()?;
             closed = self.eat(closer);
+            let comma = self.at;
             if !closed && !self.eat(b',') {
                 return Err(self.expected(&format!("`,` or `{}`", char::from(closer))));
+            }
+            if !closed && self.peek() == Some(closer) {
+                let problem = "a trailing comma, which JSON does not allow; remove it";
+                return Err(SyntaxError::at(self.text, comma, problem));
             }
         }
         self.builder.close(self.at, false);

@@ -36,7 +36,7 @@ fn aliases_and_merge_keys_are_followed() {
 fn broken_text_is_refused_with_its_place() {
     assert_eq!(
         error_of("a.json", "{\n  \"é\": 1,\n}"),
-        "a.json:3:1: expected a key in double quotes, found `}`"
+        "a.json:2:9: a trailing comma, which JSON does not allow; remove it"
     );
     assert_eq!(
         error_of("a.json", "{\"é\": tru}"),
