@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use echolot_core::check::CheckResult;
 use echolot_core::exchange::{Headers, Response};
+use echolot_core::history::HistoryError;
 use echolot_core::secret::Redactor;
 use echolot_core::send::{CaptureResult, Engine};
 
@@ -67,13 +68,10 @@ pub fn header_lines(headers: &Headers, prefix: &str) -> String {
 
 /// Writes the rest of the history, and warns if some of it could not be written.
 pub fn finish_history(engine: &Engine) {
-    if let Some(Err(error)) = engine.history().map(|history| history.flush()) {
-        note!(
-            "{}",
-            warning(
-                engine.redactor(),
-                format_args!("not added to the history: {error}")
-            )
-        );
-    }
+    let text = match engine.history().map(|history| history.flush()) {
+        Some(Err(error @ HistoryError::Damaged { .. })) => error.to_string(),
+        Some(Err(error)) => format!("not added to the history: {error}"),
+        _ => return,
+    };
+    note!("{}", warning(engine.redactor(), text));
 }

@@ -141,9 +141,11 @@ fn list(
         text,
         failures: which.failed,
         before: which.before,
-        limit: which.limit,
+        limit: which.limit.saturating_add(1),
     };
-    let entries = history.list(&filter, None)?;
+    let mut entries = history.list(&filter, None)?;
+    let has_older = entries.len() > which.limit;
+    entries.truncate(which.limit);
     if json {
         out!("{}", serde_json::to_string_pretty(&entries)?);
     } else if entries.is_empty() {
@@ -156,6 +158,9 @@ fn list(
                 visible(&entry.to_string())
             );
         }
+    }
+    if let (true, Some(last)) = (has_older, entries.last()) {
+        note!("there are older ones: --before h{}", last.id);
     }
     Ok(())
 }
@@ -186,6 +191,9 @@ fn show(record: &Record, only_body: bool, json: bool) -> Result<(), Failure> {
             header_lines(&sent.headers, "> ")
         );
         text.extend(sent.body.text()?.lines().map(|line| format!("| {line}\n")));
+        if entry.request_cut {
+            text += "(only the first 1 MB of the request's body was kept)\n";
+        }
         text.extend(response.iter().map(|it| head(it, &it.headers, "< ")));
         for check in checks {
             text += &format!(
@@ -198,6 +206,9 @@ fn show(record: &Record, only_body: bool, json: bool) -> Result<(), Failure> {
     }
     if response.is_some() || only_body {
         output::body(&record.response()?.body)?;
+    }
+    if entry.cut && only_body {
+        return Err(HistoryError::Cut(entry.id).into());
     }
     if entry.cut {
         note!(

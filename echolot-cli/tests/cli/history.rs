@@ -125,3 +125,38 @@ fn processes_share_it_and_a_killed_one_does_no_harm() {
     sandbox.run(&["send", &server.url("/single")]).exits(0);
     assert_eq!(listed(&sandbox, &["search", "/single"]).len(), 5);
 }
+
+#[test]
+fn a_damaged_history_is_reported_by_whoever_finds_it() {
+    let server = Server::echo();
+    for (command, code) in [(&["history"][..], 1), (&["send", "a"], 0)] {
+        let sandbox = Sandbox::new();
+        sandbox.request("a", "GET", &server.url("/"), "");
+        sandbox.run(&["run", "-n", "30"]).exits(0);
+        let file = sandbox.files_holding("SQLite format 3").remove(0);
+        let bytes = std::fs::read(&file).unwrap();
+        std::fs::write(&file, &bytes[..bytes.len() / 2]).unwrap();
+        let said = sandbox.run(command).exits(code).stderr;
+        assert!(said.contains("history.damaged"), "{said}");
+        assert!(!sandbox.run(command).exits(0).stderr.contains("damaged"));
+        sandbox.run(&["history", "delete", "--all"]).exits(0);
+        assert!(!file.with_extension("damaged").exists());
+    }
+}
+
+#[test]
+fn what_is_cut_or_left_out_is_said() {
+    let (server, sandbox) = (Server::echo(), Sandbox::new());
+    let body = format!("\"{}\"", "x".repeat(1 << 20));
+    sandbox.json_request("a", "POST", &server.url("/"), &body, "");
+    sandbox.run(&["run", "-n", "2"]).exits(0);
+    let listed = sandbox.run(&["history", "-n", "1"]).exits(0);
+    assert_eq!(listed.stderr, "there are older ones: --before h2\n");
+    let shown = sandbox.run(&["history", "show", "h1"]).exits(0).stdout;
+    assert!(shown.contains("1 MB of the request's body was kept"));
+    let said = sandbox
+        .run(&["history", "show", "h1", "--body"])
+        .exits(1)
+        .stderr;
+    assert!(said.contains("only the first 1 MB"), "{said}");
+}

@@ -34,6 +34,12 @@ pub enum HistoryError {
         /// Its format.
         version: i64,
     },
+    /// The database was damaged and has been set aside. The next call works with a new one.
+    #[error("the history was damaged and has been started anew; its earlier sends are in {}, where `sqlite3` may still `.recover` some", file.display())]
+    Damaged {
+        /// Where the old database is now.
+        file: PathBuf,
+    },
     /// SQLite failed.
     #[error("{}: {problem}", file.display())]
     Database {

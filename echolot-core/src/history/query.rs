@@ -7,7 +7,7 @@ use super::store::{self, COLUMNS, Fault};
 use super::{Entry, History, HistoryError, Record};
 use crate::body::{BodyError, finder};
 use crate::secret::{Masking, Redactor};
-use crate::workspace::{ChangeSet, Workspace};
+use crate::workspace::{ChangeSet, Workspace, WorkspaceError};
 
 /// Which entries to list. The default is the newest 20.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -57,7 +57,7 @@ impl History {
         view: Option<&Redactor>,
     ) -> Result<Vec<Entry>, HistoryError> {
         let finder = filter.text.as_deref().map(finder).transpose()?;
-        self.if_any(|connection| list(connection, filter, finder.as_ref(), view))
+        self.read(|connection| list(connection, filter, finder.as_ref(), view))
     }
 
     /// The [`Filter::path`] for a request or folder, by path or display name. A path that is gone
@@ -76,7 +76,7 @@ impl History {
 
     /// One send in full; with a `view`, masked for an agent.
     pub fn get(&self, id: u64, view: Option<&Redactor>) -> Result<Record, HistoryError> {
-        let record = self.if_any(|connection| Ok(store::get(connection, id)?))?;
+        let record = self.read(|connection| Ok(store::get(connection, id)?))?;
         let mut record = record.ok_or(HistoryError::NotFound(id))?;
         view.map_or(Ok(()), |redactor| record.mask(redactor, Masking::ALL))?;
         Ok(record)
@@ -84,7 +84,19 @@ impl History {
 
     /// Deletes entries, all or none, and overwrites their space. Returns how many.
     pub fn delete(&self, selection: &Selection) -> Result<usize, HistoryError> {
-        self.with_store(|store| store.with(|connection| delete(connection, selection)))
+        self.with_store(|store| {
+            let deleted = store.with(|connection| delete(connection, selection));
+            if *selection == Selection::All {
+                let file = store.damaged_file();
+                return match std::fs::remove_file(&file) {
+                    Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
+                        Err(WorkspaceError::io(file, error).into())
+                    }
+                    _ => store.report_damage().map_or(Ok(0), |()| deleted),
+                };
+            }
+            store.report_damage().and(deleted)
+        })
     }
 
     /// Keeps the sends of the requests that `changes` moved or renamed under their new paths.
@@ -106,6 +118,15 @@ impl History {
         if let Err(error) = followed {
             tracing::warn!(%error, "earlier sends stay under a request's old path");
         }
+    }
+
+    /// What a damaged database no longer holds must not look as if it had never been there.
+    fn read<T: Default>(
+        &self,
+        read: impl FnMut(&mut Connection) -> Result<T, Fault>,
+    ) -> Result<T, HistoryError> {
+        let outcome = self.if_any(read);
+        self.with_store(store::Store::report_damage).and(outcome)
     }
 
     /// Reading creates no database.

@@ -44,6 +44,9 @@ pub struct Entry {
     pub size: u64,
     /// Whether only the start of that body is kept.
     pub cut: bool,
+    /// Whether only the start of the request's body is kept.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub request_cut: bool,
     /// How many checks failed.
     pub failed_checks: usize,
 }
@@ -199,7 +202,7 @@ impl Record {
         self.sent.method.clone_from(&self.entry.method);
         self.sent.url.clone_from(&self.entry.url);
         self.sent.headers = self.sent.headers.masked(redactor, masking);
-        keep(&mut self.sent.body, redactor, masking)?;
+        self.entry.request_cut |= keep(&mut self.sent.body, redactor, masking)?;
         if let Some(response) = &mut self.response {
             response.url = redactor.redact_with(&response.url, masking).into();
             response.headers = response.headers.masked(redactor, masking);

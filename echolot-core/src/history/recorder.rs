@@ -101,7 +101,8 @@ impl History {
     }
 
     /// Writes what is queued, and masks this process's entries again if secrets were learnt since.
-    /// Fails if any record could not be written since the last flush.
+    /// Fails if any record could not be written since the last flush, or if the database was found
+    /// [damaged](HistoryError::Damaged).
     pub fn flush(&self) -> Result<(), HistoryError> {
         self.shared().flush()
     }
@@ -156,7 +157,8 @@ impl Shared {
     fn flush(&self) -> Result<(), HistoryError> {
         let mut writer = self.write();
         writer.mask_again()?;
-        writer.failure.take().map_or(Ok(()), Err)
+        writer.failure.take().map_or(Ok(()), Err)?;
+        writer.store.report_damage()
     }
 }
 

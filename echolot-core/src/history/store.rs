@@ -65,6 +65,8 @@ impl From<BodyError> for Fault {
 pub(super) struct Store {
     directory: StateDir,
     connection: Option<Connection>,
+    /// Whether the database was set aside, and nobody has been told.
+    was_damaged: bool,
 }
 
 impl Store {
@@ -72,11 +74,25 @@ impl Store {
         Self {
             directory,
             connection: None,
+            was_damaged: false,
         }
     }
 
     pub fn file(&self) -> PathBuf {
         self.directory.path().join(FILE)
+    }
+
+    pub fn damaged_file(&self) -> PathBuf {
+        self.file().with_extension("damaged")
+    }
+
+    /// Fails once after a damaged database was set aside.
+    pub fn report_damage(&mut self) -> Result<(), HistoryError> {
+        if std::mem::take(&mut self.was_damaged) {
+            let file = self.damaged_file();
+            return Err(HistoryError::Damaged { file });
+        }
+        Ok(())
     }
 
     /// Runs `work` on the database, opening it first if need be. One that a power cut has damaged
@@ -93,10 +109,7 @@ impl Store {
             )
         {
             self.connection = None;
-            let damaged = self.file().with_extension("damaged");
-            if std::fs::rename(self.file(), &damaged).is_ok() {
-                tracing::warn!("the history was damaged, and is now {}", damaged.display());
-            }
+            self.was_damaged |= std::fs::rename(self.file(), self.damaged_file()).is_ok();
             outcome = self.connection().and_then(work);
         }
         outcome.map_err(|fault| match fault {

@@ -270,6 +270,7 @@ fn a_damaged_file_is_set_aside() {
     std::fs::write(&file, "not a database ".repeat(99)).unwrap();
     let healed = history(&scratch);
     healed.record(record("b", 200, ""), &redactor);
+    assert!(healed.flush().unwrap_err().to_string().contains("damaged"));
     assert_eq!(ids(&healed, Filter::default(), None), [1]);
     assert!(file.with_extension("damaged").exists());
 }
