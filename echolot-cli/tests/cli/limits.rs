@@ -1,5 +1,9 @@
 //! Input that nests or grows without end is refused by name, and never crashes the binary.
 
+mod imports;
+mod scripts;
+mod wire;
+
 use serde_json::{Value, json};
 
 use crate::support::{Reply, Sandbox, Server, check};

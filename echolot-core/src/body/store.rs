@@ -236,13 +236,22 @@ impl BodyWriter {
         let Some(mut file) = self.spool else {
             return Ok(self.pending.into());
         };
-        file.write_all(&self.pending)?;
+        file.write_all(&self.pending).map_err(in_spool)?;
         let store = Store::Spool {
             file: Arc::new(file),
             len: self.len,
         };
         Ok(Body::new(store, None))
     }
+}
+
+/// Says where the file was to be, as it has no name.
+fn in_spool(error: io::Error) -> io::Error {
+    let problem = format!(
+        "a body over 1 MB cannot be kept in the temporary directory {}: {error}; make room there, or name another in TMPDIR",
+        std::env::temp_dir().display()
+    );
+    io::Error::new(error.kind(), problem)
 }
 
 impl Write for BodyWriter {
@@ -252,11 +261,11 @@ impl Write for BodyWriter {
         if direct || self.pending.len() + bytes.len() > MEMORY_LIMIT {
             let file = match &mut self.spool {
                 Some(file) => file,
-                None => self.spool.insert(tempfile::tempfile()?),
+                None => self.spool.insert(tempfile::tempfile().map_err(in_spool)?),
             };
-            file.write_all(&self.pending)?;
+            file.write_all(&self.pending).map_err(in_spool)?;
             self.pending.clear();
-            file.write_all(bytes)?;
+            file.write_all(bytes).map_err(in_spool)?;
         } else {
             self.pending.extend_from_slice(bytes);
         }

@@ -9,12 +9,15 @@ pub(super) trait Loose {
     fn text(&self) -> String;
     /// The items of an array, and none of anything else.
     fn items(&self) -> &[Value];
+    /// As [`items`](Self::items), where a list of one may be written as that one object.
+    fn one_or_many(&self) -> &[Value];
     /// The entries of an object, and none of anything else.
     fn entries(&self) -> impl Iterator<Item = (&String, &Value)>;
     fn is_true(&self) -> bool;
     /// Whether an entry of a list is switched on.
     fn is_enabled(&self) -> bool;
-    /// An array of objects with a `value` and a name under `key`. Empty rows are passed over.
+    /// An array of objects with a `value` and a name under `key`, one such object, or an object of
+    /// names and values. Empty rows are passed over.
     fn pairs(&self, key: &str) -> Vec<Pair>;
 }
 
@@ -31,6 +34,13 @@ impl Loose for Value {
         self.as_array().map_or(&[], Vec::as_slice)
     }
 
+    fn one_or_many(&self) -> &[Value] {
+        match self {
+            Self::Object(fields) if !fields.is_empty() => std::slice::from_ref(self),
+            _ => self.items(),
+        }
+    }
+
     fn entries(&self) -> impl Iterator<Item = (&String, &Value)> {
         self.as_object().into_iter().flatten()
     }
@@ -44,7 +54,11 @@ impl Loose for Value {
     }
 
     fn pairs(&self, key: &str) -> Vec<Pair> {
-        let pairs = self.items().iter().map(|entry| Pair {
+        if self.is_object() && self.get(key).is_none() {
+            let pair = |(name, value): (&String, &Value)| Pair::new(name, value.text());
+            return self.entries().map(pair).collect();
+        }
+        let pairs = self.one_or_many().iter().map(|entry| Pair {
             enabled: entry.is_enabled(),
             ..Pair::new(entry[key].text(), entry["value"].text())
         });

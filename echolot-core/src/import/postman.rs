@@ -132,7 +132,7 @@ fn variables(list: &Value) -> Vec<Variable> {
             ..Variable::new(name.trim(), entry["value"].text())
         })
     };
-    list.items().iter().filter_map(variable).collect()
+    list.one_or_many().iter().filter_map(variable).collect()
 }
 
 fn description(owner: &Value) -> String {
@@ -202,7 +202,7 @@ impl Reader {
         };
         let inherited = above.below(item, &folder.auth);
         let mut children = Vec::new();
-        for child in item["item"].items() {
+        for child in item["item"].one_or_many() {
             if child["item"].is_array() || child["request"].is_null() {
                 let (folder, below) = self.folder(
                     child,
@@ -218,9 +218,15 @@ impl Reader {
     }
 
     fn scripts(&mut self, item: &Value, place: &str) -> Scripts {
+        let events = item["event"].one_or_many();
+        let is_known = |it: &Value| it["listen"] == "prerequest" || it["listen"] == "test";
+        if !events.iter().all(is_known) {
+            let remark =
+                "a script was left out, as its `listen` is neither `prerequest` nor `test`";
+            self.notes.add(place, remark);
+        }
         let mut code = |listen: &str| {
-            let events = item["event"]
-                .items()
+            let events = events
                 .iter()
                 .filter(|it| it["listen"] == listen && it.is_enabled());
             let pieces = events.filter_map(|event| {
@@ -445,7 +451,7 @@ fn address(url: &Value) -> String {
         })
     };
     let parameters = url["query"]
-        .items()
+        .one_or_many()
         .iter()
         .filter(|entry| entry.is_enabled())
         .map(|entry| match &entry["value"] {
@@ -481,9 +487,9 @@ fn body(body: &Value, request: &mut Request) {
             parts::set_text(request, content_type, text);
         }
         "urlencoded" => parts::set_form(request, content.pairs("key")),
-        "formdata" if !content.items().is_empty() => {
+        "formdata" if !content.one_or_many().is_empty() => {
             let mut all = Vec::new();
-            for entry in content.items() {
+            for entry in content.one_or_many() {
                 let field = Pair {
                     enabled: entry.is_enabled(),
                     ..Pair::new(entry["key"].text(), entry["value"].text())

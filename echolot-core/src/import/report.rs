@@ -5,7 +5,7 @@ use std::fmt;
 use crate::secret::{Level, variable_for};
 use crate::workspace::ItemPath;
 
-/// How many names a line lists.
+/// How many names a line lists, and how many notes are shown, where room is short.
 const LISTED: usize = 40;
 
 /// The outcome of an import. It holds no credential, and displays as its summary and its remarks.
@@ -55,20 +55,20 @@ pub enum SecretState {
     Stored,
 }
 
-fn listed(names: impl Iterator<Item = impl fmt::Display>) -> Option<String> {
+fn listed(most: usize, names: impl Iterator<Item = impl fmt::Display>) -> Option<String> {
     let names: Vec<String> = names.map(|name| name.to_string()).collect();
-    let list = names[..names.len().min(LISTED)].join(", ");
+    let list = names[..names.len().min(most)].join(", ");
     match names.len() {
         0 => None,
-        1..=LISTED => Some(list),
-        all => Some(format!("{list} and {} more", all - LISTED)),
+        all if all <= most => Some(list),
+        all => Some(format!("{list} and {} more", all - most)),
     }
 }
 
 impl Report {
     /// One sentence on what is new.
     pub fn summary(&self) -> String {
-        let folders = listed(self.folders.iter()).map(|folders| format!(" in {folders}"));
+        let folders = listed(LISTED, self.folders.iter()).map(|folders| format!(" in {folders}"));
         let requests = match &self.requests[..] {
             [] => None,
             [only] => Some(format!("the request {only}")),
@@ -80,7 +80,7 @@ impl Report {
         };
         let named = |what: &str, slugs: &[String]| {
             let plural = if slugs.len() == 1 { "" } else { "s" };
-            listed(slugs.iter()).map(|slugs| format!("the {what}{plural} {slugs}"))
+            listed(LISTED, slugs.iter()).map(|slugs| format!("the {what}{plural} {slugs}"))
         };
         let all = [
             requests,
@@ -96,6 +96,10 @@ impl Report {
 
     /// The notes, and then what became of the secrets.
     pub fn remarks(&self) -> Vec<String> {
+        self.remarks_up_to(usize::MAX)
+    }
+
+    fn remarks_up_to(&self, most: usize) -> Vec<String> {
         let with = |state| {
             self.secrets
                 .iter()
@@ -112,15 +116,15 @@ impl Report {
             .as_deref()
             .unwrap_or("the import is only planned");
         let secrets = [
-            listed(with(SecretState::Stored).map(name)).map(|names| format!("credentials went into the keyring, as the secrets {names}")),
-            listed(with(SecretState::NotStored).map(variable))
+            listed(most, with(SecretState::Stored).map(name)).map(|names| format!("credentials went into the keyring, as the secrets {names}")),
+            listed(most, with(SecretState::NotStored).map(variable))
                 .map(|names| format!("credentials became secrets, but their values were not kept ({problem}); export {names}")),
-            listed(with(SecretState::Missing).map(needed))
+            listed(most, with(SecretState::Missing).map(needed))
                 .map(|names| format!("secrets need a value, from `echolot secret set NAME` or exported: {names}")),
         ];
-        let more = (self.notes.len() > LISTED)
-            .then(|| format!("and {} more remarks", self.notes.len() - LISTED));
-        let notes = self.notes.iter().take(LISTED).cloned().chain(more);
+        let more = (self.notes.len() > most)
+            .then(|| format!("and {} more remarks", self.notes.len() - most));
+        let notes = self.notes.iter().take(most).cloned().chain(more);
         notes.chain(secrets.into_iter().flatten()).collect()
     }
 }
@@ -128,7 +132,7 @@ impl Report {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.summary())?;
-        self.remarks()
+        self.remarks_up_to(LISTED)
             .iter()
             .try_for_each(|remark| write!(f, "\n- {remark}"))
     }

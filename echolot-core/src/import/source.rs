@@ -11,7 +11,7 @@ use super::json::without_comments;
 use super::tree::{Collection, Node};
 use super::{ImportError, bruno, curl, har, insomnia, mcp, parts, postman};
 use crate::send::{Engine, SendSpec};
-use crate::spec::{Document, Spec};
+use crate::spec::{Document, Severity, Spec};
 use crate::template::literal;
 use crate::workspace::fields::keywords;
 use crate::workspace::{Request, decode_text, read_text};
@@ -118,7 +118,7 @@ impl Import {
         .flatten()
         .find(|it| it.is_dir())
         {
-            let collection = Box::new(bruno::read_directory(directory)?);
+            let collection = Box::new(filled(&name, bruno::read_directory(directory)?)?);
             return Ok(Self::new(
                 Content::Collection(collection),
                 &name,
@@ -150,12 +150,17 @@ impl Import {
             .body
             .bytes()
             .map_err(|error| ImportError::invalid(&name, error.to_string()))?;
+        let text = decode_text(&name, &bytes)?;
+        if text.trim_start().starts_with('<') {
+            let problem = "the server sent a web page, such as a sign-in page or a viewer, in place of the document; give the document's own address, or download it and import the file";
+            return Err(ImportError::invalid(&name, problem));
+        }
         // Text from a server has no say over the files of this machine.
         let options = Options {
             for_agent: true,
             ..options.clone()
         };
-        let mut import = Self::parse(&name, &decode_text(&name, &bytes)?, &options)?;
+        let mut import = Self::parse(&name, &text, &options)?;
         import.url = Some(if super::find::is_in_address(url) {
             name
         } else {
@@ -217,6 +222,17 @@ impl Import {
                     Some(file) => Spec::open(file)?,
                     None => Spec::parse(last, text)?,
                 };
+                if spec.operations().is_empty() {
+                    let findings = spec.document().lint();
+                    let fault = findings.iter().find(|it| it.severity == Severity::Error);
+                    let hint = fault.map_or(
+                        "copy the file into specs/ to read or edit it".to_owned(),
+                        ToString::to_string,
+                    );
+                    return Err(invalid(format!(
+                        "{NOTHING}, as `paths` has no operation; {hint}"
+                    )));
+                }
                 return Ok(Self::new(Content::Spec(spec), stem, None));
             }
             Format::PostmanCollection => postman::collection(root()?, stem, options.as_it_is),
@@ -231,11 +247,34 @@ impl Import {
             Format::McpConfig => mcp::read(&root()?),
         };
         Ok(Self::new(
-            Content::Collection(Box::new(collection.map_err(invalid)?)),
+            Content::Collection(Box::new(filled(name, collection.map_err(invalid)?)?)),
             stem,
             directory,
         ))
     }
+}
+
+const NOTHING: &str = "there is nothing to import";
+
+/// The collection, unless it has nothing of use. Its notes then say what was left out.
+fn filled(name: &str, collection: Collection) -> Result<Collection, ImportError> {
+    fn has_request(nodes: &[Node]) -> bool {
+        nodes.iter().any(|node| match node {
+            Node::Request(_) => true,
+            Node::Folder(_, children) => has_request(children),
+        })
+    }
+    let is_globals = collection.top.name.is_empty() && !collection.variables.is_empty();
+    let has_others = !collection.environments.is_empty() || !collection.servers.is_empty();
+    if has_request(&collection.items) || has_others || is_globals {
+        return Ok(collection);
+    }
+    let reason = format!("{NOTHING}: it has no request, environment or server that can be read");
+    let reasons: Vec<_> = [reason]
+        .into_iter()
+        .chain(collection.notes.into_lines())
+        .collect();
+    Err(ImportError::invalid(name, reasons.join("; ")))
 }
 
 fn unknown(text: &str) -> String {
@@ -271,6 +310,7 @@ fn format_of_text(text: &str) -> Option<Format> {
             .any(|line| line.split_once(':').is_some_and(|(key, _)| is_spec(key)))
     };
     Some(match () {
+        () if text.trim_start().starts_with('<') => return None,
         () if text.trim_start().starts_with("curl") => Format::Curl,
         () if bruno::is_request(text) => Format::Bruno,
         () if has_spec_key() => Format::OpenApi,
@@ -292,6 +332,8 @@ fn is_codex_toml(text: &str) -> bool {
 fn format_of_data(root: &Value) -> Option<Format> {
     let has = |key: &str| !root[key].is_null();
     Some(match () {
+        // Only one that is not strict JSON comes here, for its own parser to say where.
+        () if has("openapi") || has("swagger") => Format::OpenApi,
         () if has("item") || has("requests") && has("order") => Format::PostmanCollection,
         () if root["values"].is_array() => Format::PostmanEnvironment,
         () if root["log"]["entries"].is_array() => Format::Har,

@@ -26,7 +26,16 @@ const ADVICE: &[(&str, &str)] = &[
     ("NoApplicationProtocol", "the server does not speak this version of HTTP"),
     ("InvalidContentType", "the server does not seem to speak TLS; try http://"),
     ("refused", "is the server running?"),
+    ("before message completed", "the server hung up without a whole answer; if it expects TLS, use https://"),
+    ("invalid HTTP version", "the answer is not HTTP; check the port, and whether it expects https://"),
+    ("before message length reached", "the server hung up before it had sent all that Content-Length promises"),
+    ("unexpected EOF during chunk", "the server hung up in the middle of the body"),
+    ("message head is too large", "a response may have 1,024 headers and about 400 KB of them"),
+    ("failed to lookup address", "check the host's name"),
 ];
+
+/// `ENFILE` and `EMFILE`, or Winsock's `WSAEMFILE`.
+const TOO_MANY_FILES: &[i32] = if cfg!(windows) { &[10024] } else { &[23, 24] };
 
 /// Why a send or a change did not come about. A response with an error status is no error.
 ///
@@ -92,6 +101,9 @@ pub enum SendError {
         /// What happened.
         problem: String,
     },
+    /// This machine failed, not the server: it is out of room or of open files.
+    #[error("on this machine: {0}")]
+    Local(String),
     /// An MCP server gave no answer.
     #[cfg(feature = "mcp")]
     #[error(transparent)]
@@ -167,6 +179,12 @@ impl SendError {
     /// Keeps the root cause: the layers above it only repeat the address.
     pub(crate) fn network(origin: &Origin, error: impl Error + 'static) -> Self {
         let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
+        let mut codes =
+            (causes.clone()).filter_map(|it| it.downcast_ref::<io::Error>()?.raw_os_error());
+        if codes.any(|code| TOO_MANY_FILES.contains(&code)) {
+            let problem = "too many files and connections are open; send fewer requests at once, or raise `ulimit -n`";
+            return Self::Local(problem.to_owned());
+        }
         let mut problem = causes.last().map(ToString::to_string).unwrap_or_default();
         if let Some((_, advice)) = ADVICE.iter().find(|(clue, _)| problem.contains(clue)) {
             problem = format!("{problem}; {advice}");

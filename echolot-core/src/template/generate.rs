@@ -40,7 +40,8 @@ const CLOCK: &[Function] = &[
         formatted(c.moment(1)?, c.text(0).unwrap_or("yyyy-MM-dd"), c.text(2))
     }),
     ("randomDate", "", |c| {
-        c.moment_within(-365 * DAY..=365 * DAY)
+        let offset = format!("-{}d", c.random.random_range(1..=365));
+        formatted(shifted(c.now, Some(&offset))?, "yyyy-MM-dd", None)
     }),
     ("randomDatePast", "", |c| c.moment_within(-365 * DAY..=-DAY)),
     ("randomDateFuture", "", |c| c.moment_within(DAY..=365 * DAY)),

@@ -109,7 +109,7 @@ fn hex_decode(encoded: &[u8]) -> Outcome {
     hex::decode(encoded.trim_ascii()).map_err(|_| "the argument is not pairs of hex digits".into())
 }
 
-/// Reads JSON's backslash escapes in text that may also hold bare quotes and line breaks.
+/// Reads JSON's backslash escapes, `\0` and `\xHH` in text that may also hold bare quotes and line breaks.
 fn unescape(escaped: &[u8]) -> Outcome {
     let mut json = String::from('"');
     let mut chars = text(escaped)?.chars();
@@ -117,6 +117,8 @@ fn unescape(escaped: &[u8]) -> Outcome {
         match c {
             '\\' => match chars.next() {
                 Some('\'') => json.push('\''),
+                Some('0') => json.push_str("\\u0000"),
+                Some('x') => json.push_str("\\u00"),
                 next => json.extend([c].into_iter().chain(next)),
             },
             _ => json.push_str(&json_escaped(c.encode_utf8(&mut [0; 4]))),
@@ -126,7 +128,8 @@ fn unescape(escaped: &[u8]) -> Outcome {
     serde_json::from_str::<String>(&json)
         .map(Into::into)
         .map_err(|_| {
-            r#"the argument holds an escape other than \n \r \t \b \f \\ \/ \" \' \uXXXX"#.into()
+            r#"the argument holds an escape other than \n \r \t \b \f \\ \/ \" \' \0 \xHH \uXXXX"#
+                .into()
         })
 }
 

@@ -68,7 +68,8 @@ pub(crate) async fn next_event(
         line.clear();
         let room = MESSAGE_LIMIT.saturating_sub(message.size);
         if room == 0 {
-            return Err(io::Error::other(
+            return Err(io::Error::new(
+                io::ErrorKind::FileTooLarge,
                 "a message of the stream is larger than 64 MB",
             ));
         }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 use std::pin::Pin;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use async_compression::tokio::bufread::{BrotliDecoder, GzipDecoder, ZlibDecoder, ZstdDecoder};
 use futures_util::TryStreamExt;
@@ -20,7 +20,14 @@ const BODY_LIMIT: u64 = 16 << 30;
 /// Past this size, a body may be at most `RATIO_LIMIT` times what was transferred.
 const RATIO_APPLIES: u64 = 256 << 20;
 const RATIO_LIMIT: u64 = 100;
-const MOST_ENCODINGS: usize = 4;
+const MAX_ENCODINGS: usize = 4;
+/// Ways of packing that cannot be undone here. Other names, such as `utf-8`, are servers' slips
+/// and mean none.
+#[rustfmt::skip]
+const UNSUPPORTED_ENCODINGS: [&str; 12] = [
+    "compress", "x-compress", "dcb", "dcz", "exi", "pack200-gzip", "aes128gcm", "bzip2", "lz4", "lzma", "snappy", "xz",
+];
+const KEEP_PACKED: &str = "set `decompress = false` to receive it packed";
 
 pub(super) type Source<'a> = Pin<Box<dyn AsyncBufRead + Send + 'a>>;
 
@@ -48,9 +55,10 @@ pub(crate) async fn receive(
     let is_stream = (headers.get("content-type").and_then(|kind| kind.get(..17)))
         .is_some_and(|kind| kind.eq_ignore_ascii_case("text/event-stream"));
 
-    let transferred = AtomicU64::new(0);
+    let (transferred, is_broken) = (AtomicU64::new(0), AtomicBool::new(false));
     let chunks = head
         .bytes_stream()
+        .inspect_err(|_| is_broken.store(true, Relaxed))
         .map_err(io::Error::other)
         .inspect_ok(|chunk| {
             transferred.fetch_add(chunk.len() as u64, Relaxed);
@@ -64,6 +72,7 @@ pub(crate) async fn receive(
     let mut sink = Sink {
         body: BodyWriter::new(),
         transferred: &transferred,
+        failure: None,
     };
     let read = async {
         let source = decoded(source, &encodings).await?;
@@ -82,12 +91,35 @@ pub(crate) async fn receive(
         Err(_) if is_stream => Ok(()),
         Err(_) => return Ok(None),
     };
-    let body = outcome.and_then(|()| sink.body.finish());
-    let body = body.map_err(|error| SendError::network(&url.origin(), error))?;
+    if let Err(error) = outcome {
+        let from_server = |problem| SendError::Network {
+            origin: url.origin().ascii_serialization(),
+            problem,
+        };
+        return Err(match sink.failure {
+            Some(Failure::Spool) => SendError::Local(error.to_string()),
+            None if !encodings.is_empty() && !is_broken.load(Relaxed) => from_server(format!(
+                "the body cannot be unpacked as {}, which its Content-Encoding names ({}); {KEEP_PACKED}",
+                encodings.join(", "),
+                unpacking_problem(&error)
+            )),
+            _ => SendError::network(&url.origin(), error),
+        });
+    }
+    let body = sink.body.finish();
+    let body = body.map_err(|error| SendError::Local(error.to_string()))?;
     let mut response = Response::new(status, headers, body);
     response.version = version;
     response.url = url.into();
     Ok(Some(response))
+}
+
+/// The decoders' own words, such as "unexpected BufError", tell a user nothing.
+fn unpacking_problem(error: &io::Error) -> String {
+    match error.kind() {
+        io::ErrorKind::Unsupported | io::ErrorKind::FileTooLarge => error.to_string(),
+        _ => "it is cut short, damaged or not packed that way".to_owned(),
+    }
 }
 
 /// The content encodings, outermost first.
@@ -108,7 +140,13 @@ async fn decoded<'a>(mut source: Source<'a>, encodings: &[String]) -> io::Result
     if encodings.is_empty() || source.fill_buf().await?.is_empty() {
         return Ok(source);
     }
-    for encoding in encodings.iter().take(MOST_ENCODINGS) {
+    let unsupported = |problem: String| io::Error::new(io::ErrorKind::Unsupported, problem);
+    if encodings.len() > MAX_ENCODINGS {
+        return Err(unsupported(format!(
+            "at most {MAX_ENCODINGS} layers are unpacked"
+        )));
+    }
+    for encoding in encodings {
         source = match encoding.as_str() {
             "gzip" | "x-gzip" => {
                 let mut decoder = GzipDecoder::new(source);
@@ -122,8 +160,12 @@ async fn decoded<'a>(mut source: Source<'a>, encodings: &[String]) -> io::Result
             }
             "deflate" => buffered(ZlibDecoder::new(source)),
             "br" => buffered(BrotliDecoder::new(source)),
-            "identity" => source,
-            _ => break,
+            other if UNSUPPORTED_ENCODINGS.contains(&other) => {
+                return Err(unsupported(
+                    "only gzip, deflate, br and zstd are supported".into(),
+                ));
+            }
+            _ => source,
         };
     }
     Ok(source)
@@ -147,22 +189,32 @@ async fn copy(mut source: Source<'_>, sink: &mut Sink<'_>) -> io::Result<()> {
 struct Sink<'a> {
     body: BodyWriter,
     transferred: &'a AtomicU64,
+    failure: Option<Failure>,
+}
+
+/// Why a [`Sink`] took no more.
+enum Failure {
+    Limit,
+    Spool,
 }
 
 impl Write for Sink<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let len = self.body.len() + bytes.len() as u64;
+        self.failure = Some(Failure::Limit);
         if len > BODY_LIMIT {
             return Err(io::Error::other(
                 "the body is larger than the limit of 16 GB",
             ));
         }
         if len > RATIO_APPLIES && len / RATIO_LIMIT > self.transferred.load(Relaxed) {
-            return Err(io::Error::other(
-                "the body expands more than 100 times and past 256 MB; set `decompress = false` to receive it packed",
-            ));
+            return Err(io::Error::other(format!(
+                "the body expands more than 100 times and past 256 MB; {KEEP_PACKED}"
+            )));
         }
-        self.body.write(bytes)
+        let written = self.body.write(bytes);
+        self.failure = written.is_err().then_some(Failure::Spool);
+        written
     }
 
     fn flush(&mut self) -> io::Result<()> {
