@@ -58,9 +58,7 @@ async function turn(preset, key) {
   tmux("new-session", "-d", "-x", "200", `"$ECHOLOT" agent Order --provider ${preset} -v; echo "exit $?"; read _`);
   if (key) {
     await until(() => /deny|exit \d/i.test(screen()), screen);
-    // A question ignores the keys of its first moment.
-    await sleep(1500);
-    tmux("send-keys", key);
+    tmux("send-keys", ...(key === "C-c" ? [key] : [key, "Enter"]));
   }
   await until(() => /exit \d/.test(screen()), screen);
   const left = () => run("pgrep", "-af", "node_modules|--acp");

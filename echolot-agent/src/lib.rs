@@ -57,6 +57,8 @@ pub mod accounts;
 #[cfg(feature = "acp")]
 pub mod acp;
 mod agent;
+#[cfg(any(feature = "mcp", feature = "scripts"))]
+mod argument_names;
 mod builder;
 mod conversation;
 #[cfg(feature = "demo")]

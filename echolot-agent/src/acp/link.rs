@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::{
-    AuthMethod, CancelNotification, ErrorCode, Implementation, InitializeRequest,
+    AuthMethod, CancelNotification, ErrorCode, Implementation, InitializeRequest, McpServer,
     NewSessionRequest, PermissionOption, PermissionOptionKind, PromptRequest,
     RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse,
     SelectedPermissionOutcome, SessionConfigOptionCategory, SessionConfigValueId, SessionId,
@@ -32,7 +32,7 @@ use crate::mcp::{NAME, Server};
 use crate::{CallStatus, Outcome, Session, lock};
 
 /// How long an agent may be silent, unless its account says otherwise.
-const SILENCE: Duration = Duration::from_secs(300);
+const SILENCE: Duration = Duration::from_secs(600);
 /// How long each step of its start may take, at most.
 const START: Duration = Duration::from_secs(60);
 /// How long Gemini CLI may take to ask for our tools.
@@ -159,7 +159,15 @@ impl Link {
         let label = agent.kind.label();
         let folder = std::path::absolute(session.workspace().root())
             .map_err(|error| format!("{label} needs a workspace folder: {error}"))?;
-        let (process, pipes) = Process::start(agent, &folder).map_err(|error| {
+        let (mailbox, reached) = (Mailbox::default(), CancellationToken::new());
+        let server = server(&mailbox, session, reached.clone());
+        // Codex is told of the server in the settings that it starts with.
+        let listening = match agent.kind {
+            CliKind::Codex => Some(endpoint::over_http(server.clone()).await?),
+            _ => None,
+        };
+        let entry = listening.as_ref().map(|(entry, _)| entry);
+        let (process, pipes) = Process::start(agent, &folder, entry).map_err(|error| {
             let fix = match (error.kind(), agent.kind.package()) {
                 (ErrorKind::NotFound, Some(it)) => format!("install it with `npm install -g {it}`"),
                 _ => "check that the program is there and can be run".into(),
@@ -171,7 +179,6 @@ impl Link {
             )
         })?;
         let owner = Owner(process.clone());
-        let mailbox = Mailbox::default();
         let (updates, questions) = (mailbox.clone(), mailbox.clone());
         let (connected, connection) = oneshot::channel();
         let connecting = Client
@@ -230,11 +237,18 @@ impl Link {
             _connection: task,
             _owner: owner,
         };
-        link.open(NewSessionRequest::new(folder), session).await?;
+        link.open(NewSessionRequest::new(folder), server, listening, reached)
+            .await?;
         Ok(link)
     }
 
-    async fn open(&mut self, request: NewSessionRequest, session: &Session) -> Result<(), String> {
+    async fn open(
+        &mut self,
+        request: NewSessionRequest,
+        server: Server,
+        listening: Option<(McpServer, Endpoint)>,
+        reached: CancellationToken,
+    ) -> Result<(), String> {
         let us = Implementation::new(NAME, env!("CARGO_PKG_VERSION"));
         let hello = InitializeRequest::new(ProtocolVersion::V1).client_info(us);
         let hello = self.peer.ask(hello).await?;
@@ -246,11 +260,13 @@ impl Link {
         }
         self.peer.sign_ins = hello.auth_methods;
 
-        let reached = CancellationToken::new();
-        let (peer, server) = (&self.peer, self.server(session, reached.clone()));
-        let (entry, endpoint) = match hello.agent_capabilities.mcp_capabilities.http {
-            true => endpoint::over_http(server).await,
-            false => endpoint::over_stdio(server, &peer.agent).await,
+        let peer = &self.peer;
+        let (entry, endpoint) = match listening {
+            _ if !hello.agent_capabilities.mcp_capabilities.http => {
+                endpoint::over_stdio(server, &peer.agent).await
+            }
+            Some(listening) => Ok(listening),
+            None => endpoint::over_http(server).await,
         }
         .map_err(|problem| peer.says(&problem))?;
         self.endpoint = Some(endpoint);
@@ -289,27 +305,6 @@ impl Link {
             peer.ask(choice).await?;
         }
         Ok(())
-    }
-
-    /// Calls are made by the turn, so that they are shown, and stop with it. `reached`
-    /// fires when the agent first uses the server.
-    fn server(&self, session: &Session, reached: CancellationToken) -> Server {
-        let mailbox = self.mailbox.clone();
-        let stopped = session.outcome(CallStatus::Cancelled, "The user's turn is over.");
-        let session = session.clone();
-        let session = move || {
-            reached.cancel();
-            session.clone()
-        };
-        Server::relaying(session, move |tool, arguments| {
-            let ((reply, outcome), stopped) = (oneshot::channel(), stopped.clone());
-            mailbox.post(Incoming::Call {
-                tool,
-                arguments,
-                reply,
-            });
-            outcome.map(|outcome| outcome.unwrap_or(stopped)).boxed()
-        })
     }
 
     /// Whether this is `agent`, and ready for a message. Waits for a stopped turn to end.
@@ -360,6 +355,27 @@ impl Link {
             "was silent for {seconds} s; --stall-timeout allows more"
         ))
     }
+}
+
+/// Calls are made by the turn, so that they are shown, and stop with it. `reached`
+/// fires when the agent first uses the server.
+fn server(mailbox: &Mailbox, session: &Session, reached: CancellationToken) -> Server {
+    let mailbox = mailbox.clone();
+    let stopped = session.outcome(CallStatus::Cancelled, "The user's turn is over.");
+    let session = session.clone();
+    let session = move || {
+        reached.cancel();
+        session.clone()
+    };
+    Server::relaying(session, move |tool, arguments| {
+        let ((reply, outcome), stopped) = (oneshot::channel(), stopped.clone());
+        mailbox.post(Incoming::Call {
+            tool,
+            arguments,
+            reply,
+        });
+        outcome.map(|outcome| outcome.unwrap_or(stopped)).boxed()
+    })
 }
 
 /// Ends a process when it is dropped.

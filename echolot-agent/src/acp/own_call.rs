@@ -29,6 +29,12 @@ impl OwnCall {
         (ways.into_iter().flatten()).any(|tool| session.tool(tool).is_ok())
     }
 
+    /// Whether Codex is reporting that it took our server from its settings, as we meant it to.
+    pub(crate) fn is_about_our_settings(&self) -> bool {
+        (self.0.tool_call_id.0).starts_with(&format!("mcp_startup.{NAME}."))
+            && (self.result()).is_some_and(|(_, text)| text.contains("already defines"))
+    }
+
     fn named_by_claude(&self) -> Option<&str> {
         let name = self.0.name.as_ref().unwrap_or(&self.0.title);
         let tool = name.strip_prefix(&format!("mcp__{NAME}__"))?;

@@ -7,13 +7,14 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use agent_client_protocol::Lines;
-use echolot_core::mcp::Tether;
+use agent_client_protocol::v1::schema::McpServer;
+use echolot_core::mcp::{Tether, program_command};
 use futures_util::{Sink, Stream, StreamExt, sink, stream};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use tempfile::TempPath;
 use tokio::io::AsyncWriteExt;
-use tokio::process::{Child, ChildStdin, ChildStdout, Command};
+use tokio::process::{Child, ChildStdin, ChildStdout};
 use tokio::time::{sleep, timeout};
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 use tokio_util::io::ReaderStream;
@@ -53,9 +54,13 @@ struct Message {
 type Pipes = (ChildStdin, ChildStdout);
 
 impl Process {
-    pub(super) fn start(agent: &CliAgent, folder: &Path) -> io::Result<(Self, Pipes)> {
+    pub(super) fn start(
+        agent: &CliAgent,
+        folder: &Path,
+        server: Option<&McpServer>,
+    ) -> io::Result<(Self, Pipes)> {
         let (program, arguments) = agent.command.split_first().ok_or(io::ErrorKind::NotFound)?;
-        let mut command = Command::new(program);
+        let mut command = program_command(program);
         command.args(arguments).current_dir(folder);
         command
             .stdin(Stdio::piped())
@@ -67,7 +72,7 @@ impl Process {
                 command.env_remove(name);
             }
         }
-        let policy = restraint::at_start(agent.kind, &mut command, folder)?;
+        let policy = restraint::at_start(agent.kind, &mut command, folder, server)?;
         let tether = Tether::hold(&mut command);
         let mut child = command.spawn()?;
         let pipes = child.stdin.take().zip(child.stdout.take());

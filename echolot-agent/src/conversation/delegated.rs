@@ -21,8 +21,9 @@ use super::running::{Running, STOPPED};
 use super::steps::failed;
 use crate::accounts::CliAgent;
 use crate::acp::{Incoming, Link, OwnCall, Permission};
+use crate::agent::Limits;
 use crate::session::status_of;
-use crate::{CallStatus, Ending, Outcome, Session, Spend};
+use crate::{CallStatus, Ending, Event, Outcome, Session, Spend};
 
 /// The most bytes of the conversation so far that a new process is told.
 const MOST_EARLIER: usize = 100_000;
@@ -48,6 +49,11 @@ impl Running<'_> {
             let link = Link::start(agent, self.chat.session()).await;
             self.chat.link = Some(link.map_err(failed)?);
             prompt = self.briefing();
+            let limits = self.chat.agent.limits();
+            if limits.tokens.is_some() || limits.steps != Limits::default().steps {
+                let text = "A CLI agent runs its own loop, so the limits on steps and tokens do not apply.";
+                self.emit(Event::Notice { text: text.into() });
+            }
         }
         self.chat.address(text, context, Some(agent.identity()));
         if let Some(Message::User { text }) = self.chat.record.messages().last() {
@@ -93,7 +99,16 @@ impl Running<'_> {
                 Incoming::Over(stop) => break stop.map_err(failed)?,
             }
         };
+        turn.running.flush();
+        let events = turn.running.chat.record.events().iter().rev();
+        let mut of_turn = events.take_while(|event| !matches!(event, Event::Message { .. }));
+        let has_acted =
+            of_turn.any(|event| matches!(event, Event::Text { .. } | Event::CallStarted(_)));
         match stop {
+            StopReason::EndTurn if !has_acted => Err(failed(format!(
+                "{} ended its turn without an answer or a call",
+                turn.label
+            ))),
             StopReason::EndTurn => Ok(()),
             StopReason::MaxTokens => Err(Ending::CutOff),
             StopReason::Cancelled => Err(Ending::Cancelled),
@@ -116,7 +131,18 @@ impl Running<'_> {
         let earlier = earlier.collect::<Vec<_>>().join("\n\n");
         if !earlier.is_empty() {
             let start = earlier.ceil_char_boundary(earlier.len().saturating_sub(MOST_EARLIER));
-            text += &format!("<earlier>\n{}\n</earlier>\n", &earlier[start..]);
+            let cut = if start > 0 {
+                "[The start is left out.]\n"
+            } else {
+                ""
+            };
+            text += &format!("<earlier>\n{cut}{}\n</earlier>\n", &earlier[start..]);
+            if start > 0 {
+                let kilobytes = MOST_EARLIER / 1000;
+                let text =
+                    format!("The agent is told only the last {kilobytes} KB of this conversation.");
+                self.emit(Event::Notice { text });
+            }
         }
         text
     }
@@ -189,7 +215,8 @@ impl Delegated<'_, '_> {
         let (mut call, mut card) = (self.own.remove(&key))
             .unwrap_or_else(|| (OwnCall(acp::ToolCall::new(key.clone(), "")), None));
         call.update(update);
-        if card.is_none() && (is_asking || call.has_begun()) && !call.is_ours(&self.session) {
+        let is_news = is_asking || call.has_begun() && !call.is_about_our_settings();
+        if card.is_none() && is_news && !call.is_ours(&self.session) {
             card = Some(self.open(format!("{OWN_TOOL}{}", call.kind()), call.input()));
         }
         if let Some((card, (status, output))) = card.as_ref().zip(call.result()) {
@@ -316,6 +343,6 @@ fn text_of(chunk: ContentChunk) -> String {
     match chunk.content {
         ContentBlock::Text(text) => text.text,
         ContentBlock::ResourceLink(link) => link.uri,
-        _ => String::new(),
+        _ => "[an image, audio or file, which cannot be shown here]".into(),
     }
 }

@@ -6,6 +6,8 @@ use echolot_core::mcp::Tool;
 use echolot_providers::ToolSpec;
 use serde_json::{Map, Value, json};
 
+use crate::argument_names::ArgumentNames;
+
 const LONGEST_NAME: usize = 64;
 const MOST_REFERENCES: usize = 8;
 
@@ -15,6 +17,7 @@ const MOST_REFERENCES: usize = 8;
 pub struct Converted<'a> {
     tools: &'a [Tool],
     specs: Vec<ToolSpec>,
+    argument_names: Vec<ArgumentNames>,
 }
 
 impl<'a> Converted<'a> {
@@ -39,15 +42,25 @@ impl<'a> Converted<'a> {
                 schema: plain_object(&tool.input_schema),
             }
         });
+        let mut specs: Vec<_> = specs.collect();
+        let make_legal = |spec: &mut ToolSpec| ArgumentNames::make_legal(&mut spec.schema);
         Self {
             tools,
-            specs: specs.collect(),
+            argument_names: specs.iter_mut().map(make_legal).collect(),
+            specs,
         }
     }
 
     /// The tools for a provider, in the server's order.
     pub fn specs(&self) -> &[ToolSpec] {
         &self.specs
+    }
+
+    /// The `arguments` of a model's call of `name`, under the server's names for them.
+    pub fn original_arguments(&self, name: &str, arguments: &str) -> String {
+        let mut tools = self.specs.iter().zip(&self.argument_names);
+        let names = tools.find(|(spec, _)| spec.name == name);
+        names.map_or_else(|| arguments.into(), |(_, names)| names.restore(arguments))
     }
 
     /// The server's tool that a model knows under `name`.

@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::Converted;
 use super::convert::is_name_character;
+use crate::argument_names;
 use crate::conversation::tokens;
 
 /// Keywords that Gemini's `parameters` form, which many clients use, has no place for.
@@ -231,6 +232,12 @@ fn of_tool(tool: &Tool) -> Found {
         !is_legal,
         Problem,
         "a name must be 1 to 64 letters, digits, `_` and `-`",
+    );
+    let mut parameters = schema["properties"].as_object().into_iter().flatten();
+    add(
+        parameters.any(|(name, _)| !argument_names::is_legal(name)),
+        Problem,
+        "a parameter's name must be 1 to 64 letters, digits, `_`, `.` and `-`",
     );
     let is_blank = description.trim().is_empty();
     add(is_blank, Problem, "it has no description");

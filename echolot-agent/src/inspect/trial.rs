@@ -97,6 +97,7 @@ impl Agent {
             } else {
                 &call.arguments
             };
+            let arguments = &converted.original_arguments(&call.name, arguments);
             let problem = match tool {
                 Some(tool) => tool.check_arguments(arguments).err(),
                 None => Some("the server has no such tool".to_owned()),

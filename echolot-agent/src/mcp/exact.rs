@@ -3,17 +3,15 @@
 //! The protocol library parses them into floats, which would turn `2.50` into `2.5` and round long
 //! numbers. So each call's arguments are packed into a string on their way in.
 
-use std::io::{self, Cursor};
-
 use rmcp::model::JsonObject;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
-use tokio_util::io::StreamReader;
 
 /// The most bytes of one message.
-pub(super) const MOST_BYTES: usize = rmcp::transport::async_rw::DEFAULT_MAX_LINE_LENGTH;
+pub(super) const MAX_MESSAGE_BYTES: usize = 16 << 20;
+/// Packing escapes quotes and backslashes, and so can double a message.
+pub(super) const MAX_PACKED_BYTES: usize = 2 * MAX_MESSAGE_BYTES + 1024;
 
 const PACKED: &str = "echolot/arguments";
 
@@ -54,17 +52,10 @@ pub(super) fn unpack(arguments: Option<JsonObject>) -> String {
     }
 }
 
-/// `input` with each line packed. A line that is too long passes in pieces, to be refused later.
-pub(super) fn lines(
-    input: impl AsyncRead + Send + Unpin + 'static,
-) -> impl AsyncRead + Send + Unpin + 'static {
-    let lines = futures_util::stream::try_unfold(BufReader::new(input), |mut input| async {
-        let mut line = Vec::new();
-        let mut piece = (&mut input).take(MOST_BYTES as u64);
-        if piece.read_until(b'\n', &mut line).await? == 0 {
-            return io::Result::Ok(None);
-        }
-        Ok(Some((Cursor::new(pack(line)), input)))
-    });
-    StreamReader::new(Box::pin(lines))
+/// What the sender of a larger message is told.
+pub(super) fn too_large() -> String {
+    let most = MAX_MESSAGE_BYTES >> 20;
+    format!(
+        "the message is larger than {most} MiB, the most that this server reads; nothing was done"
+    )
 }

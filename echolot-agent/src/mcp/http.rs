@@ -8,23 +8,27 @@ use std::{fmt, io};
 use axum::Router;
 use axum::body::{Body, to_bytes};
 use axum::extract::Request;
-use axum::http::{Method, StatusCode, header};
+use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 use axum::serve::ListenerExt;
+use futures_util::StreamExt;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use sha2::{Digest, Sha256};
 use tokio::net::TcpListener;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::exact::{MOST_BYTES, pack};
+use super::exact::{MAX_MESSAGE_BYTES, MAX_PACKED_BYTES, pack, too_large};
 use super::handler::Handler;
+use super::sessions::Sessions;
 use super::{ServeError, Server};
 use crate::lock;
 
 /// How long the session of a client that is gone is kept.
 const IDLE: Duration = Duration::from_secs(12 * 60 * 60);
+
+const SESSION_ID: &str = "mcp-session-id";
 
 type Service = StreamableHttpService<Handler, LocalSessionManager>;
 
@@ -71,15 +75,19 @@ impl Server {
         let config = StreamableHttpServerConfig::default()
             .with_allowed_origins(origins)
             .with_json_response(true)
-            .with_max_request_body_bytes(MOST_BYTES)
+            .with_max_request_body_bytes(MAX_PACKED_BYTES)
             .with_cancellation_token(stop.clone());
         let mut sessions = LocalSessionManager::default();
         sessions.session_config.keep_alive = Some(IDLE);
         let server = self.clone();
         let handler = move || Ok(Handler::new(server.clone()));
-        let service = Service::new(handler, Arc::new(sessions), config);
+        let manager = Arc::new(sessions);
+        let sessions = Arc::new(Sessions::new(manager.clone()));
+        let service = Service::new(handler, manager, config);
         let expected: Arc<str> = token.as_str().into();
-        let endpoint = move |request: Request| answer(service.clone(), expected.clone(), request);
+        let endpoint = move |request: Request| {
+            answer(service.clone(), sessions.clone(), expected.clone(), request)
+        };
 
         let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
         let serving = axum::serve(listener, Router::new().route("/mcp", any(endpoint)))
@@ -93,7 +101,12 @@ impl Server {
     }
 }
 
-async fn answer(service: Service, token: Arc<str>, request: Request) -> Response {
+async fn answer(
+    service: Service,
+    sessions: Arc<Sessions>,
+    token: Arc<str>,
+    request: Request,
+) -> Response {
     let (mut head, body) = request.into_parts();
     let authorization = head.headers.remove(header::AUTHORIZATION);
     let is_permitted = (authorization.as_ref())
@@ -106,19 +119,36 @@ async fn answer(service: Service, token: Arc<str>, request: Request) -> Response
         let text = "send this server's token as `Authorization: Bearer TOKEN`\n";
         return (StatusCode::UNAUTHORIZED, challenge, text).into_response();
     }
-    let Ok(body) = to_bytes(body, MOST_BYTES).await else {
-        let text = format!("a message may have {} MiB\n", MOST_BYTES >> 20);
-        return (StatusCode::PAYLOAD_TOO_LARGE, text).into_response();
+    let Ok(body) = to_bytes(body, MAX_MESSAGE_BYTES).await else {
+        return (StatusCode::PAYLOAD_TOO_LARGE, too_large() + "\n").into_response();
     };
     head.headers.remove(header::CONTENT_LENGTH);
     let is_farewell = head.method == Method::DELETE;
+    let in_use = session_id(&head.headers).map(|id| sessions.used(id));
     let request = Request::from_parts(head, Body::from(pack(body.into())));
     let mut response = service.handle(request).await.into_response();
     // The Python client takes the library's 202 for a failure.
     if is_farewell && response.status() == StatusCode::ACCEPTED {
         *response.status_mut() = StatusCode::NO_CONTENT;
     }
+    match (in_use, session_id(response.headers())) {
+        (None, Some(id)) => sessions.begun(id).await,
+        (Some(Some(in_use)), _) if response.status() == StatusCode::OK => {
+            // An event stream lasts as long as its client listens.
+            return response.map(|body| {
+                let chunks = body.into_data_stream().inspect(move |_| {
+                    let _held = &in_use;
+                });
+                Body::from_stream(chunks)
+            });
+        }
+        _ => {}
+    }
     response
+}
+
+fn session_id(headers: &HeaderMap) -> Option<&str> {
+    headers.get(SESSION_ID)?.to_str().ok()
 }
 
 /// Takes a port of the loopback address.

@@ -19,9 +19,13 @@ mod exact;
 mod handler;
 mod http;
 mod server;
+mod sessions;
+mod stdio;
+mod variables;
 
 pub use http::HttpServer;
 pub use server::{ServeError, Served, Server};
+pub use variables::ServerVariables;
 
 #[cfg(feature = "acp")]
 pub(crate) use {

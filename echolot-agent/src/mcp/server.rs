@@ -9,12 +9,10 @@ use futures_util::future::BoxFuture;
 use rmcp::service::ServerInitializeError;
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use super::exact;
 use super::handler::Handler;
+use super::sessions::MAX_IDLE_SESSIONS;
+use super::stdio;
 use crate::{Outcome, Session, lock};
-
-/// How many clients without a connection of their own keep a session.
-const NAMED_CLIENTS: usize = 64;
 
 /// Makes a call, given the tool's name and the arguments, in place of the session.
 type Relay = dyn Fn(String, String) -> BoxFuture<'static, Outcome> + Send + Sync;
@@ -119,7 +117,7 @@ impl Server {
     ) -> Result<(), ServeError> {
         let failed = |error: &dyn Display| ServeError::Connection(error.to_string());
         let handler = Handler::new(self.clone());
-        match rmcp::serve_server(handler, (exact::lines(input), output)).await {
+        match rmcp::serve_server(handler, stdio::transport(input, output)).await {
             Ok(running) => running.waiting().await.map(drop).map_err(|e| failed(&e)),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(ServerInitializeError::ExpectedInitializeRequest(_)) => {
@@ -142,7 +140,7 @@ impl Server {
             Some((_, session)) => session,
             None => self.new_session()?,
         };
-        if named.len() == NAMED_CLIENTS {
+        if named.len() == MAX_IDLE_SESSIONS {
             named.pop_front();
         }
         named.push_back((client, session.clone()));

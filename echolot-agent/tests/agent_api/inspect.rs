@@ -175,3 +175,20 @@ async fn a_trial_names_broken_arguments_and_keeps_secrets() {
     ));
     assert!(remote.requests().is_empty());
 }
+
+#[test]
+fn an_argument_gets_a_name_that_providers_take_and_its_own_back() {
+    let properties = json!({"order id": {"type": "number"}, "order_id": {}, "$top": true, "": {}});
+    let schema = json!({"type": "object", "properties": properties, "required": ["order id"]});
+    let tools = [tool("find", "Finds an order", schema)];
+    let converted = Converted::new(&tools);
+    let schema = &converted.specs()[0].schema;
+    let names: Vec<_> = schema["properties"].as_object().unwrap().keys().collect();
+    assert_eq!(names, ["order_id_2", "order_id", "_top", "_2"]);
+    assert_eq!(schema["required"], json!(["order_id_2"]));
+    assert_eq!(
+        converted.original_arguments("find", r#"{"order_id_2": 2.50, "order_id": 1}"#),
+        r#"{"order id":2.50,"order_id":1}"#
+    );
+    assert!(format!("{:?}", Quality::of(&tools)).contains("a parameter's name must be"));
+}

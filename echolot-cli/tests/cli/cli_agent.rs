@@ -155,6 +155,7 @@ fn presets_are_started_without_their_own_tools() {
         config["model"] == "big" && config["features"]["shell_tool"] == false,
         "{config}"
     );
+    assert_eq!(config["mcp_servers"]["echolot"]["tool_timeout_sec"], 3600);
 
     // This one never asks for our tools, as Gemini CLI does not in an untrusted folder.
     let script = r#"cp "$8" policy; exec "$1" "$2" "$3" "$4" "$5" "$6""#;

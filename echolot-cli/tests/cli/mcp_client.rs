@@ -259,3 +259,31 @@ fn policy_trust_takes_the_saved_programs_but_none_that_an_agent_had_a_hand_in() 
     check("shelf").exits(1);
     assert!(!sandbox.exists("ran"));
 }
+
+#[test]
+fn check_calls_no_tool_and_changes_no_file() {
+    fn files(folder: &std::path::Path) -> Vec<(std::path::PathBuf, Vec<u8>)> {
+        let entries = std::fs::read_dir(folder).into_iter().flatten();
+        let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+        paths.sort();
+        let read = |path: std::path::PathBuf| match std::fs::read(&path) {
+            Ok(content) => vec![(path, content)],
+            Err(_) => files(&path),
+        };
+        paths.into_iter().flat_map(read).collect()
+    }
+    let (server, sandbox) = (Server::start(|seen| mcp_reply(seen, true)), Sandbox::new());
+    sandbox.mcp_url(&server.url("/mcp"), "");
+    let state = || [files(&sandbox.root()), files(&sandbox.home())];
+    let before = state();
+    sandbox
+        .run(&["mcp", "check", "shelf", "--quality"])
+        .exits(0);
+    assert_eq!(state(), before);
+    assert!(
+        server
+            .seen()
+            .iter()
+            .all(|it| !it.text().contains("tools/call"))
+    );
+}

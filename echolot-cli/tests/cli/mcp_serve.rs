@@ -476,13 +476,14 @@ fn setup_prints_settings_that_start_the_server_from_anywhere() {
         let arguments: Vec<_> = arguments.iter().flat_map(Value::as_str).collect();
         assert!(std::path::Path::new(start["command"].as_str().unwrap()).is_file());
         assert_eq!(arguments[3..], ["--policy", "readonly"]);
+        assert_eq!(start["env"]["ECHOLOT_HOME"], json!(sandbox.home()));
         let elsewhere = sandbox
             .command(&arguments)
             .current_dir(std::env::temp_dir())
             .output();
         assert!(elsewhere.unwrap().status.success());
     }
-    assert!(setup("claude-code").starts_with("claude mcp add --scope user echolot-shop -- "));
+    assert!(setup("claude-code").starts_with("claude mcp add --scope user echolot-shop --env "));
     assert!(setup("codex").starts_with("[mcp_servers.echolot-shop]\ncommand = \""));
     sandbox
         .run(&["mcp", "setup", "cursor", "--env", "nope"])
@@ -528,4 +529,72 @@ async fn an_embedder_s_tool_is_served_and_masked() {
     };
     let result = client.connect().await.call("customer", json!({})).await;
     assert_eq!(result, (true, "It is [hidden].".into()));
+}
+
+#[test]
+fn setup_passes_on_variables_and_prints_no_credential() {
+    let mut sandbox = Sandbox::new();
+    sandbox.env("ECHOLOT_SECRET_TOKEN", TOKEN);
+    sandbox.env("HTTPS_PROXY", &format!("http://me:{TOKEN}@proxy.invalid"));
+    sandbox.env("no_proxy", "shop.invalid");
+    for (client, expected) in [
+        ("claude-code", "no_proxy=shop.invalid"),
+        (
+            "claude-desktop",
+            "cannot pass on ECHOLOT_SECRET_TOKEN, HTTPS_PROXY",
+        ),
+        ("cursor", r#""HTTPS_PROXY": "${env:HTTPS_PROXY}""#),
+        (
+            "codex",
+            r#"env_vars = ["ECHOLOT_SECRET_TOKEN","HTTPS_PROXY","#,
+        ),
+        ("codex", "tool_timeout_sec = 3600"),
+    ] {
+        let output = sandbox.run(&["mcp", "setup", client]).exits(0);
+        let text = output.stderr + &output.stdout;
+        assert!(
+            text.contains(expected) && text.contains("shop.invalid"),
+            "{text}"
+        );
+        assert!(!text.contains(TOKEN), "{text}");
+    }
+}
+
+#[test]
+fn a_message_over_the_limit_is_told_why_and_one_under_it_is_read() {
+    let sandbox = Sandbox::new();
+    let mut client = Serving::stdio(&sandbox, HANDSHAKE, &[]);
+    let mut ask = |arguments: String| {
+        let params = format!(r#"{{"name":"none","arguments":{{"a":"{arguments}"}}}}"#);
+        client.write(format!(
+            r#"{{"jsonrpc":"2.0","method":"tools/call","params":{params},"id":7}}"#
+        ));
+        let reply = client.reply();
+        assert_eq!(reply["id"], 7);
+        reply["error"]["message"].as_str().unwrap().to_owned()
+    };
+    assert!(ask("x".repeat(16 << 20)).contains("larger than 16 MiB"));
+    assert!(ask(r#"\""#.repeat(5 << 20)).contains("`none`"));
+}
+
+#[tokio::test]
+async fn abandoned_sessions_make_room_and_a_connected_one_stays() {
+    let sandbox = Sandbox::new();
+    let (_serving, remote) = over_http(&sandbox, &[]);
+    let connect = || remote(HANDSHAKE, "desk").connect();
+    let (listening, abandoned) = (connect().await, connect().await);
+    let client = reqwest::Client::builder().no_proxy().build().unwrap();
+    let mut stream = client
+        .get(&listening.url)
+        .header("accept", "text/event-stream");
+    for (name, value) in &listening.headers {
+        stream = stream.header(*name, value);
+    }
+    let _stream = stream.send().await.unwrap().error_for_status().unwrap();
+    for _ in 0..64 {
+        connect().await;
+    }
+    let ping = message(HANDSHAKE, "desk", "ping", json!({}));
+    assert_eq!(abandoned.post(&ping).await.status(), 404);
+    assert_eq!(listening.post(&ping).await.status(), 200);
 }

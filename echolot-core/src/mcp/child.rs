@@ -6,12 +6,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::process::{Child, ChildStderr, ChildStdout, Command};
+use tokio::process::{Child, ChildStderr, ChildStdout};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
-use super::Tether;
 use super::link::{MESSAGE_LIMIT, State};
+use super::{Tether, program_command};
 use crate::effect::CommandEffect;
 use crate::lock;
 
@@ -42,8 +42,8 @@ pub(super) fn start(
         ));
     }
     let mut command = match program.contains(['/', '\\']) {
-        true => Command::new(directory.join(program)),
-        false => Command::new(program),
+        true => program_command(directory.join(program)),
+        false => program_command(program),
     };
     command
         .args(&effect.arguments)

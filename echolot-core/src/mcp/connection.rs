@@ -1,6 +1,6 @@
 //! One server, from its start to its answers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -54,6 +54,13 @@ pub(crate) struct Connection {
     wire: Wire,
     service: RunningService<RoleClient, ClientConfig>,
     tools: Mutex<Option<Listed>>,
+}
+
+/// Why a list could not be read.
+struct ListFault {
+    problem: String,
+    /// Whether the server declined the very first page, as it does with a list that it lacks.
+    is_declined: bool,
 }
 
 /// The tools, when they were listed, and the count of changes by then.
@@ -216,42 +223,56 @@ impl Connection {
         }
     }
 
-    /// The entries under `key` on all pages of a list, or the error that the server answered with.
+    /// The entries under `key` on all pages of a list. A cursor is opaque, and may be empty: only
+    /// an absent or repeated one ends the list.
     async fn list(
         &self,
         method: &str,
         key: &str,
         limit: Duration,
-    ) -> Result<Result<Vec<Value>, String>, McpError> {
-        let (mut entries, mut params, start) = (Vec::new(), Params::new(), Instant::now());
+    ) -> Result<Result<Vec<Value>, ListFault>, McpError> {
+        let (mut entries, mut cursors, start) = (Vec::new(), HashSet::new(), Instant::now());
+        let mut cursor = Value::Null;
+        let fault = |problem, is_declined| {
+            Ok(Err(ListFault {
+                problem,
+                is_declined,
+            }))
+        };
         for _ in 0..MOST_PAGES {
-            let mut page: Value = match self.request(method, params, None, limit).await? {
+            let raw = to_raw_value(&cursor).ok().filter(|_| !cursor.is_null());
+            let params = raw.map(|raw| ("cursor".to_owned(), raw)).into_iter();
+            let mut page: Value = match self.request(method, params.collect(), None, limit).await? {
                 Answer::Result(text) => serde_json::from_str(&text).unwrap_or_default(),
+                // This server did mean the end by an empty cursor.
+                _ if cursor == "" => return Ok(Ok(entries)),
                 Answer::ToolError(text) | Answer::ProtocolError(text) => {
-                    return Ok(Err(format!(
-                        "`{method}` failed: {}",
-                        self.state.quote(&text)
-                    )));
+                    let problem = format!("`{method}` failed: {}", self.state.quote(&text));
+                    return fault(problem, cursor.is_null());
                 }
             };
+            cursor = page["nextCursor"].clone();
             let Some(listed) = page.get_mut(key).and_then(Value::as_array_mut) else {
-                return Ok(Err(format!("the result of `{method}` has no list `{key}`")));
+                let problem = format!("the result of `{method}` has no list `{key}`");
+                return fault(problem, cursors.is_empty());
             };
+            let is_repeated = !cursors.insert(cursor.to_string());
+            if is_repeated {
+                // The server has begun again.
+                let known: HashSet<_> = entries.iter().map(Value::to_string).collect();
+                listed.retain(|entry| !known.contains(&entry.to_string()));
+            }
             entries.append(listed);
-            let cursor = page["nextCursor"]
-                .as_str()
-                .filter(|cursor| !cursor.is_empty());
-            let Some(cursor) = cursor.and_then(|cursor| to_raw_value(cursor).ok()) else {
+            if is_repeated || cursor.is_null() {
                 return Ok(Ok(entries));
-            };
-            params = Params::from([("cursor".to_owned(), cursor)]);
+            }
             if start.elapsed() > limit {
                 break;
             }
         }
-        Ok(Err(format!(
-            "`{method}` does not end within {MOST_PAGES} pages and the time limit"
-        )))
+        let problem =
+            format!("`{method}` does not end within {MOST_PAGES} pages and the time limit");
+        fault(problem, false)
     }
 
     /// The tools, if they were listed a moment ago.
@@ -261,16 +282,16 @@ impl Connection {
             .then_some(tools)
     }
 
-    /// The tools; none if the server will not list them.
+    /// The tools; none if the server will not list them, and an error if it lists only some.
     pub async fn tools(&self, limit: Duration) -> Result<Arc<[Tool]>, McpError> {
         if let Some(tools) = self.known_tools() {
             return Ok(tools);
         }
         let changes = self.state.tool_changes.load(Relaxed);
-        let listed = self
-            .list("tools/list", "tools", limit)
-            .await?
-            .unwrap_or_default();
+        let listed = match self.list("tools/list", "tools", limit).await? {
+            Err(fault) if !fault.is_declined => return Err(self.error(&fault.problem)),
+            listed => listed.unwrap_or_default(),
+        };
         let tools: Arc<[Tool]> = listed.iter().map(Tool::read).collect();
         *lock(&self.tools) = Some((tools.clone(), Instant::now(), changes));
         Ok(tools)
@@ -297,10 +318,9 @@ impl Connection {
                     inventory.prompts = listed.iter().map(Entry::read).collect()
                 }
                 (Ok(listed), _) => inventory.resources.extend(listed.iter().map(Entry::read)),
-                (Err(problem), _) if is_declared && key != "resourceTemplates" => {
-                    inventory.faults.push(problem)
-                }
-                (Err(_), _) => {}
+                (Err(fault), _)
+                    if fault.is_declined && (!is_declared || key == "resourceTemplates") => {}
+                (Err(fault), _) => inventory.faults.push(fault.problem),
             }
         }
         inventory.faults.extend(self.state.noise());

@@ -205,10 +205,14 @@ impl Http {
         self.endpoint.get_or_init(|| endpoint);
         let state = self.state.clone();
         self.state.spawn(async move {
-            while let Ok(Some((_, data))) = next_event(&mut events, &mut io::sink()).await {
-                state.take(&data);
-            }
-            state.close("its event stream ended");
+            let problem = loop {
+                match next_event(&mut events, &mut io::sink()).await {
+                    Ok(Some((_, data))) => _ = state.take(&data),
+                    Ok(None) => break "its event stream ended".to_owned(),
+                    Err(error) => break format!("its event stream broke off: {error}"),
+                }
+            };
+            state.close(problem);
         });
         Ok(true)
     }

@@ -14,6 +14,7 @@ mod http;
 mod inventory;
 mod link;
 mod pool;
+mod program;
 mod tether;
 
 pub(crate) use connection::{Answer, Connection, Endpoint, Params};
@@ -22,4 +23,5 @@ pub(crate) use http::Address;
 pub(crate) use inventory::check_output;
 pub use inventory::{Entry, Inventory, Tool};
 pub(crate) use pool::Pool;
+pub use program::program_command;
 pub use tether::Tether;

@@ -445,3 +445,99 @@ async fn only_s3_signs_an_empty_path_segment() {
         assert_eq!(signatures[0] == signatures[1], alike, "{service}");
     }
 }
+
+#[tokio::test]
+async fn basic_client_credentials_are_taken_whether_or_not_the_server_decodes_them() {
+    for (expected, calls) in [("app:a+b/c= d", 1), ("app:a%2Bb%2Fc%3D%20d", 2)] {
+        let expected = format!("Basic {}", BASE64_STANDARD.encode(expected));
+        let server = issuer(move |seen| {
+            (seen.header("authorization") != Some(&expected))
+                .then(|| Reply::json(400, json!({"error": "invalid_client"})))
+        });
+        let (api, scratch) = (Server::echo(), Scratch::new());
+        let auth = oauth("client-credentials", &server, "client-secret = 'a+b/c= d'");
+        let engine = builder(scratch.request("one", "GET", &api.url("/"), &auth)).build();
+        engine.unwrap().send(one()).await.unwrap();
+        assert_eq!(api.last().header("authorization"), Some("Bearer access-1"));
+        assert_eq!(server.seen().len(), calls);
+    }
+}
+
+#[tokio::test]
+async fn a_digest_algorithm_may_be_spelled_in_any_case() {
+    let server = Server::start(|seen| match seen.header("authorization") {
+        Some(_) => Reply::new(200, ""),
+        None => Reply::new(401, "")
+            .header("www-authenticate", "Digest realm=r, nonce=n, algorithm=new")
+            .header(
+                "www-authenticate",
+                "Digest realm=r, nonce=n, qop=auth, algorithm=sha-256",
+            ),
+    });
+    let (scratch, auth) = (
+        Scratch::new(),
+        "[auth]\ntype = 'digest'\nusername = 'u'\npassword = 'p'",
+    );
+    let engine = builder(scratch.request("one", "GET", &server.url("/"), auth)).build();
+    engine.unwrap().send(one()).await.unwrap();
+    let answer = server.last().header("authorization").unwrap().to_owned();
+    let field = |name: &str| {
+        let mut values = answer.split(", ").filter_map(|it| it.strip_prefix(name));
+        values.next().unwrap().trim_matches('"')
+    };
+    let hash = |text: &str| hex::encode(Sha256::digest(text));
+    let (user, request, nonce) = (hash("u:r:p"), hash("GET:/"), field("cnonce="));
+    let expected = hash(&format!("{user}:n:00000001:{nonce}:auth:{request}"));
+    assert_eq!(
+        [field("algorithm="), field("response=")],
+        ["sha-256", &expected]
+    );
+}
+
+#[tokio::test]
+async fn aws_gets_the_content_hash_where_it_needs_it_and_a_plus_is_signed_as_a_space() {
+    let (server, scratch) = (Server::echo(), Scratch::new());
+    let engine = builder(&scratch).build().unwrap();
+    let hash = hex::encode(Sha256::digest("{}"));
+    for (service, needs_it) in [("aoss", true), ("s3express", true), ("es", false)] {
+        let auth = format!(
+            "headers = [{{name = 'X-Amz-Date', value = '20240101T000000Z'}}]\n[auth]\ntype = 'aws-signature'\nservice = '{service}'"
+        );
+        let mut signatures = Vec::new();
+        for target in ["/?q=a+b", "/?q=a%20b"] {
+            scratch.json_request("one", "POST", &server.url(target), "{}", &auth);
+            engine.send(one()).await.unwrap();
+            signatures.push(server.last().header("authorization").unwrap().to_owned());
+        }
+        let sent = server.last();
+        assert_eq!(
+            sent.header("x-amz-content-sha256"),
+            needs_it.then_some(&*hash)
+        );
+        assert_eq!(signatures[0].contains("x-amz-content-sha256"), needs_it);
+        assert_eq!(signatures[0], signatures[1]);
+    }
+}
+
+#[tokio::test]
+async fn a_setting_of_the_wrong_kind_is_not_replaced_by_its_default() {
+    let (server, scratch) = (Server::echo(), Scratch::new());
+    let engine = builder(&scratch).build().unwrap();
+    for (kind, line) in [
+        ("jwt", "expires-in = '60'"),
+        ("jwt", "issued-at = 'false'"),
+        ("jwt", "payload = {sub = 1}"),
+        ("jwt", "in = 'cookie'"),
+        ("digest", "password = 1234"),
+    ] {
+        let auth = format!("[auth]\ntype = '{kind}'\n{line}");
+        scratch.request("one", "GET", &server.url("/"), &auth);
+        let error = engine.send(one()).await.unwrap_err().to_string();
+        let key = line.split(' ').next().unwrap();
+        assert!(
+            error.contains(&format!("auth {key}: it must be")),
+            "{error}"
+        );
+    }
+    assert_eq!(server.seen(), []);
+}

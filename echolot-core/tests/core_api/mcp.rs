@@ -166,6 +166,43 @@ async fn a_server_that_knows_only_http_and_sse_is_found_out() {
 }
 
 #[tokio::test]
+async fn only_an_absent_or_repeated_cursor_ends_a_list() {
+    // By the cursor that is sent: the tool on that page, and the next cursor.
+    for (pages, tools, is_whole) in [
+        (
+            json!({"null": ["a", ""], "\"\"": ["b", 0], "0": ["c", null]}),
+            "abc",
+            true,
+        ),
+        (
+            json!({"null": ["a", "x"], "\"x\"": ["b", ""], "\"\"": ["a", "x"]}),
+            "ab",
+            true,
+        ),
+        (json!({"null": ["a", ""]}), "a", true),
+        (json!({"null": ["a", "gone"]}), "", false),
+    ] {
+        let server = Server::start(move |seen| {
+            let message: Value = serde_json::from_slice(&seen.body).unwrap_or_default();
+            let mut answer = json!({"jsonrpc": "2.0", "id": message["id"]});
+            match pages.get(message["params"]["cursor"].to_string()) {
+                _ if message["method"] != "tools/list" => return mcp_reply(seen, true),
+                Some(page) => {
+                    answer["result"] = json!({"tools": [{"name": page[0]}], "nextCursor": page[1]})
+                }
+                None => answer["error"] = json!({"code": -32602, "message": "no such cursor"}),
+            }
+            Reply::json(200, answer)
+        });
+        let (_scratch, engine) = web(&server, "/mcp");
+        let shelf = engine.workspace().mcp_server("shelf").unwrap();
+        let inventory = engine.inspect_mcp(&shelf).await.unwrap();
+        let names: String = inventory.tools.iter().map(|tool| &*tool.name).collect();
+        assert_eq!((&*names, inventory.faults.is_empty()), (tools, is_whole));
+    }
+}
+
+#[tokio::test]
 async fn redirects_stay_within_the_origin() {
     let other = Server::start(|seen| mcp_reply(seen, true));
     let elsewhere = other.url("/mcp");

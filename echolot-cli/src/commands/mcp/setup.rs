@@ -4,13 +4,20 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use echolot_agent::Session;
+use echolot_agent::mcp::ServerVariables;
 use echolot_core::workspace::{Workspace, slugify};
 use serde_json::json;
 
 use crate::failure::Failure;
+use crate::output::visible;
 use crate::place::WorkspaceArgs;
 use crate::session_args::{SessionArgs, session_failure};
 use crate::turn_view::print_exact;
+
+/// How long Codex waits for a call. Its own minute is too short for a folder run or a flow.
+const CODEX_TOOL_SECONDS: u32 = 3600;
+/// What the keyring needs on Linux, and Codex does not pass on by itself.
+const KEYRING_VARIABLES: [&str; 2] = ["DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"];
 
 /// Print the settings with which a client starts `echolot mcp serve`; nothing is written
 #[derive(clap::Args)]
@@ -54,26 +61,61 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     }
     let command = absolute(&std::env::current_exe()?)?;
     let arguments = arguments(&workspace, &args.session)?;
-    let start = json!({"command": command, "args": arguments});
+    let ServerVariables {
+        settings: mut variables,
+        secrets,
+        ..
+    } = ServerVariables::among(process_variables());
+    match args.client {
+        Client::Cursor | Client::Vscode => {
+            variables.extend(
+                secrets
+                    .iter()
+                    .map(|it| (it.clone(), format!("${{env:{it}}}"))),
+            );
+        }
+        Client::ClaudeDesktop | Client::Mcpb if !secrets.is_empty() => note!(
+            "This client cannot pass on {}, and credentials are not printed. Keep secrets with \
+             `echolot secret set`, or give --secrets FILE.",
+            visible(&secrets.join(", "))
+        ),
+        _ => {}
+    }
+    let mut start = json!({"command": command, "args": arguments});
+    if !variables.is_empty() {
+        start["env"] = json!(variables);
+    }
     let common = format!("{:#}", json!({"mcpServers": {&name: start}}));
     let (advice, settings) = match args.client {
         Client::ClaudeCode => {
-            let words = [
-                "claude", "mcp", "add", "--scope", "user", &name, "--", &command,
-            ];
-            let words = words.into_iter().chain(arguments.iter().map(|it| &**it));
+            let pairs: Vec<_> = variables
+                .iter()
+                .map(|(name, value)| format!("{name}={value}"))
+                .collect();
+            let words = ["claude", "mcp", "add", "--scope", "user", &name].into_iter();
+            let words = (words.chain(pairs.iter().flat_map(|pair| ["--env", pair])))
+                .chain(["--", &command])
+                .chain(arguments.iter().map(|it| &**it));
             ("Run this:", shlex::try_join(words)?)
         }
         Client::ClaudeDesktop => ("Add this to claude_desktop_config.json:", common),
         Client::Cursor => ("Add this to ~/.cursor/mcp.json:", common),
         Client::Vscode => {
-            let server = json!({"type": "stdio", "command": command, "args": arguments});
-            let settings = json!({"servers": {&name: server}});
+            start["type"] = "stdio".into();
+            let settings = json!({"servers": {&name: start}});
             ("Add this to .vscode/mcp.json:", format!("{settings:#}"))
         }
         Client::Codex => {
             let (command, arguments) = (&start["command"], &start["args"]);
-            let table = format!("[mcp_servers.{name}]\ncommand = {command}\nargs = {arguments}");
+            let passed = secrets.iter().map(String::as_str).chain(KEYRING_VARIABLES);
+            let passed = json!(passed.collect::<Vec<_>>());
+            let mut table = format!(
+                "[mcp_servers.{name}]\ncommand = {command}\nargs = {arguments}\n\
+                 env_vars = {passed}\ntool_timeout_sec = {CODEX_TOOL_SECONDS}"
+            );
+            let line =
+                |(name, value): (&String, &String)| format!("\nenv.{name} = {}", json!(value));
+            table.extend(variables.iter().map(line));
             ("Add this to ~/.codex/config.toml:", table)
         }
         Client::Mcpb => {
@@ -91,6 +133,11 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     note!("{advice}");
     print_exact(settings);
     Ok(ExitCode::SUCCESS)
+}
+
+fn process_variables() -> impl Iterator<Item = (String, String)> {
+    std::env::vars_os()
+        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
 }
 
 /// The command line of the server, with the flags that this command was given.

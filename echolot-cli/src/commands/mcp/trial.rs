@@ -103,6 +103,10 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         );
     }
     match &trial.stop {
+        Stop::Finished if trial.calls.is_empty() && trial.text.trim().is_empty() => {
+            Err(Failure::failed("the model's reply was empty; ask again"))
+        }
+        Stop::MalformedCall => Err(Failure::failed("the model wrote a malformed call")),
         Stop::Finished | Stop::Paused if trial.calls.iter().all(|call| call.problem.is_none()) => {
             Ok(ExitCode::SUCCESS)
         }

@@ -12,6 +12,11 @@ use crate::send::prepare::is_routine_header;
 use crate::send::wire::Outgoing;
 use crate::template::{COMPONENT, sign};
 
+/// The services that sign as S3 does.
+const S3_SERVICES: [&str; 4] = ["s3", "s3-object-lambda", "s3-outposts", "s3express"];
+/// The others that refuse a request without its content hash: OpenSearch Serverless and Glacier.
+const HASH_SERVICES: [&str; 2] = ["aoss", "glacier"];
+
 pub(crate) struct AwsKeys {
     id: String,
     secret: String,
@@ -39,7 +44,8 @@ impl AwsKeys {
             headers,
             payload,
         } = outgoing;
-        let is_s3 = self.service == "s3";
+        let is_s3 = S3_SERVICES.contains(&&*self.service);
+        let sends_hash = is_s3 || HASH_SERVICES.contains(&&*self.service);
         let content = match headers.get("x-amz-content-sha256") {
             Some(own) => own.to_owned(),
             None if is_s3 && payload.has_file() => "UNSIGNED-PAYLOAD".to_owned(),
@@ -52,7 +58,10 @@ impl AwsKeys {
         let added = [
             ("X-Amz-Date", &*time),
             ("X-Amz-Security-Token", &self.session),
-            ("X-Amz-Content-Sha256", if is_s3 { &content } else { "" }),
+            (
+                "X-Amz-Content-Sha256",
+                if sends_hash { &content } else { "" },
+            ),
         ];
         for (name, value) in added {
             if !value.is_empty() && !headers.contains(name) {
@@ -102,11 +111,9 @@ impl AwsKeys {
             // Stores differ in whether they normalize the path, so it travels as it is signed.
             url.set_path(&path);
         }
-        let parameters = url
-            .query()
-            .unwrap_or_default()
-            .split('&')
-            .filter(|pair| !pair.is_empty());
+        // The server reads `+` in a query as a space, and signs that.
+        let query = url.query().unwrap_or_default().replace('+', "%20");
+        let parameters = query.split('&').filter(|pair| !pair.is_empty());
         let mut query: Vec<_> = parameters
             .map(|pair| pair.split_once('=').unwrap_or((pair, "")))
             .map(|(name, value)| (normalized(name), normalized(value)))

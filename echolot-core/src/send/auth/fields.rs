@@ -8,7 +8,45 @@ use crate::send::fill::Filler;
 #[derive(Clone, Copy)]
 pub(super) struct Fields<'a>(pub &'a Map<String, Value>);
 
+const FLAGS: [&str; 3] = ["issued-at", "pkce", "secret-base64"];
+const TEXTS: [&str; 18] = [
+    "access-key-id",
+    "algorithm",
+    "authorization-url",
+    "device-authorization-url",
+    "header",
+    "in",
+    "password",
+    "payload",
+    "prefix",
+    "query-name",
+    "redirect-uri",
+    "refresh-url",
+    "region",
+    "secret",
+    "secret-access-key",
+    "service",
+    "session-token",
+    "username",
+];
+
 impl<'a> Fields<'a> {
+    /// The keys, unless one holds a kind of value that would be passed over for its default.
+    pub fn checked(keys: &'a Map<String, Value>) -> Result<Self, SendError> {
+        for (key, value) in keys {
+            let expected = match key.as_str() {
+                key if FLAGS.contains(&key) && !value.is_boolean() => "true or false",
+                key if TEXTS.contains(&key) && !value.is_string() => "a text in quotes",
+                "expires-in" if !value.is_number() => "a number of seconds, without quotes",
+                "in" if value != "header" && value != "query" => "\"header\" or \"query\"",
+                _ => continue,
+            };
+            let problem = format!("auth {key}: it must be {expected}");
+            return Err(SendError::Invalid(problem));
+        }
+        Ok(Self(keys))
+    }
+
     /// The template under `key`, or `default` if there is none.
     pub fn template(self, key: &str, default: &'a str) -> &'a str {
         self.0.get(key).and_then(Value::as_str).unwrap_or(default)

@@ -127,7 +127,10 @@ pub(super) fn apply(
             pending = Pending::OAuth(Box::new(grant));
             Some(header)
         }
-        Auth::Other { kind, fields } => match (kind.as_str(), Fields(fields)) {
+        Auth::Other { kind, .. } if !["jwt", "digest", "aws-signature"].contains(&&**kind) => {
+            return Err(SendError::Unsupported(format!("the auth type `{kind}`")));
+        }
+        Auth::Other { kind, fields } => match (kind.as_str(), Fields::checked(fields)?) {
             ("jwt", fields) if fields.template("in", "header") == "query" => {
                 let name = fields.text("query-name", "token", filler)?;
                 address::add_parameter(&mut outgoing.url, &name, &jwt::token(fields, filler)?);
@@ -153,11 +156,10 @@ pub(super) fn apply(
                 pending = Pending::Digest { username, password };
                 None
             }
-            ("aws-signature", fields) => {
+            (_, fields) => {
                 pending = Pending::Aws(AwsKeys::new(fields, filler)?);
                 None
             }
-            _ => return Err(SendError::Unsupported(format!("the auth type `{kind}`"))),
         },
     };
     if let Some((name, value)) = &header {

@@ -8,6 +8,7 @@ use std::time::Duration;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine as _};
 use echolot_policy::Fingerprint;
 use futures_util::future::BoxFuture;
+use percent_encoding::utf8_percent_encode;
 use serde_json::{Map, Value as Json};
 use sha2::{Digest, Sha256};
 use url::Url;
@@ -15,13 +16,15 @@ use url::Url;
 use super::browser::{Callback, SignIn};
 use super::fields::Fields;
 use super::tokens::{Token, TokenKey};
+use super::{AUTHORIZATION, basic};
 use crate::effect::{Effect, SecretUse, SendCause};
+use crate::exchange::Response;
 use crate::send::fill::Filler;
 use crate::send::lineage::Lineage;
 use crate::send::prepare::Prepared;
 use crate::send::scope::Sources;
 use crate::send::{Job, SendError, address};
-use crate::template::{self, Value};
+use crate::template::{self, COMPONENT, Value};
 use crate::workspace::{Auth, OAuth2, Pair, Request, Settings};
 
 const SIGN_IN_TIME: Duration = Duration::from_secs(300);
@@ -33,6 +36,8 @@ pub(crate) struct Grant {
     job: Job,
     settings: Box<OAuth2>,
     key: TokenKey,
+    /// The client's Basic credentials with each part percent-encoded, if that makes a difference.
+    encoded_basic: Option<String>,
     /// The token, if there is a current one.
     pub access: Option<String>,
 }
@@ -44,6 +49,10 @@ pub(crate) fn token_name(settings: &OAuth2) -> String {
 
 fn needs_person(settings: &OAuth2) -> bool {
     !matches!(&*settings.grant, CLIENT_CREDENTIALS | PASSWORD)
+}
+
+fn uses_basic(settings: &OAuth2) -> bool {
+    !settings.client_secret.is_empty() && settings.client_authentication != "body"
 }
 
 /// A server's answer: its fields, or the `error` code with a message.
@@ -75,8 +84,12 @@ impl Grant {
             ..
         } = settings;
         // One that is written out, or sent in a form, is masked all the same.
-        filler.credential("client_secret", client_secret)?;
-        Fields(other).credential(PASSWORD, &mut filler)?;
+        let secret = filler.credential("client_secret", client_secret)?;
+        Fields::checked(other)?.credential(PASSWORD, &mut filler)?;
+        let id = filler.text("auth", client_id)?;
+        let encode = |text: &str| utf8_percent_encode(text, COMPONENT).to_string();
+        let encoded_basic = Some(basic(&encode(&id), &encode(&secret)))
+            .filter(|encoded| uses_basic(settings) && *encoded != basic(&id, &secret));
         let mut parts = vec![
             job.lineage.environment_slug().unwrap_or_default(),
             address::host(api).to_string(),
@@ -113,6 +126,7 @@ impl Grant {
             job: job.clone(),
             settings: Box::new(settings.clone()),
             key,
+            encoded_basic,
             access,
         })
     }
@@ -166,7 +180,7 @@ impl Grant {
             }
             let refresh = old.and_then(|token| token.refresh);
             let refreshed = match refresh.clone() {
-                Some(refresh) => ask(&self.refresh_call(refresh)).await?.ok(),
+                Some(refresh) => self.ask(&self.refresh_call(refresh)).await?.ok(),
                 None => None,
             };
             let (fields, kept) = match refreshed {
@@ -190,7 +204,7 @@ impl Grant {
             &*self.settings.grant,
             self.job.engine.shared.sign_in.as_deref(),
         ) {
-            _ if !needs_person(&self.settings) => ask(&self.direct_call()).await?,
+            _ if !needs_person(&self.settings) => self.ask(&self.direct_call()).await?,
             (_, None) => {
                 let path = self
                     .job
@@ -262,12 +276,13 @@ impl Grant {
             ("grant_type", "authorization_code"),
             ("redirect_uri", &*callback.address),
         ];
-        ask(&self.call(&settings.token_url, plain, secrets)).await
+        self.ask(&self.call(&settings.token_url, plain, secrets))
+            .await
     }
 
     async fn on_device(&self, person: &dyn SignIn) -> Result<Answer, SendError> {
         let start = Fields(&self.settings.other).template("device-authorization-url", "");
-        let offer = match ask(&self.call(start, self.wishes(), [])).await? {
+        let offer = match self.ask(&self.call(start, self.wishes(), [])).await? {
             Ok(offer) => offer,
             refused => return Ok(refused),
         };
@@ -295,12 +310,37 @@ impl Grant {
         loop {
             tokio::time::sleep(Duration::from_secs(seconds)).await;
             let prepared = Prepared::new(&Sources::new(&poll), false)?;
-            match read(&poll, prepared).await? {
+            match self.post(&poll, prepared).await? {
                 Err((code, _)) if code == "authorization_pending" => {}
                 Err((code, _)) if code == "slow_down" => seconds += 5,
                 answer => return Ok(answer),
             }
         }
+    }
+
+    async fn ask(&self, call: &Job) -> Result<Answer, SendError> {
+        let prepared = call.admitted(false, SendCause::Token).await?;
+        self.post(call, prepared).await
+    }
+
+    /// Sends an admitted call. RFC 6749 has Basic credentials percent-encoded, and only some
+    /// servers decode them, so a client that is refused as it is written tries that spelling too.
+    async fn post(&self, call: &Job, prepared: Prepared) -> Result<Answer, SendError> {
+        let response = call.travel(prepared).await?.response;
+        let answer = read(&response)?;
+        let is_refused = (answer.as_ref()).is_err_and(|(code, _)| {
+            response.status == 401 || code == "invalid_client" || code == "unauthorized_client"
+        });
+        let Some(encoded) = self.encoded_basic.as_ref().filter(|_| is_refused) else {
+            return Ok(answer);
+        };
+        let credentials = encoded.trim_start_matches("Basic ");
+        call.engine.redactor().learn("client_secret", credentials);
+        let mut prepared = Prepared::new(&Sources::new(call), false)?;
+        let headers = &mut prepared.outgoing.headers;
+        headers.retain(|name, _| name != AUTHORIZATION);
+        headers.push(AUTHORIZATION, encoded);
+        read(&call.travel(prepared).await?.response)
     }
 
     fn wishes(&self) -> impl Iterator<Item = (&str, &str)> {
@@ -343,11 +383,10 @@ impl Grant {
         let OAuth2 {
             client_id,
             client_secret,
-            client_authentication,
             other,
             ..
         } = &*self.settings;
-        let in_header = !client_secret.is_empty() && client_authentication != "body";
+        let in_header = uses_basic(&self.settings);
         let client = [
             ("client_id", &**client_id),
             ("client_secret", client_secret),
@@ -405,12 +444,7 @@ fn form_value(template: &str) -> String {
     })
 }
 
-async fn ask(call: &Job) -> Result<Answer, SendError> {
-    read(call, call.admitted(false, SendCause::Token).await?).await
-}
-
-async fn read(call: &Job, prepared: Prepared) -> Result<Answer, SendError> {
-    let response = call.travel(prepared).await?.response;
+fn read(response: &Response) -> Result<Answer, SendError> {
     let body = response.body.text()?;
     let as_form = |_| {
         form_urlencoded::parse(body.as_bytes())

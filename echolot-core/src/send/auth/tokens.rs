@@ -84,7 +84,7 @@ impl Engine {
             && let Ok(text) = serde_json::to_string(&token)
             && let Err(error) = self.secrets().store().set(&self.stored_name(key), &text)
         {
-            tracing::info!(%error, "the sign-in lasts only for this session");
+            tracing::warn!("the sign-in lasts only until this process ends: {error}");
         }
         lock(&self.shared.tokens.known).insert(key.digest, Some(token));
     }
