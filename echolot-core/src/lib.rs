@@ -30,7 +30,7 @@
 //! | read and change a workspace's files | [`workspace`] |
 //! | send a request, or many | [`send`], [`run`] |
 //! | look into a body of any size | [`body`] |
-//! | mask secrets | [`secret`] |
+//! | mask secrets, and edit masked text | [`secret`], [`masks`] |
 //! | judge each effect before it happens | [`effect`] |
 //! | write a tool for an agent | [`tool`] |
 
@@ -45,6 +45,7 @@ pub mod history;
 pub mod home;
 #[cfg(feature = "specs")]
 pub mod import;
+pub mod masks;
 #[cfg(feature = "mcp")]
 pub mod mcp;
 #[cfg(feature = "specs")]

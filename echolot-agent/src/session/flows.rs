@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use async_trait::async_trait;
 use echolot_core::flow::{Person, Plan, Records, Run, Tools};
-use echolot_core::send::Engine;
+use echolot_core::send::{Engine, Exchange};
 use echolot_core::workspace::WorkspaceError;
 
 use super::{Session, Shared};
@@ -66,11 +66,13 @@ impl Tools for Session {
             ));
         }
         let outcome = self.call_as("flow", name, arguments).await;
+        let has_failed = |sent: &Arc<Exchange>| {
+            sent.is_unchecked_error() || sent.failed_checks().next().is_some()
+        };
+        let passed = outcome.status.is_done()
+            && outcome.refusals.is_empty()
+            && !outcome.sent.iter().any(has_failed);
         let text = outcome.output.into_string();
-        if outcome.status.is_done() {
-            Ok(text)
-        } else {
-            Err(text)
-        }
+        if passed { Ok(text) } else { Err(text) }
     }
 }

@@ -56,8 +56,11 @@ impl Responses {
         }
         match self.engine.exchange(name) {
             Ok(exchange) => Ok(Found {
-                exchange,
+                #[cfg(feature = "history")]
+                cut: exchange.is_cut(),
+                #[cfg(not(feature = "history"))]
                 cut: false,
+                exchange,
             }),
             #[cfg(feature = "history")]
             Err(error) => Err(ToolError::new(format!(

@@ -1,11 +1,16 @@
 //! Saved values as a model sees and writes them, for the tools that edit the workspace.
 
-use echolot_core::secret::{Masking, Redactor, is_credential_name, mask_for};
+use echolot_core::masks::{FieldName, RestoreError, restore};
+use echolot_core::secret::{Masking, Redactor, mask_for};
 use echolot_core::tool::ToolError;
 use echolot_core::workspace::{Auth, Draft, Owner, Pair, Variable};
 use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+/// How much of a variable's value is shown.
+const MAX_VALUE_BYTES: usize = 200;
 
 /// A file may hold credentials that the user typed in; a model gets their masks.
 pub(super) struct View<'a>(pub &'a Redactor);
@@ -13,6 +18,55 @@ pub(super) struct View<'a>(pub &'a Redactor);
 impl View<'_> {
     pub fn text(&self, text: &str) -> String {
         self.0.redact_with(text, Masking::ALL).into_string()
+    }
+
+    /// A model of a file as JSON, each value masked under the name of its field.
+    pub fn json(&self, saved: &impl Serialize) -> Result<String, ToolError> {
+        Ok(FieldName::default().mask_json(&serde_json::to_string(saved)?, self.0))
+    }
+
+    /// `given`, with the values of `saved` in place of the masks that [`text`](Self::text) showed.
+    pub fn restore_text(&self, saved: &str, given: &str) -> Result<String, RestoreError> {
+        restore(saved, given, |text| self.text(text))
+    }
+
+    /// The same, for what [`json`](Self::json) showed.
+    pub fn restore<T: Serialize + DeserializeOwned>(
+        &self,
+        saved: &T,
+        given: T,
+    ) -> Result<T, ToolError> {
+        let (saved, edited) = (
+            serde_json::to_string(saved)?,
+            serde_json::to_string(&given)?,
+        );
+        let restored = restore(&saved, &edited, |json| {
+            FieldName::default().mask_json(json, self.0)
+        })?;
+        Ok(if restored == edited {
+            given
+        } else {
+            serde_json::from_str(&restored)?
+        })
+    }
+
+    /// Puts the values of the `saved` headers back under the masks in `given`.
+    pub fn restore_headers(&self, saved: &[Pair], given: &mut [Pair]) -> Result<(), RestoreError> {
+        let mut saved: Vec<_> = saved.iter().filter(|header| header.enabled).collect();
+        for header in given {
+            let is_named = |old: &&Pair| old.name.eq_ignore_ascii_case(&header.name);
+            let is_unchanged = |old: &&Pair| is_named(old) && self.header(old) == header.value;
+            if let Some(at) = saved
+                .iter()
+                .position(is_unchanged)
+                .or_else(|| saved.iter().position(is_named))
+            {
+                let old = saved.remove(at);
+                let view = |value: &str| self.header(&Pair::new(&old.name, value));
+                header.value = restore(&old.value, &header.value, view)?;
+            }
+        }
+        Ok(())
     }
 
     pub fn header(&self, header: &Pair) -> String {
@@ -32,21 +86,23 @@ impl View<'_> {
         }
     }
 
+    /// A variable's value, cut if it is long.
     fn value(&self, variable: &Variable) -> String {
-        match is_credential_name(&variable.name) {
-            true => self.credential(&variable.name, &variable.value),
-            false => self.text(&variable.value),
+        let value = FieldName::new(&variable.name).mask(&variable.value, self.0);
+        if value.len() <= MAX_VALUE_BYTES {
+            return value;
         }
+        format!(
+            "{} ({} bytes)",
+            crate::text::clip(&value, MAX_VALUE_BYTES - 40),
+            value.len()
+        )
     }
 
     /// One line, with a long value cut.
     pub fn variable(&self, variable: &Variable) -> String {
-        let mut value = self.value(variable);
-        if value.len() > 200 {
-            value = format!("{} ({} bytes)", crate::text::clip(&value, 160), value.len());
-        }
         Variable {
-            value,
+            value: self.value(variable),
             ..variable.clone()
         }
         .to_string()
@@ -75,7 +131,7 @@ impl View<'_> {
             .iter()
             .try_for_each(|name| draft.remove_variable(owner, name))?;
         let (old, mut new_secrets) = (draft.variables(owner)?, Vec::new());
-        for variable in set {
+        for mut variable in set {
             let name = &variable.name;
             let old = old.iter().rfind(|old| old.name == *name && old.enabled);
             let unchanged = |old: &Variable| match old.secret {
@@ -98,6 +154,11 @@ impl View<'_> {
                     .secret
                     .then(|| format!("`echolot secret set {name}`")),
             );
+            if let Some(old) = old {
+                let field = FieldName::new(name);
+                variable.value =
+                    restore(&old.value, &variable.value, |text| field.mask(text, self.0))?;
+            }
             draft.set_variable(owner, variable)?;
         }
         Ok(match new_secrets.is_empty() {
@@ -167,7 +228,7 @@ impl AuthType {
 impl AuthArgs {
     /// The auth that replaces `old`. Of the same type, it keeps the keys that were left out or
     /// written back as their masks.
-    pub fn replace(self, old: &Auth) -> Result<Auth, ToolError> {
+    pub fn replace(self, old: &Auth, view: &View<'_>) -> Result<Auth, ToolError> {
         let (needed, optional) = self.r#type.keys();
         let given: serde_json::Map<_, _> = serde_json::from_value(serde_json::to_value(&self)?)?;
         let kind = given["type"].clone();
@@ -189,9 +250,11 @@ impl AuthArgs {
             .filter(|(key, value)| key != "type" && !value.is_null())
         {
             if needed.contains(&key.as_str()) || optional.contains(&key.as_str()) {
-                if value != mask_for(&key) || auth.get(&key).is_none() {
-                    auth[key] = value;
-                }
+                auth[&key] = match (auth.get(&key).and_then(Value::as_str), value.as_str()) {
+                    (Some(_), Some(given)) if given == mask_for(&key) => continue,
+                    (Some(saved), Some(given)) => view.restore_text(saved, given)?.into(),
+                    _ => value,
+                };
             } else if value != "" {
                 return Err(wrong(format!("takes no `{key}`")));
             }

@@ -82,7 +82,7 @@ fn export(scope: &str) -> Value {
 }
 
 /// Writes the flow `test`, as the user.
-fn write(scratch: &Scratch, blocks: Value) {
+pub fn write(scratch: &Scratch, blocks: Value) {
     let outline: Outline = serde_json::from_value(json!({ "blocks": blocks })).unwrap();
     let base = Flow::load(&workspace(scratch), "test").unwrap_or_else(|_| Flow {
         slug: "test".into(),
@@ -94,7 +94,7 @@ fn write(scratch: &Scratch, blocks: Value) {
         .unwrap();
 }
 
-fn permit(scratch: &Scratch) {
+pub fn permit(scratch: &Scratch) {
     let file = "flows/test.flow.toml";
     scratch.write(file, scratch.read(file) + "\n[mcp]\n");
     let version = Plan::load(&workspace(scratch), "test").unwrap().version();
@@ -496,7 +496,7 @@ async fn an_agents_blocks_see_masks_and_a_mask_is_never_sent() {
         out("pick")
     ]))
     .await;
-    assert!(output.ends_with("Output: []"), "{output}");
+    assert!(output.contains("`access_token` is masked"), "{output}");
 
     let copy = json!({ "id": "saved", "kind": "get-variable", "settings": { "name": "password" } });
     let guess = json!({ "id": "guess", "kind": "value", "settings": { "value": "at-77" } });

@@ -16,6 +16,7 @@ mod import;
 mod inspect;
 mod keeping;
 mod kit;
+mod masks;
 #[cfg(feature = "specs")]
 mod mocks;
 mod save_file;

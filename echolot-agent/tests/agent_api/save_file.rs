@@ -70,10 +70,10 @@ async fn fetch_all_pages_of_a_list_and_save_the_items_as_csv() {
         json!({"path": "exports/orders.csv", "handles": handles, "jsonpath": "$.items"}),
     )
     .await;
-    assert!(
-        saved
-            .unwrap()
-            .ends_with("Items: 3. Columns: id, total, buyer.name, note, key.")
+    assert_eq!(
+        saved.unwrap().split_once(" bytes. ").unwrap().1,
+        "Items: 3. Columns: id, total, buyer.name, note, key. Note that 1 value is masked: token. \
+         Note that cells that a spreadsheet would run have a leading ' (1)."
     );
     assert_eq!(
         scratch.read("exports/orders.csv"),

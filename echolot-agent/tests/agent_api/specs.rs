@@ -165,12 +165,12 @@ async fn a_secret_in_a_spec_is_neither_shown_nor_overwritten_by_its_mask() {
     let info = call(&session, "read_spec", json!({"pointer": "/info"})).await;
     assert!(!info.contains(TOKEN));
     let shown: Value = serde_json::from_str(info.lines().last().unwrap()).unwrap();
-    refused(
-        &session,
-        "edit_spec",
-        json!({"spec": "shop", "edits": [{"pointer": "/info", "value": shown}]}),
-    )
-    .await;
+    let edit = json!({"spec": "shop", "edits": [{"pointer": "/info", "value": shown}]});
+    assert!(
+        call(&session, "edit_spec", edit)
+            .await
+            .ends_with("nothing changed.")
+    );
     assert_eq!(scratch.read("specs/shop.yaml"), text);
 }
 

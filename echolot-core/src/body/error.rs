@@ -24,6 +24,14 @@ pub enum BodyError {
     /// A query goes over the same text too often.
     #[error("the JSONPath would read the body more than 64 times over; use fewer `..` and filters")]
     TooMuchWork,
+    /// A query would compare, match or count a masked value.
+    #[error(
+        "`{field}` is masked, so a JSONPath cannot compare or count it; select by another field"
+    )]
+    Masked {
+        /// The value's key, or the name of its mask.
+        field: String,
+    },
     /// The text to search for is empty or very long.
     #[error("the text to search for must have 1 to {limit} bytes")]
     BadSearch {

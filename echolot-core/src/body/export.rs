@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use serde::Deserialize;
 
 use super::{Body, BodyError, JsonPath, Kind, Number, Value};
+use crate::masks::MaskCount;
 
 const COLUMN_LIMIT: usize = 2_000;
 /// Joins the keys on the way to a column; unlike a dot, it is in no real key.
@@ -35,6 +36,26 @@ pub struct Export {
     pub items: Vec<u64>,
     /// The names of the columns; empty for JSON.
     pub columns: Vec<String>,
+    /// How many cells got a leading `'`, because a spreadsheet would have run them.
+    pub defused_cells: u64,
+}
+
+impl Export {
+    /// What in the file is not as it was in the bodies, a phrase for each kind.
+    pub fn alterations(&self) -> Vec<String> {
+        let masks = MaskCount::of(&String::from_utf8_lossy(&self.bytes));
+        let defused = (self.defused_cells > 0).then(|| {
+            format!(
+                "cells that a spreadsheet would run have a leading ' ({})",
+                self.defused_cells
+            )
+        });
+        masks
+            .iter()
+            .map(MaskCount::to_string)
+            .chain(defused)
+            .collect()
+    }
 }
 
 /// Why bodies could not be exported. Bodies are named as the caller named them.
@@ -205,18 +226,23 @@ fn table(
             .map(|name| inert(name.into()).into_owned());
         writer.write_record(names).map_err(std::io::Error::from)?;
     }
-    let mut row = vec![String::new(); places.len()];
+    let (mut row, mut defused) = (vec![String::new(); places.len()], 0);
     export.items = each_item(bodies, path, |item, _| {
         row.iter_mut().for_each(String::clear);
         each_cell(item, None, &mut |column, value| {
             if let Some(&place) = places.get(column).filter(|_| value.kind() != Kind::Null) {
-                inert(value.text()?).as_ref().clone_into(&mut row[place]);
+                let text = value.text()?;
+                inert(Cow::Borrowed(&text))
+                    .as_ref()
+                    .clone_into(&mut row[place]);
+                defused += u64::from(row[place].len() > text.len());
             }
             Ok(())
         })?;
         writer.write_record(&row).map_err(std::io::Error::from)?;
         within_limit(writer.get_ref().len() as u64)
     })?;
+    export.defused_cells = defused;
     export.bytes = writer
         .into_inner()
         .map_err(csv::IntoInnerError::into_error)?;

@@ -9,9 +9,12 @@ use similar::{Algorithm, DiffOp, capture_diff_slices_deadline};
 
 use super::{Headers, Response};
 use crate::body::{Body, BodyError, JsonPath, Kind, Value, key_step, quoted};
+use crate::masks::has_mask;
 
 /// Headers that differ between any two responses, or only because the bodies do.
 const IGNORED_HEADERS: [&str; 3] = ["date", "age", "content-length"];
+/// How many masked places a comparison names.
+const MAX_MASKED_PLACES: usize = 10;
 /// After this, items and lines are paired less cleverly. No difference is missed.
 const PATIENCE: Duration = Duration::from_secs(2);
 
@@ -23,6 +26,10 @@ pub struct Comparison {
     pub differences: Vec<Difference>,
     /// How many there are in all.
     pub total: u64,
+    /// The first places where both responses show the same mask. What is under it may differ.
+    pub masked: Vec<String>,
+    /// How many of those there are in all.
+    pub masked_total: u64,
 }
 
 /// One thing that was changed, added or removed. A long value is described, not quoted.
@@ -40,7 +47,8 @@ pub struct Difference {
 /// Compares status, headers and bodies, and lists up to `limit` differences.
 ///
 /// JSON is compared by meaning: the order of keys, white space and the spelling of numbers do not
-/// count. Other text is compared by line. Each body may have up to 50 MB.
+/// count. Other text is compared by line. Each body may have up to 50 MB. Masked values
+/// cannot be compared, and are listed as such.
 pub fn compare(before: &Response, after: &Response, limit: usize) -> Result<Comparison, BodyError> {
     let mut notes = Notes {
         found: Comparison::default(),
@@ -85,6 +93,16 @@ impl Notes {
         }
     }
 
+    /// Notes that both responses have `text` at `place`.
+    fn same(&mut self, text: &str, place: impl FnOnce() -> String) {
+        if has_mask(text) {
+            self.found.masked_total += 1;
+            if self.found.masked.len() < MAX_MASKED_PLACES {
+                self.found.masked.push(place());
+            }
+        }
+    }
+
     fn headers(&mut self, before: &Headers, after: &Headers) {
         let names = before
             .iter()
@@ -96,7 +114,9 @@ impl Notes {
                     .contains(&name)
                     .then(|| headers.get_all(&name).collect::<Vec<_>>().join(", "))
             });
-            if before != after && !IGNORED_HEADERS.contains(&name.as_str()) {
+            if before == after {
+                self.same(&before.unwrap_or_default(), || format!("header {name}"));
+            } else if !IGNORED_HEADERS.contains(&name.as_str()) {
                 self.add(
                     &format!("header {name}"),
                     before.as_deref().map(quoted),
@@ -107,21 +127,30 @@ impl Notes {
     }
 
     fn bodies(&mut self, before: &Body, after: &Body) -> Result<(), BodyError> {
-        if before.utf8()?.bytes()? == after.utf8()?.bytes()? {
+        let is_same = before.utf8()?.bytes()? == after.utf8()?.bytes()?;
+        if is_same && !has_mask(&before.text()?) {
             return Ok(());
         }
         if let (Some(before), Some(after)) = (root(before), root(after)) {
             return self.values("$", Some(&before), Some(&after));
         }
         let (old, new) = (before.text()?, after.text()?);
-        if before.is_binary()? || after.is_binary()? || old == new {
+        let is_binary = before.is_binary()? || after.is_binary()?;
+        if is_same && is_binary {
+            self.same(&old, || "body".to_owned());
+            return Ok(());
+        } else if !is_same && (is_binary || old == new) {
             let size = |body: &Body| Some(format!("{} bytes", body.len()));
             self.add("body", size(before), size(after));
             return Ok(());
         }
         let [old, new] = [&old, &new].map(|text| text.split('\n').collect::<Vec<_>>());
-        for (from, to) in self.unequal(&old, &new) {
+        for (from, to) in self.pairs(&old, &new) {
             let place = format!("line {}", to.or(from).unwrap_or_default() + 1);
+            if let Some((_, to)) = from.zip(to).filter(|(from, to)| old[*from] == new[*to]) {
+                self.same(new[to], || place);
+                continue;
+            }
             self.add(
                 &place,
                 from.map(|at| quoted(old[at])),
@@ -145,7 +174,7 @@ impl Notes {
                 let (old, new) = (Children::of(before)?, Children::of(after)?);
                 let pairs = match before.kind() {
                     Kind::Object => by_key(&old.labels, &new.labels),
-                    _ => self.unequal(&old.labels, &new.labels),
+                    _ => self.pairs(&old.labels, &new.labels),
                 };
                 for (from, to) in pairs {
                     let (side, at) = to.map_or((&old, from.unwrap_or_default()), |at| (&new, at));
@@ -160,7 +189,9 @@ impl Notes {
                     )?;
                 }
             }
-            Some((before, after)) if before.equals(after)? => {}
+            Some((before, after)) if before.equals(after)? => {
+                self.same(&after.json()?, || place.to_owned())
+            }
             _ => self.add(
                 place,
                 before.map(Value::brief).transpose()?,
@@ -170,17 +201,17 @@ impl Notes {
         Ok(())
     }
 
-    /// The indexes of what was changed, removed or added, so that one insertion is one difference.
-    fn unequal<T: Ord + std::hash::Hash>(&self, old: &[T], new: &[T]) -> Vec<Pair> {
+    /// The indexes of what was changed, removed or added, so that one insertion is one difference,
+    /// and of what is the same but holds a mask.
+    fn pairs<T: Ord + std::hash::Hash + AsRef<str>>(&self, old: &[T], new: &[T]) -> Vec<Pair> {
         let steps = capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(self.deadline));
-        let changes = steps
-            .iter()
-            .filter(|step| !matches!(step, DiffOp::Equal { .. }));
-        let pairs = changes.flat_map(|step| {
-            let (mut old, mut new) = (step.old_range(), step.new_range());
+        let pairs = steps.iter().flat_map(|step| {
+            let (mut from, mut to) = (step.old_range(), step.new_range());
+            let is_equal = matches!(step, DiffOp::Equal { .. });
             std::iter::from_fn(move || {
-                Some((old.next(), new.next())).filter(|pair| *pair != (None, None))
+                Some((from.next(), to.next())).filter(|pair| *pair != (None, None))
             })
+            .filter(move |(_, to)| !is_equal || to.is_some_and(|at| has_mask(new[at].as_ref())))
         });
         pairs.collect()
     }
@@ -230,15 +261,12 @@ fn by_key(old: &[String], new: &[String]) -> Vec<Pair> {
 
 impl fmt::Display for Comparison {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.total == 0 {
-            return f.write_str("no differences");
+        match (self.total, self.masked_total) {
+            (0, 0) => f.write_str("no differences")?,
+            (0, _) => f.write_str("no differences outside the masks")?,
+            (1, _) => f.write_str("1 difference")?,
+            (total, _) => write!(f, "{total} differences")?,
         }
-        write!(
-            f,
-            "{} difference{}",
-            self.total,
-            if self.total == 1 { "" } else { "s" }
-        )?;
         if self.total > self.differences.len() as u64 {
             write!(f, "; the first {}", self.differences.len())?;
         }
@@ -256,6 +284,12 @@ impl fmt::Display for Comparison {
                 }
             }
         }
-        Ok(())
+        for place in &self.masked {
+            write!(f, "\n? {place}: masked in both, and may differ")?;
+        }
+        match self.masked_total - self.masked.len() as u64 {
+            0 => Ok(()),
+            more => write!(f, "\n? and {more} more masked values"),
+        }
     }
 }

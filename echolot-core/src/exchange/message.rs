@@ -36,6 +36,8 @@ pub struct Response {
     /// From connecting to the last byte.
     pub time: Duration,
     pub(super) masked_body: MaskedBody,
+    /// Whether it is the history's copy: masked, in UTF-8, and perhaps cut.
+    pub(crate) from_history: bool,
 }
 
 /// How an MCP call ended. The number stands as the response's status, so that a failed call fails
@@ -86,6 +88,7 @@ impl Response {
             url: String::new(),
             time: Duration::ZERO,
             masked_body: MaskedBody::default(),
+            from_history: false,
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod compare;
 mod compiled;
+mod download;
 mod extract;
 mod headers;
 mod masked;
@@ -14,6 +15,7 @@ pub use compare::{Comparison, Difference, compare};
 #[cfg(feature = "schema")]
 pub(crate) use compiled::Compiled;
 pub(crate) use compiled::regex;
+pub use download::DownloadError;
 pub use extract::{ExtractError, extract};
 pub use headers::{Header, Headers};
 pub use message::{McpStatus, Response, SentRequest};

@@ -2,14 +2,16 @@
 
 use std::collections::HashSet;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::graph::Graph;
+use super::graph::{Graph, Node};
+use super::kinds::Kind;
 use super::problem::{Findings, Place};
 use super::run::{Amount, default_of};
 use super::step::{Scope, Step, Text, Typed};
 use super::{Block, Flow, InputType};
 use crate::script::Script;
+use crate::workspace::typo_of;
 
 const MAX_BLOCKS: usize = 2_000;
 const MAX_WIRES: usize = 10_000;
@@ -105,7 +107,7 @@ fn settings(block: &Block, typed: &Typed, place: Place, found: &mut Findings) {
     {
         found.error(place, format!("the setting `{key}` is empty; fill it in"));
     }
-    for problem in unknown_settings(block, typed) {
+    for problem in unknown_settings(block, typed.kind) {
         // An option that we do not know could be the one that keeps a file from being overwritten.
         match typed.step {
             Step::WriteFile { .. } => found.error(place, problem),
@@ -161,24 +163,53 @@ fn settings(block: &Block, typed: &Typed, place: Place, found: &mut Findings) {
         .for_each(|problem| found.error(place, problem));
 }
 
+/// Each key in a block's settings, and in the entries of its lists, with the keys that its kind
+/// has at that place.
+fn keys_of<'a>(block: &'a Block, kind: &Kind) -> Vec<(&'a str, Vec<&'static str>)> {
+    let mut keys = Vec::new();
+    for (key, value) in &block.settings {
+        keys.push((key.as_str(), kind.keys().collect()));
+        if !kind.entry_keys().is_empty() && kind.required().any(|list| list == key) {
+            let entries = value
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(Value::as_object);
+            keys.extend(
+                entries
+                    .flat_map(Map::keys)
+                    .map(|key| (key.as_str(), kind.entry_keys().to_vec())),
+            );
+        }
+    }
+    keys
+}
+
+/// Fails for a key that is a typing mistake for one of the kind's, which would be ignored.
+pub(super) fn check_spelling(block: &Block, kind: &Kind) -> Result<(), String> {
+    for (key, known) in keys_of(block, kind) {
+        if let Some(meant) = typo_of(key, known) {
+            return Err(format!(
+                "{} has no setting `{key}`; did you mean `{meant}`?",
+                kind.name
+            ));
+        }
+    }
+    Ok(())
+}
+
 /// A complaint about each setting that the block's kind does not have.
 pub(super) fn unknown_settings<'a>(
     block: &'a Block,
-    typed: &'a Typed,
+    kind: &'a Kind,
 ) -> impl Iterator<Item = String> {
-    let unknown = block
-        .settings
-        .keys()
-        .filter(|key| !typed.kind.keys().any(|known| known == *key));
-    unknown.map(
-        |key| match typed.kind.keys().collect::<Vec<_>>().join(", ").as_str() {
-            "" => format!("{} has no setting `{key}`, nor any other", typed.kind.name),
-            known => format!(
-                "{} has no setting `{key}`; it has: {known}",
-                typed.kind.name
-            ),
-        },
-    )
+    let unknown = keys_of(block, kind)
+        .into_iter()
+        .filter(|(key, known)| !known.contains(key));
+    unknown.map(|(key, known)| match known.join(", ").as_str() {
+        "" => format!("{} has no setting `{key}`, nor any other", kind.name),
+        known => format!("{} has no setting `{key}`; it has: {known}", kind.name),
+    })
 }
 
 fn code(name: &str, text: &Text, form: fn(String) -> Script) -> Result<(), String> {
@@ -219,8 +250,19 @@ fn shape(graph: &Graph, found: &mut Findings) {
         });
     }
     for (at, node) in graph.nodes.iter().enumerate() {
-        if node.sources.iter().all(Option::is_none) && !node.starts_alone() {
+        let is_unwired = node.sources.iter().all(Option::is_none) && !node.starts_alone();
+        if is_unwired && !node.paused && matches!(node.typed.step, Step::Assert { .. }) {
+            found.error(
+                Place::Block(at),
+                "nothing leads to it, so its tests would never run; wire it, or pause it",
+            );
+        } else if is_unwired {
             found.warn(Place::Block(at), "nothing leads to it, so it never runs");
+        } else if let Some(port) = unwired_input(node) {
+            found.warn(
+                Place::Block(at),
+                format!("no wire leads to its input `{port}`"),
+            );
         } else if node.collects() && node.scope.is_none() && graph.top.contains(&at) {
             found.warn(
                 Place::Block(at),
@@ -228,4 +270,13 @@ fn shape(graph: &Graph, found: &mut Findings) {
             );
         }
     }
+}
+
+/// An input that a block declares for itself, and that gets no value.
+fn unwired_input(node: &Node) -> Option<&str> {
+    let ports = node.typed.inputs.iter().zip(&node.sources);
+    let mut declared = ports.skip(node.typed.kind.inputs.len());
+    declared
+        .find(|(name, source)| source.is_none() && *name != "value")
+        .map(|(name, _)| name.as_str())
 }

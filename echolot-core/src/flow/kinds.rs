@@ -72,6 +72,17 @@ impl Kind {
         self.settings.iter().map(|key| key.trim_end_matches('*'))
     }
 
+    /// The keys of each entry of its setting that is a list of tables.
+    pub fn entry_keys(&self) -> &'static [&'static str] {
+        match self.name {
+            "switch" | "assert" => &["name", "condition"],
+            "select" => &["name", "path"],
+            "set-variable" => &["name", "path", "scope", "secret"],
+            "ask" => &["name", "label", "type", "choices", "default"],
+            _ => &[],
+        }
+    }
+
     pub fn required(&self) -> impl Iterator<Item = &'static str> {
         self.settings.iter().filter_map(|key| key.strip_suffix('*'))
     }

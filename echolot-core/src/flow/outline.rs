@@ -193,10 +193,10 @@ impl OutlineBlock {
         };
         let known: Vec<String> = old
             .iter()
-            .flat_map(|old| unknown_settings(old, &typed))
+            .flat_map(|old| unknown_settings(old, typed.kind))
             .collect();
         if let Some(problem) =
-            unknown_settings(&block, &typed).find(|problem| !known.contains(problem))
+            unknown_settings(&block, typed.kind).find(|problem| !known.contains(problem))
         {
             return Err(problem);
         }

@@ -50,6 +50,9 @@ pub struct Record {
     pub tests_failed: usize,
     /// The first 100 tests that failed.
     pub failed_tests: Vec<TestResult>,
+    /// What was skipped, missing or masked without failing the run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 /// How a run ended.
@@ -175,6 +178,9 @@ impl fmt::Display for Record {
                 cut(test.failure.clone().unwrap_or_default(), SHOWN_CHARS)
             )?;
         }
+        self.warnings
+            .iter()
+            .try_for_each(|warning| write!(f, "\nWarning: {warning}"))?;
         self.output_preview
             .iter()
             .try_for_each(|output| write!(f, "\nOutput: {output}"))?;

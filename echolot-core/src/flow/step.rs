@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::kinds::{KINDS, Kind};
 use super::value::Path;
 use super::{Block, Input};
-use crate::workspace::WorkspaceError;
+use crate::workspace::{WorkspaceError, typo_hint};
 
 /// A setting that is text. A number, a list or a table counts as its JSON.
 #[derive(Debug, Clone, Default)]
@@ -218,12 +218,20 @@ impl Typed {
             )
             .to_string()
         })?;
+        super::check::check_spelling(block, kind)?;
         let step: Step = serde_path_to_error::deserialize(json!({ kind.name: block.settings }))
             .map_err(|error| {
+                let problem = error.inner().to_string();
+                // serde names the unknown word of a choice first, and then those that it knows.
+                let mut words = problem.split('`').skip(1).step_by(2);
+                let hint = words
+                    .next()
+                    .map(|word| typo_hint(word, words))
+                    .unwrap_or_default();
+                let path = error.path().to_string();
                 format!(
-                    "setting `{}`: {}",
-                    super::model::split_end(&error.path().to_string()).1,
-                    error.inner()
+                    "setting `{}`: {problem}{hint}",
+                    super::model::split_end(&path).1
                 )
             })?;
         let own = |names: &[&str]| {

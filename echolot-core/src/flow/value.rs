@@ -7,24 +7,24 @@ use serde::{Deserialize, Deserializer};
 use super::InputType;
 use crate::body::{self, Body, BodyError, JsonPath, Kind};
 use crate::exchange::Response;
+use crate::masks::has_mask;
 use crate::secret::{Masking, Redactor};
 use crate::template::JsonPosition;
-
-/// A larger body is left out of a response's value.
-const MAX_BODY: u64 = 8 << 20;
 
 /// A value on a wire.
 #[derive(Clone)]
 pub(super) struct Packet {
-    /// Compact JSON: all that blocks look at. For an agent, it is the masked view.
+    /// Compact JSON: all that blocks look at. In a flow that an agent wrote, it is the masked view.
     pub json: Arc<str>,
     /// The same value unmasked, where that differs. Only a secret variable is ever set from it.
     real: Option<Arc<str>>,
     /// The response that the whole value stands for.
     pub response: Option<Arc<Response>>,
+    /// The response whose whole body it is, to be saved byte for byte.
+    pub body_of: Option<Arc<Response>>,
     /// Whether it is a response or a part of one, as the server sent it.
     pub received: bool,
-    /// The redactor's epoch when `json` was last masked.
+    /// The redactor's epoch when `json` was last masked. `None` where blocks see real values.
     epoch: Option<u64>,
 }
 
@@ -35,6 +35,7 @@ impl Packet {
             json: json.into(),
             real: None,
             response: None,
+            body_of: None,
             received: false,
             epoch: None,
         }
@@ -42,6 +43,10 @@ impl Packet {
 
     pub fn null() -> Self {
         Self::new("null")
+    }
+
+    pub fn is_null(&self) -> bool {
+        self.kind() == Kind::Null
     }
 
     pub fn string(text: &str) -> Self {
@@ -86,6 +91,11 @@ impl Packet {
             self.show(redactor.redact_json(&self.json).into_string());
             self.epoch = epoch;
         }
+    }
+
+    /// Whether blocks see it masked, and it has a mask that they must not compute on.
+    pub fn shows_mask(&self) -> bool {
+        self.epoch.is_some() && has_mask(&self.json)
     }
 
     /// The value with its secrets masked for good.
@@ -219,6 +229,11 @@ impl Packet {
             return Ok(Some(self.clone()));
         };
         let shown = Body::from(&*self.json);
+        let path = &if self.shows_mask() {
+            path.clone().refusing_masks()
+        } else {
+            path.clone()
+        };
         if !path.is_singular() {
             // Filters see the masked view only, and what they pick stays masked.
             let found = shown
@@ -232,11 +247,14 @@ impl Packet {
         };
         let mut packet = Self {
             received: self.received,
+            body_of: self
+                .response
+                .clone()
+                .filter(|_| found.location == "$['body']"),
             ..Self::new(found.json)
         };
         if let Some(real) = &self.real
-            && (packet.json.contains(crate::secret::MASK)
-                || packet.json.contains(crate::secret::HIDDEN))
+            && has_mask(&packet.json)
         {
             packet.real = Body::from(&**real)
                 .first(path)?
@@ -292,13 +310,12 @@ fn response_json(response: &Response) -> Result<String, BodyError> {
             first => *first = value.into(),
         }
     }
-    let (body, more) = match response.size {
-        0 => (Packet::null(), ""),
-        1..=MAX_BODY => (Packet::guess(&response.body.text()?), ""),
-        _ => (Packet::null(), r#","truncated":true"#),
+    let body = match response.size {
+        0 => Packet::null(),
+        _ => Packet::guess(&response.body.text()?),
     };
     Ok(format!(
-        r#"{{"status":{},"reason":{},"headers":{},"body":{},"time":{},"url":{}{more}}}"#,
+        r#"{{"status":{},"reason":{},"headers":{},"body":{},"time":{},"url":{}}}"#,
         response.status,
         quote(response.reason()),
         serde_json::Value::Object(headers),
@@ -321,6 +338,13 @@ impl Path {
             text => JsonPath::parse(&format!("$.{text}")),
         };
         Ok(Self(Some(path?)))
+    }
+
+    /// The path as it is spelled in a message.
+    pub fn text(&self) -> String {
+        self.0
+            .as_ref()
+            .map_or_else(|| "$".to_owned(), ToString::to_string)
     }
 
     /// Whether it names a single place.

@@ -59,12 +59,20 @@ impl Engine {
     }
 }
 
+impl Exchange {
+    /// Whether it came from the history, which has kept only the start of its body.
+    pub fn is_cut(&self) -> bool {
+        self.response.from_history && self.response.size > Record::BODY_LIMIT as u64
+    }
+}
+
 fn invalid(error: HistoryError) -> SendError {
     SendError::Invalid(error.to_string())
 }
 
 fn exchange_of(record: Record) -> Result<Exchange, SendError> {
-    let response = record.response().map_err(invalid)?.clone();
+    let mut response = record.response().map_err(invalid)?.clone();
+    response.from_history = true;
     let mut exchange = Exchange::new(record.sent, response);
     exchange.path = record.entry.path.and_then(|path| ItemPath::new(&path).ok());
     exchange.environment = record.entry.environment;

@@ -4,7 +4,8 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use super::{Engine, Exchange, SendError, lock};
-use crate::exchange::{Extracted, Selector, extract};
+use crate::exchange::{DownloadError, Extracted, Response, Selector, extract};
+use crate::secret::Masking;
 use crate::workspace::ItemPath;
 
 /// Past any of these, the oldest responses lose their handles.
@@ -160,9 +161,20 @@ impl Engine {
     }
 
     /// The real response of an exchange, to be saved in a file. It must not reach a model.
-    #[cfg(feature = "specs")]
-    pub(crate) fn unmasked(&self, handle: &str) -> Result<crate::exchange::Response, SendError> {
+    pub(crate) fn unmasked(&self, handle: &str) -> Result<Response, SendError> {
         Ok(lock(&self.shared.responses).get(handle)?.response.clone())
+    }
+
+    /// The body of an exchange byte for byte, for a file. One that holds anything which is masked
+    /// for an agent is refused.
+    pub fn download(&self, exchange: &Exchange) -> Result<Vec<u8>, DownloadError> {
+        if exchange.response.from_history {
+            return exchange.response.download(self.redactor(), Masking::ALL);
+        }
+        let real = self
+            .unmasked(&exchange.handle)
+            .map_err(|_| DownloadError::Altered)?;
+        real.download(self.redactor(), Masking::ALL)
     }
 
     /// A real exchange as the actor may see it.

@@ -407,14 +407,18 @@ impl Scope for Sources<'_> {
         Ok(bytes)
     }
 
+    /// No agent can change the proxy or the certificates, so these are the same for it.
+    fn allow_process_variable(&self, name: &str) -> Result<(), TemplateError> {
+        if self.job.engine.is_agent() && self.mode != Mode::Settings {
+            return Err(unavailable(format!(
+                "an agent cannot read the process variable `{name}`; the user can put its value in a variable or a secret of the workspace"
+            )));
+        }
+        Ok(())
+    }
+
     fn process_variable(&self, name: &str) -> Option<String> {
-        let engine = &self.job.engine;
-        engine
-            .shared
-            .process_variables
-            .get(name)
-            .filter(|_| !engine.is_agent())
-            .cloned()
+        self.job.engine.shared.process_variables.get(name).cloned()
     }
 }
 

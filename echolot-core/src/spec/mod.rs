@@ -13,6 +13,7 @@ mod files;
 mod folder;
 mod follow;
 mod lint;
+mod masked;
 mod operation;
 mod read;
 mod schema;

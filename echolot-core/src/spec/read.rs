@@ -3,10 +3,11 @@
 use std::collections::VecDeque;
 
 use super::files::reference;
+use super::masked::field_of;
 use super::operation::{operation_nodes, server_url};
 use super::text::{Kind, Node, pointer};
 use super::{Document, Spec, SpecError};
-use crate::secret::Redactor;
+use crate::secret::{Masking, Redactor};
 
 /// The room for a value, or for the lines of a listing.
 const PAGE_BYTES: usize = 4_000;
@@ -92,7 +93,18 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn masked(&self, text: &str) -> String {
-        self.redactor.redact_result(text).into_string()
+        self.redactor.redact_with(text, Masking::ALL).into_string()
+    }
+
+    /// The value as masked JSON, if it takes no more than `room` bytes.
+    fn json(&self, node: Node<'_>, room: usize) -> Option<String> {
+        let json = node.to_json_within(room)?;
+        Some(field_of(node).mask_json(&json, self.redactor))
+    }
+
+    /// The masked text of a string.
+    fn text(&self, node: Node<'_>) -> String {
+        field_of(node).mask(node.text(), self.redactor)
     }
 
     /// Masked, on one line, and no longer than `limit` bytes.
@@ -174,16 +186,14 @@ impl Reader<'_> {
             self.document.files.shown(node.id().file),
             self.line(&node.pointer(), 2 * LINE_BYTES)
         );
-        if let Some(json) = node
-            .to_json_within(PAGE_BYTES)
+        if let Some(json) = self
+            .json(node, PAGE_BYTES)
             .filter(|_| self.reading.search.is_none() || node.len() == 0)
         {
-            return out
-                + &self.masked(&json)
-                + &self.referenced(node, PAGE_BYTES.saturating_sub(json.len()));
+            return out + &json + &self.referenced(node, PAGE_BYTES.saturating_sub(json.len()));
         }
         if node.len() == 0 {
-            let text = self.masked(node.text());
+            let text = self.text(node);
             let start = text
                 .char_indices()
                 .nth(self.reading.offset)
@@ -232,9 +242,9 @@ impl Reader<'_> {
             {
                 shown.push(target.id());
                 let name = format!("\n{}: ", self.line(link.text(), LINE_BYTES));
-                if let Some(json) = target.to_json_within(room.saturating_sub(name.len())) {
+                if let Some(json) = self.json(target, room.saturating_sub(name.len())) {
                     room = room.saturating_sub(name.len() + json.len());
-                    out.extend([name, self.masked(&json)]);
+                    out.extend([name, json]);
                     waiting.push_back(target);
                 }
             }
@@ -243,19 +253,18 @@ impl Reader<'_> {
     }
 
     fn preview(&self, node: Node<'_>, room: usize) -> String {
-        node.to_json_within(room)
-            .unwrap_or_else(|| match node.kind() {
-                Kind::Map => {
-                    let keys: Vec<&str> = node.entries().take(20).map(|(key, _)| key).collect();
-                    format!(
-                        "{{{} keys: {}}}",
-                        node.len(),
-                        self.line(&keys.join(", "), room.min(LINE_BYTES))
-                    )
-                }
-                Kind::List => format!("[{} items]", node.len()),
-                _ => self.line(node.text(), room.min(LINE_BYTES)),
-            })
+        self.json(node, room).unwrap_or_else(|| match node.kind() {
+            Kind::Map => {
+                let keys: Vec<&str> = node.entries().take(20).map(|(key, _)| key).collect();
+                format!(
+                    "{{{} keys: {}}}",
+                    node.len(),
+                    self.line(&keys.join(", "), room.min(LINE_BYTES))
+                )
+            }
+            Kind::List => format!("[{} items]", node.len()),
+            _ => self.line(&self.text(node), room.min(LINE_BYTES)),
+        })
     }
 
     /// The lines that match the search and fit a page. Each comes with more words to be found by.

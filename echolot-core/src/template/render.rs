@@ -266,6 +266,13 @@ impl Pass<'_> {
             });
         }
         let values: Vec<&[u8]> = values.iter().map(Vec::as_slice).collect();
+        // A hash or an encoding of a mask would no longer be known for one.
+        if values
+            .iter()
+            .any(|value| str::from_utf8(value).is_ok_and(contains_mask))
+        {
+            return Err(TemplateError::Mask);
+        }
         let result = match Transform::named(name) {
             Some(transform) => self.transform(name, transform, &values, first_secret)?,
             // Picking, counting or searching by a secret would give it away bit by bit.
@@ -330,6 +337,7 @@ impl Pass<'_> {
                 return Ok(bytes);
             }
             ("env", [variable]) => {
+                scope.allow_process_variable(variable)?;
                 let text = scope.process_variable(variable).unwrap_or_default();
                 if is_credential_name(variable) || variable.starts_with("ECHOLOT_SECRET_") {
                     self.note_secret(variable, &text);

@@ -129,6 +129,12 @@ pub trait Scope {
         Err(out_of_reach("the file", path))
     }
 
+    /// Fails if the process variable `name` must not be read here.
+    fn allow_process_variable(&self, name: &str) -> Result<(), TemplateError> {
+        let _ = name;
+        Ok(())
+    }
+
     /// The process variable `name`. One that is not given renders as empty text.
     fn process_variable(&self, name: &str) -> Option<String> {
         let _ = name;

@@ -28,6 +28,10 @@ async fn only_blocks_behind_the_outputs_that_fired_go_on() {
         out output say"#).await;
     assert_eq!(output(&finished), r#""5 and {{unknown}}""#);
     assert_eq!(ran(&finished), "start, n, big, size, say, out");
+    assert_eq!(
+        finished.record.warnings,
+        ["say: {{unknown}} has no value, and stays as it is"]
+    );
 }
 
 #[tokio::test]
@@ -349,7 +353,7 @@ async fn a_paused_block_passes_its_input_on() {
 }
 
 #[tokio::test]
-async fn a_sub_flow_takes_inputs_and_gets_no_secret() {
+async fn a_sub_flow_takes_inputs_and_computes_on_their_real_values() {
     let scratch = Scratch::new();
     plan(
         &scratch,
@@ -376,7 +380,7 @@ async fn a_sub_flow_takes_inputs_and_gets_no_secret() {
             .input("text", TOKEN)
             .start()
     };
-    assert_eq!(output(&start("4").await.unwrap()), "[2,false]");
+    assert_eq!(output(&start("4").await.unwrap()), "[2,true]");
     assert_eq!(
         failure(&start("3").await.unwrap()),
         "call/half: line 1: Error: odd"

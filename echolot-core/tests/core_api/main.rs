@@ -9,6 +9,8 @@ mod engine;
 mod export;
 mod extract;
 #[cfg(feature = "scripts")]
+mod flow_faults;
+#[cfg(feature = "scripts")]
 mod flow_files;
 #[cfg(feature = "scripts")]
 mod flow_kit;

@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::running::{ReadFlowRun, TryFlow};
 use crate::text::clip;
+use crate::tools::saved::View;
 
 const MOST_LISTED: usize = 60;
 const MOST_PROBLEMS: usize = 20;
@@ -65,7 +66,11 @@ impl Tool for ReadFlow {
         for block in flow.blocks.iter().filter(|block| block.paused) {
             text += &format!("\nThe user has paused the block `{}`.", block.id);
         }
-        Ok(format!("{text}\n{}", serde_json::to_string(&Outline::of(flow))?).into())
+        Ok(format!(
+            "{text}\n{}",
+            View(context.engine().redactor()).json(&Outline::of(flow))?
+        )
+        .into())
     }
 }
 
@@ -87,6 +92,9 @@ fn listing(workspace: &Workspace) -> Result<String, WorkspaceError> {
             ),
             Err(error) => format!("{error}\n"),
         };
+    }
+    if slugs.len() > MOST_LISTED {
+        text += &format!("and {} more\n", slugs.len() - MOST_LISTED);
     }
     Ok(text)
 }
@@ -170,7 +178,9 @@ impl Tool for SaveFlow {
             .into_iter()
             .map(BlockArgs::outline)
             .collect::<Result<_, _>>()?;
-        let mut flow = Outline { inputs, blocks }
+        let outline = View(context.engine().redactor())
+            .restore(&Outline::of(&base), Outline { inputs, blocks })?;
+        let mut flow = outline
             .apply(&base)
             .map_err(|error| ToolError::new(format!("{error}\n{SEE_THE_GUIDE}")))?;
         flow.save(&mut draft)?;

@@ -23,7 +23,8 @@ fn session_of(context: &ToolContext) -> Result<Session, ToolError> {
         .ok_or_else(|| ToolError::new("flows run only inside a session"))
 }
 
-/// Runs a flow. Gives the headline and the output of one that passes, and else explains the failure.
+/// Runs a flow. Gives the headline, the output and the warnings of one that passes,
+/// and else explains the failure.
 async fn run(
     plan: &Plan,
     inputs: &str,
@@ -52,6 +53,10 @@ async fn run(
         }
         all => all.to_owned(),
     };
+    let warnings = finished.record.warnings.iter();
+    let output = warnings.fold(output, |text, warning| {
+        format!("{text}\nWarning: {warning}")
+    });
     let written = finished
         .record
         .blocks

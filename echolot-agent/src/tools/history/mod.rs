@@ -12,7 +12,7 @@ use echolot_policy::Action;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::responses::Found;
+use super::responses::{Found, Responses};
 pub(crate) use recall::Recall;
 
 const LISTED: usize = 15;
@@ -150,7 +150,11 @@ impl Tool for Compare {
 
 async fn response(context: &ToolContext, name: &str) -> Result<Response, ToolError> {
     Ok(match name.trim().starts_with(['r', 'R']) {
-        true => context.engine().exchange(name)?.response.clone(),
+        true => Responses::of(context)
+            .named(name)?
+            .whole()?
+            .response
+            .clone(),
         false => record(context, name).await?.whole_response()?.clone(),
     })
 }

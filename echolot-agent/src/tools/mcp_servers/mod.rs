@@ -12,6 +12,7 @@ use echolot_core::workspace::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::saved::View;
 use crate::text::{clip, first_line};
 
 pub(super) fn tools() -> Vec<AnyTool> {
@@ -40,7 +41,7 @@ impl Tool for ListMcp {
     async fn call(&self, args: ListArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let (engine, workspace) = (context.engine(), context.workspace());
         let Some(server) = given(args.server) else {
-            return Ok(servers(workspace)?.into());
+            return Ok(servers(workspace, &View(engine.redactor()))?.into());
         };
         let inventory = engine.inspect_mcp(&*workspace.mcp_server(&server)?).await?;
         let Some(name) = given(args.tool) else {
@@ -66,22 +67,46 @@ impl Tool for ListMcp {
     }
 }
 
-fn servers(workspace: &Workspace) -> Result<String, ToolError> {
-    let lines =
-        workspace
-            .mcp_server_slugs()?
-            .into_iter()
-            .map(|slug| match workspace.mcp_server(&slug) {
-                Ok(server) if server.transport == McpTransport::Http => {
-                    format!("{slug}: {}", server.url)
-                }
-                Ok(server) => format!("{slug}: {} {}", server.command, server.arguments.join(" ")),
-                Err(error) => format!("{slug}: {error}"),
-            });
-    Ok(match lines.collect::<Vec<_>>().join("\n") {
-        none if none.is_empty() => "No MCP servers; save_mcp_server adds one.".to_owned(),
-        lines => lines,
-    })
+fn servers(workspace: &Workspace, view: &View<'_>) -> Result<String, ToolError> {
+    let mut lines = Vec::new();
+    for slug in workspace.mcp_server_slugs()? {
+        lines.push(match workspace.mcp_server(&slug) {
+            Ok(server) => format!("{slug}: {}", definition(&server, view)?),
+            Err(error) => format!("{slug}: {error}"),
+        });
+    }
+    if lines.is_empty() {
+        return Ok("No MCP servers; save_mcp_server adds one.".to_owned());
+    }
+    Ok(lines.join("\n"))
+}
+
+/// How a server is reached, masked.
+fn definition(server: &McpServer, view: &View<'_>) -> Result<String, ToolError> {
+    let shown: McpServer = serde_json::from_str(&view.json(server)?)?;
+    let mut text = match shown.transport {
+        McpTransport::Http => shown.url,
+        McpTransport::Stdio => format!("{} {}", shown.command, shown.arguments.join(" ")),
+    };
+    for header in server.headers.iter().filter(|it| it.enabled) {
+        write!(text, "\n  header {}: {}", header.name, view.header(header))?;
+    }
+    for variable in shown.environment.iter().filter(|it| it.enabled) {
+        write!(text, "\n  env {}={}", variable.name, variable.value)?;
+    }
+    Ok(text)
+}
+
+/// Sets the `given` entries, and keeps the others. An empty value removes one.
+fn merge(saved: &mut Vec<Pair>, given: Vec<Pair>, is_same_name: fn(&str, &str) -> bool) {
+    for pair in given {
+        let is_named = |old: &Pair| old.enabled && is_same_name(&old.name, &pair.name);
+        match saved.iter().position(is_named) {
+            _ if pair.value.is_empty() => saved.retain(|old| !is_named(old)),
+            Some(at) => saved[at] = pair,
+            None => saved.push(pair),
+        }
+    }
 }
 
 fn overview(inventory: &Inventory, brief: impl Fn(&str) -> String) -> String {
@@ -211,12 +236,15 @@ struct SaveArgs {
 
 impl Tool for SaveMcpServer {
     const NAME: &str = "save_mcp_server";
-    const DESCRIPTION: &str = "Adds or changes an MCP server: a `url` or a `command`.";
+    const DESCRIPTION: &str = "Adds or changes an MCP server: a `url` or a `command`. Other headers and env stay; an empty value removes one.";
     const EFFECTS: Effects = Effects::Writes;
     type Args = SaveArgs;
 
     async fn call(&self, args: SaveArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let mut draft = context.workspace().draft();
+        let (mut draft, view) = (
+            context.workspace().draft(),
+            View(context.engine().redactor()),
+        );
         let mut server = match context.workspace().mcp_server(&args.name) {
             Err(WorkspaceError::NotFound { .. }) => McpServer {
                 name: args.name,
@@ -229,17 +257,24 @@ impl Tool for SaveMcpServer {
             args.command.as_deref().and_then(<[String]>::split_first),
         ) {
             (Some(url), None) => {
-                (server.transport, server.url) = (McpTransport::Http, url);
+                (server.transport, server.url) =
+                    (McpTransport::Http, view.restore_text(&server.url, &url)?);
             }
             (None, Some((program, arguments))) => {
                 (server.transport, server.url) = (McpTransport::Stdio, String::new());
-                (server.command, server.arguments) = (program.clone(), arguments.to_vec());
+                (server.command, server.arguments) = (
+                    program.clone(),
+                    view.restore(&server.arguments, arguments.to_vec())?,
+                );
             }
             (None, None) if !server.slug.is_empty() => {}
             _ => return Err(ToolError::new("give either `url` or `command`")),
         }
-        server.headers = args.headers.unwrap_or(server.headers);
-        server.environment = args.env.unwrap_or(server.environment);
+        let mut headers = args.headers.unwrap_or_default();
+        view.restore_headers(&server.headers, &mut headers)?;
+        merge(&mut server.headers, headers, str::eq_ignore_ascii_case);
+        let environment = view.restore(&server.environment, args.env.unwrap_or_default())?;
+        merge(&mut server.environment, environment, |a, b| a == b);
         let slug = draft.save_mcp_server(&server)?;
         context
             .engine()

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::running::RunningMocks;
+use crate::tools::saved::View;
 
 const MAX_BYTES: usize = 6000;
 
@@ -40,7 +41,7 @@ impl Tool for ReadMock {
     type Args = Args;
 
     async fn call(&self, args: Args, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let workspace = context.workspace();
+        let (workspace, view) = (context.workspace(), View(context.engine().redactor()));
         let mocks = context.state::<RunningMocks>();
         let mocks = mocks.lock();
         let headline = |mock: &Mock| match mocks.get(&mock.slug) {
@@ -77,13 +78,23 @@ impl Tool for ReadMock {
             Some(name) => {
                 let mock = load(name, context)?;
                 let file = workspace.read_text(mock.file())?.unwrap_or_default();
-                format!("{}\n{file}", headline(&mock))
+                format!("{}\n{}", headline(&mock), masked(file, &view)?)
             }
         };
         // Masked before it is cut, so that no piece of a secret is left at an edge.
-        let text = context.engine().redactor().redact_result(&text);
-        Ok(page(&text, args.offset).into())
+        Ok(page(&view.text(&text), args.offset).into())
     }
+}
+
+/// The file as it is, or written anew if its values hold something to mask.
+fn masked(file: String, view: &View<'_>) -> Result<String, ToolError> {
+    let saved: toml::Table = toml::from_str(&file)?;
+    let shown: toml::Table = serde_json::from_str(&view.json(&saved)?)?;
+    Ok(if shown == saved {
+        file
+    } else {
+        toml::to_string(&shown)?
+    })
 }
 
 fn page(text: &str, offset: usize) -> String {

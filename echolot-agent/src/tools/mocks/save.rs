@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::running::{RunningMocks, describe, prepare};
+use crate::tools::saved::View;
 
 pub(super) struct SaveMock;
 
@@ -77,7 +78,11 @@ impl Tool for SaveMock {
         mock.scenarios = args.scenarios.unwrap_or(mock.scenarios);
         for route in args.routes {
             let responses = route.responses.into_iter().map(Into::into).collect();
-            let route = Route::new(&route.method, &route.path, responses);
+            let mut route = Route::new(&route.method, &route.path, responses);
+            if let Some(old) = mock.routes.iter().find(|old| old.key() == route.key()) {
+                route.responses =
+                    View(context.engine().redactor()).restore(&old.responses, route.responses)?;
+            }
             if route.responses.is_empty() {
                 mock.remove_route(&route.key())?;
             } else {

@@ -91,11 +91,7 @@ fn definition(
         (auth, _) => writeln!(text, "auth: {}", view.auth(auth)?)?,
     }
     if !request.assertions.is_empty() {
-        writeln!(
-            text,
-            "checks: {}",
-            serde_json::to_string(&request.assertions)?
-        )?;
+        writeln!(text, "checks: {}", view.json(&request.assertions)?)?;
     }
     if !request.captures.is_empty() {
         writeln!(

@@ -1,6 +1,7 @@
 //! `read_response`.
 
 use echolot_core::body::{Body, JsonPath};
+use echolot_core::secret::{HIDDEN, MASK};
 use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -65,7 +66,7 @@ impl Tool for ReadResponse {
 }
 
 fn query(body: &Body, text: &str, skip: u64) -> Result<String, ToolError> {
-    let path = JsonPath::parse(text)?;
+    let path = JsonPath::parse(text)?.refusing_masks();
     let page = body.query_page(&path, skip, READ_BYTES)?;
     let (shown, total) = (page.matches.len() as u64, page.total);
     let mut lines = Vec::new();
@@ -117,6 +118,9 @@ fn search(body: &Body, text: &str) -> Result<String, ToolError> {
         lines.push(format!(
             "[{left_out} more: search for longer text, or use a jsonpath filter]"
         ));
+    }
+    if body.contains(MASK)? || body.contains(HIDDEN)? {
+        lines.push("[Masked values were not searched.]".to_owned());
     }
     Ok(lines.join("\n"))
 }

@@ -36,17 +36,18 @@ macro_rules! arguments {
 
         impl $name {
             fn apply_to(self, request: &mut Request, view: &View<'_>) -> Result<(), ToolError> {
-                if let Some(headers) = self.headers {
-                    set_headers(request, headers, view);
+                if let Some(mut headers) = self.headers {
+                    view.restore_headers(&request.headers, &mut headers)?;
+                    replace(&mut request.headers, headers, |header| header.enabled);
                 }
                 if let Some(auth) = self.auth {
-                    request.auth = auth.replace(&request.auth)?;
+                    request.auth = auth.replace(&request.auth, view)?;
                 }
                 if let Some(docs) = self.docs {
-                    set_text(&mut request.docs, docs, view);
+                    request.docs = view.restore_text(&request.docs, &docs)?;
                 }
                 set_content(request, self.method, self.graphql, self.body, view)?;
-                self.checks.map_or(Ok(()), |checks| set_checks(request, checks))?;
+                self.checks.map_or(Ok(()), |checks| set_checks(request, checks, view))?;
                 self.captures.map_or(Ok(()), |captures| set_captures(request, captures))
             }
         }
@@ -117,7 +118,7 @@ impl Tool for UpdateRequest {
             position: None,
         };
         if let Some(url) = args.url.take() {
-            set_text(&mut request.url, url.trim().to_owned(), &view);
+            request.url = view.restore_text(&request.url, url.trim())?;
         }
         args.apply_to(&mut request, &view)?;
         draft.save_request(&old, &request)?;
@@ -142,36 +143,12 @@ impl Tool for UpdateRequest {
     }
 }
 
-/// Text that comes back just as it was shown, masks and all, stays as it is.
-fn set_text(saved: &mut String, given: String, view: &View<'_>) {
-    if view.text(saved) != given {
-        *saved = given;
-    }
-}
-
 /// A model cannot write entries that are switched off, so they outlive a new list.
 fn replace<T: PartialEq>(saved: &mut Vec<T>, given: Vec<T>, is_enabled: impl Fn(&T) -> bool) {
     if !saved.iter().filter(|entry| is_enabled(entry)).eq(&given) {
         let disabled = std::mem::replace(saved, given).into_iter();
         saved.extend(disabled.filter(|entry| !is_enabled(entry)));
     }
-}
-
-fn set_headers(request: &mut Request, mut given: Vec<Pair>, view: &View<'_>) {
-    let mut saved: Vec<_> = request
-        .headers
-        .iter()
-        .filter(|header| header.enabled)
-        .collect();
-    for header in &mut given {
-        let shown = |old: &&Pair| {
-            old.name.eq_ignore_ascii_case(&header.name) && view.header(old) == header.value
-        };
-        if let Some(index) = saved.iter().position(shown) {
-            header.value.clone_from(&saved.remove(index).value);
-        }
-    }
-    replace(&mut request.headers, given, |header| header.enabled);
 }
 
 fn set_content(
@@ -207,7 +184,7 @@ fn set_content(
                 (_, None) => {}
                 (saved, Some(text)) if text.is_empty() => *saved = None,
                 (Some(RequestBody::Text { syntax, text }), Some(given)) => {
-                    set_text(text, given, view);
+                    *text = view.restore_text(text, &given)?;
                     match Syntax::infer(content_type, text) {
                         Syntax::Text if content_type.is_none() => {}
                         Syntax::Xml if *syntax == Syntax::Html => {}
@@ -223,11 +200,11 @@ fn set_content(
             }
         }
         (RequestKind::GraphQl(graphql), body) => {
-            query
-                .into_iter()
-                .for_each(|query| set_text(&mut graphql.query, query, view));
-            body.into_iter()
-                .for_each(|body| set_text(&mut graphql.variables, body, view));
+            for (saved, given) in [(&mut graphql.query, query), (&mut graphql.variables, body)] {
+                if let Some(given) = given {
+                    *saved = view.restore_text(saved, &given)?;
+                }
+            }
             match method.as_deref() {
                 None | Some("GQL") => {}
                 Some(method) => {
@@ -239,7 +216,7 @@ fn set_content(
             }
         }
         (RequestKind::Mcp(call), Some(body)) if method.is_none() && query.is_none() => {
-            set_text(&mut call.arguments, body, view);
+            call.arguments = view.restore_text(&call.arguments, &body)?;
         }
         (_, None) if method.is_none() && query.is_none() => {}
         (kind, _) => {
@@ -252,7 +229,12 @@ fn set_content(
     Ok(())
 }
 
-fn set_checks(request: &mut Request, checks: Vec<Assertion>) -> Result<(), ToolError> {
+fn set_checks(
+    request: &mut Request,
+    checks: Vec<Assertion>,
+    view: &View<'_>,
+) -> Result<(), ToolError> {
+    let checks = view.restore(&request.assertions, checks)?;
     for (index, assertion) in checks
         .iter()
         .enumerate()

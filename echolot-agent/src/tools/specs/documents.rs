@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use echolot_core::spec::{self, Document, Edit, Finding, Reading, Severity};
+use echolot_core::secret::{Masking, Redactor};
+use echolot_core::spec::{self, Document, Edit, Finding, Reading, Severity, SpecError};
 use echolot_core::tool::{AnyJson, Effects, Tool, ToolContext, ToolError, ToolOutput};
 use echolot_core::workspace::Workspace;
 use schemars::JsonSchema;
@@ -121,7 +122,7 @@ fn page(findings: &[&Finding], offset: usize, context: &ToolContext) -> String {
         let line = context
             .engine()
             .redactor()
-            .redact_result(&line)
+            .redact_with(&line, Masking::ALL)
             .into_string();
         let line = &line[..line.floor_char_boundary(LINE_BYTES)];
         if out.len() + line.len() > PAGE_BYTES {
@@ -158,9 +159,9 @@ fn even_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<AnyJso
 }
 
 impl OneEdit {
-    fn into_edit(self) -> Edit {
+    fn into_edit(self, document: &Document, redactor: &Redactor) -> Result<Edit, SpecError> {
         let Some(AnyJson(value)) = self.value else {
-            return Edit::remove(self.pointer);
+            return Ok(Edit::remove(self.pointer));
         };
         // Some models can give an argument of no fixed type only as a string.
         let takes_text = TEXT_FIELDS.contains(&self.pointer.rsplit('/').next().unwrap_or_default());
@@ -171,9 +172,10 @@ impl OneEdit {
                     && text.trim_start().starts_with(['{', '['])
                     && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
             });
-        Edit::set(
-            self.pointer,
-            wrapped.unwrap_or_else(|| value.get().to_owned()),
+        document.edit_keeping_masked(
+            &self.pointer,
+            wrapped.as_deref().unwrap_or(value.get()),
+            redactor,
         )
     }
 }
@@ -197,13 +199,11 @@ impl Tool for EditSpec {
             Document::in_workspace
         };
         let before = open(workspace, &args.spec)?;
-        let after = before.edit(
-            &args
-                .edits
-                .into_iter()
-                .map(OneEdit::into_edit)
-                .collect::<Vec<_>>(),
-        )?;
+        let mut after = before.clone();
+        // An edit can move what a later pointer names, so each finds its masks in the text so far.
+        for edit in args.edits {
+            after = after.edit(&[edit.into_edit(&after, context.engine().redactor())?])?;
+        }
         let name = after.name();
         if after.text() == before.text() {
             return Ok(format!("{name} holds all of that already; nothing changed.").into());

@@ -81,10 +81,13 @@ impl Tool for SaveFolder {
         let mut draft = context.workspace().draft();
         let path = draft.make_folders(&args.path)?;
         let mut folder = draft.folder(&path)?;
+        let view = View(context.engine().redactor());
         if let Some(auth) = args.auth {
-            folder.auth = auth.replace(&folder.auth)?;
+            folder.auth = auth.replace(&folder.auth, &view)?;
         }
-        folder.docs = args.docs.unwrap_or(folder.docs);
+        if let Some(docs) = args.docs {
+            folder.docs = view.restore_text(&folder.docs, &docs)?;
+        }
         draft.save_folder(&path, &folder)?;
         context
             .engine()

@@ -1,6 +1,10 @@
 //! `save_file`: text, or the data of responses, into a file of the workspace.
 
+use std::sync::Arc;
+
 use echolot_core::body::{Format, JsonPath, export};
+use echolot_core::exchange::DownloadError;
+use echolot_core::send::{Engine, Exchange};
 use echolot_core::tool::{Effects, JsonText, Tool, ToolContext, ToolError, ToolOutput};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -35,8 +39,8 @@ impl Tool for SaveFile {
         let (bytes, about) = match (args.content.take(), args.handles.is_empty()) {
             (Some(JsonText(content)), true) => (content.into_bytes(), String::new()),
             (content, false) if content.as_ref().is_none_or(|it| it.0.is_empty()) => {
-                let responses = Responses::of(context);
-                tokio::task::spawn_blocking(move || gather(&responses, &args)).await??
+                let (engine, responses) = (context.engine().clone(), Responses::of(context));
+                tokio::task::spawn_blocking(move || gather(&engine, &responses, &args)).await??
             }
             _ => return Err(ToolError::new("give either `content` or `handles`")),
         };
@@ -51,7 +55,11 @@ impl Tool for SaveFile {
 }
 
 /// The file's bytes, and what to say about them.
-fn gather(responses: &Responses, args: &Args) -> Result<(Vec<u8>, String), ToolError> {
+fn gather(
+    engine: &Engine,
+    responses: &Responses,
+    args: &Args,
+) -> Result<(Vec<u8>, String), ToolError> {
     let exchanges = args
         .handles
         .iter()
@@ -69,17 +77,23 @@ fn gather(responses: &Responses, args: &Args) -> Result<(Vec<u8>, String), ToolE
     if let (None, None, [only]) = (args.format, jsonpath, &*exchanges)
         && (by_name.is_none() || only.response.body.outline(usize::MAX)?.is_none())
     {
-        let about = format!(
-            " It is the body of {}, which came as {} bytes.",
-            only.handle, only.response.size
-        );
-        return Ok((only.response.body.bytes()?.into_owned(), about));
+        let bytes = engine.download(only).map_err(|error| match error {
+            DownloadError::Secret(_) => ToolError::new(format!(
+                "{}: {error}. With `format` or `jsonpath`, JSON is saved with masks",
+                only.handle
+            )),
+            error => ToolError::new(format!("{}: {error}", only.handle)),
+        })?;
+        let about = format!(" It is the body of {}, byte for byte.", only.handle);
+        return Ok((bytes, about + &failures(&exchanges)));
     }
     let bodies: Vec<_> = exchanges
         .iter()
         .map(|it| (it.handle.as_str(), &it.response.body))
         .collect();
-    let jsonpath = jsonpath.map_or_else(|| Ok(JsonPath::root()), JsonPath::parse)?;
+    let jsonpath = jsonpath
+        .map_or_else(|| Ok(JsonPath::root()), JsonPath::parse)?
+        .refusing_masks();
     let made = export(
         &bodies,
         &jsonpath,
@@ -95,11 +109,27 @@ fn gather(responses: &Responses, args: &Args) -> Result<(Vec<u8>, String), ToolE
         };
         about += &format!(" Columns: {}{more}.", named.join(", "));
     }
-    for failed in exchanges.iter().filter(|it| it.response.status >= 400) {
-        about += &format!(
-            " Note that {} has the status {}.",
-            failed.handle, failed.response.status
-        );
-    }
-    Ok((made.bytes, about))
+    let empty = exchanges
+        .iter()
+        .zip(&made.items)
+        .filter(|(_, items)| **items == 0);
+    about.extend(empty.map(|(it, _)| format!(" Note that {} has no items.", it.handle)));
+    about.extend(
+        made.alterations()
+            .iter()
+            .map(|it| format!(" Note that {it}.")),
+    );
+    Ok((made.bytes, about + &failures(&exchanges)))
+}
+
+fn failures(exchanges: &[Arc<Exchange>]) -> String {
+    let failed = exchanges.iter().filter(|it| it.response.status >= 400);
+    failed
+        .map(|it| {
+            format!(
+                " Note that {} has the status {}.",
+                it.handle, it.response.status
+            )
+        })
+        .collect()
 }

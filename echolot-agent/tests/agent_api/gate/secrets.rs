@@ -140,7 +140,12 @@ async fn reads_searches_checks_and_captures_do_not_depend_on_the_value() {
         let mut view = Vec::new();
         for mut read in reads {
             read["handle"] = json!("r1");
-            view.push(done(&session, "read_response", read).await);
+            view.push(
+                call(&session, "read_response", read)
+                    .await
+                    .output
+                    .into_string(),
+            );
         }
 
         let mut probe = note(&world, "{{token}}");

@@ -117,6 +117,9 @@ pub async fn run(workspace: Workspace, args: Args) -> Result<ExitCode, Failure> 
             .failure
             .iter()
             .for_each(|failure| note!("\n{}", visible(&failure.to_string())));
+        for warning in &record.warnings {
+            note!("warning: {}", visible(warning));
+        }
         note!(
             "{}",
             paint(if passed { GOOD } else { BAD }, visible(&record.headline()))

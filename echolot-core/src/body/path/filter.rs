@@ -6,6 +6,7 @@ use regex::Regex;
 
 use super::model::{Operand, Query, Test};
 use super::walk::{Node, Walk};
+use crate::body::json::Span;
 use crate::body::{BodyError, Kind, Value};
 
 /// How many compiled patterns are kept; a body can supply any number.
@@ -24,12 +25,13 @@ pub(super) struct Memory {
 #[derive(Clone, Copy, Default)]
 struct Nodes {
     count: u64,
-    last: Option<Node>,
+    /// The last of them, and its key.
+    last: Option<(Node, Option<Span>)>,
 }
 
 #[derive(Clone, Copy)]
 enum Term<'q> {
-    Node(Node),
+    Node(Node, Option<Span>),
     Literal(&'q Value<'static>),
 }
 
@@ -69,10 +71,20 @@ impl Walk<'_> {
         equal: bool,
     ) -> Result<bool, BodyError> {
         let (left, right) = match (self.term(left)?, self.term(right)?) {
-            (Some(left), Some(right)) => (self.view(left), self.view(right)),
+            (Some(left), Some(right)) => (left, right),
             (None, None) => return Ok(equal),
             _ => return Ok(false),
         };
+        // No mask stands for `null` or a truth value, and an array or object equals only its like.
+        let kinds = [left, right].map(|term| self.view(term).kind());
+        let are_scalars = kinds
+            .iter()
+            .all(|kind| matches!(kind, Kind::String | Kind::Number));
+        if are_scalars || kinds[0] == kinds[1] {
+            self.refuse_masked(left)?;
+            self.refuse_masked(right)?;
+        }
+        let (left, right) = (self.view(left), self.view(right));
         Ok(match left.order(&right)? {
             Some(order) => less && order.is_lt() || equal && order.is_eq(),
             None => equal && left.equals(&right)?,
@@ -88,6 +100,8 @@ impl Walk<'_> {
         let (Some(text), Some(pattern)) = (self.term(text)?, self.term(pattern)?) else {
             return Ok(false);
         };
+        self.refuse_masked_text(text)?;
+        self.refuse_masked_text(pattern)?;
         let mut patterns = std::mem::take(&mut self.memory.patterns);
         let (text, pattern) = (self.view(text), self.view(pattern));
         let mut found = false;
@@ -109,9 +123,23 @@ impl Walk<'_> {
         Ok(found)
     }
 
+    fn refuse_masked(&self, term: Term) -> Result<(), BodyError> {
+        match term {
+            Term::Node(node, key) => self.refuse_mask(&self.value(node), key),
+            Term::Literal(_) => Ok(()),
+        }
+    }
+
+    fn refuse_masked_text(&self, term: Term) -> Result<(), BodyError> {
+        if self.view(term).kind() != Kind::String {
+            return Ok(());
+        }
+        self.refuse_masked(term)
+    }
+
     fn view<'v>(&'v self, term: Term<'v>) -> Value<'v> {
         match term {
-            Term::Node(node) => self.value(node),
+            Term::Node(node, _) => self.value(node),
             Term::Literal(value) => value.borrowed(),
         }
     }
@@ -120,17 +148,21 @@ impl Walk<'_> {
         let node = match operand {
             Operand::Literal(value) => return Ok(Some(Term::Literal(value))),
             Operand::Singular(query) => self.nodes(query)?.last,
-            Operand::Count(query) => Some(Node::Counted(self.nodes(query)?.count)),
+            Operand::Count(query) => Some((Node::Counted(self.nodes(query)?.count), None)),
             Operand::Only(query) => {
                 let nodes = self.nodes(query)?;
                 nodes.last.filter(|_| nodes.count == 1)
             }
             Operand::Length(of) => match self.term(of)? {
-                Some(term) => self.length_of(term, of)?.map(Node::Counted),
+                Some(term) => {
+                    self.refuse_masked_text(term)?;
+                    self.length_of(term, of)?
+                        .map(|length| (Node::Counted(length), None))
+                }
                 None => None,
             },
         };
-        Ok(node.map(Term::Node))
+        Ok(node.map(|(node, key)| Term::Node(node, key)))
     }
 
     /// The length of something under `$` is counted once, not once for each child.
@@ -157,9 +189,9 @@ impl Walk<'_> {
             }
         }
         let mut nodes = Nodes::default();
-        self.run(&query.segments, &mut |_, node| {
+        self.run(&query.segments, &mut |walk, node| {
             nodes.count += 1;
-            nodes.last = Some(node);
+            nodes.last = Some((node, walk.key()));
             Ok(())
         })?;
         self.cursor.seek(here)?;

@@ -30,6 +30,7 @@ pub use results::{Found, Match, Page};
 pub struct JsonPath {
     text: String,
     segments: Vec<Segment>,
+    refuses_masks: bool,
 }
 
 /// Why a text is not a JSONPath query.
@@ -48,7 +49,11 @@ impl JsonPath {
     pub fn parse(text: &str) -> Result<Self, PathError> {
         let text = text.to_owned();
         match parse::parse(&text) {
-            Ok(segments) => Ok(Self { text, segments }),
+            Ok(segments) => Ok(Self {
+                text,
+                segments,
+                refuses_masks: false,
+            }),
             Err(problem) => Err(PathError {
                 path: text,
                 problem,
@@ -61,6 +66,7 @@ impl JsonPath {
         Self {
             text: "$".to_owned(),
             segments: Vec::new(),
+            refuses_masks: false,
         }
     }
 
@@ -74,7 +80,16 @@ impl JsonPath {
         Self {
             text: text.to_owned(),
             segments: selectors.map(Segment::child).collect(),
+            refuses_masks: false,
         }
+    }
+
+    /// The same query for a masked body. Where a filter or `.length` would look at a mask, it
+    /// fails with [`BodyError::Masked`](super::BodyError::Masked).
+    #[must_use]
+    pub fn refusing_masks(mut self) -> Self {
+        self.refuses_masks = true;
+        self
     }
 
     /// Whether it names a single place: keys and indexes only.

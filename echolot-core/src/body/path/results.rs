@@ -90,7 +90,7 @@ impl Body {
         path: &JsonPath,
         mut visit: impl FnMut(&Found) -> Result<(), BodyError>,
     ) -> Result<(), BodyError> {
-        let mut walk = Walk::new(Cursor::of_body(self.utf8()?));
+        let mut walk = Walk::new(Cursor::of_body(self.utf8()?), path.refuses_masks);
         walk.run(&path.segments, &mut |walk, node| {
             visit(&Found {
                 value: walk.value(node),

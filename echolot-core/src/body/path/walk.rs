@@ -8,6 +8,7 @@ use super::filter::Memory;
 use super::model::{Segment, Selector};
 use crate::body::json::{Children, Cursor, Mark, Span};
 use crate::body::{BodyError, Kind, Value};
+use crate::masks::{mask_name, masks_in};
 
 /// The distance between the places in an array that are remembered while it is counted.
 const CHECKPOINT_DISTANCE: u64 = 64 << 10;
@@ -34,16 +35,42 @@ pub(super) struct Walk<'a> {
     pub root: Mark,
     pub trail: Vec<Step>,
     pub memory: Memory,
+    refuses_masks: bool,
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(cursor: Cursor<'a>) -> Self {
+    pub fn new(cursor: Cursor<'a>, refuses_masks: bool) -> Self {
         Self {
             root: cursor.mark(),
             cursor,
             trail: Vec::new(),
             memory: Memory::default(),
+            refuses_masks,
         }
+    }
+
+    /// The key of the value that the walk has reached, or of the nearest one around it.
+    pub fn key(&self) -> Option<Span> {
+        self.trail.iter().rev().find_map(|step| match step {
+            Step::Key(key) => Some(*key),
+            _ => None,
+        })
+    }
+
+    /// Fails if the query must not compute on masks, and `value`, which stands at `key`, holds one.
+    pub fn refuse_mask(&self, value: &Value, key: Option<Span>) -> Result<(), BodyError> {
+        if !self.refuses_masks {
+            return Ok(());
+        }
+        let json = value.json()?;
+        let Some(mask) = masks_in(&json).next() else {
+            return Ok(());
+        };
+        let field = match key {
+            Some(key) => self.cursor.value(key).text()?.into_owned(),
+            None => mask_name(&json[mask]).to_owned(),
+        };
+        Err(BodyError::Masked { field })
     }
 
     pub fn value(&self, node: Node) -> Value<'_> {
@@ -147,6 +174,7 @@ impl<'a> Walk<'a> {
         let mut has_key = false;
         let count = if kind == Kind::String {
             let span = self.cursor.skip()?;
+            self.refuse_mask(&self.cursor.value(span), self.key())?;
             self.cursor.value(span).length()?.unwrap_or_default()
         } else {
             self.children(rest, sink, |walk, _, key| {

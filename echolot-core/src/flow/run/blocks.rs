@@ -5,15 +5,17 @@ use std::time::Duration;
 use super::frame::{Call, Done, Fault, Frame, Outcome, fault, fits};
 use super::{Amount, inputs, lock};
 use crate::body::Kind;
-use crate::flow::InputType;
 use crate::flow::step::{Condition, Selection, Step};
 use crate::flow::value::Packet;
+use crate::flow::{Input, InputType};
 use crate::script::{Script, ScriptError, TestResult};
 use crate::template::literal;
+use crate::workspace::typo_of;
 
 impl Frame<'_> {
     pub async fn block(&self, call: &Call<'_>) -> Outcome {
         if call.node.paused {
+            self.warn(call, "it is paused, and only passed its input on");
             let value = call
                 .inputs
                 .iter()
@@ -66,14 +68,14 @@ impl Frame<'_> {
             Step::Switch { cases } => switch(call, cases).await,
             Step::Evaluate { code, .. } => self.evaluate(call, code).await,
             Step::Delay { milliseconds } => {
-                let milliseconds = self.amount(&Amount::MILLISECONDS, milliseconds, &value)?;
+                let milliseconds = self.amount(call, &Amount::MILLISECONDS, milliseconds)?;
                 tokio::time::sleep(Duration::from_secs_f64(milliseconds / 1000.0)).await;
                 Ok(call.fire("value", value))
             }
             Step::Repeat { count, until } => {
                 self.repeat(
                     call,
-                    self.amount(&Amount::COUNT, count, &value)? as usize,
+                    self.amount(call, &Amount::COUNT, count)? as usize,
                     until.given(),
                 )
                 .await
@@ -88,27 +90,31 @@ impl Frame<'_> {
             }),
             Step::Value { value } => Ok(call.fire("value", Packet::guess(value))),
             Step::Template { text } => {
-                Ok(call.fire("text", Packet::string(&self.fill(text, &value)?)))
+                Ok(call.fire("text", Packet::string(&self.fill(call, text)?)))
             }
-            Step::Select { fields } => select(call, fields),
+            Step::Select { fields } => self.select(call, fields),
             Step::SetVariable { variables } => Box::pin(self.set_variables(call, variables)).await,
-            Step::GetVariable { name } => Ok(call.fire(
-                "value",
-                self.variable(name.trim())?.unwrap_or_else(Packet::null),
-            )),
+            Step::GetVariable { name } => {
+                let (name, found) = (name.trim(), self.variable(name.trim())?);
+                self.looked_up(
+                    call,
+                    found.is_some(),
+                    format_args!("there is no variable `{name}`, so it gave null"),
+                );
+                Ok(call.fire("value", found.unwrap_or_else(Packet::null)))
+            }
             Step::Assert { checks } => Ok(self.assert(call, checks).await),
             Step::WriteFile { path, format } => {
                 Box::pin(self.write_file(call, path, *format)).await
             }
-            Step::Log { message } => Ok(saying(
-                message
-                    .given()
-                    .map_or_else(|| Ok(value.text()), |message| self.fill(message, &value))?,
-            )),
+            Step::Log { message } => Ok(saying(message.given().map_or_else(
+                || Ok(Packet::new(self.running.withheld.value(&value)).text()),
+                |message| self.fill(call, message),
+            )?)),
             Step::Display { format } => Ok(saying(self.display(&value, *format)?)),
             Step::Notify { title, message } => Ok(Done {
-                summary: self.fill(title, &value)?,
-                ..saying(self.fill(message, &value)?)
+                summary: self.fill(call, title)?,
+                ..saying(self.fill(call, message)?)
             }),
             Step::Approve { message } => self.approve(call, message).await,
             Step::Ask { message, fields } => self.ask(call, message, fields).await,
@@ -137,7 +143,7 @@ impl Frame<'_> {
     async fn evaluate(&self, call: &Call<'_>, code: &str) -> Outcome {
         let inputs = call.node.typed.inputs.iter().zip(&call.inputs);
         let script = inputs.fold(Script::program(code), |script, (name, value)| {
-            script.with(name, value.clone().unwrap_or_else(Packet::null).json)
+            with(script, name, &value.clone().unwrap_or_else(Packet::null))
         });
         let outcome = script.run().await;
         let logs = outcome.logs.into_iter().map(|line| line.text);
@@ -236,23 +242,55 @@ impl Frame<'_> {
         Ok(self.end_loop(call, count))
     }
 
+    fn select(&self, call: &Call<'_>, fields: &[Selection]) -> Outcome {
+        let value = call.value();
+        let select = |field: &'_ Selection| {
+            let (name, found) = (&field.name, value.at(&field.path)?);
+            self.looked_up(
+                call,
+                found.is_some(),
+                format_args!("nothing is at {}, so `{name}` is null", field.path.text()),
+            );
+            Ok((name.clone(), found.unwrap_or_else(Packet::null)))
+        };
+        let fields = fields.iter().map(select).collect::<Outcome<Vec<_>>>()?;
+        fits(fields.iter().map(|(_, value)| value.json.len()).sum())?;
+        let all = Packet::object(&fields);
+        Ok(Done {
+            outputs: fields
+                .into_iter()
+                .map(|(_, value)| value)
+                .chain([all])
+                .enumerate()
+                .collect(),
+            ..Done::default()
+        })
+    }
+
     async fn sub_flow(&self, call: &Call<'_>) -> Outcome {
-        let (plan, redactor) = (&self.plan.flows[&call.at], self.engine().redactor());
-        let mut given = call.value().without_secrets(redactor).fields()?;
+        let plan = &self.plan.flows[&call.at];
+        let inputs = &plan.flow().inputs;
+        let mut given = call.value().fields()?;
+        let names = || inputs.iter().map(|input| input.name.as_str());
+        let is_given = |name: &str| given.iter().any(|(key, _)| key == name);
+        for (key, _) in given.iter().filter(|_| call.value().response.is_none()) {
+            if let Some(meant) = typo_of(key, names()).filter(|meant| !is_given(meant)) {
+                return Err(fault(format!(
+                    "its flow has no input `{key}`; did you mean `{meant}`?"
+                )));
+            }
+        }
+        // In a masked view, a secret input takes the secret variable of its name.
+        let takes = |input: &Input| input.kind != InputType::Secret || self.view().is_none();
         given.retain(|(name, _)| {
-            plan.flow()
-                .inputs
+            inputs
                 .iter()
-                .any(|input| input.name == *name && input.kind != InputType::Secret)
+                .any(|input| input.name == *name && takes(input))
         });
-        let inputs = inputs::resolve(self.engine(), plan.flow(), given).map_err(fault)?;
+        let inputs =
+            inputs::resolve(self.engine(), plan.flow(), given, self.view()).map_err(fault)?;
         match Frame::call(self.running, plan, format!("{}/", self.name(call)), inputs).await {
-            Ok(output) => Ok(call.fire(
-                "output",
-                output
-                    .unwrap_or_else(Packet::null)
-                    .without_secrets(redactor),
-            )),
+            Ok(output) => Ok(call.fire("output", output.unwrap_or_else(Packet::null))),
             Err(inside) => {
                 let failure = inside.inner.unwrap_or_default();
                 let message = format!("block {} failed: {}", failure.block, failure.message);
@@ -273,11 +311,11 @@ impl Frame<'_> {
             .tools
             .as_ref()
             .ok_or_else(|| fault("this run has no tools to call"))?;
-        let value = call.value().without_secrets(self.engine().redactor());
+        let value = self.for_tool(&call.value());
         let written = if arguments.trim().is_empty() {
             "{}".to_owned()
         } else {
-            self.fill_arguments(arguments, &value)?
+            self.fill_arguments(arguments, &call.value())?
         };
         let written = Packet::guess(&written).convert(InputType::Object);
         let mut fields = written
@@ -312,15 +350,21 @@ impl Frame<'_> {
     }
 }
 
+fn with(script: Script, name: &str, value: &Packet) -> Script {
+    script.with(name, value.json.clone())
+}
+
 /// Whether a condition is true of `value`, which it may also call `response`.
 pub(super) async fn holds(condition: &str, value: &Packet) -> Result<bool, ScriptError> {
     let names = ["value", "response"]
         .into_iter()
         .filter(|name| condition.contains(name));
     let script = names.fold(Script::condition(condition), |script, name| {
-        script.with(name, value.json.clone())
+        with(script, name, value)
     });
-    Ok(script.run().await.value? == "true")
+    let outcome = script.run().await;
+    // A `pm.test` in a condition is not one of the run's tests, but it must not fail unseen.
+    Ok(outcome.value? == "true" && outcome.tests.iter().all(|test| test.failure.is_none()))
 }
 
 async fn switch(call: &Call<'_>, cases: &[Condition]) -> Outcome {
@@ -333,26 +377,4 @@ async fn switch(call: &Call<'_>, cases: &[Condition]) -> Outcome {
         }
     }
     Ok(call.branch("default"))
-}
-
-fn select(call: &Call<'_>, fields: &[Selection]) -> Outcome {
-    let value = call.value();
-    let select = |field: &'_ Selection| {
-        Ok((
-            field.name.clone(),
-            value.at(&field.path)?.unwrap_or_else(Packet::null),
-        ))
-    };
-    let fields = fields.iter().map(select).collect::<Outcome<Vec<_>>>()?;
-    fits(fields.iter().map(|(_, value)| value.json.len()).sum())?;
-    let all = Packet::object(&fields);
-    Ok(Done {
-        outputs: fields
-            .into_iter()
-            .map(|(_, value)| value)
-            .chain([all])
-            .enumerate()
-            .collect(),
-        ..Done::default()
-    })
 }

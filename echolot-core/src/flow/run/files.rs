@@ -1,10 +1,11 @@
 //! The Write File and Display blocks.
 
 use super::frame::{Call, Done, Frame, Outcome, fault};
-use crate::body::{Body, Format, JsonPath, Kind, export};
+use crate::body::{Body, Export, Format, JsonPath, Kind, export};
 use crate::flow::step::{DisplayFormat, FileFormat};
 use crate::flow::value::Packet;
-use crate::secret::contains_mask;
+use crate::masks::MaskCount;
+use crate::secret::{Masking, contains_mask};
 
 /// Characters of one cell of a displayed table that the column makes room for.
 const MAX_COLUMN: usize = 40;
@@ -12,45 +13,71 @@ const MAX_COLUMN: usize = 40;
 impl Frame<'_> {
     pub async fn write_file(&self, call: &Call<'_>, path: &str, format: FileFormat) -> Outcome {
         let engine = self.engine();
-        let value = call.value().without_secrets(engine.redactor());
         let path = engine
             .redactor()
-            .redact(self.fill(path, &value)?.trim())
+            .redact(self.fill(call, path)?.trim())
             .into_string();
         if path.contains("{{") || contains_mask(&path) {
             return Err(fault(format!(
                 "the path `{path}` names a secret, or something that has no value"
             )));
         }
-        let content = match format {
-            FileFormat::Json => value.pretty() + "\n",
-            FileFormat::Text => value.text(),
-            FileFormat::Csv => csv_of(&value)?,
-        };
-        let (bytes, masks) = (content.len(), contains_mask(&content));
+        let (content, alterations) = self.content(&call.value(), format)?;
+        let bytes = content.len();
         let mut draft = engine.workspace().draft();
-        let path = draft
-            .write_free(&path, content.into_bytes())
-            .map_err(fault)?;
+        let path = draft.write_free(&path, content).map_err(fault)?;
         engine
             .apply(draft.finish(format!("Write {path}")).map_err(fault)?)
             .await?;
-        let summary = format!(
-            "{path} ({bytes} bytes{})",
-            if masks {
-                ", with secret values masked"
-            } else {
-                ""
-            }
-        );
+        for alteration in alterations {
+            self.warn(call, &format!("in {path}, {alteration}"));
+        }
+        let summary = format!("{path} ({bytes} bytes)");
         Ok(Done {
             summary,
             ..call.fire("path", Packet::string(&path))
         })
     }
 
+    /// The bytes of a file, and what in them is not as it was in `value`.
+    fn content(&self, value: &Packet, format: FileFormat) -> Outcome<(Vec<u8>, Vec<String>)> {
+        let redactor = self.engine().redactor();
+        if value.is_null() {
+            return Err(fault(
+                "its value is null, so nothing was written; check the path or the code before it",
+            ));
+        }
+        if let (FileFormat::Text, Some(response)) = (format, &value.body_of) {
+            let masking = self.view().map_or(Masking::SECRETS, |_| Masking::ALL);
+            return Ok((
+                response.download(redactor, masking).map_err(fault)?,
+                Vec::new(),
+            ));
+        }
+        if let Some(response) = value.body_of.as_ref().or(value.response.as_ref())
+            && (response.body.is_binary()?
+                || str::from_utf8(&response.body.utf8()?.bytes()?).is_err())
+        {
+            return Err(fault(
+                "the body is not text; select `body`, and write it with the format text",
+            ));
+        }
+        let value = value.without_secrets(redactor);
+        let text = match format {
+            FileFormat::Json => value.pretty() + "\n",
+            FileFormat::Text => value.text(),
+            FileFormat::Csv => {
+                let table = csv_of(&value)?;
+                let alterations = table.alterations();
+                return Ok((table.bytes, alterations));
+            }
+        };
+        let masks = MaskCount::of(&text).map(|masks| masks.to_string());
+        Ok((text.into_bytes(), masks.into_iter().collect()))
+    }
+
     pub fn display(&self, value: &Packet, format: DisplayFormat) -> Outcome<String> {
-        let value = Packet::new(value.for_record(self.engine().redactor()));
+        let value = Packet::new(self.running.withheld.value(value));
         Ok(match format {
             DisplayFormat::Auto if value.json.starts_with("[{") => table(&value)?,
             DisplayFormat::Auto if value.kind() == Kind::String => value.text(),
@@ -65,28 +92,25 @@ impl Frame<'_> {
     }
 }
 
-fn csv_of(value: &Packet) -> Outcome<String> {
-    let table = export(
+fn csv_of(value: &Packet) -> Outcome<Export> {
+    let mut table = export(
         &[("the value", &Body::from(&*value.json))],
         &JsonPath::root(),
         Format::Csv,
     )
     .map_err(fault)?;
-    let text = String::from_utf8(table.bytes).map_err(fault)?;
     // A list of plain values is a value a line, with no heading.
-    let is_plain = !value.json.trim_start_matches('[').starts_with('{') && table.columns.len() == 1;
-    Ok(text
-        .split_once('\n')
-        .filter(|_| is_plain)
-        .map_or(&*text, |(_, rows)| rows)
-        .to_owned())
+    if table.columns == ["value"] && !value.json.contains("\"value\":") {
+        table.bytes.drain(.."value\n".len());
+    }
+    Ok(table)
 }
 
 fn table(value: &Packet) -> Outcome<String> {
-    let text = csv_of(value)?;
+    let table = csv_of(value)?;
     let reader = csv::ReaderBuilder::new()
         .has_headers(false)
-        .from_reader(text.as_bytes());
+        .from_reader(table.bytes.as_slice());
     let rows = reader
         .into_records()
         .collect::<Result<Vec<_>, _>>()

@@ -22,7 +22,7 @@ use crate::flow::record::cut;
 use crate::flow::value::Packet;
 use crate::flow::{BlockRun, Failure, Plan};
 use crate::script::TestResult;
-use crate::secret::{Masking, is_credential_name, mask_for};
+use crate::secret::{Redactor, is_credential_name, mask_for};
 use crate::send::{Engine, SendError};
 
 /// Bytes of a value that a block puts together.
@@ -217,6 +217,23 @@ impl<'a> Frame<'a> {
         &self.running.run.engine
     }
 
+    /// The redactor through which blocks see values, unless they see the real ones.
+    pub fn view(&self) -> Option<&'a Redactor> {
+        self.running.run.view()
+    }
+
+    /// Adds a warning about a block to the record.
+    pub fn warn(&self, call: &Call<'_>, problem: &str) {
+        let warning = self.masked(&format!("{}{}: {problem}", self.prefix, call.node.id));
+        lock(&self.running.recorder).warn(warning);
+    }
+
+    /// Notes that a block looked for something. If it never finds that, the record says `problem`.
+    pub fn looked_up(&self, call: &Call<'_>, found: bool, problem: std::fmt::Arguments<'_>) {
+        let warning = format!("{}{}: {problem}", self.prefix, call.node.id);
+        lock(&self.running.recorder).looked_up(warning, found);
+    }
+
     /// Runs the units of one scope, at the same time where they do not depend on each other.
     fn units<'b>(&'b self, units: &'b [usize]) -> BoxFuture<'b, Outcome<()>> {
         Box::pin(async move {
@@ -315,17 +332,16 @@ impl<'a> Frame<'a> {
         }
     }
 
-    /// What an output holds. An agent's view never shows what has become a secret since.
+    /// What an output holds. A masked view never shows what has become a secret since.
     fn read(&self, port: Port) -> Option<Packet> {
         let mut states = lock(&self.states);
         let value = states[port.node].outputs[port.output].as_mut()?;
-        self.engine()
-            .view()
-            .inspect(|redactor| value.mask(redactor));
+        self.view().inspect(|redactor| value.mask(redactor));
         Some(value.clone())
     }
 
     fn write(&self, port: Port, value: Packet) {
+        self.learn_ahead(port, &value);
         let mut states = lock(&self.states);
         if let Some(around) = self.graph.nodes[port.node]
             .scope
@@ -376,7 +392,7 @@ impl<'a> Frame<'a> {
             }));
         }
         let mut response = lock(&self.states)[call.at].response.take();
-        if let (Some(response), Some(redactor)) = (&mut response, self.engine().view()) {
+        if let (Some(response), Some(redactor)) = (&mut response, self.view()) {
             response.mask(redactor);
         }
         Ok(response)
@@ -445,20 +461,16 @@ impl<'a> Frame<'a> {
 
     /// Text as it may be shown and kept.
     pub fn masked(&self, text: &str) -> String {
-        match text {
-            "" => String::new(),
-            text => self
-                .engine()
-                .redactor()
-                .redact_with(text, Masking::CREDENTIALS)
-                .into_string(),
-        }
+        self.running.withheld.text(text)
     }
 
     /// Records tests of the run, and gives a line for each that failed.
     pub fn tests(&self, call: &Call<'_>, tests: Vec<TestResult>) -> Vec<String> {
         let mut lines = Vec::new();
         for mut test in tests {
+            if test.skipped {
+                self.warn(call, &format!("the test `{}` was skipped", test.name));
+            }
             if let Some(failure) = &mut test.failure {
                 *failure = self.masked(failure);
                 lines.push(format!("test failed: {}: {failure}", test.name));
@@ -490,7 +502,7 @@ impl<'a> Frame<'a> {
     }
 
     fn failure(&self, call: &Call<'_>, fault: &Fault) -> Box<Failure> {
-        let show = |value: &Packet| cut(value.for_record(self.engine().redactor()), KEPT_TEXT);
+        let show = |value: &Packet| cut(self.running.withheld.value(value), KEPT_TEXT);
         let inputs = call.node.typed.inputs.iter().zip(&call.inputs);
         Box::new(Failure {
             block: self.name(call),
@@ -504,7 +516,6 @@ impl<'a> Frame<'a> {
                     };
                     Some((port.clone(), shown))
                 })
-                .take(8)
                 .collect(),
             response: fault.response.as_ref().map(show),
         })

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::flow::value::Packet;
 use crate::flow::{Flow, Input, InputType};
+use crate::secret::Redactor;
 use crate::send::Engine;
 
 /// The input's default, or what it should have been.
@@ -24,6 +25,7 @@ pub(super) fn resolve(
     engine: &Engine,
     flow: &Flow,
     given: Vec<(String, Packet)>,
+    view: Option<&Redactor>,
 ) -> Result<Vec<Packet>, String> {
     if let Some((name, _)) = given
         .iter()
@@ -46,11 +48,6 @@ pub(super) fn resolve(
             .iter()
             .rfind(|(given, value)| given == name && &*value.json != "null");
         let value = match given {
-            Some(_) if is_secret && engine.is_agent() => {
-                return Err(format!(
-                    "input `{name}` is a secret, which an agent cannot give; it comes from the secret variable `{name}`"
-                ));
-            }
             Some((_, value)) => value.convert(input.kind).map(Some),
             None if is_secret => {
                 let variable = engine
@@ -58,7 +55,7 @@ pub(super) fn resolve(
                     .ok()
                     .flatten()
                     .filter(|variable| variable.is_secret());
-                Ok(variable.map(|variable| super::variables::packet_of(engine, name, &variable)))
+                Ok(variable.map(|variable| super::variables::packet_of(view, name, &variable)))
             }
             None => default_of(input),
         };
@@ -71,4 +68,22 @@ pub(super) fn resolve(
         }
     };
     flow.inputs.iter().map(resolve).collect()
+}
+
+/// Fails if an agent gives an input of the type `secret`.
+pub(super) fn refuse_secrets(flow: &Flow, given: &[(String, Packet)]) -> Result<(), String> {
+    let is_given = |input: &&Input| {
+        given
+            .iter()
+            .any(|(name, value)| *name == input.name && !value.is_null())
+    };
+    let mut secrets = flow
+        .inputs
+        .iter()
+        .filter(|input| input.kind == InputType::Secret);
+    secrets.find(is_given).map_or(Ok(()), |Input { name, .. }| {
+        Err(format!(
+            "input `{name}` is a secret, which an agent cannot give; it comes from the secret variable `{name}`"
+        ))
+    })
 }

@@ -130,11 +130,12 @@ impl Frame<'_> {
     }
 
     fn say(&self, template: &str, call: &Call<'_>) -> Outcome<String> {
-        Ok(self
-            .engine()
-            .redactor()
-            .redact(&self.fill(template, &call.value())?)
-            .into_string())
+        let text = self.fill(call, template)?;
+        Ok(if self.engine().is_agent() {
+            self.masked(&text)
+        } else {
+            self.engine().redactor().redact(&text).into_string()
+        })
     }
 
     /// Puts a question to the person behind an agent's gate.

@@ -1,12 +1,11 @@
 //! Writes the record of a run as it goes.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::Instant;
 
 use jiff::Timestamp;
 
 use crate::flow::record::cut;
-use crate::flow::value::Packet;
 use crate::flow::{BlockRun, Ending, Failure, Plan, Record, Records};
 use crate::script::TestResult;
 use crate::secret::Redactor;
@@ -14,12 +13,15 @@ use crate::send::Engine;
 
 const KEPT_BLOCKS: usize = 500;
 const KEPT_TESTS: usize = 100;
+const MAX_WARNINGS: usize = 20;
 /// Bytes of one text or value.
 pub(super) const KEPT_TEXT: usize = 1500;
 
 pub(super) struct Recorder {
     record: Record,
     blocks: VecDeque<BlockRun>,
+    /// What blocks looked for, each as the warning that it is never found, and whether it was.
+    lookups: BTreeMap<String, bool>,
     redactor: Redactor,
     /// The redactor's epoch at the start. If it moves on, earlier texts are masked again.
     epoch: u64,
@@ -59,11 +61,13 @@ impl Recorder {
             tests_passed: 0,
             tests_failed: 0,
             failed_tests: Vec::new(),
+            warnings: Vec::new(),
         };
         let redactor = engine.redactor().clone();
         Self {
             record,
             blocks: VecDeque::new(),
+            lookups: BTreeMap::new(),
             epoch: redactor.epoch(),
             redactor,
             start: Instant::now(),
@@ -103,7 +107,30 @@ impl Recorder {
         }
     }
 
-    pub fn finish(&mut self, ended: Result<Option<Packet>, Box<Failure>>) -> Record {
+    /// Adds a warning whose text is masked, once.
+    pub fn warn(&mut self, warning: String) {
+        let (warnings, warning) = (&mut self.record.warnings, cut(warning, KEPT_TEXT));
+        match warnings.len() {
+            _ if warnings.contains(&warning) => {}
+            ..MAX_WARNINGS => warnings.push(warning),
+            MAX_WARNINGS => warnings.push("there are more warnings".to_owned()),
+            _ => {}
+        }
+    }
+
+    /// Notes that a block looked for something. A field may be missing in some rounds, as the last
+    /// page's cursor is, but one that is never found gets the `warning`.
+    pub fn looked_up(&mut self, warning: String, found: bool) {
+        *self.lookups.entry(warning).or_default() |= found;
+    }
+
+    /// How often blocks have run.
+    pub fn block_runs(&self) -> usize {
+        self.record.block_runs
+    }
+
+    /// Ends the run, with its masked output or its failure.
+    pub fn finish(&mut self, ended: Result<Option<String>, Box<Failure>>) -> Record {
         let passed = ended.is_ok() && self.record.tests_failed == 0;
         self.record.ending = if passed {
             Ending::Passed
@@ -111,10 +138,7 @@ impl Recorder {
             Ending::Failed
         };
         match ended {
-            Ok(output) => {
-                self.record.output_preview =
-                    output.map(|output| cut(output.for_record(&self.redactor), KEPT_TEXT))
-            }
+            Ok(output) => self.record.output_preview = output.map(|output| cut(output, KEPT_TEXT)),
             Err(failure) => self.record.failure = Some(*failure),
         }
         self.close();
@@ -122,6 +146,12 @@ impl Recorder {
     }
 
     fn close(&mut self) {
+        for (warning, _) in std::mem::take(&mut self.lookups)
+            .into_iter()
+            .filter(|(_, found)| !found)
+        {
+            self.warn(self.redactor.redact(&warning).into_string());
+        }
         let record = &mut self.record;
         record.ms = millis(self.start);
         record.blocks.extend(self.blocks.drain(..));
@@ -139,7 +169,9 @@ impl Recorder {
                 .for_each(|text| *text = self.redactor.redact(text).into_string());
         }
         if let Some(Err(error)) = self.records.take().map(|records| records.keep(record)) {
-            tracing::warn!(%error, "the record of a flow run was not kept");
+            record
+                .warnings
+                .push(format!("the record of this run was not kept: {error}"));
         }
     }
 }

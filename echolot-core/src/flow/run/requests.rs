@@ -8,9 +8,11 @@ use tokio::time::Instant;
 
 use super::blocks::holds;
 use super::frame::{Call, Done, Fault, Frame, Outcome, fault};
-use super::secrets::{computed_from, learn, secrets_ahead};
+use super::secrets::learn_from_response;
 use super::{Amount, lock};
+use crate::body::Body;
 use crate::exchange::Response;
+use crate::flow::graph::Port;
 use crate::flow::step::Text;
 use crate::flow::value::Packet;
 use crate::secret::is_credential_name;
@@ -20,21 +22,43 @@ use crate::template::{Value, ValueKind};
 impl Frame<'_> {
     pub async fn request(&self, call: &Call<'_>) -> Outcome {
         let (exchange, response) = self.send(call).await?;
-        let mut summary = summary(&exchange);
+        let passed = is_success(&exchange) && !exchange.is_unchecked_error();
+        self.verdict(call, &exchange, response, summary(&exchange), passed)
+    }
+
+    /// Fires `success` if the response `passed` and so did the request's checks, or else fails.
+    fn verdict(
+        &self,
+        call: &Call<'_>,
+        exchange: &Exchange,
+        response: Packet,
+        mut summary: String,
+        passed: bool,
+    ) -> Outcome {
         for check in exchange.failed_checks() {
             summary += &format!("; check failed: {check}");
         }
-        if is_success(&exchange) && exchange.failed_checks().next().is_none() {
-            Ok(Done {
-                summary,
-                ..call.fire("success", response)
-            })
-        } else {
-            Err(Box::new(Fault {
+        if !passed || exchange.failed_checks().next().is_some() {
+            return Err(Box::new(Fault {
                 response: Some(response),
                 ..*fault(summary)
-            }))
+            }));
         }
+        for capture in &exchange.captures {
+            if let Err(why) = &capture.outcome {
+                self.warn(
+                    call,
+                    &format!("`{}` was not captured: {why}", capture.variable),
+                );
+            }
+        }
+        for test in &exchange.skipped_tests {
+            self.warn(call, &format!("the test `{test}` was skipped"));
+        }
+        Ok(Done {
+            summary,
+            ..call.fire("success", response)
+        })
     }
 
     pub async fn poll(
@@ -44,9 +68,8 @@ impl Frame<'_> {
         interval: &Text,
         deadline: &Text,
     ) -> Outcome {
-        let interval =
-            Duration::from_secs_f64(self.amount(&Amount::INTERVAL, interval, &call.value())?);
-        let seconds = self.amount(&Amount::DEADLINE, deadline, &call.value())?;
+        let interval = Duration::from_secs_f64(self.amount(call, &Amount::INTERVAL, interval)?);
+        let seconds = self.amount(call, &Amount::DEADLINE, deadline)?;
         let deadline = Instant::now() + Duration::from_secs_f64(seconds);
         let mut tries = 0;
         loop {
@@ -69,10 +92,7 @@ impl Frame<'_> {
                 },
             };
             if over {
-                return Ok(Done {
-                    summary,
-                    ..call.fire("success", response)
-                });
+                return self.verdict(call, &exchange, response, summary, true);
             } else if Instant::now() < deadline {
                 tokio::time::sleep_until(deadline.min(Instant::now() + interval)).await;
                 self.count()?;
@@ -92,18 +112,20 @@ impl Frame<'_> {
     async fn send(&self, call: &Call<'_>) -> Outcome<(Arc<Exchange>, Packet)> {
         let real = Arc::new(OnceLock::new());
         let (received, redactor) = (real.clone(), self.engine().redactor().clone());
-        let secrets = secrets_ahead(self.graph, call.at);
+        let secrets = self.secrets_ahead(Port {
+            node: call.at,
+            output: 0,
+        });
         let observer = Arc::new(move |response: &Response| {
-            learn(
-                &secrets,
-                received.get_or_init(|| Arc::new(response.clone())),
-                &redactor,
-            );
+            let response = received.get_or_init(|| Arc::new(response.clone()));
+            if response.status < 300 {
+                learn_from_response(&secrets, response, &redactor);
+            }
         });
         let variables = self.request_variables(call)?;
         let (path, secret) = (
             &self.plan.requests[&call.at],
-            computed_from(self.graph, call.at),
+            self.secret_computed_from(call.at),
         );
         let job = lock(&self.running.jobs[path]).next(variables, observer, secret);
         let exchange = job.send_foreseen().await?;
@@ -114,7 +136,27 @@ impl Frame<'_> {
         if secret.is_some() {
             lock(&self.running.secret_sources).insert(path.clone(), real.clone());
         }
-        Ok((exchange, Packet::of_response(&real, self.engine().view())?))
+        if real.size > Body::LOAD_LIMIT {
+            return Err(fault(format!(
+                "{}, with a body of {} bytes, and a flow carries up to {} MB; ask for less, or use `echolot send`",
+                summary(&exchange),
+                real.size,
+                Body::LOAD_LIMIT >> 20
+            )));
+        }
+        let secret = secret.filter(|_| real.status < 300);
+        self.running.withheld.add(&real, secret)?;
+        Ok((exchange, Packet::of_response(&real, self.view())?))
+    }
+
+    /// Whether an agent supplied `text`: it wrote the flow, or gave that as an input.
+    pub fn is_from_agent(&self, text: &str) -> bool {
+        let overlaps = |(_, input): &(String, Packet)| {
+            let given = input.text();
+            !given.is_empty() && (given.contains(text) || text.contains(&given))
+        };
+        self.view().is_some()
+            || self.engine().is_agent() && self.running.run.inputs.iter().any(overlaps)
     }
 
     /// The run's variables, then the keys of the object at `send`, then the block's own inputs.
@@ -133,15 +175,18 @@ impl Frame<'_> {
         let keys = keys
             .into_iter()
             .flatten()
-            .filter(|(_, value)| &*value.json != "null");
+            .filter(|(_, value)| !value.is_null());
         for (name, value) in keys.chain(ports) {
             if let Some(value) = self.for_send(&name, &value) {
                 variables.insert(name, value);
             }
         }
-        // The user may wire a token straight to a request. An agent's is a mask by now.
-        for (name, value) in variables.iter_mut().filter(|_| !self.engine().is_agent()) {
-            if value.text.len() >= SHORTEST_CREDENTIAL && is_credential_name(name) {
+        // The user may wire a token straight to a request. In a masked view it is a mask by now.
+        for (name, value) in variables.iter_mut().filter(|_| self.view().is_none()) {
+            if value.text.len() >= SHORTEST_CREDENTIAL
+                && is_credential_name(name)
+                && !self.is_from_agent(&value.text)
+            {
                 value.kind = ValueKind::Secret;
             }
         }

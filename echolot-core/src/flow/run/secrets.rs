@@ -1,24 +1,115 @@
 //! The secrets that a flow takes from responses, known as early as they can be.
 
-use std::collections::HashSet;
-use std::sync::Arc;
+use std::collections::{BTreeMap, HashSet};
+use std::sync::{Arc, Mutex};
 
-use crate::body::{JsonPath, Kind};
+use super::frame::Frame;
+use super::lock;
+use crate::body::{BodyError, JsonPath, Kind};
 use crate::exchange::Response;
 use crate::flow::graph::{Graph, Port};
-use crate::flow::step::Step;
+use crate::flow::step::{Assignment, Step};
 use crate::flow::value::{Packet, Path};
-use crate::secret::Redactor;
+use crate::masks::{MaskedValues, has_mask};
+use crate::secret::{Masking, Redactor};
 use crate::send::SHORTEST_CREDENTIAL;
+
+/// Masks what leaves a run for a log, a record or an agent.
+pub(super) struct Withheld {
+    redactor: Redactor,
+    /// What is masked in the run's responses, wherever blocks have moved it.
+    values: MaskedValues,
+    /// By the name of a secret that is yet to be computed, all values that may go into it.
+    candidates: Mutex<BTreeMap<String, MaskedValues>>,
+}
+
+impl Withheld {
+    pub fn new(redactor: &Redactor) -> Self {
+        Self {
+            redactor: redactor.clone(),
+            values: MaskedValues::default(),
+            candidates: Mutex::default(),
+        }
+    }
+
+    /// Notes a response, and the name of a secret that will be computed from it.
+    pub fn add(&self, response: &Response, secret: Option<&str>) -> Result<(), BodyError> {
+        if let Some(name) = secret {
+            let mut candidates = lock(&self.candidates);
+            let candidates = candidates.entry(name.to_owned()).or_default();
+            each_value(response, |value| {
+                let words = value.split_whitespace();
+                words
+                    .filter(|word| word.len() >= SHORTEST_CREDENTIAL)
+                    .for_each(|word| candidates.add(name, word));
+            });
+        }
+        self.values.add_response(response, &self.redactor)
+    }
+
+    /// The secret `name` is known now, so the other candidates are ordinary values.
+    pub fn release(&self, name: &str) {
+        lock(&self.candidates).remove(name);
+    }
+
+    pub fn text(&self, text: &str) -> String {
+        if text.is_empty() {
+            return String::new();
+        }
+        let text = self.redactor.redact_with(text, Masking::CREDENTIALS);
+        let candidates = lock(&self.candidates);
+        candidates
+            .values()
+            .fold(self.values.mask(&text), |text, values| values.mask(&text))
+    }
+
+    /// The value as JSON text.
+    pub fn value(&self, value: &Packet) -> String {
+        let json = self.values.mask_json(&value.for_record(&self.redactor));
+        lock(&self.candidates)
+            .values()
+            .fold(json, |json, values| values.mask_json(&json))
+    }
+}
 
 /// The name of a secret variable, and the paths that lead to its value, one after the other.
 type Secret = (String, Vec<Path>);
 
-/// What Set Variable blocks are going to take from a request's response as secrets. These are
-/// learnt as the response arrives, so that the history and the blocks in between never show them.
-pub(super) fn secrets_ahead(graph: &Graph, request: usize) -> Vec<Secret> {
+impl Frame<'_> {
+    /// What Set Variable blocks are going to take as secrets from the value at `port`, by paths to
+    /// single places. A filter is left to the block, which runs it on what the actor may see.
+    pub fn secrets_ahead(&self, port: Port) -> Vec<Secret> {
+        let mut secrets = secrets_ahead(self.graph, port, |it| self.will_be_secret(it));
+        secrets.retain(|(_, paths)| paths.iter().all(Path::is_singular));
+        secrets
+    }
+
+    /// Learns the secrets in a value as soon as a block gives it, so that no block on the way to
+    /// the Set Variable block shows them. An agent must not choose what is masked.
+    pub fn learn_ahead(&self, port: Port, value: &Packet) {
+        if value.response.is_none() && (self.view().is_none() || value.received) {
+            let value = value.unmasked().unwrap_or_else(|| value.clone());
+            learn(&self.secrets_ahead(port), &value, self.engine().redactor());
+        }
+    }
+
+    /// The name of a secret that is computed from a request's response.
+    pub fn secret_computed_from(&self, request: usize) -> Option<&str> {
+        computed_from(self.graph, request, |it| self.will_be_secret(it))
+    }
+
+    fn will_be_secret(&self, assignment: &Assignment) -> bool {
+        assignment.secret || self.is_declared_secret(&assignment.name).unwrap_or(false)
+    }
+}
+
+fn secrets_ahead(
+    graph: &Graph,
+    from: Port,
+    is_secret: impl Fn(&Assignment) -> bool,
+) -> Vec<Secret> {
     let mut secrets = Vec::new();
-    let mut trails = vec![(request, 0, Vec::new())];
+    let mut trails = vec![(from.node, from.output, Vec::new())];
     while let Some((node, output, paths)) = trails.pop() {
         let further = |path: &Path| [&paths[..], std::slice::from_ref(path)].concat();
         let port = Some(Port { node, output });
@@ -38,7 +129,7 @@ pub(super) fn secrets_ahead(graph: &Graph, request: usize) -> Vec<Secret> {
                     secrets.extend(
                         variables
                             .iter()
-                            .filter(|it| it.secret)
+                            .filter(|it| is_secret(it))
                             .map(|it| (it.name.clone(), further(&it.path))),
                     );
                     trails.push((at, 0, paths.clone()));
@@ -54,30 +145,40 @@ pub(super) fn secrets_ahead(graph: &Graph, request: usize) -> Vec<Secret> {
     secrets
 }
 
-pub(super) fn learn(secrets: &[Secret], response: &Arc<Response>, redactor: &Redactor) {
-    if secrets.is_empty() || response.status >= 300 {
-        return;
-    }
-    let Ok(response) = Packet::of_response(response, None) else {
-        return;
-    };
-    // A filter is left to the Set Variable block, which runs it on what the actor may see.
-    for (name, paths) in secrets
-        .iter()
-        .filter(|(_, paths)| paths.iter().all(Path::is_singular))
+/// Learns the secrets of a response as it arrives, before the history records it.
+pub(super) fn learn_from_response(
+    secrets: &[Secret],
+    response: &Arc<Response>,
+    redactor: &Redactor,
+) {
+    if !secrets.is_empty()
+        && let Ok(value) = Packet::of_response(response, None)
     {
+        learn(secrets, &value, redactor);
+    }
+}
+
+fn learn(secrets: &[Secret], value: &Packet, redactor: &Redactor) {
+    for (name, paths) in secrets {
         let found = paths
             .iter()
-            .try_fold(response.clone(), |value, path| value.at(path).ok()?);
-        if let Some(value) = found.filter(|value| value.kind() == Kind::String) {
-            redactor.learn(name, &value.text());
+            .try_fold(value.clone(), |value, path| value.at(path).ok()?);
+        if let Some(found) =
+            found.filter(|found| matches!(found.kind(), Kind::String | Kind::Number))
+            && !has_mask(&found.json)
+        {
+            redactor.learn(name, &found.text());
         }
     }
 }
 
 /// The name of a secret that is computed from a request's response: by code, a template or a
 /// filter. Which part of the response is secret cannot be told when it arrives.
-pub(super) fn computed_from(graph: &Graph, request: usize) -> Option<&str> {
+fn computed_from(
+    graph: &Graph,
+    request: usize,
+    is_secret: impl Fn(&Assignment) -> bool,
+) -> Option<&str> {
     let readers = graph.nodes[request].readers[0].iter();
     let mut waiting: Vec<_> = readers.map(|&at| (at, false)).collect();
     let mut seen = HashSet::new();
@@ -87,7 +188,7 @@ pub(super) fn computed_from(graph: &Graph, request: usize) -> Option<&str> {
             Step::Request { .. } | Step::Poll { .. } => continue,
             _ if !seen.insert((at, computed)) => continue,
             Step::SetVariable { variables } => {
-                let mut secrets = variables.iter().filter(|it| it.secret);
+                let mut secrets = variables.iter().filter(|it| is_secret(it));
                 match secrets.find(|it| computed || !it.path.is_singular()) {
                     Some(secret) => return Some(&secret.name),
                     None => false,
@@ -104,22 +205,31 @@ pub(super) fn computed_from(graph: &Graph, request: usize) -> Option<&str> {
 
 /// Learns the values of `response` that went into `secret`, as a token goes into `Bearer <token>`.
 pub(super) fn learn_parts(name: &str, secret: &str, response: &Response, redactor: &Redactor) {
-    let learn = |value: &str| {
-        if value.len() >= SHORTEST_CREDENTIAL && secret.contains(value) {
-            redactor.learn(name, value);
-        }
-    };
-    response.headers.iter().for_each(|(_, value)| learn(value));
-    let Ok(everything) = JsonPath::parse("$..*") else {
-        return;
-    };
-    let scanned = response.body.scan(&everything, |found| {
-        if found.value.kind() == Kind::String {
-            learn(&found.value.text()?);
-        }
-        Ok(())
+    each_value(response, |value| {
+        let parts = std::iter::once(value).chain(value.split_whitespace());
+        let parts = parts.filter(|part| part.len() >= SHORTEST_CREDENTIAL && secret.contains(part));
+        parts.for_each(|part| redactor.learn(name, part));
     });
-    if scanned.is_err() {
-        learn(response.body.text().unwrap_or_default().trim());
+}
+
+/// Visits the headers that may hold a secret, and the strings of a JSON body or else its text.
+fn each_value(response: &Response, mut visit: impl FnMut(&str)) {
+    let headers = response.headers.iter();
+    let headers = headers.filter(|(name, _)| !name.eq_ignore_ascii_case("content-type"));
+    headers.for_each(|(_, value)| visit(value));
+    let mut is_json = false;
+    for path in ["$", "$..*"].into_iter().flat_map(JsonPath::parse) {
+        let scanned = response.body.scan(&path, |found| {
+            if found.value.kind() == Kind::String {
+                visit(&found.value.text()?);
+            }
+            Ok(())
+        });
+        is_json = scanned.is_ok();
+    }
+    if !is_json {
+        let text = response.body.text().unwrap_or_default();
+        text.split(['<', '>', '"', '&', '='])
+            .for_each(|part| visit(part.trim()));
     }
 }

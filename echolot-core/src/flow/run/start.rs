@@ -8,10 +8,12 @@ use async_trait::async_trait;
 
 use super::frame::Frame;
 use super::recorder::Recorder;
+use super::secrets::Withheld;
 use super::{Person, foresee, inputs, lock};
 use crate::exchange::Response;
 use crate::flow::value::Packet;
 use crate::flow::{BlockRun, Failure, FlowError, InputType, Plan, Record, Records};
+use crate::secret::Redactor;
 use crate::send::{Engine, Job, Round, SendSpec};
 use crate::workspace::ItemPath;
 
@@ -58,7 +60,7 @@ type Progress<'a> = Box<dyn Fn(&BlockRun) + Send + Sync + 'a>;
 pub struct Run<'a> {
     pub(super) engine: Engine,
     plan: &'a Plan,
-    inputs: Vec<(String, Packet)>,
+    pub(super) inputs: Vec<(String, Packet)>,
     pub(super) offered: bool,
     records: Option<Records>,
     pub(super) limits: Limits,
@@ -74,6 +76,7 @@ pub(super) struct Running<'a> {
     pub jobs: HashMap<ItemPath, Mutex<Job>>,
     /// The last response of each request from which a secret is computed.
     pub secret_sources: Mutex<HashMap<ItemPath, Arc<Response>>>,
+    pub withheld: Withheld,
     pub recorder: Mutex<Recorder>,
     /// Held while the person is being asked something.
     pub turn: tokio::sync::Mutex<()>,
@@ -127,7 +130,14 @@ impl<'a> Run<'a> {
         Ok(self)
     }
 
-    /// Says that the user has permitted this version of the flow for agents.
+    /// The redactor through which blocks see values. The user's runs, and those of a flow that the
+    /// user permitted, compute on the real ones.
+    pub(super) fn view(&self) -> Option<&Redactor> {
+        self.engine.view().filter(|_| !self.offered)
+    }
+
+    /// Says that the user has permitted this version of the flow for agents. Its blocks then
+    /// compute on real values, as they do for the user, and only what leaves the run is masked.
     pub fn offered(mut self, offered: bool) -> Self {
         self.offered = offered;
         self
@@ -173,9 +183,10 @@ impl<'a> Run<'a> {
             .environment()?
             .map(|environment| environment.slug.clone());
         if self.engine.is_agent() {
+            inputs::refuse_secrets(plan.flow(), &self.inputs).map_err(FlowError::Input)?;
             self.engine.learn_secrets().await;
         }
-        let inputs = inputs::resolve(&self.engine, plan.flow(), std::mem::take(&mut self.inputs))
+        let inputs = inputs::resolve(&self.engine, plan.flow(), self.inputs.clone(), self.view())
             .map_err(FlowError::Input)?;
         let (mut jobs, round) = (HashMap::new(), Round::default());
         for path in plan
@@ -201,10 +212,12 @@ impl<'a> Run<'a> {
             .into_iter()
             .map(|(path, job)| (path, Mutex::new(job)))
             .collect();
+        let engine = self.engine.clone();
         let running = Running {
             run: self,
             jobs,
             secret_sources: Mutex::default(),
+            withheld: Withheld::new(engine.redactor()),
             recorder: Mutex::new(recorder),
             turn: tokio::sync::Mutex::default(),
         };
@@ -221,14 +234,41 @@ impl<'a> Run<'a> {
                 ..Failure::default()
             }))
         });
+        let ended = ended.and_then(|output| running.concluded(plan, output));
         let output = ended.as_ref().ok().and_then(Option::as_ref).map(|output| {
-            output
-                .without_secrets(running.run.engine.redactor())
-                .json
-                .to_string()
+            if engine.is_agent() {
+                running.withheld.value(output)
+            } else {
+                output.without_secrets(engine.redactor()).json.to_string()
+            }
         });
-        let record = lock(&running.recorder).finish(ended);
+        let preview = ended.map(|output| output.map(|output| running.withheld.value(&output)));
+        let record = lock(&running.recorder).finish(preview);
         running.run.engine.note_flow_run(&record);
         Ok(Finished { record, output })
+    }
+}
+
+impl Running<'_> {
+    /// A run that did nothing does not pass, and one that did not reach its output says so.
+    fn concluded(
+        &self,
+        plan: &Plan,
+        output: Option<Packet>,
+    ) -> Result<Option<Packet>, Box<Failure>> {
+        let mut recorder = lock(&self.recorder);
+        if recorder.block_runs() <= 1 {
+            return Err(Box::new(Failure {
+                message: "no block ran after the start block; wire one to it".to_owned(),
+                ..Failure::default()
+            }));
+        }
+        let has_output = plan
+            .active()
+            .any(|(_, node)| node.typed.kind.name == "output");
+        if has_output && output.is_none() {
+            recorder.warn("no value reached the output block".to_owned());
+        }
+        Ok(output)
     }
 }

@@ -1,13 +1,15 @@
 //! `{{tokens}}` in the settings of blocks.
 
-use std::collections::HashMap;
-
 use jiff::Timestamp;
 
-use super::frame::{Frame, Outcome, fault, fits};
+use super::frame::{Call, Frame, Outcome, fault, fits};
+use super::variables::packet_of;
 use crate::flow::step::Text;
 use crate::flow::value::{Packet, Path};
-use crate::template::{Escape, JsonPosition, Renderer, json_escaped, literal};
+use crate::send::Engine;
+use crate::template::{
+    Escape, JsonPosition, Renderer, Scope, TemplateError, Value, json_escaped, literal,
+};
 
 /// A setting that is a number, or a template that gives one.
 pub(in crate::flow) struct Amount {
@@ -83,27 +85,54 @@ pub(super) fn replace_tokens<E>(
     Ok(filled + rest)
 }
 
+/// The variables of the environment and the workspace.
+struct Saved<'a>(&'a Engine);
+
+impl Scope for Saved<'_> {
+    fn variable(&self, name: &str) -> Result<Option<Value>, TemplateError> {
+        let value = self.0.variable(None, name);
+        value.map_err(|error| TemplateError::Unavailable(error.to_string()))
+    }
+
+    fn allow_process_variable(&self, name: &str) -> Result<(), TemplateError> {
+        Err(TemplateError::Unavailable(format!(
+            "a block cannot read the process variable `{name}`; give it as an input"
+        )))
+    }
+}
+
 impl Frame<'_> {
-    /// Fills a template from the incoming value and the variables. Unknown names stay as they are.
-    pub fn fill(&self, template: &str, value: &Packet) -> Outcome<String> {
+    /// Fills in a saved value or a dynamic one, as a request would.
+    pub fn render(&self, template: &str) -> Outcome<Value> {
+        let (scope, redactor) = (Saved(self.engine()), self.engine().redactor());
+        let mut renderer = Renderer::new(&scope, redactor, rand::random(), Timestamp::now());
+        let rendered = renderer.render(template, Escape::None).map_err(fault)?;
+        Ok(if rendered.secrets.is_empty() {
+            Value::data(rendered.text)
+        } else {
+            Value::secret(rendered.text)
+        })
+    }
+
+    /// Fills a template from the incoming value and the variables. An unknown name stays as it
+    /// is, with a warning.
+    pub fn fill(&self, call: &Call<'_>, template: &str) -> Outcome<String> {
+        let value = call.value();
         replace_tokens(template, |token, before| {
             if token.starts_with('$') && token[1..].starts_with(|c: char| c.is_ascii_alphabetic()) {
-                let scope = HashMap::new();
-                let mut renderer = Renderer::new(
-                    &scope,
-                    self.engine().redactor(),
-                    rand::random(),
-                    Timestamp::now(),
-                );
-                return Ok(renderer
-                    .render(&format!("{{{{{token}}}}}"), Escape::None)
-                    .ok()
-                    .map(|rendered| rendered.text));
+                let rendered = self.render(&format!("{{{{{token}}}}}"))?;
+                return Ok(Some(packet_of(self.view(), "computed", &rendered).text()));
             }
-            let found = match look_up(token, value)? {
+            let found = match look_up(token, &value)? {
                 None => self.variable(token)?.or_else(|| self.input(token)),
                 found => found,
             };
+            if found.is_none() {
+                self.warn(
+                    call,
+                    &format!("{{{{{token}}}}} has no value, and stays as it is"),
+                );
+            }
             fits(before.len() + found.as_ref().map_or(0, |it| it.json.len()))?;
             Ok(found.map(|found| found.text()))
         })
@@ -118,7 +147,7 @@ impl Frame<'_> {
             let found = look_up(token, value)?
                 .or_else(|| self.run_variable(token))
                 .or_else(|| self.input(token));
-            let found = found.map(|found| found.without_secrets(self.engine().redactor()));
+            let found = found.map(|found| self.for_tool(&found));
             Ok(found.map(|found| match position.in_string {
                 true => literal(&json_escaped(&found.text())),
                 false => literal(&found.json),
@@ -126,10 +155,15 @@ impl Frame<'_> {
         })
     }
 
+    /// A value as a tool gets it. A tool works for an agent, so no secret reaches it.
+    pub fn for_tool(&self, value: &Packet) -> Packet {
+        value.without_secrets(self.engine().redactor())
+    }
+
     /// The value of a setting that is a number.
-    pub fn amount(&self, amount: &Amount, setting: &Text, value: &Packet) -> Outcome<f64> {
+    pub fn amount(&self, call: &Call<'_>, amount: &Amount, setting: &Text) -> Outcome<f64> {
         match setting.given() {
-            Some(template) => amount.parse(&self.fill(template, value)?).map_err(fault),
+            Some(template) => amount.parse(&self.fill(call, template)?).map_err(fault),
             None => Ok(amount.default),
         }
     }
@@ -141,7 +175,9 @@ impl Frame<'_> {
             .inputs
             .iter()
             .position(|input| input.name == name)?;
-        Some(self.inputs[at].clone())
+        let mut value = self.inputs[at].clone();
+        self.view().inspect(|redactor| value.mask(redactor));
+        Some(value)
     }
 }
 

@@ -6,9 +6,10 @@ use super::secrets::learn_parts;
 use crate::flow::InputType;
 use crate::flow::step::{Assignment, Scope};
 use crate::flow::value::Packet;
-use crate::secret::{HIDDEN, contains_mask, is_credential_name, mask_for};
-use crate::send::{Captured, Engine, SendError};
-use crate::template::Value;
+use crate::masks::FieldName;
+use crate::secret::{HIDDEN, Redactor, contains_mask, is_credential_name, mask_for};
+use crate::send::{Captured, SHORTEST_CREDENTIAL, SendError};
+use crate::template::{Value, ValueKind};
 use crate::workspace::CaptureScope;
 
 pub(in crate::flow) const NO_GLOBALS: &str =
@@ -31,14 +32,19 @@ impl Variable {
     }
 }
 
-/// A variable's value on a wire. For an agent a secret is only its mask, with nothing behind it,
-/// so that it cannot be copied to a variable that is free of the secret's ties to hosts.
-pub(super) fn packet_of(engine: &Engine, name: &str, value: &Value) -> Packet {
-    match engine.view() {
-        Some(_) if value.is_secret() => Packet::string(&mask_for(name)),
-        Some(redactor) => Packet::string(redactor.redact(&value.text).as_str()),
-        None => Packet::string(&value.text),
-    }
+/// A variable's value on a wire. In a masked `view` a secret is only its mask, with nothing behind
+/// it, so that it cannot be copied to a variable that is free of the secret's ties to hosts.
+pub(super) fn packet_of(view: Option<&Redactor>, name: &str, value: &Value) -> Packet {
+    let Some(redactor) = view else {
+        return Packet::string(&value.text);
+    };
+    let mut packet = if value.is_secret() {
+        Packet::string(&mask_for(name))
+    } else {
+        Packet::string(&FieldName::new(name).mask(&value.text, redactor))
+    };
+    packet.mask(redactor);
+    packet
 }
 
 impl Frame<'_> {
@@ -67,21 +73,35 @@ impl Frame<'_> {
     pub fn run_variable(&self, name: &str) -> Option<Packet> {
         let variables = lock(&self.variables);
         let variable = variables.get(name)?;
-        Some(match self.engine().view() {
-            Some(_) if variable.secret => packet_of(self.engine(), name, &variable.for_send()),
+        let mut value = match self.view() {
+            Some(_) if variable.secret => {
+                return Some(packet_of(self.view(), name, &variable.for_send()));
+            }
             Some(redactor) => variable.value.without_secrets(redactor),
             None => variable.value.clone(),
-        })
+        };
+        self.view().inspect(|redactor| value.mask(redactor));
+        Some(value)
     }
 
     /// A variable of the run, the environment or the workspace, as blocks may see it.
     pub fn variable(&self, name: &str) -> Outcome<Option<Packet>> {
-        match self.run_variable(name) {
-            Some(value) => Ok(Some(value)),
-            None => Ok(self
-                .engine()
-                .variable(None, name)?
-                .map(|value| packet_of(self.engine(), name, &value))),
+        if let Some(value) = self.run_variable(name) {
+            return Ok(Some(value));
+        }
+        let value = match self.engine().variable(None, name)? {
+            Some(value) if value.kind == ValueKind::Plain => Some(self.render(&value.text)?),
+            value => value,
+        };
+        Ok(value.map(|value| packet_of(self.view(), name, &value)))
+    }
+
+    /// Whether the environment or the workspace has a secret of this name.
+    pub fn is_declared_secret(&self, name: &str) -> Result<bool, SendError> {
+        match self.engine().variable(None, name) {
+            // Only a secret can lack a value.
+            Err(SendError::Secret(_)) => Ok(true),
+            known => Ok(known?.is_some_and(|known| known.is_secret())),
         }
     }
 
@@ -134,11 +154,16 @@ impl Frame<'_> {
                 Scope::Workspace => Some(CaptureScope::Workspace),
                 Scope::Global => return Err(fault(NO_GLOBALS)),
             };
-            engine.view().inspect(|redactor| source.mask(redactor));
-            let Some(found) = source
+            self.view().inspect(|redactor| source.mask(redactor));
+            let found = source
                 .at(path)?
-                .filter(|found| !*secret || &*found.json != "null")
-            else {
+                .filter(|found| !*secret || !found.is_null());
+            self.looked_up(
+                call,
+                found.is_some(),
+                format_args!("nothing is at {}, so `{name}` stays as it was", path.text()),
+            );
+            let Some(found) = found else {
                 said.push(format!("{name} (not found, so unchanged)"));
                 continue;
             };
@@ -152,19 +177,12 @@ impl Frame<'_> {
             let secret = *secret
                 || was_masked
                 || engine.redactor().holds_secret(&text)
-                || (engine.is_agent() && value.received && is_credential_name(name))
-                // Only a secret can lack a value.
-                || match engine.variable(None, name) {
-                    Err(SendError::Secret(_)) => true,
-                    known => known?.is_some_and(|known| known.is_secret()),
-                };
+                || (value.received
+                    && is_credential_name(name)
+                    && (engine.is_agent() || text.len() >= SHORTEST_CREDENTIAL))
+                || self.is_declared_secret(name)?;
             // An agent that chose what is masked could test its guesses against masked text.
-            if secret
-                && engine.is_agent()
-                && !self.running.run.offered
-                && !was_masked
-                && !value.received
-            {
+            if secret && !was_masked && !value.received && self.is_from_agent(&text) {
                 return Err(fault(format!(
                     "the secret `{name}` must be set from a response, by a path to the whole value"
                 )));
@@ -190,10 +208,9 @@ impl Frame<'_> {
                 }),
             }
         }
-        let text = self.store(stored).await?;
+        self.store(call, stored).await?;
         Ok(Done {
             summary: said.join(", "),
-            text,
             ..call.fire("value", call.value())
         })
     }
@@ -201,31 +218,36 @@ impl Frame<'_> {
     /// Masks a secret from now on, and in what the history holds already.
     fn learn_secret(&self, name: &str, text: &str) {
         let redactor = self.engine().redactor();
-        if redactor.redact(text).as_str() == mask_for(name) {
-            return;
-        }
+        #[cfg(feature = "history")]
+        let epoch = redactor.epoch();
         redactor.learn(name, text);
         for response in lock(&self.running.secret_sources).values() {
             learn_parts(name, text, response, redactor);
         }
+        self.running.withheld.release(name);
         #[cfg(feature = "history")]
-        self.engine().history().inspect(|it| it.mask_again());
+        if let Some(history) = self
+            .engine()
+            .history()
+            .filter(|_| redactor.epoch() != epoch)
+        {
+            history.mask_again();
+        }
     }
 
-    /// Saves variables. One that cannot be saved still holds for the session, and the text says so.
-    async fn store(&self, variables: Vec<Captured>) -> Outcome<String> {
-        let mut unsaved = Vec::new();
+    /// Saves variables. One that cannot be saved still holds for the session, and the record says so.
+    async fn store(&self, call: &Call<'_>, variables: Vec<Captured>) -> Outcome<()> {
         for variable in variables {
             match self.engine().store(&variable).await {
                 Err(error) if error.refusal().is_some() => return Err(error.into()),
-                Err(error) => unsaved.push(format!(
-                    "{} holds for this session only: {error}",
-                    variable.variable
-                )),
+                Err(error) => self.warn(
+                    call,
+                    &format!("{} holds for this session only: {error}", variable.variable),
+                ),
                 Ok(()) => {}
             }
             self.engine().hold(variable);
         }
-        Ok(unsaved.join("\n"))
+        Ok(())
     }
 }

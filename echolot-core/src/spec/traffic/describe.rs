@@ -33,10 +33,9 @@ fn text(text: &str) -> Option<String> {
 
 impl Seen {
     pub fn response_content(&self) -> Option<Content> {
-        Content::of(
-            self.response.headers.get("content-type"),
-            &self.response.body,
-        )
+        let content_type = self.response.headers.get("content-type");
+        let content = Content::of(content_type, &self.response.body)?;
+        Some(content.typed_as(content_type, self.real_body.as_ref()))
     }
 
     /// A response object with this `content`.

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Report, Verdict};
+use crate::body::Body;
 use crate::exchange::{Response, SentRequest};
+use crate::masks::MaskCount;
 use crate::send::{Engine, Exchange, SendError};
 use crate::spec::text::{Node, pointer};
 use crate::spec::{Document, Edit, Spec, SpecError};
@@ -29,6 +31,8 @@ pub(super) struct Seen {
     pub request: Arc<Request>,
     pub sent: SentRequest,
     pub response: Response,
+    /// The real body, if the session still has it. Only the types of its values are taken.
+    pub real_body: Option<Body>,
 }
 
 impl Traffic {
@@ -111,7 +115,20 @@ impl Traffic {
         let label = path
             .as_ref()
             .map_or_else(|| sent.url.clone(), ToString::to_string);
+        let real = engine.unmasked(&exchange.handle).ok();
+        let real_body = real.filter(|real| !real.from_history).map(|real| real.body);
+        if let Some(masks) = MaskCount::of(&response.body.text().unwrap_or_default()) {
+            let typed = if real_body.is_some() {
+                ""
+            } else {
+                "; the history has no types for them, so they count as strings"
+            };
+            self.report
+                .notes
+                .push(format!("In the response of {label}, {masks}{typed}."));
+        }
         self.seen.push(Seen {
+            real_body,
             label,
             path,
             request,

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use serde_json::{Map, Value, json};
 
 use crate::body::Body;
+use crate::masks::has_mask;
 use crate::spec::Version;
 use crate::spec::operation::{essence, is_json};
 use crate::spec::text::{Format, Kind, Node, Tree};
@@ -23,6 +24,8 @@ pub(super) struct Content {
     pub media_type: String,
     /// Absent for what is not text.
     value: Option<Tree>,
+    /// The same without masks, in which a number is still a number.
+    real: Option<Tree>,
 }
 
 impl Content {
@@ -58,11 +61,31 @@ impl Content {
             ),
             text => parse(Value::from(&*text).to_string()),
         });
-        Some(Self { media_type, value })
+        Some(Self {
+            media_type,
+            value,
+            real: None,
+        })
+    }
+
+    /// Takes the types of masked values from the `real` body. A schema repeats the keys, so a
+    /// masked key rules that out.
+    pub fn typed_as(mut self, content_type: Option<&str>, real: Option<&Body>) -> Self {
+        let masks_only_values = self.value.as_ref().is_some_and(|tree| {
+            has_mask(tree.text())
+                && !tree
+                    .maps()
+                    .flat_map(Node::entries)
+                    .any(|(key, _)| has_mask(key))
+        });
+        let real = real.filter(|_| masks_only_values);
+        self.real = real.and_then(|real| Self::of(content_type, real)?.value);
+        self
     }
 
     pub fn schema(&self, version: Version) -> Option<String> {
-        Some(infer(&[self.value.as_ref()?.root()], version, 0).to_string())
+        let value = self.real.as_ref().or(self.value.as_ref())?;
+        Some(infer(&[value.root()], version, 0).to_string())
     }
 
     /// The value as JSON. Past `whole` bytes its lists are shortened, and past `limit` there is none.

@@ -1,0 +1,144 @@
+//! Flows that must not pass, or not without a word.
+
+use echolot_core::flow::{Plan, Run};
+use echolot_testkit::{Reply, Scratch, Server, check, variable};
+
+use crate::flow_kit::{engine, failure, output, plan, run, workspace};
+
+/// The errors of a flow whose one block, behind the start block, has this kind and these settings.
+fn errors(kind: &str, settings: &str) -> String {
+    let scratch = Scratch::new();
+    scratch.write(
+        "flows/f.flow.toml",
+        format!(
+            "echolot = 1\nblocks = [{{ id = 'start', kind = 'start' }}, {{ id = 'b', kind = '{kind}', settings = {{ {settings} }} }}]"
+        ),
+    );
+    let plan = Plan::load(&workspace(&scratch), "f").unwrap();
+    plan.runnable()
+        .err()
+        .map(|error| error.to_string())
+        .unwrap_or_default()
+}
+
+#[test]
+fn a_typing_mistake_in_a_block_is_an_error_with_a_suggestion() {
+    for (kind, settings, meant) in [
+        ("evalute", "code = '1'", "evaluate"),
+        ("repeat", "count = 3, untill = 'value.body.last'", "until"),
+        ("log", "Message = 'x'", "message"),
+        ("write-file", "path = 'a', format = 'cvs'", "csv"),
+        (
+            "select",
+            "fields = [{ name = 'a', paht = 'body.a' }]",
+            "path",
+        ),
+        (
+            "set-variable",
+            "variables = [{ name = 'a', secert = true }]",
+            "secret",
+        ),
+        (
+            "set-variable",
+            "variables = [{ name = 'a', scope = 'Run' }]",
+            "run",
+        ),
+        ("ask", "fields = [{ name = 'a', typ = 'secret' }]", "type"),
+        (
+            "assert",
+            "checks = [{ name = 'a', conditions = 'true' }]",
+            "condition",
+        ),
+    ] {
+        let errors = errors(kind, settings);
+        assert!(
+            errors.contains(&format!("did you mean `{meant}`")),
+            "{kind}: {errors}"
+        );
+    }
+    assert_eq!(errors("log", "colour = 'red'"), "");
+    let unwired = errors("assert", "checks = [{ name = 'a', condition = 'false' }]");
+    assert!(unwired.contains("its tests would never run"), "{unwired}");
+}
+
+#[tokio::test]
+async fn a_run_that_would_pass_falsely_fails() {
+    let (scratch, server) = (
+        Scratch::new(),
+        Server::start(|_| Reply::json(200, r#"{"state": "failed"}"#)),
+    );
+    scratch.request(
+        "job",
+        "GET",
+        &server.url("/"),
+        &check("json $.state", "equals", "done"),
+    );
+    plan(
+        &scratch,
+        "inner",
+        "input {\"name\": \"customerId\"}\nout output start",
+    );
+    for (lines, why) in [
+        ("lonely log", "no block ran after the start block"),
+        (
+            r#"it poll start {"request": "job"}"#,
+            "check failed: $.state equals done",
+        ),
+        (r#"it template start {"text": "{{$uiud}}"}"#, "uuid"),
+        (
+            r#"it template start {"text": "{{$env('HOME')}}"}"#,
+            "cannot read the process variable `HOME`",
+        ),
+        (
+            "v value {\"value\": {\"customerID\": 1}}\nit flow v {\"flow\": \"inner\"}",
+            "did you mean `customerId`?",
+        ),
+        (
+            "v evaluate start {\"code\": \"value.nothing\"}\nit write-file v {\"path\": \"a.json\"}",
+            "its value is null",
+        ),
+    ] {
+        let failure = failure(&run(&scratch, lines).await);
+        assert!(failure.contains(why), "{failure}");
+    }
+}
+
+#[tokio::test]
+async fn what_is_missing_or_skipped_is_a_warning() {
+    let (scratch, server) = (Scratch::new(), Server::echo());
+    let capture = "[[captures]]\nvariable = 'id'\nfrom = 'json'\npath = '$.id'";
+    scratch.request("get", "GET", &server.url("/"), capture);
+    let finished = run(
+        &scratch,
+        r#"
+        get request start {"request": "get"}
+        rows value {"value": [{"next": 2}, {}]}
+        each for-each rows
+        pick select each {"fields": [{"name": "next", "path": "next"}, {"name": "id", "path": "idd"}]}
+        keep set-variable each {"variables": [{"name": "v", "path": "nxt", "scope": "run"}]}
+        read get-variable {"name": "unset"}
+        never if start {"condition": "false"}
+        out output never"#,
+    )
+    .await;
+    insta::assert_snapshot!(finished.record.warnings.join("\n"), @r"
+    get: `id` was not captured: the response has nothing for $.id
+    no value reached the output block
+    keep: nothing is at $.nxt, so `v` stays as it was
+    pick: nothing is at $.idd, so `id` is null
+    read: there is no variable `unset`, so it gave null
+    ");
+}
+
+#[tokio::test]
+async fn a_saved_variable_reaches_a_block_filled_in() {
+    let scratch = Scratch::new();
+    scratch.manifest(&(variable("host", "shop.test") + &variable("base", "https://{{host}}/v1")));
+    let plan = plan(
+        &scratch,
+        "test",
+        "get get-variable {\"name\": \"base\"}\nout output get",
+    );
+    let finished = Run::new(&engine(&scratch), &plan).start().await.unwrap();
+    assert_eq!(output(&finished), r#""https://shop.test/v1""#);
+}
