@@ -60,6 +60,7 @@ mod agent;
 #[cfg(any(feature = "mcp", feature = "scripts"))]
 mod argument_names;
 mod builder;
+pub mod cleanup;
 mod conversation;
 #[cfg(feature = "demo")]
 pub mod demo;
@@ -80,7 +81,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use agent::{Agent, Consent, ForAgent};
 pub use async_trait::async_trait;
 pub use builder::Builder;
-pub use conversation::{Chip, ChipKind, Conversation, Open, Preview, Saved, Section, Shared, Turn};
+pub use conversation::{
+    Chip, ChipKind, Conversation, LastRun, Open, Preview, Saved, Section, Shared, Turn,
+};
 pub use echolot_core as core;
 pub use echolot_core::tool;
 pub use echolot_core::workspace::Workspace;

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use echolot_agent::cleanup::Look;
 use echolot_agent::gate::Trust;
 use echolot_core::history::History;
 use echolot_core::home::Home;
@@ -12,7 +13,7 @@ use echolot_core::workspace::{Proxy, ProxyMode, Workspace};
 use crate::browser::Browser;
 use crate::command_trust::AskToTrust;
 use crate::failure::Failure;
-use crate::place::{failure, open_home};
+use crate::place::{clean_stored, failure, open_home};
 
 /// The environment and the secrets.
 #[derive(clap::Args, Clone, Default)]
@@ -57,6 +58,8 @@ impl EngineArgs {
     pub fn builder(&self, workspace: Workspace) -> Result<EngineBuilder, Failure> {
         let home = open_home()?;
         let environment = self.environment(&workspace, &home)?;
+        let secrets = self.secrets()?;
+        clean_stored(&home, &workspace, &secrets, Look::AtVariables);
         let history = History::of(&home, &workspace);
         let variables = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
@@ -65,7 +68,8 @@ impl EngineArgs {
             .commands(commands)
             .history(history)
             .sign_in(Browser)
-            .secrets(self.secrets()?)
+            .secrets(secrets)
+            .ignore_folder_environments(self.environment.is_some())
             .process_variables(variables);
         Ok(match environment {
             Some(slug) => builder.environment(slug),

@@ -2,10 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use echolot_agent::cleanup::{Look, clean_if_declared};
 use echolot_core::home::Home;
+use echolot_core::secret::Secrets;
 use echolot_core::workspace::{Workspace, WorkspaceError};
 
 use crate::failure::Failure;
+use crate::output::{WARN, paint, visible};
 
 /// The `--workspace` flag.
 #[derive(clap::Args)]
@@ -28,6 +31,17 @@ pub fn open_workspace(place: Option<&Path>) -> Result<Workspace, Failure> {
 
 pub fn open_home() -> Result<Home, Failure> {
     Ok(Home::locate()?)
+}
+
+/// Takes newly declared secrets out of what is stored. The command goes on if that fails.
+pub fn clean_stored(home: &Home, workspace: &Workspace, secrets: &Secrets, look: Look) {
+    if let Err(error) = clean_if_declared(home, workspace, secrets, look) {
+        note!(
+            "{} {}",
+            paint(WARN, "warning:"),
+            visible(&error.to_string())
+        );
+    }
 }
 
 /// A wrong name, path or edit is a usage error; a broken file is not.

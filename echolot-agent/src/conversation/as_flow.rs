@@ -12,8 +12,9 @@ impl Conversation {
         let folder = self.save_as_tests().await?;
         let workspace = self.session().workspace();
         let paths = workspace
-            .children(&folder)?
+            .walk(&folder)?
             .into_iter()
+            .filter(|item| !item.is_folder())
             .map(|item| item.path);
         let succeeded = self
             .record

@@ -1,20 +1,25 @@
 //! Turning a conversation's sends into a folder of requests with checks.
 
+use std::sync::Arc;
+
 use echolot_core::secret::{Level, MASK};
-use echolot_core::workspace::{Assertion, Auth, Check, ItemPath, Request, Target, Workspace};
+use echolot_core::workspace::{
+    Assertion, Auth, Check, Folder, ItemPath, Request, Target, Workspace,
+};
 use serde_json::{Value, json};
 
 use super::Conversation;
 use super::sent::Sent;
-use crate::Error;
 use crate::text::clip;
+use crate::{Error, Event};
 
 impl Conversation {
     /// Saves a folder `Assistant · <title>` with one request for each send, numbered in order, and
     /// gives its path.
     ///
     /// Each is the request as it was written at that time, with its `{{variables}}`, its captures
-    /// and the checks that passed, and it checks the status that it got.
+    /// and the checks that passed, and it checks the status that it got. It keeps its environment
+    /// and the scripts of its folders; where those differ between sends, it is in a subfolder.
     pub async fn save_as_tests(&mut self) -> Result<ItemPath, Error> {
         self.session().update_redactor().await?;
         self.record.mask_again();
@@ -27,18 +32,34 @@ impl Conversation {
         let workspace = self.session().workspace();
         let mut draft = workspace.draft();
         let name = format!("Assistant · {}", self.title());
-        let folder = draft.create_folder(
-            &ItemPath::root(),
-            &echolot_core::workspace::Folder::new(&name),
-        )?;
+        let places: Vec<_> = sent.iter().map(|sent| self.place_of(sent)).collect();
+        let mut top = Folder::new(&name);
+        let is_uniform =
+            |same: fn(&Place, &Place) -> bool| places.iter().all(|it| same(it, &places[0]));
+        if is_uniform(|a, b| a.environment == b.environment) {
+            top.environment.clone_from(&places[0].environment);
+        }
+        let shares_scripts = is_uniform(|a, b| a.scripted.first() == b.scripted.first());
+        if let Some(outermost) = places[0].scripted.first().filter(|_| shares_scripts) {
+            top.scripts.clone_from(&outermost.scripts);
+        }
+        let folder = draft.create_folder(&ItemPath::root(), &top)?;
+        let mut parent = folder.clone();
         let digits = sent.len().to_string().len().max(2);
         let mut secrets = Vec::new();
-        for (sent, number) in sent.iter().zip(1..) {
+        for (index, (sent, place)) in sent.iter().zip(&places).enumerate() {
+            let number = format!("{:0digits$}", index + 1);
+            if index == 0 || *place != places[index - 1] {
+                parent = folder.clone();
+                for inner in place.folders_within(&top, &number) {
+                    parent = draft.create_folder(&parent, &inner)?;
+                }
+            }
             let original = (sent.path.as_ref()).and_then(|path| workspace.request(path).ok());
             let mut test = test_of(sent, &original.unwrap_or_default());
-            test.name = format!("{number:0digits$} {}", clip(&sent.name(), 60));
+            test.name = format!("{number} {}", clip(&sent.name(), 60));
             let inherited = inherit(&mut test, sent, workspace);
-            let path = draft.create_request(&folder, &test)?;
+            let path = draft.create_request(&parent, &test)?;
             secrets.extend(
                 inherited
                     .into_iter()
@@ -54,6 +75,72 @@ impl Conversation {
         }
         self.session().gate().keep_agents_work(&changes)?;
         Ok(folder)
+    }
+
+    fn place_of(&self, sent: &Sent) -> Place {
+        let workspace = self.session().workspace();
+        let named = || {
+            let input = self.transcript().iter().find_map(|event| match event {
+                Event::CallStarted(call) if call.id == sent.call => Some(&call.input),
+                _ => None,
+            })?;
+            let input: Value = serde_json::from_str(input).ok()?;
+            Some(input["environment"].as_str()?.to_owned()).filter(|it| !it.is_empty())
+        };
+        let environment = sent.environment.clone().or_else(named);
+        let environment = environment.or_else(|| sent.active_environment.clone());
+        let has_environments = workspace.environment_slugs().is_ok_and(|it| !it.is_empty());
+        // The root's scripts stand above the new folder too.
+        let above = sent.path.iter().flat_map(ItemPath::ancestors);
+        let above = above.filter(|path| !path.is_root());
+        let mut scripted: Vec<_> = above.flat_map(|path| workspace.folder(&path)).collect();
+        scripted.retain(|folder| !folder.scripts.is_empty());
+        scripted.reverse();
+        Place {
+            environment: Some(environment.unwrap_or_default())
+                .filter(|it| has_environments || !it.is_empty()),
+            scripted,
+        }
+    }
+}
+
+/// What a send had from its surroundings, and only a folder can give to its test.
+#[derive(PartialEq)]
+struct Place {
+    environment: Option<String>,
+    /// Its folders that have scripts, outermost first.
+    scripted: Vec<Arc<Folder>>,
+}
+
+impl Place {
+    /// The folders, each inside the one before, that give what `top` does not.
+    fn folders_within(&self, top: &Folder, number: &str) -> Vec<Folder> {
+        let scripted = self
+            .scripted
+            .iter()
+            .skip(usize::from(!top.scripts.is_empty()));
+        let copy = |original: &Arc<Folder>| Folder {
+            scripts: original.scripts.clone(),
+            ..Folder::new(format!("{number} {}", original.name))
+        };
+        let mut folders: Vec<_> = scripted.map(copy).collect();
+        if let Some(slug) = self
+            .environment
+            .as_ref()
+            .filter(|_| top.environment.is_none())
+        {
+            let label = if slug.is_empty() {
+                "no environment"
+            } else {
+                slug
+            };
+            let folder = Folder {
+                environment: Some(slug.clone()),
+                ..Folder::new(format!("{number} In {label}"))
+            };
+            folders.insert(0, folder);
+        }
+        folders
     }
 }
 

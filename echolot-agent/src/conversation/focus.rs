@@ -2,14 +2,18 @@
 
 use echolot_core::send::Exchange;
 use echolot_core::workspace::{ItemPath, Workspace, WorkspaceError};
+use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::Conversation;
+use super::{Conversation, LastRun};
 use crate::Error;
 
 /// The most failures that a sentence names.
-const MOST_NAMED: usize = 5;
+pub(super) const MAX_NAMED: usize = 5;
+
+/// For how long a run that the user made elsewhere is "the last run".
+const MAX_RUN_AGE: SignedDuration = SignedDuration::from_hours(24);
 
 /// A folder, the suffix to leave off its files' names, and what such a file is when it is open.
 type Place = (&'static str, &'static str, fn(String) -> Open);
@@ -126,9 +130,37 @@ pub enum ChipKind {
 #[derive(Debug, Clone, Default)]
 pub(super) struct Focus {
     open: Option<Open>,
-    /// The label and the sentence.
-    last_run: Option<(String, String)>,
+    last_run: Option<RunChip>,
     left_out: Vec<ChipKind>,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct RunChip {
+    pub label: String,
+    pub sentence: String,
+    pub ended: Timestamp,
+}
+
+#[cfg(feature = "scripts")]
+impl RunChip {
+    fn of_flow(record: &echolot_core::flow::Record) -> Self {
+        let (flow, ending) = (&record.flow, record.ending);
+        let block = record.failure.as_ref().map(|it| &*it.block);
+        let place = match (block, record.tests_failed) {
+            (None | Some(""), 0) => String::new(),
+            (None | Some(""), failed) => format!(" {failed} of its tests"),
+            (Some(block), _) => format!(" at the block {}", Value::from(block)),
+        };
+        let time = std::time::Duration::from_millis(record.ms);
+        Self {
+            label: format!("Last run: flow {flow} {ending}"),
+            sentence: format!(
+                "The last run was of the flow {}, and it {ending}{place}.",
+                Value::from(&**flow)
+            ),
+            ended: record.started.checked_add(time).unwrap_or(record.started),
+        }
+    }
 }
 
 impl Focus {
@@ -174,7 +206,7 @@ impl Conversation {
             )
         });
         let (all, failures) = (exchanges.len(), failed.len());
-        self.focus.last_run = Some(match failures {
+        let (label, sentence) = match failures {
             0 => (
                 format!("Last run: {all} passed"),
                 format!("In the last run all {all} responses passed."),
@@ -186,26 +218,40 @@ impl Conversation {
                     listed(named, failures)
                 ),
             ),
+        };
+        let ended = Timestamp::now();
+        self.focus.last_run = Some(RunChip {
+            label,
+            sentence,
+            ended,
         });
     }
 
     /// Makes this run of a flow "the last run". One that the model makes becomes that by itself.
     #[cfg(feature = "scripts")]
     pub fn note_flow_run(&mut self, record: &echolot_core::flow::Record) {
-        let (flow, ending) = (&record.flow, record.ending);
-        let block = record.failure.as_ref().map(|it| &*it.block);
-        let place = match (block, record.tests_failed) {
-            (None | Some(""), 0) => String::new(),
-            (None | Some(""), failed) => format!(" {failed} of its tests"),
-            (Some(block), _) => format!(" at the block {}", Value::from(block)),
-        };
-        self.focus.last_run = Some((
-            format!("Last run: flow {flow} {ending}"),
-            format!(
-                "The last run was of the flow {}, and it {ending}{place}.",
-                Value::from(&**flow)
-            ),
-        ));
+        let ended = Timestamp::now();
+        self.focus.last_run = Some(RunChip {
+            ended,
+            ..RunChip::of_flow(record)
+        });
+    }
+
+    /// The newest of this conversation's last run and the user's own.
+    fn last_run(&self) -> Option<RunChip> {
+        let (workspace, mut runs) = (self.session().workspace(), Vec::new());
+        if let Some(home) = self.session().home() {
+            runs.extend(LastRun::chip(home, workspace));
+            #[cfg(feature = "scripts")]
+            if let Ok(Some(record)) = echolot_core::flow::Records::open(home, workspace).last(None)
+                && record.origin == "user"
+            {
+                runs.push(RunChip::of_flow(&record));
+            }
+        }
+        runs.retain(|run| Timestamp::now().duration_since(run.ended) < MAX_RUN_AGE);
+        runs.extend(self.focus.last_run.clone());
+        runs.into_iter().max_by_key(|run| run.ended)
     }
 
     /// The chips that the next message has, masked.
@@ -227,7 +273,10 @@ impl Conversation {
                 ChipKind::FailingChecks,
                 latest.as_deref().and_then(about_failing_checks),
             ),
-            (ChipKind::LastRun, self.focus.last_run.clone()),
+            (
+                ChipKind::LastRun,
+                self.last_run().map(|run| (run.label, run.sentence)),
+            ),
         ];
         parts
             .into_iter()
@@ -330,12 +379,12 @@ fn about_failing_checks(exchange: &Exchange) -> Option<(String, String)> {
     })
 }
 
-fn listed(names: impl Iterator<Item = String>, count: usize) -> String {
+pub(super) fn listed(names: impl Iterator<Item = String>, count: usize) -> String {
     let more = count
-        .checked_sub(MOST_NAMED + 1)
+        .checked_sub(MAX_NAMED + 1)
         .map(|rest| format!("and {} more", rest + 1));
     names
-        .take(MOST_NAMED)
+        .take(MAX_NAMED)
         .chain(more)
         .collect::<Vec<_>>()
         .join(", ")

@@ -3,10 +3,12 @@
 #[cfg(feature = "scripts")]
 mod as_flow;
 mod as_tests;
+mod cleanup;
 mod compact;
 #[cfg(feature = "acp")]
 mod delegated;
 mod focus;
+mod last_run;
 mod mask;
 mod preview;
 mod prompt;
@@ -27,8 +29,10 @@ use std::fmt;
 
 use echolot_providers::{Identity, Message};
 
+pub(crate) use cleanup::mask_conversations;
 use focus::Focus;
 pub use focus::{Chip, ChipKind, Open};
+pub use last_run::LastRun;
 pub use preview::{Preview, Section};
 use prompt::Fit;
 use record::{Entry, Record};
@@ -138,7 +142,16 @@ impl Conversation {
     /// Takes back the file changes of the session's last turn that made any, keeping the user's
     /// later edits. The model hears of it with the next message. Requests that were sent stay sent.
     pub fn undo(&mut self) -> Result<Option<Undone>, Error> {
-        let undone = self.session().gate().undo()?;
+        Ok(self.tell_of(self.session().gate().undo()?))
+    }
+
+    /// Like [`undo`](Self::undo), but where the user has edited the same lines, that version goes
+    /// to the workspace's trash and the earlier one comes back.
+    pub fn force_undo(&mut self) -> Result<Option<Undone>, Error> {
+        Ok(self.tell_of(self.session().gate().force_undo()?))
+    }
+
+    fn tell_of(&mut self, undone: Option<Undone>) -> Option<Undone> {
         if let Some(undone) = undone.as_ref().filter(|undone| !undone.restored.is_empty()) {
             let files = undone.restored.join(", ");
             self.news.push(format!(
@@ -146,7 +159,7 @@ impl Conversation {
                 clip(&files, 600)
             ));
         }
-        Ok(undone)
+        undone
     }
 
     /// The sentences that go along with the next message.

@@ -83,7 +83,7 @@ impl Record {
 
     /// The start of `message`, masked.
     pub(super) fn title_for(&self, message: &str) -> String {
-        clip(first_line(&self.redactor.redact(message)), TITLE).into()
+        title_for(message, &self.redactor)
     }
 
     pub(super) fn events(&self) -> &[Event] {
@@ -269,12 +269,16 @@ impl Record {
     }
 }
 
+pub(super) fn title_for(message: &str, redactor: &Redactor) -> String {
+    clip(first_line(&redactor.redact(message)), TITLE).into()
+}
+
 fn call_id(earlier_calls: usize) -> String {
     format!("c{}", earlier_calls + 1)
 }
 
 /// Providers bind signed reasoning to everything before it, so it does not survive a rewrite.
-fn drop_reasoning(messages: &mut [Message]) {
+pub(super) fn drop_reasoning(messages: &mut [Message]) {
     for message in messages {
         if let Message::Assistant(turn) = message {
             turn.raw = None;

@@ -32,8 +32,8 @@ impl Conversation {
     /// conversation, which is usually a new one.
     ///
     /// Approvals are asked as usual, and calls that were denied, refused or stopped the first time
-    /// are left out. Each status or check that differs from the record is an [`Event::Notice`],
-    /// and the turn then ends with [`Ending::Differed`].
+    /// are left out. Each status, check or outcome of a call that differs from the record is an
+    /// [`Event::Notice`], and the turn then ends with [`Ending::Differed`].
     pub fn replay(&mut self, original: &Conversation) -> Turn<'_> {
         let title = original.title().to_owned();
         let calls = recorded_calls(original);
@@ -92,8 +92,14 @@ impl Running<'_> {
         self.chat.record.add(Entry::Message(Message::user(text)));
         let mut handles = HashMap::new();
         let mut differences = 0;
+        let has_run = |status| matches!(status, CallStatus::Done | CallStatus::Failed);
+        if !calls.iter().any(|it| has_run(it.status)) {
+            return Err(failed(
+                "no call of that conversation ran, so there is nothing to replay",
+            ));
+        }
         for Recorded { call, status, sent } in calls {
-            if !matches!(status, CallStatus::Done | CallStatus::Failed) {
+            if !has_run(status) {
                 let text = format!(
                     "Left out {}, as it did not run the first time: {status}.",
                     call.tool
@@ -114,12 +120,28 @@ impl Running<'_> {
                 .record
                 .add(Entry::Message(Message::Assistant(reply)));
             let earlier = self.chat.record.sent().len();
-            self.make_batch(&[call], false).await;
+            self.make_batch(std::slice::from_ref(&call), false).await;
             self.settle();
             // The reader sees each result, and can stop there.
             self.outbox.taken().await;
             let now = self.chat.record.sent()[earlier..].to_vec();
-            for text in compare(&sent, now, &mut handles) {
+            let mut found = compare(&sent, now, &mut handles);
+            let ended = self
+                .chat
+                .transcript()
+                .iter()
+                .rev()
+                .find_map(|event| match event {
+                    Event::CallFinished(result) => Some(result.status),
+                    _ => None,
+                });
+            if let Some(now) = ended.filter(|now| *now != status && found.is_empty()) {
+                found.push(format!(
+                    "The call of {} ended as “{status}” then, and as “{now}” now.",
+                    call.name
+                ));
+            }
+            for text in found {
                 differences += 1;
                 self.emit(Event::Notice { text });
             }

@@ -16,6 +16,9 @@ pub(super) struct Sent {
     pub(super) path: Option<ItemPath>,
     /// The session's environment at the time. The call may have named another.
     pub(super) active_environment: Option<String>,
+    /// The environment that it was sent in; empty for none. Version 0.1 did not note it.
+    #[serde(default)]
+    pub(super) environment: Option<String>,
     /// With the send's own variables, and without the captures that found nothing.
     pub(super) request: Request,
     pub(super) status: u16,
@@ -53,6 +56,7 @@ impl Sent {
             handle: exchange.handle.clone(),
             path: exchange.path.clone(),
             active_environment,
+            environment: Some(exchange.environment.clone().unwrap_or_default()),
             request,
             status: exchange.response.status,
             checks: checks.collect(),

@@ -14,7 +14,7 @@ use super::sent::Sent;
 use super::store::{Head, RecordFile, parse_versioned};
 use crate::{Agent, Ending, Error, Event};
 
-const FOLDER: &str = "assistant";
+pub(super) const FOLDER: &str = "assistant";
 
 /// The files of a shared conversation, relative to the workspace.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -28,11 +28,17 @@ pub struct Shared {
 
 /// It holds no provider's blocks: what a model gets is made anew from what a reader can see.
 #[derive(Serialize, Deserialize)]
-struct SharedFile {
+pub(super) struct SharedFile {
     #[serde(flatten)]
-    head: Head,
-    events: Vec<Event>,
-    sent: Vec<Sent>,
+    pub head: Head,
+    pub events: Vec<Event>,
+    pub sent: Vec<Sent>,
+}
+
+impl SharedFile {
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).unwrap_or_default() + "\n"
+    }
 }
 
 impl Conversation {
@@ -76,10 +82,7 @@ impl Conversation {
         };
         let mut draft = workspace.draft();
         draft.write_text(&shared.markdown, &self.to_markdown())?;
-        draft.write_text(
-            &shared.json,
-            &(serde_json::to_string_pretty(&file).unwrap_or_default() + "\n"),
-        )?;
+        draft.write_text(&shared.json, &file.to_json())?;
         workspace.apply(&draft.finish(format!("Share {}", self.title()))?)?;
         Ok(shared)
     }
@@ -231,7 +234,7 @@ fn fenced(text: &str) -> String {
 }
 
 /// `text` on one line, with no markup.
-fn escaped(text: &str) -> String {
+pub(super) fn escaped(text: &str) -> String {
     let escape = |c: char| match c {
         '\\' | '`' | '*' | '[' | '<' | '&' => format!("\\{c}"),
         c if c.is_control() => " ".into(),

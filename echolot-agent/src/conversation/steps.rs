@@ -318,6 +318,7 @@ impl Running<'_> {
             let alike = others.iter().take(CONCURRENT_CALLS - 1);
             let alike = alike.take_while(|call| kind.is_concurrent() && order(call) == kind);
             let (batch, later) = rest.split_at(1 + alike.count());
+            let _waiting = session.gate().count_waiting(later.len());
             self.make_batch(batch, !kind.is_concurrent()).await;
             tools_changed |= kind == Order::Write || first.name == OPEN_TOOLSET;
             rest = later;

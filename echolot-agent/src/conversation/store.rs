@@ -16,6 +16,7 @@ use super::record::Entry;
 use crate::Session;
 
 const VERSION: i64 = 1;
+pub(super) const DIRECTORY: &str = "conversations";
 const SUFFIX: &str = "jsonl";
 
 /// What opens a saved or shared conversation.
@@ -72,15 +73,19 @@ fn directory(session: &Session) -> Option<StateDir> {
         session
             .home()?
             .workspace_state(session.workspace())
-            .child("conversations"),
+            .child(DIRECTORY),
     )
 }
 
 /// The files of a session's conversations.
 pub(super) fn files(session: &Session) -> Result<Vec<PathBuf>, WorkspaceError> {
-    let Some(directory) = directory(session).filter(|directory| directory.path().exists()) else {
+    directory(session).map_or(Ok(Vec::new()), |directory| files_in(&directory))
+}
+
+pub(super) fn files_in(directory: &StateDir) -> Result<Vec<PathBuf>, WorkspaceError> {
+    if !directory.path().exists() {
         return Ok(Vec::new());
-    };
+    }
     let entries = fs::read_dir(directory.path())
         .map_err(|error| WorkspaceError::io(directory.path(), error))?;
     let paths = entries.flatten().map(|entry| entry.path());
@@ -102,6 +107,8 @@ pub(super) struct RecordFile {
     directory: StateDir,
     /// The file and its length, as we last saw it.
     seen: Option<(PathBuf, u64)>,
+    /// How many events it held then.
+    events: usize,
     /// Whether the file holds the whole record, so that it can be added to.
     is_current: bool,
 }
@@ -111,6 +118,7 @@ impl RecordFile {
         Some(Self {
             directory: directory(session)?,
             seen: None,
+            events: 0,
             is_current: false,
         })
     }
@@ -133,7 +141,11 @@ impl RecordFile {
             })
         });
         let seen = Some((path.to_owned(), bytes.len() as u64));
-        let file = Self::new(session).map(|file| Self { seen, ..file });
+        let file = Self::new(session).map(|file| Self {
+            seen,
+            events: count_events(&bytes),
+            ..file
+        });
         Ok((head, entries.collect::<Result<_, _>>()?, file))
     }
 
@@ -163,7 +175,10 @@ impl RecordFile {
             false => append(),
         };
         match appended {
-            Ok(true) => *length += lines.len() as u64,
+            Ok(true) => {
+                *length += lines.len() as u64;
+                self.events += count_events(&lines);
+            }
             Ok(false) => return Ok(false),
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(false),
             Err(error) => return Err(WorkspaceError::io(path, error)),
@@ -179,8 +194,11 @@ impl RecordFile {
         entries: impl Iterator<Item = Entry>,
     ) -> Result<(), WorkspaceError> {
         let _lock = self.directory.lock()?;
+        // A file from which a secret was cleaned has another length, and the same events.
+        let events = self.events;
         let was_changed = |(path, length): &(PathBuf, u64)| {
             fs::metadata(path).is_ok_and(|file| file.len() != *length)
+                && !fs::read(path).is_ok_and(|lines| count_events(&lines) == events)
         };
         if self.seen.take_if(|seen| was_changed(seen)).is_some() {
             head.id = Head::new().id;
@@ -202,6 +220,7 @@ impl RecordFile {
                 create_private(&path, &lines).map_err(|error| WorkspaceError::io(&path, error))?
             }
         }
+        self.events = count_events(&lines);
         (self.seen, self.is_current) = (Some((path, lines.len() as u64)), true);
         Ok(())
     }
@@ -218,7 +237,13 @@ fn create_private(path: &Path, content: &[u8]) -> io::Result<()> {
     fs::rename(staged, path)
 }
 
-fn push_line(lines: &mut Vec<u8>, value: &impl Serialize) {
+/// How many of these lines are events. That number grows only when a conversation goes on.
+fn count_events(lines: &[u8]) -> usize {
+    let lines = lines.split(|byte| *byte == b'\n');
+    lines.filter(|line| line.starts_with(b"{\"event\"")).count()
+}
+
+pub(super) fn push_line(lines: &mut Vec<u8>, value: &impl Serialize) {
     // Neither plain data nor a vector can make this fail.
     let _ = serde_json::to_writer(&mut *lines, value);
     lines.push(b'\n');

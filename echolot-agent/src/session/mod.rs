@@ -6,6 +6,7 @@ mod flows;
 mod toolbox;
 
 use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use echolot_core::home::Home;
@@ -25,6 +26,7 @@ use toolbox::Toolbox;
 pub use toolbox::Toolset;
 
 use crate::builder::SessionSetup;
+use crate::cleanup::{Look, clean_if_declared, is_due};
 use crate::gate::SessionGate;
 use crate::{Builder, Error, lock};
 
@@ -47,6 +49,8 @@ struct Shared {
     own_patterns: Vec<String>,
     /// The patterns that the redactor was last given.
     patterns: Mutex<Vec<String>>,
+    /// Whether folders and requests have been searched for newly declared secrets.
+    has_looked_everywhere: AtomicBool,
 }
 
 impl Session {
@@ -70,6 +74,7 @@ impl Session {
             origin: setup.origin,
             own_patterns: setup.hidden_patterns,
             patterns: Mutex::default(),
+            has_looked_everywhere: AtomicBool::new(false),
         }));
         #[cfg(feature = "history")]
         if session.0.toolbox.find_fixed("list_history").is_some() {
@@ -144,6 +149,7 @@ impl Session {
     /// Each call and each turn does this first. Gives the invalid patterns, when they are new.
     pub async fn update_redactor(&self) -> Result<Vec<InvalidPattern>, Error> {
         self.engine().learn_secrets().await;
+        self.clean_stored().await;
         let mut lines = match self.home() {
             Some(home) => home.settings()?.assistant.hidden_patterns,
             None => Vec::new(),
@@ -158,6 +164,27 @@ impl Session {
         self.engine().redactor().hide(patterns);
         *applied = lines;
         Ok(invalid)
+    }
+
+    /// A failure does not stop the session, which masks whatever it reads.
+    async fn clean_stored(&self) {
+        let Some(home) = self.home().cloned() else {
+            return;
+        };
+        let has_looked = self.0.has_looked_everywhere.swap(true, Ordering::Relaxed);
+        let look = if has_looked {
+            Look::AtVariables
+        } else {
+            Look::Everywhere
+        };
+        let engine = self.engine().clone();
+        if has_looked && !is_due(&home, engine.workspace(), engine.secrets(), look) {
+            return;
+        }
+        let clean = move || clean_if_declared(&home, engine.workspace(), engine.secrets(), look);
+        if let Ok(Err(error)) = tokio::task::spawn_blocking(clean).await {
+            tracing::warn!("{error}");
+        }
     }
 }
 

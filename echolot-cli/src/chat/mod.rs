@@ -8,8 +8,10 @@ mod view;
 
 use std::process::ExitCode;
 
+use echolot_agent::cleanup::INPUT_HISTORY;
 use echolot_agent::{Agent, Builder, Conversation, Ending, Event, ForAgent, Open};
 use echolot_core::home::StateDir;
+use echolot_core::secret::Masking;
 use echolot_providers::Identity;
 use futures_util::FutureExt;
 use tokio::sync::mpsc;
@@ -25,7 +27,6 @@ pub use reply::{Reading, Reply};
 pub use ui::{Asked, Ui};
 pub use view::{ACCENT, Line, Status, Subject};
 
-const HISTORY_FILE: &str = "input-history.json";
 /// How many inputs are kept between chats, and the most bytes of one.
 const HISTORY_LENGTH: usize = 200;
 const HISTORY_BYTES: usize = 8 << 10;
@@ -84,7 +85,7 @@ impl Attended {
         if let Some(ui) = front.ui() {
             ui.feed
                 .block([Line::blank(2).then(&heading).clip(ui.width())]);
-            let kept = state_of(&self.agent).and_then(|state| state.read(HISTORY_FILE).ok());
+            let kept = state_of(&self.agent).and_then(|state| state.read(INPUT_HISTORY).ok());
             *ui.history() = kept.unwrap_or_default();
         }
         let mut chat = Chat {
@@ -188,10 +189,12 @@ impl Chat {
     /// Saves the inputs, masked. That waits for another time while the secrets are not known.
     fn keep_history(&mut self) {
         let agent = self.agent();
-        let knows_secrets = matches!(
-            agent.session().update_redactor().now_or_never(),
-            Some(Ok(_))
-        );
+        let knows_secrets = agent
+            .session()
+            .engine()
+            .learn_secrets()
+            .now_or_never()
+            .is_some();
         let (Some(ui), Some(state), true) = (self.front.ui(), state_of(&agent), knows_secrets)
         else {
             return;
@@ -201,10 +204,12 @@ impl Chat {
             .history()
             .iter()
             .filter(|input| input.len() <= HISTORY_BYTES);
-        let inputs: Vec<String> = inputs.map(|input| redactor.redact(input).into()).collect();
+        let inputs: Vec<String> = inputs
+            .map(|input| redactor.redact_with(input, Masking::CREDENTIALS).into())
+            .collect();
         let newest = &inputs[inputs.len().saturating_sub(HISTORY_LENGTH)..];
         // A home that cannot be written has been reported by the conversation.
-        let _ = state.write(HISTORY_FILE, &newest);
+        let _ = state.write(INPUT_HISTORY, &newest);
     }
 }
 

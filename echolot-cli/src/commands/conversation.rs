@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use echolot_agent::gate::Journal;
 use echolot_agent::{Agent, Conversation, Ending};
 use echolot_core::send::Engine;
+use echolot_core::workspace::ItemPath;
 use serde_json::json;
 
 use crate::engine_args::EngineArgs;
@@ -46,7 +47,7 @@ enum Action {
     SaveFlow(Which),
     /// Write it into the workspace's assistant/ folder, with secrets masked
     Share(Which),
-    /// Make its calls again with no model; exits 1 if a status or a check differs
+    /// Make its calls again with no model; exits 1 if a status, a check or an outcome differs
     Replay {
         #[command(flatten)]
         which: Which,
@@ -119,9 +120,13 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
             print_exact(text.trim_end());
         }
         Action::SaveTests(which) => {
-            let folder = which.open(&agent()?).await?.save_as_tests().await?;
+            let mut chat = which.open(&agent()?).await?;
+            let folder = chat.save_as_tests().await?;
             out!("{folder}");
-            note!("Run them with `echolot run --folder {folder}`.");
+            note!(
+                "Run them with `{}`.",
+                visible(&run_command(&chat, &folder)?)
+            );
         }
         Action::SaveFlow(which) => {
             let flow = which.open(&agent()?).await?.save_as_flow().await?;
@@ -192,6 +197,20 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// The command that runs saved tests. It names their environment, so that the user sees it.
+pub fn run_command(chat: &Conversation, tests: &ItemPath) -> Result<String, Failure> {
+    let folder = chat.session().workspace().folder(tests)?;
+    let mut words = vec!["echolot", "run", "--folder", tests.as_str()];
+    if let Some(slug) = folder
+        .environment
+        .as_deref()
+        .filter(|slug| !slug.is_empty())
+    {
+        words.extend(["--env", slug]);
+    }
+    shlex::try_join(words).map_err(Failure::failed)
 }
 
 fn list(agent: &Agent, json: bool) -> Result<(), Failure> {

@@ -2,14 +2,16 @@
 
 use std::process::ExitCode;
 
+use echolot_agent::cleanup::Look;
 use echolot_core::exchange::compare;
 use echolot_core::history::{Entry, Filter, History, HistoryError, Record, Selection};
+use echolot_core::secret::Secrets;
 use echolot_core::workspace::{Workspace, WorkspaceError};
 
 use crate::exchange_view::{head, header_lines, mark};
 use crate::failure::Failure;
 use crate::output::{self, DIM, paint, visible};
-use crate::place::{WorkspaceArgs, failure, open_home};
+use crate::place::{WorkspaceArgs, clean_stored, failure, open_home};
 
 /// List, search, show, compare and delete earlier sends
 #[derive(clap::Args)]
@@ -88,7 +90,14 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         (None, Err(WorkspaceError::NoWorkspace(_))) => Workspace::none(),
         (None, found) => found.map_err(failure)?,
     };
-    let history = History::of(&open_home()?, &workspace);
+    let home = open_home()?;
+    clean_stored(
+        &home,
+        &workspace,
+        &Secrets::from_process(),
+        Look::Everywhere,
+    );
+    let history = History::of(&home, &workspace);
     let get = |id| history.get(id, None).map_err(explain);
     match args.action.unwrap_or(Action::List(args.list)) {
         Action::List(which) => list(&history, &workspace, which, None, args.json)?,

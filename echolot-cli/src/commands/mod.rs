@@ -4,7 +4,7 @@ mod agent;
 mod chat;
 mod completions;
 mod consent;
-mod conversation;
+pub mod conversation;
 mod curl;
 mod demo;
 mod env;

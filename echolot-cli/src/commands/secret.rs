@@ -2,12 +2,15 @@
 
 use std::process::ExitCode;
 
-use echolot_core::secret::{Level, SecretError, Secrets, Source, declared_secrets, variable_for};
+use echolot_agent::cleanup;
+use echolot_core::secret::{
+    Level, Redactor, SecretError, Secrets, Source, declared_secrets, variable_for,
+};
 use echolot_core::workspace::{Draft, Variable, Workspace};
 
 use crate::failure::Failure;
 use crate::output::{WARN, paint, visible};
-use crate::place::{WorkspaceArgs, failure};
+use crate::place::{WorkspaceArgs, failure, open_home};
 use crate::prompt;
 
 /// Set, list and remove secret variables
@@ -105,10 +108,8 @@ impl Target {
 fn set(workspace: &Workspace, secrets: &Secrets, level: &Level, name: &str) -> Result<(), Failure> {
     let owner = level.owner()?;
     let mut draft = workspace.draft();
-    let plain = draft
-        .variables(&owner)?
-        .iter()
-        .any(|old| old.name == name && !old.value.is_empty());
+    let mut variables = draft.variables(&owner)?.into_iter();
+    let plain = variables.find(|old| old.name == name && !old.value.is_empty());
     let declare = |draft: &mut Draft| draft.set_variable(&owner, Variable::secret(name));
     declare(&mut draft).map_err(failure)?;
 
@@ -124,7 +125,7 @@ fn set(workspace: &Workspace, secrets: &Secrets, level: &Level, name: &str) -> R
         Ok((_, Source::Variable(variable))) => Some(variable),
         _ => None,
     };
-    if plain && stored.is_err() && supplier.is_none() {
+    if plain.is_some() && stored.is_err() && supplier.is_none() {
         let next = "stays a plain variable; run this again once it has a value as a secret.";
         note!("{}", visible(&format!("`{name}` {next}")));
     } else {
@@ -133,6 +134,11 @@ fn set(workspace: &Workspace, secrets: &Secrets, level: &Level, name: &str) -> R
             "{}",
             visible(&format!("`{name}` is declared as a secret ({level})."))
         );
+        let earlier = Redactor::new();
+        if let Some(old) = plain.filter(|old| !old.value.contains("{{")) {
+            earlier.learn(name, &old.value);
+        }
+        cleanup::clean(&open_home()?, workspace, secrets, &earlier)?;
     }
     if let (Some(variable), false) = (&supplier, has_keyring) {
         note!("There is no keyring to store it in, so its value comes from {variable}.");

@@ -41,6 +41,8 @@ impl<'a> Version<'a> {
             let folder = self.workspace.folder(&folder)?;
             let inherited = (&folder.variables, &folder.auth, &folder.scripts);
             self.add(format!("{inherited:?}"));
+            self.parts
+                .extend(folder.environment.iter().map(|it| format!("in {it}")));
         }
         Ok(path)
     }

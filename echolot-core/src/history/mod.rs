@@ -2,6 +2,7 @@
 //!
 //! Give a [`History`] to the engine's builder, and it records every send.
 
+mod cleanup;
 mod error;
 mod query;
 mod record;

@@ -6,21 +6,8 @@ use crate::workspace::{Content, ItemPath, Owner, Variable, Workspace, WorkspaceE
 /// Every secret variable of `workspace` by level and name, disabled ones too. Files that are
 /// broken are passed over.
 pub fn declared_secrets(workspace: &Workspace) -> Vec<(Level, String)> {
-    let mut found = Vec::new();
-    let mut add = |level: Level, variables: &[Variable]| {
-        let secrets = variables.iter().filter(|variable| variable.secret);
-        found.extend(secrets.map(|variable| (level.clone(), variable.name.clone())));
-    };
-    if let Ok(manifest) = workspace.manifest() {
-        add(Level::Workspace, &manifest.variables);
-    }
-    let slugs = workspace.environment_slugs().unwrap_or_default();
-    for environment in slugs.iter().flat_map(|slug| workspace.environment(slug)) {
-        add(
-            Level::Environment(environment.slug.clone()),
-            &environment.variables,
-        );
-    }
+    let mut found = workspace.shared_secrets();
+    let mut add = |level, variables: &[Variable]| found.extend(secrets_at(level, variables));
     if let Ok(root) = workspace.folder(&ItemPath::root()) {
         add(Level::Folder(String::new()), &root.variables);
     }
@@ -33,6 +20,27 @@ pub fn declared_secrets(workspace: &Workspace) -> Vec<(Level, String)> {
         }
     }
     found
+}
+
+impl Workspace {
+    /// The [declared secrets](declared_secrets) of `workspace.toml` and the environments alone.
+    pub fn shared_secrets(&self) -> Vec<(Level, String)> {
+        let mut found = Vec::new();
+        if let Ok(manifest) = self.manifest() {
+            found.extend(secrets_at(Level::Workspace, &manifest.variables));
+        }
+        let slugs = self.environment_slugs().unwrap_or_default();
+        for environment in slugs.iter().flat_map(|slug| self.environment(slug)) {
+            let level = Level::Environment(environment.slug.clone());
+            found.extend(secrets_at(level, &environment.variables));
+        }
+        found
+    }
+}
+
+fn secrets_at(level: Level, variables: &[Variable]) -> impl Iterator<Item = (Level, String)> {
+    let secrets = variables.iter().filter(|variable| variable.secret);
+    secrets.map(move |variable| (level.clone(), variable.name.clone()))
 }
 
 impl Level {

@@ -17,6 +17,7 @@ use crate::workspace::Workspace;
 pub struct EngineBuilder {
     workspace: Workspace,
     environment: Option<String>,
+    ignores_folder_environments: bool,
     secrets: Secrets,
     redactor: Redactor,
     process_variables: HashMap<String, String>,
@@ -33,6 +34,7 @@ impl EngineBuilder {
         Self {
             workspace,
             environment: None,
+            ignores_folder_environments: false,
             secrets: Secrets::default(),
             redactor: Redactor::new(),
             process_variables: HashMap::new(),
@@ -48,6 +50,13 @@ impl EngineBuilder {
     /// The active environment, by slug or name.
     pub fn environment(mut self, environment: impl Into<String>) -> Self {
         self.environment = Some(environment.into());
+        self
+    }
+
+    /// Sends in the active environment also the requests whose folder has an
+    /// [environment of its own](crate::workspace::Folder::environment), as `--env` does.
+    pub fn ignore_folder_environments(mut self, ignore: bool) -> Self {
+        self.ignores_folder_environments = ignore;
         self
     }
 
@@ -105,6 +114,7 @@ impl EngineBuilder {
         let Self {
             workspace,
             environment,
+            ignores_folder_environments,
             secrets,
             redactor,
             process_variables,
@@ -127,6 +137,7 @@ impl EngineBuilder {
             #[cfg(feature = "history")]
             history,
             environment: Mutex::default(),
+            ignores_folder_environments,
             clients: super::wire::Clients::default(),
             tokens: super::auth::Tokens::default(),
             #[cfg(feature = "mcp")]

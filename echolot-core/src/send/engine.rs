@@ -29,6 +29,7 @@ pub(super) struct Shared {
     pub options: NetworkOptions,
     /// The slug of the active environment.
     pub environment: Mutex<Option<String>>,
+    pub ignores_folder_environments: bool,
     pub clients: Clients,
     pub tokens: Tokens,
     pub sign_in: Option<Arc<dyn SignIn>>,
@@ -212,7 +213,13 @@ impl Engine {
 
     /// Reads the files of a request, to send it later just as it is now.
     pub fn load(&self, spec: SendSpec) -> Result<Job, SendError> {
-        Job::load(self.clone(), spec)
+        let names_environment = spec.environment.is_some();
+        let job = Job::load(self.clone(), spec)?;
+        if names_environment {
+            Ok(job)
+        } else {
+            job.in_folder_environment()
+        }
     }
 
     /// Writes changes to the workspace, if the gate admits them. An agent's changes must first pass

@@ -1,5 +1,7 @@
 //! Loading many requests, with the files that they share read once.
 
+use std::sync::Arc;
+
 use super::lineage::Lineage;
 use super::{Engine, Job, Round, SendError};
 use crate::workspace::{ItemPath, WorkspaceError};
@@ -8,6 +10,7 @@ use crate::workspace::{ItemPath, WorkspaceError};
 pub(crate) struct Loader {
     engine: Engine,
     round: Round,
+    names_environment: bool,
     /// What the last request inherits, which its neighbours in the folder inherit too.
     last: Lineage,
 }
@@ -15,14 +18,16 @@ pub(crate) struct Loader {
 impl Loader {
     /// `environment` is a slug or name. `None` is the engine's active one.
     pub fn new(engine: &Engine, environment: Option<&str>) -> Result<Self, WorkspaceError> {
+        let names_environment = environment.is_some();
         let (manifest, environment) = (
             engine.workspace().manifest()?,
             engine.environment_or(environment)?,
         );
-        let last = Lineage::unsaved(manifest, std::sync::Arc::default(), environment);
+        let last = Lineage::unsaved(manifest, Arc::default(), environment);
         Ok(Self {
             engine: engine.clone(),
             round: Round::default(),
+            names_environment,
             last,
         })
     }
@@ -40,6 +45,45 @@ impl Loader {
                 self.last = Lineage::saved(workspace, path, self.last.environment.clone())?;
                 self.last.clone()
             };
-        Ok(Job::new(self.engine.clone(), lineage, self.round.clone()))
+        let job = Job::new(self.engine.clone(), lineage, self.round.clone());
+        if self.names_environment {
+            Ok(job)
+        } else {
+            job.in_folder_environment()
+        }
+    }
+}
+
+impl Job {
+    /// The job in the environment of its nearest folder that has one. That is never a protected
+    /// environment which the user has not chosen.
+    pub(super) fn in_folder_environment(mut self) -> Result<Self, SendError> {
+        let mut folders = self.lineage.folders.iter();
+        let own = folders.find_map(|(path, folder)| Some((path, folder.environment.as_ref()?)));
+        let Some((folder, name)) = own.filter(|_| !self.engine.shared.ignores_folder_environments)
+        else {
+            return Ok(self);
+        };
+        let unusable = |problem: String| {
+            SendError::Invalid(format!(
+                "the folder `{folder}` belongs to the environment `{name}`, {problem}"
+            ))
+        };
+        let environment = (!name.is_empty()).then(|| self.engine.workspace().environment(name));
+        let environment = environment.transpose().map_err(|error| {
+            unusable(format!(
+                "but {error}; change `environment` in its _folder.toml, or name one with --env"
+            ))
+        })?;
+        if let Some(it) = environment.as_ref().filter(|it| it.protected)
+            && self.lineage.environment_slug().as_ref() != Some(&it.slug)
+        {
+            return Err(unusable(format!(
+                "which is protected and not the active one; name it with --env {}",
+                it.slug
+            )));
+        }
+        Arc::make_mut(&mut self.lineage).environment = environment;
+        Ok(self)
     }
 }

@@ -4,6 +4,7 @@ use echolot_agent::{Agent, Ending, Saved};
 
 use super::{Choice, Outcome};
 use crate::chat::Chat;
+use crate::commands::conversation::run_command;
 use crate::failure::Failure;
 use crate::output::local_time;
 
@@ -73,9 +74,8 @@ pub async fn save(chat: &mut Chat, form: &str) -> Outcome {
         "" => front.offer("/save ", forms(conversation.agent())),
         "tests" => {
             let folder = front.wait(conversation.save_as_tests()).await??;
-            front.confirm(format!(
-                "Saved the tests. Run them with:\necholot run --folder {folder}"
-            ));
+            let command = run_command(conversation, &folder)?;
+            front.confirm(format!("Saved the tests. Run them with:\n{command}"));
         }
         "flow" => {
             let slug = front.wait(conversation.save_as_flow()).await??.slug;
@@ -135,9 +135,18 @@ pub async fn replay(chat: &mut Chat, name: &str) -> Outcome {
     Ok(())
 }
 
-pub async fn undo(chat: &mut Chat, _: &str) -> Outcome {
-    match chat.conversation.undo()? {
+pub async fn undo(chat: &mut Chat, how: &str) -> Outcome {
+    let undone = match how {
+        "" => chat.conversation.undo()?,
+        "force" => chat.conversation.force_undo()?,
+        _ => return Err(Failure::usage("say /undo or /undo force")),
+    };
+    match undone {
         Some(undone) if undone.kept.is_empty() => chat.front.confirm(undone.to_string()),
+        Some(undone) if undone.can_retry => {
+            let next = "/undo tries it again, and /undo force moves your edits to the trash.";
+            return Err(Failure::failed(format!("{undone}\n{next}")));
+        }
         Some(undone) => return Err(Failure::failed(undone)),
         None => chat
             .front

@@ -48,7 +48,7 @@ commands! {
     "/save tests|flow", "keep the sends as tests or as a flow", keeping::save, keeping::forms;
     "/share", "write the conversation into the workspace", keeping::share, none;
     "/replay [ID]", "make the calls again, with no model", keeping::replay, keeping::conversations;
-    "/undo", "take back the last turn's file changes", keeping::undo, none;
+    "/undo [force]", "take back the last turn's file changes", keeping::undo, none;
     "/hosts [add HOST]", "list the known hosts; add or remove one", setup::hosts, setup::edits;
     "/trust [show]", "trust the workspace's rules and hosts", setup::trust, none;
     "/hide [add REGEX]", "list or edit what the model never sees", setup::hide, setup::edits;

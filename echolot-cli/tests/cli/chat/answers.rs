@@ -89,6 +89,17 @@ fn h_adds_the_host_for_later_sessions_too() {
 }
 
 #[test]
+fn calls_that_run_in_turn_are_counted_as_waiting() {
+    let order = |step: Step| step.call("send_request", json!({"path": ORDER}));
+    let shop = Shop::with(Scripted::new().then(order(order(order(Step::new())))));
+    let mut chat = shop.chat();
+    chat.press("Order\r").wait_for("2 more calls waiting");
+    chat.answer("n").wait_for("1 more call waiting");
+    chat.answer("n").wait_for(ASKING);
+    assert!(!chat.text().contains("waiting"));
+}
+
+#[test]
 fn a_tool_call_takes_no_line_that_was_begun_before_its_question() {
     let shop = Shop::with(Scripted::new());
     let arguments = json!({"path": ORDER}).to_string();

@@ -6,6 +6,7 @@ mod commands;
 mod demo;
 mod explain;
 mod input;
+mod keeping;
 mod programs;
 mod screen;
 

@@ -40,6 +40,10 @@ pub struct Folder {
     /// Where that spec came from.
     #[serde(skip_serializing_if = "is_default")]
     pub spec_url: Option<String>,
+    /// The environment in which everything below is sent in place of the active one, by slug or
+    /// name; empty for none at all. One that a caller names for a send or a run comes first.
+    #[serde(skip_serializing_if = "is_default")]
+    pub environment: Option<String>,
     /// Whether its requests are offered to agents as tools.
     #[serde(skip_serializing_if = "is_default")]
     pub agent_tools: bool,
