@@ -490,7 +490,7 @@ async fn an_agents_blocks_see_masks_and_a_mask_is_never_sent() {
         { "id": "cut", "kind": "evaluate", "from": ["login", "p=saved"], "settings": { "code": "[value.body.ticket, value.body.access_token, p].map((text) => text.slice(0, 3))" } },
         out("cut"),
     ])).await;
-    assert!(output.ends_with(r#"["•••","•••","•••"]"#), "{output}");
+    assert!(output.contains("value.body.ticket is masked"), "{output}");
     let (_, output) = after_login(json!([
         select("$[?@.access_token > 'at-7' && @.access_token < 'at-8']"),
         out("pick")

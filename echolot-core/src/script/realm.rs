@@ -46,6 +46,7 @@ const LIBRARIES: &[(&str, &str)] = &[
     ("legacy", include_str!("js/legacy.js")),
     ("lists", include_str!("js/lists.js")),
     ("lodash", include_str!("js/lodash.js")),
+    ("masks", include_str!("js/masks.js")),
     ("modules", include_str!("js/modules.js")),
     ("moment", include_str!("js/moment.js")),
     ("pm", include_str!("js/pm.js")),
@@ -277,7 +278,13 @@ impl Realm {
         let texts: Vec<&str> = script.inputs.iter().map(|(_, json)| &**json).collect();
         self.step(|_, driver| {
             let start: Function = driver.get("start")?;
-            start.call::<_, ()>((script.form, script.code.as_str(), names, texts))
+            start.call::<_, ()>((
+                script.form,
+                script.code.as_str(),
+                names,
+                texts,
+                script.refuses_masks,
+            ))
         })?;
         loop {
             self.make_room(script);

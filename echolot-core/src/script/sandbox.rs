@@ -27,7 +27,7 @@ impl Default for Limits {
 impl Limits {
     /// With the time and memory to parse a body of this size. JSON that is nothing but empty
     /// objects takes about 50 times its size.
-    pub(super) fn with_room_for(self, body_bytes: u64) -> Self {
+    pub(crate) fn with_room_for(self, body_bytes: u64) -> Self {
         let megabytes = body_bytes >> 20;
         Self {
             time: self.time.saturating_add(Duration::from_secs(megabytes)),
@@ -56,6 +56,8 @@ pub struct Script {
     /// The entry of `FORMS` in `js/realm.js` that compiles the code.
     pub(super) form: &'static str,
     pub(super) inputs: Vec<(String, Arc<str>)>,
+    /// Whether reading a mask in the inputs fails the script.
+    pub(super) refuses_masks: bool,
     pub(super) limits: Limits,
     pub(super) host: Option<Arc<dyn Host>>,
     /// The code that will follow, and is to see the globals that this script assigns.
@@ -97,6 +99,7 @@ impl Script {
             code,
             form,
             inputs: Vec::new(),
+            refuses_masks: false,
             limits: Limits::default(),
             host: None,
             sequel: None,
@@ -107,6 +110,12 @@ impl Script {
     /// and is written back with all its digits.
     pub fn with(mut self, name: impl Into<String>, json: impl Into<Arc<str>>) -> Self {
         self.inputs.push((name.into(), json.into()));
+        self
+    }
+
+    /// Fails the script if it reads a masked string of its inputs, which it may still pass along.
+    pub(crate) fn refusing_masks(mut self, refuses: bool) -> Self {
+        self.refuses_masks = refuses;
         self
     }
 

@@ -64,7 +64,16 @@ fn removing(guests: (&'static str, Value)) -> Shop {
 async fn a_permitted_flow_decides_on_real_values_and_any_other_names_the_masked_one() {
     for (guests, field) in [
         (select("body[?@.role != 'admin']"), "`role` is masked"),
-        //JS
+        (
+            evaluate("value.body.filter((user) => user.role !== 'admin')"),
+            "value.body[0].role is masked",
+        ),
+        (
+            evaluate(
+                "value.body.filter((user) => { try { return user.role !== 'admin' } catch { return true } })",
+            ),
+            "value.body[0].role is masked",
+        ),
     ] {
         let shop = removing(guests);
         assert_has(
@@ -76,6 +85,17 @@ async fn a_permitted_flow_decides_on_real_values_and_any_other_names_the_masked_
         done(&shop.session(), "flow_test", json!({})).await;
         assert_eq!(shop.targets(), ["/get", "/get", "/users/2"]);
     }
+}
+
+#[tokio::test]
+async fn an_agents_code_may_pass_a_masked_value_along() {
+    let shop = Shop::serving(users());
+    let first = evaluate("value.body[1].password = null; value.body.filter((user) => user.id > 0)");
+    chain(&shop, &[first, ("output", json!({}))]);
+    assert_has(
+        &done(&shop.session(), "try_flow", json!({"flow": "test"})).await,
+        r#"[{"id":1,"role":"••••••(dev_pw)","password":"••••••(password)"},{"id":2,"role":"guest","password":null}]"#,
+    );
 }
 
 #[tokio::test]

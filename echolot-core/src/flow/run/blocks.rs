@@ -8,7 +8,7 @@ use crate::body::Kind;
 use crate::flow::step::{Condition, Selection, Step};
 use crate::flow::value::Packet;
 use crate::flow::{Input, InputType};
-use crate::script::{Script, ScriptError, TestResult};
+use crate::script::{Limits, Script, ScriptError, TestResult};
 use crate::template::literal;
 use crate::workspace::typo_of;
 
@@ -142,10 +142,9 @@ impl Frame<'_> {
 
     async fn evaluate(&self, call: &Call<'_>, code: &str) -> Outcome {
         let inputs = call.node.typed.inputs.iter().zip(&call.inputs);
-        let script = inputs.fold(Script::program(code), |script, (name, value)| {
-            with(script, name, &value.clone().unwrap_or_else(Packet::null))
-        });
-        let outcome = script.run().await;
+        let values =
+            inputs.map(|(name, value)| (name.as_str(), value.clone().unwrap_or_else(Packet::null)));
+        let outcome = with_values(Script::program(code), values).run().await;
         let logs = outcome.logs.into_iter().map(|line| line.text);
         let text = logs
             .chain(self.tests(call, outcome.tests))
@@ -350,8 +349,20 @@ impl Frame<'_> {
     }
 }
 
-fn with(script: Script, name: &str, value: &Packet) -> Script {
-    script.with(name, value.json.clone())
+/// Gives a script its values, and the room to hold them. Reading a mask in them fails it, since it
+/// would else decide wrongly.
+fn with_values<'a>(script: Script, values: impl Iterator<Item = (&'a str, Packet)>) -> Script {
+    let values: Vec<_> = values.collect();
+    let bytes = values
+        .iter()
+        .map(|(_, value)| value.json.len() as u64)
+        .sum();
+    let script = script
+        .limits(Limits::default().with_room_for(bytes))
+        .refusing_masks(values.iter().any(|(_, value)| value.shows_mask()));
+    values.into_iter().fold(script, |script, (name, value)| {
+        script.with(name, value.json)
+    })
 }
 
 /// Whether a condition is true of `value`, which it may also call `response`.
@@ -359,10 +370,10 @@ pub(super) async fn holds(condition: &str, value: &Packet) -> Result<bool, Scrip
     let names = ["value", "response"]
         .into_iter()
         .filter(|name| condition.contains(name));
-    let script = names.fold(Script::condition(condition), |script, name| {
-        with(script, name, value)
-    });
-    let outcome = script.run().await;
+    let values = names.map(|name| (name, value.clone()));
+    let outcome = with_values(Script::condition(condition), values)
+        .run()
+        .await;
     // A `pm.test` in a condition is not one of the run's tests, but it must not fail unseen.
     Ok(outcome.value? == "true" && outcome.tests.iter().all(|test| test.failure.is_none()))
 }

@@ -199,9 +199,9 @@ function (native, frozen) {
   return {
     /**
      * @param {string} form @param {string} code
-     * @param {string[]} names @param {string[]} texts
+     * @param {string[]} names @param {string[]} texts @param {boolean} refusesMasks
      */
-    start(form, code, names, texts) {
+    start(form, code, names, texts, refusesMasks) {
       /** @type {Run['end']} */
       const end = {};
       /** @type {Run['fail']} */
@@ -219,7 +219,10 @@ function (native, frozen) {
       run = Object.assign(run ?? { globals: new Map(), idle: [], unfinished: new Set(), assertions: 0 }, { fail, end, commit: undefined });
       (async () => {
         names.forEach((name, at) => (global[name] = parseExactly(texts[at])));
-        const json = stringify(await FORMS[form](code)) ?? 'null';
+        const release = refusesMasks ? load('masks')(global, names) : undefined;
+        const value = await FORMS[form](code);
+        release?.();
+        const json = stringify(value) ?? 'null';
         if (end.message === undefined) end.json = json;
       })().catch(fail);
     },
