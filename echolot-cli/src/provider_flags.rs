@@ -138,6 +138,11 @@ impl ModelSettings {
 /// A missing key or model, and a wrong name or address, are errors of usage.
 pub fn account_failure(error: AccountError) -> Failure {
     match &error {
+        AccountError::Provider(cause) if cause.detail.contains("anthropic-workspace-id") => {
+            Failure::failed(format!(
+                "{error}; give it with --provider-header 'anthropic-workspace-id: ID'"
+            ))
+        }
         AccountError::Provider(cause) if cause.kind != ErrorKind::Setup => Failure::failed(error),
         AccountError::Keyring(_) | AccountError::File(_) => Failure::failed(error),
         _ => Failure::usage(error),

@@ -598,3 +598,29 @@ async fn abandoned_sessions_make_room_and_a_connected_one_stays() {
     assert_eq!(abandoned.post(&ping).await.status(), 404);
     assert_eq!(listening.post(&ping).await.status(), 200);
 }
+
+#[test]
+fn a_flow_s_input_is_served_under_a_name_that_providers_take() {
+    let sandbox = Sandbox::new();
+    let flow = json!({"name": "Echo", "inputs": [{"name": "größe", "type": "text"}], "blocks": [
+        {"id": "out", "kind": "output", "from": ["start"]},
+    ]});
+    let save = [
+        "tool",
+        "save_flow",
+        &flow.to_string(),
+        "--policy",
+        "permissive",
+    ];
+    sandbox.run(&save).exits(0);
+    sandbox.run(&["flow", "permit", "echo"]).exits(0);
+    let mut client = Serving::stdio(&sandbox, HANDSHAKE, &[]);
+    let tools = client.tools();
+    let tool = tools.iter().find(|it| it["name"] == "flow_echo").unwrap();
+    assert_eq!(
+        tool["inputSchema"]["properties"]["gr__e"]["description"],
+        "`größe`."
+    );
+    let (is_done, text) = client.call("flow_echo", json!({"gr__e": "XL"}));
+    assert!(is_done && text.contains("XL"), "{text}");
+}

@@ -172,3 +172,34 @@ fn an_answer_that_breaks_off_is_never_printed_twice_as_if_it_were_new() {
         assert_eq!(summary["answer"], answer);
     }
 }
+
+#[test]
+fn a_key_that_needs_a_workspace_is_told_how_to_name_it() {
+    let server = Server::start(|seen| match seen.header("anthropic-workspace-id") {
+        Some(_) => Reply::json(200, json!({"data": [{"id": "claude-opus-5-6"}]})),
+        None => Reply::json(400, json!({"error": "anthropic-workspace-id is required"})),
+    });
+    let (mut sandbox, url) = (Sandbox::new(), server.url(""));
+    sandbox.env("KEY", "sk-0123456789");
+    let add = [
+        "provider",
+        "add",
+        "anthropic",
+        "--key-env",
+        "KEY",
+        "--base-url",
+        &url,
+    ];
+    assert!(
+        sandbox
+            .run(&add)
+            .exits(1)
+            .stderr
+            .contains("--provider-header")
+    );
+    // An id looks random, and still needs no keyring.
+    let header = "anthropic-workspace-id: wrkspc_01JwQvzr7rXLA5AGx3HKfFUJ";
+    sandbox
+        .run(&[&add[..], &["--provider-header", header]].concat())
+        .exits(0);
+}

@@ -529,6 +529,10 @@ async fn a_setting_of_the_wrong_kind_is_not_replaced_by_its_default() {
         ("jwt", "payload = {sub = 1}"),
         ("jwt", "in = 'cookie'"),
         ("digest", "password = 1234"),
+        (
+            "oauth2",
+            "client-authentication = 'post'\ngrant = 'password'",
+        ),
     ] {
         let auth = format!("[auth]\ntype = '{kind}'\n{line}");
         scratch.request("one", "GET", &server.url("/"), &auth);

@@ -160,7 +160,7 @@ impl History {
             }
             let block = Object::typed("tool_use")
                 .with("id", &id)
-                .with("name", &call.name)
+                .with("name", super::echoed_name(call))
                 .with("input", super::echoed_arguments(call));
             blocks.push(block);
             self.sent_ids.insert(call.id.clone(), id);
@@ -279,7 +279,8 @@ impl Decoder for Blocks {
                     let call =
                         super::add_call(&mut turn, start.text("id"), start.text("name"), input);
                     let input = super::echoed_arguments(&call);
-                    content.push(start.with("id", &call.id).with("input", input));
+                    let block = start.with("name", super::echoed_name(&call));
+                    content.push(block.with("id", &call.id).with("input", input));
                 }
                 _ => content.push(start),
             }

@@ -89,7 +89,7 @@ fn encode_call(call: &ToolCall, extras: Object) -> Object {
     let arguments = super::echoed_arguments(call).get();
     extras.with("id", &call.id).with("type", "function").with(
         "function",
-        json!({"name": call.name, "arguments": arguments}),
+        json!({"name": super::echoed_name(call), "arguments": arguments}),
     )
 }
 

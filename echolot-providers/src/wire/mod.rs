@@ -19,6 +19,8 @@ use crate::{
 };
 pub(crate) use object::Object;
 
+const MAX_NAME_CHARS: usize = 64;
+
 pub(crate) fn of(kind: Kind) -> &'static dyn Wire {
     match kind {
         Kind::Anthropic => &anthropic::Messages,
@@ -161,6 +163,15 @@ fn echoed_arguments(call: &ToolCall) -> &RawValue {
     let parsed = |json| serde_json::from_str::<&RawValue>(json).ok();
     let object = parsed(call.arguments.as_str()).filter(|raw| raw.get().starts_with('{'));
     object.or(parsed("{}")).unwrap_or(RawValue::NULL)
+}
+
+/// A call's name for sending back. Servers refuse a conversation in which a model made up one such
+/// as `functions.list`; the call's result tells the model that there is no such tool.
+fn echoed_name(call: &ToolCall) -> String {
+    let is_legal = |c: &char| c.is_ascii_alphanumeric() || "_-".contains(*c);
+    let name = call.name.chars().take(MAX_NAME_CHARS);
+    let name: String = name.map(|c| if is_legal(&c) { c } else { '_' }).collect();
+    if name.is_empty() { "_".into() } else { name }
 }
 
 /// A result for a format with no flag for failure.

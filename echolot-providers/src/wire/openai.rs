@@ -76,7 +76,7 @@ fn says(role: &str, text: &str) -> Object {
 
 fn encode_call(call: &ToolCall, item: Object) -> Object {
     item.with("call_id", &call.id)
-        .with("name", &call.name)
+        .with("name", super::echoed_name(call))
         .with("arguments", super::echoed_arguments(call).get())
 }
 

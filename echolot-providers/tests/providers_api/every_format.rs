@@ -158,6 +158,27 @@ async fn an_empty_turn_in_the_history_is_not_sent() {
     }
 }
 
+#[tokio::test]
+async fn a_made_up_tool_name_does_not_make_the_history_unusable() {
+    for kind in [Kind::Anthropic, Kind::OpenAi, Kind::Compatible] {
+        let stream = sse(&full_turn(kind, End::Calls)).replace("\"list\"", "\"tools.list all\"");
+        let rig = Rig::new(kind, stream);
+        let own = rig.reply().await.unwrap().turn;
+        assert_eq!(own.calls[1].name, "tools.list all");
+        let foreign = Turn {
+            raw: None,
+            ..own.clone()
+        };
+        for turn in [own, foreign] {
+            let sent = rig.body_for(&answered(turn)).await.to_string();
+            assert!(
+                sent.contains("tools_list_all") && !sent.contains("tools.list"),
+                "{sent}"
+            );
+        }
+    }
+}
+
 /// Serves `stream` once, each byte as an HTTP chunk of its own.
 fn serve_bytewise(stream: String) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();

@@ -11,6 +11,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::Session;
+use crate::argument_names::ArgumentNames;
 use crate::session::Link;
 
 /// Bytes of a flow's output that a result holds.
@@ -160,7 +161,10 @@ pub(in crate::tools) fn offered_tools(engine: &Engine, state: &SessionState) -> 
         let texts = [&flow.mcp.as_ref()?.description, &flow.description];
         let description = texts.into_iter().find(|text| !text.is_empty()).cloned();
         let description = description.unwrap_or_else(|| format!("Runs the flow {}.", flow.name));
+        let mut schema = input_schema(flow);
         Some(AnyTool::dynamic(Offered {
+            input_names: ArgumentNames::make_legal(&mut schema),
+            schema,
             name,
             description,
             plan,
@@ -176,6 +180,8 @@ pub(in crate::tools) fn offered_tools(engine: &Engine, state: &SessionState) -> 
 struct Offered {
     name: String,
     description: String,
+    schema: Value,
+    input_names: ArgumentNames,
     plan: Plan,
 }
 
@@ -194,34 +200,41 @@ impl DynamicTool for Offered {
     }
 
     fn schema(&self) -> Value {
-        let (mut properties, mut required) = (Map::new(), Vec::new());
-        for input in &self.plan.flow().inputs {
-            let mut schema = match input.kind {
-                InputType::Secret => continue,
-                InputType::Any => json!({}),
-                InputType::Text => json!({ "type": "string" }),
-                InputType::Number => json!({ "type": "number" }),
-                InputType::Bool => json!({ "type": "boolean" }),
-                InputType::Object => json!({ "type": "object", "additionalProperties": true }),
-                InputType::List => json!({ "type": "array", "items": {} }),
-            };
-            let default = input
-                .default
-                .as_ref()
-                .map(|default| format!(" (default {default})"));
-            let description = format!("{}{}", input.description, default.unwrap_or_default());
-            if !description.is_empty() {
-                schema["description"] = description.trim().into();
-            }
-            required.extend((input.required && input.default.is_none()).then_some(&input.name));
-            properties.insert(input.name.clone(), schema);
-        }
-        json!({ "type": "object", "properties": properties, "required": required })
+        self.schema.clone()
     }
 
     async fn call(&self, arguments: &str, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         // Whoever holds on to this tool must not run it with requests that have changed since.
         let plan = Plan::load(context.workspace(), &self.plan.flow().slug)?;
-        Ok(run(&plan, arguments, context).await?.1.into())
+        Ok(run(&plan, &self.input_names.restore(arguments), context)
+            .await?
+            .1
+            .into())
     }
+}
+
+fn input_schema(flow: &Flow) -> Value {
+    let (mut properties, mut required) = (Map::new(), Vec::new());
+    for input in &flow.inputs {
+        let mut schema = match input.kind {
+            InputType::Secret => continue,
+            InputType::Any => json!({}),
+            InputType::Text => json!({ "type": "string" }),
+            InputType::Number => json!({ "type": "number" }),
+            InputType::Bool => json!({ "type": "boolean" }),
+            InputType::Object => json!({ "type": "object", "additionalProperties": true }),
+            InputType::List => json!({ "type": "array", "items": {} }),
+        };
+        let default = input
+            .default
+            .as_ref()
+            .map(|default| format!(" (default {default})"));
+        let description = format!("{}{}", input.description, default.unwrap_or_default());
+        if !description.is_empty() {
+            schema["description"] = description.trim().into();
+        }
+        required.extend((input.required && input.default.is_none()).then_some(&input.name));
+        properties.insert(input.name.clone(), schema);
+    }
+    json!({ "type": "object", "properties": properties, "required": required })
 }

@@ -69,6 +69,10 @@ impl Grant {
                 settings.grant
             )));
         }
+        if !["", "basic", "body", "header"].contains(&&*settings.client_authentication) {
+            let problem = "auth client-authentication: it must be \"basic\" or \"body\"";
+            return Err(SendError::Invalid(problem.into()));
+        }
         // The client's secrets go to the authorization server, not to the API. One that is missing
         // is reported when the token is fetched.
         let sources = Sources::lenient(job);
