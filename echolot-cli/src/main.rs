@@ -12,6 +12,7 @@ mod engine_args;
 mod exchange_view;
 mod failure;
 mod first_run;
+mod interrupt;
 mod keyboard;
 mod line_input;
 mod place;
@@ -47,16 +48,15 @@ fn main() -> ExitCode {
     let cli = match Cli::try_parse_from(arguments) {
         Ok(cli) => cli,
         Err(error) => {
-            // Help that cannot be printed leaves nothing to report.
-            let _ = error.print();
+            output::written(error.print());
             return if error.use_stderr() {
                 Failure::USAGE.into()
             } else {
-                ExitCode::SUCCESS
+                output::exit_code(ExitCode::SUCCESS)
             };
         }
     };
-    run(cli.command).unwrap_or_else(Failure::report)
+    output::exit_code(run(cli.command).unwrap_or_else(Failure::report))
 }
 
 fn run(command: commands::Command) -> Result<ExitCode, Failure> {

@@ -1,9 +1,11 @@
 //! Writing to the terminal. Results go to stdout and the rest to stderr, colours follow the
-//! stream and `NO_COLOR`, and a closed pipe is no error.
+//! stream and `NO_COLOR`. A closed pipe is no error, and any other failed write fails the command.
 
 use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::io::{self, IsTerminal, Read, Write};
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anstyle::{AnsiColor, Style};
 use echolot_core::body::{Body, BodyError};
@@ -26,26 +28,46 @@ pub const WARN: Style = AnsiColor::Yellow.on_default();
 pub const DIM: Style = Style::new().dimmed();
 pub const BOLD: Style = Style::new().bold();
 
+static HAS_LOST_OUTPUT: AtomicBool = AtomicBool::new(false);
+
 pub fn line(mut stream: impl Write, text: fmt::Arguments<'_>) {
-    // Whoever closed the stream no longer wants to hear about it.
-    let _ = stream.write_all(format!("{text}\n").as_bytes());
+    let line = format!("{text}\n");
+    written(
+        stream
+            .write_all(line.as_bytes())
+            .and_then(|()| stream.flush()),
+    );
 }
 
-/// Stdout for many lines: a terminal shows each at once, and a pipe gets few, large writes.
+/// Takes the result of a write to stdout or stderr. After a failure the command goes on with its
+/// work, and [`exit_code`] fails it at the end.
+pub fn written(result: io::Result<()>) {
+    // Whoever closed the pipe no longer wants to hear about it.
+    if let Err(error) = result
+        && error.kind() != io::ErrorKind::BrokenPipe
+        && !HAS_LOST_OUTPUT.swap(true, Relaxed)
+    {
+        note!("{} cannot write the output: {error}", paint(BAD, "error:"));
+    }
+}
+
+/// `code`, unless that is a success whose output was lost.
+pub fn exit_code(code: ExitCode) -> ExitCode {
+    if code == ExitCode::SUCCESS && HAS_LOST_OUTPUT.load(Relaxed) {
+        return ExitCode::FAILURE;
+    }
+    code
+}
+
+/// Stdout for many calls of [`line`], each of which then costs one write.
 pub fn many_lines() -> impl Write + Send {
-    let capacity = if io::stdout().is_terminal() {
-        0
-    } else {
-        32 << 10
-    };
-    let buffered: Box<dyn Write + Send> =
-        Box::new(io::BufWriter::with_capacity(capacity, io::stdout()));
+    let buffered: Box<dyn Write + Send> = Box::new(io::BufWriter::new(io::stdout()));
     anstream::AutoStream::new(buffered, anstream::AutoStream::choice(&io::stdout()))
 }
 
-/// Stderr for many lines: each shows at once, and costs one write.
+/// As [`many_lines`], for stderr.
 pub fn many_notes() -> impl Write + Send {
-    let buffered: Box<dyn Write + Send> = Box::new(io::LineWriter::new(io::stderr()));
+    let buffered: Box<dyn Write + Send> = Box::new(io::BufWriter::new(io::stderr()));
     anstream::AutoStream::new(buffered, anstream::AutoStream::choice(&io::stderr()))
 }
 
@@ -97,12 +119,9 @@ pub fn copy(bytes: &[u8]) -> Result<(), BodyError> {
 pub fn body(body: &Body) -> Result<(), BodyError> {
     let mut stdout = io::stdout().lock();
     if !stdout.is_terminal() {
-        return match io::copy(&mut buffered(body.reader()), &mut stdout)
-            .and_then(|_| stdout.flush())
-        {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-            _ => Ok(()),
-        };
+        let copied = io::copy(&mut buffered(body.reader()), &mut stdout);
+        written(copied.and_then(|_| stdout.flush()));
+        return Ok(());
     }
     if body.is_binary()? || body.len() > Body::LOAD_LIMIT {
         note!(

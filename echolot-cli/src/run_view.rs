@@ -9,7 +9,7 @@ use echolot_core::send::Engine;
 use echolot_core::workspace::WorkspaceError;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::exchange_view::{check_line, log_line, mark, missed_capture, safe};
+use crate::exchange_view::{check_line, log_line, mark, safe, warning};
 use crate::failure::Failure;
 use crate::output::{self, BOLD, DIM, line, paint, visible};
 
@@ -63,7 +63,7 @@ impl ReportArgs {
             ));
         }
         let console: Stream = match formats.len() > self.out.len() {
-            true => Box::new(anstream::stderr()),
+            true => Box::new(output::many_notes()),
             false => Box::new(output::many_lines()),
         };
         let mut files = Vec::new();
@@ -123,30 +123,24 @@ impl RunView {
     pub fn finish(self, totals: &Totals) -> Result<(), Failure> {
         self.bar.inspect(ProgressBar::finish_and_clear);
         match self.console {
-            Some(mut console) => {
-                line(&mut console, format_args!("\n{}", paint(BOLD, totals)));
-                // Nobody may be reading any more, and the exit code still tells.
-                let _ = console.flush();
-            }
+            Some(console) => line(console, format_args!("\n{}", paint(BOLD, totals))),
             None => note!("{totals}"),
         }
         let Some(report) = self.recorder.map(|recorder| recorder.finish(totals)) else {
             return Ok(());
         };
+        // One report that cannot be written does not cost the others.
+        let mut outcome = Ok(());
         for (format, file) in self.reports {
             match file {
-                Some((path, file)) => report
-                    .write(format, file)
-                    .map_err(|error| WorkspaceError::io(&path, error))?,
-                None => match report.write(format, io::stdout().lock()) {
-                    Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                        return Err(error.into());
-                    }
-                    _ => {}
-                },
+                Some((path, file)) => {
+                    let written = report.write(format, file);
+                    outcome = outcome.and(written.map_err(|it| WorkspaceError::io(&path, it)));
+                }
+                None => output::written(report.write(format, io::stdout().lock())),
             }
         }
-        Ok(())
+        Ok(outcome?)
     }
 }
 
@@ -189,12 +183,8 @@ fn lines(redactor: &Redactor, step: &Step, numbered: bool) -> String {
             .extend(skipped.map(|name| {
                 paint(DIM, format!("- {}  skipped", safe(redactor, name))).to_string()
             }));
-        lines.extend(
-            exchange
-                .captures
-                .iter()
-                .filter_map(|capture| missed_capture(redactor, capture)),
-        );
     }
+    let missed = step.missed_captures().into_iter();
+    lines.extend(missed.map(|line| warning(redactor, line)));
     lines.join("\n    ")
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::ask::terminated;
 use crate::exchange_view::mark;
-use crate::output::{DIM, WARN, copy, paint, visible};
+use crate::output::{DIM, WARN, copy, paint, visible, written};
 
 /// The most characters of a call's arguments or result on its line.
 const LINE: usize = 160;
@@ -148,10 +148,11 @@ impl View {
     fn write(&mut self, text: &str) {
         self.is_in_line = !text.ends_with('\n');
         let mut stdout = io::stdout().lock();
-        // Whoever closed the pipe no longer wants the answer.
-        let _ = stdout
-            .write_all(text.as_bytes())
-            .and_then(|()| stdout.flush());
+        written(
+            stdout
+                .write_all(text.as_bytes())
+                .and_then(|()| stdout.flush()),
+        );
     }
 }
 

@@ -1,10 +1,11 @@
 //! `echolot run`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
 use echolot_core::run::{Data, Run, requests_in};
+use echolot_core::workspace::Workspace;
 
 use super::import::{CollectionArgs, Opened};
 use crate::engine_args::{EngineArgs, NetworkArgs};
@@ -16,7 +17,7 @@ use crate::run_view::ReportArgs;
 /// Send a workspace's requests in order and run their checks
 #[derive(clap::Args)]
 pub struct Args {
-    /// The workspace, or a Postman collection (.json)
+    /// The workspace, a folder or request in it, or a Postman collection (.json)
     #[arg(value_name = "WORKSPACE", conflicts_with = "workspace")]
     place: Option<PathBuf>,
     #[command(flatten)]
@@ -48,7 +49,7 @@ pub struct Args {
     /// Stop at the first request that fails
     #[arg(long)]
     bail: bool,
-    /// Pass a request without checks even if its status is 400 or more
+    /// Pass a request without checks even if its status is 400 or more, or it has GraphQL errors
     #[arg(long)]
     allow_http_errors: bool,
     /// Make setTimeout and setInterval in scripts wait; always so for a Postman collection
@@ -68,13 +69,25 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     if args.no_color {
         anstream::ColorChoice::Never.write_global();
     }
-    let place = args.place.or(args.workspace.workspace);
+    let place = args.place.clone().or(args.workspace.workspace);
     let Opened {
         workspace,
         builder,
         collection,
     } = args.collection.open(place.as_deref(), &args.engine)?;
-    let requests = requests_in(&workspace, &args.folder).map_err(failure)?;
+    let mut selected = args.folder;
+    if let Some(place) = args
+        .place
+        .filter(|_| collection.is_none() && selected.is_empty())
+    {
+        selected.extend(part_at(&workspace, &place)?);
+    }
+    let requests = requests_in(&workspace, &selected).map_err(failure)?;
+    if requests.is_empty() && collection.is_some() {
+        return Err(Failure::failed(
+            "this file has no request to run; an environment goes after its collection, with --env-file",
+        ));
+    }
     let engine = builder.network(args.network.options()).build()?;
     let redactor = engine.redactor();
 
@@ -87,23 +100,13 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         .stop_on_failure(args.bail)
         .allow_http_errors(args.allow_http_errors || collection.is_some());
     if let Some(path) = &args.data {
-        let data = Data::read(path).map_err(Failure::usage)?;
-        let (manifest, environment) = (workspace.manifest()?, engine.environment()?);
-        let saved = environment
-            .iter()
-            .flat_map(|it| &it.variables)
-            .chain(&manifest.variables);
-        for (column, variable) in data.near_misses(saved.map(|it| it.name.as_str())) {
-            let text = format!(
-                "the column `{column}` does not set the variable `{variable}`, as their case differs"
-            );
-            note!("{}", warning(redactor, text));
-        }
-        run = run.data(data);
+        run = run.data(Data::read(path).map_err(Failure::usage)?);
     }
+    let (signal, mut signal_code) = (crate::interrupt::listen()?, None);
     let mut view = args.reports.open(&engine, &run)?;
-    let totals = run.start(|step| view.step(&step)).await?;
-    view.finish(&totals)?;
+    let interrupt = async { signal_code = Some(signal.await) };
+    let totals = run.start_until(interrupt, |step| view.step(&step)).await?;
+    let reported = view.finish(&totals);
 
     engine.close_mcp().await;
     finish_history(&engine);
@@ -120,9 +123,24 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
             stored = false;
         }
     }
-    Ok(if totals.failed == 0 && stored {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
+    reported?;
+    let verdict = u8::from(!(totals.is_success() && stored));
+    Ok(signal_code.unwrap_or(verdict).into())
+}
+
+/// The folder or request that `place` is, where that lies among the workspace's requests. Any other
+/// file only leads to the workspace, and must not start a run of everything in it.
+fn part_at(workspace: &Workspace, place: &Path) -> Result<Option<String>, Failure> {
+    let real = std::fs::canonicalize(place)?;
+    let inside = workspace.relative(&real).unwrap_or_default();
+    if inside.starts_with("requests/") {
+        return Ok(Some(inside));
+    }
+    if real.is_file() && inside != "workspace.toml" {
+        return Err(Failure::usage(format!(
+            "{} is no workspace, request or Postman collection; a data file goes after --data, and a flow after `flow run`",
+            place.display()
+        )));
+    }
+    Ok(None)
 }

@@ -119,6 +119,9 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         .checks
         .iter()
         .for_each(|check| note!("{}", check_line(redactor, check)));
+    if let Some(error) = exchange.unchecked_error().filter(|_| response.status < 400) {
+        note!("{}", warning(redactor, error));
+    }
     exchange
         .captures
         .iter()
@@ -150,8 +153,8 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     Ok(exit_code(&exchange))
 }
 
-/// A failed check is 1. An error status is 22, unless a check of the status or a script's test
-/// vouches for it.
+/// A failed check is 1, and so are GraphQL errors where there is no check. An error status is 22,
+/// unless a check of the status or a script's test vouches for it.
 fn exit_code(exchange: &Exchange) -> ExitCode {
     let enabled = || {
         exchange
@@ -165,6 +168,7 @@ fn exit_code(exchange: &Exchange) -> ExitCode {
     match exchange.failed_checks().next() {
         Some(_) => ExitCode::FAILURE,
         None if exchange.response.status >= 400 && !expected => HTTP_ERROR.into(),
+        None if exchange.is_unchecked_error() => ExitCode::FAILURE,
         None => ExitCode::SUCCESS,
     }
 }

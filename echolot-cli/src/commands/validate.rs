@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use echolot_core::run::validate;
+use echolot_core::run::{Data, validate, validate_with_data};
 
 use crate::engine_args::EngineArgs;
 use crate::failure::Failure;
@@ -20,11 +20,18 @@ pub struct Args {
     workspace: WorkspaceArgs,
     #[command(flatten)]
     engine: EngineArgs,
+    /// A CSV or JSON file whose columns supply variables, as for `run`
+    #[arg(short, long, value_name = "FILE")]
+    data: Option<PathBuf>,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let workspace = open_workspace(args.place.or(args.workspace.workspace).as_deref())?;
-    let validation = validate(&args.engine.builder(workspace)?.build()?)?;
+    let engine = args.engine.builder(workspace)?.build()?;
+    let validation = match args.data {
+        Some(file) => validate_with_data(&engine, &Data::read(file).map_err(Failure::usage)?)?,
+        None => validate(&engine)?,
+    };
     for finding in &validation.findings {
         note!("{}", visible(&finding.to_string()));
     }

@@ -18,6 +18,8 @@ mod mcp_client;
 mod mcp_serve;
 mod mock;
 mod newman;
+#[cfg(target_os = "linux")]
+mod output;
 mod policy;
 mod provider;
 mod run;
@@ -27,5 +29,8 @@ mod send;
 mod spec;
 mod stored;
 mod support;
+mod typos;
 mod usage;
+mod validate;
+mod verdicts;
 mod workspace;

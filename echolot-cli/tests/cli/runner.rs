@@ -76,7 +76,7 @@ fn a_data_file_that_is_ambiguous_stops_the_run() {
             "a,b\n1,2\n1,2,3\n",
             "data:3: this row has 3 values and the header 2",
         ),
-        ("a,b\n\"1,2\n3,4\n", "data:2: this row has 1 values"),
+        ("a,b\n\"1,2\n3,4\n", "data:2: a value starts with a quote"),
         ("a,a\n1,2\n", "two columns are named `a`"),
         (r#"{"a":1}"#, "JSON data is an array of objects"),
     ] {
@@ -91,17 +91,18 @@ fn a_data_file_that_is_ambiguous_stops_the_run() {
 }
 
 #[test]
-fn a_column_that_misses_its_variable_by_case_is_named() {
+fn a_column_that_misses_its_variable_by_case_stops_the_run() {
     let (api, sandbox) = (Server::echo(), Sandbox::new());
     sandbox
         .manifest(&echolot_testkit::variable("name", "saved"))
         .request("one", "GET", &api.url("/{{name}}"), "")
         .write("rows.csv", "Name\nAnn");
-    let output = sandbox.run(&["run", "-d", "rows.csv"]).exits(0);
+    let output = sandbox.run(&["run", "-d", "rows.csv"]).exits(1);
+    assert_eq!(api.seen(), []);
     assert!(
         output
             .stderr
-            .contains("the column `Name` does not set the variable `name`"),
+            .contains("nothing uses the column `Name`; did you mean `name`?"),
         "{output:?}"
     );
 }

@@ -88,14 +88,27 @@ impl Plan {
         self.active().flat_map(|(_, node)| -> Vec<&str> {
             match &node.typed.step {
                 Step::SetVariable { variables } => variables.iter().map(|it| &*it.name).collect(),
-                Step::Request { variables, .. } | Step::Poll { variables, .. } => {
-                    variables.0.iter().map(String::as_str).collect()
+                Step::Request { .. } | Step::Poll { .. } => {
+                    let ports = node.typed.inputs.iter().skip(1);
+                    ports.map(String::as_str).collect()
                 }
                 Step::Select { fields } => fields.iter().map(|it| &*it.name).collect(),
                 Step::Ask { fields, .. } => fields.iter().map(|it| &*it.name).collect(),
                 Step::Start {} => self.flow.inputs.iter().map(|it| &*it.name).collect(),
                 _ => Vec::new(),
             }
+        })
+    }
+
+    /// The requests whose `send` may get an object, each key of which is then a variable.
+    pub(crate) fn requests_given_objects(&self) -> impl Iterator<Item = &ItemPath> {
+        self.active().filter_map(|(at, node)| {
+            let source = &self.graph.nodes[node.sources.first()?.as_ref()?.node];
+            let is_known = match &source.typed.step {
+                Step::Start {} => self.flow.inputs.is_empty(),
+                step => matches!(step, Step::Request { .. } | Step::Poll { .. }),
+            };
+            self.requests.get(&at).filter(|_| !is_known)
         })
     }
 

@@ -1,10 +1,19 @@
 //! Flow files in a workspace.
 
-use super::Flow;
-use crate::workspace::{Draft, Workspace, WorkspaceError, parse_toml, pick};
+use super::{Block, Flow, Input, Offer, Wire};
+use crate::workspace::{Draft, Keys, Workspace, WorkspaceError, pick};
 
 const DIRECTORY: &str = "flows";
 const SUFFIX: &str = ".flow.toml";
+
+const BLOCK: Keys = Keys {
+    more: &["color"],
+    confusions: &[(
+        &["disabled", "enabled", "skip"],
+        "switch a block off with `paused = true`",
+    )],
+    ..Keys::list::<Block>()
+};
 
 pub(super) fn file_of(slug: &str) -> String {
     format!("{DIRECTORY}/{slug}{SUFFIX}")
@@ -17,12 +26,29 @@ pub(super) fn read(workspace: &Workspace, slug: &str) -> Result<(Flow, String), 
 }
 
 fn parse(slug: &str, text: &str) -> Result<Flow, WorkspaceError> {
-    let mut flow: Flow = parse_toml(file_of(slug), text)?;
+    let mut flow: Flow = Flow::KEYS.parse(file_of(slug), text)?;
     flow.slug = slug.to_owned();
     Ok(flow)
 }
 
 impl Flow {
+    pub(crate) const KEYS: &'static Keys = &Keys {
+        more: &["groups", "notes"],
+        tables: &[
+            ("mcp", &Keys::table::<Offer>()),
+            ("inputs", &Keys::list::<Input>()),
+            ("blocks", &BLOCK),
+            ("wires", &Keys::list::<Wire>()),
+        ],
+        confusions: &[
+            (&["edges", "connections", "links"], "did you mean `wires`?"),
+            (&["steps", "nodes"], "did you mean `blocks`?"),
+            (&["settings"], "write [blocks.settings]"),
+        ],
+        top_only: &["inputs", "blocks", "wires"],
+        ..Keys::table::<Self>()
+    };
+
     /// The slugs of the workspace's flows, sorted. No file is parsed.
     pub fn slugs(workspace: &Workspace) -> Result<Vec<String>, WorkspaceError> {
         workspace.slugs(DIRECTORY, SUFFIX)

@@ -5,9 +5,13 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::Home;
-use crate::workspace::{WorkspaceError, merge_toml, parse_toml, read_text, write_atomic};
+use crate::workspace::{Keys, WorkspaceError, merge_toml, read_text, write_atomic};
 
 const SECTION: &str = "assistant.";
+const KEYS: Keys = Keys {
+    tables: &[("assistant", &Keys::table::<AssistantSettings>())],
+    ..Keys::table::<UserSettings>()
+};
 
 /// The user's settings.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -124,7 +128,7 @@ impl Home {
 
     /// The user's settings; the defaults if there is no file.
     pub fn settings(&self) -> Result<UserSettings, WorkspaceError> {
-        parse_toml(
+        KEYS.parse(
             self.settings_file(),
             &self.settings_text()?.unwrap_or_default(),
         )

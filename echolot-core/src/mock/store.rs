@@ -2,17 +2,49 @@
 
 use std::path::Path;
 
-use super::Mock;
+use super::{Event, Mock, Route, RouteResponse, Rule, Scenario};
 use crate::spec::{Document, Spec, SpecError};
-use crate::workspace::{Draft, Workspace, WorkspaceError, parse_toml, pick, read_text};
+use crate::workspace::{Draft, Keys, PAIR, Workspace, WorkspaceError, pick, read_text};
 
 const DIRECTORY: &str = "mocks";
+
+const RESPONSE: Keys = Keys {
+    more: &["close", "replies"],
+    tables: &[
+        ("headers", &PAIR),
+        ("rules", &Keys::list::<Rule>()),
+        ("events", &Keys::list::<Event>()),
+    ],
+    words: &[("ends", &["close", "hold"])],
+    confusions: &[
+        (&["code", "status-code"], "did you mean `status`?"),
+        (&["json", "text"], "did you mean `body`?"),
+    ],
+    ..Keys::list::<RouteResponse>()
+};
+
+const ROUTE: Keys = Keys {
+    tables: &[("responses", &RESPONSE)],
+    words: &[("kind", &["http", "websocket", "socketio"])],
+    confusions: &[
+        (&["url"], "did you mean `path`?"),
+        (&["status", "body"], "write it under [[routes.responses]]"),
+    ],
+    ..Keys::list::<Route>()
+};
 
 fn file(slug: &str) -> String {
     format!("{DIRECTORY}/{slug}.toml")
 }
 
 impl Mock {
+    pub(crate) const KEYS: &'static Keys = &Keys {
+        tables: &[("scenarios", &Keys::list::<Scenario>()), ("routes", &ROUTE)],
+        confusions: &[(&["responses"], "write [[routes.responses]]")],
+        top_only: &["spec", "port", "failure-rate", "validate-requests"],
+        ..Keys::table::<Self>()
+    };
+
     /// The slugs of the workspace's mocks.
     pub fn slugs(workspace: &Workspace) -> Result<Vec<String>, WorkspaceError> {
         workspace.slugs(DIRECTORY, ".toml")
@@ -22,7 +54,7 @@ impl Mock {
     pub fn load(workspace: &Workspace, slug_or_name: &str) -> Result<Self, WorkspaceError> {
         let read = |slug: &str| {
             let text = workspace.read_text(file(slug))?.unwrap_or_default();
-            parse_toml::<Self>(file(slug), &text)
+            Self::KEYS.parse::<Self>(file(slug), &text)
         };
         let slugs = Self::slugs(workspace)?;
         let wanted = slug_or_name.strip_prefix("mocks/").unwrap_or(slug_or_name);
@@ -39,7 +71,7 @@ impl Mock {
 
     /// A mock file anywhere.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, WorkspaceError> {
-        parse_toml(&path, &read_text(&path)?)
+        Self::KEYS.parse(&path, &read_text(&path)?)
     }
 
     /// A new mock, on the first port from 4010 that no other mock of the workspace has.

@@ -1,25 +1,29 @@
 //! Data files: one iteration for each row.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
+use super::usage::Usage;
 use crate::secret::is_credential_name;
 use crate::send::{Row, SHORTEST_CREDENTIAL};
 use crate::template::Value;
-use crate::workspace::{WorkspaceError, read_text};
+use crate::workspace::{WorkspaceError, conflict_marker, line_at, read_text, typo_of};
 
-const MOST_BYTES: u64 = 100 << 20;
-const MOST_ROWS: usize = 1_000_000;
+const MAX_BYTES: u64 = 100 << 20;
+const MAX_ROWS: usize = 1_000_000;
 const SEPARATORS: [u8; 4] = *b",;\t|";
 
 /// The rows of a CSV file with a header, or of a JSON array of objects.
 ///
 /// Values are data: a `{{token}}` in one is sent as it is.
 #[derive(Clone)]
-pub struct Data(Rows);
+pub struct Data {
+    file: PathBuf,
+    rows: Rows,
+}
 
 #[derive(Clone)]
 enum Rows {
@@ -36,7 +40,7 @@ impl Data {
     /// Reads a file of up to 100 MB. A file without rows is an error.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, WorkspaceError> {
         let path = path.as_ref();
-        if path.metadata().is_ok_and(|it| it.len() > MOST_BYTES) {
+        if path.metadata().is_ok_and(|it| it.len() > MAX_BYTES) {
             return Err(invalid(
                 path,
                 (None, "a data file may have 100 MB; split it".into()),
@@ -53,12 +57,19 @@ impl Data {
             file.extension()
                 .is_some_and(|it| it.eq_ignore_ascii_case(kind))
         };
+        if let Some(line) = conflict_marker(text) {
+            let problem = "this is a merge conflict; resolve it".into();
+            return Err(invalid(file, (Some(line), problem)));
+        }
         let looks_like_json = !is_named("csv") && text.trim_start().starts_with(['[', '{']);
         let rows = match is_named("json") || looks_like_json {
             true => json(text),
             false => table(text),
         };
-        let data = Self(rows.map_err(|problem| invalid(file, problem))?);
+        let data = Self {
+            file: file.to_owned(),
+            rows: rows.map_err(|problem| invalid(file, problem))?,
+        };
         match data.is_empty() {
             true => Err(invalid(
                 file,
@@ -73,7 +84,7 @@ impl Data {
 
     /// The number of rows.
     pub fn len(&self) -> usize {
-        match &self.0 {
+        match &self.rows {
             Rows::Csv { rows, .. } => rows.len(),
             Rows::Json(rows) => rows.len(),
         }
@@ -84,18 +95,47 @@ impl Data {
         self.len() == 0
     }
 
-    /// Each column that differs from one of `variables` only in letter case, with that variable.
-    /// It does not set it, so a request would quietly get the saved value.
-    pub fn near_misses<'a>(
-        &self,
-        variables: impl IntoIterator<Item = &'a str>,
-    ) -> BTreeMap<String, &'a str> {
-        let columns = self.row(0).values;
-        let miss = |name: &'a str| {
-            let column = columns.keys().find(|it| it.eq_ignore_ascii_case(name))?;
-            (!columns.contains_key(name)).then(|| (column.clone(), name))
+    /// The names of the columns; of a JSON file, those of any row.
+    pub(super) fn columns(&self) -> BTreeSet<&str> {
+        let names: BTreeSet<_> = match &self.rows {
+            Rows::Csv { names, .. } => names.iter().collect(),
+            Rows::Json(rows) => rows.iter().flat_map(BTreeMap::keys).collect(),
         };
-        variables.into_iter().filter_map(miss).collect()
+        let names = names.into_iter().map(String::as_str);
+        names.filter(|name| !name.is_empty()).collect()
+    }
+
+    /// Fails where requests would quietly get saved values in place of the file's: a column's name
+    /// is a typing mistake for a variable, or nothing uses any column.
+    pub(super) fn check_columns(&self, usage: &Usage) -> Result<(), WorkspaceError> {
+        let columns = self.columns();
+        let unused: Vec<_> = columns.iter().filter(|it| !usage.mentions(it)).collect();
+        let is_set_otherwise =
+            |name| usage.captured.contains(name) || usage.assigned.contains(name);
+        let wanted: Vec<_> = (usage.variables.iter())
+            .filter(|name| !is_set_otherwise(*name))
+            .map(String::as_str)
+            .collect();
+        let stands_in_for = |column: &str, variable: &str| match &self.rows {
+            Rows::Csv { .. } => !columns.contains(variable),
+            Rows::Json(rows) => {
+                (rows.iter()).any(|row| row.contains_key(column) && !row.contains_key(variable))
+            }
+        };
+        for column in &unused {
+            if let Some(meant) = typo_of(column, wanted.iter().copied())
+                && stands_in_for(column, meant)
+            {
+                let problem =
+                    format!("nothing uses the column `{column}`; did you mean `{meant}`?");
+                return Err(invalid(&self.file, (None, problem)));
+            }
+        }
+        if !unused.is_empty() && unused.len() == columns.len() && !usage.reads_whole_rows() {
+            let problem = "no request uses any of its columns, so every row would send the same; the first line must name the variables that the rows set";
+            return Err(invalid(&self.file, (None, problem.into())));
+        }
+        Ok(())
     }
 
     pub(super) fn row(&self, index: usize) -> Row {
@@ -112,7 +152,7 @@ impl Data {
             );
             row.typed.extend(typed.then(|| name.to_owned()));
         };
-        match &self.0 {
+        match &self.rows {
             Rows::Csv { names, rows } => {
                 for (at, name) in names
                     .iter()
@@ -166,7 +206,7 @@ fn json(text: &str) -> Result<Rows, Problem> {
 }
 
 fn check_count(rows: usize) -> Result<(), Problem> {
-    match rows > MOST_ROWS {
+    match rows > MAX_ROWS {
         true => Err((None, "a data file may have 1,000,000 rows; split it".into())),
         false => Ok(()),
     }
@@ -196,6 +236,31 @@ fn width(record: &csv::StringRecord) -> usize {
             .count()
 }
 
+/// The reader takes a quote that is not closed for the start of one value with many lines, which
+/// swallows the rows after it.
+fn check_quotes(text: &str, separator: u8) -> Result<(), Problem> {
+    let bytes = text.as_bytes();
+    let ends_cell = |byte: &u8| [separator, b'\r', b'\n'].contains(byte);
+    let mut quotes = memchr::memchr_iter(b'"', bytes);
+    while let Some(opening) = quotes.next() {
+        if !bytes[..opening].last().is_none_or(ends_cell) {
+            continue;
+        }
+        let closing = loop {
+            match quotes.next() {
+                Some(at) if bytes.get(at + 1) == Some(&b'"') => _ = quotes.next(),
+                closing => break closing,
+            }
+        };
+        let after = closing.map(|at| bytes[at + 1..].iter().find(|byte| **byte != b' '));
+        if !after.is_some_and(|next| next.is_none_or(ends_cell)) {
+            let problem = "a value starts with a quote here, and does not end with one; close it, and double each quote inside it";
+            return Err((Some(line_at(text, opening)), problem.into()));
+        }
+    }
+    Ok(())
+}
+
 fn table(text: &str) -> Result<Rows, Problem> {
     // Excel reads and some programs write a first line such as `sep=;`.
     let (stated, text) = match text.as_bytes() {
@@ -215,6 +280,7 @@ fn table(text: &str) -> Result<Rows, Problem> {
         .unwrap_or(b',');
     let line = |record: &csv::StringRecord| record.position().map(|it| it.line() as usize);
 
+    check_quotes(text, separator)?;
     let mut rows = records(text, separator);
     let header = rows.next().unwrap_or_default();
     let names: Vec<String> = header
@@ -246,7 +312,7 @@ fn table(text: &str) -> Result<Rows, Problem> {
         cells.set_position(row.position().cloned());
         cells
     };
-    let rows = rows.take(MOST_ROWS + 1);
+    let rows = rows.take(MAX_ROWS + 1);
     let rows: Vec<_> = match is_spaced {
         true => rows.map(unspaced).collect(),
         false => rows.collect(),

@@ -5,10 +5,13 @@ mod plan;
 mod report;
 mod reports;
 mod runner;
+mod selection;
+mod usage;
 mod validate;
 
 pub use data::Data;
 pub use report::{Step, Totals};
 pub use reports::{Format, Recorder, Report};
-pub use runner::{Run, requests_in};
-pub use validate::{Finding, Validation, validate};
+pub use runner::Run;
+pub use selection::requests_in;
+pub use validate::{Finding, Validation, validate, validate_with_data};

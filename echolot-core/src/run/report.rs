@@ -16,7 +16,8 @@ pub struct Step {
     pub path: ItemPath,
     /// Its exchange, or why there was no response.
     pub outcome: Result<Arc<Exchange>, SendError>,
-    /// Whether it got a response, no check failed, and an error status was checked or allowed.
+    /// Whether it got a response, no check failed, no capture is malformed, and an error in the
+    /// response was checked or allowed.
     pub passed: bool,
     /// Its iteration, from 0.
     pub iteration: usize,
@@ -55,13 +56,19 @@ impl Step {
             _ if self.passed || self.dead_end.is_some() => self.dead_end.clone(),
             Err(SendError::Skipped { .. }) => None,
             Err(error) => Some(error.to_string()),
-            Ok(exchange) => exchange.is_unchecked_error().then(|| {
-                format!(
-                    "the status is {}, and no check expects that",
-                    exchange.response.status
-                )
-            }),
+            Ok(exchange) => malformed_capture(exchange).or_else(|| exchange.unchecked_error()),
         }
+    }
+
+    /// A line for each capture that found nothing. That does not fail the step, but it fails each
+    /// later request that needs the variable. Pass them through the engine's redactor.
+    pub fn missed_captures(&self) -> Vec<String> {
+        let captures = self.outcome.iter().flat_map(|exchange| &exchange.captures);
+        let missed = captures.filter_map(|capture| {
+            let reason = capture.outcome.as_ref().err()?;
+            Some(format!("{} was not captured: {reason}", capture.variable))
+        });
+        missed.collect()
     }
 
     /// Why it failed, a line for each reason. Pass them through the engine's redactor.
@@ -74,7 +81,13 @@ impl Step {
     }
 }
 
-/// The counts of a run.
+/// What is wrong with a capture that no response could fill.
+pub(super) fn malformed_capture(exchange: &Exchange) -> Option<String> {
+    let mut enabled = exchange.request.captures.iter().filter(|it| it.enabled);
+    enabled.find_map(|capture| capture.validate().err())
+}
+
+/// The counts of a run. [`is_success`](Self::is_success) is its verdict.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Totals {
@@ -84,7 +97,7 @@ pub struct Totals {
     pub failed: usize,
     /// Requests that a script skipped.
     pub skipped: usize,
-    /// Requests that were not tried, because the run stopped at a failure.
+    /// Requests that were not tried, because the run stopped at a failure or was interrupted.
     pub not_run: usize,
     /// Checks that passed.
     pub checks_passed: usize,
@@ -92,9 +105,27 @@ pub struct Totals {
     pub checks_failed: usize,
     /// From the first request to the last response.
     pub time: Duration,
+    /// Whether the run was interrupted.
+    pub interrupted: bool,
 }
 
 impl Totals {
+    /// Whether the run came to its end, tested something, and nothing failed.
+    pub fn is_success(&self) -> bool {
+        self.failed == 0 && self.error().is_none()
+    }
+
+    /// Why the run fails as a whole, whatever became of its requests.
+    pub fn error(&self) -> Option<&'static str> {
+        if self.interrupted {
+            Some("The run was interrupted.")
+        } else if self.passed + self.failed + self.checks_passed == 0 {
+            Some("Scripts skipped every request, so nothing was tested.")
+        } else {
+            None
+        }
+    }
+
     pub(super) fn count(&mut self, step: &Step) {
         *(if step.is_skipped() {
             &mut self.skipped
@@ -131,6 +162,7 @@ impl fmt::Display for Totals {
             f,
             ". Checks: {} passed, {} failed. {time} ms.",
             self.checks_passed, self.checks_failed
-        )
+        )?;
+        self.error().map_or(Ok(()), |error| write!(f, " {error}"))
     }
 }

@@ -1,6 +1,6 @@
 //! Sending requests one after the other, once or for each row of a data file.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -8,39 +8,15 @@ use std::time::{Duration, Instant};
 use futures_util::future::join_all;
 
 use super::plan::Plan;
+use super::report::malformed_capture;
+use super::usage::Usage;
 use super::{Data, Step, Totals};
 use crate::lock;
 use crate::send::{Engine, Exchange, Foresight, Iteration, Round, SendError};
-use crate::workspace::{ItemPath, Workspace, WorkspaceError};
+use crate::workspace::{Content, ItemPath};
 
 /// How often `setNextRequest` may lead an iteration on. A longer list of requests is its own limit.
-const MOST_SENDS: usize = 10_000;
-
-/// The requests that `names` (paths or display names of folders and requests) stand for, each once
-/// and in the workspace's order. No names stand for all.
-pub fn requests_in(
-    workspace: &Workspace,
-    names: &[impl AsRef<str>],
-) -> Result<Vec<ItemPath>, WorkspaceError> {
-    let locate = |name: &str| match name.trim_matches('/') {
-        "" => Ok(ItemPath::root()),
-        _ => workspace.locate(name).map(|item| item.path),
-    };
-    let wanted: HashSet<ItemPath> = names
-        .iter()
-        .map(|name| locate(name.as_ref()))
-        .collect::<Result<_, _>>()?;
-    let is_wanted = |path: &ItemPath| {
-        wanted.is_empty()
-            || wanted.contains(path)
-            || path.ancestors().any(|folder| wanted.contains(&folder))
-    };
-    let requests = workspace
-        .walk(&ItemPath::root())?
-        .into_iter()
-        .filter(|item| !item.is_folder());
-    Ok(requests.map(|item| item.path).filter(is_wanted).collect())
-}
+const MAX_SENDS: usize = 10_000;
 
 /// A run of saved requests. For an agent it costs one question, which lists them.
 #[derive(Debug, Clone)]
@@ -89,7 +65,7 @@ impl Run {
         self
     }
 
-    /// Passes a request with no checks even if its status is 400 or more.
+    /// Passes a request with no checks even if its status is 400 or more, or it has GraphQL errors.
     pub fn allow_http_errors(mut self, allow: bool) -> Self {
         self.allow_http_errors = allow;
         self
@@ -147,9 +123,29 @@ impl Run {
 
     /// Sends the requests, and hands each to `report` when it is done.
     ///
-    /// A broken or refused request fails by itself. An error means that nothing was sent: the
-    /// environment is unusable, or the gate refused the run as a whole.
+    /// A broken or refused request fails by itself. An error means that nothing was sent: there is
+    /// nothing to send, the environment or the data is unusable, or the gate refused the whole run.
     pub async fn start(self, report: impl FnMut(Step) + Send) -> Result<Totals, SendError> {
+        self.start_until(std::future::pending(), report).await
+    }
+
+    /// As [`start`](Self::start), but the run ends at once when `interrupt` completes. A request
+    /// that is then under way fails, since the server may have got it.
+    pub async fn start_until(
+        self,
+        interrupt: impl Future<Output = ()> + Send,
+        report: impl FnMut(Step) + Send,
+    ) -> Result<Totals, SendError> {
+        if self.step_count() == 0 {
+            let problem =
+                "there is no request to run; requests are files such as requests/<slug>.req.toml";
+            return Err(SendError::Invalid(problem.to_owned()));
+        }
+        if let Some(data) = &self.data
+            && let Some(usage) = self.usage()?
+        {
+            data.check_columns(&usage)?;
+        }
         let mut round = Round::default();
         round.real_timers = self.real_timers;
         let running = Running {
@@ -158,30 +154,65 @@ impl Run {
             round,
             begun: AtomicUsize::new(0),
             stopped: AtomicBool::new(false),
+            under_way: Mutex::default(),
             outcome: Mutex::new((Totals::default(), report)),
         };
         if self.engine.is_agent() {
             running.foresee().await?;
         }
         let start = Instant::now();
-        join_all((0..self.concurrency.min(self.iteration_count())).map(|_| running.work())).await;
+        let workers = (0..self.concurrency.min(self.iteration_count())).map(|_| running.work());
+        let interrupted = tokio::select! {
+            biased;
+            () = interrupt => true,
+            _ = join_all(workers) => false,
+        };
+        running.fail_those_under_way();
         let (mut totals, _) = running
             .outcome
             .into_inner()
             .unwrap_or_else(PoisonError::into_inner);
-        if running.stopped.into_inner() {
+        if interrupted || running.stopped.into_inner() {
             totals.not_run = self
                 .step_count()
                 .saturating_sub(totals.passed + totals.failed + totals.skipped);
         }
         totals.time = start.elapsed();
+        totals.interrupted = interrupted;
         Ok(totals)
+    }
+
+    /// What the requests and all that they inherit use. `None` if one of them cannot be read.
+    fn usage(&self) -> Result<Option<Usage>, SendError> {
+        let (workspace, mut usage) = (self.engine.workspace(), Usage::default());
+        usage.add_templates(&workspace.manifest()?);
+        usage.add_templates(&match &self.environment {
+            Some(name) => Some(workspace.environment(name)?),
+            None => self.engine.environment()?,
+        });
+        for slug in workspace.mcp_server_slugs()? {
+            usage.add_templates(&workspace.mcp_server(&slug).ok());
+        }
+        let folders: BTreeSet<_> = self.requests.iter().flat_map(ItemPath::ancestors).collect();
+        let folders = folders
+            .iter()
+            .map(|it| workspace.folder(it).map(Content::Folder));
+        let requests = workspace.requests(&self.requests).into_iter();
+        for content in folders.chain(requests.map(|it| it.map(Content::Request))) {
+            let Ok(content) = content else {
+                return Ok(None);
+            };
+            usage.add(&content);
+        }
+        // A request whose response is fetched sees the row too, and is not among these.
+        Ok(Some(usage).filter(|usage| !usage.refers_to_requests))
     }
 
     fn passes(&self, outcome: &Result<Arc<Exchange>, SendError>) -> bool {
         match outcome {
             Ok(exchange) => {
                 exchange.failed_checks().next().is_none()
+                    && malformed_capture(exchange).is_none()
                     && (self.allow_http_errors || !exchange.is_unchecked_error())
             }
             Err(SendError::Skipped { checks, .. }) => checks.iter().all(|check| check.passed),
@@ -197,6 +228,8 @@ struct Running<'a, F> {
     /// How many iterations have been taken up.
     begun: AtomicUsize,
     stopped: AtomicBool,
+    /// For each iteration that waits for a response: the place of its request, and the attempt.
+    under_way: Mutex<BTreeMap<usize, (usize, u32)>>,
     outcome: Mutex<(Totals, F)>,
 }
 
@@ -257,6 +290,7 @@ impl<F: FnMut(Step) + Send> Running<'_, F> {
                     tokio::time::sleep(run.delay).await;
                 }
                 attempts += 1;
+                lock(&self.under_way).insert(index, (at, attempts));
                 let outcome = match self.plan.job(at).await {
                     Ok(job) => iteration.job(job, turn).send_foreseen().await,
                     Err(error) => Err(error),
@@ -277,10 +311,11 @@ impl<F: FnMut(Step) + Send> Running<'_, F> {
                     format!("setNextRequest: this run has no request named `{name}`; null ends the iteration")
                 }),
             };
-            let next = next.and_then(|next| match next < run.requests.len() && turn >= MOST_SENDS.max(run.requests.len()) {
+            let next = next.and_then(|next| match next < run.requests.len() && turn >= MAX_SENDS.max(run.requests.len()) {
                 true => Err(format!("setNextRequest: the iteration has sent {turn} requests; look for a loop that does not end")),
                 false => Ok(next),
             });
+            lock(&self.under_way).remove(&index);
             self.report(Step {
                 path: run.requests[at].clone(),
                 iteration: index,
@@ -290,6 +325,21 @@ impl<F: FnMut(Step) + Send> Running<'_, F> {
                 dead_end: next.clone().err(),
             });
             at = next.unwrap_or(usize::MAX);
+        }
+    }
+
+    fn fail_those_under_way(&self) {
+        let under_way = std::mem::take(&mut *lock(&self.under_way));
+        for (iteration, (at, attempts)) in under_way {
+            let problem = "the run was interrupted; the server may have got this request";
+            self.report(Step {
+                path: self.run.requests[at].clone(),
+                iteration,
+                attempts,
+                passed: false,
+                outcome: Err(SendError::Invalid(problem.to_owned())),
+                dead_end: None,
+            });
         }
     }
 

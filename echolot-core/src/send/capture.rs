@@ -1,6 +1,11 @@
 //! Keeping values of a response in variables.
 
+mod misses;
+
+pub(super) use misses::Misses;
+
 use super::{Job, lock};
+use crate::body::JsonPath;
 use crate::exchange::{Response, Selector, extract};
 use crate::secret::{Redactor, is_credential_name, mask_for};
 use crate::workspace::{Capture, CaptureScope, CaptureSource};
@@ -12,7 +17,7 @@ const BODY_LIMIT: u64 = 32 << 20;
 pub struct CaptureResult {
     /// The variable's name.
     pub variable: String,
-    /// The value, or why the variable stays as it was.
+    /// The value, or why there is none. For the rest of a run or flow the variable then has no value.
     pub outcome: Result<Captured, String>,
 }
 
@@ -79,6 +84,18 @@ impl Job {
             })
             .collect();
         results.sort_by_key(|(index, _)| *index);
+        // Two captures of one variable are two places to look for it.
+        let enabled = self.lineage.request.captures.iter().filter(|it| it.enabled);
+        for (capture, (_, result)) in enabled.zip(&results) {
+            let fills = |(_, other): &(usize, CaptureResult)| {
+                other.variable == capture.variable && other.outcome.is_ok()
+            };
+            if let Err(reason) = &result.outcome
+                && !results.iter().any(fills)
+            {
+                self.note_miss(capture, reason);
+            }
+        }
         results.into_iter().map(|(_, result)| result).collect()
     }
 
@@ -113,6 +130,28 @@ impl Job {
             scope: capture.scope,
             environment: self.lineage.environment_slug(),
         })
+    }
+}
+
+impl Capture {
+    /// Finds what keeps it from capturing anything, whatever the response.
+    pub(crate) fn validate(&self) -> Result<(), String> {
+        let judge = || {
+            let name = &self.variable;
+            if name.is_empty() || name.trim() != name || name.contains(['{', '}']) {
+                return Err("write the variable's name without braces or spaces around it".into());
+            }
+            self.from.known()?;
+            match selector(self)? {
+                Selector::Status | Selector::Body => Ok(()),
+                _ if self.path.trim().is_empty() => Err("it needs a `path`".to_owned()),
+                Selector::JsonPath(path) => {
+                    (JsonPath::parse(path.trim()).map(drop)).map_err(|error| error.to_string())
+                }
+                _ => Ok(()),
+            }
+        };
+        judge().map_err(|problem| format!("capture `{}`: {problem}", self.variable))
     }
 }
 

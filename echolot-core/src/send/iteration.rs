@@ -54,6 +54,7 @@ impl Iteration {
                 typed,
             }),
             real_timers: round.real_timers,
+            alive: round.alive.clone(),
             ..Round::default()
         };
         if apart {

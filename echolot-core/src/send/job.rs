@@ -120,6 +120,12 @@ impl Job {
 
     /// Like [`send`](Self::send), where the caller has told the gate of a [`Foresight`].
     pub async fn send_foreseen(&self) -> Result<Arc<Exchange>, SendError> {
+        let earlier = self.take_own_misses();
+        let outcome = self.perform().await.map_err(|it| self.blame_miss(it));
+        outcome.inspect_err(|error| self.note_no_response(error, earlier))
+    }
+
+    async fn perform(&self) -> Result<Arc<Exchange>, SendError> {
         #[cfg(feature = "scripts")]
         if self.lineage.has_scripts() {
             return Box::pin(self.send_scripted()).await;

@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{CaptureResult, SendError};
-use crate::check::CheckResult;
+use crate::check::{self, CheckResult};
 use crate::exchange::{Response, SentRequest};
 use crate::secret::{Masking, Redactor};
-use crate::workspace::{ItemPath, Request};
+use crate::workspace::{
+    Assertion, Check, ItemPath, Request, RequestBody, RequestKind, Syntax, Target,
+};
 
 /// A request, its response, and the results of its checks and captures.
 #[derive(Debug, Clone)]
@@ -74,9 +76,46 @@ impl Exchange {
         self.checks.iter().filter(|check| !check.passed)
     }
 
-    /// Whether the status is 400 or more and no check vouches for the response.
+    /// Whether the response reports an error and no check vouches for it.
     pub fn is_unchecked_error(&self) -> bool {
-        self.response.status >= 400 && self.checks.is_empty()
+        self.unchecked_error().is_some()
+    }
+
+    /// The error that the response reports, where the request has no check or test: a status of
+    /// 400 or more, or the `errors` of a GraphQL answer. It may quote the response.
+    pub fn unchecked_error(&self) -> Option<String> {
+        if !self.checks.is_empty() {
+            return None;
+        }
+        let found = match self.response.status {
+            status @ 400.. => format!("the status is {status}"),
+            _ if self.is_graphql() => graphql_errors(&self.response)?,
+            _ => return None,
+        };
+        Some(format!("{found}, and no check expects that"))
+    }
+
+    /// Whether it is a GraphQL request, or an HTTP request with the body of one.
+    fn is_graphql(&self) -> bool {
+        #[derive(serde::Deserialize)]
+        struct Envelope {
+            query: String,
+        }
+        let body = match &self.request.kind {
+            RequestKind::GraphQl(_) => return true,
+            RequestKind::Http(http) => &http.body,
+            _ => return false,
+        };
+        match body {
+            Some(RequestBody::Text { syntax, text }) => {
+                let sent = self.sent.body.in_memory().unwrap_or_default();
+                *syntax == Syntax::GraphQl
+                    || text.contains("\"query\"")
+                        && serde_json::from_slice(sent)
+                            .is_ok_and(|it: Envelope| it.query.trim_end().ends_with('}'))
+            }
+            _ => false,
+        }
     }
 
     /// A copy in which secrets and credentials are masked.
@@ -97,4 +136,16 @@ impl Exchange {
         }
         Ok(masked)
     }
+}
+
+/// What a GraphQL answer says is wrong, or that the response is no such answer.
+fn graphql_errors(response: &Response) -> Option<String> {
+    let media_type = response.headers.get("content-type").unwrap_or_default();
+    // Subscriptions and deferred results arrive in pieces, each of which is JSON.
+    if media_type.starts_with("text/event-stream") || media_type.starts_with("multipart/") {
+        return None;
+    }
+    let no_errors = Assertion::new(Target::GraphqlErrors, Check::NotExists, "");
+    let result = check::evaluate(&no_errors, "", response);
+    (!result.passed).then(|| format!("GraphQL: {}", result.message))
 }

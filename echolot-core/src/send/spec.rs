@@ -82,6 +82,8 @@ pub struct Round {
     pub(super) next: Arc<Mutex<Option<String>>>,
     /// Whether the timers of scripts wait.
     pub(crate) real_timers: bool,
+    /// Is dropped when the run, flow or single send is over.
+    pub(super) alive: Arc<()>,
 }
 
 impl Default for Round {
@@ -98,6 +100,7 @@ impl Default for Round {
             locals: Arc::default(),
             next: Arc::default(),
             real_timers: false,
+            alive: Arc::default(),
         }
     }
 }

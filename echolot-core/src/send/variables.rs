@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use echolot_policy::Fingerprint;
 
+use super::capture::Misses;
 use super::lineage::{Lineage, declared};
 use super::{Captured, Engine, Job, SendError, lock};
 use crate::secret::{Level, Redactor, SecretError, Source, variable_for};
@@ -63,6 +64,7 @@ pub(super) struct Held {
     environments: HashMap<Option<String>, HashMap<String, Captured>>,
     /// What scripts set, and `None` for what they unset. It is never stored.
     assigned: HashMap<Slot, Option<Found>>,
+    pub misses: Misses,
     /// The declarations of secrets when the redactor was last taught them.
     taught: Option<Fingerprint>,
 }
@@ -76,6 +78,7 @@ impl Held {
             CaptureScope::Workspace => Tier::Workspace,
             CaptureScope::Environment => Tier::Environment,
         };
+        self.misses.replaced(&captured.variable, tier);
         self.assigned.remove(&slot(
             tier,
             captured.environment.clone(),
@@ -99,6 +102,7 @@ impl Held {
         name: &str,
         value: Option<Found>,
     ) {
+        self.misses.replaced(name, tier);
         self.assigned.insert(slot(tier, environment, name), value);
     }
 
@@ -185,6 +189,9 @@ impl Engine {
                 Level::Workspace => Some(Tier::Workspace),
                 Level::Folder(_) | Level::Request(_) => None,
             };
+            if tier.is_some() && lock(self.held_values()).misses.hides(name, &environment) {
+                return Ok(None);
+            }
             let stands_in = tier == Some(Tier::Workspace) && environment.is_none();
             let stand_in = stands_in.then(|| held(Tier::Environment)?).flatten();
             match (

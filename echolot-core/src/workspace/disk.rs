@@ -1,6 +1,7 @@
 //! The workspace's directory: paths that stay inside it, and reads that remember what they saw.
 
 use std::{
+    ffi::OsString,
     fs::{self, Metadata},
     io::{self, ErrorKind},
     path::{Component, Path, PathBuf},
@@ -110,14 +111,13 @@ pub(super) fn entries(root: &Path, path: &str) -> Result<Vec<DirEntry>, Workspac
     for entry in listing {
         let entry = entry.map_err(failed)?;
         let kind = entry.file_type().map_err(failed)?;
-        if let Ok(name) = entry.file_name().into_string() {
-            let (is_dir, is_link) = (kind.is_dir(), kind.is_symlink());
-            entries.push(DirEntry {
-                name,
-                is_dir,
-                is_link,
-            });
-        }
+        // Its backslashes make a name that is not UTF-8 an error wherever it is used.
+        let escaped = |name: OsString| name.as_encoded_bytes().escape_ascii().to_string();
+        entries.push(DirEntry {
+            name: entry.file_name().into_string().unwrap_or_else(escaped),
+            is_dir: kind.is_dir(),
+            is_link: kind.is_symlink(),
+        });
     }
     Ok(entries)
 }

@@ -6,7 +6,10 @@ use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer};
 
-use super::{WorkspaceError, text::line_at};
+use super::{
+    Keys, WorkspaceError,
+    text::{conflict_marker, line_at},
+};
 
 /// The key that holds a file's format version.
 pub(super) const VERSION_KEY: &str = "echolot";
@@ -23,7 +26,40 @@ pub fn parse_toml<T: DeserializeOwned>(
     file: impl AsRef<Path>,
     text: &str,
 ) -> Result<T, WorkspaceError> {
-    let file = file.as_ref();
+    parse(file.as_ref(), text, None)
+}
+
+impl Keys {
+    /// As [`parse_toml`], and a typing mistake for one of these keys is an error.
+    pub(crate) fn parse<T: DeserializeOwned>(
+        &self,
+        file: impl AsRef<Path>,
+        text: &str,
+    ) -> Result<T, WorkspaceError> {
+        parse(file.as_ref(), text, Some(self))
+    }
+
+    /// A line number and a remark for each key that nothing reads, in a file that parses.
+    pub(crate) fn unknown(&self, text: &str) -> Vec<(usize, String)> {
+        let Ok(mut table) = DeTable::parse(text) else {
+            return Vec::new();
+        };
+        table.get_mut().remove(VERSION_KEY);
+        let (mut line, mut counted) = (1, 0);
+        let unread = self.unread(table.get_ref()).into_iter().map(|it| {
+            line += line_at(&text[counted..], it.offset - counted) - 1;
+            counted = it.offset;
+            (line, it.message)
+        });
+        unread.collect()
+    }
+}
+
+fn parse<T: DeserializeOwned>(
+    file: &Path,
+    text: &str,
+    keys: Option<&Keys>,
+) -> Result<T, WorkspaceError> {
     if text.len() > MAX_TOML_BYTES {
         let problem = "larger than the limit of 32 MiB for a TOML file";
         return Err(WorkspaceError::invalid(file, problem));
@@ -37,7 +73,17 @@ pub fn parse_toml<T: DeserializeOwned>(
     // The message alone: the parser's own rendering quotes the line, which may hold a credential.
     let broken = |error: toml::de::Error| invalid(error.span().map(|s| s.start), error.message());
 
-    let mut table = DeTable::parse(&text).map_err(broken)?;
+    let mut table = DeTable::parse(&text).map_err(|error| {
+        let offset = error.span().map(|span| span.start);
+        match cause_of_damage(&text, offset) {
+            Some((line, problem)) => WorkspaceError::Invalid {
+                file: file.to_owned(),
+                line: Some(line),
+                problem: problem.to_owned(),
+            },
+            None => broken(error),
+        }
+    })?;
     if let Some(offset) = (table.get_ref().values()).find_map(|it| too_deep(it, MAX_NESTING)) {
         let problem = format!("values nest more than {MAX_NESTING} levels deep");
         return Err(invalid(Some(offset), &problem));
@@ -59,7 +105,26 @@ pub fn parse_toml<T: DeserializeOwned>(
             }
         }
     }
+    let unread = keys.into_iter().flat_map(|it| it.unread(table.get_ref()));
+    if let Some(mistake) = unread.filter(|it| it.is_mistake).min_by_key(|it| it.offset) {
+        return Err(invalid(Some(mistake.offset), &mistake.message));
+    }
     T::deserialize(Deserializer::from(table)).map_err(broken)
+}
+
+/// What made `text` fail at `offset`, and in which line, where the parser sees only the symptom.
+fn cause_of_damage(text: &str, offset: Option<usize>) -> Option<(usize, &'static str)> {
+    if let Some(line) = conflict_marker(text) {
+        let problem = "this is a merge conflict; keep one side, and remove the lines with <<<<<<<, ======= and >>>>>>>";
+        return Some((line, problem));
+    }
+    let line = line_at(text, offset?);
+    let (_, value) = text.lines().nth(line - 1)?.split_once('=')?;
+    let is_curly = value.trim_start().starts_with(['“', '”', '„', '‘', '’']);
+    is_curly.then_some((
+        line,
+        "these are typographic quotes; write straight ones (\")",
+    ))
 }
 
 /// Where a value lies more than `room` levels down, if any does.

@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 
 use super::{
     Environment, Folder, ItemPath, McpServer, Protocol, Scripts, WorkspaceError, disk::Source,
-    parse_toml,
+    keys_of, parse_toml,
 };
 
 pub(super) const MANIFEST: &str = "workspace.toml";
@@ -62,7 +62,11 @@ pub(super) fn load<T: DeserializeOwned>(
     file: &str,
 ) -> Result<Option<T>, WorkspaceError> {
     let text = source.text(file)?;
-    text.map(|text| parse_toml(file, &text)).transpose()
+    let parse = |text: String| match keys_of(file) {
+        Some(keys) => keys.parse(file, &text),
+        None => parse_toml(file, &text),
+    };
+    text.map(parse).transpose()
 }
 
 pub(super) fn load_scripts(

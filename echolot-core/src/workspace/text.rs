@@ -11,6 +11,9 @@ use super::WorkspaceError;
 /// The most bytes of one file that are held in memory.
 pub(super) const MAX_FILE_BYTES: u64 = 256 << 20;
 
+/// How ZIP archives, and the workbooks of older versions of Excel, start.
+const PACKED: [&[u8]; 2] = [b"PK\x03\x04", b"\xd0\xcf\x11\xe0"];
+
 /// Reads a text file that a user saved: UTF-8, or UTF-16 with a byte order mark, up to 256 MiB.
 /// Line endings stay as they are.
 pub fn read_text(path: impl AsRef<Path>) -> Result<String, WorkspaceError> {
@@ -35,6 +38,10 @@ pub(super) fn read_bytes(path: &Path, expected: u64) -> io::Result<Vec<u8>> {
 /// The text in `bytes`, as [`read_text`] gives it. `file` is named in the error.
 pub fn decode_text(file: impl AsRef<Path>, bytes: &[u8]) -> Result<String, WorkspaceError> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    if PACKED.iter().any(|magic| bytes.starts_with(magic)) {
+        let problem = "this is a workbook (such as .xlsx) or a ZIP archive, not text; save the sheet as CSV UTF-8, or unpack the archive";
+        return Err(WorkspaceError::invalid(file, problem));
+    }
     if !malformed {
         return Ok(text.into_owned());
     }
@@ -45,7 +52,13 @@ pub fn decode_text(file: impl AsRef<Path>, bytes: &[u8]) -> Result<String, Works
     })
 }
 
-pub(super) fn line_at(text: &str, offset: usize) -> usize {
+/// The line at which Git has left the markers of a merge conflict.
+pub(crate) fn conflict_marker(text: &str) -> Option<usize> {
+    let is_marker = |line: &str| line.starts_with("<<<<<<< ") || line.starts_with(">>>>>>> ");
+    text.lines().position(is_marker).map(|index| index + 1)
+}
+
+pub(crate) fn line_at(text: &str, offset: usize) -> usize {
     let before = text.as_bytes().get(..offset).unwrap_or(text.as_bytes());
     memchr::memchr_iter(b'\n', before).count() + 1
 }

@@ -264,7 +264,7 @@ impl Workspace {
     }
 }
 
-pub(super) fn in_parallel<T: Sync, R: Send>(inputs: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+pub(crate) fn in_parallel<T: Sync, R: Send>(inputs: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     let threads = match inputs.len() / REQUESTS_PER_THREAD {
         0 | 1 => 1,
         useful => thread::available_parallelism()

@@ -287,10 +287,10 @@ fn a_misspelled_agent_rule_stops_the_workspace() {
     scratch.manifest("[agents]\nmax-request = 3");
     let error = Workspace::open(scratch.root()).unwrap_err().to_string();
     assert!(
-        error.starts_with("workspace.toml:5: unknown field `max-request`"),
+        error.starts_with("workspace.toml:5: unknown key `max-request`"),
         "{error}"
     );
-    assert!(error.contains("`max-requests-per-minute`"), "{error}");
+    assert!(error.ends_with("did you mean `max-requests`?"), "{error}");
 }
 
 #[test]

@@ -49,17 +49,20 @@ impl Tool for RunRequests {
         let (mut entries, mut bodies_left) = (Vec::new(), MOST_BODIES);
         let redactor = context.engine().redactor();
         let totals = run
-            .start(|step| entries.push((step.passed, entry(&step, redactor, &mut bodies_left))))
+            .start(|step| {
+                let is_clean = step.passed && step.missed_captures().is_empty();
+                entries.push((is_clean, entry(&step, redactor, &mut bodies_left)));
+            })
             .await?;
 
-        // Where not all fit, failures come first.
+        // Where not all fit, failures and missed captures come first.
         if entries
             .iter()
             .map(|(_, entry)| entry.len() + 1)
             .sum::<usize>()
             > REPORT_BYTES
         {
-            entries.sort_by_key(|(passed, _)| *passed);
+            entries.sort_by_key(|(is_clean, _)| *is_clean);
         }
         let (mut report, mut entries) = (totals.to_string(), entries.into_iter());
         while report.len() < REPORT_BYTES
@@ -106,7 +109,8 @@ fn entry(step: &Step, redactor: &Redactor, bodies_left: &mut usize) -> String {
     if let Ok(exchange) = &step.outcome {
         text += &format!(" {} {}", exchange.response.status, exchange.handle);
     }
-    let problems = step.problems();
+    let mut problems = step.problems();
+    problems.extend(step.missed_captures());
     for problem in problems.iter().take(MOST_PROBLEMS) {
         // Masked before it is cut: half of a secret would not be recognized.
         let problem = redactor.redact_result(problem).into_string();

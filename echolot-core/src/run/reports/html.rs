@@ -16,7 +16,7 @@ fn mark(verdict: Verdict) -> (&'static str, &'static str) {
 
 pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
     let (name, totals) = (escaped(&report.workspace), &report.totals);
-    let (verdict, _) = mark(if totals.failed == 0 {
+    let (verdict, _) = mark(if report.passed {
         Verdict::Passed
     } else {
         Verdict::Failed
@@ -59,6 +59,9 @@ pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
         }
     }
     writeln!(out, "</ul>")?;
+    if let Some(error) = report.error {
+        writeln!(out, r#"<p class="failed">{error}</p>"#)?;
+    }
     if totals.failed > 0 {
         writeln!(
             out,
@@ -75,7 +78,7 @@ pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
 
 fn request(report: &Report, entry: &Entry, out: &mut impl Write) -> io::Result<()> {
     let (class, sign) = mark(entry.result);
-    let open = if entry.result == Verdict::Failed {
+    let open = if entry.result == Verdict::Failed || !entry.missed_captures.is_empty() {
         " open"
     } else {
         ""
@@ -114,6 +117,9 @@ fn request(report: &Report, entry: &Entry, out: &mut impl Write) -> io::Result<(
             write!(out, r#"<samp class="failed">{}</samp>"#, escaped(message))?;
         }
         write!(out, "</p>")?;
+    }
+    for line in &entry.missed_captures {
+        write!(out, r#"<p><b class="skipped">!</b> {}</p>"#, escaped(line))?;
     }
     let log = (!entry.logs.is_empty()).then(|| entry.logs.join("\n"));
     for (title, text) in log

@@ -31,14 +31,18 @@ fn cases(entry: &Entry) -> impl Iterator<Item = (&str, Kind, &str)> {
         .chain(own)
 }
 
-fn counts(entries: &[Entry]) -> String {
-    let all = || entries.iter().flat_map(cases);
+fn counts(kinds: impl Iterator<Item = Kind>) -> String {
+    let kinds: Vec<_> = kinds.collect();
     let [failures, errors, skipped] = [Kind::Failure, Kind::Error, Kind::Skipped]
-        .map(|kind| all().filter(|case| case.1 == kind).count());
+        .map(|kind| kinds.iter().filter(|it| **it == kind).count());
     format!(
         r#"tests="{}" failures="{failures}" errors="{errors}" skipped="{skipped}""#,
-        all().count()
+        kinds.len()
     )
+}
+
+fn kinds(entry: &Entry) -> impl Iterator<Item = Kind> {
+    cases(entry).map(|(_, kind, _)| kind)
 }
 
 pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
@@ -47,7 +51,7 @@ pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
     writeln!(
         out,
         r#"<testsuites name="{name}" {} time="{time:.3}" timestamp="{}">"#,
-        counts(&report.requests),
+        counts((report.requests.iter().flat_map(kinds)).chain(report.error.map(|_| Kind::Error))),
         report.started
     )?;
     for entry in &report.requests {
@@ -56,7 +60,7 @@ pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
             out,
             r#"  <testsuite name="{}" {} time="{time:.3}">"#,
             escaped(&title),
-            counts(std::slice::from_ref(entry))
+            counts(kinds(entry))
         )?;
         let class = entry.path.replace('/', ".");
         // CI systems merge cases of one class and name.
@@ -93,7 +97,20 @@ pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
                 escaped(&entry.logs.join("\n"))
             )?;
         }
+        if !entry.missed_captures.is_empty() {
+            let lines = entry.missed_captures.join("\n");
+            writeln!(out, "    <system-err>{}</system-err>", escaped(&lines))?;
+        }
         writeln!(out, "  </testsuite>")?;
+    }
+    if let Some(error) = report.error {
+        writeln!(
+            out,
+            r#"  <testsuite name="run" {}>
+    <testcase classname="run" name="run"><error type="RunError" message="{error}">{error}</error></testcase>
+  </testsuite>"#,
+            counts([Kind::Error].into_iter())
+        )?;
     }
     writeln!(out, "</testsuites>")
 }

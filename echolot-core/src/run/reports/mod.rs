@@ -49,6 +49,10 @@ pub struct Report {
     environment: Option<String>,
     started: jiff::Timestamp,
     iterations: usize,
+    /// Whether the run is a success.
+    passed: bool,
+    /// Why it fails as a whole.
+    error: Option<&'static str>,
     totals: Counts,
     requests: Vec<Entry>,
 }
@@ -86,6 +90,7 @@ struct Entry {
     size: Option<u64>,
     error: Option<String>,
     checks: Vec<Checked>,
+    missed_captures: Vec<String>,
     logs: Vec<String>,
     /// The start of the request and of the response.
     #[serde(skip)]
@@ -114,6 +119,8 @@ impl Recorder {
             started: jiff::Timestamp::from_second(jiff::Timestamp::now().as_second())
                 .unwrap_or_default(),
             iterations: 0,
+            passed: false,
+            error: None,
             totals: Counts::default(),
             requests: Vec::new(),
         };
@@ -176,6 +183,9 @@ impl Recorder {
             size: exchange.map(|it| it.response.size),
             error: step.error().map(|error| self.cut(&error)),
             checks: checks.collect(),
+            missed_captures: (step.missed_captures().iter())
+                .map(|line| self.cut(line))
+                .collect(),
             logs,
             excerpts: failed
                 .and_then(|it| excerpts(it, &self.redactor).ok())
@@ -210,6 +220,7 @@ impl Recorder {
                 .flatten();
             for text in checks
                 .chain(parts)
+                .chain(&mut entry.missed_captures)
                 .chain(&mut entry.logs)
                 .chain(&mut entry.excerpts)
             {
@@ -226,7 +237,9 @@ impl Recorder {
             checks_passed,
             checks_failed,
             time,
+            ..
         } = totals;
+        (report.passed, report.error) = (totals.is_success(), totals.error());
         report.totals = Counts {
             passed,
             failed,

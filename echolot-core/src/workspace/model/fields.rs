@@ -118,7 +118,10 @@ macro_rules! keywords {
                 pub fn known(self) -> Result<(), String> {
                     let Self::$unknown(_) = self else { return Ok(()) };
                     let words: Vec<_> = Self::ALL.iter().map(|word| word.as_str()).collect();
-                    Err(format!("`{self}` is unknown to this release, which has {}", words.join(", ")))
+                    Err(match $crate::workspace::typo_of(&self.to_string(), words.iter().copied()) {
+                        Some(meant) => format!("`{self}` is unknown; did you mean `{meant}`?"),
+                        None => format!("`{self}` is unknown to this release, which has {}", words.join(", ")),
+                    })
                 }
             )?
         }
@@ -129,7 +132,10 @@ macro_rules! keywords {
                 let known = Self::ALL.iter().copied().find(|known| known.as_str() == word);
                 known
                     $(.or_else(|| $crate::workspace::UnknownWord::new(&word).map(Self::$unknown)))?
-                    .ok_or_else(|| serde::de::Error::unknown_variant(&word, &[$($word),+]))
+                    .ok_or_else(|| match $crate::workspace::typo_of(&word, [$($word),+]) {
+                        Some(meant) => serde::de::Error::custom(format_args!("unknown value `{word}`; did you mean `{meant}`?")),
+                        None => serde::de::Error::unknown_variant(&word, &[$($word),+]),
+                    })
             }
         }
 

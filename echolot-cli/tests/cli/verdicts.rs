@@ -1,0 +1,236 @@
+//! A run that says "passed" did its job, and one that did not says why.
+
+use serde_json::Value;
+
+use crate::support::{Reply, Sandbox, Server, check, variable};
+
+const CAPTURE_ID: &str = "captures = [{variable = 'id', from = 'json', path = '$.id'}]";
+
+fn targets(api: &Server) -> Vec<String> {
+    api.seen().into_iter().map(|seen| seen.target).collect()
+}
+
+#[test]
+fn a_run_that_sends_nothing_fails() {
+    let (api, sandbox) = (Server::echo(), Sandbox::new());
+    sandbox
+        .write("e.json", r#"{"name": "E", "values": [{"key": "a", "value": "1"}], "_postman_variable_scope": "environment"}"#)
+        .write("requests/empty/_folder.toml", "");
+    for arguments in [
+        &["run"][..],
+        &["run", "e.json"],
+        &["tool", "run_requests", "{}"],
+    ] {
+        let output = sandbox.run(arguments).exits(1);
+        let said = output.stdout + &output.stderr;
+        assert!(said.contains("no request to run"), "{said}");
+    }
+    sandbox.request("a", "GET", &api.url("/"), "");
+    sandbox.run(&["run", "--folder", "empty"]).exits(1);
+    sandbox.write("requests/a.pre.js", "pm.execution.skipRequest()");
+    let output = sandbox.run(&["run", "--reporter", "junit"]).exits(1);
+    assert!(
+        output
+            .stdout
+            .contains(r#"<error type="RunError" message="Scripts skipped every"#)
+    );
+}
+
+#[test]
+fn a_path_in_the_workspace_runs_only_what_it_names() {
+    let (api, sandbox) = (Server::echo(), Sandbox::new());
+    sandbox
+        .request("orders/list", "GET", &api.url("/list"), "")
+        .request("wipe", "DELETE", &api.url("/wipe"), "")
+        .write("rows.csv", "a\n1");
+    sandbox.run(&["run", "requests/orders"]).exits(0);
+    sandbox
+        .run(&["run", "requests/orders/list.req.toml"])
+        .exits(0);
+    sandbox.run(&["run", "rows.csv"]).exits(64);
+    assert_eq!(targets(&api), ["/list", "/list"]);
+}
+
+#[test]
+fn a_data_file_that_would_be_misread_stops_the_run() {
+    let (api, sandbox) = (Server::echo(), Sandbox::new());
+    sandbox
+        .manifest(&(variable("id", "0") + &variable("name", "saved")))
+        .request("a", "GET", &api.url("/{{id}}/{{name}}"), "");
+    let files: [(&[u8], _, _); 8] = [
+        (
+            b"id,name\n1,Ann\n2,\"Bob\n3,Cy\n",
+            64,
+            "data:3: a value starts with a quote",
+        ),
+        (
+            b"id,name\n1,\"Ann\n2,\"Bob\"\n",
+            64,
+            "data:2: a value starts with a quote",
+        ),
+        (
+            b"id;name\n1;\"Big\" Ann\n",
+            64,
+            "data:2: a value starts with a quote",
+        ),
+        (
+            b"id\n<<<<<<< HEAD\n1\n=======\n2\n>>>>>>> main\n",
+            64,
+            "data:2: this is a merge conflict",
+        ),
+        (
+            b"PK\x03\x04\x14\0\x06\0\xff\xfe",
+            64,
+            "save the sheet as CSV",
+        ),
+        (b"1,Ann\n2,Bob\n", 1, "no request uses any of its columns"),
+        (b"id,nmae\n1,Ann\n", 1, "did you mean `name`?"),
+        (
+            br#"[{"name": "Ann"}, {"Name": "Bob"}]"#,
+            1,
+            "did you mean `name`?",
+        ),
+    ];
+    for (bytes, code, problem) in files {
+        sandbox.write("data", bytes);
+        let output = sandbox.run(&["run", "-d", "data"]).exits(code);
+        assert!(output.stderr.contains(problem), "{output:?}");
+    }
+    assert_eq!(api.seen(), []);
+    sandbox.write("data", "id,name,note\n1,5\" nail,\"say \"\"hi\"\"\" \n");
+    sandbox.run(&["run", "-d", "data"]).exits(0);
+}
+
+/// `a` gets an id only in the first row, and `b` cancels that id.
+fn orders(second: fn() -> Reply) -> (Server, Sandbox) {
+    let api = Server::start(move |seen| match seen.path() {
+        "/create/2" => second(),
+        _ => Reply::json(200, r#"{"id": "first"}"#),
+    });
+    let sandbox = Sandbox::new();
+    sandbox
+        .manifest(&variable("id", "saved"))
+        .request("a", "GET", &api.url("/create/{{n}}"), CAPTURE_ID)
+        .request("b", "GET", &api.url("/cancel/{{id}}"), "")
+        .write("rows.csv", "n\n1\n2\n3\n");
+    (api, sandbox)
+}
+
+#[test]
+fn a_missed_capture_leaves_no_stale_value() {
+    let misses: [fn() -> Reply; 3] = [
+        || Reply::json(200, "{}"),
+        || Reply::json(500, r#"{"id": "error"}"#),
+        || Reply::redirect(302, "/create/2"),
+    ];
+    for second in misses {
+        for concurrency in ["1", "3"] {
+            let (api, sandbox) = orders(second);
+            let output = sandbox.run(&["run", "-d", "rows.csv", "--concurrency", concurrency]);
+            assert!(
+                output
+                    .exits(1)
+                    .stdout
+                    .contains("`id` has no value, as a did not capture it")
+            );
+            let mut cancelled = targets(&api);
+            cancelled.retain(|target| target.starts_with("/cancel"));
+            assert_eq!(cancelled, ["/cancel/first"; 2]);
+        }
+    }
+}
+
+#[test]
+fn a_missed_capture_shows_in_every_report() {
+    let (_api, sandbox) = orders(|| Reply::json(200, "{}"));
+    sandbox.manifest(&variable("n", "2"));
+    let reporters = "console,junit,html,json";
+    let output = sandbox
+        .run(&[
+            "run",
+            "--folder",
+            "a",
+            "--reporter",
+            reporters,
+            "-o",
+            "r.xml",
+            "-o",
+            "r.html",
+        ])
+        .exits(0);
+    let tool = sandbox.run(&["tool", "run_requests", r#"{"paths": ["a"]}"#]);
+    let files = ["r.xml", "r.html"].map(|file| sandbox.read(file));
+    for report in [output.stdout, output.stderr, tool.stdout]
+        .iter()
+        .chain(&files)
+    {
+        assert!(report.contains("id was not captured"), "{report}");
+    }
+}
+
+#[test]
+fn after_a_miss_a_retry_or_a_script_can_still_supply_the_value() {
+    let failed = std::sync::Once::new();
+    let api = Server::start(move |_| {
+        let mut status = 200;
+        failed.call_once(|| status = 503);
+        Reply::json(status, r#"{"id": "new"}"#)
+    });
+    let sandbox = Sandbox::new();
+    let other = "captures = [{variable = 'other', from = 'json', path = '$.none'}]";
+    sandbox
+        .manifest(&(variable("id", "old") + &variable("other", "stale")))
+        .request("a", "GET", &api.url("/refresh/{{id}}"), CAPTURE_ID)
+        .request("b", "GET", &api.url("/{{id}}"), other)
+        .write(
+            "requests/b.test.js",
+            "pm.environment.set('other', pm.variables.get('other') ?? 'set')",
+        )
+        .request("c", "GET", &api.url("/{{other}}"), "");
+    sandbox.run(&["run", "--retries", "1"]).exits(0);
+    assert_eq!(
+        targets(&api),
+        ["/refresh/old", "/refresh/old", "/new", "/set"]
+    );
+}
+
+#[test]
+fn graphql_errors_fail_a_request_without_checks() {
+    let api = Server::start(|seen| match seen.path() {
+        "/good" => Reply::json(200, r#"{"data": {"errors": [1]}, "errors": []}"#),
+        "/page" => Reply::new(200, "<html>Sign in</html>"),
+        _ => Reply::json(
+            200,
+            r#"{"data": null, "errors": [{"message": "no such field"}]}"#,
+        ),
+    });
+    let sandbox = Sandbox::new();
+    let graphql = |slug: &str, more: &str| {
+        let file = format!("url = '{}'\n{more}", api.url(&format!("/{slug}")));
+        sandbox
+            .write(format!("requests/{slug}.gql.toml"), file)
+            .write(format!("requests/{slug}.graphql"), "{ a }");
+    };
+    for slug in ["bad", "good", "page"] {
+        graphql(slug, "");
+    }
+    graphql("checked", &check("graphql-errors", "exists", ""));
+    sandbox
+        .json_request("posted", "POST", &api.url("/"), r#"{"query": "{ a }"}"#, "")
+        .json_request("rest", "POST", &api.url("/"), r#"{"query": "shoes"}"#, "");
+    let output = sandbox.run(&["run", "--reporter", "json"]).exits(1);
+    let report: Value = serde_json::from_str(&output.stdout).unwrap();
+    let requests = report["requests"].as_array().unwrap().iter();
+    let failed: Vec<_> = requests.filter(|it| it["result"] == "failed").collect();
+    let paths: Vec<_> = failed.iter().map(|it| &it["path"]).collect();
+    assert_eq!(paths, ["bad", "page", "posted"]);
+    assert!(failed[0]["error"].to_string().contains("no such field"));
+    sandbox.run(&["run", "--allow-http-errors"]).exits(0);
+    assert!(
+        sandbox
+            .run(&["send", "bad"])
+            .exits(1)
+            .stderr
+            .contains("no such field")
+    );
+}

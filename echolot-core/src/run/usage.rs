@@ -1,0 +1,82 @@
+//! Which variables the files of a workspace use, as far as reading them can tell.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::template::variables_in;
+use crate::workspace::{Content, Scripts};
+
+#[derive(Default)]
+pub(super) struct Usage {
+    /// The names in `{{tokens}}`.
+    pub variables: BTreeSet<String>,
+    /// The names that scripts set.
+    pub assigned: BTreeSet<String>,
+    /// The names that captures set.
+    pub captured: BTreeSet<String>,
+    /// Whether a template takes a value from another request or its response.
+    pub refers_to_requests: bool,
+    /// The words and quoted texts of all scripts, any of which may name a variable.
+    script_words: BTreeSet<String>,
+}
+
+impl Usage {
+    pub fn add(&mut self, content: &Content) {
+        match content {
+            Content::Folder(folder) => {
+                self.add_templates(folder);
+                self.add_scripts(&folder.scripts);
+            }
+            Content::Request(request) => {
+                self.add_templates(request);
+                self.add_scripts(&request.scripts);
+                let captures = request.captures.iter().filter(|it| it.enabled);
+                self.captured.extend(captures.map(|it| it.variable.clone()));
+            }
+        }
+    }
+
+    /// Takes every text of a model for a template.
+    pub fn add_templates(&mut self, model: &impl Serialize) {
+        let mut waiting = Vec::from_iter(serde_json::to_value(model));
+        while let Some(value) = waiting.pop() {
+            match value {
+                Value::String(text) => {
+                    self.refers_to_requests |=
+                        text.contains("$response") || text.contains("$request");
+                    let names = variables_in(&text).into_iter();
+                    self.variables.extend(names.map(str::to_owned));
+                }
+                Value::Array(values) => waiting.extend(values),
+                Value::Object(fields) => waiting.extend(fields.into_values()),
+                _ => {}
+            }
+        }
+    }
+
+    fn add_scripts(&mut self, scripts: &Scripts) {
+        self.assigned
+            .extend(scripts.assigned_names().map(str::to_owned));
+        for code in scripts.code() {
+            let words = code.split(|c: char| !c.is_alphanumeric() && c != '_');
+            for word in words.chain(code.split(['"', '\'', '`'])) {
+                if !self.script_words.contains(word) {
+                    self.script_words.insert(word.to_owned());
+                }
+            }
+        }
+    }
+
+    /// Whether a template or a script names `name`.
+    pub fn mentions(&self, name: &str) -> bool {
+        self.variables.contains(name) || self.script_words.contains(name)
+    }
+
+    /// Whether a script may read columns of a data file without naming them.
+    pub fn reads_whole_rows(&self) -> bool {
+        let ways = ["iterationData", "data", "toObject", "replaceIn"];
+        ways.iter().any(|it| self.script_words.contains(*it))
+    }
+}

@@ -1,0 +1,104 @@
+//! Filling in one request.
+
+use super::{Place, Validator};
+use crate::send::{SendError, SendSpec};
+use crate::template::{TemplateError, variables_in};
+use crate::workspace::{ItemPath, Request, RequestKind, Variable, WorkspaceError, typo_of};
+
+const METHODS: [&str; 9] = [
+    "GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS", "TRACE", "QUERY",
+];
+
+impl Validator<'_> {
+    pub(super) fn request(&mut self, path: &ItemPath, request: &Request) {
+        let here = Place::Item(path);
+        self.checks(path, request);
+        if let RequestKind::Http(http) = &request.kind
+            && let Some(meant) = typo_of(&http.method.to_uppercase(), METHODS)
+        {
+            let note = format!("the method is `{}`; did you mean `{meant}`?", http.method);
+            self.found.note(here, note);
+        }
+        let job = self.engine.load(SendSpec::saved(path.clone()));
+        let gaps = match job.and_then(|job| job.draft()) {
+            Ok((_, gaps)) => gaps,
+            Err(SendError::Unsupported(what)) => {
+                let note = format!("{what} is kept, but cannot be sent");
+                return self.found.note(here, note);
+            }
+            Err(SendError::Workspace(error @ WorkspaceError::Invalid { .. })) => {
+                return self.found.problem(Place::InMessage, error);
+            }
+            Err(error) => return self.found.problem(here, error),
+        };
+        for (name, error) in &gaps.variables {
+            self.missing_variable(path, name, error.clone());
+        }
+        let responses: Vec<_> = gaps.fetched.union(&gaps.expected).collect();
+        for other in &responses {
+            self.found
+                .note(here, format!("it uses the response of {other}"));
+        }
+        self.expected_variables(path, request);
+        self.body(path, request, gaps.variables.keys(), &responses);
+    }
+
+    /// The variables in the expected values of checks, which a send fills in only afterwards.
+    fn expected_variables(&mut self, path: &ItemPath, request: &Request) {
+        let checks = request.assertions.iter().filter(|check| check.enabled);
+        for name in checks.flat_map(|check| variables_in(&check.expected)) {
+            let is_defined = self.declared_for(path, request).iter().any(|it| it == name);
+            if !is_defined {
+                let environment = self.engine.environment().ok().flatten();
+                let error = TemplateError::Unresolved {
+                    name: name.to_owned(),
+                    environment: environment.map(|it| it.name.clone()),
+                    near: Vec::new(),
+                };
+                self.missing_variable(path, name, error);
+            }
+        }
+    }
+
+    fn missing_variable(&mut self, path: &ItemPath, name: &str, mut error: TemplateError) {
+        let here = Place::Item(path);
+        if let Some(source) = self.supplied.get(name) {
+            return self
+                .found
+                .note(here, format!("`{name}` comes from {source}"));
+        }
+        if let TemplateError::Unresolved { near, .. } = &mut error {
+            let request = self.engine.workspace().request(path).unwrap_or_default();
+            let mut known = self.declared_for(path, &request);
+            known.extend(self.supplied.keys().cloned());
+            known.sort();
+            let meant = typo_of(name, known.iter().map(String::as_str));
+            if meant.is_none() && self.given_objects.contains(path) {
+                let note = format!("`{name}` must be a key of the object that a flow sends");
+                return self.found.note(here, note);
+            }
+            *near = meant.into_iter().map(str::to_owned).collect();
+        }
+        self.found.problem(here, error);
+    }
+
+    /// The names of the saved variables that the request at `path` sees.
+    fn declared_for(&self, path: &ItemPath, request: &Request) -> Vec<String> {
+        let (workspace, mut names) = (self.engine.workspace(), Vec::new());
+        let mut add = |variables: &[Variable]| {
+            let enabled = variables.iter().filter(|variable| variable.enabled);
+            names.extend(enabled.map(|variable| variable.name.clone()));
+        };
+        add(&request.variables);
+        for folder in path.ancestors().flat_map(|path| workspace.folder(&path)) {
+            add(&folder.variables);
+        }
+        if let Ok(Some(environment)) = self.engine.environment() {
+            add(&environment.variables);
+        }
+        if let Ok(manifest) = workspace.manifest() {
+            add(&manifest.variables);
+        }
+        names
+    }
+}

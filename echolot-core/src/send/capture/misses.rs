@@ -1,0 +1,106 @@
+//! Captures that found nothing. For the rest of their run or flow the variable has no value, so
+//! that no later request acts on what an earlier row or session left there.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+
+use crate::send::variables::Tier;
+use crate::send::{Job, SendError, lock};
+use crate::template::TemplateError;
+use crate::workspace::{Capture, CaptureScope, ItemPath};
+
+/// By the variable's name.
+#[derive(Clone, Default)]
+pub(in crate::send) struct Misses(HashMap<String, Miss>);
+
+#[derive(Clone)]
+pub(in crate::send) struct Miss {
+    request: ItemPath,
+    environment: Option<String>,
+    scope: CaptureScope,
+    reason: String,
+    /// The miss counts for as long as the round that it happened in is going on.
+    round: Weak<()>,
+}
+
+impl Misses {
+    fn get(&self, name: &str, environment: &Option<String>) -> Option<&Miss> {
+        let miss = self.0.get(name)?;
+        (miss.environment == *environment && miss.round.strong_count() > 0).then_some(miss)
+    }
+
+    pub fn hides(&self, name: &str, environment: &Option<String>) -> bool {
+        self.get(name, environment).is_some()
+    }
+
+    /// `name` has got a value at `tier`, which ends a miss unless an old value beats the new one.
+    pub fn replaced(&mut self, name: &str, tier: Tier) {
+        let ends = |miss: &Miss| {
+            tier == Tier::Environment
+                || (tier == Tier::Workspace && miss.scope == CaptureScope::Workspace)
+        };
+        if self.0.get(name).is_some_and(ends) {
+            self.0.remove(name);
+        }
+    }
+}
+
+impl Job {
+    pub(super) fn note_miss(&self, capture: &Capture, reason: &str) {
+        let Some(request) = self.lineage.path.clone() else {
+            return;
+        };
+        let miss = Miss {
+            request,
+            environment: self.lineage.environment_slug(),
+            scope: capture.scope,
+            reason: reason.to_owned(),
+            round: Arc::downgrade(&self.round.alive),
+        };
+        let misses = &mut lock(self.engine.held_values()).misses;
+        misses.0.insert(capture.variable.clone(), miss);
+    }
+
+    /// Names the capture behind a variable that `error` only calls undefined.
+    pub(in crate::send) fn blame_miss(&self, mut error: SendError) -> SendError {
+        let held = lock(self.engine.held_values());
+        if let SendError::Template { error, .. } = &mut error
+            && let TemplateError::Unresolved { name, .. } = &**error
+            && let Some(miss) = held.misses.get(name, &self.lineage.environment_slug())
+        {
+            **error = TemplateError::Unavailable(format!(
+                "the variable `{name}` has no value, as {} did not capture it: {}",
+                miss.request, miss.reason
+            ));
+        }
+        error
+    }
+
+    /// Takes back this request's own misses before it is sent again. It may need the old value to
+    /// get a new one, as with a refresh token.
+    pub(in crate::send) fn take_own_misses(&self) -> Vec<(String, Miss)> {
+        if self.lineage.request.captures.is_empty() {
+            return Vec::new();
+        }
+        let is_own =
+            |_: &String, miss: &mut Miss| Some(&miss.request) == self.lineage.path.as_ref();
+        let misses = &mut lock(self.engine.held_values()).misses;
+        misses.0.extract_if(is_own).collect()
+    }
+
+    /// Without a response every capture misses. A request that was left out on purpose changes
+    /// nothing, so its `earlier` misses count again.
+    pub(in crate::send) fn note_no_response(
+        &self,
+        error: &SendError,
+        earlier: Vec<(String, Miss)>,
+    ) {
+        if matches!(error, SendError::Skipped { .. }) {
+            return lock(self.engine.held_values()).misses.0.extend(earlier);
+        }
+        let captures = self.lineage.request.captures.iter();
+        for capture in captures.filter(|capture| capture.enabled) {
+            self.note_miss(capture, "it got no response");
+        }
+    }
+}

@@ -1,0 +1,262 @@
+//! The keys of a workspace's own files, with those that only Echolot for Mac reads.
+
+use echolot_policy::AgentRules;
+
+use super::{
+    Assertion, Capture, Certificate, Environment, Folder, Keys, Manifest, McpOAuth, McpServer,
+    Pair, Part, Protocol, Proxy, Settings, Upload, Variable,
+    outline::Role,
+    request_file::{BodyTable, RequestFile},
+};
+
+type Confusion = (&'static [&'static str], &'static str);
+
+const SWITCH: Confusion = (
+    &["disabled", "disable", "skip", "active"],
+    "switch an entry off with `enabled = false`",
+);
+const VALUE: Confusion = (&["val"], "did you mean `value`?");
+const VARIABLES: Confusion = (
+    &["vars", "var", "values", "secrets"],
+    "did you mean `variables`?",
+);
+const AUTHORIZATION: Confusion = (&["authentication", "authorization"], "did you mean `auth`?");
+
+/// A header, a parameter or a process variable.
+pub(crate) const PAIR: Keys = Keys {
+    confusions: &[SWITCH, VALUE],
+    ..Keys::list::<Pair>()
+};
+
+const VARIABLE: Keys = Keys {
+    confusions: &[
+        SWITCH,
+        VALUE,
+        (
+            &["is-secret", "sensitive", "private"],
+            "did you mean `secret`?",
+        ),
+    ],
+    ..Keys::list::<Variable>()
+};
+
+const ASSERTION: Keys = Keys {
+    confusions: &[
+        SWITCH,
+        (&["value", "values", "equals"], "did you mean `expected`?"),
+        (
+            &["not", "negate", "invert"],
+            "use a check such as `not-equals`",
+        ),
+    ],
+    ..Keys::list::<Assertion>()
+};
+
+const CAPTURE: Keys = Keys {
+    confusions: &[SWITCH, (&["jsonpath", "xpath"], "did you mean `path`?")],
+    ..Keys::list::<Capture>()
+};
+
+const PART: Keys = Keys {
+    confusions: &[
+        SWITCH,
+        VALUE,
+        (&["path", "src"], "did you mean `file`?"),
+        (&["text"], "did you mean `value`?"),
+    ],
+    ..Keys::list::<Part>()
+};
+
+const BODY: Keys = Keys {
+    tables: &[("parts", &PART)],
+    ..Keys::table::<BodyTable>()
+};
+
+const SETTINGS: Keys = Keys {
+    confusions: &[
+        (
+            &["timeout-ms", "timeout-seconds"],
+            "did you mean `timeout`, in seconds?",
+        ),
+        (&["verify", "insecure"], "did you mean `verify-tls`?"),
+        (&["redirects", "follow"], "did you mean `follow-redirects`?"),
+    ],
+    ..Keys::table::<Settings>()
+};
+
+const fn auth(more: &'static [&'static str]) -> Keys {
+    Keys { more, ..Keys::NONE }
+}
+
+const LOGIN: Keys = Keys {
+    confusions: &[
+        (&["user", "login"], "did you mean `username`?"),
+        (&["pass"], "did you mean `password`?"),
+    ],
+    ..auth(&["type", "username", "password"])
+};
+
+const BEARER: Keys = Keys {
+    confusions: &[(&["value", "bearer"], "did you mean `token`?")],
+    ..auth(&["type", "token", "prefix"])
+};
+
+const API_KEY: Keys = Keys {
+    confusions: &[(
+        &["key", "header"],
+        "the header or parameter is `name`, and the key is `value`",
+    )],
+    ..auth(&["type", "name", "value", "in"])
+};
+
+const OAUTH_PARAMETER: Keys = Keys {
+    is_list: true,
+    confusions: &[SWITCH, (&["name"], "did you mean `key`?")],
+    ..auth(&["key", "value", "enabled"])
+};
+
+#[rustfmt::skip]
+const OAUTH2: Keys = Keys {
+    tables: &[("authorization-parameters", &OAUTH_PARAMETER), ("token-parameters", &OAUTH_PARAMETER)],
+    words: &[("client-authentication", &["body"])],
+    confusions: &[(&["grant-type"], "did you mean `grant`?")],
+    ..auth(&[
+        "type", "grant", "authorization-url", "token-url", "device-authorization-url", "refresh-url",
+        "client-id", "client-secret", "scope", "audience", "redirect-uri", "pkce", "username", "password",
+        "client-authentication", "header-prefix", "authorization-parameters", "token-parameters",
+        "refresh-parameters",
+    ])
+};
+
+#[rustfmt::skip]
+const JWT: Keys = Keys {
+    words: &[("in", &["header", "query"])],
+    ..auth(&[
+        "type", "algorithm", "secret", "secret-base64", "payload", "header", "issued-at", "expires-in",
+        "in", "prefix", "query-name",
+    ])
+};
+
+#[rustfmt::skip]
+const AWS: Keys = auth(&["type", "access-key-id", "secret-access-key", "session-token", "region", "service"]);
+
+const AUTH: Keys = Keys {
+    by_type: &[
+        ("basic", &LOGIN),
+        ("digest", &LOGIN),
+        ("bearer", &BEARER),
+        ("api-key", &API_KEY),
+        ("oauth2", &OAUTH2),
+        ("jwt", &JWT),
+        ("aws-signature", &AWS),
+        ("inherit", &auth(&["type"])),
+        ("none", &auth(&["type"])),
+    ],
+    ..auth(&["type"])
+};
+
+#[rustfmt::skip]
+const REQUEST: Keys = Keys {
+    tables: &[
+        ("headers", &PAIR), ("disabled-params", &PAIR), ("disabled-form-fields", &PAIR),
+        ("body", &BODY), ("uploads", &Keys::list::<Upload>()), ("auth", &AUTH), ("variables", &VARIABLE),
+        ("assertions", &ASSERTION), ("captures", &CAPTURE), ("settings", &SETTINGS),
+    ],
+    confusions: &[
+        VARIABLES,
+        AUTHORIZATION,
+        (&["checks", "check", "tests", "test", "expect", "expectations"], "did you mean `assertions`?"),
+        (&["params", "parameters", "query-params"], "write query parameters into `url`"),
+        (&["query"], "write query parameters into `url`, and a GraphQL query into <slug>.graphql"),
+        (&["args"], "did you mean `arguments`?"),
+        (&["script", "scripts"], "scripts are the files <slug>.pre.js and <slug>.test.js"),
+    ],
+    top_only: &[
+        "method", "headers", "body", "auth", "variables", "graphql-variables", "arguments", "assertions",
+        "captures", "settings",
+    ],
+    ..Keys::table::<RequestFile>()
+};
+
+/// A gRPC, WebSocket, Socket.IO or MQTT request.
+#[rustfmt::skip]
+const UNSENT_REQUEST: Keys = Keys {
+    more: &[
+        "proto", "reflection", "service", "rpc", "message", "deadline-ms", "compression", "subprotocols",
+        "messages", "version", "path", "namespace", "socket-auth", "emits", "client-id", "clean-start",
+        "keep-alive", "will", "subscriptions",
+    ],
+    confusions: &[],
+    ..REQUEST
+};
+
+const FOLDER: Keys = Keys {
+    tables: &[("variables", &VARIABLE), ("auth", &AUTH)],
+    confusions: &[VARIABLES, AUTHORIZATION, ONLY_IN_REQUESTS],
+    top_only: &["order", "variables", "auth", "spec"],
+    ..Keys::table::<Folder>()
+};
+
+const ONLY_IN_REQUESTS: Confusion = (
+    &["headers", "assertions", "checks", "captures", "settings"],
+    "only a request has it; _folder.pre.js and _folder.test.js run for all requests of a folder",
+);
+
+const ENVIRONMENT: Keys = Keys {
+    tables: &[("variables", &VARIABLE)],
+    confusions: &[VARIABLES, ONLY_IN_REQUESTS],
+    top_only: &["protected", "variables"],
+    ..Keys::table::<Environment>()
+};
+
+const MANIFEST: Keys = Keys {
+    tables: &[
+        ("variables", &VARIABLE),
+        ("auth", &AUTH),
+        ("proxy", &Keys::table::<Proxy>()),
+        ("certificates", &Keys::list::<Certificate>()),
+        ("agents", &Keys::table::<AgentRules>()),
+    ],
+    confusions: &[
+        VARIABLES,
+        AUTHORIZATION,
+        ONLY_IN_REQUESTS,
+        (&["rules"], "write [agents.rules]"),
+        (
+            &["allowed-hosts", "max-requests", "max-requests-per-minute"],
+            "write it under [agents]",
+        ),
+    ],
+    top_only: &["variables", "auth", "proxy", "certificates", "agents"],
+    ..Keys::table::<Manifest>()
+};
+
+const MCP_SERVER: Keys = Keys {
+    tables: &[
+        ("headers", &PAIR),
+        ("environment", &PAIR),
+        ("oauth", &Keys::table::<McpOAuth>()),
+    ],
+    confusions: &[
+        (&["args"], "did you mean `arguments`?"),
+        (&["env"], "did you mean `environment`?"),
+        (&["cwd"], "did you mean `working-directory`?"),
+    ],
+    top_only: &["transport", "arguments", "working-directory"],
+    ..Keys::table::<McpServer>()
+};
+
+/// The keys of the manifest, environment, MCP server, folder or request at this path.
+pub(crate) fn keys_of(file: &str) -> Option<&'static Keys> {
+    Some(match Role::of(file) {
+        Role::Manifest => &MANIFEST,
+        Role::Environment => &ENVIRONMENT,
+        Role::McpServer => &MCP_SERVER,
+        Role::Folder => &FOLDER,
+        Role::Request => match Protocol::of_file(file)?.1 {
+            Protocol::Http | Protocol::GraphQl | Protocol::Mcp => &REQUEST,
+            _ => &UNSENT_REQUEST,
+        },
+        _ => return None,
+    })
+}
