@@ -82,7 +82,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     mock.delay = args.delay.unwrap_or(mock.delay);
     mock.failure_rate = args.failure_rate.unwrap_or(mock.failure_rate);
     mock.validate_requests &= !args.no_validate;
-    let site = Site::new(&mock, spec)?;
+    let site = Site::new(&mock, spec.clone())?;
     let endpoints = site.endpoints().count();
 
     let port = mock.port;
@@ -95,6 +95,13 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
             Listen::loopback(port)
         },
     )?;
+    if let Some(problem) = spec.and_then(|spec| spec.document().broken_references()) {
+        let warning = paint(WARN, "warning:");
+        note!(
+            "{warning} parts are not served or validated: {}",
+            visible(&problem)
+        );
+    }
     for part in mock.unsupported() {
         note!(
             "{} not supported, and not served: {}",

@@ -355,7 +355,7 @@ impl Source {
         let mut draft = engine.workspace().draft();
         let report = job(&traffic, &mut draft, self.spec.as_deref()).map_err(failed)?;
         write(draft)?;
-        out!("{}", visible(&report.to_string()));
+        out!("{}", visible(&format!("{report:#}")));
         Ok(report.used_any())
     }
 }

@@ -2,6 +2,7 @@
 
 mod imports;
 mod scripts;
+mod templates;
 mod wire;
 
 use serde_json::{Value, json};

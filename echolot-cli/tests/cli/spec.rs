@@ -141,6 +141,40 @@ fn check_and_apply_follow_a_spec_and_its_address() {
 }
 
 #[test]
+fn operations_that_cannot_be_read_do_not_count_as_removed() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write(
+            "specs/shop.yaml",
+            "openapi: 3.1.0\npaths:\n  /pets: {$ref: pets.yaml}\n",
+        )
+        .write("specs/pets.yaml", "get: {summary: List pets}\n");
+    sandbox.run(&["spec", "requests", "shop"]).exits(0);
+    sandbox.write("specs/pets.yaml", "get: {summary: List pets\n");
+    let said = sandbox.run(&["spec", "apply", "shop"]).exits(1).stderr;
+    assert!(said.contains("`pets.yaml` cannot be read"), "{said}");
+    assert!(sandbox.exists("requests/shop/list-pets.req.toml"));
+    let document = echolot_core::spec::Document::open(sandbox.root().join("specs/shop.yaml"));
+    assert!(
+        document
+            .unwrap()
+            .broken_references()
+            .unwrap()
+            .contains("pets.yaml")
+    );
+}
+
+#[test]
+fn a_schema_that_cannot_be_inferred_is_named() {
+    let server = Server::start(|_| Reply::json(200, format!("[{}0]", "0,".repeat(1 << 20))));
+    let sandbox = Sandbox::new();
+    sandbox.request("all", "GET", &server.url("/all"), "");
+    sandbox.run(&["run"]).exits(0);
+    let said = sandbox.run(&["spec", "document"]).exits(0).stdout;
+    assert!(said.contains("GET /all: no schema was inferred"), "{said}");
+}
+
+#[test]
 fn a_spec_and_its_examples_come_from_the_history() {
     let server = Server::start(|_| Reply::json(200, r#"{"name":"Rex"}"#));
     let sandbox = Sandbox::new();

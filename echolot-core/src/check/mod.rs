@@ -20,6 +20,8 @@ mod compare;
 #[cfg(feature = "schema")]
 pub(crate) mod discriminator;
 mod json;
+#[cfg(feature = "schema")]
+mod keywords;
 mod plan;
 mod result;
 #[cfg(feature = "schema")]

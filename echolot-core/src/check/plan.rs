@@ -32,7 +32,7 @@ pub fn validate(assertion: &Assertion) -> Result<(), InvalidCheck> {
         match assertion.target {
             _ if assertion.expected.contains("{{") => Ok(()),
             #[cfg(feature = "schema")]
-            Target::Schema => super::schema::compile(&assertion.expected).map(drop),
+            Target::Schema => super::schema::compile(&assertion.expected),
             #[cfg(not(feature = "schema"))]
             Target::Schema => Ok(()),
             _ => comparison(assertion, &assertion.expected).map(drop),

@@ -16,15 +16,30 @@ const MOST_VALUES: usize = 5_000_000;
 /// The key under which a schema that nothing fits says why, as in `{"not": {"$comment": "…"}}`.
 pub(crate) const REASON: &str = "$comment";
 
+/// A schema that was given as text.
+struct Parsed {
+    validator: Validator,
+    /// Whether all of it is in words that the validator knows.
+    spelling: Result<(), String>,
+}
+
 /// A `$ref` may point within the schema only: nothing is fetched from the network or the disk.
-pub(super) fn compile(schema: &str) -> Result<Arc<Validator>, String> {
-    static KNOWN: Compiled<Validator> = Compiled::new();
+fn parse(schema: &str) -> Result<Arc<Parsed>, String> {
+    static KNOWN: Compiled<Parsed> = Compiled::new();
     KNOWN.get(schema, || {
         let schema = serde_json::from_str(schema).map_err(|error| {
             format!("`expected` must be a JSON Schema, but is not JSON: {error}")
         })?;
-        validator(&super::discriminator::spelled_out(&schema))
+        Ok(Parsed {
+            validator: validator(&super::discriminator::spelled_out(&schema))?,
+            spelling: super::keywords::check(&schema),
+        })
     })
+}
+
+/// Whether a schema of the user's can be used, and has no typing mistake.
+pub(super) fn compile(schema: &str) -> Result<(), String> {
+    parse(schema)?.spelling.clone()
 }
 
 pub(crate) fn validator(schema: &serde_json::Value) -> Result<Validator, String> {
@@ -47,6 +62,12 @@ pub(crate) fn fits_in_memory(json: &[u8]) -> Result<(), &'static str> {
 }
 
 pub(crate) fn check(schema: &str, body: &Body) -> Result<(), String> {
+    compile(schema)?;
+    check_as_given(schema, body)
+}
+
+/// For a server's schema, whose mistakes the user cannot mend.
+pub(crate) fn check_as_given(schema: &str, body: &Body) -> Result<(), String> {
     let text = body.text().map_err(|error| error.to_string())?;
     fits_in_memory(text.as_bytes()).map_err(|problem| format!("the body {problem}"))?;
     match StandIns::of([schema, &text]) {
@@ -57,7 +78,7 @@ pub(crate) fn check(schema: &str, body: &Body) -> Result<(), String> {
 }
 
 fn check_text(schema: &str, text: &str, body: &Body) -> Result<(), String> {
-    let validator = compile(schema)?;
+    let validator = &parse(schema)?.validator;
     let instance = serde_json::from_str(text).map_err(|error| {
         match body.scan(&JsonPath::root(), |_| Ok(())) {
             Err(error) => error.to_string(),
@@ -67,7 +88,7 @@ fn check_text(schema: &str, text: &str, body: &Body) -> Result<(), String> {
     if validator.is_valid(&instance) {
         return Ok(());
     }
-    let problems = problems(&validator, &instance).into_iter();
+    let problems = problems(validator, &instance).into_iter();
     let lines = problems.map(|(place, problem)| match place.as_str() {
         "" => problem,
         place => format!("{place}: {problem}"),

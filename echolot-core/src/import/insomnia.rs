@@ -125,6 +125,24 @@ fn as_tree(resources: &[Value], notes: &mut Notes) -> Result<Value, String> {
     if bases.len() > 1 {
         notes.add("", "the base environments of several collections were merged; export each alone to keep them apart");
     }
+    let is_read = |kind: &str| {
+        let read = ["workspace", "request_group", "environment", "cookie_jar"];
+        read.contains(&kind) || kind.ends_with("request") || kind.starts_with("unit_test")
+    };
+    // Insomnia exports an empty design document with every collection.
+    for other in resources
+        .iter()
+        .filter(|it| !is_read(&it["_type"].text()) && it["contents"] != "")
+    {
+        let place = title(&other["name"].text(), "An entry");
+        notes.add(
+            &place,
+            format!(
+                "an entry of the type `{}` was left out",
+                other["_type"].text()
+            ),
+        );
+    }
     if of_type("unit_test").next().is_some() {
         notes.add("", "unit tests were left out");
     }

@@ -127,7 +127,8 @@ fn variables(list: &Value) -> Vec<Variable> {
         let name = filled(entry["key"].text())
             .or_else(|| filled(entry["id"].text()).filter(|_| entry["key"].is_null()))?;
         Some(Variable {
-            secret: entry["type"] == "secret" || entry["secret"].is_true(),
+            secret: entry["type"].text().trim().eq_ignore_ascii_case("secret")
+                || entry["secret"].is_true(),
             enabled: entry.is_enabled(),
             ..Variable::new(name.trim(), entry["value"].text())
         })
@@ -261,7 +262,7 @@ impl Reader {
             &source["url"]
         };
         let method = filled(source["method"].text())
-            .map_or("GET".to_owned(), |method| method.to_uppercase());
+            .map_or("GET".to_owned(), |method| method.trim().to_uppercase());
         let address = address(url);
         let name = title(&item["name"].text(), &title(&address, "Request"));
         let mut request = Request::http(&name, &method, address);
@@ -300,7 +301,12 @@ impl Reader {
         request.settings = inherited.settings;
         let bare = BODILESS.contains(&method.as_str()) && !inherited.keeps_body;
         let without_body = bare.then(|| request.clone());
-        body(&source["body"], &mut request);
+        if !body(&source["body"], &mut request) {
+            self.notes.add(
+                &name,
+                "a body was left out, as its `mode` is missing or unknown",
+            );
+        }
         if let Some(without_body) = without_body.filter(|it| *it != request) {
             self.notes.add(
                 &name,
@@ -462,7 +468,8 @@ fn address(url: &Value) -> String {
     address
 }
 
-fn body(body: &Value, request: &mut Request) {
+/// Tells whether the body is of a kind that is known.
+fn body(body: &Value, request: &mut Request) -> bool {
     let mode = body["mode"]
         .as_str()
         .filter(|_| body.is_enabled())
@@ -526,6 +533,9 @@ fn body(body: &Value, request: &mut Request) {
                 ..GraphQl::default()
             });
         }
-        _ => {}
+        "raw" | "formdata" | "none" => {}
+        "" => return !body.is_enabled() || body["raw"].text().is_empty(),
+        _ => return false,
     }
+    true
 }

@@ -281,6 +281,7 @@ fn unknown(text: &str) -> String {
     let what = match text.trim_start().as_bytes() {
         [] => "it is empty",
         [b'<', ..] => "this is a web page or XML",
+        [b'`', b'`', b'`', ..] => "this is in a Markdown code fence, whose two ``` lines must go",
         _ => "its format is unknown",
     };
     format!(

@@ -96,7 +96,7 @@ impl Tool {
         match serde_json::from_str::<Value>(arguments) {
             Ok(Value::Object(_)) if !self.input_schema.is_object() => Ok(()),
             Ok(Value::Object(_)) => {
-                schema::check(&self.input_schema.to_string(), &arguments.to_owned().into())
+                schema::check_as_given(&self.input_schema.to_string(), &arguments.to_owned().into())
             }
             Ok(_) => Err("the arguments are not a JSON object".to_owned()),
             Err(error) => Err(format!("the arguments are not JSON: {error}")),
@@ -129,7 +129,7 @@ pub(crate) fn check_output(tool: Option<&Tool>, result: &Body) -> Result<(), Str
     let content = members
         .get("structuredContent")
         .ok_or("the result has no `structuredContent`")?;
-    schema::check(
+    schema::check_as_given(
         &tool.output_schema.to_string(),
         &content.get().to_owned().into(),
     )

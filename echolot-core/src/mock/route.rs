@@ -174,6 +174,13 @@ impl Answer {
         let content_type =
             HeaderValue::try_from(content_type).map_err(|_| "a content type is not valid")?;
         let counts = |rule: &&Rule| !rule.name.is_empty() || rule.source == RuleSource::Body;
+        if let Some(rule) = response
+            .rules
+            .iter()
+            .find(|it| !counts(it) && !it.value.is_empty())
+        {
+            return Err(format!("a `{}` rule needs a `name`", rule.source.as_str()));
+        }
         Ok(Self {
             name: if response.name.is_empty() {
                 status.as_str()
@@ -211,6 +218,10 @@ impl Answer {
             Content::Fixed(bytes) => Payload::Whole(bytes.clone()),
             Content::Template(body) => Payload::Whole(body.render(&mut context)?.into()),
             Content::Events(timeline) => {
+                // Once the stream runs, neither the status nor the log can tell of a problem.
+                for field in timeline.events.iter().flat_map(|(_, fields)| fields) {
+                    field.render(&mut context)?;
+                }
                 reply
                     .headers
                     .insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));
@@ -243,6 +254,9 @@ impl Timeline {
             .any(|event| event.after_ms > MAX_PAUSE_MS)
         {
             return Err("`after-ms` is more than an hour");
+        }
+        if !["", "close", "hold"].contains(&response.ends.as_str()) {
+            return Err("`ends` is \"close\" or \"hold\"");
         }
         let passes = Some(response.repeat.unwrap_or(1)).filter(|&passes| passes > 0);
         Ok(Self {

@@ -107,6 +107,11 @@ impl Site {
         &self.base_path
     }
 
+    /// The spec whose operations it answers.
+    pub fn spec(&self) -> Option<&Spec> {
+        self.spec.as_ref()
+    }
+
     /// What it answers, as `GET /books/{isbn}`: the routes, then the operations.
     pub fn endpoints(&self) -> impl Iterator<Item = &str> {
         let routes = self.endpoints.iter().map(|endpoint| &*endpoint.key);

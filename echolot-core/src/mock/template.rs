@@ -44,6 +44,8 @@ enum Source {
     Event(u64),
     Round,
     Generated(Generator, Vec<String>),
+    /// It looks like one of the others, and this is why it is none.
+    Mistaken(&'static str),
 }
 
 enum Node {
@@ -78,7 +80,7 @@ pub(super) struct Context<'a> {
 }
 
 impl Template {
-    /// Whatever is not a known token stays text.
+    /// Whatever is not a known token stays text; one that is meant as such is also a problem.
     pub fn new(mut text: &str, flavor: Flavor) -> Self {
         let whole = text;
         let mut nodes = Vec::new();
@@ -92,9 +94,15 @@ impl Template {
             let tag = triple
                 .or_else(|| tag_at(tail))
                 .filter(|(tag, _)| match tag {
-                    Tag::Open(_) => !raw && open.len() < MAX_NESTING,
-                    Tag::Close => !raw && !open.is_empty(),
+                    Tag::Open(_) | Tag::Close => !raw,
                     Tag::Value(_) => true,
+                })
+                .map(|(tag, rest)| match tag {
+                    Tag::Open(_) if open.len() == MAX_NESTING => {
+                        (mistaken("repeats nest at most 32 deep"), rest)
+                    }
+                    Tag::Close if open.is_empty() => (mistaken("no repeat is open"), rest),
+                    tag => (tag, rest),
                 });
             let Some((tag, mut rest)) = tag else {
                 from = before.len() + 1;
@@ -129,7 +137,11 @@ impl Template {
         }
         nodes.push(Node::Text(text.to_owned()));
         while let Some((_, written, mut outer)) = open.pop() {
-            outer.push(Node::Text(written.to_owned()));
+            outer.push(Node::Value {
+                source: Source::Mistaken("close it with {{/repeat}}"),
+                written: written.to_owned(),
+                raw: true,
+            });
             outer.append(&mut nodes);
             nodes = outer;
         }
@@ -158,6 +170,10 @@ impl Template {
     }
 }
 
+fn mistaken(problem: &'static str) -> Tag {
+    Tag::Value(Source::Mistaken(problem))
+}
+
 fn tag_at(text: &str) -> Option<(Tag, &str)> {
     let inner = text.strip_prefix("{{")?.trim_start_matches(' ');
     if inner.starts_with(['#', '/', '@']) {
@@ -180,10 +196,15 @@ fn tag_at(text: &str) -> Option<(Tag, &str)> {
                 Expression::Number(text) | Expression::Quoted(text) => Some((*text).to_owned()),
                 other => choice(name, other).map(str::to_owned),
             };
-            Source::Generated(
-                Generator::named(name)?,
-                arguments.iter().map(text).collect::<Option<_>>()?,
-            )
+            match (Generator::named(name), arguments.iter().map(text).collect()) {
+                (Some(generator), Some(arguments)) => Source::Generated(generator, arguments),
+                (Some(_), None) => {
+                    Source::Mistaken("its arguments must be numbers or text in quotes")
+                }
+                (None, _) => {
+                    Source::Mistaken("a mock has no such value; `echolot fake list` names them")
+                }
+            }
         }
         Expression::Number(_) | Expression::Quoted(_) => return None,
     };
@@ -203,6 +224,10 @@ fn named_source(name: &str) -> Option<Source> {
         ["stream", "index"] => Source::Event(0),
         ["stream", "number"] => Source::Event(1),
         ["stream", "round"] => Source::Round,
+        ["request", _, ..] => Source::Mistaken(
+            "a request has params.NAME, query.NAME, headers.NAME, body, body.PATH, method and path",
+        ),
+        ["stream", _, ..] => Source::Mistaken("a stream has index, number and round"),
         _ => return None,
     })
 }
@@ -272,6 +297,7 @@ impl<'c> Writer<'_, 'c> {
                 None if self.flavor == Flavor::Json && !self.json.in_string => "null".into(),
                 None => "".into(),
             },
+            Source::Mistaken(problem) => return Err((*problem).to_owned()),
             Source::Method => asked.method.as_str().into(),
             Source::Path => asked.path.as_str().into(),
             Source::Position(first) => (position.ok_or("it stands in no repeat")? + first)

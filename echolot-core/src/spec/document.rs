@@ -169,6 +169,18 @@ impl Document {
         super::lint::lint(&self.files)
     }
 
+    /// A sentence on the `$ref`s that have no target, if there are any. What they stand for is
+    /// missing from the operations.
+    pub fn broken_references(&self) -> Option<String> {
+        let maps = self.files.all.iter().flat_map(|file| file.tree.maps());
+        let mut problems = maps.filter_map(|map| self.files.broken(map));
+        let (name, first) = (self.name(), problems.next()?);
+        Some(match problems.count() {
+            0 => format!("{name}: the {first}"),
+            more => format!("{name}: the {first}; `echolot spec lint` lists {more} more"),
+        })
+    }
+
     /// The document after the edits, which change only their own lines. Each is parsed again and
     /// compared with what was asked; if one fails, none is made. Nothing is written.
     pub fn edit(&self, edits: &[Edit]) -> Result<Self, SpecError> {

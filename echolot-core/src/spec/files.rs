@@ -14,12 +14,22 @@ const MAX_FILES: usize = 20_000;
 const MAX_HOPS: usize = 64;
 
 pub(super) fn parse(name: &str, text: String) -> Result<Tree, SpecError> {
-    if text.trim_start().starts_with('<') && !text.trim_start().starts_with("<<") {
+    let mistaken = match text.trim_start().as_bytes() {
+        [b'<', b'<', ..] => None,
+        [b'<', ..] => Some(
+            "this is a web page or XML, not YAML or JSON; if it is a sign-in page or a viewer, download the document itself",
+        ),
+        [b'`', b'`', b'`', ..] => {
+            Some("this is in a Markdown code fence; remove the two ``` lines")
+        }
+        _ => None,
+    };
+    if let Some(problem) = mistaken {
         return Err(SpecError::Syntax {
             file: name.to_owned(),
             line: 1,
             column: 1,
-            problem: "this is a web page or XML, not YAML or JSON; if it is a sign-in page or a viewer, download the document itself".to_owned(),
+            problem: problem.to_owned(),
         });
     }
     let format = Format::of(name, &text);
@@ -48,6 +58,11 @@ pub(super) enum Dangling<'a> {
 impl Dangling<'_> {
     /// Why what lies behind `address` cannot be compared with a response.
     pub fn unchecked(&self, address: &str) -> String {
+        format!("cannot be checked, as the spec's {}", self.explain(address))
+    }
+
+    /// ``reference `a.yaml` leads nowhere``
+    pub fn explain(&self, address: &str) -> String {
         let reason = match self {
             Self::Remote => "is a web address, which is never fetched".to_owned(),
             Self::Outside => "leads out of the spec's folder".to_owned(),
@@ -55,7 +70,7 @@ impl Dangling<'_> {
             Self::Missing => "leads nowhere".to_owned(),
             Self::Circular => "leads only to other references".to_owned(),
         };
-        format!("cannot be checked, as the spec's reference `{address}` {reason}")
+        format!("reference `{address}` {reason}")
     }
 }
 
@@ -225,6 +240,12 @@ impl Files {
             }
         }
         Err(Dangling::Circular)
+    }
+
+    /// What is wrong, if `node` is a reference without a target.
+    pub fn broken(&self, node: Node<'_>) -> Option<String> {
+        let address = reference(node)?.text();
+        Some(self.resolve(self.node(node.id())).err()?.explain(address))
     }
 
     /// As [`Self::resolve`], for readers that leave broken references to the linter.

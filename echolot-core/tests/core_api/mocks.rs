@@ -312,8 +312,10 @@ fn templates_repeat_within_limits() {
         fill(r#"{"a":"{{#repeat 3}}x{{/repeat}}","b":{{$randomInt(4, 4)}}}"#),
         r#"{"a":"xxx","b":4}"#
     );
-    let unreachable = "{{$env('HOME')}} {{$file('x')}} {{name}} {{/repeat}} {{#repeat 2}} {{$oops(";
-    assert_eq!(fill(unreachable), unreachable);
+    for unreachable in ["{{$env('HOME')}}", "{{$file('x')}}"] {
+        assert!(fill(unreachable).contains("a mock has no such value"));
+    }
+    assert_eq!(fill("{{name}} {{$oops("), "{{name}} {{$oops(");
     assert_eq!(fill("{{$uuid}}"), fill("{{$uuid}}"));
     assert_eq!(
         fill("{{$randomInt(5, 1)}}"),

@@ -45,6 +45,9 @@ pub(super) fn describe(mock: &Mock, site: &Site) -> String {
         0 => format!("It answers {}.", shown.join(", ")),
         more => format!("It answers {} and {more} more.", shown.join(", ")),
     };
+    if let Some(problem) = site.spec().and_then(|it| it.document().broken_references()) {
+        text += &format!("\nParts are not served or validated: {problem}.");
+    }
     let unsupported = mock.unsupported();
     if !unsupported.is_empty() {
         text += &format!("\nKept but not supported: {}.", unsupported.join(", "));

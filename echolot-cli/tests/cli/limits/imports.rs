@@ -50,6 +50,40 @@ fn what_is_wrong_with_a_source_is_named() {
 }
 
 #[test]
+fn what_is_not_understood_is_noted() {
+    let event = json!([{"listen": "tests", "script": {"exec": "throw 1"}}]);
+    let request = json!({"url": "a.test", "method": "POST", "body": {"mode": "json", "json": {}}});
+    let postman = json!({"item": [{"name": "One", "event": event, "request": request}]});
+    let resources = json!([{"_id": "a", "_type": "request", "method": "GET", "url": "a.test"}, {"_id": "b", "_type": "mock_route"}]);
+    let insomnia = json!({"__export_format": 4, "resources": resources});
+    for (source, words) in [
+        (&postman, "One: a script was left out"),
+        (&postman, "One: a body was left out"),
+        (&insomnia, "`mock_route` was left out"),
+    ] {
+        let output = Sandbox::new().run_with_input(&["import", "-"], &source.to_string());
+        let said = output.exits(0).stderr;
+        assert!(said.contains(words), "{said}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_in_a_bruno_collection_is_noted() {
+    let sandbox = Sandbox::new();
+    let request = "meta {\n  name: A\n}\nget {\n  url: http://a.test\n}\n";
+    sandbox
+        .write("bruno/a.bru", request)
+        .write("shared/b.bru", request);
+    std::os::unix::fs::symlink("../shared", sandbox.root().join("bruno/more")).unwrap();
+    let said = sandbox.run(&["import", "bruno"]).exits(0).stderr;
+    assert!(
+        said.contains("more: a symbolic link was not followed"),
+        "{said}"
+    );
+}
+
+#[test]
 fn only_another_server_is_noted_as_one() {
     let spec = |server: &str| {
         let item = json!({"servers": [{"url": server}], "get": {"responses": {"200": {"description": "ok"}}}});

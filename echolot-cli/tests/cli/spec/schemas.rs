@@ -171,6 +171,39 @@ fn what_a_spec_does_not_tell_cannot_pass() {
 }
 
 #[test]
+fn a_mistyped_schema_does_not_pass() {
+    for (schema, words) in [
+        (
+            json!({"type": "object", "requierd": ["id"]}),
+            "did you mean `required`?",
+        ),
+        (
+            json!({"items": {"properties": {"a": {"minlength": 1}}}}),
+            "did you mean `minLength`?",
+        ),
+        (
+            json!({"allOf": [{"ref": "#/$defs/a"}]}),
+            "did you mean `$ref`?",
+        ),
+        (json!({"name": "Ann", "age": 7}), "any body would fit it"),
+        (
+            json!({"schema": {"type": "array"}}),
+            "any body would fit it",
+        ),
+    ] {
+        let said = checked(&schema, &json!({}));
+        assert!(said.contains(words), "{schema}: {said}");
+    }
+    for schema in [
+        json!({}),
+        json!({"title": "Anything", "x-owner": "me"}),
+        json!({"owner": "me", "properties": {"types": {"enum": [{"item": 1}]}}}),
+    ] {
+        assert_eq!(checked(&schema, &json!({})), "", "{schema}");
+    }
+}
+
+#[test]
 fn an_undeclared_tag_is_one_warning() {
     let operation = json!({"tags": ["pets"], "responses": {"200": {"description": "ok"}}});
     let paths = json!({"/a": {"get": operation, "put": operation, "post": operation}});

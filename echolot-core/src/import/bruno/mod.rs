@@ -12,7 +12,7 @@ use super::ImportError;
 use super::auth::{Fields, Table};
 use super::json::{Loose, without_comments};
 use super::parts::{self, filled, title};
-use super::tree::{Collection, Node};
+use super::tree::{Collection, Node, Notes};
 use crate::workspace::{
     Auth, Environment, Folder, GraphQl, Pair, Request, RequestBody, RequestKind, Variable,
     WorkspaceError, read_text,
@@ -62,7 +62,11 @@ pub(super) fn read_directory(directory: &Path) -> Result<Collection, ImportError
     let (manifest, mut collection) = (directory.join("bruno.json"), Collection::default());
     let invalid =
         |path: &Path, problem: String| ImportError::invalid(&path.to_string_lossy(), problem);
-    if !manifest.is_file() && !entries(directory)?.iter().any(|path| is_bru(path)) {
+    if !manifest.is_file()
+        && !entries(directory, &mut Notes::default())?
+            .iter()
+            .any(|path| is_bru(path))
+    {
         return Err(invalid(
             directory,
             "this directory has no bruno.json and no .bru file; name a Bruno collection, or a file"
@@ -78,11 +82,11 @@ pub(super) fn read_directory(directory: &Path) -> Result<Collection, ImportError
     top.name = title(&settings["name"].text(), &top.name);
     collection.variables = std::mem::take(&mut top.variables);
     (collection.top, collection.items) = (top, items);
-    let environments = entries(directory)?
+    let environments = entries(directory, &mut Notes::default())?
         .into_iter()
         .find(|path| path.is_dir() && path.ends_with("environments"));
     for file in environments
-        .map(|it| entries(&it))
+        .map(|it| entries(&it, &mut collection.notes))
         .transpose()?
         .iter()
         .flatten()
@@ -126,16 +130,22 @@ fn stem(path: &Path) -> String {
 }
 
 /// Sorted by name, without links and hidden files.
-fn entries(directory: &Path) -> Result<Vec<PathBuf>, WorkspaceError> {
+fn entries(directory: &Path, notes: &mut Notes) -> Result<Vec<PathBuf>, WorkspaceError> {
     let all = std::fs::read_dir(directory).and_then(Iterator::collect::<Result<Vec<_>, _>>);
     let mut all = all.map_err(|error| WorkspaceError::io(directory, error))?;
     all.retain(|it| {
-        !it.file_name().to_string_lossy().starts_with('.')
-            && it.file_name() != "node_modules"
-            && !it.path().is_symlink()
+        !it.file_name().to_string_lossy().starts_with('.') && it.file_name() != "node_modules"
     });
     all.sort_by_key(std::fs::DirEntry::file_name);
-    Ok(all.iter().map(std::fs::DirEntry::path).collect())
+    let paths = all.iter().map(std::fs::DirEntry::path);
+    let (links, paths): (Vec<_>, Vec<_>) = paths.partition(|path| path.is_symlink());
+    for link in links.iter().filter(|link| link.is_dir() || is_bru(link)) {
+        notes.add(
+            &stem(link),
+            "a symbolic link was not followed; import what it leads to",
+        );
+    }
+    Ok(paths)
 }
 
 fn variables(blocks: &Blocks, block: &str) -> Vec<Variable> {
@@ -196,7 +206,7 @@ impl Collection {
                 format!("folders nest more than {MAX_DEPTH} deep"),
             ));
         }
-        let paths = entries(directory)?;
+        let paths = entries(directory, &mut self.notes)?;
         let blocks = paths
             .iter()
             .find(|path| path.ends_with(own))

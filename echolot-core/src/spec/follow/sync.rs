@@ -282,6 +282,26 @@ impl Followed {
         Ok(applied)
     }
 
+    /// An operation in a file that is missing or broken must not count as removed.
+    fn require_all_paths(&self) -> Result<(), SpecError> {
+        let (document, files) = (self.spec.document(), &self.spec.document().files);
+        let mut level: Vec<_> = document.root().get("paths").into_iter().collect();
+        // All paths, then each path, then each operation.
+        for _ in 0..3 {
+            if let Some(problem) = level.iter().find_map(|&node| files.broken(node)) {
+                return Err(SpecError::Unsupported {
+                    file: document.name(),
+                    problem: format!("not all operations can be read, as the {problem}"),
+                });
+            }
+            let objects = level.into_iter().filter_map(|node| files.follow(node));
+            level = objects
+                .flat_map(|it| it.entries().map(|(_, value)| value))
+                .collect();
+        }
+        Ok(())
+    }
+
     /// The spec's operations in order, then those that it has lost. Takes the digests out of the lock.
     fn entries(&self, lock: &mut Lock, adder: &Adder) -> Result<Vec<Entry<'_>>, SpecError> {
         let taken = std::mem::take(&mut lock.taken_digests);
@@ -313,6 +333,9 @@ impl Followed {
                 requests: requests.remove(&key).unwrap_or_default(),
                 key,
             });
+        }
+        if !requests.is_empty() {
+            self.require_all_paths()?;
         }
         entries.extend(requests.into_iter().map(|(key, requests)| Entry {
             new: None,

@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 
 use super::describe::media_object;
 use super::gather::{Edits, Seen};
-use super::infer::object;
+use super::infer::{Content, object};
 use super::route::Route;
 use super::{Report, Traffic, Verdict};
 use crate::spec::follow::link;
-use crate::spec::operation::{METHODS, path_pattern};
+use crate::spec::operation::{METHODS, is_json, path_pattern};
 use crate::spec::text::Node;
 use crate::spec::{Document, Edit, Media, Operation, Severity, Spec, SpecError, Version};
 use crate::workspace::{Draft, ItemPath, Request, slugify, unique_slug};
@@ -80,6 +80,16 @@ impl Traffic {
                 };
             match outcome {
                 Ok((verdict, key)) => {
+                    let has_no_schema = |it: Content| {
+                        it.schema(spec.version()).is_none() && is_json(&it.media_type)
+                    };
+                    if seen.response.size > 1 << 20
+                        && seen.response_content().is_some_and(has_no_schema)
+                    {
+                        report.notes.push(format!(
+                            "{key}: no schema was inferred, as the body is too large: the history keeps 1 MB of it, and a session reads 32 MB; send a request with a smaller answer"
+                        ));
+                    }
                     report.add(
                         verdict,
                         format!("{key} {} ({})", seen.response.status, seen.label),

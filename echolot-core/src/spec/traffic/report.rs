@@ -22,7 +22,8 @@ pub enum Verdict {
     LeftOut,
 }
 
-/// What writing traffic into specs puts into the draft. It displays in groups, of 15 lines at most.
+/// What writing traffic into specs puts into the draft. It displays in groups, of 15 lines at most
+/// unless it is formatted with `{:#}`.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Report {
     groups: BTreeMap<Verdict, Vec<String>>,
@@ -49,7 +50,8 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut out = Vec::new();
+        let (mut out, most) = (Vec::new(), if f.alternate() { usize::MAX } else { SHOWN });
+        let more = |count: usize| (count > most).then(|| format!("  and {} more", count - most));
         for (verdict, lines) in &self.groups {
             let title = match verdict {
                 Verdict::New => "New",
@@ -59,17 +61,16 @@ impl fmt::Display for Report {
                 Verdict::LeftOut => "Left out",
             };
             out.push(format!("{title} ({}):", lines.len()));
-            out.extend(lines.iter().take(SHOWN).map(|line| format!("  {line}")));
-            out.extend(
-                (lines.len() > SHOWN).then(|| format!("  and {} more", lines.len() - SHOWN)),
-            );
+            out.extend(lines.iter().take(most).map(|line| format!("  {line}")));
+            out.extend(more(lines.len()));
         }
         out.extend(
             self.groups
                 .is_empty()
                 .then(|| "There are no requests here.".to_owned()),
         );
-        out.extend(self.notes.iter().take(SHOWN).cloned());
+        out.extend(self.notes.iter().take(most).cloned());
+        out.extend(more(self.notes.len()));
         f.write_str(&out.join("\n"))
     }
 }
