@@ -7,10 +7,13 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::Options;
-use super::find::{fields, is_credential, string_literals};
+use super::find::string_literals;
 use super::parts::{header, map_text};
 use super::tree::{Collection, Node, Notes};
-use crate::secret::variable_for;
+use crate::secret::{
+    Credential, find_credentials, find_credentials_in, is_credential, is_placeholder, looks_random,
+    variable_for,
+};
 use crate::template::{Escape, literal};
 use crate::workspace::{
     Auth, McpServer, Pair, Request, RequestBody, RequestKind, Scripts, Syntax, Variable, slugify,
@@ -19,11 +22,9 @@ use crate::workspace::{
 /// A credential of this length that holds a digit is recognized under any name.
 const DISTINCTIVE: usize = 12;
 const SHORTEST_IN_CODE: usize = 6;
-const SCHEMES: [&str; 4] = ["bearer", "basic", "token", "digest"];
 
 /// Makes every credential of `collection` a secret variable. Those that stood in a request get a
-/// name that is not among `declared`, and join the collection's variables. For an agent, even a
-/// `true` under a credential's name is one, as it is for [`crate::reach::check`].
+/// name that is not among `declared`, and join the collection's variables.
 pub(super) fn lift(collection: &mut Collection, declared: &HashSet<String>, options: &Options) {
     let own = collection.environments.iter().flat_map(|it| &it.variables);
     let own = own
@@ -36,7 +37,6 @@ pub(super) fn lift(collection: &mut Collection, declared: &HashSet<String>, opti
             .chain(own)
             .map(|name| variable_for(name, None))
             .collect(),
-        thorough: options.for_agent,
         ..Lifter::default()
     };
     lifter.collection(collection);
@@ -69,7 +69,6 @@ struct Lifter {
     known: Option<AhoCorasick>,
     /// The name of what is being looked at.
     owner: String,
-    thorough: bool,
 }
 
 impl Lifter {
@@ -257,13 +256,11 @@ impl Lifter {
                 continue;
             };
             // An empty one is waiting for a script, and must not stop the request that logs in.
-            let holds_one = self.is_worth_it(&plain)
-                && (is_credential(&variable.name, &plain)
-                    || !fields(&plain, false).is_empty()
-                    || self
-                        .known
-                        .as_ref()
-                        .is_some_and(|known| known.is_match(&plain)));
+            let holds_one = is_credential(&variable.name, &plain)
+                || self
+                    .known
+                    .as_ref()
+                    .is_some_and(|known| known.is_match(&plain));
             if variable.secret || holds_one {
                 self.remember(&plain);
                 (variable.secret, variable.value) = (true, plain);
@@ -279,10 +276,9 @@ impl Lifter {
             return;
         };
         // Some APIs take their key as the user's name, with no password or a dummy.
-        let key_as_user = fields
-            .get("password")
-            .and_then(Value::as_str)
-            .is_some_and(|it| ["", "x", "X"].contains(&it));
+        let text_of = |key| fields.get(key).and_then(Value::as_str);
+        let key_as_user = text_of("password").is_some_and(|it| ["", "x", "X"].contains(&it))
+            && text_of("username").is_some_and(|it| looks_random(it) || it.starts_with("sk_"));
         for (key, value) in &mut fields {
             match value {
                 Value::String(text)
@@ -314,34 +310,8 @@ impl Lifter {
 
     /// The value of a header, a field or a process variable.
     fn named(&mut self, name: &str, value: &mut String) {
-        if name.eq_ignore_ascii_case("cookie") && plain(value).is_none() {
-            let cookies = value.split(';').map(|cookie| {
-                let Some((name, value)) = cookie.split_once('=') else {
-                    return cookie.to_owned();
-                };
-                let mut value = value.to_owned();
-                self.whole(name, &mut value);
-                format!("{name}={value}")
-            });
-            *value = cookies.collect::<Vec<_>>().join(";");
-        } else if is_credential(name, value) {
-            let start = value.len() - value.trim_start().len();
-            let scheme = value[start..]
-                .split_once(' ')
-                .filter(|(word, _)| SCHEMES.contains(&word.to_lowercase().as_str()));
-            let mut credential =
-                value.split_off(start + scheme.map_or(0, |(word, _)| word.len() + 1));
-            self.whole(
-                if name.eq_ignore_ascii_case("authorization") {
-                    "token"
-                } else {
-                    name
-                },
-                &mut credential,
-            );
-            value.push_str(&credential);
-        }
-        self.text(value, Escape::None);
+        let found = find_credentials_in(name, value);
+        self.replace(value, found, Escape::None);
     }
 
     fn whole(&mut self, field: &str, value: &mut String) {
@@ -350,19 +320,27 @@ impl Lifter {
         }
     }
 
-    /// The named fields inside a text.
+    /// The credentials inside a text.
     fn text(&mut self, text: &mut String, escape: Escape) {
+        let found = find_credentials(text);
+        self.replace(text, found, escape);
+    }
+
+    fn replace(&mut self, text: &mut String, found: Vec<Credential>, escape: Escape) {
         let (mut out, mut copied) = (String::new(), 0);
-        for (field, range) in fields(text, escape == Escape::Url) {
+        for Credential { name, range } in found {
+            let field = if name.eq_ignore_ascii_case("authorization") {
+                "token"
+            } else {
+                &name
+            };
             // A plus is a space only in the query.
             let in_query = escape == Escape::Url && text[..range.start].contains('?');
-            if range.start >= copied
-                && let Some(token) = self.token(
-                    &field,
-                    &text[range.clone()],
-                    if in_query { Escape::Form } else { escape },
-                )
-            {
+            if let Some(token) = self.token(
+                field,
+                &text[range.clone()],
+                if in_query { Escape::Form } else { escape },
+            ) {
                 out.extend([&text[copied..range.start], &token]);
                 copied = range.end;
             }
@@ -398,7 +376,7 @@ impl Lifter {
 
     /// The token that gives `written` again where values are escaped in this way.
     fn token(&mut self, field: &str, written: &str, escape: Escape) -> Option<String> {
-        let written = plain(written).filter(|value| self.is_worth_it(value))?;
+        let written = plain(written).filter(|value| !is_placeholder(value))?;
         let decoded = |text: &str| {
             percent_decode_str(text)
                 .decode_utf8()
@@ -442,10 +420,6 @@ impl Lifter {
                 return name;
             }
         }
-    }
-
-    fn is_worth_it(&self, value: &str) -> bool {
-        !value.trim().is_empty() && (self.thorough || !["true", "false", "null"].contains(&value))
     }
 
     fn remember(&mut self, value: &str) {

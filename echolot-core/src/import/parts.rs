@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use percent_encoding::utf8_percent_encode;
 
-use super::find::passwords_in_addresses;
 use super::tree::Notes;
+use crate::secret::{find_credentials, looks_random};
 use crate::template::{COMPONENT, generated_values, literal};
 use crate::workspace::{Pair, Part, Request, RequestBody, RequestKind, Syntax};
 
@@ -14,15 +14,29 @@ pub(super) fn title(name: &str, fallback: &str) -> String {
     let query = name
         .split_once('?')
         .filter(|(_, query)| query.contains('='));
-    let mut name = query.map_or(name, |(before, _)| before).trim().to_owned();
-    for password in passwords_in_addresses(&name).into_iter().rev() {
-        name.replace_range(password, "");
-    }
+    let name = without_credentials(query.map_or(name, |(before, _)| before).trim());
     if name.is_empty() {
         fallback.to_owned()
     } else {
         name
     }
+}
+
+/// `name` without credentials, and without the random segments of a path: any may be a token.
+fn without_credentials(name: &str) -> String {
+    let mut name = name.to_owned();
+    for credential in find_credentials(&name).into_iter().rev() {
+        // In a name, what follows `Password:` is a word.
+        if name.contains('/') || looks_random(&name[credential.range.clone()]) {
+            name.replace_range(credential.range, "");
+        }
+    }
+    let is_token = |(index, segment): &(usize, &str)| *index > 0 && looks_random(segment);
+    let segments = name.split('/').enumerate().filter(|it| !is_token(it));
+    segments
+        .map(|(_, segment)| segment)
+        .collect::<Vec<_>>()
+        .join("/")
 }
 
 /// `template` with `map` applied to the text between its tokens.
@@ -215,12 +229,9 @@ pub(super) fn host(url: &str) -> String {
 /// A name for a request that has none, such as `POST /orders`.
 pub(super) fn name_for(method: &str, url: &str) -> String {
     // What follows a semicolon is often a session.
-    let path = host_and_path(url)
-        .1
-        .split(';')
-        .next()
-        .unwrap_or_default()
-        .trim_end_matches('/');
+    let path = host_and_path(url).1.split(';').next().unwrap_or_default();
+    let path = without_credentials(path);
+    let path = path.trim_end_matches('/');
     let place = if path.is_empty() { &host(url) } else { path };
     format!("{method} {}", &place[..place.floor_char_boundary(80)])
 }

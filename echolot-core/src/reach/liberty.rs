@@ -4,7 +4,7 @@
 
 use serde_json::Value;
 
-use crate::secret::{MASK, credential_fields, is_credential_header, is_credential_name};
+use crate::secret::{find_credentials, find_credentials_in, is_credential_header, is_placeholder};
 use crate::template::{Expression, visit};
 use crate::workspace::{Auth, Outline, Workspace};
 
@@ -58,49 +58,34 @@ impl<'a> Liberties<'a> {
     }
 
     fn credentials(&mut self, outline: &Outline) {
-        for variable in &outline.variables {
-            if is_credential_name(&variable.name) {
-                self.credential(&variable.name, &variable.value);
+        let variables = outline.variables.iter().map(|it| (&it.name, &it.value));
+        let pairs = outline.pairs.iter().map(|it| (&it.name, &it.value));
+        for (name, value) in variables.chain(pairs) {
+            for found in find_credentials_in(name, value) {
+                self.credential(&found.name, &value[found.range]);
             }
-            self.fields(&variable.value);
-        }
-        for pair in &outline.pairs {
-            if is_credential_header(&pair.name) {
-                self.credential(&pair.name, &pair.value);
+            if is_credential_header(name) && spells_out_basic_auth(value) {
+                self.credential(name, value);
             }
         }
-        outline.texts.iter().for_each(|text| self.fields(text));
+        for text in &outline.texts {
+            for found in find_credentials(text) {
+                self.credential(&found.name, &text[found.range]);
+            }
+        }
         for (key, value) in credentials_of(&outline.auth) {
-            self.credential(&key, &value);
-        }
-    }
-
-    fn fields(&mut self, text: &str) {
-        for (mask, value) in credential_fields(text) {
-            self.credential(
-                mask.trim_start_matches(MASK).trim_matches(['(', ')']),
-                value,
-            );
-        }
-        let authority = text
-            .split_once("://")
-            .filter(|(scheme, _)| scheme.chars().all(char::is_alphanumeric));
-        let authority = authority.and_then(|(_, rest)| rest.split(['/', '?', '#']).next());
-        if let Some((_, password)) =
-            authority.and_then(|all| all.rsplit_once('@')?.0.split_once(':'))
-        {
-            self.credential("password", password);
+            if !is_placeholder(&value) || spells_out_basic_auth(&value) {
+                self.credential(&key, &value);
+            }
         }
     }
 
     fn credential(&mut self, name: &str, value: &str) {
-        if !value.trim().is_empty() && !value.contains("{{") || spells_out_basic_auth(value) {
-            self.add(
-                format!("save a literal credential (`{name}`)"),
-                value,
-                USE_A_SECRET,
-            );
-        }
+        self.add(
+            format!("save a literal credential (`{name}`)"),
+            value,
+            USE_A_SECRET,
+        );
     }
 
     fn switches(&mut self, outline: &Outline) {
@@ -182,7 +167,7 @@ fn spells_out_basic_auth(value: &str) -> bool {
     let mut encodes = false;
     visit(value, &mut |expression| {
         encodes |= matches!(expression, Expression::Call("basicAuth" | "base64", arguments)
-            if matches!(arguments.last(), Some(Expression::Quoted(text)) if !text.contains("{{")));
+            if matches!(arguments.last(), Some(Expression::Quoted(text)) if !is_placeholder(text)));
     });
     encodes
 }

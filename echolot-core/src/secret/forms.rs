@@ -3,8 +3,11 @@
 
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, Engine};
 
-/// Shorter secrets would match inside ordinary words.
-const MIN_CHARS: usize = 4;
+use super::partial;
+use super::recognize::is_weak;
+
+/// A shorter secret is not looked for in another case or in hex.
+const MIN_RESPELLED: usize = 8;
 
 /// Longer forms are looked for in overlapping pieces, which bounds what a stream holds back.
 const MAX_PIECE: usize = 256;
@@ -13,8 +16,10 @@ const MAX_PIECE: usize = 256;
 #[derive(Clone, Copy)]
 pub(super) enum Edges {
     Exact,
-    /// It counts only where no letter or digit touches it.
+    /// It counts only as a whole word.
     Word,
+    /// It counts only where no letter or digit touches it.
+    Alone,
     /// Base64: the character before or after holds a few more bits of the secret.
     Base64 {
         before: bool,
@@ -30,7 +35,7 @@ pub(super) fn each_form(value: &str, mut add: impl FnMut(&[u8], Edges)) {
             add(&form[start..form.len().min(start + MAX_PIECE)], edges);
         }
     };
-    if value.chars().nth(MIN_CHARS - 1).is_none() {
+    if is_weak(value) {
         let padded = BASE64_STANDARD.encode(value);
         for form in [value, &padded] {
             add(form.as_bytes(), Edges::Word);
@@ -39,6 +44,17 @@ pub(super) fn each_form(value: &str, mut add: impl FnMut(&[u8], Edges)) {
     }
 
     add(value.as_bytes(), Edges::Exact);
+    if value.len() >= MIN_RESPELLED {
+        add(hex::encode(value).as_bytes(), Edges::Exact);
+    }
+    // A value that is looked for in pieces is found in any case.
+    if value.len() >= MIN_RESPELLED && partial::stretches(value) != [value] {
+        for cased in [value.to_lowercase(), value.to_uppercase()] {
+            if !is_weak(&cased) {
+                add(cased.as_bytes(), Edges::Exact);
+            }
+        }
+    }
     if value.contains(' ') {
         // Once a text's `+` are read as spaces, so are the secret's own.
         add(value.replace('+', " ").as_bytes(), Edges::Exact);

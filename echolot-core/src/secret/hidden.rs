@@ -69,11 +69,9 @@ impl HiddenPatterns {
     pub(super) fn find(&self, text: &[u8], spans: &mut Vec<Span>) {
         let mut mask: Option<Arc<str>> = None;
         let matches = self.patterns.iter().flat_map(|regex| regex.find_iter(text));
-        spans.extend(matches.filter(|hit| !hit.is_empty()).map(|hit| Span {
-            start: hit.start(),
-            end: hit.end(),
-            mask: mask.get_or_insert_with(|| HIDDEN.into()).clone(),
-            cause: Cause::Hidden,
+        spans.extend(matches.filter(|hit| !hit.is_empty()).map(|hit| {
+            let mask = mask.get_or_insert_with(|| HIDDEN.into()).clone();
+            Span::new(hit.range(), mask, Cause::Hidden)
         }));
     }
 }

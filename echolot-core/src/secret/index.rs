@@ -7,10 +7,17 @@
 //! look alike.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::forms::{Edges, is_base64};
+use super::forms::{self, Edges, is_base64};
+use super::knowledge::{Origin, SecretId};
 use super::mask::{Cause, Span};
+use super::partial;
+use super::recognize::is_random;
+
+/// How many stretches are tried for one gram. A gram that more of them share is an issuer's prefix.
+const MAX_SHARING: usize = 4;
 
 /// Words with two bits set. Looking one up is quicker than two shifts.
 static BIT_PAIRS: [u64; 1024] = {
@@ -22,16 +29,23 @@ static BIT_PAIRS: [u64; 1024] = {
     pairs
 };
 
-struct Needle {
+/// The secret that needles and stretches are forms of.
+struct Source {
     mask: Arc<str>,
+    id: Option<SecretId>,
+    origin: Origin,
+}
+
+struct Needle {
+    source: usize,
     edges: Edges,
 }
 
-/// Where a needle lies around a gram.
+/// What may lie around a gram, and how much of it lies before.
 #[derive(Clone, Copy, PartialEq)]
-struct Placement {
-    before: usize,
-    len: usize,
+enum Placement {
+    Needle { before: u32, len: u32 },
+    Stretch { before: u32, number: u32 },
 }
 
 /// The needles of one range of lengths.
@@ -49,7 +63,8 @@ impl<const GRAM: usize, const STRIDE: usize> Tier<GRAM, STRIDE> {
     fn gram(bytes: &[u8]) -> u64 {
         let mut word = [0; 8];
         word[..GRAM].copy_from_slice(&bytes[..GRAM]);
-        u64::from_le_bytes(word)
+        // Letters count in either case.
+        u64::from_le_bytes(word) | 0x2020_2020_2020_2020
     }
 
     #[inline(always)]
@@ -68,23 +83,42 @@ impl<const GRAM: usize, const STRIDE: usize> Tier<GRAM, STRIDE> {
         // Tokens of one issuer share their beginnings, so the grams come from the end.
         let len = needle.len();
         for before in len - Self::MIN_LEN..=len - GRAM {
-            let gram = Self::gram(&needle[before..]);
-            let placements = self.placements.entry(gram).or_default();
-            if !placements.contains(&Placement { before, len }) {
-                placements.push(Placement { before, len });
-            }
-            if self.placements.len() <= self.filter.len() {
-                Self::set(&mut self.filter, gram);
-            } else {
-                self.filter = vec![0; (self.filter.len() * 2).max(256)];
-                for &gram in self.placements.keys() {
-                    Self::set(&mut self.filter, gram);
-                }
+            let placement = Placement::Needle {
+                before: before as u32,
+                len: len as u32,
+            };
+            self.add(Self::gram(&needle[before..]), placement);
+        }
+    }
+
+    /// Adds every gram of a stretch, so that any piece of `MIN_LEN` bytes is met.
+    fn insert_stretch(&mut self, stretch: &[u8], number: usize) {
+        for before in 0..=stretch.len() - GRAM {
+            let gram = Self::gram(&stretch[before..]);
+            if self.placements.get(&gram).map_or(0, Vec::len) < MAX_SHARING {
+                let (before, number) = (before as u32, number as u32);
+                self.add(gram, Placement::Stretch { before, number });
             }
         }
     }
 
-    fn scan(&self, text: &[u8], mut candidate: impl FnMut(usize, usize)) {
+    fn add(&mut self, gram: u64, placement: Placement) {
+        let placements = self.placements.entry(gram).or_default();
+        if !placements.contains(&placement) {
+            placements.reserve_exact(1);
+            placements.push(placement);
+        }
+        if self.placements.len() <= self.filter.len() {
+            Self::set(&mut self.filter, gram);
+        } else {
+            self.filter = vec![0; (self.filter.len() * 2).max(256)];
+            for &gram in self.placements.keys() {
+                Self::set(&mut self.filter, gram);
+            }
+        }
+    }
+
+    fn scan(&self, text: &[u8], mut candidate: impl FnMut(usize, Placement)) {
         let filter = self.filter.as_slice();
         if filter.is_empty() || text.len() < GRAM {
             return;
@@ -101,17 +135,18 @@ impl<const GRAM: usize, const STRIDE: usize> Tier<GRAM, STRIDE> {
     }
 
     #[cold]
-    fn place(&self, gram: u64, at: usize, candidate: &mut impl FnMut(usize, usize)) {
+    fn place(&self, gram: u64, at: usize, candidate: &mut impl FnMut(usize, Placement)) {
         for placement in self.placements.get(&gram).into_iter().flatten() {
-            if let Some(start) = at.checked_sub(placement.before) {
-                candidate(start, start + placement.len);
-            }
+            candidate(at, *placement);
         }
     }
 }
 
 /// Every form of every secret.
 pub(super) struct Index {
+    sources: Vec<Source>,
+    /// What is found in pieces too, each with its source.
+    stretches: Vec<(Box<[u8]>, usize)>,
     needles: HashMap<Box<[u8]>, Needle>,
     long: Tier<8, 8>,
     medium: Tier<4, 4>,
@@ -127,6 +162,8 @@ pub(super) struct Index {
 impl Default for Index {
     fn default() -> Self {
         Self {
+            sources: Vec::new(),
+            stretches: Vec::new(),
             needles: HashMap::new(),
             long: Tier::default(),
             medium: Tier::default(),
@@ -149,14 +186,56 @@ impl Index {
         self.alphabet[usize::from(byte)]
     }
 
-    /// Whether `value` is itself a needle that is masked wherever it stands.
-    pub fn covers(&self, value: &[u8]) -> bool {
-        let needle = self.needles.get(value);
-        needle.is_some_and(|needle| !matches!(needle.edges, Edges::Word))
+    /// Whether `form` is a needle already that is masked wherever it stands. That of a found
+    /// value gives way to a declared one.
+    fn covers(&self, form: &[u8], source: usize) -> bool {
+        self.needles.get(form).is_some_and(|needle| {
+            let gives_way = self.sources[needle.source].origin == Origin::Found
+                && self.sources[source].origin == Origin::Declared;
+            !gives_way && !matches!(needle.edges, Edges::Word | Edges::Alone)
+        })
     }
 
-    pub fn insert(&mut self, form: &[u8], edges: Edges, mask: &Arc<str>) {
-        if form.is_empty() || self.covers(form) {
+    /// Registers a secret, and returns the number under which its forms are inserted.
+    pub fn add_source(&mut self, mask: Arc<str>, id: Option<SecretId>, origin: Origin) -> usize {
+        self.sources.push(Source { mask, id, origin });
+        self.sources.len() - 1
+    }
+
+    /// Makes a found value a declared one.
+    pub fn declare(&mut self, source: usize, mask: Arc<str>) -> usize {
+        self.sources[source].mask = mask;
+        self.sources[source].origin = Origin::Declared;
+        source
+    }
+
+    pub fn insert_all_forms(&mut self, value: &str, source: usize) {
+        if self.sources[source].origin == Origin::Found
+            && !is_random(value.as_bytes())
+            && !value.contains('\n')
+        {
+            return self.insert_plain(value, source);
+        }
+        forms::each_form(value, |form, edges| self.insert(form, edges, source));
+        for stretch in partial::stretches(value) {
+            self.long
+                .insert_stretch(stretch.as_bytes(), self.stretches.len());
+            self.stretches.push((stretch.as_bytes().into(), source));
+        }
+    }
+
+    /// Inserts only `value` itself. Unless it is random, it must not be part of a longer word.
+    pub fn insert_plain(&mut self, value: &str, source: usize) {
+        let edges = if is_random(value.as_bytes()) {
+            Edges::Exact
+        } else {
+            Edges::Alone
+        };
+        self.insert(value.as_bytes(), edges, source);
+    }
+
+    fn insert(&mut self, form: &[u8], edges: Edges, source: usize) {
+        if form.is_empty() || self.covers(form, source) {
             return;
         }
         match form.len() {
@@ -168,18 +247,49 @@ impl Index {
         for &byte in form {
             self.alphabet[usize::from(byte)] = true;
         }
-        self.has_words |= matches!(edges, Edges::Word);
+        self.has_words |= matches!(edges, Edges::Word | Edges::Alone);
         let spaces = form.iter().filter(|b| b.is_ascii_whitespace()).count();
         self.most_spaces = self.most_spaces.max(spaces);
-        let mask = mask.clone();
-        self.needles.insert(form.into(), Needle { mask, edges });
+        self.needles.insert(form.into(), Needle { source, edges });
     }
 
     /// Adds every occurrence of a needle in `text`, overlapping ones too, in no order.
     pub fn find(&self, text: &[u8], spans: &mut Vec<Span>) {
-        let mut candidate = |start: usize, end: usize| {
-            let needle = text.get(start..end).and_then(|s| self.needles.get(s));
-            spans.extend(needle.and_then(|needle| needle.span(text, start, end)));
+        let mut last_echo = (0, 0..0);
+        let mut candidate = |at: usize, placement| {
+            let found = match placement {
+                Placement::Needle { before, len } => {
+                    at.checked_sub(before as usize).and_then(|start| {
+                        let range = start..start + len as usize;
+                        let needle = self.needles.get(text.get(range.clone())?)?;
+                        let (range, cause) = needle.place(text, range)?;
+                        Some((range, cause, needle.source))
+                    })
+                }
+                Placement::Stretch { number, .. }
+                    if last_echo.0 == number && last_echo.1.contains(&at) =>
+                {
+                    None
+                }
+                Placement::Stretch { before, number } => {
+                    let (stretch, source) = &self.stretches[number as usize];
+                    partial::echo(stretch, before as usize, text, at).map(|range| {
+                        last_echo = (number, range.clone());
+                        (range, Cause::Secret, *source)
+                    })
+                }
+            };
+            spans.extend(found.map(|(range, cause, source)| {
+                let Source { mask, id, origin } = &self.sources[source];
+                let cause = match origin {
+                    Origin::Declared => cause,
+                    Origin::Found => Cause::Echo,
+                };
+                Span {
+                    secret: *id,
+                    ..Span::new(range, mask.clone(), cause)
+                }
+            }));
         };
         self.long.scan(text, &mut candidate);
         self.medium.scan(text, &mut candidate);
@@ -189,34 +299,40 @@ impl Index {
 }
 
 impl Needle {
-    fn span(&self, text: &[u8], mut start: usize, mut end: usize) -> Option<Span> {
-        let previous = text[..start].last().copied();
-        let next = text.get(end).copied();
-        let mut cause = Cause::Secret;
+    /// What to mask, given that the needle's bytes stand at `range`.
+    fn place(&self, text: &[u8], range: Range<usize>) -> Option<(Range<usize>, Cause)> {
+        let Range { mut start, mut end } = range;
         match self.edges {
             Edges::Exact => {}
-            Edges::Word => {
-                let mut neighbours = previous.into_iter().chain(next);
-                if neighbours.any(|byte| byte.is_ascii_alphanumeric()) {
+            Edges::Word => return is_whole_word(text, &range).then_some((range, Cause::Word)),
+            Edges::Alone => {
+                let mut neighbours = text[..start].last().into_iter().chain(text.get(end));
+                if neighbours.any(u8::is_ascii_alphanumeric) {
                     return None;
                 }
-                cause = Cause::Word;
             }
             Edges::Base64 { before, after } => {
-                start -= usize::from(before && previous.is_some_and(is_base64));
-                if after && next.is_some_and(is_base64) {
+                start -= usize::from(before && text[..start].last().is_some_and(|&b| is_base64(b)));
+                if after && text.get(end).is_some_and(|&byte| is_base64(byte)) {
                     end += 1;
                     let padding = text[end..].iter().take(2).take_while(|&&b| b == b'=');
                     end += padding.count();
                 }
             }
         }
-        let mask = self.mask.clone();
-        Some(Span {
-            start,
-            end,
-            mask,
-            cause,
-        })
+        Some((start..end, Cause::Secret))
     }
+}
+
+/// Whether `range` is no part of a longer word, name or number: `test` is not whole in `latest`
+/// or `test-orders`, nor is `1234` in `1234.5`.
+fn is_whole_word(text: &[u8], range: &Range<usize>) -> bool {
+    let goes_on = |edge: u8, next: Option<&u8>, further: Option<&u8>| match next {
+        Some(b'-' | b'_') => further.is_some_and(u8::is_ascii_alphanumeric),
+        Some(b'.') => edge.is_ascii_digit() && further.is_some_and(u8::is_ascii_digit),
+        next => next.is_some_and(u8::is_ascii_alphanumeric),
+    };
+    let (mut before, after) = (text[..range.start].iter().rev(), &text[range.end..]);
+    !goes_on(text[range.start], before.next(), before.next())
+        && !goes_on(text[range.end - 1], after.first(), after.get(1))
 }

@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use memchr::memmem;
 
+use super::SecretId;
+
 /// How every mask begins. The secret's name follows in parentheses.
 pub const MASK: &str = "••••••";
 
@@ -77,9 +79,11 @@ pub(crate) fn with_stand_ins(text: String) -> String {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Cause {
     Secret,
-    /// A secret so short that it counts only as a whole word.
+    /// A weak secret, which counts only as a whole word.
     Word,
     Field,
+    /// A value that was found in a field, met again.
+    Echo,
     Hidden,
 }
 
@@ -90,6 +94,20 @@ pub(super) struct Span {
     pub end: usize,
     pub mask: Arc<str>,
     pub cause: Cause,
+    /// The known secret that stands here.
+    pub secret: Option<SecretId>,
+}
+
+impl Span {
+    pub fn new(range: Range<usize>, mask: Arc<str>, cause: Cause) -> Self {
+        Self {
+            start: range.start,
+            end: range.end,
+            mask,
+            cause,
+            secret: None,
+        }
+    }
 }
 
 /// Sorts the spans, widens them to whole characters and joins those that overlap.

@@ -1,33 +1,34 @@
 //! The one exit for text: everything that a model, a client or a store receives passes here.
 
-use std::collections::HashSet;
 use std::fmt;
 use std::io::{self, Read, Write};
 use std::ops::{Deref, Range};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use memchr::memmem;
-
-use super::credentials::{self, is_credential_header};
+use super::found::{self, Found, UNNAMED};
 use super::hidden::HiddenPatterns;
 use super::index::Index;
-use super::mask::{self, Cause, HIDDEN, Span, mask_for};
+use super::knowledge::{Knowledge, Origin, SecretId};
+use super::mask::{self, Cause, Span};
 use super::rewrite::{Rewriter, is_json};
 use super::stream::{BLOCK, TextStream, Window};
-use super::{decode, forms};
+use super::{decode, recognize};
 use crate::body::{Body, BodyError, BodyWriter};
 
 /// What is masked besides the known secrets.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Masking {
-    /// The values of fields that are named like credentials, in JSON, forms, URLs and XML.
+    /// The credentials that [`find_credentials`](super::find_credentials) finds, and their echoes
+    /// in the same text.
     pub fields: bool,
     /// The matches of the user's hidden patterns.
     pub hidden: bool,
     /// The text is known to be JSON. Without this, only a valid object, array or string is
     /// treated as JSON.
     pub json: bool,
+    /// [Weak](super::is_weak) secrets are left alone.
+    pub strong_only: bool,
 }
 
 impl Masking {
@@ -36,13 +37,19 @@ impl Masking {
         fields: false,
         hidden: false,
         json: false,
+        strong_only: false,
     };
-    /// Secrets and credential-named fields: for requests and responses that are shown or stored.
+    /// Known secrets but the weak ones: for names and paths, in which a word is no secret.
+    pub const STRONG: Self = Self {
+        strong_only: true,
+        ..Self::SECRETS
+    };
+    /// Secrets and recognized credentials: for requests and responses that are shown or stored.
     pub const CREDENTIALS: Self = Self {
         fields: true,
         ..Self::SECRETS
     };
-    /// Secrets, credential-named fields and hidden patterns: an agent's view of a response.
+    /// Secrets, recognized credentials and hidden patterns: an agent's view of a response.
     pub const ALL: Self = Self {
         hidden: true,
         ..Self::CREDENTIALS
@@ -105,19 +112,10 @@ impl From<Redacted> for String {
     }
 }
 
-#[derive(Default)]
-struct Knowledge {
-    index: Index,
-    values: HashSet<Box<str>>,
-    masks: HashSet<Box<[u8]>>,
-    hidden: HiddenPatterns,
-    epoch: u64,
-}
-
 /// Replaces secrets with masks that show their names.
 ///
 /// A secret is found as it is, escaped for JSON, URLs, forms or HTML (in any style, up to four
-/// layers deep) and inside Base64. Valid JSON stays valid, and masked text passes unchanged.
+/// layers deep), in hex and inside Base64; a long one also in part and in another case. Valid JSON stays valid, and masked text passes unchanged.
 /// Clones share what they have learnt.
 #[derive(Clone, Default)]
 pub struct Redactor {
@@ -130,20 +128,58 @@ impl Redactor {
         Self::default()
     }
 
-    /// Masks `value` from now on, under `name`. A value is never forgotten and keeps its first
-    /// name; white space around it does not count as part of it.
+    /// Masks `value` from now on, under `name`. A value keeps its first name; white space around it
+    /// does not count as part of it. Of many thousands of values under one name, the first ones
+    /// and those that were learnt or learnt again last are kept.
     pub fn learn(&self, name: &str, value: &str) {
-        if value.trim().is_empty() || self.read().values.contains(value) {
-            return;
+        self.learn_as(name, value.trim(), Origin::Declared);
+    }
+
+    fn learn_as(&self, name: &str, value: &str, origin: Origin) {
+        if !value.is_empty() && !self.read().knows(value, origin) {
+            self.write().learn(name, value, origin);
         }
-        let mask: Arc<str> = mask_for(name).into();
-        let mut known = self.write();
-        forms::each_form(value.trim(), |form, edges| {
-            known.index.insert(form, edges, &mask);
+    }
+
+    /// Learns the credentials in what a server sent, and masks them in later texts too. Those for
+    /// which `is_own` holds are left out: whoever can make a server repeat a value must not choose
+    /// what is masked.
+    pub fn learn_from_response<'a>(
+        &self,
+        headers: impl IntoIterator<Item = (&'a str, &'a str)>,
+        body: &[u8],
+        is_own: impl Fn(&str) -> bool,
+    ) {
+        let in_headers = headers.into_iter().map(|(name, value)| {
+            (
+                value.as_bytes(),
+                recognize::in_value(name, value.as_bytes()),
+            )
         });
-        known.values.insert(value.into());
-        known.masks.insert(mask.as_bytes().into());
-        known.epoch += 1;
+        let in_body = (body, recognize::Recognizer::default().find(body));
+        for (text, finds) in in_headers.chain([in_body]) {
+            for (name, value) in found::worth_learning(text, &finds) {
+                if !is_own(&value) {
+                    let name = if self.would_mask_text(&name, Masking::STRONG) {
+                        UNNAMED
+                    } else {
+                        &name
+                    };
+                    self.learn_as(name, value.trim(), Origin::Found);
+                }
+            }
+        }
+    }
+
+    /// Tells the names and paths of the workspace's items. A weak secret that is part of one is
+    /// not masked there, except in requests and responses.
+    pub fn spare(&self, names: impl IntoIterator<Item = impl AsRef<str>>) {
+        self.write().set_own_names(names.into_iter());
+    }
+
+    /// Whether some known secret is [weak](super::is_weak).
+    pub fn knows_weak_secret(&self) -> bool {
+        self.read().index.has_words
     }
 
     /// Sets the patterns that [`redact_result`](Self::redact_result) hides.
@@ -161,7 +197,26 @@ impl Redactor {
 
     /// Whether `text` holds a known secret, in any form.
     pub fn holds_secret(&self, text: &str) -> bool {
-        !self.spans(text.as_bytes(), Masking::SECRETS).is_empty()
+        !self.known_spans(text).is_empty()
+    }
+
+    /// The known secrets that `text` holds, in any form.
+    pub fn secrets_in(&self, text: &str) -> Vec<SecretId> {
+        let spans = self.known_spans(text).into_iter();
+        let mut ids: Vec<_> = spans.filter_map(|span| span.secret).collect();
+        ids.sort_unstable();
+        ids.dedup();
+        ids
+    }
+
+    /// The name that a known secret is masked under.
+    pub fn name_of(&self, id: SecretId) -> Option<String> {
+        self.read().name_of(id).map(str::to_owned)
+    }
+
+    /// Masks a name, path or title: a [weak](super::is_weak) secret in it is only a word.
+    pub fn redact_name(&self, text: &str) -> Redacted {
+        self.redact_with(text, Masking::STRONG)
     }
 
     /// Masks the known secrets.
@@ -191,32 +246,31 @@ impl Redactor {
         }
         let mut out = Vec::with_capacity(text.len());
         let mut window = Window::new(self, masking);
-        for block in text.as_bytes().chunks(BLOCK) {
-            window.push(block, Some(&mut out));
+        loop {
+            for block in text.as_bytes().chunks(BLOCK) {
+                window.push(block, Some(&mut out));
+            }
+            window.finish(Some(&mut out));
+            if !window.starts_over() {
+                return Redacted::from_bytes(out);
+            }
+            out.clear();
         }
-        window.finish(Some(&mut out));
-        Redacted::from_bytes(out)
     }
 
-    /// Masks the value of the header `name`: known secrets, credentials in URLs, and the
-    /// credential itself if the header carries one. Schemes and cookie names stay readable.
+    /// Masks the value of the header `name`: known secrets, and the credentials that it is or
+    /// holds. Schemes and cookie names stay readable.
     pub fn redact_header(&self, name: &str, value: &str) -> Redacted {
-        if !is_credential_header(name) {
-            let has_fields = value.contains(['=', '"']);
-            let masking = Masking {
-                fields: has_fields,
-                ..Masking::SECRETS
-            };
-            return self.redact_with(value, masking);
+        let (text, mut spans) = (value.as_bytes(), self.known_spans(value));
+        mask::merge(text, &mut spans);
+        let mut finds = recognize::in_value(name, text);
+        if !finds.is_empty() && self.would_mask_text(name, Masking::STRONG) {
+            finds
+                .iter_mut()
+                .for_each(|find| find.label = recognize::Label::Kind(UNNAMED));
         }
-        let mut spans = self.spans(value.as_bytes(), Masking::SECRETS);
-        let name = if self.holds_secret(name) {
-            credentials::UNNAMED
-        } else {
-            name
-        };
-        credentials::in_header(name, value, &mut spans);
-        mask::merge(value.as_bytes(), &mut spans);
+        Found::default().add(text, finds, &mut spans);
+        mask::merge(text, &mut spans);
         rewrite(value, &spans, Masking::SECRETS)
     }
 
@@ -231,13 +285,26 @@ impl Redactor {
         if !self.would_mask(text.reader(), masking)? {
             return Ok(text.clone());
         }
-        let mut masked = BodyWriter::new();
-        self.copy_masked(text.reader(), &mut masked, masking)?;
-        Ok(masked.finish()?)
+        let mut window = Window::new(self, masking);
+        loop {
+            let mut masked = BodyWriter::new();
+            copy_through(&mut window, text.reader(), &mut masked)?;
+            if !window.starts_over() {
+                return Ok(masked.finish()?);
+            }
+        }
     }
 
-    /// Whether masking would change what `reader` gives. It stops at the first find.
-    fn would_mask(&self, mut reader: impl Read, masking: Masking) -> io::Result<bool> {
+    /// Whether masking would change `text`.
+    pub fn would_mask_text(&self, text: &str, masking: Masking) -> bool {
+        if text.len() > BLOCK {
+            return self.would_mask(text.as_bytes(), masking).unwrap_or(true);
+        }
+        !self.spans(text.as_bytes(), masking).is_empty()
+    }
+
+    /// Whether masking would change the bytes that `reader` gives. It stops at the first find.
+    pub fn would_mask(&self, mut reader: impl Read, masking: Masking) -> io::Result<bool> {
         if self.is_idle(masking) {
             return Ok(false);
         }
@@ -250,22 +317,15 @@ impl Redactor {
         Ok(window.masked)
     }
 
-    /// Copies `reader` to `writer`, masked, in a fixed amount of memory.
+    /// Copies `reader` to `writer`, masked, in a fixed amount of memory. It reads once, so the
+    /// echo of a credential is masked only if it does not come long before the credential's field.
     pub fn copy_masked(
         &self,
-        mut reader: impl Read,
-        mut writer: impl Write,
+        reader: impl Read,
+        writer: impl Write,
         masking: Masking,
     ) -> io::Result<()> {
-        let mut window = Window::new(self, masking);
-        let (mut block, mut out) = (Vec::new(), Vec::new());
-        while read_block(&mut reader, &mut block)? {
-            window.push(&block, Some(&mut out));
-            writer.write_all(&out)?;
-            out.clear();
-        }
-        window.finish(Some(&mut out));
-        writer.write_all(&out)
+        copy_through(&mut Window::new(self, masking), reader, writer)
     }
 
     /// The stretches of `text` that would be masked, in order, each with its mask.
@@ -287,23 +347,26 @@ impl Redactor {
 
     /// What to replace in `text`, in order and without overlaps.
     pub(super) fn spans(&self, text: &[u8], masking: Masking) -> Vec<Span> {
-        let known = self.read();
-        let mut spans = Vec::new();
-        if !known.index.is_empty() {
-            decode::find(&known.index, text, &mut spans);
-        }
-        if masking.hidden {
-            known.hidden.find(text, &mut spans);
-        }
-        if !spans.is_empty() {
-            known.spare_masks(text, &mut spans);
-        }
-        if masking.fields {
-            mask::merge(text, &mut spans);
-            credentials::in_fields(text, &mut spans);
+        self.spans_with(text, masking, &mut Found::default())
+    }
+
+    /// The same for one window of a text, of which `found` has seen the earlier ones.
+    pub(super) fn spans_with(&self, text: &[u8], masking: Masking, found: &mut Found) -> Vec<Span> {
+        let mut spans = self.read().spans(text, masking);
+        if !masking.fields {
+            self.read().spare_own_names(text, &mut spans);
         }
         mask::merge(text, &mut spans);
+        if masking.fields {
+            found.in_window(text, &mut spans);
+            mask::merge(text, &mut spans);
+        }
         spans
+    }
+
+    /// Every occurrence of a known secret, in no order.
+    fn known_spans(&self, text: &str) -> Vec<Span> {
+        self.read().spans(text.as_bytes(), Masking::SECRETS)
     }
 
     pub(super) fn with_index<T>(&self, read: impl FnOnce(&Index) -> T) -> T {
@@ -329,24 +392,22 @@ impl Redactor {
 }
 
 impl Knowledge {
-    /// Drops the spans that only an earlier masking brought about. Only masks with a known name
-    /// count, or a secret could be smuggled past as the name in a made-up one.
-    fn spare_masks(&self, text: &[u8], spans: &mut Vec<Span>) {
-        let mut masks: Vec<_> = mask::masks_in(text)
-            .filter(|mask| self.masks.contains(&text[mask.clone()]))
-            .collect();
-        if !self.hidden.is_empty() {
-            masks.extend(memmem::find_iter(text, HIDDEN).map(|at| at..at + HIDDEN.len()));
-            masks.sort_by_key(|mask| mask.start);
+    /// The known secrets in `text`, and hidden patterns if `masking` asks, in no order.
+    fn spans(&self, text: &[u8], masking: Masking) -> Vec<Span> {
+        let mut spans = Vec::new();
+        if !self.index.is_empty() {
+            decode::find(&self.index, text, &mut spans);
         }
-        spans.retain(|span| {
-            let first = masks.partition_point(|mask| mask.end < span.start);
-            !masks[first..].iter().take(2).any(|mask| {
-                let inside = mask.start <= span.start && span.end <= mask.end;
-                let beside = mask.end == span.start || mask.start == span.end;
-                inside || (beside && span.cause == Cause::Word)
-            })
-        });
+        if masking.strong_only {
+            spans.retain(|span| span.cause != Cause::Word);
+        }
+        if masking.hidden {
+            self.hidden.find(text, &mut spans);
+        }
+        if !spans.is_empty() {
+            self.spare_masks(text, &mut spans);
+        }
+        spans
     }
 }
 
@@ -371,6 +432,21 @@ fn rewrite(text: &str, spans: &[Span], masking: Masking) -> Redacted {
         &mut out,
     );
     Redacted::from_bytes(out)
+}
+
+fn copy_through(
+    window: &mut Window,
+    mut reader: impl Read,
+    mut writer: impl Write,
+) -> io::Result<()> {
+    let (mut block, mut out) = (Vec::new(), Vec::new());
+    while read_block(&mut reader, &mut block)? {
+        window.push(&block, Some(&mut out));
+        writer.write_all(&out)?;
+        out.clear();
+    }
+    window.finish(Some(&mut out));
+    writer.write_all(&out)
 }
 
 /// Reads the next block, and says whether there was one.

@@ -1,6 +1,7 @@
 //! Masks text that arrives in pieces.
 
 use super::decode::ends_wrapped_line;
+use super::found::Found;
 use super::index::Index;
 use super::redactor::{Masking, Redacted, Redactor};
 use super::rewrite::{Rewriter, is_json};
@@ -27,6 +28,10 @@ pub(super) struct Window {
     due: usize,
     /// Whether anything was masked so far.
     pub masked: bool,
+    found: Found,
+    /// Whether a credential was found after text that may repeat it had been written.
+    found_late: bool,
+    is_second_pass: bool,
 }
 
 impl Window {
@@ -39,6 +44,9 @@ impl Window {
             written: 0,
             due: BLOCK,
             masked: false,
+            found: Found::default(),
+            found_late: false,
+            is_second_pass: false,
         }
     }
 
@@ -57,9 +65,37 @@ impl Window {
         self.advance(self.buffer.len(), true, out);
     }
 
+    /// Goes back to the start of the finished text, once, if that would mask more of it.
+    pub fn starts_over(&mut self) -> bool {
+        if self.is_second_pass || !self.found_late {
+            return false;
+        }
+        self.found.rewind();
+        *self = Self {
+            found: std::mem::take(&mut self.found),
+            is_second_pass: true,
+            ..Self::new(&self.redactor, self.masking)
+        };
+        true
+    }
+
     fn advance(&mut self, mut to: usize, last: bool, out: Option<&mut Vec<u8>>) {
         let text = self.buffer.as_slice();
-        let mut spans = self.redactor.spans(text, self.masking);
+        let known = self.found.count();
+        let mut spans = self
+            .redactor
+            .spans_with(text, self.masking, &mut self.found);
+        let count = self.found.count();
+        self.found_late = count.is_some() && (self.found_late || self.written > 0 && count > known);
+        // A list that may go on is held back whole, since only its name marks its items.
+        if let Some(list) = self
+            .found
+            .lists()
+            .iter()
+            .find(|list| list.start < to && list.end > to)
+        {
+            to = list.start.max(self.written);
+        }
         spans.retain_mut(|span| {
             span.start = span.start.max(self.written);
             if span.start < to && span.end > to {

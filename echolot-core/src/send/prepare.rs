@@ -15,7 +15,7 @@ use super::wire::{Listening, Outgoing};
 use super::{Job, SendError, address, auth, graphql};
 use crate::effect::{Effect, EnvironmentUse, SecretUse, SendCause, SendEffect};
 use crate::exchange::{Headers, Selector, SentRequest};
-use crate::secret::is_credential_header;
+use crate::secret::find_credentials_in;
 use crate::template::{Escape, Value};
 use crate::workspace::{Pair, RequestKind, Settings};
 
@@ -209,9 +209,10 @@ pub(super) fn own_headers(
             .to_owned();
         if filler.last_held_secret() {
             private.push(name.clone());
-        } else if is_credential_header(&name) {
-            let credential = value.rsplit([' ', '=']).find(|part| !part.is_empty());
-            filler.learn_credential(&name, &pair.value, credential.unwrap_or_default());
+        } else {
+            for credential in find_credentials_in(&name, &value) {
+                filler.learn_credential(&credential.name, &pair.value, &value[credential.range]);
+            }
         }
         headers.push(name, value);
     }

@@ -8,9 +8,13 @@ use super::auth::Pending;
 use super::prepare::Prepared;
 use super::wire::{Outgoing, Payload, Receiving, receive};
 use super::{Job, Redirect, SendError, address, lock};
+use crate::body::Body;
 use crate::effect::SendCause;
 use crate::exchange::{Response, SentRequest};
 use crate::secret::is_credential_header;
+
+/// Credentials further into a body are masked there, but not learnt.
+const MAX_LEARNT_FROM: u64 = 1 << 20;
 
 /// The first request as it went out, and the last response.
 pub(super) struct Journey {
@@ -121,14 +125,31 @@ impl Job {
         let mut response = receive(head, how).await?.ok_or_else(timed_out)?;
         response.time = start.elapsed();
         if settings.cookies {
-            lock(self.engine.jar()).keep(
-                &environment,
-                &outgoing.url,
-                &response.headers,
-                &shared.redactor,
-            );
+            lock(self.engine.jar()).keep(&environment, &outgoing.url, &response.headers);
         }
-        Ok((outgoing.described(), response))
+        let sent = outgoing.described();
+        self.learn_credentials(&sent, &response);
+        Ok((sent, response))
+    }
+
+    /// Teaches the redactor the credentials of a response, before anything is made of it.
+    pub(super) fn learn_credentials(&self, sent: &SentRequest, response: &Response) {
+        let start_of = |body| Body::range(body, 0..MAX_LEARNT_FROM).unwrap_or_default();
+        // An agent knows the password that it made up, and has to be able to use it again.
+        let is_own = |value: &str| {
+            let holds = |bytes: &[u8]| memchr::memmem::find(bytes, value.as_bytes()).is_some();
+            self.engine.is_agent()
+                && (sent.url.contains(value)
+                    || sent
+                        .headers
+                        .iter()
+                        .any(|(_, header)| header.contains(value))
+                    || holds(&start_of(&sent.body)))
+        };
+        let (headers, body) = (response.headers.iter(), start_of(&response.body));
+        self.engine
+            .redactor()
+            .learn_from_response(headers, &body, is_own);
     }
 
     /// Turns the request into the one that a redirect asks for.

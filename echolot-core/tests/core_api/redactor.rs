@@ -1,5 +1,8 @@
 //! Masking: every encoding, at any border, without breaking JSON.
 
+mod corpus;
+mod recognizer;
+
 use base64::prelude::*;
 use echolot_core::body::Body;
 use echolot_core::secret::{
@@ -72,13 +75,13 @@ fn spaces_may_be_encoded_in_different_ways() {
 #[test]
 fn overlapping_secrets_leave_no_piece() {
     let redactor = knowing(&[
-        ("a", "abcdef"),
-        ("b", "defghi"),
-        ("c", "cdef"),
-        ("d", "zzzz"),
+        ("a", "abc4ef"),
+        ("b", "4efghi"),
+        ("c", "c4ef"),
+        ("d", "z9z9"),
     ]);
     assert_eq!(
-        short(redactor.redact("-abcdefghi-cdef-zzzzzzz-")),
+        short(redactor.redact("-abc4efghi-c4ef-z9z9z9z9-")),
         "-*(a)-*(c)-*(d)-"
     );
 }
@@ -108,18 +111,18 @@ fn masks_pass_unchanged_but_hide_nothing() {
 #[test]
 fn masked_json_stays_json() {
     let redactor = knowing(&[
-        ("card", "4111"),
-        ("n", "nice"),
+        ("card", "411122223333"),
+        ("n", "nice1"),
         ("doc", r#"{"k":17}"#),
         ("t", "true"),
     ]);
-    let text = r#"{"a":-94111.5e3,"b":"\nice","c":{"k":17},"d":true,"4111":2.50}"#;
+    let text = r#"{"a":-9411122223333.5e3,"b":"\nice1","c":{"k":17},"d":true,"411122223333":2.50}"#;
     assert_eq!(
         short(redactor.redact(text)),
         r#"{"a":"*(card)","b":"*(n)","c":{"*(doc)":"*(doc)"},"d":"*(t)","*(card)":2.50}"#
     );
-    assert_eq!(short(redactor.redact_json("4111")), r#""*(card)""#);
-    assert_eq!(short(redactor.redact("4111")), "*(card)");
+    assert_eq!(short(redactor.redact_json("411122223333")), r#""*(card)""#);
+    assert_eq!(short(redactor.redact("411122223333")), "*(card)");
 }
 
 #[test]
@@ -135,7 +138,7 @@ fn fields_named_like_credentials_are_masked() {
             r#"{"password":"*(password)","secret":null,"apiKey":"","token":"{{token}}","pwd":{"type":"string"}}"#,
         ),
         (
-            r#"{"data":"{\"password\":\"a\\\"b\",\"n\":1}","Authorization":["Bearer x","y"]}"#,
+            r#"{"data":"{\"password\":\"a\\\"b\",\"n\":1}","Authorization":["Bearer x","y1"]}"#,
             r#"{"data":"{\"password\":\"*(password)\",\"n\":1}","Authorization":["Bearer *(Authorization)","*(Authorization)"]}"#,
         ),
         (
@@ -176,7 +179,7 @@ fn credential_headers_keep_what_helps_to_debug() {
         ("Authorization", "Bearer s3cr3t-value", "Bearer *(token)"),
         ("authorization", "Basic YTpi", "Basic *(authorization)"),
         ("X-Api-Key", "k", "*(X-Api-Key)"),
-        ("Cookie", "sid=1; theme=dark", "sid=*(sid); theme=*(theme)"),
+        ("Cookie", "sid=1; theme=dark", "sid=*(sid); theme=dark"),
         (
             "Set-Cookie",
             "sid=a=b; Path=/; Secure",
@@ -249,7 +252,7 @@ fn a_long_secret_and_a_long_field_are_masked_across_blocks() {
     let pad = " ".repeat(120_000);
     let text = format!(
         r#"["{pad}{long}",{{"token":"{}"}},"{pad}"]"#,
-        "y".repeat(300_000)
+        "y7".repeat(150_000)
     );
     let masked = redactor.mask_body(&text.into(), Masking::ALL).unwrap();
     assert_eq!(
@@ -387,8 +390,8 @@ proptest! {
 
     #[test]
     fn block_borders_change_nothing((secret, form) in disguised(), back in 0..60_usize) {
-        let redactor = knowing(&[("s", &secret), ("n", "77777")]);
-        let items = format!(r#"{},1777770,"\u00e9\\",{{"password":"p"}}]"#, json!(format!("<{form}>")));
+        let redactor = knowing(&[("s", &secret), ("n", "777777777")]);
+        let items = format!(r#"{},17777777770,"\u00e9\\",{{"password":"p"}}]"#, json!(format!("<{form}>")));
         let expected = redactor.redact_with(&format!("[{items}"), Masking::CREDENTIALS);
         for border in [120 * 1024, 128 * 1024] {
             let pad = " ".repeat(border - items.len() * back / 60);
@@ -404,13 +407,15 @@ fn the_name_in_a_mask_repeats_no_secret() {
     let redactor = Redactor::new();
     redactor.learn("key", "a$f00d");
     redactor.learn("id", "beef42");
-    let json = redactor.redact_with(r#"{"a$f00d_token":"x1"}"#, Masking::CREDENTIALS);
+    let json = redactor.redact_with(r#"{"a$f00d_api_token":"x1"}"#, Masking::CREDENTIALS);
     assert_eq!(
         json.as_str(),
-        r#"{"••••••(key)_token":"••••••(credential)"}"#
+        r#"{"••••••(key)_api_token":"••••••(credential)"}"#
     );
     assert_eq!(
-        redactor.redact_header("Cookie", "beef42=x1; b=x2").as_str(),
+        redactor
+            .redact_header("Cookie", "beef42=x1x1x1x1; b=x2x2x2x2")
+            .as_str(),
         "••••••(id)=••••••(credential); b=••••••(b)"
     );
     let header = redactor.redact_header("X-beef42-Token", "x1");

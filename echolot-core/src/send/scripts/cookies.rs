@@ -35,7 +35,10 @@ impl State {
         self.taint.learn_derived(line);
         let headers = Headers::from_iter([("set-cookie", line)]);
         let environment = job.lineage.environment_slug();
-        lock(engine.jar()).keep(&environment, &url, &headers, engine.redactor());
+        lock(engine.jar()).keep(&environment, &url, &headers);
+        engine
+            .redactor()
+            .learn_from_response(headers.iter(), b"", |_| false);
         Ok(None)
     }
 

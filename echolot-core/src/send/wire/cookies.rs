@@ -6,10 +6,6 @@ use cookie_store::{CookieStore, RawCookie};
 use url::Url;
 
 use crate::exchange::Headers;
-use crate::secret::{Redactor, is_credential_name};
-
-/// Cookie values of this length are taken for session keys, whatever their name.
-const SESSION_KEY_LENGTH: usize = 16;
 
 /// One store for each environment, so that a sign-in to one never reaches another.
 #[derive(Clone, Default)]
@@ -43,23 +39,14 @@ impl Jar {
         }
     }
 
-    /// Keeps the cookies that `url` set, and tells the redactor those that are credentials.
-    pub fn keep(
-        &mut self,
-        environment: &Option<String>,
-        url: &Url,
-        headers: &Headers,
-        redactor: &Redactor,
-    ) {
+    /// Keeps the cookies that `url` set.
+    pub fn keep(&mut self, environment: &Option<String>, url: &Url, headers: &Headers) {
         for cookie in headers.get_all("set-cookie").flat_map(RawCookie::parse) {
             let foreign = cookie
                 .domain()
                 .filter(|domain| Some(*domain) != url.host_str());
             if foreign.is_some_and(is_public_suffix) {
                 continue;
-            }
-            if cookie.value().len() >= SESSION_KEY_LENGTH || is_credential_name(cookie.name()) {
-                redactor.learn(cookie.name(), cookie.value());
             }
             // Like a browser, we drop a cookie for another site or one that has expired.
             let _ = self

@@ -6,7 +6,7 @@ use percent_encoding::utf8_percent_encode;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::secret::{contains_mask, credential_fields, is_credential_header, is_credential_name};
+use crate::secret::{contains_mask, find_credentials, is_credential_header, is_credential_name};
 
 use crate::spec::operation::{essence, placeholders, plain_text};
 use crate::spec::{Location, Media, Operation, Outcome, Sampler, Security, SecurityKind};
@@ -127,15 +127,9 @@ fn encoded(text: &str) -> String {
 
 pub(crate) fn without_credentials(body: String, syntax: Syntax) -> String {
     let (mut out, mut copied) = (String::new(), 0);
-    let mut places: Vec<_> = credential_fields(&body)
-        .into_iter()
-        .map(|(_, value)| (value.as_ptr().addr() - body.as_ptr().addr(), value.len()))
-        .collect();
-    places.sort_unstable();
-    for (start, length) in places {
-        let Some(before) = body.get(copied..start) else {
-            continue;
-        };
+    for credential in find_credentials(&body) {
+        let (start, length) = (credential.range.start, credential.range.len());
+        let before = &body[copied..start];
         let is_number = syntax == Syntax::Json
             && !before.ends_with('"')
             && body[start..][..length].parse::<f64>().is_ok();

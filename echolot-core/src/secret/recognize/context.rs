@@ -1,0 +1,143 @@
+//! Names that stand apart from their value: in a sibling field, or on the enclosing object.
+
+use std::ops::Range;
+
+use super::fields::{Field, Style, block, fields_in, name_before};
+use super::names::{Name, Role};
+use super::values::{contains, is_one_of, run_start};
+
+/// How far from a value its name is looked for.
+const MAX_DISTANCE: usize = 320;
+
+/// Values of a `type` that make the value beside it a secret.
+#[rustfmt::skip]
+const SECRET_TYPES: &[&str] = &[
+    "secret", "secret_text", "securestring", "password", "sensitive", "encrypted", "concealed",
+];
+
+/// The fields of the object, YAML item or XML tag in which `field` stands.
+fn siblings(text: &[u8], field: &Field) -> Range<usize> {
+    let floor = field.name.start.saturating_sub(MAX_DISTANCE);
+    let ceiling = text.len().min(field.value.end + MAX_DISTANCE);
+    let (before, after) = (
+        &text[floor..field.name.start],
+        &text[field.value.end..ceiling],
+    );
+    let last = |bounds: &[u8]| before.iter().rposition(|byte| bounds.contains(byte));
+    let next = |bounds: &[u8]| after.iter().position(|byte| bounds.contains(byte));
+    let (start, end) = match (before.last(), text[field.name.end]) {
+        (_, b'>') => {
+            // The elements since the last one of this name.
+            let name = &text[field.name.clone()];
+            (memchr::memmem::rfind(before, name), Some(0))
+        }
+        (Some(b' '), b'=') if last(b"<") > last(b">") => (last(b"<"), next(b">")),
+        (Some(b' '), b':') if last(b"\n") > last(b"{") => {
+            (memchr::memmem::rfind(before, b"- "), Some(0))
+        }
+        _ => (last(b"{}"), next(b"{}")),
+    };
+    start.map_or(floor, |at| floor + at)..end.map_or(ceiling, |at| field.value.end + at)
+}
+
+/// The role of the `value` of a pair, and the name that gives it: `{"name": "PASSWORD", "value": …}`.
+pub(super) fn of_pair(text: &[u8], field: &Field) -> Option<(Role, Range<usize>)> {
+    let (mut named, mut is_marked, mut is_typed, mut is_issued) = (None, false, false, false);
+    for sibling in fields_in(text, siblings(text, field)) {
+        let (name, value) = (
+            Name::new(&text[sibling.name.clone()]),
+            &text[sibling.value.clone()],
+        );
+        match name.last_word() {
+            "name" | "key" | "field" | "header" | "label" | "variable" | "path" => {
+                is_typed |= name.last_word() != "name";
+                let of_value = Name::new(value);
+                let role = match of_value.role() {
+                    Role::Ordinary => of_value.inner_role(),
+                    role => role,
+                };
+                // Of elements, the nearest counts: those before it belong to other pairs.
+                if role != Role::Ordinary || named.is_none() || text[field.name.end] == b'>' {
+                    named = Some((role, sibling.value));
+                }
+            }
+            "type" | "kind" | "algorithm" | "alg" | "system" | "purpose" => {
+                let role = Name::new(value).role();
+                is_marked |= is_one_of(value, SECRET_TYPES);
+                is_typed |= !matches!(role, Role::Secret | Role::Token | Role::Key);
+            }
+            "id" => {
+                is_marked |= contains(value, "/secrets/");
+                is_issued = true;
+            }
+            "scopes" | "enabled" => is_issued = true,
+            _ if ["expir", "creat"]
+                .iter()
+                .any(|it| name.as_str().starts_with(it)) =>
+            {
+                is_issued = true
+            }
+            "secret" | "sensitive" | "secured" | "masked" if sibling.style == Style::Number => {
+                is_marked |= text[sibling.value.start..].starts_with(b"true");
+            }
+            _ => {}
+        }
+    }
+    if is_marked {
+        return Some((
+            Role::Secret,
+            named.map_or(field.name.clone(), |(_, name)| name),
+        ));
+    }
+    // A random value that nothing explains is what the call was made to get: a new key.
+    let is_explained = is_typed
+        || named.is_some() && !is_issued
+        || field.style != Style::Quoted
+        || field.value.len() < 20
+        || text[field.name.end] != b'"'
+        || !Name::new(&text[field.name.clone()]).is_generic()
+        || parent(text, field.name.start).is_some_and(|it| it.describes() || it.is_paging());
+    let named = named.filter(|(role, _)| *role != Role::Ordinary);
+    named.or_else(|| (!is_explained).then(|| (Role::Doubtful, field.name.clone())))
+}
+
+/// The name of the JSON object in which `at` lies, if that begins nearby.
+pub(super) fn parent(text: &[u8], at: usize) -> Option<Name> {
+    let open = run_start(text, at, MAX_DISTANCE, |byte| byte != b'{' && byte != b'}');
+    let before = text[..open].strip_suffix(b"{")?;
+    let colon = run_start(text, before.len(), 64, |b| {
+        b.is_ascii_whitespace() || b == b'['
+    });
+    let colon = text[..colon].strip_suffix(b":")?.len();
+    Some(Name::new(&text[name_before(text, colon)]))
+}
+
+/// The members of the object that goes on at `start`: in braces, up to the first that is an object
+/// itself, or in the indented lines that follow.
+pub(super) fn members(text: &[u8], start: usize) -> impl Iterator<Item = Field> {
+    let text = &text[..text.len().min(start + 16 * MAX_DISTANCE)];
+    let range = if text[..start].ends_with(b"{") {
+        start..memchr::memchr2(b'{', b'}', &text[start..]).map_or(text.len(), |len| start + len)
+    } else {
+        block(text, start)
+    };
+    fields_in(text, range).filter(|field| matches!(field.style, Style::Quoted | Style::Line))
+}
+
+/// Whether the `data` at `at` is that of a secret store's entry.
+pub(super) fn is_in_stored_secret(text: &[u8], at: usize) -> bool {
+    let before = &text[at.saturating_sub(2 * MAX_DISTANCE)..at];
+    let around = &text[at - before.len()..text.len().min(at + 2 * MAX_DISTANCE)];
+    memchr::memmem::find_iter(around, "ecret").any(|clue| {
+        let (before, after) = (&around[..clue], &around[clue + "ecret".len()..]);
+        let kinds: [&[u8]; 3] = [b"kind\":\"S", b"kind\": \"S", b"kind: S"];
+        kinds.iter().any(|kind| before.ends_with(kind))
+            || after.starts_with(b"s/") && contains(&after[..after.len().min(128)], "/versions/")
+    })
+}
+
+/// Whether a JSON Web Key begins or goes on near `at`.
+pub(super) fn is_in_web_key(text: &[u8], at: usize) -> bool {
+    let around = at.saturating_sub(2048)..text.len().min(at + 4096);
+    contains(&text[around], "\"kty")
+}

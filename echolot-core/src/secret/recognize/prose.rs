@@ -1,0 +1,176 @@
+//! Credentials that follow a word and no separator: in sentences, command lines and paths.
+
+use std::ops::Range;
+
+use super::fields::{blank_end, quoted, word};
+use super::marks::in_run;
+use super::names::{MAX_NAME, Name, Role};
+use super::values::{is_one_of, is_placeholder, is_plain, is_random, run_end, run_start};
+
+/// Words that may stand between a credential's name and its value in a sentence.
+const LINKS: &[&str] = &[
+    "is", "was", "to", "as", "of", "now", "provided", "value", "be",
+];
+
+/// Segments of a path after which a random one lets its holder in.
+#[rustfmt::skip]
+const GRANTING_SEGMENTS: &[&str] = &[
+    "token", "reset", "reset-password", "password-reset", "reset_password", "magic", "magic-link",
+    "verify", "verify-email", "confirm", "activate", "invite", "apikey", "api-key", "secret",
+    "hook", "hooks", "webhook", "build_hooks", "key",
+];
+
+/// The role that the words before `start` give to a value there, and the word that gives it: in
+/// "the API key is …", `key`.
+pub(super) fn named_before(text: &[u8], start: usize) -> Option<(Role, Range<usize>)> {
+    let word_before = |at: usize| {
+        let end = run_start(text, at, 64, |byte| b" \t|*:\"'`\\".contains(&byte));
+        run_start(text, end, MAX_NAME, in_run)..end
+    };
+    let mut name = word_before(start);
+    for _ in 0..2 {
+        if is_one_of(&text[name.clone()], LINKS) {
+            name = word_before(name.start);
+        }
+    }
+    let qualified = word_before(name.start).start..name.end;
+    let role = match (
+        Name::new(&text[name.clone()]).as_str(),
+        Name::new(&text[qualified]).role(),
+    ) {
+        (_, Role::Paging | Role::Ordinary) => return None,
+        ("key", Role::Secret) => Role::Key,
+        ("key" | "code" | "access" | "session" | "signature", _) => return None,
+        (_, Role::Secret | Role::Token | Role::Key) => Role::Key,
+        _ => return None,
+    };
+    Some((role, name))
+}
+
+/// Whether the segment of a path at `start` follows one such as `reset-password`.
+pub(super) fn follows_granting_segment(text: &[u8], start: usize) -> bool {
+    let end = run_start(text, start, 2, |byte| byte == b'/' || byte == b'\\');
+    is_one_of(
+        &text[run_start(text, end, 16, in_run)..end],
+        GRANTING_SEGMENTS,
+    )
+}
+
+/// The value at `start`, in quotes or not.
+fn argument(text: &[u8], start: usize) -> (Range<usize>, bool) {
+    match quoted(text, start, true) {
+        Some((value, _)) => (value, true),
+        None => (word(text, start), false),
+    }
+}
+
+/// The value after "password " or "IDENTIFIED BY ", which ends at `from`.
+pub(super) fn spoken_password(text: &[u8], from: usize) -> Option<Range<usize>> {
+    let mut start = run_end(text, from, |byte| b" \t|".contains(&byte));
+    for _ in 0..2 {
+        let link = start..run_end(text, start, |byte| byte.is_ascii_alphabetic());
+        if is_one_of(&text[link.clone()], LINKS) {
+            start = run_end(text, link.end, |byte| byte == b' ' || byte == b':');
+        }
+    }
+    let (range, is_quoted) = argument(text, start);
+    let value = &text[range.clone()];
+    // Any word may follow in a sentence, so only one that is clearly no word counts.
+    let has_digit = value.iter().any(u8::is_ascii_digit);
+    let is_odd = has_digit && value.iter().any(u8::is_ascii_alphabetic) && value.len() >= 6;
+    let counts =
+        (is_odd || is_random(value) || is_quoted && !is_plain(value)) && !value.contains(&b' ');
+    (counts && super::values::fits(Role::Secret, value)).then_some(range)
+}
+
+/// The second argument of the call whose first argument ends at `comma`, as in
+/// `define('PASSWORD', '…')`.
+pub(super) fn second_argument(text: &[u8], comma: usize) -> Option<Range<usize>> {
+    let first = run_start(text, comma, MAX_NAME, |byte| {
+        in_run(byte) || b".@ \"'\\".contains(&byte)
+    });
+    let (value, _) = quoted(text, blank_end(text, comma + 1), false)?;
+    (text[..first].ends_with(b"(") && !is_plain(&text[value.clone()])).then_some(value)
+}
+
+/// What follows an option of a command line.
+pub(super) enum Argument {
+    /// The value of an option with this name and role.
+    Named(Role, Range<usize>, Range<usize>),
+    /// A password or key, and the name for it.
+    Login(Range<usize>, &'static str),
+}
+
+/// The argument of the option whose first dash is at `dash`, if it may be a credential.
+pub(super) fn option(text: &[u8], dash: usize) -> Option<Argument> {
+    let start = run_end(text, dash, |byte| byte == b'-');
+    let text = &text[..text.len().min(start + 8192)];
+    let name = start..run_end(text, start, in_run);
+    let in_line = |programs: &[&str]| {
+        let line = &text[run_start(text, dash, 256, |byte| byte != b'\n')..dash];
+        line.split(|&byte| !in_run(byte))
+            .any(|word| is_one_of(word, programs))
+    };
+    if text[dash..].starts_with(b"-p")
+        && name.len() > 1
+        && in_line(&["mysql", "mysqldump", "mariadb"])
+    {
+        return login(text, argument(text, start + 1).0, "password");
+    }
+    // Arguments in a JSON list: `"--token", "…"`.
+    let value = match text[name.end..] {
+        [b'"', b',', ..] => blank_end(text, name.end + 2),
+        [b' ', ..] => name.end + 1,
+        [b'=', ..] if &text[name.clone()] == b"user" => name.end + 1,
+        _ => return None,
+    };
+    let role = match &text[name.clone()] {
+        b"u" | b"U" | b"a" | b"user" | b"proxy-user" | b"auth" | b"p" | b"b" => None,
+        b"t" | b"k" => Some(Role::Doubtful),
+        b"P" if in_line(&["sqlcmd", "bcp", "mosquitto_pub", "mosquitto_sub"]) => Some(Role::Secret),
+        b"w" if in_line(&["ldapsearch", "ldapadd", "ldapmodify", "ldapwhoami"]) => {
+            Some(Role::Secret)
+        }
+        b"value" | b"body" if in_line(&["secret", "secrets", "password", "securestring"]) => {
+            Some(Role::Secret)
+        }
+        name if name.len() > 1 => Some(Name::new(name).role()).filter(|it| *it != Role::Ordinary),
+        _ => return None,
+    };
+    let value = argument(text, value).0;
+    if text[value.clone()].starts_with(b"-") {
+        return None;
+    }
+    match (&text[name.clone()], role) {
+        (_, Some(role)) => Some(Argument::Named(role, name, value)),
+        (b"b", _) if in_line(&["curl"]) => Some(Argument::Named(Role::Cookies, name, value)),
+        (b"p", _) if in_line(&["login", "sshpass", "mongo", "mongosh"]) => {
+            login(text, value, "password")
+        }
+        (b"a", _) if in_line(&["redis-cli"]) => login(text, value, "password"),
+        (b"u" | b"U" | b"a" | b"user" | b"proxy-user" | b"auth", _) => {
+            user_and_password(text, value)
+        }
+        _ => None,
+    }
+}
+
+fn user_and_password(text: &[u8], value: Range<usize>) -> Option<Argument> {
+    let colon = value.start + memchr::memchr(b':', &text[value.clone()])?;
+    let (user, password) = (value.start..colon, colon + 1..value.end);
+    // A container's user and group, or a URL.
+    let is_ids = text[value]
+        .iter()
+        .all(|byte| byte.is_ascii_digit() || *byte == b':');
+    if is_ids || text[colon..].starts_with(b"://") {
+        return None;
+    }
+    if password.len() <= 1 && is_random(&text[user.clone()]) {
+        return login(text, user, "token");
+    }
+    login(text, password, "password")
+}
+
+fn login(text: &[u8], value: Range<usize>, name: &'static str) -> Option<Argument> {
+    (!is_placeholder(&text[value.clone()])).then_some(Argument::Login(value, name))
+}
