@@ -150,7 +150,7 @@ async fn a_misspelled_key_stops_everything_and_says_where() {
     world.scratch.manifest("[agents]\nmax-request = 3");
     let outcome = call(&session, "send_request", json!({"path": "ping"})).await;
     assert_eq!(outcome.status, CallStatus::Refused);
-    for part in ["workspace.toml:5", "max-request", "max-requests-per-minute"] {
+    for part in ["workspace.toml:5", "`max-request`", "`max-requests`"] {
         assert!(outcome.output.contains(part), "{}", outcome.output);
     }
     assert!(world.a.seen().is_empty());
