@@ -32,6 +32,8 @@ use crate::failure::Failure;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+const MAX_OPEN_FILES: u64 = 10_240;
+
 /// An AI assistant for API workspaces.
 #[derive(Parser)]
 #[command(name = "echolot", version, max_term_width = 100)]
@@ -60,6 +62,9 @@ fn main() -> ExitCode {
 }
 
 fn run(command: commands::Command) -> Result<ExitCode, Failure> {
+    // macOS starts with 256 open files, too few for a run's connections. If the limit stays, the
+    // send that meets it says so.
+    let _ = rlimit::increase_nofile_limit(MAX_OPEN_FILES);
     // One thread starts fastest and has the shortest round trips. Blocking work has its own pool.
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()

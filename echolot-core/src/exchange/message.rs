@@ -38,6 +38,8 @@ pub struct Response {
     pub(super) masked_body: MaskedBody,
     /// Whether it is the history's copy: masked, in UTF-8, and perhaps cut.
     pub(crate) from_history: bool,
+    /// The limit at which listening ended, for an event stream that was still open.
+    pub(crate) stream_cut_at: Option<Duration>,
 }
 
 /// How an MCP call ended. The number stands as the response's status, so that a failed call fails
@@ -89,6 +91,7 @@ impl Response {
             time: Duration::ZERO,
             masked_body: MaskedBody::default(),
             from_history: false,
+            stream_cut_at: None,
         }
     }
 

@@ -117,7 +117,9 @@ pub enum SendError {
         limit: Duration,
     },
     /// The redirects did not end.
-    #[error("more than {0} redirects; raise `max-redirects`, or set `follow-redirects = false`")]
+    #[error(
+        "more than {0} redirects; raise `max-redirects` (it takes 1 to 50), or set `follow-redirects = false`"
+    )]
     TooManyRedirects(u32),
     /// The request itself was sent and answered, but its redirect was refused or failed.
     #[error("the request was sent and got {status}, but its redirect was not completed: {error}")]

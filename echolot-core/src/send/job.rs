@@ -259,6 +259,10 @@ impl Job {
         exchange.request = request.clone();
         exchange.environment = self.lineage.environment_slug();
         exchange.redirects = journey.redirects;
+        exchange.logs.extend(exchange.response.stream_cut_at.map(|limit| {
+            let seconds = limit.as_secs_f64();
+            format!("warn: the stream was still open after {seconds} s, its `stream-limit`; the body is what had arrived")
+        }));
         exchange.lane = self.round.lane;
         let plain = self
             .variables

@@ -104,7 +104,7 @@ impl Job {
         before.checks.append(&mut after.checks);
         exchange.checks = before.checks;
         exchange.skipped_tests = [before.skipped_tests, after.skipped_tests].concat();
-        exchange.logs = [before.logs, after.logs].concat();
+        exchange.logs = [before.logs, exchange.logs, after.logs].concat();
         job.aside(large, move |job| job.conclude(exchange)).await?
     }
 

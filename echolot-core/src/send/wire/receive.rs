@@ -86,7 +86,9 @@ pub(crate) async fn receive(
     } else {
         how.deadline
     };
-    let outcome = match timeout_at(deadline, read).await {
+    let outcome = timeout_at(deadline, read).await;
+    let stream_cut_at = outcome.is_err().then_some(how.listening.limit);
+    let outcome = match outcome {
         Ok(outcome) => outcome,
         Err(_) if is_stream => Ok(()),
         Err(_) => return Ok(None),
@@ -110,6 +112,7 @@ pub(crate) async fn receive(
     let body = body.map_err(|error| SendError::Local(error.to_string()))?;
     let mut response = Response::new(status, headers, body);
     response.version = version;
+    response.stream_cut_at = stream_cut_at;
     response.url = url.into();
     Ok(Some(response))
 }
