@@ -3,11 +3,12 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use super::fill::SHORTEST_CREDENTIAL;
+use super::fill::{Filler, SHORTEST_CREDENTIAL};
 use super::lineage::Lineage;
 use super::pending::Pending;
-use super::{Job, lock};
+use super::{Job, SendError, auth, lock};
 use crate::body::Body;
 use crate::effect::SecretUse;
 use crate::exchange::{Selector, extract};
@@ -21,6 +22,8 @@ pub(super) struct Sources<'a> {
     pub job: &'a Job,
     mode: Mode,
     pending: Option<&'a Pending>,
+    /// Whether it fills in an auth for `$requestHeader`.
+    in_auth: bool,
     notes: RefCell<Notes>,
 }
 
@@ -88,6 +91,7 @@ impl<'a> Sources<'a> {
             job,
             mode: Mode::Strict,
             pending: None,
+            in_auth: false,
             notes: RefCell::default(),
         };
         for (secret, value) in job.altered.iter().flat_map(|it| &it.secrets) {
@@ -190,6 +194,68 @@ impl<'a> Sources<'a> {
         value
     }
 
+    /// The saved request at `path`, in this job's environment.
+    fn lineage_at(&self, path: &str) -> Result<Lineage, TemplateError> {
+        let workspace = self.job.engine.workspace();
+        let path = workspace.locate_request(path).map_err(unavailable)?;
+        Lineage::saved(workspace, &path, self.job.lineage.environment.clone()).map_err(unavailable)
+    }
+
+    /// The header `name` where the request does not write it, but its auth or its body adds it.
+    fn added_header(&self, lineage: &Lineage, name: &str) -> Result<Option<Value>, TemplateError> {
+        if let RequestKind::Http(Http {
+            body: Some(RequestBody::Text { syntax, .. }),
+            ..
+        }) = &lineage.request.kind
+            && name.eq_ignore_ascii_case("content-type")
+        {
+            return Ok(Some(Value::data(syntax.content_type())));
+        }
+        if self.in_auth {
+            return Err(unavailable("an auth cannot use a header that an auth adds"));
+        }
+        let job = Job {
+            lineage: Arc::new(lineage.clone()),
+            ..self.job.clone()
+        };
+        let inner = Sources {
+            job: &job,
+            mode: self.mode,
+            pending: self.pending,
+            in_auth: true,
+            notes: RefCell::default(),
+        };
+        let text = auth::header(lineage.auth(), name, &mut Filler::new(&inner));
+        let text = text.map_err(|error| match error {
+            SendError::Template { error, .. } => *error,
+            other => unavailable(other),
+        })?;
+        let used = inner.notes.into_inner();
+        let is_known = used.gaps.is_empty();
+        // The header becomes a secret, and an agent must not choose what is masked.
+        let may_be_chosen =
+            used.secrets.is_empty() && (lineage.path.is_none() || !used.variables.is_empty());
+        if text.is_some() && is_known && may_be_chosen && job.engine.is_agent() {
+            return Err(unavailable(format!(
+                "for an agent, `{name}` can be taken only from an auth that uses a secret"
+            )));
+        }
+        let mut notes = self.notes.borrow_mut();
+        notes.secrets.extend(used.secrets);
+        notes.secret_values.extend(used.secret_values);
+        notes.gaps.variables.extend(used.gaps.variables);
+        notes.gaps.fetched.extend(used.gaps.fetched);
+        notes.gaps.expected.extend(used.gaps.expected);
+        drop(notes);
+        Ok(text.map(|text| {
+            if is_known {
+                self.noted(name, Value::secret(text), None)
+            } else {
+                Value::data(text)
+            }
+        }))
+    }
+
     fn missing_response(
         &self,
         path: ItemPath,
@@ -247,6 +313,18 @@ impl Scope for Sources<'_> {
             .variables
             .insert(name.to_owned(), error);
         Ok(Some(Value::data(format!("{{{{{name}}}}}"))))
+    }
+
+    fn variable_in(&self, path: &str, name: &str) -> Result<Option<Value>, TemplateError> {
+        let other = self.lineage_at(path)?;
+        let defines = |lineage: &Lineage| {
+            let folders = lineage.folders.iter().flat_map(|(_, it)| &it.variables);
+            (folders.chain(&lineage.request.variables)).any(|it| it.enabled && it.name == name)
+        };
+        if defines(&other) || defines(&self.job.lineage) {
+            return self.look_up(&other, name);
+        }
+        self.variable(name)
     }
 
     fn variable_names(&self) -> Vec<String> {
@@ -327,15 +405,9 @@ impl Scope for Sources<'_> {
 
     fn request(&self, path: &str, part: RequestPart<'_>) -> Result<(Value, Escape), TemplateError> {
         let engine = &self.job.engine;
-        let other = (!path.is_empty()).then(|| {
-            let path = engine.workspace().locate_request(path)?;
-            Lineage::saved(
-                engine.workspace(),
-                &path,
-                self.job.lineage.environment.clone(),
-            )
-        });
-        let other = other.transpose().map_err(unavailable)?;
+        let other = (!path.is_empty())
+            .then(|| self.lineage_at(path))
+            .transpose()?;
         let lineage = other.as_ref().unwrap_or(&self.job.lineage);
         let request = &lineage.request;
         let missing = |what: &str| unavailable(format!("the request has no {what}"));
@@ -357,10 +429,13 @@ impl Scope for Sources<'_> {
                     .headers
                     .iter()
                     .find(|it| it.enabled && it.name.eq_ignore_ascii_case(name));
-                let text = &named
-                    .ok_or_else(|| missing(&format!("header `{name}`")))?
-                    .value;
-                if is_credential_header(name) && !text.contains("{{") {
+                let Some(text) = named.map(|header| &header.value) else {
+                    let added = self.added_header(lineage, name)?;
+                    let added = added.ok_or_else(|| missing(&format!("header `{name}`")))?;
+                    return Ok((added, Escape::None));
+                };
+                let is_agents = engine.is_agent() && lineage.path.is_none();
+                if is_credential_header(name) && !text.contains("{{") && !is_agents {
                     return Ok((self.noted(name, Value::secret(text), None), Escape::None));
                 }
                 (text.as_str(), Escape::None)

@@ -93,6 +93,7 @@ impl<'a> Renderer<'a> {
                 tokens: 0,
                 bytes: 0,
                 uses_time: false,
+                owner: String::new(),
             };
             rendered.text = pass.text(template, escape)?;
             rendered.uses_time = pass.uses_time;
@@ -148,6 +149,8 @@ struct Pass<'a> {
     tokens: usize,
     bytes: usize,
     uses_time: bool,
+    /// The path of the request whose piece is being expanded; empty for the one being sent.
+    owner: String,
 }
 
 impl Pass<'_> {
@@ -242,13 +245,15 @@ impl Pass<'_> {
 
     fn variable(&self, name: &str) -> Result<Value, TemplateError> {
         let scope = self.renderer.scope;
-        scope
-            .variable(name)?
-            .ok_or_else(|| TemplateError::Unresolved {
-                name: name.to_owned(),
-                environment: scope.environment(),
-                near: near_matches(name, scope.variable_names()),
-            })
+        let found = match self.owner.as_str() {
+            "" => scope.variable(name)?,
+            path => scope.variable_in(path, name)?,
+        };
+        found.ok_or_else(|| TemplateError::Unresolved {
+            name: name.to_owned(),
+            environment: scope.environment(),
+            near: near_matches(name, scope.variable_names()),
+        })
     }
 
     fn call(&mut self, name: &str, arguments: &[Expression<'_>]) -> Result<Vec<u8>, TemplateError> {
@@ -336,9 +341,17 @@ impl Pass<'_> {
                 }
                 return Ok(bytes);
             }
-            ("env", [variable]) => {
+            ("env", [variable, default @ ..]) if default.len() <= 1 => {
                 scope.allow_process_variable(variable)?;
-                let text = scope.process_variable(variable).unwrap_or_default();
+                let Some(text) = scope.process_variable(variable) else {
+                    let problem = format!(
+                        "the process variable `{variable}` is not set; export it, or give a default: $env('{variable}', '')"
+                    );
+                    return default
+                        .first()
+                        .map(|&text| text.into())
+                        .ok_or_else(|| fail(problem));
+                };
                 if is_credential_name(variable) || variable.starts_with("ECHOLOT_SECRET_") {
                     self.note_secret(variable, &text);
                 }
@@ -347,7 +360,8 @@ impl Pass<'_> {
             ("sameUUID", [] | [_]) => {
                 uuid(Dice::new((self.renderer.iteration_seed, arguments)).get())
             }
-            ("file" | "env" | "sameUUID", _) => return Err(fail("it takes one argument".into())),
+            ("env", _) => return Err(fail("it takes (name, default?)".into())),
+            ("file" | "sameUUID", _) => return Err(fail("it takes one argument".into())),
             ("responseJq" | "requestJq", _) => return Err(fail(NO_JQ.into())),
             _ if RESPONSE_VALUES.contains(&name) => {
                 let (path, selector, freshness) =
@@ -383,9 +397,12 @@ impl Pass<'_> {
     /// A piece of a request, with the random values that it has when it is rendered itself: a
     /// signature over `$requestBody('')` must be one over the body that is sent.
     fn request(&mut self, path: &str, part: RequestPart<'_>) -> Result<String, TemplateError> {
-        let (value, escape) = self.renderer.scope.request(path, part)?;
+        let path = if path.is_empty() { &self.owner } else { path }.to_owned();
+        let (value, escape) = self.renderer.scope.request(&path, part)?;
         if value.kind != ValueKind::Plain {
-            if let (true, RequestPart::Variable(name)) = (value.is_secret(), part) {
+            if let (true, RequestPart::Variable(name) | RequestPart::Header(name)) =
+                (value.is_secret(), part)
+            {
                 self.note_secret(name, &value.text);
             }
             return Ok(value.text);
@@ -393,8 +410,9 @@ impl Pass<'_> {
         self.enter(&format!("{part:?} of '{path}'"))?;
         let dice = Dice::new((self.renderer.seed, hash(&value.text), 0_u64));
         let own_dice = std::mem::replace(&mut self.dice, dice);
+        let outer = std::mem::replace(&mut self.owner, path);
         let text = self.text(&value.text, escape)?;
-        self.dice = own_dice;
+        (self.dice, self.owner) = (own_dice, outer);
         self.chain.pop();
         Ok(text)
     }

@@ -124,6 +124,12 @@ pub trait Scope {
         Err(out_of_reach("the request", path))
     }
 
+    /// The variable `name` where it stands in a piece of the request at `path`.
+    fn variable_in(&self, path: &str, name: &str) -> Result<Option<Value>, TemplateError> {
+        let _ = path;
+        self.variable(name)
+    }
+
     /// The bytes of the file at `path`.
     fn file(&self, path: &str) -> Result<Vec<u8>, TemplateError> {
         Err(out_of_reach("the file", path))
@@ -135,7 +141,7 @@ pub trait Scope {
         Ok(())
     }
 
-    /// The process variable `name`. One that is not given renders as empty text.
+    /// The process variable `name`. One that is not given is an error, unless `$env` has a default.
     fn process_variable(&self, name: &str) -> Option<String> {
         let _ = name;
         None

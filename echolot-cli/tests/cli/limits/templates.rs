@@ -1,6 +1,6 @@
 //! Dynamic values and mock templates give what they promise, or say why not.
 
-use crate::support::{Sandbox, Server};
+use crate::support::{Sandbox, Server, variable};
 
 #[test]
 fn a_mistaken_token_of_a_mock_is_named() {
@@ -59,4 +59,53 @@ fn escapes_and_days() {
         (1..=366).contains(&age.get_days()) && sent.len() == 15,
         "{sent}"
     );
+}
+
+#[test]
+fn a_request_value_is_what_that_request_sends() {
+    let (server, sandbox) = (Server::echo(), Sandbox::new());
+    let basic = "[auth]\ntype = \"basic\"\nusername = \"{{id}}\"\npassword = \"hunter2-hunter2\"\n";
+    let body = r#"["{{$requestURL('other')}}", "{{$requestHeader('other', 'authorization')}}", "{{$hex($requestHeader('other', 'Authorization'))}}", "{{$requestHeader('', 'Content-Type')}}", {{id}}]"#;
+    sandbox
+        .request(
+            "other",
+            "GET",
+            "http://a.test/{{id}}",
+            &(variable("id", "7") + basic),
+        )
+        .json_request("own", "POST", &server.url("/"), body, &variable("id", "1"));
+    sandbox.run(&["send", "own"]).exits(0);
+    let header = "Basic NzpodW50ZXIyLWh1bnRlcjI=";
+    let hex: String = header.bytes().map(|byte| format!("{byte:02x}")).collect();
+    assert_eq!(
+        server.last().text(),
+        format!(r#"["http://a.test/7", "{header}", "{hex}", "application/json", 1]"#)
+    );
+    for credential in [&header[6..], &hex] {
+        assert!(sandbox.files_holding(credential).is_empty());
+    }
+
+    let circle = "[auth]\ntype = \"bearer\"\ntoken = \"{{$requestHeader('', 'Authorization')}}\"";
+    sandbox.request("circle", "GET", &server.url("/"), circle);
+    let said = sandbox.run(&["send", "circle"]).exits(1).stderr;
+    assert!(
+        said.contains("cannot use a header that an auth adds"),
+        "{said}"
+    );
+}
+
+#[test]
+fn an_unset_process_variable_is_not_sent_as_nothing() {
+    let (server, mut sandbox) = (Server::echo(), Sandbox::new());
+    sandbox.env("REGION", "eu");
+    let send = |body| sandbox.run(&["send", &server.url("/"), "-d", body]);
+    assert!(
+        send("{{$env('ZONE')}}")
+            .exits(1)
+            .stderr
+            .contains("`ZONE` is not set")
+    );
+    assert!(server.seen().is_empty());
+    send("{{$env('REGION', 'us')}} {{$env('ZONE', 'a')}}").exits(0);
+    assert_eq!(server.last().text(), "eu a");
 }

@@ -171,6 +171,31 @@ pub(super) fn apply(
     Ok((header.map(|(name, _)| name), pending))
 }
 
+/// The value that `auth` gives the header `name`, if it adds that one.
+pub(super) fn header(
+    auth: &Auth,
+    name: &str,
+    filler: &mut Filler<'_>,
+) -> Result<Option<String>, SendError> {
+    if matches!(auth, Auth::OAuth2(_) | Auth::Other { .. }) {
+        if !name.eq_ignore_ascii_case(AUTHORIZATION) {
+            return Ok(None);
+        }
+        return Err(SendError::Invalid(format!(
+            "{} auth makes its header only when the request goes out",
+            auth.type_name()
+        )));
+    }
+    let mut blank = Outgoing {
+        method: http::Method::GET,
+        url: address::parse("localhost")?,
+        headers: Default::default(),
+        payload: Default::default(),
+    };
+    apply(auth, &mut blank, filler)?;
+    Ok(blank.headers.get(name).map(str::to_owned))
+}
+
 fn prefixed(prefix: &str, token: &str) -> (String, String) {
     (
         AUTHORIZATION.to_owned(),
