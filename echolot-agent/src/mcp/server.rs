@@ -142,6 +142,9 @@ impl Server {
         };
         if named.len() == MAX_IDLE_SESSIONS {
             named.pop_front();
+            tracing::warn!(
+                "more than {MAX_IDLE_SESSIONS} clients came; the session used longest ago has ended"
+            );
         }
         named.push_back((client, session.clone()));
         Ok(session)

@@ -202,4 +202,10 @@ fn a_key_that_needs_a_workspace_is_told_how_to_name_it() {
     sandbox
         .run(&[&add[..], &["--provider-header", header]].concat())
         .exits(0);
+    // A key does, whatever its header is called.
+    let header = "x-route: sk-ant-api03-Zq8vB2nXw4Lk9TfR7cYd1HsJ6mPa3UeG5oVi0NbKtW";
+    sandbox
+        .run(&["provider", "set", "--provider-header", header])
+        .exits(64);
+    assert!(sandbox.files_holding("Zq8vB2nXw4").is_empty());
 }

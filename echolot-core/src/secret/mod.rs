@@ -30,6 +30,7 @@ mod recognize;
 mod redactor;
 mod relocate;
 mod rewrite;
+mod split;
 mod store;
 mod stream;
 
@@ -50,5 +51,6 @@ pub use recognize::{
     is_credential_name, is_placeholder, is_weak,
 };
 pub use redactor::{Masking, Redacted, Redactor};
+pub use split::SplitStore;
 pub use store::{MemoryStore, NoStore, Secret, SecretStore, system_store};
 pub use stream::TextStream;

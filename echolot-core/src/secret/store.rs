@@ -9,6 +9,10 @@ use secrecy::{ExposeSecret, SecretString};
 use super::error::SecretError;
 use crate::lock;
 
+/// How much an entry of the Windows Credential Manager holds.
+#[cfg(feature = "keyring")]
+const MAX_WINDOWS_UNITS: usize = 1280;
+
 /// A secret value. It is left out of `Debug` output, and wiped when dropped.
 #[derive(Clone, Debug)]
 pub struct Secret(SecretString);
@@ -123,6 +127,13 @@ pub fn system_store(variable: impl Fn(&str) -> Option<String>) -> Arc<dyn Secret
     let reason = match (switch("ECHOLOT_KEYCHAIN"), switch("CI")) {
         (Some(false), _) => "ECHOLOT_KEYCHAIN turns the keyring off",
         (None, Some(true)) => "the keyring is off because CI is set",
+        #[cfg(feature = "keyring")]
+        _ if cfg!(windows) => {
+            return Arc::new(super::SplitStore::new(
+                super::Keyring::new(),
+                MAX_WINDOWS_UNITS,
+            ));
+        }
         #[cfg(feature = "keyring")]
         _ => return Arc::new(super::Keyring::new()),
         #[cfg(not(feature = "keyring"))]

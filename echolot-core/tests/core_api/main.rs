@@ -33,6 +33,7 @@ mod script;
 mod secrets;
 #[cfg(feature = "specs")]
 mod spec;
+mod split_store;
 mod templates;
 #[cfg(all(feature = "certificates", feature = "specs"))]
 mod tls;
