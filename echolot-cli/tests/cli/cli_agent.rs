@@ -439,3 +439,14 @@ fn presets_are_added_and_their_commands_changed() {
     }
     insta::assert_snapshot!(log);
 }
+
+#[tokio::test]
+async fn an_empty_turn_fails_and_a_limit_that_cannot_hold_is_named() {
+    let sandbox = Sandbox::new();
+    let agent = builder(&sandbox).token_budget(5).build().unwrap();
+    let mut chat = agent.conversation();
+    let ending = chat.send("!say").answer().await.unwrap_err();
+    assert!(ending.to_string().contains("without an answer"), "{ending}");
+    let is_told = |it: &Event| matches!(it, Event::Notice { text } if text.contains("not apply"));
+    assert!(chat.transcript().iter().any(is_told));
+}
