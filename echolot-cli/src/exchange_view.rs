@@ -70,7 +70,8 @@ pub fn header_lines(headers: &Headers, prefix: &str) -> String {
 pub fn finish_history(engine: &Engine) {
     let text = match engine.history().map(|history| history.flush()) {
         Some(Err(error @ HistoryError::Damaged { .. })) => error.to_string(),
-        Some(Err(error)) => format!("not added to the history: {error}"),
+        // The history may have logged this already, and a warning is shown once.
+        Some(Err(error)) => return tracing::warn!("sends were not added to the history: {error}"),
         _ => return,
     };
     note!("{}", warning(engine.redactor(), text));

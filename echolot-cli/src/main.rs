@@ -21,6 +21,7 @@ mod provider_flags;
 mod run_view;
 mod session_args;
 mod turn_view;
+mod warnings;
 
 use std::process::ExitCode;
 
@@ -58,6 +59,7 @@ fn main() -> ExitCode {
             };
         }
     };
+    warnings::show();
     output::exit_code(run(cli.command).unwrap_or_else(Failure::report))
 }
 

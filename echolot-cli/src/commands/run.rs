@@ -76,11 +76,9 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         collection,
     } = args.collection.open(place.as_deref(), &args.engine)?;
     let mut selected = args.folder;
-    if let Some(place) = args
-        .place
-        .filter(|_| collection.is_none() && selected.is_empty())
-    {
-        selected.extend(part_at(&workspace, &place)?);
+    if let Some(place) = args.place.filter(|_| collection.is_none()) {
+        let part = part_at(&workspace, &place)?;
+        selected.extend(part.filter(|_| selected.is_empty()));
     }
     let requests = requests_in(&workspace, &selected).map_err(failure)?;
     if requests.is_empty() && collection.is_some() {
@@ -129,16 +127,17 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
 }
 
 /// The folder or request that `place` is, where that lies among the workspace's requests. Any other
-/// file only leads to the workspace, and must not start a run of everything in it.
+/// path in it only leads to the workspace, and must not start a run of everything in it.
 fn part_at(workspace: &Workspace, place: &Path) -> Result<Option<String>, Failure> {
     let real = std::fs::canonicalize(place)?;
     let inside = workspace.relative(&real).unwrap_or_default();
     if inside.starts_with("requests/") {
         return Ok(Some(inside));
     }
-    if real.is_file() && inside != "workspace.toml" {
+    let is_whole = ["", "requests", "workspace.toml"].contains(&&*inside);
+    if !is_whole && place != Path::new(".") {
         return Err(Failure::usage(format!(
-            "{} is no workspace, request or Postman collection; a data file goes after --data, and a flow after `flow run`",
+            "{} is no workspace, folder of requests, request or Postman collection; a data file goes after --data, and a flow after `flow run`",
             place.display()
         )));
     }

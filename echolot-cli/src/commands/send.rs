@@ -205,7 +205,11 @@ impl Args {
                     "-X, -H, -d and --data-file go with a URL; a saved request is sent as it is",
                 ));
             }
-            Some(path) => SendSpec::saved(path.map_err(failure)?),
+            Some(path) => {
+                let path = path.map_err(failure)?;
+                workspace.check_file_names([&path])?;
+                SendSpec::saved(path)
+            }
             None => SendSpec::unsaved(self.unsaved()?),
         };
         Ok((workspace, spec))

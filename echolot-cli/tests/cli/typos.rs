@@ -208,6 +208,9 @@ fn a_mistake_is_named_with_its_line_and_its_fix() {
         "[[headers]]\nname = 'a'\nassertions = []",
         "[[headers]]\nname = 'a'\ndisabled = true",
         "timeout = 1",
+        "enabled = false",
+        "[[assertions]]\ntarget = 'header'\nname = 'content-type'\ncheck = 'exists'\nexpected = false",
+        "docs =\u{a0}'a'",
         "[[settings]]\ntimeout = 1",
         "[settings]\nhttp-version = 'HTTP2'",
         "[auth]\ntype = 'bearer'\ntokn = 'a'",
@@ -268,6 +271,8 @@ fn a_mistake_stops_only_the_runs_that_it_bears_on() {
     for (part, code) in [("one", 1), ("one/a", 1), ("one/b", 0), ("two", 0)] {
         sandbox.run(&["run", "--folder", part]).exits(code);
     }
+    sandbox.run(&["send", "one/a"]).exits(1);
+    sandbox.run(&["send", "one/b"]).exits(0);
     sandbox.write("requests/_folder.tests.js", "");
     sandbox.run(&["run", "--folder", "two/c"]).exits(1);
 }

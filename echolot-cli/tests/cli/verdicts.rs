@@ -48,6 +48,8 @@ fn a_path_in_the_workspace_runs_only_what_it_names() {
         .run(&["run", "requests/orders/list.req.toml"])
         .exits(0);
     sandbox.run(&["run", "rows.csv"]).exits(64);
+    sandbox.write("flows/.keep", "");
+    sandbox.run(&["run", "flows"]).exits(64);
     assert_eq!(targets(&api), ["/list", "/list"]);
 }
 
@@ -233,4 +235,36 @@ fn graphql_errors_fail_a_request_without_checks() {
             .stderr
             .contains("no such field")
     );
+}
+
+#[test]
+fn a_flow_fails_when_its_run_of_requests_gets_no_response() {
+    let sandbox = Sandbox::new();
+    let closed = format!("http://{}/", echolot_testkit::closed_address());
+    let flow = r#"
+        blocks = [{id = "start", kind = "start"}, {id = "all", kind = "tool", settings = {tool = "run_requests"}}]
+        wires = [{from = "start.run", to = "all.run"}]"#;
+    sandbox
+        .request("a", "GET", &closed, "")
+        .write("flows/f.flow.toml", flow);
+    let output = sandbox.run(&["flow", "run", "f"]).exits(1);
+    assert!(output.stderr.contains("0 passed, 1 failed"), "{output:?}");
+}
+
+#[test]
+fn values_are_sent_as_they_are_spelled() {
+    let (api, sandbox) = (Server::echo(), Sandbox::new());
+    let bare = "variables = [{name = 'v', value = 1.10}, {name = 'day', value = 2024-03-01}]";
+    sandbox
+        .json_request(
+            "a",
+            "POST",
+            &api.url("/{{v}}/{{day}}"),
+            "\"{{said}}\"",
+            bare,
+        )
+        .write("rows.csv", "n, said\n1, \"a \"\"b\"\"\"\n");
+    sandbox.run(&["run", "-d", "rows.csv"]).exits(0);
+    assert_eq!(targets(&api), ["/1.10/2024-03-01"]);
+    assert_eq!(api.last().text(), r#""a \"b\"""#);
 }

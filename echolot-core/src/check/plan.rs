@@ -94,6 +94,13 @@ pub(super) fn check_shape(assertion: &Assertion) -> Result<(), String> {
         Target::Json if assertion.path.trim().is_empty() => {
             Err("it needs a `path`, such as $.id".to_owned())
         }
+        _ if matches!(check, Check::Exists | Check::NotExists)
+            && assertion.expected.trim().eq_ignore_ascii_case("false") =>
+        {
+            Err(format!(
+                "`{check}` takes no `expected`; use `exists` or `not-exists` alone"
+            ))
+        }
         Target::Body if !assertion.path.is_empty() => {
             Err("a `path` needs the target `json`".to_owned())
         }

@@ -302,11 +302,11 @@ fn table(text: &str) -> Result<Rows, Problem> {
     let is_spaced = names.len() > 1 && header.iter().skip(1).all(|name| name.starts_with(' '));
     let unspaced = |row: csv::StringRecord| {
         let cells = row.iter().map(|cell| match cell.strip_prefix(' ') {
-            Some(cell) => cell
-                .strip_prefix('"')
-                .and_then(|it| it.strip_suffix('"'))
-                .unwrap_or(cell),
-            None => cell,
+            Some(cell) => match cell.strip_prefix('"').and_then(|it| it.strip_suffix('"')) {
+                Some(quoted) => quoted.replace("\"\"", "\""),
+                None => cell.to_owned(),
+            },
+            None => cell.to_owned(),
         });
         let mut cells: csv::StringRecord = cells.collect();
         cells.set_position(row.position().cloned());

@@ -37,12 +37,6 @@ pub fn requests_in(
             requests.push(item.path);
         }
     }
-    for folder in folders.iter().filter(|folder| matters(folder)) {
-        let strays = workspace.strays_in(folder)?;
-        let mut strays = strays.iter().filter(|stray| matters(&stray.item));
-        if let Some(error) = strays.find_map(|stray| stray.error()) {
-            return Err(error);
-        }
-    }
+    workspace.check_names_in(folders.iter().filter(|folder| matters(folder)), matters)?;
     Ok(requests)
 }

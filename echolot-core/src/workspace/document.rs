@@ -15,6 +15,7 @@ use super::{
 pub(super) const VERSION_KEY: &str = "echolot";
 /// The format version that we read and write.
 pub(super) const VERSION: i64 = 1;
+const TEXT_KEYS: [&str; 3] = ["value", "expected", "stop-when-equals"];
 const MAX_TOML_BYTES: usize = 32 << 20;
 /// The parser bounds brackets and dotted keys, but each on its own, and together they multiply.
 const MAX_NESTING: usize = 100;
@@ -109,7 +110,30 @@ fn parse<T: DeserializeOwned>(
     if let Some(mistake) = unread.filter(|it| it.is_mistake).min_by_key(|it| it.offset) {
         return Err(invalid(Some(mistake.offset), &mistake.message));
     }
+    keep_spelling(table.get_mut(), &text);
     T::deserialize(Deserializer::from(table)).map_err(broken)
+}
+
+/// Where the format has text, a bare `1.10` or `2024-03-01` means exactly those characters.
+fn keep_spelling<'a>(table: &mut DeTable<'a>, text: &'a str) {
+    for (key, value) in table.iter_mut() {
+        let spelled = text.get(value.span()).unwrap_or_default();
+        let is_text = TEXT_KEYS.contains(&key.get_ref().as_ref());
+        match value.get_mut() {
+            bare @ (DeValue::Float(_) | DeValue::Datetime(_)) if is_text => {
+                *bare = DeValue::String(spelled.into());
+            }
+            DeValue::Table(inner) => keep_spelling(inner, text),
+            DeValue::Array(entries) => {
+                for entry in entries.iter_mut() {
+                    if let DeValue::Table(inner) = entry.get_mut() {
+                        keep_spelling(inner, text);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
 }
 
 /// What made `text` fail at `offset`, and in which line, where the parser sees only the symptom.
@@ -119,7 +143,13 @@ fn cause_of_damage(text: &str, offset: Option<usize>) -> Option<(usize, &'static
         return Some((line, problem));
     }
     let line = line_at(text, offset?);
-    let (_, value) = text.lines().nth(line - 1)?.split_once('=')?;
+    let (key, value) = text.lines().nth(line - 1)?.split_once('=')?;
+    if key.contains('\u{a0}') || value.trim_start_matches(' ').starts_with('\u{a0}') {
+        return Some((
+            line,
+            "this line has a no-break space; type its spaces again",
+        ));
+    }
     let is_curly = value.trim_start().starts_with(['“', '”', '„', '‘', '’']);
     is_curly.then_some((
         line,

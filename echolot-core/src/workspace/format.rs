@@ -20,6 +20,10 @@ const VARIABLES: Confusion = (
     &["vars", "var", "values", "secrets"],
     "did you mean `variables`?",
 );
+const CANNOT_BE_OFF: Confusion = (
+    &["enabled", "disabled", "skip"],
+    "to leave requests out of a run, call `pm.execution.skipRequest()` in a pre-request script",
+);
 const AUTHORIZATION: Confusion = (&["authentication", "authorization"], "did you mean `auth`?");
 
 /// A header, a parameter or a process variable.
@@ -168,6 +172,7 @@ const REQUEST: Keys = Keys {
         (&["checks", "check", "tests", "test", "expect", "expectations"], "did you mean `assertions`?"),
         (&["params", "parameters", "query-params"], "write query parameters into `url`"),
         (&["query"], "write query parameters into `url`, and a GraphQL query into <slug>.graphql"),
+        CANNOT_BE_OFF,
         (&["args"], "did you mean `arguments`?"),
         (&["script", "scripts"], "scripts are the files <slug>.pre.js and <slug>.test.js"),
     ],
@@ -176,6 +181,27 @@ const REQUEST: Keys = Keys {
         "captures", "settings",
     ],
     ..Keys::table::<RequestFile>()
+};
+
+#[rustfmt::skip]
+const HTTP_REQUEST: Keys = Keys {
+    except: &[
+        "operation", "graphql-variables", "schema", "transport", "persisted-queries", "batch", "uploads",
+        "server", "tool", "resource", "prompt", "arguments",
+    ],
+    ..REQUEST
+};
+
+const GRAPHQL_REQUEST: Keys = Keys {
+    except: &[
+        "method",
+        "server",
+        "tool",
+        "resource",
+        "prompt",
+        "arguments",
+    ],
+    ..REQUEST
 };
 
 /// A gRPC, WebSocket, Socket.IO or MQTT request.
@@ -192,7 +218,7 @@ const UNSENT_REQUEST: Keys = Keys {
 
 const FOLDER: Keys = Keys {
     tables: &[("variables", &VARIABLE), ("auth", &AUTH)],
-    confusions: &[VARIABLES, AUTHORIZATION, ONLY_IN_REQUESTS],
+    confusions: &[VARIABLES, AUTHORIZATION, ONLY_IN_REQUESTS, CANNOT_BE_OFF],
     top_only: &["order", "variables", "auth", "spec"],
     ..Keys::table::<Folder>()
 };
@@ -254,7 +280,9 @@ pub(crate) fn keys_of(file: &str) -> Option<&'static Keys> {
         Role::McpServer => &MCP_SERVER,
         Role::Folder => &FOLDER,
         Role::Request => match Protocol::of_file(file)?.1 {
-            Protocol::Http | Protocol::GraphQl | Protocol::Mcp => &REQUEST,
+            Protocol::Http => &HTTP_REQUEST,
+            Protocol::GraphQl => &GRAPHQL_REQUEST,
+            Protocol::Mcp => &REQUEST,
             _ => &UNSENT_REQUEST,
         },
         _ => return None,

@@ -14,6 +14,8 @@ pub(crate) struct Keys {
     pub modelled: fn() -> Names,
     /// Those that the format has and the model does not name.
     pub more: Names,
+    /// Those of the model that have no effect in this kind of file.
+    pub except: Names,
     /// Whether it is an entry of a list, written `[[name]]`.
     pub is_list: bool,
     /// The tables inside it. Any other value is not looked into.
@@ -42,6 +44,7 @@ impl Keys {
     pub const NONE: Self = Self {
         modelled: || &[],
         more: &[],
+        except: &[],
         is_list: false,
         tables: &[],
         by_type: &[],
@@ -108,12 +111,14 @@ impl Search<'_> {
         };
         for (key, value) in table {
             let (name, offset) = (key.get_ref().as_ref(), key.span().start);
-            if let Some((name, inner)) = keys.tables.iter().find(|(it, _)| *it == name) {
+            if keys.except.contains(&name) {
+                self.unread_key(keys, name, offset, None);
+            } else if let Some((name, inner)) = keys.tables.iter().find(|(it, _)| *it == name) {
                 self.path.push(name);
                 self.nested(inner, value.get_ref(), offset);
                 self.path.pop();
             } else if !keys.names().any(|known| known == name) {
-                self.unknown_key(keys, name, offset);
+                self.unread_key(keys, name, offset, self.advice(keys, name));
             } else if let Some((words, word)) =
                 entry(keys.words, name).zip(value.get_ref().as_str())
                 && let Some(meant) = typo_of(word, words.iter().copied())
@@ -151,13 +156,12 @@ impl Search<'_> {
         }
     }
 
-    fn unknown_key(&mut self, keys: &Keys, name: &str, offset: usize) {
+    fn unread_key(&mut self, keys: &Keys, name: &str, offset: usize, advice: Option<String>) {
         let place = match self.path.join(".") {
             path if path.is_empty() => path,
             path if keys.is_list => format!(" in [[{path}]]"),
             path => format!(" in [{path}]"),
         };
-        let advice = self.advice(keys, name);
         self.found.push(Unread {
             offset,
             is_mistake: advice.is_some(),

@@ -1,6 +1,6 @@
 //! Files that nothing reads, and those among them whose name is a typing mistake.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::{
     ItemPath, Protocol, Workspace, WorkspaceError,
@@ -49,6 +49,32 @@ impl Stray {
 }
 
 impl Workspace {
+    /// Fails if a script or `_folder.toml` that is meant for one of `requests` would be passed over
+    /// because of a typing mistake in its name.
+    pub fn check_file_names<'a>(
+        &self,
+        requests: impl IntoIterator<Item = &'a ItemPath>,
+    ) -> Result<(), WorkspaceError> {
+        let requests: HashSet<_> = requests.into_iter().collect();
+        let folders: BTreeSet<_> = requests.iter().flat_map(|it| it.ancestors()).collect();
+        self.check_names_in(&folders, |item| {
+            requests.contains(item) || folders.contains(item)
+        })
+    }
+
+    /// Fails at the first mistake in `folders` that concerns an item which `matters`.
+    pub(crate) fn check_names_in<'a>(
+        &self,
+        folders: impl IntoIterator<Item = &'a ItemPath>,
+        matters: impl Fn(&ItemPath) -> bool,
+    ) -> Result<(), WorkspaceError> {
+        folders.into_iter().try_for_each(|folder| {
+            let strays = self.strays_in(folder)?;
+            let mut strays = strays.iter().filter(|stray| matters(&stray.item));
+            strays.find_map(Stray::error).map_or(Ok(()), Err)
+        })
+    }
+
     /// The strays directly in `folder`. Bodies and other files that a request names are among them.
     pub(crate) fn strays_in(&self, folder: &ItemPath) -> Result<Vec<Stray>, WorkspaceError> {
         let stray = |file, mistake, item| Stray {

@@ -47,9 +47,11 @@ impl Tool for RunRequests {
             .environment(environment)
             .stop_on_failure(args.stop_on_failure);
         let (mut entries, mut bodies_left) = (Vec::new(), MOST_BODIES);
+        let mut is_whole = true;
         let redactor = context.engine().redactor();
         let totals = run
             .start(|step| {
+                is_whole &= step.passed || step.outcome.is_ok() && step.dead_end.is_none();
                 let is_clean = step.passed && step.missed_captures().is_empty();
                 entries.push((is_clean, entry(&step, redactor, &mut bodies_left)));
             })
@@ -75,6 +77,10 @@ impl Tool for RunRequests {
                 "\n[{} more are not listed; get_request shows a request's last response]",
                 entries.len()
             );
+        }
+        // As with `send_request`, a failed check is a result, and no response is a failed call.
+        if !is_whole || totals.error().is_some() {
+            return Err(ToolError::new(report));
         }
         Ok(report.into())
     }

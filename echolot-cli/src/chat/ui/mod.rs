@@ -73,6 +73,7 @@ pub struct Ui {
     is_stale: bool,
     drawn: Option<Instant>,
     questions: mpsc::UnboundedReceiver<Asked>,
+    warnings: mpsc::UnboundedReceiver<String>,
     keys: Keyboard,
     screen: Screen,
 }
@@ -101,6 +102,7 @@ impl Ui {
             is_stale: true,
             drawn: None,
             questions,
+            warnings: crate::warnings::divert(),
             keys: Keyboard::default(),
             screen,
         })
@@ -203,6 +205,7 @@ impl Ui {
                     Asked::Question(subject, reply) => self.next_prompt = Some(Prompt::new(subject, reply)),
                     Asked::SignIn(address, code) => self.feed.sign_in(&address, code.as_deref()),
                 },
+                Some(text) = self.warnings.recv() => self.feed.warning(&text, self.screen.width()),
                 () = tokio::time::sleep_until(next.into()), if moves => {
                     if self.next_prompt.is_some() && self.keys.is_drained() {
                         (self.prompt, self.drawn) = (self.next_prompt.take(), None);
@@ -253,6 +256,10 @@ impl Ui {
 impl Drop for Ui {
     fn drop(&mut self) {
         if !std::thread::panicking() {
+            self.warnings.close();
+            while let Ok(text) = self.warnings.try_recv() {
+                self.feed.warning(&text, self.screen.width());
+            }
             self.screen.draw(&self.feed.done, &[Line::default()], None);
         }
     }

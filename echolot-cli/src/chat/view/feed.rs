@@ -156,7 +156,7 @@ impl Feed {
         lines
     }
 
-    fn warning(&mut self, text: &str, width: usize) {
+    pub fn warning(&mut self, text: &str, width: usize) {
         self.remark(Line::of(WARN, "! "), Style::new(), text, width);
     }
 

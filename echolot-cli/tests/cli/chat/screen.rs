@@ -182,3 +182,24 @@ fn echolot_alone_opens_the_chat_only_on_a_terminal() {
     Pty::start(&shop.sandbox.command(&[]), 80, 24).wait_for(READY);
     assert!(shop.sandbox.run(&[]).exits(64).stderr.contains("Usage"));
 }
+
+#[test]
+fn a_warning_of_the_library_is_shown_once_and_above_the_input() {
+    const WARNING: &str = "! sends were not added to the history";
+    let send = Step::new().call("send_request", json!({"path": "list-books"}));
+    let shop = Shop::with(Scripted::new().then(send).then(Step::new().say("Done.")));
+    shop.sandbox.run(&["send", "list-books"]).exits(0);
+    for history in shop.sandbox.files_holding("SQLite format") {
+        std::fs::remove_file(&history).unwrap();
+        std::fs::create_dir(&history).unwrap();
+    }
+    let output = shop.sandbox.run(&["send", "list-books"]).exits(0);
+    assert_eq!(output.stderr.matches(WARNING).count(), 1, "{output:?}");
+
+    let mut chat = shop.chat();
+    chat.until("Send it\r", "Done.").until("", WARNING);
+    let screen = chat.text();
+    let (above, below) = screen.split_once(WARNING).unwrap();
+    assert!(above.ends_with('\n') && !above.contains(READY), "{screen}");
+    assert_eq!(below.matches(READY).count(), 1, "{screen}");
+}

@@ -30,6 +30,7 @@ impl Validator<'_> {
         &mut self,
         path: &ItemPath,
         request: &Request,
+        drafted: Option<Effect>,
         missing: impl Iterator<Item = &'n String>,
         responses: &[&ItemPath],
     ) {
@@ -40,7 +41,13 @@ impl Validator<'_> {
                 let supplied = supplied.filter(|name| self.supplied.contains_key(*name));
                 let mut unknown: Vec<&str> = supplied.collect();
                 missing.for_each(|name| unknown.push(name));
-                self.filled_in(path, &unknown, responses)
+                let drafted = if unknown.is_empty() {
+                    drafted
+                } else {
+                    self.draft_with(path, &unknown)
+                };
+                drafted
+                    .and_then(|effect| filled_in(&effect, responses))
                     .and_then(|(syntax, text)| text_problem(syntax, &text))
             }
             _ => parts_problem(request),
@@ -55,25 +62,25 @@ impl Validator<'_> {
         }
     }
 
-    /// The body as it would be sent, and what its `Content-Type` says that it is.
-    fn filled_in(
-        &self,
-        path: &ItemPath,
-        unknown: &[&str],
-        responses: &[&ItemPath],
-    ) -> Option<(Syntax, String)> {
+    /// The send with a value for each of the `unknown` variables.
+    fn draft_with(&self, path: &ItemPath, unknown: &[&str]) -> Option<Effect> {
         let given = |spec: SendSpec, name: &&str| spec.variable(*name, Value::data(ANY_VALUE));
         let spec = unknown.iter().fold(SendSpec::saved(path.clone()), given);
-        let (Some(Effect::Send(send)), _) = self.engine.load(spec).ok()?.draft().ok()? else {
-            return None;
-        };
-        let mut text = send.sent.body.text().ok()?.into_owned();
-        for other in responses {
-            text = text.replace(&format!("{{{{from-{}}}}}", other.slug()), ANY_VALUE);
-        }
-        let syntax = Syntax::infer(Some(send.sent.headers.get("content-type")?), &text);
-        Some((syntax, text))
+        self.engine.load(spec).ok()?.draft().ok()?.0
     }
+}
+
+/// The body as it would be sent, and what its `Content-Type` says that it is.
+fn filled_in(effect: &Effect, responses: &[&ItemPath]) -> Option<(Syntax, String)> {
+    let Effect::Send(send) = effect else {
+        return None;
+    };
+    let mut text = send.sent.body.text().ok()?.into_owned();
+    for other in responses {
+        text = text.replace(&format!("{{{{from-{}}}}}", other.slug()), ANY_VALUE);
+    }
+    let syntax = Syntax::infer(Some(send.sent.headers.get("content-type")?), &text);
+    Some((syntax, text))
 }
 
 fn text_problem(syntax: Syntax, text: &str) -> Option<String> {

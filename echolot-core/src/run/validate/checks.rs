@@ -19,7 +19,7 @@ impl Validator<'_> {
                     .or_else(|| self.spec_problem(path, request, assertion))
             {
                 let check = CheckResult::of(assertion, Ok(())).description;
-                let problem = format!("check `{check}` can never pass: {reason}");
+                let problem = format!("check `{check}` cannot work: {reason}");
                 self.found.problem(here, problem);
             }
         }

@@ -14,7 +14,7 @@ use findings::{Findings, Place};
 
 use super::Data;
 use super::usage::Usage;
-use crate::send::Engine;
+use crate::send::{Engine, Loader};
 use crate::workspace::{Content, Item, ItemKind, ItemPath, Keys, WorkspaceError};
 
 /// Parses every file of the engine's workspace, and fills in every request in its environment.
@@ -97,11 +97,17 @@ impl<'a> Validator<'a> {
         let folders = all.iter().filter(|(item, _)| item.is_folder());
         self.unread(folders.map(|(item, _)| &item.path), &items)?;
         self.variables(&items)?;
+        let mut loader = self.found.loaded(Loader::new(self.engine, None));
         for (path, content) in items {
             #[cfg(feature = "scripts")]
             self.scripts(path, content);
             match content {
-                Content::Request(request) => self.request(path, request),
+                Content::Request(request) => {
+                    self.checks(path, request);
+                    if let Some(loader) = &mut loader {
+                        self.request(path, request, loader.job(path));
+                    }
+                }
                 Content::Folder(folder) if folder.agent_tools => self.found.note(
                     Place::Item(path),
                     "`agent-tools` is kept for Echolot for Mac; here agents use `send_request`",

@@ -1,7 +1,7 @@
 //! Filling in one request.
 
 use super::{Place, Validator};
-use crate::send::{SendError, SendSpec};
+use crate::send::{Job, SendError};
 use crate::template::{TemplateError, variables_in};
 use crate::workspace::{ItemPath, Request, RequestKind, Variable, WorkspaceError, typo_of};
 
@@ -10,18 +10,21 @@ const METHODS: [&str; 9] = [
 ];
 
 impl Validator<'_> {
-    pub(super) fn request(&mut self, path: &ItemPath, request: &Request) {
+    pub(super) fn request(
+        &mut self,
+        path: &ItemPath,
+        request: &Request,
+        job: Result<Job, SendError>,
+    ) {
         let here = Place::Item(path);
-        self.checks(path, request);
         if let RequestKind::Http(http) = &request.kind
             && let Some(meant) = typo_of(&http.method.to_uppercase(), METHODS)
         {
             let note = format!("the method is `{}`; did you mean `{meant}`?", http.method);
             self.found.note(here, note);
         }
-        let job = self.engine.load(SendSpec::saved(path.clone()));
-        let gaps = match job.and_then(|job| job.draft()) {
-            Ok((_, gaps)) => gaps,
+        let (effect, gaps) = match job.and_then(|job| job.draft()) {
+            Ok(draft) => draft,
             Err(SendError::Unsupported(what)) => {
                 let note = format!("{what} is kept, but cannot be sent");
                 return self.found.note(here, note);
@@ -40,7 +43,7 @@ impl Validator<'_> {
                 .note(here, format!("it uses the response of {other}"));
         }
         self.expected_variables(path, request);
-        self.body(path, request, gaps.variables.keys(), &responses);
+        self.body(path, request, effect, gaps.variables.keys(), &responses);
     }
 
     /// The variables in the expected values of checks, which a send fills in only afterwards.
