@@ -13,7 +13,7 @@ use echolot_providers::Provider;
 
 use crate::accounts::Chosen;
 use crate::agent::ForAgent;
-use crate::gate::{Approver, GateOptions};
+use crate::gate::{Approver, GateOptions, Trust};
 use crate::{Agent, Consent, Error, Session};
 
 /// Sets up an [`Agent`] or a [`Session`].
@@ -24,7 +24,6 @@ use crate::{Agent, Consent, Error, Session};
 pub struct Builder<For = ()> {
     pub(crate) session: SessionSetup,
     model: For,
-    #[cfg(feature = "history")]
     workspace: Workspace,
 }
 
@@ -50,7 +49,6 @@ impl<For: Default> Builder<For> {
         Self {
             session,
             model: For::default(),
-            #[cfg(feature = "history")]
             workspace,
         }
     }
@@ -81,6 +79,8 @@ impl<For> Builder<For> {
             let history = echolot_core::history::History::of(&home, &self.workspace);
             self.session.engine = self.session.engine.history(history);
         }
+        let trust = Trust::open(&home, &self.workspace);
+        self.session.engine = self.session.engine.trust(trust);
         self.session.gate.home = Some(home);
         self
     }

@@ -24,6 +24,12 @@ pub struct EngineArgs {
     /// A file of NAME=value lines that supplies secrets
     #[arg(long, value_name = "FILE")]
     pub secrets: Option<PathBuf>,
+    /// A directory outside the workspace whose files its requests may send; may be repeated
+    #[arg(long, value_name = "DIR", value_parser = existing)]
+    pub file_root: Vec<String>,
+    /// A process variable that $env may read although it holds a credential; may be repeated
+    #[arg(long, value_name = "NAME")]
+    pub allow_env: Vec<String>,
 }
 
 impl EngineArgs {
@@ -54,6 +60,15 @@ impl EngineArgs {
         }
     }
 
+    /// `builder` with what the flags let a workspace read outside itself.
+    pub fn allowing(&self, builder: EngineBuilder) -> EngineBuilder {
+        let builder = self
+            .file_root
+            .iter()
+            .fold(builder, EngineBuilder::file_root);
+        (self.allow_env.iter()).fold(builder, EngineBuilder::allow_process_variable)
+    }
+
     /// An engine for the user's own commands.
     pub fn builder(&self, workspace: Workspace) -> Result<EngineBuilder, Failure> {
         let home = open_home()?;
@@ -63,9 +78,10 @@ impl EngineArgs {
         let history = History::of(&home, &workspace);
         let variables = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        let commands = AskToTrust(Trust::open(&home, &workspace));
-        let builder = Engine::builder(workspace)
-            .commands(commands)
+        let trust = Trust::open(&home, &workspace);
+        let builder = (self.allowing(Engine::builder(workspace)))
+            .trust(trust.clone())
+            .commands(AskToTrust(trust))
             .history(history)
             .sign_in(Browser)
             .secrets(secrets)

@@ -27,11 +27,13 @@ pub enum Action {
     UnofferedFlow,
     /// Starting a command that the user has not trusted.
     UntrustedCommand,
+    /// Writing a file that other programs run or obey, such as a `Makefile`.
+    SensitiveWrite,
 }
 
 impl Action {
     /// Every action, from the most harmless on.
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::Read,
         Self::SafeSend,
         Self::UnsafeSend,
@@ -41,6 +43,7 @@ impl Action {
         Self::ProtectedSend,
         Self::UnofferedFlow,
         Self::UntrustedCommand,
+        Self::SensitiveWrite,
     ];
 
     /// The spelling in rules files, such as `unsafe-send`.
@@ -55,6 +58,7 @@ impl Action {
             Self::ProtectedSend => "protected-send",
             Self::UnofferedFlow => "unoffered-flow",
             Self::UntrustedCommand => "untrusted-command",
+            Self::SensitiveWrite => "sensitive-write",
         }
     }
 
@@ -62,7 +66,11 @@ impl Action {
     pub fn always_asks(self) -> bool {
         matches!(
             self,
-            Self::NewHost | Self::ProtectedSend | Self::UnofferedFlow | Self::UntrustedCommand
+            Self::NewHost
+                | Self::ProtectedSend
+                | Self::UnofferedFlow
+                | Self::UntrustedCommand
+                | Self::SensitiveWrite
         )
     }
 

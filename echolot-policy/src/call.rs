@@ -77,7 +77,8 @@ impl Call {
         Self::new(Kind::Other(actions.into_iter().collect()))
     }
 
-    /// Says whether a send goes to a server that this session runs, which makes its host known.
+    /// Says whether a send goes to a server that this session runs. Its host is then known,
+    /// and every secret may go there.
     #[must_use]
     pub fn own_server(mut self, own_server: bool) -> Self {
         self.own_server = own_server;

@@ -68,8 +68,10 @@ fn classify(policy: &Policy, known: &Known, call: &Call, reasons: &mut Vec<Reaso
 
 fn why_new(policy: &Policy, known: &Known, call: &Call, host: &Host) -> Vec<Reason> {
     let mut reasons = Vec::new();
-    let is_ours = call.own_server || host.is_program();
-    if !is_ours && !known.knows(host) && !policy.allows_host(host) {
+    if call.own_server {
+        return reasons;
+    }
+    if !host.is_program() && !known.knows(host) && !policy.allows_host(host) {
         reasons.push(match known.was_brought(host) {
             true => Reason::BroughtByAgent(host.clone()),
             false => Reason::UnknownHost(host.clone()),
@@ -84,6 +86,10 @@ fn why_new(policy: &Policy, known: &Known, call: &Call, host: &Host) -> Vec<Reas
                 secret: secret.clone(),
                 hosts: hosts.iter().cloned().collect(),
             });
+            if known.was_tie_brought(secret, host) {
+                let (secret, host) = (secret.clone(), host.clone());
+                reasons.push(Reason::TieBroughtByAgent { secret, host });
+            }
         }
     }
     reasons

@@ -12,6 +12,7 @@ pub struct Known {
     brought: HashSet<Host>,
     added: Vec<HostPattern>,
     ties: BTreeMap<String, BTreeSet<Host>>,
+    brought_ties: BTreeMap<String, BTreeSet<Host>>,
     protected_secrets: BTreeSet<String>,
 }
 
@@ -48,6 +49,14 @@ impl Known {
         self
     }
 
+    /// An agent made the workspace send this secret to this host. That ties nothing, and only
+    /// tells the user what there is to confirm.
+    pub fn tie_brought_by_agent(&mut self, secret: impl Into<String>, host: Host) -> &mut Self {
+        let hosts = self.brought_ties.entry(secret.into()).or_default();
+        hosts.insert(host);
+        self
+    }
+
     /// This secret belongs to a protected environment, so every send that carries it is protected.
     pub fn protected_secret(&mut self, secret: impl Into<String>) -> &mut Self {
         self.protected_secrets.insert(secret.into());
@@ -61,6 +70,11 @@ impl Known {
 
     pub(crate) fn was_brought(&self, host: &Host) -> bool {
         self.brought.contains(host)
+    }
+
+    pub(crate) fn was_tie_brought(&self, secret: &str, host: &Host) -> bool {
+        let hosts = self.brought_ties.get(secret);
+        hosts.is_some_and(|hosts| hosts.contains(host))
     }
 
     pub(crate) fn is_protected_host(&self, host: &Host) -> bool {

@@ -70,9 +70,16 @@ pub enum Reason {
         /// The hosts it is tied to.
         hosts: Vec<Host>,
     },
+    /// It was an agent that made the workspace send this secret to this host.
+    TieBroughtByAgent {
+        /// The secret's name.
+        secret: String,
+        /// The host of the send.
+        host: Host,
+    },
     /// The send is made in a protected environment.
     ProtectedEnvironment,
-    /// Only protected environments use this host.
+    /// Only protected environments name this host.
     ProtectedHost(Host),
     /// The send carries this secret of a protected environment.
     ProtectedSecret(String),
@@ -132,8 +139,12 @@ impl fmt::Display for Reason {
                 let hosts = hosts.join(", ");
                 write!(f, "the workspace sends the secret {secret} only to {hosts}")
             }
+            Self::TieBroughtByAgent { secret, host } => write!(
+                f,
+                "an agent pointed {secret} at {host}, which counts once the user confirms it"
+            ),
             Self::ProtectedEnvironment => f.write_str("the environment is protected"),
-            Self::ProtectedHost(host) => write!(f, "only protected environments use {host}"),
+            Self::ProtectedHost(host) => write!(f, "only protected environments name {host}"),
             Self::ProtectedSecret(secret) => {
                 write!(f, "the secret {secret} belongs to a protected environment")
             }

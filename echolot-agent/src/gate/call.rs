@@ -7,7 +7,7 @@ use std::time::Instant;
 use async_trait::async_trait;
 use echolot_core::effect::{Effect, Gate, OtherEffect, Refusal};
 use echolot_core::secret::Masking;
-use echolot_core::send::Fact;
+use echolot_core::send::AgentMarks;
 use echolot_core::workspace::{ChangeSet, Workspace};
 use echolot_policy::{Action, Actions, Fingerprint, Host, Reason, Rule, Verdict};
 use serde_json::value::RawValue;
@@ -35,8 +35,6 @@ struct Progress {
     writes: Vec<Effect>,
     /// A call that was told no does not ask again.
     denied: Option<Refusal>,
-    /// What was true of the workspace before the changes that are under way.
-    before: Option<BTreeSet<Fact>>,
     journal_turn: Option<String>,
     /// The change that is in the journal, and not yet in the workspace.
     unwritten: Option<super::journal::Recorded>,
@@ -262,6 +260,14 @@ impl CallGate {
         let covers = refusal::distinct(
             grants.filter_map(|verdict| Some(verdict.grant.as_ref()?.to_string())),
         );
+        let effects = items
+            .iter()
+            .filter(|item| item.asks)
+            .map(|item| item.effect);
+        let remarks = effects.flat_map(|effect| super::remarks::on(effect, &shared.engine));
+        let reasons = refusal::remarks(asking())
+            .into_iter()
+            .chain(refusal::distinct(remarks));
         let masked = |text: String| redactor.redact(&text).into_string();
         Question {
             tool: self.tool.clone(),
@@ -273,7 +279,7 @@ impl CallGate {
                 .iter()
                 .flat_map(|item| preview::of(item.effect, item.asks, redactor))
                 .collect(),
-            reasons: refusal::remarks(asking()).into_iter().map(masked).collect(),
+            reasons: reasons.map(masked).collect(),
             covers: masked(covers.join(", ")),
             enter_allows: asking().all(|verdict| verdict.enter_allows),
             new_hosts: asking()
@@ -352,27 +358,6 @@ impl CallGate {
             self.session.0.journal.retract(change);
         }
     }
-
-    /// Remembers what this call's changes brought into the workspace, and what they took out.
-    fn settle(&self) {
-        let Some(before) = lock(&self.progress).before.take() else {
-            return;
-        };
-        let after = self.session.0.engine.survey().facts;
-        if before != after {
-            let start = &self.session.start().facts;
-            let noted = self
-                .session
-                .0
-                .trust
-                .update(|ledger| ledger.note(start, &before, &after));
-            if let Err(error) = noted.and_then(|()| self.session.policy()) {
-                tracing::error!(
-                    "later sessions will take what this agent saved for the user's: {error}"
-                );
-            }
-        }
-    }
 }
 
 #[async_trait]
@@ -389,10 +374,6 @@ impl Gate for CallGate {
                 .await;
         }
         self.pass(std::slice::from_ref(effect), true).await?;
-        if changes_files(effect) && lock(&self.progress).before.is_none() {
-            let facts = self.session.0.engine.survey().facts;
-            lock(&self.progress).before.get_or_insert(facts);
-        }
         if let Effect::Change(changes) = effect {
             self.retract_unwritten();
             let (shared, progress) = (&self.session.0, &mut *lock(&self.progress));
@@ -407,17 +388,16 @@ impl Gate for CallGate {
         Ok(())
     }
 
-    fn applied(&self, _: &ChangeSet) {
-        lock(&self.progress).unwritten = None;
-        self.settle();
+    fn applied(&self, changes: &ChangeSet) {
+        if let Some(change) = lock(&self.progress).unwritten.take() {
+            (self.session.0.journal).note_marks(&change, AgentMarks::added_by(changes));
+        }
     }
 }
 
-/// A change that is not a change set, such as a stored secret, is over when its call is.
 impl Drop for CallGate {
     fn drop(&mut self) {
         self.retract_unwritten();
-        self.settle();
     }
 }
 
@@ -466,7 +446,13 @@ fn plain_values(effect: &Effect) -> BTreeMap<String, String> {
 /// The hosts that the verdict asks about because the user has not added them.
 fn new_hosts(verdict: &Verdict) -> impl Iterator<Item = Host> + '_ {
     verdict.reasons.iter().filter_map(|reason| match reason {
-        Reason::UnknownHost(host) | Reason::BroughtByAgent(host) => Some(host.clone()),
+        Reason::UnknownHost(host)
+        | Reason::BroughtByAgent(host)
+        | Reason::TieBroughtByAgent { host, .. }
+            if !host.is_program() =>
+        {
+            Some(host.clone())
+        }
         _ => None,
     })
 }

@@ -7,7 +7,7 @@ use std::sync::Mutex;
 
 use echolot_core::home::{Home, StateDir};
 use echolot_core::secret::{Redacted, Redactor};
-use echolot_core::send::Engine;
+use echolot_core::send::{AgentMarks, Engine};
 use echolot_core::workspace::{ChangeSet, Workspace, WorkspaceError};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -55,6 +55,9 @@ pub struct JournalTurn {
     /// Version 0.1 did not note it, so its turns belong to every checkout.
     #[serde(default)]
     checkout: Option<Checkout>,
+    /// The marks that its changes added to the workspace.
+    #[serde(default)]
+    marks: AgentMarks,
 }
 
 /// The directory in which a turn made its changes.
@@ -151,6 +154,10 @@ impl Journal {
         let mut session = lock(&self.session);
         if !undone.can_retry {
             self.forget(&mut session, id);
+            // A later turn may rest on the same marks.
+            if turns.first() == Some(turn) {
+                turn.marks.clone().withdraw(&self.workspace)?;
+            }
             return Ok(undone);
         }
         for (index, left) in changes.into_iter().enumerate() {
@@ -239,6 +246,7 @@ impl Journal {
             time: Timestamp::now(),
             changes: Vec::new(),
             checkout: Some(Checkout::of(&self.workspace)),
+            marks: AgentMarks::default(),
         });
         let index = turn.changes.len();
         turn.changes.push(redactor.redact(changes.summary()).into());
@@ -248,6 +256,19 @@ impl Journal {
             self.forget_oldest(&mut session);
         }
         Ok(Recorded(id, index))
+    }
+
+    /// Notes the marks that were written with a change, so that they go when it is undone. If
+    /// that fails they stay, which is the safe side.
+    pub(super) fn note_marks(&self, Recorded(id, _): &Recorded, marks: AgentMarks) {
+        let mut session = lock(&self.session);
+        let turn = session.turns.get_mut(id);
+        if let Some(turn) = turn.filter(|_| marks != AgentMarks::default()) {
+            turn.marks = std::mem::take(&mut turn.marks).with(marks);
+            if let Some(directory) = &self.directory {
+                directory.child(id).write(HEAD, turn).ok();
+            }
+        }
     }
 
     /// Takes out a change that could not be written.

@@ -1,15 +1,17 @@
 //! From an effect to a verdict: the policy and its state, kept up to date.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
 
-use echolot_core::effect::{Effect, SendEffect};
+use echolot_core::effect::{Effect, SecretUse, SendEffect};
+use echolot_core::reach::obeyed_files;
+use echolot_core::secret::SecretId;
 use echolot_core::send::{Engine, Fact, Survey};
 use echolot_core::workspace::Manifest;
-use echolot_policy::{Action, Call, Fingerprint, Grant, Policy, State, Verdict, decide};
+use echolot_policy::{Action, Call, Fingerprint, Grant, Host, Policy, State, Verdict, decide};
 
-use super::knowledge::{Knowledge, label};
+use super::knowledge::{Knowledge, MIN_FOLLOWED, label};
 use super::trust::Ledger;
 use super::undo::FOLDER_FILE;
 use super::{GateOptions, HostEntry};
@@ -22,6 +24,10 @@ pub(super) struct Judge {
     trusted_at_start: Option<Fingerprint>,
     pub ask_less: bool,
     ledger: Ledger,
+    /// The ledger when the session began.
+    first_ledger: Option<Ledger>,
+    /// The hosts that the values obtained in this session came from.
+    issuers: HashMap<SecretId, BTreeSet<Host>>,
     /// The whole policy, and the manifest that it was made from.
     policy: Option<(Arc<Manifest>, Policy)>,
     knowledge: Option<Knowledge>,
@@ -48,6 +54,8 @@ impl Judge {
             trusted_at_start: trusted.flatten().map(|manifest| manifest.agents.version()),
             ask_less: options.ask_less,
             ledger: Ledger::default(),
+            first_ledger: None,
+            issuers: HashMap::new(),
             policy: None,
             knowledge: None,
             state: State::default(),
@@ -57,6 +65,7 @@ impl Judge {
     }
 
     pub fn set_ledger(&mut self, ledger: Ledger) {
+        self.first_ledger.get_or_insert_with(|| ledger.clone());
         if ledger != self.ledger {
             (self.ledger, self.policy, self.knowledge) = (ledger, None, None);
         }
@@ -92,7 +101,8 @@ impl Judge {
     /// Takes in what the workspace knew. Until then no host is known.
     pub fn learn(&mut self, start: &Survey) -> &Knowledge {
         self.knowledge.get_or_insert_with(|| {
-            let knowledge = Knowledge::new(start, &self.ledger);
+            let first = self.first_ledger.as_ref().unwrap_or(&self.ledger);
+            let knowledge = Knowledge::new(start, first, &self.ledger);
             self.state.known = knowledge.known(&self.ledger);
             knowledge
         })
@@ -107,6 +117,13 @@ impl Judge {
     pub fn judge(&mut self, manifest: &Arc<Manifest>, effect: &Effect, id: Fingerprint) -> Judged {
         let call = match effect {
             Effect::Send(send) => self.send(send).identified_by(id),
+            Effect::Change(changes)
+                if !obeyed_files(self.engine.workspace(), changes).is_empty() =>
+            {
+                let also = changes.is_destructive().then_some(Action::Destructive);
+                let actions = [Action::WorkspaceWrite, Action::SensitiveWrite];
+                Call::of(also.into_iter().chain(actions)).identified_by(id)
+            }
             Effect::Change(changes) if changes.is_destructive() => {
                 // Taking an item out of its folder's order is a part of deleting it.
                 let mut written = changes.files().iter().filter(|file| file.after.is_some());
@@ -145,30 +162,55 @@ impl Judge {
     }
 
     fn send(&mut self, send: &SendEffect) -> Call {
-        let call = Call::send(&send.sent.method, send.host.clone()).safe(send.safe);
-        let call = call.own_server(self.engine.is_serving(&send.host));
+        let call = Call::send(&send.sent.method, send.host.clone());
         let Some(knowledge) = &self.knowledge else {
-            return call.protected(true);
+            return call.safe(send.safe).protected(true);
         };
+        let engine = &self.engine;
         let is_protected = |slug: &str| {
-            knowledge.protects(Some(slug))
-                || self
-                    .engine
-                    .workspace()
-                    .environment(slug)
-                    .is_ok_and(|it| it.protected)
+            let now = || engine.workspace().environment(slug);
+            knowledge.protects(Some(slug)) || now().is_ok_and(|it| it.protected)
         };
+        let mut labels = knowledge.value_labels(send);
         for secret in &send.secrets {
+            // Several values from one response stand in one text, a line each.
+            let values = send.values.get(&secret.name).into_iter();
+            let value = values
+                .flat_map(|it| it.text.lines())
+                .max_by_key(|it| it.len());
+            let obtained = value.filter(|it| it.len() >= MIN_FOLLOWED && !knowledge.had(it));
+            let issuers = obtained.map_or_else(BTreeSet::new, |value| {
+                let known = self.issuers.entry(SecretId::of(value));
+                known.or_insert_with(|| engine.issuers_of(value)).clone()
+            });
             if secret.environment.as_deref().is_some_and(is_protected) {
                 self.state.known.protected_secret(label(secret));
+            } else if issuers.contains(&send.host) {
+                continue;
             }
+            let aliases = value.map(|value| holders(engine, value));
+            labels.extend(knowledge.labels(secret, &aliases.unwrap_or_default(), &issuers));
         }
+        labels.sort();
+        labels.dedup();
+        let is_mock = engine.is_serving(&send.host);
         let environment = send.environment.as_ref();
-        let call =
-            call.protected(environment.is_some_and(|it| it.protected || is_protected(&it.slug)));
-        knowledge
-            .labels(send)
-            .into_iter()
-            .fold(call, Call::with_secret)
+        let call = call
+            .own_server(is_mock)
+            .safe(send.safe || is_mock || knowledge.reads_only(send))
+            .protected(environment.is_some_and(|it| it.protected || is_protected(&it.slug)));
+        labels.into_iter().fold(call, Call::with_secret)
     }
+}
+
+/// The captured secrets whose values `text` holds.
+fn holders(engine: &Engine, text: &str) -> Vec<SecretUse> {
+    let held = engine.held().into_iter();
+    let held = held.filter(|it| it.secret && it.value.len() >= MIN_FOLLOWED);
+    let held = held.filter(|it| text.contains(&it.value));
+    held.map(|it| SecretUse {
+        name: it.variable,
+        environment: it.environment,
+    })
+    .collect()
 }

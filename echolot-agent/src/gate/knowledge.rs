@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use echolot_core::effect::{SecretUse, SendEffect};
-use echolot_core::secret::{MASK, Redactor};
-use echolot_core::send::{Fact, Survey};
+use echolot_core::effect::{SecretUse, SendCause, SendEffect};
+use echolot_core::secret::{Redactor, SecretId};
+use echolot_core::send::{AgentMarks, Endpoint, Fact, Survey};
 use echolot_policy::{Host, HostPattern, Known};
 use serde::Serialize;
 
@@ -29,7 +29,7 @@ pub struct HostEntry {
 pub enum Standing {
     /// The workspace uses it.
     Used,
-    /// Only protected environments use it.
+    /// A protected environment names it, and no other does.
     Protected,
     /// The user added it.
     Added,
@@ -45,7 +45,7 @@ impl std::fmt::Display for Standing {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.pad(match self {
             Self::Used => "known: the workspace uses it",
-            Self::Protected => "protected: only protected environments use it",
+            Self::Protected => "protected: only protected environments name it",
             Self::Added => "known: you added it",
             Self::Allowed => "known: in allowed-hosts",
             Self::Untrusted => "new: in allowed-hosts, but the rules are not trusted",
@@ -54,61 +54,83 @@ impl std::fmt::Display for Standing {
     }
 }
 
-/// The facts that count, and a way to tell a declared secret under another name.
-#[derive(Default)]
+/// A shorter value that a request holds as text is not taken for a credential from elsewhere.
+pub(super) const MIN_FOLLOWED: usize = 16;
+
+/// The facts that count, and a way to tell a secret by its value.
 pub(super) struct Knowledge {
     facts: BTreeSet<Fact>,
+    marks: AgentMarks,
     tied: BTreeSet<SecretUse>,
-    /// The secrets that share each value. `finder` masks a value with its index here.
-    values: Vec<Vec<SecretUse>>,
+    /// The secrets that share each value that `finder` knows.
+    values: BTreeMap<SecretId, Vec<SecretUse>>,
     finder: Redactor,
+    /// The long credentials that the workspace writes out.
+    literals: BTreeSet<String>,
+    /// For each host that issues tokens, the hosts that the workspace takes those to.
+    issued: BTreeMap<Host, BTreeSet<Host>>,
+    plain_captures: BTreeSet<String>,
 }
 
 impl Knowledge {
-    pub fn new(start: &Survey, ledger: &Ledger) -> Self {
-        let facts = ledger.counted(&start.facts);
-        let mut sharing: BTreeMap<&str, Vec<SecretUse>> = BTreeMap::new();
-        for (secret, value) in &start.values {
+    /// `first` is the ledger as it was at the `start`. A mark that has gone since then counts as
+    /// confirmed only if the user said so, and not because its file was deleted.
+    pub fn new(start: &Survey, first: &Ledger, ledger: &Ledger) -> Self {
+        let mut facts = &start.facts & &first.marks(start).counted(&start.facts);
+        let confirmed = ledger.confirmed.iter().skip(first.confirmed.len());
+        facts.extend(confirmed.cloned());
+        let marks = ledger.marks(start);
+        let facts = marks.counted(&facts);
+
+        let (finder, mut values) = (Redactor::new(), BTreeMap::<_, Vec<_>>::new());
+        for (secret, value) in start.values.iter().chain(&start.literals) {
             // An agent's declaration counts only where it can make nothing less protected.
             let protected = secret.environment.clone().map(Fact::ProtectedEnvironment);
             if facts.contains(&Fact::Secret(secret.clone()))
                 || protected.is_some_and(|it| facts.contains(&it))
             {
-                sharing
-                    .entry(value.expose())
-                    .or_default()
-                    .push(secret.clone());
+                finder.learn(&secret.name, value.expose());
+                let sharing = values.entry(SecretId::of(value.expose())).or_default();
+                sharing.push(secret.clone());
             }
         }
-        let finder = Redactor::new();
-        for (index, value) in sharing.keys().enumerate() {
-            finder.learn(&index.to_string(), value);
+        let literals = start.literals.iter().map(|(_, value)| value.expose());
+        let literals = literals.filter(|value| value.len() >= MIN_FOLLOWED);
+        let mut issued: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+        for (name, issuer) in &start.sources {
+            let uses = ties(&facts).filter(|(secret, _)| secret.name == *name);
+            for (_, host) in uses.filter(|_| !start.plain_captures.contains(name)) {
+                let hosts = issued.entry(issuer.clone()).or_default();
+                hosts.extend([issuer.clone(), host.clone()]);
+            }
         }
         Self {
             tied: ties(&facts).map(|(secret, _)| secret.clone()).collect(),
-            values: sharing.into_values().collect(),
+            literals: literals.map(str::to_owned).collect(),
+            plain_captures: start.plain_captures.clone(),
             facts,
+            marks,
+            values,
             finder,
+            issued,
         }
     }
 
     pub fn known(&self, ledger: &Ledger) -> Known {
         let mut known = Known::default();
-        for fact in &self.facts {
-            match fact {
-                Fact::Host {
-                    host,
-                    protected: false,
-                } => known.host(host.clone()),
-                Fact::Host {
-                    host,
-                    protected: true,
-                } => known.protected_host(host.clone()),
-                Fact::Tie { secret, host } => known.tie(label(secret), host.clone()),
-                Fact::Secret(_) | Fact::ProtectedEnvironment(_) | Fact::Program { .. } => continue,
+        for host in self.used() {
+            match self.standing(host) {
+                Standing::Protected => known.protected_host(host.clone()),
+                _ => known.host(host.clone()),
             };
         }
-        for sharing in &self.values {
+        for (secret, host) in ties(&self.facts) {
+            known.tie(label(secret), host.clone());
+        }
+        for (secret, host) in ties(&self.marks.brought) {
+            known.tie_brought_by_agent(label(secret), host.clone());
+        }
+        for sharing in self.values.values() {
             for (_, host) in ties(&self.facts).filter(|(secret, _)| sharing.contains(secret)) {
                 known.tie(value_label(sharing), host.clone());
             }
@@ -119,7 +141,12 @@ impl Knowledge {
                 known.protected_secret(value_label(sharing));
             }
         }
-        for host in self.brought(ledger.brought.iter()) {
+        for (issuer, hosts) in &self.issued {
+            for host in hosts {
+                known.tie(issued_label(issuer), host.clone());
+            }
+        }
+        for host in self.brought(self.marks.brought.iter()) {
             known.brought_by_agent(host.clone());
         }
         for hosts in &ledger.hosts {
@@ -136,83 +163,113 @@ impl Knowledge {
         })
     }
 
-    /// The names under which the policy knows the secrets of a send. A secret that the user did
-    /// not declare, such as a captured one, is also each declared secret whose value it holds.
-    pub fn labels(&self, send: &SendEffect) -> BTreeSet<String> {
-        let mut labels = BTreeSet::new();
-        for secret in &send.secrets {
-            labels.insert(label(secret));
+    /// Whether a POST only reads, because of where it goes: it is a query to a GraphQL endpoint of
+    /// the workspace, or fetches a token from where the user's own OAuth settings do.
+    pub fn reads_only(&self, send: &SendEffect) -> bool {
+        let fact = match send.cause {
+            _ if send.sent.method != "POST" => return false,
+            SendCause::Token => Fact::TokenEndpoint,
+            _ => Fact::GraphQlEndpoint,
+        };
+        let is_known = |endpoint| self.facts.contains(&fact(endpoint));
+        send.safe_at_known_endpoint && Endpoint::of(&send.sent.url).is_some_and(is_known)
+    }
+
+    /// Whether `value` was stored or written out before the session began.
+    pub fn had(&self, value: &str) -> bool {
+        self.values.contains_key(&SecretId::of(value))
+    }
+
+    /// The labels by which `secret` is tied to hosts. Without ties of its own, it has those of its
+    /// `aliases`, which hold the same value, and of the other tokens from its `issuers`.
+    pub fn labels(
+        &self,
+        secret: &SecretUse,
+        aliases: &[SecretUse],
+        issuers: &BTreeSet<Host>,
+    ) -> Vec<String> {
+        let tied = |secret: &SecretUse| {
             let general = SecretUse {
                 environment: None,
                 ..secret.clone()
             };
-            if !self.tied.contains(secret) && self.tied.contains(&general) {
-                labels.insert(label(&general));
+            let mut forms = [secret, &general].into_iter();
+            forms.find(|it| self.tied.contains(it)).map(label)
+        };
+        let mut labels = vec![label(secret)];
+        match tied(secret) {
+            Some(own) => labels.push(own),
+            None => {
+                labels.extend(aliases.iter().filter_map(tied));
+                labels.extend(issuers.iter().map(issued_label));
             }
-        }
-        let carried = |name: &str| send.secrets.iter().any(|secret| secret.name == name);
-        for (_, value) in send.values.iter().filter(|(name, _)| carried(name)) {
-            let masked = self.finder.redact(&value.text);
-            let indices = masked.split(MASK).skip(1).filter_map(|rest| {
-                rest.strip_prefix('(')?
-                    .split_once(')')?
-                    .0
-                    .parse::<usize>()
-                    .ok()
-            });
-            let found = indices.filter_map(|index| self.values.get(index));
-            let foreign =
-                found.filter(|sharing| !send.secrets.iter().any(|it| sharing.contains(it)));
-            labels.extend(foreign.map(|sharing| value_label(sharing)));
         }
         labels
     }
 
+    /// The labels of the user's secrets whose values a send carries under another name, or as text.
+    pub fn value_labels(&self, send: &SendEffect) -> Vec<String> {
+        let carried = |name: &str| send.secrets.iter().any(|secret| secret.name == name);
+        let values = send.values.iter().filter(|(name, _)| carried(name));
+        let held = values.flat_map(|(_, value)| match &*value.text {
+            text if self.had(text) => vec![SecretId::of(text)],
+            text => self.finder.secrets_in(text),
+        });
+        let written = self.literals.iter().filter(|value| send.sent.holds(value));
+        let found = held.chain(written.map(|value| SecretId::of(value)));
+        let found = found.filter_map(|id| self.values.get(&id));
+        let foreign = found.filter(|sharing| !send.secrets.iter().any(|it| sharing.contains(it)));
+        foreign.map(|sharing| value_label(sharing)).collect()
+    }
+
     /// The hosts of the workspace and of the ledger. `now` is what is true of the workspace now.
     pub fn hosts(&self, ledger: &Ledger, now: &BTreeSet<Fact>) -> Vec<HostEntry> {
-        let used: BTreeSet<&Host> = self
-            .facts
-            .iter()
-            .filter(|it| matches!(it, Fact::Host { .. }))
-            .filter_map(Fact::host)
-            .collect();
-        let used = used.into_iter().map(|host| {
+        let used = self.used().into_iter().map(|host| {
             let secrets = ties(&self.facts).filter(|(_, to)| *to == host);
-            let standing = if self.uses(host, false) {
-                Standing::Used
-            } else {
-                Standing::Protected
-            };
-            let secrets = super::refusal::distinct(secrets.map(|(secret, _)| secret.name.clone()));
+            let names = secrets.map(|(secret, _)| secret.name.clone());
+            let names = names.filter(|name| !self.plain_captures.contains(name));
             HostEntry {
-                secrets,
-                ..HostEntry::new(host.clone().into(), standing)
+                secrets: super::refusal::distinct(names),
+                ..HostEntry::new(host.clone().into(), self.standing(host))
             }
         });
         let added = ledger
             .hosts
             .iter()
             .map(|hosts| HostEntry::new(hosts.clone(), Standing::Added));
-        let brought = self.brought(ledger.brought.intersection(now)).into_iter();
+        let brought = self
+            .brought(self.marks.brought.intersection(now))
+            .into_iter();
         let brought = brought.filter(|host| !ledger.hosts.iter().any(|added| added.matches(host)));
         let brought = brought.map(|host| HostEntry::new(host.clone().into(), Standing::Brought));
         used.chain(added).chain(brought).collect()
     }
 
-    /// The hosts that only these facts name.
-    fn brought<'a>(&self, facts: impl Iterator<Item = &'a Fact>) -> BTreeSet<&'a Host> {
-        let hosts = facts.filter_map(Fact::host).filter(|it| !it.is_program());
-        hosts
-            .filter(|host| !self.uses(host, false) && !self.uses(host, true))
-            .collect()
+    fn used(&self) -> BTreeSet<&Host> {
+        hosts_in(self.facts.iter())
     }
 
-    fn uses(&self, host: &Host, protected: bool) -> bool {
-        self.facts.contains(&Fact::Host {
-            host: host.clone(),
-            protected,
-        })
+    /// The hosts that only these facts name.
+    fn brought<'a>(&'a self, facts: impl Iterator<Item = &'a Fact>) -> BTreeSet<&'a Host> {
+        &hosts_in(facts) - &self.used()
     }
+
+    fn standing(&self, host: &Host) -> Standing {
+        let unprotected = Fact::UnprotectedHost(host.clone());
+        let (host, protected) = (host.clone(), true);
+        if self.facts.contains(&Fact::Host { host, protected })
+            && !self.facts.contains(&unprotected)
+        {
+            Standing::Protected
+        } else {
+            Standing::Used
+        }
+    }
+}
+
+fn hosts_in<'a>(facts: impl Iterator<Item = &'a Fact>) -> BTreeSet<&'a Host> {
+    let uses = facts.filter(|fact| matches!(fact, Fact::Host { .. }));
+    uses.filter_map(Fact::host).collect()
 }
 
 impl HostEntry {
@@ -226,10 +283,11 @@ impl HostEntry {
 }
 
 pub(super) fn ties(facts: &BTreeSet<Fact>) -> impl Iterator<Item = (&SecretUse, &Host)> {
-    facts.iter().filter_map(|fact| match fact {
-        Fact::Tie { secret, host } => Some((secret, host)),
-        _ => None,
-    })
+    facts.iter().filter_map(Fact::tie)
+}
+
+fn issued_label(issuer: &Host) -> String {
+    format!("that {issuer} issued")
 }
 
 pub(super) fn label(secret: &SecretUse) -> String {

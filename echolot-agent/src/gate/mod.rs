@@ -19,9 +19,11 @@ mod preview;
 mod question;
 mod queue;
 mod refusal;
+mod remarks;
 mod session;
 mod trust;
 mod undo;
+mod untrusted;
 
 pub use answer::{Choice, answer_letter, is_yes};
 pub use approver::{Answer, Approver, OpenQuestion, channel};
@@ -30,8 +32,10 @@ pub use explain::Explained;
 pub use journal::{Journal, JournalTurn};
 pub use knowledge::{HostEntry, Standing};
 pub use question::{Preview, PreviewKind, Question, Waiting};
+pub use remarks::agents_code;
 pub use session::{GateOptions, SessionGate, read_policy_file};
-pub use trust::{Trust, Untrusted};
+pub use trust::{Allowance, Trust};
 pub use undo::Undone;
+pub use untrusted::Untrusted;
 
 use crate::lock;

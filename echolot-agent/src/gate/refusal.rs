@@ -57,6 +57,9 @@ pub(super) fn remarks<'a>(verdicts: impl Iterator<Item = &'a Verdict>) -> Vec<St
     distinct(reasons.filter_map(|reason| match reason {
         Reason::Rule(_, Rule::Ask, Source::Own | Source::Workspace) => Some(reason.to_string()),
         Reason::Rule(..) => None,
+        Reason::TieBroughtByAgent { .. } => {
+            Some(format!("{reason} (`/trust` or `echolot policy trust`)"))
+        }
         Reason::BroughtByAgent(host) => Some(format!(
             "{reason} (`/hosts add {host}` or `echolot policy trust`)"
         )),
@@ -91,7 +94,7 @@ fn sentence(
     text
 }
 
-fn brief(texts: impl Iterator<Item = String>, separator: &str) -> String {
+pub(super) fn brief(texts: impl Iterator<Item = String>, separator: &str) -> String {
     let mut texts = distinct(texts);
     if texts.len() > MOST_NAMED {
         let more = texts.len() - MOST_NAMED;
@@ -127,12 +130,19 @@ fn steps_past_question(verdict: &Verdict) -> impl Iterator<Item = Option<String>
     verdict.reasons.iter().filter_map(move |reason| {
         let step = match reason {
             Reason::UntrustedRule(_) | Reason::UntrustedHost(_) => TRUST.to_owned(),
-            Reason::UnknownHost(host) | Reason::BroughtByAgent(host)
-                if !holds(Reason::UntrustedHost(host.clone())) =>
-            {
+            Reason::UnknownHost(host) if !holds(Reason::UntrustedHost(host.clone())) => {
                 format!("run `echolot policy hosts add {host}`")
             }
-            Reason::SecretTied { .. } => return Some(None),
+            Reason::TieBroughtByAgent { host, .. } if host.is_program() => {
+                "run `echolot policy trust`".to_owned()
+            }
+            Reason::BroughtByAgent(host) | Reason::TieBroughtByAgent { host, .. } => {
+                format!("run `echolot policy hosts add {host}` or `echolot policy trust`")
+            }
+            Reason::SecretTied { secret, .. } => {
+                let is_marked = |it: &Reason| matches!(it, Reason::TieBroughtByAgent { secret: marked, .. } if marked == secret);
+                return (!verdict.reasons.iter().any(is_marked)).then_some(None);
+            }
             Reason::Rule(action, Rule::Ask, source) => match (action, source) {
                 (Action::NewHost, _) => return None,
                 (Action::UntrustedCommand, _) => {

@@ -13,7 +13,6 @@ use echolot_policy::{AgentRules, HostPattern, Policy, Preset, Reason};
 
 use super::judge::Judge;
 use super::queue::Queue;
-use super::trust::Ledger;
 use super::{Approver, CallGate, HostEntry, Journal, Standing, Trust, Undone, Untrusted, lock};
 
 /// How a session decides. The default is the standard preset with nobody to ask, and it touches
@@ -30,8 +29,7 @@ pub struct GateOptions {
     pub ask_less: bool,
     /// Who is asked. Without one, whatever would ask is refused.
     pub approver: Option<Arc<dyn Approver>>,
-    /// Where trust, the hosts that agents brought in and the journal are kept. Without one they
-    /// end with the session.
+    /// Where trust and the journal are kept. Without one they end with the session.
     pub home: Option<Home>,
     /// How long a question stays open: five minutes.
     pub answer_time: Duration,
@@ -84,9 +82,10 @@ impl SessionGate {
     pub fn new(engine: &Engine, options: GateOptions) -> Self {
         let home = options.home.as_ref();
         let gate = Self(Arc::new(Shared {
-            trust: home.map_or_else(Trust::in_memory, |home| {
-                Trust::open(home, engine.workspace())
-            }),
+            trust: home.map_or_else(
+                || Trust::unstored(engine.workspace()),
+                |home| Trust::open(home, engine.workspace()),
+            ),
             journal: Journal::of(engine, home),
             queue: Queue::default(),
             judge: Mutex::new(Judge::new(engine, &options)),
@@ -142,23 +141,12 @@ impl SessionGate {
 
     /// What waits for the user's trust: show its lines, then pass it to [`Trust::accept`].
     pub fn untrusted(&self) -> Result<Untrusted, WorkspaceError> {
-        let (engine, ledger) = (&self.0.engine, self.0.trust.read()?);
-        let rules = &engine.workspace().manifest()?.agents;
-        let untrusted = ledger.untrusted(rules, &engine.survey().facts);
-        #[cfg(feature = "mcp")]
-        let untrusted = untrusted.with_programs(engine, &ledger);
-        Ok(untrusted)
+        Untrusted::new(&self.0.engine, &self.0.trust.read()?)
     }
 
     /// Makes hosts known, in this session and in later ones. This is the user's act.
     pub fn add_host(&self, hosts: HostPattern) -> Result<(), WorkspaceError> {
-        let facts = self.0.engine.survey().facts;
-        self.0.trust.update(|ledger| {
-            let mut accepted = ledger.acceptable(&facts);
-            accepted.retain(|fact| fact.host().is_some_and(|host| hosts.matches(host)));
-            ledger.brought.retain(|fact| !accepted.contains(fact));
-            ledger.hosts.insert(hosts);
-        })
+        self.0.trust.add_host(hosts, &self.0.engine.survey())
     }
 
     /// The hosts that this session knows, and those that wait for the user.
@@ -185,12 +173,8 @@ impl SessionGate {
     /// Writes, at the user's word, what an agent made. Hosts that only this brings into the
     /// workspace stay new.
     pub(crate) fn keep_agents_work(&self, changes: &ChangeSet) -> Result<(), WorkspaceError> {
-        let (engine, start) = (&self.0.engine, &self.start().facts);
-        let before = engine.survey().facts;
-        engine.workspace().apply(changes)?;
-        let after = engine.survey().facts;
-        let note = |ledger: &mut Ledger| ledger.note(start, &before, &after);
-        self.0.trust.update(note)
+        self.start();
+        self.0.engine.apply_marked(changes).map(drop)
     }
 
     /// What agents changed.

@@ -1,24 +1,28 @@
 //! What the user has trusted for a workspace, and what agents brought into it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use echolot_core::effect::{CommandConsent, CommandEffect};
 use echolot_core::home::{Home, StateDir};
 use echolot_core::secret::Redactor;
-use echolot_core::send::Fact;
+use echolot_core::send::{AgentMarks, Fact, Survey, TrustStore, Trusted};
 use echolot_core::workspace::{Workspace, WorkspaceError};
-use echolot_policy::{AgentRules, Fingerprint, Host, HostPattern};
+use echolot_policy::{AgentRules, Fingerprint, HostPattern};
 use serde::{Deserialize, Serialize};
 
-use super::lock;
+use super::{Untrusted, lock};
 
 const FILE: &str = "trust.json";
 
 /// The user's decisions about one workspace. They are kept outside it, so that neither an agent
 /// nor a commit can make them.
 #[derive(Debug, Clone)]
-pub struct Trust(Place);
+pub struct Trust {
+    place: Place,
+    workspace: Workspace,
+}
 
 #[derive(Debug, Clone)]
 enum Place {
@@ -33,39 +37,64 @@ pub(super) struct Ledger {
     rules: Option<String>,
     pub hosts: BTreeSet<HostPattern>,
     permitted: BTreeSet<String>,
-    /// What is true of the workspace only since an agent changed it. It does not count.
-    pub brought: BTreeSet<Fact>,
-    /// Safeguards that an agent's change removed. They still count.
-    pub kept: BTreeSet<Fact>,
+    /// [`AgentMarks::brought`]. Only version 0.1.0 stored these here; reading adds the workspace's.
+    brought: BTreeSet<Fact>,
+    /// [`AgentMarks::kept`], likewise.
+    kept: BTreeSet<Fact>,
+    /// The marks that the user confirmed, oldest first, so that running sessions learn of them.
+    pub confirmed: Vec<Fact>,
+    /// By directory, since another workspace can state this one's id.
+    allowed: BTreeMap<String, BTreeSet<Allowance>>,
 }
 
-/// What has no effect until the user trusts it. [`Trust::accept`] takes exactly this, so that what
-/// was shown is what is trusted.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Untrusted {
-    /// The workspace's rules, unless this version of them is trusted.
-    pub rules: Option<AgentRules>,
-    brought: BTreeSet<Fact>,
-    kept: BTreeSet<Fact>,
-    hosts: BTreeSet<Host>,
-    /// The names of secrets, each with a host that it could not go to so far.
-    ties: BTreeSet<(String, Host)>,
-    /// The programs of MCP servers, each with its masked description.
-    programs: Vec<(Fingerprint, String)>,
-    /// The MCP servers whose programs are left out, because an agent had a hand in them. Each has to
-    /// be seen and [permitted](Trust::permit) by itself.
-    pub left_out: BTreeSet<String>,
+/// Something outside a workspace that its requests may read.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Allowance {
+    /// A file, or a directory with all below it that is not hidden.
+    File(PathBuf),
+    /// A process variable that holds a credential.
+    Env(String),
+}
+
+impl Allowance {
+    /// The file or directory that `path` really leads to, if it exists.
+    pub fn file(path: &Path) -> Result<Self, WorkspaceError> {
+        let real = path.canonicalize().or_else(|_| std::path::absolute(path));
+        real.map(Self::File)
+            .map_err(|error| WorkspaceError::io(path, error))
+    }
+}
+
+impl std::fmt::Display for Allowance {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::File(path) => write!(f, "file {}", path.display()),
+            Self::Env(name) => write!(f, "env {name}"),
+        }
+    }
 }
 
 impl Trust {
     /// The decisions that `home` keeps for `workspace`.
     pub fn open(home: &Home, workspace: &Workspace) -> Self {
-        Self(Place::Disk(home.workspace_state(workspace)))
+        Self {
+            place: Place::Disk(home.workspace_state(workspace)),
+            workspace: workspace.clone(),
+        }
     }
 
     /// Decisions that last as long as this value and its clones.
     pub fn in_memory() -> Self {
-        Self(Place::Memory(Arc::default()))
+        Self::unstored(&Workspace::none())
+    }
+
+    pub(super) fn unstored(workspace: &Workspace) -> Self {
+        Self {
+            place: Place::Memory(Arc::default()),
+            workspace: workspace.clone(),
+        }
     }
 
     /// Permits this exact content: a command, a version of a flow, a script.
@@ -75,7 +104,7 @@ impl Trust {
 
     /// Whether the user has permitted this content.
     pub fn permits(&self, content: Fingerprint) -> Result<bool, WorkspaceError> {
-        Ok(self.read()?.permits(content))
+        Ok(self.stored()?.permits(content))
     }
 
     /// Takes back the permission for this content.
@@ -95,6 +124,48 @@ impl Trust {
         self.update(|ledger| ledger.hosts.remove(hosts))
     }
 
+    /// Lets the workspace, in this directory, read something outside itself.
+    pub fn allow(&self, allowance: Allowance) -> Result<(), WorkspaceError> {
+        let directory = self.directory();
+        self.update(|ledger| {
+            _ = ledger
+                .allowed
+                .entry(directory)
+                .or_default()
+                .insert(allowance)
+        })
+    }
+
+    /// Takes back what [`allow`](Self::allow) gave, and says whether it had.
+    pub fn disallow(&self, allowance: &Allowance) -> Result<bool, WorkspaceError> {
+        self.update(|ledger| {
+            let allowed = ledger.allowed.get_mut(&self.directory());
+            allowed.is_some_and(|allowed| allowed.remove(allowance))
+        })
+    }
+
+    /// What the workspace may read outside itself.
+    pub fn allowed(&self) -> Result<BTreeSet<Allowance>, WorkspaceError> {
+        let allowed = self.stored()?.allowed.remove(&self.directory());
+        Ok(allowed.unwrap_or_default())
+    }
+
+    /// Says that the user has seen the program of this MCP server as an agent left it.
+    pub fn confirm_program(&self, slug: &str) -> Result<(), WorkspaceError> {
+        let mut marks = AgentMarks::default();
+        marks.brought = self.read()?.brought;
+        (marks.brought).retain(|it| matches!(it, Fact::Program { server, .. } if server == slug));
+        self.confirm(&marks)
+    }
+
+    pub(super) fn add_host(&self, hosts: HostPattern, now: &Survey) -> Result<(), WorkspaceError> {
+        let mut marks = AgentMarks::default();
+        marks.brought = acceptable(&self.read()?.marks(now), now);
+        (marks.brought).retain(|fact| fact.host().is_some_and(|host| hosts.matches(host)));
+        self.update(|ledger| _ = ledger.hosts.insert(hosts))?;
+        self.confirm(&marks)
+    }
+
     /// Trusts what [`SessionGate::untrusted`](super::SessionGate::untrusted) found.
     pub fn accept(&self, untrusted: &Untrusted) -> Result<(), WorkspaceError> {
         self.update(|ledger| {
@@ -105,26 +176,60 @@ impl Trust {
             ledger.permitted.extend(programs);
             let hosts = untrusted.hosts.iter().cloned();
             ledger.hosts.extend(hosts.map(HostPattern::from));
-            ledger.brought.retain(|it| !untrusted.brought.contains(it));
-            ledger.kept.retain(|it| !untrusted.kept.contains(it));
-        })
+        })?;
+        self.confirm(&untrusted.marks)?;
+        AgentMarks::remove(&self.workspace, &untrusted.outdated)
     }
 
+    fn confirm(&self, marks: &AgentMarks) -> Result<(), WorkspaceError> {
+        self.update(|ledger| {
+            ledger.brought.retain(|it| !marks.brought.contains(it));
+            ledger.kept.retain(|it| !marks.kept.contains(it));
+            let of_hosts = marks.brought.iter().filter(|it| it.host().is_some());
+            ledger.confirmed.extend(of_hosts.cloned());
+        })?;
+        AgentMarks::remove(&self.workspace, marks)
+    }
+
+    fn directory(&self) -> String {
+        self.workspace.root().to_string_lossy().into_owned()
+    }
+
+    /// The decisions, with the marks that the workspace holds.
     pub(super) fn read(&self) -> Result<Ledger, WorkspaceError> {
-        match &self.0 {
+        let (mut ledger, marks) = (self.stored()?, AgentMarks::read(&self.workspace)?);
+        ledger.brought.extend(marks.brought);
+        ledger.kept.extend(marks.kept);
+        Ok(ledger)
+    }
+
+    fn stored(&self) -> Result<Ledger, WorkspaceError> {
+        match &self.place {
             Place::Disk(state) => state.read(FILE),
             Place::Memory(ledger) => Ok(lock(ledger).clone()),
         }
     }
 
-    pub(super) fn update<T>(
-        &self,
-        change: impl FnOnce(&mut Ledger) -> T,
-    ) -> Result<T, WorkspaceError> {
-        match &self.0 {
+    fn update<T>(&self, change: impl FnOnce(&mut Ledger) -> T) -> Result<T, WorkspaceError> {
+        match &self.place {
             Place::Disk(state) => state.update(FILE, change),
             Place::Memory(ledger) => Ok(change(&mut lock(ledger))),
         }
+    }
+}
+
+impl TrustStore for Trust {
+    fn trusted(&self) -> Result<Trusted, WorkspaceError> {
+        let (mut ledger, mut trusted) = (self.stored()?, Trusted::default());
+        for allowance in ledger.allowed.remove(&self.directory()).unwrap_or_default() {
+            match allowance {
+                Allowance::File(path) => trusted.paths.insert(path),
+                Allowance::Env(name) => trusted.variables.insert(name),
+            };
+        }
+        trusted.hosts = ledger.hosts;
+        (trusted.marks.brought, trusted.marks.kept) = (ledger.brought, ledger.kept);
+        Ok(trusted)
     }
 }
 
@@ -145,148 +250,30 @@ impl Ledger {
         self.permitted.contains(&content.to_string())
     }
 
-    /// What counts, of a workspace of which `facts` are true.
-    pub fn counted(&self, facts: &BTreeSet<Fact>) -> BTreeSet<Fact> {
-        let own = facts.difference(&self.brought);
-        own.chain(&self.kept).cloned().collect()
-    }
-
-    /// Notes an agent's change. What was true at the `start` of its session is never its doing.
-    pub fn note(
-        &mut self,
-        start: &BTreeSet<Fact>,
-        before: &BTreeSet<Fact>,
-        after: &BTreeSet<Fact>,
-    ) {
-        let is_new = |fact: &&Fact| !start.contains(fact) && !self.kept.contains(fact);
-        let brought: Vec<_> = after.difference(before).filter(is_new).cloned().collect();
-        self.brought.extend(brought);
-
-        let left = self.counted(after);
-        let was_safeguard = |fact: &&Fact| match fact {
-            Fact::Host { protected, .. } => *protected,
-            // A secret without any tie may go to every known host.
-            Fact::Tie { secret, .. } => !left
-                .iter()
-                .any(|it| matches!(it, Fact::Tie { secret: tied, .. } if tied == secret)),
-            Fact::Secret(_) | Fact::Program { .. } => false,
-            Fact::ProtectedEnvironment(_) => true,
-        };
-        let removed = before
-            .difference(after)
-            .filter(|fact| !self.brought.contains(fact));
-        self.kept.extend(removed.filter(was_safeguard).cloned());
-        self.kept.retain(|fact| !after.contains(fact));
-    }
-
-    /// What agents brought that the user can accept. That leaves out whatever would make a
-    /// protected host or secret an ordinary one: adding a host must not do that on the side.
-    pub fn acceptable(&self, facts: &BTreeSet<Fact>) -> BTreeSet<Fact> {
-        let counted = self.counted(facts);
-        let is_acceptable = |fact: &&Fact| match fact {
-            Fact::Host {
-                host,
-                protected: false,
-            } => !counted.contains(&Fact::Host {
-                host: host.clone(),
-                protected: true,
-            }),
-            Fact::Secret(_) | Fact::Program { .. } => false,
-            _ => true,
-        };
-        facts
-            .intersection(&self.brought)
-            .filter(is_acceptable)
-            .cloned()
-            .collect()
-    }
-
-    pub fn untrusted(&self, rules: &AgentRules, facts: &BTreeSet<Fact>) -> Untrusted {
-        let brought = self.acceptable(facts);
-        let hosts_of = |facts: &BTreeSet<Fact>| -> BTreeSet<Host> {
-            let uses = facts
-                .iter()
-                .filter(|fact| matches!(fact, Fact::Host { .. }));
-            uses.filter_map(Fact::host).cloned().collect()
-        };
-        let ties_of = |facts: &BTreeSet<Fact>| -> BTreeSet<(String, Host)> {
-            let ties = super::knowledge::ties(facts);
-            ties.map(|(secret, host)| (secret.name.clone(), host.clone()))
-                .collect()
-        };
-        let counted = self.counted(facts);
-        Untrusted {
-            ties: &ties_of(&brought) - &ties_of(&counted),
-            rules: (!self.trusts(rules)).then(|| rules.clone()),
-            hosts: &hosts_of(&brought) - &hosts_of(&counted),
-            kept: self.kept.clone(),
-            programs: Vec::new(),
-            left_out: BTreeSet::new(),
-            brought,
-        }
+    /// The marks, in the terms of `survey`.
+    pub fn marks(&self, survey: &Survey) -> AgentMarks {
+        let mut marks = AgentMarks::default();
+        (marks.brought, marks.kept) = (self.brought.clone(), self.kept.clone());
+        marks.revealed(survey)
     }
 }
 
-impl Untrusted {
-    /// Adds the programs of the workspace's MCP servers that are not permitted.
-    #[cfg(feature = "mcp")]
-    pub(super) fn with_programs(
-        mut self,
-        engine: &echolot_core::send::Engine,
-        ledger: &Ledger,
-    ) -> Self {
-        let (workspace, redactor) = (engine.workspace(), engine.redactor());
-        let slugs = workspace.mcp_server_slugs().unwrap_or_default();
-        for server in slugs.iter().flat_map(|slug| workspace.mcp_server(slug)) {
-            let slug = &server.slug;
-            let is_this = |it: &Fact| matches!(it, Fact::Program { server, .. } if server == slug);
-            for command in engine.mcp_commands(&server) {
-                if ledger.permits(command.fingerprint()) {
-                    continue;
-                } else if ledger.brought.iter().any(is_this) {
-                    self.left_out.insert(slug.clone());
-                    continue;
-                }
-                let text = format!(
-                    "{slug} starts {} {}",
-                    command.line(),
-                    command.surroundings()
-                );
-                let text = redactor.redact(&text).replace('\n', ", ");
-                self.programs.push((command.fingerprint(), text));
-            }
-        }
-        self
-    }
-
-    /// One line for each thing that trusting would let agents do. With none, trust changes nothing.
-    pub fn lines(&self) -> Vec<String> {
-        let rules = self.rules.iter().filter(|rules| rules.loosens());
-        let rules = rules
-            .flat_map(AgentRules::lines)
-            .map(|line| format!("rule: {line}"));
-        let hosts = self
-            .hosts
-            .iter()
-            .map(|host| format!("host: {host}, which an agent brought in"));
-        let ties = self
-            .ties
-            .iter()
-            .map(|(name, host)| format!("secret: {name} may go to {host}"));
-        let lifted = self.kept.iter().filter_map(|fact| match fact {
-            Fact::Host { host, .. } => {
-                Some(format!("removed by an agent: the protected use of {host}"))
-            }
-            Fact::Tie { secret, host } => Some(format!(
-                "removed by an agent: the tie of {} to {host}",
-                secret.name
-            )),
-            Fact::ProtectedEnvironment(slug) => Some(format!(
-                "removed by an agent: the protected environment {slug}"
-            )),
-            Fact::Secret(_) | Fact::Program { .. } => None,
-        });
-        let programs = (self.programs.iter()).map(|(_, text)| format!("program: {text}"));
-        super::refusal::distinct(rules.chain(hosts).chain(ties).chain(programs).chain(lifted))
-    }
+/// What agents brought that the user can accept. That leaves out programs, and whatever would make
+/// a protected host or secret an ordinary one: adding a host must not do that on the side.
+pub(super) fn acceptable(marks: &AgentMarks, now: &Survey) -> BTreeSet<Fact> {
+    let counted = marks.counted(&now.facts);
+    let is_acceptable = |fact: &&Fact| match fact {
+        Fact::Host {
+            host,
+            protected: false,
+        } => !counted.contains(&Fact::Host {
+            host: host.clone(),
+            protected: true,
+        }),
+        Fact::UnprotectedHost(_) | Fact::Secret(_) | Fact::Program { .. } => false,
+        _ => true,
+    };
+    let is_true = |fact: &&Fact| matches!(fact, Fact::Written(_)) || now.facts.contains(fact);
+    let true_now = marks.brought.iter().filter(is_true);
+    true_now.filter(is_acceptable).cloned().collect()
 }

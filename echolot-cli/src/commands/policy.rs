@@ -1,9 +1,10 @@
 //! `echolot policy`.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use echolot_agent::Session;
-use echolot_agent::gate::{Explained, GateOptions, SessionGate};
+use echolot_agent::gate::{Allowance, Explained, GateOptions, SessionGate, Trust};
 use echolot_core::workspace::Workspace;
 use echolot_policy::{Action, HostPattern, Rule};
 use serde_json::json;
@@ -38,6 +39,22 @@ enum Command {
         #[command(subcommand)]
         command: Option<Hosts>,
     },
+    /// Let the workspace read something outside its directory, or list what it may
+    Allow {
+        #[command(subcommand)]
+        what: Option<Outside>,
+        /// Take that back
+        #[arg(long, global = true)]
+        revoke: bool,
+    },
+}
+
+#[derive(clap::Subcommand)]
+enum Outside {
+    /// A file to send or a certificate, or a directory with all below it that is not hidden
+    File { path: PathBuf },
+    /// A process variable that holds a credential, for $env
+    Env { name: String },
 }
 
 #[derive(clap::Args, Default)]
@@ -76,6 +93,11 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     {
         Command::Explain(args) => explain(workspace, &args).await?,
         Command::Trust { dry_run } => print(trust(&gate(workspace)?, dry_run)?),
+        Command::Allow { what, revoke } => print(allow(
+            &Trust::open(&open_home()?, &workspace),
+            what,
+            revoke,
+        )?),
         Command::Hosts { command } => {
             print(hosts(&gate(workspace)?, command.unwrap_or(Hosts::List))?)
         }
@@ -296,6 +318,31 @@ pub fn hosts(gate: &SessionGate, command: Hosts) -> Result<Vec<String>, Failure>
         )
     });
     Ok(lines.collect())
+}
+
+fn allow(trust: &Trust, what: Option<Outside>, revoke: bool) -> Result<Vec<String>, Failure> {
+    let allowance = match what {
+        Some(Outside::File { path }) => Allowance::file(&path)?,
+        Some(Outside::Env { name }) => Allowance::Env(name),
+        None if revoke => return Err(Failure::usage("name the file or env to take back")),
+        None => {
+            let mut lines: Vec<_> = trust.allowed()?.iter().map(ToString::to_string).collect();
+            if lines.is_empty() {
+                lines.push("The workspace reads nothing outside its directory.".to_owned());
+            }
+            return Ok(lines);
+        }
+    };
+    if !revoke {
+        trust.allow(allowance.clone())?;
+        return Ok(vec![format!("Allowed {allowance}")]);
+    }
+    if !trust.disallow(&allowance)? {
+        let problem =
+            format!("you did not allow {allowance}; `echolot policy allow` lists what you did");
+        return Err(Failure::usage(problem));
+    }
+    Ok(vec![format!("Took back {allowance}")])
 }
 
 fn print(lines: Vec<String>) {

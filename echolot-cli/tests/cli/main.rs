@@ -13,6 +13,7 @@ mod history;
 mod import;
 mod kills;
 mod limits;
+mod marks;
 #[cfg(unix)]
 mod mcp_client;
 mod mcp_serve;
@@ -20,7 +21,9 @@ mod mock;
 mod newman;
 #[cfg(target_os = "linux")]
 mod output;
+mod outside;
 mod policy;
+mod production;
 mod provider;
 mod run;
 mod runner;

@@ -45,6 +45,9 @@ pub struct SendEffect {
     pub host: Host,
     /// Whether it only reads: GET, HEAD or OPTIONS without a file, a GraphQL query, an MCP read.
     pub safe: bool,
+    /// Whether it would only read at the right address: it fetches a token, or its body is a
+    /// GraphQL query, and nothing else about it is unsafe.
+    pub safe_at_known_endpoint: bool,
     /// The environment that it is sent in.
     pub environment: Option<EnvironmentUse>,
     /// The secrets that it carries, in any form.
@@ -96,6 +99,13 @@ pub struct SecretUse {
     pub environment: Option<String>,
 }
 
+impl SecretUse {
+    /// The name of the secrets that `$response…` values take from the response of a request.
+    pub(crate) fn response_name(path: &str) -> String {
+        format!("response of {path}")
+    }
+}
+
 /// A program to start.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct CommandEffect {
@@ -107,7 +117,8 @@ pub struct CommandEffect {
     pub variables: Vec<(String, String)>,
     /// The folder that it starts in.
     pub directory: std::path::PathBuf,
-    /// A digest of the workspace's files that the program and its arguments name.
+    /// A digest of the workspace's files that the program and its arguments name, and of the code
+    /// that agents wrote there.
     pub files: Fingerprint,
 }
 

@@ -132,6 +132,9 @@ impl Plan {
             engine.admit(storing).await.map_err(SendError::from)?;
         }
         engine.apply(changes).await?;
+        let values = self.report.secrets.iter().zip(&self.values);
+        let values = values.map(|(it, value)| (it.level.clone(), it.name.clone(), value.clone()));
+        engine.mark_secrets(&ChangeSet::default(), values.collect())?;
         for (secret, value) in self.report.secrets.iter().zip(&self.values) {
             engine.redactor().learn(&secret.name, value.expose());
         }
@@ -226,13 +229,14 @@ impl Writer<'_> {
         {
             let fate = match top.name.is_empty() {
                 true => "it keeps its value",
-                false => "this one went into the new folder, where no environment overrides it",
+                false => "this one went into the new folder, and an environment overrides both",
             };
             self.notes.add(
                 &variable.name,
                 format!("the workspace has a variable of this name; {fate}"),
             );
             top.variables.push(variable);
+            top.environment_wins = true;
         }
         if !new.is_empty() {
             manifest.variables.extend(new.iter().cloned());
@@ -380,6 +384,10 @@ impl Writer<'_> {
                 place,
                 "a file to send is not on this machine; mend its path",
             );
+        }
+        if inside.is_none() && file.exists() && !self.options.as_it_is {
+            let remark = "a file to send lies outside the workspace, and is read once you allow that with `echolot policy allow file PATH`";
+            self.notes.add(place, remark);
         }
         if !path.starts_with("{{") {
             *path = inside.unwrap_or_else(|| file.to_string_lossy().into_owned());

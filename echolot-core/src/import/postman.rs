@@ -88,6 +88,7 @@ pub(super) fn collection(
     );
     top.docs = description(&root["info"]);
     let variables = std::mem::take(&mut top.variables);
+    top.environment_wins = false;
     Ok(Collection {
         top,
         items,
@@ -197,6 +198,7 @@ impl Reader {
         let folder = Folder {
             docs: description(item),
             variables: variables(&item["variable"]),
+            environment_wins: !variables(&item["variable"]).is_empty(),
             auth: self.auth(&item["auth"], &name),
             scripts: self.scripts(item, &name),
             ..Folder::new(name)

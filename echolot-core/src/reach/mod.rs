@@ -4,6 +4,9 @@
 //! custom tool, an import and a flow are held to the same limits as the built-in tools.
 
 mod liberty;
+mod programs;
 mod rules;
 
+pub use programs::obeyed_files;
+pub(crate) use programs::{is_code, refuse_obeyed};
 pub use rules::check;

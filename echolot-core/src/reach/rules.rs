@@ -20,6 +20,7 @@ const KEEP_THE_VALUE: &str =
 /// - anything in `workspace.toml` but its name and variables, so the agent rules, the proxy,
 ///   certificates and the workspace's auth; the certificate files and the variables they use
 /// - any script, except by moving, copying or deleting it with its request, folder or mock
+/// - the marks on what agents did
 /// - unprotecting or deleting a protected environment
 /// - making a secret plain, or removing its declaration
 /// - a new literal credential, or the value of a secret that `redactor` knows
@@ -74,6 +75,11 @@ impl Judge<'_> {
         let path = &self.workspace.relative(&change.path)?;
         let real = self.workspace.confine(path)?;
         let real = real.canonicalize().unwrap_or(real);
+        let top = path.split('/').next().unwrap_or_default();
+        if top.to_uppercase().to_lowercase() == crate::workspace::AGENT_MARKS {
+            let fix = "the user confirms it with `echolot policy trust`";
+            return forbid(change, "change the record of what agents did", fix);
+        }
         if self.certificate_files.contains(&real) {
             return forbid(change, "change a certificate", ASK_THE_USER);
         }

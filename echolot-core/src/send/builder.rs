@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Once};
 
+use super::access::Access;
 use super::engine::Shared;
-use super::{Engine, NetworkOptions, SendError, SignIn};
+use super::{Engine, NetworkOptions, SendError, SignIn, TrustStore};
 #[cfg(feature = "history")]
 use crate::history::History;
 use crate::secret::{Redactor, Secrets};
@@ -21,6 +22,7 @@ pub struct EngineBuilder {
     secrets: Secrets,
     redactor: Redactor,
     process_variables: HashMap<String, String>,
+    access: Access,
     options: NetworkOptions,
     sign_in: Option<Arc<dyn SignIn>>,
     #[cfg(feature = "mcp")]
@@ -38,6 +40,7 @@ impl EngineBuilder {
             secrets: Secrets::default(),
             redactor: Redactor::new(),
             process_variables: HashMap::new(),
+            access: Access::default(),
             options: NetworkOptions::default(),
             sign_in: None,
             #[cfg(feature = "mcp")]
@@ -81,6 +84,26 @@ impl EngineBuilder {
         self
     }
 
+    /// Lets `{{$env(name)}}` read this process variable although it holds a credential.
+    pub fn allow_process_variable(mut self, name: impl Into<String>) -> Self {
+        self.access.variables.push(name.into());
+        self
+    }
+
+    /// Lets the workspace read a file outside its directory, or all below a directory that is not
+    /// hidden. An agent's requests stay inside all the same.
+    pub fn file_root(mut self, path: impl Into<std::path::PathBuf>) -> Self {
+        self.access.paths.push(path.into());
+        self
+    }
+
+    /// Where the user's lasting decisions are: the hosts that they added, and what the workspace
+    /// may read outside itself.
+    pub fn trust(mut self, store: impl TrustStore + 'static) -> Self {
+        self.access.store = Some(Arc::new(store));
+        self
+    }
+
     /// Who brings a person to an OAuth sign-in page. Without it, a request that needs a new sign-in
     /// fails.
     pub fn sign_in(mut self, sign_in: impl SignIn + 'static) -> Self {
@@ -112,6 +135,7 @@ impl EngineBuilder {
     /// The engine, acting as the user. It fails if the environment does not exist.
     pub fn build(self) -> Result<Engine, SendError> {
         let Self {
+            access,
             workspace,
             environment,
             ignores_folder_environments,
@@ -126,6 +150,7 @@ impl EngineBuilder {
             history,
         } = self;
         let shared = Shared {
+            access,
             workspace,
             secrets,
             redactor,

@@ -26,6 +26,7 @@ pub(super) struct Shared {
     pub secrets: Secrets,
     pub redactor: Redactor,
     pub process_variables: HashMap<String, String>,
+    pub access: super::access::Access,
     pub options: NetworkOptions,
     /// The slug of the active environment.
     pub environment: Mutex<Option<String>>,
@@ -64,6 +65,8 @@ pub(super) struct Actor {
     pub origin: String,
     /// Present for an agent.
     pub gate: Option<Arc<dyn Gate>>,
+    /// Whether it runs for the user what an agent wrote, and the user has not confirmed.
+    pub follows_agent: bool,
     /// An agent's exchanges, as it saw them.
     pub sent: Arc<Mutex<Vec<Arc<Exchange>>>>,
     /// The last flow that ran to its end.
@@ -77,6 +80,7 @@ impl Default for Actor {
         Self {
             origin: "user".to_owned(),
             gate: None,
+            follows_agent: false,
             apart: None,
             sent: Arc::default(),
             #[cfg(feature = "scripts")]
@@ -121,6 +125,20 @@ impl Engine {
             shared: self.shared.clone(),
             actor: Arc::new(actor),
         }
+    }
+
+    /// The same engine, which with `follows_agent` runs what an agent wrote.
+    pub(super) fn following(&self, follows_agent: bool) -> Self {
+        let mut engine = self.clone();
+        if follows_agent {
+            Arc::make_mut(&mut engine.actor).follows_agent = true;
+        }
+        engine
+    }
+
+    /// Whether what it changes is an agent's doing.
+    pub(super) fn does_agents_work(&self) -> bool {
+        self.is_agent() || self.actor.follows_agent
     }
 
     pub(super) fn held_values(&self) -> &Mutex<Held> {
@@ -231,9 +249,16 @@ impl Engine {
         if self.is_agent() {
             crate::reach::check(self.workspace(), &changes, self.redactor())?;
         }
-        let changes = Arc::new(changes);
+        if self.actor.follows_agent && !self.is_agent() {
+            crate::reach::refuse_obeyed(self.workspace(), &changes)?;
+        }
+        let mut changes = Arc::new(changes);
         self.admit(&Effect::Change(changes.clone())).await?;
-        self.workspace().apply(&changes)?;
+        if self.does_agents_work() {
+            changes = Arc::new(self.apply_marked(&changes)?);
+        } else {
+            self.workspace().apply(&changes)?;
+        }
         self.secrets().follow(self.workspace(), &changes);
         #[cfg(feature = "history")]
         self.history().inspect(|history| history.follow(&changes));
@@ -260,12 +285,16 @@ impl Engine {
         }
     }
 
-    /// Like [`admit`](Self::admit), but describes the effect only if there is a gate.
-    pub(super) async fn admit_with(&self, effect: impl FnOnce() -> Effect) -> Result<(), Refusal> {
-        match self.is_agent() {
-            true => self.admit(&effect()).await,
-            false => Ok(()),
+    /// Like [`admit`](Self::admit), and keeps the user's secrets from hosts that an agent chose. It
+    /// describes the effect only if there is a gate or a mark.
+    pub(super) async fn admit_with(
+        &self,
+        effect: impl FnOnce() -> Effect,
+    ) -> Result<(), SendError> {
+        if self.is_agent() {
+            return Ok(self.admit(&effect()).await?);
         }
+        Ok(self.check_destination(effect)?)
     }
 }
 

@@ -198,6 +198,12 @@ struct Operation<'a> {
     name: Option<&'a str>,
 }
 
+/// What the definitions of a document are: `query`, `mutation`, or whatever else stands there.
+pub(super) fn operation_kinds(document: &str) -> Vec<&str> {
+    let all = operations(document).into_iter();
+    all.map(|operation| operation.keyword).collect()
+}
+
 /// The definitions of a document, without its fragments.
 fn operations(document: &str) -> Vec<Operation<'_>> {
     let (mut found, mut head, mut depth) = (Vec::new(), Vec::new(), 0_usize);

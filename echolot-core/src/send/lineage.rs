@@ -123,6 +123,12 @@ impl Lineage {
             .collect()
     }
 
+    /// Whether the variables of the folder at `path` rank with the workspace's.
+    pub fn environment_wins(&self, path: &str) -> bool {
+        let mut folders = self.folders.iter();
+        folders.any(|(at, folder)| at.as_str() == path && folder.environment_wins)
+    }
+
     /// The levels that declare variables, strongest first.
     pub fn levels(&self) -> impl Iterator<Item = (Level, &[Variable])> {
         let own = self
@@ -134,17 +140,20 @@ impl Lineage {
             .folders
             .iter()
             .filter(|(_, folder)| !folder.variables.is_empty());
+        let folders = |environment_wins: bool| {
+            let chosen =
+                (folders.clone()).filter(move |(_, it)| it.environment_wins == environment_wins);
+            chosen.map(|(path, it)| (Level::Folder(path.to_string()), &it.variables[..]))
+        };
         [(Level::Request(own), &self.request.variables[..])]
             .into_iter()
-            .chain(
-                folders
-                    .map(|(path, folder)| (Level::Folder(path.to_string()), &folder.variables[..])),
-            )
+            .chain(folders(false))
             .chain(
                 self.environment
                     .iter()
                     .map(|it| (Level::Environment(it.slug.clone()), &it.variables[..])),
             )
+            .chain(folders(true))
             .chain([(Level::Workspace, &self.manifest.variables[..])])
     }
 }

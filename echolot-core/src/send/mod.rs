@@ -8,6 +8,7 @@
 //! the files, preparing fills in the templates, the gate admits the result, and an [`Exchange`] is
 //! what came of it.
 
+mod access;
 mod address;
 mod auth;
 mod builder;
@@ -19,11 +20,13 @@ mod error;
 mod fill;
 mod foresee;
 mod graphql;
+mod issuers;
 mod iteration;
 mod job;
 mod judge;
 mod lineage;
 mod loader;
+mod marks;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod network;
@@ -33,10 +36,12 @@ mod prepare;
 #[cfg(feature = "history")]
 mod recording;
 mod responses;
+mod safety;
 mod scope;
 #[cfg(feature = "scripts")]
 mod scripts;
 mod series;
+mod serving;
 mod spec;
 mod summary;
 mod survey;
@@ -44,6 +49,7 @@ mod travel;
 mod variables;
 mod wire;
 
+pub use access::{TrustStore, Trusted};
 pub use auth::SignIn;
 pub use builder::EngineBuilder;
 pub use capture::{CaptureResult, Captured};
@@ -55,13 +61,15 @@ pub(crate) use iteration::{Iteration, Row};
 pub use job::Job;
 pub use lineage::Inherited;
 pub(crate) use loader::Loader;
+pub use marks::AgentMarks;
 pub use network::NetworkOptions;
 pub use outcome::{Exchange, Redirect};
 pub use prepare::is_routine_header;
 #[cfg(feature = "specs")]
 pub(crate) use scope::escape_of;
+pub use serving::Serving;
 pub use spec::{Round, SendSpec};
-pub use survey::{Fact, Serving, Survey};
+pub use survey::{Endpoint, Fact, Survey};
 #[cfg(feature = "scripts")]
 pub(crate) use variables::stores_secret;
 #[cfg(feature = "mcp")]

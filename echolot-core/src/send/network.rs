@@ -1,7 +1,5 @@
 //! The proxy and certificates of a send: the caller's options over the workspace's settings.
 
-use std::path::Path;
-
 use echolot_policy::HostPattern;
 use url::Url;
 
@@ -104,11 +102,12 @@ impl Network {
             .iter()
             .find(|rule| names(&rule.host));
         if let Some(rule) = rule {
-            let absolute = |path: &String| absolute(job.engine.workspace().root(), path);
-            certificate.trust.extend(rule.trust.iter().map(absolute));
+            for path in &rule.trust {
+                certificate.trust.push(located(job, path)?);
+            }
             if certificate.certificate.is_empty() && url.scheme() == "https" {
-                certificate.certificate = absolute(&rule.certificate);
-                certificate.key = absolute(&rule.key);
+                certificate.certificate = located(job, &rule.certificate)?;
+                certificate.key = located(job, &rule.key)?;
                 certificate.passphrase = setting(job, "passphrase", &rule.passphrase)?;
             }
         }
@@ -129,9 +128,9 @@ fn setting(job: &Job, place: &str, template: &str) -> Result<String, SendError> 
     Filler::new(&Sources::settings(job)).text(place, template)
 }
 
-fn absolute(root: &Path, path: &str) -> String {
-    match path {
+fn located(job: &Job, path: &str) -> Result<String, SendError> {
+    Ok(match path {
         "" => String::new(),
-        path => root.join(path).to_string_lossy().into_owned(),
-    }
+        path => job.engine.readable(path)?.to_string_lossy().into_owned(),
+    })
 }

@@ -12,7 +12,7 @@ use super::lineage::Lineage;
 use super::network::Network;
 use super::scope::Sources;
 use super::wire::{Listening, Outgoing};
-use super::{Job, SendError, address, auth, graphql};
+use super::{Job, SendError, address, auth, graphql, safety};
 use crate::effect::{Effect, EnvironmentUse, SecretUse, SendCause, SendEffect};
 use crate::exchange::{Headers, Selector, SentRequest};
 use crate::secret::find_credentials_in;
@@ -24,18 +24,12 @@ pub(super) const USER_AGENT: (&str, &str) =
 const ACCEPT: (&str, &str) = ("Accept", "*/*");
 const ACCEPT_ENCODING: (&str, &str) = ("Accept-Encoding", "gzip, deflate, br, zstd");
 
-/// Headers with which a server may take a request for another method or another site.
-const DISGUISES: [&str; 4] = [
-    "x-http-method-override",
-    "x-http-method",
-    "x-method-override",
-    "host",
-];
-
 /// A request with every template filled in.
 pub(super) struct Prepared {
     pub outgoing: Outgoing,
     pub safe: bool,
+    /// Whether it has a file in it, or asks to be taken for another method.
+    pub always_unsafe: bool,
     pub secrets: Vec<SecretUse>,
     /// Empty unless a gate will look at them.
     values: BTreeMap<String, Value>,
@@ -86,7 +80,13 @@ impl Prepared {
             }
             _ => return Err(unsupported()),
         };
-        let safe = reads_only && !is_disguised(&headers) && !content.payload.has_file();
+        let is_graphql = matches!(request.kind, RequestKind::GraphQl(_));
+        let always_unsafe = safety::has_override_header(&headers)
+            || safety::query_changes_things(&url)
+            || content.payload.has_file()
+            || sources.has_read_file();
+        let has_mutation = || !is_graphql && safety::is_mutation(&content.payload);
+        let safe = reads_only && !always_unsafe && !has_mutation();
         let options = &job.engine.shared.options;
         frame(&mut headers, &method, &content);
         if !request.settings.raw && !options.raw {
@@ -115,6 +115,7 @@ impl Prepared {
         Ok(Self {
             outgoing,
             safe,
+            always_unsafe,
             private_headers,
             auth,
             listening,
@@ -129,9 +130,10 @@ impl Prepared {
     pub fn effect(&self, job: &Job, cause: SendCause) -> Effect {
         let (sent, host) = (self.outgoing.described(), address::host(&self.outgoing.url));
         let (secrets, values) = (self.secrets.clone(), self.values.clone());
-        Effect::Send(Box::new(
-            job.send_effect(cause, sent, host, self.safe, secrets, values),
-        ))
+        let mut send = job.send_effect(cause, sent, host, self.safe, secrets, values);
+        send.safe_at_known_endpoint = !self.always_unsafe
+            && (cause == SendCause::Token || safety::is_query(&self.outgoing.payload));
+        Effect::Send(Box::new(send))
     }
 }
 
@@ -165,6 +167,7 @@ impl Job {
             sent,
             host,
             safe,
+            safe_at_known_endpoint: false,
             environment: environment.as_ref().map(|environment| EnvironmentUse {
                 slug: environment.slug.clone(),
                 name: environment.name.clone(),
@@ -177,10 +180,6 @@ impl Job {
             repeats: false,
         }
     }
-}
-
-pub(super) fn is_disguised(headers: &Headers) -> bool {
-    DISGUISES.iter().any(|name| headers.contains(name))
 }
 
 fn method(text: &str) -> Result<Method, SendError> {

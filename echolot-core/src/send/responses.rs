@@ -89,6 +89,12 @@ impl Responses {
         Some(exchange.clone())
     }
 
+    /// Every exchange that is kept.
+    pub fn all(&self) -> impl Iterator<Item = &Arc<Exchange>> {
+        let used = self.latest.values().filter(|(_, used)| *used);
+        self.kept.iter().chain(used.map(|(exchange, _)| exchange))
+    }
+
     /// Ends an iteration.
     pub fn forget(&mut self, lane: Option<u64>) {
         self.latest.retain(|key, _| key.2 != lane);

@@ -136,12 +136,17 @@ impl<'a> Sources<'a> {
         self.notes.into_inner().gaps
     }
 
+    /// Whether a `$file` value was filled in.
+    pub fn has_read_file(&self) -> bool {
+        !self.notes.borrow().files.is_empty()
+    }
+
     /// A path that is absolute or relative to the workspace. An agent reaches only the visible
-    /// files inside it.
+    /// files inside it, and the user those inside and what they have allowed.
     pub fn locate_file(&self, path: &str) -> Result<PathBuf, WorkspaceError> {
         let workspace = self.job.engine.workspace();
         if !self.job.engine.is_agent() {
-            return Ok(workspace.root().join(path));
+            return self.job.users_file(path);
         }
         let real = workspace.confine(path)?;
         if workspace
@@ -395,7 +400,7 @@ impl Scope for Sources<'_> {
             false => Value::data(found.text),
         };
         let value = self.noted(
-            &format!("response of {}", key.0),
+            &SecretUse::response_name(key.0.as_str()),
             value,
             exchange.environment.clone(),
         );
@@ -489,7 +494,8 @@ impl Scope for Sources<'_> {
                 "an agent cannot read the process variable `{name}`; the user can put its value in a variable or a secret of the workspace"
             )));
         }
-        Ok(())
+        let value = self.process_variable(name).unwrap_or_default();
+        self.job.check_process_variable(name, &value)
     }
 
     fn process_variable(&self, name: &str) -> Option<String> {

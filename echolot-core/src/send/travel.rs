@@ -7,7 +7,7 @@ use url::Url;
 use super::auth::Pending;
 use super::prepare::Prepared;
 use super::wire::{Outgoing, Payload, Receiving, receive};
-use super::{Job, Redirect, SendError, address, lock};
+use super::{Job, Redirect, SendError, address, lock, safety};
 use crate::body::Body;
 use crate::effect::SendCause;
 use crate::exchange::{Response, SentRequest};
@@ -159,6 +159,7 @@ impl Job {
             private_headers,
             auth,
             safe,
+            always_unsafe,
             secrets,
             ..
         } = prepared;
@@ -175,7 +176,7 @@ impl Job {
                 let name = name.to_ascii_lowercase();
                 !name.starts_with("content-") && name != "transfer-encoding"
             });
-            *safe = !super::prepare::is_disguised(&outgoing.headers);
+            *safe = !safety::has_override_header(&outgoing.headers);
         }
         if to.origin() != outgoing.url.origin() {
             *auth = Pending::Nothing;
@@ -189,6 +190,8 @@ impl Job {
                 secrets.clear();
             }
         }
+        *always_unsafe |= safety::query_changes_things(&to);
+        *safe &= !safety::query_changes_things(&to);
         outgoing.url = to;
     }
 }

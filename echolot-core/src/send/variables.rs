@@ -184,7 +184,8 @@ impl Engine {
             wanted(Some(tier)).then(|| lock(self.held_values()).at(tier, &environment, name))?
         };
         for (level, variables) in lineage.levels() {
-            let tier = match level {
+            let tier = match &level {
+                Level::Folder(path) if lineage.environment_wins(path) => Some(Tier::Workspace),
                 Level::Environment(_) => Some(Tier::Environment),
                 Level::Workspace => Some(Tier::Workspace),
                 Level::Folder(_) | Level::Request(_) => None,
@@ -315,13 +316,16 @@ impl Engine {
         );
         draft.set_variable(&owner, variable.clone())?;
         let changes = draft.finish(&summary)?;
+        let engine = self.for_storing(name)?;
         if captured.secret {
             self.admit_with(|| stores_secret(name, &level)).await?;
+            let value = (level.clone(), name.clone(), captured.value.clone().into());
+            engine.mark_secrets(&changes, vec![value])?;
             self.secrets()
                 .set(self.workspace().id(), &level, name, &captured.value)?;
         }
-        if self.is_agent() || changes.is_empty() {
-            return self.apply(changes).await;
+        if engine.does_agents_work() || changes.is_empty() {
+            return engine.apply(changes).await;
         }
         // Nobody was shown the change, so it can be made anew once other writers are done.
         let set = |draft: &mut Draft| draft.set_variable(&owner, variable).map(drop);

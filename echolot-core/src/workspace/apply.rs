@@ -53,6 +53,22 @@ impl Workspace {
         self.apply_locked(changes)
     }
 
+    /// Applies `changes` together with `more` edits to other files, which are drafted while other
+    /// writers wait. Gives all that was written.
+    pub(crate) fn apply_with(
+        &self,
+        changes: &ChangeSet,
+        more: impl FnOnce(&mut Draft) -> Result<(), WorkspaceError>,
+    ) -> Result<ChangeSet, WorkspaceError> {
+        let _lock = self.lock()?;
+        let (mut draft, mut all) = (self.draft(), changes.clone());
+        more(&mut draft)?;
+        // They come first, so that nobody reads the changes without them.
+        all.files.splice(..0, draft.finish("")?.files);
+        self.apply_locked(&all)?;
+        Ok(all)
+    }
+
     /// Drafts and applies a change while other writers wait, so that it cannot go stale.
     /// `edit` must not apply changes itself.
     pub fn edit<T>(

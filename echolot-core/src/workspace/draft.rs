@@ -45,6 +45,17 @@ impl Workspace {
             changes: ChangeSet::default(),
         }
     }
+
+    /// A draft through which the workspace reads as `changes` would leave it.
+    pub(crate) fn draft_after(&self, changes: &ChangeSet) -> Draft {
+        let files = changes.files.iter();
+        Draft {
+            edited: files
+                .map(|it| (it.path.clone(), it.after.clone()))
+                .collect(),
+            ..self.draft()
+        }
+    }
 }
 
 impl Source for Draft {
@@ -113,6 +124,11 @@ impl Draft {
             &path,
             Some([if marked { BOM } else { b"" }, text.as_bytes()].concat()),
         )
+    }
+
+    /// Removes a file of our own, which has no place in the trash.
+    pub(crate) fn remove(&mut self, path: &str) -> Result<(), WorkspaceError> {
+        self.put(path, None)
     }
 
     /// Saves a model as TOML, as [`merge_toml`] does.
@@ -210,6 +226,11 @@ impl Draft {
         self.trash_file(&file).map(|()| file)
     }
 
+    /// The MCP server with this slug, unless it is missing or broken.
+    pub(crate) fn mcp_server(&mut self, slug: &str) -> Option<McpServer> {
+        layout::load_mcp_server(self, slug).ok()?
+    }
+
     /// Saves an MCP server as [`Self::save_environment`] saves an environment.
     pub fn save_mcp_server(&mut self, server: &McpServer) -> Result<String, WorkspaceError> {
         self.save_named(MCP_SERVERS, &server.slug, &server.name, server)
@@ -255,6 +276,12 @@ impl Draft {
             None => None,
         };
         found.ok_or_else(|| self.workspace.unknown_item("request", path.as_str()))
+    }
+
+    /// The request at `path`, unless it is missing or broken.
+    pub(crate) fn request_after(&mut self, path: &ItemPath) -> Option<Request> {
+        let protocol = self.protocol(path).ok()??;
+        load_request(self, path, protocol).ok()?
     }
 
     pub(super) fn protocol(&mut self, path: &ItemPath) -> Result<Option<Protocol>, WorkspaceError> {

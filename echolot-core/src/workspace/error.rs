@@ -89,6 +89,22 @@ pub enum WorkspaceError {
     /// The edit makes no sense, such as moving a folder into itself.
     #[error("{0}")]
     BadEdit(String),
+    /// A request names a file outside the workspace, which the user has not allowed.
+    #[error(
+        "{0}: a workspace reads outside its directory only where you allow that: run `echolot policy allow file PATH` for this file or its directory, or pass `--file-root DIR`"
+    )]
+    Outside(PathBuf),
+    /// A send would take a secret to a place that an agent chose, and the user has not confirmed.
+    #[error(
+        "not sent: it would take {secret} to {host}, which an agent chose; if that is right, run `{}`",
+        confirming(host)
+    )]
+    Unconfirmed {
+        /// What it carries, such as `the secret token`.
+        secret: String,
+        /// Where it would go.
+        host: echolot_policy::Host,
+    },
     /// An agent's change would widen its own reach.
     #[error("{file}: an agent may not {action}; {fix}")]
     Forbidden {
@@ -138,6 +154,13 @@ impl WorkspaceError {
             problem,
         }
     }
+}
+
+fn confirming(host: &echolot_policy::Host) -> String {
+    if host.is_program() {
+        return "echolot policy trust".to_owned();
+    }
+    format!("echolot policy hosts add {host}` or `echolot policy trust")
 }
 
 fn hint(near: &[String]) -> String {

@@ -11,11 +11,12 @@ pub(super) const MANIFEST: &str = "workspace.toml";
 pub(super) const REQUESTS: &str = "requests";
 pub(super) const ENVIRONMENTS: &str = "environments";
 pub(super) const MCP_SERVERS: &str = "mcp-servers";
+pub(crate) const AGENT_MARKS: &str = "agent-marks";
 pub(super) const FOLDER_FILE: &str = "_folder.toml";
 pub(super) const SCRIPT_SUFFIXES: [&str; 2] = [".pre.js", ".test.js"];
 
 /// The names at the top of a workspace that the format owns. Free-form writes stay out of them.
-pub const OWNED_NAMES: [&str; 8] = [
+pub const OWNED_NAMES: [&str; 9] = [
     MANIFEST,
     REQUESTS,
     ENVIRONMENTS,
@@ -24,6 +25,7 @@ pub const OWNED_NAMES: [&str; 8] = [
     "mocks",
     "flows",
     "assistant",
+    AGENT_MARKS,
 ];
 
 impl ItemPath {

@@ -57,6 +57,7 @@ pub(crate) use format::PAIR;
 pub(crate) use format::keys_of;
 pub(crate) use held::HeldRequests;
 pub(crate) use keys::Keys;
+pub(crate) use layout::AGENT_MARKS;
 pub use layout::OWNED_NAMES;
 pub use merge::merge_toml;
 pub use model::*;

@@ -89,7 +89,14 @@ impl Setup {
         if readonly || [own, workspace].contains(&Some(Rule::Refuse)) {
             return Rule::Refuse;
         }
-        if [NewHost, ProtectedSend, UnofferedFlow, UntrustedCommand].contains(&action)
+        if [
+            NewHost,
+            ProtectedSend,
+            UnofferedFlow,
+            UntrustedCommand,
+            SensitiveWrite,
+        ]
+        .contains(&action)
             || [own, workspace].contains(&Some(Rule::Ask))
         {
             return Rule::Ask;

@@ -58,31 +58,41 @@ impl Tool for ImportTool {
     }
 }
 
-/// A file or directory that is not hidden, in the workspace or in the directory that holds it.
+/// A file or directory that is not hidden, and lies in the workspace or in the Git repository around
+/// it. Where there is none, a file may also lie directly beside the workspace.
 fn locate(root: &Path, source: &str) -> Result<PathBuf, ToolError> {
-    let places = || {
-        root.ancestors()
-            .take(2)
-            .filter(|place| place.parent().is_some())
+    // A home directory that is kept in Git is no project.
+    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+    let is_project = |place: &&Path| place.parent().is_some() && Some(*place) != home.as_deref();
+    let mut above = root.ancestors().take_while(is_project);
+    let repository = above.find(|place| place.join(".git").exists());
+    let beside = root.parent().filter(|_| repository.is_none());
+    let is_visible = |below: &Path| {
+        below
+            .iter()
+            .all(|it| !it.to_string_lossy().starts_with('.'))
     };
-    let is_visible = |real: &PathBuf| {
-        let below = places().find_map(|place| real.strip_prefix(place).ok());
-        below.is_some_and(|below| {
-            below
-                .iter()
-                .all(|part| !part.to_string_lossy().starts_with('.'))
-        })
+    let is_near = |real: &PathBuf| {
+        let mut places = [root].into_iter().chain(repository);
+        let inside = places.find_map(|place| real.strip_prefix(place).ok());
+        // `bruno.json` stands for its whole directory.
+        let is_file = real.is_file() && !real.ends_with("bruno.json");
+        let name = beside.and_then(|place| real.strip_prefix(place).ok());
+        let name = name.filter(|name| is_file && name.iter().count() == 1);
+        inside.or(name).is_some_and(is_visible)
     };
-    let found = places()
+    let bases = [root].into_iter().chain(root.parent()).chain(repository);
+    let found = bases
         .filter_map(|place| place.join(source).canonicalize().ok())
-        .find(is_visible);
+        .find(is_near);
     let is_readable = |real: &PathBuf| {
         real.metadata()
             .is_ok_and(|it| it.is_dir() || it.is_file() && it.len() <= MAX_FILE_BYTES)
     };
     found.filter(is_readable).ok_or_else(|| {
+        let place = repository.map_or("directly beside it", |_| "in its Git repository");
         ToolError::new(format!(
-            "no file `{source}` of up to 50 MB, and not hidden, is in or beside the workspace; \
+            "no file `{source}` of up to 50 MB, and not hidden, is in the workspace or {place}; \
              the user can import any file with `echolot import FILE`"
         ))
     })

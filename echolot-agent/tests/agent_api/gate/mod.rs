@@ -3,12 +3,16 @@
 mod approvals;
 mod hosts;
 mod leaks;
+mod marks;
 #[cfg(all(feature = "mcp", unix))]
 mod mcp_servers;
 mod previews;
+mod programs;
 mod queue;
 mod rules;
+mod safety;
 mod secrets;
+mod ties;
 mod tokens;
 mod undo;
 

@@ -32,6 +32,8 @@ fn world() -> World {
 #[tokio::test]
 async fn fetching_a_token_is_part_of_the_one_question() {
     let world = world();
+    let request = world.scratch.read("requests/me.req.toml");
+    (world.scratch).write("requests/me.req.toml", request.replace("GET", "POST"));
     let session = world.session();
     assert_eq!(
         call(&session, "send_request", json!({"path": "me"}))
@@ -47,6 +49,28 @@ async fn fetching_a_token_is_part_of_the_one_question() {
     assert!(output.ends_with("Bearer ••••••(access_token)"), "{output}");
     assert_eq!(world.asked_about(), ["unsafe-send"]);
     assert!(world.scratch.files_holding(ACCESS).is_empty());
+}
+
+#[tokio::test]
+async fn a_get_with_the_users_oauth_asks_nothing() {
+    let world = world();
+    done(&world.session(), "send_request", json!({"path": "me"})).await;
+    assert_eq!((world.asked().len(), world.a.seen().len()), (0, 2));
+}
+
+#[tokio::test]
+async fn an_agent_cannot_dress_a_post_as_a_token_fetch() {
+    let world = world();
+    let request = world.scratch.read("requests/me.req.toml");
+    let session = world.answering(Answer::Once).session();
+    let wipe = request.replace("/token", "/orders/wipe");
+    super::write(&session, "requests/wipe.req.toml", &wipe).await;
+    world.answering(Answer::Deny(None)).asked();
+    for session in [session, world.session()] {
+        call(&session, "send_request", json!({"path": "wipe"})).await;
+        assert_eq!(world.asked_about(), ["unsafe-send"]);
+    }
+    assert_eq!(world.a.seen(), []);
 }
 
 #[tokio::test]

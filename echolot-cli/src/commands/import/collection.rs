@@ -67,7 +67,10 @@ impl CollectionArgs {
             note!("{} {}", paint(WARN, "note:"), visible(note));
         }
         // It has no history, which nobody could open again.
-        let mut builder = Engine::builder(workspace.clone())
+        let real = file.canonicalize()?;
+        let mut builder = (engine.allowing(Engine::builder(workspace.clone())))
+            .file_root(real.parent().unwrap_or(&real))
+            .file_root(".")
             .secrets(collection.secrets(engine.secrets()?))
             .sign_in(Browser);
         if let Some(slug) = report.environments.first() {

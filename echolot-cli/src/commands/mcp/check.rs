@@ -100,6 +100,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let flags = EngineArgs {
         environment: args.environment,
         secrets: args.secrets,
+        ..EngineArgs::default()
     };
     let mut builder = flags.builder(workspace)?.network(args.network.options());
     if saved.is_none() {

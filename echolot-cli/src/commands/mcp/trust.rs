@@ -43,6 +43,9 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         ))
     })?;
     out!("{}", AskToTrust::show(&command, engine.redactor()));
+    if let Some(remark) = echolot_agent::gate::agents_code(&engine) {
+        out!("Note that {}.", safe(engine.redactor(), remark));
+    }
     if args.revoke {
         trust.revoke(command.fingerprint())?;
         out!("It is not trusted.");
@@ -63,6 +66,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         }
     }
     trust.permit(command.fingerprint())?;
+    trust.confirm_program(&server.slug)?;
     out!("It is trusted until it changes.");
     Ok(ExitCode::SUCCESS)
 }

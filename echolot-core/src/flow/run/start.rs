@@ -178,6 +178,8 @@ impl<'a> Run<'a> {
     pub async fn start(mut self) -> Result<Finished, FlowError> {
         let plan = self.plan;
         plan.runnable()?;
+        let flows = plan.family().into_iter().map(|plan| &*plan.flow().slug);
+        self.engine = self.engine.for_flows(flows)?;
         let environment = self
             .engine
             .environment()?

@@ -262,6 +262,9 @@ impl Grant {
         {
             address::add_parameter(&mut page, name, &filled(value)?);
         }
+        let opening = self.call(&template::literal(page.as_str()), [], []);
+        let prepared = Prepared::new(&Sources::lenient(&opening), false)?;
+        (self.job.engine).check_destination(|| prepared.effect(&opening, SendCause::Token))?;
         person.show(page.as_str(), None);
 
         let query: Map<String, Json> = callback

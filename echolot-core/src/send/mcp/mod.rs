@@ -16,7 +16,7 @@ use super::prepare::duration;
 use super::scope::Sources;
 use super::travel::Journey;
 use super::wire::Route;
-use super::{Engine, Exchange, Fact, Job, SendError, SendSpec, address};
+use super::{Engine, Exchange, Job, SendError, SendSpec, address};
 use crate::effect::{CommandEffect, Effect, SendCause, SendEffect};
 use crate::exchange::{McpStatus, Response, SentRequest};
 use crate::mcp::{Address, Answer, Connection, Endpoint, Inventory, McpError, Params, Tool};
@@ -76,7 +76,8 @@ impl Call {
         // A program could take a secret anywhere.
         let safe = reads
             && !(host.is_program() && passes_secret)
-            && !super::prepare::is_disguised(&sent.headers);
+            && !super::safety::has_override_header(&sent.headers)
+            && !sources.has_read_file();
         let mut send = job.send_effect(
             SendCause::Request,
             sent,
@@ -145,6 +146,8 @@ impl Call {
                 .chain([self.foreseen(engine)])
                 .collect();
             engine.foresee(&effects).await?;
+        } else {
+            engine.check_destination(|| self.effect(None))?;
         }
         let name = label(&self.server);
         let open = async {
@@ -371,16 +374,6 @@ impl Engine {
             }
         }
         commands
-    }
-
-    pub(super) fn program_fact(&self, server: &McpServer) -> Option<Fact> {
-        let commands = self.mcp_commands(server);
-        let file = Fingerprint::of([format!("{server:?}")]);
-        let parts = commands.iter().map(CommandEffect::fingerprint);
-        (server.transport == McpTransport::Stdio).then(|| Fact::Program {
-            server: server.slug.clone(),
-            version: Fingerprint::of(parts.chain([file])).to_string(),
-        })
     }
 
     /// Has the servers whose tools `jobs` call list them, and says whether one did. A server that

@@ -115,7 +115,8 @@ fn command(server: &McpServer, filler: &mut Filler<'_>) -> Result<CommandEffect,
         let is_inside = root.as_ref().is_some_and(|root| file.starts_with(root)) && file.is_file();
         is_inside.then(|| std::fs::read(file).ok())?
     });
-    let files = Fingerprint::of(named);
+    let agents_code = filler.job().engine.agents_code()?;
+    let files = Fingerprint::of(named.chain(agents_code));
     Ok(CommandEffect {
         program,
         arguments,

@@ -47,6 +47,9 @@ pub struct Folder {
     /// Whether its requests are offered to agents as tools.
     #[serde(skip_serializing_if = "is_default")]
     pub agent_tools: bool,
+    /// Whether an environment overrides its variables, as it does the workspace's.
+    #[serde(skip_serializing_if = "is_default")]
+    pub environment_wins: bool,
     /// Variables for everything below.
     #[serde(skip_serializing_if = "is_default")]
     pub variables: Vec<Variable>,

@@ -1,0 +1,34 @@
+//! What a question points out about an effect, beyond the reasons of its verdict.
+
+use echolot_core::effect::Effect;
+use echolot_core::reach::obeyed_files;
+use echolot_core::send::{AgentMarks, Engine, Fact};
+
+/// What a diff or a command line does not show by itself, a phrase each. They are not masked.
+pub(super) fn on(effect: &Effect, engine: &Engine) -> Vec<String> {
+    match effect {
+        Effect::Change(changes) => {
+            let redirected = engine.redirected_secrets(changes).unwrap_or_default();
+            let redirected = redirected.into_iter().map(|(secret, host)| {
+                format!("after this change the secret {secret} goes to {host}, where it did not go before")
+            });
+            let obeyed = obeyed_files(engine.workspace(), changes).into_iter();
+            let obeyed = obeyed.map(|path| format!("other programs run or obey {path}"));
+            redirected.chain(obeyed).collect()
+        }
+        Effect::Command(_) => agents_code(engine).into_iter().collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// A phrase that names the files of code that agents wrote in the workspace, if there are any.
+pub fn agents_code(engine: &Engine) -> Option<String> {
+    let marks = AgentMarks::read(engine.workspace()).ok()?;
+    let paths = marks.brought.into_iter().filter_map(|fact| match fact {
+        Fact::Code(path) => Some(path),
+        _ => None,
+    });
+    let paths = paths.filter(|path| engine.workspace().root().join(path).exists());
+    let paths = super::refusal::brief(paths, ", ");
+    (!paths.is_empty()).then(|| format!("an agent wrote code that this program may load: {paths}"))
+}

@@ -1,0 +1,201 @@
+//! The user's own sends take no secret to where an agent pointed them, until the user confirms.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
+
+use super::change::ties;
+use super::{AgentMarks, is_concealed};
+use crate::effect::{Effect, SecretUse, SendCause, SendEffect};
+use crate::exchange::SentRequest;
+use crate::secret::{Masking, Secret};
+use crate::send::lineage::Lineage;
+use crate::send::survey::tokens_in_host;
+use crate::send::{Engine, Fact, Trusted, lock};
+use crate::workspace::{AGENT_MARKS, WorkspaceError};
+
+/// The marks as they were last read, so that a send costs one look at their directory.
+#[derive(Debug)]
+pub(in crate::send) struct Unconfirmed {
+    modified: Option<SystemTime>,
+    marks: Arc<AgentMarks>,
+    trusted: Trusted,
+    /// Most sends do not need them.
+    facts: OnceLock<Facts>,
+}
+
+#[derive(Debug)]
+struct Facts {
+    /// The marks that are true.
+    brought: BTreeSet<Fact>,
+    counted: BTreeSet<Fact>,
+    literals: Vec<(SecretUse, Secret)>,
+}
+
+impl Engine {
+    /// What agents did to the workspace, and the user has not confirmed.
+    pub fn agent_marks(&self) -> Result<Arc<AgentMarks>, WorkspaceError> {
+        Ok(self.unconfirmed()?.marks.clone())
+    }
+
+    fn unconfirmed(&self) -> Result<Arc<Unconfirmed>, WorkspaceError> {
+        let directory = self.workspace().root().join(AGENT_MARKS);
+        let modified = directory.metadata().and_then(|it| it.modified()).ok();
+        let mut last = lock(&self.shared.access.unconfirmed);
+        if let Some(same) = last.as_ref().filter(|it| it.modified == modified) {
+            return Ok(same.clone());
+        }
+        let trusted = self.trusted()?;
+        let unconfirmed = Unconfirmed {
+            modified,
+            marks: Arc::new(AgentMarks::read(self.workspace())?.with(trusted.marks.clone())),
+            trusted,
+            facts: OnceLock::new(),
+        };
+        Ok(last.insert(Arc::new(unconfirmed)).clone())
+    }
+
+    pub(super) fn forget_unconfirmed(&self) {
+        lock(&self.shared.access.unconfirmed).take();
+    }
+
+    /// The engine for a run of these flows. If an agent wrote one, what the run stores is marked,
+    /// and secrets go only to hosts that are known.
+    #[cfg(feature = "scripts")]
+    pub(crate) fn for_flows<'a>(
+        &self,
+        slugs: impl IntoIterator<Item = &'a str>,
+    ) -> Result<Self, WorkspaceError> {
+        let mut flows = slugs.into_iter().map(|slug| Fact::Flow(slug.to_owned()));
+        let unconfirmed = self.unconfirmed()?;
+        Ok(self.following(flows.any(|flow| unconfirmed.marks.brought.contains(&flow))))
+    }
+
+    /// The engine that stores the variable `name`. If an agent's capture makes it a host, that host
+    /// is the agent's.
+    pub(in crate::send) fn for_storing(&self, name: &str) -> Result<Self, WorkspaceError> {
+        Ok(self.following(self.unconfirmed()?.computes(name)))
+    }
+
+    /// The content of each file of code that an agent wrote. Trust in a program covers them.
+    #[cfg(feature = "mcp")]
+    pub(in crate::send) fn agents_code(&self) -> Result<Vec<Vec<u8>>, WorkspaceError> {
+        let marks = AgentMarks::read(self.workspace())?;
+        let files = marks.brought.iter().filter_map(|fact| match fact {
+            Fact::Code(path) => std::fs::read(self.workspace().confine(path).ok()?).ok(),
+            _ => None,
+        });
+        Ok(files.collect())
+    }
+}
+
+impl Unconfirmed {
+    fn computes(&self, name: &str) -> bool {
+        let mut marks = self.marks.brought.iter();
+        marks.any(|it| matches!(it, Fact::ComputedHost { token, .. } if token == name))
+    }
+}
+
+impl Engine {
+    /// Fails if the user's send would take a secret to a place that only an agent has chosen.
+    pub(in crate::send) fn check_destination(
+        &self,
+        effect: impl FnOnce() -> Effect,
+    ) -> Result<(), WorkspaceError> {
+        if self.agent_marks()?.brought.is_empty() {
+            return Ok(());
+        }
+        let Effect::Send(send) = effect() else {
+            return Ok(());
+        };
+        if self.misdirected(&send)?.is_none() {
+            return Ok(());
+        }
+        // The user may have added the host meanwhile.
+        self.forget_unconfirmed();
+        match (self.misdirected(&send)?, send.host) {
+            (Some(secret), host) => Err(WorkspaceError::Unconfirmed { secret, host }),
+            (None, _) => Ok(()),
+        }
+    }
+
+    /// What `send` must not take to its host, in words.
+    fn misdirected(&self, send: &SendEffect) -> Result<Option<String>, WorkspaceError> {
+        let SendEffect {
+            host,
+            secrets,
+            sent,
+            ..
+        } = send;
+        let unconfirmed = self.unconfirmed()?;
+        let is_steered = self.does_agents_work() || self.has_computed_host(send, &unconfirmed)?;
+        let mut marked = unconfirmed.marks.brought.iter().filter_map(Fact::host);
+        if !is_steered && !marked.any(|it| it == host || is_concealed(it)) {
+            return Ok(None);
+        }
+        let Facts {
+            brought,
+            counted,
+            literals,
+        } = unconfirmed.facts.get_or_init(|| {
+            let survey = self.survey();
+            let marks = unconfirmed.marks.revealed(&survey);
+            Facts {
+                brought: &marks.brought & &survey.facts,
+                counted: marks.counted(&survey.facts),
+                literals: survey.literals,
+            }
+        });
+        let uses = |facts: &BTreeSet<Fact>| {
+            let mut facts = facts.iter();
+            facts.any(|fact| matches!(fact, Fact::Host { host: it, .. } if it == host))
+        };
+        let allowed = &self.workspace().manifest()?.agents.allowed_hosts;
+        let mut added = unconfirmed.trusted.hosts.iter().chain(allowed);
+        let is_known = host.is_program() || uses(counted) || added.any(|it| it.matches(host));
+        let named = |secret: &SecretUse| format!("the secret {}", secret.name);
+        if !is_known && (is_steered || uses(brought)) {
+            let literal = || self.holds_credential(sent).then(|| "a credential".into());
+            return Ok(secrets.first().map(named).or_else(literal));
+        }
+        let is_redirected = |secret: &&SecretUse| {
+            let (secret, host) = ((*secret).clone(), host.clone());
+            let is_tied = ties(counted).any(|(it, _)| it.name == secret.name);
+            is_tied && brought.contains(&Fact::Tie { secret, host })
+        };
+        let written = literals.iter().filter(|(it, _)| is_redirected(&it));
+        let written = written.filter(|(_, value)| sent.holds(value.expose()));
+        let mut carried = secrets.iter().chain(written.map(|(secret, _)| secret));
+        Ok(carried.find(is_redirected).map(named))
+    }
+
+    /// Whether the host of `send` depends on something that an agent made it depend on.
+    fn has_computed_host(
+        &self,
+        send: &SendEffect,
+        marks: &Unconfirmed,
+    ) -> Result<bool, WorkspaceError> {
+        let mut all = marks.marks.brought.iter();
+        let any = all.any(|it| matches!(it, Fact::ComputedHost { .. }));
+        let Some(path) = send.request.as_ref().filter(|_| any) else {
+            return Ok(false);
+        };
+        // Any address may be the one that was sent to: a token's, or a script's.
+        if send.cause != SendCause::Request {
+            return Ok(true);
+        }
+        let environment = send.environment.as_ref().map(|it| &it.slug);
+        let environment = environment.map(|slug| self.workspace().environment(slug));
+        let lineage = Lineage::saved(self.workspace(), path, environment.transpose()?)?;
+        let tokens = tokens_in_host(&lineage, &lineage.request.url);
+        Ok(tokens.is_empty() || tokens.iter().any(|token| marks.computes(token)))
+    }
+
+    fn holds_credential(&self, sent: &SentRequest) -> bool {
+        let redactor = self.redactor();
+        let mut headers = sent.headers.iter();
+        redactor.would_mask_text(&sent.url, Masking::CREDENTIALS)
+            || headers.any(|(name, value)| *redactor.redact_header(name, value) != *value)
+            || (redactor.would_mask(sent.body.reader(), Masking::CREDENTIALS)).unwrap_or(true)
+    }
+}

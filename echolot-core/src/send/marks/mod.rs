@@ -1,0 +1,172 @@
+//! What agents did to a workspace that the user has not confirmed, kept in `agent-marks/`.
+//!
+//! There is one file for each host, so that branches merge in Git without a conflict.
+
+mod change;
+mod confirm;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use echolot_policy::{Fingerprint, Host};
+use serde::{Deserialize, Serialize};
+
+pub(super) use self::confirm::Unconfirmed;
+use super::{Fact, Survey};
+use crate::workspace::{AGENT_MARKS, Draft, Workspace, WorkspaceError, parse_toml, slugify};
+
+const HEADING: &str = "\
+# What an agent did to this workspace, and nobody has confirmed: see `echolot policy trust --dry-run`.
+# Commit this file with the change. In a merge, keep the lines of both sides.
+echolot = 1
+";
+/// How the stand-in for a host that is part of a secret ends.
+const CONCEALED: &str = ".secret.invalid";
+
+/// The difference that agents have made to what a workspace says about hosts and secrets.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct AgentMarks {
+    /// What is true only since an agent's change. It does not count.
+    pub brought: BTreeSet<Fact>,
+    /// Safeguards that an agent's change removed. They still count.
+    pub kept: BTreeSet<Fact>,
+}
+
+impl AgentMarks {
+    /// The marks of `workspace`. A file that cannot be read is an error, never an empty list.
+    pub fn read(workspace: &Workspace) -> Result<Self, WorkspaceError> {
+        let files = read_files(&mut workspace.draft())?;
+        Ok(files.into_values().fold(Self::default(), Self::with))
+    }
+
+    /// Takes the `confirmed` marks out of `workspace`. This is the user's act.
+    pub fn remove(workspace: &Workspace, confirmed: &Self) -> Result<(), WorkspaceError> {
+        let forms = |facts: &BTreeSet<Fact>| -> BTreeSet<Fact> {
+            let concealed = facts.iter().map(|it| it.map_host(|it| Some(conceal(it))));
+            concealed.chain(facts.iter().cloned()).collect()
+        };
+        let (brought, kept) = (forms(&confirmed.brought), forms(&confirmed.kept));
+        let found = Self::read(workspace)?;
+        if found.brought.is_disjoint(&brought) && found.kept.is_disjoint(&kept) {
+            return Ok(());
+        }
+        workspace.edit("Confirm what an agent did", |draft| {
+            update(draft, |marks| {
+                marks.brought.retain(|fact| !brought.contains(fact));
+                marks.kept.retain(|fact| !kept.contains(fact));
+            })
+        })?;
+        // Only an empty directory goes.
+        std::fs::remove_dir(workspace.root().join(AGENT_MARKS)).ok();
+        Ok(())
+    }
+
+    /// These marks and the `others`.
+    #[must_use]
+    pub fn with(mut self, others: Self) -> Self {
+        self.brought.extend(others.brought);
+        self.kept.extend(others.kept);
+        self
+    }
+
+    /// The marks with the real names of hosts that are part of a secret, which no file may hold.
+    #[must_use]
+    pub fn revealed(&self, survey: &Survey) -> Self {
+        let hosts = survey.secret_hosts.iter();
+        let real: BTreeMap<_, _> = hosts.map(|host| (conceal(host), host)).collect();
+        self.map_hosts(|host| real.get(host).copied().cloned())
+    }
+
+    /// What counts, of a workspace of which `facts` are true.
+    pub fn counted(&self, facts: &BTreeSet<Fact>) -> BTreeSet<Fact> {
+        let own = facts.difference(&self.brought).filter(|fact| match fact {
+            Fact::UnprotectedHost(host) => !self.brought.contains(&Fact::Host {
+                host: host.clone(),
+                protected: false,
+            }),
+            _ => true,
+        });
+        own.chain(&self.kept).cloned().collect()
+    }
+
+    fn map_hosts(&self, other: impl Fn(&Host) -> Option<Host>) -> Self {
+        let mapped = |facts: &BTreeSet<Fact>| facts.iter().map(|it| it.map_host(&other)).collect();
+        Self {
+            brought: mapped(&self.brought),
+            kept: mapped(&self.kept),
+        }
+    }
+
+    /// The text of a file, with a line for each mark.
+    fn text(&self, file: &str) -> Result<String, WorkspaceError> {
+        let mut text = HEADING.to_owned();
+        for (key, facts) in [("brought", &self.brought), ("kept", &self.kept)] {
+            text += &format!("{key} = [\n");
+            for fact in facts {
+                let value = toml::Value::try_from(fact);
+                let value = value.map_err(|it| WorkspaceError::invalid(file, it.to_string()))?;
+                text += &format!("  {value},\n");
+            }
+            text += "]\n";
+        }
+        Ok(text)
+    }
+}
+
+fn conceal(host: &Host) -> Host {
+    let digest = Fingerprint::of([host.to_string()]);
+    Host::new(&format!("{digest:.16}{CONCEALED}"), 0)
+}
+
+fn read_files(draft: &mut Draft) -> Result<BTreeMap<String, AgentMarks>, WorkspaceError> {
+    let mut files = BTreeMap::new();
+    if draft.workspace().is_none() {
+        return Ok(files);
+    }
+    for slug in draft.workspace().slugs(AGENT_MARKS, ".toml")? {
+        let file = format!("{AGENT_MARKS}/{slug}.toml");
+        let marks = parse_toml(&file, &draft.read_text(&file)?.unwrap_or_default())?;
+        files.insert(file, marks);
+    }
+    Ok(files)
+}
+
+/// Changes the marks, and writes only the files that differ.
+fn update(draft: &mut Draft, change: impl FnOnce(&mut AgentMarks)) -> Result<(), WorkspaceError> {
+    let old = read_files(draft)?;
+    let mut all = (old.values().cloned()).fold(AgentMarks::default(), AgentMarks::with);
+    change(&mut all);
+    let mut new: BTreeMap<String, AgentMarks> = BTreeMap::new();
+    for fact in all.brought {
+        new.entry(file_of(&fact)).or_default().brought.insert(fact);
+    }
+    for fact in all.kept {
+        new.entry(file_of(&fact)).or_default().kept.insert(fact);
+    }
+    for file in old.keys().filter(|file| !new.contains_key(*file)) {
+        draft.remove(file)?;
+    }
+    for (file, marks) in new.iter().filter(|(file, it)| old.get(*file) != Some(it)) {
+        draft.write_text(file, &marks.text(file)?)?;
+    }
+    Ok(())
+}
+
+fn file_of(fact: &Fact) -> String {
+    let subject = match fact {
+        Fact::Secret(secret) => format!("secret {}", secret.name),
+        Fact::ProtectedEnvironment(slug) => format!("environment {slug}"),
+        Fact::Program { server, .. } => format!("program {server}"),
+        Fact::ComputedHost { token, .. } => format!("address {token}"),
+        Fact::Flow(slug) => format!("flow {slug}"),
+        Fact::Code(path) => format!("code {path}"),
+        Fact::Written(what) => what.rsplit_once(": ").map_or(&**what, |it| it.0).to_owned(),
+        _ => fact.host().map(Host::to_string).unwrap_or_default(),
+    };
+    format!("{AGENT_MARKS}/{}.toml", slugify(&subject))
+}
+
+fn is_concealed(host: &Host) -> bool {
+    host.name().ends_with(CONCEALED)
+}

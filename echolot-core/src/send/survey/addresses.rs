@@ -1,0 +1,90 @@
+//! Filling in an address from saved variables, as far as its host or its path.
+
+use echolot_policy::Host;
+use url::Url;
+
+use crate::secret::Level;
+use crate::send::address;
+use crate::send::lineage::{Lineage, declared};
+use crate::workspace::Variable;
+
+/// Stands for a token whose value the files do not fix. A host that holds it is no known host.
+const UNFIXED: &str = "x--unfixed--x";
+/// How many tokens may be filled in before an address is complete.
+const MAX_TOKENS: usize = 32;
+
+/// What ends the host, so that a gap in the path does not matter.
+pub(super) const HOST_ENDS: &[char] = &['/', '?', '#'];
+/// What ends the path.
+pub(super) const PATH_ENDS: &[char] = &['?', '#'];
+
+/// The declaration that wins, and its level.
+pub(super) type Declaration<'a> = (Level, &'a Variable);
+
+/// `url` up to the first of `ends` after its scheme. `secret` gives the values of secrets, and
+/// `used` is shown each token that was filled in.
+pub(super) fn fill<'a>(
+    lineage: &'a Lineage,
+    url: &str,
+    ends: &[char],
+    secret: impl Fn(&Declaration<'a>) -> Option<String>,
+    mut used: impl FnMut(&str, Option<&Declaration<'a>>),
+) -> Option<String> {
+    let mut text = url.trim().to_owned();
+    for _ in 0..MAX_TOKENS {
+        let (head, token) = text
+            .split_once("{{")
+            .map_or((&*text, None), |(head, rest)| (head, rest.split_once("}}")));
+        let start = head.find("://").map_or(0, |scheme| scheme + 3);
+        let end = head[start..].find(ends).map(|end| start + end);
+        let Some((name, rest)) = token.filter(|_| end.is_none()) else {
+            text.truncate(end.unwrap_or(text.len()));
+            return Some(text);
+        };
+        // A secret can name a host only on its own. What stands beside it would be part of the
+        // host in one session and not in another, as the secret has a value or none.
+        let stands_alone = start == head.len() && (rest.is_empty() || rest.starts_with(['/', '?']));
+        let found = find(lineage, name.trim());
+        let found = found.filter(|(_, variable)| stands_alone || !variable.secret);
+        used(name.trim(), found.as_ref());
+        let value = found.and_then(|found| match found {
+            (_, variable) if variable.secret => secret(&found),
+            (_, variable) => Some(variable.value.clone()),
+        });
+        text = format!("{head}{}{rest}", value.as_deref().unwrap_or(UNFIXED));
+    }
+    None
+}
+
+/// The variables and dynamic values that decide the host of `url`, without their braces.
+pub(in crate::send) fn tokens_in_host(lineage: &Lineage, url: &str) -> Vec<String> {
+    let mut tokens = Vec::new();
+    let note = |token: &str, _: Option<&Declaration<'_>>| tokens.push(token.to_owned());
+    fill(lineage, url, HOST_ENDS, |_| None, note);
+    tokens
+}
+
+pub(super) fn find<'a>(lineage: &'a Lineage, name: &str) -> Option<Declaration<'a>> {
+    lineage
+        .levels()
+        .find_map(|(level, variables)| Some((level, declared(variables, name)?)))
+}
+
+pub(super) fn is_web_address(text: &str) -> bool {
+    let scheme = text
+        .trim_start()
+        .split_once("://")
+        .map_or("", |(scheme, _)| scheme);
+    scheme.eq_ignore_ascii_case("http") || scheme.eq_ignore_ascii_case("https")
+}
+
+pub(super) fn host_of(origin: &str) -> Option<Host> {
+    storable_host(&address::parse(origin).ok()?)
+}
+
+/// The host, if it is one that can be stored and shown.
+pub(super) fn storable_host(url: &Url) -> Option<Host> {
+    let host = address::host(url);
+    let stored = host.to_string().parse().ok();
+    stored.filter(|_| !host.name().contains(UNFIXED))
+}

@@ -1,0 +1,137 @@
+//! The models that a survey reads: as they are on disk, or as a change would leave them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::Survey;
+use super::surveyor::Surveyor;
+use crate::secret::{Level, Secret};
+use crate::send::Engine;
+use crate::workspace::{
+    ChangeSet, Content, Environment, Folder, ItemPath, Manifest, McpServer, Protocol, Request,
+    Role, Scripts, Workspace,
+};
+
+const FLOW_SUFFIX: &str = ".flow.toml";
+
+/// A workspace's models. Those that are broken are left out.
+#[derive(Default)]
+pub(in crate::send) struct Contents {
+    pub(super) manifest: Option<Arc<Manifest>>,
+    pub(super) environments: BTreeMap<String, Arc<Environment>>,
+    pub(super) folders: BTreeMap<ItemPath, Arc<Folder>>,
+    pub(super) requests: BTreeMap<ItemPath, Arc<Request>>,
+    pub(super) servers: BTreeMap<String, Arc<McpServer>>,
+    pub(super) flows: BTreeMap<String, ()>,
+    /// Values that are about to be stored, each with its level and name.
+    pub new_secrets: Vec<(Level, String, Secret)>,
+}
+
+impl Contents {
+    pub fn read(workspace: &Workspace) -> Self {
+        let mut contents = Self {
+            manifest: workspace.manifest().ok(),
+            ..Self::default()
+        };
+        for slug in workspace.environment_slugs().unwrap_or_default() {
+            let environment = workspace.environment(&slug).ok();
+            set(&mut contents.environments, slug, environment);
+        }
+        for slug in workspace.mcp_server_slugs().unwrap_or_default() {
+            let server = workspace.mcp_server(&slug).ok();
+            set(&mut contents.servers, slug, server);
+        }
+        let flows = workspace.slugs("flows", FLOW_SUFFIX).unwrap_or_default();
+        contents.flows = flows.into_iter().map(|slug| (slug, ())).collect();
+        let root = ItemPath::root();
+        let top = workspace.folder(&root).ok();
+        for (item, content) in workspace.read_all(&root).unwrap_or_default() {
+            match content {
+                Ok(Content::Folder(folder)) => _ = contents.folders.insert(item.path, folder),
+                Ok(Content::Request(request)) => _ = contents.requests.insert(item.path, request),
+                Err(_) => {}
+            }
+        }
+        set(&mut contents.folders, root, top);
+        contents
+    }
+
+    /// Takes in `changes`, which have not been written yet.
+    pub fn apply(&mut self, workspace: &Workspace, changes: &ChangeSet) {
+        let mut draft = workspace.draft_after(changes);
+        let mut requests = Vec::new();
+        for file in changes.files() {
+            let (directory, name) = file.path.rsplit_once('/').unwrap_or(("", &file.path));
+            let slug = name.trim_end_matches(".toml");
+            let item = |location: &str| ItemPath::new(location.strip_prefix("requests")?).ok();
+            match Role::of(&file.path) {
+                Role::Manifest => self.manifest = draft.manifest().ok().map(Arc::new),
+                Role::Environment => {
+                    let environment = draft.environment(slug).ok().map(Arc::new);
+                    set(&mut self.environments, slug.to_owned(), environment);
+                }
+                Role::McpServer => {
+                    let server = draft.mcp_server(slug).map(Arc::new);
+                    set(&mut self.servers, slug.to_owned(), server);
+                }
+                Role::Flow => {
+                    let exists = file.after.as_ref().map(drop);
+                    set(&mut self.flows, flow_slug(&file.path).to_owned(), exists);
+                }
+                Role::Folder | Role::Script if name.starts_with("_folder.") => {
+                    if let Some(path) = item(directory) {
+                        let folder = draft.folder(&path).ok().map(Arc::new);
+                        set(&mut self.folders, path, folder);
+                    }
+                }
+                Role::Request => {
+                    requests.extend(Protocol::of_file(&file.path).and_then(|(it, _)| item(it)));
+                }
+                // A body may be a file of any name in its request's folder, and a shared query may
+                // lie anywhere.
+                _ => {
+                    let folder = item(directory);
+                    let may_read = |(path, request): &(&ItemPath, &Arc<Request>)| match &folder {
+                        Some(folder) => path.parent().as_ref() == Some(folder),
+                        None => request.kind.protocol() == Protocol::GraphQl,
+                    };
+                    if file.before.is_some() || folder.is_none() {
+                        let readers = self.requests.iter().filter(may_read);
+                        requests.extend(readers.map(|(path, _)| path.clone()));
+                    }
+                }
+            }
+        }
+        requests.sort();
+        requests.dedup();
+        for path in requests {
+            let request = draft.request_after(&path).map(Arc::new);
+            set(&mut self.requests, path, request);
+        }
+    }
+
+    pub fn survey(&self, engine: &Engine) -> Survey {
+        match &self.manifest {
+            Some(manifest) => Surveyor::new(engine, self).survey(manifest),
+            None => Survey::default(),
+        }
+    }
+
+    pub(super) fn scripts(&self) -> impl Iterator<Item = &Scripts> {
+        let own = self.requests.values().map(|request| &request.scripts);
+        own.chain(self.folders.values().map(|folder| &folder.scripts))
+    }
+}
+
+/// The slug of the flow whose file is at `path`.
+pub(in crate::send) fn flow_slug(path: &str) -> &str {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    name.strip_suffix(FLOW_SUFFIX).unwrap_or(name)
+}
+
+fn set<K: Ord, V>(map: &mut BTreeMap<K, V>, key: K, value: Option<V>) {
+    match value {
+        Some(value) => map.insert(key, value),
+        None => map.remove(&key),
+    };
+}

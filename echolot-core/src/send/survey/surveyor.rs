@@ -1,0 +1,552 @@
+//! One pass over a workspace's models, which collects the facts.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use echolot_policy::{Fingerprint, Host};
+
+use super::addresses::{self, Declaration, HOST_ENDS, PATH_ENDS, find, host_of, is_web_address};
+use super::texts::{Reference, auth_templates, client_templates, references, templates};
+use super::{Contents, Endpoint, Fact, Survey};
+use crate::effect::SecretUse;
+use crate::secret::{
+    Level, Secret, find_credentials, find_credentials_in, is_credential, is_credential_name,
+};
+use crate::send::lineage::{Lineage, Phase};
+use crate::send::{Engine, auth, safety};
+use crate::template::variables_in;
+use crate::workspace::{
+    Auth, Folder, ItemPath, Manifest, McpServer, McpTransport, OAuth2, RequestKind, Variable,
+};
+
+/// A shorter credential that is written out in a request is not followed: it may be ordinary text.
+const MIN_LITERAL: usize = 16;
+
+pub(super) struct Surveyor<'a> {
+    engine: &'a Engine,
+    contents: &'a Contents,
+    /// The variables that a request captures or a script sets, with a digest of each capture.
+    captured: HashMap<&'a str, Vec<String>>,
+    /// The requests that `$response…` values name, by the text that names them.
+    responses: HashMap<String, Option<ItemPath>>,
+    /// The names that take values from responses, and are known to hold credentials.
+    credentials: HashSet<String>,
+    /// The hosts of the starts of addresses, since most requests share a few.
+    hosts: HashMap<String, Option<Host>>,
+    survey: Survey,
+}
+
+impl<'a> Surveyor<'a> {
+    pub fn new(engine: &'a Engine, contents: &'a Contents) -> Self {
+        let assigned = contents.scripts().flat_map(|it| it.assigned_names());
+        let mut captured: HashMap<_, _> = assigned.map(|name| (name, Vec::new())).collect();
+        let mut credentials = HashSet::new();
+        for request in contents.requests.values() {
+            for capture in &request.captures {
+                let source = Fingerprint::of([&request.url, &capture.path]);
+                let sources = captured.entry(&*capture.variable).or_default();
+                sources.push(format!("{source:.16}"));
+                if capture.secret || selects_credential(&capture.path) {
+                    credentials.insert(capture.variable.clone());
+                }
+            }
+        }
+        Self {
+            engine,
+            contents,
+            captured,
+            credentials,
+            responses: HashMap::new(),
+            hosts: HashMap::new(),
+            survey: Survey::default(),
+        }
+    }
+
+    pub fn survey(mut self, manifest: &Arc<Manifest>) -> Survey {
+        let contents = self.contents;
+        let bare = Lineage::unsaved(manifest.clone(), Arc::default(), None);
+        self.variables(&bare, &Level::Workspace, &manifest.variables);
+        self.network(&bare);
+        for (slug, environment) in &contents.environments {
+            let lineage = Lineage {
+                environment: Some(environment.clone()),
+                ..bare.clone()
+            };
+            let level = Level::Environment(slug.clone());
+            self.variables(&lineage, &level, &environment.variables);
+            if environment.protected {
+                self.add(Fact::ProtectedEnvironment(slug.clone()));
+            }
+        }
+        for (path, folder) in &contents.folders {
+            let lineage = Lineage {
+                folders: self.folders([path.clone()].into_iter().chain(path.ancestors())),
+                ..bare.clone()
+            };
+            let level = Level::Folder(path.to_string());
+            self.variables(&lineage, &level, &folder.variables);
+            if let Some(url) = &folder.spec_url {
+                self.address(&lineage, url, &[]);
+            }
+        }
+        let requests: Vec<_> = (contents.requests.iter())
+            .map(|(path, request)| Lineage {
+                path: Some(path.clone()),
+                request: request.clone(),
+                folders: self.folders(path.ancestors()),
+                ..bare.clone()
+            })
+            .collect();
+        requests.iter().for_each(|lineage| self.request(lineage));
+        for server in contents.servers.values() {
+            self.mcp_server(&bare, server, &[]);
+            self.program(&bare, server);
+        }
+        let flows = contents.flows.keys().cloned().map(Fact::Flow);
+        self.survey.facts.extend(flows);
+        self.sources(&requests);
+        self.survey
+    }
+
+    fn add(&mut self, fact: Fact) {
+        self.survey.facts.insert(fact);
+    }
+
+    fn folders(&self, paths: impl Iterator<Item = ItemPath>) -> Vec<(ItemPath, Arc<Folder>)> {
+        let folder = |path| Some((self.contents.folders.get(&path)?.clone(), path));
+        let found = paths.filter_map(folder);
+        found.map(|(folder, path)| (path, folder)).collect()
+    }
+
+    /// The lineage as it is, and if it has no environment, in each one too.
+    fn in_each_environment(&self, lineage: &Lineage) -> Vec<Lineage> {
+        let others = self.contents.environments.values();
+        let others = others.filter(|_| lineage.environment.is_none());
+        let others = others.map(|environment| Lineage {
+            environment: Some(environment.clone()),
+            ..lineage.clone()
+        });
+        [lineage.clone()].into_iter().chain(others).collect()
+    }
+
+    fn request(&mut self, lineage: &Lineage) {
+        let request = &lineage.request;
+        let own = lineage.path.iter().map(ItemPath::as_str).collect();
+        self.variables(lineage, &Level::Request(own), &request.variables);
+        let named = self.scripts(lineage);
+        let mut texts = templates(request);
+        if let RequestKind::Mcp(call) = &request.kind {
+            let servers = &self.contents.servers;
+            let by_name = || self.engine.workspace().mcp_server(&call.server).ok();
+            if let Some(server) = servers.get(&call.server).cloned().or_else(by_name) {
+                self.mcp_server(lineage, &server, &texts);
+            }
+            return;
+        }
+        if let Auth::OAuth2(oauth) = lineage.auth() {
+            self.oauth(lineage, oauth);
+        }
+        if safety::is_graphql(request) {
+            self.endpoints(lineage, &request.url, Fact::GraphQlEndpoint);
+        }
+        let literals = self.literals(lineage, &texts);
+        texts.extend(auth_templates(lineage.auth()));
+        texts.push(&named);
+        self.tie(lineage, &request.url, &texts, |_| literals.clone());
+    }
+
+    fn oauth(&mut self, lineage: &Lineage, oauth: &OAuth2) {
+        let other = |key| oauth.other.get(key)?.as_str();
+        let client = client_templates(oauth);
+        let others = ["refresh-url", "device-authorization-url"].map(other);
+        for url in others.into_iter().flatten().chain([&*oauth.token_url]) {
+            self.address(lineage, url, &client);
+            self.endpoints(lineage, url, Fact::TokenEndpoint);
+        }
+        if let Some(url) = other("authorization-url") {
+            self.address(lineage, url, &client);
+        }
+        self.tie(lineage, &lineage.request.url, &[], |lineage| {
+            let (name, environment) = (auth::token_name(oauth), lineage.environment_slug());
+            vec![SecretUse { name, environment }]
+        });
+    }
+
+    /// The credentials that are written out in a request, its auth or its `texts`. Each is named
+    /// after its value, so that it stays the same secret wherever it is moved or copied.
+    fn literals(&mut self, lineage: &Lineage, texts: &[&str]) -> Vec<SecretUse> {
+        let (request, mut found) = (&lineage.request, Vec::new());
+        let is_long = |text: &&str| text.len() >= MIN_LITERAL;
+        let headers = request.headers.iter().map(|it| (&*it.name, &*it.value));
+        for (name, value) in headers.filter(|(_, value)| is_long(value)) {
+            let credentials = find_credentials_in(name, value).into_iter();
+            found.extend(credentials.map(|it| (it.name, &value[it.range])));
+        }
+        for text in texts.iter().copied().chain([&*request.url]).filter(is_long) {
+            let credentials = find_credentials(text).into_iter();
+            found.extend(credentials.map(|it| (it.name, &text[it.range])));
+        }
+        if let Auth::Basic { password: text, .. }
+        | Auth::Bearer { token: text, .. }
+        | Auth::ApiKey { value: text, .. } = lineage.auth()
+        {
+            found.push((lineage.auth().type_name().to_owned(), text));
+        }
+        found.retain(|(_, value)| is_long(value) && !value.contains("{{"));
+        let mut seen = HashSet::new();
+        found.retain(|(_, value)| seen.insert(*value));
+        let literal = |(name, value): (String, &str)| {
+            let name = format!("{name} {:.6}", Fingerprint::of([value]));
+            self.literal(name, None, value)
+        };
+        found.into_iter().map(literal).collect()
+    }
+
+    fn literal(&mut self, name: String, environment: Option<String>, value: &str) -> SecretUse {
+        let secret = SecretUse { name, environment };
+        let is_new = self.survey.facts.insert(Fact::Secret(secret.clone()));
+        let same = |(it, known): &(SecretUse, Secret)| *it == secret && known.expose() == value;
+        if is_new || !self.survey.literals.iter().any(same) {
+            let value = value.to_owned().into();
+            self.survey.literals.push((secret.clone(), value));
+        }
+        secret
+    }
+
+    /// Ties the secrets of the proxy and of certificates to those, so that they go to no API.
+    fn network(&mut self, lineage: &Lineage) {
+        let manifest = &lineage.manifest;
+        let proxy = manifest.proxy.iter().map(|proxy| {
+            let texts = vec![&*proxy.url, &proxy.username, &proxy.password];
+            (Host::new("proxy.invalid", 0), texts)
+        });
+        let certificates = manifest.certificates.iter();
+        let certificates =
+            certificates.map(|it| (Host::new("certificate.invalid", 0), vec![&*it.passphrase]));
+        for (host, texts) in proxy.chain(certificates) {
+            self.tie_to(lineage, &host, texts);
+        }
+    }
+
+    /// Ties the secrets of a server's file, and those in the texts of a call, to that server.
+    fn mcp_server(&mut self, lineage: &Lineage, server: &McpServer, call: &[&str]) {
+        let mut texts = server_templates(server);
+        texts.extend(call);
+        match server.transport {
+            McpTransport::Stdio => self.tie_to(lineage, &Host::program(&server.slug), texts),
+            McpTransport::Http => self.address(lineage, &server.url, &texts),
+        }
+    }
+
+    fn program(&mut self, lineage: &Lineage, server: &McpServer) {
+        if server.transport != McpTransport::Stdio {
+            return;
+        }
+        let mut parts = vec![serde_json::to_string(server).unwrap_or_default()];
+        let used = references(server_templates(server));
+        for lineage in self.in_each_environment(lineage) {
+            let reached = reached(&lineage, &used).into_iter();
+            parts.extend(reached.filter_map(|(_, found)| Some(found?.1.value.clone())));
+        }
+        // An environment that gives the same command as another changes nothing.
+        parts.sort();
+        parts.dedup();
+        self.add(Fact::Program {
+            server: server.slug.clone(),
+            version: format!("{:.16}", Fingerprint::of(parts)),
+        });
+    }
+
+    /// Gives the variables that pre-request scripts name, as a template. A script that sends
+    /// requests ties the variables that it names to the addresses that it names.
+    fn scripts(&mut self, lineage: &Lineage) -> String {
+        let mut for_request = String::new();
+        for phase in [Phase::Pre, Phase::Test] {
+            for (_, code) in lineage.scripts(phase) {
+                let quoted = || code.split(['"', '\'', '`']);
+                let is_name = |c: char| c.is_alphanumeric() || "_-.".contains(c);
+                let is_variable = |name: &&str| !name.is_empty() && name.chars().all(is_name);
+                let names: Vec<_> = quoted()
+                    .chain(variables_in(code))
+                    .filter(is_variable)
+                    .collect();
+                let tokens: String = names.iter().flat_map(|name| ["{{", name, "}}"]).collect();
+                if code.contains("sendRequest") {
+                    let environments = self.contents.environments.values();
+                    let of_environments = environments.flat_map(|it| &it.variables);
+                    let own = names.iter().filter_map(|name| Some(find(lineage, name)?.1));
+                    let addresses = of_environments.chain(own).filter(|it| {
+                        is_web_address(&it.value) && names.contains(&it.name.as_str())
+                    });
+                    let varying: Vec<_> =
+                        addresses.map(|it| format!("{{{{{}}}}}", it.name)).collect();
+                    let fixed = quoted().filter(|text| is_web_address(text));
+                    for url in fixed.chain(varying.iter().map(String::as_str)) {
+                        self.address(lineage, url, &[&tokens]);
+                    }
+                }
+                for_request.extend((phase == Phase::Pre).then_some(tokens));
+            }
+        }
+        for_request
+    }
+
+    /// Notes the secrets that `variables` declares, and the hosts of those that are addresses.
+    fn variables(&mut self, lineage: &Lineage, level: &Level, variables: &[Variable]) {
+        for variable in variables {
+            let Variable { name, value, .. } = variable;
+            if variable.secret {
+                self.secret(lineage, level, name);
+            } else if is_plain_credential(variable) {
+                self.literal(name.clone(), slug_of(level), value);
+            }
+            if !variable.secret && variable.enabled && is_web_address(value) {
+                self.address(lineage, &format!("{{{{{name}}}}}"), &[]);
+            }
+        }
+    }
+
+    fn secret_value(&self, level: &Level, name: &str, environment: Option<&str>) -> Option<Secret> {
+        let mut new = self.contents.new_secrets.iter();
+        let new = new.find(|(at, named, _)| at == level && named == name);
+        let (secrets, workspace) = (self.engine.secrets(), self.engine.workspace().id());
+        new.map(|(.., value)| value.clone())
+            .or_else(|| secrets.get(workspace, level, name, environment).ok())
+    }
+
+    fn secret(&mut self, lineage: &Lineage, level: &Level, name: &str) {
+        let own = self.secret_value(level, name, None);
+        let mut values = vec![(slug_of(level), own.clone())];
+        if slug_of(level).is_none() {
+            for slug in self.contents.environments.keys() {
+                let supplied = self.engine.secrets().supplied(name, Some(slug));
+                let own = own.as_ref().map(Secret::expose);
+                let other = supplied.filter(|(it, _)| Some(it.expose()) != own);
+                values.extend(other.map(|(it, _)| (Some(slug.clone()), Some(it))));
+            }
+        }
+        for (environment, value) in values {
+            let name = name.to_owned();
+            let secret = SecretUse { name, environment };
+            self.add(Fact::Secret(secret.clone()));
+            let Some(value) = value else { continue };
+            if is_web_address(value.expose()) {
+                self.survey.secret_hosts.extend(host_of(value.expose()));
+                self.address(lineage, &format!("{{{{{}}}}}", secret.name), &[]);
+            }
+            self.survey.values.push((secret, value));
+        }
+    }
+
+    /// Notes where `url` leads, in the lineage's environment or else in each and in none, and ties
+    /// the secrets in it and in `texts` to that host.
+    fn address(&mut self, lineage: &Lineage, url: &str, texts: &[&str]) {
+        self.tie(lineage, url, texts, |_| Vec::new());
+    }
+
+    /// Like [`address`](Self::address), and ties `more` secrets too.
+    fn tie(
+        &mut self,
+        lineage: &Lineage,
+        url: &str,
+        texts: &[&str],
+        more: impl Fn(&Lineage) -> Vec<SecretUse>,
+    ) {
+        let used = references(texts.iter().copied().chain([url]));
+        for lineage in self.in_each_environment(lineage) {
+            let Some(host) = self.host(&lineage, url) else {
+                continue;
+            };
+            let secrets = self.secrets(&lineage, &used).into_iter();
+            for secret in secrets.chain(more(&lineage)) {
+                let host = host.clone();
+                self.add(Fact::Tie { secret, host });
+            }
+        }
+    }
+
+    fn tie_to(&mut self, lineage: &Lineage, host: &Host, texts: Vec<&str>) {
+        let used = references(texts);
+        for lineage in self.in_each_environment(lineage) {
+            for secret in self.secrets(&lineage, &used) {
+                let host = host.clone();
+                self.add(Fact::Tie { secret, host });
+            }
+        }
+    }
+
+    /// The secrets behind these references, each as a value of the environment and, unless it is
+    /// declared there, as one of no environment too.
+    fn secrets(&mut self, lineage: &Lineage, used: &[Reference<'_>]) -> Vec<SecretUse> {
+        let mut secrets = Vec::new();
+        for (reference, found) in reached(lineage, used) {
+            let is_secret = |(_, it): &Declaration<'_>| it.secret || is_plain_credential(it);
+            let name = match reference {
+                Reference::Variable(name)
+                    if self.captured.contains_key(name)
+                        || found.as_ref().is_some_and(is_secret) =>
+                {
+                    name.to_owned()
+                }
+                Reference::Variable(_) => continue,
+                Reference::Response(request, selector) => self.response(request, selector),
+            };
+            let own = lineage.environment_slug();
+            let declared_in = found.map_or_else(|| own.clone(), |(level, _)| slug_of(&level));
+            secrets.extend([own, declared_in].map(|environment| SecretUse {
+                name: name.clone(),
+                environment,
+            }));
+        }
+        secrets
+    }
+
+    /// The name under which values from the response of `request` count as a secret.
+    fn response(&mut self, request: &str, selector: &str) -> String {
+        let (contents, workspace) = (self.contents, self.engine.workspace());
+        let path = self.responses.entry(request.to_owned()).or_insert_with(|| {
+            let path = ItemPath::new(request).ok();
+            let path = path.filter(|path| contents.requests.contains_key(path));
+            path.or_else(|| workspace.locate_request(request).ok())
+        });
+        let name = SecretUse::response_name(path.as_ref().map_or(request, ItemPath::as_str));
+        if selects_credential(selector) {
+            self.credentials.insert(name.clone());
+        }
+        name
+    }
+
+    fn filled<'l>(
+        &self,
+        lineage: &'l Lineage,
+        url: &str,
+        ends: &[char],
+        used: impl FnMut(&str, Option<&Declaration<'l>>),
+    ) -> Option<String> {
+        let secret = |(level, variable): &Declaration<'l>| {
+            let environment = lineage.environment_slug();
+            let value = self.secret_value(level, &variable.name, environment.as_deref())?;
+            Some(value.expose().to_owned())
+        };
+        addresses::fill(lineage, url, ends, secret, used)
+    }
+
+    /// Notes the host of `url` in the lineage's environment, and gives it.
+    fn host(&mut self, lineage: &Lineage, url: &str) -> Option<Host> {
+        let (mut by_environment, mut by_secret, mut computed) = (false, false, Vec::new());
+        let origin = self.filled(lineage, url, HOST_ENDS, |token, found| {
+            if let Some((level, variable)) = found {
+                by_environment |= matches!(level, Level::Environment(_));
+                by_secret |= variable.secret;
+            }
+            let dynamic = token.starts_with('$').then(String::new);
+            let captures = self.captured.get(token).into_iter().flatten().cloned();
+            computed.extend(captures.chain(dynamic).map(|source| Fact::ComputedHost {
+                token: token.to_owned(),
+                source,
+            }));
+        });
+        self.survey.facts.extend(computed);
+        let host = self.hosts.entry(origin?);
+        let host = host.or_insert_with_key(|origin| host_of(origin)).clone()?;
+        let named_by = lineage.environment.as_ref().filter(|_| by_environment);
+        let protected = named_by.is_some_and(|environment| environment.protected);
+        if named_by.is_some() && !protected {
+            self.add(Fact::UnprotectedHost(host.clone()));
+        }
+        if by_secret {
+            self.survey.secret_hosts.insert(host.clone());
+        }
+        let known = host.clone();
+        self.add(Fact::Host { host, protected });
+        Some(known)
+    }
+
+    fn endpoints(&mut self, lineage: &Lineage, url: &str, fact: fn(Endpoint) -> Fact) {
+        for lineage in self.in_each_environment(lineage) {
+            let url = self.filled(&lineage, url, PATH_ENDS, |_, _| {});
+            let endpoint = url.as_deref().and_then(Endpoint::of);
+            self.survey.facts.extend(endpoint.map(fact));
+        }
+    }
+
+    /// Notes which hosts the values of captures and `$response…` values come from.
+    fn sources(&mut self, requests: &[Lineage]) {
+        let referred: HashSet<_> = self.responses.values().flatten().cloned().collect();
+        for lineage in requests {
+            let request = &lineage.request;
+            let captures = request.captures.iter().map(|it| &*it.variable);
+            let names = captures.chain(request.scripts.assigned_names());
+            let path = lineage.path.as_ref().filter(|it| referred.contains(it));
+            let response = path.map(|path| SecretUse::response_name(path.as_str()));
+            for name in names.map(str::to_owned).chain(response) {
+                for lineage in self.in_each_environment(lineage) {
+                    let host = self.host(&lineage, &request.url);
+                    let source = host.map(|host| (name.clone(), host));
+                    self.survey.sources.extend(source);
+                }
+            }
+        }
+        let declared = self.survey.facts.iter().filter_map(|fact| match fact {
+            Fact::Secret(secret) => Some(secret.name.clone()),
+            _ => None,
+        });
+        self.credentials.extend(declared);
+        let captured = self.captured.keys().filter(|it| !is_credential_name(it));
+        let responses = referred.iter().map(ItemPath::as_str);
+        let names = captured.map(|name| (*name).to_owned());
+        let names = names.chain(responses.map(SecretUse::response_name));
+        self.survey.plain_captures = names.filter(|it| !self.credentials.contains(it)).collect();
+    }
+}
+
+/// `used`, and all that the values of those variables refer to, each with its declaration.
+fn reached<'a>(
+    lineage: &'a Lineage,
+    used: &[Reference<'a>],
+) -> Vec<(Reference<'a>, Option<Declaration<'a>>)> {
+    let (mut waiting, mut seen, mut reached) = (used.to_vec(), HashSet::new(), Vec::new());
+    while let Some(reference) = waiting.pop() {
+        if seen.insert(reference) {
+            let found = match reference {
+                Reference::Variable(name) => find(lineage, name),
+                Reference::Response(..) => None,
+            };
+            waiting.extend(references(found.as_ref().map(|(_, it)| &*it.value)));
+            reached.push((reference, found));
+        }
+    }
+    reached
+}
+
+fn server_templates(server: &McpServer) -> Vec<&str> {
+    let (pairs, words) = match server.transport {
+        McpTransport::Http => (&server.headers, Vec::new()),
+        McpTransport::Stdio => {
+            let own = [&server.command, &server.working_directory];
+            let words = server.arguments.iter().chain(own);
+            (&server.environment, words.map(String::as_str).collect())
+        }
+    };
+    let values = pairs.iter().filter(|it| it.enabled).map(|it| &*it.value);
+    values.chain(words).collect()
+}
+
+fn is_plain_credential(variable: &Variable) -> bool {
+    !variable.secret && is_credential(&variable.name, &variable.value)
+}
+
+/// Whether the last name in a path, such as `$.data.access_token`, is that of a credential.
+fn selects_credential(path: &str) -> bool {
+    let mut names = path.rsplit(['.', '/', '[', ']', '\'', '"']);
+    names
+        .find(|it| !it.is_empty())
+        .is_some_and(is_credential_name)
+}
+
+fn slug_of(level: &Level) -> Option<String> {
+    match level {
+        Level::Environment(slug) => Some(slug.clone()),
+        _ => None,
+    }
+}
