@@ -46,11 +46,18 @@ pub fn measure() -> Outcome<Vec<Row>> {
     (0..100).for_each(|number| redactor.learn(&format!("secret{number}"), &secret(number)));
     let plain = "Leave the parcel at the side door if nobody is at home";
     let escaped = r#"Ring \"twice\" and see https://example.com/?q=side%20door"#;
+    let linked = r#"Thanks","uuid":"0b9d6a52-7c1e-4f3a-9d58-2e6b41c7f0a3","created_at":"2025-03-11T22:14:10Z","country_code":"DE","url":"https://shop.example/orders?page=2"#;
     let mut rows = Vec::new();
     for (job, megabytes, note, masking) in [
         ("", 10, plain, Masking::SECRETS),
         ("", 100, plain, Masking::SECRETS),
-        (" and credential fields", 100, plain, Masking::CREDENTIALS),
+        (" and the recognizer", 100, plain, Masking::CREDENTIALS),
+        (
+            " and the recognizer, with a UUID, a time, a code and a URL in every item",
+            100,
+            linked,
+            Masking::CREDENTIALS,
+        ),
         (
             ", backslash and percent escapes in every item",
             100,
@@ -76,6 +83,17 @@ pub fn measure() -> Outcome<Vec<Row>> {
             "1 GB/s",
         ));
     }
+    let row = |id: u64| format!(r#"{{"id":{id},"password":"{}"}},"#, secret(1 + 4 * id));
+    let column = format!("[{}null]", (0..100_000).map(row).collect::<String>());
+    let [time] = medians(
+        5,
+        [&mut || {
+            black_box(Redactor::new().redact_with(&column, Masking::CREDENTIALS));
+            Ok(())
+        }],
+    )?;
+    let job = "Mask a `password` column of 100,000 rows".to_owned();
+    rows.push(Row::alone(job, shown(time), "linear"));
     for count in [1_000_u32, 10_000] {
         let [time] = medians(
             5,

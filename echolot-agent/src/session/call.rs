@@ -81,6 +81,8 @@ impl Session {
             )))
         });
         let refusals = std::mem::take(&mut *lock(&gate.refusals));
+        // The call may have made an item.
+        self.spare_own_names();
         let outcome = match result {
             Ok(output) => self.outcome(CallStatus::Done, output.as_str()),
             Err(error) => {

@@ -149,6 +149,7 @@ impl Session {
     /// Each call and each turn does this first. Gives the invalid patterns, when they are new.
     pub async fn update_redactor(&self) -> Result<Vec<InvalidPattern>, Error> {
         self.engine().learn_secrets().await;
+        self.spare_own_names();
         self.clean_stored().await;
         let mut lines = match self.home() {
             Some(home) => home.settings()?.assistant.hidden_patterns,
@@ -164,6 +165,12 @@ impl Session {
         self.engine().redactor().hide(patterns);
         *applied = lines;
         Ok(invalid)
+    }
+
+    /// Keeps a folder `admin` readable beside the password `admin`.
+    fn spare_own_names(&self) {
+        let engine = self.engine();
+        engine.redactor().spare(|| engine.workspace().own_names());
     }
 
     /// A failure does not stop the session, which masks whatever it reads.

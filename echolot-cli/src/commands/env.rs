@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use echolot_core::secret::is_credential_name;
+use echolot_core::secret::find_credentials_in;
 use echolot_core::workspace::{Environment, Owner, Variable, Workspace, WorkspaceError};
 
 use crate::failure::Failure;
@@ -229,7 +229,8 @@ fn assignments(words: &[String]) -> Result<Vec<Variable>, Failure> {
             variables.ok_or_else(|| Failure::usage("give each variable as NAME=VALUE"))?
         }
     };
-    for Variable { name, .. } in variables.iter().filter(|it| is_credential_name(&it.name)) {
+    let holds_one = |it: &&Variable| !find_credentials_in(&it.name, &it.value).is_empty();
+    for Variable { name, .. } in variables.iter().filter(holds_one) {
         let (label, name) = (paint(WARN, "warning:"), visible(name));
         note!(
             "{label} `{name}` looks like a credential; `echolot secret set {name}` keeps it out of files"

@@ -1,5 +1,7 @@
 //! `echolot secret`, on a machine without a keyring.
 
+mod recognized;
+
 use crate::support::{Sandbox, Server};
 
 #[test]

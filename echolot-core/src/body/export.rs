@@ -91,7 +91,7 @@ pub enum ExportError {
 /// An array at a single place (`$.items`) stands for its items. JSON is an array of the items, or
 /// the value itself if one body gives one value that is no array. CSV has a column for each field,
 /// `a.b` for nested ones; arrays stay JSON. Numbers keep their digits, and a text that a
-/// spreadsheet would run as a formula gets a leading `'`.
+/// spreadsheet would run as a formula gets a leading `'`, which a phone number does not.
 pub fn export(
     bodies: &[(&str, &Body)],
     path: &JsonPath,
@@ -275,8 +275,14 @@ fn inert(text: Cow<str>) -> Cow<str> {
         || text
             .trim_start()
             .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
-    match formula && Number::parse(&text).is_none() {
-        true => format!("'{text}").into(),
-        false => text,
+    // Without letters it can call no function and name no cell.
+    let in_number = |c: char| c.is_ascii_digit() || " ()-./".contains(c);
+    let is_phone_number = text
+        .strip_prefix('+')
+        .is_some_and(|rest| rest.chars().all(in_number));
+    if formula && !is_phone_number && Number::parse(&text).is_none() {
+        format!("'{text}").into()
+    } else {
+        text
     }
 }

@@ -83,16 +83,19 @@ impl Entry {
     }
 
     pub(super) fn mask(&mut self, redactor: &Redactor, masking: Masking) {
-        let texts = [
-            &mut self.origin,
-            &mut self.name,
-            &mut self.method,
-            &mut self.url,
-        ];
-        for text in texts
+        let in_names = Masking {
+            strong_only: true,
+            ..masking
+        };
+        for name in [&mut self.origin, &mut self.name]
+            .into_iter()
+            .chain(&mut self.path)
+        {
+            *name = redactor.redact_with(name, in_names).into();
+        }
+        for text in [&mut self.method, &mut self.url]
             .into_iter()
             .chain(&mut self.error)
-            .chain(&mut self.path)
         {
             *text = redactor.redact_with(text, masking).into();
         }

@@ -15,6 +15,8 @@ use crate::workspace::Workspace;
 const BATCH_TIME: Duration = Duration::from_millis(25);
 /// Past this many bytes in the queue, the sender does the writing.
 const QUEUE_LIMIT: u64 = 32 << 20;
+/// A record must be masked while the redactor still knows the values of its row of data.
+const MAX_QUEUED: usize = 512;
 /// How many of its own entries a process masks again when it learns a secret late.
 const REMASKED: usize = 2_000;
 
@@ -86,13 +88,13 @@ impl History {
         }
     }
 
-    /// Queues a send. Only what `redactor` lets through is stored: no secret that it knows, no
-    /// credential header, and no field that is named like a credential.
+    /// Queues a send. Only what `redactor` lets through is stored: no secret that it knows, and no
+    /// credential that it recognizes.
     pub fn record(&self, record: Record, redactor: &Redactor) {
         let mut queue = lock(&self.shared().queue);
         queue.weight += record.weight();
         queue.records.push((record, redactor.clone()));
-        let full = queue.weight > QUEUE_LIMIT;
+        let full = queue.weight > QUEUE_LIMIT || queue.records.len() >= MAX_QUEUED;
         drop(queue);
         match full {
             true => drop(self.shared().write()),

@@ -236,7 +236,13 @@ impl Judge<'_> {
             }
         }
         let secrets = |strings: &[String]| -> usize {
-            let masks = |text: &String| self.redactor.redact(text).as_str().matches(MASK).count();
+            let masks = |text: &String| {
+                self.redactor
+                    .redact_name(text)
+                    .as_str()
+                    .matches(MASK)
+                    .count()
+            };
             strings.iter().map(masks).sum()
         };
         if secrets(&new_strings) > secrets(&old_strings) {

@@ -23,6 +23,21 @@ pub fn declared_secrets(workspace: &Workspace) -> Vec<(Level, String)> {
 }
 
 impl Workspace {
+    /// What the workspace, its environments, folders and requests are called, in paths and for
+    /// display. It is for [`Redactor::spare`](super::Redactor::spare).
+    pub fn own_names(&self) -> Vec<String> {
+        let mut names = self.environment_slugs().unwrap_or_default();
+        let environments = names.iter().flat_map(|slug| self.environment(slug));
+        let shown: Vec<_> = environments.map(|it| it.name.clone()).collect();
+        names.extend(shown);
+        names.extend(self.manifest().map(|it| it.name.clone()));
+        for (item, content) in self.read_all(&ItemPath::root()).unwrap_or_default() {
+            names.push(item.path.slug().to_owned());
+            names.extend(content.map(|it| it.name().to_owned()));
+        }
+        names
+    }
+
     /// The [declared secrets](declared_secrets) of `workspace.toml` and the environments alone.
     pub fn shared_secrets(&self) -> Vec<(Level, String)> {
         let mut found = Vec::new();

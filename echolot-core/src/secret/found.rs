@@ -35,6 +35,13 @@ pub(super) struct Found {
 }
 
 impl Found {
+    pub fn for_body() -> Self {
+        Self {
+            recognizer: Recognizer::for_body(),
+            ..Self::default()
+        }
+    }
+
     /// How many values are looked for in the whole text, unless there are too many for that.
     pub fn count(&self) -> Option<usize> {
         Some(self.values.len()).filter(|count| *count < MAX_CARRIED)
@@ -42,7 +49,7 @@ impl Found {
 
     /// Goes back to the start of the text, and keeps the values.
     pub fn rewind(&mut self) {
-        self.recognizer = Recognizer::default();
+        self.recognizer.rewind();
     }
 
     pub fn lists(&self) -> &[Range<usize>] {

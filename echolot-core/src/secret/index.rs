@@ -155,6 +155,8 @@ pub(super) struct Index {
     alphabet: [bool; 256],
     /// Whether some needle counts only as a whole word.
     pub has_words: bool,
+    /// Whether some secret is weak.
+    pub has_weak: bool,
     /// The most white space that any needle holds.
     pub most_spaces: usize,
 }
@@ -171,6 +173,7 @@ impl Default for Index {
             tiny: Tier::default(),
             alphabet: [false; 256],
             has_words: false,
+            has_weak: false,
             most_spaces: 0,
         }
     }
@@ -248,6 +251,7 @@ impl Index {
             self.alphabet[usize::from(byte)] = true;
         }
         self.has_words |= matches!(edges, Edges::Word | Edges::Alone);
+        self.has_weak |= matches!(edges, Edges::Word);
         let spaces = form.iter().filter(|b| b.is_ascii_whitespace()).count();
         self.most_spaces = self.most_spaces.max(spaces);
         self.needles.insert(form.into(), Needle { source, edges });

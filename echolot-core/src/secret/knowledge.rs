@@ -106,7 +106,7 @@ impl Knowledge {
             source,
         };
         self.entries.insert(value.into(), entry);
-        if self.entries.len() >= 2 * (self.kept + MAX_RECENT) {
+        if self.entries.len() >= self.kept + self.kept.max(MAX_RECENT) {
             self.drop_old_values();
         }
     }
@@ -163,16 +163,21 @@ impl Knowledge {
         self.own_names.truncate(MAX_OWN_NAMES);
     }
 
-    /// Drops the weak secrets that are, or are part of, one of the workspace's names. After `=`
-    /// or `:` a word is a value, whatever else is called so.
+    /// Drops the weak secrets that are, or are part of, one of the workspace's names. Where a
+    /// field's value stands, a word is that value, whatever else is called so.
     pub fn spare_own_names(&self, text: &[u8], spans: &mut Vec<Span>) {
         spans.retain(|span| {
+            let is_value = matches!(
+                text[..span.start],
+                [.., b'=' | b':' | b'>']
+                    | [.., b'=' | b':', b'"' | b'\'']
+                    | [.., b'"', b':', b' ', b'"']
+            );
             let is_here = |(name, offset): &(Box<[u8]>, usize)| {
-                span.start.checked_sub(*offset).is_some_and(|start| {
-                    text[start..].starts_with(name) && !matches!(text[..start], [.., b'=' | b':'])
-                })
+                (span.start.checked_sub(*offset))
+                    .is_some_and(|start| text[start..].starts_with(name))
             };
-            span.cause != Cause::Word || !self.own_names.iter().any(is_here)
+            span.cause != Cause::Word || is_value || !self.own_names.iter().any(is_here)
         });
     }
 

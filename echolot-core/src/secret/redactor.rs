@@ -156,7 +156,7 @@ impl Redactor {
                 recognize::in_value(name, value.as_bytes()),
             )
         });
-        let in_body = (body, recognize::Recognizer::default().find(body));
+        let in_body = (body, recognize::Recognizer::for_body().find(body));
         for (text, finds) in in_headers.chain([in_body]) {
             for (name, value) in found::worth_learning(text, &finds) {
                 if !is_own(&value) {
@@ -171,15 +171,14 @@ impl Redactor {
         }
     }
 
-    /// Tells the names and paths of the workspace's items. A weak secret that is part of one is
-    /// not masked there, except in requests and responses.
-    pub fn spare(&self, names: impl IntoIterator<Item = impl AsRef<str>>) {
-        self.write().set_own_names(names.into_iter());
-    }
-
-    /// Whether some known secret is [weak](super::is_weak).
-    pub fn knows_weak_secret(&self) -> bool {
-        self.read().index.has_words
+    /// Tells it the names of a workspace. A [weak](super::is_weak) secret is then not masked in
+    /// one of them, unless it stands as the value of a field. `names` is called only if there is
+    /// such a secret.
+    pub fn spare(&self, names: impl FnOnce() -> Vec<String>) {
+        if self.read().index.has_weak {
+            let names = names();
+            self.write().set_own_names(names.into_iter());
+        }
     }
 
     /// Sets the patterns that [`redact_result`](Self::redact_result) hides.
@@ -285,7 +284,7 @@ impl Redactor {
         if !self.would_mask(text.reader(), masking)? {
             return Ok(text.clone());
         }
-        let mut window = Window::new(self, masking);
+        let mut window = Window::for_body(self, masking);
         loop {
             let mut masked = BodyWriter::new();
             copy_through(&mut window, text.reader(), &mut masked)?;
@@ -308,7 +307,7 @@ impl Redactor {
         if self.is_idle(masking) {
             return Ok(false);
         }
-        let mut window = Window::new(self, masking);
+        let mut window = Window::for_body(self, masking);
         let mut block = Vec::new();
         while !window.masked && read_block(&mut reader, &mut block)? {
             window.push(&block, None);
@@ -352,10 +351,10 @@ impl Redactor {
 
     /// The same for one window of a text, of which `found` has seen the earlier ones.
     pub(super) fn spans_with(&self, text: &[u8], masking: Masking, found: &mut Found) -> Vec<Span> {
-        let mut spans = self.read().spans(text, masking);
-        if !masking.fields {
-            self.read().spare_own_names(text, &mut spans);
-        }
+        let known = self.read();
+        let mut spans = known.spans(text, masking);
+        known.spare_own_names(text, &mut spans);
+        drop(known);
         mask::merge(text, &mut spans);
         if masking.fields {
             found.in_window(text, &mut spans);

@@ -50,6 +50,14 @@ impl Window {
         }
     }
 
+    /// A window over the whole body of a request or response.
+    pub fn for_body(redactor: &Redactor, masking: Masking) -> Self {
+        Self {
+            found: Found::for_body(),
+            ..Self::new(redactor, masking)
+        }
+    }
+
     /// Takes more text, and appends what is settled to `out`. Without `out`, it only finds out
     /// whether there is anything to mask.
     pub fn push(&mut self, bytes: &[u8], out: Option<&mut Vec<u8>>) {

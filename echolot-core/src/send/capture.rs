@@ -7,7 +7,7 @@ pub(super) use misses::Misses;
 use super::{Job, lock};
 use crate::body::JsonPath;
 use crate::exchange::{Response, Selector, extract};
-use crate::secret::{Redactor, is_credential_name, mask_for};
+use crate::secret::{Redactor, is_credential, is_credential_name, mask_for};
 use crate::workspace::{Capture, CaptureScope, CaptureSource};
 
 const BODY_LIMIT: u64 = 32 << 20;
@@ -67,7 +67,9 @@ impl Job {
             .enumerate()
             .collect();
         // Secrets first, so that no other capture can take a piece of one.
-        captures.sort_by_key(|(_, capture)| !self.is_secret(capture));
+        captures.sort_by_key(|(_, capture)| {
+            !(self.is_secret(capture) || is_credential_name(&capture.variable))
+        });
         let mut results: Vec<_> = (captures.into_iter())
             .map(|(index, capture)| {
                 let outcome = self.value_for(capture, response);
@@ -102,9 +104,7 @@ impl Job {
     fn is_secret(&self, capture: &Capture) -> bool {
         let name = &capture.variable;
         let mut declarations = self.lineage.levels().flat_map(|(_, variables)| variables);
-        capture.secret
-            || (self.engine.is_agent() && is_credential_name(name))
-            || declarations.any(|variable| variable.secret && variable.name == *name)
+        capture.secret || declarations.any(|variable| variable.secret && variable.name == *name)
     }
 
     fn value_for(&self, capture: &Capture, response: &Response) -> Result<Captured, String> {
@@ -125,6 +125,7 @@ impl Job {
             variable: capture.variable.clone(),
             secret: found.secret
                 || self.is_secret(capture)
+                || is_credential(&capture.variable, &found.text)
                 || self.engine.redactor().holds_secret(&found.text),
             value: found.text,
             scope: capture.scope,

@@ -45,6 +45,12 @@ impl Job {
             Some(RequestBody::Multipart(parts)) => {
                 for part in parts.iter().filter(|part| part.enabled) {
                     let (flag, value) = form_option(content::field(part, &mut filler)?);
+                    let value = match value.split_once('=').filter(|_| !reveal) {
+                        Some((name, text)) => {
+                            format!("{name}={}", redactor.redact_header(name, text))
+                        }
+                        None => value,
+                    };
                     data.push(option(flag, &shown(value)));
                 }
             }

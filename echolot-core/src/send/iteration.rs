@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use super::engine::{Actor, Apart};
 use super::{Engine, Job, Round, lock};
-use crate::template::Value;
+use crate::template::{Value, ValueKind};
 
 /// The values of one row of a data file.
 #[derive(Debug, Clone, Default)]
@@ -85,6 +85,13 @@ impl Iteration {
         ));
         (job.engine, job.round, job.variables) =
             (self.engine.clone(), self.round.clone(), self.values.clone());
+        // A row's value for a declared secret is as secret as the one that it replaces.
+        let declared = job.lineage.levels().flat_map(|(_, variables)| variables);
+        for variable in declared.filter(|it| it.secret) {
+            if let Some(value) = job.variables.get_mut(&variable.name) {
+                value.kind = ValueKind::Secret;
+            }
+        }
         job
     }
 

@@ -254,6 +254,10 @@ impl Job {
     /// Captures come first: a value captured as a secret is masked in this very response.
     pub(super) fn captured(&self, journey: Journey) -> Exchange {
         let Lineage { path, request, .. } = &*self.lineage;
+        // What came over HTTP was learnt from on its way.
+        if journey.response.mcp_status().is_some() {
+            self.learn_credentials(&journey.sent, &journey.response);
+        }
         let mut exchange = Exchange::new(journey.sent, journey.response);
         exchange.path.clone_from(path);
         exchange.request = request.clone();

@@ -146,7 +146,7 @@ fn fields_named_like_credentials_are_masked() {
             r#"{"client_secret":"*(known)"}"#,
         ),
         (
-            r#"{"url":"/a?token=","b":"/c?token=x\/y\u0026n=1"}"#,
+            r#"{"url":"/a?token=","b":"/c?token=x\/y1\u0026n=1"}"#,
             r#"{"url":"/a?token=","b":"/c?token=*(token)\u0026n=1"}"#,
         ),
         (

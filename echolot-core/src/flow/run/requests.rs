@@ -15,7 +15,7 @@ use crate::exchange::Response;
 use crate::flow::graph::Port;
 use crate::flow::step::Text;
 use crate::flow::value::Packet;
-use crate::secret::is_credential_name;
+use crate::secret::is_credential;
 use crate::send::{Exchange, SHORTEST_CREDENTIAL};
 use crate::template::{Value, ValueKind};
 
@@ -184,7 +184,7 @@ impl Frame<'_> {
         // The user may wire a token straight to a request. In a masked view it is a mask by now.
         for (name, value) in variables.iter_mut().filter(|_| self.view().is_none()) {
             if value.text.len() >= SHORTEST_CREDENTIAL
-                && is_credential_name(name)
+                && is_credential(name, &value.text)
                 && !self.is_from_agent(&value.text)
             {
                 value.kind = ValueKind::Secret;

@@ -7,7 +7,7 @@ use crate::flow::InputType;
 use crate::flow::step::{Assignment, Scope};
 use crate::flow::value::Packet;
 use crate::masks::FieldName;
-use crate::secret::{HIDDEN, Redactor, contains_mask, is_credential_name, mask_for};
+use crate::secret::{HIDDEN, Redactor, contains_mask, is_credential, mask_for};
 use crate::send::{Captured, SHORTEST_CREDENTIAL, SendError};
 use crate::template::{Value, ValueKind};
 use crate::workspace::CaptureScope;
@@ -178,7 +178,7 @@ impl Frame<'_> {
                 || was_masked
                 || engine.redactor().holds_secret(&text)
                 || (value.received
-                    && is_credential_name(name)
+                    && is_credential(name, &text)
                     && (engine.is_agent() || text.len() >= SHORTEST_CREDENTIAL))
                 || self.is_declared_secret(name)?;
             // An agent that chose what is masked could test its guesses against masked text.

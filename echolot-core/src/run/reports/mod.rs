@@ -196,16 +196,17 @@ impl Recorder {
         self.report.requests.push(entry);
     }
 
-    /// A long text is masked before it is cut: half of a secret would not be recognized.
+    /// A text is masked at once: half of a secret would not be recognized, and at the end of a
+    /// long run the redactor no longer knows the values of its first rows.
     fn cut(&self, text: &str) -> String {
-        if text.len() <= TEXT_BYTES {
-            return text.to_owned();
-        }
         let text = self.redactor.redact_with(text, Masking::CREDENTIALS);
+        if text.len() <= TEXT_BYTES {
+            return text.into();
+        }
         format!("{}…", &text[..text.floor_char_boundary(TEXT_BYTES)])
     }
 
-    /// Ends the report. It is masked only now, so that a secret from late in the run is hidden in
+    /// Ends the report. It is masked again now, so that a secret from late in the run is hidden in
     /// the earlier steps too.
     pub fn finish(self, totals: &Totals) -> Report {
         let (mut report, redactor) = (self.report, self.redactor);

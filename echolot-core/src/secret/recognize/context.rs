@@ -101,8 +101,39 @@ pub(super) fn of_pair(text: &[u8], field: &Field) -> Option<(Role, Range<usize>)
     named.or_else(|| (!is_explained).then(|| (Role::Doubtful, field.name.clone())))
 }
 
+/// Whether what stands around a field called only `key` or `token` shows it to be data: the key
+/// of a row, a place in a listing, a coin.
+pub(super) fn shows_data(text: &[u8], name: &Name, field: &Field) -> bool {
+    let companions: &[&str] = match name.as_str() {
+        "key" => &[
+            "value",
+            "doc_count",
+            "count",
+            "size",
+            "etag",
+            "node_id",
+            "hash",
+            "line",
+        ],
+        "token" => &[
+            "symbol",
+            "decimals",
+            "logprob",
+            "start_offset",
+            "lamports",
+            "mint",
+        ],
+        _ => return false,
+    };
+    let is_companion = |it: Field| companions.contains(&Name::new(&text[it.name]).as_str());
+    let is_member = text[field.name.end] == b'"' && field.style == Style::Quoted;
+    text[field.name.start] == b'_' && is_member && name.as_str() == "key"
+        || is_member && fields_in(text, siblings(text, field)).any(is_companion)
+        || parent(text, field.name.start).is_some_and(|it| it.is_paging())
+}
+
 /// The name of the JSON object in which `at` lies, if that begins nearby.
-pub(super) fn parent(text: &[u8], at: usize) -> Option<Name> {
+fn parent(text: &[u8], at: usize) -> Option<Name> {
     let open = run_start(text, at, MAX_DISTANCE, |byte| byte != b'{' && byte != b'}');
     let before = text[..open].strip_suffix(b"{")?;
     let colon = run_start(text, before.len(), 64, |b| {
@@ -128,12 +159,17 @@ pub(super) fn members(text: &[u8], start: usize) -> impl Iterator<Item = Field> 
 pub(super) fn is_in_stored_secret(text: &[u8], at: usize) -> bool {
     let before = &text[at.saturating_sub(2 * MAX_DISTANCE)..at];
     let around = &text[at - before.len()..text.len().min(at + 2 * MAX_DISTANCE)];
-    memchr::memmem::find_iter(around, "ecret").any(|clue| {
-        let (before, after) = (&around[..clue], &around[clue + "ecret".len()..]);
-        let kinds: [&[u8]; 3] = [b"kind\":\"S", b"kind\": \"S", b"kind: S"];
-        kinds.iter().any(|kind| before.ends_with(kind))
-            || after.starts_with(b"s/") && contains(&after[..after.len().min(128)], "/versions/")
-    })
+    // Vault's key-value store has its entry in `data.data`.
+    let is_entry = parent(text, at).is_some_and(|it| it.as_str() == "data")
+        && contains(around, "\"metadata\"");
+    is_entry
+        || memchr::memmem::find_iter(around, "ecret").any(|clue| {
+            let (before, after) = (&around[..clue], &around[clue + "ecret".len()..]);
+            let kinds: [&[u8]; 3] = [b"kind\":\"S", b"kind\": \"S", b"kind: S"];
+            kinds.iter().any(|kind| before.ends_with(kind))
+                || after.starts_with(b"s/")
+                    && contains(&after[..after.len().min(128)], "/versions/")
+        })
 }
 
 /// Whether a JSON Web Key begins or goes on near `at`.

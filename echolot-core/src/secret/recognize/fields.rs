@@ -293,6 +293,9 @@ fn assigned(
     let ends: &[u8] = match text[..name.start] {
         _ if is_env => b"",
         [.., b'a', b'm', b'p', b';'] => b"&<>;#",
+        [.., b';'] | [.., b';', b' '] if text[name.clone()].eq_ignore_ascii_case(b"jsessionid") => {
+            b";<?#"
+        }
         [.., b';'] | [.., b';', b' '] => b";<",
         [.., b','] => b",&<>;",
         _ => b"&<>;#",
@@ -301,6 +304,14 @@ fn assigned(
         return start..start;
     }
     let mut end = unquoted_end(text, start, |byte| byte > b' ' && !ends.contains(&byte));
+    // In `a=1,b=2` the comma ends the value.
+    let begins_field = |comma: &usize| {
+        let name_end = run_end(text, start + comma + 1, |byte| in_run(byte) || byte == b'.');
+        text.get(name_end) == Some(&b'=') && name_end + 2 < end
+    };
+    end = memchr::memchr_iter(b',', &text[start..end])
+        .find(begins_field)
+        .map_or(end, |at| start + at);
     if text[separator.start] == b'%' {
         end = memchr::memmem::find(&text[start..end], b"%26").map_or(end, |at| start + at);
     }

@@ -3,6 +3,7 @@
 
 mod context;
 mod fields;
+mod judge;
 mod marks;
 mod names;
 mod prose;
@@ -50,10 +51,19 @@ pub fn find_credentials_in(name: &str, value: &str) -> Vec<Credential> {
     credentials(value, in_value(name, value.as_bytes()))
 }
 
-/// Whether the `value` of a header, variable, column or parameter called `name` is a credential,
-/// or holds one. `token` is one with the value `f3a9c1d27be0`, and not with `USDC`.
+/// Whether the `value` of a header, variable, column or parameter called `name` is as a whole a
+/// credential, after a scheme such as `Bearer` or not. `token` is one with the value
+/// `f3a9c1d27be0`, and not with `USDC`. A URL that holds a password is none.
 pub fn is_credential(name: &str, value: &str) -> bool {
-    !in_value(name, value.as_bytes()).is_empty()
+    let value = value.trim().as_bytes();
+    let is_scheme = |before: &[u8]| {
+        before.is_empty()
+            || before
+                .strip_suffix(b" ")
+                .is_some_and(|it| it.iter().all(|&b| marks::in_run(b)))
+    };
+    let finds = in_value(name, value);
+    matches!(&*finds, [find] if find.value.end == value.len() && is_scheme(&value[..find.value.start]))
 }
 
 /// Whether a value that is not known yet should be expected to be a credential: that of
@@ -124,6 +134,8 @@ pub(super) struct Find {
 /// Finds credentials in one text, whole or window by window.
 #[derive(Default)]
 pub(super) struct Recognizer {
+    /// The text is a whole body, so a random word that is all of it is what was asked for.
+    is_body: bool,
     has_begun: bool,
     table: Option<Table>,
     /// The lists of credentials in the last window, each with its name.
@@ -131,12 +143,27 @@ pub(super) struct Recognizer {
 }
 
 impl Recognizer {
+    pub fn for_body() -> Self {
+        Self {
+            is_body: true,
+            ..Self::default()
+        }
+    }
+
+    /// Goes back to the start of the text.
+    pub fn rewind(&mut self) {
+        self.has_begun = false;
+    }
+
     /// The finds in the text's next window, in order and without overlaps.
     pub fn find(&mut self, text: &[u8]) -> Vec<Find> {
         let mut scan = Scan::new(text);
         scan.run();
         if !std::mem::replace(&mut self.has_begun, true) {
             self.table = Table::of(text);
+            if let Some(value) = values::lone_token(text).filter(|_| self.is_body) {
+                scan.add(value, Label::Kind("token"));
+            }
         }
         if let Some(table) = &self.table {
             table.each_cell(text, |role, name, cell| {

@@ -46,7 +46,7 @@ const NOUNS: &[&str] = &[
     "psw", "pswd", "pin", "otp", "totp", "cvv", "cvc", "psk", "pat", "bearer", "creds",
     "sid", "sess", "sig", "hmac", "sas", "code", "access", "refresh", "csrf", "xsrf",
     "assertion", "verifier", "license", "licence", "seed", "phrase", "private", "appid", "sk",
-    "samlresponse", "salt", "pepper", "dsn", "tok", "answer", "bypass", "compass",
+    "samlresponse", "salt", "pepper", "dsn", "tok", "answer", "bypass", "compass", "wif",
 ];
 
 /// Words after a noun that leave its meaning as it is, as in `password_confirmation`.
@@ -68,7 +68,7 @@ const GRANTING: &[&str] = &[
     "master", "root", "signing", "encryption", "account", "subscription", "functions", "shared",
     "deploy", "service", "app", "application", "consumer", "developer", "identity", "jwt", "hmac",
     "aes", "sas", "vault", "webhook", "recovery", "backup", "mfa", "otp", "totp", "unseal",
-    "verify", "preshared",
+    "verify", "preshared", "wpa", "wifi",
 ];
 
 /// Before `key`, these say so too, but a value that is a word is then the key's name.
@@ -95,7 +95,9 @@ const PUBLIC: &[&str] = &[
     "issue", "project", "file", "storage", "blob", "bucket", "translation", "message", "thread",
     "websocket", "kms", "sequence", "change", "concurrency", "version", "lock", "correlation",
     "trace", "tracking", "evaluated", "hash", "s", "vapid", "data", "document", "record", "item",
-    "entity", "business", "media", "asset", "image", "flag", "feature", "label", "tag",
+    "entity", "business", "media", "asset", "image", "flag", "feature", "label", "tag", "gpg", "pgp", "meta",
+    "end", "last", "first", "watermark", "since", "position", "batch", "result", "from", "to", "in",
+    "out", "input", "output", "quote", "base", "buy", "sell", "reward", "gas", "fee", "underlying",
 ];
 
 /// First words that make a name a flag, a count or a caption: `has_password`.
@@ -114,7 +116,7 @@ const DESCRIBING: &[&str] = &[
     "path", "file", "dir", "endpoint", "version", "prefix", "suffix", "hint", "preview", "label",
     "fingerprint", "thumbprint", "checksum", "sha", "etag", "address", "mint", "owner", "user",
     "username", "account", "by", "at", "alg", "algorithm", "n", "x", "y", "certificate", "cert",
-    "crt", "hash", "digest", "accessor", "subject", "issuer", "nonce", "signature", "cursor",
+    "crt", "hash", "digest", "accessor", "subject", "issuer", "nonce", "signature", "cursor", "logo", "image", "icon",
 ];
 
 /// The last three letters of every name that can have a role.
@@ -162,6 +164,7 @@ pub(super) fn may_have_role(text: &[u8]) -> bool {
 }
 
 /// A name in lower case, with `_` between its words and without digits.
+#[derive(Clone, Copy)]
 pub(super) struct Name(ArrayString<{ 2 * MAX_NAME }>);
 
 impl Name {
@@ -203,9 +206,26 @@ impl Name {
         self.0.split('_').all(|word| SUFFIXES.contains(&word))
     }
 
+    /// Whether what stands around a field of this name may show it to be a credential.
+    pub fn needs_context(&self) -> bool {
+        let names = [
+            "string",
+            "content",
+            "data",
+            "string_data",
+            "plaintext",
+            "plain_text",
+            "encoded",
+            "base",
+            "result",
+        ];
+        matches!(self.last_word(), "value" | "values" | "val") || names.contains(&self.as_str())
+    }
+
     /// Whether it is the name of an id, an address or the like.
     pub fn describes(&self) -> bool {
-        DESCRIBING.contains(&self.last_word()) || any_word(&self.0, PUBLIC)
+        DESCRIBING.contains(&self.last_word())
+            || any_word(&self.0, &["public", "pub", "publishable"])
     }
 
     pub fn is_paging(&self) -> bool {
@@ -305,7 +325,23 @@ fn role_of_noun(head: &str, noun: &str) -> Role {
         "secret" if matches!(before, "tls" | "pull") => Role::Key,
         "answer" if matches!(before, "security" | "secret") => Role::Secret,
         "password" | "passwd" | "passphrase" | "passcode" | "passwort" | "pwd" | "psw" | "pw"
-        | "pswd" | "secret" | "mnemonic" | "psk" | "jwt" => Role::Secret,
+        | "pswd" | "secret" | "mnemonic" | "psk" | "jwt" | "wif" => Role::Secret,
+        "pass"
+            if matches!(
+                before,
+                "db" | "smtp"
+                    | "mail"
+                    | "admin"
+                    | "root"
+                    | "user"
+                    | "default"
+                    | "auth"
+                    | "store"
+                    | "key"
+            ) =>
+        {
+            Role::Secret
+        }
         "phrase" if matches!(before, "seed" | "recovery" | "pass" | "secret") => Role::Secret,
         "pass"
             if !matches!(
@@ -335,6 +371,7 @@ fn role_of_noun(head: &str, noun: &str) -> Role {
         }
         "token" if before == "request" && head.ends_with("client_request") => Role::Ordinary,
         "token" if matches!(before, "" | "x" | "user") => Role::Token,
+        "token" if head.starts_with("x_") => Role::Token,
         "token" => Role::Key,
         "key" if any_word(head, &["public", "publishable"]) => Role::Ordinary,
         "key" if KEY_OWNERS.contains(&before) || head.starts_with("x_") => Role::Key,
@@ -342,6 +379,7 @@ fn role_of_noun(head: &str, noun: &str) -> Role {
             "recovery" | "backup" | "scratch" | "pass" | "emergency" => Role::Secret,
             "verification" | "security" | "access" | "login" | "reset" | "mfa" | "otp" | "totp"
             | "sms" => Role::Pin,
+            "confirmation" | "service" | "account" | "app" | "application" => Role::Ordinary,
             "device" | "oob" | "invite" | "invitation" | "activation" | "enrollment"
             | "registration" | "pairing" | "exchange" | "license" => Role::Key,
             _ if grants => Role::Key,

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::fields::{blank_end, quoted, word};
 use super::marks::in_run;
 use super::names::{MAX_NAME, Name, Role};
-use super::values::{is_one_of, is_placeholder, is_plain, is_random, run_end, run_start};
+use super::values::{is_odd, is_one_of, is_placeholder, is_plain, is_random, run_end, run_start};
 
 /// Words that may stand between a credential's name and its value in a sentence.
 const LINKS: &[&str] = &[
@@ -17,7 +17,7 @@ const LINKS: &[&str] = &[
 const GRANTING_SEGMENTS: &[&str] = &[
     "token", "reset", "reset-password", "password-reset", "reset_password", "magic", "magic-link",
     "verify", "verify-email", "confirm", "activate", "invite", "apikey", "api-key", "secret",
-    "hook", "hooks", "webhook", "build_hooks", "key",
+    "hook", "hooks", "webhook", "build_hooks", "key", "incoming",
 ];
 
 /// The role that the words before `start` give to a value there, and the word that gives it: in
@@ -25,6 +25,9 @@ const GRANTING_SEGMENTS: &[&str] = &[
 pub(super) fn named_before(text: &[u8], start: usize) -> Option<(Role, Range<usize>)> {
     let word_before = |at: usize| {
         let end = run_start(text, at, 64, |byte| b" \t|*:\"'`\\".contains(&byte));
+        // After a colon, the value may stand on a line of its own.
+        let line_end = run_start(text, end, 4, |byte| byte.is_ascii_whitespace());
+        let end = text[..line_end].strip_suffix(b":").map_or(end, <[u8]>::len);
         run_start(text, end, MAX_NAME, in_run)..end
     };
     let mut name = word_before(start);
@@ -40,6 +43,14 @@ pub(super) fn named_before(text: &[u8], start: usize) -> Option<(Role, Range<usi
     ) {
         (_, Role::Paging | Role::Ordinary) => return None,
         ("key", Role::Secret) => Role::Key,
+        ("key", _)
+            if is_one_of(
+                &text[word_before(name.start)],
+                &["your", "my", "invalid", "incorrect"],
+            ) =>
+        {
+            Role::Doubtful
+        }
         ("key" | "code" | "access" | "session" | "signature", _) => return None,
         (_, Role::Secret | Role::Token | Role::Key) => Role::Key,
         _ => return None,
@@ -76,10 +87,8 @@ pub(super) fn spoken_password(text: &[u8], from: usize) -> Option<Range<usize>> 
     let (range, is_quoted) = argument(text, start);
     let value = &text[range.clone()];
     // Any word may follow in a sentence, so only one that is clearly no word counts.
-    let has_digit = value.iter().any(u8::is_ascii_digit);
-    let is_odd = has_digit && value.iter().any(u8::is_ascii_alphabetic) && value.len() >= 6;
-    let counts =
-        (is_odd || is_random(value) || is_quoted && !is_plain(value)) && !value.contains(&b' ');
+    let counts = (is_odd(value) || is_random(value) || is_quoted && value.len() >= 6)
+        && !value.contains(&b' ');
     (counts && super::values::fits(Role::Secret, value)).then_some(range)
 }
 
@@ -116,6 +125,11 @@ pub(super) fn option(text: &[u8], dash: usize) -> Option<Argument> {
         && in_line(&["mysql", "mysqldump", "mariadb"])
     {
         return login(text, argument(text, start + 1).0, "password");
+    }
+    if &text[name.clone()] == b"password-stdin" {
+        let line = run_start(text, dash, 512, |byte| byte != b'\n');
+        let echo = line + memchr::memmem::rfind(&text[line..dash], b"echo ")? + "echo ".len();
+        return login(text, argument(text, echo).0, "password");
     }
     // Arguments in a JSON list: `"--token", "…"`.
     let value = match text[name.end..] {

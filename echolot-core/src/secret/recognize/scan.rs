@@ -5,24 +5,17 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 
-use super::fields::{self, Field, Style};
+use super::fields;
 use super::marks::{self, Mark, in_run};
 use super::names::{self, Name, Role};
 use super::prose::{self, Argument};
 use super::shapes::{self, Shape};
-use super::values::{self, fits, is_placeholder, is_random, run_end, run_start};
+use super::values::{self, is_random, run_end, run_start};
 use super::{Find, Label, context};
 
 /// Inside a value that was read and is no credential, a field is first judged by this much.
 /// Otherwise `code=code=…` would take quadratic time.
-const MAX_PEEK: usize = 512;
-
-/// What stands before the credential in an `Authorization` header.
-#[rustfmt::skip]
-const SCHEMES: &[&str] = &[
-    "bearer", "basic", "digest", "token", "oauth", "apikey", "api-key", "bot", "dpop", "negotiate",
-    "ntlm", "hawk", "ssws", "sharedkey", "aws4-hmac-sha256",
-];
+pub(super) const MAX_PEEK: usize = 512;
 
 #[derive(Clone, Copy)]
 enum Clue {
@@ -34,6 +27,7 @@ enum Clue {
     Attribute,
     Argument,
     DataSource,
+    OracleLogin,
 }
 
 /// What the marks do not show. They are few, which keeps the vectorized searcher.
@@ -66,6 +60,8 @@ const CLUES: &[(&str, Clue)] = &[
     ("auth=(", Clue::Argument),
     ("BasicAuth(", Clue::Argument),
     ("@tcp(", Clue::DataSource),
+    ("oracle:thin:", Clue::OracleLogin),
+    ("sqlplus ", Clue::OracleLogin),
 ];
 
 static CLUE_FINDER: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
@@ -75,14 +71,16 @@ static CLUE_FINDER: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
 });
 
 pub(super) struct Scan<'a> {
-    text: &'a [u8],
+    pub text: &'a [u8],
     pub finds: Vec<Find>,
     /// The lists that hold a find. An item is known only together with the list's name.
     pub lists: Vec<Range<usize>>,
     /// Marks before this lie in a credential that was found.
-    found_to: usize,
+    pub found_to: usize,
     /// Marks before this lie in a value that was read.
-    read_to: usize,
+    pub read_to: usize,
+    /// Keys that were met, with their quotes, and their roles. A document repeats a few keys.
+    pub keys: Vec<(&'a [u8], Name, Option<Role>)>,
 }
 
 impl<'a> Scan<'a> {
@@ -93,6 +91,7 @@ impl<'a> Scan<'a> {
             lists: Vec::new(),
             found_to: 0,
             read_to: 0,
+            keys: Vec::new(),
         }
     }
 
@@ -111,23 +110,8 @@ impl<'a> Scan<'a> {
                     self.field(at..at + 1);
                 }
             }
-            // Most runs are ids in JSON, whose name the separator has dealt with.
-            Mark::Run => match text[..at] {
-                [.., b'a'..=b'z', b'a'..=b'z', b'a'..=b'z', b'"', b':', b'"']
-                | [
-                    ..,
-                    b'a'..=b'z',
-                    b'a'..=b'z',
-                    b'a'..=b'z',
-                    b'"',
-                    b':',
-                    b' ',
-                    b'"',
-                ]
-                | [.., b'i', b'd', b'"', b':', b'"']
-                    if !shapes::may_begin(&text[at..]) => {}
-                _ => self.long_run(at),
-            },
+            Mark::Run if follows_json_key(&text[..at]) && !shapes::may_begin(&text[at..]) => {}
+            Mark::Run => self.long_run(at),
         });
         (self.found_to, self.read_to) = (0, 0);
         for clue in CLUE_FINDER.iter().flat_map(|finder| finder.find_iter(text)) {
@@ -137,7 +121,7 @@ impl<'a> Scan<'a> {
         }
     }
 
-    fn add(&mut self, value: Range<usize>, label: Label) {
+    pub fn add(&mut self, value: Range<usize>, label: Label) {
         self.found_to = self.found_to.max(value.end);
         self.finds.push(Find {
             value,
@@ -200,6 +184,9 @@ impl<'a> Scan<'a> {
             }
             Clue::DataSource => {
                 self.add_shape(shapes::in_data_source(text, place.start));
+            }
+            Clue::OracleLogin => {
+                self.add_shape(shapes::in_oracle_login(text, place.end));
             }
             Clue::Part => self.part(place.end),
             Clue::Attribute => {
@@ -267,13 +254,16 @@ impl<'a> Scan<'a> {
                 let end = run_end(text, start, |byte| in_run(byte) || byte == b'.');
                 self.judge(Role::Doubtful, Label::Kind("token"), dotted..end);
             }
-            [.., b' ' | b'\t' | b':' | b'=' | b','] => self.after_words(dotted),
+            [.., b' ' | b'\t' | b':' | b'=' | b',']
+            | [.., b':', b'\n']
+            | [.., b':', b'\n', b'\n'] => self.after_words(dotted),
             // Base64 may have these before its first long run.
             [.., b'+' | b'/'] => {
                 let start = run_start(text, start, 40, |b| {
                     b.is_ascii_alphanumeric() || b"+/".contains(&b)
                 });
-                if start >= self.found_to && text[..start].ends_with(b" ") {
+                let begins_word = matches!(text[..start], [.., b' ' | b'"' | b'\'']);
+                if start >= self.found_to && begins_word && !follows_json_key(&text[..start]) {
                     self.after_words(start);
                 }
             }
@@ -367,240 +357,22 @@ impl<'a> Scan<'a> {
             open < name.start && matches!(text[..open], [.., b'[' | b'('] | [.., b'(', b' ']);
         is_first.then(|| (Name::new(&text[name.clone()]).role(), name))
     }
+}
 
-    #[inline(never)]
-    fn field(&mut self, separator: Range<usize>) {
-        if separator.start < self.found_to {
-            return;
-        }
-        let text = self.text;
-        let name = Name::new(&text[fields::name_before(text, separator.start)]);
-        let role = name.role();
-        let is_pair = role == Role::Ordinary
-            && (matches!(name.last_word(), "value" | "values" | "val")
-                || name.as_str() == "string" && text[separator.start] == b'>');
-        let role = match name.as_str() {
-            "plaintext" | "plain_text" | "encoded" | "base" | "result" => Role::Doubtful,
-            "data" | "string_data" if context::is_in_stored_secret(text, separator.start) => {
-                Role::Key
-            }
-            _ => role,
-        };
-        if matches!(role, Role::Ordinary | Role::Paging) && !is_pair {
-            return;
-        }
-        if separator.start < self.read_to {
-            let mut peek = Scan::new(&text[..text.len().min(separator.end + MAX_PEEK)]);
-            peek.field(separator.clone());
-            if peek.finds.is_empty() {
-                return;
-            }
-        }
-        let Some(field) = fields::field_at(text, separator.clone()) else {
-            return;
-        };
-        self.read_to = self.read_to.max(field.value.end);
-        let (role, label) = match role {
-            // JSON-RPC logins return a session of this length; a longer result is a hash.
-            Role::Doubtful if name.as_str() == "result" && field.value.len() != 32 => return,
-            Role::Doubtful
-                if name.as_str() == "base" && !text[field.name.clone()].ends_with(b"32") =>
-            {
-                return;
-            }
-            Role::Doubtful if field.style == Style::Assigned && name.last_word() == "key" => {
-                (Role::Key, field.name.clone())
-            }
-            Role::Ordinary if field.style == Style::Number => return,
-            Role::Ordinary => match context::of_pair(text, &field) {
-                Some(named) => named,
-                None => return,
-            },
-            Role::Signature if text[separator.start] == b':' || text[separator.start] == b'>' => {
-                return;
-            }
-            role => (role, field.name.clone()),
-        };
-        let known = self.finds.len();
-        self.judge_field(role, Label::Written(label), &field);
-        let is_bare = matches!(name.as_str(), "token" | "key");
-        if is_bare
-            && self.finds.len() > known
-            && context::parent(text, field.name.start).is_some_and(|it| it.is_paging())
-        {
-            self.finds.truncate(known);
-        }
-    }
-
-    fn judge_field(&mut self, role: Role, label: Label, field: &Field) {
-        let (text, value) = (self.text, field.value.clone());
-        let first_word = || fields::word(&text[..value.end], value.start);
-        match field.style {
-            Style::Quoted => self.judge(role, label, value),
-            Style::Assigned if is_code(&text[value.clone()]) => {}
-            Style::Assigned => self.judge(role, label, value),
-            Style::Number if matches!(role, Role::Secret | Role::Pin) => {
-                if text[value.clone()].iter().all(u8::is_ascii_digit) {
-                    self.judge(role, label, value);
-                }
-            }
-            Style::Number => {}
-            Style::Line | Style::Word if is_code(&text[first_word()]) => {}
-            Style::Line if role == Role::Cookies || !is_random(&text[first_word()]) => {
-                self.judge(role, label, value);
-            }
-            Style::Word if role == Role::Cookies => self.judge(role, label, value),
-            Style::Line | Style::Word => {
-                let mut word = first_word();
-                if values::is_one_of(&text[word.clone()], SCHEMES) && word.end < value.end {
-                    word.end = fields::word(&text[..value.end], word.end + 1).end;
-                }
-                if !values::is_plain(&text[word.clone()]) {
-                    self.judge(role, label, word);
-                }
-            }
-            Style::Joined if text[..field.name.start].ends_with(b":") => {}
-            Style::Joined if matches!(role, Role::Secret | Role::Token) => {
-                self.judge(Role::Key, label, value);
-            }
-            Style::Joined => {}
-            Style::List if text[fields::blank_end(text, value.start)..].starts_with(b"{") => {
-                self.members(role, &label, fields::blank_end(text, value.start) + 1);
-            }
-            Style::List
-                if !text[..value.start].ends_with(b"[")
-                    && fields::items(text, value.start).next().is_none() =>
-            {
-                let next = fields::word(text, fields::blank_end(text, value.start));
-                if text[next.clone()].ends_with(b":") {
-                    self.members(role, &label, value.start);
-                } else if matches!(role, Role::Secret | Role::Token | Role::Key)
-                    && !text[next.clone()].contains(&b'=')
-                {
-                    self.judge(Role::Key, label, next);
-                }
-            }
-            Style::List => {
-                let known = self.finds.len();
-                for item in fields::items(text, value.start) {
-                    self.read_to = self.read_to.max(item.end);
-                    self.judge(role, label.clone(), item);
-                }
-                if self.finds.len() > known {
-                    self.lists.push(field.name.start..self.found_to);
-                }
-            }
-            Style::Object => self.members(role, &label, value.start),
-        }
-    }
-
-    /// The members of an object that is named like a credential: `"secret": {"value": …}`.
-    fn members(&mut self, role: Role, label: &Label, start: usize) {
-        // Members with a name of their own are still to be judged by it.
-        let found_to = self.found_to;
-        for member in context::members(self.text, start) {
-            let name = Name::new(&self.text[member.name.clone()]);
-            if name.is_generic() {
-                self.judge(role, label.clone(), member.value);
-            } else if role == Role::Cookies {
-                self.cookie(member.name, member.value);
-            } else if matches!(role, Role::Secret | Role::Key | Role::Token)
-                && name.role() == Role::Ordinary
-                && !name.describes()
-            {
-                self.judge(Role::Session, Label::Written(member.name), member.value);
-            }
-        }
-        self.found_to = found_to;
-    }
-
-    /// Adds the credential in `value`, if a name of this `role` makes it one. A scheme and the
-    /// names of cookies are left out, since they help to debug.
-    pub fn judge(&mut self, role: Role, label: Label, value: Range<usize>) {
-        let text = &self.text[..value.end];
-        let start = fields::blank_end(text, value.start);
-        let value = start..start + text[start..].trim_ascii_end().len();
-        if role == Role::Cookies && text[value.clone()].contains(&b'=') {
-            return self.cookies(value);
-        }
-        let scheme = start..marks::end_of_run(text, start);
-        if text.get(scheme.end) == Some(&b' ') && !matches!(role, Role::Paging | Role::Ordinary) {
-            let rest = fields::blank_end(text, scheme.end).min(value.end)..value.end;
-            let credential = &text[rest.clone()];
-            let is_known = values::is_one_of(&text[scheme], SCHEMES);
-            let is_strong = matches!(role, Role::Secret | Role::Token);
-            let is_one = !credential.contains(&b' ') || credential.contains(&b'=');
-            let is_caption = values::is_one_of(credential, &["token", "auth", "authentication"]);
-            if is_known && is_strong && is_one {
-                if !is_placeholder(credential) && !is_caption {
-                    self.add(rest, label);
-                }
-                return;
-            }
-            if role == Role::Token && fits(Role::Key, credential) {
-                return self.add(rest, label);
-            }
-        }
-        // JSON in a string is judged field by field.
-        let is_document = matches!(text[value.clone()], [b'{', b'\\' | b'"', ..]);
-        if !is_document && fits(role, &text[value.clone()]) {
-            self.add(value, label);
-        }
-    }
-
-    fn cookies(&mut self, list: Range<usize>) {
-        let text = &self.text[..list.end];
-        let mut start = list.start;
-        while start < list.end {
-            let end = run_end(text, start, |byte| byte != b';');
-            let name = fields::blank_end(text, start)..run_end(&text[..end], start, |b| b != b'=');
-            if name.end < end {
-                self.cookie(name.clone(), name.end + 1..end);
-            }
-            start = end + 1;
-        }
-        self.found_to = self.found_to.max(list.end);
-    }
-
-    /// Any cookie may hold a session, so only one that is clearly a setting stays.
-    fn cookie(&mut self, name: Range<usize>, value: Range<usize>) {
-        let (written, bytes) = (&self.text[name.clone()], &self.text[value.clone()]);
-        let attributes = [
-            "path", "domain", "expires", "max-age", "samesite", "priority",
-        ];
-        let has = |test: fn(&u8) -> bool| bytes.iter().any(test);
-        let fewest = if has(u8::is_ascii_alphabetic) { 6 } else { 8 };
-        let is_opaque = bytes.len() >= fewest && has(u8::is_ascii_digit) || is_random(bytes);
-        let words = Name::new(written);
-        let is_named = !matches!(words.role(), Role::Ordinary | Role::Paging);
-        if (is_opaque || is_named)
-            && !values::is_one_of(written, &attributes)
-            && !is_placeholder(bytes)
-        {
-            let is_distinct =
-                is_named || is_random(bytes) && (words.as_str() == "id" || !words.describes());
-            self.finds.push(Find {
-                value,
-                label: Label::Written(name),
-                is_distinct,
-            });
-        }
-    }
+/// Whether a string begins here whose name is in lower case. Most runs are such ids, and the
+/// separator has dealt with their name.
+#[inline(always)]
+fn follows_json_key(before: &[u8]) -> bool {
+    let ([name @ .., b'"', b':', b'"'] | [name @ .., b'"', b':', b' ', b'"']) = before else {
+        return false;
+    };
+    matches!(
+        name,
+        [.., b'a'..=b'z', b'a'..=b'z', b'a'..=b'z'] | [.., b'i' | b'I', b'd']
+    )
 }
 
 /// Whether `byte` belongs to the number of `key1` or `token_2`.
 fn is_numbering(byte: u8) -> bool {
     byte.is_ascii_digit() || b"_- ".contains(&byte)
-}
-
-/// Whether a value without quotes is an expression: `response.token`, `getToken()`.
-fn is_code(value: &[u8]) -> bool {
-    let path = &value[..run_end(value, 0, |b| b.is_ascii_alphabetic() || b"_.".contains(&b))];
-    let is_call = matches!(value.get(path.len()), Some(b'(' | b'['));
-    let is_member = path.len() == value.len() && path.contains(&b'.');
-    path.len() >= 3
-        && !is_random(path)
-        && (is_member
-            || is_call && (path.contains(&b'.') || matches!(value.last(), Some(b')' | b'('))))
-        || matches!(value, b"await" | b"new")
 }

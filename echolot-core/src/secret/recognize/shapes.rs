@@ -258,6 +258,14 @@ pub(super) fn in_data_source(text: &[u8], at: usize) -> Option<Shape> {
     (!is_placeholder(&text[start..at])).then_some((start..at, "password"))
 }
 
+/// The password of the `user/password@host` at `start`.
+pub(super) fn in_oracle_login(text: &[u8], start: usize) -> Option<Shape> {
+    let slash = run_end(text, start, in_run);
+    let end = run_end(text, slash, |byte| byte > b' ' && !b"@\"\\".contains(&byte));
+    let is_login = slash > start && text.get(slash) == Some(&b'/');
+    (is_login && !is_placeholder(&text[slash + 1..end])).then_some((slash + 1..end, "password"))
+}
+
 /// A Telegram bot's token, whose second half begins at `start`.
 pub(super) fn bot_token(text: &[u8], start: usize) -> Option<Shape> {
     let colon = start.checked_sub(1)?;

@@ -1,5 +1,7 @@
 //! What a value looks like: random, a word, a message, a placeholder.
 
+use std::ops::Range;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use memchr::memmem;
 
@@ -18,7 +20,8 @@ const NON_VALUES: &[&str] = &[
     "null", "nil", "none", "undefined", "true", "false", "yes", "no", "on", "off", "n/a", "string",
     "string!", "str", "text", "boolean", "number", "integer", "object", "optional", "enabled",
     "disabled", "unset", "set", "empty", "unknown", "include", "omit", "same-origin", "[]", "{}",
-    "read", "write", "passwort", "mot de passe", "contraseña", "senha",
+    "read", "write", "verified", "valid", "active", "inactive", "enrolled", "present", "configured",
+    "passwort", "mot de passe", "contraseña", "senha",
 ];
 
 /// A value of words that begins one of them with one of these is made up, or left out.
@@ -31,6 +34,14 @@ const STAND_INS: &[&str] = &[
 
 /// The same, as whole words.
 const STAND_IN_WORDS: &[&str] = &["here", "bad", "not", "too", "blank", "short", "tbd"];
+
+/// How references to a secret that is kept elsewhere begin.
+#[rustfmt::skip]
+const REFERENCES: &[&str] = &[
+    "arn:", "env:", "vault:", "file:", "secretref:", "ref+", "alias/", "os.environ", "!Ref ", "!Sub ",
+    "!GetAtt ", "!secret ", "!env", "!vault", "ENC[", "ENC(", "@Microsoft.KeyVault", "http:\\/",
+    "https:\\/",
+];
 
 /// Words that make several words a sentence, and so no passphrase.
 #[rustfmt::skip]
@@ -173,7 +184,13 @@ pub(super) fn is_placeholder(value: &[u8]) -> bool {
         || contains(value, "•••") && !contains(value, "•(");
     let names_itself = !value.iter().any(u8::is_ascii_lowercase) && is_credential_word(value)
         || matches!(value, b"Password" | b"Secret" | b"Token");
+    let is_constant = value.contains(&b'_')
+        && value
+            .iter()
+            .all(|byte| byte.is_ascii_uppercase() || *byte == b'_')
+        && segments(value).all(|it| it.len() <= 3 || is_word(it));
     is_slot
+        || is_constant
         || is_blanked
         || names_itself
         || contains(value, "{{") && contains(value, "}}")
@@ -226,13 +243,12 @@ pub(super) fn is_sentence(value: &[u8]) -> bool {
 
 /// Whether `value` says where something is: a URL, a file, a resource's name.
 fn is_location(value: &[u8]) -> bool {
-    let has_scheme = memmem::find(&value[..value.len().min(24)], b"://").is_some()
-        || value.starts_with(b"http:\\/")
-        || value.starts_with(b"https:\\/");
+    let has_scheme = contains(&value[..value.len().min(24)], "://");
+    let refers = REFERENCES.iter().any(|it| value.starts_with(it.as_bytes()));
     let is_path = [&b"/"[..], b"./", b"../", b"~/", b"projects/"]
         .iter()
         .any(|start| value.starts_with(start));
-    has_scheme || value.starts_with(b"arn:") || is_path && !is_random(value)
+    has_scheme || refers || is_path && !is_random(value)
 }
 
 /// Whether a random-looking `value` is a key into a store: `users/8f3a…`, `cart:8f3a…`, `8f3a….png`.
@@ -299,6 +315,50 @@ pub(super) fn is_basic_login(value: &[u8]) -> bool {
     value.len() <= MAX_JUDGED && BASE64_STANDARD.decode(value).is_ok_and(is_login)
 }
 
+/// Whether `value` mixes letters and digits, as no word and no number does: `hunter2`.
+pub(super) fn is_odd(value: &[u8]) -> bool {
+    value.len() >= 6
+        && value.iter().any(u8::is_ascii_digit)
+        && value.iter().any(u8::is_ascii_alphabetic)
+}
+
+/// Whether `value` is like `read:orders`.
+pub(super) fn is_scope(value: &[u8]) -> bool {
+    value.contains(&b':') && segments(value).all(is_word)
+}
+
+/// Whether `value` is like `^9.0.1`, as that of the package `jwt` is.
+fn is_version(value: &[u8]) -> bool {
+    let number = &value[run_end(value, 0, |byte| b"^~>=v".contains(&byte))..];
+    number.iter().filter(|byte| **byte == b'.').count() == 2
+        && number
+            .split(|byte| *byte == b'.')
+            .all(|it| it.len() <= 3 && it.iter().all(u8::is_ascii_digit))
+}
+
+/// Whether `value` is a name of several words, such as `wrapped-bitcoin` or `color.brand.500`, none
+/// of which says that it is a credential.
+fn is_slug(value: &[u8]) -> bool {
+    let is_number = |it: &[u8]| value.contains(&b'.') && it.len() <= 3 && it[0].is_ascii_digit();
+    let is_innocent = |it: &[u8]| is_word(it) && Name::new(it).role() == Role::Ordinary;
+    value.iter().any(|byte| b"-._#".contains(byte))
+        && value.len() <= MAX_JUDGED
+        && segments(value).all(|it| is_number(it) || pieces(it).count() == 1 && is_innocent(it))
+}
+
+/// The random word that is all of `text`, in quotes or not. Bare hex is a checksum.
+pub(super) fn lone_token(text: &[u8]) -> Option<Range<usize>> {
+    let start = run_end(text, 0, |byte| byte == b'"' || byte.is_ascii_whitespace());
+    let end = run_end(text, start, |b| {
+        b.is_ascii_alphanumeric() || b"-_.".contains(&b)
+    });
+    let word = &text[start..end];
+    let is_alone = (24..=MAX_JUDGED).contains(&word.len())
+        && matches!(text[end..].trim_ascii_end(), b"" | b"\"");
+    let is_checksum = || start == 0 && word.iter().all(u8::is_ascii_hexdigit);
+    (is_alone && !is_checksum() && fits(Role::Session, word)).then_some(start..end)
+}
+
 /// Whether `value` is a word, a ticker or a number.
 pub(super) fn is_plain(value: &[u8]) -> bool {
     let is_number = value
@@ -335,12 +395,9 @@ pub(super) fn fits(role: Role, value: &[u8]) -> bool {
         }
         Role::Pin => is_digits && (3..=10).contains(&value.len()) || is_opaque(),
         Role::Token | Role::Cookies => {
-            let is_name = value.contains(&b'_')
-                && segments(value).all(is_word)
-                && !value.iter().any(u8::is_ascii_lowercase);
             !(value.contains(&b' ')
                 || is_plain(value)
-                || is_name
+                || is_slug(value)
                 || is_public(value)
                 || is_date(value))
         }
@@ -353,5 +410,5 @@ pub(super) fn fits(role: Role, value: &[u8]) -> bool {
         Role::Session => is_doubtful() && !is_object_id(value),
         Role::Paging | Role::Ordinary => false,
     };
-    fits && !is_location(value) && !is_placeholder(value)
+    fits && !is_version(value) && !is_location(value) && !is_placeholder(value)
 }

@@ -6,7 +6,7 @@ use http::HeaderMap;
 use crate::effect::CommandEffect;
 use crate::exchange::Headers;
 use crate::mcp::McpError;
-use crate::secret::is_credential_name;
+use crate::secret::is_credential;
 use crate::send::fill::Filler;
 use crate::send::network::Network;
 use crate::send::prepare::{USER_AGENT, own_headers};
@@ -99,7 +99,7 @@ fn command(server: &McpServer, filler: &mut Filler<'_>) -> Result<CommandEffect,
         .filter(|pair| pair.enabled && !pair.name.trim().is_empty())
     {
         let value = filler.text(&format!("environment {}", pair.name), &pair.value)?;
-        if is_credential_name(&pair.name) && !filler.last_held_secret() {
+        if is_credential(&pair.name, &value) && !filler.last_held_secret() {
             filler.learn_credential(&pair.name, &pair.value, &value);
         }
         variables.push((pair.name.trim().to_owned(), value));

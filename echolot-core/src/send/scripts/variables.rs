@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::host::{Answer, State};
 use super::shape::vouched;
-use crate::secret::{Level, SecretError, is_credential_name};
+use crate::secret::{Level, SecretError, is_credential};
 use crate::send::fill::SHORTEST_CREDENTIAL;
 use crate::send::variables::{Found, Tier};
 use crate::send::{Job, lock};
@@ -127,7 +127,7 @@ impl State {
         let by_name = !steered
             && !is_keyword
             && (job.lineage.levels().any(is_declared)
-                || is_credential_name(name) && text.len() >= SHORTEST_CREDENTIAL);
+                || text.len() >= SHORTEST_CREDENTIAL && is_credential(name, &text));
         let has_tokens = !typed && text.contains("{{") && vouched(&text, &self.written) == text;
         let kind = if self.taint.is_secret(&text) || by_name && !has_tokens {
             job.engine.redactor().learn(name, &text);

@@ -220,14 +220,14 @@ fn a_weak_secret_is_masked_only_as_a_word_and_not_in_names() {
         "ann:*(a)@db *(b)."
     );
 
-    redactor.spare(["admin/users", "Smoke test"]);
+    redactor.spare(|| vec!["admin/users".into(), "Smoke test".into()]);
     let listing = "admin/users: Smoke test, as admin";
     assert_eq!(
         short(redactor.redact(listing)),
         "admin/users: Smoke test, as *(c)"
     );
     assert_eq!(redactor.redact_name(listing).as_str(), listing);
-    assert!(redactor.would_mask_text("Smoke test", Masking::CREDENTIALS));
+    assert!(redactor.would_mask_text("pw=admin/users", Masking::CREDENTIALS));
 }
 
 proptest! {
