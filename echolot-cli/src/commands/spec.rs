@@ -189,8 +189,7 @@ pub async fn run(
             true
         }
         Job::Check(following) => {
-            let refreshes = following.refresh;
-            let (followed, ..) = following.open(&place.open()?).await?;
+            let (followed, draft, _) = following.open(&place.open()?).await?;
             let differences = followed.differences().map_err(failed)?;
             differences
                 .iter()
@@ -204,8 +203,15 @@ pub async fn run(
                 },
                 visible(&followed.spec().document().name())
             );
-            if refreshes && !differences.is_empty() {
-                note!("Nothing was changed; `echolot spec apply --refresh` takes these");
+            let fetched = draft.finish("echolot spec").map_err(failure)?;
+            if fetched
+                .files()
+                .iter()
+                .any(|it| it.path.starts_with("specs/"))
+            {
+                note!(
+                    "The spec has changed at its address; `echolot spec apply --refresh` saves it"
+                );
             }
             differences.is_empty()
         }

@@ -191,3 +191,28 @@ fn what_is_missing_is_named() {
     let said = run("{}", "setInterval(() => {}, 10)").exits(0).stderr;
     assert!(said.contains("an interval fired only once"), "{said}");
 }
+
+#[test]
+fn a_failed_request_of_a_script_is_logged_though_its_callback_ignores_it() {
+    let closed = crate::support::closed_address();
+    let said = run("{}", &format!("pm.sendRequest('{closed}', () => {{}})")).stderr;
+    assert!(
+        said.contains("pm.sendRequest failed") && said.contains(&closed),
+        "{said}"
+    );
+}
+
+/// The values on the right are those of lodash 4.17.
+#[test]
+fn lodash_agrees_at_its_edges() {
+    let script = r#"[
+        [_.sortBy([{a: 2}, {}, {a: null}, {a: 1}], 'a'), [{a: 1}, {a: 2}, {a: null}, {}]],
+        [[_.isEmpty({size: 0}), _.size(new Set([1])), _.some([{}], {a: undefined})], [false, 1, false]],
+        [[_.find([1, 2, 3], Boolean, 2), _.findIndex([1, 2, 3], Boolean, -1)], [3, 2]],
+        [[_.get({a: {'b.c': 1}}, 'a["b.c"]'), _.get({a: 1}, '')], [1, undefined]],
+        [[_.has([], 'map'), _.has({}, ''), _.has({a: [{b: undefined}]}, 'a[0].b')], [false, false, true]],
+        [[_.round(1e-7, 2), _.round(1.005, 2), _.reduce([], Math.max)], [0, 1.01, undefined]],
+        [_.groupBy([1, '1']), {1: [1, '1']}],
+    ].forEach(([got, right], at) => pm.test(at, () => pm.expect(got).to.eql(right)))"#;
+    assert_eq!(run("{}", script).exits(0).stderr.matches('✓').count(), 7);
+}

@@ -36,6 +36,7 @@ fn check_changes_nothing() {
         .run(&["spec", "check", "shop", "--refresh"])
         .exits(1);
     assert_eq!(output.stdout, "added GET /cats\n");
+    assert!(output.stderr.contains("has changed at its address"));
     assert_eq!(files(), before);
 }
 

@@ -4,24 +4,27 @@
 
 (/** @param {Library} library */
 function ({ load, current }) {
-  const { typeOf, same, follow } = load('values');
+  const { typeOf, same } = load('values');
 
-  /** @param {any} value @param {string | any[]} path */
-  const reach = (value, path) => {
-    if (Array.isArray(path)) return follow(value, path.map((key) => String(key).replace(/[.[\]\\]/g, '\\$&')).join('.'));
-    return path in Object(value) ? { found: true, value: value[path] } : follow(value, String(path));
-  };
+  /** @param {any} value @param {string | any[]} path @returns {any[]} The keys of `a[0]["b.c"]`, unless `value` has a key like that. */
+  function keysOf(value, path) {
+    if (Array.isArray(path)) return [...path];
+    const steps = path in Object(value) ? [] : [...String(path).matchAll(/\[(["'])(.*?)\1\]|[^.[\]]+/g)];
+    return steps.length ? steps.map(([plain, , quoted]) => quoted ?? plain) : [path];
+  }
   /** @param {any} value @param {string | any[]} path @param {any} [otherwise] */
   function get(value, path, otherwise) {
-    const found = reach(value, path).value;
+    const found = keysOf(value, path).reduce((owner, key) => owner?.[key], value);
     return found === undefined ? otherwise : found;
   }
+  /** @param {any} value @param {string | any[]} path */
+  const has = (value, path) => keysOf(value, path).every((key) => Object.hasOwn(Object(value), key) && ((value = value[key]), true));
   /** @param {any} value @returns {boolean} */
   const isObject = (value) => value === Object(value);
   /** @param {any} value @param {any} part @returns {boolean} */
   function isMatch(value, part) {
     if (Array.isArray(part)) return Array.isArray(value) && part.every((one) => value.some((other) => isMatch(other, one)));
-    return typeOf(part) === 'object' ? isObject(value) && Object.keys(part).every((key) => isMatch(value[key], part[key])) : same(value, part);
+    return typeOf(part) === 'object' ? isObject(value) && Object.keys(part).every((key) => key in value && isMatch(value[key], part[key])) : same(value, part);
   }
   /** @param {Rule} rule @returns {(value: any, key?: any, all?: any) => any} */
   function iteratee(rule) {
@@ -40,12 +43,26 @@ function ({ load, current }) {
     return values(all)[method]((/** @type {any} */ value, /** @type {number} */ at) => apply(value, keys[at], all));
   };
   const [map, filter, some] = ['map', 'filter', 'some'].map(over);
+  /** @param {any} all @param {Rule} rule @param {number} [from] @returns {number} */
+  function findIndex(all, rule, from = 0) {
+    const [apply, first] = [iteratee(rule), from < 0 ? size(all) + from : from];
+    return entries(all).findIndex(([key, value], at) => at >= first && apply(value, key, all));
+  }
+  /** @param {any} all @returns {number} */
+  const size = (all) => (all instanceof Map || all instanceof Set ? all.size : entries(all).length);
+  /** @param {any} value @returns {number} These sort after all other values. */
+  const rank = (value) => [null, undefined, NaN].findIndex((last) => Object.is(value, last));
+  /** @param {any} number @param {number} places @returns {number} With its point moved, and no rounding error. */
+  function shifted(number, places) {
+    const [digits, exponent = 0] = String(number).split('e');
+    return Number(`${digits}e${Number(exponent) + places}`);
+  }
   /** @param {any} all @param {Rule | Rule[]} rules @param {string | string[]} [orders] */
   function orderBy(all, rules, orders) {
     const keys = [rules].flat().map(iteratee);
     return values(all).sort((a, b) => keys.reduce((order, key, at) => {
       const [x, y] = [key(a), key(b)];
-      return order || (x > y ? 1 : x < y ? -1 : 0) * ([orders].flat()[at] === 'desc' ? -1 : 1);
+      return order || (rank(x) - rank(y) || (x > y ? 1 : x < y ? -1 : 0)) * ([orders].flat()[at] === 'desc' ? -1 : 1);
     }, 0));
   }
   /** @param {any} all @param {Rule} [rule] */
@@ -63,7 +80,7 @@ function ({ load, current }) {
   }
   /** @param {any} object @param {string | any[]} path @param {any} value */
   function set(object, path, value) {
-    const keys = Array.isArray(path) ? [...path] : (String(path).match(/[^.[\]]+/g) ?? []);
+    const keys = keysOf(object, path);
     let owner = object;
     for (let key = keys.shift(); ; key = keys.shift()) {
       if (!keys.length) return (owner[key] = value), object;
@@ -82,7 +99,7 @@ function ({ load, current }) {
   /** @param {any} all */
   const shuffle = (all) => orderBy(values(all).map((value) => [Math.random(), value]), '0').map(([, value]) => value);
   /** @param {any} value @returns {string} */
-  const toString = (value) => (Object.is(value, -0) ? '-0' : String(value ?? ''));
+  const toString = (value) => (Array.isArray(value) ? value.map(String).join() : Object.is(value, -0) ? '-0' : String(value ?? ''));
   /** @param {any} all @param {Rule} rule @param {(a: any, b: any) => boolean} beats Missing values do not count. */
   function extreme(all, rule, beats) {
     const scored = values(all).map((value) => [iteratee(rule)(value), value]).filter(([score]) => !lodash.isNil(score) && !Number.isNaN(score));
@@ -92,7 +109,7 @@ function ({ load, current }) {
   function omit(object, ...paths) {
     const copy = { ...object };
     for (const path of paths.flat()) {
-      const keys = path in copy ? [path] : (String(path).match(/[^.[\]]+/g) ?? []);
+      const keys = keysOf(copy, path);
       const last = keys.pop();
       const owner = keys.reduce((at, key) => (isObject(at?.[key]) ? (at[key] = lodash.clone(at[key])) : undefined), copy);
       delete owner?.[last];
@@ -108,23 +125,25 @@ function ({ load, current }) {
 
   /** @type {Record<string, (...values: any[]) => any>} */
   const lodash = {
-    get, set, isMatch, isObject, values, map, filter, some, orderBy, mapValues, cloneDeep, merge, random, each, sumBy, shuffle, toString, omit, trim,
-    forEach: each, forOwn: each, isEqual: (a, b) => same(a, b), assign: Object.assign, extend: Object.assign, fromPairs: Object.fromEntries,
-    every: over('every'), find: over('find'), findLast: over('findLast'), findIndex: over('findIndex'), flatMap: over('flatMap'),
-    has: (value, path) => reach(value, path).found,
+    get, has, set, isMatch, isObject, values, map, filter, some, orderBy, mapValues, cloneDeep, merge, random, each, sumBy, shuffle, toString, omit, trim,
+    forEach: each, forOwn: each, isEqual: (a, b) => a === b || same(a, b), assign: Object.assign, extend: Object.assign, fromPairs: Object.fromEntries,
+    every: over('every'), find: (all, rule, from) => values(all)[findIndex(all, rule, from)], findLast: over('findLast'), findIndex, flatMap: over('flatMap'),
     keys: (object) => Object.keys(object ?? {}),
     toPairs: (object) => Object.entries(object ?? {}),
-    size: (all) => entries(all).length,
-    isEmpty: (all) => (all?.size ?? entries(all).length) === 0,
+    size, isEmpty: (all) => size(all) === 0,
     isNil: (value) => value === null || value === undefined,
-    isPlainObject: (value) => typeOf(value) === 'object',
+    isPlainObject: (value) => typeOf(value) === 'object' && [null, Object.prototype].includes(Object.getPrototypeOf(value)),
     isFunction: (value) => typeof value === 'function',
     isInteger: Number.isInteger, isFinite: Number.isFinite, isNaN: Number.isNaN,
     includes: (all, part, from) => (typeof all === 'string' ? all : values(all)).includes(part, from),
     reject: (all, rule) => filter(all, (/** @type {any[]} */ ...given) => !iteratee(rule)(...given)),
-    reduce: (all, step, ...start) => values(all).reduce((sum, value, at) => step(sum, value, Array.isArray(all) ? at : Object.keys(all)[at], all), ...start),
+    reduce: (all, step, ...start) => {
+      const rest = entries(all);
+      const first = start.length ? start[0] : rest.shift()?.[1];
+      return rest.reduce((sum, [key, value]) => step(sum, value, key, all), first);
+    },
     sortBy: (all, ...rules) => orderBy(all, rules.length ? rules.flat() : undefined),
-    groupBy: (all, rule) => Object.fromEntries(groups(all, rule)),
+    groupBy: (all, rule) => Object.fromEntries(groups(all, (/** @type {any} */ value) => String(iteratee(rule)(value)))),
     countBy: (all, rule) => mapValues(lodash.groupBy(all, rule), 'length'),
     keyBy: (all, rule) => mapValues(lodash.groupBy(all, rule), (group) => group.at(-1)),
     uniq: (all) => [...new Set(all)],
@@ -152,7 +171,7 @@ function ({ load, current }) {
     parseInt: (text, radix, list) => parseInt(text, list ? 10 : radix),
     noop() {}, identity: (value) => value, now: () => Date.now(),
     uniqueId: (prefix) => toString(prefix) + (current().lastId = (current().lastId ?? 0) + 1),
-    round: (number, digits = 0) => Number(`${Math.round(Number(`${number}e${digits}`))}e${-digits}`),
+    round: (number, digits = 0) => shifted(Math.round(shifted(number, digits)), -digits),
     sample: (all) => values(all)[random(0, lodash.size(all) - 1)],
     sampleSize: (all, count = 1) => shuffle(all).slice(0, count),
     times: (count, make) => Array.from({ length: count }, (_, at) => iteratee(make)(at)),

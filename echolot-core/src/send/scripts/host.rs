@@ -275,7 +275,14 @@ impl State {
         let (reply, answer) = mpsc::channel();
         let send = Outside::Send(Box::new(job), reply);
         event.outside.send(send).map_err(|_| STOPPED)?;
-        self.responses.push(answer.recv().map_err(|_| STOPPED)??);
+        // A callback may pass over the error, and with it its tests.
+        let response = answer.recv().map_err(|_| STOPPED)?.inspect_err(|error| {
+            let line = self
+                .taint
+                .mask(format!("warn: pm.sendRequest failed: {error}"));
+            self.trail.logs.push(line);
+        })?;
+        self.responses.push(response);
         Ok(Some((self.responses.len() - 1).to_string()))
     }
 
