@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use echolot_core::secret::find_credentials_in;
+use echolot_core::secret::is_credential;
 use echolot_core::workspace::{Environment, Owner, Variable, Workspace, WorkspaceError};
 
 use crate::failure::Failure;
@@ -229,7 +229,7 @@ fn assignments(words: &[String]) -> Result<Vec<Variable>, Failure> {
             variables.ok_or_else(|| Failure::usage("give each variable as NAME=VALUE"))?
         }
     };
-    let holds_one = |it: &&Variable| !find_credentials_in(&it.name, &it.value).is_empty();
+    let holds_one = |it: &&Variable| is_credential(&it.name, &it.value);
     for Variable { name, .. } in variables.iter().filter(holds_one) {
         let (label, name) = (paint(WARN, "warning:"), visible(name));
         note!(

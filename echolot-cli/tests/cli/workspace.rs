@@ -104,7 +104,7 @@ fn environments_are_made_changed_and_chosen() {
             &["env", "new", "Local dev", "base=http://127.0.0.1:8080/?a=b"],
             &["env", "new", "local DEV"],
             &["env", "set", "Local dev", "offset", "-1"],
-            &["env", "set", "prod", "token=plain"],
+            &["env", "set", "prod", "token=f3a9c1"],
             &["env", "protect", "prod"],
             &["env", "use", "local"],
             &["env", "use", "local-dev"],

@@ -11,7 +11,8 @@ use super::find::string_literals;
 use super::parts::{header, map_text};
 use super::tree::{Collection, Node, Notes};
 use crate::secret::{
-    Credential, find_credentials, find_credentials_in, is_placeholder, looks_random, variable_for,
+    Credential, find_credentials, find_credentials_in, is_credential, is_placeholder, looks_random,
+    variable_for,
 };
 use crate::template::{Escape, literal};
 use crate::workspace::{
@@ -157,7 +158,7 @@ impl Lifter {
             let counts = value.len() >= SHORTEST_IN_CODE
                 && !value.ends_with(' ')
                 && !value.contains("{{")
-                && !find_credentials_in(name, value).is_empty()
+                && is_credential(name, value)
                 || self
                     .known
                     .as_ref()
@@ -255,7 +256,7 @@ impl Lifter {
                 continue;
             };
             // An empty one is waiting for a script, and must not stop the request that logs in.
-            let holds_one = !find_credentials_in(&variable.name, &plain).is_empty()
+            let holds_one = is_credential(&variable.name, &plain)
                 || self
                     .known
                     .as_ref()

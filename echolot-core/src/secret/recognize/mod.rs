@@ -51,19 +51,10 @@ pub fn find_credentials_in(name: &str, value: &str) -> Vec<Credential> {
     credentials(value, in_value(name, value.as_bytes()))
 }
 
-/// Whether the `value` of a header, variable, column or parameter called `name` is as a whole a
-/// credential, after a scheme such as `Bearer` or not. `token` is one with the value
-/// `f3a9c1d27be0`, and not with `USDC`. A URL that holds a password is none.
+/// Whether the `value` of a header, variable, column or parameter called `name` is a credential,
+/// or holds one. `token` is one with the value `f3a9c1d27be0`, and not with `USDC`.
 pub fn is_credential(name: &str, value: &str) -> bool {
-    let value = value.trim().as_bytes();
-    let is_scheme = |before: &[u8]| {
-        before.is_empty()
-            || before
-                .strip_suffix(b" ")
-                .is_some_and(|it| it.iter().all(|&b| marks::in_run(b)))
-    };
-    let finds = in_value(name, value);
-    matches!(&*finds, [find] if find.value.end == value.len() && is_scheme(&value[..find.value.start]))
+    !in_value(name, value.as_bytes()).is_empty()
 }
 
 /// Whether a value that is not known yet should be expected to be a credential: that of
