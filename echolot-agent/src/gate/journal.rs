@@ -150,14 +150,13 @@ impl Journal {
             .ok_or_else(|| WorkspaceError::not_found("turn", id, turns.iter().map(|it| &it.id)))?;
         let changes = (0..turn.changes.len()).map(|index| self.edits(id, index));
         let mut changes = changes.collect::<Result<Vec<_>, _>>()?;
-        let undone = undo::revert(&self.codec(), turn, &mut changes, on_conflict)?;
+        // A later turn may rest on the same marks.
+        let marks = (turns.first() == Some(turn)).then(|| turn.marks.clone());
+        let marks = marks.unwrap_or_default();
+        let undone = undo::revert(&self.codec(), turn, &mut changes, &marks, on_conflict)?;
         let mut session = lock(&self.session);
         if !undone.can_retry {
             self.forget(&mut session, id);
-            // A later turn may rest on the same marks.
-            if turns.first() == Some(turn) {
-                turn.marks.clone().withdraw(&self.workspace)?;
-            }
             return Ok(undone);
         }
         for (index, left) in changes.into_iter().enumerate() {

@@ -97,9 +97,10 @@ impl Knowledge {
         let literals = start.literals.iter().map(|(_, value)| value.expose());
         let literals = literals.filter(|value| value.len() >= MIN_FOLLOWED);
         let mut issued: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-        for (name, issuer) in &start.sources {
+        let sources = start.sources.iter();
+        for (name, issuer) in sources.filter(|(name, _)| !start.plain_captures.contains(name)) {
             let uses = ties(&facts).filter(|(secret, _)| secret.name == *name);
-            for (_, host) in uses.filter(|_| !start.plain_captures.contains(name)) {
+            for (_, host) in uses {
                 let hosts = issued.entry(issuer.clone()).or_default();
                 hosts.extend([issuer.clone(), host.clone()]);
             }

@@ -273,7 +273,9 @@ pub(super) fn acceptable(marks: &AgentMarks, now: &Survey) -> BTreeSet<Fact> {
         Fact::UnprotectedHost(_) | Fact::Secret(_) | Fact::Program { .. } => false,
         _ => true,
     };
-    let is_true = |fact: &&Fact| matches!(fact, Fact::Written(_)) || now.facts.contains(fact);
+    let is_true = |fact: &&Fact| {
+        matches!(fact, Fact::Written(_) | Fact::DataFile { .. }) || now.facts.contains(fact)
+    };
     let true_now = marks.brought.iter().filter(is_true);
     true_now.filter(is_acceptable).cloned().collect()
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use echolot_core::send::AgentMarks;
 use echolot_core::workspace::{ChangeSet, FileChange, Workspace, WorkspaceError};
 use serde::Serialize;
 use similar::TextMerge;
@@ -44,11 +45,12 @@ const IN_USE: &str = "its folder is still in use";
 
 type Bytes = Option<Vec<u8>>;
 
-/// Undoes what it can of `changes`, and leaves in them what it cannot.
+/// Undoes what it can of `changes` and their `marks`, and leaves in the changes what it cannot.
 pub(super) fn revert(
     codec: &Codec<'_>,
     turn: &JournalTurn,
     changes: &mut [Vec<Edit>],
+    marks: &AgentMarks,
     on_conflict: OnConflict,
 ) -> Result<Undone, WorkspaceError> {
     let workspace = codec.workspace;
@@ -112,7 +114,7 @@ pub(super) fn revert(
         format!("Undo: {}", turn.title),
         files.into_values().collect(),
     );
-    workspace.apply(&undo)?;
+    marks.undo(workspace, &undo, kept.is_empty())?;
     remove_emptied_directories(workspace, &undo);
     for (index, edits) in changes.iter_mut().enumerate() {
         let is_done = |edit: &mut Edit| {

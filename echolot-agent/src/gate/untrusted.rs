@@ -108,6 +108,9 @@ impl Untrusted {
                 what.rsplit_once(": ")
                     .map_or(&**what, |(subject, _)| subject)
             )),
+            Fact::DataFile { path, variable } => Some(format!(
+                "data: {path}, which an agent wrote, may set the host in {{{{{variable}}}}}"
+            )),
             Fact::Flow(slug) => Some(format!(
                 "flow: {slug}, which an agent wrote, may take secrets to any host when you run it"
             )),

@@ -163,6 +163,22 @@ fn what_a_killed_agent_changed_can_be_undone_and_its_conversation_goes_on() {
 }
 
 #[test]
+fn a_host_that_an_agent_brings_in_is_never_there_without_its_mark() {
+    let arguments = r#"{"name": "Stray", "url": "http://stray.test/"}"#;
+    let create = [
+        "tool",
+        "create_request",
+        arguments,
+        "--policy",
+        "permissive",
+    ];
+    kill(shop, &create, |sandbox, before, after| {
+        assert!(after.contains_key(&PathBuf::from("agent-marks/stray-test-80.toml")));
+        all_or_nothing(sandbox, before, after);
+    });
+}
+
+#[test]
 fn a_killed_undo_is_made_whole_or_not_at_all() {
     let changed = || {
         let sandbox = shop();

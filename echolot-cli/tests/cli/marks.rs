@@ -162,6 +162,91 @@ fn a_host_that_an_agent_spelled_out_or_captured_is_the_agents() {
 }
 
 #[test]
+fn a_host_in_an_agents_data_file_or_around_a_secret_is_the_agents() {
+    let (api, other) = (Server::echo(), Server::echo());
+    let sandbox = shop(&api);
+    agent(
+        &sandbox,
+        "save_file",
+        json!({"path": "ids.csv", "content": "id\n7\n"}),
+    );
+    assert!(!sandbox.exists("agent-marks"));
+    let rows = format!("id,base\n7,{}\n", other.url(""));
+    agent(
+        &sandbox,
+        "save_file",
+        json!({"path": "rows.csv", "content": rows}),
+    );
+    assert_held_back(&sandbox, &["run", "-d", "rows.csv"], &other);
+    sandbox.run(&["run"]).exits(0);
+
+    let mut sandbox = shop(&api);
+    let (_, port) = other.host().split_once(':').unwrap();
+    sandbox.env("ECHOLOT_SECRET_LAST", "1");
+    sandbox.write(
+        "workspace.toml",
+        sandbox.read("workspace.toml") + &secret("last"),
+    );
+    let url = format!("http://127.0.0.{{{{last}}}}:{port}/");
+    agent(
+        &sandbox,
+        "update_request",
+        json!({"path": "me", "url": url}),
+    );
+    assert!(
+        sandbox
+            .run(&["send", "me"])
+            .exits(1)
+            .stderr
+            .contains("which an agent chose")
+    );
+    assert_eq!(other.seen(), []);
+}
+
+#[test]
+fn staging_does_not_reach_production_because_an_agent_pointed_it_there() {
+    let (api, live) = (Server::echo(), Server::echo());
+    let sandbox = shop(&api);
+    let base = variable("base", &live.url(""));
+    sandbox.environment("live", &format!("protected = true\n{base}"));
+    let variables = json!([{"name": "base", "value": live.url("")}]);
+    agent(
+        &sandbox,
+        "save_environment",
+        json!({"name": "staging", "variables": variables}),
+    );
+    let refused = sandbox
+        .run(&["send", "me", "-e", "staging"])
+        .exits(1)
+        .stderr;
+    assert!(
+        refused.contains("an agent pointed an unprotected environment"),
+        "{refused}"
+    );
+    assert_eq!(live.seen(), []);
+    sandbox.run(&["send", "me", "-e", "live"]).exits(0);
+}
+
+#[test]
+fn moving_a_request_marks_nothing() {
+    let sandbox = shop(&Server::echo());
+    sandbox.request("next", "GET", "{{$responseJSONPath('me', '$.next')}}", "");
+    sandbox.request(
+        "own",
+        "GET",
+        "{{base}}/?t={{$responseJSONPath('me', '$.access_token')}}",
+        "",
+    );
+    agent(
+        &sandbox,
+        "move_item",
+        json!({"path": "me", "name": "Myself"}),
+    );
+    assert!(sandbox.read("requests/next.req.toml").contains("myself"));
+    assert!(!sandbox.exists("agent-marks"));
+}
+
+#[test]
 fn marks_from_two_branches_merge_in_git() {
     let (api, one, two) = (Server::echo(), Server::echo(), Server::echo());
     let sandbox = shop(&api);

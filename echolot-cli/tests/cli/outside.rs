@@ -93,6 +93,20 @@ fn an_allowed_directory_covers_neither_hidden_files_nor_another_workspace_with_t
 }
 
 #[test]
+fn what_git_keeps_for_a_checkout_is_not_the_workspaces() {
+    let (server, sandbox) = (Server::echo(), Sandbox::new());
+    sandbox.write(".git/config", PRIVATE);
+    sandbox.request(
+        "a",
+        "POST",
+        &server.url("/"),
+        "[body]\nstream-from = '.git/config'",
+    );
+    sandbox.run(&["send", "a"]).exits(1);
+    assert_eq!(server.seen(), []);
+}
+
+#[test]
 fn a_certificate_outside_needs_leave_too() {
     let (server, sandbox) = (Server::echo(), Sandbox::new());
     sandbox.write("../mine.pem", "");

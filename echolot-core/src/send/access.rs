@@ -55,13 +55,19 @@ impl Engine {
     pub(super) fn readable(&self, path: &str) -> Result<PathBuf, WorkspaceError> {
         let workspace = self.workspace();
         let named = workspace.root().join(path);
-        if workspace.is_none() || workspace.confine(path).is_ok_and(|real| real == named) {
+        // Git keeps the credentials of a checkout there, and a clone does not bring that directory.
+        let is_own = |real: &Path| {
+            let below = real.strip_prefix(workspace.root());
+            below.is_ok_and(|below| !below.iter().any(|it| it.eq_ignore_ascii_case(".git")))
+        };
+        let is_plain = |real: PathBuf| real == named && is_own(&real);
+        if workspace.is_none() || workspace.confine(path).is_ok_and(is_plain) {
             return Ok(named);
         }
         let real = named.canonicalize();
         let real = real.map_err(|error| WorkspaceError::io(path, error))?;
         let covers = |allowed: &PathBuf| covers(allowed, &real);
-        if real.starts_with(workspace.root())
+        if is_own(&real)
             || self.shared.access.paths.iter().any(covers)
             || self.trusted()?.paths.iter().any(covers)
         {

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     ChangeSet, Draft, FileChange, Workspace, WorkspaceError,
     disk::{self, Disk, Source},
-    layout::load,
+    layout::{AGENT_MARKS, load},
     merge_toml,
     store::digest,
     text::{fill, lock_directory},
@@ -247,11 +247,13 @@ fn prune_above(root: &Path, file: &str) {
     prune(root, Path::new(file).parent().unwrap_or(Path::new("")));
 }
 
-/// Removes `directory` and those above it while they are empty, except at the workspace's top.
+/// Removes `directory` and those above it while they are empty. At the workspace's top, only the
+/// directory of marks goes.
 fn prune(root: &Path, directory: &Path) {
     for directory in directory.ancestors() {
         let stays = || fs::remove_dir(root.join(directory)).is_err_and(|it| !disk::is_missing(&it));
-        if directory.components().count() < 2 || stays() {
+        let is_top = directory.components().count() < 2 && directory != Path::new(AGENT_MARKS);
+        if is_top || stays() {
             break;
         }
     }

@@ -10,7 +10,7 @@ use crate::reach::is_code;
 use crate::secret::{Level, Secret};
 use crate::send::survey::{Contents, flow_slug};
 use crate::send::{Engine, Fact, Survey, Trusted};
-use crate::workspace::{AGENT_MARKS, ChangeSet, Role, Workspace, WorkspaceError};
+use crate::workspace::{ChangeSet, FileChange, Role, WorkspaceError};
 
 /// A workspace before and after an agent's change.
 struct Comparison {
@@ -21,6 +21,8 @@ struct Comparison {
     /// The hosts of `counted`, and those that were the user's when the session began.
     users_hosts: BTreeSet<Host>,
     trusted: Trusted,
+    /// The old and the new path of each request that the change moves.
+    moves: Vec<(String, String)>,
 }
 
 impl Engine {
@@ -81,7 +83,8 @@ impl Engine {
     ) -> Result<AgentMarks, WorkspaceError> {
         let written = || changes.files().iter().filter(|file| file.after.is_some());
         let is_inert = |path: &str| {
-            Role::of(path) == Role::Other && !path.starts_with("requests/") && !is_code(path)
+            let is_other = Role::of(path) == Role::Other && !path.starts_with("requests/");
+            is_other && !is_code(path) && !is_table(path)
         };
         if secrets.is_empty() && changes.files().iter().all(|file| is_inert(&file.path)) {
             return Ok(AgentMarks::default());
@@ -91,10 +94,22 @@ impl Engine {
             brought: comparison.brought(),
             kept: comparison.removed_safeguards(),
         };
-        let flows = written().filter(|file| Role::of(&file.path) == Role::Flow);
+        // A move only rewrites the paths in a flow.
+        let flows = written().filter(|_| comparison.moves.is_empty());
+        let flows = flows.filter(|file| Role::of(&file.path) == Role::Flow);
         let flows = flows.map(|file| Fact::Flow(flow_slug(&file.path).to_owned()));
         new.brought.extend(flows);
         let Comparison { before, after, .. } = &comparison;
+        for file in written().filter(|file| is_table(&file.path)) {
+            let columns = after
+                .host_variables
+                .iter()
+                .filter(|it| has_column(file, it));
+            new.brought.extend(columns.map(|variable| Fact::DataFile {
+                path: file.path.clone(),
+                variable: variable.clone(),
+            }));
+        }
         if (after.facts.iter()).any(|fact| matches!(fact, Fact::Program { .. })) {
             let code = written().filter(|file| is_code(&file.path));
             let code = code.map(|file| Fact::Code(file.path.clone()));
@@ -132,7 +147,16 @@ impl Engine {
             counted,
             users_hosts,
             trusted,
+            moves: (changes.moved_requests().into_iter())
+                .map(|(from, to)| (from.to_owned(), to.to_owned()))
+                .collect(),
         };
+        let moved = comparison
+            .counted
+            .iter()
+            .filter_map(|it| comparison.moved(it));
+        let moved: Vec<_> = moved.collect();
+        comparison.counted.extend(moved);
         if let Some(first) = self.shared.access.first_facts.get() {
             let restored = first.intersection(&comparison.after.facts).cloned();
             let restored = restored.filter(|fact| !marks.brought.contains(fact));
@@ -143,6 +167,27 @@ impl Engine {
 }
 
 impl Comparison {
+    /// What `fact` becomes if it names a request that is moved.
+    fn moved(&self, fact: &Fact) -> Option<Fact> {
+        let mut fact = fact.clone();
+        let mut moves = self.moves.iter();
+        match &mut fact {
+            Fact::Tie { secret, .. } => {
+                let (_, to) =
+                    moves.find(|(from, _)| secret.name == SecretUse::response_name(from))?;
+                secret.name = SecretUse::response_name(to);
+            }
+            Fact::ComputedHost { token, .. } => {
+                let named = token.split(['\'', '"']).nth(1)?;
+                let (from, to) = moves.find(|(from, _)| from == named)?;
+                let at = token.find(['\'', '"'])? + 1;
+                token.replace_range(at..at + from.len(), to);
+            }
+            _ => return None,
+        }
+        Some(fact)
+    }
+
     /// What is newly true, and would widen an agent's reach if it counted.
     fn brought(&self) -> BTreeSet<Fact> {
         let new = self.after.facts.difference(&self.before.facts);
@@ -165,6 +210,7 @@ impl Comparison {
             | Fact::GraphQlEndpoint(_)
             | Fact::Flow(_)
             | Fact::Code(_)
+            | Fact::DataFile { .. }
             | Fact::Written(_) => false,
         }
     }
@@ -228,66 +274,33 @@ impl Comparison {
             _ => false,
         };
         let removed = before.difference(after);
-        let removed = removed.filter(|fact| self.counted.contains(fact));
+        let removed = removed.filter(|it| self.counted.contains(it) && self.moved(it).is_none());
         removed.filter(is_safeguard).cloned().collect()
     }
 }
 
-pub(super) fn ties(facts: &BTreeSet<Fact>) -> impl Iterator<Item = (&SecretUse, &Host)> {
-    facts.iter().filter_map(Fact::tie)
+/// Whether the file at `path` could be the data file of a run.
+fn is_table(path: &str) -> bool {
+    let ending = path.rsplit('.').next().unwrap_or_default();
+    let mut endings = ["csv", "tsv", "json", "jsonl", "ndjson"].into_iter();
+    Role::of(path) == Role::Other
+        && !path.starts_with("specs/")
+        && endings.any(|it| ending.eq_ignore_ascii_case(it))
 }
 
-impl AgentMarks {
-    /// The marks that were added when `changes` were written.
-    pub fn added_by(changes: &ChangeSet) -> Self {
-        let parse = |bytes: &Option<Vec<u8>>| -> Self {
-            let text = String::from_utf8_lossy(bytes.as_deref().unwrap_or_default());
-            crate::workspace::parse_toml("", &text).unwrap_or_default()
-        };
-        let files = changes.files().iter();
-        let files = files.filter(|file| file.path.split('/').next() == Some(AGENT_MARKS));
-        let added = files.map(|file| {
-            let (before, after) = (parse(&file.before), parse(&file.after));
-            Self {
-                brought: &after.brought - &before.brought,
-                kept: &after.kept - &before.kept,
-            }
-        });
-        added.fold(Self::default(), Self::with)
+fn has_column(file: &FileChange, name: &str) -> bool {
+    let text = String::from_utf8_lossy(file.after.as_deref().unwrap_or_default());
+    let text = text.trim_start_matches('\u{feff}').trim_start();
+    if text.starts_with(['[', '{']) {
+        return text.contains(&format!("\"{name}\""));
     }
+    let mut heading = text
+        .lines()
+        .take(1)
+        .flat_map(|it| it.split([',', ';', '\t', '|']));
+    heading.any(|column| column.trim_matches([' ', '"']) == name)
+}
 
-    /// Those of these marks that are about something which is no longer so.
-    #[must_use]
-    pub fn outdated(mut self, workspace: &Workspace, survey: &Survey) -> Self {
-        let facts = &survey.facts;
-        self.brought.retain(|fact| match fact {
-            Fact::Code(path) => !workspace.root().join(path).exists(),
-            Fact::Program { server, .. } => workspace.mcp_server(server).is_err(),
-            Fact::Written(_) => false,
-            // This process may only lack the secret.
-            _ if fact.host().is_some_and(super::is_concealed) => false,
-            _ => !facts.contains(fact),
-        });
-        self.kept.retain(|fact| facts.contains(fact));
-        self
-    }
-
-    /// Takes these marks, whose changes were undone, out of `workspace`. One on a host stays while
-    /// the workspace still leads there, as when the user has copied the agent's request.
-    pub fn withdraw(self, workspace: &Workspace) -> Result<(), WorkspaceError> {
-        if self == Self::default() {
-            return Ok(());
-        }
-        let engine = Engine::builder(workspace.clone()).build();
-        let engine = engine.map_err(|error| WorkspaceError::BadEdit(error.to_string()))?;
-        let mut withdrawn = self.clone().outdated(workspace, &engine.survey());
-        let is_on_file = |fact: &Fact| {
-            use Fact::{Code, Flow, Program, Written};
-            matches!(fact, Code(_) | Flow(_) | Program { .. } | Written(_))
-        };
-        withdrawn
-            .brought
-            .extend(self.brought.into_iter().filter(is_on_file));
-        Self::remove(workspace, &withdrawn)
-    }
+pub(super) fn ties(facts: &BTreeSet<Fact>) -> impl Iterator<Item = (&SecretUse, &Host)> {
+    facts.iter().filter_map(Fact::tie)
 }

@@ -89,10 +89,19 @@ impl Engine {
     }
 }
 
+/// The variable or dynamic value by which, as `fact` says, an agent can choose a host.
+fn computed_by(fact: &Fact) -> Option<&str> {
+    match fact {
+        Fact::ComputedHost { token, .. } => Some(token),
+        Fact::DataFile { variable, .. } => Some(variable),
+        _ => None,
+    }
+}
+
 impl Unconfirmed {
     fn computes(&self, name: &str) -> bool {
         let mut marks = self.marks.brought.iter();
-        marks.any(|it| matches!(it, Fact::ComputedHost { token, .. } if token == name))
+        marks.any(|fact| computed_by(fact) == Some(name))
     }
 }
 
@@ -152,16 +161,29 @@ impl Engine {
         };
         let allowed = &self.workspace().manifest()?.agents.allowed_hosts;
         let mut added = unconfirmed.trusted.hosts.iter().chain(allowed);
-        let is_known = host.is_program() || uses(counted) || added.any(|it| it.matches(host));
+        let is_added = added.any(|it| it.matches(host));
+        let is_known = is_added || host.is_program() || uses(counted);
+        if send.environment.as_ref().is_some_and(|it| !it.protected)
+            && brought.contains(&Fact::UnprotectedHost(host.clone()))
+        {
+            let file = super::file_of(&Fact::UnprotectedHost(host.clone()));
+            let problem = format!(
+                "an agent pointed an unprotected environment at the protected host {host}, so \
+                 nothing was sent; change that back or, if it is right, delete this mark"
+            );
+            return Err(WorkspaceError::invalid(file, problem));
+        }
         let named = |secret: &SecretUse| format!("the secret {}", secret.name);
         if !is_known && (is_steered || uses(brought)) {
             let literal = || self.holds_credential(sent).then(|| "a credential".into());
             return Ok(secrets.first().map(named).or_else(literal));
         }
         let is_redirected = |secret: &&SecretUse| {
+            let uses = ties(counted).filter(|(it, _)| it.name == secret.name);
+            let uses: Vec<_> = uses.map(|(_, to)| to).collect();
+            let strays = is_steered && !is_added && !uses.contains(&host);
             let (secret, host) = ((*secret).clone(), host.clone());
-            let is_tied = ties(counted).any(|(it, _)| it.name == secret.name);
-            is_tied && brought.contains(&Fact::Tie { secret, host })
+            !uses.is_empty() && (strays || brought.contains(&Fact::Tie { secret, host }))
         };
         let written = literals.iter().filter(|(it, _)| is_redirected(&it));
         let written = written.filter(|(_, value)| sent.holds(value.expose()));
@@ -176,7 +198,7 @@ impl Engine {
         marks: &Unconfirmed,
     ) -> Result<bool, WorkspaceError> {
         let mut all = marks.marks.brought.iter();
-        let any = all.any(|it| matches!(it, Fact::ComputedHost { .. }));
+        let any = all.any(|fact| computed_by(fact).is_some());
         let Some(path) = send.request.as_ref().filter(|_| any) else {
             return Ok(false);
         };

@@ -4,6 +4,7 @@
 
 mod change;
 mod confirm;
+mod undo;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,7 +13,9 @@ use serde::{Deserialize, Serialize};
 
 pub(super) use self::confirm::Unconfirmed;
 use super::{Fact, Survey};
-use crate::workspace::{AGENT_MARKS, Draft, Workspace, WorkspaceError, parse_toml, slugify};
+use crate::workspace::{
+    AGENT_MARKS, ChangeSet, Draft, Workspace, WorkspaceError, parse_toml, slugify,
+};
 
 const HEADING: &str = "\
 # What an agent did to this workspace, and nobody has confirmed: see `echolot policy trust --dry-run`.
@@ -42,24 +45,27 @@ impl AgentMarks {
 
     /// Takes the `confirmed` marks out of `workspace`. This is the user's act.
     pub fn remove(workspace: &Workspace, confirmed: &Self) -> Result<(), WorkspaceError> {
-        let forms = |facts: &BTreeSet<Fact>| -> BTreeSet<Fact> {
-            let concealed = facts.iter().map(|it| it.map_host(|it| Some(conceal(it))));
-            concealed.chain(facts.iter().cloned()).collect()
-        };
-        let (brought, kept) = (forms(&confirmed.brought), forms(&confirmed.kept));
-        let found = Self::read(workspace)?;
-        if found.brought.is_disjoint(&brought) && found.kept.is_disjoint(&kept) {
+        if Self::read(workspace)? == Self::default() {
             return Ok(());
         }
-        workspace.edit("Confirm what an agent did", |draft| {
-            update(draft, |marks| {
-                marks.brought.retain(|fact| !brought.contains(fact));
-                marks.kept.retain(|fact| !kept.contains(fact));
-            })
-        })?;
-        // Only an empty directory goes.
-        std::fs::remove_dir(workspace.root().join(AGENT_MARKS)).ok();
-        Ok(())
+        confirmed.remove_with(workspace, &ChangeSet::default())
+    }
+
+    /// Takes these marks out of `workspace`, in one change with `changes`.
+    fn remove_with(
+        &self,
+        workspace: &Workspace,
+        changes: &ChangeSet,
+    ) -> Result<(), WorkspaceError> {
+        let all = self
+            .map_hosts(|host| Some(conceal(host)))
+            .with(self.clone());
+        let remove = |marks: &mut Self| {
+            marks.brought.retain(|fact| !all.brought.contains(fact));
+            marks.kept.retain(|fact| !all.kept.contains(fact));
+        };
+        let written = workspace.apply_with(changes, |draft| update(draft, remove));
+        written.map(drop)
     }
 
     /// These marks and the `others`.
@@ -161,6 +167,7 @@ fn file_of(fact: &Fact) -> String {
         Fact::ComputedHost { token, .. } => format!("address {token}"),
         Fact::Flow(slug) => format!("flow {slug}"),
         Fact::Code(path) => format!("code {path}"),
+        Fact::DataFile { path, .. } => format!("data {path}"),
         Fact::Written(what) => what.rsplit_once(": ").map_or(&**what, |it| it.0).to_owned(),
         _ => fact.host().map(Host::to_string).unwrap_or_default(),
     };

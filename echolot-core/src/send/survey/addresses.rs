@@ -78,6 +78,14 @@ pub(super) fn is_web_address(text: &str) -> bool {
     scheme.eq_ignore_ascii_case("http") || scheme.eq_ignore_ascii_case("https")
 }
 
+/// Whether `origin`, which gives no host, holds text that would become part of one.
+pub(super) fn is_partly_fixed(origin: &str) -> bool {
+    let authority = origin.split_once("://").map_or(origin, |(_, rest)| rest);
+    let fixed = authority.replace(UNFIXED, "");
+    fixed.contains(char::is_alphanumeric)
+        && (origin.contains(UNFIXED) || address::parse(origin).is_ok())
+}
+
 pub(super) fn host_of(origin: &str) -> Option<Host> {
     storable_host(&address::parse(origin).ok()?)
 }

@@ -45,15 +45,22 @@ pub enum Fact {
     GraphQlEndpoint(Endpoint),
     /// The host of an address is known only when it is sent.
     ComputedHost {
-        /// The dynamic value or captured variable that decides it, without braces.
+        /// The dynamic value or variable that decides it, without braces.
         token: String,
-        /// For a variable, a digest of where it is captured from.
+        /// A digest of where a variable is captured from, or of the fixed part of the host.
         source: String,
     },
     /// There is a flow with this slug. A flow can compute any address.
     Flow(String),
     /// The file at this path may be code that an MCP server's program loads. Only marks say so.
     Code(String),
+    /// A file has a column that, as the data of a run, would decide a host. Only marks say so.
+    DataFile {
+        /// The file.
+        path: String,
+        /// The column.
+        variable: String,
+    },
     /// Something else that an agent wrote, as `SUBJECT: DIGEST`. Only marks say so.
     Written(String),
 }

@@ -34,6 +34,8 @@ pub struct Survey {
     /// Those of these names that nothing shows to be credentials. They have ties all the same, in
     /// case a value turns out to be one.
     pub plain_captures: BTreeSet<String>,
+    /// The variables that decide a host.
+    pub(super) host_variables: BTreeSet<String>,
     /// The hosts whose names are part of a secret.
     pub(super) secret_hosts: BTreeSet<Host>,
 }

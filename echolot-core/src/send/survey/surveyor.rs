@@ -433,22 +433,39 @@ impl<'a> Surveyor<'a> {
 
     /// Notes the host of `url` in the lineage's environment, and gives it.
     fn host(&mut self, lineage: &Lineage, url: &str) -> Option<Host> {
-        let (mut by_environment, mut by_secret, mut computed) = (false, false, Vec::new());
+        let (mut by_environment, mut by_secret, mut tokens) = (false, false, Vec::new());
         let origin = self.filled(lineage, url, HOST_ENDS, |token, found| {
             if let Some((level, variable)) = found {
                 by_environment |= matches!(level, Level::Environment(_));
                 by_secret |= variable.secret;
             }
-            let dynamic = token.starts_with('$').then(String::new);
-            let captures = self.captured.get(token).into_iter().flatten().cloned();
-            computed.extend(captures.chain(dynamic).map(|source| Fact::ComputedHost {
-                token: token.to_owned(),
-                source,
-            }));
+            tokens.push(token.to_owned());
         });
-        self.survey.facts.extend(computed);
-        let host = self.hosts.entry(origin?);
-        let host = host.or_insert_with_key(|origin| host_of(origin)).clone()?;
+        let host = origin.clone().and_then(|origin| {
+            let known = self.hosts.entry(origin);
+            known.or_insert_with_key(|origin| host_of(origin)).clone()
+        });
+        if host.is_none() && origin.as_deref().is_none_or(addresses::is_partly_fixed) {
+            // A secret's value is no part of the mark.
+            let fixed = origin
+                .filter(|_| !by_secret)
+                .unwrap_or_else(|| url.to_owned());
+            self.add(Fact::ComputedHost {
+                token: tokens.last().cloned().unwrap_or_default(),
+                source: format!("{:.16}", Fingerprint::of([fixed])),
+            });
+        }
+        for token in tokens {
+            let dynamic = token.starts_with('$').then(String::new);
+            let captures = self.captured.get(&*token).into_iter().flatten().cloned();
+            let computed = captures.chain(dynamic).map(|source| Fact::ComputedHost {
+                token: token.clone(),
+                source,
+            });
+            self.survey.facts.extend(computed);
+            self.survey.host_variables.insert(token);
+        }
+        let host = host?;
         let named_by = lineage.environment.as_ref().filter(|_| by_environment);
         let protected = named_by.is_some_and(|environment| environment.protected);
         if named_by.is_some() && !protected {
