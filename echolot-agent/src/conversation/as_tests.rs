@@ -1,10 +1,11 @@
 //! Turning a conversation's sends into a folder of requests with checks.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use echolot_core::secret::{Level, MASK};
 use echolot_core::workspace::{
-    Assertion, Auth, Check, Folder, ItemPath, Request, Target, Workspace,
+    Assertion, Auth, Check, Folder, Item, ItemKind, ItemPath, Request, Target, Workspace,
 };
 use serde_json::{Value, json};
 
@@ -46,7 +47,7 @@ impl Conversation {
         let folder = draft.create_folder(&ItemPath::root(), &top)?;
         let mut parent = folder.clone();
         let digits = sent.len().to_string().len().max(2);
-        let mut secrets = Vec::new();
+        let (mut secrets, mut copies) = (Vec::new(), BTreeMap::new());
         for (index, (sent, place)) in sent.iter().zip(&places).enumerate() {
             let number = format!("{:0digits$}", index + 1);
             if index == 0 || *place != places[index - 1] {
@@ -60,6 +61,24 @@ impl Conversation {
             test.name = format!("{number} {}", clip(&sent.name(), 60));
             let inherited = inherit(&mut test, sent, workspace);
             let path = draft.create_request(&parent, &test)?;
+            // A test that needs a response takes it from the newest test of that request.
+            let text = json!(test).to_string();
+            for (original, copy) in copies.values().filter(|_| text.contains("$response")) {
+                draft.redirect_references(Some(&parent), original, copy)?;
+            }
+            if let Some(original) = sent.path.clone() {
+                let kind = ItemKind::Request(test.kind.protocol());
+                copies.insert(
+                    original.clone(),
+                    (
+                        Item {
+                            path: original,
+                            kind,
+                        },
+                        path.clone(),
+                    ),
+                );
+            }
             secrets.extend(
                 inherited
                     .into_iter()

@@ -27,6 +27,7 @@ mod unfinished;
 
 use std::fmt;
 
+use echolot_core::secret::mask_for;
 use echolot_providers::{Identity, Message};
 
 pub(crate) use cleanup::mask_conversations;
@@ -160,6 +161,24 @@ impl Conversation {
             ));
         }
         undone
+    }
+
+    /// Makes the credentials in a message secrets, and gives their names as `{{variables}}`.
+    fn hold_pasted(&mut self, message: &str) -> Option<String> {
+        // The variables of an earlier session are gone, but their masks still mean those values.
+        let is_taken = |name: &str| {
+            let mask = mask_for(name);
+            let has_mask =
+                |it: &Event| matches!(it, Event::Message { text, .. } if text.contains(&mask));
+            self.transcript().iter().any(has_mask)
+        };
+        let names = self.session().engine().hold_pasted(message, is_taken);
+        let variables: Vec<_> = names.iter().map(|name| format!("{{{{{name}}}}}")).collect();
+        let variables = Some(variables.join(", ")).filter(|it| !it.is_empty())?;
+        self.news.push(format!(
+            "Credentials in this message are masked. To send one, write its variable, which lasts for this session: {variables}."
+        ));
+        Some(variables)
     }
 
     /// The sentences that go along with the next message.

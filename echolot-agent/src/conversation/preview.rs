@@ -44,6 +44,7 @@ impl Conversation {
             .map(|model| self.agent.is_permitted(model))
             .transpose()?;
         let provider = provider.filter(|_| is_permitted == Some(true));
+        copy.hold_pasted(draft);
         let context = copy.context();
         copy.address(draft, &context, model);
         if let Some(provider) = provider {

@@ -134,12 +134,19 @@ impl Running<'_> {
         // A message may hold any secret, so it goes nowhere until they are all known.
         session.engine().refresh_secrets().await;
         let invalid_patterns = session.update_redactor().await.map_err(failed)?;
+        let pasted = self.chat.hold_pasted(text);
         let context = context(self.chat);
         self.has_begun = true;
         self.emit(Event::Message {
             text: text.to_owned(),
             context: context.clone(),
         });
+        if let Some(variables) = pasted {
+            let text = format!(
+                "The model knows what looks like a credential here only as {variables}. That lasts for this session; `echolot secret set NAME` keeps one."
+            );
+            self.emit(Event::Notice { text });
+        }
         for pattern in invalid_patterns {
             self.emit(Event::Notice {
                 text: pattern.to_string(),

@@ -197,7 +197,7 @@ impl CallGate {
                 return Err(denied);
             }
             let question = self.question(&items);
-            let answer = queue::put(&**approver, &question).await;
+            let answer = queue::put(&**approver, &question, &self.session.0.engine).await;
             self.take(answer, &question, items).inspect_err(|denied| {
                 lock(&self.progress).denied = Some(denied.clone());
             })?;

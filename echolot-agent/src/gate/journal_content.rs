@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use echolot_core::effect::SecretUse;
-use echolot_core::secret::{Secret, mask_for};
+use echolot_core::secret::{Masking, Secret, mask_for};
 use echolot_core::send::Engine;
 use echolot_core::workspace::{FileChange, Workspace, WorkspaceError};
 use echolot_policy::Fingerprint;
@@ -184,7 +184,11 @@ impl<'a> Codec<'a> {
             Some(bytes) if self.holds_secret(bytes) => str::from_utf8(bytes).ok()?,
             _ => return Some(Content::whole(bytes)),
         };
-        let text = self.engine?.redactor().redact(original).into_string();
+        let text = self
+            .engine?
+            .redactor()
+            .redact_with(original, Masking::STRONG)
+            .into_string();
         let used = (self.declared().iter()).filter(|(_, value)| original.contains(value.expose()));
         let secrets: Vec<_> = used.map(|(secret, _)| secret.clone()).collect();
         (self.unmask(&text, &secrets) == original).then(|| Content::Masked {
@@ -202,7 +206,12 @@ impl<'a> Codec<'a> {
     }
 
     fn holds_secret(&self, bytes: &[u8]) -> bool {
-        let holds = |it: &Engine| it.redactor().holds_secret(&String::from_utf8_lossy(bytes));
+        // A weak secret, such as `test`, is only a word in a file.
+        let holds = |it: &Engine| {
+            it.redactor()
+                .would_mask(bytes, Masking::STRONG)
+                .unwrap_or(true)
+        };
         self.engine.is_some_and(holds)
     }
 

@@ -42,7 +42,7 @@ impl SessionGate {
             deadline: Instant::now() + shared.options.answer_time,
             waiting: shared.queue.waiting(),
         };
-        match queue::put(&**approver, &question).await {
+        match queue::put(&**approver, &question, &shared.engine).await {
             None => Err(Refusal::TimedOut),
             Some(Answer::Deny(reason)) => Err(Refusal::Denied { reason }),
             Some(_) => Ok(()),

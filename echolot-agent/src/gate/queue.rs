@@ -3,6 +3,7 @@
 use std::panic::AssertUnwindSafe;
 use std::time::Instant;
 
+use echolot_core::send::Engine;
 use futures_util::FutureExt;
 use tokio::sync::{Mutex, MutexGuard, watch};
 
@@ -49,11 +50,19 @@ impl Drop for InLine<'_> {
 }
 
 /// The answer, or `None` if the deadline came first. An approver that panics has said no.
-pub(super) async fn put(approver: &dyn Approver, question: &Question) -> Option<Answer> {
+pub(super) async fn put(
+    approver: &dyn Approver,
+    question: &Question,
+    engine: &Engine,
+) -> Option<Answer> {
     let asking = AssertUnwindSafe(approver.ask(question)).catch_unwind();
     let answer = tokio::time::timeout_at(question.deadline.into(), asking)
         .await
         .ok()?;
+    if let Ok(Answer::Deny(Some(reason))) = &answer {
+        // The model reads it, as it does a message.
+        engine.hold_pasted(reason, |_| false);
+    }
     // An approver that blocks its thread keeps the timer from firing.
     (Instant::now() <= question.deadline).then(|| answer.unwrap_or(Answer::Deny(None)))
 }

@@ -67,6 +67,7 @@ impl Agent {
         }
         let engine = self.session().engine();
         engine.learn_secrets().await;
+        engine.hold_pasted(task, |_| false);
         let redactor = engine.redactor();
         let masked = |text: &str| redactor.redact(text).into_string();
         let shown: Vec<Tool> = tools

@@ -4,14 +4,15 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use echolot_core::run::{Data, Run, requests_in};
+use echolot_agent::LastRun;
+use echolot_core::run::{Data, Run, Step, requests_in};
 use echolot_core::workspace::Workspace;
 
 use super::import::{CollectionArgs, Opened};
 use crate::engine_args::{EngineArgs, NetworkArgs};
 use crate::exchange_view::{finish_history, warning};
 use crate::failure::Failure;
-use crate::place::{WorkspaceArgs, failure};
+use crate::place::{WorkspaceArgs, failure, open_home};
 use crate::run_view::ReportArgs;
 
 /// Send a workspace's requests in order and run their checks
@@ -103,7 +104,16 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let (signal, mut signal_code) = (crate::interrupt::listen()?, None);
     let mut view = args.reports.open(&engine, &run)?;
     let interrupt = async { signal_code = Some(signal.await) };
-    let totals = run.start_until(interrupt, |step| view.step(&step)).await?;
+    let mut last_run = LastRun::default();
+    let report = |step: Step| {
+        last_run.add(&step);
+        view.step(&step);
+    };
+    let totals = run.start_until(interrupt, report).await?;
+    if collection.is_none() {
+        // A home that cannot be written is reported by the history.
+        let _ = last_run.keep(&open_home()?, &workspace);
+    }
     let reported = view.finish(&totals);
 
     engine.close_mcp().await;

@@ -4,7 +4,8 @@ use std::process::ExitCode;
 
 use echolot_agent::cleanup;
 use echolot_core::secret::{
-    Level, Redactor, SecretError, Secrets, Source, declared_secrets, variable_for,
+    Level, Redactor, SecretError, Secrets, Source, declared_secrets, is_placeholder, is_weak,
+    variable_for,
 };
 use echolot_core::workspace::{Draft, Variable, Workspace};
 
@@ -135,7 +136,9 @@ fn set(workspace: &Workspace, secrets: &Secrets, level: &Level, name: &str) -> R
             visible(&format!("`{name}` is declared as a secret ({level})."))
         );
         let earlier = Redactor::new();
-        if let Some(old) = plain.filter(|old| !old.value.contains("{{")) {
+        if let Some(old) = plain.filter(|old| {
+            !is_placeholder(&old.value) && !is_weak(&old.value) && !old.value.contains("{{")
+        }) {
             earlier.learn(name, &old.value);
         }
         cleanup::clean(&open_home()?, workspace, secrets, &earlier)?;

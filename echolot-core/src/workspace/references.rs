@@ -122,7 +122,7 @@ impl Workspace {
 
 impl Draft {
     /// Points what names `from` at `to`: in the folder `within`, or everywhere.
-    pub(super) fn redirect_references(
+    pub fn redirect_references(
         &mut self,
         within: Option<&ItemPath>,
         from: &Item,

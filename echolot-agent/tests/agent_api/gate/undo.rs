@@ -165,6 +165,19 @@ async fn a_file_with_a_declared_secret_comes_back_and_the_journal_has_only_its_n
 }
 
 #[tokio::test]
+async fn a_word_that_is_also_a_weak_secret_needs_no_secret_to_come_back() {
+    let world = World::new();
+    world.scratch.write("notes.md", "the latest test\n");
+    let session = turn(&world, "Clean");
+    session.engine().redactor().learn("password", "test");
+    write(&session, "notes.md", "gone\n").await;
+    assert_eq!(session.workspace().trash().unwrap(), []);
+    let journal = Journal::new(session.workspace(), session.home());
+    journal.undo(&journal.turns().unwrap()[0].id).unwrap();
+    assert_eq!(world.scratch.read("notes.md"), "the latest test\n");
+}
+
+#[tokio::test]
 async fn what_the_journal_cannot_hold_waits_in_the_trash() {
     let encoded = TOKEN.replace('-', "%2D");
     for content in [encoded, "large\n".repeat(6 << 20)] {

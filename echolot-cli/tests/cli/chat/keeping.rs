@@ -117,6 +117,18 @@ fn saved_tests_keep_the_scripts_of_their_folders() {
 }
 
 #[test]
+fn a_saved_test_takes_responses_from_the_tests_before_it() {
+    let shop = Shop::with(sending(&["list-books", "show"]));
+    let url = "{{base}}/books?by={{$responseJSONPath('list-books', '$[0].buyer', 'latest')}}";
+    shop.sandbox.request("show", "GET", url, "");
+    shop.agent("Show", &[]);
+    shop.sandbox
+        .run(&["run", "--folder", &shop.save_tests().0])
+        .exits(0);
+    assert_eq!(shop.api.seen().len(), 4);
+}
+
+#[test]
 fn a_replay_fails_when_a_call_that_ran_is_refused_or_when_none_ran() {
     let create = json!({"name": "New", "url": "{{base}}/new"});
     let creating = |model: Scripted| model.call("create_request", &create).say("Over.");
@@ -133,6 +145,21 @@ fn a_replay_fails_when_a_call_that_ran_is_refused_or_when_none_ran() {
     shop.agent("Try", &[]);
     let empty = shop.sandbox.run(&["conversation", "replay"]).exits(1);
     assert!(empty.stderr.contains("nothing to replay"), "{empty:?}");
+}
+
+#[test]
+fn the_users_own_run_is_the_last_run() {
+    let shop = Shop::with(Scripted::new().say("Over."));
+    shop.sandbox.request("broken", "GET", "{{nowhere}}", "");
+    shop.sandbox.run(&["run"]).exits(1);
+    shop.chat()
+        .wait_for("Last run: 2 of 3 failed")
+        .until("Why?\r", "Over.");
+    let sent = shop.model.last_request().json();
+    assert!(
+        sent.contains("broken (no response), create-order (status 422)"),
+        "{sent}"
+    );
 }
 
 #[test]

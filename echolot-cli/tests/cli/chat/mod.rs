@@ -7,6 +7,7 @@ mod demo;
 mod explain;
 mod input;
 mod keeping;
+mod pasted;
 mod programs;
 mod screen;
 
