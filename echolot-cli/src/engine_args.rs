@@ -99,7 +99,7 @@ impl EngineArgs {
 #[command(next_help_heading = "Network")]
 pub struct NetworkArgs {
     /// Seconds for each exchange, unless the request sets its own; 0 is no limit
-    #[arg(long, value_name = "SECONDS", default_value_t = NetworkOptions::default().timeout)]
+    #[arg(long, value_name = "SECONDS", default_value_t = NetworkOptions::default().timeout, value_parser = seconds)]
     timeout: f64,
     /// Accept any server certificate
     #[arg(short = 'k', long)]
@@ -151,6 +151,11 @@ impl NetworkArgs {
         options.certificate.passphrase = self.pass.unwrap_or_default();
         options
     }
+}
+
+fn seconds(text: &str) -> Result<f64, &'static str> {
+    let seconds = text.parse().ok().filter(|it| *it >= 0.0);
+    seconds.ok_or("expected a number of seconds, or 0 for no limit")
 }
 
 /// Parses the name of a file that must exist.

@@ -1,7 +1,8 @@
 //! A run on the console, and its reports in files.
 
+use std::collections::HashSet;
 use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
+use std::path::{PathBuf, absolute};
 
 use echolot_core::run::{Format, Recorder, Run, Step, Totals};
 use echolot_core::secret::Redactor;
@@ -56,7 +57,8 @@ impl ReportArgs {
             Reporter::Html => Some(Format::Html),
         });
         let formats: Vec<_> = formats.collect();
-        let repeated = (1..self.out.len()).any(|at| self.out[..at].contains(&self.out[at]));
+        let places: HashSet<_> = self.out.iter().map(|it| absolute(it).ok()).collect();
+        let repeated = places.len() < self.out.len();
         if self.out.len() > formats.len() || formats.len() > self.out.len() + 1 || repeated {
             return Err(Failure::usage(
                 "give each --reporter junit, json or html an --out of its own; only the last can go to stdout",

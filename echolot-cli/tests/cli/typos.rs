@@ -208,6 +208,9 @@ fn a_mistake_is_named_with_its_line_and_its_fix() {
         "[[headers]]\nname = 'a'\nassertions = []",
         "[[headers]]\nname = 'a'\ndisabled = true",
         "timeout = 1",
+        "auth = {type = 'Bearer'}",
+        "auth = {type = 'oauth2', grant = 'client_credentials'}",
+        "body = {syntax = 'JSON'}",
         "enabled = false",
         "[[assertions]]\ntarget = 'header'\nname = 'content-type'\ncheck = 'exists'\nexpected = false",
         "docs =\u{a0}'a'",
@@ -273,6 +276,12 @@ fn a_mistake_stops_only_the_runs_that_it_bears_on() {
     }
     sandbox.run(&["send", "one/a"]).exits(1);
     sandbox.run(&["send", "one/b"]).exits(0);
+    let flow = r#"
+        blocks = [{id = "start", kind = "start"}, {id = "a", kind = "request", settings = {request = "one/a"}}]
+        wires = [{from = "start.run", to = "a.send"}]"#;
+    sandbox.write("flows/f.flow.toml", flow);
+    let output = sandbox.run(&["flow", "run", "f"]).exits(1);
+    assert!(output.stderr.contains("a.tests.js"), "{output:?}");
     sandbox.write("requests/_folder.tests.js", "");
     sandbox.run(&["run", "--folder", "two/c"]).exits(1);
 }

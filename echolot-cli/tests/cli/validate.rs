@@ -165,3 +165,17 @@ fn a_mock_that_cannot_start() {
     let output = sandbox.run(&["validate"]).exits(1);
     assert!(output.stderr.starts_with("mocks/a.toml: "), "{output:?}");
 }
+
+#[test]
+fn what_would_be_sent_otherwise_than_it_was_meant() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .manifest(&variable("id", "1"))
+        .request("a", "GET", &format!("{URL}{{id}}/{{other}}"), "")
+        .json_request("b", "POST", URL, r#"{"a": "{{id}"}"#, "")
+        .json_request("fine", "POST", URL, r#"{"query": "{a{id}}", "b": {"c": {{id}}}}"#, "")
+        .request("c", "PSOT", URL, "assertions = [{target = 'status', path = '$.status', check = 'equals', expected = 200}]")
+        .write("mcp-servers/m.toml", "command = 'server'")
+        .write("flows/d.req.toml", "");
+    insta::assert_snapshot!(sandbox.run(&["validate"]).exits(1).stderr);
+}

@@ -268,3 +268,37 @@ fn values_are_sent_as_they_are_spelled() {
     assert_eq!(targets(&api), ["/1.10/2024-03-01"]);
     assert_eq!(api.last().text(), r#""a \"b\"""#);
 }
+
+#[test]
+fn a_capture_that_a_saved_variable_beats_is_named() {
+    let (_api, sandbox) = orders(|| Reply::json(200, "{}"));
+    let output = sandbox.run(&["run", "-d", "rows.csv", "--folder", "a"]);
+    assert_eq!(output.exits(0).stderr, "");
+    sandbox.write("requests/_folder.toml", variable("id", "old"));
+    for command in ["run", "validate"] {
+        let output = sandbox.run(&[command, "-d", "rows.csv"]).exits(0);
+        let said = output.stderr.matches("the captured `id` is not used");
+        assert_eq!(said.count(), 1, "{output:?}");
+    }
+}
+
+#[test]
+fn requests_that_a_script_jumps_over_are_counted() {
+    let (api, sandbox) = (Server::echo(), Sandbox::new());
+    sandbox
+        .request("a", "GET", &api.url("/"), "")
+        .request("b", "GET", &api.url("/"), "")
+        .write("requests/a.test.js", "pm.execution.setNextRequest(null)");
+    let output = sandbox.run(&["run", "-n", "2"]).exits(0);
+    assert!(output.stdout.contains("2 passed, 0 failed, 2 not run"));
+}
+
+#[test]
+fn options_that_cannot_be_followed_are_refused() {
+    let (api, sandbox) = (Server::echo(), Sandbox::new());
+    sandbox.request("a", "GET", &api.url("/"), "");
+    sandbox.run(&["run", "--timeout=-1"]).exits(64);
+    sandbox.run(&["run", "--timeout=nan"]).exits(64);
+    let reports = ["run", "--reporter", "junit,json", "-o", "r", "-o", "./r"];
+    sandbox.run(&reports).exits(64);
+}

@@ -97,7 +97,8 @@ pub struct Totals {
     pub failed: usize,
     /// Requests that a script skipped.
     pub skipped: usize,
-    /// Requests that were not tried, because the run stopped at a failure or was interrupted.
+    /// Requests that were not tried, because the run stopped at a failure or was interrupted, or a
+    /// script jumped over them.
     pub not_run: usize,
     /// Checks that passed.
     pub checks_passed: usize,

@@ -283,8 +283,10 @@ impl<F: FnMut(Step) + Send> Running<'_, F> {
     async fn iterate(&self, index: usize, has_sent: &mut bool) {
         let (run, iteration) = (self.run, self.iteration(index));
         let (mut at, mut turn) = (0, 0);
+        let mut left_out = vec![true; run.requests.len()];
         while at < run.requests.len() && !self.stopped.load(Relaxed) {
             let mut attempts = 0;
+            left_out[at] = false;
             let (outcome, passed, next) = loop {
                 if std::mem::replace(has_sent, true) && !run.delay.is_zero() {
                     tokio::time::sleep(run.delay).await;
@@ -292,7 +294,14 @@ impl<F: FnMut(Step) + Send> Running<'_, F> {
                 attempts += 1;
                 lock(&self.under_way).insert(index, (at, attempts));
                 let outcome = match self.plan.job(at).await {
-                    Ok(job) => iteration.job(job, turn).send_foreseen().await,
+                    Ok(job) => {
+                        if index == 0 {
+                            for hidden in job.hidden_captures() {
+                                tracing::warn!("{hidden}");
+                            }
+                        }
+                        iteration.job(job, turn).send_foreseen().await
+                    }
                     Err(error) => Err(error),
                 };
                 let (passed, next) = (run.passes(&outcome), iteration.take_next());
@@ -326,6 +335,7 @@ impl<F: FnMut(Step) + Send> Running<'_, F> {
             });
             at = next.unwrap_or(usize::MAX);
         }
+        lock(&self.outcome).0.not_run += left_out.iter().filter(|it| **it).count();
     }
 
     fn fail_those_under_way(&self) {

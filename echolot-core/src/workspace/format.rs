@@ -122,7 +122,10 @@ const OAUTH_PARAMETER: Keys = Keys {
 #[rustfmt::skip]
 const OAUTH2: Keys = Keys {
     tables: &[("authorization-parameters", &OAUTH_PARAMETER), ("token-parameters", &OAUTH_PARAMETER)],
-    words: &[("client-authentication", &["body"])],
+    words: &[
+        ("grant", &["client-credentials", "authorization-code", "device-code", "password"]),
+        ("client-authentication", &["body"]),
+    ],
     confusions: &[(&["grant-type"], "did you mean `grant`?")],
     ..auth(&[
         "type", "grant", "authorization-url", "token-url", "device-authorization-url", "refresh-url",

@@ -88,11 +88,13 @@ impl TryFrom<String> for BodySyntax {
             Some(syntax) => Ok(Self::Text(*syntax)),
             None if word == MULTIPART => Ok(Self::Multipart),
             None => {
-                let known: Vec<_> = Syntax::ALL.iter().map(|syntax| syntax.as_str()).collect();
-                let known = known.join(", ");
-                Err(format!(
-                    "unknown body syntax `{word}`; use one of {known}, {MULTIPART}"
-                ))
+                let known = Syntax::ALL.iter().map(|syntax| syntax.as_str());
+                let known: Vec<_> = known.chain([MULTIPART]).collect();
+                let advice = match super::typo_of(&word, known.iter().copied()) {
+                    Some(meant) => format!("did you mean `{meant}`?"),
+                    None => format!("use one of {}", known.join(", ")),
+                };
+                Err(format!("unknown body syntax `{word}`; {advice}"))
             }
         }
     }

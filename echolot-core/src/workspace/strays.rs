@@ -103,8 +103,7 @@ impl Workspace {
             strays.push(stray(folder.folder_file(), Some(mistake), folder.clone()));
         }
         if folder.is_root() {
-            let is_request = |name: &str| Protocol::of_file(name).is_some();
-            strays.extend(self.misnamed_folders(REQUESTS, is_request)?);
+            strays.extend(self.misnamed_folders(REQUESTS, is_request_file)?);
         }
         Ok(strays)
     }
@@ -121,12 +120,17 @@ impl Workspace {
             });
         };
         for entry in disk::entries(self.root(), "")? {
-            if Protocol::of_file(&entry.name).is_some() && !entry.name.starts_with('.') {
+            if is_request_file(&entry.name) {
                 add(entry.name, Some(format!("move it into {REQUESTS}/")));
             }
         }
         for (directory, suffixes) in LISTED {
             for DirEntry { name, .. } in disk::entries(self.root(), directory)? {
+                if name.ends_with(".req.toml") && !name.starts_with('.') {
+                    let mistake = Some(format!("move it into {REQUESTS}/"));
+                    add(format!("{directory}/{name}"), mistake);
+                    continue;
+                }
                 if name.starts_with('.') || suffixes.iter().any(|it| name.ends_with(it)) {
                     continue;
                 }
@@ -302,6 +306,10 @@ impl<'a> Listing<'a> {
         slugs.sort_unstable();
         slugs
     }
+}
+
+fn is_request_file(name: &str) -> bool {
+    Protocol::of_file(name).is_some() && !name.starts_with('.')
 }
 
 fn did_you_mean(slug: &str, suffix: &str) -> String {

@@ -190,12 +190,11 @@ impl<'a> Run<'a> {
         }
         let inputs = inputs::resolve(&self.engine, plan.flow(), self.inputs.clone(), self.view())
             .map_err(FlowError::Input)?;
+        let family = plan.family();
+        let requests = || family.iter().flat_map(|plan| plan.requests.values());
+        self.engine.workspace().check_file_names(requests())?;
         let (mut jobs, round) = (HashMap::new(), Round::default());
-        for path in plan
-            .family()
-            .into_iter()
-            .flat_map(|plan| plan.requests.values())
-        {
+        for path in requests() {
             jobs.insert(
                 path.clone(),
                 self.engine

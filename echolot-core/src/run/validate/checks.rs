@@ -110,6 +110,9 @@ fn unfit(request: &Request, assertion: &Assertion) -> Option<String> {
         (Target::Time | Target::Size, Check::AtMost | Check::Equals) if limit? < 0.0 => {
             "nothing is below 0"
         }
+        (Target::Status | Target::Time | Target::Size, _) if !assertion.path.is_empty() => {
+            "a `path` needs the target `json`"
+        }
         (Target::Header, _) if !is_token(&assertion.name) => "no header can have this name",
         _ => return None,
     };

@@ -15,7 +15,7 @@ use findings::{Findings, Place};
 use super::Data;
 use super::usage::Usage;
 use crate::send::{Engine, Loader};
-use crate::workspace::{Content, Item, ItemKind, ItemPath, Keys, WorkspaceError};
+use crate::workspace::{Content, Item, ItemKind, ItemPath, Keys, McpTransport, WorkspaceError};
 
 /// Parses every file of the engine's workspace, and fills in every request in its environment.
 pub fn validate(engine: &Engine) -> Result<Validation, WorkspaceError> {
@@ -131,8 +131,17 @@ impl<'a> Validator<'a> {
         }
         for slug in workspace.mcp_server_slugs()? {
             if let Some(server) = self.found.loaded(workspace.mcp_server(&slug)) {
+                let file = format!("mcp-servers/{slug}.toml");
+                let address = match server.transport {
+                    McpTransport::Http => &server.url,
+                    McpTransport::Stdio => &server.command,
+                };
+                if address.trim().is_empty() {
+                    let problem = "it needs a `url`, or `transport = \"stdio\"` and a `command`";
+                    self.found.problem(Place::File(&file), problem);
+                }
                 self.usage.add_templates(&server);
-                self.files.push((format!("mcp-servers/{slug}.toml"), None));
+                self.files.push((file, None));
             }
         }
         Ok(())
@@ -155,6 +164,9 @@ impl<'a> Validator<'a> {
             // A mock of sockets alone has no HTTP route, and is not broken.
             if let Some(problem) = site.err().filter(|_| unsupported.is_empty()) {
                 self.found.problem(Place::File(&file), problem);
+            }
+            for route in &mock.routes {
+                self.method(Place::File(&file), &route.method);
             }
             for what in unsupported {
                 let note = format!("{what}: kept, but not served");

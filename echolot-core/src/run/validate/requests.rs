@@ -17,11 +17,12 @@ impl Validator<'_> {
         job: Result<Job, SendError>,
     ) {
         let here = Place::Item(path);
-        if let RequestKind::Http(http) = &request.kind
-            && let Some(meant) = typo_of(&http.method.to_uppercase(), METHODS)
-        {
-            let note = format!("the method is `{}`; did you mean `{meant}`?", http.method);
-            self.found.note(here, note);
+        if let RequestKind::Http(http) = &request.kind {
+            self.method(here, &http.method);
+        }
+        self.half_tokens(path, request);
+        for hidden in job.iter().flat_map(Job::hidden_captures) {
+            self.found.note(here, hidden);
         }
         let (effect, gaps) = match job.and_then(|job| job.draft()) {
             Ok(draft) => draft,
@@ -44,6 +45,36 @@ impl Validator<'_> {
         }
         self.expected_variables(path, request);
         self.body(path, request, effect, gaps.variables.keys(), &responses);
+    }
+
+    /// Any token is a method, and a test may want an unknown one.
+    pub(super) fn method(&mut self, place: Place<'_>, method: &str) {
+        if let Some(meant) = typo_of(&method.to_uppercase(), METHODS) {
+            let note = format!("the method is `{method}`; did you mean `{meant}`?");
+            self.found.note(place, note);
+        }
+    }
+
+    /// A variable's name in too few braces, which is sent as text.
+    fn half_tokens(&mut self, path: &ItemPath, request: &Request) {
+        let headers = request.headers.iter().filter(|it| it.enabled);
+        let lines = headers.map(|it| &*it.value).chain([&*request.url]);
+        let body = super::bodies::text_of(request).map(|(_, text)| (text, true));
+        for (text, is_body) in lines.map(|text| (text, false)).chain(body) {
+            for (opening, name, closing) in braced_words(text) {
+                // In a body, `{id}` and `{a{id}}` may well be GraphQL or another template.
+                let is_half = if opening == 1 { !is_body } else { closing == 1 };
+                if is_half
+                    && (self.supplied.contains_key(name)
+                        || self.declared_for(path, request).iter().any(|it| it == name))
+                {
+                    let problem = format!(
+                        "`{name}` lacks a brace, and is sent as text; write {{{{{name}}}}}"
+                    );
+                    self.found.problem(Place::Item(path), problem);
+                }
+            }
+        }
     }
 
     /// The variables in the expected values of checks, which a send fills in only afterwards.
@@ -104,4 +135,17 @@ impl Validator<'_> {
         }
         names
     }
+}
+
+/// Each word in braces, between the numbers of opening and of closing ones.
+fn braced_words(text: &str) -> impl Iterator<Item = (usize, &str, usize)> {
+    let in_name = |c: char| c.is_alphanumeric() || "_-.".contains(c);
+    text.match_indices('{').filter_map(move |(at, _)| {
+        let rest = &text[at + 1..];
+        let after = rest.trim_start_matches(in_name);
+        let name = Some(&rest[..rest.len() - after.len()]).filter(|it| !it.is_empty())?;
+        let opening = 1 + usize::from(text[..at].ends_with('{'));
+        let closing = after.bytes().take(2).take_while(|it| *it == b'}').count();
+        (closing > 0).then_some((opening, name, closing))
+    })
 }

@@ -4,6 +4,8 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
+use crate::secret::Level;
+use crate::send::lineage::declared;
 use crate::send::variables::Tier;
 use crate::send::{Job, SendError, lock};
 use crate::template::TemplateError;
@@ -46,6 +48,31 @@ impl Misses {
 }
 
 impl Job {
+    /// A line for each capture whose value a saved variable of a stronger level beats, so that the
+    /// requests beside this one go on getting the saved value.
+    pub(crate) fn hidden_captures(&self) -> Vec<String> {
+        let captures = self.lineage.request.captures.iter();
+        let hidden = captures.filter(|it| it.enabled).filter_map(|capture| {
+            let name = &capture.variable;
+            let is_stronger = |level: &Level| match level {
+                Level::Environment(_) => capture.scope == CaptureScope::Workspace,
+                level => *level != Level::Workspace,
+            };
+            let above = self.lineage.levels().skip(1);
+            let (level, _) = above
+                .take_while(|(level, _)| is_stronger(level))
+                .find(|(_, variables)| declared(variables, name).is_some())?;
+            let level = match level {
+                Level::Folder(path) if path.is_empty() => "top folder".to_owned(),
+                level => level.to_string(),
+            };
+            Some(format!(
+                "the captured `{name}` is not used where the variable of that name in the {level} applies; remove that variable"
+            ))
+        });
+        hidden.collect()
+    }
+
     pub(super) fn note_miss(&self, capture: &Capture, reason: &str) {
         let Some(request) = self.lineage.path.clone() else {
             return;

@@ -4,6 +4,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::{Map, Value};
 
 use super::fields::{is_default, keyword_schema, keywords, text};
+use crate::workspace::typo_of;
 
 const MODELLED: [&str; 6] = ["inherit", "none", "basic", "bearer", "api-key", "oauth2"];
 const PRESERVED: [&str; 7] = [
@@ -120,6 +121,10 @@ impl<'de> Deserialize<'de> for Auth {
             Ok(Self::Other { kind, fields })
         } else if fields.is_empty() {
             Ok(Self::Inherit)
+        } else if let Some(meant) = typo_of(kind, MODELLED.into_iter().chain(PRESERVED)) {
+            Err(de::Error::custom(format_args!(
+                "unknown auth type `{kind}`; did you mean `{meant}`?"
+            )))
         } else {
             Err(de::Error::custom(format_args!(
                 "unknown auth type `{kind}`; set `type` to one of {}, {}",
