@@ -13,6 +13,7 @@ use super::network::Network;
 use super::scope::Sources;
 use super::wire::{Listening, Outgoing};
 use super::{Job, SendError, address, auth, graphql, safety};
+use crate::body::JsonPath;
 use crate::effect::{Effect, EnvironmentUse, SecretUse, SendCause, SendEffect};
 use crate::exchange::{Headers, Selector, SentRequest};
 use crate::secret::find_credentials_in;
@@ -273,6 +274,10 @@ fn listening(filler: &mut Filler<'_>) -> Result<Listening, SendError> {
     let job = filler.job();
     let settings = &job.lineage.request.settings;
     let expected = Some(filler.text("stop-when-equals", &settings.stop_when_equals)?);
+    if !settings.stop_when.is_empty() {
+        JsonPath::parse(&settings.stop_when)
+            .map_err(|error| SendError::Invalid(format!("`stop-when`: {error}")))?;
+    }
     let when = (!settings.stop_when.is_empty()).then(|| {
         (
             Selector::JsonPath(settings.stop_when.clone()),

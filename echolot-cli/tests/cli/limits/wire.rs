@@ -98,3 +98,18 @@ fn a_stream_that_was_still_open_says_so() {
     assert!(said("open").contains("still open after 0.2 s"));
     assert_eq!(said("closed"), "");
 }
+
+#[test]
+fn a_stop_condition_that_cannot_be_met_is_refused() {
+    let (server, sandbox) = (Server::echo(), Sandbox::new());
+    sandbox.request(
+        "a",
+        "GET",
+        &server.url("/"),
+        "[settings]\nstop-when = \"$.[\"",
+    );
+    for command in [&["send", "a"][..], &["validate"]] {
+        assert!(sandbox.run(command).exits(1).stderr.contains("`stop-when`"));
+    }
+    assert!(server.seen().is_empty());
+}
