@@ -48,7 +48,7 @@ impl Frame<'_> {
             ));
         }
         if let (FileFormat::Text, Some(response)) = (format, &value.body_of) {
-            let masking = self.view().map_or(Masking::SECRETS, |_| Masking::ALL);
+            let masking = self.view().map_or(Masking::STRONG, |_| Masking::ALL);
             return Ok((
                 response.download(redactor, masking).map_err(fault)?,
                 Vec::new(),
