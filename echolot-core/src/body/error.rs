@@ -25,9 +25,7 @@ pub enum BodyError {
     #[error("the JSONPath would read the body more than 64 times over; use fewer `..` and filters")]
     TooMuchWork,
     /// A query would compare, match or count a masked value.
-    #[error(
-        "`{field}` is masked, so a JSONPath cannot compare or count it; select by another field"
-    )]
+    #[error("`{field}` is masked, so a path cannot compare or count it; select by another field")]
     Masked {
         /// The value's key, or the name of its mask.
         field: String,

@@ -22,12 +22,14 @@ pub(crate) mod discriminator;
 mod json;
 #[cfg(feature = "schema")]
 mod keywords;
+mod masked;
 mod plan;
 mod result;
 #[cfg(feature = "schema")]
 pub(crate) mod schema;
 mod targets;
 
+pub(crate) use masked::{MaskedResponse, masked_verdict};
 pub use plan::{InvalidCheck, validate};
 pub use result::CheckResult;
 pub use targets::evaluate;

@@ -12,8 +12,7 @@ pub(super) type Finding = Result<Option<String>, BodyError>;
 
 /// Runs `assertion` on `response`. `expected` is its expected value with the variables filled in.
 ///
-/// A check that cannot run fails and says why, its `not-` form too. Pass the masked view of the
-/// response when an agent is to see the result.
+/// A check that cannot run fails and says why, its `not-` form too.
 pub fn evaluate(assertion: &Assertion, expected: &str, response: &Response) -> CheckResult {
     CheckResult::of(assertion, outcome(assertion, expected, response))
 }

@@ -4,7 +4,8 @@ use super::masked::masked_header;
 use super::view::View;
 use super::{Extracted, Response, Selector, regex, xml};
 use crate::body::{Body, BodyError, JsonPath, PathError};
-use crate::secret::{HIDDEN, MASK, Masking, Redactor};
+use crate::masks::has_mask;
+use crate::secret::{Masking, Redactor};
 
 /// Why [`extract`] has no value.
 #[derive(Debug, thiserror::Error)]
@@ -36,7 +37,7 @@ type Found = Result<Option<Extracted>, ExtractError>;
 ///
 /// With a redactor, the selector only ever meets the masked view, so what it finds does not depend
 /// on any secret. If that holds whole masks, the real value at the same place is returned and
-/// marked secret. Part of a mask is an error.
+/// marked secret. Part of a mask is an error, and so is selecting by a masked value.
 pub fn extract(
     response: &Response,
     selector: &Selector,
@@ -56,8 +57,8 @@ pub fn extract(
     let found = match selector {
         Selector::Status => plain(response.status.to_string()),
         Selector::Length => plain(response.size.to_string()),
-        Selector::JsonPath(path) => json(&JsonPath::parse(path.trim())?, &seen()?, real)?,
-        Selector::KeyPath(path) => json(&JsonPath::from_key_path(path.trim()), &seen()?, real)?,
+        Selector::JsonPath(path) => json(JsonPath::parse(path.trim())?, &seen()?, real)?,
+        Selector::KeyPath(path) => json(JsonPath::from_key_path(path.trim()), &seen()?, real)?,
         Selector::XPath(path) => xml::extract(path, &seen()?, real)?,
         Selector::Header(name) => response.headers.get(name.trim()).map(|value| Extracted {
             text: value.to_owned(),
@@ -78,12 +79,54 @@ pub fn extract(
     found.ok_or_else(|| ExtractError::NotFound(selector.clone()))
 }
 
-fn json(path: &JsonPath, seen: &Body, real: &Body) -> Found {
-    let Some(found) = seen.first(path)? else {
+/// The value that a selector of the user's names in the real response, for an agent's send. It is
+/// marked secret where `redactor` masks it.
+pub(crate) fn extract_for_user(
+    response: &Response,
+    selector: &Selector,
+    redactor: &Redactor,
+) -> Result<Extracted, ExtractError> {
+    let mut found = extract(response, selector, None)?;
+    let seen = &response.masked(redactor)?.body;
+    let path = match selector {
+        Selector::JsonPath(path) => JsonPath::parse(path.trim())?,
+        Selector::KeyPath(path) => JsonPath::from_key_path(path.trim()),
+        _ => {
+            found.secret = match extract(response, selector, Some(redactor)) {
+                Ok(masked) if masked.text == found.text => masked.secret,
+                // A count is no piece of a secret.
+                _ => found.text.parse::<u8>().is_err() && !seen.contains(&found.text)?,
+            };
+            return Ok(found);
+        }
+    };
+    if !seen.is(response.body.utf8()?)
+        && let Some(place) = response
+            .body
+            .first(&path)?
+            .filter(|it| !it.location.ends_with(".length"))
+    {
+        let shown = seen
+            .first(&JsonPath::parse(&place.location)?)
+            .ok()
+            .flatten();
+        found.secret = shown.is_none_or(|shown| shown.text() != found.text);
+    }
+    Ok(found)
+}
+
+fn json(path: JsonPath, seen: &Body, real: &Body) -> Found {
+    let is_masked = !seen.is(real.utf8()?);
+    let path = if is_masked {
+        path.refusing_masks()
+    } else {
+        path
+    };
+    let Some(found) = seen.first(&path)? else {
         return Ok(None);
     };
     let text = found.text();
-    if seen.is(real.utf8()?) || !(text.contains(MASK) || text.contains(HIDDEN)) {
+    if !is_masked || !has_mask(&text) {
         return Ok(Some(Extracted {
             text,
             secret: false,

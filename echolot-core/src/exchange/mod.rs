@@ -16,6 +16,7 @@ pub use compare::{Comparison, Difference, compare};
 pub(crate) use compiled::Compiled;
 pub(crate) use compiled::regex;
 pub use download::DownloadError;
+pub(crate) use extract::extract_for_user;
 pub use extract::{ExtractError, extract};
 pub use headers::{Header, Headers};
 pub use message::{McpStatus, Response, SentRequest};

@@ -4,7 +4,8 @@ use oxml::xpath::{EvalContext, EvalLimits, Value};
 use oxml::{Document, NodeKind, XPath};
 
 use super::{ExtractError, Extracted};
-use crate::body::Body;
+use crate::body::{Body, BodyError};
+use crate::masks::masks_in;
 use crate::secret::HIDDEN;
 
 /// Room for a few passes over the largest document, but not for one pass for each node.
@@ -23,6 +24,11 @@ pub(super) fn extract(
     real: &Body,
 ) -> Result<Option<Extracted>, ExtractError> {
     let document = parse(seen)?;
+    if !seen.is(real.utf8()?)
+        && let Some(field) = masked_operand(path, &seen.text()?)
+    {
+        return Err(BodyError::Masked { field }.into());
+    }
     let xpath = XPath::compile_with_namespaces(path, &prefixes(&document)).map_err(|error| {
         ExtractError::Invalid(format!("`{path}` is not a valid XPath: {}", error.message))
     })?;
@@ -52,6 +58,38 @@ pub(super) fn extract(
         }
         _ => Err(ExtractError::PartOfSecret),
     }
+}
+
+/// A masked element or attribute of `xml` that a predicate or a function of `path` may look at.
+fn masked_operand(path: &str, xml: &str) -> Option<String> {
+    let path = path.replace("text()", ".");
+    let mut depth = 0;
+    let enclosed = |c: char| {
+        depth += i32::from("[(".contains(c)) - i32::from("])".contains(c));
+        if depth > 0 { c } else { ' ' }
+    };
+    let computed: &str = &path.chars().map(enclosed).collect::<String>();
+    let names = |text: &str, name: &str| text.split(|c| !is_name_char(c)).any(|word| word == name);
+    let looks_at_context = names(computed, ".") || computed.contains('*');
+    masks_in(xml).find_map(|mask| {
+        let before = &xml[..mask.start];
+        let tag = &before[before.rfind('<')? + 1..];
+        let name = match tag.rsplit_once('=').filter(|_| !tag.contains('>')) {
+            Some((attributes, _)) => attributes.trim_end().rsplit(|c| !is_name_char(c)).next()?,
+            None => tag
+                .split([' ', '>', '\n', '\t'])
+                .next()?
+                .rsplit(':')
+                .next()?,
+        };
+        let is_operand =
+            names(computed, name) || looks_at_context && (names(&path, name) || path.contains('*'));
+        is_operand.then(|| name.to_owned())
+    })
+}
+
+fn is_name_char(c: char) -> bool {
+    c.is_alphanumeric() || matches!(c, '_' | '-' | '.')
 }
 
 fn parse(body: &Body) -> Result<Document, ExtractError> {

@@ -21,6 +21,16 @@ pub(crate) fn masks_in(text: &str) -> impl Iterator<Item = Range<usize>> {
     found.map(|mask| mask.range())
 }
 
+/// `text` with `stand_in` in place of each mask.
+pub(crate) fn replace_masks(text: &str, stand_in: &str) -> String {
+    let (mut replaced, mut copied) = (String::new(), 0);
+    for mask in masks_in(text) {
+        replaced.extend([&text[copied..mask.start], stand_in]);
+        copied = mask.end;
+    }
+    replaced + &text[copied..]
+}
+
 /// Whether `text` holds a secret's mask or `[hidden]`.
 pub fn has_mask(text: &str) -> bool {
     text.contains(MASK) || text.contains(HIDDEN)
@@ -44,6 +54,13 @@ impl MaskCount {
         }
         (!counts.is_empty()).then_some(Self(counts))
     }
+
+    /// The first names, between commas.
+    pub(crate) fn names(&self) -> String {
+        let mut names: Vec<&str> = self.0.keys().take(MAX_NAMES).map(String::as_str).collect();
+        names.extend((self.0.len() > MAX_NAMES).then_some("…"));
+        names.join(", ")
+    }
 }
 
 impl fmt::Display for MaskCount {
@@ -52,8 +69,6 @@ impl fmt::Display for MaskCount {
             1 => f.write_str("1 value is masked: ")?,
             total => write!(f, "{total} values are masked: ")?,
         }
-        let mut names: Vec<&str> = self.0.keys().take(MAX_NAMES).map(String::as_str).collect();
-        names.extend((self.0.len() > MAX_NAMES).then_some("…"));
-        f.write_str(&names.join(", "))
+        f.write_str(&self.names())
     }
 }

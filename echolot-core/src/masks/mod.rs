@@ -16,6 +16,6 @@ mod values;
 
 pub use field::FieldName;
 pub use find::{MaskCount, has_mask};
-pub(crate) use find::{mask_name, masks_in};
+pub(crate) use find::{mask_name, masks_in, replace_masks};
 pub use restore::{RestoreError, restore};
 pub(crate) use values::MaskedValues;

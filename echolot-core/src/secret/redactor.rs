@@ -188,6 +188,11 @@ impl Redactor {
         known.hidden = patterns;
     }
 
+    /// Whether `[hidden]` can stand for a value.
+    pub(crate) fn has_hidden_patterns(&self) -> bool {
+        !self.read().hidden.is_empty()
+    }
+
     /// A number that grows whenever the redactor learns something. Text that was masked at an
     /// earlier epoch may hold what is now known to be secret.
     pub fn epoch(&self) -> u64 {

@@ -4,9 +4,10 @@ mod misses;
 
 pub(super) use misses::Misses;
 
+use super::authorship::Written;
 use super::{Job, lock};
 use crate::body::JsonPath;
-use crate::exchange::{Response, Selector, extract};
+use crate::exchange::{Response, Selector};
 use crate::secret::{Redactor, is_credential, is_credential_name, mask_for};
 use crate::workspace::{Capture, CaptureScope, CaptureSource};
 
@@ -75,6 +76,9 @@ impl Job {
                 let outcome = self.value_for(capture, response);
                 if let Ok(captured) = &outcome {
                     lock(self.engine.held_values()).set(captured.clone(), self.engine.redactor());
+                    let is_agents = self.agent_wrote(Written::Capture(capture))
+                        || self.echoes_agent(&captured.value);
+                    self.engine.note_author(captured, is_agents);
                 }
                 (
                     index,
@@ -119,8 +123,10 @@ impl Job {
         if !in_head && response.size > BODY_LIMIT {
             return Err("the body is larger than 32 MB".to_owned());
         }
-        let found =
-            extract(response, &selector, self.engine.view()).map_err(|error| error.to_string())?;
+        let is_agents = self.agent_wrote(Written::Capture(capture));
+        let found = self
+            .extract(response, &selector, is_agents)
+            .map_err(|error| error.to_string())?;
         Ok(Captured {
             variable: capture.variable.clone(),
             secret: found.secret

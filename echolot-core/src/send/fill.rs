@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use super::scope::Sources;
 use super::{Job, SendError};
 use crate::effect::SecretUse;
-use crate::template::{Escape, Renderer, Value};
+use crate::secret::{HIDDEN, Redactor};
+use crate::template::{Escape, Renderer, TemplateError, Value};
 
 /// A shorter credential that is written out in a request would mask ordinary words.
 pub(crate) const SHORTEST_CREDENTIAL: usize = 8;
@@ -51,7 +52,17 @@ impl<'a> Filler<'a> {
         template: &str,
         escape: Escape,
     ) -> Result<String, SendError> {
-        let rendered = self.renderer.render(template, escape);
+        let rendered = self.renderer.render(template, escape).and_then(|rendered| {
+            let hides = self
+                .job()
+                .engine
+                .view()
+                .is_some_and(Redactor::has_hidden_patterns);
+            if hides && rendered.text.contains(HIDDEN) {
+                return Err(TemplateError::Mask);
+            }
+            Ok(rendered)
+        });
         let rendered = rendered.map_err(|error| SendError::Template {
             place: place.to_owned(),
             error: Box::new(error),

@@ -1,39 +1,74 @@
 //! Runs a request's checks on its response.
 
+use super::authorship::Written;
 use super::fill::Filler;
 use super::scope::Sources;
 use super::{Job, SendError};
-use crate::check::{self, CheckResult};
-use crate::exchange::Response;
+use crate::check::{self, CheckResult, MaskedResponse, masked_verdict};
+use crate::exchange::{ExtractError, Extracted, Response, Selector, extract, extract_for_user};
 use crate::template::TemplateError;
-use crate::workspace::Assertion;
+use crate::workspace::{Assertion, Target};
 
 impl Job {
-    /// An agent's checks look at the masked view. The user's look at the real response.
+    /// The user's checks judge the real response, whoever sends. What an agent wrote or fed is
+    /// judged only where no masked value decides.
     pub(super) fn checks(&self, response: &Response) -> Result<Vec<CheckResult>, SendError> {
-        let view = self
-            .engine
-            .view()
-            .map(|redactor| response.masked(redactor))
-            .transpose()?;
-        let seen = view.as_deref().unwrap_or(response);
-        let enabled = self
-            .lineage
-            .request
-            .assertions
-            .iter()
-            .filter(|assertion| assertion.enabled);
+        let view = self.engine.view();
+        let seen = view.map(|redactor| response.masked(redactor)).transpose()?;
+        let masked = view
+            .zip(seen.as_deref())
+            .map(|(redactor, seen)| MaskedResponse {
+                real: response,
+                seen,
+                redactor,
+            });
+        let assertions = self.lineage.request.assertions.iter();
+        let enabled = assertions.filter(|assertion| assertion.enabled);
         Ok(enabled
-            .map(|assertion| self.check(assertion, seen))
+            .map(|assertion| self.check(assertion, response, masked.as_ref()))
             .collect())
     }
 
-    fn check(&self, assertion: &Assertion, response: &Response) -> CheckResult {
+    fn check(
+        &self,
+        assertion: &Assertion,
+        response: &Response,
+        masked: Option<&MaskedResponse>,
+    ) -> CheckResult {
         if let Err(problem) = assertion.check.known() {
             return CheckResult::broken(assertion, problem);
         }
+        let mut is_agents = self.agent_wrote(Written::Check(assertion));
+        let mut expected = assertion.expected.clone();
+        if expected.contains("{{") {
+            let sources = Sources::new(self).written_by_agent(is_agents);
+            expected = match Filler::new(&sources).text("expected", &expected) {
+                Ok(expected) => expected,
+                Err(error) => return CheckResult::broken(assertion, error.to_string()),
+            };
+            is_agents = sources.used_agents_value();
+        }
+        let judge = |response: &Response| self.judge(assertion, &expected, response);
+        let is_spec = |place: &str| place.starts_with("specs/");
+        match (masked, assertion.target) {
+            (None, _) => masked_verdict(response, self.engine.redactor(), judge),
+            (Some(masked), Target::Openapi)
+                if self.engine.agent_wrote(Written::Content, is_spec) =>
+            {
+                masked.agents_schema_verdict(assertion, judge)
+            }
+            (Some(masked), target)
+                if !is_agents || matches!(target, Target::Openapi | Target::McpOutputSchema) =>
+            {
+                masked_verdict(response, masked.redactor, judge)
+            }
+            (Some(masked), _) => masked.agents_verdict(assertion, &expected),
+        }
+    }
+
+    fn judge(&self, assertion: &Assertion, expected: &str, response: &Response) -> CheckResult {
         #[cfg(feature = "specs")]
-        if assertion.target == crate::workspace::Target::Openapi {
+        if assertion.target == Target::Openapi {
             let followed = self
                 .lineage
                 .folders
@@ -48,21 +83,24 @@ impl Job {
             return CheckResult::of(assertion, outcome);
         }
         #[cfg(feature = "mcp")]
-        if assertion.target == crate::workspace::Target::McpOutputSchema {
+        if assertion.target == Target::McpOutputSchema {
             let outcome = crate::mcp::check_output(self.mcp_tool.as_deref(), &response.body);
             return CheckResult::of(assertion, outcome);
         }
-        let expected = match assertion.expected.contains("{{") {
-            false => assertion.expected.clone(),
-            true => match Filler::new(&Sources::new(self)).text("expected", &assertion.expected) {
-                Ok(expected) if self.engine.is_agent() => {
-                    self.engine.redactor().redact(&expected).into_string()
-                }
-                Ok(expected) => expected,
-                Err(error) => return CheckResult::broken(assertion, error.to_string()),
-            },
-        };
-        check::evaluate(assertion, &expected, response)
+        check::evaluate(assertion, expected, response)
+    }
+
+    /// One value of a response. A selector that an agent wrote or fed looks at the masked view.
+    pub(super) fn extract(
+        &self,
+        response: &Response,
+        selector: &Selector,
+        is_agents: bool,
+    ) -> Result<Extracted, ExtractError> {
+        match self.engine.view() {
+            Some(redactor) if !is_agents => extract_for_user(response, selector, redactor),
+            view => extract(response, selector, view),
+        }
     }
 }
 

@@ -11,6 +11,7 @@
 mod access;
 mod address;
 mod auth;
+mod authorship;
 mod builder;
 mod capture;
 mod content;
@@ -51,6 +52,8 @@ mod wire;
 
 pub use access::{TrustStore, Trusted};
 pub use auth::SignIn;
+#[cfg(feature = "scripts")]
+pub(crate) use authorship::may_echo;
 pub use builder::EngineBuilder;
 pub use capture::{CaptureResult, Captured};
 pub use engine::Engine;

@@ -5,13 +5,15 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::authorship::{Written, may_echo, place_of};
 use super::fill::{Filler, SHORTEST_CREDENTIAL};
 use super::lineage::Lineage;
 use super::pending::Pending;
+use super::variables::Found;
 use super::{Job, SendError, auth, lock};
 use crate::body::Body;
 use crate::effect::SecretUse;
-use crate::exchange::{Selector, extract};
+use crate::exchange::Selector;
 use crate::secret::{Masking, is_credential_header, is_credential_name};
 use crate::template::{Escape, Freshness, RequestPart, Scope, TemplateError, Value, ValueKind};
 use crate::workspace::{Http, ItemPath, RequestBody, RequestKind, Syntax, WorkspaceError};
@@ -44,6 +46,8 @@ struct Notes {
     secrets: BTreeSet<SecretUse>,
     secret_values: HashMap<String, Value>,
     gaps: Gaps,
+    /// Whether an agent wrote the text, or supplied anything that went into it.
+    from_agent: bool,
 }
 
 /// What a lenient pass found missing.
@@ -120,6 +124,26 @@ impl<'a> Sources<'a> {
         }
     }
 
+    pub fn written_by_agent(self, is_agents: bool) -> Self {
+        self.note_agent(is_agents);
+        self
+    }
+
+    pub fn used_agents_value(&self) -> bool {
+        self.notes.borrow().from_agent
+    }
+
+    fn note_agent(&self, is_agents: bool) {
+        self.notes.borrow_mut().from_agent |= is_agents;
+    }
+
+    /// Whether an agent changed the saved request, or the file, at `place`.
+    fn agent_changed(&self, place: &str) -> bool {
+        self.job
+            .engine
+            .agent_wrote(Written::Content, |marked| marked == place)
+    }
+
     pub fn secrets(&self) -> Vec<SecretUse> {
         self.notes.borrow().secrets.iter().cloned().collect()
     }
@@ -172,10 +196,14 @@ impl<'a> Sources<'a> {
             return Ok(None);
         }
         let job = self.job;
+        let value_of = |found: Found| {
+            self.note_agent(job.agent_supplied(name, &found));
+            (found.value, found.environment)
+        };
         let found = match job.own(name) {
             _ if self.mode == Mode::Settings => job.engine.look_up_saved(lineage, name)?,
-            Some(found) => Some((found.value, found.environment)),
-            None => (job.engine.look_up(lineage, name)?)
+            Some(found) => Some(value_of(found)),
+            None => (job.engine.find(lineage, name, None)?.map(value_of))
                 .map(|(value, environment)| (guarded(name, value), environment)),
         };
         // A secret shows as its mask, whatever its value will be.
@@ -389,12 +417,22 @@ impl Scope for Sources<'_> {
         let Some(exchange) = exchange else {
             return self.missing_response(key.0, freshness);
         };
-        let found = extract(&exchange.response, selector, engine.view()).map_err(|error| {
-            unavailable(format!(
-                "in the response of `{path}` (status {}): {error}",
-                exchange.response.status
-            ))
-        })?;
+        let is_agents = self.used_agents_value() || self.job.agent_wrote(Written::Content);
+        let found = self
+            .job
+            .extract(&exchange.response, selector, is_agents)
+            .map_err(|error| {
+                unavailable(format!(
+                    "in the response of `{path}` (status {}): {error}",
+                    exchange.response.status
+                ))
+            })?;
+        let is_echo = engine.is_agent()
+            && exchange
+                .variables
+                .values()
+                .any(|given| may_echo(&found.text, given));
+        self.note_agent(is_echo || self.agent_changed(&format!("requests/{}", key.0)));
         let value = match found.secret || engine.redactor().holds_secret(&found.text) {
             true => Value::secret(found.text),
             false => Value::data(found.text),
@@ -414,6 +452,12 @@ impl Scope for Sources<'_> {
             .then(|| self.lineage_at(path))
             .transpose()?;
         let lineage = other.as_ref().unwrap_or(&self.job.lineage);
+        self.note_agent(
+            lineage
+                .path
+                .as_ref()
+                .is_some_and(|path| self.agent_changed(&format!("requests/{path}"))),
+        );
         let request = &lineage.request;
         let missing = |what: &str| unavailable(format!("the request has no {what}"));
         let (text, escape) = match (part, &request.kind) {
@@ -472,6 +516,8 @@ impl Scope for Sources<'_> {
             return Ok(bytes.clone());
         }
         let real = self.locate_file(path).map_err(unavailable)?;
+        let file = self.job.engine.workspace().relative(&real);
+        self.note_agent(file.is_ok_and(|file| self.agent_changed(place_of(&file))));
         let unreadable = |error| unavailable(format!("{path}: {error}"));
         let metadata = real.metadata().map_err(unreadable)?;
         if !metadata.is_file() || metadata.len() > Body::LOAD_LIMIT {

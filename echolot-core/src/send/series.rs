@@ -17,6 +17,8 @@ pub(crate) type Observer = Arc<dyn Fn(&Response) + Send + Sync>;
 pub(super) struct Series {
     /// Variables that count as having no value yet.
     pub gaps: BTreeSet<String>,
+    /// The variables that a permitted flow made, and that no agent supplied.
+    pub from_user: BTreeSet<String>,
     pub observer: Option<Observer>,
     /// The name of a secret that will be computed from the response, which is then not recorded.
     #[cfg_attr(not(feature = "history"), allow(dead_code))]
@@ -49,6 +51,7 @@ impl Job {
     pub(crate) fn next(
         &mut self,
         variables: BTreeMap<String, Value>,
+        from_user: BTreeSet<String>,
         observer: Observer,
         source_of: Option<&str>,
     ) -> Self {
@@ -56,6 +59,7 @@ impl Job {
         job.variables = variables;
         job.series = Some(Series {
             gaps: BTreeSet::new(),
+            from_user,
             observer: Some(observer),
             source_of: source_of.map(str::to_owned),
         });

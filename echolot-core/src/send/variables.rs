@@ -65,6 +65,8 @@ pub(super) struct Held {
     /// What scripts set, and `None` for what they unset. It is never stored.
     assigned: HashMap<Slot, Option<Found>>,
     pub misses: Misses,
+    /// The captured values that an agent chose, by their variables.
+    pub from_agent: HashMap<String, String>,
     /// The declarations of secrets when the redactor was last taught them.
     taught: Option<Fingerprint>,
 }
@@ -145,9 +147,13 @@ impl Job {
     /// What was given for this send: by the caller, a flow or a data row.
     pub(super) fn given(&self, name: &str) -> Option<Found> {
         let value = self.variables.get(name)?.clone();
+        let is_users = self
+            .series
+            .as_ref()
+            .is_some_and(|series| series.from_user.contains(name));
         Some(Found {
             typed: self.round.iteration.typed.contains(name),
-            steered: self.engine.is_agent() && !value.is_secret(),
+            steered: self.engine.is_agent() && !value.is_secret() && !is_users,
             ..Found::new((value, None))
         })
     }

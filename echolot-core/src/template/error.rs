@@ -65,7 +65,7 @@ pub enum TemplateError {
     Limit(&'static str),
     /// The text holds a mask where a real value belongs.
     #[error(
-        "the text holds a mask (••••••) in place of a value; write {{{{name}}}} to use a secret"
+        "the text holds a mask (•••••• or [hidden]) in place of a value; write {{{{name}}}} to use a secret"
     )]
     Mask,
 }

@@ -14,7 +14,7 @@ use super::reference::{self, NO_JQ, REQUEST_VALUES, RESPONSE_VALUES};
 use super::transform::{self, Transform};
 use super::{Escape, RequestPart, Scope, TemplateError, Value, ValueKind, dynamic_values};
 use crate::exchange::{self, Headers, Response, Selector};
-use crate::secret::{Redactor, contains_mask, is_credential_name};
+use crate::secret::{Masking, Redactor, contains_mask, is_credential_name};
 use crate::workspace::near_matches;
 
 const MAX_DEPTH: usize = 32;
@@ -281,7 +281,10 @@ impl Pass<'_> {
         let result = match Transform::named(name) {
             Some(transform) => self.transform(name, transform, &values, first_secret)?,
             // Picking, counting or searching by a secret would give it away bit by bit.
-            None if self.secrets.len() > first_secret || self.holds_secret(&values) => {
+            // A weak one that is only a word of a path or a filter is not meant as the secret.
+            None if self.secrets.len() > first_secret
+                || self.holds_secret(&values, Masking::STRONG) =>
+            {
                 return Err(failure(name)("a secret cannot be its argument".into()));
             }
             None => {
@@ -318,7 +321,7 @@ impl Pass<'_> {
         }
         match self.secrets.get(first_secret) {
             Some(used) => learn(&used.name, &result),
-            None if self.holds_secret(values) => {
+            None if self.holds_secret(values, Masking::SECRETS) => {
                 learn(name, &result);
                 let (name, bytes) = (format!("${name}"), result.clone());
                 self.secrets.push(Used { name, bytes });
@@ -432,11 +435,11 @@ impl Pass<'_> {
 
     /// Whether a secret arrives unannounced, in a file or in captured data. Short arguments are
     /// left out, or a PIN of `1` would spoil `$randomInt(1, 6)`.
-    fn holds_secret(&self, values: &[&[u8]]) -> bool {
+    fn holds_secret(&self, values: &[&[u8]], masking: Masking) -> bool {
         let holds = |value: &&[u8]| {
             self.renderer
                 .redactor
-                .holds_secret(&String::from_utf8_lossy(value))
+                .would_mask_text(&String::from_utf8_lossy(value), masking)
         };
         values.iter().filter(|value| value.len() >= 4).any(holds)
     }

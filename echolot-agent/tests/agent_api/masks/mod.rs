@@ -1,9 +1,11 @@
 //! Masks never change a result.
 
+mod checks;
 mod editing;
 mod exports;
 #[cfg(feature = "scripts")]
 mod flows;
+mod parity;
 
 use echolot_agent::Session;
 use echolot_agent::gate::{Answer, Question};

@@ -16,7 +16,7 @@ use crate::flow::graph::Port;
 use crate::flow::step::Text;
 use crate::flow::value::Packet;
 use crate::secret::is_credential;
-use crate::send::{Exchange, SHORTEST_CREDENTIAL};
+use crate::send::{Exchange, SHORTEST_CREDENTIAL, may_echo};
 use crate::template::{Value, ValueKind};
 
 impl Frame<'_> {
@@ -127,7 +127,11 @@ impl Frame<'_> {
             &self.plan.requests[&call.at],
             self.secret_computed_from(call.at),
         );
-        let job = lock(&self.running.jobs[path]).next(variables, observer, secret);
+        let from_user = variables
+            .iter()
+            .filter(|(_, value)| !self.is_from_agent(&value.text));
+        let from_user = from_user.map(|(name, _)| name.clone()).collect();
+        let job = lock(&self.running.jobs[path]).next(variables, from_user, observer, secret);
         let exchange = job.send_foreseen().await?;
         let real = real
             .get()
@@ -151,10 +155,7 @@ impl Frame<'_> {
 
     /// Whether an agent supplied `text`: it wrote the flow, or gave that as an input.
     pub fn is_from_agent(&self, text: &str) -> bool {
-        let overlaps = |(_, input): &(String, Packet)| {
-            let given = input.text();
-            !given.is_empty() && (given.contains(text) || text.contains(&given))
-        };
+        let overlaps = |(_, input): &(String, Packet)| may_echo(text, &input.text());
         self.view().is_some()
             || self.engine().is_agent() && self.running.run.inputs.iter().any(overlaps)
     }

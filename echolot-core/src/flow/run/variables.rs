@@ -246,6 +246,8 @@ impl Frame<'_> {
                 ),
                 Ok(()) => {}
             }
+            self.engine()
+                .note_author(&variable, self.is_from_agent(&variable.value));
             self.engine().hold(variable);
         }
         Ok(())

@@ -8,6 +8,7 @@ use super::{AgentMarks, conceal, update};
 use crate::effect::SecretUse;
 use crate::reach::is_code;
 use crate::secret::{Level, Secret};
+use crate::send::authorship::marks_for;
 use crate::send::survey::{Contents, flow_slug};
 use crate::send::{Engine, Fact, Survey, Trusted};
 use crate::workspace::{ChangeSet, FileChange, Role, WorkspaceError};
@@ -86,8 +87,12 @@ impl Engine {
             let is_other = Role::of(path) == Role::Other && !path.starts_with("requests/");
             is_other && !is_code(path) && !is_table(path)
         };
+        let for_checks = marks_for(self.workspace(), changes, &*self.agent_marks()?);
         if secrets.is_empty() && changes.files().iter().all(|file| is_inert(&file.path)) {
-            return Ok(AgentMarks::default());
+            return Ok(AgentMarks {
+                brought: for_checks,
+                ..AgentMarks::default()
+            });
         }
         let comparison = self.compare(changes, secrets)?;
         let mut new = AgentMarks {
@@ -98,7 +103,7 @@ impl Engine {
         let flows = written().filter(|_| comparison.moves.is_empty());
         let flows = flows.filter(|file| Role::of(&file.path) == Role::Flow);
         let flows = flows.map(|file| Fact::Flow(flow_slug(&file.path).to_owned()));
-        new.brought.extend(flows);
+        new.brought.extend(flows.chain(for_checks));
         let Comparison { before, after, .. } = &comparison;
         for file in written().filter(|file| is_table(&file.path)) {
             let columns = after

@@ -120,7 +120,7 @@ impl Taint {
     pub fn conflict(&mut self) -> Option<String> {
         let name = self.steered.clone()?;
         self.is_tainted().then(|| {
-            format!("the script reads both a secret and `{name}`, which an agent supplied; send the request without that variable")
+            format!("the script reads both a secret and `{name}`, which an agent supplied; send the request without that variable, or have the user adopt a saved one with `echolot policy trust`")
         })
     }
 

@@ -37,7 +37,7 @@ impl State {
                 |it| Ok(Some(it)),
             ),
         };
-        let found = match found {
+        let mut found = match found {
             Err(error @ SecretError::Missing { .. }) => {
                 let line = format!("warn: {error}");
                 if !self.trail.logs.contains(&line) {
@@ -47,7 +47,9 @@ impl State {
             }
             found => found.map_err(|error| error.to_string())?,
         };
-        if let Some(found) = &found {
+        if let Some(found) = &mut found {
+            // Test scripts give verdicts, so what an agent saved earlier counts for them too.
+            found.steered |= self.exchange.is_some() && job.agent_supplied(name, found);
             self.taint.variable(name, found);
             if found.value.kind == ValueKind::Plain
                 && !found.steered

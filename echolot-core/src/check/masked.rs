@@ -1,0 +1,233 @@
+//! Checks on responses that hold masked values.
+
+use super::compare::Comparison;
+use super::{CheckResult, evaluate, plan};
+use crate::body::{BodyError, Kind};
+use crate::exchange::Response;
+use crate::masks::{MaskCount, MaskedValues, has_mask, replace_masks};
+use crate::secret::Redactor;
+use crate::workspace::{Assertion, Check, Target};
+
+/// Takes a mask's place where a check must not match its letters.
+const BLANK: &str = "\u{fffd}";
+/// Longer than the usual `maxLength`.
+const LONG_STAND_IN_CHARS: usize = 300;
+
+/// The verdict of `judge` on the `real` response, with a message that quotes no masked value.
+pub(crate) fn masked_verdict(
+    real: &Response,
+    redactor: &Redactor,
+    judge: impl Fn(&Response) -> CheckResult,
+) -> CheckResult {
+    let mut result = judge(real);
+    if result.passed {
+        return result;
+    }
+    let values = MaskedValues::default();
+    if values.add_response(real, redactor).is_err() {
+        let on_masks = real
+            .masked(redactor)
+            .ok()
+            .map(|seen| judge(&seen))
+            .filter(|it| !it.passed);
+        result.message =
+            on_masks.map_or_else(|| "a masked value fails it".to_owned(), |it| it.message);
+    }
+    for text in [&mut result.description, &mut result.message] {
+        *text = values.mask(&redactor.redact_result(text));
+    }
+    result
+}
+
+/// A response, and what an agent sees of it.
+pub(crate) struct MaskedResponse<'a> {
+    pub real: &'a Response,
+    pub seen: &'a Response,
+    pub redactor: &'a Redactor,
+}
+
+impl MaskedResponse<'_> {
+    /// The verdict of a check that an agent wrote or fed: the real one, or else a failure that
+    /// names the masked value which it would depend on. A verdict for each guess would give that away.
+    pub fn agents_verdict(&self, assertion: &Assertion, expected: &str) -> CheckResult {
+        let judge = |response: &Response| evaluate(assertion, expected, response);
+        let is_equality = matches!(assertion.check, Check::Equals | Check::NotEquals);
+        let is_search = matches!(assertion.check, Check::Contains | Check::NotContains);
+        let expects_secret = self.redactor.holds_secret(expected);
+        if expects_secret && !is_equality && !is_search {
+            return by_name(assertion, "the expected value");
+        } else if assertion.target == Target::Schema {
+            return self.agents_schema_verdict(assertion, judge);
+        }
+        // Where a secret stands shows in the masks, and no mask stands for nothing.
+        let shows_anyway = expects_secret || is_equality && matches!(expected.trim(), "" | "null");
+        match self.masked_operand(assertion, !shows_anyway) {
+            None => masked_verdict(self.real, self.redactor, judge),
+            Some(Operand::Value(_)) if self.is_found_outside_masks(assertion, expected) => {
+                judge(self.seen)
+            }
+            Some(Operand::Value(name) | Operand::InPath(name)) => by_name(assertion, &name),
+        }
+    }
+
+    /// The verdict of a schema that an agent had a hand in. It passes only if it takes very
+    /// different texts in place of the masks.
+    pub fn agents_schema_verdict(
+        &self,
+        assertion: &Assertion,
+        judge: impl Fn(&Response) -> CheckResult,
+    ) -> CheckResult {
+        if !self.body_has_masks() && self.real.headers == self.seen.headers {
+            return judge(self.real);
+        }
+        let result = judge(self.seen);
+        let stand_ins = [
+            String::new(),
+            format!("{BLANK} ").repeat(LONG_STAND_IN_CHARS / 2),
+        ];
+        let takes = |text: &String| {
+            self.with_stand_in(text)
+                .is_ok_and(|response| judge(&response).passed)
+        };
+        let is_decided = if result.passed {
+            stand_ins.iter().all(takes)
+        } else {
+            !has_mask(&result.message)
+        };
+        if is_decided {
+            result
+        } else {
+            by_name(assertion, &self.body_name())
+        }
+    }
+
+    fn body_has_masks(&self) -> bool {
+        !self
+            .real
+            .body
+            .utf8()
+            .is_ok_and(|real| self.seen.body.is(real))
+    }
+
+    fn body_name(&self) -> String {
+        let masks = self
+            .seen
+            .body
+            .text()
+            .ok()
+            .and_then(|text| MaskCount::of(&text));
+        masks.map_or_else(
+            || "a part of the response".to_owned(),
+            |masks| format!("a part of the body ({})", masks.names()),
+        )
+    }
+
+    /// The first masked value that the check looks at. With `compares`, the selected values count,
+    /// and not only those that its path filters by.
+    fn masked_operand(&self, assertion: &Assertion, compares: bool) -> Option<Operand> {
+        let compares = compares
+            && !matches!(
+                assertion.check,
+                Check::Exists | Check::NotExists | Check::IsType
+            );
+        let is_search = matches!(assertion.check, Check::Contains | Check::NotContains);
+        match assertion.target {
+            Target::Header => {
+                let name = assertion.name.trim();
+                let is_masked = !self
+                    .real
+                    .headers
+                    .get_all(name)
+                    .eq(self.seen.headers.get_all(name));
+                (compares && is_masked).then(|| Operand::Value(format!("the header {name}")))
+            }
+            _ if !self.body_has_masks() => None,
+            Target::Body => compares.then(|| Operand::Value(self.body_name())),
+            Target::GraphqlErrors => {
+                (compares && is_search).then(|| Operand::Value(self.body_name()))
+            }
+            Target::Json => {
+                let mut first = None;
+                let scanned =
+                    self.seen
+                        .body
+                        .scan(&plan::path(assertion).ok()?.refusing_masks(), |found| {
+                            let looks_at_keys = is_search && found.value.kind() == Kind::Object;
+                            if compares
+                                && !looks_at_keys
+                                && first.is_none()
+                                && has_mask(&found.value.json()?)
+                            {
+                                first = Some(Operand::Value(found.location()?));
+                            }
+                            Ok(())
+                        });
+                match scanned {
+                    Ok(()) => first,
+                    Err(BodyError::NotJson { .. }) => None,
+                    Err(BodyError::Masked { field }) => Some(Operand::InPath(format!("`{field}`"))),
+                    Err(_) => Some(Operand::InPath(self.body_name())),
+                }
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether a search finds its text whatever is under the masks.
+    fn is_found_outside_masks(&self, assertion: &Assertion, expected: &str) -> bool {
+        let Ok(blanked) = self.with_stand_in(BLANK) else {
+            return false;
+        };
+        match (Comparison::new(assertion.check, expected), assertion.target) {
+            (Ok(Comparison::Contains(_)), _) if !expected.contains(BLANK) => {
+                let positive = Assertion {
+                    check: Check::Contains,
+                    ..assertion.clone()
+                };
+                evaluate(&positive, expected, &blanked).passed
+            }
+            (Ok(Comparison::Matches(pattern)), target) => {
+                let finds = |text: &str| {
+                    pattern
+                        .find_iter(text)
+                        .any(|hit| !hit.is_empty() && !hit.as_str().contains(BLANK))
+                };
+                match target {
+                    Target::Header => blanked.headers.get_all(assertion.name.trim()).any(finds),
+                    Target::Body => blanked.body.text().is_ok_and(|text| finds(&text)),
+                    _ => false,
+                }
+            }
+            _ => false,
+        }
+    }
+
+    /// The masked response with `text` in place of each mask.
+    fn with_stand_in(&self, text: &str) -> Result<Response, BodyError> {
+        let mut response = self.seen.clone();
+        let headers = self.seen.headers.iter();
+        response.headers = headers
+            .map(|(name, value)| (name, replace_masks(value, text)))
+            .collect();
+        response.body = replace_masks(&self.seen.body.text()?, text).into();
+        Ok(response)
+    }
+}
+
+/// A masked value that a check looks at, by its name in a message.
+enum Operand {
+    /// The check compares it.
+    Value(String),
+    /// Its path filters by it, or counts its characters.
+    InPath(String),
+}
+
+fn by_name(assertion: &Assertion, name: &str) -> CheckResult {
+    CheckResult::broken(
+        assertion,
+        format!(
+            "not judged: {name} is masked, and an agent wrote this check or its expected value. \
+             `exists` and `is-type` work on masked values; the user can adopt a saved check with `echolot policy trust`"
+        ),
+    )
+}
