@@ -60,12 +60,14 @@ impl LineInput {
             was_typing = character(&event).is_some_and(|typed| !matches!(typed, '\r' | '\n'));
         }
         show(&format!("{question} "))?;
+        let needs_text = was_typing;
         loop {
             match self.read().await? {
                 // The `s` of an `ls` that was begun before the question must not allow anything.
                 Typed::Line(_) if std::mem::take(&mut was_typing) => {
                     show("You began that line before the question. Your answer: ")?;
                 }
+                Typed::Line(line) if needs_text && line.is_empty() => show("Your answer: ")?,
                 Typed::Line(line) => return Ok(Some(line.trim().to_owned())),
                 Typed::Interrupt => {
                     interrupt();

@@ -1,15 +1,15 @@
 //! Turning a conversation's sends into a folder of requests with checks.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-use echolot_core::secret::{Level, MASK};
+use echolot_core::secret::Level;
 use echolot_core::workspace::{
-    Assertion, Auth, Check, Folder, Item, ItemKind, ItemPath, Request, Target, Workspace,
+    Assertion, Auth, Check, Folder, Item, ItemKind, ItemPath, Request, Target, Variable, Workspace,
 };
 use serde_json::{Value, json};
 
 use super::Conversation;
+use super::literals::unmask;
 use super::sent::Sent;
 use crate::text::clip;
 use crate::{Error, Event};
@@ -21,6 +21,7 @@ impl Conversation {
     /// Each is the request as it was written at that time, with its `{{variables}}`, its captures
     /// and the checks that passed, and it checks the status that it got. It keeps its environment
     /// and the scripts of its folders; where those differ between sends, it is in a subfolder.
+    /// Tell the user of its [`secrets_to_set`](Self::secrets_to_set).
     pub async fn save_as_tests(&mut self) -> Result<ItemPath, Error> {
         self.session().update_redactor().await?;
         self.record.mask_again();
@@ -34,30 +35,44 @@ impl Conversation {
         let mut draft = workspace.draft();
         let name = format!("Assistant · {}", self.title());
         let places: Vec<_> = sent.iter().map(|sent| self.place_of(sent)).collect();
-        let mut top = Folder::new(&name);
         let is_uniform =
             |same: fn(&Place, &Place) -> bool| places.iter().all(|it| same(it, &places[0]));
+        let shares_folder = is_uniform(|a, b| a.folders.first() == b.folders.first());
+        let shared = places[0].folders.first().filter(|_| shares_folder);
+        let mut top = shared.map(|(_, it)| it.clone()).unwrap_or_default();
+        top.name.clone_from(&name);
         if is_uniform(|a, b| a.environment == b.environment) {
             top.environment.clone_from(&places[0].environment);
         }
-        let shares_scripts = is_uniform(|a, b| a.scripted.first() == b.scripted.first());
-        if let Some(outermost) = places[0].scripted.first().filter(|_| shares_scripts) {
-            top.scripts.clone_from(&outermost.scripts);
-        }
         let folder = draft.create_folder(&ItemPath::root(), &top)?;
-        let mut parent = folder.clone();
+        let mut secrets = Vec::from_iter(shared.into_iter().flat_map(|it| secrets_of(it, &folder)));
+        let (mut parent, mut copies) = (folder.clone(), BTreeMap::new());
         let digits = sent.len().to_string().len().max(2);
-        let (mut secrets, mut copies) = (Vec::new(), BTreeMap::new());
         for (index, (sent, place)) in sent.iter().zip(&places).enumerate() {
             let number = format!("{:0digits$}", index + 1);
             if index == 0 || *place != places[index - 1] {
                 parent = folder.clone();
-                for inner in place.folders_within(&top, &number) {
-                    parent = draft.create_folder(&parent, &inner)?;
+                if let Some(slug) = place
+                    .environment
+                    .as_ref()
+                    .filter(|_| top.environment.is_none())
+                {
+                    parent = draft.create_folder(&parent, &in_environment(slug, &number))?;
+                }
+                for inner in place.folders.iter().skip(usize::from(shared.is_some())) {
+                    let name = format!("{number} {}", inner.1.name);
+                    parent = draft.create_folder(
+                        &parent,
+                        &Folder {
+                            name,
+                            ..inner.1.clone()
+                        },
+                    )?;
+                    secrets.extend(secrets_of(inner, &parent));
                 }
             }
             let original = (sent.path.as_ref()).and_then(|path| workspace.request(path).ok());
-            let mut test = test_of(sent, &original.unwrap_or_default());
+            let mut test = test_of(sent, &original.unwrap_or_default(), &number);
             test.name = format!("{number} {}", clip(&sent.name(), 60));
             let inherited = inherit(&mut test, sent, workspace);
             let path = draft.create_request(&parent, &test)?;
@@ -68,16 +83,11 @@ impl Conversation {
             }
             if let Some(original) = sent.path.clone() {
                 let kind = ItemKind::Request(test.kind.protocol());
-                copies.insert(
-                    original.clone(),
-                    (
-                        Item {
-                            path: original,
-                            kind,
-                        },
-                        path.clone(),
-                    ),
-                );
+                let item = Item {
+                    path: original.clone(),
+                    kind,
+                };
+                copies.insert(original, (item, path.clone()));
             }
             secrets.extend(
                 inherited
@@ -96,6 +106,37 @@ impl Conversation {
         Ok(folder)
     }
 
+    /// The secrets that saved `tests` declare and that have no value, each with its request. A
+    /// credential that a send had written out is one, since no record keeps its value.
+    pub fn secrets_to_set(&self, tests: &ItemPath) -> Result<Vec<(ItemPath, String)>, Error> {
+        let (workspace, secrets) = (
+            self.session().workspace(),
+            self.session().engine().secrets(),
+        );
+        let mut missing = Vec::new();
+        for item in workspace
+            .walk(tests)?
+            .into_iter()
+            .filter(|it| !it.is_folder())
+        {
+            let level = Level::of_item(&item.path, false);
+            for it in workspace
+                .request(&item.path)?
+                .variables
+                .iter()
+                .filter(|it| it.secret)
+            {
+                if secrets
+                    .find(workspace.id(), &level, &it.name, None)
+                    .is_err()
+                {
+                    missing.push((item.path.clone(), it.name.clone()));
+                }
+            }
+        }
+        Ok(missing)
+    }
+
     fn place_of(&self, sent: &Sent) -> Place {
         let workspace = self.session().workspace();
         let named = || {
@@ -109,16 +150,26 @@ impl Conversation {
         let environment = sent.environment.clone().or_else(named);
         let environment = environment.or_else(|| sent.active_environment.clone());
         let has_environments = workspace.environment_slugs().is_ok_and(|it| !it.is_empty());
-        // The root's scripts stand above the new folder too.
+        // The root stands above the new folder too.
         let above = sent.path.iter().flat_map(ItemPath::ancestors);
-        let above = above.filter(|path| !path.is_root());
-        let mut scripted: Vec<_> = above.flat_map(|path| workspace.folder(&path)).collect();
-        scripted.retain(|folder| !folder.scripts.is_empty());
-        scripted.reverse();
+        let copy = |path: ItemPath| {
+            let original = workspace.folder(&path).ok()?;
+            let mut copy = Folder::new(&original.name);
+            copy.scripts.clone_from(&original.scripts);
+            if original.environment_wins {
+                (copy.variables, copy.environment_wins) = (original.variables.clone(), true);
+            }
+            (!copy.scripts.is_empty() || !copy.variables.is_empty()).then_some((path, copy))
+        };
+        let mut folders: Vec<_> = above
+            .filter(|path| !path.is_root())
+            .filter_map(copy)
+            .collect();
+        folders.reverse();
         Place {
             environment: Some(environment.unwrap_or_default())
                 .filter(|it| has_environments || !it.is_empty()),
-            scripted,
+            folders,
         }
     }
 }
@@ -127,47 +178,36 @@ impl Conversation {
 #[derive(PartialEq)]
 struct Place {
     environment: Option<String>,
-    /// Its folders that have scripts, outermost first.
-    scripted: Vec<Arc<Folder>>,
+    /// Its folders with just their scripts and the variables that an environment overrides, each
+    /// with its path, outermost first.
+    folders: Vec<(ItemPath, Folder)>,
 }
 
-impl Place {
-    /// The folders, each inside the one before, that give what `top` does not.
-    fn folders_within(&self, top: &Folder, number: &str) -> Vec<Folder> {
-        let scripted = self
-            .scripted
-            .iter()
-            .skip(usize::from(!top.scripts.is_empty()));
-        let copy = |original: &Arc<Folder>| Folder {
-            scripts: original.scripts.clone(),
-            ..Folder::new(format!("{number} {}", original.name))
-        };
-        let mut folders: Vec<_> = scripted.map(copy).collect();
-        if let Some(slug) = self
-            .environment
-            .as_ref()
-            .filter(|_| top.environment.is_none())
-        {
-            let label = if slug.is_empty() {
-                "no environment"
-            } else {
-                slug
-            };
-            let folder = Folder {
-                environment: Some(slug.clone()),
-                ..Folder::new(format!("{number} In {label}"))
-            };
-            folders.insert(0, folder);
-        }
-        folders
+fn in_environment(slug: &str, number: &str) -> Folder {
+    let label = if slug.is_empty() {
+        "no environment"
+    } else {
+        slug
+    };
+    Folder {
+        environment: Some(slug.to_owned()),
+        ..Folder::new(format!("{number} In {label}"))
     }
 }
 
+/// The secrets of a folder that is copied to `to`: from which level, to which, and their names.
+fn secrets_of((from, folder): &(ItemPath, Folder), to: &ItemPath) -> Vec<(Level, Level, String)> {
+    let level = |path| Level::of_item(path, true);
+    let secrets = folder.variables.iter().filter(|variable| variable.secret);
+    secrets
+        .map(|it| (level(from), level(to), it.name.clone()))
+        .collect()
+}
+
 /// `original` is the request that was sent, as the workspace has it now.
-fn test_of(sent: &Sent, original: &Request) -> Request {
-    let mut json = json!(sent.request);
-    unmask(&mut json, &json!(original));
-    let mut test: Request = serde_json::from_value(json).unwrap_or_else(|_| sent.request.clone());
+fn test_of(sent: &Sent, original: &Request, number: &str) -> Request {
+    let (mut test, masked) = unmask(&sent.request, original, &format!("test{number}"));
+    test.variables.extend(masked.iter().map(Variable::secret));
     // Scripts are never in a record, which may be a teammate's file.
     test.scripts = original.scripts.clone();
     let enabled = test
@@ -183,46 +223,6 @@ fn test_of(sent: &Sent, original: &Request) -> Request {
         .chain(passed.map(|(assertion, _)| assertion))
         .collect();
     Request { assertions, ..test }
-}
-
-/// Replaces each text that holds masks: by the original's, if that has a credential written out
-/// in their place, and else by the same text with `{{name}}` for each mask.
-fn unmask(recorded: &mut Value, original: &Value) {
-    match recorded {
-        Value::Object(fields) => fields
-            .iter_mut()
-            .for_each(|(key, it)| unmask(it, &original[key])),
-        Value::Array(items) => items
-            .iter_mut()
-            .zip(0..)
-            .for_each(|(it, at): (_, usize)| unmask(it, &original[at])),
-        Value::String(text) if text.contains(MASK) => {
-            let opening = format!("{MASK}(");
-            let mut parts = text.split(&opening);
-            let start = parts.next().unwrap_or_default();
-            let masks: Vec<_> = parts
-                .map(|part| part.split_once(')').unwrap_or((part, "")))
-                .collect();
-            let fits = |original: &&str| {
-                let rest = original.strip_prefix(start);
-                let ends_alike = masks.last().is_some_and(|(_, end)| original.ends_with(end));
-                let after = |rest: Option<_>, (_, plain): &(&str, &str)| {
-                    Some(str::split_once(rest?, plain)?.1)
-                };
-                ends_alike && masks.iter().fold(rest, after).is_some()
-            };
-            *text = match original.as_str().filter(fits) {
-                Some(original) => original.to_owned(),
-                None => {
-                    let variables = masks
-                        .iter()
-                        .flat_map(|(name, plain)| ["{{", name, "}}", plain]);
-                    [start].into_iter().chain(variables).collect()
-                }
-            };
-        }
-        _ => {}
-    }
 }
 
 /// Gives `test` what the original had from its place: auth, variables and spec.
@@ -249,7 +249,7 @@ fn inherit(test: &mut Request, sent: &Sent, workspace: &Workspace) -> Vec<(Level
             .variables
             .iter()
             .rev()
-            .filter(|variable| variable.enabled)
+            .filter(|variable| variable.enabled && !folder.environment_wins)
         {
             if !test
                 .variables

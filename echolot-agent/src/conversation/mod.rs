@@ -9,6 +9,7 @@ mod compact;
 mod delegated;
 mod focus;
 mod last_run;
+mod literals;
 mod mask;
 mod preview;
 mod prompt;
@@ -225,13 +226,8 @@ impl Conversation {
     }
 
     fn note_outcome(&mut self, call: &str, outcome: &Outcome) {
-        let environment = self.session().engine().environment().ok().flatten();
         for exchange in &outcome.sent {
-            let sent = Sent::new(
-                call,
-                exchange,
-                environment.as_ref().map(|it| it.slug.clone()),
-            );
+            let sent = Sent::new(call, exchange, self.session().engine());
             self.record.add(Entry::Sent(sent.into()));
             self.last_response = Some(exchange.handle.clone());
         }

@@ -1,10 +1,11 @@
 //! What a conversation keeps of a send.
 
 use echolot_core::secret::Redactor;
-use echolot_core::send::Exchange;
+use echolot_core::send::{Engine, Exchange};
 use echolot_core::workspace::{ItemPath, Request, Variable};
 use serde::{Deserialize, Serialize};
 
+use super::literals::name_variables;
 use super::mask::Mask;
 
 /// A request as it was written when a call sent it, and what it got.
@@ -33,7 +34,7 @@ pub(super) struct Checked {
 }
 
 impl Sent {
-    pub(super) fn new(call: &str, exchange: &Exchange, active_environment: Option<String>) -> Self {
+    pub(super) fn new(call: &str, exchange: &Exchange, engine: &Engine) -> Self {
         let mut request = Request::clone(&exchange.request);
         request
             .variables
@@ -47,6 +48,8 @@ impl Sent {
             let mut results = exchange.captures.iter();
             results.any(|result| result.variable == capture.variable && result.outcome.is_ok())
         });
+        name_variables(&mut request, engine, exchange.environment.as_deref());
+        let active = engine.environment().ok().flatten();
         let checks = exchange.checks.iter().map(|result| Checked {
             check: result.description.clone(),
             passed: result.passed,
@@ -55,7 +58,7 @@ impl Sent {
             call: call.to_owned(),
             handle: exchange.handle.clone(),
             path: exchange.path.clone(),
-            active_environment,
+            active_environment: active.map(|it| it.slug.clone()),
             environment: Some(exchange.environment.clone().unwrap_or_default()),
             request,
             status: exchange.response.status,

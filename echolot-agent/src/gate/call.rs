@@ -1,6 +1,6 @@
 //! The gate of one tool call: one question for all that it foresees, and a check at each effect.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Mutex, OnceLock};
 use std::time::Instant;
 
@@ -8,10 +8,10 @@ use async_trait::async_trait;
 use echolot_core::effect::{Effect, Gate, OtherEffect, Refusal};
 use echolot_core::secret::Masking;
 use echolot_core::send::AgentMarks;
-use echolot_core::workspace::{ChangeSet, Workspace};
+use echolot_core::workspace::ChangeSet;
 use echolot_policy::{Action, Actions, Fingerprint, Host, Reason, Rule, Verdict};
-use serde_json::value::RawValue;
 
+use super::identity::{call_id, captured, key, plain_values, values};
 use super::judge::{Judge, Judged};
 use super::session::unreadable;
 use super::{Answer, Explained, Question, SessionGate, flow, lock, preview, queue, refusal};
@@ -281,7 +281,8 @@ impl CallGate {
                 .collect(),
             reasons: reasons.map(masked).collect(),
             covers: masked(covers.join(", ")),
-            enter_allows: asking().all(|verdict| verdict.enter_allows),
+            enter_allows: asking().all(|verdict| verdict.enter_allows)
+                && !items.iter().any(Item::deletes),
             new_hosts: asking()
                 .flat_map(new_hosts)
                 .collect::<BTreeSet<_>>()
@@ -433,16 +434,6 @@ impl Pass {
     }
 }
 
-/// The values of a send's variables, without the secrets.
-fn plain_values(effect: &Effect) -> BTreeMap<String, String> {
-    let Effect::Send(send) = effect else {
-        return BTreeMap::new();
-    };
-    let plain = send.values.iter().filter(|(_, value)| !value.is_secret());
-    let texts = plain.map(|(name, value)| (name.clone(), value.text.clone()));
-    texts.collect()
-}
-
 /// The hosts that the verdict asks about because the user has not added them.
 fn new_hosts(verdict: &Verdict) -> impl Iterator<Item = Host> + '_ {
     verdict.reasons.iter().filter_map(|reason| match reason {
@@ -458,6 +449,10 @@ fn new_hosts(verdict: &Verdict) -> impl Iterator<Item = Host> + '_ {
 }
 
 impl Item<'_> {
+    fn deletes(&self) -> bool {
+        matches!(self.effect, Effect::Send(send) if send.sent.method == "DELETE")
+    }
+
     fn needed_an_answer(&self) -> bool {
         self.judged
             .verdict
@@ -483,61 +478,4 @@ fn changes_files(effect: &Effect) -> bool {
         }
         _ => false,
     }
-}
-
-/// The tool and its arguments, in whatever order those were written.
-fn call_id(tool: &str, arguments: &str) -> Fingerprint {
-    match serde_json::from_str::<BTreeMap<String, &RawValue>>(arguments) {
-        Ok(fields) => {
-            let parts = fields
-                .iter()
-                .flat_map(|(name, value)| [name.as_str(), value.get()]);
-            Fingerprint::of(parts.chain([tool]))
-        }
-        Err(_) => Fingerprint::of([arguments, tool]),
-    }
-}
-
-/// What makes an effect the one that was foreseen.
-fn key(effect: &Effect) -> Fingerprint {
-    match effect {
-        Effect::Send(send) => {
-            let environment = send.environment.as_ref().map_or("", |it| &it.slug);
-            let host = send.host.to_string();
-            let parts = [&send.sent.method, &host, environment].map(str::as_bytes);
-            Fingerprint::of(parts.into_iter().chain([send.definition.as_ref()]))
-        }
-        Effect::Change(changes) => Fingerprint::of(changes.files().iter().flat_map(|file| {
-            let contents = [&file.before, &file.after].map(Fingerprint::of);
-            contents.into_iter().chain([Fingerprint::of([&file.path])])
-        })),
-        Effect::Command(command) => command.fingerprint(),
-        Effect::Flow(flow) => flow.version,
-        Effect::Write(text) | Effect::Approval(text) => Fingerprint::of([text]),
-        Effect::Other(other) => Fingerprint::of([other.action.name(), &other.description]),
-    }
-}
-
-/// The variables that these sends capture. They differ from run to run, as dynamic values do.
-fn captured(effects: &[Effect], workspace: &Workspace) -> HashSet<String> {
-    let requests = effects.iter().filter_map(|effect| match effect {
-        Effect::Send(send) => workspace.request(send.request.as_ref()?).ok(),
-        _ => None,
-    });
-    let mut names = HashSet::new();
-    for request in requests {
-        names.extend(request.captures.iter().map(|it| it.variable.clone()));
-    }
-    names
-}
-
-/// The values of a send's variables: with another id in its address it is not the same call.
-/// A secret may be renewed, and what comes from another response is a dynamic value.
-fn values(effect: &Effect, captured: &HashSet<String>) -> Fingerprint {
-    let Effect::Send(send) = effect else {
-        return Fingerprint::default();
-    };
-    let values = send.values.iter();
-    let fixed = values.filter(|(name, value)| !value.is_secret() && !captured.contains(*name));
-    Fingerprint::of(fixed.flat_map(|(name, value)| [name, &value.text]))
 }

@@ -228,13 +228,15 @@ impl Journal {
         redactor: &Redactor,
     ) -> Result<Recorded, WorkspaceError> {
         let (files, codec) = (changes.files().iter(), self.codec());
-        let edits = match &self.directory {
+        let mut edits: Vec<Edit> = match &self.directory {
             Some(directory) => {
                 directory.create()?;
                 files.map(|it| codec.encode(it)).collect::<Result<_, _>>()?
             }
             None => files.map(Edit::whole).collect(),
         };
+        let is_move = !changes.moved_requests().is_empty();
+        edits.iter_mut().for_each(|edit| edit.is_move = is_move);
         let mut session = lock(&self.session);
         let own = || (own.get_or_insert_with(new_id).clone(), tool.to_owned());
         let (id, title) = session.marked.clone().unwrap_or_else(own);

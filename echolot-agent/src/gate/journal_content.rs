@@ -18,6 +18,9 @@ pub(super) struct Edit {
     pub path: String,
     pub before: Content,
     pub after: Content,
+    /// Whether it is part of a move or a rename.
+    #[serde(default)]
+    pub is_move: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -55,6 +58,7 @@ impl Edit {
             path: file.path.clone(),
             before: Content::whole(file.before.as_deref()),
             after: Content::whole(file.after.as_deref()),
+            is_move: false,
         }
     }
 }
@@ -104,6 +108,7 @@ impl<'a> Codec<'a> {
             path: file.path.clone(),
             before: self.encode_before(&file.path, file.before.as_deref())?,
             after: self.encode_after(file.after.as_deref()),
+            is_move: false,
         })
     }
 

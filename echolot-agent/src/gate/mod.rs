@@ -10,6 +10,7 @@ mod approver;
 mod call;
 mod explain;
 mod flow;
+mod identity;
 mod journal;
 mod journal_content;
 mod judge;

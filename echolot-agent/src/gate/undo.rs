@@ -41,6 +41,7 @@ pub(super) enum OnConflict {
 const EDITED: &str = "it was edited since";
 const SECRET_DIFFERS: &str = "it held a secret that now has another value, or none";
 const GONE: &str = "no copy of its earlier content is left";
+const WITH_OTHER: &str = "it goes with another file that is kept";
 const IN_USE: &str = "its folder is still in use";
 
 type Bytes = Option<Vec<u8>>;
@@ -87,17 +88,15 @@ pub(super) fn revert(
                     reverted => reverted,
                 }
             });
-            match reverted.collect::<Result<Vec<_>, _>>() {
-                Ok(contents) => {
-                    for (edit, content) in group.iter().zip(contents) {
-                        files
-                            .entry(&edit.path)
-                            .and_modify(|file| file.after = content);
+            let reverted: Vec<_> = reverted.collect();
+            let is_whole = reverted.iter().all(Result::is_ok);
+            for (edit, reverted) in group.iter().zip(reverted) {
+                match (reverted, files.get_mut(&*edit.path)) {
+                    (Ok(content), Some(file)) if is_whole => file.after = content,
+                    (reverted, _) => {
+                        kept.insert(edit.path.clone(), reverted.err().unwrap_or(WITH_OTHER));
+                        left.insert((index, edit.path.clone()));
                     }
-                }
-                Err(reason) => {
-                    kept.extend(group.iter().map(|edit| (edit.path.clone(), reason)));
-                    left.extend(group.iter().map(|edit| (index, edit.path.clone())));
                 }
             }
         }
@@ -134,7 +133,8 @@ pub(super) fn revert(
     })
 }
 
-/// A request and its body or scripts are undone together or not at all.
+/// A request and its body or scripts are undone together or not at all. So is all of a move, which
+/// has the request under two names and changes what refers to it.
 fn groups(edits: &[Edit]) -> BTreeMap<&str, Vec<&Edit>> {
     let mut groups: BTreeMap<&str, Vec<&Edit>> = BTreeMap::new();
     for edit in edits {
@@ -142,8 +142,9 @@ fn groups(edits: &[Edit]) -> BTreeMap<&str, Vec<&Edit>> {
         let stem = edit.path[name..]
             .find('.')
             .filter(|_| edit.path.starts_with("requests/"));
+        let request = stem.map_or(&*edit.path, |dot| &edit.path[..name + dot]);
         groups
-            .entry(stem.map_or(&edit.path, |dot| &edit.path[..name + dot]))
+            .entry(if edit.is_move { "" } else { request })
             .or_default()
             .push(edit);
     }

@@ -123,6 +123,9 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
             let mut chat = which.open(&agent()?).await?;
             let folder = chat.save_as_tests().await?;
             out!("{folder}");
+            for line in secret_advice(&chat, &folder)? {
+                note!("{}", visible(&line));
+            }
             note!(
                 "Run them with `{}`.",
                 visible(&run_command(&chat, &folder)?)
@@ -211,6 +214,16 @@ pub fn run_command(chat: &Conversation, tests: &ItemPath) -> Result<String, Fail
         words.extend(["--env", slug]);
     }
     shlex::try_join(words).map_err(Failure::failed)
+}
+
+/// A line for each secret that saved tests need a value for.
+pub fn secret_advice(chat: &Conversation, tests: &ItemPath) -> Result<Vec<String>, Failure> {
+    let line = |(test, name): (ItemPath, String)| {
+        format!(
+            "A test lacks a value that was masked. Give it with: echolot secret set {name} --item {test}"
+        )
+    };
+    Ok(chat.secrets_to_set(tests)?.into_iter().map(line).collect())
 }
 
 fn list(agent: &Agent, json: bool) -> Result<(), Failure> {

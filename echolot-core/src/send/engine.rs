@@ -1,7 +1,5 @@
 //! One session's state, and who is acting on it.
 
-mod pasted;
-
 use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::sync::{Arc, Mutex, Once, OnceLock};

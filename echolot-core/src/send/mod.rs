@@ -32,6 +32,7 @@ mod marks;
 mod mcp;
 mod network;
 mod outcome;
+mod pasted;
 mod pending;
 mod prepare;
 #[cfg(feature = "history")]

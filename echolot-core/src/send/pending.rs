@@ -52,7 +52,8 @@ impl Pending {
         let setter = self.variables.get(name)?;
         let beats_capture = |scope: CaptureScope| {
             let mut levels = job.lineage.levels().filter(|(level, _)| match level {
-                Level::Request(_) | Level::Folder(_) => true,
+                Level::Request(_) => true,
+                Level::Folder(path) => !job.lineage.environment_wins(path),
                 Level::Environment(_) => scope == CaptureScope::Workspace,
                 Level::Workspace => false,
             });

@@ -218,6 +218,36 @@ async fn an_undo_that_failed_in_part_is_tried_again_before_any_earlier_turn() {
 }
 
 #[tokio::test]
+async fn a_rename_is_undone_whole_or_not_at_all() {
+    let world = World::new();
+    world
+        .scratch
+        .json_request("old", "POST", &world.a.url("/"), "{}", "");
+    let session = turn(&world, "Rename");
+    done(
+        &session,
+        "update_request",
+        json!({"path": "old", "name": "New", "body": "[]"}),
+    )
+    .await;
+    let renamed = world.scratch.read("requests/new.req.toml");
+    world
+        .scratch
+        .write("requests/new.req.toml", format!("{renamed}# mine\n"));
+
+    let undone = session.gate().undo().unwrap().unwrap();
+    assert!(undone.restored.is_empty() && !world.scratch.exists("requests/old.req.toml"));
+    assert_eq!(undone.kept["requests/new.req.toml"], "it was edited since");
+    assert!(undone.kept["requests/new.body.json"].contains("another file"));
+    world.scratch.write("requests/new.req.toml", renamed);
+    undo(&session);
+    assert!(
+        world.scratch.exists("requests/old.req.toml")
+            && !world.scratch.exists("requests/new.req.toml")
+    );
+}
+
+#[tokio::test]
 async fn a_forced_undo_restores_the_file_and_keeps_the_users_version_in_the_trash() {
     let world = World::new();
     world.scratch.write("report.csv", "original\n");

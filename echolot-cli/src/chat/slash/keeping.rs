@@ -4,7 +4,7 @@ use echolot_agent::{Agent, Ending, Saved};
 
 use super::{Choice, Outcome};
 use crate::chat::Chat;
-use crate::commands::conversation::run_command;
+use crate::commands::conversation::{run_command, secret_advice};
 use crate::failure::Failure;
 use crate::output::local_time;
 
@@ -76,6 +76,9 @@ pub async fn save(chat: &mut Chat, form: &str) -> Outcome {
             let folder = front.wait(conversation.save_as_tests()).await??;
             let command = run_command(conversation, &folder)?;
             front.confirm(format!("Saved the tests. Run them with:\n{command}"));
+            secret_advice(conversation, &folder)?
+                .iter()
+                .for_each(|line| front.hint(line));
         }
         "flow" => {
             let slug = front.wait(conversation.save_as_flow()).await??.slug;

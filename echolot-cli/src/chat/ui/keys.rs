@@ -86,7 +86,9 @@ impl Ui {
             Some(Reading::Reply(reply)) => self.answer(reply),
             Some(Reading::View) => {
                 let subject = prompt.subject.clone();
-                self.page(Box::new(move |width| subject.body(width, None)));
+                let whole =
+                    move |width| [subject.body(width, None), subject.reasons(width)].concat();
+                self.page(Box::new(whole));
             }
             Some(Reading::Again(_)) | None => {}
         }

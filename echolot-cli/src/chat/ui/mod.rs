@@ -208,11 +208,21 @@ impl Ui {
                 Some(text) = self.warnings.recv() => self.feed.warning(&text, self.screen.width()),
                 () = tokio::time::sleep_until(next.into()), if moves => {
                     if self.next_prompt.is_some() && self.keys.is_drained() {
-                        (self.prompt, self.drawn) = (self.next_prompt.take(), None);
+                        self.show_question();
                     }
                 }
             }
             self.is_stale = true;
+        }
+    }
+
+    fn show_question(&mut self) {
+        (self.prompt, self.drawn) = (self.next_prompt.take(), None);
+        // An Enter too many for a message must not allow a call.
+        if (self.is_typing || !self.queue.is_empty())
+            && let Some(Subject::Call(question)) = self.prompt.as_mut().map(|it| &mut it.subject)
+        {
+            question.enter_allows = false;
         }
     }
 

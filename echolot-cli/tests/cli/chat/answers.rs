@@ -51,6 +51,7 @@ fn the_end_of_a_message_that_was_begun_earlier_is_no_answer() {
     pause.release();
     chat.wait_for("Your message is unfinished").press("s\r");
     chat.wait_until("the answer line", |screen| !screen.contains("unfinished"));
+    chat.press("\r").wait_for("Enter alone does not allow");
     chat.answer("n").until("", "Heard.");
     assert!(shop.api.seen().is_empty());
     assert!(
@@ -75,6 +76,19 @@ fn tab_leaves_a_draft_for_the_answer_and_a_paste_needs_enter() {
     chat.press("s\ry\r").wait_for("Over.").wait_for("› yes, as");
     assert!(shop.api.seen().is_empty());
     assert!(shop.model.last_request().last_result().ends_with("y\ns\ny"));
+}
+
+#[test]
+fn enter_alone_does_not_allow_a_delete() {
+    let shop = Shop::with(sending(&["wipe"]));
+    shop.sandbox
+        .request("wipe", "DELETE", "{{base}}/orders", "");
+    let mut chat = shop.chat();
+    chat.press("Wipe\r")
+        .wait_for(ASKING)
+        .press("\r")
+        .wait_for("Enter alone does not allow");
+    assert!(shop.api.seen().is_empty());
 }
 
 #[test]

@@ -129,6 +129,57 @@ fn a_saved_test_takes_responses_from_the_tests_before_it() {
 }
 
 #[test]
+fn a_masked_text_never_becomes_the_secret_that_is_named_like_its_mask() {
+    const GUESSED: &str = "Zq7K9xmW4pLeRt2Vb8Nc5Hd3Js6Fg1Ya";
+    let login = Server::start(|_| Reply::json(200, json!({"token": GUESSED})));
+    let post =
+        json!({"url": "{{base}}/issues", "method": "POST", "body": format!("Fixed in {GUESSED}")});
+    let model = Scripted::new().call("send_request", json!({"path": "login"}));
+    let mut shop = Shop::with(model.call("send_request", post).say("Over."));
+    shop.sandbox.request("login", "GET", &login.url("/"), "");
+    shop.agent("Report", &["--policy", "permissive"]);
+    let (folder, advice) = shop.save_tests();
+    assert!(
+        advice.contains("secret set test02_1_token --item"),
+        "{advice}"
+    );
+
+    let run = ["run", "--folder", &folder];
+    shop.sandbox.run(&run).exits(1);
+    shop.sandbox
+        .env("ECHOLOT_SECRET_TEST02_1_TOKEN", "the-commit")
+        .run(&run)
+        .exits(0);
+    let bodies: Vec<_> = shop.api.seen().iter().map(|it| it.text()).collect();
+    assert_eq!(
+        bodies,
+        [
+            format!("Fixed in {GUESSED}"),
+            "Fixed in the-commit".to_owned()
+        ]
+    );
+}
+
+#[test]
+fn an_environment_still_overrides_the_variables_of_an_imported_folder() {
+    let shop = Shop::with(sending(&["imported/list"]));
+    let (staging, own) = (shop.environment("staging", ""), Server::echo());
+    let folder = format!(
+        "echolot = 1\nenvironment-wins = true\n{}{}",
+        variable("base", &own.url("")),
+        variable("page", "2")
+    );
+    shop.sandbox
+        .request("imported/list", "GET", "{{base}}/books/{{page}}", "")
+        .write("requests/imported/_folder.toml", folder);
+    shop.agent("List", &["--env", "staging"]);
+    shop.sandbox
+        .run(&["run", "--folder", &shop.save_tests().0])
+        .exits(0);
+    assert_eq!((staging.seen().len(), own.seen().len()), (2, 0));
+}
+
+#[test]
 fn a_replay_fails_when_a_call_that_ran_is_refused_or_when_none_ran() {
     let create = json!({"name": "New", "url": "{{base}}/new"});
     let creating = |model: Scripted| model.call("create_request", &create).say("Over.");
