@@ -33,8 +33,10 @@ impl Error {
 pub enum ErrorKind {
     /// The address, key or model given cannot be used; nothing was sent.
     Setup,
-    /// The key is missing, wrong, or lacks permission.
+    /// The key is missing or wrong.
     Key,
+    /// The key is good, but its account may not use this model or feature.
+    NoAccess,
     /// Credit or a spending limit is used up, so waiting does not help.
     Quota,
     /// Too many requests.
@@ -62,6 +64,7 @@ impl ErrorKind {
         match self {
             Self::Setup => "not set up",
             Self::Key => "the key was refused",
+            Self::NoAccess => "the account has no access",
             Self::Quota => "the quota is used up",
             Self::RateLimit => "too many requests",
             Self::Overflow => "the conversation does not fit the model's window",
@@ -78,6 +81,8 @@ impl ErrorKind {
     fn fix(self) -> &'static str {
         match self {
             Self::Key => "; check the key, or make a new one",
+            Self::NoAccess => "; choose another model, or ask the provider for access",
+            Self::Overflow => "; start a new conversation, or use a model with a larger window",
             Self::Quota => "; add credit or raise the limit with the provider",
             Self::NotFound => "; check the model's name and the address",
             Self::Network => "; check the address, and that the server is running",

@@ -60,8 +60,10 @@ fn rank(model: &Model) -> Rank {
     // A fine-tuned model has one job, and Ollama runs a `cloud` model on another machine.
     let is_special = has("ft") || has("cloud") || family.is_some() && is_narrow;
     let (generation, revision) = family.map_or((0, 0), |_| version(name));
+    // Lists do not mark it as retired, but any later small model does better.
+    let is_first_gpt_4 = name == "gpt-4" || name.starts_with("gpt-4-");
     Rank {
-        current: !model.deprecated,
+        current: !model.deprecated && !is_first_gpt_4,
         calls_tools: model.calls_tools != Some(false),
         general: !is_special,
         stable: !has("preview") && !has("exp"),

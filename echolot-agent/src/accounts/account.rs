@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use echolot_core::secret::Secret;
+use echolot_core::secret::{Secret, find_credentials};
 use echolot_providers::{Config, Destination, Effort, Kind, Model};
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -160,6 +160,10 @@ impl ApiAccount {
         }
         if let Some(url) = &edit.base_url {
             destination(self.provider, url)?;
+            if !find_credentials(url).is_empty() {
+                let problem = "the address holds a credential, which would be stored and shown; give it as the key or in a header";
+                return Err(AccountError::Invalid(problem.into()));
+            }
             if !self.is_at(url) {
                 self.key = None;
                 self.headers.retain(|header| header.source().is_none());

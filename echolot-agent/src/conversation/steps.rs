@@ -42,9 +42,9 @@ impl Next {
             Stop::Refused(message) => Self::End(Err(Ending::Declined {
                 message: message.clone(),
             })),
-            Stop::Other(reason) => {
-                Self::End(Err(failed(format!("the model stopped early: {reason}"))))
-            }
+            Stop::Other(reason) => Self::End(Err(failed(format!(
+                "the provider stopped the reply early, with the reason `{reason}`; ask again, or try another model"
+            )))),
             _ => Self::End(Err(failed("the model stopped early"))),
         }
     }

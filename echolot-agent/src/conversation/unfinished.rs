@@ -56,10 +56,10 @@ impl Unfinished {
         let times = MAX_REMINDERS + 1;
         match self {
             Self::Empty => failed(format!(
-                "the model gave no answer, but {times} empty replies in a row; {WINDOW_ADVICE}"
+                "the model gave no answer in {times} replies, the last of them empty; {WINDOW_ADVICE}"
             )),
             Self::MalformedCall => failed(format!(
-                "the model wrote a malformed call {times} times in a row; try another model"
+                "the model gave no answer in {times} replies, the last of them a malformed call; try another model"
             )),
             Self::CutOff => Ending::CutOff,
         }

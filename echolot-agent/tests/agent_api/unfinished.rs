@@ -40,7 +40,10 @@ async fn the_model_is_asked_to_go_on_and_no_call_runs_twice() {
 async fn a_model_that_never_gets_anywhere_fails_the_turn() {
     for (stop, problem) in [
         (Stop::Finished, "gave no answer"),
-        (Stop::MalformedCall, "malformed call 4 times"),
+        (
+            Stop::MalformedCall,
+            "4 replies, the last of them a malformed call",
+        ),
         (Stop::Length, "output limit"),
     ] {
         let scratch = Scratch::new();

@@ -124,7 +124,9 @@ async fn an_overflow_with_nothing_to_shorten_is_an_error() {
             .await
             .unwrap_err()
             .to_string()
-            .ends_with("prompt is too long")
+            .ends_with(
+                "prompt is too long; start a new conversation, or use a model with a larger window"
+            )
     );
     assert_eq!(model.requests().len(), 1);
 }

@@ -209,3 +209,28 @@ fn a_key_that_needs_a_workspace_is_told_how_to_name_it() {
         .exits(64);
     assert!(sandbox.files_holding("Zq8vB2nXw4").is_empty());
 }
+
+#[test]
+fn a_key_in_the_address_is_refused() {
+    let (sandbox, server) = (Sandbox::new(), Server::echo());
+    let key = "Qx7Lm2Vb9Zt4Rk8Wp3Nd";
+    let add = |query: &str| {
+        let url = server.url(&format!("/v1?{query}"));
+        sandbox.run(&[
+            "provider",
+            "add",
+            "openai-compatible",
+            "--model",
+            "m",
+            "--base-url",
+            &url,
+        ])
+    };
+    let refused = add(&format!("key={key}"));
+    assert!(
+        refused.code != 0 && refused.stderr.contains("holds a credential"),
+        "{refused:?}"
+    );
+    assert!(!refused.stderr.contains(key) && sandbox.files_holding(key).is_empty());
+    add("api-version=2026-10-21").exits(0);
+}

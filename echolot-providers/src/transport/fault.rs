@@ -28,12 +28,8 @@ const QUOTA: &[&str] = &[
     "perday",
     "usage_not_included",
 ];
-const KEY: &[&str] = &[
-    "api_key_invalid",
-    "invalid_api_key",
-    "authentication_error",
-    "permission_error",
-];
+const KEY: &[&str] = &["api_key_invalid", "invalid_api_key", "authentication_error"];
+const NO_ACCESS: &[&str] = &["permission_error", "not have access"];
 const FINAL: &[&str] = &[
     "_policy_violation",
     "bio_policy",
@@ -95,7 +91,7 @@ impl Fault {
             .or(fault.wait);
         let hopeless = matches!(
             fault.kind,
-            ErrorKind::Key | ErrorKind::Quota | ErrorKind::Overflow
+            ErrorKind::Key | ErrorKind::NoAccess | ErrorKind::Quota | ErrorKind::Overflow
         );
         if let Some(advice) = header("x-should-retry") {
             fault.passing = advice == "true" && !hopeless;
@@ -123,6 +119,7 @@ impl Fault {
             _ if says(KEY) => ErrorKind::Key,
             _ if says(FINAL) => ErrorKind::Rejected,
             _ if says(MALFORMED_CALL) => ErrorKind::Server,
+            _ if says(NO_ACCESS) => ErrorKind::NoAccess,
             Some(401 | 403) => ErrorKind::Key,
             Some(402) => ErrorKind::Quota,
             Some(404 | 405 | 501) => ErrorKind::NotFound,

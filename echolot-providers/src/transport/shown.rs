@@ -29,6 +29,11 @@ impl ShownText {
         }
     }
 
+    /// So much of the text will not be said again.
+    pub fn keep(&mut self, length: usize) {
+        self.settled = length;
+    }
+
     /// The request is sent again.
     pub fn rewind(&mut self) {
         self.said = self.settled;

@@ -99,8 +99,15 @@ impl Turn {
         })
     }
 
-    /// Starts the request over, if that may help. Calls come only with a whole turn, so none has run.
+    /// Starts the request over, or from the provider's last checkpoint, if that may help. Calls come
+    /// only with a whole turn, so none has run.
     fn fail(&mut self, mut fault: Fault) -> Stage {
+        if self.continuations < MAX_CONTINUATIONS
+            && let Some((fields, text_length)) = self.decoder.resume()
+        {
+            self.go_on_with(fields);
+            self.shown.keep(text_length);
+        }
         let wait = self.retries.next(&mut fault);
         let reason = self.transport.error(fault);
         let Some(wait) = wait else {
@@ -168,12 +175,7 @@ impl Turn {
         if self.continuations < MAX_CONTINUATIONS
             && let Some(fields) = self.decoder.continuation()
         {
-            let mut body: Object = serde_json::from_slice(&self.body).unwrap_or_default();
-            body.merge(fields);
-            self.body = body.json().into();
-            self.continuations += 1;
-            self.retries = self.transport.retries();
-            self.decoder_at_start = self.decoder.copy();
+            self.go_on_with(fields);
             self.ready.extend(self.shown.settle().into_iter().map(Ok));
             return Ok(Stage::Send(Duration::ZERO));
         }
@@ -183,6 +185,16 @@ impl Turn {
         self.ready.extend(self.shown.settle().into_iter().map(Ok));
         self.ready.push_back(Ok(Event::Done(reply)));
         Ok(Stage::Over)
+    }
+
+    /// Makes the next request one for the rest of the turn, with retries of its own.
+    fn go_on_with(&mut self, fields: Object) {
+        let mut body: Object = serde_json::from_slice(&self.body).unwrap_or_default();
+        body.merge(fields);
+        self.body = body.json().into();
+        self.continuations += 1;
+        self.retries = self.transport.retries();
+        self.decoder_at_start = self.decoder.copy();
     }
 
     fn show(&mut self, events: Vec<Event>) {

@@ -59,6 +59,7 @@ impl Wire for Messages {
             blocks: BTreeMap::new(),
             usage: Object::new(),
             stop: None,
+            announced_calls: false,
             ended: false,
         };
         (body, Box::new(decoder))
@@ -181,6 +182,7 @@ struct Blocks {
     blocks: BTreeMap<u64, Block>,
     usage: Object,
     stop: Option<Stop>,
+    announced_calls: bool,
     ended: bool,
 }
 
@@ -242,7 +244,9 @@ impl Decoder for Blocks {
             "content_block_delta" => self.extend(index, &event.object("delta"), out),
             "message_delta" => {
                 self.usage.merge(event.object("usage"));
-                self.stop = stop(&event.object("delta")).or(self.stop.take());
+                let delta = event.object("delta");
+                self.announced_calls |= delta.text("stop_reason") == "tool_use";
+                self.stop = stop(&delta).or(self.stop.take());
             }
             "message_stop" => self.ended = true,
             _ => {}
@@ -293,6 +297,9 @@ impl Decoder for Blocks {
             cache_write: self.usage.count("cache_creation_input_tokens"),
             output: self.usage.count("output_tokens"),
         });
+        if self.announced_calls && turn.calls.is_empty() {
+            self.stop = Some(Stop::MalformedCall);
+        }
         super::reply(turn, self.stop.take().filter(|_| self.ended), usage)
     }
 }

@@ -82,7 +82,7 @@ impl Wire for GenerateContent {
             wants_continuation: false,
             usage: None,
             earlier_usage: None,
-            next_token: None,
+            checkpoint: None,
             used_token: None,
         };
         (body, Box::new(decoder))
@@ -168,12 +168,33 @@ struct Parts {
     usage: Option<Usage>,
     /// Of the requests before the one that continues the turn.
     earlier_usage: Option<Usage>,
-    /// The newest continuation token, and the one that this request was sent with.
-    next_token: Option<String>,
+    checkpoint: Option<Checkpoint>,
+    /// The continuation token that this request was sent with.
     used_token: Option<String>,
 }
 
+/// The newest continuation token, and how much of the turn had come with it.
+#[derive(Clone)]
+struct Checkpoint {
+    token: String,
+    parts: usize,
+    calls: usize,
+    text: usize,
+}
+
 impl Parts {
+    /// Gets ready for the answer that goes on from the checkpoint, unless that was tried already:
+    /// the same token would only bring the same piece again.
+    fn go_on(&mut self) -> Option<(Object, Checkpoint)> {
+        let is_new = |it: &Checkpoint| Some(&it.token) != self.used_token.as_ref();
+        let checkpoint = self.checkpoint.take().filter(is_new)?;
+        (self.stop, self.wants_continuation) = (None, false);
+        self.earlier_usage = self.usage;
+        self.used_token = Some(checkpoint.token.clone());
+        let fields = Object::new().with("continuationToken", &checkpoint.token);
+        Some((fields, checkpoint))
+    }
+
     fn part(&mut self, part: Object, out: &mut Vec<Event>) {
         let text = part.text("text");
         if let Some(call) = part.get::<Object>("functionCall") {
@@ -220,7 +241,14 @@ impl Decoder for Parts {
         for part in candidate.object("content").objects("parts") {
             self.part(part, out);
         }
-        self.next_token = (candidate.get("continuationToken")).or(self.next_token.take());
+        if let Some(token) = candidate.get("continuationToken") {
+            self.checkpoint = Some(Checkpoint {
+                token,
+                parts: self.parts.len(),
+                calls: self.turn.calls.len(),
+                text: self.turn.text.len(),
+            });
+        }
         let reason = candidate.text("finishReason");
         self.wants_continuation |= reason == "CONTINUATION";
         self.stop = Some(match reason.as_str() {
@@ -242,18 +270,25 @@ impl Decoder for Parts {
     }
 
     fn continuation(&mut self) -> Option<Object> {
-        let is_wanted = mem::take(&mut self.wants_continuation);
-        // The same token would only bring the same piece again.
-        let is_new = self.next_token != self.used_token;
-        let token = self.next_token.clone().filter(|_| is_wanted && is_new)?;
-        (self.stop, self.earlier_usage) = (None, self.usage);
-        self.used_token = Some(token.clone());
-        Some(Object::new().with("continuationToken", token))
+        if !self.wants_continuation {
+            return None;
+        }
+        self.go_on().map(|(fields, _)| fields)
+    }
+
+    fn resume(&mut self) -> Option<(Object, usize)> {
+        let (fields, checkpoint) = self.go_on()?;
+        self.parts.truncate(checkpoint.parts);
+        self.turn.calls.truncate(checkpoint.calls);
+        self.turn.text.truncate(checkpoint.text);
+        Some((fields, checkpoint.text))
     }
 
     fn finish(&mut self, _: &mut Vec<Event>) -> Result<Reply, Fault> {
+        // A stream that ended early keeps its turn, which may be resumed.
+        let stop = self.stop.take().ok_or_else(Fault::broke_off)?;
         let mut turn = mem::take(&mut self.turn);
         turn.raw = Some(self.target.keep(&Object::new().with("parts", &self.parts)));
-        super::reply(turn, self.stop.take(), self.usage)
+        Ok(Reply::new(turn, stop, self.usage))
     }
 }

@@ -89,6 +89,13 @@ pub(crate) trait Decoder: Send + Sync {
         None
     }
 
+    /// After a failure, if this answer brought a point to resume from: the fields to add to the
+    /// request, and how many bytes of the turn's text came before it. The decoder is then back at
+    /// that point.
+    fn resume(&mut self) -> Option<(Object, usize)> {
+        None
+    }
+
     /// The turn, or a fault if the stream ended early.
     fn finish(&mut self, out: &mut Vec<Event>) -> Result<Reply, Fault>;
 }
@@ -197,6 +204,8 @@ fn can_chat(id: &str) -> bool {
         "deep-research",
         "embed",
         "gpt-3.5",
+        "gpt-35",
+        "guard",
         "image",
         "-live",
         "minilm",

@@ -157,6 +157,8 @@ impl Decoder for Items {
     fn finish(&mut self, out: &mut Vec<Event>) -> Result<Reply, Fault> {
         let mut turn = Turn::default();
         let mut items = mem::take(&mut self.items);
+        // Commentary leads up to a call or an answer, and is neither.
+        let is_under_way = (items.last()).is_some_and(|item| item.text("phase") == "commentary");
         for item in &mut items {
             match item.text("type").as_str() {
                 "message" => {
@@ -183,6 +185,7 @@ impl Decoder for Items {
         }
         let stop = self.stop.take().map(|stop| match stop {
             Stop::Finished if self.refused => Stop::Refused("refusal".into()),
+            Stop::Finished if is_under_way && turn.calls.is_empty() => Stop::Paused,
             stop => stop,
         });
         super::reply(turn, stop, self.usage)

@@ -130,6 +130,7 @@ fn the_newest_general_model_is_recommended_in_any_order() {
         "gpt-6.2-sol gpt-4-0613 gpt-6.3-astra gpt-6.2-sol-healthcare gpt-6-luna gpt-6.1-sol o3",
         "gpt-5.5 gpt-5-2025-08-07 gpt-5.5-pro gpt-5.6-mini ft:gpt-7:acme gpt-4o",
         "gpt-9 gpt-6.2-sol",
+        "gpt-6-luna gpt-4 gpt-5.4-mini",
         "claude-opus-5-6 claude-haiku-5-7 claude-fable-5-2 claude-opus-4-20250514 claude-opus-5",
         "gemini-4-hydrogen gemini-2.5-flash gemini-4-argon gemma-4-31b-it gemini-nano-banana-5",
         "gemini-3.8-flash gemini-2.5-pro gemini-3.9-flash-lite gemini-4-pro-preview",
@@ -168,4 +169,17 @@ async fn a_list_is_asked_for_again_and_never_cut_short() {
     let rig = Rig::with(Kind::Anthropic, Config::new(""), server);
     let error = rig.provider.models().await.unwrap_err();
     assert_eq!(error.detail, "the list of models has more than 100 pages");
+}
+
+#[tokio::test]
+async fn a_classifier_or_azures_name_for_an_old_model_is_not_recommended() {
+    for (first, right) in [
+        ("gpt-35-turbo", "gpt-5.4"),
+        ("llama-prompt-guard-2-86m", "llama-3.3-70b"),
+    ] {
+        let data = json!({"data": [{"id": first}, {"id": right}]});
+        let rig = serving(Kind::OpenAi, "", vec![("/v1/models", data)]);
+        let models = rig.provider.models().await.unwrap();
+        assert_eq!(Model::recommended(&models).unwrap().id, right);
+    }
 }

@@ -133,3 +133,51 @@ async fn a_continuation_that_makes_no_progress_is_a_cut_off_turn() {
     assert_eq!(rig.reply().await.unwrap().stop, Stop::Length);
     assert_eq!(rig.server.seen().len(), 2);
 }
+
+#[tokio::test]
+async fn gemini_resumes_from_each_new_checkpoint_however_often_it_drops() {
+    let dropped =
+        |n: u32| gemini(&format!("{n} "), "", Some(&format!("t{n}"))) + &gemini("", "", None);
+    let mut streams: Vec<_> = (1..=7).map(dropped).collect();
+    streams[6] += &gemini("en", "", None);
+    streams.push(gemini("end", "STOP", None));
+    let rig = serving(Kind::Gemini, streams);
+    let (text, reply) = heard(&rig).await;
+    assert_eq!(text, "1 ~2 ~3 ~4 ~5 ~6 ~7 en~d");
+    assert_eq!(reply.turn.text, "1 2 3 4 5 6 7 end");
+    let last: Value = serde_json::from_slice(&rig.server.last().body).unwrap();
+    assert_eq!(last["continuationToken"], "t7");
+}
+
+#[tokio::test]
+async fn a_reply_that_only_leads_up_to_a_call_is_not_finished() {
+    let announced = sse(&[
+        json!({"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": "I will"}}),
+        json!({"type": "message_delta", "delta": {"stop_reason": "tool_use"}}),
+        json!({"type": "message_stop"}),
+    ]);
+    let reply = Rig::new(Kind::Anthropic, announced).reply().await;
+    assert_eq!(reply.unwrap().stop, Stop::MalformedCall);
+
+    for (phase, stop) in [
+        ("commentary", Stop::Paused),
+        ("final_answer", Stop::Finished),
+    ] {
+        let content = [json!({"type": "output_text", "text": "I will"})];
+        let output = [json!({"type": "message", "phase": phase, "content": content})];
+        let stream = sse(&[json!({"type": "response.completed", "response": {"output": output}})]);
+        assert_eq!(
+            Rig::new(Kind::OpenAi, stream).reply().await.unwrap().stop,
+            stop
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_model_that_the_account_may_not_use_is_not_blamed_on_the_key() {
+    let body = json!({"error": {"type": "permission_error", "message": "Not for you"}});
+    let server = Server::start(move |_| Answer::json(403, &body));
+    let rig = Rig::with(Kind::Anthropic, Config::new("m"), server);
+    assert_eq!(rig.reply().await.unwrap_err().kind, ErrorKind::NoAccess);
+    assert_eq!(rig.server.seen().len(), 1);
+}
