@@ -18,6 +18,7 @@ mod line_input;
 mod place;
 mod prompt;
 mod provider_flags;
+mod report_files;
 mod run_view;
 mod session_args;
 mod turn_view;

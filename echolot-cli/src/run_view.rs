@@ -1,37 +1,16 @@
-//! A run on the console, and its reports in files.
+//! A run on the console, and its record for the reports.
 
-use std::collections::HashSet;
 use std::io::{self, IsTerminal, Write};
-use std::path::{PathBuf, absolute};
 
-use echolot_core::run::{Format, Recorder, Run, Step, Totals};
+use echolot_core::run::{Recorder, Run, Step, Totals};
 use echolot_core::secret::Redactor;
 use echolot_core::send::Engine;
-use echolot_core::workspace::WorkspaceError;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::exchange_view::{check_line, log_line, mark, safe, warning};
 use crate::failure::Failure;
 use crate::output::{self, BOLD, DIM, line, paint, visible};
-
-/// The flags that choose the reports.
-#[derive(clap::Args)]
-pub struct ReportArgs {
-    /// How to report; may be repeated
-    #[arg(long, value_enum, value_delimiter = ',', default_value = "console")]
-    reporter: Vec<Reporter>,
-    /// The file for the next reporter other than the console [default: stdout]
-    #[arg(short, long, value_name = "FILE")]
-    out: Vec<PathBuf>,
-}
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Reporter {
-    Console,
-    Junit,
-    Json,
-    Html,
-}
+use crate::report_files::Reports;
 
 type Stream = Box<dyn Write + Send>;
 
@@ -43,62 +22,28 @@ pub struct RunView {
     bar: Option<ProgressBar>,
     failed: usize,
     recorder: Option<Recorder>,
-    /// Without a file, a report goes to stdout.
-    reports: Vec<(Format, Option<(PathBuf, std::fs::File)>)>,
-}
-
-impl ReportArgs {
-    /// Makes the files now: a run must not be lost to a folder that cannot be written.
-    pub fn open(self, engine: &Engine, run: &Run) -> Result<RunView, Failure> {
-        let formats = self.reporter.iter().filter_map(|reporter| match reporter {
-            Reporter::Console => None,
-            Reporter::Junit => Some(Format::Junit),
-            Reporter::Json => Some(Format::Json),
-            Reporter::Html => Some(Format::Html),
-        });
-        let formats: Vec<_> = formats.collect();
-        let places: HashSet<_> = self.out.iter().map(|it| absolute(it).ok()).collect();
-        let repeated = places.len() < self.out.len();
-        if self.out.len() > formats.len() || formats.len() > self.out.len() + 1 || repeated {
-            return Err(Failure::usage(
-                "give each --reporter junit, json or html an --out of its own; only the last can go to stdout",
-            ));
-        }
-        let console: Stream = match formats.len() > self.out.len() {
-            true => Box::new(output::many_notes()),
-            false => Box::new(output::many_lines()),
-        };
-        let mut files = Vec::new();
-        for path in self.out {
-            let made = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-            let file = made.and_then(|()| std::fs::File::create(&path));
-            let file = file.map_err(|error| Failure::usage(WorkspaceError::io(&path, error)))?;
-            files.push((path, file));
-        }
-        let mut files = files.into_iter();
-        let style = || ProgressStyle::with_template("{bar:30} {pos}/{len} {msg}").ok();
-        let style = io::stderr().is_terminal().then(style).flatten();
-        Ok(RunView {
-            redactor: engine.redactor().clone(),
-            numbered: run.iteration_count() > 1,
-            console: self
-                .reporter
-                .contains(&Reporter::Console)
-                .then_some(console),
-            bar: style.map(|style| ProgressBar::new(run.step_count() as u64).with_style(style)),
-            failed: 0,
-            recorder: (!formats.is_empty())
-                .then(|| Recorder::new(engine))
-                .transpose()?,
-            reports: formats
-                .into_iter()
-                .map(|format| (format, files.next()))
-                .collect(),
-        })
-    }
 }
 
 impl RunView {
+    pub fn new(engine: &Engine, run: &Run, reports: &Reports) -> Result<Self, Failure> {
+        let console: Stream = match reports.on_stdout {
+            Some(_) => Box::new(output::many_notes()),
+            None => Box::new(output::many_lines()),
+        };
+        let style = || ProgressStyle::with_template("{bar:30} {pos}/{len} {msg}").ok();
+        let style = io::stderr().is_terminal().then(style).flatten();
+        Ok(Self {
+            redactor: engine.redactor().clone(),
+            numbered: run.iteration_count() > 1,
+            console: reports.has_console.then_some(console),
+            bar: style.map(|style| ProgressBar::new(run.step_count() as u64).with_style(style)),
+            failed: 0,
+            recorder: (!reports.is_empty())
+                .then(|| Recorder::new(engine))
+                .transpose()?,
+        })
+    }
+
     pub fn step(&mut self, step: &Step) {
         if let Some(console) = &mut self.console {
             let text = lines(&self.redactor, step, self.numbered);
@@ -122,27 +67,14 @@ impl RunView {
             .for_each(|recorder| recorder.add(step));
     }
 
-    pub fn finish(self, totals: &Totals) -> Result<(), Failure> {
+    pub fn finish(self, totals: &Totals, reports: &mut Reports) -> Result<(), Failure> {
         self.bar.inspect(ProgressBar::finish_and_clear);
         match self.console {
             Some(console) => line(console, format_args!("\n{}", paint(BOLD, totals))),
             None => note!("{totals}"),
         }
-        let Some(report) = self.recorder.map(|recorder| recorder.finish(totals)) else {
-            return Ok(());
-        };
-        // One report that cannot be written does not cost the others.
-        let mut outcome = Ok(());
-        for (format, file) in self.reports {
-            match file {
-                Some((path, file)) => {
-                    let written = report.write(format, file);
-                    outcome = outcome.and(written.map_err(|it| WorkspaceError::io(&path, it)));
-                }
-                None => output::written(report.write(format, io::stdout().lock())),
-            }
-        }
-        Ok(outcome?)
+        let report = self.recorder.map(|recorder| recorder.finish(totals));
+        report.map_or(Ok(()), |report| reports.write(&report))
     }
 }
 

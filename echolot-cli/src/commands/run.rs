@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use echolot_agent::LastRun;
-use echolot_core::run::{Data, Run, Step, requests_in};
+use echolot_core::run::{Data, Report, Run, Step, requests_in};
 use echolot_core::workspace::Workspace;
 
 use super::import::{CollectionArgs, Opened};
@@ -13,7 +13,8 @@ use crate::engine_args::{EngineArgs, NetworkArgs};
 use crate::exchange_view::{finish_history, warning};
 use crate::failure::Failure;
 use crate::place::{WorkspaceArgs, failure, open_home};
-use crate::run_view::ReportArgs;
+use crate::report_files::{ReportArgs, Reports};
+use crate::run_view::RunView;
 
 /// Send a workspace's requests in order and run their checks
 #[derive(clap::Args)]
@@ -70,6 +71,29 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     if args.no_color {
         anstream::ColorChoice::Never.write_global();
     }
+    let signal = crate::interrupt::listen()?;
+    // For a collection, the environment is a file too.
+    let environment = args.engine.environment.as_ref().map(PathBuf::from);
+    let inputs = [&args.place, &args.data, &args.engine.secrets, &environment];
+    let inputs = inputs
+        .into_iter()
+        .flatten()
+        .chain(&args.collection.env_file);
+    let mut reports = args.reports.create(&inputs.collect::<Vec<_>>())?;
+    let outcome = send_all(args, signal, &mut reports).await;
+    if let Err(failure) = &outcome
+        && let Err(unwritten) = reports.write(&Report::not_run(failure.to_string()))
+    {
+        unwritten.report();
+    }
+    outcome
+}
+
+async fn send_all(
+    args: Args,
+    signal: impl Future<Output = u8> + Send,
+    reports: &mut Reports,
+) -> Result<ExitCode, Failure> {
     let place = args.place.clone().or(args.workspace.workspace);
     let Opened {
         workspace,
@@ -97,12 +121,12 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         .concurrency(args.concurrency.into())
         .real_timers(args.real_timers || collection.is_some())
         .stop_on_failure(args.bail)
+        .allow_unused_names(collection.is_some())
         .allow_http_errors(args.allow_http_errors || collection.is_some());
     if let Some(path) = &args.data {
         run = run.data(Data::read(path).map_err(Failure::usage)?);
     }
-    let (signal, mut signal_code) = (crate::interrupt::listen()?, None);
-    let mut view = args.reports.open(&engine, &run)?;
+    let (mut view, mut signal_code) = (RunView::new(&engine, &run, reports)?, None);
     let interrupt = async { signal_code = Some(signal.await) };
     let mut last_run = LastRun::default();
     let report = |step: Step| {
@@ -110,11 +134,11 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         view.step(&step);
     };
     let totals = run.start_until(interrupt, report).await?;
+    let reported = view.finish(&totals, reports);
     if collection.is_none() {
         // A home that cannot be written is reported by the history.
         let _ = last_run.keep(&open_home()?, &workspace);
     }
-    let reported = view.finish(&totals);
 
     engine.close_mcp().await;
     finish_history(&engine);

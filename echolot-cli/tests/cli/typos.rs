@@ -162,7 +162,7 @@ async fn no_misnamed_file_passes() {
         ),
         (
             "requests/loans/upload.req.toml",
-            "upload.toml upload.request.toml upload.REQ.toml upload.req.tml upload.req upload_req.toml upload.req.toml.txt",
+            "upload.toml upload.request.toml upload.REQ.toml upload.req.tml upload.req upload_req.toml upload.req.toml.toml upload.req.yaml upload.req.toml.txt",
         ),
         (
             "requests/search.gql.toml",
@@ -208,6 +208,11 @@ fn a_mistake_is_named_with_its_line_and_its_fix() {
         "[[headers]]\nname = 'a'\nassertions = []",
         "[[headers]]\nname = 'a'\ndisabled = true",
         "timeout = 1",
+        "validations = [{target = 'status', check = 'equals', expected = 500}]",
+        "assertions = [{target = 'header', name = 'Date:', check = 'not-exists'}]",
+        "body = '{}'",
+        "headers = [{key = 'a', value = 'b'}]",
+        "settings = {timeout = '1s'}",
         "auth = {type = 'Bearer'}",
         "auth = {type = 'oauth2', grant = 'client_credentials'}",
         "body = {syntax = 'JSON'}",

@@ -302,3 +302,95 @@ fn options_that_cannot_be_followed_are_refused() {
     let reports = ["run", "--reporter", "junit,json", "-o", "r", "-o", "./r"];
     sandbox.run(&reports).exits(64);
 }
+
+#[test]
+fn a_merge_conflict_is_not_sent() {
+    let (api, sandbox) = (Server::echo(), Sandbox::new());
+    let conflict = "a\n<<<<<<< HEAD\n1\n=======\n2\n>>>>>>> main\n";
+    sandbox
+        .json_request("a", "POST", &api.url("/"), conflict, "")
+        .request(
+            "b",
+            "GET",
+            &api.url("/"),
+            &check("body", "not-contains", conflict),
+        );
+    let output = sandbox.run(&["run"]).exits(1);
+    assert_eq!(output.stdout.matches("merge conflict at line 2").count(), 2);
+    assert_eq!(api.seen(), []);
+}
+
+#[test]
+fn a_name_in_another_case_does_not_fall_back_to_the_saved_value() {
+    let (api, sandbox) = orders(|| Reply::json(200, "{}"));
+    sandbox.environment("ci", &variable("ID", "other"));
+    let output = sandbox.run(&["run", "-d", "rows.csv", "-e", "ci"]).exits(1);
+    assert!(
+        output.stderr.contains("`ID`; did you mean `id`?"),
+        "{output:?}"
+    );
+    sandbox.request(
+        "a",
+        "GET",
+        &api.url("/{{n}}"),
+        &CAPTURE_ID.replace("'id'", "'Id'"),
+    );
+    let output = sandbox.run(&["run", "-d", "rows.csv", "--bail"]).exits(1);
+    assert!(
+        output.stdout.contains("`Id`; did you mean `id`?"),
+        "{output:?}"
+    );
+    assert_eq!(api.seen(), []);
+    // Two names that are both in use are two variables.
+    sandbox.request("other/c", "GET", &api.url("/{{Id}}/{{ID}}"), "");
+    sandbox
+        .run(&["run", "-d", "rows.csv", "-e", "ci", "--folder", "a"])
+        .exits(0);
+}
+
+#[test]
+fn a_run_that_cannot_start_replaces_the_last_report() {
+    let (api, sandbox) = (Server::echo(), Sandbox::new());
+    sandbox.request("a", "GET", &api.url("/"), "");
+    let run = ["run", "--reporter", "junit", "-o", "r.xml"];
+    sandbox.run(&run).exits(0);
+    sandbox
+        .run(&[&run[..], &["-e", "<nope>"]].concat())
+        .exits(64);
+    let report = sandbox.read("r.xml");
+    assert!(
+        report.contains(r#"errors="1""#) && report.contains("&lt;nope&gt;"),
+        "{report}"
+    );
+}
+
+#[test]
+fn a_report_never_replaces_what_the_run_reads() {
+    let (_api, sandbox) = orders(|| Reply::json(200, "{}"));
+    for file in ["./rows.csv", "workspace.toml", "requests/a.req.toml"] {
+        let before = sandbox.read(file);
+        sandbox
+            .run(&["run", "-d", "rows.csv", "--reporter", "json", "-o", file])
+            .exits(64);
+        assert_eq!(sandbox.read(file), before);
+    }
+}
+
+#[test]
+fn a_missing_request_or_value_is_named() {
+    let (api, sandbox) = (Server::echo(), Sandbox::new());
+    sandbox
+        .manifest(&variable("id", "saved"))
+        .request("a", "GET", &api.url("/{{id}}"), "")
+        .write("requests/_folder.toml", "order = ['login', 'a']")
+        .write("rows.json", r#"[{"id": 1}, {}]"#);
+    for command in ["run", "validate"] {
+        let said = sandbox.run(&[command, "-d", "rows.json"]).exits(0).stderr;
+        assert!(
+            said.contains("row 2 has no `id`") && said.contains("names `login`"),
+            "{said}"
+        );
+    }
+    sandbox.manifest("");
+    sandbox.run(&["validate", "-d", "rows.json"]).exits(1);
+}

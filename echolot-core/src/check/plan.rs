@@ -91,6 +91,9 @@ pub(super) fn check_shape(assertion: &Assertion) -> Result<(), String> {
         Target::Header if assertion.name.trim().is_empty() => {
             Err("it needs the header's `name`".to_owned())
         }
+        Target::Header if http::HeaderName::try_from(assertion.name.trim()).is_err() => {
+            Err("no header can have this name; write it without spaces or a colon".to_owned())
+        }
         Target::Json if assertion.path.trim().is_empty() => {
             Err("it needs a `path`, such as $.id".to_owned())
         }

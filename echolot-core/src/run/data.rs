@@ -105,6 +105,27 @@ impl Data {
         names.filter(|name| !name.is_empty()).collect()
     }
 
+    /// The first row, from 1, that lacks `column`. Only JSON rows can.
+    pub(super) fn row_without(&self, column: &str) -> Option<usize> {
+        let Rows::Json(rows) = &self.rows else {
+            return None;
+        };
+        Some(rows.iter().position(|row| !row.contains_key(column))? + 1)
+    }
+
+    /// A line for each variable of a template that some rows set and others do not.
+    pub(super) fn gaps(&self, usage: &Usage) -> Vec<String> {
+        let mut used = self.columns();
+        used.retain(|column| usage.variables.contains(*column));
+        let gaps = used.into_iter().filter_map(|column| {
+            let (file, row) = (self.file.display(), self.row_without(column)?);
+            Some(format!(
+                "{file}: row {row} has no `{column}`, so it needs a saved value"
+            ))
+        });
+        gaps.collect()
+    }
+
     /// Fails where requests would quietly get saved values in place of the file's: a column's name
     /// is a typing mistake for a variable, or nothing uses any column.
     pub(super) fn check_columns(&self, usage: &Usage) -> Result<(), WorkspaceError> {

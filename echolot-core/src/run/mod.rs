@@ -1,6 +1,7 @@
 //! Jobs over many requests: sending them in order, and validating them without sending.
 
 mod data;
+mod names;
 mod plan;
 mod report;
 mod reports;

@@ -1,19 +1,19 @@
 //! Sending requests one after the other, once or for each row of a data file.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 
+use super::names::NameCheck;
 use super::plan::Plan;
 use super::report::malformed_capture;
-use super::usage::Usage;
 use super::{Data, Step, Totals};
 use crate::lock;
-use crate::send::{Engine, Exchange, Foresight, Iteration, Round, SendError};
-use crate::workspace::{Content, ItemPath};
+use crate::send::{Engine, Exchange, Foresight, Iteration, Job, Round, SendError};
+use crate::workspace::ItemPath;
 
 /// How often `setNextRequest` may lead an iteration on. A longer list of requests is its own limit.
 const MAX_SENDS: usize = 10_000;
@@ -27,6 +27,7 @@ pub struct Run {
     environment: Option<String>,
     stop_on_failure: bool,
     allow_http_errors: bool,
+    allow_unused_names: bool,
     iterations: usize,
     data: Option<Arc<Data>>,
     delay: Duration,
@@ -44,6 +45,7 @@ impl Run {
             environment: None,
             stop_on_failure: false,
             allow_http_errors: false,
+            allow_unused_names: false,
             iterations: 1,
             data: None,
             delay: Duration::ZERO,
@@ -68,6 +70,13 @@ impl Run {
     /// Passes a request with no checks even if its status is 400 or more, or it has GraphQL errors.
     pub fn allow_http_errors(mut self, allow: bool) -> Self {
         self.allow_http_errors = allow;
+        self
+    }
+
+    /// Only warns of a variable or column that nothing uses, and that looks like a mistake for one
+    /// that is used. For another tool's files, which that tool would run.
+    pub fn allow_unused_names(mut self, allow: bool) -> Self {
+        self.allow_unused_names = allow;
         self
     }
 
@@ -141,15 +150,16 @@ impl Run {
                 "there is no request to run; requests are files such as requests/<slug>.req.toml";
             return Err(SendError::Invalid(problem.to_owned()));
         }
-        if let Some(data) = &self.data
-            && let Some(usage) = self.usage()?
-        {
-            data.check_columns(&usage)?;
+        let environment = self.environment.as_deref();
+        let names = NameCheck::new(&self.engine, environment, self.allow_unused_names)?;
+        if let Some(data) = &self.data {
+            names.data(data, &self.requests)?;
         }
         let mut round = Round::default();
         round.real_timers = self.real_timers;
         let running = Running {
-            plan: Plan::new(&self.engine, self.environment.as_deref(), &self.requests)?,
+            plan: Plan::new(&self.engine, environment, &self.requests)?,
+            names,
             run: &self,
             round,
             begun: AtomicUsize::new(0),
@@ -182,32 +192,6 @@ impl Run {
         Ok(totals)
     }
 
-    /// What the requests and all that they inherit use. `None` if one of them cannot be read.
-    fn usage(&self) -> Result<Option<Usage>, SendError> {
-        let (workspace, mut usage) = (self.engine.workspace(), Usage::default());
-        usage.add_templates(&workspace.manifest()?);
-        usage.add_templates(&match &self.environment {
-            Some(name) => Some(workspace.environment(name)?),
-            None => self.engine.environment()?,
-        });
-        for slug in workspace.mcp_server_slugs()? {
-            usage.add_templates(&workspace.mcp_server(&slug).ok());
-        }
-        let folders: BTreeSet<_> = self.requests.iter().flat_map(ItemPath::ancestors).collect();
-        let folders = folders
-            .iter()
-            .map(|it| workspace.folder(it).map(Content::Folder));
-        let requests = workspace.requests(&self.requests).into_iter();
-        for content in folders.chain(requests.map(|it| it.map(Content::Request))) {
-            let Ok(content) = content else {
-                return Ok(None);
-            };
-            usage.add(&content);
-        }
-        // A request whose response is fetched sees the row too, and is not among these.
-        Ok(Some(usage).filter(|usage| !usage.refers_to_requests))
-    }
-
     fn passes(&self, outcome: &Result<Arc<Exchange>, SendError>) -> bool {
         match outcome {
             Ok(exchange) => {
@@ -224,6 +208,7 @@ impl Run {
 struct Running<'a, F> {
     run: &'a Run,
     plan: Plan<'a>,
+    names: NameCheck<'a>,
     round: Round,
     /// How many iterations have been taken up.
     begun: AtomicUsize,
@@ -280,6 +265,17 @@ impl<F: FnMut(Step) + Send> Running<'_, F> {
         }
     }
 
+    async fn checked_job(&self, at: usize, iteration: usize) -> Result<Job, SendError> {
+        let job = self.plan.job(at).await?;
+        self.names.job(&job)?;
+        if iteration == 0 {
+            for hidden in job.hidden_captures() {
+                tracing::warn!("{hidden}");
+            }
+        }
+        Ok(job)
+    }
+
     async fn iterate(&self, index: usize, has_sent: &mut bool) {
         let (run, iteration) = (self.run, self.iteration(index));
         let (mut at, mut turn) = (0, 0);
@@ -293,15 +289,8 @@ impl<F: FnMut(Step) + Send> Running<'_, F> {
                 }
                 attempts += 1;
                 lock(&self.under_way).insert(index, (at, attempts));
-                let outcome = match self.plan.job(at).await {
-                    Ok(job) => {
-                        if index == 0 {
-                            for hidden in job.hidden_captures() {
-                                tracing::warn!("{hidden}");
-                            }
-                        }
-                        iteration.job(job, turn).send_foreseen().await
-                    }
+                let outcome = match self.checked_job(at, index).await {
+                    Ok(job) => iteration.job(job, turn).send_foreseen().await,
                     Err(error) => Err(error),
                 };
                 let (passed, next) = (run.passes(&outcome), iteration.take_next());

@@ -30,13 +30,20 @@ pub fn requests_in(
     let matters = |path: &ItemPath| is_wanted(path) || above.contains(path);
 
     let (mut folders, mut requests) = (vec![ItemPath::root()], Vec::new());
-    for item in workspace.walk(&ItemPath::root())? {
+    let items = workspace.walk(&ItemPath::root())?;
+    for item in &items {
         if item.is_folder() {
-            folders.push(item.path);
+            folders.push(item.path.clone());
         } else if is_wanted(&item.path) {
-            requests.push(item.path);
+            requests.push(item.path.clone());
         }
     }
     workspace.check_names_in(folders.iter().filter(|folder| matters(folder)), matters)?;
+    let present = items.iter().map(|item| &item.path).collect();
+    for folder in folders.iter().filter(|folder| is_wanted(folder)) {
+        for absent in workspace.absent_from_order(folder, &present) {
+            tracing::warn!("{}: {absent}", folder.folder_file());
+        }
+    }
     Ok(requests)
 }

@@ -1,12 +1,13 @@
 //! Which variables the files of a workspace use, as far as reading them can tell.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::template::variables_in;
-use crate::workspace::{Content, Scripts};
+use crate::workspace::{Content, Environment, ItemPath, Scripts, Workspace};
 
 #[derive(Default)]
 pub(super) struct Usage {
@@ -23,6 +24,37 @@ pub(super) struct Usage {
 }
 
 impl Usage {
+    /// What `requests` and all that they inherit use. `None` if one of the files cannot be read.
+    pub fn of(
+        workspace: &Workspace,
+        environment: &Option<Arc<Environment>>,
+        requests: &[ItemPath],
+    ) -> Option<Self> {
+        let mut usage = Self::default();
+        usage.add_templates(&workspace.manifest().ok()?);
+        usage.add_templates(environment);
+        for slug in workspace.mcp_server_slugs().ok()? {
+            usage.add_templates(&workspace.mcp_server(&slug).ok());
+        }
+        let folders: BTreeSet<_> = requests.iter().flat_map(ItemPath::ancestors).collect();
+        for folder in &folders {
+            usage.add(&Content::Folder(workspace.folder(folder).ok()?));
+        }
+        for request in workspace.requests(requests) {
+            usage.add(&Content::Request(request.ok()?));
+        }
+        Some(usage)
+    }
+
+    #[cfg(feature = "scripts")]
+    pub fn with_flows(mut self, workspace: &Workspace) -> Option<Self> {
+        use crate::flow::Flow;
+        for slug in Flow::slugs(workspace).ok()? {
+            self.add_templates(&Flow::load(workspace, &slug).ok());
+        }
+        Some(self)
+    }
+
     pub fn add(&mut self, content: &Content) {
         match content {
             Content::Folder(folder) => {

@@ -14,7 +14,7 @@ use super::travel::Journey;
 use super::{Engine, Exchange, Foresight, Round, SendError, SendSpec, graphql, lock};
 use crate::effect::{SecretUse, SendCause};
 use crate::template::{self, TemplateError, Value, ValueKind};
-use crate::workspace::{ItemPath, Request, RequestKind};
+use crate::workspace::{Http, ItemPath, Request, RequestBody, RequestKind, conflict_marker};
 
 /// How many requests may wait for each other's responses in a row.
 const MOST_DEPENDENCIES: usize = 16;
@@ -125,7 +125,30 @@ impl Job {
         outcome.inspect_err(|error| self.note_no_response(error, earlier))
     }
 
+    /// Fails if Git has left both sides of a merge in a saved request's body, query or checks.
+    pub(crate) fn check_merged(&self) -> Result<(), SendError> {
+        let request = &self.lineage.request;
+        let text = match &request.kind {
+            _ if self.lineage.path.is_none() => return Ok(()),
+            RequestKind::Http(Http {
+                body: Some(RequestBody::Text { text, .. }),
+                ..
+            }) => Some(("the body", text)),
+            RequestKind::GraphQl(graphql) => Some(("the query", &graphql.query)),
+            _ => None,
+        };
+        let checks = request.assertions.iter().filter(|it| it.enabled);
+        let mut texts = (text.into_iter()).chain(checks.map(|it| ("an `expected`", &it.expected)));
+        match texts.find_map(|(what, text)| Some((what, conflict_marker(text)?))) {
+            Some((what, line)) => Err(SendError::Invalid(format!(
+                "{what} has a merge conflict at line {line}; resolve it, or send such text with `stream-from`"
+            ))),
+            None => Ok(()),
+        }
+    }
+
     async fn perform(&self) -> Result<Arc<Exchange>, SendError> {
+        self.check_merged()?;
         #[cfg(feature = "scripts")]
         if self.lineage.has_scripts() {
             return Box::pin(self.send_scripted()).await;

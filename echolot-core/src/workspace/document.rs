@@ -69,7 +69,10 @@ fn parse<T: DeserializeOwned>(
     let invalid = |offset: Option<usize>, problem: &str| WorkspaceError::Invalid {
         file: file.to_owned(),
         line: offset.map(|offset| line_at(&text, offset)),
-        problem: problem.trim_end().replace('\n', "; "),
+        problem: problem
+            .trim_end()
+            .replace('\n', "; ")
+            .replace("expected f64", "expected a number"),
     };
     // The message alone: the parser's own rendering quotes the line, which may hold a credential.
     let broken = |error: toml::de::Error| invalid(error.span().map(|s| s.start), error.message());

@@ -15,6 +15,7 @@ const SWITCH: Confusion = (
     &["disabled", "disable", "skip", "active"],
     "switch an entry off with `enabled = false`",
 );
+const NAME: Confusion = (&["key"], "did you mean `name`?");
 const VALUE: Confusion = (&["val"], "did you mean `value`?");
 const VARIABLES: Confusion = (
     &["vars", "var", "values", "secrets"],
@@ -28,7 +29,7 @@ const AUTHORIZATION: Confusion = (&["authentication", "authorization"], "did you
 
 /// A header, a parameter or a process variable.
 pub(crate) const PAIR: Keys = Keys {
-    confusions: &[SWITCH, VALUE],
+    confusions: &[SWITCH, VALUE, NAME],
     ..Keys::list::<Pair>()
 };
 
@@ -36,6 +37,7 @@ const VARIABLE: Keys = Keys {
     confusions: &[
         SWITCH,
         VALUE,
+        NAME,
         (
             &["is-secret", "sensitive", "private"],
             "did you mean `secret`?",
@@ -53,11 +55,13 @@ const ASSERTION: Keys = Keys {
             "use a check such as `not-equals`",
         ),
     ],
+    telltale: &["target", "check"],
     ..Keys::list::<Assertion>()
 };
 
 const CAPTURE: Keys = Keys {
     confusions: &[SWITCH, (&["jsonpath", "xpath"], "did you mean `path`?")],
+    telltale: &["variable", "from"],
     ..Keys::list::<Capture>()
 };
 

@@ -18,6 +18,8 @@ pub(crate) struct Keys {
     pub except: Names,
     /// Whether it is an entry of a list, written `[[name]]`.
     pub is_list: bool,
+    /// Keys that together give an entry of this list away, whatever the list is called.
+    pub telltale: Names,
     /// The tables inside it. Any other value is not looked into.
     pub tables: &'static [(&'static str, &'static Keys)],
     /// The keys to use instead, by the value of `type`.
@@ -46,6 +48,7 @@ impl Keys {
         more: &[],
         except: &[],
         is_list: false,
+        telltale: &[],
         tables: &[],
         by_type: &[],
         words: &[],
@@ -79,6 +82,15 @@ impl Keys {
         search.table(self, document);
         search.found.sort_by_key(|it| it.offset);
         search.found
+    }
+
+    /// Suggests the list that the entries of `value` belong in.
+    fn list_like(&self, value: &DeValue<'_>) -> Option<String> {
+        let entry = value.as_array()?.first()?.get_ref().as_table()?;
+        let (name, _) = self.tables.iter().find(|(_, list)| {
+            !list.telltale.is_empty() && list.telltale.iter().all(|key| entry.contains_key(*key))
+        })?;
+        Some(format!("did you mean `{name}`?"))
     }
 
     fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
@@ -118,7 +130,10 @@ impl Search<'_> {
                 self.nested(inner, value.get_ref(), offset);
                 self.path.pop();
             } else if !keys.names().any(|known| known == name) {
-                self.unread_key(keys, name, offset, self.advice(keys, name));
+                let advice = self
+                    .advice(keys, name)
+                    .or_else(|| keys.list_like(value.get_ref()));
+                self.unread_key(keys, name, offset, advice);
             } else if let Some((words, word)) =
                 entry(keys.words, name).zip(value.get_ref().as_str())
                 && let Some(meant) = typo_of(word, words.iter().copied())
@@ -152,7 +167,20 @@ impl Search<'_> {
                 let message = format!("`{name}` is no list; write it once, as [{name}]");
                 self.mistake(offset, message);
             }
-            _ => {}
+            // Older GraphQL requests keep their operation's variables as a string.
+            DeValue::String(_) if self.path == ["variables"] => {}
+            _ => {
+                let name = self.path.join(".");
+                let header = if keys.is_list {
+                    format!("[[{name}]]")
+                } else {
+                    format!("[{name}]")
+                };
+                self.mistake(
+                    offset,
+                    format!("`{name}` is a table; write {header}, with its keys below"),
+                );
+            }
         }
     }
 

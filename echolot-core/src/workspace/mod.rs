@@ -72,6 +72,6 @@ pub use text::{decode_text, read_text, write_atomic};
 pub use trash::Trashed;
 pub(crate) use tree::in_parallel;
 pub use tree::{Content, Item, ItemKind, ReadItem};
-pub(crate) use typos::is_respelling;
+pub(crate) use typos::letters;
 pub use typos::{typo_hint, typo_of};
 pub use variables::Owner;

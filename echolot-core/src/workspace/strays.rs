@@ -22,7 +22,7 @@ const LISTED: [(&str, &[&str]); 4] = [
 /// What people write between a slug and the last extension, and what the format has there.
 #[rustfmt::skip]
 const OTHER_WORDS: [(&str, &[&str]); 4] = [
-    ("req.toml", &["request.toml", "requests.toml", "http.toml", "rest.toml", "req"]),
+    ("req.toml", &["request.toml", "requests.toml", "http.toml", "rest.toml", "req", "req.yaml", "req.yml"]),
     ("gql.toml", &["graphql.toml"]),
     ("test.js", &["spec.js", "post.js", "after.js", "post-response.js", "js"]),
     ("pre.js", &["before.js", "prerequest.js", "pre-request.js"]),
@@ -73,6 +73,22 @@ impl Workspace {
             let mut strays = strays.iter().filter(|stray| matters(&stray.item));
             strays.find_map(Stray::error).map_or(Ok(()), Err)
         })
+    }
+
+    /// A line for each entry of the folder's `order` that is none of the `present` items.
+    pub(crate) fn absent_from_order(
+        &self,
+        folder: &ItemPath,
+        present: &HashSet<&ItemPath>,
+    ) -> Vec<String> {
+        let settings = self.folder(folder).unwrap_or_default();
+        let is_present = |slug: &&String| folder.join(slug).is_ok_and(|it| present.contains(&it));
+        let absent = settings.order.iter().filter(|slug| !is_present(slug));
+        absent
+            .map(|slug| {
+                format!("`order` names `{slug}`, which has no file; add it, or remove the entry")
+            })
+            .collect()
     }
 
     /// The strays directly in `folder`. Bodies and other files that a request names are among them.
@@ -322,7 +338,12 @@ fn mistyped_suffix<'n, 's>(
     suffixes: impl IntoIterator<Item = &'s str>,
 ) -> Option<(&'n str, &'s str)> {
     // Notepad adds `.txt` to a name, and Windows then hides it.
-    let bare = name.strip_suffix(".txt").unwrap_or(name);
+    let bare = name.strip_suffix(".txt").unwrap_or(name).trim_end();
+    // For the same reason people type an extension twice.
+    let once = bare
+        .rsplit_once('.')
+        .filter(|(start, last)| start.ends_with(&format!(".{last}")));
+    let bare = once.map_or(bare, |(start, _)| start);
     // A backup, such as `a.req.toml~` or `a.req.toml.1`, is no mistake.
     if !bare.ends_with(char::is_alphabetic) {
         return None;

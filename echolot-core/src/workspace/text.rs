@@ -54,8 +54,12 @@ pub fn decode_text(file: impl AsRef<Path>, bytes: &[u8]) -> Result<String, Works
 
 /// The line at which Git has left the markers of a merge conflict.
 pub(crate) fn conflict_marker(text: &str) -> Option<usize> {
-    let is_marker = |line: &str| line.starts_with("<<<<<<< ") || line.starts_with(">>>>>>> ");
-    text.lines().position(is_marker).map(|index| index + 1)
+    let start_of = |marker: &str| {
+        let mut places = memchr::memmem::find_iter(text.as_bytes(), marker);
+        places.find(|at| *at == 0 || text.as_bytes()[at - 1] == b'\n')
+    };
+    let at = start_of("<<<<<<< ").or_else(|| start_of(">>>>>>> "))?;
+    Some(line_at(text, at))
 }
 
 pub(crate) fn line_at(text: &str, offset: usize) -> usize {

@@ -42,12 +42,8 @@ pub fn typo_hint<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> St
     typo_of(word, known).map_or_else(String::new, |meant| format!("; did you mean `{meant}`?"))
 }
 
-/// Whether two names differ at most in letter case and in how their words are joined.
-pub(crate) fn is_respelling(a: &str, b: &str) -> bool {
-    letters(a) == letters(b)
-}
-
-fn letters(word: &str) -> String {
+/// The same for names that differ only in letter case and in how their words are joined.
+pub(crate) fn letters(word: &str) -> String {
     let letters = word.chars().filter(|c| c.is_alphanumeric());
     letters.flat_map(char::to_lowercase).collect()
 }

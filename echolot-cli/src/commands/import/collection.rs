@@ -18,7 +18,7 @@ use crate::place::open_workspace;
 pub struct CollectionArgs {
     /// A Postman environment (or globals) for a Postman collection; may be repeated
     #[arg(long, value_name = "FILE")]
-    env_file: Vec<PathBuf>,
+    pub env_file: Vec<PathBuf>,
 }
 
 /// A workspace, and an engine for it.

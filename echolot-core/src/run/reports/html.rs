@@ -59,7 +59,7 @@ pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
         }
     }
     writeln!(out, "</ul>")?;
-    if let Some(error) = report.error {
+    if let Some(error) = report.error.as_deref().map(escaped) {
         writeln!(out, r#"<p class="failed">{error}</p>"#)?;
     }
     if totals.failed > 0 {

@@ -51,7 +51,10 @@ pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
     writeln!(
         out,
         r#"<testsuites name="{name}" {} time="{time:.3}" timestamp="{}">"#,
-        counts((report.requests.iter().flat_map(kinds)).chain(report.error.map(|_| Kind::Error))),
+        counts(
+            (report.requests.iter().flat_map(kinds))
+                .chain(report.error.as_ref().map(|_| Kind::Error))
+        ),
         report.started
     )?;
     for entry in &report.requests {
@@ -103,7 +106,7 @@ pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
         }
         writeln!(out, "  </testsuite>")?;
     }
-    if let Some(error) = report.error {
+    if let Some(error) = report.error.as_deref().map(escaped) {
         writeln!(
             out,
             r#"  <testsuite name="run" {}>

@@ -52,7 +52,7 @@ pub struct Report {
     /// Whether the run is a success.
     passed: bool,
     /// Why it fails as a whole.
-    error: Option<&'static str>,
+    error: Option<String>,
     totals: Counts,
     requests: Vec<Entry>,
 }
@@ -113,16 +113,9 @@ impl Recorder {
     /// Starts the report of a run that begins now, in the engine's active environment.
     pub fn new(engine: &Engine) -> Result<Self, SendError> {
         let report = Report {
-            version: VERSION,
             workspace: engine.workspace().manifest()?.name.clone(),
             environment: engine.environment()?.map(|it| it.name.clone()),
-            started: jiff::Timestamp::from_second(jiff::Timestamp::now().as_second())
-                .unwrap_or_default(),
-            iterations: 0,
-            passed: false,
-            error: None,
-            totals: Counts::default(),
-            requests: Vec::new(),
+            ..Report::empty()
         };
         Ok(Self {
             redactor: engine.redactor().clone(),
@@ -240,7 +233,7 @@ impl Recorder {
             time,
             ..
         } = totals;
-        (report.passed, report.error) = (totals.is_success(), totals.error());
+        (report.passed, report.error) = (totals.is_success(), totals.error().map(str::to_owned));
         report.totals = Counts {
             passed,
             failed,
@@ -290,6 +283,30 @@ fn excerpts(exchange: &Exchange, redactor: &Redactor) -> Result<Vec<String>, Sen
 }
 
 impl Report {
+    fn empty() -> Self {
+        Self {
+            version: VERSION,
+            workspace: String::new(),
+            environment: None,
+            started: jiff::Timestamp::from_second(jiff::Timestamp::now().as_second())
+                .unwrap_or_default(),
+            iterations: 0,
+            passed: false,
+            error: None,
+            totals: Counts::default(),
+            requests: Vec::new(),
+        }
+    }
+
+    /// The report of a run that could not start. `error` is written as it is, so mask it first.
+    pub fn not_run(error: impl Into<String>) -> Self {
+        Self {
+            workspace: "Run".to_owned(),
+            error: Some(error.into()),
+            ..Self::empty()
+        }
+    }
+
     /// Writes the report.
     pub fn write(&self, format: Format, out: impl Write) -> io::Result<()> {
         let mut out = io::BufWriter::new(out);

@@ -6,9 +6,7 @@ use super::{Place, Validator, checks::expects_an_error};
 use crate::effect::Effect;
 use crate::send::SendSpec;
 use crate::template::{Value, variables_in};
-use crate::workspace::{
-    GraphQl, Http, ItemPath, Request, RequestBody, RequestKind, Syntax, conflict_marker,
-};
+use crate::workspace::{GraphQl, Http, ItemPath, Request, RequestBody, RequestKind, Syntax};
 
 /// Stands for a value that only a run has. It is valid in and outside a JSON string.
 const ANY_VALUE: &str = "1";
@@ -84,11 +82,6 @@ fn filled_in(effect: &Effect, responses: &[&ItemPath]) -> Option<(Syntax, String
 }
 
 fn text_problem(syntax: Syntax, text: &str) -> Option<String> {
-    if let Some(line) = conflict_marker(text) {
-        return Some(format!(
-            "the body has a merge conflict at line {line}; resolve it"
-        ));
-    }
     let start = text.trim_start();
     match syntax {
         _ if start.is_empty() => None,
@@ -111,11 +104,6 @@ fn text_problem(syntax: Syntax, text: &str) -> Option<String> {
 
 fn query_problem(graphql: &GraphQl) -> Option<String> {
     let query = &graphql.query;
-    if let Some(line) = conflict_marker(query) {
-        return Some(format!(
-            "the query has a merge conflict at line {line}; resolve it"
-        ));
-    }
     if !query.contains('{') && !graphql.persisted_queries {
         let file = graphql.shared_query.as_deref().unwrap_or("<slug>.graphql");
         return Some(format!("it has no GraphQL query; write one into {file}"));

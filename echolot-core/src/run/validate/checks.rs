@@ -97,7 +97,6 @@ fn unfit(request: &Request, assertion: &Assertion) -> Option<String> {
     let is_mcp = matches!(request.kind, RequestKind::Mcp(_));
     let is_head = matches!(&request.kind, RequestKind::Http(it) if it.method == "HEAD");
     let limit = assertion.expected.trim().parse::<f64>().ok();
-    let is_token = |name: &str| http::HeaderName::from_bytes(name.trim().as_bytes()).is_ok();
     let reason = match (assertion.target, assertion.check) {
         (Target::Message | Target::MessageCount | Target::Close | Target::GrpcStatus, _) => {
             "this target is for sockets and gRPC"
@@ -113,7 +112,6 @@ fn unfit(request: &Request, assertion: &Assertion) -> Option<String> {
         (Target::Status | Target::Time | Target::Size, _) if !assertion.path.is_empty() => {
             "a `path` needs the target `json`"
         }
-        (Target::Header, _) if !is_token(&assertion.name) => "no header can have this name",
         _ => return None,
     };
     Some(reason.to_owned())

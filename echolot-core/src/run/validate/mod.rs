@@ -35,6 +35,8 @@ struct Validator<'a> {
     supplied: HashMap<String, &'static str>,
     /// The requests to which a flow hands an object, whose keys only a run can tell.
     given_objects: HashSet<ItemPath>,
+    /// The names that any environment declares.
+    in_environments: HashSet<String>,
     /// Whether every request and folder could be read.
     all_loaded: bool,
     /// The TOML files that were loaded. `None` stands for the keys that the path implies.
@@ -51,6 +53,7 @@ impl<'a> Validator<'a> {
             usage: Usage::default(),
             supplied: HashMap::new(),
             given_objects: HashSet::new(),
+            in_environments: HashSet::new(),
             all_loaded: true,
             files: Vec::new(),
             #[cfg(feature = "specs")]
@@ -90,12 +93,22 @@ impl<'a> Validator<'a> {
         }
         if let Some(data) = data {
             self.found.loaded(data.check_columns(&self.usage));
+            for gap in data.gaps(&self.usage) {
+                self.found.note(Place::InMessage, gap);
+            }
             let columns = data.columns().into_iter();
+            let columns = columns.filter(|name| data.row_without(name).is_none());
             self.supplied
                 .extend(columns.map(|name| (name.to_owned(), "the data file")));
         }
         let folders = all.iter().filter(|(item, _)| item.is_folder());
         self.unread(folders.map(|(item, _)| &item.path), &items)?;
+        let present = all.iter().map(|(item, _)| &item.path).collect();
+        for (folder, _) in all.iter().filter(|(item, _)| item.is_folder()) {
+            for absent in workspace.absent_from_order(&folder.path, &present) {
+                self.found.note(Place::File(&folder.file()), absent);
+            }
+        }
         self.variables(&items)?;
         let mut loader = self.found.loaded(Loader::new(self.engine, None));
         for (path, content) in items {
@@ -126,6 +139,8 @@ impl<'a> Validator<'a> {
         for slug in workspace.environment_slugs()? {
             if let Some(environment) = self.found.loaded(workspace.environment(&slug)) {
                 self.usage.add_templates(&environment);
+                let names = environment.variables.iter().map(|it| it.name.clone());
+                self.in_environments.extend(names);
                 self.files.push((format!("environments/{slug}.toml"), None));
             }
         }

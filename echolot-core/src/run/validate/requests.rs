@@ -24,7 +24,8 @@ impl Validator<'_> {
         for hidden in job.iter().flat_map(Job::hidden_captures) {
             self.found.note(here, hidden);
         }
-        let (effect, gaps) = match job.and_then(|job| job.draft()) {
+        let (effect, gaps) = match job.and_then(|job| job.check_merged().and_then(|()| job.draft()))
+        {
             Ok(draft) => draft,
             Err(SendError::Unsupported(what)) => {
                 let note = format!("{what} is kept, but cannot be sent");
@@ -59,8 +60,10 @@ impl Validator<'_> {
     fn half_tokens(&mut self, path: &ItemPath, request: &Request) {
         let headers = request.headers.iter().filter(|it| it.enabled);
         let lines = headers.map(|it| &*it.value).chain([&*request.url]);
+        let checks = request.assertions.iter().filter(|it| it.enabled);
+        let expected = checks.map(|it| (&*it.expected, true));
         let body = super::bodies::text_of(request).map(|(_, text)| (text, true));
-        for (text, is_body) in lines.map(|text| (text, false)).chain(body) {
+        for (text, is_body) in lines.map(|text| (text, false)).chain(body).chain(expected) {
             for (opening, name, closing) in braced_words(text) {
                 // In a body, `{id}` and `{a{id}}` may well be GraphQL or another template.
                 let is_half = if opening == 1 { !is_body } else { closing == 1 };
@@ -107,7 +110,10 @@ impl Validator<'_> {
             known.extend(self.supplied.keys().cloned());
             known.sort();
             let meant = typo_of(name, known.iter().map(String::as_str));
-            if meant.is_none() && self.given_objects.contains(path) {
+            if meant.is_none()
+                && self.given_objects.contains(path)
+                && !self.in_environments.contains(name)
+            {
                 let note = format!("`{name}` must be a key of the object that a flow sends");
                 return self.found.note(here, note);
             }

@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::findings::Severity;
 use super::{Place, Validator};
-use crate::workspace::{Content, ItemPath, Variable, WorkspaceError, is_respelling, typo_of};
+use crate::run::names::unused_variable;
+use crate::workspace::{Content, ItemPath, Variable, WorkspaceError, letters, typo_of};
 
 /// Pairs of names that are compared, so that a huge workspace is still validated quickly.
 const MAX_COMPARISONS: usize = 1_000_000;
@@ -41,7 +42,8 @@ impl Validator<'_> {
         for (place, names) in &lists {
             let mut seen = HashSet::new();
             for name in names.iter().filter(|name| !seen.insert(**name)) {
-                let note = format!("the variable `{name}` is declared twice, and only one counts");
+                let note =
+                    format!("the variable `{name}` is declared twice, and the last one counts");
                 self.found.note(*place, note);
             }
         }
@@ -63,14 +65,13 @@ impl Validator<'_> {
                 let Some(meant) = meant.filter(|meant| !names.contains(meant)) else {
                     continue;
                 };
-                let severity = if is_respelling(name, meant) {
+                let severity = if letters(name) == letters(meant) {
                     Severity::Problem
                 } else {
                     Severity::Note
                 };
-                let message =
-                    format!("nothing uses the variable `{name}`; did you mean `{meant}`?");
-                self.found.add(severity, *place, message);
+                self.found
+                    .add(severity, *place, unused_variable(name, meant));
             }
         }
         Ok(())

@@ -48,6 +48,16 @@ impl Misses {
 }
 
 impl Job {
+    /// The variables that the request captures, and those that it or its folders declare.
+    pub(crate) fn names_set(&self) -> Vec<&str> {
+        let request = &self.lineage.request;
+        let folders = self.lineage.folders.iter();
+        let declared = (request.variables.iter()).chain(folders.flat_map(|(_, it)| &it.variables));
+        let captures = request.captures.iter().filter(|it| it.enabled);
+        let declared = declared.filter(|it| it.enabled).map(|it| &*it.name);
+        declared.chain(captures.map(|it| &*it.variable)).collect()
+    }
+
     /// A line for each capture whose value a saved variable of a stronger level beats, so that the
     /// requests beside this one go on getting the saved value.
     pub(crate) fn hidden_captures(&self) -> Vec<String> {

@@ -1,0 +1,114 @@
+//! The files that a run reports into.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf, absolute};
+
+use echolot_core::run::{Format, Report};
+use echolot_core::workspace::{OWNED_NAMES, Workspace, WorkspaceError};
+
+use crate::failure::Failure;
+use crate::output;
+
+/// The flags that choose the reports.
+#[derive(clap::Args)]
+pub struct ReportArgs {
+    /// How to report; may be repeated
+    #[arg(long, value_enum, value_delimiter = ',', default_value = "console")]
+    reporter: Vec<Reporter>,
+    /// The file for the next reporter other than the console [default: stdout]
+    #[arg(short, long, value_name = "FILE")]
+    out: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Reporter {
+    Console,
+    Junit,
+    Json,
+    Html,
+}
+
+/// The reports that are still to be written.
+pub struct Reports {
+    pub has_console: bool,
+    files: Vec<(Format, PathBuf, File)>,
+    pub on_stdout: Option<Format>,
+}
+
+impl ReportArgs {
+    /// Makes the files before anything else: a run must not be lost to a folder that cannot be
+    /// written, and an earlier run's report must not pass for this one's.
+    pub fn create(&self, inputs: &[&PathBuf]) -> Result<Reports, Failure> {
+        let formats = self.reporter.iter().filter_map(|reporter| match reporter {
+            Reporter::Console => None,
+            Reporter::Junit => Some(Format::Junit),
+            Reporter::Json => Some(Format::Json),
+            Reporter::Html => Some(Format::Html),
+        });
+        let formats: Vec<_> = formats.collect();
+        if self.out.len() > formats.len() {
+            return Err(Failure::usage(
+                "each --out needs a format: add --reporter junit, json or html",
+            ));
+        }
+        let places: HashSet<_> = self.out.iter().map(|it| real(it)).collect();
+        if formats.len() > self.out.len() + 1 || places.len() < self.out.len() {
+            return Err(Failure::usage(
+                "give each --reporter junit, json or html an --out of its own; only the last can go to stdout",
+            ));
+        }
+        let is_input = |path: &Path| path.is_file() && inputs.iter().any(|it| real(it) == path);
+        if let Some(path) = places.iter().find(|it| is_input(it) || is_of_workspace(it)) {
+            return Err(Failure::usage(format!(
+                "--out {}: the run reads this file, or it belongs to a workspace; name another",
+                path.display()
+            )));
+        }
+        let mut files = Vec::new();
+        for (format, path) in formats.iter().zip(&self.out) {
+            // If the folder cannot be made, the file's own error says why.
+            let _ = path.parent().map(std::fs::create_dir_all);
+            let file = File::create(path);
+            let file = file.map_err(|error| Failure::usage(WorkspaceError::io(path, error)))?;
+            files.push((*format, path.clone(), file));
+        }
+        Ok(Reports {
+            has_console: self.reporter.contains(&Reporter::Console),
+            on_stdout: formats.get(files.len()).copied(),
+            files,
+        })
+    }
+}
+
+impl Reports {
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty() && self.on_stdout.is_none()
+    }
+
+    /// Writes them all, once. One that cannot be written does not cost the others.
+    pub fn write(&mut self, report: &Report) -> Result<(), Failure> {
+        let mut outcome = Ok(());
+        for (format, path, file) in self.files.drain(..) {
+            let written = report.write(format, file);
+            outcome = outcome.and(written.map_err(|error| WorkspaceError::io(path, error)));
+        }
+        if let Some(format) = self.on_stdout.take() {
+            output::written(report.write(format, io::stdout().lock()));
+        }
+        Ok(outcome?)
+    }
+}
+
+fn real(path: &Path) -> PathBuf {
+    let real = path.canonicalize().or_else(|_| absolute(path));
+    real.unwrap_or_else(|_| path.to_owned())
+}
+
+fn is_of_workspace(path: &Path) -> bool {
+    path.ancestors().any(|top| {
+        let name = top.file_name().unwrap_or_default();
+        OWNED_NAMES.iter().any(|owned| name == *owned) && top.parent().is_some_and(Workspace::is_at)
+    })
+}

@@ -1,0 +1,110 @@
+//! Columns and variables whose names miss the ones that requests use. Those requests would quietly
+//! get a saved value, and perhaps test another server.
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+use super::Data;
+use super::usage::Usage;
+use crate::send::{Engine, Job, SendError};
+use crate::workspace::{Environment, ItemPath, letters};
+
+pub(super) struct NameCheck<'a> {
+    engine: &'a Engine,
+    environment: Option<Arc<Environment>>,
+    /// Whether a mistake is only a warning.
+    is_lenient: bool,
+    /// The names of the workspace's and the environment's variables, by their letters.
+    saved: HashMap<String, Vec<String>>,
+    /// That of the whole workspace, which is read only once two names are alike.
+    usage: OnceLock<Option<Usage>>,
+}
+
+impl<'a> NameCheck<'a> {
+    /// Fails if one of the environment's variables misses one of the workspace.
+    pub fn new(
+        engine: &'a Engine,
+        environment: Option<&str>,
+        is_lenient: bool,
+    ) -> Result<Self, SendError> {
+        let environment = match environment {
+            Some(name) => Some(engine.workspace().environment(name)?),
+            None => engine.environment()?,
+        };
+        let manifest = engine.workspace().manifest()?;
+        let own = environment.iter().flat_map(|it| &it.variables);
+        let mut saved: HashMap<_, Vec<_>> = HashMap::new();
+        for variable in own.chain(&manifest.variables).filter(|it| it.enabled) {
+            let names = saved.entry(letters(&variable.name)).or_default();
+            names.push(variable.name.clone());
+        }
+        let check = Self {
+            engine,
+            environment,
+            is_lenient,
+            saved,
+            usage: OnceLock::new(),
+        };
+        if let Some(environment) = &check.environment {
+            let enabled = environment.variables.iter().filter(|it| it.enabled);
+            let names: Vec<_> = enabled.map(|it| &*it.name).collect();
+            let problem = check.misspelled(&names);
+            check
+                .judge(problem.map(|it| format!("environments/{}.toml: {it}", environment.slug)))?;
+        }
+        Ok(check)
+    }
+
+    /// Fails if a capture of the request, or a variable of it or its folders, misses a saved one.
+    pub fn job(&self, job: &Job) -> Result<(), SendError> {
+        self.judge(self.misspelled(&job.names_set()))
+    }
+
+    /// Fails if the columns miss the variables of `requests`.
+    pub fn data(&self, data: &Data, requests: &[ItemPath]) -> Result<(), SendError> {
+        let usage = Usage::of(self.engine.workspace(), &self.environment, requests);
+        // A request whose response is fetched sees the row too, and may not be among these.
+        let Some(usage) = usage.filter(|usage| !usage.refers_to_requests) else {
+            return Ok(());
+        };
+        for gap in data.gaps(&usage) {
+            tracing::warn!("{gap}");
+        }
+        self.judge(data.check_columns(&usage).err().map(|it| it.to_string()))
+    }
+
+    fn misspelled(&self, names: &[&str]) -> Option<String> {
+        names.iter().find_map(|name| {
+            let mut alike = self.saved.get(&letters(name))?.iter();
+            let meant = alike.find(|other| !names.contains(&other.as_str()))?;
+            let usage = self.usage.get_or_init(|| self.whole_usage()).as_ref()?;
+            (!usage.mentions(name) && usage.mentions(meant)).then(|| unused_variable(name, meant))
+        })
+    }
+
+    fn whole_usage(&self) -> Option<Usage> {
+        let workspace = self.engine.workspace();
+        let items = workspace.walk(&ItemPath::root()).ok()?.into_iter();
+        let requests: Vec<_> = items
+            .filter(|it| !it.is_folder())
+            .map(|it| it.path)
+            .collect();
+        let usage = Usage::of(workspace, &self.environment, &requests)?;
+        #[cfg(feature = "scripts")]
+        let usage = usage.with_flows(workspace)?;
+        Some(usage)
+    }
+
+    fn judge(&self, problem: Option<String>) -> Result<(), SendError> {
+        match problem {
+            Some(problem) if !self.is_lenient => return Err(SendError::Invalid(problem)),
+            Some(problem) => tracing::warn!("{problem}"),
+            None => {}
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn unused_variable(name: &str, meant: &str) -> String {
+    format!("nothing uses the variable `{name}`; did you mean `{meant}`?")
+}
