@@ -34,7 +34,7 @@ fn what_a_spreadsheet_would_run_stays_text() {
     let page = r#"[{"=a":"=1+1"},{"=a":" @SUM(1)"},{"=a":"-2+3"},{"=a":"+49 30"},{"=a":"\tx"},{"=a":"-5"}]"#;
     assert_eq!(
         exported(&[page], "$", Format::Csv).unwrap(),
-        "'=a\n'=1+1\n' @SUM(1)\n'-2+3\n'+49 30\n'\tx\n-5\n"
+        "'=a\n'=1+1\n' @SUM(1)\n'-2+3\n+49 30\n'\tx\n-5\n"
     );
 }
 

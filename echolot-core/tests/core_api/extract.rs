@@ -100,16 +100,12 @@ fn no_selector_reaches_part_of_a_secret() {
         take(Selector::Regex("<a>(...)".into())),
         Err(ExtractError::PartOfSecret)
     ));
-    assert!(matches!(
-        take(Selector::XPath("substring(/a, 1, 3)".into())),
-        Err(ExtractError::PartOfSecret)
-    ));
+    for path in ["substring(/a, 1, 3)", "/a[starts-with(., 'p@')]"] {
+        let error = take(Selector::XPath(path.into())).unwrap_err().to_string();
+        assert!(error.starts_with("`a` is masked"), "{error}");
+    }
     assert!(matches!(
         take(Selector::Regex("p@ss".into())),
-        Err(ExtractError::NotFound(_))
-    ));
-    assert!(matches!(
-        take(Selector::XPath("/a[starts-with(., 'p@')]".into())),
         Err(ExtractError::NotFound(_))
     ));
     assert_eq!(
