@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::hidden::HiddenPatterns;
 use super::index::Index;
-use super::mask::{self, Cause, HIDDEN, Span, mask_for};
+use super::mask::{self, Cause, HIDDEN, MASK, Span, mask_for};
 
 /// How many values are kept of one name, and of all that were found in responses. A data file or
 /// a long run can bring any number, and those that were used last are the ones that come back.
@@ -67,6 +67,8 @@ pub(super) struct Knowledge {
     pub epoch: u64,
     entries: HashMap<Box<str>, Entry>,
     masks: HashSet<Box<[u8]>>,
+    /// The masks of declared values, which stand for variables.
+    declared_masks: HashSet<Arc<str>>,
     /// The workspace's names that hold a weak secret, each with the secret's place in it.
     own_names: Vec<(Box<[u8]>, usize)>,
     clock: AtomicU64,
@@ -90,6 +92,9 @@ impl Knowledge {
         self.epoch += 1;
         let mask: Arc<str> = mask_for(name).into();
         self.masks.insert(mask.as_bytes().into());
+        if origin == Origin::Declared {
+            self.declared_masks.insert(mask.clone());
+        }
         let id = SecretId::of(value);
         // A found value takes the name that it is then captured or declared under.
         let source = match self.entries.get(value) {
@@ -116,7 +121,7 @@ impl Knowledge {
     }
 
     fn drop_old_values(&mut self) {
-        let mut groups: HashMap<Option<Box<str>>, Vec<(Box<str>, Entry)>> = HashMap::new();
+        let mut groups = HashMap::<_, Vec<_>>::new();
         let count = self.entries.len();
         for (value, entry) in self.entries.drain() {
             let group = (entry.origin == Origin::Declared).then(|| entry.name.clone());
@@ -179,6 +184,18 @@ impl Knowledge {
             };
             span.cause != Cause::Word || is_value || !self.own_names.iter().any(is_here)
         });
+    }
+
+    /// Renames a found value whose mask would claim that it is the value of a variable.
+    pub fn tell_from_declared(&self, spans: &mut [Span]) {
+        for span in spans {
+            if matches!(span.cause, Cause::Field | Cause::Echo)
+                && self.declared_masks.contains(&span.mask)
+            {
+                let name = span.mask[MASK.len()..].trim_matches(['(', ')']);
+                span.mask = mask_for(&format!("other_{name}")).into();
+            }
+        }
     }
 
     /// Drops the spans that only an earlier masking brought about. Only masks with a known name

@@ -10,6 +10,7 @@ use super::hidden::HiddenPatterns;
 use super::index::Index;
 use super::knowledge::{Knowledge, Origin, SecretId};
 use super::mask::{self, Cause, Span};
+use super::recognize::{Find, Recognizer};
 use super::rewrite::{Rewriter, is_json};
 use super::stream::{BLOCK, TextStream, Window};
 use super::{decode, recognize};
@@ -150,24 +151,25 @@ impl Redactor {
         body: &[u8],
         is_own: impl Fn(&str) -> bool,
     ) {
-        let in_headers = headers.into_iter().map(|(name, value)| {
-            (
-                value.as_bytes(),
-                recognize::in_value(name, value.as_bytes()),
-            )
-        });
-        let in_body = (body, recognize::Recognizer::for_body().find(body));
-        for (text, finds) in in_headers.chain([in_body]) {
-            for (name, value) in found::worth_learning(text, &finds) {
-                if !is_own(&value) {
-                    let name = if self.would_mask_text(&name, Masking::STRONG) {
-                        UNNAMED
-                    } else {
-                        &name
-                    };
-                    self.learn_as(name, value.trim(), Origin::Found);
-                }
-            }
+        for (name, value) in headers {
+            let value = value.as_bytes();
+            self.learn_finds(value, &recognize::in_value(name, value), &is_own);
+        }
+        self.learn_finds(body, &Recognizer::for_body().find(body), &is_own);
+    }
+
+    /// Learns what a POST to `path` issued, if that is a path such as `/tokens` or `/login`.
+    pub(crate) fn learn_issued(&self, path: &str, body: &[u8], is_own: impl Fn(&str) -> bool) {
+        if recognize::is_issuing_path(path) {
+            self.learn_finds(body, &Recognizer::for_issued().find(body), &is_own);
+        }
+    }
+
+    fn learn_finds(&self, text: &[u8], finds: &[Find], is_own: &impl Fn(&str) -> bool) {
+        for (name, value) in found::worth_learning(text, finds).filter(|(_, it)| !is_own(it)) {
+            let is_shown = !self.would_mask_text(&name, Masking::STRONG);
+            let name = if is_shown { &name } else { UNNAMED };
+            self.learn_as(name, value.trim(), Origin::Found);
         }
     }
 
@@ -275,6 +277,7 @@ impl Redactor {
         }
         Found::default().add(text, finds, &mut spans);
         mask::merge(text, &mut spans);
+        self.read().tell_from_declared(&mut spans);
         rewrite(value, &spans, Masking::SECRETS)
     }
 
@@ -365,6 +368,7 @@ impl Redactor {
             found.in_window(text, &mut spans);
             mask::merge(text, &mut spans);
         }
+        self.read().tell_from_declared(&mut spans);
         spans
     }
 

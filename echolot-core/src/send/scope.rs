@@ -14,7 +14,7 @@ use super::{Job, SendError, auth, lock};
 use crate::body::Body;
 use crate::effect::SecretUse;
 use crate::exchange::Selector;
-use crate::secret::{Masking, is_credential_header, is_credential_name};
+use crate::secret::{Masking, is_credential, is_credential_header};
 use crate::template::{Escape, Freshness, RequestPart, Scope, TemplateError, Value, ValueKind};
 use crate::workspace::{Http, ItemPath, RequestBody, RequestKind, Syntax, WorkspaceError};
 
@@ -75,13 +75,16 @@ impl Gaps {
 /// A credential that is saved in a plain variable is masked where that variable is shown, so it
 /// must not come back readable from a server. No agent can save one, and so choose what is masked.
 fn guarded(name: &str, value: Value) -> Value {
-    let is_credential = value.kind == ValueKind::Plain
+    let is_guarded = value.kind == ValueKind::Plain
         && value.text.len() >= SHORTEST_CREDENTIAL
         && !value.text.contains("{{")
-        && is_credential_name(name);
-    match is_credential {
-        true => Value::secret(value.text),
-        false => value,
+        // An address stays readable: its password is masked by its shape.
+        && !value.text.contains("://")
+        && is_credential(name, &value.text);
+    if is_guarded {
+        Value::secret(value.text)
+    } else {
+        value
     }
 }
 

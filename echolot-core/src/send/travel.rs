@@ -147,9 +147,15 @@ impl Job {
                     || holds(&start_of(&sent.body)))
         };
         let (headers, body) = (response.headers.iter(), start_of(&response.body));
-        self.engine
-            .redactor()
-            .learn_from_response(headers, &body, is_own);
+        let redactor = self.engine.redactor();
+        redactor.learn_from_response(headers, &body, is_own);
+        if sent.method == "POST" && response.status < 300 {
+            redactor.learn_issued(
+                sent.url.split('?').next().unwrap_or_default(),
+                &body,
+                is_own,
+            );
+        }
     }
 
     /// Turns the request into the one that a redirect asks for.

@@ -76,6 +76,22 @@ fn what_one_response_gives_away_is_masked_in_the_next_and_at_rest() {
 }
 
 #[test]
+fn what_a_request_for_a_token_returns_is_masked_under_any_name() {
+    let server = serving(json!({"id": 2, "sha1": KEY}));
+    let sandbox = workspace(&server, &[]);
+    let post = |url: &str| {
+        tool(
+            &sandbox,
+            "send_request",
+            json!({"url": url, "method": "POST"}),
+        )
+    };
+    assert!(post("{{base}}/users/ann/tokens").contains("\"sha1\":\"••••••(sha1)\""));
+    assert!(sandbox.files_holding(KEY).is_empty());
+    assert!(post("{{base}}/files").contains(KEY));
+}
+
+#[test]
 fn an_agent_can_use_the_password_that_it_made_up_again() {
     let server = Server::start(|seen| Reply::json(200, seen.text()));
     let sandbox = workspace(&server, &[]);

@@ -16,7 +16,7 @@ const SECRET_TYPES: &[&str] = &[
 ];
 
 /// The fields of the object, YAML item or XML tag in which `field` stands.
-fn siblings(text: &[u8], field: &Field) -> Range<usize> {
+pub(super) fn siblings(text: &[u8], field: &Field) -> Range<usize> {
     let floor = field.name.start.saturating_sub(MAX_DISTANCE);
     let ceiling = text.len().min(field.value.end + MAX_DISTANCE);
     let (before, after) = (
@@ -98,7 +98,20 @@ pub(super) fn of_pair(text: &[u8], field: &Field) -> Option<(Role, Range<usize>)
         || !Name::new(&text[field.name.clone()]).is_generic()
         || parent(text, field.name.start).is_some_and(|it| it.describes() || it.is_paging());
     let named = named.filter(|(role, _)| *role != Role::Ordinary);
-    named.or_else(|| (!is_explained).then(|| (Role::Doubtful, field.name.clone())))
+    let before = &text[field.name.start.saturating_sub(MAX_DISTANCE)..field.name.start];
+    let is_announced = || {
+        ["oken", "ecret", "piKey", "pi_key"]
+            .iter()
+            .any(|it| contains(before, it))
+    };
+    let role = || {
+        if is_announced() {
+            Role::Key
+        } else {
+            Role::Doubtful
+        }
+    };
+    named.or_else(|| (!is_explained).then(|| (role(), field.name.clone())))
 }
 
 /// Whether what stands around a field called only `key` or `token` shows it to be data: the key
@@ -114,6 +127,18 @@ pub(super) fn shows_data(text: &[u8], name: &Name, field: &Field) -> bool {
             "node_id",
             "hash",
             "line",
+            "state",
+            "region",
+            "field_type",
+            "rule",
+            "bucket",
+            "component",
+            "content_type",
+            "mime_type",
+            "filename",
+            "file_name",
+            "summary",
+            "title",
         ],
         "token" => &[
             "symbol",

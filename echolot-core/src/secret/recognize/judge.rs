@@ -88,6 +88,12 @@ impl Scan<'_> {
             Role::Doubtful if field.style == Style::Assigned && name.last_word() == "key" => {
                 (Role::Key, field.name.clone())
             }
+            Role::Key
+                if name.last_word() == "token"
+                    && !text[field.name.clone()].iter().any(u8::is_ascii_lowercase) =>
+            {
+                (Role::Token, field.name.clone())
+            }
             Role::Ordinary if field.style == Style::Number => return,
             Role::Ordinary => match context::of_pair(text, &field) {
                 Some(named) => named,
@@ -127,11 +133,15 @@ impl Scan<'_> {
             Style::Word if role == Role::Cookies => self.judge(role, label, value),
             Style::Line | Style::Word => {
                 let mut word = first_word();
+                let mut last = word.clone();
                 if values::is_one_of(&text[word.clone()], SCHEMES) && word.end < value.end {
-                    word.end = fields::word(&text[..value.end], word.end + 1).end;
+                    last = fields::word(&text[..value.end], word.end + 1);
+                    word.end = last.end;
                 }
-                if !values::is_plain(&text[word.clone()]) {
-                    self.judge(role, label, word);
+                match field.style {
+                    _ if values::is_plain(&text[last]) => {}
+                    Style::Line => self.judge(role, label, word),
+                    _ => self.guess(role, label, word),
                 }
             }
             Style::Joined if text[..field.name.start].ends_with(b":") => {}
@@ -141,7 +151,15 @@ impl Scan<'_> {
             }
             Style::Joined => {}
             Style::List if text[fields::blank_end(text, value.start)..].starts_with(b"{") => {
-                self.members(role, &label, fields::blank_end(text, value.start) + 1);
+                let mut open = fields::blank_end(text, value.start);
+                while text.get(open) == Some(&b'{') {
+                    self.members(role, &label, open + 1);
+                    let close = run_end(text, open + 1, |byte| byte != b'}' && byte != b'{');
+                    if !text[close..].starts_with(b"},") {
+                        break;
+                    }
+                    open = fields::blank_end(text, close + 2);
+                }
             }
             Style::List
                 if !text[..value.start].ends_with(b"[")
@@ -160,8 +178,10 @@ impl Scan<'_> {
                 let known = self.finds.len();
                 for item in fields::items(text, value.start) {
                     self.read_to = self.read_to.max(item.end);
-                    // OAuth's scopes are listed under the name of their scheme.
-                    if !values::is_scope(&text[item.clone()]) {
+                    // `[secret]` stands for a value, and OAuth's scopes are listed under their scheme.
+                    let is_note =
+                        text[..item.start].ends_with(b"[") && values::is_plain(&text[item.clone()]);
+                    if !is_note && !values::is_scope(&text[item.clone()]) {
                         self.judge(role, label.clone(), item);
                     }
                 }
@@ -174,7 +194,7 @@ impl Scan<'_> {
     }
 
     /// The members of an object that is named like a credential: `"secret": {"value": …}`.
-    fn members(&mut self, role: Role, label: &Label, start: usize) {
+    pub fn members(&mut self, role: Role, label: &Label, start: usize) {
         // Members with a name of their own are still to be judged by it.
         let found_to = self.found_to;
         let is_list = role == Role::Doubtful && label.name(self.text).ends_with('s');
@@ -182,15 +202,35 @@ impl Scan<'_> {
             || is_list && !context::is_in_web_key(self.text, start);
         for member in context::members(self.text, start) {
             let name = Name::new(&self.text[member.name.clone()]);
-            if name.is_generic() {
+            if name.is_generic()
+                || name.as_str() == "code" && label.name(self.text).ends_with("odes")
+            {
                 self.judge(role, label.clone(), member.value);
             } else if role == Role::Cookies {
                 self.cookie(member.name, member.value);
+            } else if name.as_str() == "id"
+                && member.value.len() == 32
+                && label.name(self.text) == "token"
+            {
+                self.judge(Role::Session, label.clone(), member.value);
             } else if holds_keys && name.role() == Role::Ordinary && !name.describes() {
-                self.judge(Role::Session, Label::Written(member.name), member.value);
+                // In a map of tokens by their use, a UUID is a token too.
+                let is_map = label.name(self.text).ends_with("okens");
+                let role = if is_map { Role::Key } else { Role::Session };
+                self.judge(role, Label::Written(member.name), member.value);
             }
         }
         self.found_to = found_to;
+    }
+
+    /// Like [`judge`](Self::judge), for a value in a sentence. Anyone can write "token" before a
+    /// commit's id, so it is masked only here.
+    pub fn guess(&mut self, role: Role, label: Label, value: Range<usize>) {
+        let known = self.finds.len();
+        self.judge(role, label, value);
+        self.finds[known..]
+            .iter_mut()
+            .for_each(|find| find.is_distinct = false);
     }
 
     /// Adds the credential in `value`, if a name of this `role` makes it one. A scheme and the
@@ -209,14 +249,24 @@ impl Scan<'_> {
             let is_known = values::is_one_of(&text[scheme], SCHEMES);
             let is_strong = matches!(role, Role::Secret | Role::Token);
             let is_one = !credential.contains(&b' ') || credential.contains(&b'=');
-            let is_caption = values::is_one_of(credential, &["token", "auth", "authentication"]);
+            let is_caption = values::is_one_of(
+                credential,
+                &[
+                    "token",
+                    "tokens",
+                    "auth",
+                    "authentication",
+                    "header",
+                    "scheme",
+                ],
+            );
             if is_known && is_strong && is_one {
                 if !is_placeholder(credential) && !is_caption {
                     self.add(rest, label);
                 }
                 return;
             }
-            if role == Role::Token && fits(Role::Key, credential) {
+            if matches!(role, Role::Token | Role::Key) && fits(Role::Key, credential) {
                 return self.add(rest, label);
             }
         }

@@ -3,6 +3,7 @@
 
 mod context;
 mod fields;
+mod issued;
 mod judge;
 mod marks;
 mod names;
@@ -15,6 +16,7 @@ mod values;
 use std::borrow::Cow;
 use std::ops::Range;
 
+pub(super) use issued::is_issuing_path;
 use names::{Name, Role};
 use scan::Scan;
 use table::Table;
@@ -118,15 +120,18 @@ impl Label {
 pub(super) struct Find {
     pub value: Range<usize>,
     pub label: Label,
-    /// Whether the same value is a credential elsewhere too. That of a cookie may be a user's id.
+    /// Whether the same value is a credential elsewhere too. That of a cookie may be a user's id,
+    /// and a word in a sentence is only a guess.
     pub is_distinct: bool,
 }
 
 /// Finds credentials in one text, whole or window by window.
 #[derive(Default)]
 pub(super) struct Recognizer {
-    /// The text is a whole body, so a random word that is all of it is what was asked for.
+    /// The text is a whole body, which may hand out a credential without naming it.
     is_body: bool,
+    /// Its request asked for a credential.
+    was_asked_for: bool,
     has_begun: bool,
     table: Option<Table>,
     /// The lists of credentials in the last window, each with its name.
@@ -141,6 +146,14 @@ impl Recognizer {
         }
     }
 
+    /// For the answer to a request that asked for a credential.
+    pub fn for_issued() -> Self {
+        Self {
+            was_asked_for: true,
+            ..Self::for_body()
+        }
+    }
+
     /// Goes back to the start of the text.
     pub fn rewind(&mut self) {
         self.has_begun = false;
@@ -152,8 +165,8 @@ impl Recognizer {
         scan.run();
         if !std::mem::replace(&mut self.has_begun, true) {
             self.table = Table::of(text);
-            if let Some(value) = values::lone_token(text).filter(|_| self.is_body) {
-                scan.add(value, Label::Kind("token"));
+            if self.is_body {
+                scan.issued(self.was_asked_for);
             }
         }
         if let Some(table) = &self.table {
@@ -162,6 +175,8 @@ impl Recognizer {
             });
         }
         self.lists = scan.lists;
+        scan.finds
+            .retain(|find| !values::is_chance(text, &find.value));
         in_order(scan.finds)
     }
 }

@@ -46,7 +46,7 @@ const NOUNS: &[&str] = &[
     "psw", "pswd", "pin", "otp", "totp", "cvv", "cvc", "psk", "pat", "bearer", "creds",
     "sid", "sess", "sig", "hmac", "sas", "code", "access", "refresh", "csrf", "xsrf",
     "assertion", "verifier", "license", "licence", "seed", "phrase", "private", "appid", "sk",
-    "samlresponse", "salt", "pepper", "dsn", "tok", "answer", "bypass", "compass", "wif",
+    "salt", "pepper", "dsn", "tok", "answer", "bypass", "compass", "wif", "encrypt", "kubeconfig", "community",
 ];
 
 /// Words after a noun that leave its meaning as it is, as in `password_confirmation`.
@@ -75,7 +75,7 @@ const GRANTING: &[&str] = &[
 #[rustfmt::skip]
 const KEY_OWNERS: &[&str] = &[
     "license", "licence", "client", "server", "write", "read", "ingest", "ingestion", "routing",
-    "integration", "sdk", "activation", "instrumentation", "stream", "host", "user", "role",
+    "integration", "sdk", "activation", "instrumentation", "stream", "user", "role",
     "merchant", "transaction", "query", "registration", "insert", "team",
 ];
 
@@ -94,8 +94,8 @@ const PUBLIC: &[&str] = &[
     "partition", "sort", "range", "row", "cache", "object", "foreign", "unique", "lookup", "group",
     "issue", "project", "file", "storage", "blob", "bucket", "translation", "message", "thread",
     "websocket", "kms", "sequence", "change", "concurrency", "version", "lock", "correlation",
-    "trace", "tracking", "evaluated", "hash", "s", "vapid", "data", "document", "record", "item",
-    "entity", "business", "media", "asset", "image", "flag", "feature", "label", "tag", "gpg", "pgp", "meta",
+    "trace", "tracking", "evaluated", "hash", "vapid", "data", "document", "record", "item",
+    "entity", "business", "media", "asset", "image", "flag", "feature", "label", "tag", "gpg", "pgp", "domain", "dkim", "field", "rule", "cluster", "template", "meta",
     "end", "last", "first", "watermark", "since", "position", "batch", "result", "from", "to", "in",
     "out", "input", "output", "quote", "base", "buy", "sell", "reward", "gas", "fee", "underlying",
 ];
@@ -112,17 +112,26 @@ const FLAGS: &[&str] = &[
 /// Last words of names that describe a credential and do not hold it: `token_id`.
 #[rustfmt::skip]
 const DESCRIBING: &[&str] = &[
-    "id", "ids", "uuid", "guid", "sid", "kid", "name", "type", "kind", "url", "uri", "arn", "ref",
+    "id", "ids", "uuid", "guid", "sid", "kid", "name", "type", "kind", "url", "uri", "arn",
     "path", "file", "dir", "endpoint", "version", "prefix", "suffix", "hint", "preview", "label",
     "fingerprint", "thumbprint", "checksum", "sha", "etag", "address", "mint", "owner", "user",
     "username", "account", "by", "at", "alg", "algorithm", "n", "x", "y", "certificate", "cert",
-    "crt", "hash", "digest", "accessor", "subject", "issuer", "nonce", "signature", "cursor", "logo", "image", "icon",
+    "crt", "hash", "digest", "accessor", "subject", "issuer", "nonce", "signature", "cursor", "dh", "commit", "ref", "head", "rev", "tree", "uid", "gid", "oid", "xid", "sub", "client", "tenant", "org",
+    "organization", "project", "workspace", "team", "customer", "slug", "state", "md", "crc", "ed", "curve",
+    "rsa", "serial", "host", "hostname", "server", "database", "bucket", "reference", "identifier", "avatar",
+    "challenge", "trace", "request", "modulus", "iv", "ca", "csr", "chain", "email", "login", "message", "title", "description",
+    "revision", "logo", "image", "icon",
 ];
 
 /// The last three letters of every name that can have a role.
 static TAILS: Trigrams = {
     let mut tails = Trigrams::EMPTY;
-    let lists = [ENDINGS, NOUNS, SUFFIXES, &["nid", "tid", "_b", "_v", "ult"]];
+    let lists = [
+        ENDINGS,
+        NOUNS,
+        SUFFIXES,
+        &["nid", "tid", "_b", "_v", "ult", "nse"],
+    ];
     let mut list = 0;
     while list < lists.len() {
         let mut index = 0;
@@ -225,7 +234,16 @@ impl Name {
     /// Whether it is the name of an id, an address or the like.
     pub fn describes(&self) -> bool {
         DESCRIBING.contains(&self.last_word())
-            || any_word(&self.0, &["public", "pub", "publishable"])
+            || any_word(&self.0, &["public", "pub", "publishable", "ed", "curve"])
+    }
+
+    /// Whether it speaks neither for nor against a credential.
+    pub fn says_nothing(&self) -> bool {
+        // An ordinary name with such a noun is known to be public: `cache_key`.
+        let is_public =
+            split_noun(&self.0).is_some_and(|(_, noun)| matches!(noun, "key" | "token"));
+        self.role() == Role::Ordinary && !self.describes() && !is_public && !self.0.ends_with("id")
+            || self.as_str() == "did"
     }
 
     pub fn is_paging(&self) -> bool {
@@ -250,10 +268,7 @@ impl Name {
             if head.is_empty() || !SUFFIXES.contains(&last) {
                 break;
             }
-            is_derived |= matches!(
-                last,
-                "hash" | "digest" | "text" | "data" | "header" | "content"
-            );
+            is_derived |= matches!(last, "hash" | "digest" | "text" | "data" | "content");
             name = head;
         }
         match role_of(name) {
@@ -261,6 +276,7 @@ impl Name {
                 Role::Token
             }
             Role::Secret | Role::Token if is_derived && !self.0.ends_with("hash") => Role::Key,
+            Role::Doubtful if self.0.ends_with("material") => Role::Secret,
             Role::Cookies => Role::Cookies,
             _ if is_derived => Role::Ordinary,
             role => role,
@@ -312,6 +328,7 @@ fn role_of(name: &str) -> Role {
     match name.strip_suffix("_id").map(|head| split_last(head).1) {
         Some("session") => Role::Session,
         Some("secret") if name == "secret_id" => Role::Key,
+        _ if name == "saml_response" => Role::Doubtful,
         _ if is_paging(name) => Role::Paging,
         _ => Role::Ordinary,
     }
@@ -323,6 +340,10 @@ fn role_of_noun(head: &str, noun: &str) -> Role {
     match noun {
         // Kubernetes refers to a secret by its name.
         "secret" if matches!(before, "tls" | "pull") => Role::Key,
+        "community" if before == "snmp" => Role::Secret,
+        "key" if matches!(before, "verify" | "verification") => Role::Ordinary,
+        "key" if matches!(before, "host" | "moderator" | "meeting") => Role::Pin,
+        "key" if head.ends_with("shared") => Role::Secret,
         "answer" if matches!(before, "security" | "secret") => Role::Secret,
         "password" | "passwd" | "passphrase" | "passcode" | "passwort" | "pwd" | "psw" | "pw"
         | "pswd" | "secret" | "mnemonic" | "psk" | "jwt" | "wif" => Role::Secret,
@@ -338,6 +359,18 @@ fn role_of_noun(head: &str, noun: &str) -> Role {
                     | "auth"
                     | "store"
                     | "key"
+                    | "ssh"
+                    | "become"
+                    | "sudo"
+                    | "ftp"
+                    | "redis"
+                    | "mysql"
+                    | "pg"
+                    | "ldap"
+                    | "require"
+                    | "access"
+                    | "database"
+                    | "email"
             ) =>
         {
             Role::Secret
@@ -358,7 +391,7 @@ fn role_of_noun(head: &str, noun: &str) -> Role {
         "token" if before == "client" => Role::Doubtful,
         "token" | "key" if grants && !any_word(head, &["public", "publishable"]) => match before {
             "account" | "app" | "application" | "service" | "subscription" | "root" | "id"
-            | "session" | "shared" | "identity" | "backup" | "verification"
+            | "session" | "identity" | "backup"
                 if noun == "key" =>
             {
                 Role::Key
@@ -376,7 +409,7 @@ fn role_of_noun(head: &str, noun: &str) -> Role {
         "key" if any_word(head, &["public", "publishable"]) => Role::Ordinary,
         "key" if KEY_OWNERS.contains(&before) || head.starts_with("x_") => Role::Key,
         "code" => match before {
-            "recovery" | "backup" | "scratch" | "pass" | "emergency" => Role::Secret,
+            "recovery" | "backup" | "scratch" | "pass" | "emergency" | "bypass" => Role::Secret,
             "verification" | "security" | "access" | "login" | "reset" | "mfa" | "otp" | "totp"
             | "sms" => Role::Pin,
             "confirmation" | "service" | "account" | "app" | "application" => Role::Ordinary,
@@ -388,9 +421,9 @@ fn role_of_noun(head: &str, noun: &str) -> Role {
         },
         "access" | "refresh" | "private" | "sk" | "appid" if before.is_empty() => Role::Doubtful,
         "auth" | "authentication" | "tok" | "pat" | "csrf" | "xsrf" | "sessid" => Role::Key,
-        "key" | "sas" | "assertion" | "verifier" | "license" | "licence" | "seed"
-        | "samlresponse" | "ticket" | "pepper" | "dsn" => Role::Doubtful,
-        "salt" if !before.is_empty() => Role::Doubtful,
+        "key" | "sas" | "assertion" | "verifier" | "license" | "licence" | "seed" | "ticket"
+        | "pepper" | "dsn" | "salt" | "kubeconfig" | "encrypt" => Role::Doubtful,
+
         "session" | "sessionid" if head.starts_with("x_") => Role::Key,
         "session" | "sessionid" | "sess" | "sid" => Role::Session,
         "signature" if matches!(before, "amz" | "goog" | "oauth" | "access" | "api") => {

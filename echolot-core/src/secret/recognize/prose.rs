@@ -5,7 +5,9 @@ use std::ops::Range;
 use super::fields::{blank_end, quoted, word};
 use super::marks::in_run;
 use super::names::{MAX_NAME, Name, Role};
-use super::values::{is_odd, is_one_of, is_placeholder, is_plain, is_random, run_end, run_start};
+use super::values::{
+    contains, is_odd, is_one_of, is_placeholder, is_plain, is_random, is_uuid, run_end, run_start,
+};
 
 /// Words that may stand between a credential's name and its value in a sentence.
 const LINKS: &[&str] = &[
@@ -17,7 +19,15 @@ const LINKS: &[&str] = &[
 const GRANTING_SEGMENTS: &[&str] = &[
     "token", "reset", "reset-password", "password-reset", "reset_password", "magic", "magic-link",
     "verify", "verify-email", "confirm", "activate", "invite", "apikey", "api-key", "secret",
-    "hook", "hooks", "webhook", "build_hooks", "key", "incoming",
+    "key", "incoming",
+];
+
+/// The same, anywhere in an address or in the name of its field, without a first letter that may
+/// be a capital.
+#[rustfmt::skip]
+const GRANTING_WORDS: &[&str] = &[
+    "hook", "HOOK", "Hook", "rpc.", "mainnet", "agic", "reset", "Reset", "ctivation", "nvite", "ogin_",
+    "oginU", "oginL", "ngest", "eartbeat", "/ping", "/push", "/ical",
 ];
 
 /// The role that the words before `start` give to a value there, and the word that gives it: in
@@ -58,13 +68,24 @@ pub(super) fn named_before(text: &[u8], start: usize) -> Option<(Role, Range<usi
     Some((role, name))
 }
 
-/// Whether the segment of a path at `start` follows one such as `reset-password`.
+/// Whether the segment of a path at `start` follows one such as `reset-password`, or the address
+/// or its field speaks of a hook or a login. What follows a plural such as `webhooks/` is an id.
 pub(super) fn follows_granting_segment(text: &[u8], start: usize) -> bool {
+    if text[start..].get(..36).is_some_and(is_uuid) {
+        return false;
+    }
     let end = run_start(text, start, 2, |byte| byte == b'/' || byte == b'\\');
-    is_one_of(
-        &text[run_start(text, end, 16, in_run)..end],
-        GRANTING_SEGMENTS,
-    )
+    let segment = &text[run_start(text, end, 16, in_run)..end];
+    let address = run_start(text, end, 160, |byte| byte > b' ' && byte != b'"');
+    let name = run_start(text, address, 40, |byte| {
+        in_run(byte) || b"\": ".contains(&byte)
+    });
+    let is_id = segment.ends_with(b"s") && segment != b"hooks" && !segment.ends_with(b"_hooks");
+    is_one_of(segment, GRANTING_SEGMENTS)
+        || !is_id
+            && GRANTING_WORDS
+                .iter()
+                .any(|word| contains(&text[name..end], word))
 }
 
 /// The value at `start`, in quotes or not.
@@ -141,7 +162,16 @@ pub(super) fn option(text: &[u8], dash: usize) -> Option<Argument> {
     let role = match &text[name.clone()] {
         b"u" | b"U" | b"a" | b"user" | b"proxy-user" | b"auth" | b"p" | b"b" => None,
         b"t" | b"k" => Some(Role::Doubtful),
-        b"P" if in_line(&["sqlcmd", "bcp", "mosquitto_pub", "mosquitto_sub"]) => Some(Role::Secret),
+        b"P" if in_line(&[
+            "sqlcmd",
+            "bcp",
+            "ipmitool",
+            "mosquitto_pub",
+            "mosquitto_sub",
+        ]) =>
+        {
+            Some(Role::Secret)
+        }
         b"w" if in_line(&["ldapsearch", "ldapadd", "ldapmodify", "ldapwhoami"]) => {
             Some(Role::Secret)
         }
@@ -158,7 +188,16 @@ pub(super) fn option(text: &[u8], dash: usize) -> Option<Argument> {
     match (&text[name.clone()], role) {
         (_, Some(role)) => Some(Argument::Named(role, name, value)),
         (b"b", _) if in_line(&["curl"]) => Some(Argument::Named(Role::Cookies, name, value)),
-        (b"p", _) if in_line(&["login", "sshpass", "mongo", "mongosh"]) => {
+        (b"p", _)
+            if in_line(&[
+                "login",
+                "sshpass",
+                "mongo",
+                "mongosh",
+                "mongodump",
+                "mongorestore",
+            ]) =>
+        {
             login(text, value, "password")
         }
         (b"a", _) if in_line(&["redis-cli"]) => login(text, value, "password"),

@@ -24,9 +24,9 @@ enum Clue {
     Password,
     EscapedSeparator,
     Part,
-    Attribute,
     Argument,
     DataSource,
+    Block,
     OracleLogin,
 }
 
@@ -52,7 +52,8 @@ const CLUES: &[(&str, Clue)] = &[
     ("%3A", Clue::EscapedSeparator),
     ("\\u003d", Clue::EscapedSeparator),
     ("-data; name=", Clue::Part),
-    ("ssword Type=", Clue::Attribute),
+    ("ssword(", Clue::Password),
+    ("o-SecureString ", Clue::Password),
     ("ssword\",", Clue::Argument),
     ("ssword',", Clue::Argument),
     ("SSWORD\",", Clue::Argument),
@@ -61,6 +62,7 @@ const CLUES: &[(&str, Clue)] = &[
     ("BasicAuth(", Clue::Argument),
     ("@tcp(", Clue::DataSource),
     ("oracle:thin:", Clue::OracleLogin),
+    ("okens {", Clue::Block),
     ("sqlplus ", Clue::OracleLogin),
 ];
 
@@ -109,6 +111,9 @@ impl<'a> Scan<'a> {
                 } else if names::may_have_role(name) {
                     self.field(at..at + 1);
                 }
+                if text[at] == b'>' && text[..at].ends_with(b"\"") {
+                    self.element(at + 1);
+                }
             }
             Mark::Run if follows_json_key(&text[..at]) && !shapes::may_begin(&text[at..]) => {}
             Mark::Run => self.long_run(at),
@@ -144,6 +149,20 @@ impl<'a> Scan<'a> {
         }
     }
 
+    /// The element whose opening tag, which has attributes, ends at `start`.
+    #[inline(never)]
+    fn element(&mut self, start: usize) {
+        let text = self.text;
+        if let Some(name) = fields::tag_before(text, start)
+            && names::may_have_role(&text[name.clone()])
+            && let role @ (Role::Secret | Role::Token | Role::Key) =
+                Name::new(&text[name.clone()]).role()
+            && let Some(value) = fields::element_content(text, start)
+        {
+            self.judge(role, Label::Written(name), value);
+        }
+    }
+
     fn clue(&mut self, clue: Clue, place: Range<usize>) {
         let text = self.text;
         match clue {
@@ -166,7 +185,9 @@ impl<'a> Scan<'a> {
             },
             Clue::Password => {
                 let near = &text[..text.len().min(place.end + MAX_PEEK)];
-                self.add_shape(prose::spoken_password(near, place.end).map(|it| (it, "password")));
+                if let Some(value) = prose::spoken_password(near, place.end) {
+                    self.guess(Role::Secret, Label::Kind("password"), value);
+                }
             }
             Clue::EscapedSeparator => {
                 if names::may_have_role(&text[..fields::name_end(text, place.start)]) {
@@ -188,16 +209,8 @@ impl<'a> Scan<'a> {
             Clue::OracleLogin => {
                 self.add_shape(shapes::in_oracle_login(text, place.end));
             }
+            Clue::Block => self.members(Role::Key, &Label::Kind("tokens"), place.end),
             Clue::Part => self.part(place.end),
-            Clue::Attribute => {
-                let near = &text[..text.len().min(place.end + MAX_PEEK)];
-                let tag_end = near
-                    .len()
-                    .min(run_end(near, place.end, |byte| byte != b'>') + 1);
-                if let Some(value) = fields::element_content(near, tag_end) {
-                    self.judge(Role::Secret, Label::Kind("password"), value);
-                }
-            }
         }
     }
 
@@ -252,7 +265,7 @@ impl<'a> Scan<'a> {
             [.., b'0'..=b'9', b':'] if self.add_shape(shapes::bot_token(text, start)) => {}
             [.., b'/'] if prose::follows_granting_segment(text, dotted) => {
                 let end = run_end(text, start, |byte| in_run(byte) || byte == b'.');
-                self.judge(Role::Doubtful, Label::Kind("token"), dotted..end);
+                self.judge(Role::Session, Label::Kind("token"), dotted..end);
             }
             [.., b' ' | b'\t' | b':' | b'=' | b',']
             | [.., b':', b'\n']
@@ -265,15 +278,6 @@ impl<'a> Scan<'a> {
                 let begins_word = matches!(text[..start], [.., b' ' | b'"' | b'\'']);
                 if start >= self.found_to && begins_word && !follows_json_key(&text[..start]) {
                     self.after_words(start);
-                }
-            }
-            [.., b'"', b'>'] => {
-                if let Some(name) = fields::tag_before(text, start)
-                    && let Some(value) = fields::element_content(text, start)
-                    && let role @ (Role::Secret | Role::Token | Role::Key) =
-                        Name::new(&text[name.clone()]).role()
-                {
-                    self.judge(role, Label::Written(name), value);
                 }
             }
             [.., b'%', b'2', b'0'] if text[..unquoted - 3].ends_with(b"Bearer") => {
@@ -327,23 +331,35 @@ impl<'a> Scan<'a> {
         } else if let Some(separator) = self.separator_before(start) {
             let place = fields::name_before(text, separator);
             let name = Name::new(&text[place.clone()]);
+            // In an env file, what is neither hex nor called an id is a key, whatever its name.
+            let is_setting = || {
+                let has = |range: Range<usize>, test: fn(&u8) -> bool| text[range].iter().any(test);
+                text[separator] == b'='
+                    && matches!(text[..place.start], [] | [.., b'\n'])
+                    && place.len() > 2
+                    && !has(place.clone(), u8::is_ascii_lowercase)
+                    && name.role() == Role::Ordinary
+                    && !name.describes()
+                    && has(value(), u8::is_ascii_lowercase)
+                    && has(value(), u8::is_ascii_uppercase)
+            };
             let is_private_part = matches!(
                 &text[place.clone()],
                 b"d" | b"p" | b"q" | b"dp" | b"dq" | b"qi" | b"k"
             );
             if is_private_part && context::is_in_web_key(text, start) {
                 self.add(value(), Label::Kind("private_key"));
-            } else if name.inner_role() != Role::Ordinary {
+            } else if name.inner_role() != Role::Ordinary || is_setting() {
                 self.judge(Role::Doubtful, Label::Written(place), value());
             } else if matches!(name.as_str(), "is" | "provided")
                 && let Some((role, name)) = prose::named_before(text, start)
             {
-                self.judge(role, Label::Written(name), value());
+                self.guess(role, Label::Written(name), value());
             }
         } else if let Some((role, name)) = self.listed_after_name(start) {
             self.judge(role, Label::Written(name), value());
         } else if let Some((role, name)) = prose::named_before(text, start) {
-            self.judge(role, Label::Written(name), value());
+            self.guess(role, Label::Written(name), value());
         }
     }
 
@@ -355,7 +371,12 @@ impl<'a> Scan<'a> {
         let open = run_start(text, name.start, 2, |byte| b"\"'\\".contains(&byte));
         let is_first =
             open < name.start && matches!(text[..open], [.., b'[' | b'('] | [.., b'(', b' ']);
-        is_first.then(|| (Name::new(&text[name.clone()]).role(), name))
+        let role = match Name::new(&text[name.clone()]).role() {
+            // It may as well be a list of names: `["password", "client_credentials"]`.
+            Role::Secret | Role::Token => Role::Key,
+            role => role,
+        };
+        is_first.then_some((role, name))
     }
 }
 

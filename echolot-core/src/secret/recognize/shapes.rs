@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use memchr::memmem;
 
 use super::marks::{Trigrams, end_of_run, in_run};
-use super::values::{contains, is_placeholder, is_random, run_end, run_start};
+use super::values::{contains, is_placeholder, is_random, is_uuid, run_end, run_start};
 
 const MAX_AUTHORITY: usize = 512;
 
@@ -49,6 +49,8 @@ const PREFIXES: &[(&str, usize, &str)] = &[
     ("CFPAT-", 30, "contentful_token"), ("sqp_", 40, "sonar_token"), ("squ_", 40, "sonar_token"),
     ("ops_ey", 60, "1password_token"), ("phx_", 30, "posthog_key"), ("shippo_", 30, "shippo_token"),
     ("access-sandbox-", 30, "plaid_token"), ("access-production-", 30, "plaid_token"),
+    ("key-", 32, "mailgun_key"), ("pat", 79, "airtable_token"), ("ATTA", 64, "trello_token"),
+    ("SWMTKN-", 40, "swarm_token"), ("da2-", 26, "appsync_key"),
     ("AGE-SECRET-KEY-", 50, "private_key"), ("xprv", 100, "private_key"),
 ];
 
@@ -122,6 +124,8 @@ pub(super) fn at(text: &[u8], start: usize) -> Option<Shape> {
                     .iter()
                     .all(|b| b.is_ascii_uppercase() || b.is_ascii_digit())
         }
+        "mailgun_key" => tail.len() == fewest && tail.iter().all(u8::is_ascii_hexdigit),
+        "airtable_token" => tail.len() == fewest && tail[14] == b'.',
         // Any Base64 may hold these letters after a `/` or `+`.
         "square_token" | "artifactory_key"
             if text[..start].last().is_some_and(|&b| in_base64(b)) =>
@@ -244,7 +248,10 @@ fn webhook(text: &[u8], host: usize, path: usize) -> Option<Shape> {
     let end = run_start(text, end, end - path, |byte| !in_run(byte));
     // Its ids are of no use without the last part, which may follow a short one: `…/token/github`.
     let mut parts = text[path..end].rsplit(|&byte| !in_run(byte));
-    let secret = parts.find(|part| is_random(part))?;
+    let last = parts.clone().find(|part| is_random(part));
+    let secret = parts
+        .find(|part| is_random(part) && !is_uuid(part))
+        .or(last)?;
     let start = path + memmem::rfind(&text[path..end], secret)?;
     (!is_placeholder(secret)).then_some((start..end, "webhook_secret"))
 }

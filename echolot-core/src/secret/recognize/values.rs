@@ -20,7 +20,7 @@ const NON_VALUES: &[&str] = &[
     "null", "nil", "none", "undefined", "true", "false", "yes", "no", "on", "off", "n/a", "string",
     "string!", "str", "text", "boolean", "number", "integer", "object", "optional", "enabled",
     "disabled", "unset", "set", "empty", "unknown", "include", "omit", "same-origin", "[]", "{}",
-    "read", "write", "verified", "valid", "active", "inactive", "enrolled", "present", "configured",
+    "read", "write", "fetch", "verified", "valid", "active", "inactive", "enrolled", "present", "configured",
     "passwort", "mot de passe", "contraseña", "senha",
 ];
 
@@ -43,11 +43,18 @@ const REFERENCES: &[&str] = &[
     "https:\\/",
 ];
 
-/// Words that make several words a sentence, and so no passphrase.
+/// Words that make several words a complaint, and so no passphrase.
+#[rustfmt::skip]
+const COMPLAINTS: &[&str] = &[
+    "must", "should", "can", "cannot", "may", "does", "doesn", "enter", "please", "characters",
+    "least", "match", "been", "weak", "length", "empty", "field",
+];
+
+/// Words that do so after a capital.
 #[rustfmt::skip]
 const SENTENCE_WORDS: &[&str] = &[
-    "is", "are", "be", "was", "must", "should", "can", "cannot", "may", "does", "has", "have",
-    "the", "this", "of", "to", "for", "or", "at", "in", "if", "enter", "please", "password",
+    "is", "are", "be", "was", "has", "have", "the", "this", "of", "to", "for", "or", "at", "in", "if",
+    "password", "key", "token",
 ];
 
 /// Where the bytes from `from` on stop being `within`.
@@ -141,7 +148,10 @@ pub(super) fn is_uuid(value: &[u8]) -> bool {
 }
 
 fn is_date(value: &[u8]) -> bool {
-    matches!(value, [b'1' | b'2', b'0' | b'9', _, _, b'-', b'0' | b'1', _, b'-', b'0'..=b'3', _, rest @ ..]
+    let is_compact =
+        value.len() == 16 && value[8] == b'T' && value[15] == b'Z' && value.starts_with(b"20");
+    is_compact
+        || matches!(value, [b'1' | b'2', b'0' | b'9', _, _, b'-', b'0' | b'1', _, b'-', b'0'..=b'3', _, rest @ ..]
         if matches!(rest.first(), None | Some(b'T' | b' ')))
 }
 
@@ -228,17 +238,17 @@ pub(super) fn is_sentence(value: &[u8]) -> bool {
     let words = value.split(|byte| *byte == b' ').count();
     // A wallet's twelve words may be any words.
     let is_mnemonic = words >= 12 && value.iter().all(|b| b.is_ascii_lowercase() || *b == b' ');
+    let has = |list| {
+        value
+            .split(|byte| b" '".contains(byte))
+            .any(|word| is_one_of(word, list))
+    };
     let is_caption = value.first().is_some_and(u8::is_ascii_uppercase)
-        && !value.iter().any(u8::is_ascii_digit)
-        && words <= 3;
-    let mut words_in_it = value.split(|byte| b" '".contains(byte));
+        && !value.last().is_some_and(u8::is_ascii_digit)
+        && (has(SENTENCE_WORDS) || words <= 3 && !value.iter().any(u8::is_ascii_digit));
     let is_foreign = !value.is_ascii() && !value.iter().any(u8::is_ascii_alphanumeric);
     is_foreign
-        || words > 1
-            && !is_mnemonic
-            && (is_caption
-                || value.ends_with(b".")
-                || words_in_it.any(|word| is_one_of(word, SENTENCE_WORDS)))
+        || words > 1 && !is_mnemonic && (is_caption || value.ends_with(b".") || has(COMPLAINTS))
 }
 
 /// Whether `value` says where something is: a URL, a file, a resource's name.
@@ -273,7 +283,21 @@ fn is_code(value: &[u8]) -> bool {
     let is_group =
         |it: &[u8]| (4..=8).contains(&it.len()) && !it.iter().any(u8::is_ascii_lowercase);
     let groups = value.split(|byte| *byte == b'-');
-    value.len() >= 10 && value.iter().all(u8::is_ascii_alphanumeric) && pieces(value).count() >= 5
+    let has = |test: fn(&u8) -> bool| value.iter().any(test);
+    let is_jumble = value
+        .iter()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(byte))
+        && (has(u8::is_ascii_lowercase) && has(u8::is_ascii_uppercase)
+            || segments(value).count() == 1)
+        && segments(value).flat_map(pieces).count() >= 4
+        && segments(value)
+            .flat_map(pieces)
+            .filter(|it| is_word(it))
+            .map(<[u8]>::len)
+            .sum::<usize>()
+            * 3
+            < value.len() * 2;
+    value.len() >= 8 && is_jumble
         || value
             .iter()
             .all(|byte| byte.is_ascii_alphanumeric() || *byte == b'-')
@@ -295,6 +319,14 @@ fn is_public(value: &[u8]) -> bool {
             b"MIIBIjAN",
             b"MFkwEw",
             b"MIGfMA0",
+            b"did:",
+            b"p=MI",
+            b"v=DKIM",
+            b"k=rsa",
+            b"ecdsa-",
+            b"age1",
+            b"LS0tLS1CRUdJTiBDRVJU",
+            b"LS0tLS1CRUdJTiBQVUJM",
         ]
         .iter()
         .any(|start| value.starts_with(start))
@@ -313,6 +345,14 @@ fn is_object_id(value: &[u8]) -> bool {
 pub(super) fn is_basic_login(value: &[u8]) -> bool {
     let is_login = |login: Vec<u8>| login.contains(&b':') && login.iter().all(u8::is_ascii_graphic);
     value.len() <= MAX_JUDGED && BASE64_STANDARD.decode(value).is_ok_and(is_login)
+}
+
+/// Whether what was found at `value` lies in binary data, where `pw=` turns up by chance.
+pub(super) fn is_chance(text: &[u8], value: &Range<usize>) -> bool {
+    let around = &text[value.start.saturating_sub(64)..text.len().min(value.start + 64)];
+    let is_binary = around.iter().any(|byte| matches!(byte, 0..=8 | 14..=26));
+    let start = &text[value.start..value.end.min(value.start + MIN_RANDOM)];
+    is_binary && !(start.len() == MIN_RANDOM && start.is_ascii())
 }
 
 /// Whether `value` mixes letters and digits, as no word and no number does: `hunter2`.
@@ -402,7 +442,7 @@ pub(super) fn fits(role: Role, value: &[u8]) -> bool {
                 || is_date(value))
         }
         Role::Key => {
-            is_opaque() && !is_composite(value)
+            is_opaque() && (!is_composite(value) || value.contains(&b'='))
                 || is_code(value)
                 || value.len() >= 8 && is_basic_login(value)
         }

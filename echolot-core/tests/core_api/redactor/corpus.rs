@@ -19,7 +19,10 @@ use regex::Regex;
 /// Each payload is scored with this many sets of random values.
 const SEEDS: u64 = 5;
 
-const CORPORA: &[(&str, &str)] = &[("tuning", include_str!("corpus-tuning.txt"))];
+const CORPORA: &[(&str, &str)] = &[
+    ("tuning", include_str!("corpus-tuning.txt")),
+    ("tuning 2", include_str!("corpus-tuning-2.txt")),
+];
 
 fn generate(kind: &str, random: &mut StdRng) -> String {
     const DIGITS: &str = "0123456789";

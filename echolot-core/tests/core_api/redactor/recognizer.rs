@@ -45,6 +45,7 @@ fn shapes_are_known_under_any_name() {
         r#"{"log":"line\n⟦xoxb-12345678-KEY32⟧"}"#,
         "https://hooks.slack.com/services/T01/B02/⟦KEY32⟧",
         "https://api.telegram.org/bot⟦123456789:AAKEY32x⟧/getMe",
+        "https://chat.example/api/webhooks/1234/⟦KEY32⟧ https://shop.example/webhooks/aKEY32",
         "https://shop.example/reset-password/⟦KEY32⟧?lang=de",
         r#"{"kty":"EC","x":"KEY32","d":"⟦aKEY32⟧"}"#,
     ]);
@@ -54,6 +55,7 @@ fn shapes_are_known_under_any_name() {
 fn names_are_read_in_every_syntax() {
     assert_found(&[
         r#"{"a":{"key":"⟦KEY32⟧"},"api_keys":["⟦aKEY32⟧", "⟦bKEY32⟧"],"pin":⟦4711⟧}"#,
+        r#"{"authorization_header":"Bearer ⟦KEY32⟧"}"#,
         r#"{"secret":{"id":"aKEY32","value":"⟦hunter2⟧"}}"#,
         r#"[{"name":"DB_PASSWORD","value":"⟦hunter2⟧"},{"name":"DB_HOST","value":"db7"}]"#,
         r#"[{"value":"⟦hunter2⟧","key":"apiKey"},{"Type":"SecureString","Value":"⟦x7y8⟧"}]"#,
@@ -90,6 +92,8 @@ fn ordinary_data_stays_data() {
         r#"{"token":"0x52908400098527886e0f7030069857d2e4169ee7","tokens":["Hello"," world"]}"#,
         "-----BEGIN PUBLIC KEY-----\nKEY32\n-----END PUBLIC KEY-----",
         "Invalid password: too short. Bearer authentication is required; use --token to sign in.",
+        "Send the Authorization: Bearer header with it.",
+        "\0\u{3}pw=a7\n\u{1}",
         "type Login { password: String! }\nconst token = response.data.token;",
         "arn:aws:secretsmanager:eu-west-1:123456789012:secret:shop-a1B2c3 ssh://git@example.com/a",
     ]);
@@ -151,6 +155,30 @@ fn only_a_response_teaches_and_only_what_is_distinctive() {
     );
     assert_eq!(redactor.name_of(SecretId::of(KEY)).unwrap(), "token");
     assert_eq!(short(redactor.redact(KEY)), "*(token)");
+}
+
+#[test]
+fn a_guess_in_a_sentence_masks_only_that_place() {
+    let (redactor, id) = (Redactor::new(), "be75446f0c1d27be04c55a1e8f3a9c1d9f86a6be");
+    let body = format!(r#"{{"sha":"{id}","body":"Fixed. token {id}"}}"#);
+    redactor.learn_from_response([], body.as_bytes(), |_| false);
+    let masked = short(redactor.redact_with(&body, Masking::ALL));
+    assert_eq!(
+        masked,
+        format!(r#"{{"sha":"{id}","body":"Fixed. token *(token)"}}"#)
+    );
+}
+
+#[test]
+fn another_value_does_not_get_the_mask_of_a_variable() {
+    let redactor = knowing(&[("token", "f3a9c1d27be0")]);
+    let body = format!(r#"{{"mine":"f3a9c1d27be0","token":"{KEY}"}}"#);
+    let masked = short(redactor.redact_with(&body, Masking::ALL));
+    assert_eq!(masked, r#"{"mine":"*(token)","token":"*(other_token)"}"#);
+    assert_eq!(
+        short(redactor.redact_header("token", KEY)),
+        "*(other_token)"
+    );
 }
 
 #[test]
