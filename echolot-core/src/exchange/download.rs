@@ -35,6 +35,12 @@ impl Response {
                 return Err(DownloadError::Altered);
             }
         }
+        // Names and short words turn up in binary data by chance.
+        let masking = if self.body.is_binary()? {
+            Masking::STRONG
+        } else {
+            masking
+        };
         // A file such as a PDF need not be in the charset that its response names.
         for body in [&self.body, &Body::from(bytes.to_vec())] {
             let masked = redactor.mask_body(body, masking)?;

@@ -116,18 +116,25 @@ fn settings(block: &Block, typed: &Typed, place: Place, found: &mut Findings) {
     }
     let mut checks = Vec::new();
     match &typed.step {
-        Step::If { condition } => checks.push(code("condition", condition, Script::condition)),
+        Step::If { condition } => checks.push(condition_code("condition", condition)),
         Step::Evaluate { code: text, .. } => checks.push(code("code", text, Script::program)),
         Step::Switch { cases: all } | Step::Assert { checks: all } => {
             checks.extend(all.iter().map(|one| match one.condition.given() {
-                Some(_) => code(&one.name, &one.condition, Script::condition),
+                Some(_) => condition_code(&one.name, &one.condition),
                 None => Err(format!("`{}` has no condition", one.name)),
             }));
         }
-        Step::Repeat { count, until } => checks.extend([
-            Amount::COUNT.check(count),
-            code("until", until, Script::condition),
-        ]),
+        Step::Repeat { count, until } => {
+            checks.extend([Amount::COUNT.check(count), condition_code("until", until)])
+        }
+        Step::WriteFile { path, .. }
+            if !block.settings.contains_key("format")
+                && path.trim().to_lowercase().ends_with(".csv") =>
+        {
+            checks.push(Err(
+                "it would write JSON into a .csv file; set `format`".into()
+            ));
+        }
         Step::Delay { milliseconds } => checks.push(Amount::MILLISECONDS.check(milliseconds)),
         Step::Poll {
             until,
@@ -136,7 +143,7 @@ fn settings(block: &Block, typed: &Typed, place: Place, found: &mut Findings) {
             ..
         } => {
             checks.extend([
-                code("until", until, Script::condition),
+                condition_code("until", until),
                 Amount::INTERVAL.check(interval),
                 Amount::DEADLINE.check(deadline),
             ]);
@@ -210,6 +217,11 @@ pub(super) fn unknown_settings<'a>(
         "" => format!("{} has no setting `{key}`, nor any other", kind.name),
         known => format!("{} has no setting `{key}`; it has: {known}", kind.name),
     })
+}
+
+fn condition_code(name: &str, text: &Text) -> Result<(), String> {
+    code(name, text, Script::condition)?;
+    super::condition::check_text(text).map_err(|problem| format!("`{name}`: {problem}"))
 }
 
 fn code(name: &str, text: &Text, form: fn(String) -> Script) -> Result<(), String> {

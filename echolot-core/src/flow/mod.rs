@@ -24,6 +24,7 @@
 //! ```
 
 mod check;
+mod condition;
 mod draw;
 mod error;
 mod graph;

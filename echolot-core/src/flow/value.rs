@@ -340,6 +340,11 @@ impl Path {
         Ok(Self(Some(path?)))
     }
 
+    /// Whether `value`, which it gave, is anything: a path to several places gives an empty list.
+    pub fn found(&self, value: Option<&Packet>) -> bool {
+        value.is_some_and(|value| self.is_singular() || &*value.json != "[]")
+    }
+
     /// The path as it is spelled in a message.
     pub fn text(&self) -> String {
         self.0

@@ -16,3 +16,6 @@ pub use reports::{Format, Recorder, Report};
 pub use runner::Run;
 pub use selection::requests_in;
 pub use validate::{Finding, Validation, validate, validate_with_data};
+
+#[cfg(feature = "scripts")]
+pub(crate) use usage::Usage;

@@ -10,7 +10,7 @@ use crate::template::variables_in;
 use crate::workspace::{Content, Environment, ItemPath, Scripts, Workspace};
 
 #[derive(Default)]
-pub(super) struct Usage {
+pub(crate) struct Usage {
     /// The names in `{{tokens}}`.
     pub variables: BTreeSet<String>,
     /// The names that scripts set.

@@ -142,3 +142,94 @@ async fn a_saved_variable_reaches_a_block_filled_in() {
     let finished = Run::new(&engine(&scratch), &plan).start().await.unwrap();
     assert_eq!(output(&finished), r#""https://shop.test/v1""#);
 }
+
+#[tokio::test]
+async fn a_condition_that_is_true_by_mistake_does_not_pass() {
+    for (condition, why) in [
+        ("value.status = 404", "assigns"),
+        (r#""{{status}}" != "200""#, "is not filled in"),
+    ] {
+        let errors = errors("if", &format!("condition = '{condition}'"));
+        assert!(errors.contains(why), "{errors}");
+    }
+    assert_eq!(
+        errors("if", r#"condition = 'value.a == "value.b = 1"'"#),
+        ""
+    );
+    let (scratch, server) = (
+        Scratch::new(),
+        Server::start(|_| Reply::json(200, r#"{"items": [{"state": "failed"}]}"#)),
+    );
+    scratch.request("get", "GET", &server.url("/"), "");
+    for (condition, why) in [
+        ("(v) => v.status == 404", "is a function"),
+        ("value.body.items.every", "is a function"),
+        ("value.body.items.filter((it) => it.nope)", "an empty list"),
+        ("value.stauts !== 500", "did you mean `status`?"),
+        (
+            "value.body.items[0].sate !== 'failed'",
+            "did you mean `state`?",
+        ),
+        (
+            "value.body.items.length && !value.body?.item && !value.body.error;",
+            "",
+        ),
+    ] {
+        let settings = serde_json::json!({"checks": [{"name": "a", "condition": condition}]});
+        let record = run(
+            &scratch,
+            &format!("get request start {{\"request\": \"get\"}}\nit assert get {settings}"),
+        )
+        .await
+        .record;
+        let failure = record
+            .failed_tests
+            .first()
+            .and_then(|test| test.failure.as_deref())
+            .unwrap_or_default();
+        assert!(
+            failure.contains(why) && failure.is_empty() == why.is_empty(),
+            "{condition}: {record}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_loop_over_a_misspelled_list_says_that_it_tested_nothing() {
+    let lines = r#"
+        rows value {"value": {"items": [1]}}
+        pick select rows {"fields": [{"name": "list", "path": "itmes[*]"}]}
+        each for-each pick
+        it assert each {"checks": [{"name": "never", "condition": "false"}]}"#;
+    assert_eq!(
+        run(&Scratch::new(), lines).await.record.warnings,
+        [
+            "no test ran",
+            "it: no round reached it, so it tested nothing",
+            "pick: nothing is at $.itmes[*], so `list` is empty"
+        ]
+    );
+}
+
+#[tokio::test]
+async fn a_misspelled_variable_does_not_send_the_saved_value() {
+    let (scratch, server) = (Scratch::new(), Server::echo());
+    scratch.manifest(&variable("id", "saved")).request(
+        "remove",
+        "DELETE",
+        &server.url("/{{id}}"),
+        "",
+    );
+    for wire in ["v", "Id=v"] {
+        let lines = format!(
+            "v value {{\"value\": {{\"ID\": 5}}}}\nit request {wire} {{\"request\": \"remove\"}}"
+        );
+        assert!(failure(&run(&scratch, &lines).await).ends_with("did you mean `id`?"));
+    }
+    assert!(server.seen().is_empty());
+}
+
+#[test]
+fn json_is_not_written_into_a_csv_file_by_default() {
+    assert!(errors("write-file", "path = 'a.csv'").contains("set `format`"));
+}

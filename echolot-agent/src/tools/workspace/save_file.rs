@@ -78,10 +78,18 @@ fn gather(
         && (by_name.is_none() || only.response.body.outline(usize::MAX)?.is_none())
     {
         let bytes = engine.download(only).map_err(|error| match error {
-            DownloadError::Secret(_) => ToolError::new(format!(
-                "{}: {error}. With `format` or `jsonpath`, JSON is saved with masks",
-                only.handle
-            )),
+            DownloadError::Secret(_)
+                if only
+                    .response
+                    .body
+                    .outline(usize::MAX)
+                    .is_ok_and(|it| it.is_some()) =>
+            {
+                ToolError::new(format!(
+                    "{}: {error}. With `format` or `jsonpath`, JSON is saved with masks",
+                    only.handle
+                ))
+            }
             error => ToolError::new(format!("{}: {error}", only.handle)),
         })?;
         let about = format!(" It is the body of {}, byte for byte.", only.handle);

@@ -7,8 +7,8 @@ use super::{Amount, inputs, lock};
 use crate::body::Kind;
 use crate::flow::step::{Condition, Selection, Step};
 use crate::flow::value::Packet;
-use crate::flow::{Input, InputType};
-use crate::script::{Limits, Script, ScriptError, TestResult};
+use crate::flow::{Input, InputType, condition};
+use crate::script::{Limits, Script, TestResult};
 use crate::template::literal;
 use crate::workspace::typo_of;
 
@@ -170,9 +170,10 @@ impl Frame<'_> {
         let mut tests = Vec::new();
         for Condition { name, condition } in checks {
             let failure = match holds(condition, &call.value()).await {
-                Ok(true) => None,
+                // A misspelled key is `undefined`, which differs from anything.
+                Ok(true) => condition::check_keys(condition, &call.value()).err(),
                 Ok(false) => Some(format!("{} is false", condition.trim())),
-                Err(error) => Some(error.to_string()),
+                Err(error) => Some(error),
             };
             tests.push(TestResult {
                 name: name.clone(),
@@ -180,6 +181,7 @@ impl Frame<'_> {
                 skipped: false,
             });
         }
+        self.reached(call.at, true);
         let failed = self.tests(call, tests);
         Done {
             text: failed.join("\n"),
@@ -245,10 +247,18 @@ impl Frame<'_> {
         let value = call.value();
         let select = |field: &'_ Selection| {
             let (name, found) = (&field.name, value.at(&field.path)?);
+            let instead = if field.path.is_singular() {
+                "null"
+            } else {
+                "empty"
+            };
             self.looked_up(
                 call,
-                found.is_some(),
-                format_args!("nothing is at {}, so `{name}` is null", field.path.text()),
+                field.path.found(found.as_ref()),
+                format_args!(
+                    "nothing is at {}, so `{name}` is {instead}",
+                    field.path.text()
+                ),
             );
             Ok((name.clone(), found.unwrap_or_else(Packet::null)))
         };
@@ -366,16 +376,20 @@ fn with_values<'a>(script: Script, values: impl Iterator<Item = (&'a str, Packet
 }
 
 /// Whether a condition is true of `value`, which it may also call `response`.
-pub(super) async fn holds(condition: &str, value: &Packet) -> Result<bool, ScriptError> {
+pub(super) async fn holds(condition: &str, value: &Packet) -> Result<bool, String> {
+    if value.response.is_some() {
+        condition::check_response_keys(condition)?;
+    }
     let names = ["value", "response"]
         .into_iter()
         .filter(|name| condition.contains(name));
     let values = names.map(|name| (name, value.clone()));
-    let outcome = with_values(Script::condition(condition), values)
+    let outcome = with_values(condition::script(condition), values)
         .run()
         .await;
     // A `pm.test` in a condition is not one of the run's tests, but it must not fail unseen.
-    Ok(outcome.value? == "true" && outcome.tests.iter().all(|test| test.failure.is_none()))
+    Ok(outcome.value.map_err(|error| error.to_string())? == "true"
+        && outcome.tests.iter().all(|test| test.failure.is_none()))
 }
 
 async fn switch(call: &Call<'_>, cases: &[Condition]) -> Outcome {

@@ -14,28 +14,23 @@ use futures_util::stream::FuturesUnordered;
 use tokio::sync::Notify;
 
 use super::lock;
-use super::recorder::{KEPT_TEXT, millis};
 use super::start::Running;
 use super::variables::Variable;
 use crate::flow::graph::{Graph, Node, Port};
-use crate::flow::record::cut;
 use crate::flow::value::Packet;
-use crate::flow::{BlockRun, Failure, Plan};
-use crate::script::TestResult;
-use crate::secret::{Redactor, is_credential_name, mask_for};
+use crate::flow::{Failure, Plan};
+use crate::secret::Redactor;
 use crate::send::{Engine, SendError};
 
 /// Bytes of a value that a block puts together.
 const MAX_VALUE: usize = 256 << 20;
-/// Bytes of a block's text that progress is told.
-const MAX_SHOWN: usize = 64 << 10;
 
 pub(super) struct Frame<'a> {
     pub running: &'a Running<'a>,
     pub plan: &'a Plan,
     pub graph: &'a Graph,
     /// The Flow blocks that led here, each followed by a slash.
-    prefix: String,
+    pub prefix: String,
     /// The values of the flow's inputs.
     pub inputs: Vec<Packet>,
     states: Mutex<Vec<State>>,
@@ -220,18 +215,6 @@ impl<'a> Frame<'a> {
     /// The redactor through which blocks see values, unless they see the real ones.
     pub fn view(&self) -> Option<&'a Redactor> {
         self.running.run.view()
-    }
-
-    /// Adds a warning about a block to the record.
-    pub fn warn(&self, call: &Call<'_>, problem: &str) {
-        let warning = self.masked(&format!("{}{}: {problem}", self.prefix, call.node.id));
-        lock(&self.running.recorder).warn(warning);
-    }
-
-    /// Notes that a block looked for something. If it never finds that, the record says `problem`.
-    pub fn looked_up(&self, call: &Call<'_>, found: bool, problem: std::fmt::Arguments<'_>) {
-        let warning = format!("{}{}: {problem}", self.prefix, call.node.id);
-        lock(&self.running.recorder).looked_up(warning, found);
     }
 
     /// Runs the units of one scope, at the same time where they do not depend on each other.
@@ -437,6 +420,9 @@ impl<'a> Frame<'a> {
                 Packet::list(&items),
             );
         }
+        for &at in &call.node.body {
+            self.reached(at, false);
+        }
         Done {
             summary: format!("{rounds} round{}", if rounds == 1 { "" } else { "s" }),
             ..call.fire("done", call.value())
@@ -457,67 +443,5 @@ impl<'a> Frame<'a> {
             );
         }
         name
-    }
-
-    /// Text as it may be shown and kept.
-    pub fn masked(&self, text: &str) -> String {
-        self.running.withheld.text(text)
-    }
-
-    /// Records tests of the run, and gives a line for each that failed.
-    pub fn tests(&self, call: &Call<'_>, tests: Vec<TestResult>) -> Vec<String> {
-        let mut lines = Vec::new();
-        for mut test in tests {
-            if test.skipped {
-                self.warn(call, &format!("the test `{}` was skipped", test.name));
-            }
-            if let Some(failure) = &mut test.failure {
-                *failure = self.masked(failure);
-                lines.push(format!("test failed: {}: {failure}", test.name));
-                test.name = cut(
-                    self.masked(&format!("{} in {}", test.name, self.name(call))),
-                    KEPT_TEXT,
-                );
-            }
-            lock(&self.running.recorder).test(test);
-        }
-        lines
-    }
-
-    fn report(&self, call: &Call<'_>, start: Instant, ok: bool, summary: &str, text: &str) {
-        let run = BlockRun {
-            block: self.name(call),
-            kind: call.node.typed.kind.name.to_owned(),
-            ok,
-            ms: millis(start),
-            summary: cut(self.masked(summary), KEPT_TEXT),
-            text: cut(self.masked(text), MAX_SHOWN),
-        };
-        self.running
-            .run
-            .progress
-            .iter()
-            .for_each(|progress| progress(&run));
-        lock(&self.running.recorder).block(run);
-    }
-
-    fn failure(&self, call: &Call<'_>, fault: &Fault) -> Box<Failure> {
-        let show = |value: &Packet| cut(self.running.withheld.value(value), KEPT_TEXT);
-        let inputs = call.node.typed.inputs.iter().zip(&call.inputs);
-        Box::new(Failure {
-            block: self.name(call),
-            message: cut(self.masked(&fault.message), KEPT_TEXT),
-            inputs: inputs
-                .filter_map(|(port, value)| {
-                    let shown = if is_credential_name(port) {
-                        mask_for(port)
-                    } else {
-                        show(value.as_ref()?)
-                    };
-                    Some((port.clone(), shown))
-                })
-                .collect(),
-            response: fault.response.as_ref().map(show),
-        })
     }
 }

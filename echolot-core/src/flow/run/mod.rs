@@ -7,6 +7,7 @@ mod frame;
 mod inputs;
 mod people;
 mod recorder;
+mod report;
 mod requests;
 mod secrets;
 mod start;

@@ -124,6 +124,11 @@ impl Recorder {
         *self.lookups.entry(warning).or_default() |= found;
     }
 
+    /// Whether any test has run.
+    pub fn has_tests(&self) -> bool {
+        self.record.tests_passed + self.record.tests_failed > 0
+    }
+
     /// How often blocks have run.
     pub fn block_runs(&self) -> usize {
         self.record.block_runs

@@ -18,6 +18,7 @@ use crate::flow::value::Packet;
 use crate::secret::is_credential;
 use crate::send::{Exchange, SHORTEST_CREDENTIAL, may_echo};
 use crate::template::{Value, ValueKind};
+use crate::workspace::{letters, typo_of};
 
 impl Frame<'_> {
     pub async fn request(&self, call: &Call<'_>) -> Outcome {
@@ -160,6 +161,25 @@ impl Frame<'_> {
             || self.engine().is_agent() && self.running.run.inputs.iter().any(overlaps)
     }
 
+    /// Fails if a wired variable is meant for one that the request uses, which would else be sent
+    /// with its saved value. An object has keys for other purposes too, so they must be closer.
+    fn check_spelling(&self, call: &Call<'_>, given: &[(String, Packet)]) -> Outcome<()> {
+        let usage = &self.running.usages[&self.plan.requests[&call.at]];
+        let used = usage.variables.iter().map(String::as_str);
+        let open = used.filter(|used| given.iter().all(|(name, _)| name != used));
+        for (name, _) in given.iter().filter(|(name, _)| !usage.mentions(name)) {
+            let is_port = call.node.typed.inputs[1..].contains(name);
+            if let Some(meant) = typo_of(name, open.clone())
+                .filter(|meant| is_port || letters(name) == letters(meant))
+            {
+                return Err(fault(format!(
+                    "the request uses no variable `{name}`; did you mean `{meant}`?"
+                )));
+            }
+        }
+        Ok(())
+    }
+
     /// The run's variables, then the keys of the object at `send`, then the block's own inputs.
     fn request_variables(&self, call: &Call<'_>) -> Outcome<BTreeMap<String, Value>> {
         let mut variables: BTreeMap<_, _> = lock(&self.variables)
@@ -177,7 +197,9 @@ impl Frame<'_> {
             .into_iter()
             .flatten()
             .filter(|(_, value)| !value.is_null());
-        for (name, value) in keys.chain(ports) {
+        let given: Vec<_> = keys.chain(ports).collect();
+        self.check_spelling(call, &given)?;
+        for (name, value) in given {
             if let Some(value) = self.for_send(&name, &value) {
                 variables.insert(name, value);
             }

@@ -13,9 +13,10 @@ use super::{Person, foresee, inputs, lock};
 use crate::exchange::Response;
 use crate::flow::value::Packet;
 use crate::flow::{BlockRun, Failure, FlowError, InputType, Plan, Record, Records};
+use crate::run::Usage;
 use crate::secret::Redactor;
 use crate::send::{Engine, Job, Round, SendSpec};
-use crate::workspace::ItemPath;
+use crate::workspace::{Content, ItemPath, Workspace, WorkspaceError};
 
 /// Calls the built-in tools for Tool blocks, under the agent rules.
 #[async_trait]
@@ -76,6 +77,8 @@ pub(super) struct Running<'a> {
     pub jobs: HashMap<ItemPath, Mutex<Job>>,
     /// The last response of each request from which a secret is computed.
     pub secret_sources: Mutex<HashMap<ItemPath, Arc<Response>>>,
+    /// The variables that each request and its folders name.
+    pub usages: HashMap<ItemPath, Usage>,
     pub withheld: Withheld,
     pub recorder: Mutex<Recorder>,
     /// Held while the person is being asked something.
@@ -193,6 +196,9 @@ impl<'a> Run<'a> {
         let family = plan.family();
         let requests = || family.iter().flat_map(|plan| plan.requests.values());
         self.engine.workspace().check_file_names(requests())?;
+        let usages =
+            requests().map(|path| Ok((path.clone(), usage_of(self.engine.workspace(), path)?)));
+        let usages = usages.collect::<Result<_, WorkspaceError>>()?;
         let (mut jobs, round) = (HashMap::new(), Round::default());
         for path in requests() {
             jobs.insert(
@@ -217,6 +223,7 @@ impl<'a> Run<'a> {
         let running = Running {
             run: self,
             jobs,
+            usages,
             secret_sources: Mutex::default(),
             withheld: Withheld::new(engine.redactor()),
             recorder: Mutex::new(recorder),
@@ -250,6 +257,15 @@ impl<'a> Run<'a> {
     }
 }
 
+fn usage_of(workspace: &Workspace, path: &ItemPath) -> Result<Usage, WorkspaceError> {
+    let mut usage = Usage::default();
+    usage.add(&Content::Request(workspace.request(path)?));
+    for folder in path.ancestors() {
+        usage.add(&Content::Folder(workspace.folder(&folder)?));
+    }
+    Ok(usage)
+}
+
 impl Running<'_> {
     /// A run that did nothing does not pass, and one that did not reach its output says so.
     fn concluded(
@@ -264,11 +280,12 @@ impl Running<'_> {
                 ..Failure::default()
             }));
         }
-        let has_output = plan
-            .active()
-            .any(|(_, node)| node.typed.kind.name == "output");
-        if has_output && output.is_none() {
+        let has = |kind: &str| plan.active().any(|(_, node)| node.typed.kind.name == kind);
+        if has("output") && output.is_none() {
             recorder.warn("no value reached the output block".to_owned());
+        }
+        if has("assert") && !recorder.has_tests() {
+            recorder.warn("no test ran".to_owned());
         }
         Ok(output)
     }
