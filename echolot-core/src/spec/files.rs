@@ -7,6 +7,7 @@ use percent_encoding::percent_decode_str;
 
 use super::SpecError;
 use super::text::{Format, Node, NodeId, Tree, pointer};
+use crate::workspace::conflict_marker;
 
 /// How many files one spec may reach.
 const MAX_FILES: usize = 20_000;
@@ -24,20 +25,22 @@ pub(super) fn parse(name: &str, text: String) -> Result<Tree, SpecError> {
         }
         _ => None,
     };
-    if let Some(problem) = mistaken {
-        return Err(SpecError::Syntax {
-            file: name.to_owned(),
-            line: 1,
-            column: 1,
-            problem: problem.to_owned(),
-        });
-    }
-    let format = Format::of(name, &text);
-    Tree::parse(text, format).map_err(|error| SpecError::Syntax {
+    let syntax = |line, column, problem: &str| SpecError::Syntax {
         file: name.to_owned(),
-        line: error.line,
-        column: error.column,
-        problem: error.message,
+        line,
+        column,
+        problem: problem.to_owned(),
+    };
+    if let Some(problem) = mistaken {
+        return Err(syntax(1, 1, problem));
+    }
+    // The parser takes the text, and the search by lines is too slow for every large spec.
+    let may_conflict = memchr::memmem::find(text.as_bytes(), b"<<<<<<< ").is_some();
+    let conflict = may_conflict.then(|| conflict_marker(&text)).flatten();
+    let format = Format::of(name, &text);
+    Tree::parse(text, format).map_err(|error| match conflict {
+        Some(line) => syntax(line, 1, "this is a merge conflict; resolve it"),
+        None => syntax(error.line, error.column, &error.message),
     })
 }
 

@@ -93,3 +93,36 @@ fn with_an_older_lock_the_old_text_is_kept_beside_the_new() {
     assert_eq!(sandbox.read("specs/shop-before-refresh.yaml"), mine);
     assert_eq!(sandbox.read(SPEC), format!("{SHOP}{CATS}"));
 }
+
+#[test]
+fn a_comment_is_an_edit_too() {
+    let (sandbox, remote, _server) = imported();
+    let (request, mine) = (
+        "requests/shop/list-pets.req.toml",
+        SHOP.replace("ok\n", "ok # ask Ann\n"),
+    );
+    sandbox
+        .write(SPEC, &mine)
+        .write(request, format!("# mine\n{}", sandbox.read(request)));
+    *remote.lock().unwrap() = SHOP.replace("/pets", "/cats");
+    let output = sandbox
+        .run(&["spec", "apply", "shop", "--refresh"])
+        .exits(0);
+    assert!(output.stderr.contains("a comment went"), "{output:?}");
+    assert_eq!(sandbox.read("specs/shop-before-refresh.yaml"), mine);
+    assert!(sandbox.read(request).contains("# mine"));
+}
+
+#[test]
+fn a_merge_conflict_is_called_that() {
+    for file in [SPEC, "requests/shop/_spec-lock.json"] {
+        let (sandbox, ..) = imported();
+        let text = sandbox.read(file);
+        sandbox.write(
+            file,
+            format!("<<<<<<< HEAD\n{text}=======\n{text}>>>>>>> b\n"),
+        );
+        let said = sandbox.run(&["spec", "check", "shop"]).exits(1).stderr;
+        assert!(said.contains("merge conflict"), "{said}");
+    }
+}

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::pieces::Digests;
 use super::refresh::Fetched;
 use super::request::Names;
-use crate::workspace::{Draft, ItemPath, WorkspaceError};
+use crate::workspace::{Draft, ItemPath, WorkspaceError, conflict_marker};
 
 const VERSION: i64 = 1;
 
@@ -44,6 +44,9 @@ impl Lock {
             return Ok(Self::default());
         };
         let broken = |error: serde_json::Error| {
+            let error = conflict_marker(&text).map_or(error.to_string(), |line| {
+                format!("a merge conflict at line {line}")
+            });
             WorkspaceError::invalid(
                 &file,
                 format!("{error}; restore the file, or delete it to follow the spec from here on"),

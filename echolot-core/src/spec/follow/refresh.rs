@@ -1,6 +1,6 @@
 //! Brings what changed at a spec's address into the workspace's copy, which may have been edited.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +28,40 @@ fn digest(node: Node<'_>) -> String {
     short(&node.to_json())
 }
 
+/// Whether a YAML or TOML text has a `#` comment that `keep` chooses. `values` is its data as JSON, which
+/// tells a comment from a `#` in a string.
+pub(super) fn has_comment(text: &str, values: &str, keep: impl Fn(&str) -> bool) -> bool {
+    let starts = text.match_indices('#').map(|(at, _)| text.split_at(at));
+    let mut comments = starts
+        .filter(|(before, _)| before.is_empty() || before.ends_with(char::is_whitespace))
+        .filter_map(|(_, rest)| rest.lines().next());
+    comments.any(|comment| {
+        let unquoted = comment.split(['"', '\'', '\\', '\t']).next();
+        keep(comment) && !values.contains(unquoted.unwrap_or(comment).trim_end())
+    })
+}
+
+/// Whether a comment of `ours` went with a part that was replaced or removed.
+fn loses_comment(ours: &Document, merged: &Document) -> bool {
+    let kept: HashSet<&str> = merged.text().lines().collect();
+    let gone: Vec<&str> = ours
+        .text()
+        .lines()
+        .filter(|it| !kept.contains(it))
+        .collect();
+    has_comment(&gone.join("\n"), &ours.root().to_json(), |comment| {
+        !merged.text().contains(comment)
+    })
+}
+
+/// What became of the workspace's copy.
+pub(super) struct Merged {
+    pub document: Document,
+    /// The pointers of the parts that both sides have changed, where ours stay.
+    pub kept: Vec<String>,
+    pub loses_comment: bool,
+}
+
 impl Fetched {
     pub fn of(document: &Document) -> Self {
         let mut parts = BTreeMap::new();
@@ -43,19 +77,19 @@ impl Fetched {
         Self { text, parts }
     }
 
-    /// `ours` with what `theirs` has changed since, and the pointers of the parts that both have
-    /// changed, where ours stay.
-    pub fn merge(
-        &self,
-        ours: &Document,
-        theirs: &Document,
-    ) -> Result<(Document, Vec<String>), SpecError> {
-        if text_digest(ours) == self.text {
-            return Ok((theirs.clone(), Vec::new()));
+    /// `ours` with what `theirs` has changed since.
+    pub fn merge(&self, ours: &Document, theirs: &Document) -> Result<Merged, SpecError> {
+        let (mut merge, is_edited) = (Merge::default(), text_digest(ours) != self.text);
+        let mut document = theirs.clone();
+        if is_edited {
+            self.compare(&[], Some(ours.root()), Some(theirs.root()), &mut merge);
+            document = ours.edit(&merge.edits)?;
         }
-        let mut merge = Merge::default();
-        self.compare(&[], Some(ours.root()), Some(theirs.root()), &mut merge);
-        Ok((ours.edit(&merge.edits)?, merge.kept))
+        Ok(Merged {
+            loses_comment: is_edited && loses_comment(ours, &document),
+            document,
+            kept: merge.kept,
+        })
     }
 
     fn compare(

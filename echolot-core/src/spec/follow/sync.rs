@@ -6,11 +6,11 @@ use std::fmt;
 use super::import::{Adder, remarks};
 use super::lock::Lock;
 use super::pieces::{Digests, digests, is_edited, merge};
-use super::refresh::Fetched;
+use super::refresh::{Fetched, has_comment};
 use super::request::{Made, make};
 use crate::spec::{Document, Operation, Spec, SpecError};
 use crate::workspace::{
-    Draft, Item, ItemKind, ItemPath, Request, Target, Workspace, WorkspaceError,
+    Draft, Item, ItemKind, ItemPath, Request, Target, Workspace, WorkspaceError, parse_toml,
 };
 
 /// How an operation differs from what was last taken from the spec.
@@ -196,13 +196,20 @@ impl Followed {
         let mut lock = Lock::read(draft, &self.folder)?;
         let (merged, notes) = match lock.fetched_digests.replace(Fetched::of(&theirs)) {
             Some(fetched) => {
-                let (merged, kept) = fetched.merge(ours, &theirs)?;
+                let merged = fetched.merge(ours, &theirs)?;
                 let note = |place| {
                     format!(
                         "{name}: kept your {place}, which has changed at the spec's address too"
                     )
                 };
-                (merged, kept.into_iter().map(note).collect())
+                let mut notes: Vec<_> = merged.kept.into_iter().map(note).collect();
+                if merged.loses_comment {
+                    let copy = keep_copy(draft, ours)?;
+                    notes.push(format!(
+                        "{name}: a comment went with a part that changed; the old text is in {copy}"
+                    ));
+                }
+                (merged.document, notes)
             }
             None if ours.root().same(theirs.root()) => (ours.clone(), Vec::new()),
             None => {
@@ -374,7 +381,10 @@ fn own_requests(workspace: &Workspace, folder: &ItemPath) -> Result<Vec<ItemPath
 /// Deals with a request whose operation is gone.
 fn retire(draft: &mut Draft, path: ItemPath, taken: &Digests) -> Result<Step, WorkspaceError> {
     let request = draft.request(&path)?;
-    if !is_edited(&request, taken) {
+    let file = path.request_file(request.kind.protocol());
+    let text = draft.read_text(&file)?.unwrap_or_default();
+    let values: serde_json::Value = parse_toml(&file, &text)?;
+    if !is_edited(&request, taken) && !has_comment(&text, &values.to_string(), |_| true) {
         draft.trash(&Item {
             path: path.clone(),
             kind: ItemKind::Request(request.kind.protocol()),
