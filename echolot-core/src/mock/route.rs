@@ -92,7 +92,7 @@ impl Endpoint {
         })
     }
 
-    pub fn answer(&self, asked: Asked, random: &mut StdRng) -> Reply {
+    pub(super) fn answer(&self, asked: Asked, random: &mut StdRng) -> Reply {
         if let Some(kind) = &self.unsupported {
             let status = match asked.headers.contains_key("upgrade") {
                 true => StatusCode::NOT_IMPLEMENTED,

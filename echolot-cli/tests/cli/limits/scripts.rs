@@ -37,7 +37,14 @@ fn a_body_past_the_limit_fails_even_if_the_script_catches_that() {
     let body = "x".repeat(32 << 20) + "ERROR";
     let caught = "let text = ''; try { text = pm.response.text() } catch {}
         pm.test('clean', () => pm.expect(text).to.not.include('ERROR'))";
-    assert_fails(&body, caught, "scripts read at most 32 MB");
+    for script in [caught, "pm.response.text()"] {
+        let said = run(&*body, script).exits(1).stderr;
+        assert_eq!(
+            said.matches("scripts read at most 32 MB").count(),
+            1,
+            "{said}"
+        );
+    }
     run(
         body,
         "pm.test('status', () => pm.response.to.have.status(200))",
@@ -119,6 +126,15 @@ fn a_test_that_checks_nothing_fails() {
             "gave false and asserted nothing",
         ),
         ("(done) => {}", "never ended"),
+        ("function* () { pm.expect(1).to.equal(2) }", "never runs"),
+        (
+            "() => pm.expect(1).to.not.equal()",
+            ".equal() needs a value",
+        ),
+        (
+            "() => pm.expect(1).to.not.be.a('nubmer')",
+            "no type 'nubmer'",
+        ),
         (
             "(done) => { done(); pm.expect(1).to.equal(2) }",
             "expected 1 to equal 2",
@@ -185,6 +201,8 @@ fn what_is_missing_is_named() {
             "CryptoJS.AES is undefined",
         ),
         ("pm.response.json()", "the body is not JSON"),
+        ("pm.test(\u{201c}a\u{201d})", "a curly quote"),
+        ("<<<<<<< HEAD\n1\n=======\n2\n>>>>>>> b", "a merge conflict"),
     ] {
         assert_fails("<html>", script, words);
     }
@@ -215,4 +233,34 @@ fn lodash_agrees_at_its_edges() {
         [_.groupBy([1, '1']), {1: [1, '1']}],
     ].forEach(([got, right], at) => pm.test(at, () => pm.expect(got).to.eql(right)))"#;
     assert_eq!(run("{}", script).exits(0).stderr.matches('✓').count(), 7);
+}
+
+#[test]
+fn what_a_script_gets_wrong_is_not_sent() {
+    let (server, sandbox) = (Server::echo(), Sandbox::new());
+    sandbox
+        .request("a", "GET", &server.url("/a"), "")
+        .write(
+            "requests/a.test.js",
+            "pm.environment.set('id', pm.response.json().idd)",
+        )
+        .request("b", "GET", &server.url("/b/{{id}}"), "")
+        .request("c", "GET", &server.url("/c"), "")
+        .write("requests/c.pre.js", "pm.request.headers['X-A'] = '1'");
+    let output = sandbox.run(&["run"]).exits(1);
+    let said = output.stdout + &output.stderr;
+    assert!(
+        said.contains("id was set to undefined") && said.contains("assigning to X-A"),
+        "{said}"
+    );
+    assert_eq!(server.seen().len(), 1);
+}
+
+#[tokio::test]
+async fn an_expect_that_checks_nothing_fails_outside_requests_too() {
+    let run = |code| echolot_core::script::Script::program(code).run();
+    let error = run("pm.expect(1 === 2); 1").await.value.unwrap_err();
+    assert!(error.to_string().contains("checks nothing"), "{error}");
+    let typed = run("pm.expect({}).to.not.be.an('Array').and.not.be.a('null'); 1");
+    assert_eq!(typed.await.value.unwrap(), "1");
 }

@@ -224,15 +224,15 @@ impl<'a> Validator<'a> {
 
     #[cfg(feature = "scripts")]
     fn scripts(&mut self, path: &ItemPath, content: &Content) {
-        let scripts = match content {
-            Content::Request(request) => &request.scripts,
-            Content::Folder(folder) => &folder.scripts,
+        let (stem, scripts) = match content {
+            Content::Request(request) => (path.slug(), &request.scripts),
+            Content::Folder(folder) => ("_folder", &folder.scripts),
         };
-        for (kind, code) in [("pre-request", &scripts.pre), ("test", &scripts.test)] {
+        for (kind, code) in [("pre", &scripts.pre), ("test", &scripts.test)] {
             if let Some(code) = code
                 && let Err(error) = crate::script::Script::program(code).check()
             {
-                let problem = format!("the {kind} script: {error}");
+                let problem = format!("{stem}.{kind}.js: {error}");
                 self.found.problem(Place::Item(path), problem);
             }
         }

@@ -1,4 +1,5 @@
-// QuickJS says "not a function" and names nothing. This finds the name in the script's text.
+// QuickJS says "not a function" or "unexpected character", and names nothing. This looks it up in
+// the script's text.
 
 (function () {
   /** A dotted name at the end of a text. After a call or an index it starts with a dot. */
@@ -31,10 +32,21 @@
     return names.filter((name) => name && !['if', 'for', 'while', 'switch', 'return', 'function'].includes(name) && !isFunction(name));
   }
 
-  /** @param {TypeError} error @param {string} source @returns {string} */
+  /** @type {Array<[RegExp, string]>} What word processors, web pages and Git leave in code. */
+  const STRAYS = [
+    [/[\u2018\u2019\u201c\u201d]/, 'the line has a curly quote; type a straight one'],
+    [/^(<{7}|>{7}) |^={7}\s*$/, 'this is a merge conflict; resolve it'],
+  ];
+
+  /** @param {TypeError | SyntaxError} error @param {string} source @returns {string} */
   function explain(error, source) {
     const place = /^.*<input>:(\d+):(\d+)/.exec(String(error.stack));
     if (!place) return String(error);
+    if (error instanceof SyntaxError) {
+      const line = source.split('\n')[place[1] - 1]?.replace(/^\(async \(\) => \{/, '');
+      const cause = STRAYS.find(([clue]) => clue.test(line))?.[1];
+      return cause ? `${error}: ${cause}` : String(error);
+    }
     // Columns count bytes: from 0 in the first line, and from 1 in the others.
     const lines = unescape(encodeURIComponent(source.toWellFormed())).split('\n', Number(place[1]));
     const line = lines.pop();

@@ -18,6 +18,8 @@
 function ({ load, current }) {
   const { typeOf, brief, difference, same, follow, schemaProblem } = load('values');
   const FLAGS = Symbol('flags');
+  /** The types that no global is named after. */
+  const UNNAMED_TYPES = ['null', 'arguments', 'asyncfunction', 'generator', 'generatorfunction', 'response'];
 
   class AssertionError extends Error {
     name = 'AssertionError';
@@ -116,6 +118,7 @@ function ({ load, current }) {
 
   /** @param {number} count @param {Word} word @returns {Word} The word, taking a message after `count` values. */
   const worded = (count, word) => (flags, ...values) => {
+    if (!values.length) fail(flags, `.${flags.uncalled}() needs a value to compare with`);
     if (values[count] !== undefined) flags.message = values[count];
     word(flags, ...values);
   };
@@ -174,6 +177,8 @@ function ({ load, current }) {
 
   method('a an', worded(1, (flags, type) => {
     const wanted = type.toLowerCase();
+    const isType = (/** @type {string} */ name) => name.toLowerCase() === wanted;
+    if (flags.not && ![...UNNAMED_TYPES, ...Object.getOwnPropertyNames(globalThis)].some(isType)) fail(flags, `there is no type '${type}'`);
     assert(flags, typeOf(flags.subject) === wanted, () => `be ${/^[aeiou]/.test(wanted) ? 'an' : 'a'} ${wanted}`);
   }), () => {});
 

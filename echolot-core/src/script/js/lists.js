@@ -21,7 +21,11 @@
      */
     constructor(given, separator) {
       this.#separator = separator;
-      if (given instanceof List) given = given.members;
+      if (given instanceof List) {
+        const stray = Object.keys(given).find((key) => key !== 'members');
+        if (stray) throw new Error(`assigning to ${stray} does not change a list; use .upsert({ key: '${stray}', value }) or .add(…)`);
+        given = given.members;
+      }
       if (typeof given === 'string') given = given ? given.split(separator === ':' ? /\r?\n/ : '&') : [];
       const members = Array.isArray(given) ? given : Object.entries(given ?? {}).map(([key, value]) => ({ key, value }));
       /** @type {Member[]} */

@@ -23,6 +23,7 @@ function ({ native, load, describe }) {
       /** @param {any} [result] */
       function finish(result) {
         if (own.size) end(load('expect').unfinishedProblem(own));
+        else if (result?.[Symbol.toStringTag]?.endsWith('Generator')) end('the body of a function* never runs; remove the star');
         else if (result === false && run.assertions === before) end('the test gave false and asserted nothing; use pm.expect(…).to.be.true');
         else end();
       }

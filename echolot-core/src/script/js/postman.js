@@ -22,7 +22,13 @@ function ({ native, load, parse }) {
     /** @param {string} name */
     has(name) { return ask('names', this.#scope).includes(String(name)); }
     /** @param {string} name @param {any} value */
-    set(name, value) { host('set', this.#scope, name, JSON.stringify(typeof value === 'string' ? value.toWellFormed() : value) ?? 'null'); }
+    set(name, value) {
+      const json = JSON.stringify(typeof value === 'string' ? value.toWellFormed() : value);
+      if (json !== undefined) return void host('set', this.#scope, name, json);
+      // Most often a field that the response lacks, which must not be sent on as text.
+      this.unset(name);
+      native.log('warn', `${name} was set to undefined, so it has no value now`.toWellFormed());
+    }
     /** @param {string} name */
     unset(name) { host('unset', this.#scope, name); }
     clear() { for (const name of ask('names', this.#scope)) this.unset(name); }

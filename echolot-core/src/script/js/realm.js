@@ -54,7 +54,7 @@ function (native, frozen) {
     if (thrown === null) return 'InternalError: out of memory, or null was thrown';
     try {
       if (thrown instanceof InternalError && thrown.message === 'out of memory') return `${thrown}: ${native.outOfMemory()}`;
-      if (thrown instanceof TypeError) return load('errors').explain(thrown, run.source ?? '').toWellFormed();
+      if (thrown instanceof TypeError || thrown instanceof SyntaxError) return load('errors').explain(thrown, run.source ?? '').toWellFormed();
       const plain = typeof thrown === 'object' && !(thrown instanceof Error);
       return String(plain ? stringify(thrown) : thrown).toWellFormed();
     } catch {
@@ -223,6 +223,7 @@ function (native, frozen) {
         const value = await FORMS[form](code);
         release?.();
         const json = stringify(value) ?? 'null';
+        if (form !== 'event' && run.unfinished.size) throw new Error(load('expect').unfinishedProblem(run.unfinished));
         if (end.message === undefined) end.json = json;
       })().catch(fail);
     },

@@ -15,7 +15,7 @@ use crate::check::CheckResult;
 use crate::exchange::{Response, SentRequest};
 use crate::script::{Host, Outcome};
 use crate::send::job::Altered;
-use crate::send::lineage::Lineage;
+use crate::send::lineage::{Lineage, Phase};
 use crate::send::{Job, SendError, lock};
 use crate::template;
 use crate::workspace::{Pair, Request, RequestKind};
@@ -149,10 +149,12 @@ impl State {
             }
         }
         if let Err(error) = outcome.value {
-            let path = job.lineage.path.as_ref().map_or("", |path| path.as_str());
+            let phase = self.exchange.as_ref().map_or(Phase::Pre, |_| Phase::Test);
+            let files = job.lineage.scripts(phase).into_iter().map(|(file, _)| file);
+            let files = files.collect::<Vec<_>>().join(" or ");
             trail
                 .problem
-                .get_or_insert(SendError::script(format!("a script of {path}: {error}")));
+                .get_or_insert(SendError::script(format!("{files}: {error}")));
         }
         if let Some(SendError::Script { problem, .. }) = &mut trail.problem {
             *problem = self.taint.mask(std::mem::take(problem));

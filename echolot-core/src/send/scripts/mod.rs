@@ -95,12 +95,14 @@ impl Job {
         let seen = (exchange.sent.clone(), exchange.response.clone());
         let mut after = self.run_event(Phase::Test, Some(seen), &mut stage).await;
         let broken = after.problem.map(|error| match error {
-            SendError::Script { problem, .. } => Err(problem),
-            other => Err(other.to_string()),
+            SendError::Script { problem, .. } => problem,
+            other => other.to_string(),
         });
+        let is_new = |problem: &String| !after.checks.iter().any(|it| it.message.contains(problem));
+        let broken = broken.filter(is_new);
         after
             .checks
-            .extend(broken.map(|outcome| CheckResult::new("test scripts", outcome)));
+            .extend(broken.map(|problem| CheckResult::new("test scripts", Err(problem))));
         before.checks.append(&mut after.checks);
         exchange.checks = before.checks;
         exchange.skipped_tests = [before.skipped_tests, after.skipped_tests].concat();
