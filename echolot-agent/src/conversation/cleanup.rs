@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use echolot_core::home::StateDir;
-use echolot_core::secret::Redactor;
+use echolot_core::secret::{Masking, Redactor};
 use echolot_core::workspace::{Workspace, WorkspaceError, read_text, unique_slug, write_atomic};
 use echolot_providers::Message;
 
@@ -75,7 +75,8 @@ fn mask_shared(
     redactor: &Redactor,
 ) -> Result<(), WorkspaceError> {
     let text = read_text(path)?;
-    if !redactor.holds_secret(&text) {
+    // A weak secret of one user, such as `test`, is no reason to rewrite what the team has committed.
+    if !redactor.would_mask_text(&text, Masking::STRONG) {
         return Ok(());
     }
     // What we cannot read is another program's file.

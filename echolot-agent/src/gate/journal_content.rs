@@ -35,9 +35,12 @@ pub(super) enum Content {
         secrets: Vec<SecretUse>,
         digest: String,
     },
-    /// The id of a copy in the workspace's trash: it is large, or holds a secret that could not be
+    /// A copy in the workspace's trash: it is large, or holds a secret that could not be
     /// put back.
-    Trashed(String),
+    Trashed {
+        id: String,
+        digest: String,
+    },
     /// The same for what an agent wrote, which only has to be recognized.
     Digest(String),
     /// Version 0.1 kept nothing of such a file.
@@ -78,9 +81,10 @@ impl Content {
             (Self::Absent, None) => true,
             (Self::Text(text), Some(bytes)) => text.as_bytes() == bytes,
             (Self::Hex(digits), Some(bytes)) => *digits == hex::encode(bytes),
-            (Self::Masked { digest, .. } | Self::Digest(digest), Some(bytes)) => {
-                *digest == digest_of(bytes)
-            }
+            (
+                Self::Masked { digest, .. } | Self::Trashed { digest, .. } | Self::Digest(digest),
+                Some(bytes),
+            ) => *digest == digest_of(bytes),
             _ => false,
         }
     }
@@ -144,7 +148,11 @@ impl<'a> Codec<'a> {
                 }
                 Some(bytes)
             }
-            Content::Trashed(id) => self.workspace.read_from_trash(id, path).ok(),
+            Content::Trashed { id, .. } => {
+                // Once the trash has been emptied, another entry may get the same id.
+                let copy = self.workspace.read_from_trash(id, path).ok();
+                copy.filter(|bytes| content.is(Some(bytes)))
+            }
             Content::Digest(_) | Content::Withheld => None,
         };
         bytes.map(Some).ok_or(Unavailable::Gone)
@@ -164,18 +172,22 @@ impl<'a> Codec<'a> {
 
     /// Removes the copy of an edit that is not needed any more.
     pub fn discard(&self, edit: &Edit) {
-        if let Content::Trashed(id) = &edit.before {
+        if let Content::Trashed { id, .. } = &edit.before
+            && self.decode(&edit.path, &edit.before).is_ok()
+        {
             self.workspace.remove_from_trash(id);
         }
     }
 
     fn encode_before(&self, path: &str, bytes: Option<&[u8]>) -> Result<Content, WorkspaceError> {
-        let trashed = || {
-            self.workspace
-                .copy_to_trash(path, bytes.unwrap_or_default())
-        };
-        self.storable(bytes)
-            .map_or_else(|| trashed().map(Content::Trashed), Ok)
+        if let Some(content) = self.storable(bytes) {
+            return Ok(content);
+        }
+        let bytes = bytes.unwrap_or_default();
+        Ok(Content::Trashed {
+            id: self.workspace.copy_to_trash(path, bytes)?,
+            digest: digest_of(bytes),
+        })
     }
 
     fn encode_after(&self, bytes: Option<&[u8]>) -> Content {

@@ -196,6 +196,21 @@ async fn what_the_journal_cannot_hold_waits_in_the_trash() {
 }
 
 #[tokio::test]
+async fn another_file_in_the_place_of_the_trashed_copy_is_neither_restored_nor_deleted() {
+    let world = World::new();
+    world.scratch.write("notes.md", TOKEN.replace('-', "%2D"));
+    let session = turn(&world, "Clean");
+    write(&session, "notes.md", "agent").await;
+    let workspace = session.workspace();
+    workspace.remove_from_trash(&workspace.trash().unwrap()[0].id);
+    workspace.copy_to_trash("notes.md", b"other").unwrap();
+
+    assert!(undo(&session).contains("no copy of its earlier content is left"));
+    assert_eq!(world.scratch.read("notes.md"), "agent");
+    assert_eq!(workspace.trash().unwrap().len(), 1);
+}
+
+#[tokio::test]
 async fn an_undo_that_failed_in_part_is_tried_again_before_any_earlier_turn() {
     let world = World::new();
     world.scratch.write("report.csv", "original\n");
