@@ -27,7 +27,8 @@ pub enum Action {
     UnofferedFlow,
     /// Starting a command that the user has not trusted.
     UntrustedCommand,
-    /// Writing a file that other programs run or obey, such as a `Makefile`.
+    /// Writing a file that other programs run or obey, such as a `Makefile`, or pointing a
+    /// variable outside the protected environments at a protected host.
     SensitiveWrite,
 }
 

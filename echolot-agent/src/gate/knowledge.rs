@@ -198,13 +198,13 @@ impl Knowledge {
             forms.find(|it| self.tied.contains(it)).map(label)
         };
         let mut labels = vec![label(secret)];
-        match tied(secret) {
-            Some(own) => labels.push(own),
-            None => {
-                labels.extend(aliases.iter().filter_map(tied));
-                labels.extend(issuers.iter().map(issued_label));
-            }
+        let own = tied(secret);
+        // An agent can give a plain capture any tie.
+        if own.is_none() || self.plain_captures.contains(&secret.name) {
+            labels.extend(aliases.iter().filter_map(tied));
+            labels.extend(issuers.iter().map(issued_label));
         }
+        labels.extend(own);
         labels
     }
 
@@ -257,10 +257,7 @@ impl Knowledge {
 
     fn standing(&self, host: &Host) -> Standing {
         let unprotected = Fact::UnprotectedHost(host.clone());
-        let (host, protected) = (host.clone(), true);
-        if self.facts.contains(&Fact::Host { host, protected })
-            && !self.facts.contains(&unprotected)
-        {
+        if self.facts.contains(&Fact::protected(host)) && !self.facts.contains(&unprotected) {
             Standing::Protected
         } else {
             Standing::Used

@@ -8,13 +8,16 @@ use echolot_core::send::{AgentMarks, Engine, Fact};
 pub(super) fn on(effect: &Effect, engine: &Engine) -> Vec<String> {
     match effect {
         Effect::Change(changes) => {
-            let redirected = engine.redirected_secrets(changes).unwrap_or_default();
-            let redirected = redirected.into_iter().map(|(secret, host)| {
+            let redirected = engine.redirections(changes).unwrap_or_default();
+            let protected = redirected.protected_hosts.into_iter().map(|host| {
+                format!("this change leads to the protected host {host} from outside the protected environments")
+            });
+            let redirected = redirected.secrets.into_iter().map(|(secret, host)| {
                 format!("after this change the secret {secret} goes to {host}, where it did not go before")
             });
             let obeyed = obeyed_files(engine.workspace(), changes).into_iter();
             let obeyed = obeyed.map(|path| format!("other programs run or obey {path}"));
-            redirected.chain(obeyed).collect()
+            protected.chain(redirected).chain(obeyed).collect()
         }
         Effect::Command(_) => agents_code(engine).into_iter().collect(),
         _ => Vec::new(),

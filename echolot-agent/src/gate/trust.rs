@@ -9,7 +9,7 @@ use echolot_core::home::{Home, StateDir};
 use echolot_core::secret::Redactor;
 use echolot_core::send::{AgentMarks, Fact, Survey, TrustStore, Trusted};
 use echolot_core::workspace::{Workspace, WorkspaceError};
-use echolot_policy::{AgentRules, Fingerprint, HostPattern};
+use echolot_policy::{AgentRules, Fingerprint, Host, HostPattern};
 use serde::{Deserialize, Serialize};
 
 use super::{Untrusted, lock};
@@ -262,16 +262,17 @@ impl Ledger {
 /// a protected host or secret an ordinary one: adding a host must not do that on the side.
 pub(super) fn acceptable(marks: &AgentMarks, now: &Survey) -> BTreeSet<Fact> {
     let counted = marks.counted(&now.facts);
+    let unprotects = |host: &Host| {
+        let named = Fact::UnprotectedHost(host.clone());
+        let is_agents = now.facts.contains(&named) && !counted.contains(&named);
+        is_agents && (marks.brought.contains(&named) || counted.contains(&Fact::protected(host)))
+    };
     let is_acceptable = |fact: &&Fact| match fact {
+        Fact::Secret(_) | Fact::Program { .. } => false,
         Fact::Host {
-            host,
-            protected: false,
-        } => !counted.contains(&Fact::Host {
-            host: host.clone(),
-            protected: true,
-        }),
-        Fact::UnprotectedHost(_) | Fact::Secret(_) | Fact::Program { .. } => false,
-        _ => true,
+            protected: true, ..
+        } => true,
+        _ => !fact.host().is_some_and(unprotects),
     };
     let is_true = |fact: &&Fact| {
         matches!(fact, Fact::Written(_) | Fact::DataFile { .. }) || now.facts.contains(fact)

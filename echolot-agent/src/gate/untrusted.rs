@@ -26,6 +26,11 @@ pub struct Untrusted {
     /// The MCP servers whose programs are left out, because an agent had a hand in them. Each has to
     /// be seen and [permitted](super::Trust::permit) by itself.
     pub left_out: BTreeSet<String>,
+    /// The protected hosts at which an agent has pointed an unprotected environment. Trust leaves
+    /// that as it is: the user changes it back, or deletes the mark.
+    pub still_protected: BTreeSet<Host>,
+    /// The protected hosts to which an agent's change leads in another way.
+    protected: BTreeSet<Host>,
 }
 
 impl Untrusted {
@@ -34,10 +39,21 @@ impl Untrusted {
         let (rules, all) = (&workspace.manifest()?.agents, ledger.marks(&now));
         let (mut marks, counted) = (all.clone(), all.counted(&now.facts));
         marks.brought = acceptable(&all, &now);
+        marks.kept.retain(|fact| !now.facts.contains(fact));
+        let protected_in = |facts: &BTreeSet<Fact>| -> BTreeSet<Host> {
+            let hosts = facts
+                .intersection(&now.facts)
+                .filter_map(Fact::unprotected_use);
+            hosts
+                .filter(|it| counted.contains(&Fact::protected(it)))
+                .cloned()
+                .collect()
+        };
         let hosts_of = |facts: &BTreeSet<Fact>| -> BTreeSet<Host> {
             let uses = facts.iter().filter(|it| matches!(it, Fact::Host { .. }));
             uses.filter_map(Fact::host).cloned().collect()
         };
+        // Version 0.1.0 marked the ties of plain captures too.
         let ties = ties(&marks.brought).filter(|(it, _)| !now.plain_captures.contains(&it.name));
         let untrusted = Self {
             rules: (!ledger.trusts(rules)).then(|| rules.clone()),
@@ -45,6 +61,8 @@ impl Untrusted {
             ties: (ties.map(|(secret, host)| (secret.name.clone(), host.clone()))).collect(),
             programs: Vec::new(),
             left_out: BTreeSet::new(),
+            still_protected: protected_in(&(&all.brought - &marks.brought)),
+            protected: protected_in(&marks.brought),
             outdated: all.clone().outdated(workspace, &now),
             marks,
         };
@@ -124,7 +142,14 @@ impl Untrusted {
             _ => None,
         });
         let lifted = lifted.map(|what| format!("removed by an agent: {what}"));
-        let lines = rules.chain(hosts).chain(ties).chain(others);
+        let protected = self.protected.iter().map(|host| {
+            format!("protected host: an agent's change leads to {host} from outside the protected environments")
+        });
+        let lines = rules
+            .chain(hosts)
+            .chain(protected)
+            .chain(ties)
+            .chain(others);
         super::refusal::distinct(lines.chain(programs).chain(lifted))
     }
 }

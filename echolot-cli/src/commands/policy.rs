@@ -276,10 +276,14 @@ pub fn trust(gate: &SessionGate, dry_run: bool) -> Result<Vec<String>, Failure> 
     let left_out = untrusted.left_out.iter().map(|server| {
         format!("An agent had a hand in the program of {server}; see it with `echolot mcp trust {server}`.")
     });
+    let protected = untrusted.still_protected.iter().map(|host| {
+        format!("An agent pointed an unprotected environment at the protected host {host}. This is not trusted: change it back or, if it is right, delete the host's file in agent-marks/.")
+    });
     Ok([heading.to_owned()]
         .into_iter()
         .chain(lines)
         .chain(left_out)
+        .chain(protected)
         .collect())
 }
 

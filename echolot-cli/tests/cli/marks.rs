@@ -2,6 +2,8 @@
 
 use std::process::Command;
 
+use echolot_core::send::Engine;
+use echolot_core::workspace::Workspace;
 use echolot_testkit::{Reply, Server, secret, variable};
 use serde_json::{Value, json};
 
@@ -24,6 +26,15 @@ fn agent(sandbox: &Sandbox, tool: &str, arguments: Value) {
     sandbox
         .run(&["tool", tool, &arguments, "--policy", "permissive"])
         .exits(0);
+}
+
+/// Writes a file as an agent's change that the user has approved.
+fn approved(sandbox: &Sandbox, path: &str, text: &str) {
+    let workspace = Workspace::open(sandbox.root()).unwrap();
+    let mut draft = workspace.draft();
+    draft.write_text(path, text).unwrap();
+    let engine = Engine::builder(workspace).build().unwrap();
+    engine.apply_marked(&draft.finish(path).unwrap()).unwrap();
 }
 
 fn point_base_at(sandbox: &Sandbox, server: &Server) {
@@ -209,12 +220,28 @@ fn staging_does_not_reach_production_because_an_agent_pointed_it_there() {
     let sandbox = shop(&api);
     let base = variable("base", &live.url(""));
     sandbox.environment("live", &format!("protected = true\n{base}"));
+    sandbox.request("ping", "GET", "{{base}}/", "");
     let variables = json!([{"name": "base", "value": live.url("")}]);
-    agent(
-        &sandbox,
+    let arguments = json!({"name": "staging", "variables": variables}).to_string();
+    let output = sandbox.run(&[
+        "tool",
         "save_environment",
-        json!({"name": "staging", "variables": variables}),
+        &arguments,
+        "--policy",
+        "permissive",
+    ]);
+    assert!((output.stdout + &output.stderr).contains("sensitive-write always asks"));
+    approved(
+        &sandbox,
+        "environments/staging.toml",
+        &format!("echolot = 1\n{base}"),
     );
+    let listed = sandbox.run(&["policy", "trust"]).exits(0).stdout;
+    assert!(
+        listed.contains("This is not trusted") && !listed.contains("may go to"),
+        "{listed}"
+    );
+    sandbox.run(&["send", "ping", "-e", "staging"]).exits(1);
     let refused = sandbox
         .run(&["send", "me", "-e", "staging"])
         .exits(1)
@@ -225,6 +252,29 @@ fn staging_does_not_reach_production_because_an_agent_pointed_it_there() {
     );
     assert_eq!(live.seen(), []);
     sandbox.run(&["send", "me", "-e", "live"]).exits(0);
+}
+
+#[test]
+fn the_workspaces_own_variable_does_not_reach_production_until_the_user_confirms() {
+    let (api, live) = (Server::echo(), Server::echo());
+    let sandbox = shop(&api);
+    sandbox.environment(
+        "live",
+        &format!("protected = true\n{}", variable("base", &live.url(""))),
+    );
+    let manifest = sandbox.read("workspace.toml");
+    approved(
+        &sandbox,
+        "workspace.toml",
+        &manifest.replace(api.host(), live.host()),
+    );
+    assert_held_back(&sandbox, &["run"], &live);
+    let listed = sandbox.run(&["policy", "trust"]).exits(0).stdout;
+    assert!(
+        listed.contains("protected host: an agent's change"),
+        "{listed}"
+    );
+    sandbox.run(&["run"]).exits(0);
 }
 
 #[test]

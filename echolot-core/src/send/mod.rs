@@ -65,7 +65,7 @@ pub(crate) use iteration::{Iteration, Row};
 pub use job::Job;
 pub use lineage::Inherited;
 pub(crate) use loader::Loader;
-pub use marks::AgentMarks;
+pub use marks::{AgentMarks, Redirections};
 pub use network::NetworkOptions;
 pub use outcome::{Exchange, Redirect};
 pub use prepare::is_routine_header;

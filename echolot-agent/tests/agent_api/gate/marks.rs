@@ -214,6 +214,7 @@ async fn trust_does_not_list_a_plain_capture_as_a_secret() {
         "host: B, which an agent brought in\nsecret: token may go to B\n\
          removed by an agent: the tie of token to A"
     );
+    assert!(!marks(&world).concat().contains("orderId"));
     let hosts = session.gate().hosts().unwrap();
     assert_eq!(hosts[0].secrets, ["token"]);
 }

@@ -13,6 +13,16 @@ use crate::send::survey::{Contents, flow_slug};
 use crate::send::{Engine, Fact, Survey, Trusted};
 use crate::workspace::{ChangeSet, FileChange, Role, WorkspaceError};
 
+/// What a change does that its diff does not show.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Redirections {
+    /// The names of the secrets that it sends somewhere new, each with that host.
+    pub secrets: BTreeSet<(String, Host)>,
+    /// The protected hosts to which it leads from outside the protected environments.
+    pub protected_hosts: BTreeSet<Host>,
+}
+
 /// A workspace before and after an agent's change.
 struct Comparison {
     before: Survey,
@@ -62,19 +72,16 @@ impl Engine {
         written
     }
 
-    /// The secrets that `changes` would send somewhere new, each with that host.
-    pub fn redirected_secrets(
-        &self,
-        changes: &ChangeSet,
-    ) -> Result<BTreeSet<(String, Host)>, WorkspaceError> {
+    /// Where `changes` would lead secrets and requests that did not go there before.
+    pub fn redirections(&self, changes: &ChangeSet) -> Result<Redirections, WorkspaceError> {
         let comparison = self.compare(changes, Vec::new())?;
-        let ties = comparison.brought().into_iter();
-        let ties = ties.filter_map(|fact| match fact {
-            Fact::Tie { secret, host } => Some((secret.name, host)),
-            _ => None,
-        });
-        let plain = &comparison.after.plain_captures;
-        Ok(ties.filter(|(name, _)| !plain.contains(name)).collect())
+        let brought = comparison.brought();
+        let secrets = ties(&brought).map(|(secret, host)| (secret.name.clone(), host.clone()));
+        let hosts = brought.iter().filter_map(Fact::unprotected_use);
+        Ok(Redirections {
+            secrets: secrets.collect(),
+            protected_hosts: (hosts.filter(|it| comparison.is_protected(it)).cloned()).collect(),
+        })
     }
 
     fn marks_of(
@@ -197,17 +204,24 @@ impl Comparison {
     fn brought(&self) -> BTreeSet<Fact> {
         let new = self.after.facts.difference(&self.before.facts);
         let new = new.filter(|fact| !self.counted.contains(fact) && self.widens(fact));
-        new.cloned().chain(self.aliases()).collect()
+        // The ties of a plain capture were never marked, so they are new once it is a secret.
+        let promoted = &self.before.plain_captures - &self.after.plain_captures;
+        let promoted = self.after.facts.iter().filter(|fact| {
+            fact.tie().is_some_and(|(secret, host)| {
+                let source = (secret.name.clone(), host.clone());
+                promoted.contains(&secret.name) && !self.after.sources.contains(&source)
+            })
+        });
+        new.chain(promoted).cloned().chain(self.aliases()).collect()
     }
 
     fn widens(&self, fact: &Fact) -> bool {
         match fact {
-            Fact::Host { host, .. } => !self.is_users(host),
-            Fact::UnprotectedHost(host) => {
-                let (host, protected) = (host.clone(), true);
-                let protection = Fact::Host { host, protected };
-                self.counted.contains(&protection) || self.before.facts.contains(&protection)
+            Fact::Host { host, protected } => {
+                !self.is_users(host) || !protected && self.is_protected(host)
             }
+            Fact::UnprotectedHost(host) => self.is_protected(host),
+            Fact::Tie { secret, .. } if self.after.plain_captures.contains(&secret.name) => false,
             Fact::Tie { secret, host } => !self.is_users(host) || self.redirects(secret, host),
             Fact::TokenEndpoint(_) | Fact::Program { .. } | Fact::ComputedHost { .. } => true,
             Fact::Secret(_)
@@ -218,6 +232,14 @@ impl Comparison {
             | Fact::DataFile { .. }
             | Fact::Written(_) => false,
         }
+    }
+
+    /// Whether `host` was protected before the change, be it an agent's or the user's.
+    fn is_protected(&self, host: &Host) -> bool {
+        let is_named = [&self.counted, &self.before.facts]
+            .iter()
+            .any(|facts| facts.contains(&Fact::protected(host)));
+        is_named && !self.counted.contains(&Fact::UnprotectedHost(host.clone()))
     }
 
     fn is_users(&self, host: &Host) -> bool {

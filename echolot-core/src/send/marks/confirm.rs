@@ -163,15 +163,21 @@ impl Engine {
         let mut added = unconfirmed.trusted.hosts.iter().chain(allowed);
         let is_added = added.any(|it| it.matches(host));
         let is_known = is_added || host.is_program() || uses(counted);
-        if send.environment.as_ref().is_some_and(|it| !it.protected)
-            && brought.contains(&Fact::UnprotectedHost(host.clone()))
-        {
-            let file = super::file_of(&Fact::UnprotectedHost(host.clone()));
-            let problem = format!(
-                "an agent pointed an unprotected environment at the protected host {host}, so \
-                 nothing was sent; change that back or, if it is right, delete this mark"
-            );
-            return Err(WorkspaceError::invalid(file, problem));
+        if !send.environment.as_ref().is_some_and(|it| it.protected) {
+            let named = Fact::UnprotectedHost(host.clone());
+            if send.environment.is_some() && brought.contains(&named) {
+                let problem = format!(
+                    "an agent pointed an unprotected environment at the protected host {host}, so \
+                     nothing was sent; change that back or, if it is right, delete this file"
+                );
+                return Err(WorkspaceError::invalid(super::file_of(&named), problem));
+            }
+            let mut uses = brought.iter().filter_map(Fact::unprotected_use);
+            if counted.contains(&Fact::protected(host)) && uses.any(|it| it == host) {
+                return Ok(Some(
+                    "a request from outside the protected environments".into(),
+                ));
+            }
         }
         let named = |secret: &SecretUse| format!("the secret {}", secret.name);
         if !is_known && (is_steered || uses(brought)) {

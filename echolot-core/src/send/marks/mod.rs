@@ -11,6 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use echolot_policy::{Fingerprint, Host};
 use serde::{Deserialize, Serialize};
 
+pub use self::change::Redirections;
 pub(super) use self::confirm::Unconfirmed;
 use super::{Fact, Survey};
 use crate::workspace::{
@@ -159,6 +160,7 @@ fn update(draft: &mut Draft, change: impl FnOnce(&mut AgentMarks)) -> Result<(),
     Ok(())
 }
 
+/// The file that holds the mark on `fact`.
 fn file_of(fact: &Fact) -> String {
     let subject = match fact {
         Fact::Secret(secret) => format!("secret {}", secret.name),

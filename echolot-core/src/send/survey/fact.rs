@@ -77,6 +77,24 @@ impl Fact {
         }
     }
 
+    /// The fact that a protected environment names `host`.
+    pub fn protected(host: &Host) -> Self {
+        let (host, protected) = (host.clone(), true);
+        Self::Host { host, protected }
+    }
+
+    /// The host, if this says that it is used outside the protected environments.
+    pub fn unprotected_use(&self) -> Option<&Host> {
+        match self {
+            Self::Host {
+                host,
+                protected: false,
+            }
+            | Self::UnprotectedHost(host) => Some(host),
+            _ => None,
+        }
+    }
+
     /// The secret and the host, if it is a tie.
     pub fn tie(&self) -> Option<(&SecretUse, &Host)> {
         match self {

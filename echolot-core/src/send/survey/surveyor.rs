@@ -6,21 +6,19 @@ use std::sync::Arc;
 use echolot_policy::{Fingerprint, Host};
 
 use super::addresses::{self, Declaration, HOST_ENDS, PATH_ENDS, find, host_of, is_web_address};
-use super::texts::{Reference, auth_templates, client_templates, references, templates};
+use super::texts::{
+    Reference, auth_templates, client_templates, reached, references, selects_credential,
+    server_templates, templates, written_credentials,
+};
 use super::{Contents, Endpoint, Fact, Survey};
 use crate::effect::SecretUse;
-use crate::secret::{
-    Level, Secret, find_credentials, find_credentials_in, is_credential, is_credential_name,
-};
+use crate::secret::{Level, Secret, is_credential, is_credential_name};
 use crate::send::lineage::{Lineage, Phase};
 use crate::send::{Engine, auth, safety};
 use crate::template::variables_in;
 use crate::workspace::{
     Auth, Folder, ItemPath, Manifest, McpServer, McpTransport, OAuth2, RequestKind, Variable,
 };
-
-/// A shorter credential that is written out in a request is not followed: it may be ordinary text.
-const MIN_LITERAL: usize = 16;
 
 pub(super) struct Surveyor<'a> {
     engine: &'a Engine,
@@ -175,26 +173,7 @@ impl<'a> Surveyor<'a> {
     /// The credentials that are written out in a request, its auth or its `texts`. Each is named
     /// after its value, so that it stays the same secret wherever it is moved or copied.
     fn literals(&mut self, lineage: &Lineage, texts: &[&str]) -> Vec<SecretUse> {
-        let (request, mut found) = (&lineage.request, Vec::new());
-        let is_long = |text: &&str| text.len() >= MIN_LITERAL;
-        let headers = request.headers.iter().map(|it| (&*it.name, &*it.value));
-        for (name, value) in headers.filter(|(_, value)| is_long(value)) {
-            let credentials = find_credentials_in(name, value).into_iter();
-            found.extend(credentials.map(|it| (it.name, &value[it.range])));
-        }
-        for text in texts.iter().copied().chain([&*request.url]).filter(is_long) {
-            let credentials = find_credentials(text).into_iter();
-            found.extend(credentials.map(|it| (it.name, &text[it.range])));
-        }
-        if let Auth::Basic { password: text, .. }
-        | Auth::Bearer { token: text, .. }
-        | Auth::ApiKey { value: text, .. } = lineage.auth()
-        {
-            found.push((lineage.auth().type_name().to_owned(), text));
-        }
-        found.retain(|(_, value)| is_long(value) && !value.contains("{{"));
-        let mut seen = HashSet::new();
-        found.retain(|(_, value)| seen.insert(*value));
+        let found = written_credentials(lineage, texts);
         let literal = |(name, value): (String, &str)| {
             let name = format!("{name} {:.6}", Fingerprint::of([value]));
             self.literal(name, None, value)
@@ -517,48 +496,8 @@ impl<'a> Surveyor<'a> {
     }
 }
 
-/// `used`, and all that the values of those variables refer to, each with its declaration.
-fn reached<'a>(
-    lineage: &'a Lineage,
-    used: &[Reference<'a>],
-) -> Vec<(Reference<'a>, Option<Declaration<'a>>)> {
-    let (mut waiting, mut seen, mut reached) = (used.to_vec(), HashSet::new(), Vec::new());
-    while let Some(reference) = waiting.pop() {
-        if seen.insert(reference) {
-            let found = match reference {
-                Reference::Variable(name) => find(lineage, name),
-                Reference::Response(..) => None,
-            };
-            waiting.extend(references(found.as_ref().map(|(_, it)| &*it.value)));
-            reached.push((reference, found));
-        }
-    }
-    reached
-}
-
-fn server_templates(server: &McpServer) -> Vec<&str> {
-    let (pairs, words) = match server.transport {
-        McpTransport::Http => (&server.headers, Vec::new()),
-        McpTransport::Stdio => {
-            let own = [&server.command, &server.working_directory];
-            let words = server.arguments.iter().chain(own);
-            (&server.environment, words.map(String::as_str).collect())
-        }
-    };
-    let values = pairs.iter().filter(|it| it.enabled).map(|it| &*it.value);
-    values.chain(words).collect()
-}
-
 fn is_plain_credential(variable: &Variable) -> bool {
     !variable.secret && is_credential(&variable.name, &variable.value)
-}
-
-/// Whether the last name in a path, such as `$.data.access_token`, is that of a credential.
-fn selects_credential(path: &str) -> bool {
-    let mut names = path.rsplit(['.', '/', '[', ']', '\'', '"']);
-    names
-        .find(|it| !it.is_empty())
-        .is_some_and(is_credential_name)
 }
 
 fn slug_of(level: &Level) -> Option<String> {

@@ -1,9 +1,19 @@
 //! The texts of a request in which a secret can stand, and what they name.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
+use super::addresses::{Declaration, find};
+use crate::secret::{find_credentials, find_credentials_in, is_credential_name};
+use crate::send::lineage::Lineage;
 use crate::template::{Expression, visit};
-use crate::workspace::{Auth, McpTarget, OAuth2, Request, RequestBody, RequestKind};
+use crate::workspace::{
+    Auth, McpServer, McpTarget, McpTransport, OAuth2, Request, RequestBody, RequestKind,
+};
+
+/// A shorter credential that is written out in a request is not followed: it may be ordinary text.
+const MIN_LITERAL: usize = 16;
 
 /// The templates of a request, apart from its address and auth.
 pub(in crate::send) fn templates(request: &Request) -> Vec<&str> {
@@ -99,5 +109,73 @@ pub(super) fn references<'a>(texts: impl IntoIterator<Item = &'a str>) -> Vec<Re
             }
         });
     }
+    found
+}
+
+/// `used`, and all that the values of those variables refer to, each with its declaration.
+pub(super) fn reached<'a>(
+    lineage: &'a Lineage,
+    used: &[Reference<'a>],
+) -> Vec<(Reference<'a>, Option<Declaration<'a>>)> {
+    let (mut waiting, mut seen, mut reached) = (used.to_vec(), HashSet::new(), Vec::new());
+    while let Some(reference) = waiting.pop() {
+        if seen.insert(reference) {
+            let found = match reference {
+                Reference::Variable(name) => find(lineage, name),
+                Reference::Response(..) => None,
+            };
+            waiting.extend(references(found.as_ref().map(|(_, it)| &*it.value)));
+            reached.push((reference, found));
+        }
+    }
+    reached
+}
+
+pub(super) fn server_templates(server: &McpServer) -> Vec<&str> {
+    let (pairs, words) = match server.transport {
+        McpTransport::Http => (&server.headers, Vec::new()),
+        McpTransport::Stdio => {
+            let own = [&server.command, &server.working_directory];
+            let words = server.arguments.iter().chain(own);
+            (&server.environment, words.map(String::as_str).collect())
+        }
+    };
+    let values = pairs.iter().filter(|it| it.enabled).map(|it| &*it.value);
+    values.chain(words).collect()
+}
+
+/// Whether the last name in a path, such as `$.data.access_token`, is that of a credential.
+pub(super) fn selects_credential(path: &str) -> bool {
+    let mut names = path.rsplit(['.', '/', '[', ']', '\'', '"']);
+    names
+        .find(|it| !it.is_empty())
+        .is_some_and(is_credential_name)
+}
+
+/// The long credentials in a request's headers, address, auth and `texts`, each with its name.
+pub(super) fn written_credentials<'a>(
+    lineage: &'a Lineage,
+    texts: &[&'a str],
+) -> Vec<(String, &'a str)> {
+    let (request, mut found) = (&lineage.request, Vec::new());
+    let is_long = |text: &&str| text.len() >= MIN_LITERAL;
+    let headers = request.headers.iter().map(|it| (&*it.name, &*it.value));
+    for (name, value) in headers.filter(|(_, value)| is_long(value)) {
+        let credentials = find_credentials_in(name, value).into_iter();
+        found.extend(credentials.map(|it| (it.name, &value[it.range])));
+    }
+    for text in texts.iter().copied().chain([&*request.url]).filter(is_long) {
+        let credentials = find_credentials(text).into_iter();
+        found.extend(credentials.map(|it| (it.name, &text[it.range])));
+    }
+    if let Auth::Basic { password: text, .. }
+    | Auth::Bearer { token: text, .. }
+    | Auth::ApiKey { value: text, .. } = lineage.auth()
+    {
+        found.push((lineage.auth().type_name().to_owned(), text));
+    }
+    found.retain(|(_, value)| is_long(value) && !value.contains("{{"));
+    let mut seen = HashSet::new();
+    found.retain(|(_, value)| seen.insert(*value));
     found
 }
