@@ -137,7 +137,7 @@ async fn an_agents_variables_tell_nothing_about_a_secret() {
             format!(r#"{{"path":"{path}","variables":[{{"name":"guess","value":"{guess}"}}]}}"#);
         let output = call(&session, "send_request", &arguments).await;
         assert!(
-            output.contains("Checks, 0 of 2 passed")
+            output.contains("Checks, 0 of 1 passed")
                 && output.contains("reads both a secret and `guess`"),
             "{output}"
         );
