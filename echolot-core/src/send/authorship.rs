@@ -173,7 +173,7 @@ pub(super) fn marks_for(
     marks: &AgentMarks,
 ) -> BTreeSet<Fact> {
     let inputs = std::cell::LazyCell::new(|| CheckInputs::of(workspace));
-    let mut new = BTreeSet::new();
+    let (mut new, is_move) = (BTreeSet::new(), !changes.moved_requests().is_empty());
     for change in changes
         .files()
         .iter()
@@ -208,6 +208,8 @@ pub(super) fn marks_for(
                 || request_at(workspace, place).is_some_and(|request| inputs.are_fed_by(&request))
         };
         let is_changed = match Role::of(&change.path) {
+            // A move only rewrites the paths by which others name the request.
+            _ if is_move => false,
             Role::Other => true,
             Role::Request | Role::Folder | Role::Text => old.content != now.content,
             _ => false,
