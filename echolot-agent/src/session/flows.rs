@@ -69,7 +69,10 @@ impl Tools for Session {
         let has_failed = |sent: &Arc<Exchange>| {
             sent.is_unchecked_error() || sent.failed_checks().next().is_some()
         };
+        // A request of a run that got no response is in its report only, where failures come first.
+        let run_failed = name == "run_requests" && outcome.output.contains("\nFAILED ");
         let passed = outcome.status.is_done()
+            && !run_failed
             && outcome.refusals.is_empty()
             && !outcome.sent.iter().any(has_failed);
         let text = outcome.output.into_string();

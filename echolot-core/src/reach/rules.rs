@@ -167,7 +167,8 @@ impl Judge<'_> {
     ) -> Result<(), WorkspaceError> {
         let more = |mask| after.matches(mask).count() > before.matches(mask).count();
         let masked = more(MASK) || contains_mask(after) && !contains_mask(before);
-        if masked && role.holds_templates() {
+        let hides = more(HIDDEN) && self.redactor.has_hidden_patterns();
+        if (masked || hides) && role.holds_templates() {
             return forbid(change, "save a mask", KEEP_THE_VALUE);
         }
         // Elsewhere masked data is welcome, as long as it does not push out what it stands for.

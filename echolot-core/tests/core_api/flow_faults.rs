@@ -81,6 +81,10 @@ async fn a_run_that_would_pass_falsely_fails() {
     for (lines, why) in [
         ("lonely log", "no block ran after the start block"),
         (
+            r#"it evaluate start {"code": "pm.expect(1 === 2); 1"}"#,
+            "checks nothing",
+        ),
+        (
             r#"it poll start {"request": "job"}"#,
             "check failed: $.state equals done",
         ),

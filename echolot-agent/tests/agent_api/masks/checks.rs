@@ -394,7 +394,7 @@ async fn a_spec_that_an_agent_edited_is_no_oracle() {
 }
 
 #[tokio::test]
-async fn a_hidden_value_is_not_sent_as_its_mask() {
+async fn a_hidden_value_is_neither_sent_nor_saved_as_its_mask() {
     let shop = Shop::serving(json!({}));
     std::fs::create_dir_all(shop.scratch.home()).unwrap();
     std::fs::write(
@@ -409,5 +409,10 @@ async fn a_hidden_value_is_not_sent_as_its_mask() {
     )
     .await;
     assert_has(&refusal, "holds a mask");
+    let request = json!({"name": "One", "url": "{{base}}/customers/[hidden]"});
+    assert_has(
+        &failed(&shop.session(), "create_request", request).await,
+        "may not save a mask",
+    );
     assert!(shop.targets().is_empty());
 }

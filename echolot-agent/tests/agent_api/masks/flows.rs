@@ -1,7 +1,7 @@
 //! A permitted flow computes on real values, and any other fails rather than compute on a mask.
 
 use echolot_core::flow::{Finished, Plan};
-use echolot_testkit::{Reply, Server};
+use echolot_testkit::{Reply, Server, closed_address};
 use serde_json::{Value, json};
 
 use super::exports::{downloads, image};
@@ -240,10 +240,17 @@ async fn an_agent_is_told_what_its_flow_masked_in_a_file() {
 #[tokio::test]
 async fn a_tool_block_whose_send_fails_does_not_pass() {
     let shop = Shop::new(Server::start(|_| Reply::json(500, "{}")));
-    let tool = json!({"id": "all", "kind": "tool", "from": ["start"], "settings": {"tool": "run_requests"}});
-    write(&shop.scratch, json!([tool]));
-    assert_has(
-        &by_hand(&shop).await.record.failure.unwrap().message,
-        "FAILED get",
-    );
+    shop.scratch
+        .request("down", "GET", &format!("http://{}", closed_address()), "");
+    for (tool, arguments, why) in [
+        ("send_request", json!({"path": "get"}), "500"),
+        ("run_requests", json!({"paths": ["down"]}), "FAILED down"),
+    ] {
+        let settings = json!({"tool": tool, "arguments": arguments});
+        write(
+            &shop.scratch,
+            json!([{"id": "it", "kind": "tool", "from": ["start"], "settings": settings}]),
+        );
+        assert_has(&by_hand(&shop).await.record.failure.unwrap().message, why);
+    }
 }
