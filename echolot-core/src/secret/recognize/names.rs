@@ -46,7 +46,7 @@ const NOUNS: &[&str] = &[
     "psw", "pswd", "pin", "otp", "totp", "cvv", "cvc", "psk", "pat", "bearer", "creds",
     "sid", "sess", "sig", "hmac", "sas", "code", "access", "refresh", "csrf", "xsrf",
     "assertion", "verifier", "license", "licence", "seed", "phrase", "private", "appid", "sk",
-    "salt", "pepper", "dsn", "tok", "answer", "bypass", "compass", "wif", "encrypt", "kubeconfig", "community",
+    "salt", "pepper", "dsn", "tok", "answer", "bypass", "compass", "wif", "puk", "encrypt", "kubeconfig", "community",
 ];
 
 /// Words after a noun that leave its meaning as it is, as in `password_confirmation`.
@@ -77,6 +77,13 @@ const KEY_OWNERS: &[&str] = &[
     "license", "licence", "client", "server", "write", "read", "ingest", "ingestion", "routing",
     "integration", "sdk", "activation", "instrumentation", "stream", "user", "role",
     "merchant", "transaction", "query", "registration", "insert", "team",
+];
+
+/// Before `pass`, these say that it is a password.
+#[rustfmt::skip]
+const PASS_OWNERS: &[&str] = &[
+    "db", "database", "smtp", "mail", "email", "admin", "root", "user", "default", "auth", "store",
+    "key", "ssh", "become", "sudo", "ftp", "redis", "mysql", "pg", "ldap", "require", "access", "bind",
 ];
 
 /// Beginnings of words that make a token or key say where a listing goes on.
@@ -116,7 +123,9 @@ const DESCRIBING: &[&str] = &[
     "path", "file", "dir", "endpoint", "version", "prefix", "suffix", "hint", "preview", "label",
     "fingerprint", "thumbprint", "checksum", "sha", "etag", "address", "mint", "owner", "user",
     "username", "account", "by", "at", "alg", "algorithm", "n", "x", "y", "certificate", "cert",
-    "crt", "hash", "digest", "accessor", "subject", "issuer", "nonce", "signature", "cursor", "dh", "commit", "ref", "head", "rev", "tree", "uid", "gid", "oid", "xid", "sub", "client", "tenant", "org",
+    "crt", "hash", "digest", "accessor", "subject", "issuer", "nonce", "signature", "cursor", "dh", "commit", "tag", "integrity", "shasum", "sum", "uses", "descriptor", "alias", "link", "fingerprints", "hashes",
+    "flow", "thumbprints", "sig", "resource", "resources", "crn", "urn",
+    "ref", "head", "rev", "tree", "uid", "gid", "oid", "xid", "sub", "client", "tenant", "org",
     "organization", "project", "workspace", "team", "customer", "slug", "state", "md", "crc", "ed", "curve",
     "rsa", "serial", "host", "hostname", "server", "database", "bucket", "reference", "identifier", "avatar",
     "challenge", "trace", "request", "modulus", "iv", "ca", "csr", "chain", "email", "login", "message", "title", "description",
@@ -212,7 +221,8 @@ impl Name {
 
     /// Whether this is the value of something that is named elsewhere: `value`, `plaintext`.
     pub fn is_generic(&self) -> bool {
-        self.0.split('_').all(|word| SUFFIXES.contains(&word))
+        let is_same = |word| SUFFIXES.contains(&word) && !matches!(word, "hash" | "digest");
+        self.0.split('_').all(is_same)
     }
 
     /// Whether what stands around a field of this name may show it to be a credential.
@@ -278,6 +288,7 @@ impl Name {
             Role::Secret | Role::Token if is_derived && !self.0.ends_with("hash") => Role::Key,
             Role::Doubtful if self.0.ends_with("material") => Role::Secret,
             Role::Cookies => Role::Cookies,
+            Role::Doubtful | Role::Key if self.0.ends_with("key_data") => Role::Doubtful,
             _ if is_derived => Role::Ordinary,
             role => role,
         }
@@ -319,6 +330,7 @@ fn role_of(name: &str) -> Role {
     }
     if let Some((head, noun)) = name.strip_suffix('s').and_then(split_noun) {
         return match (noun, role_of_noun(head, noun)) {
+            ("code", Role::Doubtful) => Role::Key,
             ("credential" | "code" | "cookie" | "password", role) => role,
             (_, Role::Secret) => Role::Key,
             (_, Role::Token | Role::Key | Role::Doubtful) => Role::Doubtful,
@@ -347,34 +359,7 @@ fn role_of_noun(head: &str, noun: &str) -> Role {
         "answer" if matches!(before, "security" | "secret") => Role::Secret,
         "password" | "passwd" | "passphrase" | "passcode" | "passwort" | "pwd" | "psw" | "pw"
         | "pswd" | "secret" | "mnemonic" | "psk" | "jwt" | "wif" => Role::Secret,
-        "pass"
-            if matches!(
-                before,
-                "db" | "smtp"
-                    | "mail"
-                    | "admin"
-                    | "root"
-                    | "user"
-                    | "default"
-                    | "auth"
-                    | "store"
-                    | "key"
-                    | "ssh"
-                    | "become"
-                    | "sudo"
-                    | "ftp"
-                    | "redis"
-                    | "mysql"
-                    | "pg"
-                    | "ldap"
-                    | "require"
-                    | "access"
-                    | "database"
-                    | "email"
-            ) =>
-        {
-            Role::Secret
-        }
+        "pass" if PASS_OWNERS.contains(&before) => Role::Secret,
         "phrase" if matches!(before, "seed" | "recovery" | "pass" | "secret") => Role::Secret,
         "pass"
             if !matches!(
@@ -411,7 +396,7 @@ fn role_of_noun(head: &str, noun: &str) -> Role {
         "code" => match before {
             "recovery" | "backup" | "scratch" | "pass" | "emergency" | "bypass" => Role::Secret,
             "verification" | "security" | "access" | "login" | "reset" | "mfa" | "otp" | "totp"
-            | "sms" => Role::Pin,
+            | "sms" | "pin" | "door" | "unlock" | "lock" | "entry" | "setup" | "host" => Role::Pin,
             "confirmation" | "service" | "account" | "app" | "application" => Role::Ordinary,
             "device" | "oob" | "invite" | "invitation" | "activation" | "enrollment"
             | "registration" | "pairing" | "exchange" | "license" => Role::Key,
@@ -429,7 +414,8 @@ fn role_of_noun(head: &str, noun: &str) -> Role {
         "signature" if matches!(before, "amz" | "goog" | "oauth" | "access" | "api") => {
             Role::Doubtful
         }
-        "signature" | "sig" | "hmac" => Role::Signature,
+        "hmac" | "puk" => Role::Pin,
+        "signature" | "sig" => Role::Signature,
         _ => Role::Ordinary,
     }
 }

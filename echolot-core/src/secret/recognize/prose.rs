@@ -11,7 +11,7 @@ use super::values::{
 
 /// Words that may stand between a credential's name and its value in a sentence.
 const LINKS: &[&str] = &[
-    "is", "was", "to", "as", "of", "now", "provided", "value", "be",
+    "is", "was", "to", "as", "of", "now", "provided", "value", "be", "by",
 ];
 
 /// Segments of a path after which a random one lets its holder in.
@@ -68,6 +68,33 @@ pub(super) fn named_before(text: &[u8], start: usize) -> Option<(Role, Range<usi
     Some((role, name))
 }
 
+/// Whether the line before `start` speaks of a credential, or the line above, if it ends in a colon.
+pub(super) fn is_announced(text: &[u8], start: usize) -> bool {
+    let end = run_start(text, start, 16, |byte| byte.is_ascii_whitespace());
+    if text[end..start].contains(&b'\n') && !text[..end].ends_with(b":") {
+        return false;
+    }
+    let line = &text[run_start(text, end, 120, |byte| byte != b'\n')..end];
+    let last_word = &line[run_start(line, line.len(), MAX_NAME, in_run)..];
+    let last_word = Name::new(last_word);
+    if last_word.is_paging() || last_word.describes() {
+        return false;
+    }
+    let words = [
+        "login",
+        "auth",
+        "token",
+        "secret",
+        "password",
+        "key",
+        "apikey",
+        "credentials",
+        "alias",
+    ];
+    line.split(|byte| !byte.is_ascii_alphanumeric())
+        .any(|word| is_one_of(word, &words))
+}
+
 /// Whether the segment of a path at `start` follows one such as `reset-password`, or the address
 /// or its field speaks of a hook or a login. What follows a plural such as `webhooks/` is an id.
 pub(super) fn follows_granting_segment(text: &[u8], start: usize) -> bool {
@@ -101,7 +128,10 @@ pub(super) fn spoken_password(text: &[u8], from: usize) -> Option<Range<usize>> 
     let mut start = run_end(text, from, |byte| b" \t|".contains(&byte));
     for _ in 0..2 {
         let link = start..run_end(text, start, |byte| byte.is_ascii_alphabetic());
-        if is_one_of(&text[link.clone()], LINKS) {
+        // Routers put the kind of encoding first: `password 0 …`.
+        if matches!(text[start..], [b'0'..=b'9', b' ', ..]) {
+            start += 2;
+        } else if is_one_of(&text[link.clone()], LINKS) {
             start = run_end(text, link.end, |byte| byte == b' ' || byte == b':');
         }
     }
@@ -110,7 +140,12 @@ pub(super) fn spoken_password(text: &[u8], from: usize) -> Option<Range<usize>> 
     // Any word may follow in a sentence, so only one that is clearly no word counts.
     let counts = (is_odd(value) || is_random(value) || is_quoted && value.len() >= 6)
         && !value.contains(&b' ');
-    (counts && super::values::fits(Role::Secret, value)).then_some(range)
+    // Secrets are also called by name: `kubectl get secret web-tls2`.
+    let is_name = value.contains(&b'-')
+        && !value.iter().any(u8::is_ascii_uppercase)
+        && !is_random(value)
+        && text[..from].ends_with(b"ecret ");
+    (counts && !is_name && super::values::fits(Role::Secret, value)).then_some(range)
 }
 
 /// The second argument of the call whose first argument ends at `comma`, as in
@@ -175,6 +210,7 @@ pub(super) fn option(text: &[u8], dash: usize) -> Option<Argument> {
         b"w" if in_line(&["ldapsearch", "ldapadd", "ldapmodify", "ldapwhoami"]) => {
             Some(Role::Secret)
         }
+        b"P" | b"w" => None,
         b"value" | b"body" if in_line(&["secret", "secrets", "password", "securestring"]) => {
             Some(Role::Secret)
         }
@@ -200,12 +236,22 @@ pub(super) fn option(text: &[u8], dash: usize) -> Option<Argument> {
         {
             login(text, value, "password")
         }
+        (b"p" | b"P" | b"w", _)
+            if in_line(&["-u", "--user", "--username"]) && is_password(&text[value.clone()]) =>
+        {
+            login(text, value, "password")
+        }
         (b"a", _) if in_line(&["redis-cli"]) => login(text, value, "password"),
         (b"u" | b"U" | b"a" | b"user" | b"proxy-user" | b"auth", _) => {
             user_and_password(text, value)
         }
         _ => None,
     }
+}
+
+/// Whether the argument of a short option could be a password, and is no port, path or name.
+fn is_password(value: &[u8]) -> bool {
+    is_odd(value) && !value.iter().any(|byte| b":/=".contains(byte))
 }
 
 fn user_and_password(text: &[u8], value: Range<usize>) -> Option<Argument> {

@@ -44,6 +44,10 @@ const CLUES: &[(&str, Clue)] = &[
     (" -k", Clue::Option),
     (" -w", Clue::Option),
     (" -P", Clue::Option),
+    ("ecret ", Clue::Password),
+    ("sswd ", Clue::Password),
+    ("hrase ", Clue::Password),
+    ("unity ", Clue::Password),
     ("repass ", Clue::Password),
     ("ssword ", Clue::Password),
     ("SSWORD ", Clue::Password),
@@ -349,7 +353,10 @@ impl<'a> Scan<'a> {
             );
             if is_private_part && context::is_in_web_key(text, start) {
                 self.add(value(), Label::Kind("private_key"));
-            } else if name.inner_role() != Role::Ordinary || is_setting() {
+            } else if name.inner_role() != Role::Ordinary
+                || is_setting()
+                || text[separator] == b'=' && matches!(name.as_str(), "k" | "t" | "tk" | "ak")
+            {
                 self.judge(Role::Doubtful, Label::Written(place), value());
             } else if matches!(name.as_str(), "is" | "provided")
                 && let Some((role, name)) = prose::named_before(text, start)
@@ -360,6 +367,13 @@ impl<'a> Scan<'a> {
             self.judge(role, Label::Written(name), value());
         } else if let Some((role, name)) = prose::named_before(text, start) {
             self.guess(role, Label::Written(name), value());
+        } else if !matches!(text[start - 1], b'"' | b',') && prose::is_announced(text, start) {
+            let value = value();
+            let has = |test: fn(&u8) -> bool| text[value.clone()].iter().any(test);
+            let is_mixed = has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase);
+            if value.len() >= 20 && (is_mixed || value.len() == 32) {
+                self.guess(Role::Session, Label::Kind("token"), value);
+            }
         }
     }
 

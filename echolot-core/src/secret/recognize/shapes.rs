@@ -167,10 +167,10 @@ fn jwt(text: &[u8], start: usize) -> Option<Shape> {
 /// A PEM private key in Base64 once more, as a kubeconfig has it.
 fn encoded_private_key(text: &[u8], start: usize) -> Option<Shape> {
     let head = text[start..]
-        .first_chunk::<40>()
+        .first_chunk::<36>()
         .filter(|head| head.starts_with(b"LS0tLS1CRUdJTi"))?;
     let head = BASE64_URL_SAFE_NO_PAD.decode(head).ok()?;
-    contains(&head, "PRIVATE").then(|| (start..run_end(text, start, in_base64), "private_key"))
+    contains(&head, "PRIV").then(|| (start..run_end(text, start, in_base64), "private_key"))
 }
 
 /// The private key whose `-----BEGIN` stands at `start`, with the lines around it.

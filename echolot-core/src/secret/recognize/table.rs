@@ -10,6 +10,8 @@ pub(super) struct Table {
     delimiter: u8,
     width: usize,
     columns: Vec<(usize, Role, String)>,
+    /// The columns `name` and `value`, in a table of settings.
+    pair: Option<(usize, usize)>,
 }
 
 impl Table {
@@ -31,12 +33,18 @@ impl Table {
             (role != Role::Ordinary).then_some((index, role, name))
         };
         let columns: Vec<_> = names.iter().enumerate().filter_map(column).collect();
+        let position = |wanted: &[&str]| {
+            let is_wanted =
+                |name: &Range<usize>| wanted.contains(&Name::new(&text[name.clone()]).last_word());
+            names.iter().position(is_wanted)
+        };
         let table = Self {
+            pair: position(&["name", "key", "variable", "setting"]).zip(position(&["value"])),
             delimiter,
             width: names.len(),
             columns,
         };
-        (!table.columns.is_empty()).then_some(table)
+        (!table.columns.is_empty() || table.pair.is_some()).then_some(table)
     }
 
     /// Calls `visit` with each cell of those columns in a window. Its first line is the names, or
@@ -47,6 +55,17 @@ impl Table {
             let (row, next) = cells(text, at, self.delimiter);
             // The last row may be cut short.
             if row.len() == self.width || next >= text.len() {
+                if let Some((name, value)) = self
+                    .pair
+                    .and_then(|(name, value)| row.get(name).zip(row.get(value)))
+                {
+                    let name = &text[name.clone()];
+                    visit(
+                        Name::new(name).role(),
+                        &String::from_utf8_lossy(name),
+                        value.clone(),
+                    );
+                }
                 for (index, role, name) in &self.columns {
                     if let Some(cell) = row.get(*index) {
                         visit(*role, name, cell.clone());

@@ -20,7 +20,8 @@ const NON_VALUES: &[&str] = &[
     "null", "nil", "none", "undefined", "true", "false", "yes", "no", "on", "off", "n/a", "string",
     "string!", "str", "text", "boolean", "number", "integer", "object", "optional", "enabled",
     "disabled", "unset", "set", "empty", "unknown", "include", "omit", "same-origin", "[]", "{}",
-    "read", "write", "fetch", "verified", "valid", "active", "inactive", "enrolled", "present", "configured",
+    "read", "write", "encrypted", "$encrypted$", "seconds", "minutes", "hours", "days",
+    "fetch", "verified", "valid", "active", "inactive", "enrolled", "present", "configured",
     "passwort", "mot de passe", "contraseña", "senha",
 ];
 
@@ -136,7 +137,9 @@ pub(in crate::secret) fn is_random(value: &[u8]) -> bool {
         .filter(|it| is_noise(it))
         .map(<[u8]>::len)
         .sum();
-    is_uuid(value) || noise >= 12 && noise * 3 >= value.len() && !is_date(value)
+    let is_dotted_name =
+        !value.iter().any(u8::is_ascii_digit) && value.iter().filter(|b| **b == b'.').count() >= 2;
+    is_uuid(value) || !is_dotted_name && noise >= 12 && noise * 3 >= value.len() && !is_date(value)
 }
 
 pub(super) fn is_uuid(value: &[u8]) -> bool {
@@ -289,7 +292,12 @@ fn is_code(value: &[u8]) -> bool {
         .all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(byte))
         && (has(u8::is_ascii_lowercase) && has(u8::is_ascii_uppercase)
             || segments(value).count() == 1)
-        && segments(value).flat_map(pieces).count() >= 4
+        && segments(value).flat_map(pieces).count()
+            >= 4 - usize::from(
+                has(u8::is_ascii_lowercase)
+                    && has(u8::is_ascii_uppercase)
+                    && has(u8::is_ascii_digit),
+            )
         && segments(value)
             .flat_map(pieces)
             .filter(|it| is_word(it))
@@ -320,6 +328,9 @@ fn is_public(value: &[u8]) -> bool {
             b"MFkwEw",
             b"MIGfMA0",
             b"did:",
+            b"AAAAB3Nza",
+            b"AAAAC3Nza",
+            b"AAAAE2Vj",
             b"p=MI",
             b"v=DKIM",
             b"k=rsa",

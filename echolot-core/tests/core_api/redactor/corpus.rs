@@ -22,6 +22,7 @@ const SEEDS: u64 = 5;
 const CORPORA: &[(&str, &str)] = &[
     ("tuning", include_str!("corpus-tuning.txt")),
     ("tuning 2", include_str!("corpus-tuning-2.txt")),
+    ("tuning 3", include_str!("corpus-tuning-3.txt")),
 ];
 
 fn generate(kind: &str, random: &mut StdRng) -> String {
