@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use echolot_core::effect::{Effect, SendCause, SendEffect};
-use echolot_core::secret::{Masking, Redactor};
+use echolot_core::secret::{Masking, Redactor, find_credentials};
 use echolot_core::workspace::{ChangeSet, FileChange, decode_text};
 
 use super::{Preview, PreviewKind};
@@ -126,9 +126,18 @@ fn of_file(
         (None, ..) => (PreviewKind::Change, format!("Create {path}")),
         _ => (PreviewKind::Change, format!("Change {path}")),
     };
+    // Only the credentials that the file already had are masked, so nothing that an agent adds is hidden.
+    let (written_out, old) = (Redactor::new(), changes.baseline(file).unwrap_or_default());
+    let old = decode_text(path, old).unwrap_or_default();
+    for found in find_credentials(&old) {
+        written_out.learn(&found.name, &old[found.range]);
+    }
     // Whole files are masked before they are compared: a hunk may cut through a secret of many lines.
     let masked = |bytes: &[u8]| match decode_text(path, bytes) {
-        Ok(text) => redactor.redact(&text).into_string().into_bytes(),
+        Ok(text) => written_out
+            .redact(&redactor.redact(&text))
+            .into_string()
+            .into_bytes(),
         Err(_) => bytes.to_vec(),
     };
     let detail = file.after.as_deref().map(|after| {

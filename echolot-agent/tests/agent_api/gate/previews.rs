@@ -1,4 +1,4 @@
-//! A question shows no value that the call will have replaced.
+//! A question shows what will happen: no value that the call replaces, and no credential.
 
 use echolot_agent::gate::Answer;
 use echolot_testkit::{Reply, Server, variable};
@@ -48,6 +48,32 @@ async fn a_value_that_an_earlier_request_captures_is_shown_as_that() {
         ["DELETE http://A/repos/{{repo}} (f/b, f/a sets {{repo}} first)"]
     );
     assert_eq!(deleted(&world), "/repos/fresh");
+}
+
+#[tokio::test]
+async fn a_diff_masks_a_credential_that_is_written_out_in_the_file() {
+    let world = World::new();
+    let body = r#"{"nmae": "root", "password": "Tr0ub4dor-horse"}"#;
+    world
+        .scratch
+        .json_request("login", "POST", &world.a.url("/"), body, "");
+    let mended = r#"{"name": "root", "password": "••••••(password)"}"#;
+    let session = world.answering(Answer::Once).session();
+    done(
+        &session,
+        "update_request",
+        json!({"path": "login", "body": mended}),
+    )
+    .await;
+    let question = world.question().to_string();
+    assert!(
+        question.contains(&format!("+{mended}")) && !question.contains("Tr0ub4dor"),
+        "{question}"
+    );
+    assert_eq!(
+        world.scratch.read("requests/login.body.json"),
+        body.replace("nmae", "name")
+    );
 }
 
 #[tokio::test]
