@@ -13,6 +13,7 @@ use crate::workspace::typo_of;
 const REFUSE_TRUTHY: &str = "((it) => { \
     if (typeof it === 'function') throw new Error('the condition is a function, which is always true; write an expression on `value`'); \
     if (Array.isArray(it) && !it.length) throw new Error('the condition is an empty list, which counts as true; test its `.length`'); \
+    if (Array.isArray(it) && it.every((item) => typeof item === 'boolean')) throw new Error('the condition is a list of truth values, which counts as true; use `every` or `some`'); \
     return it; })";
 
 /// The script that decides `condition`.
@@ -21,12 +22,59 @@ pub(super) fn script(condition: &str) -> Script {
     Script::condition(format!("{REFUSE_TRUTHY}(await ({condition}\n))"))
 }
 
+const STRING: &str = r#""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`(?:\\.|[^`\\])*`"#;
+
+/// Patterns in the [`outer_level`] of a condition, each with what is wrong.
+const MISTAKES: [(&str, &str); 3] = [
+    (
+        r"\|\|\s*(?:[1-9][0-9]*|'')\s*(?:$|\|\|)",
+        "a constant after `||` is always true; compare on both sides, or use `[…].includes(…)`",
+    ),
+    (
+        r"[^<>=][<>]=?[^<>=&|?:]+[<>][^<>]",
+        "comparisons cannot be chained; join two with `&&`",
+    ),
+    (
+        ",",
+        "what stands before a comma is dropped; join the parts with `&&`",
+    ),
+];
+
+/// The condition with its strings emptied, and without what stands in brackets.
+fn outer_level(condition: &str) -> String {
+    static STRINGS: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(STRING).ok());
+    let code = STRINGS
+        .as_ref()
+        .map(|strings| strings.replace_all(condition, "''"));
+    let mut depth = 0;
+    let is_outer = |c: &char| {
+        depth -= i32::from(")]}".contains(*c));
+        let is_outer = depth == 0;
+        depth += i32::from("([{".contains(*c));
+        is_outer
+    };
+    code.unwrap_or_default().chars().filter(is_outer).collect()
+}
+
+/// The keys and indexes of a path such as `.headers['etag'][0]`.
+fn steps(path: &str) -> Vec<&str> {
+    let mut steps = Vec::new();
+    for (at, part) in path.split(['\'', '"']).enumerate() {
+        if at % 2 == 1 {
+            steps.push(part);
+        } else {
+            steps.extend(part.split(['.', '[', ']']).filter(|step| !step.is_empty()));
+        }
+    }
+    steps
+}
+
 /// Each `value.a.b` of a condition as `.a.b`, with the text behind it. Strings are passed over.
 fn paths(condition: &str) -> impl Iterator<Item = (&str, &str)> {
     static PATH: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        let strings = r#""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"#;
+        let step = r#"\.[[:word:]]+|\[(?:[0-9]+|['"][^'"]*['"])\]"#;
         Regex::new(&format!(
-            r"{strings}|(?:^|[^.[:word:]])(?:value|response)((?:\.[[:word:]]+|\[[0-9]+\])+)"
+            r"{STRING}|(?:^|[^.[:word:]])(?:value|response)((?:{step})+)"
         ))
         .ok()
     });
@@ -38,12 +86,24 @@ fn paths(condition: &str) -> impl Iterator<Item = (&str, &str)> {
         .map(move |path| (path.as_str(), &condition[path.end()..]))
 }
 
-/// Fails for what shows in the text alone: an assignment, and a token that nothing fills in.
+/// Fails for what shows in the text alone: an assignment, a token that nothing fills in, and
+/// the [`MISTAKES`].
 pub(super) fn check_text(condition: &str) -> Result<(), String> {
     if let Some(name) = variables_in(condition).first() {
         return Err(format!(
             "{{{{{name}}}}} is not filled in here; a condition is JavaScript on `value`"
         ));
+    }
+    let outer = outer_level(condition);
+    // A slash may begin a regular expression or a comment, whose text is no code.
+    let code = outer
+        .split('/')
+        .next()
+        .unwrap_or_default()
+        .trim_end_matches([';', ' ', '\n']);
+    let is_made = |pattern: &str| crate::exchange::regex(pattern).is_ok_and(|it| it.is_match(code));
+    if let Some((_, problem)) = MISTAKES.iter().find(|(pattern, _)| is_made(pattern)) {
+        return Err((*problem).to_owned());
     }
     let assigns = |rest: &str| {
         rest.trim_start()
@@ -58,8 +118,18 @@ pub(super) fn check_text(condition: &str) -> Result<(), String> {
 
 /// Fails if the condition reads a key of a response, such as `status`, in a wrong spelling.
 pub(super) fn check_response_keys(condition: &str) -> Result<(), String> {
-    for (path, _) in paths(condition) {
-        let key = path.split(['.', '[']).nth(1).unwrap_or_default();
+    for (path, rest) in paths(condition) {
+        let steps = steps(path);
+        if let ["headers", name, ..] = steps[..]
+            && name.contains(char::is_uppercase)
+            && (steps.len() > 2 || !rest.starts_with('('))
+        {
+            return Err(format!(
+                "the names of headers are in lower case; did you mean `{}`?",
+                name.to_lowercase()
+            ));
+        }
+        let key = steps.first().copied().unwrap_or_default();
         if let Some(meant) = typo_of(key, ["status", "reason", "headers", "body", "time", "url"]) {
             return Err(format!(
                 "a response has no `{key}`; did you mean `{meant}`?"
@@ -72,10 +142,7 @@ pub(super) fn check_response_keys(condition: &str) -> Result<(), String> {
 /// Fails if the condition reads a key that `value` lacks, and has in another spelling.
 pub(super) fn check_keys(condition: &str, value: &Packet) -> Result<(), String> {
     for (path, rest) in paths(condition) {
-        let mut steps: Vec<&str> = path
-            .split(['.', '[', ']'])
-            .filter(|step| !step.is_empty())
-            .collect();
+        let mut steps = steps(path);
         // The last step may be a method.
         steps.truncate(steps.len() - usize::from(rest.starts_with('(')));
         let mut at = value.clone();
@@ -92,7 +159,7 @@ pub(super) fn check_keys(condition: &str, value: &Packet) -> Result<(), String> 
                 match typo_of(step, keys) {
                     Some(meant) => {
                         return Err(format!(
-                            "there is no `{step}`; did you mean `{meant}`? Write `?.{step}` if it may be absent"
+                            "there is no `{step}`; did you mean `{meant}`? Write `?.` before a key that may be absent"
                         ));
                     }
                     None => break,

@@ -151,15 +151,25 @@ async fn a_saved_variable_reaches_a_block_filled_in() {
 async fn a_condition_that_is_true_by_mistake_does_not_pass() {
     for (condition, why) in [
         ("value.status = 404", "assigns"),
+        ("value.status === 404 || 201", "a constant after"),
+        ("400 <= value.status < 500", "cannot be chained"),
+        (
+            "value.body[0].id === 2, value.status === 200",
+            "before a comma",
+        ),
         (r#""{{status}}" != "200""#, "is not filled in"),
     ] {
         let errors = errors("if", &format!("condition = '{condition}'"));
         assert!(errors.contains(why), "{errors}");
     }
-    assert_eq!(
-        errors("if", r#"condition = 'value.a == "value.b = 1"'"#),
-        ""
-    );
+    for condition in [
+        r#"value.a == "value.b = 1, 2""#,
+        "(value.a || 1) > 0 && value.b < 3 || 5 < value.c",
+        "[200, 201].includes(value.status) && value.a >> 1 > 0",
+        "/a,b|<i>x<b>/.test(value.body)",
+    ] {
+        assert_eq!(errors("if", &format!("condition = '{condition}'")), "");
+    }
     let (scratch, server) = (
         Scratch::new(),
         Server::start(|_| Reply::json(200, r#"{"items": [{"state": "failed"}]}"#)),
@@ -169,6 +179,12 @@ async fn a_condition_that_is_true_by_mistake_does_not_pass() {
         ("(v) => v.status == 404", "is a function"),
         ("value.body.items.every", "is a function"),
         ("value.body.items.filter((it) => it.nope)", "an empty list"),
+        ("value.body.items.map((it) => it.id > 5)", "use `every`"),
+        (
+            "value.headers['Content-Type'] !== 'a'",
+            "did you mean `content-type`?",
+        ),
+        ("value.body['itmes'] !== 1", "did you mean `items`?"),
         ("value.stauts !== 500", "did you mean `status`?"),
         (
             "value.body.items[0].sate !== 'failed'",
