@@ -21,7 +21,9 @@ impl Scan<'_> {
     /// The name before `separator` and its role, unless its value is surely data.
     fn name_before(&mut self, separator: usize) -> Option<(Name, Role)> {
         let before = &self.text[..separator];
-        let known = self.keys.iter().find(|(key, ..)| before.ends_with(key));
+        let is_it =
+            |key: &[u8]| key.last_chunk::<4>() == before.last_chunk() && before.ends_with(key);
+        let known = self.keys.iter().find(|(key, ..)| is_it(key));
         if let Some((_, name, role)) = known {
             return role.map(|role| (*name, role));
         }

@@ -184,8 +184,14 @@ impl Recognizer {
 /// The finds in a value whose name stands elsewhere.
 pub(super) fn in_value(name: &str, value: &[u8]) -> Vec<Find> {
     let words = Name::new(name.as_bytes());
-    let role = match words.role() {
-        Role::Ordinary => words.inner_role(),
+    let is_long = value.len() >= marks::MIN_RUN && !value.contains(&b' ');
+    let role = if is_long || names::may_have_role(name.trim_end_matches([' ', ']']).as_bytes()) {
+        words.role()
+    } else {
+        Role::Ordinary
+    };
+    let role = match role {
+        Role::Ordinary if is_long => words.inner_role(),
         Role::Paging => return Vec::new(),
         Role::Signature if words.as_str() != "sig" => Role::Ordinary,
         // As a field it may be the state of a payment. With its capital it is the header.

@@ -3,9 +3,14 @@
 use arrayvec::ArrayString;
 
 use super::marks::Trigrams;
+use super::values::run_start;
 
 /// Of a longer name, only the end is read.
 pub(super) const MAX_NAME: usize = 64;
+
+/// What stands between the words of a [`Name`]. As an array it is found by a plain loop, which in
+/// so short a text is quicker than the search for a `char`.
+const BREAK: [char; 1] = ['_'];
 
 /// How much a name demands of a value before that counts as a credential.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -172,6 +177,12 @@ static TAILS: Trigrams = {
 /// spares nearly every field of a document a closer look.
 #[inline(always)]
 pub(super) fn may_have_role(text: &[u8]) -> bool {
+    // `key1` and `token_2` are numbered.
+    let is_numbering = |byte: u8| byte.is_ascii_digit() || b"_- ".contains(&byte);
+    let text = match text {
+        [.., b'0'..=b'9'] => &text[..run_start(text, text.len(), 4, is_numbering)],
+        _ => text,
+    };
     match *text {
         // Only two kinds of id can be a credential, and ids are everywhere.
         [.., before, b'_' | b'-', b'i' | b'I', b'd' | b'D'] => matches!(before | 0x20, b'n' | b't'),
@@ -222,7 +233,7 @@ impl Name {
     /// Whether this is the value of something that is named elsewhere: `value`, `plaintext`.
     pub fn is_generic(&self) -> bool {
         let is_same = |word| SUFFIXES.contains(&word) && !matches!(word, "hash" | "digest");
-        self.0.split('_').all(is_same)
+        self.0.split(BREAK).all(is_same)
     }
 
     /// Whether what stands around a field of this name may show it to be a credential.
@@ -262,7 +273,7 @@ impl Name {
 
     /// The role of a name that has its noun in the middle, as `API_KEY_BILLING` has.
     pub fn inner_role(&self) -> Role {
-        let mut heads = self.0.match_indices('_').map(|(at, _)| &self.0[..at]);
+        let mut heads = self.0.match_indices(BREAK).map(|(at, _)| &self.0[..at]);
         let is_strong = |head| matches!(role_of(head), Role::Secret | Role::Token);
         if !self.describes() && heads.any(is_strong) {
             Role::Doubtful
@@ -296,11 +307,11 @@ impl Name {
 }
 
 fn split_last(name: &str) -> (&str, &str) {
-    name.rsplit_once('_').unwrap_or(("", name))
+    name.rsplit_once(BREAK).unwrap_or(("", name))
 }
 
 fn any_word(name: &str, words: &[&str]) -> bool {
-    name.split('_').any(|word| words.contains(&word))
+    name.split(BREAK).any(|word| words.contains(&word))
 }
 
 fn is_paging(name: &str) -> bool {
@@ -308,7 +319,7 @@ fn is_paging(name: &str) -> bool {
     let is_product = |word: &str| word.starts_with("pager") || word.starts_with("nextauth");
     let is_paging =
         |word: &str| word == "prev" || PAGING.iter().any(|start| word.starts_with(start));
-    name.split('_')
+    name.split(BREAK)
         .any(|word| is_paging(word) && !is_product(word))
 }
 
@@ -317,11 +328,14 @@ fn split_noun(name: &str) -> Option<(&str, &'static str)> {
     let last = split_last(name).1;
     let noun = (NOUNS.iter().find(|noun| last == **noun))
         .or_else(|| ENDINGS.iter().find(|noun| last.ends_with(**noun)))?;
-    Some((name[..name.len() - noun.len()].trim_end_matches('_'), noun))
+    Some((
+        name[..name.len() - noun.len()].trim_end_matches(BREAK),
+        noun,
+    ))
 }
 
 fn role_of(name: &str) -> Role {
-    let first = name.split('_').next().unwrap_or_default();
+    let first = name.split(BREAK).next().unwrap_or_default();
     if FLAGS.contains(&first) || any_word(name, &["per", "allow"]) {
         return Role::Ordinary;
     }

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
+use memchr::memmem::Finder;
 
 use super::fields;
 use super::marks::{self, Mark, in_run};
@@ -30,20 +31,10 @@ enum Clue {
     OracleLogin,
 }
 
-/// What the marks do not show. They are few, which keeps the vectorized searcher.
+/// What the marks do not show. They are few and none is short, which keeps the vectorized searcher
+/// from stopping in vain.
 const CLUES: &[(&str, Clue)] = &[
     ("-----BEGIN", Clue::PrivateKey),
-    (" --", Clue::Option),
-    ("\"--", Clue::Option),
-    (" -u", Clue::Option),
-    (" -U", Clue::Option),
-    (" -p", Clue::Option),
-    (" -a", Clue::Option),
-    (" -b", Clue::Option),
-    (" -t", Clue::Option),
-    (" -k", Clue::Option),
-    (" -w", Clue::Option),
-    (" -P", Clue::Option),
     ("ecret ", Clue::Password),
     ("sswd ", Clue::Password),
     ("hrase ", Clue::Password),
@@ -52,8 +43,6 @@ const CLUES: &[(&str, Clue)] = &[
     ("ssword ", Clue::Password),
     ("SSWORD ", Clue::Password),
     ("FIED BY ", Clue::Password),
-    ("%3D", Clue::EscapedSeparator),
-    ("%3A", Clue::EscapedSeparator),
     ("\\u003d", Clue::EscapedSeparator),
     ("-data; name=", Clue::Part),
     ("ssword(", Clue::Password),
@@ -74,6 +63,15 @@ static CLUE_FINDER: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
     let mut builder = AhoCorasick::builder();
     let builder = builder.match_kind(MatchKind::LeftmostLongest);
     builder.build(CLUES.iter().map(|(clue, _)| clue)).ok()
+});
+
+/// Clues that are too short for that. Each stands for three bytes.
+static SHORT_CLUES: LazyLock<[(Finder<'static>, Clue); 3]> = LazyLock::new(|| {
+    [
+        (Finder::new(" -"), Clue::Option),
+        (Finder::new("\"--"), Clue::Option),
+        (Finder::new("%3"), Clue::EscapedSeparator),
+    ]
 });
 
 pub(super) struct Scan<'a> {
@@ -104,29 +102,42 @@ impl<'a> Scan<'a> {
     pub fn run(&mut self) {
         let text = self.text;
         marks::each_mark(text, |mark, at| match mark {
-            Mark::Separator => {
-                let name = &text[..fields::name_end(text, at)];
-                let name = match name {
-                    [.., b'0'..=b'9'] => &name[..run_start(text, name.len(), 4, is_numbering)],
-                    _ => name,
-                };
-                if matches!(text[at..], [b':', b'/' | b'\\', b'/', ..]) {
-                    self.address(at);
-                } else if names::may_have_role(name) {
-                    self.field(at..at + 1);
-                }
-                if text[at] == b'>' && text[..at].ends_with(b"\"") {
-                    self.element(at + 1);
-                }
-            }
+            Mark::Separator if is_ordinary_json_key(text, at) => {}
+            Mark::Separator => self.separator(at),
             Mark::Run if follows_json_key(&text[..at]) && !shapes::may_begin(&text[at..]) => {}
             Mark::Run => self.long_run(at),
         });
+        let clues = CLUE_FINDER.iter().flat_map(|finder| finder.find_iter(text));
+        self.follow(clues.map(|it| (CLUES[it.pattern().as_usize()].1, it.range())));
+        for (finder, clue) in &*SHORT_CLUES {
+            self.follow(finder.find_iter(text).map(|at| (*clue, at..at + 3)));
+        }
+    }
+
+    fn follow(&mut self, clues: impl Iterator<Item = (Clue, Range<usize>)>) {
         (self.found_to, self.read_to) = (0, 0);
-        for clue in CLUE_FINDER.iter().flat_map(|finder| finder.find_iter(text)) {
-            if clue.end() > self.found_to {
-                self.clue(CLUES[clue.pattern().as_usize()].1, clue.range());
+        for (clue, place) in clues {
+            if self.found_to < place.end && place.end < self.text.len() {
+                self.clue(clue, place);
             }
+        }
+    }
+
+    #[inline(never)]
+    fn separator(&mut self, at: usize) {
+        let text = self.text;
+        match text[at..] {
+            [b':', b'/' | b'\\', b'/', ..] => self.address(at),
+            // A time of day.
+            [b':', b'0'..=b'5', b'0'..=b'9', ..]
+                if matches!(text[..at], [.., b'0'..=b'5', b'0'..=b'9']) => {}
+            _ if names::may_have_role(&text[..fields::name_end(text, at)]) => {
+                self.field(at..at + 1)
+            }
+            _ => {}
+        }
+        if text[at] == b'>' && text[..at].ends_with(b"\"") {
+            self.element(at + 1);
         }
     }
 
@@ -146,7 +157,6 @@ impl<'a> Scan<'a> {
         })
     }
 
-    #[inline(never)]
     fn address(&mut self, colon: usize) {
         if colon >= self.found_to {
             self.add_shape(shapes::in_address(self.text, colon));
@@ -173,9 +183,8 @@ impl<'a> Scan<'a> {
             Clue::PrivateKey => {
                 self.add_shape(shapes::private_key(text, place.start));
             }
-            Clue::Option if text[place.start + 1..].starts_with(b"-----BEGIN") => {
-                self.add_shape(shapes::private_key(text, place.start + 1));
-            }
+            // A list's dash or a negative number.
+            Clue::Option if !matches!(text[place.end - 1], b'-' | b'a'..=b'z' | b'A'..=b'Z') => {}
             Clue::Option => match prose::option(text, place.start + 1) {
                 Some(Argument::Named(role, name, value)) => {
                     // "Use --token to sign in" is help, not a command.
@@ -194,7 +203,8 @@ impl<'a> Scan<'a> {
                 }
             }
             Clue::EscapedSeparator => {
-                if names::may_have_role(&text[..fields::name_end(text, place.start)]) {
+                let separates = matches!(text[place.end - 1], b'A' | b'D' | b'd');
+                if separates && names::may_have_role(&text[..fields::name_end(text, place.start)]) {
                     self.field(place);
                 }
             }
@@ -407,7 +417,11 @@ fn follows_json_key(before: &[u8]) -> bool {
     )
 }
 
-/// Whether `byte` belongs to the number of `key1` or `token_2`.
-fn is_numbering(byte: u8) -> bool {
-    byte.is_ascii_digit() || b"_- ".contains(&byte)
+/// Whether the separator at `at` follows a JSON key that can have no role, as nearly all do.
+#[inline(always)]
+fn is_ordinary_json_key(text: &[u8], at: usize) -> bool {
+    let before = text
+        .get(at.wrapping_sub(5)..)
+        .and_then(<[u8]>::first_chunk::<6>);
+    matches!(before, Some([name @ .., b'"', b':']) if name[3].is_ascii_lowercase() && !names::may_have_role(name))
 }

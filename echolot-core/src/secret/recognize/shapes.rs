@@ -55,19 +55,19 @@ const PREFIXES: &[(&str, usize, &str)] = &[
 ];
 
 /// Addresses in which what follows is all that a caller needs.
-const WEBHOOKS: &[&str] = &[
-    "hooks.slack.com/",
-    "discord.com/api/webhooks/",
-    "discordapp.com/api/webhooks/",
-    "webhook.office.com/",
-    "hooks.zapier.com/",
-    "maker.ifttt.com/",
-    "hc-ping.com/",
-    "api.vercel.com/v1/integrations/deploy/",
-    "infura.io/",
-    "g.alchemy.com/",
-    "quiknode.pro/",
-    "rpc.ankr.com/",
+const WEBHOOKS: &[(&str, &str)] = &[
+    ("hooks.slack.com", ""),
+    ("discord.com", "api/webhooks/"),
+    ("discordapp.com", "api/webhooks/"),
+    ("webhook.office.com", ""),
+    ("hooks.zapier.com", ""),
+    ("maker.ifttt.com", ""),
+    ("hc-ping.com", ""),
+    ("api.vercel.com", "v1/integrations/deploy/"),
+    ("infura.io", ""),
+    ("g.alchemy.com", ""),
+    ("quiknode.pro", ""),
+    ("rpc.ankr.com", ""),
 ];
 
 /// What the shapes begin with.
@@ -207,10 +207,9 @@ pub(super) fn private_key(text: &[u8], start: usize) -> Option<Shape> {
 pub(super) fn in_address(text: &[u8], colon: usize) -> Option<Shape> {
     let slashes = run_end(text, colon + 1, |byte| byte == b'/' || byte == b'\\');
     let text = &text[..text.len().min(slashes + MAX_AUTHORITY)];
-    let in_url = |byte: u8| byte > b' ' && !b"\"<>\\`".contains(&byte);
-    let end = run_end(text, slashes, |byte| {
-        in_url(byte) && byte != b'/' && byte != b'?'
-    });
+    let ends =
+        |byte: u8| byte <= b' ' || matches!(byte, b'/' | b'?' | b'"' | b'<' | b'>' | b'\\' | b'`');
+    let end = run_end(text, slashes, |byte| !ends(byte));
     let Some(at) = memchr::memrchr(b'@', &text[slashes..end]).map(|at| slashes + at) else {
         return webhook(text, slashes, end);
     };
@@ -234,14 +233,15 @@ pub(super) fn in_address(text: &[u8], colon: usize) -> Option<Shape> {
 
 fn webhook(text: &[u8], host: usize, path: usize) -> Option<Shape> {
     let name = &text[host..path];
-    let is_known = |hook: &&str| {
-        let (domain, start) = hook.split_once('/').unwrap_or_default();
+    let is_known = |(domain, start): &(&str, &str)| {
         let path = text[path..].iter().filter(|&&byte| byte != b'\\').skip(1);
-        name.ends_with(domain.as_bytes()) && path.take(start.len()).eq(start.as_bytes())
+        name.last_chunk::<6>() == domain.as_bytes().last_chunk()
+            && name.ends_with(domain.as_bytes())
+            && path.take(start.len()).eq(start.as_bytes())
     };
     // The key of a live stream ends its address too.
-    let scheme = &text[run_start(text, host.saturating_sub(3), 5, in_run)..host];
-    if !scheme.starts_with(b"rtmp") && !WEBHOOKS.iter().any(is_known) {
+    let is_stream = text[..host].ends_with(b"rtmp://") || text[..host].ends_with(b"rtmps://");
+    if !is_stream && !WEBHOOKS.iter().any(is_known) {
         return None;
     }
     let end = run_end(text, path, |byte| in_run(byte) || b"/\\@".contains(&byte));
