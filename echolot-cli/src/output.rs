@@ -6,6 +6,8 @@ use std::fmt::{self, Display};
 use std::io::{self, IsTerminal, Read, Write};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 use echolot_core::body::{Body, BodyError};
@@ -27,6 +29,8 @@ pub const BAD: Style = AnsiColor::Red.on_default().bold();
 pub const WARN: Style = AnsiColor::Yellow.on_default();
 pub const DIM: Style = Style::new().dimmed();
 pub const BOLD: Style = Style::new().bold();
+
+const MAX_LINE_DELAY: Duration = Duration::from_millis(50);
 
 static HAS_LOST_OUTPUT: AtomicBool = AtomicBool::new(false);
 
@@ -57,6 +61,54 @@ pub fn exit_code(code: ExitCode) -> ExitCode {
         return ExitCode::FAILURE;
     }
     code
+}
+
+/// Lines that may come thousands a second. A terminal gets each at once. A pipe or a file gets them
+/// within [`MAX_LINE_DELAY`], in few writes, since each write wakes the reader.
+pub struct Console {
+    stream: Arc<Mutex<Box<dyn Write + Send>>>,
+    is_terminal: bool,
+}
+
+impl Console {
+    /// Needs a runtime, which writes what is waiting.
+    pub fn new(stream: impl Write + Send + 'static, is_terminal: bool) -> Self {
+        let stream = Arc::new(Mutex::new(Box::new(stream) as Box<dyn Write + Send>));
+        let waiting = Arc::downgrade(&stream);
+        tokio::spawn(async move {
+            loop {
+                tokio::time::sleep(MAX_LINE_DELAY).await;
+                let Some(stream) = waiting.upgrade() else {
+                    return;
+                };
+                written(
+                    stream
+                        .lock()
+                        .unwrap_or_else(PoisonError::into_inner)
+                        .flush(),
+                );
+            }
+        });
+        Self {
+            stream,
+            is_terminal,
+        }
+    }
+
+    pub fn line(&self, mut text: String) {
+        text.push('\n');
+        let mut stream = self.stream.lock().unwrap_or_else(PoisonError::into_inner);
+        written(stream.write_all(text.as_bytes()));
+        if self.is_terminal {
+            written(stream.flush());
+        }
+    }
+}
+
+impl Drop for Console {
+    fn drop(&mut self) {
+        written((self.stream.lock().unwrap_or_else(PoisonError::into_inner)).flush());
+    }
 }
 
 /// Stdout for many calls of [`line`], each of which then costs one write.

@@ -1,6 +1,6 @@
 //! A run on the console, and its record for the reports.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 
 use echolot_core::run::{Recorder, Run, Step, Totals};
 use echolot_core::secret::Redactor;
@@ -9,16 +9,14 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::exchange_view::{check_line, log_line, mark, safe, warning};
 use crate::failure::Failure;
-use crate::output::{self, BOLD, DIM, line, paint, visible};
+use crate::output::{self, BOLD, Console, DIM, paint, visible};
 use crate::report_files::Reports;
-
-type Stream = Box<dyn Write + Send>;
 
 /// Where the steps of a run go.
 pub struct RunView {
     redactor: Redactor,
     numbered: bool,
-    console: Option<Stream>,
+    console: Option<Console>,
     bar: Option<ProgressBar>,
     failed: usize,
     recorder: Option<Recorder>,
@@ -26,16 +24,16 @@ pub struct RunView {
 
 impl RunView {
     pub fn new(engine: &Engine, run: &Run, reports: &Reports) -> Result<Self, Failure> {
-        let console: Stream = match reports.on_stdout {
-            Some(_) => Box::new(output::many_notes()),
-            None => Box::new(output::many_lines()),
+        let console = || match reports.on_stdout {
+            Some(_) => Console::new(output::many_notes(), io::stderr().is_terminal()),
+            None => Console::new(output::many_lines(), io::stdout().is_terminal()),
         };
         let style = || ProgressStyle::with_template("{bar:30} {pos}/{len} {msg}").ok();
         let style = io::stderr().is_terminal().then(style).flatten();
         Ok(Self {
             redactor: engine.redactor().clone(),
             numbered: run.iteration_count() > 1,
-            console: reports.has_console.then_some(console),
+            console: reports.has_console.then(console),
             bar: style.map(|style| ProgressBar::new(run.step_count() as u64).with_style(style)),
             failed: 0,
             recorder: (!reports.is_empty())
@@ -45,9 +43,9 @@ impl RunView {
     }
 
     pub fn step(&mut self, step: &Step) {
-        if let Some(console) = &mut self.console {
+        if let Some(console) = &self.console {
             let text = lines(&self.redactor, step, self.numbered);
-            let print = || line(console, format_args!("{text}"));
+            let print = || console.line(text);
             match &self.bar {
                 Some(bar) => bar.suspend(print),
                 None => print(),
@@ -70,7 +68,7 @@ impl RunView {
     pub fn finish(self, totals: &Totals, reports: &mut Reports) -> Result<(), Failure> {
         self.bar.inspect(ProgressBar::finish_and_clear);
         match self.console {
-            Some(console) => line(console, format_args!("\n{}", paint(BOLD, totals))),
+            Some(console) => console.line(format!("\n{}", paint(BOLD, totals))),
             None => note!("{totals}"),
         }
         let report = self.recorder.map(|recorder| recorder.finish(totals));

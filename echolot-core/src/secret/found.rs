@@ -64,6 +64,9 @@ impl Found {
 
     /// Adds `finds` and their echoes to `spans`, which must be merged.
     pub fn add(&mut self, text: &[u8], finds: Vec<Find>, spans: &mut Vec<Span>) {
+        if finds.is_empty() && self.carried.is_empty() {
+            return;
+        }
         let masked = spans.len();
         let (mut nearby, mut last) = (Index::default(), None::<(String, Arc<str>)>);
         for find in finds {

@@ -25,6 +25,7 @@ mod keyring;
 mod knowledge;
 mod lookup;
 mod mask;
+mod ordinary;
 mod partial;
 mod recognize;
 mod redactor;

@@ -13,7 +13,7 @@ use super::mask::{self, Cause, Span};
 use super::recognize::{Find, Recognizer};
 use super::rewrite::{Rewriter, is_json};
 use super::stream::{BLOCK, TextStream, Window};
-use super::{decode, recognize};
+use super::{decode, ordinary, recognize};
 use crate::body::{Body, BodyError, BodyWriter};
 
 /// What is masked besides the known secrets.
@@ -153,7 +153,7 @@ impl Redactor {
     ) {
         for (name, value) in headers {
             let value = value.as_bytes();
-            self.learn_finds(value, &recognize::in_value(name, value), &is_own);
+            self.learn_finds(value, &ordinary::finds_in_value(name, value), &is_own);
         }
         self.learn_finds(body, &Recognizer::for_body().find(body), &is_own);
     }
@@ -166,6 +166,9 @@ impl Redactor {
     }
 
     fn learn_finds(&self, text: &[u8], finds: &[Find], is_own: &impl Fn(&str) -> bool) {
+        if finds.is_empty() {
+            return;
+        }
         for (name, value) in found::worth_learning(text, finds).filter(|(_, it)| !is_own(it)) {
             let is_shown = !self.would_mask_text(&name, Masking::STRONG);
             let name = if is_shown { &name } else { UNNAMED };
@@ -269,7 +272,10 @@ impl Redactor {
     pub fn redact_header(&self, name: &str, value: &str) -> Redacted {
         let (text, mut spans) = (value.as_bytes(), self.known_spans(value));
         mask::merge(text, &mut spans);
-        let mut finds = recognize::in_value(name, text);
+        let mut finds = ordinary::finds_in_value(name, text);
+        if finds.is_empty() && spans.is_empty() {
+            return Redacted(value.to_owned());
+        }
         if !finds.is_empty() && self.would_mask_text(name, Masking::STRONG) {
             finds
                 .iter_mut()
@@ -354,17 +360,23 @@ impl Redactor {
 
     /// What to replace in `text`, in order and without overlaps.
     pub(super) fn spans(&self, text: &[u8], masking: Masking) -> Vec<Span> {
-        self.spans_with(text, masking, &mut Found::default())
+        let may_hold_some = masking.fields && !ordinary::is_ordinary(text);
+        self.spans_of(text, masking, may_hold_some.then(Found::default).as_mut())
     }
 
     /// The same for one window of a text, of which `found` has seen the earlier ones.
     pub(super) fn spans_with(&self, text: &[u8], masking: Masking, found: &mut Found) -> Vec<Span> {
+        self.spans_of(text, masking, masking.fields.then_some(found))
+    }
+
+    /// Without `found`, no credential is looked for.
+    fn spans_of(&self, text: &[u8], masking: Masking, found: Option<&mut Found>) -> Vec<Span> {
         let known = self.read();
         let mut spans = known.spans(text, masking);
         known.spare_own_names(text, &mut spans);
         drop(known);
         mask::merge(text, &mut spans);
-        if masking.fields {
+        if let Some(found) = found {
             found.in_window(text, &mut spans);
             mask::merge(text, &mut spans);
         }

@@ -105,7 +105,6 @@ impl Workspace {
         let mut entries = disk::entries(self.root(), &folder.location())?;
         entries.extend(self.held().entries(folder));
         entries.retain(|entry| !entry.name.starts_with('.'));
-        entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         let slugs = entries.iter().filter_map(|it| Protocol::of_file(&it.name));
         let mut listing = Listing {
             workspace: self,
@@ -114,6 +113,7 @@ impl Workspace {
             comparisons: 0,
         };
         let mut strays: Vec<_> = entries.iter().filter_map(|it| listing.judge(it)).collect();
+        strays.sort_by(|a, b| a.file.cmp(&b.file));
         let folders = entries.iter().filter(|it| it.is_dir).map(|it| &*it.name);
         if let Some(mistake) = listing.mistake_in_order(folders) {
             strays.push(stray(folder.folder_file(), Some(mistake), folder.clone()));
@@ -203,12 +203,17 @@ impl<'a> Listing<'a> {
     /// `None` for what the format finds by its name.
     fn judge(&mut self, entry: &DirEntry) -> Option<Stray> {
         let name = entry.name.as_str();
+        let is_item = entry.is_dir || Protocol::of_file(name).is_some();
+        let is_usable = || !name.contains(|c: char| c == '\\' || c.is_control());
+        if is_item && !entry.is_link && is_usable() {
+            return None;
+        }
         let file = format!("{}/{name}", self.folder.location());
         let (slug, mistake) = if entry.is_link && !self.workspace.root().join(&file).is_file() {
             let problem = "a symbolic link to a folder, or to nothing, is not followed; put the folder itself here, or move the link out of requests/";
             (name, Some(problem.to_owned()))
-        } else if entry.is_dir || Protocol::of_file(name).is_some() {
-            if self.folder.join(name).is_ok() {
+        } else if is_item {
+            if is_usable() {
                 return None;
             }
             let problem =
@@ -249,6 +254,10 @@ impl<'a> Listing<'a> {
     }
 
     fn other_file<'n>(&self, name: &'n str, file: &str) -> (&'n str, Option<String>) {
+        // Every request with a body has such a file, so it is settled first.
+        if let Some((slug, _)) = name.split_once(".body.") {
+            return (slug, None);
+        }
         let requests: Vec<_> = (Protocol::ALL.iter())
             .map(|kind| format!("{}.toml", kind.suffix()))
             .collect();
@@ -291,7 +300,8 @@ impl<'a> Listing<'a> {
     /// An entry of `order` that names no child, while a child of almost that name is left out.
     fn mistake_in_order<'n>(&mut self, folders: impl Iterator<Item = &'n str>) -> Option<String> {
         let settings = self.workspace.folder(self.folder).ok()?;
-        let folders: Vec<_> = folders.collect();
+        let mut folders: Vec<_> = folders.collect();
+        folders.sort_unstable();
         let listed: HashSet<&str> = settings.order.iter().map(String::as_str).collect();
         let left_out: Vec<_> = (folders.iter().copied())
             .filter(|slug| !listed.contains(slug))
