@@ -88,9 +88,10 @@ pub(super) fn place_of(file: &str) -> &str {
 }
 
 fn request_at(workspace: &Workspace, place: &str) -> Option<std::sync::Arc<Request>> {
-    workspace
-        .request(&ItemPath::new(place.strip_prefix("requests/")?).ok()?)
-        .ok()
+    let path = ItemPath::new(place.strip_prefix("requests/")?).ok()?;
+    // The error for a missing request would search the whole tree for a similar name.
+    workspace.protocol(&path).ok()??;
+    workspace.request(&path).ok()
 }
 
 impl Engine {

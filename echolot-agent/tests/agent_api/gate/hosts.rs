@@ -156,6 +156,20 @@ async fn a_host_that_an_agent_brought_in_stays_new_until_the_user_adds_it() {
 }
 
 #[tokio::test]
+async fn addresses_that_begin_alike_can_lead_to_different_hosts() {
+    let world = World::new();
+    world.scratch.manifest(&variable("half", "http:/"));
+    for (path, server) in [("one", &world.a), ("two", &world.b)] {
+        let url = format!("{{{{half}}}}/{}/", server.host());
+        world.scratch.request(path, "GET", &url, "");
+    }
+    assert_eq!(
+        asks(&world, &world.session(), world.b.url("/")).await,
+        [""; 0]
+    );
+}
+
+#[tokio::test]
 async fn what_the_user_saves_during_a_session_is_known_in_the_next() {
     let world = World::new();
     let session = world.answering(Answer::Once).session();

@@ -78,6 +78,13 @@ pub(super) fn is_web_address(text: &str) -> bool {
     scheme.eq_ignore_ascii_case("http") || scheme.eq_ignore_ascii_case("https")
 }
 
+/// `url` up to the slash that seems to end its host.
+pub(super) fn start_of(url: &str) -> &str {
+    let after_scheme = url.find("://").map_or(0, |scheme| scheme + 3);
+    let slash = url[after_scheme..].find('/');
+    slash.map_or(url, |slash| &url[..=after_scheme + slash])
+}
+
 /// Whether `origin`, which gives no host, holds text that would become part of one.
 pub(super) fn is_partly_fixed(origin: &str) -> bool {
     let authority = origin.split_once("://").map_or(origin, |(_, rest)| rest);

@@ -31,6 +31,8 @@ pub(super) struct Surveyor<'a> {
     credentials: HashSet<String>,
     /// The hosts of the starts of addresses, since most requests share a few.
     hosts: HashMap<String, Option<Host>>,
+    /// What decided the hosts and ties of the requests so far. Most requests add nothing to that.
+    seen: HashSet<String>,
     survey: Survey,
 }
 
@@ -56,6 +58,7 @@ impl<'a> Surveyor<'a> {
             credentials,
             responses: HashMap::new(),
             hosts: HashMap::new(),
+            seen: HashSet::new(),
             survey: Survey::default(),
         }
     }
@@ -150,7 +153,43 @@ impl<'a> Surveyor<'a> {
         let literals = self.literals(lineage, &texts);
         texts.extend(auth_templates(lineage.auth()));
         texts.push(&named);
-        self.tie(lineage, &request.url, &texts, |_| literals.clone());
+        if !(literals.is_empty() && self.is_like_earlier(lineage, &texts)) {
+            self.tie(lineage, &request.url, &texts, |_| literals.clone());
+        }
+    }
+
+    /// Whether an earlier request had the same start of its address, and named the same variables
+    /// with the same declarations.
+    fn is_like_earlier(&mut self, lineage: &Lineage, texts: &[&str]) -> bool {
+        let url = &*lineage.request.url;
+        if !lineage.request.variables.is_empty() {
+            return false;
+        }
+        let mut folders = lineage.folders.iter();
+        let declaring = folders.find(|(_, folder)| !folder.variables.is_empty());
+        let start = addresses::start_of(url);
+        let mut key = declaring.map_or_else(String::new, |(path, _)| path.location());
+        key.extend(["\0", start]);
+        for reference in references(texts.iter().copied().chain([url])) {
+            match reference {
+                Reference::Variable(name) => key.extend(["\0", name]),
+                Reference::Response(path, value) => key.extend(["\0$", path, "\0", value]),
+            }
+        }
+        if self.seen.contains(&key) {
+            return true;
+        }
+        // The slash may stand inside a token, or complete a scheme that a variable begins.
+        let fixes_host = |lineage: &Lineage| {
+            let origin =
+                |rest| self.filled(lineage, &format!("{start}{rest}"), HOST_ENDS, |_, _| {});
+            origin("a") == origin("/b")
+        };
+        let cuts_token = start.rfind("{{") > start.rfind("}}");
+        if !cuts_token && self.in_each_environment(lineage).iter().all(fixes_host) {
+            self.seen.insert(key);
+        }
+        false
     }
 
     fn oauth(&mut self, lineage: &Lineage, oauth: &OAuth2) {
@@ -428,7 +467,7 @@ impl<'a> Surveyor<'a> {
             // A secret's value is no part of the mark.
             let fixed = origin
                 .filter(|_| !by_secret)
-                .unwrap_or_else(|| url.to_owned());
+                .unwrap_or_else(|| tokens.concat());
             self.add(Fact::ComputedHost {
                 token: tokens.last().cloned().unwrap_or_default(),
                 source: format!("{:.16}", Fingerprint::of([fixed])),
