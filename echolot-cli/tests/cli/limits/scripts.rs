@@ -126,6 +126,18 @@ fn a_test_that_checks_nothing_fails() {
             "gave false and asserted nothing",
         ),
         ("(done) => {}", "never ended"),
+        (
+            "() => { pm.response.code === 404 }",
+            "compares and asserts nothing",
+        ),
+        (
+            "() => { const a = {}; a['b'] != 'c d'; }",
+            "compares and asserts nothing",
+        ),
+        (
+            "() => pm.response.to.have.body(pm.environment.get('nope'))",
+            "the body undefined",
+        ),
         ("function* () { pm.expect(1).to.equal(2) }", "never runs"),
         (
             "() => pm.expect(1).to.not.equal()",
@@ -169,11 +181,12 @@ fn finished_chains_pass() {
         pm.test('lodash', () => pm.expect([_.tail([1, 2]), _.initial([1, 2]), _.map(['7', '8'], _.parseInt), _.toNumber('1.5'), _.toString(null),
             _.identity(3), _.noop(), typeof _.now(), _.uniqueId('a'), _.uniqueId(), _.trim('/a/', '/'), _.min([null, 2]), _.omit({a: {b: 1, c: 2}}, 'a.b')])
             .to.eql([[2], [1], [7, 8], 1.5, '', 3, undefined, 'number', 'a1', '2', 'a', 2, {a: {c: 2}}]));
+        pm.test('throws by itself', () => { if(pm.response.code>299) throw new Error('a > b') });
         pm.setNextRequest(null);";
     let said = run(r#"{"a": 1, "b": 12345678901234567890}"#, script)
         .exits(0)
         .stderr;
-    assert_eq!(said.matches('✓').count(), 8, "{said}");
+    assert_eq!(said.matches('✓').count(), 9, "{said}");
     assert_fails(
         "{}",
         "pm.test('t', () => pm.response.to.have.responseTime(-1))",

@@ -47,8 +47,9 @@ function ({ load }) {
     statusReason: (response, wanted) => called.status(response, String(wanted)),
     header: ({ headers }, name, ...wanted) =>
       wanted.length ? [headers.get(name) === wanted[0], `have the header ${name} with ${brief(wanted[0])}`, headers.get(name) ?? null] : [headers.has(name), `have the header ${name}`],
-    body(response, wanted) {
-      if (wanted === undefined) return read.withBody(response);
+    body(response, ...given) {
+      const [wanted] = given;
+      if (!given.length) return read.withBody(response);
       if (wanted instanceof RegExp) return [wanted.test(response.text()), `have a body that matches ${wanted}`];
       return [same(typeof wanted === 'object' ? jsonOf(response).value : response.text(), wanted), `have the body ${brief(wanted)}`];
     },

@@ -2,6 +2,10 @@
 
 (/** @param {Library} library */
 function ({ native, load, describe }) {
+  const OPERAND = /(?:[\w$.]|\([^()]*\)|\[[^[\]]*\]|'[^']*'|"[^"]*")+/.source;
+  /** A function whose last statement is a comparison that nothing uses. */
+  const ENDS_IN_COMPARISON = `[{;]\\s*${OPERAND}\\s*(?:[=!]==?|[<>]=?)\\s*${OPERAND}[\\s;]*\\}$`;
+
   /** @param {Run} run */
   function tests(run) {
     /** @type {Set<(failure?: string) => void>} The tests that have begun and not ended. */
@@ -25,6 +29,7 @@ function ({ native, load, describe }) {
         if (own.size) end(load('expect').unfinishedProblem(own));
         else if (result?.[Symbol.toStringTag]?.endsWith('Generator')) end('the body of a function* never runs; remove the star');
         else if (result === false && run.assertions === before) end('the test gave false and asserted nothing; use pm.expect(…).to.be.true');
+        else if (run.assertions === before && String(body).match(ENDS_IN_COMPARISON)) end('the test compares and asserts nothing; use pm.expect(…).to.equal(…)');
         else end();
       }
       open.add(end);
