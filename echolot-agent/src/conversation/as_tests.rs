@@ -1,10 +1,11 @@
 //! Turning a conversation's sends into a folder of requests with checks.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use echolot_core::secret::Level;
 use echolot_core::workspace::{
-    Assertion, Auth, Check, Folder, Item, ItemKind, ItemPath, Request, Target, Variable, Workspace,
+    Assertion, Auth, Check, Folder, Item, ItemKind, ItemPath, Owner, Request, Target, Variable,
+    Workspace,
 };
 use serde_json::{Value, json};
 
@@ -47,6 +48,7 @@ impl Conversation {
         let folder = draft.create_folder(&ItemPath::root(), &top)?;
         let mut secrets = Vec::from_iter(shared.into_iter().flat_map(|it| secrets_of(it, &folder)));
         let (mut parent, mut copies) = (folder.clone(), BTreeMap::new());
+        let (mut needed, mut pasted) = (Vec::new(), BTreeSet::new());
         let digits = sent.len().to_string().len().max(2);
         for (index, (sent, place)) in sent.iter().zip(&places).enumerate() {
             let number = format!("{:0digits$}", index + 1);
@@ -78,6 +80,9 @@ impl Conversation {
             let path = draft.create_request(&parent, &test)?;
             // A test that needs a response takes it from the newest test of that request.
             let text = json!(test).to_string();
+            pasted.extend(pasted_variables(&text));
+            let own = test.variables.iter().filter(|it| it.secret);
+            needed.extend(own.map(|it| (Level::of_item(&path, false), it.name.clone())));
             for (original, copy) in copies.values().filter(|_| text.contains("$response")) {
                 draft.redirect_references(Some(&parent), original, copy)?;
             }
@@ -95,6 +100,12 @@ impl Conversation {
                     .map(|(from, name)| (from, Level::Request(path.to_string()), name)),
             );
         }
+        for name in pasted {
+            if !draft.manifest()?.variables.iter().any(|it| it.name == name) {
+                draft.set_variable(&Owner::Workspace, Variable::secret(&name))?;
+            }
+            needed.push((Level::Workspace, name));
+        }
         let changes = draft.finish(format!("Save {name}"))?;
         for (from, to, name) in secrets {
             self.session()
@@ -103,38 +114,16 @@ impl Conversation {
                 .copy(workspace.id(), &from, &to, &name)?;
         }
         self.session().gate().keep_agents_work(&changes)?;
+        let secrets = self.session().engine().secrets();
+        needed.retain(|(level, name)| secrets.find(workspace.id(), level, name, None).is_err());
+        self.secrets_to_set = needed;
         Ok(folder)
     }
 
-    /// The secrets that saved `tests` declare and that have no value, each with its request. A
-    /// credential that a send had written out is one, since no record keeps its value.
-    pub fn secrets_to_set(&self, tests: &ItemPath) -> Result<Vec<(ItemPath, String)>, Error> {
-        let (workspace, secrets) = (
-            self.session().workspace(),
-            self.session().engine().secrets(),
-        );
-        let mut missing = Vec::new();
-        for item in workspace
-            .walk(tests)?
-            .into_iter()
-            .filter(|it| !it.is_folder())
-        {
-            let level = Level::of_item(&item.path, false);
-            for it in workspace
-                .request(&item.path)?
-                .variables
-                .iter()
-                .filter(|it| it.secret)
-            {
-                if secrets
-                    .find(workspace.id(), &level, &it.name, None)
-                    .is_err()
-                {
-                    missing.push((item.path.clone(), it.name.clone()));
-                }
-            }
-        }
-        Ok(missing)
+    /// The secrets that the tests saved last need, and that have no value outside this session: a
+    /// credential that was pasted into a message, or that a send had written out.
+    pub fn secrets_to_set(&self) -> &[(Level, String)] {
+        &self.secrets_to_set
     }
 
     fn place_of(&self, sent: &Sent) -> Place {
@@ -181,6 +170,21 @@ struct Place {
     /// Its folders with just their scripts and the variables that an environment overrides, each
     /// with its path, outermost first.
     folders: Vec<(ItemPath, Folder)>,
+}
+
+/// The variables in `text` that [`Engine::hold_pasted`](echolot_core::send::Engine::hold_pasted) has named.
+fn pasted_variables(text: &str) -> impl Iterator<Item = String> {
+    let names = text
+        .split("{{")
+        .skip(1)
+        .filter_map(|it| it.split_once("}}"));
+    let is_pasted = |name: &&str| {
+        name.starts_with("pasted_") && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    };
+    names
+        .map(|(name, _)| name.trim())
+        .filter(is_pasted)
+        .map(str::to_owned)
 }
 
 fn in_environment(slug: &str, number: &str) -> Folder {

@@ -1,9 +1,11 @@
 //! Credentials that were written out in a request that was sent. A record holds only their masks.
 
-use echolot_core::secret::{MASK, SecretId, mask_for};
+use echolot_core::secret::{MASK, Redactor, SecretId, find_credentials, mask_for};
 use echolot_core::send::Engine;
 use echolot_core::workspace::Request;
 use serde_json::{Value, json};
+
+use super::mask::Mask;
 
 /// Writes `{{name}}` wherever `request` has the very value of that secret variable.
 pub(super) fn name_variables(request: &mut Request, engine: &Engine, environment: Option<&str>) {
@@ -36,6 +38,27 @@ pub(super) fn name_variables(request: &mut Request, engine: &Engine, environment
     if is_changed && let Ok(named) = serde_json::from_value(json) {
         *request = named;
     }
+}
+
+/// Masks the credentials that `request` has written out, and says whether there were any.
+pub(super) fn mask_written_out(request: &mut Request) -> bool {
+    let (found, mut json) = (Redactor::new(), json!(request));
+    let learn = |text: &str| {
+        for credential in find_credentials(text) {
+            found.learn(&credential.name, &text[credential.range]);
+        }
+    };
+    // The whole has the names of headers and fields, and a body is read best by itself.
+    learn(&json.to_string());
+    each_text(&mut json, &Value::Null, &mut |text, _| learn(text));
+    let mut is_changed = false;
+    each_text(&mut json, &Value::Null, &mut |text, _| {
+        is_changed |= text.mask(&found)
+    });
+    if is_changed {
+        *request = serde_json::from_value(json).unwrap_or_default();
+    }
+    is_changed
 }
 
 /// `recorded` without masks, and the names of the secret variables that it now needs.

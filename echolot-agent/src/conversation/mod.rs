@@ -28,7 +28,7 @@ mod unfinished;
 
 use std::fmt;
 
-use echolot_core::secret::mask_for;
+use echolot_core::secret::{Level, mask_for};
 use echolot_providers::{Identity, Message};
 
 pub(crate) use cleanup::mask_conversations;
@@ -66,6 +66,7 @@ pub struct Conversation {
     /// What the model must hear with the next message.
     news: Vec<String>,
     last_response: Option<String>,
+    secrets_to_set: Vec<(Level, String)>,
     /// The CLI agent that has heard the conversation so far.
     #[cfg(feature = "acp")]
     link: Option<crate::acp::Link>,
@@ -90,6 +91,7 @@ impl Conversation {
             told_environment: None,
             news: Vec::new(),
             last_response: None,
+            secrets_to_set: Vec::new(),
             #[cfg(feature = "acp")]
             link: None,
         }
@@ -252,6 +254,7 @@ impl Conversation {
             told_environment: self.told_environment.clone(),
             news: self.news.clone(),
             last_response: self.last_response.clone(),
+            secrets_to_set: Vec::new(),
             #[cfg(feature = "acp")]
             link: None,
         }

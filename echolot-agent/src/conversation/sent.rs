@@ -5,7 +5,7 @@ use echolot_core::send::{Engine, Exchange};
 use echolot_core::workspace::{ItemPath, Request, Variable};
 use serde::{Deserialize, Serialize};
 
-use super::literals::name_variables;
+use super::literals::{mask_written_out, name_variables};
 use super::mask::Mask;
 
 /// A request as it was written when a call sent it, and what it got.
@@ -87,6 +87,7 @@ impl Mask for Sent {
             self.request = serde_json::from_str(&json).unwrap_or_default();
             changed = true;
         }
-        changed
+        // What a model wrote into an unsaved request is in the record of its call anyway.
+        changed | (self.path.is_some() && mask_written_out(&mut self.request))
     }
 }

@@ -9,6 +9,7 @@ use echolot_providers::{self as providers, Message, ToolCall, ToolResult};
 use serde::{Deserialize, Serialize};
 
 use super::Conversation;
+use super::mask::Mask;
 use super::record::Entry;
 use super::sent::Sent;
 use super::store::{Head, RecordFile, parse_versioned};
@@ -62,11 +63,13 @@ impl Conversation {
                     | Event::Usage { .. }
             )
         });
-        let file = SharedFile {
+        let mut file = SharedFile {
             head: self.record.head().clone(),
             events: events.cloned().collect(),
             sent: self.record.sent().to_vec(),
         };
+        // Version 0.1 recorded a send with the credentials that its request had written out.
+        file.sent.mask(self.session().engine().redactor());
 
         let workspace = self.session().workspace();
         let path = |slug: &str, suffix: &str| format!("{FOLDER}/{slug}.{suffix}");

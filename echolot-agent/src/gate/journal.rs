@@ -350,7 +350,12 @@ impl Journal {
             others.retain(|turn| !turn.checkout.as_ref().is_some_and(Checkout::exists));
             let orphaned = others.into_iter().skip(MAX_ORPHANED_TURNS);
             let oldest = own.into_iter().skip(MAX_TURNS).chain(orphaned);
-            surplus.extend(oldest.map(|turn| turn.id));
+            let codec = self.codec();
+            for turn in oldest {
+                let edits = (0..turn.changes.len()).flat_map(|index| self.edits(&turn.id, index));
+                edits.flatten().for_each(|edit| codec.discard(&edit));
+                surplus.push(turn.id);
+            }
         }
         surplus.iter().for_each(|id| self.forget(session, id));
     }

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use echolot_core::effect::SecretUse;
-use echolot_core::secret::{Masking, Secret, mask_for};
+use echolot_core::secret::{Masking, Secret, find_credentials, is_weak, mask_for};
 use echolot_core::send::Engine;
 use echolot_core::workspace::{FileChange, Workspace, WorkspaceError};
 use echolot_policy::Fingerprint;
@@ -208,11 +208,13 @@ impl<'a> Codec<'a> {
             .into_string();
         let used = (self.declared().iter()).filter(|(_, value)| original.contains(value.expose()));
         let secrets: Vec<_> = used.map(|(secret, _)| secret.clone()).collect();
-        (self.unmask(&text, &secrets) == original).then(|| Content::Masked {
-            digest: digest_of(original.as_bytes()),
-            text,
-            secrets,
-        })
+        (self.unmask(&text, &secrets) == original && find_credentials(&text).is_empty()).then(
+            || Content::Masked {
+                digest: digest_of(original.as_bytes()),
+                text,
+                secrets,
+            },
+        )
     }
 
     fn unmask(&self, text: &str, secrets: &[SecretUse]) -> String {
@@ -230,6 +232,20 @@ impl<'a> Codec<'a> {
                 .unwrap_or(true)
         };
         self.engine.is_some_and(holds)
+            || !find_credentials(&String::from_utf8_lossy(bytes)).is_empty()
+    }
+
+    /// The declared secrets whose values a change would write into its file.
+    pub fn secrets_written_by(&self, file: &FileChange) -> Vec<String> {
+        let [before, after] = [&file.before, &file.after]
+            .map(|it| String::from_utf8_lossy(it.as_deref().unwrap_or_default()));
+        let is_written =
+            |value: &str| !is_weak(value) && after.contains(value) && !before.contains(value);
+        let written = self
+            .declared()
+            .iter()
+            .filter(|(_, it)| is_written(it.expose()));
+        written.map(|(secret, _)| secret.name.clone()).collect()
     }
 
     fn declared(&self) -> &[(SecretUse, Secret)] {

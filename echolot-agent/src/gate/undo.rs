@@ -29,6 +29,8 @@ pub struct Undone {
     pub trashed: Vec<String>,
     /// The files that a forced undo has restored with masks in place of secrets.
     pub masked: Vec<String>,
+    /// The restored files that hold the value of a declared secret again, each with its name.
+    pub exposed: Vec<(String, String)>,
 }
 
 /// What becomes of a file from which an agent's edit cannot be taken out alone.
@@ -108,6 +110,11 @@ pub(super) fn revert(
         workspace.copy_to_trash(&file.path, file.before.as_deref().unwrap_or_default())?;
     }
 
+    let mut exposed = Vec::new();
+    for file in files.values() {
+        let names = codec.secrets_written_by(file).into_iter();
+        exposed.extend(names.map(|name| (file.path.clone(), name)));
+    }
     let restored = files.keys().map(ToString::to_string).collect();
     let undo = ChangeSet::new(
         format!("Undo: {}", turn.title),
@@ -130,6 +137,7 @@ pub(super) fn revert(
         kept,
         trashed: trashed.into_iter().collect(),
         masked: masked.into_iter().collect(),
+        exposed,
     })
 }
 
@@ -270,6 +278,12 @@ impl fmt::Display for Undone {
             .try_for_each(|path| write!(f, "\n  undone  {path}"))?;
         for path in &self.trashed {
             write!(f, "\n  Your version of {path} is in the trash.")?;
+        }
+        for (path, name) in &self.exposed {
+            write!(
+                f,
+                "\n  {path} holds the value of the secret {name} again; take it out before you commit."
+            )?;
         }
         for path in &self.masked {
             write!(f, "\n  {path} has masks where it had secrets.")?;

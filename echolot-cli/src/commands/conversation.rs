@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use echolot_agent::gate::Journal;
 use echolot_agent::{Agent, Conversation, Ending};
+use echolot_core::secret::Level;
 use echolot_core::send::Engine;
 use echolot_core::workspace::ItemPath;
 use serde_json::json;
@@ -123,7 +124,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
             let mut chat = which.open(&agent()?).await?;
             let folder = chat.save_as_tests().await?;
             out!("{folder}");
-            for line in secret_advice(&chat, &folder)? {
+            for line in secret_advice(&chat) {
                 note!("{}", visible(&line));
             }
             note!(
@@ -132,7 +133,11 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
             );
         }
         Action::SaveFlow(which) => {
-            let flow = which.open(&agent()?).await?.save_as_flow().await?;
+            let mut chat = which.open(&agent()?).await?;
+            let flow = chat.save_as_flow().await?;
+            for line in secret_advice(&chat) {
+                note!("{}", visible(&line));
+            }
             out!("{}", flow.file());
             note!("Run it with `echolot flow run {}`.", flow.slug);
         }
@@ -217,13 +222,15 @@ pub fn run_command(chat: &Conversation, tests: &ItemPath) -> Result<String, Fail
 }
 
 /// A line for each secret that saved tests need a value for.
-pub fn secret_advice(chat: &Conversation, tests: &ItemPath) -> Result<Vec<String>, Failure> {
-    let line = |(test, name): (ItemPath, String)| {
-        format!(
-            "A test lacks a value that was masked. Give it with: echolot secret set {name} --item {test}"
-        )
+pub fn secret_advice(chat: &Conversation) -> Vec<String> {
+    let line = |(level, name): &(Level, String)| {
+        let place = match level {
+            Level::Request(test) => format!(" --item {test}"),
+            _ => String::new(),
+        };
+        format!("The tests need a secret's value. Give it with: echolot secret set {name}{place}")
     };
-    Ok(chat.secrets_to_set(tests)?.into_iter().map(line).collect())
+    chat.secrets_to_set().iter().map(line).collect()
 }
 
 fn list(agent: &Agent, json: bool) -> Result<(), Failure> {

@@ -54,7 +54,7 @@ pub struct SendEffect {
     pub secrets: Vec<SecretUse>,
     /// The values of the variables that it reads, and of its secrets, by name.
     pub values: BTreeMap<String, Value>,
-    /// The variables that stand as `{{name}}` in a foreseen send, each with the request whose
+    /// The variables that stand as `{{name}}` or as a mask in a foreseen send, each with the request whose
     /// capture or script will set it first.
     pub set_earlier: BTreeMap<String, String>,
     /// A digest of the request's definition, before variables and dynamic values are filled in.

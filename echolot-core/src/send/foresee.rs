@@ -57,7 +57,12 @@ impl Foresight {
         if let Some(Effect::Send(send)) = &mut effect {
             let setter =
                 |name: &String| Some((name.clone(), self.pending.setter_of(job, name)?.into()));
-            send.set_earlier = gaps.variables.keys().filter_map(setter).collect();
+            send.set_earlier = gaps
+                .variables
+                .keys()
+                .chain(send.values.keys())
+                .filter_map(setter)
+                .collect();
         }
         for path in gaps.fetched {
             if self.fetched.insert(path.clone())

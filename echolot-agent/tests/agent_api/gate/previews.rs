@@ -77,6 +77,18 @@ async fn a_diff_masks_a_credential_that_is_written_out_in_the_file() {
 }
 
 #[tokio::test]
+async fn a_secret_that_is_captured_anew_has_the_note_beside_its_mask() {
+    let world = world(&format!("{CAPTURE}secret = true"), "{{repo}}");
+    let session = world.session();
+    call(&session, "send_request", json!({"path": "f/a"})).await;
+    let shown = shown_in_run(&world, &session).await;
+    assert_eq!(
+        shown,
+        ["DELETE http://A/repos/••••••(repo) (f/b, f/a sets {{repo}} first)"]
+    );
+}
+
+#[tokio::test]
 async fn a_value_that_beats_the_capture_is_shown_as_it_is() {
     let world = world(CAPTURE, "{{repo}}");
     let folder = format!("echolot = 1\n{}", variable("repo", "own"));

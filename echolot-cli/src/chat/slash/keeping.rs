@@ -71,14 +71,14 @@ pub async fn save(chat: &mut Chat, form: &str) -> Outcome {
         ..
     } = chat;
     match form {
-        "" => front.offer("/save ", forms(conversation.agent())),
+        "" => {
+            front.offer("/save ", forms(conversation.agent()));
+            return Ok(());
+        }
         "tests" => {
             let folder = front.wait(conversation.save_as_tests()).await??;
             let command = run_command(conversation, &folder)?;
             front.confirm(format!("Saved the tests. Run them with:\n{command}"));
-            secret_advice(conversation, &folder)?
-                .iter()
-                .for_each(|line| front.hint(line));
         }
         "flow" => {
             let slug = front.wait(conversation.save_as_flow()).await??.slug;
@@ -87,6 +87,9 @@ pub async fn save(chat: &mut Chat, form: &str) -> Outcome {
             ));
         }
         _ => return Err(Failure::usage("say /save tests or /save flow")),
+    }
+    for line in secret_advice(conversation) {
+        front.hint(line);
     }
     Ok(())
 }

@@ -140,14 +140,14 @@ fn a_masked_text_never_becomes_the_secret_that_is_named_like_its_mask() {
     shop.agent("Report", &["--policy", "permissive"]);
     let (folder, advice) = shop.save_tests();
     assert!(
-        advice.contains("secret set test02_1_token --item"),
+        advice.contains("secret set test02_1_other_token --item"),
         "{advice}"
     );
 
     let run = ["run", "--folder", &folder];
     shop.sandbox.run(&run).exits(1);
     shop.sandbox
-        .env("ECHOLOT_SECRET_TEST02_1_TOKEN", "the-commit")
+        .env("ECHOLOT_SECRET_TEST02_1_OTHER_TOKEN", "the-commit")
         .run(&run)
         .exits(0);
     let bodies: Vec<_> = shop.api.seen().iter().map(|it| it.text()).collect();
@@ -177,6 +177,45 @@ fn an_environment_still_overrides_the_variables_of_an_imported_folder() {
         .run(&["run", "--folder", &shop.save_tests().0])
         .exits(0);
     assert_eq!((staging.seen().len(), own.seen().len()), (2, 0));
+}
+
+#[test]
+fn credentials_written_out_in_a_request_reach_no_record_and_still_reach_its_test() {
+    let mended =
+        json!({"path": "login", "body": "{\"name\": \"b\", \"password\": \"••••••(password)\"}"});
+    let model = Scripted::new()
+        .call("update_request", mended)
+        .call("send_request", json!({"path": "login"}));
+    let shop = Shop::with(model.say("Over."));
+    let (password, other) = ("Tr0ub4dor-horse", "C0rrect-battery9");
+    let body = format!("{{\"name\": \"a\", \"password\": \"{password}\"}}");
+    let auth = format!("[auth]\ntype = 'basic'\nusername = 'ann'\npassword = '{other}'");
+    shop.sandbox
+        .json_request("login", "POST", "{{base}}/login", &body, &auth);
+    shop.agent("Sign in", &["--policy", "permissive"]);
+    shop.sandbox.run(&["conversation", "share"]).exits(0);
+    let own = ["requests", ".trash"].map(|folder| shop.sandbox.root().join(folder));
+    for file in [password, other]
+        .map(|it| shop.sandbox.files_holding(it))
+        .concat()
+    {
+        assert!(
+            own.iter().any(|folder| file.starts_with(folder)),
+            "{file:?}"
+        );
+    }
+
+    shop.sandbox
+        .run(&["run", "--folder", &shop.save_tests().0])
+        .exits(0);
+    let seen = shop.api.seen();
+    assert_eq!(seen[1].text(), body.replace("\"a\"", "\"b\""));
+    assert_eq!(
+        seen[1].header("authorization"),
+        seen[0].header("authorization")
+    );
+    shop.sandbox.run(&["conversation", "undo"]).exits(0);
+    assert_eq!(shop.sandbox.read("requests/login.body.json"), body);
 }
 
 #[test]
@@ -289,7 +328,12 @@ fn a_secret_declared_by_editing_the_file_is_taken_out_of_all_that_is_stored() {
         let shared: Vec<_> = shared.map(|file| file.unwrap().file_name()).collect();
         assert!(shared.len() == 2 && !format!("{shared:?}").contains(KEY));
 
-        shop.sandbox.run(&["conversation", "undo"]).exits(0);
+        let undone = shop.sandbox.run(&["conversation", "undo"]).exits(0);
+        assert!(
+            undone
+                .stdout
+                .contains("notes.md holds the value of the secret shop again")
+        );
         assert_eq!(shop.sandbox.read("notes.md"), format!("shop {KEY}\n"));
     }
 }

@@ -51,6 +51,33 @@ fn a_pasted_command_reaches_no_model_and_no_file_and_its_key_can_be_sent() {
 }
 
 #[test]
+fn saved_tests_declare_a_pasted_credential_and_say_how_to_give_it() {
+    let mut shop = Shop::with(
+        Scripted::new()
+            .call("send_request", sending_as("pasted_token"))
+            .say("Over."),
+    );
+    shop.chat()
+        .until(&format!("Try Bearer {KEY}\r"), "Over.")
+        .until("/save tests\r", "secret set pasted_token");
+    shop.assert_nowhere(KEY);
+    let folder = shop
+        .sandbox
+        .root()
+        .join("requests")
+        .read_dir()
+        .unwrap()
+        .map(|it| it.unwrap().file_name().into_string().unwrap())
+        .find(|it| it.starts_with("assistant"))
+        .unwrap();
+    shop.sandbox
+        .env("ECHOLOT_SECRET_PASTED_TOKEN", KEY)
+        .run(&["run", "--folder", &folder])
+        .exits(0);
+    assert_eq!(shop.authorizations(), vec![format!("Bearer {KEY}"); 2]);
+}
+
+#[test]
 fn a_key_from_an_address_is_sent_as_it_was_written() {
     let url = json!({"url": "{{base}}/books?api_key={{pasted_api_key}}"});
     let shop = Shop::with(Scripted::new().call("send_request", url).say("Over."));
