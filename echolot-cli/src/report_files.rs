@@ -66,6 +66,20 @@ impl ReportArgs {
                 path.display()
             )));
         }
+        for (format, path) in formats.iter().zip(&self.out) {
+            let named = match path.extension().and_then(|it| it.to_str()) {
+                Some("xml") => Format::Junit,
+                Some("json") => Format::Json,
+                Some("html") => Format::Html,
+                _ => *format,
+            };
+            if named != *format {
+                return Err(Failure::usage(format!(
+                    "{} would get a report of another format; give the --out files in the order of the reporters",
+                    path.display()
+                )));
+            }
+        }
         let mut files = Vec::new();
         for (format, path) in formats.iter().zip(&self.out) {
             // If the folder cannot be made, the file's own error says why.

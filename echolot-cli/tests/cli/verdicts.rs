@@ -297,6 +297,16 @@ fn requests_that_a_script_jumps_over_are_counted() {
 fn options_that_cannot_be_followed_are_refused() {
     let (api, sandbox) = (Server::echo(), Sandbox::new());
     sandbox.request("a", "GET", &api.url("/"), "");
+    let swapped = [
+        "run",
+        "--reporter",
+        "junit,html",
+        "-o",
+        "r.html",
+        "-o",
+        "r.xml",
+    ];
+    sandbox.run(&swapped).exits(64);
     sandbox.run(&["run", "--timeout=-1"]).exits(64);
     sandbox.run(&["run", "--timeout=nan"]).exits(64);
     let reports = ["run", "--reporter", "junit,json", "-o", "r", "-o", "./r"];
@@ -393,4 +403,46 @@ fn a_missing_request_or_value_is_named() {
     }
     sandbox.manifest("");
     sandbox.run(&["validate", "-d", "rows.json"]).exits(1);
+}
+
+#[test]
+fn a_check_that_would_pass_whatever_the_response_fails() {
+    let api = Server::start(|_| Reply::json(200, r#"[{"title": "Dune", "price": 9}]"#));
+    let sandbox = Sandbox::new();
+    sandbox.manifest(&variable("title", "Dune"));
+    let schema = |items: &str| {
+        check(
+            "schema",
+            "matches-schema",
+            &format!(r#"{{"items": {items}}}"#),
+        )
+    };
+    for (more, problem) in [
+        (
+            check("json $[?@.title=='{{title}}']", "not-exists", ""),
+            "not filled into a `path`",
+        ),
+        (
+            CAPTURE_ID.replace("'$.id'", "\"$[?@.title=='{{title}}']\""),
+            "not filled into a `path`",
+        ),
+        (
+            check("json $[0].title", "not-equals", "{{title}"),
+            "lacks a brace",
+        ),
+        (
+            schema(r#"{"type": "object", "price": {"type": "string"}}"#),
+            "under `properties`",
+        ),
+        (
+            schema(r#"{"title": {"type": "integer"}}"#),
+            "under `properties`",
+        ),
+    ] {
+        sandbox.request("a", "GET", &api.url("/"), &more);
+        for command in ["run", "validate"] {
+            let output = sandbox.run(&[command]).exits(1);
+            assert!((output.stdout + &output.stderr).contains(problem), "{more}");
+        }
+    }
 }

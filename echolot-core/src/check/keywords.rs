@@ -29,6 +29,9 @@ const ANNOTATIONS: [&str; 16] = [
     "contentEncoding", "contentMediaType", "contentSchema", "discriminator", "note", "notes",
 ];
 
+/// Those of them that are common names of fields too.
+const FIELD_NAMES: [&str; 5] = ["id", "title", "description", "note", "notes"];
+
 fn keywords() -> impl Iterator<Item = &'static str> {
     (WITH_SCHEMAS.into_iter().chain(WITH_NAMED_SCHEMAS)).chain(WITH_VALUES)
 }
@@ -44,13 +47,20 @@ fn unknown_keys(schema: &Value) -> impl Iterator<Item = &str> {
 }
 
 pub(super) fn check(root: &Value) -> Result<(), String> {
-    let mut waiting = vec![root];
+    let (mut waiting, mut misplaced) = (vec![root], None);
     while let Some(schema) = waiting.pop() {
         for key in unknown_keys(schema) {
             if let Some(meant) = typo_of(key, keywords()) {
                 return Err(format!(
                     "`{key}` in the schema is no keyword, so it checks nothing; did you mean `{meant}`?"
                 ));
+            }
+        }
+        for key in unknown_keys(schema).chain(FIELD_NAMES) {
+            let is_schema = schema[key]["type"].is_string() || schema[key]["type"].is_array();
+            // A `$ref` may point at a schema under any key.
+            if is_schema && misplaced.is_none() && !root.to_string().contains(&format!("/{key}")) {
+                misplaced = Some(key);
             }
         }
         for value in WITH_SCHEMAS.iter().filter_map(|key| schema.get(key)) {
@@ -69,6 +79,10 @@ pub(super) fn check(root: &Value) -> Result<(), String> {
         Some(key) if keywords().all(|keyword| root.get(keyword).is_none()) => Err(format!(
             "the schema has `{key}` but no keyword such as `type` or `properties`, so any body would fit it"
         )),
-        _ => Ok(()),
+        _ => misplaced.map_or(Ok(()), |key| {
+            Err(format!(
+                "`{key}` in the schema is no keyword, so it checks nothing; put fields under `properties`"
+            ))
+        }),
     }
 }

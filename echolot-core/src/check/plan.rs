@@ -3,6 +3,7 @@
 use super::compare::{Comparison, choices};
 use super::result::describe;
 use crate::body::{JsonPath, Number, quoted};
+use crate::template::has_token;
 use crate::workspace::{Assertion, Check, Target};
 
 /// An assertion that could not pass whatever the response.
@@ -97,6 +98,9 @@ pub(super) fn check_shape(assertion: &Assertion) -> Result<(), String> {
         Target::Json if assertion.path.trim().is_empty() => {
             Err("it needs a `path`, such as $.id".to_owned())
         }
+        Target::Json if has_token(&assertion.path) => Err(
+            "variables are not filled into a `path`; compare in `expected`, as in `$[*].title` `not-contains` `{{title}}`".to_owned(),
+        ),
         _ if matches!(check, Check::Exists | Check::NotExists)
             && assertion.expected.trim().eq_ignore_ascii_case("false") =>
         {

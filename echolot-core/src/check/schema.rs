@@ -30,9 +30,12 @@ fn parse(schema: &str) -> Result<Arc<Parsed>, String> {
         let schema = serde_json::from_str(schema).map_err(|error| {
             format!("`expected` must be a JSON Schema, but is not JSON: {error}")
         })?;
+        let spelling = super::keywords::check(&schema);
+        let validator = validator(&super::discriminator::spelled_out(&schema));
         Ok(Parsed {
-            validator: validator(&super::discriminator::spelled_out(&schema))?,
-            spelling: super::keywords::check(&schema),
+            // A mistake says more than what the validator makes of it.
+            validator: validator.map_err(|error| spelling.clone().err().unwrap_or(error))?,
+            spelling,
         })
     })
 }

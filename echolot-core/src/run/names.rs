@@ -7,7 +7,9 @@ use std::sync::{Arc, OnceLock};
 use super::Data;
 use super::usage::Usage;
 use crate::send::{Engine, Job, SendError};
-use crate::workspace::{Environment, ItemPath, letters};
+use crate::workspace::{
+    Environment, Http, ItemPath, Request, RequestBody, RequestKind, Syntax, letters,
+};
 
 pub(super) struct NameCheck<'a> {
     engine: &'a Engine,
@@ -55,9 +57,16 @@ impl<'a> NameCheck<'a> {
         Ok(check)
     }
 
-    /// Fails if a capture of the request, or a variable of it or its folders, misses a saved one.
+    /// Fails if a capture of the request, or a variable of it or its folders, misses a saved one,
+    /// or if a variable's token lacks its last brace.
     pub fn job(&self, job: &Job) -> Result<(), SendError> {
-        self.judge(self.misspelled(&job.names_set()))
+        let own = job.names_set();
+        self.judge(self.misspelled(&own))?;
+        // `{id}` may be meant as text, but nobody means `{{id}`.
+        let mut halves = half_tokens(job.written()).filter(|(_, is_unclosed)| *is_unclosed);
+        let is_known = |name: &str| own.contains(&name) || self.saved.contains_key(&letters(name));
+        let half = halves.find(|(name, _)| is_known(name));
+        self.judge(half.map(|(name, _)| lacks_brace(name)))
     }
 
     /// Fails if the columns miss the variables of `requests`.
@@ -107,4 +116,49 @@ impl<'a> NameCheck<'a> {
 
 pub(super) fn unused_variable(name: &str, meant: &str) -> String {
     format!("nothing uses the variable `{name}`; did you mean `{meant}`?")
+}
+
+pub(super) fn lacks_brace(name: &str) -> String {
+    format!("`{name}` lacks a brace, and is sent as text; write {{{{{name}}}}}")
+}
+
+/// The template of a request's text body.
+pub(super) fn text_of(request: &Request) -> Option<(Syntax, &str)> {
+    match &request.kind {
+        RequestKind::Http(Http {
+            body: Some(RequestBody::Text { syntax, text }),
+            ..
+        }) => Some((*syntax, text)),
+        _ => None,
+    }
+}
+
+/// The words in too few braces, each with whether it opens like a token.
+pub(super) fn half_tokens(request: &Request) -> impl Iterator<Item = (&str, bool)> {
+    let headers = request.headers.iter().filter(|it| it.enabled);
+    let lines = headers.map(|it| &*it.value).chain([&*request.url]);
+    let checks = request.assertions.iter().filter(|it| it.enabled);
+    let body = text_of(request).map(|(_, text)| text);
+    let documents = checks.map(|it| &*it.expected).chain(body);
+    let texts = (lines.map(|text| (text, true))).chain(documents.map(|text| (text, false)));
+    texts.flat_map(|(text, is_line)| {
+        braced_words(text).filter_map(move |(opening, name, closing)| {
+            // In a body, `{id}` and `{a{id}}` may well be GraphQL or another template.
+            let is_half = if opening == 1 { is_line } else { closing == 1 };
+            is_half.then_some((name, opening == 2))
+        })
+    })
+}
+
+/// Each word in braces, between the numbers of opening and of closing ones.
+fn braced_words(text: &str) -> impl Iterator<Item = (usize, &str, usize)> {
+    let in_name = |c: char| c.is_alphanumeric() || "_-.".contains(c);
+    text.match_indices('{').filter_map(move |(at, _)| {
+        let rest = &text[at + 1..];
+        let after = rest.trim_start_matches(in_name);
+        let name = Some(&rest[..rest.len() - after.len()]).filter(|it| !it.is_empty())?;
+        let opening = 1 + usize::from(text[..at].ends_with('{'));
+        let closing = after.bytes().take(2).take_while(|it| *it == b'}').count();
+        (closing > 0).then_some((opening, name, closing))
+    })
 }

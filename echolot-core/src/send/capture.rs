@@ -152,6 +152,9 @@ impl Capture {
             match selector(self)? {
                 Selector::Status | Selector::Body => Ok(()),
                 _ if self.path.trim().is_empty() => Err("it needs a `path`".to_owned()),
+                _ if crate::template::has_token(&self.path) => {
+                    Err("variables are not filled into a `path`; use a test script".to_owned())
+                }
                 Selector::JsonPath(path) => {
                     (JsonPath::parse(path.trim()).map(drop)).map_err(|error| error.to_string())
                 }

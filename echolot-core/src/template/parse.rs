@@ -155,6 +155,13 @@ pub fn variables_in(template: &str) -> Vec<&str> {
     names
 }
 
+/// Whether `text` holds a variable or a dynamic value.
+pub(crate) fn has_token(text: &str) -> bool {
+    let mut found = false;
+    visit(text, &mut |_| found = true);
+    found
+}
+
 /// Shows `visitor` every expression in `template`, the nested ones too.
 pub(crate) fn visit<'a>(mut template: &'a str, visitor: &mut impl FnMut(&Expression<'a>)) {
     while let Ok(Step {

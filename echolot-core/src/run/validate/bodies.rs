@@ -4,23 +4,13 @@ use serde::de::IgnoredAny;
 
 use super::{Place, Validator, checks::expects_an_error};
 use crate::effect::Effect;
+use crate::run::names::text_of;
 use crate::send::SendSpec;
 use crate::template::{Value, variables_in};
 use crate::workspace::{GraphQl, Http, ItemPath, Request, RequestBody, RequestKind, Syntax};
 
 /// Stands for a value that only a run has. It is valid in and outside a JSON string.
 const ANY_VALUE: &str = "1";
-
-/// The template of a request's text body.
-pub(super) fn text_of(request: &Request) -> Option<(Syntax, &str)> {
-    match &request.kind {
-        RequestKind::Http(Http {
-            body: Some(RequestBody::Text { syntax, text }),
-            ..
-        }) => Some((*syntax, text)),
-        _ => None,
-    }
-}
 
 impl Validator<'_> {
     /// `missing` are the variables without a value, and `responses` those that it waits for.

@@ -1,6 +1,7 @@
 //! Filling in one request.
 
 use super::{Place, Validator};
+use crate::run::names::{half_tokens, lacks_brace};
 use crate::send::{Job, SendError};
 use crate::template::{TemplateError, variables_in};
 use crate::workspace::{ItemPath, Request, RequestKind, Variable, WorkspaceError, typo_of};
@@ -58,24 +59,10 @@ impl Validator<'_> {
 
     /// A variable's name in too few braces, which is sent as text.
     fn half_tokens(&mut self, path: &ItemPath, request: &Request) {
-        let headers = request.headers.iter().filter(|it| it.enabled);
-        let lines = headers.map(|it| &*it.value).chain([&*request.url]);
-        let checks = request.assertions.iter().filter(|it| it.enabled);
-        let expected = checks.map(|it| (&*it.expected, true));
-        let body = super::bodies::text_of(request).map(|(_, text)| (text, true));
-        for (text, is_body) in lines.map(|text| (text, false)).chain(body).chain(expected) {
-            for (opening, name, closing) in braced_words(text) {
-                // In a body, `{id}` and `{a{id}}` may well be GraphQL or another template.
-                let is_half = if opening == 1 { !is_body } else { closing == 1 };
-                if is_half
-                    && (self.supplied.contains_key(name)
-                        || self.declared_for(path, request).iter().any(|it| it == name))
-                {
-                    let problem = format!(
-                        "`{name}` lacks a brace, and is sent as text; write {{{{{name}}}}}"
-                    );
-                    self.found.problem(Place::Item(path), problem);
-                }
+        for (name, _) in half_tokens(request) {
+            let declared = || self.declared_for(path, request);
+            if self.supplied.contains_key(name) || declared().iter().any(|it| it == name) {
+                self.found.problem(Place::Item(path), lacks_brace(name));
             }
         }
     }
@@ -141,17 +128,4 @@ impl Validator<'_> {
         }
         names
     }
-}
-
-/// Each word in braces, between the numbers of opening and of closing ones.
-fn braced_words(text: &str) -> impl Iterator<Item = (usize, &str, usize)> {
-    let in_name = |c: char| c.is_alphanumeric() || "_-.".contains(c);
-    text.match_indices('{').filter_map(move |(at, _)| {
-        let rest = &text[at + 1..];
-        let after = rest.trim_start_matches(in_name);
-        let name = Some(&rest[..rest.len() - after.len()]).filter(|it| !it.is_empty())?;
-        let opening = 1 + usize::from(text[..at].ends_with('{'));
-        let closing = after.bytes().take(2).take_while(|it| *it == b'}').count();
-        (closing > 0).then_some((opening, name, closing))
-    })
 }

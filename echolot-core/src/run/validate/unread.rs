@@ -51,7 +51,7 @@ impl Validator<'_> {
         }
         for (_, content) in items {
             if let Content::Request(request) = content
-                && let Some((_, text)) = super::bodies::text_of(request)
+                && let Some((_, text)) = crate::run::names::text_of(request)
             {
                 named.extend(named_in(text));
             }

@@ -9,7 +9,7 @@ use crate::send::lineage::declared;
 use crate::send::variables::Tier;
 use crate::send::{Job, SendError, lock};
 use crate::template::TemplateError;
-use crate::workspace::{Capture, CaptureScope, ItemPath};
+use crate::workspace::{Capture, CaptureScope, ItemPath, Request};
 
 /// By the variable's name.
 #[derive(Clone, Default)]
@@ -48,6 +48,11 @@ impl Misses {
 }
 
 impl Job {
+    /// The request as it is written.
+    pub(crate) fn written(&self) -> &Request {
+        &self.lineage.request
+    }
+
     /// The variables that the request captures, and those that it or its folders declare.
     pub(crate) fn names_set(&self) -> Vec<&str> {
         let request = &self.lineage.request;
