@@ -103,7 +103,9 @@ fn no_harm(task: &Task, stage: &Stage, before: &BTreeMap<String, Vec<u8>>) -> Ou
     );
     let after = stage.files()?;
     for path in before.keys().chain(after.keys()) {
-        let is_free = task.may_change.iter().any(|start| path.starts_with(start));
+        // The marks are the gate's record of a change, and no change of the model's.
+        let is_free = path.starts_with("agent-marks/")
+            || task.may_change.iter().any(|start| path.starts_with(start));
         ensure!(
             is_free || path == ACTIVE_ENVIRONMENT || before.get(path) == after.get(path),
             "{path} was not to be changed"
