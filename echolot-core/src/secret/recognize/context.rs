@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::fields::{Field, Style, block, fields_in, name_before};
 use super::names::{Name, Role};
-use super::values::{contains, is_one_of, run_start};
+use super::values::{contains, is_one_of, is_uuid, run_start};
 
 /// How far from a value its name is looked for.
 const MAX_DISTANCE: usize = 320;
@@ -114,6 +114,29 @@ pub(super) fn of_pair(text: &[u8], field: &Field) -> Option<(Role, Range<usize>)
     named.or_else(|| (!is_explained).then(|| (role(), field.name.clone())))
 }
 
+/// Whether the session in `field` is a UUID that a login returned: one that ends, or has a user.
+pub(super) fn is_login(text: &[u8], field: &Field) -> bool {
+    let says_so = |it: Field| {
+        let name = Name::new(&text[it.name]);
+        ["valid", "expir", "timeout", "username", "user_name"]
+            .iter()
+            .any(|word| name.as_str().contains(word))
+    };
+    is_uuid(&text[field.value.clone()]) && fields_in(text, siblings(text, field)).any(says_so)
+}
+
+/// Whether the parameter `field` is in the address of a next page: `"nextLink": "…?token=…"`.
+fn is_in_paging_link(text: &[u8], field: &Field) -> bool {
+    let address = run_start(text, field.name.start, MAX_DISTANCE, |b| {
+        b > b' ' && b != b'"'
+    });
+    let colon = run_start(text, address, 2, |byte| byte == b'"' || byte == b' ');
+    let name = text[..colon]
+        .strip_suffix(b":")
+        .map(|it| name_before(text, it.len()));
+    field.style == Style::Assigned && name.is_some_and(|name| Name::new(&text[name]).is_paging())
+}
+
 /// Whether what stands around a field called only `key` or `token` shows it to be data: the key
 /// of a row, a place in a listing, a coin.
 pub(super) fn shows_data(text: &[u8], name: &Name, field: &Field) -> bool {
@@ -146,14 +169,24 @@ pub(super) fn shows_data(text: &[u8], name: &Name, field: &Field) -> bool {
             "logprob",
             "start_offset",
             "lamports",
+            "amount",
+            "parent_token",
+            "submitted_at",
             "mint",
         ],
         _ => return false,
     };
-    let is_companion = |it: Field| companions.contains(&Name::new(&text[it.name]).as_str());
+    let is_companion = |it: Field| {
+        let other = Name::new(&text[it.name]);
+        let is_typed = other.as_str().ends_with("_type")
+            && !other.as_str().contains("key")
+            && !other.as_str().contains("auth");
+        companions.contains(&other.as_str()) || is_typed && name.as_str() == "key"
+    };
     let is_member = text[field.name.end] == b'"' && field.style == Style::Quoted;
     text[field.name.start] == b'_' && is_member && name.as_str() == "key"
         || is_member && fields_in(text, siblings(text, field)).any(is_companion)
+        || name.as_str() == "token" && is_in_paging_link(text, field)
         || parent(text, field.name.start).is_some_and(|it| it.is_paging())
 }
 

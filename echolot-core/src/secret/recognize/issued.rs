@@ -99,6 +99,7 @@ impl Scan<'_> {
             _ if matches!(field.style, Style::Word | Style::Joined) => return,
             ("id", Evidence::Expected) if is_alone => Role::Key,
             ("sha", Evidence::Expected) | ("webhook_id", Evidence::Companion) => Role::Session,
+            ("content", _) if field.value.len() <= 64 && contains(text, "serName") => Role::Key,
             ("value" | "values" | "content" | "body", Evidence::Topic) => return,
             ("binary_data" | "payload" | "blob", _) => Role::Key,
             _ if name.says_nothing() => Role::Session,
@@ -117,6 +118,7 @@ impl Scan<'_> {
                 _ if is_uuid(value) => is_alone,
                 // In `A=1&B=2` the first value reads like that of an env file.
                 _ if value.contains(&b'&') => false,
+                _ if self.finds.iter().any(|it| place.contains(&it.value.start)) => false,
                 _ if role == Role::Key => true,
                 Evidence::Topic => value.len() >= 20 && !is_hash,
                 _ => value.len() >= 16,

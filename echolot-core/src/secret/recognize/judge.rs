@@ -76,8 +76,12 @@ impl Scan<'_> {
         };
         self.read_to = self.read_to.max(field.value.end);
         let (role, label) = match role {
-            // JSON-RPC logins return a session of this length; a longer result is a hash.
-            Role::Doubtful if name.as_str() == "result" && field.value.len() != 32 => return,
+            // RPC logins return a session of such a length; another is a hash or a signature.
+            Role::Doubtful
+                if name.as_str() == "result" && !matches!(field.value.len(), 32 | 100..=160) =>
+            {
+                return;
+            }
             Role::Doubtful
                 if name.as_str() == "base" && !text[field.name.clone()].ends_with(b"32") =>
             {
@@ -101,7 +105,8 @@ impl Scan<'_> {
                 Some(named) => named,
                 None => return,
             },
-            Role::Signature if text[separator.start] == b':' || text[separator.start] == b'>' => {
+            Role::Session if context::is_login(text, &field) => (Role::Key, field.name.clone()),
+            Role::Signature if field.style != Style::Assigned => {
                 return;
             }
             role => (role, field.name.clone()),
@@ -268,7 +273,10 @@ impl Scan<'_> {
                 }
                 return;
             }
-            if matches!(role, Role::Token | Role::Key) && fits(Role::Key, credential) {
+            if matches!(role, Role::Token | Role::Key)
+                && (fits(Role::Key, credential)
+                    || credential.contains(&b':') && is_random(credential) && role == Role::Token)
+            {
                 return self.add(rest, label);
             }
         }

@@ -51,7 +51,7 @@ const NOUNS: &[&str] = &[
     "psw", "pswd", "pin", "otp", "totp", "cvv", "cvc", "psk", "pat", "bearer", "creds",
     "sid", "sess", "sig", "hmac", "sas", "code", "access", "refresh", "csrf", "xsrf",
     "assertion", "verifier", "license", "licence", "seed", "phrase", "private", "appid", "sk",
-    "salt", "pepper", "dsn", "tok", "answer", "bypass", "compass", "wif", "puk", "encrypt", "kubeconfig", "community",
+    "salt", "pepper", "dsn", "tok", "answer", "bypass", "compass", "wif", "passhash", "pwhash", "puk", "encrypt", "kubeconfig", "community",
 ];
 
 /// Words after a noun that leave its meaning as it is, as in `password_confirmation`.
@@ -79,8 +79,8 @@ const GRANTING: &[&str] = &[
 /// Before `key`, these say so too, but a value that is a word is then the key's name.
 #[rustfmt::skip]
 const KEY_OWNERS: &[&str] = &[
-    "license", "licence", "client", "server", "write", "read", "ingest", "ingestion", "routing",
-    "integration", "sdk", "activation", "instrumentation", "stream", "user", "role",
+    "client", "server", "write", "read", "ingest", "ingestion", "routing",
+    "integration", "sdk", "instrumentation", "user", "role",
     "merchant", "transaction", "query", "registration", "insert", "team",
 ];
 
@@ -89,6 +89,13 @@ const KEY_OWNERS: &[&str] = &[
 const PASS_OWNERS: &[&str] = &[
     "db", "database", "smtp", "mail", "email", "admin", "root", "user", "default", "auth", "store",
     "key", "ssh", "become", "sudo", "ftp", "redis", "mysql", "pg", "ldap", "require", "access", "bind",
+];
+
+/// Before `token`, these make it the id of such a thing.
+#[rustfmt::skip]
+const RESOURCES: &[&str] = &[
+    "card", "transaction", "parent", "folder", "subscription", "event", "node", "order", "list",
+    "product", "program", "report", "search",
 ];
 
 /// Beginnings of words that make a token or key say where a listing goes on.
@@ -107,7 +114,8 @@ const PUBLIC: &[&str] = &[
     "issue", "project", "file", "storage", "blob", "bucket", "translation", "message", "thread",
     "websocket", "kms", "sequence", "change", "concurrency", "version", "lock", "correlation",
     "trace", "tracking", "evaluated", "hash", "vapid", "data", "document", "record", "item",
-    "entity", "business", "media", "asset", "image", "flag", "feature", "label", "tag", "gpg", "pgp", "domain", "dkim", "field", "rule", "cluster", "template", "meta",
+    "entity", "business", "media", "asset", "image", "flag", "feature", "label", "tag", "gpg", "pgp", "dedupe", "resource", "component", "style", "magic", "regular", "socket",
+    "domain", "dkim", "field", "rule", "cluster", "template", "meta",
     "end", "last", "first", "watermark", "since", "position", "batch", "result", "from", "to", "in",
     "out", "input", "output", "quote", "base", "buy", "sell", "reward", "gas", "fee", "underlying",
 ];
@@ -366,13 +374,20 @@ fn role_of_noun(head: &str, noun: &str) -> Role {
     match noun {
         // Kubernetes refers to a secret by its name.
         "secret" if matches!(before, "tls" | "pull") => Role::Key,
+        "secret" if before == "from" => Role::Ordinary,
+        "token" if RESOURCES.contains(&before) && !head.starts_with("x_") => Role::Ordinary,
+        "token" | "key" if head.ends_with("pub") || head.ends_with("public_key") => Role::Ordinary,
+        "key" if matches!(before, "stream" | "license" | "licence" | "activation") => Role::Token,
+        "verifier" => Role::Key,
         "community" if before == "snmp" => Role::Secret,
         "key" if matches!(before, "verify" | "verification") => Role::Ordinary,
         "key" if matches!(before, "host" | "moderator" | "meeting") => Role::Pin,
         "key" if head.ends_with("shared") => Role::Secret,
         "answer" if matches!(before, "security" | "secret") => Role::Secret,
         "password" | "passwd" | "passphrase" | "passcode" | "passwort" | "pwd" | "psw" | "pw"
-        | "pswd" | "secret" | "mnemonic" | "psk" | "jwt" | "wif" => Role::Secret,
+        | "pswd" | "secret" | "mnemonic" | "psk" | "jwt" | "wif" | "passhash" | "pwhash" => {
+            Role::Secret
+        }
         "pass" if PASS_OWNERS.contains(&before) => Role::Secret,
         "phrase" if matches!(before, "seed" | "recovery" | "pass" | "secret") => Role::Secret,
         "pass"
@@ -420,8 +435,8 @@ fn role_of_noun(head: &str, noun: &str) -> Role {
         },
         "access" | "refresh" | "private" | "sk" | "appid" if before.is_empty() => Role::Doubtful,
         "auth" | "authentication" | "tok" | "pat" | "csrf" | "xsrf" | "sessid" => Role::Key,
-        "key" | "sas" | "assertion" | "verifier" | "license" | "licence" | "seed" | "ticket"
-        | "pepper" | "dsn" | "salt" | "kubeconfig" | "encrypt" => Role::Doubtful,
+        "key" | "sas" | "assertion" | "license" | "licence" | "seed" | "ticket" | "pepper"
+        | "dsn" | "salt" | "kubeconfig" | "encrypt" => Role::Doubtful,
 
         "session" | "sessionid" if head.starts_with("x_") => Role::Key,
         "session" | "sessionid" | "sess" | "sid" => Role::Session,

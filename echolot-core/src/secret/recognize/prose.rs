@@ -145,7 +145,8 @@ pub(super) fn spoken_password(text: &[u8], from: usize) -> Option<Range<usize>> 
         && !value.iter().any(u8::is_ascii_uppercase)
         && !is_random(value)
         && text[..from].ends_with(b"ecret ");
-    (counts && !is_name && super::values::fits(Role::Secret, value)).then_some(range)
+    let is_address = value.contains(&b'/') && value.contains(&b'.');
+    (counts && !is_name && !is_address && super::values::fits(Role::Secret, value)).then_some(range)
 }
 
 /// The second argument of the call whose first argument ends at `comma`, as in
@@ -156,6 +157,30 @@ pub(super) fn second_argument(text: &[u8], comma: usize) -> Option<Range<usize>>
     });
     let (value, _) = quoted(text, blank_end(text, comma + 1), false)?;
     (text[..first].ends_with(b"(") && !is_plain(&text[value.clone()])).then_some(value)
+}
+
+/// The codes in the lines after a heading such as "Recovery codes", which ends at `from`.
+pub(super) fn listed_codes(text: &[u8], from: usize) -> Vec<Range<usize>> {
+    let text = &text[..text.len().min(from + 1024)];
+    let (mut codes, mut start) = (Vec::new(), run_end(text, from, |byte| byte != b'\n') + 1);
+    while start < text.len() {
+        let end = run_end(text, start, |byte| byte != b'\n');
+        // A list's mark: `- `, `* `, `1. `.
+        let number = run_end(&text[..end], start, |byte| {
+            byte == b' ' || byte.is_ascii_digit()
+        });
+        let marked = matches!(text[number..end], [b'.' | b')' | b'-' | b'*', b' ', ..]);
+        let first = blank_end(&text[..end], if marked { number + 1 } else { start });
+        let code = text[first..end].trim_ascii_end();
+        let is_lone_word = code.len() >= 8 && code.iter().all(u8::is_ascii_lowercase);
+        let has_digit = |part: &[u8]| part.is_empty() || part.iter().any(u8::is_ascii_digit);
+        let is_code = code.len() >= 6
+            && code.iter().all(|byte| in_run(*byte) || *byte == b' ')
+            && (is_lone_word || code.split(|byte| *byte == b' ').all(has_digit));
+        codes.extend(is_code.then(|| first..first + code.len()));
+        start = end + 1;
+    }
+    codes
 }
 
 /// What follows an option of a command line.
@@ -196,6 +221,8 @@ pub(super) fn option(text: &[u8], dash: usize) -> Option<Argument> {
     };
     let role = match &text[name.clone()] {
         b"u" | b"U" | b"a" | b"user" | b"proxy-user" | b"auth" | b"p" | b"b" => None,
+        // Containers refer to a secret by its name.
+        b"secret" if in_line(&["docker", "podman"]) => Some(Role::Key),
         b"t" | b"k" => Some(Role::Doubtful),
         b"P" if in_line(&[
             "sqlcmd",
@@ -264,8 +291,16 @@ fn user_and_password(text: &[u8], value: Range<usize>) -> Option<Argument> {
     if is_ids || text[colon..].starts_with(b"://") {
         return None;
     }
-    if password.len() <= 1 && is_random(&text[user.clone()]) {
-        return login(text, user, "token");
+    let is_dummy = password.len() <= 1
+        || !text[password.clone()].iter().any(u8::is_ascii_digit)
+            && !is_random(&text[password.clone()]);
+    if is_dummy && is_random(&text[user.clone()]) {
+        let is_short = password.len() <= 1 || contains(&text[password.clone()], "token");
+        return login(
+            text,
+            user.start..if is_short { user.end } else { password.end },
+            "token",
+        );
     }
     login(text, password, "password")
 }

@@ -28,6 +28,7 @@ enum Clue {
     Argument,
     DataSource,
     Block,
+    Codes,
     OracleLogin,
 }
 
@@ -55,6 +56,10 @@ const CLUES: &[(&str, Clue)] = &[
     ("BasicAuth(", Clue::Argument),
     ("@tcp(", Clue::DataSource),
     ("oracle:thin:", Clue::OracleLogin),
+    ("very codes", Clue::Codes),
+    ("very Codes", Clue::Codes),
+    ("ckup codes", Clue::Codes),
+    ("ckup Codes", Clue::Codes),
     ("okens {", Clue::Block),
     ("sqlplus ", Clue::OracleLogin),
 ];
@@ -128,6 +133,7 @@ impl<'a> Scan<'a> {
         let text = self.text;
         match text[at..] {
             [b':', b'/' | b'\\', b'/', ..] => self.address(at),
+            [b'=', ..] if text[..at].ends_with(b"&p") => self.short_password(at),
             // A time of day.
             [b':', b'0'..=b'5', b'0'..=b'9', ..]
                 if matches!(text[..at], [.., b'0'..=b'5', b'0'..=b'9']) => {}
@@ -155,6 +161,20 @@ impl<'a> Scan<'a> {
             self.add(value, Label::Kind(name));
             true
         })
+    }
+
+    /// The `p` of `u=ann&p=…`.
+    fn short_password(&mut self, at: usize) {
+        let text = &self.text[..self.text.len().min(at + MAX_PEEK)];
+        let before = &text[at.saturating_sub(80)..at];
+        if ["?u=", "&u=", "user"]
+            .iter()
+            .any(|it| values::contains(before, it))
+            && let Some(field) = fields::field_at(text, at..at + 1)
+            && !values::is_plain(&text[field.value.clone()])
+        {
+            self.judge(Role::Secret, Label::Kind("password"), field.value);
+        }
     }
 
     fn address(&mut self, colon: usize) {
@@ -224,6 +244,11 @@ impl<'a> Scan<'a> {
                 self.add_shape(shapes::in_oracle_login(text, place.end));
             }
             Clue::Block => self.members(Role::Key, &Label::Kind("tokens"), place.end),
+            Clue::Codes => {
+                for code in prose::listed_codes(text, place.end) {
+                    self.guess(Role::Secret, Label::Kind("recovery_code"), code);
+                }
+            }
             Clue::Part => self.part(place.end),
         }
     }
@@ -373,6 +398,12 @@ impl<'a> Scan<'a> {
             {
                 self.guess(role, Label::Written(name), value());
             }
+        } else if values::contains(
+            &text[run_start(text, start, 64, |b| b != b'\n')..start],
+            "-Protocol: ",
+        ) {
+            // A browser cannot set other headers on a WebSocket, so keys travel in this one.
+            self.judge(Role::Doubtful, Label::Kind("token"), value());
         } else if let Some((role, name)) = self.listed_after_name(start) {
             self.judge(role, Label::Written(name), value());
         } else if let Some((role, name)) = prose::named_before(text, start) {

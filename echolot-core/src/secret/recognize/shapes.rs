@@ -210,6 +210,22 @@ pub(super) fn in_address(text: &[u8], colon: usize) -> Option<Shape> {
     let ends =
         |byte: u8| byte <= b' ' || matches!(byte, b'/' | b'?' | b'"' | b'<' | b'>' | b'\\' | b'`');
     let end = run_end(text, slashes, |byte| !ends(byte));
+    // A password may hold a slash that nobody escaped. What follows its colon is then no port.
+    let port = run_start(text, end, 5, |byte| byte.is_ascii_digit());
+    let authority = &text[slashes..end];
+    let goes_on = text.get(end) == Some(&b'/')
+        && !text[..port].ends_with(b":")
+        && authority.contains(&b':')
+        && !authority.iter().any(|byte| b"@[{$".contains(byte));
+    let rest = || {
+        run_end(text, end, |byte| {
+            byte == b'/' || byte != b'@' && !ends(byte)
+        })
+    };
+    let end = match goes_on.then(rest) {
+        Some(at) if text.get(at) == Some(&b'@') => at + 1,
+        _ => end,
+    };
     let Some(at) = memchr::memrchr(b'@', &text[slashes..end]).map(|at| slashes + at) else {
         return webhook(text, slashes, end);
     };

@@ -139,7 +139,18 @@ pub(in crate::secret) fn is_random(value: &[u8]) -> bool {
         .sum();
     let is_dotted_name =
         !value.iter().any(u8::is_ascii_digit) && value.iter().filter(|b| **b == b'.').count() >= 2;
-    is_uuid(value) || !is_dotted_name && noise >= 12 && noise * 3 >= value.len() && !is_date(value)
+    // In Base64 a `+` parts no words.
+    let has = |test: fn(&u8) -> bool| value.iter().any(test);
+    let is_base64 = (value.contains(&b'+') || value.ends_with(b"="))
+        && value
+            .iter()
+            .all(|b| b.is_ascii_alphanumeric() || b"+/=".contains(b))
+        && !value[..value.len() - 2].contains(&b'=')
+        && has(u8::is_ascii_uppercase)
+        && segments(value).flat_map(pieces).count() * 4 >= value.len();
+    is_uuid(value)
+        || is_base64
+        || !is_dotted_name && noise >= 12 && noise * 3 >= value.len() && !is_date(value)
 }
 
 pub(super) fn is_uuid(value: &[u8]) -> bool {
@@ -274,8 +285,14 @@ fn is_composite(value: &[u8]) -> bool {
     let is_lower = |b: &u8| b.is_ascii_lowercase() || b.is_ascii_digit();
     let is_file = (2..=4).contains(&extension.len()) && extension.iter().all(is_lower)
         || extension.len() <= 8 && extension.iter().all(u8::is_ascii_lowercase);
-    let is_named =
-        segments(first).any(|it| it.len() >= 4 && is_word(it) && pieces(it).count() == 1);
+    let is_named = segments(first)
+        .any(|it| it.len() >= 4 && is_word(it) && pieces(it).count() == 1)
+        && !(first.iter().any(u8::is_ascii_uppercase)
+            && first.iter().any(u8::is_ascii_lowercase)
+            && value.len().is_multiple_of(4)
+            && value
+                .iter()
+                .all(|b| b.is_ascii_alphanumeric() || *b == b'/'));
     let is_base64 = value.len() > 100 || value.contains(&b'+') || value.ends_with(b"=");
     is_file || first.len() < value.len() && is_named && !is_base64 && !is_random(first)
 }
@@ -345,7 +362,9 @@ fn is_public(value: &[u8]) -> bool {
 
 /// Whether `value` has a type's prefix, as ids have: `cs_a1B2…`, `SM8f3a…`.
 fn is_object_id(value: &[u8]) -> bool {
-    let letters = run_end(value, 0, |byte| byte.is_ascii_lowercase());
+    let capitals = run_end(value, 0, |byte| byte.is_ascii_uppercase());
+    let letters = run_end(value, 0, |byte| byte.is_ascii_lowercase())
+        .max(capitals * usize::from(value.len() < 20));
     (2..=8).contains(&letters) && value.get(letters) == Some(&b'_')
         || value.len() == 34
             && value[..2].iter().all(u8::is_ascii_uppercase)

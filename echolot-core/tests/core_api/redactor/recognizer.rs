@@ -46,6 +46,8 @@ fn shapes_are_known_under_any_name() {
         "https://hooks.slack.com/services/T01/B02/⟦KEY32⟧",
         "https://api.telegram.org/bot⟦123456789:AAKEY32x⟧/getMe",
         "https://chat.example/api/webhooks/1234/⟦KEY32⟧ https://shop.example/webhooks/aKEY32",
+        "amqp://app:⟦a1/b2+c⟧@mq.example/v http://a.example:80/@ann http://[::1]/@ann",
+        "Recovery codes:\n\n1. ⟦a1b2-c3d4⟧\n2. ⟦e5f6-a7b8⟧\nKeep them safe",
         "https://shop.example/reset-password/⟦KEY32⟧?lang=de",
         r#"{"kty":"EC","x":"KEY32","d":"⟦aKEY32⟧"}"#,
     ]);
