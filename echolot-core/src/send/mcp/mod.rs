@@ -74,10 +74,10 @@ impl Call {
         };
         let reads = !matches!(call.target, McpTarget::Method(_)) || method == LIST_TOOLS;
         // A program could take a secret anywhere.
-        let safe = reads
-            && !(host.is_program() && passes_secret)
-            && !super::safety::has_override_header(&sent.headers)
-            && !sources.has_read_file();
+        let may_do_more = host.is_program() && passes_secret
+            || super::safety::has_override_header(&sent.headers)
+            || sources.has_read_file();
+        let safe = reads && !may_do_more;
         let mut send = job.send_effect(
             SendCause::Request,
             sent,
