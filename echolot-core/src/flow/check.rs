@@ -261,12 +261,23 @@ fn shape(graph: &Graph, found: &mut Findings) {
             )
         });
     }
+    let mut never_runs = vec![false; graph.nodes.len()];
+    for &at in &graph.order {
+        let node = &graph.nodes[at];
+        let mut needed = node
+            .sources
+            .iter()
+            .enumerate()
+            .filter(|(input, _)| !node.is_late(*input));
+        never_runs[at] = node.sources.iter().all(Option::is_none) && !node.starts_alone()
+            || needed.any(|(_, source)| source.is_some_and(|port| never_runs[port.node]));
+    }
     for (at, node) in graph.nodes.iter().enumerate() {
         let is_unwired = node.sources.iter().all(Option::is_none) && !node.starts_alone();
-        if is_unwired && !node.paused && matches!(node.typed.step, Step::Assert { .. }) {
+        if never_runs[at] && !node.paused && matches!(node.typed.step, Step::Assert { .. }) {
             found.error(
                 Place::Block(at),
-                "nothing leads to it, so its tests would never run; wire it, or pause it",
+                "no wires lead to it from the start, so its tests would never run; add the missing one, or pause it",
             );
         } else if is_unwired {
             found.warn(Place::Block(at), "nothing leads to it, so it never runs");

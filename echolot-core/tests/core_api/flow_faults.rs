@@ -253,3 +253,29 @@ async fn a_misspelled_variable_does_not_send_the_saved_value() {
 fn json_is_not_written_into_a_csv_file_by_default() {
     assert!(errors("write-file", "path = 'a.csv'").contains("set `format`"));
 }
+
+#[test]
+fn an_assert_behind_a_forgotten_wire_is_an_error() {
+    let lines = "first log start\nsecond log\nit assert second {\"checks\": [{\"name\": \"a\", \"condition\": \"false\"}]}";
+    let errors = plan(&Scratch::new(), "test", lines)
+        .runnable()
+        .unwrap_err()
+        .to_string();
+    assert!(
+        errors.contains("block `it`: no wires lead to it from the start"),
+        "{errors}"
+    );
+}
+
+#[tokio::test]
+async fn logging_a_failure_does_not_make_the_run_pass() {
+    let failing = "it evaluate start {\"code\": \"throw new Error('bad')\"}\nsay log it.fail\n";
+    let logged = run(&Scratch::new(), &format!("{failing}out output it")).await;
+    assert_eq!(failure(&logged), "it: line 1: Error: bad");
+    let handled = run(&Scratch::new(), &format!("{failing}out output say")).await;
+    assert!(output(&handled).contains("bad"));
+    assert_eq!(
+        handled.record.warnings,
+        ["it: it failed, and the run went on through `fail`"]
+    );
+}

@@ -280,6 +280,9 @@ impl<'a> Frame<'a> {
                     .filter(|_| !fault.fatal && call.is_wired("fail"))
                 {
                     Some(output) => {
+                        self.warn(&call, "it failed, and the run went on through `fail`");
+                        lock(&self.running.handled)
+                            .get_or_insert_with(|| self.failure(&call, &fault));
                         let error = || {
                             Packet::object(&[(
                                 "error",

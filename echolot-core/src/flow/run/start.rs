@@ -79,6 +79,8 @@ pub(super) struct Running<'a> {
     pub secret_sources: Mutex<HashMap<ItemPath, Arc<Response>>>,
     /// The variables that each request and its folders name.
     pub usages: HashMap<ItemPath, Usage>,
+    /// The first failure after which the run went on.
+    pub handled: Mutex<Option<Box<Failure>>>,
     pub withheld: Withheld,
     pub recorder: Mutex<Recorder>,
     /// Held while the person is being asked something.
@@ -224,6 +226,7 @@ impl<'a> Run<'a> {
             run: self,
             jobs,
             usages,
+            handled: Mutex::default(),
             secret_sources: Mutex::default(),
             withheld: Withheld::new(engine.redactor()),
             recorder: Mutex::new(recorder),
@@ -267,7 +270,7 @@ fn usage_of(workspace: &Workspace, path: &ItemPath) -> Result<Usage, WorkspaceEr
 }
 
 impl Running<'_> {
-    /// A run that did nothing does not pass, and one that did not reach its output says so.
+    /// A run does not pass if it did nothing, or if a failure kept it from its output and its tests.
     fn concluded(
         &self,
         plan: &Plan,
@@ -281,6 +284,13 @@ impl Running<'_> {
             }));
         }
         let has = |kind: &str| plan.active().any(|(_, node)| node.typed.kind.name == kind);
+        let has_result = output.is_some() || recorder.has_tests();
+        if !has_result
+            && (has("output") || has("assert"))
+            && let Some(failure) = lock(&self.handled).take()
+        {
+            return Err(failure);
+        }
         if has("output") && output.is_none() {
             recorder.warn("no value reached the output block".to_owned());
         }
