@@ -6,7 +6,7 @@ use echolot_core::check::CheckResult;
 use echolot_core::exchange::{Headers, Response};
 use echolot_core::history::HistoryError;
 use echolot_core::secret::Redactor;
-use echolot_core::send::{CaptureResult, Engine};
+use echolot_core::send::{CaptureResult, Captured, Engine};
 
 use crate::output::{BAD, DIM, GOOD, WARN, paint, visible};
 
@@ -43,6 +43,19 @@ pub fn missed_capture(redactor: &Redactor, capture: &CaptureResult) -> Option<St
         redactor,
         format_args!("{} was not captured: {reason}", capture.variable),
     ))
+}
+
+/// Why a captured value lasts only for this process.
+pub fn not_stored(redactor: &Redactor, captured: &Captured, error: impl Display) -> String {
+    let declare = if captured.secret {
+        "; a secret from outside counts only for a variable with `secret = true`"
+    } else {
+        ""
+    };
+    safe(
+        redactor,
+        format_args!("{} was not stored: {error}{declare}", captured.variable),
+    )
 }
 
 pub fn warning(redactor: &Redactor, text: impl Display) -> String {

@@ -65,13 +65,21 @@ impl RunView {
             .for_each(|recorder| recorder.add(step));
     }
 
-    pub fn finish(self, totals: &Totals, reports: &mut Reports) -> Result<(), Failure> {
+    pub fn finish(
+        self,
+        totals: &Totals,
+        reports: &mut Reports,
+        error: Option<String>,
+    ) -> Result<(), Failure> {
         self.bar.inspect(ProgressBar::finish_and_clear);
         match self.console {
             Some(console) => console.line(format!("\n{}", paint(BOLD, totals))),
             None => note!("{totals}"),
         }
-        let report = self.recorder.map(|recorder| recorder.finish(totals));
+        let mut report = self.recorder.map(|recorder| recorder.finish(totals));
+        if let Some((report, error)) = report.as_mut().zip(error) {
+            report.fail(error);
+        }
         report.map_or(Ok(()), |report| reports.write(&report))
     }
 }

@@ -10,7 +10,7 @@ use echolot_core::workspace::Workspace;
 
 use super::import::{CollectionArgs, Opened};
 use crate::engine_args::{EngineArgs, NetworkArgs};
-use crate::exchange_view::{finish_history, warning};
+use crate::exchange_view::{finish_history, not_stored, warning};
 use crate::failure::Failure;
 use crate::place::{WorkspaceArgs, failure, open_home};
 use crate::report_files::{ReportArgs, Reports};
@@ -134,7 +134,16 @@ async fn send_all(
         view.step(&step);
     };
     let totals = run.start_until(interrupt, report).await?;
-    let reported = view.finish(&totals, reports);
+    let mut unstored = None;
+    for captured in engine.held().iter().filter(|_| args.save_captures) {
+        if let Err(error) = engine.store(captured).await {
+            let problem = not_stored(redactor, captured, error);
+            note!("{}", warning(redactor, &problem));
+            unstored.get_or_insert(problem);
+        }
+    }
+    let stored = unstored.is_none();
+    let reported = view.finish(&totals, reports, unstored);
     if collection.is_none() {
         // A home that cannot be written is reported by the history.
         let _ = last_run.keep(&open_home()?, &workspace);
@@ -142,19 +151,6 @@ async fn send_all(
 
     engine.close_mcp().await;
     finish_history(&engine);
-    let mut stored = true;
-    for captured in engine.held().iter().filter(|_| args.save_captures) {
-        if let Err(error) = engine.store(captured).await {
-            note!(
-                "{}",
-                warning(
-                    redactor,
-                    format_args!("{} was not stored: {error}", captured.variable)
-                )
-            );
-            stored = false;
-        }
-    }
     reported?;
     let verdict = u8::from(!(totals.is_success() && stored));
     Ok(signal_code.unwrap_or(verdict).into())

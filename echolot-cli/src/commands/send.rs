@@ -13,7 +13,8 @@ use echolot_core::workspace::{
 
 use crate::engine_args::{EngineArgs, NetworkArgs, existing};
 use crate::exchange_view::{
-    check_line, finish_history, head, header_lines, log_line, missed_capture, safe, warning,
+    check_line, finish_history, head, header_lines, log_line, missed_capture, not_stored, safe,
+    warning,
 };
 use crate::failure::Failure;
 use crate::output::{self, DIM, paint};
@@ -135,10 +136,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         if let Err(error) = engine.store(captured).await {
             note!(
                 "{}",
-                warning(
-                    redactor,
-                    format_args!("{} was not stored: {error}", captured.variable)
-                )
+                warning(redactor, not_stored(redactor, captured, error))
             );
         }
     }

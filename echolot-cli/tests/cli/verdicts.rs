@@ -446,3 +446,33 @@ fn a_check_that_would_pass_whatever_the_response_fails() {
         }
     }
 }
+
+#[test]
+fn a_request_that_comes_before_its_capture_names_it() {
+    let (api, sandbox) = (
+        Server::start(|_| Reply::json(200, r#"{"id": 1}"#)),
+        Sandbox::new(),
+    );
+    sandbox
+        .request("get", "GET", &api.url("/{{id}}"), "")
+        .request("login", "GET", &api.url("/"), CAPTURE_ID);
+    let said = "`id` has no value until login has captured it";
+    let output = sandbox.run(&["run", "--retries", "2"]).exits(1).stdout;
+    assert!(
+        output.contains(said) && !output.contains("attempts"),
+        "{output}"
+    );
+    assert!(sandbox.run(&["validate"]).stderr.contains(said));
+}
+
+#[test]
+fn a_capture_that_cannot_be_saved_fails_the_report_too() {
+    let (_api, sandbox) = orders(|| Reply::json(200, "{}"));
+    sandbox.manifest(&variable("n", "1"));
+    let output = sandbox
+        .run(&["run", "--save-captures", "--reporter", "json"])
+        .exits(1);
+    let report: Value = serde_json::from_str(&output.stdout).unwrap();
+    assert_eq!(report["passed"], false);
+    assert!(report["error"].to_string().contains("id was not stored"));
+}

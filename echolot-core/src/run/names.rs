@@ -7,8 +7,9 @@ use std::sync::{Arc, OnceLock};
 use super::Data;
 use super::usage::Usage;
 use crate::send::{Engine, Job, SendError};
+use crate::template::TemplateError;
 use crate::workspace::{
-    Environment, Http, ItemPath, Request, RequestBody, RequestKind, Syntax, letters,
+    Content, Environment, Http, ItemPath, Request, RequestBody, RequestKind, Syntax, letters,
 };
 
 pub(super) struct NameCheck<'a> {
@@ -20,6 +21,8 @@ pub(super) struct NameCheck<'a> {
     saved: HashMap<String, Vec<String>>,
     /// That of the whole workspace, which is read only once two names are alike.
     usage: OnceLock<Option<Usage>>,
+    /// The first request that captures each variable, found once a variable is missing.
+    capturers: OnceLock<HashMap<String, ItemPath>>,
 }
 
 impl<'a> NameCheck<'a> {
@@ -46,6 +49,7 @@ impl<'a> NameCheck<'a> {
             is_lenient,
             saved,
             usage: OnceLock::new(),
+            capturers: OnceLock::new(),
         };
         if let Some(environment) = &check.environment {
             let enabled = environment.variables.iter().filter(|it| it.enabled);
@@ -82,6 +86,25 @@ impl<'a> NameCheck<'a> {
         self.judge(data.check_columns(&usage).err().map(|it| it.to_string()))
     }
 
+    /// Names the request that would capture a variable which `error` only calls undefined.
+    pub fn blame_capture(&self, mut error: SendError) -> SendError {
+        let find = || {
+            let all = self.engine.workspace().read_all(&ItemPath::root());
+            let all = all.unwrap_or_default();
+            capturers(
+                all.iter()
+                    .filter_map(|(it, read)| Some((&it.path, read.as_ref().ok()?))),
+            )
+        };
+        if let SendError::Template { error, .. } = &mut error
+            && let TemplateError::Unresolved { name, .. } = &**error
+            && let Some(path) = self.capturers.get_or_init(find).get(name)
+        {
+            **error = TemplateError::Unavailable(not_yet_captured(name, path));
+        }
+        error
+    }
+
     fn misspelled(&self, names: &[&str]) -> Option<String> {
         names.iter().find_map(|name| {
             let mut alike = self.saved.get(&letters(name))?.iter();
@@ -116,6 +139,29 @@ impl<'a> NameCheck<'a> {
 
 pub(super) fn unused_variable(name: &str, meant: &str) -> String {
     format!("nothing uses the variable `{name}`; did you mean `{meant}`?")
+}
+
+/// The first of `items` that captures each variable.
+pub(super) fn capturers<'a>(
+    items: impl Iterator<Item = (&'a ItemPath, &'a Content)>,
+) -> HashMap<String, ItemPath> {
+    let mut first = HashMap::new();
+    for (path, content) in items {
+        if let Content::Request(request) = content {
+            for capture in request.captures.iter().filter(|it| it.enabled) {
+                first
+                    .entry(capture.variable.clone())
+                    .or_insert_with(|| path.clone());
+            }
+        }
+    }
+    first
+}
+
+pub(super) fn not_yet_captured(name: &str, path: &ItemPath) -> String {
+    format!(
+        "the variable `{name}` has no value until {path} has captured it; run that request too, and put it earlier in `order`"
+    )
 }
 
 pub(super) fn lacks_brace(name: &str) -> String {

@@ -104,6 +104,8 @@ pub struct Totals {
     pub checks_passed: usize,
     /// Checks that failed.
     pub checks_failed: usize,
+    /// Tests that scripts declared and did not run.
+    pub checks_skipped: usize,
     /// From the first request to the last response.
     pub time: Duration,
     /// Whether the run was interrupted.
@@ -135,6 +137,7 @@ impl Totals {
         } else {
             &mut self.failed
         }) += 1;
+        self.checks_skipped += step.outcome.as_ref().map_or(0, |it| it.skipped_tests.len());
         for check in step.checks() {
             *(if check.passed {
                 &mut self.checks_passed
@@ -158,12 +161,12 @@ impl fmt::Display for Totals {
         if self.not_run > 0 {
             write!(f, ", {} not run", self.not_run)?;
         }
-        let time = self.time.as_millis();
-        write!(
-            f,
-            ". Checks: {} passed, {} failed. {time} ms.",
-            self.checks_passed, self.checks_failed
-        )?;
+        let (passed, failed) = (self.checks_passed, self.checks_failed);
+        write!(f, ". Checks: {passed} passed, {failed} failed")?;
+        if self.checks_skipped > 0 {
+            write!(f, ", {} skipped", self.checks_skipped)?;
+        }
+        write!(f, ". {} ms.", self.time.as_millis())?;
         self.error().map_or(Ok(()), |error| write!(f, " {error}"))
     }
 }

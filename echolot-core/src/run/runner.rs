@@ -294,10 +294,10 @@ impl<F: FnMut(Step) + Send> Running<'_, F> {
                     Err(error) => Err(error),
                 };
                 let (passed, next) = (run.passes(&outcome), iteration.take_next());
-                let refused = outcome
+                let is_final = outcome
                     .as_ref()
-                    .is_err_and(|error| error.refusal().is_some());
-                if passed || refused || attempts > run.retries {
+                    .is_err_and(|error| error.refusal().is_some() || error.is_in_files());
+                if passed || is_final || attempts > run.retries {
                     break (outcome, passed, next);
                 }
             };
@@ -319,7 +319,7 @@ impl<F: FnMut(Step) + Send> Running<'_, F> {
                 iteration: index,
                 attempts,
                 passed: passed && next.is_ok(),
-                outcome,
+                outcome: outcome.map_err(|error| self.names.blame_capture(error)),
                 dead_end: next.clone().err(),
             });
             at = next.unwrap_or(usize::MAX);

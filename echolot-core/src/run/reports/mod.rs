@@ -307,6 +307,12 @@ impl Report {
         }
     }
 
+    /// Fails the run as a whole for something that went wrong after it. Mask `error` first.
+    pub fn fail(&mut self, error: impl Into<String>) {
+        self.passed = false;
+        self.error.get_or_insert_with(|| error.into());
+    }
+
     /// Writes the report.
     pub fn write(&self, format: Format, out: impl Write) -> io::Result<()> {
         let mut out = io::BufWriter::new(out);

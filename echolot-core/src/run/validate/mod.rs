@@ -35,6 +35,8 @@ struct Validator<'a> {
     supplied: HashMap<String, &'static str>,
     /// The requests to which a flow hands an object, whose keys only a run can tell.
     given_objects: HashSet<ItemPath>,
+    /// The variables that only requests further on in the order capture, with the first of those.
+    captured_later: HashMap<String, ItemPath>,
     /// The names that any environment declares.
     in_environments: HashSet<String>,
     /// Whether every request and folder could be read.
@@ -53,6 +55,7 @@ impl<'a> Validator<'a> {
             usage: Usage::default(),
             supplied: HashMap::new(),
             given_objects: HashSet::new(),
+            captured_later: HashMap::new(),
             in_environments: HashSet::new(),
             all_loaded: true,
             files: Vec::new(),
@@ -110,6 +113,9 @@ impl<'a> Validator<'a> {
             }
         }
         self.variables(&items)?;
+        self.captured_later = super::names::capturers(items.iter().copied());
+        self.captured_later
+            .retain(|name, _| !self.usage.assigned.contains(name));
         let mut loader = self.found.loaded(Loader::new(self.engine, None));
         for (path, content) in items {
             #[cfg(feature = "scripts")]
@@ -119,6 +125,9 @@ impl<'a> Validator<'a> {
                     self.checks(path, request);
                     if let Some(loader) = &mut loader {
                         self.request(path, request, loader.job(path));
+                    }
+                    for capture in request.captures.iter().filter(|it| it.enabled) {
+                        self.captured_later.remove(&capture.variable);
                     }
                 }
                 Content::Folder(folder) if folder.agent_tools => self.found.note(

@@ -1,7 +1,7 @@
 //! Filling in one request.
 
 use super::{Place, Validator};
-use crate::run::names::{half_tokens, lacks_brace};
+use crate::run::names::{half_tokens, lacks_brace, not_yet_captured};
 use crate::send::{Job, SendError};
 use crate::template::{TemplateError, variables_in};
 use crate::workspace::{ItemPath, Request, RequestKind, Variable, WorkspaceError, typo_of};
@@ -86,6 +86,12 @@ impl Validator<'_> {
 
     fn missing_variable(&mut self, path: &ItemPath, name: &str, mut error: TemplateError) {
         let here = Place::Item(path);
+        // Only a note: a script or a flow may send the requests in another order.
+        if let Some(later) = self.captured_later.get(name).filter(|it| *it != path)
+            && self.supplied.get(name) == Some(&"a capture")
+        {
+            return self.found.note(here, not_yet_captured(name, later));
+        }
         if let Some(source) = self.supplied.get(name) {
             return self
                 .found

@@ -47,6 +47,16 @@ impl Misses {
     }
 }
 
+impl SendError {
+    /// Whether the request could not be made of its files and variables, and so was not sent.
+    pub(crate) fn is_in_files(&self) -> bool {
+        matches!(
+            self,
+            Self::Template { .. } | Self::Workspace(_) | Self::Unsupported(_)
+        )
+    }
+}
+
 impl Job {
     /// The request as it is written.
     pub(crate) fn written(&self) -> &Request {
@@ -140,9 +150,14 @@ impl Job {
         if matches!(error, SendError::Skipped { .. }) {
             return lock(self.engine.held_values()).misses.0.extend(earlier);
         }
+        let reason = if error.is_in_files() {
+            "it was not sent"
+        } else {
+            "it got no response"
+        };
         let captures = self.lineage.request.captures.iter();
         for capture in captures.filter(|capture| capture.enabled) {
-            self.note_miss(capture, "it got no response");
+            self.note_miss(capture, reason);
         }
     }
 }
