@@ -239,7 +239,14 @@ impl Ui {
         }
     }
 
-    fn answer(&mut self, answer: Reply) {
+    fn answer(&mut self, mut answer: Reply) {
+        // The card shows a reason as the model gets it.
+        if let (Reply::Answer(Answer::Deny(Some(reason))), Some(agent)) = (&mut answer, &self.agent)
+        {
+            let engine = agent.session().engine();
+            engine.hold_pasted(reason, |_| false);
+            *reason = engine.redactor().redact(reason).into();
+        }
         let Some(Prompt { subject, reply, .. }) = self.prompt.take() else {
             return;
         };

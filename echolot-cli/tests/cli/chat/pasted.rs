@@ -125,4 +125,5 @@ fn the_reason_for_a_denial_and_an_input_that_was_not_sent_are_masked_too() {
     assert_eq!(shop.authorizations(), [format!("Bearer {KEY}")]);
     shop.assert_nowhere(KEY);
     shop.assert_nowhere(OTHER);
+    assert!(chat.text().contains("│ use Bearer ••••••(pasted_token)"));
 }
