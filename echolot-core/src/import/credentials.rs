@@ -207,7 +207,12 @@ impl Lifter {
                     let syntax = declared
                         .filter(|_| *syntax == Syntax::Text)
                         .unwrap_or(*syntax);
+                    // The path says what the body of a call to a secret store holds.
+                    let is_store = request.url.contains("/secrets/");
+                    let path = if is_store { "/secrets/ " } else { "" };
+                    text.insert_str(0, path);
                     self.text(text, crate::send::escape_of(syntax));
+                    text.drain(..path.len());
                 }
                 Some(RequestBody::Multipart(parts)) => parts
                     .iter_mut()

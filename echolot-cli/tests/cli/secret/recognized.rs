@@ -272,6 +272,36 @@ fn an_import_keeps_placeholders_and_names_and_hides_tokens() {
 }
 
 #[test]
+fn a_spec_makes_only_the_password_of_basic_auth_a_secret() {
+    let sandbox = Sandbox::new();
+    let spec = json!({
+        "openapi": "3.0.3", "info": {"title": "Git", "version": "1"}, "security": [{"basic": []}],
+        "components": {"securitySchemes": {"basic": {"type": "http", "scheme": "basic"}}},
+        "paths": {"/me": {"get": {"responses": {"200": {"description": "ok"}}}}},
+    });
+    sandbox.write("git.json", spec.to_string());
+    let notes = sandbox.run(&["import", "git.json"]).exits(0).stderr;
+    assert!(notes.contains("git_basic_username=NAME"), "{notes}");
+    let manifest = sandbox.read("workspace.toml");
+    assert!(
+        manifest.contains("git_basic_password") && !manifest.contains("username"),
+        "{manifest}"
+    );
+}
+
+#[test]
+fn the_data_of_a_call_to_a_secret_store_is_a_credential() {
+    let command = format!(
+        r#"curl -X PUT https://git.example/secrets/DEPLOY -H 'Content-Type: application/json' -d '{{"data":"{KEY}"}}'"#
+    );
+    assert_eq!(echolot_core::secret::find_credentials(&command).len(), 1);
+    let sandbox = Sandbox::new();
+    sandbox.run(&["import", &command]).exits(0);
+    assert!(sandbox.files_holding(KEY).is_empty());
+    assert_eq!(sandbox.files_holding(r#"{"data":"{{"#).len(), 1);
+}
+
+#[test]
 fn a_curl_command_masks_a_credential_in_a_part() {
     let sandbox = Sandbox::new();
     sandbox.write(

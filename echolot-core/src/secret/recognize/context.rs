@@ -220,7 +220,14 @@ pub(super) fn is_in_stored_secret(text: &[u8], at: usize) -> bool {
     // Vault's key-value store has its entry in `data.data`.
     let is_entry = parent(text, at).is_some_and(|it| it.as_str() == "data")
         && contains(around, "\"metadata\"");
+    // A command that sets one: `curl …/secrets/NAME -d '{"data": …}'`.
+    let command = before
+        .split(|byte| *byte == b'{')
+        .next()
+        .unwrap_or_default();
+    let is_set = contains(command, "/secrets/");
     is_entry
+        || is_set
         || memchr::memmem::find_iter(around, "ecret").any(|clue| {
             let (before, after) = (&around[..clue], &around[clue + "ecret".len()..]);
             let kinds: [&[u8]; 3] = [b"kind\":\"S", b"kind\": \"S", b"kind: S"];

@@ -298,11 +298,19 @@ impl Adder {
         url: Option<&str>,
         notes: &mut Vec<String>,
     ) -> Result<Vec<String>, SpecError> {
-        let secrets: Vec<String> = self
+        let missing = self
             .secrets
             .into_iter()
-            .filter(|name| !self.declared.contains(name))
-            .collect();
+            .filter(|name| !self.declared.contains(name));
+        // As a secret, a user's name would be masked in every path and field. It stays
+        // undeclared, so that a send fails by name and does not go out with an empty one.
+        let (users, secrets): (Vec<_>, Vec<_>) =
+            missing.partition(|name| name.ends_with("_username"));
+        notes.extend(users.iter().map(|name| {
+            format!(
+                "set the user's name in an environment: `echolot env set ENVIRONMENT {name}=NAME`"
+            )
+        }));
         let mut variables = Vec::new();
         if self.added && self.declared.contains(&self.names.base) {
             let server = spec
