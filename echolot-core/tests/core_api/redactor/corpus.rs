@@ -19,13 +19,6 @@ use regex::Regex;
 /// Each payload is scored with this many sets of random values.
 const SEEDS: u64 = 5;
 
-const CORPORA: &[(&str, &str)] = &[
-    ("tuning", include_str!("corpus-tuning.txt")),
-    ("tuning 2", include_str!("corpus-tuning-2.txt")),
-    ("tuning 3", include_str!("corpus-tuning-3.txt")),
-    ("tuning 4", include_str!("corpus-tuning-4.txt")),
-];
-
 fn generate(kind: &str, random: &mut StdRng) -> String {
     const DIGITS: &str = "0123456789";
     const LOWER: &str = "abcdefghijklmnopqrstuvwxyz";
@@ -167,19 +160,25 @@ fn score(corpus: &str) -> Score {
     score
 }
 
+/// Asserts that at least this share of the credentials is masked, and at most 1% of the rest.
+fn assert_masks(corpus: &str, percent: usize) {
+    let it = score(corpus);
+    eprintln!(
+        "{} payloads, {SEEDS} seeds; {} of {} credentials masked, {} of {} ordinary values touched",
+        it.payloads, it.masked, it.credentials, it.touched, it.ordinary
+    );
+    assert!(it.credentials > 0 && it.masked * 100 >= it.credentials * percent);
+    assert!(it.ordinary > 0 && it.touched * 100 <= it.ordinary);
+}
+
 #[test]
-fn credentials_are_masked_and_ordinary_values_are_not() {
-    let scores = CORPORA.iter().map(|(name, corpus)| {
-        let it = score(corpus);
-        eprintln!(
-            "{name}: {} payloads, {SEEDS} seeds; {} of {} credentials masked, {} of {} ordinary values touched",
-            it.payloads, it.masked, it.credentials, it.touched, it.ordinary
-        );
-        it
-    });
-    let scores: Vec<_> = scores.collect();
-    let sum = |count: fn(&Score) -> usize| scores.iter().map(count).sum::<usize>();
-    let (credentials, ordinary) = (sum(|it| it.credentials), sum(|it| it.ordinary));
-    assert!(credentials > 0 && sum(|it| it.masked) * 100 >= credentials * 98);
-    assert!(ordinary > 0 && sum(|it| it.touched) * 100 <= ordinary);
+fn the_half_that_the_rules_were_tuned_on_is_masked() {
+    assert_masks(include_str!("corpus-tuning.txt"), 98);
+}
+
+/// The goal is 98% here too. A rule written from one of these payloads spoils the measure: move
+/// the file to the tuning half then, and write a new one from other APIs.
+#[test]
+fn the_held_out_half_is_masked_no_worse_than_the_manual_says() {
+    assert_masks(include_str!("corpus-held-out.txt"), 94);
 }
