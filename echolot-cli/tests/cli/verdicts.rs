@@ -283,6 +283,36 @@ fn a_capture_that_a_saved_variable_beats_is_named() {
 }
 
 #[test]
+fn a_capture_that_a_later_request_overrides_or_misspells_is_named() {
+    let (api, sandbox) = orders(|| Reply::json(200, "{}"));
+    sandbox
+        .write("rows.csv", "n\n1\n")
+        .request("c", "DELETE", &api.url("/{{id}}"), &variable("id", "own"))
+        .request("d", "GET", &api.url("/{id}"), "");
+    let said = sandbox.run(&["run", "-d", "rows.csv"]).exits(0).stderr;
+    assert!(
+        said.contains("c uses its own variable `id`, not the one that a captures"),
+        "{said}"
+    );
+    assert!(said.contains("d: `id` lacks a brace"), "{said}");
+    assert_eq!(said.lines().count(), 2, "{said}");
+}
+
+#[test]
+fn the_length_of_a_function_that_was_not_called_is_no_check() {
+    let (api, sandbox) = (
+        Server::start(|_| Reply::json(200, "[1, 2]")),
+        Sandbox::new(),
+    );
+    let test = "pm.test('one', () => pm.expect(pm.response.json).to.have.lengthOf(1))";
+    sandbox
+        .request("a", "GET", &api.url("/"), "")
+        .write("requests/a.test.js", test);
+    let output = sandbox.run(&["run"]).exits(1);
+    assert!(output.stdout.contains("pm.response.json()"), "{output:?}");
+}
+
+#[test]
 fn requests_that_a_script_jumps_over_are_counted() {
     let (api, sandbox) = (Server::echo(), Sandbox::new());
     sandbox

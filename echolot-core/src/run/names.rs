@@ -2,7 +2,7 @@
 //! get a saved value, and perhaps test another server.
 
 use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::Data;
 use super::usage::Usage;
@@ -23,6 +23,8 @@ pub(super) struct NameCheck<'a> {
     usage: OnceLock<Option<Usage>>,
     /// The first request that captures each variable, found once a variable is missing.
     capturers: OnceLock<HashMap<String, ItemPath>>,
+    /// The variables that the run's requests so far capture, each with the last that does.
+    captured: Mutex<HashMap<String, ItemPath>>,
 }
 
 impl<'a> NameCheck<'a> {
@@ -50,6 +52,7 @@ impl<'a> NameCheck<'a> {
             saved,
             usage: OnceLock::new(),
             capturers: OnceLock::new(),
+            captured: Mutex::default(),
         };
         if let Some(environment) = &check.environment {
             let enabled = environment.variables.iter().filter(|it| it.enabled);
@@ -71,6 +74,34 @@ impl<'a> NameCheck<'a> {
         let is_known = |name: &str| own.contains(&name) || self.saved.contains_key(&letters(name));
         let half = halves.find(|(name, _)| is_known(name));
         self.judge(half.map(|(name, _)| lacks_brace(name)))
+    }
+
+    /// A line for each capture that does not arrive: the request's own, where a saved variable
+    /// beats it, and an earlier one that the request overrides or writes with single braces. A test
+    /// may mean that, so these do not fail it.
+    pub fn unused_captures(&self, path: &ItemPath, job: &Job) -> Vec<String> {
+        let (request, mut lines) = (job.written(), job.hidden_captures());
+        let mut captured = self.captured.lock().unwrap_or_else(PoisonError::into_inner);
+        for name in request
+            .variables
+            .iter()
+            .filter(|it| it.enabled)
+            .map(|it| &it.name)
+        {
+            if let Some(earlier) = captured.get(name).filter(|earlier| *earlier != path) {
+                lines.push(format!(
+                    "{path} uses its own variable `{name}`, not the one that {earlier} captures; to use that, remove the request's"
+                ));
+            }
+        }
+        if !captured.is_empty() {
+            let halves = half_tokens(request).filter(|(name, _)| captured.contains_key(*name));
+            lines.extend(halves.map(|(name, _)| format!("{path}: {}", lacks_brace(name))));
+        }
+        for capture in request.captures.iter().filter(|it| it.enabled) {
+            captured.insert(capture.variable.clone(), path.clone());
+        }
+        lines
     }
 
     /// Fails if the columns miss the variables of `requests`.

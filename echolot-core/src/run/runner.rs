@@ -269,8 +269,8 @@ impl<F: FnMut(Step) + Send> Running<'_, F> {
         let job = self.plan.job(at).await?;
         self.names.job(&job)?;
         if iteration == 0 {
-            for hidden in job.hidden_captures() {
-                tracing::warn!("{hidden}");
+            for unused in self.names.unused_captures(&self.run.requests[at], &job) {
+                tracing::warn!("{unused}");
             }
         }
         Ok(job)

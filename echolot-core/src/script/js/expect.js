@@ -130,6 +130,8 @@ function ({ load, current }) {
   /** @param {Flags} flags @returns {number} */
   function sizeOf(flags) {
     const { subject } = flags;
+    // A function's length counts its parameters, which no test of a response means.
+    need(flags, typeof subject !== 'function', 'a value; call it, as in `pm.response.json()`');
     const size = subject instanceof Map || subject instanceof Set ? subject.size : subject?.length;
     need(flags, size !== undefined, 'something with a length');
     return size;
