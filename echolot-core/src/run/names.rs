@@ -2,10 +2,11 @@
 //! get a saved value, and perhaps test another server.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::Data;
 use super::usage::Usage;
+use crate::lock;
 use crate::send::{Engine, Job, SendError};
 use crate::template::TemplateError;
 use crate::workspace::{
@@ -81,7 +82,7 @@ impl<'a> NameCheck<'a> {
     /// may mean that, so these do not fail it.
     pub fn unused_captures(&self, path: &ItemPath, job: &Job) -> Vec<String> {
         let (request, mut lines) = (job.written(), job.hidden_captures());
-        let mut captured = self.captured.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut captured = lock(&self.captured);
         for name in request
             .variables
             .iter()

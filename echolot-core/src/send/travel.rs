@@ -135,6 +135,7 @@ impl Job {
     /// Teaches the redactor the credentials of a response, before anything is made of it.
     pub(super) fn learn_credentials(&self, sent: &SentRequest, response: &Response) {
         let start_of = |body| Body::range(body, 0..MAX_LEARNT_FROM).unwrap_or_default();
+        let sent_body = std::cell::LazyCell::new(|| start_of(&sent.body));
         // An agent knows the password that it made up, and has to be able to use it again.
         let is_own = |value: &str| {
             let holds = |bytes: &[u8]| memchr::memmem::find(bytes, value.as_bytes()).is_some();
@@ -144,7 +145,7 @@ impl Job {
                         .headers
                         .iter()
                         .any(|(_, header)| header.contains(value))
-                    || holds(&start_of(&sent.body)))
+                    || holds(&sent_body))
         };
         let (headers, body) = (response.headers.iter(), start_of(&response.body));
         let redactor = self.engine.redactor();
@@ -196,8 +197,9 @@ impl Job {
                 secrets.clear();
             }
         }
-        *always_unsafe |= safety::query_changes_things(&to);
-        *safe &= !safety::query_changes_things(&to);
+        if safety::query_changes_things(&to) {
+            (*always_unsafe, *safe) = (true, false);
+        }
         outgoing.url = to;
     }
 }
