@@ -13,9 +13,9 @@ use crate::{Builder, Conversation, Error, Session, lock};
 /// A model at work in a workspace. One agent is one [`Session`]: its conversations share
 /// approvals, limits and responses, and may run at the same time. Clones are the same agent.
 #[derive(Clone)]
-pub struct Agent(Arc<Shared>);
+pub struct Agent(Arc<AgentState>);
 
-struct Shared {
+struct AgentState {
     session: Session,
     model: Mutex<Option<Chosen>>,
     consent: Option<Box<dyn Consent>>,
@@ -75,7 +75,7 @@ impl Agent {
     }
 
     pub(crate) fn new(session: Session, model: ForAgent) -> Self {
-        Self(Arc::new(Shared {
+        Self(Arc::new(AgentState {
             session,
             model: Mutex::new(model.chosen),
             consent: model.consent,

@@ -95,7 +95,7 @@ pub fn clean(
 ) -> Result<(), CleanupError> {
     let engine = Engine::builder(workspace.clone()).secrets(secrets.clone());
     let engine = engine.redactor(redactor.clone()).build().map_err(failed)?;
-    for (secret, value) in engine.survey().values {
+    for (secret, value) in engine.index().values {
         redactor.learn(&secret.name, value.expose());
     }
     let mut cleaned = Cleaned::default();

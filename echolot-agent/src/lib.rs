@@ -82,7 +82,7 @@ pub use agent::{Agent, Consent, ForAgent};
 pub use async_trait::async_trait;
 pub use builder::Builder;
 pub use conversation::{
-    Chip, ChipKind, Conversation, LastRun, Open, Preview, Saved, Section, Shared, Turn,
+    Chip, ChipKind, Conversation, LastRun, Open, Preview, Saved, Section, SharedConversation, Turn,
 };
 pub use echolot_core as core;
 pub use echolot_core::tool;

@@ -175,7 +175,7 @@ pub fn body(body: &Body) -> Result<(), BodyError> {
         written(copied.and_then(|_| stdout.flush()));
         return Ok(());
     }
-    if body.is_binary()? || body.len() > Body::LOAD_LIMIT {
+    if body.is_binary()? || body.len() > Body::MAX_LOADED_BYTES {
         note!(
             "The body has {} bytes that do not suit a terminal; redirect it to a file.",
             body.len()

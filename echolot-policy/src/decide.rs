@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::call::Kind;
 use crate::{
-    Action, Actions, Call, Grant, Host, Known, Policy, Reason, Rule, Source, State, Verdict,
+    Action, Actions, Call, Grant, Host, Known, Policy, Reason, Rule, RuleOrigin, State, Verdict,
 };
 
 /// Whether a call may run. It reads no file and no clock, and changes nothing: tell `state` of
@@ -22,7 +22,8 @@ pub fn decide(policy: &Policy, state: &State, call: &Call, now: Duration) -> Ver
         reasons.push(Reason::Rule(action, rule, source));
         if rule == Rule::Ask {
             asked.insert(action);
-            offers_ask_less &= action.is_routine_change() && matches!(source, Source::Preset(_));
+            offers_ask_less &=
+                action.is_routine_change() && matches!(source, RuleOrigin::Preset(_));
             if policy.awaits_trust(action) {
                 reasons.push(Reason::UntrustedRule(action));
             }
@@ -72,8 +73,8 @@ fn why_new(policy: &Policy, known: &Known, call: &Call, host: &Host) -> Vec<Reas
         return reasons;
     }
     if !host.is_program() && !known.knows(host) && !policy.allows_host(host) {
-        reasons.push(match known.was_brought(host) {
-            true => Reason::BroughtByAgent(host.clone()),
+        reasons.push(match known.was_added_by_agent(host) {
+            true => Reason::HostAddedByAgent(host.clone()),
             false => Reason::UnknownHost(host.clone()),
         });
         if policy.workspace_lists(host) {
@@ -86,9 +87,9 @@ fn why_new(policy: &Policy, known: &Known, call: &Call, host: &Host) -> Vec<Reas
                 secret: secret.clone(),
                 hosts: hosts.iter().cloned().collect(),
             });
-            if known.was_tie_brought(secret, host) {
+            if known.was_tie_added_by_agent(secret, host) {
                 let (secret, host) = (secret.clone(), host.clone());
-                reasons.push(Reason::TieBroughtByAgent { secret, host });
+                reasons.push(Reason::TieAddedByAgent { secret, host });
             }
         }
     }

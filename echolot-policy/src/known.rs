@@ -9,10 +9,10 @@ use crate::{Host, HostPattern};
 pub struct Known {
     open: HashSet<Host>,
     protected: HashSet<Host>,
-    brought: HashSet<Host>,
+    added_by_agent: HashSet<Host>,
     added: Vec<HostPattern>,
     ties: BTreeMap<String, BTreeSet<Host>>,
-    brought_ties: BTreeMap<String, BTreeSet<Host>>,
+    ties_added_by_agent: BTreeMap<String, BTreeSet<Host>>,
     protected_secrets: BTreeSet<String>,
 }
 
@@ -31,8 +31,8 @@ impl Known {
     }
 
     /// An agent brought this host into the workspace, so it is new though the workspace uses it.
-    pub fn brought_by_agent(&mut self, host: Host) -> &mut Self {
-        self.brought.insert(host);
+    pub fn added_by_agent(&mut self, host: Host) -> &mut Self {
+        self.added_by_agent.insert(host);
         self
     }
 
@@ -51,8 +51,8 @@ impl Known {
 
     /// An agent made the workspace send this secret to this host. That ties nothing, and only
     /// tells the user what there is to confirm.
-    pub fn tie_brought_by_agent(&mut self, secret: impl Into<String>, host: Host) -> &mut Self {
-        let hosts = self.brought_ties.entry(secret.into()).or_default();
+    pub fn tie_added_by_agent(&mut self, secret: impl Into<String>, host: Host) -> &mut Self {
+        let hosts = self.ties_added_by_agent.entry(secret.into()).or_default();
         hosts.insert(host);
         self
     }
@@ -65,15 +65,16 @@ impl Known {
 
     pub(crate) fn knows(&self, host: &Host) -> bool {
         let used = self.open.contains(host) || self.protected.contains(host);
-        (used && !self.was_brought(host)) || self.added.iter().any(|added| added.matches(host))
+        (used && !self.was_added_by_agent(host))
+            || self.added.iter().any(|added| added.matches(host))
     }
 
-    pub(crate) fn was_brought(&self, host: &Host) -> bool {
-        self.brought.contains(host)
+    pub(crate) fn was_added_by_agent(&self, host: &Host) -> bool {
+        self.added_by_agent.contains(host)
     }
 
-    pub(crate) fn was_tie_brought(&self, secret: &str, host: &Host) -> bool {
-        let hosts = self.brought_ties.get(secret);
+    pub(crate) fn was_tie_added_by_agent(&self, secret: &str, host: &Host) -> bool {
+        let hosts = self.ties_added_by_agent.get(secret);
         hosts.is_some_and(|hosts| hosts.contains(host))
     }
 

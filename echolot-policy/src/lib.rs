@@ -65,4 +65,4 @@ pub use known::Known;
 pub use policy::Policy;
 pub use rules::{AgentRules, Preset};
 pub use state::State;
-pub use verdict::{Reason, Source, Verdict};
+pub use verdict::{Reason, RuleOrigin, Verdict};

@@ -1,6 +1,6 @@
 //! The layers of rules, and which of them speaks for an action.
 
-use crate::{Action, AgentRules, Fingerprint, Host, Preset, Rule, Source};
+use crate::{Action, AgentRules, Fingerprint, Host, Preset, Rule, RuleOrigin};
 
 /// Everything that has a say: a preset, the user's own rules, the workspace's rules and *ask less*.
 ///
@@ -62,48 +62,48 @@ impl Policy {
     }
 
     /// The rule that holds for an action, and where it comes from.
-    pub fn rule(&self, action: Action) -> (Rule, Source) {
+    pub fn rule(&self, action: Action) -> (Rule, RuleOrigin) {
         let own = self.own.rules.get(&action).copied();
         let base = match own {
-            Some(rule) => (rule, Source::Own),
-            None => (self.preset.rule(action), Source::Preset(self.preset)),
+            Some(rule) => (rule, RuleOrigin::Own),
+            None => (self.preset.rule(action), RuleOrigin::Preset(self.preset)),
         };
         let open_to_loosening = own.is_none() && base.0 == Rule::Ask;
         let found = match self.workspace.rules.get(&action) {
             Some(&rule) if rule > base.0 || (rule == base.0 && rule != Rule::Allow) => {
-                (rule, Source::Workspace)
+                (rule, RuleOrigin::Workspace)
             }
-            Some(&rule) if open_to_loosening && self.is_trusted() => (rule, Source::Workspace),
+            Some(&rule) if open_to_loosening && self.is_trusted() => (rule, RuleOrigin::Workspace),
             _ if open_to_loosening && self.ask_less && action.is_routine_change() => {
-                (Rule::Allow, Source::AskLess)
+                (Rule::Allow, RuleOrigin::AskLess)
             }
             _ => base,
         };
         match found {
-            (Rule::Allow | Rule::Ask, _) if action.always_asks() => (Rule::Ask, Source::Always),
+            (Rule::Allow | Rule::Ask, _) if action.always_asks() => (Rule::Ask, RuleOrigin::Always),
             found => found,
         }
     }
 
     /// Who turned agents off, if anyone did.
-    pub fn disabled_by(&self) -> Option<Source> {
+    pub fn disabled_by(&self) -> Option<RuleOrigin> {
         let mut layers = self.layers().into_iter();
         layers.find_map(|(rules, source)| (!rules.enabled).then_some(source))
     }
 
     /// The lowest `max-requests`, and who set it.
-    pub fn max_requests(&self) -> Option<(u32, Source)> {
+    pub fn max_requests(&self) -> Option<(u32, RuleOrigin)> {
         self.lowest(|rules| rules.max_requests)
     }
 
     /// The lowest `max-requests-per-minute`, and who set it.
-    pub fn max_requests_per_minute(&self) -> Option<(u32, Source)> {
+    pub fn max_requests_per_minute(&self) -> Option<(u32, RuleOrigin)> {
         self.lowest(|rules| rules.max_requests_per_minute)
     }
 
     /// Whether trusting the workspace's rules would let this action run.
     pub(crate) fn awaits_trust(&self, action: Action) -> bool {
-        let is_presets_ask = matches!(self.rule(action), (Rule::Ask, Source::Preset(_)));
+        let is_presets_ask = matches!(self.rule(action), (Rule::Ask, RuleOrigin::Preset(_)));
         is_presets_ask && self.workspace.rules.get(&action) == Some(&Rule::Allow)
     }
 
@@ -115,14 +115,14 @@ impl Policy {
         lists(&self.workspace, host)
     }
 
-    fn layers(&self) -> [(&AgentRules, Source); 2] {
+    fn layers(&self) -> [(&AgentRules, RuleOrigin); 2] {
         [
-            (&self.workspace, Source::Workspace),
-            (&self.own, Source::Own),
+            (&self.workspace, RuleOrigin::Workspace),
+            (&self.own, RuleOrigin::Own),
         ]
     }
 
-    fn lowest(&self, limit: fn(&AgentRules) -> Option<u32>) -> Option<(u32, Source)> {
+    fn lowest(&self, limit: fn(&AgentRules) -> Option<u32>) -> Option<(u32, RuleOrigin)> {
         let layers = self.layers().into_iter();
         let limits = layers.filter_map(|(rules, source)| Some((limit(rules)?, source)));
         limits.min_by_key(|(limit, _)| *limit)

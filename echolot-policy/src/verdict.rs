@@ -24,7 +24,7 @@ pub struct Verdict {
 
 /// Where a rule comes from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Source {
+pub enum RuleOrigin {
     /// The preset, as nothing else spoke.
     Preset(Preset),
     /// The user's own rules: a policy file, or rules given in code.
@@ -37,7 +37,7 @@ pub enum Source {
     Always,
 }
 
-impl fmt::Display for Source {
+impl fmt::Display for RuleOrigin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Preset(preset) => write!(f, "the {preset} policy"),
@@ -54,7 +54,7 @@ impl fmt::Display for Source {
 #[non_exhaustive]
 pub enum Reason {
     /// The rule for one of the call's actions.
-    Rule(Action, Rule, Source),
+    Rule(Action, Rule, RuleOrigin),
     /// The workspace's rules would allow this action, but are not trusted.
     UntrustedRule(Action),
     /// The workspace's `allowed-hosts` names this host, but the rules are not trusted.
@@ -62,7 +62,7 @@ pub enum Reason {
     /// The workspace did not use this host when the session began.
     UnknownHost(Host),
     /// An agent brought this host into the workspace.
-    BroughtByAgent(Host),
+    HostAddedByAgent(Host),
     /// The send takes a secret to a host that the workspace does not use it with.
     SecretTied {
         /// The secret's name.
@@ -71,7 +71,7 @@ pub enum Reason {
         hosts: Vec<Host>,
     },
     /// It was an agent that made the workspace send this secret to this host.
-    TieBroughtByAgent {
+    TieAddedByAgent {
         /// The secret's name.
         secret: String,
         /// The host of the send.
@@ -86,15 +86,15 @@ pub enum Reason {
     /// An earlier session answer covers the call.
     Granted(Grant),
     /// `enabled = false`.
-    Disabled(Source),
+    Disabled(RuleOrigin),
     /// The session has made all the sends it may.
-    SessionLimit(u32, Source),
+    SessionLimit(u32, RuleOrigin),
     /// The last minute holds all the sends it may.
     RateLimit {
         /// The sends allowed in a minute.
         limit: u32,
         /// Who set the limit.
-        source: Source,
+        source: RuleOrigin,
         /// How long until the next send may go.
         wait: Duration,
     },
@@ -118,7 +118,7 @@ impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const UNTRUSTED: &str = "but this version of its rules is not trusted";
         match self {
-            Self::Rule(action, _, Source::Always) => write!(f, "{action} always asks"),
+            Self::Rule(action, _, RuleOrigin::Always) => write!(f, "{action} always asks"),
             Self::Rule(action, Rule::Allow, source) => write!(f, "{source} allows {action}"),
             Self::Rule(action, Rule::Ask, source) => write!(f, "{source} asks about {action}"),
             Self::Rule(action, Rule::Refuse, source) => write!(f, "{source} refuses {action}"),
@@ -130,7 +130,7 @@ impl fmt::Display for Reason {
                     "the workspace did not know {host} when this session began"
                 )
             }
-            Self::BroughtByAgent(host) => write!(
+            Self::HostAddedByAgent(host) => write!(
                 f,
                 "an agent brought {host} into the workspace, so it stays new until the user adds it"
             ),
@@ -139,7 +139,7 @@ impl fmt::Display for Reason {
                 let hosts = hosts.join(", ");
                 write!(f, "the workspace sends the secret {secret} only to {hosts}")
             }
-            Self::TieBroughtByAgent { secret, host } => write!(
+            Self::TieAddedByAgent { secret, host } => write!(
                 f,
                 "an agent pointed {secret} at {host}, which counts once the user confirms it"
             ),

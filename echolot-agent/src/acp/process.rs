@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use agent_client_protocol::Lines;
 use agent_client_protocol::v1::schema::McpServer;
-use echolot_core::mcp::{Tether, program_command};
+use echolot_core::mcp::{ChildGuard, program_command};
 use futures_util::{Sink, Stream, StreamExt, sink, stream};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -26,9 +26,9 @@ use crate::lock;
 /// Variables that start like this are not passed on.
 const PRIVATE: [&str; 3] = ["ECHOLOT_SECRET_", "ECHOLOT_MCP_", "ECHOLOT_CERT_"];
 /// The most bytes of one message.
-const MOST_BYTES: usize = 32 << 20;
+const MAX_BYTES: usize = 32 << 20;
 /// The most lines in a row that may be no messages.
-const MOST_NOISE: usize = 1000;
+const MAX_NOISE: usize = 1000;
 /// How much of what it printed is kept for an error.
 const LAST_BYTES: usize = 2000;
 const LAST_LINES: usize = 20;
@@ -38,7 +38,7 @@ const LAST_LINES: usize = 20;
 pub(super) struct Process(Arc<Mutex<State>>);
 
 struct State {
-    child: Option<(Child, Tether)>,
+    child: Option<(Child, ChildGuard)>,
     _policy: Option<TempPath>,
     /// Why it ended, if that was not our wish.
     cause: Option<String>,
@@ -73,12 +73,12 @@ impl Process {
             }
         }
         let policy = restraint::at_start(agent.kind, &mut command, folder, server)?;
-        let tether = Tether::hold(&mut command);
+        let child_guard = ChildGuard::hold(&mut command);
         let mut child = command.spawn()?;
         let pipes = child.stdin.take().zip(child.stdout.take());
         let (pipes, errors) = (pipes.zip(child.stderr.take())).ok_or(io::ErrorKind::BrokenPipe)?;
         let process = Self(Arc::new(Mutex::new(State {
-            child: Some((child, tether)),
+            child: Some((child, child_guard)),
             _policy: policy,
             cause: None,
             printed: Vec::new(),
@@ -105,7 +105,7 @@ impl Process {
             input.write_all((line + "\n").as_bytes()).await.ok();
             Ok::<_, io::Error>(input)
         });
-        let codec = AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), MOST_BYTES);
+        let codec = AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), MAX_BYTES);
         let reading = (self.clone(), FramedRead::new(output, codec));
         let incoming = stream::unfold(reading, |(process, mut lines)| async move {
             let message = process.next_message(&mut lines).await?;
@@ -127,7 +127,7 @@ impl Process {
                 Err(_) => return None,
             };
             let Ok(line) = line else {
-                break format!("printed a line of more than {} MiB", MOST_BYTES >> 20);
+                break format!("printed a line of more than {} MiB", MAX_BYTES >> 20);
             };
             let line = String::from_utf8_lossy(&line);
             if line.trim_start().starts_with('{') && serde_json::from_str::<Message>(&line).is_ok()
@@ -136,8 +136,8 @@ impl Process {
             }
             self.note(format!("{line}\n").as_bytes());
             noise += 1;
-            if noise == MOST_NOISE {
-                break format!("printed {MOST_NOISE} lines that are no ACP messages");
+            if noise == MAX_NOISE {
+                break format!("printed {MAX_NOISE} lines that are no ACP messages");
             }
         };
         lock(&self.0).cause = Some(cause);

@@ -33,7 +33,7 @@ pub(super) fn compact(messages: &mut Vec<Message>, goal: u64, limit: u64) {
     if size > goal {
         digest_oldest(messages, newest, goal);
     }
-    let mut keep = echolot_core::tool::ToolOutput::LIMIT;
+    let mut keep = echolot_core::tool::ToolOutput::MAX_BYTES;
     while tokens::of_messages(messages) > limit && keep > OLD_RESULT {
         keep = keep * 7 / 8;
         messages

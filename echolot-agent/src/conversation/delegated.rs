@@ -26,7 +26,7 @@ use crate::session::status_of;
 use crate::{CallStatus, Ending, Event, Outcome, Session, Spend};
 
 /// The most bytes of the conversation so far that a new process is told.
-const MOST_EARLIER: usize = 100_000;
+const MAX_EARLIER: usize = 100_000;
 
 const TOOLS: &str = "Work in the workspace only through the tools of the MCP server echolot, never \
 with a shell or file tools of your own.";
@@ -130,7 +130,7 @@ impl Running<'_> {
         let earlier = self.chat.record.messages().iter().flat_map(paragraphs);
         let earlier = earlier.collect::<Vec<_>>().join("\n\n");
         if !earlier.is_empty() {
-            let start = earlier.ceil_char_boundary(earlier.len().saturating_sub(MOST_EARLIER));
+            let start = earlier.ceil_char_boundary(earlier.len().saturating_sub(MAX_EARLIER));
             let cut = if start > 0 {
                 "[The start is left out.]\n"
             } else {
@@ -138,7 +138,7 @@ impl Running<'_> {
             };
             text += &format!("<earlier>\n{cut}{}\n</earlier>\n", &earlier[start..]);
             if start > 0 {
-                let kilobytes = MOST_EARLIER / 1000;
+                let kilobytes = MAX_EARLIER / 1000;
                 let text =
                     format!("The agent is told only the last {kilobytes} KB of this conversation.");
                 self.emit(Event::Notice { text });

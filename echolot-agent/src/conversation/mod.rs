@@ -41,7 +41,7 @@ use record::{Entry, Record};
 pub use resume::Saved;
 use running::Running;
 use sent::Sent;
-pub use share::Shared;
+pub use share::SharedConversation;
 use store::{Head, RecordFile};
 use turn::Outbox;
 pub use turn::Turn;

@@ -20,7 +20,7 @@ pub(super) const FOLDER: &str = "assistant";
 /// The files of a shared conversation, relative to the workspace.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Shared {
+pub struct SharedConversation {
     /// The transcript.
     pub markdown: String,
     /// The record.
@@ -45,7 +45,7 @@ impl SharedFile {
 impl Conversation {
     /// Writes the conversation into the workspace, with secrets masked. Sharing it again updates
     /// the same files.
-    pub async fn share(&mut self) -> Result<Shared, Error> {
+    pub async fn share(&mut self) -> Result<SharedConversation, Error> {
         if self.transcript().is_empty() {
             return Err(Error::NothingToKeep(
                 "no message yet, so there is nothing to share",
@@ -79,7 +79,7 @@ impl Conversation {
             (json.exists() || markdown.exists())
                 && !read_head(&json).is_ok_and(|head| head.id == self.id())
         });
-        let shared = Shared {
+        let shared = SharedConversation {
             markdown: path(&slug, "md"),
             json: path(&slug, "json"),
         };

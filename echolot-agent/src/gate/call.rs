@@ -148,7 +148,7 @@ impl CallGate {
         let captured = captured(effects, self.session.0.engine.workspace());
         let mut taken: HashMap<Fingerprint, usize> = HashMap::new();
         let items = effects.iter().map(|effect| {
-            let key = key(flow::foreseen_write(&progress.writes, effect).unwrap_or(effect));
+            let key = key(flow::announced_write(&progress.writes, effect).unwrap_or(effect));
             let id = Fingerprint::of([call, key, values(effect, &captured)]);
             let judged = judge.judge(&manifest, effect, id);
             let Verdict { rule, actions, .. } = judged.verdict;
@@ -363,7 +363,7 @@ impl CallGate {
 
 #[async_trait]
 impl Gate for CallGate {
-    async fn foresee(&self, effects: &[Effect]) -> Result<(), Refusal> {
+    async fn announce(&self, effects: &[Effect]) -> Result<(), Refusal> {
         self.pass(effects, false).await
     }
 
@@ -438,8 +438,8 @@ impl Pass {
 fn new_hosts(verdict: &Verdict) -> impl Iterator<Item = Host> + '_ {
     verdict.reasons.iter().filter_map(|reason| match reason {
         Reason::UnknownHost(host)
-        | Reason::BroughtByAgent(host)
-        | Reason::TieBroughtByAgent { host, .. }
+        | Reason::HostAddedByAgent(host)
+        | Reason::TieAddedByAgent { host, .. }
             if !host.is_program() =>
         {
             Some(host.clone())

@@ -56,7 +56,7 @@ struct Rehearsal {
 
 #[async_trait]
 impl Gate for Rehearsal {
-    async fn foresee(&self, effects: &[Effect]) -> Result<(), Refusal> {
+    async fn announce(&self, effects: &[Effect]) -> Result<(), Refusal> {
         if effects.is_empty() {
             return Ok(());
         }
@@ -66,7 +66,7 @@ impl Gate for Rehearsal {
     }
 
     async fn admit(&self, effect: &Effect) -> Result<(), Refusal> {
-        self.foresee(std::slice::from_ref(effect)).await
+        self.announce(std::slice::from_ref(effect)).await
     }
 
     fn applied(&self, _: &ChangeSet) {}

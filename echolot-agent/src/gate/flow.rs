@@ -6,7 +6,7 @@ use super::person::Asking;
 use super::{SessionGate, preview};
 
 /// The one of the foreseen `writes` that stands for this effect.
-pub(super) fn foreseen_write<'a>(writes: &'a [Effect], effect: &Effect) -> Option<&'a Effect> {
+pub(super) fn announced_write<'a>(writes: &'a [Effect], effect: &Effect) -> Option<&'a Effect> {
     let Effect::Change(changes) = effect else {
         return None;
     };

@@ -249,7 +249,7 @@ impl<'a> Codec<'a> {
     }
 
     fn declared(&self) -> &[(SecretUse, Secret)] {
-        let look_up = || self.engine.map(|it| it.survey().values).unwrap_or_default();
+        let look_up = || self.engine.map(|it| it.index().values).unwrap_or_default();
         self.declared.get_or_init(look_up)
     }
 }

@@ -7,7 +7,7 @@ use std::time::Instant;
 use echolot_core::effect::{Effect, SecretUse, SendEffect};
 use echolot_core::reach::obeyed_files;
 use echolot_core::secret::SecretId;
-use echolot_core::send::{Engine, Fact, Survey};
+use echolot_core::send::{Engine, Fact, WorkspaceIndex};
 use echolot_core::workspace::{ChangeSet, Manifest};
 use echolot_policy::{Action, Call, Fingerprint, Grant, Host, Policy, State, Verdict, decide};
 
@@ -99,7 +99,7 @@ impl Judge {
     }
 
     /// Takes in what the workspace knew. Until then no host is known.
-    pub fn learn(&mut self, start: &Survey) -> &Knowledge {
+    pub fn learn(&mut self, start: &WorkspaceIndex) -> &Knowledge {
         self.knowledge.get_or_insert_with(|| {
             let first = self.first_ledger.as_ref().unwrap_or(&self.ledger);
             let knowledge = Knowledge::new(start, first, &self.ledger);
@@ -108,7 +108,7 @@ impl Judge {
         })
     }
 
-    pub fn hosts(&mut self, start: &Survey, now: &BTreeSet<Fact>) -> Vec<HostEntry> {
+    pub fn hosts(&mut self, start: &WorkspaceIndex, now: &BTreeSet<Fact>) -> Vec<HostEntry> {
         let ledger = self.ledger.clone();
         self.learn(start).hosts(&ledger, now)
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use echolot_core::effect::{SecretUse, SendCause, SendEffect};
 use echolot_core::secret::{Redactor, SecretId};
-use echolot_core::send::{AgentMarks, Endpoint, Fact, Survey};
+use echolot_core::send::{AgentMarks, Endpoint, Fact, WorkspaceIndex};
 use echolot_policy::{Host, HostPattern, Known};
 use serde::Serialize;
 
@@ -17,7 +17,7 @@ pub struct HostEntry {
     /// The host, or a pattern of hosts.
     pub host: HostPattern,
     /// Why it is listed.
-    pub standing: Standing,
+    pub standing: HostStatus,
     /// The secrets that the workspace sends there.
     pub secrets: Vec<String>,
 }
@@ -26,7 +26,7 @@ pub struct HostEntry {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
-pub enum Standing {
+pub enum HostStatus {
     /// The workspace uses it.
     Used,
     /// A protected environment names it, and no other does.
@@ -38,10 +38,11 @@ pub enum Standing {
     /// `allowed-hosts` names it, in rules that are not trusted.
     Untrusted,
     /// An agent brought it in.
-    Brought,
+    #[serde(rename = "brought")]
+    AddedByAgent,
 }
 
-impl std::fmt::Display for Standing {
+impl std::fmt::Display for HostStatus {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.pad(match self {
             Self::Used => "known: the workspace uses it",
@@ -49,7 +50,7 @@ impl std::fmt::Display for Standing {
             Self::Added => "known: you added it",
             Self::Allowed => "known: in allowed-hosts",
             Self::Untrusted => "new: in allowed-hosts, but the rules are not trusted",
-            Self::Brought => "new: an agent brought it in",
+            Self::AddedByAgent => "new: an agent brought it in",
         })
     }
 }
@@ -75,7 +76,7 @@ pub(super) struct Knowledge {
 impl Knowledge {
     /// `first` is the ledger as it was at the `start`. A mark that has gone since then counts as
     /// confirmed only if the user said so, and not because its file was deleted.
-    pub fn new(start: &Survey, first: &Ledger, ledger: &Ledger) -> Self {
+    pub fn new(start: &WorkspaceIndex, first: &Ledger, ledger: &Ledger) -> Self {
         let mut facts = &start.facts & &first.marks(start).counted(&start.facts);
         let confirmed = ledger.confirmed.iter().skip(first.confirmed.len());
         facts.extend(confirmed.cloned());
@@ -121,15 +122,15 @@ impl Knowledge {
         let mut known = Known::default();
         for host in self.used() {
             match self.standing(host) {
-                Standing::Protected => known.protected_host(host.clone()),
+                HostStatus::Protected => known.protected_host(host.clone()),
                 _ => known.host(host.clone()),
             };
         }
         for (secret, host) in ties(&self.facts) {
             known.tie(label(secret), host.clone());
         }
-        for (secret, host) in ties(&self.marks.brought) {
-            known.tie_brought_by_agent(label(secret), host.clone());
+        for (secret, host) in ties(&self.marks.added_by_agent) {
+            known.tie_added_by_agent(label(secret), host.clone());
         }
         for sharing in self.values.values() {
             for (_, host) in ties(&self.facts).filter(|(secret, _)| sharing.contains(secret)) {
@@ -147,8 +148,8 @@ impl Knowledge {
                 known.tie(issued_label(issuer), host.clone());
             }
         }
-        for host in self.brought(self.marks.brought.iter()) {
-            known.brought_by_agent(host.clone());
+        for host in self.added_by_agent(self.marks.added_by_agent.iter()) {
+            known.added_by_agent(host.clone());
         }
         for hosts in &ledger.hosts {
             known.added_by_user(hosts.clone());
@@ -237,13 +238,15 @@ impl Knowledge {
         let added = ledger
             .hosts
             .iter()
-            .map(|hosts| HostEntry::new(hosts.clone(), Standing::Added));
-        let brought = self
-            .brought(self.marks.brought.intersection(now))
+            .map(|hosts| HostEntry::new(hosts.clone(), HostStatus::Added));
+        let added_by_agent = self
+            .added_by_agent(self.marks.added_by_agent.intersection(now))
             .into_iter();
-        let brought = brought.filter(|host| !ledger.hosts.iter().any(|added| added.matches(host)));
-        let brought = brought.map(|host| HostEntry::new(host.clone().into(), Standing::Brought));
-        used.chain(added).chain(brought).collect()
+        let added_by_agent =
+            added_by_agent.filter(|host| !ledger.hosts.iter().any(|added| added.matches(host)));
+        let added_by_agent = added_by_agent
+            .map(|host| HostEntry::new(host.clone().into(), HostStatus::AddedByAgent));
+        used.chain(added).chain(added_by_agent).collect()
     }
 
     fn used(&self) -> BTreeSet<&Host> {
@@ -251,16 +254,16 @@ impl Knowledge {
     }
 
     /// The hosts that only these facts name.
-    fn brought<'a>(&'a self, facts: impl Iterator<Item = &'a Fact>) -> BTreeSet<&'a Host> {
+    fn added_by_agent<'a>(&'a self, facts: impl Iterator<Item = &'a Fact>) -> BTreeSet<&'a Host> {
         &hosts_in(facts) - &self.used()
     }
 
-    fn standing(&self, host: &Host) -> Standing {
+    fn standing(&self, host: &Host) -> HostStatus {
         let unprotected = Fact::UnprotectedHost(host.clone());
         if self.facts.contains(&Fact::protected(host)) && !self.facts.contains(&unprotected) {
-            Standing::Protected
+            HostStatus::Protected
         } else {
-            Standing::Used
+            HostStatus::Used
         }
     }
 }
@@ -271,7 +274,7 @@ fn hosts_in<'a>(facts: impl Iterator<Item = &'a Fact>) -> BTreeSet<&'a Host> {
 }
 
 impl HostEntry {
-    pub(super) fn new(host: HostPattern, standing: Standing) -> Self {
+    pub(super) fn new(host: HostPattern, standing: HostStatus) -> Self {
         Self {
             host,
             standing,

@@ -31,7 +31,7 @@ pub use approver::{Answer, Approver, OpenQuestion, channel};
 pub use call::CallGate;
 pub use explain::Explained;
 pub use journal::{Journal, JournalTurn};
-pub use knowledge::{HostEntry, Standing};
+pub use knowledge::{HostEntry, HostStatus};
 pub use question::{Preview, PreviewKind, Question, Waiting};
 pub use remarks::agents_code;
 pub use session::{GateOptions, SessionGate, read_policy_file};

@@ -9,7 +9,7 @@ use echolot_core::workspace::{ChangeSet, FileChange, decode_text};
 use super::{Preview, PreviewKind};
 
 /// The most bytes of a body or a diff that a preview holds.
-const MOST_DETAIL: usize = 32 << 10;
+const MAX_DETAIL: usize = 32 << 10;
 
 /// One preview for most effects, and one a file for a change.
 pub(super) fn of(effect: &Effect, asks: bool, redactor: &Redactor) -> Vec<Preview> {
@@ -89,7 +89,7 @@ fn request(send: &SendEffect, redactor: &Redactor) -> String {
             .ok()
             .and_then(|body| {
                 body.reader()
-                    .take(2 * MOST_DETAIL as u64)
+                    .take(2 * MAX_DETAIL as u64)
                     .read_to_end(&mut start)
                     .ok()
             });
@@ -162,8 +162,8 @@ fn of_file(
 }
 
 pub(super) fn bounded(mut text: String) -> String {
-    if text.len() > MOST_DETAIL {
-        text.truncate(text.floor_char_boundary(MOST_DETAIL));
+    if text.len() > MAX_DETAIL {
+        text.truncate(text.floor_char_boundary(MAX_DETAIL));
         text += "\n[the rest is not shown]";
     }
     text.truncate(text.trim_end().len());

@@ -1,10 +1,10 @@
 //! The words of a refusal: why, and the flag or step that would allow the call.
 
 use echolot_core::effect::Refusal;
-use echolot_policy::{Action, Preset, Reason, Rule, Source, Verdict};
+use echolot_policy::{Action, Preset, Reason, Rule, RuleOrigin, Verdict};
 
 /// The most things that a refusal names one by one.
-const MOST_NAMED: usize = 8;
+const MAX_NAMED: usize = 8;
 
 /// A refusal for what a rule forbids: each thing's title, with its verdict.
 pub(super) fn by_rule(refused: &[(String, &Verdict)]) -> Refusal {
@@ -55,12 +55,14 @@ pub(super) fn nobody_to_ask(asking: &[(String, &Verdict)]) -> Refusal {
 pub(super) fn remarks<'a>(verdicts: impl Iterator<Item = &'a Verdict>) -> Vec<String> {
     let reasons = verdicts.flat_map(|verdict| &verdict.reasons);
     distinct(reasons.filter_map(|reason| match reason {
-        Reason::Rule(_, Rule::Ask, Source::Own | Source::Workspace) => Some(reason.to_string()),
+        Reason::Rule(_, Rule::Ask, RuleOrigin::Own | RuleOrigin::Workspace) => {
+            Some(reason.to_string())
+        }
         Reason::Rule(..) => None,
-        Reason::TieBroughtByAgent { .. } => {
+        Reason::TieAddedByAgent { .. } => {
             Some(format!("{reason} (`/trust` or `echolot policy trust`)"))
         }
-        Reason::BroughtByAgent(host) => Some(format!(
+        Reason::HostAddedByAgent(host) => Some(format!(
             "{reason} (`/hosts add {host}` or `echolot policy trust`)"
         )),
         Reason::UntrustedRule(_) | Reason::UntrustedHost(_) => {
@@ -96,9 +98,9 @@ fn sentence(
 
 pub(super) fn brief(texts: impl Iterator<Item = String>, separator: &str) -> String {
     let mut texts = distinct(texts);
-    if texts.len() > MOST_NAMED {
-        let more = texts.len() - MOST_NAMED;
-        texts.truncate(MOST_NAMED);
+    if texts.len() > MAX_NAMED {
+        let more = texts.len() - MAX_NAMED;
+        texts.truncate(MAX_NAMED);
         texts.push(format!("{more} more"));
     }
     texts.join(separator)
@@ -110,7 +112,7 @@ fn pass(preset: Preset) -> String {
 
 fn step_past_refusal(reason: &Reason) -> Option<String> {
     match reason {
-        Reason::Rule(action, _, Source::Preset(_)) => {
+        Reason::Rule(action, _, RuleOrigin::Preset(_)) => {
             let allows = |preset: &Preset| preset.rule(*action) == Rule::Allow;
             Some(match Preset::ALL.into_iter().find(allows) {
                 Some(preset) => pass(preset),
@@ -133,14 +135,14 @@ fn steps_past_question(verdict: &Verdict) -> impl Iterator<Item = Option<String>
             Reason::UnknownHost(host) if !holds(Reason::UntrustedHost(host.clone())) => {
                 format!("run `echolot policy hosts add {host}`")
             }
-            Reason::TieBroughtByAgent { host, .. } if host.is_program() => {
+            Reason::TieAddedByAgent { host, .. } if host.is_program() => {
                 "run `echolot policy trust`".to_owned()
             }
-            Reason::BroughtByAgent(host) | Reason::TieBroughtByAgent { host, .. } => {
+            Reason::HostAddedByAgent(host) | Reason::TieAddedByAgent { host, .. } => {
                 format!("run `echolot policy hosts add {host}` or `echolot policy trust`")
             }
             Reason::SecretTied { secret, .. } => {
-                let is_marked = |it: &Reason| matches!(it, Reason::TieBroughtByAgent { secret: marked, .. } if marked == secret);
+                let is_marked = |it: &Reason| matches!(it, Reason::TieAddedByAgent { secret: marked, .. } if marked == secret);
                 return (!verdict.reasons.iter().any(is_marked)).then_some(None);
             }
             Reason::Rule(action, Rule::Ask, source) => match (action, source) {
@@ -148,10 +150,10 @@ fn steps_past_question(verdict: &Verdict) -> impl Iterator<Item = Option<String>
                 (Action::UntrustedCommand, _) => {
                     "run `echolot mcp trust` with the server's name".to_owned()
                 }
-                (_, Source::Always) => return Some(None),
-                (_, Source::Preset(_)) if holds(Reason::UntrustedRule(*action)) => return None,
-                (_, Source::Preset(_)) if action.is_routine_change() => pass(Preset::Permissive),
-                (_, Source::Preset(_)) => {
+                (_, RuleOrigin::Always) => return Some(None),
+                (_, RuleOrigin::Preset(_)) if holds(Reason::UntrustedRule(*action)) => return None,
+                (_, RuleOrigin::Preset(_)) if action.is_routine_change() => pass(Preset::Permissive),
+                (_, RuleOrigin::Preset(_)) => {
                     format!("pass a `--policy-file` with `{action} = \"allow\"` under [rules]")
                 }
                 _ => format!("change `{action}` in {source}"),

@@ -27,10 +27,13 @@ pub(super) fn on(effect: &Effect, engine: &Engine) -> Vec<String> {
 /// A phrase that names the files of code that agents wrote in the workspace, if there are any.
 pub fn agents_code(engine: &Engine) -> Option<String> {
     let marks = AgentMarks::read(engine.workspace()).ok()?;
-    let paths = marks.brought.into_iter().filter_map(|fact| match fact {
-        Fact::Code(path) => Some(path),
-        _ => None,
-    });
+    let paths = marks
+        .added_by_agent
+        .into_iter()
+        .filter_map(|fact| match fact {
+            Fact::Code(path) => Some(path),
+            _ => None,
+        });
     let paths = paths.filter(|path| engine.workspace().root().join(path).exists());
     let paths = super::refusal::brief(paths, ", ");
     (!paths.is_empty()).then(|| format!("an agent wrote code that this program may load: {paths}"))

@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use echolot_core::effect::Refusal;
 use echolot_core::home::Home;
-use echolot_core::send::{Engine, Survey};
+use echolot_core::send::{Engine, WorkspaceIndex};
 use echolot_core::workspace::{ChangeSet, WorkspaceError, read_text};
 use echolot_policy::{AgentRules, HostPattern, Policy, Preset, Reason};
 
 use super::judge::Judge;
 use super::queue::Queue;
-use super::{Approver, CallGate, HostEntry, Journal, Standing, Trust, Undone, Untrusted, lock};
+use super::{Approver, CallGate, HostEntry, HostStatus, Journal, Trust, Undone, Untrusted, lock};
 
 /// How a session decides. The default is the standard preset with nobody to ask, and it touches
 /// nothing outside the workspace.
@@ -64,16 +64,16 @@ pub fn read_policy_file(path: impl AsRef<Path>) -> Result<AgentRules, WorkspaceE
 
 /// The gate of one session. Clones share its session answers, limits and queue of questions.
 #[derive(Clone)]
-pub struct SessionGate(pub(super) Arc<Shared>);
+pub struct SessionGate(pub(super) Arc<GateState>);
 
-pub(super) struct Shared {
+pub(super) struct GateState {
     pub engine: Engine,
     pub options: GateOptions,
     pub trust: Trust,
     pub journal: Journal,
     pub queue: Queue,
     pub judge: Mutex<Judge>,
-    start: OnceLock<Survey>,
+    start: OnceLock<WorkspaceIndex>,
 }
 
 impl SessionGate {
@@ -81,7 +81,7 @@ impl SessionGate {
     /// or change waits for.
     pub fn new(engine: &Engine, options: GateOptions) -> Self {
         let home = options.home.as_ref();
-        let gate = Self(Arc::new(Shared {
+        let gate = Self(Arc::new(GateState {
             trust: home.map_or_else(
                 || Trust::unstored(engine.workspace()),
                 |home| Trust::open(home, engine.workspace()),
@@ -93,10 +93,10 @@ impl SessionGate {
             engine: engine.clone(),
             options,
         }));
-        let surveyor = gate.clone();
+        let indexer = gate.clone();
         // Without a thread, the first effect does the work.
         std::thread::Builder::new()
-            .spawn(move || _ = surveyor.start())
+            .spawn(move || _ = indexer.start())
             .ok();
         gate
     }
@@ -146,21 +146,21 @@ impl SessionGate {
 
     /// Makes hosts known, in this session and in later ones. This is the user's act.
     pub fn add_host(&self, hosts: HostPattern) -> Result<(), WorkspaceError> {
-        self.0.trust.add_host(hosts, &self.0.engine.survey())
+        self.0.trust.add_host(hosts, &self.0.engine.index())
     }
 
     /// The hosts that this session knows, and those that wait for the user.
     pub fn hosts(&self) -> Result<Vec<HostEntry>, WorkspaceError> {
         let standing = if self.policy()?.is_trusted() {
-            Standing::Allowed
+            HostStatus::Allowed
         } else {
-            Standing::Untrusted
+            HostStatus::Untrusted
         };
-        let (start, now) = (self.start(), self.0.engine.survey());
+        let (start, now) = (self.start(), self.0.engine.index());
         let mut entries = lock(&self.0.judge).hosts(start, &now.facts);
         let manifest = self.0.engine.workspace().manifest()?;
         for (rules, standing) in [
-            (&self.0.options.rules, Standing::Allowed),
+            (&self.0.options.rules, HostStatus::Allowed),
             (&manifest.agents, standing),
         ] {
             let hosts = rules.allowed_hosts.iter().cloned();
@@ -203,12 +203,12 @@ impl SessionGate {
     }
 
     /// What the workspace knew when the session began.
-    pub(super) fn start(&self) -> &Survey {
-        self.0.start.get_or_init(|| self.0.engine.shared_survey())
+    pub(super) fn start(&self) -> &WorkspaceIndex {
+        self.0.start.get_or_init(|| self.0.engine.shared_index())
     }
 
     /// Like [`start`](Self::start), without holding up other tasks.
-    pub(super) async fn started(&self) -> &Survey {
+    pub(super) async fn started(&self) -> &WorkspaceIndex {
         if self.0.start.get().is_none() {
             let gate = self.clone();
             tokio::task::spawn_blocking(move || _ = gate.start())

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use echolot_core::effect::{CommandConsent, CommandEffect};
 use echolot_core::home::{Home, StateDir};
 use echolot_core::secret::Redactor;
-use echolot_core::send::{AgentMarks, Fact, Survey, TrustStore, Trusted};
+use echolot_core::send::{AgentMarks, Fact, TrustStore, Trusted, WorkspaceIndex};
 use echolot_core::workspace::{Workspace, WorkspaceError};
 use echolot_policy::{AgentRules, Fingerprint, Host, HostPattern};
 use serde::{Deserialize, Serialize};
@@ -37,8 +37,9 @@ pub(super) struct Ledger {
     rules: Option<String>,
     pub hosts: BTreeSet<HostPattern>,
     permitted: BTreeSet<String>,
-    /// [`AgentMarks::brought`]. Only version 0.1.0 stored these here; reading adds the workspace's.
-    brought: BTreeSet<Fact>,
+    /// [`AgentMarks::added_by_agent`]. Only version 0.1.0 stored these here; reading adds the workspace's.
+    #[serde(rename = "brought")]
+    added_by_agent: BTreeSet<Fact>,
     /// [`AgentMarks::kept`], likewise.
     kept: BTreeSet<Fact>,
     /// The marks that the user confirmed, oldest first, so that running sessions learn of them.
@@ -153,15 +154,20 @@ impl Trust {
     /// Says that the user has seen the program of this MCP server as an agent left it.
     pub fn confirm_program(&self, slug: &str) -> Result<(), WorkspaceError> {
         let mut marks = AgentMarks::default();
-        marks.brought = self.read()?.brought;
-        (marks.brought).retain(|it| matches!(it, Fact::Program { server, .. } if server == slug));
+        marks.added_by_agent = self.read()?.added_by_agent;
+        (marks.added_by_agent)
+            .retain(|it| matches!(it, Fact::Program { server, .. } if server == slug));
         self.confirm(&marks)
     }
 
-    pub(super) fn add_host(&self, hosts: HostPattern, now: &Survey) -> Result<(), WorkspaceError> {
+    pub(super) fn add_host(
+        &self,
+        hosts: HostPattern,
+        now: &WorkspaceIndex,
+    ) -> Result<(), WorkspaceError> {
         let mut marks = AgentMarks::default();
-        marks.brought = acceptable(&self.read()?.marks(now), now);
-        (marks.brought).retain(|fact| fact.host().is_some_and(|host| hosts.matches(host)));
+        marks.added_by_agent = acceptable(&self.read()?.marks(now), now);
+        (marks.added_by_agent).retain(|fact| fact.host().is_some_and(|host| hosts.matches(host)));
         self.update(|ledger| _ = ledger.hosts.insert(hosts))?;
         self.confirm(&marks)
     }
@@ -183,9 +189,11 @@ impl Trust {
 
     fn confirm(&self, marks: &AgentMarks) -> Result<(), WorkspaceError> {
         self.update(|ledger| {
-            ledger.brought.retain(|it| !marks.brought.contains(it));
+            ledger
+                .added_by_agent
+                .retain(|it| !marks.added_by_agent.contains(it));
             ledger.kept.retain(|it| !marks.kept.contains(it));
-            let of_hosts = marks.brought.iter().filter(|it| it.host().is_some());
+            let of_hosts = marks.added_by_agent.iter().filter(|it| it.host().is_some());
             ledger.confirmed.extend(of_hosts.cloned());
         })?;
         AgentMarks::remove(&self.workspace, marks)
@@ -198,7 +206,7 @@ impl Trust {
     /// The decisions, with the marks that the workspace holds.
     pub(super) fn read(&self) -> Result<Ledger, WorkspaceError> {
         let (mut ledger, marks) = (self.stored()?, AgentMarks::read(&self.workspace)?);
-        ledger.brought.extend(marks.brought);
+        ledger.added_by_agent.extend(marks.added_by_agent);
         ledger.kept.extend(marks.kept);
         Ok(ledger)
     }
@@ -228,7 +236,7 @@ impl TrustStore for Trust {
             };
         }
         trusted.hosts = ledger.hosts;
-        (trusted.marks.brought, trusted.marks.kept) = (ledger.brought, ledger.kept);
+        (trusted.marks.added_by_agent, trusted.marks.kept) = (ledger.added_by_agent, ledger.kept);
         Ok(trusted)
     }
 }
@@ -250,22 +258,23 @@ impl Ledger {
         self.permitted.contains(&content.to_string())
     }
 
-    /// The marks, in the terms of `survey`.
-    pub fn marks(&self, survey: &Survey) -> AgentMarks {
+    /// The marks, in the terms of `index`.
+    pub fn marks(&self, index: &WorkspaceIndex) -> AgentMarks {
         let mut marks = AgentMarks::default();
-        (marks.brought, marks.kept) = (self.brought.clone(), self.kept.clone());
-        marks.revealed(survey)
+        (marks.added_by_agent, marks.kept) = (self.added_by_agent.clone(), self.kept.clone());
+        marks.revealed(index)
     }
 }
 
 /// What agents brought that the user can accept. That leaves out programs, and whatever would make
 /// a protected host or secret an ordinary one: adding a host must not do that on the side.
-pub(super) fn acceptable(marks: &AgentMarks, now: &Survey) -> BTreeSet<Fact> {
+pub(super) fn acceptable(marks: &AgentMarks, now: &WorkspaceIndex) -> BTreeSet<Fact> {
     let counted = marks.counted(&now.facts);
     let unprotects = |host: &Host| {
         let named = Fact::UnprotectedHost(host.clone());
         let is_agents = now.facts.contains(&named) && !counted.contains(&named);
-        is_agents && (marks.brought.contains(&named) || counted.contains(&Fact::protected(host)))
+        is_agents
+            && (marks.added_by_agent.contains(&named) || counted.contains(&Fact::protected(host)))
     };
     let is_acceptable = |fact: &&Fact| match fact {
         Fact::Secret(_) | Fact::Program { .. } => false,
@@ -277,6 +286,6 @@ pub(super) fn acceptable(marks: &AgentMarks, now: &Survey) -> BTreeSet<Fact> {
     let is_true = |fact: &&Fact| {
         matches!(fact, Fact::Written(_) | Fact::DataFile { .. }) || now.facts.contains(fact)
     };
-    let true_now = marks.brought.iter().filter(is_true);
+    let true_now = marks.added_by_agent.iter().filter(is_true);
     true_now.filter(is_acceptable).cloned().collect()
 }

@@ -35,10 +35,10 @@ pub struct Untrusted {
 
 impl Untrusted {
     pub(super) fn new(engine: &Engine, ledger: &Ledger) -> Result<Self, WorkspaceError> {
-        let (workspace, now) = (engine.workspace(), engine.survey());
+        let (workspace, now) = (engine.workspace(), engine.index());
         let (rules, all) = (&workspace.manifest()?.agents, ledger.marks(&now));
         let (mut marks, counted) = (all.clone(), all.counted(&now.facts));
-        marks.brought = acceptable(&all, &now);
+        marks.added_by_agent = acceptable(&all, &now);
         marks.kept.retain(|fact| !now.facts.contains(fact));
         let protected_in = |facts: &BTreeSet<Fact>| -> BTreeSet<Host> {
             let hosts = facts
@@ -54,15 +54,16 @@ impl Untrusted {
             uses.filter_map(Fact::host).cloned().collect()
         };
         // Version 0.1.0 marked the ties of plain captures too.
-        let ties = ties(&marks.brought).filter(|(it, _)| !now.plain_captures.contains(&it.name));
+        let ties =
+            ties(&marks.added_by_agent).filter(|(it, _)| !now.plain_captures.contains(&it.name));
         let untrusted = Self {
             rules: (!ledger.trusts(rules)).then(|| rules.clone()),
-            hosts: &hosts_of(&marks.brought) - &hosts_of(&counted),
+            hosts: &hosts_of(&marks.added_by_agent) - &hosts_of(&counted),
             ties: (ties.map(|(secret, host)| (secret.name.clone(), host.clone()))).collect(),
             programs: Vec::new(),
             left_out: BTreeSet::new(),
-            still_protected: protected_in(&(&all.brought - &marks.brought)),
-            protected: protected_in(&marks.brought),
+            still_protected: protected_in(&(&all.added_by_agent - &marks.added_by_agent)),
+            protected: protected_in(&marks.added_by_agent),
             outdated: all.clone().outdated(workspace, &now),
             marks,
         };
@@ -80,10 +81,10 @@ impl Untrusted {
             let slug = &server.slug;
             let is_agents = |fact: &Fact| match fact {
                 Fact::Program { server, .. } => server == slug,
-                Fact::Code(_) => !self.outdated.brought.contains(fact),
+                Fact::Code(_) => !self.outdated.added_by_agent.contains(fact),
                 _ => false,
             };
-            let is_agents = marks.brought.iter().any(is_agents);
+            let is_agents = marks.added_by_agent.iter().any(is_agents);
             for command in engine.mcp_commands(&server) {
                 if ledger.permits(command.fingerprint()) {
                     continue;
@@ -113,7 +114,7 @@ impl Untrusted {
         let hosts = hosts.map(|host| format!("host: {host}, which an agent brought in"));
         let ties = self.ties.iter();
         let ties = ties.map(|(name, host)| format!("secret: {name} may go to {host}"));
-        let others = self.marks.brought.iter().filter_map(|fact| match fact {
+        let others = self.marks.added_by_agent.iter().filter_map(|fact| match fact {
             Fact::TokenEndpoint(_) => Some(format!(
                 "OAuth: an agent's settings fetch tokens from {}",
                 fact.host()?

@@ -8,8 +8,8 @@ use serde_json::{Map, Value, json};
 
 use crate::argument_names::ArgumentNames;
 
-const LONGEST_NAME: usize = 64;
-const MOST_REFERENCES: usize = 8;
+const MAX_NAME_LENGTH: usize = 64;
+const MAX_REFERENCES: usize = 8;
 
 /// A provider refuses a whole request over one illegal name or one schema whose root is not a plain
 /// object, so these are mended.
@@ -33,7 +33,7 @@ impl<'a> Converted<'a> {
                 let suffix = format!("_{number}");
                 name = format!(
                     "{}{suffix}",
-                    &base[..base.len().min(LONGEST_NAME - suffix.len())]
+                    &base[..base.len().min(MAX_NAME_LENGTH - suffix.len())]
                 );
             }
             ToolSpec {
@@ -79,14 +79,18 @@ fn legal(name: &str) -> String {
     let rest = name
         .chars()
         .map(|c| if is_name_character(c) { c } else { '_' });
-    start.into_iter().chain(rest).take(LONGEST_NAME).collect()
+    start
+        .into_iter()
+        .chain(rest)
+        .take(MAX_NAME_LENGTH)
+        .collect()
 }
 
 /// The schema with the properties of a root union or reference as its own.
 fn plain_object(schema: &Value) -> Value {
     let mut root = schema.as_object().cloned().unwrap_or_default();
     let mut properties = Map::new();
-    let required = gather(schema, schema, &mut properties, &mut { MOST_REFERENCES });
+    let required = gather(schema, schema, &mut properties, &mut { MAX_REFERENCES });
     for keyword in [
         "oneOf", "anyOf", "allOf", "not", "enum", "const", "$ref", "required",
     ] {

@@ -21,7 +21,7 @@ const GEMINI_DROPS: [&str; 10] = [
     "exclusiveMinimum", "exclusiveMaximum", "multipleOf",
 ];
 /// Descriptions are compared in pairs, so among this many tools only.
-const MOST_COMPARED: usize = 512;
+const MAX_COMPARED: usize = 512;
 
 /// What a list of tools costs, and what is wrong with it. Token counts are estimates from the text.
 #[derive(Debug, Clone, Serialize)]
@@ -158,7 +158,7 @@ fn of_list(tools: &[Tool], tokens: u64) -> Found {
 
     let described: Vec<_> = tools
         .iter()
-        .take(MOST_COMPARED)
+        .take(MAX_COMPARED)
         .map(|tool| (tool, words(&tool.description)))
         .collect();
     for (index, (tool, own)) in described.iter().enumerate() {

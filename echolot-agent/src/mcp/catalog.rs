@@ -11,7 +11,7 @@ use rmcp::model::{
 use serde_json::Value;
 
 use crate::Session;
-use crate::tools::{Source, TOOLSETS};
+use crate::tools::{TOOLSETS, ToolSource};
 
 /// What the server calls itself.
 pub(crate) const NAME: &str = "echolot";
@@ -65,7 +65,7 @@ pub(super) async fn tools(session: &Session) -> Result<Vec<Tool>, crate::Error> 
     // Only text from the workspace can hold a secret, and learning those may wake the keyring.
     let mut found = TOOLSETS
         .iter()
-        .filter(|set| matches!(set.tools, Source::Found(_)));
+        .filter(|set| matches!(set.tools, ToolSource::Found(_)));
     if found.any(|found| toolsets.iter().any(|set| set.name == found.name)) {
         session.update_redactor().await?;
     }

@@ -17,7 +17,7 @@ use crate::text::clip;
 use crate::{CallStatus, lock};
 
 /// The most bytes of arguments that a call may have.
-const MOST_ARGUMENTS: usize = 32 << 20;
+const MAX_ARGUMENTS: usize = 32 << 20;
 
 /// What came of a call.
 #[derive(Debug, Clone)]
@@ -106,8 +106,8 @@ impl Session {
         name: &str,
         arguments: &str,
     ) -> Result<ToolOutput, ToolError> {
-        if arguments.len() > MOST_ARGUMENTS {
-            let most = MOST_ARGUMENTS >> 20;
+        if arguments.len() > MAX_ARGUMENTS {
+            let most = MAX_ARGUMENTS >> 20;
             return Err(ToolError::new(format!(
                 "the arguments are larger than {most} MiB"
             )));
@@ -124,8 +124,8 @@ impl Session {
     pub(crate) fn outcome(&self, status: CallStatus, text: &str) -> Outcome {
         let redactor = self.engine().redactor();
         let mut output = redactor.redact_result(if text.is_empty() { "Done." } else { text });
-        if output.len() > ToolOutput::LIMIT {
-            let start = clip(&output, ToolOutput::LIMIT - 100);
+        if output.len() > ToolOutput::MAX_BYTES {
+            let start = clip(&output, ToolOutput::MAX_BYTES - 100);
             let left_out = output.len() - start.len();
             output = redactor.redact(&format!(
                 "{start}\n[{left_out} more bytes were left out. Ask for a smaller part.]"
@@ -180,9 +180,9 @@ impl Watched {
 
 #[async_trait]
 impl Gate for Watched {
-    async fn foresee(&self, effects: &[Effect]) -> Result<(), Refusal> {
+    async fn announce(&self, effects: &[Effect]) -> Result<(), Refusal> {
         self.gate
-            .foresee(effects)
+            .announce(effects)
             .await
             .inspect_err(|refusal| self.note(refusal))
     }

@@ -7,13 +7,13 @@ use echolot_core::flow::{Person, Plan, Records, Run, Tools};
 use echolot_core::send::{Engine, Exchange};
 use echolot_core::workspace::WorkspaceError;
 
-use super::{Session, Shared};
+use super::{Session, SessionParts};
 use crate::lock;
 
 /// Kept in the session's state, where the flow tools find their way back to the session.
 #[derive(Default)]
 pub(crate) struct Link {
-    session: Mutex<Weak<Shared>>,
+    session: Mutex<Weak<SessionParts>>,
     person: Mutex<Option<Arc<dyn Person>>>,
     /// For a session without a home.
     records: Records,

@@ -36,9 +36,9 @@ use crate::{Builder, Error, lock};
 /// Every caller takes the same road, [`call`](Self::call): a model in a conversation, an MCP
 /// client, a replay, or your own code.
 #[derive(Clone)]
-pub struct Session(Arc<Shared>);
+pub struct Session(Arc<SessionParts>);
 
-struct Shared {
+struct SessionParts {
     engine: Engine,
     gate: SessionGate,
     toolbox: Toolbox,
@@ -65,7 +65,7 @@ impl Session {
         let home = setup.gate.home.clone();
         let gate = SessionGate::new(&engine, setup.gate);
         gate.check_enabled()?;
-        let session = Self(Arc::new(Shared {
+        let session = Self(Arc::new(SessionParts {
             engine,
             gate,
             toolbox,

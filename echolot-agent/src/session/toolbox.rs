@@ -7,7 +7,7 @@ use echolot_core::tool::{AnyTool, SessionState, ToolError};
 use echolot_core::workspace::near_matches;
 
 use crate::Error;
-use crate::tools::{BuiltIn, REQUESTS, Source, TOOLSETS};
+use crate::tools::{BuiltIn, REQUESTS, TOOLSETS, ToolSource};
 
 /// The name under which an embedder's own tools are listed.
 const CUSTOM: &str = "custom";
@@ -59,8 +59,8 @@ impl Toolbox {
         let (mut fixed, mut found) = (Vec::new(), Vec::new());
         for toolset in TOOLSETS.iter().filter(is_wanted) {
             match toolset.tools {
-                Source::Fixed(tools) => fixed.push(toolset.holding(tools())),
-                Source::Found(_) => found.push(toolset),
+                ToolSource::Fixed(tools) => fixed.push(toolset.holding(tools())),
+                ToolSource::Found(_) => found.push(toolset),
             }
         }
         fixed.push(Toolset {
@@ -86,7 +86,7 @@ impl Toolbox {
         let mut toolsets = self.fixed.clone();
         let mut names: HashSet<String> = self.fixed().map(|tool| tool.name().to_owned()).collect();
         for toolset in &self.found {
-            if let Source::Found(find) = toolset.tools {
+            if let ToolSource::Found(find) = toolset.tools {
                 let mut tools = find(engine, state);
                 tools.retain(|tool| {
                     is_portable(tool.name()) && names.insert(tool.name().to_owned())

@@ -31,11 +31,11 @@ pub(crate) struct BuiltIn {
     pub(crate) name: &'static str,
     /// A few words from which a model with a small window knows when to open it.
     pub(crate) about: &'static str,
-    pub(crate) tools: Source,
+    pub(crate) tools: ToolSource,
 }
 
 /// Where a toolset's tools come from.
-pub(crate) enum Source {
+pub(crate) enum ToolSource {
     /// They are always the same.
     Fixed(fn() -> Vec<AnyTool>),
     /// They follow the workspace, and are looked up again for each listing.
@@ -51,52 +51,52 @@ pub(crate) const TOOLSETS: &[BuiltIn] = &[
     BuiltIn {
         name: REQUESTS,
         about: "list, send, edit and run requests",
-        tools: Source::Fixed(requests::tools),
+        tools: ToolSource::Fixed(requests::tools),
     },
     BuiltIn {
         name: "workspace",
         about: "folders, their auth, variables; move, delete, import, save files",
-        tools: Source::Fixed(workspace::tools),
+        tools: ToolSource::Fixed(workspace::tools),
     },
     BuiltIn {
         name: "environments",
         about: "list and edit environments",
-        tools: Source::Fixed(environments::tools),
+        tools: ToolSource::Fixed(environments::tools),
     },
     #[cfg(feature = "history")]
     BuiltIn {
         name: "history",
         about: "find, open and compare earlier sends",
-        tools: Source::Fixed(history::tools),
+        tools: ToolSource::Fixed(history::tools),
     },
     #[cfg(feature = "specs")]
     BuiltIn {
         name: "specs",
         about: "read, lint and edit OpenAPI specs, to and from requests",
-        tools: Source::Fixed(specs::tools),
+        tools: ToolSource::Fixed(specs::tools),
     },
     #[cfg(feature = "specs")]
     BuiltIn {
         name: "mocks",
         about: "save, start and stop mock servers",
-        tools: Source::Fixed(mocks::tools),
+        tools: ToolSource::Fixed(mocks::tools),
     },
     #[cfg(feature = "mcp")]
     BuiltIn {
         name: "mcp-servers",
         about: "add, list and call MCP servers",
-        tools: Source::Fixed(mcp_servers::tools),
+        tools: ToolSource::Fixed(mcp_servers::tools),
     },
     #[cfg(feature = "scripts")]
     BuiltIn {
         name: "flow-editing",
         about: "build and try multi-step flows; why one failed",
-        tools: Source::Fixed(flows::editing_tools),
+        tools: ToolSource::Fixed(flows::editing_tools),
     },
     #[cfg(feature = "scripts")]
     BuiltIn {
         name: "flows",
         about: "run the flows that the user offers",
-        tools: Source::Found(flows::offered_tools),
+        tools: ToolSource::Found(flows::offered_tools),
     },
 ];

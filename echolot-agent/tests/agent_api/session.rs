@@ -152,7 +152,7 @@ async fn a_result_is_masked_before_it_is_cut() {
         "{}",
         &output[..80]
     );
-    assert!(output.len() <= ToolOutput::LIMIT && output.ends_with("Ask for a smaller part.]"));
+    assert!(output.len() <= ToolOutput::MAX_BYTES && output.ends_with("Ask for a smaller part.]"));
     assert!(!output.contains("tok-") && !output.contains("CUST"));
 }
 

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use echolot_agent::cleanup;
 use echolot_core::secret::{
-    Level, Redactor, SecretError, Secrets, Source, declared_secrets, is_placeholder, is_weak,
+    Level, Redactor, SecretError, SecretSource, Secrets, declared_secrets, is_placeholder, is_weak,
     variable_for,
 };
 use echolot_core::workspace::{Draft, Variable, Workspace};
@@ -123,7 +123,7 @@ fn set(workspace: &Workspace, secrets: &Secrets, level: &Level, name: &str) -> R
     };
     // A plain value is given up only once the secret has taken its place.
     let supplier = match secrets.find(workspace.id(), level, name, None) {
-        Ok((_, Source::Variable(variable))) => Some(variable),
+        Ok((_, SecretSource::Variable(variable))) => Some(variable),
         _ => None,
     };
     if plain.is_some() && stored.is_err() && supplier.is_none() {
@@ -181,7 +181,7 @@ fn list(workspace: &Workspace, secrets: &Secrets) {
     let mut no_keyring = None;
     for (level, name) in &declared {
         let source = match secrets.find(workspace.id(), level, name, None) {
-            Ok((_, Source::Variable(variable))) => format!("from {variable}"),
+            Ok((_, SecretSource::Variable(variable))) => format!("from {variable}"),
             Ok(_) => "in the keyring".to_owned(),
             Err(error) => {
                 if let SecretError::Missing { keyring, .. } = error {

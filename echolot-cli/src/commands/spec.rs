@@ -84,7 +84,7 @@ enum Job {
     /// Add requests to a spec, from their last responses
     Document {
         #[command(flatten)]
-        source: Source,
+        source: TrafficArgs,
         /// Do not make the folder follow the spec
         #[arg(long)]
         no_link: bool,
@@ -92,7 +92,7 @@ enum Job {
     /// Save the last responses of requests as examples in their spec
     Examples {
         #[command(flatten)]
-        source: Source,
+        source: TrafficArgs,
         /// The examples' name [default: the request's slug]
         #[arg(long)]
         name: Option<String>,
@@ -111,7 +111,7 @@ struct Following {
 }
 
 #[derive(clap::Args)]
-struct Source {
+struct TrafficArgs {
     /// A folder, a request or a history entry [default: the whole workspace]
     from: Option<String>,
     /// The spec in specs/ [default: the one that the folder follows]
@@ -348,7 +348,7 @@ impl Following {
     }
 }
 
-impl Source {
+impl TrafficArgs {
     async fn write(
         self,
         place: &WorkspaceArgs,

@@ -111,8 +111,9 @@ fn a_mark_that_version_0_1_stored_in_the_home_still_counts() {
     let [file] = &sandbox.files_holding("unused.test")[..] else {
         panic!("not one file of trust");
     };
-    let brought = json!([{"host": {"host": api.host(), "protected": false}}]);
-    let data = json!({"rules": null, "hosts": [], "permitted": [], "brought": brought, "kept": []});
+    let added_by_agent = json!([{"host": {"host": api.host(), "protected": false}}]);
+    let data =
+        json!({"rules": null, "hosts": [], "permitted": [], "brought": added_by_agent, "kept": []});
     std::fs::write(file, json!({"version": 1, "data": data}).to_string()).unwrap();
     assert_held_back(&sandbox, &["send", "me"], &api);
     sandbox.run(&["policy", "trust"]).exits(0);

@@ -3,11 +3,11 @@
 use super::{BodyError, Kind, Value};
 
 /// The longest value that a message quotes.
-pub(crate) const QUOTE_LIMIT: usize = 200;
+pub(crate) const MAX_QUOTED: usize = 200;
 
 /// `text` in quotes and on one line, or its size.
 pub(crate) fn quoted(text: &str) -> String {
-    match text.len() > QUOTE_LIMIT {
+    match text.len() > MAX_QUOTED {
         true => format!("a text of {} bytes", text.len()),
         false => serde_json::Value::from(text).to_string(),
     }
@@ -17,9 +17,9 @@ impl Value<'_> {
     /// Its JSON text if that is short, or else its type and size.
     pub fn brief(&self) -> Result<String, BodyError> {
         // White space between the tokens does not count, within reason.
-        if self.size() <= 16 * QUOTE_LIMIT as u64 {
+        if self.size() <= 16 * MAX_QUOTED as u64 {
             let json = self.json()?;
-            if json.len() <= QUOTE_LIMIT {
+            if json.len() <= MAX_QUOTED {
                 return Ok(json.into_owned());
             }
         }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::{Body, BodyError, JsonPath, Kind, Number, Value};
 use crate::masks::MaskCount;
 
-const COLUMN_LIMIT: usize = 2_000;
+const MAX_COLUMNS: usize = 2_000;
 /// Joins the keys on the way to a column; unlike a dot, it is in no real key.
 const SEPARATOR: &str = "\u{1f}";
 /// The column of items that are not objects.
@@ -79,7 +79,7 @@ pub enum ExportError {
         path: String,
     },
     /// The items are too unlike each other for a table.
-    #[error("the items have more than {COLUMN_LIMIT} different fields; select fewer, or save JSON")]
+    #[error("the items have more than {MAX_COLUMNS} different fields; select fewer, or save JSON")]
     TooManyColumns,
     /// The CSV could not be written.
     #[error("cannot write the table: {0}")]
@@ -147,10 +147,10 @@ fn each_item(
 }
 
 fn within_limit(size: u64) -> Result<(), BodyError> {
-    match size > Body::LOAD_LIMIT {
+    match size > Body::MAX_LOADED_BYTES {
         true => Err(BodyError::TooLarge {
             what: "the file",
-            limit: Body::LOAD_LIMIT,
+            limit: Body::MAX_LOADED_BYTES,
         }),
         false => Ok(()),
     }
@@ -187,7 +187,7 @@ fn table(
             let (place, filled) = (seen.len(), value.kind() != Kind::Null);
             match seen.get_mut(column) {
                 Some(known) => known.1 |= filled,
-                None if place <= COLUMN_LIMIT => {
+                None if place <= MAX_COLUMNS => {
                     seen.insert(column.to_owned(), (place, filled));
                 }
                 None => {}
@@ -195,7 +195,7 @@ fn table(
             Ok(())
         })
     })?;
-    if seen.len() > COLUMN_LIMIT {
+    if seen.len() > MAX_COLUMNS {
         return Err(ExportError::TooManyColumns);
     }
     // `"owner": null` beside `"owner": {"id": 1}` needs no column of its own.

@@ -12,7 +12,7 @@ mod search;
 mod store;
 mod text;
 
-pub(crate) use brief::{QUOTE_LIMIT, quoted};
+pub(crate) use brief::{MAX_QUOTED, quoted};
 pub use error::BodyError;
 pub use export::{Export, ExportError, Format, export};
 pub(crate) use json::Number;

@@ -6,7 +6,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use super::{Body, BodyError};
 
 const CHUNK: u64 = 1 << 20;
-const NEEDLE_LIMIT: usize = 1024;
+const MAX_NEEDLE_BYTES: usize = 1024;
 /// How many bytes an excerpt shows on each side of a hit.
 const CONTEXT: u64 = 60;
 
@@ -74,7 +74,7 @@ impl Body {
 
 /// What finds `text` in any letter case.
 pub(crate) fn finder(text: &str) -> Result<Regex, BodyError> {
-    (1..=NEEDLE_LIMIT)
+    (1..=MAX_NEEDLE_BYTES)
         .contains(&text.len())
         .then(|| {
             RegexBuilder::new(&regex::escape(text))
@@ -83,6 +83,6 @@ pub(crate) fn finder(text: &str) -> Result<Regex, BodyError> {
         })
         .and_then(Result::ok)
         .ok_or(BodyError::BadSearch {
-            limit: NEEDLE_LIMIT,
+            limit: MAX_NEEDLE_BYTES,
         })
 }

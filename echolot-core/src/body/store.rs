@@ -13,16 +13,16 @@ use encoding_rs::Encoding;
 use super::BodyError;
 
 /// A body up to this size stays in memory, and a spool file is written in pieces of this size.
-const MEMORY_LIMIT: usize = 1 << 20;
+const MAX_BYTES_IN_MEMORY: usize = 1 << 20;
 
 /// The bytes of a request or response. Cloning is cheap and shares them.
 #[derive(Clone, Default)]
 pub struct Body {
-    pub(super) shared: Arc<Shared>,
+    pub(super) shared: Arc<BodyData>,
 }
 
 #[derive(Default)]
-pub(super) struct Shared {
+pub(super) struct BodyData {
     store: Store,
     pub(super) charset: Option<&'static Encoding>,
     pub(super) transcoded: OnceLock<Body>,
@@ -42,11 +42,11 @@ impl Default for Store {
 
 impl Body {
     /// The most that [`bytes`](Self::bytes) and [`text`](Self::text) bring into memory.
-    pub const LOAD_LIMIT: u64 = 50 << 20;
+    pub const MAX_LOADED_BYTES: u64 = 50 << 20;
 
     fn new(store: Store, charset: Option<&'static Encoding>) -> Self {
         Self {
-            shared: Arc::new(Shared {
+            shared: Arc::new(BodyData {
                 store,
                 charset,
                 transcoded: OnceLock::new(),
@@ -103,12 +103,12 @@ impl Body {
         }
     }
 
-    /// All bytes, up to [`LOAD_LIMIT`](Self::LOAD_LIMIT).
+    /// All bytes, up to [`MAX_LOADED_BYTES`](Self::MAX_LOADED_BYTES).
     pub fn bytes(&self) -> Result<Cow<'_, [u8]>, BodyError> {
-        if self.len() > Self::LOAD_LIMIT {
+        if self.len() > Self::MAX_LOADED_BYTES {
             return Err(BodyError::TooLarge {
                 what: "the body",
-                limit: Self::LOAD_LIMIT,
+                limit: Self::MAX_LOADED_BYTES,
             });
         }
         Ok(self.range(0..self.len())?)
@@ -257,8 +257,8 @@ fn in_spool(error: io::Error) -> io::Error {
 impl Write for BodyWriter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         // Once spooling, large pieces go straight to the file and only small ones are gathered.
-        let direct = self.spool.is_some() && bytes.len() >= MEMORY_LIMIT / 32;
-        if direct || self.pending.len() + bytes.len() > MEMORY_LIMIT {
+        let direct = self.spool.is_some() && bytes.len() >= MAX_BYTES_IN_MEMORY / 32;
+        if direct || self.pending.len() + bytes.len() > MAX_BYTES_IN_MEMORY {
             let file = match &mut self.spool {
                 Some(file) => file,
                 None => self.spool.insert(tempfile::tempfile().map_err(in_spool)?),

@@ -52,7 +52,7 @@ impl Body {
         Ok(self.shared.transcoded.get_or_init(|| transcoded))
     }
 
-    /// The whole text, up to [`LOAD_LIMIT`](Self::LOAD_LIMIT).
+    /// The whole text, up to [`MAX_LOADED_BYTES`](Self::MAX_LOADED_BYTES).
     pub fn text(&self) -> Result<Cow<'_, str>, BodyError> {
         Ok(lossy(self.utf8()?.bytes()?))
     }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-const LONGEST: usize = 64;
+const MAX_CHAIN_LENGTH: usize = 64;
 
 /// Keywords whose schemas apply to the same value as the one that holds them.
 const IN_PLACE: [&str; 7] = ["allOf", "anyOf", "oneOf", "not", "if", "then", "else"];
@@ -29,7 +29,7 @@ pub(super) fn check(root: &Value) -> Result<(), String> {
     {
         true => Ok(()),
         false => Err(format!(
-            "the schema leads through more than {LONGEST} `$ref`, `allOf` and the like in a row"
+            "the schema leads through more than {MAX_CHAIN_LENGTH} `$ref`, `allOf` and the like in a row"
         )),
     }
 }
@@ -45,8 +45,8 @@ impl<'a> Chains<'a> {
     /// The longest chain from `schema`, unless it is too long after the steps `before` it.
     fn length(&mut self, root: &'a Value, schema: &'a Value, before: usize) -> Option<usize> {
         if let Some(&length) = self.lengths.get(&std::ptr::from_ref(schema)) {
-            return (before + length <= LONGEST).then_some(length);
-        } else if before > LONGEST {
+            return (before + length <= MAX_CHAIN_LENGTH).then_some(length);
+        } else if before > MAX_CHAIN_LENGTH {
             return None;
         }
         self.lengths.insert(schema, 0);

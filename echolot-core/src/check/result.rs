@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::body::QUOTE_LIMIT;
+use crate::body::MAX_QUOTED;
 use crate::workspace::{Assertion, Check, Target};
 
 /// The outcome of one check. Its texts may quote the response, so mask them before showing them.
@@ -77,7 +77,7 @@ pub(super) fn describe(assertion: &Assertion) -> String {
     };
     let expected = match assertion.expected.trim() {
         "" => "\"\"",
-        long if long.len() > QUOTE_LIMIT || long.contains('\n') => "the expected text",
+        long if long.len() > MAX_QUOTED || long.contains('\n') => "the expected text",
         short => short,
     };
     [target, name, verb, expected, unit(assertion.target)].concat()

@@ -11,7 +11,7 @@ use super::big_numbers::StandIns;
 use crate::body::{Body, JsonPath, Value};
 use crate::exchange::Compiled;
 
-const MOST_VALUES: usize = 5_000_000;
+const MAX_VALUES: usize = 5_000_000;
 
 /// The key under which a schema that nothing fits says why, as in `{"not": {"$comment": "…"}}`.
 pub(crate) const REASON: &str = "$comment";
@@ -58,7 +58,7 @@ pub(crate) fn validator(schema: &serde_json::Value) -> Result<Validator, String>
 /// The validator needs a tree, in which a value of two bytes takes about a hundred.
 pub(crate) fn fits_in_memory(json: &[u8]) -> Result<(), &'static str> {
     let mut starts = memchr::memchr3_iter(b',', b'[', b'{', json);
-    match json.len() > MOST_VALUES && starts.nth(MOST_VALUES).is_some() {
+    match json.len() > MAX_VALUES && starts.nth(MAX_VALUES).is_some() {
         true => Err("has more than 5,000,000 values, too many for a schema; use `json` checks"),
         false => Ok(()),
     }

@@ -3,7 +3,7 @@
 use super::compare::Comparison;
 use super::result::unit;
 use super::{CheckResult, json, plan};
-use crate::body::{Body, BodyError, QUOTE_LIMIT, quoted};
+use crate::body::{Body, BodyError, MAX_QUOTED, quoted};
 use crate::exchange::{McpStatus, Response};
 use crate::workspace::{Assertion, Check, Target};
 
@@ -94,7 +94,7 @@ fn body(body: &Body, comparison: &Comparison, wanted: bool) -> Finding {
     if holds == wanted {
         return Ok(None);
     }
-    Ok(Some(match (body.len() > QUOTE_LIMIT as u64, holds) {
+    Ok(Some(match (body.len() > MAX_QUOTED as u64, holds) {
         (false, _) => format!("got {}", quoted(&body.text()?)),
         (true, true) => format!("the body of {} bytes does", body.len()),
         (true, false) => format!("the body of {} bytes does not", body.len()),

@@ -13,7 +13,7 @@ use crate::workspace::ChangeSet;
 pub trait Gate: Send + Sync {
     /// Announces everything that the call can foresee, so that it costs one question at most.
     /// Nothing has happened yet, and each effect still comes to [`admit`](Self::admit).
-    async fn foresee(&self, effects: &[Effect]) -> Result<(), Refusal>;
+    async fn announce(&self, effects: &[Effect]) -> Result<(), Refusal>;
 
     /// Called right before an effect happens. Asks only if the effect was not foreseen.
     async fn admit(&self, effect: &Effect) -> Result<(), Refusal>;

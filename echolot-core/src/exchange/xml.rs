@@ -13,7 +13,7 @@ fn limits() -> EvalLimits {
     let mut limits = EvalLimits::default();
     limits.max_work = 100_000_000;
     limits.max_nodes = 20_000_000;
-    limits.max_string_bytes = 4 * Body::LOAD_LIMIT as usize;
+    limits.max_string_bytes = 4 * Body::MAX_LOADED_BYTES as usize;
     limits
 }
 

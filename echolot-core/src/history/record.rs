@@ -141,7 +141,7 @@ impl fmt::Display for Entry {
 
 impl Record {
     /// How much of a request's or a response's body is kept.
-    pub const BODY_LIMIT: usize = 1 << 20;
+    pub const MAX_BODY_BYTES: usize = 1 << 20;
 
     /// A send that has just ended, with its response or why none came.
     pub fn new(
@@ -196,7 +196,7 @@ impl Record {
     /// About how many bytes it keeps alive.
     pub(super) fn weight(&self) -> u64 {
         let bodies = self.sent.body.len() + self.response.as_ref().map_or(0, |it| it.body.len());
-        bodies.min(2 * Self::BODY_LIMIT as u64) + 1024
+        bodies.min(2 * Self::MAX_BODY_BYTES as u64) + 1024
     }
 
     /// Masks everything, and leaves the bodies in memory, in UTF-8 and within their limit.
@@ -222,20 +222,20 @@ impl Record {
 /// Masks first and cuts afterwards, so the cut never goes through a secret. Tells whether it cut.
 fn keep(body: &mut Body, redactor: &Redactor, masking: Masking) -> Result<bool, BodyError> {
     let text = body.utf8()?;
-    if text.len() <= Record::BODY_LIMIT as u64 {
+    if text.len() <= Record::MAX_BODY_BYTES as u64 {
         if !text.is_empty() {
             *body = redactor.mask_body(text, masking)?;
         }
         return Ok(false);
     }
-    let mut start = vec![0; Record::BODY_LIMIT];
+    let mut start = vec![0; Record::MAX_BODY_BYTES];
     let mut free = start.as_mut_slice();
     let cut = match redactor.copy_masked(text.reader(), &mut free, masking) {
         Err(error) if error.kind() == ErrorKind::WriteZero => true,
         copied => copied.map(|()| false)?,
     };
     let unused = free.len();
-    start.truncate(Record::BODY_LIMIT - unused);
+    start.truncate(Record::MAX_BODY_BYTES - unused);
     *body = start.into();
     Ok(cut)
 }

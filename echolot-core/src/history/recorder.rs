@@ -14,7 +14,7 @@ use crate::workspace::Workspace;
 /// How long a record waits for others to be written with.
 const BATCH_TIME: Duration = Duration::from_millis(25);
 /// Past this many bytes in the queue, the sender does the writing.
-const QUEUE_LIMIT: u64 = 32 << 20;
+const MAX_QUEUED_BYTES: u64 = 32 << 20;
 /// A record must be masked while the redactor still knows the values of its row of data.
 const MAX_QUEUED: usize = 512;
 /// How many of its own entries a process masks again when it learns a secret late.
@@ -28,9 +28,9 @@ const REMASKED: usize = 2_000;
 pub struct History(Arc<Owner>);
 
 /// The writing thread does not hold this, so its drop is the last clone's.
-struct Owner(Arc<Shared>);
+struct Owner(Arc<RecorderState>);
 
-struct Shared {
+struct RecorderState {
     queue: Mutex<Queue>,
     writer: Mutex<Writer>,
 }
@@ -66,14 +66,14 @@ impl History {
             written: Vec::new(),
             failure: None,
         };
-        let shared = Shared {
+        let shared = RecorderState {
             queue: Mutex::default(),
             writer: Mutex::new(writer),
         };
         Self(Arc::new(Owner(Arc::new(shared))))
     }
 
-    fn shared(&self) -> &Arc<Shared> {
+    fn shared(&self) -> &Arc<RecorderState> {
         &self.0.0
     }
 
@@ -94,7 +94,7 @@ impl History {
         let mut queue = lock(&self.shared().queue);
         queue.weight += record.weight();
         queue.records.push((record, redactor.clone()));
-        let full = queue.weight > QUEUE_LIMIT || queue.records.len() >= MAX_QUEUED;
+        let full = queue.weight > MAX_QUEUED_BYTES || queue.records.len() >= MAX_QUEUED;
         drop(queue);
         match full {
             true => drop(self.shared().write()),
@@ -125,7 +125,7 @@ impl History {
 }
 
 /// Ends when a batch's time passes without a record.
-fn write_batches(shared: &Weak<Shared>) {
+fn write_batches(shared: &Weak<RecorderState>) {
     if let Some(shared) = shared.upgrade() {
         // The write that follows meets the same failure, and reports it.
         let _ = lock(&shared.writer).store.with(|_| Ok(()));
@@ -145,7 +145,7 @@ fn write_batches(shared: &Weak<Shared>) {
     }
 }
 
-impl Shared {
+impl RecorderState {
     fn write(&self) -> MutexGuard<'_, Writer> {
         let mut writer = lock(&self.writer);
         let mut queue = lock(&self.queue);

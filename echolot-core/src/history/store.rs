@@ -21,8 +21,8 @@ use crate::home::StateDir;
 const FILE: &str = "history.db";
 const VERSION: i64 = 1;
 const PER_REQUEST: i64 = 50;
-const MOST_ENTRIES: i64 = 20_000;
-const MOST_BYTES: i64 = 256 << 20;
+const MAX_ENTRIES: i64 = 20_000;
+const MAX_BYTES: i64 = 256 << 20;
 /// How long to wait for another process.
 const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -238,12 +238,12 @@ fn make_room(connection: &Connection, grown: &BTreeSet<Cow<str>>) -> rusqlite::R
         connection.prepare_cached(oldest)?.execute([count])
     };
     // Counting reads the whole index, so it is put off for as long as the ids rule it out.
-    if connection.last_insert_rowid() > MOST_ENTRIES {
+    if connection.last_insert_rowid() > MAX_ENTRIES {
         let count: i64 =
             connection.query_row("SELECT count(*) FROM sends", [], |row| row.get(0))?;
-        drop_oldest((count - MOST_ENTRIES).max(0))?;
+        drop_oldest((count - MAX_ENTRIES).max(0))?;
     }
-    let most_pages = MOST_BYTES / number("page_size")?;
+    let most_pages = MAX_BYTES / number("page_size")?;
     while number("page_count")? - number("freelist_count")? > most_pages && drop_oldest(1)? > 0 {}
     Ok(())
 }

@@ -21,7 +21,7 @@ use crate::workspace::{
 
 /// A credential of this length that holds a digit is recognized under any name.
 const DISTINCTIVE: usize = 12;
-const SHORTEST_IN_CODE: usize = 6;
+const MIN_LENGTH_IN_CODE: usize = 6;
 
 /// Makes every credential of `collection` a secret variable. Those that stood in a request get a
 /// name that is not among `declared`, and join the collection's variables.
@@ -49,7 +49,7 @@ pub(super) fn lift(collection: &mut Collection, declared: &HashSet<String>, opti
         lifter.collection(collection);
     }
     // A script may clear the collection's variables, and does not expect these among them.
-    let owner = if options.as_it_is {
+    let owner = if options.runs_unimported {
         &mut collection.top.variables
     } else {
         &mut collection.variables
@@ -155,7 +155,7 @@ impl Lifter {
         for (name, range) in string_literals(code) {
             let value = &code[range.clone()];
             // One that ends in a space is a prefix, such as `Bearer `.
-            let counts = value.len() >= SHORTEST_IN_CODE
+            let counts = value.len() >= MIN_LENGTH_IN_CODE
                 && !value.ends_with(' ')
                 && !value.contains("{{")
                 && is_credential(name, value)

@@ -126,7 +126,7 @@ impl Plan {
                 .into_iter()
                 .chain(storing.clone())
                 .collect();
-            engine.foresee(&effects).await.map_err(SendError::from)?;
+            engine.announce(&effects).await.map_err(SendError::from)?;
         }
         if let Some(storing) = &storing {
             engine.admit(storing).await.map_err(SendError::from)?;
@@ -246,7 +246,7 @@ impl Writer<'_> {
 
         if top.name.is_empty() {
             self.nodes(items, parent)?;
-        } else if self.options.as_it_is {
+        } else if self.options.runs_unimported {
             self.draft.save_folder(
                 parent,
                 &Folder {
@@ -322,7 +322,7 @@ impl Writer<'_> {
             });
         }
         let variables = request.variables.clone();
-        let path = match self.options.as_it_is {
+        let path = match self.options.runs_unimported {
             true => self.held.create(&mut self.draft, parent, request)?,
             false => self.draft.create_request(parent, &request)?,
         };
@@ -336,7 +336,7 @@ impl Writer<'_> {
             self.withhold(place, "scripts were left out");
         }
         let has_timer = |code: &str| code.contains("setTimeout") || code.contains("setInterval");
-        if !self.options.as_it_is && scripts.code().any(has_timer) {
+        if !self.options.runs_unimported && scripts.code().any(has_timer) {
             let remark = "a script's timers wait only with `echolot run --real-timers`";
             self.notes.add(place, remark);
         }
@@ -385,7 +385,7 @@ impl Writer<'_> {
                 "a file to send is not on this machine; mend its path",
             );
         }
-        if inside.is_none() && file.exists() && !self.options.as_it_is {
+        if inside.is_none() && file.exists() && !self.options.runs_unimported {
             let remark = "a file to send lies outside the workspace, and is read once you allow that with `echolot policy allow file PATH`";
             self.notes.add(place, remark);
         }
@@ -416,7 +416,7 @@ impl Writer<'_> {
         }
         environment.protected = is_production(&given);
         let slug = self.draft.save_environment(&environment)?;
-        if environment.protected && !self.options.as_it_is {
+        if environment.protected && !self.options.runs_unimported {
             self.notes.add("", format!("the environment {slug} is named like production, so it is protected: an agent asks before every send"));
         }
         self.in_environments

@@ -53,11 +53,11 @@ const AUTH: &Table = &[
 /// Postman sends these without their body, unless told otherwise.
 const BODILESS: [&str; 5] = ["GET", "HEAD", "COPY", "PURGE", "UNLOCK"];
 
-/// With `as_it_is`, a saved OAuth 2 token is sent, and no new one is fetched.
+/// With `runs_unimported`, a saved OAuth 2 token is sent, and no new one is fetched.
 pub(super) fn collection(
     mut root: Value,
     fallback: &str,
-    as_it_is: bool,
+    runs_unimported: bool,
 ) -> Result<Collection, String> {
     if !root["item"].is_array() {
         return Err(match root["requests"].is_array() {
@@ -74,7 +74,7 @@ pub(super) fn collection(
     }
     let mut reader = Reader {
         notes: Notes::default(),
-        as_it_is,
+        runs_unimported,
     };
     rewrite_templates(
         &mut root,
@@ -190,7 +190,7 @@ impl Inherited {
 
 struct Reader {
     notes: Notes,
-    as_it_is: bool,
+    runs_unimported: bool,
 }
 
 impl Reader {
@@ -316,7 +316,7 @@ impl Reader {
             );
             request = without_body;
         }
-        if !item["response"].items().is_empty() && !self.as_it_is {
+        if !item["response"].items().is_empty() && !self.runs_unimported {
             self.notes
                 .add(&name, "saved example responses were left out");
         }
@@ -354,7 +354,7 @@ impl Reader {
                 );
                 let token = get("accessToken");
                 if !token.is_empty()
-                    && (self.as_it_is || token.contains("{{") || !fields.has_usable_grant())
+                    && (self.runs_unimported || token.contains("{{") || !fields.has_usable_grant())
                 {
                     return match in_query {
                         true => Auth::ApiKey {

@@ -42,7 +42,7 @@ keywords! {
 
 /// What someone means by the one argument that names a source.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Source {
+pub enum SourceKind {
     /// An address, for [`Import::fetch`].
     Url,
     /// The content itself, for [`Import::parse`].
@@ -51,7 +51,7 @@ pub enum Source {
     Path,
 }
 
-impl Source {
+impl SourceKind {
     /// Tells by the look of `argument`, without touching the disk.
     pub fn of(argument: &str) -> Self {
         let argument = argument.trim();
@@ -76,7 +76,7 @@ pub struct Options {
     /// files outside the workspace.
     pub for_agent: bool,
     /// The collection is the whole workspace, and behaves as in its own tool.
-    pub(super) as_it_is: bool,
+    pub(super) runs_unimported: bool,
 }
 
 /// A source that was read and understood. It holds the source's credentials.
@@ -235,7 +235,9 @@ impl Import {
                 }
                 return Ok(Self::new(Content::Spec(spec), stem, None));
             }
-            Format::PostmanCollection => postman::collection(root()?, stem, options.as_it_is),
+            Format::PostmanCollection => {
+                postman::collection(root()?, stem, options.runs_unimported)
+            }
             Format::PostmanEnvironment => postman::environment(root()?, stem),
             Format::Curl => curl::read(
                 text,

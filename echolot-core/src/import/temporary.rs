@@ -23,7 +23,7 @@ impl Temporary {
     /// environment files.
     pub fn open(collection: &Path, environments: &[impl AsRef<Path>]) -> Result<Self, ImportError> {
         let options = Options {
-            as_it_is: true,
+            runs_unimported: true,
             ..Options::default()
         };
         let mut imports = vec![Import::open(collection, &options)?];

@@ -10,8 +10,8 @@ use tokio::process::{Child, ChildStderr, ChildStdout};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
-use super::link::{MESSAGE_LIMIT, State};
-use super::{Tether, program_command};
+use super::link::{MAX_MESSAGE_BYTES, State};
+use super::{ChildGuard, program_command};
 use crate::effect::CommandEffect;
 use crate::lock;
 
@@ -25,7 +25,7 @@ const INHERITED: [&str; 22] = [
 /// How much of a child's log is kept. It is far more than is shown, so that no secret is cut in two.
 const KEPT: usize = 64 << 10;
 /// How many lines in a row may be something else than messages.
-const MOST_NOISE: usize = 10_000;
+const MAX_NOISE: usize = 10_000;
 
 /// Starts the program, and gives the way to its input. It runs until `state` is closed.
 pub(super) fn start(
@@ -58,7 +58,7 @@ pub(super) fn start(
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped());
-    let tether = Tether::hold(&mut command);
+    let child_guard = ChildGuard::hold(&mut command);
     let mut child = command.spawn().map_err(|error| match error.kind() {
         ErrorKind::NotFound if program.contains(' ') => format!(
             "there is no program `{program}`; `command` is the program alone, and the rest goes into `arguments`"
@@ -83,7 +83,7 @@ pub(super) fn start(
     let log = state.spawn(keep_log(stderr, state.clone()));
     let own = state.clone();
     state.spawn(async move {
-        let _tether = tether;
+        let _tether = child_guard;
         let problem = tokio::select! {
             biased;
             problem = read(stdout, &own) => problem,
@@ -117,12 +117,12 @@ async fn failure(child: &mut Child) {
 /// Passes messages on until the output ends, or else says what is wrong with it.
 async fn read(stdout: ChildStdout, state: &State) -> Option<String> {
     let (mut stdout, mut noise) = (BufReader::new(stdout), 0);
-    while noise < MOST_NOISE {
+    while noise < MAX_NOISE {
         let mut line = Vec::new();
-        let mut limited = (&mut stdout).take(MESSAGE_LIMIT);
+        let mut limited = (&mut stdout).take(MAX_MESSAGE_BYTES);
         match limited.read_until(b'\n', &mut line).await.ok()? as u64 {
             0 => return None,
-            MESSAGE_LIMIT => return Some("a message is larger than 64 MB".to_owned()),
+            MAX_MESSAGE_BYTES => return Some("a message is larger than 64 MB".to_owned()),
             _ => {}
         }
         let line = String::from_utf8_lossy(&line);
@@ -136,7 +136,7 @@ async fn read(stdout: ChildStdout, state: &State) -> Option<String> {
             kept.push_str(&line);
         }
     }
-    Some(format!("it printed {MOST_NOISE} lines and no message"))
+    Some(format!("it printed {MAX_NOISE} lines and no message"))
 }
 
 async fn keep_log(mut stderr: ChildStderr, state: Arc<State>) {

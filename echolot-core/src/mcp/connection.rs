@@ -26,10 +26,10 @@ use crate::lock;
 use crate::secret::Redactor;
 
 /// Less than rmcp's own wait, so that ours is the one that ends.
-const LONGEST_PROBE: Duration = Duration::from_secs(9);
+const MAX_PROBE_TIME: Duration = Duration::from_secs(9);
 /// How long a list of tools is believed, if the server says nothing of a change.
 const TOOLS_LAST: Duration = Duration::from_secs(30);
-const MOST_PAGES: usize = 1000;
+const MAX_PAGES: usize = 1000;
 
 /// The members of a request's `params`, each with its exact text.
 pub(crate) type Params = BTreeMap<String, Box<RawValue>>;
@@ -90,7 +90,7 @@ impl Connection {
                 state: state.clone(),
                 received,
                 wire: wire.clone(),
-                probe: LONGEST_PROBE.min(limit / 3),
+                probe: MAX_PROBE_TIME.min(limit / 3),
             };
             let us = Implementation::new("echolot", env!("CARGO_PKG_VERSION"));
             let mut config = ClientConfig::new(ClientCapabilities::default(), us);
@@ -239,7 +239,7 @@ impl Connection {
                 is_declined,
             }))
         };
-        for _ in 0..MOST_PAGES {
+        for _ in 0..MAX_PAGES {
             let raw = to_raw_value(&cursor).ok().filter(|_| !cursor.is_null());
             let params = raw.map(|raw| ("cursor".to_owned(), raw)).into_iter();
             let mut page: Value = match self.request(method, params.collect(), None, limit).await? {
@@ -271,7 +271,7 @@ impl Connection {
             }
         }
         let problem =
-            format!("`{method}` does not end within {MOST_PAGES} pages and the time limit");
+            format!("`{method}` does not end within {MAX_PAGES} pages and the time limit");
         fault(problem, false)
     }
 

@@ -13,11 +13,11 @@ use tokio::io::{AsyncBufRead, AsyncReadExt};
 use tokio_util::io::StreamReader;
 use url::Url;
 
-use super::link::{DISCOVER, INITIALIZE, MESSAGE_LIMIT, Outbound, Outcome, State};
+use super::link::{DISCOVER, INITIALIZE, MAX_MESSAGE_BYTES, Outbound, Outcome, State};
 use crate::send::{SendError, next_event};
 
 const SESSION: &str = "mcp-session-id";
-const MOST_REDIRECTS: usize = 5;
+const MAX_REDIRECTS: usize = 5;
 
 /// Where a server is, and how to get there.
 #[derive(Clone)]
@@ -95,11 +95,11 @@ impl Http {
         let challenge = response.headers().get("www-authenticate").cloned();
         let mut body = Vec::new();
         reader(response)
-            .take(MESSAGE_LIMIT)
+            .take(MAX_MESSAGE_BYTES)
             .read_to_end(&mut body)
             .await
             .map_err(broken)?;
-        if body.len() as u64 == MESSAGE_LIMIT {
+        if body.len() as u64 == MAX_MESSAGE_BYTES {
             return Err("a message is larger than 64 MB".to_owned());
         }
         let body = String::from_utf8_lossy(&body);
@@ -233,7 +233,7 @@ impl Http {
         complete: impl Fn(RequestBuilder) -> RequestBuilder,
     ) -> Result<Response, String> {
         let mut url = url.clone();
-        for _ in 0..=MOST_REDIRECTS {
+        for _ in 0..=MAX_REDIRECTS {
             let mut request = self
                 .address
                 .client
@@ -254,7 +254,7 @@ impl Http {
                 None => return Ok(response),
             }
         }
-        Err(format!("it redirects more than {MOST_REDIRECTS} times"))
+        Err(format!("it redirects more than {MAX_REDIRECTS} times"))
     }
 
     /// Headers and arguments were meant, and admitted, for one origin.

@@ -24,10 +24,10 @@ use super::http::Http;
 use crate::lock;
 use crate::secret::{Masking, Redactor};
 
-pub(super) const MESSAGE_LIMIT: u64 = 64 << 20;
+pub(super) const MAX_MESSAGE_BYTES: u64 = 64 << 20;
 /// How many requests of its own a server may send between two answers. Our replies pile up if it
 /// does not read them.
-const MOST_REQUESTS: u64 = 10_000;
+const MAX_REQUESTS: u64 = 10_000;
 pub(super) const DISCOVER: &str = "server/discover";
 pub(super) const INITIALIZE: &str = "initialize";
 
@@ -141,10 +141,10 @@ impl State {
                 _ = self.tool_changes.fetch_add(1, Relaxed)
             }
             (Some(_), ..) if message.id.is_some() => {
-                if self.requests_in_a_row.fetch_add(1, Relaxed) < MOST_REQUESTS {
+                if self.requests_in_a_row.fetch_add(1, Relaxed) < MAX_REQUESTS {
                     _ = serde_json::from_str(text).map(|request| self.inbox.send(request).is_ok());
                 } else {
-                    self.close(format!("it sent {MOST_REQUESTS} requests and no answer"));
+                    self.close(format!("it sent {MAX_REQUESTS} requests and no answer"));
                 }
             }
             (Some(_), ..) => {}

@@ -8,6 +8,7 @@
 //! text, and one entry that breaks the protocol's schema does not cost a whole list.
 
 mod child;
+mod child_guard;
 mod connection;
 mod error;
 mod http;
@@ -15,8 +16,8 @@ mod inventory;
 mod link;
 mod pool;
 mod program;
-mod tether;
 
+pub use child_guard::ChildGuard;
 pub(crate) use connection::{Answer, Connection, Endpoint, Params};
 pub use error::McpError;
 pub(crate) use http::Address;
@@ -24,4 +25,3 @@ pub(crate) use inventory::check_output;
 pub use inventory::{Entry, Inventory, Tool};
 pub(crate) use pool::Pool;
 pub use program::program_command;
-pub use tether::Tether;

@@ -67,13 +67,13 @@ impl Listen {
 /// A running mock. Dropping it closes its port and all its connections.
 #[derive(Debug)]
 pub struct MockServer {
-    shared: Arc<Shared>,
+    shared: Arc<ServerState>,
     address: SocketAddr,
     running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
 }
 
 #[derive(Debug)]
-struct Shared {
+struct ServerState {
     state: Mutex<State>,
     log: Log,
     redactor: Option<Redactor>,
@@ -97,7 +97,7 @@ impl MockServer {
         listener.set_nonblocking(true)?;
         let address = listener.local_addr()?;
         let random = StdRng::seed_from_u64(rand::random());
-        let shared = Arc::new(Shared {
+        let shared = Arc::new(ServerState {
             state: Mutex::new(State { site, random }),
             log: Log::default(),
             redactor: listen.redactor,
@@ -156,7 +156,7 @@ impl Drop for MockServer {
     }
 }
 
-async fn accept(listener: tokio::net::TcpListener, shared: Arc<Shared>) {
+async fn accept(listener: tokio::net::TcpListener, shared: Arc<ServerState>) {
     loop {
         let Ok((stream, _)) = listener.accept().await else {
             // Out of file descriptors, most likely, until some connection ends.
@@ -177,7 +177,7 @@ async fn accept(listener: tokio::net::TcpListener, shared: Arc<Shared>) {
     }
 }
 
-impl Shared {
+impl ServerState {
     fn state(&self) -> MutexGuard<'_, State> {
         lock(&self.state)
     }

@@ -34,7 +34,7 @@ impl Flavor {
     }
 }
 
-enum Source {
+enum Placeholder {
     Request(RuleSource, String),
     Method,
     Path,
@@ -51,7 +51,7 @@ enum Source {
 enum Node {
     Text(String),
     Value {
-        source: Source,
+        source: Placeholder,
         written: String,
         raw: bool,
     },
@@ -61,7 +61,7 @@ enum Node {
 enum Tag {
     Open(RangeInclusive<u64>),
     Close,
-    Value(Source),
+    Value(Placeholder),
 }
 
 /// A template, parsed once.
@@ -138,7 +138,7 @@ impl Template {
         nodes.push(Node::Text(text.to_owned()));
         while let Some((_, written, mut outer)) = open.pop() {
             outer.push(Node::Value {
-                source: Source::Mistaken("close it with {{/repeat}}"),
+                source: Placeholder::Mistaken("close it with {{/repeat}}"),
                 written: written.to_owned(),
                 raw: true,
             });
@@ -171,7 +171,7 @@ impl Template {
 }
 
 fn mistaken(problem: &'static str) -> Tag {
-    Tag::Value(Source::Mistaken(problem))
+    Tag::Value(Placeholder::Mistaken(problem))
 }
 
 fn tag_at(text: &str) -> Option<(Tag, &str)> {
@@ -182,8 +182,8 @@ fn tag_at(text: &str) -> Option<(Tag, &str)> {
             ["#repeat", count] => Tag::Open(count.parse().ok()?..=count.parse().ok()?),
             ["#repeat", least, most] => Tag::Open(least.parse().ok()?..=most.parse().ok()?),
             ["/repeat"] => Tag::Close,
-            ["@index"] => Tag::Value(Source::Position(0)),
-            ["@number"] => Tag::Value(Source::Position(1)),
+            ["@index"] => Tag::Value(Placeholder::Position(0)),
+            ["@number"] => Tag::Value(Placeholder::Position(1)),
             _ => return None,
         };
         return Some((tag, rest.strip_prefix("}}")?));
@@ -197,13 +197,13 @@ fn tag_at(text: &str) -> Option<(Tag, &str)> {
                 other => choice(name, other).map(str::to_owned),
             };
             match (Generator::named(name), arguments.iter().map(text).collect()) {
-                (Some(generator), Some(arguments)) => Source::Generated(generator, arguments),
+                (Some(generator), Some(arguments)) => Placeholder::Generated(generator, arguments),
                 (Some(_), None) => {
-                    Source::Mistaken("its arguments must be numbers or text in quotes")
+                    Placeholder::Mistaken("its arguments must be numbers or text in quotes")
                 }
-                (None, _) => {
-                    Source::Mistaken("a mock has no such value; `echolot fake list` names them")
-                }
+                (None, _) => Placeholder::Mistaken(
+                    "a mock has no such value; `echolot fake list` names them",
+                ),
             }
         }
         Expression::Number(_) | Expression::Quoted(_) => return None,
@@ -211,23 +211,23 @@ fn tag_at(text: &str) -> Option<(Tag, &str)> {
     Some((Tag::Value(source), rest))
 }
 
-fn named_source(name: &str) -> Option<Source> {
-    let request = |source, name: &str| Source::Request(source, name.to_owned());
+fn named_source(name: &str) -> Option<Placeholder> {
+    let request = |source, name: &str| Placeholder::Request(source, name.to_owned());
     Some(match name.splitn(3, '.').collect::<Vec<_>>()[..] {
         ["request", "params", name] => request(RuleSource::Path, name),
         ["request", "query", name] => request(RuleSource::Query, name),
         ["request", "headers", name] => request(RuleSource::Header, name),
         ["request", "body", name] => request(RuleSource::Body, name),
         ["request", "body"] => request(RuleSource::Body, ""),
-        ["request", "method"] => Source::Method,
-        ["request", "path"] => Source::Path,
-        ["stream", "index"] => Source::Event(0),
-        ["stream", "number"] => Source::Event(1),
-        ["stream", "round"] => Source::Round,
-        ["request", _, ..] => Source::Mistaken(
+        ["request", "method"] => Placeholder::Method,
+        ["request", "path"] => Placeholder::Path,
+        ["stream", "index"] => Placeholder::Event(0),
+        ["stream", "number"] => Placeholder::Event(1),
+        ["stream", "round"] => Placeholder::Round,
+        ["request", _, ..] => Placeholder::Mistaken(
             "a request has params.NAME, query.NAME, headers.NAME, body, body.PATH, method and path",
         ),
-        ["stream", _, ..] => Source::Mistaken("a stream has index, number and round"),
+        ["stream", _, ..] => Placeholder::Mistaken("a stream has index, number and round"),
         _ => return None,
     })
 }
@@ -289,23 +289,27 @@ impl<'c> Writer<'_, 'c> {
         Ok(())
     }
 
-    fn value(&mut self, source: &Source, position: Option<u64>) -> Result<Cow<'c, str>, String> {
+    fn value(
+        &mut self,
+        source: &Placeholder,
+        position: Option<u64>,
+    ) -> Result<Cow<'c, str>, String> {
         let asked = self.context.asked;
         Ok(match source {
-            Source::Request(source, name) => match asked.value(*source, name) {
+            Placeholder::Request(source, name) => match asked.value(*source, name) {
                 Some(value) => value,
                 None if self.flavor == Flavor::Json && !self.json.in_string => "null".into(),
                 None => "".into(),
             },
-            Source::Mistaken(problem) => return Err((*problem).to_owned()),
-            Source::Method => asked.method.as_str().into(),
-            Source::Path => asked.path.as_str().into(),
-            Source::Position(first) => (position.ok_or("it stands in no repeat")? + first)
+            Placeholder::Mistaken(problem) => return Err((*problem).to_owned()),
+            Placeholder::Method => asked.method.as_str().into(),
+            Placeholder::Path => asked.path.as_str().into(),
+            Placeholder::Position(first) => (position.ok_or("it stands in no repeat")? + first)
                 .to_string()
                 .into(),
-            Source::Event(first) => (self.context.stream.0 + first).to_string().into(),
-            Source::Round => self.context.stream.1.to_string().into(),
-            Source::Generated(generator, arguments) => {
+            Placeholder::Event(first) => (self.context.stream.0 + first).to_string().into(),
+            Placeholder::Round => self.context.stream.1.to_string().into(),
+            Placeholder::Generated(generator, arguments) => {
                 let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
                 generator
                     .generate(&arguments, self.context.random, Timestamp::now())?

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::liberty::{ASK_THE_USER, Liberties, USE_A_SECRET};
+use super::user_only::{ASK_THE_USER, USE_A_SECRET, UserOnlyParts};
 use crate::secret::{HIDDEN, MASK, Masking, Redactor, contains_mask};
 use crate::template::variables_in;
 use crate::workspace::{
@@ -213,11 +213,11 @@ impl Judge<'_> {
                 fix,
             );
         }
-        let liberties = |outline, strings| {
-            Liberties::of(self.workspace, &self.network_variables, outline, strings)
+        let user_only_parts = |outline, strings| {
+            UserOnlyParts::of(self.workspace, &self.network_variables, outline, strings)
         };
-        let granted: HashSet<_> = liberties(&old, &old_strings).into_iter().collect();
-        if let Some(taken) = liberties(&new, &new_strings)
+        let granted: HashSet<_> = user_only_parts(&old, &old_strings).into_iter().collect();
+        if let Some(taken) = user_only_parts(&new, &new_strings)
             .into_iter()
             .find(|it| !granted.contains(it))
         {

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::usage::Usage;
 use crate::secret::is_credential;
-use crate::send::{Row, SHORTEST_CREDENTIAL};
+use crate::send::{MIN_CREDENTIAL_LENGTH, Row};
 use crate::template::Value;
 use crate::workspace::{WorkspaceError, conflict_marker, line_at, read_text, typo_of};
 
@@ -162,7 +162,7 @@ impl Data {
     pub(super) fn row(&self, index: usize) -> Row {
         let mut row = Row::default();
         let mut add = |name: &str, text: &str, typed: bool| {
-            let secret = text.len() >= SHORTEST_CREDENTIAL && is_credential(name, text);
+            let secret = text.len() >= MIN_CREDENTIAL_LENGTH && is_credential(name, text);
             row.values.insert(
                 name.to_owned(),
                 if secret {

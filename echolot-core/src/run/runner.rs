@@ -12,7 +12,7 @@ use super::plan::Plan;
 use super::report::malformed_capture;
 use super::{Data, Step, Totals};
 use crate::lock;
-use crate::send::{Engine, Exchange, Foresight, Iteration, Job, Round, SendError};
+use crate::send::{Engine, Exchange, Iteration, Job, PlannedEffects, Round, SendError};
 use crate::workspace::ItemPath;
 
 /// How often `setNextRequest` may lead an iteration on. A longer list of requests is its own limit.
@@ -168,7 +168,7 @@ impl Run {
             outcome: Mutex::new((Totals::default(), report)),
         };
         if self.engine.is_agent() {
-            running.foresee().await?;
+            running.announce().await?;
         }
         let start = Instant::now();
         let workers = (0..self.concurrency.min(self.iteration_count())).map(|_| running.work());
@@ -235,7 +235,7 @@ impl<F: FnMut(Step) + Send> Running<'_, F> {
         )
     }
 
-    async fn foresee(&self) -> Result<(), SendError> {
+    async fn announce(&self) -> Result<(), SendError> {
         let mut jobs = Vec::new();
         for index in 0..self.run.iteration_count() {
             let iteration = self.iteration(index);
@@ -249,8 +249,8 @@ impl<F: FnMut(Step) + Send> Running<'_, F> {
                 );
             }
         }
-        let effects = || Foresight::of(&jobs).effects;
-        self.run.engine.foresee_jobs(&jobs, effects).await
+        let effects = || PlannedEffects::of(&jobs).effects;
+        self.run.engine.announce_jobs(&jobs, effects).await
     }
 
     /// Takes up one iteration after the other.
@@ -290,7 +290,7 @@ impl<F: FnMut(Step) + Send> Running<'_, F> {
                 attempts += 1;
                 lock(&self.under_way).insert(index, (at, attempts));
                 let outcome = match self.checked_job(at, index).await {
-                    Ok(job) => iteration.job(job, turn).send_foreseen().await,
+                    Ok(job) => iteration.job(job, turn).send_announced().await,
                     Err(error) => Err(error),
                 };
                 let (passed, next) = (run.passes(&outcome), iteration.take_next());

@@ -23,10 +23,10 @@ use crate::exchange::{Headers, Response};
 use crate::workspace::{Assertion, Check, Target};
 
 /// Bytes of native stack that JavaScript may use.
-pub(super) const STACK_LIMIT: usize = 8 << 20;
+pub(super) const MAX_STACK_BYTES: usize = 8 << 20;
 
 /// Bytes of log lines and test results that are kept for one script.
-const REPORT_LIMIT: usize = 4 << 20;
+const MAX_REPORT_BYTES: usize = 4 << 20;
 
 /// A script that is still running after this many interrupts is given up.
 const MAX_INTERRUPTS: u32 = 64;
@@ -82,7 +82,7 @@ impl Running {
             || self
                 .deadline
                 .is_some_and(|deadline| Instant::now() > deadline)
-            || self.reported > REPORT_LIMIT;
+            || self.reported > MAX_REPORT_BYTES;
         self.interrupted
     }
 
@@ -163,7 +163,7 @@ struct Realm {
 impl Realm {
     fn new(frozen: bool) -> rquickjs::Result<Self> {
         let runtime = Runtime::new()?;
-        runtime.set_max_stack_size(STACK_LIMIT);
+        runtime.set_max_stack_size(MAX_STACK_BYTES);
         let running = Rc::<RefCell<Running>>::default();
         let watched = running.clone();
         runtime.set_interrupt_handler(Some(Box::new(move || watched.borrow_mut().interrupt())));
@@ -203,8 +203,8 @@ impl Realm {
         let ended = self.drive(script);
         let running = self.running.take();
         let (value, left) = match ended {
-            _ if running.reported > REPORT_LIMIT => {
-                let message = format!("the script logged more than {} MB", REPORT_LIMIT >> 20);
+            _ if running.reported > MAX_REPORT_BYTES => {
+                let message = format!("the script logged more than {} MB", MAX_REPORT_BYTES >> 20);
                 (
                     Err(ScriptError::Thrown {
                         message,

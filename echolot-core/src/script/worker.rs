@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex};
 
-use super::realm::{Realms, STACK_LIMIT};
+use super::realm::{MAX_STACK_BYTES, Realms};
 use super::{Outcome, Script, ScriptError};
 use crate::lock;
 
@@ -53,7 +53,7 @@ fn spawn() -> Result<Sender<Job>, ScriptError> {
     let (sender, jobs) = channel();
     std::thread::Builder::new()
         .name("echolot-script".into())
-        .stack_size(2 * STACK_LIMIT)
+        .stack_size(2 * MAX_STACK_BYTES)
         .spawn(move || serve(&jobs))
         .map_err(|error| ScriptError::Unavailable(error.to_string()))?;
     Ok(sender)

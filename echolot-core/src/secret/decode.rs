@@ -9,7 +9,7 @@ use super::mask::Span;
 const MAX_LAYERS: usize = 4;
 
 /// The most bytes that follow the character that introduces an escape.
-const LONGEST_ESCAPE: usize = 10;
+const MAX_ESCAPE_LENGTH: usize = 10;
 
 /// Base64 is wrapped at 60 columns or more.
 const WRAPPED_LINE: usize = 60;
@@ -162,7 +162,7 @@ impl Layer {
             // The meaning may begin an escape, or belong to one that began shortly before.
             let inner = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b';';
             let reach = if text.get(at).is_some_and(inner) {
-                LONGEST_ESCAPE
+                MAX_ESCAPE_LENGTH
             } else {
                 1
             };
@@ -252,7 +252,7 @@ fn backslash(rest: &[u8]) -> Option<(usize, Meaning)> {
 fn entity(rest: &[u8]) -> Option<(usize, Meaning)> {
     let len = rest
         .iter()
-        .take(LONGEST_ESCAPE)
+        .take(MAX_ESCAPE_LENGTH)
         .position(|&byte| byte == b';')?;
     let c = match &rest[..len] {
         b"amp" => '&',

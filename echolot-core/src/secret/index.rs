@@ -30,7 +30,7 @@ static BIT_PAIRS: [u64; 1024] = {
 };
 
 /// The secret that needles and stretches are forms of.
-struct Source {
+struct IndexedSecret {
     mask: Arc<str>,
     id: Option<SecretId>,
     origin: Origin,
@@ -144,7 +144,7 @@ impl<const GRAM: usize, const STRIDE: usize> Tier<GRAM, STRIDE> {
 
 /// Every form of every secret.
 pub(super) struct Index {
-    sources: Vec<Source>,
+    sources: Vec<IndexedSecret>,
     /// What is found in pieces too, each with its source.
     stretches: Vec<(Box<[u8]>, usize)>,
     needles: HashMap<Box<[u8]>, Needle>,
@@ -201,7 +201,7 @@ impl Index {
 
     /// Registers a secret, and returns the number under which its forms are inserted.
     pub fn add_source(&mut self, mask: Arc<str>, id: Option<SecretId>, origin: Origin) -> usize {
-        self.sources.push(Source { mask, id, origin });
+        self.sources.push(IndexedSecret { mask, id, origin });
         self.sources.len() - 1
     }
 
@@ -284,7 +284,7 @@ impl Index {
                 }
             };
             spans.extend(found.map(|(range, cause, source)| {
-                let Source { mask, id, origin } = &self.sources[source];
+                let IndexedSecret { mask, id, origin } = &self.sources[source];
                 let cause = match origin {
                     Origin::Declared => cause,
                     Origin::Found => Cause::Echo,

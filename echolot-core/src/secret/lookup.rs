@@ -38,7 +38,7 @@ impl fmt::Display for Level {
 
 /// What supplied a value.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Source {
+pub enum SecretSource {
     /// The secrets file.
     File,
     /// The process variable of this name.
@@ -158,18 +158,22 @@ impl Secrets {
 
     /// The value that the file or a process variable supplies, without touching the store.
     /// `environment` is the slug of the active environment.
-    pub fn supplied(&self, name: &str, environment: Option<&str>) -> Option<(Secret, Source)> {
+    pub fn supplied(
+        &self,
+        name: &str,
+        environment: Option<&str>,
+    ) -> Option<(Secret, SecretSource)> {
         let specific = environment.map(|slug| variable_for(name, Some(slug)));
         let general = variable_for(name, None);
         let in_file = [specific.as_deref(), Some(name), Some(&general)]
             .into_iter()
             .find_map(|key| self.file.get(key?));
         if let Some(value) = in_file {
-            return Some((value.clone(), Source::File));
+            return Some((value.clone(), SecretSource::File));
         }
         specific.into_iter().chain([general]).find_map(|variable| {
             let value = self.variables.get(&variable)?.clone();
-            Some((value, Source::Variable(variable)))
+            Some((value, SecretSource::Variable(variable)))
         })
     }
 
@@ -183,13 +187,13 @@ impl Secrets {
         level: &Level,
         name: &str,
         environment: Option<&str>,
-    ) -> Result<(Secret, Source), SecretError> {
+    ) -> Result<(Secret, SecretSource), SecretError> {
         let environment = level.environment().or(environment);
         if let Some(found) = self.supplied(name, environment) {
             return Ok(found);
         }
         let keyring = match self.stored(&key(workspace, level, name)) {
-            Ok(Some(value)) => return Ok((value, Source::Store)),
+            Ok(Some(value)) => return Ok((value, SecretSource::Store)),
             Ok(None) => None,
             Err(error) => Some(error.into_reason()),
         };

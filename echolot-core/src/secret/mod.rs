@@ -41,7 +41,7 @@ pub use declared::declared_secrets;
 pub use error::SecretError;
 pub use hidden::{HiddenPatterns, InvalidPattern};
 pub use knowledge::SecretId;
-pub use lookup::{Level, Secrets, Source, variable_for};
+pub use lookup::{Level, SecretSource, Secrets, variable_for};
 #[cfg(feature = "specs")]
 pub(crate) use mask::with_stand_ins;
 pub use mask::{HIDDEN, MASK, contains_mask, is_mask, mask_for};

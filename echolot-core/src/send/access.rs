@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use echolot_policy::HostPattern;
 
+use super::index::templates;
 use super::marks::Unconfirmed;
-use super::survey::templates;
 use super::{AgentMarks, Engine, Fact, Job};
 use crate::secret::is_credential;
 use crate::template::TemplateError;
@@ -40,7 +40,7 @@ pub(super) struct Access {
     pub store: Option<Arc<dyn TrustStore>>,
     pub paths: Vec<PathBuf>,
     pub variables: Vec<String>,
-    /// What counted as the user's at the first survey. An agent may take that out and put it back.
+    /// What counted as the user's at the first indexing. An agent may take that out and put it back.
     pub first_facts: OnceLock<BTreeSet<Fact>>,
     pub unconfirmed: Mutex<Option<Arc<Unconfirmed>>>,
 }
@@ -123,10 +123,10 @@ impl Job {
 
     /// Whether a path or name stands in a request that has no file, and so is the caller's own word.
     fn was_typed(&self, text: &str) -> bool {
-        let request = &self.lineage.request;
+        let request = &self.resolved.request;
         let quoted = [format!("'{text}'"), format!("\"{text}\"")];
         let names = |it: &str| it == text || quoted.iter().any(|quoted| it.contains(quoted));
-        self.lineage.path.is_none()
+        self.resolved.path.is_none()
             && (names(&request.url) || templates(request).into_iter().any(names))
     }
 }

@@ -63,7 +63,7 @@ fn mark(place: &str, word: &str) -> Fact {
 
 /// The place and the word of each mark.
 fn marked(marks: &AgentMarks) -> impl Iterator<Item = (String, &str)> {
-    marks.brought.iter().filter_map(|fact| {
+    marks.added_by_agent.iter().filter_map(|fact| {
         let Fact::Written(text) = fact else {
             return None;
         };
@@ -115,7 +115,7 @@ impl Job {
     /// Whether an agent wrote this in the request. A mark on a request that is gone counts for
     /// every request, since the user may have moved it.
     pub(super) fn agent_wrote(&self, written: Written<'_>) -> bool {
-        let Some(path) = &self.lineage.path else {
+        let Some(path) = &self.resolved.path else {
             return self.engine.is_agent();
         };
         self.engine.agent_wrote(written, |place| {

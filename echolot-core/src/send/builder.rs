@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Once};
 
 use super::access::Access;
-use super::engine::Shared;
+use super::engine::EngineState;
 use super::{Engine, NetworkOptions, SendError, SignIn, TrustStore};
 #[cfg(feature = "history")]
 use crate::history::History;
@@ -149,7 +149,7 @@ impl EngineBuilder {
             #[cfg(feature = "history")]
             history,
         } = self;
-        let shared = Shared {
+        let shared = EngineState {
             access,
             workspace,
             secrets,
@@ -175,7 +175,7 @@ impl EngineBuilder {
             specs: Default::default(),
             first_scripts: std::sync::OnceLock::new(),
             taught_supplied: Once::new(),
-            surveying: Mutex::default(),
+            indexing: Mutex::default(),
         };
         let engine = Engine {
             shared: Arc::new(shared),

@@ -11,7 +11,7 @@ use crate::exchange::{Response, Selector};
 use crate::secret::{Redactor, is_credential, is_credential_name, mask_for};
 use crate::workspace::{Capture, CaptureScope, CaptureSource};
 
-const BODY_LIMIT: u64 = 32 << 20;
+const MAX_BODY_BYTES: u64 = 32 << 20;
 
 /// What came of one capture.
 #[derive(Debug, Clone)]
@@ -60,7 +60,7 @@ impl Job {
     /// Runs the request's captures, and holds their values for the session.
     pub(super) fn capture(&self, response: &Response) -> Vec<CaptureResult> {
         let mut captures: Vec<_> = self
-            .lineage
+            .resolved
             .request
             .captures
             .iter()
@@ -91,7 +91,12 @@ impl Job {
             .collect();
         results.sort_by_key(|(index, _)| *index);
         // Two captures of one variable are two places to look for it.
-        let enabled = self.lineage.request.captures.iter().filter(|it| it.enabled);
+        let enabled = self
+            .resolved
+            .request
+            .captures
+            .iter()
+            .filter(|it| it.enabled);
         for (capture, (_, result)) in enabled.zip(&results) {
             let fills = |(_, other): &(usize, CaptureResult)| {
                 other.variable == capture.variable && other.outcome.is_ok()
@@ -107,7 +112,7 @@ impl Job {
 
     fn is_secret(&self, capture: &Capture) -> bool {
         let name = &capture.variable;
-        let mut declarations = self.lineage.levels().flat_map(|(_, variables)| variables);
+        let mut declarations = self.resolved.levels().flat_map(|(_, variables)| variables);
         capture.secret || declarations.any(|variable| variable.secret && variable.name == *name)
     }
 
@@ -120,7 +125,7 @@ impl Job {
             selector,
             Selector::Header(_) | Selector::Cookie(_) | Selector::Status
         );
-        if !in_head && response.size > BODY_LIMIT {
+        if !in_head && response.size > MAX_BODY_BYTES {
             return Err("the body is larger than 32 MB".to_owned());
         }
         let is_agents = self.agent_wrote(Written::Capture(capture));
@@ -135,7 +140,7 @@ impl Job {
                 || self.engine.redactor().holds_secret(&found.text),
             value: found.text,
             scope: capture.scope,
-            environment: self.lineage.environment_slug(),
+            environment: self.resolved.environment_slug(),
         })
     }
 }

@@ -29,7 +29,7 @@ impl Job {
             }
         };
 
-        let request = &self.lineage.request;
+        let request = &self.resolved.request;
         let body = match &request.kind {
             RequestKind::Http(Http { body, .. }) => body.as_ref(),
             _ => None,

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, Once, OnceLock};
 
 use super::auth::{SignIn, Tokens};
 use super::responses::Responses;
-use super::variables::Held;
+use super::variables::SessionValues;
 use super::wire::{Clients, Jar};
 use super::{EngineBuilder, Exchange, Job, NetworkOptions, SendError, SendSpec, lock};
 use crate::effect::{Effect, Gate, Refusal};
@@ -17,11 +17,11 @@ use crate::workspace::{ChangeSet, Environment, Workspace, WorkspaceError};
 /// responses and connections.
 #[derive(Clone)]
 pub struct Engine {
-    pub(super) shared: Arc<Shared>,
+    pub(super) shared: Arc<EngineState>,
     pub(super) actor: Arc<Actor>,
 }
 
-pub(super) struct Shared {
+pub(super) struct EngineState {
     pub workspace: Workspace,
     pub secrets: Secrets,
     pub redactor: Redactor,
@@ -41,22 +41,22 @@ pub(super) struct Shared {
     #[cfg(feature = "mcp")]
     pub commands: Option<Arc<dyn crate::effect::CommandConsent>>,
     pub cookies: Mutex<Jar>,
-    pub held: Mutex<Held>,
+    pub held: Mutex<SessionValues>,
     pub responses: Mutex<Responses>,
     /// The servers that this session runs.
     pub serving: Arc<Mutex<Vec<echolot_policy::Host>>>,
     #[cfg(feature = "specs")]
     pub specs: crate::spec::Checker,
     pub taught_supplied: Once,
-    /// Held during a [`shared_survey`](Engine::shared_survey), whose result it then has.
-    pub surveying: Mutex<super::Survey>,
-    /// The code of the scripts that the first [`survey`](Engine::survey) found.
+    /// Held during a [`shared_index`](Engine::shared_index), whose result it then has.
+    pub indexing: Mutex<super::WorkspaceIndex>,
+    /// The code of the scripts that the first [`index`](Engine::index) found.
     pub first_scripts: OnceLock<HashSet<echolot_policy::Fingerprint>>,
 }
 
 /// What an iteration that runs beside others has for itself.
-pub(super) struct Apart {
-    pub held: Mutex<Held>,
+pub(super) struct IterationState {
+    pub held: Mutex<SessionValues>,
     pub cookies: Mutex<Jar>,
 }
 
@@ -72,7 +72,7 @@ pub(super) struct Actor {
     /// The last flow that ran to its end.
     #[cfg(feature = "scripts")]
     pub flow_run: Arc<Mutex<Option<crate::flow::Record>>>,
-    pub apart: Option<Arc<Apart>>,
+    pub apart: Option<Arc<IterationState>>,
 }
 
 impl Default for Actor {
@@ -141,7 +141,7 @@ impl Engine {
         self.is_agent() || self.actor.follows_agent
     }
 
-    pub(super) fn held_values(&self) -> &Mutex<Held> {
+    pub(super) fn held_values(&self) -> &Mutex<SessionValues> {
         self.actor
             .apart
             .as_ref()
@@ -270,9 +270,9 @@ impl Engine {
     }
 
     /// Tells the gate all that is about to happen, so that it asks one question at most.
-    pub async fn foresee(&self, effects: &[Effect]) -> Result<(), Refusal> {
+    pub async fn announce(&self, effects: &[Effect]) -> Result<(), Refusal> {
         match &self.actor.gate {
-            Some(gate) => gate.foresee(effects).await,
+            Some(gate) => gate.announce(effects).await,
             None => Ok(()),
         }
     }

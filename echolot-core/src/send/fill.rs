@@ -10,7 +10,7 @@ use crate::secret::{HIDDEN, Redactor};
 use crate::template::{Escape, Renderer, TemplateError, Value};
 
 /// A shorter credential that is written out in a request would mask ordinary words.
-pub(crate) const SHORTEST_CREDENTIAL: usize = 8;
+pub(crate) const MIN_CREDENTIAL_LENGTH: usize = 8;
 
 /// One pass over a request's templates, at one moment.
 pub(super) struct Filler<'a> {
@@ -85,8 +85,8 @@ impl<'a> Filler<'a> {
     pub fn learn_credential(&self, name: &str, template: &str, value: &str) {
         let job = self.job();
         let from_user =
-            !job.engine.is_agent() || (job.lineage.path.is_some() && !template.contains("{{"));
-        if from_user && value.len() >= SHORTEST_CREDENTIAL && !value.contains("{{") {
+            !job.engine.is_agent() || (job.resolved.path.is_some() && !template.contains("{{"));
+        if from_user && value.len() >= MIN_CREDENTIAL_LENGTH && !value.contains("{{") {
             job.engine.redactor().learn(name, value);
         }
     }

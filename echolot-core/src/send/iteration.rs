@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::{Arc, Mutex};
 
-use super::engine::{Actor, Apart};
+use super::engine::{Actor, IterationState};
 use super::{Engine, Job, Round, lock};
 use crate::template::{Value, ValueKind};
 
@@ -58,7 +58,7 @@ impl Iteration {
             ..Round::default()
         };
         if apart {
-            let apart = Some(Arc::new(Apart {
+            let apart = Some(Arc::new(IterationState {
                 held: Mutex::new(lock(engine.held_values()).clone()),
                 cookies: Mutex::new(lock(engine.jar()).clone()),
             }));
@@ -86,7 +86,7 @@ impl Iteration {
         (job.engine, job.round, job.variables) =
             (self.engine.clone(), self.round.clone(), self.values.clone());
         // A row's value for a declared secret is as secret as the one that it replaces.
-        let declared = job.lineage.levels().flat_map(|(_, variables)| variables);
+        let declared = job.resolved.levels().flat_map(|(_, variables)| variables);
         for variable in declared.filter(|it| it.secret) {
             if let Some(value) = job.variables.get_mut(&variable.name) {
                 value.kind = ValueKind::Secret;

@@ -5,26 +5,26 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
-use super::lineage::Lineage;
 use super::prepare::Prepared;
+use super::resolved::ResolvedRequest;
 use super::scope::Sources;
 use super::series::Series;
-use super::spec::Source;
+use super::spec::RequestToSend;
 use super::travel::Journey;
-use super::{Engine, Exchange, Foresight, Round, SendError, SendSpec, graphql, lock};
+use super::{Engine, Exchange, PlannedEffects, Round, SendError, SendSpec, graphql, lock};
 use crate::effect::{SecretUse, SendCause};
 use crate::template::{self, TemplateError, Value, ValueKind};
 use crate::workspace::{Http, ItemPath, Request, RequestBody, RequestKind, conflict_marker};
 
 /// How many requests may wait for each other's responses in a row.
-const MOST_DEPENDENCIES: usize = 16;
+const MAX_DEPENDENCIES: usize = 16;
 
 /// A request whose files have been read and whose random values are fixed, so that what a question
 /// showed is what goes out.
 #[derive(Debug, Clone)]
 pub struct Job {
     pub(super) engine: Engine,
-    pub(super) lineage: Arc<Lineage>,
+    pub(super) resolved: Arc<ResolvedRequest>,
     pub(super) variables: BTreeMap<String, Value>,
     pub(super) round: Round,
     pub(super) seed: u64,
@@ -42,7 +42,7 @@ pub struct Job {
 #[cfg_attr(not(feature = "scripts"), allow(dead_code))]
 pub(super) struct Altered {
     /// The request as it was written, if only headers changed: it is then still the foreseen send.
-    pub foreseen: Option<Arc<Request>>,
+    pub announced: Option<Arc<Request>>,
     /// The secrets that the script had read, any of which it may have put in.
     pub secrets: Vec<(SecretUse, Value)>,
 }
@@ -50,23 +50,25 @@ pub(super) struct Altered {
 impl Job {
     pub(super) fn load(engine: Engine, spec: SendSpec) -> Result<Self, SendError> {
         let environment = engine.environment_or(spec.environment.as_deref())?;
-        let lineage = match spec.source {
-            Source::Saved(path) => Lineage::saved(engine.workspace(), &path, environment)?,
-            Source::Unsaved(request) => {
-                Lineage::unsaved(engine.workspace().manifest()?, request, environment)
+        let resolved = match spec.source {
+            RequestToSend::Saved(path) => {
+                ResolvedRequest::saved(engine.workspace(), &path, environment)?
+            }
+            RequestToSend::Unsaved(request) => {
+                ResolvedRequest::unsaved(engine.workspace().manifest()?, request, environment)
             }
         };
         Ok(Self {
             variables: spec.variables,
-            ..Self::new(engine, lineage, spec.round)
+            ..Self::new(engine, resolved, spec.round)
         })
     }
 
-    pub(super) fn new(engine: Engine, lineage: Lineage, round: Round) -> Self {
-        let (lineage, variables) = (Arc::new(lineage), BTreeMap::new());
+    pub(super) fn new(engine: Engine, resolved: ResolvedRequest, round: Round) -> Self {
+        let (resolved, variables) = (Arc::new(resolved), BTreeMap::new());
         Self {
             engine,
-            lineage,
+            resolved,
             variables,
             round,
             seed: rand::random(),
@@ -83,23 +85,23 @@ impl Job {
         let waiting: Vec<ItemPath> = self
             .waiting
             .iter()
-            .chain(&self.lineage.path)
+            .chain(&self.resolved.path)
             .cloned()
             .collect();
-        if waiting.contains(path) || waiting.len() > MOST_DEPENDENCIES {
+        if waiting.contains(path) || waiting.len() > MAX_DEPENDENCIES {
             let chain: Vec<&str> = waiting.iter().chain([path]).map(ItemPath::as_str).collect();
             return Err(SendError::Invalid(format!(
-                "these requests need each other's responses, or more than {MOST_DEPENDENCIES} in a row: {}",
+                "these requests need each other's responses, or more than {MAX_DEPENDENCIES} in a row: {}",
                 chain.join(" → ")
             )));
         }
-        let lineage = Lineage::saved(
+        let resolved = ResolvedRequest::saved(
             self.engine.workspace(),
             path,
-            self.lineage.environment.clone(),
+            self.resolved.environment.clone(),
         )?;
         Ok(Self {
-            lineage: Arc::new(lineage),
+            resolved: Arc::new(resolved),
             seed: self.seed.wrapping_add(1),
             altered: None,
             waiting,
@@ -110,16 +112,16 @@ impl Job {
     /// Sends the request, and runs its captures and checks. For an agent the result is masked.
     pub async fn send(&self) -> Result<Arc<Exchange>, SendError> {
         if self.engine.is_agent() {
-            let foresight = Foresight::of([self]);
-            if foresight.effects.len() > 1 {
-                self.engine.foresee(&foresight.effects).await?;
+            let planned = PlannedEffects::of([self]);
+            if planned.effects.len() > 1 {
+                self.engine.announce(&planned.effects).await?;
             }
         }
-        self.send_foreseen().await
+        self.send_announced().await
     }
 
-    /// Like [`send`](Self::send), where the caller has told the gate of a [`Foresight`].
-    pub async fn send_foreseen(&self) -> Result<Arc<Exchange>, SendError> {
+    /// Like [`send`](Self::send), where the caller has told the gate of a [`PlannedEffects`].
+    pub async fn send_announced(&self) -> Result<Arc<Exchange>, SendError> {
         let earlier = self.take_own_misses();
         let outcome = self.perform().await.map_err(|it| self.blame_miss(it));
         outcome.inspect_err(|error| self.note_no_response(error, earlier))
@@ -127,9 +129,9 @@ impl Job {
 
     /// Fails if Git has left both sides of a merge in a saved request's body, query or checks.
     pub(crate) fn check_merged(&self) -> Result<(), SendError> {
-        let request = &self.lineage.request;
+        let request = &self.resolved.request;
         let text = match &request.kind {
-            _ if self.lineage.path.is_none() => return Ok(()),
+            _ if self.resolved.path.is_none() => return Ok(()),
             RequestKind::Http(Http {
                 body: Some(RequestBody::Text { text, .. }),
                 ..
@@ -150,12 +152,12 @@ impl Job {
     async fn perform(&self) -> Result<Arc<Exchange>, SendError> {
         self.check_merged()?;
         #[cfg(feature = "scripts")]
-        if self.lineage.has_scripts() {
+        if self.resolved.has_scripts() {
             return Box::pin(self.send_scripted()).await;
         }
         self.check_supported()?;
         #[cfg(feature = "mcp")]
-        if let RequestKind::Mcp(call) = &self.lineage.request.kind {
+        if let RequestKind::Mcp(call) = &self.resolved.request.kind {
             return Box::pin(self.call_mcp(call)).await;
         }
         let journey = self.journey(SendCause::Request).await?;
@@ -167,13 +169,13 @@ impl Job {
 
     /// The request's display name.
     pub(crate) fn name(&self) -> &str {
-        &self.lineage.request.name
+        &self.resolved.request.name
     }
 
     /// Puts the request to the gate, and sends it.
     pub(super) async fn journey(&self, cause: SendCause) -> Result<Journey, SendError> {
         let persisted =
-            matches!(&self.lineage.request.kind, RequestKind::GraphQl(it) if it.persisted_queries);
+            matches!(&self.resolved.request.kind, RequestKind::GraphQl(it) if it.persisted_queries);
         let prepared = self.admitted(persisted, cause).await?;
         let journey = self.recorded_travel(prepared).await?;
         if !(persisted && graphql::wants_query(&journey.response)) {
@@ -212,7 +214,7 @@ impl Job {
 
     /// What cannot be sent, whatever its variables hold.
     pub(super) fn check_supported(&self) -> Result<(), SendError> {
-        match !cfg!(feature = "scripts") && self.lineage.has_scripts() {
+        match !cfg!(feature = "scripts") && self.resolved.has_scripts() {
             true => Err(SendError::Unsupported(
                 "a pre-request or test script".into(),
             )),
@@ -226,7 +228,7 @@ impl Job {
         hash_only: bool,
         cause: SendCause,
     ) -> Result<Prepared, SendError> {
-        self.engine.learn_supplied(&self.lineage);
+        self.engine.learn_supplied(&self.resolved);
         let sources = Sources::new(self);
         let mut has_fetched_token = false;
         let prepared = loop {
@@ -266,7 +268,7 @@ impl Job {
 
     pub(super) fn fetch(&self, path: ItemPath) -> BoxFuture<'_, Result<(), SendError>> {
         Box::pin(async move {
-            let sent = self.dependency(&path)?.send_foreseen().await;
+            let sent = self.dependency(&path)?.send_announced().await;
             sent.map(drop).map_err(|error| SendError::Dependency {
                 path,
                 error: Box::new(error),
@@ -276,7 +278,7 @@ impl Job {
 
     /// Captures come first: a value captured as a secret is masked in this very response.
     pub(super) fn captured(&self, journey: Journey) -> Exchange {
-        let Lineage { path, request, .. } = &*self.lineage;
+        let ResolvedRequest { path, request, .. } = &*self.resolved;
         // What came over HTTP was learnt from on its way.
         if journey.response.mcp_status().is_some() {
             self.learn_credentials(&journey.sent, &journey.response);
@@ -284,7 +286,7 @@ impl Job {
         let mut exchange = Exchange::new(journey.sent, journey.response);
         exchange.path.clone_from(path);
         exchange.request = request.clone();
-        exchange.environment = self.lineage.environment_slug();
+        exchange.environment = self.resolved.environment_slug();
         exchange.redirects = journey.redirects;
         exchange.logs.extend(exchange.response.stream_cut_at.map(|limit| {
             let seconds = limit.as_secs_f64();
@@ -321,7 +323,7 @@ impl Job {
         self.record(&exchange.sent, Ok(&exchange.response), &exchange.checks);
         let exchange = lock(&self.engine.shared.responses).add(exchange, true);
         if let Some(path) = self
-            .lineage
+            .resolved
             .path
             .as_ref()
             .filter(|_| !self.waiting.is_empty())

@@ -22,7 +22,7 @@ impl Job {
                 seen,
                 redactor,
             });
-        let assertions = self.lineage.request.assertions.iter();
+        let assertions = self.resolved.request.assertions.iter();
         let enabled = assertions.filter(|assertion| assertion.enabled);
         Ok(enabled
             .map(|assertion| self.check(assertion, response, masked.as_ref()))
@@ -70,13 +70,13 @@ impl Job {
         #[cfg(feature = "specs")]
         if assertion.target == Target::Openapi {
             let followed = self
-                .lineage
+                .resolved
                 .folders
                 .iter()
                 .find_map(|(_, folder)| folder.spec.as_deref());
             let outcome = self.engine.shared.specs.check(
                 self.engine.workspace(),
-                &self.lineage.request,
+                &self.resolved.request,
                 followed,
                 response,
             );
@@ -106,7 +106,7 @@ impl Job {
 
 /// Fails if a check compares with the response of a request that must be sent first.
 pub(super) fn need_responses(filler: &mut Filler<'_>) -> Result<(), SendError> {
-    let assertions = filler.job().lineage.request.assertions.iter();
+    let assertions = filler.job().resolved.request.assertions.iter();
     for assertion in assertions.filter(|it| it.enabled && it.expected.contains("$response")) {
         if let Err(SendError::Template { place, error }) =
             filler.text("expected", &assertion.expected)

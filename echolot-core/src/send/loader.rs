@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::lineage::Lineage;
+use super::resolved::ResolvedRequest;
 use super::{Engine, Job, Round, SendError};
 use crate::workspace::{ItemPath, WorkspaceError};
 
@@ -12,7 +12,7 @@ pub(crate) struct Loader {
     round: Round,
     names_environment: bool,
     /// What the last request inherits, which its neighbours in the folder inherit too.
-    last: Lineage,
+    last: ResolvedRequest,
 }
 
 impl Loader {
@@ -23,7 +23,7 @@ impl Loader {
             engine.workspace().manifest()?,
             engine.environment_or(environment)?,
         );
-        let last = Lineage::unsaved(manifest, Arc::default(), environment);
+        let last = ResolvedRequest::unsaved(manifest, Arc::default(), environment);
         Ok(Self {
             engine: engine.clone(),
             round: Round::default(),
@@ -34,18 +34,18 @@ impl Loader {
 
     pub fn job(&mut self, path: &ItemPath) -> Result<Job, SendError> {
         let workspace = self.engine.workspace();
-        let lineage =
+        let resolved =
             if self.last.folders.first().map(|(folder, _)| folder) == path.parent().as_ref() {
-                Lineage {
+                ResolvedRequest {
                     path: Some(path.clone()),
                     request: workspace.request(path)?,
                     ..self.last.clone()
                 }
             } else {
-                self.last = Lineage::saved(workspace, path, self.last.environment.clone())?;
+                self.last = ResolvedRequest::saved(workspace, path, self.last.environment.clone())?;
                 self.last.clone()
             };
-        let job = Job::new(self.engine.clone(), lineage, self.round.clone());
+        let job = Job::new(self.engine.clone(), resolved, self.round.clone());
         if self.names_environment {
             Ok(job)
         } else {
@@ -58,7 +58,7 @@ impl Job {
     /// The job in the environment of its nearest folder that has one. That is never a protected
     /// environment which the user has not chosen.
     pub(super) fn in_folder_environment(mut self) -> Result<Self, SendError> {
-        let mut folders = self.lineage.folders.iter();
+        let mut folders = self.resolved.folders.iter();
         let own = folders.find_map(|(path, folder)| Some((path, folder.environment.as_ref()?)));
         let Some((folder, name)) = own.filter(|_| !self.engine.shared.ignores_folder_environments)
         else {
@@ -76,14 +76,14 @@ impl Job {
             ))
         })?;
         if let Some(it) = environment.as_ref().filter(|it| it.protected)
-            && self.lineage.environment_slug().as_ref() != Some(&it.slug)
+            && self.resolved.environment_slug().as_ref() != Some(&it.slug)
         {
             return Err(unusable(format!(
                 "which is protected and not the active one; name it with --env {}",
                 it.slug
             )));
         }
-        Arc::make_mut(&mut self.lineage).environment = environment;
+        Arc::make_mut(&mut self.resolved).environment = environment;
         Ok(self)
     }
 }

@@ -10,6 +10,7 @@
 
 mod access;
 mod address;
+mod announce;
 mod auth;
 mod authorship;
 mod builder;
@@ -19,13 +20,12 @@ mod curl;
 mod engine;
 mod error;
 mod fill;
-mod foresee;
 mod graphql;
+mod index;
 mod issuers;
 mod iteration;
 mod job;
 mod judge;
-mod lineage;
 mod loader;
 mod marks;
 #[cfg(feature = "mcp")]
@@ -37,6 +37,7 @@ mod pending;
 mod prepare;
 #[cfg(feature = "history")]
 mod recording;
+mod resolved;
 mod responses;
 mod safety;
 mod scope;
@@ -46,12 +47,12 @@ mod series;
 mod serving;
 mod spec;
 mod summary;
-mod survey;
 mod travel;
 mod variables;
 mod wire;
 
 pub use access::{TrustStore, Trusted};
+pub use announce::PlannedEffects;
 pub use auth::SignIn;
 #[cfg(feature = "scripts")]
 pub(crate) use authorship::may_echo;
@@ -59,21 +60,20 @@ pub use builder::EngineBuilder;
 pub use capture::{CaptureResult, Captured};
 pub use engine::Engine;
 pub use error::SendError;
-pub(crate) use fill::SHORTEST_CREDENTIAL;
-pub use foresee::Foresight;
+pub(crate) use fill::MIN_CREDENTIAL_LENGTH;
+pub use index::{Endpoint, Fact, WorkspaceIndex};
 pub(crate) use iteration::{Iteration, Row};
 pub use job::Job;
-pub use lineage::Inherited;
 pub(crate) use loader::Loader;
 pub use marks::{AgentMarks, Redirections};
 pub use network::NetworkOptions;
 pub use outcome::{Exchange, Redirect};
 pub use prepare::is_routine_header;
+pub use resolved::Inherited;
 #[cfg(feature = "specs")]
 pub(crate) use scope::escape_of;
 pub use serving::Serving;
 pub use spec::{Round, SendSpec};
-pub use survey::{Endpoint, Fact, Survey};
 #[cfg(feature = "scripts")]
 pub(crate) use variables::stores_secret;
 #[cfg(feature = "mcp")]

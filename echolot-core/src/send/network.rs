@@ -54,11 +54,11 @@ pub(super) struct Network {
 
 impl Network {
     pub fn new(job: &Job) -> Result<Self, SendError> {
-        let (options, settings) = (&job.engine.shared.options, &job.lineage.request.settings);
+        let (options, settings) = (&job.engine.shared.options, &job.resolved.request.settings);
         let mut proxy = options
             .proxy
             .as_ref()
-            .or(job.lineage.manifest.proxy.as_ref())
+            .or(job.resolved.manifest.proxy.as_ref())
             .cloned();
         if let Some(proxy) = proxy
             .as_mut()
@@ -96,7 +96,7 @@ impl Network {
             });
         let mut certificate = self.given.clone();
         let rule = job
-            .lineage
+            .resolved
             .manifest
             .certificates
             .iter()

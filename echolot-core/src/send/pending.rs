@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Job;
-use super::lineage::declared;
+use super::resolved::declared;
 use crate::secret::Level;
 use crate::workspace::{CaptureScope, ItemPath};
 
@@ -25,8 +25,8 @@ struct Setter {
 impl Pending {
     /// Notes what the scripts of `job` set.
     pub fn add_scripts(&mut self, job: &Job) {
-        let folders = job.lineage.folders.iter().map(|(_, it)| &it.scripts);
-        let scripts = folders.chain([&job.lineage.request.scripts]);
+        let folders = job.resolved.folders.iter().map(|(_, it)| &it.scripts);
+        let scripts = folders.chain([&job.resolved.request.scripts]);
         for name in scripts.flat_map(|scripts| scripts.assigned_names()) {
             self.add_variable(name, job, None);
         }
@@ -34,14 +34,14 @@ impl Pending {
 
     /// Notes the response of `job`, and what it captures.
     pub fn add_response(&mut self, job: &Job) {
-        self.responses.extend(job.lineage.path.clone());
-        for capture in job.lineage.request.captures.iter().filter(|it| it.enabled) {
+        self.responses.extend(job.resolved.path.clone());
+        for capture in job.resolved.request.captures.iter().filter(|it| it.enabled) {
             self.add_variable(&capture.variable, job, Some(capture.scope));
         }
     }
 
     fn add_variable(&mut self, name: &str, job: &Job, scope: Option<CaptureScope>) {
-        let path = job.lineage.path.as_ref();
+        let path = job.resolved.path.as_ref();
         let request = path.map_or(job.name(), ItemPath::as_str).to_owned();
         self.variables
             .insert(name.to_owned(), Setter { request, scope });
@@ -51,9 +51,9 @@ impl Pending {
     pub fn setter_of(&self, job: &Job, name: &str) -> Option<&str> {
         let setter = self.variables.get(name)?;
         let beats_capture = |scope: CaptureScope| {
-            let mut levels = job.lineage.levels().filter(|(level, _)| match level {
+            let mut levels = job.resolved.levels().filter(|(level, _)| match level {
                 Level::Request(_) => true,
-                Level::Folder(path) => !job.lineage.environment_wins(path),
+                Level::Folder(path) => !job.resolved.environment_wins(path),
                 Level::Environment(_) => scope == CaptureScope::Workspace,
                 Level::Workspace => false,
             });

@@ -8,8 +8,8 @@ use http::Method;
 
 use super::content::Content;
 use super::fill::Filler;
-use super::lineage::Lineage;
 use super::network::Network;
+use super::resolved::ResolvedRequest;
 use super::scope::Sources;
 use super::wire::{Listening, Outgoing};
 use super::{Job, SendError, address, auth, graphql, safety};
@@ -47,7 +47,7 @@ impl Prepared {
     /// With `hash_only`, a persisted GraphQL query goes without its text.
     pub fn new(sources: &Sources<'_>, hash_only: bool) -> Result<Self, SendError> {
         let (job, filler) = (sources.job, &mut Filler::new(sources));
-        let request = &job.lineage.request;
+        let request = &job.resolved.request;
         let unsupported = || {
             SendError::Unsupported(format!(
                 "the request kind `{}`",
@@ -100,7 +100,7 @@ impl Prepared {
             headers,
             payload: content.payload,
         };
-        let (header, auth) = auth::apply(job.lineage.auth(), &mut outgoing, filler)?;
+        let (header, auth) = auth::apply(job.resolved.auth(), &mut outgoing, filler)?;
         private_headers.extend(header);
         for (name, value) in outgoing.headers.iter() {
             Outgoing::header(name, value)?;
@@ -148,15 +148,15 @@ impl Job {
         secrets: Vec<SecretUse>,
         values: BTreeMap<String, Value>,
     ) -> SendEffect {
-        let Lineage {
+        let ResolvedRequest {
             path,
             request,
             environment,
             ..
-        } = &*self.lineage;
-        let foreseen = self.altered.as_ref().and_then(|it| it.foreseen.as_ref());
-        let request = foreseen.unwrap_or(request);
-        let definition = format!("{request:?} {:?} {:?}", self.lineage.auth(), cause);
+        } = &*self.resolved;
+        let announced = self.altered.as_ref().and_then(|it| it.announced.as_ref());
+        let request = announced.unwrap_or(request);
+        let definition = format!("{request:?} {:?} {:?}", self.resolved.auth(), cause);
         let variables = self
             .variables
             .iter()
@@ -272,7 +272,7 @@ pub(super) fn duration(seconds: f64) -> Duration {
 
 fn listening(filler: &mut Filler<'_>) -> Result<Listening, SendError> {
     let job = filler.job();
-    let settings = &job.lineage.request.settings;
+    let settings = &job.resolved.request.settings;
     let expected = Some(filler.text("stop-when-equals", &settings.stop_when_equals)?);
     if !settings.stop_when.is_empty() {
         JsonPath::parse(&settings.stop_when)

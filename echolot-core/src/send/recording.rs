@@ -62,7 +62,7 @@ impl Engine {
 impl Exchange {
     /// Whether it came from the history, which has kept only the start of its body.
     pub fn is_cut(&self) -> bool {
-        self.response.from_history && self.response.size > Record::BODY_LIMIT as u64
+        self.response.from_history && self.response.size > Record::MAX_BODY_BYTES as u64
     }
 }
 
@@ -99,9 +99,9 @@ impl Job {
             (response.headers, response.body) = (Headers::new(), mask_for(secret).into());
         }
         let mut record = Record::new(self.engine.origin(), sent.clone(), outcome, checks.to_vec());
-        record.entry.path = self.lineage.path.as_ref().map(ToString::to_string);
-        record.entry.name.clone_from(&self.lineage.request.name);
-        record.entry.environment = self.lineage.environment_slug();
+        record.entry.path = self.resolved.path.as_ref().map(ToString::to_string);
+        record.entry.name.clone_from(&self.resolved.request.name);
+        record.entry.environment = self.resolved.environment_slug();
         history.record(record, self.engine.redactor());
     }
 }

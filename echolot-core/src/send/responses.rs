@@ -9,9 +9,9 @@ use crate::secret::Masking;
 use crate::workspace::ItemPath;
 
 /// Past any of these, the oldest responses lose their handles.
-const MOST_RESPONSES: usize = 2_000;
-const MOST_IN_MEMORY: u64 = 128 << 20;
-const MOST_SPOOLED: usize = 64;
+const MAX_RESPONSES: usize = 2_000;
+const MAX_IN_MEMORY: u64 = 128 << 20;
+const MAX_SPOOLED: usize = 64;
 
 /// A saved request in an environment, and in one of several iterations.
 type Key = (Option<String>, ItemPath, Option<u64>);
@@ -56,9 +56,9 @@ impl Responses {
         (self.in_memory, self.spooled) = (self.in_memory + bytes, self.spooled + files);
         self.kept.push_back(exchange.clone());
         while self.kept.len() > 1
-            && (self.kept.len() > MOST_RESPONSES
-                || self.in_memory > MOST_IN_MEMORY
-                || self.spooled > MOST_SPOOLED)
+            && (self.kept.len() > MAX_RESPONSES
+                || self.in_memory > MAX_IN_MEMORY
+                || self.spooled > MAX_SPOOLED)
         {
             self.drop_oldest();
         }

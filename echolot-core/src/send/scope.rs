@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::authorship::{Written, may_echo, place_of};
-use super::fill::{Filler, SHORTEST_CREDENTIAL};
-use super::lineage::Lineage;
+use super::fill::{Filler, MIN_CREDENTIAL_LENGTH};
 use super::pending::Pending;
+use super::resolved::ResolvedRequest;
 use super::variables::Found;
 use super::{Job, SendError, auth, lock};
 use crate::body::Body;
@@ -76,7 +76,7 @@ impl Gaps {
 /// must not come back readable from a server. No agent can save one, and so choose what is masked.
 fn guarded(name: &str, value: Value) -> Value {
     let is_guarded = value.kind == ValueKind::Plain
-        && value.text.len() >= SHORTEST_CREDENTIAL
+        && value.text.len() >= MIN_CREDENTIAL_LENGTH
         && !value.text.contains("{{")
         // An address stays readable: its password is masked by its shape.
         && !value.text.contains("://")
@@ -189,7 +189,11 @@ impl<'a> Sources<'a> {
         Ok(real)
     }
 
-    fn look_up(&self, lineage: &Lineage, name: &str) -> Result<Option<Value>, TemplateError> {
+    fn look_up(
+        &self,
+        resolved: &ResolvedRequest,
+        name: &str,
+    ) -> Result<Option<Value>, TemplateError> {
         if self
             .job
             .series
@@ -204,9 +208,9 @@ impl<'a> Sources<'a> {
             (found.value, found.environment)
         };
         let found = match job.own(name) {
-            _ if self.mode == Mode::Settings => job.engine.look_up_saved(lineage, name)?,
+            _ if self.mode == Mode::Settings => job.engine.look_up_saved(resolved, name)?,
             Some(found) => Some(value_of(found)),
-            None => (job.engine.find(lineage, name, None)?.map(value_of))
+            None => (job.engine.find(resolved, name, None)?.map(value_of))
                 .map(|(value, environment)| (guarded(name, value), environment)),
         };
         // A secret shows as its mask, whatever its value will be.
@@ -231,18 +235,23 @@ impl<'a> Sources<'a> {
     }
 
     /// The saved request at `path`, in this job's environment.
-    fn lineage_at(&self, path: &str) -> Result<Lineage, TemplateError> {
+    fn lineage_at(&self, path: &str) -> Result<ResolvedRequest, TemplateError> {
         let workspace = self.job.engine.workspace();
         let path = workspace.locate_request(path).map_err(unavailable)?;
-        Lineage::saved(workspace, &path, self.job.lineage.environment.clone()).map_err(unavailable)
+        ResolvedRequest::saved(workspace, &path, self.job.resolved.environment.clone())
+            .map_err(unavailable)
     }
 
     /// The header `name` where the request does not write it, but its auth or its body adds it.
-    fn added_header(&self, lineage: &Lineage, name: &str) -> Result<Option<Value>, TemplateError> {
+    fn added_header(
+        &self,
+        resolved: &ResolvedRequest,
+        name: &str,
+    ) -> Result<Option<Value>, TemplateError> {
         if let RequestKind::Http(Http {
             body: Some(RequestBody::Text { syntax, .. }),
             ..
-        }) = &lineage.request.kind
+        }) = &resolved.request.kind
             && name.eq_ignore_ascii_case("content-type")
         {
             return Ok(Some(Value::data(syntax.content_type())));
@@ -251,7 +260,7 @@ impl<'a> Sources<'a> {
             return Err(unavailable("an auth cannot use a header that an auth adds"));
         }
         let job = Job {
-            lineage: Arc::new(lineage.clone()),
+            resolved: Arc::new(resolved.clone()),
             ..self.job.clone()
         };
         let inner = Sources {
@@ -261,7 +270,7 @@ impl<'a> Sources<'a> {
             in_auth: true,
             notes: RefCell::default(),
         };
-        let text = auth::header(lineage.auth(), name, &mut Filler::new(&inner));
+        let text = auth::header(resolved.auth(), name, &mut Filler::new(&inner));
         let text = text.map_err(|error| match error {
             SendError::Template { error, .. } => *error,
             other => unavailable(other),
@@ -270,7 +279,7 @@ impl<'a> Sources<'a> {
         let is_known = used.gaps.is_empty();
         // The header becomes a secret, and an agent must not choose what is masked.
         let may_be_chosen =
-            used.secrets.is_empty() && (lineage.path.is_none() || !used.variables.is_empty());
+            used.secrets.is_empty() && (resolved.path.is_none() || !used.variables.is_empty());
         if text.is_some() && is_known && may_be_chosen && job.engine.is_agent() {
             return Err(unavailable(format!(
                 "for an agent, `{name}` can be taken only from an auth that uses a secret"
@@ -327,7 +336,7 @@ impl Scope for Sources<'_> {
         if let Some(value) = self.notes.borrow().variables.get(name) {
             return Ok(Some(value.clone()));
         }
-        let error = match self.look_up(&self.job.lineage, name) {
+        let error = match self.look_up(&self.job.resolved, name) {
             Ok(Some(value)) => {
                 self.notes
                     .borrow_mut()
@@ -353,11 +362,11 @@ impl Scope for Sources<'_> {
 
     fn variable_in(&self, path: &str, name: &str) -> Result<Option<Value>, TemplateError> {
         let other = self.lineage_at(path)?;
-        let defines = |lineage: &Lineage| {
-            let folders = lineage.folders.iter().flat_map(|(_, it)| &it.variables);
-            (folders.chain(&lineage.request.variables)).any(|it| it.enabled && it.name == name)
+        let defines = |resolved: &ResolvedRequest| {
+            let folders = resolved.folders.iter().flat_map(|(_, it)| &it.variables);
+            (folders.chain(&resolved.request.variables)).any(|it| it.enabled && it.name == name)
         };
-        if defines(&other) || defines(&self.job.lineage) {
+        if defines(&other) || defines(&self.job.resolved) {
             return self.look_up(&other, name);
         }
         self.variable(name)
@@ -366,7 +375,7 @@ impl Scope for Sources<'_> {
     fn variable_names(&self) -> Vec<String> {
         let saved = self
             .job
-            .lineage
+            .resolved
             .levels()
             .flat_map(|(_, variables)| variables)
             .filter(|variable| variable.enabled);
@@ -379,7 +388,7 @@ impl Scope for Sources<'_> {
 
     fn environment(&self) -> Option<String> {
         self.job
-            .lineage
+            .resolved
             .environment
             .as_ref()
             .map(|environment| environment.name.clone())
@@ -393,7 +402,7 @@ impl Scope for Sources<'_> {
     ) -> Result<Value, TemplateError> {
         let Job {
             engine,
-            lineage,
+            resolved,
             round,
             ..
         } = self.job;
@@ -414,7 +423,7 @@ impl Scope for Sources<'_> {
         let exchange = match freshness {
             Freshness::Fresh => in_round,
             _ => lock(&engine.shared.responses)
-                .use_latest(&(lineage.environment_slug(), key.0.clone(), round.lane))
+                .use_latest(&(resolved.environment_slug(), key.0.clone(), round.lane))
                 .or(in_round),
         };
         let Some(exchange) = exchange else {
@@ -454,14 +463,14 @@ impl Scope for Sources<'_> {
         let other = (!path.is_empty())
             .then(|| self.lineage_at(path))
             .transpose()?;
-        let lineage = other.as_ref().unwrap_or(&self.job.lineage);
+        let resolved = other.as_ref().unwrap_or(&self.job.resolved);
         self.note_agent(
-            lineage
+            resolved
                 .path
                 .as_ref()
                 .is_some_and(|path| self.agent_changed(&format!("requests/{path}"))),
         );
-        let request = &lineage.request;
+        let request = &resolved.request;
         let missing = |what: &str| unavailable(format!("the request has no {what}"));
         let (text, escape) = match (part, &request.kind) {
             (RequestPart::Url, _) => (request.url.as_str(), Escape::Url),
@@ -482,18 +491,18 @@ impl Scope for Sources<'_> {
                     .iter()
                     .find(|it| it.enabled && it.name.eq_ignore_ascii_case(name));
                 let Some(text) = named.map(|header| &header.value) else {
-                    let added = self.added_header(lineage, name)?;
+                    let added = self.added_header(resolved, name)?;
                     let added = added.ok_or_else(|| missing(&format!("header `{name}`")))?;
                     return Ok((added, Escape::None));
                 };
-                let is_agents = engine.is_agent() && lineage.path.is_none();
+                let is_agents = engine.is_agent() && resolved.path.is_none();
                 if is_credential_header(name) && !text.contains("{{") && !is_agents {
                     return Ok((self.noted(name, Value::secret(text), None), Escape::None));
                 }
                 (text.as_str(), Escape::None)
             }
             (RequestPart::Variable(name), _) => {
-                let value = self.look_up(lineage, name)?;
+                let value = self.look_up(resolved, name)?;
                 return Ok((
                     value.ok_or_else(|| missing(&format!("variable `{name}`")))?,
                     Escape::None,
@@ -523,7 +532,7 @@ impl Scope for Sources<'_> {
         self.note_agent(file.is_ok_and(|file| self.agent_changed(place_of(&file))));
         let unreadable = |error| unavailable(format!("{path}: {error}"));
         let metadata = real.metadata().map_err(unreadable)?;
-        if !metadata.is_file() || metadata.len() > Body::LOAD_LIMIT {
+        if !metadata.is_file() || metadata.len() > Body::MAX_LOADED_BYTES {
             return Err(unavailable(format!(
                 "{path} is no regular file of up to 50 MB; send it with `stream-from`"
             )));

@@ -12,14 +12,14 @@ use crate::workspace::{ItemPath, Request};
 /// A request to send, and what differs for this one send.
 #[derive(Debug, Clone)]
 pub struct SendSpec {
-    pub(super) source: Source,
+    pub(super) source: RequestToSend,
     pub(super) environment: Option<String>,
     pub(super) variables: BTreeMap<String, Value>,
     pub(super) round: Round,
 }
 
 #[derive(Debug, Clone)]
-pub(super) enum Source {
+pub(super) enum RequestToSend {
     Saved(ItemPath),
     Unsaved(Arc<Request>),
 }
@@ -27,16 +27,16 @@ pub(super) enum Source {
 impl SendSpec {
     /// The saved request at `path`.
     pub fn saved(path: ItemPath) -> Self {
-        Self::new(Source::Saved(path))
+        Self::new(RequestToSend::Saved(path))
     }
 
     /// A request that has no file. It sees the variables of the environment and the workspace,
     /// and inherits neither auth nor scripts.
     pub fn unsaved(request: Request) -> Self {
-        Self::new(Source::Unsaved(Arc::new(request)))
+        Self::new(RequestToSend::Unsaved(Arc::new(request)))
     }
 
-    fn new(source: Source) -> Self {
+    fn new(source: RequestToSend) -> Self {
         Self {
             source,
             environment: None,

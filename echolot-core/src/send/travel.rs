@@ -53,7 +53,7 @@ impl Job {
         mut prepared: Prepared,
         redirects: &mut Vec<Redirect>,
     ) -> Result<(SentRequest, Response), SendError> {
-        let settings = &self.lineage.request.settings;
+        let settings = &self.resolved.request.settings;
         let origin = prepared.outgoing.url.origin();
         let mut spent = std::time::Duration::ZERO;
         let mut first = None;
@@ -98,10 +98,10 @@ impl Job {
         at_home: bool,
         spent: std::time::Duration,
     ) -> Result<(SentRequest, Response), SendError> {
-        let (shared, settings) = (&self.engine.shared, &self.lineage.request.settings);
+        let (shared, settings) = (&self.engine.shared, &self.resolved.request.settings);
         prepared.auth.sign(&mut outgoing)?;
         let route = prepared.network.route(&outgoing.url, at_home, self)?;
-        let environment = self.lineage.environment_slug();
+        let environment = self.resolved.environment_slug();
         let automatic = !settings.raw && !shared.options.raw;
         if settings.cookies && automatic && !outgoing.headers.contains("cookie") {
             let cookies = lock(self.engine.jar()).header(&environment, &outgoing.url);

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use echolot_policy::Fingerprint;
 
 use super::capture::Misses;
-use super::lineage::{Lineage, declared};
+use super::resolved::{ResolvedRequest, declared};
 use super::{Captured, Engine, Job, SendError, lock};
-use crate::secret::{Level, Redactor, SecretError, Source, variable_for};
+use crate::secret::{Level, Redactor, SecretError, SecretSource, variable_for};
 use crate::template::{self, Value};
 use crate::workspace::{CaptureScope, Draft, Owner, Variable};
 
@@ -58,7 +58,7 @@ fn slot(tier: Tier, environment: Option<String>, name: &str) -> Slot {
 
 /// Values that hide the saved ones of their level for the rest of the session.
 #[derive(Clone, Default)]
-pub(super) struct Held {
+pub(super) struct SessionValues {
     workspace: HashMap<String, Captured>,
     /// By environment. `None` stands in for one while none is active.
     environments: HashMap<Option<String>, HashMap<String, Captured>>,
@@ -71,7 +71,7 @@ pub(super) struct Held {
     taught: Option<Fingerprint>,
 }
 
-impl Held {
+impl SessionValues {
     pub fn set(&mut self, captured: Captured, redactor: &Redactor) {
         if captured.secret {
             redactor.learn(&captured.variable, &captured.value);
@@ -169,29 +169,29 @@ impl Engine {
     /// The strongest value of `name`, and the environment that it belongs to.
     pub(super) fn look_up(
         &self,
-        lineage: &Lineage,
+        resolved: &ResolvedRequest,
         name: &str,
     ) -> Result<Option<(Value, Option<String>)>, SecretError> {
         Ok(self
-            .find(lineage, name, None)?
+            .find(resolved, name, None)?
             .map(|it| (it.value, it.environment)))
     }
 
     /// The strongest value of `name`, or the one at `only` that level.
     pub(super) fn find(
         &self,
-        lineage: &Lineage,
+        resolved: &ResolvedRequest,
         name: &str,
         only: Option<Tier>,
     ) -> Result<Option<Found>, SecretError> {
-        let environment = lineage.environment_slug();
+        let environment = resolved.environment_slug();
         let wanted = |tier| only.is_none() || only == tier;
         let held = |tier| {
             wanted(Some(tier)).then(|| lock(self.held_values()).at(tier, &environment, name))?
         };
-        for (level, variables) in lineage.levels() {
+        for (level, variables) in resolved.levels() {
             let tier = match &level {
-                Level::Folder(path) if lineage.environment_wins(path) => Some(Tier::Workspace),
+                Level::Folder(path) if resolved.environment_wins(path) => Some(Tier::Workspace),
                 Level::Environment(_) => Some(Tier::Environment),
                 Level::Workspace => Some(Tier::Workspace),
                 Level::Folder(_) | Level::Request(_) => None,
@@ -208,7 +208,7 @@ impl Engine {
                 (Some(Some(found)), _) => return Ok(Some(found)),
                 (None, Some(variable)) if wanted(tier) => {
                     return Ok(Some(Found::new(
-                        self.saved_value(lineage, &level, variable)?,
+                        self.saved_value(resolved, &level, variable)?,
                     )));
                 }
                 _ => {}
@@ -220,33 +220,33 @@ impl Engine {
     /// Like [`look_up`](Self::look_up), among what the environment and the workspace have saved.
     pub(super) fn look_up_saved(
         &self,
-        lineage: &Lineage,
+        resolved: &ResolvedRequest,
         name: &str,
     ) -> Result<Option<(Value, Option<String>)>, SecretError> {
-        let mut levels = lineage
+        let mut levels = resolved
             .levels()
             .filter(|(level, _)| matches!(level, Level::Environment(_) | Level::Workspace));
         let found = levels.find_map(|(level, variables)| Some((level, declared(variables, name)?)));
         found
-            .map(|(level, variable)| self.saved_value(lineage, &level, variable))
+            .map(|(level, variable)| self.saved_value(resolved, &level, variable))
             .transpose()
     }
 
     fn saved_value(
         &self,
-        lineage: &Lineage,
+        resolved: &ResolvedRequest,
         level: &Level,
         variable: &Variable,
     ) -> Result<(Value, Option<String>), SecretError> {
-        let (name, environment) = (&variable.name, lineage.environment_slug());
+        let (name, environment) = (&variable.name, resolved.environment_slug());
         let value = match variable.secret {
             true => {
                 let workspace = self.workspace().id();
                 let (value, source) =
                     (self.secrets()).find(workspace, level, name, environment.as_deref())?;
                 // One API's token must not go to another.
-                if let Source::Variable(variable) = source
-                    && let Some(other) = namesake(lineage, name)
+                if let SecretSource::Variable(variable) = source
+                    && let Some(other) = namesake(resolved, name)
                 {
                     return Err(SecretError::Ambiguous {
                         name: name.clone(),
@@ -271,12 +271,12 @@ impl Engine {
         environment: Option<&str>,
         name: &str,
     ) -> Result<Option<Value>, SendError> {
-        let lineage = Lineage::unsaved(
+        let resolved = ResolvedRequest::unsaved(
             self.workspace().manifest()?,
             Arc::default(),
             self.environment_or(environment)?,
         );
-        let value = self.look_up(&lineage, name)?.map(|(value, _)| value);
+        let value = self.look_up(&resolved, name)?.map(|(value, _)| value);
         if let Some(secret) = value.as_ref().filter(|value| value.is_secret()) {
             self.redactor().learn(name, &secret.text);
         }
@@ -384,18 +384,18 @@ impl Engine {
 
     /// What is broken or has no value is passed over: it cannot be sent either.
     fn learn_declared(&self) {
-        for (secret, value) in self.shared_survey().values {
+        for (secret, value) in self.shared_index().values {
             self.redactor().learn(&secret.name, value.expose());
         }
         self.secrets().teach(self.redactor());
     }
 
     /// Teaches the redactor the secrets from outside, without touching the store or other files.
-    /// Those that `lineage` declares come first, so that their masks show the declared names.
-    pub(super) fn learn_supplied(&self, lineage: &Lineage) {
+    /// Those that `resolved` declares come first, so that their masks show the declared names.
+    pub(super) fn learn_supplied(&self, resolved: &ResolvedRequest) {
         self.shared.taught_supplied.call_once(|| {
-            let environment = lineage.environment_slug();
-            for Variable { name, .. } in lineage
+            let environment = resolved.environment_slug();
+            for Variable { name, .. } in resolved
                 .levels()
                 .flat_map(|(_, variables)| variables)
                 .filter(|it| it.secret)
@@ -417,9 +417,9 @@ pub(crate) fn stores_secret(name: &str, level: &Level) -> crate::effect::Effect 
 }
 
 /// Another secret that the process variable of the secret `name` would supply too.
-fn namesake<'a>(lineage: &'a Lineage, name: &str) -> Option<&'a str> {
+fn namesake<'a>(resolved: &'a ResolvedRequest, name: &str) -> Option<&'a str> {
     let spelled = variable_for(name, None);
-    let variables = lineage.levels().flat_map(|(_, variables)| variables);
+    let variables = resolved.levels().flat_map(|(_, variables)| variables);
     let mut others = variables.filter(|it| it.secret && it.enabled && it.name != name);
     let other = others.find(|it| variable_for(&it.name, None) == spelled)?;
     Some(&other.name)

@@ -37,9 +37,9 @@ pub trait DynamicTool: Send + Sync + 'static {
 /// Any tool; cheap to clone. Make one with `.into()` from a [`Tool`], or with
 /// [`dynamic`](Self::dynamic).
 #[derive(Clone)]
-pub struct AnyTool(Arc<Shared<dyn DynamicTool>>);
+pub struct AnyTool(Arc<ToolWithSchema<dyn DynamicTool>>);
 
-struct Shared<T: ?Sized> {
+struct ToolWithSchema<T: ?Sized> {
     schema: OnceLock<Value>,
     tool: T,
 }
@@ -48,7 +48,7 @@ impl AnyTool {
     /// Wraps a tool that is defined at run time.
     pub fn dynamic(tool: impl DynamicTool) -> Self {
         let schema = OnceLock::new();
-        Self(Arc::new(Shared { schema, tool }))
+        Self(Arc::new(ToolWithSchema { schema, tool }))
     }
 
     /// The name.

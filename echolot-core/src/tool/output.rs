@@ -8,13 +8,13 @@ use serde::Serialize;
 /// The result of a call, as text for a model.
 ///
 /// Keep it small, and say what was left out and how to get it: the session cuts a result at
-/// [`LIMIT`](Self::LIMIT).
+/// [`MAX_BYTES`](Self::MAX_BYTES).
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ToolOutput(String);
 
 impl ToolOutput {
     /// The most bytes of a result that a caller gets.
-    pub const LIMIT: usize = 16 * 1024;
+    pub const MAX_BYTES: usize = 16 * 1024;
 
     /// `value` as compact JSON.
     pub fn json(value: &impl Serialize) -> Result<Self, ToolError> {

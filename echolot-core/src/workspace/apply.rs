@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     ChangeSet, Draft, FileChange, Workspace, WorkspaceError,
-    disk::{self, Disk, Source},
+    disk::{self, Disk, FileReader},
     layout::{AGENT_MARKS, load},
     merge_toml,
     store::digest,

@@ -16,7 +16,7 @@ use super::{
 const OUTSIDE: &str = "it leads outside the workspace";
 
 /// Where models are loaded from: the disk, or a draft on top of it.
-pub(super) trait Source {
+pub(super) trait FileReader {
     /// The content of the file at a normalized path, if there is one.
     fn bytes(&mut self, path: &str) -> Result<Option<Vec<u8>>, WorkspaceError>;
 
@@ -223,7 +223,7 @@ impl<'a> Disk<'a> {
     }
 }
 
-impl Source for Disk<'_> {
+impl FileReader for Disk<'_> {
     fn script(&mut self, path: &str) -> Result<Option<String>, WorkspaceError> {
         if !self.scriptless {
             match self.text(path)? {

@@ -10,7 +10,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use super::{
     ChangeSet, Environment, FileChange, Folder, ItemPath, Manifest, McpServer, Protocol, Request,
     Scripts, Workspace, WorkspaceError, decode_text,
-    disk::{self, Disk, Source},
+    disk::{self, Disk, FileReader},
     layout::{self, ENVIRONMENTS, MANIFEST, MCP_SERVERS, SCRIPT_SUFFIXES, slug_file},
     listing::Listing,
     merge_toml,
@@ -58,7 +58,7 @@ impl Workspace {
     }
 }
 
-impl Source for Draft {
+impl FileReader for Draft {
     fn bytes(&mut self, path: &str) -> Result<Option<Vec<u8>>, WorkspaceError> {
         if let Some(bytes) = self.edited.get(path).or_else(|| self.found.get(path)) {
             return Ok(bytes.clone());

@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 
 use super::{
-    Environment, Folder, ItemPath, McpServer, Protocol, Scripts, WorkspaceError, disk::Source,
+    Environment, Folder, ItemPath, McpServer, Protocol, Scripts, WorkspaceError, disk::FileReader,
     keys_of, parse_toml,
 };
 
@@ -60,7 +60,7 @@ pub(super) fn slug_file(directory: &str, slug: &str) -> Result<String, Workspace
 }
 
 pub(super) fn load<T: DeserializeOwned>(
-    source: &mut impl Source,
+    source: &mut impl FileReader,
     file: &str,
 ) -> Result<Option<T>, WorkspaceError> {
     let text = source.text(file)?;
@@ -72,7 +72,7 @@ pub(super) fn load<T: DeserializeOwned>(
 }
 
 pub(super) fn load_scripts(
-    source: &mut impl Source,
+    source: &mut impl FileReader,
     stem: &str,
 ) -> Result<Scripts, WorkspaceError> {
     let [pre, test] = SCRIPT_SUFFIXES.map(|suffix| source.script(&format!("{stem}{suffix}")));
@@ -84,7 +84,7 @@ pub(super) fn load_scripts(
 
 /// A directory without `_folder.toml` is a folder named after its slug.
 pub(super) fn load_folder(
-    source: &mut impl Source,
+    source: &mut impl FileReader,
     path: &ItemPath,
 ) -> Result<Folder, WorkspaceError> {
     if path.depth() == super::path::MAX_DEPTH {
@@ -100,7 +100,7 @@ pub(super) fn load_folder(
 }
 
 pub(super) fn load_environment(
-    source: &mut impl Source,
+    source: &mut impl FileReader,
     slug: &str,
 ) -> Result<Option<Environment>, WorkspaceError> {
     let mut found: Option<Environment> = load(source, &slug_file(ENVIRONMENTS, slug)?)?;
@@ -112,7 +112,7 @@ pub(super) fn load_environment(
 }
 
 pub(super) fn load_mcp_server(
-    source: &mut impl Source,
+    source: &mut impl FileReader,
     slug: &str,
 ) -> Result<Option<McpServer>, WorkspaceError> {
     let mut found: Option<McpServer> = load(source, &slug_file(MCP_SERVERS, slug)?)?;

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::{
     Draft, Folder, Item, ItemPath, Request, WorkspaceError,
-    disk::{self, DirEntry, Source},
+    disk::{self, DirEntry, FileReader},
     draft::check_name,
     layout::{load, load_folder},
     tree::arrange,

@@ -11,7 +11,7 @@ use toml_edit::{
 
 use super::{
     Draft, Item, ItemKind, ItemPath, Role, Workspace, WorkspaceError, decode_text,
-    disk::{Disk, Source},
+    disk::{Disk, FileReader},
     layout::{ENVIRONMENTS, MANIFEST, MCP_SERVERS, REQUESTS},
     merge::{edit_document, replace_value},
     parse_toml,

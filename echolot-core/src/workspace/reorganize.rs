@@ -2,7 +2,7 @@
 
 use super::{
     Draft, Folder, Item, ItemKind, ItemPath, Protocol, Request, WorkspaceError,
-    disk::Source,
+    disk::FileReader,
     draft::check_name,
     layout::{FOLDER_FILE, SCRIPT_SUFFIXES},
     path::{MAX_DEPTH, TOO_DEEP},

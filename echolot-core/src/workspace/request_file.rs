@@ -8,7 +8,7 @@ use super::{
     Assertion, Auth, Capture, GraphQl, GraphQlTransport, Http, ItemPath, McpCall, McpTarget, Pair,
     Part, Protocol, Request, RequestBody, RequestKind, Settings, Syntax, Upload, Variable,
     WorkspaceError,
-    disk::{Source, normalize},
+    disk::{FileReader, normalize},
     layout::{load, load_scripts, name_after},
     model::fields::is_default,
 };
@@ -141,7 +141,7 @@ impl<'de> Deserialize<'de> for Variables {
 
 /// The request of this protocol at `path`, if there is one.
 pub(super) fn load_request(
-    source: &mut impl Source,
+    source: &mut impl FileReader,
     path: &ItemPath,
     protocol: Protocol,
 ) -> Result<Option<Request>, WorkspaceError> {
@@ -205,7 +205,7 @@ impl RequestFile {
 
     fn take_kind(
         &mut self,
-        source: &mut impl Source,
+        source: &mut impl FileReader,
         path: &ItemPath,
         protocol: Protocol,
     ) -> Result<RequestKind, WorkspaceError> {

@@ -11,7 +11,7 @@ use std::{
 use super::{
     Environment, Folder, HeldRequests, ItemPath, Manifest, McpServer, Protocol, Request,
     WorkspaceError,
-    disk::{self, Disk, Evidence, Source},
+    disk::{self, Disk, Evidence, FileReader},
     layout::{self, ENVIRONMENTS, MANIFEST, MCP_SERVERS, REQUESTS},
     merge_toml,
     request_file::load_request,
@@ -25,10 +25,10 @@ use crate::lock;
 /// Files are parsed when they are first asked for, and again once they change on disk. Clones are
 /// cheap and share what was parsed. To change files, see [`Workspace::draft`].
 #[derive(Clone)]
-pub struct Workspace(Arc<Shared>);
+pub struct Workspace(Arc<WorkspaceState>);
 
 #[derive(Default)]
-struct Shared {
+struct WorkspaceState {
     root: PathBuf,
     manifest: Cache<(), Manifest>,
     environments: Cache<String, Environment>,
@@ -64,10 +64,10 @@ impl Workspace {
             return Err(WorkspaceError::NoWorkspace(directory.to_owned()));
         }
         let root = fs::canonicalize(directory).map_err(|e| WorkspaceError::io(directory, e))?;
-        let workspace = Self(Arc::new(Shared {
+        let workspace = Self(Arc::new(WorkspaceState {
             root,
             held,
-            ..Shared::default()
+            ..WorkspaceState::default()
         }));
         workspace.finish_interrupted()?;
         let id = match workspace.manifest()?.id.as_str() {

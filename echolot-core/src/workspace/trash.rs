@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     ChangeSet, Draft, ItemPath, Workspace, WorkspaceError,
     apply::discard,
-    disk::{self, Disk, Source},
+    disk::{self, Disk, FileReader},
     layout::load,
     merge_toml, unique_slug, write_atomic,
 };

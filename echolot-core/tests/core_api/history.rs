@@ -147,7 +147,7 @@ fn nothing_secret_is_stored_even_if_it_is_learnt_late() {
 fn a_large_body_is_cut_after_masking() {
     let (scratch, redactor) = (Scratch::new(), Redactor::new());
     redactor.learn("key", "sk-0123456789");
-    let text = " ".repeat(Record::BODY_LIMIT - 8) + "sk-0123456789 and more";
+    let text = " ".repeat(Record::MAX_BODY_BYTES - 8) + "sk-0123456789 and more";
     let history = history(&scratch);
     history.record(
         record("a", 200, Body::from_reader(text.as_bytes()).unwrap()),
@@ -158,7 +158,7 @@ fn a_large_body_is_cut_after_masking() {
     assert_eq!(stored.entry.size, text.len() as u64);
     assert_eq!(
         stored.response().unwrap().body.len(),
-        Record::BODY_LIMIT as u64
+        Record::MAX_BODY_BYTES as u64
     );
     assert!(scratch.files_holding("sk-0").is_empty());
 }

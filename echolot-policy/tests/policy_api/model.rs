@@ -28,7 +28,7 @@ pub fn state() -> State {
         .protected_host(host("live.test"));
     known
         .host(host("brought.test"))
-        .brought_by_agent(host("brought.test"));
+        .added_by_agent(host("brought.test"));
     known
         .tie("tied-to-a", host("a.test"))
         .protected_secret("protected");

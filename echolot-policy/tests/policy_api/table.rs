@@ -14,7 +14,7 @@ fn state() -> State {
     let mut state = State::default();
     let known = state.known.host(host("a.test")).host(host("b.test"));
     known.protected_host(host("live.test"));
-    known.host(host("c.test")).brought_by_agent(host("c.test"));
+    known.host(host("c.test")).added_by_agent(host("c.test"));
     known.tie("token", host("a.test")).protected_secret("key");
     state
 }

@@ -19,7 +19,7 @@ const STALL_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// One revision of a model on a hub. The default is SmolLM2-1.7B-Instruct on huggingface.co.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Source {
+pub struct ModelSource {
     /// The hub's address.
     pub endpoint: String,
     /// The repository, as `owner/name`.
@@ -30,7 +30,7 @@ pub struct Source {
     pub files: Vec<SourceFile>,
 }
 
-/// A file of a [`Source`]. Any other content is refused.
+/// A file of a [`ModelSource`]. Any other content is refused.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SourceFile {
     /// Its name.
@@ -41,7 +41,7 @@ pub struct SourceFile {
     pub sha256: String,
 }
 
-impl Default for Source {
+impl Default for ModelSource {
     fn default() -> Self {
         #[rustfmt::skip]
         let files = [
@@ -63,7 +63,7 @@ impl Default for Source {
     }
 }
 
-impl Source {
+impl ModelSource {
     /// The default model, on the hub that `HF_ENDPOINT` names if it is set.
     pub fn from_process() -> Self {
         let mut source = Self::default();

@@ -11,6 +11,6 @@ mod provider;
 mod setup;
 mod worker;
 
-pub use hub::{Source, SourceFile};
+pub use hub::{ModelSource, SourceFile};
 pub use provider::Embedded;
 pub use setup::{Progress, SetupError, Stage};

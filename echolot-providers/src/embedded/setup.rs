@@ -13,7 +13,7 @@ use serde::Deserialize;
 use super::file::{self, ChatMl, Header};
 use super::llama::{Llama, Memory, Shape, Weights};
 use super::worker::{self, Fallible, Reporter};
-use super::{Embedded, Source};
+use super::{Embedded, ModelSource};
 
 pub(super) const CONFIG: &str = "config.json";
 pub(super) const TOKENIZER: &str = "tokenizer.json";
@@ -92,7 +92,7 @@ impl Embedded {
     /// Downloads a model, checks it and quantizes it into `file`. Dropping the future stops it;
     /// what has arrived stays in a folder beside `file`, for the next call, until one succeeds.
     pub async fn download(
-        source: &Source,
+        source: &ModelSource,
         file: &Path,
         mut progress: impl FnMut(Progress) + Send,
     ) -> Result<(), SetupError> {

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use echolot_providers::embedded::{Embedded, SetupError, Source, SourceFile, Stage};
+use echolot_providers::embedded::{Embedded, ModelSource, SetupError, SourceFile, Stage};
 use echolot_providers::{ErrorKind, Message, Provider, Request, Stop, ToolSpec, Usage};
 use echolot_testkit::{Reply, Server};
 use serde_json::json;
@@ -207,7 +207,7 @@ async fn a_newer_or_damaged_file_is_refused() {
 }
 
 /// A hub whose first answer with weights is what `first` makes of them.
-fn hub(ranges: bool, first: fn(&[u8]) -> Vec<u8>) -> (Server, Source) {
+fn hub(ranges: bool, first: fn(&[u8]) -> Vec<u8>) -> (Server, ModelSource) {
     let (files, is_first) = (tiny(), AtomicBool::new(true));
     let describe = |(name, bytes): (&&str, &Vec<u8>)| SourceFile {
         name: (*name).into(),
@@ -226,7 +226,7 @@ fn hub(ranges: bool, first: fn(&[u8]) -> Vec<u8>) -> (Server, Source) {
             bytes => Reply::new(200, bytes.clone()),
         }
     });
-    let source = Source {
+    let source = ModelSource {
         endpoint: server.url("/"),
         repository: "us/tiny".into(),
         revision: "abc".into(),

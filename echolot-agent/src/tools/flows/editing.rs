@@ -13,8 +13,8 @@ use super::running::{ReadFlowRun, TryFlow};
 use crate::text::clip;
 use crate::tools::saved::View;
 
-const MOST_LISTED: usize = 60;
-const MOST_PROBLEMS: usize = 20;
+const MAX_LISTED: usize = 60;
+const MAX_PROBLEMS: usize = 20;
 const SEE_THE_GUIDE: &str = "Nothing was saved. read_flow without arguments explains the blocks.";
 
 pub(in crate::tools) fn tools() -> Vec<AnyTool> {
@@ -28,7 +28,7 @@ pub(in crate::tools) fn tools() -> Vec<AnyTool> {
 }
 
 fn problems(plan: &Plan) -> String {
-    let shown = plan.problems().iter().take(MOST_PROBLEMS);
+    let shown = plan.problems().iter().take(MAX_PROBLEMS);
     shown
         .map(|problem| {
             format!(
@@ -77,7 +77,7 @@ impl Tool for ReadFlow {
 fn listing(workspace: &Workspace) -> Result<String, WorkspaceError> {
     let slugs = Flow::slugs(workspace)?;
     let mut text = format!("Flows: {}\n", slugs.len());
-    for slug in slugs.iter().take(MOST_LISTED) {
+    for slug in slugs.iter().take(MAX_LISTED) {
         text += &match Flow::load(workspace, slug) {
             Ok(flow) => format!(
                 "{slug}: {}\n",
@@ -93,8 +93,8 @@ fn listing(workspace: &Workspace) -> Result<String, WorkspaceError> {
             Err(error) => format!("{error}\n"),
         };
     }
-    if slugs.len() > MOST_LISTED {
-        text += &format!("and {} more\n", slugs.len() - MOST_LISTED);
+    if slugs.len() > MAX_LISTED {
+        text += &format!("and {} more\n", slugs.len() - MAX_LISTED);
     }
     Ok(text)
 }

@@ -15,7 +15,7 @@ use crate::argument_names::ArgumentNames;
 use crate::session::Link;
 
 /// Bytes of a flow's output that a result holds.
-const MOST_OUTPUT: usize = 8 * 1024;
+const MAX_OUTPUT: usize = 8 * 1024;
 
 fn session_of(context: &ToolContext) -> Result<Session, ToolError> {
     context
@@ -45,7 +45,7 @@ async fn run(
         .engine()
         .redactor()
         .redact_result(finished.output.as_deref().unwrap_or("null"));
-    let output = match &output.as_str()[..output.floor_char_boundary(MOST_OUTPUT)] {
+    let output = match &output.as_str()[..output.floor_char_boundary(MAX_OUTPUT)] {
         start if start.len() < output.len() => {
             format!(
                 "{start}\n[{} more bytes were left out. Have the flow select less, or write a file.]",

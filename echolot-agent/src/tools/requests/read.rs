@@ -9,7 +9,7 @@ use serde::Deserialize;
 use crate::tools::responses::{Found, Responses};
 
 const READ_BYTES: usize = 7500;
-const MOST_HITS: usize = 20;
+const MAX_HITS: usize = 20;
 
 pub(crate) struct ReadResponse;
 
@@ -103,7 +103,7 @@ fn query(body: &Body, text: &str, skip: u64) -> Result<String, ToolError> {
 }
 
 fn search(body: &Body, text: &str) -> Result<String, ToolError> {
-    let found = body.search(text, MOST_HITS)?;
+    let found = body.search(text, MAX_HITS)?;
     let mut lines = vec![format!("Hits: {}", found.total)];
     let mut room = READ_BYTES;
     for hit in &found.hits {

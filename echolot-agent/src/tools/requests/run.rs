@@ -10,9 +10,9 @@ use crate::text::clip;
 
 const REPORT_BYTES: usize = 6000;
 const PROBLEM_BYTES: usize = 300;
-const MOST_PROBLEMS: usize = 4;
+const MAX_PROBLEMS: usize = 4;
 /// How many error responses a report quotes. Their bodies usually say what is wrong.
-const MOST_BODIES: usize = 5;
+const MAX_BODIES: usize = 5;
 
 pub(crate) struct RunRequests;
 
@@ -46,7 +46,7 @@ impl Tool for RunRequests {
         let run = Run::new(context.engine(), requests)
             .environment(environment)
             .stop_on_failure(args.stop_on_failure);
-        let (mut entries, mut bodies_left) = (Vec::new(), MOST_BODIES);
+        let (mut entries, mut bodies_left) = (Vec::new(), MAX_BODIES);
         let mut is_whole = true;
         let redactor = context.engine().redactor();
         let totals = run
@@ -117,7 +117,7 @@ fn entry(step: &Step, redactor: &Redactor, bodies_left: &mut usize) -> String {
     }
     let mut problems = step.problems();
     problems.extend(step.missed_captures());
-    for problem in problems.iter().take(MOST_PROBLEMS) {
+    for problem in problems.iter().take(MAX_PROBLEMS) {
         // Masked before it is cut: half of a secret would not be recognized.
         let problem = redactor.redact_result(problem).into_string();
         text.extend([
@@ -125,8 +125,8 @@ fn entry(step: &Step, redactor: &Redactor, bodies_left: &mut usize) -> String {
             &problem[..problem.floor_char_boundary(PROBLEM_BYTES)],
         ]);
     }
-    if problems.len() > MOST_PROBLEMS {
-        text += &format!("\n  and {} more", problems.len() - MOST_PROBLEMS);
+    if problems.len() > MAX_PROBLEMS {
+        text += &format!("\n  and {} more", problems.len() - MAX_PROBLEMS);
     }
     if *bodies_left > 0
         && let Some(body) = error_body(step, redactor)

@@ -222,14 +222,14 @@ impl Tool for EditSpec {
             .iter()
             .map(|finding| (&finding.pointer, &finding.message))
             .collect();
-        let brought = new.iter().filter(|finding| {
+        let introduced = new.iter().filter(|finding| {
             finding.severity != Severity::Hint
                 && !known.contains(&(&finding.pointer, &finding.message))
         });
-        let brought = page(&brought.take(10).collect::<Vec<_>>(), 0, context);
+        let introduced = page(&introduced.take(10).collect::<Vec<_>>(), 0, context);
         Ok(format!(
-            "Saved {name}. Lint: {new}.{}{brought}",
-            if brought.is_empty() { "" } else { " New:" }
+            "Saved {name}. Lint: {new}.{}{introduced}",
+            if introduced.is_empty() { "" } else { " New:" }
         )
         .into())
     }

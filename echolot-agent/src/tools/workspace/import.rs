@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use echolot_core::import::{Import, Options, Plan, Source};
+use echolot_core::import::{Import, Options, Plan, SourceKind};
 use echolot_core::tool::{Effects, JsonText, Tool, ToolContext, ToolError, ToolOutput};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -28,14 +28,14 @@ impl Tool for ImportTool {
         let (engine, workspace) = (context.engine(), context.workspace().clone());
         let (source, mut options) = (args.source.0.trim().to_owned(), Options::default());
         (options.folder, options.for_agent) = (args.folder, true);
-        let (fetched, file, named) = match Source::of(&source) {
-            Source::Url => (
+        let (fetched, file, named) = match SourceKind::of(&source) {
+            SourceKind::Url => (
                 Some(Import::fetch(engine, &source, &options).await?),
                 None,
                 source.clone(),
             ),
-            Source::Text => (None, None, "-".to_owned()),
-            Source::Path => {
+            SourceKind::Text => (None, None, "-".to_owned()),
+            SourceKind::Path => {
                 let file = locate(workspace.root(), &source)?;
                 let named = file.to_string_lossy().into_owned();
                 (None, Some(file), named)

@@ -5,7 +5,7 @@ use echolot_core::workspace::{Destination, WorkspaceError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-const MOST_REFERENCES: usize = 20;
+const MAX_REFERENCES: usize = 20;
 
 pub(super) struct MoveItem;
 
@@ -102,7 +102,7 @@ impl Tool for DeleteItem {
         }
         if !references.is_empty() {
             let count = references.len();
-            references.truncate(MOST_REFERENCES);
+            references.truncate(MAX_REFERENCES);
             text += &format!(
                 " Files that still refer to it ({count}): {}",
                 references.join(", ")

@@ -1,6 +1,6 @@
 //! Known hosts, protected hosts, and the hosts that secrets are tied to.
 
-use echolot_agent::gate::{Answer, Standing};
+use echolot_agent::gate::{Answer, HostStatus};
 use echolot_agent::{CallStatus, Session};
 use echolot_core::send::Captured;
 use echolot_core::workspace::CaptureScope;
@@ -134,7 +134,7 @@ async fn a_host_that_an_agent_brought_in_stays_new_until_the_user_adds_it() {
             .iter()
             .map(|it| it.standing)
             .collect();
-        assert_eq!(standings, [Standing::Used, Standing::Brought]);
+        assert_eq!(standings, [HostStatus::Used, HostStatus::AddedByAgent]);
 
         match way % 2 {
             0 => next

@@ -22,7 +22,7 @@ use super::view::{Feed, Line, Status, Subject};
 use crate::keyboard::Keyboard;
 use editor::Editor;
 use menu::Menu;
-use pager::{Pager, Source};
+use pager::{PageLines, Pager};
 use prompt::Prompt;
 use screen::Screen;
 
@@ -168,7 +168,7 @@ impl Ui {
         answer
     }
 
-    pub fn page(&mut self, source: Source) {
+    pub fn page(&mut self, source: PageLines) {
         self.pager = Some(Pager::new(source, false));
     }
 

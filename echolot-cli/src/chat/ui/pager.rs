@@ -5,10 +5,10 @@ use crossterm::event::KeyCode;
 use crate::chat::view::{Line, PLAIN};
 
 /// Makes the lines for a width.
-pub type Source = Box<dyn Fn(usize) -> Vec<Line> + Send>;
+pub type PageLines = Box<dyn Fn(usize) -> Vec<Line> + Send>;
 
 pub struct Pager {
-    source: Source,
+    source: PageLines,
     lines: Vec<Line>,
     width: usize,
     top: usize,
@@ -16,7 +16,7 @@ pub struct Pager {
 }
 
 impl Pager {
-    pub fn new(source: Source, starts_at_end: bool) -> Self {
+    pub fn new(source: PageLines, starts_at_end: bool) -> Self {
         Self {
             source,
             lines: Vec::new(),

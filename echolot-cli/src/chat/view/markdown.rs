@@ -8,9 +8,9 @@ use super::{ACCENT, Line, MEASURE, PLAIN, json, table};
 use crate::output::DIM;
 
 /// A line that grows past this many bytes is broken there.
-const LONGEST_LINE: usize = 8 << 10;
+const MAX_LINE_LENGTH: usize = 8 << 10;
 /// A table that grows past this many rows goes on as a new one.
-const MOST_ROWS: usize = 200;
+const MAX_ROWS: usize = 200;
 const MARGIN: usize = 2;
 
 #[derive(Clone, Default)]
@@ -38,7 +38,7 @@ impl Markdown {
             self.open += part;
             let end = match part.ends_with('\n') {
                 true => self.open.len(),
-                false if self.open.len() <= LONGEST_LINE => continue,
+                false if self.open.len() <= MAX_LINE_LENGTH => continue,
                 false => self.open.rfind(' ').map_or(self.open.len(), |at| at + 1),
             };
             let line: String = self.open.drain(..end).collect();
@@ -83,7 +83,7 @@ impl Markdown {
         let is_rule = line.contains('-') && line.chars().all(|c| "|-: \t".contains(c));
         if self.table.len() == 1 && !is_rule {
             self.end_table(width, out);
-        } else if self.table.len() > MOST_ROWS {
+        } else if self.table.len() > MAX_ROWS {
             let head = self.table[..2].to_vec();
             self.end_table(width, out);
             (self.table, self.is_joined) = (head, false);

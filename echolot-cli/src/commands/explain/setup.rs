@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use echolot_agent::explain::model_file;
-use echolot_providers::embedded::{Embedded, Progress, Source, Stage};
+use echolot_providers::embedded::{Embedded, ModelSource, Progress, Stage};
 use indicatif::{DecimalBytes, ProgressBar, ProgressStyle};
 
 use crate::failure::Failure;
@@ -39,7 +39,7 @@ pub async fn run(folder: Option<&Path>) -> Result<ExitCode, Failure> {
     let outcome = match folder {
         Some(folder) => Embedded::import(folder, &file, progress).await,
         None => {
-            let source = Source::from_process();
+            let source = ModelSource::from_process();
             note!(
                 "Downloading {} from {}: {}. About a third of that stays on disk. \
                  After Ctrl-C, the next setup goes on where this one stopped.",

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use echolot_core::import::{Format, Import, ImportError, Options, Plan, Report, Source};
+use echolot_core::import::{Format, Import, ImportError, Options, Plan, Report, SourceKind};
 use echolot_core::secret::Secrets;
 use echolot_core::send::Engine;
 use echolot_core::workspace::{Workspace, WorkspaceError, decode_text, slugify};
@@ -21,7 +21,7 @@ use crate::output::{self, BOLD, WARN, line, paint, visible};
 use crate::place::{WorkspaceArgs, failure};
 
 /// The most bytes that are read from standard input.
-const INPUT_LIMIT: u64 = 256 << 20;
+const MAX_INPUT_BYTES: u64 = 256 << 20;
 
 /// Add cURL commands, Postman, OpenAPI, HAR, Bruno, Insomnia or MCP servers to a workspace
 ///
@@ -104,23 +104,23 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
 }
 
 async fn read(source: &str, fetcher: &Engine, options: &Options) -> Result<Import, Failure> {
-    if Source::of(source) == Source::Url {
+    if SourceKind::of(source) == SourceKind::Url {
         let fetched = Import::fetch(fetcher, source, options).await;
         return fetched.map_err(|error| Failure::failed(safe(fetcher.redactor(), error)));
     }
     let import = if source == "-" {
         let mut bytes = Vec::new();
         if std::io::stdin()
-            .take(INPUT_LIMIT + 1)
+            .take(MAX_INPUT_BYTES + 1)
             .read_to_end(&mut bytes)? as u64
-            > INPUT_LIMIT
+            > MAX_INPUT_BYTES
         {
             return Err(Failure::failed(
                 "standard input is larger than the limit of 256 MiB",
             ));
         }
         Import::parse("input", &decode_text("input", &bytes)?, options)
-    } else if Source::of(source) == Source::Text && !Path::new(source).exists() {
+    } else if SourceKind::of(source) == SourceKind::Text && !Path::new(source).exists() {
         Import::parse("input", source, options)
     } else {
         Import::open(source, options)

@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
-use super::value::Source;
+use super::value::JsonBytes;
 use super::{Kind, Value, token};
 use crate::body::{Body, BodyError};
 
 /// How deep arrays and objects may nest.
-const DEPTH_LIMIT: u32 = 256;
+const MAX_DEPTH: u32 = 256;
 /// How much of a spooled body is in memory at a time.
 const WINDOW: u64 = 256 << 10;
 /// How much of the old window a new one starts with, so that a short way back needs no read.
@@ -166,7 +166,7 @@ impl<'a> Cursor<'a> {
         let kind = self.kind()?;
         self.top_up()?;
         let start = self.offset();
-        let (window, room) = (&*self.window, DEPTH_LIMIT - self.depth);
+        let (window, room) = (&*self.window, MAX_DEPTH - self.depth);
         match token::value(window, window[self.at], self.at, room) {
             // A number that touches the end of the window may go on after it.
             Some(end) if end < window.len() || self.window_end() == self.end => self.at = end,
@@ -228,8 +228,8 @@ impl<'a> Cursor<'a> {
     /// Steps into the array or object that comes next.
     pub fn enter(&mut self) -> Result<Children, BodyError> {
         let keyed = self.kind()? == Kind::Object;
-        if self.depth == DEPTH_LIMIT {
-            return Err(BodyError::TooDeep { limit: DEPTH_LIMIT });
+        if self.depth == MAX_DEPTH {
+            return Err(BodyError::TooDeep { limit: MAX_DEPTH });
         }
         self.depth += 1;
         self.at += 1;
@@ -249,11 +249,11 @@ impl<'a> Cursor<'a> {
     pub fn value(&self, span: Span) -> Value<'_> {
         let source = match self.spool {
             Some(body) if span.start < self.base || span.end > self.window_end() => {
-                Source::Spooled(body, span.start..span.end)
+                JsonBytes::Spooled(body, span.start..span.end)
             }
             _ => {
                 let within = (span.start - self.base) as usize..(span.end - self.base) as usize;
-                Source::Loaded(Cow::Borrowed(&self.window[within]))
+                JsonBytes::Loaded(Cow::Borrowed(&self.window[within]))
             }
         };
         Value::new(span.kind, source)

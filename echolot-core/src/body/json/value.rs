@@ -64,17 +64,17 @@ impl Kind {
 #[derive(Clone)]
 pub struct Value<'a> {
     kind: Kind,
-    source: Source<'a>,
+    source: JsonBytes<'a>,
 }
 
 #[derive(Clone)]
-pub(super) enum Source<'a> {
+pub(super) enum JsonBytes<'a> {
     Loaded(Cow<'a, [u8]>),
     Spooled(&'a Body, Range<u64>),
 }
 
 impl<'a> Value<'a> {
-    pub(super) fn new(kind: Kind, source: Source<'a>) -> Self {
+    pub(super) fn new(kind: Kind, source: JsonBytes<'a>) -> Self {
         Self { kind, source }
     }
 
@@ -84,17 +84,17 @@ impl<'a> Value<'a> {
         let kind = cursor.skip()?.kind;
         cursor.finish()?;
         let bytes = json.as_bytes().trim_ascii();
-        Ok(Self::new(kind, Source::Loaded(Cow::Borrowed(bytes))))
+        Ok(Self::new(kind, JsonBytes::Loaded(Cow::Borrowed(bytes))))
     }
 
     /// `json` is the caller's own, well-formed text of a value of `kind`.
     pub(in crate::body) fn owned(kind: Kind, json: String) -> Self {
-        Self::new(kind, Source::Loaded(Cow::Owned(json.into_bytes())))
+        Self::new(kind, JsonBytes::Loaded(Cow::Owned(json.into_bytes())))
     }
 
     pub(in crate::body) fn borrowed(&self) -> Value<'_> {
         let source = match &self.source {
-            Source::Loaded(bytes) => Source::Loaded(Cow::Borrowed(bytes)),
+            JsonBytes::Loaded(bytes) => JsonBytes::Loaded(Cow::Borrowed(bytes)),
             spooled => spooled.clone(),
         };
         Value::new(self.kind, source)
@@ -108,19 +108,21 @@ impl<'a> Value<'a> {
     /// The length of its text in bytes.
     pub fn size(&self) -> u64 {
         match &self.source {
-            Source::Loaded(bytes) => bytes.len() as u64,
-            Source::Spooled(_, range) => range.end - range.start,
+            JsonBytes::Loaded(bytes) => bytes.len() as u64,
+            JsonBytes::Spooled(_, range) => range.end - range.start,
         }
     }
 
     fn bytes(&self) -> Result<Cow<'_, [u8]>, BodyError> {
         match &self.source {
-            Source::Loaded(bytes) => Ok(Cow::Borrowed(bytes)),
-            Source::Spooled(..) if self.size() > Body::LOAD_LIMIT => Err(BodyError::TooLarge {
-                what: "the value",
-                limit: Body::LOAD_LIMIT,
-            }),
-            Source::Spooled(body, range) => Ok(body.range(range.clone())?),
+            JsonBytes::Loaded(bytes) => Ok(Cow::Borrowed(bytes)),
+            JsonBytes::Spooled(..) if self.size() > Body::MAX_LOADED_BYTES => {
+                Err(BodyError::TooLarge {
+                    what: "the value",
+                    limit: Body::MAX_LOADED_BYTES,
+                })
+            }
+            JsonBytes::Spooled(body, range) => Ok(body.range(range.clone())?),
         }
     }
 
@@ -138,8 +140,8 @@ impl<'a> Value<'a> {
     /// Writes what [`json`](Self::json) gives, at any size.
     pub fn write_json(&self, out: &mut impl Write) -> io::Result<()> {
         match &self.source {
-            Source::Loaded(bytes) => copy_compact(&**bytes, out),
-            Source::Spooled(body, range) => {
+            JsonBytes::Loaded(bytes) => copy_compact(&**bytes, out),
+            JsonBytes::Spooled(body, range) => {
                 copy_compact(BufReader::new(body.range_reader(range.clone())), out)
             }
         }
@@ -165,7 +167,7 @@ impl<'a> Value<'a> {
             return Ok(false);
         }
         match &self.source {
-            Source::Loaded(quoted) if !quoted.contains(&b'\\') => {
+            JsonBytes::Loaded(quoted) if !quoted.contains(&b'\\') => {
                 Ok(&quoted[1..quoted.len() - 1] == text.as_bytes())
             }
             _ => Ok(self.text()? == text),
@@ -174,8 +176,8 @@ impl<'a> Value<'a> {
 
     fn cursor(&self) -> Cursor<'_> {
         match &self.source {
-            Source::Loaded(bytes) => Cursor::of_bytes(bytes),
-            Source::Spooled(body, range) => Cursor::of_spool(body, range.start, range.end),
+            JsonBytes::Loaded(bytes) => Cursor::of_bytes(bytes),
+            JsonBytes::Spooled(body, range) => Cursor::of_spool(body, range.start, range.end),
         }
     }
 
@@ -210,7 +212,7 @@ impl<'a> Value<'a> {
     /// A copy that is held in memory.
     pub(crate) fn load(&self) -> Result<Value<'static>, BodyError> {
         let bytes = Cow::Owned(self.bytes()?.into_owned());
-        Ok(Value::new(self.kind, Source::Loaded(bytes)))
+        Ok(Value::new(self.kind, JsonBytes::Loaded(bytes)))
     }
 
     /// The children by key, or by index under an empty key.

@@ -16,14 +16,14 @@ pub(super) const QUOTED: char = 'q';
 pub(super) const DOTTED: char = 'd';
 pub(super) const NUMBER: char = 'n';
 
-const LENGTH_LIMIT: usize = 4096;
-const NESTING_LIMIT: usize = 32;
+const MAX_LENGTH: usize = 4096;
+const MAX_NESTING: usize = 32;
 /// The grammar backtracks over calls, so each level multiplies its work.
-const CALL_LIMIT: usize = 6;
+const MAX_CALLS: usize = 6;
 
 pub(super) fn parse(text: &str) -> Result<Vec<Segment>, String> {
-    if text.len() > LENGTH_LIMIT {
-        return Err(format!("it is longer than {LENGTH_LIMIT} bytes"));
+    if text.len() > MAX_LENGTH {
+        return Err(format!("it is longer than {MAX_LENGTH} bytes"));
     }
     let Some(rest) = text.strip_prefix('$') else {
         return Err("it must start with `$`, as in `$.items[0].id`".to_owned());
@@ -147,9 +147,9 @@ fn tag(text: &str) -> Result<(String, Vec<usize>), String> {
                     _ => {}
                 }
                 let calls = open.iter().filter(|open| **open == Open::Call).count();
-                if open.len() > NESTING_LIMIT || calls > CALL_LIMIT {
+                if open.len() > MAX_NESTING || calls > MAX_CALLS {
                     return Err(format!(
-                        "it nests more than {NESTING_LIMIT} brackets or {CALL_LIMIT} calls"
+                        "it nests more than {MAX_NESTING} brackets or {MAX_CALLS} calls"
                     ));
                 }
                 tagged.push(first);

@@ -101,13 +101,13 @@ impl Body {
         walk.cursor.finish()
     }
 
-    /// All values that `path` selects, up to [`LOAD_LIMIT`](Self::LOAD_LIMIT) of them together.
+    /// All values that `path` selects, up to [`MAX_LOADED_BYTES`](Self::MAX_LOADED_BYTES) of them together.
     pub fn query(&self, path: &JsonPath) -> Result<Vec<Match>, BodyError> {
-        let page = self.query_page(path, 0, Self::LOAD_LIMIT as usize)?;
+        let page = self.query_page(path, 0, Self::MAX_LOADED_BYTES as usize)?;
         if page.total > page.matches.len() as u64 || page.matches.iter().any(|it| it.cut) {
             return Err(BodyError::TooLarge {
                 what: "the result",
-                limit: Self::LOAD_LIMIT,
+                limit: Self::MAX_LOADED_BYTES,
             });
         }
         Ok(page.matches)
@@ -144,14 +144,14 @@ impl Body {
         let (mut first, singular) = (None, path.is_singular());
         self.scan(path, |found| {
             if first.is_none() || singular {
-                first = Some(found.to_match(Self::LOAD_LIMIT as usize)?);
+                first = Some(found.to_match(Self::MAX_LOADED_BYTES as usize)?);
             }
             Ok(())
         })?;
         match first {
             Some(Match { cut: true, .. }) => Err(BodyError::TooLarge {
                 what: "the value",
-                limit: Self::LOAD_LIMIT,
+                limit: Self::MAX_LOADED_BYTES,
             }),
             first => Ok(first),
         }

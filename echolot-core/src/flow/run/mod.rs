@@ -1,8 +1,8 @@
 //! Carrying out a plan.
 
+mod announce;
 mod blocks;
 mod files;
-mod foresee;
 mod frame;
 mod inputs;
 mod people;

@@ -16,7 +16,7 @@ use crate::flow::graph::Port;
 use crate::flow::step::Text;
 use crate::flow::value::Packet;
 use crate::secret::is_credential;
-use crate::send::{Exchange, SHORTEST_CREDENTIAL, may_echo};
+use crate::send::{Exchange, MIN_CREDENTIAL_LENGTH, may_echo};
 use crate::template::{Value, ValueKind};
 use crate::workspace::{letters, typo_of};
 
@@ -133,7 +133,7 @@ impl Frame<'_> {
             .filter(|(_, value)| !self.is_from_agent(&value.text));
         let from_user = from_user.map(|(name, _)| name.clone()).collect();
         let job = lock(&self.running.jobs[path]).next(variables, from_user, observer, secret);
-        let exchange = job.send_foreseen().await?;
+        let exchange = job.send_announced().await?;
         let real = real
             .get()
             .cloned()
@@ -141,12 +141,12 @@ impl Frame<'_> {
         if secret.is_some() {
             lock(&self.running.secret_sources).insert(path.clone(), real.clone());
         }
-        if real.size > Body::LOAD_LIMIT {
+        if real.size > Body::MAX_LOADED_BYTES {
             return Err(fault(format!(
                 "{}, with a body of {} bytes, and a flow carries up to {} MB; ask for less, or use `echolot send`",
                 summary(&exchange),
                 real.size,
-                Body::LOAD_LIMIT >> 20
+                Body::MAX_LOADED_BYTES >> 20
             )));
         }
         let secret = secret.filter(|_| real.status < 300);
@@ -206,7 +206,7 @@ impl Frame<'_> {
         }
         // The user may wire a token straight to a request. In a masked view it is a mask by now.
         for (name, value) in variables.iter_mut().filter(|_| self.view().is_none()) {
-            if value.text.len() >= SHORTEST_CREDENTIAL
+            if value.text.len() >= MIN_CREDENTIAL_LENGTH
                 && is_credential(name, &value.text)
                 && !self.is_from_agent(&value.text)
             {

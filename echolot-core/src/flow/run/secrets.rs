@@ -12,7 +12,7 @@ use crate::flow::step::{Assignment, Step};
 use crate::flow::value::{Packet, Path};
 use crate::masks::{MaskedValues, has_mask};
 use crate::secret::{Masking, Redactor};
-use crate::send::SHORTEST_CREDENTIAL;
+use crate::send::MIN_CREDENTIAL_LENGTH;
 
 /// Masks what leaves a run for a log, a record or an agent.
 pub(super) struct Withheld {
@@ -40,7 +40,7 @@ impl Withheld {
             each_value(response, |value| {
                 let words = value.split_whitespace();
                 words
-                    .filter(|word| word.len() >= SHORTEST_CREDENTIAL)
+                    .filter(|word| word.len() >= MIN_CREDENTIAL_LENGTH)
                     .for_each(|word| candidates.add(name, word));
             });
         }
@@ -207,7 +207,8 @@ fn computed_from(
 pub(super) fn learn_parts(name: &str, secret: &str, response: &Response, redactor: &Redactor) {
     each_value(response, |value| {
         let parts = std::iter::once(value).chain(value.split_whitespace());
-        let parts = parts.filter(|part| part.len() >= SHORTEST_CREDENTIAL && secret.contains(part));
+        let parts =
+            parts.filter(|part| part.len() >= MIN_CREDENTIAL_LENGTH && secret.contains(part));
         parts.for_each(|part| redactor.learn(name, part));
     });
 }

@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use super::frame::Frame;
 use super::recorder::Recorder;
 use super::secrets::Withheld;
-use super::{Person, foresee, inputs, lock};
+use super::{Person, announce, inputs, lock};
 use crate::exchange::Response;
 use crate::flow::value::Packet;
 use crate::flow::{BlockRun, Failure, FlowError, InputType, Plan, Record, Records};
@@ -211,9 +211,9 @@ impl<'a> Run<'a> {
         }
         if self.engine.is_agent() {
             let (engine, offered) = (&self.engine, self.offered);
-            let effects = || foresee::effects(engine, plan, &jobs, offered);
+            let effects = || announce::effects(engine, plan, &jobs, offered);
             let all: Vec<_> = jobs.values().cloned().collect();
-            engine.foresee_jobs(&all, effects).await?;
+            engine.announce_jobs(&all, effects).await?;
             engine.admit(&effects()[0]).await?;
         }
         let recorder = Recorder::new(plan, &self.engine, environment, self.records.take());

@@ -8,7 +8,7 @@ use crate::flow::step::{Assignment, Scope};
 use crate::flow::value::Packet;
 use crate::masks::FieldName;
 use crate::secret::{HIDDEN, Redactor, contains_mask, is_credential, mask_for};
-use crate::send::{Captured, SHORTEST_CREDENTIAL, SendError};
+use crate::send::{Captured, MIN_CREDENTIAL_LENGTH, SendError};
 use crate::template::{Value, ValueKind};
 use crate::workspace::CaptureScope;
 
@@ -179,7 +179,7 @@ impl Frame<'_> {
                 || engine.redactor().holds_secret(&text)
                 || (value.received
                     && is_credential(name, &text)
-                    && (engine.is_agent() || text.len() >= SHORTEST_CREDENTIAL))
+                    && (engine.is_agent() || text.len() >= MIN_CREDENTIAL_LENGTH))
                 || self.is_declared_secret(name)?;
             // An agent that chose what is masked could test its guesses against masked text.
             if secret && !was_masked && !value.received && self.is_from_agent(&text) {

@@ -16,7 +16,7 @@ use crate::send::{Engine, Exchange, SendError};
 /// The version of the JSON report.
 const VERSION: u32 = 1;
 /// This many failures keep the start of their request and response, and this much of each body.
-const MOST_EXCERPTS: usize = 200;
+const MAX_EXCERPTS: usize = 200;
 const EXCERPT_BYTES: usize = 2000;
 /// How much is kept of one message, and of the log of one request.
 const TEXT_BYTES: usize = 4000;
@@ -159,7 +159,7 @@ impl Recorder {
             room = room.saturating_sub(line.len() + 1);
             logs.push(self.cut(line));
         }
-        let failed = exchange.filter(|_| !step.passed && self.excerpts < MOST_EXCERPTS);
+        let failed = exchange.filter(|_| !step.passed && self.excerpts < MAX_EXCERPTS);
         let entry = Entry {
             iteration: step.iteration + 1,
             path: step.path.to_string(),

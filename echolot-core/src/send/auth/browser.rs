@@ -11,7 +11,7 @@ use url::Url;
 
 use crate::send::SendError;
 
-const HEAD_LIMIT: u64 = 64 << 10;
+const MAX_HEAD_BYTES: u64 = 64 << 10;
 const PAGE: &str = "HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nConnection: close\r\n\r\nYou can close this page and return to echolot.\n";
 const NOT_FOUND: &str = "HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\nConnection: close\r\n\r\n";
 
@@ -85,7 +85,7 @@ impl Callback {
 }
 
 async fn visit(mut stream: TcpStream, state: &str) -> Option<HashMap<String, String>> {
-    let mut lines = BufReader::new((&mut stream).take(HEAD_LIMIT)).lines();
+    let mut lines = BufReader::new((&mut stream).take(MAX_HEAD_BYTES)).lines();
     let first = lines.next_line().await.ok()??;
     while !lines.next_line().await.ok()??.is_empty() {}
     let query = first

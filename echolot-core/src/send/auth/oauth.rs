@@ -20,8 +20,8 @@ use super::{AUTHORIZATION, basic};
 use crate::effect::{Effect, SecretUse, SendCause};
 use crate::exchange::Response;
 use crate::send::fill::Filler;
-use crate::send::lineage::Lineage;
 use crate::send::prepare::Prepared;
+use crate::send::resolved::ResolvedRequest;
 use crate::send::scope::Sources;
 use crate::send::{Job, SendError, address};
 use crate::template::{self, COMPONENT, Value};
@@ -95,7 +95,7 @@ impl Grant {
         let encoded_basic = Some(basic(&encode(&id), &encode(&secret)))
             .filter(|encoded| uses_basic(settings) && *encoded != basic(&id, &secret));
         let mut parts = vec![
-            job.lineage.environment_slug().unwrap_or_default(),
+            job.resolved.environment_slug().unwrap_or_default(),
             address::host(api).to_string(),
         ];
         let extra = Fields(other)
@@ -138,7 +138,7 @@ impl Grant {
     pub fn secret(&self) -> SecretUse {
         SecretUse {
             name: token_name(&self.settings),
-            environment: self.job.lineage.environment_slug(),
+            environment: self.job.resolved.environment_slug(),
         }
     }
 
@@ -154,7 +154,7 @@ impl Grant {
     }
 
     /// The call that will fetch the token, where that needs no person and none is at hand.
-    pub fn foreseen(&self) -> Result<Option<(Fingerprint, Effect)>, SendError> {
+    pub fn announced(&self) -> Result<Option<(Fingerprint, Effect)>, SendError> {
         let call = match self
             .job
             .engine
@@ -212,7 +212,7 @@ impl Grant {
             (_, None) => {
                 let path = self
                     .job
-                    .lineage
+                    .resolved
                     .path
                     .as_ref()
                     .map(ToString::to_string)
@@ -419,7 +419,7 @@ impl Grant {
             Pair::new("Content-Type", "application/x-www-form-urlencoded"),
             Pair::new("Accept", "application/json"),
         ];
-        let own = &self.job.lineage.request;
+        let own = &self.job.resolved.request;
         let request = Request {
             variables: own.variables.clone(),
             auth: match in_header {
@@ -436,9 +436,9 @@ impl Grant {
             },
             ..Request::adhoc(None, url, headers, Some(form.join("&")))
         };
-        job.lineage = Arc::new(Lineage {
+        job.resolved = Arc::new(ResolvedRequest {
             request: Arc::new(request),
-            ..Lineage::clone(&self.job.lineage)
+            ..ResolvedRequest::clone(&self.job.resolved)
         });
         job
     }

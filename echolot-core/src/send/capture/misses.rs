@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
 use crate::secret::Level;
-use crate::send::lineage::declared;
+use crate::send::resolved::declared;
 use crate::send::variables::Tier;
 use crate::send::{Job, SendError, lock};
 use crate::template::TemplateError;
@@ -60,13 +60,13 @@ impl SendError {
 impl Job {
     /// The request as it is written.
     pub(crate) fn written(&self) -> &Request {
-        &self.lineage.request
+        &self.resolved.request
     }
 
     /// The variables that the request captures, and those that it or its folders declare.
     pub(crate) fn names_set(&self) -> Vec<&str> {
-        let request = &self.lineage.request;
-        let folders = self.lineage.folders.iter();
+        let request = &self.resolved.request;
+        let folders = self.resolved.folders.iter();
         let declared = (request.variables.iter()).chain(folders.flat_map(|(_, it)| &it.variables));
         let captures = request.captures.iter().filter(|it| it.enabled);
         let declared = declared.filter(|it| it.enabled).map(|it| &*it.name);
@@ -76,14 +76,14 @@ impl Job {
     /// A line for each capture whose value a saved variable of a stronger level beats, so that the
     /// requests beside this one go on getting the saved value.
     pub(crate) fn hidden_captures(&self) -> Vec<String> {
-        let captures = self.lineage.request.captures.iter();
+        let captures = self.resolved.request.captures.iter();
         let hidden = captures.filter(|it| it.enabled).filter_map(|capture| {
             let name = &capture.variable;
             let is_stronger = |level: &Level| match level {
                 Level::Environment(_) => capture.scope == CaptureScope::Workspace,
                 level => *level != Level::Workspace,
             };
-            let above = self.lineage.levels().skip(1);
+            let above = self.resolved.levels().skip(1);
             let (level, _) = above
                 .take_while(|(level, _)| is_stronger(level))
                 .find(|(_, variables)| declared(variables, name).is_some())?;
@@ -99,12 +99,12 @@ impl Job {
     }
 
     pub(super) fn note_miss(&self, capture: &Capture, reason: &str) {
-        let Some(request) = self.lineage.path.clone() else {
+        let Some(request) = self.resolved.path.clone() else {
             return;
         };
         let miss = Miss {
             request,
-            environment: self.lineage.environment_slug(),
+            environment: self.resolved.environment_slug(),
             scope: capture.scope,
             reason: reason.to_owned(),
             round: Arc::downgrade(&self.round.alive),
@@ -118,7 +118,7 @@ impl Job {
         let held = lock(self.engine.held_values());
         if let SendError::Template { error, .. } = &mut error
             && let TemplateError::Unresolved { name, .. } = &**error
-            && let Some(miss) = held.misses.get(name, &self.lineage.environment_slug())
+            && let Some(miss) = held.misses.get(name, &self.resolved.environment_slug())
         {
             **error = TemplateError::Unavailable(format!(
                 "the variable `{name}` has no value, as {} did not capture it: {}",
@@ -131,11 +131,11 @@ impl Job {
     /// Takes back this request's own misses before it is sent again. It may need the old value to
     /// get a new one, as with a refresh token.
     pub(in crate::send) fn take_own_misses(&self) -> Vec<(String, Miss)> {
-        if self.lineage.request.captures.is_empty() {
+        if self.resolved.request.captures.is_empty() {
             return Vec::new();
         }
         let is_own =
-            |_: &String, miss: &mut Miss| Some(&miss.request) == self.lineage.path.as_ref();
+            |_: &String, miss: &mut Miss| Some(&miss.request) == self.resolved.path.as_ref();
         let misses = &mut lock(self.engine.held_values()).misses;
         misses.0.extract_if(is_own).collect()
     }
@@ -155,7 +155,7 @@ impl Job {
         } else {
             "it got no response"
         };
-        let captures = self.lineage.request.captures.iter();
+        let captures = self.resolved.request.captures.iter();
         for capture in captures.filter(|capture| capture.enabled) {
             self.note_miss(capture, reason);
         }

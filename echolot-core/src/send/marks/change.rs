@@ -9,8 +9,8 @@ use crate::effect::SecretUse;
 use crate::reach::is_code;
 use crate::secret::{Level, Secret};
 use crate::send::authorship::marks_for;
-use crate::send::survey::{Contents, flow_slug};
-use crate::send::{Engine, Fact, Survey, Trusted};
+use crate::send::index::{Contents, flow_slug};
+use crate::send::{Engine, Fact, Trusted, WorkspaceIndex};
 use crate::workspace::{ChangeSet, FileChange, Role, WorkspaceError};
 
 /// What a change does that its diff does not show.
@@ -25,8 +25,8 @@ pub struct Redirections {
 
 /// A workspace before and after an agent's change.
 struct Comparison {
-    before: Survey,
-    after: Survey,
+    before: WorkspaceIndex,
+    after: WorkspaceIndex,
     /// What counted before: the user's own.
     counted: BTreeSet<Fact>,
     /// The hosts of `counted`, and those that were the user's when the session began.
@@ -75,9 +75,10 @@ impl Engine {
     /// Where `changes` would lead secrets and requests that did not go there before.
     pub fn redirections(&self, changes: &ChangeSet) -> Result<Redirections, WorkspaceError> {
         let comparison = self.compare(changes, Vec::new())?;
-        let brought = comparison.brought();
-        let secrets = ties(&brought).map(|(secret, host)| (secret.name.clone(), host.clone()));
-        let hosts = brought.iter().filter_map(Fact::unprotected_use);
+        let added_by_agent = comparison.added_by_agent();
+        let secrets =
+            ties(&added_by_agent).map(|(secret, host)| (secret.name.clone(), host.clone()));
+        let hosts = added_by_agent.iter().filter_map(Fact::unprotected_use);
         Ok(Redirections {
             secrets: secrets.collect(),
             protected_hosts: (hosts.filter(|it| comparison.is_protected(it)).cloned()).collect(),
@@ -97,35 +98,36 @@ impl Engine {
         let for_checks = marks_for(self.workspace(), changes, &*self.agent_marks()?);
         if secrets.is_empty() && changes.files().iter().all(|file| is_inert(&file.path)) {
             return Ok(AgentMarks {
-                brought: for_checks,
+                added_by_agent: for_checks,
                 ..AgentMarks::default()
             });
         }
         let comparison = self.compare(changes, secrets)?;
         let mut new = AgentMarks {
-            brought: comparison.brought(),
+            added_by_agent: comparison.added_by_agent(),
             kept: comparison.removed_safeguards(),
         };
         // A move only rewrites the paths in a flow.
         let flows = written().filter(|_| comparison.moves.is_empty());
         let flows = flows.filter(|file| Role::of(&file.path) == Role::Flow);
         let flows = flows.map(|file| Fact::Flow(flow_slug(&file.path).to_owned()));
-        new.brought.extend(flows.chain(for_checks));
+        new.added_by_agent.extend(flows.chain(for_checks));
         let Comparison { before, after, .. } = &comparison;
         for file in written().filter(|file| is_table(&file.path)) {
             let columns = after
                 .host_variables
                 .iter()
                 .filter(|it| has_column(file, it));
-            new.brought.extend(columns.map(|variable| Fact::DataFile {
-                path: file.path.clone(),
-                variable: variable.clone(),
-            }));
+            new.added_by_agent
+                .extend(columns.map(|variable| Fact::DataFile {
+                    path: file.path.clone(),
+                    variable: variable.clone(),
+                }));
         }
         if (after.facts.iter()).any(|fact| matches!(fact, Fact::Program { .. })) {
             let code = written().filter(|file| is_code(&file.path));
             let code = code.map(|file| Fact::Code(file.path.clone()));
-            new.brought.extend(code);
+            new.added_by_agent.extend(code);
         }
         Ok(new.map_hosts(|host| {
             let is_secret = [before, after]
@@ -142,19 +144,19 @@ impl Engine {
     ) -> Result<Comparison, WorkspaceError> {
         let (workspace, trusted) = (self.workspace(), self.trusted()?);
         let mut contents = Contents::read(workspace);
-        let before = contents.survey(self);
+        let before = contents.index(self);
         contents.apply(workspace, changes);
         contents.new_secrets = secrets;
         let marks = AgentMarks::read(workspace)?.with(trusted.marks.clone());
         let marks = marks.revealed(&before);
         let counted = marks.counted(&before.facts);
         let first = self.shared.access.first_facts.get().into_iter().flatten();
-        let uses = first.filter(|fact| !marks.brought.contains(fact));
+        let uses = first.filter(|fact| !marks.added_by_agent.contains(fact));
         let uses = uses.chain(&counted);
         let uses = uses.filter(|fact| matches!(fact, Fact::Host { .. }));
         let users_hosts = uses.filter_map(Fact::host).cloned().collect();
         let mut comparison = Comparison {
-            after: contents.survey(self),
+            after: contents.index(self),
             before,
             counted,
             users_hosts,
@@ -171,7 +173,7 @@ impl Engine {
         comparison.counted.extend(moved);
         if let Some(first) = self.shared.access.first_facts.get() {
             let restored = first.intersection(&comparison.after.facts).cloned();
-            let restored = restored.filter(|fact| !marks.brought.contains(fact));
+            let restored = restored.filter(|fact| !marks.added_by_agent.contains(fact));
             comparison.counted.extend(restored);
         }
         Ok(comparison)
@@ -201,7 +203,7 @@ impl Comparison {
     }
 
     /// What is newly true, and would widen an agent's reach if it counted.
-    fn brought(&self) -> BTreeSet<Fact> {
+    fn added_by_agent(&self) -> BTreeSet<Fact> {
         let new = self.after.facts.difference(&self.before.facts);
         let new = new.filter(|fact| !self.counted.contains(fact) && self.widens(fact));
         // The ties of a plain capture were never marked, so they are new once it is a secret.
@@ -282,7 +284,7 @@ impl Comparison {
         let (before, after) = (&self.before.facts, &self.after.facts);
         let left = self.counted.intersection(after).cloned().collect();
         let still_tied: BTreeSet<_> = ties(&left).map(|(secret, _)| secret).collect();
-        let brought = self.brought();
+        let added_by_agent = self.added_by_agent();
         let is_safeguard = |fact: &&Fact| match fact {
             Fact::Host { protected, .. } => *protected,
             Fact::ProtectedEnvironment(_) => true,
@@ -294,7 +296,7 @@ impl Comparison {
                 let follows = |(it, to): (&SecretUse, &Host)| {
                     it.name == secret.name && it.environment.is_none() && to == host
                 };
-                let is_redirected = ties(&brought).any(|(it, _)| it == secret);
+                let is_redirected = ties(&added_by_agent).any(|(it, _)| it == secret);
                 let is_covered = !is_redirected && ties(&left).any(follows);
                 !(still_tied.contains(secret) || is_gone || is_plain || is_covered)
             }

@@ -9,8 +9,8 @@ use super::{AgentMarks, is_concealed};
 use crate::effect::{Effect, SecretUse, SendCause, SendEffect};
 use crate::exchange::SentRequest;
 use crate::secret::{Masking, Secret};
-use crate::send::lineage::Lineage;
-use crate::send::survey::tokens_in_host;
+use crate::send::index::tokens_in_host;
+use crate::send::resolved::ResolvedRequest;
 use crate::send::{Engine, Fact, Trusted, lock};
 use crate::workspace::{AGENT_MARKS, WorkspaceError};
 
@@ -27,7 +27,7 @@ pub(in crate::send) struct Unconfirmed {
 #[derive(Debug)]
 struct Facts {
     /// The marks that are true.
-    brought: BTreeSet<Fact>,
+    added_by_agent: BTreeSet<Fact>,
     counted: BTreeSet<Fact>,
     literals: Vec<(SecretUse, Secret)>,
 }
@@ -68,7 +68,7 @@ impl Engine {
     ) -> Result<Self, WorkspaceError> {
         let mut flows = slugs.into_iter().map(|slug| Fact::Flow(slug.to_owned()));
         let unconfirmed = self.unconfirmed()?;
-        Ok(self.following(flows.any(|flow| unconfirmed.marks.brought.contains(&flow))))
+        Ok(self.following(flows.any(|flow| unconfirmed.marks.added_by_agent.contains(&flow))))
     }
 
     /// The engine that stores the variable `name`. If an agent's capture makes it a host, that host
@@ -81,7 +81,7 @@ impl Engine {
     #[cfg(feature = "mcp")]
     pub(in crate::send) fn agents_code(&self) -> Result<Vec<Vec<u8>>, WorkspaceError> {
         let marks = AgentMarks::read(self.workspace())?;
-        let files = marks.brought.iter().filter_map(|fact| match fact {
+        let files = marks.added_by_agent.iter().filter_map(|fact| match fact {
             Fact::Code(path) => std::fs::read(self.workspace().confine(path).ok()?).ok(),
             _ => None,
         });
@@ -100,7 +100,7 @@ fn computed_by(fact: &Fact) -> Option<&str> {
 
 impl Unconfirmed {
     fn computes(&self, name: &str) -> bool {
-        let mut marks = self.marks.brought.iter();
+        let mut marks = self.marks.added_by_agent.iter();
         marks.any(|fact| computed_by(fact) == Some(name))
     }
 }
@@ -111,7 +111,7 @@ impl Engine {
         &self,
         effect: impl FnOnce() -> Effect,
     ) -> Result<(), WorkspaceError> {
-        if self.agent_marks()?.brought.is_empty() {
+        if self.agent_marks()?.added_by_agent.is_empty() {
             return Ok(());
         }
         let Effect::Send(send) = effect() else {
@@ -138,21 +138,25 @@ impl Engine {
         } = send;
         let unconfirmed = self.unconfirmed()?;
         let is_steered = self.does_agents_work() || self.has_computed_host(send, &unconfirmed)?;
-        let mut marked = unconfirmed.marks.brought.iter().filter_map(Fact::host);
+        let mut marked = unconfirmed
+            .marks
+            .added_by_agent
+            .iter()
+            .filter_map(Fact::host);
         if !is_steered && !marked.any(|it| it == host || is_concealed(it)) {
             return Ok(None);
         }
         let Facts {
-            brought,
+            added_by_agent,
             counted,
             literals,
         } = unconfirmed.facts.get_or_init(|| {
-            let survey = self.survey();
-            let marks = unconfirmed.marks.revealed(&survey);
+            let index = self.index();
+            let marks = unconfirmed.marks.revealed(&index);
             Facts {
-                brought: &marks.brought & &survey.facts,
-                counted: marks.counted(&survey.facts),
-                literals: survey.literals,
+                added_by_agent: &marks.added_by_agent & &index.facts,
+                counted: marks.counted(&index.facts),
+                literals: index.literals,
             }
         });
         let uses = |facts: &BTreeSet<Fact>| {
@@ -165,14 +169,14 @@ impl Engine {
         let is_known = is_added || host.is_program() || uses(counted);
         if !send.environment.as_ref().is_some_and(|it| it.protected) {
             let named = Fact::UnprotectedHost(host.clone());
-            if send.environment.is_some() && brought.contains(&named) {
+            if send.environment.is_some() && added_by_agent.contains(&named) {
                 let problem = format!(
                     "an agent pointed an unprotected environment at the protected host {host}, so \
                      nothing was sent; change that back or, if it is right, delete this file"
                 );
                 return Err(WorkspaceError::invalid(super::file_of(&named), problem));
             }
-            let mut uses = brought.iter().filter_map(Fact::unprotected_use);
+            let mut uses = added_by_agent.iter().filter_map(Fact::unprotected_use);
             if counted.contains(&Fact::protected(host)) && uses.any(|it| it == host) {
                 return Ok(Some(
                     "a request from outside the protected environments".into(),
@@ -180,7 +184,7 @@ impl Engine {
             }
         }
         let named = |secret: &SecretUse| format!("the secret {}", secret.name);
-        if !is_known && (is_steered || uses(brought)) {
+        if !is_known && (is_steered || uses(added_by_agent)) {
             let literal = || self.holds_credential(sent).then(|| "a credential".into());
             return Ok(secrets.first().map(named).or_else(literal));
         }
@@ -189,7 +193,7 @@ impl Engine {
             let uses: Vec<_> = uses.map(|(_, to)| to).collect();
             let strays = is_steered && !is_added && !uses.contains(&host);
             let (secret, host) = ((*secret).clone(), host.clone());
-            !uses.is_empty() && (strays || brought.contains(&Fact::Tie { secret, host }))
+            !uses.is_empty() && (strays || added_by_agent.contains(&Fact::Tie { secret, host }))
         };
         let written = literals.iter().filter(|(it, _)| is_redirected(&it));
         let written = written.filter(|(_, value)| sent.holds(value.expose()));
@@ -203,7 +207,7 @@ impl Engine {
         send: &SendEffect,
         marks: &Unconfirmed,
     ) -> Result<bool, WorkspaceError> {
-        let mut all = marks.marks.brought.iter();
+        let mut all = marks.marks.added_by_agent.iter();
         let any = all.any(|fact| computed_by(fact).is_some());
         let Some(path) = send.request.as_ref().filter(|_| any) else {
             return Ok(false);
@@ -214,8 +218,8 @@ impl Engine {
         }
         let environment = send.environment.as_ref().map(|it| &it.slug);
         let environment = environment.map(|slug| self.workspace().environment(slug));
-        let lineage = Lineage::saved(self.workspace(), path, environment.transpose()?)?;
-        let tokens = tokens_in_host(&lineage, &lineage.request.url);
+        let resolved = ResolvedRequest::saved(self.workspace(), path, environment.transpose()?)?;
+        let tokens = tokens_in_host(&resolved, &resolved.request.url);
         Ok(tokens.is_empty() || tokens.iter().any(|token| marks.computes(token)))
     }
 

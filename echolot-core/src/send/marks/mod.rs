@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::change::Redirections;
 pub(super) use self::confirm::Unconfirmed;
-use super::{Fact, Survey};
+use super::{Fact, WorkspaceIndex};
 use crate::workspace::{
     AGENT_MARKS, ChangeSet, Draft, Workspace, WorkspaceError, parse_toml, slugify,
 };
@@ -32,7 +32,8 @@ const CONCEALED: &str = ".secret.invalid";
 #[non_exhaustive]
 pub struct AgentMarks {
     /// What is true only since an agent's change. It does not count.
-    pub brought: BTreeSet<Fact>,
+    #[serde(rename = "brought")]
+    pub added_by_agent: BTreeSet<Fact>,
     /// Safeguards that an agent's change removed. They still count.
     pub kept: BTreeSet<Fact>,
 }
@@ -62,7 +63,9 @@ impl AgentMarks {
             .map_hosts(|host| Some(conceal(host)))
             .with(self.clone());
         let remove = |marks: &mut Self| {
-            marks.brought.retain(|fact| !all.brought.contains(fact));
+            marks
+                .added_by_agent
+                .retain(|fact| !all.added_by_agent.contains(fact));
             marks.kept.retain(|fact| !all.kept.contains(fact));
         };
         let written = workspace.apply_with(changes, |draft| update(draft, remove));
@@ -72,35 +75,37 @@ impl AgentMarks {
     /// These marks and the `others`.
     #[must_use]
     pub fn with(mut self, others: Self) -> Self {
-        self.brought.extend(others.brought);
+        self.added_by_agent.extend(others.added_by_agent);
         self.kept.extend(others.kept);
         self
     }
 
     /// The marks with the real names of hosts that are part of a secret, which no file may hold.
     #[must_use]
-    pub fn revealed(&self, survey: &Survey) -> Self {
-        let hosts = survey.secret_hosts.iter();
+    pub fn revealed(&self, index: &WorkspaceIndex) -> Self {
+        let hosts = index.secret_hosts.iter();
         let real: BTreeMap<_, _> = hosts.map(|host| (conceal(host), host)).collect();
         self.map_hosts(|host| real.get(host).copied().cloned())
     }
 
     /// What counts, of a workspace of which `facts` are true.
     pub fn counted(&self, facts: &BTreeSet<Fact>) -> BTreeSet<Fact> {
-        let own = facts.difference(&self.brought).filter(|fact| match fact {
-            Fact::UnprotectedHost(host) => !self.brought.contains(&Fact::Host {
-                host: host.clone(),
-                protected: false,
-            }),
-            _ => true,
-        });
+        let own = facts
+            .difference(&self.added_by_agent)
+            .filter(|fact| match fact {
+                Fact::UnprotectedHost(host) => !self.added_by_agent.contains(&Fact::Host {
+                    host: host.clone(),
+                    protected: false,
+                }),
+                _ => true,
+            });
         own.chain(&self.kept).cloned().collect()
     }
 
     fn map_hosts(&self, other: impl Fn(&Host) -> Option<Host>) -> Self {
         let mapped = |facts: &BTreeSet<Fact>| facts.iter().map(|it| it.map_host(&other)).collect();
         Self {
-            brought: mapped(&self.brought),
+            added_by_agent: mapped(&self.added_by_agent),
             kept: mapped(&self.kept),
         }
     }
@@ -108,7 +113,7 @@ impl AgentMarks {
     /// The text of a file, with a line for each mark.
     fn text(&self, file: &str) -> Result<String, WorkspaceError> {
         let mut text = HEADING.to_owned();
-        for (key, facts) in [("brought", &self.brought), ("kept", &self.kept)] {
+        for (key, facts) in [("brought", &self.added_by_agent), ("kept", &self.kept)] {
             text += &format!("{key} = [\n");
             for fact in facts {
                 let value = toml::Value::try_from(fact);
@@ -145,8 +150,11 @@ fn update(draft: &mut Draft, change: impl FnOnce(&mut AgentMarks)) -> Result<(),
     let mut all = (old.values().cloned()).fold(AgentMarks::default(), AgentMarks::with);
     change(&mut all);
     let mut new: BTreeMap<String, AgentMarks> = BTreeMap::new();
-    for fact in all.brought {
-        new.entry(file_of(&fact)).or_default().brought.insert(fact);
+    for fact in all.added_by_agent {
+        new.entry(file_of(&fact))
+            .or_default()
+            .added_by_agent
+            .insert(fact);
     }
     for fact in all.kept {
         new.entry(file_of(&fact)).or_default().kept.insert(fact);

@@ -1,8 +1,8 @@
 //! Marks whose changes are undone, or are about something that is gone.
 
 use super::AgentMarks;
-use crate::send::survey::Contents;
-use crate::send::{Engine, Fact, Survey};
+use crate::send::index::Contents;
+use crate::send::{Engine, Fact, WorkspaceIndex};
 use crate::workspace::{AGENT_MARKS, ChangeSet, Workspace, WorkspaceError};
 
 impl AgentMarks {
@@ -17,7 +17,7 @@ impl AgentMarks {
         let added = files.map(|file| {
             let (before, after) = (parse(&file.before), parse(&file.after));
             Self {
-                brought: &after.brought - &before.brought,
+                added_by_agent: &after.added_by_agent - &before.added_by_agent,
                 kept: &after.kept - &before.kept,
             }
         });
@@ -26,9 +26,9 @@ impl AgentMarks {
 
     /// Those of these marks that are about something which is no longer so.
     #[must_use]
-    pub fn outdated(mut self, workspace: &Workspace, survey: &Survey) -> Self {
-        let facts = &survey.facts;
-        self.brought.retain(|fact| match fact {
+    pub fn outdated(mut self, workspace: &Workspace, index: &WorkspaceIndex) -> Self {
+        let facts = &index.facts;
+        self.added_by_agent.retain(|fact| match fact {
             Fact::Code(path) | Fact::DataFile { path, .. } => !workspace.root().join(path).exists(),
             Fact::Program { server, .. } => workspace.mcp_server(server).is_err(),
             Fact::Written(_) => false,
@@ -56,7 +56,7 @@ impl AgentMarks {
         let engine = engine.map_err(|error| WorkspaceError::BadEdit(error.to_string()))?;
         let mut contents = Contents::read(workspace);
         contents.apply(workspace, undo);
-        let mut withdrawn = self.clone().outdated(workspace, &contents.survey(&engine));
+        let mut withdrawn = self.clone().outdated(workspace, &contents.index(&engine));
         let is_on_file = |fact: &&Fact| {
             use Fact::{Code, DataFile, Flow, Program, Written};
             complete
@@ -66,8 +66,8 @@ impl AgentMarks {
                 )
         };
         withdrawn
-            .brought
-            .extend(self.brought.iter().filter(is_on_file).cloned());
+            .added_by_agent
+            .extend(self.added_by_agent.iter().filter(is_on_file).cloned());
         withdrawn.remove_with(workspace, undo)
     }
 }

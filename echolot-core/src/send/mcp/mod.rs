@@ -1,6 +1,6 @@
 //! The stages of a send that is a call to an MCP server.
 
-mod way;
+mod transport;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use echolot_policy::{Fingerprint, Host};
 use serde_json::value::{RawValue, to_raw_value};
 
-use self::way::{Way, label};
+use self::transport::{Transport, label};
 use super::fill::Filler;
 use super::job::needed;
 use super::prepare::duration;
@@ -26,8 +26,8 @@ use crate::workspace::{McpCall, McpServer, McpTarget, McpTransport, Request, Req
 /// A call with every template filled in.
 struct Call {
     server: Arc<McpServer>,
-    way: Way,
-    /// Its connection's place in the pool, and a digest of `way`.
+    transport: Transport,
+    /// Its connection's place in the pool, and a digest of `transport`.
     key: (String, Fingerprint),
     method: String,
     params: Params,
@@ -46,14 +46,14 @@ impl Call {
         let (job, filler) = (sources.job, &mut Filler::new(sources));
         let (method, params) = parameters(call, filler)?;
         let passes_secret = !filler.secrets().is_empty();
-        let (way, headers) = Way::new(&server, filler)?;
-        let (url, host, made_from) = match &way {
-            Way::Command(command) => (
+        let (transport, headers) = Transport::new(&server, filler)?;
+        let (url, host, made_from) = match &transport {
+            Transport::Command(command) => (
                 format!("stdio:{}", label(&server)),
                 Host::program(label(&server)),
                 command.fingerprint(),
             ),
-            Way::Http { url, route, .. } => (
+            Transport::Http { url, route, .. } => (
                 url.to_string(),
                 address::host(url),
                 Fingerprint::of([format!("{url} {headers:?} {route:?}")]),
@@ -89,15 +89,15 @@ impl Call {
         send.definition =
             Fingerprint::of([send.definition, Fingerprint::of([format!("{server:?}")])]);
         super::judge::need_responses(filler)?;
-        let timeout = job.lineage.request.settings.timeout;
+        let timeout = job.resolved.request.settings.timeout;
         Ok(Self {
             key: (
-                format!("{} {:?}", label(&server), job.lineage.environment_slug()),
+                format!("{} {:?}", label(&server), job.resolved.environment_slug()),
                 made_from,
             ),
             limit: duration(timeout.unwrap_or(job.engine.shared.options.timeout)),
             server,
-            way,
+            transport,
             method,
             params,
             tool,
@@ -111,8 +111,8 @@ impl Call {
 
     /// The start of the server's program, unless that is running.
     fn start(&self, engine: &Engine) -> Option<Effect> {
-        match &self.way {
-            Way::Command(command) if self.connected(engine).is_none() => {
+        match &self.transport {
+            Transport::Command(command) if self.connected(engine).is_none() => {
                 Some(Effect::Command(command.clone()))
             }
             _ => None,
@@ -120,7 +120,7 @@ impl Call {
     }
 
     /// The send, as far as it is known without asking the server.
-    fn foreseen(&self, engine: &Engine) -> Effect {
+    fn announced(&self, engine: &Engine) -> Effect {
         self.effect(
             self.connected(engine)
                 .and_then(|it| it.known_tools())
@@ -143,20 +143,20 @@ impl Call {
             let effects: Vec<_> = self
                 .start(engine)
                 .into_iter()
-                .chain([self.foreseen(engine)])
+                .chain([self.announced(engine)])
                 .collect();
-            engine.foresee(&effects).await?;
+            engine.announce(&effects).await?;
         } else {
             engine.check_destination(|| self.effect(None))?;
         }
         let name = label(&self.server);
         let open = async {
-            let endpoint = match &self.way {
-                Way::Command(command) => {
+            let endpoint = match &self.transport {
+                Transport::Command(command) => {
                     engine.admit_command(name, command).await?;
                     Endpoint::Command(command.clone())
                 }
-                Way::Http {
+                Transport::Http {
                     url,
                     headers,
                     route,
@@ -181,7 +181,7 @@ impl Call {
     async fn travel(&self, job: &mut Job) -> Result<Journey, SendError> {
         let engine = job.engine.clone();
         let connection = self.connect(&engine).await?;
-        let checks = &job.lineage.request.assertions;
+        let checks = &job.resolved.request.assertions;
         let needs_tool = engine.is_agent()
             || connection.mirrors_arguments()
             || checks
@@ -271,7 +271,7 @@ impl Job {
 
     /// Makes the call, and gives the job as it knows the tool that was called.
     pub(super) async fn mcp_journey(&self, call: &McpCall) -> Result<(Self, Journey), SendError> {
-        self.engine.learn_supplied(&self.lineage);
+        self.engine.learn_supplied(&self.resolved);
         let call = loop {
             let prepared = self.prepared_call(call, &Sources::new(self));
             match prepared {
@@ -294,12 +294,12 @@ impl Job {
         call: &McpCall,
         sources: &Sources<'_>,
     ) -> Result<Effect, SendError> {
-        Ok(self.prepared_call(call, sources)?.foreseen(&self.engine))
+        Ok(self.prepared_call(call, sources)?.announced(&self.engine))
     }
 
     /// The program that this job would have to start, if it can be known now.
     pub(super) fn mcp_start(&self) -> Option<CommandEffect> {
-        let RequestKind::Mcp(call) = &self.lineage.request.kind else {
+        let RequestKind::Mcp(call) = &self.resolved.request.kind else {
             return None;
         };
         let server = self.engine.workspace().mcp_server(&call.server).ok()?;
@@ -311,7 +311,7 @@ impl Job {
 
     /// This job's call of a tool, if its server can be reached now and has not listed its tools.
     fn call_of_unknown_tool(&self) -> Option<Call> {
-        let RequestKind::Mcp(call) = &self.lineage.request.kind else {
+        let RequestKind::Mcp(call) = &self.resolved.request.kind else {
             return None;
         };
         let call = self.prepared_call(call, &Sources::lenient(self)).ok()?;
@@ -337,7 +337,7 @@ impl Engine {
     fn listing(&self, server: &McpServer, environment: Option<&str>) -> Result<Call, SendError> {
         let job =
             self.load(SendSpec::unsaved(Request::mcp("", listing())).environment(environment))?;
-        self.learn_supplied(&job.lineage);
+        self.learn_supplied(&job.resolved);
         job.listing(Arc::new(server.clone()))
     }
 
@@ -352,9 +352,9 @@ impl Engine {
 
     /// The program of a stdio server, as it would be started in the active environment.
     pub fn mcp_command(&self, server: &McpServer) -> Result<Option<CommandEffect>, SendError> {
-        Ok(match self.listing(server, None)?.way {
-            Way::Command(command) => Some(command),
-            Way::Http { .. } => None,
+        Ok(match self.listing(server, None)?.transport {
+            Transport::Command(command) => Some(command),
+            Transport::Http { .. } => None,
         })
     }
 
@@ -367,7 +367,8 @@ impl Engine {
         let slugs = self.workspace().environment_slugs().unwrap_or_default();
         let mut commands = Vec::new();
         for environment in [None].into_iter().chain(slugs.iter().map(|it| Some(&**it))) {
-            if let Ok(Way::Command(command)) = self.listing(server, environment).map(|it| it.way)
+            if let Ok(Transport::Command(command)) =
+                self.listing(server, environment).map(|it| it.transport)
                 && !commands.contains(&command)
             {
                 commands.push(command);

@@ -16,7 +16,7 @@ impl State {
             "" => (self.exchange.as_ref()).and_then(|(_, response)| response.url.parse().ok()),
             address => Some(self.url(job, address)?),
         };
-        let environment = job.lineage.environment_slug();
+        let environment = job.resolved.environment_slug();
         let header = url.and_then(|url| lock(job.engine.jar()).header(&environment, &url));
         let header = header.unwrap_or_default();
         self.taint.body(header.clone().into());
@@ -34,7 +34,7 @@ impl State {
         }
         self.taint.learn_derived(line);
         let headers = Headers::from_iter([("set-cookie", line)]);
-        let environment = job.lineage.environment_slug();
+        let environment = job.resolved.environment_slug();
         lock(engine.jar()).keep(&environment, &url, &headers);
         engine
             .redactor()
@@ -44,7 +44,7 @@ impl State {
 
     pub fn unset_cookie(&mut self, job: &Job, address: &str, name: &str) -> Answer {
         let url = self.url(job, address)?;
-        lock(job.engine.jar()).forget(&job.lineage.environment_slug(), &url, name);
+        lock(job.engine.jar()).forget(&job.resolved.environment_slug(), &url, name);
         Ok(None)
     }
 

@@ -15,7 +15,7 @@ use crate::check::CheckResult;
 use crate::exchange::{Response, SentRequest};
 use crate::script::{Host, Outcome};
 use crate::send::job::Altered;
-use crate::send::lineage::{Lineage, Phase};
+use crate::send::resolved::{Phase, ResolvedRequest};
 use crate::send::{Job, SendError, lock};
 use crate::template;
 use crate::workspace::{Pair, Request, RequestKind};
@@ -23,9 +23,9 @@ use crate::workspace::{Pair, Request, RequestKind};
 /// The largest body that a script can read.
 const MAX_BODY: u64 = 32 << 20;
 /// How many requests the scripts of one event may send.
-const MOST_SENDS: usize = 200;
+const MAX_SENDS: usize = 200;
 /// How long their timers may wait in all.
-const MOST_PAUSE: Duration = Duration::from_secs(600);
+const MAX_PAUSE: Duration = Duration::from_secs(600);
 const STOPPED: &str = "the request was stopped";
 
 pub(super) type Answer = Result<Option<String>, String>;
@@ -150,7 +150,11 @@ impl State {
         }
         if let Err(error) = outcome.value {
             let phase = self.exchange.as_ref().map_or(Phase::Pre, |_| Phase::Test);
-            let files = job.lineage.scripts(phase).into_iter().map(|(file, _)| file);
+            let files = job
+                .resolved
+                .scripts(phase)
+                .into_iter()
+                .map(|(file, _)| file);
             let files = files.collect::<Vec<_>>().join(" or ");
             trail
                 .problem
@@ -181,7 +185,7 @@ impl State {
     /// As it is written before the send, and as it went out after it.
     fn request(&mut self, job: &Job) -> Answer {
         let Some((sent, _)) = self.exchange.clone() else {
-            let json = Shape::of(&job.lineage.request).json();
+            let json = Shape::of(&job.resolved.request).json();
             self.written.push_str(&json);
             self.taint.plain(json.clone());
             return Ok(Some(json));
@@ -226,9 +230,9 @@ impl State {
     }
 
     fn change(&mut self, job: &Job, json: &str) -> Answer {
-        let mut request = Request::clone(&job.lineage.request);
+        let mut request = Request::clone(&job.resolved.request);
         let reshaped = self.shaped(json, &mut request)?;
-        if matches!(job.lineage.request.kind, RequestKind::Mcp(_)) {
+        if matches!(job.resolved.request.kind, RequestKind::Mcp(_)) {
             let warning = "warn: an MCP call does not take the headers that a script sets";
             self.trail.logs.push(warning.to_owned());
             return match reshaped {
@@ -238,7 +242,7 @@ impl State {
         }
         let mut changed = job.with_request(request);
         changed.altered = Some(Arc::new(Altered {
-            foreseen: (!reshaped).then(|| job.lineage.request.clone()),
+            announced: (!reshaped).then(|| job.resolved.request.clone()),
             secrets: self.taint.secrets(),
         }));
         self.trail.changed = Some(changed);
@@ -247,30 +251,31 @@ impl State {
 
     fn send(&mut self, event: &Event, json: &str) -> Answer {
         self.sends += 1;
-        if self.sends > MOST_SENDS {
+        if self.sends > MAX_SENDS {
             let problem = format!(
-                "the scripts of one request may send {MOST_SENDS} others; loop with setNextRequest"
+                "the scripts of one request may send {MAX_SENDS} others; loop with setNextRequest"
             );
             self.trail.problem = Some(SendError::script(problem.clone()));
             return Err(problem);
         }
-        let Lineage {
+        let ResolvedRequest {
             request: own,
             manifest,
             environment,
             ..
-        } = &*event.job.lineage;
+        } = &*event.job.resolved;
         let mut request = Request {
             name: format!("{} (script)", own.name),
             ..Request::default()
         };
         request.settings.timeout = Some(30.0);
         self.shaped(json, &mut request)?;
-        let lineage = Lineage::unsaved(manifest.clone(), Arc::new(request), environment.clone());
-        let mut job = Job::new(event.job.engine.clone(), lineage, event.job.round.clone());
+        let resolved =
+            ResolvedRequest::unsaved(manifest.clone(), Arc::new(request), environment.clone());
+        let mut job = Job::new(event.job.engine.clone(), resolved, event.job.round.clone());
         job.variables.clone_from(&event.job.variables);
         job.altered = Some(Arc::new(Altered {
-            foreseen: None,
+            announced: None,
             secrets: self.taint.secrets(),
         }));
 
@@ -295,10 +300,10 @@ impl State {
         }
         let time = Duration::from_millis(milliseconds.parse().map_err(|_| "this is no delay")?);
         self.paused = self.paused.saturating_add(time);
-        if self.paused > MOST_PAUSE {
+        if self.paused > MAX_PAUSE {
             return Err(format!(
                 "the timers of a script may wait {} minutes in all; clear a timer that is no longer needed",
-                MOST_PAUSE.as_secs() / 60
+                MAX_PAUSE.as_secs() / 60
             ));
         }
         let (reply, over) = mpsc::channel();
@@ -338,12 +343,12 @@ impl State {
 }
 
 fn info(job: &Job) -> String {
-    let Lineage {
+    let ResolvedRequest {
         path,
         request,
         environment,
         ..
-    } = &*job.lineage;
+    } = &*job.resolved;
     let info = json!({
         "iteration": job.round.iteration.index,
         "iterationCount": job.round.iteration.count,

@@ -14,7 +14,7 @@ use echolot_policy::Fingerprint;
 use tokio::sync::mpsc;
 
 use self::host::{Event, Outside, State};
-use super::lineage::{Lineage, Phase};
+use super::resolved::{Phase, ResolvedRequest};
 use super::travel::Journey;
 use super::{Exchange, Job, SendError, lock};
 use crate::check::CheckResult;
@@ -64,7 +64,7 @@ impl Job {
     /// recorded before the test scripts have said which values are secret.
     pub(super) async fn send_scripted(&self) -> Result<Arc<Exchange>, SendError> {
         self.check_scripts_are_known()?;
-        self.engine.learn_supplied(&self.lineage);
+        self.engine.learn_supplied(&self.resolved);
         let mut stage = None;
         let mut before = self.run_event(Phase::Pre, None, &mut stage).await;
         match before.problem {
@@ -79,7 +79,7 @@ impl Job {
             }
             None => {}
         }
-        let (job, journey) = match (&self.lineage.request.kind, &before.changed) {
+        let (job, journey) = match (&self.resolved.request.kind, &before.changed) {
             #[cfg(feature = "mcp")]
             (crate::workspace::RequestKind::Mcp(call), _) => {
                 let (job, journey) = Box::pin(self.mcp_journey(call)).await?;
@@ -116,7 +116,7 @@ impl Job {
         if !self.engine.is_agent() {
             return Ok(());
         } else if known.get().is_none() {
-            self.engine.survey();
+            self.engine.index();
         }
         let is_known = |code: &str| {
             known
@@ -125,7 +125,7 @@ impl Job {
         };
         let mut scripts = [Phase::Pre, Phase::Test]
             .into_iter()
-            .flat_map(|phase| self.lineage.scripts(phase));
+            .flat_map(|phase| self.resolved.scripts(phase));
         match scripts.find(|(_, code)| !is_known(code)) {
             Some((file, _)) => Err(SendError::script(format!(
                 "{file} was written or changed after this session began, and runs for an agent only in a new session"
@@ -140,7 +140,7 @@ impl Job {
         exchange: Option<(SentRequest, Response)>,
         stage: &mut Option<Stage>,
     ) -> Trail {
-        let scripts = self.lineage.scripts(phase);
+        let scripts = self.resolved.scripts(phase);
         if scripts.is_empty() {
             return Trail::default();
         }
@@ -152,7 +152,7 @@ impl Job {
         lock(&event.state).begin(&joined(&scripts), exchange);
         let mut script = Script::event(phase.event(), &scripts, event.clone());
         if phase == Phase::Pre {
-            script = script.before(joined(&self.lineage.scripts(Phase::Test)));
+            script = script.before(joined(&self.resolved.scripts(Phase::Test)));
         }
         let mut running = std::pin::pin!(script.resume(kept.take()));
         let (mut journeys, mut refused) = (Vec::new(), None);
@@ -195,12 +195,12 @@ impl Job {
 
     /// The same job, for another request at the same place.
     fn with_request(&self, request: crate::workspace::Request) -> Self {
-        let lineage = Lineage {
+        let resolved = ResolvedRequest {
             request: Arc::new(request),
-            ..Lineage::clone(&self.lineage)
+            ..ResolvedRequest::clone(&self.resolved)
         };
         Self {
-            lineage: Arc::new(lineage),
+            resolved: Arc::new(resolved),
             ..self.clone()
         }
     }

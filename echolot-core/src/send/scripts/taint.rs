@@ -15,11 +15,11 @@ use crate::send::variables::Found;
 use crate::template::Value;
 
 /// A shorter word would mask ordinary text.
-const SHORTEST_WORD: usize = 6;
+const MIN_WORD_LENGTH: usize = 6;
 /// In a message, a word without a digit is taken for language unless it is this long.
-const LONGEST_PROSE: usize = 20;
+const MAX_PROSE_LENGTH: usize = 20;
 /// How much of a body is searched for credentials.
-const BODY_LIMIT: usize = 32 << 20;
+const MAX_BODY_BYTES: usize = 32 << 20;
 
 pub(super) struct Taint {
     redactor: Redactor,
@@ -154,7 +154,7 @@ impl Taint {
             text = local.redact(&text).into_string();
         }
         self.learn_words(&text, |word| {
-            word.len() >= LONGEST_PROSE || word.contains(|c: char| c.is_ascii_digit())
+            word.len() >= MAX_PROSE_LENGTH || word.contains(|c: char| c.is_ascii_digit())
         });
         self.redactor
             .redact_with(&text, self.masking())
@@ -187,7 +187,7 @@ impl Taint {
             !self.open_words.contains(*word) && !word.contains(MASK) && !is_time(word)
         };
         let derived = words(text)
-            .filter(|word| word.len() >= SHORTEST_WORD && counts(word))
+            .filter(|word| word.len() >= MIN_WORD_LENGTH && counts(word))
             .filter(unknown);
         derived.map(|word| self.redactor.learn(&name, word)).count() > 0
     }
@@ -207,7 +207,7 @@ impl Taint {
         let masking = self.masking();
         for body in std::mem::take(&mut self.bodies) {
             let text = body
-                .slice(0, BODY_LIMIT)
+                .slice(0, MAX_BODY_BYTES)
                 .map(|it| it.text)
                 .unwrap_or_default();
             let (mut open, mut from) = (String::new(), 0);

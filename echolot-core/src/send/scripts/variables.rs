@@ -8,13 +8,13 @@ use serde_json::json;
 use super::host::{Answer, State};
 use super::shape::vouched;
 use crate::secret::{Level, SecretError, is_credential};
-use crate::send::fill::SHORTEST_CREDENTIAL;
+use crate::send::fill::MIN_CREDENTIAL_LENGTH;
 use crate::send::variables::{Found, Tier};
 use crate::send::{Job, lock};
 use crate::template::{Escape, Renderer, Scope, TemplateError, Value, ValueKind};
 
 /// How much the scripts of one event may put into variables.
-const MOST_STORED: usize = 128 << 20;
+const MAX_STORED: usize = 128 << 20;
 
 /// The level that a member of `pm` stands for. `pm.variables` and `pm.iterationData` have none.
 fn tier(scope: &str) -> Option<Tier> {
@@ -31,9 +31,9 @@ impl State {
     fn read(&mut self, job: &Job, scope: &str, name: &str) -> Result<Option<Found>, String> {
         let found = match (scope, tier(scope)) {
             ("iterationData", _) => Ok(job.given(name)),
-            (_, Some(tier)) => job.engine.find(&job.lineage, name, Some(tier)),
+            (_, Some(tier)) => job.engine.find(&job.resolved, name, Some(tier)),
             (_, None) => job.own(name).map_or_else(
-                || job.engine.find(&job.lineage, name, None),
+                || job.engine.find(&job.resolved, name, None),
                 |it| Ok(Some(it)),
             ),
         };
@@ -78,12 +78,12 @@ impl State {
             names.extend(lock(&job.round.locals).keys().cloned());
         }
         if scope != "iterationData" {
-            let saved = job.lineage.levels().flat_map(|(_, variables)| variables);
+            let saved = job.resolved.levels().flat_map(|(_, variables)| variables);
             let held = lock(job.engine.held_values()).names();
             let candidates = saved.map(|variable| variable.name.clone()).chain(held);
             names.extend(
                 candidates.filter(|name| {
-                    matches!(job.engine.find(&job.lineage, name, only), Ok(Some(_)))
+                    matches!(job.engine.find(&job.resolved, name, only), Ok(Some(_)))
                 }),
             );
         }
@@ -95,17 +95,17 @@ impl State {
         self.stored += name.len() + json.map_or(0, str::len) + 64;
         if scope == "iterationData" {
             return Err("pm.iterationData cannot be changed; use pm.variables.set".into());
-        } else if self.stored > MOST_STORED {
+        } else if self.stored > MAX_STORED {
             return Err(format!(
                 "the script set more than {} MB of variables",
-                MOST_STORED >> 20
+                MAX_STORED >> 20
             ));
         }
         let found = json.map(|json| self.assigned(job, name, json));
         match (tier(scope), found) {
             (Some(tier), found) => lock(job.engine.held_values()).assign(
                 tier,
-                job.lineage.environment_slug(),
+                job.resolved.environment_slug(),
                 name,
                 found,
             ),
@@ -128,8 +128,8 @@ impl State {
         let is_keyword = typed && text.len() < 6;
         let by_name = !steered
             && !is_keyword
-            && (job.lineage.levels().any(is_declared)
-                || text.len() >= SHORTEST_CREDENTIAL && is_credential(name, &text));
+            && (job.resolved.levels().any(is_declared)
+                || text.len() >= MIN_CREDENTIAL_LENGTH && is_credential(name, &text));
         let has_tokens = !typed && text.contains("{{") && vouched(&text, &self.written) == text;
         let kind = if self.taint.is_secret(&text) || by_name && !has_tokens {
             job.engine.redactor().learn(name, &text);
@@ -139,7 +139,7 @@ impl State {
         } else {
             ValueKind::Data
         };
-        let (value, environment) = (Value::new(text, kind), job.lineage.environment_slug());
+        let (value, environment) = (Value::new(text, kind), job.resolved.environment_slug());
         Found {
             value,
             environment,

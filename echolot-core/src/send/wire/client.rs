@@ -136,7 +136,7 @@ fn manual(proxy: &Proxy) -> Result<reqwest::Proxy, SendError> {
 pub(crate) struct Clients(Mutex<Vec<Arc<(Route, reqwest::Client)>>>);
 
 impl Clients {
-    const MOST: usize = 64;
+    const MAX_CLIENTS: usize = 64;
 
     /// Sends a request, and waits for the head of the response.
     pub async fn send(
@@ -182,7 +182,7 @@ impl Clients {
         let client = route.client()?;
         let entry = Arc::new((route, client));
         let mut entries = lock(&self.0);
-        if entries.len() == Self::MOST {
+        if entries.len() == Self::MAX_CLIENTS {
             entries.remove(0);
         }
         entries.push(entry.clone());

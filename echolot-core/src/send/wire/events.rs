@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
 
-use super::receive::Source;
+use super::receive::BodyStream;
 use crate::body::Body;
 use crate::exchange::{Headers, Response, Selector, extract};
 use crate::secret::Redactor;
 
-const MESSAGE_LIMIT: u64 = 64 << 20;
+const MAX_MESSAGE_BYTES: u64 = 64 << 20;
 
 /// When to stop listening.
 #[derive(Clone)]
@@ -28,7 +28,7 @@ pub(crate) struct Listening {
 impl Listening {
     pub(super) async fn read(
         &self,
-        mut source: Source<'_>,
+        mut source: BodyStream<'_>,
         log: &mut (impl Write + Send),
     ) -> io::Result<()> {
         let mut count = 0;
@@ -66,7 +66,7 @@ pub(crate) async fn next_event(
     let (mut line, mut message, mut after_return) = (Vec::new(), Message::default(), false);
     loop {
         line.clear();
-        let room = MESSAGE_LIMIT.saturating_sub(message.size);
+        let room = MAX_MESSAGE_BYTES.saturating_sub(message.size);
         if room == 0 {
             return Err(io::Error::new(
                 io::ErrorKind::FileTooLarge,

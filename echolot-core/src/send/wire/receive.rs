@@ -16,10 +16,10 @@ use crate::body::BodyWriter;
 use crate::exchange::{Headers, Response};
 use crate::send::SendError;
 
-const BODY_LIMIT: u64 = 16 << 30;
-/// Past this size, a body may be at most `RATIO_LIMIT` times what was transferred.
+const MAX_BODY_BYTES: u64 = 16 << 30;
+/// Past this size, a body may be at most `MAX_COMPRESSION_RATIO` times what was transferred.
 const RATIO_APPLIES: u64 = 256 << 20;
-const RATIO_LIMIT: u64 = 100;
+const MAX_COMPRESSION_RATIO: u64 = 100;
 const MAX_ENCODINGS: usize = 4;
 /// Ways of packing that cannot be undone here. Other names, such as `utf-8`, are servers' slips
 /// and mean none.
@@ -29,7 +29,7 @@ const UNSUPPORTED_ENCODINGS: [&str; 12] = [
 ];
 const KEEP_PACKED: &str = "set `decompress = false` to receive it packed";
 
-pub(super) type Source<'a> = Pin<Box<dyn AsyncBufRead + Send + 'a>>;
+pub(super) type BodyStream<'a> = Pin<Box<dyn AsyncBufRead + Send + 'a>>;
 
 /// How to read a response.
 pub(crate) struct Receiving<'a> {
@@ -63,7 +63,7 @@ pub(crate) async fn receive(
         .inspect_ok(|chunk| {
             transferred.fetch_add(chunk.len() as u64, Relaxed);
         });
-    let source: Source<'_> = Box::pin(StreamReader::new(chunks));
+    let source: BodyStream<'_> = Box::pin(StreamReader::new(chunks));
     let encodings = if how.decompress {
         encodings(&headers)
     } else {
@@ -135,8 +135,11 @@ fn encodings(headers: &Headers) -> Vec<String> {
     names
 }
 
-async fn decoded<'a>(mut source: Source<'a>, encodings: &[String]) -> io::Result<Source<'a>> {
-    fn buffered<'a>(decoder: impl AsyncRead + Send + 'a) -> Source<'a> {
+async fn decoded<'a>(
+    mut source: BodyStream<'a>,
+    encodings: &[String],
+) -> io::Result<BodyStream<'a>> {
+    fn buffered<'a>(decoder: impl AsyncRead + Send + 'a) -> BodyStream<'a> {
         Box::pin(BufReader::with_capacity(64 << 10, decoder))
     }
     // The answer to HEAD, and a 304, name an encoding but have no body.
@@ -174,7 +177,7 @@ async fn decoded<'a>(mut source: Source<'a>, encodings: &[String]) -> io::Result
     Ok(source)
 }
 
-async fn copy(mut source: Source<'_>, sink: &mut Sink<'_>) -> io::Result<()> {
+async fn copy(mut source: BodyStream<'_>, sink: &mut Sink<'_>) -> io::Result<()> {
     loop {
         let chunk = source.fill_buf().await?;
         let len = chunk.len();
@@ -205,12 +208,12 @@ impl Write for Sink<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let len = self.body.len() + bytes.len() as u64;
         self.failure = Some(Failure::Limit);
-        if len > BODY_LIMIT {
+        if len > MAX_BODY_BYTES {
             return Err(io::Error::other(
                 "the body is larger than the limit of 16 GB",
             ));
         }
-        if len > RATIO_APPLIES && len / RATIO_LIMIT > self.transferred.load(Relaxed) {
+        if len > RATIO_APPLIES && len / MAX_COMPRESSION_RATIO > self.transferred.load(Relaxed) {
             return Err(io::Error::other(format!(
                 "the body expands more than 100 times and past 256 MB; {KEEP_PACKED}"
             )));

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::addresses::{Declaration, find};
 use crate::secret::{find_credentials, find_credentials_in, is_credential_name};
-use crate::send::lineage::Lineage;
+use crate::send::resolved::ResolvedRequest;
 use crate::template::{Expression, visit};
 use crate::workspace::{
     Auth, McpServer, McpTarget, McpTransport, OAuth2, Request, RequestBody, RequestKind,
@@ -114,14 +114,14 @@ pub(super) fn references<'a>(texts: impl IntoIterator<Item = &'a str>) -> Vec<Re
 
 /// `used`, and all that the values of those variables refer to, each with its declaration.
 pub(super) fn reached<'a>(
-    lineage: &'a Lineage,
+    resolved: &'a ResolvedRequest,
     used: &[Reference<'a>],
 ) -> Vec<(Reference<'a>, Option<Declaration<'a>>)> {
     let (mut waiting, mut seen, mut reached) = (used.to_vec(), HashSet::new(), Vec::new());
     while let Some(reference) = waiting.pop() {
         if seen.insert(reference) {
             let found = match reference {
-                Reference::Variable(name) => find(lineage, name),
+                Reference::Variable(name) => find(resolved, name),
                 Reference::Response(..) => None,
             };
             waiting.extend(references(found.as_ref().map(|(_, it)| &*it.value)));
@@ -154,10 +154,10 @@ pub(super) fn selects_credential(path: &str) -> bool {
 
 /// The long credentials in a request's headers, address, auth and `texts`, each with its name.
 pub(super) fn written_credentials<'a>(
-    lineage: &'a Lineage,
+    resolved: &'a ResolvedRequest,
     texts: &[&'a str],
 ) -> Vec<(String, &'a str)> {
-    let (request, mut found) = (&lineage.request, Vec::new());
+    let (request, mut found) = (&resolved.request, Vec::new());
     let is_long = |text: &&str| text.len() >= MIN_LITERAL;
     let headers = request.headers.iter().map(|it| (&*it.name, &*it.value));
     for (name, value) in headers.filter(|(_, value)| is_long(value)) {
@@ -170,9 +170,9 @@ pub(super) fn written_credentials<'a>(
     }
     if let Auth::Basic { password: text, .. }
     | Auth::Bearer { token: text, .. }
-    | Auth::ApiKey { value: text, .. } = lineage.auth()
+    | Auth::ApiKey { value: text, .. } = resolved.auth()
     {
-        found.push((lineage.auth().type_name().to_owned(), text));
+        found.push((resolved.auth().type_name().to_owned(), text));
     }
     found.retain(|(_, value)| is_long(value) && !value.contains("{{"));
     let mut seen = HashSet::new();

@@ -5,7 +5,7 @@ use url::Url;
 
 use crate::secret::Level;
 use crate::send::address;
-use crate::send::lineage::{Lineage, declared};
+use crate::send::resolved::{ResolvedRequest, declared};
 use crate::workspace::Variable;
 
 /// Stands for a token whose value the files do not fix. A host that holds it is no known host.
@@ -24,7 +24,7 @@ pub(super) type Declaration<'a> = (Level, &'a Variable);
 /// `url` up to the first of `ends` after its scheme. `secret` gives the values of secrets, and
 /// `used` is shown each token that was filled in.
 pub(super) fn fill<'a>(
-    lineage: &'a Lineage,
+    resolved: &'a ResolvedRequest,
     url: &str,
     ends: &[char],
     secret: impl Fn(&Declaration<'a>) -> Option<String>,
@@ -44,7 +44,7 @@ pub(super) fn fill<'a>(
         // A secret can name a host only on its own. What stands beside it would be part of the
         // host in one session and not in another, as the secret has a value or none.
         let stands_alone = start == head.len() && (rest.is_empty() || rest.starts_with(['/', '?']));
-        let found = find(lineage, name.trim());
+        let found = find(resolved, name.trim());
         let found = found.filter(|(_, variable)| stands_alone || !variable.secret);
         used(name.trim(), found.as_ref());
         let value = found.and_then(|found| match found {
@@ -57,15 +57,15 @@ pub(super) fn fill<'a>(
 }
 
 /// The variables and dynamic values that decide the host of `url`, without their braces.
-pub(in crate::send) fn tokens_in_host(lineage: &Lineage, url: &str) -> Vec<String> {
+pub(in crate::send) fn tokens_in_host(resolved: &ResolvedRequest, url: &str) -> Vec<String> {
     let mut tokens = Vec::new();
     let note = |token: &str, _: Option<&Declaration<'_>>| tokens.push(token.to_owned());
-    fill(lineage, url, HOST_ENDS, |_| None, note);
+    fill(resolved, url, HOST_ENDS, |_| None, note);
     tokens
 }
 
-pub(super) fn find<'a>(lineage: &'a Lineage, name: &str) -> Option<Declaration<'a>> {
-    lineage
+pub(super) fn find<'a>(resolved: &'a ResolvedRequest, name: &str) -> Option<Declaration<'a>> {
+    resolved
         .levels()
         .find_map(|(level, variables)| Some((level, declared(variables, name)?)))
 }

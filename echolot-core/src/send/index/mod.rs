@@ -3,7 +3,7 @@
 mod addresses;
 mod contents;
 mod fact;
-mod surveyor;
+mod indexer;
 mod texts;
 
 use std::collections::BTreeSet;
@@ -19,10 +19,10 @@ use super::{AgentMarks, Engine, lock};
 use crate::effect::SecretUse;
 use crate::secret::Secret;
 
-/// What [`Engine::survey`] found.
+/// What [`Engine::index`] found.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
-pub struct Survey {
+pub struct WorkspaceIndex {
     /// The facts.
     pub facts: BTreeSet<Fact>,
     /// The value of each declared secret that has one.
@@ -41,24 +41,24 @@ pub struct Survey {
 }
 
 impl Engine {
-    /// Like [`survey`](Self::survey), but if another thread is in this function, its result will do.
+    /// Like [`index`](Self::index), but if another thread is in this function, its result will do.
     /// A session begins with two threads that need one.
-    pub fn shared_survey(&self) -> Survey {
-        match self.shared.surveying.try_lock() {
+    pub fn shared_index(&self) -> WorkspaceIndex {
+        match self.shared.indexing.try_lock() {
             Ok(mut last) => {
-                *last = self.survey();
+                *last = self.index();
                 last.clone()
             }
-            Err(TryLockError::WouldBlock) => lock(&self.shared.surveying).clone(),
-            Err(TryLockError::Poisoned(_)) => self.survey(),
+            Err(TryLockError::WouldBlock) => lock(&self.shared.indexing).clone(),
+            Err(TryLockError::Poisoned(_)) => self.index(),
         }
     }
 
     /// Resolves every saved address in every environment. Values that this session captured play
     /// no part, and a file that is broken says nothing.
-    pub fn survey(&self) -> Survey {
+    pub fn index(&self) -> WorkspaceIndex {
         let contents = Contents::read(self.workspace());
-        let survey = contents.survey(self);
+        let index = contents.index(self);
         self.shared.first_scripts.get_or_init(|| {
             let code = contents.scripts().flat_map(|scripts| scripts.code());
             code.map(|code| Fingerprint::of([code])).collect()
@@ -67,9 +67,9 @@ impl Engine {
             let marks = AgentMarks::read(self.workspace());
             marks.map_or_else(
                 |_| BTreeSet::new(),
-                |marks| marks.revealed(&survey).counted(&survey.facts),
+                |marks| marks.revealed(&index).counted(&index.facts),
             )
         });
-        survey
+        index
     }
 }

@@ -1,10 +1,10 @@
-//! The models that a survey reads: as they are on disk, or as a change would leave them.
+//! The models that the index reads: as they are on disk, or as a change would leave them.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::Survey;
-use super::surveyor::Surveyor;
+use super::WorkspaceIndex;
+use super::indexer::Indexer;
 use crate::secret::{Level, Secret};
 use crate::send::Engine;
 use crate::workspace::{
@@ -110,10 +110,10 @@ impl Contents {
         }
     }
 
-    pub fn survey(&self, engine: &Engine) -> Survey {
+    pub fn index(&self, engine: &Engine) -> WorkspaceIndex {
         match &self.manifest {
-            Some(manifest) => Surveyor::new(engine, self).survey(manifest),
-            None => Survey::default(),
+            Some(manifest) => Indexer::new(engine, self).index(manifest),
+            None => WorkspaceIndex::default(),
         }
     }
 

@@ -10,7 +10,7 @@ use crate::workspace::{
 
 /// The files that decide what a request sends, as they were when it was loaded.
 #[derive(Debug, Clone)]
-pub(super) struct Lineage {
+pub(super) struct ResolvedRequest {
     /// Absent for a request that has no file.
     pub path: Option<ItemPath>,
     pub request: Arc<Request>,
@@ -39,7 +39,7 @@ impl Phase {
     }
 }
 
-impl Lineage {
+impl ResolvedRequest {
     pub fn saved(
         workspace: &Workspace,
         path: &ItemPath,
@@ -173,9 +173,9 @@ pub struct Inherited {
 impl super::Engine {
     /// What applies to the request at `path` in the active environment.
     pub fn inherited(&self, path: &ItemPath) -> Result<Inherited, WorkspaceError> {
-        let lineage = Lineage::saved(self.workspace(), path, self.environment()?)?;
+        let resolved = ResolvedRequest::saved(self.workspace(), path, self.environment()?)?;
         let (mut seen, mut variables) = (std::collections::HashSet::new(), Vec::new());
-        for (level, declared) in lineage.levels() {
+        for (level, declared) in resolved.levels() {
             let winners = declared
                 .iter()
                 .rev()
@@ -183,8 +183,8 @@ impl super::Engine {
             variables.extend(winners.map(|variable| (level.clone(), variable.clone())));
         }
         Ok(Inherited {
-            auth: lineage.auth().clone(),
-            has_scripts: lineage.has_scripts(),
+            auth: resolved.auth().clone(),
+            has_scripts: resolved.has_scripts(),
             variables,
         })
     }

@@ -9,7 +9,7 @@ use crate::flow::Plan;
 use crate::flow::graph::Node;
 use crate::flow::step::{Scope, Step};
 use crate::secret::{Level, is_credential_name};
-use crate::send::{Engine, Foresight, Job, stores_secret};
+use crate::send::{Engine, Job, PlannedEffects, stores_secret};
 
 use crate::workspace::ItemPath;
 
@@ -50,7 +50,8 @@ pub(super) fn effects(
                         || matches!(node.typed.step, Step::Poll { .. });
                     let others = jobs.iter().filter(|(other, _)| repeats || *other != path);
                     let others = others.map(|(_, job)| job);
-                    let mut sends = Foresight::after(others, &jobs[path].with_gaps(gaps)).effects;
+                    let mut sends =
+                        PlannedEffects::after(others, &jobs[path].with_gaps(gaps)).effects;
                     steps.extend(
                         sends
                             .is_empty()

@@ -10,17 +10,17 @@ use super::texts::{
     Reference, auth_templates, client_templates, reached, references, selects_credential,
     server_templates, templates, written_credentials,
 };
-use super::{Contents, Endpoint, Fact, Survey};
+use super::{Contents, Endpoint, Fact, WorkspaceIndex};
 use crate::effect::SecretUse;
 use crate::secret::{Level, Secret, is_credential, is_credential_name};
-use crate::send::lineage::{Lineage, Phase};
+use crate::send::resolved::{Phase, ResolvedRequest};
 use crate::send::{Engine, auth, safety};
 use crate::template::variables_in;
 use crate::workspace::{
     Auth, Folder, ItemPath, Manifest, McpServer, McpTransport, OAuth2, RequestKind, Variable,
 };
 
-pub(super) struct Surveyor<'a> {
+pub(super) struct Indexer<'a> {
     engine: &'a Engine,
     contents: &'a Contents,
     /// The variables that a request captures or a script sets, with a digest of each capture.
@@ -33,10 +33,10 @@ pub(super) struct Surveyor<'a> {
     hosts: HashMap<String, Option<Host>>,
     /// What decided the hosts and ties of the requests so far. Most requests add nothing to that.
     seen: HashSet<String>,
-    survey: Survey,
+    index: WorkspaceIndex,
 }
 
-impl<'a> Surveyor<'a> {
+impl<'a> Indexer<'a> {
     pub fn new(engine: &'a Engine, contents: &'a Contents) -> Self {
         let assigned = contents.scripts().flat_map(|it| it.assigned_names());
         let mut captured: HashMap<_, _> = assigned.map(|name| (name, Vec::new())).collect();
@@ -59,58 +59,58 @@ impl<'a> Surveyor<'a> {
             responses: HashMap::new(),
             hosts: HashMap::new(),
             seen: HashSet::new(),
-            survey: Survey::default(),
+            index: WorkspaceIndex::default(),
         }
     }
 
-    pub fn survey(mut self, manifest: &Arc<Manifest>) -> Survey {
+    pub fn index(mut self, manifest: &Arc<Manifest>) -> WorkspaceIndex {
         let contents = self.contents;
-        let bare = Lineage::unsaved(manifest.clone(), Arc::default(), None);
+        let bare = ResolvedRequest::unsaved(manifest.clone(), Arc::default(), None);
         self.variables(&bare, &Level::Workspace, &manifest.variables);
         self.network(&bare);
         for (slug, environment) in &contents.environments {
-            let lineage = Lineage {
+            let resolved = ResolvedRequest {
                 environment: Some(environment.clone()),
                 ..bare.clone()
             };
             let level = Level::Environment(slug.clone());
-            self.variables(&lineage, &level, &environment.variables);
+            self.variables(&resolved, &level, &environment.variables);
             if environment.protected {
                 self.add(Fact::ProtectedEnvironment(slug.clone()));
             }
         }
         for (path, folder) in &contents.folders {
-            let lineage = Lineage {
+            let resolved = ResolvedRequest {
                 folders: self.folders([path.clone()].into_iter().chain(path.ancestors())),
                 ..bare.clone()
             };
             let level = Level::Folder(path.to_string());
-            self.variables(&lineage, &level, &folder.variables);
+            self.variables(&resolved, &level, &folder.variables);
             if let Some(url) = &folder.spec_url {
-                self.address(&lineage, url, &[]);
+                self.address(&resolved, url, &[]);
             }
         }
         let requests: Vec<_> = (contents.requests.iter())
-            .map(|(path, request)| Lineage {
+            .map(|(path, request)| ResolvedRequest {
                 path: Some(path.clone()),
                 request: request.clone(),
                 folders: self.folders(path.ancestors()),
                 ..bare.clone()
             })
             .collect();
-        requests.iter().for_each(|lineage| self.request(lineage));
+        requests.iter().for_each(|resolved| self.request(resolved));
         for server in contents.servers.values() {
             self.mcp_server(&bare, server, &[]);
             self.program(&bare, server);
         }
         let flows = contents.flows.keys().cloned().map(Fact::Flow);
-        self.survey.facts.extend(flows);
+        self.index.facts.extend(flows);
         self.sources(&requests);
-        self.survey
+        self.index
     }
 
     fn add(&mut self, fact: Fact) {
-        self.survey.facts.insert(fact);
+        self.index.facts.insert(fact);
     }
 
     fn folders(&self, paths: impl Iterator<Item = ItemPath>) -> Vec<(ItemPath, Arc<Folder>)> {
@@ -120,52 +120,52 @@ impl<'a> Surveyor<'a> {
     }
 
     /// The lineage as it is, and if it has no environment, in each one too.
-    fn in_each_environment(&self, lineage: &Lineage) -> Vec<Lineage> {
+    fn in_each_environment(&self, resolved: &ResolvedRequest) -> Vec<ResolvedRequest> {
         let others = self.contents.environments.values();
-        let others = others.filter(|_| lineage.environment.is_none());
-        let others = others.map(|environment| Lineage {
+        let others = others.filter(|_| resolved.environment.is_none());
+        let others = others.map(|environment| ResolvedRequest {
             environment: Some(environment.clone()),
-            ..lineage.clone()
+            ..resolved.clone()
         });
-        [lineage.clone()].into_iter().chain(others).collect()
+        [resolved.clone()].into_iter().chain(others).collect()
     }
 
-    fn request(&mut self, lineage: &Lineage) {
-        let request = &lineage.request;
-        let own = lineage.path.iter().map(ItemPath::as_str).collect();
-        self.variables(lineage, &Level::Request(own), &request.variables);
-        let named = self.scripts(lineage);
+    fn request(&mut self, resolved: &ResolvedRequest) {
+        let request = &resolved.request;
+        let own = resolved.path.iter().map(ItemPath::as_str).collect();
+        self.variables(resolved, &Level::Request(own), &request.variables);
+        let named = self.scripts(resolved);
         let mut texts = templates(request);
         if let RequestKind::Mcp(call) = &request.kind {
             let servers = &self.contents.servers;
             let by_name = || self.engine.workspace().mcp_server(&call.server).ok();
             if let Some(server) = servers.get(&call.server).cloned().or_else(by_name) {
-                self.mcp_server(lineage, &server, &texts);
+                self.mcp_server(resolved, &server, &texts);
             }
             return;
         }
-        if let Auth::OAuth2(oauth) = lineage.auth() {
-            self.oauth(lineage, oauth);
+        if let Auth::OAuth2(oauth) = resolved.auth() {
+            self.oauth(resolved, oauth);
         }
         if safety::is_graphql(request) {
-            self.endpoints(lineage, &request.url, Fact::GraphQlEndpoint);
+            self.endpoints(resolved, &request.url, Fact::GraphQlEndpoint);
         }
-        let literals = self.literals(lineage, &texts);
-        texts.extend(auth_templates(lineage.auth()));
+        let literals = self.literals(resolved, &texts);
+        texts.extend(auth_templates(resolved.auth()));
         texts.push(&named);
-        if !(literals.is_empty() && self.is_like_earlier(lineage, &texts)) {
-            self.tie(lineage, &request.url, &texts, |_| literals.clone());
+        if !(literals.is_empty() && self.is_like_earlier(resolved, &texts)) {
+            self.tie(resolved, &request.url, &texts, |_| literals.clone());
         }
     }
 
     /// Whether an earlier request had the same start of its address, and named the same variables
     /// with the same declarations.
-    fn is_like_earlier(&mut self, lineage: &Lineage, texts: &[&str]) -> bool {
-        let url = &*lineage.request.url;
-        if !lineage.request.variables.is_empty() {
+    fn is_like_earlier(&mut self, resolved: &ResolvedRequest, texts: &[&str]) -> bool {
+        let url = &*resolved.request.url;
+        if !resolved.request.variables.is_empty() {
             return false;
         }
-        let mut folders = lineage.folders.iter();
+        let mut folders = resolved.folders.iter();
         let declaring = folders.find(|(_, folder)| !folder.variables.is_empty());
         let start = addresses::start_of(url);
         let mut key = declaring.map_or_else(String::new, |(path, _)| path.location());
@@ -180,39 +180,39 @@ impl<'a> Surveyor<'a> {
             return true;
         }
         // The slash may stand inside a token, or complete a scheme that a variable begins.
-        let fixes_host = |lineage: &Lineage| {
+        let fixes_host = |resolved: &ResolvedRequest| {
             let origin =
-                |rest| self.filled(lineage, &format!("{start}{rest}"), HOST_ENDS, |_, _| {});
+                |rest| self.filled(resolved, &format!("{start}{rest}"), HOST_ENDS, |_, _| {});
             origin("a") == origin("/b")
         };
         let cuts_token = start.rfind("{{") > start.rfind("}}");
-        if !cuts_token && self.in_each_environment(lineage).iter().all(fixes_host) {
+        if !cuts_token && self.in_each_environment(resolved).iter().all(fixes_host) {
             self.seen.insert(key);
         }
         false
     }
 
-    fn oauth(&mut self, lineage: &Lineage, oauth: &OAuth2) {
+    fn oauth(&mut self, resolved: &ResolvedRequest, oauth: &OAuth2) {
         let other = |key| oauth.other.get(key)?.as_str();
         let client = client_templates(oauth);
         let others = ["refresh-url", "device-authorization-url"].map(other);
         for url in others.into_iter().flatten().chain([&*oauth.token_url]) {
-            self.address(lineage, url, &client);
-            self.endpoints(lineage, url, Fact::TokenEndpoint);
+            self.address(resolved, url, &client);
+            self.endpoints(resolved, url, Fact::TokenEndpoint);
         }
         if let Some(url) = other("authorization-url") {
-            self.address(lineage, url, &client);
+            self.address(resolved, url, &client);
         }
-        self.tie(lineage, &lineage.request.url, &[], |lineage| {
-            let (name, environment) = (auth::token_name(oauth), lineage.environment_slug());
+        self.tie(resolved, &resolved.request.url, &[], |resolved| {
+            let (name, environment) = (auth::token_name(oauth), resolved.environment_slug());
             vec![SecretUse { name, environment }]
         });
     }
 
     /// The credentials that are written out in a request, its auth or its `texts`. Each is named
     /// after its value, so that it stays the same secret wherever it is moved or copied.
-    fn literals(&mut self, lineage: &Lineage, texts: &[&str]) -> Vec<SecretUse> {
-        let found = written_credentials(lineage, texts);
+    fn literals(&mut self, resolved: &ResolvedRequest, texts: &[&str]) -> Vec<SecretUse> {
+        let found = written_credentials(resolved, texts);
         let literal = |(name, value): (String, &str)| {
             let name = format!("{name} {:.6}", Fingerprint::of([value]));
             self.literal(name, None, value)
@@ -222,18 +222,18 @@ impl<'a> Surveyor<'a> {
 
     fn literal(&mut self, name: String, environment: Option<String>, value: &str) -> SecretUse {
         let secret = SecretUse { name, environment };
-        let is_new = self.survey.facts.insert(Fact::Secret(secret.clone()));
+        let is_new = self.index.facts.insert(Fact::Secret(secret.clone()));
         let same = |(it, known): &(SecretUse, Secret)| *it == secret && known.expose() == value;
-        if is_new || !self.survey.literals.iter().any(same) {
+        if is_new || !self.index.literals.iter().any(same) {
             let value = value.to_owned().into();
-            self.survey.literals.push((secret.clone(), value));
+            self.index.literals.push((secret.clone(), value));
         }
         secret
     }
 
     /// Ties the secrets of the proxy and of certificates to those, so that they go to no API.
-    fn network(&mut self, lineage: &Lineage) {
-        let manifest = &lineage.manifest;
+    fn network(&mut self, resolved: &ResolvedRequest) {
+        let manifest = &resolved.manifest;
         let proxy = manifest.proxy.iter().map(|proxy| {
             let texts = vec![&*proxy.url, &proxy.username, &proxy.password];
             (Host::new("proxy.invalid", 0), texts)
@@ -242,28 +242,28 @@ impl<'a> Surveyor<'a> {
         let certificates =
             certificates.map(|it| (Host::new("certificate.invalid", 0), vec![&*it.passphrase]));
         for (host, texts) in proxy.chain(certificates) {
-            self.tie_to(lineage, &host, texts);
+            self.tie_to(resolved, &host, texts);
         }
     }
 
     /// Ties the secrets of a server's file, and those in the texts of a call, to that server.
-    fn mcp_server(&mut self, lineage: &Lineage, server: &McpServer, call: &[&str]) {
+    fn mcp_server(&mut self, resolved: &ResolvedRequest, server: &McpServer, call: &[&str]) {
         let mut texts = server_templates(server);
         texts.extend(call);
         match server.transport {
-            McpTransport::Stdio => self.tie_to(lineage, &Host::program(&server.slug), texts),
-            McpTransport::Http => self.address(lineage, &server.url, &texts),
+            McpTransport::Stdio => self.tie_to(resolved, &Host::program(&server.slug), texts),
+            McpTransport::Http => self.address(resolved, &server.url, &texts),
         }
     }
 
-    fn program(&mut self, lineage: &Lineage, server: &McpServer) {
+    fn program(&mut self, resolved: &ResolvedRequest, server: &McpServer) {
         if server.transport != McpTransport::Stdio {
             return;
         }
         let mut parts = vec![serde_json::to_string(server).unwrap_or_default()];
         let used = references(server_templates(server));
-        for lineage in self.in_each_environment(lineage) {
-            let reached = reached(&lineage, &used).into_iter();
+        for resolved in self.in_each_environment(resolved) {
+            let reached = reached(&resolved, &used).into_iter();
             parts.extend(reached.filter_map(|(_, found)| Some(found?.1.value.clone())));
         }
         // An environment that gives the same command as another changes nothing.
@@ -277,10 +277,10 @@ impl<'a> Surveyor<'a> {
 
     /// Gives the variables that pre-request scripts name, as a template. A script that sends
     /// requests ties the variables that it names to the addresses that it names.
-    fn scripts(&mut self, lineage: &Lineage) -> String {
+    fn scripts(&mut self, resolved: &ResolvedRequest) -> String {
         let mut for_request = String::new();
         for phase in [Phase::Pre, Phase::Test] {
-            for (_, code) in lineage.scripts(phase) {
+            for (_, code) in resolved.scripts(phase) {
                 let quoted = || code.split(['"', '\'', '`']);
                 let is_name = |c: char| c.is_alphanumeric() || "_-.".contains(c);
                 let is_variable = |name: &&str| !name.is_empty() && name.chars().all(is_name);
@@ -292,7 +292,9 @@ impl<'a> Surveyor<'a> {
                 if code.contains("sendRequest") {
                     let environments = self.contents.environments.values();
                     let of_environments = environments.flat_map(|it| &it.variables);
-                    let own = names.iter().filter_map(|name| Some(find(lineage, name)?.1));
+                    let own = names
+                        .iter()
+                        .filter_map(|name| Some(find(resolved, name)?.1));
                     let addresses = of_environments.chain(own).filter(|it| {
                         is_web_address(&it.value) && names.contains(&it.name.as_str())
                     });
@@ -300,7 +302,7 @@ impl<'a> Surveyor<'a> {
                         addresses.map(|it| format!("{{{{{}}}}}", it.name)).collect();
                     let fixed = quoted().filter(|text| is_web_address(text));
                     for url in fixed.chain(varying.iter().map(String::as_str)) {
-                        self.address(lineage, url, &[&tokens]);
+                        self.address(resolved, url, &[&tokens]);
                     }
                 }
                 for_request.extend((phase == Phase::Pre).then_some(tokens));
@@ -310,16 +312,16 @@ impl<'a> Surveyor<'a> {
     }
 
     /// Notes the secrets that `variables` declares, and the hosts of those that are addresses.
-    fn variables(&mut self, lineage: &Lineage, level: &Level, variables: &[Variable]) {
+    fn variables(&mut self, resolved: &ResolvedRequest, level: &Level, variables: &[Variable]) {
         for variable in variables {
             let Variable { name, value, .. } = variable;
             if variable.secret {
-                self.secret(lineage, level, name);
+                self.secret(resolved, level, name);
             } else if is_plain_credential(variable) {
                 self.literal(name.clone(), slug_of(level), value);
             }
             if !variable.secret && variable.enabled && is_web_address(value) {
-                self.address(lineage, &format!("{{{{{name}}}}}"), &[]);
+                self.address(resolved, &format!("{{{{{name}}}}}"), &[]);
             }
         }
     }
@@ -332,7 +334,7 @@ impl<'a> Surveyor<'a> {
             .or_else(|| secrets.get(workspace, level, name, environment).ok())
     }
 
-    fn secret(&mut self, lineage: &Lineage, level: &Level, name: &str) {
+    fn secret(&mut self, resolved: &ResolvedRequest, level: &Level, name: &str) {
         let own = self.secret_value(level, name, None);
         let mut values = vec![(slug_of(level), own.clone())];
         if slug_of(level).is_none() {
@@ -349,44 +351,44 @@ impl<'a> Surveyor<'a> {
             self.add(Fact::Secret(secret.clone()));
             let Some(value) = value else { continue };
             if is_web_address(value.expose()) {
-                self.survey.secret_hosts.extend(host_of(value.expose()));
-                self.address(lineage, &format!("{{{{{}}}}}", secret.name), &[]);
+                self.index.secret_hosts.extend(host_of(value.expose()));
+                self.address(resolved, &format!("{{{{{}}}}}", secret.name), &[]);
             }
-            self.survey.values.push((secret, value));
+            self.index.values.push((secret, value));
         }
     }
 
     /// Notes where `url` leads, in the lineage's environment or else in each and in none, and ties
     /// the secrets in it and in `texts` to that host.
-    fn address(&mut self, lineage: &Lineage, url: &str, texts: &[&str]) {
-        self.tie(lineage, url, texts, |_| Vec::new());
+    fn address(&mut self, resolved: &ResolvedRequest, url: &str, texts: &[&str]) {
+        self.tie(resolved, url, texts, |_| Vec::new());
     }
 
     /// Like [`address`](Self::address), and ties `more` secrets too.
     fn tie(
         &mut self,
-        lineage: &Lineage,
+        resolved: &ResolvedRequest,
         url: &str,
         texts: &[&str],
-        more: impl Fn(&Lineage) -> Vec<SecretUse>,
+        more: impl Fn(&ResolvedRequest) -> Vec<SecretUse>,
     ) {
         let used = references(texts.iter().copied().chain([url]));
-        for lineage in self.in_each_environment(lineage) {
-            let Some(host) = self.host(&lineage, url) else {
+        for resolved in self.in_each_environment(resolved) {
+            let Some(host) = self.host(&resolved, url) else {
                 continue;
             };
-            let secrets = self.secrets(&lineage, &used).into_iter();
-            for secret in secrets.chain(more(&lineage)) {
+            let secrets = self.secrets(&resolved, &used).into_iter();
+            for secret in secrets.chain(more(&resolved)) {
                 let host = host.clone();
                 self.add(Fact::Tie { secret, host });
             }
         }
     }
 
-    fn tie_to(&mut self, lineage: &Lineage, host: &Host, texts: Vec<&str>) {
+    fn tie_to(&mut self, resolved: &ResolvedRequest, host: &Host, texts: Vec<&str>) {
         let used = references(texts);
-        for lineage in self.in_each_environment(lineage) {
-            for secret in self.secrets(&lineage, &used) {
+        for resolved in self.in_each_environment(resolved) {
+            for secret in self.secrets(&resolved, &used) {
                 let host = host.clone();
                 self.add(Fact::Tie { secret, host });
             }
@@ -395,9 +397,9 @@ impl<'a> Surveyor<'a> {
 
     /// The secrets behind these references, each as a value of the environment and, unless it is
     /// declared there, as one of no environment too.
-    fn secrets(&mut self, lineage: &Lineage, used: &[Reference<'_>]) -> Vec<SecretUse> {
+    fn secrets(&mut self, resolved: &ResolvedRequest, used: &[Reference<'_>]) -> Vec<SecretUse> {
         let mut secrets = Vec::new();
-        for (reference, found) in reached(lineage, used) {
+        for (reference, found) in reached(resolved, used) {
             let is_secret = |(_, it): &Declaration<'_>| it.secret || is_plain_credential(it);
             let name = match reference {
                 Reference::Variable(name)
@@ -409,7 +411,7 @@ impl<'a> Surveyor<'a> {
                 Reference::Variable(_) => continue,
                 Reference::Response(request, selector) => self.response(request, selector),
             };
-            let own = lineage.environment_slug();
+            let own = resolved.environment_slug();
             let declared_in = found.map_or_else(|| own.clone(), |(level, _)| slug_of(&level));
             secrets.extend([own, declared_in].map(|environment| SecretUse {
                 name: name.clone(),
@@ -436,23 +438,23 @@ impl<'a> Surveyor<'a> {
 
     fn filled<'l>(
         &self,
-        lineage: &'l Lineage,
+        resolved: &'l ResolvedRequest,
         url: &str,
         ends: &[char],
         used: impl FnMut(&str, Option<&Declaration<'l>>),
     ) -> Option<String> {
         let secret = |(level, variable): &Declaration<'l>| {
-            let environment = lineage.environment_slug();
+            let environment = resolved.environment_slug();
             let value = self.secret_value(level, &variable.name, environment.as_deref())?;
             Some(value.expose().to_owned())
         };
-        addresses::fill(lineage, url, ends, secret, used)
+        addresses::fill(resolved, url, ends, secret, used)
     }
 
     /// Notes the host of `url` in the lineage's environment, and gives it.
-    fn host(&mut self, lineage: &Lineage, url: &str) -> Option<Host> {
+    fn host(&mut self, resolved: &ResolvedRequest, url: &str) -> Option<Host> {
         let (mut by_environment, mut by_secret, mut tokens) = (false, false, Vec::new());
-        let origin = self.filled(lineage, url, HOST_ENDS, |token, found| {
+        let origin = self.filled(resolved, url, HOST_ENDS, |token, found| {
             if let Some((level, variable)) = found {
                 by_environment |= matches!(level, Level::Environment(_));
                 by_secret |= variable.secret;
@@ -480,49 +482,49 @@ impl<'a> Surveyor<'a> {
                 token: token.clone(),
                 source,
             });
-            self.survey.facts.extend(computed);
-            self.survey.host_variables.insert(token);
+            self.index.facts.extend(computed);
+            self.index.host_variables.insert(token);
         }
         let host = host?;
-        let named_by = lineage.environment.as_ref().filter(|_| by_environment);
+        let named_by = resolved.environment.as_ref().filter(|_| by_environment);
         let protected = named_by.is_some_and(|environment| environment.protected);
         if named_by.is_some() && !protected {
             self.add(Fact::UnprotectedHost(host.clone()));
         }
         if by_secret {
-            self.survey.secret_hosts.insert(host.clone());
+            self.index.secret_hosts.insert(host.clone());
         }
         let known = host.clone();
         self.add(Fact::Host { host, protected });
         Some(known)
     }
 
-    fn endpoints(&mut self, lineage: &Lineage, url: &str, fact: fn(Endpoint) -> Fact) {
-        for lineage in self.in_each_environment(lineage) {
-            let url = self.filled(&lineage, url, PATH_ENDS, |_, _| {});
+    fn endpoints(&mut self, resolved: &ResolvedRequest, url: &str, fact: fn(Endpoint) -> Fact) {
+        for resolved in self.in_each_environment(resolved) {
+            let url = self.filled(&resolved, url, PATH_ENDS, |_, _| {});
             let endpoint = url.as_deref().and_then(Endpoint::of);
-            self.survey.facts.extend(endpoint.map(fact));
+            self.index.facts.extend(endpoint.map(fact));
         }
     }
 
     /// Notes which hosts the values of captures and `$response…` values come from.
-    fn sources(&mut self, requests: &[Lineage]) {
+    fn sources(&mut self, requests: &[ResolvedRequest]) {
         let referred: HashSet<_> = self.responses.values().flatten().cloned().collect();
-        for lineage in requests {
-            let request = &lineage.request;
+        for resolved in requests {
+            let request = &resolved.request;
             let captures = request.captures.iter().map(|it| &*it.variable);
             let names = captures.chain(request.scripts.assigned_names());
-            let path = lineage.path.as_ref().filter(|it| referred.contains(it));
+            let path = resolved.path.as_ref().filter(|it| referred.contains(it));
             let response = path.map(|path| SecretUse::response_name(path.as_str()));
             for name in names.map(str::to_owned).chain(response) {
-                for lineage in self.in_each_environment(lineage) {
-                    let host = self.host(&lineage, &request.url);
+                for resolved in self.in_each_environment(resolved) {
+                    let host = self.host(&resolved, &request.url);
                     let source = host.map(|host| (name.clone(), host));
-                    self.survey.sources.extend(source);
+                    self.index.sources.extend(source);
                 }
             }
         }
-        let declared = self.survey.facts.iter().filter_map(|fact| match fact {
+        let declared = self.index.facts.iter().filter_map(|fact| match fact {
             Fact::Secret(secret) => Some(secret.name.clone()),
             _ => None,
         });
@@ -531,7 +533,7 @@ impl<'a> Surveyor<'a> {
         let responses = referred.iter().map(ItemPath::as_str);
         let names = captured.map(|name| (*name).to_owned());
         let names = names.chain(responses.map(SecretUse::response_name));
-        self.survey.plain_captures = names.filter(|it| !self.credentials.contains(it)).collect();
+        self.index.plain_captures = names.filter(|it| !self.credentials.contains(it)).collect();
     }
 }
 

@@ -8,11 +8,11 @@ use tokio::process::{Child, Command};
 /// That needs a Unix with `/bin/sh`. Elsewhere the child alone is killed, when its handle is dropped.
 #[derive(Debug)]
 #[must_use = "the child is ended when this is dropped"]
-pub struct Tether {
+pub struct ChildGuard {
     _watcher: Option<Child>,
 }
 
-impl Tether {
+impl ChildGuard {
     /// Ties the child that `command` will spawn to the returned value.
     pub fn hold(command: &mut Command) -> Self {
         let watcher = watch(command);

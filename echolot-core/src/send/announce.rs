@@ -13,7 +13,7 @@ use crate::workspace::{ItemPath, RequestKind};
 
 /// The sends that jobs will make, as far as they can be known beforehand.
 #[derive(Debug, Default)]
-pub struct Foresight {
+pub struct PlannedEffects {
     /// The sends, in order, with those that only fetch a response for another. One whose host
     /// depends on an earlier response is not here.
     pub effects: Vec<Effect>,
@@ -24,24 +24,24 @@ pub struct Foresight {
     pending: Pending,
 }
 
-impl Foresight {
+impl PlannedEffects {
     /// Looks ahead at `jobs`. One that cannot be sent adds nothing: it fails when its turn comes.
     pub fn of<'a>(jobs: impl IntoIterator<Item = &'a Job>) -> Self {
-        let mut foresight = Self::default();
-        jobs.into_iter().for_each(|job| foresight.add(job));
-        foresight
+        let mut planned = Self::default();
+        jobs.into_iter().for_each(|job| planned.add(job));
+        planned
     }
 
     /// Looks ahead at `job`, which any of `others` may go before.
     #[cfg(feature = "scripts")]
     pub(crate) fn after<'a>(others: impl IntoIterator<Item = &'a Job>, job: &Job) -> Self {
-        let mut foresight = Self::default();
+        let mut planned = Self::default();
         for other in others {
-            foresight.pending.add_scripts(other);
-            foresight.pending.add_response(other);
+            planned.pending.add_scripts(other);
+            planned.pending.add_response(other);
         }
-        foresight.add(job);
-        foresight
+        planned.add(job);
+        planned
     }
 
     fn add(&mut self, job: &Job) {
@@ -93,15 +93,15 @@ impl Engine {
         not(feature = "mcp"),
         allow(unused_variables, reason = "no server to ask")
     )]
-    pub(crate) async fn foresee_jobs(
+    pub(crate) async fn announce_jobs(
         &self,
         jobs: &[Job],
         effects: impl Fn() -> Vec<Effect>,
     ) -> Result<(), SendError> {
-        self.foresee(&effects()).await?;
+        self.announce(&effects()).await?;
         #[cfg(feature = "mcp")]
         if Box::pin(self.learn_tools(jobs)).await? {
-            self.foresee(&effects()).await?;
+            self.announce(&effects()).await?;
         }
         Ok(())
     }
@@ -114,10 +114,10 @@ impl Job {
         let alone = matches!(self.draft(), Ok((Some(Effect::Send(send)), gaps)) if send.safe && gaps.is_empty());
         // Whether an MCP tool only reads is known for sure only when its turn comes.
         alone
-            && !matches!(self.lineage.request.kind, RequestKind::Mcp(_))
-            && !self.lineage.has_scripts()
+            && !matches!(self.resolved.request.kind, RequestKind::Mcp(_))
+            && !self.resolved.has_scripts()
             && self
-                .lineage
+                .resolved
                 .request
                 .captures
                 .iter()
@@ -134,11 +134,11 @@ impl Job {
         self.check_supported()?;
         let sources = Sources::lenient(self).after(pending);
         let mut token = None;
-        let drafted = match &self.lineage.request.kind {
+        let drafted = match &self.resolved.request.kind {
             #[cfg(feature = "mcp")]
             RequestKind::Mcp(call) => self.draft_mcp(call, &sources),
             _ => Prepared::new(&sources, false).map(|prepared| {
-                token = prepared.auth.grant().map(|grant| grant.foreseen());
+                token = prepared.auth.grant().map(|grant| grant.announced());
                 prepared.effect(self, SendCause::Request)
             }),
         };

@@ -13,28 +13,28 @@ pub(super) const USE_A_SECRET: &str = "write a {{variable}} in its place and dec
 pub(super) const ASK_THE_USER: &str = "ask the user to do this";
 
 #[derive(Debug, PartialEq, Eq, Hash)]
-pub(super) struct Liberty {
+pub(super) struct UserOnlyPart {
     pub action: String,
     /// Tells two of one kind apart. It is never shown.
     detail: String,
     pub fix: &'static str,
 }
 
-/// Collects the liberties that one file takes.
-pub(super) struct Liberties<'a> {
+/// Collects the parts of one file that only the user may write.
+pub(super) struct UserOnlyParts<'a> {
     workspace: &'a Workspace,
     /// The variables that the proxy and certificates are made of.
     network_variables: &'a [String],
-    found: Vec<Liberty>,
+    found: Vec<UserOnlyPart>,
 }
 
-impl<'a> Liberties<'a> {
+impl<'a> UserOnlyParts<'a> {
     pub fn of(
         workspace: &'a Workspace,
         network_variables: &'a [String],
         outline: &Outline,
         strings: &[String],
-    ) -> Vec<Liberty> {
+    ) -> Vec<UserOnlyPart> {
         let mut this = Self {
             workspace,
             network_variables,
@@ -50,7 +50,7 @@ impl<'a> Liberties<'a> {
 
     fn add(&mut self, action: impl Into<String>, detail: &str, fix: &'static str) {
         let (action, detail) = (action.into(), detail.to_owned());
-        self.found.push(Liberty {
+        self.found.push(UserOnlyPart {
             action,
             detail,
             fix,

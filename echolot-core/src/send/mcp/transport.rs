@@ -16,7 +16,7 @@ use crate::template::Escape;
 use crate::workspace::{McpServer, McpTransport};
 
 /// How a server is reached, with every template filled in.
-pub(super) enum Way {
+pub(super) enum Transport {
     Command(CommandEffect),
     Http {
         url: url::Url,
@@ -25,7 +25,7 @@ pub(super) enum Way {
     },
 }
 
-impl Way {
+impl Transport {
     pub fn new(server: &McpServer, filler: &mut Filler<'_>) -> Result<(Self, Headers), SendError> {
         let job = filler.job();
         let missing = |key: &str| {
