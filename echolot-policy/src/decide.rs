@@ -73,9 +73,10 @@ fn why_new(policy: &Policy, known: &Known, call: &Call, host: &Host) -> Vec<Reas
         return reasons;
     }
     if !host.is_program() && !known.knows(host) && !policy.allows_host(host) {
-        reasons.push(match known.was_added_by_agent(host) {
-            true => Reason::HostAddedByAgent(host.clone()),
-            false => Reason::UnknownHost(host.clone()),
+        reasons.push(if known.was_added_by_agent(host) {
+            Reason::HostAddedByAgent(host.clone())
+        } else {
+            Reason::UnknownHost(host.clone())
         });
         if policy.workspace_lists(host) {
             reasons.push(Reason::UntrustedHost(host.clone()));

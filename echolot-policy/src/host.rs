@@ -54,9 +54,10 @@ impl Host {
 
 impl fmt::Display for Host {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.is_program() {
-            true => f.write_str(&self.name),
-            false => write!(f, "{}:{}", self.name, self.port),
+        if self.is_program() {
+            f.write_str(&self.name)
+        } else {
+            write!(f, "{}:{}", self.name, self.port)
         }
     }
 }
@@ -109,9 +110,12 @@ impl HostPattern {
     pub fn matches(&self, host: &Host) -> bool {
         let before = host.name.strip_suffix(&self.name);
         self.port.is_none_or(|port| port == host.port)
-            && before.is_some_and(|before| match self.subdomains {
-                true => before.ends_with('.'),
-                false => before.is_empty(),
+            && before.is_some_and(|before| {
+                if self.subdomains {
+                    before.ends_with('.')
+                } else {
+                    before.is_empty()
+                }
             })
     }
 }

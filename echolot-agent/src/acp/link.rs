@@ -107,10 +107,11 @@ impl Permission {
     }
 
     pub(crate) fn answer(mut self, allow: bool) {
-        let option = match allow {
-            true => (self.option(PermissionOptionKind::AllowOnce))
-                .or(self.option(PermissionOptionKind::AllowAlways)),
-            false => self.option(PermissionOptionKind::RejectOnce),
+        let option = if allow {
+            (self.option(PermissionOptionKind::AllowOnce))
+                .or(self.option(PermissionOptionKind::AllowAlways))
+        } else {
+            self.option(PermissionOptionKind::RejectOnce)
         };
         if let Some(id) = option.map(|option| option.option_id.clone()) {
             self.chosen = RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(id));

@@ -391,19 +391,20 @@ pub(super) fn listed(names: impl Iterator<Item = String>, count: usize) -> Strin
 }
 
 fn general_suggestions(workspace: &Workspace) -> Vec<&'static str> {
-    let mut suggestions = match workspace
+    let mut suggestions = if workspace
         .children(&ItemPath::root())
         .is_ok_and(|items| !items.is_empty())
     {
-        true => vec![
+        vec![
             "Send everything and report what fails",
             "What does this API do?",
             "Which requests have no checks?",
-        ],
-        false => vec![
+        ]
+    } else {
+        vec![
             "Create a request for this address: ",
             "Import this cURL command: ",
-        ],
+        ]
     };
     let for_places = [
         "Lint the specs",

@@ -53,9 +53,10 @@ impl Repeats {
         self.before
             .values_mut()
             .for_each(|(_, times)| *times = least);
-        match least >= STOPPED_AT {
-            true => Err(Ending::Repeated { tool, times: least }),
-            false => Ok(()),
+        if least >= STOPPED_AT {
+            Err(Ending::Repeated { tool, times: least })
+        } else {
+            Ok(())
         }
     }
 }

@@ -110,10 +110,10 @@ impl Agent {
     /// Deletes a conversation from this machine. A shared one is a file of the workspace, and
     /// goes to its trash.
     pub fn delete_conversation(&self, saved: &Saved) -> Result<(), Error> {
-        match saved.shared {
-            true => share::trash(self.session().workspace(), &saved.id)?,
-            false => fs::remove_file(&saved.file)
-                .map_err(|error| WorkspaceError::io(&saved.file, error))?,
+        if saved.shared {
+            share::trash(self.session().workspace(), &saved.id)?
+        } else {
+            fs::remove_file(&saved.file).map_err(|error| WorkspaceError::io(&saved.file, error))?
         }
         Ok(())
     }

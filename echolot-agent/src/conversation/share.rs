@@ -256,8 +256,9 @@ fn inert(markdown: &str) -> String {
     let is_unbalanced = markdown.matches("```").count() % 2 == 1
         || markdown.contains("````")
         || markdown.contains("~~~");
-    match has_tag || is_unbalanced || markdown.contains("![") {
-        true => fenced(markdown),
-        false => markdown.trim().to_owned(),
+    if has_tag || is_unbalanced || markdown.contains("![") {
+        fenced(markdown)
+    } else {
+        markdown.trim().to_owned()
     }
 }

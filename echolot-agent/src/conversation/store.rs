@@ -170,10 +170,7 @@ impl RecordFile {
                 .transpose()
                 .map(|_| is_ours)
         };
-        let appended = match lines.is_empty() {
-            true => Ok(true),
-            false => append(),
-        };
+        let appended = if lines.is_empty() { Ok(true) } else { append() };
         match appended {
             Ok(true) => {
                 *length += lines.len() as u64;
@@ -214,11 +211,10 @@ impl RecordFile {
         let mut lines = Vec::new();
         push_line(&mut lines, head);
         entries.for_each(|entry| push_line(&mut lines, &entry));
-        match path.exists() {
-            true => write_atomic(&path, &lines)?,
-            false => {
-                create_private(&path, &lines).map_err(|error| WorkspaceError::io(&path, error))?
-            }
+        if path.exists() {
+            write_atomic(&path, &lines)?
+        } else {
+            create_private(&path, &lines).map_err(|error| WorkspaceError::io(&path, error))?
         }
         self.events = count_events(&lines);
         (self.seen, self.is_current) = (Some((path, lines.len() as u64)), true);

@@ -87,9 +87,12 @@ impl Outbox {
     /// It needs no waker, because the [`Turn`] polls its work again once the queue is empty; so
     /// await it in that work itself, never in a set of futures.
     pub(super) async fn taken(&self) {
-        let poll = |_: &mut Context<'_>| match self.is_empty() {
-            true => Poll::Ready(()),
-            false => Poll::Pending,
+        let poll = |_: &mut Context<'_>| {
+            if self.is_empty() {
+                Poll::Ready(())
+            } else {
+                Poll::Pending
+            }
         };
         std::future::poll_fn(poll).await;
     }

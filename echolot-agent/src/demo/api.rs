@@ -94,9 +94,10 @@ impl Api {
 impl Shop {
     fn admit(&self, headers: &HeaderMap) -> Result<(), Answer> {
         let given = headers.get(header::AUTHORIZATION);
-        match given.is_some_and(|given| *given == format!("Bearer {}", self.token)) {
-            true => Ok(()),
-            false => Err(problem(StatusCode::UNAUTHORIZED, "sign in first")),
+        if given.is_some_and(|given| *given == format!("Bearer {}", self.token)) {
+            Ok(())
+        } else {
+            Err(problem(StatusCode::UNAUTHORIZED, "sign in first"))
         }
     }
 }

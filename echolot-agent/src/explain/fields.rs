@@ -132,8 +132,9 @@ fn gather(
 fn step(path: &str, key: &str) -> String {
     let is_word = key.starts_with(|c: char| !c.is_ascii_digit())
         && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    match is_word {
-        true => format!("{path}.{key}"),
-        false => format!("{path}[{}]", serde_json::Value::from(key)),
+    if is_word {
+        format!("{path}.{key}")
+    } else {
+        format!("{path}[{}]", serde_json::Value::from(key))
     }
 }

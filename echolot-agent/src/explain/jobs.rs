@@ -66,9 +66,10 @@ impl Explainer {
     pub async fn explain(&self, subject: &Subject) -> Result<Answer, ExplainError> {
         match subject {
             Subject::Response(exchange) => {
-                match exchange.response.status >= 400 || exchange.failed_checks().next().is_some() {
-                    true => self.explain_error(exchange).await,
-                    false => self.summarize(exchange).await,
+                if exchange.response.status >= 400 || exchange.failed_checks().next().is_some() {
+                    self.explain_error(exchange).await
+                } else {
+                    self.summarize(exchange).await
                 }
             }
             #[cfg(feature = "scripts")]
@@ -155,13 +156,12 @@ impl Explainer {
         fields.retain(|field| field.kind != Kind::Null);
         let lines: Vec<_> = fields.iter().map(digest::line).collect();
         let end = |text: &str, _: &str| Some(text.match_indices('\n').nth(MAX_CHECK_LINES - 1)?.0);
-        let answer = match lines.is_empty() {
-            true => String::new(),
-            false => {
-                self.read(&prompts::CHECKS, lines.join("\n"), end)
-                    .await?
-                    .text
-            }
+        let answer = if lines.is_empty() {
+            String::new()
+        } else {
+            self.read(&prompts::CHECKS, lines.join("\n"), end)
+                .await?
+                .text
         };
         let request = match &exchange.path {
             Some(path) => self.session.workspace().request(path)?,
@@ -204,9 +204,10 @@ impl Explainer {
             let mut names = check
                 .description
                 .split(|c: char| !c.is_alphanumeric() && !"_-".contains(c));
-            check.message = match names.any(is_credential) {
-                true => "it does not hold".into(),
-                false => self.mask(&check.message),
+            check.message = if names.any(is_credential) {
+                "it does not hold".into()
+            } else {
+                self.mask(&check.message)
             };
         }
         Ok(masked)

@@ -89,9 +89,10 @@ impl MockLog {
         let worked = (!routes.is_empty()).then(|| format!("Worked: {}", routes.join(", ")));
         let failures = failed.iter().take(SHOWN).map(Group::failure);
         let digest: Vec<_> = worked.into_iter().chain(failures).collect();
-        let all = match log.total() > Log::CAPACITY as u64 {
-            true => format!("Requests: the last {} of {}.", entries.len(), log.total()),
-            false => format!("Requests: {}.", entries.len()),
+        let all = if log.total() > Log::CAPACITY as u64 {
+            format!("Requests: the last {} of {}.", entries.len(), log.total())
+        } else {
+            format!("Requests: {}.", entries.len())
         };
         let counts = [Some(all), tally("Worked", &fine), tally("Failed", &failed)];
         Self {

@@ -55,9 +55,12 @@ pub(super) fn title(effect: &Effect, redactor: &Redactor) -> String {
 }
 
 fn send_notes(send: &SendEffect) -> Vec<String> {
-    let environment = send.environment.as_ref().map(|it| match it.protected {
-        true => format!("protected environment {}", it.slug),
-        false => format!("environment {}", it.slug),
+    let environment = send.environment.as_ref().map(|it| {
+        if it.protected {
+            format!("protected environment {}", it.slug)
+        } else {
+            format!("environment {}", it.slug)
+        }
     });
     let cause = match send.cause {
         SendCause::Redirect => Some("a redirect"),

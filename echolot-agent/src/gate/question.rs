@@ -98,9 +98,10 @@ pub enum PreviewKind {
 impl Question {
     /// The question in a line, such as `Allow send_request? (unsafe-send, new-host)`.
     pub fn headline(&self) -> String {
-        match self.actions == Actions::default() {
-            true => format!("Let {} go on?", self.tool),
-            false => format!("Allow {}? ({})", self.tool, self.actions),
+        if self.actions == Actions::default() {
+            format!("Let {} go on?", self.tool)
+        } else {
+            format!("Allow {}? ({})", self.tool, self.actions)
         }
     }
 

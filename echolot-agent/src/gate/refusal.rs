@@ -85,9 +85,10 @@ fn sentence(
 ) -> String {
     let titles = brief(things.iter().map(|(title, _)| title.clone()), ", ");
     let causes = brief(causes, "; ");
-    let mut text = match titles.is_empty() {
-        true => causes,
-        false => format!("{titles}: {causes}"),
+    let mut text = if titles.is_empty() {
+        causes
+    } else {
+        format!("{titles}: {causes}")
     };
     let steps = brief(steps, ", and ");
     if !steps.is_empty() {

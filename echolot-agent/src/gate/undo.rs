@@ -269,9 +269,10 @@ fn remove_emptied_directories(workspace: &Workspace, undo: &ChangeSet) {
 
 impl fmt::Display for Undone {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.restored.is_empty() {
-            true => write!(f, "Nothing of \"{}\" was undone.", self.title)?,
-            false => write!(f, "Undid \"{}\".", self.title)?,
+        if self.restored.is_empty() {
+            write!(f, "Nothing of \"{}\" was undone.", self.title)?
+        } else {
+            write!(f, "Undid \"{}\".", self.title)?
         }
         self.restored
             .iter()

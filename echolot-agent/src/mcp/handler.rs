@@ -118,9 +118,10 @@ impl ServerHandler for Handler {
             });
         }
         let content = vec![ContentBlock::text(outcome.output.to_string())];
-        Ok(match outcome.status.is_done() {
-            true => CallToolResult::success(content).into(),
-            false => CallToolResult::error(content).into(),
+        Ok(if outcome.status.is_done() {
+            CallToolResult::success(content).into()
+        } else {
+            CallToolResult::error(content).into()
         })
     }
 

@@ -22,13 +22,14 @@ impl Found {
 
     /// For what needs all of the body.
     pub fn whole(self) -> Result<Arc<Exchange>, ToolError> {
-        match self.cut {
-            true => Err(ToolError::new(format!(
+        if self.cut {
+            Err(ToolError::new(format!(
                 "{}: {}",
                 self.exchange.handle,
                 Self::CUT
-            ))),
-            false => Ok(self.exchange),
+            )))
+        } else {
+            Ok(self.exchange)
         }
     }
 }

@@ -72,17 +72,19 @@ impl View<'_> {
     pub fn header(&self, header: &Pair) -> String {
         let prose =
             |part: &str| part.split("{{").next().unwrap_or_default().trim().len() <= "Bearer".len();
-        match header.value.contains("{{") && header.value.split("}}").all(prose) {
-            true => self.text(&header.value),
-            false => self.text(&self.0.redact_header(&header.name, &header.value)),
+        if header.value.contains("{{") && header.value.split("}}").all(prose) {
+            self.text(&header.value)
+        } else {
+            self.text(&self.0.redact_header(&header.name, &header.value))
         }
     }
 
     fn credential(&self, name: &str, value: &str) -> String {
         let is_token = value.starts_with("{{") && value.ends_with("}}");
-        match value.is_empty() || is_token {
-            true => self.text(value),
-            false => mask_for(name),
+        if value.is_empty() || is_token {
+            self.text(value)
+        } else {
+            mask_for(name)
         }
     }
 
@@ -134,9 +136,12 @@ impl View<'_> {
         for mut variable in set {
             let name = &variable.name;
             let old = old.iter().rfind(|old| old.name == *name && old.enabled);
-            let unchanged = |old: &Variable| match old.secret {
-                true => variable.value.is_empty() || variable.value == mask_for(name),
-                false => !variable.secret && variable.value == self.value(old),
+            let unchanged = |old: &Variable| {
+                if old.secret {
+                    variable.value.is_empty() || variable.value == mask_for(name)
+                } else {
+                    !variable.secret && variable.value == self.value(old)
+                }
             };
             if old.is_some_and(unchanged) && (variable.secret || !variable.value.is_empty()) {
                 continue;
@@ -161,12 +166,13 @@ impl View<'_> {
             }
             draft.set_variable(owner, variable)?;
         }
-        Ok(match new_secrets.is_empty() {
-            true => String::new(),
-            false => format!(
+        Ok(if new_secrets.is_empty() {
+            String::new()
+        } else {
+            format!(
                 " The user gives secrets their values with {}.",
                 new_secrets.join(", ")
-            ),
+            )
         })
     }
 }

@@ -51,9 +51,10 @@ impl Attended {
     /// permission either way.
     pub fn build(builder: Builder<ForAgent>, asks: bool) -> Result<Self, Failure> {
         let (sender, questions) = mpsc::unbounded_channel();
-        let user = match has_screen() {
-            true => Some(Terminal::InChat(sender)),
-            false => is_interactive().then_some(Terminal::Alone),
+        let user = if has_screen() {
+            Some(Terminal::InChat(sender))
+        } else {
+            is_interactive().then_some(Terminal::Alone)
         };
         let builder = match user.clone() {
             Some(user) => builder.engine(|engine| engine.sign_in(user)),

@@ -88,13 +88,14 @@ struct Which {
 impl Which {
     async fn open(&self, agent: &Agent) -> Result<Conversation, Failure> {
         let file = Path::new(&self.conversation);
-        match file
+        if file
             .extension()
             .is_some_and(|suffix| suffix.eq_ignore_ascii_case("json"))
             && file.is_file()
         {
-            true => agent.read_shared(file).await,
-            false => agent.resume(&self.conversation).await,
+            agent.read_shared(file).await
+        } else {
+            agent.resume(&self.conversation).await
         }
         .map_err(session_failure)
     }

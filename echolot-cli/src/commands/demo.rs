@@ -38,9 +38,10 @@ impl Drop for Traces {
 
 pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let home = open_home()?;
-    let chosen = match !args.replay && has_model(&args.provider, &home).await? {
-        true => Some(args.provider.choose(&home).await?),
-        false => None,
+    let chosen = if !args.replay && has_model(&args.provider, &home).await? {
+        Some(args.provider.choose(&home).await?)
+    } else {
+        None
     };
     until_killed(async {
         let scratch = tempfile::Builder::new().prefix("echolot-demo-").tempdir()?;
@@ -97,12 +98,13 @@ async fn chat(
 /// only while all goes as recorded, so anything else stops the replay. It has no home, so the user's
 /// settings neither count nor change.
 async fn replay(shop: &Bookshop, flags: ProviderFlags) -> Result<ExitCode, Failure> {
-    let (preset, approvals) = match has_screen() || is_interactive() {
-        true => (Preset::Standard, "Its calls and questions are real"),
-        false => (
+    let (preset, approvals) = if has_screen() || is_interactive() {
+        (Preset::Standard, "Its calls and questions are real")
+    } else {
+        (
             Preset::Permissive,
             "Its calls are real, and allowed unasked",
-        ),
+        )
     };
     let attended = Attended::build(shop.agent().policy(preset), true)?;
     let recording = shop.recording(&attended.agent).await?;

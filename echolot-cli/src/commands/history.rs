@@ -112,9 +112,10 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
                 after.whole_response()?,
                 usize::MAX,
             )?;
-            match args.json {
-                true => out!("{}", serde_json::to_string_pretty(&comparison)?),
-                false => out!("{}", visible(&comparison.to_string())),
+            if args.json {
+                out!("{}", serde_json::to_string_pretty(&comparison)?)
+            } else {
+                out!("{}", visible(&comparison.to_string()))
             }
         }
         Action::Delete { ids, all } => {

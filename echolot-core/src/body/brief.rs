@@ -7,9 +7,10 @@ pub(crate) const MAX_QUOTED: usize = 200;
 
 /// `text` in quotes and on one line, or its size.
 pub(crate) fn quoted(text: &str) -> String {
-    match text.len() > MAX_QUOTED {
-        true => format!("a text of {} bytes", text.len()),
-        false => serde_json::Value::from(text).to_string(),
+    if text.len() > MAX_QUOTED {
+        format!("a text of {} bytes", text.len())
+    } else {
+        serde_json::Value::from(text).to_string()
     }
 }
 

@@ -124,9 +124,10 @@ fn each_item(
         };
         let scanned = body.scan(path, |found| {
             found_any = true;
-            match singular && found.value.kind() == Kind::Array {
-                true => found.value.for_each_child(|_, item| counted(&item, true)),
-                false => counted(&found.value, !singular),
+            if singular && found.value.kind() == Kind::Array {
+                found.value.for_each_child(|_, item| counted(&item, true))
+            } else {
+                counted(&found.value, !singular)
             }
         });
         scanned.map_err(|error| ExportError::Body {
@@ -138,21 +139,23 @@ fn each_item(
         }
         counts.push(count);
     }
-    match !singular && counts.iter().all(|count| *count == 0) {
-        true => Err(nothing_at(
+    if !singular && counts.iter().all(|count| *count == 0) {
+        Err(nothing_at(
             bodies.first().map_or("the body", |(name, _)| name),
-        )),
-        false => Ok(counts),
+        ))
+    } else {
+        Ok(counts)
     }
 }
 
 fn within_limit(size: u64) -> Result<(), BodyError> {
-    match size > Body::MAX_LOADED_BYTES {
-        true => Err(BodyError::TooLarge {
+    if size > Body::MAX_LOADED_BYTES {
+        Err(BodyError::TooLarge {
             what: "the file",
             limit: Body::MAX_LOADED_BYTES,
-        }),
-        false => Ok(()),
+        })
+    } else {
+        Ok(())
     }
 }
 
@@ -263,9 +266,10 @@ fn each_cell(
             each_cell(&child, Some(nested.as_deref().unwrap_or(key)), visit)
         })?;
     }
-    match is_leaf {
-        true => visit(column.unwrap_or(VALUE_COLUMN), value),
-        false => Ok(()),
+    if is_leaf {
+        visit(column.unwrap_or(VALUE_COLUMN), value)
+    } else {
+        Ok(())
     }
 }
 

@@ -23,14 +23,15 @@ pub(super) fn check(root: &Value) -> Result<(), String> {
             }
         }
     }
-    match objects
+    if objects
         .iter()
         .all(|it| chains.length(root, it, 0).is_some())
     {
-        true => Ok(()),
-        false => Err(format!(
+        Ok(())
+    } else {
+        Err(format!(
             "the schema leads through more than {MAX_CHAIN_LENGTH} `$ref`, `allOf` and the like in a row"
-        )),
+        ))
     }
 }
 

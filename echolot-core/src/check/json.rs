@@ -23,9 +23,10 @@ pub(super) fn check(
             failed += 1;
             if first.is_none() {
                 let value = found.value.brief()?;
-                first = Some(match singular {
-                    true => format!("got {value}"),
-                    false => format!("got {value} at {}", found.location()?),
+                first = Some(if singular {
+                    format!("got {value}")
+                } else {
+                    format!("got {value} at {}", found.location()?)
                 });
             }
         }

@@ -42,9 +42,10 @@ impl CheckResult {
 
 impl fmt::Display for CheckResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.passed {
-            true => f.write_str(&self.description),
-            false => write!(f, "{}: {}", self.description, self.message),
+        if self.passed {
+            f.write_str(&self.description)
+        } else {
+            write!(f, "{}: {}", self.description, self.message)
         }
     }
 }

@@ -58,9 +58,10 @@ pub(crate) fn validator(schema: &serde_json::Value) -> Result<Validator, String>
 /// The validator needs a tree, in which a value of two bytes takes about a hundred.
 pub(crate) fn fits_in_memory(json: &[u8]) -> Result<(), &'static str> {
     let mut starts = memchr::memchr3_iter(b',', b'[', b'{', json);
-    match json.len() > MAX_VALUES && starts.nth(MAX_VALUES).is_some() {
-        true => Err("has more than 5,000,000 values, too many for a schema; use `json` checks"),
-        false => Ok(()),
+    if json.len() > MAX_VALUES && starts.nth(MAX_VALUES).is_some() {
+        Err("has more than 5,000,000 values, too many for a schema; use `json` checks")
+    } else {
+        Ok(())
     }
 }
 

@@ -66,9 +66,10 @@ fn header(
         return None;
     }
     let values: Vec<_> = values().take(5).map(quoted).collect();
-    Some(match values.is_empty() {
-        true => "there is no such header".to_owned(),
-        false => format!("got {}", values.join(" and ")),
+    Some(if values.is_empty() {
+        "there is no such header".to_owned()
+    } else {
+        format!("got {}", values.join(" and "))
     })
 }
 

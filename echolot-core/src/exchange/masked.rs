@@ -66,9 +66,10 @@ pub(super) fn masked_header(
     masking: Masking,
 ) -> String {
     let value = redactor.redact_header(name, value);
-    match masking.hidden {
-        true => redactor.redact_result(&value).into(),
-        false => value.into(),
+    if masking.hidden {
+        redactor.redact_result(&value).into()
+    } else {
+        value.into()
     }
 }
 

@@ -24,9 +24,10 @@ impl<'a> View<'a> {
             text.push_str(&mask);
             copied = covered.end;
         }
-        let text = match masks.is_empty() {
-            true => Cow::Borrowed(real),
-            false => Cow::Owned(text + &real[copied..]),
+        let text = if masks.is_empty() {
+            Cow::Borrowed(real)
+        } else {
+            Cow::Owned(text + &real[copied..])
         };
         Self { real, text, masks }
     }
@@ -35,9 +36,12 @@ impl<'a> View<'a> {
     pub fn take(&self, range: Range<usize>) -> Result<Extracted, ExtractError> {
         let real_offset = |at: usize| {
             let mut before = self.masks.iter().take_while(|(mask, _)| mask.start < at);
-            before.try_fold(at, |real, (mask, covered)| match mask.end <= at {
-                true => Ok(real + covered - mask.len()),
-                false => Err(ExtractError::PartOfSecret),
+            before.try_fold(at, |real, (mask, covered)| {
+                if mask.end <= at {
+                    Ok(real + covered - mask.len())
+                } else {
+                    Err(ExtractError::PartOfSecret)
+                }
             })
         };
         Ok(Extracted {

@@ -68,9 +68,10 @@ impl History {
             limit: 1,
             ..Filter::default()
         };
-        match self.list(&filter, None)?.is_empty() {
-            true => Ok(workspace.locate(name)?.path.to_string()),
-            false => Ok(name.to_owned()),
+        if self.list(&filter, None)?.is_empty() {
+            Ok(workspace.locate(name)?.path.to_string())
+        } else {
+            Ok(name.to_owned())
         }
     }
 
@@ -134,9 +135,12 @@ impl History {
         &self,
         read: impl FnMut(&mut Connection) -> Result<T, Fault>,
     ) -> Result<T, HistoryError> {
-        self.with_store(|store| match store.file().exists() {
-            true => store.with(read),
-            false => Ok(T::default()),
+        self.with_store(|store| {
+            if store.file().exists() {
+                store.with(read)
+            } else {
+                Ok(T::default())
+            }
         })
     }
 }

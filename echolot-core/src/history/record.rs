@@ -183,9 +183,10 @@ impl Record {
 
     /// The response, unless its body was cut.
     pub fn whole_response(&self) -> Result<&Response, HistoryError> {
-        match self.entry.cut {
-            true => Err(HistoryError::Cut(self.entry.id)),
-            false => self.response(),
+        if self.entry.cut {
+            Err(HistoryError::Cut(self.entry.id))
+        } else {
+            self.response()
         }
     }
 

@@ -53,9 +53,10 @@ struct Writer {
 impl History {
     /// The history of `workspace`, among its state in `home`. [`Workspace::none`] has one too.
     pub fn of(home: &Home, workspace: &Workspace) -> Self {
-        Self::in_directory(match workspace.is_none() {
-            true => home.state().child("no-workspace"),
-            false => home.workspace_state(workspace),
+        Self::in_directory(if workspace.is_none() {
+            home.state().child("no-workspace")
+        } else {
+            home.workspace_state(workspace)
         })
     }
 
@@ -96,9 +97,10 @@ impl History {
         queue.records.push((record, redactor.clone()));
         let full = queue.weight > MAX_QUEUED_BYTES || queue.records.len() >= MAX_QUEUED;
         drop(queue);
-        match full {
-            true => drop(self.shared().write()),
-            false => self.warm_up(),
+        if full {
+            drop(self.shared().write())
+        } else {
+            self.warm_up()
         }
     }
 

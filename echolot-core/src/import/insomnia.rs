@@ -278,13 +278,14 @@ fn variables(data: &Value) -> Vec<Variable> {
         .entries()
         .filter(|(name, _)| !name.starts_with("__insomnia"))
     {
-        match value.is_object() {
-            true => all.extend(
+        if value.is_object() {
+            all.extend(
                 variables(value)
                     .into_iter()
                     .map(|it| Variable::new(format!("{name}.{}", it.name), it.value)),
-            ),
-            false => all.push(Variable::new(name, value.text())),
+            )
+        } else {
+            all.push(Variable::new(name, value.text()))
         }
     }
     all

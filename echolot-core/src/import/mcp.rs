@@ -41,12 +41,13 @@ pub(super) fn read(root: &Value) -> Result<Collection, String> {
         }
         collection.servers.push(server);
     }
-    match collection.servers.is_empty() {
-        true => Err(
+    if collection.servers.is_empty() {
+        Err(
             "there is no server with a `command` or a `url` under `mcpServers` or `servers`"
                 .to_owned(),
-        ),
-        false => Ok(collection),
+        )
+    } else {
+        Ok(collection)
     }
 }
 

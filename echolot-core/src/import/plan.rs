@@ -208,15 +208,16 @@ impl Writer<'_> {
             .into_iter()
             .filter(|it| declared.insert(it.name.clone()))
         {
-            match variable.secret {
-                true => variables.push(variable),
-                false => self.notes.add(
+            if variable.secret {
+                variables.push(variable)
+            } else {
+                self.notes.add(
                     "",
                     format!(
                         "the variable `{}` has no value; set it with `echolot env set`",
                         variable.name
                     ),
-                ),
+                )
             }
         }
         let existing: HashMap<_, _> = manifest.variables.iter().map(|it| (&it.name, it)).collect();
@@ -227,9 +228,10 @@ impl Writer<'_> {
             .into_iter()
             .filter(|it| it.secret || existing[&it.name] != it)
         {
-            let fate = match top.name.is_empty() {
-                true => "it keeps its value",
-                false => "this one went into the new folder, and an environment overrides both",
+            let fate = if top.name.is_empty() {
+                "it keeps its value"
+            } else {
+                "this one went into the new folder, and an environment overrides both"
             };
             self.notes.add(
                 &variable.name,
@@ -322,9 +324,10 @@ impl Writer<'_> {
             });
         }
         let variables = request.variables.clone();
-        let path = match self.options.runs_unimported {
-            true => self.held.create(&mut self.draft, parent, request)?,
-            false => self.draft.create_request(parent, &request)?,
+        let path = if self.options.runs_unimported {
+            self.held.create(&mut self.draft, parent, request)?
+        } else {
+            self.draft.create_request(parent, &request)?
         };
         self.secrets(&Level::of_item(&path, false), variables);
         self.report.requests.push(path);
@@ -360,11 +363,12 @@ impl Writer<'_> {
             .as_deref()
             .unwrap_or(workspace.root())
             .join(&*path);
-        let file =
-            match self.options.for_agent || beside_source.exists() || !Path::new(path).exists() {
-                true => beside_source,
-                false => std::path::absolute(&*path).unwrap_or(beside_source),
-            };
+        let file = if self.options.for_agent || beside_source.exists() || !Path::new(path).exists()
+        {
+            beside_source
+        } else {
+            std::path::absolute(&*path).unwrap_or(beside_source)
+        };
         let inside = workspace
             .confine(&file)
             .and_then(|real| workspace.relative(real))

@@ -60,9 +60,10 @@ pub(super) fn collection(
     runs_unimported: bool,
 ) -> Result<Collection, String> {
     if !root["item"].is_array() {
-        return Err(match root["requests"].is_array() {
-            true => "this collection has Postman's format 1; export it as Collection v2.1",
-            false => "this is no Postman collection, as it has no `item` list",
+        return Err(if root["requests"].is_array() {
+            "this collection has Postman's format 1; export it as Collection v2.1"
+        } else {
+            "this is no Postman collection, as it has no `item` list"
         }
         .to_owned());
     }
@@ -356,16 +357,17 @@ impl Reader {
                 if !token.is_empty()
                     && (self.runs_unimported || token.contains("{{") || !fields.has_usable_grant())
                 {
-                    return match in_query {
-                        true => Auth::ApiKey {
+                    return if in_query {
+                        Auth::ApiKey {
                             name: "access_token".to_owned(),
                             value: token,
                             place: crate::workspace::KeyPlace::Query,
-                        },
-                        false => Auth::Bearer {
+                        }
+                    } else {
+                        Auth::Bearer {
                             token,
                             prefix: prefix.unwrap_or("Bearer").to_owned(),
-                        },
+                        }
                     };
                 }
                 prefix.inspect(|prefix| fields.set("header-prefix", *prefix));

@@ -41,9 +41,10 @@ pub(super) fn start(
             directory.display()
         ));
     }
-    let mut command = match program.contains(['/', '\\']) {
-        true => program_command(directory.join(program)),
-        false => program_command(program),
+    let mut command = if program.contains(['/', '\\']) {
+        program_command(directory.join(program))
+    } else {
+        program_command(program)
     };
     command
         .args(&effect.arguments)

@@ -95,12 +95,13 @@ impl Connection {
             let us = Implementation::new("echolot", env!("CARGO_PKG_VERSION"));
             let mut config = ClientConfig::new(ClientCapabilities::default(), us);
             config.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
-            let lifecycle = match probes {
-                true => ClientLifecycleMode::Auto {
+            let lifecycle = if probes {
+                ClientLifecycleMode::Auto {
                     preferred_versions: vec![ProtocolVersion::V_2026_07_28],
                     legacy_version: None,
-                },
-                false => ClientLifecycleMode::Initialize,
+                }
+            } else {
+                ClientLifecycleMode::Initialize
             };
             let starting = serve_client_with_lifecycle(config, link, lifecycle);
             let problem = match tokio::time::timeout_at(deadline.into(), starting).await {

@@ -128,12 +128,13 @@ impl Http {
             ));
             return Ok(());
         }
-        Err(match unknown || status.is_success() {
-            true => format!(
+        Err(if unknown || status.is_success() {
+            format!(
                 "{}, which is no MCP message; check the address, which often ends in /mcp",
                 answered()
-            ),
-            false => answered(),
+            )
+        } else {
+            answered()
         })
     }
 
@@ -287,12 +288,13 @@ fn reader(response: Response) -> impl AsyncBufRead + Send + Unpin {
 /// A header's value, in Base64 if it could not stand there as it is.
 fn encoded(value: &str) -> String {
     let is_plain = value.bytes().all(|byte| (0x20..0x7f).contains(&byte)) && value.trim() == value;
-    match is_plain && !value.starts_with("=?base64?") {
-        true => value.to_owned(),
-        false => format!(
+    if is_plain && !value.starts_with("=?base64?") {
+        value.to_owned()
+    } else {
+        format!(
             "=?base64?{}?=",
             base64::prelude::BASE64_STANDARD.encode(value)
-        ),
+        )
     }
 }
 

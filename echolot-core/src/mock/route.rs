@@ -94,9 +94,10 @@ impl Endpoint {
 
     pub(super) fn answer(&self, asked: Asked, random: &mut StdRng) -> Reply {
         if let Some(kind) = &self.unsupported {
-            let status = match asked.headers.contains_key("upgrade") {
-                true => StatusCode::NOT_IMPLEMENTED,
-                false => StatusCode::UPGRADE_REQUIRED,
+            let status = if asked.headers.contains_key("upgrade") {
+                StatusCode::NOT_IMPLEMENTED
+            } else {
+                StatusCode::UPGRADE_REQUIRED
             };
             return Reply::error(
                 status,

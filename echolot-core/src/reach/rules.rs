@@ -138,9 +138,10 @@ impl Judge<'_> {
             Role::Manifest => forbid(change, "delete the workspace's settings", ASK_THE_USER),
             Role::Environment => {
                 let text = decode_text(path, change.before.as_deref().unwrap_or_default())?;
-                match Outline::of(path, &text)?.protected {
-                    true => forbid(change, "delete a protected environment", ASK_THE_USER),
-                    false => Ok(()),
+                if Outline::of(path, &text)?.protected {
+                    forbid(change, "delete a protected environment", ASK_THE_USER)
+                } else {
+                    Ok(())
                 }
             }
             Role::Script if !self.leaves_with_its_owner(path) => {

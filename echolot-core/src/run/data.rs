@@ -62,23 +62,25 @@ impl Data {
             return Err(invalid(file, (Some(line), problem)));
         }
         let looks_like_json = !is_named("csv") && text.trim_start().starts_with(['[', '{']);
-        let rows = match is_named("json") || looks_like_json {
-            true => json(text),
-            false => table(text),
+        let rows = if is_named("json") || looks_like_json {
+            json(text)
+        } else {
+            table(text)
         };
         let data = Self {
             file: file.to_owned(),
             rows: rows.map_err(|problem| invalid(file, problem))?,
         };
-        match data.is_empty() {
-            true => Err(invalid(
+        if data.is_empty() {
+            Err(invalid(
                 file,
                 (
                     None,
                     "it has no rows; give it a header and a row, or an array of objects".into(),
                 ),
-            )),
-            false => Ok(data),
+            ))
+        } else {
+            Ok(data)
         }
     }
 
@@ -227,9 +229,10 @@ fn json(text: &str) -> Result<Rows, Problem> {
 }
 
 fn check_count(rows: usize) -> Result<(), Problem> {
-    match rows > MAX_ROWS {
-        true => Err((None, "a data file may have 1,000,000 rows; split it".into())),
-        false => Ok(()),
+    if rows > MAX_ROWS {
+        Err((None, "a data file may have 1,000,000 rows; split it".into()))
+    } else {
+        Ok(())
     }
 }
 
@@ -334,9 +337,10 @@ fn table(text: &str) -> Result<Rows, Problem> {
         cells
     };
     let rows = rows.take(MAX_ROWS + 1);
-    let rows: Vec<_> = match is_spaced {
-        true => rows.map(unspaced).collect(),
-        false => rows.collect(),
+    let rows: Vec<_> = if is_spaced {
+        rows.map(unspaced).collect()
+    } else {
+        rows.collect()
     };
     check_count(rows.len())?;
     for row in &rows {

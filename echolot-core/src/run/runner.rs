@@ -309,10 +309,7 @@ impl<F: FnMut(Step) + Send> Running<'_, F> {
                     format!("setNextRequest: this run has no request named `{name}`; null ends the iteration")
                 }),
             };
-            let next = next.and_then(|next| match next < run.requests.len() && turn >= MAX_SENDS.max(run.requests.len()) {
-                true => Err(format!("setNextRequest: the iteration has sent {turn} requests; look for a loop that does not end")),
-                false => Ok(next),
-            });
+            let next = next.and_then(|next| if next < run.requests.len() && turn >= MAX_SENDS.max(run.requests.len()) { Err(format!("setNextRequest: the iteration has sent {turn} requests; look for a loop that does not end")) } else { Ok(next) });
             lock(&self.under_way).remove(&index);
             self.report(Step {
                 path: run.requests[at].clone(),

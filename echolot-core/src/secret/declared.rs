@@ -61,9 +61,10 @@ fn secrets_at(level: Level, variables: &[Variable]) -> impl Iterator<Item = (Lev
 impl Level {
     /// The level of the folder or request at `path`.
     pub fn of_item(path: &ItemPath, is_folder: bool) -> Self {
-        match is_folder {
-            true => Self::Folder(path.to_string()),
-            false => Self::Request(path.to_string()),
+        if is_folder {
+            Self::Folder(path.to_string())
+        } else {
+            Self::Request(path.to_string())
         }
     }
 

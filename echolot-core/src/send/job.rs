@@ -214,11 +214,12 @@ impl Job {
 
     /// What cannot be sent, whatever its variables hold.
     pub(super) fn check_supported(&self) -> Result<(), SendError> {
-        match !cfg!(feature = "scripts") && self.resolved.has_scripts() {
-            true => Err(SendError::Unsupported(
+        if !cfg!(feature = "scripts") && self.resolved.has_scripts() {
+            Err(SendError::Unsupported(
                 "a pre-request or test script".into(),
-            )),
-            false => Ok(()),
+            ))
+        } else {
+            Ok(())
         }
     }
 

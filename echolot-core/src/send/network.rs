@@ -84,16 +84,16 @@ impl Network {
                     .parse::<HostPattern>()
                     .is_ok_and(|it| it.matches(&address::host(url)))
         };
-        let proxy = self
-            .proxy
-            .as_ref()
-            .map(|proxy| match proxy.bypass.iter().any(names) {
-                true => Proxy {
+        let proxy = self.proxy.as_ref().map(|proxy| {
+            if proxy.bypass.iter().any(names) {
+                Proxy {
                     mode: ProxyMode::None,
                     ..Proxy::default()
-                },
-                false => proxy.clone(),
-            });
+                }
+            } else {
+                proxy.clone()
+            }
+        });
         let mut certificate = self.given.clone();
         let rule = job
             .resolved

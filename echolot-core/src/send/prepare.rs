@@ -108,9 +108,10 @@ impl Prepared {
         let (listening, mut secrets, uses_time) =
             (listening(filler)?, filler.secrets(), filler.uses_time());
         secrets.extend(auth.grant().map(auth::Grant::secret));
-        let values = match job.engine.is_agent() {
-            true => filler.values(),
-            false => BTreeMap::new(),
+        let values = if job.engine.is_agent() {
+            filler.values()
+        } else {
+            BTreeMap::new()
         };
         super::judge::need_responses(filler)?;
         Ok(Self {

@@ -445,9 +445,10 @@ impl Scope for Sources<'_> {
                 .values()
                 .any(|given| may_echo(&found.text, given));
         self.note_agent(is_echo || self.agent_changed(&format!("requests/{}", key.0)));
-        let value = match found.secret || engine.redactor().holds_secret(&found.text) {
-            true => Value::secret(found.text),
-            false => Value::data(found.text),
+        let value = if found.secret || engine.redactor().holds_secret(&found.text) {
+            Value::secret(found.text)
+        } else {
+            Value::data(found.text)
         };
         let value = self.noted(
             &SecretUse::response_name(key.0.as_str()),

@@ -126,9 +126,10 @@ fn lines<'a>(
 fn section(text: &mut String, title: &str, lines: impl Iterator<Item = String>, budget: usize) {
     let (mut list, mut left_out) = (String::new(), 0);
     for line in lines {
-        match list.len() < budget {
-            true => list.extend(["\n  ", &cut(&line, LINE_BYTES)]),
-            false => left_out += 1,
+        if list.len() < budget {
+            list.extend(["\n  ", &cut(&line, LINE_BYTES)])
+        } else {
+            left_out += 1
         }
     }
     if !list.is_empty() {
@@ -140,9 +141,10 @@ fn section(text: &mut String, title: &str, lines: impl Iterator<Item = String>, 
 }
 
 fn cut(text: &str, bytes: usize) -> String {
-    match text.len() > bytes {
-        true => format!("{}…", &text[..text.floor_char_boundary(bytes)]),
-        false => text.to_owned(),
+    if text.len() > bytes {
+        format!("{}…", &text[..text.floor_char_boundary(bytes)])
+    } else {
+        text.to_owned()
     }
 }
 

@@ -239,24 +239,23 @@ impl Engine {
         variable: &Variable,
     ) -> Result<(Value, Option<String>), SecretError> {
         let (name, environment) = (&variable.name, resolved.environment_slug());
-        let value = match variable.secret {
-            true => {
-                let workspace = self.workspace().id();
-                let (value, source) =
-                    (self.secrets()).find(workspace, level, name, environment.as_deref())?;
-                // One API's token must not go to another.
-                if let SecretSource::Variable(variable) = source
-                    && let Some(other) = namesake(resolved, name)
-                {
-                    return Err(SecretError::Ambiguous {
-                        name: name.clone(),
-                        other: other.to_owned(),
-                        variable,
-                    });
-                }
-                Value::secret(value.expose())
+        let value = if variable.secret {
+            let workspace = self.workspace().id();
+            let (value, source) =
+                (self.secrets()).find(workspace, level, name, environment.as_deref())?;
+            // One API's token must not go to another.
+            if let SecretSource::Variable(variable) = source
+                && let Some(other) = namesake(resolved, name)
+            {
+                return Err(SecretError::Ambiguous {
+                    name: name.clone(),
+                    other: other.to_owned(),
+                    variable,
+                });
             }
-            false => Value::plain(&variable.value),
+            Value::secret(value.expose())
+        } else {
+            Value::plain(&variable.value)
         };
         Ok((
             value,
@@ -312,9 +311,10 @@ impl Engine {
                 ));
             }
         };
-        let variable = match captured.secret {
-            true => Variable::secret(name),
-            false => Variable::new(name, template::literal(&captured.value)),
+        let variable = if captured.secret {
+            Variable::secret(name)
+        } else {
+            Variable::new(name, template::literal(&captured.value))
         };
         let (mut draft, summary) = (
             self.workspace().draft(),

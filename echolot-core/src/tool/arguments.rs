@@ -153,9 +153,12 @@ fn keys(schema: &Value) -> String {
         .as_object()
         .into_iter()
         .flat_map(|map| map.keys());
-    let marked = keys.map(|key| match required(schema).any(|needed| needed == key) {
-        true => key.clone(),
-        false => format!("{key}?"),
+    let marked = keys.map(|key| {
+        if required(schema).any(|needed| needed == key) {
+            key.clone()
+        } else {
+            format!("{key}?")
+        }
     });
     marked.collect::<Vec<_>>().join(", ")
 }

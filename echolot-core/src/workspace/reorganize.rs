@@ -56,9 +56,10 @@ impl Draft {
         };
         let listing = self.listing(&folder)?;
         let path = folder.join(
-            &match keeps_slug && (folder == home || !listing.is_taken(slug)) {
-                true => slug.to_owned(),
-                false => listing.free_slug(name.unwrap_or(slug)),
+            &if keeps_slug && (folder == home || !listing.is_taken(slug)) {
+                slug.to_owned()
+            } else {
+                listing.free_slug(name.unwrap_or(slug))
             },
         )?;
 
@@ -279,9 +280,10 @@ impl Draft {
         let mut all = Vec::new();
         for entry in self.entries(directory)? {
             let path = format!("{directory}/{}", entry.name);
-            match entry.is_dir {
-                true => all.extend(self.files_below(&path)?),
-                false => all.push(path),
+            if entry.is_dir {
+                all.extend(self.files_below(&path)?)
+            } else {
+                all.push(path)
             }
         }
         Ok(all)

@@ -360,9 +360,12 @@ async fn graphql_travels_as_json_in_the_query_or_as_a_batch() {
 
 #[tokio::test]
 async fn a_persisted_query_is_sent_in_full_only_on_a_miss() {
-    let a = Server::start(|seen| match seen.text().contains("\"query\"") {
-        true => Reply::json(200, r#"{"data":1}"#),
-        false => Reply::json(200, r#"{"errors":[{"message":"PersistedQueryNotFound"}]}"#),
+    let a = Server::start(|seen| {
+        if seen.text().contains("\"query\"") {
+            Reply::json(200, r#"{"data":1}"#)
+        } else {
+            Reply::json(200, r#"{"errors":[{"message":"PersistedQueryNotFound"}]}"#)
+        }
     });
     let scratch = Scratch::new();
     graphql(&scratch, &a.url("/"), "{a}", "persisted-queries = true");

@@ -226,9 +226,10 @@ async fn redirects_stay_within_the_origin() {
 async fn an_ended_session_is_replaced_by_the_next_call() {
     let forget = AtomicBool::new(true);
     let server = Server::start(move |seen| {
-        match seen.text().contains("tools/call") && forget.swap(false, Relaxed) {
-            true => Reply::new(404, ""),
-            false => mcp_reply(seen, false),
+        if seen.text().contains("tools/call") && forget.swap(false, Relaxed) {
+            Reply::new(404, "")
+        } else {
+            mcp_reply(seen, false)
         }
     });
     let (_scratch, engine) = web(&server, "/mcp");

@@ -46,9 +46,10 @@ pub struct Setup {
 
 impl Setup {
     pub fn policy(&self) -> Policy {
-        let trusted = match self.trusted {
-            true => self.workspace.version(),
-            false => Fingerprint::of(["an earlier version"]),
+        let trusted = if self.trusted {
+            self.workspace.version()
+        } else {
+            Fingerprint::of(["an earlier version"])
         };
         Policy::new(self.preset)
             .rules(self.own.clone())

@@ -119,9 +119,10 @@ fn open(path: &Path) -> Fallible<(BufReader<File>, Content)> {
         content.tensor_data_offset + tensor.offset + (blocks * tensor.ggml_dtype.type_size()) as u64
     };
     let length = reader.get_ref().metadata()?.len();
-    match content.tensor_infos.values().all(|it| end(it) <= length) {
-        true => Ok((reader, content)),
-        false => Err("it is cut short".into()),
+    if content.tensor_infos.values().all(|it| end(it) <= length) {
+        Ok((reader, content))
+    } else {
+        Err("it is cut short".into())
     }
 }
 

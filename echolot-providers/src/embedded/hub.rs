@@ -149,8 +149,9 @@ async fn complete(url: &str, path: &Path, size: u64, mut report: impl FnMut(u64)
         file.flush().await?;
         report(done);
     }
-    match done == size {
-        true => Ok(()),
-        false => Err(format!("it ended after {done} of {size} bytes").into()),
+    if done == size {
+        Ok(())
+    } else {
+        Err(format!("it ended after {done} of {size} bytes").into())
     }
 }

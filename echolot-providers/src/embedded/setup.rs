@@ -226,9 +226,10 @@ fn quantize(mut file: File, out: &Reporter<Progress>) -> Fallible<Weights> {
 /// 4 bits, and 6 for the matrices that suffer most. Both need rows that fill their blocks.
 fn precision(name: &str, shape: &[usize]) -> GgmlDType {
     let delicate = ["embed_tokens", "lm_head", "v_proj", "down_proj"];
-    let best = match delicate.iter().any(|part| name.contains(part)) {
-        true => GgmlDType::Q6K,
-        false => GgmlDType::Q4K,
+    let best = if delicate.iter().any(|part| name.contains(part)) {
+        GgmlDType::Q6K
+    } else {
+        GgmlDType::Q4K
     };
     let fits =
         |kind: &GgmlDType| matches!(shape, [_, row] if row.is_multiple_of(kind.block_size()));

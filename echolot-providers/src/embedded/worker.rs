@@ -10,9 +10,10 @@ pub(super) struct Reporter<T>(UnboundedSender<Fallible<T>>);
 impl<T> Reporter<T> {
     /// Fails once the listener is gone.
     pub fn check(&self) -> Fallible<()> {
-        match self.0.is_closed() {
-            true => Err("it was cancelled".into()),
-            false => Ok(()),
+        if self.0.is_closed() {
+            Err("it was cancelled".into())
+        } else {
+            Ok(())
         }
     }
 

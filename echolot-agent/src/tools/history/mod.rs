@@ -149,13 +149,14 @@ impl Tool for Compare {
 }
 
 async fn response(context: &ToolContext, name: &str) -> Result<Response, ToolError> {
-    Ok(match name.trim().starts_with(['r', 'R']) {
-        true => Responses::of(context)
+    Ok(if name.trim().starts_with(['r', 'R']) {
+        Responses::of(context)
             .named(name)?
             .whole()?
             .response
-            .clone(),
-        false => record(context, name).await?.whole_response()?.clone(),
+            .clone()
+    } else {
+        record(context, name).await?.whole_response()?.clone()
     })
 }
 

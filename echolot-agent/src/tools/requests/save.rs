@@ -126,9 +126,10 @@ impl Tool for UpdateRequest {
             path: old.clone(),
             kind: ItemKind::Request(request.kind.protocol()),
         };
-        let path = match to == Destination::default() {
-            true => old.clone(),
-            false => draft.move_item(&item, &to)?,
+        let path = if to == Destination::default() {
+            old.clone()
+        } else {
+            draft.move_item(&item, &to)?
         };
 
         let changes = draft.finish(format!("Change the request {old}"))?;
@@ -136,9 +137,10 @@ impl Tool for UpdateRequest {
             return Ok(format!("{path} is like that already; nothing changed.").into());
         }
         context.engine().apply(changes).await?;
-        Ok(match path == old {
-            true => format!("Updated {path}.").into(),
-            false => format!("Updated {old}; its path is now {path}.").into(),
+        Ok(if path == old {
+            format!("Updated {path}.").into()
+        } else {
+            format!("Updated {old}; its path is now {path}.").into()
         })
     }
 }

@@ -45,11 +45,11 @@ pub async fn resume(chat: &mut Chat, name: &str) -> Outcome {
     if name.is_empty() {
         let mut choices = conversations(&agent);
         choices.retain(|choice| choice.value != chat.conversation.id());
-        match choices.is_empty() {
-            true => chat
-                .front
-                .hint("There is no earlier conversation in this workspace."),
-            false => chat.front.offer("/resume ", choices),
+        if choices.is_empty() {
+            chat.front
+                .hint("There is no earlier conversation in this workspace.")
+        } else {
+            chat.front.offer("/resume ", choices)
         }
         return Ok(());
     }

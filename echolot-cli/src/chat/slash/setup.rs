@@ -88,9 +88,10 @@ pub async fn model(chat: &mut Chat, name: &str) -> Outcome {
         return Ok(());
     }
     let is_account = choices.iter().any(|it| it.value.eq_ignore_ascii_case(name));
-    let flags = match is_account {
-        true => crate::provider_flags::ProviderFlags::of_account(name),
-        false => chat.provider.with_model(name),
+    let flags = if is_account {
+        crate::provider_flags::ProviderFlags::of_account(name)
+    } else {
+        chat.provider.with_model(name)
     };
     agent.use_account(flags.choose(&home).await?);
     chat.provider = flags;
@@ -170,9 +171,10 @@ pub async fn hide(chat: &mut Chat, argument: &str) -> Outcome {
         let line = Line::of(DIM, format!("{number}  ")).then(&Line::plain(pattern));
         line.and(BAD, problem.unwrap_or_default())
     });
-    let heading = match patterns.is_empty() {
-        true => "No pattern is hidden from the model. /hide add REGEX adds one.",
-        false => "In tool results, the model sees [hidden] for:",
+    let heading = if patterns.is_empty() {
+        "No pattern is hidden from the model. /hide add REGEX adds one."
+    } else {
+        "In tool results, the model sees [hidden] for:"
     };
     chat.front
         .say([Line::plain(heading)].into_iter().chain(lines));
@@ -192,9 +194,6 @@ pub async fn ask_less(chat: &mut Chat, state: &str) -> Outcome {
         }
         _ => return Err(Failure::usage("say /ask-less on or /ask-less off")),
     }
-    chat.front.confirm(match gate.asks_less() {
-        true => "Ask less is on: changes and unsafe sends just run. Deletions, new hosts and protected environments still ask.",
-        false => "Ask less is off: changes and unsafe sends ask first.",
-    });
+    chat.front.confirm(if gate.asks_less() { "Ask less is on: changes and unsafe sends just run. Deletions, new hosts and protected environments still ask." } else { "Ask less is off: changes and unsafe sends ask first." });
     Ok(())
 }

@@ -110,10 +110,13 @@ impl Editor {
                 Some(above) if !self.shows_history() => self.move_to_line(above),
                 _ => self.recall(true),
             },
-            (Down, ..) | (Char('n'), true, _) => match line.end < self.text.len() {
-                true => self.move_to_line(line.end + 1),
-                false => self.recall(false),
-            },
+            (Down, ..) | (Char('n'), true, _) => {
+                if line.end < self.text.len() {
+                    self.move_to_line(line.end + 1)
+                } else {
+                    self.recall(false)
+                }
+            }
             _ => {}
         }
     }

@@ -69,9 +69,10 @@ impl Menu {
 
     pub fn step(&mut self, is_down: bool) {
         let count = self.fitting.len();
-        self.selected = Some(match is_down {
-            true => self.selected.map_or(0, |at| (at + 1) % count),
-            false => (self.selected.unwrap_or(0) + count - 1) % count,
+        self.selected = Some(if is_down {
+            self.selected.map_or(0, |at| (at + 1) % count)
+        } else {
+            (self.selected.unwrap_or(0) + count - 1) % count
         });
     }
 
@@ -100,9 +101,10 @@ impl Menu {
         let widths = shown.clone().map(|(_, it)| Line::plain(&it.value).width());
         let column = widths.max().unwrap_or(0).min(2 * width / 3) + 4;
         let row = |(at, choice): (usize, &Choice)| {
-            let (sign, style, about) = match Some(at) == self.selected {
-                true => ("▸ ", ACCENT.bold(), PLAIN),
-                false => ("  ", PLAIN, DIM),
+            let (sign, style, about) = if Some(at) == self.selected {
+                ("▸ ", ACCENT.bold(), PLAIN)
+            } else {
+                ("  ", PLAIN, DIM)
             };
             let line = Line::of(style, sign)
                 .and(style, &choice.value)

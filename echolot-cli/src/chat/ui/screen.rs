@@ -35,15 +35,16 @@ pub struct Screen {
 impl Screen {
     /// Draws on stdout, or on stderr where stdout is no terminal.
     pub fn open() -> io::Result<Self> {
-        let (choice, out): (_, Box<dyn Write + Send>) = match io::stdout().is_terminal() {
-            true => (
+        let (choice, out): (_, Box<dyn Write + Send>) = if io::stdout().is_terminal() {
+            (
                 AutoStream::choice(&io::stdout()),
                 Box::new(AutoStream::always_ansi(io::stdout())),
-            ),
-            false => (
+            )
+        } else {
+            (
                 AutoStream::choice(&io::stderr()),
                 Box::new(AutoStream::always_ansi(io::stderr())),
-            ),
+            )
         };
         terminal::enable_raw_mode()?;
         let mut screen = Self {
@@ -169,9 +170,10 @@ impl Screen {
             } else {
                 "\r\n\x1b[2K"
             };
-            match self.has_colour {
-                true => _ = write!(text, "{line}"),
-                false => text += line.text(),
+            if self.has_colour {
+                _ = write!(text, "{line}")
+            } else {
+                text += line.text()
             }
         }
         text

@@ -58,9 +58,10 @@ impl Card {
             (status, _) => Line::of(DIM, " · ").and(BOLD, status.to_string()),
         };
         let mut lines = vec![self.head(Line::of(style, mark), &remark, width)];
-        let body = match is_expanded {
-            true => self.whole(result),
-            false => self.gist(result, &parts, width.saturating_sub(4)),
+        let body = if is_expanded {
+            self.whole(result)
+        } else {
+            self.gist(result, &parts, width.saturating_sub(4))
         };
         let bar = Line::of(DIM, "  │ ");
         lines.extend(body.iter().flat_map(|line| line.hang(&bar, &bar, width)));
@@ -113,9 +114,10 @@ impl Card {
             gist.extend(lines.iter().take(most).map(|line| line.clip(room)));
             gist.extend((more > 1).then(|| Line::of(DIM, format!("… {more} more lines"))));
         };
-        let telling = match parts.failed.is_empty() && status_of(parts.first).is_none() {
-            true => &parts.rest,
-            false => &parts.failed,
+        let telling = if parts.failed.is_empty() && status_of(parts.first).is_none() {
+            &parts.rest
+        } else {
+            &parts.failed
         };
         let telling = telling.iter().map(|line| result_line(line));
         add(telling.collect(), RESULT_LINES);

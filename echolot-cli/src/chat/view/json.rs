@@ -35,9 +35,10 @@ pub fn highlight(line: &str) -> Line {
 pub fn highlight_if_json(line: &str) -> Line {
     let start = line.trim_start();
     let opens_list = |rest: &str| !rest.starts_with(char::is_alphabetic);
-    match start.starts_with(['{', '"']) || start.strip_prefix('[').is_some_and(opens_list) {
-        true => highlight(line),
-        false => Line::plain(line),
+    if start.starts_with(['{', '"']) || start.strip_prefix('[').is_some_and(opens_list) {
+        highlight(line)
+    } else {
+        Line::plain(line)
     }
 }
 

@@ -111,9 +111,10 @@ impl Subject {
         } else {
             height.max(2) - 1
         };
-        let most = match all <= height {
-            true => usize::MAX,
-            false => (0..room).rfind(|most| length(*most) <= room).unwrap_or(0),
+        let most = if all <= height {
+            usize::MAX
+        } else {
+            (0..room).rfind(|most| length(*most) <= room).unwrap_or(0)
         };
         if length(0) > room {
             items.sort_by_key(|(asks, ..)| !asks);

@@ -30,9 +30,12 @@ impl Status {
     /// The rule above the input, with the chips in it.
     pub fn rule(&self, width: usize) -> Line {
         let mut line = Line::of(DIM, "─");
-        let label = |chip: &Chip| match chip.included {
-            true => Line::of(ACCENT, &chip.label),
-            false => Line::of(DIM, format!("left out: {}", chip.label)),
+        let label = |chip: &Chip| {
+            if chip.included {
+                Line::of(ACCENT, &chip.label)
+            } else {
+                Line::of(DIM, format!("left out: {}", chip.label))
+            }
         };
         let labels: Vec<_> = self.chips.iter().map(label).collect();
         let widths: Vec<_> = labels.iter().map(Line::width).collect();

@@ -218,9 +218,10 @@ fn last(workspace: &Workspace, flow: Option<&str>, as_json: bool) -> Result<(), 
     let record = record.ok_or_else(|| {
         Failure::failed("there is no run on record; start one with `echolot flow run`")
     })?;
-    match as_json {
-        true => print_exact(serde_json::to_string_pretty(&record)?),
-        false => out!("{}", visible(&record.to_string())),
+    if as_json {
+        print_exact(serde_json::to_string_pretty(&record)?)
+    } else {
+        out!("{}", visible(&record.to_string()))
     }
     Ok(())
 }

@@ -272,9 +272,10 @@ impl Children {
     /// Moves in front of the next child and gives its index and key, or else past the end.
     #[inline]
     pub fn next(&mut self, cursor: &mut Cursor) -> Result<Option<(u64, Option<Span>)>, BodyError> {
-        let (close, expected) = match self.keyed {
-            true => (b'}', "expected `,` or `}`"),
-            false => (b']', "expected `,` or `]`"),
+        let (close, expected) = if self.keyed {
+            (b'}', "expected `,` or `}`")
+        } else {
+            (b']', "expected `,` or `]`")
         };
         match cursor.peek()? {
             Some(byte) if byte == close => {

@@ -127,9 +127,10 @@ impl Shape {
             .map(|(key, shape)| {
                 let optional = if shape.values < self.objects { "?" } else { "" };
                 let shape = shape.text(depth - 1, keys);
-                match is_plain_name(key) {
-                    true => format!("{key}{optional}: {shape}"),
-                    false => format!("{}{optional}: {shape}", serde_json::Value::from(&**key)),
+                if is_plain_name(key) {
+                    format!("{key}{optional}: {shape}")
+                } else {
+                    format!("{}{optional}: {shape}", serde_json::Value::from(&**key))
                 }
             })
             .collect();

@@ -47,9 +47,10 @@ pub(super) fn parse(text: &str) -> Result<Vec<Segment>, String> {
 
 fn unexpected(text: &str, at: usize) -> String {
     let (before, rest) = text.split_at(at);
-    match rest.is_empty() {
-        true => "it ends too early".to_owned(),
-        false => format!("`{rest}` cannot follow `{before}`"),
+    if rest.is_empty() {
+        "it ends too early".to_owned()
+    } else {
+        format!("`{rest}` cannot follow `{before}`")
     }
 }
 

@@ -87,9 +87,10 @@ impl<'a> Walk<'a> {
         };
         let kind = self.cursor.kind()?;
         if let ([selector], false) = (segment.selectors(), segment.descend) {
-            return match selector.applies_to(kind) {
-                true => self.select(selector, kind, rest, sink),
-                false => self.skip(),
+            return if selector.applies_to(kind) {
+                self.select(selector, kind, rest, sink)
+            } else {
+                self.skip()
             };
         }
         if !kind.is_container() {
@@ -131,9 +132,10 @@ impl<'a> Walk<'a> {
     ) -> Result<u64, BodyError> {
         let mut children = self.cursor.enter()?;
         while let Some((index, key)) = children.next(&mut self.cursor)? {
-            match wanted(self, index, key)? {
-                true => self.step(key.map_or(Step::Index(index), Step::Key), rest, sink)?,
-                false => self.skip()?,
+            if wanted(self, index, key)? {
+                self.step(key.map_or(Step::Index(index), Step::Key), rest, sink)?
+            } else {
+                self.skip()?
             }
         }
         Ok(children.passed)
@@ -286,12 +288,13 @@ struct Indexes {
 impl Indexes {
     fn new(start: Option<i64>, end: Option<i64>, step: i64, len: i64) -> Self {
         let place = |index: i64| if index < 0 { len + index } else { index };
-        let (lowest, highest) = match step > 0 {
-            true => (
+        let (lowest, highest) = if step > 0 {
+            (
                 start.map_or(0, place),
                 end.map_or(len, place).saturating_sub(1),
-            ),
-            false => (end.map_or(-1, place) + 1, start.map_or(len, place)),
+            )
+        } else {
+            (end.map_or(-1, place) + 1, start.map_or(len, place))
         };
         Self {
             lowest: lowest.max(0),

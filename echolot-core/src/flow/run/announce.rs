@@ -83,10 +83,10 @@ pub(super) fn effects(
                             }
                             _ => continue,
                         };
-                        match variable.secret || is_credential_name(&variable.name) {
-                            true => effects.push(stores_secret(&variable.name, &level)),
-                            false => steps
-                                .push(format!("Saves the variable {} in {file}", variable.name)),
+                        if variable.secret || is_credential_name(&variable.name) {
+                            effects.push(stores_secret(&variable.name, &level))
+                        } else {
+                            steps.push(format!("Saves the variable {} in {file}", variable.name))
                         }
                         files.insert(file);
                     }

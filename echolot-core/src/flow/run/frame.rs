@@ -85,12 +85,13 @@ pub(super) fn fault(message: impl ToString) -> Box<Fault> {
 
 /// Fails if a block's value has grown past its limit.
 pub(super) fn fits(bytes: usize) -> Outcome<()> {
-    match bytes > MAX_VALUE {
-        true => Err(fault(format!(
+    if bytes > MAX_VALUE {
+        Err(fault(format!(
             "its value is larger than {} MB; select less before it",
             MAX_VALUE >> 20
-        ))),
-        false => Ok(()),
+        )))
+    } else {
+        Ok(())
     }
 }
 
@@ -310,11 +311,12 @@ impl<'a> Frame<'a> {
     /// Counts a block run against the limit.
     pub fn count(&self) -> Outcome<()> {
         let limit = self.running.run.limits.block_runs;
-        match lock(&self.running.recorder).count(limit) {
-            true => Ok(()),
-            false => Err(fatal(format!(
+        if lock(&self.running.recorder).count(limit) {
+            Ok(())
+        } else {
+            Err(fatal(format!(
                 "the run reached its limit of {limit} block runs"
-            ))),
+            )))
         }
     }
 

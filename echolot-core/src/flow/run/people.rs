@@ -150,9 +150,10 @@ impl Frame<'_> {
     pub async fn approve(&self, call: &Call<'_>, message: &str) -> Outcome {
         let message = self.say(message, call)?;
         let _turn = self.running.turn.lock().await;
-        let approved = match self.engine().is_agent() {
-            true => self.through_gate(message).await?,
-            false => self.person()?.approve(&message).await.map_err(fault)?,
+        let approved = if self.engine().is_agent() {
+            self.through_gate(message).await?
+        } else {
+            self.person()?.approve(&message).await.map_err(fault)?
         };
         Ok(call.branch(if approved { "approved" } else { "declined" }))
     }

@@ -148,9 +148,12 @@ impl Frame<'_> {
                 .or_else(|| self.run_variable(token))
                 .or_else(|| self.input(token));
             let found = found.map(|found| self.for_tool(&found));
-            Ok(found.map(|found| match position.in_string {
-                true => literal(&json_escaped(&found.text())),
-                false => literal(&found.json),
+            Ok(found.map(|found| {
+                if position.in_string {
+                    literal(&json_escaped(&found.text()))
+                } else {
+                    literal(&found.json)
+                }
             }))
         })
     }

@@ -73,10 +73,11 @@ pub(super) fn read_directory(directory: &Path) -> Result<Collection, ImportError
                 .to_owned(),
         ));
     }
-    let settings: Value = match manifest.is_file() {
-        true => serde_json::from_str(&read_text(&manifest)?)
-            .map_err(|error| invalid(&manifest, error.to_string()))?,
-        false => Value::Null,
+    let settings: Value = if manifest.is_file() {
+        serde_json::from_str(&read_text(&manifest)?)
+            .map_err(|error| invalid(&manifest, error.to_string()))?
+    } else {
+        Value::Null
     };
     let (_, mut top, items) = collection.folder(directory, "collection.bru", &[], 0)?;
     top.name = title(&settings["name"].text(), &top.name);

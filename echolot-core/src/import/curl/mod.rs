@@ -172,13 +172,14 @@ impl<'a> Transfer<'a, '_> {
     }
 
     fn add(&mut self, url: &str) {
-        let mut url = match self.has("globoff") {
-            true => url.to_owned(),
-            false => ["[", "]", "{", "}"]
+        let mut url = if self.has("globoff") {
+            url.to_owned()
+        } else {
+            ["[", "]", "{", "}"]
                 .iter()
                 .fold(url.to_owned(), |url, sign| {
                     url.replace(&format!("\\{sign}"), sign)
-                }),
+                })
         };
         if !url.starts_with(MARK)
             && !url

@@ -42,11 +42,12 @@ pub(super) fn arguments(words: &[String]) -> Result<Vec<Argument>, String> {
             let (entry, dropped) = known.ok_or_else(|| {
                 format!("the option `{name}` is unknown; take it out of the command")
             })?;
-            let value = match entry.ends_with('=') {
-                true => attached
+            let value = if entry.ends_with('=') {
+                attached
                     .or_else(|| words.next().map(String::as_str))
-                    .ok_or_else(|| format!("--{name} lacks its value"))?,
-                false => "",
+                    .ok_or_else(|| format!("--{name} lacks its value"))?
+            } else {
+                ""
             };
             all.push(Argument {
                 name: entry.trim_end_matches('='),

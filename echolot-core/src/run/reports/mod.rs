@@ -254,14 +254,13 @@ fn excerpts(exchange: &Exchange, redactor: &Redactor) -> Result<Vec<String>, Sen
             .iter()
             .map(|(name, value)| format!("{name}: {value}\n"))
             .collect();
-        let body = match body.in_memory().is_none() || body.is_binary()? {
-            true => format!("({} bytes)", body.len()),
-            false => {
-                let start = redactor
-                    .mask_body(body, Masking::CREDENTIALS)?
-                    .slice(0, EXCERPT_BYTES)?;
-                start.text + if start.end < start.total { "…" } else { "" }
-            }
+        let body = if body.in_memory().is_none() || body.is_binary()? {
+            format!("({} bytes)", body.len())
+        } else {
+            let start = redactor
+                .mask_body(body, Masking::CREDENTIALS)?
+                .slice(0, EXCERPT_BYTES)?;
+            start.text + if start.end < start.total { "…" } else { "" }
         };
         Ok::<_, SendError>(format!("{first}\n{head}\n{body}").trim_end().to_owned())
     };
@@ -329,9 +328,10 @@ impl Report {
 
     /// The request's path, after its iteration if there are several.
     fn title(&self, entry: &Entry) -> String {
-        match self.iterations > 1 {
-            true => format!("#{} {}", entry.iteration, entry.path),
-            false => entry.path.clone(),
+        if self.iterations > 1 {
+            format!("#{} {}", entry.iteration, entry.path)
+        } else {
+            entry.path.clone()
         }
     }
 }

@@ -45,11 +45,12 @@ pub(super) fn token(fields: Fields<'_>, filler: &mut Filler<'_>) -> Result<Strin
     let payload = serde_json::to_vec(&claims).map_err(|error| invalid("payload", &error))?;
 
     let secret = fields.credential("secret", filler)?;
-    let key = match fields.flag("secret-base64", false) {
-        true => BASE64_STANDARD
+    let key = if fields.flag("secret-base64", false) {
+        BASE64_STANDARD
             .decode(secret.trim())
-            .map_err(|_| invalid("secret", &"it is not Base64"))?,
-        false => secret.into_bytes(),
+            .map_err(|_| invalid("secret", &"it is not Base64"))?
+    } else {
+        secret.into_bytes()
     };
     let algorithm = fields.template("algorithm", "HS256").to_ascii_uppercase();
     let token = template::jwt(&algorithm, header, &payload, &key)

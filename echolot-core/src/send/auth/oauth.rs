@@ -422,12 +422,13 @@ impl Grant {
         let own = &self.job.resolved.request;
         let request = Request {
             variables: own.variables.clone(),
-            auth: match in_header {
-                true => Auth::Basic {
+            auth: if in_header {
+                Auth::Basic {
                     username: client_id.clone(),
                     password: client_secret.clone(),
-                },
-                false => Auth::None,
+                }
+            } else {
+                Auth::None
             },
             settings: Settings {
                 verify_tls: own.settings.verify_tls,
@@ -459,15 +460,14 @@ fn read(response: &Response) -> Result<Answer, SendError> {
             .collect()
     };
     let fields: Map<String, Json> = serde_json::from_str(&body).unwrap_or_else(as_form);
-    Ok(
-        match response.status < 300 && !fields.contains_key("error") {
-            true => Ok(fields),
-            false => Err(refusal(
-                &fields,
-                &format!("{} answered {}", response.url, response.status),
-            )),
-        },
-    )
+    Ok(if response.status < 300 && !fields.contains_key("error") {
+        Ok(fields)
+    } else {
+        Err(refusal(
+            &fields,
+            &format!("{} answered {}", response.url, response.status),
+        ))
+    })
 }
 
 fn refusal(fields: &Map<String, Json>, what: &str) -> (String, String) {

@@ -187,9 +187,10 @@ impl Call {
             || checks
                 .iter()
                 .any(|check| check.enabled && check.target == Target::McpOutputSchema);
-        let tools = match self.tool.is_some() && needs_tool {
-            true => connection.tools(self.limit).await?,
-            false => Arc::default(),
+        let tools = if self.tool.is_some() && needs_tool {
+            connection.tools(self.limit).await?
+        } else {
+            Arc::default()
         };
         engine.admit_with(|| self.effect(Some(&tools))).await?;
         let tool = tools

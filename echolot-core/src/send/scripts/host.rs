@@ -235,9 +235,10 @@ impl State {
         if matches!(job.resolved.request.kind, RequestKind::Mcp(_)) {
             let warning = "warn: an MCP call does not take the headers that a script sets";
             self.trail.logs.push(warning.to_owned());
-            return match reshaped {
-                true => Err("a script cannot change an MCP call; set a variable for its arguments, or test `pm.request.method === 'MCP'`".into()),
-                false => Ok(None),
+            return if reshaped {
+                Err("a script cannot change an MCP call; set a variable for its arguments, or test `pm.request.method === 'MCP'`".into())
+            } else {
+                Ok(None)
             };
         }
         let mut changed = job.with_request(request);

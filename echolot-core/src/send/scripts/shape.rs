@@ -88,9 +88,10 @@ fn around_tokens(mut text: &str, written: &str, other: impl Fn(&str) -> String) 
 
 /// A template in which only the tokens that stand in `written` are filled in.
 pub(super) fn vouched(text: &str, written: &str) -> String {
-    match written.contains(text) {
-        true => text.to_owned(),
-        false => around_tokens(text, written, template::literal),
+    if written.contains(text) {
+        text.to_owned()
+    } else {
+        around_tokens(text, written, template::literal)
     }
 }
 

@@ -46,11 +46,11 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 /// A timestamp or a piece of a date, which scripts make beside their signatures.
 fn is_time(word: &str) -> bool {
     let digits = word.bytes().filter(u8::is_ascii_digit).count();
-    match digits == word.len() {
-        true => matches!(digits, 10 | 13) && word.starts_with(['1', '2']),
-        false => word
-            .bytes()
-            .all(|byte| byte.is_ascii_digit() || b"-.TZ".contains(&byte)),
+    if digits == word.len() {
+        matches!(digits, 10 | 13) && word.starts_with(['1', '2'])
+    } else {
+        word.bytes()
+            .all(|byte| byte.is_ascii_digit() || b"-.TZ".contains(&byte))
     }
 }
 

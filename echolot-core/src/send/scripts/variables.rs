@@ -62,9 +62,12 @@ impl State {
     }
 
     pub fn get(&mut self, job: &Job, scope: &str, name: &str) -> Answer {
-        Ok(self.read(job, scope, name)?.map(|found| match found.typed {
-            true => found.value.text,
-            false => json!(found.value.text).to_string(),
+        Ok(self.read(job, scope, name)?.map(|found| {
+            if found.typed {
+                found.value.text
+            } else {
+                json!(found.value.text).to_string()
+            }
         }))
     }
 

@@ -76,9 +76,10 @@ pub(crate) async fn receive(
     };
     let read = async {
         let source = decoded(source, &encodings).await?;
-        match is_stream {
-            true => how.listening.read(source, &mut sink).await,
-            false => copy(source, &mut sink).await,
+        if is_stream {
+            how.listening.read(source, &mut sink).await
+        } else {
+            copy(source, &mut sink).await
         }
     };
     let deadline = if is_stream {

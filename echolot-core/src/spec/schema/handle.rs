@@ -293,12 +293,13 @@ fn read_fields(parts: Parts<'_>, fields: Vec<(String, &str)>, depth: usize) -> V
                 parts.property(field)
             },
         );
-        let value = match group.iter().all(|(inner, _)| inner.is_empty()) {
-            true => read_texts(
+        let value = if group.iter().all(|(inner, _)| inner.is_empty()) {
+            read_texts(
                 field_parts,
                 &group.iter().map(|(_, text)| *text).collect::<Vec<_>>(),
-            ),
-            false => read_fields(field_parts, group, depth + 1),
+            )
+        } else {
+            read_fields(field_parts, group, depth + 1)
         };
         (field.to_owned(), value)
     });

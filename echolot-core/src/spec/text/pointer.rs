@@ -92,12 +92,13 @@ pub fn missing(parent: super::Node<'_>, rest: &[String]) -> String {
             } else {
                 ""
             };
-            match near.is_empty() {
-                true => format!("{shown} is empty"),
-                false => format!(
+            if near.is_empty() {
+                format!("{shown} is empty")
+            } else {
+                format!(
                     "{shown} has no `{wanted}`; {label}: {}{more}",
                     near.join(", ")
-                ),
+                )
             }
         }
         kind => format!("{shown} is {}, which has no `{wanted}`", kind.noun()),

@@ -72,9 +72,10 @@ impl Variable {
 /// `name = value`, or `name (secret)`.
 impl std::fmt::Display for Variable {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self.secret {
-            true => write!(f, "{} (secret)", self.name)?,
-            false => write!(f, "{} = {}", self.name, self.value)?,
+        if self.secret {
+            write!(f, "{} (secret)", self.name)?
+        } else {
+            write!(f, "{} = {}", self.name, self.value)?
         }
         f.write_str(if self.enabled { "" } else { " (disabled)" })
     }
