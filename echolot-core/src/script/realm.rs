@@ -37,6 +37,8 @@ const MAX_INTERRUPTS: u32 = 64;
 const LIBRARIES: &[(&str, &str)] = &[
     ("answers", include_str!("js/answers.js")),
     ("buffer", include_str!("js/buffer.js")),
+    ("code", include_str!("js/code.js")),
+    ("code-url", include_str!("js/code-url.js")),
     ("console", include_str!("js/console.js")),
     ("crypto", include_str!("js/crypto.js")),
     ("errors", include_str!("js/errors.js")),

@@ -155,6 +155,7 @@ function (native, frozen) {
       return awaiting ? awaiting.then((/** @type {{value: any}} */ end) => end.value) : body(code)();
     },
     event: (code) => load('event')(run, code.split('\0'), body),
+    code: (code) => load('code')(run, code, evaluate),
     checkCondition: (code) => void expression(code),
     checkProgram: (code) => void (unlessInvalid(() => expression(code)) ?? body(code)),
   };

@@ -1,0 +1,326 @@
+//! Code that an agent wrote, which sends requests and calls tools. Its JavaScript is `js/code.js`.
+//!
+//! The sandbox's thread passes each [`Job`] to [`run_code`], which does it on the caller's runtime
+//! and sends back the answer. So dropping that future ends both the code and its calls.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use serde_json::{Map, Value, json};
+use tokio::sync::Semaphore;
+use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+
+use super::{Host, Limits, Script};
+use crate::lock;
+use crate::secret::{HIDDEN, MASK, Redactor};
+use crate::send::Exchange;
+
+/// The time that the code may compute for. Waiting does not count.
+const MAX_TIME: Duration = Duration::from_secs(30);
+const MAX_MEMORY_BYTES: usize = 512 << 20;
+/// Sends and other calls together.
+const MAX_CALLS: u64 = 1000;
+const MAX_CONCURRENT_SENDS: u32 = 16;
+/// The time in which the code sleeps and has no call open, and the number of its sleeps.
+const MAX_SLEEP: Duration = Duration::from_secs(600);
+const MAX_SLEEPS: u64 = 10_000;
+const MAX_LOG_BYTES: usize = 1 << 20;
+
+const OVER: &str = "the code was stopped";
+
+/// What an agent's code reaches. Every exchange that it gives must be masked.
+#[async_trait]
+pub trait CodeHost: Sync {
+    /// Sends a request, given as the JSON arguments of the tool that sends.
+    async fn send(&self, arguments: &str) -> Result<Arc<Exchange>, CodeCallError>;
+
+    /// Calls a tool, and gives its result. No other call or send runs meanwhile.
+    async fn call(&self, tool: &str, arguments: &str) -> Result<String, CodeCallError>;
+
+    /// The response with this handle, with all of its body.
+    async fn response(&self, handle: &str) -> Result<Arc<Exchange>, CodeCallError>;
+}
+
+/// Why a [`CodeHost`] did not do what the code asked.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CodeCallError {
+    /// It is thrown in the code, which may catch it.
+    Failed(String),
+    /// It ends the code.
+    Refused(String),
+}
+
+/// What came of [`run_code`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CodeOutcome {
+    /// What the code returned, if anything: a string as it is and any other value as JSON. Or else
+    /// why it did not finish.
+    pub value: Result<Option<String>, String>,
+    /// What it gave to `console`, a line for each call.
+    pub log: String,
+    /// Whether it asked for a body with masks as text, and got one that has some.
+    pub has_read_masks: bool,
+}
+
+/// Runs `code` as the body of an async function that has `send`, `response`, `call` and `sleep`.
+/// Reading a masked value of a response fails it. Dropping the future stops it.
+pub async fn run_code(code: &str, host: &dyn CodeHost, redactor: &Redactor) -> CodeOutcome {
+    let (jobs, mut asked) = unbounded_channel();
+    let (answer, answers) = mpsc::channel();
+    let bridge = Arc::new(Bridge::new(jobs, answers, redactor));
+    let script = Script {
+        form: "code",
+        host: Some(bridge.clone()),
+        ..Script::program(code).limits(Limits {
+            time: MAX_TIME,
+            memory: MAX_MEMORY_BYTES,
+        })
+    };
+    let mut script = Box::pin(script.run());
+    let turns = Semaphore::new(MAX_CONCURRENT_SENDS as usize);
+    let mut open = FuturesUnordered::new();
+    let (mut calls, mut slept) = (0_u32, Duration::ZERO);
+    let value = loop {
+        let is_only_sleeping = calls == 0 && !open.is_empty();
+        let began = tokio::time::Instant::now();
+        tokio::select! {
+            biased;
+            outcome = &mut script => break match outcome.value {
+                Ok(json) => Ok(serde_json::from_str(&json).unwrap_or_default()),
+                Err(error) => Err(error.to_string()),
+            },
+            Some((is_call, done)) = open.next() => {
+                calls -= u32::from(is_call);
+                match done {
+                    Ok(Some(json)) => drop(answer.send(json)),
+                    Ok(None) => {}
+                    Err(refusal) => break Err(refusal),
+                }
+            }
+            Some(job) = asked.recv() => {
+                if let Job::Sleep(_, time) = job && slept.saturating_add(time) > MAX_SLEEP {
+                    let minutes = MAX_SLEEP.as_secs() / 60;
+                    break Err(format!("the code would sleep for more than {minutes} minutes in all"));
+                }
+                let is_call = !matches!(job, Job::Sleep(..));
+                calls += u32::from(is_call);
+                let turns = &turns;
+                open.push(async move { (is_call, job.perform(host, turns).await) });
+            }
+        }
+        if is_only_sleeping {
+            slept += began.elapsed();
+        }
+    };
+    CodeOutcome {
+        value,
+        log: std::mem::take(&mut *lock(&bridge.log)),
+        has_read_masks: bridge.has_read_masks.load(Ordering::Relaxed),
+    }
+}
+
+/// What the code asks for. Those with a number are answered under it, in the order that they end.
+enum Job {
+    Send(u64, String),
+    Call(u64, String, String),
+    Sleep(u64, Duration),
+    /// The code waits for this one.
+    Response(String, mpsc::Sender<Result<Arc<Exchange>, String>>),
+}
+
+impl Job {
+    /// Gives the answer as JSON, or the refusal that ends the code.
+    async fn perform(
+        self,
+        host: &dyn CodeHost,
+        turns: &Semaphore,
+    ) -> Result<Option<String>, String> {
+        let (number, result) = match self {
+            Self::Send(number, arguments) => {
+                let _turn = turns.acquire().await;
+                (number, host.send(&arguments).await.map(|it| head(&it)))
+            }
+            Self::Call(number, tool, arguments) => {
+                let _alone = turns.acquire_many(MAX_CONCURRENT_SENDS).await;
+                (number, host.call(&tool, &arguments).await.map(Value::from))
+            }
+            Self::Sleep(number, time) => {
+                tokio::time::sleep(time).await;
+                (number, Ok(Value::Null))
+            }
+            Self::Response(handle, reply) => {
+                reply
+                    .send(unless_refused(host.response(&handle).await)?)
+                    .ok();
+                return Ok(None);
+            }
+        };
+        let answer = match unless_refused(result)? {
+            Ok(value) => json!({"job": number.to_string(), "value": value}),
+            Err(error) => json!({"job": number.to_string(), "error": error}),
+        };
+        Ok(Some(answer.to_string()))
+    }
+}
+
+fn unless_refused<T>(result: Result<T, CodeCallError>) -> Result<Result<T, String>, String> {
+    match result {
+        Ok(value) => Ok(Ok(value)),
+        Err(CodeCallError::Failed(error)) => Ok(Err(error)),
+        Err(CodeCallError::Refused(refusal)) => Err(refusal),
+    }
+}
+
+/// The `Head` of `js/code.js`.
+fn head(exchange: &Exchange) -> Value {
+    let response = &exchange.response;
+    let mut headers = Map::new();
+    for (name, value) in response.headers.iter() {
+        let name = name.to_ascii_lowercase();
+        let joined = match headers.get(&name).and_then(Value::as_str) {
+            Some(earlier) => format!("{earlier}, {value}"),
+            None => value.to_owned(),
+        };
+        headers.insert(name, joined.into());
+    }
+    let mut head = json!({
+        "handle": exchange.handle,
+        "status": response.status,
+        "headers": headers,
+        "time_ms": response.time.as_micros() as f64 / 1000.0,
+        "size": response.size,
+    });
+    if !exchange.checks.is_empty() {
+        head["failed_checks"] = exchange.failed_checks().map(ToString::to_string).collect();
+    }
+    head
+}
+
+/// The side of the sandbox's thread.
+struct Bridge {
+    jobs: UnboundedSender<Job>,
+    answers: Mutex<mpsc::Receiver<String>>,
+    calls: AtomicU64,
+    sleeps: AtomicU64,
+    log: Mutex<String>,
+    /// Whether `[hidden]` is a mask. Without hidden patterns it is only text.
+    hides: bool,
+    has_read_masks: AtomicBool,
+}
+
+impl Bridge {
+    fn new(
+        jobs: UnboundedSender<Job>,
+        answers: mpsc::Receiver<String>,
+        redactor: &Redactor,
+    ) -> Self {
+        Self {
+            hides: redactor.has_hidden_patterns(),
+            jobs,
+            answers: Mutex::new(answers),
+            calls: AtomicU64::new(0),
+            sleeps: AtomicU64::new(0),
+            log: Mutex::default(),
+            has_read_masks: AtomicBool::new(false),
+        }
+    }
+
+    /// Starts a job, and gives its number.
+    fn start(&self, name: &str, a: &str, b: &str) -> Result<String, String> {
+        let (counter, most, what) = match name {
+            "sleep" => (&self.sleeps, MAX_SLEEPS, "sleeps"),
+            _ => (&self.calls, MAX_CALLS, "sends and calls"),
+        };
+        if counter.fetch_add(1, Ordering::Relaxed) >= most {
+            return Err(format!(
+                "one run of code makes at most {most} {what}; ask for larger pages, or go on in another run"
+            ));
+        }
+        let number = self.calls.load(Ordering::Relaxed) + self.sleeps.load(Ordering::Relaxed);
+        let job = match name {
+            "send" => Job::Send(number, a.to_owned()),
+            "call" => Job::Call(number, a.to_owned(), b.to_owned()),
+            _ => Job::Sleep(number, Duration::from_millis(a.parse().unwrap_or(u64::MAX))),
+        };
+        self.jobs.send(job).map_err(|_| OVER)?;
+        Ok(number.to_string())
+    }
+
+    fn exchange(&self, handle: &str) -> Result<Arc<Exchange>, String> {
+        let (reply, found) = mpsc::channel();
+        let job = Job::Response(handle.to_owned(), reply);
+        self.jobs.send(job).map_err(|_| OVER)?;
+        found.recv().map_err(|_| OVER)?
+    }
+
+    fn body(&self, handle: &str, takes_masks: bool) -> Result<String, String> {
+        let exchange = self.exchange(handle)?;
+        let body = &exchange.response.body;
+        if body.is_binary().map_err(|error| error.to_string())? {
+            return Err(format!("the body of {handle} is binary, so it has no text"));
+        }
+        let text = body.text().map_err(|error| format!("{handle}: {error}"))?;
+        if takes_masks && (text.contains(MASK) || self.hides && text.contains(HIDDEN)) {
+            self.has_read_masks.store(true, Ordering::Relaxed);
+        }
+        Ok(text.into_owned())
+    }
+
+    fn log(&self, line: &str) -> Result<String, String> {
+        let mut log = lock(&self.log);
+        if log.len() + line.len() > MAX_LOG_BYTES {
+            let most = MAX_LOG_BYTES >> 20;
+            return Err(format!("the code logged more than {most} MB"));
+        }
+        log.extend([line, "\n"]);
+        Ok(String::new())
+    }
+}
+
+impl Host for Bridge {
+    fn call(&self, name: &str, [a, b, _]: [&str; 3]) -> Result<Option<String>, String> {
+        let answer = match name {
+            "next" => lock(&self.answers).recv().map_err(|_| OVER.to_owned()),
+            "response" => self.exchange(a).map(|it| head(&it).to_string()),
+            "body" => self.body(a, b == "masks"),
+            "hides" => return Ok(self.hides.then(|| "yes".to_owned())),
+            "log" => self.log(a),
+            "url" => url_parts(a, b),
+            "query" => Ok(json!(Vec::from_iter(form_urlencoded::parse(a.as_bytes()))).to_string()),
+            _ => self.start(name, a, b),
+        };
+        answer.map(Some)
+    }
+
+    fn waits(&self, name: &str) -> bool {
+        name == "next"
+    }
+
+    fn largest_body(&self) -> u64 {
+        0
+    }
+}
+
+/// The fields of a `URL` in `js/code-url.js`.
+fn url_parts(address: &str, base: &str) -> Result<String, String> {
+    let base = url::Url::parse(base).ok();
+    let url = url::Url::options().base_url(base.as_ref()).parse(address);
+    let url = url.map_err(|error| {
+        format!("`{address}` is no URL: {error}. Join one that starts with a variable as text")
+    })?;
+    let parts = json!({
+        "protocol": format!("{}:", url.scheme()),
+        "hostname": url::quirks::hostname(&url),
+        "port": url::quirks::port(&url),
+        "pathname": url.path(),
+        "search": url::quirks::search(&url),
+        "hash": url::quirks::hash(&url),
+    });
+    Ok(parts.to_string())
+}

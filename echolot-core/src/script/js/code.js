@@ -1,0 +1,172 @@
+// What an agent's code has: `send`, `response`, `call` and `sleep`. The other side is code.rs.
+
+/**
+ * @typedef {object} Head A response without its body, as code.rs gives it.
+ * @property {string} handle
+ * @property {number} status
+ * @property {Record<string, string>} headers
+ * @property {number} time_ms
+ *
+ * @typedef {{masks?: boolean}} ReadOptions With `masks`, a masked value is read as its mask.
+ */
+
+(/** @param {Library} library */
+function ({ native, load, parse }) {
+  /** @param {Run} run @param {string} code @param {(source: string) => any} evaluate @returns {Promise<?string>} */
+  return async function (run, code, evaluate) {
+    /** @type {Map<string, PromiseWithResolvers<any> & {kind: string}>} The jobs that have started, by their number. */
+    const open = new Map();
+    /** Whether a value is being written out, which a mask may pass through. */
+    let writing = false;
+    let hasResult = false;
+    const MASK = host('hides') ? /••••••|\[hidden\]/ : /••••••/;
+
+    /** @param {string} name @param {string} [a] @param {string} [b] @returns {string} */
+    function host(name, a = '', b = '') {
+      if (run.end.message !== undefined) throw new Error('the code has failed');
+      return native.host(name, a.toWellFormed(), b.toWellFormed(), '');
+    }
+
+    /** @param {string} kind @param {string} [a] @param {string} [b] @returns {Promise<any>} */
+    function start(kind, a, b) {
+      const job = Promise.withResolvers();
+      open.set(host(kind, a, b), { ...job, kind });
+      // Made here, so that it has the line of the call.
+      const failure = new Error();
+      return job.promise.catch((message) => {
+        throw Object.assign(failure, { message });
+      });
+    }
+
+    run.idle.push(() => {
+      if (!open.size || run.end.message !== undefined) return false;
+      // Code that has its result does not wait for the timeout that lost a race.
+      if (hasResult && open.values().every(({ kind }) => kind === 'sleep')) return false;
+      const { job, value, error } = JSON.parse(host('next'));
+      const { resolve, reject } = open.get(job);
+      open.delete(job);
+      if (error === undefined) resolve(value);
+      else reject(error);
+      return true;
+    });
+
+    /** Ends the code, also where it catches errors. @param {string} place @param {string} remedy @returns {never} */
+    function refuse(place, remedy) {
+      const error = new Error(`${place} is masked, so code cannot compute on it. To send it on, capture it and write {{variable}}. ${remedy}`);
+      run.fail(error);
+      throw error;
+    }
+
+    /** Makes reading a masked string below `owner[key]` fail. @param {any} owner @param {string} key @param {string} place @param {string} remedy */
+    function guard(owner, key, place, remedy) {
+      const value = owner[key];
+      if (MASK.test(key) || (typeof value === 'string' && MASK.test(value))) {
+        Object.defineProperty(owner, key, {
+          get: () => (writing ? value : refuse(place, remedy)),
+          set: (next) => void Object.defineProperty(owner, key, { value: next, writable: true }),
+        });
+      } else if (typeof value === 'object' && value !== null) {
+        const isList = Array.isArray(value);
+        for (const child of Object.keys(value)) guard(value, child, isList ? `${place}[${child}]` : `${place}.${child}`, remedy);
+      }
+    }
+
+    /** @param {string} _key @param {any} value @returns {any} A form that JSON has, and that hides no mistake. */
+    function plain(_key, value) {
+      if (value instanceof Map) return Object.fromEntries(value);
+      if (value instanceof Set) return [...value];
+      if (value instanceof Promise) throw new Error('a promise stands where a value should; `await` it');
+      return value instanceof Error || (typeof value === 'number' && !Number.isFinite(value)) ? String(value) : value;
+    }
+
+    /** @param {any} value @returns {string} */
+    function json(value) {
+      writing = true;
+      try {
+        return JSON.stringify(value, plain) ?? 'undefined';
+      } finally {
+        writing = false;
+      }
+    }
+
+    /** @param {any} value @returns {string} */
+    const show = (value) => (typeof value === 'string' ? value : json(value)).toWellFormed();
+
+    /** @param {Head} head */
+    function responseOf(head) {
+      const { handle, status, headers } = head;
+      for (const name of Object.keys(headers)) guard(headers, name, `the header ${name} of ${handle}`, '');
+      /** @param {string} name */
+      const get = (name) => headers[name.toLowerCase()] ?? null;
+      /** @type {ProxyHandler<Record<string, string>>} */
+      const anyCase = { get: (_, name) => headers[name] ?? (name === 'get' ? get : headers[String(name).toLowerCase()]) };
+      /** @param {ReadOptions} [options] @returns {string} */
+      const body = (options) => host('body', handle, options?.masks ? 'masks' : '');
+      const response = { ...head, headers: new Proxy(headers, anyCase) };
+      return Object.defineProperties(response, {
+        ok: { value: status >= 200 && status < 300 },
+        body: {
+          get() {
+            throw new Error('a response has no `body`; use json() or text()');
+          },
+        },
+        text: {
+          value(/** @type {ReadOptions} */ options) {
+            const text = body(options);
+            if (options?.masks || !MASK.test(text)) return text;
+            return refuse(`a part of the body of ${handle}`, 'text({masks: true}) gives the text with its masks');
+          },
+        },
+        json: {
+          value(/** @type {ReadOptions} */ options) {
+            const text = body(options);
+            const root = {};
+            try {
+              root.value = parse(text);
+            } catch (error) {
+              if (!(error instanceof SyntaxError)) throw error;
+              throw new Error(`the body of ${handle} (status ${status}) is ${text ? 'not JSON; use text()' : 'empty'}`);
+            }
+            if (!options?.masks && MASK.test(text)) {
+              guard(root, 'value', `${handle} $`, 'Else leave that field out, or read masks as text with json({masks: true})');
+            }
+            return root.value;
+          },
+        },
+      });
+    }
+
+    /** @param {string | object} given An address or a saved request's path, or the arguments of `send_request`. @param {object} [more] */
+    function send(given, more) {
+      const args = typeof given !== 'string' ? given : { [/^(\w+:\/\/|\{\{)/.test(given) ? 'url' : 'path']: given, ...more };
+      return start('send', json(args ?? {})).then(responseOf);
+    }
+
+    /** @param {string} tool @param {object} [args] @returns {Promise<string>} */
+    const call = (tool, args = {}) => start('call', String(tool), json(args));
+    /** @param {number} milliseconds @returns {Promise<void>} */
+    const sleep = (milliseconds) => start('sleep', String(Math.max(0, Math.round(Number(milliseconds) || 0))));
+    /** @param {...any} values */
+    const log = (...values) => void host('log', values.map(show).join(' '));
+
+    const globals = {
+      send,
+      call,
+      sleep,
+      response: (/** @type {string} */ handle) => responseOf(JSON.parse(host('response', String(handle)))),
+      console: { log, info: log, warn: log, error: log, debug: log, table: log, dir: log },
+      setTimeout: (/** @type {() => void} */ then, /** @type {number} */ milliseconds) => void sleep(milliseconds).then(then),
+      fetch() {
+        throw new Error('there is no fetch; use await send({url, method, headers, body})');
+      },
+      require: (/** @type {string} */ name) => load('modules').require(name),
+      atob: (/** @type {string} */ text) => load('modules').require('atob')(text),
+      btoa: (/** @type {string} */ text) => load('modules').require('btoa')(text),
+      ...load('code-url')(host),
+    };
+    // The code is a scope of its own, so it may declare `response` or any of these names again.
+    const value = await evaluate(`(({${Object.keys(globals)}}) => async () => {${code}\n})`)(globals)();
+    hasResult = value !== undefined;
+    return hasResult ? show(value) : null;
+  };
+});
