@@ -32,8 +32,8 @@ pub(crate) use escape::COMPONENT;
 pub use escape::Escape;
 pub(crate) use jwt::jwt;
 pub use names::{dynamic_values, generated_values};
-pub(crate) use parse::{Expression, has_token, map_text, visit};
-pub use parse::{literal, variables_in};
+pub(crate) use parse::{Expression, map_text, visit};
+pub use parse::{Piece, Template, has_token, literal, variables_in};
 pub use render::{Rendered, Renderer};
 pub use scope::{Freshness, RequestPart, Scope, Value, ValueKind};
 #[cfg(feature = "scripts")]

@@ -4,6 +4,126 @@ use super::TemplateError;
 
 const MAX_NAME: usize = 256;
 const MAX_CALL_DEPTH: usize = 16;
+/// The token that renders as two opening braces.
+const BRACES: &str = "{{$hexDecode('7b7b')}}";
+
+/// A text that may hold `{{tokens}}`, read as the renderer reads it.
+///
+/// ```
+/// use echolot_core::template::{Piece, Template};
+///
+/// let template = Template::new("{{base}}/books?at={{$isoTimestamp}}");
+/// assert_eq!(template.variables(), ["base"]);
+/// assert!(template.pieces().any(|piece| piece == Piece::Text("/books?at=")));
+/// assert!(!Template::new(r#"{{"not": "a token"}}"#).has_tokens());
+/// ```
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Template<'a>(&'a str);
+
+/// A stretch of a [`Template`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Piece<'a> {
+    /// Text that is sent as it is.
+    Text(&'a str),
+    /// A variable.
+    Variable {
+        /// Its name.
+        name: &'a str,
+        /// The token with its braces.
+        source: &'a str,
+    },
+    /// A dynamic value with its braces.
+    Dynamic(&'a str),
+    /// A dynamic value that does not parse, and all that follows it. Rendering fails here.
+    Malformed(&'a str),
+}
+
+impl<'a> Piece<'a> {
+    /// The piece as it is written.
+    pub fn source(self) -> &'a str {
+        let (Self::Text(source)
+        | Self::Variable { source, .. }
+        | Self::Dynamic(source)
+        | Self::Malformed(source)) = self;
+        source
+    }
+
+    /// Whether it is anything but text.
+    pub fn is_token(self) -> bool {
+        !matches!(self, Self::Text(_))
+    }
+}
+
+impl<'a> Template<'a> {
+    /// Takes `text` for a template. It is read as far as each question needs.
+    pub fn new(text: &'a str) -> Self {
+        Self(text)
+    }
+
+    /// Its pieces in order. None is empty, and together they are the whole text.
+    pub fn pieces(self) -> impl Iterator<Item = Piece<'a>> {
+        let mut rest = self.0;
+        let pairs = std::iter::from_fn(move || {
+            let all = Some(rest).filter(|rest| !rest.is_empty())?;
+            let (text, token) = next_token(all);
+            let (token, after) = token.and_then(Result::ok).unzip();
+            let after = after.unwrap_or_default();
+            let source = &all[text.len()..all.len() - after.len()];
+            rest = after;
+            let token = match token {
+                Some(Expression::Variable(name)) => Piece::Variable { name, source },
+                Some(_) => Piece::Dynamic(source),
+                None => Piece::Malformed(source),
+            };
+            Some([Piece::Text(text), token])
+        });
+        pairs.flatten().filter(|piece| !piece.source().is_empty())
+    }
+
+    /// Whether rendering does more than give the text back.
+    pub fn has_tokens(self) -> bool {
+        next_token(self.0).1.is_some()
+    }
+
+    /// Whether its first character belongs to a token.
+    pub fn starts_with_token(self) -> bool {
+        !matches!(token_at(self.0), Ok(None))
+    }
+
+    /// The variables that it names, in arguments too: in order, each once. Reading stops at a
+    /// malformed dynamic value, which also stops rendering.
+    pub fn variables(self) -> Vec<&'a str> {
+        let (mut names, mut seen) = (Vec::new(), std::collections::HashSet::new());
+        visit(self.0, &mut |expression| match expression {
+            Expression::Variable(name) if seen.insert(*name) => names.push(*name),
+            _ => {}
+        });
+        names
+    }
+
+    /// The template with `change` applied to the text between its tokens.
+    pub fn map_text(self, mut change: impl FnMut(&str) -> String) -> String {
+        let mut changed = String::new();
+        for piece in self.pieces() {
+            match piece {
+                Piece::Text(text) => changed += &change(text),
+                token => changed += token.source(),
+            }
+        }
+        changed
+    }
+
+    /// The text that it stands for, if it has no tokens but those that [`literal`] writes.
+    pub fn as_literal(self) -> Option<String> {
+        let text = |piece| match piece {
+            Piece::Text(text) => Some(text),
+            Piece::Dynamic(BRACES) => Some("{{"),
+            _ => None,
+        };
+        self.pieces().map(text).collect()
+    }
+}
 
 /// What stands between the braces, or as an argument.
 #[derive(Debug)]
@@ -22,40 +142,32 @@ pub(super) struct Step<'a> {
     pub rest: &'a str,
 }
 
-/// Reads up to and including the first token. Braces that open no token are text.
+/// Reads up to and including the first token.
 pub(super) fn step(template: &str) -> Result<Step<'_>, TemplateError> {
+    let (text, token) = next_token(template);
+    let (token, rest) = token.transpose()?.unzip();
+    let rest = rest.unwrap_or_default();
+    Ok(Step { text, token, rest })
+}
+
+/// A token, and what follows it.
+type Token<'a> = (Expression<'a>, &'a str);
+
+/// The text before the first token, and that token. Braces that open no token are text.
+fn next_token(template: &str) -> (&str, Option<Result<Token<'_>, TemplateError>>) {
     let mut from = 0;
     while let Some(found) = template[from..].find("{{") {
         let (text, tail) = template.split_at(from + found);
-        if let Some((token, rest)) = token_at(tail)? {
-            let token = Some(token);
-            return Ok(Step { text, token, rest });
+        if let Some(token) = token_at(tail).transpose() {
+            return (text, Some(token));
         }
         from = text.len() + 1;
     }
-    Ok(Step {
-        text: template,
-        token: None,
-        rest: "",
-    })
-}
-
-/// `template` with `change` applied to the text between its tokens.
-pub(crate) fn map_text(mut template: &str, change: impl Fn(&str) -> String) -> String {
-    let mut changed = String::new();
-    while let Ok(Step { text, rest, .. }) = step(template)
-        && !template.is_empty()
-    {
-        changed += &change(text);
-        changed += &template[text.len()..template.len() - rest.len()];
-        template = rest;
-    }
-    // A malformed token stays, for the renderer to report.
-    changed + template
+    (template, None)
 }
 
 /// The token that `text` starts with, and what follows it.
-pub(crate) fn token_at(text: &str) -> Result<Option<(Expression<'_>, &str)>, TemplateError> {
+pub(crate) fn token_at(text: &str) -> Result<Option<Token<'_>>, TemplateError> {
     let Some(inner) = text.strip_prefix("{{") else {
         return Ok(None);
     };
@@ -138,28 +250,22 @@ fn take(rest: &mut &str, expected: char) -> bool {
 
 /// A template that renders as exactly `text`, for storing data where templates are read.
 pub fn literal(text: &str) -> String {
-    text.replace("{{", "{{$hexDecode('7b7b')}}")
+    text.replace("{{", BRACES)
 }
 
-/// The variables that `template` names, in arguments too: in order, each once. Reading stops at a
-/// malformed dynamic value, which also stops rendering.
+/// Short for [`Template::variables`].
 pub fn variables_in(template: &str) -> Vec<&str> {
-    let mut names = Vec::new();
-    visit(template, &mut |expression| {
-        if let Expression::Variable(name) = expression {
-            names.push(*name);
-        }
-    });
-    let mut seen = std::collections::HashSet::new();
-    names.retain(|name| seen.insert(*name));
-    names
+    Template(template).variables()
 }
 
-/// Whether `text` holds a variable or a dynamic value.
-pub(crate) fn has_token(text: &str) -> bool {
-    let mut found = false;
-    visit(text, &mut |_| found = true);
-    found
+/// Short for [`Template::has_tokens`].
+pub fn has_token(text: &str) -> bool {
+    Template(text).has_tokens()
+}
+
+/// Short for [`Template::map_text`].
+pub(crate) fn map_text(template: &str, change: impl FnMut(&str) -> String) -> String {
+    Template(template).map_text(change)
 }
 
 /// Shows `visitor` every expression in `template`, the nested ones too.

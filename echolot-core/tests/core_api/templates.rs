@@ -409,3 +409,64 @@ proptest! {
         prop_assert_eq!(World::new().show(&literal(&text), Escape::None), text);
     }
 }
+
+#[test]
+fn the_pieces_of_a_template_are_its_whole_text() {
+    use echolot_core::template::{Piece, Template};
+
+    let text = r#"{{ a }}{{"b":{{c}}}}{{$uuid}} {{$broken( {{d}}"#;
+    let variable = |name, source| Piece::Variable { name, source };
+    let expected = [
+        variable("a", "{{ a }}"),
+        Piece::Text(r#"{{"b":"#),
+        variable("c", "{{c}}"),
+        Piece::Text("}}"),
+        Piece::Dynamic("{{$uuid}}"),
+        Piece::Text(" "),
+        Piece::Malformed("{{$broken( {{d}}"),
+    ];
+    assert_eq!(Vec::from_iter(Template::new(text).pieces()), expected);
+    assert_eq!(Template::new(text).map_text(str::to_owned), text);
+    assert!(Template::new("a {{$broken(").has_tokens());
+    assert_eq!(Template::new(&literal(text)).as_literal().unwrap(), text);
+    assert_eq!(Template::new(text).as_literal(), None);
+}
+
+#[test]
+fn every_template_of_a_request_can_be_read_and_changed() {
+    use echolot_core::workspace::Request;
+    use serde_json::json;
+
+    let pair = json!([{ "name": "@", "value": "@" }]);
+    let part = json!({ "name": "@", "value": "@", "file": "@", "content-type": "@" });
+    let kinds = [
+        json!({ "http": { "method": "@", "body": { "text": { "syntax": "json", "text": "@" } } } }),
+        json!({ "http": { "method": "@", "body": { "file": { "path": "@" } } } }),
+        json!({ "http": { "method": "@", "body": { "multipart": [part] } } }),
+        json!({ "graph-ql": { "query": "@", "variables": "@", "uploads": [{ "variable": "v", "path": "@" }] } }),
+        json!({ "mcp": { "server": "s", "target": { "resource": "@" }, "arguments": "@" } }),
+    ];
+    let auths = [
+        json!({ "type": "basic", "username": "@", "password": "@" }),
+        json!({ "type": "bearer", "token": "@", "prefix": "@" }),
+        json!({ "type": "api-key", "name": "@", "value": "@" }),
+        json!({ "type": "oauth2", "token-url": "@", "client-secret": "@", "token-parameters": [{ "key": "@", "value": "@" }] }),
+        json!({ "type": "ntlm", "password": "@", "later": [["@"], { "deep": "@" }] }),
+    ];
+    for (kind, auth) in kinds.into_iter().zip(auths) {
+        let written = json!({
+            "url": "@", "headers": pair, "disabled-params": pair, "disabled-form-fields": pair,
+            "variables": [{ "name": "v", "value": "@" }], "settings": { "stop-when-equals": "@" },
+            "assertions": [{ "target": "status", "check": "equals", "expected": "@" }],
+            "kind": kind, "auth": auth,
+        });
+        let mut request: Request = serde_json::from_value(written.clone()).unwrap();
+        let slots = request.templates();
+        let found = slots.iter().filter(|slot| slot.text == "@").count();
+        assert_eq!(found, written.to_string().matches('@').count(), "{written}");
+        for slot in request.templates_mut() {
+            slot.text.clear();
+        }
+        assert!(!serde_json::to_string(&request).unwrap().contains('@'));
+    }
+}

@@ -9,6 +9,7 @@ mod manifest;
 mod mcp_server;
 mod request;
 mod settings;
+mod templates;
 
 pub use assertion::{Assertion, Capture, CaptureScope, CaptureSource, Check, Target};
 pub use auth::{Auth, KeyPlace, OAuth2};
@@ -22,3 +23,4 @@ pub use request::{
     RequestKind, Syntax, Upload,
 };
 pub use settings::{HttpVersion, Settings};
+pub use templates::{Place, Slot};
