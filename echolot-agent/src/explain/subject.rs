@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use echolot_core::send::Exchange;
-use echolot_core::workspace::{Workspace, WorkspaceError};
+use echolot_core::workspace::{WorkspaceError, WorkspaceReader};
 
 use super::{ExplainError, Explainer};
 use crate::Session;
@@ -26,7 +26,7 @@ pub enum Subject {
 struct Kind {
     prefix: &'static str,
     /// The slug or path for a name.
-    locate: fn(&Workspace, &str) -> Result<String, WorkspaceError>,
+    locate: fn(&WorkspaceReader, &str) -> Result<String, WorkspaceError>,
     last: fn(&Session, &str) -> Result<Option<Subject>, ExplainError>,
     /// What is missing when there is no last one, and the command that brings it.
     lack: (&'static str, &'static str),

@@ -37,7 +37,7 @@ fn mutations() -> impl Strategy<Value = Vec<Mutation>> {
 fn import(scratch: &Scratch, text: &str) -> Option<(Engine, Vec<ItemPath>)> {
     let (workspace, mut options) = (Workspace::open(scratch.root()).unwrap(), Options::default());
     // Damage can make any text the name of a file.
-    options.for_agent = true;
+    options.trust = echolot_agent::core::import::Trust::Limited;
     let import = Import::parse("sample", text, &options).ok()?;
     let plan = Plan::new(&workspace, vec![import], &options).ok()?;
     workspace.apply(plan.changes()).unwrap();

@@ -11,7 +11,7 @@ use super::problem::{Findings, Place};
 use super::step::{Scope, Step};
 use super::version::Version;
 use super::{Flow, FlowError, Problem, store};
-use crate::workspace::{ItemPath, Workspace, WorkspaceError};
+use crate::workspace::{ItemPath, WorkspaceError, WorkspaceReader};
 
 /// How deep flows may call each other.
 const MAX_DEPTH: usize = 8;
@@ -34,13 +34,13 @@ pub struct Plan {
 impl Plan {
     /// Reads and checks the flow with this slug or display name. An error means that its file
     /// cannot be read; what is wrong with its blocks is in [`problems`](Self::problems).
-    pub fn load(workspace: &Workspace, slug_or_name: &str) -> Result<Self, WorkspaceError> {
+    pub fn load(workspace: &WorkspaceReader, slug_or_name: &str) -> Result<Self, WorkspaceError> {
         let (flow, text) = store::read(workspace, &Flow::locate(workspace, slug_or_name)?)?;
         Ok(Loader::new(workspace).plan(flow, &text))
     }
 
     /// Checks a flow that need not have been saved.
-    pub fn new(workspace: &Workspace, flow: Flow) -> Self {
+    pub fn new(workspace: &WorkspaceReader, flow: Flow) -> Self {
         Loader::new(workspace).plan(flow, "")
     }
 
@@ -138,14 +138,14 @@ impl Plan {
 }
 
 struct Loader<'a> {
-    workspace: &'a Workspace,
+    workspace: &'a WorkspaceReader,
     /// The slugs of the flows that are being loaded, outermost first.
     open: Vec<String>,
     done: HashMap<String, Arc<Plan>>,
 }
 
 impl<'a> Loader<'a> {
-    fn new(workspace: &'a Workspace) -> Self {
+    fn new(workspace: &'a WorkspaceReader) -> Self {
         Self {
             workspace,
             open: Vec::new(),

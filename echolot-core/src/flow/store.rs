@@ -1,7 +1,7 @@
 //! Flow files in a workspace.
 
 use super::{Block, Flow, Input, Offer, Wire};
-use crate::workspace::{Draft, Keys, Workspace, WorkspaceError, pick};
+use crate::workspace::{Draft, Keys, WorkspaceError, WorkspaceReader, pick};
 
 const DIRECTORY: &str = "flows";
 const SUFFIX: &str = ".flow.toml";
@@ -20,7 +20,10 @@ pub(super) fn file_of(slug: &str) -> String {
 }
 
 /// The flow with this slug, and the text of its file.
-pub(super) fn read(workspace: &Workspace, slug: &str) -> Result<(Flow, String), WorkspaceError> {
+pub(super) fn read(
+    workspace: &WorkspaceReader,
+    slug: &str,
+) -> Result<(Flow, String), WorkspaceError> {
     let text = workspace.read_text(file_of(slug))?.unwrap_or_default();
     Ok((parse(slug, &text)?, text))
 }
@@ -50,12 +53,15 @@ impl Flow {
     };
 
     /// The slugs of the workspace's flows, sorted. No file is parsed.
-    pub fn slugs(workspace: &Workspace) -> Result<Vec<String>, WorkspaceError> {
+    pub fn slugs(workspace: &WorkspaceReader) -> Result<Vec<String>, WorkspaceError> {
         workspace.slugs(DIRECTORY, SUFFIX)
     }
 
     /// The slug of the flow with this slug or, in any letter case, this display name.
-    pub fn locate(workspace: &Workspace, slug_or_name: &str) -> Result<String, WorkspaceError> {
+    pub fn locate(
+        workspace: &WorkspaceReader,
+        slug_or_name: &str,
+    ) -> Result<String, WorkspaceError> {
         let wanted = slug_or_name
             .strip_suffix(SUFFIX)
             .map_or(slug_or_name, |file| file.rsplit('/').next().unwrap_or(file));
@@ -64,7 +70,7 @@ impl Flow {
     }
 
     /// The flow with this slug or display name, unchecked.
-    pub fn load(workspace: &Workspace, slug_or_name: &str) -> Result<Self, WorkspaceError> {
+    pub fn load(workspace: &WorkspaceReader, slug_or_name: &str) -> Result<Self, WorkspaceError> {
         Ok(read(workspace, &Self::locate(workspace, slug_or_name)?)?.0)
     }
 

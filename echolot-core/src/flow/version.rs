@@ -4,17 +4,17 @@ use std::collections::HashSet;
 
 use echolot_policy::Fingerprint;
 
-use crate::workspace::{ItemPath, McpCall, RequestKind, Workspace, WorkspaceError};
+use crate::workspace::{ItemPath, McpCall, RequestKind, WorkspaceError, WorkspaceReader};
 
 /// Definitions in their `Debug` form, which leaves no field out.
 pub(super) struct Version<'a> {
-    workspace: &'a Workspace,
+    workspace: &'a WorkspaceReader,
     parts: Vec<String>,
     requests: HashSet<ItemPath>,
 }
 
 impl<'a> Version<'a> {
-    pub fn new(workspace: &'a Workspace) -> Self {
+    pub fn new(workspace: &'a WorkspaceReader) -> Self {
         Self {
             workspace,
             parts: Vec::new(),

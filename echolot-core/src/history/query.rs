@@ -7,7 +7,7 @@ use super::store::{self, COLUMNS, Fault};
 use super::{Entry, History, HistoryError, Record};
 use crate::body::{BodyError, finder};
 use crate::secret::{Masking, Redactor};
-use crate::workspace::{ChangeSet, Workspace, WorkspaceError};
+use crate::workspace::{ChangeSet, WorkspaceError, WorkspaceReader};
 
 /// Which entries to list. The default is the newest 20.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -62,7 +62,7 @@ impl History {
 
     /// The [`Filter::path`] for a request or folder, by path or display name. A path that is gone
     /// from the workspace is still found while the history has sends under it.
-    pub fn locate(&self, workspace: &Workspace, name: &str) -> Result<String, HistoryError> {
+    pub fn locate(&self, workspace: &WorkspaceReader, name: &str) -> Result<String, HistoryError> {
         let filter = Filter {
             path: Some(name.to_owned()),
             limit: 1,

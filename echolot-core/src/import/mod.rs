@@ -42,5 +42,5 @@ mod tree;
 pub use error::ImportError;
 pub use plan::Plan;
 pub use report::{NewSecret, Report, SecretState};
-pub use source::{Format, Import, Options, SourceKind};
+pub use source::{Format, Import, Options, SourceKind, Trust};
 pub use temporary::Temporary;

@@ -8,13 +8,13 @@ use echolot_policy::Action;
 
 use super::source::Content;
 use super::tree::{Collection, Node, Notes};
-use super::{Import, ImportError, NewSecret, Options, Report, SecretState, credentials};
+use super::{Import, ImportError, NewSecret, Options, Report, SecretState, Trust, credentials};
 use crate::effect::{Effect, OtherEffect};
 use crate::secret::{Level, Secret, SecretError, Secrets};
 use crate::send::{Engine, SendError};
 use crate::workspace::{
     Auth, ChangeSet, Draft, Environment, Folder, HeldRequests, Http, ItemPath, Request,
-    RequestBody, RequestKind, Scripts, Variable, Workspace, WorkspaceError,
+    RequestBody, RequestKind, Scripts, Variable, WorkspaceError, WorkspaceReader,
 };
 
 /// A change that adds imports to a workspace, with the credentials that were taken out of them.
@@ -31,7 +31,7 @@ pub struct Plan {
 impl Plan {
     /// Works out the change. Nothing is written, and nothing that the workspace has is replaced.
     pub fn new(
-        workspace: &Workspace,
+        workspace: &WorkspaceReader,
         imports: Vec<Import>,
         options: &Options,
     ) -> Result<Self, ImportError> {
@@ -142,7 +142,7 @@ impl Plan {
     }
 
     /// Stores the values, up to the first that is refused. With `all`, empty ones too.
-    pub(super) fn store(self, workspace: &Workspace, secrets: &Secrets, all: bool) -> Report {
+    pub(super) fn store(self, workspace: &WorkspaceReader, secrets: &Secrets, all: bool) -> Report {
         let mut report = self.report;
         let pairs = report.secrets.iter_mut().zip(&self.values);
         for (secret, value) in
@@ -302,7 +302,7 @@ impl Writer<'_> {
     fn request(&mut self, mut request: Request, parent: &ItemPath) -> Result<(), WorkspaceError> {
         let name = &request.name;
         self.scripts(name, &mut request.scripts);
-        if !request.settings.verify_tls && self.options.for_agent {
+        if !request.settings.verify_tls && self.options.trust == Trust::Limited {
             request.settings.verify_tls = true;
             self.withhold(name, "TLS verification stays on");
         } else if !request.settings.verify_tls {
@@ -335,7 +335,7 @@ impl Writer<'_> {
     }
 
     fn scripts(&mut self, place: &str, scripts: &mut Scripts) {
-        if self.options.for_agent && !std::mem::take(scripts).is_empty() {
+        if self.options.trust == Trust::Limited && !std::mem::take(scripts).is_empty() {
             self.withhold(place, "scripts were left out");
         }
         let has_timer = |code: &str| code.contains("setTimeout") || code.contains("setInterval");
@@ -363,7 +363,9 @@ impl Writer<'_> {
             .as_deref()
             .unwrap_or(workspace.root())
             .join(&*path);
-        let file = if self.options.for_agent || beside_source.exists() || !Path::new(path).exists()
+        let file = if self.options.trust == Trust::Limited
+            || beside_source.exists()
+            || !Path::new(path).exists()
         {
             beside_source
         } else {
@@ -376,7 +378,7 @@ impl Writer<'_> {
         let is_visible = |path: &String| {
             !path.contains("{{") && !path.split('/').any(|part| part.starts_with(['.', '~']))
         };
-        if self.options.for_agent && !inside.as_ref().is_some_and(is_visible) {
+        if self.options.trust == Trust::Limited && !inside.as_ref().is_some_and(is_visible) {
             self.withhold(
                 place,
                 "a file to send from outside the workspace was left out",

@@ -64,6 +64,18 @@ impl SourceKind {
     }
 }
 
+/// How much of a source is taken over.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Trust {
+    /// All of it, because the user chose the source.
+    #[default]
+    Full,
+    /// Only what an agent may write and read. Scripts and files outside the workspace are left
+    /// out, and TLS verification stays on.
+    Limited,
+}
+
 /// How sources are read, and where they go.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
@@ -72,9 +84,8 @@ pub struct Options {
     pub format: Option<Format>,
     /// The folder to import into, such as `Partners/Acme`. It is made if need be.
     pub folder: Option<String>,
-    /// Leaves out what an agent may not write or read: scripts, turning off TLS verification, and
-    /// files outside the workspace.
-    pub for_agent: bool,
+    /// How much the source may ask for.
+    pub trust: Trust,
     /// The collection is the whole workspace, and behaves as in its own tool.
     pub(super) runs_unimported: bool,
 }
@@ -157,7 +168,7 @@ impl Import {
         }
         // Text from a server has no say over the files of this machine.
         let options = Options {
-            for_agent: true,
+            trust: Trust::Limited,
             ..options.clone()
         };
         let mut import = Self::parse(&name, &text, &options)?;
@@ -241,7 +252,7 @@ impl Import {
             Format::PostmanEnvironment => postman::environment(root()?, stem),
             Format::Curl => curl::read(
                 text,
-                (!options.for_agent).then(|| directory.unwrap_or(Path::new("."))),
+                (options.trust == Trust::Full).then(|| directory.unwrap_or(Path::new("."))),
             ),
             Format::Har => har::read(&root()?, stem),
             Format::Bruno => bruno::read_request(text, stem),

@@ -59,7 +59,8 @@ impl Temporary {
             "workspace.toml",
             merge_toml("workspace.toml", None, &manifest)?.as_bytes(),
         )?;
-        let mut plan = Plan::new(&Workspace::open(directory.path())?, imports, &options)?;
+        let empty = Workspace::open(directory.path())?;
+        let mut plan = Plan::new(&empty, imports, &options)?;
         for file in plan.changes().files() {
             write(&file.path, file.after.as_deref().unwrap_or_default())?;
         }

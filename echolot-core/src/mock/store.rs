@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Event, Mock, Route, RouteResponse, Rule, Scenario};
 use crate::spec::{Document, Spec, SpecError};
-use crate::workspace::{Draft, Keys, PAIR, Workspace, WorkspaceError, pick, read_text};
+use crate::workspace::{Draft, Keys, PAIR, WorkspaceError, WorkspaceReader, pick, read_text};
 
 const DIRECTORY: &str = "mocks";
 
@@ -46,12 +46,12 @@ impl Mock {
     };
 
     /// The slugs of the workspace's mocks.
-    pub fn slugs(workspace: &Workspace) -> Result<Vec<String>, WorkspaceError> {
+    pub fn slugs(workspace: &WorkspaceReader) -> Result<Vec<String>, WorkspaceError> {
         workspace.slugs(DIRECTORY, ".toml")
     }
 
     /// The mock with this slug or, in any letter case, this display name.
-    pub fn load(workspace: &Workspace, slug_or_name: &str) -> Result<Self, WorkspaceError> {
+    pub fn load(workspace: &WorkspaceReader, slug_or_name: &str) -> Result<Self, WorkspaceError> {
         let read = |slug: &str| {
             let text = workspace.read_text(file(slug))?.unwrap_or_default();
             Self::KEYS.parse::<Self>(file(slug), &text)
@@ -75,7 +75,7 @@ impl Mock {
     }
 
     /// A new mock, on the first port from 4010 that no other mock of the workspace has.
-    pub fn beside_others(workspace: &Workspace, name: &str) -> Result<Self, WorkspaceError> {
+    pub fn beside_others(workspace: &WorkspaceReader, name: &str) -> Result<Self, WorkspaceError> {
         let port = |slug: &String| Some(Self::load(workspace, slug).ok()?.port);
         let taken: Vec<u16> = Self::slugs(workspace)?.iter().filter_map(port).collect();
         let mut mock = Self::new(name);
@@ -91,14 +91,14 @@ impl Mock {
     }
 
     /// The spec that it names.
-    pub fn open_spec(&self, workspace: &Workspace) -> Result<Option<Spec>, SpecError> {
+    pub fn open_spec(&self, workspace: &WorkspaceReader) -> Result<Option<Spec>, SpecError> {
         let name = Some(&self.spec).filter(|name| !name.is_empty());
         name.map(|name| Spec::in_workspace(workspace, name))
             .transpose()
     }
 
     /// Makes it answer the spec that `name` means in `workspace`; none if `name` is empty.
-    pub fn set_spec(&mut self, workspace: &Workspace, name: &str) -> Result<(), SpecError> {
+    pub fn set_spec(&mut self, workspace: &WorkspaceReader, name: &str) -> Result<(), SpecError> {
         self.spec = match name {
             "" => String::new(),
             _ => Document::in_workspace(workspace, name)?.name(),

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::workspace::{ItemPath, Workspace, WorkspaceError};
+use crate::workspace::{ItemPath, WorkspaceError, WorkspaceReader};
 
 /// The requests that `names` (paths or display names of folders and requests) stand for, each once
 /// and in the workspace's order. No names stand for all.
@@ -10,7 +10,7 @@ use crate::workspace::{ItemPath, Workspace, WorkspaceError};
 /// It is an error if a request, script or folder that belongs among them would be passed over:
 /// because its file's name has a typing mistake, or it is a link to a folder or lies too deep.
 pub fn requests_in(
-    workspace: &Workspace,
+    workspace: &WorkspaceReader,
     names: &[impl AsRef<str>],
 ) -> Result<Vec<ItemPath>, WorkspaceError> {
     let locate = |name: &str| match name.trim_matches('/') {

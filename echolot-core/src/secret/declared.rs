@@ -1,11 +1,11 @@
 //! The secret variables that a workspace declares.
 
 use super::Level;
-use crate::workspace::{Content, ItemPath, Owner, Variable, Workspace, WorkspaceError};
+use crate::workspace::{Content, ItemPath, Owner, Variable, WorkspaceError, WorkspaceReader};
 
 /// Every secret variable of `workspace` by level and name, disabled ones too. Files that are
 /// broken are passed over.
-pub fn declared_secrets(workspace: &Workspace) -> Vec<(Level, String)> {
+pub fn declared_secrets(workspace: &WorkspaceReader) -> Vec<(Level, String)> {
     let mut found = workspace.shared_secrets();
     let mut add = |level, variables: &[Variable]| found.extend(secrets_at(level, variables));
     if let Ok(root) = workspace.folder(&ItemPath::root()) {
@@ -22,7 +22,7 @@ pub fn declared_secrets(workspace: &Workspace) -> Vec<(Level, String)> {
     found
 }
 
-impl Workspace {
+impl WorkspaceReader {
     /// What the workspace, its environments, folders and requests are called, in paths and for
     /// display. It is for [`Redactor::spare`](super::Redactor::spare).
     pub fn own_names(&self) -> Vec<String> {

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use super::operation::{gather, path_pattern, server_url};
 use super::text::Node;
 use super::{Document, Operation, SpecError};
-use crate::workspace::Workspace;
+use crate::workspace::WorkspaceReader;
 
 /// The versions that are read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -103,7 +103,7 @@ impl Spec {
     }
 
     /// Reads a spec of the workspace, as [`Document::in_workspace`] does.
-    pub fn in_workspace(workspace: &Workspace, name: &str) -> Result<Self, SpecError> {
+    pub fn in_workspace(workspace: &WorkspaceReader, name: &str) -> Result<Self, SpecError> {
         Self::new(Document::in_workspace(workspace, name)?)
     }
 

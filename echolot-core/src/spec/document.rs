@@ -8,7 +8,7 @@ use super::files::{self, Files};
 use super::folder::{Folder, SPECS, Stamp, bare_name, stem};
 use super::text::{self, Edit, Kind, Node, Tree};
 use super::{Findings, SpecError, Version};
-use crate::workspace::{Draft, Workspace, WorkspaceError, slugify};
+use crate::workspace::{Draft, WorkspaceError, WorkspaceReader, slugify};
 
 /// A parsed file: an OpenAPI document, valid or not, or a part that one refers to. Cheap to clone.
 ///
@@ -47,14 +47,14 @@ impl Document {
     }
 
     /// Reads a file in the workspace's `specs/`. `name` may lack that prefix and the extension.
-    pub fn in_workspace(workspace: &Workspace, name: &str) -> Result<Self, SpecError> {
+    pub fn in_workspace(workspace: &WorkspaceReader, name: &str) -> Result<Self, SpecError> {
         let folder = Folder::of_workspace(workspace)?;
         let name = folder.locate(name)?;
         Self::load(folder, &name, Folder::read)
     }
 
     /// As [`Self::in_workspace`], but where there is no such file, an empty one that is yet to be saved.
-    pub fn in_workspace_or_new(workspace: &Workspace, name: &str) -> Result<Self, SpecError> {
+    pub fn in_workspace_or_new(workspace: &WorkspaceReader, name: &str) -> Result<Self, SpecError> {
         match Self::in_workspace(workspace, name) {
             Err(SpecError::Workspace(WorkspaceError::NotFound { .. })) => {
                 let bare = bare_name(name);
@@ -86,7 +86,7 @@ impl Document {
     }
 
     /// The YAML and JSON files in the workspace's `specs/`, as `specs/shop.yaml`.
-    pub fn list(workspace: &Workspace) -> Result<Vec<String>, SpecError> {
+    pub fn list(workspace: &WorkspaceReader) -> Result<Vec<String>, SpecError> {
         Ok(Folder::of_workspace(workspace)?
             .list()
             .iter()
@@ -213,7 +213,7 @@ impl Document {
     }
 
     /// Whether it was read from this workspace's `specs/`.
-    pub(super) fn lies_in(&self, workspace: &Workspace) -> bool {
+    pub(super) fn lies_in(&self, workspace: &WorkspaceReader) -> bool {
         self.folder
             .as_ref()
             .is_some_and(|folder| folder.is_specs_of(workspace))

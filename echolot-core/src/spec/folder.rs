@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::{MAX_FILE_BYTES, SpecError};
-use crate::workspace::{Workspace, WorkspaceError, read_text};
+use crate::workspace::{WorkspaceError, WorkspaceReader, read_text};
 
 /// Where a workspace keeps its specs.
 pub(super) const SPECS: &str = "specs/";
@@ -24,7 +24,7 @@ pub(super) struct Folder {
 }
 
 impl Folder {
-    pub fn of_workspace(workspace: &Workspace) -> Result<Self, SpecError> {
+    pub fn of_workspace(workspace: &WorkspaceReader) -> Result<Self, SpecError> {
         Ok(Self {
             root: workspace.confine(SPECS.trim_end_matches('/'))?,
             prefix: SPECS.to_owned(),
@@ -59,7 +59,7 @@ impl Folder {
         )
     }
 
-    pub fn is_specs_of(&self, workspace: &Workspace) -> bool {
+    pub fn is_specs_of(&self, workspace: &WorkspaceReader) -> bool {
         self.root
             .canonicalize()
             .is_ok_and(|root| Self::of_workspace(workspace).is_ok_and(|specs| specs.root == root))

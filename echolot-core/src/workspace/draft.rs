@@ -9,7 +9,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
     ChangeSet, Environment, FileChange, Folder, ItemPath, Manifest, McpServer, Protocol, Request,
-    Scripts, Workspace, WorkspaceError, decode_text,
+    Scripts, WorkspaceError, WorkspaceReader, decode_text,
     disk::{self, Disk, FileReader},
     layout::{self, ENVIRONMENTS, MANIFEST, MCP_SERVERS, SCRIPT_SUFFIXES, slug_file},
     listing::Listing,
@@ -25,7 +25,7 @@ use super::{
 /// file as it first found it, so that someone else's edit in between is never overwritten.
 #[derive(Debug)]
 pub struct Draft {
-    pub(super) workspace: Workspace,
+    pub(super) workspace: WorkspaceReader,
     /// Each file that was looked at, as it was found.
     found: HashMap<String, Option<Vec<u8>>>,
     pub(super) edited: BTreeMap<String, Option<Vec<u8>>>,
@@ -34,7 +34,7 @@ pub struct Draft {
     pub(super) changes: ChangeSet,
 }
 
-impl Workspace {
+impl WorkspaceReader {
     /// Starts a change.
     pub fn draft(&self) -> Draft {
         Draft {
@@ -71,7 +71,7 @@ impl FileReader for Draft {
 
 impl Draft {
     /// The workspace that is being changed, without this draft's edits.
-    pub fn workspace(&self) -> &Workspace {
+    pub fn workspace(&self) -> &WorkspaceReader {
         &self.workspace
     }
 

@@ -66,7 +66,7 @@ pub(crate) use outline::{Outline, Role, strings_in};
 pub use path::ItemPath;
 pub use reorganize::Destination;
 pub(crate) use store::digest;
-pub use store::{Workspace, pick};
+pub use store::{Workspace, WorkspaceReader, pick};
 pub(crate) use text::{conflict_marker, line_at, lock_directory};
 pub use text::{decode_text, read_text, write_atomic};
 pub use trash::Trashed;

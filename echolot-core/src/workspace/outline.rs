@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{
     Auth, Capture, Environment, Folder, Manifest, McpServer, Pair, Protocol, Settings, Variable,
-    Workspace, WorkspaceError, disk,
+    WorkspaceError, WorkspaceReader, disk,
     layout::{ENVIRONMENTS, FOLDER_FILE, MANIFEST, MCP_SERVERS, OWNED_NAMES, REQUESTS},
     parse_toml,
     request_file::RequestFile,
@@ -160,7 +160,7 @@ pub(crate) fn strings_in(path: &str, text: &str) -> Result<Vec<String>, Workspac
     Ok(strings)
 }
 
-impl Workspace {
+impl WorkspaceReader {
     /// What the symbolic links among the format's own files point to.
     pub(crate) fn link_targets(&self) -> Vec<PathBuf> {
         let mut links = Vec::new();

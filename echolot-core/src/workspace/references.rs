@@ -10,7 +10,7 @@ use toml_edit::{
 };
 
 use super::{
-    Draft, Item, ItemKind, ItemPath, Role, Workspace, WorkspaceError, decode_text,
+    Draft, Item, ItemKind, ItemPath, Role, WorkspaceError, WorkspaceReader, decode_text,
     disk::{Disk, FileReader},
     layout::{ENVIRONMENTS, MANIFEST, MCP_SERVERS, REQUESTS},
     merge::{edit_document, replace_value},
@@ -105,7 +105,7 @@ impl VisitMut for Redirect<'_> {
     }
 }
 
-impl Workspace {
+impl WorkspaceReader {
     /// The files that name a request in `item`, or `item` itself, and are no part of it.
     pub fn references_to(&self, item: &Item) -> Result<Vec<String>, WorkspaceError> {
         let elsewhere = ItemPath::root();

@@ -4,6 +4,7 @@ use std::{
     collections::{HashMap, HashSet},
     fmt, fs,
     hash::Hash,
+    ops::Deref,
     path::{Path, PathBuf},
     sync::{Arc, Mutex},
 };
@@ -23,9 +24,23 @@ use crate::lock;
 /// A directory with a `workspace.toml`.
 ///
 /// Files are parsed when they are first asked for, and again once they change on disk. Clones are
-/// cheap and share what was parsed. To change files, see [`Workspace::draft`].
+/// cheap and share what was parsed. To change files, see [`edit`](Self::edit) and
+/// [`draft`](WorkspaceReader::draft).
+#[derive(Clone, Debug)]
+pub struct Workspace(WorkspaceReader);
+
+/// The part of a [`Workspace`] that reads its files and drafts changes, and cannot write. A tool
+/// gets this one. A `&Workspace` can be passed wherever it is asked for.
 #[derive(Clone)]
-pub struct Workspace(Arc<WorkspaceState>);
+pub struct WorkspaceReader(Arc<WorkspaceState>);
+
+impl Deref for Workspace {
+    type Target = WorkspaceReader;
+
+    fn deref(&self) -> &WorkspaceReader {
+        &self.0
+    }
+}
 
 #[derive(Default)]
 struct WorkspaceState {
@@ -41,9 +56,9 @@ struct WorkspaceState {
     id: std::sync::OnceLock<String>,
 }
 
-impl fmt::Debug for Workspace {
+impl fmt::Debug for WorkspaceReader {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Workspace").field(&self.0.root).finish()
+        self.0.root.fmt(f)
     }
 }
 
@@ -64,29 +79,24 @@ impl Workspace {
             return Err(WorkspaceError::NoWorkspace(directory.to_owned()));
         }
         let root = fs::canonicalize(directory).map_err(|e| WorkspaceError::io(directory, e))?;
-        let workspace = Self(Arc::new(WorkspaceState {
+        let workspace = Self(WorkspaceReader(Arc::new(WorkspaceState {
             root,
             held,
             ..WorkspaceState::default()
-        }));
+        })));
         workspace.finish_interrupted()?;
         let id = match workspace.manifest()?.id.as_str() {
             "" => digest(workspace.root().as_os_str().as_encoded_bytes()),
             id => id.to_owned(),
         };
-        workspace.0.id.get_or_init(|| id);
+        workspace.0.0.id.get_or_init(|| id);
         Ok(workspace)
     }
 
     /// Stands in where there is no workspace, to send a request that has no file. It has no
     /// variables, and its paths are relative to the current directory.
     pub fn none() -> Self {
-        Self(Arc::default())
-    }
-
-    /// Whether this is [`Self::none`].
-    pub fn is_none(&self) -> bool {
-        self.root().as_os_str().is_empty()
+        Self(WorkspaceReader(Arc::default()))
     }
 
     /// Makes a workspace in `directory`, which may exist and hold other files.
@@ -151,6 +161,13 @@ impl Workspace {
                 Err(WorkspaceError::invalid(place, problem))
             }
         }
+    }
+}
+
+impl WorkspaceReader {
+    /// Whether this is [`Workspace::none`].
+    pub fn is_none(&self) -> bool {
+        self.root().as_os_str().is_empty()
     }
 
     /// The directory: absolute, and without symbolic links.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::{
-    ItemPath, Protocol, Workspace, WorkspaceError,
+    ItemPath, Protocol, WorkspaceError, WorkspaceReader,
     disk::{self, DirEntry},
     layout::{ENVIRONMENTS, FOLDER_FILE, MCP_SERVERS, REQUESTS, SCRIPT_SUFFIXES},
     path::{MAX_DEPTH, TOO_DEEP},
@@ -48,7 +48,7 @@ impl Stray {
     }
 }
 
-impl Workspace {
+impl WorkspaceReader {
     /// Fails if a script or `_folder.toml` that is meant for one of `requests` would be passed over
     /// because of a typing mistake in its name.
     pub fn check_file_names<'a>(
@@ -193,7 +193,7 @@ impl Workspace {
 
 /// One directory below `requests/`.
 struct Listing<'a> {
-    workspace: &'a Workspace,
+    workspace: &'a WorkspaceReader,
     folder: &'a ItemPath,
     requests: HashSet<&'a str>,
     comparisons: usize,

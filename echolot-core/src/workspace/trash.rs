@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ChangeSet, Draft, ItemPath, Workspace, WorkspaceError,
+    ChangeSet, Draft, ItemPath, Workspace, WorkspaceError, WorkspaceReader,
     apply::discard,
     disk::{self, Disk, FileReader},
     layout::load,
@@ -52,7 +52,7 @@ struct Entry {
     removal: Removal,
 }
 
-impl Workspace {
+impl WorkspaceReader {
     /// What is in the trash, newest first.
     pub fn trash(&self) -> Result<Vec<Trashed>, WorkspaceError> {
         let mut all = Vec::new();
@@ -73,6 +73,15 @@ impl Workspace {
         Ok(all)
     }
 
+    /// The file at `path` of the entry `id`.
+    pub fn read_from_trash(&self, id: &str, path: &str) -> Result<Vec<u8>, WorkspaceError> {
+        let kept = self.relative(format!("{TRASH}/{id}/files/{path}"))?;
+        let bytes = Disk::new(self.root()).bytes(&kept)?;
+        bytes.ok_or_else(|| WorkspaceError::invalid(&kept, "missing from the trash"))
+    }
+}
+
+impl Workspace {
     /// Copies what `changes` delete into the trash, and returns the new ids.
     pub(super) fn fill_trash(&self, changes: &ChangeSet) -> Result<Vec<String>, WorkspaceError> {
         let mut ids = Vec::new();
@@ -95,13 +104,6 @@ impl Workspace {
             place: None,
         };
         self.add_to_trash(removal, |_| Some(content))
-    }
-
-    /// The file at `path` of the entry `id`.
-    pub fn read_from_trash(&self, id: &str, path: &str) -> Result<Vec<u8>, WorkspaceError> {
-        let kept = self.relative(format!("{TRASH}/{id}/files/{path}"))?;
-        let bytes = Disk::new(self.root()).bytes(&kept)?;
-        bytes.ok_or_else(|| WorkspaceError::invalid(&kept, "missing from the trash"))
     }
 
     /// Deletes the entry `id` for good, if there is one.

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, num::NonZero, path::Path, sync::Arc, thread};
 
 use super::{
-    Folder, ItemPath, Protocol, Request, Workspace, WorkspaceError,
+    Folder, ItemPath, Protocol, Request, WorkspaceError, WorkspaceReader,
     disk::{self, DirEntry, Disk},
     layout::{FOLDER_FILE, REQUESTS},
 };
@@ -94,7 +94,7 @@ pub(super) fn arrange(folder: &ItemPath, entries: &[DirEntry], order: &[String])
     ranked.into_iter().map(|(_, item)| item).collect()
 }
 
-impl Workspace {
+impl WorkspaceReader {
     /// What `folder` holds directly, in order. No request file is parsed, and a broken
     /// `_folder.toml` only loses its order here: loading the folder reports it.
     pub fn children(&self, folder: &ItemPath) -> Result<Vec<Item>, WorkspaceError> {

@@ -4,7 +4,7 @@ use echolot_core::flow::{Flow, Outline, OutlineBlock, Plan, guide};
 use echolot_core::tool::{
     AnyJson, AnyTool, Effects, JsonText, Tool, ToolContext, ToolError, ToolOutput,
 };
-use echolot_core::workspace::{Workspace, WorkspaceError};
+use echolot_core::workspace::{WorkspaceError, WorkspaceReader};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -74,7 +74,7 @@ impl Tool for ReadFlow {
     }
 }
 
-fn listing(workspace: &Workspace) -> Result<String, WorkspaceError> {
+fn listing(workspace: &WorkspaceReader) -> Result<String, WorkspaceError> {
     let slugs = Flow::slugs(workspace)?;
     let mut text = format!("Flows: {}\n", slugs.len());
     for slug in slugs.iter().take(MAX_LISTED) {

@@ -6,7 +6,7 @@ use echolot_core::mcp::{self, Entry, Inventory};
 use echolot_core::send::SendSpec;
 use echolot_core::tool::{AnyTool, Effects, JsonText, Tool, ToolContext, ToolError, ToolOutput};
 use echolot_core::workspace::{
-    McpCall, McpServer, McpTarget, McpTransport, Pair, Request, Workspace, WorkspaceError,
+    McpCall, McpServer, McpTarget, McpTransport, Pair, Request, WorkspaceError, WorkspaceReader,
     near_matches,
 };
 use schemars::JsonSchema;
@@ -67,7 +67,7 @@ impl Tool for ListMcp {
     }
 }
 
-fn servers(workspace: &Workspace, view: &View<'_>) -> Result<String, ToolError> {
+fn servers(workspace: &WorkspaceReader, view: &View<'_>) -> Result<String, ToolError> {
     let mut lines = Vec::new();
     for slug in workspace.mcp_server_slugs()? {
         lines.push(match workspace.mcp_server(&slug) {

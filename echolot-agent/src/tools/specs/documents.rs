@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use echolot_core::secret::{Masking, Redactor};
 use echolot_core::spec::{self, Document, Edit, Finding, Reading, Severity, SpecError};
 use echolot_core::tool::{AnyJson, Effects, Tool, ToolContext, ToolError, ToolOutput};
-use echolot_core::workspace::Workspace;
+use echolot_core::workspace::WorkspaceReader;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
@@ -27,7 +27,7 @@ const TEXT_FIELDS: [&str; 7] = [
 ];
 
 /// The spec that was named, or else the only one.
-fn named_or_only(workspace: &Workspace, name: Option<String>) -> Result<String, ToolError> {
+fn named_or_only(workspace: &WorkspaceReader, name: Option<String>) -> Result<String, ToolError> {
     if let Some(name) = name.filter(|name| !name.is_empty()) {
         return Ok(name);
     }

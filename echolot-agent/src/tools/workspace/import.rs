@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use echolot_core::import::{Import, Options, Plan, SourceKind};
+use echolot_core::import::{Import, Options, Plan, SourceKind, Trust};
 use echolot_core::tool::{Effects, JsonText, Tool, ToolContext, ToolError, ToolOutput};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -27,7 +27,7 @@ impl Tool for ImportTool {
     async fn call(&self, args: Args, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let (engine, workspace) = (context.engine(), context.workspace().clone());
         let (source, mut options) = (args.source.0.trim().to_owned(), Options::default());
-        (options.folder, options.for_agent) = (args.folder, true);
+        (options.folder, options.trust) = (args.folder, Trust::Limited);
         let (fetched, file, named) = match SourceKind::of(&source) {
             SourceKind::Url => (
                 Some(Import::fetch(engine, &source, &options).await?),

@@ -82,7 +82,8 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
             template,
         } => new(&open()?, &name, &template)?,
         Action::Show { flow, mermaid } => {
-            let plan = Plan::load(&open()?, &flow).map_err(failure)?;
+            let workspace = open()?;
+            let plan = Plan::load(&workspace, &flow).map_err(failure)?;
             let drawing = if mermaid {
                 plan.flow().mermaid()
             } else {

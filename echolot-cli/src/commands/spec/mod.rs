@@ -88,7 +88,7 @@ fn open(name: &str, place: &WorkspaceArgs) -> Result<Result<Document, SpecError>
 }
 
 fn write(draft: Draft) -> Result<(), Failure> {
-    let workspace = draft.workspace().clone();
+    let workspace = echolot_agent::Workspace::open(draft.workspace().root()).map_err(failure)?;
     workspace
         .apply(&draft.finish("echolot spec").map_err(failure)?)
         .map_err(failure)

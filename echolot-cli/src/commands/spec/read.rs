@@ -23,7 +23,8 @@ pub struct Args {
 }
 
 pub fn list(place: &WorkspaceArgs) -> Result<bool, Failure> {
-    Document::list(&place.open()?)
+    let workspace = place.open()?;
+    Document::list(&workspace)
         .map_err(failed)?
         .iter()
         .for_each(|name| out!("{}", visible(name)));

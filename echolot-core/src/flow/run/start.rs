@@ -16,7 +16,7 @@ use crate::flow::{BlockRun, Failure, FlowError, InputType, Plan, Record, Records
 use crate::run::Usage;
 use crate::secret::Redactor;
 use crate::send::{Engine, Job, Round, SendSpec};
-use crate::workspace::{Content, ItemPath, Workspace, WorkspaceError};
+use crate::workspace::{Content, ItemPath, WorkspaceError, WorkspaceReader};
 
 /// Calls the built-in tools for Tool blocks, under the agent rules.
 #[async_trait]
@@ -260,7 +260,7 @@ impl<'a> Run<'a> {
     }
 }
 
-fn usage_of(workspace: &Workspace, path: &ItemPath) -> Result<Usage, WorkspaceError> {
+fn usage_of(workspace: &WorkspaceReader, path: &ItemPath) -> Result<Usage, WorkspaceError> {
     let mut usage = Usage::default();
     usage.add(&Content::Request(workspace.request(path)?));
     for folder in path.ancestors() {

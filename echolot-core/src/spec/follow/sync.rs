@@ -10,7 +10,7 @@ use super::refresh::{Fetched, has_comment};
 use super::request::{Made, make};
 use crate::spec::{Document, Operation, Spec, SpecError};
 use crate::workspace::{
-    Draft, Item, ItemKind, ItemPath, Request, Target, Workspace, WorkspaceError, parse_toml,
+    Draft, Item, ItemKind, ItemPath, Request, Target, WorkspaceError, WorkspaceReader, parse_toml,
 };
 
 /// How an operation differs from what was last taken from the spec.
@@ -98,7 +98,7 @@ impl Applied {
 /// A folder and the spec that it follows.
 #[derive(Debug, Clone)]
 pub struct Followed {
-    workspace: Workspace,
+    workspace: WorkspaceReader,
     folder: ItemPath,
     spec: Spec,
     url: Option<String>,
@@ -129,7 +129,7 @@ impl Entry<'_> {
 
 impl Followed {
     /// Reads the spec that `folder` follows.
-    pub fn open(workspace: &Workspace, folder: &ItemPath) -> Result<Self, SpecError> {
+    pub fn open(workspace: &WorkspaceReader, folder: &ItemPath) -> Result<Self, SpecError> {
         let model = workspace.folder(folder)?;
         let name = model
             .spec
@@ -144,7 +144,7 @@ impl Followed {
     }
 
     /// Every folder of the workspace that follows `spec`.
-    pub fn all_of(workspace: &Workspace, spec: &Spec) -> Result<Vec<Self>, SpecError> {
+    pub fn all_of(workspace: &WorkspaceReader, spec: &Spec) -> Result<Vec<Self>, SpecError> {
         let below = workspace
             .walk(&ItemPath::root())?
             .into_iter()
@@ -366,7 +366,10 @@ fn keep_copy(draft: &mut Draft, document: &Document) -> Result<String, Workspace
 }
 
 /// The requests below `folder`, without those in subfolders that follow a spec of their own.
-fn own_requests(workspace: &Workspace, folder: &ItemPath) -> Result<Vec<ItemPath>, WorkspaceError> {
+fn own_requests(
+    workspace: &WorkspaceReader,
+    folder: &ItemPath,
+) -> Result<Vec<ItemPath>, WorkspaceError> {
     let mut paths = Vec::new();
     for child in workspace.children(folder)? {
         if !child.is_folder() {

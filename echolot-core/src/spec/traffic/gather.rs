@@ -10,12 +10,12 @@ use crate::masks::MaskCount;
 use crate::send::{Engine, Exchange, SendError};
 use crate::spec::text::{Node, pointer};
 use crate::spec::{Document, Edit, Spec, SpecError};
-use crate::workspace::{Draft, Item, ItemKind, ItemPath, Protocol, Request, Workspace};
+use crate::workspace::{Draft, Item, ItemKind, ItemPath, Protocol, Request, WorkspaceReader};
 
 /// Masked exchanges, each with the request that made it.
 #[derive(Debug)]
 pub struct Traffic {
-    pub(super) workspace: Workspace,
+    pub(super) workspace: WorkspaceReader,
     /// The folder that they were taken from.
     pub(super) folder: Option<ItemPath>,
     pub(super) seen: Vec<Seen>,
@@ -41,7 +41,7 @@ impl Traffic {
     pub fn gather(engine: &Engine, source: &str) -> Result<Self, SendError> {
         let workspace = engine.workspace();
         let mut traffic = Self {
-            workspace: workspace.clone(),
+            workspace: WorkspaceReader::clone(workspace),
             folder: None,
             seen: Vec::new(),
             report: Report::default(),
