@@ -1,14 +1,16 @@
 //! Finds the value of a secret variable.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use super::dotenv::DotEnv;
 use super::error::SecretError;
 use super::redactor::Redactor;
 use super::store::{MemoryStore, Secret, SecretStore, system_store};
 use crate::lock;
+use crate::workspace::Workspace;
 
 const PREFIX: &str = "ECHOLOT_SECRET_";
 
@@ -45,6 +47,8 @@ pub enum SecretSource {
     Variable(String),
     /// The store.
     Store,
+    /// The workspace's `.env` file.
+    DotEnv,
 }
 
 /// The process variable that supplies the secret `name`: in every environment
@@ -61,9 +65,9 @@ pub fn variable_for(name: &str, environment: Option<&str>) -> String {
 }
 
 /// The values of secret variables: from a secrets file, else from `ECHOLOT_SECRET_…` process
-/// variables, else from a [`SecretStore`].
+/// variables, else from a [`SecretStore`], else from the workspace's `.env` file.
 ///
-/// The store is asked only for what the other two lack, and once for each value it has. The
+/// The store is asked only for what the first two lack, and once for each value it has. The
 /// default has an empty store in memory and reads nothing from the process.
 #[derive(Clone, Debug)]
 pub struct Secrets {
@@ -71,6 +75,9 @@ pub struct Secrets {
     variables: Arc<HashMap<String, Secret>>,
     store: Arc<dyn SecretStore>,
     fetched: Arc<Mutex<HashMap<String, Secret>>>,
+    dotenv: Option<Arc<DotEnv>>,
+    /// The keys that the store lacked and `.env` supplied, so that the store is asked once.
+    not_stored: Arc<Mutex<HashSet<String>>>,
 }
 
 impl Default for Secrets {
@@ -87,6 +94,8 @@ impl Secrets {
             variables: Arc::default(),
             store,
             fetched: Arc::default(),
+            dotenv: None,
+            not_stored: Arc::default(),
         }
     }
 
@@ -131,6 +140,34 @@ impl Secrets {
         Ok(self)
     }
 
+    /// Takes what nothing else supplies from the `.env` file of `workspace`, whose lines are those
+    /// of a [secrets file](Self::with_file).
+    #[must_use]
+    pub fn with_dotenv(mut self, workspace: &Workspace) -> Self {
+        self.dotenv = (!workspace.is_none()).then(|| Arc::new(DotEnv::new(workspace)));
+        self
+    }
+
+    /// Whether the workspace's `.env` file has a value for `name`.
+    pub fn dotenv_has(&self, name: &str, environment: Option<&str>) -> bool {
+        matches!(self.in_dotenv(name, environment), Ok(Some(_)))
+    }
+
+    fn in_dotenv(
+        &self,
+        name: &str,
+        environment: Option<&str>,
+    ) -> Result<Option<Secret>, SecretError> {
+        let Some(values) = self.dotenv.as_ref().map(|it| it.values()).transpose()? else {
+            return Ok(None);
+        };
+        // Such files usually spell names in capitals.
+        let capitals = variable_for(name, None).split_off(PREFIX.len());
+        Ok(line_for(&values, name, environment)
+            .or(values.get(&capitals))
+            .cloned())
+    }
+
     /// The same file and process variables, in front of another store.
     #[must_use]
     pub fn with_store(self, store: Arc<dyn SecretStore>) -> Self {
@@ -138,6 +175,7 @@ impl Secrets {
         Self {
             store,
             fetched,
+            not_stored: Arc::default(),
             ..self
         }
     }
@@ -154,6 +192,14 @@ impl Secrets {
         for (name, value) in self.file.iter().chain(self.variables.iter()) {
             redactor.learn(name.strip_prefix(PREFIX).unwrap_or(name), value.expose());
         }
+        // A `.env` file also holds settings such as `DEBUG=true`. Those count once they are declared.
+        for values in self.dotenv.iter().flat_map(|it| it.values()) {
+            for (name, value) in values.iter() {
+                if name.starts_with(PREFIX) || super::is_credential(name, value.expose()) {
+                    redactor.learn(name.strip_prefix(PREFIX).unwrap_or(name), value.expose());
+                }
+            }
+        }
     }
 
     /// The value that the file or a process variable supplies, without touching the store.
@@ -165,10 +211,7 @@ impl Secrets {
     ) -> Option<(Secret, SecretSource)> {
         let specific = environment.map(|slug| variable_for(name, Some(slug)));
         let general = variable_for(name, None);
-        let in_file = [specific.as_deref(), Some(name), Some(&general)]
-            .into_iter()
-            .find_map(|key| self.file.get(key?));
-        if let Some(value) = in_file {
+        if let Some(value) = line_for(&self.file, name, environment) {
             return Some((value.clone(), SecretSource::File));
         }
         specific.into_iter().chain([general]).find_map(|variable| {
@@ -192,11 +235,17 @@ impl Secrets {
         if let Some(found) = self.supplied(name, environment) {
             return Ok(found);
         }
-        let keyring = match self.stored(&key(workspace, level, name)) {
-            Ok(Some(value)) => return Ok((value, SecretSource::Store)),
-            Ok(None) => None,
-            Err(error) => Some(error.into_reason()),
+        let key = key(workspace, level, name);
+        let is_absent = lock(&self.not_stored).contains(&key);
+        let keyring = match (!is_absent).then(|| self.stored(&key)) {
+            Some(Ok(Some(value))) => return Ok((value, SecretSource::Store)),
+            Some(Err(error)) => Some(error.into_reason()),
+            Some(Ok(None)) | None => None,
         };
+        if let Some(value) = self.in_dotenv(name, environment)? {
+            lock(&self.not_stored).insert(key);
+            return Ok((value, SecretSource::DotEnv));
+        }
         Err(SecretError::Missing {
             name: name.to_owned(),
             variable: variable_for(name, None),
@@ -227,6 +276,7 @@ impl Secrets {
         self.store
             .set(&key, value)
             .map_err(|error| not_stored(level, name, error))?;
+        lock(&self.not_stored).remove(&key);
         self.fetched().insert(key, value.into());
         Ok(())
     }
@@ -269,6 +319,8 @@ impl Secrets {
     /// Has the store asked again, since another process may have replaced its values.
     pub(crate) fn forget_fetched(&self) {
         self.fetched().clear();
+        lock(&self.not_stored).clear();
+        self.dotenv.iter().for_each(|file| file.forget());
     }
 
     fn stored(&self, key: &str) -> Result<Option<Secret>, SecretError> {
@@ -295,6 +347,19 @@ impl Level {
             _ => None,
         }
     }
+}
+
+/// The value among a file's `lines` for the secret `name`: the one for this environment first.
+fn line_for<'a>(
+    lines: &'a HashMap<String, Secret>,
+    name: &str,
+    environment: Option<&str>,
+) -> Option<&'a Secret> {
+    if lines.is_empty() {
+        return None;
+    }
+    let specific = environment.and_then(|slug| lines.get(&variable_for(name, Some(slug))));
+    (specific.or_else(|| lines.get(name))).or_else(|| lines.get(&variable_for(name, None)))
 }
 
 fn not_stored(level: &Level, name: &str, error: SecretError) -> SecretError {

@@ -14,6 +14,7 @@
 
 mod declared;
 mod decode;
+mod dotenv;
 mod error;
 mod file;
 mod forms;

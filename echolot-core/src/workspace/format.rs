@@ -86,6 +86,10 @@ const SETTINGS: Keys = Keys {
             &["timeout-ms", "timeout-seconds"],
             "did you mean `timeout`, in seconds?",
         ),
+        (
+            &["retry-delay", "interval"],
+            "did you mean `retry-interval`, in seconds?",
+        ),
         (&["verify", "insecure"], "did you mean `verify-tls`?"),
         (&["redirects", "follow"], "did you mean `follow-redirects`?"),
     ],
@@ -185,7 +189,7 @@ const REQUEST: Keys = Keys {
     ],
     top_only: &[
         "method", "headers", "body", "auth", "variables", "graphql-variables", "arguments", "assertions",
-        "captures", "settings",
+        "captures", "settings", "tags", "teardown",
     ],
     ..Keys::table::<RequestFile>()
 };
@@ -226,7 +230,7 @@ const UNSENT_REQUEST: Keys = Keys {
 const FOLDER: Keys = Keys {
     tables: &[("variables", &VARIABLE), ("auth", &AUTH)],
     confusions: &[VARIABLES, AUTHORIZATION, ONLY_IN_REQUESTS, CANNOT_BE_OFF],
-    top_only: &["order", "variables", "auth", "spec"],
+    top_only: &["order", "variables", "auth", "spec", "tags", "teardown"],
     ..Keys::table::<Folder>()
 };
 
@@ -254,13 +258,24 @@ const MANIFEST: Keys = Keys {
         VARIABLES,
         AUTHORIZATION,
         ONLY_IN_REQUESTS,
+        (
+            &["environment", "default-env", "env"],
+            "did you mean `default-environment`?",
+        ),
         (&["rules"], "write [agents.rules]"),
         (
             &["allowed-hosts", "max-requests", "max-requests-per-minute"],
             "write it under [agents]",
         ),
     ],
-    top_only: &["variables", "auth", "proxy", "certificates", "agents"],
+    top_only: &[
+        "variables",
+        "auth",
+        "proxy",
+        "certificates",
+        "agents",
+        "default-environment",
+    ],
     ..Keys::table::<Manifest>()
 };
 

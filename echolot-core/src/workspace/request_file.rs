@@ -42,6 +42,10 @@ pub(super) struct RequestFile {
     spec_operation: Option<String>,
     spec: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
+    tags: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    teardown: bool,
+    #[serde(skip_serializing_if = "is_default")]
     docs: String,
     #[serde(skip_serializing_if = "is_default")]
     pub headers: Vec<Pair>,
@@ -158,6 +162,8 @@ pub(super) fn load_request(
         url: file.url,
         spec_operation: file.spec_operation,
         spec: file.spec,
+        tags: file.tags,
+        teardown: file.teardown,
         headers: file.headers,
         disabled_params: file.disabled_params,
         disabled_form_fields: file.disabled_form_fields,
@@ -285,6 +291,8 @@ impl RequestFile {
             url: request.url.clone(),
             spec_operation: request.spec_operation.clone(),
             spec: request.spec.clone(),
+            tags: request.tags.clone(),
+            teardown: request.teardown,
             docs: request.docs.clone(),
             headers: request.headers.clone(),
             disabled_params: request.disabled_params.clone(),

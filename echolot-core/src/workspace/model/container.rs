@@ -50,6 +50,12 @@ pub struct Folder {
     /// Whether an environment overrides its variables, as it does the workspace's.
     #[serde(skip_serializing_if = "is_default")]
     pub environment_wins: bool,
+    /// Labels by which a run selects everything below.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tags: Vec<String>,
+    /// Whether a run sends everything below last, also after a failure or an interruption.
+    #[serde(skip_serializing_if = "is_default")]
+    pub teardown: bool,
     /// Variables for everything below.
     #[serde(skip_serializing_if = "is_default")]
     pub variables: Vec<Variable>,

@@ -17,6 +17,9 @@ pub struct Manifest {
     pub id: String,
     /// The display name.
     pub name: String,
+    /// The environment, by slug or name, that is used where nobody has chosen one.
+    #[serde(rename = "default-environment", skip_serializing_if = "is_default")]
+    pub default_environment: Option<String>,
     /// The variables that every request sees.
     #[serde(skip_serializing_if = "is_default")]
     pub variables: Vec<Variable>,

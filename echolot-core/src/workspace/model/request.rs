@@ -26,6 +26,12 @@ pub struct Request {
     /// The spec for its `openapi` checks, where that is not its folder's.
     #[serde(skip_serializing_if = "is_default")]
     pub spec: Option<String>,
+    /// Labels by which a run selects it. It also has those of its folders.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tags: Vec<String>,
+    /// Whether a run sends it last, also after a failure or an interruption.
+    #[serde(skip_serializing_if = "is_default")]
+    pub teardown: bool,
     /// Headers, in order.
     #[serde(skip_serializing_if = "is_default")]
     pub headers: Vec<Pair>,

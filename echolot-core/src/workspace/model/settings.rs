@@ -13,6 +13,13 @@ pub struct Settings {
     /// Seconds for the whole exchange. Absent: the sender's default, 60.
     #[serde(skip_serializing_if = "is_default", deserialize_with = "seconds")]
     pub timeout: Option<f64>,
+    /// How often the request is sent again while it does not pass, whatever its method. Absent:
+    /// as often as a run says.
+    #[serde(skip_serializing_if = "is_default")]
+    pub retries: Option<u32>,
+    /// Seconds between those attempts. Absent: 1.
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "seconds")]
+    pub retry_interval: Option<f64>,
     /// Sends no automatic headers.
     #[serde(skip_serializing_if = "is_default")]
     pub raw: bool,
@@ -58,6 +65,8 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             timeout: None,
+            retries: None,
+            retry_interval: None,
             raw: false,
             verify_tls: true,
             follow_redirects: true,
