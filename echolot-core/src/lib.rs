@@ -40,17 +40,22 @@ pub mod effect;
 pub mod exchange;
 #[cfg(feature = "scripts")]
 pub mod flow;
+mod graphql;
 #[cfg(feature = "history")]
 pub mod history;
 pub mod home;
 #[cfg(feature = "specs")]
 pub mod import;
+mod index;
+mod marks;
 pub mod masks;
 #[cfg(feature = "mcp")]
 pub mod mcp;
 #[cfg(feature = "specs")]
 pub mod mock;
+mod network;
 pub mod reach;
+mod resolved;
 pub mod run;
 #[cfg(feature = "scripts")]
 pub mod script;

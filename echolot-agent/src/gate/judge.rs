@@ -7,7 +7,7 @@ use std::time::Instant;
 use echolot_core::effect::{Effect, SecretUse, SendEffect};
 use echolot_core::reach::obeyed_files;
 use echolot_core::secret::SecretId;
-use echolot_core::send::{Engine, Fact, WorkspaceIndex};
+use echolot_core::send::{Engine, WorkspaceFact, WorkspaceIndex};
 use echolot_core::workspace::{ChangeSet, Manifest};
 use echolot_policy::{Action, Call, Fingerprint, Grant, Host, Policy, State, Verdict, decide};
 
@@ -108,7 +108,11 @@ impl Judge {
         })
     }
 
-    pub fn hosts(&mut self, start: &WorkspaceIndex, now: &BTreeSet<Fact>) -> Vec<HostEntry> {
+    pub fn hosts(
+        &mut self,
+        start: &WorkspaceIndex,
+        now: &BTreeSet<WorkspaceFact>,
+    ) -> Vec<HostEntry> {
         let ledger = self.ledger.clone();
         self.learn(start).hosts(&ledger, now)
     }

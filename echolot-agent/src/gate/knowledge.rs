@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use echolot_core::effect::{SecretUse, SendCause, SendEffect};
 use echolot_core::secret::{Redactor, SecretId};
-use echolot_core::send::{AgentMarks, Endpoint, Fact, WorkspaceIndex};
+use echolot_core::send::{AgentMarks, Endpoint, WorkspaceFact, WorkspaceIndex};
 use echolot_policy::{Host, HostPattern, Known};
 use serde::Serialize;
 
@@ -60,7 +60,7 @@ pub(super) const MIN_FOLLOWED: usize = 16;
 
 /// The facts that count, and a way to tell a secret by its value.
 pub(super) struct Knowledge {
-    facts: BTreeSet<Fact>,
+    facts: BTreeSet<WorkspaceFact>,
     marks: AgentMarks,
     tied: BTreeSet<SecretUse>,
     /// The secrets that share each value that `finder` knows.
@@ -86,8 +86,11 @@ impl Knowledge {
         let (finder, mut values) = (Redactor::new(), BTreeMap::<_, Vec<_>>::new());
         for (secret, value) in start.values.iter().chain(&start.literals) {
             // An agent's declaration counts only where it can make nothing less protected.
-            let protected = secret.environment.clone().map(Fact::ProtectedEnvironment);
-            if facts.contains(&Fact::Secret(secret.clone()))
+            let protected = secret
+                .environment
+                .clone()
+                .map(WorkspaceFact::ProtectedEnvironment);
+            if facts.contains(&WorkspaceFact::Secret(secret.clone()))
                 || protected.is_some_and(|it| facts.contains(&it))
             {
                 finder.learn(&secret.name, value.expose());
@@ -161,7 +164,7 @@ impl Knowledge {
     pub fn protects(&self, environment: Option<&str>) -> bool {
         environment.is_some_and(|slug| {
             self.facts
-                .contains(&Fact::ProtectedEnvironment(slug.to_owned()))
+                .contains(&WorkspaceFact::ProtectedEnvironment(slug.to_owned()))
         })
     }
 
@@ -170,8 +173,8 @@ impl Knowledge {
     pub fn reads_only(&self, send: &SendEffect) -> bool {
         let fact = match send.cause {
             _ if send.sent.method != "POST" => return false,
-            SendCause::Token => Fact::TokenEndpoint,
-            _ => Fact::GraphQlEndpoint,
+            SendCause::Token => WorkspaceFact::TokenEndpoint,
+            _ => WorkspaceFact::GraphQlEndpoint,
         };
         let is_known = |endpoint| self.facts.contains(&fact(endpoint));
         send.safe_at_known_endpoint && Endpoint::of(&send.sent.url).is_some_and(is_known)
@@ -225,7 +228,7 @@ impl Knowledge {
     }
 
     /// The hosts of the workspace and of the ledger. `now` is what is true of the workspace now.
-    pub fn hosts(&self, ledger: &Ledger, now: &BTreeSet<Fact>) -> Vec<HostEntry> {
+    pub fn hosts(&self, ledger: &Ledger, now: &BTreeSet<WorkspaceFact>) -> Vec<HostEntry> {
         let used = self.used().into_iter().map(|host| {
             let secrets = ties(&self.facts).filter(|(_, to)| *to == host);
             let names = secrets.map(|(secret, _)| secret.name.clone());
@@ -254,13 +257,18 @@ impl Knowledge {
     }
 
     /// The hosts that only these facts name.
-    fn added_by_agent<'a>(&'a self, facts: impl Iterator<Item = &'a Fact>) -> BTreeSet<&'a Host> {
+    fn added_by_agent<'a>(
+        &'a self,
+        facts: impl Iterator<Item = &'a WorkspaceFact>,
+    ) -> BTreeSet<&'a Host> {
         &hosts_in(facts) - &self.used()
     }
 
     fn standing(&self, host: &Host) -> HostStatus {
-        let unprotected = Fact::UnprotectedHost(host.clone());
-        if self.facts.contains(&Fact::protected(host)) && !self.facts.contains(&unprotected) {
+        let unprotected = WorkspaceFact::UnprotectedHost(host.clone());
+        if self.facts.contains(&WorkspaceFact::protected(host))
+            && !self.facts.contains(&unprotected)
+        {
             HostStatus::Protected
         } else {
             HostStatus::Used
@@ -268,9 +276,9 @@ impl Knowledge {
     }
 }
 
-fn hosts_in<'a>(facts: impl Iterator<Item = &'a Fact>) -> BTreeSet<&'a Host> {
-    let uses = facts.filter(|fact| matches!(fact, Fact::Host { .. }));
-    uses.filter_map(Fact::host).collect()
+fn hosts_in<'a>(facts: impl Iterator<Item = &'a WorkspaceFact>) -> BTreeSet<&'a Host> {
+    let uses = facts.filter(|fact| matches!(fact, WorkspaceFact::Host { .. }));
+    uses.filter_map(WorkspaceFact::host).collect()
 }
 
 impl HostEntry {
@@ -283,8 +291,8 @@ impl HostEntry {
     }
 }
 
-pub(super) fn ties(facts: &BTreeSet<Fact>) -> impl Iterator<Item = (&SecretUse, &Host)> {
-    facts.iter().filter_map(Fact::tie)
+pub(super) fn ties(facts: &BTreeSet<WorkspaceFact>) -> impl Iterator<Item = (&SecretUse, &Host)> {
+    facts.iter().filter_map(WorkspaceFact::tie)
 }
 
 fn issued_label(issuer: &Host) -> String {

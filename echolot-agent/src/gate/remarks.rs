@@ -2,7 +2,7 @@
 
 use echolot_core::effect::Effect;
 use echolot_core::reach::obeyed_files;
-use echolot_core::send::{AgentMarks, Engine, Fact};
+use echolot_core::send::{AgentMarks, Engine, WorkspaceFact};
 
 /// What a diff or a command line does not show by itself, a phrase each. They are not masked.
 pub(super) fn on(effect: &Effect, engine: &Engine) -> Vec<String> {
@@ -31,7 +31,7 @@ pub fn agents_code(engine: &Engine) -> Option<String> {
         .added_by_agent
         .into_iter()
         .filter_map(|fact| match fact {
-            Fact::Code(path) => Some(path),
+            WorkspaceFact::Code(path) => Some(path),
             _ => None,
         });
     let paths = paths.filter(|path| engine.workspace().root().join(path).exists());

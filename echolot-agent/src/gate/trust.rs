@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use echolot_core::effect::{CommandConsent, CommandEffect};
 use echolot_core::home::{Home, StateDir};
 use echolot_core::secret::Redactor;
-use echolot_core::send::{AgentMarks, Fact, TrustStore, Trusted, WorkspaceIndex};
+use echolot_core::send::{AgentMarks, TrustStore, Trusted, WorkspaceFact, WorkspaceIndex};
 use echolot_core::workspace::{Workspace, WorkspaceError};
 use echolot_policy::{AgentRules, Fingerprint, Host, HostPattern};
 use serde::{Deserialize, Serialize};
@@ -39,11 +39,11 @@ pub(super) struct Ledger {
     permitted: BTreeSet<String>,
     /// [`AgentMarks::added_by_agent`]. Only version 0.1.0 stored these here; reading adds the workspace's.
     #[serde(rename = "brought")]
-    added_by_agent: BTreeSet<Fact>,
+    added_by_agent: BTreeSet<WorkspaceFact>,
     /// [`AgentMarks::kept`], likewise.
-    kept: BTreeSet<Fact>,
+    kept: BTreeSet<WorkspaceFact>,
     /// The marks that the user confirmed, oldest first, so that running sessions learn of them.
-    pub confirmed: Vec<Fact>,
+    pub confirmed: Vec<WorkspaceFact>,
     /// By directory, since another workspace can state this one's id.
     allowed: BTreeMap<String, BTreeSet<Allowance>>,
 }
@@ -156,7 +156,7 @@ impl Trust {
         let mut marks = AgentMarks::default();
         marks.added_by_agent = self.read()?.added_by_agent;
         (marks.added_by_agent)
-            .retain(|it| matches!(it, Fact::Program { server, .. } if server == slug));
+            .retain(|it| matches!(it, WorkspaceFact::Program { server, .. } if server == slug));
         self.confirm(&marks)
     }
 
@@ -268,23 +268,27 @@ impl Ledger {
 
 /// What agents brought that the user can accept. That leaves out programs, and whatever would make
 /// a protected host or secret an ordinary one: adding a host must not do that on the side.
-pub(super) fn acceptable(marks: &AgentMarks, now: &WorkspaceIndex) -> BTreeSet<Fact> {
+pub(super) fn acceptable(marks: &AgentMarks, now: &WorkspaceIndex) -> BTreeSet<WorkspaceFact> {
     let counted = marks.counted(&now.facts);
     let unprotects = |host: &Host| {
-        let named = Fact::UnprotectedHost(host.clone());
+        let named = WorkspaceFact::UnprotectedHost(host.clone());
         let is_agents = now.facts.contains(&named) && !counted.contains(&named);
         is_agents
-            && (marks.added_by_agent.contains(&named) || counted.contains(&Fact::protected(host)))
+            && (marks.added_by_agent.contains(&named)
+                || counted.contains(&WorkspaceFact::protected(host)))
     };
-    let is_acceptable = |fact: &&Fact| match fact {
-        Fact::Secret(_) | Fact::Program { .. } => false,
-        Fact::Host {
+    let is_acceptable = |fact: &&WorkspaceFact| match fact {
+        WorkspaceFact::Secret(_) | WorkspaceFact::Program { .. } => false,
+        WorkspaceFact::Host {
             protected: true, ..
         } => true,
         _ => !fact.host().is_some_and(unprotects),
     };
-    let is_true = |fact: &&Fact| {
-        matches!(fact, Fact::Written(_) | Fact::DataFile { .. }) || now.facts.contains(fact)
+    let is_true = |fact: &&WorkspaceFact| {
+        matches!(
+            fact,
+            WorkspaceFact::Written(_) | WorkspaceFact::DataFile { .. }
+        ) || now.facts.contains(fact)
     };
     let true_now = marks.added_by_agent.iter().filter(is_true);
     true_now.filter(is_acceptable).cloned().collect()

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use echolot_core::send::{AgentMarks, Engine, Fact};
+use echolot_core::send::{AgentMarks, Engine, WorkspaceFact};
 use echolot_core::workspace::WorkspaceError;
 use echolot_policy::{AgentRules, Fingerprint, Host};
 
@@ -40,18 +40,20 @@ impl Untrusted {
         let (mut marks, counted) = (all.clone(), all.counted(&now.facts));
         marks.added_by_agent = acceptable(&all, &now);
         marks.kept.retain(|fact| !now.facts.contains(fact));
-        let protected_in = |facts: &BTreeSet<Fact>| -> BTreeSet<Host> {
+        let protected_in = |facts: &BTreeSet<WorkspaceFact>| -> BTreeSet<Host> {
             let hosts = facts
                 .intersection(&now.facts)
-                .filter_map(Fact::unprotected_use);
+                .filter_map(WorkspaceFact::unprotected_use);
             hosts
-                .filter(|it| counted.contains(&Fact::protected(it)))
+                .filter(|it| counted.contains(&WorkspaceFact::protected(it)))
                 .cloned()
                 .collect()
         };
-        let hosts_of = |facts: &BTreeSet<Fact>| -> BTreeSet<Host> {
-            let uses = facts.iter().filter(|it| matches!(it, Fact::Host { .. }));
-            uses.filter_map(Fact::host).cloned().collect()
+        let hosts_of = |facts: &BTreeSet<WorkspaceFact>| -> BTreeSet<Host> {
+            let uses = facts
+                .iter()
+                .filter(|it| matches!(it, WorkspaceFact::Host { .. }));
+            uses.filter_map(WorkspaceFact::host).cloned().collect()
         };
         // Version 0.1.0 marked the ties of plain captures too.
         let ties =
@@ -79,9 +81,9 @@ impl Untrusted {
         let slugs = workspace.mcp_server_slugs().unwrap_or_default();
         for server in slugs.iter().flat_map(|slug| workspace.mcp_server(slug)) {
             let slug = &server.slug;
-            let is_agents = |fact: &Fact| match fact {
-                Fact::Program { server, .. } => server == slug,
-                Fact::Code(_) => !self.outdated.added_by_agent.contains(fact),
+            let is_agents = |fact: &WorkspaceFact| match fact {
+                WorkspaceFact::Program { server, .. } => server == slug,
+                WorkspaceFact::Code(_) => !self.outdated.added_by_agent.contains(fact),
                 _ => false,
             };
             let is_agents = marks.added_by_agent.iter().any(is_agents);
@@ -115,31 +117,35 @@ impl Untrusted {
         let ties = self.ties.iter();
         let ties = ties.map(|(name, host)| format!("secret: {name} may go to {host}"));
         let others = self.marks.added_by_agent.iter().filter_map(|fact| match fact {
-            Fact::TokenEndpoint(_) => Some(format!(
+            WorkspaceFact::TokenEndpoint(_) => Some(format!(
                 "OAuth: an agent's settings fetch tokens from {}",
                 fact.host()?
             )),
-            Fact::ComputedHost { token, .. } => Some(format!(
+            WorkspaceFact::ComputedHost { token, .. } => Some(format!(
                 "address: an agent made a host depend on {{{{{token}}}}}"
             )),
-            Fact::Written(what) => Some(format!(
+            WorkspaceFact::Written(what) => Some(format!(
                 "written by an agent: {}",
                 what.rsplit_once(": ")
                     .map_or(&**what, |(subject, _)| subject)
             )),
-            Fact::DataFile { path, variable } => Some(format!(
+            WorkspaceFact::DataFile { path, variable } => Some(format!(
                 "data: {path}, which an agent wrote, may set the host in {{{{{variable}}}}}"
             )),
-            Fact::Flow(slug) => Some(format!(
+            WorkspaceFact::Flow(slug) => Some(format!(
                 "flow: {slug}, which an agent wrote, may take secrets to any host when you run it"
             )),
             _ => None,
         });
         let programs = (self.programs.iter()).map(|(_, text)| format!("program: {text}"));
         let lifted = self.marks.kept.iter().filter_map(|fact| match fact {
-            Fact::Host { host, .. } => Some(format!("the protected use of {host}")),
-            Fact::Tie { secret, host } => Some(format!("the tie of {} to {host}", secret.name)),
-            Fact::ProtectedEnvironment(slug) => Some(format!("the protected environment {slug}")),
+            WorkspaceFact::Host { host, .. } => Some(format!("the protected use of {host}")),
+            WorkspaceFact::Tie { secret, host } => {
+                Some(format!("the tie of {} to {host}", secret.name))
+            }
+            WorkspaceFact::ProtectedEnvironment(slug) => {
+                Some(format!("the protected environment {slug}"))
+            }
             _ => None,
         });
         let lifted = lifted.map(|what| format!("removed by an agent: {what}"));

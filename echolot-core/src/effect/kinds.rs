@@ -100,6 +100,11 @@ pub struct SecretUse {
 }
 
 impl SecretUse {
+    /// The name under which an OAuth token counts as a secret, and is tied to the hosts that use it.
+    pub(crate) fn token_name(token_url: &str) -> String {
+        format!("token from {token_url}")
+    }
+
     /// The name of the secrets that `$response…` values take from the response of a request.
     pub(crate) fn response_name(path: &str) -> String {
         format!("response of {path}")

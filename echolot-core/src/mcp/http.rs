@@ -14,7 +14,8 @@ use tokio_util::io::StreamReader;
 use url::Url;
 
 use super::link::{DISCOVER, INITIALIZE, MAX_MESSAGE_BYTES, Outbound, Outcome, State};
-use crate::send::{SendError, next_event};
+use crate::network::next_event;
+use crate::send::SendError;
 
 const SESSION: &str = "mcp-session-id";
 const MAX_REDIRECTS: usize = 5;

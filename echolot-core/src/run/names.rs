@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use super::Data;
 use super::usage::Usage;
 use crate::lock;
-use crate::send::{Engine, Job, SendError};
+use crate::send::{Engine, LoadedRequest, SendError};
 use crate::template::TemplateError;
 use crate::workspace::{
     Content, Environment, Http, ItemPath, Request, RequestBody, RequestKind, Syntax, letters,
@@ -67,7 +67,7 @@ impl<'a> NameCheck<'a> {
 
     /// Fails if a capture of the request, or a variable of it or its folders, misses a saved one,
     /// or if a variable's token lacks its last brace.
-    pub fn job(&self, job: &Job) -> Result<(), SendError> {
+    pub fn job(&self, job: &LoadedRequest) -> Result<(), SendError> {
         let own = job.names_set();
         self.judge(self.misspelled(&own))?;
         // `{id}` may be meant as text, but nobody means `{{id}`.
@@ -80,7 +80,7 @@ impl<'a> NameCheck<'a> {
     /// A line for each capture that does not arrive: the request's own, where a saved variable
     /// beats it, and an earlier one that the request overrides or writes with single braces. A test
     /// may mean that, so these do not fail it.
-    pub fn unused_captures(&self, path: &ItemPath, job: &Job) -> Vec<String> {
+    pub fn unused_captures(&self, path: &ItemPath, job: &LoadedRequest) -> Vec<String> {
         let (request, mut lines) = (job.written(), job.hidden_captures());
         let mut captured = lock(&self.captured);
         for name in request

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use tokio::sync::{Mutex, OnceCell, mpsc};
 
-use crate::send::{Engine, Job, Loader, SendError, SendSpec};
+use crate::send::{Engine, LoadedRequest, Loader, SendError, SendSpec};
 use crate::workspace::ItemPath;
 
 const BATCH: usize = 16;
@@ -21,8 +21,8 @@ pub(super) struct Plan<'a> {
 
 struct Loaded {
     /// `None` for a request that is broken.
-    jobs: Vec<Option<Job>>,
-    coming: mpsc::Receiver<Vec<Option<Job>>>,
+    jobs: Vec<Option<LoadedRequest>>,
+    coming: mpsc::Receiver<Vec<Option<LoadedRequest>>>,
 }
 
 impl<'a> Plan<'a> {
@@ -50,7 +50,7 @@ impl<'a> Plan<'a> {
         })
     }
 
-    pub async fn job(&self, at: usize) -> Result<Job, SendError> {
+    pub async fn job(&self, at: usize) -> Result<LoadedRequest, SendError> {
         let mut loaded = self.loaded.lock().await;
         while loaded.jobs.len() <= at
             && let Some(batch) = loaded.coming.recv().await

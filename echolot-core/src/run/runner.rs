@@ -12,7 +12,9 @@ use super::plan::Plan;
 use super::report::malformed_capture;
 use super::{Data, Step, Totals};
 use crate::lock;
-use crate::send::{Engine, Exchange, Iteration, Job, PlannedEffects, Round, SendError};
+use crate::send::{
+    Engine, Exchange, Iteration, LoadedRequest, PlannedEffects, SendError, SendGroup,
+};
 use crate::workspace::ItemPath;
 
 /// How often `setNextRequest` may lead an iteration on. A longer list of requests is its own limit.
@@ -155,7 +157,7 @@ impl Run {
         if let Some(data) = &self.data {
             names.data(data, &self.requests)?;
         }
-        let mut round = Round::default();
+        let mut round = SendGroup::default();
         round.real_timers = self.real_timers;
         let running = Running {
             plan: Plan::new(&self.engine, environment, &self.requests)?,
@@ -209,7 +211,7 @@ struct Running<'a, F> {
     run: &'a Run,
     plan: Plan<'a>,
     names: NameCheck<'a>,
-    round: Round,
+    round: SendGroup,
     /// How many iterations have been taken up.
     begun: AtomicUsize,
     stopped: AtomicBool,
@@ -265,7 +267,7 @@ impl<F: FnMut(Step) + Send> Running<'_, F> {
         }
     }
 
-    async fn checked_job(&self, at: usize, iteration: usize) -> Result<Job, SendError> {
+    async fn checked_job(&self, at: usize, iteration: usize) -> Result<LoadedRequest, SendError> {
         let job = self.plan.job(at).await?;
         self.names.job(&job)?;
         if iteration == 0 {

@@ -1,58 +1,23 @@
 //! What a workspace may reach outside itself: files, and credentials in process variables.
 
-use std::collections::BTreeSet;
-use std::fmt::Debug;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock};
 
-use echolot_policy::HostPattern;
-
-use super::index::templates;
-use super::marks::Unconfirmed;
-use super::{AgentMarks, Engine, Fact, Job};
+use crate::index::templates;
 use crate::secret::is_credential;
+use crate::send::{Engine, SendContext};
 use crate::template::TemplateError;
 use crate::workspace::WorkspaceError;
 
-/// What the user has decided about a workspace, somewhere outside it.
-#[derive(Debug, Clone, Default)]
-#[non_exhaustive]
-pub struct Trusted {
-    /// The hosts that they added.
-    pub hosts: BTreeSet<HostPattern>,
-    /// Marks that are kept there, and not in the workspace.
-    pub marks: AgentMarks,
-    /// The files and directories outside the workspace that it may read.
-    pub paths: BTreeSet<PathBuf>,
-    /// The process variables that it may read although they hold credentials.
-    pub variables: BTreeSet<String>,
-}
-
-/// Keeps the user's decisions about a workspace.
-pub trait TrustStore: Debug + Send + Sync {
-    /// The decisions as they are now.
-    fn trusted(&self) -> Result<Trusted, WorkspaceError>;
-}
-
-/// An engine's part in trust: what it was given, and what it has read.
+/// What the builder of an engine allowed, besides what the trust store says.
 #[derive(Debug, Default)]
-pub(super) struct Access {
-    pub store: Option<Arc<dyn TrustStore>>,
+pub(in crate::send) struct Access {
     pub paths: Vec<PathBuf>,
     pub variables: Vec<String>,
-    /// What counted as the user's at the first indexing. An agent may take that out and put it back.
-    pub first_facts: OnceLock<BTreeSet<Fact>>,
-    pub unconfirmed: Mutex<Option<Arc<Unconfirmed>>>,
 }
 
 impl Engine {
-    pub(super) fn trusted(&self) -> Result<Trusted, WorkspaceError> {
-        let store = self.shared.access.store.as_ref();
-        store.map_or_else(|| Ok(Trusted::default()), |store| store.trusted())
-    }
-
     /// Where a path in a workspace's file leads, if the workspace may read there.
-    pub(super) fn readable(&self, path: &str) -> Result<PathBuf, WorkspaceError> {
+    pub(in crate::send) fn readable(&self, path: &str) -> Result<PathBuf, WorkspaceError> {
         let workspace = self.workspace();
         let named = workspace.root().join(path);
         // Git keeps the credentials of a checkout there, and a clone does not bring that directory.
@@ -69,7 +34,7 @@ impl Engine {
         let covers = |allowed: &PathBuf| covers(allowed, &real);
         if is_own(&real)
             || self.shared.access.paths.iter().any(covers)
-            || self.trusted()?.paths.iter().any(covers)
+            || self.shared.marks.trusted()?.paths.iter().any(covers)
         {
             return Ok(named);
         }
@@ -87,9 +52,9 @@ fn covers(allowed: &Path, real: &Path) -> bool {
     below.is_ok_and(|below| !below.iter().any(is_hidden))
 }
 
-impl Job {
+impl SendContext {
     /// A file that the user's request names.
-    pub(super) fn users_file(&self, path: &str) -> Result<PathBuf, WorkspaceError> {
+    pub(in crate::send) fn users_file(&self, path: &str) -> Result<PathBuf, WorkspaceError> {
         if self.was_typed(path) {
             return Ok(self.engine.workspace().root().join(path));
         }
@@ -97,7 +62,7 @@ impl Job {
     }
 
     /// Refuses a process variable that holds a credential, unless the user lets it be read.
-    pub(super) fn check_process_variable(
+    pub(in crate::send) fn check_process_variable(
         &self,
         name: &str,
         value: &str,
@@ -111,14 +76,16 @@ impl Job {
         {
             return Ok(());
         }
-        Err(TemplateError::Unavailable(match self.engine.trusted() {
-            Ok(trusted) if trusted.variables.contains(name) => return Ok(()),
-            Ok(_) => format!(
-                "the process variable {name} holds a credential, which a workspace reads only if \
+        Err(TemplateError::Unavailable(
+            match self.engine.shared.marks.trusted() {
+                Ok(trusted) if trusted.variables.contains(name) => return Ok(()),
+                Ok(_) => format!(
+                    "the process variable {name} holds a credential, which a workspace reads only if \
                  you allow that: run `echolot policy allow env {name}`, or pass `--allow-env {name}`"
-            ),
-            Err(error) => error.to_string(),
-        }))
+                ),
+                Err(error) => error.to_string(),
+            },
+        ))
     }
 
     /// Whether a path or name stands in a request that has no file, and so is the caller's own word.

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use echolot_policy::Fingerprint;
 
-use super::pending::Pending;
-use super::prepare::Prepared;
-use super::scope::{Gaps, Sources};
-use super::{Engine, Job, SendError};
 use crate::effect::{Effect, SendCause};
+use crate::send::pending::Pending;
+use crate::send::protocol::http::request::HttpRequest;
+use crate::send::render::{Gaps, RequestScope};
+use crate::send::{Engine, SendContext, SendError};
 use crate::workspace::{ItemPath, RequestKind};
 
 /// The sends that jobs will make, as far as they can be known beforehand.
@@ -26,37 +26,40 @@ pub struct PlannedEffects {
 
 impl PlannedEffects {
     /// Looks ahead at `jobs`. One that cannot be sent adds nothing: it fails when its turn comes.
-    pub fn of<'a>(jobs: impl IntoIterator<Item = &'a Job>) -> Self {
+    pub fn of<'a>(jobs: impl IntoIterator<Item = &'a SendContext>) -> Self {
         let mut planned = Self::default();
-        jobs.into_iter().for_each(|job| planned.add(job));
+        jobs.into_iter().for_each(|context| planned.add(context));
         planned
     }
 
-    /// Looks ahead at `job`, which any of `others` may go before.
+    /// Looks ahead at `context`, which any of `others` may go before.
     #[cfg(feature = "scripts")]
-    pub(crate) fn after<'a>(others: impl IntoIterator<Item = &'a Job>, job: &Job) -> Self {
+    pub(crate) fn after<'a>(
+        others: impl IntoIterator<Item = &'a SendContext>,
+        context: &SendContext,
+    ) -> Self {
         let mut planned = Self::default();
         for other in others {
             planned.pending.add_scripts(other);
             planned.pending.add_response(other);
         }
-        planned.add(job);
+        planned.add(context);
         planned
     }
 
-    fn add(&mut self, job: &Job) {
-        self.pending.add_scripts(job);
-        self.add_effects(job);
-        self.pending.add_response(job);
+    fn add(&mut self, context: &SendContext) {
+        self.pending.add_scripts(context);
+        self.add_effects(context);
+        self.pending.add_response(context);
     }
 
-    fn add_effects(&mut self, job: &Job) {
-        let Ok((mut effect, gaps)) = job.draft_after(&self.pending) else {
+    fn add_effects(&mut self, context: &SendContext) {
+        let Ok((mut effect, gaps)) = context.draft_after(&self.pending) else {
             return;
         };
         if let Some(Effect::Send(send)) = &mut effect {
             let setter =
-                |name: &String| Some((name.clone(), self.pending.setter_of(job, name)?.into()));
+                |name: &String| Some((name.clone(), self.pending.setter_of(context, name)?.into()));
             send.set_earlier = gaps
                 .variables
                 .keys()
@@ -66,13 +69,13 @@ impl PlannedEffects {
         }
         for path in gaps.fetched {
             if self.fetched.insert(path.clone())
-                && let Ok(dependency) = job.dependency(&path)
+                && let Ok(dependency) = context.dependency(&path)
             {
                 self.add(&dependency);
             }
         }
         #[cfg(feature = "mcp")]
-        if let Some(command) = job.mcp_start()
+        if let Some(command) = context.mcp_start()
             && !self
                 .effects
                 .iter()
@@ -95,7 +98,7 @@ impl Engine {
     )]
     pub(crate) async fn announce_jobs(
         &self,
-        jobs: &[Job],
+        jobs: &[SendContext],
         effects: impl Fn() -> Vec<Effect>,
     ) -> Result<(), SendError> {
         self.announce(&effects()).await?;
@@ -107,7 +110,7 @@ impl Engine {
     }
 }
 
-impl Job {
+impl SendContext {
     /// Whether sending changes nothing, on the server or in this session's variables, and needs no
     /// other request. Such sends can run in any order.
     pub fn is_read_only(&self) -> bool {
@@ -132,12 +135,12 @@ impl Job {
 
     fn draft_after(&self, pending: &Pending) -> Result<(Option<Effect>, Gaps), SendError> {
         self.check_supported()?;
-        let sources = Sources::lenient(self).after(pending);
+        let sources = RequestScope::lenient(self).after(pending);
         let mut token = None;
         let drafted = match &self.resolved.request.kind {
             #[cfg(feature = "mcp")]
             RequestKind::Mcp(call) => self.draft_mcp(call, &sources),
-            _ => Prepared::new(&sources, false).map(|prepared| {
+            _ => HttpRequest::new(&sources, false).map(|prepared| {
                 token = prepared.auth.grant().map(|grant| grant.announced());
                 prepared.effect(self, SendCause::Request)
             }),

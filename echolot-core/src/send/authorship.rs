@@ -1,120 +1,29 @@
-//! Which checks, captures and expected values an agent wrote.
-//!
-//! The user's compute on real values. An agent's must not, or it could piece a secret together from
-//! their verdicts. So a change is marked where it could steer a verdict, and nowhere else.
+//! Whether an agent wrote or supplied a part of a send.
 
-use std::collections::{BTreeSet, HashSet};
-
-use echolot_policy::Fingerprint;
-
-use super::variables::Found;
-use super::{AgentMarks, Captured, Engine, Fact, Job, lock};
-use crate::body::JsonPath;
-use crate::template::variables_in;
-use crate::workspace::{
-    Assertion, Capture, CaptureSource, ChangeSet, Check, Content, FileChange, Http, ItemPath,
-    Outline, Request, RequestBody, RequestKind, Role, Target, Variable, Workspace, decode_text,
-    parse_toml,
-};
-
-/// How each mark begins. `echolot policy trust` shows it with the directory.
-const SUBJECT: &str = "checks or their inputs in ";
-
-/// What an agent wrote in a file.
-#[derive(Clone, Copy)]
-pub(super) enum Written<'a> {
-    Check(&'a Assertion),
-    Capture(&'a Capture),
-    Variable(&'a str, &'a str),
-    /// A request's address, headers, auth or body, or any part of a file that is not the format's.
-    Content,
-}
-
-impl Written<'_> {
-    /// One word, which no longer fits once the user has edited the thing.
-    fn word(self) -> String {
-        let (kind, digest) = match self {
-            Self::Check(it) => (
-                "check",
-                Fingerprint::of([
-                    it.target.as_str(),
-                    &it.name,
-                    &it.path,
-                    it.check.as_str(),
-                    &it.expected,
-                ]),
-            ),
-            Self::Capture(it) => (
-                "capture",
-                Fingerprint::of([it.from.as_str(), &it.variable, &it.path]),
-            ),
-            Self::Variable(name, value) => ("variable", Fingerprint::of([name, value])),
-            Self::Content => return "content".to_owned(),
-        };
-        format!("{kind}-{digest:.16}")
-    }
-}
-
-/// The mark for `word` at `place`. Those of one directory share a file.
-fn mark(place: &str, word: &str) -> Fact {
-    let (directory, name) = place.rsplit_once('/').unwrap_or(("", place));
-    Fact::Written(format!("{SUBJECT}{directory}/: {name} {word}"))
-}
-
-/// The place and the word of each mark.
-fn marked(marks: &AgentMarks) -> impl Iterator<Item = (String, &str)> {
-    marks.added_by_agent.iter().filter_map(|fact| {
-        let Fact::Written(text) = fact else {
-            return None;
-        };
-        let (place, word) = text.strip_prefix(SUBJECT)?.rsplit_once(' ')?;
-        Some((
-            place
-                .replacen("/: ", "/", 1)
-                .trim_start_matches('/')
-                .to_owned(),
-            word,
-        ))
-    })
-}
-
-/// A file's path, but one place for all files of a request: `requests/orders/create`.
-pub(super) fn place_of(file: &str) -> &str {
-    let name = file.rfind('/').map_or(0, |slash| slash + 1);
-    let end = file[name..]
-        .find('.')
-        .filter(|_| file.starts_with("requests/"));
-    &file[..end.map_or(file.len(), |end| name + end)]
-}
-
-fn request_at(workspace: &Workspace, place: &str) -> Option<std::sync::Arc<Request>> {
-    let path = ItemPath::new(place.strip_prefix("requests/")?).ok()?;
-    // The error for a missing request would search the whole tree for a similar name.
-    workspace.protocol(&path).ok()??;
-    workspace.request(&path).ok()
-}
+use crate::lock;
+use crate::marks::{Written, request_at};
+use crate::send::variables::Found;
+use crate::send::{Captured, Engine, SendContext};
 
 impl Engine {
     /// Whether an agent wrote this at a place that `is_place` accepts. Only an agent's engine needs
     /// to know. Marks that cannot be read count as a yes.
-    pub(super) fn agent_wrote(
+    pub(in crate::send) fn agent_wrote(
         &self,
         written: Written<'_>,
         is_place: impl Fn(&str) -> bool,
     ) -> bool {
         self.is_agent()
-            && self.agent_marks().map_or(true, |marks| {
-                let mut marks = marked(&marks).peekable();
-                let word = marks.peek().map(|_| written.word()).unwrap_or_default();
-                marks.any(|(place, marked)| marked == word && is_place(&place))
-            })
+            && self
+                .agent_marks()
+                .map_or(true, |marks| written.is_marked(&marks, is_place))
     }
 }
 
-impl Job {
+impl SendContext {
     /// Whether an agent wrote this in the request. A mark on a request that is gone counts for
     /// every request, since the user may have moved it.
-    pub(super) fn agent_wrote(&self, written: Written<'_>) -> bool {
+    pub(in crate::send) fn agent_wrote(&self, written: Written<'_>) -> bool {
         let Some(path) = &self.resolved.path else {
             return self.engine.is_agent();
         };
@@ -130,7 +39,7 @@ impl Job {
 
     /// Whether an agent supplied the value of the variable `name`: for this send, in a file, or
     /// through a response.
-    pub(super) fn agent_supplied(&self, name: &str, found: &Found) -> bool {
+    pub(in crate::send) fn agent_supplied(&self, name: &str, found: &Found) -> bool {
         let text = &found.value.text;
         found.steered
             || self.engine.is_agent()
@@ -141,7 +50,7 @@ impl Job {
     }
 
     /// Whether `text`, a value of the response, may be an echo of what an agent put in the request.
-    pub(super) fn echoes_agent(&self, text: &str) -> bool {
+    pub(in crate::send) fn echoes_agent(&self, text: &str) -> bool {
         let given = self.variables.keys().filter_map(|name| self.given(name));
         let mut given = given
             .filter(|found| found.steered)
@@ -165,219 +74,4 @@ impl Engine {
 /// Whether `text` may have been made from what an agent has `given`.
 pub(crate) fn may_echo(text: &str, given: &str) -> bool {
     !given.is_empty() && (given.contains("{{") || given.contains(text) || text.contains(given))
-}
-
-/// The marks for what an agent's `changes` write, given the `marks` so far.
-pub(super) fn marks_for(
-    workspace: &Workspace,
-    changes: &ChangeSet,
-    marks: &AgentMarks,
-) -> BTreeSet<Fact> {
-    let inputs = std::cell::LazyCell::new(|| CheckInputs::of(workspace));
-    let (mut new, is_move) = (BTreeSet::new(), !changes.moved_requests().is_empty());
-    for change in changes
-        .files()
-        .iter()
-        .filter(|change| change.after.is_some())
-    {
-        let place = place_of(&change.path);
-        if let Some(origin) = changes.origin(&change.path).map(place_of) {
-            new.extend(
-                marked(marks)
-                    .filter(|(at, _)| at == origin)
-                    .map(|(_, word)| mark(place, word)),
-            );
-        }
-        let [old, now] = [changes.baseline(change), change.after.as_deref()]
-            .map(|bytes| Parts::of(change, bytes));
-        let checks = now
-            .checks
-            .iter()
-            .filter(|it| !old.checks.contains(it) && looks_at_values(it));
-        let captures = now.outline.captures.iter().filter(|it| {
-            !old.outline.captures.contains(it) && (computes(it) || inputs.reads(&it.variable))
-        });
-        let variables = now.outline.variables.iter().filter(|it| {
-            let is_new = !it.secret && !old.outline.variables.contains(it);
-            is_new && (it.value.contains("$response") || inputs.reads(&it.name))
-        });
-        let feeds_checks = || {
-            let name = place.rsplit('/').next().unwrap_or(place);
-            place.starts_with("specs/")
-                || now.content.contains("$response")
-                || inputs.references.contains(name)
-                || request_at(workspace, place).is_some_and(|request| inputs.are_fed_by(&request))
-        };
-        let is_changed = match Role::of(&change.path) {
-            // A move only rewrites the paths by which others name the request.
-            _ if is_move => false,
-            Role::Other => true,
-            Role::Request | Role::Folder | Role::Text => old.content != now.content,
-            _ => false,
-        };
-        let written = (checks.map(Written::Check))
-            .chain(captures.map(Written::Capture))
-            .chain(variables.map(|it| Written::Variable(&it.name, &it.value)))
-            .chain((is_changed && feeds_checks()).then_some(Written::Content));
-        new.extend(written.map(|written| mark(place, &written.word())));
-    }
-    new
-}
-
-/// What a file of the format holds. One that is broken cannot be sent, and holds nothing.
-#[derive(Default)]
-struct Parts {
-    checks: Vec<Assertion>,
-    outline: Outline,
-    /// All that goes into a send.
-    content: String,
-}
-
-impl Parts {
-    fn of(change: &FileChange, bytes: Option<&[u8]>) -> Self {
-        #[derive(Default, serde::Deserialize)]
-        #[serde(default)]
-        struct Checks {
-            assertions: Vec<Assertion>,
-        }
-        let (path, role) = (&change.path, Role::of(&change.path));
-        let bytes = bytes.filter(|_| role.holds_templates());
-        let Some(text) = bytes.and_then(|bytes| decode_text(path, bytes).ok()) else {
-            return Self::default();
-        };
-        let outline = Outline::of(path, &text).unwrap_or_default();
-        let checks = (role == Role::Request).then(|| parse_toml::<Checks>(path, &text).ok());
-        Self {
-            checks: checks.flatten().unwrap_or_default().assertions,
-            content: serde_json::to_string(&(&outline.texts, &outline.pairs, &outline.auth))
-                .unwrap_or_default(),
-            outline,
-        }
-    }
-}
-
-/// Whether a path only names a place, and so computes on no value.
-fn is_plain(path: &str) -> bool {
-    !path.contains("length") && JsonPath::parse(path.trim()).is_ok_and(|path| path.is_singular())
-}
-
-fn looks_at_values(check: &Assertion) -> bool {
-    let compares = !matches!(
-        check.check,
-        Check::Exists | Check::NotExists | Check::IsType
-    );
-    match check.target {
-        Target::Json => compares || !is_plain(&check.path),
-        Target::Header | Target::Body | Target::Schema | Target::GraphqlErrors => compares,
-        // A secret could be compared with a number that the agent has a server give.
-        _ => check.expected.contains("{{"),
-    }
-}
-
-fn computes(capture: &Capture) -> bool {
-    capture.from == CaptureSource::Xml
-        || capture.from == CaptureSource::Json && !is_plain(&capture.path)
-}
-
-/// What the workspace's checks, test scripts and `$response…` values read.
-#[derive(Default)]
-struct CheckInputs {
-    variables: HashSet<String>,
-    /// The texts that name files and other requests.
-    references: String,
-    scripts: String,
-}
-
-impl CheckInputs {
-    fn of(workspace: &Workspace) -> Self {
-        let (mut inputs, mut declared) = (Self::default(), Vec::<Variable>::new());
-        let items = workspace.walk(&ItemPath::root()).unwrap_or_default();
-        let top = workspace.folder(&ItemPath::root()).map(Content::Folder);
-        for content in workspace
-            .contents(&items)
-            .into_iter()
-            .chain([top])
-            .flatten()
-        {
-            let (variables, scripts) = match &content {
-                Content::Folder(folder) => (&folder.variables, &folder.scripts),
-                Content::Request(request) => {
-                    inputs.add_request(request);
-                    (&request.variables, &request.scripts)
-                }
-            };
-            declared.extend_from_slice(variables);
-            inputs.scripts.extend(scripts.test.as_deref());
-        }
-        let slugs = workspace.environment_slugs().unwrap_or_default();
-        let environments = slugs.iter().flat_map(|slug| workspace.environment(slug));
-        declared.extend(environments.flat_map(|it| it.variables.clone()));
-        declared.extend(
-            workspace
-                .manifest()
-                .iter()
-                .flat_map(|it| it.variables.clone()),
-        );
-        declared.retain(|it| it.value.contains("{{"));
-        while let Some(at) = declared
-            .iter()
-            .position(|it| it.value.contains("$response") || inputs.reads(&it.name))
-        {
-            inputs.add(&declared.swap_remove(at).value);
-        }
-        inputs
-    }
-
-    fn add_request(&mut self, request: &Request) {
-        request
-            .assertions
-            .iter()
-            .for_each(|check| self.add(&check.expected));
-        let body = match &request.kind {
-            RequestKind::Http(Http {
-                body: Some(RequestBody::Text { text, .. }),
-                ..
-            }) => Some(text),
-            RequestKind::GraphQl(call) => Some(&call.variables),
-            RequestKind::Mcp(call) => Some(&call.arguments),
-            _ => None,
-        };
-        let texts = request
-            .headers
-            .iter()
-            .map(|header| &header.value)
-            .chain([&request.url])
-            .chain(body);
-        let tokens = texts.flat_map(|text| {
-            text.find("$response")
-                .map(|at| &text[text[..at].rfind("{{").unwrap_or(at)..])
-        });
-        self.variables
-            .extend(tokens.flat_map(variables_in).map(str::to_owned));
-    }
-
-    fn add(&mut self, template: &str) {
-        self.variables
-            .extend(variables_in(template).into_iter().map(str::to_owned));
-        if template.contains('$') && template.contains("{{") {
-            self.references.push_str(template);
-        }
-    }
-
-    fn reads(&self, variable: &str) -> bool {
-        let is_quoted = |quote| self.scripts.contains(&format!("{quote}{variable}{quote}"));
-        self.variables.contains(variable) || ['\'', '"', '`'].into_iter().any(is_quoted)
-    }
-
-    /// Whether what `request` sends can come back as an expected value.
-    fn are_fed_by(&self, request: &Request) -> bool {
-        request
-            .captures
-            .iter()
-            .any(|capture| self.reads(&capture.variable))
-            || request
-                .assertions
-                .iter()
-                .any(|check| check.expected.contains("$request"))
-    }
 }

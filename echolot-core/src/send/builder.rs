@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Once};
 
-use super::access::Access;
-use super::engine::EngineState;
-use super::{Engine, NetworkOptions, SendError, SignIn, TrustStore};
 #[cfg(feature = "history")]
 use crate::history::History;
 use crate::secret::{Redactor, Secrets};
+use crate::send::access::Access;
+use crate::send::engine::EngineState;
+use crate::send::{Engine, NetworkOptions, SendError, SignIn, TrustStore};
 use crate::workspace::Workspace;
 
 /// Makes an [`Engine`]. By default it has no environment, no secrets and no process variables,
@@ -23,6 +23,7 @@ pub struct EngineBuilder {
     redactor: Redactor,
     process_variables: HashMap<String, String>,
     access: Access,
+    trust: Option<Arc<dyn TrustStore>>,
     options: NetworkOptions,
     sign_in: Option<Arc<dyn SignIn>>,
     #[cfg(feature = "mcp")]
@@ -32,7 +33,7 @@ pub struct EngineBuilder {
 }
 
 impl EngineBuilder {
-    pub(super) fn new(workspace: Workspace) -> Self {
+    pub(in crate::send) fn new(workspace: Workspace) -> Self {
         Self {
             workspace,
             environment: None,
@@ -41,6 +42,7 @@ impl EngineBuilder {
             redactor: Redactor::new(),
             process_variables: HashMap::new(),
             access: Access::default(),
+            trust: None,
             options: NetworkOptions::default(),
             sign_in: None,
             #[cfg(feature = "mcp")]
@@ -100,7 +102,7 @@ impl EngineBuilder {
     /// Where the user's lasting decisions are: the hosts that they added, and what the workspace
     /// may read outside itself.
     pub fn trust(mut self, store: impl TrustStore + 'static) -> Self {
-        self.access.store = Some(Arc::new(store));
+        self.trust = Some(Arc::new(store));
         self
     }
 
@@ -136,6 +138,7 @@ impl EngineBuilder {
     pub fn build(self) -> Result<Engine, SendError> {
         let Self {
             access,
+            trust,
             workspace,
             environment,
             ignores_folder_environments,
@@ -150,6 +153,7 @@ impl EngineBuilder {
             history,
         } = self;
         let shared = EngineState {
+            marks: crate::marks::MarkStore::new(workspace.clone(), secrets.clone(), trust),
             access,
             workspace,
             secrets,
@@ -163,8 +167,8 @@ impl EngineBuilder {
             history,
             environment: Mutex::default(),
             ignores_folder_environments,
-            clients: super::wire::Clients::default(),
-            tokens: super::auth::Tokens::default(),
+            clients: crate::send::wire::Clients::default(),
+            tokens: crate::send::auth::Tokens::default(),
             #[cfg(feature = "mcp")]
             mcp: Default::default(),
             cookies: Mutex::default(),
@@ -173,9 +177,8 @@ impl EngineBuilder {
             serving: Arc::default(),
             #[cfg(feature = "specs")]
             specs: Default::default(),
-            first_scripts: std::sync::OnceLock::new(),
+
             taught_supplied: Once::new(),
-            indexing: Mutex::default(),
         };
         let engine = Engine {
             shared: Arc::new(shared),

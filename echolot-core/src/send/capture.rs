@@ -2,13 +2,14 @@
 
 mod misses;
 
-pub(super) use misses::Misses;
+pub(in crate::send) use misses::Misses;
 
-use super::authorship::Written;
-use super::{Job, lock};
 use crate::body::JsonPath;
 use crate::exchange::{Response, Selector};
+use crate::lock;
+use crate::marks::Written;
 use crate::secret::{Redactor, is_credential, is_credential_name, mask_for};
+use crate::send::SendContext;
 use crate::workspace::{Capture, CaptureScope, CaptureSource};
 
 const MAX_BODY_BYTES: u64 = 32 << 20;
@@ -46,7 +47,7 @@ impl std::fmt::Debug for Captured {
 }
 
 impl CaptureResult {
-    pub(super) fn mask(&mut self, redactor: &Redactor) {
+    pub(in crate::send) fn mask(&mut self, redactor: &Redactor) {
         match &mut self.outcome {
             Ok(captured) if captured.secret => captured.value = mask_for(&captured.variable),
             Ok(Captured { value: text, .. }) | Err(text) => {
@@ -56,9 +57,9 @@ impl CaptureResult {
     }
 }
 
-impl Job {
+impl SendContext {
     /// Runs the request's captures, and holds their values for the session.
-    pub(super) fn capture(&self, response: &Response) -> Vec<CaptureResult> {
+    pub(in crate::send) fn capture(&self, response: &Response) -> Vec<CaptureResult> {
         let mut captures: Vec<_> = self
             .resolved
             .request

@@ -1,20 +1,19 @@
 //! A request as a cURL command line.
 
-use super::content::{self, FieldValue};
-use super::fill::Filler;
-use super::prepare::{Prepared, is_routine_header};
-use super::scope::Sources;
-use super::wire::Route;
-use super::{Job, SendError};
 use crate::secret::mask_for;
+use crate::send::protocol::http::content::{self, FieldValue};
+use crate::send::protocol::http::request::{HttpRequest, is_routine_header};
+use crate::send::render::{Filler, RequestScope};
+use crate::send::wire::Route;
+use crate::send::{SendContext, SendError};
 use crate::workspace::{Http, HttpVersion, ProxyMode, RequestBody, RequestKind};
 
-impl Job {
+impl SendContext {
     /// The request as a command for a POSIX shell. Secrets are masked unless `reveal` is set, and
     /// always for an agent. It sends nothing, so a response that it needs must be there.
     pub fn curl(&self, reveal: bool) -> Result<String, SendError> {
-        let sources = Sources::new(self);
-        let mut prepared = Prepared::new(&sources, false)?;
+        let sources = RequestScope::new(self);
+        let mut prepared = HttpRequest::new(&sources, false)?;
         prepared.auth.sign(&mut prepared.outgoing)?;
         let mut filler = Filler::new(&sources);
         let redactor = self.engine.redactor();
@@ -81,7 +80,7 @@ impl Job {
             }
         }
         #[cfg(feature = "digest")]
-        if let super::auth::Pending::Digest { username, password } = &prepared.auth {
+        if let crate::send::auth::Pending::Digest { username, password } = &prepared.auth {
             let password = if reveal {
                 password.clone()
             } else {

@@ -1,32 +1,38 @@
 //! One session's state, and who is acting on it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fmt;
-use std::sync::{Arc, Mutex, Once, OnceLock};
+use std::sync::{Arc, Mutex, Once};
 
-use super::auth::{SignIn, Tokens};
-use super::responses::Responses;
-use super::variables::SessionValues;
-use super::wire::{Clients, Jar};
-use super::{EngineBuilder, Exchange, Job, NetworkOptions, SendError, SendSpec, lock};
 use crate::effect::{Effect, Gate, Refusal};
-use crate::secret::{Redactor, Secrets};
-use crate::workspace::{ChangeSet, Environment, Workspace, WorkspaceError};
+use crate::index::WorkspaceIndex;
+use crate::lock;
+use crate::marks::{self, AgentMarks, DestinationCheck, MarkStore, Redirections};
+use crate::resolved::{Inherited, ResolvedRequest};
+use crate::secret::{Level, Redactor, Secret, Secrets};
+use crate::send::auth::{SignIn, Tokens};
+use crate::send::responses::Responses;
+use crate::send::variables::SessionValues;
+use crate::send::wire::{Clients, Jar};
+use crate::send::{
+    EngineBuilder, Exchange, NetworkOptions, SendContext, SendError, SendSpec, change,
+};
+use crate::workspace::{ChangeSet, Environment, ItemPath, Workspace, WorkspaceError};
 
 /// Sends requests and writes changes for one session. Clones share its cookies, captured values,
 /// responses and connections.
 #[derive(Clone)]
 pub struct Engine {
-    pub(super) shared: Arc<EngineState>,
-    pub(super) actor: Arc<Actor>,
+    pub(in crate::send) shared: Arc<EngineState>,
+    pub(in crate::send) actor: Arc<Actor>,
 }
 
-pub(super) struct EngineState {
+pub(in crate::send) struct EngineState {
     pub workspace: Workspace,
     pub secrets: Secrets,
     pub redactor: Redactor,
     pub process_variables: HashMap<String, String>,
-    pub access: super::access::Access,
+    pub access: crate::send::access::Access,
     pub options: NetworkOptions,
     /// The slug of the active environment.
     pub environment: Mutex<Option<String>>,
@@ -48,20 +54,17 @@ pub(super) struct EngineState {
     #[cfg(feature = "specs")]
     pub specs: crate::spec::Checker,
     pub taught_supplied: Once,
-    /// Held during a [`shared_index`](Engine::shared_index), whose result it then has.
-    pub indexing: Mutex<super::WorkspaceIndex>,
-    /// The code of the scripts that the first [`index`](Engine::index) found.
-    pub first_scripts: OnceLock<HashSet<echolot_policy::Fingerprint>>,
+    pub marks: MarkStore,
 }
 
 /// What an iteration that runs beside others has for itself.
-pub(super) struct IterationState {
+pub(in crate::send) struct IterationState {
     pub held: Mutex<SessionValues>,
     pub cookies: Mutex<Jar>,
 }
 
 #[derive(Clone)]
-pub(super) struct Actor {
+pub(in crate::send) struct Actor {
     pub origin: String,
     /// Present for an agent.
     pub gate: Option<Arc<dyn Gate>>,
@@ -128,7 +131,7 @@ impl Engine {
     }
 
     /// The same engine, which with `follows_agent` runs what an agent wrote.
-    pub(super) fn following(&self, follows_agent: bool) -> Self {
+    pub(in crate::send) fn following(&self, follows_agent: bool) -> Self {
         let mut engine = self.clone();
         if follows_agent {
             Arc::make_mut(&mut engine.actor).follows_agent = true;
@@ -137,18 +140,18 @@ impl Engine {
     }
 
     /// Whether what it changes is an agent's doing.
-    pub(super) fn does_agents_work(&self) -> bool {
+    pub(in crate::send) fn does_agents_work(&self) -> bool {
         self.is_agent() || self.actor.follows_agent
     }
 
-    pub(super) fn held_values(&self) -> &Mutex<SessionValues> {
+    pub(in crate::send) fn held_values(&self) -> &Mutex<SessionValues> {
         self.actor
             .apart
             .as_ref()
             .map_or(&self.shared.held, |it| &it.held)
     }
 
-    pub(super) fn jar(&self) -> &Mutex<Jar> {
+    pub(in crate::send) fn jar(&self) -> &Mutex<Jar> {
         self.actor
             .apart
             .as_ref()
@@ -230,43 +233,91 @@ impl Engine {
     }
 
     /// Reads the files of a request, to send it later just as it is now.
-    pub fn load(&self, spec: SendSpec) -> Result<Job, SendError> {
+    pub fn load(&self, spec: SendSpec) -> Result<SendContext, SendError> {
         let names_environment = spec.environment.is_some();
-        let job = Job::load(self.clone(), spec)?;
+        let context = SendContext::load(self.clone(), spec)?;
         if names_environment {
-            Ok(job)
+            Ok(context)
         } else {
-            job.in_folder_environment()
+            context.in_folder_environment()
         }
     }
 
     /// Writes changes to the workspace, if the gate admits them. An agent's changes must first pass
     /// [`reach::check`](crate::reach::check), which no answer overrides.
     pub async fn apply(&self, changes: ChangeSet) -> Result<(), SendError> {
-        if changes.is_empty() {
+        change::apply(self, changes).await
+    }
+
+    /// Writes `changes` as an agent's work, with no gate: the marks for what they bring into the
+    /// workspace, or take out of it, are written with them. Gives all that was written.
+    pub fn apply_marked(&self, changes: &ChangeSet) -> Result<ChangeSet, WorkspaceError> {
+        marks::apply_marked(&self.shared.marks, changes)
+    }
+
+    /// Marks what `changes` and these values of secrets are about to bring in, if that is an agent's work.
+    pub(crate) fn mark_secrets(
+        &self,
+        changes: &ChangeSet,
+        values: Vec<(Level, String, Secret)>,
+    ) -> Result<(), WorkspaceError> {
+        if !self.does_agents_work() {
             return Ok(());
         }
-        if self.is_agent() {
-            crate::reach::check(self.workspace(), &changes, self.redactor())?;
-        }
-        if self.actor.follows_agent && !self.is_agent() {
-            crate::reach::refuse_obeyed(self.workspace(), &changes)?;
-        }
-        let mut changes = Arc::new(changes);
-        self.admit(&Effect::Change(changes.clone())).await?;
-        if self.does_agents_work() {
-            changes = Arc::new(self.apply_marked(&changes)?);
-        } else {
-            self.workspace().apply(&changes)?;
-        }
-        self.secrets().follow(self.workspace(), &changes);
-        #[cfg(feature = "history")]
-        self.history().inspect(|history| history.follow(&changes));
-        self.actor
-            .gate
-            .as_ref()
-            .inspect(|gate| gate.applied(&changes));
-        Ok(())
+        marks::mark_secrets(&self.shared.marks, changes, values)
+    }
+
+    /// Where `changes` would lead secrets and requests that did not go there before.
+    pub fn redirections(&self, changes: &ChangeSet) -> Result<Redirections, WorkspaceError> {
+        marks::redirections(&self.shared.marks, changes)
+    }
+
+    /// What agents did to the workspace, and the user has not confirmed.
+    pub fn agent_marks(&self) -> Result<Arc<AgentMarks>, WorkspaceError> {
+        self.shared.marks.marks()
+    }
+
+    /// Resolves every saved address in every environment. Values that this session captured play
+    /// no part, and a file that is broken says nothing.
+    pub fn index(&self) -> WorkspaceIndex {
+        self.shared.marks.index()
+    }
+
+    /// Like [`index`](Self::index), but if another thread is in this function, its result will do.
+    /// A session begins with two threads that need one.
+    pub fn shared_index(&self) -> WorkspaceIndex {
+        self.shared.marks.shared_index()
+    }
+
+    /// What applies to the request at `path` in the active environment.
+    pub fn inherited(&self, path: &ItemPath) -> Result<Inherited, WorkspaceError> {
+        Ok(ResolvedRequest::saved(self.workspace(), path, self.environment()?)?.inherited())
+    }
+
+    /// The engine for a run of these flows. If an agent wrote one, what the run stores is marked,
+    /// and secrets go only to hosts that are known.
+    #[cfg(feature = "scripts")]
+    pub(crate) fn for_flows<'a>(
+        &self,
+        slugs: impl IntoIterator<Item = &'a str>,
+    ) -> Result<Self, WorkspaceError> {
+        let mut flows = slugs
+            .into_iter()
+            .map(|slug| crate::index::WorkspaceFact::Flow(slug.to_owned()));
+        let marks = self.agent_marks()?;
+        Ok(self.following(flows.any(|flow| marks.added_by_agent.contains(&flow))))
+    }
+
+    pub(super) fn check_destination(
+        &self,
+        effect: impl FnOnce() -> Effect,
+    ) -> Result<(), WorkspaceError> {
+        let check = DestinationCheck {
+            store: &self.shared.marks,
+            redactor: self.redactor(),
+            follows_agent: self.does_agents_work(),
+        };
+        check.check(effect)
     }
 
     /// Tells the gate all that is about to happen, so that it asks one question at most.
@@ -287,7 +338,7 @@ impl Engine {
 
     /// Like [`admit`](Self::admit), and keeps the user's secrets from hosts that an agent chose. It
     /// describes the effect only if there is a gate or a mark.
-    pub(super) async fn admit_with(
+    pub(in crate::send) async fn admit_with(
         &self,
         effect: impl FnOnce() -> Effect,
     ) -> Result<(), SendError> {

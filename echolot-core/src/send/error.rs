@@ -10,6 +10,7 @@ use url::Origin;
 use crate::body::BodyError;
 use crate::check::CheckResult;
 use crate::effect::Refusal;
+use crate::network::address::AddressError;
 use crate::secret::SecretError;
 use crate::template::TemplateError;
 use crate::workspace::{ItemPath, WorkspaceError};
@@ -147,6 +148,15 @@ pub enum SendError {
     },
 }
 
+impl From<AddressError> for SendError {
+    fn from(error: AddressError) -> Self {
+        match error {
+            AddressError::Scheme(scheme) => Self::Unsupported(format!("the scheme `{scheme}:`")),
+            AddressError::Malformed { .. } => Self::Invalid(error.to_string()),
+        }
+    }
+}
+
 impl SendError {
     /// The gate's refusal, if that is the cause.
     pub fn refusal(&self) -> Option<&Refusal> {
@@ -166,12 +176,12 @@ impl SendError {
     }
 
     #[cfg(feature = "scripts")]
-    pub(super) fn script(problem: String) -> Self {
+    pub(in crate::send) fn script(problem: String) -> Self {
         let logs = Vec::new();
         Self::Script { problem, logs }
     }
 
-    pub(super) fn file(path: &Path, error: io::Error) -> Self {
+    pub(in crate::send) fn file(path: &Path, error: io::Error) -> Self {
         Self::File {
             path: path.to_owned(),
             error,

@@ -5,9 +5,11 @@ use std::collections::BTreeSet;
 use echolot_policy::Host;
 use memchr::memmem;
 
-use super::{Engine, address, lock};
 use crate::body::Body;
 use crate::exchange::{Headers, SentRequest};
+use crate::lock;
+use crate::network::address;
+use crate::send::Engine;
 
 impl Engine {
     /// The hosts whose responses in this session hold `value`, and which therefore know it.

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::{Arc, Mutex};
 
-use super::engine::{Actor, IterationState};
-use super::{Engine, Job, Round, lock};
+use crate::lock;
+use crate::send::engine::{Actor, IterationState};
+use crate::send::{Engine, SendContext, SendGroup};
 use crate::template::{Value, ValueKind};
 
 /// The values of one row of a data file.
@@ -19,7 +20,7 @@ pub(crate) struct Row {
 /// Where a round stands in its run.
 #[derive(Debug)]
 #[cfg_attr(not(feature = "scripts"), allow(dead_code, reason = "scripts read it"))]
-pub(super) struct Position {
+pub(in crate::send) struct Position {
     /// From 0.
     pub index: usize,
     pub count: usize,
@@ -28,24 +29,24 @@ pub(super) struct Position {
 
 pub(crate) struct Iteration {
     engine: Engine,
-    round: Round,
+    group: SendGroup,
     values: BTreeMap<String, Value>,
 }
 
 impl Iteration {
-    /// Iteration `index` of `count` in the run of `round`. Of several, each has its own
+    /// Iteration `index` of `count` in the run of `group`. Of several, each has its own
     /// `$response…` results. One that is `apart` also works on a copy of the session's variables
     /// and cookies.
     pub fn new(
         engine: &Engine,
-        round: &Round,
+        group: &SendGroup,
         (index, count): (usize, usize),
         row: Row,
         apart: bool,
     ) -> Self {
         let (mut engine, Row { values, typed }) = (engine.clone(), row);
-        let seed = round.seed.wrapping_add(index as u64);
-        let mut own = Round {
+        let seed = group.seed.wrapping_add(index as u64);
+        let mut own = SendGroup {
             seed,
             lane: (count > 1).then_some(seed),
             iteration: Arc::new(Position {
@@ -53,9 +54,9 @@ impl Iteration {
                 count,
                 typed,
             }),
-            real_timers: round.real_timers,
-            alive: round.alive.clone(),
-            ..Round::default()
+            real_timers: group.real_timers,
+            alive: group.alive.clone(),
+            ..SendGroup::default()
         };
         if apart {
             let apart = Some(Arc::new(IterationState {
@@ -67,44 +68,47 @@ impl Iteration {
                 ..Actor::clone(&engine.actor)
             });
         } else {
-            own.locals = round.locals.clone();
+            own.locals = group.locals.clone();
         }
         Self {
             engine,
-            round: own,
+            group: own,
             values,
         }
     }
 
     /// The job for the iteration's `turn`, from 0. Its random values follow from both.
-    pub fn job(&self, mut job: Job, turn: usize) -> Job {
-        job.seed = BuildHasherDefault::<DefaultHasher>::default().hash_one((
-            job.seed,
-            self.round.seed,
+    pub fn job(&self, mut context: SendContext, turn: usize) -> SendContext {
+        context.seed = BuildHasherDefault::<DefaultHasher>::default().hash_one((
+            context.seed,
+            self.group.seed,
             turn,
         ));
-        (job.engine, job.round, job.variables) =
-            (self.engine.clone(), self.round.clone(), self.values.clone());
+        (context.engine, context.group, context.variables) =
+            (self.engine.clone(), self.group.clone(), self.values.clone());
         // A row's value for a declared secret is as secret as the one that it replaces.
-        let declared = job.resolved.levels().flat_map(|(_, variables)| variables);
+        let declared = context
+            .resolved
+            .levels()
+            .flat_map(|(_, variables)| variables);
         for variable in declared.filter(|it| it.secret) {
-            if let Some(value) = job.variables.get_mut(&variable.name) {
+            if let Some(value) = context.variables.get_mut(&variable.name) {
                 value.kind = ValueKind::Secret;
             }
         }
-        job
+        context
     }
 
     /// The name that a script last gave to `setNextRequest`; empty for `null`.
     pub fn take_next(&self) -> Option<String> {
-        lock(&self.round.next).take()
+        lock(&self.group.next).take()
     }
 }
 
 impl Drop for Iteration {
     fn drop(&mut self) {
-        if self.round.lane.is_some() {
-            lock(&self.engine.shared.responses).forget(self.round.lane);
+        if self.group.lane.is_some() {
+            lock(&self.engine.shared.responses).forget(self.group.lane);
         }
     }
 }

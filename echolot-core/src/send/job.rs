@@ -5,14 +5,16 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
-use super::prepare::Prepared;
-use super::resolved::ResolvedRequest;
-use super::scope::Sources;
-use super::series::Series;
-use super::spec::RequestToSend;
-use super::travel::Journey;
-use super::{Engine, Exchange, PlannedEffects, Round, SendError, SendSpec, graphql, lock};
 use crate::effect::{SecretUse, SendCause};
+use crate::lock;
+use crate::resolved::ResolvedRequest;
+use crate::send::protocol::http::graphql;
+use crate::send::protocol::http::request::HttpRequest;
+use crate::send::protocol::http::transfer::Reply;
+use crate::send::render::RequestScope;
+use crate::send::series::Series;
+use crate::send::spec::RequestToSend;
+use crate::send::{Engine, Exchange, PlannedEffects, SendError, SendGroup, SendSpec};
 use crate::template::{self, TemplateError, Value, ValueKind};
 use crate::workspace::{Http, ItemPath, Request, RequestBody, RequestKind, conflict_marker};
 
@@ -22,33 +24,33 @@ const MAX_DEPENDENCIES: usize = 16;
 /// A request whose files have been read and whose random values are fixed, so that what a question
 /// showed is what goes out.
 #[derive(Debug, Clone)]
-pub struct Job {
-    pub(super) engine: Engine,
-    pub(super) resolved: Arc<ResolvedRequest>,
-    pub(super) variables: BTreeMap<String, Value>,
-    pub(super) round: Round,
-    pub(super) seed: u64,
-    pub(super) series: Option<Series>,
+pub struct SendContext {
+    pub(in crate::send) engine: Engine,
+    pub(in crate::send) resolved: Arc<ResolvedRequest>,
+    pub(in crate::send) variables: BTreeMap<String, Value>,
+    pub(in crate::send) group: SendGroup,
+    pub(in crate::send) seed: u64,
+    pub(in crate::send) series: Option<Series>,
     /// The tool that an MCP call went to, once it has been made.
     #[cfg(feature = "mcp")]
-    pub(super) mcp_tool: Option<Arc<crate::mcp::Tool>>,
-    pub(super) altered: Option<Arc<Altered>>,
+    pub(in crate::send) mcp_tool: Option<Arc<crate::mcp::Tool>>,
+    pub(in crate::send) script_changes: Option<Arc<ScriptChanges>>,
     /// The requests that wait for this one's response, outermost first.
-    pub(super) waiting: Vec<ItemPath>,
+    pub(in crate::send) waiting: Vec<ItemPath>,
 }
 
 /// What a gate must know about a request that a script changed or made.
 #[derive(Debug)]
 #[cfg_attr(not(feature = "scripts"), allow(dead_code))]
-pub(super) struct Altered {
+pub(in crate::send) struct ScriptChanges {
     /// The request as it was written, if only headers changed: it is then still the foreseen send.
     pub announced: Option<Arc<Request>>,
     /// The secrets that the script had read, any of which it may have put in.
     pub secrets: Vec<(SecretUse, Value)>,
 }
 
-impl Job {
-    pub(super) fn load(engine: Engine, spec: SendSpec) -> Result<Self, SendError> {
+impl SendContext {
+    pub(in crate::send) fn load(engine: Engine, spec: SendSpec) -> Result<Self, SendError> {
         let environment = engine.environment_or(spec.environment.as_deref())?;
         let resolved = match spec.source {
             RequestToSend::Saved(path) => {
@@ -60,28 +62,32 @@ impl Job {
         };
         Ok(Self {
             variables: spec.variables,
-            ..Self::new(engine, resolved, spec.round)
+            ..Self::new(engine, resolved, spec.group)
         })
     }
 
-    pub(super) fn new(engine: Engine, resolved: ResolvedRequest, round: Round) -> Self {
+    pub(in crate::send) fn new(
+        engine: Engine,
+        resolved: ResolvedRequest,
+        group: SendGroup,
+    ) -> Self {
         let (resolved, variables) = (Arc::new(resolved), BTreeMap::new());
         Self {
             engine,
             resolved,
             variables,
-            round,
+            group,
             seed: rand::random(),
             series: None,
             #[cfg(feature = "mcp")]
             mcp_tool: None,
-            altered: None,
+            script_changes: None,
             waiting: Vec::new(),
         }
     }
 
     /// The job for a request whose response this one needs.
-    pub(super) fn dependency(&self, path: &ItemPath) -> Result<Self, SendError> {
+    pub(in crate::send) fn dependency(&self, path: &ItemPath) -> Result<Self, SendError> {
         let waiting: Vec<ItemPath> = self
             .waiting
             .iter()
@@ -103,7 +109,7 @@ impl Job {
         Ok(Self {
             resolved: Arc::new(resolved),
             seed: self.seed.wrapping_add(1),
-            altered: None,
+            script_changes: None,
             waiting,
             ..self.clone()
         })
@@ -160,9 +166,9 @@ impl Job {
         if let RequestKind::Mcp(call) = &self.resolved.request.kind {
             return Box::pin(self.call_mcp(call)).await;
         }
-        let journey = self.journey(SendCause::Request).await?;
-        self.aside(journey.is_large(), |job| {
-            job.conclude(job.captured(journey))
+        let reply = self.reply(SendCause::Request).await?;
+        self.aside(reply.is_large(), |context| {
+            context.conclude(context.captured(reply))
         })
         .await?
     }
@@ -173,21 +179,21 @@ impl Job {
     }
 
     /// Puts the request to the gate, and sends it.
-    pub(super) async fn journey(&self, cause: SendCause) -> Result<Journey, SendError> {
+    pub(in crate::send) async fn reply(&self, cause: SendCause) -> Result<Reply, SendError> {
         let persisted =
             matches!(&self.resolved.request.kind, RequestKind::GraphQl(it) if it.persisted_queries);
         let prepared = self.admitted(persisted, cause).await?;
-        let journey = self.recorded_travel(prepared).await?;
-        if !(persisted && graphql::wants_query(&journey.response)) {
-            return Ok(journey);
+        let reply = self.recorded_travel(prepared).await?;
+        if !(persisted && graphql::wants_query(&reply.response)) {
+            return Ok(reply);
         }
         // The server ran nothing, and this is still the operation that was admitted.
-        let full = Prepared::new(&Sources::new(self), false)?;
+        let full = HttpRequest::new(&RequestScope::new(self), false)?;
         self.recorded_travel(full).await
     }
 
     /// Scanning a `large` body must not hold up other tasks, or a stop.
-    pub(super) async fn aside<T: Send + 'static>(
+    pub(in crate::send) async fn aside<T: Send + 'static>(
         &self,
         large: bool,
         work: impl FnOnce(&Self) -> T + Send + 'static,
@@ -195,25 +201,25 @@ impl Job {
         if !large {
             return Ok(work(self));
         }
-        let job = self.clone();
-        let done = tokio::task::spawn_blocking(move || work(&job)).await;
+        let context = self.clone();
+        let done = tokio::task::spawn_blocking(move || work(&context)).await;
         done.map_err(|error| SendError::Invalid(format!("the response could not be read: {error}")))
     }
 
     /// A send that gets no response is recorded here, and any other when it is concluded.
-    async fn recorded_travel(&self, prepared: Prepared) -> Result<Journey, SendError> {
+    async fn recorded_travel(&self, prepared: HttpRequest) -> Result<Reply, SendError> {
         #[cfg(feature = "history")]
         if let Some(history) = self.engine.history() {
             history.warm_up();
             let sent = prepared.outgoing.described();
-            let journey = self.travel(prepared).await;
-            return journey.inspect_err(|error| self.record(&sent, Err(error), &[]));
+            let reply = self.travel(prepared).await;
+            return reply.inspect_err(|error| self.record(&sent, Err(error), &[]));
         }
         self.travel(prepared).await
     }
 
     /// What cannot be sent, whatever its variables hold.
-    pub(super) fn check_supported(&self) -> Result<(), SendError> {
+    pub(in crate::send) fn check_supported(&self) -> Result<(), SendError> {
         if !cfg!(feature = "scripts") && self.resolved.has_scripts() {
             Err(SendError::Unsupported(
                 "a pre-request or test script".into(),
@@ -224,16 +230,16 @@ impl Job {
     }
 
     /// Prepares the request, fetching the responses that it needs, and puts it to the gate.
-    pub(super) async fn admitted(
+    pub(in crate::send) async fn admitted(
         &self,
         hash_only: bool,
         cause: SendCause,
-    ) -> Result<Prepared, SendError> {
+    ) -> Result<HttpRequest, SendError> {
         self.engine.learn_supplied(&self.resolved);
-        let sources = Sources::new(self);
+        let sources = RequestScope::new(self);
         let mut has_fetched_token = false;
         let prepared = loop {
-            let prepared = Prepared::new(&sources, hash_only);
+            let prepared = HttpRequest::new(&sources, hash_only);
             match prepared {
                 Ok(prepared) => {
                     match prepared.auth.grant().filter(|grant| grant.access.is_none()) {
@@ -258,7 +264,7 @@ impl Job {
             return Ok(prepared);
         }
         // The question may have been open for minutes.
-        let timely = Prepared::new(&sources, hash_only)?;
+        let timely = HttpRequest::new(&sources, hash_only)?;
         let (then, now) = (&prepared.outgoing, &timely.outgoing);
         let same_send = then.method == now.method
             && then.url.origin() == now.url.origin()
@@ -267,7 +273,7 @@ impl Job {
         Ok(if same_send { timely } else { prepared })
     }
 
-    pub(super) fn fetch(&self, path: ItemPath) -> BoxFuture<'_, Result<(), SendError>> {
+    pub(in crate::send) fn fetch(&self, path: ItemPath) -> BoxFuture<'_, Result<(), SendError>> {
         Box::pin(async move {
             let sent = self.dependency(&path)?.send_announced().await;
             sent.map(drop).map_err(|error| SendError::Dependency {
@@ -278,22 +284,22 @@ impl Job {
     }
 
     /// Captures come first: a value captured as a secret is masked in this very response.
-    pub(super) fn captured(&self, journey: Journey) -> Exchange {
+    pub(in crate::send) fn captured(&self, reply: Reply) -> Exchange {
         let ResolvedRequest { path, request, .. } = &*self.resolved;
         // What came over HTTP was learnt from on its way.
-        if journey.response.mcp_status().is_some() {
-            self.learn_credentials(&journey.sent, &journey.response);
+        if reply.response.mcp_status().is_some() {
+            self.learn_credentials(&reply.sent, &reply.response);
         }
-        let mut exchange = Exchange::new(journey.sent, journey.response);
+        let mut exchange = Exchange::new(reply.sent, reply.response);
         exchange.path.clone_from(path);
         exchange.request = request.clone();
         exchange.environment = self.resolved.environment_slug();
-        exchange.redirects = journey.redirects;
+        exchange.redirects = reply.redirects;
         exchange.logs.extend(exchange.response.stream_cut_at.map(|limit| {
             let seconds = limit.as_secs_f64();
             format!("warn: the stream was still open after {seconds} s, its `stream-limit`; the body is what had arrived")
         }));
-        exchange.lane = self.round.lane;
+        exchange.lane = self.group.lane;
         let plain = self
             .variables
             .iter()
@@ -317,7 +323,10 @@ impl Job {
     }
 
     /// Runs the checks, records the exchange and gives it a handle.
-    pub(super) fn conclude(&self, mut exchange: Exchange) -> Result<Arc<Exchange>, SendError> {
+    pub(in crate::send) fn conclude(
+        &self,
+        mut exchange: Exchange,
+    ) -> Result<Arc<Exchange>, SendError> {
         exchange.checks.extend(self.checks(&exchange.response)?);
 
         #[cfg(feature = "history")]
@@ -329,7 +338,7 @@ impl Job {
             .as_ref()
             .filter(|_| !self.waiting.is_empty())
         {
-            lock(&self.round.responses).insert(path.clone(), exchange.clone());
+            lock(&self.group.responses).insert(path.clone(), exchange.clone());
         }
         let exchange = self.engine.present(exchange)?;
         if self.engine.is_agent() {
@@ -340,7 +349,7 @@ impl Job {
 }
 
 /// The request whose response was missing, if that is all that `error` says.
-pub(super) fn needed(error: SendError) -> Result<ItemPath, SendError> {
+pub(in crate::send) fn needed(error: SendError) -> Result<ItemPath, SendError> {
     if let SendError::Template { error, .. } = &error
         && let TemplateError::NeedsResponse { path, .. } = &**error
     {

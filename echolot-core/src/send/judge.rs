@@ -1,18 +1,20 @@
 //! Runs a request's checks on its response.
 
-use super::authorship::Written;
-use super::fill::Filler;
-use super::scope::Sources;
-use super::{Job, SendError};
 use crate::check::{self, CheckResult, MaskedResponse, masked_verdict};
 use crate::exchange::{ExtractError, Extracted, Response, Selector, extract, extract_for_user};
+use crate::marks::Written;
+use crate::send::render::{Filler, RequestScope};
+use crate::send::{SendContext, SendError};
 use crate::template::TemplateError;
 use crate::workspace::{Assertion, Target};
 
-impl Job {
+impl SendContext {
     /// The user's checks judge the real response, whoever sends. What an agent wrote or fed is
     /// judged only where no masked value decides.
-    pub(super) fn checks(&self, response: &Response) -> Result<Vec<CheckResult>, SendError> {
+    pub(in crate::send) fn checks(
+        &self,
+        response: &Response,
+    ) -> Result<Vec<CheckResult>, SendError> {
         let view = self.engine.view();
         let seen = view.map(|redactor| response.masked(redactor)).transpose()?;
         let masked = view
@@ -41,7 +43,7 @@ impl Job {
         let mut is_agents = self.agent_wrote(Written::Check(assertion));
         let mut expected = assertion.expected.clone();
         if expected.contains("{{") {
-            let sources = Sources::new(self).written_by_agent(is_agents);
+            let sources = RequestScope::new(self).written_by_agent(is_agents);
             expected = match Filler::new(&sources).text("expected", &expected) {
                 Ok(expected) => expected,
                 Err(error) => return CheckResult::broken(assertion, error.to_string()),
@@ -91,7 +93,7 @@ impl Job {
     }
 
     /// One value of a response. A selector that an agent wrote or fed looks at the masked view.
-    pub(super) fn extract(
+    pub(in crate::send) fn extract(
         &self,
         response: &Response,
         selector: &Selector,
@@ -105,8 +107,8 @@ impl Job {
 }
 
 /// Fails if a check compares with the response of a request that must be sent first.
-pub(super) fn need_responses(filler: &mut Filler<'_>) -> Result<(), SendError> {
-    let assertions = filler.job().resolved.request.assertions.iter();
+pub(in crate::send) fn need_responses(filler: &mut Filler<'_>) -> Result<(), SendError> {
+    let assertions = filler.context().resolved.request.assertions.iter();
     for assertion in assertions.filter(|it| it.enabled && it.expected.contains("$response")) {
         if let Err(SendError::Template { place, error }) =
             filler.text("expected", &assertion.expected)

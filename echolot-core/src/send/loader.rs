@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use super::resolved::ResolvedRequest;
-use super::{Engine, Job, Round, SendError};
+use crate::resolved::ResolvedRequest;
+use crate::send::{Engine, SendContext, SendError, SendGroup};
 use crate::workspace::{ItemPath, WorkspaceError};
 
 /// Makes the jobs of one round.
 pub(crate) struct Loader {
     engine: Engine,
-    round: Round,
+    group: SendGroup,
     names_environment: bool,
     /// What the last request inherits, which its neighbours in the folder inherit too.
     last: ResolvedRequest,
@@ -26,13 +26,13 @@ impl Loader {
         let last = ResolvedRequest::unsaved(manifest, Arc::default(), environment);
         Ok(Self {
             engine: engine.clone(),
-            round: Round::default(),
+            group: SendGroup::default(),
             names_environment,
             last,
         })
     }
 
-    pub fn job(&mut self, path: &ItemPath) -> Result<Job, SendError> {
+    pub fn job(&mut self, path: &ItemPath) -> Result<SendContext, SendError> {
         let workspace = self.engine.workspace();
         let resolved =
             if self.last.folders.first().map(|(folder, _)| folder) == path.parent().as_ref() {
@@ -45,19 +45,19 @@ impl Loader {
                 self.last = ResolvedRequest::saved(workspace, path, self.last.environment.clone())?;
                 self.last.clone()
             };
-        let job = Job::new(self.engine.clone(), resolved, self.round.clone());
+        let context = SendContext::new(self.engine.clone(), resolved, self.group.clone());
         if self.names_environment {
-            Ok(job)
+            Ok(context)
         } else {
-            job.in_folder_environment()
+            context.in_folder_environment()
         }
     }
 }
 
-impl Job {
+impl SendContext {
     /// The job in the environment of its nearest folder that has one. That is never a protected
     /// environment which the user has not chosen.
-    pub(super) fn in_folder_environment(mut self) -> Result<Self, SendError> {
+    pub(in crate::send) fn in_folder_environment(mut self) -> Result<Self, SendError> {
         let mut folders = self.resolved.folders.iter();
         let own = folders.find_map(|(path, folder)| Some((path, folder.environment.as_ref()?)));
         let Some((folder, name)) = own.filter(|_| !self.engine.shared.ignores_folder_environments)

@@ -3,10 +3,10 @@
 use echolot_policy::HostPattern;
 use url::Url;
 
-use super::fill::Filler;
-use super::scope::Sources;
-use super::wire::Route;
-use super::{Job, SendError, address};
+use crate::network::address;
+use crate::send::render::{Filler, RequestScope};
+use crate::send::wire::Route;
+use crate::send::{SendContext, SendError};
 use crate::workspace::{Certificate, HttpVersion, Proxy, ProxyMode};
 
 /// Settings for every send of an engine.
@@ -45,7 +45,7 @@ impl Default for NetworkOptions {
 }
 
 /// The network settings of one send, filled in.
-pub(super) struct Network {
+pub(in crate::send) struct Network {
     verify_tls: bool,
     version: HttpVersion,
     proxy: Option<Proxy>,
@@ -53,19 +53,22 @@ pub(super) struct Network {
 }
 
 impl Network {
-    pub fn new(job: &Job) -> Result<Self, SendError> {
-        let (options, settings) = (&job.engine.shared.options, &job.resolved.request.settings);
+    pub fn new(context: &SendContext) -> Result<Self, SendError> {
+        let (options, settings) = (
+            &context.engine.shared.options,
+            &context.resolved.request.settings,
+        );
         let mut proxy = options
             .proxy
             .as_ref()
-            .or(job.resolved.manifest.proxy.as_ref())
+            .or(context.resolved.manifest.proxy.as_ref())
             .cloned();
         if let Some(proxy) = proxy
             .as_mut()
             .filter(|proxy| proxy.mode == ProxyMode::Manual)
         {
             for text in [&mut proxy.url, &mut proxy.username, &mut proxy.password] {
-                *text = setting(job, "proxy", text)?;
+                *text = setting(context, "proxy", text)?;
             }
         }
         Ok(Self {
@@ -77,7 +80,12 @@ impl Network {
     }
 
     /// How to reach `url`. Only the origin that was asked for is `shown_identity`.
-    pub fn route(&self, url: &Url, shown_identity: bool, job: &Job) -> Result<Route, SendError> {
+    pub fn route(
+        &self,
+        url: &Url,
+        shown_identity: bool,
+        context: &SendContext,
+    ) -> Result<Route, SendError> {
         let names = |pattern: &String| {
             pattern == "*"
                 || pattern
@@ -95,7 +103,7 @@ impl Network {
             }
         });
         let mut certificate = self.given.clone();
-        let rule = job
+        let rule = context
             .resolved
             .manifest
             .certificates
@@ -103,12 +111,12 @@ impl Network {
             .find(|rule| names(&rule.host));
         if let Some(rule) = rule {
             for path in &rule.trust {
-                certificate.trust.push(located(job, path)?);
+                certificate.trust.push(located(context, path)?);
             }
             if certificate.certificate.is_empty() && url.scheme() == "https" {
-                certificate.certificate = located(job, &rule.certificate)?;
-                certificate.key = located(job, &rule.key)?;
-                certificate.passphrase = setting(job, "passphrase", &rule.passphrase)?;
+                certificate.certificate = located(context, &rule.certificate)?;
+                certificate.key = located(context, &rule.key)?;
+                certificate.passphrase = setting(context, "passphrase", &rule.passphrase)?;
             }
         }
         if !shown_identity {
@@ -124,13 +132,17 @@ impl Network {
     }
 }
 
-fn setting(job: &Job, place: &str, template: &str) -> Result<String, SendError> {
-    Filler::new(&Sources::settings(job)).text(place, template)
+fn setting(context: &SendContext, place: &str, template: &str) -> Result<String, SendError> {
+    Filler::new(&RequestScope::settings(context)).text(place, template)
 }
 
-fn located(job: &Job, path: &str) -> Result<String, SendError> {
+fn located(context: &SendContext, path: &str) -> Result<String, SendError> {
     Ok(match path {
         "" => String::new(),
-        path => job.engine.readable(path)?.to_string_lossy().into_owned(),
+        path => context
+            .engine
+            .readable(path)?
+            .to_string_lossy()
+            .into_owned(),
     })
 }

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{CaptureResult, SendError};
 use crate::check::{self, CheckResult};
 use crate::exchange::{Response, SentRequest};
 use crate::secret::{Masking, Redactor};
+use crate::send::{CaptureResult, SendError};
 use crate::workspace::{
     Assertion, Check, ItemPath, Request, RequestBody, RequestKind, Syntax, Target,
 };
@@ -37,7 +37,7 @@ pub struct Exchange {
     pub skipped_tests: Vec<String>,
     /// What its scripts logged, masked.
     pub logs: Vec<String>,
-    pub(super) lane: Option<u64>,
+    pub(in crate::send) lane: Option<u64>,
     /// The enabled captures, in order.
     pub captures: Vec<CaptureResult>,
 }

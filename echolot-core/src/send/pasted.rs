@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use percent_encoding::percent_decode_str;
 
-use super::{Captured, Engine};
 use crate::secret::{SecretId, find_credentials};
+use crate::send::{Captured, Engine};
 use crate::workspace::{CaptureScope, slugify};
 
 /// How many credentials of one kind get a variable. Further ones are only masked.

@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Job;
-use super::resolved::declared;
+use crate::resolved::declared;
 use crate::secret::Level;
+use crate::send::SendContext;
 use crate::workspace::{CaptureScope, ItemPath};
 
 /// A question shows these as placeholders, since their present values are not what will be sent.
 #[derive(Debug, Default)]
-pub(super) struct Pending {
+pub(in crate::send) struct Pending {
     variables: BTreeMap<String, Setter>,
     responses: BTreeSet<ItemPath>,
 }
@@ -23,41 +23,47 @@ struct Setter {
 }
 
 impl Pending {
-    /// Notes what the scripts of `job` set.
-    pub fn add_scripts(&mut self, job: &Job) {
-        let folders = job.resolved.folders.iter().map(|(_, it)| &it.scripts);
-        let scripts = folders.chain([&job.resolved.request.scripts]);
+    /// Notes what the scripts of `context` set.
+    pub fn add_scripts(&mut self, context: &SendContext) {
+        let folders = context.resolved.folders.iter().map(|(_, it)| &it.scripts);
+        let scripts = folders.chain([&context.resolved.request.scripts]);
         for name in scripts.flat_map(|scripts| scripts.assigned_names()) {
-            self.add_variable(name, job, None);
+            self.add_variable(name, context, None);
         }
     }
 
-    /// Notes the response of `job`, and what it captures.
-    pub fn add_response(&mut self, job: &Job) {
-        self.responses.extend(job.resolved.path.clone());
-        for capture in job.resolved.request.captures.iter().filter(|it| it.enabled) {
-            self.add_variable(&capture.variable, job, Some(capture.scope));
+    /// Notes the response of `context`, and what it captures.
+    pub fn add_response(&mut self, context: &SendContext) {
+        self.responses.extend(context.resolved.path.clone());
+        for capture in context
+            .resolved
+            .request
+            .captures
+            .iter()
+            .filter(|it| it.enabled)
+        {
+            self.add_variable(&capture.variable, context, Some(capture.scope));
         }
     }
 
-    fn add_variable(&mut self, name: &str, job: &Job, scope: Option<CaptureScope>) {
-        let path = job.resolved.path.as_ref();
-        let request = path.map_or(job.name(), ItemPath::as_str).to_owned();
+    fn add_variable(&mut self, name: &str, context: &SendContext, scope: Option<CaptureScope>) {
+        let path = context.resolved.path.as_ref();
+        let request = path.map_or(context.name(), ItemPath::as_str).to_owned();
         self.variables
             .insert(name.to_owned(), Setter { request, scope });
     }
 
-    /// The request that will set the value which `job` gets for `name`.
-    pub fn setter_of(&self, job: &Job, name: &str) -> Option<&str> {
+    /// The request that will set the value which `context` gets for `name`.
+    pub fn setter_of(&self, context: &SendContext, name: &str) -> Option<&str> {
         let setter = self.variables.get(name)?;
         let beats_capture = |scope: CaptureScope| {
-            let mut levels = job.resolved.levels().filter(|(level, _)| match level {
+            let mut levels = context.resolved.levels().filter(|(level, _)| match level {
                 Level::Request(_) => true,
-                Level::Folder(path) => !job.resolved.environment_wins(path),
+                Level::Folder(path) => !context.resolved.environment_wins(path),
                 Level::Environment(_) => scope == CaptureScope::Workspace,
                 Level::Workspace => false,
             });
-            job.own(name).is_some() || levels.any(|(_, own)| declared(own, name).is_some())
+            context.own(name).is_some() || levels.any(|(_, own)| declared(own, name).is_some())
         };
         (!setter.scope.is_some_and(beats_capture)).then_some(&*setter.request)
     }

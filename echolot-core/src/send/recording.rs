@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{Engine, Exchange, Job, SendError};
 use crate::check::CheckResult;
 use crate::exchange::{Headers, Response, SentRequest};
 use crate::history::{Entry, Filter, History, HistoryError, Record};
 use crate::secret::mask_for;
+use crate::send::{Engine, Exchange, SendContext, SendError};
 use crate::workspace::ItemPath;
 
 impl Engine {
@@ -42,7 +42,10 @@ impl Engine {
     }
 
     /// The newest send of a saved request, unless it got no response.
-    pub(super) fn last_recorded(&self, path: &ItemPath) -> Result<Option<Exchange>, SendError> {
+    pub(in crate::send) fn last_recorded(
+        &self,
+        path: &ItemPath,
+    ) -> Result<Option<Exchange>, SendError> {
         let Some(history) = self.history() else {
             return Ok(None);
         };
@@ -80,8 +83,8 @@ fn exchange_of(record: Record) -> Result<Exchange, SendError> {
     Ok(exchange)
 }
 
-impl Job {
-    pub(super) fn record(
+impl SendContext {
+    pub(in crate::send) fn record(
         &self,
         sent: &SentRequest,
         outcome: Result<&Response, &SendError>,

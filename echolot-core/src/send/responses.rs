@@ -3,9 +3,10 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-use super::{Engine, Exchange, SendError, lock};
 use crate::exchange::{DownloadError, Extracted, Response, Selector, extract};
+use crate::lock;
 use crate::secret::Masking;
+use crate::send::{Engine, Exchange, SendError};
 use crate::workspace::ItemPath;
 
 /// Past any of these, the oldest responses lose their handles.
@@ -18,7 +19,7 @@ type Key = (Option<String>, ItemPath, Option<u64>);
 
 /// Real responses: nothing here is masked.
 #[derive(Default)]
-pub(super) struct Responses {
+pub(in crate::send) struct Responses {
     kept: VecDeque<Arc<Exchange>>,
     dropped: usize,
     in_memory: u64,
@@ -184,7 +185,10 @@ impl Engine {
     }
 
     /// A real exchange as the actor may see it.
-    pub(super) fn present(&self, exchange: Arc<Exchange>) -> Result<Arc<Exchange>, SendError> {
+    pub(in crate::send) fn present(
+        &self,
+        exchange: Arc<Exchange>,
+    ) -> Result<Arc<Exchange>, SendError> {
         match self.view() {
             Some(redactor) => Ok(Arc::new(exchange.masked(redactor)?)),
             None => Ok(exchange),

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
-use super::Job;
 use crate::exchange::Response;
+use crate::send::SendContext;
 use crate::template::Value;
 
 /// Is shown the real response before anything masks or records it.
@@ -14,7 +14,7 @@ pub(crate) type Observer = Arc<dyn Fn(&Response) + Send + Sync>;
 /// What sets such a job apart. Its variables are not part of what makes two sends the same,
 /// because the question showed them as gaps.
 #[derive(Clone, Default)]
-pub(super) struct Series {
+pub(in crate::send) struct Series {
     /// Variables that count as having no value yet.
     pub gaps: BTreeSet<String>,
     /// The variables that a permitted flow made, and that no agent supplied.
@@ -35,15 +35,15 @@ impl fmt::Debug for Series {
     not(feature = "scripts"),
     allow(dead_code, reason = "only flows send in series")
 )]
-impl Job {
+impl SendContext {
     /// The job for a question, in which these variables stand as `{{name}}`.
     pub(crate) fn with_gaps(&self, gaps: BTreeSet<String>) -> Self {
-        let mut job = self.clone();
-        job.series = Some(Series {
+        let mut context = self.clone();
+        context.series = Some(Series {
             gaps,
             ..Series::default()
         });
-        job
+        context
     }
 
     /// The job for the next send. The first has the random values that the question showed, and
@@ -55,15 +55,15 @@ impl Job {
         observer: Observer,
         source_of: Option<&str>,
     ) -> Self {
-        let mut job = self.clone();
-        job.variables = variables;
-        job.series = Some(Series {
+        let mut context = self.clone();
+        context.variables = variables;
+        context.series = Some(Series {
             gaps: BTreeSet::new(),
             from_user,
             observer: Some(observer),
             source_of: source_of.map(str::to_owned),
         });
         self.seed = rand::random();
-        job
+        context
     }
 }

@@ -4,7 +4,8 @@ use std::sync::{Arc, Mutex};
 
 use echolot_policy::Host;
 
-use super::{Engine, lock};
+use crate::lock;
+use crate::send::Engine;
 
 /// Keeps a host among the session's own servers until it is dropped.
 #[derive(Debug)]

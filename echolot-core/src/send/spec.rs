@@ -3,23 +3,23 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
-use super::Exchange;
-use super::iteration::Position;
-use super::variables::Found;
+use crate::send::Exchange;
+use crate::send::iteration::Position;
+use crate::send::variables::Found;
 use crate::template::Value;
 use crate::workspace::{ItemPath, Request};
 
 /// A request to send, and what differs for this one send.
 #[derive(Debug, Clone)]
 pub struct SendSpec {
-    pub(super) source: RequestToSend,
-    pub(super) environment: Option<String>,
-    pub(super) variables: BTreeMap<String, Value>,
-    pub(super) round: Round,
+    pub(in crate::send) source: RequestToSend,
+    pub(in crate::send) environment: Option<String>,
+    pub(in crate::send) variables: BTreeMap<String, Value>,
+    pub(in crate::send) group: SendGroup,
 }
 
 #[derive(Debug, Clone)]
-pub(super) enum RequestToSend {
+pub(in crate::send) enum RequestToSend {
     Saved(ItemPath),
     Unsaved(Arc<Request>),
 }
@@ -41,7 +41,7 @@ impl SendSpec {
             source,
             environment: None,
             variables: BTreeMap::new(),
-            round: Round::default(),
+            group: SendGroup::default(),
         }
     }
 
@@ -61,8 +61,8 @@ impl SendSpec {
 
     /// Makes the send part of a round with others.
     #[must_use]
-    pub fn round(mut self, round: &Round) -> Self {
-        self.round = round.clone();
+    pub fn round(mut self, group: &SendGroup) -> Self {
+        self.group = group.clone();
         self
     }
 }
@@ -70,23 +70,23 @@ impl SendSpec {
 /// Sends that belong together, such as one iteration of a run. They share their `$sameUUID`
 /// values, and a response that they want `'fresh'` is fetched once.
 #[derive(Debug, Clone)]
-pub struct Round {
-    pub(super) seed: u64,
-    pub(super) responses: Arc<Mutex<HashMap<ItemPath, Arc<Exchange>>>>,
+pub struct SendGroup {
+    pub(in crate::send) seed: u64,
+    pub(in crate::send) responses: Arc<Mutex<HashMap<ItemPath, Arc<Exchange>>>>,
     /// Set where `$response…` values see only what this round has sent.
-    pub(super) lane: Option<u64>,
-    pub(super) iteration: Arc<Position>,
+    pub(in crate::send) lane: Option<u64>,
+    pub(in crate::send) iteration: Arc<Position>,
     /// What scripts set with `pm.variables.set`.
-    pub(super) locals: Arc<Mutex<HashMap<String, Found>>>,
+    pub(in crate::send) locals: Arc<Mutex<HashMap<String, Found>>>,
     /// What a script last gave to `setNextRequest`.
-    pub(super) next: Arc<Mutex<Option<String>>>,
+    pub(in crate::send) next: Arc<Mutex<Option<String>>>,
     /// Whether the timers of scripts wait.
     pub(crate) real_timers: bool,
     /// Is dropped when the run, flow or single send is over.
-    pub(super) alive: Arc<()>,
+    pub(in crate::send) alive: Arc<()>,
 }
 
-impl Default for Round {
+impl Default for SendGroup {
     fn default() -> Self {
         Self {
             seed: rand::random(),

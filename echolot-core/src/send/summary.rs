@@ -1,9 +1,9 @@
 //! An exchange in a few kilobytes of text, for a model.
 
-use super::prepare::is_routine_header;
-use super::{Exchange, SendError};
 use crate::body::Body;
 use crate::exchange::Headers;
+use crate::send::protocol::http::request::is_routine_header;
+use crate::send::{Exchange, SendError};
 
 const LINE_BYTES: usize = 200;
 const HEADER_BYTES: usize = 900;

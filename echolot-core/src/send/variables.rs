@@ -5,16 +5,17 @@ use std::sync::Arc;
 
 use echolot_policy::Fingerprint;
 
-use super::capture::Misses;
-use super::resolved::{ResolvedRequest, declared};
-use super::{Captured, Engine, Job, SendError, lock};
+use crate::lock;
+use crate::resolved::{ResolvedRequest, declared};
 use crate::secret::{Level, Redactor, SecretError, SecretSource, variable_for};
+use crate::send::capture::Misses;
+use crate::send::{Captured, Engine, SendContext, SendError};
 use crate::template::{self, Value};
 use crate::workspace::{CaptureScope, Draft, Owner, Variable};
 
 /// The levels at which a session holds values.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Tier {
+pub(in crate::send) enum Tier {
     Environment,
     Workspace,
     /// Weaker than all that is saved. Only scripts set these.
@@ -24,7 +25,7 @@ pub(super) enum Tier {
 /// The value of a variable.
 #[derive(Debug, Clone)]
 #[cfg_attr(not(feature = "scripts"), allow(dead_code, reason = "scripts read it"))]
-pub(super) struct Found {
+pub(in crate::send) struct Found {
     pub value: Value,
     /// The environment that it belongs to, or was obtained in.
     pub environment: Option<String>,
@@ -58,7 +59,7 @@ fn slot(tier: Tier, environment: Option<String>, name: &str) -> Slot {
 
 /// Values that hide the saved ones of their level for the rest of the session.
 #[derive(Clone, Default)]
-pub(super) struct SessionValues {
+pub(in crate::send) struct SessionValues {
     workspace: HashMap<String, Captured>,
     /// By environment. `None` stands in for one while none is active.
     environments: HashMap<Option<String>, HashMap<String, Captured>>,
@@ -143,31 +144,31 @@ impl SessionValues {
     }
 }
 
-impl Job {
+impl SendContext {
     /// What was given for this send: by the caller, a flow or a data row.
-    pub(super) fn given(&self, name: &str) -> Option<Found> {
+    pub(in crate::send) fn given(&self, name: &str) -> Option<Found> {
         let value = self.variables.get(name)?.clone();
         let is_users = self
             .series
             .as_ref()
             .is_some_and(|series| series.from_user.contains(name));
         Some(Found {
-            typed: self.round.iteration.typed.contains(name),
+            typed: self.group.iteration.typed.contains(name),
             steered: self.engine.is_agent() && !value.is_secret() && !is_users,
             ..Found::new((value, None))
         })
     }
 
     /// A value that beats all saved ones: a script's local, or else a given one.
-    pub(super) fn own(&self, name: &str) -> Option<Found> {
-        let local = lock(&self.round.locals).get(name).cloned();
+    pub(in crate::send) fn own(&self, name: &str) -> Option<Found> {
+        let local = lock(&self.group.locals).get(name).cloned();
         local.or_else(|| self.given(name))
     }
 }
 
 impl Engine {
     /// The strongest value of `name`, and the environment that it belongs to.
-    pub(super) fn look_up(
+    pub(in crate::send) fn look_up(
         &self,
         resolved: &ResolvedRequest,
         name: &str,
@@ -178,7 +179,7 @@ impl Engine {
     }
 
     /// The strongest value of `name`, or the one at `only` that level.
-    pub(super) fn find(
+    pub(in crate::send) fn find(
         &self,
         resolved: &ResolvedRequest,
         name: &str,
@@ -218,7 +219,7 @@ impl Engine {
     }
 
     /// Like [`look_up`](Self::look_up), among what the environment and the workspace have saved.
-    pub(super) fn look_up_saved(
+    pub(in crate::send) fn look_up_saved(
         &self,
         resolved: &ResolvedRequest,
         name: &str,
@@ -322,7 +323,8 @@ impl Engine {
         );
         draft.set_variable(&owner, variable.clone())?;
         let changes = draft.finish(&summary)?;
-        let engine = self.for_storing(name)?;
+        // If an agent's capture makes the variable a host, that host is the agent's.
+        let engine = self.following(self.shared.marks.unconfirmed()?.computes(name));
         if captured.secret {
             self.admit_with(|| stores_secret(name, &level)).await?;
             let value = (level.clone(), name.clone(), captured.value.clone().into());
@@ -392,7 +394,7 @@ impl Engine {
 
     /// Teaches the redactor the secrets from outside, without touching the store or other files.
     /// Those that `resolved` declares come first, so that their masks show the declared names.
-    pub(super) fn learn_supplied(&self, resolved: &ResolvedRequest) {
+    pub(in crate::send) fn learn_supplied(&self, resolved: &ResolvedRequest) {
         self.shared.taught_supplied.call_once(|| {
             let environment = resolved.environment_slug();
             for Variable { name, .. } in resolved

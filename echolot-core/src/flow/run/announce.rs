@@ -9,7 +9,7 @@ use crate::flow::Plan;
 use crate::flow::graph::Node;
 use crate::flow::step::{Scope, Step};
 use crate::secret::{Level, is_credential_name};
-use crate::send::{Engine, Job, PlannedEffects, stores_secret};
+use crate::send::{Engine, LoadedRequest, PlannedEffects, stores_secret};
 
 use crate::workspace::ItemPath;
 
@@ -17,7 +17,7 @@ use crate::workspace::ItemPath;
 pub(super) fn effects(
     engine: &Engine,
     plan: &Plan,
-    jobs: &HashMap<ItemPath, Job>,
+    jobs: &HashMap<ItemPath, LoadedRequest>,
     offered: bool,
 ) -> Vec<Effect> {
     let environment = engine.environment().ok().flatten();

@@ -2,7 +2,7 @@
 
 use super::{Place, Validator};
 use crate::run::names::{half_tokens, lacks_brace, not_yet_captured};
-use crate::send::{Job, SendError};
+use crate::send::{LoadedRequest, SendError};
 use crate::template::{TemplateError, variables_in};
 use crate::workspace::{ItemPath, Request, RequestKind, Variable, WorkspaceError, typo_of};
 
@@ -15,14 +15,14 @@ impl Validator<'_> {
         &mut self,
         path: &ItemPath,
         request: &Request,
-        job: Result<Job, SendError>,
+        job: Result<LoadedRequest, SendError>,
     ) {
         let here = Place::Item(path);
         if let RequestKind::Http(http) = &request.kind {
             self.method(here, &http.method);
         }
         self.half_tokens(path, request);
-        for hidden in job.iter().flat_map(Job::hidden_captures) {
+        for hidden in job.iter().flat_map(LoadedRequest::hidden_captures) {
             self.found.note(here, hidden);
         }
         let (effect, gaps) = match job.and_then(|job| job.check_merged().and_then(|()| job.draft()))

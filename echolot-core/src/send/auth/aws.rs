@@ -7,8 +7,8 @@ use sha2::{Digest, Sha256};
 
 use super::fields::Fields;
 use crate::send::SendError;
-use crate::send::fill::Filler;
-use crate::send::prepare::is_routine_header;
+use crate::send::protocol::http::request::is_routine_header;
+use crate::send::render::Filler;
 use crate::send::wire::Outgoing;
 use crate::template::{COMPONENT, sign};
 

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use crate::send::SendError;
-use crate::send::fill::Filler;
+use crate::send::render::Filler;
 
 #[derive(Clone, Copy)]
 pub(super) struct Fields<'a>(pub &'a Map<String, Value>);

@@ -7,7 +7,7 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use super::fields::Fields;
 use crate::send::SendError;
-use crate::send::fill::Filler;
+use crate::send::render::Filler;
 use crate::template::{self, Escape};
 
 const DEFAULT_LIFETIME: i64 = 300;
@@ -55,6 +55,6 @@ pub(super) fn token(fields: Fields<'_>, filler: &mut Filler<'_>) -> Result<Strin
     let algorithm = fields.template("algorithm", "HS256").to_ascii_uppercase();
     let token = template::jwt(&algorithm, header, &payload, &key)
         .map_err(|problem| invalid("jwt", &problem))?;
-    filler.job().engine.redactor().learn("jwt", &token);
+    filler.context().engine.redactor().learn("jwt", &token);
     Ok(token)
 }

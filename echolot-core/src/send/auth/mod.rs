@@ -10,7 +10,7 @@ mod oauth;
 mod tokens;
 
 pub use browser::SignIn;
-pub(super) use oauth::{Grant, token_name};
+pub(super) use oauth::Grant;
 pub(super) use tokens::Tokens;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
@@ -18,10 +18,11 @@ use percent_encoding::percent_decode_str;
 
 use self::aws::AwsKeys;
 use self::fields::Fields;
-use super::fill::Filler;
-use super::wire::Outgoing;
-use super::{SendError, address};
 use crate::exchange::Response;
+use crate::network::address;
+use crate::send::SendError;
+use crate::send::render::Filler;
+use crate::send::wire::Outgoing;
 use crate::workspace::{Auth, KeyPlace};
 
 const AUTHORIZATION: &str = "Authorization";
@@ -118,7 +119,7 @@ pub(super) fn apply(
             }
         }
         Auth::OAuth2(settings) => {
-            let grant = Grant::new(settings, &outgoing.url, filler.job())?;
+            let grant = Grant::new(settings, &outgoing.url, filler.context())?;
             let prefix = filler.text(
                 "auth",
                 settings.header_prefix.as_deref().unwrap_or("Bearer"),

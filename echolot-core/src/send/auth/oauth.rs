@@ -19,11 +19,11 @@ use super::tokens::{Token, TokenKey};
 use super::{AUTHORIZATION, basic};
 use crate::effect::{Effect, SecretUse, SendCause};
 use crate::exchange::Response;
-use crate::send::fill::Filler;
-use crate::send::prepare::Prepared;
-use crate::send::resolved::ResolvedRequest;
-use crate::send::scope::Sources;
-use crate::send::{Job, SendError, address};
+use crate::network::address;
+use crate::resolved::ResolvedRequest;
+use crate::send::protocol::http::request::HttpRequest;
+use crate::send::render::{Filler, RequestScope};
+use crate::send::{SendContext, SendError};
 use crate::template::{self, COMPONENT, Value};
 use crate::workspace::{Auth, OAuth2, Pair, Request, Settings};
 
@@ -33,18 +33,13 @@ const PASSWORD: &str = "password";
 
 /// What a request needs from OAuth.
 pub(crate) struct Grant {
-    job: Job,
+    context: SendContext,
     settings: Box<OAuth2>,
     key: TokenKey,
     /// The client's Basic credentials with each part percent-encoded, if that makes a difference.
     encoded_basic: Option<String>,
     /// The token, if there is a current one.
     pub access: Option<String>,
-}
-
-/// The name under which a token counts as a secret, and is tied to the hosts that use it.
-pub(crate) fn token_name(settings: &OAuth2) -> String {
-    format!("token from {}", settings.token_url)
 }
 
 fn needs_person(settings: &OAuth2) -> bool {
@@ -59,7 +54,11 @@ fn uses_basic(settings: &OAuth2) -> bool {
 type Answer = Result<Map<String, Json>, (String, String)>;
 
 impl Grant {
-    pub(super) fn new(settings: &OAuth2, api: &Url, job: &Job) -> Result<Self, SendError> {
+    pub(super) fn new(
+        settings: &OAuth2,
+        api: &Url,
+        context: &SendContext,
+    ) -> Result<Self, SendError> {
         if !matches!(
             &*settings.grant,
             CLIENT_CREDENTIALS | PASSWORD | "authorization-code" | "device-code"
@@ -75,7 +74,7 @@ impl Grant {
         }
         // The client's secrets go to the authorization server, not to the API. One that is missing
         // is reported when the token is fetched.
-        let sources = Sources::lenient(job);
+        let sources = RequestScope::lenient(context);
         let mut filler = Filler::new(&sources);
         let OAuth2 {
             grant,
@@ -95,7 +94,7 @@ impl Grant {
         let encoded_basic = Some(basic(&encode(&id), &encode(&secret)))
             .filter(|encoded| uses_basic(settings) && *encoded != basic(&id, &secret));
         let mut parts = vec![
-            job.resolved.environment_slug().unwrap_or_default(),
+            context.resolved.environment_slug().unwrap_or_default(),
             address::host(api).to_string(),
         ];
         let extra = Fields(other)
@@ -121,13 +120,13 @@ impl Grant {
             digest: Fingerprint::of(parts),
             is_stored: needs_person(settings),
         };
-        let access = job
+        let access = context
             .engine
             .token(key)
             .filter(Token::is_current)
             .map(|token| token.access);
         Ok(Self {
-            job: job.clone(),
+            context: context.clone(),
             settings: Box::new(settings.clone()),
             key,
             encoded_basic,
@@ -137,26 +136,26 @@ impl Grant {
 
     pub fn secret(&self) -> SecretUse {
         SecretUse {
-            name: token_name(&self.settings),
-            environment: self.job.resolved.environment_slug(),
+            name: SecretUse::token_name(&self.settings.token_url),
+            environment: self.context.resolved.environment_slug(),
         }
     }
 
     /// The API refused the token, so the next send gets another.
     pub fn discard(&self) {
         let used = self
-            .job
+            .context
             .engine
             .token(self.key)
             .filter(|token| Some(&token.access) == self.access.as_ref());
         used.into_iter()
-            .for_each(|token| self.job.engine.keep_token(self.key, token.expired()));
+            .for_each(|token| self.context.engine.keep_token(self.key, token.expired()));
     }
 
     /// The call that will fetch the token, where that needs no person and none is at hand.
     pub fn announced(&self) -> Result<Option<(Fingerprint, Effect)>, SendError> {
         let call = match self
-            .job
+            .context
             .engine
             .token(self.key)
             .and_then(|token| token.refresh)
@@ -166,7 +165,7 @@ impl Grant {
             None if !needs_person(&self.settings) => self.direct_call(),
             None => return Ok(None),
         };
-        let prepared = Prepared::new(&Sources::lenient(&call), false)?;
+        let prepared = HttpRequest::new(&RequestScope::lenient(&call), false)?;
         Ok(Some((
             self.key.digest,
             prepared.effect(&call, SendCause::Token),
@@ -176,7 +175,7 @@ impl Grant {
     /// Gets a token, unless another send has got one meanwhile.
     pub fn fetch(&self) -> BoxFuture<'_, Result<(), SendError>> {
         Box::pin(async move {
-            let engine = &self.job.engine;
+            let engine = &self.context.engine;
             let _alone = engine.shared.tokens.fetching.lock().await;
             let old = engine.token(self.key);
             if old.as_ref().is_some_and(Token::is_current) {
@@ -206,12 +205,12 @@ impl Grant {
         let late = |_| failed("nobody signed in within 5 minutes");
         let answer = match (
             &*self.settings.grant,
-            self.job.engine.shared.sign_in.as_deref(),
+            self.context.engine.shared.sign_in.as_deref(),
         ) {
             _ if !needs_person(&self.settings) => self.ask(&self.direct_call()).await?,
             (_, None) => {
                 let path = self
-                    .job
+                    .context
                     .resolved
                     .path
                     .as_ref()
@@ -237,7 +236,8 @@ impl Grant {
         let (settings, fields) = (&self.settings, Fields(&self.settings.other));
         let random = || BASE64_URL_SAFE_NO_PAD.encode(rand::random::<[u8; 32]>());
         let (state, verifier, pkce) = (random(), random(), fields.flag("pkce", true));
-        let filled = |template: &str| Filler::new(&Sources::new(&self.job)).text("auth", template);
+        let filled =
+            |template: &str| Filler::new(&RequestScope::new(&self.context)).text("auth", template);
         let callback = Callback::open(&filled(fields.template("redirect-uri", ""))?).await?;
 
         let mut page = address::parse(&filled(fields.template("authorization-url", ""))?)?;
@@ -263,8 +263,8 @@ impl Grant {
             address::add_parameter(&mut page, name, &filled(value)?);
         }
         let opening = self.call(&template::literal(page.as_str()), [], []);
-        let prepared = Prepared::new(&Sources::lenient(&opening), false)?;
-        (self.job.engine).check_destination(|| prepared.effect(&opening, SendCause::Token))?;
+        let prepared = HttpRequest::new(&RequestScope::lenient(&opening), false)?;
+        (self.context.engine).check_destination(|| prepared.effect(&opening, SendCause::Token))?;
         person.show(page.as_str(), None);
 
         let query: Map<String, Json> = callback
@@ -316,7 +316,7 @@ impl Grant {
         poll.admitted(false, SendCause::Token).await?;
         loop {
             tokio::time::sleep(Duration::from_secs(seconds)).await;
-            let prepared = Prepared::new(&Sources::new(&poll), false)?;
+            let prepared = HttpRequest::new(&RequestScope::new(&poll), false)?;
             match self.post(&poll, prepared).await? {
                 Err((code, _)) if code == "authorization_pending" => {}
                 Err((code, _)) if code == "slow_down" => seconds += 5,
@@ -325,14 +325,14 @@ impl Grant {
         }
     }
 
-    async fn ask(&self, call: &Job) -> Result<Answer, SendError> {
+    async fn ask(&self, call: &SendContext) -> Result<Answer, SendError> {
         let prepared = call.admitted(false, SendCause::Token).await?;
         self.post(call, prepared).await
     }
 
     /// Sends an admitted call. RFC 6749 has Basic credentials percent-encoded, and only some
     /// servers decode them, so a client that is refused as it is written tries that spelling too.
-    async fn post(&self, call: &Job, prepared: Prepared) -> Result<Answer, SendError> {
+    async fn post(&self, call: &SendContext, prepared: HttpRequest) -> Result<Answer, SendError> {
         let response = call.travel(prepared).await?.response;
         let answer = read(&response)?;
         let is_refused = (answer.as_ref()).is_err_and(|(code, _)| {
@@ -343,7 +343,7 @@ impl Grant {
         };
         let credentials = encoded.trim_start_matches("Basic ");
         call.engine.redactor().learn("client_secret", credentials);
-        let mut prepared = Prepared::new(&Sources::new(call), false)?;
+        let mut prepared = HttpRequest::new(&RequestScope::new(call), false)?;
         let headers = &mut prepared.outgoing.headers;
         headers.retain(|name, _| name != AUTHORIZATION);
         headers.push(AUTHORIZATION, encoded);
@@ -359,7 +359,7 @@ impl Grant {
     }
 
     /// The call of a grant that needs no person.
-    fn direct_call(&self) -> Job {
+    fn direct_call(&self) -> SendContext {
         let user =
             ["username", PASSWORD].map(|key| (key, Fields(&self.settings.other).template(key, "")));
         let grant = match &*self.settings.grant {
@@ -370,7 +370,7 @@ impl Grant {
         self.call(&self.settings.token_url, fields, [])
     }
 
-    fn refresh_call(&self, token: String) -> Job {
+    fn refresh_call(&self, token: String) -> SendContext {
         let own = Some(Fields(&self.settings.other).template("refresh-url", ""))
             .filter(|url| !url.is_empty());
         self.call(
@@ -386,7 +386,7 @@ impl Grant {
         url: &str,
         templates: impl IntoIterator<Item = (&'a str, &'a str)>,
         secrets: impl IntoIterator<Item = (&'a str, String)>,
-    ) -> Job {
+    ) -> SendContext {
         let OAuth2 {
             client_id,
             client_secret,
@@ -409,17 +409,18 @@ impl Grant {
             .map(|(name, value)| format!("{name}={}", form_value(value)))
             .collect();
 
-        let mut job = self.job.clone();
+        let mut context = self.context.clone();
         for (name, value) in secrets {
             form.push(format!("{name}={{{{oauth-{name}}}}}"));
-            job.variables
+            context
+                .variables
                 .insert(format!("oauth-{name}"), Value::secret(value));
         }
         let headers = vec![
             Pair::new("Content-Type", "application/x-www-form-urlencoded"),
             Pair::new("Accept", "application/json"),
         ];
-        let own = &self.job.resolved.request;
+        let own = &self.context.resolved.request;
         let request = Request {
             variables: own.variables.clone(),
             auth: if in_header {
@@ -437,11 +438,11 @@ impl Grant {
             },
             ..Request::adhoc(None, url, headers, Some(form.join("&")))
         };
-        job.resolved = Arc::new(ResolvedRequest {
+        context.resolved = Arc::new(ResolvedRequest {
             request: Arc::new(request),
-            ..ResolvedRequest::clone(&self.job.resolved)
+            ..ResolvedRequest::clone(&self.context.resolved)
         });
-        job
+        context
     }
 }
 

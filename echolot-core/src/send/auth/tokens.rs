@@ -6,7 +6,8 @@ use std::sync::Mutex;
 use echolot_policy::Fingerprint;
 use serde::{Deserialize, Serialize};
 
-use crate::send::{Engine, lock};
+use crate::lock;
+use crate::send::Engine;
 
 /// A token is renewed this many seconds before it expires, or after half of a shorter life.
 const MARGIN: i64 = 30;

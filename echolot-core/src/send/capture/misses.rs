@@ -4,10 +4,11 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
+use crate::lock;
+use crate::resolved::declared;
 use crate::secret::Level;
-use crate::send::resolved::declared;
 use crate::send::variables::Tier;
-use crate::send::{Job, SendError, lock};
+use crate::send::{SendContext, SendError};
 use crate::template::TemplateError;
 use crate::workspace::{Capture, CaptureScope, ItemPath, Request};
 
@@ -22,13 +23,13 @@ pub(in crate::send) struct Miss {
     scope: CaptureScope,
     reason: String,
     /// The miss counts for as long as the round that it happened in is going on.
-    round: Weak<()>,
+    group: Weak<()>,
 }
 
 impl Misses {
     fn get(&self, name: &str, environment: &Option<String>) -> Option<&Miss> {
         let miss = self.0.get(name)?;
-        (miss.environment == *environment && miss.round.strong_count() > 0).then_some(miss)
+        (miss.environment == *environment && miss.group.strong_count() > 0).then_some(miss)
     }
 
     pub fn hides(&self, name: &str, environment: &Option<String>) -> bool {
@@ -57,7 +58,7 @@ impl SendError {
     }
 }
 
-impl Job {
+impl SendContext {
     /// The request as it is written.
     pub(crate) fn written(&self) -> &Request {
         &self.resolved.request
@@ -107,7 +108,7 @@ impl Job {
             environment: self.resolved.environment_slug(),
             scope: capture.scope,
             reason: reason.to_owned(),
-            round: Arc::downgrade(&self.round.alive),
+            group: Arc::downgrade(&self.group.alive),
         };
         let misses = &mut lock(self.engine.held_values()).misses;
         misses.0.insert(capture.variable.clone(), miss);

@@ -6,18 +6,20 @@ use url::Url;
 use super::host::{Answer, State};
 use super::shape::vouched;
 use crate::exchange::Headers;
-use crate::send::{Job, address, lock};
+use crate::lock;
+use crate::network::address;
+use crate::send::SendContext;
 use crate::workspace::Pair;
 
 impl State {
     /// Those that would go to `address` or, without one, to where the response came from.
-    pub fn cookies(&mut self, job: &Job, address: &str) -> Answer {
+    pub fn cookies(&mut self, context: &SendContext, address: &str) -> Answer {
         let url = match address {
             "" => (self.exchange.as_ref()).and_then(|(_, response)| response.url.parse().ok()),
-            address => Some(self.url(job, address)?),
+            address => Some(self.url(context, address)?),
         };
-        let environment = job.resolved.environment_slug();
-        let header = url.and_then(|url| lock(job.engine.jar()).header(&environment, &url));
+        let environment = context.resolved.environment_slug();
+        let header = url.and_then(|url| lock(context.engine.jar()).header(&environment, &url));
         let header = header.unwrap_or_default();
         self.taint.body(header.clone().into());
         let cookies = header.split("; ").filter_map(|it| it.split_once('='));
@@ -26,15 +28,15 @@ impl State {
     }
 
     /// As if `address` had answered with this `Set-Cookie` line.
-    pub fn set_cookie(&mut self, job: &Job, address: &str, line: &str) -> Answer {
-        let (url, engine) = (self.url(job, address)?, &job.engine);
+    pub fn set_cookie(&mut self, context: &SendContext, address: &str, line: &str) -> Answer {
+        let (url, engine) = (self.url(context, address)?, &context.engine);
         // The gate could not tell which secret a later request carries in that cookie.
         if engine.is_agent() && !self.taint.secrets().is_empty() {
             return Err("for an agent, a script that has read a secret cannot set a cookie; add a Cookie header to the request".into());
         }
         self.taint.learn_derived(line);
         let headers = Headers::from_iter([("set-cookie", line)]);
-        let environment = job.resolved.environment_slug();
+        let environment = context.resolved.environment_slug();
         lock(engine.jar()).keep(&environment, &url, &headers);
         engine
             .redactor()
@@ -42,14 +44,14 @@ impl State {
         Ok(None)
     }
 
-    pub fn unset_cookie(&mut self, job: &Job, address: &str, name: &str) -> Answer {
-        let url = self.url(job, address)?;
-        lock(job.engine.jar()).forget(&job.resolved.environment_slug(), &url, name);
+    pub fn unset_cookie(&mut self, context: &SendContext, address: &str, name: &str) -> Answer {
+        let url = self.url(context, address)?;
+        lock(context.engine.jar()).forget(&context.resolved.environment_slug(), &url, name);
         Ok(None)
     }
 
-    fn url(&mut self, job: &Job, address: &str) -> Result<Url, String> {
-        let filled = self.fill(job, "variables", &vouched(address, &self.written))?;
+    fn url(&mut self, context: &SendContext, address: &str) -> Result<Url, String> {
+        let filled = self.fill(context, "variables", &vouched(address, &self.written))?;
         address::parse(&filled.unwrap_or_default()).map_err(|error| error.to_string())
     }
 }

@@ -13,12 +13,12 @@ use super::{Trail, xml};
 use crate::body::Body;
 use crate::check::CheckResult;
 use crate::exchange::{Response, SentRequest};
+use crate::resolved::{Phase, ResolvedRequest};
 use crate::script::{Host, Outcome};
-use crate::send::job::Altered;
-use crate::send::resolved::{Phase, ResolvedRequest};
-use crate::send::{Job, SendError, lock};
-use crate::template;
+use crate::send::job::ScriptChanges;
+use crate::send::{SendContext, SendError};
 use crate::workspace::{Pair, Request, RequestKind};
+use crate::{lock, template};
 
 /// The largest body that a script can read.
 const MAX_BODY: u64 = 32 << 20;
@@ -33,12 +33,12 @@ pub(super) type Answer = Result<Option<String>, String>;
 /// What a script waits for, on its way to the task that owns the send.
 pub(super) enum Outside {
     /// A request of `pm.sendRequest`.
-    Send(Box<Job>, mpsc::Sender<Result<Response, String>>),
+    Send(Box<SendContext>, mpsc::Sender<Result<Response, String>>),
     Pause(Duration, mpsc::Sender<()>),
 }
 
 pub(super) struct Event {
-    pub job: Job,
+    pub context: SendContext,
     pub state: Mutex<State>,
     pub outside: UnboundedSender<Outside>,
 }
@@ -61,25 +61,25 @@ pub(super) struct State {
 
 impl Host for Event {
     fn call(&self, name: &str, [a, b, c]: [&str; 3]) -> Answer {
-        let (job, state) = (&self.job, &mut *lock(&self.state));
+        let (context, state) = (&self.context, &mut *lock(&self.state));
         let answer = match name {
-            "get" => state.get(job, a, b),
+            "get" => state.get(context, a, b),
             "set" | "unset" if state.trail.skip => Ok(None),
-            "set" => state.set(job, a, b, Some(c)),
-            "unset" => state.set(job, a, b, None),
-            "names" => state.names(job, a),
-            "fill" => state.fill(job, a, b),
-            "info" => Ok(Some(info(job))),
-            "request" => state.request(job),
-            "change" => state.change(job, a),
+            "set" => state.set(context, a, b, Some(c)),
+            "unset" => state.set(context, a, b, None),
+            "names" => state.names(context, a),
+            "fill" => state.fill(context, a, b),
+            "info" => Ok(Some(info(context))),
+            "request" => state.request(context),
+            "change" => state.change(context, a),
             "head" | "headers" | "body" => state.response(name, a),
-            "cookies" => state.cookies(job, a),
-            "setCookie" => state.set_cookie(job, a, b),
-            "unsetCookie" => state.unset_cookie(job, a, b),
+            "cookies" => state.cookies(context, a),
+            "setCookie" => state.set_cookie(context, a, b),
+            "unsetCookie" => state.unset_cookie(context, a, b),
             "pause" => state.pause(self, a),
             "xml" => xml::to_json(a, b),
             "send" => state.send(self, a),
-            "next" | "skip" | "fail" => Ok(state.steer(job, name, a)),
+            "next" | "skip" | "fail" => Ok(state.steer(context, name, a)),
             "hex" => Ok(Some(hex::encode(a))),
             "compute" => compute(a, b),
             other => Err(format!("there is no call `{other}`")),
@@ -107,9 +107,9 @@ impl Host for Event {
 }
 
 impl State {
-    pub fn new(job: &Job) -> Self {
+    pub fn new(context: &SendContext) -> Self {
         Self {
-            taint: Taint::new(&job.engine),
+            taint: Taint::new(&context.engine),
             written: String::new(),
             stored: 0,
             trail: Trail::default(),
@@ -127,7 +127,7 @@ impl State {
         (self.exchange, self.sends, self.paused) = (exchange, 0, Duration::ZERO);
     }
 
-    pub fn finish(&mut self, job: &Job, outcome: Outcome) -> Trail {
+    pub fn finish(&mut self, context: &SendContext, outcome: Outcome) -> Trail {
         let mut trail = std::mem::take(&mut self.trail);
         let logs = outcome.logs.into_iter().map(|line| match &*line.level {
             "log" => line.text,
@@ -150,7 +150,7 @@ impl State {
         }
         if let Err(error) = outcome.value {
             let phase = self.exchange.as_ref().map_or(Phase::Pre, |_| Phase::Test);
-            let files = job
+            let files = context
                 .resolved
                 .scripts(phase)
                 .into_iter()
@@ -166,7 +166,7 @@ impl State {
         trail
     }
 
-    fn steer(&mut self, job: &Job, call: &str, text: &str) -> Option<String> {
+    fn steer(&mut self, context: &SendContext, call: &str, text: &str) -> Option<String> {
         match call {
             "skip" => self.trail.skip = true,
             "fail" => {
@@ -176,16 +176,16 @@ impl State {
                     .get_or_insert(SendError::script(text.to_owned()))
             }
             // A request that is only sent for its response does not steer the run.
-            _ if !job.waiting.is_empty() => {}
-            _ => *lock(&job.round.next) = Some(text.to_owned()),
+            _ if !context.waiting.is_empty() => {}
+            _ => *lock(&context.group.next) = Some(text.to_owned()),
         }
         None
     }
 
     /// As it is written before the send, and as it went out after it.
-    fn request(&mut self, job: &Job) -> Answer {
+    fn request(&mut self, context: &SendContext) -> Answer {
         let Some((sent, _)) = self.exchange.clone() else {
-            let json = Shape::of(&job.resolved.request).json();
+            let json = Shape::of(&context.resolved.request).json();
             self.written.push_str(&json);
             self.taint.plain(json.clone());
             return Ok(Some(json));
@@ -229,10 +229,10 @@ impl State {
         Ok(reshaped)
     }
 
-    fn change(&mut self, job: &Job, json: &str) -> Answer {
-        let mut request = Request::clone(&job.resolved.request);
+    fn change(&mut self, context: &SendContext, json: &str) -> Answer {
+        let mut request = Request::clone(&context.resolved.request);
         let reshaped = self.shaped(json, &mut request)?;
-        if matches!(job.resolved.request.kind, RequestKind::Mcp(_)) {
+        if matches!(context.resolved.request.kind, RequestKind::Mcp(_)) {
             let warning = "warn: an MCP call does not take the headers that a script sets";
             self.trail.logs.push(warning.to_owned());
             return if reshaped {
@@ -241,9 +241,9 @@ impl State {
                 Ok(None)
             };
         }
-        let mut changed = job.with_request(request);
-        changed.altered = Some(Arc::new(Altered {
-            announced: (!reshaped).then(|| job.resolved.request.clone()),
+        let mut changed = context.with_request(request);
+        changed.script_changes = Some(Arc::new(ScriptChanges {
+            announced: (!reshaped).then(|| context.resolved.request.clone()),
             secrets: self.taint.secrets(),
         }));
         self.trail.changed = Some(changed);
@@ -264,7 +264,7 @@ impl State {
             manifest,
             environment,
             ..
-        } = &*event.job.resolved;
+        } = &*event.context.resolved;
         let mut request = Request {
             name: format!("{} (script)", own.name),
             ..Request::default()
@@ -273,15 +273,19 @@ impl State {
         self.shaped(json, &mut request)?;
         let resolved =
             ResolvedRequest::unsaved(manifest.clone(), Arc::new(request), environment.clone());
-        let mut job = Job::new(event.job.engine.clone(), resolved, event.job.round.clone());
-        job.variables.clone_from(&event.job.variables);
-        job.altered = Some(Arc::new(Altered {
+        let mut context = SendContext::new(
+            event.context.engine.clone(),
+            resolved,
+            event.context.group.clone(),
+        );
+        context.variables.clone_from(&event.context.variables);
+        context.script_changes = Some(Arc::new(ScriptChanges {
             announced: None,
             secrets: self.taint.secrets(),
         }));
 
         let (reply, answer) = mpsc::channel();
-        let send = Outside::Send(Box::new(job), reply);
+        let send = Outside::Send(Box::new(context), reply);
         event.outside.send(send).map_err(|_| STOPPED)?;
         // A callback may pass over the error, and with it its tests.
         let response = answer.recv().map_err(|_| STOPPED)?.inspect_err(|error| {
@@ -296,7 +300,7 @@ impl State {
 
     /// Lets this many milliseconds pass, and says so, if the run has real timers.
     fn pause(&mut self, event: &Event, milliseconds: &str) -> Answer {
-        if !event.job.round.real_timers {
+        if !event.context.group.real_timers {
             return Ok(None);
         }
         let time = Duration::from_millis(milliseconds.parse().map_err(|_| "this is no delay")?);
@@ -343,16 +347,16 @@ impl State {
     }
 }
 
-fn info(job: &Job) -> String {
+fn info(context: &SendContext) -> String {
     let ResolvedRequest {
         path,
         request,
         environment,
         ..
-    } = &*job.resolved;
+    } = &*context.resolved;
     let info = json!({
-        "iteration": job.round.iteration.index,
-        "iterationCount": job.round.iteration.count,
+        "iteration": context.group.iteration.index,
+        "iterationCount": context.group.iteration.count,
         "requestName": request.name,
         "requestId": path.as_ref().map(|path| path.as_str()),
         "environment": environment.as_ref().map(|it| &it.name),

@@ -10,17 +10,17 @@ mod xml;
 use std::borrow::Cow;
 use std::sync::{Arc, Mutex};
 
-use echolot_policy::Fingerprint;
 use tokio::sync::mpsc;
 
 use self::host::{Event, Outside, State};
-use super::resolved::{Phase, ResolvedRequest};
-use super::travel::Journey;
-use super::{Exchange, Job, SendError, lock};
 use crate::check::CheckResult;
 use crate::effect::SendCause;
 use crate::exchange::{Response, SentRequest};
+use crate::lock;
+use crate::resolved::{Phase, ResolvedRequest};
 use crate::script::{Kept, Script};
+use crate::send::protocol::http::transfer::Reply;
+use crate::send::{Exchange, SendContext, SendError};
 
 /// What the scripts of one event did.
 #[derive(Default)]
@@ -29,7 +29,7 @@ struct Trail {
     skipped_tests: Vec<String>,
     logs: Vec<String>,
     /// The job as a pre-request script changed it.
-    changed: Option<Job>,
+    changed: Option<SendContext>,
     skip: bool,
     /// Why the scripts could not do their work.
     problem: Option<SendError>,
@@ -44,11 +44,11 @@ struct Stage {
 }
 
 impl Stage {
-    fn new(job: &Job) -> Self {
+    fn new(context: &SendContext) -> Self {
         let (outside, waits) = mpsc::unbounded_channel();
         let event = Arc::new(Event {
-            state: Mutex::new(State::new(job)),
-            job: job.clone(),
+            state: Mutex::new(State::new(context)),
+            context: context.clone(),
             outside,
         });
         Self {
@@ -59,7 +59,7 @@ impl Stage {
     }
 }
 
-impl Job {
+impl SendContext {
     /// Pre-request scripts, the send, captures, test scripts and checks, in this order. Nothing is
     /// recorded before the test scripts have said which values are secret.
     pub(super) async fn send_scripted(&self) -> Result<Arc<Exchange>, SendError> {
@@ -79,19 +79,24 @@ impl Job {
             }
             None => {}
         }
-        let (job, journey) = match (&self.resolved.request.kind, &before.changed) {
+        let (context, reply) = match (&self.resolved.request.kind, &before.changed) {
             #[cfg(feature = "mcp")]
             (crate::workspace::RequestKind::Mcp(call), _) => {
-                let (job, journey) = Box::pin(self.mcp_journey(call)).await?;
-                (Cow::Owned(job), journey)
+                let (context, reply) = Box::pin(self.mcp_journey(call)).await?;
+                (Cow::Owned(context), reply)
             }
             (_, changed) => {
-                let job = changed.as_ref().unwrap_or(self);
-                (Cow::Borrowed(self), job.journey(SendCause::Request).await?)
+                let context = changed.as_ref().unwrap_or(self);
+                (
+                    Cow::Borrowed(self),
+                    context.reply(SendCause::Request).await?,
+                )
             }
         };
-        let large = journey.is_large();
-        let mut exchange = job.aside(large, move |job| job.captured(journey)).await?;
+        let large = reply.is_large();
+        let mut exchange = context
+            .aside(large, move |context| context.captured(reply))
+            .await?;
         let seen = (exchange.sent.clone(), exchange.response.clone());
         let mut after = self.run_event(Phase::Test, Some(seen), &mut stage).await;
         let broken = after.problem.map(|error| match error {
@@ -107,22 +112,17 @@ impl Job {
         exchange.checks = before.checks;
         exchange.skipped_tests = [before.skipped_tests, after.skipped_tests].concat();
         exchange.logs = [before.logs, exchange.logs, after.logs].concat();
-        job.aside(large, move |job| job.conclude(exchange)).await?
+        context
+            .aside(large, move |context| context.conclude(exchange))
+            .await?
     }
 
     /// An agent with tools of its own can write files, so it runs only the code that was there first.
     fn check_scripts_are_known(&self) -> Result<(), SendError> {
-        let known = &self.engine.shared.first_scripts;
         if !self.engine.is_agent() {
             return Ok(());
-        } else if known.get().is_none() {
-            self.engine.index();
         }
-        let is_known = |code: &str| {
-            known
-                .get()
-                .is_some_and(|it| it.contains(&Fingerprint::of([code])))
-        };
+        let is_known = |code: &str| self.engine.shared.marks.had_script(code);
         let mut scripts = [Phase::Pre, Phase::Test]
             .into_iter()
             .flat_map(|phase| self.resolved.scripts(phase));
@@ -157,10 +157,10 @@ impl Job {
         let mut running = std::pin::pin!(script.resume(kept.take()));
         let (mut journeys, mut refused) = (Vec::new(), None);
         let (outcome, left) = loop {
-            let (job, reply) = tokio::select! {
+            let (context, waiting) = tokio::select! {
                 ended = &mut running => break ended,
                 Some(wait) = waits.recv() => match wait {
-                    Outside::Send(job, reply) => (job, reply),
+                    Outside::Send(context, reply) => (context, reply),
                     Outside::Pause(time, over) => {
                         tokio::time::sleep(time).await;
                         let _ = over.send(());
@@ -168,12 +168,12 @@ impl Job {
                     }
                 },
             };
-            let journey = Box::pin(job.journey(SendCause::Script)).await;
-            let answer = journey.as_ref().map(|journey| journey.response.clone());
+            let reply = Box::pin(context.reply(SendCause::Script)).await;
+            let answer = reply.as_ref().map(|reply| reply.response.clone());
             // A script that was stopped meanwhile needs no answer.
-            let _ = reply.send(answer.map_err(ToString::to_string));
-            match journey {
-                Ok(journey) => journeys.push((job, journey)),
+            let _ = waiting.send(answer.map_err(ToString::to_string));
+            match reply {
+                Ok(reply) => journeys.push((context, reply)),
                 Err(error) if error.refusal().is_some() => refused = Some(error),
                 Err(_) => {}
             }
@@ -183,14 +183,14 @@ impl Job {
         trail.problem = refused.or(trail.problem);
         journeys
             .iter()
-            .for_each(|(job, journey)| job.record_journey(journey));
+            .for_each(|(context, reply)| context.record_journey(reply));
         trail
     }
 
     #[cfg_attr(not(feature = "history"), allow(unused_variables))]
-    fn record_journey(&self, journey: &Journey) {
+    fn record_journey(&self, reply: &Reply) {
         #[cfg(feature = "history")]
-        self.record(&journey.sent, Ok(&journey.response), &[]);
+        self.record(&reply.sent, Ok(&reply.response), &[]);
     }
 
     /// The same job, for another request at the same place.

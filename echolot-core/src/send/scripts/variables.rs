@@ -7,10 +7,11 @@ use serde_json::json;
 
 use super::host::{Answer, State};
 use super::shape::vouched;
+use crate::lock;
 use crate::secret::{Level, SecretError, is_credential};
-use crate::send::fill::MIN_CREDENTIAL_LENGTH;
+use crate::send::SendContext;
+use crate::send::render::MIN_CREDENTIAL_LENGTH;
 use crate::send::variables::{Found, Tier};
-use crate::send::{Job, lock};
 use crate::template::{Escape, Renderer, Scope, TemplateError, Value, ValueKind};
 
 /// How much the scripts of one event may put into variables.
@@ -28,12 +29,17 @@ fn tier(scope: &str) -> Option<Tier> {
 
 impl State {
     /// The value that `scope` has. A secret without one is `undefined`, for a script to fetch it.
-    fn read(&mut self, job: &Job, scope: &str, name: &str) -> Result<Option<Found>, String> {
+    fn read(
+        &mut self,
+        context: &SendContext,
+        scope: &str,
+        name: &str,
+    ) -> Result<Option<Found>, String> {
         let found = match (scope, tier(scope)) {
-            ("iterationData", _) => Ok(job.given(name)),
-            (_, Some(tier)) => job.engine.find(&job.resolved, name, Some(tier)),
-            (_, None) => job.own(name).map_or_else(
-                || job.engine.find(&job.resolved, name, None),
+            ("iterationData", _) => Ok(context.given(name)),
+            (_, Some(tier)) => context.engine.find(&context.resolved, name, Some(tier)),
+            (_, None) => context.own(name).map_or_else(
+                || context.engine.find(&context.resolved, name, None),
                 |it| Ok(Some(it)),
             ),
         };
@@ -49,7 +55,7 @@ impl State {
         };
         if let Some(found) = &mut found {
             // Test scripts give verdicts, so what an agent saved earlier counts for them too.
-            found.steered |= self.exchange.is_some() && job.agent_supplied(name, found);
+            found.steered |= self.exchange.is_some() && context.agent_supplied(name, found);
             self.taint.variable(name, found);
             if found.value.kind == ValueKind::Plain
                 && !found.steered
@@ -61,8 +67,8 @@ impl State {
         Ok(found)
     }
 
-    pub fn get(&mut self, job: &Job, scope: &str, name: &str) -> Answer {
-        Ok(self.read(job, scope, name)?.map(|found| {
+    pub fn get(&mut self, context: &SendContext, scope: &str, name: &str) -> Answer {
+        Ok(self.read(context, scope, name)?.map(|found| {
             if found.typed {
                 found.value.text
             } else {
@@ -71,30 +77,40 @@ impl State {
         }))
     }
 
-    pub fn names(&mut self, job: &Job, scope: &str) -> Answer {
+    pub fn names(&mut self, context: &SendContext, scope: &str) -> Answer {
         let only = tier(scope);
         let mut names: BTreeSet<String> = BTreeSet::new();
         if only.is_none() {
-            names.extend(job.variables.keys().cloned());
+            names.extend(context.variables.keys().cloned());
         }
         if scope == "variables" {
-            names.extend(lock(&job.round.locals).keys().cloned());
+            names.extend(lock(&context.group.locals).keys().cloned());
         }
         if scope != "iterationData" {
-            let saved = job.resolved.levels().flat_map(|(_, variables)| variables);
-            let held = lock(job.engine.held_values()).names();
+            let saved = context
+                .resolved
+                .levels()
+                .flat_map(|(_, variables)| variables);
+            let held = lock(context.engine.held_values()).names();
             let candidates = saved.map(|variable| variable.name.clone()).chain(held);
-            names.extend(
-                candidates.filter(|name| {
-                    matches!(job.engine.find(&job.resolved, name, only), Ok(Some(_)))
-                }),
-            );
+            names.extend(candidates.filter(|name| {
+                matches!(
+                    context.engine.find(&context.resolved, name, only),
+                    Ok(Some(_))
+                )
+            }));
         }
         Ok(Some(json!(names).to_string()))
     }
 
     /// Sets a variable to this JSON, or unsets it.
-    pub fn set(&mut self, job: &Job, scope: &str, name: &str, json: Option<&str>) -> Answer {
+    pub fn set(
+        &mut self,
+        context: &SendContext,
+        scope: &str,
+        name: &str,
+        json: Option<&str>,
+    ) -> Answer {
         self.stored += name.len() + json.map_or(0, str::len) + 64;
         if scope == "iterationData" {
             return Err("pm.iterationData cannot be changed; use pm.variables.set".into());
@@ -104,21 +120,21 @@ impl State {
                 MAX_STORED >> 20
             ));
         }
-        let found = json.map(|json| self.assigned(job, name, json));
+        let found = json.map(|json| self.assigned(context, name, json));
         match (tier(scope), found) {
-            (Some(tier), found) => lock(job.engine.held_values()).assign(
+            (Some(tier), found) => lock(context.engine.held_values()).assign(
                 tier,
-                job.resolved.environment_slug(),
+                context.resolved.environment_slug(),
                 name,
                 found,
             ),
-            (None, Some(found)) => _ = lock(&job.round.locals).insert(name.to_owned(), found),
-            (None, None) => _ = lock(&job.round.locals).remove(name),
+            (None, Some(found)) => _ = lock(&context.group.locals).insert(name.to_owned(), found),
+            (None, None) => _ = lock(&context.group.locals).remove(name),
         }
         Ok(None)
     }
 
-    fn assigned(&mut self, job: &Job, name: &str, json: &str) -> Found {
+    fn assigned(&mut self, context: &SendContext, name: &str, json: &str) -> Found {
         let (text, typed) = match serde_json::from_str::<String>(json) {
             Ok(text) => (text, false),
             Err(_) => (json.to_owned(), true),
@@ -131,18 +147,18 @@ impl State {
         let is_keyword = typed && text.len() < 6;
         let by_name = !steered
             && !is_keyword
-            && (job.resolved.levels().any(is_declared)
+            && (context.resolved.levels().any(is_declared)
                 || text.len() >= MIN_CREDENTIAL_LENGTH && is_credential(name, &text));
         let has_tokens = !typed && text.contains("{{") && vouched(&text, &self.written) == text;
         let kind = if self.taint.is_secret(&text) || by_name && !has_tokens {
-            job.engine.redactor().learn(name, &text);
+            context.engine.redactor().learn(name, &text);
             ValueKind::Secret
         } else if has_tokens {
             ValueKind::Plain
         } else {
             ValueKind::Data
         };
-        let (value, environment) = (Value::new(text, kind), job.resolved.environment_slug());
+        let (value, environment) = (Value::new(text, kind), context.resolved.environment_slug());
         Found {
             value,
             environment,
@@ -152,20 +168,20 @@ impl State {
     }
 
     /// `replaceIn`: variables and dynamic values that need no file or response.
-    pub fn fill(&mut self, job: &Job, scope: &str, template: &str) -> Answer {
+    pub fn fill(&mut self, context: &SendContext, scope: &str, template: &str) -> Answer {
         let variables = Variables {
             state: RefCell::new(self),
-            job,
+            context,
             scope,
         };
         let renderer = Renderer::new(
             &variables,
-            job.engine.redactor(),
+            context.engine.redactor(),
             rand::random(),
             jiff::Timestamp::now(),
         );
         let filled = renderer
-            .in_iteration(job.round.seed)
+            .in_iteration(context.group.seed)
             .render(template, Escape::None);
         let filled = filled.map_err(|error| error.to_string())?;
         if filled.secrets.is_empty()
@@ -180,13 +196,13 @@ impl State {
 
 struct Variables<'a> {
     state: RefCell<&'a mut State>,
-    job: &'a Job,
+    context: &'a SendContext,
     scope: &'a str,
 }
 
 impl Scope for Variables<'_> {
     fn variable(&self, name: &str) -> Result<Option<Value>, TemplateError> {
-        let found = self.state.borrow_mut().read(self.job, self.scope, name);
+        let found = self.state.borrow_mut().read(self.context, self.scope, name);
         let found = found.map_err(TemplateError::Unavailable)?;
         Ok(Some(found.map_or_else(
             || Value::data(format!("{{{{{name}}}}}")),

@@ -7,7 +7,8 @@ use url::{Origin, Url};
 
 use super::Payload;
 use crate::exchange::{Headers, SentRequest};
-use crate::send::{SendError, lock};
+use crate::lock;
+use crate::send::SendError;
 use crate::workspace::{Certificate, HttpVersion, Proxy, ProxyMode};
 
 /// A request with nothing left to fill in.

@@ -13,7 +13,6 @@ mod verifier;
 pub(super) use client::{Clients, Outgoing, Route};
 pub(super) use cookies::Jar;
 pub(super) use events::Listening;
-#[cfg(feature = "mcp")]
-pub(crate) use events::next_event;
+
 pub(super) use payload::Payload;
 pub(super) use receive::{Receiving, receive};

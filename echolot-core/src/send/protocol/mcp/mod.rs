@@ -10,16 +10,16 @@ use echolot_policy::{Fingerprint, Host};
 use serde_json::value::{RawValue, to_raw_value};
 
 use self::transport::{Transport, label};
-use super::fill::Filler;
-use super::job::needed;
-use super::prepare::duration;
-use super::scope::Sources;
-use super::travel::Journey;
-use super::wire::Route;
-use super::{Engine, Exchange, Job, SendError, SendSpec, address};
 use crate::effect::{CommandEffect, Effect, SendCause, SendEffect};
 use crate::exchange::{McpStatus, Response, SentRequest};
 use crate::mcp::{Address, Answer, Connection, Endpoint, Inventory, McpError, Params, Tool};
+use crate::network::address;
+use crate::send::job::needed;
+use crate::send::protocol::http::request::duration;
+use crate::send::protocol::http::transfer::Reply;
+use crate::send::render::{Filler, RequestScope};
+use crate::send::wire::Route;
+use crate::send::{Engine, Exchange, SendContext, SendError, SendSpec};
 use crate::template::Escape;
 use crate::workspace::{McpCall, McpServer, McpTarget, McpTransport, Request, RequestKind, Target};
 
@@ -41,9 +41,9 @@ impl Call {
     fn new(
         server: Arc<McpServer>,
         call: &McpCall,
-        sources: &Sources<'_>,
+        sources: &RequestScope<'_>,
     ) -> Result<Self, SendError> {
-        let (job, filler) = (sources.job, &mut Filler::new(sources));
+        let (context, filler) = (sources.context, &mut Filler::new(sources));
         let (method, params) = parameters(call, filler)?;
         let passes_secret = !filler.secrets().is_empty();
         let (transport, headers) = Transport::new(&server, filler)?;
@@ -75,10 +75,10 @@ impl Call {
         let reads = !matches!(call.target, McpTarget::Method(_)) || method == LIST_TOOLS;
         // A program could take a secret anywhere.
         let may_do_more = host.is_program() && passes_secret
-            || super::safety::has_override_header(&sent.headers)
+            || crate::send::protocol::http::safety::has_override_header(&sent.headers)
             || sources.has_read_file();
         let safe = reads && !may_do_more;
-        let mut send = job.send_effect(
+        let mut send = context.send_effect(
             SendCause::Request,
             sent,
             host,
@@ -88,14 +88,18 @@ impl Call {
         );
         send.definition =
             Fingerprint::of([send.definition, Fingerprint::of([format!("{server:?}")])]);
-        super::judge::need_responses(filler)?;
-        let timeout = job.resolved.request.settings.timeout;
+        crate::send::judge::need_responses(filler)?;
+        let timeout = context.resolved.request.settings.timeout;
         Ok(Self {
             key: (
-                format!("{} {:?}", label(&server), job.resolved.environment_slug()),
+                format!(
+                    "{} {:?}",
+                    label(&server),
+                    context.resolved.environment_slug()
+                ),
                 made_from,
             ),
-            limit: duration(timeout.unwrap_or(job.engine.shared.options.timeout)),
+            limit: duration(timeout.unwrap_or(context.engine.shared.options.timeout)),
             server,
             transport,
             method,
@@ -178,10 +182,10 @@ impl Call {
             .await
     }
 
-    async fn travel(&self, job: &mut Job) -> Result<Journey, SendError> {
-        let engine = job.engine.clone();
+    async fn travel(&self, context: &mut SendContext) -> Result<Reply, SendError> {
+        let engine = context.engine.clone();
         let connection = self.connect(&engine).await?;
-        let checks = &job.resolved.request.assertions;
+        let checks = &context.resolved.request.assertions;
         let needs_tool = engine.is_agent()
             || connection.mirrors_arguments()
             || checks
@@ -209,8 +213,8 @@ impl Call {
         };
         let mut response = Response::mcp(status, text);
         (response.time, response.url) = (start.elapsed(), self.send.sent.url.clone());
-        job.mcp_tool = tool.cloned().map(Arc::new);
-        Ok(Journey {
+        context.mcp_tool = tool.cloned().map(Arc::new);
+        Ok(Reply {
             sent: self.send.sent.clone(),
             redirects: Vec::new(),
             response,
@@ -256,8 +260,8 @@ fn parameters(call: &McpCall, filler: &mut Filler<'_>) -> Result<(String, Params
     Ok((method.to_owned(), params))
 }
 
-impl Job {
-    fn prepared_call(&self, call: &McpCall, sources: &Sources<'_>) -> Result<Call, SendError> {
+impl SendContext {
+    fn prepared_call(&self, call: &McpCall, sources: &RequestScope<'_>) -> Result<Call, SendError> {
         Call::new(
             self.engine.workspace().mcp_server(&call.server)?,
             call,
@@ -265,41 +269,47 @@ impl Job {
         )
     }
 
-    pub(super) async fn call_mcp(&self, call: &McpCall) -> Result<Arc<Exchange>, SendError> {
-        let (job, journey) = self.mcp_journey(call).await?;
-        job.conclude(job.captured(journey))
+    pub(in crate::send) async fn call_mcp(
+        &self,
+        call: &McpCall,
+    ) -> Result<Arc<Exchange>, SendError> {
+        let (context, reply) = self.mcp_journey(call).await?;
+        context.conclude(context.captured(reply))
     }
 
     /// Makes the call, and gives the job as it knows the tool that was called.
-    pub(super) async fn mcp_journey(&self, call: &McpCall) -> Result<(Self, Journey), SendError> {
+    pub(in crate::send) async fn mcp_journey(
+        &self,
+        call: &McpCall,
+    ) -> Result<(Self, Reply), SendError> {
         self.engine.learn_supplied(&self.resolved);
         let call = loop {
-            let prepared = self.prepared_call(call, &Sources::new(self));
+            let prepared = self.prepared_call(call, &RequestScope::new(self));
             match prepared {
                 Ok(call) => break call,
                 Err(error) => self.fetch(needed(error)?).await?,
             }
         };
-        let mut job = self.clone();
-        let journey = call.travel(&mut job).await;
+        let mut context = self.clone();
+        let reply = call.travel(&mut context).await;
         #[cfg(feature = "history")]
-        if let Err(error @ SendError::Mcp(_)) = &journey {
+        if let Err(error @ SendError::Mcp(_)) = &reply {
             self.record(&call.send.sent, Err(error), &[]);
         }
-        Ok((job, journey?))
+        Ok((context, reply?))
     }
 
     /// The send of an MCP call, as far as `sources` can fill it in.
-    pub(super) fn draft_mcp(
+    pub(in crate::send) fn draft_mcp(
         &self,
         call: &McpCall,
-        sources: &Sources<'_>,
+        sources: &RequestScope<'_>,
     ) -> Result<Effect, SendError> {
         Ok(self.prepared_call(call, sources)?.announced(&self.engine))
     }
 
     /// The program that this job would have to start, if it can be known now.
-    pub(super) fn mcp_start(&self) -> Option<CommandEffect> {
+    pub(in crate::send) fn mcp_start(&self) -> Option<CommandEffect> {
         let RequestKind::Mcp(call) = &self.resolved.request.kind else {
             return None;
         };
@@ -315,14 +325,16 @@ impl Job {
         let RequestKind::Mcp(call) = &self.resolved.request.kind else {
             return None;
         };
-        let call = self.prepared_call(call, &Sources::lenient(self)).ok()?;
+        let call = self
+            .prepared_call(call, &RequestScope::lenient(self))
+            .ok()?;
         let has_no_gaps = self.listing(call.server.clone()).ok()?.key == call.key;
         let tools = call.connected(&self.engine).and_then(|it| it.known_tools());
         (call.tool.is_some() && has_no_gaps && tools.is_none()).then_some(call)
     }
 
     fn listing(&self, server: Arc<McpServer>) -> Result<Call, SendError> {
-        Call::new(server, &listing(), &Sources::new(self))
+        Call::new(server, &listing(), &RequestScope::new(self))
     }
 }
 
@@ -336,10 +348,10 @@ fn listing() -> McpCall {
 
 impl Engine {
     fn listing(&self, server: &McpServer, environment: Option<&str>) -> Result<Call, SendError> {
-        let job =
+        let context =
             self.load(SendSpec::unsaved(Request::mcp("", listing())).environment(environment))?;
-        self.learn_supplied(&job.resolved);
-        job.listing(Arc::new(server.clone()))
+        self.learn_supplied(&context.resolved);
+        context.listing(Arc::new(server.clone()))
     }
 
     /// Connects to a server, which need not be saved, and lists what it offers. For an agent that
@@ -380,9 +392,12 @@ impl Engine {
 
     /// Has the servers whose tools `jobs` call list them, and says whether one did. A server that
     /// does not answer fails its jobs when their turn comes.
-    pub(super) async fn learn_tools(&self, jobs: &[Job]) -> Result<bool, SendError> {
+    pub(in crate::send) async fn learn_tools(
+        &self,
+        jobs: &[SendContext],
+    ) -> Result<bool, SendError> {
         let mut calls = HashMap::new();
-        for call in jobs.iter().filter_map(Job::call_of_unknown_tool) {
+        for call in jobs.iter().filter_map(SendContext::call_of_unknown_tool) {
             calls.entry(call.key.0.clone()).or_insert(call);
         }
         let mut has_learnt = false;

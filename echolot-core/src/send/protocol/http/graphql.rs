@@ -1,4 +1,4 @@
-//! GraphQL over HTTP: the envelope, uploads, and telling queries from mutations.
+//! GraphQL over HTTP: the envelope, persisted queries and uploads.
 
 use http::Method;
 use serde::Serialize;
@@ -7,15 +7,17 @@ use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 use url::Url;
 
-use super::content::{Content, Field, FieldValue};
-use super::fill::Filler;
-use super::{SendError, address};
 use crate::exchange::Response;
+use crate::graphql::{Operation, operations};
+use crate::network::address;
+use crate::send::SendError;
+use crate::send::protocol::http::content::{Content, Field, FieldValue};
+use crate::send::render::Filler;
 use crate::template::Escape;
 use crate::workspace::{GraphQl, GraphQlTransport, Syntax};
 
 /// A GraphQL call, ready to go into a request.
-pub(super) struct Call {
+pub(in crate::send) struct Call {
     pub method: Method,
     pub content: Content,
     /// Whether every operation that may run is a query.
@@ -36,7 +38,7 @@ struct Envelope<'a> {
 }
 
 /// With `hash_only`, a persisted query goes without its text.
-pub(super) fn call(
+pub(in crate::send) fn call(
     graphql: &GraphQl,
     url: &mut Url,
     hash_only: bool,
@@ -103,7 +105,7 @@ pub(super) fn call(
 }
 
 /// Whether the server asks for the text of a query that it got only the hash of.
-pub(super) fn wants_query(response: &Response) -> bool {
+pub(in crate::send) fn wants_query(response: &Response) -> bool {
     let text = String::from_utf8_lossy(response.body.in_memory().unwrap_or_default());
     text.contains("PersistedQueryNot") || text.contains("PERSISTED_QUERY_NOT")
 }
@@ -170,7 +172,7 @@ fn with_uploads(
     let fields = [operations, text("map", Value::Object(map).to_string())]
         .into_iter()
         .chain(files);
-    Content::multipart(fields.collect(), filler.job().seed)
+    Content::multipart(fields.collect(), filler.context().seed)
 }
 
 /// `json` with `null` at `keys`, the place that a file takes. All else keeps its text.
@@ -190,70 +192,4 @@ fn with_null(json: Option<&RawValue>, keys: &[&str]) -> serde_json::Result<Box<R
     let value = with_null(fields.get(*key).map(AsRef::as_ref), rest)?;
     fields.insert((*key).to_owned(), value);
     to_raw_value(&fields)
-}
-
-struct Operation<'a> {
-    /// `query`, `mutation`, `subscription`, or whatever else stood there.
-    keyword: &'a str,
-    name: Option<&'a str>,
-}
-
-/// What the definitions of a document are: `query`, `mutation`, or whatever else stands there.
-pub(super) fn operation_kinds(document: &str) -> Vec<&str> {
-    let all = operations(document).into_iter();
-    all.map(|operation| operation.keyword).collect()
-}
-
-/// The definitions of a document, without its fragments.
-fn operations(document: &str) -> Vec<Operation<'_>> {
-    let (mut found, mut head, mut depth) = (Vec::new(), Vec::new(), 0_usize);
-    for token in tokens(document) {
-        match token {
-            "{" if depth == 0 => {
-                let keyword = head.first().copied().unwrap_or("query");
-                let name = head.get(1).copied().filter(|name| *name != "@");
-                found.extend((keyword != "fragment").then_some(Operation { keyword, name }));
-                head.clear();
-                depth = 1;
-            }
-            "{" | "(" => depth += 1,
-            "}" | ")" => depth = depth.saturating_sub(1),
-            word if depth == 0 => head.push(word),
-            _ => {}
-        }
-    }
-    found
-}
-
-/// The names, brackets and `@` of a document, without comments and strings.
-fn tokens(mut rest: &str) -> impl Iterator<Item = &str> {
-    let in_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    std::iter::from_fn(move || {
-        loop {
-            let first = rest.chars().next()?;
-            let length = match first {
-                '#' => rest.find(['\n', '\r']),
-                '"' if rest.starts_with("\"\"\"") => string_length(rest, "\"\"\"", &["\\\"\"\""]),
-                '"' => string_length(rest, "\"", &["\\\\", "\\\""]),
-                c if in_name(c) => rest.find(|c| !in_name(c)),
-                c => Some(c.len_utf8()),
-            };
-            let token;
-            (token, rest) = rest.split_at(length.unwrap_or(rest.len()));
-            if in_name(first) || "{}()@".contains(first) {
-                return Some(token);
-            }
-        }
-    })
-}
-
-fn string_length(text: &str, quote: &str, escapes: &[&str]) -> Option<usize> {
-    let mut at = quote.len();
-    while !text[at..].starts_with(quote) {
-        let escape = escapes
-            .iter()
-            .find(|escape| text[at..].starts_with(**escape));
-        at += escape.map_or(text[at..].chars().next()?.len_utf8(), |escape| escape.len());
-    }
-    Some(at + quote.len())
 }

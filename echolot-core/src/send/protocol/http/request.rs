@@ -6,27 +6,28 @@ use std::time::Duration;
 use echolot_policy::{Fingerprint, Host};
 use http::Method;
 
-use super::content::Content;
-use super::fill::Filler;
-use super::network::Network;
-use super::resolved::ResolvedRequest;
-use super::scope::Sources;
-use super::wire::{Listening, Outgoing};
-use super::{Job, SendError, address, auth, graphql, safety};
 use crate::body::JsonPath;
 use crate::effect::{Effect, EnvironmentUse, SecretUse, SendCause, SendEffect};
 use crate::exchange::{Headers, Selector, SentRequest};
+use crate::network::address;
+use crate::resolved::ResolvedRequest;
 use crate::secret::find_credentials_in;
+use crate::send::network::Network;
+use crate::send::protocol::http::content::Content;
+use crate::send::protocol::http::{graphql, safety};
+use crate::send::render::{Filler, RequestScope};
+use crate::send::wire::{Listening, Outgoing};
+use crate::send::{SendContext, SendError, auth};
 use crate::template::{Escape, Value};
 use crate::workspace::{Pair, RequestKind, Settings};
 
-pub(super) const USER_AGENT: (&str, &str) =
+pub(in crate::send) const USER_AGENT: (&str, &str) =
     ("User-Agent", concat!("echolot/", env!("CARGO_PKG_VERSION")));
 const ACCEPT: (&str, &str) = ("Accept", "*/*");
 const ACCEPT_ENCODING: (&str, &str) = ("Accept-Encoding", "gzip, deflate, br, zstd");
 
 /// A request with every template filled in.
-pub(super) struct Prepared {
+pub(in crate::send) struct HttpRequest {
     pub outgoing: Outgoing,
     pub safe: bool,
     /// Whether it has a file in it, or asks to be taken for another method.
@@ -43,11 +44,11 @@ pub(super) struct Prepared {
     pub uses_time: bool,
 }
 
-impl Prepared {
+impl HttpRequest {
     /// With `hash_only`, a persisted GraphQL query goes without its text.
-    pub fn new(sources: &Sources<'_>, hash_only: bool) -> Result<Self, SendError> {
-        let (job, filler) = (sources.job, &mut Filler::new(sources));
-        let request = &job.resolved.request;
+    pub fn new(sources: &RequestScope<'_>, hash_only: bool) -> Result<Self, SendError> {
+        let (context, filler) = (sources.context, &mut Filler::new(sources));
+        let request = &context.resolved.request;
         let unsupported = || {
             SendError::Unsupported(format!(
                 "the request kind `{}`",
@@ -88,7 +89,7 @@ impl Prepared {
             || sources.has_read_file();
         let has_mutation = || !is_graphql && safety::is_mutation(&content.payload);
         let safe = reads_only && !always_unsafe && !has_mutation();
-        let options = &job.engine.shared.options;
+        let options = &context.engine.shared.options;
         frame(&mut headers, &method, &content);
         if !request.settings.raw && !options.raw {
             add_automatic_headers(&mut headers, &content, &request.settings);
@@ -100,7 +101,7 @@ impl Prepared {
             headers,
             payload: content.payload,
         };
-        let (header, auth) = auth::apply(job.resolved.auth(), &mut outgoing, filler)?;
+        let (header, auth) = auth::apply(context.resolved.auth(), &mut outgoing, filler)?;
         private_headers.extend(header);
         for (name, value) in outgoing.headers.iter() {
             Outgoing::header(name, value)?;
@@ -108,12 +109,12 @@ impl Prepared {
         let (listening, mut secrets, uses_time) =
             (listening(filler)?, filler.secrets(), filler.uses_time());
         secrets.extend(auth.grant().map(auth::Grant::secret));
-        let values = if job.engine.is_agent() {
+        let values = if context.engine.is_agent() {
             filler.values()
         } else {
             BTreeMap::new()
         };
-        super::judge::need_responses(filler)?;
+        crate::send::judge::need_responses(filler)?;
         Ok(Self {
             outgoing,
             safe,
@@ -124,23 +125,23 @@ impl Prepared {
             secrets,
             values,
             uses_time,
-            network: Network::new(job)?,
+            network: Network::new(context)?,
             timeout: duration(request.settings.timeout.unwrap_or(options.timeout)),
         })
     }
 
-    pub fn effect(&self, job: &Job, cause: SendCause) -> Effect {
+    pub fn effect(&self, context: &SendContext, cause: SendCause) -> Effect {
         let (sent, host) = (self.outgoing.described(), address::host(&self.outgoing.url));
         let (secrets, values) = (self.secrets.clone(), self.values.clone());
-        let mut send = job.send_effect(cause, sent, host, self.safe, secrets, values);
+        let mut send = context.send_effect(cause, sent, host, self.safe, secrets, values);
         send.safe_at_known_endpoint = !self.always_unsafe
             && (cause == SendCause::Token || safety::is_query(&self.outgoing.payload));
         Effect::Send(Box::new(send))
     }
 }
 
-impl Job {
-    pub(super) fn send_effect(
+impl SendContext {
+    pub(in crate::send) fn send_effect(
         &self,
         cause: SendCause,
         sent: SentRequest,
@@ -155,7 +156,10 @@ impl Job {
             environment,
             ..
         } = &*self.resolved;
-        let announced = self.altered.as_ref().and_then(|it| it.announced.as_ref());
+        let announced = self
+            .script_changes
+            .as_ref()
+            .and_then(|it| it.announced.as_ref());
         let request = announced.unwrap_or(request);
         let definition = format!("{request:?} {:?} {:?}", self.resolved.auth(), cause);
         let variables = self
@@ -194,7 +198,7 @@ fn method(text: &str) -> Result<Method, SendError> {
 }
 
 /// The request's own headers, and the names of those that were made from a secret.
-pub(super) fn own_headers(
+pub(in crate::send) fn own_headers(
     pairs: &[Pair],
     filler: &mut Filler<'_>,
 ) -> Result<(Headers, Vec<String>), SendError> {
@@ -263,7 +267,7 @@ pub fn is_routine_header(name: &str, value: &str) -> bool {
 }
 
 /// A setting in seconds. Zero and less mean no limit, which is a year here.
-pub(super) fn duration(seconds: f64) -> Duration {
+pub(in crate::send) fn duration(seconds: f64) -> Duration {
     const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
     let limit = Duration::try_from_secs_f64(seconds)
         .ok()
@@ -272,8 +276,8 @@ pub(super) fn duration(seconds: f64) -> Duration {
 }
 
 fn listening(filler: &mut Filler<'_>) -> Result<Listening, SendError> {
-    let job = filler.job();
-    let settings = &job.resolved.request.settings;
+    let context = filler.context();
+    let settings = &context.resolved.request.settings;
     let expected = Some(filler.text("stop-when-equals", &settings.stop_when_equals)?);
     if !settings.stop_when.is_empty() {
         JsonPath::parse(&settings.stop_when)
@@ -289,11 +293,11 @@ fn listening(filler: &mut Filler<'_>) -> Result<Listening, SendError> {
         limit: duration(
             settings
                 .stream_limit
-                .unwrap_or(job.engine.shared.options.listen),
+                .unwrap_or(context.engine.shared.options.listen),
         ),
         after_messages: settings.stop_after_messages,
         when,
         on: settings.stop_on.clone(),
-        view: job.engine.view().cloned(),
+        view: context.engine.view().cloned(),
     })
 }

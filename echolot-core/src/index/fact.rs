@@ -5,13 +5,13 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use crate::effect::SecretUse;
-use crate::send::address;
+use crate::network::address;
 
 /// Something that a workspace's files say about hosts and secrets.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
-pub enum Fact {
+pub enum WorkspaceFact {
     /// A request, an MCP server or a variable names this host.
     Host {
         /// The host.
@@ -65,7 +65,7 @@ pub enum Fact {
     Written(String),
 }
 
-impl Fact {
+impl WorkspaceFact {
     /// The host that it is about, if any.
     pub fn host(&self) -> Option<&Host> {
         match self {
@@ -104,7 +104,7 @@ impl Fact {
     }
 
     /// The same fact, about the host that `other` gives for its own, if that gives one.
-    pub(in crate::send) fn map_host(&self, other: impl Fn(&Host) -> Option<Host>) -> Self {
+    pub(crate) fn map_host(&self, other: impl Fn(&Host) -> Option<Host>) -> Self {
         let mut fact = self.clone();
         if let Self::Host { host, .. }
         | Self::Tie { host, .. }

@@ -6,12 +6,13 @@ use http::HeaderMap;
 use crate::effect::CommandEffect;
 use crate::exchange::Headers;
 use crate::mcp::McpError;
+use crate::network::address;
 use crate::secret::is_credential;
-use crate::send::fill::Filler;
+use crate::send::SendError;
 use crate::send::network::Network;
-use crate::send::prepare::{USER_AGENT, own_headers};
+use crate::send::protocol::http::request::{USER_AGENT, own_headers};
+use crate::send::render::Filler;
 use crate::send::wire::{Outgoing, Route};
-use crate::send::{SendError, address};
 use crate::template::Escape;
 use crate::workspace::{McpServer, McpTransport};
 
@@ -27,7 +28,7 @@ pub(super) enum Transport {
 
 impl Transport {
     pub fn new(server: &McpServer, filler: &mut Filler<'_>) -> Result<(Self, Headers), SendError> {
-        let job = filler.job();
+        let context = filler.context();
         let missing = |key: &str| {
             McpError::new(
                 label(server),
@@ -57,7 +58,7 @@ impl Transport {
             .iter()
             .map(|(name, value)| Outgoing::header(name, value));
         let headers = headers.collect::<Result<_, _>>()?;
-        let route = Box::new(Network::new(job)?.route(&url, true, job)?);
+        let route = Box::new(Network::new(context)?.route(&url, true, context)?);
         Ok((
             Self::Http {
                 url,
@@ -78,7 +79,7 @@ pub(super) fn label(server: &McpServer) -> &str {
 }
 
 fn command(server: &McpServer, filler: &mut Filler<'_>) -> Result<CommandEffect, SendError> {
-    let workspace = filler.job().engine.workspace();
+    let workspace = filler.context().engine.workspace();
     let program = filler.text("command", server.command.trim())?;
     let arguments = server
         .arguments
@@ -115,7 +116,7 @@ fn command(server: &McpServer, filler: &mut Filler<'_>) -> Result<CommandEffect,
         let is_inside = root.as_ref().is_some_and(|root| file.starts_with(root)) && file.is_file();
         is_inside.then(|| std::fs::read(file).ok())?
     });
-    let agents_code = filler.job().engine.agents_code()?;
+    let agents_code = filler.context().engine.shared.marks.agents_code()?;
     let files = Fingerprint::of(named.chain(agents_code));
     Ok(CommandEffect {
         program,

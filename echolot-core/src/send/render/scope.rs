@@ -5,23 +5,25 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::authorship::{Written, may_echo, place_of};
-use super::fill::{Filler, MIN_CREDENTIAL_LENGTH};
-use super::pending::Pending;
-use super::resolved::ResolvedRequest;
-use super::variables::Found;
-use super::{Job, SendError, auth, lock};
 use crate::body::Body;
 use crate::effect::SecretUse;
 use crate::exchange::Selector;
+use crate::lock;
+use crate::marks::{Written, place_of};
+use crate::resolved::ResolvedRequest;
 use crate::secret::{Masking, is_credential, is_credential_header};
+use crate::send::authorship::may_echo;
+use crate::send::pending::Pending;
+use crate::send::render::{Filler, MIN_CREDENTIAL_LENGTH};
+use crate::send::variables::Found;
+use crate::send::{SendContext, SendError, auth};
 use crate::template::{Escape, Freshness, RequestPart, Scope, TemplateError, Value, ValueKind};
 use crate::workspace::{Http, ItemPath, RequestBody, RequestKind, Syntax, WorkspaceError};
 
 /// Answers the renderer for one job. It gives the same answers when the request is filled in again
 /// after a question, whatever happened in between.
-pub(super) struct Sources<'a> {
-    pub job: &'a Job,
+pub(in crate::send) struct RequestScope<'a> {
+    pub context: &'a SendContext,
     mode: Mode,
     pending: Option<&'a Pending>,
     /// Whether it fills in an auth for `$requestHeader`.
@@ -92,25 +94,25 @@ fn unavailable(error: impl ToString) -> TemplateError {
     TemplateError::Unavailable(error.to_string())
 }
 
-impl<'a> Sources<'a> {
-    pub fn new(job: &'a Job) -> Self {
+impl<'a> RequestScope<'a> {
+    pub fn new(context: &'a SendContext) -> Self {
         let sources = Self {
-            job,
+            context,
             mode: Mode::Strict,
             pending: None,
             in_auth: false,
             notes: RefCell::default(),
         };
-        for (secret, value) in job.altered.iter().flat_map(|it| &it.secrets) {
+        for (secret, value) in context.script_changes.iter().flat_map(|it| &it.secrets) {
             sources.noted(&secret.name, value.clone(), secret.environment.clone());
         }
         sources
     }
 
-    pub fn lenient(job: &'a Job) -> Self {
+    pub fn lenient(context: &'a SendContext) -> Self {
         Self {
             mode: Mode::Lenient,
-            ..Self::new(job)
+            ..Self::new(context)
         }
     }
 
@@ -120,10 +122,10 @@ impl<'a> Sources<'a> {
         Self { pending, ..self }
     }
 
-    pub fn settings(job: &'a Job) -> Self {
+    pub fn settings(context: &'a SendContext) -> Self {
         Self {
             mode: Mode::Settings,
-            ..Self::new(job)
+            ..Self::new(context)
         }
     }
 
@@ -142,7 +144,7 @@ impl<'a> Sources<'a> {
 
     /// Whether an agent changed the saved request, or the file, at `place`.
     fn agent_changed(&self, place: &str) -> bool {
-        self.job
+        self.context
             .engine
             .agent_wrote(Written::Content, |marked| marked == place)
     }
@@ -171,9 +173,9 @@ impl<'a> Sources<'a> {
     /// A path that is absolute or relative to the workspace. An agent reaches only the visible
     /// files inside it, and the user those inside and what they have allowed.
     pub fn locate_file(&self, path: &str) -> Result<PathBuf, WorkspaceError> {
-        let workspace = self.job.engine.workspace();
-        if !self.job.engine.is_agent() {
-            return self.job.users_file(path);
+        let workspace = self.context.engine.workspace();
+        if !self.context.engine.is_agent() {
+            return self.context.users_file(path);
         }
         let real = workspace.confine(path)?;
         if workspace
@@ -195,26 +197,26 @@ impl<'a> Sources<'a> {
         name: &str,
     ) -> Result<Option<Value>, TemplateError> {
         if self
-            .job
+            .context
             .series
             .as_ref()
             .is_some_and(|series| series.gaps.contains(name))
         {
             return Ok(None);
         }
-        let job = self.job;
+        let context = self.context;
         let value_of = |found: Found| {
-            self.note_agent(job.agent_supplied(name, &found));
+            self.note_agent(context.agent_supplied(name, &found));
             (found.value, found.environment)
         };
-        let found = match job.own(name) {
-            _ if self.mode == Mode::Settings => job.engine.look_up_saved(resolved, name)?,
+        let found = match context.own(name) {
+            _ if self.mode == Mode::Settings => context.engine.look_up_saved(resolved, name)?,
             Some(found) => Some(value_of(found)),
-            None => (job.engine.find(resolved, name, None)?.map(value_of))
+            None => (context.engine.find(resolved, name, None)?.map(value_of))
                 .map(|(value, environment)| (guarded(name, value), environment)),
         };
         // A secret shows as its mask, whatever its value will be.
-        let is_pending = (self.pending).is_some_and(|it| it.setter_of(job, name).is_some());
+        let is_pending = (self.pending).is_some_and(|it| it.setter_of(context, name).is_some());
         let found = found.filter(|(value, _)| value.is_secret() || !is_pending);
         Ok(found.map(|(value, environment)| self.noted(name, value, environment)))
     }
@@ -235,10 +237,10 @@ impl<'a> Sources<'a> {
     }
 
     /// The saved request at `path`, in this job's environment.
-    fn lineage_at(&self, path: &str) -> Result<ResolvedRequest, TemplateError> {
-        let workspace = self.job.engine.workspace();
+    fn resolve_other(&self, path: &str) -> Result<ResolvedRequest, TemplateError> {
+        let workspace = self.context.engine.workspace();
         let path = workspace.locate_request(path).map_err(unavailable)?;
-        ResolvedRequest::saved(workspace, &path, self.job.resolved.environment.clone())
+        ResolvedRequest::saved(workspace, &path, self.context.resolved.environment.clone())
             .map_err(unavailable)
     }
 
@@ -259,12 +261,12 @@ impl<'a> Sources<'a> {
         if self.in_auth {
             return Err(unavailable("an auth cannot use a header that an auth adds"));
         }
-        let job = Job {
+        let context = SendContext {
             resolved: Arc::new(resolved.clone()),
-            ..self.job.clone()
+            ..self.context.clone()
         };
-        let inner = Sources {
-            job: &job,
+        let inner = RequestScope {
+            context: &context,
             mode: self.mode,
             pending: self.pending,
             in_auth: true,
@@ -280,7 +282,7 @@ impl<'a> Sources<'a> {
         // The header becomes a secret, and an agent must not choose what is masked.
         let may_be_chosen =
             used.secrets.is_empty() && (resolved.path.is_none() || !used.variables.is_empty());
-        if text.is_some() && is_known && may_be_chosen && job.engine.is_agent() {
+        if text.is_some() && is_known && may_be_chosen && context.engine.is_agent() {
             return Err(unavailable(format!(
                 "for an agent, `{name}` can be taken only from an auth that uses a secret"
             )));
@@ -331,12 +333,12 @@ impl<'a> Sources<'a> {
     }
 }
 
-impl Scope for Sources<'_> {
+impl Scope for RequestScope<'_> {
     fn variable(&self, name: &str) -> Result<Option<Value>, TemplateError> {
         if let Some(value) = self.notes.borrow().variables.get(name) {
             return Ok(Some(value.clone()));
         }
-        let error = match self.look_up(&self.job.resolved, name) {
+        let error = match self.look_up(&self.context.resolved, name) {
             Ok(Some(value)) => {
                 self.notes
                     .borrow_mut()
@@ -361,12 +363,12 @@ impl Scope for Sources<'_> {
     }
 
     fn variable_in(&self, path: &str, name: &str) -> Result<Option<Value>, TemplateError> {
-        let other = self.lineage_at(path)?;
+        let other = self.resolve_other(path)?;
         let defines = |resolved: &ResolvedRequest| {
             let folders = resolved.folders.iter().flat_map(|(_, it)| &it.variables);
             (folders.chain(&resolved.request.variables)).any(|it| it.enabled && it.name == name)
         };
-        if defines(&other) || defines(&self.job.resolved) {
+        if defines(&other) || defines(&self.context.resolved) {
             return self.look_up(&other, name);
         }
         self.variable(name)
@@ -374,20 +376,20 @@ impl Scope for Sources<'_> {
 
     fn variable_names(&self) -> Vec<String> {
         let saved = self
-            .job
+            .context
             .resolved
             .levels()
             .flat_map(|(_, variables)| variables)
             .filter(|variable| variable.enabled);
         saved
             .map(|variable| &variable.name)
-            .chain(self.job.variables.keys())
+            .chain(self.context.variables.keys())
             .cloned()
             .collect()
     }
 
     fn environment(&self) -> Option<String> {
-        self.job
+        self.context
             .resolved
             .environment
             .as_ref()
@@ -400,12 +402,12 @@ impl Scope for Sources<'_> {
         selector: &Selector,
         freshness: Freshness,
     ) -> Result<Value, TemplateError> {
-        let Job {
+        let SendContext {
             engine,
             resolved,
-            round,
+            group,
             ..
-        } = self.job;
+        } = self.context;
         let key = (
             engine
                 .workspace()
@@ -419,19 +421,19 @@ impl Scope for Sources<'_> {
         if freshness != Freshness::Fresh && self.pending.is_some_and(|it| it.has_response(&key.0)) {
             return self.missing_response(key.0, Freshness::Latest);
         }
-        let in_round = lock(&round.responses).get(&key.0).cloned();
+        let in_round = lock(&group.responses).get(&key.0).cloned();
         let exchange = match freshness {
             Freshness::Fresh => in_round,
             _ => lock(&engine.shared.responses)
-                .use_latest(&(resolved.environment_slug(), key.0.clone(), round.lane))
+                .use_latest(&(resolved.environment_slug(), key.0.clone(), group.lane))
                 .or(in_round),
         };
         let Some(exchange) = exchange else {
             return self.missing_response(key.0, freshness);
         };
-        let is_agents = self.used_agents_value() || self.job.agent_wrote(Written::Content);
+        let is_agents = self.used_agents_value() || self.context.agent_wrote(Written::Content);
         let found = self
-            .job
+            .context
             .extract(&exchange.response, selector, is_agents)
             .map_err(|error| {
                 unavailable(format!(
@@ -460,11 +462,11 @@ impl Scope for Sources<'_> {
     }
 
     fn request(&self, path: &str, part: RequestPart<'_>) -> Result<(Value, Escape), TemplateError> {
-        let engine = &self.job.engine;
+        let engine = &self.context.engine;
         let other = (!path.is_empty())
-            .then(|| self.lineage_at(path))
+            .then(|| self.resolve_other(path))
             .transpose()?;
-        let resolved = other.as_ref().unwrap_or(&self.job.resolved);
+        let resolved = other.as_ref().unwrap_or(&self.context.resolved);
         self.note_agent(
             resolved
                 .path
@@ -529,7 +531,7 @@ impl Scope for Sources<'_> {
             return Ok(bytes.clone());
         }
         let real = self.locate_file(path).map_err(unavailable)?;
-        let file = self.job.engine.workspace().relative(&real);
+        let file = self.context.engine.workspace().relative(&real);
         self.note_agent(file.is_ok_and(|file| self.agent_changed(place_of(&file))));
         let unreadable = |error| unavailable(format!("{path}: {error}"));
         let metadata = real.metadata().map_err(unreadable)?;
@@ -548,17 +550,22 @@ impl Scope for Sources<'_> {
 
     /// No agent can change the proxy or the certificates, so these are the same for it.
     fn allow_process_variable(&self, name: &str) -> Result<(), TemplateError> {
-        if self.job.engine.is_agent() && self.mode != Mode::Settings {
+        if self.context.engine.is_agent() && self.mode != Mode::Settings {
             return Err(unavailable(format!(
                 "an agent cannot read the process variable `{name}`; the user can put its value in a variable or a secret of the workspace"
             )));
         }
         let value = self.process_variable(name).unwrap_or_default();
-        self.job.check_process_variable(name, &value)
+        self.context.check_process_variable(name, &value)
     }
 
     fn process_variable(&self, name: &str) -> Option<String> {
-        self.job.engine.shared.process_variables.get(name).cloned()
+        self.context
+            .engine
+            .shared
+            .process_variables
+            .get(name)
+            .cloned()
     }
 }
 

@@ -10,7 +10,7 @@ use crate::workspace::{
 
 /// The files that decide what a request sends, as they were when it was loaded.
 #[derive(Debug, Clone)]
-pub(super) struct ResolvedRequest {
+pub(crate) struct ResolvedRequest {
     /// Absent for a request that has no file.
     pub path: Option<ItemPath>,
     pub request: Arc<Request>,
@@ -22,7 +22,7 @@ pub(super) struct ResolvedRequest {
 
 /// When a script runs.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Phase {
+pub(crate) enum Phase {
     Pre,
     Test,
 }
@@ -123,6 +123,23 @@ impl ResolvedRequest {
             .collect()
     }
 
+    /// What applies to the request, from its own file or from further up.
+    pub fn inherited(&self) -> Inherited {
+        let (mut seen, mut variables) = (std::collections::HashSet::new(), Vec::new());
+        for (level, declared) in self.levels() {
+            let winners = declared
+                .iter()
+                .rev()
+                .filter(|it| it.enabled && seen.insert(&it.name));
+            variables.extend(winners.map(|variable| (level.clone(), variable.clone())));
+        }
+        Inherited {
+            auth: self.auth().clone(),
+            has_scripts: self.has_scripts(),
+            variables,
+        }
+    }
+
     /// Whether the variables of the folder at `path` rank with the workspace's.
     pub fn environment_wins(&self, path: &str) -> bool {
         let mut folders = self.folders.iter();
@@ -170,28 +187,8 @@ pub struct Inherited {
     pub variables: Vec<(Level, Variable)>,
 }
 
-impl super::Engine {
-    /// What applies to the request at `path` in the active environment.
-    pub fn inherited(&self, path: &ItemPath) -> Result<Inherited, WorkspaceError> {
-        let resolved = ResolvedRequest::saved(self.workspace(), path, self.environment()?)?;
-        let (mut seen, mut variables) = (std::collections::HashSet::new(), Vec::new());
-        for (level, declared) in resolved.levels() {
-            let winners = declared
-                .iter()
-                .rev()
-                .filter(|it| it.enabled && seen.insert(&it.name));
-            variables.extend(winners.map(|variable| (level.clone(), variable.clone())));
-        }
-        Ok(Inherited {
-            auth: resolved.auth().clone(),
-            has_scripts: resolved.has_scripts(),
-            variables,
-        })
-    }
-}
-
 /// The enabled variable called `name`; of several, the last.
-pub(super) fn declared<'a>(variables: &'a [Variable], name: &str) -> Option<&'a Variable> {
+pub(crate) fn declared<'a>(variables: &'a [Variable], name: &str) -> Option<&'a Variable> {
     variables
         .iter()
         .rfind(|variable| variable.enabled && variable.name == name)

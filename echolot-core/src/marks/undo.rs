@@ -1,8 +1,8 @@
 //! Marks whose changes are undone, or are about something that is gone.
 
 use super::AgentMarks;
-use crate::send::index::Contents;
-use crate::send::{Engine, Fact, WorkspaceIndex};
+use crate::index::{Contents, WorkspaceFact, WorkspaceIndex};
+use crate::secret::Secrets;
 use crate::workspace::{AGENT_MARKS, ChangeSet, Workspace, WorkspaceError};
 
 impl AgentMarks {
@@ -29,9 +29,11 @@ impl AgentMarks {
     pub fn outdated(mut self, workspace: &Workspace, index: &WorkspaceIndex) -> Self {
         let facts = &index.facts;
         self.added_by_agent.retain(|fact| match fact {
-            Fact::Code(path) | Fact::DataFile { path, .. } => !workspace.root().join(path).exists(),
-            Fact::Program { server, .. } => workspace.mcp_server(server).is_err(),
-            Fact::Written(_) => false,
+            WorkspaceFact::Code(path) | WorkspaceFact::DataFile { path, .. } => {
+                !workspace.root().join(path).exists()
+            }
+            WorkspaceFact::Program { server, .. } => workspace.mcp_server(server).is_err(),
+            WorkspaceFact::Written(_) => false,
             // This process may only lack the secret.
             _ if fact.host().is_some_and(super::is_concealed) => false,
             _ => !facts.contains(fact),
@@ -52,13 +54,13 @@ impl AgentMarks {
         if *self == Self::default() {
             return workspace.apply(undo);
         }
-        let engine = Engine::builder(workspace.clone()).build();
-        let engine = engine.map_err(|error| WorkspaceError::BadEdit(error.to_string()))?;
         let mut contents = Contents::read(workspace);
         contents.apply(workspace, undo);
-        let mut withdrawn = self.clone().outdated(workspace, &contents.index(&engine));
-        let is_on_file = |fact: &&Fact| {
-            use Fact::{Code, DataFile, Flow, Program, Written};
+        let mut withdrawn = self
+            .clone()
+            .outdated(workspace, &contents.index(workspace, &Secrets::default()));
+        let is_on_file = |fact: &&WorkspaceFact| {
+            use WorkspaceFact::{Code, DataFile, Flow, Program, Written};
             complete
                 && matches!(
                     fact,

@@ -10,18 +10,20 @@ use super::texts::{
     Reference, auth_templates, client_templates, reached, references, selects_credential,
     server_templates, templates, written_credentials,
 };
-use super::{Contents, Endpoint, Fact, WorkspaceIndex};
+use super::{Contents, Endpoint, WorkspaceFact, WorkspaceIndex};
 use crate::effect::SecretUse;
-use crate::secret::{Level, Secret, is_credential, is_credential_name};
-use crate::send::resolved::{Phase, ResolvedRequest};
-use crate::send::{Engine, auth, safety};
+use crate::graphql::is_graphql;
+use crate::resolved::{Phase, ResolvedRequest};
+use crate::secret::{Level, Secret, Secrets, is_credential, is_credential_name};
 use crate::template::variables_in;
 use crate::workspace::{
     Auth, Folder, ItemPath, Manifest, McpServer, McpTransport, OAuth2, RequestKind, Variable,
+    Workspace,
 };
 
 pub(super) struct Indexer<'a> {
-    engine: &'a Engine,
+    workspace: &'a Workspace,
+    secrets: &'a Secrets,
     contents: &'a Contents,
     /// The variables that a request captures or a script sets, with a digest of each capture.
     captured: HashMap<&'a str, Vec<String>>,
@@ -37,7 +39,7 @@ pub(super) struct Indexer<'a> {
 }
 
 impl<'a> Indexer<'a> {
-    pub fn new(engine: &'a Engine, contents: &'a Contents) -> Self {
+    pub fn new(workspace: &'a Workspace, secrets: &'a Secrets, contents: &'a Contents) -> Self {
         let assigned = contents.scripts().flat_map(|it| it.assigned_names());
         let mut captured: HashMap<_, _> = assigned.map(|name| (name, Vec::new())).collect();
         let mut credentials = HashSet::new();
@@ -52,7 +54,8 @@ impl<'a> Indexer<'a> {
             }
         }
         Self {
-            engine,
+            workspace,
+            secrets,
             contents,
             captured,
             credentials,
@@ -76,7 +79,7 @@ impl<'a> Indexer<'a> {
             let level = Level::Environment(slug.clone());
             self.variables(&resolved, &level, &environment.variables);
             if environment.protected {
-                self.add(Fact::ProtectedEnvironment(slug.clone()));
+                self.add(WorkspaceFact::ProtectedEnvironment(slug.clone()));
             }
         }
         for (path, folder) in &contents.folders {
@@ -103,13 +106,13 @@ impl<'a> Indexer<'a> {
             self.mcp_server(&bare, server, &[]);
             self.program(&bare, server);
         }
-        let flows = contents.flows.keys().cloned().map(Fact::Flow);
+        let flows = contents.flows.keys().cloned().map(WorkspaceFact::Flow);
         self.index.facts.extend(flows);
         self.sources(&requests);
         self.index
     }
 
-    fn add(&mut self, fact: Fact) {
+    fn add(&mut self, fact: WorkspaceFact) {
         self.index.facts.insert(fact);
     }
 
@@ -138,7 +141,7 @@ impl<'a> Indexer<'a> {
         let mut texts = templates(request);
         if let RequestKind::Mcp(call) = &request.kind {
             let servers = &self.contents.servers;
-            let by_name = || self.engine.workspace().mcp_server(&call.server).ok();
+            let by_name = || self.workspace.mcp_server(&call.server).ok();
             if let Some(server) = servers.get(&call.server).cloned().or_else(by_name) {
                 self.mcp_server(resolved, &server, &texts);
             }
@@ -147,8 +150,8 @@ impl<'a> Indexer<'a> {
         if let Auth::OAuth2(oauth) = resolved.auth() {
             self.oauth(resolved, oauth);
         }
-        if safety::is_graphql(request) {
-            self.endpoints(resolved, &request.url, Fact::GraphQlEndpoint);
+        if is_graphql(request) {
+            self.endpoints(resolved, &request.url, WorkspaceFact::GraphQlEndpoint);
         }
         let literals = self.literals(resolved, &texts);
         texts.extend(auth_templates(resolved.auth()));
@@ -198,13 +201,16 @@ impl<'a> Indexer<'a> {
         let others = ["refresh-url", "device-authorization-url"].map(other);
         for url in others.into_iter().flatten().chain([&*oauth.token_url]) {
             self.address(resolved, url, &client);
-            self.endpoints(resolved, url, Fact::TokenEndpoint);
+            self.endpoints(resolved, url, WorkspaceFact::TokenEndpoint);
         }
         if let Some(url) = other("authorization-url") {
             self.address(resolved, url, &client);
         }
         self.tie(resolved, &resolved.request.url, &[], |resolved| {
-            let (name, environment) = (auth::token_name(oauth), resolved.environment_slug());
+            let (name, environment) = (
+                SecretUse::token_name(&oauth.token_url),
+                resolved.environment_slug(),
+            );
             vec![SecretUse { name, environment }]
         });
     }
@@ -222,7 +228,10 @@ impl<'a> Indexer<'a> {
 
     fn literal(&mut self, name: String, environment: Option<String>, value: &str) -> SecretUse {
         let secret = SecretUse { name, environment };
-        let is_new = self.index.facts.insert(Fact::Secret(secret.clone()));
+        let is_new = self
+            .index
+            .facts
+            .insert(WorkspaceFact::Secret(secret.clone()));
         let same = |(it, known): &(SecretUse, Secret)| *it == secret && known.expose() == value;
         if is_new || !self.index.literals.iter().any(same) {
             let value = value.to_owned().into();
@@ -269,7 +278,7 @@ impl<'a> Indexer<'a> {
         // An environment that gives the same command as another changes nothing.
         parts.sort();
         parts.dedup();
-        self.add(Fact::Program {
+        self.add(WorkspaceFact::Program {
             server: server.slug.clone(),
             version: format!("{:.16}", Fingerprint::of(parts)),
         });
@@ -329,7 +338,7 @@ impl<'a> Indexer<'a> {
     fn secret_value(&self, level: &Level, name: &str, environment: Option<&str>) -> Option<Secret> {
         let mut new = self.contents.new_secrets.iter();
         let new = new.find(|(at, named, _)| at == level && named == name);
-        let (secrets, workspace) = (self.engine.secrets(), self.engine.workspace().id());
+        let (secrets, workspace) = (self.secrets, self.workspace.id());
         new.map(|(.., value)| value.clone())
             .or_else(|| secrets.get(workspace, level, name, environment).ok())
     }
@@ -339,7 +348,7 @@ impl<'a> Indexer<'a> {
         let mut values = vec![(slug_of(level), own.clone())];
         if slug_of(level).is_none() {
             for slug in self.contents.environments.keys() {
-                let supplied = self.engine.secrets().supplied(name, Some(slug));
+                let supplied = self.secrets.supplied(name, Some(slug));
                 let own = own.as_ref().map(Secret::expose);
                 let other = supplied.filter(|(it, _)| Some(it.expose()) != own);
                 values.extend(other.map(|(it, _)| (Some(slug.clone()), Some(it))));
@@ -348,7 +357,7 @@ impl<'a> Indexer<'a> {
         for (environment, value) in values {
             let name = name.to_owned();
             let secret = SecretUse { name, environment };
-            self.add(Fact::Secret(secret.clone()));
+            self.add(WorkspaceFact::Secret(secret.clone()));
             let Some(value) = value else { continue };
             if is_web_address(value.expose()) {
                 self.index.secret_hosts.extend(host_of(value.expose()));
@@ -380,7 +389,7 @@ impl<'a> Indexer<'a> {
             let secrets = self.secrets(&resolved, &used).into_iter();
             for secret in secrets.chain(more(&resolved)) {
                 let host = host.clone();
-                self.add(Fact::Tie { secret, host });
+                self.add(WorkspaceFact::Tie { secret, host });
             }
         }
     }
@@ -390,7 +399,7 @@ impl<'a> Indexer<'a> {
         for resolved in self.in_each_environment(resolved) {
             for secret in self.secrets(&resolved, &used) {
                 let host = host.clone();
-                self.add(Fact::Tie { secret, host });
+                self.add(WorkspaceFact::Tie { secret, host });
             }
         }
     }
@@ -423,7 +432,7 @@ impl<'a> Indexer<'a> {
 
     /// The name under which values from the response of `request` count as a secret.
     fn response(&mut self, request: &str, selector: &str) -> String {
-        let (contents, workspace) = (self.contents, self.engine.workspace());
+        let (contents, workspace) = (self.contents, self.workspace);
         let path = self.responses.entry(request.to_owned()).or_insert_with(|| {
             let path = ItemPath::new(request).ok();
             let path = path.filter(|path| contents.requests.contains_key(path));
@@ -470,7 +479,7 @@ impl<'a> Indexer<'a> {
             let fixed = origin
                 .filter(|_| !by_secret)
                 .unwrap_or_else(|| tokens.concat());
-            self.add(Fact::ComputedHost {
+            self.add(WorkspaceFact::ComputedHost {
                 token: tokens.last().cloned().unwrap_or_default(),
                 source: format!("{:.16}", Fingerprint::of([fixed])),
             });
@@ -478,10 +487,12 @@ impl<'a> Indexer<'a> {
         for token in tokens {
             let dynamic = token.starts_with('$').then(String::new);
             let captures = self.captured.get(&*token).into_iter().flatten().cloned();
-            let computed = captures.chain(dynamic).map(|source| Fact::ComputedHost {
-                token: token.clone(),
-                source,
-            });
+            let computed = captures
+                .chain(dynamic)
+                .map(|source| WorkspaceFact::ComputedHost {
+                    token: token.clone(),
+                    source,
+                });
             self.index.facts.extend(computed);
             self.index.host_variables.insert(token);
         }
@@ -489,17 +500,22 @@ impl<'a> Indexer<'a> {
         let named_by = resolved.environment.as_ref().filter(|_| by_environment);
         let protected = named_by.is_some_and(|environment| environment.protected);
         if named_by.is_some() && !protected {
-            self.add(Fact::UnprotectedHost(host.clone()));
+            self.add(WorkspaceFact::UnprotectedHost(host.clone()));
         }
         if by_secret {
             self.index.secret_hosts.insert(host.clone());
         }
         let known = host.clone();
-        self.add(Fact::Host { host, protected });
+        self.add(WorkspaceFact::Host { host, protected });
         Some(known)
     }
 
-    fn endpoints(&mut self, resolved: &ResolvedRequest, url: &str, fact: fn(Endpoint) -> Fact) {
+    fn endpoints(
+        &mut self,
+        resolved: &ResolvedRequest,
+        url: &str,
+        fact: fn(Endpoint) -> WorkspaceFact,
+    ) {
         for resolved in self.in_each_environment(resolved) {
             let url = self.filled(&resolved, url, PATH_ENDS, |_, _| {});
             let endpoint = url.as_deref().and_then(Endpoint::of);
@@ -525,7 +541,7 @@ impl<'a> Indexer<'a> {
             }
         }
         let declared = self.index.facts.iter().filter_map(|fact| match fact {
-            Fact::Secret(secret) => Some(secret.name.clone()),
+            WorkspaceFact::Secret(secret) => Some(secret.name.clone()),
             _ => None,
         });
         self.credentials.extend(declared);

@@ -4,10 +4,9 @@ use std::path::PathBuf;
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
-use super::SendError;
-use super::fill::Filler;
-use super::scope::escape_of;
-use super::wire::Payload;
+use crate::send::SendError;
+use crate::send::render::{Filler, escape_of};
+use crate::send::wire::Payload;
 use crate::template::Escape;
 use crate::workspace::{Part, RequestBody, Syntax};
 
@@ -16,7 +15,7 @@ const ILLEGAL_IN_FORM: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'#').add(b
 
 /// A body, and the `Content-Type` that goes with it.
 #[derive(Default)]
-pub(super) struct Content {
+pub(in crate::send) struct Content {
     pub payload: Payload,
     pub content_type: Option<String>,
 }
@@ -60,7 +59,7 @@ impl Content {
                     .iter()
                     .filter(|part| part.enabled)
                     .map(|part| field(part, filler));
-                Self::multipart(fields.collect::<Result<_, _>>()?, filler.job().seed)
+                Self::multipart(fields.collect::<Result<_, _>>()?, filler.context().seed)
             }
         }
     }
@@ -114,18 +113,18 @@ impl Content {
 }
 
 /// One part of a multipart body, filled in.
-pub(super) struct Field {
+pub(in crate::send) struct Field {
     pub name: String,
     pub content_type: Option<String>,
     pub value: FieldValue,
 }
 
-pub(super) enum FieldValue {
+pub(in crate::send) enum FieldValue {
     Text(String),
     File(PathBuf),
 }
 
-pub(super) fn field(part: &Part, filler: &mut Filler<'_>) -> Result<Field, SendError> {
+pub(in crate::send) fn field(part: &Part, filler: &mut Filler<'_>) -> Result<Field, SendError> {
     Ok(Field {
         name: filler.text("body", &part.name)?,
         content_type: part

@@ -4,37 +4,40 @@ use http::Method;
 use tokio::time::{Instant, timeout_at};
 use url::Url;
 
-use super::auth::Pending;
-use super::prepare::Prepared;
-use super::wire::{Outgoing, Payload, Receiving, receive};
-use super::{Job, Redirect, SendError, address, lock, safety};
 use crate::body::Body;
 use crate::effect::SendCause;
 use crate::exchange::{Response, SentRequest};
+use crate::lock;
+use crate::network::address;
 use crate::secret::is_credential_header;
+use crate::send::auth::Pending;
+use crate::send::protocol::http::request::HttpRequest;
+use crate::send::protocol::http::safety;
+use crate::send::wire::{Outgoing, Payload, Receiving, receive};
+use crate::send::{Redirect, SendContext, SendError};
 
 /// Credentials further into a body are masked there, but not learnt.
 const MAX_LEARNT_FROM: u64 = 1 << 20;
 
 /// The first request as it went out, and the last response.
-pub(super) struct Journey {
+pub(in crate::send) struct Reply {
     pub sent: SentRequest,
     pub redirects: Vec<Redirect>,
     pub response: Response,
 }
 
-impl Journey {
+impl Reply {
     pub fn is_large(&self) -> bool {
         self.response.body.in_memory().is_none()
     }
 }
 
-impl Job {
+impl SendContext {
     /// Sends a request that the gate has admitted. Each redirect is put to the gate.
-    pub(super) async fn travel(&self, prepared: Prepared) -> Result<Journey, SendError> {
+    pub(in crate::send) async fn travel(&self, prepared: HttpRequest) -> Result<Reply, SendError> {
         let mut redirects = Vec::new();
         match (self.hops(prepared, &mut redirects).await, redirects.first()) {
-            (Ok((sent, response)), _) => Ok(Journey {
+            (Ok((sent, response)), _) => Ok(Reply {
                 sent,
                 redirects,
                 response,
@@ -50,7 +53,7 @@ impl Job {
 
     async fn hops(
         &self,
-        mut prepared: Prepared,
+        mut prepared: HttpRequest,
         redirects: &mut Vec<Redirect>,
     ) -> Result<(SentRequest, Response), SendError> {
         let settings = &self.resolved.request.settings;
@@ -58,14 +61,14 @@ impl Job {
         let mut spent = std::time::Duration::ZERO;
         let mut first = None;
         loop {
-            let at_home = prepared.outgoing.url.origin() == origin;
+            let same_origin = prepared.outgoing.url.origin() == origin;
             let (mut sent, mut response) = self
-                .hop(&prepared, prepared.outgoing.clone(), at_home, spent)
+                .hop(&prepared, prepared.outgoing.clone(), same_origin, spent)
                 .await?;
             // A server that sends a challenge has done nothing yet, so this is still the one send.
             if let Some(answer) = prepared.auth.react(&prepared.outgoing, &response) {
                 spent += response.time;
-                (sent, response) = self.hop(&prepared, answer, at_home, spent).await?;
+                (sent, response) = self.hop(&prepared, answer, same_origin, spent).await?;
             }
             let sent = first.take().unwrap_or(sent);
             spent += response.time;
@@ -93,14 +96,14 @@ impl Job {
 
     async fn hop(
         &self,
-        prepared: &Prepared,
+        prepared: &HttpRequest,
         mut outgoing: Outgoing,
-        at_home: bool,
+        same_origin: bool,
         spent: std::time::Duration,
     ) -> Result<(SentRequest, Response), SendError> {
         let (shared, settings) = (&self.engine.shared, &self.resolved.request.settings);
         prepared.auth.sign(&mut outgoing)?;
-        let route = prepared.network.route(&outgoing.url, at_home, self)?;
+        let route = prepared.network.route(&outgoing.url, same_origin, self)?;
         let environment = self.resolved.environment_slug();
         let automatic = !settings.raw && !shared.options.raw;
         if settings.cookies && automatic && !outgoing.headers.contains("cookie") {
@@ -133,7 +136,7 @@ impl Job {
     }
 
     /// Teaches the redactor the credentials of a response, before anything is made of it.
-    pub(super) fn learn_credentials(&self, sent: &SentRequest, response: &Response) {
+    pub(in crate::send) fn learn_credentials(&self, sent: &SentRequest, response: &Response) {
         let start_of = |body| Body::range(body, 0..MAX_LEARNT_FROM).unwrap_or_default();
         let sent_body = std::cell::LazyCell::new(|| start_of(&sent.body));
         // An agent knows the password that it made up, and has to be able to use it again.
@@ -160,8 +163,8 @@ impl Job {
     }
 
     /// Turns the request into the one that a redirect asks for.
-    fn redirect(&self, prepared: &mut Prepared, status: u16, to: Url) {
-        let Prepared {
+    fn redirect(&self, prepared: &mut HttpRequest, status: u16, to: Url) {
+        let HttpRequest {
             outgoing,
             private_headers,
             auth,

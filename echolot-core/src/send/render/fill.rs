@@ -3,42 +3,42 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::scope::Sources;
-use super::{Job, SendError};
 use crate::effect::SecretUse;
 use crate::secret::{HIDDEN, Redactor};
+use crate::send::render::RequestScope;
+use crate::send::{SendContext, SendError};
 use crate::template::{Escape, Renderer, TemplateError, Value};
 
 /// A shorter credential that is written out in a request would mask ordinary words.
 pub(crate) const MIN_CREDENTIAL_LENGTH: usize = 8;
 
 /// One pass over a request's templates, at one moment.
-pub(super) struct Filler<'a> {
-    sources: &'a Sources<'a>,
+pub(in crate::send) struct Filler<'a> {
+    sources: &'a RequestScope<'a>,
     renderer: Renderer<'a>,
     uses_time: bool,
     last_held_secret: bool,
 }
 
 impl<'a> Filler<'a> {
-    pub fn new(sources: &'a Sources<'a>) -> Self {
-        let job = sources.job;
+    pub fn new(sources: &'a RequestScope<'a>) -> Self {
+        let context = sources.context;
         let renderer = Renderer::new(
             sources,
-            job.engine.redactor(),
-            job.seed,
+            context.engine.redactor(),
+            context.seed,
             jiff::Timestamp::now(),
         );
         Self {
             sources,
-            renderer: renderer.in_iteration(job.round.seed),
+            renderer: renderer.in_iteration(context.group.seed),
             uses_time: false,
             last_held_secret: false,
         }
     }
 
-    pub fn job(&self) -> &'a Job {
-        self.sources.job
+    pub fn context(&self) -> &'a SendContext {
+        self.sources.context
     }
 
     /// Fills in `template`. `place` names it in an error.
@@ -54,7 +54,7 @@ impl<'a> Filler<'a> {
     ) -> Result<String, SendError> {
         let rendered = self.renderer.render(template, escape).and_then(|rendered| {
             let hides = self
-                .job()
+                .context()
                 .engine
                 .view()
                 .is_some_and(Redactor::has_hidden_patterns);
@@ -83,11 +83,11 @@ impl<'a> Filler<'a> {
 
     /// An agent must not choose what is masked, or it could test guesses against a response.
     pub fn learn_credential(&self, name: &str, template: &str, value: &str) {
-        let job = self.job();
-        let from_user =
-            !job.engine.is_agent() || (job.resolved.path.is_some() && !template.contains("{{"));
+        let context = self.context();
+        let from_user = !context.engine.is_agent()
+            || (context.resolved.path.is_some() && !template.contains("{{"));
         if from_user && value.len() >= MIN_CREDENTIAL_LENGTH && !value.contains("{{") {
-            job.engine.redactor().learn(name, value);
+            context.engine.redactor().learn(name, value);
         }
     }
 

@@ -4,16 +4,23 @@ use echolot_policy::Host;
 use percent_encoding::utf8_percent_encode;
 use url::Url;
 
-use super::SendError;
 use crate::template::COMPONENT;
 
+/// Why nothing can be sent to an address.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum AddressError {
+    #[error("cannot send to `{text}`: {problem}; write it like https://example.com/path")]
+    Malformed { text: String, problem: String },
+    #[error("the scheme `{0}:` is not supported, so the request was not sent")]
+    Scheme(String),
+}
+
 /// Reads an address. As with curl, one without a scheme is `http`.
-pub(super) fn parse(text: &str) -> Result<Url, SendError> {
+pub(crate) fn parse(text: &str) -> Result<Url, AddressError> {
     let text = text.trim();
-    let invalid = |problem: &dyn std::fmt::Display| {
-        SendError::Invalid(format!(
-            "cannot send to `{text}`: {problem}; write it like https://example.com/path"
-        ))
+    let invalid = |problem: &dyn std::fmt::Display| AddressError::Malformed {
+        text: text.to_owned(),
+        problem: problem.to_string(),
     };
     let has_scheme = text
         .split_once("://")
@@ -29,18 +36,15 @@ pub(super) fn parse(text: &str) -> Result<Url, SendError> {
 }
 
 /// `url` without its fragment, if we speak its scheme.
-pub(super) fn sendable(mut url: Url) -> Result<Url, SendError> {
+pub(crate) fn sendable(mut url: Url) -> Result<Url, AddressError> {
     if !matches!(url.scheme(), "http" | "https") {
-        return Err(SendError::Unsupported(format!(
-            "the scheme `{}:`",
-            url.scheme()
-        )));
+        return Err(AddressError::Scheme(url.scheme().to_owned()));
     }
     url.set_fragment(None);
     Ok(url)
 }
 
-pub(super) fn host(url: &Url) -> Host {
+pub(crate) fn host(url: &Url) -> Host {
     Host::new(
         url.host_str().unwrap_or_default(),
         url.port_or_known_default().unwrap_or_default(),
@@ -48,7 +52,7 @@ pub(super) fn host(url: &Url) -> Host {
 }
 
 /// Adds a query parameter, leaving those that are there as they were written.
-pub(super) fn add_parameter(url: &mut Url, name: &str, value: &str) {
+pub(crate) fn add_parameter(url: &mut Url, name: &str, value: &str) {
     let (name, value) = (
         utf8_percent_encode(name, COMPONENT),
         utf8_percent_encode(value, COMPONENT),

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::addresses::{Declaration, find};
+use crate::resolved::ResolvedRequest;
 use crate::secret::{find_credentials, find_credentials_in, is_credential_name};
-use crate::send::resolved::ResolvedRequest;
 use crate::template::{Expression, visit};
 use crate::workspace::{
     Auth, McpServer, McpTarget, McpTransport, OAuth2, Request, RequestBody, RequestKind,
@@ -16,7 +16,7 @@ use crate::workspace::{
 const MIN_LITERAL: usize = 16;
 
 /// The templates of a request, apart from its address and auth.
-pub(in crate::send) fn templates(request: &Request) -> Vec<&str> {
+pub(crate) fn templates(request: &Request) -> Vec<&str> {
     let headers = request.headers.iter().filter(|header| header.enabled);
     let mut texts: Vec<&str> = headers.flat_map(|it| [&*it.name, &it.value]).collect();
     match &request.kind {

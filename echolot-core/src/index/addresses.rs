@@ -3,9 +3,9 @@
 use echolot_policy::Host;
 use url::Url;
 
+use crate::network::address;
+use crate::resolved::{ResolvedRequest, declared};
 use crate::secret::Level;
-use crate::send::address;
-use crate::send::resolved::{ResolvedRequest, declared};
 use crate::workspace::Variable;
 
 /// Stands for a token whose value the files do not fix. A host that holds it is no known host.
@@ -57,7 +57,7 @@ pub(super) fn fill<'a>(
 }
 
 /// The variables and dynamic values that decide the host of `url`, without their braces.
-pub(in crate::send) fn tokens_in_host(resolved: &ResolvedRequest, url: &str) -> Vec<String> {
+pub(crate) fn tokens_in_host(resolved: &ResolvedRequest, url: &str) -> Vec<String> {
     let mut tokens = Vec::new();
     let note = |token: &str, _: Option<&Declaration<'_>>| tokens.push(token.to_owned());
     fill(resolved, url, HOST_ENDS, |_| None, note);

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use super::WorkspaceIndex;
 use super::indexer::Indexer;
-use crate::secret::{Level, Secret};
-use crate::send::Engine;
+use crate::secret::{Level, Secret, Secrets};
 use crate::workspace::{
     ChangeSet, Content, Environment, Folder, ItemPath, Manifest, McpServer, Protocol, Request,
     Role, Scripts, Workspace,
@@ -16,7 +15,7 @@ const FLOW_SUFFIX: &str = ".flow.toml";
 
 /// A workspace's models. Those that are broken are left out.
 #[derive(Default)]
-pub(in crate::send) struct Contents {
+pub(crate) struct Contents {
     pub(super) manifest: Option<Arc<Manifest>>,
     pub(super) environments: BTreeMap<String, Arc<Environment>>,
     pub(super) folders: BTreeMap<ItemPath, Arc<Folder>>,
@@ -110,21 +109,21 @@ impl Contents {
         }
     }
 
-    pub fn index(&self, engine: &Engine) -> WorkspaceIndex {
+    pub fn index(&self, workspace: &Workspace, secrets: &Secrets) -> WorkspaceIndex {
         match &self.manifest {
-            Some(manifest) => Indexer::new(engine, self).index(manifest),
+            Some(manifest) => Indexer::new(workspace, secrets, self).index(manifest),
             None => WorkspaceIndex::default(),
         }
     }
 
-    pub(super) fn scripts(&self) -> impl Iterator<Item = &Scripts> {
+    pub fn scripts(&self) -> impl Iterator<Item = &Scripts> {
         let own = self.requests.values().map(|request| &request.scripts);
         own.chain(self.folders.values().map(|folder| &folder.scripts))
     }
 }
 
 /// The slug of the flow whose file is at `path`.
-pub(in crate::send) fn flow_slug(path: &str) -> &str {
+pub(crate) fn flow_slug(path: &str) -> &str {
     let name = path.rsplit('/').next().unwrap_or(path);
     name.strip_suffix(FLOW_SUFFIX).unwrap_or(name)
 }

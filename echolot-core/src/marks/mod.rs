@@ -3,8 +3,10 @@
 //! There is one file for each host, so that branches merge in Git without a conflict.
 
 mod change;
-mod confirm;
+mod destination;
+mod store;
 mod undo;
+mod written;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,8 +14,12 @@ use echolot_policy::{Fingerprint, Host};
 use serde::{Deserialize, Serialize};
 
 pub use self::change::Redirections;
-pub(super) use self::confirm::Unconfirmed;
-use super::{Fact, WorkspaceIndex};
+pub(crate) use self::change::{apply_marked, mark_secrets, redirections};
+pub(crate) use self::destination::DestinationCheck;
+pub(crate) use self::store::MarkStore;
+pub use self::store::{TrustStore, Trusted};
+pub(crate) use self::written::{Written, place_of, request_at};
+use crate::index::{WorkspaceFact, WorkspaceIndex};
 use crate::workspace::{
     AGENT_MARKS, ChangeSet, Draft, Workspace, WorkspaceError, parse_toml, slugify,
 };
@@ -33,9 +39,9 @@ const CONCEALED: &str = ".secret.invalid";
 pub struct AgentMarks {
     /// What is true only since an agent's change. It does not count.
     #[serde(rename = "brought")]
-    pub added_by_agent: BTreeSet<Fact>,
+    pub added_by_agent: BTreeSet<WorkspaceFact>,
     /// Safeguards that an agent's change removed. They still count.
-    pub kept: BTreeSet<Fact>,
+    pub kept: BTreeSet<WorkspaceFact>,
 }
 
 impl AgentMarks {
@@ -89,21 +95,24 @@ impl AgentMarks {
     }
 
     /// What counts, of a workspace of which `facts` are true.
-    pub fn counted(&self, facts: &BTreeSet<Fact>) -> BTreeSet<Fact> {
+    pub fn counted(&self, facts: &BTreeSet<WorkspaceFact>) -> BTreeSet<WorkspaceFact> {
         let own = facts
             .difference(&self.added_by_agent)
             .filter(|fact| match fact {
-                Fact::UnprotectedHost(host) => !self.added_by_agent.contains(&Fact::Host {
-                    host: host.clone(),
-                    protected: false,
-                }),
+                WorkspaceFact::UnprotectedHost(host) => {
+                    !self.added_by_agent.contains(&WorkspaceFact::Host {
+                        host: host.clone(),
+                        protected: false,
+                    })
+                }
                 _ => true,
             });
         own.chain(&self.kept).cloned().collect()
     }
 
     fn map_hosts(&self, other: impl Fn(&Host) -> Option<Host>) -> Self {
-        let mapped = |facts: &BTreeSet<Fact>| facts.iter().map(|it| it.map_host(&other)).collect();
+        let mapped =
+            |facts: &BTreeSet<WorkspaceFact>| facts.iter().map(|it| it.map_host(&other)).collect();
         Self {
             added_by_agent: mapped(&self.added_by_agent),
             kept: mapped(&self.kept),
@@ -169,16 +178,18 @@ fn update(draft: &mut Draft, change: impl FnOnce(&mut AgentMarks)) -> Result<(),
 }
 
 /// The file that holds the mark on `fact`.
-fn file_of(fact: &Fact) -> String {
+fn file_of(fact: &WorkspaceFact) -> String {
     let subject = match fact {
-        Fact::Secret(secret) => format!("secret {}", secret.name),
-        Fact::ProtectedEnvironment(slug) => format!("environment {slug}"),
-        Fact::Program { server, .. } => format!("program {server}"),
-        Fact::ComputedHost { token, .. } => format!("address {token}"),
-        Fact::Flow(slug) => format!("flow {slug}"),
-        Fact::Code(path) => format!("code {path}"),
-        Fact::DataFile { path, .. } => format!("data {path}"),
-        Fact::Written(what) => what.rsplit_once(": ").map_or(&**what, |it| it.0).to_owned(),
+        WorkspaceFact::Secret(secret) => format!("secret {}", secret.name),
+        WorkspaceFact::ProtectedEnvironment(slug) => format!("environment {slug}"),
+        WorkspaceFact::Program { server, .. } => format!("program {server}"),
+        WorkspaceFact::ComputedHost { token, .. } => format!("address {token}"),
+        WorkspaceFact::Flow(slug) => format!("flow {slug}"),
+        WorkspaceFact::Code(path) => format!("code {path}"),
+        WorkspaceFact::DataFile { path, .. } => format!("data {path}"),
+        WorkspaceFact::Written(what) => {
+            what.rsplit_once(": ").map_or(&**what, |it| it.0).to_owned()
+        }
         _ => fact.host().map(Host::to_string).unwrap_or_default(),
     };
     format!("{AGENT_MARKS}/{}.toml", slugify(&subject))

@@ -1,0 +1,5 @@
+//! The protocols.
+
+pub(super) mod http;
+#[cfg(feature = "mcp")]
+mod mcp;
