@@ -61,6 +61,7 @@ macro_rules! templates {
                     url, headers, disabled_params, disabled_form_fields, variables, assertions,
                     auth, settings, kind,
                     name: _, docs: _, spec_operation: _, spec: _, captures: _, scripts: _,
+                    tags: _, teardown: _,
                 } = self;
                 let mut all = Vec::new();
                 add(&mut all, Place::Url, true, [url]);
