@@ -158,9 +158,16 @@ impl Redactor {
         self.learn_finds(body, &Recognizer::for_body().find(body), &is_own);
     }
 
-    /// Learns what a POST to `path` issued, if that is a path such as `/tokens` or `/login`.
-    pub(crate) fn learn_issued(&self, path: &str, body: &[u8], is_own: impl Fn(&str) -> bool) {
-        if recognize::is_issuing_path(path) {
+    /// Learns what the successful answer to a request issued, if that is a request such as
+    /// `POST /tokens`, `POST /login` or `GET /api-keys`.
+    pub fn learn_issued(
+        &self,
+        method: &str,
+        url: &str,
+        body: &[u8],
+        is_own: impl Fn(&str) -> bool,
+    ) {
+        if recognize::asks_for_credential(method, url) {
             self.learn_finds(body, &Recognizer::for_issued().find(body), &is_own);
         }
     }

@@ -1,22 +1,39 @@
 //! Bodies that hand out a credential. There, a random value is one under nearly any name: `sha1`,
 //! `did`, `encoded`.
 
+use std::ops::Range;
+
 use super::fields::{Field, Style, fields_in, items};
 use super::marks::{end_of_run, in_run};
 use super::names::{Name, Role};
 use super::scan::Scan;
-use super::values::{contains, fits, is_uuid, lone_token, run_start};
+use super::values::{contains, fits, is_date, is_uuid, lone_token, run_start};
 use super::{Find, Label};
 
 /// A longer body lists things, and issues none.
 const MAX_BODY: usize = 32 * 1024;
 
-/// Words of a path at which credentials are made.
+/// A longer `id` in the answer to a login is the ticket itself.
+const MAX_ID: usize = 44;
+
+/// Endings of the words of a path at which credentials are made.
 #[rustfmt::skip]
 const ISSUING: &[&str] = &[
-    "token", "tokens", "key", "keys", "apikey", "apikeys", "login", "logon", "signin", "session",
-    "sessions", "auth", "authenticate", "credentials", "secret", "secrets", "rotate", "regenerate",
-    "codes", "password", "passwords",
+    "token", "key", "login", "logon", "signin", "sign_in", "log_in", "session", "auth", "ticket",
+    "authenticate", "credential", "secret", "rotate", "regenerate", "password", "two_factor", "mfa",
+    "totp", "recovery_code", "recoverycode", "backup_code", "backupcode",
+];
+
+/// The same for a path that may show credentials when it is only read.
+const SHOWING: &[&str] = &["apikey", "api_key", "accesskey", "access_key", "credential"];
+
+/// Last words of a path that does something with the thing before them: `/keys/create`.
+#[rustfmt::skip]
+const MAKING: &[&str] = &["create", "generate", "new", "refresh", "renew", "reset", "reveal", "add"];
+
+/// Parts of words that make a list of like values one of recovery codes.
+const RECOVERY: &[&str] = &[
+    "ecovery", "ackup", "cratch", "otp", "OTP", "mfa", "2fa", "actor",
 ];
 
 /// Parts of names that speak of credentials, without a first letter that may be a capital.
@@ -30,15 +47,34 @@ const TOPICS: &[&str] = &[
     "\"scopes\"",
 ];
 
-/// Whether a POST to `path` asks for a credential: `/users/ann/tokens`, `/api/sign-in`.
-pub(in crate::secret) fn is_issuing_path(path: &str) -> bool {
-    let last = path
-        .trim_end_matches('/')
-        .rsplit('/')
-        .next()
-        .unwrap_or_default();
-    let name = Name::new(last.trim_end_matches(".json").as_bytes());
-    ISSUING.contains(&name.last_word()) || matches!(name.as_str(), "sign_in" | "log_in")
+/// Whether a request asks for a credential: `POST /users/ann/tokens`, `GET /account/api-keys`.
+pub(in crate::secret) fn asks_for_credential(method: &str, url: &str) -> bool {
+    let nouns = match method {
+        "POST" => ISSUING,
+        "GET" | "PUT" => SHOWING,
+        _ => return false,
+    };
+    let path = url.split('?').next().unwrap_or_default();
+    let segments = path.rsplit('/').filter(|it| !it.is_empty());
+    let mut names = segments.map(|it| Name::new(it.trim_end_matches(".json").as_bytes()));
+    let subject = names.find(|name| !MAKING.contains(&name.as_str()));
+    subject.is_some_and(|name| {
+        let singular = name.as_str().trim_end_matches('s');
+        !name.describes() && nouns.iter().any(|noun| singular.ends_with(noun))
+    })
+}
+
+/// Whether `items` look like one batch of codes: several, all of one length, and no words.
+pub(super) fn is_batch(text: &[u8], items: &[Range<usize>]) -> bool {
+    let is_like = |item: &Range<usize>| {
+        let code = &text[item.clone()];
+        item.len() == items[0].len() && code.iter().all(|byte| in_run(*byte)) && !is_date(code)
+    };
+    let has_digit = |item: &Range<usize>| text[item.clone()].iter().any(u8::is_ascii_digit);
+    items.len() >= 3
+        && (6..=40).contains(&items[0].len())
+        && items.iter().all(is_like)
+        && items.iter().any(has_digit)
 }
 
 /// How strongly the surroundings of a member say that it is a credential.
@@ -48,8 +84,10 @@ enum Evidence {
     Topic,
     /// Its object holds another credential.
     Companion,
-    /// Its object has `scopes`, or the request asked for a credential.
+    /// Its object has `scopes`.
     Expected,
+    /// The request asked for a credential.
+    Requested,
 }
 
 impl Scan<'_> {
@@ -59,11 +97,26 @@ impl Scan<'_> {
         if let Some(value) = lone_token(text) {
             return self.add(value, Label::Kind("token"));
         }
-        let has_topic = || TOPICS.iter().any(|topic| contains(text, topic));
-        if text.len() > MAX_BODY || !(was_asked_for || !self.finds.is_empty() || has_topic()) {
+        if text.len() > MAX_BODY {
+            return;
+        }
+        let mentions = |topics: &[&str]| topics.iter().any(|topic| contains(text, topic));
+        let may_list_codes = || contains(text, "[") && mentions(RECOVERY);
+        if !(was_asked_for || !self.finds.is_empty() || mentions(TOPICS) || may_list_codes()) {
             return;
         }
         let fields: Vec<_> = fields_in(text, 0..text.len()).collect();
+        if was_asked_for && text.starts_with(b"[") {
+            self.batch(1, &Label::Kind("code"));
+        }
+        if was_asked_for || may_list_codes() {
+            for list in fields.iter().filter(|it| it.style == Style::List) {
+                let name = Name::new(&text[list.name.clone()]);
+                if matches!(name.last_word(), "codes" | "tokens" | "keys") {
+                    self.batch(list.value.start, &Label::Written(list.name.clone()));
+                }
+            }
+        }
         let has_topic = self.finds.iter().any(|find| find.is_distinct) || names_topic(text);
         let is_same_object = |before: &Field, after: &Field| {
             let between = text
@@ -79,7 +132,9 @@ impl Scan<'_> {
             let has_scopes = object.iter().any(|it| &text[it.name.clone()] == b"scopes");
             let evidence = if object.iter().any(is_found) {
                 Evidence::Companion
-            } else if has_scopes || was_asked_for {
+            } else if was_asked_for {
+                Evidence::Requested
+            } else if has_scopes {
                 Evidence::Expected
             } else if has_topic {
                 Evidence::Topic
@@ -92,13 +147,28 @@ impl Scan<'_> {
         }
     }
 
+    /// Adds the items of the list at `start`, if they are a batch of codes.
+    fn batch(&mut self, start: usize, label: &Label) {
+        let codes: Vec<_> = items(self.text, start).collect();
+        if is_batch(self.text, &codes) && !is_uuid(&self.text[codes[0].clone()]) {
+            (codes.into_iter()).for_each(|code| self.add(code, label.clone()));
+        }
+    }
+
     fn issued_member(&mut self, field: &Field, evidence: Evidence, is_alone: bool) {
         let text = self.text;
         let name = Name::new(&text[field.name.clone()]);
+        let is_expected = matches!(evidence, Evidence::Expected | Evidence::Requested);
+        // What was asked for stands under a name that would otherwise leave doubt, as `key` does.
+        let is_answer = evidence == Evidence::Requested
+            && (name.is_generic() || matches!(name.role(), Role::Doubtful | Role::Session));
         let role = match (name.as_str(), evidence) {
             _ if matches!(field.style, Style::Word | Style::Joined) => return,
-            ("id", Evidence::Expected) if is_alone => Role::Key,
-            ("sha", Evidence::Expected) | ("webhook_id", Evidence::Companion) => Role::Session,
+            _ if is_answer => Role::Key,
+            ("id", _) if is_expected && is_alone => Role::Key,
+            ("id", Evidence::Requested) if field.value.len() > MAX_ID => Role::Key,
+            ("sha", _) if is_expected => Role::Session,
+            ("webhook_id", Evidence::Companion) => Role::Session,
             ("content", _) if field.value.len() <= 64 && contains(text, "serName") => Role::Key,
             ("value" | "values" | "content" | "body", Evidence::Topic) => return,
             ("binary_data" | "payload" | "blob", _) => Role::Key,
@@ -109,13 +179,10 @@ impl Scan<'_> {
         let items = items(text, field.value.start).take_while(|_| is_list);
         for place in items.chain([field.value.clone()]) {
             let value = &text[place.clone()];
-            let is_code = is_list
-                && evidence == Evidence::Expected
-                && value.len() >= 8
-                && fits(Role::Pin, value);
+            let is_code = is_list && is_expected && value.len() >= 8 && fits(Role::Pin, value);
             let is_hash = value.iter().all(u8::is_ascii_hexdigit) && value.len() != 32;
             let is_likely = match evidence {
-                _ if is_uuid(value) => is_alone,
+                _ if is_uuid(value) => is_alone || is_answer,
                 // In `A=1&B=2` the first value reads like that of an env file.
                 _ if value.contains(&b'&') => false,
                 _ if self.finds.iter().any(|it| place.contains(&it.value.start)) => false,

@@ -6,7 +6,7 @@ use super::fields::{self, Field, Style};
 use super::names::{Name, Role};
 use super::scan::{MAX_PEEK, Scan};
 use super::values::{self, fits, is_placeholder, is_random, run_end};
-use super::{Find, Label, context, marks};
+use super::{Find, Label, context, issued, marks};
 
 const MAX_KEYS: usize = 24;
 
@@ -193,6 +193,11 @@ impl Scan<'_> {
                     }
                 }
                 if self.finds.len() > known {
+                    // One code of a batch may happen to read like a word.
+                    let items: Vec<_> = fields::items(text, value.start).collect();
+                    if items.len() > self.finds.len() - known && issued::is_batch(text, &items) {
+                        (items.into_iter()).for_each(|item| self.add(item, label.clone()));
+                    }
                     self.lists.push(field.name.start..self.found_to);
                 }
             }
@@ -249,7 +254,7 @@ impl Scan<'_> {
         if role == Role::Cookies && text[value.clone()].contains(&b'=') {
             return self.cookies(value);
         }
-        let scheme = start..marks::end_of_run(text, start);
+        let scheme = start..run_end(text, start, |byte| marks::in_run(byte) || byte == b'.');
         if text.get(scheme.end) == Some(&b' ') && !matches!(role, Role::Paging | Role::Ordinary) {
             let rest = fields::blank_end(text, scheme.end).min(value.end)..value.end;
             let credential = &text[rest.clone()];

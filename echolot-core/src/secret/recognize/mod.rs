@@ -16,7 +16,7 @@ mod values;
 use std::borrow::Cow;
 use std::ops::Range;
 
-pub(super) use issued::is_issuing_path;
+pub(super) use issued::asks_for_credential;
 use names::{Name, Role};
 use scan::Scan;
 use table::Table;

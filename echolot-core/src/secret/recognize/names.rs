@@ -52,6 +52,7 @@ const NOUNS: &[&str] = &[
     "sid", "sess", "sig", "hmac", "sas", "code", "access", "refresh", "csrf", "xsrf",
     "assertion", "verifier", "license", "licence", "seed", "phrase", "private", "appid", "sk",
     "salt", "pepper", "dsn", "tok", "answer", "bypass", "compass", "wif", "passhash", "pwhash", "puk", "encrypt", "kubeconfig", "community",
+    "macaroon", "pk",
 ];
 
 /// Words after a noun that leave its meaning as it is, as in `password_confirmation`.
@@ -379,7 +380,9 @@ fn role_of_noun(head: &str, noun: &str) -> Role {
         "token" | "key" if head.ends_with("pub") || head.ends_with("public_key") => Role::Ordinary,
         "key" if matches!(before, "stream" | "license" | "licence" | "activation") => Role::Token,
         "verifier" => Role::Key,
-        "community" if before == "snmp" => Role::Secret,
+        "community" if matches!(before, "snmp" | "ro" | "rw" | "read" | "write") => Role::Secret,
+        "sid" if before == "auth" => Role::Token,
+        "pk" if matches!(before, "deployer" | "wallet" | "signer" | "admin" | "owner") => Role::Key,
         "key" if matches!(before, "verify" | "verification") => Role::Ordinary,
         "key" if matches!(before, "host" | "moderator" | "meeting") => Role::Pin,
         "key" if head.ends_with("shared") => Role::Secret,
@@ -434,7 +437,9 @@ fn role_of_noun(head: &str, noun: &str) -> Role {
             _ => Role::Ordinary,
         },
         "access" | "refresh" | "private" | "sk" | "appid" if before.is_empty() => Role::Doubtful,
-        "auth" | "authentication" | "tok" | "pat" | "csrf" | "xsrf" | "sessid" => Role::Key,
+        "auth" | "authentication" | "tok" | "pat" | "csrf" | "xsrf" | "sessid" | "macaroon" => {
+            Role::Key
+        }
         "key" | "sas" | "assertion" | "license" | "licence" | "seed" | "ticket" | "pepper"
         | "dsn" | "salt" | "kubeconfig" | "encrypt" => Role::Doubtful,
 

@@ -202,7 +202,7 @@ pub(super) fn option(text: &[u8], dash: usize) -> Option<Argument> {
             .any(|word| is_one_of(word, programs))
     };
     if text[dash..].starts_with(b"-p")
-        && name.len() > 1
+        && (name.len() > 1 || matches!(text.get(name.end), Some(b'\'' | b'"')))
         && in_line(&["mysql", "mysqldump", "mariadb"])
     {
         return login(text, argument(text, start + 1).0, "password");
@@ -264,7 +264,8 @@ pub(super) fn option(text: &[u8], dash: usize) -> Option<Argument> {
             login(text, value, "password")
         }
         (b"p" | b"P" | b"w", _)
-            if in_line(&["-u", "--user", "--username"]) && is_password(&text[value.clone()]) =>
+            if in_line(&["-u", "--user", "--username", "user"])
+                && is_password(&text[value.clone()]) =>
         {
             login(text, value, "password")
         }

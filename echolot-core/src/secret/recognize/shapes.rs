@@ -176,10 +176,10 @@ fn encoded_private_key(text: &[u8], start: usize) -> Option<Shape> {
 /// The private key whose `-----BEGIN` stands at `start`, with the lines around it.
 pub(super) fn private_key(text: &[u8], start: usize) -> Option<Shape> {
     let label = start + "-----BEGIN".len();
-    let label = label..run_end(text, label, |byte| {
-        byte.is_ascii_uppercase() || b" +2".contains(&byte)
-    });
-    if !contains(&text[label.clone()], "PRIVATE") {
+    let in_label = |byte: u8| byte.is_ascii_alphanumeric() || b" +".contains(&byte);
+    let label = label..run_end(text, label, in_label);
+    let is_private = |word: &&str| contains(&text[label.clone()], word);
+    if !["PRIVATE", "SECRET", "Static key"].iter().any(is_private) {
         return None;
     }
     let body = run_end(text, label.end, |byte| byte == b'-');
@@ -187,9 +187,7 @@ pub(super) fn private_key(text: &[u8], start: usize) -> Option<Shape> {
     let quote = memchr::memchr2(b'"', b'<', &text[body..dashes]).map(|at| body + at);
     let end = match quote {
         None if text[dashes..].starts_with(b"-----END") => {
-            let label_end = run_end(text, dashes + 5, |b| {
-                b.is_ascii_uppercase() || b" +2".contains(&b)
-            });
+            let label_end = run_end(text, dashes + 5, in_label);
             run_end(text, label_end, |byte| byte == b'-').min(label_end + 5)
         }
         // The key was cut short.

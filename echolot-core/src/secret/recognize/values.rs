@@ -161,7 +161,7 @@ pub(super) fn is_uuid(value: &[u8]) -> bool {
     value.len() == 36 && value.iter().enumerate().all(fits)
 }
 
-fn is_date(value: &[u8]) -> bool {
+pub(super) fn is_date(value: &[u8]) -> bool {
     let is_compact =
         value.len() == 16 && value[8] == b'T' && value[15] == b'Z' && value.starts_with(b"20");
     is_compact

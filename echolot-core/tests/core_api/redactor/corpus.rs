@@ -3,7 +3,8 @@
 //! The payloads are modelled on documented responses of real APIs. They are model-written and
 //! model-labelled, and every value is made up.
 //!
-//! - A payload starts with `=== credential|ordinary | API and endpoint | format`.
+//! - A payload starts with `=== credential|ordinary | API and endpoint | format`. Where that names a
+//!   method and path, the payload is the answer to them, and the redactor is told so, as by a send.
 //! - `⟦…⟧` is a credential, `‹…›` is an ordinary value, and other text is not scored.
 //! - `«hex:N»`, `«HEX:N»`, `«alnum:N»`, `«lower:N»`, `«upper:N»`, `«digits:N»`, `«b64:N»`,
 //!   `«b64url:N»`, `«uuid»` and `«jwt»` stand for random values.
@@ -116,6 +117,7 @@ struct Score {
 
 fn score(corpus: &str) -> Score {
     let mask = Regex::new(r"••••••\([\w.-]*\)").unwrap();
+    let request = Regex::new(r"(GET|POST|PUT) (/\S*)").unwrap();
     let mut score = Score::default();
     for (number, section) in format!("\n{corpus}").split("\n=== ").skip(1).enumerate() {
         let (title, marked) = section.split_once('\n').unwrap();
@@ -127,7 +129,11 @@ fn score(corpus: &str) -> Score {
                 &mut StdRng::seed_from_u64(number as u64 * SEEDS + seed),
             );
             let text = &payload.text;
-            let body = Redactor::new()
+            let redactor = Redactor::new();
+            if let Some(request) = request.captures(title) {
+                redactor.learn_issued(&request[1], &request[2], text.as_bytes(), |_| false);
+            }
+            let body = redactor
                 .mask_body(&text.clone().into(), Masking::ALL)
                 .unwrap();
             let masked = body.text().unwrap();

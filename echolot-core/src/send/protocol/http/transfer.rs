@@ -153,12 +153,8 @@ impl SendContext {
         let (headers, body) = (response.headers.iter(), start_of(&response.body));
         let redactor = self.engine.redactor();
         redactor.learn_from_response(headers, &body, is_own);
-        if sent.method == "POST" && response.status < 300 {
-            redactor.learn_issued(
-                sent.url.split('?').next().unwrap_or_default(),
-                &body,
-                is_own,
-            );
+        if response.status < 300 {
+            redactor.learn_issued(&sent.method, &sent.url, &body, is_own);
         }
     }
 
