@@ -7,7 +7,7 @@ use echolot_testkit::{Reply, Scratch, Server};
 use crate::harness::{Outcome, Row};
 
 /// The toolsets, and the most bytes that a request with them may have.
-const GOALS: [(&str, usize); 2] = [("all", 26_000), ("requests", 7_000)];
+const GOALS: [(&str, usize); 2] = [("all", 28_000), ("requests", 10_000)];
 
 /// A size does not depend on the machine, so a goal that is missed is an error.
 #[tokio::main(flavor = "current_thread")]

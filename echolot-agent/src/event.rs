@@ -32,7 +32,8 @@ pub enum Event {
         /// The piece.
         text: String,
     },
-    /// A tool call began. Several read-only calls may be running at once.
+    /// A tool call began. Several read-only calls may be running at once, and the calls that
+    /// `run_code` makes begin and end [within it](Call::parent).
     CallStarted(Call),
     /// A tool call is over.
     CallFinished(CallResult),
@@ -98,6 +99,32 @@ pub struct Call {
     pub tool: String,
     /// The arguments as the caller wrote them: JSON text, unless the caller got that wrong.
     pub input: String,
+}
+
+impl Call {
+    /// The id of the call whose code made this one: `c3` for `c3.1`. The model sees only that
+    /// call's result.
+    pub fn parent(&self) -> Option<&str> {
+        parent_of(&self.id)
+    }
+}
+
+impl CallResult {
+    /// See [`Call::parent`].
+    pub fn parent(&self) -> Option<&str> {
+        parent_of(&self.id)
+    }
+}
+
+fn parent_of(id: &str) -> Option<&str> {
+    id.split_once('.').map(|(parent, _)| parent)
+}
+
+impl Event {
+    /// Whether it is the start of a call that the model made itself.
+    pub(crate) fn starts_own_call(&self) -> bool {
+        matches!(self, Self::CallStarted(call) if call.parent().is_none())
+    }
 }
 
 /// What came of a [`Call`].

@@ -4,7 +4,7 @@
 
 use echolot_providers::Message;
 
-use super::{tokens, unfinished};
+use super::{overview, tokens, unfinished};
 use crate::text::{clip, first_line};
 
 const DIGEST: &str = "[A digest of the earlier conversation, which no longer fits. \
@@ -88,7 +88,7 @@ fn digest(old: &[Message], room: u64) -> String {
             Message::User { text } if unfinished::is_reminder(text) => {}
             Message::User { text } => match text.strip_prefix(DIGEST) {
                 Some(earlier) => lines.extend(earlier.lines().map(str::to_owned)),
-                None => lines.push(format!("{USER}{}", one_line(text, 600))),
+                None => lines.push(format!("{USER}{}", one_line(overview::without(text), 600))),
             },
             Message::Assistant(turn) => {
                 calls = &turn.calls;

@@ -12,7 +12,7 @@ use echolot_providers::{self as providers, Message, ToolCall, ToolResult};
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
-use tokio::sync::oneshot;
+use tokio::sync::{mpsc, oneshot};
 
 use super::OWN_TOOL;
 use super::preview::paragraphs;
@@ -22,7 +22,7 @@ use super::steps::failed;
 use crate::accounts::CliAgent;
 use crate::acp::{Incoming, Link, OwnCall, Permission};
 use crate::agent::Limits;
-use crate::session::status_of;
+use crate::session::{InnerEvent, Watcher, status_of};
 use crate::{CallStatus, Ending, Event, Outcome, Session, Spend};
 
 /// The most bytes of the conversation so far that a new process is told.
@@ -63,7 +63,9 @@ impl Running<'_> {
             return Ok(());
         };
         let (inbox, patience) = (link.prompt(prompt), link.patience());
+        let (events, mut inner) = mpsc::unbounded_channel();
         let mut turn = Delegated {
+            inner: events,
             session: self.chat.session().clone(),
             label: agent.kind.label(),
             running: self,
@@ -77,17 +79,24 @@ impl Running<'_> {
             // The reader sees each call, and can stop it, before it does or asks anything.
             turn.running.outbox.taken().await;
             let incoming = tokio::select! {
-                biased;
-                Some(done) = turn.work.next() => {
-                    turn.conclude(done);
-                    continue;
-                }
-                Some(incoming) = inbox.next() => incoming,
-                () = tokio::time::sleep(patience), if turn.work.is_empty() => {
-                    let link = turn.running.chat.link.take();
-                    return Err(failed(link.map(|link| link.silence()).unwrap_or_default()));
-                }
-            };
+                           biased;
+                           Some(event) = inner.recv() => {
+                               turn.running.show_inner(event).await;
+                               continue;
+                           }
+                           Some(done) = turn.work.next() => {
+                               while let Ok(event) = inner.try_recv() {
+            turn.running.show_inner(event).await;
+            }
+                               turn.conclude(done);
+                               continue;
+                           }
+                           Some(incoming) = inbox.next() => incoming,
+                           () = tokio::time::sleep(patience), if turn.work.is_empty() => {
+                               let link = turn.running.chat.link.take();
+                               return Err(failed(link.map(|link| link.silence()).unwrap_or_default()));
+                           }
+                       };
             match incoming {
                 Incoming::Update(update) => turn.show(*update),
                 Incoming::Permission(call, permission) => turn.ask(*call, *permission),
@@ -167,6 +176,7 @@ struct Delegated<'a, 'b> {
     session: Session,
     label: &'static str,
     cards: Vec<Card>,
+    inner: mpsc::UnboundedSender<InnerEvent>,
     /// The agent's own calls, each with the id of its card once it has one.
     own: HashMap<ToolCallId, (OwnCall, Option<String>)>,
     work: FuturesUnordered<BoxFuture<'static, Done>>,
@@ -262,15 +272,16 @@ impl Delegated<'_, '_> {
             self.open(tool.clone(), arguments.clone()),
             self.session.clone(),
         );
-        let origin = self.label;
+        let (origin, events) = (self.label, self.inner.clone());
+        let watcher = Watcher { id, events };
         let calling = async move {
             let outcome = tokio::select! {
                 biased;
                 () = reply.closed() => session.outcome(CallStatus::Cancelled, STOPPED),
-                outcome = session.call_as(origin, &tool, &arguments) => outcome,
+                outcome = session.call_watched(origin, &tool, &arguments, Some(&watcher)) => outcome,
             };
             reply.send(outcome.clone()).ok();
-            Done::Call(id, outcome)
+            Done::Call(watcher.id, outcome)
         };
         self.work.push(calling.boxed());
     }

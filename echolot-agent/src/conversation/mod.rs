@@ -11,6 +11,7 @@ mod focus;
 mod last_run;
 mod literals;
 mod mask;
+mod overview;
 mod preview;
 mod prompt;
 mod record;
@@ -216,6 +217,12 @@ impl Conversation {
             [] => text.to_owned(),
             _ => format!("<context>\n{}\n</context>\n{text}", context.join("\n")),
         };
+        // It goes with the first message, and again once compaction has dropped that.
+        let has_overview =
+            |it: &Message| matches!(it, Message::User { text } if overview::is_in(text));
+        let is_told = self.record.messages().iter().any(has_overview);
+        let overview = (!is_told).then(|| overview::of(self.session())).flatten();
+        let text = overview.unwrap_or_default() + &text;
         self.record.add(Entry::Message(Message::user(text)));
         self.told_environment = self.environment_sentence();
         self.news.clear();
@@ -227,13 +234,13 @@ impl Conversation {
         is_new
     }
 
-    fn note_outcome(&mut self, call: &str, outcome: &Outcome) {
+    fn note_outcome(&mut self, call: &str, tool: &str, outcome: &Outcome) {
         for exchange in &outcome.sent {
             let sent = Sent::new(call, exchange, self.session().engine());
             self.record.add(Entry::Sent(sent.into()));
             self.last_response = Some(exchange.handle.clone());
         }
-        if outcome.sent.len() > 1 {
+        if outcome.sent.len() > 1 && tool != "run_code" {
             self.note_run(&outcome.sent);
         }
         #[cfg(feature = "scripts")]

@@ -98,8 +98,9 @@ impl Fit {
             .map(|it| it.name.clone())
             .unwrap_or_default();
         let own = format!(
-            "The workspace is {}.\n{}",
+            "The workspace is {}. {}\n{}",
             Value::from(name),
+            session.gate().outlook(),
             agent.instructions()
         );
         let instructions = format!("{INSTRUCTIONS}\n{}", redactor.redact(own.trim_end()));

@@ -201,7 +201,7 @@ impl Record {
                     self.events.push(Event::Restarted);
                 }
                 (_, event) => {
-                    self.calls += usize::from(matches!(event, Event::CallStarted(_)));
+                    self.calls += usize::from(event.starts_own_call());
                     self.events.push(event);
                 }
             },
@@ -241,7 +241,7 @@ impl Record {
         let saved = self.events.len() - usize::from(self.streaming);
         // Read back in this order, the newest reply's calls come after it, as they did.
         let starts = self.events.iter().enumerate();
-        let mut starts = starts.filter(|(_, event)| matches!(event, Event::CallStarted(_)));
+        let mut starts = starts.filter(|(_, event)| event.starts_own_call());
         let split = starts
             .nth(self.calls_before_reply)
             .map_or(saved, |(at, _)| at);

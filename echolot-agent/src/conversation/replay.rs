@@ -56,7 +56,7 @@ fn recorded_calls(original: &Conversation) -> Vec<Recorded> {
     };
     for event in original.transcript() {
         match event {
-            Event::CallStarted(call) if is_ours(&call.tool) => {
+            Event::CallStarted(call) if is_ours(&call.tool) && call.parent().is_none() => {
                 places.insert(&call.id, calls.len());
                 calls.push(Recorded {
                     call: call.clone(),
@@ -107,10 +107,11 @@ impl Running<'_> {
                 self.emit(Event::Notice { text });
                 continue;
             }
+            let is_code = call.tool == "run_code";
             let call = ToolCall {
                 id: format!("replay_{}", self.chat.record.next_call()),
                 name: call.tool,
-                arguments: with_handles(&call.input, &handles),
+                arguments: with_handles(&call.input, is_code, &handles),
             };
             let reply = providers::Turn {
                 calls: vec![call.clone()],
@@ -125,6 +126,11 @@ impl Running<'_> {
             // The reader sees each result, and can stop there.
             self.outbox.taken().await;
             let now = self.chat.record.sent()[earlier..].to_vec();
+            let (sent, now) = if is_code {
+                (without_repeats(sent), without_repeats(now))
+            } else {
+                (sent, now)
+            };
             let mut found = compare(&sent, now, &mut handles);
             let ended = self
                 .chat
@@ -151,6 +157,16 @@ impl Running<'_> {
             differences => Err(Ending::Differed { differences }),
         }
     }
+}
+
+/// The last of each row of like sends, as polling takes more rounds one time than another.
+fn without_repeats(mut sent: Vec<Sent>) -> Vec<Sent> {
+    sent.reverse();
+    sent.dedup_by(|a, b| {
+        (&a.path, &a.request, &a.environment) == (&b.path, &b.request, &b.environment)
+    });
+    sent.reverse();
+    sent
 }
 
 /// A sentence for each difference between the sends of one call, then and now. Notes which
@@ -201,16 +217,19 @@ fn compare(
 }
 
 /// The arguments, with each recorded handle replaced by that of the same response now.
-fn with_handles(arguments: &str, handles: &HashMap<String, String>) -> String {
+fn with_handles(arguments: &str, is_code: bool, handles: &HashMap<String, String>) -> String {
     #[expect(clippy::expect_used, reason = "the patterns are constant")]
-    static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+    static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
         [
             r#""handles?"[ \t\r\n]*:[ \t\r\n]*("[^"]*"|\[[^\]]*\])"#,
+            // In code, any text in quotes that is nothing but a handle.
+            r#"['"`]r[0-9]+\\?['"`]"#,
             r"r[0-9]+",
         ]
         .map(|pattern| Regex::new(pattern).expect("a valid pattern"))
     });
-    let [argument, handle] = &*PATTERNS;
+    let [argument, literal, handle] = &*PATTERNS;
+    let argument = if is_code { literal } else { argument };
     let renamed = |old: &Captures<'_>| {
         handles
             .get(&old[0])

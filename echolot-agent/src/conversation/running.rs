@@ -9,6 +9,7 @@ use super::mask::Mask;
 use super::record::Entry;
 use super::repeats::Repeats;
 use super::turn::Outbox;
+use crate::session::InnerEvent;
 use crate::{Call, CallResult, CallStatus, Ending, Event, Spend};
 
 const NOT_RUN: &str = "Not run: the turn ended first.";
@@ -27,6 +28,8 @@ pub(super) struct Running<'a> {
     pub(super) partial: String,
     pub(super) text: TextStream,
     pub(super) reasoning: TextStream,
+    /// The calls of code that have started and not finished.
+    open_inner: Vec<Call>,
 }
 
 impl<'a> Running<'a> {
@@ -43,6 +46,7 @@ impl<'a> Running<'a> {
             partial: String::new(),
             text,
             reasoning,
+            open_inner: Vec::new(),
         }
     }
 
@@ -145,6 +149,7 @@ impl<'a> Running<'a> {
                 }
             };
             results.push(ToolResult::error(&call, output));
+            self.stop_inner(&id);
             self.emit(Event::CallFinished(CallResult {
                 id,
                 tool: call.name,
@@ -157,6 +162,34 @@ impl<'a> Running<'a> {
             self.chat
                 .record
                 .add(Entry::Message(Message::Results { results }));
+        }
+    }
+
+    /// Emits the start or the end of a call that code made, and lets the code go on once the
+    /// reader has had the chance to stop it.
+    pub(super) async fn show_inner(&mut self, (event, _waiting): InnerEvent) {
+        match &event {
+            Event::CallStarted(call) => self.open_inner.push(call.clone()),
+            Event::CallFinished(result) => self.open_inner.retain(|call| call.id != result.id),
+            _ => {}
+        }
+        self.emit(event);
+        self.outbox.taken().await;
+    }
+
+    /// Ends the calls that the code of the call `id` left open.
+    pub(super) fn stop_inner(&mut self, id: &str) {
+        let open = self
+            .open_inner
+            .extract_if(.., |call| call.parent() == Some(id));
+        for Call { id, tool, .. } in Vec::from_iter(open) {
+            self.emit(Event::CallFinished(CallResult {
+                id,
+                tool,
+                status: CallStatus::Cancelled,
+                output: STOPPED.into(),
+                elapsed_ms: 0,
+            }));
         }
     }
 

@@ -207,7 +207,7 @@ fn messages_of(events: &[Event]) -> Vec<Message> {
                 messages.push(reply(text, Vec::new()))
             }
             Event::CallStarted(call) => drop(inputs.insert(&call.id, &call.input)),
-            Event::CallFinished(result) => {
+            Event::CallFinished(result) if result.parent().is_none() => {
                 let call = ToolCall {
                     id: format!("shared_{}", messages.len()),
                     name: result.tool.clone(),

@@ -14,7 +14,7 @@ use super::record::Entry;
 use super::running::Running;
 use super::unfinished::{Unfinished, WINDOW_ADVICE};
 use super::{Conversation, tokens};
-use crate::session::Order;
+use crate::session::{Order, Watcher};
 use crate::{CallResult, CallStatus, Ending, Error, Event, Outcome, Spend};
 
 /// How often one request is shortened and sent again after the provider found it too long.
@@ -340,22 +340,47 @@ impl Running<'_> {
         let session = &self.chat.session().clone();
         let started = Instant::now();
         let mut running = FuturesUnordered::new();
+        let (events, mut inner) = tokio::sync::mpsc::unbounded_channel();
         for call in calls {
             let id = self.start(call);
             let opened = (call.name == OPEN_TOOLSET)
                 .then(|| self.chat.fit.open(&call.arguments, &session.toolsets()));
+            let watcher = Watcher {
+                id,
+                events: events.clone(),
+            };
             running.push(async move {
                 let outcome = match opened {
                     Some(Ok(text)) => session.outcome(CallStatus::Done, &text),
                     Some(Err(text)) => session.outcome(CallStatus::Failed, &text),
-                    None => session.call(&call.name, &call.arguments).await,
+                    None => {
+                        let (tool, arguments) = (&call.name, &call.arguments);
+                        session
+                            .call_watched(session.origin(), tool, arguments, Some(&watcher))
+                            .await
+                    }
                 };
-                (id, call, outcome)
+                (watcher.id, call, outcome)
             });
         }
         // The reader sees each call, and can stop it, before it does or asks anything.
         self.outbox.taken().await;
-        while let Some((id, call, mut outcome)) = running.next().await {
+        loop {
+            let ended = tokio::select! {
+                biased;
+                Some(event) = inner.recv() => {
+                    self.show_inner(event).await;
+                    continue;
+                }
+                ended = running.next() => ended,
+            };
+            // Code that ended just now may have begun a call that nobody has seen yet.
+            while let Ok(event) = inner.try_recv() {
+                self.show_inner(event).await;
+            }
+            let Some((id, call, mut outcome)) = ended else {
+                break;
+            };
             if counted && let Some(remark) = self.repeats.count(call, &outcome) {
                 let text = format!("{}\n{remark}", outcome.output);
                 outcome.output = session.engine().redactor().redact(&text);
@@ -371,7 +396,8 @@ impl Running<'_> {
         outcome: Outcome,
         started: Instant,
     ) {
-        self.chat.note_outcome(&id, &outcome);
+        self.stop_inner(&id);
+        self.chat.note_outcome(&id, &call.name, &outcome);
         self.emit(Event::CallFinished(CallResult {
             id,
             tool: call.name.clone(),

@@ -15,6 +15,7 @@ mod journal;
 mod journal_content;
 mod judge;
 mod knowledge;
+mod outlook;
 mod person;
 mod preview;
 mod question;

@@ -11,13 +11,13 @@ use echolot_core::tool::{Effects, ToolContext, ToolError, ToolOutput};
 use echolot_core::workspace::ChangeSet;
 use futures_util::FutureExt;
 
-use super::Session;
+use super::{Session, Watcher};
 use crate::gate::CallGate;
 use crate::text::clip;
 use crate::{CallStatus, lock};
 
 /// The most bytes of arguments that a call may have.
-const MAX_ARGUMENTS: usize = 32 << 20;
+pub(super) const MAX_ARGUMENTS: usize = 32 << 20;
 
 /// What came of a call.
 #[derive(Debug, Clone)]
@@ -67,6 +67,34 @@ impl Session {
     /// Like [`call`](Self::call), for a caller with its own name in the history, such as an MCP
     /// client.
     pub async fn call_as(&self, origin: &str, tool: &str, arguments: &str) -> Outcome {
+        self.call_watched(origin, tool, arguments, None).await
+    }
+
+    /// Like [`call_as`](Self::call_as), showing to `watcher` the calls that this one makes.
+    #[cfg_attr(
+        not(feature = "scripts"),
+        expect(unused_variables, reason = "only code makes inner calls")
+    )]
+    pub(crate) async fn call_watched(
+        &self,
+        origin: &str,
+        tool: &str,
+        arguments: &str,
+        watcher: Option<&Watcher>,
+    ) -> Outcome {
+        #[cfg(feature = "scripts")]
+        if let Some(outcome) = Box::pin(self.call_code(origin, tool, arguments, watcher)).await {
+            return outcome;
+        }
+        self.call_tool(origin, tool, arguments).await
+    }
+
+    /// The name of the session's own agent in the history.
+    pub(crate) fn origin(&self) -> &str {
+        &self.0.origin
+    }
+
+    pub(super) async fn call_tool(&self, origin: &str, tool: &str, arguments: &str) -> Outcome {
         let gate = Arc::new(Watched {
             gate: self.gate().for_call(tool, arguments),
             refusals: Mutex::default(),

@@ -65,6 +65,9 @@ impl Tools for Session {
                 "a tool block cannot call `{name}`; to run a flow, use a flow block"
             ));
         }
+        if name == "run_code" {
+            return Err("a tool block cannot call `run_code`; a flow has blocks for code".into());
+        }
         let outcome = self.call_as("flow", name, arguments).await;
         let has_failed = |sent: &Arc<Exchange>| {
             sent.is_unchecked_error() || sent.failed_checks().next().is_some()

@@ -2,8 +2,11 @@
 
 mod call;
 #[cfg(feature = "scripts")]
+mod code;
+#[cfg(feature = "scripts")]
 mod flows;
 mod toolbox;
+mod watcher;
 
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -24,6 +27,7 @@ pub(crate) use call::status_of;
 pub(crate) use flows::Link;
 use toolbox::Toolbox;
 pub use toolbox::Toolset;
+pub(crate) use watcher::{InnerEvent, Watcher};
 
 use crate::builder::SessionSetup;
 use crate::cleanup::{Look, clean_if_declared, is_due};

@@ -21,6 +21,12 @@ use echolot_core::send::Engine;
 use echolot_core::tool::{AnyTool, SessionState};
 #[cfg(feature = "specs")]
 pub(crate) use mocks::with_mock_log;
+pub(crate) use requests::item_line;
+#[cfg(feature = "scripts")]
+pub(crate) use {
+    requests::{CodeArgs, RunCode},
+    responses::whole_response,
+};
 
 /// The toolset that every session has.
 pub(crate) const REQUESTS: &str = "requests";

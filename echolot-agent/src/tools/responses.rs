@@ -90,3 +90,13 @@ impl Responses {
         }
     }
 }
+
+/// The response of this name with all of its body, masked.
+#[cfg(feature = "scripts")]
+pub(crate) async fn whole_response(
+    context: &ToolContext,
+    name: &str,
+) -> Result<Arc<Exchange>, ToolError> {
+    let (responses, name) = (Responses::of(context), name.to_owned());
+    tokio::task::spawn_blocking(move || responses.named(&name)?.whole()).await?
+}

@@ -19,6 +19,9 @@ mod kit;
 mod masks;
 #[cfg(feature = "specs")]
 mod mocks;
+mod overview;
+#[cfg(feature = "scripts")]
+mod run_code;
 mod save_file;
 #[cfg(feature = "scripts")]
 mod scripts;

@@ -170,7 +170,7 @@ async fn a_small_window_starts_with_the_request_tools_and_opens_others() {
 #[tokio::test]
 async fn the_first_request_stays_within_its_size() {
     let scratch = Scratch::new();
-    for (toolset, most) in [("requests", 7_000), ("all", 26_000)] {
+    for (toolset, most) in [("requests", 10_000), ("all", 28_000)] {
         let server = ScriptedServer::start(Scripted::new().say("Hi."));
         let config = Config::new("script").base_url(server.base_url());
         let agent = Agent::builder(workspace(&scratch))

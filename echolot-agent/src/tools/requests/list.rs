@@ -1,5 +1,6 @@
 //! `list_requests`.
 
+use echolot_core::secret::Redactor;
 use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
 use echolot_core::workspace::{Content, Item, WorkspaceError};
 use schemars::JsonSchema;
@@ -17,9 +18,11 @@ pub(super) struct ListRequests;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Args {
+    /// Default all
     folder: Option<String>,
     /// Words to find in path, name, method or URL
     query: Option<String>,
+    /// From the page before
     cursor: Option<String>,
 }
 
@@ -30,7 +33,7 @@ impl Tool for ListRequests {
     type Args = Args;
 
     async fn call(&self, args: Args, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let (workspace, view) = (context.workspace(), View(context.engine().redactor()));
+        let (workspace, redactor) = (context.workspace(), context.engine().redactor());
         let items = workspace.walk(&workspace.locate_folder(&args.folder.unwrap_or_default())?)?;
         let start = match args.cursor.as_deref().unwrap_or_default() {
             "" => 0,
@@ -49,7 +52,7 @@ impl Tool for ListRequests {
         let mut page = String::new();
         for (index, (item, content)) in (start..).zip(contents) {
             // Searched as it is shown, so that a search reveals nothing that is masked.
-            let line = view.text(&line(item, content));
+            let line = item_line(item, content, redactor);
             let searched = line.to_lowercase();
             if !query.split_whitespace().all(|word| searched.contains(word)) {
                 continue;
@@ -62,7 +65,11 @@ impl Tool for ListRequests {
                 );
                 break;
             }
-            page.extend([&*clip(&line, LINE_BYTES), "\n"]);
+            let marks = line
+                .rfind(" [")
+                .filter(|_| line.ends_with(']') && line.len() > LINE_BYTES);
+            let (start, marks) = line.split_at(marks.unwrap_or(line.len()));
+            page.extend([&*clip(start, LINE_BYTES), &*clip(marks, LINE_BYTES), "\n"]);
         }
         Ok(match page.trim_end() {
             "" if items.is_empty() => "There are no requests here yet.".into(),
@@ -72,12 +79,36 @@ impl Tool for ListRequests {
     }
 }
 
-fn line(item: &Item, content: Result<Content, WorkspaceError>) -> String {
+/// An item on one line, masked: its path, name and address, and whether it has checks and scripts.
+pub(crate) fn item_line(
+    item: &Item,
+    content: Result<Content, WorkspaceError>,
+    redactor: &Redactor,
+) -> String {
     let path = &item.path;
-    let line = match content {
-        Ok(Content::Folder(folder)) => format!("{path}/ \"{}\"", folder.name),
-        Ok(Content::Request(it)) => format!("{path} \"{}\" {} {}", it.name, it.label(), it.url),
-        Err(error) => format!("{path} is broken: {error}"),
+    let (line, checks, has_scripts) = match content {
+        Ok(Content::Folder(it)) => (
+            format!("{path}/ \"{}\"", it.name),
+            0,
+            !it.scripts.is_empty(),
+        ),
+        Ok(Content::Request(it)) => (
+            format!("{path} \"{}\" {} {}", it.name, it.label(), it.url),
+            it.assertions.iter().filter(|check| check.enabled).count(),
+            !it.scripts.is_empty(),
+        ),
+        Err(error) => (format!("{path} is broken: {error}"), 0, false),
     };
-    line.trim_end().replace('\n', " ")
+    let line = View(redactor).text(&line.trim_end().replace('\n', " "));
+    let checks = (checks > 0).then(|| format!("checks: {checks}"));
+    let marks = Vec::from_iter(
+        checks
+            .into_iter()
+            .chain(has_scripts.then(|| "scripts".into())),
+    );
+    if marks.is_empty() {
+        line
+    } else {
+        format!("{line} [{}]", marks.join(", "))
+    }
 }

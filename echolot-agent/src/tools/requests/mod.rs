@@ -1,5 +1,7 @@
 //! The `requests` toolset.
 
+#[cfg(feature = "scripts")]
+mod code;
 mod get;
 mod list;
 mod read;
@@ -7,7 +9,10 @@ mod run;
 mod save;
 mod send;
 
+#[cfg(feature = "scripts")]
+pub(crate) use code::{CodeArgs, RunCode};
 use echolot_core::tool::AnyTool;
+pub(crate) use list::item_line;
 
 pub(super) fn tools() -> Vec<AnyTool> {
     vec![
@@ -18,5 +23,7 @@ pub(super) fn tools() -> Vec<AnyTool> {
         save::CreateRequest.into(),
         save::UpdateRequest.into(),
         run::RunRequests.into(),
+        #[cfg(feature = "scripts")]
+        RunCode.into(),
     ]
 }

@@ -10,10 +10,11 @@ use crate::output::{BAD, BOLD, DIM, GOOD, WARN};
 
 /// The arguments that say what a call is about, in the order in which they read well.
 const TELLING: &str = "method url path paths name folder query handle jsonpath search spec \
-    pointer mock flow server tool title";
+    pointer mock flow server tool title text old";
 /// The most lines of each part of a result, and of an approved diff, on a card that is not expanded.
 const RESULT_LINES: usize = 3;
 const DIFF_LINES: usize = 10;
+const CODE_LINES: usize = 8;
 
 pub struct Card {
     pub call: Call,
@@ -42,6 +43,42 @@ impl Card {
 
     pub fn running(&self, spinner: &str, width: usize) -> Line {
         self.head(Line::of(ACCENT, spinner), &Line::default(), width)
+    }
+
+    /// The code of a call, which stands above the cards of the calls that it makes.
+    pub fn code(&self, is_expanded: bool, width: usize) -> Vec<Line> {
+        let code = arguments(&self.call.input).and_then(|mut it| it.remove("code"));
+        let code = code.unwrap_or_default();
+        let mut lines = Vec::from_iter(code.trim().lines().map(|line| Line::of(DIM, line)));
+        if !is_expanded && lines.len() > CODE_LINES + 1 {
+            let more = lines.split_off(CODE_LINES).len();
+            lines.push(Line::of(DIM, format!("… {more} more lines")));
+        }
+        let (head, bar) = (self.running("○", width), Line::of(DIM, "  │ "));
+        let rows = lines.iter().flat_map(|line| {
+            let room = if is_expanded { usize::MAX } else { 3 * width };
+            line.clip(room).hang(&bar, &bar, width)
+        });
+        [head].into_iter().chain(rows).collect()
+    }
+
+    /// The card of a call that code made. There may be hundreds, so a send takes one line.
+    pub fn finished_inner(
+        &self,
+        result: &CallResult,
+        is_expanded: bool,
+        width: usize,
+    ) -> Vec<Line> {
+        let width = width.saturating_sub(2);
+        let mut lines = self.finished(result, is_expanded, width);
+        let is_plain = !is_expanded && self.verdict.is_none() && !result.output.contains('\n');
+        if let Some((_, status, _)) =
+            status_of(&result.output).filter(|_| is_plain && result.status.is_done())
+        {
+            let mark = Line::of(if status < "4" { GOOD } else { RED }, "● ");
+            lines = vec![mark.then(&result_line(&result.output)).clip(width)];
+        }
+        lines.iter().map(|line| Line::blank(2).then(line)).collect()
     }
 
     pub fn finished(&self, result: &CallResult, is_expanded: bool, width: usize) -> Vec<Line> {

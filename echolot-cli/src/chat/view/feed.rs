@@ -60,12 +60,22 @@ impl Feed {
         match event {
             Event::Message { text, .. } => self.message(text, width),
             Event::Reasoning { text } => self.remark(Line::blank(2), DIM.italic(), text, width),
-            Event::CallStarted(call) => self.running.push(Card::new(call.clone())),
+            Event::CallStarted(call) => {
+                let card = Card::new(call.clone());
+                if call.tool == "run_code" && call.parent().is_none() {
+                    self.block(card.code(self.is_expanded, width));
+                }
+                self.running.push(card);
+            }
             Event::CallFinished(result) => {
                 let place = (self.running.iter()).position(|card| card.call.id == result.id);
                 if let Some(card) = place.map(|place| self.running.remove(place)) {
                     self.has_cards = true;
-                    self.block(card.finished(result, self.is_expanded, width));
+                    if result.parent().is_some() {
+                        (self.done).extend(card.finished_inner(result, self.is_expanded, width));
+                    } else {
+                        self.block(card.finished(result, self.is_expanded, width));
+                    }
                 }
             }
             Event::Ended { ending } => match ending {
