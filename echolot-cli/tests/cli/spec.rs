@@ -1,5 +1,6 @@
 //! `echolot spec`.
 
+mod importing;
 mod refresh;
 mod schemas;
 

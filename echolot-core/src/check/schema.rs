@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jsonschema::error::ValidationErrorKind;
 use jsonschema::paths::Location;
-use jsonschema::{ValidationError, Validator};
+use jsonschema::{ValidationError, ValidationOptions, Validator};
 
 use super::big_numbers::StandIns;
 use crate::body::{Body, JsonPath, Value};
@@ -31,7 +31,7 @@ fn parse(schema: &str) -> Result<Arc<Parsed>, String> {
             format!("`expected` must be a JSON Schema, but is not JSON: {error}")
         })?;
         let spelling = super::keywords::check(&schema);
-        let validator = validator(&super::discriminator::spelled_out(&schema));
+        let validator = validator_with(&options(), &super::discriminator::spelled_out(&schema));
         Ok(Parsed {
             // A mistake says more than what the validator makes of it.
             validator: validator.map_err(|error| spelling.clone().err().unwrap_or(error))?,
@@ -45,11 +45,17 @@ pub(super) fn compile(schema: &str) -> Result<(), String> {
     parse(schema)?.spelling.clone()
 }
 
-pub(crate) fn validator(schema: &serde_json::Value) -> Result<Validator, String> {
-    super::chains::check(schema)?;
-    let options = jsonschema::options()
+pub(crate) fn options() -> ValidationOptions<'static> {
+    jsonschema::options()
         .offline()
-        .should_validate_formats(true);
+        .should_validate_formats(true)
+}
+
+pub(crate) fn validator_with(
+    options: &ValidationOptions<'_>,
+    schema: &serde_json::Value,
+) -> Result<Validator, String> {
+    super::chains::check(schema)?;
     options
         .build(schema)
         .map_err(|error| format!("the schema is not valid: {error}"))
@@ -92,7 +98,11 @@ fn check_text(schema: &str, text: &str, body: &Body) -> Result<(), String> {
     if validator.is_valid(&instance) {
         return Ok(());
     }
-    let problems = problems(validator, &instance).into_iter();
+    let mut broken = BrokenRules::default();
+    for error in validator.iter_errors(&instance) {
+        broken.add_error("", &error, || error.instance_path().clone());
+    }
+    let problems = broken.into_list().into_iter();
     let lines = problems.map(|(place, problem)| match place.as_str() {
         "" => problem,
         place => format!("{place}: {problem}"),
@@ -100,33 +110,47 @@ fn check_text(schema: &str, text: &str, body: &Body) -> Result<(), String> {
     Err(lines.collect::<Vec<_>>().join("; "))
 }
 
-/// Every rule of the schema that `value` breaks, each once: the first place, and what is wrong
+/// Every rule of a schema that a value breaks, each once: the first place, and what is wrong
 /// there. So the list grows with the schema and not with the value.
-pub(crate) fn problems(
-    validator: &Validator,
-    value: &serde_json::Value,
-) -> Vec<(Location, String)> {
-    let (mut found, mut positions) = (Vec::new(), HashMap::new());
-    for error in validator.iter_errors(value) {
+#[derive(Default)]
+pub(crate) struct BrokenRules {
+    found: Vec<(Location, String, usize)>,
+    positions: HashMap<String, usize>,
+}
+
+impl BrokenRules {
+    /// `owner` tells the schema of `error` from others that are counted here.
+    pub fn add_error(
+        &mut self,
+        owner: &str,
+        error: &ValidationError,
+        place: impl FnOnce() -> Location,
+    ) {
         let rule = match error.kind() {
             ValidationErrorKind::Required { property } => {
-                format!("{} {property}", error.schema_path())
+                format!("{owner}{} {property}", error.schema_path())
             }
-            _ => error.schema_path().to_string(),
+            _ => format!("{owner}{}", error.schema_path()),
         };
-        let at = *positions.entry(rule).or_insert_with(|| {
-            found.push((error.instance_path().clone(), describe(&error), 0_usize));
-            found.len() - 1
-        });
-        found[at].2 += 1;
+        self.add(rule, || (place(), describe(error)));
     }
-    let counted = found
-        .into_iter()
-        .map(|(place, problem, count)| match count {
+
+    pub fn add(&mut self, rule: String, first: impl FnOnce() -> (Location, String)) {
+        let at = *self.positions.entry(rule).or_insert_with(|| {
+            let (place, problem) = first();
+            self.found.push((place, problem, 0));
+            self.found.len() - 1
+        });
+        self.found[at].2 += 1;
+    }
+
+    pub fn into_list(self) -> Vec<(Location, String)> {
+        let counted = |(place, problem, count)| match count {
             1 => (place, problem),
             _ => (place, format!("{problem} (and {} more like it)", count - 1)),
-        });
-    counted.collect()
+        };
+        self.found.into_iter().map(counted).collect()
+    }
 }
 
 /// What is wrong, with a long value described by its size.

@@ -20,9 +20,16 @@ pub enum Version {
     OpenApi30,
     /// OpenAPI 3.1.
     OpenApi31,
+    /// OpenAPI 3.2.
+    OpenApi32,
 }
 
 impl Version {
+    /// Whether its schemas are JSON Schema 2020-12.
+    pub(super) fn has_json_schema(self) -> bool {
+        matches!(self, Self::OpenApi31 | Self::OpenApi32)
+    }
+
     pub(super) fn of(root: Node<'_>) -> Result<Self, String> {
         let stated = root.text_of("openapi").or(root.text_of("swagger"));
         let stated =
@@ -33,9 +40,10 @@ impl Version {
         ) {
             (true, ["3", "0", ..]) => Ok(Self::OpenApi30),
             (true, ["3", "1", ..]) => Ok(Self::OpenApi31),
+            (true, ["3", "2", ..]) => Ok(Self::OpenApi32),
             (false, ["2", "0"]) => Ok(Self::Swagger2),
             _ => Err(format!(
-                "version {stated} is not supported; use `openapi` 3.0.x or 3.1.x, or `swagger` 2.0"
+                "version {stated} is not supported; use `openapi` 3.0.x, 3.1.x or 3.2.x, or `swagger` 2.0"
             )),
         }
     }
@@ -47,6 +55,7 @@ impl fmt::Display for Version {
             Self::Swagger2 => "Swagger 2.0",
             Self::OpenApi30 => "OpenAPI 3.0",
             Self::OpenApi31 => "OpenAPI 3.1",
+            Self::OpenApi32 => "OpenAPI 3.2",
         })
     }
 }
@@ -67,6 +76,8 @@ pub struct Spec {
     document: Document,
     version: Version,
     index: Arc<OnceLock<Index>>,
+    /// The base URL that the spec was found behind.
+    pub(super) found_at: Option<url::Url>,
 }
 
 #[derive(Debug)]
@@ -84,6 +95,7 @@ impl Spec {
                 document,
                 version,
                 index: Arc::default(),
+                found_at: None,
             }),
             Err(problem) => Err(SpecError::Unsupported {
                 file: document.name(),

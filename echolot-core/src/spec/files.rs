@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use percent_encoding::percent_decode_str;
 
 use super::SpecError;
+use super::schema::Validators;
 use super::text::{Format, Node, NodeId, Tree, pointer};
 use crate::workspace::conflict_marker;
 
@@ -95,6 +96,7 @@ pub(super) struct Files {
     by_name: HashMap<String, Result<u32, SpecError>>,
     /// For a schema, the named ones whose `allOf` refers to it.
     heirs: OnceLock<HashMap<NodeId, Vec<NodeId>>>,
+    pub validators: Validators,
 }
 
 impl Files {
@@ -110,6 +112,7 @@ impl Files {
             all: Vec::new(),
             by_name: HashMap::new(),
             heirs: OnceLock::new(),
+            validators: Validators::default(),
         };
         files.add(name.to_owned(), Ok(tree));
         let mut next = 0;

@@ -1,4 +1,4 @@
-//! OpenAPI 3.0, 3.1 and Swagger 2.0, in YAML or JSON.
+//! OpenAPI 3.0, 3.1, 3.2 and Swagger 2.0, in YAML or JSON.
 //!
 //! A [`Document`] is a file's text: it is read by pointer, linted, and edited in place. A [`Spec`]
 //! is the API that a document describes: its [`Operation`]s look the same in every version, make

@@ -3,15 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fmt;
 
-use super::lock::Lock;
-use super::pieces::digests;
+use super::auth::most_accepted;
+use super::conventions::{Conventions, Layout, Names};
+use super::lock::{Lock, TakenAuth};
+use super::pieces::{digests, short};
 use super::refresh::Fetched;
-use super::request::{Caveat, Made, Names, make};
+use super::request::{Caveat, Made, Needs, make};
 use crate::spec::folder::{SPECS, stem};
+use crate::spec::lint::lint_structure;
 use crate::spec::text::Format;
 use crate::spec::{Operation, Severity, Spec, SpecError};
 use crate::template::literal;
-use crate::workspace::{Draft, Folder, ItemPath, Variable, slugify, unique_slug};
+use crate::workspace::{Auth, Draft, Folder, ItemPath, Variable, slugify, unique_slug};
 
 /// Names of variables that hold an API's address, in lower case and without separators.
 const BASE_NAMES: [&str; 6] = [
@@ -22,8 +25,11 @@ const BASE_NAMES: [&str; 6] = [
     "serverurl",
     "apibase",
 ];
-/// Where a mock listens unless told otherwise.
-const LOCAL_SERVER: &str = "http://127.0.0.1:4010";
+/// The endings of the credentials' variables that are no secrets, and what they hold.
+const PLAIN_ENDINGS: [(&str, &str, &str); 2] = [
+    ("_username", "the user's name", "NAME"),
+    ("_client_id", "the OAuth client's id", "ID"),
+];
 
 /// What [`Spec::import`] put into the draft. It displays as a summary with the notes.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -92,18 +98,23 @@ impl Spec {
         let folder = draft.create_folder(parent, &folder)?;
         let mut lock = Lock::default();
         lock.fetched_digests = url.map(|_| Fetched::of(self.document()));
+        lock.taken_auth = Some(TakenAuth {
+            scheme: None,
+            digest: auth_digest(&Auth::Inherit),
+        });
         let mut adder = Adder::new(draft, &folder, self, &mut lock)?;
+        adder.take_auth(draft, &mut lock)?;
         let mut requests = Vec::new();
         for operation in self.operations() {
-            let made = make(operation, &adder.names);
+            let made = make(operation, &adder.conventions);
             lock.taken_digests
                 .insert(operation.key(), digests(&made.request));
             requests.push(adder.add(draft, operation, made)?);
         }
         lock.save(draft, &folder)?;
-        let mut notes = Vec::new();
+        let mut notes = Vec::from_iter(self.other_schemes(&adder.conventions));
         let secrets = adder.finish(draft, self, url, &mut notes)?;
-        let findings = self.document().lint();
+        let findings = lint_structure(&self.document().files);
         let faults: Vec<_> = findings
             .iter()
             .filter(|finding| finding.severity == Severity::Error || finding.rule == "remote-ref")
@@ -124,6 +135,22 @@ impl Spec {
             requests,
             secrets,
             notes,
+        })
+    }
+
+    /// A note on the schemes that the folder's auth could be changed to.
+    fn other_schemes(&self, conventions: &Conventions) -> Option<String> {
+        let shared = &conventions.shared.as_ref()?.name;
+        let accepting = self.operations().iter().map(|it| &it.security);
+        let accepting = accepting.filter(|ways| ways.iter().flatten().any(|it| it.name == *shared));
+        let alone = accepting.flatten().filter(|way| way.len() == 1);
+        let others: BTreeSet<&str> = alone
+            .map(|way| &*way[0].name)
+            .filter(|it| it != shared)
+            .collect();
+        let others = Vec::from_iter(others).join(", ");
+        (!others.is_empty()).then(|| {
+            format!("the folder's auth is the scheme {shared}; the spec also accepts {others}")
         })
     }
 
@@ -157,6 +184,10 @@ impl Spec {
     }
 }
 
+fn auth_digest(auth: &Auth) -> String {
+    short(&serde_json::json!(auth).to_string())
+}
+
 /// Makes `folder` follow `spec`, and notes that it has all there is to take of these operations.
 pub(in crate::spec) fn link(
     draft: &mut Draft,
@@ -170,11 +201,11 @@ pub(in crate::spec) fn link(
     };
     draft.save_folder(folder, &model)?;
     let mut lock = Lock::read(draft, folder)?;
-    let names = Adder::new(draft, folder, spec, &mut lock)?.names;
+    let conventions = Adder::new(draft, folder, spec, &mut lock)?.conventions;
     for operation in operations.iter().filter_map(|key| spec.operation(key)) {
         lock.taken_digests
             .entry(operation.key())
-            .or_insert_with(|| digests(&make(operation, &names).request));
+            .or_insert_with(|| digests(&make(operation, &conventions).request));
     }
     Ok(lock.save(draft, folder)?)
 }
@@ -182,7 +213,7 @@ pub(in crate::spec) fn link(
 /// Adds requests to a folder that follows a spec, and at the end the variables that they need.
 pub(super) struct Adder {
     folder: ItemPath,
-    pub names: Names,
+    pub conventions: Conventions,
     /// The variables of the workspace, its environments and the folders from here up.
     declared: HashSet<String>,
     /// The subfolders by tag.
@@ -235,6 +266,13 @@ impl Adder {
                 secret_prefix: unique_slug(&words, in_use).replace('-', "_"),
             }
         });
+        let names = names.clone();
+        // A folder that was linked to its spec later keeps whatever auth the user gave it.
+        let may_share = lock.taken_auth.is_some() || draft.folder(folder)?.auth != Auth::Inherit;
+        let kept = lock.taken_auth.as_ref().and_then(|it| it.scheme.as_deref());
+        let shared =
+            most_accepted(spec, kept).filter(|_| may_share && lock.layout == Layout::Shared);
+        let conventions = Conventions::new(spec, lock.layout, names, shared);
         let mut tags = HashMap::new();
         for child in draft
             .children(folder)?
@@ -249,13 +287,47 @@ impl Adder {
             .collect();
         Ok(Self {
             folder: folder.clone(),
-            names: names.clone(),
+            conventions,
             declared,
             tags,
             secrets: BTreeSet::new(),
             caveats: BTreeMap::new(),
             added: false,
         })
+    }
+
+    /// Whether the spec now gives the folder another auth than was last taken.
+    pub fn auth_has_changed(&self, lock: &Lock) -> bool {
+        let new = auth_digest(&self.conventions.folder_auth(&mut Needs::default()));
+        lock.taken_auth.as_ref().is_some_and(|it| it.digest != new)
+    }
+
+    /// Gives the folder the spec's auth, and says whether it did. An auth that was edited stays.
+    pub fn take_auth(&mut self, draft: &mut Draft, lock: &mut Lock) -> Result<bool, SpecError> {
+        let mut needs = Needs::default();
+        let auth = self.conventions.folder_auth(&mut needs);
+        let new = TakenAuth {
+            scheme: self.conventions.shared.as_ref().map(|it| it.name.clone()),
+            digest: auth_digest(&auth),
+        };
+        let folder = draft.folder(&self.folder)?;
+        let old = lock.taken_auth.replace(new).unwrap_or_default();
+        if folder.auth != auth && auth_digest(&folder.auth) != old.digest {
+            return Ok(false);
+        }
+        draft.save_folder(&self.folder, &Folder { auth, ..folder })?;
+        self.note(needs, "the folder's auth");
+        Ok(true)
+    }
+
+    fn note(&mut self, needs: Needs, place: &str) {
+        self.secrets.extend(needs.variables);
+        for caveat in needs.caveats {
+            self.caveats
+                .entry(caveat)
+                .or_default()
+                .push(place.to_owned());
+        }
     }
 
     pub fn add(
@@ -276,13 +348,7 @@ impl Adder {
             );
         }
         self.added = true;
-        self.secrets.extend(made.secrets);
-        for caveat in made.caveats {
-            self.caveats
-                .entry(caveat)
-                .or_default()
-                .push(operation.key());
-        }
+        self.note(made.needs, &operation.key());
         Ok(draft.create_request(
             tag.and_then(|tag| self.tags.get(tag))
                 .unwrap_or(&self.folder),
@@ -304,42 +370,28 @@ impl Adder {
             .filter(|name| !self.declared.contains(name));
         // As a secret, a user's name would be masked in every path and field. It stays
         // undeclared, so that a send fails by name and does not go out with an empty one.
-        let (users, secrets): (Vec<_>, Vec<_>) =
-            missing.partition(|name| name.ends_with("_username"));
-        notes.extend(users.iter().map(|name| {
-            format!(
-                "set the user's name in an environment: `echolot env set ENVIRONMENT {name}=NAME`"
-            )
+        let plain = |name: &str| PLAIN_ENDINGS.iter().find(|it| name.ends_with(it.0));
+        let (plains, secrets): (Vec<_>, Vec<_>) = missing.partition(|name| plain(name).is_some());
+        notes.extend(plains.iter().filter_map(|name| {
+            let (_, what, value) = plain(name)?;
+            Some(format!(
+                "set {what} in an environment: `echolot env set ENVIRONMENT {name}={value}`"
+            ))
         }));
-        let mut variables = Vec::new();
-        if self.added && self.declared.contains(&self.names.base) {
-            let server = spec
-                .server()
-                .map(|server| format!("; the spec's server is {server}"));
+        let (base, mut variables) = (&self.conventions.names.base, Vec::new());
+        if self.added && self.declared.contains(base) {
+            let server = (spec.found_at.as_ref().map(|_| spec.base_url(url))).or(spec.server());
+            let server = server.map(|server| format!("; the spec's server is {server}"));
             notes.push(format!(
-                "URLs begin with the workspace's {{{{{}}}}}{}",
-                self.names.base,
+                "URLs begin with the workspace's {{{{{base}}}}}{}",
                 server.unwrap_or_default()
             ));
         } else if self.added {
-            let server = spec.server().unwrap_or_default();
-            let address = match url.and_then(|url| url::Url::parse(url).ok()) {
-                _ if server.contains("://") => server,
-                Some(url) => url
-                    .join(if server.is_empty() { "/" } else { &server })
-                    .map_or(server, String::from),
-                None if server.starts_with("//") => format!("https:{server}"),
-                None => format!("{LOCAL_SERVER}{}", spec.base_path()),
-            };
+            let address = spec.base_url(url);
             notes.push(format!(
-                "{} is set to {} in the workspace; an environment can override it",
-                self.names.base,
-                address.trim_end_matches('/')
+                "{base} is set to {address} in the workspace; an environment can override it"
             ));
-            variables.push(Variable::new(
-                &self.names.base,
-                literal(address.trim_end_matches('/')),
-            ));
+            variables.push(Variable::new(base, literal(&address)));
         }
         variables.extend(secrets.iter().map(Variable::secret));
         if !variables.is_empty() {

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::conventions::{Layout, Names};
 use super::pieces::Digests;
 use super::refresh::Fetched;
-use super::request::Names;
 use crate::workspace::{Draft, ItemPath, WorkspaceError, conflict_marker};
 
-const VERSION: i64 = 1;
+const VERSION: i64 = 2;
 
 /// Echolot for Mac writes this file too. Its keys are kept, and ours have names of their own.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -18,6 +18,11 @@ const VERSION: i64 = 1;
 pub(super) struct Lock {
     echolot: i64,
     pub variable_names: Option<Names>,
+    /// Absent where the folder's auth was never the spec's to set.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub taken_auth: Option<TakenAuth>,
+    #[serde(skip)]
+    pub layout: Layout,
     /// By operation.
     pub taken_digests: BTreeMap<String, Digests>,
     /// For a spec that came from an address.
@@ -25,6 +30,14 @@ pub(super) struct Lock {
     pub fetched_digests: Option<Fetched>,
     #[serde(flatten)]
     other: Map<String, Value>,
+}
+
+/// The folder's auth as it was last taken from the spec.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(super) struct TakenAuth {
+    /// The security scheme that it stands for.
+    pub scheme: Option<String>,
+    pub digest: String,
 }
 
 fn file(folder: &ItemPath) -> String {
@@ -58,12 +71,21 @@ impl Lock {
                 file: file.into(),
                 version,
             }),
-            _ => serde_json::from_value(value).map_err(broken),
+            _ => {
+                let mut lock: Self = serde_json::from_value(value).map_err(broken)?;
+                if lock.echolot < VERSION && lock.variable_names.is_some() {
+                    lock.layout = Layout::SelfContained;
+                }
+                Ok(lock)
+            }
         }
     }
 
     pub fn save(mut self, draft: &mut Draft, folder: &ItemPath) -> Result<(), WorkspaceError> {
-        self.echolot = VERSION;
+        self.echolot = match self.layout {
+            Layout::SelfContained => 1,
+            Layout::Shared => VERSION,
+        };
         draft.write_text(file(folder), &format!("{:#}\n", serde_json::json!(self)))
     }
 }

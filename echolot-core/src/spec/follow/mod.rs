@@ -1,7 +1,11 @@
 //! Requests made from a spec, and folders that follow it.
 
+mod auth;
+mod base_url;
+mod conventions;
 mod import;
 mod lock;
+mod naming;
 mod pieces;
 mod refresh;
 mod request;

@@ -3,39 +3,30 @@
 use std::collections::BTreeSet;
 
 use percent_encoding::utf8_percent_encode;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::auth::{auth_of, chosen_way, in_order};
+use super::conventions::{Conventions, Layout};
 use crate::secret::{contains_mask, find_credentials, is_credential_header, is_credential_name};
-
 use crate::spec::operation::{essence, placeholders, plain_text};
 use crate::spec::{Location, Media, Operation, Outcome, Sampler, Security, SecurityKind};
 use crate::template::{COMPONENT, literal};
 use crate::workspace::{
-    Assertion, Auth, Check, Http, KeyPlace, Pair, Part, Request, RequestBody, RequestKind, Syntax,
-    Target, Variable, digest,
+    Assertion, Auth, Check, Http, Pair, Part, Request, RequestBody, RequestKind, Syntax, Target,
+    Variable, digest,
 };
 
-/// A body's schema with more parts than this stays in the spec, and an `openapi` check reads it there.
+/// In the self-contained layout, a body's schema with up to this many parts is copied into its check.
 const MAX_INLINE_SCHEMA: usize = 200;
 
 /// Stands where an example holds a credential, as no request file may.
 const MADE_UP: &str = "{{$randomPassword}}";
 
-/// The variables that a folder's requests use.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(super) struct Names {
-    /// The variable that URLs begin with.
-    pub base: String,
-    /// What the names of the secrets begin with.
-    pub secret_prefix: String,
-}
-
 /// What could not be carried over as the spec has it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Caveat {
     OAuth,
+    PublicClient,
     OtherAuth,
     OwnServer,
     File,
@@ -45,7 +36,10 @@ pub(super) enum Caveat {
 impl Caveat {
     pub fn text(self) -> &'static str {
         match self {
-            Self::OAuth => "OAuth flows are not imported; a bearer token stands in",
+            Self::OAuth => "no OAuth flow was imported, so a bearer token stands in",
+            Self::PublicClient => {
+                "the OAuth client has no secret; add `client-secret`, and `client-id`, to the auth if the server wants them"
+            }
             Self::OtherAuth => "the security scheme is not imported; set the auth",
             Self::OwnServer => {
                 "the spec names another server, but the URL begins with the base variable"
@@ -58,49 +52,80 @@ impl Caveat {
     }
 }
 
-pub(super) struct Made {
-    pub request: Request,
-    /// The secret variables that it uses.
-    pub secrets: BTreeSet<String>,
+/// What a request or an auth leaves for the user to supply or to know.
+#[derive(Default)]
+pub(super) struct Needs {
+    /// The variables for credentials that it uses.
+    pub variables: BTreeSet<String>,
     pub caveats: BTreeSet<Caveat>,
 }
 
-pub(super) fn make(operation: &Operation, names: &Names) -> Made {
-    let key = operation.key();
-    let name = operation
-        .summary
-        .as_deref()
-        .and_then(|summary| summary.lines().next())
-        .or(operation.id.as_deref())
-        .unwrap_or(&key);
+impl Needs {
+    /// The token of the variable for the credential `name`.
+    pub fn variable(&mut self, conventions: &Conventions, name: &str) -> String {
+        let name = format!(
+            "{}_{}",
+            conventions.names.secret_prefix,
+            variable_name(name)
+        );
+        let token = format!("{{{{{name}}}}}");
+        self.variables.insert(name);
+        token
+    }
+}
+
+pub(super) struct Made {
+    pub request: Request,
+    pub needs: Needs,
+}
+
+fn name_and_docs(operation: &Operation, conventions: &Conventions) -> (String, String) {
+    let (summary, description) = (
+        operation.summary.as_deref(),
+        operation.description.as_deref(),
+    );
+    if conventions.layout == Layout::SelfContained {
+        let name = summary
+            .and_then(|it| it.lines().next())
+            .or(operation.id.as_deref());
+        let name = name
+            .map(|it| it.trim_end_matches('.').trim())
+            .filter(|it| !it.is_empty());
+        let name = name.map_or_else(|| operation.key(), str::to_owned);
+        return (name, description.unwrap_or_default().to_owned());
+    }
+    let name = conventions.namer.name(operation);
+    let left_out =
+        summary.filter(|it| it.trim_end_matches('.') != name && Some(*it) != description);
+    let docs: Vec<&str> = left_out.into_iter().chain(description).collect();
+    (name, docs.join("\n\n"))
+}
+
+pub(super) fn make(operation: &Operation, conventions: &Conventions) -> Made {
+    let (name, docs) = name_and_docs(operation, conventions);
     let request = Request {
-        name: name.trim_end_matches('.').trim().to_owned(),
-        docs: operation.description.clone().unwrap_or_default(),
-        spec_operation: Some(key.clone()),
+        name,
+        docs,
+        spec_operation: Some(operation.key()),
         ..Request::default()
-    };
-    let made = Made {
-        request,
-        secrets: BTreeSet::new(),
-        caveats: BTreeSet::new(),
     };
     let mut maker = Maker {
         operation,
-        names,
-        made,
+        conventions,
+        is_shared: conventions.layout == Layout::Shared,
+        made: Made {
+            request,
+            needs: Needs::default(),
+        },
         query: Vec::new(),
         cookies: Vec::new(),
     };
-    if maker.made.request.name.is_empty() {
-        maker.made.request.name = key;
-    }
     maker.parameters();
     maker.auth();
     let body = operation
         .body
         .as_ref()
-        .and_then(|body| Media::preferred(&body.content))
-        .map(|media| maker.body(media));
+        .and_then(|body| maker.body(Media::preferred(&body.content)?, body.required));
     maker.made.request.kind = RequestKind::Http(Http {
         method: operation.method.clone(),
         body,
@@ -141,7 +166,9 @@ pub(crate) fn without_credentials(body: String, syntax: Syntax) -> String {
 
 struct Maker<'a> {
     operation: &'a Operation,
-    names: &'a Names,
+    conventions: &'a Conventions,
+    /// Whether the folder has the shared layout.
+    is_shared: bool,
     made: Made,
     query: Vec<String>,
     cookies: Vec<String>,
@@ -149,15 +176,23 @@ struct Maker<'a> {
 
 impl Maker<'_> {
     /// Seeded by the operation and the part, so that one part's change leaves the others as they were.
-    fn sampler(&self, part: &str) -> Sampler {
+    fn full_sampler(&self, part: &str) -> Sampler {
         let seed = digest(format!("{} {part}", self.operation.key()).as_bytes());
         Sampler::new(u64::from_str_radix(&seed[..16], 16).unwrap_or_default())
     }
 
+    /// What is sent has only the required fields. What is switched off shows all.
+    fn sampler(&self, part: &str, is_sent: bool) -> Sampler {
+        let sampler = self.full_sampler(part);
+        if self.is_shared && is_sent {
+            sampler.required_only()
+        } else {
+            sampler
+        }
+    }
+
     fn secret(&mut self, name: &str) -> String {
-        let name = format!("{}_{}", self.names.secret_prefix, variable_name(name));
-        self.made.secrets.insert(name.clone());
-        format!("{{{{{name}}}}}")
+        self.made.needs.variable(self.conventions, name)
     }
 
     fn parameters(&mut self) {
@@ -175,7 +210,12 @@ impl Maker<'_> {
                 }
             };
             if is_credential {
-                let value = self.secret(name);
+                // One that is switched off needs no value yet.
+                let value = if enabled || !self.is_shared {
+                    self.secret(name)
+                } else {
+                    Needs::default().variable(self.conventions, name)
+                };
                 let request = &mut self.made.request;
                 match parameter.location {
                     Location::Path => request
@@ -195,7 +235,7 @@ impl Maker<'_> {
                 }
                 continue;
             }
-            let pairs = parameter.sample(&mut self.sampler(name));
+            let pairs = parameter.sample(&mut self.sampler(name, enabled));
             let request = &mut self.made.request;
             for (name, value) in pairs {
                 match parameter.location {
@@ -219,71 +259,66 @@ impl Maker<'_> {
         }
     }
 
-    /// The first way to authenticate that can be sent. None is needed if one way is empty.
     fn auth(&mut self) {
-        let ways = &self.operation.security;
-        let known =
-            |way: &&Vec<Security>| way.iter().all(|scheme| scheme.kind != SecurityKind::Other);
-        let way = ways
-            .iter()
-            .find(|way| way.is_empty())
-            .or_else(|| ways.iter().find(known))
-            .or(ways.first());
-        let mut schemes: Vec<&Security> = way.into_iter().flatten().collect();
-        // A request has one auth; further keys travel as plain headers and parameters.
-        schemes.sort_by_key(|scheme| matches!(scheme.kind, SecurityKind::ApiKey { .. }));
-        for Security { name: scheme, kind } in schemes {
-            let free = self.made.request.auth == Auth::Inherit;
-            self.made.request.auth = match kind {
-                SecurityKind::ApiKey { name, location } => {
-                    let (name, value) = (literal(name), self.secret(scheme));
+        let conventions = self.conventions;
+        let mut auth = None;
+        let mut inherits = false;
+        for scheme in in_order(chosen_way(self.operation, conventions)) {
+            let is_free = auth.is_none() && !inherits;
+            match &scheme.kind {
+                // The request's own `Cookie` header would hide the folder's.
+                SecurityKind::ApiKey {
+                    name,
+                    location: Location::Cookie,
+                } if !(is_free && conventions.shares(scheme) && self.has_one_cookie()) => {
+                    let value = self.secret(&scheme.name);
+                    self.cookies.push(format!("{}={value}", literal(name)));
+                }
+                _ if is_free && conventions.shares(scheme) => inherits = true,
+                SecurityKind::ApiKey { name, location } if !is_free => {
+                    let (name, value) = (literal(name), self.secret(&scheme.name));
                     match location {
-                        Location::Cookie => self.cookies.push(format!("{name}={value}")),
-                        Location::Query if free => {
-                            self.made.request.auth = Auth::ApiKey {
-                                name,
-                                value,
-                                place: KeyPlace::Query,
-                            }
-                        }
-                        _ if free => {
-                            self.made.request.auth = Auth::ApiKey {
-                                name,
-                                value,
-                                place: KeyPlace::Header,
-                            }
-                        }
                         Location::Query => self.query.push(format!("{}={value}", encoded(&name))),
                         _ => self.made.request.headers.push(Pair::new(name, value)),
                     }
-                    continue;
                 }
-                SecurityKind::Http(word) if word == "basic" => Auth::Basic {
-                    username: self.secret(&format!("{scheme}_username")),
-                    password: self.secret(&format!("{scheme}_password")),
-                },
-                SecurityKind::Http(word) if word == "bearer" => Auth::bearer(self.secret(scheme)),
-                SecurityKind::OAuth => {
-                    self.made.caveats.insert(Caveat::OAuth);
-                    Auth::bearer(self.secret(scheme))
-                }
-                _ => {
-                    self.made.caveats.insert(Caveat::OtherAuth);
-                    continue;
-                }
-            };
+                _ => auth = auth_of(scheme, conventions, &mut self.made.needs).or(auth),
+            }
         }
+        self.made.request.auth = match auth {
+            Some(auth) => auth,
+            None if inherits || conventions.shared.is_none() => Auth::Inherit,
+            None => Auth::None,
+        };
     }
 
-    fn body(&mut self, media: &Media) -> RequestBody {
-        let (content_type, mut sampler) = (media.content_type(), self.sampler("body"));
+    fn has_one_cookie(&self) -> bool {
+        let in_cookie = |it: &&Security| {
+            matches!(
+                it.kind,
+                SecurityKind::ApiKey {
+                    location: Location::Cookie,
+                    ..
+                }
+            )
+        };
+        let way = chosen_way(self.operation, self.conventions);
+        self.cookies.is_empty() && way.iter().filter(in_cookie).count() == 1
+    }
+
+    /// `None` for an optional form in which nothing is required.
+    fn body(&mut self, media: &Media, is_required: bool) -> Option<RequestBody> {
+        let content_type = media.content_type();
         if let (true, Some(schema)) = (
             essence(content_type) == "multipart/form-data",
             &media.schema,
-        ) && let Value::Object(fields) = sampler.value(schema)
+        ) && let Value::Object(fields) = self.full_sampler("body").value(schema)
         {
+            // The optional parts are there to be switched on.
+            let is_needed = |name: &str| schema.requires(name) || schema.is_file_field(name);
+            let sends_all = !self.is_shared || !fields.keys().any(|name| is_needed(name));
             if fields.keys().any(|name| schema.is_file_field(name)) {
-                self.made.caveats.insert(Caveat::File);
+                self.made.needs.caveats.insert(Caveat::File);
             }
             let part = |(name, value): (String, Value)| Part {
                 name: literal(&name),
@@ -294,14 +329,19 @@ impl Maker<'_> {
                 },
                 file: None,
                 content_type: None,
-                enabled: true,
+                enabled: sends_all || is_needed(&name),
             };
-            return RequestBody::Multipart(fields.into_iter().map(part).collect());
+            return Some(RequestBody::Multipart(
+                fields.into_iter().map(part).collect(),
+            ));
         }
         let mut examples = media.examples.iter().map(|example| media.text_of(example));
         let text = examples
             .find(|text| !contains_mask(text) && media.accepts(text))
-            .unwrap_or_else(|| media.generate(&mut sampler));
+            .unwrap_or_else(|| media.generate(&mut self.sampler("body", true)));
+        if self.is_shared && !is_required && text.is_empty() && media.is_form() {
+            return None;
+        }
         let syntax = Syntax::infer(Some(content_type), &text);
         if syntax.content_type() != content_type {
             self.made
@@ -310,13 +350,13 @@ impl Maker<'_> {
                 .push(Pair::new("Content-Type", literal(content_type)));
         }
         if syntax == Syntax::Text && !content_type.starts_with("text/") {
-            self.made.caveats.insert(Caveat::File);
+            self.made.needs.caveats.insert(Caveat::File);
         }
         let text = match syntax {
             Syntax::Json if text.is_empty() => "{}".to_owned(),
             _ => without_credentials(literal(&text), syntax),
         };
-        RequestBody::Text { syntax, text }
+        Some(RequestBody::Text { syntax, text })
     }
 
     fn checks(&mut self, success: &Outcome) {
@@ -362,9 +402,10 @@ impl Maker<'_> {
             return;
         };
         // With several successes, only the `openapi` check can pick the schema by the status.
-        let mut check = match schema
-            .standalone(MAX_INLINE_SCHEMA)
-            .filter(|_| successes.len() == 1)
+        let may_inline = !self.is_shared && successes.len() == 1;
+        let mut check = match may_inline
+            .then(|| schema.standalone(MAX_INLINE_SCHEMA))
+            .flatten()
         {
             Some(inline) => Assertion::new(
                 Target::Schema,
@@ -378,6 +419,7 @@ impl Maker<'_> {
             .first()
             .is_none_or(|example| media.accepts(&media.text_of(example)));
         self.made
+            .needs
             .caveats
             .extend((!check.enabled).then_some(Caveat::UnfitExample));
         request.assertions.push(check);
@@ -416,7 +458,7 @@ impl Maker<'_> {
         let slash = if path.starts_with('/') { "" } else { "/" };
         request.url = format!(
             "{{{{{}}}}}{slash}{}",
-            self.names.base,
+            self.conventions.names.base,
             pieces.collect::<String>()
         );
         if !self.query.is_empty() {
@@ -429,6 +471,7 @@ impl Maker<'_> {
             (!self.cookies.is_empty()).then(|| Pair::new("Cookie", self.cookies.join("; "))),
         );
         self.made
+            .needs
             .caveats
             .extend(self.operation.server.as_ref().map(|_| Caveat::OwnServer));
         self.made

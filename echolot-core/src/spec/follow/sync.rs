@@ -30,7 +30,7 @@ pub enum Drift {
 pub struct Difference {
     /// How it differs.
     pub drift: Drift,
-    /// Its key, such as `GET /pets`.
+    /// Its key, such as `GET /pets`, or `auth` for the folder's auth.
     pub operation: String,
 }
 
@@ -231,15 +231,13 @@ impl Followed {
         let mut draft = self.workspace.draft();
         let mut lock = Lock::read(&mut draft, &self.folder)?;
         let adder = Adder::new(&mut draft, &self.folder, &self.spec, &mut lock)?;
+        let auth = adder
+            .auth_has_changed(&lock)
+            .then(|| (Drift::Changed, "auth".to_owned()));
         let entries = self.entries(&mut lock, &adder)?.into_iter();
-        Ok(entries
-            .filter_map(|entry| {
-                Some(Difference {
-                    drift: entry.drift()?,
-                    operation: entry.key,
-                })
-            })
-            .collect())
+        let drifts = entries.filter_map(|entry| Some((entry.drift()?, entry.key)));
+        let difference = |(drift, operation)| Difference { drift, operation };
+        Ok(auth.into_iter().chain(drifts).map(difference).collect())
     }
 
     /// Brings the requests for these operations, or for all, up to date. Local edits stay, and
@@ -249,7 +247,7 @@ impl Followed {
         let mut adder = Adder::new(draft, &self.folder, &self.spec, &mut lock)?;
         let entries = self.entries(&mut lock, &adder)?;
         let mut chosen = HashSet::new();
-        for name in only {
+        for name in only.iter().filter(|name| *name != "auth") {
             let keys = || entries.iter().map(|entry| &entry.key);
             let key = keys()
                 .find(|key| key.eq_ignore_ascii_case(name))
@@ -258,6 +256,12 @@ impl Followed {
             chosen.insert(key.ok_or_else(|| WorkspaceError::not_found("operation", name, keys()))?);
         }
         let mut applied = Applied::default();
+        // Whichever requests are taken rely on it.
+        if adder.auth_has_changed(&lock) {
+            let is_taken = adder.take_auth(draft, &mut lock)?;
+            let kept = Vec::from_iter((!is_taken).then(|| "auth".to_owned()));
+            applied.steps.push(Step::Updated(self.folder.clone(), kept));
+        }
         for entry in entries {
             if !only.is_empty() && !chosen.contains(&entry.key) {
                 lock.taken_digests.extend(entry.taken);
@@ -277,7 +281,7 @@ impl Followed {
                     draft.save_request(&path, &merged)?;
                     applied.steps.push(Step::Updated(path, kept));
                 }
-                adder.secrets.extend(made.secrets);
+                adder.secrets.extend(made.needs.variables);
             } else if drift == Some(Drift::Added) || entry.requests.is_empty() && !only.is_empty() {
                 applied
                     .steps
@@ -333,7 +337,7 @@ impl Followed {
         let mut entries = Vec::new();
         for operation in self.spec.operations() {
             let key = operation.key();
-            let new = Some((operation, make(operation, &adder.names)));
+            let new = Some((operation, make(operation, &adder.conventions)));
             entries.push(Entry {
                 new,
                 taken: taken.remove(&key),

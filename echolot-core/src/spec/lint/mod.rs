@@ -1,5 +1,6 @@
 //! Finds what makes a document invalid (errors), unwise (warnings) or less helpful (hints).
 
+mod examples;
 mod finding;
 mod paths;
 mod rules;
@@ -7,4 +8,4 @@ mod shapes;
 mod walk;
 
 pub use finding::{Finding, Findings, Severity};
-pub(super) use walk::lint;
+pub(super) use walk::{lint, lint_structure};

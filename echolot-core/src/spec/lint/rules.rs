@@ -26,7 +26,7 @@ impl<'a> Walk<'a> {
         let swagger = self.version == Version::Swagger2;
         match shape {
             Shape::Document => {
-                if self.version != Version::OpenApi31
+                if !self.version.has_json_schema()
                     || node.get("components").or(node.get("webhooks")).is_none()
                 {
                     self.notes.expect(node, "paths", STRUCTURE, shape.noun());
@@ -167,6 +167,8 @@ impl<'a> Walk<'a> {
                 "in",
                 if swagger {
                     &["path", "query", "header", "body", "formData"]
+                } else if self.version == Version::OpenApi32 {
+                    &["path", "query", "querystring", "header", "cookie"]
                 } else {
                     &["path", "query", "header", "cookie"]
                 },
@@ -197,7 +199,7 @@ impl<'a> Walk<'a> {
         let allowed = match self.version {
             Version::Swagger2 => &TYPES[..],
             Version::OpenApi30 => &TYPES[1..7],
-            Version::OpenApi31 => &TYPES[..7],
+            Version::OpenApi31 | Version::OpenApi32 => &TYPES[..7],
         };
         match node.get("type") {
             Some(names) if names.kind() == Kind::List && self.version != Version::OpenApi30 => {
@@ -209,7 +211,7 @@ impl<'a> Walk<'a> {
             None => {}
         }
         // JSON Schema 2020-12 allows both of these; the older dialects do not.
-        let severity = if self.version == Version::OpenApi31 {
+        let severity = if self.version.has_json_schema() {
             Warning
         } else {
             Error

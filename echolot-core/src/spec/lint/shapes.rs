@@ -51,7 +51,9 @@ pub(super) enum Holds {
 type Since = u8;
 const V2: Since = 1;
 const V30: Since = 2;
-const V31: Since = 4;
+const V32: Since = 8;
+/// 3.1 and later.
+const V31: Since = 4 | V32;
 const V3: Since = V30 | V31;
 const OLD: Since = V2 | V30;
 const ALL: Since = V2 | V3;
@@ -90,7 +92,7 @@ impl Shape {
                 ("jsonSchemaDialect", V31, Text), ("host", V2, Text), ("basePath", V2, Text), ("schemes", V2, Texts),
                 ("consumes", V2, Texts), ("produces", V2, Texts), ("definitions", V2, Map(Schema)),
                 ("parameters", V2, Map(Parameter)), ("responses", V2, Map(Response)),
-                ("securityDefinitions", V2, Map(SecurityScheme)),
+                ("securityDefinitions", V2, Map(SecurityScheme)), ("$self", V32, Text),
             ],
             Info => &[
                 ("title", ALL, Text), ("version", ALL, Text), ("description", ALL, Text), ("summary", V31, Text),
@@ -98,19 +100,20 @@ impl Shape {
             ],
             Contact => &[("name", ALL, Text), ("url", ALL, Text), ("email", ALL, Text)],
             License => &[("name", ALL, Text), ("url", ALL, Text), ("identifier", V31, Text)],
-            Server => &[("url", V3, Text), ("description", V3, Text), ("variables", V3, Map(ServerVariable))],
+            Server => &[("url", V3, Text), ("description", V3, Text), ("variables", V3, Map(ServerVariable)), ("name", V32, Text)],
             ServerVariable => &[("default", V3, Text), ("enum", V3, Texts), ("description", V3, Text)],
             Components => &[
                 ("schemas", V3, Map(Schema)), ("responses", V3, Map(Response)), ("parameters", V3, Map(Parameter)),
                 ("examples", V3, Map(Example)), ("requestBodies", V3, Map(RequestBody)), ("headers", V3, Map(Header)),
                 ("securitySchemes", V3, Map(SecurityScheme)), ("links", V3, Map(Link)), ("callbacks", V3, Map(Callback)),
-                ("pathItems", V31, Map(PathItem)),
+                ("pathItems", V31, Map(PathItem)), ("mediaTypes", V32, Map(Media)),
             ],
             PathItem => &[
                 ("get", ALL, One(Operation)), ("put", ALL, One(Operation)), ("post", ALL, One(Operation)),
                 ("delete", ALL, One(Operation)), ("options", ALL, One(Operation)), ("head", ALL, One(Operation)),
                 ("patch", ALL, One(Operation)), ("trace", V3, One(Operation)), ("parameters", ALL, List(Parameter)),
                 ("summary", V3, Text), ("description", V3, Text), ("servers", V3, List(Server)),
+                ("query", V32, One(Operation)), ("additionalOperations", V32, Map(Operation)),
             ],
             Operation => &[
                 ("summary", ALL, Text), ("description", ALL, Text), ("operationId", ALL, Text), ("tags", ALL, Texts),
@@ -122,18 +125,32 @@ impl Shape {
             ExternalDocs => &[("url", ALL, Text), ("description", ALL, Text)],
             Parameter => &[("name", ALL, Text), ("in", ALL, Text)],
             RequestBody => &[("content", V3, Map(Media)), ("description", V3, Text), ("required", V3, Flag)],
-            Media => &[("schema", V3, One(Schema)), ("example", V3, Any), ("examples", V3, Map(Example)), ("encoding", V3, Map(Encoding))],
-            Encoding => &[("contentType", V3, Text), ("headers", V3, Map(Header)), ("style", V3, Text), ("explode", V3, Flag), ("allowReserved", V3, Flag)],
+            Media => &[
+                ("schema", V3, One(Schema)), ("example", V3, Any), ("examples", V3, Map(Example)), ("encoding", V3, Map(Encoding)),
+                ("itemSchema", V32, One(Schema)), ("prefixEncoding", V32, List(Encoding)), ("itemEncoding", V32, One(Encoding)),
+                ("description", V32, Text),
+            ],
+            Encoding => &[
+                ("contentType", V3, Text), ("headers", V3, Map(Header)), ("style", V3, Text), ("explode", V3, Flag),
+                ("allowReserved", V3, Flag), ("encoding", V32, Map(Encoding)), ("prefixEncoding", V32, List(Encoding)),
+                ("itemEncoding", V32, One(Encoding)),
+            ],
             Response => &[
                 ("description", ALL, Text), ("content", V3, Map(Media)), ("headers", ALL, Map(Header)),
-                ("links", V3, Map(Link)), ("schema", V2, One(Schema)), ("examples", V2, Any),
+                ("links", V3, Map(Link)), ("schema", V2, One(Schema)), ("examples", V2, Any), ("summary", V32, Text),
             ],
-            Example => &[("value", V3, Any), ("summary", V3, Text), ("description", V3, Text), ("externalValue", V3, Text)],
+            Example => &[
+                ("value", V3, Any), ("summary", V3, Text), ("description", V3, Text), ("externalValue", V3, Text),
+                ("dataValue", V32, Any), ("serializedValue", V32, Text),
+            ],
             Link => &[
                 ("operationRef", V3, Text), ("operationId", V3, Text), ("parameters", V3, Any), ("requestBody", V3, Any),
                 ("description", V3, Text), ("server", V3, One(Server)),
             ],
-            Tag => &[("name", ALL, Text), ("description", ALL, Text), ("externalDocs", ALL, One(ExternalDocs))],
+            Tag => &[
+                ("name", ALL, Text), ("description", ALL, Text), ("externalDocs", ALL, One(ExternalDocs)),
+                ("summary", V32, Text), ("parent", V32, Text), ("kind", V32, Text),
+            ],
             Schema => &[
                 ("description", ALL, Text), ("example", ALL, Any), ("properties", ALL, Map(Schema)), ("required", ALL, Texts),
                 ("title", ALL, Text), ("nullable", V30, Flag), ("allOf", ALL, List(Schema)), ("oneOf", V3, List(Schema)),
@@ -154,9 +171,16 @@ impl Shape {
                 ("type", ALL, Text), ("description", ALL, Text), ("name", ALL, Text), ("in", ALL, Text), ("scheme", V3, Text),
                 ("bearerFormat", V3, Text), ("flows", V3, One(Flows)), ("openIdConnectUrl", V3, Text), ("flow", V2, Text),
                 ("authorizationUrl", V2, Text), ("tokenUrl", V2, Text), ("scopes", V2, Any),
+                ("oauth2MetadataUrl", V32, Text), ("deprecated", V32, Flag),
             ],
-            Flows => &[("implicit", V3, One(Flow)), ("password", V3, One(Flow)), ("clientCredentials", V3, One(Flow)), ("authorizationCode", V3, One(Flow))],
-            Flow => &[("authorizationUrl", V3, Text), ("tokenUrl", V3, Text), ("refreshUrl", V3, Text), ("scopes", V3, Any)],
+            Flows => &[
+                ("implicit", V3, One(Flow)), ("password", V3, One(Flow)), ("clientCredentials", V3, One(Flow)),
+                ("authorizationCode", V3, One(Flow)), ("deviceAuthorization", V32, One(Flow)),
+            ],
+            Flow => &[
+                ("authorizationUrl", V3, Text), ("tokenUrl", V3, Text), ("refreshUrl", V3, Text), ("scopes", V3, Any),
+                ("deviceAuthorizationUrl", V32, Text),
+            ],
             Header | Paths | Responses | Callback | Requirement => &[],
         }
     }
@@ -166,7 +190,8 @@ impl Shape {
         let bit = match version {
             Version::Swagger2 => V2,
             Version::OpenApi30 => V30,
-            Version::OpenApi31 => V31,
+            Version::OpenApi31 => V31 & !V32,
+            Version::OpenApi32 => V32,
         };
         let is_parameter = matches!(self, Parameter | Header);
         let header = if is_parameter { HEADER } else { &[] };
@@ -196,8 +221,8 @@ impl Shape {
         }
     }
 
-    /// The fields that it must have in every version.
-    pub fn required(self) -> &'static [&'static str] {
+    /// The fields that it must have.
+    pub fn required(self, version: Version) -> &'static [&'static str] {
         match self {
             Document => &["info"],
             Info => &["title", "version"],
@@ -206,7 +231,7 @@ impl Shape {
             ServerVariable => &["default"],
             Parameter => &["name", "in"],
             RequestBody => &["content"],
-            Response => &["description"],
+            Response if version != Version::OpenApi32 => &["description"],
             SecurityScheme => &["type"],
             Flow => &["scopes"],
             _ => &[],

@@ -1,8 +1,10 @@
 //! Visits every object of a spec once, knowing its kind, and checks its fields and references.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use super::Severity::{Error, Warning};
+use super::examples::Examples;
 use super::finding::{Findings, Notes, Rule};
 use super::paths;
 use super::shapes::{Holds, Shape};
@@ -15,7 +17,16 @@ pub(super) const STRUCTURE: Rule = Rule("structure", Error);
 /// Near matches are looked for in this many findings; each search reads all candidates.
 const MAX_SUGGESTIONS: usize = 200;
 
-pub(in crate::spec) fn lint(files: &Files) -> Findings {
+pub(in crate::spec) fn lint(files: &Arc<Files>) -> Findings {
+    walk(files, true)
+}
+
+/// As [`lint`], without the cost of comparing examples with their schemas.
+pub(in crate::spec) fn lint_structure(files: &Arc<Files>) -> Findings {
+    walk(files, false)
+}
+
+fn walk(files: &Arc<Files>, checks_examples: bool) -> Findings {
     let mut notes = Notes::default();
     let root = files.root();
     match Version::of(root) {
@@ -38,12 +49,23 @@ pub(in crate::spec) fn lint(files: &Files) -> Findings {
                 waiting,
                 tags,
                 operations: Vec::new(),
+                example_owners: Vec::new(),
                 suggestions: MAX_SUGGESTIONS,
             };
             while let Some((node, shape)) = walk.waiting.pop() {
                 walk.object(node, shape);
             }
             notes = walk.notes;
+            if checks_examples {
+                let mut examples = Examples {
+                    files,
+                    version,
+                    notes: &mut notes,
+                };
+                for (owner, shape) in walk.example_owners {
+                    examples.check(owner, shape);
+                }
+            }
             paths::operation_ids(walk.operations, &mut notes);
             paths::check(files, &mut notes);
         }
@@ -79,6 +101,8 @@ pub(super) struct Walk<'a> {
     waiting: Vec<(Node<'a>, Shape)>,
     pub tags: HashSet<&'a str>,
     pub operations: Vec<Node<'a>>,
+    /// The objects that may hold examples.
+    example_owners: Vec<(Node<'a>, Shape)>,
     suggestions: usize,
 }
 
@@ -94,7 +118,7 @@ impl<'a> Walk<'a> {
         let link = reference(node);
         if let Some(link) = link {
             self.link(node, link, shape);
-            if (shape, self.version) != (Shape::Schema, Version::OpenApi31) {
+            if shape != Shape::Schema || !self.version.has_json_schema() {
                 return;
             }
         }
@@ -122,10 +146,21 @@ impl<'a> Walk<'a> {
             Shape::Response => Rule("response-description", Error),
             _ => STRUCTURE,
         };
-        for key in shape.required() {
+        for key in shape.required(self.version) {
             self.notes.expect(node, key, rule, shape.noun());
         }
         self.rules(node, shape);
+        let may_hold = matches!(
+            shape,
+            Shape::Schema | Shape::Parameter | Shape::Header | Shape::RequestBody | Shape::Response
+        );
+        if may_hold
+            && ["example", "examples", "content"]
+                .iter()
+                .any(|key| node.get(key).is_some())
+        {
+            self.example_owners.push((node, shape));
+        }
     }
 
     /// Whether the value is of this kind; notes it if not.
@@ -188,7 +223,7 @@ impl<'a> Walk<'a> {
 
     fn visit(&mut self, value: Node<'a>, shape: Shape, may_be_flag: bool) {
         let is_flag_schema = shape == Shape::Schema && value.kind() == Kind::Bool;
-        if !(is_flag_schema && (may_be_flag || self.version == Version::OpenApi31)) {
+        if !(is_flag_schema && (may_be_flag || self.version.has_json_schema())) {
             self.waiting.push((value, shape));
         }
     }
@@ -259,11 +294,16 @@ impl<'a> Walk<'a> {
     fn unknown(&mut self, key: Node<'a>, value: Node<'a>, shape: Shape) {
         let (name, version) = (key.text(), self.version);
         let known_in = |other| shape.fields(other).find(|(known, _)| *known == name);
-        let elsewhere = [Version::OpenApi31, Version::OpenApi30, Version::Swagger2]
-            .into_iter()
-            .find_map(|other| Some((other, known_in(other)?.1)));
+        let elsewhere = [
+            Version::OpenApi31,
+            Version::OpenApi30,
+            Version::Swagger2,
+            Version::OpenApi32,
+        ]
+        .into_iter()
+        .find_map(|other| Some((other, known_in(other)?.1)));
         let hint = match elsewhere {
-            _ if (name, shape, version) == ("nullable", Shape::Schema, Version::OpenApi31) => {
+            _ if (name, shape) == ("nullable", Shape::Schema) && version.has_json_schema() => {
                 "; add \"null\" to `type`".to_owned()
             }
             Some((other, _)) => format!("; it belongs to {other}"),

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 
 use super::media::{Example, Media, is_json};
-use super::model::{Body, Location, Operation, Outcome, Parameter, Security, SecurityKind, Style};
+use super::model::{Body, Location, Operation, Outcome, Parameter, Style};
+use super::security::requirements;
 use crate::spec::files::{Files, Handle};
 use crate::spec::schema::Side;
 use crate::spec::text::{Node, NodeId};
@@ -17,14 +18,14 @@ pub(in crate::spec) const METHODS: [&str; 8] = [
 ];
 
 /// The names in braces in a path or a server's URL.
-pub(in crate::spec) fn placeholders(path: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn placeholders(path: &str) -> impl Iterator<Item = &str> {
     path.split('{')
         .skip(1)
         .filter_map(|rest| Some(rest.split_once('}')?.0))
 }
 
 /// A path without the names of its parameters, which do not tell two paths apart.
-pub(in crate::spec) fn path_pattern(path: &str) -> String {
+pub(crate) fn path_pattern(path: &str) -> String {
     let pieces = path.split('{').enumerate().map(|(n, piece)| {
         piece
             .split_once('}')
@@ -55,7 +56,8 @@ pub(in crate::spec) fn operation_nodes(files: &Files) -> impl Iterator<Item = Si
         .flat_map(move |(path, item)| {
             let methods = item
                 .entries()
-                .filter(|(method, _)| METHODS.contains(method));
+                .filter(|(method, _)| METHODS.contains(method) || *method == "query")
+                .chain(item.entries_of("additionalOperations"));
             methods.filter_map(move |(method, node)| {
                 Some(Site {
                     path,
@@ -84,18 +86,28 @@ pub(in crate::spec) fn server_url(owner: Node<'_>) -> Option<String> {
             None => base?.to_owned(),
         }
     } else {
-        let server = owner.items_of("servers").next()?;
-        server.entries_of("variables").fold(
-            server.text_of("url")?.to_owned(),
-            |url, (name, variable)| {
-                url.replace(
-                    &format!("{{{name}}}"),
-                    variable.text_of("default").unwrap_or_default(),
-                )
-            },
-        )
+        server_urls(owner).next()?
     };
     Some(url.trim_end_matches('/').to_owned())
+}
+
+/// Each of the `servers`, with its variables at their defaults.
+pub(in crate::spec) fn server_urls(owner: Node<'_>) -> impl Iterator<Item = String> {
+    owner.items_of("servers").filter_map(|server| {
+        let fill = |url: String, (name, variable): (&str, Node<'_>)| {
+            let value = variable.text_of("default").unwrap_or_default();
+            url.replace(&format!("{{{name}}}"), value)
+        };
+        let url = server.text_of("url")?.to_owned();
+        Some(server.entries_of("variables").fold(url, fill))
+    })
+}
+
+/// The value of an entry of `examples`.
+pub(in crate::spec) fn example_value(example: Node<'_>) -> Option<Node<'_>> {
+    ["value", "dataValue", "serializedValue"]
+        .iter()
+        .find_map(|key| example.get(key))
 }
 
 pub(in crate::spec) fn gather(files: &Arc<Files>, version: Version) -> Vec<Operation> {
@@ -142,7 +154,11 @@ impl<'a> Reader<'a> {
             }
         }
         let parameters = declared.iter().filter_map(|&node| {
-            let (name, location) = (node.text_of("name")?, Location::named(node.text_of("in")?)?);
+            let name = node.text_of("name")?;
+            if node.text_of("in") == Some("querystring") {
+                return self.whole_query(name, node);
+            }
+            let location = Location::named(node.text_of("in")?)?;
             let governed_elsewhere = location == Location::Header
                 && ["accept", "content-type"]
                     .iter()
@@ -184,7 +200,7 @@ impl<'a> Reader<'a> {
                     self.response(node, status, files.follow(response).unwrap_or(response))
                 })
                 .collect(),
-            security: self.security(node),
+            security: requirements(files, node),
             node: Handle::new(files, node),
         }
     }
@@ -204,7 +220,7 @@ impl<'a> Reader<'a> {
 
     fn examples(&self, owner: Node<'a>) -> Vec<Example> {
         let named = owner.entries_of("examples").filter_map(|(name, example)| {
-            Some((Some(name), self.files.follow(example)?.get("value")?))
+            Some((Some(name), example_value(self.files.follow(example)?)?))
         });
         let single = owner
             .get("example")
@@ -229,6 +245,17 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// OpenAPI 3.2's parameter for all of the query. As a form, it is an object of parameters.
+    fn whole_query(&mut self, name: &str, node: Node<'a>) -> Option<Parameter> {
+        let (media_type, _) = node.entries_of("content").next()?;
+        media_type
+            .contains("x-www-form-urlencoded")
+            .then(|| Parameter {
+                style: Style::Exploded,
+                ..self.parameter(name, Location::Query, node, Side::Request)
+            })
+    }
+
     fn parameter(
         &mut self,
         name: &str,
@@ -237,7 +264,9 @@ impl<'a> Reader<'a> {
         side: Side,
     ) -> Parameter {
         let media = node.entries_of("content").next();
-        let holder = media.map_or(node, |(_, media)| media);
+        let holder = media
+            .and_then(|(_, media)| self.files.follow(media))
+            .unwrap_or(node);
         let schema = if self.version == Version::Swagger2 {
             Some(node)
         } else {
@@ -267,14 +296,27 @@ impl<'a> Reader<'a> {
             schema: schema.map(|schema| self.schema(schema, side)),
             examples: self.examples(holder),
             style,
+            node: Handle::new(self.files, node),
         }
     }
 
     fn content(&mut self, owner: Node<'a>, side: Side) -> Vec<Media> {
-        let media = |(media_type, media): (&str, Node<'a>)| Media {
-            media_type: media_type.to_owned(),
-            schema: media.get("schema").map(|schema| self.schema(schema, side)),
-            examples: self.examples(media),
+        let style = |(name, encoding): (&str, Node<'a>)| {
+            let style = match encoding.text_of("style") {
+                Some("deepObject") => Style::Deep,
+                _ if encoding.text_of("contentType").is_some_and(is_json) => Style::Json,
+                _ => return None,
+            };
+            Some((name.to_owned(), style))
+        };
+        let media = |(media_type, media): (&str, Node<'a>)| {
+            let media = self.files.follow(media).unwrap_or(media);
+            Media {
+                media_type: media_type.to_owned(),
+                schema: media.get("schema").map(|schema| self.schema(schema, side)),
+                examples: self.examples(media),
+                styles: media.entries_of("encoding").filter_map(style).collect(),
+            }
         };
         owner.entries_of("content").map(media).collect()
     }
@@ -344,6 +386,7 @@ impl<'a> Reader<'a> {
             media_type: media_type.to_owned(),
             schema: schema.clone(),
             examples: Vec::new(),
+            styles: Vec::new(),
         };
         Some(Body {
             required,
@@ -389,6 +432,7 @@ impl<'a> Reader<'a> {
                     .map(|value| self.example(None, value))
                     .into_iter()
                     .collect(),
+                styles: Vec::new(),
             };
             types.into_iter().map(media).collect()
         } else {
@@ -403,36 +447,4 @@ impl<'a> Reader<'a> {
                 .map(|why| why.unchecked(node.text_of("$ref").unwrap_or_default())),
         }
     }
-
-    fn security(&self, operation: Node<'a>) -> Vec<Vec<Security>> {
-        let root = self.files.root();
-        let schemes = root
-            .get("securityDefinitions")
-            .or_else(|| root.descend(&["components", "securitySchemes"]));
-        let scheme = |(name, _): (&str, _)| {
-            let node = schemes.and_then(|schemes| self.files.follow(schemes.get(name)?));
-            Security {
-                name: name.to_owned(),
-                kind: node.and_then(security_kind).unwrap_or(SecurityKind::Other),
-            }
-        };
-        let ways = operation.get("security").or_else(|| root.get("security"));
-        ways.into_iter()
-            .flat_map(Node::items)
-            .map(|way| way.entries().map(scheme).collect())
-            .collect()
-    }
-}
-
-fn security_kind(scheme: Node<'_>) -> Option<SecurityKind> {
-    Some(match scheme.text_of("type")? {
-        "basic" => SecurityKind::Http("basic".to_owned()),
-        "http" => SecurityKind::Http(scheme.text_of("scheme")?.to_ascii_lowercase()),
-        "apiKey" => SecurityKind::ApiKey {
-            name: scheme.text_of("name")?.to_owned(),
-            location: Location::named(scheme.text_of("in")?)?,
-        },
-        "oauth2" | "openIdConnect" => SecurityKind::OAuth,
-        _ => return None,
-    })
 }

@@ -9,7 +9,7 @@ use crate::spec::text::{Format, Tree};
 use crate::spec::{Sampler, Schema};
 
 /// A media type without its parameters, in lower case.
-pub(in crate::spec) fn essence(media_type: &str) -> String {
+pub(crate) fn essence(media_type: &str) -> String {
     media_type
         .split(';')
         .next()
@@ -18,13 +18,13 @@ pub(in crate::spec) fn essence(media_type: &str) -> String {
         .to_ascii_lowercase()
 }
 
-pub(in crate::spec) fn is_json(media_type: &str) -> bool {
+pub(crate) fn is_json(media_type: &str) -> bool {
     let essence = essence(media_type);
     essence.ends_with("/json") || essence.ends_with("+json")
 }
 
 /// A string bare, anything else as JSON.
-pub(in crate::spec) fn plain_text(value: &Value) -> String {
+pub(crate) fn plain_text(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
         Value::Null => String::new(),
@@ -67,6 +67,8 @@ pub struct Media {
     pub schema: Option<Schema>,
     /// The named examples in order, then the single one.
     pub examples: Vec<Example>,
+    /// The fields of a form whose `encoding` names a style.
+    pub(super) styles: Vec<(String, Style)>,
 }
 
 impl Media {
@@ -166,16 +168,20 @@ impl Media {
         match value {
             _ if self.is_json() => serde_json::to_string_pretty(value).unwrap_or_default(),
             Value::Object(fields) if self.is_form() => {
-                let style = |value: &Value| {
-                    if value.is_object() {
-                        Style::Deep
-                    } else {
-                        Style::Exploded
+                let style = |name: &str, value: &Value| {
+                    let stated = self.styles.iter().find(|(own, _)| own == name);
+                    let mut items = value.as_array().into_iter().flatten();
+                    let is_nested =
+                        value.is_object() || items.any(|it| it.is_object() || it.is_array());
+                    match stated {
+                        Some(&(_, style)) if is_nested || value.is_array() => style,
+                        _ if is_nested => Style::Deep,
+                        _ => Style::Exploded,
                     }
                 };
                 let pairs = fields
                     .iter()
-                    .flat_map(|(name, value)| pairs(name, value, style(value)));
+                    .flat_map(|(name, value)| pairs(name, value, style(name, value)));
                 form_urlencoded::Serializer::new(String::new())
                     .extend_pairs(pairs)
                     .finish()

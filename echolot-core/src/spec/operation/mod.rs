@@ -1,12 +1,14 @@
-//! Operations, in one form for Swagger 2.0, OpenAPI 3.0 and 3.1.
+//! Operations, in one form for Swagger 2.0 and OpenAPI 3.
 
 mod gather;
 mod media;
 mod model;
+mod security;
 mod validate;
 
-pub(super) use gather::{METHODS, gather, operation_nodes, path_pattern, placeholders, server_url};
+pub(super) use gather::{METHODS, example_value, gather, operation_nodes, server_url, server_urls};
+pub(crate) use gather::{path_pattern, placeholders};
 pub use media::{Example, Media, Sample};
-pub(super) use media::{essence, is_json, plain_text};
+pub(crate) use media::{essence, is_json, plain_text};
 pub use model::{Body, Location, Operation, Outcome, Parameter, Security, SecurityKind};
 pub use validate::Incoming;

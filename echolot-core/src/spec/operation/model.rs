@@ -111,7 +111,7 @@ pub(super) enum Style {
     Exploded,
     /// `a=1,2`, with this separator.
     Joined(char),
-    /// `a[b]=1`.
+    /// `a[b][0][c]=1`.
     Deep,
     /// JSON text.
     Json,
@@ -131,6 +131,8 @@ pub struct Parameter {
     pub schema: Option<Schema>,
     pub(super) examples: Vec<Example>,
     pub(super) style: Style,
+    #[allow(dead_code, reason = "nothing reads it yet")]
+    pub(super) node: Handle,
 }
 
 impl Parameter {
@@ -164,6 +166,7 @@ pub(super) fn pairs(name: &str, value: &Value, style: Style) -> Vec<(String, Str
             .map(plain_text)
             .collect::<Vec<_>>()
             .join(&separator.to_string())),
+        (_, Style::Deep) => bracketed(name.to_owned(), value),
         (Value::Array(items), _) => items
             .iter()
             .map(|item| (name.to_owned(), plain_text(item)))
@@ -173,15 +176,32 @@ pub(super) fn pairs(name: &str, value: &Value, style: Style) -> Vec<(String, Str
             .flat_map(|(key, value)| [key.clone(), plain_text(value)])
             .collect::<Vec<_>>()
             .join(",")),
-        (Value::Object(fields), Style::Deep) => fields
-            .iter()
-            .map(|(key, value)| (format!("{name}[{key}]"), plain_text(value)))
-            .collect(),
         (Value::Object(fields), Style::Exploded) => fields
             .iter()
             .map(|(key, value)| (key.clone(), plain_text(value)))
             .collect(),
         _ => one(plain_text(value)),
+    }
+}
+
+/// A pair for each value at any depth, with the keys and positions that lead to it in brackets.
+fn bracketed(name: String, value: &Value) -> Vec<(String, String)> {
+    let inner = |key: &dyn std::fmt::Display, value| bracketed(format!("{name}[{key}]"), value);
+    let pairs: Vec<_> = match value {
+        Value::Object(fields) => fields
+            .iter()
+            .flat_map(|(key, value)| inner(key, value))
+            .collect(),
+        Value::Array(items) => (0..)
+            .zip(items)
+            .flat_map(|(at, item): (usize, _)| inner(&at, item))
+            .collect(),
+        _ => return vec![(name, plain_text(value))],
+    };
+    if pairs.is_empty() {
+        vec![(name, String::new())]
+    } else {
+        pairs
     }
 }
 
@@ -232,6 +252,19 @@ pub struct Security {
     pub name: String,
     /// How it authenticates.
     pub kind: SecurityKind,
+    /// The OAuth scopes that the operation needs.
+    pub scopes: Vec<String>,
+    /// The OAuth flows that give a token.
+    pub(in crate::spec) flows: Vec<OAuthFlow>,
+}
+
+/// One way to get an OAuth token.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(in crate::spec) struct OAuthFlow {
+    /// As an `[auth]` table names it, such as `client-credentials`.
+    pub grant: &'static str,
+    /// Its addresses by their keys in an `[auth]` table. They may be relative to the server.
+    pub urls: Vec<(&'static str, String)>,
 }
 
 /// How a security scheme authenticates.

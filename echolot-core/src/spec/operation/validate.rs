@@ -152,6 +152,9 @@ impl Parameter {
     fn validate(&self, request: &Incoming<'_>) -> Vec<Problem> {
         let place = || format!("{} {}", self.location.name(), self.name);
         let value = match &self.schema {
+            Some(schema) if self.location == Location::Query && self.style == Style::Deep => {
+                (self.object_in(request.query, schema)).or_else(|| self.value_in(request))
+            }
             Some(schema)
                 if self.location == Location::Query
                     && self.style != Style::Json
@@ -200,6 +203,9 @@ impl Parameter {
             (Some(schema), Style::Joined(separator)) if schema.is_object() => {
                 schema.read_fields(&joined_fields(last, separator))
             }
+            (Some(schema), Style::Deep) if last.is_empty() && schema.is_object() => {
+                schema.read_fields(&[])
+            }
             (Some(schema), style) => {
                 if let (Style::Joined(separator), true) = (style, schema.is_list()) {
                     texts = texts
@@ -221,16 +227,14 @@ impl Parameter {
                 separator,
             ),
             Style::Deep => {
-                let field = |name: &str| {
-                    Some(
-                        name.strip_prefix(&self.name)?
-                            .strip_prefix('[')?
-                            .replacen(']', "", 1),
-                    )
+                let field = |position: usize, name: &str| {
+                    Some(match name.strip_prefix(&self.name)?.strip_prefix('[')? {
+                        "]" => position.to_string(),
+                        inner => inner.replacen(']', "", 1),
+                    })
                 };
-                query
-                    .iter()
-                    .filter_map(|(name, value)| Some((field(name)?, value.clone())))
+                (query.iter().enumerate())
+                    .filter_map(|(at, (name, value))| Some((field(at, name)?, value.clone())))
                     .collect()
             }
             _ => query

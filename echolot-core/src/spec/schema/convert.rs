@@ -1,4 +1,4 @@
-//! A spec's schema as one JSON Schema 2020-12 that needs no other document.
+//! A spec's schema as JSON Schema 2020-12: whole, or with links to the schemas that it refers to.
 
 use std::collections::{HashMap, HashSet};
 
@@ -17,6 +17,18 @@ const TYPES: [&str; 7] = [
     "object", "array", "string", "number", "integer", "boolean", "null",
 ];
 
+/// The keyword of a link. Its value is a position in the list that [`linked`] gives.
+pub(super) const LINK: &str = "x-echolot-link";
+
+/// The keywords whose schemas apply to a field or an item, and not to the value itself.
+const DESCENDING: [&str; 5] = [
+    "properties",
+    "patternProperties",
+    "additionalProperties",
+    "items",
+    "prefixItems",
+];
+
 /// Keeps only the keywords that constrain a value. `None` once it would hold more than `budget` schemas.
 pub(super) fn standalone(
     files: &Files,
@@ -25,26 +37,22 @@ pub(super) fn standalone(
     side: Side,
     budget: usize,
 ) -> Option<Value> {
-    let targets = HashMap::from([((root.id(), Form::Whole), "#".to_owned())]);
-    let mut converter = Converter {
-        files,
-        version,
-        side,
-        budget,
-        targets,
-        names: HashSet::new(),
-        waiting: Vec::new(),
-        whole: None,
-    };
-    let mut schema = converter.schema(files.node(root.id()))?;
-    let mut definitions = Map::new();
-    while let Some((name, node, form)) = converter.waiting.pop() {
-        definitions.insert(name, converter.schema_as(node, form)?);
-    }
-    if let (Value::Object(schema), false) = (&mut schema, definitions.is_empty()) {
-        schema.insert("$defs".to_owned(), definitions.into());
-    }
-    Some(schema)
+    let mut converter = Converter::new(files, version, side);
+    converter.budget = budget;
+    converter.convert(root.id())
+}
+
+/// As [`standalone`], but the schemas that fields and items refer to are left out, and listed.
+pub(super) fn linked(
+    files: &Files,
+    root: Node<'_>,
+    version: Version,
+    side: Side,
+) -> (Value, Vec<NodeId>) {
+    let mut converter = Converter::new(files, version, side);
+    converter.links = Some(Vec::new());
+    let schema = converter.convert(root.id()).unwrap_or_default();
+    (schema, converter.links.unwrap_or_default())
 }
 
 /// How a schema with a discriminator is meant.
@@ -65,9 +73,43 @@ struct Converter<'a> {
     waiting: Vec<(String, Node<'a>, Form)>,
     /// The schema whose `allOf` the one being converted is a member of.
     whole: Option<Node<'a>>,
+    /// The targets of links, if links are wanted.
+    links: Option<Vec<NodeId>>,
+    /// Whether a `$ref` here may become a link. It must lie inside a field or an item, so that links
+    /// cannot go round in a circle, and no keyword around it may need to look into its target.
+    may_link: bool,
 }
 
 impl<'a> Converter<'a> {
+    fn new(files: &'a Files, version: Version, side: Side) -> Self {
+        Self {
+            files,
+            version,
+            side,
+            budget: usize::MAX,
+            targets: HashMap::new(),
+            names: HashSet::new(),
+            waiting: Vec::new(),
+            whole: None,
+            links: None,
+            may_link: false,
+        }
+    }
+
+    fn convert(&mut self, root: NodeId) -> Option<Value> {
+        self.targets.insert((root, Form::Whole), "#".to_owned());
+        let mut schema = self.schema(self.files.node(root))?;
+        let mut definitions = Map::new();
+        while let Some((name, node, form)) = self.waiting.pop() {
+            self.may_link = false;
+            definitions.insert(name, self.schema_as(node, form)?);
+        }
+        if let (Value::Object(schema), false) = (&mut schema, definitions.is_empty()) {
+            schema.insert("$defs".to_owned(), definitions.into());
+        }
+        Some(schema)
+    }
+
     fn schema(&mut self, node: Node<'a>) -> Option<Value> {
         self.schema_as(node, Form::Whole)
     }
@@ -79,6 +121,9 @@ impl<'a> Converter<'a> {
             return Some(node.to_value());
         }
         let mut out = Map::new();
+        let around = self.may_link;
+        let looks_inside = ["unevaluatedProperties", "unevaluatedItems", "discriminator"];
+        let may_link = around && looks_inside.iter().all(|key| node.get(key).is_none());
         let link = reference(node);
         if let Some(link) = link {
             match self.files.resolve(node).and(self.files.target(link)) {
@@ -87,7 +132,15 @@ impl<'a> Converter<'a> {
                         .is_some_and(|choice| whole.id() != node.id() && choice.has_branch(whole));
                     let form = if is_chosen { Form::Own } else { Form::Whole };
                     let name = link.text().rsplit(['/', '#']).next().unwrap_or_default();
-                    out.insert("$ref".to_owned(), self.link(target, form, name).into());
+                    match &mut self.links {
+                        Some(links) if may_link && form == Form::Whole => {
+                            out.insert(LINK.to_owned(), links.len().into());
+                            links.push(target.id());
+                        }
+                        _ => drop(
+                            out.insert("$ref".to_owned(), self.link(target, form, name).into()),
+                        ),
+                    }
                 }
                 // A mock answers all the same, but a check must not pass what it could not judge.
                 Err(why) if self.side == Side::Response => {
@@ -96,7 +149,8 @@ impl<'a> Converter<'a> {
                 Err(_) => {}
             }
         }
-        if link.is_none() || self.version == Version::OpenApi31 {
+        if link.is_none() || self.version.has_json_schema() {
+            self.may_link = false;
             let choice = Discriminator::of(self.files, node);
             let list_key = choice.as_ref().and_then(|choice| choice.list_key);
             let rules = match choice.filter(|_| form == Form::Whole) {
@@ -106,6 +160,8 @@ impl<'a> Converter<'a> {
             // Where branches inherit, each includes the schema's own keywords.
             if rules.is_empty() || list_key.is_some() {
                 for (key, value) in node.entries().filter(|(key, _)| Some(*key) != list_key) {
+                    self.may_link = DESCENDING.contains(&key)
+                        || may_link && ["allOf", "anyOf", "oneOf"].contains(&key);
                     self.keyword(whole, node, key, value, &mut out)?;
                 }
             }
@@ -113,6 +169,7 @@ impl<'a> Converter<'a> {
                 discriminator::add(&mut out, rules);
             }
         }
+        self.may_link = around;
         Some(if node.flag("nullable") || node.flag("x-nullable") {
             or_null(out)
         } else {
@@ -274,7 +331,7 @@ impl<'a> Converter<'a> {
 }
 
 fn or_null(mut schema: Map<String, Value>) -> Value {
-    if ["$ref", "allOf", "anyOf", "oneOf", "not", "const"]
+    if ["$ref", LINK, "allOf", "anyOf", "oneOf", "not", "const"]
         .iter()
         .any(|key| schema.contains_key(*key))
     {

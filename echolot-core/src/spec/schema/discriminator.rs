@@ -42,10 +42,15 @@ impl<'a> Discriminator<'a> {
         let files = self.files;
         let entries = self.owner.get("discriminator").into_iter();
         let entries = entries.flat_map(|node| node.entries_of("mapping"));
-        entries.filter_map(move |(tag, to)| {
-            let named = files.named_schemas().and_then(|all| all.get(to.text()));
-            Some((tag, named.or_else(|| files.target(to).ok())?))
-        })
+        entries.filter_map(move |(tag, to)| Some((tag, named_or_addressed(files, to)?)))
+    }
+
+    /// The schema that OpenAPI 3.2's `defaultMapping` names among those of the list.
+    fn default_branch(&self) -> Option<Node<'a>> {
+        let to = self
+            .list_key
+            .and(self.owner.descend(&["discriminator", "defaultMapping"]))?;
+        self.files.follow(named_or_addressed(self.files, to)?)
     }
 
     pub fn has_mapping(&self) -> bool {
@@ -103,6 +108,18 @@ impl<'a> Discriminator<'a> {
             Branch { node, tags }
         };
         let mut branches: Vec<_> = nodes.into_iter().map(branch).collect();
+        // A branch without tags is the one for all values that name no other.
+        if let Some(default) = self.default_branch() {
+            let is_default = |it: &&mut Branch<'a>| {
+                self.files
+                    .follow(it.node)
+                    .is_some_and(|to| to.id() == default.id())
+            };
+            branches
+                .iter_mut()
+                .filter(is_default)
+                .for_each(|it| it.tags.clear());
+        }
         // The `enum` of a parent lists its heirs' tags too.
         if let (None, [heirs @ .., owner]) = (self.list_key, &mut branches[..]) {
             let is_free = |tag: &Value| heirs.iter().all(|heir| !heir.tags.contains(tag));
@@ -126,4 +143,9 @@ impl<'a> Discriminator<'a> {
         family.push(self.owner);
         family
     }
+}
+
+fn named_or_addressed<'a>(files: &'a Files, to: Node<'a>) -> Option<Node<'a>> {
+    let named = files.named_schemas().and_then(|all| all.get(to.text()));
+    named.or_else(|| files.target(to).ok())
 }

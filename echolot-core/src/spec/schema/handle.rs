@@ -4,16 +4,15 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use jsonschema::Validator;
 use jsonschema::paths::LocationSegment;
 use serde_json::{Map, Value};
 
+use super::compiled::Compiled;
 use super::convert;
 use super::parts::Parts;
-use crate::check::schema::{problems, validator};
 use crate::spec::Version;
 use crate::spec::files::{Files, Handle};
-use crate::spec::text::{Format, Tree};
+use crate::spec::text::{Format, Node, Tree};
 
 /// How deep the brackets of a form field's name are read.
 const MAX_FIELD_DEPTH: usize = 8;
@@ -27,7 +26,7 @@ pub(in crate::spec) enum Side {
 
 impl Side {
     /// The flag of fields that do not travel this way.
-    pub(super) fn absent_flag(self) -> &'static str {
+    pub(in crate::spec) fn absent_flag(self) -> &'static str {
         match self {
             Self::Request => "readOnly",
             Self::Response => "writeOnly",
@@ -81,7 +80,7 @@ struct Inner {
     node: Handle,
     version: Version,
     side: Side,
-    validator: OnceLock<Result<Validator, String>>,
+    compiled: OnceLock<Arc<Compiled>>,
 }
 
 impl fmt::Debug for Schema {
@@ -96,7 +95,7 @@ impl Schema {
             node,
             version,
             side,
-            validator: OnceLock::new(),
+            compiled: OnceLock::new(),
         }))
     }
 
@@ -109,7 +108,7 @@ impl Schema {
         Some(Self::new(Handle::new(&files, files.root()), version, side))
     }
 
-    pub(super) fn handle(&self) -> &Handle {
+    pub(in crate::spec) fn handle(&self) -> &Handle {
         &self.0.node
     }
 
@@ -145,35 +144,37 @@ impl Schema {
         convert::standalone(&node.files, node.node(), *version, *side, limit)
     }
 
-    fn validator(&self) -> &Result<Validator, String> {
-        self.0
-            .validator
-            .get_or_init(|| validator(&self.standalone(usize::MAX).unwrap_or_default()))
+    fn compiled(&self) -> &Compiled {
+        let Inner {
+            node,
+            version,
+            side,
+            compiled,
+        } = &*self.0;
+        compiled.get_or_init(|| Compiled::of(&node.files, node.id, *version, *side))
     }
 
     /// Whether `value` fits. A schema that cannot be compiled accepts nothing.
     pub fn accepts(&self, value: &Value) -> bool {
-        self.validator()
-            .as_ref()
-            .is_ok_and(|validator| validator.is_valid(value))
+        self.compiled().accepts(value)
     }
 
     /// The ways in which `value` does not fit, each placed by a JSONPath. A rule that is broken
     /// in many places is named once, with their number.
     pub fn validate(&self, value: &Value) -> Vec<Problem> {
-        match self.validator() {
-            Ok(validator) if validator.is_valid(value) => Vec::new(),
-            Ok(validator) => problems(validator, value)
-                .into_iter()
-                .map(|(place, problem)| {
-                    Problem::new(place.segments().fold("$".to_owned(), step), problem)
-                })
-                .collect(),
-            Err(error) => vec![Problem::new(
-                "$",
-                format!("the schema at {:?} cannot be used, as {error}", self.0.node),
-            )],
-        }
+        let problems = self.compiled().problems(value).into_iter();
+        problems
+            .map(|(place, problem)| {
+                Problem::new(place.segments().fold("$".to_owned(), step), problem)
+            })
+            .collect()
+    }
+
+    /// Whether an object of this schema must have the field.
+    pub(in crate::spec) fn requires(&self, name: &str) -> bool {
+        let parts = self.parts();
+        let mut required = parts.all("required").flat_map(Node::items);
+        required.any(|own| own.text() == name)
     }
 
     pub(in crate::spec) fn is_object(&self) -> bool {
@@ -266,6 +267,21 @@ fn read_text(parts: &Parts<'_>, text: &str) -> Value {
     }
 }
 
+/// A form has no other way to write an empty object or list than `name=`.
+fn read_field(parts: Parts<'_>, texts: &[&str]) -> Value {
+    let parts = parts.widened();
+    match texts {
+        [""] if parts.allows("string") => "".into(),
+        [""] if parts.allows("object") => Map::new().into(),
+        [""] if parts.allows("array") && !parts.items().allows("string") => {
+            Value::Array(Vec::new())
+        }
+        // The schema allows a list or a single value, and this is written as the single one.
+        [text] if parts.allows("string") && parts.items().allows("object") => (*text).into(),
+        _ => read_texts(parts, texts),
+    }
+}
+
 fn read_fields(parts: Parts<'_>, fields: Vec<(String, &str)>, depth: usize) -> Value {
     let parts = parts.widened();
     let mut groups: HashMap<&str, Vec<(String, &str)>> = HashMap::new();
@@ -283,21 +299,21 @@ fn read_fields(parts: Parts<'_>, fields: Vec<(String, &str)>, depth: usize) -> V
         });
         group.push((inner, text));
     }
-    let listed = parts.allows("array");
+    let is_position = |field: &&str| field.bytes().all(|byte| byte.is_ascii_digit());
+    let listed =
+        parts.allows("array") && (!parts.allows("object") || order.iter().all(is_position));
     let values = order.into_iter().map(|field| {
         let (group, field_parts) = (
             groups.remove(field).unwrap_or_default(),
             if listed {
                 parts.items()
             } else {
-                parts.property(field)
+                parts.field(field)
             },
         );
         let value = if group.iter().all(|(inner, _)| inner.is_empty()) {
-            read_texts(
-                field_parts,
-                &group.iter().map(|(_, text)| *text).collect::<Vec<_>>(),
-            )
+            let texts: Vec<_> = group.iter().map(|(_, text)| *text).collect();
+            read_field(field_parts, &texts)
         } else {
             read_fields(field_parts, group, depth + 1)
         };

@@ -1,5 +1,6 @@
 //! Schemas of all three versions: validation, and data that fits them.
 
+mod compiled;
 mod convert;
 mod discriminator;
 mod handle;
@@ -7,6 +8,7 @@ mod parts;
 mod sample;
 mod strings;
 
+pub(super) use compiled::Validators;
 pub(super) use handle::Side;
 pub use handle::{Problem, Schema};
 pub use sample::Sampler;

@@ -101,6 +101,16 @@ impl<'a> Parts<'a> {
         )
     }
 
+    /// As [`Self::property`], or for a name that is not listed, what all others must fit.
+    pub fn field(&self, name: &str) -> Self {
+        let listed = self.property(name);
+        if listed.nodes.is_empty() {
+            Self::of(self.files, self.all("additionalProperties"))
+        } else {
+            listed
+        }
+    }
+
     pub fn items(&self) -> Self {
         Self::of(self.files, self.all("items"))
     }

@@ -27,6 +27,7 @@ const ATTEMPTS: usize = 8;
 pub struct Sampler {
     random: StdRng,
     echo: Vec<(String, String)>,
+    required_only: bool,
 }
 
 impl Sampler {
@@ -35,6 +36,7 @@ impl Sampler {
         Self {
             random: StdRng::seed_from_u64(seed),
             echo: Vec::new(),
+            required_only: false,
         }
     }
 
@@ -42,6 +44,13 @@ impl Sampler {
     #[must_use]
     pub fn echoing(mut self, fields: &[(String, String)]) -> Self {
         self.echo = fields.to_vec();
+        self
+    }
+
+    /// Leaves out the optional fields of objects, unless the schema has an example of the whole.
+    #[must_use]
+    pub fn required_only(mut self) -> Self {
+        self.required_only = true;
         self
     }
 
@@ -63,6 +72,8 @@ impl Sampler {
                 echo: if attempt < 2 { &self.echo } else { &[] },
                 use_examples: attempt % 2 == 0 && attempt < 4,
                 lean: attempt >= 4 && attempt % 2 == 0,
+                // The last tries may need an optional field, such as one that tells branches apart.
+                required_only: self.required_only && attempt < ATTEMPTS - 3,
                 attempt,
                 above: Vec::new(),
                 made: 0,
@@ -91,6 +102,8 @@ struct Walk<'a> {
     use_examples: bool,
     /// Leaves out all that is optional.
     lean: bool,
+    /// Leaves out optional fields, but still gives a list an item.
+    required_only: bool,
     attempt: usize,
     /// The schemas whose values enclose the one being made.
     above: Vec<NodeId>,
@@ -271,10 +284,11 @@ impl<'a> Walk<'a> {
             .all("properties")
             .flat_map(Node::entries)
             .map(|(name, _)| name);
+        let with_optional = self.full() && !self.required_only;
         let (mut fields, mut seen, mut optional) = (Map::new(), HashSet::new(), 0);
         for name in listed.chain(required).filter(|name| seen.insert(*name)) {
             let is_needed = needed.contains(name);
-            if !is_needed && (optional >= room || !self.full() && fields.len() >= least) {
+            if !is_needed && (optional >= room || !with_optional && fields.len() >= least) {
                 continue;
             }
             let field = parts.property(name);
@@ -301,7 +315,7 @@ impl<'a> Walk<'a> {
             }
             optional += usize::from(!is_needed);
         }
-        let shows_a_map = fields.is_empty() && !extra.is_empty() && room > 0 && self.full();
+        let shows_a_map = fields.is_empty() && !extra.is_empty() && room > 0 && with_optional;
         for number in fields.len()..least.max(usize::from(shows_a_map)) {
             let Some(value) = self.value(&extra, "") else {
                 break;

@@ -151,7 +151,7 @@ fn infer(values: &[Node<'_>], version: Version, depth: usize) -> Value {
     };
     let mut schema = match (of(Kind::Null).next(), version) {
         (None, _) => json!({ "type": name }),
-        (Some(_), Version::OpenApi31) => json!({ "type": [name, "null"] }),
+        (Some(_), Version::OpenApi31 | Version::OpenApi32) => json!({ "type": [name, "null"] }),
         (Some(_), Version::OpenApi30) => json!({ "type": name, "nullable": true }),
         (Some(_), Version::Swagger2) => json!({ "type": name, "x-nullable": true }),
     };

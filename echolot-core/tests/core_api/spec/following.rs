@@ -318,8 +318,8 @@ fn a_foreign_lock_is_kept_and_a_newer_one_refused() {
     replace(
         &scratch,
         "requests/shop/_spec-lock.json",
-        "\"echolot\": 1",
         "\"echolot\": 2",
+        "\"echolot\": 3",
     );
     assert!(
         followed(&scratch)

@@ -116,3 +116,50 @@ fn the_public_documents_have_no_errors() {
         );
     }
 }
+
+#[test]
+fn examples_are_compared_with_their_schemas() {
+    let spec = super::spec(
+        r##"  /pets:
+    post:
+      parameters:
+        - {name: limit, in: query, schema: {type: integer}, example: many}
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/Pet'}
+            examples:
+              withoutId: {value: {name: Rex}}
+              asText: {value: '{"name": "Rex"}'}
+              nameless: {$ref: '#/components/examples/Nameless'}
+          application/xml: {schema: {$ref: '#/components/schemas/Pet'}, example: <pet/>}
+      responses: {'204': {description: made}}
+components:
+  examples:
+    Nameless: {value: {age: 3}}
+  schemas:
+    Pet:
+      type: object
+      required: [id, name]
+      properties: {id: {type: integer, readOnly: true}, name: {type: string, example: 7}}
+"##,
+    );
+    let findings = spec.document().lint();
+    let found = findings.iter().filter(|it| it.rule == "example-schema");
+    let found: Vec<_> = found
+        .map(|it| format!("{} {}", it.pointer, it.message))
+        .collect();
+    let unfit = "the example does not fit its schema: $:";
+    assert_eq!(
+        found,
+        [
+            format!(
+                r#"/paths/~1pets/post/parameters/0/example {unfit} "many" is not of type "integer""#
+            ),
+            format!(r#"/components/examples/Nameless/value {unfit} "name" is a required property"#),
+            format!(
+                r#"/components/schemas/Pet/properties/name/example {unfit} 7 is not of type "string""#
+            ),
+        ]
+    );
+}

@@ -3,6 +3,7 @@
 mod documents;
 mod edits;
 mod following;
+mod growth;
 mod lint;
 mod operations;
 mod traffic;
