@@ -44,6 +44,8 @@ pub(crate) struct MarkStore {
     pub(super) first_facts: OnceLock<BTreeSet<WorkspaceFact>>,
     /// The code of the scripts that the first indexing found.
     first_scripts: OnceLock<HashSet<Fingerprint>>,
+    #[cfg(feature = "scripts")]
+    began: SystemTime,
     /// Locked during a [`shared_index`](Self::shared_index), whose result it then has.
     indexing: Mutex<WorkspaceIndex>,
     unconfirmed: Mutex<Option<Arc<Unconfirmed>>>,
@@ -73,6 +75,8 @@ impl MarkStore {
             trust,
             first_facts: OnceLock::new(),
             first_scripts: OnceLock::new(),
+            #[cfg(feature = "scripts")]
+            began: SystemTime::now(),
             indexing: Mutex::default(),
             unconfirmed: Mutex::default(),
         }
@@ -107,6 +111,21 @@ impl MarkStore {
             Err(TryLockError::WouldBlock) => lock(&self.indexing).clone(),
             Err(TryLockError::Poisoned(_)) => self.index(),
         }
+    }
+
+    /// Whether a file is as it was when the session began.
+    #[cfg(feature = "scripts")]
+    pub fn had_file(&self, file: &std::fs::Metadata) -> bool {
+        // Unlike the time of modification, this one cannot be set.
+        #[cfg(unix)]
+        let changed = {
+            use std::os::unix::fs::MetadataExt;
+            let since = std::time::Duration::new(file.ctime() as u64, file.ctime_nsec() as u32);
+            SystemTime::UNIX_EPOCH.checked_add(since)
+        };
+        #[cfg(not(unix))]
+        let changed = file.modified().ok();
+        changed.is_some_and(|changed| changed < self.began)
     }
 
     /// Whether the workspace had a script with this code when the session began.

@@ -13,7 +13,8 @@ const OBEYED: &[&str] = &[
     "makefile", "makefile.*", "gnumakefile", "*.mk", "justfile", "taskfile.y*ml", "cmakelists.txt",
     "*.cmake", "meson.build", "configure", "configure.ac", "build", "*.bazel", "*.bzl", "sconstruct",
     "mise.toml", "*.nix", "devbox.json", "lefthook.y*ml",
-    // JavaScript.
+    // JavaScript. A request's script may require any such file.
+    "*.js", "*.cjs",
     "package.json", "package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-*.yaml",
     "bunfig.toml", "deno.json*", "tsconfig*.json", "turbo.json", "nx.json", "gulpfile.*",
     "gruntfile.*", "*.config.*js", "*.config.*ts", "*.conf.js", "*.test.*js", "*.test.*ts",

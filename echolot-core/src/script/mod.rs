@@ -16,7 +16,9 @@
 //! # }
 //! ```
 
+mod cipher;
 mod code;
+mod compute;
 mod outcome;
 mod realm;
 mod sandbox;

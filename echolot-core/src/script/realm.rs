@@ -36,27 +36,42 @@ const MAX_INTERRUPTS: u32 = 64;
 /// outlive the script, so a library keeps no state: that belongs on the `Run`.
 const LIBRARIES: &[(&str, &str)] = &[
     ("answers", include_str!("js/answers.js")),
+    ("assert", include_str!("js/assert.js")),
+    ("axios", include_str!("js/axios.js")),
+    ("bruno", include_str!("js/bruno.js")),
+    ("bruno-checks", include_str!("js/bruno-checks.js")),
+    ("bruno-messages", include_str!("js/bruno-messages.js")),
     ("buffer", include_str!("js/buffer.js")),
+    ("bytes", include_str!("js/bytes.js")),
+    ("ciphers", include_str!("js/ciphers.js")),
     ("code", include_str!("js/code.js")),
     ("code-url", include_str!("js/code-url.js")),
+    ("collection", include_str!("js/collection.js")),
     ("console", include_str!("js/console.js")),
+    ("content", include_str!("js/content.js")),
     ("crypto", include_str!("js/crypto.js")),
     ("errors", include_str!("js/errors.js")),
     ("event", include_str!("js/event.js")),
     ("expect", include_str!("js/expect.js")),
     ("harden", include_str!("js/harden.js")),
+    ("insomnia", include_str!("js/insomnia.js")),
     ("legacy", include_str!("js/legacy.js")),
     ("lists", include_str!("js/lists.js")),
     ("lodash", include_str!("js/lodash.js")),
     ("masks", include_str!("js/masks.js")),
     ("modules", include_str!("js/modules.js")),
     ("moment", include_str!("js/moment.js")),
+    ("node", include_str!("js/node.js")),
+    ("packages", include_str!("js/packages.js")),
     ("pm", include_str!("js/pm.js")),
     ("postman", include_str!("js/postman.js")),
     ("promise", include_str!("js/promise.js")),
     ("request", include_str!("js/request.js")),
+    ("schemas", include_str!("js/schemas.js")),
     ("timers", include_str!("js/timers.js")),
     ("values", include_str!("js/values.js")),
+    ("web", include_str!("js/web.js")),
+    ("webcrypto", include_str!("js/webcrypto.js")),
     ("xml", include_str!("js/xml.js")),
 ];
 
@@ -393,6 +408,17 @@ fn natives<'js>(ctx: &Ctx<'js>, running: &Rc<RefCell<Running>>) -> rquickjs::Res
         options.filename = Some("<input>".into());
         ctx.eval_with_options::<Value<'js>, _>(code, options)
     };
+    let evaluate_file = |ctx: Ctx<'js>, code: String, file: String| {
+        let mut options = EvalOptions::default();
+        options.strict = false;
+        options.filename = Some(file);
+        ctx.eval_with_options::<Value<'js>, _>(code, options)
+    };
+    let compute = |ctx: Ctx<'js>, name: String, arguments: Vec<String>| {
+        let arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
+        super::compute::compute(&name, &arguments)
+            .map_err(|problem| Exception::throw_message(&ctx, &problem))
+    };
     let state = running.clone();
     let host = move |ctx: Ctx<'js>, name: String, a: String, b: String, c: String| {
         let (host, start) = (state.borrow().host.clone(), Instant::now());
@@ -426,6 +452,8 @@ fn natives<'js>(ctx: &Ctx<'js>, running: &Rc<RefCell<Running>>) -> rquickjs::Res
     native.set("test", Function::new(ctx.clone(), test)?)?;
     native.set("library", Function::new(ctx.clone(), library)?)?;
     native.set("evaluate", Function::new(ctx.clone(), evaluate)?)?;
+    native.set("evaluateFile", Function::new(ctx.clone(), evaluate_file)?)?;
+    native.set("compute", Function::new(ctx.clone(), compute)?)?;
     native.set("schemaProblem", Function::new(ctx.clone(), schema_problem)?)?;
     Ok(native)
 }
@@ -449,7 +477,8 @@ fn compile<'js>(ctx: &Ctx<'js>, name: &str, source: &str) -> rquickjs::Result<Fu
     ctx.eval_with_options(source, options)
 }
 
-/// Whether the code looks as if it changes a built-in, as in `Date.prototype.addDays = …`.
+/// Whether the code looks as if it changes a built-in, as in `Date.prototype.addDays = …`, or
+/// loads a file of the collection, which may do so.
 fn extends_built_ins(code: &str) -> bool {
     static ASSIGNS_TO_CLASS: LazyLock<Option<Regex>> =
         LazyLock::new(|| Regex::new(r"(?-u:\b[A-Z]\w*\.\w+\s*=)[^=]").ok());
@@ -459,7 +488,9 @@ fn extends_built_ins(code: &str) -> bool {
         let after = method.trim_start_matches(char::is_alphanumeric);
         after.starts_with(".call(") || after.starts_with(".apply(")
     };
+    let is_file = |rest: &str| rest.get(1..).is_some_and(|name| name.starts_with('.'));
     !code.split("prototype").skip(1).all(borrows)
+        || code.split("require(").skip(1).any(is_file)
         || code.contains('=')
             && ASSIGNS_TO_CLASS
                 .as_ref()

@@ -16,6 +16,8 @@ use crate::workspace::{CaptureScope, Draft, Owner, Variable};
 /// The levels at which a session holds values.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(in crate::send) enum Tier {
+    /// Stronger than all that is saved. Only Bruno's `bru.setVar` sets these.
+    Runtime,
     Environment,
     Workspace,
     /// Weaker than all that is saved. Only scripts set these.
@@ -36,7 +38,7 @@ pub(in crate::send) struct Found {
 }
 
 impl Found {
-    fn new((value, environment): (Value, Option<String>)) -> Self {
+    pub fn new((value, environment): (Value, Option<String>)) -> Self {
         Self {
             value,
             environment,
@@ -52,7 +54,7 @@ type Slot = (Tier, Option<String>, String);
 fn slot(tier: Tier, environment: Option<String>, name: &str) -> Slot {
     (
         tier,
-        environment.filter(|_| tier == Tier::Environment),
+        environment.filter(|_| matches!(tier, Tier::Environment | Tier::Runtime)),
         name.to_owned(),
     )
 }
@@ -133,7 +135,7 @@ impl SessionValues {
         let captured = match tier {
             Tier::Environment => self.environments.get(environment)?.get(name)?,
             Tier::Workspace => self.workspace.get(name)?,
-            Tier::Globals => return None,
+            Tier::Globals | Tier::Runtime => return None,
         };
         let value = if captured.secret {
             Value::secret(&captured.value)
@@ -190,6 +192,9 @@ impl Engine {
         let held = |tier| {
             wanted(Some(tier)).then(|| lock(self.held_values()).at(tier, &environment, name))?
         };
+        if let Some(Some(found)) = held(Tier::Runtime) {
+            return Ok(Some(found));
+        }
         for (level, variables) in resolved.levels() {
             let tier = match &level {
                 Level::Folder(path) if resolved.environment_wins(path) => Some(Tier::Workspace),
@@ -208,14 +213,27 @@ impl Engine {
             ) {
                 (Some(Some(found)), _) => return Ok(Some(found)),
                 (None, Some(variable)) if wanted(tier) => {
-                    return Ok(Some(Found::new(
-                        self.saved_value(resolved, &level, variable)?,
-                    )));
+                    return self.saved(resolved, &level, variable).map(Some);
                 }
                 _ => {}
             }
         }
         Ok(held(Tier::Globals).flatten())
+    }
+
+    /// The value that a file gives a variable.
+    pub(in crate::send) fn saved(
+        &self,
+        resolved: &ResolvedRequest,
+        level: &Level,
+        variable: &Variable,
+    ) -> Result<Found, SecretError> {
+        let found = Found::new(self.saved_value(resolved, level, variable)?);
+        let is_json = || serde_json::from_str::<serde::de::IgnoredAny>(&found.value.text).is_ok();
+        Ok(Found {
+            typed: false && is_json(),
+            ..found
+        })
     }
 
     /// Like [`look_up`](Self::look_up), among what the environment and the workspace have saved.

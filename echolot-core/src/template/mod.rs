@@ -36,8 +36,6 @@ pub(crate) use parse::{Expression, map_text, visit};
 pub use parse::{Piece, Template, has_token, literal, variables_in};
 pub use render::{Rendered, Renderer};
 pub use scope::{Freshness, RequestPart, Scope, Value, ValueKind};
-#[cfg(feature = "scripts")]
-pub(crate) use transform::compute;
 pub(crate) use transform::sign;
 
 #[cfg(any(feature = "specs", feature = "scripts"))]

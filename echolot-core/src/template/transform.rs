@@ -81,13 +81,6 @@ impl Transform {
     }
 }
 
-/// The dynamic value `name`, for scripts.
-#[cfg(feature = "scripts")]
-pub(crate) fn compute(name: &str, arguments: &[&[u8]]) -> Outcome {
-    let transform = Transform::named(name).ok_or_else(|| format!("there is no `{name}`"))?;
-    transform.apply(arguments)
-}
-
 pub(super) fn text(bytes: &[u8]) -> Result<&str, String> {
     str::from_utf8(bytes)
         .map_err(|_| "these bytes are not text; wrap them in $base64 or $hex".into())

@@ -157,7 +157,7 @@ fn a_test_that_checks_nothing_fails() {
         ),
         (
             "() => pm.expect(tv4.validate({b: 1}, {}, false, true)).to.be.true",
-            "banUnknownProperties",
+            "expected false to be true",
         ),
     ] {
         assert_fails("{}", &format!("pm.test('t', {test})"), words);
@@ -199,19 +199,19 @@ fn what_is_missing_is_named() {
     for (script, words) in [
         (
             "_.zipWith([1], [2])",
-            "line 1: TypeError: _.zipWith is not a function",
+            "line 1: TypeError: _.zipWith is not a function; for all of lodash, run `npm install lodash`",
         ),
         (
             "const é = 1;\npm.expect(pm.response.describe(é)).to.be.ok",
-            "line 2: TypeError: pm.response.describe is not a function",
+            "line 2: TypeError: pm.response.describe is not a function; pm.response has text, json",
         ),
         (
             "pm.test('t', () => {\n  [1].map(String).flatten(_.get({}, 'a'))\n})",
             "TypeError: .flatten is not a function",
         ),
         (
-            "CryptoJS.AES.encrypt('a', 'b')",
-            "CryptoJS.AES is undefined",
+            "CryptoJS.Rabbit.encrypt('a', 'b')",
+            "CryptoJS.Rabbit is undefined",
         ),
         ("pm.response.json()", "the body is not JSON"),
         ("pm.test(\u{201c}a\u{201d})", "a curly quote"),

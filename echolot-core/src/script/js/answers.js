@@ -1,7 +1,7 @@
 // The words of `expect` that are about a response, as in `pm.response.to.have.status(200)`.
 
 (/** @param {Library} library */
-function ({ load }) {
+function ({ load, current }) {
   const { typeOf, brief, difference, same, follow } = load('values');
 
   /** @type {Record<string, number[]>} The lowest and the highest code that each word accepts. */
@@ -43,6 +43,7 @@ function ({ load }) {
   const called = {
     status: ({ code, status }, wanted) =>
       typeof wanted === 'number' ? [code === wanted, `have status code ${wanted}`, code] : [status === wanted, `have status reason ${brief(wanted)}`, status],
+    statusCodeClass: ({ code }, wanted) => [Math.floor(code / 100) === wanted, `have status code ${wanted}XX`, code],
     statusCode: (response, wanted) => called.status(response, wanted),
     statusReason: (response, wanted) => called.status(response, String(wanted)),
     header: ({ headers }, name, ...wanted) =>
@@ -57,7 +58,7 @@ function ({ load }) {
       if (!wanted.length) return read.json(response);
       const whole = jsonOf(response).value;
       if (typeof wanted[0] !== 'string') return [same(whole, wanted[0]), `have the JSON body ${brief(wanted[0])}${difference(whole, wanted[0])}`];
-      const { found, value } = follow(whole, wanted[0]);
+      const { found, value } = follow(whole, wanted[0].replace(/\[(['"])(.*?)\1\]/g, (_, __, key) => `.${key.replace(/[.[\]]/g, '\\$&')}`));
       if (wanted.length === 1) return [found, `have ${wanted[0]} in its JSON body`];
       return [found && same(value, wanted[1]), `have ${brief(wanted[1])} at ${wanted[0]}`, value];
     },
@@ -70,15 +71,24 @@ function ({ load }) {
   return function ({ property, method, fail, need }) {
     /** @param {Flags} flags */
     const isResponse = (flags) => typeOf(flags.subject) === 'response';
-    /** @param {Judge} judge @returns {Word} */
-    const word = (judge) => (flags, ...values) => {
-      need(flags, isResponse(flags), 'a response');
-      const [holds, claim, got] = judge(flags.subject, ...values);
+    /** @param {string} name @param {Judge} judge @returns {Word} */
+    const word = (name, judge) => (flags, ...values) => {
+      let { subject } = flags;
+      const isRequest = typeOf(subject) === 'request';
+      // Bruno has these two words for a parsed body.
+      const isParsed = !isResponse(flags) && (name === 'json' || name === 'jsonBody') && current().bruno;
+      if (isParsed) subject = { json: () => (typeof flags.subject === 'object' && flags.subject) || JSON.parse('') };
+      else need(flags, isResponse(flags) || (isRequest && name === 'header'), 'a response');
+      const [holds, claim, got] = judge(subject, ...values);
       if (Boolean(holds) !== Boolean(flags.not)) return;
-      fail(flags, `expected response to ${flags.not ? 'not ' : ''}${claim}${got === undefined || flags.not ? '' : ` but got ${brief(got)}`}`);
+      const noun = isParsed ? brief(flags.subject) : typeOf(subject);
+      fail(flags, `expected ${noun} to ${flags.not ? 'not ' : ''}${claim}${got === undefined || flags.not ? '' : ` but got ${brief(got)}`}`);
     };
-    for (const [name, judge] of Object.entries(read)) if (name !== 'ok') property(name, word(judge));
-    for (const [name, judge] of Object.entries(called)) method(name, word(judge));
+    for (const [name, judge] of Object.entries(read)) if (name !== 'ok') property(name, word(name, judge));
+    for (const [name, judge] of Object.entries(called)) method(name, word(name, judge));
+    for (const [name, types] of Object.entries({ postmanRequest: ['request'], postmanResponse: ['response'], postmanRequestOrResponse: ['request', 'response'] })) {
+      property(name, (/** @type {Flags} */ flags) => need(flags, types.includes(typeOf(flags.subject)) !== Boolean(flags.not), `${flags.not ? 'no' : 'a'} ${types.join(' or ')}`));
+    }
     for (const name of ['responseTime', 'responseSize']) {
       /** @type {Word} What follows, such as `.below(200)`, is about the number. */
       const narrow = (flags) => {
@@ -90,6 +100,6 @@ function ({ load }) {
         if (wanted !== undefined && holds === Boolean(flags.not)) fail(flags, `expected ${name} ${flags.subject} to ${flags.not ? 'not ' : ''}${claim} ${wanted}`);
       }, narrow);
     }
-    return (flags) => isResponse(flags) && (word(read.ok)(flags), true);
+    return (flags) => isResponse(flags) && (word('ok', read.ok)(flags), true);
   };
 });

@@ -16,7 +16,7 @@ function ({ native, load }) {
   /** @param {string} level @returns {(...values: any[]) => void} */
   const writer = (level) => (...values) => native.log(level, line(values));
 
-  return () => {
+  function create() {
     /** @type {Record<string, (...values: any[]) => void>} */
     const console = {};
     for (const level of ['log', 'info', 'warn', 'error', 'debug']) console[level] = writer(level);
@@ -24,5 +24,7 @@ function ({ native, load }) {
     for (const name of ['clear', 'groupEnd', 'time', 'timeEnd', 'timeLog', 'countReset']) console[name] = () => {};
     console.assert = (holds, ...values) => void (holds || console.error('Assertion failed:', ...values));
     return console;
-  };
+  }
+
+  return { create, line };
 });

@@ -38,8 +38,40 @@
     [/^(<{7}|>{7}) |^={7}\s*$/, 'this is a merge conflict; resolve it'],
   ];
 
-  /** @param {TypeError | SyntaxError} error @param {string} source @returns {string} */
+  /** @type {Record<string, string>} What to do about a missing global, or a missing function of one. */
+  const REMEDIES = {
+    _: 'for all of lodash, run `npm install lodash` beside the collection',
+    moment: 'for all of moment, run `npm install moment` beside the collection',
+    uuid: 'for all of uuid, run `npm install uuid` beside the collection',
+    fetch: 'use pm.sendRequest',
+    XMLHttpRequest: 'use pm.sendRequest',
+    process: "use a variable, or bru.getProcessEnv in Bruno's scripts",
+    ...Object.fromEntries(['bru', 'req', 'test'].map((name) => [name, "a script for Bruno begins with the line `// bruno:pre-request` or `// bruno:tests`"])),
+  };
+
+  /** @param {string} name Such as `pm.response.describe`. @returns {string} Words that go on a message, or none. */
+  function remedy(name) {
+    const path = name.split('.').slice(0, -1);
+    if (['_', 'moment', 'uuid'].includes(path[0])) return `; ${REMEDIES[path[0]]}`;
+    if (!['pm', 'postman', 'insomnia', 'bru', 'req', 'res', 'CryptoJS', 'crypto', 'tv4'].includes(path[0]) || path.includes('body')) return '';
+    const names = new Set();
+    try {
+      const owner = path.reduce((at, key) => at[key], globalThis);
+      for (let at = owner; at && at !== Object.prototype && at !== Function.prototype; at = Object.getPrototypeOf(at)) {
+        for (const [key, { value }] of Object.entries(Object.getOwnPropertyDescriptors(at))) if (typeof value === 'function' && key !== 'constructor') names.add(key);
+      }
+    } catch {
+      return '';
+    }
+    return names.size ? `; ${path.join('.')} has ${[...names].join(', ')}` : '';
+  }
+
+  /** @param {TypeError | SyntaxError | ReferenceError} error @param {string} source @returns {string} */
   function explain(error, source) {
+    if (error instanceof ReferenceError) {
+      const name = /^(\w+) is not defined/.exec(error.message)?.[1];
+      return Object.hasOwn(REMEDIES, name) ? `${error}; ${REMEDIES[name]}` : String(error);
+    }
     const place = /^.*<input>:(\d+):(\d+)/.exec(String(error.stack));
     if (!place) return String(error);
     if (error instanceof SyntaxError) {
@@ -53,7 +85,7 @@
     const column = place[2] - (lines.length ? 1 : 0);
     if (error.message === 'not a function') {
       const names = callsAt([...lines, line.slice(0, column)].join('\n'), line.slice(column));
-      return names.length ? `TypeError: ${names.join(' or ')} is not a function` : String(error);
+      return names.length ? `TypeError: ${names.join(' or ')} is not a function${remedy(names[0])}` : String(error);
     }
     const [, key, nothing] = /^cannot read property '(\w+)' of (undefined|null)$/.exec(error.message) ?? [];
     const parts = key ? line.split(new RegExp(`\\.${key}\\b`)) : [];

@@ -12,17 +12,27 @@ function ({ native, load, describe, lineOf }) {
     const { promise, resolve } = Promise.withResolvers();
     let file = '';
     let code = '';
+    let stage;
     let waiting = false;
     run.event = event;
+    /** @type {Step[]} */
+    let steps = [];
+    for (let at = 0; at < parts.length; at += 2) steps.push({ file: parts[at], code: parts[at + 1] });
+    const bruno = steps.some((step) => step.code.includes('// bruno:')) ? load('bruno') : undefined;
+    if (bruno) steps = bruno.order(steps);
+    const leave = bruno?.enter(run);
+    run.above = () => (file.includes('_folder.') ? pm.info.requestId.split('/').length - file.split('/').length + 1 : 0);
 
     run.fail = (thrown) => {
       run.unfinished.clear();
       if (run.skipped) return;
       const line = lineOf(thrown, code);
       const problem = `${line ? `line ${line}: ` : ''}${describe(thrown)}`;
+      // Bruno runs the scripts of a stage as one, which an error ends.
+      if (stage) steps = steps.filter((step) => step.stage !== stage);
       if (event === 'test') return native.test(file, problem, false);
       native.host('fail', `${file}: ${problem}`, '', '');
-      parts.length = run.idle.length = 0;
+      steps.length = run.idle.length = 0;
     };
 
     run.next = () => {
@@ -34,8 +44,8 @@ function ({ native, load, describe, lineOf }) {
         native.test(name.toWellFormed(), passed ? undefined : `expected ${passed} to be truthy`, false);
       }
       run.globals.delete('tests');
-      const more = parts.length > 0 && !run.skipped;
-      if (more) [file, code] = parts.splice(0, 2);
+      const more = steps.length > 0 && !run.skipped;
+      if (more) ({ file, code, stage } = steps.shift());
       try {
         if (more) {
           const script = compile(code);
@@ -47,6 +57,7 @@ function ({ native, load, describe, lineOf }) {
         } else {
           run.next = undefined;
           resolve();
+          leave?.();
           if (!run.skipped) run.commit?.();
         }
       } catch (thrown) {

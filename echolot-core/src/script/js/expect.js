@@ -16,10 +16,10 @@
 
 (/** @param {Library} library */
 function ({ load, current }) {
-  const { typeOf, brief, difference, same, follow, schemaProblem } = load('values');
+  const { typeOf, brief, difference, same, fingerprint, follow, schemaProblem } = load('values');
   const FLAGS = Symbol('flags');
   /** The types that no global is named after. */
-  const UNNAMED_TYPES = ['null', 'arguments', 'asyncfunction', 'generator', 'generatorfunction', 'response'];
+  const UNNAMED_TYPES = ['null', 'arguments', 'asyncfunction', 'generator', 'generatorfunction', 'response', 'request'];
 
   class AssertionError extends Error {
     name = 'AssertionError';
@@ -65,11 +65,25 @@ function ({ load, current }) {
     return `expect(${typeOf(subject) === 'response' ? 'pm.response' : brief(subject)}) checks nothing: ${lack}`.toWellFormed();
   }
 
+  /** A word that a plug-in added. @param {Flags} flags @param {{body: Function, isCalled: boolean}} word @returns {any} */
+  function addedWord(flags, { body, isCalled }) {
+    /** @param {any} holds @param {string} problem @param {string} negated @param {any} [exp] @param {any} [act] */
+    function verdict(holds, problem, negated, exp, act = flags.subject) {
+      const values = { this: flags.subject, exp, act };
+      if (Boolean(holds) === Boolean(flags.not)) fail(flags, String(flags.not ? negated : problem).replace(/#{(this|exp|act)}/g, (_, name) => brief(values[name])));
+    }
+    const self = Object.defineProperties(link(flags), { _obj: { get: () => flags.subject }, assert: { value: verdict } });
+    const call = (/** @type {any[]} */ ...values) => body.apply(self, values) ?? link(flags);
+    return isCalled ? call : call();
+  }
+
   // A miss ends up here, so that a misspelt word fails instead of passing as `undefined`.
   const unknownWords = new Proxy(Object.create(null), {
     get(_, word, link) {
       if (typeof word === 'symbol' || ['then', 'toJSON', 'inspect'].includes(word)) return undefined;
       if (link[FLAGS]) finish(link[FLAGS]);
+      const added = current().words?.get(word);
+      if (added) return addedWord(link[FLAGS], added);
       throw new Error(`expect has no word "${word}"`);
     },
   });
@@ -263,6 +277,9 @@ function ({ load, current }) {
     assert(flags, flags.subject.includes(part), () => `contain ${brief(part)}`);
   }));
 
+  method('startWith startsWith', worded(1, (flags, part) => assert(flags, typeof flags.subject === 'string' && flags.subject.startsWith(part), () => `start with ${brief(part)}`)));
+  method('endWith endsWith', worded(1, (flags, part) => assert(flags, typeof flags.subject === 'string' && flags.subject.endsWith(part), () => `end with ${brief(part)}`)));
+
   method('keys key', (flags, ...given) => {
     const { subject } = flags;
     need(flags, subject !== null && subject !== undefined, 'something with keys');
@@ -271,8 +288,9 @@ function ({ load, current }) {
     if (!listed.length) fail(flags, 'keys required');
     const wanted = keyed ? listed : listed.map(String);
     const actual = keyed ? [...subject.keys()] : Object.keys(subject);
+    const known = new Set(actual);
     /** @param {any} key */
-    const has = (key) => actual.some((other) => equality(flags)(key, other));
+    const has = (key) => known.has(key) || (flags.deep && actual.some((other) => same(key, other)));
     const holds = flags.any ? wanted.some(has) : wanted.every(has) && (flags.contains || wanted.length === actual.length);
     const verb = flags.any ? 'have any of the' : flags.contains ? 'contain' : 'have';
     assert(flags, holds, () => `${verb} keys ${wanted.map((key) => brief(key)).join(', ')}`);
@@ -280,16 +298,19 @@ function ({ load, current }) {
 
   method('members', worded(1, (flags, wanted) => {
     need(flags, Array.isArray(flags.subject), 'an array');
-    const equal = equality(flags);
-    const left = [...flags.subject];
+    if (!Array.isArray(wanted)) fail(flags, `expected ${brief(wanted)} to be an array`);
+    const [equal, all] = [equality(flags), flags.subject];
+    const keyOf = (/** @type {any} */ item) => (flags.deep ? fingerprint(item) : item);
+    const groups = flags.ordered ? undefined : Map.groupBy(all, keyOf);
     /** @param {any} item @param {number} at */
     const has = (item, at) => {
-      if (flags.ordered) return at < left.length && equal(item, left[at]);
-      const found = left.findIndex((other) => equal(item, other));
+      if (!groups) return at < all.length && equal(item, all[at]);
+      const left = groups.get(keyOf(item)) ?? [];
+      const found = left.findLastIndex((other) => equal(item, other));
       if (found >= 0 && !flags.contains) left.splice(found, 1);
       return found >= 0;
     };
-    const holds = (flags.contains || left.length === wanted.length) && wanted.every(has);
+    const holds = (flags.contains || all.length === wanted.length) && wanted.every(has);
     const relation = flags.contains ? 'include the' : 'have the same';
     assert(flags, holds, () => `${relation} ${flags.ordered ? 'ordered ' : ''}members ${flags.contains ? 'of' : 'as'} ${brief(wanted)}`);
   }));
@@ -344,9 +365,10 @@ function ({ load, current }) {
   movement('decrease', (before, after) => after < before);
   method('by', worded(1, (flags, delta) => assert(flags, flags.delta === Math.abs(delta), () => `move it by ${delta}`, () => flags.delta)));
 
-  method('jsonSchema', (flags, schema) => {
+  method('jsonSchema', (flags, schema, options) => {
     const json = typeOf(flags.subject) === 'response' ? flags.subject.text() : JSON.stringify(flags.subject);
-    const problem = schemaProblem(schema, json);
+    const ajv = typeOf(options) === 'object' && new (load('schemas').Ajv)({ allErrors: true, ...options });
+    const problem = ajv ? (ajv.validate(schema, JSON.parse(json)) ? undefined : ajv.errorsText()) : schemaProblem(schema, json);
     assert(flags, problem === undefined, () => `match the schema${problem ? `: ${problem}` : ''}`);
   });
 
@@ -357,6 +379,9 @@ function ({ load, current }) {
   /** @param {...any} values A message, or the actual and expected values and a message. */
   expect.fail = (...values) => fail({ subject: undefined }, (values.length < 2 ? values[0] : values[2]) ?? 'expect.fail()');
 
+  /** @param {any} link @returns {Flags} */
+  const flagsOf = (link) => link[FLAGS];
+
   // These are reached through getters and thrown errors, so they must be frozen with the exports.
-  return { expect, about, unfinishedProblem, chain, AssertionError };
+  return { expect, about, flagsOf, unfinishedProblem, chain, AssertionError };
 });

@@ -54,7 +54,8 @@
     const names = Reflect.ownKeys(global);
     const errors = names.filter((name) => String(name).endsWith('Error')).map((name) => global[name].prototype);
     for (const prototype of [Object.prototype, ...errors]) keepOverridable(prototype, Reflect.ownKeys(prototype));
-    for (const prototype of [Function.prototype, Array.prototype]) keepOverridable(prototype, ['toString']);
+    keepOverridable(Array.prototype, ['toString']);
+    keepOverridable(Function.prototype, ['toString', 'bind', 'constructor']);
 
     // Prototypes that no global names.
     const unnamed = [

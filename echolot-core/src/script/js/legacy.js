@@ -1,7 +1,7 @@
 // The globals of Postman's older scripts, made from `pm`.
 
-(/** @returns {Record<string, (pm: any) => any>} */
-function () {
+(/** @param {Library} library @returns {Record<string, (pm: any, run: Run) => any>} */
+function ({ load }) {
   /** @param {any} list @returns {Record<string, string>} Its values, by name in any letter case. */
   const caseless = (list) => new Proxy(list.toObject(), {
     get: (all, name) => all[name] ?? (typeof name === 'string' ? list.get(name) : undefined),
@@ -22,20 +22,23 @@ function () {
     iteration: (pm) => pm.info.iteration,
     request({ request: { id, name, method, url, headers, body } }) {
       const data = body.mode === 'raw' ? body.raw : (body[body.mode]?.toObject?.(true) ?? {});
-      return { id, name, method, url: String(url), headers: caseless(headers), data };
+      return { id, name, description: load('postman').ask('info').description || undefined, method, url: String(url), headers: caseless(headers), data };
     },
-    postman(pm) {
+    postman(pm, run) {
       /** @type {Record<string, Function>} */
       const postman = {
         setNextRequest: (/** @type {?string} */ name) => pm.execution.setNextRequest(name),
         getResponseHeader: (/** @type {string} */ name) => pm.response.headers.get(name),
         getResponseCookie: (/** @type {string} */ name) => pm.cookies.one(name),
       };
-      for (const [word, scope] of [['Environment', pm.environment], ['Global', pm.globals]]) {
+      for (const [word, level] of [['Environment', 'environment'], ['Global', 'globals']]) {
+        const scope = pm[level];
+        /** The global of that name follows, if the script has read it. */
+        const copy = () => run.globals.get(level) ?? {};
         postman[`get${word}Variable`] = (/** @type {string} */ name) => scope.get(name);
-        postman[`set${word}Variable`] = (/** @type {string} */ name, /** @type {any} */ value) => scope.set(name, value?.toString() ?? value);
-        postman[`clear${word}Variable`] = (/** @type {string} */ name) => scope.unset(name);
-        postman[`clear${word}Variables`] = () => scope.clear();
+        postman[`set${word}Variable`] = (/** @type {string} */ name, /** @type {any} */ value) => scope.set(name, (copy()[name] = value || value === false ? value.toString() : value));
+        postman[`clear${word}Variable`] = (/** @type {string} */ name) => (delete copy()[name], scope.unset(name));
+        postman[`clear${word}Variables`] = () => (run.globals.delete(level), scope.clear());
       }
       return postman;
     },

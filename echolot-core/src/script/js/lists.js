@@ -4,13 +4,50 @@
 
 (function () {
   /** @param {any} given A member, or a line such as `Name: value`. @param {string} separator @returns {Member} */
-  function member(given, separator) {
-    if (typeof given !== 'string') return { ...given, key: given.key ?? given.name };
+  function fieldsOf(given, separator) {
+    if (typeof given !== 'string') return { ...given, key: given?.key ?? given?.name };
     const at = given.indexOf(separator);
     if (at < 0) return { key: given, value: null };
     const value = given.slice(at + 1);
     return { key: given.slice(0, at), value: separator === ':' ? value.trim() : value };
   }
+
+  /** A parameter, a field or a variable. */
+  class Param {
+    /** @param {any} given */
+    constructor(given) { this.update(given); }
+    /** @param {string} query */
+    static parse(query) { return new List(query, '=').all(); }
+    /** @param {any} members */
+    static unparse(members) { return String(new List(members, '=')); }
+    /** @param {any} given */
+    update(given) { Object.assign(this, fieldsOf(given, '=')); }
+    get() { return this.value; }
+    /** @param {any} value */
+    set(value) { this.value = value; }
+    valueOf() { return this.value; }
+    toString() { return Param.unparse([this]); }
+    toJSON() { return { ...this }; }
+  }
+
+  class Header extends Param {
+    /** @param {any} given @param {string} [name] With it, `given` is the value. */
+    constructor(given, name) { super(name === undefined ? given : { key: name, value: given }); }
+    /** @param {any} given @param {string} [name] */
+    static create(given, name) { return new Header(given, name); }
+    /** @param {string} lines */
+    static parse(lines) { return new List(lines.trim(), ':').all(); }
+    /** @param {any} headers @param {string} [separator] */
+    static unparse(headers, separator = '\r\n') { return new List(headers, ':').filter((one) => !one.disabled).map((one) => `${String(one)}${separator}`).join(''); }
+    /** @param {any} value */
+    static isHeader(value) { return value instanceof Header; }
+    /** @param {any} given */
+    update(given) { Object.assign(this, fieldsOf(given, ':')); }
+    toString() { return `${this.key}: ${this.value}`; }
+  }
+
+  /** @param {any} given @param {string} separator @returns {Member} */
+  const member = (given, separator) => (separator === ':' ? new Header(given) : new Param(given));
 
   class List {
     #separator;
@@ -31,6 +68,9 @@
       /** @type {Member[]} */
       this.members = members.map((one) => member(one, separator));
     }
+
+    /** @param {any} value */
+    static isPropertyList(value) { return value instanceof List; }
 
     /** @param {any} key @returns {string} */
     #fold(key) {
@@ -61,13 +101,32 @@
       const goes = this.#test(wanted);
       this.members = this.members.filter((one) => !goes(one));
     }
-    /** @param {any} given */
+    /** @param {any} given @returns {boolean} Whether it is new. */
     upsert(given) {
       const fresh = member(given, this.#separator);
       const old = this.one(fresh.key);
-      if (old) Object.assign(old, { disabled: false }, fresh);
+      if (old) Object.assign(old, old.disabled && { disabled: false }, fresh);
       else this.members.push(fresh);
+      return !old;
     }
+    /** @param {any} given @param {any} [before] */
+    insert(given, before) {
+      const at = before === undefined ? -1 : this.indexOf(before);
+      this.members.splice(at < 0 ? Infinity : at, 0, member(given, this.#separator));
+    }
+    /** @param {any} given @param {any} after */
+    insertAfter(given, after) { this.members.splice(this.indexOf(after) + 1 || Infinity, 0, member(given, this.#separator)); }
+    /** @param {any} given */
+    populate(given) { this.members.push(...new List(given, this.#separator)); }
+    /** @param {any} given */
+    repopulate(given) { this.members = new List(given, this.#separator).members; }
+    /** @param {any} given @param {boolean} [prunes] Whether the members that it lacks go. */
+    assimilate(given, prunes) {
+      const source = new List(given, this.#separator);
+      if (prunes) this.remove((/** @type {Member} */ one) => !source.has(one.key));
+      for (const one of source) this.upsert(one);
+    }
+    contentSize() { return Header.unparse(this).length; }
     clear() { this.members = []; }
     all() { return [...this.members]; }
     count() { return this.members.length; }
@@ -75,8 +134,8 @@
     idx(index) { return this.members[index]; }
     /** @param {any} wanted */
     indexOf(wanted) { return this.members.findIndex(this.#test(wanted)); }
-    /** @param {(one: Member) => void} visit */
-    each(visit) { this.all().forEach(visit); }
+    /** @param {(one: Member) => void} visit @param {any} [self] */
+    each(visit, self) { this.all().forEach(visit, self); }
     /** @param {(one: Member) => any} change */
     map(change) { return this.members.map(change); }
     /** @param {(one: Member) => boolean} test */
@@ -85,13 +144,18 @@
     find(test) { return this.members.find(test); }
     /** @param {...any} values */
     reduce(...values) { return this.members.reduce(...values); }
-    toJSON() { return this.members; }
+    toJSON() { return this.members.map((one) => ({ ...one })); }
     [Symbol.iterator]() { return this.members.values(); }
 
-    /** @param {boolean} [enabledOnly] @returns {Record<string, any>} A repeated name has an array. */
-    toObject(enabledOnly) {
-      const groups = Map.groupBy(this.filter((one) => !(enabledOnly && one.disabled)), (one) => this.#fold(one.key));
-      const values = (/** @type {Member[]} */ all) => (all.length > 1 ? all.map((one) => one.value ?? '') : (all[0].value ?? ''));
+    /**
+     * @param {boolean} [enabledOnly] @param {boolean} [keepsCase]
+     * @param {boolean} [keepsRepeats] Whether a repeated name has an array, or its last value.
+     * @param {boolean} [namedOnly] @returns {Record<string, any>}
+     */
+    toObject(enabledOnly, keepsCase, keepsRepeats = true, namedOnly) {
+      const counts = (/** @type {Member} */ one) => !(enabledOnly && one.disabled) && (one.key || !namedOnly);
+      const groups = Map.groupBy(this.filter(counts), (one) => (keepsCase ? one.key : this.#fold(one.key)));
+      const values = (/** @type {Member[]} */ all) => (all.length > 1 && keepsRepeats ? all.map((one) => one.value ?? '') : (all.at(-1).value ?? ''));
       return Object.fromEntries([...groups].map(([key, all]) => [key, values(all)]));
     }
 
@@ -107,7 +171,18 @@
   class Url {
     /** @param {any} given */
     constructor(given) {
+      this.variables = new List(given?.variables ?? given?.variable, '=');
       this.update(given);
+    }
+    /** @param {string} text */
+    static parse(text) { return { raw: text, ...new Url(text).toJSON() }; }
+    /** @param {any} value */
+    static isUrl(value) { return value instanceof Url; }
+
+    /** Shows a parameter that an import made a variable as the `:name` that it was. @param {string} key @param {any} value */
+    addVariable(key, value) {
+      this.variables.add({ key, value });
+      this.path = this.path?.map((segment) => segment.replace(`{{path.${key}}}`, `:${key}`));
     }
 
     /** @param {any} given Text, or an object with the parts. */
@@ -115,21 +190,34 @@
       if (typeof given === 'object' && given && !(given instanceof Url)) {
         if (given.raw) return this.update(given.raw);
         const list = (/** @type {any} */ part, /** @type {string} */ mark) => (typeof part === 'string' ? part.replace(/^\//, '').split(mark) : part);
-        const { protocol, port, hash } = given;
-        Object.assign(this, { protocol, port, hash, host: list(given.host, '.'), path: list(given.path, '/') });
+        const { protocol, auth, port, hash } = given;
+        Object.assign(this, { protocol, auth, port, hash, host: list(given.host, '.'), path: list(given.path, '/') });
         this.query = new List(given.query, '=');
         return;
       }
       const parts = /^(?:([^/?#]*):\/\/)?((?:{{.*?}}|[^/?#])*)(?:\/((?:{{.*?}}|[^?#])*))?(?:\?((?:{{.*?}}|[^#])*))?(?:#(.*))?$/s;
       const [, protocol, authority, path, query, hash] = parts.exec(String(given ?? ''));
-      const [, host, port] = /^(.*?)(?::(\d+|{{[^{}]*}}))?$/s.exec(authority);
-      Object.assign(this, { protocol, port, hash, host: host.split('.'), path: path?.split('/') });
+      const [, user, password, host, port] = /^(?:([^:]*)(?::(.*))?@)?(.*?)(?::(\d+|{{[^{}]*}}))?$/s.exec(authority);
+      Object.assign(this, { auth: user === undefined ? undefined : { user, password }, protocol, port, hash, host: host.split('.'), path: path?.split('/') });
       this.query = new List(query, '=');
     }
 
     getHost() { return [this.host ?? []].flat().join('.'); }
-    getRemote() { return this.port ? `${this.getHost()}:${this.port}` : this.getHost(); }
-    getPath() { return `/${[this.path ?? []].flat().join('/').replace(/^\//, '')}`; }
+    /** @param {boolean} [withPort] Whether the protocol's own is written too. */
+    getRemote(withPort) {
+      const port = this.port ?? (withPort && (this.protocol === 'https' ? 443 : 80));
+      return port ? `${this.getHost()}:${port}` : this.getHost();
+    }
+    /** @param {boolean} [unresolved] Whether each `:name` stays. */
+    getPath(unresolved) {
+      const path = `/${[this.path ?? []].flat().join('/').replace(/^\//, '')}`;
+      return unresolved ? path : path.replace(/(?<=\/):([^/.]+)/g, (whole, name) => String(this.variables.get(name) ?? '') || whole);
+    }
+    getOAuth1BaseUrl() {
+      const protocol = this.protocol ?? 'http';
+      const isUsual = String(this.port) === (protocol === 'https' ? '443' : '80');
+      return `${protocol}://${isUsual ? this.getHost() : this.getRemote()}`.toLowerCase() + this.getPath();
+    }
     getQueryString() { return String(new List(this.query, '=')); }
     getPathWithQuery() { return [this.getPath(), this.getQueryString()].filter(Boolean).join('?'); }
     /** @param {any} given */
@@ -137,12 +225,20 @@
     /** @param {any} given */
     removeQueryParams(given) { [given].flat().forEach((one) => this.query.remove(one)); }
 
-    toString() {
+    toJSON() {
+      const { variables, ...parts } = this;
+      return JSON.parse(JSON.stringify({ ...parts, variable: variables }));
+    }
+
+    /** @param {boolean} [withProtocol] Whether one that has none gets `http`. */
+    toString(withProtocol) {
       const query = this.getQueryString();
-      const start = this.protocol ? `${this.protocol}://` : '';
+      const protocol = this.protocol ?? (withProtocol && 'http');
+      const login = this.auth ? `${[this.auth.user, this.auth.password ?? []].flat().join(':')}@` : '';
+      const start = (protocol ? `${protocol}://` : '') + login;
       return `${start}${this.getRemote()}${this.path ? this.getPath() : ''}${query && `?${query}`}${this.hash ? `#${this.hash}` : ''}`;
     }
   }
 
-  return { List, Url };
+  return { List, Url, Header, Param };
 });

@@ -1,101 +1,70 @@
-// `require`, and the small modules.
+// `require`: the built-in modules, and else the collection's files and packages.
 
 (/** @param {Library} library */
-function ({ load }) {
-  /** @param {{errors?: any}} owner @param {any} schema @param {any} value @param {number} [draft] @returns {boolean} */
-  function validate(owner, schema, value, draft) {
-    const message = load('values').schemaProblem(schema, JSON.stringify(value), draft);
-    owner.errors = message === undefined ? null : [{ message }];
-    return message === undefined;
-  }
-
-  class Ajv {
-    /** @param {Record<string, any>} [options] Those that change the data or the verdict are refused. */
-    constructor(options) {
-      const unknown = ['coerceTypes', 'removeAdditional', 'useDefaults', '$data'].find((name) => options?.[name]);
-      if (unknown) throw new Error(`ajv has no option ${unknown} here`);
-    }
-    /** @param {any} schema @param {any} value */
-    validate(schema, value) { return validate(this, schema, value); }
-    /** @param {any} schema */
-    compile(schema) {
-      const check = (/** @type {any} */ value) => validate(check, schema, value);
-      return check;
-    }
-    /** @param {Array<{message: string}>} [errors] */
-    errorsText(errors = this.errors) { return errors?.map((error) => error.message).join(', ') ?? 'No errors'; }
-  }
-
-  function tv4() {
-    /** @param {any} value @param {any} schema @param {boolean} [_recursive] @param {boolean} [bansUnknown] */
-    function validateResult(value, schema, _recursive, bansUnknown) {
-      if (bansUnknown) throw new Error('tv4 has no banUnknownProperties here; set additionalProperties: false in the schema');
-      const result = {};
-      const valid = validate(result, schema, value, 4);
-      return { valid, error: result.errors?.[0] ?? null, errors: result.errors ?? [], missing: [] };
-    }
-    const module = {
-      validateResult,
-      validateMultiple: validateResult,
-      validate: (/** @type {any[]} */ ...given) => Object.assign(module, validateResult(...given)).valid,
-    };
-    return module;
-  }
-
+function ({ load, current }) {
   function uuid() {
-    const v4 = () => load('postman').host('fill', 'globals', '{{$uuid}}');
-    return Object.assign(v4, { v4 });
+    const { uuid: v4 } = load('bytes');
+    const validate = (/** @type {any} */ text) => /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(text);
+    const own = Object.assign(() => v4(), { v4, validate, version: (/** @type {string} */ text) => parseInt(text[14], 16), NIL: '00000000-0000-0000-0000-000000000000' });
+    return withInstalled('uuid', own);
   }
 
-  function querystring() {
-    /** @param {?string} part */
-    const decode = (part) => decodeURIComponent((part ?? '').replaceAll('+', ' '));
-    /** @param {string} text @returns {Record<string, any>} */
-    function parse(text) {
-      const { List } = load('lists');
-      return new List(new List(text, '=').map(({ key, value }) => ({ key: decode(key), value: decode(value) })), '=').toObject();
+  /**
+   * Our part of a package. For anything else, the whole package is loaded if it is installed.
+   * @param {string} name @param {any} own @returns {any}
+   */
+  function withInstalled(name, own) {
+    const installed = () => load('packages').find(name, '.')?.exports;
+    /** @param {any[]} values */
+    function call(values) {
+      const whole = typeof own === 'function' ? own : installed();
+      if (!whole) throw new TypeError(`chains need all of ${name}; run \`npm install ${name}\` beside the collection`);
+      return whole(...values);
     }
-    /** @param {any} value */
-    const encode = (value) => encodeURIComponent(typeof value === 'object' ? '' : (value ?? ''));
-    /** @param {Record<string, any>} fields */
-    const stringify = (fields) => Object.entries(fields).flatMap(([key, values]) => [values].flat().map((value) => `${encode(key)}=${encode(value)}`)).join('&');
-    return { parse, stringify, escape: encodeURIComponent, unescape: decodeURIComponent };
-  }
-
-  /** The `parse` of Node's `url`. @param {string} href @param {boolean} [parsesQuery] */
-  function parseUrl(href, parsesQuery) {
-    const url = new (load('lists').Url)(href);
-    const query = url.getQueryString() || null;
-    return {
-      href, protocol: url.protocol ? `${url.protocol}:` : null, host: url.getRemote(), hostname: url.getHost(), port: url.port ?? null,
-      pathname: url.getPath(), path: url.getPathWithQuery(), search: query && `?${query}`, hash: url.hash ? `#${url.hash}` : null,
-      query: parsesQuery ? querystring().parse(query ?? '') : query,
-    };
+    return new Proxy(() => {}, {
+      get: (_, key) => (key in own || typeof key === 'symbol' || key === 'then' ? own[key] : installed()?.[key]),
+      apply: (_, __, values) => call(values),
+    });
   }
 
   /** @type {Record<string, () => any>} */
   const MODULES = {
-    ajv: () => Ajv,
-    atob: () => load('crypto').atob,
-    btoa: () => load('crypto').btoa,
+    ajv: () => load('schemas').Ajv,
+    'ajv-formats': () => (/** @type {any} */ ajv) => ajv,
+    assert: () => load('assert').node,
+    atob: () => atob,
+    axios: () => load('axios').axios,
+    btoa: () => btoa,
     buffer: () => load('buffer'),
-    chai: () => ({ expect: load('expect').expect }),
+    chai: () => load('assert').chai,
+    crypto: () => load('webcrypto').node,
     'crypto-js': () => load('crypto').library,
-    lodash: () => load('lodash'),
-    moment: () => load('moment').moment,
-    'postman-collection': () => ({ Request: load('request').Request, Url: load('lists').Url }),
-    querystring,
-    tv4,
-    url: () => ({ parse: parseUrl }),
+    events: () => load('node').events,
+    lodash: () => withInstalled('lodash', load('lodash')),
+    moment: () => load('packages').find('moment', '.')?.exports ?? load('moment').moment,
+    nanoid: () => ({ nanoid: (size = 21) => load('bytes').ENCODINGS.base64url.stringify(load('bytes').random(size)).slice(0, size) }),
+    path: () => load('node').path,
+    'postman-collection': () => load('collection'),
+    querystring: () => load('node').querystring,
+    timers: () => ({ setTimeout, setInterval, setImmediate, clearTimeout, clearInterval, clearImmediate }),
+    tv4: () => load('schemas').tv4(),
+    url: () => load('node').url,
+    util: () => load('node').util,
     uuid,
     xml2js: () => load('xml').xml2js,
   };
 
-  /** @param {string} name */
-  function require(name) {
-    if (Object.hasOwn(MODULES, name)) return MODULES[name]();
-    throw new Error(`there is no module '${name}'; scripts have ${Object.keys(MODULES).join(', ')}`);
+  /** @param {string} given @returns {any} The built-in module of this name, made once for each send. */
+  function builtIn(given) {
+    const name = given.replace(/^node:/, '').replace(/^insomnia-collection$/, 'postman-collection');
+    if (!Object.hasOwn(MODULES, name)) return undefined;
+    const made = (current().modules ??= new Map());
+    if (!made.has(name)) made.set(name, MODULES[name]());
+    return made.get(name);
   }
 
-  return { require, Ajv };
+  /** @param {string} name */
+  const require = (name) => builtIn(String(name)) ?? load('packages').require(String(name), '.');
+
+  return { require, builtIn, names: Object.keys(MODULES) };
 });

@@ -15,11 +15,17 @@ function ({ native, load, describe }) {
       return false;
     });
 
-    /** @param {any} name @param {(done?: (error?: any) => void) => any} [body] */
-    function test(name, body) {
-      if (typeof body !== 'function' && body !== false) return test.skip(name);
+    let count = 0;
+
+    /**
+     * @param {any} name @param {(done?: (error?: any) => void) => any} [body]
+     * @param {(failure?: string) => void} [observer] Is told the verdict.
+     */
+    function observed(name, body, observer) {
+      if (typeof body !== 'function' && body !== false) return test.skip(name), observer?.();
+      count++;
       /** @param {string} [failure] */
-      const end = (failure) => void (open.delete(end) && native.test(String(name).toWellFormed(), failure, false));
+      const end = (failure) => void (open.delete(end) && (native.test(String(name).toWellFormed(), failure, false), observer?.(failure)));
       /** @param {unknown} thrown What is thrown after `done()` fails the script. */
       const fail = (thrown) => (open.has(end) ? end(run.skipped ? undefined : describe(thrown)) : run.fail(thrown));
       const { unfinished: outer, assertions: before } = run;
@@ -42,10 +48,17 @@ function ({ native, load, describe }) {
         fail(thrown);
       }
       run.unfinished = outer;
+    }
+
+    /** @param {any} name @param {(done?: (error?: any) => void) => any} [body] */
+    function test(name, body) {
+      observed(name, body);
       return this;
     }
     /** @param {any} name */
-    test.skip = (name) => native.test(String(name).toWellFormed(), undefined, true);
+    test.skip = (name) => (count++, native.test(String(name).toWellFormed(), undefined, true), pm);
+    test.index = () => count;
+    test.observed = observed;
     return test;
   }
 

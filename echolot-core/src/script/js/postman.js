@@ -12,17 +12,23 @@ function ({ native, load, parse }) {
 
   class Variables {
     #scope;
+    /** @type {Map<string, any> | undefined} Changes to the data row, which last for this event. */
+    #changes;
 
     /** @param {string} scope */
     constructor(scope) { this.#scope = scope; }
     /** @returns {string | undefined} */
     get name() { return this.#scope === 'environment' ? (ask('info').environment ?? undefined) : undefined; }
     /** @param {string} name */
-    get(name) { return ask('get', this.#scope, name); }
+    get(name) { return this.#changes?.has(name) ? this.#changes.get(name) : ask('get', this.#scope, name); }
     /** @param {string} name */
-    has(name) { return ask('names', this.#scope).includes(String(name)); }
-    /** @param {string} name @param {any} value */
-    set(name, value) {
+    has(name) { return this.get(name) !== undefined; }
+    /** @returns {any} A list of the variables as they are now. */
+    get values() { return new (load('lists').List)(this.toJSON().values, '='); }
+    /** @param {string} name @param {any} value @param {string} [type] */
+    set(name, value, type) {
+      if (this.#scope === 'iterationData') return void (this.#changes ??= new Map()).set(name, value);
+      if (typeof type === 'string') value = ({ string: String, number: Number, boolean: Boolean })[type.toLowerCase()]?.(value) ?? value;
       const json = JSON.stringify(typeof value === 'string' ? value.toWellFormed() : value);
       if (json !== undefined) return void host('set', this.#scope, name, json);
       // Most often a field that the response lacks, which must not be sent on as text.
@@ -30,10 +36,21 @@ function ({ native, load, parse }) {
       native.log('warn', `${name} was set to undefined, so it has no value now`.toWellFormed());
     }
     /** @param {string} name */
-    unset(name) { host('unset', this.#scope, name); }
+    unset(name) { this.#scope === 'iterationData' ? this.set(name) : host('unset', this.#scope, name); }
     clear() { for (const name of ask('names', this.#scope)) this.unset(name); }
-    toObject() { return Object.fromEntries(ask('names', this.#scope).map((/** @type {string} */ name) => [name, this.get(name)])); }
-    toJSON() { return this.toObject(); }
+    toObject() {
+      const entries = [...ask('names', this.#scope), ...(this.#changes?.keys() ?? [])].map((name) => [name, this.get(name)]);
+      return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+    }
+    variables() { return this.toObject(); }
+    /** @param {object} [target] */
+    syncVariablesTo(target = {}) { return Object.assign(target, this.toObject()); }
+    /** @param {Record<string, any>} source */
+    syncVariablesFrom(source) {
+      this.clear();
+      for (const [name, value] of Object.entries(source)) this.set(name, value);
+    }
+    toJSON() { return { name: this.name, values: Object.entries(this.toObject()).map(([key, value]) => ({ type: 'any', value, key })) }; }
 
     /** @param {any} template Text, or an object whose texts are filled in. @returns {any} */
     replaceIn(template) {
@@ -50,11 +67,18 @@ function ({ native, load, parse }) {
     /** @type {any} */
     #headers;
 
-    /** @param {string} id */
+    /** @param {any} id The host's name for it, or the parts of one that a script makes up. */
     constructor(id) {
-      this.#id = id;
-      Object.assign(this, ask('head', id));
+      if (typeof id === 'string') {
+        this.#id = id;
+        return Object.assign(this, ask('head', id));
+      }
+      this.#text = String(id?.body ?? '');
+      this.#headers = new (load('lists').List)(id?.header, ':');
+      Object.assign(this, { code: id?.code, status: id?.status, responseTime: id?.responseTime, responseSize: this.stream.length });
     }
+    /** @param {any} value */
+    static isResponse(value) { return value instanceof Response; }
 
     get [Symbol.toStringTag]() { return 'Response'; }
     get headers() { return (this.#headers ??= Object.assign(new (load('lists').List)([], ':'), { members: JSON.parse(host('headers', this.#id)) })); }
@@ -70,6 +94,14 @@ function ({ native, load, parse }) {
         throw new SyntaxError(text ? `the body is not JSON: ${error.message}` : 'the body is empty, so it is not JSON');
       }
     }
+    /** @param {Function} [reviver] */
+    jsonp(reviver) { return parse(this.text().replace(/^[^{[(]*\(|\)[\s;]*$/g, ''), reviver); }
+    get stream() { return Buffer.from(...(this.#id === undefined ? [this.#text] : [host('bytes', this.#id), 'hex'])); }
+    get cookies() { return load('content').cookieList(this.#id === undefined ? [] : ask('cookies', host('address', this.#id))); }
+    contentInfo() { return load('content').contentInfo(this); }
+    dataURI() { return `data:${this.contentInfo().contentType};base64, ${this.stream.toString('base64')}`; }
+    details() { return { code: this.code, name: this.status, detail: this.status, standardName: this.status }; }
+    toJSON() { return { ...this, header: this.headers.all(), stream: this.stream.toJSON(), cookie: [] }; }
     reason() { return this.status; }
     size() {
       const header = String(this.headers).length;
@@ -79,9 +111,14 @@ function ({ native, load, parse }) {
 
   /** @param {Run} run @returns {any} The request; a pre-request script's changes to it are sent. */
   function requestOf(run) {
-    const { Request, shape } = load('request');
-    const { requestName: name, requestId: id } = ask('info');
+    const { Request, shape, inherited } = load('request');
+    const { requestName: name, requestId: id, description, auth } = ask('info');
     const request = Object.assign(new Request(ask('request')), { name, id });
+    if (description) request.description = { content: description, type: 'text/plain', toString: () => description };
+    if (auth !== 'none') request.auth = inherited(auth);
+    // An import keeps path parameters as variables where a script asks for them.
+    const own = new Variables('request');
+    for (const key of ask('names', 'request').filter((/** @type {string} */ key) => key.startsWith('path.'))) request.url.addVariable(key.slice(5), own.get(key));
     if (run.event === 'test') return request;
     const before = shape(request);
     run.commit = () => {
@@ -91,10 +128,12 @@ function ({ native, load, parse }) {
     return request;
   }
 
-  /** Requests go out in turn, once the script has nothing else to do. @param {Run} run */
-  const sender = (run) => (/** @type {any} */ given, /** @type {Function=} */ callback) => {
-    const { Request, shape } = load('request');
-    const json = JSON.stringify(shape(new Request(given)));
+  /**
+   * Requests go out in turn, once the script has nothing else to do.
+   * @param {Run} run @param {'send' | 'run'} call @param {string} what A request as JSON, or the path of a saved one.
+   * @param {Function} [callback]
+   */
+  function enqueue(run, call, what, callback) {
     const { promise, resolve, reject } = Promise.withResolvers();
     if (!run.sends) {
       run.sends = [];
@@ -104,7 +143,7 @@ function ({ native, load, parse }) {
       let error = null;
       let response;
       try {
-        response = new Response(host('send', json));
+        response = new Response(host(call, what));
       } catch (thrown) {
         error = thrown;
       }
@@ -122,32 +161,6 @@ function ({ native, load, parse }) {
       return true;
     });
     return callback ? undefined : promise;
-  };
-
-  /** @param {any} [url] By default, that of the response. */
-  const cookiesOf = (url) => new (load('lists').List)(ask('cookies', url), '=');
-
-  /** @returns {Record<string, (...values: any[]) => void>} Each method takes an address first, and a callback last. */
-  function jar() {
-    /** @type {Record<string, (url: any, ...values: any[]) => any>} */
-    const methods = {
-      get: (url, name) => cookiesOf(url).get(name) ?? null,
-      getAll: cookiesOf,
-      unset: (url, name) => host('unsetCookie', url, name),
-      clear: (url) => cookiesOf(url).each((/** @type {Member} */ { key }) => methods.unset(url, key)),
-      set(url, name, value) {
-        if (typeof name === 'string' && value === undefined) return host('setCookie', url, name);
-        const cookie = typeof name === 'string' ? { name, value } : name;
-        const attributes = ['path', 'domain'].filter((key) => cookie[key]).map((key) => `; ${key}=${cookie[key]}`);
-        host('setCookie', url, `${cookie.name ?? cookie.key}=${cookie.value}${attributes.join('')}`);
-        return cookie;
-      },
-    };
-    return Object.fromEntries(Object.entries(methods).map(([name, method]) => [name, (/** @type {any[]} */ ...values) => {
-      const callback = typeof values.at(-1) === 'function' && values.pop();
-      const result = Promise.try(method, ...values);
-      if (callback) result.then((value) => callback(null, value), callback);
-    }]));
   }
 
   /** @type {Record<string, (run: Run) => any>} The members of `pm`, each made when it is first used. */
@@ -155,13 +168,30 @@ function ({ native, load, parse }) {
     expect: () => load('expect').expect,
     request: requestOf,
     response: (run) => (run.event === 'test' ? new Response('own') : undefined),
-    cookies: () => Object.defineProperty(cookiesOf(), 'jar', { value: jar }),
-    sendRequest: sender,
+    cookies: () => Object.defineProperty(load('content').cookieList(ask('cookies')), 'jar', { value: load('content').jar }),
+    sendRequest: (run) => (/** @type {any} */ given, /** @type {Function=} */ callback) => {
+      const { Request, shape } = load('request');
+      return enqueue(run, 'send', JSON.stringify(shape(new Request(given))), callback);
+    },
+    require: () => (/** @type {string} */ name) => require(name.replace(/^(?:npm|jsr):(@?[^@]+)(?:@[^/]*)?/, '$1')),
+    vault() {
+      const scope = new Variables('runtime');
+      return {
+        get: async (/** @type {string} */ name) => pm.variables.get(`vault:${name}`),
+        set: async (/** @type {string} */ name, /** @type {any} */ value) => scope.set(`vault:${name}`, value),
+        unset: async (/** @type {string} */ name) => scope.unset(`vault:${name}`),
+      };
+    },
     info(run) {
-      const { environment: _, ...info } = ask('info');
-      return { eventName: run.event, ...info };
+      const { iteration, iterationCount, requestName, requestId } = ask('info');
+      return { eventName: run.event, iteration, iterationCount, requestName, requestId };
     },
     execution: (run) => ({
+      get location() {
+        const { location } = ask('info');
+        return Object.defineProperty(location, 'current', { value: location.at(-1 - run.above()) });
+      },
+      runRequest: (/** @type {string} */ name) => enqueue(run, 'run', name),
       /** @param {?string} name */
       setNextRequest: (name) => void (name === undefined || host('next', name ?? '')),
       skipRequest() {
@@ -199,5 +229,5 @@ function ({ native, load, parse }) {
     }
   }
 
-  return { Pm, Response, Variables, host };
+  return { Pm, Response, Variables, host, ask };
 });

@@ -6,6 +6,8 @@
  * @property {(name: string, failure: string | undefined, skipped: boolean) => void} test
  * @property {(name: string) => (library: Library) => any} library Compiles a library.
  * @property {(code: string, awaits: boolean) => any} evaluate Runs code in the global scope.
+ * @property {(code: string, file: string) => any} evaluateFile The same, for code that is not the script's own.
+ * @property {(name: string, values: string[]) => string} compute The functions of compute.rs.
  * @property {(schema: string, instance: string) => string | undefined} schemaProblem
  * @property {(json: string) => boolean} hasLongNumber
  * @property {() => string} outOfMemory Names the limit.
@@ -34,6 +36,15 @@
  * @property {() => void} [commit] Hands over the changes to the request.
  * @property {Array<() => boolean>} [sends] The requests that wait to go out.
  * @property {boolean} [skipped]
+ * @property {() => number} [above] How many folders above the request the running script lies.
+ * @property {boolean} [assigned] Whether it holds something for the test scripts of the same send.
+ * @property {Map<string, any>} [modules] What `require` has loaded.
+ * @property {Map<string, string | undefined>} [files] What `require` has read.
+ * @property {Error} [refusal] Why it could not read a file that is there.
+ * @property {Map<string, {body: Function, isCalled: boolean}>} [words] What plug-ins added to `expect`.
+ * @property {boolean} [bruno] Whether the scripts are Bruno's, as the next four are.
+ * @property {object[]} [results] Of the tests and assertions so far.
+ * @property {boolean} [skipsAtEnd] @property {boolean} [stopped] @property {boolean} [keepsText]
  * @property {{json?: string, message?: string, line?: number, clean?: boolean, kept?: boolean}} end
  */
 
@@ -54,7 +65,7 @@ function (native, frozen) {
     if (thrown === null) return 'InternalError: out of memory, or null was thrown';
     try {
       if (thrown instanceof InternalError && thrown.message === 'out of memory') return `${thrown}: ${native.outOfMemory()}`;
-      if (thrown instanceof TypeError || thrown instanceof SyntaxError) return load('errors').explain(thrown, run.source ?? '').toWellFormed();
+      if (thrown instanceof TypeError || thrown instanceof ReferenceError || thrown instanceof SyntaxError) return load('errors').explain(thrown, run.source ?? '').toWellFormed();
       const plain = typeof thrown === 'object' && !(thrown instanceof Error);
       return String(plain ? stringify(thrown) : thrown).toWellFormed();
     } catch {
@@ -91,7 +102,7 @@ function (native, frozen) {
 
   /** @type {Record<string, () => any>} Globals, each made when a script first uses it. */
   const GLOBALS = {
-    console: () => load('console')(),
+    console: () => load('console').create(),
     expect: () => load('expect').expect,
     pm: () => load('pm')(run),
     setTimeout: timer('setTimeout'),
@@ -103,12 +114,15 @@ function (native, frozen) {
     require: () => run.event && load('modules').require,
     Buffer: () => run.event && load('buffer').Buffer,
     xml2Json: () => run.event && load('xml').xml2Json,
+    insomnia: () => run.event && load('insomnia')(lazy('pm')),
+    crypto: () => load('webcrypto').web,
   };
-  for (const [name, module] of Object.entries({ _: 'lodash', CryptoJS: 'crypto-js', tv4: 'tv4', atob: 'atob', btoa: 'btoa' })) {
-    if (!(name in global)) GLOBALS[name] = () => run.event && load('modules').require(module);
+  for (const name of ['URL', 'URLSearchParams', 'TextEncoder', 'TextDecoder', 'structuredClone']) GLOBALS[name] = () => load('web')[name];
+  for (const [name, module] of Object.entries({ _: 'lodash', CryptoJS: 'crypto-js', tv4: 'tv4', cheerio: 'cheerio', Backbone: 'backbone' })) {
+    GLOBALS[name] = () => run.event && load('modules').require(module);
   }
   const LEGACY = 'tests responseBody responseCode responseCookies responseHeaders responseTime environment globals data iteration request postman'.split(' ');
-  for (const name of LEGACY) GLOBALS[name] = () => run.event && load('legacy')[name](lazy('pm'));
+  for (const name of LEGACY) GLOBALS[name] = () => run.event && load('legacy')[name](lazy('pm'), run);
 
   /** @param {string} name A key of `GLOBALS`, or a library that makes an object per run. */
   function lazy(name) {
@@ -190,7 +204,7 @@ function (native, frozen) {
   for (const name of Object.keys(GLOBALS)) {
     Object.defineProperty(global, name, {
       get: harden(() => lazy(name)),
-      set: harden((/** @type {any} */ value) => void run.globals.set(name, value)),
+      set: harden((/** @type {any} */ value) => void (run.globals.set(name, value), (run.assigned = true))),
     });
   }
   harden(statements);
@@ -236,7 +250,7 @@ function (native, frozen) {
     finish(keeps) {
       const { end } = run;
       if (end.json === undefined) end.message ??= 'the script waits for a promise that never settles';
-      end.kept = keeps && (!frozen || Reflect.ownKeys(global).length > globalCount);
+      end.kept = keeps && (!frozen || run.assigned === true || Reflect.ownKeys(global).length > globalCount);
       if (end.kept) return end;
       run = undefined;
       const hasNoMore = () => Reflect.ownKeys(global).length === globalCount;

@@ -22,7 +22,8 @@ function ({ load }) {
     update(given) {
       if (typeof given === 'string') given = { mode: 'raw', raw: given };
       for (const key of Object.keys(this)) delete this[key];
-      Object.assign(this, given);
+      const { language, ...parts } = given ?? {};
+      Object.assign(this, parts, language && { options: { raw: { language } } });
       if (this.mode === 'urlencoded' && typeof this.urlencoded === 'string') {
         const decode = (/** @type {?string} */ part) => decodeURIComponent((part ?? '').replaceAll('+', ' '));
         this.urlencoded = new List(this.urlencoded, '=').map(({ key, value }) => ({ key: decode(key), value: decode(value) }));
@@ -30,10 +31,40 @@ function ({ load }) {
       if (this.mode === 'urlencoded' || this.mode === 'formdata') this[this.mode] = new List(this[this.mode], '=');
     }
 
+    static get MODES() { return { file: 'file', formdata: 'formdata', graphql: 'graphql', raw: 'raw', urlencoded: 'urlencoded' }; }
     isEmpty() { return !(this.mode && (this[this.mode]?.count?.() ?? this[this.mode])); }
     toString() { return this.mode === 'raw' ? text(this.raw) : this.mode === 'urlencoded' ? String(this.urlencoded) : ''; }
-    toJSON() { return { ...this }; }
+    toJSON() { return JSON.parse(JSON.stringify({ ...this })); }
   }
+
+  class Auth {
+    /** @param {any} given A `type`, and its fields under that name in either of Postman's formats. */
+    constructor(given) {
+      this.use(given?.type, given?.[given.type]);
+    }
+    /** @param {string} type @param {any} [fields] */
+    use(type, fields) {
+      this.type = type;
+      this[type] = new List(fields ?? this[type], '=');
+    }
+    /** @param {any} fields @param {string} [type] */
+    update(fields, type = this.type) { (this[type] ??= new List([], '=')).assimilate(fields); }
+    parameters() { return this[this.type]; }
+    /** @param {string} type */
+    clear(type) {
+      delete this[type];
+      if (type === this.type) this.use('noauth');
+    }
+    toJSON() { return JSON.parse(JSON.stringify({ ...this })); }
+  }
+
+  /** The auth of the request's files, of which scripts see the type alone. It stays until they give it fields or another type. */
+  class InheritedAuth extends Auth {
+    #type = this.type;
+    get isUnchanged() { return this.type === this.#type && !this.parameters().count(); }
+  }
+  /** @param {string} type As the files name it. */
+  const inherited = (type) => new InheritedAuth({ type: { 'api-key': 'apikey', 'aws-signature': 'awsv4' }[type] ?? type });
 
   /** @param {any} body */
   function shapeOf(body) {
@@ -46,7 +77,7 @@ function ({ load }) {
 
   /** @param {any} auth In either of Postman's formats. @returns {Record<string, string> | undefined} The keys of an `[auth]` table. */
   function authOf(auth) {
-    if (!auth) return undefined;
+    if (!auth || auth.isUnchanged) return undefined;
     const { type } = auth;
     /** @param {string} key */
     const field = (key) => text(new List(auth[type], '=').get(key));
@@ -60,26 +91,51 @@ function ({ load }) {
   class Request {
     /** @param {any} given An address, or an object with `url`, `method`, `header` and `body`. */
     constructor(given) {
-      if (typeof given === 'string' || given instanceof Url) given = { url: given };
-      let url = new Url(given.url);
-      let body = new Body(given.body?.mode === 'none' ? undefined : given.body);
-      this.method = given.method ?? 'GET';
-      this.headers = new List(given.header ?? given.headers, ':');
-      this.auth = given.auth;
+      let url = new Url();
+      let body = new Body();
+      /** @type {Auth | undefined} */
+      let auth;
+      this.method = 'GET';
+      this.headers = new List([], ':');
       Object.defineProperties(this, {
-        url: { enumerable: true, get: () => url, set: (/** @type {any} */ value) => (url = new Url(value)) },
-        body: { enumerable: true, get: () => body, set: (/** @type {any} */ value) => (body = new Body(value)) },
+        url: { enumerable: true, get: () => url, set: (/** @type {any} */ value) => (url = value instanceof Url ? value : new Url(value)) },
+        body: { enumerable: true, get: () => body, set: (/** @type {any} */ value) => (body = new Body(value?.mode === 'none' ? undefined : value)) },
+        auth: { enumerable: true, get: () => auth, set: (/** @type {any} */ value) => (auth = !value || value instanceof Auth ? value : new Auth(value)) },
       });
+      this.update(typeof given === 'string' || given instanceof Url ? { url: given } : (given ?? {}));
     }
+    /** @param {any} value */
+    static isRequest(value) { return value instanceof Request; }
 
+    get [Symbol.toStringTag]() { return 'Request'; }
+    get to() { return load('expect').about(this); }
+    /** @param {any} given The parts to replace. */
+    update(given) {
+      for (const part of ['url', 'body', 'auth', 'timeout', 'maxRedirects']) if (given[part] !== undefined) this[part] = given[part];
+      if (given.method) this.method = String(given.method).toUpperCase();
+      if (given.header ?? given.headers) this.headers = new List(given.header ?? given.headers, ':');
+    }
+    /** @param {any} type Its name, an object with it, or null for none. @param {any} [fields] */
+    authorizeUsing(type, fields) { this.auth = typeof type === 'string' ? { type, [type]: fields } : (type ?? { type: 'noauth' }); }
+    /** @param {Function} visit */
+    forEachHeader(visit) { this.headers.each((/** @type {Member} */ header) => visit(header, this)); }
+    clone() { return new Request({ ...this.toJSON(), url: String(this.url) }); }
+    size() {
+      const [body, header] = [String(this.body), `${this.method} ${this.url.getPathWithQuery()} HTTP/1.1\r\n${this.headers}\r\n`].map((part) => Buffer.byteLength(part));
+      return { body, header: header + this.headers.count(), total: body + header + this.headers.count(), source: 'COMPUTED' };
+    }
+    toJSON() {
+      const { url, headers, method, body, auth, description } = this;
+      return JSON.parse(JSON.stringify({ description, url, header: headers.count() ? headers : undefined, method, body: body.mode && body, auth }));
+    }
     /** @param {any} header */
     addHeader(header) { this.headers.add(header); }
     /** @param {any} header */
     upsertHeader(header) { this.headers.upsert(header); }
     /** @param {any} header */
     removeHeader(header) { this.headers.remove(header); }
-    /** @param {{enabled?: boolean}} [options] */
-    getHeaders(options) { return Object.fromEntries(this.headers.filter((one) => !(options?.enabled && one.disabled)).map((one) => [one.key, one.value])); }
+    /** @param {{enabled?: boolean, ignoreCase?: boolean, multiValue?: boolean, sanitizeKeys?: boolean}} [options] */
+    getHeaders({ enabled, ignoreCase, multiValue = false, sanitizeKeys } = {}) { return this.headers.toObject(enabled, !ignoreCase, multiValue, sanitizeKeys); }
     /** @param {any} given */
     addQueryParams(given) { this.url.addQueryParams(given); }
     /** @param {any} given */
@@ -88,9 +144,9 @@ function ({ load }) {
 
   /** @param {Request} request @returns {Record<string, any>} */
   function shape(request) {
-    const { method, url, headers, body, auth } = request;
-    return { method: text(method), url: text(String(url)), headers: fields(headers, ':'), body: shapeOf(body), auth: authOf(auth) };
+    const { method, url, headers, body, auth, timeout, maxRedirects } = request;
+    return { method: text(method), url: text(String(url)), headers: fields(headers, ':'), body: shapeOf(body), auth: authOf(auth), timeout, maxRedirects };
   }
 
-  return { Request, Body, shape };
+  return { Request, Body, Auth, InheritedAuth, inherited, shape };
 });

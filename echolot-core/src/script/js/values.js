@@ -115,15 +115,26 @@ function ({ native }) {
   }
 
   /**
-   * What is wrong with a value. A schema that names no draft has the one of Postman's validator.
-   * @param {any} schema @param {string} [json] @param {number} [draft] @returns {string | undefined}
+   * A text that equal values share, so that a value need only be compared with few others.
+   * @param {any} value @param {number} [depth] How far down it looks. @returns {string}
    */
-  function schemaProblem(schema, json = 'null', draft = 7) {
-    if (schema === undefined) throw new Error('the schema is undefined');
-    const isDated = typeOf(schema) !== 'object' || /draft/.test(schema.$schema);
-    const dated = isDated ? schema : { ...schema, $schema: `http://json-schema.org/draft-0${draft}/schema#` };
-    return native.schemaProblem(JSON.stringify(dated), json);
+  function fingerprint(value, depth = 6) {
+    if (typeof value !== 'object' || !value) return typeof value === 'function' ? '' : String(value);
+    if (value instanceof Date) return String(value.getTime());
+    return depth ? keysOf(value).sort().map((key) => `${key}:${fingerprint(value[key], depth - 1)}`).join() : '';
   }
 
-  return { typeOf, show, brief, difference, same, follow, schemaProblem };
+  /** A schema that names no draft has the one of Postman's validator. @param {any} schema @param {number} draft */
+  function dated(schema, draft) {
+    const isDated = typeOf(schema) !== 'object' || /draft/.test(schema.$schema);
+    return isDated ? schema : { ...schema, $schema: `http://json-schema.org/draft-0${draft}/schema#` };
+  }
+
+  /** What is wrong with a value. @param {any} schema @param {string} [json] @param {number} [draft] @returns {string | undefined} */
+  function schemaProblem(schema, json = 'null', draft = 7) {
+    if (schema === undefined) throw new Error('the schema is undefined');
+    return native.schemaProblem(JSON.stringify(dated(schema, draft)), json);
+  }
+
+  return { typeOf, show, brief, difference, same, fingerprint, follow, dated, schemaProblem };
 });

@@ -1,5 +1,6 @@
 //! The session's cookies as scripts read and change them.
 
+use cookie_store::{CookieDomain, CookieExpiration};
 use serde_json::json;
 use url::Url;
 
@@ -9,7 +10,6 @@ use crate::exchange::Headers;
 use crate::lock;
 use crate::network::address;
 use crate::send::SendContext;
-use crate::workspace::Pair;
 
 impl State {
     /// Those that would go to `address` or, without one, to where the response came from.
@@ -19,12 +19,32 @@ impl State {
             address => Some(self.url(context, address)?),
         };
         let environment = context.resolved.environment_slug();
-        let header = url.and_then(|url| lock(context.engine.jar()).header(&environment, &url));
-        let header = header.unwrap_or_default();
-        self.taint.body(header.clone().into());
-        let cookies = header.split("; ").filter_map(|it| it.split_once('='));
-        let cookies = cookies.map(|(name, value)| Pair::new(name, value));
+        let jar = lock(context.engine.jar());
+        let cookies = url
+            .map(|url| jar.matching(&environment, &url))
+            .unwrap_or_default();
+        let pairs = cookies
+            .iter()
+            .map(|it| format!("{}={}", it.name(), it.value()));
+        self.taint.body(pairs.collect::<Vec<_>>().join("; ").into());
+        let cookies = cookies.iter().map(|it| {
+            let expires = match it.expires {
+                CookieExpiration::AtUtc(time) => Some(time.unix_timestamp() * 1000),
+                CookieExpiration::SessionEnd => None,
+            };
+            json!({
+                "name": it.name(), "value": it.value(), "expires": expires,
+                "domain": String::from(&it.domain), "path": String::from(&it.path),
+                "secure": it.secure() == Some(true), "httpOnly": it.http_only() == Some(true),
+                "hostOnly": matches!(it.domain, CookieDomain::HostOnly(_)),
+            })
+        });
         Ok(Some(json!(cookies.collect::<Vec<_>>()).to_string()))
+    }
+
+    pub fn clear_cookies(&mut self, context: &SendContext) -> Answer {
+        lock(context.engine.jar()).clear(&context.resolved.environment_slug());
+        Ok(None)
     }
 
     /// As if `address` had answered with this `Set-Cookie` line.

@@ -7,18 +7,18 @@ use std::time::Duration;
 use serde_json::json;
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::shape::Shape;
+use super::shape::{Shape, vouched};
 use super::taint::Taint;
 use super::{Trail, xml};
 use crate::body::Body;
 use crate::check::CheckResult;
 use crate::exchange::{Response, SentRequest};
+use crate::lock;
 use crate::resolved::{Phase, ResolvedRequest};
 use crate::script::{Host, Outcome};
 use crate::send::job::ScriptChanges;
 use crate::send::{SendContext, SendError};
 use crate::workspace::{Pair, Request, RequestKind};
-use crate::{lock, template};
 
 /// The largest body that a script can read.
 const MAX_BODY: u64 = 32 << 20;
@@ -69,19 +69,21 @@ impl Host for Event {
             "unset" => state.set(context, a, b, None),
             "names" => state.names(context, a),
             "fill" => state.fill(context, a, b),
+            "fillWritten" => state.fill(context, a, &vouched(b, &state.written)),
+            "processVariable" => state.process_variable(context, a),
+            "module" => state.module(context, a),
             "info" => Ok(Some(info(context))),
             "request" => state.request(context),
             "change" => state.change(context, a),
-            "head" | "headers" | "body" => state.response(name, a),
+            "head" | "headers" | "body" | "bytes" | "address" => state.response(name, a),
             "cookies" => state.cookies(context, a),
             "setCookie" => state.set_cookie(context, a, b),
             "unsetCookie" => state.unset_cookie(context, a, b),
+            "clearCookies" => state.clear_cookies(context),
             "pause" => state.pause(self, a),
             "xml" => xml::to_json(a, b),
             "send" => state.send(self, a),
             "next" | "skip" | "fail" => Ok(state.steer(context, name, a)),
-            "hex" => Ok(Some(hex::encode(a))),
-            "compute" => compute(a, b),
             other => Err(format!("there is no call `{other}`")),
         };
         // Whatever the script does about the error, it gets no value and its request fails.
@@ -339,6 +341,15 @@ impl State {
                     .map(|(key, value)| BTreeMap::from([("key", key), ("value", value)]));
                 serde_json::to_string(&members.collect::<Vec<_>>()).unwrap_or_default()
             }
+            "address" => {
+                self.taint.body(response.url.clone().into());
+                response.url.clone()
+            }
+            "bytes" => {
+                let body = response.body.clone();
+                self.whole_text(&body, "response")?;
+                hex::encode(body.bytes().map_err(|error| error.to_string())?)
+            }
             _ => {
                 let body = response.body.clone();
                 self.whole_text(&body, "response")?
@@ -352,9 +363,23 @@ fn info(context: &SendContext) -> String {
         path,
         request,
         environment,
-        ..
+        folders,
+        manifest,
     } = &*context.resolved;
+    let folders = || folders.iter().rev().map(|(_, folder)| folder);
+    let names = folders().map(|it| &it.name).filter(|it| !it.is_empty());
+    let location: Vec<_> = [&manifest.name]
+        .into_iter()
+        .chain(names)
+        .chain([&request.name])
+        .collect();
+    let tags = request.tags.iter().chain(folders().flat_map(|it| &it.tags));
     let info = json!({
+        "location": location,
+        "collection": manifest.name,
+        "description": request.docs,
+        "tags": tags.collect::<Vec<_>>(),
+        "auth": context.resolved.auth().type_name(),
         "iteration": context.group.iteration.index,
         "iterationCount": context.group.iteration.count,
         "requestName": request.name,
@@ -362,18 +387,4 @@ fn info(context: &SendContext) -> String {
         "environment": environment.as_ref().map(|it| &it.name),
     });
     info.to_string()
-}
-
-/// A hash or encoding of the templates, on arguments in hex. Decoded bytes come back in hex too.
-fn compute(name: &str, arguments: &str) -> Answer {
-    let arguments: Result<Vec<_>, _> = arguments.split(' ').map(hex::decode).collect();
-    let arguments = arguments.map_err(|_| "these are not pairs of hex digits")?;
-    let bytes = template::compute(
-        name,
-        &arguments.iter().map(Vec::as_slice).collect::<Vec<_>>(),
-    )?;
-    Ok(Some(match name {
-        "base64Decode" => hex::encode(bytes),
-        _ => String::from_utf8_lossy(&bytes).into_owned(),
-    }))
 }

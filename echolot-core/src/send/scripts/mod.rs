@@ -2,6 +2,7 @@
 
 mod cookies;
 mod host;
+mod modules;
 mod shape;
 mod taint;
 mod variables;

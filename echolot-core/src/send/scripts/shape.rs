@@ -17,6 +17,11 @@ pub(super) struct Shape {
     /// Scripts can replace it, but not read it.
     #[serde(skip_serializing)]
     auth: Option<Auth>,
+    /// In milliseconds; 0 is none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    timeout: Option<f64>,
+    #[serde(rename = "maxRedirects", skip_serializing)]
+    max_redirects: Option<u32>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -38,7 +43,7 @@ enum Content {
     None,
     Raw {
         raw: String,
-        #[serde(skip_serializing)]
+        #[serde(skip_serializing_if = "Option::is_none")]
         language: Option<String>,
     },
     Urlencoded {
@@ -125,6 +130,8 @@ impl Shape {
             ),
             body: Some(body),
             auth: None,
+            timeout: request.settings.timeout.map(|seconds| seconds * 1000.0),
+            max_redirects: None,
         }
     }
 
@@ -147,6 +154,13 @@ impl Shape {
             notice(text);
             vouched(text, written)
         };
+        if let Some(timeout) = self.timeout {
+            request.settings.timeout = Some(timeout / 1000.0).filter(|seconds| *seconds > 0.0);
+        }
+        if let Some(count) = self.max_redirects {
+            request.settings.max_redirects = count;
+            request.settings.follow_redirects = count > 0;
+        }
         if let Some(url) = self.url {
             request.url = text(&url);
         }
@@ -236,9 +250,9 @@ impl Content {
                 };
                 Self::Urlencoded { urlencoded }
             }
-            RequestBody::Text { text, .. } => Self::Raw {
+            RequestBody::Text { text, syntax } => Self::Raw {
                 raw: text.clone(),
-                language: None,
+                language: Some(syntax.as_str().to_owned()),
             },
             RequestBody::File { path } => Self::File {
                 file: Field {
@@ -280,7 +294,10 @@ impl Content {
                 let syntax = match (language.as_deref(), old) {
                     (Some("json"), _) => Syntax::Json,
                     (Some("xml"), _) => Syntax::Xml,
-                    (None, Some(RequestBody::Text { syntax, .. })) if *syntax != Syntax::Form => {
+                    (Some("html"), _) => Syntax::Html,
+                    (None | Some("graphql"), Some(RequestBody::Text { syntax, .. }))
+                        if *syntax != Syntax::Form =>
+                    {
                         *syntax
                     }
                     _ => Syntax::Text,

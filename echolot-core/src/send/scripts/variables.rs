@@ -8,11 +8,13 @@ use serde_json::json;
 use super::host::{Answer, State};
 use super::shape::vouched;
 use crate::lock;
+use crate::resolved::declared;
 use crate::secret::{Level, SecretError, is_credential};
 use crate::send::SendContext;
 use crate::send::render::MIN_CREDENTIAL_LENGTH;
 use crate::send::variables::{Found, Tier};
 use crate::template::{Escape, Renderer, Scope, TemplateError, Value, ValueKind};
+use crate::workspace::Variable;
 
 /// How much the scripts of one event may put into variables.
 const MAX_STORED: usize = 128 << 20;
@@ -22,9 +24,23 @@ fn tier(scope: &str) -> Option<Tier> {
     match scope {
         "environment" => Some(Tier::Environment),
         "collectionVariables" => Some(Tier::Workspace),
+        "runtime" => Some(Tier::Runtime),
         "globals" => Some(Tier::Globals),
         _ => None,
     }
+}
+
+/// The levels of the `request` itself, or of each `folder` above it.
+fn levels<'a>(
+    context: &'a SendContext,
+    scope: &'a str,
+) -> impl Iterator<Item = (Level, &'a [Variable])> {
+    context.resolved.levels().filter(move |(level, _)| {
+        matches!(
+            (level, scope),
+            (Level::Request(_), "request") | (Level::Folder(_), "folder")
+        )
+    })
 }
 
 impl State {
@@ -37,6 +53,14 @@ impl State {
     ) -> Result<Option<Found>, String> {
         let found = match (scope, tier(scope)) {
             ("iterationData", _) => Ok(context.given(name)),
+            ("request" | "folder", _) => {
+                let mut declarations = levels(context, scope)
+                    .filter_map(|(level, variables)| Some((level, declared(variables, name)?)));
+                let found = declarations.next().map(|(level, variable)| {
+                    (context.engine).saved(&context.resolved, &level, variable)
+                });
+                found.transpose()
+            }
             (_, Some(tier)) => context.engine.find(&context.resolved, name, Some(tier)),
             (_, None) => context.own(name).map_or_else(
                 || context.engine.find(&context.resolved, name, None),
@@ -78,6 +102,14 @@ impl State {
     }
 
     pub fn names(&mut self, context: &SendContext, scope: &str) -> Answer {
+        if matches!(scope, "request" | "folder") {
+            let variables = levels(context, scope).flat_map(|(_, variables)| variables);
+            let names: BTreeSet<_> = variables
+                .filter(|it| it.enabled)
+                .map(|it| &it.name)
+                .collect();
+            return Ok(Some(json!(names).to_string()));
+        }
         let only = tier(scope);
         let mut names: BTreeSet<String> = BTreeSet::new();
         if only.is_none() {
@@ -112,8 +144,10 @@ impl State {
         json: Option<&str>,
     ) -> Answer {
         self.stored += name.len() + json.map_or(0, str::len) + 64;
-        if scope == "iterationData" {
-            return Err("pm.iterationData cannot be changed; use pm.variables.set".into());
+        if matches!(scope, "request" | "folder") {
+            return Err(format!(
+                "a script cannot change the variables of a {scope}; set one of the environment"
+            ));
         } else if self.stored > MAX_STORED {
             return Err(format!(
                 "the script set more than {} MB of variables",
@@ -140,7 +174,7 @@ impl State {
             Err(_) => (json.to_owned(), true),
         };
         let steered = self.taint.is_steered();
-        let is_declared = |(_, variables): (Level, &[crate::workspace::Variable])| {
+        let is_declared = |(_, variables): (Level, &[Variable])| {
             variables.iter().any(|it| it.secret && it.name == name)
         };
         // An agent must not choose what is masked, and `true` or `null` must stay readable.
@@ -165,6 +199,28 @@ impl State {
             typed,
             steered,
         }
+    }
+
+    /// `bru.getProcessEnv`: what an import made of it, or else what `$env` may read.
+    pub fn process_variable(&mut self, context: &SendContext, name: &str) -> Answer {
+        let imported = self.read(context, "variables", &format!("process.env.{name}"))?;
+        if let Some(found) = imported.filter(|it| !it.value.text.starts_with("{{$env(")) {
+            return Ok(Some(found.value.text));
+        }
+        let value = context.engine.shared.process_variables.get(name);
+        let Some(value) = value.filter(|_| !context.engine.is_agent()) else {
+            return Ok(None);
+        };
+        let allowed = context.check_process_variable(name, value);
+        allowed.map_err(|error| error.to_string())?;
+        let kind = if is_credential(name, value) {
+            ValueKind::Secret
+        } else {
+            ValueKind::Data
+        };
+        self.taint
+            .variable(name, &Found::new((Value::new(value, kind), None)));
+        Ok(Some(value.clone()))
     }
 
     /// `replaceIn`: variables and dynamic values that need no file or response.
@@ -202,6 +258,12 @@ struct Variables<'a> {
 
 impl Scope for Variables<'_> {
     fn variable(&self, name: &str) -> Result<Option<Value>, TemplateError> {
+        if let Some(name) = name.strip_prefix("process.env.") {
+            let value = self.state.borrow_mut().process_variable(self.context, name);
+            if let Some(value) = value.map_err(TemplateError::Unavailable)? {
+                return Ok(Some(Value::data(value)));
+            }
+        }
         let found = self.state.borrow_mut().read(self.context, self.scope, name);
         let found = found.map_err(TemplateError::Unavailable)?;
         Ok(Some(found.map_or_else(

@@ -21,6 +21,25 @@ impl Jar {
         (!cookies.is_empty()).then(|| cookies.join("; "))
     }
 
+    /// The cookies that would go to `url`.
+    #[cfg(feature = "scripts")]
+    pub fn matching(
+        &self,
+        environment: &Option<String>,
+        url: &Url,
+    ) -> Vec<&cookie_store::Cookie<'static>> {
+        self.0
+            .get(environment)
+            .map(|store| store.matches(url))
+            .unwrap_or_default()
+    }
+
+    /// Drops all cookies of an environment.
+    #[cfg(feature = "scripts")]
+    pub fn clear(&mut self, environment: &Option<String>) {
+        self.0.remove(environment);
+    }
+
     /// Drops the cookies of this name that would go to `url`.
     #[cfg(feature = "scripts")]
     pub fn forget(&mut self, environment: &Option<String>, url: &Url, name: &str) {

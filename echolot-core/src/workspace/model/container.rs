@@ -50,6 +50,10 @@ pub struct Folder {
     /// Whether an environment overrides its variables, as it does the workspace's.
     #[serde(skip_serializing_if = "is_default")]
     pub environment_wins: bool,
+    /// The directory from which `require` in the scripts below loads files and packages, if that is
+    /// not the workspace's.
+    #[serde(skip_serializing_if = "is_default")]
+    pub modules: Option<String>,
     /// Labels by which a run selects everything below.
     #[serde(skip_serializing_if = "is_default")]
     pub tags: Vec<String>,
@@ -99,7 +103,16 @@ impl Scripts {
 
     /// The variables that the code sets by a name in quotes, as far as reading it can tell.
     pub(crate) fn assigned_names(&self) -> impl Iterator<Item = &str> {
-        let calls = [".set(", "setEnvironmentVariable(", "setGlobalVariable("];
+        let calls = [
+            ".set(",
+            "setEnvironmentVariable(",
+            "setGlobalVariable(",
+            "setVar(",
+            "setVarFrom(",
+            "setEnvVar(",
+            "setGlobalEnvVar(",
+            "setCollectionVar(",
+        ];
         let arguments = self
             .code()
             .flat_map(move |code| calls.into_iter().flat_map(|call| code.split(call).skip(1)));
