@@ -18,7 +18,8 @@ use crate::place::{clean_stored, failure, open_home};
 /// The environment and the secrets.
 #[derive(clap::Args, Clone, Default)]
 pub struct EngineArgs {
-    /// The environment, by slug or name [default: the one chosen with `echolot env use`]
+    /// The environment, by slug or name [default: $ECHOLOT_ENV, else the one chosen with
+    /// `echolot env use`, else the workspace's]
     #[arg(short, long = "env", value_name = "ENV")]
     pub environment: Option<String>,
     /// A file of NAME=value lines that supplies secrets
@@ -33,21 +34,27 @@ pub struct EngineArgs {
 }
 
 impl EngineArgs {
-    /// The slug of the environment that was named, or else of the user's active one.
+    /// The slug of the environment that was named, or else of the one that commands use by default.
     pub fn environment(
         &self,
         workspace: &Workspace,
         home: &Home,
     ) -> Result<Option<String>, Failure> {
-        let name = match &self.environment {
-            None if !workspace.is_none() => home.active_environment(workspace)?,
-            given => given.clone(),
-        };
-        let environment = name
-            .map(|name| workspace.environment(&name))
-            .transpose()
-            .map_err(failure)?;
-        Ok(environment.map(|environment| environment.slug.clone()))
+        let slug = |name: &str| workspace.environment(name).map(|it| Some(it.slug.clone()));
+        let from_process = std::env::var("ECHOLOT_ENV")
+            .ok()
+            .filter(|it| !it.is_empty());
+        match (&self.environment, from_process) {
+            (Some(name), _) => slug(name).map_err(failure),
+            _ if workspace.is_none() => Ok(None),
+            (None, Some(name)) => {
+                slug(&name).map_err(|error| Failure::usage(format!("ECHOLOT_ENV: {error}")))
+            }
+            (None, None) => match home.active_environment(workspace)? {
+                Some(name) => slug(&name).map_err(failure),
+                None => Ok(workspace.default_environment()?),
+            },
+        }
     }
 
     /// The secrets of the file, the process and the keyring.
@@ -73,7 +80,7 @@ impl EngineArgs {
     pub fn builder(&self, workspace: Workspace) -> Result<EngineBuilder, Failure> {
         let home = open_home()?;
         let environment = self.environment(&workspace, &home)?;
-        let secrets = self.secrets()?;
+        let secrets = self.secrets()?.with_dotenv(&workspace);
         clean_stored(&home, &workspace, &secrets, Look::AtVariables);
         let history = History::of(&home, &workspace);
         let variables = std::env::vars_os()

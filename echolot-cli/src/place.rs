@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use echolot_agent::cleanup::{Look, clean_if_declared};
 use echolot_core::home::Home;
+use echolot_core::items::find_request;
 use echolot_core::secret::Secrets;
-use echolot_core::workspace::{Workspace, WorkspaceError};
+use echolot_core::workspace::{Item, ItemKind, Protocol, Workspace, WorkspaceError};
 
 use crate::failure::Failure;
 use crate::output::{WARN, paint, visible};
@@ -27,6 +28,22 @@ impl WorkspaceArgs {
 /// The workspace at `place`, or at the current directory.
 pub fn open_workspace(place: Option<&Path>) -> Result<Workspace, Failure> {
     Workspace::find(place.unwrap_or(Path::new("."))).map_err(failure)
+}
+
+/// The folder or request that `name` means. A request is also found by its operation.
+pub fn find_item(workspace: &Workspace, name: &str) -> Result<Item, Failure> {
+    let missing = match workspace.locate(name) {
+        Err(missing @ WorkspaceError::NotFound { .. }) => missing,
+        found => return found.map_err(failure),
+    };
+    let path = match find_request(workspace, name) {
+        Err(WorkspaceError::NotFound { .. }) if !name.contains(" /") => {
+            return Err(failure(missing));
+        }
+        found => found.map_err(failure)?.path,
+    };
+    let kind = ItemKind::Request(workspace.protocol(&path)?.unwrap_or(Protocol::Http));
+    Ok(Item { path, kind })
 }
 
 pub fn open_home() -> Result<Home, Failure> {

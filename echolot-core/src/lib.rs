@@ -28,6 +28,7 @@
 //! | To | See |
 //! |---|---|
 //! | read and change a workspace's files | [`workspace`] |
+//! | find a request, change it or keep it by hand | [`items`] |
 //! | send a request, or many | [`send`], [`run`] |
 //! | look into a body of any size | [`body`] |
 //! | mask secrets, and edit masked text | [`secret`], [`masks`] |
@@ -47,6 +48,7 @@ pub mod home;
 #[cfg(feature = "specs")]
 pub mod import;
 mod index;
+pub mod items;
 mod marks;
 pub mod masks;
 #[cfg(feature = "mcp")]

@@ -4,7 +4,7 @@ mod front;
 mod reply;
 mod slash;
 mod ui;
-mod view;
+pub mod view;
 
 use std::process::ExitCode;
 

@@ -3,8 +3,9 @@
 use std::process::ExitCode;
 
 use echolot_core::secret::is_credential;
-use echolot_core::workspace::{Environment, Owner, Variable, Workspace, WorkspaceError};
+use echolot_core::workspace::{Draft, Environment, Owner, Variable, Workspace, WorkspaceError};
 
+use crate::engine_args::EngineArgs;
 use crate::failure::Failure;
 use crate::output::{BAD, WARN, paint, visible};
 use crate::place::{WorkspaceArgs, failure, open_home};
@@ -62,6 +63,15 @@ enum Action {
         #[arg(required_unless_present = "none")]
         environment: Option<String>,
         /// Choose none
+        #[arg(long, conflicts_with = "environment")]
+        none: bool,
+    },
+    /// Name the environment for everyone who has chosen none, in workspace.toml
+    Default {
+        /// The environment's slug or name
+        #[arg(required_unless_present = "none")]
+        environment: Option<String>,
+        /// Name none
         #[arg(long, conflicts_with = "environment")]
         none: bool,
     },
@@ -151,7 +161,21 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         Action::Use { environment, .. } => {
             let slug = environment.as_deref().map(slug_of).transpose()?;
             open_home()?.set_active_environment(&workspace, slug.as_deref())?;
-            format!("Using {}", slug.as_deref().unwrap_or("no environment"))
+            match (slug, &workspace.manifest()?.default_environment) {
+                (Some(slug), _) => format!("Using {slug}"),
+                (None, Some(default)) => format!("Using the workspace's default, {default}"),
+                (None, None) => "Using no environment".to_owned(),
+            }
+        }
+        Action::Default { environment, .. } => {
+            let slug = environment.as_deref().map(slug_of).transpose()?;
+            workspace.edit("Name the default environment", |draft| {
+                set_default(draft, slug.clone())
+            })?;
+            format!(
+                "The default is {}",
+                slug.as_deref().unwrap_or("no environment")
+            )
         }
         Action::Protect { environment, off } => {
             let saved = workspace.edit("Change an environment's protection", |draft| {
@@ -170,6 +194,12 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         Action::Trash { environment } => {
             let (slug, home) = (slug_of(&environment)?, open_home()?);
             let file = workspace.edit("Delete an environment", |draft| {
+                if workspace
+                    .default_environment()
+                    .is_ok_and(|it| it.as_ref() == Some(&slug))
+                {
+                    set_default(draft, None)?;
+                }
                 draft.trash_environment(&slug)
             })?;
             if home.active_environment(&workspace)? == Some(slug) {
@@ -182,8 +212,18 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     Ok(ExitCode::SUCCESS)
 }
 
+fn set_default(draft: &mut Draft, slug: Option<String>) -> Result<(), WorkspaceError> {
+    let mut manifest = draft.manifest()?;
+    manifest.default_environment = slug;
+    draft.save_manifest(&manifest)
+}
+
 fn list(workspace: &Workspace) -> Result<ExitCode, Failure> {
-    let active = open_home()?.active_environment(workspace)?;
+    // A choice that names no environment marks none, and the list shows which there are.
+    let active = EngineArgs::default()
+        .environment(workspace, &open_home()?)
+        .unwrap_or_default();
+    let default = workspace.default_environment().unwrap_or_default();
     let slugs = workspace.environment_slugs()?;
     if slugs.is_empty() {
         note!("No environments yet. Make one with `echolot env new NAME`.");
@@ -199,8 +239,13 @@ fn list(workspace: &Workspace) -> Result<ExitCode, Failure> {
         match workspace.environment(slug) {
             Ok(it) => {
                 let protected = if it.protected { " (protected)" } else { "" };
+                let default = if default.as_ref() == Some(slug) {
+                    " (default)"
+                } else {
+                    ""
+                };
                 out!(
-                    "{mark} {:width$}  {}{protected}",
+                    "{mark} {:width$}  {}{protected}{default}",
                     visible(slug),
                     visible(&it.name)
                 );

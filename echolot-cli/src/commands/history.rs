@@ -10,8 +10,9 @@ use echolot_core::workspace::{Workspace, WorkspaceError};
 
 use crate::exchange_view::{head, header_lines, mark};
 use crate::failure::Failure;
-use crate::output::{self, DIM, paint, visible};
+use crate::output::{DIM, paint, visible};
 use crate::place::{WorkspaceArgs, clean_stored, failure, open_home};
+use crate::response_view::print_body;
 
 /// List, search, show, compare and delete earlier sends
 #[derive(clap::Args)]
@@ -94,7 +95,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     clean_stored(
         &home,
         &workspace,
-        &Secrets::from_process(),
+        &Secrets::from_process().with_dotenv(&workspace),
         Look::Everywhere,
     );
     let history = History::of(&home, &workspace);
@@ -215,7 +216,8 @@ fn show(record: &Record, only_body: bool, json: bool) -> Result<(), Failure> {
         out!("{}", visible(&text));
     }
     if response.is_some() || only_body {
-        output::body(&record.response()?.body)?;
+        let response = record.response()?;
+        print_body(&response.body, response.headers.get("content-type"))?;
     }
     if entry.cut && only_body {
         return Err(HistoryError::Cut(entry.id).into());

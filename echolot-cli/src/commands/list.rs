@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use echolot_core::items::search_requests;
+use echolot_core::secret::{Masking, Redactor};
 use echolot_core::workspace::{Content, Item, ItemKind, Workspace};
 use serde_json::json;
 
@@ -21,6 +23,9 @@ pub struct Args {
     target: Option<PathBuf>,
     #[command(flatten)]
     place: WorkspaceArgs,
+    /// Only requests that have all these words in their path, name, method, URL, operation or tags
+    #[arg(short, long, value_name = "WORDS")]
+    search: Option<String>,
     /// Print a JSON array
     #[arg(long)]
     json: bool,
@@ -44,17 +49,24 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let contents = contents
         .into_iter()
         .map(|content| content.map_err(|error| problems.push(error)).ok());
-    let rows: Vec<_> = items.iter().zip(contents).collect();
+    let mut rows: Vec<_> = items.iter().zip(contents).collect();
+    if let Some(words) = &args.search {
+        let found = search_requests(&workspace, &folder, words)?;
+        rows.retain(|(item, _)| !item.is_folder() && found.contains(&item.path));
+    }
 
     if args.json {
         out!(
             "{:#}",
             rows.iter().map(json_row).collect::<serde_json::Value>()
         );
+    } else if rows.is_empty() && args.search.is_some() {
+        note!("None of the {} items matches.", items.len());
     } else if rows.is_empty() {
         note!("No requests yet. Add some with `echolot import` or `echolot chat`.");
     } else {
-        let widths = items.iter().map(|item| item.path.as_str().len() + 1);
+        let redactor = Redactor::new();
+        let widths = rows.iter().map(|(item, _)| item.path.as_str().len() + 1);
         let width = widths
             .filter(|width| *width <= MAX_COLUMN)
             .max()
@@ -62,7 +74,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         out!(
             "{}",
             rows.iter()
-                .map(|row| line(row, width))
+                .map(|row| line(row, width, &redactor))
                 .collect::<Vec<_>>()
                 .join("\n")
         );
@@ -77,7 +89,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn line((item, content): &(&Item, Option<Content>), width: usize) -> String {
+fn line((item, content): &(&Item, Option<Content>), width: usize, redactor: &Redactor) -> String {
     let (label, name) = match content {
         Some(Content::Request(request)) => (request.label(), request.name.as_str()),
         Some(Content::Folder(folder)) => (String::new(), folder.name.as_str()),
@@ -90,8 +102,15 @@ fn line((item, content): &(&Item, Option<Content>), width: usize) -> String {
         anstyle::Style::new()
     };
     let path = format!("{:width$}", visible(&path));
+    let url = match content {
+        Some(Content::Request(request)) if !request.url.is_empty() => {
+            let url = redactor.redact_with(&request.url, Masking::CREDENTIALS);
+            format!("{}  ", visible(&url))
+        }
+        _ => String::new(),
+    };
     let row = format!(
-        "{:7} {}  {}",
+        "{:7} {}  {url}{}",
         visible(&label),
         paint(style, path),
         paint(DIM, visible(name))

@@ -53,7 +53,7 @@ struct Target {
 
 pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let workspace = args.place.open()?;
-    let secrets = Secrets::from_process();
+    let secrets = Secrets::from_process().with_dotenv(&workspace);
     match args.action.unwrap_or(Action::List) {
         Action::Set(target) => set(
             &workspace,
@@ -124,6 +124,7 @@ fn set(workspace: &Workspace, secrets: &Secrets, level: &Level, name: &str) -> R
     // A plain value is given up only once the secret has taken its place.
     let supplier = match secrets.find(workspace.id(), level, name, None) {
         Ok((_, SecretSource::Variable(variable))) => Some(variable),
+        Ok((_, SecretSource::DotEnv)) => Some(".env".to_owned()),
         _ => None,
     };
     if plain.is_some() && stored.is_err() && supplier.is_none() {
@@ -182,6 +183,7 @@ fn list(workspace: &Workspace, secrets: &Secrets) {
     for (level, name) in &declared {
         let source = match secrets.find(workspace.id(), level, name, None) {
             Ok((_, SecretSource::Variable(variable))) => format!("from {variable}"),
+            Ok((_, SecretSource::DotEnv)) => "from .env".to_owned(),
             Ok(_) => "in the keyring".to_owned(),
             Err(error) => {
                 if let SecretError::Missing { keyring, .. } = error {
@@ -203,7 +205,7 @@ fn list(workspace: &Workspace, secrets: &Secrets) {
     }
     if let Some(reason) = no_keyring {
         note!(
-            "Values can come only from process variables: {}.",
+            "Values can come only from process variables and .env: {}.",
             visible(&reason)
         );
     }

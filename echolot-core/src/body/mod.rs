@@ -8,6 +8,7 @@ mod error;
 mod export;
 mod json;
 mod path;
+mod pretty;
 mod search;
 mod store;
 mod text;
@@ -19,6 +20,9 @@ pub(crate) use json::Number;
 pub use json::{Kind, Value};
 pub(crate) use path::key_step;
 pub use path::{Found, JsonPath, Match, Page, PathError};
+pub use pretty::Pretty;
+#[cfg(feature = "scripts")]
+pub(crate) use pretty::indent_json;
 #[cfg(feature = "history")]
 pub(crate) use search::finder;
 pub use search::{Hit, Search};

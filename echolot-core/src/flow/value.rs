@@ -9,7 +9,6 @@ use crate::body::{self, Body, BodyError, JsonPath, Kind};
 use crate::exchange::Response;
 use crate::masks::has_mask;
 use crate::secret::{Masking, Redactor};
-use crate::template::JsonPosition;
 
 /// A value on a wire.
 #[derive(Clone)]
@@ -179,25 +178,7 @@ impl Packet {
 
     /// The JSON with a line for each key and item.
     pub fn pretty(&self) -> String {
-        let (mut text, mut position, mut depth) = (String::new(), JsonPosition::default(), 0);
-        for (at, mark) in self.json.char_indices() {
-            let piece = &self.json[at..at + mark.len_utf8()];
-            position.advance(piece);
-            let mark = if position.in_string { '"' } else { mark };
-            if matches!(mark, ']' | '}') && !text.ends_with(['[', '{']) {
-                depth -= 1;
-                text.extend(std::iter::once("\n").chain(std::iter::repeat_n("  ", depth)));
-            }
-            text += piece;
-            let opens = matches!(mark, '[' | '{') && !self.json[at + 1..].starts_with([']', '}']);
-            if opens || mark == ',' {
-                depth += usize::from(opens);
-                text.extend(std::iter::once("\n").chain(std::iter::repeat_n("  ", depth)));
-            } else if mark == ':' {
-                text.push(' ');
-            }
-        }
-        text
+        body::indent_json(&self.json)
     }
 
     /// The keys and values of an object, or the items of a list under empty keys.

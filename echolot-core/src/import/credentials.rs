@@ -1,5 +1,7 @@
 //! Takes the credentials out of a collection, and leaves `{{secrets}}` in their place.
 
+mod typed;
+
 use std::collections::{HashMap, HashSet};
 
 use aho_corasick::{AhoCorasick, MatchKind};

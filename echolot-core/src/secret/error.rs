@@ -35,7 +35,9 @@ pub enum SecretError {
         variable: String,
     },
     /// A value could not be put into the keyring. It is never put anywhere else.
-    #[error("cannot store the secret `{name}`: {reason}; export {variable} instead")]
+    #[error(
+        "cannot store the secret `{name}`: {reason}; export {variable} instead, or add it to .env"
+    )]
     NotStored {
         /// The variable's name.
         name: String,
@@ -71,7 +73,7 @@ impl SecretError {
 
 fn fix(name: &str, variable: &str, keyring: Option<&str>) -> String {
     match keyring {
-        Some(reason) => format!(" ({reason}); export {variable}"),
+        Some(reason) => format!(" ({reason}); export {variable}, or add it to .env"),
         None => format!("; run `echolot secret set {name}` or export {variable}"),
     }
 }

@@ -11,8 +11,8 @@ use crate::send::engine::EngineState;
 use crate::send::{Engine, NetworkOptions, SendError, SignIn, TrustStore};
 use crate::workspace::Workspace;
 
-/// Makes an [`Engine`]. By default it has no environment, no secrets and no process variables,
-/// and keeps nothing on disk.
+/// Makes an [`Engine`]. By default it has the workspace's default environment, no secrets but those
+/// of its `.env` file and no process variables, and keeps nothing on disk.
 #[derive(Debug)]
 #[must_use]
 pub struct EngineBuilder {
@@ -152,6 +152,11 @@ impl EngineBuilder {
             #[cfg(feature = "history")]
             history,
         } = self;
+        let secrets = secrets.with_dotenv(&workspace);
+        let environment = match environment {
+            None => workspace.default_environment()?,
+            chosen => chosen,
+        };
         let shared = EngineState {
             marks: crate::marks::MarkStore::new(workspace.clone(), secrets.clone(), trust),
             access,

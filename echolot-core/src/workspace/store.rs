@@ -117,6 +117,7 @@ impl Workspace {
                 "# Bodies are sent byte for byte, so line endings must stay.\nrequests/** -text\n";
             write_atomic(attributes, text)?;
         }
+        ignore_dotenv(directory)?;
         let manifest = Manifest {
             id: uuid::Uuid::new_v4().to_string().to_uppercase(),
             name: name.to_owned(),
@@ -207,6 +208,21 @@ impl WorkspaceReader {
     pub fn environment(&self, slug_or_name: &str) -> Result<Arc<Environment>, WorkspaceError> {
         let load = |slug: &str| self.environment_file(slug);
         self.by_slug_or_name("environment", ENVIRONMENTS, slug_or_name, load, |e| &e.name)
+    }
+
+    /// The slug of the environment that `workspace.toml` names for those who have chosen none.
+    pub fn default_environment(&self) -> Result<Option<String>, WorkspaceError> {
+        let Some(name) = &self.manifest()?.default_environment else {
+            return Ok(None);
+        };
+        match self.environment(name) {
+            Ok(environment) => Ok(Some(environment.slug.clone())),
+            Err(error @ WorkspaceError::NotFound { .. }) => Err(WorkspaceError::invalid(
+                MANIFEST,
+                format!("`default-environment`: {error}"),
+            )),
+            Err(error) => Err(error),
+        }
     }
 
     fn environment_file(&self, slug: &str) -> Result<Option<Arc<Environment>>, WorkspaceError> {
@@ -346,6 +362,24 @@ impl WorkspaceReader {
         slugs.sort();
         Ok(slugs)
     }
+}
+
+/// Keeps the secrets in `.env` out of Git. What `.gitignore` already says stays.
+fn ignore_dotenv(directory: &Path) -> Result<(), WorkspaceError> {
+    let file = directory.join(".gitignore");
+    let mut bytes = match fs::read(&file) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Vec::new(),
+        read => read.map_err(|error| WorkspaceError::io(&file, error))?,
+    };
+    let covers = |line: &str| matches!(line.trim(), ".env" | "/.env" | ".env*" | "*.env");
+    if String::from_utf8_lossy(&bytes).lines().any(covers) {
+        return Ok(());
+    }
+    if !bytes.is_empty() && !bytes.ends_with(b"\n") {
+        bytes.push(b'\n');
+    }
+    bytes.extend(b"# The values of secrets.\n.env\n");
+    write_atomic(file, bytes)
 }
 
 /// The one of `slugs` that `wanted` is, or whose slug or display name it is in any letter case.

@@ -1,11 +1,12 @@
 //! `create_request` and `update_request`.
 
 use echolot_core::check;
+use echolot_core::items::{set_body, set_method};
 use echolot_core::secret::is_credential_name;
 use echolot_core::tool::{Effects, JsonText, Tool, ToolContext, ToolError, ToolOutput};
 use echolot_core::workspace::{
     Assertion, Capture, CaptureSource, Destination, GraphQl, Item, ItemKind, Pair, Request,
-    RequestBody, RequestKind, Syntax,
+    RequestKind,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -160,73 +161,31 @@ fn set_content(
     body: Option<JsonText>,
     view: &View<'_>,
 ) -> Result<(), ToolError> {
-    let method = method
-        .map(|method| method.trim().to_uppercase())
-        .filter(|method| !method.is_empty());
-    if method.as_ref().is_some_and(|method| {
-        !method
-            .bytes()
-            .all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b))
-    }) {
-        return Err(ToolError::new("`method` is one word, such as GET or POST"));
-    }
     let query = query.filter(|query| !query.trim().is_empty());
     if query.is_some() && matches!(request.kind, RequestKind::Http(_)) {
         request.kind = RequestKind::GraphQl(GraphQl::default());
     }
-    let content_type = request
-        .headers
-        .iter()
-        .find(|it| it.enabled && it.name.eq_ignore_ascii_case("content-type"));
-    let content_type = content_type.map(|header| header.value.as_str());
-    match (&mut request.kind, body.map(|body| body.0)) {
-        (RequestKind::Http(http), body) => {
-            http.method = method.unwrap_or_else(|| http.method.clone());
-            match (&mut http.body, body) {
-                (_, None) => {}
-                (saved, Some(text)) if text.is_empty() => *saved = None,
-                (Some(RequestBody::Text { syntax, text }), Some(given)) => {
-                    *text = view.restore_text(text, &given)?;
-                    match Syntax::infer(content_type, text) {
-                        Syntax::Text if content_type.is_none() => {}
-                        Syntax::Xml if *syntax == Syntax::Html => {}
-                        inferred => *syntax = inferred,
-                    }
-                }
-                (saved, Some(text)) => {
-                    *saved = Some(RequestBody::Text {
-                        syntax: Syntax::infer(content_type, &text),
-                        text,
-                    })
-                }
-            }
+    match (&mut request.kind, query) {
+        (_, None) => {}
+        (RequestKind::GraphQl(graphql), Some(query)) => {
+            graphql.query = view.restore_text(&graphql.query, &query)?;
         }
-        (RequestKind::GraphQl(graphql), body) => {
-            for (saved, given) in [(&mut graphql.query, query), (&mut graphql.variables, body)] {
-                if let Some(given) = given {
-                    *saved = view.restore_text(saved, &given)?;
-                }
-            }
-            match method.as_deref() {
-                None | Some("GQL") => {}
-                Some(method) => {
-                    graphql.transport = serde_json::from_value(method.to_lowercase().into())
-                        .map_err(|_| {
-                            ToolError::new("a GraphQL request's `method` is POST or GET")
-                        })?
-                }
-            }
-        }
-        (RequestKind::Mcp(call), Some(body)) if method.is_none() && query.is_none() => {
-            call.arguments = view.restore_text(&call.arguments, &body)?;
-        }
-        (_, None) if method.is_none() && query.is_none() => {}
-        (kind, _) => {
+        (kind, Some(_)) => {
             let protocol = kind.protocol();
             return Err(ToolError::new(format!(
-                "a {protocol} request has no such method, query or body; leave them out"
+                "a {protocol} request has no query; leave it out"
             )));
         }
+    }
+    if let Some(method) = method.filter(|method| !method.trim().is_empty()) {
+        set_method(request, &method)?;
+    }
+    if let Some(JsonText(given)) = body {
+        let text = match request.body_text().filter(|_| !given.is_empty()) {
+            Some(saved) => view.restore_text(saved, &given)?,
+            None => given,
+        };
+        set_body(request, text)?;
     }
     Ok(())
 }

@@ -1,5 +1,9 @@
 //! `echolot item`.
 
+mod edit;
+mod set;
+mod show;
+
 use std::num::NonZero;
 use std::process::ExitCode;
 
@@ -11,13 +15,22 @@ use crate::failure::Failure;
 use crate::output::{WARN, paint, visible};
 use crate::place::{WorkspaceArgs, failure, open_home};
 
-/// Make, rename, move, duplicate, delete and restore requests and folders
+/// Show, change, make, rename, move, duplicate, delete and restore requests and folders
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
-    action: Action,
+    action: Command,
     #[command(flatten)]
     place: WorkspaceArgs,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    Show(show::Args),
+    Set(Box<set::Args>),
+    Edit(edit::Args),
+    #[command(flatten)]
+    Organize(Action),
 }
 
 #[derive(clap::Subcommand)]
@@ -92,14 +105,22 @@ impl Transfer {
 
 pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let workspace = args.place.open()?;
-    let edited = workspace.edit_and_tell("Change an item", |draft| {
-        edit(&workspace, draft, args.action)
-    });
+    match args.action {
+        Command::Show(args) => show::run(&workspace, args)?,
+        Command::Set(args) => set::run(&workspace, *args)?,
+        Command::Edit(args) => edit::run(&workspace, args)?,
+        Command::Organize(action) => organize(workspace, action)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn organize(workspace: Workspace, action: Action) -> Result<(), Failure> {
+    let edited = workspace.edit_and_tell("Change an item", |draft| edit(&workspace, draft, action));
     let (done, changes) = edited.map_err(failure)?;
     Secrets::from_process().follow(&workspace, &changes);
     History::of(&open_home()?, &workspace).follow(&changes);
     out!("{}", visible(&done));
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 fn edit(
