@@ -4,8 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
+use super::ImportError;
+use super::formats::Importer;
 use super::json::Loose;
 use super::parts;
+use super::source::{Content, Source};
 use super::tree::{Collection, Node};
 use crate::template::literal;
 use crate::workspace::{Auth, Folder, Pair, Request, RequestBody, Syntax};
@@ -31,7 +34,20 @@ const ASSET_TYPES: [&str; 6] = [
     "javascript",
 ];
 
-pub(super) fn read(root: &Value, name: &str) -> Result<Collection, String> {
+pub(super) struct Har;
+
+impl Importer for Har {
+    fn matches_json(&self, root: &Value) -> bool {
+        root["log"]["entries"].is_array()
+    }
+
+    fn read(&self, source: &mut Source<'_>) -> Result<Content, ImportError> {
+        let root = source.json()?.take();
+        source.finish(read(&root, source.stem()))
+    }
+}
+
+fn read(root: &Value, name: &str) -> Result<Collection, String> {
     let mut collection = Collection {
         top: Folder::new(name),
         ..Collection::default()

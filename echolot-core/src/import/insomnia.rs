@@ -5,9 +5,12 @@ use std::collections::HashMap;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::{Value, json};
 
+use super::ImportError;
 use super::auth::{Fields, Table};
+use super::formats::{Importer, Match};
 use super::json::{Loose, rewrite_templates};
 use super::parts::{self, filled, title};
+use super::source::{Content, Source, is_json};
 use super::tree::{Collection, Node, Notes};
 use crate::workspace::{
     Auth, Environment, Folder, GraphQl, Pair, Request, RequestBody, RequestKind, Scripts, Variable,
@@ -40,7 +43,30 @@ const AUTH: &Table = &[
 ];
 const MAX_DEPTH: usize = 60;
 
-pub(super) fn read(mut root: Value, fallback: &str) -> Result<Collection, String> {
+pub(super) struct Insomnia;
+
+impl Importer for Insomnia {
+    fn matches_text(&self, text: &str) -> Match {
+        let has_mark = || text.contains(".insomnia.rest/") || text.contains("__export_format");
+        Match::Likely.when(!is_json(text) && has_mark())
+    }
+
+    fn matches_json(&self, root: &Value) -> bool {
+        !root["__export_format"].is_null() || root["type"].text().contains("insomnia")
+    }
+
+    fn read(&self, source: &mut Source<'_>) -> Result<Content, ImportError> {
+        let is_yaml = self.matches_text(source.text) != Match::No;
+        let root = if is_yaml {
+            source.yaml()?
+        } else {
+            source.json()?.take()
+        };
+        source.finish(read(root, source.stem()))
+    }
+}
+
+fn read(mut root: Value, fallback: &str) -> Result<Collection, String> {
     let mut collection = Collection::default();
     let kind = root["type"].text();
     if root["__export_format"]

@@ -2,15 +2,41 @@
 
 use serde_json::Value;
 
+use super::ImportError;
+use super::formats::{Importer, Match};
 use super::json::Loose;
 use super::parts::{filled, title};
+use super::source::{Content, Source, is_json};
 use super::tree::Collection;
 use crate::secret::{is_credential_header, is_credential_name};
 use crate::template::literal;
 use crate::workspace::{McpOAuth, McpServer, McpTransport, Pair, Variable, slugify};
 
+pub(super) struct McpConfig;
+
+impl Importer for McpConfig {
+    /// Codex keeps its servers in TOML.
+    fn matches_text(&self, text: &str) -> Match {
+        Match::Likely.when(!is_json(text) && text.contains("[mcp_servers"))
+    }
+
+    fn matches_json(&self, root: &Value) -> bool {
+        servers(root).is_some()
+    }
+
+    fn read(&self, source: &mut Source<'_>) -> Result<Content, ImportError> {
+        let is_toml = self.matches_text(source.text) != Match::No;
+        let root = if is_toml {
+            source.toml()?
+        } else {
+            source.json()?.take()
+        };
+        source.finish(read(&root))
+    }
+}
+
 /// The object that has a server under each name.
-pub(super) fn servers(root: &Value) -> Option<&Value> {
+fn servers(root: &Value) -> Option<&Value> {
     let places = [
         &root["mcpServers"],
         &root["mcp_servers"],
@@ -21,7 +47,7 @@ pub(super) fn servers(root: &Value) -> Option<&Value> {
     places.into_iter().find(|place| place.is_object())
 }
 
-pub(super) fn read(root: &Value) -> Result<Collection, String> {
+fn read(root: &Value) -> Result<Collection, String> {
     let mut collection = Collection::default();
     for (name, entry) in servers(root).into_iter().flat_map(Loose::entries) {
         let name = title(name, "Server");

@@ -2,9 +2,12 @@
 
 use serde_json::{Value, json};
 
+use super::ImportError;
 use super::auth::{Fields, Table};
+use super::formats::Importer;
 use super::json::{Loose, rewrite_templates, without_comments};
 use super::parts::{self, filled, title};
+use super::source::{Content, Source};
 use super::tree::{Collection, Node, Notes};
 use crate::workspace::{
     Auth, Environment, Folder, GraphQl, Pair, Request, RequestBody, RequestKind, Scripts, Settings,
@@ -53,8 +56,39 @@ const AUTH: &Table = &[
 /// Postman sends these without their body, unless told otherwise.
 const BODILESS: [&str; 5] = ["GET", "HEAD", "COPY", "PURGE", "UNLOCK"];
 
+pub(super) struct PostmanCollection;
+
+impl Importer for PostmanCollection {
+    fn matches_json(&self, root: &Value) -> bool {
+        let has = |key: &str| !root[key].is_null();
+        has("item") || has("requests") && has("order")
+    }
+
+    fn read(&self, source: &mut Source<'_>) -> Result<Content, ImportError> {
+        let root = source.json()?.take();
+        source.finish(collection(
+            root,
+            source.stem(),
+            source.options.runs_unimported,
+        ))
+    }
+}
+
+pub(super) struct PostmanEnvironment;
+
+impl Importer for PostmanEnvironment {
+    fn matches_json(&self, root: &Value) -> bool {
+        root["values"].is_array()
+    }
+
+    fn read(&self, source: &mut Source<'_>) -> Result<Content, ImportError> {
+        let root = source.json()?.take();
+        source.finish(environment(root, source.stem()))
+    }
+}
+
 /// With `runs_unimported`, a saved OAuth 2 token is sent, and no new one is fetched.
-pub(super) fn collection(
+fn collection(
     mut root: Value,
     fallback: &str,
     runs_unimported: bool,
@@ -99,7 +133,7 @@ pub(super) fn collection(
     })
 }
 
-pub(super) fn environment(mut root: Value, fallback: &str) -> Result<Collection, String> {
+fn environment(mut root: Value, fallback: &str) -> Result<Collection, String> {
     if !root["values"].is_array() {
         return Err("this is no Postman environment, as it has no `values` list".to_owned());
     }

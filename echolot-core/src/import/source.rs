@@ -1,44 +1,18 @@
 //! Reading a source, and telling its format.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::json::without_comments;
 use super::tree::{Collection, Node};
-use super::{ImportError, bruno, curl, har, insomnia, mcp, parts, postman};
+use super::{Format, ImportError, curl, formats, parts};
 use crate::send::{Engine, SendSpec};
-use crate::spec::{Document, Severity, Spec};
+use crate::spec::{Document, Spec};
 use crate::template::literal;
-use crate::workspace::fields::keywords;
-use crate::workspace::{Request, decode_text, read_text};
 
-keywords! {
-    /// What a source is.
-    Format {
-        /// One or more curl commands, for a POSIX shell or for Windows cmd.
-        Curl = "curl",
-        /// A Postman collection, format 2.0 or 2.1.
-        PostmanCollection = "postman-collection",
-        /// A Postman environment, or its globals.
-        PostmanEnvironment = "postman-environment",
-        /// OpenAPI 3.0 or 3.1.
-        OpenApi = "openapi",
-        /// Swagger 2.0.
-        Swagger = "swagger",
-        /// An HTTP archive, as browsers save it.
-        Har = "har",
-        /// A Bruno collection's directory, or one `.bru` file.
-        Bruno = "bruno",
-        /// An Insomnia export, format 4 or 5.
-        Insomnia = "insomnia",
-        /// The servers in an MCP client's configuration.
-        McpConfig = "mcp-config",
-    }
-}
+use crate::workspace::{Request, decode_text, read_text};
 
 /// What someone means by the one argument that names a source.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -129,9 +103,14 @@ impl Import {
         .flatten()
         .find(|it| it.is_dir())
         {
-            let collection = Box::new(filled(&name, bruno::read_directory(directory)?)?);
+            let importers = formats::all();
+            let mut found = importers.filter_map(|it| it.read_directory(directory).transpose());
+            let collection = found.next().ok_or_else(|| {
+    let problem = "this directory has no bruno.json and no .bru file; name a Bruno collection, or a file";
+    ImportError::invalid(&directory.to_string_lossy(), problem)
+})??;
             return Ok(Self::new(
-                Content::Collection(collection),
+                filled(&name, collection)?,
                 &name,
                 Some(directory),
             ));
@@ -208,69 +187,98 @@ impl Import {
         file: Option<&Path>,
         options: &Options,
     ) -> Result<Self, ImportError> {
-        let invalid = |problem: String| ImportError::invalid(name, problem);
-        let last = name.rsplit(['/', '\\']).next().unwrap_or(name);
-        let stem = last
-            .split('.')
-            .find(|part| !part.is_empty())
-            .unwrap_or("Import");
-        let directory = file.and_then(Path::parent);
-        let data = || data(name, text);
-        let (format, root) = match options.format.or_else(|| format_of_text(text)) {
-            Some(format) => (format, None),
-            None => {
-                let root = data()?;
-                (
-                    format_of_data(&root).ok_or_else(|| invalid(unknown(text)))?,
-                    Some(root),
-                )
-            }
+        let mut source = Source {
+            name,
+            text,
+            file,
+            options,
+            json: None,
         };
-        let root = || root.map_or_else(data, Ok);
-        let collection = match format {
-            Format::OpenApi | Format::Swagger => {
-                let spec = match file.filter(|file| file.is_file()) {
-                    Some(file) => Spec::open(file)?,
-                    None => Spec::parse(last, text)?,
-                };
-                if spec.operations().is_empty() {
-                    let findings = spec.document().lint();
-                    let fault = findings.iter().find(|it| it.severity == Severity::Error);
-                    let hint = fault.map_or(
-                        "copy the file into specs/ to read or edit it".to_owned(),
-                        ToString::to_string,
-                    );
-                    return Err(invalid(format!(
-                        "{NOTHING}, as `paths` has no operation; {hint}"
-                    )));
-                }
-                return Ok(Self::new(Content::Spec(spec), stem, None));
-            }
-            Format::PostmanCollection => {
-                postman::collection(root()?, stem, options.runs_unimported)
-            }
-            Format::PostmanEnvironment => postman::environment(root()?, stem),
-            Format::Curl => curl::read(
-                text,
-                (options.trust == Trust::Full).then(|| directory.unwrap_or(Path::new("."))),
-            ),
-            Format::Har => har::read(&root()?, stem),
-            Format::Bruno => bruno::read_request(text, stem),
-            Format::Insomnia => insomnia::read(root()?, stem),
-            Format::McpConfig => mcp::read(&root()?),
+        let importer = match options.format {
+            Some(format) => format.importer(),
+            None => formats::detect(&mut source)?,
         };
-        Ok(Self::new(
-            Content::Collection(Box::new(filled(name, collection.map_err(invalid)?)?)),
-            stem,
-            directory,
-        ))
+        let content = importer.read(&mut source)?;
+        let directory = source
+            .directory()
+            .filter(|_| matches!(content, Content::Collection(_)));
+        Ok(Self::new(content, source.stem(), directory))
     }
 }
 
-const NOTHING: &str = "there is nothing to import";
+/// A text on its way to an importer.
+pub(super) struct Source<'a> {
+    name: &'a str,
+    pub text: &'a str,
+    pub file: Option<&'a Path>,
+    pub options: &'a Options,
+    json: Option<Value>,
+}
+
+impl<'a> Source<'a> {
+    pub fn file_name(&self) -> &'a str {
+        self.name.rsplit(['/', '\\']).next().unwrap_or(self.name)
+    }
+
+    /// A name for what has none of its own.
+    pub fn stem(&self) -> &'a str {
+        let mut parts = self.file_name().split('.');
+        parts.find(|part| !part.is_empty()).unwrap_or("Import")
+    }
+
+    pub fn directory(&self) -> Option<&'a Path> {
+        self.file.and_then(Path::parent)
+    }
+
+    /// The text as JSON, comments allowed, without the envelope of Postman's API. It is parsed once.
+    pub fn json(&mut self) -> Result<&mut Value, ImportError> {
+        let root = match self.json.take() {
+            Some(root) => root,
+            None if !is_json(self.text) => return Err(self.unknown()),
+            None => {
+                let lenient = |error| {
+                    let problem = format!("this is not valid JSON: {error}; export it again");
+                    let plain = without_comments(self.text, true);
+                    serde_json::from_str(&plain).map_err(|_| self.invalid(problem))
+                };
+                let mut root: Value = serde_json::from_str(self.text).or_else(lenient)?;
+                let envelope = ["collection", "environment"]
+                    .into_iter()
+                    .find(|key| root[key].is_object() && root["type"].is_null());
+                envelope.map(|key| root[key].take()).unwrap_or(root)
+            }
+        };
+        Ok(self.json.insert(root))
+    }
+
+    pub fn yaml(&self) -> Result<Value, ImportError> {
+        let name = format!("{}.yaml", self.name.trim_end_matches(".yaml"));
+        let json = Document::parse(&name, self.text)?.json_at("");
+        serde_json::from_str(&json.unwrap_or_default()).map_err(|it| self.invalid(it.to_string()))
+    }
+
+    pub fn toml(&self) -> Result<Value, ImportError> {
+        Ok(crate::workspace::parse_toml(self.name, self.text)?)
+    }
+
+    /// What an importer read, or its problem, as the outcome of reading this source.
+    pub fn finish(&self, read: Result<Collection, String>) -> Result<Content, ImportError> {
+        filled(self.name, read.map_err(|problem| self.invalid(problem))?)
+    }
+
+    pub fn invalid(&self, problem: String) -> ImportError {
+        ImportError::invalid(self.name, problem)
+    }
+
+    pub fn unknown(&self) -> ImportError {
+        self.invalid(unknown(self.text))
+    }
+}
+
+pub(super) const NOTHING: &str = "there is nothing to import";
 
 /// The collection, unless it has nothing of use. Its notes then say what was left out.
-fn filled(name: &str, collection: Collection) -> Result<Collection, ImportError> {
+fn filled(name: &str, collection: Collection) -> Result<Content, ImportError> {
     fn has_request(nodes: &[Node]) -> bool {
         nodes.iter().any(|node| match node {
             Node::Request(_) => true,
@@ -280,7 +288,7 @@ fn filled(name: &str, collection: Collection) -> Result<Collection, ImportError>
     let is_globals = collection.top.name.is_empty() && !collection.variables.is_empty();
     let has_others = !collection.environments.is_empty() || !collection.servers.is_empty();
     if has_request(&collection.items) || has_others || is_globals {
-        return Ok(collection);
+        return Ok(Content::Collection(Box::new(collection)));
     }
     let reason = format!("{NOTHING}: it has no request, environment or server that can be read");
     let reasons: Vec<_> = [reason]
@@ -302,94 +310,9 @@ fn unknown(text: &str) -> String {
     )
 }
 
-fn is_json(text: &str) -> bool {
+pub(super) fn is_json(text: &str) -> bool {
     let text = text.trim_start();
     ["{", "//", "/*"]
         .iter()
         .any(|start| text.starts_with(start))
-}
-
-/// The formats that have a parser of their own, so that a large spec is not built up twice.
-fn format_of_text(text: &str) -> Option<Format> {
-    let is_spec = |key: &str| matches!(key.trim_matches(['"', '\'']), "openapi" | "swagger");
-    if is_json(text) {
-        let keys: HashMap<String, IgnoredAny> = serde_json::from_str(text).ok()?;
-        return keys
-            .keys()
-            .any(|key| is_spec(key))
-            .then_some(Format::OpenApi);
-    }
-    let has_spec_key = || {
-        text.lines()
-            .any(|line| line.split_once(':').is_some_and(|(key, _)| is_spec(key)))
-    };
-    Some(match () {
-        () if text.trim_start().starts_with('<') => return None,
-        () if text.trim_start().starts_with("curl") => Format::Curl,
-        () if bruno::is_request(text) => Format::Bruno,
-        () if has_spec_key() => Format::OpenApi,
-        () if is_insomnia_yaml(text) || is_codex_toml(text) || !curl::is_command(text) => {
-            return None;
-        }
-        () => Format::Curl,
-    })
-}
-
-fn is_insomnia_yaml(text: &str) -> bool {
-    text.contains(".insomnia.rest/") || text.contains("__export_format")
-}
-
-fn is_codex_toml(text: &str) -> bool {
-    text.contains("[mcp_servers")
-}
-
-fn format_of_data(root: &Value) -> Option<Format> {
-    let has = |key: &str| !root[key].is_null();
-    Some(match () {
-        // Only one that is not strict JSON comes here, for its own parser to say where.
-        () if has("openapi") || has("swagger") => Format::OpenApi,
-        () if has("item") || has("requests") && has("order") => Format::PostmanCollection,
-        () if root["values"].is_array() => Format::PostmanEnvironment,
-        () if root["log"]["entries"].is_array() => Format::Har,
-        () if has("__export_format")
-            || root["type"]
-                .as_str()
-                .is_some_and(|kind| kind.contains("insomnia")) =>
-        {
-            Format::Insomnia
-        }
-        () if mcp::servers(root).is_some() => Format::McpConfig,
-        () => return None,
-    })
-}
-
-/// JSON (with comments too), TOML or YAML, without the envelope of Postman's API.
-fn data(name: &str, text: &str) -> Result<Value, ImportError> {
-    let invalid = |error: serde_json::Error| {
-        ImportError::invalid(
-            name,
-            format!("this is not valid JSON: {error}; export it again"),
-        )
-    };
-    let mut root: Value = if is_json(text) {
-        let strict = serde_json::from_str(text);
-        strict.or_else(|error| {
-            serde_json::from_str(&without_comments(text, true)).map_err(|_| invalid(error))
-        })?
-    } else if is_codex_toml(text) {
-        crate::workspace::parse_toml(name, text)?
-    } else if is_insomnia_yaml(text) {
-        let json =
-            Document::parse(&format!("{}.yaml", name.trim_end_matches(".yaml")), text)?.json_at("");
-        serde_json::from_str(&json.unwrap_or_default()).map_err(invalid)?
-    } else {
-        return Err(ImportError::invalid(name, unknown(text)));
-    };
-    let envelope = ["collection", "environment"]
-        .into_iter()
-        .find(|key| root[key].is_object() && root["type"].is_null());
-    Ok(match envelope {
-        Some(key) => root[key].take(),
-        None => root,
-    })
 }

@@ -10,8 +10,10 @@ use serde_json::Value;
 use self::blocks::Blocks;
 use super::ImportError;
 use super::auth::{Fields, Table};
+use super::formats::{Importer, Match};
 use super::json::{Loose, without_comments};
 use super::parts::{self, filled, title};
+use super::source::{Content, Source, is_json};
 use super::tree::{Collection, Node, Notes};
 use crate::workspace::{
     Auth, Environment, Folder, GraphQl, Pair, Request, RequestBody, RequestKind, Variable,
@@ -43,12 +45,30 @@ const METHODS: [&str; 10] = [
 ];
 const MAX_DEPTH: usize = 60;
 
+pub(super) struct Bruno;
+
+impl Importer for Bruno {
+    fn matches_text(&self, text: &str) -> Match {
+        Match::Certain.when(!is_json(text) && is_request(text))
+    }
+
+    fn read(&self, source: &mut Source<'_>) -> Result<Content, ImportError> {
+        source.finish(read_request(source.text, source.stem()))
+    }
+
+    fn read_directory(&self, directory: &Path) -> Result<Option<Collection>, ImportError> {
+        let files = entries(directory, &mut Notes::default())?;
+        let is_ours = directory.join("bruno.json").is_file() || files.iter().any(|it| is_bru(it));
+        is_ours.then(|| read_directory(directory)).transpose()
+    }
+}
+
 /// Whether `text` is a request in Bruno's language.
-pub(super) fn is_request(text: &str) -> bool {
+fn is_request(text: &str) -> bool {
     text.trim_start().starts_with("meta {")
 }
 
-pub(super) fn read_request(text: &str, fallback: &str) -> Result<Collection, String> {
+fn read_request(text: &str, fallback: &str) -> Result<Collection, String> {
     let mut collection = Collection::default();
     let blocks = collection.blocks(text)?;
     let request = collection
@@ -58,21 +78,10 @@ pub(super) fn read_request(text: &str, fallback: &str) -> Result<Collection, Str
     Ok(collection)
 }
 
-pub(super) fn read_directory(directory: &Path) -> Result<Collection, ImportError> {
+fn read_directory(directory: &Path) -> Result<Collection, ImportError> {
     let (manifest, mut collection) = (directory.join("bruno.json"), Collection::default());
     let invalid =
         |path: &Path, problem: String| ImportError::invalid(&path.to_string_lossy(), problem);
-    if !manifest.is_file()
-        && !entries(directory, &mut Notes::default())?
-            .iter()
-            .any(|path| is_bru(path))
-    {
-        return Err(invalid(
-            directory,
-            "this directory has no bruno.json and no .bru file; name a Bruno collection, or a file"
-                .to_owned(),
-        ));
-    }
     let settings: Value = if manifest.is_file() {
         serde_json::from_str(&read_text(&manifest)?)
             .map_err(|error| invalid(&manifest, error.to_string()))?

@@ -7,8 +7,11 @@ use std::path::Path;
 
 use self::options::Argument;
 use self::shell::{Command, MARK};
+use super::ImportError;
 use super::auth::Fields;
+use super::formats::{Importer, Match};
 use super::parts::{self, default_header};
+use super::source::{Content, Source, Trust, is_json};
 use super::tree::{Collection, Node};
 use crate::secret::{is_credential_header, is_credential_name};
 use crate::template::literal;
@@ -24,6 +27,25 @@ fn is_curl(word: &str) -> bool {
     program.eq_ignore_ascii_case("curl") || program.eq_ignore_ascii_case("curl.exe")
 }
 
+pub(super) struct Curl;
+
+impl Importer for Curl {
+    fn matches_text(&self, text: &str) -> Match {
+        if text.trim_start().starts_with("curl") {
+            return Match::Certain;
+        }
+        Match::Possible.when(!is_json(text) && is_command(text))
+    }
+
+    fn read(&self, source: &mut Source<'_>) -> Result<Content, ImportError> {
+        let files = source.directory().unwrap_or(Path::new("."));
+        source.finish(read(
+            source.text,
+            Some(files).filter(|_| source.options.trust == Trust::Full),
+        ))
+    }
+}
+
 /// Whether a line of `text` starts curl.
 pub(super) fn is_command(text: &str) -> bool {
     let commands = text.split(['\n', '|', ';', '&']);
@@ -33,7 +55,7 @@ pub(super) fn is_command(text: &str) -> bool {
 }
 
 /// `files` is where the files are that the commands name, if they may be read.
-pub(super) fn read(text: &str, files: Option<&Path>) -> Result<Collection, String> {
+fn read(text: &str, files: Option<&Path>) -> Result<Collection, String> {
     let mut collection = Collection::default();
     let mut echoed = None;
     for mut command in shell::commands(text)? {
