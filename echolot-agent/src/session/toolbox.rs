@@ -120,6 +120,12 @@ impl Toolbox {
         if let Some(tool) = tools.iter().find(|tool| tool.name() == name) {
             return Ok(tool.clone());
         }
+        #[cfg(feature = "scripts")]
+        if let Some(slug) = echolot_core::flow::Flow::slug_of_tool(engine.workspace(), name) {
+            return Err(ToolError::new(format!(
+                "there is no tool `{name}`, as this version of its flow is not offered; after a change to the flow or an upgrade of echolot, the user renews that with `echolot flow permit {slug}`"
+            )));
+        }
         let names: Vec<_> = tools.iter().map(AnyTool::name).collect();
         let help = match near_matches(name, &names) {
             near if near.is_empty() => format!("the tools are {}", names.join(", ")),

@@ -14,6 +14,7 @@ use crate::failure::Failure;
 use crate::output::{BAD, DIM, GOOD, WARN, paint, visible};
 use crate::place::{WorkspaceArgs, failure, open_home};
 use crate::session_args::{SessionArgs, session_failure};
+use echolot_core::template::Template;
 
 /// See what agents may do, and trust the workspace's rules and hosts
 #[derive(clap::Args)]
@@ -129,7 +130,9 @@ async fn explain(workspace: Workspace, args: &Explain) -> Result<(), Failure> {
         [] => return rules(session.gate(), args.json),
         [tool] if session.tool(tool).is_ok() => (&**tool, "{}".to_owned()),
         [tool, arguments]
-            if arguments.trim_start().starts_with("{\"") || session.tool(tool).is_ok() =>
+            if arguments.trim_start().starts_with("{\"")
+                || arguments.trim() == "{}"
+                || session.tool(tool).is_ok() =>
         {
             (&**tool, arguments.clone())
         }
@@ -137,7 +140,7 @@ async fn explain(workspace: Workspace, args: &Explain) -> Result<(), Failure> {
             "send_request",
             json!({"method": method, "url": url}).to_string(),
         ),
-        [url] if url.contains("://") || url.starts_with("{{") => {
+        [url] if url.contains("://") || Template::new(url).starts_with_token() => {
             ("send_request", json!({"url": url}).to_string())
         }
         [name] => {

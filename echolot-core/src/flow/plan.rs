@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use echolot_policy::Fingerprint;
+use serde_json::Value;
 
 use super::check::check;
 use super::graph::{Graph, Node};
@@ -11,7 +12,7 @@ use super::problem::{Findings, Place};
 use super::step::{Scope, Step};
 use super::version::Version;
 use super::{Flow, FlowError, Problem, store};
-use crate::workspace::{ItemPath, WorkspaceError, WorkspaceReader};
+use crate::workspace::{ItemPath, WorkspaceError, WorkspaceReader, canonical};
 
 /// How deep flows may call each other.
 const MAX_DEPTH: usize = 8;
@@ -175,7 +176,7 @@ impl<'a> Loader<'a> {
                         .map_err(|error| error.to_string())
                 }
                 Step::Flow { flow } if flow.given().is_some() => self.sub_flow(flow).map(|plan| {
-                    version.add(plan.version.to_string());
+                    version.add(canonical(plan.version));
                     flows.insert(at, plan);
                 }),
                 _ => Ok(()),
@@ -206,7 +207,7 @@ impl<'a> Loader<'a> {
             .blocks
             .iter_mut()
             .for_each(|block| block.position = None);
-        version.add(format!("{unplaced:?}"));
+        version.add(canonical((&unplaced.slug, &unplaced)));
         plan.version = version.finish();
         plan.problems = found.locate(&plan.flow, text);
         plan
@@ -238,9 +239,9 @@ impl<'a> Loader<'a> {
     }
 
     /// The workspace's share of the version. A sub-flow leaves it to the outermost one.
-    fn surroundings(&self, plan: &Plan) -> Result<String, WorkspaceError> {
+    fn surroundings(&self, plan: &Plan) -> Result<Value, WorkspaceError> {
         if !self.open.is_empty() {
-            return Ok(String::new());
+            return Ok(Value::Null);
         }
         let mut own = BTreeSet::new();
         for (_, node) in plan.family().into_iter().flat_map(Plan::active) {
@@ -259,14 +260,11 @@ impl<'a> Loader<'a> {
             .iter()
             .filter(|variable| !own.contains(&variable.name))
             .collect();
-        Ok(format!(
-            "{:?}",
-            (
-                variables,
-                &manifest.auth,
-                &manifest.proxy,
-                &manifest.certificates
-            )
-        ))
+        Ok(canonical((
+            variables,
+            &manifest.auth,
+            &manifest.proxy,
+            &manifest.certificates,
+        )))
     }
 }

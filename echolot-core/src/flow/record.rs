@@ -26,6 +26,9 @@ pub struct Record {
     pub flow: String,
     /// The flow's [version](super::Plan::version).
     pub flow_version: String,
+    /// The version of the form that `flow_version` is a digest of; 0 in records of echolot 0.1.0.
+    #[serde(default)]
+    pub(super) version_form: u32,
     /// The slug of the environment.
     pub environment: Option<String>,
     /// Who ran it.
@@ -247,4 +250,13 @@ fn file_name(slug: Option<&str>) -> String {
         "{}.json",
         slug.map_or_else(|| "last".to_owned(), |slug| digest(slug.as_bytes()))
     )
+}
+
+impl Record {
+    /// Whether `plan` is another version than the one that ran. `None` where the record comes from
+    /// a release that computed versions in another way.
+    pub fn differs_from(&self, plan: &super::Plan) -> Option<bool> {
+        let is_comparable = self.version_form == crate::workspace::CANONICAL_VERSION;
+        is_comparable.then(|| self.flow_version != plan.version().to_string())
+    }
 }

@@ -35,6 +35,13 @@ fn parse(slug: &str, text: &str) -> Result<Flow, WorkspaceError> {
 }
 
 impl Flow {
+    /// The slug of the flow whose `[mcp]` table names this tool, permitted or not.
+    pub fn slug_of_tool(workspace: &WorkspaceReader, tool: &str) -> Option<String> {
+        let name_of = |slug: &str| Self::load(workspace, slug).ok()?.tool_name();
+        let mut slugs = Self::slugs(workspace).ok()?.into_iter();
+        slugs.find(|slug| name_of(slug).as_deref() == Some(tool))
+    }
+
     pub(crate) const KEYS: &'static Keys = &Keys {
         more: &["groups", "notes"],
         tables: &[

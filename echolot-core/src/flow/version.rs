@@ -3,13 +3,18 @@
 use std::collections::HashSet;
 
 use echolot_policy::Fingerprint;
+use serde_json::{Value, json};
 
-use crate::workspace::{ItemPath, McpCall, RequestKind, WorkspaceError, WorkspaceReader};
+use crate::template::{Expression, has_token, visit};
+use crate::workspace::{
+    ItemPath, McpCall, RequestKind, WorkspaceError, WorkspaceReader, canonical, canonical_digest,
+    strings_of,
+};
 
-/// Definitions in their `Debug` form, which leaves no field out.
+/// Definitions in their canonical form.
 pub(super) struct Version<'a> {
     workspace: &'a WorkspaceReader,
-    parts: Vec<String>,
+    parts: Vec<Value>,
     requests: HashSet<ItemPath>,
 }
 
@@ -22,7 +27,7 @@ impl<'a> Version<'a> {
         }
     }
 
-    pub fn add(&mut self, part: String) {
+    pub fn add(&mut self, part: Value) {
         self.parts.push(part);
     }
 
@@ -33,16 +38,20 @@ impl<'a> Version<'a> {
         if !self.requests.insert(path.clone()) {
             return Ok(path);
         }
-        self.add(format!("{path} {request:?}"));
+        self.add(json!([path, request.canonical()]));
         if let RequestKind::Mcp(McpCall { server, .. }) = &request.kind {
-            self.add(format!("{:?}", self.workspace.mcp_server(server)?));
+            let server = self.workspace.mcp_server(server)?;
+            self.add(canonical((&server.slug, &server)));
         }
         for folder in path.ancestors() {
             let folder = self.workspace.folder(&folder)?;
-            let inherited = (&folder.variables, &folder.auth, &folder.scripts);
-            self.add(format!("{inherited:?}"));
-            self.parts
-                .extend(folder.environment.iter().map(|it| format!("in {it}")));
+            let scripts = folder.scripts.canonical();
+            self.add(canonical((
+                &folder.variables,
+                &folder.auth,
+                scripts,
+                &folder.environment,
+            )));
         }
         Ok(path)
     }
@@ -51,14 +60,18 @@ impl<'a> Version<'a> {
     pub fn finish(mut self) -> Fingerprint {
         let slugs = self.workspace.environment_slugs().unwrap_or_default();
         let environments = slugs.iter().flat_map(|it| self.workspace.environment(it));
-        let mut unread: String = environments.map(|it| format!("{it:?}")).collect();
+        let mut unread: Vec<Value> = environments.map(canonical).collect();
         let (mut read, mut has_all) = (0, false);
         while !unread.is_empty() || read < self.parts.len() {
-            unread.extend(self.parts[read..].iter().map(String::as_str));
-            read = self.parts.len();
-            for name in named_requests(&std::mem::take(&mut unread)) {
+            let texts = unread
+                .iter()
+                .chain(&self.parts[read..])
+                .flat_map(strings_of);
+            let names: Vec<_> = texts.flat_map(|text| named_requests(text)).collect();
+            (unread, read) = (Vec::new(), self.parts.len());
+            for name in names {
                 // One that is missing or broken adds its parts once it can be sent.
-                match name {
+                match name.as_deref() {
                     Some("") => {}
                     Some(name) => drop(self.add_request(name)),
                     None if std::mem::replace(&mut has_all, true) => {}
@@ -66,7 +79,7 @@ impl<'a> Version<'a> {
                 }
             }
         }
-        Fingerprint::of(self.parts)
+        canonical_digest(self.parts)
     }
 
     fn add_all(&mut self) {
@@ -77,19 +90,23 @@ impl<'a> Version<'a> {
     }
 }
 
-/// The request that each `$response…` and `$request…` value in a `Debug` form names: empty for its
-/// own, and `None` where the name is not written out.
-fn named_requests(text: &str) -> impl Iterator<Item = Option<&str>> {
-    let calls = text.split('$').skip(1);
-    let calls = calls.filter(|call| call.starts_with("response") || call.starts_with("request"));
-    calls.map(|call| {
-        let rest = call.trim_start_matches(char::is_alphanumeric).trim_start();
-        if rest.starts_with("}}") || rest.starts_with("()") {
-            return Some("");
+/// The request that each `$response…` and `$request…` value in `text` names: empty for its own,
+/// and `None` where the name is not written out.
+fn named_requests(text: &str) -> Vec<Option<String>> {
+    let is_reference = |call: &str| call.starts_with("response") || call.starts_with("request");
+    let mut names = Vec::new();
+    visit(text, &mut |expression| match expression {
+        Expression::Call(call, arguments) if is_reference(call) => {
+            names.push(match arguments.first() {
+                None => Some(String::new()),
+                Some(Expression::Quoted(name)) if !has_token(name) => Some((*name).to_owned()),
+                Some(_) => None,
+            });
         }
-        let rest = rest.strip_prefix('(')?.trim_start();
-        let quoted = |quote| Some(rest.strip_prefix(quote)?.split_once(quote)?.0);
-        let name = ["'", "\\\""].into_iter().find_map(quoted);
-        name.filter(|name| !name.contains(['{', '\\']))
-    })
+        _ => {}
+    });
+    // A script can put a token together from pieces.
+    let mentions = text.split('$').skip(1).filter(|it| is_reference(it));
+    names.extend((mentions.count() > names.len()).then_some(None));
+    names
 }

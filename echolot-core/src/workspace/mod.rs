@@ -20,6 +20,7 @@
 //! ```
 
 mod apply;
+mod canonical;
 mod change;
 mod disk;
 mod document;
@@ -48,6 +49,9 @@ mod tree;
 mod typos;
 mod variables;
 
+pub(crate) use canonical::canonical_digest;
+#[cfg(feature = "scripts")]
+pub(crate) use canonical::{CANONICAL_VERSION, canonical};
 pub use change::{ChangeSet, FileChange};
 pub use document::parse_toml;
 pub use draft::Draft;

@@ -3,6 +3,8 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::print_stderr)]
 mod auth;
 mod body;
+#[cfg(feature = "scripts")]
+mod canonical;
 mod checks;
 mod compare;
 mod engine;

@@ -132,18 +132,13 @@ impl Tool for ReadFlowRun {
         let Some(record) = session_of(context)?.flow_records().last(slug.as_deref())? else {
             return Ok("There is no run on record.".into());
         };
-        let now =
-            Plan::load(context.workspace(), &record.flow).map(|plan| plan.version().to_string());
-        let changed = now.is_ok_and(|now| now != record.flow_version);
-        Ok(format!(
-            "{record}{}",
-            if changed {
-                "\nThe flow or its requests have changed since."
-            } else {
-                ""
-            }
-        )
-        .into())
+        let plan = Plan::load(context.workspace(), &record.flow);
+        let remark = match plan.map(|plan| record.differs_from(&plan)) {
+            Ok(Some(true)) => "\nThe flow or its requests have changed since.",
+            Ok(None) => "\nAn earlier release ran it, so the flow may have changed since.",
+            _ => "",
+        };
+        Ok(format!("{record}{remark}").into())
     }
 }
 

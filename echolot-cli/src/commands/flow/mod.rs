@@ -161,7 +161,7 @@ fn list(workspace: &Workspace, as_json: bool) -> Result<(), Failure> {
             if offered {
                 format!("tool {tool}")
             } else {
-                "not permitted for agents".into()
+                format!("not permitted for agents until `echolot flow permit {slug}`")
             }
         }));
         facts.extend(flow.schedule.map(|_| "schedule (not run)".into()));

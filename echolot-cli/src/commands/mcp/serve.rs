@@ -5,13 +5,16 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use echolot_agent::Session;
+use echolot_agent::gate::Trust;
 use echolot_agent::mcp::{ServeError, Served, Server};
+use echolot_core::flow::{Flow, Plan};
+use echolot_core::workspace::Workspace;
 
 use crate::ask::terminated;
 use crate::exchange_view::mark;
 use crate::failure::Failure;
 use crate::output::visible;
-use crate::place::{WorkspaceArgs, open_workspace};
+use crate::place::{WorkspaceArgs, open_home, open_workspace};
 use crate::session_args::{SessionArgs, session_failure};
 
 const TOKEN: &str = "ECHOLOT_MCP_TOKEN";
@@ -43,6 +46,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let workspace = open_workspace(args.place.or(args.workspace.workspace).as_deref())?;
+    name_unpermitted_flows(&workspace);
     let mut flags = args.session;
     flags.toolsets.get_or_insert_with(|| vec!["flows".into()]);
     let mut server = Server::new(move || {
@@ -60,6 +64,22 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         })?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// A client would only find that these tools are gone.
+fn name_unpermitted_flows(workspace: &Workspace) {
+    let Ok(home) = open_home() else { return };
+    let trust = Trust::open(&home, workspace);
+    let is_permitted = |slug: &str| trust.offers(&Plan::load(workspace, slug)?);
+    for slug in Flow::slugs(workspace).unwrap_or_default() {
+        let is_tool = Flow::load(workspace, &slug).is_ok_and(|flow| flow.mcp.is_some());
+        if is_tool && !is_permitted(&slug).unwrap_or(false) {
+            let slug = visible(&slug);
+            note!(
+                "The flow {slug} is no tool until `echolot flow permit {slug}` permits this version."
+            );
+        }
+    }
 }
 
 async fn serve(server: &Server, port: Option<u16>) -> Result<(), ServeError> {

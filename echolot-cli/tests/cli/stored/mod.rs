@@ -70,7 +70,7 @@ fn conversations_open_and_can_be_saved_as_tests() {
 }
 
 #[test]
-fn trust_permits_and_the_marks_on_hosts_still_count() {
+fn trust_and_the_marks_on_hosts_still_count() {
     let sandbox = stored();
     let hosts = ["docs.example.com", "you added it", "an agent brought it in"];
     shows(&sandbox, "policy hosts", &hosts);
@@ -81,6 +81,19 @@ fn trust_permits_and_the_marks_on_hosts_still_count() {
     );
     let post = format!("policy explain POST http://{API}/x");
     shows(&sandbox, &post, &["workspace.toml allows unsafe-send"]);
+}
+
+#[test]
+fn the_permit_of_a_flow_ends_and_says_how_to_renew_it() {
+    let sandbox = stored();
+    let renewal = "`echolot flow permit f`";
+    shows(&sandbox, "flow list", &["not permitted", renewal]);
+    shows(&sandbox, "mcp serve", &[renewal]);
+    let refused = sandbox
+        .run(&["policy", "explain", "flow_f", "{}"])
+        .exits(64);
+    assert!(refused.stderr.contains(renewal), "{}", refused.stderr);
+    sandbox.run(&["flow", "permit", "f"]).exits(0);
     shows(
         &sandbox,
         "policy explain flow_f {}",

@@ -44,6 +44,7 @@ impl Recorder {
         let record = Record {
             flow: plan.flow().slug.clone(),
             flow_version: plan.version().to_string(),
+            version_form: crate::workspace::CANONICAL_VERSION,
             environment,
             origin: if engine.is_agent() {
                 engine.origin()
