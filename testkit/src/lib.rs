@@ -5,13 +5,15 @@ mod model;
 mod mutate;
 mod pty;
 mod scratch;
+mod seed;
 mod server;
 mod tables;
 
 pub use mcp::mcp_reply;
 pub use model::ScriptedServer;
-pub use mutate::{Mutation, fuzzing, mutated};
+pub use mutate::{Mutation, mutated};
 pub use pty::Pty;
 pub use scratch::{Scratch, test_data};
+pub use seed::fuzzing;
 pub use server::{Reply, Seen, Server, closed_address};
 pub use tables::{check, secret, variable};

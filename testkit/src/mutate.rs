@@ -1,7 +1,5 @@
 //! Damage to a valid sample, for fuzzing a parser.
 
-use proptest::test_runner::{Config, RngSeed};
-
 use std::ops::Range;
 
 /// One change: its kind, where it is made, and with what.
@@ -82,14 +80,4 @@ fn value(text: &str, at: usize) -> Range<usize> {
     let bare = || rest.find([',', '}', '\n']).unwrap_or(rest.len());
     let start = text.len() - rest.len();
     start..start + quoted.map_or_else(bare, |end| end + 2)
-}
-
-/// The settings of a seeded run of so many cases.
-pub fn fuzzing(cases: u32) -> Config {
-    Config {
-        cases,
-        rng_seed: RngSeed::Fixed(11),
-        failure_persistence: None,
-        ..Config::default()
-    }
 }

@@ -2,7 +2,6 @@
 
 use echolot_core::body::{Body, BodyError, JsonPath};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 fn query(body: &Body, path: &str) -> Result<Vec<String>, BodyError> {
@@ -198,7 +197,7 @@ fn pages_are_bounded_and_count_everything() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 2_000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(echolot_testkit::fuzzing(2_000))]
 
     #[test]
     fn validity_agrees_with_serde_json(at in 0..70usize, cut in 0..3usize, patch in r#"[ \n\[\]{}:,"\\0-9e.ut!-]{0,2}"#) {

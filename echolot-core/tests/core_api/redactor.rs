@@ -9,8 +9,8 @@ use echolot_core::secret::{
     HiddenPatterns, Masking, Redactor, contains_mask, is_credential_header, is_credential_name,
     is_mask,
 };
+use echolot_testkit::fuzzing as config;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 fn knowing(secrets: &[(&str, &str)]) -> Redactor {
@@ -336,15 +336,6 @@ prop_compose! {
         };
         let form = layers.iter().fold(form, |form, (style, choice)| escaped(&form, *style, *choice));
         (secret, form)
-    }
-}
-
-fn config(cases: u32) -> ProptestConfig {
-    ProptestConfig {
-        cases,
-        rng_seed: RngSeed::Fixed(7),
-        failure_persistence: None,
-        ..ProptestConfig::default()
     }
 }
 

@@ -10,7 +10,6 @@ use echolot_core::template::{
 };
 use jiff::Timestamp;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 const BODY: &str = r#"{"id":"{{$uuid}}","s":"{{s}}","t":"{{token}}"}"#;
 
@@ -402,7 +401,7 @@ fn errors_say_what_to_do() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(echolot_testkit::fuzzing(256))]
 
     #[test]
     fn a_literal_renders_as_itself(text in r"(\{|\}|\$|'|\(|n|uuid|é| ){0,16}") {

@@ -552,7 +552,7 @@ prop_compose! {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 96, rng_seed: prop::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(echolot_testkit::fuzzing(96))]
 
     #[test]
     fn what_is_saved_is_loaded_and_the_users_own_lines_stay(

@@ -218,7 +218,7 @@ fn a_new_item_never_adopts_other_files() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 48, rng_seed: prop::test_runner::RngSeed::Fixed(2), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(echolot_testkit::fuzzing(48))]
 
     /// Any moves, all in one draft, lose no request and leave every reference pointing at its own.
     #[test]

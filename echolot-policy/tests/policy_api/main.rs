@@ -5,4 +5,7 @@
 mod files;
 mod model;
 mod properties;
+// Not through the test kit, which would bring a runtime and a server along.
+#[path = "../../../testkit/src/seed.rs"]
+mod seed;
 mod table;

@@ -5,7 +5,6 @@ use std::time::Duration;
 use echolot_policy::{Action, AgentRules, Rule, State, decide};
 use proptest::collection::vec;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use crate::model::{Deed, Setup, action, deed, rule, setup, state};
 
@@ -23,12 +22,7 @@ fn after_granting(deeds: &[Deed]) -> State {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 500,
-        rng_seed: RngSeed::Fixed(3),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::seed::fuzzing(500))]
 
     #[test]
     fn a_whole_session_agrees_with_the_naive_model(

@@ -7,7 +7,7 @@ use echolot_providers::{Config, Event, Kind, Message, Stop};
 use echolot_testkit::{Mutation, Reply as Answer, Server, mutated};
 use futures_util::StreamExt;
 use proptest::prelude::*;
-use proptest::test_runner::{RngSeed, contextualize_config};
+use proptest::test_runner::contextualize_config;
 
 use crate::support::{End, Rig, full_turn, request, sse};
 
@@ -49,12 +49,7 @@ fn a_damaged_stream_ends_once_and_alike_wherever_it_is_cut() {
         let rig = Rig::with(kind, Config::new("m").retries(0), server);
         (sse(&full_turn(kind, End::Calls)), rig)
     });
-    let config = contextualize_config(ProptestConfig {
-        cases: 200,
-        rng_seed: RngSeed::Fixed(11),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    });
+    let config = contextualize_config(echolot_testkit::fuzzing(200));
     let mutations = prop::collection::vec(any::<Mutation>(), 0..4);
     proptest!(config, |(kind in 0..rigs.len(), mutations in mutations, piece in 7..90_usize)| {
         let (sample, rig) = &rigs[kind];

@@ -11,7 +11,6 @@ use echolot_core::workspace::Workspace;
 use echolot_providers::Scripted;
 use echolot_testkit::{Reply, Scratch, Server};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::secret;
@@ -111,12 +110,7 @@ async fn exits(token: &str, body: String, chunk: usize, as_json: bool) -> (Strin
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 24,
-        rng_seed: RngSeed::Fixed(3),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(echolot_testkit::fuzzing(24))]
 
     #[test]
     fn no_secret_is_in_anything_sent_or_stored(

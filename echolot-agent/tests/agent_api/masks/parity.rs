@@ -7,7 +7,6 @@ use echolot_core::workspace::ItemPath;
 use echolot_testkit::{Reply, Server};
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::{KEY, PASSWORD, Shop, done};
@@ -145,12 +144,7 @@ fn block_on<T>(future: impl Future<Output = T>) -> T {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 48,
-        rng_seed: RngSeed::Fixed(14),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(echolot_testkit::fuzzing(48))]
 
     #[test]
     fn the_users_checks_and_captures_come_out_the_same_under_an_agent(

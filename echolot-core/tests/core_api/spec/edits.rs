@@ -2,7 +2,6 @@
 
 use echolot_core::spec::{Document, Edit};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 fn edited(name: &str, text: &str, edit: Edit) -> String {
@@ -177,7 +176,7 @@ fn change(model: &mut Value, place: prop::sample::Index, action: u8, value: Valu
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 300, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(echolot_testkit::fuzzing(300))]
 
     #[test]
     fn edits_agree_with_a_model_and_leave_the_lines_around_them(
