@@ -135,11 +135,12 @@ fn changed_url(address: &str, part: &str, value: &str) -> Value {
 /// The `Problem`s of `js/schemas.js`. The list is empty where they cannot be told apart.
 #[cfg(feature = "schema")]
 fn schema_errors(schema: &str, instance: &str) -> Value {
+    use crate::check::schema::{options, validator_with};
     use jsonschema::error::ValidationErrorKind as Kind;
     const MAX_ERRORS: usize = 1000;
 
     let schema = serde_json::from_str(schema).unwrap_or_default();
-    let validator = crate::check::schema::validator(&schema);
+    let validator = validator_with(&options(), &schema);
     let (Ok(validator), Ok(instance)) = (validator, serde_json::from_str::<Value>(instance)) else {
         return json!([]);
     };
