@@ -81,7 +81,7 @@ impl CallGate {
         self.admit(&self.read()).await
     }
 
-    pub(super) fn read(&self) -> Effect {
+    pub(crate) fn read(&self) -> Effect {
         Effect::Other(OtherEffect {
             action: Action::Read,
             description: format!("Read with {}", self.tool),
@@ -89,7 +89,7 @@ impl CallGate {
     }
 
     /// What the gate would say about each effect. Nothing is asked, allowed or counted.
-    pub(super) async fn explain(&self, effects: &[Effect]) -> Result<Vec<Explained>, Refusal> {
+    pub(crate) async fn explain(&self, effects: &[Effect]) -> Result<Vec<Explained>, Refusal> {
         self.prepare(effects).await?;
         let items = self.judge(&mut lock(&self.session.0.judge), effects)?;
         let redactor = self.session.0.engine.redactor();

@@ -170,3 +170,13 @@ impl fmt::Display for Preview {
         self.write(f, &[])
     }
 }
+
+/// What the gate would say about one effect.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Explained {
+    /// The effect, masked.
+    pub preview: Preview,
+    /// The verdict.
+    pub verdict: echolot_policy::Verdict,
+}

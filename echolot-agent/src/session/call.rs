@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use echolot_core::effect::{Effect, Gate, Refusal};
 use echolot_core::secret::Redacted;
 use echolot_core::send::{Engine, Exchange};
-use echolot_core::tool::{Effects, ToolContext, ToolError, ToolOutput};
+use echolot_core::tool::{Effects, GatedEngine, ToolContext, ToolError, ToolOutput};
 use echolot_core::workspace::ChangeSet;
 use futures_util::FutureExt;
 
@@ -100,7 +100,8 @@ impl Session {
             refusals: Mutex::default(),
         });
         let engine = self.engine().for_agent(origin, gate.clone());
-        let result = AssertUnwindSafe(self.run(&gate, engine.clone(), tool, arguments))
+        let context = self.context(engine.clone());
+        let result = AssertUnwindSafe(self.run(&gate, &context, tool, arguments))
             .catch_unwind()
             .await;
         let result = result.unwrap_or_else(|_| {
@@ -121,7 +122,7 @@ impl Session {
         Outcome {
             sent: engine.sent(),
             #[cfg(feature = "scripts")]
-            flow_run: engine.flow_run().map(Box::new),
+            flow_run: context.flow_run().map(Box::new),
             refusals,
             ..outcome
         }
@@ -130,7 +131,7 @@ impl Session {
     async fn run(
         &self,
         gate: &Watched,
-        engine: Engine,
+        context: &ToolContext,
         name: &str,
         arguments: &str,
     ) -> Result<ToolOutput, ToolError> {
@@ -144,8 +145,15 @@ impl Session {
         let tool = self.tool(name)?;
         let begun = gate.gate.begin(tool.effects() == Effects::Reads).await;
         begun.inspect_err(|refusal| gate.note(refusal))?;
-        tool.call(arguments, &ToolContext::new(engine, self.0.state.clone()))
-            .await
+        tool.call(arguments, context).await
+    }
+
+    /// What a tool is given for a call on the gated `engine`.
+    pub(super) fn context(&self, engine: Engine) -> ToolContext {
+        #[cfg(feature = "scripts")]
+        return ToolContext::with_flows(engine, self.0.state.clone(), Arc::new(self.clone()));
+        #[cfg(not(feature = "scripts"))]
+        ToolContext::new(engine, self.0.state.clone())
     }
 
     /// An outcome with `text` masked, and then cut to size.
@@ -174,7 +182,7 @@ impl Session {
             return Order::Write;
         };
         let is_read_only = catch_unwind(AssertUnwindSafe(|| {
-            tool.is_read_only(arguments, self.engine())
+            tool.is_read_only(arguments, &GatedEngine::read_only(self.engine()))
         }));
         match (tool.effects(), is_read_only.unwrap_or(false)) {
             (Effects::Reads, true) => Order::Read,

@@ -1,58 +1,58 @@
 //! What a session gives to flows: permissions, records, tools and a person.
 
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use echolot_core::flow::{Person, Plan, Records, Run, Tools};
 use echolot_core::send::{Engine, Exchange};
+use echolot_core::tool::FlowHost;
 use echolot_core::workspace::WorkspaceError;
 
-use super::{Session, SessionParts};
+use super::Session;
 use crate::lock;
 
-/// Kept in the session's state, where the flow tools find their way back to the session.
+/// What a session keeps for its flows.
 #[derive(Default)]
-pub(crate) struct Link {
-    session: Mutex<Weak<SessionParts>>,
+pub(super) struct FlowParts {
     person: Mutex<Option<Arc<dyn Person>>>,
     /// For a session without a home.
     records: Records,
 }
 
-impl Link {
-    pub(crate) fn session(&self) -> Option<Session> {
-        lock(&self.session).upgrade().map(Session)
-    }
-}
-
 impl Session {
-    pub(super) fn link_flows(&self) {
-        *lock(&self.state().get::<Link>().session) = Arc::downgrade(&self.0);
-    }
-
     /// Sets who answers the Ask and Show and Wait blocks of this session's flows. Without one, an
     /// Ask block fails and a Show and Wait block is put to the approver, as an agent's Approve
     /// blocks always are.
     pub fn set_flow_person(&self, person: Arc<dyn Person>) {
-        *lock(&self.state().get::<Link>().person) = Some(person);
+        *lock(&self.0.flows.person) = Some(person);
     }
 
     /// The last runs of flows: in the home if the session has one, and else in memory.
     pub fn flow_records(&self) -> Records {
         match self.home() {
             Some(home) => Records::open(home, self.workspace()),
-            None => self.state().get::<Link>().records.clone(),
+            None => self.0.flows.records.clone(),
         }
     }
 
     /// A run with this session's records, tools and person. `engine` says who runs it: the
     /// session's own [`engine`](Self::engine) is the user.
     pub fn flow_run<'a>(&self, engine: &Engine, plan: &'a Plan) -> Result<Run<'a>, WorkspaceError> {
-        let person = lock(&self.state().get::<Link>().person).clone();
+        let person = lock(&self.0.flows.person).clone();
         let run = Run::new(engine, plan)
             .offered(self.gate().trust().offers(plan)?)
             .records(self.flow_records());
         Ok(run.person(person).tools(Some(Arc::new(self.clone()))))
+    }
+}
+
+impl FlowHost for Session {
+    fn flow_run<'a>(&self, engine: &Engine, plan: &'a Plan) -> Result<Run<'a>, WorkspaceError> {
+        self.flow_run(engine, plan)
+    }
+
+    fn flow_records(&self) -> Records {
+        self.flow_records()
     }
 }
 

@@ -3,6 +3,7 @@
 mod call;
 #[cfg(feature = "scripts")]
 mod code;
+mod explain;
 #[cfg(feature = "scripts")]
 mod flows;
 mod toolbox;
@@ -23,8 +24,6 @@ pub(crate) use call::Order;
 pub use call::Outcome;
 #[cfg(feature = "acp")]
 pub(crate) use call::status_of;
-#[cfg(feature = "scripts")]
-pub(crate) use flows::Link;
 use toolbox::Toolbox;
 pub use toolbox::Toolset;
 pub(crate) use watcher::{InnerEvent, Watcher};
@@ -47,6 +46,8 @@ struct SessionParts {
     gate: SessionGate,
     toolbox: Toolbox,
     state: SessionState,
+    #[cfg(feature = "scripts")]
+    flows: flows::FlowParts,
     home: Option<Home>,
     origin: String,
     /// The builder's hidden patterns.
@@ -74,6 +75,8 @@ impl Session {
             gate,
             toolbox,
             state: SessionState::default(),
+            #[cfg(feature = "scripts")]
+            flows: flows::FlowParts::default(),
             home,
             origin: setup.origin,
             own_patterns: setup.hidden_patterns,
@@ -87,8 +90,6 @@ impl Session {
                 .get::<crate::tools::history::Recall>()
                 .allow_all();
         }
-        #[cfg(feature = "scripts")]
-        session.link_flows();
         Ok(session)
     }
 
@@ -120,12 +121,16 @@ impl Session {
 
     /// The toolsets that have tools now. Some follow the workspace, as offered flows do.
     pub fn toolsets(&self) -> Vec<Toolset> {
-        self.0.toolbox.toolsets(self.engine(), self.state())
+        self.0
+            .toolbox
+            .toolsets(self.workspace(), self.gate().trust())
     }
 
     /// The tool of this name. The error suggests others.
     pub fn tool(&self, name: &str) -> Result<AnyTool, ToolError> {
-        self.0.toolbox.find(name, self.engine(), self.state())
+        self.0
+            .toolbox
+            .find(name, self.workspace(), self.gate().trust())
     }
 
     /// A tool as a model or a client is told of it. Descriptions that come from the workspace

@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
-use echolot_core::send::Engine;
-use echolot_core::tool::{AnyTool, SessionState, ToolError};
+use echolot_core::tool::{AnyTool, ToolError};
+use echolot_core::workspace::WorkspaceReader;
 use echolot_core::workspace::near_matches;
 
 use crate::Error;
+use crate::gate::Trust;
 use crate::tools::{BuiltIn, REQUESTS, TOOLSETS, ToolSource};
 
 /// The name under which an embedder's own tools are listed.
@@ -82,12 +83,12 @@ impl Toolbox {
     }
 
     /// The toolsets that have tools now. A found tool never takes another's name.
-    pub(super) fn toolsets(&self, engine: &Engine, state: &SessionState) -> Vec<Toolset> {
+    pub(super) fn toolsets(&self, workspace: &WorkspaceReader, trust: &Trust) -> Vec<Toolset> {
         let mut toolsets = self.fixed.clone();
         let mut names: HashSet<String> = self.fixed().map(|tool| tool.name().to_owned()).collect();
         for toolset in &self.found {
             if let ToolSource::Found(find) = toolset.tools {
-                let mut tools = find(engine, state);
+                let mut tools = find(workspace, trust);
                 tools.retain(|tool| {
                     is_portable(tool.name()) && names.insert(tool.name().to_owned())
                 });
@@ -106,14 +107,14 @@ impl Toolbox {
     pub(super) fn find(
         &self,
         name: &str,
-        engine: &Engine,
-        state: &SessionState,
+        workspace: &WorkspaceReader,
+        trust: &Trust,
     ) -> Result<AnyTool, ToolError> {
         if let Some(tool) = self.find_fixed(name) {
             return Ok(tool.clone());
         }
         let tools: Vec<_> = self
-            .toolsets(engine, state)
+            .toolsets(workspace, trust)
             .into_iter()
             .flat_map(|set| set.tools)
             .collect();
@@ -121,7 +122,7 @@ impl Toolbox {
             return Ok(tool.clone());
         }
         #[cfg(feature = "scripts")]
-        if let Some(slug) = echolot_core::flow::Flow::slug_of_tool(engine.workspace(), name) {
+        if let Some(slug) = echolot_core::flow::Flow::slug_of_tool(workspace, name) {
             return Err(ToolError::new(format!(
                 "there is no tool `{name}`, as this version of its flow is not offered; after a change to the flow or an upgrade of echolot, the user renews that with `echolot flow permit {slug}`"
             )));

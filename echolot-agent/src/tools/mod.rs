@@ -17,8 +17,8 @@ mod saved;
 mod specs;
 mod workspace;
 
-use echolot_core::send::Engine;
-use echolot_core::tool::{AnyTool, SessionState};
+use echolot_core::tool::AnyTool;
+use echolot_core::workspace::WorkspaceReader;
 #[cfg(feature = "specs")]
 pub(crate) use mocks::with_mock_log;
 pub(crate) use requests::item_line;
@@ -49,7 +49,7 @@ pub(crate) enum ToolSource {
         dead_code,
         reason = "unused when the features that have such tools are off"
     )]
-    Found(fn(&Engine, &SessionState) -> Vec<AnyTool>),
+    Found(fn(&WorkspaceReader, &crate::gate::Trust) -> Vec<AnyTool>),
 }
 
 /// Every toolset, in the order that a model sees them.

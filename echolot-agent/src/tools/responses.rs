@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use echolot_core::send::{Engine, Exchange};
-use echolot_core::tool::{ToolContext, ToolError};
+use echolot_core::send::Exchange;
+use echolot_core::tool::{GatedEngine, ToolContext, ToolError};
 use echolot_core::workspace::ItemPath;
 
 #[cfg(feature = "history")]
@@ -36,7 +36,7 @@ impl Found {
 
 /// Looks responses up. That may block, so use it off the async threads.
 pub(super) struct Responses {
-    engine: Engine,
+    engine: GatedEngine,
     #[cfg(feature = "history")]
     recall: Arc<Recall>,
 }

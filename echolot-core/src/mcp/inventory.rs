@@ -65,6 +65,32 @@ fn text(value: &Value) -> String {
 }
 
 impl Inventory {
+    /// The same with its secrets masked, as a server may repeat those that it was given.
+    pub(crate) fn masked(mut self, redactor: &crate::secret::Redactor) -> Self {
+        let mut texts = vec![
+            &mut self.name,
+            &mut self.version,
+            &mut self.protocol,
+            &mut self.instructions,
+        ];
+        texts.extend(&mut self.faults);
+        for tool in &mut self.tools {
+            texts.extend([&mut tool.name, &mut tool.description]);
+            for schema in [&mut tool.input_schema, &mut tool.output_schema] {
+                let masked = redactor.redact_json(&schema.to_string());
+                *schema = serde_json::from_str(&masked).unwrap_or_default();
+            }
+        }
+        for entry in self.resources.iter_mut().chain(&mut self.prompts) {
+            texts.extend([&mut entry.name, &mut entry.description]);
+            texts.extend(&mut entry.arguments);
+        }
+        for text in texts {
+            *text = redactor.redact(text).into();
+        }
+        self
+    }
+
     pub(super) fn of(greeting: &Value) -> Self {
         let server = greeting
             .get("serverInfo")

@@ -6,9 +6,7 @@ use std::sync::{Arc, OnceLock};
 use async_trait::async_trait;
 use serde_json::Value;
 
-use super::{Effects, Tool, ToolContext, ToolError, ToolOutput, arguments, schema};
-use crate::effect::{Effect, OtherEffect};
-use crate::send::Engine;
+use super::{Effects, GatedEngine, Tool, ToolContext, ToolError, ToolOutput, arguments, schema};
 
 /// A tool whose name and schema are known only at run time, such as a flow. Prefer [`Tool`].
 #[async_trait]
@@ -29,7 +27,7 @@ pub trait DynamicTool: Send + Sync + 'static {
     async fn call(&self, arguments: &str, context: &ToolContext) -> Result<ToolOutput, ToolError>;
 
     /// See [`Tool::is_read_only`].
-    fn is_read_only(&self, _arguments: &str, _engine: &Engine) -> bool {
+    fn is_read_only(&self, _arguments: &str, _engine: &GatedEngine) -> bool {
         self.effects() == Effects::Reads
     }
 }
@@ -74,7 +72,7 @@ impl AnyTool {
     }
 
     /// Whether a call with these arguments changes nothing.
-    pub fn is_read_only(&self, arguments: &str, engine: &Engine) -> bool {
+    pub fn is_read_only(&self, arguments: &str, engine: &GatedEngine) -> bool {
         arguments::fit(arguments, self.schema())
             .is_ok_and(|fitted| self.0.tool.is_read_only(&fitted, engine))
     }
@@ -89,11 +87,7 @@ impl AnyTool {
         let fitted = arguments::fit(arguments, self.schema())?;
         if let Effects::Outside(action) = self.effects() {
             let description = format!("{} {fitted}", self.name());
-            let effect = Effect::Other(OtherEffect {
-                action,
-                description,
-            });
-            context.engine().admit(&effect).await?;
+            context.engine().admit(action, description).await?;
         }
         self.0.tool.call(&fitted, context).await
     }
@@ -136,7 +130,7 @@ impl<T: Tool> DynamicTool for Typed<T> {
         self.0.call(args, context).await
     }
 
-    fn is_read_only(&self, arguments: &str, engine: &Engine) -> bool {
+    fn is_read_only(&self, arguments: &str, engine: &GatedEngine) -> bool {
         arguments::parse(arguments).is_ok_and(|args| self.0.is_read_only(&args, engine))
     }
 }

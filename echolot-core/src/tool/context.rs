@@ -7,25 +7,34 @@ use std::sync::{Arc, Mutex};
 
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use super::GatedEngine;
 use crate::lock;
 use crate::send::Engine;
-use crate::workspace::Workspace;
+use crate::workspace::WorkspaceReader;
 
 /// The surroundings of one call.
 #[derive(Debug)]
 pub struct ToolContext {
-    engine: Engine,
+    engine: GatedEngine,
+    #[cfg(feature = "scripts")]
+    pub(super) flow_run: Mutex<Option<crate::flow::Record>>,
+    #[cfg(feature = "scripts")]
+    pub(super) flows: Option<Arc<dyn super::FlowHost>>,
     state: SessionState,
     over: DropGuard,
 }
 
 impl ToolContext {
-    /// A context around `engine`, which is gated only if the caller made it so. A session makes
-    /// one for each call; make your own to test a tool alone.
+    /// A context around `engine`, which comes from [`Engine::for_agent`]. A session makes one for
+    /// each call; make your own to test a tool alone.
     pub fn new(engine: Engine, state: SessionState) -> Self {
         let over = CancellationToken::new().drop_guard();
         Self {
-            engine,
+            engine: GatedEngine(engine),
+            #[cfg(feature = "scripts")]
+            flows: None,
+            #[cfg(feature = "scripts")]
+            flow_run: Mutex::default(),
             state,
             over,
         }
@@ -33,12 +42,12 @@ impl ToolContext {
 
     /// The engine, acting for the agent: it asks the gate before each send or change, and shows
     /// responses masked.
-    pub fn engine(&self) -> &Engine {
+    pub fn engine(&self) -> &GatedEngine {
         &self.engine
     }
 
-    /// The workspace, for reading and for drafts. Write through [`Engine::apply`].
-    pub fn workspace(&self) -> &Workspace {
+    /// The workspace, for reading and for drafts. Write through [`GatedEngine::apply`].
+    pub fn workspace(&self) -> &WorkspaceReader {
         self.engine.workspace()
     }
 

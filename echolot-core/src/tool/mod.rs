@@ -1,7 +1,7 @@
 //! What an agent can call.
 //!
 //! Implement [`Tool`] with a struct for the arguments: it gives both the parser and the schema
-//! that models see. The [`ToolContext`] holds the engine, gated for the call at hand, so whatever
+//! that models see. The [`ToolContext`] holds a [`GatedEngine`] for the call at hand, so whatever
 //! a tool sends or writes through it is judged, and asked about, like any built-in tool's work.
 //!
 //! ```
@@ -30,12 +30,24 @@
 mod any;
 mod arguments;
 mod context;
+mod engine;
+#[cfg(feature = "scripts")]
+mod flows;
+#[cfg(feature = "history")]
+mod history;
 mod output;
 mod schema;
+#[cfg(feature = "specs")]
+mod specs;
 mod typed;
 
 pub use any::{AnyTool, DynamicTool};
 pub use arguments::{AnyJson, JsonText, NoArgs};
 pub use context::{SessionState, ToolContext};
+pub use engine::GatedEngine;
+#[cfg(feature = "scripts")]
+pub use flows::FlowHost;
 pub use output::{ToolError, ToolOutput};
+#[cfg(feature = "specs")]
+pub use specs::RunningMock;
 pub use typed::{Effects, Tool};

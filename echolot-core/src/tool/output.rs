@@ -39,7 +39,8 @@ impl From<&str> for ToolOutput {
     }
 }
 
-/// Why a call failed, in words from which a model can do better. `?` makes one from any error.
+/// Why a call failed, in words from which a model can do better. `?` makes one from text and
+/// from any error that is `Send` and `Sync`, a boxed one or `anyhow::Error` too.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ToolError(String);
 
@@ -47,6 +48,12 @@ impl ToolError {
     /// A failure with this message: place, problem and fix.
     pub fn new(message: impl Into<String>) -> Self {
         Self(message.into())
+    }
+
+    /// The same failure with its secrets masked.
+    #[must_use]
+    pub fn masked(self, redactor: &crate::secret::Redactor) -> Self {
+        Self(redactor.redact(&self.0).into())
     }
 }
 
@@ -56,8 +63,9 @@ impl fmt::Display for ToolError {
     }
 }
 
-impl<E: Error> From<E> for ToolError {
+impl<E: Into<Box<dyn Error + Send + Sync>>> From<E> for ToolError {
     fn from(error: E) -> Self {
+        let error = error.into();
         let mut message = error.to_string();
         for cause in std::iter::successors(error.source(), |&cause| cause.source()) {
             let cause = cause.to_string();

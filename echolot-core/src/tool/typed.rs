@@ -4,8 +4,7 @@ use echolot_policy::Action;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use super::{ToolContext, ToolError, ToolOutput};
-use crate::send::Engine;
+use super::{GatedEngine, ToolContext, ToolError, ToolOutput};
 
 /// Something an agent can call.
 pub trait Tool: Send + Sync + 'static {
@@ -31,8 +30,9 @@ pub trait Tool: Send + Sync + 'static {
     ) -> impl Future<Output = Result<ToolOutput, ToolError>> + Send;
 
     /// Whether this call changes nothing, here or on a server, and so may run at the same time as
-    /// its neighbours. A tool that [`Sends`](Effects::Sends) can say so of a plain GET.
-    fn is_read_only(&self, _args: &Self::Args, _engine: &Engine) -> bool {
+    /// its neighbours. A tool that [`Sends`](Effects::Sends) can say so of a plain GET. The
+    /// engine that it gets here refuses every effect.
+    fn is_read_only(&self, _args: &Self::Args, _engine: &GatedEngine) -> bool {
         Self::EFFECTS == Effects::Reads
     }
 }

@@ -2,27 +2,19 @@
 
 use async_trait::async_trait;
 use echolot_core::flow::{Ending, Flow, InputType, Plan};
-use echolot_core::send::Engine;
 use echolot_core::tool::{
-    AnyJson, AnyTool, DynamicTool, Effects, SessionState, Tool, ToolContext, ToolError, ToolOutput,
+    AnyJson, AnyTool, DynamicTool, Effects, Tool, ToolContext, ToolError, ToolOutput,
 };
+use echolot_core::workspace::WorkspaceReader;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::Session;
 use crate::argument_names::ArgumentNames;
-use crate::session::Link;
+use crate::gate::Trust;
 
 /// Bytes of a flow's output that a result holds.
 const MAX_OUTPUT: usize = 8 * 1024;
-
-fn session_of(context: &ToolContext) -> Result<Session, ToolError> {
-    context
-        .state::<Link>()
-        .session()
-        .ok_or_else(|| ToolError::new("flows run only inside a session"))
-}
 
 /// Runs a flow. Gives the headline, the output and the warnings of one that passes,
 /// and else explains the failure.
@@ -31,12 +23,7 @@ async fn run(
     inputs: &str,
     context: &ToolContext,
 ) -> Result<(String, String), ToolError> {
-    let session = session_of(context)?;
-    let finished = session
-        .flow_run(context.engine(), plan)?
-        .inputs(inputs)?
-        .start()
-        .await?;
+    let finished = context.run_flow(plan, inputs).await?;
     if finished.record.ending != Ending::Passed {
         return Err(ToolError::new(finished.record.to_string()));
     }
@@ -129,7 +116,7 @@ impl Tool for ReadFlowRun {
             .flow
             .map(|flow| Flow::locate(context.workspace(), &flow))
             .transpose()?;
-        let Some(record) = session_of(context)?.flow_records().last(slug.as_deref())? else {
+        let Some(record) = context.last_flow_run(slug.as_deref())? else {
             return Ok("There is no run on record.".into());
         };
         let plan = Plan::load(context.workspace(), &record.flow);
@@ -143,15 +130,12 @@ impl Tool for ReadFlowRun {
 }
 
 /// A tool for each flow that has an `[mcp]` table and no errors, in a version that the user permitted.
-pub(in crate::tools) fn offered_tools(engine: &Engine, state: &SessionState) -> Vec<AnyTool> {
-    let (workspace, Some(session)) = (engine.workspace(), state.get::<Link>().session()) else {
-        return Vec::new();
-    };
+pub(in crate::tools) fn offered_tools(workspace: &WorkspaceReader, trust: &Trust) -> Vec<AnyTool> {
     let offered = |slug: String| {
         let name = Flow::load(workspace, &slug).ok()?.tool_name()?;
         let plan = Plan::load(workspace, &slug)
             .ok()
-            .filter(|plan| session.gate().trust().offers(plan).unwrap_or(false))?;
+            .filter(|plan| trust.offers(plan).unwrap_or(false))?;
         let flow = plan.flow();
         let texts = [&flow.mcp.as_ref()?.description, &flow.description];
         let description = texts.into_iter().find(|text| !text.is_empty()).cloned();

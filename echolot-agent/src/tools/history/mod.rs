@@ -5,10 +5,8 @@ mod recall;
 use std::fmt::Write;
 
 use echolot_core::exchange::{Response, compare};
-use echolot_core::history::{Entry, Filter, History, HistoryError, Record, Selection};
-use echolot_core::secret::Redactor;
+use echolot_core::history::{Entry, Filter, Record};
 use echolot_core::tool::{AnyTool, Effects, Tool, ToolContext, ToolError, ToolOutput};
-use echolot_policy::Action;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -22,20 +20,11 @@ pub(super) fn tools() -> Vec<AnyTool> {
     vec![List.into(), Open.into(), Compare.into(), Delete.into()]
 }
 
-/// Runs `work` off the async threads: it may wait for another process, or search many bodies.
-async fn with_history<T: Send + 'static>(
-    context: &ToolContext,
-    work: impl FnOnce(&History, Option<&Redactor>) -> Result<T, HistoryError> + Send + 'static,
-) -> Result<T, ToolError> {
-    let engine = context.engine().clone();
-    let history = engine.history().cloned();
-    let history = history.ok_or_else(|| ToolError::new("this session keeps no history"))?;
-    Ok(tokio::task::spawn_blocking(move || work(&history, engine.view())).await??)
-}
-
+/// Reads off the async threads, as the history may wait for another process.
 async fn record(context: &ToolContext, id: &str) -> Result<Record, ToolError> {
     let id = Entry::parse_id(id)?;
-    with_history(context, move |history, view| history.get(id, view)).await
+    let engine = context.engine().clone();
+    tokio::task::spawn_blocking(move || engine.history_record(id)).await?
 }
 
 struct List;
@@ -60,8 +49,8 @@ impl Tool for List {
 
     async fn call(&self, args: ListArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let given = |text: Option<String>| text.filter(|text| !text.is_empty());
-        let mut filter = Filter {
-            path: None,
+        let filter = Filter {
+            path: given(args.path),
             text: given(args.search),
             failures: args.failed.unwrap_or_default(),
             before: given(args.before)
@@ -70,14 +59,8 @@ impl Tool for List {
                 .transpose()?,
             limit: LISTED + 1,
         };
-        let (path, workspace) = (given(args.path), context.workspace().clone());
-        let entries = with_history(context, move |history, view| {
-            filter.path = path
-                .map(|name| history.locate(&workspace, &name))
-                .transpose()?;
-            history.list(&filter, view)
-        });
-        let entries = entries.await?;
+        let engine = context.engine().clone();
+        let entries = tokio::task::spawn_blocking(move || engine.list_history(filter)).await??;
         let mut lines: Vec<_> = entries.iter().take(LISTED).map(Entry::to_string).collect();
         match entries.len() {
             0 => lines.push("No sends match.".to_owned()),
@@ -170,13 +153,13 @@ struct DeleteArgs {
 impl Tool for Delete {
     const NAME: &str = "delete_history";
     const DESCRIPTION: &str = "Deletes history entries for good.";
-    const EFFECTS: Effects = Effects::Outside(Action::Destructive);
+    const EFFECTS: Effects = Effects::Deletes;
     type Args = DeleteArgs;
 
     async fn call(&self, args: DeleteArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let ids = args.ids.iter().map(|id| Entry::parse_id(id));
-        let selection = Selection::Ids(ids.collect::<Result<_, _>>()?);
-        let count = with_history(context, move |history, _| history.delete(&selection)).await?;
+        let ids = ids.collect::<Result<_, _>>()?;
+        let count = context.engine().delete_history(ids).await?;
         Ok(format!("Deleted {count}.").into())
     }
 }

@@ -5,8 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use echolot_core::history::{Entry, Filter};
-use echolot_core::send::Engine;
-use echolot_core::tool::ToolError;
+use echolot_core::tool::{GatedEngine, ToolError};
 use echolot_core::workspace::ItemPath;
 
 use crate::lock;
@@ -29,15 +28,19 @@ impl Recall {
         self.all.load(Ordering::Relaxed)
     }
 
-    pub(in crate::tools) fn by_id(&self, engine: &Engine, name: &str) -> Result<Found, ToolError> {
+    pub(in crate::tools) fn by_id(
+        &self,
+        engine: &GatedEngine,
+        name: &str,
+    ) -> Result<Found, ToolError> {
         let id = Entry::parse_id(name)?;
         let allowed = self.allows_all() || lock(&self.shown).contains(&id);
-        let history = engine.history().filter(|_| allowed).ok_or_else(|| {
-            ToolError::new(format!(
+        if !allowed || !engine.has_history() {
+            return Err(ToolError::new(format!(
                 "`{name}` is out of reach without the `history` toolset; send the request again"
-            ))
-        })?;
-        let record = history.get(id, engine.view())?;
+            )));
+        }
+        let record = engine.history_record(id)?;
         let cut = record.entry.cut;
         Ok(Found {
             exchange: Arc::new(engine.recall(record)?),
@@ -46,7 +49,7 @@ impl Recall {
     }
 
     /// The way to a response whose handle has ended with its session.
-    pub(in crate::tools) fn advice(&self, engine: &Engine) -> String {
+    pub(in crate::tools) fn advice(&self, engine: &GatedEngine) -> String {
         match newest(engine, None) {
             Ok(Some(entry)) if self.allows_all() => format!(
                 ". For an earlier response give its history id in place of a handle: the newest is h{}, and list_history has the others",
@@ -58,7 +61,7 @@ impl Recall {
 
     pub(in crate::tools) fn last(
         &self,
-        engine: &Engine,
+        engine: &GatedEngine,
         path: &ItemPath,
     ) -> Result<Option<String>, ToolError> {
         let newest = newest(engine, Some(path.to_string()))?;
@@ -81,14 +84,14 @@ impl Recall {
     }
 }
 
-fn newest(engine: &Engine, path: Option<String>) -> Result<Option<Entry>, ToolError> {
+fn newest(engine: &GatedEngine, path: Option<String>) -> Result<Option<Entry>, ToolError> {
+    if !engine.has_history() {
+        return Ok(None);
+    }
     let filter = Filter {
         path,
         limit: 1,
         ..Filter::default()
     };
-    let entries = engine
-        .history()
-        .map(|history| history.list(&filter, engine.view()));
-    Ok(entries.transpose()?.and_then(|mut entries| entries.pop()))
+    Ok(engine.list_history(filter)?.pop())
 }

@@ -45,7 +45,7 @@ impl Tool for ReadMock {
         let mocks = context.state::<RunningMocks>();
         let mocks = mocks.lock();
         let headline = |mock: &Mock| match mocks.get(&mock.slug) {
-            Some(running) => format!("{mock}; running at {}", running.server.url()),
+            Some(running) => format!("{mock}; running at {}", running.server().url()),
             None => format!("{mock}; not running"),
         };
         let text = match &args.mock {
@@ -66,7 +66,7 @@ impl Tool for ReadMock {
                         "the mock `{slug}` is not running, so it has no log"
                     ))
                 })?;
-                let log = running.server.log();
+                let log = running.server().log();
                 let entries: String = log
                     .after(0)
                     .iter()

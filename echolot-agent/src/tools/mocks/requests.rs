@@ -23,7 +23,7 @@ impl Tool for RequestsFromMock {
     async fn call(&self, args: Args, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let mut mock = Mock::load(context.workspace(), &args.mock)?;
         if let Some(running) = context.state::<RunningMocks>().lock().get(&mock.slug) {
-            mock.port = running.server.address().port();
+            mock.port = running.server().address().port();
         }
         let mut draft = context.workspace().draft();
         let made = mock.add_requests(&mut draft)?;

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use echolot_core::effect::{Effect, OtherEffect};
-use echolot_core::mock::{Listen, Log, Mock, MockServer, Site};
-use echolot_core::send::Serving;
-use echolot_core::tool::{Effects, SessionState, Tool, ToolContext, ToolError, ToolOutput};
-use echolot_policy::{Action, Host};
+use echolot_core::mock::{Log, Mock, MockServer, Site};
+use echolot_core::tool::{
+    Effects, RunningMock, SessionState, Tool, ToolContext, ToolError, ToolOutput,
+};
+use echolot_policy::Action;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -18,10 +18,14 @@ const ENDPOINTS_SHOWN: usize = 12;
 pub(super) struct RunningMocks(Mutex<BTreeMap<String, Running>>);
 
 pub(super) struct Running {
-    /// Dropped first: the host stops being known before another program can take the port.
-    _known: Serving,
     name: String,
-    pub server: MockServer,
+    mock: RunningMock,
+}
+
+impl Running {
+    pub fn server(&self) -> &MockServer {
+        self.mock.server()
+    }
 }
 
 impl RunningMocks {
@@ -55,17 +59,6 @@ pub(super) fn describe(mock: &Mock, site: &Site) -> String {
     text
 }
 
-async fn admit(description: String, context: &ToolContext) -> Result<(), ToolError> {
-    let action = Action::WorkspaceWrite;
-    Ok(context
-        .engine()
-        .admit(&Effect::Other(OtherEffect {
-            action,
-            description,
-        }))
-        .await?)
-}
-
 pub(super) struct StartMock;
 
 #[derive(Deserialize, JsonSchema)]
@@ -90,7 +83,7 @@ impl Tool for StartMock {
         let current = mocks
             .lock()
             .get(&mock.slug)
-            .map(|running| running.server.address().port());
+            .map(|running| running.server().address().port());
         let port = args
             .port
             .filter(|&port| port != 0 || current.is_none())
@@ -101,40 +94,30 @@ impl Tool for StartMock {
         } else {
             format!("port {port}")
         };
-        admit(
-            format!(
-                "Start the mock {} on {place}, for this machine only",
-                mock.name
-            ),
-            context,
-        )
-        .await?;
-
-        let mut mocks = mocks.lock();
-        let url = match mocks
-            .get(&mock.slug)
-            .filter(|running| running.server.address().port() == port)
-        {
-            Some(running) => {
-                running.server.replace(site);
-                running.server.url()
-            }
-            None => {
-                let engine = context.engine();
-                let server =
-                    MockServer::start(site, Listen::loopback(port).masking(engine.redactor()))?;
-                let _known = engine.serving(Host::new("127.0.0.1", server.address().port()));
-                let url = server.url();
-                mocks.insert(
-                    mock.slug.clone(),
-                    Running {
-                        _known,
-                        name: mock.name,
-                        server,
-                    },
-                );
-                url
-            }
+        let description = format!(
+            "Start the mock {} on {place}, for this machine only",
+            mock.name
+        );
+        let engine = context.engine();
+        let url = if current == Some(port) {
+            engine.admit(Action::WorkspaceWrite, description).await?;
+            let mocks = mocks.lock();
+            let running = mocks
+                .get(&mock.slug)
+                .ok_or("the mock has just been stopped")?;
+            running.server().replace(site);
+            running.server().url()
+        } else {
+            let (name, started) = (mock.name, engine.start_mock(site, port, description).await?);
+            let url = started.server().url();
+            mocks.lock().insert(
+                mock.slug.clone(),
+                Running {
+                    name,
+                    mock: started,
+                },
+            );
+            url
         };
         Ok(format!(
             "The mock `{}` runs at {url} until this session ends. To point requests at it, make that the base URL variable of an environment.\n{answers}",
@@ -170,11 +153,14 @@ impl Tool for StopMock {
             let mock = super::read::load(&args.mock, context)?;
             return Ok(format!("The mock `{}` is not running.", mock.slug).into());
         };
-        admit(format!("Stop the mock {slug}"), context).await?;
+        context
+            .engine()
+            .admit(Action::WorkspaceWrite, format!("Stop the mock {slug}"))
+            .await?;
         let answered = mocks
             .lock()
             .remove(&slug)
-            .map_or(0, |running| running.server.log().total());
+            .map_or(0, |running| running.server().log().total());
         Ok(format!("Stopped the mock `{slug}`. Requests answered: {answered}.").into())
     }
 }
@@ -187,5 +173,5 @@ pub(crate) fn with_mock_log<T>(
 ) -> Option<T> {
     let mocks = state.get::<RunningMocks>();
     let mocks = mocks.lock();
-    mocks.get(slug).map(|running| read(running.server.log()))
+    mocks.get(slug).map(|running| read(running.server().log()))
 }

@@ -99,8 +99,8 @@ impl Tool for SaveMock {
             .await?;
         let next = match context.state::<RunningMocks>().lock().get(&mock.slug) {
             Some(running) => {
-                running.server.replace(site);
-                format!("The change is live at {}.", running.server.url())
+                running.server().replace(site);
+                format!("The change is live at {}.", running.server().url())
             }
             None => "start_mock starts it.".to_owned(),
         };

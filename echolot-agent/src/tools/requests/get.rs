@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::fmt::Write;
 
-use echolot_core::send::{Engine, Inherited};
+use echolot_core::send::Inherited;
 use echolot_core::template::variables_in;
-use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
+use echolot_core::tool::{Effects, GatedEngine, Tool, ToolContext, ToolError, ToolOutput};
 use echolot_core::workspace::{
     Auth, McpTarget, Request, RequestBody, RequestKind, Settings, Variable,
 };
@@ -160,8 +160,8 @@ fn content(request: &Request) -> Result<String, ToolError> {
 }
 
 /// The variables that `text` uses, also through other variables, with their values and levels.
-fn variables(text: &str, inherited: &Inherited, engine: &Engine) -> Result<String, ToolError> {
-    let (view, held) = (View(engine.redactor()), engine.held());
+fn variables(text: &str, inherited: &Inherited, engine: &GatedEngine) -> Result<String, ToolError> {
+    let (view, held) = (View(engine.redactor()), engine.captured());
     let environment = engine
         .environment()?
         .map(|environment| environment.slug.clone());

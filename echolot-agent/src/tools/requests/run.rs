@@ -1,6 +1,6 @@
 //! `run_requests`.
 
-use echolot_core::run::{Run, Step, requests_in};
+use echolot_core::run::{Step, requests_in};
 use echolot_core::secret::Redactor;
 use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
 use schemars::JsonSchema;
@@ -43,14 +43,13 @@ impl Tool for RunRequests {
             requests.extend(requests_in(context.workspace(), names)?);
         }
         let environment = args.environment.as_deref().filter(|name| !name.is_empty());
-        let run = Run::new(context.engine(), requests)
-            .environment(environment)
-            .stop_on_failure(args.stop_on_failure);
+
         let (mut entries, mut bodies_left) = (Vec::new(), MAX_BODIES);
         let mut is_whole = true;
         let redactor = context.engine().redactor();
-        let totals = run
-            .start(|step| {
+        let totals = context
+            .engine()
+            .run(requests, environment, args.stop_on_failure, |step| {
                 is_whole &= step.passed || step.outcome.is_ok() && step.dead_end.is_none();
                 let is_clean = step.passed && step.missed_captures().is_empty();
                 entries.push((is_clean, entry(&step, redactor, &mut bodies_left)));

@@ -1,8 +1,10 @@
 //! `send_request`.
 
-use echolot_core::send::{Engine, SendError, SendSpec};
+use echolot_core::send::{SendError, SendSpec};
 use echolot_core::template::Value;
-use echolot_core::tool::{Effects, JsonText, Tool, ToolContext, ToolError, ToolOutput};
+use echolot_core::tool::{
+    Effects, GatedEngine, JsonText, Tool, ToolContext, ToolError, ToolOutput,
+};
 use echolot_core::workspace::{Pair, Request};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -28,7 +30,7 @@ pub(crate) struct Args {
 }
 
 impl Args {
-    fn spec(&self, engine: &Engine) -> Result<SendSpec, ToolError> {
+    fn spec(&self, engine: &GatedEngine) -> Result<SendSpec, ToolError> {
         // Models often fill every field, with empty text where they mean none.
         let given = |text: &Option<String>| text.clone().filter(|text| !text.trim().is_empty());
         let (method, body) = (
@@ -81,11 +83,8 @@ impl Tool for SendRequest {
         Ok(sent.map_err(with_log)?.summary()?.into())
     }
 
-    fn is_read_only(&self, args: &Args, engine: &Engine) -> bool {
-        let job = args
-            .spec(engine)
-            .ok()
-            .and_then(|spec| engine.load(spec).ok());
-        job.is_some_and(|job| job.is_read_only())
+    fn is_read_only(&self, args: &Args, engine: &GatedEngine) -> bool {
+        args.spec(engine)
+            .is_ok_and(|spec| engine.is_read_only(spec))
     }
 }

@@ -1,6 +1,6 @@
 //! Between a spec and the workspace's requests, in both directions.
 
-use echolot_core::spec::{Followed, Report, Spec, Traffic};
+use echolot_core::spec::{Followed, Report, Spec};
 use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
 use echolot_core::workspace::{Draft, ItemPath};
 use schemars::JsonSchema;
@@ -38,7 +38,7 @@ impl Tool for AddToSpec {
     type Args = AddArgs;
 
     async fn call(&self, args: AddArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let traffic = Traffic::gather(context.engine(), &args.from.unwrap_or_default())?;
+        let traffic = context.engine().traffic(&args.from.unwrap_or_default())?;
         let mut draft = context.workspace().draft();
         let report = traffic.document(&mut draft, args.spec.as_deref(), true)?;
         conclude(report, draft, "Document requests in a spec", context).await
@@ -66,7 +66,7 @@ impl Tool for SaveExamples {
         args: ExampleArgs,
         context: &ToolContext,
     ) -> Result<ToolOutput, ToolError> {
-        let traffic = Traffic::gather(context.engine(), &args.from.unwrap_or_default())?;
+        let traffic = context.engine().traffic(&args.from.unwrap_or_default())?;
         let mut draft = context.workspace().draft();
         let report =
             traffic.save_examples(&mut draft, args.spec.as_deref(), args.name.as_deref())?;
@@ -140,7 +140,7 @@ impl Tool for RequestsFromSpec {
         Ok(lines.join("\n").into())
     }
 
-    fn is_read_only(&self, args: &FollowArgs, _: &echolot_core::send::Engine) -> bool {
+    fn is_read_only(&self, args: &FollowArgs, _: &echolot_core::tool::GatedEngine) -> bool {
         args.check == Some(true)
     }
 }

@@ -30,7 +30,7 @@ impl Tool for ImportTool {
         (options.folder, options.trust) = (args.folder, Trust::Limited);
         let (fetched, file, named) = match SourceKind::of(&source) {
             SourceKind::Url => (
-                Some(Import::fetch(engine, &source, &options).await?),
+                Some(engine.fetch_import(&source, &options).await?),
                 None,
                 source.clone(),
             ),
@@ -49,7 +49,7 @@ impl Tool for ImportTool {
             };
             Plan::new(&workspace, vec![import], &options)
         });
-        let report = plan.await??.apply(engine).await?;
+        let report = engine.apply_import(plan.await??).await?;
         let command = format!(
             "\nOnly the user can import that too: `echolot import '{}'` makes a complete copy.",
             named.replace('\'', r"'\''")

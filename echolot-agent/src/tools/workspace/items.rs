@@ -88,7 +88,8 @@ impl Tool for DeleteItem {
             }
             Err(error) => return Err(error.into()),
         };
-        let had_environment = engine.environment().is_ok();
+        let has_environment = || engine.environment().is_ok_and(|it| it.is_some());
+        let had_environment = has_environment();
         engine
             .apply(draft.finish(format!("Move {name} to the trash"))?)
             .await?;
@@ -96,8 +97,7 @@ impl Tool for DeleteItem {
         let mut text = format!(
             "Moved {name} to the trash. The user can restore it with `echolot item restore {name}`."
         );
-        if had_environment && engine.environment().is_err() {
-            engine.use_environment(None)?;
+        if had_environment && !has_environment() {
             text += " No environment is active now.";
         }
         if !references.is_empty() {

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use echolot_core::body::{Format, JsonPath, export};
 use echolot_core::exchange::DownloadError;
-use echolot_core::send::{Engine, Exchange};
-use echolot_core::tool::{Effects, JsonText, Tool, ToolContext, ToolError, ToolOutput};
+use echolot_core::send::Exchange;
+use echolot_core::tool::{
+    Effects, GatedEngine, JsonText, Tool, ToolContext, ToolError, ToolOutput,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -56,7 +58,7 @@ impl Tool for SaveFile {
 
 /// The file's bytes, and what to say about them.
 fn gather(
-    engine: &Engine,
+    engine: &GatedEngine,
     responses: &Responses,
     args: &Args,
 ) -> Result<(Vec<u8>, String), ToolError> {

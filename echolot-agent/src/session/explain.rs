@@ -4,22 +4,12 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use echolot_core::effect::{Effect, Gate, Refusal};
-use echolot_core::tool::{Effects, ToolContext, ToolError};
+use echolot_core::tool::{Effects, ToolError};
 use echolot_core::workspace::ChangeSet;
-use echolot_policy::Verdict;
 
-use super::{CallGate, Preview, lock};
-use crate::Session;
-
-/// What the gate would say about one effect.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Explained {
-    /// The effect, masked.
-    pub preview: Preview,
-    /// The verdict.
-    pub verdict: Verdict,
-}
+use super::Session;
+use crate::gate::{CallGate, Explained};
+use crate::lock;
 
 impl Session {
     /// The verdict on everything that a call of `tool` foresees. Nothing is sent, changed, asked
@@ -35,14 +25,10 @@ impl Session {
             found: Mutex::default(),
         });
         let engine = self.engine().for_agent("explain", rehearsal.clone());
-        let result = tool
-            .call(arguments, &ToolContext::new(engine, self.state().clone()))
-            .await;
+        let result = tool.call(arguments, &self.context(engine)).await;
         let found = std::mem::take(&mut *lock(&rehearsal.found));
         match result {
-            Err(error) if found.is_empty() => Err(ToolError::new(
-                self.engine().redactor().redact(&error.to_string()).as_str(),
-            )),
+            Err(error) if found.is_empty() => Err(error.masked(self.engine().redactor())),
             _ => Ok(found),
         }
     }
