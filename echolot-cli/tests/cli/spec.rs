@@ -1,5 +1,6 @@
 //! `echolot spec`.
 
+mod comparing;
 mod importing;
 mod refresh;
 mod schemas;

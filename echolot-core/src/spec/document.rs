@@ -94,6 +94,25 @@ impl Document {
             .collect())
     }
 
+    /// The workspace's one spec. Files that are only parts of a spec do not count.
+    pub fn only_in(workspace: &WorkspaceReader) -> Result<Self, SpecError> {
+        let all = Self::list(workspace)?;
+        if let [only] = &all[..] {
+            return Self::in_workspace(workspace, only);
+        }
+        let opened = all.iter().filter_map(|name| Self::in_workspace(workspace, name).ok());
+        let mut specs: Vec<Self> = opened.filter(|it| it.version().is_some()).collect();
+        let problem = match &specs[..] {
+            [_] => return Ok(specs.remove(0)),
+            [] => "there is no spec here; import one, or name a file".to_owned(),
+            several => {
+                let names: Vec<String> = several.iter().map(Self::name).collect();
+                format!("there are several specs; name one of {}", names.join(", "))
+            }
+        };
+        Err(SpecError::Unsupported { file: SPECS.to_owned(), problem })
+    }
+
     fn load(
         folder: Folder,
         name: &str,

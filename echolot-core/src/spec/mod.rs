@@ -3,10 +3,13 @@
 //! A [`Document`] is a file's text: it is read by pointer, linted, and edited in place. A [`Spec`]
 //! is the API that a document describes: its [`Operation`]s look the same in every version, make
 //! example data and validate requests and responses. [`Spec::import`] and [`Followed`] turn a spec
-//! into requests; [`Traffic`] turns requests and their responses into a spec.
+//! into requests; [`Traffic`] turns requests and their responses into a spec. [`Spec::diff`]
+//! grades what has changed between two specs, and [`Spec::coverage`] shows what has no check.
 
 mod api;
 mod check;
+mod coverage;
+mod diff;
 mod document;
 mod error;
 mod files;
@@ -22,6 +25,8 @@ mod traffic;
 
 pub use api::{Spec, Version};
 pub(crate) use check::Checker;
+pub use coverage::{Coverage, OperationCoverage, StatusCoverage};
+pub use diff::{Change, Changes, Grade};
 pub use document::{Document, lint};
 pub use error::SpecError;
 pub(crate) use follow::without_credentials;

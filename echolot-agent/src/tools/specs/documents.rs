@@ -27,7 +27,7 @@ const TEXT_FIELDS: [&str; 7] = [
 ];
 
 /// The spec that was named, or else the only one.
-fn named_or_only(workspace: &WorkspaceReader, name: Option<String>) -> Result<String, ToolError> {
+pub(super) fn named_or_only(workspace: &WorkspaceReader, name: Option<String>) -> Result<String, ToolError> {
     if let Some(name) = name.filter(|name| !name.is_empty()) {
         return Ok(name);
     }
@@ -103,33 +103,29 @@ impl Tool for LintSpec {
 
 /// As many findings as fit, from `offset` on, each on a new line.
 fn page(findings: &[&Finding], offset: usize, context: &ToolContext) -> String {
+    let line = |finding: &&Finding| match (finding.rule, &*finding.pointer) {
+        ("syntax", _) => format!(
+            "{finding}\nTools cannot edit a file that does not parse; ask the user to mend that line."
+        ),
+        (_, "") => format!("{finding} at /"),
+        (_, pointer) => format!("{finding} at {pointer}"),
+    };
+    page_of(findings, offset, line, "fix these and lint again, or use", context)
+}
+
+/// As many lines as fit, from `offset` on. `advice` stands before the offset of the next page.
+pub(super) fn page_of<T>(items: &[T], offset: usize, line: impl Fn(&T) -> String, advice: &str, context: &ToolContext) -> String {
     let mut out = String::new();
-    for (position, finding) in findings.iter().enumerate().skip(offset) {
-        let line = match finding.rule {
-            "syntax" => format!(
-                "{finding}\nTools cannot edit a file that does not parse; ask the user to mend that line."
-            ),
-            _ => format!(
-                "{finding} at {}",
-                if finding.pointer.is_empty() {
-                    "/"
-                } else {
-                    &finding.pointer
-                }
-            ),
-        };
+    for (position, item) in items.iter().enumerate().skip(offset) {
         // Masked before it is cut, or half of a secret would pass.
         let line = context
             .engine()
             .redactor()
-            .redact_with(&line, Masking::ALL)
+            .redact_with(&line(item), Masking::ALL)
             .into_string();
         let line = &line[..line.floor_char_boundary(LINE_BYTES)];
         if out.len() + line.len() > PAGE_BYTES {
-            return format!(
-                "{out}\n[{} more: fix these and lint again, or use offset {position}]",
-                findings.len() - position
-            );
+            return format!("{out}\n[{} more: {advice} offset {position}]", items.len() - position);
         }
         out.extend(["\n", line]);
     }

@@ -1,5 +1,6 @@
 //! The `specs` toolset.
 
+mod comparing;
 mod documents;
 mod requests;
 
@@ -10,6 +11,8 @@ pub(super) fn tools() -> Vec<AnyTool> {
         documents::ReadSpec.into(),
         documents::LintSpec.into(),
         documents::EditSpec.into(),
+        comparing::DiffSpecs.into(),
+        comparing::SpecCoverage.into(),
         requests::AddToSpec.into(),
         requests::SaveExamples.into(),
         requests::RequestsFromSpec.into(),

@@ -1,5 +1,7 @@
 //! `echolot spec`. Each subcommand returns whether it succeeded.
 
+mod coverage;
+mod diff;
 mod edit;
 mod follow;
 mod lint;
@@ -35,6 +37,10 @@ enum Job {
     Read(read::Args),
     /// Set or remove one value, changing only its own lines
     Edit(edit::Args),
+    /// List what has changed between two specs; exits with 1 on a breaking change
+    Diff(diff::Args),
+    /// Show which operations and documented statuses have a request and a check
+    Coverage(coverage::Args),
     /// Make a folder with a request for each operation; it follows the spec
     Requests(requests::Args),
     /// List the operations in which a folder lags behind its spec, and change nothing; exits with 1 if there are any
@@ -53,6 +59,8 @@ pub async fn run(Args { job, workspace }: Args) -> Result<ExitCode, Failure> {
         Job::List => read::list(place),
         Job::Lint(args) => lint::run(args, place),
         Job::Read(args) => read::run(args, place),
+        Job::Diff(args) => diff::run(args, place),
+        Job::Coverage(args) => coverage::run(args, place),
         Job::Edit(args) => edit::run(args, place),
         Job::Requests(args) => requests::run(args, place),
         Job::Check(args) => follow::check(args, place).await,
@@ -77,7 +85,8 @@ fn failed(error: SpecError) -> Failure {
 
 /// The file of this name, or else the workspace's spec.
 fn open(name: &str, place: &WorkspaceArgs) -> Result<Result<Document, SpecError>, Failure> {
-    if Path::new(name).is_file() {
+    // A pipe counts, as in `<(git show main:openapi.yaml)`.
+    if Path::new(name).metadata().is_ok_and(|it| !it.is_dir()) {
         return Ok(Document::open(name));
     }
     match place.open() {

@@ -106,7 +106,7 @@ impl Location {
 
 /// How a list or an object is written in a parameter.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Style {
+pub(in crate::spec) enum Style {
     /// `a=1&a=2`; an object's fields are parameters of their own.
     Exploded,
     /// `a=1,2`, with this separator.
@@ -130,9 +130,8 @@ pub struct Parameter {
     /// What its values look like.
     pub schema: Option<Schema>,
     pub(super) examples: Vec<Example>,
-    pub(super) style: Style,
-    #[allow(dead_code, reason = "nothing reads it yet")]
-    pub(super) node: Handle,
+    pub(in crate::spec) style: Style,
+    pub(in crate::spec) node: Handle,
 }
 
 impl Parameter {

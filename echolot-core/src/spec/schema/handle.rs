@@ -227,14 +227,16 @@ impl Schema {
 fn step(path: String, segment: LocationSegment<'_>) -> String {
     match segment {
         LocationSegment::Index(index) => format!("{path}[{index}]"),
-        LocationSegment::Property(name)
-            if name
-                .chars()
-                .all(|c| c.is_alphanumeric() || "_-".contains(c)) =>
-        {
-            format!("{path}.{name}")
-        }
-        LocationSegment::Property(name) => format!("{path}[{}]", Value::from(name)),
+        LocationSegment::Property(name) => path + &field_step(&name),
+    }
+}
+
+/// The step of a JSONPath to a field.
+pub(in crate::spec) fn field_step(name: &str) -> String {
+    if name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c)) {
+        format!(".{name}")
+    } else {
+        format!("[{}]", Value::from(name))
     }
 }
 

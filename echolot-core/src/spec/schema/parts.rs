@@ -7,7 +7,7 @@ use crate::spec::text::{Kind, Node};
 const MAX_PARTS: usize = 256;
 
 #[derive(Clone)]
-pub(super) struct Parts<'a> {
+pub(in crate::spec) struct Parts<'a> {
     files: &'a Files,
     pub nodes: Vec<Node<'a>>,
 }

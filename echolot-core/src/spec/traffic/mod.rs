@@ -10,3 +10,4 @@ mod route;
 
 pub use gather::Traffic;
 pub use report::{Report, Verdict};
+pub(super) use route::{fits, segments};

@@ -111,7 +111,7 @@ fn decoded(text: &str) -> String {
 }
 
 /// The path segments of a URL template, after its server. Tokens may hold `/` and `?`.
-fn segments(template: &str) -> Vec<String> {
+pub(in crate::spec) fn segments(template: &str) -> Vec<String> {
     let after_scheme = template
         .split_once("://")
         .filter(|(scheme, _)| !scheme.contains(['/', '?']))
@@ -132,7 +132,7 @@ fn segments(template: &str) -> Vec<String> {
     all.split_off(1)
 }
 
-fn fits(template: &str, path: &str) -> bool {
+pub(in crate::spec) fn fits(template: &str, path: &str) -> bool {
     let pattern = path_pattern(template);
     let fits_segment =
         |(wanted, given): (&str, &str)| match wanted.split_once("{}").zip(wanted.rsplit_once("{}"))

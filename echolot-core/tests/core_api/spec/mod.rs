@@ -1,5 +1,6 @@
 //! OpenAPI documents.
 
+mod diff;
 mod documents;
 mod edits;
 mod following;

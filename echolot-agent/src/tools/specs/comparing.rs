@@ -1,0 +1,62 @@
+//! A spec against another, and against the workspace's requests.
+
+use echolot_core::spec::Spec;
+use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::documents::{named_or_only, page_of};
+
+pub(super) struct DiffSpecs;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct DiffArgs {
+    old: String,
+    new: String,
+    offset: Option<usize>,
+}
+
+impl Tool for DiffSpecs {
+    const NAME: &str = "diff_specs";
+    const DESCRIPTION: &str = "List changes between two files in specs/, breaking first.";
+    const EFFECTS: Effects = Effects::Reads;
+    type Args = DiffArgs;
+
+    async fn call(&self, args: DiffArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let workspace = context.workspace().clone();
+        let spec = move |name: &str| Spec::in_workspace(&workspace, name);
+        let changes = tokio::task::spawn_blocking(move || spec(&args.old)?.diff(&spec(&args.new)?));
+        let changes = changes.await??;
+        let all: Vec<_> = changes.iter().collect();
+        let page = page_of(&all, args.offset.unwrap_or(0), ToString::to_string, "use", context);
+        Ok(format!("{changes}{page}").into())
+    }
+}
+
+pub(super) struct SpecCoverage;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct CoverageArgs {
+    spec: Option<String>,
+    folder: Option<String>,
+    offset: Option<usize>,
+}
+
+impl Tool for SpecCoverage {
+    const NAME: &str = "spec_coverage";
+    const DESCRIPTION: &str = "List a spec's operations and statuses that have no request or check.";
+    const EFFECTS: Effects = Effects::Reads;
+    type Args = CoverageArgs;
+
+    async fn call(&self, args: CoverageArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let workspace = context.workspace().clone();
+        let name = named_or_only(&workspace, args.spec)?;
+        let folder = workspace.locate_folder(&args.folder.unwrap_or_default())?;
+        let coverage = move || Spec::in_workspace(&workspace, &name)?.coverage(&workspace, &folder);
+        let coverage = tokio::task::spawn_blocking(coverage).await??;
+        let mut gaps: Vec<_> = coverage.operations.iter().filter(|it| !it.is_complete()).collect();
+        gaps.sort_by_key(|it| (it.checked, it.requests.len().min(1)));
+        let page = page_of(&gaps, args.offset.unwrap_or(0), ToString::to_string, "use", context);
+        Ok(format!("{coverage}{page}").into())
+    }
+}

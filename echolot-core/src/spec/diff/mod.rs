@@ -1,0 +1,9 @@
+//! What has changed between two versions of a spec, and whether it breaks a client.
+
+mod change;
+mod graph;
+mod keywords;
+mod operations;
+mod view;
+
+pub use change::{Change, Changes, Grade};
