@@ -53,7 +53,10 @@ impl OperationCoverage {
 impl fmt::Display for OperationCoverage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let statuses = |covered: bool| {
-            let chosen = self.statuses.iter().filter(|it| it.requests.is_empty() != covered);
+            let chosen = self
+                .statuses
+                .iter()
+                .filter(|it| it.requests.is_empty() != covered);
             chosen.map(|it| &*it.status).collect::<Vec<_>>().join(", ")
         };
         write!(f, "{}: ", self.operation)?;
@@ -103,12 +106,21 @@ impl Spec {
     /// Which operations and documented statuses have a request below `folder` that checks them.
     /// A request counts for its `spec-operation`, or else for the operation that its method and
     /// URL fit. Nothing is sent.
-    pub fn coverage(&self, workspace: &WorkspaceReader, folder: &ItemPath) -> Result<Coverage, SpecError> {
+    pub fn coverage(
+        &self,
+        workspace: &WorkspaceReader,
+        folder: &ItemPath,
+    ) -> Result<Coverage, SpecError> {
         let uncovered = |operation: &Operation| OperationCoverage {
             operation: operation.key(),
             requests: Vec::new(),
             checked: false,
-            statuses: (operation.responses.iter()).map(|it| StatusCoverage { status: it.status.clone(), requests: Vec::new() }).collect(),
+            statuses: (operation.responses.iter())
+                .map(|it| StatusCoverage {
+                    status: it.status.clone(),
+                    requests: Vec::new(),
+                })
+                .collect(),
         };
         let mut coverage = Coverage {
             operations: self.operations().iter().map(uncovered).collect(),
@@ -130,12 +142,24 @@ impl Spec {
                 coverage.unmatched.push(path);
                 continue;
             };
-            let (operation, covered) = (&self.operations()[position], &mut coverage.operations[position]);
-            let has_test = request.scripts.test.as_ref().is_some_and(|it| !it.trim().is_empty());
+            let (operation, covered) = (
+                &self.operations()[position],
+                &mut coverage.operations[position],
+            );
+            let has_test = request
+                .scripts
+                .test
+                .as_ref()
+                .is_some_and(|it| !it.trim().is_empty());
             covered.checked |= has_test || request.assertions.iter().any(|it| it.enabled);
             let expected = expected_responses(&request, operation);
             for status in &mut covered.statuses {
-                status.requests.extend(expected.iter().any(|it| it.status == status.status).then(|| path.clone()));
+                status.requests.extend(
+                    expected
+                        .iter()
+                        .any(|it| it.status == status.status)
+                        .then(|| path.clone()),
+                );
             }
             covered.requests.push(path);
         }
@@ -143,13 +167,19 @@ impl Spec {
     }
 
     /// A spec from outside the workspace may be a copy of any that is followed there.
-    fn follows_another(&self, workspace: &WorkspaceReader, path: &ItemPath, request: &Request) -> Result<bool, SpecError> {
+    fn follows_another(
+        &self,
+        workspace: &WorkspaceReader,
+        path: &ItemPath,
+        request: &Request,
+    ) -> Result<bool, SpecError> {
         let mut followed = None;
         for folder in path.ancestors() {
             followed = workspace.folder(&folder)?.spec.clone().or(followed);
         }
         let name = request.spec.as_ref().or(followed.as_ref());
-        Ok(name.is_some_and(|name| !self.document().is_named(name)) && self.document().lies_in(workspace))
+        Ok(name.is_some_and(|name| !self.document().is_named(name))
+            && self.document().lies_in(workspace))
     }
 }
 
@@ -167,14 +197,25 @@ impl<'a> Finder<'a> {
         let (mut by_key, mut by_shape) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
         for (position, operation) in spec.operations().iter().enumerate() {
             by_key.insert(operation.key(), position);
-            by_shape.entry((&*operation.method, depth(&operation.path))).or_default().push(position);
+            by_shape
+                .entry((&*operation.method, depth(&operation.path)))
+                .or_default()
+                .push(position);
         }
-        Self { spec, base_path: spec.base_path(), by_key, by_shape }
+        Self {
+            spec,
+            base_path: spec.base_path(),
+            by_key,
+            by_shape,
+        }
     }
 
     fn position(&self, request: &Request, method: &str) -> Option<usize> {
         let method = method.to_ascii_uppercase();
-        let named = request.spec_operation.as_deref().and_then(|key| self.spec.operation(key));
+        let named = request
+            .spec_operation
+            .as_deref()
+            .and_then(|key| self.spec.operation(key));
         if let Some(named) = named.filter(|it| it.method == method) {
             return self.by_key.get(&named.key()).copied();
         }
@@ -199,20 +240,40 @@ fn depth(path: &str) -> usize {
 
 /// The documented responses that the request's status checks, or its script, ask for.
 fn expected_responses<'a>(request: &Request, operation: &'a Operation) -> Vec<&'a Outcome> {
-    let code = |text: &str| text.trim_matches(|c: char| !c.is_ascii_digit()).parse::<u16>().ok();
+    let code = |text: &str| {
+        text.trim_matches(|c: char| !c.is_ascii_digit())
+            .parse::<u16>()
+            .ok()
+    };
     let mut expected = Vec::new();
-    for check in request.assertions.iter().filter(|it| it.enabled && it.target == Target::Status) {
+    for check in request
+        .assertions
+        .iter()
+        .filter(|it| it.enabled && it.target == Target::Status)
+    {
         match check.check {
             Check::Equals | Check::IsOneOf => {
-                expected.extend(check.expected.split(',').filter_map(|it| operation.response(code(it)?)));
+                expected.extend(
+                    check
+                        .expected
+                        .split(',')
+                        .filter_map(|it| operation.response(code(it)?)),
+                );
             }
             // Such a limit means that the request succeeds.
-            Check::LessThan | Check::AtMost if code(&check.expected).is_some_and(|it| it <= 400) => expected.extend(operation.success()),
+            Check::LessThan | Check::AtMost
+                if code(&check.expected).is_some_and(|it| it <= 400) =>
+            {
+                expected.extend(operation.success())
+            }
             _ => {}
         }
     }
     let script = request.scripts.test.as_deref().unwrap_or_default();
-    let asked = script.split("to.have.status(").skip(1).filter_map(|rest| code(rest.split(')').next()?));
+    let asked = script
+        .split("to.have.status(")
+        .skip(1)
+        .filter_map(|rest| code(rest.split(')').next()?));
     expected.extend(asked.filter_map(|status| operation.response(status)));
     expected
 }

@@ -100,7 +100,9 @@ impl Document {
         if let [only] = &all[..] {
             return Self::in_workspace(workspace, only);
         }
-        let opened = all.iter().filter_map(|name| Self::in_workspace(workspace, name).ok());
+        let opened = all
+            .iter()
+            .filter_map(|name| Self::in_workspace(workspace, name).ok());
         let mut specs: Vec<Self> = opened.filter(|it| it.version().is_some()).collect();
         let problem = match &specs[..] {
             [_] => return Ok(specs.remove(0)),
@@ -110,7 +112,10 @@ impl Document {
                 format!("there are several specs; name one of {}", names.join(", "))
             }
         };
-        Err(SpecError::Unsupported { file: SPECS.to_owned(), problem })
+        Err(SpecError::Unsupported {
+            file: SPECS.to_owned(),
+            problem,
+        })
     }
 
     fn load(

@@ -28,7 +28,13 @@ impl Tool for DiffSpecs {
         let changes = tokio::task::spawn_blocking(move || spec(&args.old)?.diff(&spec(&args.new)?));
         let changes = changes.await??;
         let all: Vec<_> = changes.iter().collect();
-        let page = page_of(&all, args.offset.unwrap_or(0), ToString::to_string, "use", context);
+        let page = page_of(
+            &all,
+            args.offset.unwrap_or(0),
+            ToString::to_string,
+            "use",
+            context,
+        );
         Ok(format!("{changes}{page}").into())
     }
 }
@@ -44,19 +50,34 @@ pub(super) struct CoverageArgs {
 
 impl Tool for SpecCoverage {
     const NAME: &str = "spec_coverage";
-    const DESCRIPTION: &str = "List a spec's operations and statuses that have no request or check.";
+    const DESCRIPTION: &str =
+        "List a spec's operations and statuses that have no request or check.";
     const EFFECTS: Effects = Effects::Reads;
     type Args = CoverageArgs;
 
-    async fn call(&self, args: CoverageArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+    async fn call(
+        &self,
+        args: CoverageArgs,
+        context: &ToolContext,
+    ) -> Result<ToolOutput, ToolError> {
         let workspace = context.workspace().clone();
         let name = named_or_only(&workspace, args.spec)?;
         let folder = workspace.locate_folder(&args.folder.unwrap_or_default())?;
         let coverage = move || Spec::in_workspace(&workspace, &name)?.coverage(&workspace, &folder);
         let coverage = tokio::task::spawn_blocking(coverage).await??;
-        let mut gaps: Vec<_> = coverage.operations.iter().filter(|it| !it.is_complete()).collect();
+        let mut gaps: Vec<_> = coverage
+            .operations
+            .iter()
+            .filter(|it| !it.is_complete())
+            .collect();
         gaps.sort_by_key(|it| (it.checked, it.requests.len().min(1)));
-        let page = page_of(&gaps, args.offset.unwrap_or(0), ToString::to_string, "use", context);
+        let page = page_of(
+            &gaps,
+            args.offset.unwrap_or(0),
+            ToString::to_string,
+            "use",
+            context,
+        );
         Ok(format!("{coverage}{page}").into())
     }
 }

@@ -27,7 +27,10 @@ const TEXT_FIELDS: [&str; 7] = [
 ];
 
 /// The spec that was named, or else the only one.
-pub(super) fn named_or_only(workspace: &WorkspaceReader, name: Option<String>) -> Result<String, ToolError> {
+pub(super) fn named_or_only(
+    workspace: &WorkspaceReader,
+    name: Option<String>,
+) -> Result<String, ToolError> {
     if let Some(name) = name.filter(|name| !name.is_empty()) {
         return Ok(name);
     }
@@ -110,11 +113,23 @@ fn page(findings: &[&Finding], offset: usize, context: &ToolContext) -> String {
         (_, "") => format!("{finding} at /"),
         (_, pointer) => format!("{finding} at {pointer}"),
     };
-    page_of(findings, offset, line, "fix these and lint again, or use", context)
+    page_of(
+        findings,
+        offset,
+        line,
+        "fix these and lint again, or use",
+        context,
+    )
 }
 
 /// As many lines as fit, from `offset` on. `advice` stands before the offset of the next page.
-pub(super) fn page_of<T>(items: &[T], offset: usize, line: impl Fn(&T) -> String, advice: &str, context: &ToolContext) -> String {
+pub(super) fn page_of<T>(
+    items: &[T],
+    offset: usize,
+    line: impl Fn(&T) -> String,
+    advice: &str,
+    context: &ToolContext,
+) -> String {
     let mut out = String::new();
     for (position, item) in items.iter().enumerate().skip(offset) {
         // Masked before it is cut, or half of a secret would pass.
@@ -125,7 +140,10 @@ pub(super) fn page_of<T>(items: &[T], offset: usize, line: impl Fn(&T) -> String
             .into_string();
         let line = &line[..line.floor_char_boundary(LINE_BYTES)];
         if out.len() + line.len() > PAGE_BYTES {
-            return format!("{out}\n[{} more: {advice} offset {position}]", items.len() - position);
+            return format!(
+                "{out}\n[{} more: {advice} offset {position}]",
+                items.len() - position
+            );
         }
         out.extend(["\n", line]);
     }

@@ -32,18 +32,31 @@ pub fn run(args: Args, place: &WorkspaceArgs) -> Result<bool, Failure> {
         None => Document::only_in(&workspace),
     };
     let spec = document.and_then(Spec::new).map_err(failed)?;
-    let folder = workspace.locate_folder(&args.folder.unwrap_or_default()).map_err(failure)?;
+    let folder = workspace
+        .locate_folder(&args.folder.unwrap_or_default())
+        .map_err(failure)?;
     let mut coverage = spec.coverage(&workspace, &folder).map_err(failed)?;
     let (summary, percent) = (coverage.to_string(), coverage.percent_checked());
-    coverage.operations.retain(|it| !(args.missing && it.is_complete()));
+    coverage
+        .operations
+        .retain(|it| !(args.missing && it.is_complete()));
     if args.json {
-        out!("{}", serde_json::to_string(&coverage).map_err(Failure::failed)?);
+        out!(
+            "{}",
+            serde_json::to_string(&coverage).map_err(Failure::failed)?
+        );
     } else {
         let operations = coverage.operations.iter().map(ToString::to_string);
-        let unmatched = coverage.unmatched.iter().map(|path| format!("{path}: is for no operation of the spec"));
+        let unmatched = coverage
+            .unmatched
+            .iter()
+            .map(|path| format!("{path}: is for no operation of the spec"));
         let mut console = many_lines();
         for text in operations.chain(unmatched) {
-            line(&mut console, format_args!("{}", visible(&text.replace('\n', " "))));
+            line(
+                &mut console,
+                format_args!("{}", visible(&text.replace('\n', " "))),
+            );
         }
     }
     note!("{summary}");

@@ -27,13 +27,21 @@ pub struct Args {
 pub fn run(args: Args, place: &WorkspaceArgs) -> Result<bool, Failure> {
     let spec = |name| open(name, place)?.and_then(Spec::new).map_err(failed);
     let changes = spec(&args.old)?.diff(&spec(&args.new)?).map_err(failed)?;
-    let shown = changes.iter().filter(|it| !args.breaking || it.grade != Grade::Info);
+    let shown = changes
+        .iter()
+        .filter(|it| !args.breaking || it.grade != Grade::Info);
     if args.json {
-        out!("{}", serde_json::to_string(&shown.collect::<Vec<_>>()).map_err(Failure::failed)?);
+        out!(
+            "{}",
+            serde_json::to_string(&shown.collect::<Vec<_>>()).map_err(Failure::failed)?
+        );
     } else {
         let mut console = many_lines();
         for change in shown {
-            line(&mut console, format_args!("{}", visible(&change.to_string().replace('\n', " "))));
+            line(
+                &mut console,
+                format_args!("{}", visible(&change.to_string().replace('\n', " "))),
+            );
         }
     }
     note!("{changes}");

@@ -72,7 +72,9 @@ fn the_folders_oauth_flow_follows_the_base_url() {
     sandbox
         .run(&[
             "run",
+            "--folder",
             "library/get-book",
+            "--folder",
             "library/post-covers",
             "-e",
             "dev",

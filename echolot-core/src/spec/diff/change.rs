@@ -95,8 +95,12 @@ impl fmt::Display for Changes {
         if self.0.is_empty() {
             return f.write_str("No changes");
         }
-        let [breaking, warning, info] = [Grade::Breaking, Grade::Warning, Grade::Info].map(|it| self.count(it));
-        write!(f, "Changes: {breaking} breaking, {warning} warning, {info} info")
+        let [breaking, warning, info] =
+            [Grade::Breaking, Grade::Warning, Grade::Info].map(|it| self.count(it));
+        write!(
+            f,
+            "Changes: {breaking} breaking, {warning} warning, {info} info"
+        )
     }
 }
 
@@ -126,10 +130,16 @@ impl Log {
     }
 
     /// A change in a schema. It is described at the place where it lies least deep.
-    pub fn add_shared(&mut self, identity: &Identity, depth: usize, rule_and_place: impl FnOnce() -> (String, String)) {
+    pub fn add_shared(
+        &mut self,
+        identity: &Identity,
+        depth: usize,
+        rule_and_place: impl FnOnce() -> (String, String),
+    ) {
         let Some((position, least)) = self.shared.get_mut(identity) else {
             let (rule, place) = rule_and_place();
-            self.shared.insert(identity.clone(), (self.changes.len(), depth));
+            self.shared
+                .insert(identity.clone(), (self.changes.len(), depth));
             return self.add(identity.2, &rule, &place, &identity.4);
         };
         let (change, operation) = (&mut self.changes[*position], self.operation.as_ref());

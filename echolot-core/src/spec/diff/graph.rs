@@ -41,15 +41,23 @@ impl<'a> Graph<'a> {
     pub fn add(&mut self, log: &Log, place: &str, old: &'a Schema, new: &'a Schema, role: Role) {
         let pair = self.pair(View::of(old), View::of(new), role);
         let (operation, place) = (log.operation.clone(), place.to_owned());
-        self.roots.push(Root { operation, place, role, pair });
+        self.roots.push(Root {
+            operation,
+            place,
+            role,
+            pair,
+        });
     }
 
     fn pair(&mut self, old: View<'a>, new: View<'a>, role: Role) -> usize {
-        *self.positions.entry((old.key(), new.key(), role)).or_insert_with(|| {
-            self.waiting.push((self.pairs.len(), old, new, role));
-            self.pairs.push(Pair::default());
-            self.pairs.len() - 1
-        })
+        *self
+            .positions
+            .entry((old.key(), new.key(), role))
+            .or_insert_with(|| {
+                self.waiting.push((self.pairs.len(), old, new, role));
+                self.pairs.push(Pair::default());
+                self.pairs.len() - 1
+            })
     }
 
     /// Compares all pairs and logs what differs. `None` if there are too many.
@@ -59,9 +67,26 @@ impl<'a> Graph<'a> {
                 return None;
             }
             let (found, below) = compare(&old, &new, role);
-            let below = below.into_iter().map(|(step, old, new)| (step, self.pair(old, new, role))).collect();
-            let identified = |it: Found| ((it.old, it.new, it.grade, role.is_request(), it.message.clone()), it);
-            self.pairs[position] = Pair { found: found.into_iter().map(identified).collect(), below };
+            let below = below
+                .into_iter()
+                .map(|(step, old, new)| (step, self.pair(old, new, role)))
+                .collect();
+            let identified = |it: Found| {
+                (
+                    (
+                        it.old,
+                        it.new,
+                        it.grade,
+                        role.is_request(),
+                        it.message.clone(),
+                    ),
+                    it,
+                )
+            };
+            self.pairs[position] = Pair {
+                found: found.into_iter().map(identified).collect(),
+                below,
+            };
         }
         let leads_to_change = self.leads_to_change();
         for pair in &mut self.pairs {
@@ -75,7 +100,9 @@ impl<'a> Graph<'a> {
     fn leads_to_change(&self) -> Vec<bool> {
         let mut above = vec![Vec::new(); self.pairs.len()];
         for (position, pair) in self.pairs.iter().enumerate() {
-            pair.below.iter().for_each(|(_, next)| above[*next].push(position));
+            pair.below
+                .iter()
+                .for_each(|(_, next)| above[*next].push(position));
         }
         let mut marked: Vec<bool> = self.pairs.iter().map(|it| !it.found.is_empty()).collect();
         let mut waiting: Vec<usize> = (0..marked.len()).filter(|&it| marked[it]).collect();
@@ -94,16 +121,23 @@ impl<'a> Graph<'a> {
         log.operation.clone_from(&root.operation);
         // Each step that was taken, with the position here of the one before it.
         let mut steps: Vec<(&str, usize)> = vec![("", 0)];
-        let (mut seen, mut waiting) = (HashSet::from([root.pair]), VecDeque::from([(root.pair, 0, 0)]));
+        let (mut seen, mut waiting) = (
+            HashSet::from([root.pair]),
+            VecDeque::from([(root.pair, 0, 0)]),
+        );
         while let Some((position, last, depth)) = waiting.pop_front() {
             let pair = &self.pairs[position];
             for (identity, found) in &pair.found {
                 log.add_shared(identity, depth, || {
-                    let back = std::iter::successors(Some(last), |&at| (at > 0).then(|| steps[at].1));
+                    let back =
+                        std::iter::successors(Some(last), |&at| (at > 0).then(|| steps[at].1));
                     let mut path: Vec<&str> = back.map(|at| steps[at].0).collect();
                     path.reverse();
                     let path = path.concat() + &found.step;
-                    (root.role.rule(found.rule, !path.is_empty()), root.role.place(&root.place, &path))
+                    (
+                        root.role.rule(found.rule, !path.is_empty()),
+                        root.role.place(&root.place, &path),
+                    )
                 });
             }
             for (step, next) in pair.below.iter().filter(|(_, next)| seen.insert(*next)) {

@@ -16,8 +16,12 @@ use crate::spec::text::{Node, NodeId};
 pub(super) enum Role {
     Parameter,
     /// Without `is_json`, every value travels as text.
-    RequestBody { is_json: bool },
-    ResponseBody { is_json: bool },
+    RequestBody {
+        is_json: bool,
+    },
+    ResponseBody {
+        is_json: bool,
+    },
     ResponseHeader,
 }
 
@@ -27,7 +31,10 @@ impl Role {
     }
 
     fn is_json(self) -> bool {
-        matches!(self, Self::RequestBody { is_json: true } | Self::ResponseBody { is_json: true })
+        matches!(
+            self,
+            Self::RequestBody { is_json: true } | Self::ResponseBody { is_json: true }
+        )
     }
 
     /// A rule's id. One that begins with `-` is the same for all roles, and gets their word first.
@@ -47,7 +54,9 @@ impl Role {
 
     pub fn place(self, root: &str, path: &str) -> String {
         match self {
-            Self::RequestBody { .. } | Self::ResponseBody { .. } if !path.is_empty() => format!("{root} ${path}"),
+            Self::RequestBody { .. } | Self::ResponseBody { .. } if !path.is_empty() => {
+                format!("{root} ${path}")
+            }
             _ => format!("{root}{path}"),
         }
     }
@@ -88,12 +97,36 @@ const LIMITS: [(&str, bool, [&str; 4]); 8] = [
 
 /// Keywords that only ever allow less, and whose content is compared as it is written.
 const OTHER_CONSTRAINTS: [&str; 16] = [
-    "multipleOf", "uniqueItems", "not", "if", "then", "else", "contains", "minContains", "maxContains", "prefixItems", "propertyNames",
-    "patternProperties", "dependentRequired", "dependentSchemas", "unevaluatedItems", "unevaluatedProperties",
+    "multipleOf",
+    "uniqueItems",
+    "not",
+    "if",
+    "then",
+    "else",
+    "contains",
+    "minContains",
+    "maxContains",
+    "prefixItems",
+    "propertyNames",
+    "patternProperties",
+    "dependentRequired",
+    "dependentSchemas",
+    "unevaluatedItems",
+    "unevaluatedProperties",
 ];
 
-pub(super) fn compare<'a>(old: &View<'a>, new: &View<'a>, role: Role) -> (Vec<Found>, Vec<Below<'a>>) {
-    let mut it = Comparison { old, new, role, found: Vec::new(), below: Vec::new() };
+pub(super) fn compare<'a>(
+    old: &View<'a>,
+    new: &View<'a>,
+    role: Role,
+) -> (Vec<Found>, Vec<Below<'a>>) {
+    let mut it = Comparison {
+        old,
+        new,
+        role,
+        found: Vec::new(),
+        below: Vec::new(),
+    };
     if let Some(word) = new.choice().or(old.choice()) {
         it.alternatives(word);
     } else if it.types() {
@@ -117,9 +150,19 @@ struct Comparison<'v, 'a> {
 
 impl<'a> Comparison<'_, 'a> {
     /// A change of the keyword `key`.
-    fn add(&mut self, key: &str, (request, response): Grades, rule: &'static str, message: impl Into<String>) {
+    fn add(
+        &mut self,
+        key: &str,
+        (request, response): Grades,
+        rule: &'static str,
+        message: impl Into<String>,
+    ) {
         self.found.push(Found {
-            grade: if self.role.is_request() { request } else { response },
+            grade: if self.role.is_request() {
+                request
+            } else {
+                response
+            },
             rule,
             step: String::new(),
             message: message.into(),
@@ -148,18 +191,29 @@ impl<'a> Comparison<'_, 'a> {
                 like.is_none()
             });
         }
-        let label = |it: &Alternative<'a>| it.name().map_or_else(|| type_text(&it.view), str::to_owned);
+        let label =
+            |it: &Alternative<'a>| it.name().map_or_else(|| type_text(&it.view), str::to_owned);
         let (key, removed, added) = match word {
             "one-of" => ("oneOf", "-one-of-removed", "-one-of-added"),
             _ => ("anyOf", "-any-of-removed", "-any-of-added"),
         };
         for old in &olds {
-            self.add(key, NARROWS, removed, format!("the alternative {} was removed", label(old)));
+            self.add(
+                key,
+                NARROWS,
+                removed,
+                format!("the alternative {} was removed", label(old)),
+            );
         }
         for new in &news {
             let is_known_type = key == "anyOf" && new.view.types().is_subset(&old_types);
             let grades = if is_known_type { HARMLESS } else { WIDENS };
-            self.add(key, grades, added, format!("the alternative {} was added", label(new)));
+            self.add(
+                key,
+                grades,
+                added,
+                format!("the alternative {} was added", label(new)),
+            );
         }
     }
 
@@ -170,9 +224,14 @@ impl<'a> Comparison<'_, 'a> {
             return true;
         }
         // One value in a query is also a list of one.
-        if self.role == Role::Parameter && new.parts.allows("array") && !old.parts.allows("array") && !old.parts.allows("object") {
+        if self.role == Role::Parameter
+            && new.parts.allows("array")
+            && !old.parts.allows("array")
+            && !old.parts.allows("object")
+        {
             self.add("type", HARMLESS, "-type-generalized", "became a list");
-            self.below.push((String::new(), old.clone(), new.under("items")));
+            self.below
+                .push((String::new(), old.clone(), new.under("items")));
             return false;
         }
         let (grades, rule) = if includes(new, old, self.role.is_json()) {
@@ -182,31 +241,76 @@ impl<'a> Comparison<'_, 'a> {
         } else {
             ((Breaking, Breaking), "-type-changed")
         };
-        let rule = if self.role.is_request() && grades == NARROWS { "-type-changed" } else { rule };
-        self.add("type", grades, rule, format!("the type changed from {} to {}", type_text(old), type_text(new)));
+        let rule = if self.role.is_request() && grades == NARROWS {
+            "-type-changed"
+        } else {
+            rule
+        };
+        self.add(
+            "type",
+            grades,
+            rule,
+            format!(
+                "the type changed from {} to {}",
+                type_text(old),
+                type_text(new)
+            ),
+        );
         grades != (Breaking, Breaking) || old.types() == new.types()
     }
 
     fn null(&mut self) {
         match (self.old.is_nullable(), self.new.is_nullable()) {
             (false, true) => self.add("type", WIDENS, "-became-nullable", "may now be null"),
-            (true, false) => self.add("type", NARROWS, "-became-not-nullable", "may no longer be null"),
+            (true, false) => self.add(
+                "type",
+                NARROWS,
+                "-became-not-nullable",
+                "may no longer be null",
+            ),
             _ => {}
         }
     }
 
     fn listed_values(&mut self) {
         // A client may rely on a constant, but should expect a list to grow.
-        let more = (Info, if self.old.parts.first("const").is_some() { Breaking } else { Warning });
+        let more = (
+            Info,
+            if self.old.parts.first("const").is_some() {
+                Breaking
+            } else {
+                Warning
+            },
+        );
         match (listed(self.old), listed(self.new)) {
-            (None, Some(new)) => self.add("enum", NARROWS, "-became-enum", format!("is now limited to {}", some_of(new.iter()))),
-            (Some(_), None) => self.add("enum", more, "-enum-removed", "is no longer limited to listed values"),
+            (None, Some(new)) => self.add(
+                "enum",
+                NARROWS,
+                "-became-enum",
+                format!("is now limited to {}", some_of(new.iter())),
+            ),
+            (Some(_), None) => self.add(
+                "enum",
+                more,
+                "-enum-removed",
+                "is no longer limited to listed values",
+            ),
             (Some(old), Some(new)) => {
                 if !old.is_subset(&new) {
-                    self.add("enum", NARROWS, "-enum-value-removed", format!("no longer allows {}", some_of(old.difference(&new))));
+                    self.add(
+                        "enum",
+                        NARROWS,
+                        "-enum-value-removed",
+                        format!("no longer allows {}", some_of(old.difference(&new))),
+                    );
                 }
                 if !new.is_subset(&old) {
-                    self.add("enum", more, "-enum-value-added", format!("now also allows {}", some_of(new.difference(&old))));
+                    self.add(
+                        "enum",
+                        more,
+                        "-enum-value-added",
+                        format!("now also allows {}", some_of(new.difference(&old))),
+                    );
                 }
             }
             (None, None) => {}
@@ -215,7 +319,10 @@ impl<'a> Comparison<'_, 'a> {
 
     fn limits(&mut self) {
         for (key, is_upper, [increased, decreased, set, unset]) in LIMITS {
-            let (old, new) = (limit(self.old, key, is_upper), limit(self.new, key, is_upper));
+            let (old, new) = (
+                limit(self.old, key, is_upper),
+                limit(self.new, key, is_upper),
+            );
             let (grades, rule) = match (old, new) {
                 (Some(old), Some(new)) => match new.partial_cmp(&old) {
                     Some(Ordering::Greater) => (if is_upper { WIDENS } else { NARROWS }, increased),
@@ -224,7 +331,14 @@ impl<'a> Comparison<'_, 'a> {
                 },
                 // The server may always have had this limit.
                 (None, Some(_)) => ((Warning, Info), set),
-                (Some(_), None) => (if key == "maxLength" { WIDENS } else { (Info, Warning) }, unset),
+                (Some(_), None) => (
+                    if key == "maxLength" {
+                        WIDENS
+                    } else {
+                        (Info, Warning)
+                    },
+                    unset,
+                ),
                 (None, None) => continue,
             };
             let text = |limit: Option<(f64, i8)>| match limit {
@@ -232,12 +346,21 @@ impl<'a> Comparison<'_, 'a> {
                 Some((number, _)) => format!("{number} (exclusive)"),
                 None => "none".to_owned(),
             };
-            self.add(key, grades, rule, format!("`{key}` changed from {} to {}", text(old), text(new)));
+            self.add(
+                key,
+                grades,
+                rule,
+                format!("`{key}` changed from {} to {}", text(old), text(new)),
+            );
         }
     }
 
     fn texts(&mut self) {
-        let of_default = if self.role == Role::Parameter { NARROWS } else { HARMLESS };
+        let of_default = if self.role == Role::Parameter {
+            NARROWS
+        } else {
+            HARMLESS
+        };
         for key in ["pattern", "default"] {
             let [old, new] = [self.old, self.new].map(|it| it.parts.first(key).map(canonical));
             let (grades, rule) = match (key, &old, new.as_deref()) {
@@ -251,31 +374,66 @@ impl<'a> Comparison<'_, 'a> {
                 _ => (of_default, "-default-value-changed"),
             };
             let [old, new] = [old, new].map(|it| it.unwrap_or_else(|| "none".to_owned()));
-            self.add(key, grades, rule, format!("`{key}` changed from {old} to {new}"));
+            self.add(
+                key,
+                grades,
+                rule,
+                format!("`{key}` changed from {old} to {new}"),
+            );
         }
     }
 
     fn other_constraints(&mut self) {
         for key in OTHER_CONSTRAINTS {
-            let is_idle = |it: &Node<'_>| it.text() == if key == "uniqueItems" { "false" } else { "true" };
+            let is_idle = |it: &Node<'_>| {
+                it.text()
+                    == if key == "uniqueItems" {
+                        "false"
+                    } else {
+                        "true"
+                    }
+            };
             match [self.old, self.new].map(|it| it.parts.first(key).filter(|it| !is_idle(it))) {
-                [None, Some(_)] => self.add(key, NARROWS, "-constraint-added", format!("`{key}` was added")),
-                [Some(_), None] => self.add(key, WIDENS, "-constraint-removed", format!("`{key}` was removed")),
+                [None, Some(_)] => self.add(
+                    key,
+                    NARROWS,
+                    "-constraint-added",
+                    format!("`{key}` was added"),
+                ),
+                [Some(_), None] => self.add(
+                    key,
+                    WIDENS,
+                    "-constraint-removed",
+                    format!("`{key}` was removed"),
+                ),
                 [Some(old), Some(new)] if canonical(old) != canonical(new) => {
-                    self.add(key, (Warning, Warning), "-constraint-changed", format!("`{key}` changed"));
+                    self.add(
+                        key,
+                        (Warning, Warning),
+                        "-constraint-changed",
+                        format!("`{key}` changed"),
+                    );
                 }
                 _ => {}
             }
         }
         let key = "additionalProperties";
         match [self.old, self.new].map(|view| view.parts.all(key).any(|it| it.text() == "false")) {
-            [false, true] => self.add(key, (Warning, Info), "-became-closed", "no longer allows other properties"),
+            [false, true] => self.add(
+                key,
+                (Warning, Info),
+                "-became-closed",
+                "no longer allows other properties",
+            ),
             [true, false] => self.add(key, HARMLESS, "-became-open", "now allows other properties"),
             _ => {}
         }
         for (key, step) in [("items", "[*]"), (key, ".*")] {
             let (old, new) = (self.old.under(key), self.new.under(key));
-            let count = [&old, &new].iter().filter(|it| !it.parts.nodes.is_empty()).count();
+            let count = [&old, &new]
+                .iter()
+                .filter(|it| !it.parts.nodes.is_empty())
+                .count();
             if count == 2 || count == 1 && key == "items" {
                 self.below.push((step.to_owned(), old, new));
             }
@@ -284,12 +442,33 @@ impl<'a> Comparison<'_, 'a> {
 
     fn properties(&mut self) {
         let (old, new, is_request) = (self.old, self.new, self.role.is_request());
-        let required = |view: &View<'a>| -> Vec<&'a str> { view.parts.all("required").flat_map(Node::items).map(Node::text).collect() };
+        let required = |view: &View<'a>| -> Vec<&'a str> {
+            view.parts
+                .all("required")
+                .flat_map(Node::items)
+                .map(Node::text)
+                .collect()
+        };
         let (was_required, is_required) = (required(old), required(new));
-        let listed = [old, new].into_iter().flat_map(|view| view.parts.all("properties")).flat_map(Node::entries);
-        let names: Vec<&str> = listed.map(|(name, _)| name).chain(was_required.clone()).chain(is_required.clone()).collect();
-        let (was_required, is_required): (HashSet<_>, HashSet<_>) = (was_required.into_iter().collect(), is_required.into_iter().collect());
-        let absent = if is_request { Side::Request } else { Side::Response }.absent_flag();
+        let listed = [old, new]
+            .into_iter()
+            .flat_map(|view| view.parts.all("properties"))
+            .flat_map(Node::entries);
+        let names: Vec<&str> = listed
+            .map(|(name, _)| name)
+            .chain(was_required.clone())
+            .chain(is_required.clone())
+            .collect();
+        let (was_required, is_required): (HashSet<_>, HashSet<_>) = (
+            was_required.into_iter().collect(),
+            is_required.into_iter().collect(),
+        );
+        let absent = if is_request {
+            Side::Request
+        } else {
+            Side::Response
+        }
+        .absent_flag();
         let mut seen = HashSet::new();
         for name in names.into_iter().filter(|name| seen.insert(*name)) {
             let (before, after) = (old.parts.property(name), new.parts.property(name));
@@ -300,9 +479,19 @@ impl<'a> Comparison<'_, 'a> {
                 () => Field::Optional,
             };
             let states = (state(&before, &was_required), state(&after, &is_required));
-            let origin = |parts: &Parts<'a>, owner: &View<'a>| parts.nodes.first().map(|it| it.id()).or(owner.origin("properties"));
-            let newly_deprecated = (!before.flag("deprecated") && after.flag("deprecated")).then_some((Info, "-deprecated", "was deprecated"));
-            for (grade, rule, message) in field_change(states, is_request).into_iter().chain(newly_deprecated) {
+            let origin = |parts: &Parts<'a>, owner: &View<'a>| {
+                parts
+                    .nodes
+                    .first()
+                    .map(|it| it.id())
+                    .or(owner.origin("properties"))
+            };
+            let newly_deprecated = (!before.flag("deprecated") && after.flag("deprecated"))
+                .then_some((Info, "-deprecated", "was deprecated"));
+            for (grade, rule, message) in field_change(states, is_request)
+                .into_iter()
+                .chain(newly_deprecated)
+            {
                 self.found.push(Found {
                     grade,
                     rule,
@@ -314,7 +503,8 @@ impl<'a> Comparison<'_, 'a> {
             }
             let travels = |state| matches!(state, Field::Required | Field::Optional);
             if travels(states.0) && travels(states.1) {
-                self.below.push((field_step(name), old.below(before), new.below(after)));
+                self.below
+                    .push((field_step(name), old.below(before), new.below(after)));
             }
         }
     }
@@ -356,11 +546,22 @@ fn field_change(states: (Field, Field), is_request: bool) -> Option<(Grade, &'st
 /// Whether the type and format of `wide` allow all that those of `narrow` do.
 fn includes(wide: &View<'_>, narrow: &View<'_>, is_json: bool) -> bool {
     let (wides, narrows) = (wide.types(), narrow.types());
-    let has = |name: &&str| wides.contains(name) || *name == "integer" && wides.contains("number") || !is_json && wides.contains("string");
+    let has = |name: &&str| {
+        wides.contains(name)
+            || *name == "integer" && wides.contains("number")
+            || !is_json && wides.contains("string")
+    };
     let formats = (wide.format(), narrow.format());
     (wides.is_empty() || !narrows.is_empty() && narrows.iter().all(has))
         && (formats.0 == formats.1
-            || matches!(formats, ("", _) | ("double", "float") | ("int64", "int32") | ("bigint", "int32" | "int64") | ("date-time", "date" | "time")))
+            || matches!(
+                formats,
+                ("", _)
+                    | ("double", "float")
+                    | ("int64", "int32")
+                    | ("bigint", "int32" | "int64")
+                    | ("date-time", "date" | "time")
+            ))
 }
 
 fn type_text(view: &View<'_>) -> String {
@@ -379,14 +580,22 @@ fn canonical(node: Node<'_>) -> String {
     value.sort_all_objects();
     match value.as_f64() {
         Some(number) if value.is_f64() => number.to_string(),
-        _ => value.to_string().replace("#/definitions/", "#/components/schemas/"),
+        _ => value
+            .to_string()
+            .replace("#/definitions/", "#/components/schemas/"),
     }
 }
 
 /// The only values that all parts allow, without null.
 fn listed(view: &View<'_>) -> Option<BTreeSet<String>> {
-    let lists = view.parts.all("enum").map(|list| list.items().map(canonical).collect());
-    let constants = view.parts.all("const").map(|only| BTreeSet::from([canonical(only)]));
+    let lists = view
+        .parts
+        .all("enum")
+        .map(|list| list.items().map(canonical).collect());
+    let constants = view
+        .parts
+        .all("const")
+        .map(|only| BTreeSet::from([canonical(only)]));
     let mut values: BTreeSet<String> = lists.chain(constants).reduce(|a, b| &a & &b)?;
     values.remove("null");
     Some(values)
@@ -411,8 +620,12 @@ fn limit(view: &View<'_>, key: &str, is_upper: bool) -> Option<(f64, i8)> {
     };
     let inward = if is_upper { -1 } else { 1 };
     let limits = view.parts.nodes.iter().flat_map(|node| {
-        let plain = node.number_of(key).map(|it| (it, inward * i8::from(node.flag(exclusive))));
-        plain.into_iter().chain(node.number_of(exclusive).map(|it| (it, inward)))
+        let plain = node
+            .number_of(key)
+            .map(|it| (it, inward * i8::from(node.flag(exclusive))));
+        plain
+            .into_iter()
+            .chain(node.number_of(exclusive).map(|it| (it, inward)))
     });
     limits.reduce(|a, b| if (a < b) == is_upper { a } else { b })
 }

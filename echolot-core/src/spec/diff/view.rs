@@ -9,7 +9,17 @@ use crate::spec::schema::Parts;
 use crate::spec::text::{Node, NodeId};
 
 /// Keys that say nothing of a value, or whose content is among the parts already.
-const NEUTRAL_KEYS: [&str; 9] = ["$ref", "allOf", "description", "title", "example", "examples", "readOnly", "writeOnly", "deprecated"];
+const NEUTRAL_KEYS: [&str; 9] = [
+    "$ref",
+    "allOf",
+    "description",
+    "title",
+    "example",
+    "examples",
+    "readOnly",
+    "writeOnly",
+    "deprecated",
+];
 
 #[derive(Clone)]
 pub(super) struct View<'a> {
@@ -31,19 +41,30 @@ pub(super) struct Alternative<'a> {
 impl<'a> View<'a> {
     pub fn of(schema: &'a Schema) -> Self {
         let handle = schema.handle();
-        Self::new(&handle.files, Parts::of(&handle.files, [handle.node()]), Vec::new())
+        Self::new(
+            &handle.files,
+            Parts::of(&handle.files, [handle.node()]),
+            Vec::new(),
+        )
     }
 
     /// Settles the choices that are none: of one branch, or of which one is taken already.
     fn new(files: &'a Files, parts: Parts<'a>, settled: Vec<NodeId>) -> Self {
-        let mut view = Self { files, parts, settled };
+        let mut view = Self {
+            files,
+            parts,
+            settled,
+        };
         loop {
-            let is_taken = |branch: &Node<'a>| files.follow(*branch).is_some_and(|it| view.parts.has(it));
-            let only = view.open_lists().find_map(|(_, list)| match &view.branches(list)[..] {
-                [] => Some((list, None)),
-                [only] => Some((list, Some(*only))),
-                all => all.iter().any(is_taken).then_some((list, None)),
-            });
+            let is_taken =
+                |branch: &Node<'a>| files.follow(*branch).is_some_and(|it| view.parts.has(it));
+            let only = view
+                .open_lists()
+                .find_map(|(_, list)| match &view.branches(list)[..] {
+                    [] => Some((list, None)),
+                    [only] => Some((list, Some(*only))),
+                    all => all.iter().any(is_taken).then_some((list, None)),
+                });
             let Some((list, branch)) = only else {
                 return view;
             };
@@ -58,22 +79,34 @@ impl<'a> View<'a> {
 
     /// The schemas under `key`, such as `items`.
     pub fn under(&self, key: &str) -> Self {
-        self.below(Parts::of(self.files, self.parts.all(key).filter(|it| it.is_map())))
+        self.below(Parts::of(
+            self.files,
+            self.parts.all(key).filter(|it| it.is_map()),
+        ))
     }
 
     pub fn key(&self) -> ViewKey {
-        let matters = |(key, _): (&str, _)| !NEUTRAL_KEYS.contains(&key) && !key.starts_with("x-") || key == "x-nullable";
-        let nodes = self.parts.nodes.iter().filter(|node| node.entries().any(matters));
+        let matters = |(key, _): (&str, _)| {
+            !NEUTRAL_KEYS.contains(&key) && !key.starts_with("x-") || key == "x-nullable"
+        };
+        let nodes = self
+            .parts
+            .nodes
+            .iter()
+            .filter(|node| node.entries().any(matters));
         (nodes.map(|node| node.id()).collect(), self.settled.clone())
     }
 
     fn lists(&self) -> impl Iterator<Item = (&'static str, Node<'a>)> {
         let nodes = self.parts.nodes.iter();
-        nodes.flat_map(|node| [("one-of", node.get("oneOf")), ("any-of", node.get("anyOf"))]).filter_map(|(word, list)| Some((word, list?)))
+        nodes
+            .flat_map(|node| [("one-of", node.get("oneOf")), ("any-of", node.get("anyOf"))])
+            .filter_map(|(word, list)| Some((word, list?)))
     }
 
     fn open_lists(&self) -> impl Iterator<Item = (&'static str, Node<'a>)> {
-        self.lists().filter(|(_, list)| !self.settled.contains(&list.id()))
+        self.lists()
+            .filter(|(_, list)| !self.settled.contains(&list.id()))
     }
 
     fn is_null(&self, branch: Node<'a>) -> bool {
@@ -92,33 +125,55 @@ impl<'a> View<'a> {
     /// The branches of its first choice, or else itself.
     pub fn alternatives(&self) -> Vec<Alternative<'a>> {
         let Some((_, list)) = self.open_lists().next() else {
-            return vec![Alternative { view: self.clone(), branch: None }];
+            return vec![Alternative {
+                view: self.clone(),
+                branch: None,
+            }];
         };
         let alternative = |branch| {
             let (mut parts, mut settled) = (self.parts.clone(), self.settled.clone());
             parts.add(branch);
             settled.push(list.id());
-            Alternative { view: Self::new(self.files, parts, settled), branch: Some(branch) }
+            Alternative {
+                view: Self::new(self.files, parts, settled),
+                branch: Some(branch),
+            }
         };
         self.branches(list).into_iter().map(alternative).collect()
     }
 
     pub fn is_nullable(&self) -> bool {
-        self.parts.nullable() || self.lists().any(|(_, list)| list.items().any(|it| self.is_null(it)))
+        self.parts.nullable()
+            || self
+                .lists()
+                .any(|(_, list)| list.items().any(|it| self.is_null(it)))
     }
 
     /// The types that all parts allow, without null. Empty means any.
     pub fn types(&self) -> BTreeSet<&'a str> {
         let allowed_by_all = |name: &&str| {
-            let allows = |own: Node<'_>| own.text() == *name || (own.text(), *name) == ("number", "integer");
-            self.parts.all("type").all(|types| types.items().chain([types]).any(allows))
+            let allows =
+                |own: Node<'_>| own.text() == *name || (own.text(), *name) == ("number", "integer");
+            self.parts
+                .all("type")
+                .all(|types| types.items().chain([types]).any(allows))
         };
-        let names = self.parts.types().filter(allowed_by_all).filter(|it| *it != "null");
-        names.map(|name| if name == "file" { "string" } else { name }).collect()
+        let names = self
+            .parts
+            .types()
+            .filter(allowed_by_all)
+            .filter(|it| *it != "null");
+        names
+            .map(|name| if name == "file" { "string" } else { name })
+            .collect()
     }
 
     pub fn format(&self) -> &'a str {
-        let of_type = if self.parts.allows("file") { "binary" } else { "" };
+        let of_type = if self.parts.allows("file") {
+            "binary"
+        } else {
+            ""
+        };
         self.parts.first("format").map_or(of_type, Node::text)
     }
 

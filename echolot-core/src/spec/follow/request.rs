@@ -436,6 +436,9 @@ impl Maker<'_> {
                 request.variables.push(Variable::new(name, "1"));
             }
         }
+        for variable in &mut request.variables {
+            variable.fallback = self.is_shared;
+        }
         // Some specs tell operations on one path apart by a fragment or a fixed query.
         let path = path.split('#').next().unwrap_or_default();
         let has_slash = |name: &str| {

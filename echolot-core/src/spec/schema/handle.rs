@@ -233,7 +233,10 @@ fn step(path: String, segment: LocationSegment<'_>) -> String {
 
 /// The step of a JSONPath to a field.
 pub(in crate::spec) fn field_step(name: &str) -> String {
-    if name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c)) {
+    if name
+        .chars()
+        .all(|c| c.is_alphanumeric() || "_-".contains(c))
+    {
         format!(".{name}")
     } else {
         format!("[{}]", Value::from(name))

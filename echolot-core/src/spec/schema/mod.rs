@@ -9,7 +9,7 @@ mod sample;
 mod strings;
 
 pub(super) use compiled::Validators;
+pub use handle::{Problem, Schema};
 pub(super) use handle::{Side, field_step};
 pub(super) use parts::Parts;
-pub use handle::{Problem, Schema};
 pub use sample::Sampler;

@@ -47,6 +47,11 @@ pub struct Variable {
     #[serde(default = "yes")]
     #[schemars(skip)]
     pub enabled: bool,
+    /// Whether the value counts only where nothing else gives this name one. An import marks the
+    /// sample values of path parameters so.
+    #[serde(default)]
+    #[schemars(skip)]
+    pub fallback: bool,
 }
 
 impl Variable {
@@ -57,6 +62,7 @@ impl Variable {
             value: value.into(),
             secret: false,
             enabled: true,
+            fallback: false,
         }
     }
 
@@ -77,6 +83,7 @@ impl std::fmt::Display for Variable {
         } else {
             write!(f, "{} = {}", self.name, self.value)?
         }
+        f.write_str(if self.fallback { " (fallback)" } else { "" })?;
         f.write_str(if self.enabled { "" } else { " (disabled)" })
     }
 }
@@ -92,6 +99,9 @@ impl Serialize for Variable {
         }
         if !self.enabled {
             table.serialize_entry("enabled", &false)?;
+        }
+        if self.fallback {
+            table.serialize_entry("fallback", &true)?;
         }
         table.end()
     }

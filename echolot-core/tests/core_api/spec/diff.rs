@@ -4,14 +4,23 @@ use echolot_core::spec::{Grade, Spec};
 use serde_json::{Value, json};
 
 fn lines(old: &Spec, new: &Spec) -> Vec<String> {
-    old.diff(new).unwrap().iter().map(ToString::to_string).collect()
+    old.diff(new)
+        .unwrap()
+        .iter()
+        .map(ToString::to_string)
+        .collect()
 }
 
 /// A spec in which `schema` is both sent and received.
 fn both_ways(schema: &Value) -> Spec {
-    let content = json!({"content": {"application/json": {"schema": {"properties": {"a": schema}}}}});
+    let content =
+        json!({"content": {"application/json": {"schema": {"properties": {"a": schema}}}}});
     let paths = json!({"/": {"put": {"requestBody": content, "responses": {"200": content}}}});
-    Spec::parse("a.json", json!({"openapi": "3.1.0", "paths": paths}).to_string()).unwrap()
+    Spec::parse(
+        "a.json",
+        json!({"openapi": "3.1.0", "paths": paths}).to_string(),
+    )
+    .unwrap()
 }
 
 #[test]
@@ -50,7 +59,11 @@ fn a_change_is_graded_by_the_way_its_schema_travels() {
             let there = changes.iter().filter(|it| it.place.starts_with(place));
             there.map(|it| it.grade).collect()
         };
-        assert_eq!((grades("body $.a"), grades("response 200 $.a")), (vec![request], vec![response]), "{old} to {new}");
+        assert_eq!(
+            (grades("body $.a"), grades("response 200 $.a")),
+            (vec![request], vec![response]),
+            "{old} to {new}"
+        );
     }
 }
 
@@ -116,14 +129,22 @@ components:
 fn operations_are_compared_and_a_shared_schema_is_reported_once() {
     let new = [
         ("required: [name], properties: {name: {}, ", "properties: {"),
-        ("{name: limit, in: query,", "{name: limit, in: query, required: true,"),
+        (
+            "{name: limit, in: query,",
+            "{name: limit, in: query, required: true,",
+        ),
         ("{name: kind, in: query}", "{name: sort, in: query}"),
         ("X-Total", "X-Count"),
         (", text/csv: {}", ""),
         ("'404'", "'410'"),
-        ("    delete: {}\n    patch: {deprecated: true}\n    put:", "    post:"),
+        (
+            "    delete: {}\n    patch: {deprecated: true}\n    put:",
+            "    post:",
+        ),
     ];
-    let new = new.iter().fold(SHOP.to_owned(), |text, (old, new)| text.replace(old, new));
+    let new = new
+        .iter()
+        .fold(SHOP.to_owned(), |text, (old, new)| text.replace(old, new));
     insta::assert_snapshot!(lines(&super::spec(SHOP), &super::spec(&new)).join("\n"));
 }
 
@@ -131,7 +152,10 @@ fn operations_are_compared_and_a_shared_schema_is_reported_once() {
 fn a_reference_that_one_side_cannot_follow_fails_the_comparison() {
     let broken = super::spec(&SHOP.replace("    Owner:", "    Keeper:"));
     let error = super::spec(SHOP).diff(&broken).unwrap_err().to_string();
-    assert!(error.contains("`#/components/schemas/Owner` leads nowhere"), "{error}");
+    assert!(
+        error.contains("`#/components/schemas/Owner` leads nowhere"),
+        "{error}"
+    );
     assert_eq!(broken.diff(&broken).unwrap().count(Grade::Warning), 1);
 }
 
