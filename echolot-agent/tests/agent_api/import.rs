@@ -168,3 +168,35 @@ async fn only_visible_files_in_or_beside_the_workspace_are_read() {
     );
     assert_eq!(scratch.files_holding("kept-out").len(), 1);
 }
+
+#[tokio::test]
+async fn a_base_url_is_searched_for_its_spec_after_one_question() {
+    let server = Server::start(|seen| match seen.path() {
+        "/v3/api-docs" => Reply::new(
+            200,
+            "openapi: 3.1.0\ninfo: {title: Zoo}\nsecurity: [{key: []}]\npaths: {/cats: {get: {}}}\ncomponents: {securitySchemes: {key: {type: http, scheme: bearer}}}",
+        ),
+        _ => Reply::new(404, "no"),
+    });
+    let scratch = Scratch::new();
+    let (refusing, questions) = session(&scratch, Answer::Deny(None));
+    assert_eq!(
+        import(&refusing, &server.url("/")).await.0,
+        CallStatus::Denied
+    );
+    assert_eq!(
+        (questions.lock().unwrap().len(), server.seen().len()),
+        (1, 0)
+    );
+
+    let (allowing, questions) = session(&scratch, Answer::Once);
+    let (status, said) = import(&allowing, &server.url("/")).await;
+    assert_eq!(status, CallStatus::Done, "{said}");
+    assert!(
+        scratch
+            .read("requests/zoo/get-cats.req.toml")
+            .contains("{{baseUrl}}/cats")
+    );
+    // The second is about the files.
+    assert_eq!(questions.lock().unwrap().len(), 2);
+}

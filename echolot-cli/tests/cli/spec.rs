@@ -1,6 +1,7 @@
 //! `echolot spec`.
 
 mod comparing;
+mod finding;
 mod importing;
 mod refresh;
 mod schemas;

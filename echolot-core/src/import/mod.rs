@@ -25,6 +25,7 @@ mod auth;
 mod bruno;
 mod credentials;
 mod curl;
+mod download;
 mod error;
 mod find;
 mod formats;
@@ -40,7 +41,9 @@ mod report;
 mod source;
 mod temporary;
 mod tree;
+mod viewer;
 
+pub use download::Download;
 pub use error::ImportError;
 pub use formats::Format;
 pub use plan::Plan;

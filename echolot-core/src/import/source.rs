@@ -5,14 +5,13 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::formats::Match;
 use super::json::without_comments;
 use super::tree::{Collection, Node};
-use super::{Format, ImportError, curl, formats, parts};
-use crate::send::{Engine, SendSpec};
+use super::{Download, Format, ImportError, curl, formats, parts};
+use crate::send::Engine;
 use crate::spec::{Document, Spec};
-use crate::template::literal;
-
-use crate::workspace::{Request, decode_text, read_text};
+use crate::workspace::{Pair, read_text};
 
 /// What someone means by the one argument that names a source.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -60,6 +59,8 @@ pub struct Options {
     pub folder: Option<String>,
     /// How much the source may ask for.
     pub trust: Trust,
+    /// Headers for fetching a URL, which go only to its origin. Their values are templates.
+    pub headers: Vec<Pair>,
     /// The collection is the whole workspace, and behaves as in its own tool.
     pub(super) runs_unimported: bool,
 }
@@ -124,37 +125,29 @@ impl Import {
         Self::read(name, text.trim_start_matches('\u{feff}'), None, options)
     }
 
-    /// Fetches a source of up to 50 MB with a GET that passes the engine's gate.
+    /// Fetches a source of up to 50 MB, as [`Download::find`] does: `url` may also be an API's
+    /// base URL, or a page that shows its OpenAPI document. Every GET passes the engine's gate.
     pub async fn fetch(engine: &Engine, url: &str, options: &Options) -> Result<Self, ImportError> {
-        let name = parts::title(url, url);
-        let request = Request::http("Import", "GET", literal(url));
-        let response = engine.unmasked(&engine.send(SendSpec::unsaved(request)).await?.handle)?;
-        if response.status != 200 {
-            let problem = format!(
-                "the server answered with status {}; check the address, or save the file and import that",
-                response.status
-            );
-            return Err(ImportError::invalid(&name, problem));
-        }
-        let bytes = response
-            .body
-            .bytes()
-            .map_err(|error| ImportError::invalid(&name, error.to_string()))?;
-        let text = decode_text(&name, &bytes)?;
-        if text.trim_start().starts_with('<') {
-            let problem = "the server sent a web page, such as a sign-in page or a viewer, in place of the document; give the document's own address, or download it and import the file";
-            return Err(ImportError::invalid(&name, problem));
-        }
+        let Download { text, url, api } = match options.format {
+            None | Some(Format::OpenApi | Format::Swagger) => {
+                Download::find(engine, url, &options.headers).await?
+            }
+            Some(_) => Download::fetch(engine, url, &options.headers).await?,
+        };
+        let name = shown(&url);
         // Text from a server has no say over the files of this machine.
         let options = Options {
             trust: Trust::Limited,
             ..options.clone()
         };
         let mut import = Self::parse(&name, &text, &options)?;
-        import.url = Some(if super::find::is_in_address(url) {
+        if let (Content::Spec(spec), Some(api)) = (&mut import.content, api) {
+            *spec = spec.clone().found_at(api);
+        }
+        import.url = Some(if super::find::is_in_address(&url) {
             name
         } else {
-            url.to_owned()
+            url
         });
         Ok(import)
     }
@@ -273,6 +266,43 @@ impl<'a> Source<'a> {
     pub fn unknown(&self) -> ImportError {
         self.invalid(unknown(self.text))
     }
+}
+
+/// An address without the parts that may hold a credential.
+pub(super) fn shown(url: &str) -> String {
+    parts::title(url, url)
+}
+
+/// Whether `text` has the top key of an OpenAPI or Swagger document.
+fn has_spec_key(text: &str) -> bool {
+    Format::OpenApi.importer().matches_text(text) != Match::No
+}
+
+/// Whether `text` is an OpenAPI or Swagger document, which has a version under that key.
+pub(super) fn is_spec(text: &str) -> bool {
+    let has_version = |document: Document| {
+        let mut versions = ["/openapi", "/swagger"]
+            .into_iter()
+            .filter_map(|key| document.json_at(key));
+        versions.any(|it| it.trim_start_matches('"').starts_with(['2', '3']))
+    };
+    has_spec_key(text) && Document::parse("spec", text).is_ok_and(has_version)
+}
+
+/// Whether `text` is in one of the formats that are read.
+pub(super) fn is_known(text: &str) -> bool {
+    // An API's front page may be JSON that links to its document under such a key.
+    if is_json(text) && has_spec_key(text) {
+        return is_spec(text);
+    }
+    let mut source = Source {
+        name: "",
+        text,
+        file: None,
+        options: &Options::default(),
+        json: None,
+    };
+    formats::detect(&mut source).is_ok()
 }
 
 pub(super) const NOTHING: &str = "there is nothing to import";

@@ -12,7 +12,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use echolot_core::import::{Format, Import, ImportError, Options, Plan, Report, SourceKind};
 use echolot_core::secret::Secrets;
 use echolot_core::send::Engine;
-use echolot_core::workspace::{Workspace, WorkspaceError, decode_text, slugify};
+use echolot_core::workspace::{Pair, Workspace, WorkspaceError, decode_text, slugify};
 
 use crate::engine_args::NetworkArgs;
 use crate::exchange_view::safe;
@@ -29,6 +29,8 @@ const MAX_INPUT_BYTES: u64 = 256 << 20;
 #[derive(clap::Args)]
 pub struct Args {
     /// A file, a Bruno directory, a URL, a curl command in quotes, or - for standard input
+    ///
+    /// For OpenAPI, the URL may also be the API's base URL, or a page of Swagger UI or Redoc.
     #[arg(value_name = "SOURCE", required = true)]
     sources: Vec<String>,
     #[command(flatten)]
@@ -39,6 +41,9 @@ pub struct Args {
     /// The format [default: told from the content]
     #[arg(long, value_parser = formats())]
     format: Option<Format>,
+    /// A header for fetching a URL, as 'Name: value'; may be repeated
+    #[arg(short = 'H', long = "header", value_name = "HEADER", value_parser = crate::edit_args::header)]
+    headers: Vec<Pair>,
     #[command(flatten)]
     network: NetworkArgs,
 }
@@ -51,6 +56,7 @@ fn formats() -> impl TypedValueParser<Value = Format> {
 pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let mut options = Options::default();
     (options.format, options.folder) = (args.format, args.folder);
+    options.headers = args.headers;
     let place = args.workspace.workspace;
     let found = match Workspace::find(place.as_deref().unwrap_or(Path::new("."))) {
         Err(WorkspaceError::NoWorkspace(_)) => None,
@@ -58,6 +64,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     };
     let fetcher = Engine::builder(found.clone().unwrap_or_else(Workspace::none))
         .network(args.network.options())
+        .secrets(Secrets::from_process())
         .build()?;
     let mut imports = Vec::new();
     for source in &args.sources {

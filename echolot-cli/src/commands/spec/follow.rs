@@ -1,8 +1,9 @@
 //! `echolot spec check` and `echolot spec apply`.
 
-use echolot_core::send::SendSpec;
+use echolot_core::import::Download;
+use echolot_core::secret::Secrets;
 use echolot_core::spec::Followed;
-use echolot_core::workspace::{Draft, Request, Workspace, decode_text};
+use echolot_core::workspace::{Draft, Pair, Workspace};
 
 use super::{failed, write};
 use crate::engine_args::NetworkArgs;
@@ -18,6 +19,9 @@ pub struct Following {
     /// Fetch the spec again from the address that it came from
     #[arg(long)]
     refresh: bool,
+    /// A header for that, as 'Name: value'; may be repeated
+    #[arg(short = 'H', long = "header", value_name = "HEADER", requires = "refresh", value_parser = crate::edit_args::header)]
+    headers: Vec<Pair>,
     #[command(flatten)]
     network: NetworkArgs,
 }
@@ -95,19 +99,12 @@ impl Following {
             let url = followed.url().ok_or_else(|| Failure::usage("the folder has no `spec-url`, so there is nothing to fetch; leave out --refresh"))?;
             let engine = echolot_core::send::Engine::builder(workspace.clone())
                 .network(self.network.options())
+                .secrets(Secrets::from_process())
                 .build()?;
-            let request = Request::http("spec", "GET", echolot_core::template::literal(url));
-            let exchange = engine
-                .send(SendSpec::unsaved(request))
-                .await
-                .map_err(|error| Failure::failed(safe(engine.redactor(), error)))?;
-            if exchange.response.status != 200 {
-                return Err(Failure::failed(format!(
-                    "{url} answered with status {}; the spec stays as it is",
-                    exchange.response.status
-                )));
-            }
-            let text = decode_text(url, &exchange.response.body.bytes()?)?;
+            let download = Download::fetch(&engine, url, &self.headers).await;
+            let text = download
+                .map_err(|error| Failure::failed(safe(engine.redactor(), error)))?
+                .text;
             notes = followed.refresh(&mut draft, text).map_err(failed)?;
         }
         Ok((followed, draft, notes))

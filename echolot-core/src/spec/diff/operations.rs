@@ -505,6 +505,8 @@ fn ways(operation: &Operation) -> BTreeSet<String> {
 /// The `x-sunset` of an operation or parameter, if that day has not come.
 fn coming_sunset(owner: Node<'_>) -> Option<Date> {
     let date: Date = owner.text_of("x-sunset")?.get(..10)?.parse().ok()?;
-    let today = jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date();
+    let today = jiff::tz::Offset::UTC
+        .to_datetime(jiff::Timestamp::now())
+        .date();
     (today < date).then_some(date)
 }

@@ -112,7 +112,9 @@ impl Spec {
             requests.push(adder.add(draft, operation, made)?);
         }
         lock.save(draft, &folder)?;
-        let mut notes = Vec::from_iter(self.other_schemes(&adder.conventions));
+        let found = url.filter(|_| self.found_at.is_some());
+        let mut notes = Vec::from_iter(found.map(|url| format!("the document is at {url}")));
+        notes.extend(self.other_schemes(&adder.conventions));
         let secrets = adder.finish(draft, self, url, &mut notes)?;
         let findings = lint_structure(&self.document().files);
         let faults: Vec<_> = findings

@@ -1,0 +1,320 @@
+//! Fetches a source, and finds the OpenAPI document behind a base URL or a viewer's page.
+
+use std::collections::{HashSet, VecDeque};
+
+use url::{Host, Url};
+
+use super::{ImportError, source, viewer};
+use crate::send::{Engine, PlannedEffects, SendError, SendSpec};
+use crate::template::literal;
+use crate::workspace::{Pair, Request, decode_text};
+
+/// Where frameworks serve their document or its viewer, the most common first.
+const USUAL_PATHS: [&str; 16] = [
+    "openapi.json",
+    "openapi.yaml",
+    "swagger.json",
+    "v3/api-docs",
+    "swagger/v1/swagger.json",
+    "swagger.v1.json",
+    "api/openapi.json",
+    "api/spec.yaml",
+    "api/schema/",
+    "openapi/v1.json",
+    "q/openapi",
+    "swagger/doc.json",
+    "v2/api-docs",
+    "api-json",
+    "api-docs/",
+    "docs",
+];
+/// How many addresses from pages and their scripts are tried in one search.
+const MAX_FOLLOWED: usize = 12;
+
+/// The text of a source that was fetched.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Download {
+    /// The document. It may hold credentials.
+    pub text: String,
+    /// Where it can be fetched again.
+    pub url: String,
+    /// The address that was given, if that is the API's own.
+    pub(super) api: Option<Url>,
+}
+
+impl std::fmt::Debug for Download {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Download").finish_non_exhaustive()
+    }
+}
+
+impl Download {
+    /// Fetches the source at `url`. If that is a page of Swagger UI, Redoc or a like viewer, fetches
+    /// the document that it shows. Every GET passes the engine's gate. The values of `headers` are
+    /// templates, and go only to the origin of `url`.
+    pub async fn fetch(engine: &Engine, url: &str, headers: &[Pair]) -> Result<Self, ImportError> {
+        Search::new(engine, url, headers)?.run(false).await
+    }
+
+    /// As [`Self::fetch`], but `url` may also be an API's base URL: the usual places of an OpenAPI
+    /// document below it, and below its origin, are then tried.
+    pub async fn find(engine: &Engine, url: &str, headers: &[Pair]) -> Result<Self, ImportError> {
+        let search = Search::new(engine, url, headers)?;
+        let last = search
+            .given
+            .path()
+            .rsplit('/')
+            .next()
+            .unwrap_or_default()
+            .to_ascii_lowercase();
+        let names_a_file = [
+            ".json", ".yaml", ".yml", ".har", ".bru", ".txt", ".sh", ".toml",
+        ]
+        .iter()
+        .any(|it| last.ends_with(it));
+        search.run(!names_a_file).await
+    }
+}
+
+struct Answer {
+    status: u16,
+    /// After redirects.
+    url: Url,
+    text: Result<String, ImportError>,
+}
+
+struct Search<'a> {
+    engine: &'a Engine,
+    written: &'a str,
+    given: Url,
+    headers: &'a [Pair],
+    tried: HashSet<Url>,
+    followed: usize,
+    /// The first status that asked for credentials.
+    refusal: Option<u16>,
+}
+
+impl<'a> Search<'a> {
+    fn new(engine: &'a Engine, url: &'a str, headers: &'a [Pair]) -> Result<Self, ImportError> {
+        let given = Url::parse(url).map_err(|error| {
+            ImportError::invalid(&source::shown(url), format!("this is no address: {error}"))
+        })?;
+        Ok(Self {
+            engine,
+            written: url,
+            given,
+            headers,
+            tried: HashSet::new(),
+            followed: 0,
+            refusal: None,
+        })
+    }
+
+    async fn run(mut self, guesses: bool) -> Result<Download, ImportError> {
+        let given = self.given.clone();
+        let usual = if guesses {
+            self.usual_addresses()
+        } else {
+            Vec::new()
+        };
+        if guesses && self.engine.is_agent() {
+            // So that a new host is one question.
+            let jobs = [&given]
+                .into_iter()
+                .chain(&usual)
+                .map(|url| self.engine.load(self.request(url)));
+            let jobs = jobs.collect::<Result<Vec<_>, _>>()?;
+            self.engine
+                .announce(&PlannedEffects::of(&jobs).effects)
+                .await
+                .map_err(SendError::from)?;
+        }
+        let first = self.get(&given).await?;
+        let (status, mut other_text) = (first.status, None);
+        if status == 200 {
+            let text = first.text?;
+            if source::is_known(&text) {
+                return Ok(Download {
+                    text,
+                    url: self.written.to_owned(),
+                    api: None,
+                });
+            }
+            if let Some(found) = self.behind(&given, &first.url, &text).await? {
+                // A viewer elsewhere may be a site of its own, apart from the API.
+                return Ok(Download {
+                    api: is_loopback(&given).then(|| origin_of(&given)),
+                    ..found
+                });
+            }
+            other_text = Some(text).filter(|text| !text.trim_start().starts_with('<'));
+        }
+        for url in &usual {
+            if let Some(found) = self.try_usual(url).await? {
+                return Ok(Download {
+                    api: Some(given),
+                    ..found
+                });
+            }
+        }
+        match other_text {
+            // Its reader says best what is wrong with it.
+            Some(text) if !guesses => Ok(Download {
+                text,
+                url: self.written.to_owned(),
+                api: None,
+            }),
+            _ => Err(self.not_found(status, usual.len())),
+        }
+    }
+
+    fn not_found(&self, status: u16, guessed: usize) -> ImportError {
+        let mut problem = match status {
+            200 if guessed == 0 => {
+                "the server sent a web page, such as a sign-in page, in place of the document"
+                    .to_owned()
+            }
+            200 => {
+                "the server sent something else than a document, such as a sign-in page".to_owned()
+            }
+            _ => format!("the server answered with status {status}"),
+        };
+        if guessed > 0 {
+            problem +=
+                &format!(", and none of the {guessed} usual places there has an OpenAPI document");
+        }
+        problem += &match self.refusal {
+            Some(status) => format!(
+                "; it asks for credentials ({status}), so send a header such as Authorization"
+            ),
+            None => {
+                "; give the document's own address, or save the file and import that".to_owned()
+            }
+        };
+        ImportError::invalid(&source::shown(self.written), problem)
+    }
+
+    fn usual_addresses(&self) -> Vec<Url> {
+        let mut below = self.given.clone();
+        below.set_path(&format!("{}/", self.given.path().trim_end_matches('/')));
+        let mut seen = HashSet::from([self.given.clone()]);
+        let is_page = below.path().contains(".htm");
+        let bases = [(!is_page).then_some(below), Some(origin_of(&self.given))];
+        let all = bases
+            .into_iter()
+            .flatten()
+            .flat_map(|base| USUAL_PATHS.map(|path| base.join(path).ok()));
+        all.flatten()
+            .filter(|url| seen.insert(url.clone()))
+            .collect()
+    }
+
+    async fn try_usual(&mut self, url: &Url) -> Result<Option<Download>, ImportError> {
+        match self.text_at(url).await? {
+            Some((_, text)) if source::is_spec(&text) => Ok(Some(download(text, url))),
+            Some((page, text)) if text.trim_start().starts_with('<') => {
+                self.behind(url, &page, &text).await
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// The document that the page at `asked`, which ended up at `page`, holds or names, also by way
+    /// of its scripts and settings.
+    async fn behind(
+        &mut self,
+        asked: &Url,
+        page: &Url,
+        text: &str,
+    ) -> Result<Option<Download>, ImportError> {
+        let embedded = |text: &str| {
+            viewer::embedded(text)
+                .find(|it| source::is_spec(it))
+                .map(|it| download(it.to_owned(), asked))
+        };
+        if let Some(found) = embedded(text) {
+            return Ok(Some(found));
+        }
+        let mut waiting = VecDeque::from(viewer::addresses(page, text));
+        while let Some(url) = waiting.pop_front().filter(|_| self.followed < MAX_FOLLOWED) {
+            self.followed += usize::from(!self.tried.contains(&url));
+            let Some((_, text)) = self.text_at(&url).await? else {
+                continue;
+            };
+            if source::is_spec(&text) {
+                return Ok(Some(download(text, &url)));
+            } else if let Some(found) = embedded(&text) {
+                return Ok(Some(found));
+            }
+            waiting.extend(viewer::addresses(page, &text));
+        }
+        Ok(None)
+    }
+
+    /// The text at an address that has not been tried, if there is any. Only a refusal ends the search.
+    async fn text_at(&mut self, url: &Url) -> Result<Option<(Url, String)>, ImportError> {
+        if self.tried.contains(url) {
+            return Ok(None);
+        }
+        match self.get(url).await {
+            Ok(Answer {
+                status: 200,
+                url,
+                text: Ok(text),
+            }) => Ok(Some((url, text))),
+            Err(error @ ImportError::Send(SendError::Refused(_))) => Err(error),
+            _ => Ok(None),
+        }
+    }
+
+    fn request(&self, url: &Url) -> SendSpec {
+        let mut request = Request::http("Import", "GET", literal(url.as_str()));
+        if url.origin() == self.given.origin() {
+            request.headers = self.headers.to_vec();
+        }
+        SendSpec::unsaved(request)
+    }
+
+    async fn get(&mut self, url: &Url) -> Result<Answer, ImportError> {
+        self.tried.insert(url.clone());
+        let exchange = self.engine.send(self.request(url)).await?;
+        let (response, name) = (
+            self.engine.unmasked(&exchange.handle)?,
+            source::shown(url.as_str()),
+        );
+        if matches!(response.status, 401 | 403) {
+            self.refusal.get_or_insert(response.status);
+        }
+        let text = match response.body.bytes() {
+            Ok(bytes) => decode_text(&name, &bytes).map_err(ImportError::from),
+            Err(error) => Err(ImportError::invalid(&name, error.to_string())),
+        };
+        Ok(Answer {
+            status: response.status,
+            url: Url::parse(&response.url).unwrap_or_else(|_| url.clone()),
+            text,
+        })
+    }
+}
+
+fn download(text: String, url: &Url) -> Download {
+    Download {
+        text,
+        url: url.to_string(),
+        api: None,
+    }
+}
+
+fn origin_of(url: &Url) -> Url {
+    url.join("/").unwrap_or_else(|_| url.clone())
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
