@@ -70,6 +70,20 @@ impl ResolvedRequest {
         }
     }
 
+    /// Adds the variables of `folder` and of those above it, and nothing else of theirs.
+    pub fn see_variables_of(
+        &mut self,
+        workspace: &Workspace,
+        folder: &ItemPath,
+    ) -> Result<(), WorkspaceError> {
+        for path in [folder.clone()].into_iter().chain(folder.ancestors()) {
+            let mut own = Folder::clone(&*workspace.folder(&path)?);
+            (own.auth, own.scripts) = (Auth::Inherit, Scripts::default());
+            self.folders.push((path, Arc::new(own)));
+        }
+        Ok(())
+    }
+
     pub fn environment_slug(&self) -> Option<String> {
         self.environment
             .as_ref()

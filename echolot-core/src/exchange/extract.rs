@@ -81,7 +81,7 @@ pub fn extract(
 
 /// The value that a selector of the user's names in the real response, for an agent's send. It is
 /// marked secret where `redactor` masks it.
-pub(crate) fn extract_for_user(
+fn extract_for_user(
     response: &Response,
     selector: &Selector,
     redactor: &Redactor,
@@ -185,4 +185,18 @@ fn cookie(response: &Response, name: &str, redactor: Option<&Redactor>) -> Found
         }
     }
     Ok(last)
+}
+
+/// One value of a response, for an actor with this `view`. A selector that an agent wrote or fed
+/// looks at the masked view.
+pub(crate) fn extract_as(
+    view: Option<&Redactor>,
+    response: &Response,
+    selector: &Selector,
+    is_agents: bool,
+) -> Result<Extracted, ExtractError> {
+    match view {
+        Some(redactor) if !is_agents => extract_for_user(response, selector, redactor),
+        view => extract(response, selector, view),
+    }
 }

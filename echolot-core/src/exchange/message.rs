@@ -17,6 +17,19 @@ pub struct SentRequest {
     pub body: Body,
 }
 
+impl SentRequest {
+    /// Whether `value` stands in its address, a header or its body, as it is.
+    pub fn holds(&self, value: &str) -> bool {
+        self.url.contains(value) || holds(&self.headers, &self.body, value)
+    }
+}
+
+/// Whether `value` stands in a header or in a body that is in memory.
+pub(crate) fn holds(headers: &Headers, body: &Body, value: &str) -> bool {
+    headers.iter().any(|(_, text)| text.contains(value))
+        || memchr::memmem::find(body.in_memory().unwrap_or_default(), value.as_bytes()).is_some()
+}
+
 /// A complete response. Make one with [`Response::new`], then set the other fields.
 #[derive(Debug, Clone)]
 #[non_exhaustive]

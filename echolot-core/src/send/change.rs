@@ -3,15 +3,17 @@
 use std::sync::Arc;
 
 use crate::effect::Effect;
-use crate::marks::apply_marked;
-use crate::send::{Engine, SendError};
+use crate::marks::{self, apply_marked};
+use crate::secret::{Level, Secret};
+use crate::send::state::EngineState;
+use crate::send::{SendError, permit};
 use crate::workspace::{ChangeSet, WorkspaceError};
 
 /// Changes that may be written. Only [`approve`] makes one.
 struct ApprovedChanges(Arc<ChangeSet>);
 
 /// Writes changes to the workspace, if the gate admits them.
-pub(super) async fn apply(engine: &Engine, changes: ChangeSet) -> Result<(), SendError> {
+pub(super) async fn apply(engine: &EngineState, changes: ChangeSet) -> Result<(), SendError> {
     if changes.is_empty() {
         return Ok(());
     }
@@ -19,19 +21,19 @@ pub(super) async fn apply(engine: &Engine, changes: ChangeSet) -> Result<(), Sen
     Ok(write(engine, approved)?)
 }
 
-async fn approve(engine: &Engine, changes: ChangeSet) -> Result<ApprovedChanges, SendError> {
+async fn approve(engine: &EngineState, changes: ChangeSet) -> Result<ApprovedChanges, SendError> {
     if engine.is_agent() {
         crate::reach::check(engine.workspace(), &changes, engine.redactor())?;
     } else if engine.does_agents_work() {
         crate::reach::refuse_obeyed(engine.workspace(), &changes)?;
     }
     let changes = Arc::new(changes);
-    engine.admit(&Effect::Change(changes.clone())).await?;
+    permit::admit(engine, &Effect::Change(changes.clone())).await?;
     Ok(ApprovedChanges(changes))
 }
 
 fn write(
-    engine: &Engine,
+    engine: &EngineState,
     ApprovedChanges(mut changes): ApprovedChanges,
 ) -> Result<(), WorkspaceError> {
     if engine.does_agents_work() {
@@ -41,7 +43,19 @@ fn write(
     }
     engine.secrets().follow(engine.workspace(), &changes);
     #[cfg(feature = "history")]
-    engine.history().inspect(|history| history.follow(&changes));
-    (engine.actor.gate.as_ref()).inspect(|gate| gate.applied(&changes));
+    (engine.config().history.as_ref()).inspect(|history| history.follow(&changes));
+    permit::gate(engine).inspect(|gate| gate.applied(&changes));
     Ok(())
+}
+
+/// Marks what `changes` and these values of secrets are about to bring in, if that is an agent's work.
+pub(super) fn mark_secrets(
+    engine: &EngineState,
+    changes: &ChangeSet,
+    values: Vec<(Level, String, Secret)>,
+) -> Result<(), WorkspaceError> {
+    if !engine.does_agents_work() {
+        return Ok(());
+    }
+    marks::mark_secrets(&engine.shared.marks, changes, values)
 }

@@ -167,6 +167,14 @@ impl SendError {
         }
     }
 
+    /// Whether the request could not be made of its files and variables, and so was not sent.
+    pub(crate) fn is_in_files(&self) -> bool {
+        matches!(
+            self,
+            Self::Template { .. } | Self::Workspace(_) | Self::Unsupported(_)
+        )
+    }
+
     /// What scripts logged before they kept the request from being sent.
     pub fn logs(&self) -> &[String] {
         match self {
@@ -176,12 +184,12 @@ impl SendError {
     }
 
     #[cfg(feature = "scripts")]
-    pub(in crate::send) fn script(problem: String) -> Self {
+    pub(crate) fn script(problem: String) -> Self {
         let logs = Vec::new();
         Self::Script { problem, logs }
     }
 
-    pub(in crate::send) fn file(path: &Path, error: io::Error) -> Self {
+    pub(crate) fn file(path: &Path, error: io::Error) -> Self {
         Self::File {
             path: path.to_owned(),
             error,

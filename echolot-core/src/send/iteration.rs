@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use crate::lock;
-use crate::send::engine::{Actor, IterationState};
-use crate::send::{Engine, SendContext, SendGroup};
+use crate::send::engine::Engine;
+use crate::send::loaded::LoadedRequest;
+use crate::send::resolve::{Position, SendGroup};
+use crate::send::state::EngineState;
 use crate::template::{Value, ValueKind};
 
 /// The values of one row of a data file.
@@ -17,18 +19,8 @@ pub(crate) struct Row {
     pub typed: HashSet<String>,
 }
 
-/// Where a round stands in its run.
-#[derive(Debug)]
-#[cfg_attr(not(feature = "scripts"), allow(dead_code, reason = "scripts read it"))]
-pub(in crate::send) struct Position {
-    /// From 0.
-    pub index: usize,
-    pub count: usize,
-    pub typed: HashSet<String>,
-}
-
 pub(crate) struct Iteration {
-    engine: Engine,
+    engine: EngineState,
     group: SendGroup,
     values: BTreeMap<String, Value>,
 }
@@ -44,7 +36,7 @@ impl Iteration {
         row: Row,
         apart: bool,
     ) -> Self {
-        let (mut engine, Row { values, typed }) = (engine.clone(), row);
+        let (mut engine, Row { values, typed }) = (engine.state.clone(), row);
         let seed = group.seed.wrapping_add(index as u64);
         let mut own = SendGroup {
             seed,
@@ -59,14 +51,7 @@ impl Iteration {
             ..SendGroup::default()
         };
         if apart {
-            let apart = Some(Arc::new(IterationState {
-                held: Mutex::new(lock(engine.held_values()).clone()),
-                cookies: Mutex::new(lock(engine.jar()).clone()),
-            }));
-            engine.actor = Arc::new(Actor {
-                apart,
-                ..Actor::clone(&engine.actor)
-            });
+            engine = engine.isolated();
         } else {
             own.locals = group.locals.clone();
         }
@@ -78,7 +63,8 @@ impl Iteration {
     }
 
     /// The job for the iteration's `turn`, from 0. Its random values follow from both.
-    pub fn job(&self, mut context: SendContext, turn: usize) -> SendContext {
+    pub fn job(&self, request: LoadedRequest, turn: usize) -> LoadedRequest {
+        let mut context = request.context;
         context.seed = BuildHasherDefault::<DefaultHasher>::default().hash_one((
             context.seed,
             self.group.seed,
@@ -96,7 +82,7 @@ impl Iteration {
                 value.kind = ValueKind::Secret;
             }
         }
-        context
+        LoadedRequest { context }
     }
 
     /// The name that a script last gave to `setNextRequest`; empty for `null`.

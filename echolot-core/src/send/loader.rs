@@ -3,12 +3,16 @@
 use std::sync::Arc;
 
 use crate::resolved::ResolvedRequest;
-use crate::send::{Engine, SendContext, SendError, SendGroup};
+use crate::send::SendError;
+use crate::send::engine::Engine;
+use crate::send::loaded::LoadedRequest;
+use crate::send::resolve::{SendContext, SendGroup};
+use crate::send::state::EngineState;
 use crate::workspace::{ItemPath, WorkspaceError};
 
-/// Makes the jobs of one round.
+/// Loads the requests of one run.
 pub(crate) struct Loader {
-    engine: Engine,
+    engine: EngineState,
     group: SendGroup,
     names_environment: bool,
     /// What the last request inherits, which its neighbours in the folder inherit too.
@@ -25,14 +29,14 @@ impl Loader {
         );
         let last = ResolvedRequest::unsaved(manifest, Arc::default(), environment);
         Ok(Self {
-            engine: engine.clone(),
+            engine: engine.state.clone(),
             group: SendGroup::default(),
             names_environment,
             last,
         })
     }
 
-    pub fn job(&mut self, path: &ItemPath) -> Result<SendContext, SendError> {
+    pub fn job(&mut self, path: &ItemPath) -> Result<LoadedRequest, SendError> {
         let workspace = self.engine.workspace();
         let resolved =
             if self.last.folders.first().map(|(folder, _)| folder) == path.parent().as_ref() {
@@ -45,45 +49,10 @@ impl Loader {
                 self.last = ResolvedRequest::saved(workspace, path, self.last.environment.clone())?;
                 self.last.clone()
             };
-        let context = SendContext::new(self.engine.clone(), resolved, self.group.clone());
-        if self.names_environment {
-            Ok(context)
-        } else {
-            context.in_folder_environment()
+        let mut context = SendContext::new(self.engine.clone(), resolved, self.group.clone());
+        if !self.names_environment {
+            context = context.in_folder_environment()?;
         }
-    }
-}
-
-impl SendContext {
-    /// The job in the environment of its nearest folder that has one. That is never a protected
-    /// environment which the user has not chosen.
-    pub(in crate::send) fn in_folder_environment(mut self) -> Result<Self, SendError> {
-        let mut folders = self.resolved.folders.iter();
-        let own = folders.find_map(|(path, folder)| Some((path, folder.environment.as_ref()?)));
-        let Some((folder, name)) = own.filter(|_| !self.engine.shared.ignores_folder_environments)
-        else {
-            return Ok(self);
-        };
-        let unusable = |problem: String| {
-            SendError::Invalid(format!(
-                "the folder `{folder}` belongs to the environment `{name}`, {problem}"
-            ))
-        };
-        let environment = (!name.is_empty()).then(|| self.engine.workspace().environment(name));
-        let environment = environment.transpose().map_err(|error| {
-            unusable(format!(
-                "but {error}; change `environment` in its _folder.toml, or name one with --env"
-            ))
-        })?;
-        if let Some(it) = environment.as_ref().filter(|it| it.protected)
-            && self.resolved.environment_slug().as_ref() != Some(&it.slug)
-        {
-            return Err(unusable(format!(
-                "which is protected and not the active one; name it with --env {}",
-                it.slug
-            )));
-        }
-        Arc::make_mut(&mut self.resolved).environment = environment;
-        Ok(self)
+        Ok(LoadedRequest { context })
     }
 }

@@ -4,68 +4,57 @@
 //! [`for_agent`](Engine::for_agent) puts a [`Gate`](crate::effect::Gate) before every effect and a
 //! mask over every response.
 //!
-//! A send has stages, each with its own type: a [`SendSpec`] names what to send, a [`SendContext`] has read
-//! the files, preparing fills in the templates, the gate admits the result, and an [`Exchange`] is
-//! what came of it.
+//! A [`SendSpec`] names what to send. It is resolved to a [`LoadedRequest`], and then rendered,
+//! approved, performed, evaluated and recorded (see `pipeline.rs`). An [`Exchange`] is what came of it.
 
-mod access;
-mod announce;
+mod approve;
 mod auth;
-mod authorship;
-mod builder;
-mod capture;
 mod change;
-mod curl;
 mod engine;
 mod error;
-mod issuers;
+mod evaluate;
 mod iteration;
-mod job;
-mod judge;
+mod learn;
+mod loaded;
 mod loader;
-mod network;
+mod oauth;
+mod options;
 mod outcome;
-mod pasted;
-mod pending;
+mod permit;
+mod pipeline;
 mod protocol;
-#[cfg(feature = "history")]
-mod recording;
+mod record;
 mod render;
-mod responses;
+mod resolve;
 #[cfg(feature = "scripts")]
 mod scripts;
-mod series;
-mod serving;
-mod spec;
-mod summary;
-mod variables;
+mod state;
+mod store;
 mod wire;
 
-pub use crate::index::{Endpoint, WorkspaceFact, WorkspaceIndex};
-pub use crate::marks::{AgentMarks, Redirections};
-pub use crate::marks::{TrustStore, Trusted};
-pub use crate::resolved::Inherited;
-pub use announce::PlannedEffects;
-pub use auth::SignIn;
-#[cfg(feature = "scripts")]
-pub(crate) use authorship::may_echo;
-pub use builder::EngineBuilder;
-pub use capture::{CaptureResult, Captured};
-pub use engine::Engine;
+pub use engine::{Engine, EngineBuilder};
 pub use error::SendError;
 pub(crate) use iteration::{Iteration, Row};
-pub(crate) use job::SendContext;
-pub(crate) use job::SendContext as Job;
-pub use job::SendContext as LoadedRequest;
+pub use loaded::{LoadedRequest, PlannedEffects};
 pub(crate) use loader::Loader;
-pub use network::NetworkOptions;
-pub use outcome::{Exchange, Redirect};
-pub use protocol::http::request::is_routine_header;
+pub use options::NetworkOptions;
+pub use outcome::{CaptureResult, Captured, Exchange, Redirect};
 pub(crate) use render::MIN_CREDENTIAL_LENGTH;
 #[cfg(feature = "specs")]
 pub(crate) use render::escape_of;
-pub use serving::Serving;
-pub(crate) use spec::SendGroup as Round;
-pub use spec::{SendGroup, SendSpec};
+pub use resolve::{SendGroup, SendSpec};
+pub use state::{Serving, SignIn};
+pub use wire::is_routine_header;
 #[cfg(feature = "scripts")]
-pub(crate) use variables::stores_secret;
+pub(crate) use {pipeline::SendHooks, resolve::may_echo, store::stores_secret};
+
+pub use crate::index::{Endpoint, WorkspaceFact, WorkspaceIndex};
+pub use crate::marks::{AgentMarks, Redirections, TrustStore, Trusted};
+pub use crate::resolved::Inherited;
+
+/// For the doctests that show what does not compile. No program can make a `Rendered`.
+#[doc(hidden)]
+pub mod stages {
+    pub use super::approve::{Approved, Rendered, approve, perform};
+    pub use super::protocol::Reply;
+}

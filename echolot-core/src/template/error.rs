@@ -46,14 +46,6 @@ pub enum TemplateError {
     /// The [`Scope`](super::Scope) cannot give a response, a request or a file.
     #[error("{0}")]
     Unavailable(String),
-    /// Another request must be sent first. Send it, and render again.
-    #[error("a value needs the response of `{path}`")]
-    NeedsResponse {
-        /// The request, as the token names it.
-        path: String,
-        /// Whether an earlier response will not do.
-        fresh: bool,
-    },
     /// Values refer to each other in a circle.
     #[error("these values refer to each other in a circle: {}; change one of them", chain.join(" → "))]
     Cycle {

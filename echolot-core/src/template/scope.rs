@@ -105,8 +105,7 @@ pub trait Scope {
         None
     }
 
-    /// A value from the response of the request at `path`: data or a secret. Where that request
-    /// must be sent first, the answer is [`TemplateError::NeedsResponse`].
+    /// A value from the response of the request at `path`: data or a secret.
     fn response(
         &self,
         path: &str,

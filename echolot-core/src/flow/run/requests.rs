@@ -16,7 +16,7 @@ use crate::flow::graph::Port;
 use crate::flow::step::Text;
 use crate::flow::value::Packet;
 use crate::secret::is_credential;
-use crate::send::{Exchange, MIN_CREDENTIAL_LENGTH, may_echo};
+use crate::send::{Exchange, MIN_CREDENTIAL_LENGTH, SendHooks, may_echo};
 use crate::template::{Value, ValueKind};
 use crate::workspace::{letters, typo_of};
 
@@ -132,8 +132,12 @@ impl Frame<'_> {
             .iter()
             .filter(|(_, value)| !self.is_from_agent(&value.text));
         let from_user = from_user.map(|(name, _)| name.clone()).collect();
-        let job = lock(&self.running.jobs[path]).next(variables, from_user, observer, secret);
-        let exchange = job.send_announced().await?;
+        let job = lock(&self.running.jobs[path]).next(variables, from_user);
+        let hooks = SendHooks {
+            on_response: Some(observer),
+            source_of: secret.map(str::to_owned),
+        };
+        let exchange = job.send_with(&hooks).await?;
         let real = real
             .get()
             .cloned()

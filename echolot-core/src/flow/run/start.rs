@@ -15,7 +15,7 @@ use crate::flow::value::Packet;
 use crate::flow::{BlockRun, Failure, FlowError, InputType, Plan, Record, Records};
 use crate::run::Usage;
 use crate::secret::Redactor;
-use crate::send::{Engine, Job, Round, SendSpec};
+use crate::send::{Engine, LoadedRequest, SendGroup, SendSpec};
 use crate::workspace::{Content, ItemPath, WorkspaceError, WorkspaceReader};
 
 /// Calls the built-in tools for Tool blocks, under the agent rules.
@@ -74,7 +74,7 @@ pub struct Run<'a> {
 pub(super) struct Running<'a> {
     pub run: Run<'a>,
     /// The requests, as they were when the question was asked.
-    pub jobs: HashMap<ItemPath, Mutex<Job>>,
+    pub jobs: HashMap<ItemPath, Mutex<LoadedRequest>>,
     /// The last response of each request from which a secret is computed.
     pub secret_sources: Mutex<HashMap<ItemPath, Arc<Response>>>,
     /// The variables that each request and its folders name.
@@ -201,12 +201,12 @@ impl<'a> Run<'a> {
         let usages =
             requests().map(|path| Ok((path.clone(), usage_of(self.engine.workspace(), path)?)));
         let usages = usages.collect::<Result<_, WorkspaceError>>()?;
-        let (mut jobs, round) = (HashMap::new(), Round::default());
+        let (mut jobs, round) = (HashMap::new(), SendGroup::default());
         for path in requests() {
             jobs.insert(
                 path.clone(),
                 self.engine
-                    .load(SendSpec::saved(path.clone()).round(&round))?,
+                    .load(SendSpec::saved(path.clone()).group(&round))?,
             );
         }
         if self.engine.is_agent() {
@@ -255,7 +255,7 @@ impl<'a> Run<'a> {
         });
         let preview = ended.map(|output| output.map(|output| running.withheld.value(&output)));
         let record = lock(&running.recorder).finish(preview);
-        running.run.engine.note_flow_run(&record);
+        running.run.engine.note_result(&record);
         Ok(Finished { record, output })
     }
 }

@@ -7,9 +7,8 @@ use sha2::{Digest, Sha256};
 
 use super::fields::Fields;
 use crate::send::SendError;
-use crate::send::protocol::http::request::is_routine_header;
 use crate::send::render::Filler;
-use crate::send::wire::Outgoing;
+use crate::send::wire::{Outgoing, is_routine_header};
 use crate::template::{COMPONENT, sign};
 
 /// The services that sign as S3 does.

@@ -6,7 +6,7 @@ use crate::send::SendError;
 use crate::send::render::Filler;
 
 #[derive(Clone, Copy)]
-pub(super) struct Fields<'a>(pub &'a Map<String, Value>);
+pub(crate) struct Fields<'a>(pub &'a Map<String, Value>);
 
 const FLAGS: [&str; 3] = ["issued-at", "pkce", "secret-base64"];
 const TEXTS: [&str; 18] = [

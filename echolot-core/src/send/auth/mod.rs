@@ -1,31 +1,26 @@
 //! Puts a request's credentials on it.
 
 mod aws;
-mod browser;
+
 #[cfg(feature = "digest")]
 mod digest;
 mod fields;
 mod jwt;
 mod oauth;
-mod tokens;
 
-pub use browser::SignIn;
-pub(super) use oauth::Grant;
-pub(super) use tokens::Tokens;
+pub(super) use fields::Fields;
+pub(super) use oauth::{Grant, needs_person};
 
-use base64::prelude::{BASE64_STANDARD, Engine as _};
 use percent_encoding::percent_decode_str;
 
 use self::aws::AwsKeys;
-use self::fields::Fields;
+
 use crate::exchange::Response;
 use crate::network::address;
 use crate::send::SendError;
-use crate::send::render::Filler;
+use crate::send::render::{AUTHORIZATION, Filler, auth_header, basic, prefixed};
 use crate::send::wire::Outgoing;
 use crate::workspace::{Auth, KeyPlace};
-
-const AUTHORIZATION: &str = "Authorization";
 
 /// What is left to do about auth when the request travels.
 pub(super) enum Pending {
@@ -86,38 +81,21 @@ pub(super) fn apply(
     let in_address = take_from_address(outgoing, filler);
     let own = outgoing.headers.contains(AUTHORIZATION);
     let header = match auth {
-        Auth::Inherit | Auth::None => None,
-        Auth::Basic { .. } | Auth::Bearer { .. } | Auth::OAuth2(_) if own => None,
-        Auth::Basic { username, password } => {
-            let username = filler.text("auth", username)?;
-            let password = filler.credential("password", password)?;
-            Some((AUTHORIZATION.to_owned(), basic(&username, &password)))
-        }
-        Auth::Bearer { token, prefix } => {
-            let (prefix, token) = (
-                filler.text("auth", prefix)?,
-                filler.credential("token", token)?,
-            );
-            Some(prefixed(&prefix, &token))
-        }
-        Auth::ApiKey { name, value, place } => {
+        Auth::ApiKey {
+            name,
+            value,
+            place: KeyPlace::Query,
+        } => {
             let name = filler.text("auth", name)?;
-            match place {
-                KeyPlace::Header if outgoing.headers.contains(&name) => None,
-                KeyPlace::Header => Some((
-                    name.clone(),
-                    filler.credential(&name, value)?.trim().to_owned(),
-                )),
-                KeyPlace::Query => {
-                    address::add_parameter(
-                        &mut outgoing.url,
-                        &name,
-                        &filler.credential(&name, value)?,
-                    );
-                    None
-                }
-            }
+            address::add_parameter(&mut outgoing.url, &name, &filler.credential(&name, value)?);
+            None
         }
+        Auth::Inherit
+        | Auth::None
+        | Auth::Basic { .. }
+        | Auth::Bearer { .. }
+        | Auth::ApiKey { .. } => auth_header(auth, filler, |name| outgoing.headers.contains(name))?,
+        Auth::OAuth2(_) if own => None,
         Auth::OAuth2(settings) => {
             let grant = Grant::new(settings, &outgoing.url, filler.context())?;
             let prefix = filler.text(
@@ -170,45 +148,6 @@ pub(super) fn apply(
         outgoing.headers.push(AUTHORIZATION, value);
     }
     Ok((header.map(|(name, _)| name), pending))
-}
-
-/// The value that `auth` gives the header `name`, if it adds that one.
-pub(super) fn header(
-    auth: &Auth,
-    name: &str,
-    filler: &mut Filler<'_>,
-) -> Result<Option<String>, SendError> {
-    if matches!(auth, Auth::OAuth2(_) | Auth::Other { .. }) {
-        if !name.eq_ignore_ascii_case(AUTHORIZATION) {
-            return Ok(None);
-        }
-        return Err(SendError::Invalid(format!(
-            "{} auth makes its header only when the request goes out",
-            auth.type_name()
-        )));
-    }
-    let mut blank = Outgoing {
-        method: http::Method::GET,
-        url: address::parse("localhost")?,
-        headers: Default::default(),
-        payload: Default::default(),
-    };
-    apply(auth, &mut blank, filler)?;
-    Ok(blank.headers.get(name).map(str::to_owned))
-}
-
-fn prefixed(prefix: &str, token: &str) -> (String, String) {
-    (
-        AUTHORIZATION.to_owned(),
-        format!("{prefix} {}", token.trim()).trim().to_owned(),
-    )
-}
-
-fn basic(username: &str, password: &str) -> String {
-    format!(
-        "Basic {}",
-        BASE64_STANDARD.encode(format!("{username}:{password}"))
-    )
 }
 
 /// Turns the `user:password@` of the address into a header's value.

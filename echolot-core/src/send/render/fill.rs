@@ -1,19 +1,18 @@
 //! Fills in the parts of one request, and keeps track of the secrets that go into them.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use crate::effect::SecretUse;
 use crate::secret::{HIDDEN, Redactor};
+use crate::send::SendError;
 use crate::send::render::RequestScope;
-use crate::send::{SendContext, SendError};
-use crate::template::{Escape, Renderer, TemplateError, Value};
+use crate::send::resolve::SendContext;
+use crate::template::{Escape, Renderer, TemplateError};
 
 /// A shorter credential that is written out in a request would mask ordinary words.
 pub(crate) const MIN_CREDENTIAL_LENGTH: usize = 8;
 
 /// One pass over a request's templates, at one moment.
-pub(in crate::send) struct Filler<'a> {
+pub(crate) struct Filler<'a> {
     sources: &'a RequestScope<'a>,
     renderer: Renderer<'a>,
     uses_time: bool,
@@ -84,8 +83,7 @@ impl<'a> Filler<'a> {
     /// An agent must not choose what is masked, or it could test guesses against a response.
     pub fn learn_credential(&self, name: &str, template: &str, value: &str) {
         let context = self.context();
-        let from_user = !context.engine.is_agent()
-            || (context.resolved.path.is_some() && !template.contains("{{"));
+        let from_user = !context.authorship().may_have_chosen(template);
         if from_user && value.len() >= MIN_CREDENTIAL_LENGTH && !value.contains("{{") {
             context.engine.redactor().learn(name, value);
         }
@@ -94,7 +92,7 @@ impl<'a> Filler<'a> {
     /// The file that `template` names.
     pub fn file(&mut self, template: &str) -> Result<PathBuf, SendError> {
         let path = self.text("file", template)?;
-        Ok(self.sources.locate_file(&path)?)
+        Ok(self.context().access().file(&path)?)
     }
 
     /// The time, which makes the request one to fill in again after a question.
@@ -109,15 +107,5 @@ impl<'a> Filler<'a> {
 
     pub fn uses_time(&self) -> bool {
         self.uses_time
-    }
-
-    /// The values that were filled in so far.
-    pub fn values(&self) -> BTreeMap<String, Value> {
-        self.sources.values()
-    }
-
-    /// The secrets that were filled in so far.
-    pub fn secrets(&self) -> Vec<SecretUse> {
-        self.sources.secrets()
     }
 }

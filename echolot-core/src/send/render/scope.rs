@@ -2,30 +2,30 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::PathBuf;
+
 use std::sync::Arc;
 
+use super::EarlierSends;
 use crate::body::Body;
 use crate::effect::SecretUse;
-use crate::exchange::Selector;
+use crate::exchange::{Selector, extract_as};
 use crate::lock;
 use crate::marks::{Written, place_of};
 use crate::resolved::ResolvedRequest;
 use crate::secret::{Masking, is_credential, is_credential_header};
-use crate::send::authorship::may_echo;
-use crate::send::pending::Pending;
 use crate::send::render::{Filler, MIN_CREDENTIAL_LENGTH};
-use crate::send::variables::Found;
-use crate::send::{SendContext, SendError, auth};
+use crate::send::resolve::SendContext;
+use crate::send::state::Found;
+use crate::send::{SendError, permit};
 use crate::template::{Escape, Freshness, RequestPart, Scope, TemplateError, Value, ValueKind};
-use crate::workspace::{Http, ItemPath, RequestBody, RequestKind, Syntax, WorkspaceError};
+use crate::workspace::{Http, ItemPath, RequestBody, RequestKind, Syntax};
 
-/// Answers the renderer for one job. It gives the same answers when the request is filled in again
+/// Answers the renderer for one send. It gives the same answers when the request is filled in again
 /// after a question, whatever happened in between.
-pub(in crate::send) struct RequestScope<'a> {
+pub(crate) struct RequestScope<'a> {
     pub context: &'a SendContext,
     mode: Mode,
-    pending: Option<&'a Pending>,
+    earlier: Option<&'a EarlierSends>,
     /// Whether it fills in an auth for `$requestHeader`.
     in_auth: bool,
     notes: RefCell<Notes>,
@@ -48,8 +48,19 @@ struct Notes {
     secrets: BTreeSet<SecretUse>,
     secret_values: HashMap<String, Value>,
     gaps: Gaps,
+    /// The request that must be sent before a strict pass can go on.
+    needed: Option<ItemPath>,
     /// Whether an agent wrote the text, or supplied anything that went into it.
     from_agent: bool,
+}
+
+/// What went into a request.
+#[derive(Clone)]
+pub(crate) struct Inputs {
+    pub secrets: Vec<SecretUse>,
+    /// The variables that had a value, and the secrets that came from elsewhere. It is empty unless
+    /// a gate will look at them.
+    pub values: BTreeMap<String, Value>,
 }
 
 /// What a lenient pass found missing.
@@ -99,11 +110,11 @@ impl<'a> RequestScope<'a> {
         let sources = Self {
             context,
             mode: Mode::Strict,
-            pending: None,
+            earlier: None,
             in_auth: false,
             notes: RefCell::default(),
         };
-        for (secret, value) in context.script_changes.iter().flat_map(|it| &it.secrets) {
+        for (secret, value) in &context.carried_secrets {
             sources.noted(&secret.name, value.clone(), secret.environment.clone());
         }
         sources
@@ -116,10 +127,10 @@ impl<'a> RequestScope<'a> {
         }
     }
 
-    /// Treats what is `pending` as missing.
-    pub fn after(self, pending: &'a Pending) -> Self {
-        let pending = Some(pending);
-        Self { pending, ..self }
+    /// Treats what is `earlier` as missing.
+    pub fn after(self, earlier: &'a EarlierSends) -> Self {
+        let earlier = Some(earlier);
+        Self { earlier, ..self }
     }
 
     pub fn settings(context: &'a SendContext) -> Self {
@@ -145,20 +156,31 @@ impl<'a> RequestScope<'a> {
     /// Whether an agent changed the saved request, or the file, at `place`.
     fn agent_changed(&self, place: &str) -> bool {
         self.context
-            .engine
-            .agent_wrote(Written::Content, |marked| marked == place)
+            .authorship()
+            .wrote_at(Written::Content, |marked| marked == place)
     }
 
-    pub fn secrets(&self) -> Vec<SecretUse> {
-        self.notes.borrow().secrets.iter().cloned().collect()
+    #[cfg(feature = "mcp")]
+    pub fn used_secret(&self) -> bool {
+        !self.notes.borrow().secrets.is_empty()
     }
 
-    /// The variables that had a value, and the secrets that came from elsewhere.
-    pub fn values(&self) -> BTreeMap<String, Value> {
+    /// What was filled in so far.
+    pub fn inputs(&self) -> Inputs {
         let notes = self.notes.borrow();
-        let all = notes.variables.iter().chain(&notes.secret_values);
-        all.map(|(name, value)| (name.clone(), value.clone()))
-            .collect()
+        let is_shown = permit::gate(&self.context.engine).is_some();
+        let values = (notes.variables.iter().chain(&notes.secret_values)).take_while(|_| is_shown);
+        Inputs {
+            secrets: notes.secrets.iter().cloned().collect(),
+            values: values
+                .map(|(name, value)| (name.clone(), value.clone()))
+                .collect(),
+        }
+    }
+
+    /// The request whose response the last pass stopped at, if that can be fetched.
+    pub fn take_needed(&self) -> Option<ItemPath> {
+        self.notes.borrow_mut().needed.take()
     }
 
     pub fn into_gaps(self) -> Gaps {
@@ -170,54 +192,35 @@ impl<'a> RequestScope<'a> {
         !self.notes.borrow().files.is_empty()
     }
 
-    /// A path that is absolute or relative to the workspace. An agent reaches only the visible
-    /// files inside it, and the user those inside and what they have allowed.
-    pub fn locate_file(&self, path: &str) -> Result<PathBuf, WorkspaceError> {
-        let workspace = self.context.engine.workspace();
-        if !self.context.engine.is_agent() {
-            return self.context.users_file(path);
-        }
-        let real = workspace.confine(path)?;
-        if workspace
-            .relative(&real)?
-            .split('/')
-            .any(|part| part.starts_with('.'))
-        {
-            return Err(WorkspaceError::BadPath {
-                path: path.to_owned(),
-                problem: "an agent may not read hidden files",
-            });
-        }
-        Ok(real)
-    }
-
     fn look_up(
         &self,
         resolved: &ResolvedRequest,
         name: &str,
     ) -> Result<Option<Value>, TemplateError> {
-        if self
-            .context
-            .series
-            .as_ref()
-            .is_some_and(|series| series.gaps.contains(name))
-        {
+        let late = self.context.late_variables.as_ref();
+        if late.is_some_and(|late| late.missing.contains(name)) {
             return Ok(None);
         }
         let context = self.context;
         let value_of = |found: Found| {
-            self.note_agent(context.agent_supplied(name, &found));
+            self.note_agent(context.authorship().supplied(name, &found));
             (found.value, found.environment)
         };
         let found = match context.own(name) {
-            _ if self.mode == Mode::Settings => context.engine.look_up_saved(resolved, name)?,
+            _ if self.mode == Mode::Settings => {
+                context.engine.variables.find_saved(resolved, name)?
+            }
             Some(found) => Some(value_of(found)),
-            None => (context.engine.find(resolved, name, None)?.map(value_of))
-                .map(|(value, environment)| (guarded(name, value), environment)),
+            None => (context
+                .engine
+                .variables
+                .find(resolved, name, None)?
+                .map(value_of))
+            .map(|(value, environment)| (guarded(name, value), environment)),
         };
         // A secret shows as its mask, whatever its value will be.
-        let is_pending = (self.pending).is_some_and(|it| it.setter_of(context, name).is_some());
-        let found = found.filter(|(value, _)| value.is_secret() || !is_pending);
+        let is_replaced = (self.earlier).is_some_and(|it| it.setter_of(context, name).is_some());
+        let found = found.filter(|(value, _)| value.is_secret() || !is_replaced);
         Ok(found.map(|(value, environment)| self.noted(name, value, environment)))
     }
 
@@ -236,7 +239,7 @@ impl<'a> RequestScope<'a> {
         value
     }
 
-    /// The saved request at `path`, in this job's environment.
+    /// The saved request at `path`, in this send's environment.
     fn resolve_other(&self, path: &str) -> Result<ResolvedRequest, TemplateError> {
         let workspace = self.context.engine.workspace();
         let path = workspace.locate_request(path).map_err(unavailable)?;
@@ -268,11 +271,12 @@ impl<'a> RequestScope<'a> {
         let inner = RequestScope {
             context: &context,
             mode: self.mode,
-            pending: self.pending,
+            earlier: self.earlier,
             in_auth: true,
             notes: RefCell::default(),
         };
-        let text = auth::header(resolved.auth(), name, &mut Filler::new(&inner));
+        let text = super::auth_header::value_of(resolved.auth(), name, &mut Filler::new(&inner));
+        self.notes.borrow_mut().needed = inner.take_needed();
         let text = text.map_err(|error| match error {
             SendError::Template { error, .. } => *error,
             other => unavailable(other),
@@ -282,7 +286,7 @@ impl<'a> RequestScope<'a> {
         // The header becomes a secret, and an agent must not choose what is masked.
         let may_be_chosen =
             used.secrets.is_empty() && (resolved.path.is_none() || !used.variables.is_empty());
-        if text.is_some() && is_known && may_be_chosen && context.engine.is_agent() {
+        if text.is_some() && is_known && may_be_chosen && context.engine.view().is_some() {
             return Err(unavailable(format!(
                 "for an agent, `{name}` can be taken only from an auth that uses a secret"
             )));
@@ -325,10 +329,11 @@ impl<'a> RequestScope<'a> {
             Freshness::Latest => unavailable(format!(
                 "`{path}` has no response in this session; send it first"
             )),
-            _ => TemplateError::NeedsResponse {
-                path: path.into(),
-                fresh: freshness == Freshness::Fresh,
-            },
+            _ => {
+                let problem = format!("a value needs the response of `{path}`");
+                self.notes.borrow_mut().needed.get_or_insert(path);
+                unavailable(problem)
+            }
         })
     }
 }
@@ -418,7 +423,7 @@ impl Scope for RequestScope<'_> {
         if let Some(value) = self.notes.borrow().responses.get(&key) {
             return Ok(value.clone());
         }
-        if freshness != Freshness::Fresh && self.pending.is_some_and(|it| it.has_response(&key.0)) {
+        if freshness != Freshness::Fresh && self.earlier.is_some_and(|it| it.has_response(&key.0)) {
             return self.missing_response(key.0, Freshness::Latest);
         }
         let in_round = lock(&group.responses).get(&key.0).cloned();
@@ -431,21 +436,20 @@ impl Scope for RequestScope<'_> {
         let Some(exchange) = exchange else {
             return self.missing_response(key.0, freshness);
         };
-        let is_agents = self.used_agents_value() || self.context.agent_wrote(Written::Content);
-        let found = self
-            .context
-            .extract(&exchange.response, selector, is_agents)
-            .map_err(|error| {
+        let is_agents =
+            self.used_agents_value() || self.context.authorship().wrote(Written::Content);
+        let found = extract_as(engine.view(), &exchange.response, selector, is_agents).map_err(
+            |error| {
                 unavailable(format!(
                     "in the response of `{path}` (status {}): {error}",
                     exchange.response.status
                 ))
-            })?;
-        let is_echo = engine.is_agent()
-            && exchange
-                .variables
-                .values()
-                .any(|given| may_echo(&found.text, given));
+            },
+        )?;
+        let is_echo = self
+            .context
+            .authorship()
+            .echoed(&found.text, &exchange.variables);
         self.note_agent(is_echo || self.agent_changed(&format!("requests/{}", key.0)));
         let value = if found.secret || engine.redactor().holds_secret(&found.text) {
             Value::secret(found.text)
@@ -498,7 +502,7 @@ impl Scope for RequestScope<'_> {
                     let added = added.ok_or_else(|| missing(&format!("header `{name}`")))?;
                     return Ok((added, Escape::None));
                 };
-                let is_agents = engine.is_agent() && resolved.path.is_none();
+                let is_agents = self.context.authorship().typed(resolved);
                 if is_credential_header(name) && !text.contains("{{") && !is_agents {
                     return Ok((self.noted(name, Value::secret(text), None), Escape::None));
                 }
@@ -530,7 +534,7 @@ impl Scope for RequestScope<'_> {
         if let Some(bytes) = self.notes.borrow().files.get(path) {
             return Ok(bytes.clone());
         }
-        let real = self.locate_file(path).map_err(unavailable)?;
+        let real = self.context.access().file(path).map_err(unavailable)?;
         let file = self.context.engine.workspace().relative(&real);
         self.note_agent(file.is_ok_and(|file| self.agent_changed(place_of(&file))));
         let unreadable = |error| unavailable(format!("{path}: {error}"));
@@ -550,19 +554,17 @@ impl Scope for RequestScope<'_> {
 
     /// No agent can change the proxy or the certificates, so these are the same for it.
     fn allow_process_variable(&self, name: &str) -> Result<(), TemplateError> {
-        if self.context.engine.is_agent() && self.mode != Mode::Settings {
-            return Err(unavailable(format!(
-                "an agent cannot read the process variable `{name}`; the user can put its value in a variable or a secret of the workspace"
-            )));
+        if self.mode != Mode::Settings {
+            self.context.access().check_process_variable(name)?;
         }
         let value = self.process_variable(name).unwrap_or_default();
-        self.context.check_process_variable(name, &value)
+        self.context.access().check_credential(name, &value)
     }
 
     fn process_variable(&self, name: &str) -> Option<String> {
         self.context
             .engine
-            .shared
+            .config()
             .process_variables
             .get(name)
             .cloned()

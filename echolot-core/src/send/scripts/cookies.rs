@@ -9,7 +9,7 @@ use super::shape::vouched;
 use crate::exchange::Headers;
 use crate::lock;
 use crate::network::address;
-use crate::send::SendContext;
+use crate::send::resolve::SendContext;
 
 impl State {
     /// Those that would go to `address` or, without one, to where the response came from.
@@ -19,7 +19,7 @@ impl State {
             address => Some(self.url(context, address)?),
         };
         let environment = context.resolved.environment_slug();
-        let jar = lock(context.engine.jar());
+        let jar = lock(&context.engine.cookies);
         let cookies = url
             .map(|url| jar.matching(&environment, &url))
             .unwrap_or_default();
@@ -43,7 +43,7 @@ impl State {
     }
 
     pub fn clear_cookies(&mut self, context: &SendContext) -> Answer {
-        lock(context.engine.jar()).clear(&context.resolved.environment_slug());
+        lock(&context.engine.cookies).clear(&context.resolved.environment_slug());
         Ok(None)
     }
 
@@ -51,13 +51,13 @@ impl State {
     pub fn set_cookie(&mut self, context: &SendContext, address: &str, line: &str) -> Answer {
         let (url, engine) = (self.url(context, address)?, &context.engine);
         // The gate could not tell which secret a later request carries in that cookie.
-        if engine.is_agent() && !self.taint.secrets().is_empty() {
+        if engine.view().is_some() && !self.taint.secrets().is_empty() {
             return Err("for an agent, a script that has read a secret cannot set a cookie; add a Cookie header to the request".into());
         }
         self.taint.learn_derived(line);
         let headers = Headers::from_iter([("set-cookie", line)]);
         let environment = context.resolved.environment_slug();
-        lock(engine.jar()).keep(&environment, &url, &headers);
+        lock(&engine.cookies).keep(&environment, &url, &headers);
         engine
             .redactor()
             .learn_from_response(headers.iter(), b"", |_| false);
@@ -66,7 +66,7 @@ impl State {
 
     pub fn unset_cookie(&mut self, context: &SendContext, address: &str, name: &str) -> Answer {
         let url = self.url(context, address)?;
-        lock(context.engine.jar()).forget(&context.resolved.environment_slug(), &url, name);
+        lock(&context.engine.cookies).forget(&context.resolved.environment_slug(), &url, name);
         Ok(None)
     }
 

@@ -16,8 +16,8 @@ use crate::exchange::{Response, SentRequest};
 use crate::lock;
 use crate::resolved::{Phase, ResolvedRequest};
 use crate::script::{Host, Outcome};
-use crate::send::job::ScriptChanges;
-use crate::send::{SendContext, SendError};
+use crate::send::SendError;
+use crate::send::resolve::{AnnouncedAs, SendContext};
 use crate::workspace::{Pair, Request, RequestKind};
 
 /// The largest body that a script can read.
@@ -244,10 +244,9 @@ impl State {
             };
         }
         let mut changed = context.with_request(request);
-        changed.script_changes = Some(Arc::new(ScriptChanges {
-            announced: (!reshaped).then(|| context.resolved.request.clone()),
-            secrets: self.taint.secrets(),
-        }));
+        changed.announced_as =
+            (!reshaped).then(|| AnnouncedAs::Request(context.resolved.request.clone()));
+        changed.carried_secrets = self.taint.secrets();
         self.trail.changed = Some(changed);
         Ok(None)
     }
@@ -281,10 +280,7 @@ impl State {
             event.context.group.clone(),
         );
         context.variables.clone_from(&event.context.variables);
-        context.script_changes = Some(Arc::new(ScriptChanges {
-            announced: None,
-            secrets: self.taint.secrets(),
-        }));
+        context.carried_secrets = self.taint.secrets();
 
         let (reply, answer) = mpsc::channel();
         let send = Outside::Send(Box::new(context), reply);

@@ -8,7 +8,6 @@ mod taint;
 mod variables;
 mod xml;
 
-use std::borrow::Cow;
 use std::sync::{Arc, Mutex};
 
 use tokio::sync::mpsc;
@@ -18,10 +17,12 @@ use crate::check::CheckResult;
 use crate::effect::SendCause;
 use crate::exchange::{Response, SentRequest};
 use crate::lock;
-use crate::resolved::{Phase, ResolvedRequest};
+use crate::resolved::Phase;
 use crate::script::{Kept, Script};
-use crate::send::protocol::http::transfer::Reply;
-use crate::send::{Exchange, SendContext, SendError};
+use crate::send::approve::{Prepare, perform};
+use crate::send::outcome::Exchange;
+use crate::send::resolve::SendContext;
+use crate::send::{SendError, record};
 
 /// What the scripts of one event did.
 #[derive(Default)]
@@ -60,46 +61,52 @@ impl Stage {
     }
 }
 
-impl SendContext {
-    /// Pre-request scripts, the send, captures, test scripts and checks, in this order. Nothing is
-    /// recorded before the test scripts have said which values are secret.
-    pub(super) async fn send_scripted(&self) -> Result<Arc<Exchange>, SendError> {
-        self.check_scripts_are_known()?;
-        self.engine.learn_supplied(&self.resolved);
-        let mut stage = None;
-        let mut before = self.run_event(Phase::Pre, None, &mut stage).await;
-        match before.problem {
-            Some(SendError::Script { problem, .. }) => {
-                let logs = before.logs;
-                return Err(SendError::Script { problem, logs });
-            }
-            Some(error) => return Err(error),
-            None if before.skip => {
-                let Trail { checks, logs, .. } = before;
-                return Err(SendError::Skipped { checks, logs });
-            }
-            None => {}
+/// The scripts of one send, with what they keep from before the request to after it.
+pub(super) struct Scripts<'a> {
+    context: &'a SendContext,
+    prepare: Prepare,
+    stage: Option<Stage>,
+    before: Option<Box<Trail>>,
+}
+
+impl<'a> Scripts<'a> {
+    pub fn new(context: &'a SendContext, prepare: Prepare) -> Self {
+        Self {
+            context,
+            prepare,
+            stage: None,
+            before: None,
         }
-        let (context, reply) = match (&self.resolved.request.kind, &before.changed) {
-            #[cfg(feature = "mcp")]
-            (crate::workspace::RequestKind::Mcp(call), _) => {
-                let (context, reply) = Box::pin(self.mcp_journey(call)).await?;
-                (Cow::Owned(context), reply)
-            }
-            (_, changed) => {
-                let context = changed.as_ref().unwrap_or(self);
-                (
-                    Cow::Borrowed(self),
-                    context.reply(SendCause::Request).await?,
-                )
-            }
+    }
+
+    /// Runs the pre-request scripts, and gives the request if they changed it.
+    pub async fn pre_request(&mut self) -> Result<Option<Box<SendContext>>, SendError> {
+        if !self.context.resolved.has_scripts() {
+            return Ok(None);
+        }
+        self.check_are_known()?;
+        let mut before = Box::new(Box::pin(self.run_event(Phase::Pre, None)).await);
+        match before.problem.take() {
+            Some(SendError::Script { problem, .. }) => Err(SendError::Script {
+                problem,
+                logs: before.logs,
+            }),
+            Some(error) => Err(error),
+            None if before.skip => Err(SendError::Skipped {
+                checks: before.checks,
+                logs: before.logs,
+            }),
+            None => Ok(self.before.insert(before).changed.take().map(Box::new)),
+        }
+    }
+
+    /// Runs the test scripts, and adds the tests and logs of all scripts to `exchange`.
+    pub async fn test(&mut self, exchange: &mut Exchange) {
+        let Some(mut before) = self.before.take() else {
+            return;
         };
-        let large = reply.is_large();
-        let mut exchange = context
-            .aside(large, move |context| context.captured(reply))
-            .await?;
         let seen = (exchange.sent.clone(), exchange.response.clone());
-        let mut after = self.run_event(Phase::Test, Some(seen), &mut stage).await;
+        let mut after = Box::pin(self.run_event(Phase::Test, Some(seen))).await;
         let broken = after.problem.map(|error| match error {
             SendError::Script { problem, .. } => problem,
             other => other.to_string(),
@@ -112,22 +119,13 @@ impl SendContext {
         before.checks.append(&mut after.checks);
         exchange.checks = before.checks;
         exchange.skipped_tests = [before.skipped_tests, after.skipped_tests].concat();
-        exchange.logs = [before.logs, exchange.logs, after.logs].concat();
-        context
-            .aside(large, move |context| context.conclude(exchange))
-            .await?
+        exchange.logs = [before.logs, std::mem::take(&mut exchange.logs), after.logs].concat();
     }
 
-    /// An agent with tools of its own can write files, so it runs only the code that was there first.
-    fn check_scripts_are_known(&self) -> Result<(), SendError> {
-        if !self.engine.is_agent() {
-            return Ok(());
-        }
-        let is_known = |code: &str| self.engine.shared.marks.had_script(code);
-        let mut scripts = [Phase::Pre, Phase::Test]
-            .into_iter()
-            .flat_map(|phase| self.resolved.scripts(phase));
-        match scripts.find(|(_, code)| !is_known(code)) {
+    fn check_are_known(&self) -> Result<(), SendError> {
+        let phases = [Phase::Pre, Phase::Test].into_iter();
+        let mut scripts = phases.flat_map(|phase| self.context.resolved.scripts(phase));
+        match scripts.find(|(_, code)| !self.context.access().may_run_script(code)) {
             Some((file, _)) => Err(SendError::script(format!(
                 "{file} was written or changed after this session began, and runs for an agent only in a new session"
             ))),
@@ -136,12 +134,12 @@ impl SendContext {
     }
 
     async fn run_event(
-        &self,
+        &mut self,
         phase: Phase,
         exchange: Option<(SentRequest, Response)>,
-        stage: &mut Option<Stage>,
     ) -> Trail {
-        let scripts = self.resolved.scripts(phase);
+        let (context, stage) = (self.context, &mut self.stage);
+        let scripts = context.resolved.scripts(phase);
         if scripts.is_empty() {
             return Trail::default();
         }
@@ -149,14 +147,14 @@ impl SendContext {
             scripts.iter().flat_map(|(_, code)| [*code, "\n"]).collect()
         };
         stage.take_if(|stage| stage.kept.is_none());
-        let Stage { event, waits, kept } = stage.get_or_insert_with(|| Stage::new(self));
+        let Stage { event, waits, kept } = stage.get_or_insert_with(|| Stage::new(context));
         lock(&event.state).begin(&joined(&scripts), exchange);
         let mut script = Script::event(phase.event(), &scripts, event.clone());
         if phase == Phase::Pre {
-            script = script.before(joined(&self.resolved.scripts(Phase::Test)));
+            script = script.before(joined(&context.resolved.scripts(Phase::Test)));
         }
         let mut running = std::pin::pin!(script.resume(kept.take()));
-        let (mut journeys, mut refused) = (Vec::new(), None);
+        let (mut replies, mut refused) = (Vec::new(), None);
         let (outcome, left) = loop {
             let (context, waiting) = tokio::select! {
                 ended = &mut running => break ended,
@@ -169,40 +167,23 @@ impl SendContext {
                     }
                 },
             };
-            let reply = Box::pin(context.reply(SendCause::Script)).await;
+            let reply =
+                async { perform((self.prepare)(&context, SendCause::Script).await?).await }.await;
             let answer = reply.as_ref().map(|reply| reply.response.clone());
             // A script that was stopped meanwhile needs no answer.
             let _ = waiting.send(answer.map_err(ToString::to_string));
             match reply {
-                Ok(reply) => journeys.push((context, reply)),
+                Ok(reply) => replies.push((context, reply)),
                 Err(error) if error.refusal().is_some() => refused = Some(error),
                 Err(_) => {}
             }
         };
         *kept = left;
-        let mut trail = lock(&event.state).finish(self, outcome);
+        let mut trail = lock(&event.state).finish(context, outcome);
         trail.problem = refused.or(trail.problem);
-        journeys
-            .iter()
-            .for_each(|(context, reply)| context.record_journey(reply));
-        trail
-    }
-
-    #[cfg_attr(not(feature = "history"), allow(unused_variables))]
-    fn record_journey(&self, reply: &Reply) {
-        #[cfg(feature = "history")]
-        self.record(&reply.sent, Ok(&reply.response), &[]);
-    }
-
-    /// The same job, for another request at the same place.
-    fn with_request(&self, request: crate::workspace::Request) -> Self {
-        let resolved = ResolvedRequest {
-            request: Arc::new(request),
-            ..ResolvedRequest::clone(&self.resolved)
-        };
-        Self {
-            resolved: Arc::new(resolved),
-            ..self.clone()
+        for (context, reply) in &replies {
+            record::history(context, &reply.sent, Ok(&reply.response), &[]);
         }
+        trail
     }
 }

@@ -3,7 +3,7 @@
 use std::path::{Component, Path};
 
 use super::host::{Answer, State};
-use crate::send::SendContext;
+use crate::send::resolve::SendContext;
 use crate::workspace::read_text;
 
 /// The largest file that `require` loads.
@@ -32,8 +32,8 @@ impl State {
                 "{name} is larger than the {limit} MB that require loads"
             ));
         }
-        let file = if !engine.is_agent() {
-            engine.readable(&path.to_string_lossy())
+        let file = if engine.view().is_none() {
+            context.access().workspace_file(&path.to_string_lossy())
         } else if engine.shared.marks.had_file(&found) {
             engine.workspace().confine(&path)
         } else {

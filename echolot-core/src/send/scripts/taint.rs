@@ -10,8 +10,7 @@ use crate::body::Body;
 use crate::effect::SecretUse;
 use crate::exchange::Headers;
 use crate::secret::{MASK, Masking, Redactor};
-use crate::send::Engine;
-use crate::send::variables::Found;
+use crate::send::state::{EngineState, Found};
 use crate::template::Value;
 
 /// A shorter word would mask ordinary text.
@@ -55,10 +54,10 @@ fn is_time(word: &str) -> bool {
 }
 
 impl Taint {
-    pub fn new(engine: &Engine) -> Self {
+    pub fn new(engine: &EngineState) -> Self {
         Self {
             redactor: engine.redactor().clone(),
-            for_agent: engine.is_agent(),
+            for_agent: engine.view().is_some(),
             secrets: Vec::new(),
             handed: Vec::new(),
             local: None,

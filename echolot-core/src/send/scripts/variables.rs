@@ -10,9 +10,9 @@ use super::shape::vouched;
 use crate::lock;
 use crate::resolved::declared;
 use crate::secret::{Level, SecretError, is_credential};
-use crate::send::SendContext;
 use crate::send::render::MIN_CREDENTIAL_LENGTH;
-use crate::send::variables::{Found, Tier};
+use crate::send::resolve::SendContext;
+use crate::send::state::{Found, Tier};
 use crate::template::{Escape, Renderer, Scope, TemplateError, Value, ValueKind};
 use crate::workspace::Variable;
 
@@ -57,13 +57,19 @@ impl State {
                 let mut declarations = levels(context, scope)
                     .filter_map(|(level, variables)| Some((level, declared(variables, name)?)));
                 let found = declarations.next().map(|(level, variable)| {
-                    (context.engine).saved(&context.resolved, &level, variable)
+                    context
+                        .engine
+                        .variables
+                        .saved(&context.resolved, &level, variable)
                 });
                 found.transpose()
             }
-            (_, Some(tier)) => context.engine.find(&context.resolved, name, Some(tier)),
+            (_, Some(tier)) => context
+                .engine
+                .variables
+                .find(&context.resolved, name, Some(tier)),
             (_, None) => context.own(name).map_or_else(
-                || context.engine.find(&context.resolved, name, None),
+                || context.engine.variables.find(&context.resolved, name, None),
                 |it| Ok(Some(it)),
             ),
         };
@@ -79,7 +85,7 @@ impl State {
         };
         if let Some(found) = &mut found {
             // Test scripts give verdicts, so what an agent saved earlier counts for them too.
-            found.steered |= self.exchange.is_some() && context.agent_supplied(name, found);
+            found.steered |= self.exchange.is_some() && context.authorship().supplied(name, found);
             self.taint.variable(name, found);
             if found.value.kind == ValueKind::Plain
                 && !found.steered
@@ -123,11 +129,11 @@ impl State {
                 .resolved
                 .levels()
                 .flat_map(|(_, variables)| variables);
-            let held = lock(context.engine.held_values()).names();
+            let held = context.engine.variables.session().names();
             let candidates = saved.map(|variable| variable.name.clone()).chain(held);
             names.extend(candidates.filter(|name| {
                 matches!(
-                    context.engine.find(&context.resolved, name, only),
+                    context.engine.variables.find(&context.resolved, name, only),
                     Ok(Some(_))
                 )
             }));
@@ -156,7 +162,7 @@ impl State {
         }
         let found = json.map(|json| self.assigned(context, name, json));
         match (tier(scope), found) {
-            (Some(tier), found) => lock(context.engine.held_values()).assign(
+            (Some(tier), found) => context.engine.variables.session().assign(
                 tier,
                 context.resolved.environment_slug(),
                 name,
@@ -207,11 +213,12 @@ impl State {
         if let Some(found) = imported.filter(|it| !it.value.text.starts_with("{{$env(")) {
             return Ok(Some(found.value.text));
         }
-        let value = context.engine.shared.process_variables.get(name);
-        let Some(value) = value.filter(|_| !context.engine.is_agent()) else {
+        let value = context.engine.config().process_variables.get(name);
+        let Some(value) = value.filter(|_| context.access().check_process_variable(name).is_ok())
+        else {
             return Ok(None);
         };
-        let allowed = context.check_process_variable(name, value);
+        let allowed = context.access().check_credential(name, value);
         allowed.map_err(|error| error.to_string())?;
         let kind = if is_credential(name, value) {
             ValueKind::Secret

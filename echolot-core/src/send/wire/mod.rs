@@ -3,6 +3,7 @@
 mod client;
 mod cookies;
 mod events;
+mod headers;
 mod payload;
 mod receive;
 #[cfg(feature = "certificates")]
@@ -14,5 +15,7 @@ pub(super) use client::{Clients, Outgoing, Route};
 pub(super) use cookies::Jar;
 pub(super) use events::Listening;
 
+pub use headers::is_routine_header;
+pub(super) use headers::{ACCEPT, ACCEPT_ENCODING, USER_AGENT};
 pub(super) use payload::Payload;
 pub(super) use receive::{Receiving, receive};

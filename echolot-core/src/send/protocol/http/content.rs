@@ -15,7 +15,7 @@ const ILLEGAL_IN_FORM: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'#').add(b
 
 /// A body, and the `Content-Type` that goes with it.
 #[derive(Default)]
-pub(in crate::send) struct Content {
+pub(crate) struct Content {
     pub payload: Payload,
     pub content_type: Option<String>,
 }
@@ -113,18 +113,18 @@ impl Content {
 }
 
 /// One part of a multipart body, filled in.
-pub(in crate::send) struct Field {
+pub(crate) struct Field {
     pub name: String,
     pub content_type: Option<String>,
     pub value: FieldValue,
 }
 
-pub(in crate::send) enum FieldValue {
+pub(crate) enum FieldValue {
     Text(String),
     File(PathBuf),
 }
 
-pub(in crate::send) fn field(part: &Part, filler: &mut Filler<'_>) -> Result<Field, SendError> {
+pub(crate) fn field(part: &Part, filler: &mut Filler<'_>) -> Result<Field, SendError> {
     Ok(Field {
         name: filler.text("body", &part.name)?,
         content_type: part

@@ -17,7 +17,7 @@ use crate::template::Escape;
 use crate::workspace::{GraphQl, GraphQlTransport, Syntax};
 
 /// A GraphQL call, ready to go into a request.
-pub(in crate::send) struct Call {
+pub(crate) struct Call {
     pub method: Method,
     pub content: Content,
     /// Whether every operation that may run is a query.
@@ -38,7 +38,7 @@ struct Envelope<'a> {
 }
 
 /// With `hash_only`, a persisted query goes without its text.
-pub(in crate::send) fn call(
+pub(crate) fn call(
     graphql: &GraphQl,
     url: &mut Url,
     hash_only: bool,
@@ -105,7 +105,7 @@ pub(in crate::send) fn call(
 }
 
 /// Whether the server asks for the text of a query that it got only the hash of.
-pub(in crate::send) fn wants_query(response: &Response) -> bool {
+pub(crate) fn wants_query(response: &Response) -> bool {
     let text = String::from_utf8_lossy(response.body.in_memory().unwrap_or_default());
     text.contains("PersistedQueryNot") || text.contains("PERSISTED_QUERY_NOT")
 }

@@ -1,7 +1,88 @@
 //! HTTP, and GraphQL over HTTP.
 
-pub(in crate::send) mod content;
-pub(in crate::send) mod graphql;
-pub(in crate::send) mod request;
-pub(in crate::send) mod safety;
-pub(in crate::send) mod transfer;
+mod content;
+mod curl;
+mod graphql;
+mod request;
+mod safety;
+mod transfer;
+
+use async_trait::async_trait;
+
+pub(crate) use self::curl::curl;
+pub(crate) use self::request::HttpRequest;
+use self::transfer::transfer;
+#[cfg(feature = "mcp")]
+pub(super) use self::{request::own_headers, safety::has_override_header};
+use super::{Protocol, RenderedRequest, Reply, send_effect};
+use crate::effect::{Effect, SendCause};
+use crate::exchange::SentRequest;
+use crate::network::address;
+use crate::send::SendError;
+use crate::send::auth::Grant;
+use crate::send::permit::Permit;
+use crate::send::render::RequestScope;
+use crate::send::resolve::SendContext;
+use crate::workspace::RequestKind;
+
+pub(super) struct Http;
+
+impl Protocol for Http {
+    fn handles(&self, kind: &RequestKind) -> bool {
+        matches!(kind, RequestKind::Http(_) | RequestKind::GraphQl(_))
+    }
+
+    fn render(&self, scope: &RequestScope<'_>) -> Result<Box<dyn RenderedRequest>, SendError> {
+        Ok(Box::new(HttpRequest::render(scope)?))
+    }
+}
+
+#[async_trait]
+impl RenderedRequest for HttpRequest {
+    fn sent(&self) -> SentRequest {
+        self.outgoing.described()
+    }
+
+    fn effect(&self, context: &SendContext, cause: SendCause) -> Effect {
+        let (host, inputs) = (address::host(&self.outgoing.url), self.inputs.clone());
+        let mut send = send_effect(context, cause, self.sent(), host, self.safe, inputs);
+        send.safe_at_known_endpoint = !self.always_unsafe
+            && (cause == SendCause::Token || safety::is_query(&self.outgoing.payload));
+        Effect::Send(Box::new(send))
+    }
+
+    fn grant(&self) -> Option<&Grant> {
+        self.auth.grant()
+    }
+
+    fn refresh(&mut self, scope: &RequestScope<'_>) -> Result<(), SendError> {
+        if !self.uses_time {
+            return Ok(());
+        }
+        let renewed = Self::render(scope)?;
+        let (then, now) = (&self.outgoing, &renewed.outgoing);
+        let is_same_send = then.method == now.method
+            && then.url.origin() == now.url.origin()
+            && self.safe == renewed.safe
+            && then.payload.files().eq(now.payload.files());
+        if is_same_send {
+            *self = renewed;
+        }
+        Ok(())
+    }
+
+    async fn perform(
+        mut self: Box<Self>,
+        context: &SendContext,
+        _: &Permit,
+    ) -> Result<Reply, SendError> {
+        if let Some(hash_only) = self.hash_only.take() {
+            let reply = transfer(context, hash_only).await?;
+            // A server that asks for the query has run nothing, so the same operation follows.
+            if !graphql::wants_query(&reply.response) {
+                return Ok(reply);
+            }
+        }
+        transfer(context, self).await
+    }
+}

@@ -1,40 +1,30 @@
 //! From a request's templates to what goes on the wire.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
-use echolot_policy::{Fingerprint, Host};
 use http::Method;
 
 use crate::body::JsonPath;
-use crate::effect::{Effect, EnvironmentUse, SecretUse, SendCause, SendEffect};
-use crate::exchange::{Headers, Selector, SentRequest};
+use crate::exchange::{Headers, Selector};
 use crate::network::address;
-use crate::resolved::ResolvedRequest;
 use crate::secret::find_credentials_in;
-use crate::send::network::Network;
 use crate::send::protocol::http::content::Content;
 use crate::send::protocol::http::{graphql, safety};
-use crate::send::render::{Filler, RequestScope};
-use crate::send::wire::{Listening, Outgoing};
-use crate::send::{SendContext, SendError, auth};
-use crate::template::{Escape, Value};
+use crate::send::protocol::route::Network;
+use crate::send::protocol::{duration, timeout};
+use crate::send::render::{Filler, Inputs, RequestScope};
+use crate::send::wire::{ACCEPT, ACCEPT_ENCODING, Listening, Outgoing, USER_AGENT};
+use crate::send::{SendError, auth};
+use crate::template::Escape;
 use crate::workspace::{Pair, RequestKind, Settings};
 
-pub(in crate::send) const USER_AGENT: (&str, &str) =
-    ("User-Agent", concat!("echolot/", env!("CARGO_PKG_VERSION")));
-const ACCEPT: (&str, &str) = ("Accept", "*/*");
-const ACCEPT_ENCODING: (&str, &str) = ("Accept-Encoding", "gzip, deflate, br, zstd");
-
 /// A request with every template filled in.
-pub(in crate::send) struct HttpRequest {
+pub(crate) struct HttpRequest {
     pub outgoing: Outgoing,
     pub safe: bool,
     /// Whether it has a file in it, or asks to be taken for another method.
     pub always_unsafe: bool,
-    pub secrets: Vec<SecretUse>,
-    /// Empty unless a gate will look at them.
-    values: BTreeMap<String, Value>,
+    pub inputs: Inputs,
     /// Headers that no other origin may get, besides those named like credentials.
     pub private_headers: Vec<String>,
     pub auth: auth::Pending,
@@ -42,27 +32,23 @@ pub(in crate::send) struct HttpRequest {
     pub listening: Listening,
     pub timeout: Duration,
     pub uses_time: bool,
+    /// A persisted GraphQL query without its text, which is tried first.
+    pub hash_only: Option<Box<Self>>,
 }
 
 impl HttpRequest {
-    /// With `hash_only`, a persisted GraphQL query goes without its text.
-    pub fn new(sources: &RequestScope<'_>, hash_only: bool) -> Result<Self, SendError> {
+    pub fn render(scope: &RequestScope<'_>) -> Result<Self, SendError> {
+        let mut request = Self::new(scope, false)?;
+        let kind = &scope.context.resolved.request.kind;
+        if matches!(kind, RequestKind::GraphQl(it) if it.persisted_queries) {
+            request.hash_only = Some(Box::new(Self::new(scope, true)?));
+        }
+        Ok(request)
+    }
+
+    fn new(sources: &RequestScope<'_>, hash_only: bool) -> Result<Self, SendError> {
         let (context, filler) = (sources.context, &mut Filler::new(sources));
         let request = &context.resolved.request;
-        let unsupported = || {
-            SendError::Unsupported(format!(
-                "the request kind `{}`",
-                request.kind.protocol().as_str()
-            ))
-        };
-        if matches!(request.kind, RequestKind::Mcp(_)) && cfg!(not(feature = "mcp")) {
-            return Err(SendError::Unsupported(
-                "an MCP call without the cargo feature `mcp`".into(),
-            ));
-        }
-        if !matches!(request.kind, RequestKind::Http(_) | RequestKind::GraphQl(_)) {
-            return Err(unsupported());
-        }
         let mut url = address::parse(&filler.escaped("url", &request.url, Escape::Url)?)?;
         let (mut headers, mut private_headers) = own_headers(&request.headers, filler)?;
         let (method, content, reads_only) = match &request.kind {
@@ -80,7 +66,13 @@ impl HttpRequest {
                 let call = graphql::call(graphql, &mut url, hash_only, filler)?;
                 (call.method, call.content, call.reads_only)
             }
-            _ => return Err(unsupported()),
+            other => {
+                let kind = other.protocol();
+                return Err(SendError::Unsupported(format!(
+                    "the request kind `{}`",
+                    kind.as_str()
+                )));
+            }
         };
         let is_graphql = matches!(request.kind, RequestKind::GraphQl(_));
         let always_unsafe = safety::has_override_header(&headers)
@@ -89,7 +81,7 @@ impl HttpRequest {
             || sources.has_read_file();
         let has_mutation = || !is_graphql && safety::is_mutation(&content.payload);
         let safe = reads_only && !always_unsafe && !has_mutation();
-        let options = &context.engine.shared.options;
+        let options = &context.engine.config().network;
         frame(&mut headers, &method, &content);
         if !request.settings.raw && !options.raw {
             add_automatic_headers(&mut headers, &content, &request.settings);
@@ -106,15 +98,8 @@ impl HttpRequest {
         for (name, value) in outgoing.headers.iter() {
             Outgoing::header(name, value)?;
         }
-        let (listening, mut secrets, uses_time) =
-            (listening(filler)?, filler.secrets(), filler.uses_time());
-        secrets.extend(auth.grant().map(auth::Grant::secret));
-        let values = if context.engine.is_agent() {
-            filler.values()
-        } else {
-            BTreeMap::new()
-        };
-        crate::send::judge::need_responses(filler)?;
+        let (listening, mut inputs) = (listening(filler)?, sources.inputs());
+        inputs.secrets.extend(auth.grant().map(auth::Grant::secret));
         Ok(Self {
             outgoing,
             safe,
@@ -122,69 +107,12 @@ impl HttpRequest {
             private_headers,
             auth,
             listening,
-            secrets,
-            values,
-            uses_time,
+            inputs,
+            uses_time: filler.uses_time(),
+            hash_only: None,
             network: Network::new(context)?,
-            timeout: duration(request.settings.timeout.unwrap_or(options.timeout)),
+            timeout: timeout(context),
         })
-    }
-
-    pub fn effect(&self, context: &SendContext, cause: SendCause) -> Effect {
-        let (sent, host) = (self.outgoing.described(), address::host(&self.outgoing.url));
-        let (secrets, values) = (self.secrets.clone(), self.values.clone());
-        let mut send = context.send_effect(cause, sent, host, self.safe, secrets, values);
-        send.safe_at_known_endpoint = !self.always_unsafe
-            && (cause == SendCause::Token || safety::is_query(&self.outgoing.payload));
-        Effect::Send(Box::new(send))
-    }
-}
-
-impl SendContext {
-    pub(in crate::send) fn send_effect(
-        &self,
-        cause: SendCause,
-        sent: SentRequest,
-        host: Host,
-        safe: bool,
-        secrets: Vec<SecretUse>,
-        values: BTreeMap<String, Value>,
-    ) -> SendEffect {
-        let ResolvedRequest {
-            path,
-            request,
-            environment,
-            ..
-        } = &*self.resolved;
-        let announced = self
-            .script_changes
-            .as_ref()
-            .and_then(|it| it.announced.as_ref());
-        let request = announced.unwrap_or(request);
-        let definition = format!("{request:?} {:?} {:?}", self.resolved.auth(), cause);
-        let variables = self
-            .variables
-            .iter()
-            .filter(|_| self.series.is_none())
-            .flat_map(|(name, value)| [name.as_str(), value.text.as_str()]);
-        SendEffect {
-            request: path.clone(),
-            cause,
-            sent,
-            host,
-            safe,
-            safe_at_known_endpoint: false,
-            environment: environment.as_ref().map(|environment| EnvironmentUse {
-                slug: environment.slug.clone(),
-                name: environment.name.clone(),
-                protected: environment.protected,
-            }),
-            secrets,
-            values,
-            set_earlier: BTreeMap::new(),
-            definition: Fingerprint::of(variables.chain([definition.as_str()])),
-            repeats: false,
-        }
     }
 }
 
@@ -198,7 +126,7 @@ fn method(text: &str) -> Result<Method, SendError> {
 }
 
 /// The request's own headers, and the names of those that were made from a secret.
-pub(in crate::send) fn own_headers(
+pub(crate) fn own_headers(
     pairs: &[Pair],
     filler: &mut Filler<'_>,
 ) -> Result<(Headers, Vec<String>), SendError> {
@@ -261,20 +189,6 @@ fn add_automatic_headers(headers: &mut Headers, content: &Content, settings: &Se
     }
 }
 
-/// Whether a header is one that the engine adds to any request.
-pub fn is_routine_header(name: &str, value: &str) -> bool {
-    name == "Content-Length" || [USER_AGENT, ACCEPT, ACCEPT_ENCODING].contains(&(name, value))
-}
-
-/// A setting in seconds. Zero and less mean no limit, which is a year here.
-pub(in crate::send) fn duration(seconds: f64) -> Duration {
-    const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
-    let limit = Duration::try_from_secs_f64(seconds)
-        .ok()
-        .filter(|limit| !limit.is_zero());
-    limit.map_or(YEAR, |limit| limit.min(YEAR))
-}
-
 fn listening(filler: &mut Filler<'_>) -> Result<Listening, SendError> {
     let context = filler.context();
     let settings = &context.resolved.request.settings;
@@ -293,7 +207,7 @@ fn listening(filler: &mut Filler<'_>) -> Result<Listening, SendError> {
         limit: duration(
             settings
                 .stream_limit
-                .unwrap_or(context.engine.shared.options.listen),
+                .unwrap_or(context.engine.config().network.listen),
         ),
         after_messages: settings.stop_after_messages,
         when,

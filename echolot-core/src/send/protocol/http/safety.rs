@@ -23,12 +23,12 @@ const OVERRIDE_PARAMETERS: [&str; 4] = [
 const SAFE_METHODS: [&str; 3] = ["GET", "HEAD", "OPTIONS"];
 const UNSAFE_METHODS: [&str; 6] = ["POST", "PUT", "PATCH", "DELETE", "MERGE", "PURGE"];
 
-pub(in crate::send) fn has_override_header(headers: &Headers) -> bool {
+pub(crate) fn has_override_header(headers: &Headers) -> bool {
     OVERRIDE_HEADERS.iter().any(|name| headers.contains(name))
 }
 
 /// Whether the query string names another method, or holds a GraphQL mutation.
-pub(in crate::send) fn query_changes_things(url: &Url) -> bool {
+pub(crate) fn query_changes_things(url: &Url) -> bool {
     url.query_pairs().any(|(name, value)| {
         let is_one_of = |methods: &[&str]| {
             let mut methods = methods.iter();
@@ -49,14 +49,14 @@ pub(in crate::send) fn query_changes_things(url: &Url) -> bool {
 }
 
 /// Whether `body` is a GraphQL request with a mutation in it.
-pub(in crate::send) fn is_mutation(body: &Payload) -> bool {
+pub(crate) fn is_mutation(body: &Payload) -> bool {
     let body = body.preview();
     let body = String::from_utf8_lossy(body.in_memory().unwrap_or_default());
     body.contains("mutation") && documents(&body).iter().any(|it| has_mutation(it))
 }
 
 /// Whether `body` is a GraphQL request of nothing but queries.
-pub(in crate::send) fn is_query(body: &Payload) -> bool {
+pub(crate) fn is_query(body: &Payload) -> bool {
     let body = body.preview();
     let body = String::from_utf8_lossy(body.in_memory().unwrap_or_default());
     consists_of(&body, &["query"])

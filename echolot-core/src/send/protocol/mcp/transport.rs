@@ -9,10 +9,10 @@ use crate::mcp::McpError;
 use crate::network::address;
 use crate::secret::is_credential;
 use crate::send::SendError;
-use crate::send::network::Network;
-use crate::send::protocol::http::request::{USER_AGENT, own_headers};
+use crate::send::protocol::http::own_headers;
+use crate::send::protocol::route::Network;
 use crate::send::render::Filler;
-use crate::send::wire::{Outgoing, Route};
+use crate::send::wire::{Outgoing, Route, USER_AGENT};
 use crate::template::Escape;
 use crate::workspace::{McpServer, McpTransport};
 
@@ -27,6 +27,13 @@ pub(super) enum Transport {
 }
 
 impl Transport {
+    pub fn command(&self) -> Option<&CommandEffect> {
+        match self {
+            Self::Command(command) => Some(command),
+            Self::Http { .. } => None,
+        }
+    }
+
     pub fn new(server: &McpServer, filler: &mut Filler<'_>) -> Result<(Self, Headers), SendError> {
         let context = filler.context();
         let missing = |key: &str| {

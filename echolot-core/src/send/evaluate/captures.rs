@@ -1,0 +1,134 @@
+//! Keeps values of a response in variables.
+
+use std::collections::BTreeMap;
+
+use super::misses::note_miss;
+use crate::body::JsonPath;
+use crate::exchange::{Response, Selector, extract_as};
+use crate::marks::Written;
+use crate::secret::{is_credential, is_credential_name};
+use crate::send::outcome::{CaptureResult, Captured};
+use crate::send::resolve::SendContext;
+use crate::workspace::{Capture, CaptureSource};
+
+const MAX_BODY_BYTES: u64 = 32 << 20;
+
+/// Runs the request's captures, and holds their values for the session.
+pub(super) fn capture(context: &SendContext, response: &Response) -> Vec<CaptureResult> {
+    let enabled = || {
+        context
+            .resolved
+            .request
+            .captures
+            .iter()
+            .filter(|it| it.enabled)
+    };
+    let mut captures: Vec<_> = enabled().enumerate().collect();
+    // Secrets first, so that no other capture can take a piece of one.
+    captures.sort_by_key(|(_, it)| !(is_secret(context, it) || is_credential_name(&it.variable)));
+    let mut results = BTreeMap::new();
+    for (index, capture) in captures {
+        let outcome = value_for(context, capture, response);
+        if let Ok(captured) = &outcome {
+            let agent = context.authorship();
+            let is_agents = agent.wrote(Written::Capture(capture)) || agent.echoes(&captured.value);
+            let mut session = context.engine.variables.session();
+            session.set(captured.clone(), context.engine.redactor());
+            session.note_author(captured, is_agents);
+        }
+        let variable = capture.variable.clone();
+        results.insert(index, CaptureResult { variable, outcome });
+    }
+    let results: Vec<_> = results.into_values().collect();
+    for (capture, result) in enabled().zip(&results) {
+        // Two captures of one variable are two places to look for it.
+        let fills = |it: &CaptureResult| it.variable == capture.variable && it.outcome.is_ok();
+        if let Err(reason) = &result.outcome
+            && !results.iter().any(fills)
+        {
+            note_miss(context, capture, reason);
+        }
+    }
+    results
+}
+
+fn is_secret(context: &SendContext, capture: &Capture) -> bool {
+    let name = &capture.variable;
+    let mut declarations = context
+        .resolved
+        .levels()
+        .flat_map(|(_, variables)| variables);
+    capture.secret || declarations.any(|variable| variable.secret && variable.name == *name)
+}
+
+fn value_for(
+    context: &SendContext,
+    capture: &Capture,
+    response: &Response,
+) -> Result<Captured, String> {
+    if response.status >= 400 {
+        return Err(format!("the status is {}", response.status));
+    }
+    let selector = selector(capture)?;
+    let in_head = matches!(
+        selector,
+        Selector::Header(_) | Selector::Cookie(_) | Selector::Status
+    );
+    if !in_head && response.size > MAX_BODY_BYTES {
+        return Err("the body is larger than 32 MB".to_owned());
+    }
+    let is_agents = context.authorship().wrote(Written::Capture(capture));
+    let found = extract_as(context.engine.view(), response, &selector, is_agents)
+        .map_err(|error| error.to_string())?;
+    Ok(Captured {
+        variable: capture.variable.clone(),
+        secret: found.secret
+            || is_secret(context, capture)
+            || is_credential(&capture.variable, &found.text)
+            || context.engine.redactor().holds_secret(&found.text),
+        value: found.text,
+        scope: capture.scope,
+        environment: context.resolved.environment_slug(),
+    })
+}
+
+impl Capture {
+    /// Finds what keeps it from capturing anything, whatever the response.
+    pub(crate) fn validate(&self) -> Result<(), String> {
+        let judge = || {
+            let name = &self.variable;
+            if name.is_empty() || name.trim() != name || name.contains(['{', '}']) {
+                return Err("write the variable's name without braces or spaces around it".into());
+            }
+            self.from.known()?;
+            match selector(self)? {
+                Selector::Status | Selector::Body => Ok(()),
+                _ if self.path.trim().is_empty() => Err("it needs a `path`".to_owned()),
+                _ if crate::template::has_token(&self.path) => {
+                    Err("variables are not filled into a `path`; use a test script".to_owned())
+                }
+                Selector::JsonPath(path) => {
+                    (JsonPath::parse(path.trim()).map(drop)).map_err(|error| error.to_string())
+                }
+                _ => Ok(()),
+            }
+        };
+        judge().map_err(|problem| format!("capture `{}`: {problem}", self.variable))
+    }
+}
+
+fn selector(capture: &Capture) -> Result<Selector, String> {
+    let path = capture.path.clone();
+    Ok(match capture.from {
+        CaptureSource::Json => Selector::JsonPath(path),
+        CaptureSource::Form => Selector::Form(path),
+        CaptureSource::Xml => Selector::XPath(path),
+        CaptureSource::Header => Selector::Header(path),
+        CaptureSource::Cookie => Selector::Cookie(path),
+        CaptureSource::Status => Selector::Status,
+        CaptureSource::Body => Selector::Body,
+        other => {
+            return Err(format!("capturing from `{other}` is not supported"));
+        }
+    })
+}

@@ -1,0 +1,99 @@
+//! Runs a request's checks on its response.
+
+use crate::check::{self, CheckResult, MaskedResponse, masked_verdict};
+use crate::exchange::Response;
+use crate::marks::Written;
+use crate::send::SendError;
+use crate::send::protocol::ProtocolCheck;
+use crate::send::render::{Filler, RequestScope};
+use crate::send::resolve::SendContext;
+use crate::workspace::{Assertion, Target};
+
+pub(super) struct Checks<'a> {
+    pub context: &'a SendContext,
+    pub protocol: Option<&'a ProtocolCheck>,
+}
+
+impl Checks<'_> {
+    /// The user's checks judge the real response, whoever sends. What an agent wrote or fed is
+    /// judged only where no masked value decides.
+    pub fn all(&self, response: &Response) -> Result<Vec<CheckResult>, SendError> {
+        let view = self.context.engine.view();
+        let seen = view.map(|redactor| response.masked(redactor)).transpose()?;
+        let masked = view
+            .zip(seen.as_deref())
+            .map(|(redactor, seen)| MaskedResponse {
+                real: response,
+                seen,
+                redactor,
+            });
+        let assertions = self.context.resolved.request.assertions.iter();
+        let enabled = assertions.filter(|assertion| assertion.enabled);
+        Ok(enabled
+            .map(|assertion| self.check(assertion, response, masked.as_ref()))
+            .collect())
+    }
+
+    fn check(
+        &self,
+        assertion: &Assertion,
+        response: &Response,
+        masked: Option<&MaskedResponse>,
+    ) -> CheckResult {
+        if let Err(problem) = assertion.check.known() {
+            return CheckResult::broken(assertion, problem);
+        }
+        let mut is_agents = self.context.authorship().wrote(Written::Check(assertion));
+        let mut expected = assertion.expected.clone();
+        if expected.contains("{{") {
+            let sources = RequestScope::new(self.context).written_by_agent(is_agents);
+            expected = match Filler::new(&sources).text("expected", &expected) {
+                Ok(expected) => expected,
+                Err(error) => return CheckResult::broken(assertion, error.to_string()),
+            };
+            is_agents = sources.used_agents_value();
+        }
+        let judge = |response: &Response| self.judge(assertion, &expected, response);
+        let is_spec = |place: &str| place.starts_with("specs/");
+        match (masked, assertion.target) {
+            (None, _) => masked_verdict(response, self.context.engine.redactor(), judge),
+            (Some(masked), Target::Openapi)
+                if self
+                    .context
+                    .authorship()
+                    .wrote_at(Written::Content, is_spec) =>
+            {
+                masked.agents_schema_verdict(assertion, judge)
+            }
+            (Some(masked), target)
+                if !is_agents || matches!(target, Target::Openapi | Target::McpOutputSchema) =>
+            {
+                masked_verdict(response, masked.redactor, judge)
+            }
+            (Some(masked), _) => masked.agents_verdict(assertion, &expected),
+        }
+    }
+
+    fn judge(&self, assertion: &Assertion, expected: &str, response: &Response) -> CheckResult {
+        #[cfg(feature = "specs")]
+        if assertion.target == Target::Openapi {
+            let followed = self
+                .context
+                .resolved
+                .folders
+                .iter()
+                .find_map(|(_, folder)| folder.spec.as_deref());
+            let outcome = self.context.engine.shared.specs.check(
+                self.context.engine.workspace(),
+                &self.context.resolved.request,
+                followed,
+                response,
+            );
+            return CheckResult::of(assertion, outcome);
+        }
+        if let Some(outcome) = self.protocol.and_then(|check| check(assertion, response)) {
+            return CheckResult::of(assertion, outcome);
+        }
+        check::evaluate(assertion, expected, response)
+    }
+}

@@ -1,0 +1,308 @@
+//! Fetches OAuth 2 tokens: client credentials, password, authorization code with PKCE, device code,
+//! and refresh.
+//!
+//! Each call to the authorization server is a request of its own, which passes the gate.
+
+mod browser;
+
+use std::time::Duration;
+
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine as _};
+use echolot_policy::Fingerprint;
+use serde_json::{Map, Value as Json};
+use sha2::{Digest, Sha256};
+
+use self::browser::Callback;
+use crate::effect::{Effect, SendCause};
+use crate::exchange::Response;
+use crate::network::address;
+use crate::send::SendError;
+use crate::send::approve::Prepare;
+use crate::send::auth::{Fields, Grant, needs_person};
+use crate::send::permit::{Permit, check_destination};
+use crate::send::protocol::RenderedRequest;
+use crate::send::protocol::http::HttpRequest;
+use crate::send::render::{AUTHORIZATION, Filler, RequestScope};
+use crate::send::resolve::SendContext;
+use crate::send::state::{SignIn, Token};
+use crate::template;
+
+const SIGN_IN_TIME: Duration = Duration::from_secs(300);
+
+/// A server's answer: its fields, or the `error` code with a message.
+type Answer = Result<Map<String, Json>, (String, String)>;
+
+/// The call that will fetch the token, where that needs no person and none is at hand.
+pub(super) fn announced(grant: &Grant) -> Result<Option<(Fingerprint, Effect)>, SendError> {
+    let call = match grant
+        .context
+        .engine
+        .shared
+        .tokens
+        .get(grant.key)
+        .and_then(|token| token.refresh)
+    {
+        _ if grant.access.is_some() => return Ok(None),
+        Some(refresh) => grant.refresh_call(refresh),
+        None if !needs_person(&grant.settings) => grant.direct_call(),
+        None => return Ok(None),
+    };
+    let prepared = HttpRequest::render(&RequestScope::lenient(&call))?;
+    Ok(Some((
+        grant.key.digest,
+        prepared.effect(&call, SendCause::Token),
+    )))
+}
+
+/// Gets a token, unless another send has got one meanwhile.
+pub(super) async fn fetch(grant: &Grant, prepare: Prepare) -> Result<(), SendError> {
+    TokenClient { grant, prepare }.fetch().await
+}
+
+struct TokenClient<'a> {
+    grant: &'a Grant,
+    prepare: Prepare,
+}
+
+impl TokenClient<'_> {
+    async fn fetch(&self) -> Result<(), SendError> {
+        let engine = &self.grant.context.engine;
+        let _alone = engine.shared.tokens.fetching.lock().await;
+        let old = engine.shared.tokens.get(self.grant.key);
+        if old.as_ref().is_some_and(Token::is_current) {
+            return Ok(());
+        }
+        let refresh = old.and_then(|token| token.refresh);
+        let refreshed = match refresh.clone() {
+            Some(refresh) => self.ask(&self.grant.refresh_call(refresh)).await?.ok(),
+            None => None,
+        };
+        let (fields, kept) = match refreshed {
+            Some(fields) => (fields, refresh),
+            None => (self.obtain().await?, None),
+        };
+        let access = text(&fields, "access_token")
+            .ok_or_else(|| failed("the answer has no access_token"))?;
+        let lifetime = number(&fields, "expires_in").filter(|seconds| *seconds > 1);
+        engine.shared.tokens.keep(
+            self.grant.key,
+            Token::new(access, text(&fields, "refresh_token").or(kept), lifetime),
+        );
+        Ok(())
+    }
+
+    async fn obtain(&self) -> Result<Map<String, Json>, SendError> {
+        let late = |_| failed("nobody signed in within 5 minutes");
+        let answer = match (
+            &*self.grant.settings.grant,
+            self.grant.context.engine.config().sign_in.as_deref(),
+        ) {
+            _ if !needs_person(&self.grant.settings) => self.ask(&self.grant.direct_call()).await?,
+            (_, None) => {
+                let path = self
+                    .grant
+                    .context
+                    .resolved
+                    .path
+                    .as_ref()
+                    .map(ToString::to_string)
+                    .unwrap_or_default();
+                return Err(failed(format!(
+                    "a person must sign in first: run `echolot send {path}` once"
+                )));
+            }
+            ("device-code", Some(person)) => {
+                tokio::time::timeout(SIGN_IN_TIME, self.on_device(person))
+                    .await
+                    .map_err(late)??
+            }
+            (_, Some(person)) => tokio::time::timeout(SIGN_IN_TIME, self.in_browser(person))
+                .await
+                .map_err(late)??,
+        };
+        answer.map_err(|(_, message)| failed(message))
+    }
+
+    async fn in_browser(&self, person: &dyn SignIn) -> Result<Answer, SendError> {
+        let (settings, fields) = (&self.grant.settings, Fields(&self.grant.settings.other));
+        let random = || BASE64_URL_SAFE_NO_PAD.encode(rand::random::<[u8; 32]>());
+        let (state, verifier, pkce) = (random(), random(), fields.flag("pkce", true));
+        let filled = |template: &str| {
+            Filler::new(&RequestScope::new(&self.grant.context)).text("auth", template)
+        };
+        let callback = Callback::open(&filled(fields.template("redirect-uri", ""))?).await?;
+
+        let mut page = address::parse(&filled(fields.template("authorization-url", ""))?)?;
+        let challenge = BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(&verifier));
+        let own = [
+            ("response_type", "code"),
+            ("client_id", &*settings.client_id),
+            ("redirect_uri", &callback.address),
+            ("state", &state),
+        ];
+        let proof = [
+            ("code_challenge", &*challenge),
+            ("code_challenge_method", "S256"),
+        ]
+        .into_iter()
+        .filter(|_| pkce);
+        for (name, value) in own
+            .into_iter()
+            .chain(self.grant.wishes())
+            .chain(proof)
+            .chain(fields.parameters("authorization-parameters"))
+        {
+            address::add_parameter(&mut page, name, &filled(value)?);
+        }
+        let opening = self.grant.call(&template::literal(page.as_str()), [], []);
+        let prepared = HttpRequest::render(&RequestScope::lenient(&opening))?;
+        check_destination(&opening.engine, || {
+            prepared.effect(&opening, SendCause::Token)
+        })?;
+        person.show(page.as_str(), None);
+
+        let query: Map<String, Json> = callback
+            .wait(&state)
+            .await
+            .into_iter()
+            .map(|(name, value)| (name, value.into()))
+            .collect();
+        let Some(code) = text(&query, "code") else {
+            return Ok(Err(refusal(&query, "the sign-in gave no code")));
+        };
+        let secrets = [("code", code)]
+            .into_iter()
+            .chain(pkce.then_some(("code_verifier", verifier)));
+        let plain = [
+            ("grant_type", "authorization_code"),
+            ("redirect_uri", &*callback.address),
+        ];
+        self.ask(&self.grant.call(&settings.token_url, plain, secrets))
+            .await
+    }
+
+    async fn on_device(&self, person: &dyn SignIn) -> Result<Answer, SendError> {
+        let start = Fields(&self.grant.settings.other).template("device-authorization-url", "");
+        let offer = match self
+            .ask(&self.grant.call(start, self.grant.wishes(), []))
+            .await?
+        {
+            Ok(offer) => offer,
+            refused => return Ok(refused),
+        };
+        let page = [
+            "verification_uri_complete",
+            "verification_uri",
+            "verification_url",
+        ]
+        .iter()
+        .find_map(|key| text(&offer, key));
+        let (Some(page), Some(code)) = (page, text(&offer, "device_code")) else {
+            return Err(failed("the answer has no device_code or verification_uri"));
+        };
+        person.show(
+            address::parse(&page)?.as_str(),
+            text(&offer, "user_code").as_deref(),
+        );
+
+        let grant = [("grant_type", "urn:ietf:params:oauth:grant-type:device_code")];
+        let poll = self.grant.call(
+            &self.grant.settings.token_url,
+            grant,
+            [("device_code", code)],
+        );
+        let mut seconds =
+            number(&offer, "interval").map_or(5, |seconds| seconds.clamp(1, 60).unsigned_abs());
+        // The polls repeat one and the same call, which is admitted once.
+        let (_, permit) = (self.prepare)(&poll, SendCause::Token).await?.into_parts();
+        loop {
+            tokio::time::sleep(Duration::from_secs(seconds)).await;
+            let request = Box::new(HttpRequest::render(&RequestScope::new(&poll))?);
+            match self.post(&poll, request, &permit).await? {
+                Err((code, _)) if code == "authorization_pending" => {}
+                Err((code, _)) if code == "slow_down" => seconds += 5,
+                answer => return Ok(answer),
+            }
+        }
+    }
+
+    async fn ask(&self, call: &SendContext) -> Result<Answer, SendError> {
+        let (request, permit) = (self.prepare)(call, SendCause::Token).await?.into_parts();
+        self.post(call, request, &permit).await
+    }
+
+    /// Sends an admitted call. RFC 6749 has Basic credentials percent-encoded, and only some
+    /// servers decode them, so a client that is refused as it is written tries that spelling too.
+    async fn post(
+        &self,
+        call: &SendContext,
+        request: Box<dyn RenderedRequest>,
+        permit: &Permit,
+    ) -> Result<Answer, SendError> {
+        let response = request.perform(call, permit).await?.response;
+        let answer = read(&response)?;
+        let is_refused = (answer.as_ref()).is_err_and(|(code, _)| {
+            response.status == 401 || code == "invalid_client" || code == "unauthorized_client"
+        });
+        let Some(encoded) = self.grant.encoded_basic.as_ref().filter(|_| is_refused) else {
+            return Ok(answer);
+        };
+        let credentials = encoded.trim_start_matches("Basic ");
+        call.engine.redactor().learn("client_secret", credentials);
+        let mut request = Box::new(HttpRequest::render(&RequestScope::new(call))?);
+        let headers = &mut request.outgoing.headers;
+        headers.retain(|name, _| name != AUTHORIZATION);
+        headers.push(AUTHORIZATION, encoded);
+        read(&request.perform(call, permit).await?.response)
+    }
+}
+
+fn read(response: &Response) -> Result<Answer, SendError> {
+    let body = response.body.text()?;
+    let as_form = |_| {
+        form_urlencoded::parse(body.as_bytes())
+            .map(|(name, value)| (name.into(), value.into()))
+            .collect()
+    };
+    let fields: Map<String, Json> = serde_json::from_str(&body).unwrap_or_else(as_form);
+    Ok(if response.status < 300 && !fields.contains_key("error") {
+        Ok(fields)
+    } else {
+        Err(refusal(
+            &fields,
+            &format!("{} answered {}", response.url, response.status),
+        ))
+    })
+}
+
+fn refusal(fields: &Map<String, Json>, what: &str) -> (String, String) {
+    let told = ["error", "error_description"]
+        .iter()
+        .filter_map(|key| text(fields, key));
+    let message = [what.to_owned()]
+        .into_iter()
+        .chain(told)
+        .collect::<Vec<_>>()
+        .join(": ");
+    (text(fields, "error").unwrap_or_default(), message)
+}
+
+fn text(fields: &Map<String, Json>, key: &str) -> Option<String> {
+    fields
+        .get(key)?
+        .as_str()
+        .filter(|text| !text.is_empty())
+        .map(str::to_owned)
+}
+
+/// Some servers write numbers as text.
+fn number(fields: &Map<String, Json>, key: &str) -> Option<i64> {
+    fields
+        .get(key)?
+        .as_i64()
+        .or_else(|| text(fields, key)?.parse().ok())
+}
+
+fn failed(problem: impl std::fmt::Display) -> SendError {
+    SendError::Invalid(format!("no OAuth token: {problem}"))
+}

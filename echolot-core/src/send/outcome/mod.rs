@@ -1,0 +1,162 @@
+//! What came of a send.
+
+mod captured;
+mod summary;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use self::captured::{CaptureResult, Captured};
+use crate::check::{self, CheckResult};
+use crate::exchange::{Response, SentRequest};
+use crate::secret::{Masking, Redactor};
+use crate::send::SendError;
+use crate::workspace::{
+    Assertion, Check, ItemPath, Request, RequestBody, RequestKind, Syntax, Target,
+};
+
+/// A request, its response, and the results of its checks and captures.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Exchange {
+    /// Its name in this session: `r1`, `r2`, … in the order of the responses.
+    pub handle: String,
+    /// The saved request, if it was one.
+    pub path: Option<ItemPath>,
+    /// The request as it was written, with its `{{variables}}`.
+    pub request: Arc<Request>,
+    /// The plain variables that were set for this send alone, as templates.
+    pub variables: BTreeMap<String, String>,
+    /// The slug of the environment.
+    pub environment: Option<String>,
+    /// The request as it first went out.
+    pub sent: SentRequest,
+    /// The redirects that were followed.
+    pub redirects: Vec<Redirect>,
+    /// The last response.
+    pub response: Response,
+    /// The tests of its scripts, then the enabled checks, in order.
+    pub checks: Vec<CheckResult>,
+    /// The names of the tests that its scripts declared and did not run.
+    pub skipped_tests: Vec<String>,
+    /// What its scripts logged, masked.
+    pub logs: Vec<String>,
+    pub(crate) lane: Option<u64>,
+    /// The enabled captures, in order.
+    pub captures: Vec<CaptureResult>,
+}
+
+/// A redirect that was followed.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Redirect {
+    /// Its status code.
+    pub status: u16,
+    /// Where it led.
+    pub to: String,
+}
+
+impl Exchange {
+    /// An exchange with no handle yet, and no checks or captures.
+    pub fn new(sent: SentRequest, response: Response) -> Self {
+        Self {
+            handle: String::new(),
+            path: None,
+            request: Arc::default(),
+            variables: BTreeMap::new(),
+            environment: None,
+            sent,
+            redirects: Vec::new(),
+            response,
+            checks: Vec::new(),
+            skipped_tests: Vec::new(),
+            logs: Vec::new(),
+            lane: None,
+            captures: Vec::new(),
+        }
+    }
+
+    #[cfg(feature = "history")]
+    /// Whether it came from the history, which has kept only the start of its body.
+    pub fn is_cut(&self) -> bool {
+        self.response.from_history
+            && self.response.size > crate::history::Record::MAX_BODY_BYTES as u64
+    }
+
+    /// The checks that failed.
+    pub fn failed_checks(&self) -> impl Iterator<Item = &CheckResult> {
+        self.checks.iter().filter(|check| !check.passed)
+    }
+
+    /// Whether the response reports an error and no check vouches for it.
+    pub fn is_unchecked_error(&self) -> bool {
+        self.unchecked_error().is_some()
+    }
+
+    /// The error that the response reports, where the request has no check or test: a status of
+    /// 400 or more, or the `errors` of a GraphQL answer. It may quote the response.
+    pub fn unchecked_error(&self) -> Option<String> {
+        if !self.checks.is_empty() {
+            return None;
+        }
+        let found = match self.response.status {
+            status @ 400.. => format!("the status is {status}"),
+            _ if self.is_graphql() => graphql_errors(&self.response)?,
+            _ => return None,
+        };
+        Some(format!("{found}, and no check expects that"))
+    }
+
+    /// Whether it is a GraphQL request, or an HTTP request with the body of one.
+    fn is_graphql(&self) -> bool {
+        #[derive(serde::Deserialize)]
+        struct Envelope {
+            query: String,
+        }
+        let body = match &self.request.kind {
+            RequestKind::GraphQl(_) => return true,
+            RequestKind::Http(http) => &http.body,
+            _ => return false,
+        };
+        match body {
+            Some(RequestBody::Text { syntax, text }) => {
+                let sent = self.sent.body.in_memory().unwrap_or_default();
+                *syntax == Syntax::GraphQl
+                    || text.contains("\"query\"")
+                        && serde_json::from_slice(sent)
+                            .is_ok_and(|it: Envelope| it.query.trim_end().ends_with('}'))
+            }
+            _ => false,
+        }
+    }
+
+    /// A copy in which secrets and credentials are masked.
+    pub fn masked(&self, redactor: &Redactor) -> Result<Self, SendError> {
+        let mut masked = self.clone();
+        masked.sent = self.sent.masked(redactor)?;
+        masked.response = Response::clone(&*self.response.masked(redactor)?);
+        for redirect in &mut masked.redirects {
+            redirect.to = redactor
+                .redact_with(&redirect.to, Masking::CREDENTIALS)
+                .into_string();
+        }
+        for line in &mut masked.logs {
+            *line = redactor.redact_result(line).into_string();
+        }
+        for capture in &mut masked.captures {
+            capture.mask(redactor);
+        }
+        Ok(masked)
+    }
+}
+
+/// What a GraphQL answer says is wrong, or that the response is no such answer.
+fn graphql_errors(response: &Response) -> Option<String> {
+    let media_type = response.headers.get("content-type").unwrap_or_default();
+    // Subscriptions and deferred results arrive in pieces, each of which is JSON.
+    if media_type.starts_with("text/event-stream") || media_type.starts_with("multipart/") {
+        return None;
+    }
+    let no_errors = Assertion::new(Target::GraphqlErrors, Check::NotExists, "");
+    let result = check::evaluate(&no_errors, "", response);
+    (!result.passed).then(|| format!("GraphQL: {}", result.message))
+}

@@ -1,0 +1,35 @@
+//! What a protocol brings back.
+
+use crate::exchange::{Response, SentRequest};
+use crate::send::learn::learn_from_response;
+use crate::send::outcome::Redirect;
+use crate::send::state::EngineState;
+use crate::workspace::Assertion;
+
+/// Judges the checks that only one protocol understands, and gives `None` for the others.
+pub(crate) type ProtocolCheck =
+    Box<dyn Fn(&Assertion, &Response) -> Option<Result<(), String>> + Send + Sync>;
+
+/// The request as it first went out, and the last response. Nothing in it is masked.
+pub struct Reply {
+    pub(crate) sent: SentRequest,
+    pub(crate) response: Response,
+    pub(crate) redirects: Vec<Redirect>,
+    pub(crate) check: Option<ProtocolCheck>,
+    /// Keeps a protocol from making one without [`new`](Self::new).
+    _learnt: (),
+}
+
+impl Reply {
+    /// Teaches the redactor the credentials in `response`, before anything is made of it.
+    pub(super) fn new(engine: &EngineState, sent: SentRequest, response: Response) -> Self {
+        learn_from_response(engine, &sent, &response);
+        Self {
+            sent,
+            response,
+            redirects: Vec::new(),
+            check: None,
+            _learnt: (),
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! What to send.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::SendGroup;
+use crate::template::Value;
+use crate::workspace::{ItemPath, Request};
+
+/// A request to send, and what differs for this one send.
+#[derive(Debug, Clone)]
+pub struct SendSpec {
+    pub(crate) source: RequestToSend,
+    pub(crate) environment: Option<String>,
+    pub(crate) variables: BTreeMap<String, Value>,
+    pub(crate) group: SendGroup,
+    pub(crate) folder: Option<ItemPath>,
+    pub(crate) series: Option<Arc<str>>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum RequestToSend {
+    Saved(ItemPath),
+    Unsaved(Arc<Request>),
+}
+
+impl SendSpec {
+    /// The saved request at `path`.
+    pub fn saved(path: ItemPath) -> Self {
+        Self::new(RequestToSend::Saved(path))
+    }
+
+    /// A request that has no file. It sees the variables of the environment and the workspace,
+    /// and inherits neither auth nor scripts.
+    pub fn unsaved(request: Request) -> Self {
+        Self::new(RequestToSend::Unsaved(Arc::new(request)))
+    }
+
+    fn new(source: RequestToSend) -> Self {
+        Self {
+            source,
+            environment: None,
+            variables: BTreeMap::new(),
+            group: SendGroup::default(),
+            folder: None,
+            series: None,
+        }
+    }
+
+    /// Sends in this environment, by slug or name. `None` is the engine's active one.
+    #[must_use]
+    pub fn environment(mut self, environment: Option<&str>) -> Self {
+        self.environment = environment.map(str::to_owned);
+        self
+    }
+
+    /// Lets an unsaved request see the variables of this folder and of those above it. It still
+    /// inherits neither auth nor scripts.
+    #[must_use]
+    pub fn within(mut self, folder: ItemPath) -> Self {
+        self.folder = Some(folder);
+        self
+    }
+
+    /// Makes it one of many generated sends, which get no handle and are not recorded. To a gate,
+    /// those of one `series` with the same method and host are the same send.
+    #[must_use]
+    pub fn generated(mut self, series: &str) -> Self {
+        self.series = Some(series.into());
+        self
+    }
+
+    /// Sets a variable that beats all saved ones.
+    #[must_use]
+    pub fn variable(mut self, name: impl Into<String>, value: Value) -> Self {
+        self.variables.insert(name.into(), value);
+        self
+    }
+
+    /// Makes the send part of a group.
+    #[must_use]
+    pub fn group(mut self, group: &SendGroup) -> Self {
+        self.group = group.clone();
+        self
+    }
+}

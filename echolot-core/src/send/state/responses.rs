@@ -1,0 +1,130 @@
+//! The responses of a session, by handle and by request.
+
+use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::sync::Arc;
+
+use echolot_policy::Host;
+
+use crate::exchange::holds;
+use crate::network::address;
+use crate::send::SendError;
+use crate::send::outcome::Exchange;
+use crate::workspace::ItemPath;
+
+/// Past any of these, the oldest responses lose their handles.
+const MAX_RESPONSES: usize = 2_000;
+const MAX_IN_MEMORY: u64 = 128 << 20;
+const MAX_SPOOLED: usize = 64;
+
+/// A saved request in an environment, and in one of several iterations.
+type Key = (Option<String>, ItemPath, Option<u64>);
+
+/// Real responses: nothing here is masked.
+#[derive(Default)]
+pub(crate) struct Responses {
+    kept: VecDeque<Arc<Exchange>>,
+    dropped: usize,
+    in_memory: u64,
+    spooled: usize,
+    /// With each, whether a `$response…` value uses it, so that it must outlive its handle.
+    latest: HashMap<Key, (Arc<Exchange>, bool)>,
+}
+
+/// The bytes that an exchange holds in memory, and its spool files.
+fn weight(exchange: &Exchange) -> (u64, usize) {
+    let body = exchange.response.body.in_memory();
+    (
+        body.unwrap_or_default().len() as u64 + exchange.sent.body.len(),
+        body.is_none().into(),
+    )
+}
+
+fn key(exchange: &Exchange) -> Option<Key> {
+    Some((
+        exchange.environment.clone(),
+        exchange.path.clone()?,
+        exchange.lane,
+    ))
+}
+
+impl Responses {
+    /// Gives an exchange the next handle. One that was just `received` is its request's latest.
+    pub fn add(&mut self, mut exchange: Exchange, received: bool) -> Arc<Exchange> {
+        exchange.handle = format!("r{}", self.dropped + self.kept.len() + 1);
+        let exchange = Arc::new(exchange);
+        if let Some(key) = key(&exchange).filter(|_| received) {
+            self.latest.insert(key, (exchange.clone(), false));
+        }
+        let (bytes, files) = weight(&exchange);
+        (self.in_memory, self.spooled) = (self.in_memory + bytes, self.spooled + files);
+        self.kept.push_back(exchange.clone());
+        while self.kept.len() > 1
+            && (self.kept.len() > MAX_RESPONSES
+                || self.in_memory > MAX_IN_MEMORY
+                || self.spooled > MAX_SPOOLED)
+        {
+            self.drop_oldest();
+        }
+        exchange
+    }
+
+    fn drop_oldest(&mut self) {
+        let Some(oldest) = self.kept.pop_front() else {
+            return;
+        };
+        let (bytes, files) = weight(&oldest);
+        (self.in_memory, self.spooled) = (self.in_memory - bytes, self.spooled - files);
+        self.dropped += 1;
+        let unused = |key: &Key| {
+            self.latest
+                .get(key)
+                .is_some_and(|(it, used)| !used && Arc::ptr_eq(it, &oldest))
+        };
+        if let Some(key) = key(&oldest).filter(unused) {
+            self.latest.remove(&key);
+        }
+    }
+
+    /// The latest response of a request, for a `$response…` value.
+    pub fn use_latest(&mut self, key: &Key) -> Option<Arc<Exchange>> {
+        let (exchange, used) = self.latest.get_mut(key)?;
+        *used = true;
+        Some(exchange.clone())
+    }
+
+    pub fn latest(&self, key: &Key) -> Option<Arc<Exchange>> {
+        self.latest.get(key).map(|(exchange, _)| exchange.clone())
+    }
+
+    /// The hosts whose responses hold `value`.
+    pub fn issuers_of(&self, value: &str) -> BTreeSet<Host> {
+        let used = self.latest.values().filter(|(_, used)| *used);
+        let all = self.kept.iter().chain(used.map(|(exchange, _)| exchange));
+        let holding = all.filter(|it| holds(&it.response.headers, &it.response.body, value));
+        let urls = holding.filter_map(|it| address::parse(&it.response.url).ok());
+        urls.map(|url| address::host(&url)).collect()
+    }
+
+    /// Ends an iteration.
+    pub fn forget(&mut self, lane: Option<u64>) {
+        self.latest.retain(|key, _| key.2 != lane);
+    }
+
+    pub fn get(&self, handle: &str) -> Result<Arc<Exchange>, SendError> {
+        let number = handle
+            .trim()
+            .strip_prefix(['r', 'R'])
+            .and_then(|number| number.parse::<usize>().ok());
+        let found = number.and_then(|number| self.kept.get(number.checked_sub(self.dropped + 1)?));
+        found.cloned().ok_or_else(|| SendError::NoResponse {
+            handle: handle.to_owned(),
+            known: match (self.kept.front(), self.kept.back()) {
+                (Some(first), Some(last)) if first.handle != last.handle => {
+                    format!("this session has {} to {}", first.handle, last.handle)
+                }
+                (Some(only), _) => format!("this session has only {}", only.handle),
+                _ => "this session has none yet, so send the request first".to_owned(),
+            },
+        })
+    }
+}
