@@ -14,6 +14,7 @@ use super::literals::unmask;
 use super::sent::Sent;
 use crate::text::clip;
 use crate::{Error, Event};
+use echolot_core::template::Template;
 
 impl Conversation {
     /// Saves a folder `Assistant · <title>` with one request for each send, numbered in order, and
@@ -174,17 +175,11 @@ struct Place {
 
 /// The variables in `text` that [`Engine::hold_pasted`](echolot_core::send::Engine::hold_pasted) has named.
 fn pasted_variables(text: &str) -> impl Iterator<Item = String> {
-    let names = text
-        .split("{{")
-        .skip(1)
-        .filter_map(|it| it.split_once("}}"));
+    let names = Template::new(text).variables().into_iter();
     let is_pasted = |name: &&str| {
         name.starts_with("pasted_") && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
     };
-    names
-        .map(|(name, _)| name.trim())
-        .filter(is_pasted)
-        .map(str::to_owned)
+    names.filter(is_pasted).map(str::to_owned)
 }
 
 fn in_environment(slug: &str, number: &str) -> Folder {

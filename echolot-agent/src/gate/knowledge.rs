@@ -103,14 +103,16 @@ impl Knowledge {
         let mut issued: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
         let sources = start.sources.iter();
         for (name, issuer) in sources.filter(|(name, _)| !start.plain_captures.contains(name)) {
-            let uses = ties(&facts).filter(|(secret, _)| secret.name == *name);
+            let uses = WorkspaceFact::ties(&facts).filter(|(secret, _)| secret.name == *name);
             for (_, host) in uses {
                 let hosts = issued.entry(issuer.clone()).or_default();
                 hosts.extend([issuer.clone(), host.clone()]);
             }
         }
         Self {
-            tied: ties(&facts).map(|(secret, _)| secret.clone()).collect(),
+            tied: WorkspaceFact::ties(&facts)
+                .map(|(secret, _)| secret.clone())
+                .collect(),
             literals: literals.map(str::to_owned).collect(),
             plain_captures: start.plain_captures.clone(),
             facts,
@@ -129,14 +131,16 @@ impl Knowledge {
                 _ => known.host(host.clone()),
             };
         }
-        for (secret, host) in ties(&self.facts) {
+        for (secret, host) in WorkspaceFact::ties(&self.facts) {
             known.tie(label(secret), host.clone());
         }
-        for (secret, host) in ties(&self.marks.added_by_agent) {
+        for (secret, host) in WorkspaceFact::ties(&self.marks.added_by_agent) {
             known.tie_added_by_agent(label(secret), host.clone());
         }
         for sharing in self.values.values() {
-            for (_, host) in ties(&self.facts).filter(|(secret, _)| sharing.contains(secret)) {
+            for (_, host) in
+                WorkspaceFact::ties(&self.facts).filter(|(secret, _)| sharing.contains(secret))
+            {
                 known.tie(value_label(sharing), host.clone());
             }
             if sharing
@@ -230,7 +234,7 @@ impl Knowledge {
     /// The hosts of the workspace and of the ledger. `now` is what is true of the workspace now.
     pub fn hosts(&self, ledger: &Ledger, now: &BTreeSet<WorkspaceFact>) -> Vec<HostEntry> {
         let used = self.used().into_iter().map(|host| {
-            let secrets = ties(&self.facts).filter(|(_, to)| *to == host);
+            let secrets = WorkspaceFact::ties(&self.facts).filter(|(_, to)| *to == host);
             let names = secrets.map(|(secret, _)| secret.name.clone());
             let names = names.filter(|name| !self.plain_captures.contains(name));
             HostEntry {
@@ -289,10 +293,6 @@ impl HostEntry {
             secrets: Vec::new(),
         }
     }
-}
-
-pub(super) fn ties(facts: &BTreeSet<WorkspaceFact>) -> impl Iterator<Item = (&SecretUse, &Host)> {
-    facts.iter().filter_map(WorkspaceFact::tie)
 }
 
 fn issued_label(issuer: &Host) -> String {

@@ -6,7 +6,6 @@ use echolot_core::send::{AgentMarks, Engine, WorkspaceFact};
 use echolot_core::workspace::WorkspaceError;
 use echolot_policy::{AgentRules, Fingerprint, Host};
 
-use super::knowledge::ties;
 use super::trust::{Ledger, acceptable};
 
 /// What has no effect until the user trusts it. [`Trust::accept`](super::Trust::accept) takes
@@ -56,8 +55,8 @@ impl Untrusted {
             uses.filter_map(WorkspaceFact::host).cloned().collect()
         };
         // Version 0.1.0 marked the ties of plain captures too.
-        let ties =
-            ties(&marks.added_by_agent).filter(|(it, _)| !now.plain_captures.contains(&it.name));
+        let ties = WorkspaceFact::ties(&marks.added_by_agent)
+            .filter(|(it, _)| !now.plain_captures.contains(&it.name));
         let untrusted = Self {
             rules: (!ledger.trusts(rules)).then(|| rules.clone()),
             hosts: &hosts_of(&marks.added_by_agent) - &hosts_of(&counted),

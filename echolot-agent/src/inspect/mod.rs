@@ -8,5 +8,5 @@ mod quality;
 mod trial;
 
 pub use convert::Converted;
-pub use quality::{Finding, Level, Quality};
+pub use quality::Quality;
 pub use trial::{Choice, Trial, TrialError};

@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 
 use echolot_core::mcp::Tool;
 use echolot_providers::Kind;
@@ -13,6 +12,7 @@ use super::Converted;
 use super::convert::is_name_character;
 use crate::argument_names;
 use crate::conversation::tokens;
+use echolot_core::check::{Diagnostic, Severity};
 
 /// Keywords that Gemini's `parameters` form, which many clients use, has no place for.
 #[rustfmt::skip]
@@ -32,53 +32,10 @@ pub struct Quality {
     /// The five largest tools, with their tokens.
     pub largest: Vec<(String, u64)>,
     /// Worst first.
-    pub findings: Vec<Finding>,
+    pub findings: Vec<Diagnostic>,
 }
 
-/// One thing that is wrong. `Display` gives the tool and the message.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Finding {
-    /// How bad it is.
-    pub level: Level,
-    /// The tool; `None` for the list as a whole.
-    pub tool: Option<String>,
-    /// What is wrong.
-    pub message: String,
-}
-
-/// How bad a [`Finding`] is, worst first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Level {
-    /// A provider refuses it, or a model cannot use it.
-    Problem,
-    /// A model is likely to get it wrong.
-    Warning,
-    /// It may matter to some.
-    Note,
-}
-
-impl fmt::Display for Level {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Problem => "problem",
-            Self::Warning => "warning",
-            Self::Note => "note",
-        })
-    }
-}
-
-impl fmt::Display for Finding {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.tool {
-            Some(tool) => write!(f, "{tool}: {}", self.message),
-            None => f.write_str(&self.message),
-        }
-    }
-}
-
-type Found = Vec<(Level, String)>;
+type Found = Vec<(Severity, String)>;
 
 impl Quality {
     /// Judges `tools`.
@@ -104,14 +61,12 @@ impl Quality {
             .into_iter()
             .chain(own)
         {
-            let findings = found.into_iter().map(|(level, message)| Finding {
-                level,
-                tool: tool.cloned(),
-                message,
+            let findings = found.into_iter().map(|(level, message)| {
+                Diagnostic::of(level, tool.map_or("", String::as_str), message)
             });
             quality.findings.extend(findings);
         }
-        quality.findings.sort_by_key(|finding| finding.level);
+        quality.findings.sort_by_key(|finding| finding.severity);
         quality
     }
 
@@ -125,10 +80,10 @@ impl Quality {
     }
 
     /// How many findings have this level.
-    pub fn count(&self, level: Level) -> usize {
+    pub fn count(&self, level: Severity) -> usize {
         self.findings
             .iter()
-            .filter(|finding| finding.level == level)
+            .filter(|finding| finding.severity == level)
             .count()
     }
 }
@@ -144,7 +99,7 @@ fn of_list(tools: &[Tool], tokens: u64) -> Found {
             .into_iter()
             .filter(|(key, names)| !key.is_empty() && names.len() > 1);
         found.extend(
-            shared.map(|(_, names)| (Level::Problem, format!("{} {what}", names.join(" and ")))),
+            shared.map(|(_, names)| (Severity::Error, format!("{} {what}", names.join(" and ")))),
         );
     };
     groups(
@@ -171,7 +126,7 @@ fn of_list(tools: &[Tool], tokens: u64) -> Found {
         });
         found.extend(alike.map(|(other, _)| {
             (
-                Level::Warning,
+                Severity::Warning,
                 format!(
                     "{} and {} are described in nearly the same words; say when to use which",
                     other.name, tool.name
@@ -181,18 +136,18 @@ fn of_list(tools: &[Tool], tokens: u64) -> Found {
     }
     match tools.len() {
         count @ 129.. => found.push((
-            Level::Problem,
+            Severity::Error,
             format!("{count} tools are more than the 128 that some providers take"),
         )),
         count @ 41.. => found.push((
-            Level::Warning,
+            Severity::Warning,
             format!("{count} tools; models choose worse among more than 40"),
         )),
         _ => {}
     }
     if tokens > 20_000 {
         found.push((
-            Level::Warning,
+            Severity::Warning,
             format!("the list takes about {tokens} tokens of every turn"),
         ));
     }
@@ -215,7 +170,7 @@ fn words(text: &str) -> BTreeSet<String> {
 }
 
 fn of_tool(tool: &Tool) -> Found {
-    use Level::{Note, Problem, Warning};
+    use Severity::{Error, Hint, Warning};
     let Tool {
         name,
         description,
@@ -230,17 +185,17 @@ fn of_tool(tool: &Tool) -> Found {
     let is_legal = (1..=64).contains(&name.len()) && name.chars().all(is_name_character);
     add(
         !is_legal,
-        Problem,
+        Error,
         "a name must be 1 to 64 letters, digits, `_` and `-`",
     );
     let mut parameters = schema["properties"].as_object().into_iter().flatten();
     add(
         parameters.any(|(name, _)| !argument_names::is_legal(name)),
-        Problem,
+        Error,
         "a parameter's name must be 1 to 64 letters, digits, `_`, `.` and `-`",
     );
     let is_blank = description.trim().is_empty();
-    add(is_blank, Problem, "it has no description");
+    add(is_blank, Error, "it has no description");
     let own_words: usize = words(description)
         .difference(&words(name))
         .map(String::len)
@@ -252,7 +207,7 @@ fn of_tool(tool: &Tool) -> Found {
     );
     add(
         description.chars().count() > 1500,
-        Note,
+        Hint,
         "its description is longer than 1,500 characters",
     );
 
@@ -262,12 +217,12 @@ fn of_tool(tool: &Tool) -> Found {
     let is_object = schema["type"] == "object";
     add(
         is_union,
-        Problem,
+        Error,
         "its input schema is a union at the root, which providers refuse",
     );
     add(
         !is_object && !is_union,
-        Problem,
+        Error,
         "its input schema is not of type `object`",
     );
     let count = schema["properties"].as_object().map(|all| all.len());
@@ -281,7 +236,7 @@ fn of_tool(tool: &Tool) -> Found {
     );
     add(
         is_plain && count.is_none() && !is_open,
-        Note,
+        Hint,
         "its input schema has no `properties`",
     );
     add(count > Some(25), Warning, "it has more than 25 parameters");
@@ -304,12 +259,12 @@ fn of_tool(tool: &Tool) -> Found {
         "its schema uses `$ref`, which not every client resolves",
     );
     let lists = [
-        (walk.undefined, Problem, "required, but not defined"),
-        (walk.untyped, Problem, "no `type` or `enum`"),
+        (walk.undefined, Error, "required, but not defined"),
+        (walk.untyped, Error, "no `type` or `enum`"),
         (walk.shapeless, Warning, "an object without `properties`"),
         (walk.undescribed, Warning, "no description"),
-        (walk.long_enums, Note, "an `enum` of more than 40 values"),
-        (walk.dropped, Note, "dropped by many Gemini clients"),
+        (walk.long_enums, Hint, "an `enum` of more than 40 values"),
+        (walk.dropped, Hint, "dropped by many Gemini clients"),
     ];
     for (names, level, what) in lists {
         add(

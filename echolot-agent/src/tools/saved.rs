@@ -2,6 +2,7 @@
 
 use echolot_core::masks::{FieldName, RestoreError, restore};
 use echolot_core::secret::{Masking, Redactor, mask_for};
+use echolot_core::template::{Piece, Template};
 use echolot_core::tool::ToolError;
 use echolot_core::workspace::{Auth, Draft, Owner, Pair, Variable};
 use schemars::JsonSchema;
@@ -70,9 +71,12 @@ impl View<'_> {
     }
 
     pub fn header(&self, header: &Pair) -> String {
-        let prose =
-            |part: &str| part.split("{{").next().unwrap_or_default().trim().len() <= "Bearer".len();
-        if header.value.contains("{{") && header.value.split("}}").all(prose) {
+        let is_short = |piece: Piece<'_>| match piece {
+            Piece::Variable { .. } | Piece::Dynamic(_) => true,
+            other => other.source().trim().len() <= "Bearer".len(),
+        };
+        let template = Template::new(&header.value);
+        if template.has_tokens() && template.pieces().all(is_short) {
             self.text(&header.value)
         } else {
             self.text(&self.0.redact_header(&header.name, &header.value))
@@ -80,8 +84,11 @@ impl View<'_> {
     }
 
     fn credential(&self, name: &str, value: &str) -> String {
-        let is_token = value.starts_with("{{") && value.ends_with("}}");
-        if value.is_empty() || is_token {
+        let is_token = |piece: Option<Piece<'_>>| {
+            matches!(piece, Some(Piece::Variable { .. } | Piece::Dynamic(_)))
+        };
+        let pieces = || Template::new(value).pieces();
+        if value.is_empty() || is_token(pieces().next()) && is_token(pieces().last()) {
             self.text(value)
         } else {
             mask_for(name)

@@ -111,7 +111,7 @@ fn each_rule_of_quality_is_reported_worst_first() {
         quality
             .findings
             .iter()
-            .map(|it| format!("{}: {it}\n", it.level))
+            .map(|it| format!("{}: {it}\n", it.severity))
             .collect::<String>()
     );
     for (count, expected) in [

@@ -13,6 +13,7 @@ use crate::failure::Failure;
 use crate::output::{WARN, paint, visible};
 use crate::place::{WorkspaceArgs, failure, open_home};
 use crate::prompt;
+use echolot_core::template::has_token;
 
 /// Set, list and remove secret variables
 #[derive(clap::Args)]
@@ -138,7 +139,7 @@ fn set(workspace: &Workspace, secrets: &Secrets, level: &Level, name: &str) -> R
         );
         let earlier = Redactor::new();
         if let Some(old) = plain.filter(|old| {
-            !is_placeholder(&old.value) && !is_weak(&old.value) && !old.value.contains("{{")
+            !is_placeholder(&old.value) && !is_weak(&old.value) && !has_token(&old.value)
         }) {
             earlier.learn(name, &old.value);
         }

@@ -19,6 +19,7 @@ use crate::exchange_view::{
 use crate::failure::Failure;
 use crate::output::{self, DIM, paint};
 use crate::place::{WorkspaceArgs, failure};
+use echolot_core::template::Template;
 
 /// The exit code for a status of 400 or more, as in curl.
 const HTTP_ERROR: u8 = 22;
@@ -175,7 +176,7 @@ impl Args {
     /// The workspace and the request that the first argument means.
     fn target(&self) -> Result<(Workspace, SendSpec), Failure> {
         let (text, given) = (&self.request, self.workspace.workspace.as_deref());
-        let is_url = text.contains("://") || text.starts_with("{{");
+        let is_url = text.contains("://") || Template::new(text).starts_with_token();
         let file = (!is_url && text.ends_with(".toml"))
             .then(|| Path::new(text).canonicalize().ok())
             .flatten();

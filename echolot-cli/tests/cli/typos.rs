@@ -1,6 +1,7 @@
 //! Typing mistakes in keys, values and the names of files.
 
-use echolot_core::run::{Finding, Run, requests_in, validate};
+use echolot_core::check::Diagnostic;
+use echolot_core::run::{Run, requests_in, validate};
 use echolot_core::send::Engine;
 use echolot_core::workspace::Workspace;
 
@@ -35,8 +36,8 @@ fn problems(sandbox: &Sandbox) -> Vec<String> {
         Err(problem) => return vec![problem],
     };
     let findings = validate(&engine).unwrap().findings;
-    let problems = findings.iter().filter(|finding| finding.is_problem);
-    problems.map(Finding::to_string).collect()
+    let problems = findings.iter().filter(|finding| finding.is_error());
+    problems.map(Diagnostic::to_string).collect()
 }
 
 async fn passes(sandbox: &Sandbox) -> bool {
@@ -82,7 +83,7 @@ async fn no_documented_key_is_taken_for_a_mistake() {
     let api = Server::echo();
     let sandbox = workspace_of(&every_key(&api));
     let findings = validate(&engine(&sandbox).unwrap()).unwrap().findings;
-    let findings: Vec<_> = findings.iter().map(Finding::to_string).collect();
+    let findings: Vec<_> = findings.iter().map(Diagnostic::to_string).collect();
     insta::assert_snapshot!(findings.join("\n"));
     assert_eq!(problems(&sandbox), [""; 0]);
     assert!(passes(&sandbox).await);

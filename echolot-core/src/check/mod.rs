@@ -17,6 +17,7 @@ mod big_numbers;
 #[cfg(feature = "schema")]
 mod chains;
 mod compare;
+mod diagnostic;
 #[cfg(feature = "schema")]
 pub(crate) mod discriminator;
 mod json;
@@ -29,6 +30,7 @@ mod result;
 pub(crate) mod schema;
 mod targets;
 
+pub use diagnostic::{Diagnostic, Severity};
 pub(crate) use masked::{MaskedResponse, masked_verdict};
 pub use plan::{InvalidCheck, validate};
 pub use result::CheckResult;

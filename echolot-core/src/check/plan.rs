@@ -31,7 +31,7 @@ pub fn validate(assertion: &Assertion) -> Result<(), InvalidCheck> {
             path(assertion)?;
         }
         match assertion.target {
-            _ if assertion.expected.contains("{{") => Ok(()),
+            _ if has_token(&assertion.expected) => Ok(()),
             #[cfg(feature = "schema")]
             Target::Schema => super::schema::compile(&assertion.expected),
             #[cfg(not(feature = "schema"))]

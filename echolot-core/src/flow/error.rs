@@ -1,6 +1,6 @@
 //! Why a flow did not start.
 
-use super::Problem;
+use crate::check::Diagnostic;
 use crate::effect::Refusal;
 use crate::send::SendError;
 use crate::workspace::WorkspaceError;
@@ -14,7 +14,7 @@ const SHOWN_PROBLEMS: usize = 20;
 pub enum FlowError {
     /// The flow has errors.
     #[error("the flow has errors:{}", list(.0))]
-    Invalid(Vec<Problem>),
+    Invalid(Vec<Diagnostic>),
     /// An outline describes no flow.
     #[error("{0}")]
     Outline(String),
@@ -32,11 +32,11 @@ pub enum FlowError {
     Send(#[from] SendError),
 }
 
-fn list(problems: &[Problem]) -> String {
+fn list(problems: &[Diagnostic]) -> String {
     let mut lines: Vec<String> = problems
         .iter()
         .take(SHOWN_PROBLEMS)
-        .map(Problem::to_string)
+        .map(Diagnostic::to_string)
         .collect();
     lines.extend(
         (problems.len() > SHOWN_PROBLEMS)

@@ -46,7 +46,7 @@ pub use kinds::guide;
 pub use model::{Block, Flow, Input, InputType, Offer, Wire};
 pub use outline::{Outline, OutlineBlock};
 pub use plan::Plan;
-pub use problem::Problem;
+
 pub use record::{BlockRun, Ending, Failure, Record, Records};
 pub use run::{Field, Finished, Form, Limits, Notice, Person, Run, Tools};
 pub use step::FieldType;

@@ -11,7 +11,8 @@ use super::graph::{Graph, Node};
 use super::problem::{Findings, Place};
 use super::step::{Scope, Step};
 use super::version::Version;
-use super::{Flow, FlowError, Problem, store};
+use super::{Flow, FlowError, store};
+use crate::check::Diagnostic;
 use crate::workspace::{ItemPath, WorkspaceError, WorkspaceReader, canonical};
 
 /// How deep flows may call each other.
@@ -21,7 +22,7 @@ const MAX_DEPTH: usize = 8;
 #[derive(Debug, Clone)]
 pub struct Plan {
     flow: Flow,
-    problems: Vec<Problem>,
+    problems: Vec<Diagnostic>,
     version: Fingerprint,
     pub(super) graph: Graph,
     /// The request of each Request and Poll block, by the block's index.
@@ -51,16 +52,16 @@ impl Plan {
     }
 
     /// Its errors, and then its warnings.
-    pub fn problems(&self) -> &[Problem] {
+    pub fn problems(&self) -> &[Diagnostic] {
         &self.problems
     }
 
     /// Its errors as one, if it has any.
     pub fn runnable(&self) -> Result<(), FlowError> {
-        let errors: Vec<Problem> = self
+        let errors: Vec<Diagnostic> = self
             .problems
             .iter()
-            .filter(|problem| problem.is_error)
+            .filter(|problem| problem.is_error())
             .cloned()
             .collect();
         if errors.is_empty() {
@@ -231,7 +232,7 @@ impl<'a> Loader<'a> {
             self.done.insert(slug.clone(), plan);
         }
         let plan = self.done[&slug].clone();
-        match plan.problems.first().filter(|problem| problem.is_error) {
+        match plan.problems.first().filter(|problem| problem.is_error()) {
             Some(problem) => Err(format!("its flow has an error: {problem}")),
             None if self.open.len() + plan.depth > MAX_DEPTH => Err(too_deep()),
             None => Ok(plan),

@@ -1,35 +1,11 @@
 //! What validation finds, and where.
 
-use std::fmt;
-
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use toml::Spanned;
 
 use super::Flow;
-
-/// Something wrong with a flow.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Problem {
-    /// An error keeps the flow from running; anything else is a warning.
-    pub is_error: bool,
-    /// The flow's file, relative to the workspace.
-    pub file: String,
-    /// The line of the block, wire or input, where the flow was read from a file.
-    pub line: Option<usize>,
-    /// The block, wire or input, what is wrong with it, and how to mend it.
-    pub message: String,
-}
-
-impl fmt::Display for Problem {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.line {
-            Some(line) => write!(f, "{}:{line}: {}", self.file, self.message),
-            None => write!(f, "{}: {}", self.file, self.message),
-        }
-    }
-}
+use crate::check::{Diagnostic, Severity};
 
 /// A part of a flow, by its index.
 #[derive(Debug, Clone, Copy)]
@@ -41,7 +17,7 @@ pub(super) enum Place {
 }
 
 #[derive(Default)]
-pub(super) struct Findings(Vec<(bool, Place, String)>);
+pub(super) struct Findings(Vec<(Severity, Place, String)>);
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -53,22 +29,22 @@ struct Spans {
 
 impl Findings {
     pub fn error(&mut self, place: Place, problem: impl Into<String>) {
-        self.0.push((true, place, problem.into()));
+        self.0.push((Severity::Error, place, problem.into()));
     }
 
     pub fn warn(&mut self, place: Place, problem: impl Into<String>) {
-        self.0.push((false, place, problem.into()));
+        self.0.push((Severity::Warning, place, problem.into()));
     }
 
     /// The problems, errors first, with their lines in `text`, the content of the flow's file.
-    pub fn locate(mut self, flow: &Flow, text: &str) -> Vec<Problem> {
+    pub fn locate(mut self, flow: &Flow, text: &str) -> Vec<Diagnostic> {
         if self.0.is_empty() {
             return Vec::new();
         }
         let spans: Spans = toml::from_str(text).unwrap_or_default();
         let breaks: Vec<usize> = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
-        self.0.sort_by_key(|(is_error, ..)| !is_error);
-        let problem = |(is_error, place, problem)| {
+        self.0.sort_by_key(|(severity, ..)| *severity);
+        let problem = |(severity, place, problem)| {
             let (span, part) = match place {
                 Place::Flow => (None, String::new()),
                 Place::Input(at) => (
@@ -84,11 +60,13 @@ impl Findings {
                     format!("wire {} → {}: ", flow.wires[at].from, flow.wires[at].to),
                 ),
             };
-            Problem {
-                is_error,
-                file: super::store::file_of(&flow.slug),
+            Diagnostic {
                 line: span.map(|span| breaks.partition_point(|&at| at < span.span().start) + 1),
-                message: format!("{part}{problem}"),
+                ..Diagnostic::of(
+                    severity,
+                    super::store::file_of(&flow.slug),
+                    format!("{part}{problem}"),
+                )
             }
         };
         self.0.into_iter().map(problem).collect()

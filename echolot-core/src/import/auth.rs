@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::tree::Notes;
+use crate::template::Template;
 use crate::workspace::Auth;
 
 /// Their type, ours, and the fields as `ours=theirs`, or as one word where both have the same name.
@@ -68,9 +69,10 @@ impl Fields {
             notes.add(place, "OAuth 2 needs a token URL and the grant client-credentials, password or authorization-code; mend its [auth]");
         }
         let redirect = self.get("redirect-uri");
-        let is_ours = ["{{", "http://localhost", "http://127.0.0.1"]
-            .iter()
-            .any(|start| redirect.starts_with(start));
+        let is_ours = Template::new(redirect).starts_with_token()
+            || ["http://localhost", "http://127.0.0.1"]
+                .iter()
+                .any(|start| redirect.starts_with(start));
         if !is_ours
             && self.0.shift_remove("redirect-uri").is_some()
             && self.get("grant") == "authorization-code"

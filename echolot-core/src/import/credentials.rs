@@ -10,13 +10,14 @@ use serde_json::Value;
 
 use super::Options;
 use super::find::string_literals;
-use super::parts::{header, map_text};
+use super::parts::header;
 use super::tree::{Collection, Node, Notes};
 use crate::secret::{
     Credential, find_credentials, find_credentials_in, is_credential, is_placeholder, looks_random,
     variable_for,
 };
-use crate::template::{Escape, literal};
+use crate::template::{Escape, Template, has_token, map_text};
+use crate::workspace::Place;
 use crate::workspace::{
     Auth, McpServer, Pair, Request, RequestBody, RequestKind, Scripts, Syntax, Variable, slugify,
 };
@@ -159,7 +160,7 @@ impl Lifter {
             // One that ends in a space is a prefix, such as `Bearer `.
             let counts = value.len() >= MIN_LENGTH_IN_CODE
                 && !value.ends_with(' ')
-                && !value.contains("{{")
+                && !has_token(value)
                 && is_credential(name, value)
                 || self
                     .known
@@ -200,9 +201,7 @@ impl Lifter {
         ] {
             self.pairs(pairs);
         }
-        for assertion in &mut request.assertions {
-            self.copies(&mut assertion.expected, Escape::None);
-        }
+
         match &mut request.kind {
             RequestKind::Http(http) => match &mut http.body {
                 Some(RequestBody::Text { syntax, text }) => {
@@ -226,6 +225,12 @@ impl Lifter {
                 self.text(&mut call.variables, Escape::Json);
             }
             _ => {}
+        }
+        // Whatever else is filled in may repeat a credential that was found under its name.
+        for slot in request.templates_mut() {
+            if slot.place != Place::Variable {
+                self.copies(slot.text, Escape::None);
+            }
         }
     }
 
@@ -256,7 +261,7 @@ impl Lifter {
 
     fn variables(&mut self, variables: &mut [Variable]) {
         for variable in variables {
-            let Some(plain) = plain(&variable.value) else {
+            let Some(plain) = Template::new(&variable.value).as_literal() else {
                 // The value of a secret is not filled in, so one with tokens cannot be a secret.
                 variable.secret = false;
                 self.text(&mut variable.value, Escape::None);
@@ -383,7 +388,9 @@ impl Lifter {
 
     /// The token that gives `written` again where values are escaped in this way.
     fn token(&mut self, field: &str, written: &str, escape: Escape) -> Option<String> {
-        let written = plain(written).filter(|value| !is_placeholder(value))?;
+        let written = Template::new(written)
+            .as_literal()
+            .filter(|value| !is_placeholder(value))?;
         let decoded = |text: &str| {
             percent_decode_str(text)
                 .decode_utf8()
@@ -434,17 +441,4 @@ impl Lifter {
             self.distinctive.insert(value.to_owned());
         }
     }
-}
-
-/// The text that `template` stands for, if it has no tokens but those that [`literal`] writes.
-fn plain(template: &str) -> Option<String> {
-    if !template.contains("{{") {
-        return Some(template.to_owned());
-    }
-    let braces = literal("{{");
-    let rest = template.replace(&braces, "");
-    let has_token = rest
-        .split_once("{{")
-        .is_some_and(|(_, after)| after.contains("}}"));
-    (!has_token).then(|| template.replace(&braces, "{{"))
 }

@@ -6,7 +6,7 @@ use percent_encoding::utf8_percent_encode;
 
 use super::tree::Notes;
 use crate::secret::{find_credentials, looks_random};
-use crate::template::{COMPONENT, generated_values, literal};
+use crate::template::{COMPONENT, generated_values, literal, map_text};
 use crate::workspace::{Pair, Part, Request, RequestBody, RequestKind, Syntax};
 
 /// A display name. Tools name a request after its address, which may hold credentials.
@@ -37,19 +37,6 @@ fn without_credentials(name: &str) -> String {
         .map(|(_, segment)| segment)
         .collect::<Vec<_>>()
         .join("/")
-}
-
-/// `template` with `map` applied to the text between its tokens.
-pub(super) fn map_text(mut template: &str, mut map: impl FnMut(&str) -> String) -> String {
-    let mut out = String::new();
-    while let Some(open) = template.find("{{")
-        && let Some(length) = template[open..].find("}}")
-    {
-        out += &map(&template[..open]);
-        out += &template[open..open + length + 2];
-        template = &template[open + length + 2..];
-    }
-    out + &map(template)
 }
 
 /// A template of a tool whose only dynamic values come from the clock and from chance. Any other

@@ -12,6 +12,7 @@ use super::{Import, ImportError, NewSecret, Options, Report, SecretState, Trust,
 use crate::effect::{Effect, OtherEffect};
 use crate::secret::{Level, Secret, SecretError, Secrets};
 use crate::send::{Engine, SendError};
+use crate::template::{Template, has_token};
 use crate::workspace::{
     Auth, ChangeSet, Draft, Environment, Folder, HeldRequests, Http, ItemPath, Request,
     RequestBody, RequestKind, Scripts, Variable, WorkspaceError, WorkspaceReader,
@@ -376,7 +377,7 @@ impl Writer<'_> {
             .and_then(|real| workspace.relative(real))
             .ok();
         let is_visible = |path: &String| {
-            !path.contains("{{") && !path.split('/').any(|part| part.starts_with(['.', '~']))
+            !has_token(path) && !path.split('/').any(|part| part.starts_with(['.', '~']))
         };
         if self.options.trust == Trust::Limited && !inside.as_ref().is_some_and(is_visible) {
             self.withhold(
@@ -385,7 +386,7 @@ impl Writer<'_> {
             );
             return false;
         }
-        if !path.contains("{{") && !file.exists() {
+        if !has_token(path) && !file.exists() {
             self.notes.add(
                 place,
                 "a file to send is not on this machine; mend its path",
@@ -395,7 +396,7 @@ impl Writer<'_> {
             let remark = "a file to send lies outside the workspace, and is read once you allow that with `echolot policy allow file PATH`";
             self.notes.add(place, remark);
         }
-        if !path.starts_with("{{") {
+        if !Template::new(path).starts_with_token() {
             *path = inside.unwrap_or_else(|| file.to_string_lossy().into_owned());
         }
         true

@@ -9,6 +9,7 @@ use super::json::{Loose, rewrite_templates, without_comments};
 use super::parts::{self, filled, title};
 use super::source::{Content, Source};
 use super::tree::{Collection, Node, Notes};
+use crate::template::has_token;
 use crate::workspace::{
     Auth, Environment, Folder, GraphQl, Pair, Request, RequestBody, RequestKind, Scripts, Settings,
     Syntax, Variable,
@@ -389,7 +390,7 @@ impl Reader {
                 );
                 let token = get("accessToken");
                 if !token.is_empty()
-                    && (self.runs_unimported || token.contains("{{") || !fields.has_usable_grant())
+                    && (self.runs_unimported || has_token(&token) || !fields.has_usable_grant())
                 {
                     return if in_query {
                         Auth::ApiKey {
@@ -490,7 +491,7 @@ fn address(url: &Value) -> String {
         piece(":", url["port"].text(), "")
     );
     let within = |text: &Value| {
-        parts::map_text(&text.text(), |text| {
+        crate::template::map_text(&text.text(), |text| {
             text.replace('&', "%26").replace('#', "%23")
         })
     };

@@ -66,6 +66,13 @@ pub enum WorkspaceFact {
 }
 
 impl WorkspaceFact {
+    /// The [ties](Self::tie) among `facts`.
+    pub fn ties(
+        facts: &std::collections::BTreeSet<Self>,
+    ) -> impl Iterator<Item = (&SecretUse, &Host)> {
+        facts.iter().filter_map(Self::tie)
+    }
+
     /// The host that it is about, if any.
     pub fn host(&self) -> Option<&Host> {
         match self {

@@ -197,7 +197,7 @@ impl<'a> Indexer<'a> {
 
     fn oauth(&mut self, resolved: &ResolvedRequest, oauth: &OAuth2) {
         let other = |key| oauth.other.get(key)?.as_str();
-        let client = client_templates(oauth);
+        let client = client_templates(resolved.auth(), oauth);
         let others = ["refresh-url", "device-authorization-url"].map(other);
         for url in others.into_iter().flatten().chain([&*oauth.token_url]) {
             self.address(resolved, url, &client);

@@ -2,82 +2,47 @@
 
 use std::collections::HashSet;
 
-use serde_json::Value;
-
 use super::addresses::{Declaration, find};
 use crate::resolved::ResolvedRequest;
 use crate::secret::{find_credentials, find_credentials_in, is_credential_name};
-use crate::template::{Expression, visit};
-use crate::workspace::{
-    Auth, McpServer, McpTarget, McpTransport, OAuth2, Request, RequestBody, RequestKind,
-};
+use crate::template::{Expression, has_token, visit};
+use crate::workspace::{Auth, McpServer, OAuth2, Place, Request, Slot};
 
 /// A shorter credential that is written out in a request is not followed: it may be ordinary text.
 const MIN_LITERAL: usize = 16;
 
-/// The templates of a request, apart from its address and auth.
+/// The texts that a send uses, of those whose place is wanted.
+fn used(slots: Vec<Slot<&String>>, is_wanted: impl Fn(Place) -> bool) -> Vec<&str> {
+    let used = slots
+        .into_iter()
+        .filter(|it| it.enabled && is_wanted(it.place));
+    used.map(|it| it.text.as_str()).collect()
+}
+
+/// The templates that a request or a server sends, apart from its address and auth.
 pub(crate) fn templates(request: &Request) -> Vec<&str> {
-    let headers = request.headers.iter().filter(|header| header.enabled);
-    let mut texts: Vec<&str> = headers.flat_map(|it| [&*it.name, &it.value]).collect();
-    match &request.kind {
-        RequestKind::Http(http) => match &http.body {
-            Some(RequestBody::Text { text, .. } | RequestBody::File { path: text }) => {
-                texts.push(text);
-            }
-            Some(RequestBody::Multipart(parts)) => {
-                for part in parts.iter().filter(|part| part.enabled) {
-                    let optional = [&part.file, &part.content_type].into_iter().flatten();
-                    let all = optional.chain([&part.name, &part.value]);
-                    texts.extend(all.map(String::as_str));
-                }
-            }
-            None => {}
-        },
-        RequestKind::GraphQl(graphql) => {
-            texts.extend([&*graphql.query, &graphql.variables]);
-            texts.extend(graphql.uploads.iter().map(|upload| &*upload.path));
-        }
-        RequestKind::Mcp(call) => texts.push(match &call.target {
-            McpTarget::Resource(uri) => uri,
-            _ => &call.arguments,
-        }),
-        RequestKind::Other(_) => {}
-    }
-    texts
+    used(request.templates(), is_content)
+}
+
+pub(super) fn server_templates(server: &McpServer) -> Vec<&str> {
+    used(server.templates(), is_content)
+}
+
+fn is_content(place: Place) -> bool {
+    use Place::{Auth, Expected, OAuthClient, Url, Variable};
+    !matches!(place, Url | Auth | OAuthClient | Variable | Expected)
 }
 
 /// The templates of `auth` that go to the request's own host.
 pub(super) fn auth_templates(auth: &Auth) -> Vec<&str> {
-    match auth {
-        Auth::Basic { username, password } => vec![username, password],
-        Auth::Bearer { token, prefix } => vec![token, prefix],
-        Auth::ApiKey { name, value, .. } => vec![name, value],
-        Auth::OAuth2(oauth) => oauth.header_prefix.as_deref().into_iter().collect(),
-        Auth::Other { fields, .. } => strings(fields.values()),
-        Auth::Inherit | Auth::None => Vec::new(),
-    }
+    used(auth.templates(), |place| place == Place::Auth)
 }
 
-/// The templates that go to the authorization server.
-pub(super) fn client_templates(oauth: &OAuth2) -> Vec<&str> {
-    let mut texts = strings(oauth.other.values());
-    texts.extend([&*oauth.client_id, &oauth.client_secret]);
-    texts.extend([&*oauth.scope, &oauth.audience]);
+/// The templates that go to the authorization server, apart from the address for tokens.
+pub(super) fn client_templates<'a>(auth: &'a Auth, oauth: &OAuth2) -> Vec<&'a str> {
+    let mut texts = used(auth.templates(), |place| place == Place::OAuthClient);
+    texts.retain(|text| !std::ptr::eq(*text, &*oauth.token_url));
     texts
-}
-
-/// Every string in `values`, at any depth.
-fn strings<'a>(values: impl Iterator<Item = &'a Value>) -> Vec<&'a str> {
-    let (mut waiting, mut strings): (Vec<_>, _) = (values.collect(), Vec::new());
-    while let Some(value) = waiting.pop() {
-        match value {
-            Value::String(text) => strings.push(&**text),
-            Value::Array(items) => waiting.extend(items),
-            Value::Object(fields) => waiting.extend(fields.values()),
-            _ => {}
-        }
-    }
-    strings
 }
 
 /// Where a template takes a value from.
@@ -131,19 +96,6 @@ pub(super) fn reached<'a>(
     reached
 }
 
-pub(super) fn server_templates(server: &McpServer) -> Vec<&str> {
-    let (pairs, words) = match server.transport {
-        McpTransport::Http => (&server.headers, Vec::new()),
-        McpTransport::Stdio => {
-            let own = [&server.command, &server.working_directory];
-            let words = server.arguments.iter().chain(own);
-            (&server.environment, words.map(String::as_str).collect())
-        }
-    };
-    let values = pairs.iter().filter(|it| it.enabled).map(|it| &*it.value);
-    values.chain(words).collect()
-}
-
 /// Whether the last name in a path, such as `$.data.access_token`, is that of a credential.
 pub(super) fn selects_credential(path: &str) -> bool {
     let mut names = path.rsplit(['.', '/', '[', ']', '\'', '"']);
@@ -174,7 +126,7 @@ pub(super) fn written_credentials<'a>(
     {
         found.push((resolved.auth().type_name().to_owned(), text));
     }
-    found.retain(|(_, value)| is_long(value) && !value.contains("{{"));
+    found.retain(|(_, value)| is_long(value) && !has_token(value));
     let mut seen = HashSet::new();
     found.retain(|(_, value)| seen.insert(*value));
     found

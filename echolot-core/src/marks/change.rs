@@ -81,7 +81,8 @@ pub(crate) fn redirections(
 ) -> Result<Redirections, WorkspaceError> {
     let comparison = compare(store, changes, Vec::new())?;
     let added_by_agent = comparison.added_by_agent();
-    let secrets = ties(&added_by_agent).map(|(secret, host)| (secret.name.clone(), host.clone()));
+    let secrets = WorkspaceFact::ties(&added_by_agent)
+        .map(|(secret, host)| (secret.name.clone(), host.clone()));
     let hosts = added_by_agent
         .iter()
         .filter_map(WorkspaceFact::unprotected_use);
@@ -268,7 +269,7 @@ impl Comparison {
 
     /// Whether `secret` could not go to `host`, a host of the user's, so far.
     fn redirects(&self, secret: &SecretUse, host: &Host) -> bool {
-        let namesakes: Vec<_> = ties(&self.counted)
+        let namesakes: Vec<_> = WorkspaceFact::ties(&self.counted)
             .filter(|(it, _)| it.name == secret.name)
             .collect();
         if namesakes.is_empty() {
@@ -302,7 +303,9 @@ impl Comparison {
     fn removed_safeguards(&self) -> BTreeSet<WorkspaceFact> {
         let (before, after) = (&self.before.facts, &self.after.facts);
         let left = self.counted.intersection(after).cloned().collect();
-        let still_tied: BTreeSet<_> = ties(&left).map(|(secret, _)| secret).collect();
+        let still_tied: BTreeSet<_> = WorkspaceFact::ties(&left)
+            .map(|(secret, _)| secret)
+            .collect();
         let added_by_agent = self.added_by_agent();
         let is_safeguard = |fact: &&WorkspaceFact| match fact {
             WorkspaceFact::Host { protected, .. } => *protected,
@@ -315,8 +318,9 @@ impl Comparison {
                 let follows = |(it, to): (&SecretUse, &Host)| {
                     it.name == secret.name && it.environment.is_none() && to == host
                 };
-                let is_redirected = ties(&added_by_agent).any(|(it, _)| it == secret);
-                let is_covered = !is_redirected && ties(&left).any(follows);
+                let is_redirected =
+                    WorkspaceFact::ties(&added_by_agent).any(|(it, _)| it == secret);
+                let is_covered = !is_redirected && WorkspaceFact::ties(&left).any(follows);
                 !(still_tied.contains(secret) || is_gone || is_plain || is_covered)
             }
             _ => false,
@@ -347,8 +351,4 @@ fn has_column(file: &FileChange, name: &str) -> bool {
         .take(1)
         .flat_map(|it| it.split([',', ';', '\t', '|']));
     heading.any(|column| column.trim_matches([' ', '"']) == name)
-}
-
-pub(super) fn ties(facts: &BTreeSet<WorkspaceFact>) -> impl Iterator<Item = (&SecretUse, &Host)> {
-    facts.iter().filter_map(WorkspaceFact::tie)
 }

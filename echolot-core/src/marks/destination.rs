@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use super::change::ties;
 use super::is_concealed;
 use super::store::{Facts, MarkStore, Unconfirmed, computed_by};
 use crate::effect::{Effect, SecretUse, SendCause, SendEffect};
@@ -95,7 +94,7 @@ impl DestinationCheck<'_> {
             return Ok(secrets.first().map(named).or_else(literal));
         }
         let is_redirected = |secret: &&SecretUse| {
-            let uses = ties(counted).filter(|(it, _)| it.name == secret.name);
+            let uses = WorkspaceFact::ties(counted).filter(|(it, _)| it.name == secret.name);
             let uses: Vec<_> = uses.map(|(_, to)| to).collect();
             let strays = is_steered && !is_added && !uses.contains(&host);
             let (secret, host) = ((*secret).clone(), host.clone());

@@ -11,10 +11,11 @@ use super::AgentMarks;
 use crate::body::JsonPath;
 use crate::index::WorkspaceFact;
 use crate::template::variables_in;
+use crate::template::{Piece, Template, has_token};
+use crate::workspace::Place;
 use crate::workspace::{
-    Assertion, Capture, CaptureSource, ChangeSet, Check, Content, FileChange, Http, ItemPath,
-    Outline, Request, RequestBody, RequestKind, Role, Target, Variable, Workspace, decode_text,
-    parse_toml,
+    Assertion, Capture, CaptureSource, ChangeSet, Check, Content, FileChange, ItemPath, Outline,
+    Request, Role, Target, Variable, Workspace, decode_text, parse_toml,
 };
 
 /// How each mark begins. `echolot policy trust` shows it with the directory.
@@ -204,7 +205,7 @@ fn looks_at_values(check: &Assertion) -> bool {
         Target::Json => compares || !is_plain(&check.path),
         Target::Header | Target::Body | Target::Schema | Target::GraphqlErrors => compares,
         // A secret could be compared with a number that the agent has a server give.
-        _ => check.expected.contains("{{"),
+        _ => has_token(&check.expected),
     }
 }
 
@@ -252,7 +253,7 @@ impl CheckInputs {
                 .iter()
                 .flat_map(|it| it.variables.clone()),
         );
-        declared.retain(|it| it.value.contains("{{"));
+        declared.retain(|it| has_token(&it.value));
         while let Some(at) = declared
             .iter()
             .position(|it| it.value.contains("$response") || inputs.reads(&it.name))
@@ -263,28 +264,12 @@ impl CheckInputs {
     }
 
     fn add_request(&mut self, request: &Request) {
-        request
-            .assertions
-            .iter()
-            .for_each(|check| self.add(&check.expected));
-        let body = match &request.kind {
-            RequestKind::Http(Http {
-                body: Some(RequestBody::Text { text, .. }),
-                ..
-            }) => Some(text),
-            RequestKind::GraphQl(call) => Some(&call.variables),
-            RequestKind::Mcp(call) => Some(&call.arguments),
-            _ => None,
-        };
-        let texts = request
-            .headers
-            .iter()
-            .map(|header| &header.value)
-            .chain([&request.url])
-            .chain(body);
-        let tokens = texts.flat_map(|text| {
-            text.find("$response")
-                .map(|at| &text[text[..at].rfind("{{").unwrap_or(at)..])
+        let slots = request.templates();
+        let expected = slots.iter().filter(|slot| slot.place == Place::Expected);
+        expected.for_each(|slot| self.add(slot.text));
+        let tokens = slots.iter().flat_map(|slot| {
+            let pieces = Template::new(slot.text).pieces().map(Piece::source);
+            pieces.skip_while(|piece| !piece.contains("$response"))
         });
         self.variables
             .extend(tokens.flat_map(variables_in).map(str::to_owned));
@@ -293,7 +278,7 @@ impl CheckInputs {
     fn add(&mut self, template: &str) {
         self.variables
             .extend(variables_in(template).into_iter().map(str::to_owned));
-        if template.contains('$') && template.contains("{{") {
+        if template.contains('$') && has_token(template) {
             self.references.push_str(template);
         }
     }

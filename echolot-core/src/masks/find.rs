@@ -3,22 +3,20 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use regex::Regex;
-
-use crate::secret::{HIDDEN, MASK};
+use crate::secret::{self, HIDDEN, MASK};
 
 /// How many names a [`MaskCount`] displays.
 const MAX_NAMES: usize = 8;
 
 /// Where the masks stand in `text`, in order. `[hidden]` is one too.
 pub(crate) fn masks_in(text: &str) -> impl Iterator<Item = Range<usize>> {
-    static ANY_MASK: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        Regex::new(&format!(r#"{MASK}\([^()\s"]*\)|{}"#, regex::escape(HIDDEN))).ok()
-    });
-    let found = ANY_MASK.iter().flat_map(move |mask| mask.find_iter(text));
-    found.map(|mask| mask.range())
+    let hidden = text
+        .match_indices(HIDDEN)
+        .map(|(at, _)| at..at + HIDDEN.len());
+    let mut all: Vec<_> = secret::masks_in(text.as_bytes()).chain(hidden).collect();
+    all.sort_by_key(|mask| mask.start);
+    all.into_iter()
 }
 
 /// `text` with `stand_in` in place of each mask.

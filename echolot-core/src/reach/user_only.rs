@@ -5,6 +5,7 @@
 use serde_json::Value;
 
 use crate::secret::{find_credentials, find_credentials_in, is_credential_header, is_placeholder};
+use crate::template::has_token;
 use crate::template::{Expression, visit};
 use crate::workspace::{Auth, Outline, Workspace};
 
@@ -129,7 +130,7 @@ impl<'a> UserOnlyParts<'a> {
                 .workspace
                 .confine(path)
                 .and_then(|real| self.workspace.relative(real));
-            !path.contains("{{")
+            !has_token(path)
                 && !path.starts_with('~')
                 && real.is_ok_and(|real| !real.split('/').any(|part| part.starts_with('.')))
         };

@@ -56,7 +56,7 @@ pub(super) fn mask_len(text: &[u8]) -> Option<usize> {
 }
 
 /// The masks that stand in `text`, in order.
-pub(super) fn masks_in(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+pub(crate) fn masks_in(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     memmem::find_iter(text, "••••••(").filter_map(|at| Some(at..at + mask_len(&text[at..])?))
 }
 

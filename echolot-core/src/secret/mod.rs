@@ -43,6 +43,7 @@ pub use error::SecretError;
 pub use hidden::{HiddenPatterns, InvalidPattern};
 pub use knowledge::SecretId;
 pub use lookup::{Level, SecretSource, Secrets, variable_for};
+pub(crate) use mask::masks_in;
 #[cfg(feature = "specs")]
 pub(crate) use mask::with_stand_ins;
 pub use mask::{HIDDEN, MASK, contains_mask, is_mask, mask_for};

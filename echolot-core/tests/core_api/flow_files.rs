@@ -61,10 +61,14 @@ fn library() -> Scratch {
 }
 
 fn problems(plan: &Plan) -> String {
-    let line = |problem: &echolot_core::flow::Problem| {
+    let line = |problem: &echolot_core::check::Diagnostic| {
         format!(
             "{} {problem}\n",
-            if problem.is_error { "error" } else { "warning" }
+            if problem.is_error() {
+                "error"
+            } else {
+                "warning"
+            }
         )
     };
     plan.problems().iter().map(line).collect()

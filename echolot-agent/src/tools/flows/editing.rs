@@ -33,7 +33,11 @@ fn problems(plan: &Plan) -> String {
         .map(|problem| {
             format!(
                 "\n{}: {}",
-                if problem.is_error { "Error" } else { "Warning" },
+                if problem.is_error() {
+                    "Error"
+                } else {
+                    "Warning"
+                },
                 problem.message
             )
         })

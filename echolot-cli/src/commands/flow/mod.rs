@@ -100,7 +100,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
 
 fn note_problems(plan: &Plan) {
     for problem in plan.problems() {
-        let label = if problem.is_error {
+        let label = if problem.is_error() {
             paint(BAD, "error:")
         } else {
             paint(WARN, "warning:")
@@ -128,7 +128,7 @@ fn list(workspace: &Workspace, as_json: bool) -> Result<(), Failure> {
                 Ok(plan) => plan
                     .problems()
                     .iter()
-                    .filter(|it| it.is_error == errors)
+                    .filter(|it| it.is_error() == errors)
                     .map(ToString::to_string)
                     .collect(),
                 Err(error) => errors.then(|| error.to_string()).into_iter().collect(),

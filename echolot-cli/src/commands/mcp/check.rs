@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use echolot_agent::inspect::{Converted, Level, Quality};
+use echolot_agent::inspect::{Converted, Quality};
 use echolot_core::mcp::{Entry, Inventory};
 use echolot_core::secret::Redactor;
 use echolot_core::workspace::{McpServer, McpTransport, Pair, Workspace, WorkspaceError};
@@ -14,6 +14,7 @@ use crate::exchange_view::{mark, safe, warning};
 use crate::failure::Failure;
 use crate::output::{BAD, BOLD, DIM, WARN, paint};
 use crate::place::{WorkspaceArgs, failure};
+use echolot_core::check::Severity;
 
 /// Connect to an MCP server and list what it offers
 #[derive(clap::Args)]
@@ -123,7 +124,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     if args.quality || args.strict {
         let quality = Quality::of(&inventory.tools);
         report(&quality, redactor);
-        passed &= !args.strict || quality.count(Level::Problem) == 0;
+        passed &= !args.strict || quality.count(Severity::Error) == 0;
     }
     for fault in &inventory.faults {
         note!("{}", warning(redactor, fault));
@@ -233,18 +234,18 @@ fn report(quality: &Quality, redactor: &Redactor) {
         safe(redactor, largest.collect::<Vec<_>>().join(", "))
     );
     for finding in &quality.findings {
-        let style = match finding.level {
-            Level::Problem => BAD,
-            Level::Warning => WARN,
-            Level::Note => DIM,
+        let (style, label) = match finding.severity {
+            Severity::Error => (BAD, "problem"),
+            Severity::Warning => (WARN, "warning"),
+            _ => (DIM, "note"),
         };
         out!(
             "  {:7} {}",
-            paint(style, finding.level),
+            paint(style, label),
             safe(redactor, finding).replace('\n', " ")
         );
     }
     let [problems, warnings, notes] =
-        [Level::Problem, Level::Warning, Level::Note].map(|it| quality.count(it));
+        [Severity::Error, Severity::Warning, Severity::Hint].map(|it| quality.count(it));
     out!("  Problems: {problems}, warnings: {warnings}, notes: {notes}");
 }

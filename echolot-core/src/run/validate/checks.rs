@@ -3,6 +3,7 @@
 use super::{Place, Validator};
 use crate::check::{self, CheckResult};
 use crate::exchange::{Headers, Response};
+use crate::template::has_token;
 use crate::workspace::{Assertion, Check, ItemPath, Request, RequestKind, Target};
 
 impl Validator<'_> {
@@ -77,7 +78,7 @@ pub(super) fn expects_an_error(request: &Request) -> bool {
 }
 
 fn is_literal(assertion: &Assertion) -> bool {
-    !assertion.expected.contains("{{")
+    !has_token(&assertion.expected)
 }
 
 fn status_checks(request: &Request) -> impl Iterator<Item = &Assertion> {

@@ -9,7 +9,8 @@ mod variables;
 
 use std::collections::{HashMap, HashSet};
 
-pub use findings::{Finding, Validation};
+pub use crate::check::Diagnostic as Finding;
+pub use findings::Validation;
 use findings::{Findings, Place};
 
 use super::Data;
@@ -211,10 +212,10 @@ impl<'a> Validator<'a> {
             };
             for problem in plan.problems() {
                 let place = match problem.line {
-                    Some(line) => format!("{}:{line}", problem.file),
-                    None => problem.file.clone(),
+                    Some(line) => format!("{}:{line}", problem.place),
+                    None => problem.place.clone(),
                 };
-                if problem.is_error {
+                if problem.is_error() {
                     self.found.problem(Place::File(&place), &problem.message);
                 } else {
                     self.found.note(Place::File(&place), &problem.message);

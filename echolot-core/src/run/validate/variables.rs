@@ -66,7 +66,7 @@ impl Validator<'_> {
                     continue;
                 };
                 let severity = if letters(name) == letters(meant) {
-                    Severity::Problem
+                    Severity::Error
                 } else {
                     Severity::Note
                 };

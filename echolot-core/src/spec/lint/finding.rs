@@ -5,69 +5,13 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::check::{Diagnostic as Finding, Severity};
 use crate::spec::SpecError;
 use crate::spec::files::Files;
 use crate::spec::text::{Node, NodeId};
 
 /// The rules whose findings with one message have one cure, such as declaring a tag.
 const CURED_ONCE: [&str; 3] = ["tag", "remote-ref", "security-scheme"];
-
-/// How much a finding matters.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    /// The document is invalid.
-    Error,
-    /// It is valid, but unwise.
-    Warning,
-    /// It could help its readers more.
-    Hint,
-}
-
-impl fmt::Display for Severity {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Error => "error",
-            Self::Warning => "warning",
-            Self::Hint => "hint",
-        })
-    }
-}
-
-/// One thing that the linter found. It displays as `file:line:column: severity: message [rule]`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Finding {
-    /// The file.
-    pub file: String,
-    /// The line, from 1.
-    pub line: usize,
-    /// The column in characters, from 1.
-    pub column: usize,
-    /// The JSON pointer, in that file, of the value to change or add.
-    pub pointer: String,
-    /// How much it matters.
-    pub severity: Severity,
-    /// The rule's id, such as `operation-id`.
-    pub rule: &'static str,
-    /// What is wrong.
-    pub message: String,
-}
-
-impl fmt::Display for Finding {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self {
-            file,
-            line,
-            column,
-            severity,
-            message,
-            rule,
-            ..
-        } = self;
-        write!(f, "{file}:{line}:{column}: {severity}: {message} [{rule}]")
-    }
-}
 
 /// All findings of a spec, by file and position. It displays as their counts.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
@@ -98,13 +42,10 @@ impl Findings {
             return Err(error);
         };
         Ok(Self(vec![Finding {
-            file,
-            line,
-            column,
-            pointer: String::new(),
-            severity: Severity::Error,
+            line: Some(line),
+            column: Some(column),
             rule: "syntax",
-            message,
+            ..Finding::new(file, message)
         }]))
     }
 }
@@ -213,13 +154,11 @@ impl Notes {
                         .unwrap_or_default();
                 let Rule(rule, severity) = noted.rule;
                 findings.push(Finding {
-                    file: files.shown(file),
-                    line,
-                    column,
+                    line: Some(line),
+                    column: Some(column),
                     pointer,
-                    severity,
                     rule,
-                    message: noted.message.clone(),
+                    ..Finding::of(severity, files.shown(file), &noted.message)
                 });
             }
         }

@@ -7,5 +7,6 @@ mod rules;
 mod shapes;
 mod walk;
 
-pub use finding::{Finding, Findings, Severity};
+pub use crate::check::{Diagnostic as Finding, Severity};
+pub use finding::Findings;
 pub(super) use walk::{lint, lint_structure};

@@ -101,7 +101,7 @@ proptest! {
             Err(SpecError::Syntax { line, .. }) if lines.contains(&line) => return Ok(()),
             parsed => parsed.unwrap(),
         };
-        prop_assert!(document.lint().iter().all(|finding| lines.contains(&finding.line)));
+        prop_assert!(document.lint().iter().all(|finding| lines.contains(&finding.line.unwrap())));
         let outline = document.read(Reading::default(), &Redactor::new());
         prop_assert!(outline.unwrap_or_default().len() < 5_000);
         assert_editable(&document, place);
