@@ -30,6 +30,7 @@
 //! | read and change a workspace's files | [`workspace`] |
 //! | find a request, change it or keep it by hand | [`items`] |
 //! | send a request, or many | [`send`], [`run`] |
+//! | test a server against its spec | `spec_test` |
 //! | look into a body of any size | [`body`] |
 //! | mask secrets, and edit masked text | [`secret`], [`masks`] |
 //! | judge each effect before it happens | [`effect`] |
@@ -65,6 +66,8 @@ pub mod secret;
 pub mod send;
 #[cfg(feature = "specs")]
 pub mod spec;
+#[cfg(feature = "specs")]
+pub mod spec_test;
 pub mod template;
 pub mod tool;
 pub mod workspace;

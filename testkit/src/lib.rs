@@ -1,5 +1,6 @@
 //! Scratch workspaces and loopback servers for echolot's own tests and benchmarks.
 
+mod faulty_api;
 mod mcp;
 mod model;
 mod mutate;
@@ -9,6 +10,7 @@ mod seed;
 mod server;
 mod tables;
 
+pub use faulty_api::FaultyApi;
 pub use mcp::mcp_reply;
 pub use model::ScriptedServer;
 pub use mutate::{Mutation, mutated};

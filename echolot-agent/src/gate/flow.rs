@@ -5,18 +5,18 @@ use echolot_core::effect::{Effect, Refusal};
 use super::person::Asking;
 use super::{SessionGate, preview};
 
-/// The one of the foreseen `writes` that stands for this effect.
+/// The one of the foreseen `writes` that stands for this effect, if they cover all its files.
 pub(super) fn announced_write<'a>(writes: &'a [Effect], effect: &Effect) -> Option<&'a Effect> {
     let Effect::Change(changes) = effect else {
         return None;
     };
-    let [file] = changes.files() else { return None };
-    let covers =
-        |write: &&Effect| matches!(write, Effect::Write(pattern) if fits(pattern, &file.path));
-    writes
-        .iter()
-        .find(covers)
-        .filter(|_| file.after.is_some() && !changes.is_destructive())
+    let covering = changes.files().iter().map(|file| {
+        let covers =
+            |write: &&Effect| matches!(write, Effect::Write(pattern) if fits(pattern, &file.path));
+        writes.iter().find(covers).filter(|_| file.after.is_some())
+    });
+    let all: Vec<&Effect> = covering.collect::<Option<_>>()?;
+    all.first().copied().filter(|_| !changes.is_destructive())
 }
 
 /// Whether `path` fits `pattern`, in which a `*` is any part of one name.

@@ -17,5 +17,7 @@ pub use runner::Run;
 pub use selection::requests_in;
 pub use validate::{Finding, Validation, validate, validate_with_data};
 
+#[cfg(feature = "specs")]
+pub(crate) use reports::OperationCase;
 #[cfg(feature = "scripts")]
 pub(crate) use usage::Usage;

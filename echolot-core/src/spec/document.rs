@@ -237,7 +237,7 @@ impl Document {
     }
 
     /// Whether it was read from this workspace's `specs/`.
-    pub(super) fn lies_in(&self, workspace: &WorkspaceReader) -> bool {
+    pub(crate) fn lies_in(&self, workspace: &WorkspaceReader) -> bool {
         self.folder
             .as_ref()
             .is_some_and(|folder| folder.is_specs_of(workspace))

@@ -6,7 +6,8 @@ use super::{GatedEngine, ToolError};
 use crate::import::{Import, Options, Plan, Report};
 use crate::mock::{Listen, MockServer, Site};
 use crate::send::Serving;
-use crate::spec::Traffic;
+use crate::spec::{Spec, Traffic};
+use crate::spec_test::SpecTest;
 
 /// A mock that a tool has started. Its address is a known host until this is dropped.
 #[derive(Debug)]
@@ -39,6 +40,11 @@ impl GatedEngine {
     /// See [`Traffic::gather`].
     pub fn traffic(&self, source: &str) -> Result<Traffic, ToolError> {
         Ok(Traffic::gather(&self.0, source)?)
+    }
+
+    /// A test of a server against `spec`, which asks this engine's gate.
+    pub fn spec_test(&self, spec: Spec) -> SpecTest {
+        SpecTest::new(&self.0, spec)
     }
 
     /// Serves `site` to this machine alone, once the gate has admitted `description`. Port 0 is

@@ -35,6 +35,7 @@ mod script;
 mod secrets;
 #[cfg(feature = "specs")]
 mod spec;
+mod spec_test;
 mod split_store;
 mod templates;
 #[cfg(all(feature = "certificates", feature = "specs"))]

@@ -21,6 +21,8 @@ fn cases(entry: &Entry) -> impl Iterator<Item = (&str, Kind, &str)> {
     };
     let own = match &entry.error {
         Some(error) => Some(("request", Kind::Error, &**error)),
+        // An operation of a spec is one case, of its own name.
+        None if entry.checks.iter().any(|it| it.name == entry.path) => None,
         None => (entry.checks.is_empty() || entry.result == Verdict::Skipped)
             .then(|| ("request", kind(entry.result), "")),
     };

@@ -2,12 +2,16 @@
 
 mod html;
 mod junit;
+#[cfg(feature = "specs")]
+mod operations;
 
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use serde::Serialize;
 
+#[cfg(feature = "specs")]
+pub(crate) use self::operations::OperationCase;
 use super::{Step, Totals};
 use crate::exchange::Headers;
 use crate::secret::{Masking, Redactor};
@@ -55,6 +59,9 @@ pub struct Report {
     error: Option<String>,
     totals: Counts,
     requests: Vec<Entry>,
+    /// The seed and the findings, where the entries are the operations of a spec.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    spec_test: Option<serde_json::Value>,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -68,15 +75,16 @@ struct Counts {
     time_ms: f64,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 enum Verdict {
+    #[default]
     Passed,
     Failed,
     Skipped,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 struct Entry {
     /// From 1.
     iteration: usize,
@@ -294,6 +302,7 @@ impl Report {
             error: None,
             totals: Counts::default(),
             requests: Vec::new(),
+            spec_test: None,
         }
     }
 

@@ -164,7 +164,7 @@ impl Media {
             .unwrap_or_default()
     }
 
-    fn encode(&self, value: &Value) -> String {
+    pub(super) fn encode(&self, value: &Value) -> String {
         match value {
             _ if self.is_json() => serde_json::to_string_pretty(value).unwrap_or_default(),
             Value::Object(fields) if self.is_form() => {

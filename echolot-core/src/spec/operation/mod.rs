@@ -4,6 +4,7 @@ mod gather;
 mod media;
 mod model;
 mod security;
+mod serialize;
 mod validate;
 
 pub(super) use gather::{METHODS, example_value, gather, operation_nodes, server_url, server_urls};

@@ -149,7 +149,7 @@ pub(super) fn validate_body(
 }
 
 impl Parameter {
-    fn validate(&self, request: &Incoming<'_>) -> Vec<Problem> {
+    pub(super) fn validate(&self, request: &Incoming<'_>) -> Vec<Problem> {
         let place = || format!("{} {}", self.location.name(), self.name);
         let value = match &self.schema {
             Some(schema) if self.location == Location::Query && self.style == Style::Deep => {

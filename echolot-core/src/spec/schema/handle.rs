@@ -45,7 +45,7 @@ pub struct Problem {
 }
 
 impl Problem {
-    pub(in crate::spec) fn new(place: impl Into<String>, message: impl Into<String>) -> Self {
+    pub(crate) fn new(place: impl Into<String>, message: impl Into<String>) -> Self {
         Self {
             place: place.into(),
             message: message.into(),

@@ -6,6 +6,7 @@ mod discriminator;
 mod handle;
 mod parts;
 mod sample;
+mod shape;
 mod strings;
 
 pub(super) use compiled::Validators;
@@ -13,3 +14,4 @@ pub use handle::{Problem, Schema};
 pub(super) use handle::{Side, field_step};
 pub(super) use parts::Parts;
 pub use sample::Sampler;
+pub(crate) use shape::{Field, Shape, Type};

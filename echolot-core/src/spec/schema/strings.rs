@@ -169,7 +169,7 @@ fn formatted(format: &str, random: &mut StdRng) -> Option<String> {
 }
 
 /// Appends text that the pattern matches. An open repetition runs `stretch` times more than it must.
-fn matching(pattern: &Hir, stretch: usize, random: &mut StdRng, out: &mut String) {
+pub(super) fn matching(pattern: &Hir, stretch: usize, random: &mut StdRng, out: &mut String) {
     match pattern.kind() {
         HirKind::Empty | HirKind::Look(_) => {}
         HirKind::Literal(literal) => out.push_str(&String::from_utf8_lossy(&literal.0)),

@@ -1,0 +1,584 @@
+//! The options of a test, and its course from the question to the cleanup.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use echolot_policy::{Action, Host};
+use rand::SeedableRng;
+use rand::rngs::StdRng;
+use tokio_util::sync::CancellationToken;
+
+use super::case::Credentials;
+use super::levels;
+use super::plan::{Plan, Role, is_named};
+use super::sender::{Sender, Stop};
+use super::session::{Session, Tally};
+use super::target::Target;
+use super::wire::Wire;
+use super::{OperationResult, Results, Waivers};
+use crate::effect::{Effect, OtherEffect};
+use crate::send::{Engine, PlannedEffects, SendError};
+use crate::spec::{Spec, Version};
+use crate::workspace::{Pair, WorkspaceError};
+
+/// The most requests for each selected operation, where no limit is given.
+const SENDS_PER_OPERATION: usize = 1_000;
+/// How long a server may take until a read agrees with a write: on this machine, and elsewhere.
+const LOCAL_PATIENCE: Duration = Duration::from_millis(250);
+const PATIENCE: Duration = Duration::from_secs(3);
+
+const UNSAFE_METHOD: &str = "only safe methods were allowed";
+
+/// Why a test could not begin. Pass its text through the engine's redactor.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum SpecTestError {
+    /// Neither the caller, the workspace nor the spec says where the API is.
+    #[error("the spec names no server, and the workspace has no address for it")]
+    NoAddress,
+    /// The API is that of a protected environment.
+    #[error("{0} is a protected environment, and a test sends many requests with bad input")]
+    Protected(String),
+    /// No selected operation may be sent.
+    #[error("the selected operations have only methods that may change data")]
+    OnlyUnsafe,
+    /// The filters leave nothing, or the spec has no operation.
+    #[error("there is no operation to test")]
+    NoOperations,
+    /// The file of waivers is malformed.
+    #[error("{file}: {problem}")]
+    Waivers {
+        /// The file.
+        file: String,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// A tag or an operation is unknown, or a file of the workspace is broken.
+    #[error(transparent)]
+    Workspace(#[from] WorkspaceError),
+    /// The first request could not be sent, or the gate said no.
+    #[error(transparent)]
+    Send(#[from] SendError),
+}
+
+/// A test of a server against its spec.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct SpecTest {
+    engine: Engine,
+    spec: Spec,
+    base_url: Option<String>,
+    environment: Option<String>,
+    headers: Vec<Pair>,
+    seed: u64,
+    all_methods: bool,
+    change_existing: bool,
+    allow_protected: bool,
+    tags: Vec<String>,
+    operations: Vec<String>,
+    excluded: Vec<String>,
+    rate: Option<f64>,
+    max_requests: Option<usize>,
+    random_inputs: usize,
+    timeout: f64,
+    waivers: Waivers,
+    announced: Vec<Effect>,
+}
+
+impl SpecTest {
+    /// The seconds for each request, unless [`timeout`](Self::timeout) says otherwise.
+    pub const TIMEOUT: f64 = 5.0;
+    /// The random inputs for each operation, unless [`random_inputs`](Self::random_inputs) says otherwise.
+    pub const RANDOM_INPUTS: usize = 10;
+
+    /// A test of every operation with a safe method, with a random seed.
+    pub fn new(engine: &Engine, spec: Spec) -> Self {
+        Self {
+            engine: engine.clone(),
+            spec,
+            base_url: None,
+            environment: None,
+            headers: Vec::new(),
+            seed: rand::random_range(1..1_000_000),
+            all_methods: false,
+            change_existing: false,
+            allow_protected: false,
+            tags: Vec::new(),
+            operations: Vec::new(),
+            excluded: Vec::new(),
+            rate: None,
+            max_requests: None,
+            random_inputs: Self::RANDOM_INPUTS,
+            timeout: Self::TIMEOUT,
+            waivers: Waivers::default(),
+            announced: Vec::new(),
+        }
+    }
+
+    /// The API's address, a template. One without any path gets that of the spec's server.
+    pub fn base_url(mut self, url: impl Into<String>) -> Self {
+        self.base_url = Some(url.into());
+        self
+    }
+
+    /// Sends in this environment, by slug or name. `None` is the engine's active one.
+    pub fn environment(mut self, environment: Option<&str>) -> Self {
+        self.environment = environment.map(str::to_owned);
+        self
+    }
+
+    /// Headers for every request. Their values are templates.
+    pub fn headers(mut self, headers: Vec<Pair>) -> Self {
+        self.headers = headers;
+        self
+    }
+
+    /// The same seed gives the same inputs, as long as the server gives the same answers.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.seed = seed;
+        self
+    }
+
+    /// Also sends POST, PUT, PATCH and DELETE, to create resources and to change and delete those.
+    pub fn all_methods(mut self, on: bool) -> Self {
+        self.all_methods = on;
+        self
+    }
+
+    /// With [`all_methods`](Self::all_methods), also changes and deletes what the test did not create.
+    pub fn change_existing(mut self, on: bool) -> Self {
+        self.change_existing = on;
+        self
+    }
+
+    /// Lets the user test a protected environment. For an agent, the gate decides that.
+    pub fn allow_protected(mut self, on: bool) -> Self {
+        self.allow_protected = on;
+        self
+    }
+
+    /// Tests only operations with one of these tags.
+    pub fn tags(mut self, tags: Vec<String>) -> Self {
+        self.tags = tags;
+        self
+    }
+
+    /// Tests only these operations, each named by its key, path or id, with `*` for any text.
+    /// Others are still sent to list, create, read and remove what these need.
+    pub fn operations(mut self, names: Vec<String>) -> Self {
+        self.operations = names;
+        self
+    }
+
+    /// Never sends these operations, which are named in the same way or by a tag.
+    pub fn exclude(mut self, names: Vec<String>) -> Self {
+        self.excluded = names;
+        self
+    }
+
+    /// The most requests in a second.
+    pub fn rate(mut self, per_second: Option<f64>) -> Self {
+        self.rate = per_second;
+        self
+    }
+
+    /// The most requests in all, the cleanup included. The default is 1,000 for each operation.
+    pub fn max_requests(mut self, count: Option<usize>) -> Self {
+        self.max_requests = count;
+        self
+    }
+
+    /// How many random inputs each operation gets after the systematic ones.
+    pub fn random_inputs(mut self, count: usize) -> Self {
+        self.random_inputs = count;
+        self
+    }
+
+    /// The seconds for each request. An operation that takes longer is noted and left.
+    pub fn timeout(mut self, seconds: f64) -> Self {
+        self.timeout = seconds;
+        self
+    }
+
+    /// The findings that are known.
+    pub fn waivers(mut self, waivers: Waivers) -> Self {
+        self.waivers = waivers;
+        self
+    }
+
+    /// What the caller will do with the results, so that the gate's one question covers that too.
+    pub fn announcing(mut self, effects: Vec<Effect>) -> Self {
+        self.announced = effects;
+        self
+    }
+
+    /// Runs the test to its end.
+    pub async fn start(self) -> Result<Results, SpecTestError> {
+        self.start_until(std::future::pending(), |_, _| {}).await
+    }
+
+    /// Runs the test. When `interrupt` completes, it removes what it created and gives what it has.
+    /// `progress` is told how many operations are done, and of how many.
+    pub async fn start_until(
+        self,
+        interrupt: impl Future<Output = ()> + Send,
+        progress: impl FnMut(usize, usize) + Send,
+    ) -> Result<Results, SpecTestError> {
+        let token = CancellationToken::new();
+        let watch = async {
+            interrupt.await;
+            token.cancel();
+            std::future::pending().await
+        };
+        tokio::select! {
+            biased;
+            never = watch => never,
+            results = self.run(token.clone(), progress) => results,
+        }
+    }
+
+    async fn run(
+        &self,
+        interrupt: CancellationToken,
+        mut progress: impl FnMut(usize, usize) + Send,
+    ) -> Result<Results, SpecTestError> {
+        let started = Instant::now();
+        let (environment, headers) = (self.environment.clone(), self.headers.clone());
+        let target = Target::new(
+            &self.engine,
+            &self.spec,
+            self.base_url.as_deref(),
+            environment,
+            headers,
+        )?;
+        let mut plans = self.plans(&target)?;
+        let levels = levels::infer(&self.spec, &mut plans);
+        let mut order: Vec<usize> = (0..plans.len())
+            .filter(|it| plans[*it].is_selected && plans[*it].barred.is_none())
+            .collect();
+        if order.is_empty() {
+            let is_unsafe = plans
+                .iter()
+                .any(|it| it.is_selected && it.barred == Some(UNSAFE_METHOD));
+            return Err(if is_unsafe {
+                SpecTestError::OnlyUnsafe
+            } else {
+                SpecTestError::NoOperations
+            });
+        }
+        order.sort_by_key(|it| {
+            (
+                plans[*it].role as u8,
+                plans[*it].pattern.matches("{}").count(),
+            )
+        });
+        let limit = self
+            .max_requests
+            .unwrap_or(SENDS_PER_OPERATION * order.len());
+        let host = self.announce(&target, &plans, order.len(), limit).await?;
+        let mut session = Session {
+            plans: &plans,
+            levels: &levels,
+            target: &target,
+            waivers: &self.waivers,
+            sender: Sender::new(&target, self.rate, self.timeout),
+            random: StdRng::seed_from_u64(self.seed),
+            seed: self.seed,
+            has_nullable: self.spec.version() != Version::Swagger2,
+            tallies: vec![Tally::default(); plans.len()],
+            resources: Default::default(),
+            field_values: Default::default(),
+            found: Vec::new(),
+        };
+        session.sender.interrupt = interrupt;
+        let mut stop = None;
+        for (done, &index) in order.iter().enumerate() {
+            progress(done, order.len());
+            // What is left over goes to later operations. Enough stays to remove what was created.
+            let kept = session.resources.owned.len() + if self.all_methods { 8 } else { 0 };
+            let left = limit.saturating_sub(session.sender.sends + kept);
+            session.sender.limit =
+                session.sender.sends + (2 * left).div_ceil(order.len() - done + 1);
+            match session.test(index, self.random_inputs).await {
+                Ok(()) => {}
+                Err(Stop::Share) => {
+                    session.tallies[index].note =
+                        Some("the limit of requests was reached".to_owned())
+                }
+                Err(Stop::Failed(error)) if session.tallies.iter().all(|it| it.answers == 0) => {
+                    return Err(error.into());
+                }
+                Err(other) => {
+                    stop = Some(other);
+                    break;
+                }
+            }
+        }
+        session.sender.limit = limit;
+        if stop.is_none() {
+            let is_local = matches!(host.name(), "localhost" | "127.0.0.1" | "::1" | "[::1]");
+            stop = session
+                .settle_suspects(if is_local { LOCAL_PATIENCE } else { PATIENCE })
+                .await
+                .err();
+        }
+        session.clean_up().await;
+        Ok(self.results(&session, stop, started.elapsed()))
+    }
+
+    fn plans(&self, target: &Target) -> Result<Vec<Plan<'_>>, SpecTestError> {
+        let all = self.spec.operations();
+        let has_tag = |operation: &crate::spec::Operation, tag: &String| {
+            operation.tags.iter().any(|it| it.eq_ignore_ascii_case(tag))
+        };
+        if let Some(unknown) = self
+            .tags
+            .iter()
+            .find(|tag| !all.iter().any(|it| has_tag(it, tag)))
+        {
+            let tags: BTreeSet<&String> = all.iter().flat_map(|it| &it.tags).collect();
+            return Err(
+                WorkspaceError::not_found("tag", unknown, tags.into_iter().cloned()).into(),
+            );
+        }
+        let selected = self
+            .operations
+            .iter()
+            .filter(|name| !all.iter().any(|it| is_named(it, name)));
+        let excluded = self
+            .excluded
+            .iter()
+            .filter(|name| !all.iter().any(|it| is_named(it, name) || has_tag(it, name)));
+        if let Some(unknown) = selected.chain(excluded).next() {
+            return Err(WorkspaceError::not_found(
+                "operation",
+                unknown,
+                all.iter().map(|it| it.key()),
+            )
+            .into());
+        }
+        let plan = |operation| {
+            let mut plan = Plan::new(operation, target.access(operation));
+            let is_excluded = self
+                .excluded
+                .iter()
+                .any(|it| is_named(operation, it) || has_tag(operation, it));
+            plan.is_selected = !is_excluded
+                && (self.tags.is_empty() || self.tags.iter().any(|it| has_tag(operation, it)))
+                && (self.operations.is_empty()
+                    || self.operations.iter().any(|it| is_named(operation, it)));
+            plan.changes_existing = self.change_existing;
+            plan.barred = match operation.method.as_str() {
+                _ if is_excluded => Some("it is excluded"),
+                _ if operation.server.is_some() => Some("it has a server of its own"),
+                _ if plan.role != Role::Reads && !self.all_methods => Some(UNSAFE_METHOD),
+                "GET" | "HEAD" | "OPTIONS" | "POST" | "PUT" | "PATCH" | "DELETE" => None,
+                _ => Some("its method is not supported"),
+            };
+            plan
+        };
+        Ok(all.iter().map(plan).collect())
+    }
+
+    /// Tells the gate the host, the methods and the most sends. For the user, it refuses a protected host.
+    async fn announce(
+        &self,
+        target: &Target,
+        plans: &[Plan<'_>],
+        count: usize,
+        limit: usize,
+    ) -> Result<Host, SpecTestError> {
+        let (mut jobs, mut kinds) = (Vec::new(), Vec::new());
+        let usable = plans.iter().filter(|it| it.barred.is_none());
+        for plan in usable
+            .filter(|it| it.is_selected || it.role != Role::Changes || it.operation.method == "PUT")
+        {
+            let kind = (
+                &plan.operation.method,
+                &plan.access.auth,
+                &plan.access.headers,
+            );
+            if !kinds.contains(&kind) {
+                kinds.push(kind);
+                let wire = Wire {
+                    target: "/*".to_owned(),
+                    ..Wire::default()
+                };
+                let request =
+                    target.request(plan.operation, &plan.access, &wire, Credentials::Given);
+                jobs.push(self.engine.load(target.send_spec(request))?);
+            }
+        }
+        let mut effects = PlannedEffects::of(&jobs).effects;
+        let (mut methods, mut host) = (BTreeSet::new(), None);
+        for effect in &mut effects {
+            if let Effect::Send(send) = effect {
+                send.repeats = true;
+                if send.cause == crate::effect::SendCause::Request {
+                    methods.insert(send.sent.method.clone());
+                    host = Some(send.host.clone());
+                }
+            }
+        }
+        let Some(host) = host else {
+            let error = jobs.iter().find_map(|job| job.curl(false).err());
+            return Err(error.map_or(SpecTestError::NoAddress, Into::into));
+        };
+        if !self.engine.is_agent() && !self.allow_protected {
+            self.refuse_protected(&host)?;
+        }
+        let methods = Vec::from_iter(methods).join(", ");
+        let description = format!(
+            "Test {count} operations of {} with generated input: at most {limit} requests ({methods}) to {host}",
+            self.spec.title()
+        );
+        effects.insert(
+            0,
+            Effect::Other(OtherEffect {
+                action: Action::Read,
+                description,
+            }),
+        );
+        effects.extend(self.announced.iter().cloned());
+        self.engine
+            .announce(&effects)
+            .await
+            .map_err(SendError::from)?;
+        Ok(host)
+    }
+
+    /// A host is protected if the environment is, or if only protected environments name it.
+    fn refuse_protected(&self, host: &Host) -> Result<(), SpecTestError> {
+        let active = self.engine.environment_or(self.environment.as_deref())?;
+        let mut naming = if self.engine.workspace().is_none() {
+            Vec::new()
+        } else {
+            self.engine.workspace().environments()?
+        };
+        naming.retain(|environment| {
+            let mut urls = environment
+                .variables
+                .iter()
+                .filter_map(|it| url::Url::parse(&it.value).ok());
+            urls.any(|url| {
+                Host::new(
+                    url.host_str().unwrap_or_default(),
+                    url.port_or_known_default().unwrap_or_default(),
+                ) == *host
+            })
+        });
+        let by_host = naming
+            .first()
+            .filter(|_| naming.iter().all(|it| it.protected));
+        match active.as_ref().filter(|it| it.protected).or(by_host) {
+            Some(protected) => Err(SpecTestError::Protected(protected.slug.clone())),
+            None => Ok(()),
+        }
+    }
+
+    fn results(&self, session: &Session<'_>, stop: Option<Stop>, time: Duration) -> Results {
+        let masked = |text: String| self.engine.redactor().redact(&text).into_string();
+        let mut found: Vec<_> = session
+            .found
+            .iter()
+            .filter(|it| it.waiver.is_none())
+            .collect();
+        found.sort_by_key(|it| (it.fault.breach.kind, it.fault.plan));
+        let selected = session
+            .plans
+            .iter()
+            .zip(&session.tallies)
+            .filter(|(plan, _)| plan.is_selected);
+        let result = |(plan, tally): (&Plan<'_>, &Tally)| {
+            let refused = tally
+                .refusal
+                .filter(|it| tally.successes == 0 && (400..500).contains(it));
+            let refused = refused.map(|status| format!("no request got past {status}"));
+            let unreached = (tally.answers == 0).then(|| "the test did not get to it".to_owned());
+            OperationResult {
+                operation: plan.operation.key(),
+                is_tested: tally.answers > 0,
+                sends: tally.sends,
+                note: (plan
+                    .barred
+                    .map(str::to_owned)
+                    .or(tally.note.clone())
+                    .or(refused)
+                    .or(unreached))
+                .map(masked),
+            }
+        };
+        let error = match stop {
+            Some(Stop::Interrupted) => Some("The test was interrupted.".to_owned()),
+            Some(Stop::Failed(error)) => Some(format!("The test ended early: {error}")),
+            Some(Stop::Server(problem)) => Some(format!("The test ended early: {problem}")),
+            Some(Stop::Share) | None => nothing_tested(selected.clone().map(|(_, tally)| tally)),
+        };
+        let waived = session.found.iter().filter_map(|it| it.waiver);
+        let unused = (0..self.waivers.len()).filter(|at| !waived.clone().any(|it| it == *at));
+        let unused = unused.map(|at| format!("Waiver {} covers no finding of this test.", at + 1));
+        let left = session
+            .resources
+            .left_behind
+            .iter()
+            .map(|(plan, (paths, count))| {
+                let such_as = if paths.is_empty() {
+                    String::new()
+                } else {
+                    format!(", such as {}", paths.join(", "))
+                };
+                format!(
+                    "Could not remove {count} of what {} created{such_as}.",
+                    session.plans[*plan].operation.key()
+                )
+            });
+        let document = self.spec.document();
+        Results {
+            findings: found.iter().map(|it| session.finding(it)).collect(),
+            waived: waived.clone().count(),
+            operations: selected.map(result).collect(),
+            notes: (session.target.notes.iter().cloned())
+                .chain(left)
+                .chain(unused)
+                .map(masked)
+                .collect(),
+            error: error.map(masked),
+            seed: self.seed,
+            sends: session.sender.sends,
+            time,
+            folder: session.target.folder.clone(),
+            spec_in_workspace: document
+                .lies_in(self.engine.workspace())
+                .then(|| document.name()),
+        }
+    }
+}
+
+/// A test that never got into the API must not pass.
+fn nothing_tested<'a>(tallies: impl Iterator<Item = &'a Tally> + Clone) -> Option<String> {
+    let mut refusals = tallies.clone().filter_map(|it| it.refusal);
+    let advice = match refusals.clone().next() {
+        _ if tallies.clone().any(|it| it.successes > 0) => return None,
+        None => "No request was answered",
+        _ if refusals.clone().all(|it| matches!(it, 401 | 403)) => {
+            "Every request was refused; check the credentials"
+        }
+        _ if refusals.all(|it| it == 404) => "Every request got 404; check the base URL",
+        _ => return None,
+    };
+    Some(format!("Nothing was tested. {advice}."))
+}
+
+impl Session<'_> {
+    /// Removes what is left of the run's resources, the newest first.
+    async fn clean_up(&mut self) {
+        self.sender.interrupt = CancellationToken::new();
+        while let Some(owned) = self.resources.owned.last().cloned() {
+            if self.remove(&owned.instance).await.is_err() {
+                for owned in std::mem::take(&mut self.resources.owned) {
+                    self.leave_behind(&owned);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! What the names of paths and fields suggest.
+
+/// Stands in generated text for a word that is new in each request, and of the same length.
+pub(super) const MARK: &str = "echolotxxxxx";
+
+/// The words of `petId`, `pet_id` or `pet-id`, in lower case.
+pub(super) fn words(name: &str) -> Vec<String> {
+    let (mut spaced, mut after_lower) = (String::new(), false);
+    for c in name.chars() {
+        if c.is_uppercase() && after_lower {
+            spaced.push(' ');
+        }
+        after_lower = c.is_lowercase();
+        spaced.extend(c.to_lowercase());
+    }
+    let words = spaced.split(|c: char| !c.is_alphanumeric());
+    words.filter(|it| !it.is_empty()).map(Into::into).collect()
+}
+
+/// A name in lower case and without separators.
+pub(super) fn squashed(name: &str) -> String {
+    let letters = name.chars().filter(|c| c.is_alphanumeric());
+    letters.flat_map(char::to_lowercase).collect()
+}
+
+/// The squashed singular of a collection's name.
+pub(super) fn singular(name: &str) -> String {
+    let name = squashed(name);
+    let is_long_plural = ["sses", "ches", "shes", "xes", "uses"];
+    match name.strip_suffix("ies") {
+        Some(stem) => format!("{stem}y"),
+        None if is_long_plural.iter().any(|it| name.ends_with(it)) && !name.ends_with("ouses") => {
+            name[..name.len() - 2].to_owned()
+        }
+        None if name.ends_with("ss") || name.ends_with("us") => name,
+        None => name.strip_suffix('s').unwrap_or(&name).to_owned(),
+    }
+}
+
+/// What a field such as `pet_id` or `petIds` refers to. It is empty for a plain `id`.
+pub(super) fn referred_noun(name: &str) -> Option<String> {
+    let mut words = words(name);
+    let is_id = |word: &String| ["id", "ids", "uuid", "uid", "guid"].contains(&word.as_str());
+    words.pop().filter(is_id).map(|_| words.concat())
+}
+
+pub(super) fn has_word(name: &str, wanted: &[&str]) -> bool {
+    let is_wanted = |word: &String| wanted.contains(&&**word) || wanted.contains(&&*singular(word));
+    words(name).iter().any(is_wanted)
+}
+
+/// A kind of value that a server might connect or write to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Address {
+    Url,
+    Host,
+    Email,
+    Ipv4,
+    Ipv6,
+    Phone,
+}
+
+impl Address {
+    /// The kind that a string's format, or else its name, stands for.
+    pub fn of(format: &str, name: &str) -> Option<Self> {
+        let last = words(name)
+            .pop()
+            .map(|it| singular(&it))
+            .unwrap_or_default();
+        let by_word = |word: &str| match word {
+            "uri" | "url" | "iri" | "uri-reference" | "iri-reference" | "href" | "link"
+            | "website" | "homepage" | "webhook" | "callback" | "endpoint" | "addr" | "proxy" => {
+                Some(Self::Url)
+            }
+            "hostname" | "idn-hostname" | "host" | "domain" | "server" => Some(Self::Host),
+            "email" | "idn-email" | "mail" => Some(Self::Email),
+            "ipv4" | "ip" => Some(Self::Ipv4),
+            "ipv6" => Some(Self::Ipv6),
+            "phone" | "mobile" => Some(Self::Phone),
+            _ => None,
+        };
+        let by_ending = || match squashed(name).as_str() {
+            "emailaddress" => Some(Self::Email),
+            "ipaddress" => Some(Self::Ipv4),
+            "phonenumber" => Some(Self::Phone),
+            _ => None,
+        };
+        by_word(format)
+            .or_else(|| by_word(&last))
+            .or_else(by_ending)
+    }
+
+    /// A value that standards reserve, so that it reaches nobody.
+    pub fn harmless(self) -> String {
+        match self {
+            Self::Url => format!("https://echolot.invalid/{MARK}"),
+            Self::Host => format!("{MARK}.invalid"),
+            // Validators refuse `.invalid` here, and this domain takes no mail.
+            Self::Email => format!("{MARK}@example.com"),
+            Self::Ipv4 => "192.0.2.1".to_owned(),
+            Self::Ipv6 => "2001:db8::1".to_owned(),
+            Self::Phone => "+12025550100".to_owned(),
+        }
+    }
+}

@@ -1,0 +1,197 @@
+//! Findings as saved requests, whose checks fail until the server is mended.
+
+use std::collections::BTreeSet;
+
+use super::ids::Spot;
+use super::names::words;
+use super::repeat::{RepeatedStep, path_of};
+use super::{Finding, FindingKind, Results};
+use crate::secret::{find_credentials_in, is_credential_header};
+use crate::spec::plain_text;
+use crate::template::{has_token, literal};
+use crate::workspace::{
+    Assertion, Auth, Capture, CaptureSource, Check, Draft, Http, ItemPath, Request, RequestBody,
+    RequestKind, Target, Variable, WorkspaceError,
+};
+
+/// What [`Results::save`] put into the draft.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Saved {
+    /// The folder.
+    pub folder: ItemPath,
+    /// For each finding, the request that gets the wrong answer. Those that it needs stand before it.
+    pub requests: Vec<ItemPath>,
+    /// The secrets that were declared in place of credentials in headers, and need values.
+    pub secrets: BTreeSet<String>,
+}
+
+impl Results {
+    /// Adds the findings to `folder`, which is made if need be. A finding that an earlier test saved
+    /// there is not added again.
+    pub fn save(&self, draft: &mut Draft, folder: &str) -> Result<Saved, WorkspaceError> {
+        let folder = draft.make_folders(folder)?;
+        let mut saved = Saved {
+            folder,
+            requests: Vec::new(),
+            secrets: BTreeSet::new(),
+        };
+        let mut earlier = Vec::new();
+        for item in draft
+            .children(&saved.folder)?
+            .into_iter()
+            .filter(|it| !it.is_folder())
+        {
+            earlier.extend(
+                draft
+                    .request(&item.path)
+                    .ok()
+                    .map(|it| (it.name, item.path)),
+            );
+        }
+        let (workspace_auth, mut names) = (draft.manifest()?.auth, Vec::new());
+        for finding in &self.findings {
+            let name = format!("{} {}", finding.operation, finding.kind);
+            let count = names.iter().filter(|it| **it == name).count();
+            names.push(name.clone());
+            let name = if count == 0 {
+                name
+            } else {
+                format!("{name} {}", count + 1)
+            };
+            if let Some((_, path)) = earlier.iter().find(|(it, _)| *it == name) {
+                saved.requests.push(path.clone());
+                continue;
+            }
+            let (steps, mut last) = (&finding.repeated.steps, None);
+            for (position, step) in steps.iter().enumerate() {
+                let mut request = request(finding, step);
+                if position + 1 == steps.len() {
+                    request.name.clone_from(&name);
+                    self.add_checks(finding, &mut request);
+                } else {
+                    request.name = format!("{name}, step {}", position + 1);
+                    request.docs = format!("Prepares the request \"{name}\".");
+                    request
+                        .assertions
+                        .push(Assertion::new(Target::Status, Check::LessThan, "300"));
+                }
+                if request.auth == workspace_auth && inherits_from_workspace(draft, &saved.folder)?
+                {
+                    request.auth = Auth::Inherit;
+                }
+                hide_credentials(&mut request, &mut saved.secrets);
+                last = Some(draft.create_request(&saved.folder, &request)?);
+            }
+            saved.requests.extend(last);
+        }
+        self.declare_variables(draft, &saved)?;
+        Ok(saved)
+    }
+
+    /// Where the workspace has the spec, a check reads it there, so that mending either side counts.
+    fn add_checks(&self, finding: &Finding, request: &mut Request) {
+        request.docs = [finding.to_string()]
+            .into_iter()
+            .chain(finding.also.iter().map(|it| format!("Also {it}")))
+            .collect::<Vec<_>>()
+            .join("\n\n");
+        request.spec_operation = Some(finding.operation.clone());
+        request.spec.clone_from(&self.spec_in_workspace);
+        let is_in_spec = matches!(
+            finding.kind,
+            FindingKind::UndocumentedStatus | FindingKind::ResponseBody
+        );
+        request.assertions = match &self.spec_in_workspace {
+            Some(_) if is_in_spec => {
+                vec![Assertion::new(Target::Openapi, Check::MatchesSchema, "")]
+            }
+            _ => finding.repeated.checks.clone(),
+        };
+    }
+
+    /// The folder gets the variables that the test's requests saw, and the new secrets.
+    fn declare_variables(&self, draft: &mut Draft, saved: &Saved) -> Result<(), WorkspaceError> {
+        let mut wanted: Vec<Variable> = saved.secrets.iter().map(Variable::secret).collect();
+        let seen = [self.folder.clone()]
+            .into_iter()
+            .chain(self.folder.ancestors());
+        for path in seen.filter(|it| !it.is_root() && !saved.folder.starts_with(it)) {
+            wanted.extend(draft.folder(&path)?.variables);
+        }
+        let mut folder = draft.folder(&saved.folder)?;
+        let before = folder.variables.len();
+        for variable in wanted {
+            if folder.variables.iter().all(|it| it.name != variable.name) {
+                folder.variables.push(variable);
+            }
+        }
+        if folder.variables.len() > before {
+            draft.save_folder(&saved.folder, &folder)?;
+        }
+        Ok(())
+    }
+}
+
+fn request(finding: &Finding, step: &RepeatedStep) -> Request {
+    let mut request = step.request.clone();
+    let fill = |text: &mut String| {
+        for carried in finding.repeated.carried() {
+            let replacement = match carried.spot {
+                Spot::Body(_) => format!("{{{{finding_{}}}}}", carried.name),
+                _ => literal(&plain_text(&carried.value)),
+            };
+            *text = carried.put(text, &replacement);
+        }
+    };
+    fill(&mut request.url);
+    if let RequestKind::Http(Http {
+        body: Some(RequestBody::Text { text, .. }),
+        ..
+    }) = &mut request.kind
+    {
+        fill(text);
+        // A name that must be unique has to be new in each run.
+        if let Some(mark) = &step.free_mark {
+            *text = text.replace(
+                mark,
+                "echolot{{$randomString(5, 'abcdefghijklmnopqrstuvwxyz')}}",
+            );
+        }
+    }
+    for carried in &step.gives {
+        if let Spot::Body(keys) = &carried.spot {
+            let (name, path) = (
+                format!("finding_{}", carried.name),
+                format!("${}", path_of(keys)),
+            );
+            request
+                .captures
+                .push(Capture::new(name, CaptureSource::Json, path));
+        }
+    }
+    request
+}
+
+/// No file gets a credential that was written out in a header.
+fn hide_credentials(request: &mut Request, secrets: &mut BTreeSet<String>) {
+    for header in &mut request.headers {
+        let is_credential = is_credential_header(&header.name)
+            || !find_credentials_in(&header.name, &header.value).is_empty();
+        if is_credential && !has_token(&header.value) && !header.value.contains("echolot") {
+            let name = words(&header.name).join("_");
+            header.value = format!("{{{{{name}}}}}");
+            secrets.insert(name);
+        }
+    }
+}
+
+/// Whether requests in `folder` inherit the workspace's auth.
+fn inherits_from_workspace(draft: &mut Draft, folder: &ItemPath) -> Result<bool, WorkspaceError> {
+    for path in folder.ancestors().chain([folder.clone()]) {
+        if draft.folder(&path)?.auth != Auth::Inherit {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
