@@ -45,10 +45,34 @@ impl ResolvedRequest {
         path: &ItemPath,
         environment: Option<Arc<Environment>>,
     ) -> Result<Self, WorkspaceError> {
-        let request = workspace.request(path)?;
-        let folders = path
-            .ancestors()
-            .map(|path| Ok((path.clone(), workspace.folder(&path)?)));
+        Self::at(
+            workspace,
+            path,
+            workspace.request(path)?,
+            path.ancestors(),
+            environment,
+        )
+    }
+
+    /// `request` as if it were saved at `path`, whose folders need not exist yet.
+    pub fn changed(
+        workspace: &Workspace,
+        path: &ItemPath,
+        request: Arc<Request>,
+        environment: Option<Arc<Environment>>,
+    ) -> Result<Self, WorkspaceError> {
+        let folders = path.ancestors().filter(|it| workspace.is_folder(it));
+        Self::at(workspace, path, request, folders, environment)
+    }
+
+    fn at(
+        workspace: &Workspace,
+        path: &ItemPath,
+        request: Arc<Request>,
+        folders: impl Iterator<Item = ItemPath>,
+        environment: Option<Arc<Environment>>,
+    ) -> Result<Self, WorkspaceError> {
+        let folders = folders.map(|path| Ok((path.clone(), workspace.folder(&path)?)));
         Ok(Self {
             path: Some(path.clone()),
             folders: folders.collect::<Result<_, WorkspaceError>>()?,
@@ -90,17 +114,44 @@ impl ResolvedRequest {
             .map(|environment| environment.slug.clone())
     }
 
-    /// The request's auth, or else the nearest above it.
+    /// The `[auth]` tables that may apply, nearest first.
+    fn auth_tables(&self) -> impl Iterator<Item = &Auth> {
+        // One that has no file only sees the variables of its folders.
+        let above = self.folders.iter().map(|(_, folder)| &folder.auth);
+        let above = above
+            .chain([&self.manifest.auth])
+            .filter(|_| self.path.is_some());
+        std::iter::once(&self.request.auth).chain(above)
+    }
+
+    fn is_sign_in_of(&self, auth: &Auth) -> bool {
+        auth.sign_in()
+            .is_some_and(|it| self.path.as_ref().is_some_and(|own| own.as_str() == it))
+    }
+
+    /// The request's auth, or else the nearest above it. A request does not inherit the auth that
+    /// it signs in for.
     pub fn auth(&self) -> &Auth {
-        let folders = self.folders.iter().map(|(_, folder)| &folder.auth);
-        let workspace = self.path.is_some().then_some(&self.manifest.auth);
-        let mut chain = [&self.request.auth]
-            .into_iter()
-            .chain(folders)
-            .chain(workspace);
-        chain
-            .find(|auth| **auth != Auth::Inherit)
-            .unwrap_or(&Auth::None)
+        match self
+            .auth_tables()
+            .enumerate()
+            .find(|(_, it)| *it.scheme() != Auth::Inherit)
+        {
+            Some((level, auth)) if level == 0 || !self.is_sign_in_of(auth) => auth.scheme(),
+            _ => &Auth::None,
+        }
+    }
+
+    /// The path of the request that signs in for this one: that of its auth, or of a nearer table
+    /// which has no `type`.
+    pub fn sign_in(&self) -> Option<&str> {
+        let nearest = self.auth_tables().find(|it| **it != Auth::Inherit)?;
+        nearest.sign_in().filter(|_| !self.is_sign_in_of(nearest))
+    }
+
+    /// Whether it, or a folder above it, is marked as teardown.
+    pub fn is_teardown(&self) -> bool {
+        self.request.teardown || self.folders.iter().any(|(_, it)| it.teardown)
     }
 
     /// Whether the request or a folder above it has a script.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use crate::lock;
 use crate::send::engine::Engine;
@@ -23,6 +23,9 @@ pub(crate) struct Iteration {
     engine: EngineState,
     group: SendGroup,
     values: BTreeMap<String, Value>,
+    /// What the random values of its turns follow from.
+    turns: u64,
+    is_branch: bool,
 }
 
 impl Iteration {
@@ -59,6 +62,43 @@ impl Iteration {
             engine,
             group: own,
             values,
+            turns: seed,
+            is_branch: false,
+        }
+    }
+
+    /// A copy for a folder that runs beside others, with variables and cookies of its own.
+    /// `number` tells its random values from theirs.
+    pub fn branch(&self, number: usize) -> Self {
+        let seed = BuildHasherDefault::<DefaultHasher>::default().hash_one((self.turns, number));
+        let group = SendGroup {
+            locals: Arc::new(Mutex::new(lock(&self.group.locals).clone())),
+            responses: Arc::new(Mutex::new(lock(&self.group.responses).clone())),
+            next: Arc::default(),
+            ..self.group.clone()
+        };
+        Self {
+            engine: self.engine.isolated(),
+            group,
+            values: self.values.clone(),
+            turns: seed,
+            is_branch: true,
+        }
+    }
+
+    /// Takes what its `branches` have set, in their order. It must not have changed since they
+    /// were made.
+    pub fn take_over<'a>(&self, branches: impl Iterator<Item = &'a Self>) {
+        let (before, locals) = (self.engine.snapshot(), lock(&self.group.locals).clone());
+        for branch in branches {
+            self.engine.take_over(&before, &branch.engine.snapshot());
+            let mut set = lock(&branch.group.locals).clone();
+            set.retain(|name, new| {
+                locals
+                    .get(name)
+                    .is_none_or(|old| old.value.text != new.value.text)
+            });
+            lock(&self.group.locals).extend(set);
         }
     }
 
@@ -67,7 +107,7 @@ impl Iteration {
         let mut context = request.context;
         context.seed = BuildHasherDefault::<DefaultHasher>::default().hash_one((
             context.seed,
-            self.group.seed,
+            self.turns,
             turn,
         ));
         (context.engine, context.group, context.variables) =
@@ -93,7 +133,7 @@ impl Iteration {
 
 impl Drop for Iteration {
     fn drop(&mut self) {
-        if self.group.lane.is_some() {
+        if self.group.lane.is_some() && !self.is_branch {
             lock(&self.engine.shared.responses).forget(self.group.lane);
         }
     }

@@ -14,6 +14,8 @@ pub struct NetworkOptions {
     pub insecure: bool,
     /// Sends no automatic headers.
     pub raw: bool,
+    /// Follows no redirect, whatever the request says.
+    pub ignore_redirects: bool,
     /// The protocol, in place of each request's.
     pub http_version: Option<HttpVersion>,
     /// The proxy, in place of the workspace's.
@@ -30,6 +32,7 @@ impl Default for NetworkOptions {
             listen: 10.0,
             insecure: false,
             raw: false,
+            ignore_redirects: false,
             http_version: None,
             proxy: None,
             certificate: Certificate::default(),

@@ -279,6 +279,31 @@ impl Engine {
             .set(captured, self.redactor());
     }
 
+    /// Sets a global variable for the rest of the session, as a script's `pm.globals.set` does. It
+    /// is weaker than all others.
+    #[cfg(feature = "scripts")]
+    pub fn set_global(&self, name: &str, value: &str) {
+        use crate::send::state::{Found, Tier};
+        let is_secret = crate::secret::is_credential(name, value);
+        let value = if is_secret {
+            Value::secret(value)
+        } else {
+            Value::plain(value)
+        };
+        (self.state.variables.session()).assign(
+            Tier::Globals,
+            None,
+            name,
+            Some(Found::new((value, None))),
+        );
+    }
+
+    /// What the last `sign-in` of this session captured. [Storing](Self::store) its secrets spares
+    /// the next session a sign-in.
+    pub fn sign_in_captures(&self) -> Vec<Captured> {
+        lock(&self.state.shared.sign_ins.captures).clone()
+    }
+
     /// The values that the session holds, sorted by name.
     pub fn held(&self) -> Vec<Captured> {
         self.state.variables.session().captured()

@@ -8,7 +8,7 @@ use crate::send::state::Miss;
 use crate::template::TemplateError;
 use crate::workspace::Capture;
 
-pub(super) fn note_miss(context: &SendContext, capture: &Capture, reason: &str) {
+pub(crate) fn note_miss(context: &SendContext, capture: &Capture, reason: &str) {
     let Some(request) = context.resolved.path.clone() else {
         return;
     };

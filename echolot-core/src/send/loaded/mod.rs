@@ -1,24 +1,27 @@
 //! A request between its resolve stage and the others, while a question about it is open.
 
 mod planned;
+mod retries;
+mod sign_in;
 
 #[cfg(feature = "scripts")]
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
 pub use self::planned::PlannedEffects;
 use crate::effect::Effect;
 use crate::resolved::declared;
 use crate::secret::Level;
 use crate::send::outcome::Exchange;
-use crate::send::pipeline::{self, SendHooks};
+use crate::send::pipeline::SendHooks;
 use crate::send::render::{EarlierSends, Gaps};
 #[cfg(feature = "scripts")]
 use crate::send::resolve::LateVariables;
 use crate::send::resolve::SendContext;
-use crate::send::{SendError, permit, protocol};
-use crate::workspace::{CaptureScope, Request, RequestKind};
+use crate::send::{SendError, evaluate, permit, protocol};
+use crate::workspace::{Capture, CaptureScope, Request, RequestKind};
 
 /// A request whose files have been read and whose random values are fixed, so that what a question
 /// showed is what goes out.
@@ -45,7 +48,34 @@ impl LoadedRequest {
     }
 
     pub(crate) async fn send_with(&self, hooks: &SendHooks) -> Result<Arc<Exchange>, SendError> {
-        pipeline::send(&self.context, hooks).await
+        retries::send(&self.context, hooks, &AtomicUsize::new(0)).await
+    }
+
+    /// Like [`send_announced`](Self::send_announced). Each attempt that the request's `retries`
+    /// lead to adds one to `attempts`.
+    pub async fn send_counted(&self, attempts: &AtomicUsize) -> Result<Arc<Exchange>, SendError> {
+        retries::send(&self.context, &SendHooks::default(), attempts).await
+    }
+
+    /// Says that a run has left the request out, so that those of its captures which are `lost`
+    /// leave their variables without a value.
+    pub(crate) fn note_not_run(&self, lost: impl Fn(&Capture) -> bool) {
+        for capture in self
+            .written()
+            .captures
+            .iter()
+            .filter(|it| it.enabled && lost(it))
+        {
+            evaluate::note_miss(&self.context, capture, "the run did not get that far");
+        }
+    }
+
+    pub(crate) fn is_teardown(&self) -> bool {
+        self.context.resolved.is_teardown()
+    }
+
+    pub(crate) fn has_scripts(&self) -> bool {
+        self.context.resolved.has_scripts()
     }
 
     /// The request as a command for a POSIX shell. Secrets are masked unless `reveal` is set, and
@@ -61,7 +91,8 @@ impl LoadedRequest {
         let request = self.written();
         // Other protocols know for sure only when their turn comes.
         matches!(request.kind, RequestKind::Http(_) | RequestKind::GraphQl(_))
-            && !self.context.resolved.has_scripts()
+            && !self.has_scripts()
+            && self.context.resolved.sign_in().is_none()
             && request.captures.iter().all(|capture| !capture.enabled)
             && matches!(self.draft(), Ok((Some(Effect::Send(send)), gaps)) if send.safe && gaps.is_empty())
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use echolot_policy::Fingerprint;
 
 use super::LoadedRequest;
+use super::sign_in::SignInRequest;
 use crate::effect::{Effect, SendCause};
 use crate::send::render::{EarlierSends, Gaps, RequestScope};
 use crate::send::resolve::SendContext;
@@ -28,7 +29,9 @@ impl PlannedEffects {
     /// Looks ahead at `requests`. One that cannot be sent adds nothing: it fails when its turn comes.
     pub fn of<'a>(requests: impl IntoIterator<Item = &'a LoadedRequest>) -> Self {
         let mut planned = Self::default();
-        requests.into_iter().for_each(|it| planned.add(&it.context));
+        requests
+            .into_iter()
+            .for_each(|it| planned.add_signed_in(&it.context));
         planned
     }
 
@@ -43,8 +46,20 @@ impl PlannedEffects {
             planned.earlier.add_scripts(&other.context);
             planned.earlier.add_response(&other.context);
         }
-        planned.add(&request.context);
+        planned.add_signed_in(&request.context);
         planned
+    }
+
+    /// Adds a request, after its sign-in if that is due. The one after a 401 cannot be foreseen.
+    fn add_signed_in(&mut self, context: &SendContext) {
+        if let Ok(Some(sign_in)) = SignInRequest::of(context)
+            && !self.fetched.contains(&sign_in.key.0)
+            && sign_in.is_due(&self.earlier)
+        {
+            self.fetched.insert(sign_in.key.0);
+            self.add(&sign_in.context);
+        }
+        self.add(context);
     }
 
     fn add(&mut self, context: &SendContext) {
@@ -58,6 +73,7 @@ impl PlannedEffects {
             return;
         };
         if let Some(Effect::Send(send)) = &mut effect {
+            send.repeats |= context.resolved.request.settings.retries > Some(0);
             let setter =
                 |name: &String| Some((name.clone(), self.earlier.setter_of(context, name)?.into()));
             send.set_earlier = gaps

@@ -87,6 +87,14 @@ impl Exchange {
         self.checks.iter().filter(|check| !check.passed)
     }
 
+    /// Whether a check of the status, or a script's test, has looked at the response. If none
+    /// failed, an error status was expected.
+    pub fn has_status_check(&self) -> bool {
+        let enabled = || self.request.assertions.iter().filter(|check| check.enabled);
+        self.checks.len() > enabled().count()
+            || enabled().any(|check| matches!(check.target, Target::Status | Target::McpError))
+    }
+
     /// Whether the response reports an error and no check vouches for it.
     pub fn is_unchecked_error(&self) -> bool {
         self.unchecked_error().is_some()

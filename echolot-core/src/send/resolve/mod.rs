@@ -71,6 +71,9 @@ impl SendContext {
         let workspace = engine.workspace();
         let resolved = match spec.source {
             RequestToSend::Saved(path) => ResolvedRequest::saved(workspace, &path, environment)?,
+            RequestToSend::Changed(path, request) => {
+                ResolvedRequest::changed(workspace, &path, request, environment)?
+            }
             RequestToSend::Unsaved(request) => {
                 let mut resolved =
                     ResolvedRequest::unsaved(workspace.manifest()?, request, environment);

@@ -21,6 +21,7 @@ pub struct SendSpec {
 #[derive(Debug, Clone)]
 pub(crate) enum RequestToSend {
     Saved(ItemPath),
+    Changed(ItemPath, Arc<Request>),
     Unsaved(Arc<Request>),
 }
 
@@ -28,6 +29,12 @@ impl SendSpec {
     /// The saved request at `path`.
     pub fn saved(path: ItemPath) -> Self {
         Self::new(RequestToSend::Saved(path))
+    }
+
+    /// `request` as if it were saved at `path`: with the auth, variables and scripts of the folders
+    /// there. Nothing is written.
+    pub fn changed(path: ItemPath, request: Request) -> Self {
+        Self::new(RequestToSend::Changed(path, Arc::new(request)))
     }
 
     /// A request that has no file. It sees the variables of the environment and the workspace,

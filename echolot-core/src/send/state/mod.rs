@@ -3,6 +3,7 @@
 mod misses;
 mod responses;
 mod serving;
+mod sign_ins;
 mod tokens;
 mod variables;
 
@@ -16,6 +17,8 @@ pub(crate) use self::misses::Miss;
 use self::responses::Responses;
 use self::serving::OwnServers;
 pub use self::serving::Serving;
+use self::sign_ins::SignIns;
+pub(crate) use self::sign_ins::{SignInKey, SignedIn};
 pub use self::tokens::SignIn;
 pub(crate) use self::tokens::{Token, TokenKey, Tokens};
 pub(crate) use self::variables::{Found, SessionValues, Tier, Variables};
@@ -27,7 +30,7 @@ use crate::send::SendError;
 use crate::send::options::NetworkOptions;
 use crate::send::outcome::Exchange;
 use crate::send::wire::Jar;
-use crate::workspace::{Environment, Workspace, WorkspaceError};
+use crate::workspace::{Environment, Request, Workspace, WorkspaceError};
 
 /// A session as one actor uses it. An iteration that runs beside others has variables and cookies
 /// of its own.
@@ -37,6 +40,21 @@ pub(crate) struct EngineState {
     pub actor: Arc<Actor>,
     pub variables: Arc<Variables>,
     pub cookies: Arc<Mutex<Jar>>,
+}
+
+/// The variables and cookies of an [`EngineState`] at one time.
+pub(crate) struct Snapshot(SessionValues, Jar);
+
+impl Snapshot {
+    /// Without the values of what `request` captures, so that those count as set by it even if a
+    /// server issues the same one again.
+    pub fn without(mut self, request: &Request) -> Self {
+        request
+            .captures
+            .iter()
+            .for_each(|it| self.0.forget(&it.variable));
+        self
+    }
 }
 
 /// What the builder of an engine was told. It does not change.
@@ -68,6 +86,7 @@ pub(crate) struct Shared {
     pub responses: Mutex<Responses>,
     pub connections: Connections,
     pub tokens: Tokens,
+    pub sign_ins: SignIns,
     pub servers: OwnServers,
     #[cfg(feature = "specs")]
     pub specs: crate::spec::Checker,
@@ -133,6 +152,7 @@ impl EngineState {
             environment: Mutex::default(),
             responses: Mutex::default(),
             connections: Connections::default(),
+            sign_ins: SignIns::default(),
             servers: OwnServers::default(),
             #[cfg(feature = "specs")]
             specs: Default::default(),
@@ -177,6 +197,17 @@ impl EngineState {
             cookies: Arc::new(Mutex::new(lock(&self.cookies).clone())),
             ..self.clone()
         }
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        let values = self.variables.session().clone();
+        Snapshot(values, lock(&self.cookies).clone())
+    }
+
+    /// Takes the variables and cookies that were set between two snapshots of an isolated copy.
+    pub fn take_over(&self, before: &Snapshot, after: &Snapshot) {
+        (self.variables.session()).take_over(&before.0, &after.0, self.redactor());
+        lock(&self.cookies).take_over(&before.1, &after.1);
     }
 
     pub fn is_agent(&self) -> bool {

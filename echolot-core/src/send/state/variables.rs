@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard};
 
 use super::misses::Misses;
+use super::{SignInKey, SignedIn};
 use crate::lock;
 use crate::resolved::{ResolvedRequest, declared};
 use crate::secret::{Level, Redactor, SecretError, SecretSource, Secrets, variable_for};
@@ -66,6 +67,8 @@ pub(crate) struct SessionValues {
     /// What scripts set, and `None` for what they unset. It is never stored.
     assigned: HashMap<Slot, Option<Found>>,
     pub misses: Misses,
+    /// The sign-ins whose results these values hold.
+    pub signed_in: HashMap<SignInKey, SignedIn>,
     /// The captured values that an agent chose, by their variables.
     pub from_agent: HashMap<String, String>,
 }
@@ -119,6 +122,49 @@ impl SessionValues {
             .chain(self.assigned.keys().map(|slot| &slot.2))
             .cloned()
             .collect()
+    }
+
+    /// Drops the captured values of a variable.
+    pub fn forget(&mut self, name: &str) {
+        for level in self.environments.values_mut().chain([&mut self.workspace]) {
+            level.remove(name);
+        }
+    }
+
+    /// Takes what `after` has and `before` did not have like that.
+    pub fn take_over(&mut self, before: &Self, after: &Self, redactor: &Redactor) {
+        let old = before.captured();
+        for captured in after.captured().into_iter().filter(|it| !old.contains(it)) {
+            let is_agents = after.from_agent.get(&captured.variable) == Some(&captured.value);
+            self.note_author(&captured, is_agents);
+            self.set(captured, redactor);
+        }
+        let text = |found: &Option<Found>| found.as_ref().map(|it| it.value.text.clone());
+        for (slot, found) in &after.assigned {
+            if before.assigned.get(slot).map(text) != Some(text(found)) {
+                self.misses.replaced(&slot.2, slot.0);
+                self.assigned.insert(slot.clone(), found.clone());
+            }
+        }
+        // A value that was captured again, and is the same, ends a miss too.
+        let is_over = |name: &String| {
+            before.misses.0.contains_key(name) && !after.misses.0.contains_key(name)
+        };
+        self.misses.0.retain(|name, _| !is_over(name));
+        let misses = after
+            .misses
+            .0
+            .iter()
+            .filter(|(name, _)| !before.misses.0.contains_key(*name));
+        self.misses
+            .0
+            .extend(misses.map(|(name, miss)| (name.clone(), miss.clone())));
+        let signed_in = after
+            .signed_in
+            .iter()
+            .filter(|(key, it)| before.signed_in.get(*key) != Some(it));
+        self.signed_in
+            .extend(signed_in.map(|(key, it)| (key.clone(), *it)));
     }
 
     /// Notes whether an agent chose the value that was captured.

@@ -58,6 +58,27 @@ impl Jar {
         }
     }
 
+    /// Takes the cookies that `after` has and `before` did not have like that.
+    pub fn take_over(&mut self, before: &Self, after: &Self) {
+        for (environment, store) in &after.0 {
+            let old: Vec<_> = before
+                .0
+                .get(environment)
+                .iter()
+                .flat_map(|it| it.iter_any())
+                .collect();
+            let new = store.iter_any().filter(|it| !old.contains(it));
+            let own = self.0.entry(environment.clone()).or_default();
+            let all = own
+                .iter_any()
+                .chain(new)
+                .cloned()
+                .map(Ok::<_, std::convert::Infallible>);
+            let Ok(merged) = CookieStore::from_cookies(all, false);
+            *own = merged;
+        }
+    }
+
     /// Keeps the cookies that `url` set.
     pub fn keep(&mut self, environment: &Option<String>, url: &Url, headers: &Headers) {
         for cookie in headers.get_all("set-cookie").flat_map(RawCookie::parse) {

@@ -78,6 +78,19 @@ impl Auth {
         }
     }
 
+    /// The auth without its `sign-in`.
+    pub fn scheme(&self) -> &Self {
+        self
+    }
+
+    /// The path of the request that signs in.
+    pub fn sign_in(&self) -> Option<&str> {
+        match self {
+            Self::Other { fields, .. } => fields.get("sign-in")?.as_str(),
+            _ => None,
+        }
+    }
+
     /// Whether this key of an `[auth]` table, of any type, holds a credential.
     pub fn is_credential_key(key: &str) -> bool {
         let endings = ["password", "token", "secret", "key", "value"];

@@ -63,7 +63,9 @@ async fn hops(
         reply.sent = first.take().unwrap_or(reply.sent);
         spent += reply.response.time;
         let next = location(&request.outgoing.url, &reply.response);
-        let Some(next) = next.filter(|_| settings.follow_redirects) else {
+        let Some(next) = next.filter(|_| {
+            settings.follow_redirects && !context.engine.config().network.ignore_redirects
+        }) else {
             reply.response.time = spent;
             return Ok(reply);
         };
