@@ -1,5 +1,7 @@
 //! Promises about the four libraries that their source shows, as rustfmt lays it out.
 
+mod layers;
+
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};

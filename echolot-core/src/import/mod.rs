@@ -40,6 +40,7 @@ mod postman;
 mod report;
 mod source;
 mod temporary;
+mod traffic;
 mod tree;
 mod viewer;
 

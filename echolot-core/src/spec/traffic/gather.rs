@@ -7,17 +7,17 @@ use super::{Report, Verdict};
 use crate::body::Body;
 use crate::exchange::{Response, SentRequest};
 use crate::masks::MaskCount;
-use crate::send::{Engine, Exchange, SendError};
+
 use crate::spec::text::{Node, pointer};
 use crate::spec::{Document, Edit, Spec, SpecError};
-use crate::workspace::{Draft, Item, ItemKind, ItemPath, Protocol, Request, WorkspaceReader};
+use crate::workspace::{Draft, ItemPath, Request, WorkspaceReader};
 
 /// Masked exchanges, each with the request that made it.
 #[derive(Debug)]
 pub struct Traffic {
     pub(super) workspace: WorkspaceReader,
     /// The folder that they were taken from.
-    pub(super) folder: Option<ItemPath>,
+    pub(crate) folder: Option<ItemPath>,
     pub(super) seen: Vec<Seen>,
     /// The requests that have nothing to give.
     pub(super) report: Report,
@@ -36,78 +36,29 @@ pub(super) struct Seen {
 }
 
 impl Traffic {
-    /// The last response of each request below a folder (`""` is the workspace) or of one saved
-    /// request, or the response with a handle such as `r1` or a history id such as `h12`.
-    pub fn gather(engine: &Engine, source: &str) -> Result<Self, SendError> {
-        let workspace = engine.workspace();
-        let mut traffic = Self {
-            workspace: WorkspaceReader::clone(workspace),
+    pub(crate) fn new(workspace: &WorkspaceReader) -> Self {
+        Self {
+            workspace: workspace.clone(),
             folder: None,
             seen: Vec::new(),
             report: Report::default(),
-        };
-        let numbered = |letter| {
-            source
-                .strip_prefix(letter)
-                .is_some_and(|number| number.parse::<u64>().is_ok())
-        };
-        let item = match source.trim_matches('/') {
-            "" => Item {
-                path: ItemPath::root(),
-                kind: ItemKind::Folder,
-            },
-            _ => match workspace.locate(source) {
-                #[cfg(feature = "history")]
-                Err(_) if numbered('h') => {
-                    return traffic
-                        .take(engine, &engine.recorded(source)?)
-                        .map(|()| traffic);
-                }
-                Err(_) if numbered('r') => {
-                    return traffic
-                        .take(engine, &*engine.exchange(source)?)
-                        .map(|()| traffic);
-                }
-                found => found?,
-            },
-        };
-        traffic.folder = item.is_folder().then(|| item.path.clone());
-        let items = if item.is_folder() {
-            workspace.walk(&item.path)?
-        } else {
-            vec![item]
-        };
-        for path in items
-            .into_iter()
-            .filter(|item| !item.is_folder())
-            .map(|item| item.path)
-        {
-            let reason = match (workspace.request(&path), engine.last_exchange(&path)?) {
-                (Err(error), _) => error.to_string(),
-                (Ok(request), _) if request.kind.protocol() != Protocol::Http => {
-                    "not an HTTP request".to_owned()
-                }
-                (Ok(_), None) => "no response yet; send it first".to_owned(),
-                (Ok(_), Some(exchange)) => {
-                    traffic.take(engine, &exchange)?;
-                    continue;
-                }
-            };
-            traffic
-                .report
-                .add(Verdict::LeftOut, format!("{path}: {reason}"));
         }
-        Ok(traffic)
     }
 
-    fn take(&mut self, engine: &Engine, exchange: &Exchange) -> Result<(), SendError> {
-        let Exchange {
-            path,
-            request,
-            sent,
-            response,
-            ..
-        } = exchange.masked(engine.redactor())?;
+    pub(crate) fn leave_out(&mut self, path: &ItemPath, reason: &str) {
+        self.report
+            .add(Verdict::LeftOut, format!("{path}: {reason}"));
+    }
+
+    /// Adds a masked exchange, with its real body if the session still has that.
+    pub(crate) fn add(
+        &mut self,
+        path: Option<ItemPath>,
+        request: Arc<Request>,
+        sent: SentRequest,
+        response: Response,
+        real_body: Option<Body>,
+    ) {
         let request = path
             .as_ref()
             .and_then(|path| self.workspace.request(path).ok())
@@ -115,8 +66,6 @@ impl Traffic {
         let label = path
             .as_ref()
             .map_or_else(|| sent.url.clone(), ToString::to_string);
-        let real = engine.unmasked(&exchange.handle).ok();
-        let real_body = real.filter(|real| !real.from_history).map(|real| real.body);
         if let Some(masks) = MaskCount::of(&response.body.text().unwrap_or_default()) {
             let typed = if real_body.is_some() {
                 ""
@@ -135,7 +84,6 @@ impl Traffic {
             sent,
             response,
         });
-        Ok(())
     }
 
     /// The spec that a request names, or else the nearest that a folder above it follows.
