@@ -47,6 +47,6 @@ pub fn measure() -> Outcome<Vec<Row>> {
         "A Postman collection of 1,000 requests with three tests each",
         ours,
         ("newman", newman),
-        "20x",
+        "50x",
     )])
 }

@@ -6,6 +6,7 @@ mod agent;
 #[cfg(unix)]
 mod chat;
 mod cli_agent;
+mod differential;
 mod explain;
 mod flow;
 mod fuzz;
@@ -18,7 +19,6 @@ mod marks;
 mod mcp_client;
 mod mcp_serve;
 mod mock;
-mod newman;
 #[cfg(target_os = "linux")]
 mod output;
 mod outside;
@@ -27,6 +27,7 @@ mod production;
 mod provider;
 mod run;
 mod runner;
+mod scripts;
 mod secret;
 mod send;
 mod spec;

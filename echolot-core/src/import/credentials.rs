@@ -111,7 +111,7 @@ impl Lifter {
                     );
                     self.nodes(children, notes);
                 }
-                Node::Request(it) => {
+                Node::Request(it) | Node::Other(it, _) => {
                     self.owner.clone_from(&it.name);
                     self.common(
                         &mut it.variables,
@@ -122,6 +122,13 @@ impl Lifter {
                     );
                     self.request(it);
                 }
+            }
+            if let Node::Other(_, keys) = node {
+                super::json::rewrite_templates(keys, &[], &mut |text| {
+                    let mut text = text.to_owned();
+                    self.text(&mut text, Escape::Json);
+                    text
+                });
             }
         }
     }

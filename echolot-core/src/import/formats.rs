@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::source::{Content, Source};
 use super::tree::Collection;
-use super::{ImportError, bruno, curl, har, insomnia, mcp, openapi, postman};
+use super::{ImportError, Options, bruno, curl, har, insomnia, mcp, openapi, postman};
 use crate::workspace::fields::keywords;
 
 /// Recognizes and reads one format.
@@ -24,8 +24,17 @@ pub(super) trait Importer {
     /// Reads a file or a text.
     fn read(&self, source: &mut Source<'_>) -> Result<Content, ImportError>;
 
+    /// What the paths are relative to in a source that is or lies in `directory`.
+    fn base_directory<'a>(&self, directory: &'a Path) -> &'a Path {
+        directory
+    }
+
     /// Reads a directory. `None` if it is not of this format.
-    fn read_directory(&self, _directory: &Path) -> Result<Option<Collection>, ImportError> {
+    fn read_directory(
+        &self,
+        _directory: &Path,
+        _options: &Options,
+    ) -> Result<Option<Collection>, ImportError> {
         Ok(None)
     }
 }
@@ -77,7 +86,7 @@ importers! {
     Swagger = "swagger" => openapi::OpenApi,
     /// An HTTP archive, as browsers save it.
     Har = "har" => har::Har,
-    /// A Bruno collection's directory, or one `.bru` file.
+    /// A Bruno collection's directory, one of its files, or an export as JSON or YAML.
     Bruno = "bruno" => bruno::Bruno,
     /// An Insomnia export, format 4 or 5.
     Insomnia = "insomnia" => insomnia::Insomnia,

@@ -318,9 +318,7 @@ fn variables(data: &Value) -> Vec<Variable> {
 }
 
 fn scripts(item: &Value) -> Scripts {
-    let code = |key: &str| {
-        filled(item["scripts"][key].text()).map(|code| format!("var insomnia = pm; {code}"))
-    };
+    let code = |key: &str| filled(item["scripts"][key].text());
     Scripts {
         pre: code("preRequest"),
         test: code("afterResponse"),

@@ -7,7 +7,7 @@ use percent_encoding::utf8_percent_encode;
 use super::tree::Notes;
 use crate::secret::{find_credentials, looks_random};
 use crate::template::{COMPONENT, generated_values, literal, map_text};
-use crate::workspace::{Pair, Part, Request, RequestBody, RequestKind, Syntax};
+use crate::workspace::{Pair, Part, Request, RequestBody, RequestKind, Syntax, Variable};
 
 /// A display name. Tools name a request after its address, which may hold credentials.
 pub(super) fn title(name: &str, fallback: &str) -> String {
@@ -97,6 +97,13 @@ pub(super) fn add_query(url: &mut String, query: &str) {
 
 /// Puts the values of path parameters in the place of the `:name` segments of the address.
 pub(super) fn fill_path(request: &mut Request, values: &[Pair], notes: &mut Notes) {
+    // A script can ask for the parameters only if they stay, as variables.
+    let asks = |code: &str| {
+        ["url.variables", "athParams"]
+            .iter()
+            .any(|it| code.contains(it))
+    };
+    let are_variables = request.scripts.code().any(asks);
     let (path, query) = request
         .url
         .split_at(request.url.find('?').unwrap_or(request.url.len()));
@@ -109,6 +116,12 @@ pub(super) fn fill_path(request: &mut Request, values: &[Pair], notes: &mut Note
             .iter()
             .find(|pair| pair.name == name && !pair.value.is_empty())
         {
+            Some(pair) if are_variables => {
+                request
+                    .variables
+                    .push(Variable::new(format!("path.{name}"), &pair.value));
+                format!("{{{{path.{name}}}}}{extension}")
+            }
             Some(pair) => format!("{}{extension}", pair.value),
             None => {
                 notes.add(

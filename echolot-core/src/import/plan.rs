@@ -199,6 +199,9 @@ impl Writer<'_> {
             notes,
         } = collection;
         self.notes = notes;
+        if !self.options.runs_unimported {
+            top.modules = self.modules_directory(&top, &items);
+        }
 
         let own = environments
             .iter()
@@ -283,7 +286,17 @@ impl Writer<'_> {
     fn nodes(&mut self, nodes: Vec<Node>, parent: &ItemPath) -> Result<(), WorkspaceError> {
         nodes.into_iter().try_for_each(|node| match node {
             Node::Folder(folder, children) => self.folder(*folder, children, parent).map(drop),
-            Node::Request(request) => self.request(*request, parent),
+            Node::Request(request) => self.request(*request, parent).map(drop),
+            Node::Other(request, keys) => {
+                let protocol = request.kind.protocol();
+                let file = self.request(*request, parent)?.request_file(protocol);
+                let text = self.draft.read_text(&file)?.unwrap_or_default();
+                let table = text.parse::<toml::Table>();
+                let mut table =
+                    table.map_err(|it| WorkspaceError::invalid(&file, it.to_string()))?;
+                table.extend(toml::Table::try_from(keys).unwrap_or_default());
+                self.draft.write_text(&file, &table.to_string())
+            }
         })
     }
 
@@ -300,7 +313,11 @@ impl Writer<'_> {
         Ok(path)
     }
 
-    fn request(&mut self, mut request: Request, parent: &ItemPath) -> Result<(), WorkspaceError> {
+    fn request(
+        &mut self,
+        mut request: Request,
+        parent: &ItemPath,
+    ) -> Result<ItemPath, WorkspaceError> {
         let name = &request.name;
         self.scripts(name, &mut request.scripts);
         if !request.settings.verify_tls && self.options.trust == Trust::Limited {
@@ -331,8 +348,35 @@ impl Writer<'_> {
             self.draft.create_request(parent, &request)?
         };
         self.secrets(&Level::of_item(&path, false), variables);
-        self.report.requests.push(path);
-        Ok(())
+        self.report.requests.push(path.clone());
+        Ok(path)
+    }
+
+    /// The source's directory, if a script may load files or packages from there.
+    fn modules_directory(&mut self, top: &Folder, items: &[Node]) -> Option<String> {
+        let directory = self
+            .directory
+            .as_deref()
+            .filter(|_| self.options.trust != Trust::Limited)?;
+        let has_packages = directory.join("node_modules").is_dir();
+        let loads = |scripts: &Scripts| {
+            let mut calls = scripts
+                .code()
+                .flat_map(|code| code.split("require(").skip(1));
+            calls.any(|rest| has_packages || rest.get(1..2) == Some("."))
+        };
+        if !loads(&top.scripts) && !items.iter().any(|it| it.has_scripts(&loads)) {
+            return None;
+        }
+        let workspace = self.draft.workspace();
+        let inside = workspace
+            .confine(directory)
+            .and_then(|real| workspace.relative(real));
+        Some(inside.unwrap_or_else(|_| {
+            let remark = "its scripts load files from outside the workspace, once you allow that directory with `echolot policy allow file PATH`";
+            self.notes.add(&top.name, remark);
+            directory.to_string_lossy().into_owned()
+        }))
     }
 
     fn scripts(&mut self, place: &str, scripts: &mut Scripts) {

@@ -167,6 +167,11 @@ fn variables(list: &Value) -> Vec<Variable> {
             secret: entry["type"].text().trim().eq_ignore_ascii_case("secret")
                 || entry["secret"].is_true(),
             enabled: entry.is_enabled(),
+            json: match entry["type"].as_str() {
+                Some("string") => false,
+                Some("number" | "boolean" | "object" | "array") => true,
+                _ => !entry["value"].is_string() && !entry["value"].is_null(),
+            },
             ..Variable::new(name.trim(), entry["value"].text())
         })
     };

@@ -98,23 +98,21 @@ impl Import {
             .unwrap_or_else(|_| path.to_owned());
         if let Some(directory) = [
             Some(&*real),
-            real.parent().filter(|_| real.ends_with("bruno.json")),
+            real.parent()
+                .filter(|_| real.ends_with("bruno.json") || real.ends_with("opencollection.yml")),
         ]
         .into_iter()
         .flatten()
         .find(|it| it.is_dir())
         {
-            let importers = formats::all();
-            let mut found = importers.filter_map(|it| it.read_directory(directory).transpose());
-            let collection = found.next().ok_or_else(|| {
-    let problem = "this directory has no bruno.json and no .bru file; name a Bruno collection, or a file";
-    ImportError::invalid(&directory.to_string_lossy(), problem)
-})??;
-            return Ok(Self::new(
-                filled(&name, collection)?,
-                &name,
-                Some(directory),
-            ));
+            for importer in formats::all() {
+                if let Some(collection) = importer.read_directory(directory, options)? {
+                    let base = importer.base_directory(directory);
+                    return Ok(Self::new(filled(&name, collection)?, &name, Some(base)));
+                }
+            }
+            let problem = "this directory has no bruno.json, opencollection.yml or .bru file; name a Bruno collection, or a file";
+            return Err(ImportError::invalid(&directory.to_string_lossy(), problem));
         }
         let text = read_text(path)?;
         Self::read(&name, &text, Some(&real), options)
@@ -194,6 +192,7 @@ impl Import {
         let content = importer.read(&mut source)?;
         let directory = source
             .directory()
+            .map(|directory| importer.base_directory(directory))
             .filter(|_| matches!(content, Content::Collection(_)));
         Ok(Self::new(content, source.stem(), directory))
     }
@@ -245,9 +244,7 @@ impl<'a> Source<'a> {
     }
 
     pub fn yaml(&self) -> Result<Value, ImportError> {
-        let name = format!("{}.yaml", self.name.trim_end_matches(".yaml"));
-        let json = Document::parse(&name, self.text)?.json_at("");
-        serde_json::from_str(&json.unwrap_or_default()).map_err(|it| self.invalid(it.to_string()))
+        parse_yaml(self.name, self.text)
     }
 
     pub fn toml(&self) -> Result<Value, ImportError> {
@@ -305,13 +302,22 @@ pub(super) fn is_known(text: &str) -> bool {
     formats::detect(&mut source).is_ok()
 }
 
+pub(super) fn parse_yaml(name: &str, text: &str) -> Result<Value, ImportError> {
+    let is_named = name.ends_with(".yaml") || name.ends_with(".yml");
+    let file = format!("{name}{}", if is_named { "" } else { ".yaml" });
+    let json = Document::parse(&file, text)?
+        .json_at("")
+        .unwrap_or_default();
+    serde_json::from_str(&json).map_err(|it| ImportError::invalid(name, it.to_string()))
+}
+
 pub(super) const NOTHING: &str = "there is nothing to import";
 
 /// The collection, unless it has nothing of use. Its notes then say what was left out.
 fn filled(name: &str, collection: Collection) -> Result<Content, ImportError> {
     fn has_request(nodes: &[Node]) -> bool {
         nodes.iter().any(|node| match node {
-            Node::Request(_) => true,
+            Node::Request(_) | Node::Other(..) => true,
             Node::Folder(_, children) => has_request(children),
         })
     }

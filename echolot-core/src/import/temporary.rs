@@ -1,12 +1,13 @@
 //! A workspace that lasts for one run.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Import, ImportError, Options, Plan, Report};
+use super::source::Content;
+use super::{Format, Import, ImportError, Options, Plan, Report};
 use crate::secret::{MemoryStore, Secrets};
-use crate::workspace::{Manifest, Workspace, WorkspaceError, merge_toml};
+use crate::workspace::{Manifest, Workspace, WorkspaceError, merge_toml, read_text};
 
 /// A collection and an environment as a workspace in a private directory, which goes with this
 /// value. Their requests and credentials stay in memory.
@@ -15,10 +16,19 @@ pub struct Temporary {
     workspace: Workspace,
     store: Arc<MemoryStore>,
     report: Report,
+    /// How many of the report's environments the collection itself has.
+    own_environments: usize,
+    source_directory: PathBuf,
     _directory: tempfile::TempDir,
 }
 
 impl Temporary {
+    /// Whether `path` is a Bruno collection or lies in one, and not in a workspace.
+    pub fn is_bruno(path: &Path) -> bool {
+        path.canonicalize()
+            .is_ok_and(|real| super::bruno::root_of(&real).is_some())
+    }
+
     /// Reads the collection, whose items and scripts become the workspace's own, and the
     /// environment files.
     pub fn open(collection: &Path, environments: &[impl AsRef<Path>]) -> Result<Self, ImportError> {
@@ -27,9 +37,31 @@ impl Temporary {
             ..Options::default()
         };
         let mut imports = vec![Import::open(collection, &options)?];
+        let source_directory = imports[0].directory.clone().unwrap_or_default();
+        let mut own_environments = 0;
+        if let Content::Collection(it) = &mut imports[0].content {
+            own_environments = it.environments.len();
+            it.top.modules = Some(source_directory.to_string_lossy().into_owned());
+            #[cfg(feature = "scripts")]
+            if it
+                .items
+                .iter()
+                .any(|it| it.has_scripts(&|it| !it.is_empty()))
+            {
+                crate::script::Script::warm_up();
+            }
+        }
         for file in environments {
+            // Bruno's files have `variables`, where Postman's have `values`.
+            let is_postman =
+                read_text(file.as_ref())?.contains("\"values\"") || !Self::is_bruno(collection);
+            let format = if is_postman {
+                Format::PostmanEnvironment
+            } else {
+                Format::Bruno
+            };
             let options = Options {
-                format: Some(super::Format::PostmanEnvironment),
+                format: Some(format),
                 ..options.clone()
             };
             imports.push(Import::open(file, &options)?);
@@ -73,6 +105,8 @@ impl Temporary {
             workspace,
             store,
             report,
+            own_environments,
+            source_directory,
             _directory: directory,
         })
     }
@@ -86,6 +120,19 @@ impl Temporary {
     /// and process variables supply still comes first.
     pub fn secrets(&self, secrets: Secrets) -> Secrets {
         secrets.with_store(self.store.clone())
+    }
+
+    /// The directory in which the collection's files lie.
+    pub fn directory(&self) -> &Path {
+        &self.source_directory
+    }
+
+    /// The slugs of the environments that came from the environment files.
+    pub fn given_environments(&self) -> &[String] {
+        self.report
+            .environments
+            .get(self.own_environments..)
+            .unwrap_or_default()
     }
 
     /// What it holds, and what was left out.

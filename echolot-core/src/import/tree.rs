@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::workspace::{Environment, Folder, McpServer, Request, Variable};
+use crate::workspace::{Environment, Folder, McpServer, Request, Scripts, Variable};
 
 /// Workspace models that still hold their credentials: here a secret variable has its value.
 #[derive(Default)]
@@ -22,6 +22,20 @@ pub(super) struct Collection {
 pub(super) enum Node {
     Folder(Box<Folder>, Vec<Node>),
     Request(Box<Request>),
+    /// A request of a kind whose own keys the model does not have, with those keys as an object.
+    Other(Box<Request>, serde_json::Value),
+}
+
+impl Node {
+    /// Whether the scripts of this item, or of one below it, pass `test`.
+    pub fn has_scripts(&self, test: &impl Fn(&Scripts) -> bool) -> bool {
+        match self {
+            Self::Folder(folder, below) => {
+                test(&folder.scripts) || below.iter().any(|it| it.has_scripts(test))
+            }
+            Self::Request(request) | Self::Other(request, _) => test(&request.scripts),
+        }
+    }
 }
 
 impl From<Request> for Node {

@@ -68,6 +68,7 @@ const LIBRARIES: &[(&str, &str)] = &[
     ("promise", include_str!("js/promise.js")),
     ("request", include_str!("js/request.js")),
     ("schemas", include_str!("js/schemas.js")),
+    ("sugar", include_str!("js/sugar.js")),
     ("timers", include_str!("js/timers.js")),
     ("values", include_str!("js/values.js")),
     ("web", include_str!("js/web.js")),

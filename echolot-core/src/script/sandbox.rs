@@ -139,6 +139,19 @@ impl Script {
         outcome.recv().map_err(|_| lost())?.value.map(drop)
     }
 
+    /// Sets up a realm with the much-used libraries on a thread of the sandbox, so that the first
+    /// script of a run need not wait for that.
+    #[cfg_attr(not(feature = "specs"), allow(dead_code))]
+    pub(crate) fn warm_up() {
+        // If this fails, so does the first script, which then says why.
+        let _ = worker::submit(
+            Self::new(String::new(), "warmUp"),
+            None,
+            Arc::default(),
+            |_, _| {},
+        );
+    }
+
     /// Runs the script on a thread of the sandbox. Dropping the future stops it.
     pub async fn run(self) -> Outcome {
         self.resume(None).await.0

@@ -46,7 +46,7 @@ async fn stages(context: &SendContext, hooks: SendHooks) -> Result<Arc<Exchange>
     context.check_merged()?;
     context.check_supported()?;
     learn_supplied(&context.engine, &context.resolved);
-    let mut scripts = Scripts::new(context, prepare);
+    let mut scripts = Scripts::new(context, prepare, send_whole);
     let changed = scripts.pre_request().await?;
 
     let rendered = render(changed.as_deref().unwrap_or(context)).await?;
@@ -106,6 +106,11 @@ fn send_dependency(context: &SendContext, path: ItemPath) -> BoxFuture<'_, Resul
     })
 }
 
+/// For a saved request that a script runs.
+fn send_whole(context: &SendContext) -> BoxFuture<'_, Result<Arc<Exchange>, SendError>> {
+    Box::pin(async move { send(context, &SendHooks::default()).await })
+}
+
 /// The first stages alone, for the requests of scripts and OAuth.
 fn prepare(
     context: &SendContext,
@@ -134,7 +139,7 @@ struct Scripts;
 
 #[cfg(not(feature = "scripts"))]
 impl Scripts {
-    fn new(_: &SendContext, _: crate::send::approve::Prepare) -> Self {
+    fn new<T>(_: &SendContext, _: crate::send::approve::Prepare, _: T) -> Self {
         Self
     }
 

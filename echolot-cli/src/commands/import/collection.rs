@@ -13,10 +13,10 @@ use crate::failure::Failure;
 use crate::output::{WARN, paint, visible};
 use crate::place::open_workspace;
 
-/// The flags for a Postman collection.
+/// The flags for a Postman or Bruno collection.
 #[derive(clap::Args)]
 pub struct CollectionArgs {
-    /// A Postman environment (or globals) for a Postman collection; may be repeated
+    /// An environment (or globals) for a Postman or Bruno collection; may be repeated
     #[arg(long, value_name = "FILE")]
     pub env_file: Vec<PathBuf>,
 }
@@ -32,14 +32,16 @@ pub struct Opened {
 impl CollectionArgs {
     pub fn open(&self, place: Option<&Path>, engine: &EngineArgs) -> Result<Opened, Failure> {
         let is_collection = |path: &&Path| {
-            path.extension()
-                .is_some_and(|it| it.eq_ignore_ascii_case("json"))
-                && !path.is_dir()
+            let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
+            let is_export = ["json", "yml", "yaml", "bru"]
+                .iter()
+                .any(|it| ending == *it);
+            is_export && !path.is_dir() || Temporary::is_bruno(path)
         };
         let Some(file) = place.filter(is_collection) else {
             if !self.env_file.is_empty() {
                 return Err(Failure::usage(
-                    "--env-file goes with a Postman collection; for a workspace, `echolot import` the file and name it with --env",
+                    "--env-file goes with a Postman or Bruno collection; for a workspace, `echolot import` the file and name it with --env",
                 ));
             }
             let workspace = open_workspace(place)?;
@@ -49,16 +51,19 @@ impl CollectionArgs {
                 collection: None,
             });
         };
-        // newman names the file with -e.
+        // newman names a file with -e, and Bruno one of the collection's own environments.
+        let is_file = |given: &&String| Path::new(given).is_file() || given.ends_with(".json");
+        let named = engine.environment.as_ref().filter(|it| !is_file(it));
         let files: Vec<_> = self
             .env_file
             .iter()
             .cloned()
-            .chain(engine.environment.iter().map(PathBuf::from))
+            .chain(engine.environment.iter().filter(is_file).map(PathBuf::from))
             .collect();
         let collection = Temporary::open(file, &files).map_err(import_failure)?;
         let (workspace, report) = (collection.workspace().clone(), collection.report());
-        if report.environments.len() > 1 {
+        let given = collection.given_environments();
+        if given.len() + usize::from(named.is_some()) > 1 {
             return Err(Failure::usage(
                 "a run has one environment; give one file, and the globals if there are any",
             ));
@@ -67,13 +72,12 @@ impl CollectionArgs {
             note!("{} {}", paint(WARN, "note:"), visible(note));
         }
         // It has no history, which nobody could open again.
-        let real = file.canonicalize()?;
         let mut builder = (engine.allowing(Engine::builder(workspace.clone())))
-            .file_root(real.parent().unwrap_or(&real))
+            .file_root(collection.directory())
             .file_root(".")
             .secrets(collection.secrets(engine.secrets()?))
             .sign_in(Browser);
-        if let Some(slug) = report.environments.first() {
+        if let Some(slug) = named.or(given.first()) {
             builder = builder.environment(slug);
         }
         Ok(Opened {

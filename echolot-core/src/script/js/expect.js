@@ -90,7 +90,7 @@ function ({ load, current }) {
   const chain = Object.create(unknownWords);
 
   /** @param {Flags} flags @returns {any} */
-  const link = (flags) => Object.defineProperty(Object.create(chain), FLAGS, { value: flags });
+  const link = (flags) => ({ __proto__: chain, [FLAGS]: flags });
 
   /** Words that are read and assert nothing, such as `.not`. @param {string} names @param {Word} word */
   function modifier(names, word) {
@@ -159,7 +159,9 @@ function ({ load, current }) {
     return { found: flags.own ? Object.hasOwn(subject, name) : name in Object(subject), value: subject[name] };
   }
 
-  modifier('to be been is and has have with that which at of same but does still also', () => {});
+  for (const name of 'to be been is and has have with that which at of same but does still also'.split(' ')) {
+    Object.defineProperty(chain, name, { get() { return this; } });
+  }
   for (const flag of ['not', 'deep', 'nested', 'own', 'any', 'ordered', 'itself']) {
     modifier(flag, (flags) => (flags[flag] = true));
   }

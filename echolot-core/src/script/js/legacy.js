@@ -36,7 +36,7 @@ function ({ load }) {
         /** The global of that name follows, if the script has read it. */
         const copy = () => run.globals.get(level) ?? {};
         postman[`get${word}Variable`] = (/** @type {string} */ name) => scope.get(name);
-        postman[`set${word}Variable`] = (/** @type {string} */ name, /** @type {any} */ value) => scope.set(name, (copy()[name] = value || value === false ? value.toString() : value));
+        postman[`set${word}Variable`] = (/** @type {string} */ name, /** @type {any} */ value) => scope.set(name, (copy()[name] = value ? value.toString() : value));
         postman[`clear${word}Variable`] = (/** @type {string} */ name) => (delete copy()[name], scope.unset(name));
         postman[`clear${word}Variables`] = () => (run.globals.delete(level), scope.clear());
       }

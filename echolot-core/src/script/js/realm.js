@@ -170,6 +170,7 @@ function (native, frozen) {
     },
     event: (code) => load('event')(run, code.split('\0'), body),
     code: (code) => load('code')(run, code, evaluate),
+    warmUp: () => ['event', 'pm', 'postman', 'expect', 'lists'].forEach((name) => load(name)),
     checkCondition: (code) => void expression(code),
     checkProgram: (code) => void (unlessInvalid(() => expression(code)) ?? body(code)),
   };
@@ -187,15 +188,14 @@ function (native, frozen) {
     configurable: true,
     writable: true,
   });
-  // Postman's older snippets test with `responseBody.has('…')`.
-  Object.defineProperty(String.prototype, 'has', {
-    /** @param {string | RegExp} part */
-    value(part) {
-      return part instanceof RegExp ? this.search(part) >= 0 : this.includes(part);
-    },
-    configurable: true,
-    writable: true,
-  });
+  // Postman has these from Sugar, as in `responseBody.has('…')`.
+  for (const [{ prototype }, names] of [[String, 'has'], [Array, 'each first last isEmpty none sum'], [Date, 'addDays addHours addMinutes addSeconds']]) {
+    for (const name of names.split(' ')) {
+      /** @param {...any} values */
+      const value = function (...values) { return load('sugar')[name](this, ...values); };
+      Object.defineProperty(prototype, name, { value, configurable: true, writable: true });
+    }
+  }
   global.Promise = load('promise');
   // These block the thread, run code after a script has ended, or keep state that cannot be frozen.
   for (const name of ['Atomics', 'SharedArrayBuffer', 'FinalizationRegistry']) delete global[name];

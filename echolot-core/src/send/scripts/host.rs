@@ -34,6 +34,8 @@ pub(super) type Answer = Result<Option<String>, String>;
 pub(super) enum Outside {
     /// A request of `pm.sendRequest`.
     Send(Box<SendContext>, mpsc::Sender<Result<Response, String>>),
+    /// A saved request of `runRequest`.
+    Run(Box<SendContext>, mpsc::Sender<Result<Response, String>>),
     Pause(Duration, mpsc::Sender<()>),
 }
 
@@ -82,6 +84,7 @@ impl Host for Event {
             "clearCookies" => state.clear_cookies(context),
             "pause" => state.pause(self, a),
             "xml" => xml::to_json(a, b),
+            "run" => state.run(self, a),
             "send" => state.send(self, a),
             "next" | "skip" | "fail" => Ok(state.steer(context, name, a)),
             other => Err(format!("there is no call `{other}`")),
@@ -97,7 +100,7 @@ impl Host for Event {
     }
 
     fn waits(&self, name: &str) -> bool {
-        matches!(name, "send" | "pause")
+        matches!(name, "send" | "run" | "pause")
     }
 
     fn largest_body(&self) -> u64 {
@@ -251,7 +254,7 @@ impl State {
         Ok(None)
     }
 
-    fn send(&mut self, event: &Event, json: &str) -> Answer {
+    fn count_send(&mut self) -> Result<(), String> {
         self.sends += 1;
         if self.sends > MAX_SENDS {
             let problem = format!(
@@ -260,6 +263,33 @@ impl State {
             self.trail.problem = Some(SendError::script(problem.clone()));
             return Err(problem);
         }
+        Ok(())
+    }
+
+    /// Sends the saved request that `name` is, from the workspace or from a folder above this one.
+    fn run(&mut self, event: &Event, name: &str) -> Answer {
+        self.count_send()?;
+        let (context, name) = (
+            &event.context,
+            name.trim_end_matches(".bru").trim_end_matches(".yml"),
+        );
+        let workspace = context.engine.workspace();
+        let mut folders = context
+            .resolved
+            .folders
+            .iter()
+            .rev()
+            .filter(|it| !it.0.is_root());
+        let below = folders
+            .find_map(|(folder, _)| workspace.locate_request(&format!("{folder}/{name}")).ok());
+        let path = below.map_or_else(|| workspace.locate_request(name), Ok);
+        let other = context.dependency(&path.map_err(|error| error.to_string())?);
+        let other = Box::new(other.map_err(|error| error.to_string())?);
+        self.wait_for(event, "runRequest", |reply| Outside::Run(other, reply))
+    }
+
+    fn send(&mut self, event: &Event, json: &str) -> Answer {
+        self.count_send()?;
         let ResolvedRequest {
             request: own,
             manifest,
@@ -281,15 +311,23 @@ impl State {
         );
         context.variables.clone_from(&event.context.variables);
         context.carried_secrets = self.taint.secrets();
+        self.wait_for(event, "pm.sendRequest", |reply| {
+            Outside::Send(Box::new(context), reply)
+        })
+    }
 
+    /// Hands a request to the task that owns the send, and gives the number of its response.
+    fn wait_for(
+        &mut self,
+        event: &Event,
+        function: &str,
+        request: impl FnOnce(mpsc::Sender<Result<Response, String>>) -> Outside,
+    ) -> Answer {
         let (reply, answer) = mpsc::channel();
-        let send = Outside::Send(Box::new(context), reply);
-        event.outside.send(send).map_err(|_| STOPPED)?;
+        event.outside.send(request(reply)).map_err(|_| STOPPED)?;
         // A callback may pass over the error, and with it its tests.
         let response = answer.recv().map_err(|_| STOPPED)?.inspect_err(|error| {
-            let line = self
-                .taint
-                .mask(format!("warn: pm.sendRequest failed: {error}"));
+            let line = self.taint.mask(format!("warn: {function} failed: {error}"));
             self.trail.logs.push(line);
         })?;
         self.responses.push(response);

@@ -10,6 +10,7 @@ mod xml;
 
 use std::sync::{Arc, Mutex};
 
+use futures_util::future::BoxFuture;
 use tokio::sync::mpsc;
 
 use self::host::{Event, Outside, State};
@@ -23,6 +24,9 @@ use crate::send::approve::{Prepare, perform};
 use crate::send::outcome::Exchange;
 use crate::send::resolve::SendContext;
 use crate::send::{SendError, record};
+
+/// Sends a saved request with its scripts, captures and checks.
+type SendWhole = fn(&SendContext) -> BoxFuture<'_, Result<Arc<Exchange>, SendError>>;
 
 /// What the scripts of one event did.
 #[derive(Default)]
@@ -65,15 +69,17 @@ impl Stage {
 pub(super) struct Scripts<'a> {
     context: &'a SendContext,
     prepare: Prepare,
+    send: SendWhole,
     stage: Option<Stage>,
     before: Option<Box<Trail>>,
 }
 
 impl<'a> Scripts<'a> {
-    pub fn new(context: &'a SendContext, prepare: Prepare) -> Self {
+    pub fn new(context: &'a SendContext, prepare: Prepare, send: SendWhole) -> Self {
         Self {
             context,
             prepare,
+            send,
             stage: None,
             before: None,
         }
@@ -148,7 +154,9 @@ impl<'a> Scripts<'a> {
         };
         stage.take_if(|stage| stage.kept.is_none());
         let Stage { event, waits, kept } = stage.get_or_insert_with(|| Stage::new(context));
-        lock(&event.state).begin(&joined(&scripts), exchange);
+        // The names of the files stand in messages, and are no secret either.
+        let files = scripts.iter().flat_map(|(file, _)| [&**file, "\n"]);
+        lock(&event.state).begin(&(joined(&scripts) + &files.collect::<String>()), exchange);
         let mut script = Script::event(phase.event(), &scripts, event.clone());
         if phase == Phase::Pre {
             script = script.before(joined(&context.resolved.scripts(Phase::Test)));
@@ -160,6 +168,13 @@ impl<'a> Scripts<'a> {
                 ended = &mut running => break ended,
                 Some(wait) = waits.recv() => match wait {
                     Outside::Send(context, reply) => (context, reply),
+                    Outside::Run(context, reply) => {
+                        let sent = (self.send)(&context).await;
+                        let response = sent.as_ref().map(|it| it.response.clone());
+                        let _ = reply.send(response.map_err(ToString::to_string));
+                        refused = sent.err().filter(|it| it.refusal().is_some()).or(refused);
+                        continue;
+                    }
                     Outside::Pause(time, over) => {
                         tokio::time::sleep(time).await;
                         let _ = over.send(());

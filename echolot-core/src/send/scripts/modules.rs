@@ -1,6 +1,6 @@
 //! Reads the files that a script's `require` asks for. `script/js/packages.js` decides which.
 
-use std::path::{Component, Path};
+use std::path::Path;
 
 use super::host::{Answer, State};
 use crate::send::resolve::SendContext;
@@ -20,9 +20,11 @@ impl State {
         let Some(found) = found.ok().filter(|it| is_module && it.is_file()) else {
             return Ok(None);
         };
-        let is_hidden =
-            |part| matches!(part, Component::Normal(it) if it.as_encoded_bytes().starts_with(b"."));
-        if Path::new(name).components().any(is_hidden) {
+        // Outside the workspace, the rules for files refuse what is hidden. pnpm links to `.pnpm`.
+        let root = engine.workspace().root();
+        let real = root.join(&path).canonicalize().unwrap_or_default();
+        let mut inside = real.strip_prefix(root).into_iter().flatten();
+        if inside.any(|it| it.as_encoded_bytes().starts_with(b".") && it != ".pnpm") {
             return Err(format!(
                 "{name} is hidden, and require loads no hidden file"
             ));

@@ -43,6 +43,19 @@ fn levels<'a>(
     })
 }
 
+/// Whether `found` is the value that a file gives `name`, with `json = true`. What a script or a
+/// capture set is data, and never counts.
+fn is_saved_json(context: &SendContext, name: &str, found: &Found) -> bool {
+    let text = &found.value.text;
+    let mut declarations = context
+        .resolved
+        .levels()
+        .filter_map(|(_, variables)| declared(variables, name));
+    found.value.kind == ValueKind::Plain
+        && declarations.any(|it| it.json && it.value == *text)
+        && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
+}
+
 impl State {
     /// The value that `scope` has. A secret without one is `undefined`, for a script to fetch it.
     fn read(
@@ -84,6 +97,7 @@ impl State {
             found => found.map_err(|error| error.to_string())?,
         };
         if let Some(found) = &mut found {
+            found.typed |= is_saved_json(context, name, found);
             // Test scripts give verdicts, so what an agent saved earlier counts for them too.
             found.steered |= self.exchange.is_some() && context.authorship().supplied(name, found);
             self.taint.variable(name, found);

@@ -43,6 +43,10 @@ pub struct Variable {
     /// Whether the value comes from the secret store.
     #[serde(default)]
     pub secret: bool,
+    /// Whether scripts get the value parsed as JSON, such as a number or a list.
+    #[serde(default)]
+    #[schemars(skip)]
+    pub json: bool,
     /// A disabled variable is kept, but not used.
     #[serde(default = "yes")]
     #[schemars(skip)]
@@ -61,6 +65,7 @@ impl Variable {
             name: name.into(),
             value: value.into(),
             secret: false,
+            json: false,
             enabled: true,
             fallback: false,
         }
@@ -96,6 +101,9 @@ impl Serialize for Variable {
             table.serialize_entry("secret", &true)?;
         } else {
             table.serialize_entry("value", &self.value)?;
+        }
+        if self.json {
+            table.serialize_entry("json", &true)?;
         }
         if !self.enabled {
             table.serialize_entry("enabled", &false)?;

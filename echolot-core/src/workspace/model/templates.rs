@@ -108,7 +108,7 @@ macro_rules! templates {
                     RequestKind::Other(_) => {}
                 }
                 all.extend(auth.$name());
-                for Variable { value, enabled, name: _, secret: _, fallback: _ } in variables {
+                for Variable { value, enabled, name: _, secret: _, json: _, fallback: _ } in variables {
                     add(&mut all, Place::Variable, *enabled, [value]);
                 }
                 for Assertion { expected, enabled, target: _, name: _, path: _, on: _, check: _ } in assertions {

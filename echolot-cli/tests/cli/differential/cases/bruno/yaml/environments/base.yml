@@ -1,0 +1,4 @@
+name: base
+variables:
+  - {name: base, value: "http://SERVER"}
+  - {name: level, value: base}

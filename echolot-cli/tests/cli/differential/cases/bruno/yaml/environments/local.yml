@@ -1,0 +1,4 @@
+name: local
+extends: base
+variables:
+  - {name: level, value: local}

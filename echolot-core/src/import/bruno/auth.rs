@@ -1,0 +1,89 @@
+//! Bruno's auth.
+
+use serde_json::{Value, json};
+
+use crate::import::auth::{Fields, Table};
+use crate::import::json::Loose;
+use crate::import::parts;
+use crate::import::tree::Notes;
+use crate::workspace::{Auth, Pair};
+
+const AUTH: &Table = &[
+    ("", "none", ""),
+    ("none", "none", ""),
+    ("inherit", "inherit", ""),
+    ("basic", "basic", "username password"),
+    ("digest", "digest", "username password"),
+    ("bearer", "bearer", "token"),
+    ("apikey", "api-key", "name=key value"),
+    (
+        "oauth1",
+        "oauth1",
+        "consumer-key=consumerKey consumer-secret=consumerSecret token=accessToken token-secret=accessTokenSecret \
+         signature-method=signatureMethod",
+    ),
+    (
+        "oauth2",
+        "oauth2",
+        "token-url=accessTokenUrl authorization-url=authorizationUrl refresh-url=refreshTokenUrl client-id=clientId \
+         client-secret=clientSecret username password scope redirect-uri=callbackUrl",
+    ),
+    (
+        "awsv4",
+        "aws-signature",
+        "access-key-id=accessKeyId secret-access-key=secretAccessKey session-token=sessionToken region service",
+    ),
+    ("ntlm", "ntlm", "username password domain"),
+];
+
+pub(super) fn auth(given: &Value, place: &str, notes: &mut Notes) -> Auth {
+    let mode = given["mode"].text();
+    let own = &given[&mode];
+    let mut fields = Fields::read(AUTH, &mode, |key| own[key].text());
+    match &*mode {
+        "oauth2" => oauth2(own, &mut fields, place, notes),
+        "apikey" if own["placement"].text().starts_with("query") => fields.set("in", "query"),
+        _ => {}
+    }
+    fields.finish(place, notes)
+}
+
+fn oauth2(own: &Value, fields: &mut Fields, place: &str, notes: &mut Notes) {
+    let in_body = own["credentialsPlacement"] != "basic_auth_header";
+    fields.grant(&own["grantType"].text(), own["pkce"].is_true(), in_body);
+    if let Some(prefix) = own["tokenHeaderPrefix"].as_str() {
+        fields.set("header-prefix", prefix);
+    }
+    if own["tokenPlacement"] == "url" {
+        notes.add(
+            place,
+            "the OAuth token goes into the Authorization header, and not into the URL",
+        );
+    }
+    for (step, all) in own["additionalParameters"].entries() {
+        let mut listed = Vec::new();
+        for parameter in all.items().iter().filter(|it| it.is_enabled()) {
+            let (name, value) = (parameter["name"].text(), parameter["value"].text());
+            match (&**step, &*parameter["sendIn"].text()) {
+                ("authorization", "queryparams") | ("token", "body") => {
+                    listed.push(json!({"key": name, "value": value}))
+                }
+                ("token", "queryparams") => {
+                    let mut url = fields.get("token-url").to_owned();
+                    parts::add_query(
+                        &mut url,
+                        &parts::encoded_pairs(vec![Pair::new(name, value)], &mut Vec::new()),
+                    );
+                    fields.set("token-url", url);
+                }
+                _ => notes.add(
+                    place,
+                    "an extra OAuth header, or a parameter for refreshing alone, was left out",
+                ),
+            }
+        }
+        if !listed.is_empty() {
+            fields.set(&format!("{step}-parameters"), listed);
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! The bodies of Bruno's requests, and the messages of its gRPC and WebSocket requests.
+
+use serde_json::{Value, json};
+
+use crate::import::json::{Loose, without_comments};
+use crate::import::parts;
+use crate::workspace::{GraphQl, Pair, Request, RequestBody, RequestKind};
+
+/// JSON without comments, the lines that held nothing else, and the space around it.
+fn plain_json(text: &str) -> String {
+    let lines = text
+        .split_inclusive('\n')
+        .filter(|line| !line.trim_start().starts_with("//"));
+    without_comments(&lines.collect::<String>(), false)
+        .trim()
+        .to_owned()
+}
+
+/// JSON without the white space between its values.
+fn compact(json: &str) -> String {
+    let (mut in_string, mut is_escaped) = (false, false);
+    let stays = |letter: &char| {
+        in_string ^= *letter == '"' && !is_escaped;
+        is_escaped = *letter == '\\' && !is_escaped;
+        in_string || !letter.is_whitespace()
+    };
+    json.chars().filter(stays).collect()
+}
+
+/// With `runs_unimported`, GraphQL variables lose their layout, as they do when Bruno sends them.
+pub(super) fn set_body(request: &mut Request, body: &Value, runs_unimported: bool) {
+    let mode = body["mode"].text();
+    let content = &body[&mode];
+    match &*mode {
+        "json" if !content.text().is_empty() => {
+            parts::set_text(request, "application/json", plain_json(&content.text()))
+        }
+        "xml" => parts::set_text(request, "application/xml", content.text()),
+        "text" => parts::set_text(request, "text/plain", content.text()),
+        "sparql" => parts::set_text(request, "application/sparql-query", content.text()),
+        "formUrlEncoded" => parts::set_form(request, content.pairs("name")),
+        "graphql" => {
+            let variables = plain_json(&content["variables"].text());
+            let variables = if runs_unimported {
+                compact(&variables)
+            } else {
+                variables
+            };
+            request.kind = RequestKind::GraphQl(GraphQl {
+                query: content["query"].text(),
+                variables: parts::filled(variables).unwrap_or_else(|| "{}".to_owned()),
+                ..GraphQl::default()
+            });
+        }
+        "multipartForm" => {
+            let mut all = Vec::new();
+            for entry in content.items() {
+                let value = &entry["value"];
+                let field = Pair {
+                    enabled: entry.is_enabled(),
+                    ..Pair::new(entry["name"].text(), value.text())
+                };
+                let files = match value {
+                    _ if entry["type"] != "file" => vec![None],
+                    Value::Array(files) => files.iter().map(|it| Some(it.text())).collect(),
+                    file => vec![Some(file.text())],
+                };
+                all.extend(
+                    files
+                        .into_iter()
+                        .map(|file| parts::part(field.clone(), file, entry["contentType"].text())),
+                );
+            }
+            parts::set_body(request, RequestBody::Multipart(all));
+        }
+        "file" => {
+            let chosen = content.items().iter().find(|it| it["selected"].is_true());
+            let chosen = chosen.unwrap_or(&Value::Null);
+            parts::default_header(request, "Content-Type", &chosen["contentType"].text());
+            parts::set_body(
+                request,
+                RequestBody::File {
+                    path: chosen["filePath"].text(),
+                },
+            );
+        }
+        _ => {}
+    }
+}
+
+/// The keys of a `.ws.toml` file.
+pub(super) fn websocket_keys(request: &Value) -> Value {
+    let messages = request["body"]["ws"].items().iter();
+    let message = |it: &Value| json!({"name": it["name"].text(), "text": it["content"].text()});
+    json!({"messages": messages.map(message).collect::<Value>()})
+}
+
+/// The keys of a `.grpc.toml` file.
+pub(super) fn grpc_keys(request: &Value) -> Value {
+    let method = request["method"].text();
+    let (service, rpc) = method
+        .trim_start_matches('/')
+        .rsplit_once('/')
+        .unwrap_or_default();
+    let messages: Vec<_> = request["body"]["grpc"]
+        .items()
+        .iter()
+        .map(|it| it["content"].text())
+        .collect();
+    let message = match &messages[..] {
+        [] => "{}".to_owned(),
+        [one] => one.clone(),
+        all => format!("[{}]", all.join(", ")),
+    };
+    let mut keys = json!({"service": service, "rpc": rpc, "message": message});
+    match parts::filled(request["protoPath"].text()) {
+        Some(proto) => keys["proto"] = proto.into(),
+        None => keys["reflection"] = true.into(),
+    }
+    keys
+}
