@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use echolot_core::workspace::Workspace;
 use echolot_providers::{Destination, Identity, Provider};
 
-use crate::accounts::{Chosen, CliAgent, Consents};
+use crate::accounts::{ChatBackend, Chosen, CliAgent, Consents};
 use crate::{Builder, Conversation, Error, Session, lock};
 
 /// A model at work in a workspace. One agent is one [`Session`]: its conversations share
@@ -95,18 +95,21 @@ impl Agent {
         &self.0.session
     }
 
-    /// The model that answers the next message.
+    /// The model that answers the next message. There is none while a CLI agent answers.
     pub fn provider(&self) -> Option<Arc<dyn Provider>> {
-        self.chosen().map(|chosen| chosen.provider)
+        self.backend()?.provider()
     }
 
     /// The CLI agent that answers the next message in place of a model.
     pub fn cli_agent(&self) -> Option<CliAgent> {
-        self.chosen()?.cli_agent
+        match self.backend()? {
+            ChatBackend::Cli(agent) => Some(agent),
+            ChatBackend::Model(_) => None,
+        }
     }
 
-    pub(crate) fn chosen(&self) -> Option<Chosen> {
-        lock(&self.0.model).clone()
+    pub(crate) fn backend(&self) -> Option<ChatBackend> {
+        Some(lock(&self.0.model).as_ref()?.backend.clone())
     }
 
     /// Switches the model. Conversations go on with it from their next message.

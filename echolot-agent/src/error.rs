@@ -53,6 +53,9 @@ pub enum Error {
         "no model is set up; add an account with `echolot provider add`, or give the builder a provider"
     )]
     NoProvider,
+    /// The job asks a model directly, and the agent has a CLI agent in its place.
+    #[error("a CLI agent cannot do this; choose a model's API as the provider")]
+    NeedsModel,
     /// The conversation has nothing of what the job needs.
     #[error("this conversation has {0}")]
     NothingToKeep(&'static str),

@@ -9,7 +9,7 @@ mod task;
 use std::fs;
 use std::path::PathBuf;
 
-use echolot_agent::accounts::{AccountEdit, Accounts, Chosen, KeyInput};
+use echolot_agent::accounts::{AccountEdit, Accounts, ChatBackend, Chosen, KeyInput};
 use echolot_agent::{CallStatus, Spend};
 use echolot_core::home::Home;
 
@@ -55,7 +55,7 @@ pub async fn run(args: Args) -> Outcome<()> {
     }
     let chosen = args.chosen()?;
     match &chosen {
-        Some(chosen) => println!("{}\n", chosen.provider.identity()),
+        Some(chosen) => println!("{}\n", chosen.backend.identity()),
         None => println!("The reference sequences. No model is involved.\n"),
     }
     println!(
@@ -104,7 +104,7 @@ impl Args {
         };
         let home = Home::locate()?;
         let mut chosen = Accounts::open(&home).choose(Some(name), &overrides)?;
-        if let Some(agent) = &mut chosen.cli_agent {
+        if let ChatBackend::Cli(agent) = &mut chosen.backend {
             if !home.settings()?.assistant.allow_cli_agents {
                 return Err("first run `echolot settings set allow-cli-agents true`".into());
             }

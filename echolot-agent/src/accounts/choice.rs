@@ -4,34 +4,58 @@ use std::sync::Arc;
 
 use echolot_core::secret::Secret;
 use echolot_core::workspace::{parse_toml, read_text};
-use echolot_providers::{Catalog, Kind, Model, Provider};
+use echolot_providers::{Catalog, Identity, Kind, Model, Provider};
 
 use super::{
-    Account, AccountEdit, AccountError, Accounts, ApiAccount, Backend, CliAgent, CliKind,
-    KeySource, StandIn,
+    Account, AccountEdit, AccountError, Accounts, ApiAccount, Backend, CliAgent, CliKind, KeySource,
 };
 
-/// The provider for a session.
+/// What answers a conversation.
+#[derive(Clone)]
+#[non_exhaustive]
+pub enum ChatBackend {
+    /// A model, whose loop of tool calls echolot runs.
+    Model(Arc<dyn Provider>),
+    /// A program with a model and a loop of its own.
+    Cli(CliAgent),
+}
+
+impl ChatBackend {
+    /// Who answers, and where messages go.
+    pub fn identity(&self) -> Identity {
+        match self {
+            Self::Model(provider) => provider.identity(),
+            Self::Cli(agent) => agent.identity(),
+        }
+    }
+
+    /// The provider, unless this is a CLI agent.
+    pub fn provider(&self) -> Option<Arc<dyn Provider>> {
+        match self {
+            Self::Model(provider) => Some(provider.clone()),
+            Self::Cli(_) => None,
+        }
+    }
+}
+
+/// The backend for a session, with its credentials.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Chosen {
-    /// The provider, ready to be asked. For a CLI agent it has the identity, and refuses the rest.
-    pub provider: Arc<dyn Provider>,
+    /// What answers.
+    pub backend: ChatBackend,
     /// Its key. Teach it to the session's redactor, so that no tool result can show it.
     pub key: Option<Secret>,
     /// The values of its headers that are credentials, which need the same care.
     pub secret_headers: Vec<Secret>,
-    /// The CLI agent that answers conversations, if the account is one.
-    pub cli_agent: Option<CliAgent>,
 }
 
 impl Chosen {
     pub(crate) fn of(provider: impl Provider + 'static) -> Self {
         Self {
-            provider: Arc::new(provider),
+            backend: ChatBackend::Model(Arc::new(provider)),
             key: None,
             secret_headers: Vec::new(),
-            cli_agent: None,
         }
     }
 }
@@ -39,10 +63,9 @@ impl Chosen {
 impl From<CliAgent> for Chosen {
     fn from(agent: CliAgent) -> Self {
         Self {
-            provider: Arc::new(StandIn(agent.identity())),
+            backend: ChatBackend::Cli(agent),
             key: None,
             secret_headers: Vec::new(),
-            cli_agent: Some(agent),
         }
     }
 }
@@ -94,10 +117,9 @@ impl Accounts {
         }
         let provider = api.provider.provider(config)?;
         Ok(Chosen {
-            provider,
+            backend: ChatBackend::Model(provider),
             key,
             secret_headers: headers.into_iter().map(|(_, value)| value).collect(),
-            cli_agent: None,
         })
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use echolot_providers::{Destination, Error, ErrorKind, EventStream, Identity, Provider, Request};
+use echolot_providers::{Destination, Identity};
 use serde::{Deserialize, Serialize};
 
 use super::{AccountEdit, AccountError};
@@ -185,20 +185,5 @@ impl CliAgent {
         self.model = (edit.model.clone().or(self.model)).filter(|model| !model.trim().is_empty());
         self.stall_timeout = (edit.stall_timeout.or(self.stall_timeout)).filter(|it| *it > 0);
         Ok(self)
-    }
-}
-
-/// Names a CLI agent where a provider is looked for, and refuses to be asked as one.
-pub(super) struct StandIn(pub(super) Identity);
-
-impl Provider for StandIn {
-    fn identity(&self) -> Identity {
-        self.0.clone()
-    }
-
-    fn stream(&self, _: Request<'_>) -> EventStream {
-        let problem = "a CLI agent cannot do this; choose a model's API with --provider";
-        let error = Error::new(self.0.label.clone(), ErrorKind::Setup, problem);
-        Box::pin(futures_util::stream::iter([Err(error)]))
     }
 }

@@ -14,8 +14,7 @@ mod keys;
 mod store;
 
 pub use account::{Account, AccountEdit, ApiAccount, Backend, KeyInput, KeySource};
-pub use choice::Chosen;
-use cli_agent::StandIn;
+pub use choice::{ChatBackend, Chosen};
 pub use cli_agent::{CliAgent, CliKind};
 pub use consent::{Consents, Permission, consent_question};
 pub use discovery::Offer;

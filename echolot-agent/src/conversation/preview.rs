@@ -38,7 +38,7 @@ impl Conversation {
         self.session().update_redactor().await?;
         let mut copy = self.detached();
         let provider = self.agent.provider();
-        let model = provider.as_ref().map(|provider| provider.identity());
+        let model = self.agent.backend().map(|backend| backend.identity());
         let is_permitted = model
             .as_ref()
             .map(|model| self.agent.is_permitted(model))

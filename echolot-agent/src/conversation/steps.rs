@@ -14,6 +14,7 @@ use super::record::Entry;
 use super::running::Running;
 use super::unfinished::{Unfinished, WINDOW_ADVICE};
 use super::{Conversation, tokens};
+use crate::accounts::ChatBackend;
 use crate::session::{Order, Watcher};
 use crate::{CallResult, CallStatus, Ending, Error, Event, Outcome, Spend};
 
@@ -70,27 +71,30 @@ impl Running<'_> {
     pub(super) async fn answer(&mut self, text: String) -> Result<(), Ending> {
         let agent = self.chat.agent.clone();
         let context = self.begin(&text, Conversation::context).await?;
-        let chosen = agent.chosen().ok_or_else(|| failed(Error::NoProvider))?;
-        if let (Some(_), Some(home)) = (&chosen.cli_agent, agent.session().home())
+        let backend = agent.backend().ok_or_else(|| failed(Error::NoProvider))?;
+        if let (ChatBackend::Cli(_), Some(home)) = (&backend, agent.session().home())
             && !home.settings().map_err(failed)?.assistant.allow_cli_agents
         {
             return Err(failed(
                 "CLI agents are turned off; allow them with `echolot settings set allow-cli-agents true`",
             ));
         }
-        let provider = chosen.provider;
-        let model = provider.identity();
+        let model = backend.identity();
         self.outbox.taken().await;
         if !agent.permit(&model).await.map_err(failed)? {
             return Err(Ending::NotPermitted {
                 provider: model.label,
             });
         }
+        let provider = match backend {
+            ChatBackend::Model(provider) => provider,
+            #[cfg(feature = "acp")]
+            ChatBackend::Cli(cli_agent) => return self.delegate(&cli_agent, &text, &context).await,
+            #[cfg(not(feature = "acp"))]
+            ChatBackend::Cli(_) => return Err(failed("a CLI agent needs the feature `acp`")),
+        };
         #[cfg(feature = "acp")]
-        match &chosen.cli_agent {
-            Some(cli_agent) => return self.delegate(cli_agent, &text, &context).await,
-            None => self.chat.link = None,
-        }
+        drop(self.chat.link.take());
         let is_new_model = self.chat.address(&text, &context, Some(model));
         self.chat.fit.learn_window(provider.window().await);
         let mut prompt = self.chat.fit.prompt(&agent);

@@ -25,8 +25,8 @@ pub fn local_model(home: &Home) -> Result<Option<Arc<dyn Provider>>, ExplainErro
     for (number, _) in marked {
         // By number, since a name such as `openai` would mean that provider's own address.
         let chosen = accounts.choose(Some(&format!("{number}")), &AccountEdit::default())?;
-        if chosen.provider.identity().destination == Destination::Local {
-            return Ok(Some(chosen.provider));
+        if chosen.backend.identity().destination == Destination::Local {
+            return Ok(chosen.backend.provider());
         }
     }
     #[cfg(feature = "embedded")]

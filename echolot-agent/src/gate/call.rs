@@ -1,14 +1,27 @@
-//! The gate of one tool call: one question for all that it foresees, and a check at each effect.
+//! The gate of one tool call: one question for all that it announces, and a check at each effect.
+//!
+//! An announced effect covers a later one like this. Say that `run_requests` runs `log-in` once and
+//! `create-order` twice, and that both are POSTs, which the rules ask about.
+//!
+//! 1. The run announces three sends, and the gate asks one question that lists them.
+//! 2. A yes leaves two [`Permission`]s, found by the [`key`] of each send: one use for `log-in` and two
+//!    for `create-order`. Each notes the actions that were allowed and the values that were shown.
+//! 3. Right before each send, the engine asks the gate to admit it. The rules judge it anew, so a
+//!    refusal or a limit still holds. If they would ask, a permission with its key answers for the
+//!    user and loses one use.
+//! 4. No permission covers a third `create-order`, a redirect to another host, a send that now counts
+//!    as a further action, or one in which a script has replaced a value that the question showed.
+//!    Each of these asks again.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
 use async_trait::async_trait;
 use echolot_core::effect::{Effect, Gate, OtherEffect, Refusal};
 use echolot_core::secret::Masking;
 use echolot_core::send::AgentMarks;
-use echolot_core::workspace::ChangeSet;
+use echolot_core::workspace::{ChangeSet, WorkspaceError};
 use echolot_policy::{Action, Actions, Fingerprint, Host, Reason, Rule, Verdict};
 
 use super::identity::{call_id, captured, key, plain_values, values};
@@ -22,39 +35,57 @@ pub struct CallGate {
     tool: String,
     arguments: String,
     id: OnceLock<Fingerprint>,
-    progress: Mutex<Progress>,
+    progress: Mutex<CallState>,
 }
 
 #[derive(Default)]
-struct Progress {
+struct CallState {
     /// What was allowed in advance, by [`key`].
-    passes: HashMap<Fingerprint, Pass>,
+    permissions: HashMap<Fingerprint, Permission>,
     /// The flow that this call runs.
     flow: Option<Fingerprint>,
     /// The files that it has said it will write.
     writes: Vec<Effect>,
-    /// A call that was told no does not ask again.
+    /// The denial that this call got, after which it does not ask again.
     denied: Option<Refusal>,
     journal_turn: Option<String>,
     /// The change that is in the journal, and not yet in the workspace.
-    unwritten: Option<super::journal::Recorded>,
+    unwritten: Option<Unwritten>,
 }
 
+/// A change in the journal, which is taken out again unless the workspace gets it too.
+struct Unwritten {
+    session: SessionGate,
+    recorded: Option<super::journal::Recorded>,
+}
+
+impl Drop for Unwritten {
+    fn drop(&mut self) {
+        if let Some(change) = self.recorded.take() {
+            self.session.0.journal.retract(change);
+        }
+    }
+}
+
+/// What an answer has allowed for the effects with one [`key`].
 #[derive(Default)]
-struct Pass {
+struct Permission {
     actions: Actions,
+    /// How many more of them may happen.
     left: usize,
     /// For each send that was listed, the values that it was shown with.
     shown: BTreeSet<BTreeMap<String, String>>,
 }
 
-struct Item<'a> {
+/// An effect with its verdict.
+struct JudgedEffect<'a> {
     effect: &'a Effect,
     key: Fingerprint,
     judged: Judged,
     /// An earlier answer in this call has allowed it.
-    passed: bool,
-    /// Its identity as a part of this call or flow, for [`Judge::parts`].
+    is_covered: bool,
+    /// Identifies this effect of this very call or flow. A session answer that covers no more
+    /// than that is kept under it, in [`Judge::parts`].
     part: Option<Fingerprint>,
     asks: bool,
 }
@@ -121,7 +152,7 @@ impl CallGate {
         &self,
         judge: &mut Judge,
         effects: &'a [Effect],
-    ) -> Result<Vec<Item<'a>>, Refusal> {
+    ) -> Result<Vec<JudgedEffect<'a>>, Refusal> {
         let manifest = self
             .session
             .0
@@ -152,10 +183,12 @@ impl CallGate {
             let id = Fingerprint::of([call, key, values(effect, &captured)]);
             let judged = judge.judge(&manifest, effect, id);
             let Verdict { rule, actions, .. } = judged.verdict;
-            let passed = progress.passes.get(&key).is_some_and(|pass| {
+            let is_covered = progress.permissions.get(&key).is_some_and(|permission| {
                 let taken = taken.entry(key).or_default();
                 *taken += 1;
-                pass.actions.includes(actions) && *taken <= pass.left && pass.has_shown(effect)
+                permission.actions.includes(actions)
+                    && *taken <= permission.left
+                    && permission.has_shown(effect)
             });
             let is_ordinary = rule == Rule::Ask && !actions.iter().any(Action::is_grave);
             let part = is_ordinary.then(|| {
@@ -164,13 +197,13 @@ impl CallGate {
                     .map_or(id, |flow| Fingerprint::of([flow, key]))
             });
             let asks = rule == Rule::Ask
-                && !passed
+                && !is_covered
                 && !part.is_some_and(|part| judge.parts.contains(&part));
-            Item {
+            JudgedEffect {
                 effect,
                 key,
                 judged,
-                passed,
+                is_covered,
                 part,
                 asks,
             }
@@ -179,9 +212,9 @@ impl CallGate {
     }
 
     /// Lets the effects through, asking if need be. With `happening`, they are counted as done.
-    async fn pass(&self, effects: &[Effect], happening: bool) -> Result<(), Refusal> {
+    async fn decide(&self, effects: &[Effect], happening: bool) -> Result<(), Refusal> {
         self.prepare(effects).await?;
-        let Some(mut items) = self.try_pass(effects, happening)? else {
+        let Some(mut items) = self.try_decide(effects, happening)? else {
             return Ok(());
         };
         let Some(approver) = &self.session.0.options.approver else {
@@ -189,28 +222,29 @@ impl CallGate {
                 &self.titled(items.iter().filter(|item| item.asks)),
             ));
         };
-        let _floor = self.session.0.queue.turn().await;
+        let _only_question = self.session.0.queue.turn().await;
         // An answer to the question before may cover this, and the rules may have changed.
-        while let Some(open) = self.try_pass(effects, happening)? {
+        while let Some(open) = self.try_decide(effects, happening)? {
             items = open;
             if let Some(denied) = lock(&self.progress).denied.clone() {
                 return Err(denied);
             }
-            let question = self.question(&items);
+            let question = self.question(&items, self.remarks(&items).await);
             let answer = queue::put(&**approver, &question, &self.session.0.engine).await;
-            self.take(answer, &question, items).inspect_err(|denied| {
-                lock(&self.progress).denied = Some(denied.clone());
-            })?;
+            self.accept_answer(answer, &question, items)
+                .inspect_err(|denied| {
+                    lock(&self.progress).denied = Some(denied.clone());
+                })?;
         }
         Ok(())
     }
 
     /// Lets the effects through if none of them asks, and else gives them back for a question.
-    fn try_pass<'a>(
+    fn try_decide<'a>(
         &self,
         effects: &'a [Effect],
         happening: bool,
-    ) -> Result<Option<Vec<Item<'a>>>, Refusal> {
+    ) -> Result<Option<Vec<JudgedEffect<'a>>>, Refusal> {
         // Under one lock from the verdict to the count, so that concurrent sends keep to a limit.
         let mut judge = lock(&self.session.0.judge);
         let items = self.judge(&mut judge, effects)?;
@@ -230,17 +264,32 @@ impl CallGate {
             if happening {
                 judge.record(&item.judged.call);
                 progress
-                    .passes
+                    .permissions
                     .entry(item.key)
-                    .and_modify(|pass| pass.left = pass.left.saturating_sub(1));
-            } else if !item.passed && item.needed_an_answer() {
+                    .and_modify(|permission| permission.left = permission.left.saturating_sub(1));
+            } else if !item.is_covered && item.needed_an_answer() {
                 progress.allow(item);
             }
         }
         Ok(None)
     }
 
-    fn question(&self, items: &[Item<'_>]) -> Question {
+    /// What the question points out. For a change this reads the whole workspace.
+    async fn remarks(&self, items: &[JudgedEffect<'_>]) -> Vec<String> {
+        let asking = items.iter().filter(|item| item.asks);
+        let effects: Vec<_> = asking.map(|item| item.effect.clone()).collect();
+        let engine = self.session.0.engine.clone();
+        blocking(move || {
+            refusal::distinct(
+                effects
+                    .iter()
+                    .flat_map(|it| super::remarks::on(it, &engine)),
+            )
+        })
+        .await
+    }
+
+    fn question(&self, items: &[JudgedEffect<'_>], remarks: Vec<String>) -> Question {
         let shared = &self.session.0;
         let redactor = shared.engine.redactor();
         let asking = || {
@@ -260,14 +309,8 @@ impl CallGate {
         let covers = refusal::distinct(
             grants.filter_map(|verdict| Some(verdict.grant.as_ref()?.to_string())),
         );
-        let effects = items
-            .iter()
-            .filter(|item| item.asks)
-            .map(|item| item.effect);
-        let remarks = effects.flat_map(|effect| super::remarks::on(effect, &shared.engine));
-        let reasons = refusal::remarks(asking())
-            .into_iter()
-            .chain(refusal::distinct(remarks));
+
+        let reasons = refusal::remarks(asking()).into_iter().chain(remarks);
         let masked = |text: String| redactor.redact(&text).into_string();
         Question {
             tool: self.tool.clone(),
@@ -282,7 +325,7 @@ impl CallGate {
             reasons: reasons.map(masked).collect(),
             covers: masked(covers.join(", ")),
             enter_allows: asking().all(|verdict| verdict.enter_allows)
-                && !items.iter().any(Item::deletes),
+                && !items.iter().any(JudgedEffect::deletes),
             new_hosts: asking()
                 .flat_map(new_hosts)
                 .collect::<BTreeSet<_>>()
@@ -294,11 +337,11 @@ impl CallGate {
         }
     }
 
-    fn take(
+    fn accept_answer(
         &self,
         answer: Option<Answer>,
         question: &Question,
-        items: Vec<Item<'_>>,
+        items: Vec<JudgedEffect<'_>>,
     ) -> Result<(), Refusal> {
         let for_session = match answer.ok_or(Refusal::TimedOut)? {
             Answer::Deny(reason) => {
@@ -347,24 +390,48 @@ impl CallGate {
         }
     }
 
-    fn titled<'a>(&self, items: impl Iterator<Item = &'a Item<'a>>) -> Vec<(String, &'a Verdict)> {
+    fn titled<'a>(
+        &self,
+        items: impl Iterator<Item = &'a JudgedEffect<'a>>,
+    ) -> Vec<(String, &'a Verdict)> {
         let redactor = self.session.0.engine.redactor();
         items
             .map(|item| (preview::title(item.effect, redactor), &item.judged.verdict))
             .collect()
     }
 
-    fn retract_unwritten(&self) {
-        if let Some(change) = lock(&self.progress).unwritten.take() {
-            self.session.0.journal.retract(change);
-        }
+    /// Puts a change into the journal, before it is written.
+    async fn record(&self, changes: Arc<ChangeSet>) -> Result<(), WorkspaceError> {
+        let (session, tool) = (self.session.clone(), self.tool.clone());
+        let failed = lock(&self.progress).unwritten.take();
+        let mut turn = lock(&self.progress).journal_turn.clone();
+        let (turn, unwritten) = blocking(move || {
+            drop(failed);
+            let redactor = session.0.engine.redactor();
+            let recorded = session
+                .0
+                .journal
+                .record(&mut turn, &tool, &changes, redactor);
+            (
+                turn,
+                recorded.map(|it| Unwritten {
+                    session,
+                    recorded: Some(it),
+                }),
+            )
+        })
+        .await;
+        let mut progress = lock(&self.progress);
+        progress.journal_turn = turn;
+        progress.unwritten = Some(unwritten?);
+        Ok(())
     }
 }
 
 #[async_trait]
 impl Gate for CallGate {
     async fn announce(&self, effects: &[Effect]) -> Result<(), Refusal> {
-        self.pass(effects, false).await
+        self.decide(effects, false).await
     }
 
     async fn admit(&self, effect: &Effect) -> Result<(), Refusal> {
@@ -374,57 +441,62 @@ impl Gate for CallGate {
                 .approve(&self.tool, &self.arguments, effect)
                 .await;
         }
-        self.pass(std::slice::from_ref(effect), true).await?;
+        self.decide(std::slice::from_ref(effect), true).await?;
         if let Effect::Change(changes) = effect {
-            self.retract_unwritten();
-            let (shared, progress) = (&self.session.0, &mut *lock(&self.progress));
-            let (turn, redactor) = (&mut progress.journal_turn, shared.engine.redactor());
-            let recorded = shared.journal.record(turn, &self.tool, changes, redactor);
-            progress.unwritten = Some(recorded.map_err(|error| Refusal::Rule {
+            let recorded = self.record(changes.clone()).await;
+            recorded.map_err(|error| Refusal::Rule {
                 reason: format!(
                     "a change must be undoable, and the journal cannot be written: {error}"
                 ),
-            })?);
+            })?;
         }
         Ok(())
     }
 
     fn applied(&self, changes: &ChangeSet) {
-        if let Some(change) = lock(&self.progress).unwritten.take() {
+        let unwritten = lock(&self.progress).unwritten.take();
+        if let Some(change) = unwritten.and_then(|mut it| it.recorded.take()) {
             (self.session.0.journal).note_marks(&change, AgentMarks::added_by(changes));
         }
     }
 }
 
-impl Drop for CallGate {
-    fn drop(&mut self) {
-        self.retract_unwritten();
+/// Runs `work` off the async threads.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work)
+        .await
+        .map_err(|it| it.try_into_panic())
+    {
+        Ok(result) => result,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down, and drops this future next.
+        Err(Err(_)) => std::future::pending().await,
     }
 }
 
-impl Progress {
-    fn allow(&mut self, item: &Item<'_>) {
-        let pass = self.passes.entry(item.key).or_default();
-        pass.actions = pass
+impl CallState {
+    fn allow(&mut self, item: &JudgedEffect<'_>) {
+        let permission = self.permissions.entry(item.key).or_default();
+        permission.actions = permission
             .actions
             .iter()
             .chain(item.judged.verdict.actions.iter())
             .collect();
-        pass.shown.insert(plain_values(item.effect));
+        permission.shown.insert(plain_values(item.effect));
         let repeats = match item.effect {
             Effect::Send(send) => send.repeats,
             Effect::Write(_) | Effect::Other(_) => self.flow.is_some(),
             _ => false,
         };
-        pass.left = if repeats {
+        permission.left = if repeats {
             usize::MAX
         } else {
-            pass.left.saturating_add(1)
+            permission.left.saturating_add(1)
         };
     }
 }
 
-impl Pass {
+impl Permission {
     /// Whether no value of `effect` has replaced one that a question showed. A script can set a
     /// variable that nothing foresaw.
     fn has_shown(&self, effect: &Effect) -> bool {
@@ -448,7 +520,7 @@ fn new_hosts(verdict: &Verdict) -> impl Iterator<Item = Host> + '_ {
     })
 }
 
-impl Item<'_> {
+impl JudgedEffect<'_> {
     fn deletes(&self) -> bool {
         matches!(self.effect, Effect::Send(send) if send.sent.method == "DELETE")
     }
@@ -462,9 +534,9 @@ impl Item<'_> {
     }
 }
 
-/// Whether a session answer covers no more than this call or flow. That is so for all of a
-/// question as soon as it is so for a part.
-fn is_narrow(items: &[Item<'_>]) -> bool {
+/// Whether a session answer covers only this call or flow, and not all effects of the same kind.
+/// One effect that Enter may not allow is enough to make it so for the whole question.
+fn is_narrow(items: &[JudgedEffect<'_>]) -> bool {
     items
         .iter()
         .any(|item| item.asks && !item.judged.verdict.enter_allows)

@@ -57,7 +57,11 @@ impl Agent {
     /// Shows the model `tools`, and nothing of the workspace, and asks what it would call for
     /// `task`. No tool is called.
     pub async fn try_tools(&self, tools: &[Tool], task: &str) -> Result<Trial, TrialError> {
-        let provider = self.provider().ok_or(Error::NoProvider)?;
+        let provider = self
+            .backend()
+            .ok_or(Error::NoProvider)?
+            .provider()
+            .ok_or(Error::NeedsModel)?;
         let model = provider.identity();
         if tools.is_empty() {
             return Err(TrialError::NoTools);

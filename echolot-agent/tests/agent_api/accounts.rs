@@ -163,7 +163,12 @@ async fn a_key_in_the_environment_is_used_only_when_its_provider_is_named() {
         accounts.choose(Some("openai"), &none),
         Err(AccountError::NoModel { .. })
     ));
-    let anthropic = accounts.choose(Some("anthropic"), &none).unwrap().provider;
+    let anthropic = accounts
+        .choose(Some("anthropic"), &none)
+        .unwrap()
+        .backend
+        .provider()
+        .unwrap();
     assert_eq!(
         anthropic.identity().to_string(),
         "Anthropic · claude-opus-5-6"
@@ -205,8 +210,14 @@ async fn the_users_prices_and_windows_apply() {
         .accounts(&[])
         .choose(None, &AccountEdit::default())
         .unwrap();
-    assert_eq!(chosen.provider.price(), Some(Price::new(1.0, 2.0)));
-    assert_eq!(chosen.provider.window().await, Some(9.into()));
+    assert_eq!(
+        chosen.backend.provider().unwrap().price(),
+        Some(Price::new(1.0, 2.0))
+    );
+    assert_eq!(
+        chosen.backend.provider().unwrap().window().await,
+        Some(9.into())
+    );
 }
 
 #[tokio::test]
@@ -290,7 +301,7 @@ async fn a_credential_in_a_header_lives_and_dies_in_the_keyring_and_stays_at_its
 
     let chosen = accounts.choose(None, &AccountEdit::default()).unwrap();
     assert_eq!(chosen.secret_headers[0].expose(), SECRET);
-    chosen.provider.models().await.unwrap();
+    chosen.backend.provider().unwrap().models().await.unwrap();
     let seen = rig.server.last();
     let sent = ["api-key", "x-team", "authorization"].map(|name| seen.header(name));
     assert_eq!(sent, [Some(SECRET), Some("blue"), None]);
@@ -300,7 +311,7 @@ async fn a_credential_in_a_header_lives_and_dies_in_the_keyring_and_stays_at_its
     let error = accounts.edit(None, &moved).unwrap_err().to_string();
     assert!(error.starts_with("the header api-key is a credential"));
     let once = accounts.choose(None, &moved).unwrap();
-    once.provider.models().await.unwrap();
+    once.backend.provider().unwrap().models().await.unwrap();
     assert_eq!(elsewhere.last().header("api-key"), None);
 
     accounts.edit(None, &with(&["x-team:"], &url)).unwrap();

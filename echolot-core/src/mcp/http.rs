@@ -14,8 +14,8 @@ use tokio_util::io::StreamReader;
 use url::Url;
 
 use super::link::{DISCOVER, INITIALIZE, MAX_MESSAGE_BYTES, Outbound, Outcome, State};
+use crate::network::NetworkError;
 use crate::network::next_event;
-use crate::send::SendError;
 
 const SESSION: &str = "mcp-session-id";
 const MAX_REDIRECTS: usize = 5;
@@ -245,8 +245,8 @@ impl Http {
                 request = request.header(SESSION, session);
             }
             let response = complete(request).send().await;
-            let response =
-                response.map_err(|error| SendError::network(&url.origin(), error).to_string())?;
+            let response = response
+                .map_err(|error| NetworkError::caused_by(&url.origin(), &error).to_string())?;
             let location = response
                 .headers()
                 .get("location")

@@ -18,7 +18,10 @@ pub(super) async fn apply(engine: &EngineState, changes: ChangeSet) -> Result<()
         return Ok(());
     }
     let approved = approve(engine, changes).await?;
-    Ok(write(engine, approved)?)
+    // Writing waits for other writers and for the disk. Once begun, it goes on if the caller stops.
+    let engine = engine.clone();
+    let written = tokio::task::spawn_blocking(move || write(&engine, approved)).await;
+    Ok(written.map_err(|error| SendError::Local(error.to_string()))??)
 }
 
 async fn approve(engine: &EngineState, changes: ChangeSet) -> Result<ApprovedChanges, SendError> {

@@ -10,30 +10,11 @@ use url::Origin;
 use crate::body::BodyError;
 use crate::check::CheckResult;
 use crate::effect::Refusal;
+use crate::network::NetworkError;
 use crate::network::address::AddressError;
 use crate::secret::SecretError;
 use crate::template::TemplateError;
 use crate::workspace::{ItemPath, WorkspaceError};
-
-/// What to do about a failed connection, by a piece of its root cause. The first that fits counts.
-#[rustfmt::skip]
-const ADVICE: &[(&str, &str)] = &[
-    ("CaUsedAsEndEntity", "the server's certificate is self-signed; name its file under `trust` in [[certificates]], or with --cacert"),
-    ("not valid for name", "use a name that the certificate lists as a subjectAltName"),
-    ("xpired", "the server needs a certificate that is valid now"),
-    ("UnsupportedCertVersion", "the server needs an X.509 version 3 certificate, with a subjectAltName"),
-    ("invalid peer certificate", "name its authority under `trust` in [[certificates]], or with --cacert"),
-    ("CertificateRequired", "the server wants a client certificate; name one in [[certificates]], or with --cert"),
-    ("NoApplicationProtocol", "the server does not speak this version of HTTP"),
-    ("InvalidContentType", "the server does not seem to speak TLS; try http://"),
-    ("refused", "is the server running?"),
-    ("before message completed", "the server hung up without a whole answer; if it expects TLS, use https://"),
-    ("invalid HTTP version", "the answer is not HTTP; check the port, and whether it expects https://"),
-    ("before message length reached", "the server hung up before it had sent all that Content-Length promises"),
-    ("unexpected EOF during chunk", "the server hung up in the middle of the body"),
-    ("message head is too large", "a response may have 1,024 headers and about 400 KB of them"),
-    ("failed to lookup address", "check the host's name"),
-];
 
 /// `ENFILE` and `EMFILE`, or Winsock's `WSAEMFILE`.
 const TOO_MANY_FILES: &[i32] = if cfg!(windows) { &[10024] } else { &[23, 24] };
@@ -95,13 +76,8 @@ pub enum SendError {
         error: io::Error,
     },
     /// The connection failed.
-    #[error("{origin}: {problem}")]
-    Network {
-        /// Scheme, host and port.
-        origin: String,
-        /// What happened.
-        problem: String,
-    },
+    #[error(transparent)]
+    Network(#[from] NetworkError),
     /// This machine failed, not the server: it is out of room or of open files.
     #[error("on this machine: {0}")]
     Local(String),
@@ -196,22 +172,14 @@ impl SendError {
         }
     }
 
-    /// Keeps the root cause: the layers above it only repeat the address.
+    /// A failed connection, unless this machine is to blame.
     pub(crate) fn network(origin: &Origin, error: impl Error + 'static) -> Self {
-        let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
-        let mut codes =
-            (causes.clone()).filter_map(|it| it.downcast_ref::<io::Error>()?.raw_os_error());
-        if codes.any(|code| TOO_MANY_FILES.contains(&code)) {
+        let error = NetworkError::caused_by(origin, &error);
+        let code = error.source.as_ref().and_then(io::Error::raw_os_error);
+        if code.is_some_and(|code| TOO_MANY_FILES.contains(&code)) {
             let problem = "too many files and connections are open; send fewer requests at once, or raise `ulimit -n`";
             return Self::Local(problem.to_owned());
         }
-        let mut problem = causes.last().map(ToString::to_string).unwrap_or_default();
-        if let Some((_, advice)) = ADVICE.iter().find(|(clue, _)| problem.contains(clue)) {
-            problem = format!("{problem}; {advice}");
-        }
-        Self::Network {
-            origin: origin.ascii_serialization(),
-            problem,
-        }
+        Self::Network(error)
     }
 }

@@ -32,6 +32,7 @@ mod state;
 mod store;
 mod wire;
 
+pub use crate::network::{NetworkError, NetworkErrorKind};
 pub use engine::{Engine, EngineBuilder};
 pub use error::SendError;
 pub(crate) use iteration::{Iteration, Row};

@@ -26,6 +26,7 @@
 //!     }
 //! }
 //! ```
+#![doc = include_str!("limits.md")]
 
 mod any;
 mod arguments;

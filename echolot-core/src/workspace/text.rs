@@ -92,12 +92,46 @@ pub(super) fn fill(file: &mut File, bytes: &[u8], target: &Path) -> io::Result<(
     file.write_all(bytes)
 }
 
+/// How long a writer waits for another one.
+const MAX_LOCK_WAIT: std::time::Duration = std::time::Duration::from_secs(60);
+
 /// Keeps other writers of `directory` out, in any process, until the result is dropped.
 pub(crate) fn lock_directory(directory: &Path) -> Result<File, WorkspaceError> {
     #[cfg(unix)]
     let file = File::open(directory);
     #[cfg(not(unix))]
     let file = File::create(directory.join(".echolot-lock"));
-    file.and_then(|file| file.lock().map(|()| file))
+    file.and_then(|file| lock_within(&file, MAX_LOCK_WAIT).map(|()| file))
         .map_err(|error| WorkspaceError::io(directory, error))
+}
+
+fn lock_within(file: &File, limit: std::time::Duration) -> std::io::Result<()> {
+    let start = std::time::Instant::now();
+    while let Err(error) = file.try_lock() {
+        if let std::fs::TryLockError::Error(error) = error {
+            return Err(error);
+        }
+        if start.elapsed() >= limit {
+            let problem = format!(
+                "another program has kept it locked for {} s, so nothing was written; end that program and try again",
+                limit.as_secs()
+            );
+            return Err(std::io::Error::new(std::io::ErrorKind::TimedOut, problem));
+        }
+        std::thread::sleep(std::time::Duration::from_millis(2));
+    }
+    Ok(())
+}
+
+#[cfg(all(test, unix))]
+#[test]
+fn a_lock_that_stays_taken_is_given_up() -> std::io::Result<()> {
+    let folder = tempfile::tempdir()?;
+    let (first, second) = (File::open(folder.path())?, File::open(folder.path())?);
+    let limit = std::time::Duration::from_millis(10);
+    lock_within(&first, limit)?;
+    let waited = lock_within(&second, limit).map_err(|error| error.kind());
+    assert_eq!(waited, Err(std::io::ErrorKind::TimedOut));
+    drop(first);
+    lock_within(&second, limit)
 }

@@ -14,6 +14,7 @@ use tokio_util::io::StreamReader;
 use super::Listening;
 use crate::body::BodyWriter;
 use crate::exchange::{Headers, Response};
+use crate::network::{NetworkError, NetworkErrorKind};
 use crate::send::SendError;
 
 const MAX_BODY_BYTES: u64 = 16 << 30;
@@ -95,10 +96,8 @@ pub(crate) async fn receive(
         Err(_) => return Ok(None),
     };
     if let Err(error) = outcome {
-        let from_server = |problem| SendError::Network {
-            origin: url.origin().ascii_serialization(),
-            problem,
-        };
+        let from_server =
+            |problem| NetworkError::new(&url.origin(), NetworkErrorKind::Protocol, problem).into();
         return Err(match sink.failure {
             Some(Failure::Spool) => SendError::Local(error.to_string()),
             None if !encodings.is_empty() && !is_broken.load(Relaxed) => from_server(format!(
