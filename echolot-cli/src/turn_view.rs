@@ -9,6 +9,7 @@ use serde_json::json;
 use crate::ask::terminated;
 use crate::exchange_view::mark;
 use crate::output::{DIM, WARN, copy, paint, visible, written};
+use echolot_core::body::clip;
 
 /// The most characters of a call's arguments or result on its line.
 const LINE: usize = 160;
@@ -196,9 +197,5 @@ fn warn(text: &str) {
 }
 
 fn brief(text: &str) -> String {
-    let mut line: String = text.chars().take(LINE).collect();
-    if line.len() < text.len() {
-        line.push('…');
-    }
-    visible(&line).replace('\n', " ")
+    visible(&clip(text, LINE)).replace('\n', " ")
 }

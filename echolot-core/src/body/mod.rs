@@ -11,6 +11,7 @@ mod path;
 mod pretty;
 mod search;
 mod store;
+mod strings;
 mod text;
 
 pub(crate) use brief::{MAX_QUOTED, quoted};
@@ -27,4 +28,5 @@ pub(crate) use pretty::indent_json;
 pub(crate) use search::finder;
 pub use search::{Hit, Search};
 pub use store::{Body, BodyReader, BodyWriter};
+pub use strings::{clip, quoted_len};
 pub use text::Slice;

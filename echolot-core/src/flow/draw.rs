@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::kinds::Kind;
 use super::model::split_end;
 use super::{Block, Flow};
+use crate::body::clip;
 
 const MAX_DETAIL: usize = 56;
 /// Branches deeper than this are drawn as trees of their own.
@@ -223,10 +224,7 @@ fn detail(block: &Block) -> String {
 
 fn one_line(text: &str) -> String {
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    match line.char_indices().nth(MAX_DETAIL) {
-        Some((end, _)) => format!("{}…", &line[..end]),
-        None => line,
-    }
+    clip(&line, MAX_DETAIL).into()
 }
 
 /// Text that stays text in a Mermaid label.

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::HistoryError;
+use crate::body::clip;
 use crate::body::{Body, BodyError};
 use crate::check::CheckResult;
 use crate::exchange::{Response, SentRequest};
@@ -105,11 +106,13 @@ impl Entry {
 impl fmt::Display for Entry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let at = Timestamp::from_second(self.at / 1000).unwrap_or_default();
-        write!(f, "h{} {at} {} ", self.id, self.method)?;
-        match self.url.char_indices().nth(160) {
-            Some((end, _)) => write!(f, "{}…", &self.url[..end])?,
-            None => f.write_str(&self.url)?,
-        }
+        write!(
+            f,
+            "h{} {at} {} {}",
+            self.id,
+            self.method,
+            clip(&self.url, 160)
+        )?;
         match (self.status, &self.error) {
             (Some(status), _) => {
                 write!(f, " → {status}, {} ms, {} B", self.micros / 1000, self.size)?

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::body::quoted_len;
 use crate::workspace::Pair;
 
 pub(super) trait Loose {
@@ -96,15 +97,7 @@ pub(super) fn without_comments(text: &str, commas: bool) -> String {
         let (length, kept) = match rest.as_bytes() {
             [b'/', b'/', ..] => (rest.find(['\r', '\n']), false),
             [b'/', b'*', ..] => (rest[2..].find("*/").map(|end| end + 4), false),
-            [b'"', inner @ ..] => {
-                let mut escaped = false;
-                let end = inner.iter().position(|&byte| {
-                    let closes = byte == b'"' && !escaped;
-                    escaped = byte == b'\\' && !escaped;
-                    closes
-                });
-                (end.map(|end| end + 2), true)
-            }
+            [b'"', ..] => (quoted_len(rest), true),
             [b'}' | b']', ..] if commas && out.trim_end().ends_with(',') => {
                 out.remove(out.trim_end().len() - 1);
                 (Some(1), true)

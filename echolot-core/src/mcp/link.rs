@@ -21,6 +21,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Params;
 use super::http::Http;
+use crate::body::clip;
 use crate::lock;
 use crate::secret::{Masking, Redactor};
 
@@ -242,10 +243,7 @@ impl State {
             .take(300)
             .collect::<Vec<_>>()
             .join(" ");
-        match text.floor_char_boundary(300) {
-            end if end < text.len() => format!("{}…", &text[..end]),
-            _ => text,
-        }
+        clip(&text, 300).into()
     }
 
     /// What a child printed besides messages, if anything.

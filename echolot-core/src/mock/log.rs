@@ -8,6 +8,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::sync::Notify;
 
+use crate::body::clip;
 use crate::lock;
 
 const MAX_TEXT: usize = 300;
@@ -96,9 +97,7 @@ impl Log {
             .iter_mut()
             .chain([&mut entry.path, &mut entry.method])
         {
-            if text.len() > MAX_TEXT {
-                *text = format!("{}…", &text[..text.floor_char_boundary(MAX_TEXT)]);
-            }
+            *text = clip(text, MAX_TEXT).into();
         }
         let mut entries = self.entries();
         entry.number = entries.back().map_or(0, |last| last.number) + 1;

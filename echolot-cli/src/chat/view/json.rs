@@ -4,6 +4,7 @@ use anstyle::AnsiColor;
 
 use super::{ACCENT, Line, PLAIN, RED};
 use crate::output::{DIM, GOOD};
+use echolot_core::body::quoted_len;
 
 pub fn highlight(line: &str) -> Line {
     let (mut painted, mut rest) = (Line::default(), line);
@@ -53,11 +54,5 @@ pub fn diff_line(line: &str) -> Line {
 }
 
 fn end_of_string(text: &str) -> usize {
-    let mut is_escaped = false;
-    let closes = |c: char| {
-        let closes = c == '"' && !is_escaped;
-        is_escaped = c == '\\' && !is_escaped;
-        closes
-    };
-    text[1..].find(closes).map_or(text.len(), |at| at + 2)
+    quoted_len(text).unwrap_or(text.len())
 }

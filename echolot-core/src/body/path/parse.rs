@@ -11,6 +11,7 @@ use pest::error::InputLocation;
 use super::lower;
 use super::model::{Segment, Selector};
 use crate::body::Number;
+use crate::body::quoted_len;
 
 pub(super) const QUOTED: char = 'q';
 pub(super) const DOTTED: char = 'd';
@@ -164,16 +165,4 @@ fn tag(text: &str) -> Result<(String, Vec<usize>), String> {
         Some(_) => Err("a `)` is missing".to_owned()),
         None => Ok((tagged, origins)),
     }
-}
-
-/// The length of the quoted string that `text` starts with.
-fn quoted_len(text: &str) -> Option<usize> {
-    let (quote, rest) = text.as_bytes().split_first()?;
-    let mut escaped = false;
-    let inner = rest.iter().position(|byte| {
-        let closes = byte == quote && !escaped;
-        escaped = *byte == b'\\' && !escaped;
-        closes
-    })?;
-    Some(inner + 2)
 }

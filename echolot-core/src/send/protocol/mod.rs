@@ -27,6 +27,7 @@ use crate::send::render::{Filler, Inputs, RequestScope};
 use crate::send::resolve::{AnnouncedAs, SendContext};
 use crate::send::state::EngineState;
 use crate::workspace::RequestKind;
+use crate::workspace::canonical_digest;
 
 pub(super) const PROTOCOLS: &[&dyn Protocol] = &[
     &http::Http,
@@ -150,12 +151,13 @@ fn send_effect(
 fn definition(context: &SendContext, cause: SendCause) -> Fingerprint {
     let request = match &context.announced_as {
         Some(AnnouncedAs::Series(series)) => {
-            return Fingerprint::of([&**series, &format!("{cause:?}")]);
+            return canonical_digest((&**series, cause as u8));
         }
         Some(AnnouncedAs::Request(request)) => request,
         None => &context.resolved.request,
     };
-    let definition = format!("{request:?} {:?} {:?}", context.resolved.auth(), cause);
+    let definition =
+        canonical_digest((request.canonical(), context.resolved.auth(), cause as u8)).to_string();
     let variables = context
         .variables
         .iter()

@@ -6,6 +6,7 @@ use crate::secret::{HIDDEN, Redactor};
 use crate::send::SendError;
 use crate::send::render::RequestScope;
 use crate::send::resolve::SendContext;
+use crate::template::has_token;
 use crate::template::{Escape, Renderer, TemplateError};
 
 /// A shorter credential that is written out in a request would mask ordinary words.
@@ -84,7 +85,7 @@ impl<'a> Filler<'a> {
     pub fn learn_credential(&self, name: &str, template: &str, value: &str) {
         let context = self.context();
         let from_user = !context.authorship().may_have_chosen(template);
-        if from_user && value.len() >= MIN_CREDENTIAL_LENGTH && !value.contains("{{") {
+        if from_user && value.len() >= MIN_CREDENTIAL_LENGTH && !has_token(value) {
             context.engine.redactor().learn(name, value);
         }
     }

@@ -17,6 +17,7 @@ use crate::send::render::{Filler, MIN_CREDENTIAL_LENGTH};
 use crate::send::resolve::SendContext;
 use crate::send::state::Found;
 use crate::send::{SendError, permit};
+use crate::template::has_token;
 use crate::template::{Escape, Freshness, RequestPart, Scope, TemplateError, Value, ValueKind};
 use crate::workspace::{Http, ItemPath, RequestBody, RequestKind, Syntax};
 
@@ -90,7 +91,7 @@ impl Gaps {
 fn guarded(name: &str, value: Value) -> Value {
     let is_guarded = value.kind == ValueKind::Plain
         && value.text.len() >= MIN_CREDENTIAL_LENGTH
-        && !value.text.contains("{{")
+        && !has_token(&value.text)
         // An address stays readable: its password is masked by its shape.
         && !value.text.contains("://")
         && is_credential(name, &value.text);
@@ -503,7 +504,7 @@ impl Scope for RequestScope<'_> {
                     return Ok((added, Escape::None));
                 };
                 let is_agents = self.context.authorship().typed(resolved);
-                if is_credential_header(name) && !text.contains("{{") && !is_agents {
+                if is_credential_header(name) && !has_token(text) && !is_agents {
                     return Ok((self.noted(name, Value::secret(text), None), Escape::None));
                 }
                 (text.as_str(), Escape::None)

@@ -6,6 +6,7 @@ use url::Url;
 use super::gather::Seen;
 use crate::spec::operation::path_pattern;
 use crate::spec::{Operation, Spec};
+use crate::template::{Piece, Template, has_token};
 
 pub(super) struct Route {
     pub server: String,
@@ -29,7 +30,7 @@ impl Route {
             written
                 .iter()
                 .zip(&sent[start..])
-                .all(|(written, sent)| written.contains("{{") || decoded(written) == decoded(sent))
+                .all(|(written, sent)| has_token(written) || decoded(written) == decoded(sent))
         });
         let in_base =
             base.matches('/').count() * usize::from(url.path().starts_with(&format!("{base}/")));
@@ -41,11 +42,13 @@ impl Route {
         for (position, sent) in sent.iter().enumerate().skip(start) {
             let written = aligned.and_then(|first| written.get(position.checked_sub(first)?));
             let variable = written.and_then(|written| {
-                Some((
-                    written.split_once("{{")?.0,
-                    written.rsplit_once("}}")?.1,
-                    written,
-                ))
+                let pieces: Vec<_> = Template::new(written).pieces().collect();
+                let text = |piece: Option<&Piece<'_>>| match piece {
+                    Some(Piece::Text(text)) => text.len(),
+                    _ => 0,
+                };
+                let (start, end) = (text(pieces.first()), written.len() - text(pieces.last()));
+                has_token(written).then(|| (&written[..start], &written[end..], written))
             });
             path.push('/');
             let Some((before, after, written)) = variable else {

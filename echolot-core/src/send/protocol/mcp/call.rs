@@ -23,6 +23,7 @@ use crate::send::resolve::SendContext;
 use crate::send::state::EngineState;
 use crate::send::wire::{Clients, Route};
 use crate::template::Escape;
+use crate::workspace::canonical_digest;
 use crate::workspace::{McpCall, McpServer, McpTarget, Target};
 
 pub(super) const LIST_TOOLS: &str = "tools/list";
@@ -93,7 +94,7 @@ impl Call {
             sources.inputs(),
         );
         send.definition =
-            Fingerprint::of([send.definition, Fingerprint::of([format!("{server:?}")])]);
+            Fingerprint::of([send.definition, canonical_digest((&server.slug, &server))]);
         let place = format!(
             "{} {:?}",
             label(&server),
