@@ -89,7 +89,7 @@ fn item(id: u64) -> String {
 }
 
 /// The most memory that one run had resident, as GNU time reports it.
-fn peak_mib(command: &Command) -> Outcome<f64> {
+pub fn peak_mib(command: &Command) -> Outcome<f64> {
     let report = tempfile::NamedTempFile::new()?;
     let mut timed = peer(
         "time",

@@ -5,7 +5,8 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use super::change::{Identity, Log};
-use super::keywords::{Found, Role, compare};
+use super::keywords::{Found, compare};
+use super::role::Role;
 use super::view::{View, ViewKey};
 use crate::spec::Schema;
 

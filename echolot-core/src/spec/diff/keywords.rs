@@ -4,63 +4,12 @@
 //! allows more.
 
 use std::cmp::Ordering;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use super::change::Grade::{self, Breaking, Info, Warning};
+use super::role::Role;
 use super::view::{Alternative, View};
-use crate::spec::schema::{Parts, Side, field_step};
 use crate::spec::text::{Node, NodeId};
-
-/// What a schema describes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Role {
-    Parameter,
-    /// Without `is_json`, every value travels as text.
-    RequestBody {
-        is_json: bool,
-    },
-    ResponseBody {
-        is_json: bool,
-    },
-    ResponseHeader,
-}
-
-impl Role {
-    pub fn is_request(self) -> bool {
-        matches!(self, Self::Parameter | Self::RequestBody { .. })
-    }
-
-    fn is_json(self) -> bool {
-        matches!(
-            self,
-            Self::RequestBody { is_json: true } | Self::ResponseBody { is_json: true }
-        )
-    }
-
-    /// A rule's id. One that begins with `-` is the same for all roles, and gets their word first.
-    pub fn rule(self, rule: &str, is_nested: bool) -> String {
-        let subject = match (self, is_nested) {
-            _ if !rule.starts_with('-') => "",
-            (Self::Parameter, false) => "request-parameter",
-            (Self::Parameter, true) => "request-parameter-property",
-            (Self::RequestBody { .. }, false) => "request-body",
-            (Self::RequestBody { .. }, true) => "request-property",
-            (Self::ResponseBody { .. }, false) => "response-body",
-            (Self::ResponseBody { .. }, true) => "response-property",
-            (Self::ResponseHeader, _) => "response-header",
-        };
-        format!("{subject}{rule}")
-    }
-
-    pub fn place(self, root: &str, path: &str) -> String {
-        match self {
-            Self::RequestBody { .. } | Self::ResponseBody { .. } if !path.is_empty() => {
-                format!("{root} ${path}")
-            }
-            _ => format!("{root}{path}"),
-        }
-    }
-}
 
 pub(super) struct Found {
     pub grade: Grade,
@@ -74,7 +23,7 @@ pub(super) struct Found {
 }
 
 /// The schemas of a field, the items or a branch, and the step there.
-type Below<'a> = (String, View<'a>, View<'a>);
+pub(super) type Below<'a> = (String, View<'a>, View<'a>);
 
 /// The grades of a change in a request and in a response.
 type Grades = (Grade, Grade);
@@ -84,35 +33,38 @@ const HARMLESS: Grades = (Info, Info);
 
 /// A keyword, whether it is an upper limit, and its rules: for increased, decreased, set and unset.
 #[rustfmt::skip]
-const LIMITS: [(&str, bool, [&str; 4]); 8] = [
+const LIMITS: [(&str, bool, [&str; 4]); 10] = [
     ("maximum", true, ["-max-increased", "-max-decreased", "-max-set", "-max-unset"]),
     ("minimum", false, ["-min-increased", "-min-decreased", "-min-set", "-min-unset"]),
     ("maxLength", true, ["-max-length-increased", "-max-length-decreased", "-max-length-set", "-max-length-unset"]),
     ("minLength", false, ["-min-length-increased", "-min-length-decreased", "", ""]),
     ("maxItems", true, ["-max-items-increased", "-max-items-decreased", "-max-items-set", "-max-items-unset"]),
     ("minItems", false, ["-min-items-increased", "-min-items-decreased", "", ""]),
+    ("maxContains", true, ["-max-contains-increased", "-max-contains-decreased", "-max-contains-set", "-max-contains-unset"]),
+    ("minContains", false, ["-min-contains-increased", "-min-contains-decreased", "", ""]),
     ("maxProperties", true, ["-max-properties-increased", "-max-properties-decreased", "-max-properties-set", "-max-properties-unset"]),
     ("minProperties", false, ["-min-properties-increased", "-min-properties-decreased", "", ""]),
 ];
 
-/// Keywords that only ever allow less, and whose content is compared as it is written.
-const OTHER_CONSTRAINTS: [&str; 16] = [
-    "multipleOf",
-    "uniqueItems",
-    "not",
-    "if",
-    "then",
-    "else",
-    "contains",
-    "minContains",
-    "maxContains",
-    "prefixItems",
-    "propertyNames",
-    "patternProperties",
-    "dependentRequired",
-    "dependentSchemas",
-    "unevaluatedItems",
-    "unevaluatedProperties",
+/// What a keyword holds.
+#[derive(Clone, Copy)]
+enum Holds {
+    Value,
+    /// A schema, and the step to what it applies to.
+    Schema(&'static str),
+    /// Schemas by position or by name.
+    Schemas,
+}
+
+/// The remaining keywords. Each allows less when it is added.
+#[rustfmt::skip]
+const OTHER_CONSTRAINTS: [(&str, Holds); 17] = [
+    ("multipleOf", Holds::Value), ("uniqueItems", Holds::Value), ("dependentRequired", Holds::Value),
+    ("contentMediaType", Holds::Value), ("contentEncoding", Holds::Value), ("not", Holds::Value), ("if", Holds::Value),
+    ("then", Holds::Schema("")), ("else", Holds::Schema("")), ("contentSchema", Holds::Schema("")),
+    ("contains", Holds::Schema("[*]")), ("unevaluatedItems", Holds::Schema("[*]")),
+    ("propertyNames", Holds::Schema(".*")), ("unevaluatedProperties", Holds::Schema(".*")),
+    ("prefixItems", Holds::Schemas), ("patternProperties", Holds::Schemas), ("dependentSchemas", Holds::Schemas),
 ];
 
 pub(super) fn compare<'a>(
@@ -140,12 +92,12 @@ pub(super) fn compare<'a>(
     (it.found, it.below)
 }
 
-struct Comparison<'v, 'a> {
-    old: &'v View<'a>,
-    new: &'v View<'a>,
-    role: Role,
-    found: Vec<Found>,
-    below: Vec<Below<'a>>,
+pub(super) struct Comparison<'v, 'a> {
+    pub old: &'v View<'a>,
+    pub new: &'v View<'a>,
+    pub role: Role,
+    pub found: Vec<Found>,
+    pub below: Vec<Below<'a>>,
 }
 
 impl<'a> Comparison<'_, 'a> {
@@ -273,6 +225,24 @@ impl<'a> Comparison<'_, 'a> {
     }
 
     fn listed_values(&mut self) {
+        // Such a list is open to more values, so only a loss matters.
+        let key = "x-extensible-enum";
+        let open = |view: &View<'a>| {
+            Some(
+                view.parts
+                    .first(key)?
+                    .items()
+                    .map(canonical)
+                    .collect::<BTreeSet<_>>(),
+            )
+        };
+        if let Some((old, new)) = open(self.old)
+            .zip(open(self.new))
+            .filter(|(old, new)| !old.is_subset(new))
+        {
+            let message = format!("no longer allows {}", some_of(old.difference(&new)));
+            self.add(key, NARROWS, "-x-extensible-enum-value-removed", message);
+        }
         // A client may rely on a constant, but should expect a list to grow.
         let more = (
             Info,
@@ -383,39 +353,61 @@ impl<'a> Comparison<'_, 'a> {
         }
     }
 
-    fn other_constraints(&mut self) {
-        for key in OTHER_CONSTRAINTS {
-            let is_idle = |it: &Node<'_>| {
-                it.text()
-                    == if key == "uniqueItems" {
-                        "false"
-                    } else {
-                        "true"
-                    }
-            };
-            match [self.old, self.new].map(|it| it.parts.first(key).filter(|it| !is_idle(it))) {
-                [None, Some(_)] => self.add(
-                    key,
-                    NARROWS,
-                    "-constraint-added",
-                    format!("`{key}` was added"),
-                ),
-                [Some(_), None] => self.add(
-                    key,
-                    WIDENS,
-                    "-constraint-removed",
-                    format!("`{key}` was removed"),
-                ),
-                [Some(old), Some(new)] if canonical(old) != canonical(new) => {
-                    self.add(
-                        key,
-                        (Warning, Warning),
-                        "-constraint-changed",
-                        format!("`{key}` changed"),
-                    );
-                }
-                _ => {}
+    /// Compares a keyword, or one of its entries, that `label` names.
+    fn constraint(&mut self, key: &str, label: &str, holds: Holds, nodes: [Option<Node<'a>>; 2]) {
+        match (nodes, holds) {
+            ([None, Some(_)], _) => self.add(
+                key,
+                NARROWS,
+                "-constraint-added",
+                format!("`{label}` was added"),
+            ),
+            ([Some(_), None], _) => self.add(
+                key,
+                WIDENS,
+                "-constraint-removed",
+                format!("`{label}` was removed"),
+            ),
+            ([Some(old), Some(new)], Holds::Schema(step)) if old.is_map() && new.is_map() => {
+                self.below.push((
+                    step.to_owned(),
+                    self.old.of_node(old),
+                    self.new.of_node(new),
+                ));
             }
+            ([Some(old), Some(new)], Holds::Schemas) => {
+                let names = |node: Node<'a>| {
+                    let positions = (0..node.items().len()).map(|at| at.to_string());
+                    positions.chain(node.entries().map(|(name, _)| name.to_owned()))
+                };
+                let step = if key == "prefixItems" { "[*]" } else { ".*" };
+                for name in names(old).chain(names(new)).collect::<BTreeSet<_>>() {
+                    let nodes = [old, new].map(|it| it.child(&name));
+                    self.constraint(key, &format!("{key}/{name}"), Holds::Schema(step), nodes);
+                }
+            }
+            ([Some(old), Some(new)], _) if canonical(old) != canonical(new) => {
+                self.add(
+                    key,
+                    (Breaking, Breaking),
+                    "-constraint-changed",
+                    format!("`{label}` changed"),
+                );
+            }
+            _ => {}
+        }
+    }
+
+    fn other_constraints(&mut self) {
+        for (key, holds) in OTHER_CONSTRAINTS {
+            let idle = if key == "uniqueItems" {
+                "false"
+            } else {
+                "true"
+            };
+            let nodes =
+                [self.old, self.new].map(|it| it.parts.first(key).filter(|it| it.text() != idle));
+            self.constraint(key, key, holds, nodes);
         }
         let key = "additionalProperties";
         match [self.old, self.new].map(|view| view.parts.all(key).any(|it| it.text() == "false")) {
@@ -439,108 +431,6 @@ impl<'a> Comparison<'_, 'a> {
             }
         }
     }
-
-    fn properties(&mut self) {
-        let (old, new, is_request) = (self.old, self.new, self.role.is_request());
-        let required = |view: &View<'a>| -> Vec<&'a str> {
-            view.parts
-                .all("required")
-                .flat_map(Node::items)
-                .map(Node::text)
-                .collect()
-        };
-        let (was_required, is_required) = (required(old), required(new));
-        let listed = [old, new]
-            .into_iter()
-            .flat_map(|view| view.parts.all("properties"))
-            .flat_map(Node::entries);
-        let names: Vec<&str> = listed
-            .map(|(name, _)| name)
-            .chain(was_required.clone())
-            .chain(is_required.clone())
-            .collect();
-        let (was_required, is_required): (HashSet<_>, HashSet<_>) = (
-            was_required.into_iter().collect(),
-            is_required.into_iter().collect(),
-        );
-        let absent = if is_request {
-            Side::Request
-        } else {
-            Side::Response
-        }
-        .absent_flag();
-        let mut seen = HashSet::new();
-        for name in names.into_iter().filter(|name| seen.insert(*name)) {
-            let (before, after) = (old.parts.property(name), new.parts.property(name));
-            let state = |parts: &Parts<'a>, required: &HashSet<&str>| match () {
-                () if parts.flag(absent) => Field::OtherWay,
-                () if required.contains(name) => Field::Required,
-                () if parts.nodes.is_empty() => Field::Unlisted,
-                () => Field::Optional,
-            };
-            let states = (state(&before, &was_required), state(&after, &is_required));
-            let origin = |parts: &Parts<'a>, owner: &View<'a>| {
-                parts
-                    .nodes
-                    .first()
-                    .map(|it| it.id())
-                    .or(owner.origin("properties"))
-            };
-            let newly_deprecated = (!before.flag("deprecated") && after.flag("deprecated"))
-                .then_some((Info, "-deprecated", "was deprecated"));
-            for (grade, rule, message) in field_change(states, is_request)
-                .into_iter()
-                .chain(newly_deprecated)
-            {
-                self.found.push(Found {
-                    grade,
-                    rule,
-                    step: field_step(name),
-                    message: format!("`{name}` {message}"),
-                    old: origin(&before, old),
-                    new: origin(&after, new),
-                });
-            }
-            let travels = |state| matches!(state, Field::Required | Field::Optional);
-            if travels(states.0) && travels(states.1) {
-                self.below
-                    .push((field_step(name), old.below(before), new.below(after)));
-            }
-        }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Field {
-    Unlisted,
-    Optional,
-    Required,
-    /// `readOnly` in a request, or `writeOnly` in a response.
-    OtherWay,
-}
-
-#[rustfmt::skip]
-fn field_change(states: (Field, Field), is_request: bool) -> Option<(Grade, &'static str, &'static str)> {
-    use Field::{Optional, OtherWay, Required, Unlisted};
-    Some(match (states, is_request) {
-        ((Unlisted, Required), true) => (Breaking, "new-required-request-property", "is new and required"),
-        ((Unlisted, Optional), true) => (Info, "new-optional-request-property", "is new and optional"),
-        ((Optional | Required, Unlisted), true) => (Warning, "request-property-removed", "was removed"),
-        ((Optional, Required), true) => (Breaking, "-became-required", "became required"),
-        ((Required, Optional), true) => (Info, "-became-optional", "became optional"),
-        ((Optional | Required, OtherWay), true) => (Info, "-became-read-only", "became read-only"),
-        ((OtherWay, Optional | Required), true) => (Info, "-became-not-read-only", "is no longer read-only"),
-        ((Unlisted, Required), false) => (Info, "response-required-property-added", "is new and required"),
-        ((Unlisted, Optional), false) => (Info, "response-optional-property-added", "is new and optional"),
-        ((Required, Unlisted), false) => (Breaking, "response-required-property-removed", "was required, and is removed"),
-        ((Optional, Unlisted), false) => (Warning, "response-optional-property-removed", "was optional, and is removed"),
-        ((Optional, Required), false) => (Info, "-became-required", "became required"),
-        ((Required, Optional), false) => (Breaking, "-became-optional", "became optional"),
-        ((Optional | Required, OtherWay), false) => (Info, "-became-write-only", "became write-only"),
-        ((OtherWay, Required), false) => (Warning, "-became-not-write-only", "is no longer write-only"),
-        ((OtherWay, Optional), false) => (Info, "-became-not-write-only", "is no longer write-only"),
-        _ => return None,
-    })
 }
 
 /// Whether the type and format of `wide` allow all that those of `narrow` do.
@@ -615,6 +505,7 @@ fn limit(view: &View<'_>, key: &str, is_upper: bool) -> Option<(f64, i8)> {
     let exclusive = match key {
         "maximum" => "exclusiveMaximum",
         "minimum" => "exclusiveMinimum",
+        "minContains" => return Some((view.parts.greatest(key).unwrap_or(1.0), 0)),
         _ if is_upper => return view.parts.least(key).map(|it| (it, 0)),
         _ => return Some((view.parts.greatest(key).unwrap_or(0.0), 0)),
     };

@@ -4,6 +4,8 @@ mod change;
 mod graph;
 mod keywords;
 mod operations;
+mod properties;
+mod role;
 mod view;
 
 pub use change::{Change, Changes, Grade};

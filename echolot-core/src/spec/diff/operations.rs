@@ -7,7 +7,7 @@ use jiff::civil::Date;
 use super::change::Grade::{Breaking, Info, Warning};
 use super::change::{Changes, Log};
 use super::graph::{Graph, MAX_PAIRS};
-use super::keywords::Role;
+use super::role::Role;
 use crate::spec::files::reference;
 use crate::spec::operation::{essence, path_pattern, placeholders};
 use crate::spec::text::Node;

@@ -77,6 +77,11 @@ impl<'a> View<'a> {
         Self::new(self.files, parts, Vec::new())
     }
 
+    /// Another schema of its spec.
+    pub fn of_node(&self, node: Node<'a>) -> Self {
+        self.below(Parts::of(self.files, [node]))
+    }
+
     /// The schemas under `key`, such as `items`.
     pub fn under(&self, key: &str) -> Self {
         self.below(Parts::of(
@@ -87,7 +92,8 @@ impl<'a> View<'a> {
 
     pub fn key(&self) -> ViewKey {
         let matters = |(key, _): (&str, _)| {
-            !NEUTRAL_KEYS.contains(&key) && !key.starts_with("x-") || key == "x-nullable"
+            !NEUTRAL_KEYS.contains(&key) && !key.starts_with("x-")
+                || matches!(key, "x-nullable" | "x-extensible-enum")
         };
         let nodes = self
             .parts

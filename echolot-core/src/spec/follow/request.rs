@@ -437,7 +437,10 @@ impl Maker<'_> {
             }
         }
         for variable in &mut request.variables {
-            variable.fallback = self.is_shared;
+            // One that stands for a secret stays strong, or any `token` of the workspace would go into the path.
+            let secrets = &self.made.needs.variables;
+            let is_secret = secrets.contains(variable.value.trim_matches(['{', '}']));
+            variable.fallback = self.is_shared && !is_secret;
         }
         // Some specs tell operations on one path apart by a fragment or a fixed query.
         let path = path.split('#').next().unwrap_or_default();

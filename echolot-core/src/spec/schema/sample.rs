@@ -260,6 +260,10 @@ impl<'a> Walk<'a> {
             }
             None if has(&["items", "prefixItems"]) => self.list(parts, name)?,
             None if has(&["minimum", "maximum"]) => self.number(parts, name, false),
+            // What a request creates is seldom a person, and its name may have to fit into a path.
+            _ if self.required_only && matches!(name, "name" | "owner") => {
+                strings::make(parts, "slug", self.random).into()
+            }
             _ => strings::make(parts, name, self.random).into(),
         })
     }
