@@ -191,11 +191,14 @@ impl ResolvedRequest {
     /// What applies to the request, from its own file or from further up.
     pub fn inherited(&self) -> Inherited {
         let (mut seen, mut variables) = (std::collections::HashSet::new(), Vec::new());
-        for (level, declared) in self.levels() {
+        let passes = [false, true]
+            .into_iter()
+            .flat_map(|fallback| self.levels().map(move |it| (fallback, it)));
+        for (fallback, (level, declared)) in passes {
             let winners = declared
                 .iter()
                 .rev()
-                .filter(|it| it.enabled && seen.insert(&it.name));
+                .filter(|it| it.enabled && it.fallback == fallback && seen.insert(&it.name));
             variables.extend(winners.map(|variable| (level.clone(), variable.clone())));
         }
         Inherited {

@@ -189,7 +189,7 @@ impl<'a> Search<'a> {
                 "; it asks for credentials ({status}), so send a header such as Authorization"
             ),
             None => {
-                "; give the document's own address, or save the file and import that".to_owned()
+                "; give the document's own address, send a header that signs in, or save the file and import that".to_owned()
             }
         };
         ImportError::invalid(&source::shown(self.written), problem)

@@ -93,6 +93,43 @@ fn the_folders_oauth_flow_follows_the_base_url() {
 }
 
 #[test]
+fn anything_beats_the_sample_of_a_path_parameter() {
+    let server = api();
+    let sandbox = imported(&format!(
+        "openapi: 3.1.0
+info: {{title: Library}}
+servers: [{{url: '{}'}}]
+paths:
+  /books/{{isbn}}: {{get: {{operationId: book, parameters: [{{name: isbn, in: path, example: sample}}]}}}}",
+        server.url("")
+    ));
+    let last_path = |arguments: &[&str]| {
+        sandbox.run(arguments).exits(0);
+        server.last().path().to_owned()
+    };
+    assert_eq!(last_path(&["send", "library/book"]), "/books/sample");
+    sandbox.run(&["env", "new", "dev"]).exits(0);
+    sandbox.run(&["env", "set", "dev", "isbn=dev"]).exits(0);
+    assert_eq!(
+        last_path(&["send", "library/book", "-e", "dev"]),
+        "/books/dev"
+    );
+
+    let capture = "[[captures]]\nvariable = \"isbn\"\nfrom = \"json\"\npath = \"$.title\"\nscope = \"workspace\"\n";
+    sandbox.request("first", "GET", "{{baseUrl}}/newest", capture);
+    edit(
+        &sandbox,
+        "requests/_folder.toml",
+        "[\"library\"]",
+        "[\"first\", \"library\"]",
+    );
+    assert_eq!(last_path(&["run"]), "/books/Emma");
+    // This stores the capture in workspace.toml.
+    last_path(&["send", "first"]);
+    assert_eq!(last_path(&["send", "library/book"]), "/books/Emma");
+}
+
+#[test]
 fn the_folders_auth_follows_the_spec_unless_it_was_edited() {
     let sandbox = imported(LIBRARY);
     let (folder, spec) = ("requests/library/_folder.toml", "specs/library.yaml");

@@ -65,7 +65,8 @@ impl EarlierSends {
                 Level::Environment(_) => scope == CaptureScope::Workspace,
                 Level::Workspace => false,
             });
-            context.own(name).is_some() || levels.any(|(_, own)| declared(own, name).is_some())
+            context.own(name).is_some()
+                || levels.any(|(_, own)| declared(own, name).is_some_and(|it| !it.fallback))
         };
         (!setter.scope.is_some_and(beats_capture)).then_some(&*setter.request)
     }

@@ -240,6 +240,7 @@ impl Variables {
         if let Some(Some(found)) = held(Tier::Runtime) {
             return Ok(Some(found));
         }
+        let mut fallback = None;
         for (level, variables) in resolved.levels() {
             let tier = match &level {
                 Level::Folder(path) if resolved.environment_wins(path) => Some(Tier::Workspace),
@@ -257,13 +258,19 @@ impl Variables {
                 declared(variables, name),
             ) {
                 (Some(Some(found)), _) => return Ok(Some(found)),
+                (None, Some(variable)) if wanted(tier) && variable.fallback => {
+                    fallback.get_or_insert((level, variable));
+                }
                 (None, Some(variable)) if wanted(tier) => {
                     return self.saved(resolved, &level, variable).map(Some);
                 }
                 _ => {}
             }
         }
-        Ok(held(Tier::Globals).flatten())
+        match (held(Tier::Globals).flatten(), fallback) {
+            (None, Some((level, variable))) => self.saved(resolved, &level, variable).map(Some),
+            (global, _) => Ok(global),
+        }
     }
 
     /// The value that a file gives a variable.
