@@ -20,7 +20,7 @@ use crate::place::{clean_stored, failure, open_home};
 pub struct EngineArgs {
     /// The environment, by slug or name [default: $ECHOLOT_ENV, else the one chosen with
     /// `echolot env use`, else the workspace's]
-    #[arg(short, long = "env", value_name = "ENV")]
+    #[arg(short, long = "env", alias = "environment", value_name = "ENV")]
     pub environment: Option<String>,
     /// A file of NAME=value lines that supplies secrets
     #[arg(long, value_name = "FILE")]
@@ -108,6 +108,9 @@ pub struct NetworkArgs {
     /// Seconds for each exchange, unless the request sets its own; 0 is no limit
     #[arg(long, value_name = "SECONDS", default_value_t = NetworkOptions::default().timeout, value_parser = seconds)]
     timeout: f64,
+    /// The same in milliseconds, as newman takes it
+    #[arg(long, value_name = "MS", conflicts_with = "timeout")]
+    timeout_request: Option<u32>,
     /// Accept any server certificate
     #[arg(short = 'k', long)]
     insecure: bool,
@@ -118,17 +121,18 @@ pub struct NetworkArgs {
     #[arg(long)]
     no_proxy: bool,
     /// A PEM file of authorities to trust besides the system's
-    #[arg(long, value_name = "FILE", value_parser = existing)]
+    #[arg(long, alias = "ssl-extra-ca-certs", value_name = "FILE", value_parser = existing)]
     cacert: Vec<String>,
     /// A client certificate: PEM, .p12 or .pfx
-    #[arg(long, value_name = "FILE", value_parser = existing)]
+    #[arg(long, alias = "ssl-client-cert", value_name = "FILE", value_parser = existing)]
     cert: Option<String>,
     /// The certificate's private key, as PEM
-    #[arg(long, value_name = "FILE", value_parser = existing, requires = "cert")]
+    #[arg(long, alias = "ssl-client-key", value_name = "FILE", value_parser = existing, requires = "cert")]
     key: Option<String>,
     /// The passphrase of the certificate or key
     #[arg(
         long,
+        alias = "ssl-client-passphrase",
         value_name = "TEXT",
         env = "ECHOLOT_CERT_PASSPHRASE",
         hide_env_values = true
@@ -139,7 +143,7 @@ pub struct NetworkArgs {
 impl NetworkArgs {
     pub fn options(self) -> NetworkOptions {
         let mut options = NetworkOptions::default();
-        options.timeout = self.timeout;
+        options.timeout = (self.timeout_request).map_or(self.timeout, |ms| f64::from(ms) / 1e3);
         options.insecure = self.insecure;
         let direct = self.no_proxy.then(|| Proxy {
             mode: ProxyMode::None,

@@ -13,6 +13,7 @@ mod engine_args;
 mod exchange_view;
 mod failure;
 mod first_run;
+mod given_variables;
 mod interrupt;
 mod keyboard;
 mod line_input;

@@ -15,22 +15,42 @@ use crate::output;
 #[derive(clap::Args)]
 pub struct ReportArgs {
     /// How to report; may be repeated
-    #[arg(long, value_enum, value_delimiter = ',', default_value = "console")]
+    #[arg(
+        short,
+        long,
+        visible_alias = "reporters",
+        value_enum,
+        value_delimiter = ',',
+        default_value = "console"
+    )]
     reporter: Vec<Reporter>,
     /// The file for the next reporter other than the console [default: stdout]
     #[arg(short, long, value_name = "FILE")]
     out: Vec<PathBuf>,
+    /// The file for a JUnit report
+    #[arg(long, value_name = "FILE")]
+    reporter_junit_export: Option<PathBuf>,
+    /// The file for a JSON report
+    #[arg(long, value_name = "FILE")]
+    reporter_json_export: Option<PathBuf>,
+    /// The file for an HTML report
+    #[arg(long, alias = "reporter-htmlextra-export", value_name = "FILE")]
+    reporter_html_export: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Reporter {
     Console,
+    /// The console as newman names it: other reports then go into newman/ by default
+    Cli,
     Junit,
     Json,
+    #[value(alias = "htmlextra")]
     Html,
 }
 
 /// The reports that are still to be written.
+#[derive(Default)]
 pub struct Reports {
     pub has_console: bool,
     files: Vec<(Format, PathBuf, File)>,
@@ -38,23 +58,49 @@ pub struct Reports {
 }
 
 impl ReportArgs {
+    /// The formats and their files, with those first that a flag of their own names.
+    fn with_exports(&self, mut listed: Vec<Format>) -> (Vec<Format>, Vec<PathBuf>) {
+        let exports = [
+            (Format::Junit, &self.reporter_junit_export, "xml"),
+            (Format::Json, &self.reporter_json_export, "json"),
+            (Format::Html, &self.reporter_html_export, "html"),
+        ];
+        let is_newmans = self.reporter.contains(&Reporter::Cli) && self.out.is_empty();
+        let (mut formats, mut files) = (Vec::new(), Vec::new());
+        for (format, file, extension) in exports {
+            let name = format!("newman-run-report.{extension}");
+            files.push(match file {
+                Some(folder) if folder.is_dir() => folder.join(name),
+                Some(file) => file.clone(),
+                None if is_newmans && listed.contains(&format) => Path::new("newman").join(name),
+                None => continue,
+            });
+            formats.push(format);
+            listed.retain(|it| *it != format);
+        }
+        (
+            [formats, listed].concat(),
+            [files, self.out.clone()].concat(),
+        )
+    }
+
     /// Makes the files before anything else: a run must not be lost to a folder that cannot be
     /// written, and an earlier run's report must not pass for this one's.
     pub fn create(&self, inputs: &[&PathBuf]) -> Result<Reports, Failure> {
         let formats = self.reporter.iter().filter_map(|reporter| match reporter {
-            Reporter::Console => None,
+            Reporter::Console | Reporter::Cli => None,
             Reporter::Junit => Some(Format::Junit),
             Reporter::Json => Some(Format::Json),
             Reporter::Html => Some(Format::Html),
         });
-        let formats: Vec<_> = formats.collect();
-        if self.out.len() > formats.len() {
+        let (formats, out) = self.with_exports(formats.collect());
+        if out.len() > formats.len() {
             return Err(Failure::usage(
                 "each --out needs a format: add --reporter junit, json or html",
             ));
         }
-        let places: HashSet<_> = self.out.iter().map(|it| real(it)).collect();
-        if formats.len() > self.out.len() + 1 || places.len() < self.out.len() {
+        let places: HashSet<_> = out.iter().map(|it| real(it)).collect();
+        if formats.len() > out.len() + 1 || places.len() < out.len() {
             return Err(Failure::usage(
                 "give each --reporter junit, json or html an --out of its own; only the last can go to stdout",
             ));
@@ -66,7 +112,7 @@ impl ReportArgs {
                 path.display()
             )));
         }
-        for (format, path) in formats.iter().zip(&self.out) {
+        for (format, path) in formats.iter().zip(&out) {
             let named = match path.extension().and_then(|it| it.to_str()) {
                 Some("xml") => Format::Junit,
                 Some("json") => Format::Json,
@@ -81,7 +127,7 @@ impl ReportArgs {
             }
         }
         let mut files = Vec::new();
-        for (format, path) in formats.iter().zip(&self.out) {
+        for (format, path) in formats.iter().zip(&out) {
             // If the folder cannot be made, the file's own error says why.
             let _ = path.parent().map(std::fs::create_dir_all);
             let file = File::create(path);
@@ -89,7 +135,8 @@ impl ReportArgs {
             files.push((*format, path.clone(), file));
         }
         Ok(Reports {
-            has_console: self.reporter.contains(&Reporter::Console),
+            has_console: (self.reporter.iter())
+                .any(|it| matches!(it, Reporter::Console | Reporter::Cli)),
             on_stdout: formats.get(files.len()).copied(),
             files,
         })
@@ -99,6 +146,15 @@ impl ReportArgs {
 impl Reports {
     pub fn is_empty(&self) -> bool {
         self.files.is_empty() && self.on_stdout.is_none()
+    }
+
+    /// Writes the reason that a command failed into the reports that are still open.
+    pub fn write_failure<T>(&mut self, outcome: &Result<T, Failure>) {
+        if let Err(failure) = outcome
+            && let Err(unwritten) = self.write(&Report::not_run(failure.to_string()))
+        {
+            unwritten.report();
+        }
     }
 
     /// Writes them all, once. One that cannot be written does not cost the others.

@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal};
 
-use echolot_core::run::{Recorder, Run, Step, Totals};
+use echolot_core::run::{Latencies, Percentiles, Recorder, Run, Step, Totals, failure_excerpt};
 use echolot_core::secret::Redactor;
 use echolot_core::send::Engine;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -12,6 +12,18 @@ use crate::failure::Failure;
 use crate::output::{self, BOLD, Console, DIM, paint, visible};
 use crate::report_files::Reports;
 
+/// From this many iterations on, a run ends with its response times.
+const MIN_ITERATIONS_FOR_LATENCY: usize = 5;
+
+/// How much the console says, and in which characters.
+#[derive(Clone, Copy)]
+pub struct Detail {
+    /// Shows the address and the start of the response for every request, not only for failures.
+    pub verbose: bool,
+    pub silent: bool,
+    pub ascii: bool,
+}
+
 /// Where the steps of a run go.
 pub struct RunView {
     redactor: Redactor,
@@ -20,20 +32,32 @@ pub struct RunView {
     bar: Option<ProgressBar>,
     failed: usize,
     recorder: Option<Recorder>,
+    latencies: Option<Latencies>,
+    detail: Detail,
 }
 
 impl RunView {
-    pub fn new(engine: &Engine, run: &Run, reports: &Reports) -> Result<Self, Failure> {
+    pub fn new(
+        engine: &Engine,
+        run: &Run,
+        reports: &Reports,
+        detail: Detail,
+    ) -> Result<Self, Failure> {
         let console = || match reports.on_stdout {
             Some(_) => Console::new(output::many_notes(), io::stderr().is_terminal()),
             None => Console::new(output::many_lines(), io::stdout().is_terminal()),
         };
         let style = || ProgressStyle::with_template("{bar:30} {pos}/{len} {msg}").ok();
-        let style = io::stderr().is_terminal().then(style).flatten();
+        let style = (io::stderr().is_terminal() && !detail.silent)
+            .then(style)
+            .flatten();
         Ok(Self {
             redactor: engine.redactor().clone(),
             numbered: run.iteration_count() > 1,
-            console: reports.has_console.then(console),
+            console: (reports.has_console && !detail.silent).then(console),
+            latencies: (run.iteration_count() >= MIN_ITERATIONS_FOR_LATENCY)
+                .then(Latencies::default),
+            detail,
             bar: style.map(|style| ProgressBar::new(run.step_count() as u64).with_style(style)),
             failed: 0,
             recorder: (!reports.is_empty())
@@ -44,7 +68,20 @@ impl RunView {
 
     pub fn step(&mut self, step: &Step) {
         if let Some(console) = &self.console {
-            let text = lines(&self.redactor, step, self.numbered);
+            let mut text = lines(&self.redactor, step, self.numbered);
+            if self.detail.verbose || !step.passed {
+                for line in failure_excerpt(step, &self.redactor) {
+                    text += &format!("\n      {}", paint(DIM, visible(&line)));
+                }
+            }
+            if self.detail.ascii {
+                text = text
+                    .replace('✓', "+")
+                    .replace('✗', "x")
+                    .replace('│', "|")
+                    .replace('…', "...")
+                    .replace('•', "*");
+            }
             let print = || console.line(text);
             match &self.bar {
                 Some(bar) => bar.suspend(print),
@@ -60,6 +97,7 @@ impl RunView {
                 bar.set_message(format!("{} failed", self.failed));
             }
         }
+        self.latencies.iter_mut().for_each(|it| it.add(step));
         self.recorder
             .iter_mut()
             .for_each(|recorder| recorder.add(step));
@@ -72,9 +110,15 @@ impl RunView {
         error: Option<String>,
     ) -> Result<(), Failure> {
         self.bar.inspect(ProgressBar::finish_and_clear);
+        let table = self
+            .latencies
+            .as_ref()
+            .and_then(latency_table)
+            .unwrap_or_default();
         match self.console {
-            Some(console) => console.line(format!("\n{}", paint(BOLD, totals))),
-            None => note!("{totals}"),
+            Some(console) => console.line(format!("\n{table}{}", paint(BOLD, totals))),
+            None if self.detail.silent => {}
+            None => note!("{table}{totals}"),
         }
         let mut report = self.recorder.map(|recorder| recorder.finish(totals));
         if let Some((report, error)) = report.as_mut().zip(error) {
@@ -82,6 +126,33 @@ impl RunView {
         }
         report.map_or(Ok(()), |report| reports.write(&report))
     }
+}
+
+/// A row for each request, and one for all if there are several.
+fn latency_table(latencies: &Latencies) -> Option<String> {
+    let rows = latencies
+        .by_request()
+        .map(|(path, it)| (visible(path.as_str()).into_owned(), it));
+    let mut rows: Vec<(String, Percentiles)> = rows.collect();
+    let overall = latencies.overall()?;
+    rows.extend((rows.len() > 1).then(|| ("all requests".to_owned(), overall)));
+    let title = "Latency in ms";
+    let width = rows
+        .iter()
+        .map(|(name, _)| name.chars().count())
+        .max()?
+        .max(title.len());
+    let columns = ["count", "p50", "p90", "p95", "p99", "max"].map(|it| format!(" {it:>8}"));
+    let mut table = format!(
+        "{}\n",
+        paint(DIM, format!("{title:width$}{}", columns.concat()))
+    );
+    for (name, it) in rows {
+        let times = [it.p50, it.p90, it.p95, it.p99, it.max]
+            .map(|it| format!(" {:>8.1}", it.as_secs_f64() * 1e3));
+        table += &format!("{name:width$} {:>8}{}\n", it.count, times.concat());
+    }
+    Some(table + "\n")
 }
 
 fn lines(redactor: &Redactor, step: &Step, numbered: bool) -> String {
@@ -103,6 +174,9 @@ fn lines(redactor: &Redactor, step: &Step, numbered: bool) -> String {
         Err(_) if step.is_skipped() => paint(DIM, format!("- {number}{path}  skipped")).to_string(),
         Err(_) => format!("{} {number}{path}", mark(false)),
     };
+    if step.teardown {
+        first += &paint(DIM, "  teardown").to_string();
+    }
     if step.attempts > 1 {
         first += &format!("  ({} attempts)", step.attempts);
     }

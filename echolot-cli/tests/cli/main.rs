@@ -4,6 +4,7 @@
 
 mod agent;
 #[cfg(unix)]
+mod by_hand;
 mod chat;
 mod cli_agent;
 mod differential;
@@ -32,6 +33,7 @@ mod secret;
 mod send;
 mod spec;
 mod stored;
+mod suites;
 mod support;
 mod typos;
 mod usage;

@@ -25,6 +25,7 @@ mod notation;
 #[cfg(feature = "history")]
 mod recorded;
 mod save;
+mod schemas;
 
 pub use auth::auth_of;
 pub use edit::{BodyEdit, ItemEdit, set_body, set_method};
@@ -33,6 +34,7 @@ pub use notation::parse_part;
 #[cfg(feature = "history")]
 pub use recorded::request_of_record;
 pub use save::{Lifted, NewRequest, check_body, check_text};
+pub use schemas::{FileSchema, file_schemas};
 
 use crate::workspace::WorkspaceError;
 

@@ -6,7 +6,7 @@ use crate::secret::{MASK, contains_mask};
 use crate::send::is_routine_header;
 use crate::template::literal;
 use crate::workspace::{
-    Http, ItemPath, Pair, Request, RequestKind, WorkspaceError, WorkspaceReader,
+    Http, ItemPath, Pair, Request, RequestKind, Syntax, WorkspaceError, WorkspaceReader,
 };
 
 /// The request that sends again what `record` sent, and the saved request that it came from if that
@@ -84,7 +84,10 @@ pub fn request_of_record(
     let method = sent.method.clone();
     request.kind = RequestKind::Http(Http { method, body });
     if is_kept {
-        set_body(&mut request, template(&text))?;
+        let text = template(&text);
+        let automatic = Syntax::infer(None, &text).content_type();
+        (request.headers).retain(|it| text.is_empty() || it.name != "Content-Type" || it.value != automatic);
+        set_body(&mut request, text)?;
     }
     Ok((request, path))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use tokio::sync::{Mutex, OnceCell, mpsc};
+use tokio::sync::{Mutex, MutexGuard, OnceCell, mpsc};
 
 use crate::send::{Engine, LoadedRequest, Loader, SendError, SendSpec};
 use crate::workspace::ItemPath;
@@ -50,14 +50,33 @@ impl<'a> Plan<'a> {
         })
     }
 
-    pub async fn job(&self, at: usize) -> Result<LoadedRequest, SendError> {
+    /// What has been read, up to the request `at` at least.
+    async fn loaded(&self, at: usize) -> MutexGuard<'_, Loaded> {
         let mut loaded = self.loaded.lock().await;
         while loaded.jobs.len() <= at
             && let Some(batch) = loaded.coming.recv().await
         {
             loaded.jobs.extend(batch);
         }
-        match loaded.jobs.get(at) {
+        loaded
+    }
+
+    /// Whether the request or a folder above it is marked as teardown.
+    pub async fn is_teardown(&self, at: usize) -> bool {
+        let marks = |folder| {
+            self.engine
+                .workspace()
+                .folder(&folder)
+                .is_ok_and(|it| it.teardown)
+        };
+        match self.loaded(at).await.jobs.get(at) {
+            Some(Some(job)) => job.is_teardown(),
+            _ => self.paths[at].ancestors().any(marks),
+        }
+    }
+
+    pub async fn job(&self, at: usize) -> Result<LoadedRequest, SendError> {
+        match self.loaded(at).await.jobs.get(at) {
             Some(Some(job)) => Ok(job.clone()),
             // Reading it again gives its error.
             _ => self

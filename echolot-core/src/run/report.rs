@@ -25,6 +25,11 @@ pub struct Step {
     pub attempts: u32,
     /// Why `setNextRequest` could not be followed, which fails the step and ends the iteration.
     pub dead_end: Option<String>,
+    /// Whether it belongs to the teardown.
+    pub teardown: bool,
+    /// The method and address of a request that got no response, where they are known. Pass it
+    /// through the engine's redactor.
+    pub unanswered: Option<String>,
 }
 
 impl Step {

@@ -1,8 +1,8 @@
 //! Which requests a run sends.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
-use crate::workspace::{ItemPath, WorkspaceError, WorkspaceReader};
+use crate::workspace::{Content, ItemPath, WorkspaceError, WorkspaceReader, typo_of};
 
 /// The requests that `names` (paths or display names of folders and requests) stand for, each once
 /// and in the workspace's order. No names stand for all.
@@ -46,4 +46,70 @@ pub fn requests_in(
         }
     }
     Ok(requests)
+}
+
+/// Narrows down the requests of a run. The default lets all through.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Filter {
+    /// Only requests with one of these tags, their own or a folder's.
+    pub tags: Vec<String>,
+    /// No request with one of these tags.
+    pub excluded_tags: Vec<String>,
+    /// Only requests with one of these methods, or kinds such as `GQL`.
+    pub methods: Vec<String>,
+}
+
+impl Filter {
+    /// Those of `requests` that pass. One that is broken stays, so that it fails the run. A tag
+    /// that looks mistyped is an error, as it would select or spare the wrong ones.
+    pub fn apply(
+        &self,
+        workspace: &WorkspaceReader,
+        mut requests: Vec<ItemPath>,
+    ) -> Result<Vec<ItemPath>, WorkspaceError> {
+        if *self == Self::default() {
+            return Ok(requests);
+        }
+        let root = ItemPath::root();
+        let mut known = BTreeSet::from_iter(workspace.folder(&root)?.tags.clone());
+        for (_, content) in workspace.read_all(&root)? {
+            known.extend(match content {
+                Ok(Content::Folder(folder)) => folder.tags.clone(),
+                Ok(Content::Request(request)) => request.tags.clone(),
+                Err(_) => Vec::new(),
+            });
+        }
+        let has = |list: &[String], word: &str| list.iter().any(|it| it.eq_ignore_ascii_case(word));
+        let known = Vec::from_iter(known);
+        if let Some(tag) = self.tags.iter().find(|tag| !has(&known, tag)) {
+            return Err(WorkspaceError::not_found("tag", tag, &known));
+        }
+        // A shared command line may exclude a tag that is not in use just now.
+        for tag in self.excluded_tags.iter().filter(|tag| !has(&known, tag)) {
+            if typo_of(tag, known.iter().map(String::as_str)).is_some() {
+                return Err(WorkspaceError::not_found("tag", tag, &known));
+            }
+            tracing::warn!("nothing has the tag `{tag}`");
+        }
+        requests.retain(|path| {
+            let Ok(request) = workspace.request(path) else {
+                return true;
+            };
+            let folders: Vec<_> = path
+                .ancestors()
+                .flat_map(|it| workspace.folder(&it))
+                .collect();
+            let tags = || {
+                request
+                    .tags
+                    .iter()
+                    .chain(folders.iter().flat_map(|it| &it.tags))
+            };
+            (self.tags.is_empty() || tags().any(|tag| has(&self.tags, tag)))
+                && !tags().any(|tag| has(&self.excluded_tags, tag))
+                && (self.methods.is_empty() || has(&self.methods, &request.label()))
+        });
+        Ok(requests)
+    }
 }

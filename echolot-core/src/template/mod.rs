@@ -28,7 +28,7 @@ mod time;
 mod transform;
 
 pub use error::TemplateError;
-pub(crate) use escape::COMPONENT;
+pub(crate) use escape::{COMPONENT, JsonPosition};
 pub use escape::Escape;
 pub(crate) use jwt::jwt;
 pub use names::{dynamic_values, generated_values};
@@ -39,7 +39,7 @@ pub use scope::{Freshness, RequestPart, Scope, Value, ValueKind};
 pub(crate) use transform::sign;
 
 #[cfg(any(feature = "specs", feature = "scripts"))]
-pub(crate) use escape::{JsonPosition, json_escaped};
+pub(crate) use escape::json_escaped;
 #[cfg(feature = "specs")]
 pub(crate) use {
     generate::{Generator, fake},

@@ -77,13 +77,13 @@ fn errors_name_the_variable_to_export() {
     let bare = Secrets::new(Arc::new(NoStore::new("no keyring")));
     assert_eq!(
         missing(&bare),
-        "the secret `token` has no value (no keyring); export ECHOLOT_SECRET_TOKEN"
+        "the secret `token` has no value (no keyring); export ECHOLOT_SECRET_TOKEN, or add it to .env"
     );
     assert_eq!(
         bare.set("id", &level, "token", "x")
             .unwrap_err()
             .to_string(),
-        "cannot store the secret `token`: no keyring; export ECHOLOT_SECRET_PROD__TOKEN instead"
+        "cannot store the secret `token`: no keyring; export ECHOLOT_SECRET_PROD__TOKEN instead, or add it to .env"
     );
 }
 

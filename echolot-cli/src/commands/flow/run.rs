@@ -5,17 +5,20 @@ use std::sync::{Arc, Mutex};
 
 use echolot_agent::Session;
 use echolot_core::flow::{BlockRun, Ending, FlowError, Limits, Plan, Records, Run};
+use echolot_core::run::Report;
 use echolot_core::workspace::Workspace;
 use serde_json::value::RawValue;
 
 use super::person::Lines;
 use crate::ask::{Terminal, terminated};
+use crate::edit_args::assignment;
 use crate::engine_args::{EngineArgs, NetworkArgs};
 use crate::exchange_view::mark;
 use crate::failure::Failure;
 use crate::output::{BAD, DIM, GOOD, line, many_notes, paint, visible};
 use crate::place::{failure, open_home};
 use crate::prompt::is_interactive;
+use crate::report_files::{ReportArgs, Reports};
 use crate::session_args::session_failure;
 use crate::turn_view::print_exact;
 
@@ -25,7 +28,7 @@ pub struct Args {
     /// The flow, by slug or name
     flow: String,
     /// A value for one of the flow's inputs
-    #[arg(long = "input", value_name = "NAME=VALUE", value_parser = pair)]
+    #[arg(long = "input", value_name = "NAME=VALUE", value_parser = assignment)]
     inputs: Vec<(String, String)>,
     /// Print the record of the run, with the output, as JSON, and no progress
     #[arg(long)]
@@ -39,15 +42,28 @@ pub struct Args {
     #[command(flatten)]
     engine: EngineArgs,
     #[command(flatten)]
+    reports: ReportArgs,
+    #[command(flatten)]
     network: NetworkArgs,
 }
 
-fn pair(text: &str) -> Result<(String, String), &'static str> {
-    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
-    Ok((name.trim().to_owned(), value.to_owned()))
+pub async fn run(workspace: Workspace, args: Args) -> Result<ExitCode, Failure> {
+    let mut reports = args.reports.create(&Vec::from_iter(&args.engine.secrets))?;
+    if args.json && reports.on_stdout.is_some() {
+        return Err(Failure::usage(
+            "--json and the report would both go to stdout; give the report an --out",
+        ));
+    }
+    let outcome = run_flow(workspace, args, &mut reports).await;
+    reports.write_failure(&outcome);
+    outcome
 }
 
-pub async fn run(workspace: Workspace, args: Args) -> Result<ExitCode, Failure> {
+async fn run_flow(
+    workspace: Workspace,
+    args: Args,
+    reports: &mut Reports,
+) -> Result<ExitCode, Failure> {
     let plan = Plan::load(&workspace, &args.flow).map_err(failure)?;
     plan.runnable()?;
     super::note_problems(&plan);
@@ -124,8 +140,13 @@ pub async fn run(workspace: Workspace, args: Args) -> Result<ExitCode, Failure> 
             "{}",
             paint(if passed { GOOD } else { BAD }, visible(&record.headline()))
         );
-        finished.output.iter().for_each(print_exact);
+        let output = finished
+            .output
+            .iter()
+            .filter(|_| reports.on_stdout.is_none());
+        output.for_each(print_exact);
     }
+    reports.write(&Report::of_flow(record))?;
     Ok(if passed {
         ExitCode::SUCCESS
     } else {

@@ -8,7 +8,7 @@ use echolot_core::secret::Redactor;
 use echolot_core::workspace::{McpServer, McpTransport, Pair, Workspace, WorkspaceError};
 use echolot_providers::Kind;
 
-use crate::commands::send::header;
+use crate::edit_args::header;
 use crate::engine_args::{EngineArgs, NetworkArgs};
 use crate::exchange_view::{mark, safe, warning};
 use crate::failure::Failure;

@@ -81,17 +81,18 @@ pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
                 escaped(&class),
                 escaped(name)
             )?;
-            let message = escaped(message);
+            let text = format!("{message}\n\n{}", entry.brief);
+            let (message, text) = (escaped(message), escaped(text.trim_end()));
             match kind {
                 Kind::Passed => writeln!(out, "/>"),
                 Kind::Skipped => writeln!(out, "><skipped/></testcase>"),
                 Kind::Failure => writeln!(
                     out,
-                    r#"><failure type="AssertionFailure" message="{message}">{message}</failure></testcase>"#
+                    r#"><failure type="AssertionFailure" message="{message}">{text}</failure></testcase>"#
                 ),
                 Kind::Error => writeln!(
                     out,
-                    r#"><error type="RequestError" message="{message}">{message}</error></testcase>"#
+                    r#"><error type="RequestError" message="{message}">{text}</error></testcase>"#
                 ),
             }?;
         }

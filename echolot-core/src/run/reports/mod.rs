@@ -1,5 +1,8 @@
 //! A run as a file: JSON, JUnit XML or a page.
 
+mod excerpt;
+#[cfg(feature = "scripts")]
+mod flow;
 mod html;
 mod junit;
 #[cfg(feature = "specs")]
@@ -12,16 +15,16 @@ use serde::Serialize;
 
 #[cfg(feature = "specs")]
 pub(crate) use self::operations::OperationCase;
-use super::{Step, Totals};
-use crate::exchange::Headers;
+pub use excerpt::failure_excerpt;
+
+use super::{Percentiles, Step, Totals};
 use crate::secret::{Masking, Redactor};
-use crate::send::{Engine, Exchange, SendError};
+use crate::send::{Engine, SendError};
 
 /// The version of the JSON report.
 const VERSION: u32 = 1;
-/// This many failures keep the start of their request and response, and this much of each body.
+/// This many failures keep the start of their request and response.
 const MAX_EXCERPTS: usize = 200;
-const EXCERPT_BYTES: usize = 2000;
 /// How much is kept of one message, and of the log of one request.
 const TEXT_BYTES: usize = 4000;
 
@@ -58,6 +61,8 @@ pub struct Report {
     /// Why it fails as a whole.
     error: Option<String>,
     totals: Counts,
+    /// Absent where no response came.
+    latency_ms: Option<Latency>,
     requests: Vec<Entry>,
     /// The seed and the findings, where the entries are the operations of a spec.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -73,6 +78,15 @@ struct Counts {
     checks_passed: usize,
     checks_failed: usize,
     time_ms: f64,
+}
+
+#[derive(Debug, Serialize)]
+struct Latency {
+    p50: f64,
+    p90: f64,
+    p95: f64,
+    p99: f64,
+    max: f64,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
@@ -103,6 +117,9 @@ struct Entry {
     /// The start of the request and of the response.
     #[serde(skip)]
     excerpts: Vec<String>,
+    /// The address, the status and less of the response.
+    #[serde(skip)]
+    brief: String,
 }
 
 #[derive(Debug, Serialize)]
@@ -188,8 +205,13 @@ impl Recorder {
                 .map(|line| self.cut(line))
                 .collect(),
             logs,
+            brief: if step.passed {
+                String::new()
+            } else {
+                failure_excerpt(step, &self.redactor).join("\n")
+            },
             excerpts: failed
-                .and_then(|it| excerpts(it, &self.redactor).ok())
+                .and_then(|it| excerpt::messages(it, &self.redactor).ok())
                 .unwrap_or_default(),
         };
         self.excerpts += usize::from(failed.is_some());
@@ -225,12 +247,26 @@ impl Recorder {
                 .chain(&mut entry.missed_captures)
                 .chain(&mut entry.logs)
                 .chain(&mut entry.excerpts)
+                .chain([&mut entry.brief])
             {
                 *text = redactor
                     .redact_with(text, Masking::CREDENTIALS)
                     .into_string();
             }
         }
+        let times = report.requests.iter().filter_map(|entry| entry.time_ms);
+        let times = times.map(|ms| std::time::Duration::from_micros((ms * 1e3).round() as u64));
+        report.latency_ms = Percentiles::of(times).map(|it| {
+            let [p50, p90, p95, p99, max] =
+                [it.p50, it.p90, it.p95, it.p99, it.max].map(milliseconds);
+            Latency {
+                p50,
+                p90,
+                p95,
+                p99,
+                max,
+            }
+        });
         let &Totals {
             passed,
             failed,
@@ -255,40 +291,6 @@ impl Recorder {
     }
 }
 
-fn excerpts(exchange: &Exchange, redactor: &Redactor) -> Result<Vec<String>, SendError> {
-    let message = |first: String, headers: &Headers, body: &crate::body::Body| {
-        let headers = headers.masked(redactor, Masking::CREDENTIALS);
-        let head: String = headers
-            .iter()
-            .map(|(name, value)| format!("{name}: {value}\n"))
-            .collect();
-        let body = if body.in_memory().is_none() || body.is_binary()? {
-            format!("({} bytes)", body.len())
-        } else {
-            let start = redactor
-                .mask_body(body, Masking::CREDENTIALS)?
-                .slice(0, EXCERPT_BYTES)?;
-            start.text + if start.end < start.total { "…" } else { "" }
-        };
-        Ok::<_, SendError>(format!("{first}\n{head}\n{body}").trim_end().to_owned())
-    };
-    let Exchange { sent, response, .. } = exchange;
-    let url = redactor.redact_with(&sent.url, Masking::CREDENTIALS);
-    Ok(vec![
-        message(format!("{} {url}", sent.method), &sent.headers, &sent.body)?,
-        message(
-            format!(
-                "{} {} {}",
-                response.version,
-                response.status,
-                response.reason()
-            ),
-            &response.headers,
-            &response.body,
-        )?,
-    ])
-}
-
 impl Report {
     fn empty() -> Self {
         Self {
@@ -301,6 +303,7 @@ impl Report {
             passed: false,
             error: None,
             totals: Counts::default(),
+            latency_ms: None,
             requests: Vec::new(),
             spec_test: None,
         }

@@ -1,20 +1,25 @@
 //! `echolot run`.
 
+mod newman;
+mod preview;
+
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
 use echolot_agent::LastRun;
-use echolot_core::run::{Data, Report, Run, Step, requests_in};
+use echolot_core::run::{Data, Filter, Run, Step, requests_in};
 use echolot_core::workspace::Workspace;
 
 use super::import::{CollectionArgs, Opened};
 use crate::engine_args::{EngineArgs, NetworkArgs};
 use crate::exchange_view::{finish_history, not_stored, warning};
 use crate::failure::Failure;
+use crate::given_variables::VariableArgs;
 use crate::place::{WorkspaceArgs, failure, open_home};
+use crate::prompt::is_interactive;
 use crate::report_files::{ReportArgs, Reports};
-use crate::run_view::RunView;
+use crate::run_view::{Detail, RunView};
 
 /// Send a workspace's requests in order and run their checks
 #[derive(clap::Args)]
@@ -31,16 +36,41 @@ pub struct Args {
     /// Run only this folder or request; may be repeated
     #[arg(long, value_name = "PATH")]
     folder: Vec<String>,
+    /// Run only requests with this tag, their own or a folder's; may be repeated
+    #[arg(long, value_name = "TAG", value_delimiter = ',')]
+    tag: Vec<String>,
+    /// Leave out requests with this tag; may be repeated
+    #[arg(long, value_name = "TAG", value_delimiter = ',')]
+    exclude_tag: Vec<String>,
+    /// Run only requests with this method; may be repeated
+    #[arg(long, value_name = "METHOD", value_delimiter = ',')]
+    method: Vec<String>,
+    #[command(flatten)]
+    variables: VariableArgs,
+    /// Print what would go where, and send nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Do not ask before changing a protected environment
+    #[arg(short, long)]
+    yes: bool,
+    /// How many sibling folders run side by side, each with its own captures and cookies
+    #[arg(short, long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=128))]
+    jobs: u16,
     /// A CSV or JSON file: one iteration for each row
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long, alias = "iteration-data", value_name = "FILE")]
     data: Option<PathBuf>,
-    /// How often to go through the requests
-    #[arg(short = 'n', long, value_name = "N", default_value_t = 1, conflicts_with = "data", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
-    iterations: u32,
+    /// How often to go through the requests [default: once, or once for each row]
+    #[arg(short = 'n', long, alias = "iteration-count", value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    iterations: Option<u32>,
     /// Milliseconds to wait between two sends
-    #[arg(long, value_name = "MS", default_value_t = 0)]
+    #[arg(
+        long,
+        visible_alias = "delay-request",
+        value_name = "MS",
+        default_value_t = 0
+    )]
     delay: u32,
-    /// How often to send a request again that failed
+    /// How often to send a request again that failed; not one that changes things and got an answer
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::value_parser!(u32).range(..=100))]
     retries: u32,
     /// How many iterations run at once, each with its own variables and cookies
@@ -60,16 +90,27 @@ pub struct Args {
     /// Store captured values in the workspace, and secret ones in the keyring
     #[arg(long)]
     save_captures: bool,
+    /// Show the address and the start of the response for every request
+    #[arg(short, long)]
+    verbose: bool,
     /// Print no colours
     #[arg(long)]
     no_color: bool,
     #[command(flatten)]
     network: NetworkArgs,
+    #[command(flatten)]
+    newman: newman::NewmanArgs,
 }
 
-pub async fn run(args: Args) -> Result<ExitCode, Failure> {
-    if args.no_color {
+pub async fn run(mut args: Args) -> Result<ExitCode, Failure> {
+    if args.no_color || args.newman.color == "off" {
         anstream::ColorChoice::Never.write_global();
+    } else if args.newman.color == "on" {
+        anstream::ColorChoice::Always.write_global();
+    }
+    args.collection.env_file.extend(args.newman.globals.take());
+    if args.dry_run {
+        return send_all(args, std::future::pending(), &mut Reports::default()).await;
     }
     let signal = crate::interrupt::listen()?;
     // For a collection, the environment is a file too.
@@ -81,11 +122,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         .chain(&args.collection.env_file);
     let mut reports = args.reports.create(&inputs.collect::<Vec<_>>())?;
     let outcome = send_all(args, signal, &mut reports).await;
-    if let Err(failure) = &outcome
-        && let Err(unwritten) = reports.write(&Report::not_run(failure.to_string()))
-    {
-        unwritten.report();
-    }
+    reports.write_failure(&outcome);
     outcome
 }
 
@@ -111,11 +148,24 @@ async fn send_all(
             "this file has no request to run; an environment goes after its collection, with --env-file",
         ));
     }
-    let engine = builder.network(args.network.options()).build()?;
+    let mut filter = Filter::default();
+    (filter.tags, filter.excluded_tags, filter.methods) = (args.tag, args.exclude_tag, args.method);
+    let count = requests.len();
+    let requests = filter.apply(&workspace, requests).map_err(failure)?;
+    if requests.is_empty() && count > 0 {
+        return Err(Failure::failed(format!(
+            "--tag, --exclude-tag and --method leave none of the {count} requests to run"
+        )));
+    }
+    let mut network = args.network.options();
+    network.ignore_redirects = args.newman.ignore_redirects;
+    let engine = builder.network(network).build()?;
+    let given = args.newman.set_variables(&engine)?;
+    let variables = args.variables.values(&engine, &requests, None)?;
     let redactor = engine.redactor();
 
     let mut run = Run::new(&engine, requests)
-        .iterations(args.iterations as usize)
+        .jobs(args.jobs.into())
         .delay(Duration::from_millis(args.delay.into()))
         .retries(args.retries)
         .concurrency(args.concurrency.into())
@@ -126,7 +176,26 @@ async fn send_all(
     if let Some(path) = &args.data {
         run = run.data(Data::read(path).map_err(Failure::usage)?);
     }
-    let (mut view, mut signal_code) = (RunView::new(&engine, &run, reports)?, None);
+    if let Some(iterations) = args.iterations {
+        run = run.iterations(iterations as usize);
+    }
+    run = (variables.into_iter()).fold(run, |run, (name, value)| run.variable(name, value));
+    if args.dry_run {
+        return preview::dry_run(&run, args.data.is_some()).await;
+    }
+    let mut signal = std::pin::pin!(signal);
+    if !args.yes && is_interactive() && engine.environment()?.is_some_and(|it| it.protected) {
+        tokio::select! {
+            code = &mut signal => return Ok(code.into()),
+            confirmed = preview::confirm(&run) => confirmed?,
+        }
+    }
+    let detail = Detail {
+        verbose: args.verbose,
+        silent: args.newman.silent,
+        ascii: args.newman.disable_unicode,
+    };
+    let (mut view, mut signal_code) = (RunView::new(&engine, &run, reports, detail)?, None);
     let interrupt = async { signal_code = Some(signal.await) };
     let mut last_run = LastRun::default();
     let report = |step: Step| {
@@ -135,7 +204,11 @@ async fn send_all(
     };
     let totals = run.start_until(interrupt, report).await?;
     let mut unstored = None;
-    for captured in engine.held().iter().filter(|_| args.save_captures) {
+    for captured in engine
+        .held()
+        .iter()
+        .filter(|it| args.save_captures && !given.contains(it))
+    {
         if let Err(error) = engine.store(captured).await {
             let problem = not_stored(redactor, captured, error);
             note!("{}", warning(redactor, &problem));
@@ -152,7 +225,7 @@ async fn send_all(
     engine.close_mcp().await;
     finish_history(&engine);
     reported?;
-    let verdict = u8::from(!(totals.is_success() && stored));
+    let verdict = u8::from(!((totals.is_success() || args.newman.suppress_exit_code) && stored));
     Ok(signal_code.unwrap_or(verdict).into())
 }
 

@@ -1,0 +1,315 @@
+//! `echolot send`.
+
+mod prepared;
+mod target;
+
+use std::fs::File;
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::atomic::AtomicUsize;
+
+use echolot_core::body::{Body, JsonPath};
+use echolot_core::exchange::Headers;
+use echolot_core::history::Filter;
+use echolot_core::secret::mask_for;
+use echolot_core::send::{CaptureResult, Engine, Exchange, NetworkOptions};
+use echolot_core::workspace::{HttpVersion, WorkspaceError};
+
+pub use prepared::RequestArgs;
+
+use crate::chat::view::Line;
+use crate::engine_args::NetworkArgs;
+use crate::exchange_view::{
+    check_line, finish_history, head, header_lines, log_line, missed_capture, not_stored, safe,
+    warning,
+};
+use crate::failure::Failure;
+use crate::output::{self, DIM, paint};
+use crate::response_view::{self, jsonpath, status_line};
+
+/// The exit code for a status of 400 or more, as in curl.
+const HTTP_ERROR: u8 = 22;
+
+/// Send one request and print the response's body
+#[derive(clap::Args)]
+pub struct Args {
+    /// Keep the request under this name, such as 'Orders/Create order', if it passes
+    #[arg(long, value_name = "NAME")]
+    save: Option<String>,
+    /// Print only the values at this JSONPath, a line each and strings bare
+    #[arg(short, long, value_name = "PATH", value_parser = jsonpath)]
+    jsonpath: Option<JsonPath>,
+    /// Write the body to this file
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Print the status line and headers before the body
+    #[arg(short, long)]
+    include: bool,
+    /// Report redirects, the status, the time and the size
+    #[arg(short, long)]
+    verbose: bool,
+    /// Report the request and the head of the response, masked
+    #[arg(long)]
+    wire: bool,
+    /// Add no automatic headers
+    #[arg(long)]
+    raw: bool,
+    /// Seconds to listen to an event stream; 0 is to its end
+    #[arg(long, value_name = "SECONDS", default_value_t = NetworkOptions::default().listen)]
+    listen: f64,
+    /// Speak HTTP/1.1 only
+    #[arg(long = "http1.1", group = "version")]
+    http1: bool,
+    /// Speak HTTP/2 only
+    #[arg(long, group = "version")]
+    http2: bool,
+    #[arg(long, group = "version", hide = true)]
+    http3: bool,
+    #[command(flatten)]
+    request: RequestArgs,
+    #[command(flatten)]
+    network: NetworkArgs,
+}
+
+pub async fn run(args: Args) -> Result<ExitCode, Failure> {
+    let mut options = args.network.clone().options();
+    (options.raw, options.listen) = (args.raw, args.listen);
+    let versions = [
+        (args.http1, HttpVersion::Http1),
+        (args.http2, HttpVersion::Http2),
+        (args.http3, HttpVersion::Http3),
+    ];
+    options.http_version = versions
+        .into_iter()
+        .find_map(|(chosen, version)| chosen.then_some(version));
+    let prepared = args.request.prepare(args.save.as_deref(), options)?;
+    let engine = &prepared.engine;
+    let redactor = engine.redactor();
+    let attempts = AtomicUsize::new(0);
+    let outcome = async {
+        engine
+            .load(prepared.spec.clone())?
+            .send_counted(&attempts)
+            .await
+    }
+    .await;
+    for line in outcome
+        .as_ref()
+        .map_or_else(|error| error.logs(), |it| &it.logs)
+    {
+        note!("{}", log_line(redactor, line));
+    }
+    let exchange = outcome.map_err(|error| Failure::failed(safe(redactor, error)))?;
+
+    args.report(engine, &exchange)?;
+    let response = &exchange.response;
+    let printed = args.print(&exchange);
+    exchange
+        .checks
+        .iter()
+        .for_each(|check| note!("{}", check_line(redactor, check)));
+    if let Some(error) = exchange.unchecked_error().filter(|_| response.status < 400) {
+        note!("{}", warning(redactor, error));
+    }
+    exchange
+        .captures
+        .iter()
+        .filter_map(|it| missed_capture(redactor, it))
+        .for_each(|line| note!("{line}"));
+    let asked = &prepared.edits.edit.captures;
+    let missed = |it: &CaptureResult| {
+        it.outcome.is_err() && asked.iter().any(|asked| asked.variable == it.variable)
+    };
+    let mut code = exit_code(&exchange);
+    if code == ExitCode::SUCCESS && exchange.captures.iter().any(missed) {
+        code = ExitCode::FAILURE;
+    }
+    let saved = match &args.save {
+        Some(_) if code != ExitCode::SUCCESS || printed.is_err() => {
+            let advice = if code == HTTP_ERROR.into() {
+                format!(
+                    "; to expect this, add --check 'status equals {}'",
+                    response.status
+                )
+            } else {
+                String::new()
+            };
+            note!(
+                "{}",
+                warning(
+                    redactor,
+                    format_args!("it was not saved, as it did not pass{advice}")
+                )
+            );
+            Ok(())
+        }
+        _ => prepared.save(),
+    };
+    store_captures(engine, &exchange).await;
+    engine.close_mcp().await;
+    finish_history(engine);
+    if io::stdout().is_terminal() && io::stderr().is_terminal() && !args.verbose && !args.wire {
+        note!("{}", summary(engine, &exchange, attempts.into_inner()));
+    }
+    if let Err(problem) = super::explain::comment(&args.request.engine, engine, &exchange).await {
+        note!(
+            "{}",
+            warning(redactor, format_args!("no comment: {problem}"))
+        );
+    }
+    saved?;
+    match printed {
+        // The status says more than that an error's body lacks the path.
+        Err(failure) if code != ExitCode::SUCCESS => drop(failure.report()),
+        printed => printed?,
+    }
+    Ok(code)
+}
+
+/// Stores what the request captured, and what a sign-in did. Where that is not possible, the next
+/// command signs in anew.
+async fn store_captures(engine: &Engine, exchange: &Exchange) {
+    let redactor = engine.redactor();
+    let own: Vec<_> = exchange
+        .captures
+        .iter()
+        .flat_map(|it| &it.outcome)
+        .collect();
+    for captured in &own {
+        match engine.store(captured).await {
+            Err(error) => note!(
+                "{}",
+                warning(redactor, not_stored(redactor, captured, error))
+            ),
+            Ok(()) if io::stderr().is_terminal() => {
+                let value = if captured.secret {
+                    mask_for(&captured.variable)
+                } else {
+                    safe(redactor, &captured.value)
+                };
+                let value = Line::of(
+                    DIM,
+                    format!("{} = {value}", output::visible(&captured.variable)).replace('\n', " "),
+                );
+                note!("{}", value.clip(100));
+            }
+            Ok(()) => {}
+        }
+    }
+    for captured in engine
+        .sign_in_captures()
+        .iter()
+        .filter(|it| it.secret && !own.contains(it))
+    {
+        let _ = engine.store(captured).await;
+    }
+}
+
+/// The status, the time, the size and the send's id in the history.
+fn summary(engine: &Engine, exchange: &Exchange, attempts: usize) -> Line {
+    let response = &exchange.response;
+    let mut facts = format!(
+        "  {} ms  {} bytes",
+        response.time.as_millis(),
+        response.size
+    );
+    if attempts > 1 {
+        facts += &format!("  {attempts} attempts");
+    }
+    let newest = Filter {
+        limit: 1,
+        ..Filter::default()
+    };
+    let newest = engine
+        .history()
+        .and_then(|it| it.list(&newest, None).ok()?.pop());
+    // Another process may have sent something since.
+    if let Some(entry) = newest.filter(|it| u128::from(it.micros) == response.time.as_micros()) {
+        facts += &format!("  h{}", entry.id);
+    }
+    status_line(response).and(DIM, facts)
+}
+
+/// A failed check is 1, and so are GraphQL errors where there is no check. An error status is 22,
+/// unless a check of the status or a script's test vouches for it.
+fn exit_code(exchange: &Exchange) -> ExitCode {
+    let expected = exchange.has_status_check();
+    match exchange.failed_checks().next() {
+        Some(_) => ExitCode::FAILURE,
+        None if exchange.response.status >= 400 && !expected => HTTP_ERROR.into(),
+        None if exchange.is_unchecked_error() => ExitCode::FAILURE,
+        None => ExitCode::SUCCESS,
+    }
+}
+
+impl Args {
+    fn print(&self, exchange: &Exchange) -> Result<(), Failure> {
+        let response = &exchange.response;
+        if self.include {
+            response_view::print_head(response)?;
+        }
+        let selected = self
+            .jsonpath
+            .as_ref()
+            .map(|path| response_view::selected(&response.body, path));
+        let selected = selected.transpose()?;
+        let Some(path) = &self.output else {
+            return Ok(match selected {
+                Some(values) => response_view::print_selected(&values),
+                None => {
+                    response_view::print_body(&response.body, response.headers.get("content-type"))
+                }
+            }?);
+        };
+        let body = selected.map_or(response.body.clone(), |it| {
+            Body::from(response_view::lines_of(&it))
+        });
+        let written = File::create(path)
+            .and_then(|mut file| io::copy(&mut output::buffered(body.reader()), &mut file));
+        Ok(written
+            .map(drop)
+            .map_err(|error| WorkspaceError::io(path, error))?)
+    }
+
+    fn report(&self, engine: &Engine, exchange: &Exchange) -> Result<(), Failure> {
+        if !self.wire && !self.verbose {
+            return Ok(());
+        }
+        let Exchange {
+            sent,
+            redirects,
+            response,
+            ..
+        } = &exchange.masked(engine.redactor())?;
+        let mut text = format!("> {} {}\n", sent.method, sent.url);
+        if self.wire {
+            text += &header_lines(&sent.headers, "> ");
+            text.extend(
+                sent.body
+                    .slice(0, 64 << 10)?
+                    .text
+                    .lines()
+                    .map(|line| format!("| {line}\n")),
+            );
+        }
+        text.extend(
+            redirects
+                .iter()
+                .map(|hop| format!("< {} to {}\n", hop.status, hop.to)),
+        );
+        let shown = if self.wire {
+            response.headers.clone()
+        } else {
+            Headers::new()
+        };
+        text += &head(response, &shown, "< ");
+        text += &format!(
+            "{:.1} ms, {} bytes",
+            response.time.as_secs_f64() * 1e3,
+            response.size
+        );
+        note!("{}", paint(DIM, output::visible(&text)));
+        Ok(())
+    }
+}
