@@ -86,7 +86,8 @@ pub fn request_of_record(
     if is_kept {
         let text = template(&text);
         let automatic = Syntax::infer(None, &text).content_type();
-        (request.headers).retain(|it| text.is_empty() || it.name != "Content-Type" || it.value != automatic);
+        (request.headers)
+            .retain(|it| text.is_empty() || it.name != "Content-Type" || it.value != automatic);
         set_body(&mut request, text)?;
     }
     Ok((request, path))

@@ -28,8 +28,8 @@ mod time;
 mod transform;
 
 pub use error::TemplateError;
-pub(crate) use escape::{COMPONENT, JsonPosition};
 pub use escape::Escape;
+pub(crate) use escape::{COMPONENT, JsonPosition};
 pub(crate) use jwt::jwt;
 pub use names::{dynamic_values, generated_values};
 pub(crate) use parse::{Expression, map_text, visit};
