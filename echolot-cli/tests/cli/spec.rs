@@ -5,6 +5,7 @@ mod finding;
 mod importing;
 mod refresh;
 mod schemas;
+mod testing;
 
 use echolot_testkit::{Reply, Server};
 

@@ -7,6 +7,7 @@ mod follow;
 mod lint;
 mod read;
 mod requests;
+mod test;
 mod traffic;
 
 use std::path::Path;
@@ -41,6 +42,8 @@ enum Job {
     Diff(diff::Args),
     /// Show which operations and documented statuses have a request and a check
     Coverage(coverage::Args),
+    /// Find a server's bugs by sending it requests generated from its spec; exits with 1 on a finding
+    Test(Box<test::Args>),
     /// Make a folder with a request for each operation; it follows the spec
     Requests(requests::Args),
     /// List the operations in which a folder lags behind its spec, and change nothing; exits with 1 if there are any
@@ -61,6 +64,7 @@ pub async fn run(Args { job, workspace }: Args) -> Result<ExitCode, Failure> {
         Job::Read(args) => read::run(args, place),
         Job::Diff(args) => diff::run(args, place),
         Job::Coverage(args) => coverage::run(args, place),
+        Job::Test(args) => return test::run(*args, place).await,
         Job::Edit(args) => edit::run(args, place),
         Job::Requests(args) => requests::run(args, place),
         Job::Check(args) => follow::check(args, place).await,
