@@ -72,6 +72,7 @@ pub mod gate;
 pub mod inspect;
 #[cfg(feature = "mcp")]
 pub mod mcp;
+pub mod proposals;
 mod session;
 mod text;
 mod tools;

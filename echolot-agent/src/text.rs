@@ -15,3 +15,16 @@ pub(crate) fn clip(text: &str, bytes: usize) -> Cow<'_, str> {
 pub(crate) fn first_line(text: &str) -> &str {
     text.trim_start().lines().next().unwrap_or_default()
 }
+
+/// About `bytes` of `text` from `offset` on, and how to get what follows. Mask first.
+pub(crate) fn page(text: &str, offset: usize, bytes: usize) -> String {
+    let rest = &text[text.floor_char_boundary(offset)..];
+    let (page, left) = rest.split_at(rest.floor_char_boundary(bytes));
+    match left.len() {
+        0 => page.to_owned(),
+        left => format!(
+            "{page}\n[{left} more bytes: give offset {}]",
+            text.len() - left
+        ),
+    }
+}

@@ -48,6 +48,7 @@ use turn::Outbox;
 pub use turn::Turn;
 
 use crate::gate::Undone;
+use crate::proposals::{Proposal, ProposalError};
 use crate::text::clip;
 use crate::{Agent, Error, Event, Outcome, Session, Spend};
 
@@ -154,6 +155,18 @@ impl Conversation {
     /// to the workspace's trash and the earlier one comes back.
     pub fn force_undo(&mut self) -> Result<Option<Undone>, Error> {
         Ok(self.tell_of(self.session().gate().force_undo()?))
+    }
+
+    /// [Applies](crate::proposals::Proposals::apply) proposed scripts. The model hears of it with
+    /// the next message.
+    pub fn apply_proposals(&mut self, proposals: &[Proposal]) -> Result<(), ProposalError> {
+        self.session().proposals().apply(proposals)?;
+        let ids = Vec::from_iter(proposals.iter().map(|it| it.id.to_string())).join(", ");
+        self.news.push(format!(
+            "The user applied these proposals: {}.",
+            clip(&ids, 600)
+        ));
+        Ok(())
     }
 
     fn tell_of(&mut self, undone: Option<Undone>) -> Option<Undone> {

@@ -2,7 +2,7 @@
 
 use echolot_core::secret::Redactor;
 use echolot_core::send::{Engine, Exchange};
-use echolot_core::workspace::{ItemPath, Request, Variable};
+use echolot_core::workspace::{Auth, ItemPath, Request, Variable};
 use serde::{Deserialize, Serialize};
 
 use super::literals::{mask_written_out, name_variables};
@@ -87,7 +87,11 @@ impl Mask for Sent {
             self.request = serde_json::from_str(&json).unwrap_or_default();
             changed = true;
         }
-        // What a model wrote into an unsaved request is in the record of its call anyway.
-        changed | (self.path.is_some() && mask_written_out(&mut self.request))
+        // What a model wrote into an unsaved request is in the record of its call anyway, but one
+        // with a name or with auth may have taken them from a saved request.
+        let is_users = self.path.is_some()
+            || !self.request.name.is_empty()
+            || self.request.auth != Auth::Inherit;
+        changed | (is_users && mask_written_out(&mut self.request))
     }
 }

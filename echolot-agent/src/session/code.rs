@@ -14,8 +14,8 @@ use echolot_core::tool::{Tool, ToolContext};
 use super::call::{MAX_ARGUMENTS, status_of};
 use super::{Outcome, Session, Watcher};
 use crate::gate::CallGate;
-use crate::text::clip;
-use crate::tools::{CodeArgs, RunCode, whole_response};
+use crate::text::{clip, first_line};
+use crate::tools::{CodeArgs, RunCode, masked_file, whole_response};
 use crate::{Call, CallResult, CallStatus, Event, lock};
 
 const MAX_VALUE_BYTES: usize = 8000;
@@ -82,7 +82,8 @@ struct Progress {
 impl CodeRun<'_> {
     async fn run(self, code: &str) -> Outcome {
         let ended = run_code(code, &self, self.session.engine().redactor()).await;
-        let progress = std::mem::take(&mut *lock(&self.progress));
+        let mut progress = std::mem::take(&mut *lock(&self.progress));
+        (progress.sent).sort_by_key(|it| (it.handle.len(), it.handle.clone()));
         let status = match (&ended.value, progress.refusals.last()) {
             (Ok(_), _) => CallStatus::Done,
             (Err(_), Some(refusal)) => status_of(refusal),
@@ -232,6 +233,19 @@ impl CodeHost for CodeRun<'_> {
         lock(&self.progress).last = Some(found.clone());
         Ok(found)
     }
+
+    async fn file(&self, path: &str) -> Result<Body, CodeCallError> {
+        // As a call, it shows, and is judged and offered as `read_file` is.
+        let arguments = serde_json::json!({"path": path}).to_string();
+        self.make("read_file", &arguments, |text| first_line(text).to_owned())
+            .await?;
+        let (engine, path) = (self.context.engine().clone(), path.to_owned());
+        let read = tokio::task::spawn_blocking(move || {
+            masked_file(engine.workspace(), &path, engine.redactor())
+        });
+        let body = read.await.unwrap_or_else(|error| Err(error.into()));
+        body.map_err(|error| CodeCallError::Failed(error.to_string()))
+    }
 }
 
 impl Progress {
@@ -259,11 +273,7 @@ fn without_body(summary: &str) -> String {
 
 /// Such as `12 sends, r1 to r12: 200 ×11, 404 ×1`.
 fn sends(sent: &[Arc<Exchange>]) -> Option<String> {
-    let order = |exchange: &&Arc<Exchange>| (exchange.handle.len(), exchange.handle.clone());
-    let (first, last) = (
-        sent.iter().min_by_key(order)?,
-        sent.iter().max_by_key(order)?,
-    );
+    let (first, last) = (sent.first()?, sent.last()?);
     let mut statuses = BTreeMap::<u16, usize>::new();
     for exchange in sent {
         *statuses.entry(exchange.response.status).or_default() += 1;

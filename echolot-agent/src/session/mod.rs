@@ -83,6 +83,10 @@ impl Session {
             patterns: Mutex::default(),
             has_looked_everywhere: AtomicBool::new(false),
         }));
+        if let Some(home) = session.home() {
+            let proposals = session.state().get::<crate::proposals::ProposalStore>();
+            proposals.keep_in(home.workspace_state(session.workspace()));
+        }
         #[cfg(feature = "history")]
         if session.0.toolbox.find_fixed("list_history").is_some() {
             session

@@ -26,6 +26,7 @@ pub(crate) use requests::item_line;
 pub(crate) use {
     requests::{CodeArgs, RunCode},
     responses::whole_response,
+    workspace::masked_file,
 };
 
 /// The toolset that every session has.
@@ -61,7 +62,7 @@ pub(crate) const TOOLSETS: &[BuiltIn] = &[
     },
     BuiltIn {
         name: "workspace",
-        about: "folders, their auth, variables; move, delete, import, save files",
+        about: "search and replace; folders, variables, scripts, files; move, delete, import",
         tools: ToolSource::Fixed(workspace::tools),
     },
     BuiltIn {
@@ -78,7 +79,7 @@ pub(crate) const TOOLSETS: &[BuiltIn] = &[
     #[cfg(feature = "specs")]
     BuiltIn {
         name: "specs",
-        about: "read, lint and edit OpenAPI specs, to and from requests",
+        about: "read, lint and edit OpenAPI specs, to and from requests; GraphQL schemas",
         tools: ToolSource::Fixed(specs::tools),
     },
     #[cfg(feature = "specs")]

@@ -184,20 +184,7 @@ impl View<'_> {
     }
 }
 
-/// The schema of [`AuthArgs`] for all tools but one, so that its keys are paid for once a turn.
-pub(super) struct AuthAgain;
-
-impl JsonSchema for AuthAgain {
-    fn schema_name() -> std::borrow::Cow<'static, str> {
-        "AuthAgain".into()
-    }
-
-    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-        schemars::json_schema!({"type": "object", "description": "As in create_request"})
-    }
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub(super) struct AuthArgs {
     r#type: AuthType,

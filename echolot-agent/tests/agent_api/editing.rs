@@ -1,22 +1,13 @@
 //! The tools that read and edit the workspace.
 
-use echolot_agent::gate::{Answer, Question};
 use echolot_agent::{CallStatus, Session};
-use echolot_core::secret::Secrets;
 use echolot_testkit::Scratch;
 use serde_json::{Value, json};
 
-use crate::kit::{TOKEN, workspace};
+use crate::kit::allowing;
 
-/// A session whose user allows whatever is asked.
 fn session(scratch: &Scratch, environment: Option<&str>) -> Session {
-    let secrets =
-        Secrets::default().with_variables([("ECHOLOT_SECRET_TOKEN".to_owned(), TOKEN.to_owned())]);
-    let builder = Session::builder(workspace(scratch)).secrets(secrets);
-    let session = builder
-        .approver(|_: &Question| Answer::Once)
-        .build()
-        .unwrap();
+    let (session, _) = allowing(scratch);
     session.engine().use_environment(environment).unwrap();
     session
 }
@@ -76,8 +67,8 @@ async fn a_workspace_is_built_and_rearranged_through_the_tools() {
         ("delete_item", json!({"path": "books"})),
         ("list_requests", json!({})),
         ("list_requests", json!({"query": "PUT order"})),
-        ("get_folder", json!({"path": "orders"})),
-        ("get_folder", json!({})),
+        ("get_request", json!({"path": "orders"})),
+        ("get_request", json!({"path": "/"})),
         ("list_environments", json!({})),
         ("delete_item", json!({"path": "environments/dev"})),
     ];

@@ -1,8 +1,10 @@
 //! Small tools and shortcuts for testing sessions and conversations.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use echolot_agent::{Agent, Builder, CallResult, Ending, Event, ForAgent, Turn};
+use echolot_agent::gate::{Answer, Question};
+use echolot_agent::{Agent, Builder, CallResult, Ending, Event, ForAgent, Session, Turn};
 use echolot_core::home::Home;
 use echolot_core::secret::Secrets;
 use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
@@ -11,6 +13,7 @@ use echolot_providers::{Message, Recorded, Scripted};
 use echolot_testkit::Scratch;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 use tokio::sync::Notify;
 
 pub const TOKEN: &str = "tok-4f9a1c77e2b0";
@@ -149,4 +152,32 @@ impl<const READS: bool> Tool for Work<READS> {
         self.log.lock().unwrap().push(format!("-{text}"));
         Ok(text.into())
     }
+}
+
+/// A session that knows the secret `token`, and whose user allows whatever is asked. It counts the
+/// questions.
+pub fn allowing(scratch: &Scratch) -> (Session, Arc<AtomicUsize>) {
+    let secrets = Secrets::default().with_variables([("ECHOLOT_SECRET_TOKEN", TOKEN)]);
+    let asked = Arc::new(AtomicUsize::new(0));
+    let counter = asked.clone();
+    let builder = Session::builder(workspace(scratch)).secrets(secrets);
+    let builder = builder.approver(move |_: &Question| {
+        counter.fetch_add(1, Ordering::Relaxed);
+        Answer::Once
+    });
+    (builder.build().unwrap(), asked)
+}
+
+/// The result of a call that has to work.
+pub async fn done(session: &Session, tool: &str, arguments: Value) -> String {
+    let outcome = session.call(tool, &arguments.to_string()).await;
+    assert!(outcome.status.is_done(), "{}", outcome.output);
+    outcome.output.into()
+}
+
+/// The error of a call that has to fail.
+pub async fn failed(session: &Session, tool: &str, arguments: Value) -> String {
+    let outcome = session.call(tool, &arguments.to_string()).await;
+    assert!(!outcome.status.is_done(), "{}", outcome.output);
+    outcome.output.into()
 }

@@ -21,11 +21,15 @@ mod masks;
 mod mocks;
 mod overview;
 #[cfg(feature = "scripts")]
+mod proposals;
+mod request_fields;
+#[cfg(feature = "scripts")]
 mod run_code;
 mod save_file;
 #[cfg(feature = "scripts")]
 mod scripts;
 mod seams;
+mod search_replace;
 mod session;
 mod sources;
 #[cfg(feature = "specs")]

@@ -18,6 +18,7 @@ mod item;
 mod list;
 mod mock;
 pub mod policy;
+pub mod proposal;
 mod provider;
 mod run;
 mod secret;
@@ -58,6 +59,7 @@ commands! {
     Agent => agent,
     Tool => tool,
     Conversation => conversation,
+    Proposal => proposal,
     Init => init,
     Import => import,
     List => list,

@@ -57,6 +57,26 @@ impl Body {
         Ok(lossy(self.utf8()?.bytes()?))
     }
 
+    /// The SHA-256 of the bytes in hex, unless they hold a mask and so are not the real ones.
+    pub fn unmasked_sha256(&self) -> Result<Option<String>, BodyError> {
+        use sha2::Digest;
+        use std::io::BufRead;
+        if self.contains(crate::secret::MASK)? || self.contains(crate::secret::HIDDEN)? {
+            return Ok(None);
+        }
+        let mut reader = std::io::BufReader::with_capacity(1 << 16, self.reader());
+        let mut digest = sha2::Sha256::new();
+        loop {
+            let piece = reader.fill_buf()?;
+            if piece.is_empty() {
+                return Ok(Some(hex::encode(digest.finalize())));
+            }
+            digest.update(piece);
+            let length = piece.len();
+            reader.consume(length);
+        }
+    }
+
     /// Whether the body is better not shown as text: there is a NUL in its first 8 KB.
     pub fn is_binary(&self) -> Result<bool, BodyError> {
         Ok(memchr::memchr(0, &self.utf8()?.range(0..8 << 10)?).is_some())

@@ -13,6 +13,10 @@ use crate::masks::has_mask;
 
 /// Headers that differ between any two responses, or only because the bodies do.
 const IGNORED_HEADERS: [&str; 3] = ["date", "age", "content-length"];
+/// The keys by which the items of two lists are paired, the first that tells them all apart.
+const ID_KEYS: [&str; 9] = [
+    "id", "_id", "uuid", "uid", "key", "slug", "isbn", "sku", "name",
+];
 /// How many masked places a comparison names.
 const MAX_MASKED_PLACES: usize = 10;
 /// After this, items and lines are paired less cleverly. No difference is missed.
@@ -47,7 +51,7 @@ pub struct Difference {
 /// Compares status, headers and bodies, and lists up to `limit` differences.
 ///
 /// JSON is compared by meaning: the order of keys, white space and the spelling of numbers do not
-/// count. Other text is compared by line. Each body may have up to 50 MB. Masked values
+/// count. Items of a list that have an id are paired and named by it. Other text is compared by line. Each body may have up to 50 MB. Masked values
 /// cannot be compared, and are listed as such.
 pub fn compare(before: &Response, after: &Response, limit: usize) -> Result<Comparison, BodyError> {
     let mut notes = Notes {
@@ -172,6 +176,11 @@ impl Notes {
         {
             Some((before, after)) if before.kind().is_container() => {
                 let (old, new) = (Children::of(before)?, Children::of(after)?);
+                if before.kind() == Kind::Array
+                    && let Some((key, ids)) = shared_ids(&old, &new)
+                {
+                    return self.items(place, key, &ids, [&old, &new]);
+                }
                 let pairs = match before.kind() {
                     Kind::Object => by_key(&old.labels, &new.labels),
                     _ => self.pairs(&old.labels, &new.labels),
@@ -197,6 +206,35 @@ impl Notes {
                 before.map(Value::brief).transpose()?,
                 after.map(Value::brief).transpose()?,
             ),
+        }
+        Ok(())
+    }
+
+    /// Compares the items that have the same id, wherever they stand.
+    fn items(
+        &mut self,
+        place: &str,
+        key: &str,
+        ids: &[Vec<String>; 2],
+        [old, new]: [&Children; 2],
+    ) -> Result<(), BodyError> {
+        let pairs = by_key(&ids[0], &ids[1]);
+        if !pairs
+            .iter()
+            .filter_map(|(from, to)| from.and(*to))
+            .is_sorted()
+        {
+            let order = |ids: &[String]| Some(quoted(&ids.join(", ").replace('"', "")));
+            self.add(
+                &format!("{place}, order by {key}"),
+                order(&ids[0]),
+                order(&ids[1]),
+            );
+        }
+        for (from, to) in pairs {
+            let id = to.map_or_else(|| &ids[0][from.unwrap_or_default()], |at| &ids[1][at]);
+            let (before, after) = (from.map(|at| &old.values[at]), to.map(|at| &new.values[at]));
+            self.values(&format!("{place}[?@.{key}=={id}]"), before, after)?;
         }
         Ok(())
     }
@@ -245,6 +283,38 @@ impl Children {
         })?;
         Ok(children)
     }
+}
+
+/// The key that tells the items of each list apart, and its values as JSON. A `name` may be what
+/// changed, so it counts only where the lists share most of them.
+fn shared_ids(old: &Children, new: &Children) -> Option<(&'static str, [Vec<String>; 2])> {
+    let ids = |items: &Children, key: &str| {
+        let id_of = |item: &Value| {
+            let mut id = None;
+            let fields = item.for_each_child(|name, value| {
+                if name == Some(key) && matches!(value.kind(), Kind::String | Kind::Number) {
+                    id = Some(value.json()?.into_owned());
+                }
+                Ok::<_, BodyError>(())
+            });
+            fields
+                .ok()
+                .and(id)
+                .filter(|id| id.len() <= 100 && !has_mask(id))
+        };
+        let ids: Vec<String> = items.values.iter().map(id_of).collect::<Option<_>>()?;
+        (BTreeSet::from_iter(&ids).len() == ids.len()).then_some(ids)
+    };
+    ID_KEYS.into_iter().find_map(|key| {
+        let both = [ids(old, key)?, ids(new, key)?];
+        let shared = || {
+            by_key(&both[0], &both[1])
+                .iter()
+                .filter(|(from, to)| from.and(*to).is_some())
+                .count()
+        };
+        (key != "name" || 2 * shared() >= both[0].len().min(both[1].len())).then_some((key, both))
+    })
 }
 
 fn by_key(old: &[String], new: &[String]) -> Vec<Pair> {

@@ -46,6 +46,9 @@ pub(crate) struct MarkStore {
     first_scripts: OnceLock<HashSet<Fingerprint>>,
     #[cfg(feature = "scripts")]
     began: SystemTime,
+    /// The code that the user has put in since.
+    #[cfg(feature = "scripts")]
+    accepted_scripts: Mutex<HashSet<Fingerprint>>,
     /// Locked during a [`shared_index`](Self::shared_index), whose result it then has.
     indexing: Mutex<WorkspaceIndex>,
     unconfirmed: Mutex<Option<Arc<Unconfirmed>>>,
@@ -77,6 +80,8 @@ impl MarkStore {
             first_scripts: OnceLock::new(),
             #[cfg(feature = "scripts")]
             began: SystemTime::now(),
+            #[cfg(feature = "scripts")]
+            accepted_scripts: Mutex::default(),
             indexing: Mutex::default(),
             unconfirmed: Mutex::default(),
         }
@@ -128,13 +133,23 @@ impl MarkStore {
         changed.is_some_and(|changed| changed < self.began)
     }
 
-    /// Whether the workspace had a script with this code when the session began.
+    /// Whether the workspace had a script with this code when the session began, or the user has
+    /// accepted it since.
     #[cfg(feature = "scripts")]
     pub fn had_script(&self, code: &str) -> bool {
         if self.first_scripts.get().is_none() {
             self.index();
         }
-        (self.first_scripts.get()).is_some_and(|known| known.contains(&Fingerprint::of([code])))
+        let code = Fingerprint::of([code]);
+        self.first_scripts
+            .get()
+            .is_some_and(|known| known.contains(&code))
+            || lock(&self.accepted_scripts).contains(&code)
+    }
+
+    #[cfg(feature = "scripts")]
+    pub fn accept_script(&self, code: &str) {
+        lock(&self.accepted_scripts).insert(Fingerprint::of([code]));
     }
 
     pub fn marks(&self) -> Result<Arc<AgentMarks>, WorkspaceError> {

@@ -11,11 +11,13 @@
 
 mod field;
 mod find;
+mod replace;
 mod restore;
 mod values;
 
 pub use field::FieldName;
 pub use find::{MaskCount, has_mask};
 pub(crate) use find::{mask_name, masks_in, replace_masks};
+pub use replace::replace_between_masks;
 pub use restore::{RestoreError, restore};
 pub(crate) use values::MaskedValues;

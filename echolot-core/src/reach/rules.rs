@@ -7,7 +7,7 @@ use super::user_only::{ASK_THE_USER, USE_A_SECRET, UserOnlyParts};
 use crate::secret::{HIDDEN, MASK, Masking, Redactor, contains_mask};
 use crate::template::variables_in;
 use crate::workspace::{
-    ChangeSet, FileChange, Manifest, Outline, Role, Workspace, WorkspaceError, decode_text,
+    ChangeSet, FileChange, Manifest, Outline, Role, WorkspaceError, WorkspaceReader, decode_text,
     parse_toml, strings_in,
 };
 
@@ -28,7 +28,7 @@ const KEEP_THE_VALUE: &str =
 /// - a mask in place of a value
 /// - turning off TLS verification, `$env`, and files that are hidden or outside the workspace
 pub fn check(
-    workspace: &Workspace,
+    workspace: &WorkspaceReader,
     changes: &ChangeSet,
     redactor: &Redactor,
 ) -> Result<(), WorkspaceError> {
@@ -39,7 +39,7 @@ pub fn check(
         changes,
         redactor,
         network_variables: network_variables(workspace, &manifest)?,
-        certificate_files: certificate_files(workspace, &manifest),
+        certificate_files: workspace.certificate_files(&manifest),
         link_targets: workspace.link_targets(),
         moved: files
             .iter()
@@ -51,7 +51,7 @@ pub fn check(
 }
 
 struct Judge<'a> {
-    workspace: &'a Workspace,
+    workspace: &'a WorkspaceReader,
     changes: &'a ChangeSet,
     redactor: &'a Redactor,
     network_variables: Vec<String>,
@@ -295,7 +295,7 @@ fn no_longer_secret<'a>(old: &'a Outline, new: &Outline) -> Option<&'a str> {
 
 /// The variables that the proxy and certificates use, directly or through other variables.
 fn network_variables(
-    workspace: &Workspace,
+    workspace: &WorkspaceReader,
     manifest: &Manifest,
 ) -> Result<Vec<String>, WorkspaceError> {
     let proxy = manifest.proxy.iter().flat_map(|it| {
@@ -330,17 +330,4 @@ fn network_variables(
         }
     }
     Ok(names)
-}
-
-fn certificate_files(workspace: &Workspace, manifest: &Manifest) -> Vec<PathBuf> {
-    let rules = manifest.certificates.iter();
-    let paths = rules.flat_map(|rule| {
-        [&rule.certificate, &rule.key]
-            .into_iter()
-            .chain(&rule.trust)
-    });
-    let inside = paths.filter_map(|path| workspace.confine(path).ok());
-    inside
-        .map(|path| path.canonicalize().unwrap_or(path))
-        .collect()
 }

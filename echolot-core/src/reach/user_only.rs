@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::secret::{find_credentials, find_credentials_in, is_credential_header, is_placeholder};
 use crate::template::has_token;
 use crate::template::{Expression, visit};
-use crate::workspace::{Auth, Outline, Workspace};
+use crate::workspace::{Auth, Outline, WorkspaceReader};
 
 pub(super) const USE_A_SECRET: &str = "write a {{variable}} in its place and declare that secret, \
     without a value; the user sets it with `echolot secret set`. For a made-up one, write {{$randomPassword}}";
@@ -23,7 +23,7 @@ pub(super) struct UserOnlyPart {
 
 /// Collects the parts of one file that only the user may write.
 pub(super) struct UserOnlyParts<'a> {
-    workspace: &'a Workspace,
+    workspace: &'a WorkspaceReader,
     /// The variables that the proxy and certificates are made of.
     network_variables: &'a [String],
     found: Vec<UserOnlyPart>,
@@ -31,7 +31,7 @@ pub(super) struct UserOnlyParts<'a> {
 
 impl<'a> UserOnlyParts<'a> {
     pub fn of(
-        workspace: &'a Workspace,
+        workspace: &'a WorkspaceReader,
         network_variables: &'a [String],
         outline: &Outline,
         strings: &[String],

@@ -15,6 +15,7 @@ use tokio::sync::Semaphore;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
 use super::{Host, Limits, Script};
+use crate::body::Body;
 use crate::lock;
 use crate::secret::{HIDDEN, MASK, Redactor};
 use crate::send::Exchange;
@@ -43,6 +44,9 @@ pub trait CodeHost: Sync {
 
     /// The response with this handle, with all of its body.
     async fn response(&self, handle: &str) -> Result<Arc<Exchange>, CodeCallError>;
+
+    /// The content of a file of the workspace, masked.
+    async fn file(&self, path: &str) -> Result<Body, CodeCallError>;
 }
 
 /// Why a [`CodeHost`] did not do what the code asked.
@@ -130,9 +134,12 @@ enum Job {
     Send(u64, String),
     Call(u64, String, String),
     Sleep(u64, Duration),
-    /// The code waits for this one.
-    Response(String, mpsc::Sender<Result<Arc<Exchange>, String>>),
+    /// The code waits for these two.
+    Response(String, Reply<Arc<Exchange>>),
+    File(String, Reply<Body>),
 }
+
+type Reply<T> = mpsc::Sender<Result<T, String>>;
 
 impl Job {
     /// Gives the answer as JSON, or the refusal that ends the code.
@@ -158,6 +165,10 @@ impl Job {
                 reply
                     .send(unless_refused(host.response(&handle).await)?)
                     .ok();
+                return Ok(None);
+            }
+            Self::File(path, reply) => {
+                reply.send(unless_refused(host.file(&path).await)?).ok();
                 return Ok(None);
             }
         };
@@ -252,20 +263,20 @@ impl Bridge {
         Ok(number.to_string())
     }
 
-    fn exchange(&self, handle: &str) -> Result<Arc<Exchange>, String> {
+    fn wait_for<T>(&self, job: fn(String, Reply<T>) -> Job, name: &str) -> Result<T, String> {
         let (reply, found) = mpsc::channel();
-        let job = Job::Response(handle.to_owned(), reply);
-        self.jobs.send(job).map_err(|_| OVER)?;
+        self.jobs
+            .send(job(name.to_owned(), reply))
+            .map_err(|_| OVER)?;
         found.recv().map_err(|_| OVER)?
     }
 
-    fn body(&self, handle: &str, takes_masks: bool) -> Result<String, String> {
-        let exchange = self.exchange(handle)?;
-        let body = &exchange.response.body;
+    /// The text of the response or file `name`.
+    fn text(&self, body: &Body, name: &str, takes_masks: bool) -> Result<String, String> {
         if body.is_binary().map_err(|error| error.to_string())? {
-            return Err(format!("the body of {handle} is binary, so it has no text"));
+            return Err(format!("{name} is binary, so it has no text"));
         }
-        let text = body.text().map_err(|error| format!("{handle}: {error}"))?;
+        let text = body.text().map_err(|error| format!("{name}: {error}"))?;
         if takes_masks && (text.contains(MASK) || self.hides && text.contains(HIDDEN)) {
             self.has_read_masks.store(true, Ordering::Relaxed);
         }
@@ -287,8 +298,15 @@ impl Host for Bridge {
     fn call(&self, name: &str, [a, b, _]: [&str; 3]) -> Result<Option<String>, String> {
         let answer = match name {
             "next" => lock(&self.answers).recv().map_err(|_| OVER.to_owned()),
-            "response" => self.exchange(a).map(|it| head(&it).to_string()),
-            "body" => self.body(a, b == "masks"),
+            "response" => self
+                .wait_for(Job::Response, a)
+                .map(|it| head(&it).to_string()),
+            "body" => self.text(
+                &self.wait_for(Job::Response, a)?.response.body,
+                a,
+                b == "masks",
+            ),
+            "file" => self.text(&self.wait_for(Job::File, a)?, a, b == "masks"),
             "hides" => return Ok(self.hides.then(|| "yes".to_owned())),
             "log" => self.log(a),
             "url" => url_parts(a, b),
@@ -299,7 +317,7 @@ impl Host for Bridge {
     }
 
     fn waits(&self, name: &str) -> bool {
-        name == "next"
+        matches!(name, "next" | "response" | "file")
     }
 
     fn largest_body(&self) -> u64 {

@@ -46,6 +46,26 @@ impl Document {
         }
     }
 
+    /// The pointer of each key and value that holds `text` in any letter case, with the value.
+    /// Both are masked, and what is under a mask is not found.
+    pub fn search(&self, text: &str, redactor: &Redactor) -> Vec<(String, String)> {
+        let wanted = text.to_lowercase();
+        let holds = |text: &str| text.to_lowercase().contains(&wanted);
+        let (mut found, mut waiting) = (Vec::new(), vec![("", self.root())]);
+        while let Some((key, node)) = waiting.pop() {
+            let children = node.entries().chain(node.items().map(|item| ("", item)));
+            waiting.extend(Vec::from_iter(children).into_iter().rev());
+            let value = if node.len() == 0 { node.text() } else { "" };
+            if holds(key) || holds(value) {
+                let value = field_of(node).mask(value, redactor);
+                if holds(&redactor.redact_result(key)) || holds(&value) {
+                    found.push((redactor.redact_result(&node.pointer()).into(), value));
+                }
+            }
+        }
+        found
+    }
+
     /// The node that `wanted` names. References on the way are followed.
     fn find(&self, wanted: &str) -> Result<Node<'_>, SpecError> {
         let fail = |problem| SpecError::Pointer {

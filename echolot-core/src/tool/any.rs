@@ -38,7 +38,9 @@ pub trait DynamicTool: Send + Sync + 'static {
 pub struct AnyTool(Arc<ToolWithSchema<dyn DynamicTool>>);
 
 struct ToolWithSchema<T: ?Sized> {
+    /// What arguments are checked against.
     schema: OnceLock<Value>,
+    brief: OnceLock<Value>,
     tool: T,
 }
 
@@ -46,7 +48,11 @@ impl AnyTool {
     /// Wraps a tool that is defined at run time.
     pub fn dynamic(tool: impl DynamicTool) -> Self {
         let schema = OnceLock::new();
-        Self(Arc::new(ToolWithSchema { schema, tool }))
+        Self(Arc::new(ToolWithSchema {
+            schema,
+            brief: OnceLock::new(),
+            tool,
+        }))
     }
 
     /// The name.
@@ -66,6 +72,10 @@ impl AnyTool {
 
     /// The schema of the arguments: an object at the root, no `$ref`, `items` on every array.
     pub fn schema(&self) -> &Value {
+        (self.0.brief).get_or_init(|| schema::briefly(self.whole_schema().clone()))
+    }
+
+    fn whole_schema(&self) -> &Value {
         self.0
             .schema
             .get_or_init(|| schema::portable(self.0.tool.schema()))
@@ -73,7 +83,7 @@ impl AnyTool {
 
     /// Whether a call with these arguments changes nothing.
     pub fn is_read_only(&self, arguments: &str, engine: &GatedEngine) -> bool {
-        arguments::fit(arguments, self.schema())
+        arguments::fit(arguments, self.whole_schema())
             .is_ok_and(|fitted| self.0.tool.is_read_only(&fitted, engine))
     }
 
@@ -84,7 +94,7 @@ impl AnyTool {
         arguments: &str,
         context: &ToolContext,
     ) -> Result<ToolOutput, ToolError> {
-        let fitted = arguments::fit(arguments, self.schema())?;
+        let fitted = arguments::fit(arguments, self.whole_schema())?;
         if let Effects::Outside(action) = self.effects() {
             let description = format!("{} {fitted}", self.name());
             context.engine().admit(action, description).await?;

@@ -46,7 +46,8 @@ impl JsonSchema for AnyJson {
 }
 
 /// Checks the keys of `arguments` against `schema`, and mends the slips that have one reading:
-/// `null` for an absent key, `200` for `"200"`, and a list or number wrapped in a string.
+/// `null` for an absent key, `200` for `"200"`, a list or number wrapped in a string, one entry
+/// for a list of them, `{"a": "b"}` for a list of names and values, and `_` for `-` in a key.
 pub(super) fn fit(arguments: &str, schema: &Value) -> Result<String, ToolError> {
     let arguments = match arguments.trim() {
         "" | "null" => "{}",
@@ -87,8 +88,9 @@ fn fit_value(json: &str, schema: &Value, path: &str, out: &mut String) -> Result
     match kind {
         "object" if schema["properties"].is_object() => return fit_object(json, schema, path, out),
         "array" => {
+            let listed = as_list(json, &schema["items"]);
             let items: Vec<&RawValue> =
-                serde_json::from_str(json).map_err(|_| wrong_shape(path, schema))?;
+                serde_json::from_str(&listed).map_err(|_| wrong_shape(path, schema))?;
             out.push('[');
             for (index, item) in items.iter().enumerate() {
                 out.push_str(if index == 0 { "" } else { "," });
@@ -107,9 +109,45 @@ fn fit_value(json: &str, schema: &Value, path: &str, out: &mut String) -> Result
     Ok(())
 }
 
+/// `json` as the list of `items` that it can only be meant as, or else as it is.
+fn as_list<'a>(json: &'a str, items: &Value) -> Cow<'a, str> {
+    let takes = |key: &str| items["properties"].get(key).is_some();
+    let Ok(Entries(entries)) = serde_json::from_str(json) else {
+        let is_one = items["type"] == "string" && json.starts_with('"') && json != "\"\"";
+        return if is_one {
+            format!("[{json}]").into()
+        } else {
+            json.into()
+        };
+    };
+    let is_pair = takes("name") && takes("value");
+    let is_one = !entries.is_empty() && entries.iter().all(|(key, _)| takes(key));
+    // `{"name": "Ann"}` is a field called `name`.
+    if is_one && (!is_pair || entries.len() > 1) {
+        return format!("[{json}]").into();
+    } else if !is_pair {
+        return json.into();
+    }
+    let pairs = (entries.iter())
+        .map(|(name, value)| format!(r#"{{"name":{},"value":{value}}}"#, Value::from(&**name)));
+    format!("[{}]", Vec::from_iter(pairs).join(",")).into()
+}
+
 fn fit_object(json: &str, schema: &Value, path: &str, out: &mut String) -> Result<(), ToolError> {
     let Entries(mut entries) = serde_json::from_str(json).map_err(|_| wrong_shape(path, schema))?;
     let properties = &schema["properties"];
+    for (key, _) in entries
+        .iter_mut()
+        .filter(|(key, _)| properties.get(key).is_none())
+    {
+        let spellings = [key.replace('_', "-"), key.replace('-', "_")];
+        if let Some(known) = spellings
+            .into_iter()
+            .find(|it| properties.get(it).is_some())
+        {
+            *key = known;
+        }
+    }
     let inside = |key: &str| match path {
         "" => key.to_owned(),
         _ => format!("{path}.{key}"),

@@ -35,6 +35,20 @@ pub(super) fn portable(mut schema: Value) -> Value {
     root
 }
 
+/// `schema` as a model is told it. A property with `"brief": true` keeps only its type and its
+/// description, which then has to say what it takes. Arguments are still checked against all of it.
+pub(super) fn briefly(mut schema: Value) -> Value {
+    let properties = schema["properties"].as_object_mut().into_iter().flatten();
+    for (_, property) in properties.filter(|(_, it)| it["brief"] == true) {
+        let mut brief = json!({"type": property["type"], "description": property["description"]});
+        if let Some(items) = property.get("items") {
+            brief["items"] = json!({"type": items["type"]});
+        }
+        *property = brief;
+    }
+    schema
+}
+
 fn tidy(schema: &mut Value) {
     let Value::Object(map) = schema else {
         *schema = json!({});

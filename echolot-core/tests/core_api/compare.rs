@@ -36,3 +36,15 @@ fn text_is_compared_by_line_and_the_list_is_bounded() {
     let long = |end: &str| response(200, "a", &format!("[\"{}{end}\"]", "x".repeat(300)));
     assert_eq!(compare(&long("a"), &long("b"), 1).unwrap().total, 1);
 }
+
+#[test]
+fn items_with_an_id_are_paired_and_named_by_it() {
+    let before = r#"[{"id":1,"price":5},{"id":2,"price":6},{"id":3,"price":7}]"#;
+    let after = r#"[{"id":3,"price":8},{"id":2,"price":6},{"id":4,"price":9}]"#;
+    let comparison = compare(&response(200, "a", before), &response(200, "a", after), 20).unwrap();
+    assert_eq!(
+        comparison.to_string(),
+        "4 differences\n~ $, order by id: \"1, 2, 3\" → \"3, 2, 4\"\n- $[?@.id==1]: {\"id\":1,\"price\":5}\n\
+         ~ $[?@.id==3].price: 7 → 8\n+ $[?@.id==4]: {\"id\":4,\"price\":9}"
+    );
+}

@@ -81,18 +81,22 @@ struct SaveEnvironment;
 
 #[derive(Deserialize, JsonSchema)]
 struct SaveArgs {
+    /// New or existing
     name: String,
+    /// To set; others stay
     #[serde(default)]
     variables: Vec<Variable>,
+    /// Names
     #[serde(default)]
     remove: Vec<String>,
+    /// Every send in it asks
     protected: Option<bool>,
 }
 
 impl Tool for SaveEnvironment {
     const NAME: &str = "save_environment";
-    const DESCRIPTION: &str = "Makes an environment or sets variables in it; others stay. Declare a \
-        credential as secret, without a value. To use it, pass `environment` when sending.";
+    const DESCRIPTION: &str =
+        "Makes or changes an environment. Declare a credential as secret, without a value.";
     const EFFECTS: Effects = Effects::Writes;
     type Args = SaveArgs;
 

@@ -48,6 +48,7 @@ struct ReadFlow;
 
 #[derive(Deserialize, JsonSchema)]
 struct ReadArgs {
+    /// Its name
     flow: Option<String>,
 }
 
@@ -107,9 +108,13 @@ struct SaveFlow;
 
 #[derive(Deserialize, JsonSchema)]
 struct SaveArgs {
+    /// New or existing
     name: String,
+    /// What it does
     description: Option<String>,
+    /// What a run is given
     inputs: Option<Vec<InputArgs>>,
+    /// Its steps
     blocks: Vec<BlockArgs>,
 }
 
@@ -214,6 +219,7 @@ struct DeleteFlow;
 
 #[derive(Deserialize, JsonSchema)]
 struct DeleteArgs {
+    /// Its name
     flow: String,
 }
 

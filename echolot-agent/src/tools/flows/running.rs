@@ -64,6 +64,7 @@ pub(super) struct TryFlow;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct TryArgs {
+    /// Its name
     flow: String,
     /// Object of input values
     inputs: Option<AnyJson>,
@@ -102,6 +103,7 @@ pub(super) struct ReadFlowRun;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct RunArgs {
+    /// Default any
     flow: Option<String>,
 }
 

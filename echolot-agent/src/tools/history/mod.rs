@@ -35,6 +35,7 @@ struct ListArgs {
     path: Option<String>,
     /// Text in a name, URL or body
     search: Option<String>,
+    /// Only failures
     failed: Option<bool>,
     /// An id, for older entries
     before: Option<String>,
@@ -78,6 +79,7 @@ struct Open;
 
 #[derive(Deserialize, JsonSchema)]
 struct OpenArgs {
+    /// Such as h12
     id: String,
 }
 
@@ -106,14 +108,15 @@ struct Compare;
 
 #[derive(Deserialize, JsonSchema)]
 struct CompareArgs {
+    /// A handle (r1) or history id (h12)
     before: String,
+    /// Another
     after: String,
 }
 
 impl Tool for Compare {
     const NAME: &str = "compare_responses";
-    const DESCRIPTION: &str =
-        "Lists what differs between two responses, each a handle (r1) or a history id (h12).";
+    const DESCRIPTION: &str = "Lists what differs between two responses.";
     const EFFECTS: Effects = Effects::Reads;
     type Args = CompareArgs;
 
@@ -147,6 +150,7 @@ struct Delete;
 
 #[derive(Deserialize, JsonSchema)]
 struct DeleteArgs {
+    /// Such as h12
     ids: Vec<String>,
 }
 

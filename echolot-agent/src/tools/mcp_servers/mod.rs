@@ -28,13 +28,15 @@ struct ListMcp;
 
 #[derive(Deserialize, JsonSchema)]
 struct ListArgs {
+    /// Lists its tools, resources and prompts
     server: Option<String>,
+    /// Shows its schemas
     tool: Option<String>,
 }
 
 impl Tool for ListMcp {
     const NAME: &str = "list_mcp";
-    const DESCRIPTION: &str = "Lists the MCP servers; with `server`, its tools, resources and prompts; with `tool` too, its schemas.";
+    const DESCRIPTION: &str = "Lists the MCP servers, or what one offers.";
     const EFFECTS: Effects = Effects::Sends;
     type Args = ListArgs;
 
@@ -179,11 +181,17 @@ struct CallMcp;
 
 #[derive(Deserialize, JsonSchema)]
 struct CallArgs {
+    /// Its name
     server: String,
+    /// A name
     tool: Option<String>,
+    /// A URI
     resource: Option<String>,
+    /// A name
     prompt: Option<String>,
+    /// JSON
     arguments: Option<JsonText>,
+    /// Default the active one
     environment: Option<String>,
     /// Folder/Name: saves it as a request instead
     save_as: Option<String>,
@@ -226,11 +234,15 @@ struct SaveMcpServer;
 
 #[derive(Deserialize, JsonSchema)]
 struct SaveArgs {
+    /// New or existing
     name: String,
+    /// For HTTP
     url: Option<String>,
+    /// With url
     headers: Option<Vec<Pair>>,
     /// Program and arguments
     command: Option<Vec<String>>,
+    /// With command
     env: Option<Vec<Pair>>,
 }
 

@@ -25,6 +25,7 @@ pub(super) struct ReadMock;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Args {
+    /// Default: list all
     mock: Option<String>,
     /// The requests it got, newest first
     #[serde(default)]

@@ -11,6 +11,7 @@ pub(super) struct RequestsFromMock;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Args {
+    /// Its name
     mock: String,
 }
 

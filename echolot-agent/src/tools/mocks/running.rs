@@ -63,6 +63,7 @@ pub(super) struct StartMock;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct StartArgs {
+    /// Its name
     mock: String,
     /// Instead of its own; 0 any free
     port: Option<u16>,
@@ -131,6 +132,7 @@ pub(super) struct StopMock;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct StopArgs {
+    /// Its name
     mock: String,
 }
 

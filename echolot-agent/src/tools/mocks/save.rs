@@ -13,14 +13,17 @@ pub(super) struct SaveMock;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Args {
+    /// New or existing
     name: String,
     /// Answers this spec's operations
     spec: Option<String>,
+    /// Default any free
     port: Option<u16>,
     /// ms
     delay: Option<u64>,
     /// Percent
     failure_rate: Option<f64>,
+    /// Against the spec
     validate_requests: Option<bool>,
     /// Responses of spec operations (GET /a)
     scenarios: Option<Vec<Scenario>>,

@@ -7,35 +7,46 @@ use echolot_core::send::Inherited;
 use echolot_core::template::variables_in;
 use echolot_core::tool::{Effects, GatedEngine, Tool, ToolContext, ToolError, ToolOutput};
 use echolot_core::workspace::{
-    Auth, McpTarget, Request, RequestBody, RequestKind, Settings, Variable,
+    Auth, ItemPath, McpTarget, Request, RequestBody, RequestKind, Settings, Variable,
+    WorkspaceError, WorkspaceReader,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::text::page;
 use crate::tools::responses::Responses;
 use crate::tools::saved::View;
 
 const PAGE_BYTES: usize = 8 * 1024;
+const FIRST_DOCS_BYTES: usize = 600;
 
 pub(super) struct GetRequest;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Args {
+    /// Its path or name; / is the workspace
     path: String,
+    /// Bytes to skip
     offset: Option<usize>,
 }
 
 impl Tool for GetRequest {
     const NAME: &str = "get_request";
-    const DESCRIPTION: &str =
-        "Shows a request as saved, its auth and variables, and its last response. Sends nothing.";
+    const DESCRIPTION: &str = "Shows a request as saved, with its auth, variables and last response; or a folder's auth and variables.";
     const EFFECTS: Effects = Effects::Reads;
     type Args = Args;
 
     async fn call(&self, args: Args, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let (engine, workspace) = (context.engine(), context.workspace());
         let view = View(engine.redactor());
-        let path = workspace.locate_request(&args.path)?;
+        let path = match workspace.locate_request(&args.path) {
+            Ok(path) => path,
+            Err(error @ WorkspaceError::Ambiguous { .. }) => return Err(error.into()),
+            Err(error) => {
+                let folder = workspace.locate_folder(&args.path).map_err(|_| error)?;
+                return Ok(folder_text(workspace, &folder, &view)?.into());
+            }
+        };
         let (request, inherited) = (workspace.request(&path)?, engine.inherited(&path)?);
 
         let head = format!(
@@ -45,19 +56,22 @@ impl Tool for GetRequest {
         );
         let content = view.text(&content(&request)?);
         let variables = variables(&format!("{head}{content}"), &inherited, engine)?;
-        let whole = view.text(&format!("{head}{variables}{content}"));
+        let main = view.text(format!("{head}{variables}{content}").trim_end());
+        let docs = Some(request.docs.trim()).filter(|docs| !docs.is_empty());
+        let whole = main.clone()
+            + &docs
+                .map(|it| format!("\ndocs: {}", view.text(it)))
+                .unwrap_or_default();
 
-        let rest = &whole[whole.floor_char_boundary(args.offset.unwrap_or(0))..];
-        let mut page = rest[..rest.floor_char_boundary(PAGE_BYTES)].to_owned();
-        let left = rest.len() - page.len();
-        if left > 0 {
-            write!(
-                page,
-                "\n[{left} more bytes: give offset {}]",
-                whole.len() - left
-            )?;
-        }
-        if rest.len() == whole.len() {
+        // Docs can be long, and seldom matter.
+        let offset = args.offset.unwrap_or(0);
+        let room = if offset == 0 {
+            PAGE_BYTES.min(main.len() + FIRST_DOCS_BYTES)
+        } else {
+            PAGE_BYTES
+        };
+        let mut page = page(&whole, offset, room);
+        if offset == 0 {
             let responses = Responses::of(context);
             if let Some(last) = tokio::task::spawn_blocking(move || responses.last(&path)).await?? {
                 page = format!("{}\n\n{last}", page.trim_end());
@@ -112,9 +126,6 @@ fn definition(
     }
     if inherited.has_scripts {
         text += "The user's scripts run with it.\n";
-    }
-    if !request.docs.is_empty() {
-        writeln!(text, "docs: {}", request.docs.trim())?;
     }
     Ok(text)
 }
@@ -208,4 +219,42 @@ fn variables(text: &str, inherited: &Inherited, engine: &GatedEngine) -> Result<
             environment.as_deref().unwrap_or("none")
         ),
     })
+}
+
+/// A folder's auth, variables and docs; for the top folder, the workspace's too.
+fn folder_text(
+    workspace: &WorkspaceReader,
+    path: &ItemPath,
+    view: &View<'_>,
+) -> Result<String, ToolError> {
+    let describe = |auth: &Auth, variables: &[Variable]| -> Result<String, ToolError> {
+        let auth = (*auth != Auth::Inherit)
+            .then(|| view.auth(auth))
+            .transpose()?;
+        let lines = auth.map(|auth| format!("auth: {auth}")).into_iter();
+        let lines = lines.chain(variables.iter().map(|variable| view.variable(variable)));
+        Ok(lines.map(|line| format!("\n{line}")).collect())
+    };
+    let folder = workspace.folder(path)?;
+    let mut own = describe(&folder.auth, &folder.variables)?;
+    if let Some(spec) = &folder.spec {
+        write!(own, "\nfollows {spec}")?;
+    }
+    if !folder.scripts.is_empty() {
+        own += "\nThe user's scripts run with its requests.";
+    }
+    if !folder.docs.is_empty() {
+        write!(own, "\ndocs: {}", view.text(folder.docs.trim()))?;
+    }
+    if !path.is_root() {
+        return Ok(format!("{path}/ \"{}\"{own}", folder.name));
+    }
+    let manifest = workspace.manifest()?;
+    let shared = describe(&manifest.auth, &manifest.variables)?;
+    let top = if own.is_empty() {
+        ""
+    } else {
+        "\n\ntop folder /"
+    };
+    Ok(format!("workspace \"{}\"{shared}{top}{own}", manifest.name))
 }

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "scripts")]
 mod code;
+mod fields;
 mod get;
 mod list;
 mod read;

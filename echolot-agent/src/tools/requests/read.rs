@@ -15,11 +15,15 @@ pub(crate) struct ReadResponse;
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Args {
+    /// Such as r1
     handle: String,
+    /// RFC 9535; .length counts
     jsonpath: Option<String>,
+    /// Text to find
     search: Option<String>,
     /// Bytes to skip; with jsonpath, matches
     offset: Option<u64>,
+    /// Bytes to read
     length: Option<usize>,
     /// List all headers instead
     #[serde(default)]
@@ -28,8 +32,8 @@ pub(crate) struct Args {
 
 impl Tool for ReadResponse {
     const NAME: &'static str = "read_response";
-    const DESCRIPTION: &'static str = "Read more of a response's body: by jsonpath (RFC 9535; .length counts), \
-        by text search, or a slice.";
+    const DESCRIPTION: &'static str =
+        "Reads more of a response's body: by jsonpath, by search, or a slice.";
     const EFFECTS: Effects = Effects::Reads;
     type Args = Args;
 

@@ -21,7 +21,9 @@ pub(crate) struct Args {
     /// Folders or requests, in order; default all
     #[serde(default)]
     paths: Vec<String>,
+    /// Default the active one
     environment: Option<String>,
+    /// Skip the rest
     #[serde(default)]
     stop_on_failure: bool,
 }

@@ -1,89 +1,71 @@
 //! `create_request` and `update_request`.
 
-use echolot_core::check;
-use echolot_core::items::{set_body, set_method};
-use echolot_core::secret::is_credential_name;
-use echolot_core::tool::{Effects, JsonText, Tool, ToolContext, ToolError, ToolOutput};
-use echolot_core::workspace::{
-    Assertion, Capture, CaptureSource, Destination, GraphQl, Item, ItemKind, Pair, Request,
-    RequestKind,
-};
-use schemars::JsonSchema;
-use serde::Deserialize;
+use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
+use echolot_core::workspace::{Destination, Item, ItemKind, ItemPath, WorkspaceError};
 
-use crate::tools::saved::{AuthAgain, AuthArgs, View};
+use super::fields::{Lists, arguments, as_in_create, given};
+use crate::tools::saved::View;
 
 pub(super) struct CreateRequest;
 pub(super) struct UpdateRequest;
 
-/// Declares a struct with the fields that both tools take. Flattening would not do: it reads a
-/// body through a buffer that loses the digits of its numbers.
-macro_rules! arguments {
-    ($name:ident { $($(#[$meta:meta])* $field:ident: $type:ty,)* } $(, auth: #[$auth:meta])?) => {
-        #[derive(Deserialize, JsonSchema)]
-        pub(super) struct $name {
-            $($(#[$meta])* $field: $type,)*
-            folder: Option<String>,
-            method: Option<String>,
-            headers: Option<Vec<Pair>>,
-            body: Option<JsonText>,
-            graphql: Option<String>,
-            $(#[$auth])?
-            auth: Option<AuthArgs>,
-            checks: Option<Vec<Assertion>>,
-            captures: Option<Vec<Capture>>,
-            docs: Option<String>,
-        }
-
-        impl $name {
-            fn apply_to(self, request: &mut Request, view: &View<'_>) -> Result<(), ToolError> {
-                if let Some(mut headers) = self.headers {
-                    view.restore_headers(&request.headers, &mut headers)?;
-                    replace(&mut request.headers, headers, |header| header.enabled);
-                }
-                if let Some(auth) = self.auth {
-                    request.auth = auth.replace(&request.auth, view)?;
-                }
-                if let Some(docs) = self.docs {
-                    request.docs = view.restore_text(&request.docs, &docs)?;
-                }
-                set_content(request, self.method, self.graphql, self.body, view)?;
-                self.checks.map_or(Ok(()), |checks| set_checks(request, checks, view))?;
-                self.captures.map_or(Ok(()), |captures| set_captures(request, captures))
-            }
-        }
-    };
-}
-
 arguments!(CreateArgs {
+    /// Display name
     name: String,
+    /// With its query
     url: String,
+    /// Made if needed
+    folder: Option<String>,
+    /// Markdown
+    docs: Option<String>,
 });
 
-arguments!(UpdateArgs {
+arguments!(#[schemars(transform = as_in_create)] UpdateArgs {
+    /// A request, or a folder to add to all of its requests
     path: String,
+    /// Add to the lists; a header without a value goes
+    add: Option<bool>,
+    /// Renames it
     name: Option<String>,
+    /// With its query
     url: Option<String>,
-}, auth: #[schemars(with = "Option<AuthAgain>")]);
+    /// Moves it
+    folder: Option<String>,
+    /// Markdown
+    docs: Option<String>,
+});
 
 impl Tool for CreateRequest {
     const NAME: &str = "create_request";
-    const DESCRIPTION: &str = "Saves a new request, making its folder if needed. Write credentials as \
-        {{variables}}. With a `graphql` query, `body` is its variables. A check's or capture's `path` \
-        is a JSONPath; a header check takes `name`.";
+    const DESCRIPTION: &str = "Saves a new request, which inherits its folder's auth.";
     const EFFECTS: Effects = Effects::Writes;
     type Args = CreateArgs;
 
     async fn call(&self, args: CreateArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let mut draft = context.workspace().draft();
+        let (workspace, view) = (context.workspace(), View(context.engine().redactor()));
+        let (mut draft, fields) = (workspace.draft(), args.fields());
         let folder = draft.make_folders(args.folder.as_deref().unwrap_or_default())?;
-        let has_body = args.body.as_ref().is_some_and(|body| !body.0.is_empty());
-        let mut request = Request::http(
-            args.name.trim(),
-            if has_body { "POST" } else { "GET" },
-            args.url.trim(),
-        );
-        args.apply_to(&mut request, &View(context.engine().redactor()))?;
+        let mut request = fields.blank(&args.name, &args.url);
+        request.docs = args.docs.unwrap_or_default();
+        let lends_auth = fields.auth_from.is_some();
+        fields.apply(&mut request, Lists::Replace, workspace, &view)?;
+        // What it would inherit anyway is not copied. A folder that is new has no auth of its own.
+        let nearest = [folder.clone()]
+            .into_iter()
+            .chain(folder.ancestors())
+            .find(|it| workspace.is_folder(it));
+        if let Some(path) = nearest.filter(|_| lends_auth)
+            && echolot_core::items::auth_of(
+                workspace,
+                &Item {
+                    path,
+                    kind: ItemKind::Folder,
+                },
+            )?
+            .0 == request.auth
+        {
+            request.auth = echolot_core::workspace::Auth::Inherit;
+        }
         let path = draft.create_request(&folder, &request)?;
         context
             .engine()
@@ -96,32 +78,45 @@ impl Tool for CreateRequest {
 impl Tool for UpdateRequest {
     const NAME: &str = "update_request";
     const DESCRIPTION: &str =
-        "Changes only the fields given. A list replaces the old one, so repeat entries to keep.";
+        "Changes only the fields given. Without `add`, a list replaces the old one.";
     const EFFECTS: Effects = Effects::Writes;
     type Args = UpdateArgs;
 
-    async fn call(
-        &self,
-        mut args: UpdateArgs,
-        context: &ToolContext,
-    ) -> Result<ToolOutput, ToolError> {
-        let view = View(context.engine().redactor());
-        let old = context.workspace().locate_request(&args.path)?;
-        let mut draft = context.workspace().draft();
+    async fn call(&self, args: UpdateArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let (workspace, view) = (context.workspace(), View(context.engine().redactor()));
+        let old = match workspace.locate_request(&args.path) {
+            Ok(path) => path,
+            Err(error @ WorkspaceError::Ambiguous { .. }) => return Err(error.into()),
+            Err(error) => {
+                let folder = workspace
+                    .locate_folder(&args.path)
+                    .ok()
+                    .filter(|_| !args.path.trim().is_empty());
+                return update_folder(&folder.ok_or(error)?, args, context).await;
+            }
+        };
+        let (mut draft, fields) = (workspace.draft(), args.fields());
         let mut request = draft.request(&old)?;
         let to = Destination {
             folder: args
                 .folder
-                .take()
                 .map(|names| draft.make_folders(&names))
                 .transpose()?,
-            name: args.name.take(),
+            name: args.name,
             position: None,
         };
-        if let Some(url) = args.url.take() {
+        if let Some(url) = args.url {
             request.url = view.restore_text(&request.url, url.trim())?;
         }
-        args.apply_to(&mut request, &view)?;
+        if let Some(docs) = args.docs {
+            request.docs = view.restore_text(&request.docs, &docs)?;
+        }
+        let lists = if args.add == Some(true) {
+            Lists::Add
+        } else {
+            Lists::Replace
+        };
+        fields.apply(&mut request, lists, workspace, &view)?;
         draft.save_request(&old, &request)?;
         let item = Item {
             path: old.clone(),
@@ -146,101 +141,45 @@ impl Tool for UpdateRequest {
     }
 }
 
-/// A model cannot write entries that are switched off, so they outlive a new list.
-fn replace<T: PartialEq>(saved: &mut Vec<T>, given: Vec<T>, is_enabled: impl Fn(&T) -> bool) {
-    if !saved.iter().filter(|entry| is_enabled(entry)).eq(&given) {
-        let disabled = std::mem::replace(saved, given).into_iter();
-        saved.extend(disabled.filter(|entry| !is_enabled(entry)));
+/// Adds to every request below `folder`, as one change.
+async fn update_folder(
+    folder: &ItemPath,
+    args: UpdateArgs,
+    context: &ToolContext,
+) -> Result<ToolOutput, ToolError> {
+    let (workspace, view) = (context.workspace(), View(context.engine().redactor()));
+    let fields = args.fields();
+    let own = [
+        &args.name,
+        &args.url,
+        &args.folder,
+        &args.docs,
+        &fields.method,
+        &fields.graphql,
+    ];
+    if fields.has_body() || own.into_iter().any(|text| given(text.clone()).is_some()) {
+        return Err(ToolError::new(format!(
+            "{folder}/ is a folder, whose requests can together get only headers, checks, captures, auth and settings"
+        )));
     }
-}
-
-fn set_content(
-    request: &mut Request,
-    method: Option<String>,
-    query: Option<String>,
-    body: Option<JsonText>,
-    view: &View<'_>,
-) -> Result<(), ToolError> {
-    let query = query.filter(|query| !query.trim().is_empty());
-    if query.is_some() && matches!(request.kind, RequestKind::Http(_)) {
-        request.kind = RequestKind::GraphQl(GraphQl::default());
+    let mut requests = workspace.walk(folder)?;
+    requests.retain(|item| !item.is_folder());
+    let (mut draft, mut changed) = (workspace.draft(), 0);
+    for Item { path, .. } in &requests {
+        let before = draft.request(path)?;
+        let mut request = before.clone();
+        let applied = args
+            .fields()
+            .apply(&mut request, Lists::Add, workspace, &view);
+        applied.map_err(|error| ToolError::new(format!("{path}: {error}")))?;
+        changed += usize::from(request != before);
+        draft.save_request(path, &request)?;
     }
-    match (&mut request.kind, query) {
-        (_, None) => {}
-        (RequestKind::GraphQl(graphql), Some(query)) => {
-            graphql.query = view.restore_text(&graphql.query, &query)?;
-        }
-        (kind, Some(_)) => {
-            let protocol = kind.protocol();
-            return Err(ToolError::new(format!(
-                "a {protocol} request has no query; leave it out"
-            )));
-        }
-    }
-    if let Some(method) = method.filter(|method| !method.trim().is_empty()) {
-        set_method(request, &method)?;
-    }
-    if let Some(JsonText(given)) = body {
-        let text = match request.body_text().filter(|_| !given.is_empty()) {
-            Some(saved) => view.restore_text(saved, &given)?,
-            None => given,
-        };
-        set_body(request, text)?;
-    }
-    Ok(())
-}
-
-fn set_checks(
-    request: &mut Request,
-    checks: Vec<Assertion>,
-    view: &View<'_>,
-) -> Result<(), ToolError> {
-    let checks = view.restore(&request.assertions, checks)?;
-    for (index, assertion) in checks
-        .iter()
-        .enumerate()
-        .filter(|(_, it)| !request.assertions.contains(it))
-    {
-        check::validate(assertion)
-            .map_err(|error| ToolError::new(format!("checks[{index}]: {error}")))?;
-    }
-    replace(&mut request.assertions, checks, |assertion| {
-        assertion.enabled
-    });
-    Ok(())
-}
-
-fn set_captures(request: &mut Request, mut captures: Vec<Capture>) -> Result<(), ToolError> {
-    for (index, capture) in captures.iter_mut().enumerate() {
-        let wrong = |problem: &dyn std::fmt::Display| {
-            ToolError::new(format!("captures[{index}]: {problem}"))
-        };
-        if capture.variable.trim().is_empty() || capture.variable.contains(['{', '}']) {
-            return Err(wrong(&"`variable` is a name without braces"));
-        }
-        match capture.from {
-            from @ CaptureSource::Unknown(_) if !request.captures.contains(capture) => {
-                from.known().map_err(|problem| wrong(&problem))?;
-            }
-            CaptureSource::Unknown(_) => {}
-            CaptureSource::Status | CaptureSource::Body => {}
-            from if capture.path.is_empty() => {
-                return Err(wrong(&format_args!("a capture from `{from}` needs `path`")));
-            }
-            CaptureSource::Json => drop(
-                echolot_core::body::JsonPath::parse(&capture.path)
-                    .map_err(|error| wrong(&error))?,
-            ),
-            _ => {}
-        }
-        if !request.captures.contains(capture) {
-            let was_secret = request
-                .captures
-                .iter()
-                .any(|old| old.secret && old.variable == capture.variable);
-            capture.secret |= was_secret || is_credential_name(&capture.variable);
-        }
-    }
-    replace(&mut request.captures, captures, |capture| capture.enabled);
-    Ok(())
+    let changes = draft.finish(format!("Change the requests in {folder}/"))?;
+    context.engine().apply(changes).await?;
+    Ok(format!(
+        "Updated {changed} of the {} requests in {folder}/.",
+        requests.len()
+    )
+    .into())
 }

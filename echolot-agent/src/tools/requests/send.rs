@@ -1,66 +1,96 @@
 //! `send_request`.
 
-use echolot_core::send::{SendError, SendSpec};
+use echolot_core::items::auth_of;
+use echolot_core::send::{Exchange, SendError, SendSpec};
 use echolot_core::template::Value;
-use echolot_core::tool::{
-    Effects, GatedEngine, JsonText, Tool, ToolContext, ToolError, ToolOutput,
-};
-use echolot_core::workspace::{Pair, Request};
-use schemars::JsonSchema;
-use serde::Deserialize;
+use echolot_core::tool::{Effects, GatedEngine, Tool, ToolContext, ToolError, ToolOutput};
+use echolot_core::workspace::{Auth, Item, ItemKind, Pair, Request, Scripts, WorkspaceReader};
+
+use super::fields::{Lists, arguments, as_in_create, given};
+use crate::tools::saved::View;
 
 /// How many of the last lines that a script logged go along with its failure.
 const LOG_LINES: usize = 5;
 
 pub(crate) struct SendRequest;
 
-#[derive(Deserialize, JsonSchema)]
-pub(crate) struct Args {
+arguments!(#[schemars(transform = as_in_create)] Args {
     /// A saved request's path or name
     path: Option<String>,
+    /// With its query
     url: Option<String>,
-    method: Option<String>,
-    #[serde(default)]
-    headers: Vec<Pair>,
-    body: Option<JsonText>,
+    /// Default the active one
     environment: Option<String>,
     /// For this send only
-    #[serde(default)]
-    variables: Vec<Pair>,
-}
+    variables: Option<Vec<Pair>>,
+});
 
 impl Args {
-    fn spec(&self, engine: &GatedEngine) -> Result<SendSpec, ToolError> {
-        // Models often fill every field, with empty text where they mean none.
-        let given = |text: &Option<String>| text.clone().filter(|text| !text.trim().is_empty());
-        let (method, body) = (
-            given(&self.method),
-            self.body.as_ref().map(|body| body.0.clone()),
-        );
-        let body = body.filter(|body| !body.is_empty());
-        let spec = match (given(&self.path), given(&self.url)) {
-            (Some(path), None) if method.is_none() && body.is_none() && self.headers.is_empty() => {
-                SendSpec::saved(engine.workspace().locate_request(&path)?)
-            }
-            (None, Some(url)) => SendSpec::unsaved(Request::adhoc(
-                method.as_deref(),
-                &url,
-                self.headers.clone(),
-                body,
-            )),
+    /// What to send, and whether that leaves out scripts which the saved request has.
+    fn spec(&self, engine: &GatedEngine) -> Result<(SendSpec, bool), ToolError> {
+        let (workspace, view) = (engine.workspace(), View(engine.redactor()));
+        let (mut fields, url) = (self.fields(), given(self.url.clone()));
+        fields.drop_empty();
+        let lender = fields
+            .auth_from
+            .as_deref()
+            .map(|name| workspace.locate(name))
+            .transpose()?;
+        let path = given(self.path.clone())
+            .map(|name| workspace.locate_request(&name))
+            .transpose()?;
+        let (spec, skips_scripts) = match (path, url) {
             (None, None) => return Err(ToolError::new("give `path` (a saved request) or `url`")),
-            (Some(_), _) => {
-                return Err(ToolError::new(
-                    "`path` sends a saved request as it is, and takes no `url`, `method`, `headers` or `body`; \
-                     vary it with `variables`, or send a `url` without `path`",
-                ));
+            (Some(path), None) if fields.is_empty() => (SendSpec::saved(path), false),
+            (Some(path), url) => {
+                let mut request = Request::clone(&*workspace.request(&path)?);
+                request.scripts = Scripts::default();
+                if let Some(url) = url {
+                    request.url = view.restore_text(&request.url, url.trim())?;
+                }
+                fields.apply(&mut request, Lists::Add, workspace, &view)?;
+                let skips_scripts = engine.inherited(&path)?.has_scripts;
+                let kind = ItemKind::Request(request.kind.protocol());
+                (
+                    placed(request, Some(&Item { path, kind }), workspace)?,
+                    skips_scripts,
+                )
+            }
+            (None, Some(url)) => {
+                let mut request = fields.blank("", &url);
+                fields.apply(&mut request, Lists::Replace, workspace, &view)?;
+                (placed(request, lender.as_ref(), workspace)?, false)
             }
         };
-        let spec = spec.environment(given(&self.environment).as_deref());
-        Ok((self.variables.iter()).fold(spec, |spec, pair| {
+        let spec = spec.environment(given(self.environment.clone()).as_deref());
+        let variables = self.variables.iter().flatten();
+        let spec = variables.fold(spec, |spec, pair| {
             spec.variable(&pair.name, Value::plain(&pair.value))
-        }))
+        });
+        Ok((spec, skips_scripts))
     }
+}
+
+/// An unsaved request with the variables of `place`, and with its auth unless it has its own.
+pub(in crate::tools) fn placed(
+    mut request: Request,
+    place: Option<&Item>,
+    workspace: &WorkspaceReader,
+) -> Result<SendSpec, ToolError> {
+    let Some(place) = place else {
+        return Ok(SendSpec::unsaved(request));
+    };
+    if request.auth == Auth::Inherit {
+        request.auth = auth_of(workspace, place)?.0;
+    }
+    let mut folder = place.path.clone();
+    if !place.is_folder() {
+        request
+            .variables
+            .clone_from(&workspace.request(&place.path)?.variables);
+        folder = place.path.parent().unwrap_or(folder);
+    }
+    Ok(SendSpec::unsaved(request).within(folder))
 }
 
 fn with_log(error: SendError) -> ToolError {
@@ -70,21 +100,38 @@ fn with_log(error: SendError) -> ToolError {
     }
 }
 
+/// Whether an unsaved request was turned away that carried nothing to sign in with.
+fn lacks_auth(exchange: &Exchange) -> bool {
+    let has_mask = |(_, value): (&str, &str)| echolot_core::masks::has_mask(value);
+    exchange.path.is_none()
+        && exchange.request.auth == Auth::Inherit
+        && matches!(exchange.response.status, 401 | 403)
+        && !exchange.sent.headers.iter().any(has_mask)
+}
+
 impl Tool for SendRequest {
     const NAME: &'static str = "send_request";
-    const DESCRIPTION: &'static str = "Send a saved request (path), with its auth, checks and captures, or an \
-        unsaved one (url, method, headers, body; {{variables}} work). Returns a summary and a handle.";
+    const DESCRIPTION: &'static str = "Sends a saved request (path), varied by any other fields, or an unsaved \
+        one (url), which has no auth unless given. Returns a summary and a handle.";
     const EFFECTS: Effects = Effects::Sends;
     type Args = Args;
 
     async fn call(&self, args: Args, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let engine = context.engine();
-        let sent = engine.send(args.spec(engine)?).await;
-        Ok(sent.map_err(with_log)?.summary()?.into())
+        let (spec, skips_scripts) = args.spec(engine)?;
+        let exchange = engine.send(spec).await.map_err(with_log)?;
+        let mut text = exchange.summary()?;
+        if skips_scripts {
+            text += "\n[Its scripts did not run, as it was varied by more than `variables`.]";
+        }
+        if lacks_auth(&exchange) {
+            text += "\n[No auth was sent; `auth_from` takes that of a request, a folder or the workspace.]";
+        }
+        Ok(text.into())
     }
 
     fn is_read_only(&self, args: &Args, engine: &GatedEngine) -> bool {
         args.spec(engine)
-            .is_ok_and(|spec| engine.is_read_only(spec))
+            .is_ok_and(|(spec, _)| engine.is_read_only(spec))
     }
 }

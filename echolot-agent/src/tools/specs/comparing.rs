@@ -11,14 +11,17 @@ pub(super) struct DiffSpecs;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct DiffArgs {
+    /// File in specs/
     old: String,
+    /// File in specs/
     new: String,
+    /// Entries to skip
     offset: Option<usize>,
 }
 
 impl Tool for DiffSpecs {
     const NAME: &str = "diff_specs";
-    const DESCRIPTION: &str = "List changes between two files in specs/, breaking first.";
+    const DESCRIPTION: &str = "List changes between two specs, breaking first.";
     const EFFECTS: Effects = Effects::Reads;
     type Args = DiffArgs;
 
@@ -43,8 +46,11 @@ pub(super) struct SpecCoverage;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct CoverageArgs {
+    /// File in specs/
     spec: Option<String>,
+    /// Default all
     folder: Option<String>,
+    /// Entries to skip
     offset: Option<usize>,
 }
 

@@ -54,7 +54,9 @@ pub(super) struct ReadArgs {
     spec: Option<String>,
     /// JSON pointer, $ref or "GET /pets"
     pointer: Option<String>,
+    /// Words to find
     search: Option<String>,
+    /// Entries to skip
     offset: Option<usize>,
 }
 
@@ -80,7 +82,9 @@ pub(super) struct LintSpec;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct LintArgs {
+    /// File in specs/
     spec: Option<String>,
+    /// Entries to skip
     offset: Option<usize>,
 }
 
@@ -154,7 +158,9 @@ pub(super) struct EditSpec;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct EditArgs {
+    /// File in specs/
     spec: String,
+    /// In order
     edits: Vec<OneEdit>,
 }
 

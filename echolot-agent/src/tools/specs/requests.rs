@@ -28,6 +28,7 @@ pub(super) struct AddToSpec;
 pub(super) struct AddArgs {
     /// Folder, request or handle; default all
     from: Option<String>,
+    /// File in specs/
     spec: Option<String>,
 }
 
@@ -51,7 +52,9 @@ pub(super) struct SaveExamples;
 pub(super) struct ExampleArgs {
     /// Folder, request or handle; default all
     from: Option<String>,
+    /// File in specs/
     spec: Option<String>,
+    /// Of the examples
     name: Option<String>,
 }
 
@@ -78,6 +81,7 @@ pub(super) struct RequestsFromSpec;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct FollowArgs {
+    /// File in specs/
     spec: String,
     /// Only list what is out of date
     check: Option<bool>,

@@ -1,63 +1,11 @@
-//! `get_folder`, `save_folder` and `set_variables`.
-
-use std::fmt::Write;
+//! `save_folder` and `set_variables`.
 
 use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
-use echolot_core::workspace::{Auth, Owner, Variable};
+use echolot_core::workspace::{Owner, Variable};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::tools::saved::{AuthAgain, AuthArgs, View};
-
-pub(super) struct GetFolder;
-
-#[derive(Deserialize, JsonSchema)]
-pub(super) struct GetArgs {
-    path: Option<String>,
-}
-
-impl Tool for GetFolder {
-    const NAME: &str = "get_folder";
-    const DESCRIPTION: &str =
-        "Shows a folder's auth, variables and docs; without a path, the workspace's.";
-    const EFFECTS: Effects = Effects::Reads;
-    type Args = GetArgs;
-
-    async fn call(&self, args: GetArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let (workspace, view) = (context.workspace(), View(context.engine().redactor()));
-        let path = workspace.locate_folder(&args.path.unwrap_or_default())?;
-        let describe = |auth: &Auth, variables: &[Variable]| -> Result<String, ToolError> {
-            let auth = (*auth != Auth::Inherit)
-                .then(|| view.auth(auth))
-                .transpose()?;
-            let lines = auth.map(|auth| format!("auth: {auth}")).into_iter();
-            let lines = lines.chain(variables.iter().map(|variable| view.variable(variable)));
-            Ok(lines.map(|line| format!("\n{line}")).collect())
-        };
-        let folder = workspace.folder(&path)?;
-        let mut own = describe(&folder.auth, &folder.variables)?;
-        if let Some(spec) = &folder.spec {
-            write!(own, "\nfollows {spec}")?;
-        }
-        if !folder.scripts.is_empty() {
-            own += "\nThe user's scripts run with its requests.";
-        }
-        if !folder.docs.is_empty() {
-            write!(own, "\ndocs: {}", view.text(folder.docs.trim()))?;
-        }
-        if !path.is_root() {
-            return Ok(format!("{path}/ \"{}\"{own}", folder.name).into());
-        }
-        let manifest = workspace.manifest()?;
-        let shared = describe(&manifest.auth, &manifest.variables)?;
-        let top = if own.is_empty() {
-            ""
-        } else {
-            "\n\ntop folder /"
-        };
-        Ok(format!("workspace \"{}\"{shared}{top}{own}", manifest.name).into())
-    }
-}
+use crate::tools::saved::{AuthArgs, View};
 
 pub(super) struct SaveFolder;
 
@@ -65,8 +13,10 @@ pub(super) struct SaveFolder;
 pub(super) struct SaveArgs {
     /// Such as Orders/Admin
     path: String,
-    #[schemars(with = "Option<AuthAgain>")]
+    /// As in create_request
+    #[schemars(extend("brief" = true))]
     auth: Option<AuthArgs>,
+    /// Markdown
     docs: Option<String>,
 }
 
@@ -101,17 +51,19 @@ pub(super) struct SetVariables;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct VariablesArgs {
+    /// A request or folder; default the workspace
     path: Option<String>,
+    /// To set; a secret has no value
     #[serde(default)]
     variables: Vec<Variable>,
+    /// Names
     #[serde(default)]
     remove: Vec<String>,
 }
 
 impl Tool for SetVariables {
     const NAME: &str = "set_variables";
-    const DESCRIPTION: &str =
-        "Sets or removes variables of a request or folder; without a path, of the workspace.";
+    const DESCRIPTION: &str = "Sets or removes variables.";
     const EFFECTS: Effects = Effects::Writes;
     type Args = VariablesArgs;
 

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use echolot_core::import::{Import, Options, Plan, SourceKind, Trust};
 use echolot_core::tool::{Effects, JsonText, Tool, ToolContext, ToolError, ToolOutput};
+use echolot_core::workspace::Pair;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -13,9 +14,12 @@ pub(super) struct ImportTool;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Args {
-    /// File, URL or the text itself
+    /// File, URL (an API's base URL will do) or the text itself
     source: JsonText,
+    /// Default the top
     folder: Option<String>,
+    /// For the URL
+    headers: Option<Vec<Pair>>,
 }
 
 impl Tool for ImportTool {
@@ -28,6 +32,7 @@ impl Tool for ImportTool {
         let (engine, workspace) = (context.engine(), context.workspace().clone());
         let (source, mut options) = (args.source.0.trim().to_owned(), Options::default());
         (options.folder, options.trust) = (args.folder, Trust::Limited);
+        options.headers = args.headers.unwrap_or_default();
         let (fetched, file, named) = match SourceKind::of(&source) {
             SourceKind::Url => (
                 Some(engine.fetch_import(&source, &options).await?),

@@ -11,12 +11,15 @@ pub(super) struct MoveItem;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct MoveArgs {
+    /// A request or folder
     path: String,
     /// "/" is the top
     folder: Option<String>,
+    /// New name
     name: Option<String>,
     /// In the folder, from 1
     position: Option<usize>,
+    /// Keep the original
     copy: Option<bool>,
 }
 
@@ -55,13 +58,13 @@ pub(super) struct DeleteItem;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct DeleteArgs {
+    /// Such as orders/list, environments/dev, flows/sync
     path: String,
 }
 
 impl Tool for DeleteItem {
     const NAME: &str = "delete_item";
-    const DESCRIPTION: &str =
-        "Moves a request, a folder or a file (environments/dev.toml, specs/x.yaml) to the trash.";
+    const DESCRIPTION: &str = "Moves a request, folder or file to the trash.";
     const EFFECTS: Effects = Effects::Deletes;
     type Args = DeleteArgs;
 

@@ -4,18 +4,32 @@ mod folders;
 #[cfg(feature = "specs")]
 mod import;
 mod items;
+mod read_file;
+mod replace;
 mod save_file;
+#[cfg(feature = "scripts")]
+mod scripts;
+mod search;
+mod texts;
 
 use echolot_core::tool::AnyTool;
+#[cfg(feature = "scripts")]
+pub(crate) use read_file::masked_file;
 
 pub(super) fn tools() -> Vec<AnyTool> {
     vec![
-        folders::GetFolder.into(),
+        search::SearchWorkspace.into(),
+        replace::ReplaceText.into(),
         folders::SaveFolder.into(),
         folders::SetVariables.into(),
         items::MoveItem.into(),
         items::DeleteItem.into(),
+        read_file::ReadFile.into(),
         save_file::SaveFile.into(),
+        #[cfg(feature = "scripts")]
+        scripts::ReadScripts.into(),
+        #[cfg(feature = "scripts")]
+        scripts::ProposeScript.into(),
         #[cfg(feature = "specs")]
         import::ImportTool.into(),
     ]

@@ -21,12 +21,14 @@ pub(super) struct SaveFile;
 pub(super) struct Args {
     /// e.g. exports/orders.csv
     path: String,
+    /// The text
     content: Option<JsonText>,
     /// Responses to join, e.g. all pages
     #[serde(default)]
     handles: Vec<String>,
     /// The items in each, e.g. $.items
     jsonpath: Option<String>,
+    /// Default by extension
     format: Option<Format>,
 }
 

@@ -1,5 +1,6 @@
 //! The slash commands. One table serves running, completion and help.
 
+mod apply;
 mod context;
 mod explain;
 mod keeping;
@@ -49,6 +50,7 @@ commands! {
     "/share", "write the conversation into the workspace", keeping::share, none;
     "/replay [ID]", "make the calls again, with no model", keeping::replay, keeping::conversations;
     "/undo [force]", "take back the last turn's file changes", keeping::undo, none;
+    "/apply [N]", "see the proposed scripts, and apply them", apply::run, apply::choices;
     "/hosts [add HOST]", "list the known hosts; add or remove one", setup::hosts, setup::edits;
     "/trust [show]", "trust the workspace's rules and hosts", setup::trust, none;
     "/hide [add REGEX]", "list or edit what the model never sees", setup::hide, setup::edits;

@@ -12,6 +12,7 @@ mod table;
 use anstyle::{AnsiColor, Style};
 
 pub use feed::Feed;
+pub use json::diff_line;
 pub use json::highlight as highlight_json;
 pub use line::{Line, rows};
 pub use question::{Pick, Subject};

@@ -9,6 +9,7 @@ mod input;
 mod keeping;
 mod pasted;
 mod programs;
+mod proposals;
 mod screen;
 
 use std::process::Command;

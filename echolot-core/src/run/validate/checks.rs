@@ -52,14 +52,21 @@ impl Validator<'_> {
         let workspace = self.engine.workspace();
         let mut folders = path.ancestors().flat_map(|path| workspace.folder(&path));
         let name = (request.spec.clone()).or_else(|| folders.find_map(|it| it.spec.clone()));
-        let (Some(name), Some(operation)) = (name, &request.spec_operation) else {
-            return Some("it needs `spec-operation`, and `spec` here or in a folder".to_owned());
+        // What is not named is found when the request is sent.
+        let Some(name) = name else {
+            let specs = crate::spec::Document::list(workspace).unwrap_or_default();
+            return specs
+                .is_empty()
+                .then(|| "it needs a spec in specs/".to_owned());
         };
         let spec = self.specs.entry(name).or_insert_with_key(|name| {
             crate::spec::Spec::in_workspace(workspace, name).map_err(|error| error.to_string())
         });
         match spec {
-            Ok(spec) => spec.require(operation).err().map(|it| it.to_string()),
+            Ok(spec) => spec
+                .require(request.spec_operation.as_ref()?)
+                .err()
+                .map(|it| it.to_string()),
             Err(problem) => Some(problem.clone()),
         }
     }

@@ -92,6 +92,37 @@ function ({ native, load, parse }) {
     /** @param {any} value @returns {string} */
     const show = (value) => (typeof value === 'string' ? value : json(value)).toWellFormed();
 
+    /** `text()` and `json()` of a response or a file. @param {'body' | 'file'} kind @param {string} name @param {string} title */
+    function readers(kind, name, title) {
+      /** @param {ReadOptions} [options] @returns {string} */
+      const read = (options) => host(kind, name, options?.masks ? 'masks' : '');
+      return {
+        text: {
+          value(/** @type {ReadOptions} */ options) {
+            const text = read(options);
+            if (options?.masks || !MASK.test(text)) return text;
+            return refuse(`a part of ${title}`, 'Else read masks as text with text({masks: true})');
+          },
+        },
+        json: {
+          value(/** @type {ReadOptions} */ options) {
+            const text = read(options);
+            const root = {};
+            try {
+              root.value = parse(text);
+            } catch (error) {
+              if (!(error instanceof SyntaxError)) throw error;
+              throw new Error(`${title} is ${text ? 'not JSON; use text()' : 'empty'}`);
+            }
+            if (!options?.masks && MASK.test(text)) {
+              guard(root, 'value', `${name} $`, 'Else leave that field out, or read masks as text with json({masks: true})');
+            }
+            return root.value;
+          },
+        },
+      };
+    }
+
     /** @param {Head} head */
     function responseOf(head) {
       const { handle, status, headers } = head;
@@ -100,37 +131,13 @@ function ({ native, load, parse }) {
       const get = (name) => headers[name.toLowerCase()] ?? null;
       /** @type {ProxyHandler<Record<string, string>>} */
       const anyCase = { get: (_, name) => headers[name] ?? (name === 'get' ? get : headers[String(name).toLowerCase()]) };
-      /** @param {ReadOptions} [options] @returns {string} */
-      const body = (options) => host('body', handle, options?.masks ? 'masks' : '');
       const response = { ...head, headers: new Proxy(headers, anyCase) };
       return Object.defineProperties(response, {
+        ...readers('body', handle, `the body of ${handle}`),
         ok: { value: status >= 200 && status < 300 },
         body: {
           get() {
             throw new Error('a response has no `body`; use json() or text()');
-          },
-        },
-        text: {
-          value(/** @type {ReadOptions} */ options) {
-            const text = body(options);
-            if (options?.masks || !MASK.test(text)) return text;
-            return refuse(`a part of the body of ${handle}`, 'text({masks: true}) gives the text with its masks');
-          },
-        },
-        json: {
-          value(/** @type {ReadOptions} */ options) {
-            const text = body(options);
-            const root = {};
-            try {
-              root.value = parse(text);
-            } catch (error) {
-              if (!(error instanceof SyntaxError)) throw error;
-              throw new Error(`the body of ${handle} (status ${status}) is ${text ? 'not JSON; use text()' : 'empty'}`);
-            }
-            if (!options?.masks && MASK.test(text)) {
-              guard(root, 'value', `${handle} $`, 'Else leave that field out, or read masks as text with json({masks: true})');
-            }
-            return root.value;
           },
         },
       });
@@ -154,6 +161,7 @@ function ({ native, load, parse }) {
       call,
       sleep,
       response: (/** @type {string} */ handle) => responseOf(JSON.parse(host('response', String(handle)))),
+      file: (/** @type {string} */ path) => Object.defineProperties({ path }, readers('file', String(path), String(path))),
       console: { log, info: log, warn: log, error: log, debug: log, table: log, dir: log },
       setTimeout: (/** @type {() => void} */ then, /** @type {number} */ milliseconds) => void sleep(milliseconds).then(then),
       fetch() {

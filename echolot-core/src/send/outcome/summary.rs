@@ -1,8 +1,8 @@
 //! An exchange in a few kilobytes of text, for a model.
 
 use super::Exchange;
-use crate::body::Body;
-use crate::exchange::Headers;
+use crate::body::{Body, Value};
+use crate::exchange::{Headers, Response};
 use crate::send::SendError;
 use crate::send::wire::is_routine_header;
 
@@ -10,17 +10,48 @@ const LINE_BYTES: usize = 200;
 const HEADER_BYTES: usize = 900;
 const CHECK_BYTES: usize = 1000;
 const OUTLINE_BYTES: usize = 700;
-/// A body up to this size is shown whole.
-const WHOLE_BYTES: usize = 1500;
+/// A body up to this size is shown whole; JSON is measured without its white space.
+const WHOLE_BYTES: usize = 3000;
 const START_BYTES: usize = 800;
+/// Larger JSON is not minified just to show its start.
+const MAX_MINIFIED_BYTES: u64 = 1 << 20;
 
-/// Response headers that never explain anything.
-const NOISE: [&str; 6] = [
+/// Response headers that nearly every server sends and that seldom explain anything.
+const ROUTINE: [&str; 27] = [
+    "accept-ranges",
+    "alt-svc",
+    "cf-ray",
+    "connection",
+    "content-encoding",
+    "content-length",
+    "content-security-policy",
+    "cross-origin-embedder-policy",
+    "cross-origin-opener-policy",
+    "cross-origin-resource-policy",
+    "date",
+    "keep-alive",
+    "nel",
+    "origin-agent-cluster",
+    "permissions-policy",
+    "referrer-policy",
+    "report-to",
+    "server",
+    "strict-transport-security",
+    "transfer-encoding",
+    "vary",
+    "via",
+    "x-content-type-options",
+    "x-dns-prefetch-control",
+    "x-frame-options",
+    "x-powered-by",
+    "x-xss-protection",
+];
+/// Left out of a summary without a word, as every response has them.
+const UNIVERSAL: [&str; 5] = [
     "connection",
     "content-length",
     "date",
     "keep-alive",
-    "server",
     "transfer-encoding",
 ];
 
@@ -58,13 +89,13 @@ impl Exchange {
         if self.response.status >= 400 || self.failed_checks().next().is_some() {
             self.add_request(&mut text)?;
         }
-        let telling = |name: &str, _: &str| !NOISE.contains(&name);
-        section(
-            &mut text,
-            "Headers",
-            lines(&self.response.headers, telling),
-            HEADER_BYTES,
-        );
+        self.add_headers(&mut text);
+        if let Some(limit) = self.response.stream_cut_at {
+            let seconds = limit.as_secs_f64();
+            text += &format!(
+                "\nThe stream was cut: it was still open after {seconds} s, its `stream-limit`, so the body is only what had arrived."
+            );
+        }
 
         let failed = self.failed_checks().count();
         let title = format!(
@@ -89,11 +120,41 @@ impl Exchange {
         section(
             &mut text,
             "Script log",
-            self.logs.iter().cloned(),
+            // That a stream was cut stands above.
+            self.logs
+                .iter()
+                .filter(|line| !line.starts_with("warn: the stream was still open"))
+                .cloned(),
             3 * LINE_BYTES,
         );
-        text += &body_summary(&self.response.body, &self.handle)?;
+        text += &body_summary(&self.response, &self.handle)?;
         Ok(text)
+    }
+
+    /// The headers that may explain something, and the number of the others.
+    fn add_headers(&self, text: &mut String) {
+        let asks_cors = self.sent.headers.contains("origin") || self.sent.method == "OPTIONS";
+        // Whoever sends a HEAD is after the headers.
+        let is_routine = |name: &str| {
+            self.sent.method != "HEAD"
+                && (ROUTINE.contains(&name) && !(asks_cors && name == "vary")
+                    || name.starts_with("access-control-") && !asks_cors)
+        };
+        let headers = &self.response.headers;
+        section(
+            text,
+            "Headers",
+            lines(headers, |name, _| !is_routine(name)),
+            HEADER_BYTES,
+        );
+        let names = headers.iter().map(|(name, _)| name);
+        match names
+            .filter(|name| is_routine(name) && !UNIVERSAL.contains(name))
+            .count()
+        {
+            0 => {}
+            count => *text += &format!("\n  ({count} routine not shown)"),
+        }
     }
 
     fn add_request(&self, text: &mut String) -> Result<(), SendError> {
@@ -128,7 +189,13 @@ fn section(text: &mut String, title: &str, lines: impl Iterator<Item = String>, 
     let (mut list, mut left_out) = (String::new(), 0);
     for line in lines {
         if list.len() < budget {
-            list.extend(["\n  ", &cut(&line, LINE_BYTES)])
+            // Half of a link to the next page leads nowhere.
+            let room = if line.starts_with("link:") || line.starts_with("location:") {
+                budget
+            } else {
+                LINE_BYTES
+            };
+            list.extend(["\n  ", &cut(&line, room)])
         } else {
             left_out += 1
         }
@@ -149,14 +216,25 @@ fn cut(text: &str, bytes: usize) -> String {
     }
 }
 
-fn body_summary(body: &Body, handle: &str) -> Result<String, SendError> {
+fn body_summary(response: &Response, handle: &str) -> Result<String, SendError> {
+    let body = &response.body;
     if body.is_empty() {
         return Ok("\nNo body.".to_owned());
     }
     if body.is_binary()? {
-        return Ok("\nThe body is binary.".to_owned());
+        let digest = body
+            .unmasked_sha256()?
+            .filter(|_| body.len() == response.size)
+            .map(|it| format!(" Its SHA-256 is {it}."));
+        return Ok(format!(
+            "\nThe body is binary.{}",
+            digest.unwrap_or_default()
+        ));
     }
-    let whole = body.slice(0, WHOLE_BYTES)?;
+    let minified = (body.len() <= MAX_MINIFIED_BYTES)
+        .then(|| minified(body))
+        .flatten();
+    let whole = minified.as_ref().unwrap_or(body).slice(0, WHOLE_BYTES)?;
     if whole.end == whole.total {
         return Ok(format!("\nBody:\n{}", whole.text.trim_end()));
     }
@@ -165,9 +243,14 @@ fn body_summary(body: &Body, handle: &str) -> Result<String, SendError> {
     let outline = outline
         .map(|outline| format!("\nOutline: {outline}"))
         .unwrap_or_default();
-    let start = body.slice(0, START_BYTES)?;
+    let start = &whole.text[..whole.text.floor_char_boundary(START_BYTES)];
     Ok(format!(
-        "{outline}\nBody, {} of {} bytes (more: read_response with handle {handle}):\n{}",
-        start.end, start.total, start.text
+        "{outline}\nBody, its start (more: read_response with handle {handle}):\n{start}"
     ))
+}
+
+/// JSON without its white space. Numbers keep their digits.
+fn minified(body: &Body) -> Option<Body> {
+    let text = body.text().ok()?;
+    Some(Value::parse(&text).ok()?.json().ok()?.into_owned().into())
 }

@@ -1,0 +1,416 @@
+//! The parts of a request that `send_request`, `create_request` and `update_request` all take.
+
+use echolot_core::check;
+use echolot_core::items::{auth_of, set_body, set_method};
+use echolot_core::secret::is_credential_name;
+use echolot_core::template::Template;
+use echolot_core::tool::{JsonText, ToolError};
+use echolot_core::workspace::{
+    Assertion, Capture, CaptureSource, GraphQl, HttpVersion, Pair, Part, Request, RequestBody,
+    RequestKind, Settings, Syntax, WorkspaceReader,
+};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::tools::saved::{AuthArgs, View};
+
+/// Declares a struct with its own fields and the shared ones. Flattening would not do: it reads a
+/// body through a buffer that loses the digits of its numbers.
+macro_rules! arguments {
+    ($(#[$outer:meta])* $name:ident { $($(#[$meta:meta])* $field:ident: $type:ty,)* }) => {
+        #[derive(Clone, serde::Deserialize, schemars::JsonSchema)]
+        $(#[$outer])*
+        pub(crate) struct $name {
+            $($(#[$meta])* $field: $type,)*
+            /// GET, or POST with a body
+            method: Option<String>,
+            /// To send
+            headers: Option<Vec<echolot_core::workspace::Pair>>,
+            /// Text or JSON
+            body: Option<echolot_core::tool::JsonText>,
+            /// Multipart if one has a file
+            form: Option<Vec<super::fields::FormField>>,
+            /// A path, as the body
+            file: Option<String>,
+            /// A query; body is its variables
+            graphql: Option<String>,
+            /// {type: inherit|none|bearer|basic|api-key|oauth2} with token; username, password; name, value, in; token-url, client-id, client-secret, scope
+            #[schemars(extend("brief" = true))]
+            auth: Option<crate::tools::saved::AuthArgs>,
+            /// Use this request's or folder's auth; / is the workspace
+            auth_from: Option<String>,
+            /// timeout (s), follow-redirects, cookies, retries, stream-limit (s)
+            #[schemars(extend("brief" = true))]
+            settings: Option<super::fields::SettingsArgs>,
+            /// path is a JSONPath, name a header's
+            checks: Option<Vec<echolot_core::workspace::Assertion>>,
+            /// Keep response values as {{variable}}
+            captures: Option<Vec<echolot_core::workspace::Capture>>,
+        }
+
+        impl $name {
+            fn fields(&self) -> super::fields::Fields {
+                let Self { method, headers, body, form, file, graphql, auth, auth_from, settings, checks, captures, .. } = self.clone();
+                super::fields::Fields {
+                    method: super::fields::given(method),
+                    form: form.filter(|it| !it.is_empty()),
+                    file: super::fields::given(file),
+                    graphql: super::fields::given(graphql),
+                    auth_from: super::fields::given(auth_from),
+                    headers, body, auth, settings, checks, captures,
+                }
+            }
+        }
+    };
+}
+pub(super) use arguments;
+
+/// Leaves the shape of the larger fields to `create_request`, so that it is paid for once a turn.
+pub(super) fn as_in_create(schema: &mut schemars::Schema) {
+    for name in ["form", "auth", "settings", "checks", "captures"] {
+        if let Some(property) = schema.pointer_mut(&format!("/properties/{name}")) {
+            property["brief"] = true.into();
+            property["description"] = "As in create_request".into();
+        }
+    }
+}
+
+/// Models often fill every field, with empty text where they mean none.
+pub(in crate::tools) fn given(text: Option<String>) -> Option<String> {
+    text.filter(|text| !text.trim().is_empty())
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+pub(super) struct FormField {
+    name: String,
+    value: Option<JsonText>,
+    file: Option<String>,
+}
+
+/// The settings that an agent may choose.
+#[derive(Clone, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(super) struct SettingsArgs {
+    timeout: Option<f64>,
+    follow_redirects: Option<bool>,
+    max_redirects: Option<u32>,
+    cookies: Option<bool>,
+    decompress: Option<bool>,
+    retries: Option<u32>,
+    stream_limit: Option<f64>,
+    stop_after_messages: Option<u64>,
+    #[schemars(with = "Option<String>")]
+    http_version: Option<HttpVersion>,
+}
+
+/// What a list that is given does to the one that is there.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Lists {
+    Replace,
+    /// An entry takes the place of its namesake, and a header without a value removes it.
+    Add,
+}
+
+pub(super) struct Fields {
+    pub method: Option<String>,
+    pub headers: Option<Vec<Pair>>,
+    pub body: Option<JsonText>,
+    pub form: Option<Vec<FormField>>,
+    pub file: Option<String>,
+    pub graphql: Option<String>,
+    pub auth: Option<AuthArgs>,
+    pub auth_from: Option<String>,
+    pub settings: Option<SettingsArgs>,
+    pub checks: Option<Vec<Assertion>>,
+    pub captures: Option<Vec<Capture>>,
+}
+
+impl Fields {
+    pub fn has_body(&self) -> bool {
+        self.body.as_ref().is_some_and(|body| !body.0.is_empty())
+            || self.form.is_some()
+            || self.file.is_some()
+    }
+
+    /// For a send, in which an empty body or list can only mean that none is given.
+    pub fn drop_empty(&mut self) {
+        self.body.take_if(|it| it.0.is_empty());
+        self.headers.take_if(|it| it.is_empty());
+        self.checks.take_if(|it| it.is_empty());
+        self.captures.take_if(|it| it.is_empty());
+        self.settings.take_if(|it| *it == SettingsArgs::default());
+    }
+
+    pub fn is_empty(&self) -> bool {
+        let texts = [&self.method, &self.graphql, &self.auth_from];
+        let others = [
+            self.headers.is_some(),
+            self.auth.is_some(),
+            self.settings.is_some(),
+            self.checks.is_some(),
+            self.captures.is_some(),
+        ];
+        !self.has_body() && texts.iter().all(|it| it.is_none()) && !others.contains(&true)
+    }
+
+    /// A request to `url` with nothing but its method, which follows from the body.
+    pub fn blank(&self, name: &str, url: &str) -> Request {
+        Request::http(
+            name.trim(),
+            if self.has_body() { "POST" } else { "GET" },
+            url.trim(),
+        )
+    }
+
+    pub fn apply(
+        mut self,
+        request: &mut Request,
+        lists: Lists,
+        workspace: &WorkspaceReader,
+        view: &View<'_>,
+    ) -> Result<(), ToolError> {
+        if let Some(mut headers) = self.headers.take() {
+            view.restore_headers(&request.headers, &mut headers)?;
+            if lists == Lists::Add {
+                let mut all =
+                    Vec::from_iter(request.headers.iter().filter(|it| it.enabled).cloned());
+                all.retain(|old| {
+                    !headers
+                        .iter()
+                        .any(|new| new.name.eq_ignore_ascii_case(&old.name) && new.value.is_empty())
+                });
+                headers.retain(|it| !it.value.is_empty());
+                headers = merged(all, headers, |a, b| a.name.eq_ignore_ascii_case(&b.name));
+            }
+            replace(&mut request.headers, headers, |header| header.enabled);
+        }
+        match (self.auth.take(), self.auth_from.take()) {
+            (Some(_), Some(_)) => {
+                return Err(ToolError::new("give `auth` or `auth_from`, not both"));
+            }
+            (Some(auth), None) => request.auth = auth.replace(&request.auth, view)?,
+            (None, Some(name)) => request.auth = auth_of(workspace, &workspace.locate(&name)?)?.0,
+            (None, None) => {}
+        }
+        if let Some(settings) = self.settings.take() {
+            settings.apply(&mut request.settings)?;
+        }
+        if let Some(checks) = self.checks.take() {
+            set_checks(request, checks, lists, view)?;
+        }
+        if let Some(captures) = self.captures.take() {
+            set_captures(request, captures, lists)?;
+        }
+        self.set_content(request, view)
+    }
+
+    fn set_content(self, request: &mut Request, view: &View<'_>) -> Result<(), ToolError> {
+        if self.graphql.is_some() && matches!(request.kind, RequestKind::Http(_)) {
+            request.kind = RequestKind::GraphQl(GraphQl::default());
+        }
+        let protocol = request.kind.protocol();
+        let has_no =
+            |what| ToolError::new(format!("a {protocol} request has no {what}; leave it out"));
+        match (&mut request.kind, self.graphql) {
+            (_, None) => {}
+            (RequestKind::GraphQl(graphql), Some(query)) => {
+                graphql.query = view.restore_text(&graphql.query, &query)?
+            }
+            (_, Some(_)) => return Err(has_no("query")),
+        }
+        if let Some(method) = &self.method {
+            set_method(request, method)?;
+        }
+        let has_text = self.body.as_ref().is_some_and(|body| !body.0.is_empty());
+        let body = match (self.body, self.form, self.file) {
+            (None, None, None) => return Ok(()),
+            (Some(JsonText(given)), None, None) => {
+                let text = match request.body_text().filter(|_| !given.is_empty()) {
+                    Some(saved) => view.restore_text(saved, &given)?,
+                    None => given,
+                };
+                return Ok(set_body(request, text)?);
+            }
+            (_, Some(fields), None) if !has_text => form(fields, request, view)?,
+            (_, None, Some(path)) if !has_text => RequestBody::File { path },
+            _ => return Err(ToolError::new("give only one of `body`, `form` and `file`")),
+        };
+        let RequestKind::Http(http) = &mut request.kind else {
+            return Err(has_no("form or file"));
+        };
+        http.body = Some(body);
+        Ok(())
+    }
+}
+
+/// A form is multipart if it has a file, or if the request's `Content-Type` or last form says so.
+fn form(
+    fields: Vec<FormField>,
+    request: &mut Request,
+    view: &View<'_>,
+) -> Result<RequestBody, ToolError> {
+    let is_multipart = |it: &Pair| {
+        it.enabled
+            && it.name.eq_ignore_ascii_case("content-type")
+            && it.value.starts_with("multipart/form-data")
+    };
+    // That header needs a boundary, which the send chooses.
+    let is_declared = request
+        .headers
+        .extract_if(.., |it| is_multipart(it))
+        .count()
+        > 0;
+    let parts = fields.into_iter().map(|field| Part {
+        name: field.name,
+        value: field.value.unwrap_or_default().0,
+        file: given(field.file),
+        content_type: None,
+        enabled: true,
+    });
+    let mut parts = Vec::from_iter(parts);
+    if let RequestKind::Http(http) = &request.kind
+        && let Some(RequestBody::Multipart(saved)) = &http.body
+    {
+        for part in &mut parts {
+            let same = saved
+                .iter()
+                .find(|it| it.name == part.name && it.file == part.file);
+            part.content_type = same.and_then(|it| it.content_type.clone());
+        }
+        parts.extend(saved.iter().filter(|it| !it.enabled).cloned());
+        return Ok(RequestBody::Multipart(view.restore(saved, parts)?));
+    }
+    if is_declared || parts.iter().any(|part| part.file.is_some()) {
+        return Ok(RequestBody::Multipart(parts));
+    }
+    // Variables are encoded when they are filled in, and masks have to stay recognizable.
+    let encoded = |text: &str| {
+        if echolot_core::secret::is_mask(text) {
+            return text.to_owned();
+        }
+        Template::new(text)
+            .map_text(|it| url::form_urlencoded::byte_serialize(it.as_bytes()).collect())
+    };
+    let pairs = parts
+        .iter()
+        .map(|it| format!("{}={}", encoded(&it.name), encoded(&it.value)));
+    let text = view.restore_text(
+        request.body_text().unwrap_or_default(),
+        &Vec::from_iter(pairs).join("&"),
+    )?;
+    Ok(RequestBody::Text {
+        syntax: Syntax::Form,
+        text,
+    })
+}
+
+impl SettingsArgs {
+    fn apply(self, settings: &mut Settings) -> Result<(), ToolError> {
+        let is_wrong = |seconds: &f64| !(*seconds > 0.0 && *seconds <= 86_400.0);
+        if self.timeout.iter().chain(&self.stream_limit).any(is_wrong) {
+            return Err(ToolError::new(
+                "`timeout` and `stream-limit` are seconds, above 0 and up to a day",
+            ));
+        }
+        settings.timeout = self.timeout.or(settings.timeout);
+        settings.follow_redirects = self.follow_redirects.unwrap_or(settings.follow_redirects);
+        settings.max_redirects = self.max_redirects.unwrap_or(settings.max_redirects);
+        settings.cookies = self.cookies.unwrap_or(settings.cookies);
+        settings.decompress = self.decompress.unwrap_or(settings.decompress);
+        settings.retries = self.retries.or(settings.retries);
+        settings.stream_limit = self.stream_limit.or(settings.stream_limit);
+        settings.stop_after_messages = self.stop_after_messages.or(settings.stop_after_messages);
+        settings.http_version = self.http_version.unwrap_or(settings.http_version);
+        Ok(())
+    }
+}
+
+/// `old` with each of `new` in the place of its namesake, or else at the end.
+fn merged<T>(mut old: Vec<T>, new: Vec<T>, is_namesake: impl Fn(&T, &T) -> bool) -> Vec<T> {
+    let mut is_taken = vec![false; old.len()];
+    for entry in new {
+        match (0..is_taken.len()).find(|&at| !is_taken[at] && is_namesake(&old[at], &entry)) {
+            Some(at) => (old[at], is_taken[at]) = (entry, true),
+            None => old.push(entry),
+        }
+    }
+    old
+}
+
+/// A model cannot write entries that are switched off, so they outlive a new list.
+fn replace<T: PartialEq>(saved: &mut Vec<T>, given: Vec<T>, is_enabled: impl Fn(&T) -> bool) {
+    if !saved.iter().filter(|entry| is_enabled(entry)).eq(&given) {
+        let disabled = std::mem::replace(saved, given).into_iter();
+        saved.extend(disabled.filter(|entry| !is_enabled(entry)));
+    }
+}
+
+fn set_checks(
+    request: &mut Request,
+    checks: Vec<Assertion>,
+    lists: Lists,
+    view: &View<'_>,
+) -> Result<(), ToolError> {
+    let mut checks = view.restore(&request.assertions, checks)?;
+    let new = checks
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| !request.assertions.contains(it));
+    for (index, assertion) in new {
+        check::validate(assertion)
+            .map_err(|error| ToolError::new(format!("checks[{index}]: {error}")))?;
+    }
+    if lists == Lists::Add {
+        let enabled = request.assertions.iter().filter(|it| it.enabled);
+        checks = merged(enabled.cloned().collect(), checks, Assertion::eq);
+    }
+    replace(&mut request.assertions, checks, |assertion| {
+        assertion.enabled
+    });
+    Ok(())
+}
+
+fn set_captures(
+    request: &mut Request,
+    mut captures: Vec<Capture>,
+    lists: Lists,
+) -> Result<(), ToolError> {
+    for (index, capture) in captures.iter_mut().enumerate() {
+        let wrong = |problem: &dyn std::fmt::Display| {
+            ToolError::new(format!("captures[{index}]: {problem}"))
+        };
+        if capture.variable.trim().is_empty() || capture.variable.contains(['{', '}']) {
+            return Err(wrong(&"`variable` is a name without braces"));
+        }
+        match capture.from {
+            from @ CaptureSource::Unknown(_) if !request.captures.contains(capture) => {
+                from.known().map_err(|problem| wrong(&problem))?;
+            }
+            CaptureSource::Unknown(_) => {}
+            CaptureSource::Status | CaptureSource::Body => {}
+            from if capture.path.is_empty() => {
+                return Err(wrong(&format_args!("a capture from `{from}` needs `path`")));
+            }
+            CaptureSource::Json => drop(
+                echolot_core::body::JsonPath::parse(&capture.path)
+                    .map_err(|error| wrong(&error))?,
+            ),
+            _ => {}
+        }
+        if !request.captures.contains(capture) {
+            let was_secret = request
+                .captures
+                .iter()
+                .any(|old| old.secret && old.variable == capture.variable);
+            capture.secret |= was_secret || is_credential_name(&capture.variable);
+        }
+    }
+    if lists == Lists::Add {
+        let enabled = request.captures.iter().filter(|it| it.enabled);
+        captures = merged(enabled.cloned().collect(), captures, |a, b| {
+            a.variable == b.variable
+        });
+    }
+    replace(&mut request.captures, captures, |capture| capture.enabled);
+    Ok(())
+}

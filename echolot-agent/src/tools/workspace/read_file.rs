@@ -1,0 +1,108 @@
+//! `read_file`: the files of a workspace that are not part of its format.
+
+use std::path::PathBuf;
+
+use echolot_core::body::Body;
+use echolot_core::secret::{Masking, Redactor};
+use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
+use echolot_core::workspace::WorkspaceReader;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::text::page;
+
+const PAGE_BYTES: usize = 7500;
+
+pub(crate) struct ReadFile;
+
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Args {
+    /// A file, or a directory to list; default the top
+    #[serde(default)]
+    path: String,
+    /// Bytes to skip
+    #[serde(default)]
+    offset: usize,
+}
+
+impl Tool for ReadFile {
+    const NAME: &str = "read_file";
+    const DESCRIPTION: &str = "Reads a data file or note of the workspace. In run_code, file(path) has its text() and json().";
+    const EFFECTS: Effects = Effects::Reads;
+    type Args = Args;
+
+    async fn call(&self, args: Args, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let (workspace, redactor) = (
+            context.workspace().clone(),
+            context.engine().redactor().clone(),
+        );
+        let read = move || {
+            let path = args.path.trim().trim_start_matches("./");
+            let path = if path == "/" { "" } else { path };
+            let real = workspace.free_path(path)?;
+            if real.is_dir() {
+                return Ok(page(
+                    &listing(&workspace, path, real)?,
+                    args.offset,
+                    PAGE_BYTES,
+                ));
+            }
+            let body = masked_file(&workspace, path, &redactor)?;
+            let size = real.metadata()?.len();
+            // Text that was converted to UTF-8 has another digest than its file.
+            let digest = body
+                .unmasked_sha256()?
+                .filter(|_| body.len() == size)
+                .map(|it| format!(", SHA-256 {it}"));
+            let about = format!("{path}: {size} bytes{}", digest.unwrap_or_default());
+            if body.is_binary()? {
+                return Ok(format!("{about}, binary."));
+            }
+            let slice = body.slice(args.offset as u64, PAGE_BYTES)?;
+            let more = match slice.total - slice.end {
+                0 => String::new(),
+                left => format!("\n[{left} more bytes: give offset {}]", slice.end),
+            };
+            Ok::<_, ToolError>(format!("{about}\n{}{more}", slice.text))
+        };
+        Ok(tokio::task::spawn_blocking(read).await??.into())
+    }
+}
+
+/// The content of a file that an agent may read, masked.
+pub(crate) fn masked_file(
+    workspace: &WorkspaceReader,
+    path: &str,
+    redactor: &Redactor,
+) -> Result<Body, ToolError> {
+    let real = workspace.free_path(path)?;
+    if !real.is_file() {
+        return Err(ToolError::new(format!(
+            "there is no file `{path}` in the workspace; read_file lists a directory"
+        )));
+    }
+    let body = Body::from_reader(std::fs::File::open(real)?)?;
+    Ok(redactor.mask_body(&body, Masking::ALL)?)
+}
+
+fn listing(workspace: &WorkspaceReader, path: &str, real: PathBuf) -> Result<String, ToolError> {
+    let lines = std::fs::read_dir(real)?.flatten().filter_map(|entry| {
+        let name = entry.file_name().into_string().ok()?;
+        let name = workspace
+            .relative(std::path::Path::new(path).join(name))
+            .ok()?;
+        let about = workspace.free_path(&name).ok()?.metadata().ok()?;
+        Some(if about.is_dir() {
+            format!("{name}/")
+        } else {
+            format!("{name} ({} bytes)", about.len())
+        })
+    });
+    let mut lines = Vec::from_iter(lines);
+    lines.sort();
+    Ok(if lines.is_empty() {
+        "There are no data files or notes here.".into()
+    } else {
+        lines.join("\n")
+    })
+}

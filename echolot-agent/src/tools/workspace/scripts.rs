@@ -1,0 +1,128 @@
+//! `read_scripts` and `propose_script`.
+
+use echolot_core::script::Script;
+use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
+use echolot_core::workspace::{Item, ItemKind};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::proposals::{Proposal, ProposalStore, ScriptKind, scripts_of};
+use crate::text::page;
+use crate::tools::saved::View;
+
+const PAGE_BYTES: usize = 12_000;
+
+pub(super) struct ReadScripts;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct ReadArgs {
+    /// A request or folder
+    path: String,
+    /// Bytes to skip
+    #[serde(default)]
+    offset: usize,
+}
+
+impl Tool for ReadScripts {
+    const NAME: &str = "read_scripts";
+    const DESCRIPTION: &str = "Shows the scripts that run with a request, its folders' too.";
+    const EFFECTS: Effects = Effects::Reads;
+    type Args = ReadArgs;
+
+    async fn call(&self, args: ReadArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let (workspace, view) = (context.workspace(), View(context.engine().redactor()));
+        let item = workspace.locate(&args.path)?;
+        let folder = |path| Item {
+            path,
+            kind: ItemKind::Folder,
+        };
+        let mut owners = Vec::from_iter(item.path.ancestors().map(folder));
+        owners.reverse();
+        owners.push(item);
+        let (proposals, mut parts) = (context.state::<ProposalStore>().list()?, Vec::new());
+        for script in ScriptKind::ALL {
+            for owner in &owners {
+                let (content, path) = (workspace.content(owner)?, &owner.path);
+                let slash = if owner.is_folder() { "/" } else { "" };
+                if let Some(code) = script
+                    .of(scripts_of(&content))
+                    .filter(|it| !it.trim().is_empty())
+                {
+                    parts.push(format!(
+                        "--- {script} script of {path}{slash}\n{}",
+                        view.text(code).trim_end()
+                    ));
+                }
+                let is_its = |it: &&Proposal| {
+                    (it.script, &*it.path, it.is_folder)
+                        == (script, path.as_str(), owner.is_folder())
+                };
+                parts.extend(proposals.iter().filter(is_its).map(|it| {
+                    let code = view.text(&it.code);
+                    format!(
+                        "--- proposal {} for the {script} script of {path}{slash}, not applied\n{}",
+                        it.id,
+                        code.trim_end()
+                    )
+                }));
+            }
+        }
+        Ok(if parts.is_empty() {
+            "No script runs with it.".into()
+        } else {
+            page(&parts.join("\n"), args.offset, PAGE_BYTES).into()
+        })
+    }
+}
+
+pub(super) struct ProposeScript;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct ProposeArgs {
+    /// A request or folder
+    path: String,
+    /// Before the send, or on the response
+    script: ScriptKind,
+    /// The whole script, with Postman's pm API; empty removes it
+    code: String,
+    /// One line for the user
+    why: String,
+}
+
+impl Tool for ProposeScript {
+    const NAME: &str = "propose_script";
+    const DESCRIPTION: &str =
+        "Proposes a script, which only the user can apply. Prefer checks and captures.";
+    const EFFECTS: Effects = Effects::Reads;
+    type Args = ProposeArgs;
+
+    async fn call(
+        &self,
+        args: ProposeArgs,
+        context: &ToolContext,
+    ) -> Result<ToolOutput, ToolError> {
+        let (workspace, redactor) = (context.workspace(), context.engine().redactor());
+        let item = workspace.locate(&args.path)?;
+        let proposal = Proposal::new(
+            workspace,
+            &item,
+            args.script,
+            &args.code,
+            &args.why,
+            redactor,
+        )?;
+        let compiled = tokio::task::spawn_blocking(move || Script::program(args.code).check());
+        (compiled.await?)
+            .map_err(|error| ToolError::new(format!("`code` does not compile: {error}")))?;
+        let ids = context.state::<ProposalStore>().add(vec![proposal])?;
+        let id = ids.first().copied().unwrap_or_default();
+        Ok(format!(
+            "Proposal {id} is not applied yet. The user sees its diff and applies it with /apply in chat, or `echolot proposal apply {id}`."
+        )
+        .into())
+    }
+
+    fn is_read_only(&self, _: &ProposeArgs, _: &echolot_core::tool::GatedEngine) -> bool {
+        false
+    }
+}

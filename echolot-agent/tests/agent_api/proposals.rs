@@ -1,0 +1,93 @@
+//! Reading scripts, and proposing others.
+
+use std::sync::atomic::Ordering;
+
+use echolot_agent::proposals::ProposalError;
+use echolot_testkit::{Scratch, Server};
+use serde_json::json;
+
+use crate::kit::{allowing, done, failed};
+
+const FILE: &str = "requests/orders/list.test.js";
+
+#[tokio::test]
+async fn a_proposal_changes_nothing_until_the_user_applies_it_and_then_runs() {
+    let (scratch, server) = (Scratch::new(), Server::echo());
+    let key = "Zk3v1q8LmX27pD94wTb6";
+    scratch
+        .request("orders/list", "GET", &server.url("/"), "")
+        .write("requests/orders/_folder.pre.js", "console.log('first');\n")
+        .write(
+            FILE,
+            format!("const login = {{\"password\": \"{key}\"}};\npm.test('old', () => {{}});\n"),
+        );
+    let (session, asked) = allowing(&scratch);
+    let shown = done(&session, "read_scripts", json!({"path": "orders/list"})).await;
+    let (above, own) = shown
+        .split_once("\n--- test script of orders/list\n")
+        .unwrap();
+    assert_eq!(above, "--- pre script of orders/\nconsole.log('first');");
+    assert!(!own.contains(key));
+
+    let code = own.replace(
+        "'old', () => {}",
+        "'new', () => { throw new Error('it ran') }",
+    );
+    let proposal =
+        json!({"path": "orders/list", "script": "test", "code": code, "why": "Stricter"});
+    assert!(
+        done(&session, "propose_script", proposal)
+            .await
+            .starts_with("Proposal 1 is not applied")
+    );
+    assert!(scratch.read(FILE).contains("'old'") && asked.load(Ordering::Relaxed) == 0);
+
+    let proposals = session.proposals();
+    let waiting = proposals.list().unwrap();
+    assert_eq!(
+        waiting[0].to_string(),
+        "1: the test script of orders/list: Stricter"
+    );
+    assert!(
+        proposals
+            .diff(&waiting[0])
+            .unwrap()
+            .contains("\n-pm.test('old', () => {});\n+pm.test('new'")
+    );
+    proposals.apply(&waiting).unwrap();
+    assert!(scratch.read(FILE).contains(key) && proposals.list().unwrap().is_empty());
+    let sent = done(&session, "send_request", json!({"path": "orders/list"})).await;
+    assert!(sent.contains("it ran"), "{sent}");
+}
+
+#[tokio::test]
+async fn a_proposal_that_was_replaced_is_outdated_or_does_not_compile_is_not_applied() {
+    let scratch = Scratch::new();
+    scratch.request("orders/list", "GET", "http://shop.test/", "");
+    let (session, _) = allowing(&scratch);
+    let proposal =
+        |code: &str| json!({"path": "orders/list", "script": "test", "code": code, "why": "Why"});
+    assert!(
+        failed(&session, "propose_script", proposal("pm.test("))
+            .await
+            .contains("does not compile: line 1")
+    );
+    assert!(
+        failed(
+            &session,
+            "propose_script",
+            proposal("let a = '••••••(token)'")
+        )
+        .await
+        .contains("mask")
+    );
+    done(&session, "propose_script", proposal("let a;")).await;
+    done(&session, "propose_script", proposal("let b;")).await;
+    let proposals = session.proposals();
+    assert!(matches!(proposals.get(1), Err(ProposalError::NotFound(1))));
+
+    scratch.write(FILE, "let mine;");
+    let applied = proposals.apply(&[proposals.get(2).unwrap()]);
+    assert!(matches!(applied, Err(ProposalError::Outdated(2))));
+    assert_eq!(scratch.read(FILE), "let mine;");
+}
