@@ -28,6 +28,7 @@ mod lookup;
 mod mask;
 mod ordinary;
 mod partial;
+mod private_key;
 mod recognize;
 mod redactor;
 mod relocate;
@@ -47,6 +48,7 @@ pub(crate) use mask::masks_in;
 #[cfg(feature = "specs")]
 pub(crate) use mask::with_stand_ins;
 pub use mask::{HIDDEN, MASK, contains_mask, is_mask, mask_for};
+pub(crate) use private_key::{ecdsa, rsa};
 #[cfg(feature = "specs")]
 pub(crate) use recognize::looks_random;
 pub use recognize::{

@@ -28,6 +28,7 @@ mod render;
 mod resolve;
 #[cfg(feature = "scripts")]
 mod scripts;
+pub mod signers;
 mod state;
 mod store;
 mod wire;

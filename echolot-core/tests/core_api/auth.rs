@@ -1,5 +1,7 @@
 //! OAuth 2, digest, JWT and AWS signatures.
 
+mod signers;
+
 use std::collections::HashMap;
 use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};

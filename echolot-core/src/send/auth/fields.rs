@@ -1,4 +1,4 @@
-//! The keys of an `[auth]` table that the workspace model keeps as they are.
+//! The keys of an OAuth 2 table that the workspace model keeps as they are.
 
 use serde_json::{Map, Value};
 
@@ -8,25 +8,12 @@ use crate::send::render::Filler;
 #[derive(Clone, Copy)]
 pub(crate) struct Fields<'a>(pub &'a Map<String, Value>);
 
-const FLAGS: [&str; 3] = ["issued-at", "pkce", "secret-base64"];
-const TEXTS: [&str; 18] = [
-    "access-key-id",
-    "algorithm",
+const TEXTS: [&str; 6] = [
     "authorization-url",
     "device-authorization-url",
-    "header",
-    "in",
     "password",
-    "payload",
-    "prefix",
-    "query-name",
     "redirect-uri",
     "refresh-url",
-    "region",
-    "secret",
-    "secret-access-key",
-    "service",
-    "session-token",
     "username",
 ];
 
@@ -35,10 +22,8 @@ impl<'a> Fields<'a> {
     pub fn checked(keys: &'a Map<String, Value>) -> Result<Self, SendError> {
         for (key, value) in keys {
             let expected = match key.as_str() {
-                key if FLAGS.contains(&key) && !value.is_boolean() => "true or false",
+                "pkce" if !value.is_boolean() => "true or false",
                 key if TEXTS.contains(&key) && !value.is_string() => "a text in quotes",
-                "expires-in" if !value.is_number() => "a number of seconds, without quotes",
-                "in" if value != "header" && value != "query" => "\"header\" or \"query\"",
                 _ => continue,
             };
             let problem = format!("auth {key}: it must be {expected}");
@@ -50,15 +35,6 @@ impl<'a> Fields<'a> {
     /// The template under `key`, or `default` if there is none.
     pub fn template(self, key: &str, default: &'a str) -> &'a str {
         self.0.get(key).and_then(Value::as_str).unwrap_or(default)
-    }
-
-    pub fn text(
-        self,
-        key: &str,
-        default: &'a str,
-        filler: &mut Filler<'_>,
-    ) -> Result<String, SendError> {
-        filler.text(&format!("auth {key}"), self.template(key, default))
     }
 
     pub fn credential(self, key: &str, filler: &mut Filler<'_>) -> Result<String, SendError> {

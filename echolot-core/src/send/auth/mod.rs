@@ -1,19 +1,16 @@
 //! Puts a request's credentials on it.
 
-mod aws;
-
-#[cfg(feature = "digest")]
-mod digest;
 mod fields;
-mod jwt;
+
 mod oauth;
+mod signing;
 
 pub(super) use fields::Fields;
 pub(super) use oauth::{Grant, needs_person};
 
 use percent_encoding::percent_decode_str;
 
-use self::aws::AwsKeys;
+use self::signing::Signing;
 
 use crate::exchange::Response;
 use crate::network::address;
@@ -25,12 +22,7 @@ use crate::workspace::{Auth, KeyPlace};
 /// What is left to do about auth when the request travels.
 pub(super) enum Pending {
     Nothing,
-    #[cfg(feature = "digest")]
-    Digest {
-        username: String,
-        password: String,
-    },
-    Aws(AwsKeys),
+    Signer(Signing),
     OAuth(Box<Grant>),
 }
 
@@ -38,28 +30,39 @@ impl Pending {
     /// Signs a request right before it goes out.
     pub fn sign(&self, outgoing: &mut Outgoing) -> Result<(), SendError> {
         match self {
-            Self::Aws(keys) => keys.sign(outgoing),
+            Self::Signer(signing) => signing.run(outgoing, |signer, request| signer.sign(request)),
             _ => Ok(()),
         }
     }
 
     /// Takes note of a response. After a challenge, gives the request to send in answer.
-    #[cfg_attr(not(feature = "digest"), allow(unused_variables))]
     pub fn react(&self, outgoing: &Outgoing, response: &Response) -> Option<Outgoing> {
         match self {
-            #[cfg(feature = "digest")]
-            Self::Digest { username, password } => {
-                let value = digest::answer(username, password, outgoing, response)?;
+            Self::Signer(signing) if response.status == 401 => {
                 let mut answer = outgoing.clone();
-                answer.headers.push(AUTHORIZATION, value);
-                Some(answer)
+                match signing.run(&mut answer, |signer, request| {
+                    signer.answer(request, response)
+                }) {
+                    Ok(again) => return again.then_some(answer),
+                    Err(error) => tracing::warn!(
+                        "the challenge cannot be answered: {}",
+                        signing.redactor.redact(&error.to_string())
+                    ),
+                }
             }
-            Self::OAuth(grant) if response.status == 401 => {
-                grant.discard();
-                None
-            }
-            _ => None,
+            Self::OAuth(grant) if response.status == 401 => grant.discard(),
+            _ => {}
         }
+        None
+    }
+
+    /// The settings of digest auth, which curl answers by itself.
+    #[cfg(feature = "digest")]
+    pub fn digest(&self) -> Option<&crate::send::signers::Digest> {
+        let Self::Signer(signing) = self else {
+            return None;
+        };
+        (&*signing.signer as &dyn std::any::Any).downcast_ref()
     }
 
     pub fn grant(&self) -> Option<&Grant> {
@@ -70,14 +73,14 @@ impl Pending {
     }
 }
 
-/// Applies `auth`, unless the request has a header of its own in that place. Gives the name of
-/// the header that it added.
+/// Applies `auth`, unless the request has a header of its own in that place. Gives the names of
+/// the headers that it added.
 pub(super) fn apply(
     auth: &Auth,
     outgoing: &mut Outgoing,
     filler: &mut Filler<'_>,
-) -> Result<(Option<String>, Pending), SendError> {
-    let mut pending = Pending::Nothing;
+) -> Result<(Vec<String>, Pending), SendError> {
+    let (mut pending, mut added) = (Pending::Nothing, Vec::new());
     let in_address = take_from_address(outgoing, filler);
     let own = outgoing.headers.contains(AUTHORIZATION);
     let header = match auth {
@@ -106,48 +109,36 @@ pub(super) fn apply(
             pending = Pending::OAuth(Box::new(grant));
             Some(header)
         }
-        Auth::Other { kind, .. } if !["jwt", "digest", "aws-signature"].contains(&&**kind) => {
-            return Err(SendError::Unsupported(format!("the auth type `{kind}`")));
+        Auth::Other { kind, fields } => {
+            let scheme = signing::scheme(kind, filler)?;
+            let has_own_place = fields
+                .get("in")
+                .is_some_and(|it| it == "query" || it == "body");
+            if !own || has_own_place {
+                pending = Pending::Signer(Signing::new(scheme, fields, filler)?);
+            }
+            if !scheme.covers_request {
+                // A token may hold the time, so it is made again after a question.
+                filler.now();
+                let before = outgoing.headers.clone();
+                std::mem::replace(&mut pending, Pending::Nothing).sign(outgoing)?;
+                let set = outgoing
+                    .headers
+                    .iter()
+                    .filter(|it| !before.iter().any(|old| old == *it));
+                added.extend(set.map(|(name, _)| name.to_owned()));
+            }
+            None
         }
-        Auth::Other { kind, fields } => match (kind.as_str(), Fields::checked(fields)?) {
-            ("jwt", fields) if fields.template("in", "header") == "query" => {
-                let name = fields.text("query-name", "token", filler)?;
-                address::add_parameter(&mut outgoing.url, &name, &jwt::token(fields, filler)?);
-                None
-            }
-            ("jwt" | "digest" | "aws-signature", _) if own => None,
-            ("jwt", fields) => Some(prefixed(
-                &fields.text("prefix", "Bearer", filler)?,
-                &jwt::token(fields, filler)?,
-            )),
-            #[cfg(not(feature = "digest"))]
-            ("digest", _) => {
-                return Err(SendError::Unsupported(
-                    "digest auth without the cargo feature `digest`".into(),
-                ));
-            }
-            #[cfg(feature = "digest")]
-            ("digest", fields) => {
-                let (username, password) = (
-                    fields.text("username", "", filler)?,
-                    fields.credential("password", filler)?,
-                );
-                pending = Pending::Digest { username, password };
-                None
-            }
-            (_, fields) => {
-                pending = Pending::Aws(AwsKeys::new(fields, filler)?);
-                None
-            }
-        },
     };
-    if let Some((name, value)) = &header {
-        outgoing.headers.push(name, value);
+    if let Some((name, value)) = header {
+        outgoing.headers.push(&name, value);
+        added.push(name);
     }
     if let Some(value) = in_address.filter(|_| !outgoing.headers.contains(AUTHORIZATION)) {
         outgoing.headers.push(AUTHORIZATION, value);
     }
-    Ok((header.map(|(name, _)| name), pending))
+    Ok((added, pending))
 }
 
 /// Turns the `user:password@` of the address into a header's value.

@@ -9,6 +9,7 @@ use crate::marks::TrustStore;
 use crate::secret::{Redactor, Secrets};
 use crate::send::SendError;
 use crate::send::options::NetworkOptions;
+use crate::send::signers::{Scheme, Signer};
 use crate::send::state::{Config, EngineState, SignIn};
 use crate::workspace::Workspace;
 
@@ -95,6 +96,12 @@ impl EngineBuilder {
     /// fails.
     pub fn sign_in(mut self, sign_in: impl SignIn + 'static) -> Self {
         self.config.sign_in = Some(Arc::new(sign_in));
+        self
+    }
+
+    /// Adds an auth scheme, or replaces the built-in one of its type.
+    pub fn signer<S: Signer>(mut self) -> Self {
+        self.config.schemes.push(Scheme::of::<S>());
         self
     }
 

@@ -68,6 +68,8 @@ pub(crate) struct Config {
     /// The files and directories outside the workspace that may be read.
     pub allowed_paths: Vec<PathBuf>,
     pub sign_in: Option<Arc<dyn SignIn>>,
+    /// The auth schemes that the embedder added.
+    pub schemes: Vec<crate::send::signers::Scheme>,
     #[cfg(feature = "mcp")]
     pub commands: Option<Arc<dyn crate::effect::CommandConsent>>,
     #[cfg(feature = "history")]

@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use bytes::Bytes;
 use futures_util::stream::{self, StreamExt};
-use sha2::{Digest, Sha256};
+
 use tokio::io::AsyncReadExt;
 use tokio_util::io::ReaderStream;
 
@@ -88,27 +88,24 @@ impl Payload {
         pieces.collect::<Vec<Bytes>>().concat().into()
     }
 
-    /// The SHA-256 of the body, in hexadecimal.
-    pub fn sha256(&self) -> Result<String, SendError> {
-        let mut hash = Sha256::new();
+    /// Shows `take` the body piece by piece.
+    pub fn read(&self, take: &mut dyn FnMut(&[u8])) -> io::Result<()> {
         for piece in &self.pieces {
             match piece {
-                Piece::Bytes(bytes) => hash.update(bytes),
+                Piece::Bytes(bytes) => take(bytes),
                 Piece::File(path, prepared) => {
-                    let unreadable = |error| SendError::file(path, error);
-                    let (mut file, mut buffer) = (
-                        reopen(path, prepared).map_err(unreadable)?,
-                        vec![0; 64 << 10],
-                    );
+                    let unreadable = |error| io::Error::other(SendError::file(path, error));
+                    let mut file = reopen(path, prepared).map_err(unreadable)?;
+                    let mut buffer = vec![0; 64 << 10];
                     while let read @ 1.. =
                         io::Read::read(&mut file, &mut buffer).map_err(unreadable)?
                     {
-                        hash.update(&buffer[..read]);
+                        take(&buffer[..read]);
                     }
                 }
             }
         }
-        Ok(hex::encode(hash.finalize()))
+        Ok(())
     }
 
     /// Opens the files, which must be as they were when the request was prepared.

@@ -59,7 +59,8 @@ pub enum Auth {
     /// OAuth 2.
     #[serde(rename = "oauth2")]
     OAuth2(Box<OAuth2>),
-    /// Any other type, with its keys as they are. `digest`, `jwt` and `aws-signature` are sent.
+    /// The table of a [`Signer`](crate::send::signers::Signer), with its keys as they are. A type that
+    /// the engine has no signer for is kept, and refused by name when it is sent.
     #[serde(skip)]
     Other {
         /// The `type`, such as `ntlm`.
@@ -128,7 +129,7 @@ impl<'de> Deserialize<'de> for Auth {
         let kind = fields.get("type").and_then(Value::as_str).unwrap_or("");
         if MODELLED.contains(&kind) {
             Self::deserialize(Value::Object(fields)).map_err(de::Error::custom)
-        } else if PRESERVED.contains(&kind) {
+        } else if PRESERVED.contains(&kind) || kind.starts_with("x-") {
             let kind = kind.to_owned();
             fields.shift_remove("type");
             Ok(Self::Other { kind, fields })

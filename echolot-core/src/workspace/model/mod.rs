@@ -23,5 +23,5 @@ pub use request::{
     RequestKind, Syntax, Upload,
 };
 pub use settings::{HttpVersion, Settings};
-pub(crate) use templates::strings_of;
 pub use templates::{Place, Slot};
+pub(crate) use templates::{strings_of, strings_of_mut};

@@ -78,7 +78,7 @@ pub(crate) fn curl(context: &SendContext, reveal: bool) -> Result<String, SendEr
         }
     }
     #[cfg(feature = "digest")]
-    if let crate::send::auth::Pending::Digest { username, password } = &prepared.auth {
+    if let Some(crate::send::signers::Digest { username, password }) = prepared.auth.digest() {
         let password = if reveal {
             password.clone()
         } else {

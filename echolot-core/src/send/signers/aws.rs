@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 
 use percent_encoding::{percent_decode_str, percent_encode};
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::fields::Fields;
-use crate::send::SendError;
-use crate::send::render::Filler;
-use crate::send::wire::{Outgoing, is_routine_header};
+use super::{SignError, SignRequest, Signer};
+use crate::send::wire::is_routine_header;
 use crate::template::{COMPONENT, sign};
 
 /// The services that sign as S3 does.
@@ -16,47 +15,45 @@ const S3_SERVICES: [&str; 4] = ["s3", "s3-object-lambda", "s3-outposts", "s3expr
 /// The others that refuse a request without its content hash: OpenSearch Serverless and Glacier.
 const HASH_SERVICES: [&str; 2] = ["aoss", "glacier"];
 
-pub(crate) struct AwsKeys {
-    id: String,
-    secret: String,
-    session: String,
-    region: String,
-    service: String,
+/// AWS Signature Version 4.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+#[non_exhaustive]
+pub struct AwsSignature {
+    /// The name of the key.
+    pub access_key_id: String,
+    /// The key.
+    pub secret_access_key: String,
+    /// The token of temporary credentials; empty for none.
+    pub session_token: String,
+    /// `us-east-1` unless set.
+    pub region: Option<String>,
+    /// `execute-api` unless set.
+    pub service: Option<String>,
 }
 
-impl AwsKeys {
-    pub(super) fn new(fields: Fields<'_>, filler: &mut Filler<'_>) -> Result<Self, SendError> {
-        Ok(Self {
-            id: fields.text("access-key-id", "", filler)?,
-            secret: fields.credential("secret-access-key", filler)?,
-            session: fields.credential("session-token", filler)?,
-            region: fields.text("region", "us-east-1", filler)?,
-            service: fields.text("service", "execute-api", filler)?,
-        })
-    }
+impl Signer for AwsSignature {
+    const TYPE: &str = "aws-signature";
 
     /// Adds the date and the signature. A date or content hash of the request's own is kept.
-    pub fn sign(&self, outgoing: &mut Outgoing) -> Result<(), SendError> {
-        let Outgoing {
-            method,
-            url,
-            headers,
-            payload,
-        } = outgoing;
-        let is_s3 = S3_SERVICES.contains(&&*self.service);
-        let sends_hash = is_s3 || HASH_SERVICES.contains(&&*self.service);
-        let content = match headers.get("x-amz-content-sha256") {
+    fn sign(&self, request: &mut SignRequest<'_>) -> Result<(), SignError> {
+        let region = self.region.as_deref().unwrap_or("us-east-1");
+        let service = self.service.as_deref().unwrap_or("execute-api");
+        let is_s3 = S3_SERVICES.contains(&service);
+        let sends_hash = is_s3 || HASH_SERVICES.contains(&service);
+        let content = match request.headers.get("x-amz-content-sha256") {
             Some(own) => own.to_owned(),
-            None if is_s3 && payload.has_file() => "UNSIGNED-PAYLOAD".to_owned(),
-            None => payload.sha256()?,
+            None if is_s3 && request.has_file => "UNSIGNED-PAYLOAD".to_owned(),
+            None => hex::encode(request.hash_body::<Sha256>("", "")?),
         };
+        let (method, url, headers) = (request.method, &mut *request.url, &mut *request.headers);
         let now = jiff::Timestamp::now()
             .strftime("%Y%m%dT%H%M%SZ")
             .to_string();
         let time = headers.get("x-amz-date").map_or(now, str::to_owned);
         let added = [
             ("X-Amz-Date", &*time),
-            ("X-Amz-Security-Token", &self.session),
+            ("X-Amz-Security-Token", &self.session_token),
             (
                 "X-Amz-Content-Sha256",
                 if sends_hash { &content } else { "" },
@@ -124,24 +121,25 @@ impl AwsKeys {
             .collect::<Vec<_>>()
             .join("&");
 
-        let request = hex::encode(Sha256::digest(format!(
+        let canonical = hex::encode(Sha256::digest(format!(
             "{method}\n{path}\n{query}\n{lines}\n{names}\n{content}"
         )));
         let steps = [
             time.get(..8).unwrap_or_default(),
-            &self.region,
-            &self.service,
+            region,
+            service,
             "aws4_request",
         ];
         let scope = steps.join("/");
-        let text = format!("AWS4-HMAC-SHA256\n{time}\n{scope}\n{request}");
-        let mut signature = format!("AWS4{}", self.secret).into_bytes();
+        let text = format!("AWS4-HMAC-SHA256\n{time}\n{scope}\n{canonical}");
+        let mut signature = format!("AWS4{}", self.secret_access_key).into_bytes();
         for step in steps.into_iter().chain([&*text]) {
-            signature = sign::<Sha256>(&signature, step.as_bytes()).map_err(SendError::Invalid)?;
+            signature = sign::<Sha256>(&signature, step.as_bytes())
+                .map_err(|problem| SignError::new(Self::TYPE, problem))?;
         }
-        let (id, signature) = (&self.id, hex::encode(signature));
-        headers.push(
-            super::AUTHORIZATION,
+        let (id, signature) = (&self.access_key_id, hex::encode(signature));
+        request.set_header(
+"Authorization",
             format!("AWS4-HMAC-SHA256 Credential={id}/{scope}, SignedHeaders={names}, Signature={signature}"),
         );
         Ok(())
