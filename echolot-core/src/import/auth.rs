@@ -9,7 +9,7 @@ use crate::workspace::Auth;
 /// Their type, ours, and the fields as `ours=theirs`, or as one word where both have the same name.
 pub(super) type Table = [(&'static str, &'static str, &'static str)];
 
-const NOT_SENT: [&str; 4] = ["oauth1", "hawk", "edgegrid", "ntlm"];
+const NOT_SENT: [&str; 2] = ["edgegrid", "ntlm"];
 
 /// An `[auth]` table in the making.
 pub(super) struct Fields(Map<String, Value>);
@@ -33,6 +33,16 @@ impl Fields {
 
     pub fn set(&mut self, key: &str, value: impl Into<Value>) {
         self.0.insert(key.to_owned(), value.into());
+    }
+
+    /// Sets those of the flags, written as `ours=theirs`, that are true in the source.
+    pub fn flags(&mut self, keys: &str, get: impl Fn(&str) -> String) {
+        let keys = keys
+            .split_whitespace()
+            .filter_map(|key| key.split_once('='));
+        for (ours, _) in keys.filter(|(_, theirs)| get(theirs) == "true") {
+            self.set(ours, true);
+        }
     }
 
     pub fn get(&self, key: &str) -> &str {
@@ -64,6 +74,9 @@ impl Fields {
         let kind = format!("{}{}", self.get("type"), self.get("unknown"));
         if NOT_SENT.contains(&kind.as_str()) {
             notes.add(place, format!("{kind} auth is kept, but cannot be sent"));
+        }
+        if self.get("signature-method") == "RSA-SHA1" {
+            notes.add(place, "OAuth 1 with RSA-SHA1 is kept, but cannot be sent");
         }
         if kind == "oauth2" && !self.has_usable_grant() {
             notes.add(place, "OAuth 2 needs a token URL and the grant client-credentials, password or authorization-code; mend its [auth]");

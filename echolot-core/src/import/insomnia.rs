@@ -36,7 +36,8 @@ const AUTH: &Table = &[
     (
         "oauth1",
         "oauth1",
-        "signature-method=signatureMethod consumer-key=consumerKey consumer-secret=consumerSecret token=tokenKey token-secret=tokenSecret",
+        "signature-method=signatureMethod consumer-key=consumerKey consumer-secret=consumerSecret token=tokenKey token-secret=tokenSecret \
+         private-key=privateKey realm callback verifier version nonce timestamp",
     ),
     ("hawk", "hawk", "id key algorithm ext"),
     ("ntlm", "ntlm", "username password"),
@@ -392,6 +393,8 @@ fn auth(source: &Value, place: &str, notes: &mut Notes) -> Auth {
             source["usePkce"].is_true(),
             source["credentialsInBody"].is_true(),
         ),
+        ("oauth1", _) => fields.flags("body-hash=includeBodyHash", |key| source[key].text()),
+        ("hawk", _) => fields.flags("payload-hash=validatePayload", |key| source[key].text()),
         ("api-key", Some("queryParams")) => fields.set("in", "query"),
         ("api-key", Some("cookie")) => {
             fields.set(

@@ -40,12 +40,13 @@ const AUTH: &Table = &[
     (
         "oauth1",
         "oauth1",
-        "signature-method=signatureMethod consumer-key=consumerKey consumer-secret=consumerSecret token token-secret=tokenSecret",
+        "signature-method=signatureMethod consumer-key=consumerKey consumer-secret=consumerSecret token token-secret=tokenSecret \
+         private-key=privateKey realm callback verifier nonce timestamp",
     ),
     (
         "hawk",
         "hawk",
-        "id=authId key=authKey algorithm ext=extraData",
+        "id=authId key=authKey algorithm ext=extraData app delegation nonce timestamp",
     ),
     ("ntlm", "ntlm", "username password domain workstation"),
     (
@@ -441,6 +442,16 @@ impl Reader {
                     );
                 }
             }
+            "oauth1" => {
+                if get("version") != "1.0" {
+                    fields.set("version", get("version"));
+                }
+                if !field("addParamsToHeader").is_true() {
+                    fields.set("in", "body");
+                }
+                fields.flags("body-hash=includeBodyHash sign-empty=addEmptyParamsToSign raw-header=disableHeaderEncoding", get);
+            }
+            "hawk" => fields.flags("payload-hash=includePayloadHash", get),
             "jwt" => {
                 if !get("algorithm").starts_with("HS") && !get("privateKey").is_empty() {
                     fields.set("secret", get("privateKey"));

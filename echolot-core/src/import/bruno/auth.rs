@@ -20,7 +20,8 @@ const AUTH: &Table = &[
         "oauth1",
         "oauth1",
         "consumer-key=consumerKey consumer-secret=consumerSecret token=accessToken token-secret=accessTokenSecret \
-         signature-method=signatureMethod",
+         signature-method=signatureMethod private-key=privateKey realm callback=callbackUrl verifier version nonce \
+         timestamp in=placement",
     ),
     (
         "oauth2",
@@ -42,6 +43,13 @@ pub(super) fn auth(given: &Value, place: &str, notes: &mut Notes) -> Auth {
     let mut fields = Fields::read(AUTH, &mode, |key| own[key].text());
     match &*mode {
         "oauth2" => oauth2(own, &mut fields, place, notes),
+        "oauth1" => {
+            fields.flags("body-hash=includeBodyHash", |key| own[key].text());
+            if own["privateKeyType"] == "file" || fields.get("private-key").starts_with("@file(") {
+                fields.set("private-key", "");
+                notes.add(place, "the private key of OAuth 1 is in a file; put it in a secret, and name that in `private-key`");
+            }
+        }
         "apikey" if own["placement"].text().starts_with("query") => fields.set("in", "query"),
         _ => {}
     }
