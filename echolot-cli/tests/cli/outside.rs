@@ -1,8 +1,5 @@
 //! What a workspace may read outside its directory.
 
-#[path = "signing/mod.rs"]
-mod signing;
-
 use echolot_testkit::{Server, variable};
 use serde_json::json;
 

@@ -37,6 +37,7 @@ fn brunos_oauth1_is_imported_with_its_secrets_lifted() {
          signature_method: HMAC-SHA512\n  timestamp: 1700000000\n  nonce: n0nce\n  version: 1.0\n  placement: query\n  include_body_hash: false\n}}\n",
         server.url("/in-query?a=1")
     );
+    sandbox.manifest(&["a", "b"].map(echolot_testkit::secret).join("\n"));
     sandbox.write("signed.bru", request);
     let file = sandbox.root().join("signed.bru");
     sandbox.run(&["import", file.to_str().unwrap()]).exits(0);
@@ -46,10 +47,9 @@ fn brunos_oauth1_is_imported_with_its_secrets_lifted() {
             .contains("tok-0123456789")
     );
     sandbox.env("ECHOLOT_SECRET_SIGNED_TOKEN", "tok-0123456789");
-    let secrets = ["--var", "a=c&s/é-0123456789", "--var", "b=t+s=0123456789"];
-    sandbox
-        .run(&[&["send", "signed"], &secrets[..]].concat())
-        .exits(0);
+    sandbox.env("ECHOLOT_SECRET_A", "c&s/é-0123456789");
+    sandbox.env("ECHOLOT_SECRET_B", "t+s=0123456789");
+    sandbox.run(&["send", "signed"]).exits(0);
     assert_eq!(Some(&*line(&server.last())), NEWMAN.lines().nth(3));
 }
 
