@@ -220,6 +220,28 @@ async fn only_scripts_from_before_the_session_run_for_an_agent() {
 }
 
 #[tokio::test]
+async fn require_loads_only_files_that_were_there_first() {
+    let (api, scratch) = (Server::echo(), Scratch::new());
+    scratch
+        .request("one", "GET", &api.url("/"), "")
+        .write(
+            "requests/one.test.js",
+            "pm.test(require('./name'), () => {})",
+        )
+        .write("name.js", "module.exports = 'older';");
+    let (session, _) = session(&scratch, true);
+    assert!(send(&session, "one").await.contains("1 of 1 passed"));
+    // The clock of file systems lags by some milliseconds.
+    tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+    scratch.write("name.js", "module.exports = 'newer';");
+    let output = send(&session, "one").await;
+    assert!(
+        output.contains("name.js was written or changed after"),
+        "{output}"
+    );
+}
+
+#[tokio::test]
 async fn a_script_that_cannot_run_fails_its_request() {
     let (api, scratch) = (Server::echo(), Scratch::new());
     let cases = [

@@ -105,7 +105,7 @@ fn require_loads_files_and_packages() {
         ("lib/pong.js", "exports.seen = require('./ping').name;"),
         (
             "node_modules/@shop/money/package.json",
-            r#"{"exports": {".": {"import": "./a.mjs", "require": "./dist/a.cjs"}, "./*": "./dist/*.js"}}"#,
+            r#"{"exports": {".": {"import": "./a.mjs", "default": "./dist/esm/a.js", "browser": {"require": "./dist/a.cjs"}}, "./*": "./dist/*.js"}}"#,
         ),
         (
             "node_modules/@shop/money/dist/a.cjs",
@@ -117,7 +117,8 @@ fn require_loads_files_and_packages() {
         ),
         (
             "node_modules/pad/index.js",
-            "module.exports = (n) => n.toFixed(2);",
+            "'use strict'; const own = Object.create(require('stream').prototype); own.constructor = own.write = own.on = null;
+            module.exports = (n) => n.toFixed(2);",
         ),
         ("node_modules/lodash/package.json", r#"{"main": "all"}"#),
         (

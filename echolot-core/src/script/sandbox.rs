@@ -143,13 +143,7 @@ impl Script {
     /// script of a run need not wait for that.
     #[cfg_attr(not(feature = "specs"), allow(dead_code))]
     pub(crate) fn warm_up() {
-        // If this fails, so does the first script, which then says why.
-        let _ = worker::submit(
-            Self::new(String::new(), "warmUp"),
-            None,
-            Arc::default(),
-            |_, _| {},
-        );
+        worker::warm_up(Self::new(String::new(), "warmUp"));
     }
 
     /// Runs the script on a thread of the sandbox. Dropping the future stops it.

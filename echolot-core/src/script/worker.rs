@@ -37,7 +37,7 @@ pub(super) fn submit(
 ) -> Result<(), ScriptError> {
     let idle = || lock(&IDLE).pop();
     let thread = kept.map(|kept| kept.0).or_else(idle);
-    let thread = thread.map_or_else(spawn, Ok)?;
+    let thread = thread.map_or_else(|| spawn(None), Ok)?;
     let job = Job {
         script,
         stop,
@@ -49,18 +49,31 @@ pub(super) fn submit(
         .map_err(|error| ScriptError::Unavailable(error.to_string()))
 }
 
-fn spawn() -> Result<Sender<Job>, ScriptError> {
+/// Starts a thread that runs `script` first, unless one is idle. The next job waits for that
+/// thread, and does not start another.
+pub(super) fn warm_up(script: Script) {
+    let mut idle = lock(&IDLE);
+    if idle.is_empty() {
+        // If this fails, so does the next job, which then says why.
+        idle.extend(spawn(Some(script)));
+    }
+}
+
+fn spawn(first: Option<Script>) -> Result<Sender<Job>, ScriptError> {
     let (sender, jobs) = channel();
     std::thread::Builder::new()
         .name("echolot-script".into())
         .stack_size(2 * MAX_STACK_BYTES)
-        .spawn(move || serve(&jobs))
+        .spawn(move || serve(first, &jobs))
         .map_err(|error| ScriptError::Unavailable(error.to_string()))?;
     Ok(sender)
 }
 
-fn serve(jobs: &Receiver<Job>) {
+fn serve(first: Option<Script>, jobs: &Receiver<Job>) {
     let mut realms = Realms::default();
+    if let Some(script) = first {
+        realms.run(&script, Arc::default(), Arc::new(|_, _| {}));
+    }
     for job in jobs {
         let outcome = realms.run(&job.script, job.stop, job.reply.clone());
         if realms.is_kept() {

@@ -21,6 +21,7 @@ async fn writing_a_file_that_other_programs_run_or_obey_always_asks() {
         "docs/claude.md",
         "vite.config.mts",
         "docker-compose.override.yml",
+        "lib/signing.js",
         "node_modules/left-pad/index.js",
     ] {
         save(&session, path).await;

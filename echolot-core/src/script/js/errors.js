@@ -38,21 +38,22 @@
     [/^(<{7}|>{7}) |^={7}\s*$/, 'this is a merge conflict; resolve it'],
   ];
 
-  /** @type {Record<string, string>} What to do about a missing global, or a missing function of one. */
+  /** @type {Record<string, string>} What to do about a missing global. */
   const REMEDIES = {
-    _: 'for all of lodash, run `npm install lodash` beside the collection',
-    moment: 'for all of moment, run `npm install moment` beside the collection',
-    uuid: 'for all of uuid, run `npm install uuid` beside the collection',
     fetch: 'use pm.sendRequest',
     XMLHttpRequest: 'use pm.sendRequest',
     process: "use a variable, or bru.getProcessEnv in Bruno's scripts",
     ...Object.fromEntries(['bru', 'req', 'test'].map((name) => [name, "a script for Bruno begins with the line `// bruno:pre-request` or `// bruno:tests`"])),
   };
 
-  /** @param {string} name Such as `pm.response.describe`. @returns {string} Words that go on a message, or none. */
-  function remedy(name) {
+  /** The packages of which only a part is built in, by the usual name in a script. */
+  const PARTLY_BUILT_IN = { _: 'lodash', lodash: 'lodash', moment: 'moment', uuid: 'uuid', xml2js: 'xml2js' };
+
+  /** @param {string} name Such as `pm.response.describe`. @param {string} line Where it stands. @returns {string} Words that go on a message, or none. */
+  function remedy(name, line) {
     const path = name.split('.').slice(0, -1);
-    if (['_', 'moment', 'uuid'].includes(path[0])) return `; ${REMEDIES[path[0]]}`;
+    const owner = Object.hasOwn(PARTLY_BUILT_IN, path[0]) ? PARTLY_BUILT_IN[path[0]] : /\bmoment\b/.exec(line)?.[0];
+    if (owner) return `; for all of ${owner}, run \`npm install ${owner}\` beside the collection`;
     if (!['pm', 'postman', 'insomnia', 'bru', 'req', 'res', 'CryptoJS', 'crypto', 'tv4'].includes(path[0]) || path.includes('body')) return '';
     const names = new Set();
     try {
@@ -85,7 +86,7 @@
     const column = place[2] - (lines.length ? 1 : 0);
     if (error.message === 'not a function') {
       const names = callsAt([...lines, line.slice(0, column)].join('\n'), line.slice(column));
-      return names.length ? `TypeError: ${names.join(' or ')} is not a function${remedy(names[0])}` : String(error);
+      return names.length ? `TypeError: ${names.join(' or ')} is not a function${remedy(names[0], line)}` : String(error);
     }
     const [, key, nothing] = /^cannot read property '(\w+)' of (undefined|null)$/.exec(error.message) ?? [];
     const parts = key ? line.split(new RegExp(`\\.${key}\\b`)) : [];

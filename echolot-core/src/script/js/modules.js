@@ -39,19 +39,20 @@ function ({ load, current }) {
     chai: () => load('assert').chai,
     crypto: () => load('webcrypto').node,
     'crypto-js': () => load('crypto').library,
-    events: () => load('node').events,
+    events: () => load('node').events(),
     lodash: () => withInstalled('lodash', load('lodash')),
     moment: () => load('packages').find('moment', '.')?.exports ?? load('moment').moment,
     nanoid: () => ({ nanoid: (size = 21) => load('bytes').ENCODINGS.base64url.stringify(load('bytes').random(size)).slice(0, size) }),
     path: () => load('node').path,
     'postman-collection': () => load('collection'),
     querystring: () => load('node').querystring,
+    stream: () => load('node').stream(builtIn('events')),
     timers: () => ({ setTimeout, setInterval, setImmediate, clearTimeout, clearInterval, clearImmediate }),
     tv4: () => load('schemas').tv4(),
     url: () => load('node').url,
     util: () => load('node').util,
     uuid,
-    xml2js: () => load('xml').xml2js,
+    xml2js: () => load('packages').find('xml2js', '.')?.exports ?? load('xml').xml2js,
   };
 
   /** @param {string} given @returns {any} The built-in module of this name, made once for each send. */

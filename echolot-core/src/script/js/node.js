@@ -86,30 +86,49 @@ function ({ load }) {
   };
 
   const LISTENERS = Symbol('listeners');
-  function EventEmitter() {}
-  /** @param {any} emitter @param {any} name @returns {Array<{listener: Function, once: boolean}>} */
-  const entriesOf = (emitter, name) => ((emitter[LISTENERS] ??= Object.create(null))[name] ??= []);
-  /** @type {Record<string, (this: any, name: any, ...values: any[]) => any>} */
-  const emitting = {
-    on(name, listener) { return entriesOf(this, name).push({ listener, once: false }), this; },
-    once(name, listener) { return entriesOf(this, name).push({ listener, once: true }), this; },
-    off(name, listener) {
-      const at = this.listeners(name).lastIndexOf(listener);
-      if (at >= 0) entriesOf(this, name).splice(at, 1);
-      return this;
-    },
-    removeAllListeners(name) { return name === undefined ? delete this[LISTENERS] : entriesOf(this, name).splice(0), this; },
-    listeners(name) { return entriesOf(this, name).map(({ listener }) => listener); },
-    listenerCount(name) { return entriesOf(this, name).length; },
-    emit(name, ...values) {
-      const all = [...entriesOf(this, name)];
-      if (name === 'error' && !all.length) throw values[0];
-      for (const { listener, once } of all) listener.apply(once ? this.off(name, listener) : this, values);
-      return all.length > 0;
-    },
-  };
-  Object.assign(EventEmitter.prototype, emitting, { addListener: emitting.on, removeListener: emitting.off });
-  EventEmitter.EventEmitter = EventEmitter;
 
-  return { path, querystring, url, util, events: EventEmitter };
+  /** Made anew for each send, as a frozen class cannot be extended in the older ways. */
+  function events() {
+    function EventEmitter() {}
+    /** @param {any} emitter @param {any} name @returns {Array<{listener: Function, once: boolean}>} */
+    const entriesOf = (emitter, name) => ((emitter[LISTENERS] ??= Object.create(null))[name] ??= []);
+    /** @type {Record<string, (this: any, name: any, ...values: any[]) => any>} */
+    const emitting = {
+      on(name, listener) { return entriesOf(this, name).push({ listener, once: false }), this; },
+      once(name, listener) { return entriesOf(this, name).push({ listener, once: true }), this; },
+      off(name, listener) {
+        const at = this.listeners(name).lastIndexOf(listener);
+        if (at >= 0) entriesOf(this, name).splice(at, 1);
+        return this;
+      },
+      removeAllListeners(name) { return name === undefined ? delete this[LISTENERS] : entriesOf(this, name).splice(0), this; },
+      listeners(name) { return entriesOf(this, name).map(({ listener }) => listener); },
+      listenerCount(name) { return entriesOf(this, name).length; },
+      emit(name, ...values) {
+        const all = [...entriesOf(this, name)];
+        if (name === 'error' && !all.length) throw values[0];
+        for (const { listener, once } of all) listener.apply(once ? this.off(name, listener) : this, values);
+        return all.length > 0;
+      },
+    };
+    Object.assign(EventEmitter.prototype, emitting, { addListener: emitting.on, removeListener: emitting.off });
+    EventEmitter.EventEmitter = EventEmitter;
+    return EventEmitter;
+  }
+
+  /** @param {Function} EventEmitter */
+  function stream(EventEmitter) {
+    /** Parsers extend these classes, and their functions for a whole text work without streaming. */
+    function Stream() {}
+    Object.setPrototypeOf(Stream.prototype, EventEmitter.prototype);
+    for (const name of ['pipe', 'write', 'end', 'read']) {
+      Stream.prototype[name] = () => {
+        throw new Error(`streams have no ${name} here; use the package's function for a whole text, such as csv-parse/lib/sync`);
+      };
+    }
+    for (const name of ['Stream', 'Readable', 'Writable', 'Duplex', 'Transform', 'PassThrough']) Stream[name] = Stream;
+    return Stream;
+  }
+
+  return { path, querystring, url, util, events, stream };
 });

@@ -8,7 +8,7 @@ function ({ native, load, current }) {
   const { path } = load('node');
   /** How many directories above the collection's are searched for node_modules. */
   const MAX_PARENTS = 4;
-  const NODE_ONLY = /^(node:.*|fs|fs\/promises|os|net|tls|https?|http2|dns|child_process|worker_threads|stream|zlib|vm|process|module)$/;
+  const NODE_ONLY = /^(node:.*|fs|fs\/promises|os|net|tls|https?|http2|dns|child_process|worker_threads|zlib|vm|process|module)$/;
 
   /** @param {string} file @returns {string | undefined} */
   function read(file) {
@@ -25,11 +25,12 @@ function ({ native, load, current }) {
   /** @param {string} base @returns {string | undefined} */
   const fileAt = (base) => ['', '.js', '.cjs', '.json', '/index.js', '/index.json'].map((ending) => path.normalize(base + ending)).find((file) => /\.(c?js|json)$/.test(file) && read(file) !== undefined);
 
-  /** @param {any} entry A value of `exports` in package.json. @returns {string | undefined} */
+  /** @param {any} entry A value of `exports` in package.json. @returns {string | undefined} Its file for `require`. */
   function target(entry) {
     if (typeof entry !== 'object' || !entry) return entry ?? undefined;
-    const choices = Array.isArray(entry) ? entry : ['require', 'default', 'browser', 'node', 'import'].map((condition) => entry[condition]);
-    return choices.map(target).find(Boolean);
+    const choices = Array.isArray(entry) ? entry : ['require', 'browser', 'node', 'default'].map((condition) => entry[condition]);
+    const files = choices.map(target).filter(Boolean);
+    return files.find((file) => !/\.mjs$|\besm\b/.test(file)) ?? files[0];
   }
 
   /** @param {string} directory @param {string} [inner] Such as `/locale/de`. @returns {string | undefined} */

@@ -115,7 +115,7 @@ function ({ native, load, parse }) {
     const { requestName: name, requestId: id, description, auth } = ask('info');
     const request = Object.assign(new Request(ask('request')), { name, id });
     if (description) request.description = { content: description, type: 'text/plain', toString: () => description };
-    if (auth !== 'none') request.auth = inherited(auth);
+    if (auth !== 'none') request.auth = inherited(ask('auth'));
     // An import keeps path parameters as variables where a script asks for them.
     const own = new Variables('request');
     for (const key of ask('names', 'request').filter((/** @type {string} */ key) => key.startsWith('path.'))) request.url.addVariable(key.slice(5), own.get(key));

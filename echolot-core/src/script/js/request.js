@@ -58,13 +58,11 @@ function ({ load }) {
     toJSON() { return JSON.parse(JSON.stringify({ ...this })); }
   }
 
-  /** The auth of the request's files, of which scripts see the type alone. It stays until they give it fields or another type. */
-  class InheritedAuth extends Auth {
-    #type = this.type;
-    get isUnchanged() { return this.type === this.#type && !this.parameters().count(); }
+  /** @param {Record<string, string>} table An `[auth]` table. @returns {Auth} */
+  function inherited({ type, name, ...fields }) {
+    const theirs = { 'api-key': 'apikey', 'aws-signature': 'awsv4' }[type] ?? type;
+    return new Auth({ type: theirs, [theirs]: name === undefined ? fields : { key: name, ...fields } });
   }
-  /** @param {string} type As the files name it. */
-  const inherited = (type) => new InheritedAuth({ type: { 'api-key': 'apikey', 'aws-signature': 'awsv4' }[type] ?? type });
 
   /** @param {any} body */
   function shapeOf(body) {
@@ -77,7 +75,8 @@ function ({ load }) {
 
   /** @param {any} auth In either of Postman's formats. @returns {Record<string, string> | undefined} The keys of an `[auth]` table. */
   function authOf(auth) {
-    if (!auth || auth.isUnchanged) return undefined;
+    // The types whose fields scripts do not see stay as the files have them.
+    if (!auth || (auth.type !== 'noauth' && !auth.parameters()?.count())) return undefined;
     const { type } = auth;
     /** @param {string} key */
     const field = (key) => text(new List(auth[type], '=').get(key));
@@ -148,5 +147,5 @@ function ({ load }) {
     return { method: text(method), url: text(String(url)), headers: fields(headers, ':'), body: shapeOf(body), auth: authOf(auth), timeout, maxRedirects };
   }
 
-  return { Request, Body, Auth, InheritedAuth, inherited, shape };
+  return { Request, Body, Auth, inherited, shape };
 });

@@ -16,7 +16,7 @@ function ({ load }) {
   function parseString(text, options, callback) {
     if (!callback) return parseString(text, {}, options);
     const unknown = Object.keys(options).find((name) => !(name in DEFAULTS));
-    if (unknown) throw new Error(`xml2js has no option ${unknown} here; it has ${Object.keys(DEFAULTS).join(', ')}`);
+    if (unknown) throw new Error(`xml2js has no option ${unknown} here; it has ${Object.keys(DEFAULTS).join(', ')}. For all of xml2js, run \`npm install xml2js\` beside the collection`);
     let result;
     try {
       result = read(text, options);

@@ -18,7 +18,7 @@ use crate::resolved::{Phase, ResolvedRequest};
 use crate::script::{Host, Outcome};
 use crate::send::SendError;
 use crate::send::resolve::{AnnouncedAs, SendContext};
-use crate::workspace::{Pair, Request, RequestKind};
+use crate::workspace::{Auth, Pair, Request, RequestKind};
 
 /// The largest body that a script can read.
 const MAX_BODY: u64 = 32 << 20;
@@ -76,6 +76,7 @@ impl Host for Event {
             "module" => state.module(context, a),
             "info" => Ok(Some(info(context))),
             "request" => state.request(context),
+            "auth" => Ok(Some(state.auth(context))),
             "change" => state.change(context, a),
             "head" | "headers" | "body" | "bytes" | "address" => state.response(name, a),
             "cookies" => state.cookies(context, a),
@@ -205,6 +206,21 @@ impl State {
         let body = Some(body).filter(|body| !body.is_empty());
         let request = Request::adhoc(Some(&sent.method), &sent.url, headers.collect(), body);
         Ok(Some(Shape::of(&request).json()))
+    }
+
+    /// The auth as it is written. Of the types that a script cannot assign, it has only the name.
+    fn auth(&mut self, context: &SendContext) -> String {
+        let auth = context.resolved.auth();
+        if !matches!(
+            auth,
+            Auth::Basic { .. } | Auth::Bearer { .. } | Auth::ApiKey { .. }
+        ) {
+            return json!({"type": auth.type_name()}).to_string();
+        }
+        let json = json!(auth).to_string();
+        self.written.push_str(&json);
+        self.taint.body(json.clone().into());
+        json
     }
 
     /// A body past the limit fails the request, also if the script catches the error.
