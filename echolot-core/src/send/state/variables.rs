@@ -280,12 +280,7 @@ impl Variables {
         level: &Level,
         variable: &Variable,
     ) -> Result<Found, SecretError> {
-        let found = Found::new(self.saved_value(resolved, level, variable)?);
-        let is_json = || serde_json::from_str::<serde::de::IgnoredAny>(&found.value.text).is_ok();
-        Ok(Found {
-            typed: false && is_json(),
-            ..found
-        })
+        Ok(Found::new(self.saved_value(resolved, level, variable)?))
     }
 
     /// Like [`find`](Self::find), among what the environment and the workspace have saved.
