@@ -199,6 +199,7 @@ pub(super) struct AuthArgs {
     client_id: Option<String>,
     client_secret: Option<String>,
     scope: Option<String>,
+    sign_in: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -249,7 +250,11 @@ impl AuthArgs {
             .into_iter()
             .filter(|(key, value)| key != "type" && !value.is_null())
         {
-            if needed.contains(&key.as_str()) || optional.contains(&key.as_str()) {
+            if key == "sign-in" && value == "" {
+                auth.as_object_mut().map(|table| table.shift_remove(&key));
+            } else if key == "sign-in" {
+                auth[&key] = value;
+            } else if needed.contains(&key.as_str()) || optional.contains(&key.as_str()) {
                 auth[&key] = match (auth.get(&key).and_then(Value::as_str), value.as_str()) {
                     (Some(_), Some(given)) if given == mask_for(&key) => continue,
                     (Some(saved), Some(given)) => view.restore_text(saved, given)?.into(),

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use echolot_core::send::NetworkOptions;
 
-use super::send::RequestArgs;
+use super::send::{Purpose, RequestArgs};
 use crate::exchange_view::safe;
 use crate::failure::Failure;
 use crate::output;
@@ -20,7 +20,12 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode, Failure> {
-    let prepared = args.request.prepare(None, NetworkOptions::default())?;
+    let purpose = if args.reveal {
+        Purpose::Send
+    } else {
+        Purpose::Show
+    };
+    let prepared = args.request.prepare(purpose, NetworkOptions::default())?;
     prepared.edits.check_lasting()?;
     let engine = &prepared.engine;
     let command =

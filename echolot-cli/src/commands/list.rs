@@ -13,7 +13,7 @@ use crate::output::{BAD, BOLD, DIM, paint, visible};
 use crate::place::{WorkspaceArgs, failure, open_workspace};
 
 /// Paths that are longer than this do not widen the column for all.
-const MAX_COLUMN: usize = 48;
+const MAX_COLUMN: usize = 64;
 
 /// List the folders and requests of a workspace, in the order of a run
 #[derive(clap::Args)]

@@ -21,6 +21,7 @@ pub mod policy;
 pub mod proposal;
 mod provider;
 mod run;
+mod schema;
 mod secret;
 mod send;
 mod settings;
@@ -71,6 +72,7 @@ commands! {
     Run => run,
     Flow => flow,
     Validate => validate,
+    Schema => schema,
     History => history,
     Curl => curl,
     Explain => explain,

@@ -24,7 +24,8 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     if let Some(kind) = &args.kind {
         let names: Vec<_> = schemas.iter().map(|it| it.name).collect();
         let found = schemas.iter().find(|it| it.name == kind);
-        let found = found.ok_or_else(|| Failure::usage(format!("`{kind}` is none of {}", names.join(", "))))?;
+        let found = found
+            .ok_or_else(|| Failure::usage(format!("`{kind}` is none of {}", names.join(", "))))?;
         out!("{:#}", found.schema);
         return Ok(ExitCode::SUCCESS);
     }
@@ -37,7 +38,11 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         std::fs::create_dir_all(directory).map_err(|error| WorkspaceError::io(directory, error))?;
         write_atomic(&file, format!("{:#}\n", it.schema))?;
         let path = serde_json::Value::from(file.to_string_lossy()).to_string();
-        out!("[[rule]]\ninclude = [\"**/{}\"]\nschema.path = {}\n", it.files, visible(&path));
+        out!(
+            "[[rule]]\ninclude = [\"**/{}\"]\nschema.path = {}\n",
+            it.files,
+            visible(&path)
+        );
     }
     Ok(ExitCode::SUCCESS)
 }

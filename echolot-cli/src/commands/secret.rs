@@ -4,8 +4,8 @@ use std::process::ExitCode;
 
 use echolot_agent::cleanup;
 use echolot_core::secret::{
-    Level, Redactor, SecretError, SecretSource, Secrets, declared_secrets, is_placeholder, is_weak,
-    variable_for,
+    Level, Redactor, Secret, SecretError, SecretSource, Secrets, declared_secrets, is_placeholder,
+    is_weak, variable_for,
 };
 use echolot_core::workspace::{Draft, Variable, Workspace};
 
@@ -123,7 +123,7 @@ fn set(workspace: &Workspace, secrets: &Secrets, level: &Level, name: &str) -> R
         Err(error) => Err(error),
     };
     // A plain value is given up only once the secret has taken its place.
-    let supplier = match secrets.find(workspace.id(), level, name, None) {
+    let supplier = match find_anywhere(workspace, secrets, level, name) {
         Ok((_, SecretSource::Variable(variable))) => Some(variable),
         Ok((_, SecretSource::DotEnv)) => Some(".env".to_owned()),
         _ => None,
@@ -160,6 +160,25 @@ fn set(workspace: &Workspace, secrets: &Secrets, level: &Level, name: &str) -> R
     Ok(())
 }
 
+/// Where a secret's value comes from, if need be in just one of the environments.
+fn find_anywhere(
+    workspace: &Workspace,
+    secrets: &Secrets,
+    level: &Level,
+    name: &str,
+) -> Result<(Secret, SecretSource), SecretError> {
+    let find = |slug: Option<&str>| secrets.find(workspace.id(), level, name, slug);
+    find(None).or_else(|error| {
+        let slugs = workspace.environment_slugs().unwrap_or_default();
+        let mut in_dotenv = slugs
+            .iter()
+            .filter(|slug| secrets.dotenv_has(name, Some(slug)));
+        in_dotenv
+            .find_map(|slug| find(Some(slug)).ok())
+            .ok_or(error)
+    })
+}
+
 fn value(name: &str) -> Result<String, Failure> {
     let typed = prompt::hidden(&format!("Value of {}", visible(name)))?;
     match typed
@@ -182,7 +201,7 @@ fn list(workspace: &Workspace, secrets: &Secrets) {
     let levels = widest(|(level, _)| level.to_string().chars().count());
     let mut no_keyring = None;
     for (level, name) in &declared {
-        let source = match secrets.find(workspace.id(), level, name, None) {
+        let source = match find_anywhere(workspace, secrets, level, name) {
             Ok((_, SecretSource::Variable(variable))) => format!("from {variable}"),
             Ok((_, SecretSource::DotEnv)) => "from .env".to_owned(),
             Ok(_) => "in the keyring".to_owned(),

@@ -267,6 +267,11 @@ fn an_earlier_send_is_sent_again_printed_and_saved() {
             .stderr
             .contains("does not keep")
     );
+    assert!(
+        run(&sandbox, "curl h3", 0)
+            .stdout
+            .contains("Authorization: Basic ••••••(")
+    );
     run(&sandbox, "send h3 -u ann:pw", 0);
     assert_eq!(api.last().header("authorization"), Some("Basic YW5uOnB3"));
     run(&sandbox, "send h99", 64);
@@ -397,6 +402,8 @@ fn dotenv_is_the_weakest_source_and_out_of_an_agents_reach() {
         r#"tool save_file '{"path":".env","content":"pin=x"}' --policy permissive --toolsets all"#,
         1,
     );
+    let undeclared = run(&sandbox, &format!("send {}", api.url("/{{DEBUG}}")), 1);
+    assert!(undeclared.stderr.contains("echolot secret set DEBUG"));
     sandbox.env("ECHOLOT_SECRET_PIN", "from-process");
     run(&sandbox, "send a", 0);
     assert_eq!(api.last().target, "/from-process");

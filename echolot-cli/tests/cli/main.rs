@@ -31,6 +31,7 @@ mod runner;
 mod scripts;
 mod secret;
 mod send;
+mod sign_in;
 mod signing;
 mod spec;
 mod stored;

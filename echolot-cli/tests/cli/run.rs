@@ -44,7 +44,7 @@ fn a_run_reports_each_request_and_goes_on_after_failures() {
     sandbox.request("unchecked", "GET", "{{base}}/gone", "");
     sandbox.write("requests/broken.req.toml", "echolot = 1\nname = \n");
     let output = sandbox.run(&["run", "-e", "dev"]).exits(1);
-    insta::with_settings!({filters => vec![(r"\d+ ms", "N ms")]}, { insta::assert_snapshot!(output.stdout) });
+    insta::with_settings!({filters => vec![(r"\d+ ms", "N ms"), (r"127\.0\.0\.1:\d+", "HOST")]}, { insta::assert_snapshot!(output.stdout) });
     assert!(!sandbox.read("environments/dev.toml").contains("token"));
 }
 

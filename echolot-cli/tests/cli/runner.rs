@@ -246,7 +246,7 @@ fn reports_are_masked_and_escaped() {
     let filters = vec![
         (api.host(), "HOST"),
         (r#"\d{4}-\d\d-\d\dT[\d:]+Z"#, "DATE"),
-        (r#"(time="|time_ms": )[\d.]+"#, "${1}N"),
+        (r#"(time="|time_ms": |"p\d+": |"max": )[\d.]+"#, "${1}N"),
         (r"\d+ ms", "N ms"),
     ];
     insta::with_settings!({filters => filters}, { insta::assert_snapshot!([output.stderr, xml, output.stdout].join("\n")) });

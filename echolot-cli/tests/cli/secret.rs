@@ -11,7 +11,7 @@ fn without_a_keyring_it_declares_the_secret_and_names_the_variable() {
     let set = sandbox.run_with_input(&["secret", "set", "card-pin", "-e", "prod"], "hunter2\n");
     insta::assert_snapshot!(set.exits(1).stderr, @r"
     `card-pin` is declared as a secret (environment prod).
-    error: cannot store the secret `card-pin`: ECHOLOT_KEYCHAIN turns the keyring off; export ECHOLOT_SECRET_PROD__CARD_PIN instead
+    error: cannot store the secret `card-pin`: ECHOLOT_KEYCHAIN turns the keyring off; export ECHOLOT_SECRET_PROD__CARD_PIN instead, or add it to .env
     ");
     assert!(sandbox.files_holding("hunter2").is_empty());
     insta::assert_snapshot!(sandbox.run(&["secret", "list"]).exits(0).stdout, @"card-pin  environment prod  no value; set it, or export ECHOLOT_SECRET_PROD__CARD_PIN");

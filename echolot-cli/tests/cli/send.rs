@@ -180,7 +180,9 @@ fn exit_codes_tell_errors_from_failed_checks() {
     sandbox
         .run(&["send", "expected", "--env", "nowhere"])
         .exits(64);
-    sandbox.run(&["send", "expected", "-X", "POST"]).exits(64);
+    sandbox
+        .run(&["send", "expected", "-X", "NO METHOD"])
+        .exits(64);
     let refused = sandbox.run(&["send", &closed_address()]).exits(1);
     assert!(
         refused.stderr.contains("is the server running?"),

@@ -5,10 +5,11 @@ use std::collections::HashSet;
 use echolot_policy::Fingerprint;
 use serde_json::{Value, json};
 
+use crate::items::auth_of;
 use crate::template::{Expression, has_token, visit};
 use crate::workspace::{
-    ItemPath, McpCall, RequestKind, WorkspaceError, WorkspaceReader, canonical, canonical_digest,
-    strings_of,
+    Item, ItemKind, ItemPath, McpCall, RequestKind, WorkspaceError, WorkspaceReader, canonical,
+    canonical_digest, strings_of,
 };
 
 /// Definitions in their canonical form.
@@ -52,6 +53,17 @@ impl<'a> Version<'a> {
                 scripts,
                 &folder.environment,
             )));
+        }
+        let kind = ItemKind::Request(request.kind.protocol());
+        let (auth, _) = auth_of(
+            self.workspace,
+            &Item {
+                path: path.clone(),
+                kind,
+            },
+        )?;
+        if let Some(sign_in) = auth.sign_in() {
+            self.add_request(sign_in)?;
         }
         Ok(path)
     }

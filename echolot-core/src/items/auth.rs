@@ -17,16 +17,23 @@ pub fn auth_of(
     } else {
         workspace.request(&item.path)?.auth.clone()
     };
-    if own != Auth::Inherit {
-        return Ok((own, Some(item.path.clone())));
-    }
+    let mut tables = vec![(own, Some(item.path.clone()))];
     for path in item.path.ancestors() {
-        let folder = workspace.folder(&path)?;
-        if folder.auth != Auth::Inherit {
-            return Ok((folder.auth.clone(), Some(path)));
-        }
+        tables.push((workspace.folder(&path)?.auth.clone(), Some(path)));
     }
-    Ok((workspace.manifest()?.auth.clone(), None))
+    tables.push((workspace.manifest()?.auth.clone(), None));
+    let mut set = tables
+        .into_iter()
+        .filter(|(auth, _)| *auth != Auth::Inherit);
+    let (mut auth, origin) = set.next().unwrap_or_default();
+    // A table with nothing but `sign-in` takes its scheme from further up.
+    if let Auth::SignIn { scheme, .. } = &mut auth
+        && **scheme == Auth::Inherit
+        && let Some((above, _)) = set.find(|(it, _)| *it.scheme() != Auth::Inherit)
+    {
+        **scheme = above.scheme().clone();
+    }
+    Ok((auth, origin))
 }
 
 /// `auth` with these keys of its table. Another `type` drops the old one's keys, and an empty value

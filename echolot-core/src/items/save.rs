@@ -95,6 +95,8 @@ fn take_along(
     }
     let text = serde_json::to_string(request).map_err(EditError::new)?;
     let mut wanted: HashSet<_> = variables_in(&text).into_iter().collect();
+    // A parameter that was written into the address needs no stand-in any more.
+    (request.variables).retain(|it| !it.fallback || wanted.contains(&*it.name));
     for variable in known
         .iter()
         .chain(&request.variables)

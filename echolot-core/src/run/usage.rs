@@ -22,6 +22,8 @@ pub(crate) struct Usage {
     pub refers_to_requests: bool,
     /// The words and quoted texts of all scripts, any of which may name a variable.
     script_words: BTreeSet<String>,
+    /// The paths that `sign-in` keys name.
+    sign_ins: BTreeSet<String>,
 }
 
 impl Usage {
@@ -43,6 +45,11 @@ impl Usage {
         }
         for request in workspace.requests(requests) {
             usage.add(&Content::Request(request.ok()?));
+        }
+        for path in std::mem::take(&mut usage.sign_ins) {
+            usage.add(&Content::Request(
+                workspace.request(&ItemPath::new(&path).ok()?).ok()?,
+            ));
         }
         Some(usage)
     }
@@ -83,7 +90,11 @@ impl Usage {
                     self.variables.extend(names.map(str::to_owned));
                 }
                 Value::Array(values) => waiting.extend(values),
-                Value::Object(fields) => waiting.extend(fields.into_values()),
+                Value::Object(fields) => {
+                    let sign_in = fields.get("sign-in").and_then(Value::as_str);
+                    self.sign_ins.extend(sign_in.map(str::to_owned));
+                    waiting.extend(fields.into_values());
+                }
                 _ => {}
             }
         }

@@ -56,7 +56,7 @@ impl Redirect<'_> {
     }
 
     fn setting(&self, key: &str, text: &str) -> Option<String> {
-        if self.in_flow && key == "request" {
+        if self.in_flow && key == "request" || key == "sign-in" {
             return self.moved(text);
         }
         let below = text.strip_prefix(REQUESTS)?.strip_prefix('/')?;

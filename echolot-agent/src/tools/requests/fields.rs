@@ -34,7 +34,7 @@ macro_rules! arguments {
             file: Option<String>,
             /// A query; body is its variables
             graphql: Option<String>,
-            /// {type: inherit|none|bearer|basic|api-key|oauth2} with token; username, password; name, value, in; token-url, client-id, client-secret, scope
+            /// {type: inherit|none|bearer|basic|api-key|oauth2} with token; username, password; name, value, in; token-url, client-id, client-secret, scope; sign-in: path of a login request
             #[schemars(extend("brief" = true))]
             auth: Option<crate::tools::saved::AuthArgs>,
             /// Use this request's or folder's auth; / is the workspace

@@ -12,11 +12,11 @@ use std::sync::atomic::AtomicUsize;
 use echolot_core::body::{Body, JsonPath};
 use echolot_core::exchange::Headers;
 use echolot_core::history::Filter;
-use echolot_core::secret::mask_for;
+use echolot_core::secret::{Redactor, mask_for};
 use echolot_core::send::{CaptureResult, Engine, Exchange, NetworkOptions};
 use echolot_core::workspace::{HttpVersion, WorkspaceError};
 
-pub use prepared::RequestArgs;
+pub use prepared::{Purpose, RequestArgs};
 
 use crate::chat::view::Line;
 use crate::engine_args::NetworkArgs;
@@ -30,6 +30,8 @@ use crate::response_view::{self, jsonpath, status_line};
 
 /// The exit code for a status of 400 or more, as in curl.
 const HTTP_ERROR: u8 = 22;
+/// How much of an error response is shown where `--jsonpath` finds nothing in it.
+const MAX_QUOTED_BYTES: usize = 1000;
 
 /// Send one request and print the response's body
 #[derive(clap::Args)]
@@ -83,7 +85,10 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     options.http_version = versions
         .into_iter()
         .find_map(|(chosen, version)| chosen.then_some(version));
-    let prepared = args.request.prepare(args.save.as_deref(), options)?;
+    let prepared = args.request.prepare(
+        args.save.as_deref().map_or(Purpose::Send, Purpose::Save),
+        options,
+    )?;
     let engine = &prepared.engine;
     let redactor = engine.redactor();
     let attempts = AtomicUsize::new(0);
@@ -104,7 +109,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
 
     args.report(engine, &exchange)?;
     let response = &exchange.response;
-    let printed = args.print(&exchange);
+    let printed = args.print(&exchange, redactor);
     exchange
         .checks
         .iter()
@@ -244,7 +249,7 @@ fn exit_code(exchange: &Exchange) -> ExitCode {
 }
 
 impl Args {
-    fn print(&self, exchange: &Exchange) -> Result<(), Failure> {
+    fn print(&self, exchange: &Exchange, redactor: &Redactor) -> Result<(), Failure> {
         let response = &exchange.response;
         if self.include {
             response_view::print_head(response)?;
@@ -253,7 +258,15 @@ impl Args {
             .jsonpath
             .as_ref()
             .map(|path| response_view::selected(&response.body, path));
-        let selected = selected.transpose()?;
+        let selected = selected.transpose().inspect_err(|_| {
+            // The answer usually says why it lacks the value.
+            if response.status >= 400
+                && let Ok(masked) = response.masked(redactor)
+                && let Ok(start) = masked.body.slice(0, MAX_QUOTED_BYTES)
+            {
+                note!("{}", paint(DIM, output::visible(start.text.trim_end())));
+            }
+        })?;
         let Some(path) = &self.output else {
             return Ok(match selected {
                 Some(values) => response_view::print_selected(&values),

@@ -1,8 +1,9 @@
 //! From the words and flags of `send` or `curl` to the request that goes out.
 
 use echolot_core::items::NewRequest;
-use echolot_core::secret::contains_mask;
+use echolot_core::secret::{MASK, contains_mask};
 use echolot_core::send::{Engine, NetworkOptions, SendSpec};
+use echolot_core::template::Value;
 use echolot_core::workspace::{
     CaptureScope, ItemPath, Request, Variable, Workspace, WorkspaceError,
 };
@@ -44,6 +45,16 @@ pub struct Prepared {
     saving: Option<Saving>,
 }
 
+/// What a request is prepared for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose<'a> {
+    Send,
+    /// It is sent as it will be once it is saved under this name.
+    Save(&'a str),
+    /// It is only shown, with masks for its credentials.
+    Show,
+}
+
 enum Saving {
     New(NewRequest),
     /// The request that was sent, as it was found and as it is to be.
@@ -51,10 +62,9 @@ enum Saving {
 }
 
 impl RequestArgs {
-    /// With a name to `save` it under, the request is sent as it will be once it is there.
     pub fn prepare(
         &self,
-        save: Option<&str>,
+        purpose: Purpose<'_>,
         network: NetworkOptions,
     ) -> Result<Prepared, Failure> {
         let Target {
@@ -82,16 +92,20 @@ impl RequestArgs {
             (edits.edit.captures.iter_mut()).for_each(|it| it.scope = CaptureScope::Workspace);
         }
 
+        let is_earlier = matches!(source, Source::Earlier(..));
         let (mut request, path) = edited(source, &mut edits)?;
-        let values = self
+        let mut values = self
             .variables
             .values(&engine, path.as_slice(), Some(&request))?;
-        let saving = match save {
-            None => None,
-            Some(_) if workspace.is_none() => {
+        if is_earlier {
+            values.extend(stand_ins_for_masks(&mut request, purpose)?);
+        }
+        let saving = match purpose {
+            Purpose::Send | Purpose::Show => None,
+            Purpose::Save(_) if workspace.is_none() => {
                 return Err(failure(WorkspaceError::NoWorkspace(".".into())));
             }
-            Some(name) => {
+            Purpose::Save(name) => {
                 edits.check_lasting()?;
                 let used = serde_json::to_string(&request)?;
                 let used = echolot_core::template::variables_in(&used);
@@ -168,12 +182,35 @@ fn edited(source: Source, edits: &mut Edits) -> Result<(Request, Option<ItemPath
             .retain(|it| !it.name.eq_ignore_ascii_case("authorization"));
     }
     edits.edit.apply(&mut request).map_err(Failure::usage)?;
-    if is_earlier && contains_mask(&serde_json::to_string(&request)?) {
-        return Err(Failure::usage(
-            "this send held a credential, which the history does not keep; give it again with -u, --bearer, --auth-from, -H or a field",
-        ));
-    }
     Ok((request, path))
+}
+
+/// The history has masks in the place of credentials. A request that is only shown gets secrets
+/// there, which show as the same masks. Any other cannot be sent.
+fn stand_ins_for_masks(
+    request: &mut Request,
+    purpose: Purpose<'_>,
+) -> Result<Vec<(String, Value)>, Failure> {
+    let mut values = Vec::new();
+    for slot in request
+        .templates_mut()
+        .into_iter()
+        .filter(|it| contains_mask(it.text))
+    {
+        while purpose == Purpose::Show
+            && let Some((before, rest)) = slot.text.split_once(&format!("{MASK}("))
+            && let Some((name, after)) = rest.split_once(')')
+        {
+            values.push((name.to_owned(), Value::secret(format!("not-kept-0-{name}"))));
+            *slot.text = format!("{before}{{{{{name}}}}}{after}");
+        }
+        if contains_mask(slot.text) {
+            return Err(Failure::usage(
+                "this send held a credential, which the history does not keep; give it again with -u, --bearer, --auth-from, -H or a field",
+            ));
+        }
+    }
+    Ok(values)
 }
 
 fn taken(error: WorkspaceError) -> Failure {

@@ -117,6 +117,7 @@ impl<'a> Validator<'a> {
         self.captured_later = super::names::capturers(items.iter().copied());
         self.captured_later
             .retain(|name, _| !self.usage.assigned.contains(name));
+        self.sign_ins(&items)?;
         let mut loader = self.found.loaded(Loader::new(self.engine, None));
         for (path, content) in items {
             #[cfg(feature = "scripts")]
@@ -139,6 +140,29 @@ impl<'a> Validator<'a> {
             }
         }
         Ok(self.found.finish(requests, self.engine.redactor()))
+    }
+
+    /// Each `sign-in` must name a request. What that captures is there whenever it is needed.
+    fn sign_ins(&mut self, items: &[(&ItemPath, &Content)]) -> Result<(), WorkspaceError> {
+        let workspace = self.engine.workspace();
+        let manifest = workspace.manifest()?;
+        let tables = items.iter().map(|(path, content)| match content {
+            Content::Folder(it) => (path.folder_file(), &it.auth),
+            Content::Request(it) => (path.request_file(it.kind.protocol()), &it.auth),
+        });
+        for (file, auth) in tables.chain([("workspace.toml".to_owned(), &manifest.auth)]) {
+            let Some(name) = auth.sign_in() else { continue };
+            match ItemPath::new(name).and_then(|path| workspace.request(&path)) {
+                Ok(request) => request
+                    .captures
+                    .iter()
+                    .for_each(|it| drop(self.captured_later.remove(&it.variable))),
+                Err(error) => self
+                    .found
+                    .problem(Place::File(&file), format!("`sign-in` in [auth]: {error}")),
+            }
+        }
+        Ok(())
     }
 
     /// The manifest, the environments and the MCP servers.

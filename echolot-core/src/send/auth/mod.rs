@@ -98,6 +98,7 @@ pub(super) fn apply(
         | Auth::Basic { .. }
         | Auth::Bearer { .. }
         | Auth::ApiKey { .. } => auth_header(auth, filler, |name| outgoing.headers.contains(name))?,
+        Auth::SignIn { scheme, .. } => return apply(scheme, outgoing, filler),
         Auth::OAuth2(_) if own => None,
         Auth::OAuth2(settings) => {
             let grant = Grant::new(settings, &outgoing.url, filler.context())?;

@@ -23,7 +23,7 @@ pub(crate) fn note_miss(context: &SendContext, capture: &Capture, reason: &str) 
     misses.0.insert(capture.variable.clone(), miss);
 }
 
-/// Names the capture behind a variable that `error` only calls undefined.
+/// Names the capture, or the line of `.env`, behind a variable that `error` only calls undefined.
 pub(crate) fn blame_miss(context: &SendContext, mut error: SendError) -> SendError {
     let held = context.engine.variables.session();
     if let SendError::Template { error, .. } = &mut error
@@ -33,6 +33,18 @@ pub(crate) fn blame_miss(context: &SendContext, mut error: SendError) -> SendErr
         **error = TemplateError::Unavailable(format!(
             "the variable `{name}` has no value, as {} did not capture it: {}",
             miss.request, miss.reason
+        ));
+    }
+    let environment = context.resolved.environment_slug();
+    if let SendError::Template { error, .. } = &mut error
+        && let TemplateError::Unresolved { name, .. } = &**error
+        && context
+            .engine
+            .secrets()
+            .dotenv_has(name, environment.as_deref())
+    {
+        **error = TemplateError::Unavailable(format!(
+            "the variable `{name}` is in .env, which supplies only secrets; declare it as one with `echolot secret set {name}`"
         ));
     }
     error

@@ -60,7 +60,7 @@ struct Notes {
 pub(crate) struct Inputs {
     pub secrets: Vec<SecretUse>,
     /// The variables that had a value, and the secrets that came from elsewhere. It is empty unless
-    /// a gate will look at them.
+    /// this is a look ahead, or a gate will look at them.
     pub values: BTreeMap<String, Value>,
 }
 
@@ -169,7 +169,7 @@ impl<'a> RequestScope<'a> {
     /// What was filled in so far.
     pub fn inputs(&self) -> Inputs {
         let notes = self.notes.borrow();
-        let is_shown = permit::gate(&self.context.engine).is_some();
+        let is_shown = self.mode == Mode::Lenient || permit::gate(&self.context.engine).is_some();
         let values = (notes.variables.iter().chain(&notes.secret_values)).take_while(|_| is_shown);
         Inputs {
             secrets: notes.secrets.iter().cloned().collect(),

@@ -68,6 +68,15 @@ pub enum Auth {
         /// Its other keys.
         fields: Map<String, Value>,
     },
+    /// Any of the others, with the key `sign-in` beside its own.
+    #[serde(skip)]
+    SignIn {
+        /// The path of the request that is sent when a variable which it sets has no value, and
+        /// after a 401.
+        request: String,
+        /// The rest of the table.
+        scheme: Box<Auth>,
+    },
 }
 
 impl Auth {
@@ -81,13 +90,16 @@ impl Auth {
 
     /// The auth without its `sign-in`.
     pub fn scheme(&self) -> &Self {
-        self
+        match self {
+            Self::SignIn { scheme, .. } => scheme,
+            scheme => scheme,
+        }
     }
 
     /// The path of the request that signs in.
     pub fn sign_in(&self) -> Option<&str> {
         match self {
-            Self::Other { fields, .. } => fields.get("sign-in")?.as_str(),
+            Self::SignIn { request, .. } => Some(request.trim().trim_matches('/')),
             _ => None,
         }
     }
@@ -108,12 +120,18 @@ impl Auth {
             Self::ApiKey { .. } => "api-key",
             Self::OAuth2(_) => "oauth2",
             Self::Other { kind, .. } => kind,
+            Self::SignIn { scheme, .. } => scheme.type_name(),
         }
     }
 }
 
 impl Serialize for Auth {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if let Self::SignIn { request, scheme } = self {
+            let mut table = serde_json::to_value(scheme).map_err(serde::ser::Error::custom)?;
+            table["sign-in"] = request.as_str().into();
+            return table.serialize(serializer);
+        }
         let Self::Other { kind, fields } = self else {
             return Self::serialize(self, serializer);
         };
@@ -126,6 +144,19 @@ impl Serialize for Auth {
 impl<'de> Deserialize<'de> for Auth {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let mut fields = Map::deserialize(deserializer)?;
+        match fields.shift_remove("sign-in") {
+            None => {}
+            Some(Value::String(request)) => {
+                let scheme =
+                    serde_json::from_value(Value::Object(fields)).map_err(de::Error::custom)?;
+                return Ok(Self::SignIn { request, scheme });
+            }
+            Some(_) => {
+                return Err(de::Error::custom(
+                    "`sign-in` is the path of a request, such as \"auth/log-in\"",
+                ));
+            }
+        }
         let kind = fields.get("type").and_then(Value::as_str).unwrap_or("");
         if MODELLED.contains(&kind) {
             Self::deserialize(Value::Object(fields)).map_err(de::Error::custom)

@@ -125,6 +125,7 @@ macro_rules! templates {
                 let mut all = Vec::new();
                 match self {
                     Self::Inherit | Self::None => {}
+                    Self::SignIn { scheme, request: _ } => all.extend(scheme.$name()),
                     Self::Basic { username, password } => add(&mut all, Place::Auth, true, [username, password]),
                     Self::Bearer { token, prefix } => add(&mut all, Place::Auth, true, [token, prefix]),
                     Self::ApiKey { name, value, place: _ } => add(&mut all, Place::Auth, true, [name, value]),
