@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use echolot_core::home::Home;
-use echolot_core::secret::{HiddenPatterns, InvalidPattern};
+use echolot_core::secret::{HiddenPatterns, InvalidPattern, RedactorControl};
 use echolot_core::send::Engine;
 use echolot_core::tool::{AnyTool, SessionState, ToolError};
 use echolot_core::workspace::Workspace;
@@ -33,10 +33,10 @@ use crate::cleanup::{Look, clean_if_declared, is_due};
 use crate::gate::SessionGate;
 use crate::{Builder, Error, lock};
 
-/// One agent's standing in one workspace: its tools, what it was allowed, its cookies and its
+/// One agent's session in one workspace: its tools, what it was allowed, its cookies and its
 /// responses. Clones are the same session; two sessions share nothing.
 ///
-/// Every caller takes the same road, [`call`](Self::call): a model in a conversation, an MCP
+/// Every caller goes through [`call`](Self::call): a model in a conversation, an MCP
 /// client, a replay, or your own code.
 #[derive(Clone)]
 pub struct Session(Arc<SessionParts>);
@@ -175,7 +175,7 @@ impl Session {
         }
         let patterns = HiddenPatterns::new(&lines);
         let invalid = patterns.invalid().to_vec();
-        self.engine().redactor().hide(patterns);
+        RedactorControl::from(self.engine()).hide(patterns);
         *applied = lines;
         Ok(invalid)
     }
@@ -183,7 +183,7 @@ impl Session {
     /// Keeps a folder `admin` readable beside the password `admin`.
     fn spare_own_names(&self) {
         let engine = self.engine();
-        engine.redactor().spare(|| engine.workspace().own_names());
+        RedactorControl::from(engine).spare(|| engine.workspace().own_names());
     }
 
     /// A failure does not stop the session, which masks whatever it reads.

@@ -24,7 +24,7 @@ pub fn declared_secrets(workspace: &WorkspaceReader) -> Vec<(Level, String)> {
 
 impl WorkspaceReader {
     /// What the workspace, its environments, folders and requests are called, in paths and for
-    /// display. It is for [`Redactor::spare`](super::Redactor::spare).
+    /// display. It is for [`RedactorControl::spare`](super::RedactorControl::spare).
     pub fn own_names(&self) -> Vec<String> {
         let mut names = self.environment_slugs().unwrap_or_default();
         let environments = names.iter().flat_map(|slug| self.environment(slug));

@@ -12,6 +12,7 @@
 //! assert_eq!(redactor.redact("/login?t=p%40ss+word").as_str(), "/login?t=••••••(token)");
 //! ```
 
+mod control;
 mod declared;
 mod decode;
 mod dotenv;
@@ -39,6 +40,7 @@ mod stream;
 
 #[cfg(feature = "keyring")]
 pub use self::keyring::Keyring;
+pub use control::RedactorControl;
 pub use declared::declared_secrets;
 pub use error::SecretError;
 pub use hidden::{HiddenPatterns, InvalidPattern};

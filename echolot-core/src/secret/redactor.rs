@@ -183,18 +183,14 @@ impl Redactor {
         }
     }
 
-    /// Tells it the names of a workspace. A [weak](super::is_weak) secret is then not masked in
-    /// one of them, unless it stands as the value of a field. `names` is called only if there is
-    /// such a secret.
-    pub fn spare(&self, names: impl FnOnce() -> Vec<String>) {
+    pub(super) fn spare(&self, names: impl FnOnce() -> Vec<String>) {
         if self.read().index.has_weak {
             let names = names();
             self.write().set_own_names(names.into_iter());
         }
     }
 
-    /// Sets the patterns that [`redact_result`](Self::redact_result) hides.
-    pub fn hide(&self, patterns: HiddenPatterns) {
+    pub(super) fn hide(&self, patterns: HiddenPatterns) {
         let mut known = self.write();
         known.epoch += u64::from(!(patterns.is_empty() && known.hidden.is_empty()));
         known.hidden = patterns;

@@ -8,7 +8,7 @@ use echolot_policy::Action;
 use crate::effect::{Effect, Gate, OtherEffect, Refusal};
 use crate::exchange::DownloadError;
 use crate::run::{Run, Step, Totals};
-use crate::secret::{Redactor, mask_for};
+use crate::secret::{Redactor, RedactorControl, mask_for};
 use crate::send::{Captured, Engine, Exchange, Inherited, SendError, SendSpec};
 use crate::workspace::{ChangeSet, Environment, ItemPath, WorkspaceError, WorkspaceReader};
 
@@ -148,6 +148,12 @@ impl GatedEngine {
             SendError::Refused(_) | SendError::Skipped { .. } => error,
             _ => SendError::Invalid(redactor.redact(&error.to_string()).into()),
         }
+    }
+}
+
+impl From<&Engine> for RedactorControl {
+    fn from(engine: &Engine) -> Self {
+        Self(engine.redactor().clone())
     }
 }
 

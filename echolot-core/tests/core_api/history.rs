@@ -171,9 +171,10 @@ fn an_agent_finds_nothing_that_it_may_not_read() {
         record("a", 200, "CUST-42 has other-secret"),
         &Redactor::new(),
     );
-    let view = Redactor::new();
+    let control = echolot_core::secret::RedactorControl::default();
+    let view = control.redactor().clone();
     view.learn("other", "other-secret");
-    view.hide(HiddenPatterns::new([r"CUST-\d+"]));
+    control.hide(HiddenPatterns::new([r"CUST-\d+"]));
     assert_eq!(ids(&history, search("CUST-4"), None), [1]);
     assert_eq!(ids(&history, search("has"), Some(&view)), [1]);
     assert_eq!(ids(&history, search("CUST-4"), Some(&view)), [0; 0]);

@@ -215,13 +215,14 @@ fn credential_headers_keep_what_helps_to_debug() {
 
 #[test]
 fn hidden_patterns_apply_to_results_and_bad_lines_are_named() {
-    let redactor = Redactor::new();
+    let control = echolot_core::secret::RedactorControl::default();
+    let redactor = control.redactor();
     let patterns = HiddenPatterns::new([r"CUST-\d+", "", "(open", r"\d{9}", "x*", "den"]);
     assert_eq!(
         patterns.invalid()[0].to_string(),
         "hidden pattern 3 (`(open`) is invalid and left out: unclosed group"
     );
-    redactor.hide(patterns);
+    control.hide(patterns);
     let text = r#"{"a":"for CUST-17","b":123456789}"#;
     let hidden = redactor.redact_result(text);
     assert_eq!(hidden.as_str(), r#"{"a":"for [hidden]","b":"[hidden]"}"#);

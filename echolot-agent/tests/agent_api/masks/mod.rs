@@ -6,6 +6,7 @@ mod exports;
 #[cfg(feature = "scripts")]
 mod flows;
 mod parity;
+mod tool_handle;
 
 use echolot_agent::Session;
 use echolot_agent::gate::{Answer, Question};

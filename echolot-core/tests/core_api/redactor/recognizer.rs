@@ -242,7 +242,11 @@ fn a_weak_secret_is_masked_only_as_a_word_and_not_in_names() {
             .iter()
             .all(|it| is_weak(it))
     );
-    let redactor = knowing(&[("a", "test"), ("b", "1234"), ("c", "admin")]);
+    let control = echolot_core::secret::RedactorControl::default();
+    let redactor = control.redactor();
+    for (name, value) in [("a", "test"), ("b", "1234"), ("c", "admin")] {
+        redactor.learn(name, value);
+    }
     let data = "latest 51234 1234.5 administrator test-orders a1-1234-b2";
     assert_eq!(redactor.redact(data).as_str(), data);
     assert_eq!(
@@ -250,7 +254,7 @@ fn a_weak_secret_is_masked_only_as_a_word_and_not_in_names() {
         "ann:*(a)@db *(b)."
     );
 
-    redactor.spare(|| vec!["admin/users".into(), "Smoke test".into()]);
+    control.spare(|| vec!["admin/users".into(), "Smoke test".into()]);
     let listing = "admin/users: Smoke test, as admin";
     assert_eq!(
         short(redactor.redact(listing)),
