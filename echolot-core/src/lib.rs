@@ -42,7 +42,7 @@ pub mod effect;
 pub mod exchange;
 #[cfg(feature = "scripts")]
 pub mod flow;
-mod graphql;
+pub mod graphql;
 #[cfg(feature = "history")]
 pub mod history;
 pub mod home;

@@ -100,6 +100,7 @@ impl Session {
             refusals: Mutex::default(),
         });
         let engine = self.engine().for_agent(origin, gate.clone());
+        let _handle = (tool == "send_request").then(|| engine.reserve_handle());
         let context = self.context(engine.clone());
         let result = AssertUnwindSafe(self.run(&gate, &context, tool, arguments))
             .catch_unwind()

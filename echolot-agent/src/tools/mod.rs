@@ -62,7 +62,7 @@ pub(crate) const TOOLSETS: &[BuiltIn] = &[
     },
     BuiltIn {
         name: "workspace",
-        about: "search and replace; folders, variables, scripts, files; move, delete, import",
+        about: "search and replace; folders, variables, scripts, files, GraphQL schemas; move, delete, import",
         tools: ToolSource::Fixed(workspace::tools),
     },
     BuiltIn {
@@ -79,7 +79,7 @@ pub(crate) const TOOLSETS: &[BuiltIn] = &[
     #[cfg(feature = "specs")]
     BuiltIn {
         name: "specs",
-        about: "read, lint and edit OpenAPI specs, to and from requests; GraphQL schemas",
+        about: "read, lint and edit OpenAPI specs, to and from requests",
         tools: ToolSource::Fixed(specs::tools),
     },
     #[cfg(feature = "specs")]

@@ -72,6 +72,18 @@ async fn one_question_covers_files_and_secrets_and_scripts_stay_out() {
         (1, 1)
     );
     assert!(!scratch.read("workspace.toml").contains("[auth]"));
+    let waiting = session.proposals().list().unwrap();
+    assert_eq!(
+        Vec::from_iter(waiting.iter().map(|it| &*it.path)),
+        ["shop", "shop/list"]
+    );
+    assert!(
+        session
+            .proposals()
+            .diff(&waiting[0])
+            .unwrap()
+            .contains("+pm.test('ok'")
+    );
     let engine = session.engine();
     let stored = engine.secrets().get(
         engine.workspace().id(),
@@ -199,4 +211,19 @@ async fn a_base_url_is_searched_for_its_spec_after_one_question() {
     );
     // The second is about the files.
     assert_eq!(questions.lock().unwrap().len(), 2);
+}
+
+#[tokio::test]
+async fn curl_text_keeps_the_variables_of_the_workspace_and_no_other_braces() {
+    let (scratch, server) = (Scratch::new(), echolot_testkit::Server::echo());
+    let variable = echolot_testkit::variable;
+    scratch.manifest(&(variable("base", &server.url("")) + &variable("who", "Ann")));
+    let (session, _) = session(&scratch, Answer::Once);
+    let command = r#"curl '{{base}}/notes' -H 'X-Who: {{who}}' --json '{"to":"{{ who }}","text":"Hi {{name}}"}'"#;
+    assert_eq!(import(&session, command).await.0, CallStatus::Done);
+    let ran = session.call("run_requests", "{}").await;
+    assert!(ran.status.is_done(), "{}", ran.output);
+    let seen = server.last();
+    assert_eq!((seen.path(), seen.header("x-who")), ("/notes", Some("Ann")));
+    assert_eq!(seen.text(), r#"{"to":"Ann","text":"Hi {{name}}"}"#);
 }

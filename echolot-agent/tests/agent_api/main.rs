@@ -26,6 +26,7 @@ mod request_fields;
 #[cfg(feature = "scripts")]
 mod run_code;
 mod save_file;
+mod schemas;
 #[cfg(feature = "scripts")]
 mod scripts;
 mod seams;

@@ -1,12 +1,17 @@
 //! Forms, files, settings and borrowed auth in the request tools, and what a send's summary tells.
 
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
-use echolot_agent::{Session, Toolset};
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use echolot_agent::{CallStatus, Session, Toolset};
+use echolot_core::secret::Secrets;
+use echolot_providers::{Scripted, Step};
 use echolot_testkit::{Reply, Scratch, Server, secret, variable};
 use serde_json::json;
 
-use crate::kit::{TOKEN, allowing, done, failed, workspace};
+use crate::kit::{TOKEN, allowing, builder, done, events, failed, results, workspace};
 
 fn shop(server: &Server) -> Scratch {
     let scratch = Scratch::new();
@@ -137,6 +142,50 @@ async fn an_unsaved_or_varied_request_borrows_auth_and_variables() {
 }
 
 #[tokio::test]
+async fn borrowed_auth_goes_to_no_other_host_unasked_and_is_never_shown() {
+    let (ours, other) = (Server::echo(), Server::echo());
+    let scratch = shop(&ours);
+    let typed = "Zk3v1q8LmX27pD94wTb6";
+    scratch
+        .request("other", "GET", &other.url("/"), "")
+        .request(
+            "typed",
+            "GET",
+            "{{base}}/",
+            &format!("[auth]\ntype = 'api-key'\nname = 'X-Api-Key'\nvalue = '{typed}'\n"),
+        );
+    let secrets = Secrets::default().with_variables([("ECHOLOT_SECRET_TOKEN", TOKEN)]);
+    let session = Session::builder(workspace(&scratch))
+        .secrets(secrets)
+        .build()
+        .unwrap();
+    for arguments in [
+        json!({"url": other.url("/"), "auth_from": "admin"}),
+        json!({"url": other.url("/"), "auth_from": "typed"}),
+        json!({"url": other.url("/"), "path": "typed"}),
+    ] {
+        let outcome = session.call("send_request", &arguments.to_string()).await;
+        assert_eq!(
+            outcome.status,
+            CallStatus::NobodyToAsk,
+            "{arguments}: {}",
+            outcome.output
+        );
+    }
+    let echoed = done(
+        &session,
+        "send_request",
+        json!({"url": "{{base}}/", "auth_from": "typed"}),
+    )
+    .await;
+    assert!(
+        !echoed.contains(typed) && ours.last().header("x-api-key") == Some(typed),
+        "{echoed}"
+    );
+    assert!(other.seen().is_empty());
+}
+
+#[tokio::test]
 async fn a_token_is_captured_by_an_unsaved_request_and_settings_apply() {
     let server = Server::start(|seen| match seen.path() {
         "/login" => Reply::json(200, json!({"token": "kq83Hd02mZp7Xw41Lc9v"})),
@@ -206,6 +255,104 @@ async fn one_call_adds_to_every_request_of_a_folder() {
         .await
         .contains("is a folder")
     );
+}
+
+fn jwt(expiry: i64) -> String {
+    let part = |json: String| BASE64_URL_SAFE_NO_PAD.encode(json);
+    format!(
+        "{}.{}.c2lnbmF0dXJlLW9mLWl0",
+        part(r#"{"alg":"HS256"}"#.into()),
+        part(format!(r#"{{"exp":{expiry}}}"#))
+    )
+}
+
+#[tokio::test]
+async fn a_summary_is_short_and_tells_what_masks_and_bytes_hide() {
+    let server = Server::start(|seen| match seen.path() {
+        "/pretty" => Reply::json(200, format!("{{\n{}\"id\": 1.10\n}}", " ".repeat(4000)))
+            .header("X-Frame-Options", "DENY")
+            .header("X-Total", "1"),
+        "/binary" => Reply::new(200, &b"\0\x01"[..]),
+        "/login" => Reply::json(200, json!({"access_token": jwt(4_102_444_800)})),
+        _ => Reply::new(401, ""),
+    });
+    let scratch = shop(&server);
+    let secrets = Secrets::default().with_variables([
+        ("ECHOLOT_SECRET_TOKEN", jwt(1_600_000_000)),
+        ("ECHOLOT_SECRET_PIN", "7391".into()),
+    ]);
+    scratch.environment("dev", &secret("pin"));
+    let session = Session::builder(workspace(&scratch))
+        .secrets(secrets)
+        .environment("dev")
+        .approver(|_: &echolot_agent::gate::Question| echolot_agent::gate::Answer::Once)
+        .build()
+        .unwrap();
+    let get = async |path: &str| {
+        done(
+            &session,
+            "send_request",
+            json!({"url": server.url(path), "auth_from": "admin"}),
+        )
+        .await
+    };
+    let pretty = get("/pretty").await;
+    assert!(
+        pretty.ends_with("x-total: 1\n  (1 routine not shown)\nBody:\n{\"id\":1.10}"),
+        "{pretty}"
+    );
+    assert!(
+        get("/binary").await.ends_with(
+            "SHA-256 is b413f47d13ee2fe6c845b2ee141af81de858df4ec549a58b7970bb96645bc8d2."
+        )
+    );
+    assert!(
+        get("/login")
+            .await
+            .contains("is a JWT that expires at 2100-01-01T00:00:00Z, in ")
+    );
+    let refused = get("/me").await;
+    assert!(
+        refused.contains(
+            "The token sent, ••••••(token), is a JWT that expired at 2020-09-13T12:26:40Z"
+        ),
+        "{refused}"
+    );
+
+    let around_a_secret =
+        json!({"Authorization": "Bearer {{$jwt('{\"exp\":160000{{pin}}}', 'k')}}"});
+    let crafted = done(
+        &session,
+        "send_request",
+        json!({"url": "{{base}}/me", "headers": around_a_secret}),
+    )
+    .await;
+    assert!(
+        crafted.contains("→ 401") && !crafted.contains("JWT"),
+        "{crafted}"
+    );
+}
+
+#[tokio::test]
+async fn handles_follow_the_order_of_the_calls() {
+    let server = Server::start(|seen| {
+        let delay = if seen.path() == "/slow" { 300 } else { 0 };
+        Reply::new(200, "").after(Duration::from_millis(delay))
+    });
+    let scratch = shop(&server);
+    let send = |step: Step, path| step.call("send_request", json!({"url": server.url(path)}));
+    let model = Scripted::new()
+        .then(["/slow", "/fast"].into_iter().fold(Step::new(), send))
+        .say("Done.");
+    let mut chat = builder(&scratch, &model).build().unwrap().conversation();
+    let seen = events(chat.send("Both")).await;
+    let mut starts = Vec::from_iter(
+        results(&seen)
+            .iter()
+            .map(|it| format!("{} {}", it.id, &it.output[..2])),
+    );
+    starts.sort();
+    assert_eq!(starts, ["c1 r1", "c2 r2"]);
 }
 
 #[test]

@@ -181,6 +181,7 @@ async fn the_first_request_stays_within_its_size() {
             .await
             .unwrap();
         let body = server.seen().pop().unwrap().text();
+        eprintln!("{toolset} takes {} bytes", body.len());
         assert!(body.len() <= most, "{toolset} takes {} bytes", body.len());
         assert!(
             body.contains("send_request")

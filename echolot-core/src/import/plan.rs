@@ -14,8 +14,8 @@ use crate::secret::{Level, Secret, SecretError, Secrets};
 use crate::send::{Engine, SendError};
 use crate::template::{Template, has_token};
 use crate::workspace::{
-    Auth, ChangeSet, Draft, Environment, Folder, HeldRequests, Http, ItemPath, Request,
-    RequestBody, RequestKind, Scripts, Variable, WorkspaceError, WorkspaceReader,
+    Auth, ChangeSet, Draft, Environment, Folder, HeldRequests, Http, Item, ItemKind, ItemPath,
+    Request, RequestBody, RequestKind, Scripts, Variable, WorkspaceError, WorkspaceReader,
 };
 
 /// A change that adds imports to a workspace, with the credentials that were taken out of them.
@@ -306,8 +306,9 @@ impl Writer<'_> {
         children: Vec<Node>,
         parent: &ItemPath,
     ) -> Result<ItemPath, WorkspaceError> {
-        self.scripts(&folder.name, &mut folder.scripts);
+        let withheld = self.scripts(&folder.name, &mut folder.scripts);
         let path = self.draft.create_folder(parent, &folder)?;
+        self.keep_aside(&path, ItemKind::Folder, withheld);
         self.secrets(&Level::of_item(&path, true), folder.variables);
         self.nodes(children, &path)?;
         Ok(path)
@@ -319,7 +320,8 @@ impl Writer<'_> {
         parent: &ItemPath,
     ) -> Result<ItemPath, WorkspaceError> {
         let name = &request.name;
-        self.scripts(name, &mut request.scripts);
+        let withheld = self.scripts(name, &mut request.scripts);
+        let kind = ItemKind::Request(request.kind.protocol());
         if !request.settings.verify_tls && self.options.trust == Trust::Limited {
             request.settings.verify_tls = true;
             self.withhold(name, "TLS verification stays on");
@@ -347,6 +349,7 @@ impl Writer<'_> {
         } else {
             self.draft.create_request(parent, &request)?
         };
+        self.keep_aside(&path, kind, withheld);
         self.secrets(&Level::of_item(&path, false), variables);
         self.report.requests.push(path.clone());
         Ok(path)
@@ -379,15 +382,28 @@ impl Writer<'_> {
         }))
     }
 
-    fn scripts(&mut self, place: &str, scripts: &mut Scripts) {
-        if self.options.trust == Trust::Limited && !std::mem::take(scripts).is_empty() {
-            self.withhold(place, "scripts were left out");
+    fn keep_aside(&mut self, path: &ItemPath, kind: ItemKind, scripts: Option<Scripts>) {
+        let item = || Item {
+            path: path.clone(),
+            kind,
+        };
+        self.report
+            .withheld_scripts
+            .extend(scripts.map(|it| (item(), it)));
+    }
+
+    /// Takes the scripts away that the source is not trusted with.
+    fn scripts(&mut self, place: &str, scripts: &mut Scripts) -> Option<Scripts> {
+        if self.options.trust == Trust::Limited {
+            let withheld = Some(std::mem::take(scripts)).filter(|it| !it.is_empty());
+            return withheld.inspect(|_| self.withhold(place, "scripts were left out"));
         }
         let has_timer = |code: &str| code.contains("setTimeout") || code.contains("setInterval");
         if !self.options.runs_unimported && scripts.code().any(has_timer) {
             let remark = "a script's timers wait only with `echolot run --real-timers`";
             self.notes.add(place, remark);
         }
+        None
     }
 
     fn withhold(&mut self, place: &str, remark: &str) {

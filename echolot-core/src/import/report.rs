@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::secret::{Level, variable_for};
-use crate::workspace::ItemPath;
+use crate::workspace::{Item, ItemPath, Scripts};
 
 /// How many names a line lists, and how many notes are shown, where room is short.
 const LISTED: usize = 40;
@@ -28,6 +28,8 @@ pub struct Report {
     pub notes: Vec<String>,
     /// Whether something was left out only because an agent did the import.
     pub withheld: bool,
+    /// The scripts that were left out for that reason, each with its request or folder.
+    pub withheld_scripts: Vec<(Item, Scripts)>,
     /// Why the keyring took no values, if it did not.
     pub keyring_problem: Option<String>,
 }

@@ -61,8 +61,23 @@ pub struct Options {
     pub trust: Trust,
     /// Headers for fetching a URL, which go only to its origin. Their values are templates.
     pub headers: Vec<Pair>,
+    /// The variables that a curl command may name as `{{name}}`. Other braces in it are text.
+    pub variables: std::collections::HashSet<String>,
     /// The collection is the whole workspace, and behaves as in its own tool.
     pub(super) runs_unimported: bool,
+}
+
+impl Options {
+    /// Adds the variables of `workspace` and of its environments to [`variables`](Self::variables).
+    pub fn know_variables_of(&mut self, workspace: &crate::workspace::WorkspaceReader) {
+        let (manifest, environments) = (
+            workspace.manifest().ok(),
+            workspace.environments().unwrap_or_default(),
+        );
+        let declared = manifest.iter().flat_map(|it| &it.variables);
+        let declared = declared.chain(environments.iter().flat_map(|it| &it.variables));
+        self.variables.extend(declared.map(|it| it.name.clone()));
+    }
 }
 
 /// A source that was read and understood. It holds the source's credentials.

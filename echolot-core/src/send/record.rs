@@ -31,7 +31,8 @@ pub(super) fn record(
         });
     let response = withheld.as_ref().unwrap_or(&exchange.response);
     history(context, &exchange.sent, Ok(response), &exchange.checks);
-    let exchange = lock(&engine.shared.responses).add(exchange, true);
+    let reserved = engine.actor.take_reserved_handle();
+    let exchange = lock(&engine.shared.responses).add(exchange, true, reserved);
     if let Some(path) = &context.resolved.path
         && !context.waiting.is_empty()
     {

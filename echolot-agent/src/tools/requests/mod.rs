@@ -14,6 +14,7 @@ mod send;
 pub(crate) use code::{CodeArgs, RunCode};
 use echolot_core::tool::AnyTool;
 pub(crate) use list::item_line;
+pub(super) use {fields::given, send::placed};
 
 pub(super) fn tools() -> Vec<AnyTool> {
     vec![

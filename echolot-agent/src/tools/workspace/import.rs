@@ -2,11 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use echolot_core::import::{Import, Options, Plan, SourceKind, Trust};
+use echolot_core::import::{Import, Options, Plan, Report, SourceKind, Trust};
 use echolot_core::tool::{Effects, JsonText, Tool, ToolContext, ToolError, ToolOutput};
 use echolot_core::workspace::Pair;
 use schemars::JsonSchema;
 use serde::Deserialize;
+
+use crate::proposals::{Proposal, ProposalStore, ScriptKind};
 
 const MAX_FILE_BYTES: u64 = 50 << 20;
 
@@ -33,6 +35,7 @@ impl Tool for ImportTool {
         let (source, mut options) = (args.source.0.trim().to_owned(), Options::default());
         (options.folder, options.trust) = (args.folder, Trust::Limited);
         options.headers = args.headers.unwrap_or_default();
+        options.know_variables_of(&workspace);
         let (fetched, file, named) = match SourceKind::of(&source) {
             SourceKind::Url => (
                 Some(engine.fetch_import(&source, &options).await?),
@@ -59,8 +62,55 @@ impl Tool for ImportTool {
             "\nOnly the user can import that too: `echolot import '{}'` makes a complete copy.",
             named.replace('\'', r"'\''")
         );
-        Ok(format!("{report}{}", if report.withheld { &command } else { "" }).into())
+        let proposed = propose_scripts(&report, context);
+        Ok(format!(
+            "{report}{proposed}{}",
+            if report.withheld { &command } else { "" }
+        )
+        .into())
     }
+}
+
+/// Makes proposals of the scripts that were left out, and says so. The import is done either way.
+fn propose_scripts(report: &Report, context: &ToolContext) -> String {
+    let (workspace, redactor) = (context.workspace(), context.engine().redactor());
+    let (mut proposals, mut problems) = (Vec::new(), Vec::new());
+    for (item, scripts) in &report.withheld_scripts {
+        for script in ScriptKind::ALL {
+            let code = script.of(scripts).filter(|code| !code.trim().is_empty());
+            match code.map(|code| {
+                Proposal::new(
+                    workspace,
+                    item,
+                    script,
+                    code,
+                    "It came with an import",
+                    redactor,
+                )
+            }) {
+                Some(Ok(proposal)) => proposals.push(proposal),
+                Some(Err(error)) => problems.push(format!("{}: {error}", item.path)),
+                None => {}
+            }
+        }
+    }
+    let mut text = String::new();
+    if !proposals.is_empty() {
+        text = match context.state::<ProposalStore>().add(proposals) {
+            Ok(ids) => format!(
+                "\nScripts that wait as proposals: {}. The user applies them with /apply in chat, or `echolot proposal apply all`.",
+                ids.len()
+            ),
+            Err(error) => format!("\nThe scripts could not be proposed: {error}"),
+        };
+    }
+    if let Some(first) = problems.first() {
+        text += &format!(
+            "\nScripts that could not be proposed: {}, such as {first}",
+            problems.len()
+        );
+    }
+    text
 }
 
 /// A file or directory that is not hidden, and lies in the workspace or in the Git repository around

@@ -1,6 +1,7 @@
 //! The `workspace` toolset: folders, variables and the arrangement of items.
 
 mod folders;
+mod graphql;
 #[cfg(feature = "specs")]
 mod import;
 mod items;
@@ -24,6 +25,7 @@ pub(super) fn tools() -> Vec<AnyTool> {
         folders::SetVariables.into(),
         items::MoveItem.into(),
         items::DeleteItem.into(),
+        graphql::ReadGraphQl.into(),
         read_file::ReadFile.into(),
         save_file::SaveFile.into(),
         #[cfg(feature = "scripts")]

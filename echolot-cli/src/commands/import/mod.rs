@@ -62,6 +62,9 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         Err(WorkspaceError::NoWorkspace(_)) => None,
         found => Some(found.map_err(failure)?),
     };
+    found
+        .iter()
+        .for_each(|workspace| options.know_variables_of(workspace));
     let fetcher = Engine::builder(found.clone().unwrap_or_else(Workspace::none))
         .network(args.network.options())
         .secrets(Secrets::from_process())

@@ -12,7 +12,8 @@ fn echoing() -> Scripted {
 
 fn last_message(shop: &Shop) -> String {
     match shop.model.last_request().messages.pop() {
-        Some(Message::User { text }) => text,
+        // The first message opens with the picture of the workspace.
+        Some(Message::User { text }) => text.rsplit("</workspace>\n").next().unwrap().to_owned(),
         other => panic!("{other:?}"),
     }
 }

@@ -3,6 +3,7 @@
 mod options;
 mod shell;
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use self::options::Argument;
@@ -41,6 +42,7 @@ impl Importer for Curl {
         let files = source.directory().unwrap_or(Path::new("."));
         source.finish(read(
             source.text,
+            &source.options.variables,
             Some(files).filter(|_| source.options.trust == Trust::Full),
         ))
     }
@@ -55,10 +57,17 @@ pub(super) fn is_command(text: &str) -> bool {
 }
 
 /// `files` is where the files are that the commands name, if they may be read.
-fn read(text: &str, files: Option<&Path>) -> Result<Collection, String> {
+fn read(
+    text: &str,
+    variables: &HashSet<String>,
+    files: Option<&Path>,
+) -> Result<Collection, String> {
     let mut collection = Collection::default();
     let mut echoed = None;
     for mut command in shell::commands(text)? {
+        for word in command.words.iter_mut().chain(&mut command.input) {
+            *word = with_variables(word, variables);
+        }
         let piped = echoed.take();
         let Some(start) = command.words.iter().take(4).position(|word| is_curl(word)) else {
             match command.words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
@@ -130,6 +139,21 @@ fn map_text(word: &str, map: impl Fn(&str) -> String) -> String {
     pieces
         .collect::<Vec<_>>()
         .join(MARK.encode_utf8(&mut [0; 1]))
+}
+
+/// `word` with each `{{name}}` that is one of `variables` marked, as the shell's variables are.
+fn with_variables(word: &str, variables: &HashSet<String>) -> String {
+    let mut pieces = word.split("{{");
+    let mut marked = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece.split_once("}}") {
+            Some((name, rest)) if variables.contains(name.trim()) => {
+                marked += &format!("{MARK}{}{MARK}{rest}", name.trim())
+            }
+            _ => marked.extend(["{{", piece]),
+        }
+    }
+    marked
 }
 
 fn names(word: &str) -> impl Iterator<Item = &str> {

@@ -2,6 +2,7 @@
 
 mod builder;
 mod pasted;
+mod session;
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -341,7 +342,7 @@ impl Engine {
     /// Gives a handle to an exchange from elsewhere, such as the history. No `$response…` value
     /// ever reads it, so it may be masked.
     pub fn adopt(&self, exchange: Exchange) -> Result<Arc<Exchange>, SendError> {
-        let exchange = lock(&self.state.shared.responses).add(exchange, false);
+        let exchange = lock(&self.state.shared.responses).add(exchange, false, None);
         self.state.present(exchange)
     }
 

@@ -60,12 +60,3 @@ fn value_at(text: &str, range: Range<usize>) -> Cow<'_, str> {
     }
     written.into()
 }
-
-impl Engine {
-    /// Lets a script with this code run for agents, although it was not there when the session
-    /// began. This is the user's act.
-    #[cfg(feature = "scripts")]
-    pub fn accept_script(&self, code: &str) {
-        self.state.shared.marks.accept_script(code);
-    }
-}

@@ -1,6 +1,7 @@
 //! What came of a send.
 
 mod captured;
+mod expiry;
 mod summary;
 
 use std::collections::BTreeMap;
@@ -19,7 +20,8 @@ use crate::workspace::{
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Exchange {
-    /// Its name in this session: `r1`, `r2`, … in the order of the responses.
+    /// Its name in this session: `r1`, `r2`, … in the order of the responses, or of the calls
+    /// where an agent's run side by side.
     pub handle: String,
     /// The saved request, if it was one.
     pub path: Option<ItemPath>,
@@ -41,6 +43,8 @@ pub struct Exchange {
     pub skipped_tests: Vec<String>,
     /// What its scripts logged, masked.
     pub logs: Vec<String>,
+    /// In a masked copy, when the tokens under its masks expire.
+    pub(crate) token_notes: Vec<String>,
     pub(crate) lane: Option<u64>,
     /// The enabled captures, in order.
     pub captures: Vec<CaptureResult>,
@@ -70,6 +74,7 @@ impl Exchange {
             checks: Vec::new(),
             skipped_tests: Vec::new(),
             logs: Vec::new(),
+            token_notes: Vec::new(),
             lane: None,
             captures: Vec::new(),
         }
@@ -140,6 +145,9 @@ impl Exchange {
     /// A copy in which secrets and credentials are masked.
     pub fn masked(&self, redactor: &Redactor) -> Result<Self, SendError> {
         let mut masked = self.clone();
+        if self.token_notes.is_empty() {
+            masked.token_notes = expiry::expiry_notes(&self.sent, &self.response, redactor);
+        }
         masked.sent = self.sent.masked(redactor)?;
         masked.response = Response::clone(&*self.response.masked(redactor)?);
         for redirect in &mut masked.redirects {

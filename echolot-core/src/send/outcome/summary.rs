@@ -96,6 +96,7 @@ impl Exchange {
                 "\nThe stream was cut: it was still open after {seconds} s, its `stream-limit`, so the body is only what had arrived."
             );
         }
+        text.extend(self.token_notes.iter().map(|note| format!("\n{note}")));
 
         let failed = self.failed_checks().count();
         let title = format!(

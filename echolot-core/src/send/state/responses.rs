@@ -23,7 +23,8 @@ type Key = (Option<String>, ItemPath, Option<u64>);
 #[derive(Default)]
 pub(crate) struct Responses {
     kept: VecDeque<Arc<Exchange>>,
-    dropped: usize,
+    /// The number of the last handle that was given or reserved.
+    last_number: usize,
     in_memory: u64,
     spooled: usize,
     /// With each, whether a `$response…` value uses it, so that it must outlive its handle.
@@ -48,9 +49,26 @@ fn key(exchange: &Exchange) -> Option<Key> {
 }
 
 impl Responses {
-    /// Gives an exchange the next handle. One that was just `received` is its request's latest.
-    pub fn add(&mut self, mut exchange: Exchange, received: bool) -> Arc<Exchange> {
-        exchange.handle = format!("r{}", self.dropped + self.kept.len() + 1);
+    /// The number of the next handle, which no exchange gets but by naming it.
+    pub fn reserve(&mut self) -> usize {
+        self.last_number += 1;
+        self.last_number
+    }
+
+    /// Takes back a number that was not used, unless a later one was given.
+    pub fn release(&mut self, number: usize) {
+        self.last_number -= usize::from(self.last_number == number);
+    }
+
+    /// Gives an exchange the handle that was `reserved`, or the next. One that was just `received`
+    /// is its request's latest.
+    pub fn add(
+        &mut self,
+        mut exchange: Exchange,
+        received: bool,
+        reserved: Option<usize>,
+    ) -> Arc<Exchange> {
+        exchange.handle = format!("r{}", reserved.unwrap_or_else(|| self.reserve()));
         let exchange = Arc::new(exchange);
         if let Some(key) = key(&exchange).filter(|_| received) {
             self.latest.insert(key, (exchange.clone(), false));
@@ -74,7 +92,6 @@ impl Responses {
         };
         let (bytes, files) = weight(&oldest);
         (self.in_memory, self.spooled) = (self.in_memory - bytes, self.spooled - files);
-        self.dropped += 1;
         let unused = |key: &Key| {
             self.latest
                 .get(key)
@@ -111,14 +128,18 @@ impl Responses {
     }
 
     pub fn get(&self, handle: &str) -> Result<Arc<Exchange>, SendError> {
-        let number = handle
-            .trim()
-            .strip_prefix(['r', 'R'])
-            .and_then(|number| number.parse::<usize>().ok());
-        let found = number.and_then(|number| self.kept.get(number.checked_sub(self.dropped + 1)?));
+        let wanted = handle.trim();
+        let found = self
+            .kept
+            .iter()
+            .rfind(|it| it.handle.eq_ignore_ascii_case(wanted));
+        let number = |it: &&Arc<Exchange>| it.handle[1..].parse::<usize>().unwrap_or_default();
         found.cloned().ok_or_else(|| SendError::NoResponse {
             handle: handle.to_owned(),
-            known: match (self.kept.front(), self.kept.back()) {
+            known: match (
+                self.kept.iter().min_by_key(number),
+                self.kept.iter().max_by_key(number),
+            ) {
                 (Some(first), Some(last)) if first.handle != last.handle => {
                     format!("this session has {} to {}", first.handle, last.handle)
                 }
@@ -126,5 +147,27 @@ impl Responses {
                 _ => "this session has none yet, so send the request first".to_owned(),
             },
         })
+    }
+}
+
+/// The number of the handle that an agent's next response gets.
+#[derive(Clone)]
+struct ReservedHandle(usize);
+
+impl super::Actor {
+    pub fn reserve_handle(&self, responses: &std::sync::Mutex<Responses>) {
+        if let super::Role::Agent { results, .. } = &self.role {
+            let number = crate::lock(responses).reserve();
+            crate::lock(results).insert(ReservedHandle(number));
+        }
+    }
+
+    pub fn take_reserved_handle(&self) -> Option<usize> {
+        let super::Role::Agent { results, .. } = &self.role else {
+            return None;
+        };
+        crate::lock(results)
+            .remove()
+            .map(|ReservedHandle(number)| number)
     }
 }

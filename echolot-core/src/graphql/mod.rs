@@ -1,0 +1,22 @@
+//! GraphQL schemas: what a server says of itself, and that as text.
+//!
+//! ```
+//! use echolot_core::graphql::Schema;
+//!
+//! let answer = r#"{"data": {"__schema": {"queryType": {"name": "Query"}, "types": [
+//!     {"kind": "OBJECT", "name": "Query", "fields": [
+//!         {"name": "hello", "args": [], "type": {"kind": "SCALAR", "name": "String"}}]}]}}}"#;
+//! let schema = Schema::from_introspection(answer)?;
+//! assert_eq!(schema.to_string(), "type Query {\n  hello: String\n}\n");
+//! # Ok::<(), echolot_core::graphql::SchemaError>(())
+//! ```
+
+mod operations;
+mod read;
+mod schema;
+mod sdl;
+
+pub(crate) use operations::*;
+pub use schema::{
+    Field, INTROSPECTION_QUERY, InputValue, Schema, SchemaError, Type, TypeKind, TypeRef,
+};
