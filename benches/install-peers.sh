@@ -13,4 +13,4 @@ cargo install --root "$peers" --locked --path "$(dirname "$0")/rig" --target-dir
 npm install --prefix "$peers" --no-audit --no-fund \
   @octokit/openapi @redocly/cli @stoplight/prism-cli @modelcontextprotocol/server-everything newman
 python3 -m venv "$peers/venv"
-"$peers/venv/bin/pip" install --quiet openai-agents
+"$peers/venv/bin/pip" install --quiet openai-agents schemathesis

@@ -16,6 +16,7 @@ mod mocks;
 mod policy;
 mod requests;
 mod scripts;
+mod spec_test;
 mod specs;
 mod tasks;
 mod tool_calls;
@@ -42,6 +43,7 @@ const TOPICS: &[(&str, Topic)] = &[
     ("turns", turns::measure),
     ("first-request", first_request::measure),
     ("specs", specs::measure),
+    ("spec-test", spec_test::measure),
     ("mocks", mocks::measure),
     ("flows", flows::measure),
     ("mcp-serve", mcp_serve::measure),

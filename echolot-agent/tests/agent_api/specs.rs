@@ -1,5 +1,7 @@
 //! The `specs` toolset, through the tools alone: each call uses only what earlier results said.
 
+mod testing;
+
 use echolot_agent::{CallStatus, Session};
 use echolot_core::secret::Secrets;
 use echolot_core::workspace::Workspace;

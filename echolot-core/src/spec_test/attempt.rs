@@ -266,7 +266,13 @@ impl Session<'_> {
     /// Follows a resource whose update has changed what its path names it by.
     fn follow_renaming(&mut self, subject: &mut Subject, answer: &Answer) {
         let plan = &self.plans[subject.plan];
-        let Some(last) = subject.instance.values.last_mut().filter(|_| plan.is_item) else {
+        let is_rename = plan.noun == "rename";
+        let Some(last) = subject
+            .instance
+            .values
+            .last_mut()
+            .filter(|_| plan.is_item || is_rename)
+        else {
             return;
         };
         let Some((_, Spot::Body(keys))) = &last.origin else {
@@ -274,7 +280,9 @@ impl Session<'_> {
         };
         let (body, sent) = (answer.json(), &answer.sent.input[BODY]);
         let at_keys = keys.iter().try_fold(&body, |value, key| value.get(key));
-        let requested = keys.last().and_then(|key| sent.get(key));
+        let mut fields = sent.as_object().into_iter().flatten();
+        let new_name = fields.find(|(name, _)| is_rename && has_word(name, &["new", "name"]));
+        let requested = (keys.last().and_then(|key| sent.get(key))).or(new_name.map(|(_, it)| it));
         // Only a name that the request gave, or that follows from it, is taken: nothing else is ours.
         let is_ours =
             |it: &&Value| requested == Some(*it) || plain_text(it).contains(&answer.sent.mark);

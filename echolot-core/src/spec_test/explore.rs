@@ -146,13 +146,15 @@ impl<'a> Session<'a> {
         places: Vec<Instance>,
     ) -> Result<u16, Stop> {
         let plan = &self.plans[trial.subject.plan];
-        let starts = plan.inputs()[trial.subject.form].starts();
+        let inputs = &plan.inputs()[trial.subject.form];
+        let starts = [inputs.starts(), inputs.last_resorts()].concat();
         let (mut best, mut is_reseeded) = (None, false);
         let has_choice = places.len() > 1;
         for place in places {
             if has_choice {
                 trial.subject.instance = place;
             }
+            let mut is_found = false;
             for start in &starts {
                 let Some(mut attempt) = self.try_new(trial, start).await? else {
                     continue;
@@ -171,15 +173,16 @@ impl<'a> Session<'a> {
                     return Ok(attempt.status);
                 }
                 // A complaint about the input says that the resource was found.
-                let rank = |status| usize::from(matches!(status, 400 | 422));
+                let rank = |status| matches!(status, 400 | 422);
+                is_found |= rank(attempt.status);
                 if best
                     .as_ref()
-                    .is_none_or(|(status, _)| rank(attempt.status) > rank(*status))
+                    .is_none_or(|(status, _)| rank(attempt.status) && !rank(*status))
                 {
                     best = Some((attempt.status, trial.subject.instance.clone()));
                 }
                 if matches!(attempt.status, 0 | 401 | 403 | 405 | 501)
-                    || attempt.status == 404 && plan.level.is_some()
+                    || attempt.status == 404 && plan.level.is_some() && !is_found
                 {
                     break;
                 }

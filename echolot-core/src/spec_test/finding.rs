@@ -111,11 +111,16 @@ impl Session<'_> {
         }
         let message = match fault.breach.kind {
             FindingKind::InvalidAccepted => problem.message.clone(),
+            FindingKind::UndocumentedStatus => {
+                problem.message.replacen(',', &format!("{input},"), 1)
+            }
             _ if problem.place.is_empty() => format!("{}{input}", problem.message),
             _ => format!("answers {status}{input}, and {problem}"),
         };
         let labels: Vec<&str> = culprits.iter().map(|it| it.label.as_str()).collect();
         let cause = match fault.breach.kind {
+            // An error without a telling input may have any cause.
+            FindingKind::ServerError if labels.is_empty() => fault.plan.to_string(),
             FindingKind::ServerError => format!("{status} {labels:?} {}", fault.excerpt),
             FindingKind::InvalidAccepted => format!("{labels:?}"),
             FindingKind::UndocumentedStatus => status.to_string(),

@@ -311,14 +311,18 @@ impl FieldValues {
             if is_fit && self.0.len() < MAX_NAMES {
                 let is_reference = referred_noun(name).is_some_and(|it| !it.is_empty());
                 let plain = is_reference.then(|| squashed(name));
-                for key in plain
-                    .into_iter()
-                    .chain([format!("{noun}{}", squashed(name))])
-                {
+                let nouns = [noun, "*"].map(|noun| format!("{noun}{}", squashed(name)));
+                for key in plain.into_iter().chain(nouns) {
                     self.0.entry(key).or_insert_with(|| value.clone());
                 }
             }
         }
+    }
+
+    /// A value of any field with this name, unless the name says too little.
+    pub fn anywhere(&self, name: &str) -> Option<&Value> {
+        let name = Some(squashed(name)).filter(|it| !["id", "name"].contains(&it.as_str()))?;
+        self.0.get(&format!("*{name}"))
     }
 
     /// A value for a parameter or field of an operation about `noun`.

@@ -15,6 +15,7 @@ use crate::spec::{Field, Location, Media, Operation, Parameter, Shape, Type, pla
 
 /// The most places of one input that are varied; the outer ones come first.
 const MAX_SLOTS: usize = 200;
+const MAX_LAST_RESORTS: usize = 8;
 
 pub(super) const PRESENT: &str = "is given";
 pub(super) const RANDOM: &str = "has a random value";
@@ -210,6 +211,16 @@ impl Inputs {
         starts
     }
 
+    /// Inputs with one optional value each, for an operation that refuses all of [`Self::starts`].
+    pub fn last_resorts(&self) -> Vec<Case> {
+        let smallest = self.starts().swap_remove(0);
+        let optional = self.slots.iter().filter(|slot| {
+            matches!(slot.path[..], [_, Step::Field(_)]) && !slot.required && !self.is_guarded(slot)
+        });
+        let with = |slot: &Slot| smallest.with([Change::new(&slot.path, Edit::Typical, PRESENT)]);
+        optional.take(MAX_LAST_RESORTS).map(with).collect()
+    }
+
     /// An example of the body field by field, so that it can be shrunk.
     fn example_changes(&self, body: &[Step], mut example: Value) -> Vec<Change> {
         self.disarm(&mut example, "", 0);
@@ -259,7 +270,8 @@ impl Inputs {
     /// The changes to try at `slot`, each on its own. The first gives it a typical value.
     pub fn changes_at(&self, slot: &Slot, random: &mut StdRng) -> Vec<Change> {
         let in_path = is_in(&slot.path, PATH);
-        let typical = (!slot.required).then(|| (Edit::Typical, PRESENT.to_owned()));
+        let is_listed = !slot.shape.choices.is_empty() || slot.shape.kind == Type::Boolean;
+        let typical = (!slot.required && !is_listed).then(|| (Edit::Typical, PRESENT.to_owned()));
         let unknown = in_path.then(|| unused_id(&slot.shape, random)).flatten();
         let unknown = unknown.map(|id| (Edit::Set(id), "names nothing".to_owned()));
         let edges = edges::edges(slot, random).into_iter();

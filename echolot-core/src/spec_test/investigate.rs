@@ -8,6 +8,7 @@ use super::case::{Case, Change, Edit, place};
 use super::edges::{LONG, MOST};
 use super::explore::Trial;
 use super::inputs::{PRESENT, RANDOM};
+use super::names::MARK;
 use super::sender::Stop;
 use super::session::{Fault, Session};
 use super::verdict::general_place;
@@ -221,15 +222,15 @@ impl Session<'_> {
         let inputs = &self.plans[trial.subject.plan].inputs()[trial.subject.form];
         for at in 0..case.changes.len() {
             let change = &case.changes[at];
-            // The start of an address or of an id may be that of something real.
-            let is_free = inputs
-                .slot(&change.path)
-                .is_some_and(|it| it.address().is_none() && !inputs.is_guarded(it));
             let Edit::Set(Value::String(text)) = change.edit.clone() else {
                 continue;
             };
+            // The start of an address or of an id may be that of something real.
+            let is_free = inputs.slot(&change.path).is_some_and(|it| {
+                it.address().is_none() && (!inputs.is_guarded(it) || text.starts_with(MARK))
+            });
             let is_long = [LONG, MOST].contains(&&*change.label);
-            let (mut passing, mut failing) = (super::names::MARK.len(), text.chars().count());
+            let (mut passing, mut failing) = (MARK.len(), text.chars().count());
             while is_free && case.probe.is_none() && failing > passing + 1 && tries > 0 {
                 let (middle, mut shorter) = ((passing + failing) / 2, case.clone());
                 shorter.changes[at].edit =

@@ -244,7 +244,12 @@ impl Session<'_> {
                     known = self.shared(level).await?;
                 }
             }
-            let seen = (self.field_values.get(&plan.noun, &slot.name)).filter(|_| {
+            let anywhere = || self.field_values.anywhere(&slot.name).filter(|_| is_path);
+            let seen = (self
+                .field_values
+                .get(&plan.noun, &slot.name)
+                .or_else(anywhere))
+            .filter(|_| {
                 inputs.reach != Reach::Changes
                     && (slot.required
                         || noun.is_some()
@@ -267,9 +272,12 @@ impl Session<'_> {
 
     /// Sends an operation's first inputs until one is not refused as bad, and gives that answer.
     pub async fn ask_plainly(&mut self, subject: &Subject) -> Result<Option<Answer>, Stop> {
+        let plan = &self.plans[subject.plan];
+        let inputs = &plan.inputs()[0];
         let starts = match self.resources.accepted.get(&subject.plan) {
             Some(accepted) => vec![accepted.clone()],
-            None => self.plans[subject.plan].inputs()[0].starts(),
+            None if plan.role == Role::Reads || plan.role == Role::Deletes => inputs.starts(),
+            None => [inputs.starts(), inputs.last_resorts()].concat(),
         };
         let (mut last, mut tried) = (None, Vec::new());
         for case in starts {
@@ -285,6 +293,8 @@ impl Session<'_> {
                     break;
                 }
                 Some(400 | 409 | 422 | 500) => {}
+                // After a complaint about the input, this is about a value in it and not about the path.
+                Some(404) if tried.len() > 1 => {}
                 _ => break,
             }
         }

@@ -46,6 +46,7 @@ pub struct Results {
     /// How long it took.
     pub time: Duration,
     pub(super) folder: ItemPath,
+    pub(super) is_for_agent: bool,
     pub(super) spec_in_workspace: Option<String>,
 }
 
@@ -70,6 +71,14 @@ impl Results {
             _ => group.into_iter().map(|at| vec![at]).collect(),
         };
         groups.into_iter().flat_map(split).collect()
+    }
+
+    /// The first `count` of `operations` as text, and how many more there are.
+    pub fn some_of(operations: &[&str], count: usize) -> String {
+        match operations.len().saturating_sub(count) {
+            0 => operations.join(", "),
+            more => format!("{} and {more} more", operations[..count].join(", ")),
+        }
     }
 
     /// The operations that were not tested, or not fully, by the reason.

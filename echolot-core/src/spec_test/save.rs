@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use super::ids::Spot;
 use super::names::words;
 use super::repeat::{RepeatedStep, path_of};
+use super::target::MADE_UP;
 use super::{Finding, FindingKind, Results};
 use crate::secret::{find_credentials_in, is_credential_header};
-use crate::spec::plain_text;
+use crate::spec::{plain_text, without_credentials};
 use crate::template::{has_token, literal};
 use crate::workspace::{
     Assertion, Auth, Capture, CaptureSource, Check, Draft, Http, ItemPath, Request, RequestBody,
@@ -81,6 +82,7 @@ impl Results {
                     request.auth = Auth::Inherit;
                 }
                 hide_credentials(&mut request, &mut saved.secrets);
+                generate_made_up(&mut request, self.is_for_agent);
                 last = Some(draft.create_request(&saved.folder, &request)?);
             }
             saved.requests.extend(last);
@@ -171,6 +173,30 @@ fn request(finding: &Finding, step: &RepeatedStep) -> Request {
         }
     }
     request
+}
+
+/// Made-up credentials become random ones, so that nothing takes them for real ones in a file. An
+/// agent may not even write a made-up password in a body.
+fn generate_made_up(request: &mut Request, in_body: bool) {
+    let texts = match &mut request.auth {
+        Auth::Basic { username, password } => vec![username, password],
+        Auth::Bearer { token: text, .. } | Auth::ApiKey { value: text, .. } => vec![text],
+        _ => Vec::new(),
+    };
+    for text in texts
+        .into_iter()
+        .chain(request.headers.iter_mut().map(|it| &mut it.value))
+    {
+        *text = text.replace(MADE_UP, "{{$randomString(20)}}");
+    }
+    if let RequestKind::Http(Http {
+        body: Some(RequestBody::Text { syntax, text }),
+        ..
+    }) = &mut request.kind
+        && in_body
+    {
+        *text = without_credentials(std::mem::take(text), *syntax);
+    }
 }
 
 /// No file gets a credential that was written out in a header.

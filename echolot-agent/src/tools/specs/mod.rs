@@ -3,6 +3,7 @@
 mod comparing;
 mod documents;
 mod requests;
+mod test;
 
 use echolot_core::tool::AnyTool;
 
@@ -13,6 +14,7 @@ pub(super) fn tools() -> Vec<AnyTool> {
         documents::EditSpec.into(),
         comparing::DiffSpecs.into(),
         comparing::SpecCoverage.into(),
+        test::TestSpec.into(),
         requests::AddToSpec.into(),
         requests::SaveExamples.into(),
         requests::RequestsFromSpec.into(),

@@ -15,6 +15,7 @@ fn faults_in_core(module: &str, layers: &[&str]) -> Vec<String> {
 fn the_modules_of_core_import_downwards() {
     let layers = [
         "tool",
+        "spec_test",
         "run import",
         "flow items mock",
         "send",

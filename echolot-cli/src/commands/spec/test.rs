@@ -218,7 +218,8 @@ fn console(results: &Results, saved: Option<&Saved>) -> String {
             .iter()
             .map(|it| &*results.findings[*it].operation)
             .collect();
-        let others = (!others.is_empty()).then(|| format!("the same in {}", others.join(", ")));
+        let others = (!others.is_empty())
+            .then(|| format!("the same in {}", Results::some_of(&others, 2 * NAMED)));
         let path = saved.map(|it| format!("saved as {}", it.requests[group[0]]));
         let details = [finding.message.clone()]
             .into_iter()
@@ -232,14 +233,7 @@ fn console(results: &Results, saved: Option<&Saved>) -> String {
         lines.push(String::new());
     }
     for (reason, operations) in results.gaps() {
-        let more = operations.len().saturating_sub(NAMED);
-        let mut line = format!(
-            "{reason}: {}",
-            operations[..operations.len() - more].join(", ")
-        );
-        if more > 0 {
-            line += &format!(" and {more} more");
-        }
+        let mut line = format!("{reason}: {}", Results::some_of(&operations, NAMED));
         if reason.contains("safe methods") {
             line += ". Add --all-methods to send them";
         }

@@ -109,6 +109,43 @@ async fn the_user_can_allow_changes_to_what_is_there() {
 }
 
 #[tokio::test]
+async fn a_resource_that_needs_an_optional_field_and_gets_renamed_is_removed() {
+    let spec = "/teams:
+  post:
+    requestBody: {content: {application/json: {schema: {type: object, properties: {name: {type: string, minLength: 12}, parent: {type: string}}}}}}
+    responses: {default: {description: Any}}
+/teams/{name}:
+  delete: {responses: {default: {description: Any}}}
+/teams/{name}/rename:
+  post:
+    requestBody: {content: {application/json: {schema: {type: object, required: [new_name], properties: {new_name: {type: string, minLength: 12, maxLength: 12, pattern: '^[a-z]+$'}}}}}}
+    responses: {default: {description: Any}}";
+    let teams = Arc::new(Mutex::new(std::collections::HashSet::new()));
+    let stored = teams.clone();
+    let server = Server::start(move |seen| {
+        let body: serde_json::Value = serde_json::from_slice(&seen.body).unwrap_or_default();
+        let name = body["name"].as_str().or(body["new_name"].as_str());
+        let name = name.filter(|it| it.len() == 12 && it.bytes().all(|it| it.is_ascii_lowercase()));
+        let mut teams = stored.lock().unwrap();
+        match (seen.path().split('/').nth(2), name) {
+            (None, _) if body.get("parent").is_some() => Reply::new(404, ""),
+            (None, Some(name)) if teams.insert(name.to_owned()) => {
+                Reply::json(201, json!({"name": name}))
+            }
+            (Some(old), _) if seen.method == "DELETE" && teams.remove(old) => Reply::new(204, ""),
+            (Some(old), Some(new)) if teams.remove(old) && teams.insert(new.to_owned()) => {
+                Reply::new(204, "")
+            }
+            _ => Reply::new(400, ""),
+        }
+    });
+    let test = test_of(spec, &server).operations(vec!["*/rename".into()]);
+    let results = test.start().await.unwrap();
+    assert_eq!((results.gaps(), &results.notes), (Vec::new(), &Vec::new()));
+    assert!(teams.lock().unwrap().is_empty());
+}
+
+#[tokio::test]
 async fn the_limit_of_requests_includes_the_cleanup() {
     for limit in [1, 25, 60] {
         let api = FaultyApi::start();

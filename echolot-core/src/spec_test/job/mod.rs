@@ -1,23 +1,23 @@
 //! The options of a test, and its course from the question to the cleanup.
 
+mod question;
+mod summary;
+
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use echolot_policy::{Action, Host};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use tokio_util::sync::CancellationToken;
 
-use super::case::Credentials;
 use super::levels;
 use super::plan::{Plan, Role, is_named};
 use super::sender::{Sender, Stop};
 use super::session::{Session, Tally};
 use super::target::Target;
-use super::wire::Wire;
-use super::{OperationResult, Results, Waivers};
-use crate::effect::{Effect, OtherEffect};
-use crate::send::{Engine, PlannedEffects, SendError};
+use super::{Results, Waivers};
+use crate::effect::Effect;
+use crate::send::{Engine, SendError};
 use crate::spec::{Spec, Version};
 use crate::workspace::{Pair, WorkspaceError};
 
@@ -379,194 +379,6 @@ impl SpecTest {
         };
         Ok(all.iter().map(plan).collect())
     }
-
-    /// Tells the gate the host, the methods and the most sends. For the user, it refuses a protected host.
-    async fn announce(
-        &self,
-        target: &Target,
-        plans: &[Plan<'_>],
-        count: usize,
-        limit: usize,
-    ) -> Result<Host, SpecTestError> {
-        let (mut jobs, mut kinds) = (Vec::new(), Vec::new());
-        let usable = plans.iter().filter(|it| it.barred.is_none());
-        for plan in usable
-            .filter(|it| it.is_selected || it.role != Role::Changes || it.operation.method == "PUT")
-        {
-            let kind = (
-                &plan.operation.method,
-                &plan.access.auth,
-                &plan.access.headers,
-            );
-            if !kinds.contains(&kind) {
-                kinds.push(kind);
-                let wire = Wire {
-                    target: "/*".to_owned(),
-                    ..Wire::default()
-                };
-                let request =
-                    target.request(plan.operation, &plan.access, &wire, Credentials::Given);
-                jobs.push(self.engine.load(target.send_spec(request))?);
-            }
-        }
-        let mut effects = PlannedEffects::of(&jobs).effects;
-        let (mut methods, mut host) = (BTreeSet::new(), None);
-        for effect in &mut effects {
-            if let Effect::Send(send) = effect {
-                send.repeats = true;
-                if send.cause == crate::effect::SendCause::Request {
-                    methods.insert(send.sent.method.clone());
-                    host = Some(send.host.clone());
-                }
-            }
-        }
-        let Some(host) = host else {
-            let error = jobs.iter().find_map(|job| job.curl(false).err());
-            return Err(error.map_or(SpecTestError::NoAddress, Into::into));
-        };
-        if !self.engine.is_agent() && !self.allow_protected {
-            self.refuse_protected(&host)?;
-        }
-        let methods = Vec::from_iter(methods).join(", ");
-        let description = format!(
-            "Test {count} operations of {} with generated input: at most {limit} requests ({methods}) to {host}",
-            self.spec.title()
-        );
-        effects.insert(
-            0,
-            Effect::Other(OtherEffect {
-                action: Action::Read,
-                description,
-            }),
-        );
-        effects.extend(self.announced.iter().cloned());
-        self.engine
-            .announce(&effects)
-            .await
-            .map_err(SendError::from)?;
-        Ok(host)
-    }
-
-    /// A host is protected if the environment is, or if only protected environments name it.
-    fn refuse_protected(&self, host: &Host) -> Result<(), SpecTestError> {
-        let active = self.engine.environment_or(self.environment.as_deref())?;
-        let mut naming = if self.engine.workspace().is_none() {
-            Vec::new()
-        } else {
-            self.engine.workspace().environments()?
-        };
-        naming.retain(|environment| {
-            let mut urls = environment
-                .variables
-                .iter()
-                .filter_map(|it| url::Url::parse(&it.value).ok());
-            urls.any(|url| {
-                Host::new(
-                    url.host_str().unwrap_or_default(),
-                    url.port_or_known_default().unwrap_or_default(),
-                ) == *host
-            })
-        });
-        let by_host = naming
-            .first()
-            .filter(|_| naming.iter().all(|it| it.protected));
-        match active.as_ref().filter(|it| it.protected).or(by_host) {
-            Some(protected) => Err(SpecTestError::Protected(protected.slug.clone())),
-            None => Ok(()),
-        }
-    }
-
-    fn results(&self, session: &Session<'_>, stop: Option<Stop>, time: Duration) -> Results {
-        let masked = |text: String| self.engine.redactor().redact(&text).into_string();
-        let mut found: Vec<_> = session
-            .found
-            .iter()
-            .filter(|it| it.waiver.is_none())
-            .collect();
-        found.sort_by_key(|it| (it.fault.breach.kind, it.fault.plan));
-        let selected = session
-            .plans
-            .iter()
-            .zip(&session.tallies)
-            .filter(|(plan, _)| plan.is_selected);
-        let result = |(plan, tally): (&Plan<'_>, &Tally)| {
-            let refused = tally
-                .refusal
-                .filter(|it| tally.successes == 0 && (400..500).contains(it));
-            let refused = refused.map(|status| format!("no request got past {status}"));
-            let unreached = (tally.answers == 0).then(|| "the test did not get to it".to_owned());
-            OperationResult {
-                operation: plan.operation.key(),
-                is_tested: tally.answers > 0,
-                sends: tally.sends,
-                note: (plan
-                    .barred
-                    .map(str::to_owned)
-                    .or(tally.note.clone())
-                    .or(refused)
-                    .or(unreached))
-                .map(masked),
-            }
-        };
-        let error = match stop {
-            Some(Stop::Interrupted) => Some("The test was interrupted.".to_owned()),
-            Some(Stop::Failed(error)) => Some(format!("The test ended early: {error}")),
-            Some(Stop::Server(problem)) => Some(format!("The test ended early: {problem}")),
-            Some(Stop::Share) | None => nothing_tested(selected.clone().map(|(_, tally)| tally)),
-        };
-        let waived = session.found.iter().filter_map(|it| it.waiver);
-        let unused = (0..self.waivers.len()).filter(|at| !waived.clone().any(|it| it == *at));
-        let unused = unused.map(|at| format!("Waiver {} covers no finding of this test.", at + 1));
-        let left = session
-            .resources
-            .left_behind
-            .iter()
-            .map(|(plan, (paths, count))| {
-                let such_as = if paths.is_empty() {
-                    String::new()
-                } else {
-                    format!(", such as {}", paths.join(", "))
-                };
-                format!(
-                    "Could not remove {count} of what {} created{such_as}.",
-                    session.plans[*plan].operation.key()
-                )
-            });
-        let document = self.spec.document();
-        Results {
-            findings: found.iter().map(|it| session.finding(it)).collect(),
-            waived: waived.clone().count(),
-            operations: selected.map(result).collect(),
-            notes: (session.target.notes.iter().cloned())
-                .chain(left)
-                .chain(unused)
-                .map(masked)
-                .collect(),
-            error: error.map(masked),
-            seed: self.seed,
-            sends: session.sender.sends,
-            time,
-            folder: session.target.folder.clone(),
-            spec_in_workspace: document
-                .lies_in(self.engine.workspace())
-                .then(|| document.name()),
-        }
-    }
-}
-
-/// A test that never got into the API must not pass.
-fn nothing_tested<'a>(tallies: impl Iterator<Item = &'a Tally> + Clone) -> Option<String> {
-    let mut refusals = tallies.clone().filter_map(|it| it.refusal);
-    let advice = match refusals.clone().next() {
-        _ if tallies.clone().any(|it| it.successes > 0) => return None,
-        None => "No request was answered",
-        _ if refusals.clone().all(|it| matches!(it, 401 | 403)) => {
-            "Every request was refused; check the credentials"
-        }
-        _ if refusals.all(|it| it == 404) => "Every request got 404; check the base URL",
-        _ => return None,
-    };
-    Some(format!("Nothing was tested. {advice}."))
 }
 
 impl Session<'_> {
