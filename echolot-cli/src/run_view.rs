@@ -6,6 +6,7 @@ use echolot_core::run::{Latencies, Percentiles, Recorder, Run, Step, Totals, fai
 use echolot_core::secret::Redactor;
 use echolot_core::send::Engine;
 use indicatif::{ProgressBar, ProgressStyle};
+use tokio::sync::mpsc::UnboundedReceiver;
 
 use crate::exchange_view::{check_line, log_line, mark, safe, warning};
 use crate::failure::Failure;
@@ -30,6 +31,8 @@ pub struct RunView {
     numbered: bool,
     console: Option<Console>,
     bar: Option<ProgressBar>,
+    /// While the bar is shown, warnings wait here, so that they do not leave a copy of it behind.
+    warnings: Option<UnboundedReceiver<String>>,
     failed: usize,
     recorder: Option<Recorder>,
     latencies: Option<Latencies>,
@@ -58,6 +61,7 @@ impl RunView {
             latencies: (run.iteration_count() >= MIN_ITERATIONS_FOR_LATENCY)
                 .then(Latencies::default),
             detail,
+            warnings: style.is_some().then(crate::warnings::divert),
             bar: style.map(|style| ProgressBar::new(run.step_count() as u64).with_style(style)),
             failed: 0,
             recorder: (!reports.is_empty())
@@ -66,7 +70,16 @@ impl RunView {
         })
     }
 
+    fn show_warnings(&mut self) {
+        while let Some((bar, warnings)) = self.bar.as_ref().zip(self.warnings.as_mut())
+            && let Ok(text) = warnings.try_recv()
+        {
+            bar.suspend(|| note!("{}", warning(&self.redactor, text)));
+        }
+    }
+
     pub fn step(&mut self, step: &Step) {
+        self.show_warnings();
         if let Some(console) = &self.console {
             let mut text = lines(&self.redactor, step, self.numbered);
             if self.detail.verbose || !step.passed {
@@ -104,11 +117,12 @@ impl RunView {
     }
 
     pub fn finish(
-        self,
+        mut self,
         totals: &Totals,
         reports: &mut Reports,
         error: Option<String>,
     ) -> Result<(), Failure> {
+        self.show_warnings();
         self.bar.inspect(ProgressBar::finish_and_clear);
         let table = self
             .latencies

@@ -1,5 +1,6 @@
 //! `echolot list`.
 
+use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -8,6 +9,7 @@ use echolot_core::secret::{Masking, Redactor};
 use echolot_core::workspace::{Content, Item, ItemKind, Workspace};
 use serde_json::json;
 
+use crate::chat::view::{Line, PLAIN};
 use crate::failure::Failure;
 use crate::output::{BAD, BOLD, DIM, paint, visible};
 use crate::place::{WorkspaceArgs, failure, open_workspace};
@@ -66,6 +68,14 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         note!("No requests yet. Add some with `echolot import` or `echolot chat`.");
     } else {
         let redactor = Redactor::new();
+        // Rows that wrap are hard to scan.
+        let size = std::io::stdout()
+            .is_terminal()
+            .then(crossterm::terminal::size);
+        let columns = size
+            .and_then(Result::ok)
+            .map(|(columns, _)| usize::from(columns));
+        let columns = columns.filter(|it| *it > MAX_COLUMN);
         let widths = rows.iter().map(|(item, _)| item.path.as_str().len() + 1);
         let width = widths
             .filter(|width| *width <= MAX_COLUMN)
@@ -75,6 +85,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
             "{}",
             rows.iter()
                 .map(|row| line(row, width, &redactor))
+                .map(|line| columns.map_or(line.clone(), |it| line.clip(it)).to_string())
                 .collect::<Vec<_>>()
                 .join("\n")
         );
@@ -89,7 +100,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn line((item, content): &(&Item, Option<Content>), width: usize, redactor: &Redactor) -> String {
+fn line((item, content): &(&Item, Option<Content>), width: usize, redactor: &Redactor) -> Line {
     let (label, name) = match content {
         Some(Content::Request(request)) => (request.label(), request.name.as_str()),
         Some(Content::Folder(folder)) => (String::new(), folder.name.as_str()),
@@ -109,13 +120,10 @@ fn line((item, content): &(&Item, Option<Content>), width: usize, redactor: &Red
         }
         _ => String::new(),
     };
-    let row = format!(
-        "{:7} {}  {url}{}",
-        visible(&label),
-        paint(style, path),
-        paint(DIM, visible(name))
-    );
-    row.replace('\n', " ")
+    let one_line = |text: &str| text.replace('\n', " ");
+    let row = Line::plain(one_line(&format!("{:7} ", visible(&label)))).and(style, one_line(&path));
+    row.and(PLAIN, one_line(&format!("  {url}")))
+        .and(DIM, one_line(&visible(name)))
 }
 
 fn json_row((item, content): &(&Item, Option<Content>)) -> serde_json::Value {

@@ -82,7 +82,18 @@ fn it_signs_in_when_the_token_is_missing_and_once_after_a_401() {
             .stdout
             .starts_with("POST ")
     );
-    run(&sandbox, "validate", 0);
+    assert!(!run(&sandbox, "validate", 0).stderr.contains("unknown key"));
+    sandbox.request(
+        "typo",
+        "GET",
+        "{{base}}/me",
+        "[auth]\ntype = 'none'\nsign_in = 'z/login'",
+    );
+    assert!(
+        run(&sandbox, "send typo", 1)
+            .stderr
+            .contains("did you mean `sign-in`")
+    );
 }
 
 #[test]
@@ -100,6 +111,19 @@ fn a_sign_in_that_fails_is_tried_once_in_a_run() {
         "{output}"
     );
     assert_eq!(paths(&api), ["/login"]);
+    sandbox.manifest(&variable("base", &api.url(""))).request(
+        "a/1",
+        "GET",
+        "{{base}}/me",
+        "[settings]\nretries = 500",
+    );
+    let output = run(&sandbox, "run --folder a/1", 1).stdout;
+    assert!(
+        output.contains("z/login failed")
+            && output.contains("`user`")
+            && !output.contains("attempts"),
+        "{output}"
+    );
 }
 
 #[test]

@@ -95,8 +95,10 @@ fn take_along(
     }
     let text = serde_json::to_string(request).map_err(EditError::new)?;
     let mut wanted: HashSet<_> = variables_in(&text).into_iter().collect();
-    // A parameter that was written into the address needs no stand-in any more.
-    (request.variables).retain(|it| !it.fallback || wanted.contains(&*it.name));
+    // A parameter needs no made-up value once it is written into the address, or has a real one.
+    let has_value = |name: &str| known.iter().any(|it| it.enabled && it.name == name);
+    (request.variables)
+        .retain(|it| !it.fallback || wanted.contains(&*it.name) && !has_value(&it.name));
     for variable in known
         .iter()
         .chain(&request.variables)

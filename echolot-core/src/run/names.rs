@@ -86,7 +86,7 @@ impl<'a> NameCheck<'a> {
         for name in request
             .variables
             .iter()
-            .filter(|it| it.enabled)
+            .filter(|it| it.enabled && !it.fallback)
             .map(|it| &it.name)
         {
             if let Some(earlier) = captured.get(name).filter(|earlier| *earlier != path) {

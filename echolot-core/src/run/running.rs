@@ -400,7 +400,18 @@ impl<'a, F: FnMut(Step) + Send> Running<'a, F> {
                 } else {
                     self.interrupted.run_until_cancelled(sending).await
                 };
-                let lacks_answer = !matches!(outcome, Some(Ok(_) | Err(SendError::Skipped { .. })));
+                let lacks_answer = match &outcome {
+                    Some(
+                        Ok(_)
+                        | Err(
+                            SendError::Skipped { .. }
+                            | SendError::Invalid(_)
+                            | SendError::Script { .. },
+                        ),
+                    ) => false,
+                    Some(Err(error)) => !error.is_in_files(),
+                    None => true,
+                };
                 (outcome, lacks_answer.then(|| address_of(&job)).flatten())
             }
         };

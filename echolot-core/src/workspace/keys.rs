@@ -72,6 +72,11 @@ impl Keys {
         }
     }
 
+    /// The keys that the table called `name` has whatever its `type`.
+    pub fn of_every_type(name: &str) -> Names {
+        if name == "auth" { &["sign-in"] } else { &[] }
+    }
+
     /// What nothing reads in a whole file, in the order of its text.
     pub(super) fn unread(&self, document: &DeTable<'_>) -> Vec<Unread> {
         let mut search = Search {
@@ -111,6 +116,12 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
+    /// All keys of the table that is being looked at.
+    fn names(&self, keys: &Keys) -> impl Iterator<Item = &'static str> + use<> {
+        let shared = Keys::of_every_type(self.path.last().unwrap_or(&""));
+        keys.names().chain(shared.iter().copied())
+    }
+
     fn table(&mut self, keys: &Keys, table: &DeTable<'_>) {
         let kind = table.get("type").and_then(|it| it.get_ref().as_str());
         let keys = match kind.filter(|_| !keys.by_type.is_empty()) {
@@ -129,7 +140,7 @@ impl Search<'_> {
                 self.path.push(name);
                 self.nested(inner, value.get_ref(), offset);
                 self.path.pop();
-            } else if !keys.names().any(|known| known == name) {
+            } else if !self.names(keys).any(|known| known == name) {
                 let advice = self
                     .advice(keys, name)
                     .or_else(|| keys.list_like(value.get_ref()));
@@ -203,7 +214,7 @@ impl Search<'_> {
     /// What to write in place of the unknown key `name`, if that is plain.
     fn advice(&self, keys: &Keys, name: &str) -> Option<String> {
         let version = self.path.is_empty().then_some(VERSION_KEY);
-        if let Some(meant) = typo_of(name, keys.names().chain(version)) {
+        if let Some(meant) = typo_of(name, self.names(keys).chain(version)) {
             return Some(format!("did you mean `{meant}`?"));
         }
         let is_named = |names: Names| names.iter().any(|it| it.eq_ignore_ascii_case(name));

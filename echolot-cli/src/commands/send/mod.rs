@@ -132,11 +132,16 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     }
     let saved = match &args.save {
         Some(_) if code != ExitCode::SUCCESS || printed.is_err() => {
-            let advice = if code == HTTP_ERROR.into() {
+            let advice = if response.status >= 400 {
                 format!(
                     "; to expect this, add --check 'status equals {}'",
                     response.status
                 )
+            } else if exchange
+                .failed_checks()
+                .any(|it| it.description == "response matches the spec")
+            {
+                "; if the spec is at fault, add --remove-check openapi".to_owned()
             } else {
                 String::new()
             };

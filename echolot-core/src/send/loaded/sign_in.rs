@@ -147,9 +147,14 @@ impl<'a> SignInRequest<'a> {
             context.engine = engine.isolated();
             let before = context.engine.snapshot();
             let sent = pipeline::send(&context, &SendHooks::default()).await;
-            let exchange = sent.map_err(|error| SendError::Dependency {
-                path: path.clone(),
-                error: Box::new(error),
+            let exchange = sent.map_err(|error| {
+                if error.is_in_files() {
+                    return failed(&error.to_string());
+                }
+                SendError::Dependency {
+                    path: path.clone(),
+                    error: Box::new(error),
+                }
             })?;
             let status = exchange.response.status;
             let problem = (status >= 400).then(|| format!("the status is {status}"));
