@@ -93,6 +93,7 @@ pub use echolot_providers as providers;
 pub use error::Error;
 pub use event::{Call, CallResult, CallStatus, Ending, Event, Spend, answer_in};
 pub use session::{Outcome, Session, Toolset};
+pub use text::visible;
 
 /// Locks state that stays valid even if a holder panicked.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -28,3 +28,26 @@ pub(crate) fn page(text: &str, offset: usize, bytes: usize) -> String {
         ),
     }
 }
+
+/// `text` with every character that could steer a terminal replaced by a picture of it.
+/// Line breaks and tabs stay.
+pub fn visible(text: &str) -> Cow<'_, str> {
+    let steers = |c: char| {
+        (c.is_control() && c != '\n' && c != '\t')
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    if !text.contains(steers) {
+        return Cow::Borrowed(text);
+    }
+    let picture = |c: char| match c {
+        '\0'..='\x1f' => char::from_u32(0x2400 + u32::from(c)).unwrap_or('\u{fffd}'),
+        '\x7f' => '\u{2421}',
+        c if steers(c) => '\u{fffd}',
+        c => c,
+    };
+    text.replace("\r\n", "\n")
+        .chars()
+        .map(picture)
+        .collect::<String>()
+        .into()
+}

@@ -1,7 +1,6 @@
 //! Writing to the terminal. Results go to stdout and the rest to stderr, colours follow the
 //! stream and `NO_COLOR`. A closed pipe is no error, and any other failed write fails the command.
 
-use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::io::{self, IsTerminal, Read, Write};
 use std::process::ExitCode;
@@ -10,6 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
+pub use echolot_agent::visible;
 use echolot_core::body::{Body, BodyError};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -130,29 +130,6 @@ pub fn paint(style: Style, text: impl Display) -> impl Display {
         text.fmt(f)?;
         write!(f, "{style:#}")
     })
-}
-
-/// `text` with every character that could steer a terminal replaced by a picture of it.
-/// Line breaks and tabs stay.
-pub fn visible(text: &str) -> Cow<'_, str> {
-    let steers = |c: char| {
-        (c.is_control() && c != '\n' && c != '\t')
-            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    if !text.contains(steers) {
-        return Cow::Borrowed(text);
-    }
-    let picture = |c: char| match c {
-        '\0'..='\x1f' => char::from_u32(0x2400 + u32::from(c)).unwrap_or('\u{fffd}'),
-        '\x7f' => '\u{2421}',
-        c if steers(c) => '\u{fffd}',
-        c => c,
-    };
-    text.replace("\r\n", "\n")
-        .chars()
-        .map(picture)
-        .collect::<String>()
-        .into()
 }
 
 /// A time to the minute, in the user's zone.

@@ -217,7 +217,7 @@ impl CallGate {
         let Some(mut items) = self.try_decide(effects, happening)? else {
             return Ok(());
         };
-        let Some(approver) = &self.session.0.options.approver else {
+        let Some(approver) = self.session.approver() else {
             return Err(refusal::nobody_to_ask(
                 &self.titled(items.iter().filter(|item| item.asks)),
             ));
@@ -230,7 +230,7 @@ impl CallGate {
                 return Err(denied);
             }
             let question = self.question(&items, self.remarks(&items).await);
-            let answer = queue::put(&**approver, &question, &self.session.0.engine).await;
+            let answer = queue::put(&*approver, &question, &self.session.0.engine).await;
             self.accept_answer(answer, &question, items)
                 .inspect_err(|denied| {
                     lock(&self.progress).denied = Some(denied.clone());

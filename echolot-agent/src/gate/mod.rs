@@ -8,6 +8,7 @@
 mod answer;
 mod approver;
 mod call;
+mod caller;
 mod flow;
 mod identity;
 mod journal;
@@ -29,6 +30,8 @@ mod untrusted;
 pub use answer::{Choice, answer_letter, is_yes};
 pub use approver::{Answer, Approver, OpenQuestion, channel};
 pub use call::CallGate;
+#[cfg(feature = "mcp")]
+pub(crate) use caller::Caller;
 pub use journal::{Journal, JournalTurn};
 pub use knowledge::{HostEntry, HostStatus};
 pub use question::{Explained, Preview, PreviewKind, Question, Waiting};

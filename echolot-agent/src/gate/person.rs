@@ -23,7 +23,7 @@ pub(super) struct Asking<'a> {
 impl SessionGate {
     pub(super) async fn ask_person(&self, asking: Asking<'_>) -> Result<(), Refusal> {
         let (shared, redactor) = (&self.0, self.0.engine.redactor());
-        let Some(approver) = &shared.options.approver else {
+        let Some(approver) = self.approver() else {
             let reason = asking.advice.into();
             return Err(Refusal::NobodyToAsk { reason });
         };
@@ -42,7 +42,7 @@ impl SessionGate {
             deadline: Instant::now() + shared.options.answer_time,
             waiting: shared.queue.waiting(),
         };
-        match queue::put(&**approver, &question, &shared.engine).await {
+        match queue::put(&*approver, &question, &shared.engine).await {
             None => Err(Refusal::TimedOut),
             Some(Answer::Deny(reason)) => Err(Refusal::Denied { reason }),
             Some(_) => Ok(()),

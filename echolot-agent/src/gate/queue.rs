@@ -1,26 +1,28 @@
 //! One question at a time, each with a deadline.
 
 use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 use std::time::Instant;
 
 use echolot_core::send::Engine;
 use futures_util::FutureExt;
-use tokio::sync::{Mutex, MutexGuard, watch};
+use tokio::sync::{Mutex, OwnedMutexGuard, watch};
 
-use super::{Answer, Approver, Question, SessionGate, Waiting};
+use super::{Answer, Approver, Question, SessionGate, Waiting, caller};
 
 /// The calls that wait to ask, first come, first served.
 #[derive(Default)]
 pub(super) struct Queue {
-    floor: Mutex<()>,
+    floor: Arc<Mutex<()>>,
     waiting: watch::Sender<usize>,
 }
 
 impl Queue {
     /// Waits until no other question is open.
-    pub async fn turn(&self) -> MutexGuard<'_, ()> {
+    pub async fn turn(&self) -> OwnedMutexGuard<()> {
         let _counted = self.count(1);
-        self.floor.lock().await
+        let floor = caller::own_floor().unwrap_or_else(|| self.floor.clone());
+        floor.lock_owned().await
     }
 
     fn count(&self, calls: usize) -> InLine<'_> {

@@ -12,9 +12,10 @@ use rmcp::model::{
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
-use super::{Served, Server, catalog, exact};
+use super::asking::{CallKey, PausedCalls, Route, RunningCall, Step, ask_by_request};
+use super::{Served, Server, catalog, exact, form};
 use crate::text::clip;
-use crate::{CallStatus, Session, lock};
+use crate::{CallStatus, Outcome, Session, lock};
 
 /// The most bytes of a client's name that are kept.
 const NAME: usize = 60;
@@ -49,6 +50,34 @@ impl Handler {
             self.server.new_session()
         };
         Ok(own.insert(session.map_err(internal)?).clone())
+    }
+
+    /// How the user behind this request can be asked, if at all.
+    fn route(&self, context: &Context) -> Option<Route> {
+        let has_forms = form::is_supported(&context.client_capabilities()?);
+        let route = if context.protocol_version()?.has_initialize() {
+            Route::Request
+        } else {
+            Route::Retry
+        };
+        (has_forms && self.server.asks_clients).then_some(route)
+    }
+
+    /// Shows the outcome to the observer, and makes it the client's result.
+    fn finish(&self, client: &str, tool: &str, outcome: &Outcome) -> CallToolResponse {
+        if let Some(observer) = &self.server.observer {
+            observer(Served {
+                client,
+                tool,
+                outcome,
+            });
+        }
+        let content = vec![ContentBlock::text(outcome.output.to_string())];
+        if outcome.status.is_done() {
+            CallToolResult::success(content).into()
+        } else {
+            CallToolResult::error(content).into()
+        }
     }
 }
 
@@ -95,34 +124,56 @@ impl ServerHandler for Handler {
     ) -> Result<CallToolResponse, ErrorData> {
         let session = self.session(&context)?;
         let (tool, arguments) = (&*request.name, exact::unpack(request.arguments));
-        if let Err(unknown) = session.tool(tool) {
+        let (state, responses) = (request.request_state, request.input_responses);
+        let is_repeated = state.is_some() || responses.as_ref().is_some_and(|it| !it.is_empty());
+        if !is_repeated && let Err(unknown) = session.tool(tool) {
             let outcome = session.outcome(CallStatus::Failed, &unknown.to_string());
             let problem = outcome.output.into_string();
             return Err(ErrorData::invalid_params(problem, None));
         }
         let client = &client_name(&context, &session);
-        let origin = format!("{client} over MCP");
-        let call = async {
-            match &self.server.relay {
-                Some(relay) => relay(tool.into(), arguments).await,
-                None => session.call_as(&origin, tool, &arguments).await,
+        let stopped = || session.outcome(CallStatus::Cancelled, "Stopped by the client.");
+        let call = {
+            let (session, relay) = (session.clone(), self.server.relay.clone());
+            let (tool, arguments) = (tool.to_owned(), arguments.clone());
+            let origin = format!("{client} over MCP");
+            Box::pin(async move {
+                match relay {
+                    Some(relay) => relay(tool, arguments).await,
+                    None => session.call_as(&origin, &tool, &arguments).await,
+                }
+            })
+        };
+        let paused = session.state().get::<PausedCalls>();
+        let key = || CallKey::of(tool, &arguments);
+        let route = self.route(&context);
+        let (mut running, mut unanswered) = match route {
+            _ if is_repeated => paused.resume(&key(), state.as_deref(), responses)?,
+            Some(route) => (RunningCall::start(route, call), None),
+            None => {
+                let outcome = context.ct.run_until_cancelled(call).await;
+                return Ok(self.finish(client, tool, &outcome.unwrap_or_else(stopped)));
             }
         };
-        let outcome = &(context.ct.run_until_cancelled(call).await)
-            .unwrap_or_else(|| session.outcome(CallStatus::Cancelled, "Stopped by the client."));
-        if let Some(observer) = &self.server.observer {
-            observer(Served {
-                client,
-                tool,
-                outcome,
-            });
-        }
-        let content = vec![ContentBlock::text(outcome.output.to_string())];
-        Ok(if outcome.status.is_done() {
-            CallToolResult::success(content).into()
-        } else {
-            CallToolResult::error(content).into()
-        })
+        let outcome = loop {
+            let step = match unanswered.take() {
+                Some(open) => Some(Ok(Step::Asks(open))),
+                None => context.ct.run_until_cancelled(running.next_step()).await,
+            };
+            match (step.transpose()?, route) {
+                (None, _) => break stopped(),
+                (Some(Step::Ended(outcome)), _) => break outcome,
+                (Some(Step::Asks(open)), Some(Route::Retry)) => {
+                    return paused.pause(key(), running, open).map(Into::into);
+                }
+                (Some(Step::Asks(open)), Some(Route::Request)) => {
+                    ask_by_request(&context.peer, *open, &context.ct).await?;
+                }
+                // The repeated request no longer has elicitation. A dropped question is denied.
+                (Some(Step::Asks(_)), None) => {}
+            }
+        };
+        Ok(self.finish(client, tool, &outcome))
     }
 
     async fn list_prompts(&self, page: Page, _: Context) -> Result<ListPromptsResult, ErrorData> {

@@ -14,8 +14,10 @@
 //! # }
 //! ```
 
+mod asking;
 mod catalog;
 mod exact;
+mod form;
 mod handler;
 mod http;
 mod server;

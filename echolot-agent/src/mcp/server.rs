@@ -28,6 +28,7 @@ pub struct Server {
     named: Arc<Mutex<VecDeque<(String, Session)>>>,
     pub(super) observer: Option<Arc<Observer>>,
     pub(super) relay: Option<Arc<Relay>>,
+    pub(super) asks_clients: bool,
 }
 
 type Observer = dyn Fn(Served<'_>) + Send + Sync;
@@ -78,7 +79,16 @@ impl Server {
             named: Arc::default(),
             observer: None,
             relay: None,
+            asks_clients: true,
         })
+    }
+
+    /// Whether a session without an approver puts its questions to the user of a client that has
+    /// elicitation. It does by default. Otherwise, whatever would ask is refused.
+    #[must_use]
+    pub fn ask_clients(mut self, ask: bool) -> Self {
+        self.asks_clients = ask;
+        self
     }
 
     /// Tells `observer` of each call once it is over.
@@ -100,6 +110,7 @@ impl Server {
             named: Arc::default(),
             observer: None,
             relay: Some(Arc::new(relay)),
+            asks_clients: false,
         }
     }
 

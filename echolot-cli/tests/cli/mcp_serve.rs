@@ -1,5 +1,7 @@
 //! `echolot mcp serve` and `setup`, with the protocol written out by hand.
 
+mod asking;
+
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Stdio};
 

@@ -21,8 +21,8 @@ const TOKEN: &str = "ECHOLOT_MCP_TOKEN";
 
 /// Serve the workspace's tools to an MCP client
 ///
-/// Nothing is asked: what the policy does not allow is refused, with a message that says how to
-/// allow it. The toolsets are requests and flows unless --toolsets names others.
+/// Questions go to the client's user, if the client has elicitation and --policy is not given.
+/// Otherwise what would ask is refused, with a message that says how to allow it. The toolsets are requests and flows unless --toolsets names others.
 #[derive(clap::Args)]
 pub struct Args {
     /// The workspace, as with --workspace
@@ -49,10 +49,12 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     name_unpermitted_flows(&workspace);
     let mut flags = args.session;
     flags.toolsets.get_or_insert_with(|| vec!["flows".into()]);
+    let asks = flags.policy.is_none();
     let mut server = Server::new(move || {
         let builder = flags.builder(workspace.clone(), Session::builder)?;
         builder.build().map_err(session_failure)
-    })?;
+    })?
+    .ask_clients(asks);
     if args.verbose {
         server = server.on_call(show);
     }
