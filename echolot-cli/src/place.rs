@@ -3,13 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use echolot_agent::cleanup::{Look, clean_if_declared};
+use echolot_agent::gate::is_yes;
 use echolot_core::home::Home;
 use echolot_core::items::find_request;
 use echolot_core::secret::Secrets;
-use echolot_core::workspace::{Item, ItemKind, Protocol, Workspace, WorkspaceError};
+use echolot_core::workspace::{Item, ItemKind, Protocol, Workspace, WorkspaceError, slugify};
 
 use crate::failure::Failure;
 use crate::output::{WARN, paint, visible};
+use crate::prompt;
 
 /// The `--workspace` flag.
 #[derive(clap::Args)]
@@ -23,6 +25,40 @@ impl WorkspaceArgs {
     pub fn open(&self) -> Result<Workspace, Failure> {
         open_workspace(self.workspace.as_deref())
     }
+
+    /// Like [`open`](Self::open), but where there is none and the user `can_be_asked`, it offers
+    /// to make one.
+    pub fn open_or_offer(&self, can_be_asked: bool) -> Result<Workspace, Failure> {
+        let given = self.workspace.as_deref();
+        let missing = match Workspace::find(given.unwrap_or(Path::new("."))) {
+            Err(missing @ WorkspaceError::NoWorkspace(_)) if can_be_asked => missing,
+            found => return found.map_err(failure),
+        };
+        let directory = std::path::absolute(given.unwrap_or(Path::new(".")))?;
+        // Among other files it gets a folder of its own, where later commands still find it.
+        let has_files = std::fs::read_dir(&directory).is_ok_and(|mut it| it.next().is_some());
+        let name = name_for(&directory)?;
+        let directory = if has_files && given.is_none() {
+            directory.join(format!("{}.echolot", slugify(&name)))
+        } else {
+            directory
+        };
+        note!("There is no workspace here. A workspace is a folder of requests and environments.");
+        let shown = directory.to_string_lossy();
+        match prompt::line(&format!("Make one in {}? [Y/n]", visible(&shown)))? {
+            Some(answer) if answer.is_empty() || is_yes(&answer) => {
+                Workspace::init(&directory, &name).map_err(failure)
+            }
+            _ => Err(failure(missing)),
+        }
+    }
+}
+
+/// The display name of a new workspace in `directory`.
+pub fn name_for(directory: &Path) -> Result<String, Failure> {
+    let directory = std::path::absolute(directory)?;
+    let name = (directory.file_name()).map_or("Workspace".into(), |name| name.to_string_lossy());
+    Ok(name.trim_end_matches(".echolot").to_owned())
 }
 
 /// The workspace at `place`, or at the current directory.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use echolot_agent::gate::{Trust, read_policy_file};
 use echolot_agent::{Agent, Builder, Conversation, Error, ForAgent};
 use echolot_core::workspace::Workspace;
-use echolot_policy::Preset;
+use echolot_policy::{HostPattern, Preset};
 
 use crate::ask::Terminal;
 use crate::engine_args::EngineArgs;
@@ -25,6 +25,9 @@ pub struct SessionArgs {
     /// A TOML file of further rules, allowed hosts and limits
     #[arg(long, value_name = "FILE")]
     pub policy_file: Option<PathBuf>,
+    /// Make a host known for this run: NAME, NAME:PORT or *.NAME; repeat for several
+    #[arg(long, value_name = "HOST")]
+    pub allow_host: Vec<HostPattern>,
     /// Let [agents] in workspace.toml loosen the policy for this run
     #[arg(long)]
     pub trust_workspace_policy: bool,
@@ -49,9 +52,10 @@ impl SessionArgs {
             .home(open_home()?)
             .policy(self.policy.unwrap_or_default())
             .trust_workspace_rules(self.trust_workspace_policy);
-        if let Some(file) = &self.policy_file {
-            builder = builder.rules(read_policy_file(file).map_err(Failure::usage)?);
-        }
+        let rules = self.policy_file.as_ref().map(read_policy_file).transpose();
+        let mut rules = rules.map_err(Failure::usage)?.unwrap_or_default();
+        rules.allowed_hosts.extend_from_slice(&self.allow_host);
+        builder = builder.rules(rules);
         if let Some(names) = &self.toolsets {
             builder = builder.toolsets(names.iter().map(|name| name.trim()));
         }

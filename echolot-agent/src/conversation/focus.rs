@@ -305,6 +305,7 @@ impl Conversation {
                 "Write checks for this request",
             ],
             Some(Open::Folder(_)) => &[
+                "What do the requests in this folder do?",
                 "Run this folder and report what fails",
                 "Write checks for the requests that have none",
             ],
@@ -396,12 +397,13 @@ fn general_suggestions(workspace: &Workspace) -> Vec<&'static str> {
         .is_ok_and(|items| !items.is_empty())
     {
         vec![
-            "Send everything and report what fails",
-            "What does this API do?",
             "Which requests have no checks?",
+            "What does this API do?",
+            "Try a few GET requests and report what fails",
         ]
     } else {
         vec![
+            "Find out what the API at this address offers: ",
             "Create a request for this address: ",
             "Import this cURL command: ",
         ]

@@ -134,7 +134,7 @@ fn steps_past_question(verdict: &Verdict) -> impl Iterator<Item = Option<String>
         let step = match reason {
             Reason::UntrustedRule(_) | Reason::UntrustedHost(_) => TRUST.to_owned(),
             Reason::UnknownHost(host) if !holds(Reason::UntrustedHost(host.clone())) => {
-                format!("run `echolot policy hosts add {host}`")
+                format!("pass `--allow-host {host}` or run `echolot policy hosts add {host}`")
             }
             Reason::TieAddedByAgent { host, .. } if host.is_program() => {
                 "run `echolot policy trust`".to_owned()

@@ -49,7 +49,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     }
     let mut builder = args
         .session
-        .agent(args.workspace.open()?)?
+        .agent(args.workspace.open_or_offer(args.session.asks())?)?
         .max_steps(args.max_steps);
     if let Some(tokens) = args.token_budget {
         builder = builder.token_budget(tokens);

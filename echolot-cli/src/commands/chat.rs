@@ -7,6 +7,7 @@ use echolot_agent::Agent;
 use crate::chat::{Attended, until_killed};
 use crate::failure::Failure;
 use crate::place::{WorkspaceArgs, open_home};
+use crate::prompt::is_interactive;
 use crate::provider_flags::ProviderFlags;
 use crate::session_args::{SessionArgs, begin};
 
@@ -28,9 +29,8 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode, Failure> {
-    let builder = args
-        .session
-        .builder(args.workspace.open()?, Agent::builder)?;
+    let workspace = args.workspace.open_or_offer(is_interactive())?;
+    let builder = args.session.builder(workspace, Agent::builder)?;
     let attended = Attended::build(builder, args.session.policy.is_none())?;
     let agent = &attended.agent;
     agent.use_account(args.provider.choose(&open_home()?).await?);

@@ -7,7 +7,7 @@ use echolot_core::workspace::Workspace;
 
 use crate::failure::Failure;
 use crate::output::visible;
-use crate::place::failure;
+use crate::place::{failure, name_for};
 
 /// Make an empty workspace
 #[derive(clap::Args)]
@@ -23,13 +23,7 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let name = match args.name {
         Some(name) => name,
-        None => {
-            let directory = std::path::absolute(&args.directory)?;
-            let name = directory
-                .file_name()
-                .map_or("Workspace".into(), |name| name.to_string_lossy());
-            name.trim_end_matches(".echolot").to_owned()
-        }
+        None => name_for(&args.directory)?,
     };
     let workspace = Workspace::init(&args.directory, &name).map_err(failure)?;
     out!(

@@ -1,5 +1,7 @@
 //! `echolot policy`.
 
+mod starting;
+
 use echolot_testkit::Server;
 
 use crate::support::Sandbox;

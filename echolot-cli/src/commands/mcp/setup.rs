@@ -153,6 +153,9 @@ fn arguments(workspace: &Workspace, flags: &SessionArgs) -> Result<Vec<String>, 
     ] {
         words.extend(value.into_iter().flat_map(|value| [flag.into(), value]));
     }
+    for host in &flags.allow_host {
+        words.extend(["--allow-host".into(), host.to_string()]);
+    }
     if flags.trust_workspace_policy {
         words.push("--trust-workspace-policy".into());
     }
