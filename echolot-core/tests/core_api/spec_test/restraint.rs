@@ -201,7 +201,7 @@ async fn retry_after_and_the_rate_are_waited_for() {
         .await
         .unwrap();
     assert!(results.is_success());
-    let times = times.lock().unwrap();
+    let times = times.lock().unwrap().clone();
     assert!(times[1] - times[0] >= Duration::from_secs(1));
     let later = times.len() as u32 - 3;
     assert!(
