@@ -320,7 +320,7 @@ async fn try_flow_always_asks_and_a_session_answer_covers_one_version() {
 
     assert_eq!(
         session
-            .call("delete_flow", r#"{"flow": "test"}"#)
+            .call("delete_item", r#"{"path": "flows/test"}"#)
             .await
             .status,
         CallStatus::Done

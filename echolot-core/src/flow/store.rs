@@ -95,13 +95,6 @@ impl Flow {
         draft.save_toml(self.file(), self)
     }
 
-    /// Moves the flow with this slug or display name to the trash, and gives its slug.
-    pub fn trash(draft: &mut Draft, slug_or_name: &str) -> Result<String, WorkspaceError> {
-        let slug = Self::locate(draft.workspace(), slug_or_name)?;
-        draft.trash_file(&file_of(&slug))?;
-        Ok(slug)
-    }
-
     /// Its file, relative to the workspace.
     pub fn file(&self) -> String {
         file_of(&self.slug)

@@ -45,6 +45,6 @@ fn items_with_an_id_are_paired_and_named_by_it() {
     assert_eq!(
         comparison.to_string(),
         "4 differences\n~ $, order by id: \"1, 2, 3\" → \"3, 2, 4\"\n- $[?@.id==1]: {\"id\":1,\"price\":5}\n\
-         ~ $[?@.id==3].price: 7 → 8\n+ $[?@.id==4]: {\"id\":4,\"price\":9}"
+         ~ $[?@.id==3]['price']: 7 → 8\n+ $[?@.id==4]: {\"id\":4,\"price\":9}"
     );
 }

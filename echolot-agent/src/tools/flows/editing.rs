@@ -21,7 +21,6 @@ pub(in crate::tools) fn tools() -> Vec<AnyTool> {
     vec![
         ReadFlow.into(),
         SaveFlow.into(),
-        DeleteFlow.into(),
         TryFlow.into(),
         ReadFlowRun.into(),
     ]
@@ -212,30 +211,5 @@ impl Tool for SaveFlow {
             problems(&plan)
         )
         .into())
-    }
-}
-
-struct DeleteFlow;
-
-#[derive(Deserialize, JsonSchema)]
-struct DeleteArgs {
-    /// Its name
-    flow: String,
-}
-
-impl Tool for DeleteFlow {
-    const NAME: &str = "delete_flow";
-    const DESCRIPTION: &str = "Moves a flow to the trash.";
-    const EFFECTS: Effects = Effects::Deletes;
-    type Args = DeleteArgs;
-
-    async fn call(&self, args: DeleteArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let mut draft = context.workspace().draft();
-        let slug = Flow::trash(&mut draft, &args.flow)?;
-        context
-            .engine()
-            .apply(draft.finish(format!("Delete the flow {slug}"))?)
-            .await?;
-        Ok(format!("Moved the flow {slug} to the trash.").into())
     }
 }

@@ -134,7 +134,7 @@ fn through_a_pipe_each_line_is_a_message_or_a_command() {
     );
     assert!(output.stderr.contains("--policy permissive"), "{output:?}");
     let seen = shop.model.last_request().json();
-    assert!(seen.contains(r#"\"buyer\": \"[hidden]"#), "{seen}");
+    assert!(seen.contains(r#"\"buyer\":\"[hidden]"#), "{seen}");
     assert!(!seen.contains("CUST-77") && !seen.contains("Too late"));
     assert_eq!(shop.api.seen().len(), 1);
 

@@ -16,10 +16,12 @@ fn the_chat_shows_the_diff_and_applies_only_after_a_yes() {
     let shop = Shop::with(model.say("Proposed."));
     let mut chat = shop.chat();
     chat.until("Test it\r", "Proposed.")
-        .until("/apply\r", "Apply the scripts above?")
+        .press("/apply\r")
+        .wait_for("y  apply")
         .until("n\r", "Nothing was changed.");
     assert!(chat.written().contains("pm.test('some'") && !shop.sandbox.exists(FILE));
-    chat.until("/apply 1\r", "cancel")
+    chat.press("/apply 1\r")
+        .wait_for("y  apply")
         .until("y\r", "Applied proposal 1.");
     assert_eq!(shop.sandbox.read(FILE), "pm.test('some', () => {});\n");
 }
