@@ -98,8 +98,10 @@ impl<'a, F: FnMut(Step) + Send> Running<'a, F> {
         if let Some(data) = &run.data {
             names.data(data, &run.requests)?;
         }
-        let mut group = SendGroup::default();
-        group.real_timers = run.real_timers;
+        let group = SendGroup {
+            real_timers: run.real_timers,
+            ..SendGroup::default()
+        };
         Ok(Self {
             plan: Plan::new(&run.engine, environment, &run.requests)?,
             names,

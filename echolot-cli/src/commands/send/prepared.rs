@@ -56,7 +56,7 @@ pub enum Purpose<'a> {
 }
 
 enum Saving {
-    New(NewRequest),
+    New(Box<NewRequest>),
     /// The request that was sent, as it was found and as it is to be.
     InPlace(ItemPath, Box<(Request, Request)>),
 }
@@ -133,6 +133,7 @@ impl RequestArgs {
                                 path.as_ref(),
                                 environment.as_deref(),
                             )
+                            .map(Box::new)
                             .map_err(taken)?,
                         ),
                     },

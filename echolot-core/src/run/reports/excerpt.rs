@@ -79,7 +79,7 @@ fn start_of(body: &Body, redactor: &Redactor, length: usize) -> Result<String, B
     let mut start = vec![0; length];
     match redactor.copy_masked(
         body.utf8()?.reader(),
-        &mut start.as_mut_slice(),
+        start.as_mut_slice(),
         Masking::CREDENTIALS,
     ) {
         Err(error) if error.kind() != ErrorKind::WriteZero => Err(error.into()),
