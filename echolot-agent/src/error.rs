@@ -1,6 +1,7 @@
 //! What can go wrong outside a turn.
 
 use echolot_core::effect::Refusal;
+use echolot_core::hint::Hint;
 use echolot_core::secret::SecretError;
 use echolot_core::send::SendError;
 use echolot_core::workspace::WorkspaceError;
@@ -49,9 +50,7 @@ pub enum Error {
         name: String,
     },
     /// The agent has no provider.
-    #[error(
-        "no model is set up; add an account with `echolot provider add`, or give the builder a provider"
-    )]
+    #[error("no model is set up; add an account{}", Hint::AddAccount)]
     NoProvider,
     /// The job asks a model directly, and the agent has a CLI agent in its place.
     #[error("a CLI agent cannot do this; choose a model's API as the provider")]

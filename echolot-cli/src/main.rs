@@ -14,6 +14,7 @@ mod exchange_view;
 mod failure;
 mod first_run;
 mod given_variables;
+mod hints;
 mod interrupt;
 mod keyboard;
 mod line_input;
@@ -65,6 +66,7 @@ fn main() -> ExitCode {
         }
     };
     warnings::show();
+    echolot_core::hint::set_wording(hints::wording);
     output::exit_code(run(cli.command).unwrap_or_else(Failure::report))
 }
 

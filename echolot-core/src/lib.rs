@@ -38,11 +38,14 @@
 
 pub mod body;
 pub mod check;
+#[cfg(feature = "scripts")]
+pub mod code;
 pub mod effect;
 pub mod exchange;
 #[cfg(feature = "scripts")]
 pub mod flow;
 pub mod graphql;
+pub mod hint;
 #[cfg(feature = "history")]
 pub mod history;
 pub mod home;
@@ -51,6 +54,7 @@ pub mod import;
 mod index;
 pub mod items;
 mod marks;
+mod mask_text;
 pub mod masks;
 #[cfg(feature = "mcp")]
 pub mod mcp;
@@ -70,6 +74,7 @@ pub mod spec;
 pub mod spec_test;
 pub mod template;
 pub mod tool;
+mod usage;
 pub mod workspace;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

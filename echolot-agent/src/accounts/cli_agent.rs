@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use echolot_core::hint::Hint;
 use echolot_providers::{Destination, Identity};
 use serde::{Deserialize, Serialize};
 
@@ -167,14 +168,12 @@ impl CliAgent {
         {
             return invalid(
                 "a CLI agent brings its own provider and sign-in; \
-                 only its command, --model and --stall-timeout can be set",
+                 only its command, model and stall timeout can be set",
             );
         }
         self.command = edit.command.clone().unwrap_or(self.command);
         let Some(program) = self.command.first_mut().filter(|it| !it.trim().is_empty()) else {
-            return invalid(
-                "give the agent's command: `echolot provider add cli-agent -- PROGRAM …`",
-            );
+            return invalid(&format!("give the agent's command{}", Hint::GiveCommand));
         };
         // It will be started in the workspace, not here.
         if Path::new(program).components().count() > 1

@@ -1,5 +1,6 @@
 //! What can go wrong with an account.
 
+use echolot_core::hint::Hint;
 use echolot_core::secret::SecretError;
 use echolot_core::workspace::WorkspaceError;
 
@@ -8,7 +9,7 @@ use echolot_core::workspace::WorkspaceError;
 #[non_exhaustive]
 pub enum AccountError {
     /// Nothing is set up, and no provider was named.
-    #[error("no model is set up; add one with `echolot provider add`, or give --provider")]
+    #[error("no model is set up; add one{}", Hint::AddAccount)]
     NoAccount,
     /// A name fits no account.
     #[error("there is no account `{name}`; {}", choices(known))]
@@ -30,13 +31,15 @@ pub enum AccountError {
         fix: String,
     },
     /// No model was named, and none could be picked.
-    #[error("{provider} has no model chosen; name one with --model")]
+    #[error("{provider} has no model chosen; name one{}", Hint::ChooseModel)]
     NoModel {
         /// The provider, as it is shown to people.
         provider: &'static str,
     },
     /// The keyring is missing or locked.
-    #[error("{0}; unlock or enable it, or keep the key in a variable named with --key-env")]
+    #[error(
+        "{0}; unlock or enable it, or keep the key in a variable, and name that{hint}", hint = Hint::NameKeyVariable
+    )]
     Keyring(#[from] SecretError),
     /// The provider refused, or could not be reached.
     #[error(transparent)]
@@ -48,7 +51,7 @@ pub enum AccountError {
 
 fn choices(known: &[String]) -> String {
     match known {
-        [] => "add one with `echolot provider add`".into(),
+        [] => format!("add one{}", Hint::AddAccount),
         known => format!("choose from {}", known.join(", ")),
     }
 }

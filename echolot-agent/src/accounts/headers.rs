@@ -1,5 +1,6 @@
 //! Headers that an account sends to its provider. A credential among them is kept like a key.
 
+use echolot_core::hint::Hint;
 use echolot_core::secret::{Redactor, Secret};
 use serde::{Deserialize, Serialize};
 
@@ -152,8 +153,11 @@ impl Accounts {
                     (self.variable(name).map(Secret::from), format!("set {name}"))
                 }
                 Some(KeySource::Keyring(entry)) => {
-                    let fix = "it is gone from the keyring, so give it again with --ask-header";
-                    (self.keyring.get(entry)?, fix.into())
+                    let fix = format!(
+                        "it is gone from the keyring, so give it again{}",
+                        Hint::GiveHeader
+                    );
+                    (self.keyring.get(entry)?, fix)
                 }
             };
             found.push(require_value(&header.name, value, &fix)?);
@@ -174,7 +178,8 @@ impl Accounts {
             let source = self.store_secret(api, value).map_err(|error| {
                 AccountError::Invalid(format!(
                     "the header {name} is a credential, which is kept only in the keyring, and \
-                     {error}; keep it in a variable with --provider-header-env {name}=VARIABLE"
+                     {error}; keep it in a variable{}",
+                    Hint::NameHeaderVariable(&name)
                 ))
             })?;
             api.headers.push(AccountHeader {

@@ -1,5 +1,6 @@
 //! Finding and keeping an account's key.
 
+use echolot_core::hint::Hint;
 use echolot_core::secret::{Secret, SecretError};
 
 use super::{AccountEdit, AccountError, Accounts, ApiAccount, KeyInput, KeySource};
@@ -23,13 +24,16 @@ impl Accounts {
                 (self.variable(name).map(Secret::from), set(name))
             }
             (_, Some(KeySource::Keyring(entry))) => {
-                let fix = "it is gone from the keyring: run `echolot provider set --ask-key`";
-                (self.keyring.get(entry)?, fix.into())
+                let fix = format!(
+                    "it is gone from the keyring, so give it again{}",
+                    Hint::GiveKey
+                );
+                (self.keyring.get(entry)?, fix)
             }
             (_, None) if api.provider.key_variable().is_none() || api.has_key_header(edit) => {
                 return Ok(None);
             }
-            (_, None) => (None, "give one with --ask-key or --key-env".into()),
+            (_, None) => (None, format!("give one{}", Hint::GiveKey)),
         };
         let provider = api.provider.label();
         let key = key.filter(|key| !key.expose().trim().is_empty());
@@ -94,5 +98,8 @@ pub(super) fn variable_name(flag: &str, name: &str) -> Result<String, AccountErr
 }
 
 fn set(variable: &str) -> String {
-    format!("set {variable}, or name another variable with --key-env")
+    format!(
+        "set {variable}, or name another variable{}",
+        Hint::NameKeyVariable
+    )
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use echolot_core::hint::Hint;
 use echolot_core::home::Home;
 use echolot_core::secret::{SecretStore, system_store};
 use echolot_providers::{Destination, Kind, Model, Provider};
@@ -155,9 +156,11 @@ impl Accounts {
         let mut api = before.clone();
         api.apply(edit)?;
         if before.key.is_some() && api.key.is_none() && edit.key.is_none() {
-            let problem = "a key does not follow an account to another server; \
-                           give it again with --ask-key or --key-env, or add a new account";
-            return Err(AccountError::Invalid(problem.into()));
+            let problem = format!(
+                "a key does not follow an account to another server; give it again{}, or add a new account",
+                Hint::GiveKey
+            );
+            return Err(AccountError::Invalid(problem));
         }
         let is_lost = |header: &&AccountHeader| {
             !api.headers.contains(header) && !edit.changes_header(&header.name)
@@ -165,7 +168,8 @@ impl Accounts {
         if let Some(AccountHeader { name, .. }) = before.headers.iter().find(is_lost) {
             return Err(AccountError::Invalid(format!(
                 "the header {name} is a credential, and does not follow an account to another \
-                 server; give it again, or remove it with --provider-header {name}:"
+                 server; give it again, or remove it{}",
+                Hint::RemoveHeader(&name)
             )));
         }
         if api.model.id.is_empty() {

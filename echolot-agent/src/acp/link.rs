@@ -30,6 +30,7 @@ use super::restraint;
 use crate::accounts::{CliAgent, CliKind};
 use crate::mcp::{NAME, Server};
 use crate::{CallStatus, Outcome, Session, lock};
+use echolot_core::hint::Hint;
 
 /// How long an agent may be silent, unless its account says otherwise.
 const SILENCE: Duration = Duration::from_secs(600);
@@ -174,9 +175,9 @@ impl Link {
                 _ => "check that the program is there and can be run".into(),
             };
             format!(
-                "{label} could not be started as `{}`: {error}; {fix}, or give another command \
-                 with `echolot provider set -- PROGRAM …`",
-                agent.command_line()
+                "{label} could not be started as `{}`: {error}; {fix}, or give another command{}",
+                agent.command_line(),
+                Hint::GiveCommand
             )
         })?;
         let owner = Owner(process.clone());
@@ -299,7 +300,7 @@ impl Link {
             let mut options = opened.config_options.into_iter().flatten();
             let option = options.find(|it| it.category == Some(SessionConfigOptionCategory::Model));
             let option = option.ok_or_else(|| {
-                peer.says("offers no choice of model; leave out --model, or set it to \"\"")
+                peer.says("offers no choice of model; name none, or set it to \"\"")
             })?;
             let model = SessionConfigValueId::new(model.clone());
             let choice = SetSessionConfigOptionRequest::new(self.session.clone(), option.id, model);
@@ -353,7 +354,8 @@ impl Link {
     pub(crate) fn silence(&self) -> String {
         let seconds = self.patience().as_secs();
         (self.peer).says(&format!(
-            "was silent for {seconds} s; --stall-timeout allows more"
+            "was silent for {seconds} s; allow more{}",
+            Hint::SetStallTimeout
         ))
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::time::Instant;
 
+use echolot_core::hint::Hint;
 use echolot_providers::{
     self as providers, ErrorKind, Message, Provider, Reply, Request, Stop, ToolCall, Usage,
 };
@@ -12,7 +13,7 @@ use futures_util::stream::FuturesUnordered;
 use super::prompt::{OPEN_TOOLSET, Prompt};
 use super::record::Entry;
 use super::running::Running;
-use super::unfinished::{Unfinished, WINDOW_ADVICE};
+use super::unfinished::{Unfinished, window_advice};
 use super::{Conversation, tokens};
 use crate::accounts::ChatBackend;
 use crate::session::{Order, Watcher};
@@ -75,9 +76,10 @@ impl Running<'_> {
         if let (ChatBackend::Cli(_), Some(home)) = (&backend, agent.session().home())
             && !home.settings().map_err(failed)?.assistant.allow_cli_agents
         {
-            return Err(failed(
-                "CLI agents are turned off; allow them with `echolot settings set allow-cli-agents true`",
-            ));
+            return Err(failed(format!(
+                "CLI agents are turned off; allow them{}",
+                Hint::AllowCliAgents
+            )));
         }
         let model = backend.identity();
         self.outbox.taken().await;
@@ -147,7 +149,8 @@ impl Running<'_> {
         });
         if let Some(variables) = pasted {
             let text = format!(
-                "The model knows what looks like a credential here only as {variables}. That lasts for this session; `echolot secret set NAME` keeps one."
+                "The model knows what looks like a credential here only as {variables}. That lasts for this session; keep one as a secret{}.",
+                Hint::SetSecret("NAME")
             );
             self.emit(Event::Notice { text });
         }
@@ -200,7 +203,7 @@ impl Running<'_> {
                 }
                 Ok(reply) => break reply,
                 Err(error) if error.kind == ErrorKind::Empty => {
-                    return Err(failed(format!("{error}; {WINDOW_ADVICE}")));
+                    return Err(failed(format!("{error}; {}", window_advice())));
                 }
                 Err(error) => error,
             };

@@ -1,5 +1,6 @@
 //! Replies that neither answer nor call a tool, and asking the model to go on after one.
 
+use echolot_core::hint::Hint;
 use echolot_providers::{self as providers, Message};
 
 use super::record::Entry;
@@ -17,8 +18,12 @@ const REMINDER: &str = "[From echolot, not the user] ";
 const NO_TEXT: &str = "(no reply)";
 
 /// For a failure that a window too small would explain.
-pub(super) const WINDOW_ADVICE: &str =
-    "if the conversation may be too long for the model, state its window with --window";
+pub(super) fn window_advice() -> String {
+    format!(
+        "if the conversation may be too long for the model, state its window{}",
+        Hint::SetWindow
+    )
+}
 
 /// What was wrong with a reply.
 #[derive(Clone, Copy)]
@@ -56,7 +61,8 @@ impl Unfinished {
         let times = MAX_REMINDERS + 1;
         match self {
             Self::Empty => failed(format!(
-                "the model gave no answer in {times} replies, the last of them empty; {WINDOW_ADVICE}"
+                "the model gave no answer in {times} replies, the last of them empty; {}",
+                window_advice()
             )),
             Self::MalformedCall => failed(format!(
                 "the model gave no answer in {times} replies, the last of them a malformed call; try another model"

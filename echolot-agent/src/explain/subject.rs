@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use echolot_core::hint::Hint;
 use echolot_core::send::Exchange;
 use echolot_core::workspace::{WorkspaceError, WorkspaceReader};
 
@@ -29,7 +30,7 @@ struct Kind {
     locate: fn(&WorkspaceReader, &str) -> Result<String, WorkspaceError>,
     last: fn(&Session, &str) -> Result<Option<Subject>, ExplainError>,
     /// What is missing when there is no last one, and the command that brings it.
-    lack: (&'static str, &'static str),
+    lack: (&'static str, fn(&str) -> Hint<'_>),
 }
 
 const KINDS: &[Kind] = &[
@@ -43,7 +44,7 @@ const KINDS: &[Kind] = &[
                 .last_exchange(&path)?
                 .map(Subject::Response))
         },
-        lack: ("response", "send"),
+        lack: ("response", |it| Hint::Send(it)),
     },
     #[cfg(feature = "scripts")]
     Kind {
@@ -53,7 +54,7 @@ const KINDS: &[Kind] = &[
             let record = session.flow_records().last(Some(slug))?;
             Ok(record.map(|record| Subject::Run(record.into())))
         },
-        lack: ("run", "flow run"),
+        lack: ("run", |it| Hint::RunFlow(it)),
     },
     #[cfg(feature = "specs")]
     Kind {
@@ -66,7 +67,7 @@ const KINDS: &[Kind] = &[
             let log = running.map_or_else(|| MockLog::kept(session, slug), |log| Ok(Some(log)))?;
             Ok(log.map(Subject::Log))
         },
-        lack: ("log", "mock"),
+        lack: ("log", |it| Hint::StartMock(it)),
     },
 ];
 
@@ -101,9 +102,8 @@ impl Explainer {
                 Ok(Subject::Response(exchange))
             }
             [(kind, slug)] => (kind.last)(session, slug)?.ok_or_else(|| {
-                let (what, command) = kind.lack;
-                let lack =
-                    format!("{slug} has no {what} yet; `echolot {command} {slug}` gives one");
+                let (what, hint) = kind.lack;
+                let lack = format!("{slug} has no {what} yet; make one{}", hint(&slug));
                 ExplainError::NothingYet(lack)
             }),
             several => Err(ExplainError::Ambiguous {

@@ -1,6 +1,7 @@
 //! The effects that only flows have: files whose content is not known yet, and Approve blocks.
 
 use echolot_core::effect::{Effect, Refusal};
+use echolot_core::hint::Hint;
 
 use super::person::Asking;
 use super::{SessionGate, preview};
@@ -43,7 +44,10 @@ impl SessionGate {
             items: preview::of(approval, true, self.0.engine.redactor()),
             reasons: Vec::new(),
             asker: "a flow",
-            advice: "only a person can answer this block; run the flow with `echolot flow run`",
+            advice: &format!(
+                "only a person can answer this block; run the flow by hand{}",
+                Hint::RunFlow("FLOW")
+            ),
         })
         .await
     }

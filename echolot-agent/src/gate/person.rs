@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use echolot_core::effect::Refusal;
+use echolot_core::hint::Hint;
 use echolot_core::secret::Masking;
 use echolot_policy::Actions;
 
@@ -73,7 +74,7 @@ impl SessionGate {
             items: vec![item],
             reasons,
             asker: "a CLI agent",
-            advice: "the agent wants to use a tool of its own, which no flag allows; approve it in `echolot chat`",
+            advice: &format!("the agent wants to use a tool of its own, which no rule allows; approve it in person{}", Hint::Approve),
         })
         .await
     }

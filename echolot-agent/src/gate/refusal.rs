@@ -1,6 +1,7 @@
 //! The words of a refusal: why, and the flag or step that would allow the call.
 
 use echolot_core::effect::Refusal;
+use echolot_core::hint::Hint;
 use echolot_policy::{Action, Preset, Reason, Rule, RuleOrigin, Verdict};
 
 /// The most things that a refusal names one by one.
@@ -42,9 +43,10 @@ pub(super) fn nobody_to_ask(asking: &[(String, &Verdict)]) -> Refusal {
     });
     let mut steps: Vec<_> = verdicts().flat_map(steps_past_question).collect();
     if steps.contains(&None) {
-        steps = vec![Some(
-            "approve it in `echolot chat`, as no flag allows it".to_owned(),
-        )];
+        steps = vec![Some(format!(
+            "approve it in person{}, as no rule allows it",
+            Hint::Approve
+        ))];
     }
     Refusal::NobodyToAsk {
         reason: sentence(asking, causes, steps.into_iter().flatten()),
@@ -59,14 +61,13 @@ pub(super) fn remarks<'a>(verdicts: impl Iterator<Item = &'a Verdict>) -> Vec<St
             Some(reason.to_string())
         }
         Reason::Rule(..) => None,
-        Reason::TieAddedByAgent { .. } => {
-            Some(format!("{reason} (`/trust` or `echolot policy trust`)"))
-        }
+        Reason::TieAddedByAgent { .. } => Some(format!("{reason} (confirm it{})", Hint::Confirm)),
         Reason::HostAddedByAgent(host) => Some(format!(
-            "{reason} (`/hosts add {host}` or `echolot policy trust`)"
+            "{reason} (confirm it{})",
+            Hint::AddHost(&host.to_string())
         )),
         Reason::UntrustedRule(_) | Reason::UntrustedHost(_) => {
-            Some(format!("{reason} (`/trust` or `echolot policy trust`)"))
+            Some(format!("{reason} (confirm it{})", Hint::Confirm))
         }
         _ => Some(reason.to_string()),
     }))
@@ -108,7 +109,10 @@ pub(super) fn brief(texts: impl Iterator<Item = String>, separator: &str) -> Str
 }
 
 fn pass(preset: Preset) -> String {
-    format!("pass `--policy {preset}`")
+    format!(
+        "choose the {preset} rules{}",
+        Hint::ChoosePreset(&preset.to_string())
+    )
 }
 
 fn step_past_refusal(reason: &Reason) -> Option<String> {
@@ -117,7 +121,7 @@ fn step_past_refusal(reason: &Reason) -> Option<String> {
             let allows = |preset: &Preset| preset.rule(*action) == Rule::Allow;
             Some(match Preset::ALL.into_iter().find(allows) {
                 Some(preset) => pass(preset),
-                None => "approve it in `echolot chat`".to_owned(),
+                None => format!("approve it in person{}", Hint::Approve),
             })
         }
         Reason::Rule(action, _, source) => Some(format!("change `{action}` in {source}")),
@@ -128,19 +132,18 @@ fn step_past_refusal(reason: &Reason) -> Option<String> {
 
 /// A step for each reason to ask; `None` where only a person's approval will do.
 fn steps_past_question(verdict: &Verdict) -> impl Iterator<Item = Option<String>> + '_ {
-    const TRUST: &str = "run `echolot policy trust` or pass `--trust-workspace-policy`";
     let holds = |reason: Reason| verdict.reasons.contains(&reason);
     verdict.reasons.iter().filter_map(move |reason| {
         let step = match reason {
-            Reason::UntrustedRule(_) | Reason::UntrustedHost(_) => TRUST.to_owned(),
+            Reason::UntrustedRule(_) | Reason::UntrustedHost(_) => format!("trust the workspace's rules{}", Hint::TrustRules),
             Reason::UnknownHost(host) if !holds(Reason::UntrustedHost(host.clone())) => {
                 format!("pass `--allow-host {host}` or run `echolot policy hosts add {host}`")
             }
             Reason::TieAddedByAgent { host, .. } if host.is_program() => {
-                "run `echolot policy trust`".to_owned()
+                format!("confirm what agents did{}", Hint::Confirm)
             }
             Reason::HostAddedByAgent(host) | Reason::TieAddedByAgent { host, .. } => {
-                format!("run `echolot policy hosts add {host}` or `echolot policy trust`")
+                format!("add the host{}, or confirm what agents did{}", Hint::AddHost(&host.to_string()), Hint::Confirm)
             }
             Reason::SecretTied { secret, .. } => {
                 let is_marked = |it: &Reason| matches!(it, Reason::TieAddedByAgent { secret: marked, .. } if marked == secret);
@@ -149,13 +152,13 @@ fn steps_past_question(verdict: &Verdict) -> impl Iterator<Item = Option<String>
             Reason::Rule(action, Rule::Ask, source) => match (action, source) {
                 (Action::NewHost, _) => return None,
                 (Action::UntrustedCommand, _) => {
-                    "run `echolot mcp trust` with the server's name".to_owned()
+                    format!("trust the server{}", Hint::TrustServer("NAME"))
                 }
                 (_, RuleOrigin::Always) => return Some(None),
                 (_, RuleOrigin::Preset(_)) if holds(Reason::UntrustedRule(*action)) => return None,
                 (_, RuleOrigin::Preset(_)) if action.is_routine_change() => pass(Preset::Permissive),
                 (_, RuleOrigin::Preset(_)) => {
-                    format!("pass a `--policy-file` with `{action} = \"allow\"` under [rules]")
+                    format!("give `{action} = \"allow\"` under [rules]{}", Hint::GiveRules)
                 }
                 _ => format!("change `{action}` in {source}"),
             },

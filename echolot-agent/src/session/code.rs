@@ -6,8 +6,8 @@ use std::time::Instant;
 
 use async_trait::async_trait;
 use echolot_core::body::Body;
+use echolot_core::code::{CodeCallError, CodeHost, CodeOutcome, run_code};
 use echolot_core::effect::Refusal;
-use echolot_core::script::{CodeCallError, CodeHost, CodeOutcome, run_code};
 use echolot_core::send::Exchange;
 use echolot_core::tool::{Tool, ToolContext};
 

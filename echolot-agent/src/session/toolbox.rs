@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use echolot_core::hint::Hint;
 use echolot_core::tool::{AnyTool, ToolError};
 use echolot_core::workspace::WorkspaceReader;
 use echolot_core::workspace::near_matches;
@@ -124,7 +125,8 @@ impl Toolbox {
         #[cfg(feature = "scripts")]
         if let Some(slug) = echolot_core::flow::Flow::slug_of_tool(workspace, name) {
             return Err(ToolError::new(format!(
-                "there is no tool `{name}`, as this version of its flow is not offered; after a change to the flow or an upgrade of echolot, the user renews that with `echolot flow permit {slug}`"
+                "there is no tool `{name}`, as this version of its flow is not offered; after a change to the flow or an upgrade of echolot, the user renews that{}",
+                Hint::PermitFlow(&slug)
             )));
         }
         let names: Vec<_> = tools.iter().map(AnyTool::name).collect();

@@ -1,5 +1,6 @@
 //! Saved values as a model sees and writes them, for the tools that edit the workspace.
 
+use echolot_core::hint::Hint;
 use echolot_core::masks::{FieldName, RestoreError, restore};
 use echolot_core::secret::{Masking, Redactor, mask_for};
 use echolot_core::template::{Piece, Template};
@@ -158,13 +159,14 @@ impl View<'_> {
             {
                 return Err(ToolError::new(format!(
                     "`{name}`: an agent cannot store or move a secret's value. Declare a new secret without one; \
-                     the user sets it with `echolot secret set {name}`"
+                     the user sets it{}",
+                    Hint::SetSecret(name)
                 )));
             }
             new_secrets.extend(
                 variable
                     .secret
-                    .then(|| format!("`echolot secret set {name}`")),
+                    .then(|| format!("`{name}` its value{}", Hint::SetSecret(name))),
             );
             if let Some(old) = old {
                 let field = FieldName::new(name);
@@ -176,10 +178,7 @@ impl View<'_> {
         Ok(if new_secrets.is_empty() {
             String::new()
         } else {
-            format!(
-                " The user gives secrets their values with {}.",
-                new_secrets.join(", ")
-            )
+            format!(" The user gives {}.", new_secrets.join(", "))
         })
     }
 }

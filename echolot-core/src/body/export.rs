@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use serde::Deserialize;
 
 use super::{Body, BodyError, JsonPath, Kind, Number, Value};
-use crate::masks::MaskCount;
+use crate::mask_text::MaskCount;
 
 const MAX_COLUMNS: usize = 2_000;
 /// Joins the keys on the way to a column; unlike a dot, it is in no real key.

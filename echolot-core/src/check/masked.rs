@@ -3,8 +3,10 @@
 use super::compare::Comparison;
 use super::{CheckResult, evaluate, plan};
 use crate::body::{BodyError, Kind};
+use crate::exchange::MaskedValues;
 use crate::exchange::Response;
-use crate::masks::{MaskCount, MaskedValues, has_mask, replace_masks};
+use crate::hint::Hint;
+use crate::masks::{MaskCount, has_mask, replace_masks};
 use crate::secret::Redactor;
 use crate::workspace::{Assertion, Check, Target};
 
@@ -227,7 +229,8 @@ fn by_name(assertion: &Assertion, name: &str) -> CheckResult {
         assertion,
         format!(
             "not judged: {name} is masked, and an agent wrote this check or its expected value. \
-             `exists` and `is-type` work on masked values; the user can adopt a saved check with `echolot policy trust`"
+             `exists` and `is-type` work on masked values; the user can adopt a saved check{}",
+            Hint::Confirm
         ),
     )
 }

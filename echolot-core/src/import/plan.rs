@@ -10,6 +10,7 @@ use super::source::Content;
 use super::tree::{Collection, Node, Notes};
 use super::{Import, ImportError, NewSecret, Options, Report, SecretState, Trust, credentials};
 use crate::effect::{Effect, OtherEffect};
+use crate::hint::Hint;
 use crate::secret::{Level, Secret, SecretError, Secrets};
 use crate::send::{Engine, SendError};
 use crate::template::{Template, has_token};
@@ -218,8 +219,9 @@ impl Writer<'_> {
                 self.notes.add(
                     "",
                     format!(
-                        "the variable `{}` has no value; set it with `echolot env set`",
-                        variable.name
+                        "the variable `{}` has no value; set it{}",
+                        variable.name,
+                        Hint::SetVariable("NAME=VALUE")
                     ),
                 )
             }
@@ -376,7 +378,7 @@ impl Writer<'_> {
             .confine(directory)
             .and_then(|real| workspace.relative(real));
         Some(inside.unwrap_or_else(|_| {
-            let remark = "its scripts load files from outside the workspace, once you allow that directory with `echolot policy allow file PATH`";
+            let remark = format!("its scripts load files from outside the workspace, once you allow that directory{}", Hint::AllowFile);
             self.notes.add(&top.name, remark);
             directory.to_string_lossy().into_owned()
         }))
@@ -400,7 +402,10 @@ impl Writer<'_> {
         }
         let has_timer = |code: &str| code.contains("setTimeout") || code.contains("setInterval");
         if !self.options.runs_unimported && scripts.code().any(has_timer) {
-            let remark = "a script's timers wait only with `echolot run --real-timers`";
+            let remark = format!(
+                "a script's timers do not wait unless you ask for that{}",
+                Hint::UseRealTimers
+            );
             self.notes.add(place, remark);
         }
         None
@@ -453,7 +458,10 @@ impl Writer<'_> {
             );
         }
         if inside.is_none() && file.exists() && !self.options.runs_unimported {
-            let remark = "a file to send lies outside the workspace, and is read once you allow that with `echolot policy allow file PATH`";
+            let remark = format!(
+                "a file to send lies outside the workspace, and is read once you allow that{}",
+                Hint::AllowFile
+            );
             self.notes.add(place, remark);
         }
         if !Template::new(path).starts_with_token() {

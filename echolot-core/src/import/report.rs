@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::hint::Hint;
 use crate::secret::{Level, variable_for};
 use crate::workspace::{Item, ItemPath, Scripts};
 
@@ -122,7 +123,7 @@ impl Report {
             listed(most, with(SecretState::NotStored).map(variable))
                 .map(|names| format!("credentials became secrets, but their values were not kept ({problem}); export {names}")),
             listed(most, with(SecretState::Missing).map(needed))
-                .map(|names| format!("secrets need a value, from `echolot secret set NAME` or exported: {names}")),
+                .map(|names| format!("secrets need a value; set them{}, or export them: {names}", Hint::SetSecret("NAME"))),
         ];
         let more = (self.notes.len() > most)
             .then(|| format!("and {} more remarks", self.notes.len() - most));

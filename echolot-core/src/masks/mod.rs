@@ -10,14 +10,12 @@
 //! ```
 
 mod field;
-mod find;
 mod replace;
 mod restore;
-mod values;
 
+pub use crate::mask_text::{MaskCount, has_mask};
+pub(crate) use crate::mask_text::{mask_name, masks_in, replace_masks};
 pub use field::FieldName;
-pub use find::{MaskCount, has_mask};
-pub(crate) use find::{mask_name, masks_in, replace_masks};
 pub use replace::replace_between_masks;
 pub use restore::{RestoreError, restore};
-pub(crate) use values::MaskedValues;
+pub(crate) use restore::{covered, unquoted};

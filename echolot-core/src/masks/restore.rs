@@ -24,7 +24,7 @@ pub enum RestoreError {
 }
 
 /// A mask in a text, with the quotes around it, if it is a whole string.
-pub(super) struct Place<'a> {
+pub(crate) struct Place<'a> {
     pub mask: &'a str,
     quote: &'static str,
     range: Range<usize>,
@@ -53,7 +53,7 @@ fn places(text: &str) -> Vec<Place<'_>> {
 
 /// Each mask of `shown` with what `real` has in its place, quotes included. `None` if `shown` is
 /// not `real` with masks.
-pub(super) fn covered<'a>(real: &'a str, shown: &'a str) -> Option<Vec<(Place<'a>, &'a str)>> {
+pub(crate) fn covered<'a>(real: &'a str, shown: &'a str) -> Option<Vec<(Place<'a>, &'a str)>> {
     let mut places = places(shown).into_iter().peekable();
     let start = places.peek().map_or(shown.len(), |first| first.range.start);
     let (mut rest, mut found) = (real.strip_prefix(&shown[..start])?, Vec::new());
@@ -151,7 +151,7 @@ pub fn restore(
     }
 }
 
-pub(super) fn unquoted<'a>(value: &'a str, quote: &str) -> &'a str {
+pub(crate) fn unquoted<'a>(value: &'a str, quote: &str) -> &'a str {
     let inside = value
         .strip_prefix(quote)
         .and_then(|rest| rest.strip_suffix(quote));

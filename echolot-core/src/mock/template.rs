@@ -9,6 +9,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::message::Asked;
 use super::{MockError, RuleSource};
+use crate::hint::Hint;
 use crate::template::{Expression, Generator, JsonPosition, choice, json_escaped, token_at};
 
 const MAX_BYTES: usize = 16 << 20;
@@ -46,6 +47,7 @@ enum Placeholder {
     Generated(Generator, Vec<String>),
     /// It looks like one of the others, and this is why it is none.
     Mistaken(&'static str),
+    Unknown,
 }
 
 enum Node {
@@ -201,9 +203,7 @@ fn tag_at(text: &str) -> Option<(Tag, &str)> {
                 (Some(_), None) => {
                     Placeholder::Mistaken("its arguments must be numbers or text in quotes")
                 }
-                (None, _) => Placeholder::Mistaken(
-                    "a mock has no such value; `echolot fake list` names them",
-                ),
+                (None, _) => Placeholder::Unknown,
             }
         }
         Expression::Number(_) | Expression::Quoted(_) => return None,
@@ -301,6 +301,12 @@ impl<'c> Writer<'_, 'c> {
                 None if self.flavor == Flavor::Json && !self.json.in_string => "null".into(),
                 None => "".into(),
             },
+            Placeholder::Unknown => {
+                return Err(format!(
+                    "a mock has no such value; look its name up{}",
+                    Hint::ListFakeValues
+                ));
+            }
             Placeholder::Mistaken(problem) => return Err((*problem).to_owned()),
             Placeholder::Method => asked.method.as_str().into(),
             Placeholder::Path => asked.path.as_str().into(),

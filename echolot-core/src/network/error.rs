@@ -12,12 +12,12 @@ use NetworkErrorKind::{
 /// The kind of a failed connection and what to do about it, by a piece of its root cause. The first that fits counts.
 #[rustfmt::skip]
 const ADVICE: &[(&str, NetworkErrorKind, &str)] = &[
-    ("CaUsedAsEndEntity", Certificate, "the server's certificate is self-signed; name its file under `trust` in [[certificates]], or with --cacert"),
+    ("CaUsedAsEndEntity", Certificate, "the server's certificate is self-signed; name its file under `trust` in [[certificates]]"),
     ("not valid for name", Certificate, "use a name that the certificate lists as a subjectAltName"),
     ("xpired", Certificate, "the server needs a certificate that is valid now"),
     ("UnsupportedCertVersion", Certificate, "the server needs an X.509 version 3 certificate, with a subjectAltName"),
-    ("invalid peer certificate", Certificate, "name its authority under `trust` in [[certificates]], or with --cacert"),
-    ("CertificateRequired", ClientCertificate, "the server wants a client certificate; name one in [[certificates]], or with --cert"),
+    ("invalid peer certificate", Certificate, "name its authority under `trust` in [[certificates]]"),
+    ("CertificateRequired", ClientCertificate, "the server wants a client certificate; name one in [[certificates]]"),
     ("NoApplicationProtocol", Protocol, "the server does not speak this version of HTTP"),
     ("InvalidContentType", Protocol, "the server does not seem to speak TLS; try http://"),
     ("refused", Refused, "is the server running?"),

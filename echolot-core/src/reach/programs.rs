@@ -1,5 +1,6 @@
 //! Files that other programs run or obey.
 
+use crate::hint::Hint;
 use crate::workspace::{ChangeSet, OWNED_NAMES, Role, Workspace, WorkspaceError};
 
 /// Names, in lower case, that a tool loads without being told to. `*` is any text.
@@ -64,7 +65,10 @@ pub(crate) fn refuse_obeyed(
         Some(file) => Err(WorkspaceError::Forbidden {
             file: (*file).to_owned(),
             action: "write a file that other programs run or obey".to_owned(),
-            fix: "an agent wrote this flow; read it, and confirm it with `echolot policy trust`",
+            fix: format!(
+                "an agent wrote this flow; read it, and confirm it{}",
+                Hint::Confirm
+            ),
         }),
     }
 }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::user_only::{ASK_THE_USER, USE_A_SECRET, UserOnlyParts};
+use crate::hint::Hint;
 use crate::secret::{HIDDEN, MASK, Masking, Redactor, contains_mask};
 use crate::template::variables_in;
 use crate::workspace::{
@@ -64,10 +65,14 @@ struct Judge<'a> {
 fn forbid(
     change: &FileChange,
     action: impl Into<String>,
-    fix: &'static str,
+    fix: impl Into<String>,
 ) -> Result<(), WorkspaceError> {
     let (file, action) = (change.path.clone(), action.into());
-    Err(WorkspaceError::Forbidden { file, action, fix })
+    Err(WorkspaceError::Forbidden {
+        file,
+        action,
+        fix: fix.into(),
+    })
 }
 
 impl Judge<'_> {
@@ -77,7 +82,7 @@ impl Judge<'_> {
         let real = real.canonicalize().unwrap_or(real);
         let top = path.split('/').next().unwrap_or_default();
         if top.to_uppercase().to_lowercase() == crate::workspace::AGENT_MARKS {
-            let fix = "the user confirms it with `echolot policy trust`";
+            let fix = format!("the user confirms it{}", Hint::Confirm);
             return forbid(change, "change the record of what agents did", fix);
         }
         if self.certificate_files.contains(&real) {
@@ -207,7 +212,10 @@ impl Judge<'_> {
             return forbid(change, "change the workspace's auth", fix);
         }
         if let Some(name) = no_longer_secret(&old, &new) {
-            let fix = "it stays secret, and the user sets its value with `echolot secret set`";
+            let fix = format!(
+                "it stays secret, and the user sets its value{}",
+                Hint::SetSecret(name)
+            );
             return forbid(
                 change,
                 format!("make the secret `{name}` plain or remove it"),

@@ -26,5 +26,3 @@ pub use validate::{Finding, Validation, validate, validate_with_data};
 
 #[cfg(feature = "specs")]
 pub(crate) use reports::OperationCase;
-#[cfg(feature = "scripts")]
-pub(crate) use usage::Usage;

@@ -17,14 +17,12 @@
 //! ```
 
 mod cipher;
-mod code;
 mod compute;
 mod outcome;
 mod realm;
 mod sandbox;
 mod worker;
 
-pub use code::{CodeCallError, CodeHost, CodeOutcome, run_code};
 pub use outcome::{LogLine, Outcome, ScriptError, TestResult};
 pub(crate) use sandbox::Host;
 pub use sandbox::{Limits, Script};

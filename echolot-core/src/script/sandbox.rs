@@ -52,16 +52,16 @@ pub(crate) trait Host: Send + Sync {
 #[derive(Clone)]
 #[must_use]
 pub struct Script {
-    pub(super) code: String,
+    pub(crate) code: String,
     /// The entry of `FORMS` in `js/realm.js` that compiles the code.
-    pub(super) form: &'static str,
-    pub(super) inputs: Vec<(String, Arc<str>)>,
+    pub(crate) form: &'static str,
+    pub(crate) inputs: Vec<(String, Arc<str>)>,
     /// Whether reading a mask in the inputs fails the script.
-    pub(super) refuses_masks: bool,
-    pub(super) limits: Limits,
-    pub(super) host: Option<Arc<dyn Host>>,
+    pub(crate) refuses_masks: bool,
+    pub(crate) limits: Limits,
+    pub(crate) host: Option<Arc<dyn Host>>,
     /// The code that will follow, and is to see the globals that this script assigns.
-    pub(super) sequel: Option<String>,
+    pub(crate) sequel: Option<String>,
 }
 
 impl Script {

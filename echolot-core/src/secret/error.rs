@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use crate::hint::Hint;
+
 /// A secret could not be read or stored.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -74,6 +76,6 @@ impl SecretError {
 fn fix(name: &str, variable: &str, keyring: Option<&str>) -> String {
     match keyring {
         Some(reason) => format!(" ({reason}); export {variable}, or add it to .env"),
-        None => format!("; run `echolot secret set {name}` or export {variable}"),
+        None => format!("; set it{}, or export {variable}", Hint::SetSecret(name)),
     }
 }

@@ -10,8 +10,9 @@ use percent_encoding::percent_decode_str;
 use super::decode;
 use super::index::Index;
 use super::knowledge::Origin;
-use super::mask::{Cause, MASK, Span, mask_for};
+use super::mask::{Cause, Span};
 use super::recognize::{Find, Label, Recognizer, is_random};
+use super::{MASK, mask_for};
 
 /// Names the mask of a field whose own name must not be shown.
 pub(super) const UNNAMED: &str = "credential";

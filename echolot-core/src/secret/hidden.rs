@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::mask::{Cause, HIDDEN, Span};
+use super::HIDDEN;
+use super::mask::{Cause, Span};
 
 /// Regular expressions whose matches become `[hidden]` in tool results.
 #[derive(Clone, Debug, Default)]

@@ -9,7 +9,8 @@ use sha2::{Digest, Sha256};
 
 use super::hidden::HiddenPatterns;
 use super::index::Index;
-use super::mask::{self, Cause, HIDDEN, MASK, Span, mask_for};
+use super::mask::{Cause, Span};
+use crate::mask_text::{HIDDEN, MASK, mask_for, secret_masks_in};
 
 /// How many values are kept of one name, and of all that were found in responses. A data file or
 /// a long run can bring any number, and those that were used last are the ones that come back.
@@ -202,7 +203,9 @@ impl Knowledge {
     /// spare a strong secret, or it could be smuggled past as the name in a made-up one.
     pub fn spare_masks(&self, text: &[u8], spans: &mut Vec<Span>) {
         let is_known = |mask: &std::ops::Range<usize>| self.masks.contains(&text[mask.clone()]);
-        let mut masks: Vec<_> = mask::masks_in(text).map(|it| (is_known(&it), it)).collect();
+        let mut masks: Vec<_> = secret_masks_in(text)
+            .map(|it| (is_known(&it), it))
+            .collect();
         if !self.hidden.is_empty() {
             masks.extend(memmem::find_iter(text, HIDDEN).map(|at| (true, at..at + HIDDEN.len())));
             masks.sort_by_key(|(_, mask)| mask.start);

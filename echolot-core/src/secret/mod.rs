@@ -40,16 +40,15 @@ mod stream;
 
 #[cfg(feature = "keyring")]
 pub use self::keyring::Keyring;
+#[cfg(feature = "specs")]
+pub(crate) use crate::mask_text::with_stand_ins;
+pub use crate::mask_text::{HIDDEN, MASK, contains_mask, is_mask, mask_for};
 pub use control::RedactorControl;
 pub use declared::declared_secrets;
 pub use error::SecretError;
 pub use hidden::{HiddenPatterns, InvalidPattern};
 pub use knowledge::SecretId;
 pub use lookup::{Level, SecretSource, Secrets, variable_for};
-pub(crate) use mask::masks_in;
-#[cfg(feature = "specs")]
-pub(crate) use mask::with_stand_ins;
-pub use mask::{HIDDEN, MASK, contains_mask, is_mask, mask_for};
 pub(crate) use private_key::{ecdsa, rsa};
 #[cfg(feature = "specs")]
 pub(crate) use recognize::looks_random;

@@ -1,6 +1,7 @@
 //! Stores a captured value for later sessions.
 
 use crate::effect::{Effect, OtherEffect};
+use crate::hint::Hint;
 use crate::secret::Level;
 use crate::send::outcome::Captured;
 use crate::send::state::EngineState;
@@ -17,9 +18,10 @@ pub(crate) async fn store(engine: &EngineState, captured: &Captured) -> Result<(
             Level::Environment(slug.clone()),
         ),
         (CaptureScope::Environment, None) => {
-            return Err(SendError::Invalid(
-                "no environment is active; choose one with --env, or give the capture `scope = \"workspace\"`".into(),
-            ));
+            return Err(SendError::Invalid(format!(
+                "no environment is active; choose one{}, or give the capture `scope = \"workspace\"`",
+                Hint::ChooseEnvironment("NAME")
+            )));
         }
     };
     let variable = if captured.secret {

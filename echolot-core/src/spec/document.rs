@@ -8,6 +8,7 @@ use super::files::{self, Files};
 use super::folder::{Folder, SPECS, Stamp, bare_name, stem};
 use super::text::{self, Edit, Kind, Node, Tree};
 use super::{Findings, SpecError, Version};
+use crate::hint::Hint;
 use crate::workspace::{Draft, WorkspaceError, WorkspaceReader, slugify};
 
 /// A parsed file: an OpenAPI document, valid or not, or a part that one refers to. Cheap to clone.
@@ -201,7 +202,7 @@ impl Document {
         let (name, first) = (self.name(), problems.next()?);
         Some(match problems.count() {
             0 => format!("{name}: the {first}"),
-            more => format!("{name}: the {first}; `echolot spec lint` lists {more} more"),
+            more => format!("{name}: the {first}; list {more} more{}", Hint::LintSpec),
         })
     }
 

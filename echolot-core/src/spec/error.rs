@@ -1,5 +1,6 @@
 //! What can go wrong with a spec.
 
+use crate::hint::Hint;
 use crate::workspace::WorkspaceError;
 
 /// A problem with an OpenAPI document, or with a job that needs one.
@@ -41,7 +42,7 @@ pub enum SpecError {
     },
     /// The folder follows no spec.
     #[error(
-        "the folder `{0}` follows no spec; make one that does with `echolot spec requests SPEC`"
+        "the folder `{0}` follows no spec; make one that does{hint}", hint = Hint::MakeRequests
     )]
     NotLinked(String),
 }

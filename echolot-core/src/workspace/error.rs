@@ -1,5 +1,7 @@
 //! What can go wrong with the files of a workspace.
 
+use crate::hint::Hint;
+
 use std::{
     io,
     path::{Path, PathBuf},
@@ -12,8 +14,8 @@ use std::{
 pub enum WorkspaceError {
     /// The directory has no `workspace.toml`.
     #[error(
-        "{}: no workspace here (no workspace.toml); name one with --workspace, or make one with `echolot init`",
-        .0.display()
+        "{}: no workspace here (no workspace.toml); name one{}, or make one{}",
+        .0.display(), Hint::ChooseWorkspace, Hint::MakeWorkspace
     )]
     NoWorkspace(PathBuf),
     /// The operating system refused.
@@ -91,12 +93,12 @@ pub enum WorkspaceError {
     BadEdit(String),
     /// A request names a file outside the workspace, which the user has not allowed.
     #[error(
-        "{0}: a workspace reads outside its directory only where you allow that: run `echolot policy allow file PATH` for this file or its directory, or pass `--file-root DIR`"
+        "{0}: a workspace reads outside its directory only where you allow that; allow this file or its directory{hint}", hint = Hint::AllowFile
     )]
     Outside(PathBuf),
     /// A send would take a secret to a place that an agent chose, and the user has not confirmed.
     #[error(
-        "not sent: it would take {secret} to {host}, which an agent chose; if that is right, run `{}`",
+        "not sent: it would take {secret} to {host}, which an agent chose; if that is right, confirm it{}",
         confirming(host)
     )]
     Unconfirmed {
@@ -113,7 +115,7 @@ pub enum WorkspaceError {
         /// What the change would have done.
         action: String,
         /// What to do instead.
-        fix: &'static str,
+        fix: String,
     },
 }
 
@@ -158,9 +160,13 @@ impl WorkspaceError {
 
 fn confirming(host: &echolot_policy::Host) -> String {
     if host.is_program() {
-        return "echolot policy trust".to_owned();
+        return Hint::Confirm.to_string();
     }
-    format!("echolot policy hosts add {host}` or `echolot policy trust")
+    format!(
+        "{}, or all that agents did{}",
+        Hint::AddHost(&host.to_string()),
+        Hint::Confirm
+    )
 }
 
 fn hint(near: &[String]) -> String {

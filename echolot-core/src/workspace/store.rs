@@ -19,6 +19,7 @@ use super::{
     text::lock_directory,
     write_atomic,
 };
+use crate::hint::Hint;
 use crate::lock;
 
 /// A directory with a `workspace.toml`.
@@ -157,8 +158,10 @@ impl Workspace {
             several => {
                 let names = several.iter().filter_map(|path| path.file_name()?.to_str());
                 let names = names.collect::<Vec<_>>().join(", ");
-                let problem =
-                    format!("holds several workspaces ({names}); name one with --workspace");
+                let problem = format!(
+                    "holds several workspaces ({names}); name one{}",
+                    Hint::ChooseWorkspace
+                );
                 Err(WorkspaceError::invalid(place, problem))
             }
         }

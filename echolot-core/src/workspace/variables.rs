@@ -1,6 +1,7 @@
 //! Editing variables, wherever they live.
 
 use super::{Draft, ItemPath, Variable, WorkspaceError};
+use crate::hint::Hint;
 
 /// Who holds a list of variables.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -47,9 +48,14 @@ impl Draft {
         }
         self.edit_variables(owner, |variables| {
             let named = |old: &Variable| old.name == name;
-            if !variable.secret && variables.iter().any(|old| named(old) && old.secret && old.enabled) {
+            if !variable.secret
+                && variables
+                    .iter()
+                    .any(|old| named(old) && old.secret && old.enabled)
+            {
                 return Err(WorkspaceError::BadEdit(format!(
-                    "`{name}` is a secret, so its value stays out of files; set it with `echolot secret set {name}`"
+                    "`{name}` is a secret, so its value stays out of files; set it as a secret{}",
+                    Hint::SetSecret(&name)
                 )));
             }
             let enabled = variables.iter().rposition(|old| named(old) && old.enabled);

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use echolot_core::hint::Hint;
 use echolot_core::import::{Import, Options, Plan, Report, SourceKind, Trust};
 use echolot_core::tool::{Effects, JsonText, Tool, ToolContext, ToolError, ToolOutput};
 use echolot_core::workspace::Pair;
@@ -59,8 +60,8 @@ impl Tool for ImportTool {
         });
         let report = engine.apply_import(plan.await??).await?;
         let command = format!(
-            "\nOnly the user can import that too: `echolot import '{}'` makes a complete copy.",
-            named.replace('\'', r"'\''")
+            "\nOnly the user can import that too, as a complete copy{}.",
+            Hint::Import(&named)
         );
         let proposed = propose_scripts(&report, context);
         Ok(format!(
@@ -98,8 +99,9 @@ fn propose_scripts(report: &Report, context: &ToolContext) -> String {
     if !proposals.is_empty() {
         text = match context.state::<ProposalStore>().add(proposals) {
             Ok(ids) => format!(
-                "\nScripts that wait as proposals: {}. The user applies them with /apply in chat, or `echolot proposal apply all`.",
-                ids.len()
+                "\nScripts that wait as proposals: {}. The user applies them{}.",
+                ids.len(),
+                Hint::ApplyProposal("all")
             ),
             Err(error) => format!("\nThe scripts could not be proposed: {error}"),
         };
@@ -148,7 +150,8 @@ fn locate(root: &Path, source: &str) -> Result<PathBuf, ToolError> {
         let place = repository.map_or("directly beside it", |_| "in its Git repository");
         ToolError::new(format!(
             "no file `{source}` of up to 50 MB, and not hidden, is in the workspace or {place}; \
-             the user can import any file with `echolot import FILE`"
+             the user can import any file{}",
+            Hint::Import("FILE")
         ))
     })
 }

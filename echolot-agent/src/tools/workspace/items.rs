@@ -1,5 +1,6 @@
 //! `move_item` and `delete_item`.
 
+use echolot_core::hint::Hint;
 use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
 use echolot_core::workspace::{Destination, WorkspaceError};
 use schemars::JsonSchema;
@@ -98,7 +99,8 @@ impl Tool for DeleteItem {
             .await?;
 
         let mut text = format!(
-            "Moved {name} to the trash. The user can restore it with `echolot item restore {name}`."
+            "Moved {name} to the trash. The user can restore it{}.",
+            Hint::Restore(&name.to_string())
         );
         if had_environment && !has_environment() {
             text += " No environment is active now.";

@@ -1,5 +1,6 @@
 //! `read_scripts` and `propose_script`.
 
+use echolot_core::hint::Hint;
 use echolot_core::script::Script;
 use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
 use echolot_core::workspace::{Item, ItemKind};
@@ -117,7 +118,8 @@ impl Tool for ProposeScript {
         let ids = context.state::<ProposalStore>().add(vec![proposal])?;
         let id = ids.first().copied().unwrap_or_default();
         Ok(format!(
-            "Proposal {id} is not applied yet. The user sees its diff and applies it with /apply in chat, or `echolot proposal apply {id}`."
+            "Proposal {id} is not applied yet. The user sees its diff and applies it{}.",
+            Hint::ApplyProposal(&id.to_string())
         )
         .into())
     }

@@ -8,7 +8,7 @@ use super::filter::Memory;
 use super::model::{Segment, Selector};
 use crate::body::json::{Children, Cursor, Mark, Span};
 use crate::body::{BodyError, Kind, Value};
-use crate::masks::{mask_name, masks_in};
+use crate::mask_text::{mask_name, masks_in};
 
 /// The distance between the places in an array that are remembered while it is counted.
 const CHECKPOINT_DISTANCE: u64 = 64 << 10;

@@ -10,7 +10,7 @@ use crate::flow::step::{Question, Text};
 use crate::flow::value::Packet;
 use crate::flow::{FieldType, InputType};
 
-const NOBODY: &str = "it needs a person, and there is nobody to ask; run the flow with `echolot flow run` in a terminal";
+const NOBODY: &str = "it needs a person, and there is nobody to ask; run the flow in a terminal";
 
 /// Whoever a run puts its questions to, one at a time.
 ///

@@ -147,7 +147,7 @@ impl Frame<'_> {
         }
         if real.size > Body::MAX_LOADED_BYTES {
             return Err(fault(format!(
-                "{}, with a body of {} bytes, and a flow carries up to {} MB; ask for less, or use `echolot send`",
+                "{}, with a body of {} bytes, and a flow carries up to {} MB; ask for less, or send it on its own",
                 summary(&exchange),
                 real.size,
                 Body::MAX_LOADED_BYTES >> 20

@@ -6,11 +6,12 @@ use std::sync::{Arc, Mutex};
 use super::frame::Frame;
 use super::lock;
 use crate::body::{BodyError, JsonPath, Kind};
+use crate::exchange::MaskedValues;
 use crate::exchange::Response;
 use crate::flow::graph::{Graph, Port};
 use crate::flow::step::{Assignment, Step};
 use crate::flow::value::{Packet, Path};
-use crate::masks::{MaskedValues, has_mask};
+use crate::masks::has_mask;
 use crate::secret::{Masking, Redactor};
 use crate::send::MIN_CREDENTIAL_LENGTH;
 

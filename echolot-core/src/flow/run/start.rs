@@ -13,9 +13,9 @@ use super::{Person, announce, inputs, lock};
 use crate::exchange::Response;
 use crate::flow::value::Packet;
 use crate::flow::{BlockRun, Failure, FlowError, InputType, Plan, Record, Records};
-use crate::run::Usage;
 use crate::secret::Redactor;
 use crate::send::{Engine, LoadedRequest, SendGroup, SendSpec};
+use crate::usage::Usage;
 use crate::workspace::{Content, ItemPath, WorkspaceError, WorkspaceReader};
 
 /// Calls the built-in tools for Tool blocks, under the agent rules.

@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use memchr::memmem;
 
 use super::names::{Name, Role};
-use crate::secret::mask::{HIDDEN, mask_len};
+use crate::mask_text::{HIDDEN, mask_len};
 
 /// A shorter value is not taken for random.
 const MIN_RANDOM: usize = 14;

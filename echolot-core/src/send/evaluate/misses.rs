@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::hint::Hint;
 use crate::send::SendError;
 use crate::send::resolve::SendContext;
 use crate::send::state::Miss;
@@ -44,7 +45,8 @@ pub(crate) fn blame_miss(context: &SendContext, mut error: SendError) -> SendErr
             .dotenv_has(name, environment.as_deref())
     {
         **error = TemplateError::Unavailable(format!(
-            "the variable `{name}` is in .env, which supplies only secrets; declare it as one with `echolot secret set {name}`"
+            "the variable `{name}` is in .env, which supplies only secrets; declare it as one{}",
+            Hint::SetSecret(&name)
         ));
     }
     error

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::SendContext;
+use crate::hint::Hint;
 use crate::index::templates;
 use crate::secret::is_credential;
 use crate::template::TemplateError;
@@ -96,7 +97,8 @@ impl Access<'_> {
                 Ok(trusted) if trusted.variables.contains(name) => return Ok(()),
                 Ok(_) => format!(
                     "the process variable {name} holds a credential, which a workspace reads only if \
-                 you allow that: run `echolot policy allow env {name}`, or pass `--allow-env {name}`"
+                 you allow that{}",
+                    Hint::AllowVariable(name)
                 ),
                 Err(error) => error.to_string(),
             },

@@ -17,6 +17,7 @@ pub use self::group::SendGroup;
 use self::spec::RequestToSend;
 pub use self::spec::SendSpec;
 use crate::effect::SecretUse;
+use crate::hint::Hint;
 use crate::lock;
 use crate::resolved::ResolvedRequest;
 use crate::send::SendError;
@@ -124,15 +125,16 @@ impl SendContext {
         let environment = (!name.is_empty()).then(|| self.engine.workspace().environment(name));
         let environment = environment.transpose().map_err(|error| {
             unusable(format!(
-                "but {error}; change `environment` in its _folder.toml, or name one with --env"
+                "but {error}; change `environment` in its _folder.toml, or name one{}",
+                Hint::ChooseEnvironment("NAME")
             ))
         })?;
         if let Some(it) = environment.as_ref().filter(|it| it.protected)
             && self.resolved.environment_slug().as_ref() != Some(&it.slug)
         {
             return Err(unusable(format!(
-                "which is protected and not the active one; name it with --env {}",
-                it.slug
+                "which is protected and not the active one; name it{}",
+                Hint::ChooseEnvironment(&it.slug)
             )));
         }
         Arc::make_mut(&mut self.resolved).environment = environment;

@@ -9,6 +9,7 @@ use std::collections::HashSet;
 use crate::body::Body;
 use crate::effect::SecretUse;
 use crate::exchange::Headers;
+use crate::hint::Hint;
 use crate::secret::{MASK, Masking, Redactor};
 use crate::send::state::{EngineState, Found};
 use crate::template::Value;
@@ -119,7 +120,7 @@ impl Taint {
     pub fn conflict(&mut self) -> Option<String> {
         let name = self.steered.clone()?;
         self.is_tainted().then(|| {
-            format!("the script reads both a secret and `{name}`, which an agent supplied; send the request without that variable, or have the user adopt a saved one with `echolot policy trust`")
+            format!("the script reads both a secret and `{name}`, which an agent supplied; send the request without that variable, or have the user adopt a saved one{}", Hint::Confirm)
         })
     }
 

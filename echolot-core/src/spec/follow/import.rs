@@ -9,6 +9,7 @@ use super::lock::{Lock, TakenAuth};
 use super::pieces::{digests, short};
 use super::refresh::Fetched;
 use super::request::{Caveat, Made, Needs, make};
+use crate::hint::Hint;
 use crate::spec::folder::{SPECS, stem};
 use crate::spec::lint::lint_structure;
 use crate::spec::text::Format;
@@ -65,7 +66,8 @@ impl fmt::Display for Imported {
 pub(super) fn remarks(notes: &[String], secrets: &[String]) -> Vec<String> {
     let needed = (!secrets.is_empty()).then(|| {
         format!(
-            "these secrets need values (`echolot secret set NAME`): {}",
+            "give these secrets values{}: {}",
+            Hint::SetSecret("NAME"),
             secrets.join(", ")
         )
     });
@@ -377,7 +379,8 @@ impl Adder {
         notes.extend(plains.iter().filter_map(|name| {
             let (_, what, value) = plain(name)?;
             Some(format!(
-                "set {what} in an environment: `echolot env set ENVIRONMENT {name}={value}`"
+                "set {what} in an environment{}",
+                Hint::SetVariable(&format!("{name}={value}"))
             ))
         }));
         let (base, mut variables) = (&self.conventions.names.base, Vec::new());

@@ -1,9 +1,8 @@
 //! The values under the masks of responses.
 
-use super::mask_name;
-use super::restore::{covered, unquoted};
+use super::Response;
 use crate::body::BodyError;
-use crate::exchange::Response;
+use crate::masks::{covered, mask_name, unquoted};
 use crate::secret::{Masking, Redactor};
 
 /// Masks what was computed from real responses. A session's redactor knows a password such as

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
 
-use crate::secret::{self, HIDDEN, MASK};
+use super::{HIDDEN, MASK, secret_masks_in};
 
 /// How many names a [`MaskCount`] displays.
 const MAX_NAMES: usize = 8;
@@ -14,7 +14,7 @@ pub(crate) fn masks_in(text: &str) -> impl Iterator<Item = Range<usize>> {
     let hidden = text
         .match_indices(HIDDEN)
         .map(|(at, _)| at..at + HIDDEN.len());
-    let mut all: Vec<_> = secret::masks_in(text.as_bytes()).chain(hidden).collect();
+    let mut all: Vec<_> = secret_masks_in(text.as_bytes()).chain(hidden).collect();
     all.sort_by_key(|mask| mask.start);
     all.into_iter()
 }

@@ -1,4 +1,4 @@
-//! Code that an agent wrote, which sends requests and calls tools. Its JavaScript is `js/code.js`.
+//! Code that an agent wrote, which sends requests and calls tools. Its JavaScript is `script/js/code.js`.
 //!
 //! The sandbox's thread passes each [`Job`] to [`run_code`], which does it on the caller's runtime
 //! and sends back the answer. So dropping that future ends both the code and its calls.
@@ -14,9 +14,9 @@ use serde_json::{Map, Value, json};
 use tokio::sync::Semaphore;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
-use super::{Host, Limits, Script};
 use crate::body::Body;
 use crate::lock;
+use crate::script::{Host, Limits, Script};
 use crate::secret::{HIDDEN, MASK, Redactor};
 use crate::send::Exchange;
 
@@ -188,7 +188,7 @@ fn unless_refused<T>(result: Result<T, CodeCallError>) -> Result<Result<T, Strin
     }
 }
 
-/// The `Head` of `js/code.js`.
+/// The `Head` of `script/js/code.js`.
 fn head(exchange: &Exchange) -> Value {
     let response = &exchange.response;
     let mut headers = Map::new();

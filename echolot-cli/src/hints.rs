@@ -1,0 +1,51 @@
+//! The commands and flags that do what a library's message asks for.
+
+use echolot_core::hint::Hint;
+
+pub fn wording(hint: Hint<'_>) -> Option<String> {
+    let command = |words: &str, argument: &str| format!("`echolot {words} {argument}`");
+    Some(match hint {
+        Hint::ChooseWorkspace => "--workspace".into(),
+        Hint::MakeWorkspace => "`echolot init`".into(),
+        Hint::ChooseEnvironment(name) => format!("--env {name}"),
+        Hint::SetSecret(name) => command("secret set", name),
+        Hint::SetVariable(assignment) => command("env set ENVIRONMENT", assignment),
+        Hint::Restore(item) => command("item restore", item),
+        Hint::Send(request) => command("send", request),
+        Hint::Import(file) => command("import", &shlex::try_quote(file).ok()?),
+        Hint::RunFlow(flow) => command("flow run", flow),
+        Hint::PermitFlow(flow) => command("flow permit", flow),
+        Hint::StartMock(mock) => command("mock", mock),
+        Hint::ListFakeValues => "`echolot fake list`".into(),
+        Hint::LintSpec => "`echolot spec lint`".into(),
+        Hint::MakeRequests => command("spec requests", "SPEC"),
+        Hint::ApplyProposal(id) => format!("/apply in chat, or {}", command("proposal apply", id)),
+        Hint::UseRealTimers => "`echolot run --real-timers`".into(),
+        Hint::AllowFile => "`echolot policy allow file PATH` or `--file-root DIR`".into(),
+        Hint::AllowVariable(name) => {
+            format!(
+                "{} or `--allow-env {name}`",
+                command("policy allow env", name)
+            )
+        }
+        Hint::Confirm => "`echolot policy trust`".into(),
+        Hint::TrustRules => "`echolot policy trust` or `--trust-workspace-policy`".into(),
+        Hint::TrustServer(server) => command("mcp trust", server),
+        Hint::AddHost(host) => command("policy hosts add", host),
+        Hint::ChoosePreset(preset) => format!("`--policy {preset}`"),
+        Hint::GiveRules => "`--policy-file`".into(),
+        Hint::Approve => "`echolot chat`".into(),
+        Hint::AddAccount => "`echolot provider add`, or give --provider".into(),
+        Hint::ChooseModel => "--model".into(),
+        Hint::GiveKey => "--ask-key or --key-env".into(),
+        Hint::NameKeyVariable => "--key-env".into(),
+        Hint::GiveHeader => "--ask-header".into(),
+        Hint::NameHeaderVariable(name) => format!("--provider-header-env {name}=VARIABLE"),
+        Hint::RemoveHeader(name) => format!("--provider-header {name}:"),
+        Hint::GiveCommand => "`-- PROGRAM …` at the end of `echolot provider add` or `set`".into(),
+        Hint::AllowCliAgents => command("settings set", "allow-cli-agents true"),
+        Hint::SetWindow => "--window".into(),
+        Hint::SetStallTimeout => "--stall-timeout".into(),
+        _ => return None,
+    })
+}
