@@ -111,6 +111,9 @@ pub struct NetworkArgs {
     /// The same in milliseconds, as newman takes it
     #[arg(long, value_name = "MS", conflicts_with = "timeout")]
     timeout_request: Option<u32>,
+    /// Send a {{variable}} that is not defined as text, with a warning
+    #[arg(long)]
+    allow_unresolved: bool,
     /// Accept any server certificate
     #[arg(short = 'k', long)]
     insecure: bool,
@@ -144,6 +147,7 @@ impl NetworkArgs {
     pub fn options(self) -> NetworkOptions {
         let mut options = NetworkOptions::default();
         options.timeout = (self.timeout_request).map_or(self.timeout, |ms| f64::from(ms) / 1e3);
+        options.allow_unresolved = self.allow_unresolved;
         options.insecure = self.insecure;
         let direct = self.no_proxy.then(|| Proxy {
             mode: ProxyMode::None,

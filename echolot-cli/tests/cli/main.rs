@@ -41,4 +41,5 @@ mod typos;
 mod usage;
 mod validate;
 mod verdicts;
+mod wire;
 mod workspace;

@@ -47,6 +47,11 @@ impl Headers {
         self.get(name).is_some()
     }
 
+    /// Drops the lines named `name`.
+    pub fn remove(&mut self, name: &str) {
+        self.retain(|own, _| !own.eq_ignore_ascii_case(name));
+    }
+
     /// Keeps the lines for which `keep(name, value)` holds.
     pub fn retain(&mut self, mut keep: impl FnMut(&str, &str) -> bool) {
         self.0.retain(|line| keep(&line.name, &line.value));

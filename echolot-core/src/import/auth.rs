@@ -65,6 +65,18 @@ impl Fields {
         }
     }
 
+    /// Adds a parameter to OAuth 2's `step`: `authorization`, `token` or `refresh`.
+    pub fn add_parameter(&mut self, step: &str, name: &str, value: String, place: &str) {
+        let mut entry = serde_json::json!({"key": name, "value": value});
+        if step != "authorization" && place != "body" {
+            entry["in"] = place.into();
+        }
+        let list = self.0.entry(format!("{step}-parameters"));
+        if let Value::Array(list) = list.or_insert_with(|| Value::Array(Vec::new())) {
+            list.push(entry);
+        }
+    }
+
     pub fn has_usable_grant(&self) -> bool {
         ["authorization-code", "client-credentials", "password"].contains(&self.get("grant"))
             && !self.get("token-url").is_empty()

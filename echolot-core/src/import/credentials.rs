@@ -72,6 +72,8 @@ struct Lifter {
     known: Option<AhoCorasick>,
     /// The name of what is being looked at.
     owner: String,
+    /// Whether that is a request in whose dialect a value goes in as it is.
+    is_unescaped: bool,
 }
 
 impl Lifter {
@@ -199,6 +201,7 @@ impl Lifter {
     }
 
     fn request(&mut self, request: &mut Request) {
+        self.is_unescaped = request.settings.dialect != crate::workspace::Dialect::Echolot;
         self.text(&mut request.url, Escape::Url);
         let declared = header(request, "content-type").map(|kind| Syntax::infer(Some(kind), ""));
         for pairs in [
@@ -212,6 +215,8 @@ impl Lifter {
         match &mut request.kind {
             RequestKind::Http(http) => match &mut http.body {
                 Some(RequestBody::Text { syntax, text }) => {
+                    // The fields of a form are encoded in every dialect.
+                    self.is_unescaped &= *syntax != Syntax::Form;
                     let syntax = declared
                         .filter(|_| *syntax == Syntax::Text)
                         .unwrap_or(*syntax);
@@ -239,6 +244,7 @@ impl Lifter {
                 self.copies(slot.text, Escape::None);
             }
         }
+        self.is_unescaped = false;
     }
 
     fn server(&mut self, server: &mut McpServer) {
@@ -410,6 +416,7 @@ impl Lifter {
             Escape::Url => decoded(&written),
             Escape::None => None,
         };
+        let needs_escaping = self.is_unescaped && value.as_ref().is_some_and(|it| *it != written);
         let value = value.unwrap_or(written);
         if !self.names_by_value.contains_key(&value) {
             let name = self.free_name(field);
@@ -420,7 +427,12 @@ impl Lifter {
             });
             self.names_by_value.insert(value.clone(), name);
         }
-        Some(format!("{{{{{}}}}}", self.names_by_value[&value]))
+        let name = &self.names_by_value[&value];
+        Some(match escape {
+            Escape::Json if needs_escaping => format!("{{{{$jsonEscape({name})}}}}"),
+            _ if needs_escaping => format!("{{{{$urlEncode({name})}}}}"),
+            _ => format!("{{{{{name}}}}}"),
+        })
     }
 
     fn free_name(&mut self, field: &str) -> String {

@@ -217,7 +217,7 @@ fn request_names(items: &Value, names: &mut HashMap<String, String>) {
 
 /// `{{ _.name }}` becomes `{{name}}`, and a `{% tag %}` the dynamic value that does the same.
 fn template(text: &str, names: &HashMap<String, String>, notes: &mut Notes) -> String {
-    let text = parts::foreign_template(text, notes);
+    let text = parts::foreign_template(text, crate::workspace::Dialect::Echolot, notes);
     let (mut out, mut rest) = (String::new(), text.as_str());
     while let Some(open) = rest.find('{') {
         out += &rest[..open];
@@ -388,11 +388,25 @@ fn auth(source: &Value, place: &str, notes: &mut Notes) -> Auth {
         |key| source[key].text(),
     );
     match (fields.get("type"), source["addTo"].as_str()) {
-        ("oauth2", _) => fields.grant(
-            &source["grantType"].text(),
-            source["usePkce"].is_true(),
-            source["credentialsInBody"].is_true(),
-        ),
+        ("oauth2", _) => {
+            fields.grant(
+                &source["grantType"].text(),
+                source["usePkce"].is_true(),
+                source["credentialsInBody"].is_true(),
+            );
+            if fields.get("header-prefix") == "NO_PREFIX" {
+                fields.set("header-prefix", "");
+            }
+            for (step, name, place) in [
+                ("authorization", "resource", "query"),
+                ("token", "resource", "body"),
+                ("token", "origin", "header"),
+            ] {
+                if let Some(value) = filled(source[name].text()) {
+                    fields.add_parameter(step, name, value, place);
+                }
+            }
+        }
         ("oauth1", _) => fields.flags("body-hash=includeBodyHash", |key| source[key].text()),
         ("hawk", _) => fields.flags("payload-hash=validatePayload", |key| source[key].text()),
         ("api-key", Some("queryParams")) => fields.set("in", "query"),

@@ -6,8 +6,8 @@ use percent_encoding::utf8_percent_encode;
 
 use super::tree::Notes;
 use crate::secret::{find_credentials, looks_random};
-use crate::template::{COMPONENT, generated_values, literal, map_text};
-use crate::workspace::{Pair, Part, Request, RequestBody, RequestKind, Syntax, Variable};
+use crate::template::{COMPONENT, dynamic_values, generated_values, literal, map_foreign_text};
+use crate::workspace::{Dialect, Pair, Part, Request, RequestBody, RequestKind, Syntax, Variable};
 
 /// A display name. Tools name a request after its address, which may hold credentials.
 pub(super) fn title(name: &str, fallback: &str) -> String {
@@ -40,8 +40,10 @@ fn without_credentials(name: &str) -> String {
 }
 
 /// A template of a tool whose only dynamic values come from the clock and from chance. Any other
-/// `{{$name}}` is text there, and must not come alive here as `$env` or `$file`.
-pub(super) fn foreign_template(text: &str, notes: &mut Notes) -> String {
+/// `{{$name}}` is text there, and must not come alive here as `$env` or `$file`. In a `dialect`
+/// other than ours, a name that is no dynamic value may be a variable's.
+pub(super) fn foreign_template(text: &str, dialect: Dialect, notes: &mut Notes) -> String {
+    static OURS: LazyLock<Vec<String>> = LazyLock::new(dynamic_values);
     static KNOWN: LazyLock<Vec<String>> = LazyLock::new(generated_values);
     let (mut out, mut copied) = (String::new(), 0);
     for (at, _) in text.match_indices('$') {
@@ -54,7 +56,15 @@ pub(super) fn foreign_template(text: &str, notes: &mut Notes) -> String {
             rest.find(|c: char| !c.is_alphanumeric())
                 .unwrap_or(rest.len()),
         );
-        if !(rest.trim_start().starts_with("}}") && KNOWN.iter().any(|known| known == name)) {
+        let is_generated = rest.trim_start().starts_with("}}") && KNOWN.iter().any(|it| it == name);
+        let is_variable = || {
+            let end = rest.trim_start_matches(|c: char| c.is_alphanumeric() || "_-.".contains(c));
+            dialect != Dialect::Echolot
+                && end.starts_with("}}")
+                && !name.starts_with("random")
+                && !OURS.iter().any(|it| it == name)
+        };
+        if !is_generated && !is_variable() {
             notes.add(
                 "",
                 format!(
@@ -70,7 +80,7 @@ pub(super) fn foreign_template(text: &str, notes: &mut Notes) -> String {
 
 /// The text of a template, percent-encoded.
 pub(super) fn encoded(template: &str) -> String {
-    map_text(template, |text| {
+    map_foreign_text(template, |text| {
         utf8_percent_encode(text, COMPONENT).to_string()
     })
 }
@@ -159,9 +169,10 @@ pub(super) fn set_body(request: &mut Request, body: RequestBody) {
 
 /// A body that is sent byte for byte, as `content_type` unless the request has its own.
 pub(super) fn set_text(request: &mut Request, content_type: &str, text: String) {
+    // A form is encoded when it is sent, which Postman and Bruno do not do to text.
     let is_travelling_form = || {
-        text.bytes()
-            .all(|byte| byte.is_ascii_graphic() && !b"\"#<>".contains(&byte))
+        let travels = |byte: u8| byte.is_ascii_graphic() && !b"\"#<>".contains(&byte);
+        request.settings.dialect == Dialect::Echolot && text.bytes().all(travels)
     };
     let syntax = match Syntax::infer(
         Some(header(request, "content-type").unwrap_or(content_type)),

@@ -331,6 +331,13 @@ impl Writer<'_> {
             self.notes
                 .add(name, "TLS verification is off, as in the source");
         }
+        if request.settings.redirect_keeps_credentials && self.options.trust == Trust::Limited {
+            request.settings.redirect_keeps_credentials = false;
+            self.withhold(
+                name,
+                "credentials do not follow a redirect to another origin",
+            );
+        }
         if let RequestKind::Http(Http { body, .. }) = &mut request.kind {
             body.take_if(|body| match body {
                 RequestBody::File { path } => !self.keeps_file(name, path),

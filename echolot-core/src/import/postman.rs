@@ -1,6 +1,6 @@
 //! Postman collections (2.0 and 2.1), environments and globals.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::ImportError;
 use super::auth::{Fields, Table};
@@ -11,8 +11,8 @@ use super::source::{Content, Source};
 use super::tree::{Collection, Node, Notes};
 use crate::template::has_token;
 use crate::workspace::{
-    Auth, Environment, Folder, GraphQl, Pair, Request, RequestBody, RequestKind, Scripts, Settings,
-    Syntax, Variable,
+    Auth, Dialect, Environment, Folder, GraphQl, Pair, Request, RequestBody, RequestKind, Scripts,
+    Settings, Syntax, Variable,
 };
 
 const AUTH: &Table = &[
@@ -116,7 +116,7 @@ fn collection(
     rewrite_templates(
         &mut root,
         &["event", "description", "response"],
-        &mut |text| parts::foreign_template(text, &mut reader.notes),
+        &mut |text| parts::foreign_template(text, Dialect::Postman, &mut reader.notes),
     );
     let (mut top, items) = reader.folder(
         &root,
@@ -141,7 +141,7 @@ fn environment(mut root: Value, fallback: &str) -> Result<Collection, String> {
     }
     let mut collection = Collection::default();
     rewrite_templates(&mut root, &[], &mut |text| {
-        parts::foreign_template(text, &mut collection.notes)
+        parts::foreign_template(text, Dialect::Postman, &mut collection.notes)
     });
     let variables = variables(&root["values"]);
     if root["_postman_variable_scope"] == "globals" {
@@ -173,7 +173,7 @@ fn variables(list: &Value) -> Vec<Variable> {
                 Some("number" | "boolean" | "object" | "array") => true,
                 _ => !entry["value"].is_string() && !entry["value"].is_null(),
             },
-            ..Variable::new(name.trim(), entry["value"].text())
+            ..Variable::new(name, entry["value"].text())
         })
     };
     list.one_or_many().iter().filter_map(variable).collect()
@@ -205,12 +205,10 @@ fn joined(value: &Value, joint: &str) -> String {
 struct Inherited {
     settings: Settings,
     keeps_body: bool,
-    /// Whether the auth writes the `Authorization` header, which in Postman beats the request's own.
-    authorizes: bool,
 }
 
 impl Inherited {
-    fn below(mut self, item: &Value, auth: &Auth) -> Self {
+    fn below(mut self, item: &Value) -> Self {
         let behavior = |key: &str| item["protocolProfileBehavior"][key].as_bool();
         let settings = &mut self.settings;
         settings.follow_redirects =
@@ -221,11 +219,21 @@ impl Inherited {
         settings.max_redirects =
             most.map_or(settings.max_redirects, |most| most.clamp(1, 50) as u32);
         self.keeps_body = behavior("disableBodyPruning").unwrap_or(self.keeps_body);
-        self.authorizes = match auth {
-            Auth::Inherit => self.authorizes,
-            Auth::Bearer { token, .. } => !token.is_empty(),
-            other => matches!(other, Auth::Basic { .. }),
-        };
+        settings.encode_url =
+            behavior("disableUrlEncoding").map_or(settings.encode_url, |off| off.then_some(false));
+        settings.redirect_keeps_method =
+            behavior("followOriginalHttpMethod").unwrap_or(settings.redirect_keeps_method);
+        settings.redirect_keeps_credentials =
+            behavior("followAuthorizationHeader").unwrap_or(settings.redirect_keeps_credentials);
+        let headers = item["protocolProfileBehavior"]["disabledSystemHeaders"].entries();
+        let headers = headers.map(|(name, off)| (name.as_str(), off.is_true()));
+        let referer = behavior("removeRefererHeaderOnRedirect").map(|off| ("referer", off));
+        for (name, is_off) in headers.chain(referer) {
+            settings.omit_headers.retain(|it| it != name);
+            settings
+                .omit_headers
+                .extend(is_off.then(|| name.to_owned()));
+        }
         self
     }
 }
@@ -245,7 +253,7 @@ impl Reader {
             scripts: self.scripts(item, &name),
             ..Folder::new(name)
         };
-        let inherited = above.below(item, &folder.auth);
+        let inherited = above.below(item);
         let mut children = Vec::new();
         for child in item["item"].one_or_many() {
             if child["item"].is_array() || child["request"].is_null() {
@@ -334,15 +342,12 @@ impl Reader {
             None => source["header"].pairs("key"),
         };
 
-        let inherited = above.below(item, &request.auth);
-        for header in request
-            .headers
-            .iter_mut()
-            .filter(|it| it.name.eq_ignore_ascii_case("authorization"))
-        {
-            header.enabled &= !inherited.authorizes;
-        }
-        request.settings = inherited.settings;
+        let inherited = above.below(item);
+        request.settings = Settings {
+            dialect: Dialect::Postman,
+            allow_unresolved: self.runs_unimported,
+            ..inherited.settings
+        };
         let bare = BODILESS.contains(&method.as_str()) && !inherited.keeps_body;
         let without_body = bare.then(|| request.clone());
         if !body(&source["body"], &mut request) {
@@ -420,26 +425,35 @@ impl Reader {
                 audience
                     .as_str()
                     .inspect(|audience| fields.set("audience", *audience));
-                for (ours, theirs) in [
-                    ("authorization-parameters", "authRequestParams"),
-                    ("token-parameters", "tokenRequestParams"),
+                let resources = field("resource").entries().map(|(_, it)| it.text());
+                for resource in resources
+                    .chain(field("resource").as_str().map(Into::into))
+                    .filter_map(filled)
+                {
+                    fields.add_parameter("authorization", "resource", resource.clone(), "query");
+                    fields.add_parameter("token", "resource", resource, "body");
+                }
+                for (step, theirs) in [
+                    ("authorization", "authRequestParams"),
+                    ("token", "tokenRequestParams"),
+                    ("refresh", "refreshRequestParams"),
                 ] {
-                    let pairs = field(theirs)
-                        .pairs("key")
-                        .into_iter()
-                        .filter(|pair| pair.enabled);
-                    let pairs: Vec<_> = pairs
-                        .map(|pair| json!({"key": pair.name, "value": pair.value}))
-                        .collect();
-                    if !pairs.is_empty() {
-                        fields.set(ours, pairs);
+                    for entry in field(theirs).items().iter().filter(|it| it.is_enabled()) {
+                        let place = match entry["send_as"].as_str() {
+                            Some("request_header") => "header",
+                            Some("request_url") => "query",
+                            _ => "body",
+                        };
+                        fields.add_parameter(
+                            step,
+                            &entry["key"].text(),
+                            entry["value"].text(),
+                            place,
+                        );
                     }
                 }
                 if in_query {
-                    self.notes.add(
-                        place,
-                        "the OAuth 2 token is sent in a header, not in the URL",
-                    );
+                    fields.set("in", "query");
                 }
             }
             "oauth1" => {
@@ -507,7 +521,7 @@ fn address(url: &Value) -> String {
         piece(":", url["port"].text(), "")
     );
     let within = |text: &Value| {
-        crate::template::map_text(&text.text(), |text| {
+        crate::template::map_foreign_text(&text.text(), |text| {
             text.replace('&', "%26").replace('#', "%23")
         })
     };

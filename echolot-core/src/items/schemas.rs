@@ -53,7 +53,10 @@ pub fn file_schemas() -> Vec<FileSchema> {
 
 fn table(keys: &Keys, name: &str, is_described: bool) -> Map<String, Value> {
     let mut properties = Map::new();
-    let own = (keys.modelled)().iter().chain(keys.more);
+    let own = (keys.modelled)()
+        .iter()
+        .chain(keys.more)
+        .chain(Keys::of_every_type(name));
     for key in own
         .chain(keys.tables.iter().map(|(key, _)| key))
         .filter(|key| !keys.except.contains(key))
@@ -127,6 +130,13 @@ fn describe(table: &str, key: &str) -> Option<(Value, &'static str)> {
         ("settings", "timeout") => (seconds(), "Seconds for the whole exchange; 0 is no limit."),
         ("settings", "retries") => (count(), "How often the request is sent again until it passes."),
         ("settings", "retry-interval") => (seconds(), "Seconds between those attempts; 1 by default."),
+        ("settings", "dialect") => (words(crate::workspace::Dialect::ALL), "The tool whose ways of filling in and sending the request follows."),
+        ("settings", "allow-unresolved") => (flag(), "Sends a variable that is not defined as text, with a warning."),
+        ("settings", "path-as-is") => (flag(), "Sends . and .. in the path as they are."),
+        ("settings", "encode-url") => (flag(), "true encodes the query's names and values whole; false only what cannot travel."),
+        ("settings", "omit-headers") => (texts(), "Automatic headers that are not sent."),
+        ("settings", "redirect-keeps-method") => (flag(), "Follows each redirect with the same method and body."),
+        ("settings", "redirect-keeps-credentials") => (flag(), "Follows a redirect to another origin with the auth and all headers."),
         ("settings", "raw") => (flag(), "Sends no automatic headers."),
         ("settings", "verify-tls") => (flag(), "Whether the server's certificate is checked."),
         ("settings", "follow-redirects") => (flag(), "Whether redirects are followed."),

@@ -4,18 +4,21 @@ use std::io;
 use std::sync::{Arc, OnceLock};
 
 use base64::Engine as _;
-use futures_util::TryStreamExt;
-use http::{HeaderMap, HeaderName, HeaderValue, Method};
-use reqwest::{RequestBuilder, Response};
+use bytes::Bytes;
+use http::{HeaderName, HeaderValue, Method};
 use rmcp::model::ProtocolVersion;
 use serde_json::Value;
 use tokio::io::{AsyncBufRead, AsyncReadExt};
 use tokio_util::io::StreamReader;
-use url::Url;
+use url::{Position, Url};
 
 use super::link::{DISCOVER, INITIALIZE, MAX_MESSAGE_BYTES, Outbound, Outcome, State};
+use crate::exchange::Headers;
 use crate::network::NetworkError;
+use crate::network::client::{Client, Head, RequestStream, ResponseStream};
 use crate::network::next_event;
+
+type Response = http::Response<ResponseStream>;
 
 const SESSION: &str = "mcp-session-id";
 const MAX_REDIRECTS: usize = 5;
@@ -24,9 +27,8 @@ const MAX_REDIRECTS: usize = 5;
 #[derive(Clone)]
 pub(crate) struct Address {
     pub url: Url,
-    pub headers: HeaderMap,
-    /// It must follow no redirects itself.
-    pub client: reqwest::Client,
+    pub headers: Headers,
+    pub client: Client,
 }
 
 pub(super) struct Http {
@@ -142,7 +144,7 @@ impl Http {
     fn sign_in_advice(&self, challenge: Option<HeaderValue>) -> &'static str {
         let is_oauth = challenge
             .is_some_and(|it| it.to_str().is_ok_and(|it| it.contains("resource_metadata")));
-        match (self.address.headers.contains_key("authorization"), is_oauth) {
+        match (self.address.headers.contains("authorization"), is_oauth) {
             (true, _) => "it does not accept the `Authorization` header",
             (false, true) => {
                 "it needs OAuth sign-in, which is not supported; give it a token in an `Authorization` header"
@@ -154,12 +156,10 @@ impl Http {
     }
 
     async fn post(&self, message: &Outbound) -> Result<Response, String> {
-        let mut headers = HeaderMap::new();
-        headers.insert(
-            "accept",
-            HeaderValue::from_static("application/json, text/event-stream"),
-        );
-        headers.insert("content-type", HeaderValue::from_static("application/json"));
+        let mut headers = Headers::from_iter([
+            ("Accept", "application/json, text/event-stream"),
+            ("Content-Type", "application/json"),
+        ]);
         let modern = ProtocolVersion::V_2026_07_28;
         let version = self
             .state
@@ -172,15 +172,13 @@ impl Http {
         }
         mirrored.extend(version.map(|version| ("mcp-protocol-version".to_owned(), version)));
         for (name, value) in mirrored {
-            if let (Ok(name), Ok(value)) = (HeaderName::try_from(name), encoded(&value).parse()) {
-                headers.insert(name, value);
+            if HeaderName::try_from(&name).is_ok() {
+                headers.push(name, encoded(&value));
             }
         }
         let url = self.endpoint.get().unwrap_or(&self.address.url);
-        self.fetch(Method::POST, url, |request| {
-            request.headers(headers.clone()).body(message.text.clone())
-        })
-        .await
+        let body = message.text.clone().into();
+        Ok(self.fetch(Method::POST, url, headers, body).await?.1)
     }
 
     /// Opens the stream of HTTP+SSE, and says whether the server has one.
@@ -188,14 +186,14 @@ impl Http {
         if self.endpoint.get().is_some() {
             return Ok(true);
         }
-        let accepting = |request: RequestBuilder| request.header("accept", "text/event-stream");
-        let response = self
-            .fetch(Method::GET, &self.address.url, accepting)
+        let accepting = Headers::from_iter([("Accept", "text/event-stream")]);
+        let (base, response) = self
+            .fetch(Method::GET, &self.address.url, accepting, Bytes::new())
             .await?;
         if !response.status().is_success() || !is_stream(&response) {
             return Ok(false);
         }
-        let (base, mut events) = (response.url().clone(), reader(response));
+        let mut events = reader(response);
         let first = next_event(&mut events, &mut io::sink())
             .await
             .ok()
@@ -223,40 +221,59 @@ impl Http {
     pub async fn leave(&self) {
         if self.session.get().is_some() {
             let version = self.state.version().unwrap_or_default();
-            let named = |request: RequestBuilder| request.header("mcp-protocol-version", &version);
-            _ = self.fetch(Method::DELETE, &self.address.url, named).await;
+            let named = Headers::from_iter([("mcp-protocol-version", version)]);
+            _ = (self.fetch(Method::DELETE, &self.address.url, named, Bytes::new())).await;
         }
     }
 
+    /// The response, and the address that it came from. `headers` beat those of the server's file.
     async fn fetch(
         &self,
         method: Method,
         url: &Url,
-        complete: impl Fn(RequestBuilder) -> RequestBuilder,
-    ) -> Result<Response, String> {
+        mut headers: Headers,
+        body: Bytes,
+    ) -> Result<(Url, Response), String> {
+        if let Some(session) = self.session.get() {
+            headers.push(SESSION, String::from_utf8_lossy(session.as_bytes()));
+        }
+        let mut all = self.address.headers.clone();
+        all.retain(|name, _| !headers.contains(name));
+        headers
+            .iter()
+            .for_each(|(name, value)| all.push(name, value));
+        if let Some(login) = self.login().filter(|_| !all.contains("authorization")) {
+            all.push("Authorization", login);
+        }
         let mut url = url.clone();
         for _ in 0..=MAX_REDIRECTS {
-            let mut request = self
-                .address
-                .client
-                .request(method.clone(), url.clone())
-                .headers(self.address.headers.clone());
-            if let Some(session) = self.session.get() {
-                request = request.header(SESSION, session);
-            }
-            let response = complete(request).send().await;
-            let response = response
-                .map_err(|error| NetworkError::caused_by(&url.origin(), &error).to_string())?;
+            let head = Head {
+                method: &method,
+                target: &url[Position::BeforePath..Position::AfterQuery],
+                headers: &all,
+                adds_host: true,
+            };
+            let body = || Ok::<_, NetworkError>(RequestStream::Whole(body.clone()));
+            let response = self.address.client.send(&head, body).await;
+            let response = response.map_err(|error| error.to_string())?;
             let location = response
                 .headers()
                 .get("location")
                 .and_then(|it| it.to_str().ok());
             match location.filter(|_| matches!(response.status().as_u16(), 301 | 302 | 307 | 308)) {
                 Some(location) => url = self.same_origin(&url, location)?,
-                None => return Ok(response),
+                None => return Ok((url, response)),
             }
         }
         Err(format!("it redirects more than {MAX_REDIRECTS} times"))
+    }
+
+    /// The `user:password@` of the address, as a header's value.
+    fn login(&self) -> Option<String> {
+        let url = &self.address.url;
+        let login = format!("{}:{}", url.username(), url.password().unwrap_or_default());
+        let login: Vec<u8> = percent_encoding::percent_decode_str(&login).collect();
+        (login != b":").then(|| format!("Basic {}", base64::prelude::BASE64_STANDARD.encode(login)))
     }
 
     /// Headers and arguments were meant, and admitted, for one origin.
@@ -280,10 +297,7 @@ fn is_stream(response: &Response) -> bool {
 }
 
 fn reader(response: Response) -> impl AsyncBufRead + Send + Unpin {
-    let chunks = response
-        .bytes_stream()
-        .map_err(|error| io::Error::other(error.without_url()));
-    StreamReader::new(Box::pin(chunks))
+    StreamReader::new(response.into_body())
 }
 
 /// A header's value, in Base64 if it could not stand there as it is.

@@ -1,6 +1,7 @@
 //! What every client on the network needs, whatever its protocol.
 
 pub(crate) mod address;
+pub(crate) mod client;
 mod error;
 mod sse;
 

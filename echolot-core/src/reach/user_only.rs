@@ -93,6 +93,9 @@ impl<'a> UserOnlyParts<'a> {
         if !outline.settings.verify_tls {
             self.add("turn off TLS verification", "", ASK_THE_USER);
         }
+        if outline.settings.redirect_keeps_credentials {
+            self.add("let credentials follow redirects", "", ASK_THE_USER);
+        }
         if outline.settings.raw {
             self.add("turn on raw sending", "", ASK_THE_USER);
         }

@@ -77,7 +77,7 @@ pub enum SendError {
     },
     /// The connection failed.
     #[error(transparent)]
-    Network(#[from] NetworkError),
+    Network(NetworkError),
     /// This machine failed, not the server: it is out of room or of open files.
     #[error("on this machine: {0}")]
     Local(String),
@@ -172,9 +172,14 @@ impl SendError {
         }
     }
 
-    /// A failed connection, unless this machine is to blame.
     pub(crate) fn network(origin: &Origin, error: impl Error + 'static) -> Self {
-        let error = NetworkError::caused_by(origin, &error);
+        NetworkError::caused_by(origin, &error).into()
+    }
+}
+
+impl From<NetworkError> for SendError {
+    /// A failed connection, unless this machine is to blame.
+    fn from(error: NetworkError) -> Self {
         let code = error.source.as_ref().and_then(io::Error::raw_os_error);
         if code.is_some_and(|code| TOO_MANY_FILES.contains(&code)) {
             let problem = "too many files and connections are open; send fewer requests at once, or raise `ulimit -n`";

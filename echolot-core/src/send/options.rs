@@ -14,6 +14,8 @@ pub struct NetworkOptions {
     pub insecure: bool,
     /// Sends no automatic headers.
     pub raw: bool,
+    /// Sends a variable that is not defined as it is written, with a warning.
+    pub allow_unresolved: bool,
     /// Follows no redirect, whatever the request says.
     pub ignore_redirects: bool,
     /// The protocol, in place of each request's.
@@ -32,6 +34,7 @@ impl Default for NetworkOptions {
             listen: 10.0,
             insecure: false,
             raw: false,
+            allow_unresolved: false,
             ignore_redirects: false,
             http_version: None,
             proxy: None,

@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{
+    AsciiSet, CONTROLS, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode,
+};
 
 /// All but the characters that mean nothing in any part of a URL.
 pub(crate) const COMPONENT: &AsciiSet = &NON_ALPHANUMERIC
@@ -12,6 +14,8 @@ pub(crate) const COMPONENT: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'_')
     .remove(b'~');
 const WRITTEN_IN_QUERY: &AsciiSet = &CONTROLS.add(b' ').add(b'&').add(b'#').add(b'+');
+const UNENCODED_IN_QUERY: &AsciiSet = &WRITTEN_IN_QUERY.add(b'%');
+const WRITTEN_IN_PATH: &AsciiSet = &CONTROLS.add(b' ').add(b'?').add(b'#');
 const IN_PATH: &AsciiSet = &CONTROLS.add(b' ').add(b'?').add(b'#').add(b'%').add(b'\\');
 
 /// The kind of text that a template stands for. The template's own text is never changed.
@@ -36,6 +40,8 @@ pub(super) enum Origin {
     Template,
     /// A plain variable's text.
     Variable,
+    /// A plain variable's text that stands for a segment of a path, or for several.
+    PathParameter,
     Secret,
     Data,
     /// `$urlEncode`, which must not be encoded twice.
@@ -89,14 +95,28 @@ impl Output {
         }
     }
 
-    /// Whether a plain variable here may bring structure of its own, as `{{baseUrl}}` does.
-    pub fn takes_structure(&self) -> bool {
-        match self.escape {
-            Escape::None => true,
-            Escape::Json => !self.json.in_string,
-            Escape::Form => false,
-            Escape::Url => self.url != UrlPosition::QueryValue,
+    /// How the text of a plain variable goes in here. It may bring structure of its own, as
+    /// `{{baseUrl}}` does, unless it stands for one value.
+    pub fn origin_of_variable(&self) -> Origin {
+        match (self.escape, self.url) {
+            (Escape::Json, _) if self.json.in_string => Origin::Variable,
+            (Escape::Form, _) | (Escape::Url, UrlPosition::QueryValue) => Origin::Variable,
+            (Escape::Url, UrlPosition::Path) if self.text.ends_with('/') => Origin::PathParameter,
+            _ => Origin::Template,
         }
+    }
+
+    /// How a value goes in where the dialect escapes none. Only forms are encoded there.
+    pub fn origin_when_unescaped(&self) -> Origin {
+        match self.escape {
+            Escape::Form => Origin::Data,
+            _ => Origin::Template,
+        }
+    }
+
+    /// Whether a URL would keep only a part of `value`, if that went in as it is.
+    pub fn would_cut(&self, value: &str, rest: &str) -> bool {
+        self.escape == Escape::Url && (value.contains('#') || rest.starts_with('@'))
     }
 
     /// Appends `value`. `rest` is what follows it in the template.
@@ -112,7 +132,8 @@ impl Output {
         };
         let from = self.text.len();
         self.text.push_str(&value);
-        if self.url == UrlPosition::Path && origin != Origin::Template && !value.is_empty() {
+        let is_written = matches!(origin, Origin::Template | Origin::PathParameter);
+        if self.url == UrlPosition::Path && !is_written && !value.is_empty() {
             self.in_path.push(from..self.text.len());
         }
         match self.escape {
@@ -157,13 +178,18 @@ impl Output {
         let set = match self.url {
             UrlPosition::Authority if rest.starts_with('@') => COMPONENT,
             UrlPosition::Authority => return value.into(),
+            UrlPosition::Path if origin == Origin::PathParameter && is_encoded(value) => {
+                WRITTEN_IN_PATH
+            }
+            UrlPosition::Path if origin == Origin::PathParameter => IN_PATH,
             UrlPosition::Path if climbs() => COMPONENT,
             // A link from a response, after a base that has a path: `{{baseUrl}}{{next}}`.
             UrlPosition::Path if value.starts_with('/') && !self.text.ends_with('/') => {
                 return value.into();
             }
             UrlPosition::Path => IN_PATH,
-            _ if origin == Origin::Variable => WRITTEN_IN_QUERY,
+            _ if origin == Origin::Variable && is_encoded(value) => WRITTEN_IN_QUERY,
+            _ if origin == Origin::Variable => UNENCODED_IN_QUERY,
             UrlPosition::QueryName | UrlPosition::QueryValue => COMPONENT,
         };
         utf8_percent_encode(value, set).into()
@@ -181,6 +207,12 @@ impl Output {
             };
         }
     }
+}
+
+/// Whether all of `value` decodes: each `%` starts an escape, and together they spell text.
+fn is_encoded(value: &str) -> bool {
+    let is_escape = |after: &str| after.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2;
+    value.split('%').skip(1).all(is_escape) && percent_decode_str(value).decode_utf8().is_ok()
 }
 
 /// Whether a URL parser takes this segment for `.` or `..`.

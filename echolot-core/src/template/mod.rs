@@ -17,6 +17,7 @@
 mod error;
 mod escape;
 mod fake;
+mod foreign;
 mod generate;
 mod jwt;
 mod names;
@@ -30,6 +31,7 @@ mod transform;
 pub use error::TemplateError;
 pub use escape::Escape;
 pub(crate) use escape::{COMPONENT, JsonPosition};
+pub(crate) use foreign::map_foreign_text;
 pub(crate) use jwt::jwt;
 pub use names::{dynamic_values, generated_values};
 pub(crate) use parse::{Expression, map_text, visit};

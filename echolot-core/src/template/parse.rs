@@ -2,7 +2,7 @@
 
 use super::TemplateError;
 
-const MAX_NAME: usize = 256;
+pub(super) const MAX_NAME: usize = 256;
 const MAX_CALL_DEPTH: usize = 16;
 /// The token that renders as two opening braces.
 const BRACES: &str = "{{$hexDecode('7b7b')}}";

@@ -8,6 +8,7 @@ use rand::SeedableRng;
 use rand::rngs::StdRng;
 
 use super::escape::{Origin, Output};
+use super::foreign;
 use super::generate::{Generator, uuid};
 use super::parse::{self, Expression};
 use super::reference::{self, NO_JQ, REQUEST_VALUES, RESPONSE_VALUES};
@@ -15,7 +16,7 @@ use super::transform::{self, Transform};
 use super::{Escape, RequestPart, Scope, TemplateError, Value, ValueKind, dynamic_values};
 use crate::exchange::{self, Headers, Response, Selector};
 use crate::secret::{Masking, Redactor, contains_mask, is_credential_name};
-use crate::workspace::near_matches;
+use crate::workspace::{Dialect, near_matches};
 
 const MAX_DEPTH: usize = 32;
 const MAX_TOKENS: usize = 1_000_000;
@@ -31,6 +32,8 @@ pub struct Rendered {
     pub secrets: BTreeSet<String>,
     /// Whether rendering at another time would give another text.
     pub uses_time: bool,
+    /// The variables that are not defined and stand in it as text, where that is allowed.
+    pub unresolved: BTreeSet<String>,
 }
 
 impl std::fmt::Debug for Rendered {
@@ -55,6 +58,9 @@ pub struct Renderer<'a> {
     seed: u64,
     iteration_seed: u64,
     now: Timestamp,
+    /// Whether tokens are read, and values put in, as Postman and Bruno do it.
+    is_foreign: bool,
+    allows_unresolved: bool,
     /// How often each template was rendered, by its hash: equal ones get their own random values.
     turns: HashMap<u64, u64>,
 }
@@ -68,6 +74,8 @@ impl<'a> Renderer<'a> {
             seed,
             iteration_seed: seed,
             now,
+            is_foreign: false,
+            allows_unresolved: false,
             turns: HashMap::new(),
         }
     }
@@ -76,6 +84,20 @@ impl<'a> Renderer<'a> {
     #[must_use]
     pub fn in_iteration(mut self, seed: u64) -> Self {
         self.iteration_seed = seed;
+        self
+    }
+
+    /// Reads tokens and puts values in as that tool does.
+    #[must_use]
+    pub fn in_dialect(mut self, dialect: Dialect) -> Self {
+        self.is_foreign = dialect != Dialect::Echolot;
+        self
+    }
+
+    /// Leaves the token of a variable that is not defined as it is, in place of an error.
+    #[must_use]
+    pub fn allowing_unresolved(mut self, allows: bool) -> Self {
+        self.allows_unresolved = allows;
         self
     }
 
@@ -90,12 +112,14 @@ impl<'a> Renderer<'a> {
                 dice: Dice::new((self.seed, key, turn)),
                 chain: Vec::new(),
                 secrets: Vec::new(),
+                unresolved: BTreeSet::new(),
                 tokens: 0,
                 bytes: 0,
                 uses_time: false,
                 owner: String::new(),
             };
             rendered.text = pass.text(template, escape)?;
+            rendered.unresolved = pass.unresolved;
             rendered.uses_time = pass.uses_time;
             rendered.secrets = pass.secrets.into_iter().map(|used| used.name).collect();
         } else {
@@ -146,6 +170,7 @@ struct Pass<'a> {
     chain: Vec<String>,
     /// Only grows, so the secrets in an expression are those added while it was evaluated.
     secrets: Vec<Used>,
+    unresolved: BTreeSet<String>,
     tokens: usize,
     bytes: usize,
     uses_time: bool,
@@ -171,15 +196,89 @@ impl Pass<'_> {
         origin: Origin,
         out: &mut Output,
     ) -> Result<(), TemplateError> {
+        if self.renderer.is_foreign {
+            return self.write_foreign(template, origin, out);
+        }
         loop {
             let step = parse::step(template)?;
             self.spend(step.text.len())?;
             out.push(step.text, origin, "");
             match step.token {
+                Some(Expression::Variable(name)) => {
+                    let token = &template[step.text.len()..template.len() - step.rest.len()];
+                    self.write_variable(name, token, step.rest, out)?;
+                }
                 Some(token) => self.write_token(&token, step.rest, out)?,
                 None => return Ok(()),
             }
             template = step.rest;
+        }
+    }
+
+    fn write_foreign(
+        &mut self,
+        mut template: &str,
+        origin: Origin,
+        out: &mut Output,
+    ) -> Result<(), TemplateError> {
+        loop {
+            let (text, tail) = foreign::split_at_token(template);
+            self.spend(text.len())?;
+            out.push(text, origin, "");
+            template = match (parse::token_at(tail), foreign::name_at(tail)) {
+                (Ok(Some((Expression::Call(name, arguments), rest))), _)
+                    if !arguments.is_empty() || is_dynamic(name) =>
+                {
+                    self.write_token(&Expression::Call(name, arguments), rest, out)?;
+                    rest
+                }
+                (own, Some((name, rest))) => {
+                    let name = self.text(name, Escape::None)?;
+                    let token = format!("{{{{{name}}}}}");
+                    // What we would not take for a token, such as `{{#each}}`, may be meant as text.
+                    if matches!(own, Ok(None))
+                        && !tail[2..].starts_with(char::is_alphanumeric)
+                        && self.find(&name)?.is_none()
+                    {
+                        out.push(&token, origin, "");
+                    } else {
+                        self.write_variable(&name, &token, rest, out)?;
+                    }
+                    rest
+                }
+                (Ok(Some((token, rest))), None) => {
+                    self.write_token(&token, rest, out)?;
+                    rest
+                }
+                _ => return Ok(()),
+            };
+        }
+    }
+
+    /// Writes the value of a variable that stands in the text as `token`.
+    fn write_variable(
+        &mut self,
+        name: &str,
+        token: &str,
+        rest: &str,
+        out: &mut Output,
+    ) -> Result<(), TemplateError> {
+        let Renderer {
+            is_foreign,
+            allows_unresolved,
+            ..
+        } = *self.renderer;
+        let is_its_own_value = is_foreign && self.chain.iter().any(|it| it == name);
+        match self.find(name)? {
+            Some(value) if !(is_its_own_value && allows_unresolved) => {
+                self.write_value(name, &value, rest, out)
+            }
+            _ if allows_unresolved => {
+                self.unresolved.insert(name.to_owned());
+                out.push(token, out.origin_when_unescaped(), rest);
+                self.spend(token.len())
+            }
+            _ => Err(self.undefined(name)),
         }
     }
 
@@ -191,7 +290,7 @@ impl Pass<'_> {
     ) -> Result<(), TemplateError> {
         match token {
             Expression::Variable(name) => {
-                let value = self.variable(name)?;
+                let value = self.find(name)?.ok_or_else(|| self.undefined(name))?;
                 self.write_value(name, &value, rest, out)
             }
             Expression::Number(text) | Expression::Quoted(text) => {
@@ -202,6 +301,9 @@ impl Pass<'_> {
                 let origin = match *name {
                     "urlEncode" => Origin::UrlEncoded,
                     "jsonEscape" => Origin::JsonEscaped,
+                    _ if self.renderer.is_foreign && Generator::named(name).is_some() => {
+                        out.origin_when_unescaped()
+                    }
                     _ => Origin::Data,
                 };
                 out.push(
@@ -221,18 +323,18 @@ impl Pass<'_> {
         rest: &str,
         out: &mut Output,
     ) -> Result<(), TemplateError> {
+        let is_unescaped = self.renderer.is_foreign && !self.renderer.scope.is_untrusted(name);
+        let unescaped = is_unescaped.then(|| out.origin_when_unescaped());
         let origin = match value.kind {
-            ValueKind::Data => Origin::Data,
+            ValueKind::Data => unescaped.unwrap_or(Origin::Data),
             ValueKind::Secret => {
                 self.note_secret(name, &value.text);
-                Origin::Secret
+                // No mask would know a part of it.
+                let whole = unescaped.filter(|_| !out.would_cut(&value.text, rest));
+                whole.unwrap_or(Origin::Secret)
             }
             ValueKind::Plain => {
-                let origin = if out.takes_structure() {
-                    Origin::Template
-                } else {
-                    Origin::Variable
-                };
+                let origin = unescaped.unwrap_or_else(|| out.origin_of_variable());
                 self.enter(name)?;
                 self.write(&value.text, origin, out)?;
                 self.chain.pop();
@@ -243,17 +345,20 @@ impl Pass<'_> {
         self.spend(value.text.len())
     }
 
-    fn variable(&self, name: &str) -> Result<Value, TemplateError> {
+    fn find(&self, name: &str) -> Result<Option<Value>, TemplateError> {
+        match self.owner.as_str() {
+            "" => self.renderer.scope.variable(name),
+            path => self.renderer.scope.variable_in(path, name),
+        }
+    }
+
+    fn undefined(&self, name: &str) -> TemplateError {
         let scope = self.renderer.scope;
-        let found = match self.owner.as_str() {
-            "" => scope.variable(name)?,
-            path => scope.variable_in(path, name)?,
-        };
-        found.ok_or_else(|| TemplateError::Unresolved {
+        TemplateError::Unresolved {
             name: name.to_owned(),
             environment: scope.environment(),
             near: near_matches(name, scope.variable_names()),
-        })
+        }
     }
 
     fn call(&mut self, name: &str, arguments: &[Expression<'_>]) -> Result<Vec<u8>, TemplateError> {
@@ -481,6 +586,10 @@ impl Pass<'_> {
         }
         Ok(())
     }
+}
+
+fn is_dynamic(name: &str) -> bool {
+    Generator::named(name).is_some() || Transform::named(name).is_some() || name == "sameUUID"
 }
 
 fn failure(name: &str) -> impl Fn(String) -> TemplateError {

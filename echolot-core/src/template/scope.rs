@@ -95,6 +95,12 @@ pub trait Scope {
     /// The strongest enabled variable called `name`.
     fn variable(&self, name: &str) -> Result<Option<Value>, TemplateError>;
 
+    /// Whether the value of `name` is escaped for its place even where the dialect escapes none.
+    fn is_untrusted(&self, name: &str) -> bool {
+        let _ = name;
+        false
+    }
+
     /// The names of all variables, to suggest one for a misspelled token.
     fn variable_names(&self) -> Vec<String> {
         Vec::new()

@@ -124,22 +124,24 @@ const API_KEY: Keys = Keys {
 const OAUTH_PARAMETER: Keys = Keys {
     is_list: true,
     confusions: &[SWITCH, (&["name"], "did you mean `key`?")],
-    ..auth(&["key", "value", "enabled"])
+    words: &[("in", &["body", "header", "query"])],
+    ..auth(&["key", "value", "in", "enabled"])
 };
 
 #[rustfmt::skip]
 const OAUTH2: Keys = Keys {
-    tables: &[("authorization-parameters", &OAUTH_PARAMETER), ("token-parameters", &OAUTH_PARAMETER)],
+    tables: &[("authorization-parameters", &OAUTH_PARAMETER), ("token-parameters", &OAUTH_PARAMETER), ("refresh-parameters", &OAUTH_PARAMETER)],
     words: &[
         ("grant", &["client-credentials", "authorization-code", "device-code", "password"]),
-        ("client-authentication", &["body"]),
+        ("client-authentication", &["basic", "body"]),
+        ("in", &["header", "query"]),
     ],
     confusions: &[(&["grant-type"], "did you mean `grant`?")],
     ..auth(&[
         "type", "grant", "authorization-url", "token-url", "device-authorization-url", "refresh-url",
         "client-id", "client-secret", "scope", "audience", "redirect-uri", "pkce", "username", "password",
         "client-authentication", "header-prefix", "authorization-parameters", "token-parameters",
-        "refresh-parameters",
+        "refresh-parameters", "in", "query-name", "token-field",
     ])
 };
 

@@ -1,12 +1,11 @@
 //! Bruno's auth.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::import::auth::{Fields, Table};
 use crate::import::json::Loose;
-use crate::import::parts;
 use crate::import::tree::Notes;
-use crate::workspace::{Auth, Pair};
+use crate::workspace::Auth;
 
 const AUTH: &Table = &[
     ("", "none", ""),
@@ -62,36 +61,30 @@ fn oauth2(own: &Value, fields: &mut Fields, place: &str, notes: &mut Notes) {
     if let Some(prefix) = own["tokenHeaderPrefix"].as_str() {
         fields.set("header-prefix", prefix);
     }
+    if !in_body && fields.get("client-secret").is_empty() {
+        fields.set("client-authentication", "basic");
+    }
     if own["tokenPlacement"] == "url" {
-        notes.add(
-            place,
-            "the OAuth token goes into the Authorization header, and not into the URL",
-        );
+        fields.set("in", "query");
+        if let Some(name) = own["tokenQueryKey"].as_str().filter(|it| !it.is_empty()) {
+            fields.set("query-name", name);
+        }
+    }
+    if own["tokenSource"] == "id_token" {
+        fields.set("token-field", "id_token");
     }
     for (step, all) in own["additionalParameters"].entries() {
-        let mut listed = Vec::new();
         for parameter in all.items().iter().filter(|it| it.is_enabled()) {
             let (name, value) = (parameter["name"].text(), parameter["value"].text());
             match (&**step, &*parameter["sendIn"].text()) {
-                ("authorization", "queryparams") | ("token", "body") => {
-                    listed.push(json!({"key": name, "value": value}))
-                }
-                ("token", "queryparams") => {
-                    let mut url = fields.get("token-url").to_owned();
-                    parts::add_query(
-                        &mut url,
-                        &parts::encoded_pairs(vec![Pair::new(name, value)], &mut Vec::new()),
-                    );
-                    fields.set("token-url", url);
-                }
-                _ => notes.add(
+                ("authorization", "headers") => notes.add(
                     place,
-                    "an extra OAuth header, or a parameter for refreshing alone, was left out",
+                    "a header for the OAuth sign-in page was left out, as a browser opens that",
                 ),
+                (_, "headers") => fields.add_parameter(step, &name, value, "header"),
+                (_, "queryparams") => fields.add_parameter(step, &name, value, "query"),
+                _ => fields.add_parameter(step, &name, value, "body"),
             }
-        }
-        if !listed.is_empty() {
-            fields.set(&format!("{step}-parameters"), listed);
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::import::json::{Loose, rewrite_templates};
 use crate::import::parts::{self, title};
 use crate::import::tree::{Collection, Node, Notes};
 use crate::import::{Options, Trust};
-use crate::workspace::{Auth, Folder, Pair, Protocol, Request, RequestKind, Target};
+use crate::workspace::{Auth, Dialect, Folder, Pair, Protocol, Request, RequestKind, Target};
 
 /// The keys below which no text is a template.
 const NOT_TEMPLATES: &[&str] = &["script", "tests", "docs", "assertions", "res", "examples"];
@@ -25,7 +25,7 @@ pub(super) fn collection(mut export: Value, options: &Options, mut notes: Notes)
     let mut used = BTreeSet::new();
     rewrite_templates(&mut export, NOT_TEMPLATES, &mut |text| {
         used.extend(process_names(text));
-        parts::foreign_template(text, &mut notes)
+        parts::foreign_template(text, Dialect::Bruno, &mut notes)
     });
     let config = &export["brunoConfig"];
     if !config["clientCertificates"]["certs"].items().is_empty() {
@@ -44,7 +44,7 @@ pub(super) fn collection(mut export: Value, options: &Options, mut notes: Notes)
         in_sequence,
         notes,
     };
-    let (mut top, items) = converter.folder(&export, "", &[], &Auth::None);
+    let (mut top, items) = converter.folder(&export, "", &[]);
     let mut collection = Collection {
         variables: std::mem::take(&mut top.variables),
         environments: environments(export["environments"].items(), &mut converter.notes),
@@ -109,32 +109,8 @@ fn headers(above: &[Pair], owner: &Value) -> Vec<Pair> {
     parts::with_inherited(above, own)
 }
 
-/// Bruno's setting `encodeUrl` takes the names and values of a query as plain text.
-fn with_encoded_query(url: &str) -> String {
-    let Some((path, query)) = url.split_once('?') else {
-        return url.to_owned();
-    };
-    let encoded = |field: &str| {
-        field
-            .splitn(2, '=')
-            .map(parts::encoded)
-            .collect::<Vec<_>>()
-            .join("=")
-    };
-    format!(
-        "{path}?{}",
-        query.split('&').map(encoded).collect::<Vec<_>>().join("&")
-    )
-}
-
 impl Converter<'_> {
-    fn folder(
-        &mut self,
-        item: &Value,
-        fallback: &str,
-        above: &[Pair],
-        inherited: &Auth,
-    ) -> (Folder, Vec<Node>) {
+    fn folder(&mut self, item: &Value, fallback: &str, above: &[Pair]) -> (Folder, Vec<Node>) {
         let (name, defaults) = (
             title(&item["name"].text(), fallback),
             &item["root"]["request"],
@@ -142,14 +118,14 @@ impl Converter<'_> {
         // Bruno passes over a folder that has no auth.
         let auth = Some(auth::auth(&defaults["auth"], &name, &mut self.notes));
         let auth = auth.filter(|it| !matches!(it, Auth::None | Auth::Inherit));
-        let (headers, inherited) = (headers(above, defaults), auth.as_ref().unwrap_or(inherited));
+        let headers = headers(above, defaults);
         let mut children = Vec::new();
         for child in in_order(item["items"].items()) {
             if child["type"] == "folder" {
-                let (folder, below) = self.folder(child, "Folder", &headers, inherited);
+                let (folder, below) = self.folder(child, "Folder", &headers);
                 children.extend((!below.is_empty()).then(|| Node::Folder(Box::new(folder), below)));
             } else {
-                children.extend(self.request(child, &headers, inherited));
+                children.extend(self.request(child, &headers));
             }
         }
         let folder = Folder {
@@ -163,7 +139,7 @@ impl Converter<'_> {
         (folder, children)
     }
 
-    fn request(&mut self, item: &Value, above: &[Pair], inherited: &Auth) -> Option<Node> {
+    fn request(&mut self, item: &Value, above: &[Pair]) -> Option<Node> {
         let (name, given) = (title(&item["name"].text(), "Request"), &item["request"]);
         if !given.is_object() {
             self.notes
@@ -177,18 +153,6 @@ impl Converter<'_> {
         request.headers = headers(above, given);
         request.variables = variables(&given["vars"]["req"]);
         request.auth = auth::auth(&given["auth"], &name, &mut self.notes);
-        let auth = if request.auth == Auth::Inherit {
-            inherited
-        } else {
-            &request.auth
-        };
-        if matches!(auth, Auth::Basic { .. } | Auth::Bearer { .. }) {
-            let own = request
-                .headers
-                .iter_mut()
-                .filter(|it| it.name.eq_ignore_ascii_case("authorization"));
-            own.for_each(|header| header.enabled = false);
-        }
         let (protocol, keys) = match item["type"].text().trim_end_matches("-request") {
             "ws" => (Protocol::WebSocket, body::websocket_keys(given)),
             "grpc" => (Protocol::Grpc, body::grpc_keys(given)),
@@ -237,24 +201,22 @@ impl Converter<'_> {
         // The address has the enabled parameters already.
         parts::encoded_pairs(parameters(false), &mut request.disabled_params);
         parts::fill_path(&mut request, &parameters(true), &mut self.notes);
-        if settings["encodeUrl"].is_true() {
-            request.url = with_encoded_query(&request.url);
-        }
+        request.settings.dialect = Dialect::Bruno;
+        request.settings.allow_unresolved = self.options.runs_unimported;
+        request.settings.encode_url = settings["encodeUrl"].is_true().then_some(true);
+        request.settings.redirect_keeps_credentials =
+            settings["forwardAuthorizationHeader"].is_true();
+        let omitted = settings["omitHeaders"].text();
+        let names = omitted.split(|c: char| c.is_whitespace() || "[],\"".contains(c));
+        request.settings.omit_headers = names.filter_map(|it| parts::filled(it.into())).collect();
         let number = |key: &str| settings[key].text().parse::<u32>().ok();
-        request.settings.max_redirects =
-            number("maxRedirects").unwrap_or(request.settings.max_redirects);
+        request.settings.max_redirects = number("maxRedirects").unwrap_or(5);
         request.settings.follow_redirects =
             settings["followRedirects"].text() != "false" && request.settings.max_redirects > 0;
         request.settings.timeout = number("timeout")
             .filter(|ms| *ms > 0)
             .map(|ms| f64::from(ms) / 1000.0);
         body::set_body(&mut request, &given["body"], self.options.runs_unimported);
-        if !matches!(&*settings["omitHeaders"].text(), "" | "[]") {
-            self.notes.add(
-                &request.name,
-                "the automatic headers that it omits are sent",
-            );
-        }
         if !item["examples"].items().is_empty() && !self.options.runs_unimported {
             self.notes
                 .add(&request.name, "saved example responses were left out");

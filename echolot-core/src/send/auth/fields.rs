@@ -8,12 +8,14 @@ use crate::send::render::Filler;
 #[derive(Clone, Copy)]
 pub(crate) struct Fields<'a>(pub &'a Map<String, Value>);
 
-const TEXTS: [&str; 6] = [
+const TEXTS: [&str; 8] = [
     "authorization-url",
     "device-authorization-url",
     "password",
+    "query-name",
     "redirect-uri",
     "refresh-url",
+    "token-field",
     "username",
 ];
 
@@ -24,6 +26,7 @@ impl<'a> Fields<'a> {
             let expected = match key.as_str() {
                 "pkce" if !value.is_boolean() => "true or false",
                 key if TEXTS.contains(&key) && !value.is_string() => "a text in quotes",
+                "in" if value != "header" && value != "query" => "\"header\" or \"query\"",
                 _ => continue,
             };
             let problem = format!("auth {key}: it must be {expected}");
@@ -47,6 +50,15 @@ impl<'a> Fields<'a> {
 
     /// The enabled `key` and `value` templates of a list such as `[[auth.token-parameters]]`.
     pub fn parameters(self, list: &str) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
+        self.placed_parameters(list)
+            .map(|(_, name, value)| (name, value))
+    }
+
+    /// The same, each after its place: `body`, `header` or `query`.
+    pub fn placed_parameters(
+        self,
+        list: &str,
+    ) -> impl Iterator<Item = (&'a str, &'a str, &'a str)> + use<'a> {
         let entries = self
             .0
             .get(list)
@@ -58,7 +70,13 @@ impl<'a> Fields<'a> {
             .map(Fields)
             .filter(|entry| entry.flag("enabled", true));
         entries
-            .map(|entry| (entry.template("key", ""), entry.template("value", "")))
-            .filter(|(key, _)| !key.is_empty())
+            .map(|it| {
+                (
+                    it.template("in", "body"),
+                    it.template("key", ""),
+                    it.template("value", ""),
+                )
+            })
+            .filter(|(_, key, _)| !key.is_empty())
     }
 }

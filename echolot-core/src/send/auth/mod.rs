@@ -17,7 +17,7 @@ use crate::network::address;
 use crate::send::SendError;
 use crate::send::render::{AUTHORIZATION, Filler, auth_header, basic, prefixed};
 use crate::send::wire::Outgoing;
-use crate::workspace::{Auth, KeyPlace};
+use crate::workspace::{Auth, Dialect, KeyPlace};
 
 /// What is left to do about auth when the request travels.
 pub(super) enum Pending {
@@ -82,7 +82,10 @@ pub(super) fn apply(
 ) -> Result<(Vec<String>, Pending), SendError> {
     let (mut pending, mut added) = (Pending::Nothing, Vec::new());
     let in_address = take_from_address(outgoing, filler);
-    let own = outgoing.headers.contains(AUTHORIZATION);
+    // In Postman and Bruno it is the request's own header that gives way.
+    let dialect = filler.context().resolved.request.settings.dialect;
+    let is_taken = |name: &str| dialect == Dialect::Echolot && outgoing.headers.contains(name);
+    let own = is_taken(AUTHORIZATION);
     let header = match auth {
         Auth::ApiKey {
             name,
@@ -97,24 +100,38 @@ pub(super) fn apply(
         | Auth::None
         | Auth::Basic { .. }
         | Auth::Bearer { .. }
-        | Auth::ApiKey { .. } => auth_header(auth, filler, |name| outgoing.headers.contains(name))?,
+        | Auth::ApiKey { .. } => {
+            let header = auth_header(auth, filler, is_taken)?;
+            // Postman sends no header for an empty token.
+            let is_empty = |(name, value): &(String, String)| {
+                name.is_empty() || matches!(auth, Auth::Bearer { prefix, .. } if prefix == value)
+            };
+            header.filter(|it| dialect != Dialect::Postman || !is_empty(it))
+        }
         Auth::SignIn { scheme, .. } => return apply(scheme, outgoing, filler),
-        Auth::OAuth2(_) if own => None,
+        Auth::OAuth2(settings) if own && !oauth::goes_in_query(settings) => None,
         Auth::OAuth2(settings) => {
             let grant = Grant::new(settings, &outgoing.url, filler.context())?;
-            let prefix = filler.text(
-                "auth",
-                settings.header_prefix.as_deref().unwrap_or("Bearer"),
-            )?;
-            let header = prefixed(&prefix, grant.access.as_deref().unwrap_or("{{token}}"));
+            let token = grant.access.as_deref().unwrap_or("{{token}}");
+            let header = if oauth::goes_in_query(settings) {
+                let name = Fields(&settings.other).template("query-name", "access_token");
+                address::add_parameter(&mut outgoing.url, &filler.text("auth", name)?, token);
+                None
+            } else {
+                let prefix = settings.header_prefix.as_deref().unwrap_or("Bearer");
+                Some(prefixed(&filler.text("auth", prefix)?, token))
+            };
             pending = Pending::OAuth(Box::new(grant));
-            Some(header)
+            header
         }
         Auth::Other { kind, fields } => {
             let scheme = signing::scheme(kind, filler)?;
             let has_own_place = fields
                 .get("in")
                 .is_some_and(|it| it == "query" || it == "body");
+            if !own && !has_own_place {
+                outgoing.headers.remove(AUTHORIZATION);
+            }
             if !own || has_own_place {
                 pending = Pending::Signer(Signing::new(scheme, fields, filler)?);
             }
@@ -133,6 +150,7 @@ pub(super) fn apply(
         }
     };
     if let Some((name, value)) = header {
+        outgoing.headers.remove(&name);
         outgoing.headers.push(&name, value);
         added.push(name);
     }

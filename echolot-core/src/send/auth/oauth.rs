@@ -33,7 +33,15 @@ pub(crate) fn needs_person(settings: &OAuth2) -> bool {
 }
 
 fn uses_basic(settings: &OAuth2) -> bool {
-    !settings.client_secret.is_empty() && settings.client_authentication != "body"
+    match &*settings.client_authentication {
+        "basic" => true,
+        "body" => false,
+        _ => !settings.client_secret.is_empty(),
+    }
+}
+
+pub(super) fn goes_in_query(settings: &OAuth2) -> bool {
+    Fields(&settings.other).template("in", "header") == "query"
 }
 
 impl Grant {
@@ -99,6 +107,7 @@ impl Grant {
                 text
             });
         }
+        parts.extend(other.get("token-field").map(ToString::to_string));
         let key = TokenKey {
             digest: Fingerprint::of(parts),
             is_stored: needs_person(settings),
@@ -167,7 +176,13 @@ impl Grant {
     pub fn refresh_call(&self, token: String) -> SendContext {
         let own = Some(Fields(&self.settings.other).template("refresh-url", ""))
             .filter(|url| !url.is_empty());
-        self.call(
+        let has_own_list = self.settings.other.contains_key("refresh-parameters");
+        self.call_with(
+            if has_own_list {
+                "refresh-parameters"
+            } else {
+                "token-parameters"
+            },
             own.unwrap_or(&self.settings.token_url),
             [("grant_type", "refresh_token")],
             [("refresh_token", token)],
@@ -177,6 +192,17 @@ impl Grant {
     /// A form posted to the authorization server: `templates` as fields, then `secrets`.
     pub fn call<'a>(
         &'a self,
+        url: &str,
+        templates: impl IntoIterator<Item = (&'a str, &'a str)>,
+        secrets: impl IntoIterator<Item = (&'a str, String)>,
+    ) -> SendContext {
+        self.call_with("token-parameters", url, templates, secrets)
+    }
+
+    /// `list` is the key of the extra parameters.
+    fn call_with<'a>(
+        &'a self,
+        list: &str,
         url: &str,
         templates: impl IntoIterator<Item = (&'a str, &'a str)>,
         secrets: impl IntoIterator<Item = (&'a str, String)>,
@@ -195,10 +221,11 @@ impl Grant {
         let client = client
             .into_iter()
             .filter(|(_, value)| !in_header && !value.is_empty());
-        let fields = templates
-            .into_iter()
-            .chain(client)
-            .chain(Fields(other).parameters("token-parameters"));
+        let extra = |place: &'static str| {
+            let all = Fields(other).placed_parameters(list);
+            all.filter(move |it| it.0 == place).map(|it| (it.1, it.2))
+        };
+        let fields = templates.into_iter().chain(client).chain(extra("body"));
         let mut form: Vec<String> = fields
             .map(|(name, value)| format!("{name}={}", form_value(value)))
             .collect();
@@ -208,10 +235,19 @@ impl Grant {
             form.push(format!("{name}={{{{oauth-{name}}}}}"));
             given.push((format!("oauth-{name}"), Value::secret(value)));
         }
-        let headers = vec![
+        let mut headers = vec![
             Pair::new("Content-Type", "application/x-www-form-urlencoded"),
             Pair::new("Accept", "application/json"),
         ];
+        for (name, value) in extra("header") {
+            headers.retain(|it| !it.name.eq_ignore_ascii_case(name));
+            headers.push(Pair::new(name, value));
+        }
+        let mut url = url.to_owned();
+        for (name, value) in extra("query") {
+            let joint = if url.contains('?') { '&' } else { '?' };
+            url += &format!("{joint}{name}={}", form_value(value));
+        }
         let own = &self.context.resolved.request;
         let request = Request {
             variables: own.variables.clone(),
@@ -228,7 +264,7 @@ impl Grant {
                 follow_redirects: false,
                 ..Settings::default()
             },
-            ..Request::adhoc(None, url, headers, Some(form.join("&")))
+            ..Request::adhoc(None, &url, headers, Some(form.join("&")))
         };
         let mut context = self.context.with_request(request);
         context.variables.extend(given);

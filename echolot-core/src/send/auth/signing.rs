@@ -70,6 +70,7 @@ impl Signing {
         outgoing: &mut Outgoing,
         step: impl FnOnce(&dyn AnySigner, &mut SignRequest<'_>) -> Result<T, SignError>,
     ) -> Result<T, SendError> {
+        let address = outgoing.address();
         let Outgoing {
             method,
             url,
@@ -81,6 +82,7 @@ impl Signing {
         let mut request = SignRequest {
             method: method.as_str(),
             url,
+            address,
             headers,
             body,
             body_len: payload.len(),

@@ -26,6 +26,7 @@ impl Evaluation {
         exchange.request = context.resolved.request.clone();
         exchange.environment = context.resolved.environment_slug();
         exchange.redirects = reply.redirects;
+        exchange.logs = reply.warnings;
         exchange.lane = context.group.lane;
         exchange.logs.extend(exchange.response.stream_cut_at.map(|limit| {
             let seconds = limit.as_secs_f64();

@@ -81,8 +81,9 @@ impl TokenClient<'_> {
             Some(fields) => (fields, refresh),
             None => (self.obtain().await?, None),
         };
-        let access = text(&fields, "access_token")
-            .ok_or_else(|| failed("the answer has no access_token"))?;
+        let key = Fields(&self.grant.settings.other).template("token-field", "access_token");
+        let access =
+            text(&fields, key).ok_or_else(|| failed(format!("the answer has no {key}")))?;
         let lifetime = number(&fields, "expires_in").filter(|seconds| *seconds > 1);
         engine.shared.tokens.keep(
             self.grant.key,
@@ -259,13 +260,14 @@ impl TokenClient<'_> {
 
 fn read(response: &Response) -> Result<Answer, SendError> {
     let body = response.body.text()?;
+    let body = body.trim_start_matches('\u{feff}').trim();
     let as_form = |_| {
         form_urlencoded::parse(body.as_bytes())
             .map(|(name, value)| (name.into(), value.into()))
             .collect()
     };
-    let fields: Map<String, Json> = serde_json::from_str(&body).unwrap_or_else(as_form);
-    Ok(if response.status < 300 && !fields.contains_key("error") {
+    let fields: Map<String, Json> = serde_json::from_str(body).unwrap_or_else(as_form);
+    Ok(if response.status < 300 && !has_error(&fields) {
         Ok(fields)
     } else {
         Err(refusal(
@@ -273,6 +275,12 @@ fn read(response: &Response) -> Result<Answer, SendError> {
             &format!("{} answered {}", response.url, response.status),
         ))
     })
+}
+
+/// Some servers say `"error": null`, `""`, `false` or `0` when all is well.
+fn has_error(fields: &Map<String, Json>) -> bool {
+    let is_none = |it: &Json| it.is_null() || it == "" || it == false || it == 0;
+    !fields.get("error").is_none_or(is_none)
 }
 
 fn refusal(fields: &Map<String, Json>, what: &str) -> (String, String) {
@@ -287,20 +295,20 @@ fn refusal(fields: &Map<String, Json>, what: &str) -> (String, String) {
     (text(fields, "error").unwrap_or_default(), message)
 }
 
+/// A field, also where it is spelt like `accessToken` or is a number.
 fn text(fields: &Map<String, Json>, key: &str) -> Option<String> {
-    fields
-        .get(key)?
-        .as_str()
-        .filter(|text| !text.is_empty())
-        .map(str::to_owned)
+    let is_respelt = |name: &String| name.eq_ignore_ascii_case(&key.replace('_', ""));
+    let respelt = || Some(fields.iter().find(|(name, _)| is_respelt(name))?.1);
+    match fields.get(key).or_else(respelt)? {
+        Json::String(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),
+        Json::Number(number) => Some(number.to_string()),
+        _ => None,
+    }
 }
 
-/// Some servers write numbers as text.
+/// Some servers write numbers as text, or with a fraction.
 fn number(fields: &Map<String, Json>, key: &str) -> Option<i64> {
-    fields
-        .get(key)?
-        .as_i64()
-        .or_else(|| text(fields, key)?.parse().ok())
+    Some(text(fields, key)?.parse::<f64>().ok()? as i64)
 }
 
 fn failed(problem: impl std::fmt::Display) -> SendError {

@@ -15,6 +15,8 @@ pub struct Reply {
     pub(crate) sent: SentRequest,
     pub(crate) response: Response,
     pub(crate) redirects: Vec<Redirect>,
+    /// Lines for the exchange's log.
+    pub(crate) warnings: Vec<String>,
     pub(crate) check: Option<ProtocolCheck>,
     /// Keeps a protocol from making one without [`new`](Self::new).
     _learnt: (),
@@ -28,6 +30,7 @@ impl Reply {
             sent,
             response,
             redirects: Vec::new(),
+            warnings: Vec::new(),
             check: None,
             _learnt: (),
         }

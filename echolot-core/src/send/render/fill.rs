@@ -1,5 +1,6 @@
 //! Fills in the parts of one request, and keeps track of the secrets that go into them.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use crate::secret::{HIDDEN, Redactor};
@@ -18,6 +19,7 @@ pub(crate) struct Filler<'a> {
     renderer: Renderer<'a>,
     uses_time: bool,
     last_held_secret: bool,
+    unresolved: BTreeSet<String>,
 }
 
 impl<'a> Filler<'a> {
@@ -31,10 +33,31 @@ impl<'a> Filler<'a> {
         );
         Self {
             sources,
-            renderer: renderer.in_iteration(context.group.seed),
+            renderer: (renderer.in_iteration(context.group.seed))
+                .in_dialect(context.resolved.request.settings.dialect),
+            unresolved: BTreeSet::new(),
             uses_time: false,
             last_held_secret: false,
         }
+    }
+
+    /// For what goes out, where an undefined variable may be allowed. In a check it never is.
+    pub fn for_sending(sources: &'a RequestScope<'a>) -> Self {
+        let (context, mut filler) = (sources.context, Self::new(sources));
+        let allows = context.resolved.request.settings.allow_unresolved
+            || context.engine.config().network.allow_unresolved;
+        filler.renderer = filler.renderer.allowing_unresolved(allows);
+        filler
+    }
+
+    /// A line for the log about each undefined variable that went in as text.
+    pub fn warnings(&self) -> Vec<String> {
+        let redactor = self.context().engine.redactor();
+        let warning = |name: &String| {
+            let name = redactor.redact(name);
+            format!("warn: the variable `{name}` is not defined, so it was sent as text")
+        };
+        self.unresolved.iter().map(warning).collect()
     }
 
     pub fn context(&self) -> &'a SendContext {
@@ -68,6 +91,7 @@ impl<'a> Filler<'a> {
             error: Box::new(error),
         })?;
         self.uses_time |= rendered.uses_time;
+        self.unresolved.extend(rendered.unresolved);
         self.last_held_secret = !rendered.secrets.is_empty();
         Ok(rendered.text)
     }

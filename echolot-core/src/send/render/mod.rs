@@ -4,6 +4,7 @@ mod auth_header;
 mod earlier;
 mod fill;
 mod scope;
+mod typed;
 
 pub(super) use auth_header::{AUTHORIZATION, auth_header, basic, prefixed};
 pub(super) use earlier::EarlierSends;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use std::sync::Arc;
 
-use super::EarlierSends;
+use super::{EarlierSends, typed};
 use crate::body::Body;
 use crate::effect::SecretUse;
 use crate::exchange::{Selector, extract_as};
@@ -19,7 +19,7 @@ use crate::send::state::Found;
 use crate::send::{SendError, permit};
 use crate::template::has_token;
 use crate::template::{Escape, Freshness, RequestPart, Scope, TemplateError, Value, ValueKind};
-use crate::workspace::{Http, ItemPath, RequestBody, RequestKind, Syntax};
+use crate::workspace::{Dialect, Http, ItemPath, RequestBody, RequestKind, Syntax};
 
 /// Answers the renderer for one send. It gives the same answers when the request is filled in again
 /// after a question, whatever happened in between.
@@ -48,6 +48,8 @@ struct Notes {
     files: HashMap<String, Vec<u8>>,
     secrets: BTreeSet<SecretUse>,
     secret_values: HashMap<String, Value>,
+    /// The variables whose values an agent supplied.
+    from_agent_by_name: BTreeSet<String>,
     gaps: Gaps,
     /// The request that must be sent before a strict pass can go on.
     needed: Option<ItemPath>,
@@ -203,8 +205,17 @@ impl<'a> RequestScope<'a> {
             return Ok(None);
         }
         let context = self.context;
-        let value_of = |found: Found| {
-            self.note_agent(context.authorship().supplied(name, &found));
+        let value_of = |mut found: Found| {
+            if context.authorship().supplied(name, &found) {
+                self.note_agent(true);
+                (self.notes.borrow_mut().from_agent_by_name).insert(name.to_owned());
+            }
+            if found.typed
+                && context.resolved.request.settings.dialect == Dialect::Postman
+                && let Some(text) = typed::as_javascript_text(&found.value.text)
+            {
+                found.value.text = text;
+            }
             (found.value, found.environment)
         };
         let found = match context.own(name) {
@@ -223,6 +234,25 @@ impl<'a> RequestScope<'a> {
         let is_replaced = (self.earlier).is_some_and(|it| it.setter_of(context, name).is_some());
         let found = found.filter(|(value, _)| value.is_secret() || !is_replaced);
         Ok(found.map(|(value, environment)| self.noted(name, value, environment)))
+    }
+
+    /// Like [`look_up`](Self::look_up), but in Bruno a name can also reach into a value.
+    fn look_up_or_into(&self, name: &str) -> Result<Option<Value>, TemplateError> {
+        let resolved = &self.context.resolved;
+        let whole = self.look_up(resolved, name)?;
+        if whole.is_some() || resolved.request.settings.dialect != Dialect::Bruno {
+            return Ok(whole);
+        }
+        for (variable, path) in typed::paths_in(name) {
+            let Some(value) = self.look_up(resolved, variable)? else {
+                continue;
+            };
+            if self.is_untrusted(variable) {
+                (self.notes.borrow_mut().from_agent_by_name).insert(name.to_owned());
+            }
+            return Ok(typed::text_at(&value.text, path).map(|it| Value::new(it, value.kind)));
+        }
+        Ok(None)
     }
 
     fn noted(&self, name: &str, value: Value, environment: Option<String>) -> Value {
@@ -344,7 +374,7 @@ impl Scope for RequestScope<'_> {
         if let Some(value) = self.notes.borrow().variables.get(name) {
             return Ok(Some(value.clone()));
         }
-        let error = match self.look_up(&self.context.resolved, name) {
+        let error = match self.look_up_or_into(name) {
             Ok(Some(value)) => {
                 self.notes
                     .borrow_mut()
@@ -366,6 +396,10 @@ impl Scope for RequestScope<'_> {
             .variables
             .insert(name.to_owned(), error);
         Ok(Some(Value::data(format!("{{{{{name}}}}}"))))
+    }
+
+    fn is_untrusted(&self, name: &str) -> bool {
+        self.notes.borrow().from_agent_by_name.contains(name)
     }
 
     fn variable_in(&self, path: &str, name: &str) -> Result<Option<Value>, TemplateError> {

@@ -1,6 +1,5 @@
 //! The session's cookies as scripts read and change them.
 
-use cookie_store::{CookieDomain, CookieExpiration};
 use serde_json::json;
 use url::Url;
 
@@ -23,20 +22,13 @@ impl State {
         let cookies = url
             .map(|url| jar.matching(&environment, &url))
             .unwrap_or_default();
-        let pairs = cookies
-            .iter()
-            .map(|it| format!("{}={}", it.name(), it.value()));
+        let pairs = cookies.iter().map(|it| format!("{}={}", it.name, it.value));
         self.taint.body(pairs.collect::<Vec<_>>().join("; ").into());
         let cookies = cookies.iter().map(|it| {
-            let expires = match it.expires {
-                CookieExpiration::AtUtc(time) => Some(time.unix_timestamp() * 1000),
-                CookieExpiration::SessionEnd => None,
-            };
             json!({
-                "name": it.name(), "value": it.value(), "expires": expires,
-                "domain": String::from(&it.domain), "path": String::from(&it.path),
-                "secure": it.secure() == Some(true), "httpOnly": it.http_only() == Some(true),
-                "hostOnly": matches!(it.domain, CookieDomain::HostOnly(_)),
+                "name": it.name, "value": it.value, "domain": it.domain, "path": it.path,
+                "expires": it.expires.map(|seconds| seconds.saturating_mul(1000)),
+                "secure": it.secure, "httpOnly": it.http_only, "hostOnly": it.host_only,
             })
         });
         Ok(Some(json!(cookies.collect::<Vec<_>>()).to_string()))

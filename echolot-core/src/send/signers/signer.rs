@@ -75,6 +75,8 @@ pub(crate) type ReadBody<'a> = &'a dyn Fn(&mut dyn FnMut(&[u8])) -> io::Result<(
 pub struct SignRequest<'a> {
     pub(crate) method: &'a str,
     pub(crate) url: &'a mut Url,
+    /// The address as it travels.
+    pub(crate) address: String,
     pub(crate) headers: &'a mut Headers,
     pub(crate) body: ReadBody<'a>,
     pub(crate) body_len: u64,
@@ -92,12 +94,12 @@ impl SignRequest<'_> {
 
     /// The whole address.
     pub fn url(&self) -> &str {
-        &self.url[..Position::AfterQuery]
+        &self.address
     }
 
     /// The path with the query, as it is sent.
     pub fn target(&self) -> &str {
-        &self.url[Position::BeforePath..Position::AfterQuery]
+        &self.address[self.url[..Position::BeforePath].len()..]
     }
 
     /// The headers so far. Cookies from the jar come later.
@@ -119,7 +121,9 @@ impl SignRequest<'_> {
 
     /// Adds a query parameter, and encodes it.
     pub fn add_parameter(&mut self, name: &str, value: &str) {
+        let end = self.url.as_str().len();
         crate::network::address::add_parameter(self.url, name, value);
+        self.address += &self.url.as_str()[end..];
     }
 
     /// Masks a value from now on, such as a token that could be used again.

@@ -1,14 +1,19 @@
-//! Connections, pooled by the way they are made.
+//! A request that is ready to go, and the clients that carry it.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
-use http::{HeaderName, HeaderValue, Method};
-use url::{Origin, Url};
+use http::{HeaderName, HeaderValue, Method, Response, Uri};
+use hyper_util::client::proxy::matcher::Matcher;
+use percent_encoding::utf8_percent_encode;
+use url::{Origin, Position, Url};
 
-use super::Payload;
+use super::tls::{self, SystemVerifier};
+use super::{Payload, Target};
 use crate::exchange::{Headers, SentRequest};
 use crate::lock;
+use crate::network::client::{Client, Connector, Head, ProxyServer, ResponseStream};
 use crate::send::SendError;
+use crate::template::COMPONENT;
 use crate::workspace::{Certificate, HttpVersion, Proxy, ProxyMode};
 
 /// A request with nothing left to fill in.
@@ -16,7 +21,10 @@ use crate::workspace::{Certificate, HttpVersion, Proxy, ProxyMode};
 pub(crate) struct Outgoing {
     pub method: Method,
     pub url: Url,
+    pub target: Target,
     pub headers: Headers,
+    /// Whether it gets a `Host` if it has none.
+    pub adds_host: bool,
     pub payload: Payload,
 }
 
@@ -24,20 +32,19 @@ impl Outgoing {
     pub fn described(&self) -> SentRequest {
         SentRequest {
             method: self.method.to_string(),
-            url: self.url.to_string(),
+            url: self.address(),
             headers: self.headers.clone(),
             body: self.payload.preview(),
         }
     }
 
-    fn request(&self) -> Result<reqwest::Request, SendError> {
-        let mut request = reqwest::Request::new(self.method.clone(), self.url.clone());
-        for (name, value) in self.headers.iter() {
-            let (name, value) = Self::header(name, value)?;
-            request.headers_mut().append(name, value);
-        }
-        *request.body_mut() = self.payload.open()?;
-        Ok(request)
+    /// The address as it travels.
+    pub fn address(&self) -> String {
+        [
+            &self.url[..Position::BeforePath],
+            &self.target.of(&self.url),
+        ]
+        .concat()
     }
 
     /// A header in its wire form. Text that would end the line is refused.
@@ -50,10 +57,6 @@ impl Outgoing {
                 .parse()
                 .map_err(|_| invalid("the value holds a line break or a control character"))?,
         ))
-    }
-
-    fn may_repeat(&self) -> bool {
-        self.method.is_idempotent() || self.headers.contains("idempotency-key")
     }
 }
 
@@ -69,72 +72,38 @@ pub(crate) struct Route {
 }
 
 impl Route {
-    /// Loading the system's authorities takes milliseconds, so plain HTTP goes without.
-    fn uses_tls(&self) -> bool {
-        let secure = |address: &str| address.starts_with("https:");
-        let in_variable = |name| std::env::var(name).is_ok_and(|address| secure(&address));
-        matches!(&self.origin, Origin::Tuple(scheme, ..) if scheme == "https")
-            || self.proxy.as_ref().is_some_and(|proxy| secure(&proxy.url))
-            || ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"]
-                .into_iter()
-                .any(in_variable)
-    }
-
-    fn client(&self) -> Result<reqwest::Client, SendError> {
-        let mut builder = reqwest::Client::builder()
-            .redirect(reqwest::redirect::Policy::none())
-            .http1_title_case_headers()
-            .http1_max_headers(1024)
-            .http2_adaptive_window(true)
-            .tls_danger_accept_invalid_certs(!self.verify_tls);
-        builder = match self.version {
-            HttpVersion::Automatic => builder,
-            HttpVersion::Http1 => builder.http1_only(),
-            HttpVersion::Http2 => builder.http2_prior_knowledge(),
-            HttpVersion::Http3 => return Err(SendError::Unsupported("HTTP/3".into())),
-        };
-        if !self.uses_tls() {
-            builder = builder.tls_certs_only([]);
-        } else if !(self.certificate.trust.is_empty() && self.certificate.certificate.is_empty()) {
-            #[cfg(not(feature = "certificates"))]
-            return Err(SendError::Unsupported(
-                "a certificate file without the cargo feature `certificates`".into(),
-            ));
-            #[cfg(feature = "certificates")]
-            {
-                builder = builder.tls_backend_preconfigured(super::tls::config(self)?);
+    fn proxy_for(&self, server: &Uri) -> Result<Option<ProxyServer>, SendError> {
+        match &self.proxy {
+            Some(proxy) if proxy.mode == ProxyMode::None => Ok(None),
+            Some(proxy) if proxy.mode == ProxyMode::Manual => {
+                let problem = "the proxy's address must start with http://, https:// or socks5://";
+                let found = manual(proxy, server).ok_or(SendError::Invalid(problem.into()));
+                found.map(Some)
             }
+            _ => Ok(Matcher::from_system().intercept(server)),
         }
-        builder = match &self.proxy {
-            Some(proxy) if proxy.mode == ProxyMode::None => builder.no_proxy(),
-            Some(proxy) if proxy.mode == ProxyMode::Manual => builder.proxy(manual(proxy)?),
-            _ => builder,
-        };
-        builder
-            .build()
-            .map_err(|error| SendError::network(&self.origin, error))
     }
 }
 
-fn manual(proxy: &Proxy) -> Result<reqwest::Proxy, SendError> {
+fn manual(proxy: &Proxy, server: &Uri) -> Option<ProxyServer> {
     let known = |url: &Url| matches!(url.scheme(), "http" | "https" | "socks5" | "socks5h");
-    let url = Url::parse(&proxy.url).ok().filter(known);
-    let through = url
-        .and_then(|url| reqwest::Proxy::all(url).ok())
-        .ok_or_else(|| {
-            SendError::Invalid(
-                "the proxy's address must start with http://, https:// or socks5://".into(),
-            )
-        })?;
-    Ok(match proxy.username.as_str() {
-        "" => through,
-        username => through.basic_auth(username, &proxy.password),
-    })
+    let mut url = Url::parse(&proxy.url).ok().filter(known)?;
+    if !proxy.username.is_empty() {
+        let encoded = |text| utf8_percent_encode(text, COMPONENT).to_string();
+        url.set_username(&encoded(&proxy.username)).ok()?;
+        url.set_password(Some(&encoded(&proxy.password))).ok()?;
+    }
+    let matcher = Matcher::builder().all(String::from(url)).build_lossy();
+    matcher.intercept(server)
 }
 
-/// The clients of a session, the most recently made last.
+/// The clients of a session, one for each route.
 #[derive(Default)]
-pub(crate) struct Clients(Mutex<Vec<Arc<(Route, reqwest::Client)>>>);
+pub(crate) struct Clients {
+    /// The most recently made last.
+    all: Mutex<Vec<(Route, Client)>>,
+    verifier: SystemVerifier,
+}
 
 impl Clients {
     const MAX_CLIENTS: usize = 64;
@@ -144,49 +113,39 @@ impl Clients {
         &self,
         mut route: Route,
         outgoing: &Outgoing,
-    ) -> Result<reqwest::Response, SendError> {
+    ) -> Result<Response<ResponseStream>, SendError> {
         // HTTP/2 names the address's host in any case, and servers refuse a second one.
-        if route.version == HttpVersion::Automatic && outgoing.headers.contains("host") {
+        let has_own_host = outgoing.headers.contains("host") || !outgoing.adds_host;
+        if route.version == HttpVersion::Automatic && has_own_host {
             route.version = HttpVersion::Http1;
         }
-        let known = self.known(&route);
-        let reused = known.is_some();
-        let entry = match known {
-            Some(entry) => entry,
-            None => self.add(route)?,
+        let head = Head {
+            method: &outgoing.method,
+            target: &outgoing.target.of(&outgoing.url),
+            headers: &outgoing.headers,
+            adds_host: outgoing.adds_host,
         };
-        let (route, client) = &*entry;
-        let mut response = client.execute(outgoing.request()?).await;
-        // A server may close a pooled connection just as we write to it.
-        let died = |error: &reqwest::Error| error.is_request() && !error.is_connect();
-        if reused && outgoing.may_repeat() && response.as_ref().is_err_and(died) {
-            response = client.execute(outgoing.request()?).await;
+        let client = self.client(route)?;
+        client.send(&head, || outgoing.payload.open()).await
+    }
+
+    pub fn client(&self, route: Route) -> Result<Client, SendError> {
+        let mut all = lock(&self.all);
+        if let Some((_, client)) = all.iter().rfind(|(known, _)| *known == route) {
+            return Ok(client.clone());
+        } else if route.version == HttpVersion::Http3 {
+            return Err(SendError::Unsupported("HTTP/3".into()));
         }
-        response.map_err(|error| SendError::network(&route.origin, error))
-    }
-
-    /// The client for a route, for a caller that makes its own requests.
-    #[cfg(feature = "mcp")]
-    pub fn client(&self, route: Route) -> Result<reqwest::Client, SendError> {
-        let entry = self.known(&route).map_or_else(|| self.add(route), Ok)?;
-        Ok(entry.1.clone())
-    }
-
-    fn known(&self, route: &Route) -> Option<Arc<(Route, reqwest::Client)>> {
-        lock(&self.0)
-            .iter()
-            .rfind(|entry| entry.0 == *route)
-            .cloned()
-    }
-
-    fn add(&self, route: Route) -> Result<Arc<(Route, reqwest::Client)>, SendError> {
-        let client = route.client()?;
-        let entry = Arc::new((route, client));
-        let mut entries = lock(&self.0);
-        if entries.len() == Self::MAX_CLIENTS {
-            entries.remove(0);
+        let client = Client::new(Connector::new(
+            &route.origin,
+            route.version,
+            |server| route.proxy_for(server),
+            || tls::config(&route, &self.verifier),
+        )?);
+        if all.len() == Self::MAX_CLIENTS {
+            all.remove(0);
         }
-        entries.push(entry.clone());
-        Ok(entry)
+        all.push((route, client.clone()));
+        Ok(client)
     }
 }

@@ -1,21 +1,23 @@
 //! One hop on the network. Nothing here knows of variables, redirects or the gate.
 
+#[cfg(feature = "certificates")]
+mod certificates;
 mod client;
 mod cookies;
 mod events;
 mod headers;
 mod payload;
 mod receive;
-#[cfg(feature = "certificates")]
+mod target;
 mod tls;
-#[cfg(feature = "certificates")]
 mod verifier;
 
 pub(super) use client::{Clients, Outgoing, Route};
-pub(super) use cookies::Jar;
+pub(super) use cookies::{Cookie, Jar};
 pub(super) use events::Listening;
 
 pub use headers::is_routine_header;
 pub(super) use headers::{ACCEPT, ACCEPT_ENCODING, USER_AGENT};
 pub(super) use payload::Payload;
 pub(super) use receive::{Receiving, receive};
+pub(super) use target::Target;

@@ -11,6 +11,7 @@ use tokio::io::AsyncReadExt;
 use tokio_util::io::ReaderStream;
 
 use crate::body::Body;
+use crate::network::client::RequestStream;
 use crate::send::SendError;
 
 /// A body that can be sent more than once.
@@ -109,10 +110,10 @@ impl Payload {
     }
 
     /// Opens the files, which must be as they were when the request was prepared.
-    pub(super) fn open(&self) -> Result<Option<reqwest::Body>, SendError> {
+    pub(super) fn open(&self) -> Result<RequestStream, SendError> {
         let pieces = match &self.pieces[..] {
-            [] => return Ok(None),
-            [Piece::Bytes(bytes)] => return Ok(Some(bytes.clone().into())),
+            [] => return Ok(RequestStream::Whole(Bytes::new())),
+            [Piece::Bytes(bytes)] => return Ok(RequestStream::Whole(bytes.clone())),
             pieces => pieces.iter().map(|piece| match piece {
                 Piece::Bytes(bytes) => Ok(stream::iter([Ok(bytes.clone())]).boxed()),
                 Piece::File(path, prepared) => {
@@ -124,9 +125,9 @@ impl Payload {
             }),
         };
         let pieces = pieces.collect::<Result<Vec<_>, SendError>>()?;
-        Ok(Some(reqwest::Body::wrap_stream(
-            stream::iter(pieces).flatten(),
-        )))
+        Ok(RequestStream::Pieces(
+            stream::iter(pieces).flatten().boxed(),
+        ))
     }
 }
 

@@ -4,16 +4,20 @@ use std::io::{self, Write};
 use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use async_compression::tokio::bufread::{BrotliDecoder, GzipDecoder, ZlibDecoder, ZstdDecoder};
+use async_compression::tokio::bufread::{
+    BrotliDecoder, DeflateDecoder, GzipDecoder, ZlibDecoder, ZstdDecoder,
+};
 use futures_util::TryStreamExt;
 use http::Version;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncRead, BufReader};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::io::StreamReader;
+use url::Url;
 
 use super::Listening;
 use crate::body::BodyWriter;
 use crate::exchange::{Headers, Response};
+use crate::network::client::ResponseStream;
 use crate::network::{NetworkError, NetworkErrorKind};
 use crate::send::SendError;
 
@@ -41,13 +45,14 @@ pub(crate) struct Receiving<'a> {
 
 /// The whole response, or `None` if the deadline passed. An event stream has its own limit.
 pub(crate) async fn receive(
-    head: reqwest::Response,
+    url: &Url,
+    head: http::Response<ResponseStream>,
     how: Receiving<'_>,
 ) -> Result<Option<Response>, SendError> {
     let headers: Headers = (head.headers().iter())
         .map(|(name, value)| (name.as_str(), String::from_utf8_lossy(value.as_bytes())))
         .collect();
-    let (status, url) = (head.status().as_u16(), head.url().clone());
+    let status = head.status().as_u16();
     let version = match head.version() {
         Version::HTTP_10 => "HTTP/1.0",
         Version::HTTP_2 => "HTTP/2",
@@ -58,9 +63,8 @@ pub(crate) async fn receive(
 
     let (transferred, is_broken) = (AtomicU64::new(0), AtomicBool::new(false));
     let chunks = head
-        .bytes_stream()
+        .into_body()
         .inspect_err(|_| is_broken.store(true, Relaxed))
-        .map_err(io::Error::other)
         .inspect_ok(|chunk| {
             transferred.fetch_add(chunk.len() as u64, Relaxed);
         });
@@ -113,7 +117,7 @@ pub(crate) async fn receive(
     let mut response = Response::new(status, headers, body);
     response.version = version;
     response.stream_cut_at = stream_cut_at;
-    response.url = url.into();
+    response.url = url.to_string();
     Ok(Some(response))
 }
 
@@ -164,7 +168,13 @@ async fn decoded<'a>(
                 decoder.multiple_members(true);
                 buffered(decoder)
             }
-            "deflate" => buffered(ZlibDecoder::new(source)),
+            "deflate" => {
+                if has_zlib_header(source.fill_buf().await?) {
+                    buffered(ZlibDecoder::new(source))
+                } else {
+                    buffered(DeflateDecoder::new(source))
+                }
+            }
             "br" => buffered(BrotliDecoder::new(source)),
             other if UNSUPPORTED_ENCODINGS.contains(&other) => {
                 return Err(unsupported(
@@ -175,6 +185,17 @@ async fn decoded<'a>(
         };
     }
     Ok(source)
+}
+
+/// `deflate` means zlib's format, but some servers leave out its header and checksum.
+fn has_zlib_header(start: &[u8]) -> bool {
+    match *start {
+        [method, flags, ..] => {
+            method & 0x8f == 8 && u16::from_be_bytes([method, flags]).is_multiple_of(31)
+        }
+        [method] => method & 0x8f == 8,
+        [] => false,
+    }
 }
 
 async fn copy(mut source: BodyStream<'_>, sink: &mut Sink<'_>) -> io::Result<()> {

@@ -1,30 +1,20 @@
-//! Authorities to trust and client certificates, from their files.
+//! The TLS settings of a route.
 
-use std::io;
-use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use p12_keystore::{KeyStore, Pkcs12ImportPolicy};
-use pkcs8::{EncryptedPrivateKeyInfoRef, SecretDocument};
+use rustls::ClientConfig;
 use rustls::crypto::{CryptoProvider, aws_lc_rs};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use rustls::sign::{CertifiedKey, SingleCertAndKey};
-use rustls::{ClientConfig, InconsistentKeys};
 
 use super::Route;
+#[cfg(feature = "certificates")]
+use super::certificates::{certificates, identity};
 use super::verifier::Verifier;
 use crate::send::SendError;
-use crate::workspace::{Certificate, HttpVersion, decode_text, read_text};
 
-type Problem = Box<dyn std::error::Error + Send + Sync>;
+/// The verifier that has the system's authorities alone. They are loaded once for a session.
+pub(super) type SystemVerifier = OnceLock<Arc<Verifier>>;
 
-fn blame(path: &str) -> impl FnOnce(Problem) -> SendError {
-    move |problem| SendError::file(Path::new(path), io::Error::other(problem))
-}
-
-/// The TLS settings for a rule that names authorities or a client certificate.
-pub(super) fn config(route: &Route) -> Result<ClientConfig, SendError> {
+pub(super) fn config(route: &Route, system: &SystemVerifier) -> Result<ClientConfig, SendError> {
     let rule = &route.certificate;
     let provider = CryptoProvider::get_default().cloned();
     let provider = provider.unwrap_or_else(|| Arc::new(aws_lc_rs::default_provider()));
@@ -33,103 +23,41 @@ pub(super) fn config(route: &Route) -> Result<ClientConfig, SendError> {
     for path in &rule.trust {
         trusted.extend(certificates(path)?);
     }
-    let verifier = Verifier::new(trusted, route.verify_tls, provider.clone()).map_err(failed)?;
+    let is_usual = trusted.is_empty() && route.verify_tls;
+    let verifier = match system.get().filter(|_| is_usual) {
+        Some(verifier) => verifier.clone(),
+        None => {
+            Arc::new(Verifier::new(trusted, route.verify_tls, provider.clone()).map_err(failed)?)
+        }
+    };
+    if is_usual {
+        system.get_or_init(|| verifier.clone());
+    }
     let builder = ClientConfig::builder_with_provider(provider.clone())
         .with_safe_default_protocol_versions()
         .map_err(failed)?
         .dangerous()
-        .with_custom_certificate_verifier(Arc::new(verifier));
-    let mut config = match rule.certificate.as_str() {
+        .with_custom_certificate_verifier(verifier);
+    Ok(match rule.certificate.as_str() {
         "" => builder.with_no_client_auth(),
         _ => builder.with_client_cert_resolver(Arc::new(identity(rule, &provider)?)),
-    };
-    config.alpn_protocols = match route.version {
-        HttpVersion::Http1 => vec!["http/1.1".into()],
-        HttpVersion::Http2 => vec!["h2".into()],
-        _ => vec!["h2".into(), "http/1.1".into()],
-    };
-    Ok(config)
+    })
 }
 
-/// The certificates of a PEM file, or the one of a DER file.
-fn certificates(path: &str) -> Result<Vec<CertificateDer<'static>>, SendError> {
-    let bytes = std::fs::read(path).map_err(|error| SendError::file(Path::new(path), error))?;
-    if x509_parser::parse_x509_certificate(&bytes).is_ok() {
-        return Ok(vec![bytes.into()]);
-    }
-    let text = decode_text(path, &bytes).unwrap_or_default();
-    match CertificateDer::pem_slice_iter(text.as_bytes()).collect::<Result<Vec<_>, _>>() {
-        Ok(found) if !found.is_empty() => Ok(found),
-        _ => Err(blame(path)("it holds no PEM or DER certificate".into())),
-    }
+#[cfg(not(feature = "certificates"))]
+fn without_feature() -> SendError {
+    SendError::Unsupported("a certificate file without the cargo feature `certificates`".into())
 }
 
-fn identity(rule: &Certificate, provider: &CryptoProvider) -> Result<SingleCertAndKey, SendError> {
-    let (path, passphrase) = (&rule.certificate, &rule.passphrase);
-    let holder = if rule.key.is_empty() { path } else { &rule.key };
-    let (chain, key) = if rule.is_pkcs12() {
-        pkcs12(path, passphrase).map_err(blame(path))?
-    } else {
-        let text = read_text(Path::new(holder))?;
-        (
-            certificates(path)?,
-            private_key(&text, passphrase).map_err(blame(holder))?,
-        )
-    };
-    let key = provider.key_provider.load_private_key(key);
-    let pair = CertifiedKey::new(chain, key.map_err(|error| blame(holder)(error.into()))?);
-    // Any other error is about a certificate that only the server needs to understand, such as
-    // the X.509 version 1 that `openssl x509 -req` makes.
-    match pair.keys_match() {
-        Err(rustls::Error::InconsistentKeys(InconsistentKeys::KeyMismatch)) => Err(blame(holder)(
-            format!("this is not the key of {path}").into(),
-        )),
-        _ => Ok(pair.into()),
-    }
+#[cfg(not(feature = "certificates"))]
+fn certificates(_: &str) -> Result<Vec<rustls::pki_types::CertificateDer<'static>>, SendError> {
+    Err(without_feature())
 }
 
-fn pkcs12(
-    path: &str,
-    passphrase: &str,
-) -> Result<(Vec<CertificateDer<'static>>, PrivateKeyDer<'static>), Problem> {
-    let store = KeyStore::from_pkcs12(
-        &std::fs::read(path)?,
-        passphrase,
-        Pkcs12ImportPolicy::Strict,
-    )
-    .map_err(|error| format!("{error}; check the passphrase"))?;
-    let (_, chain) = store.private_key_chain().ok_or("it holds no private key")?;
-    let certificates = chain.certs().iter().map(|it| it.as_der().to_vec().into());
-    Ok((
-        certificates.collect(),
-        PrivateKeyDer::Pkcs8(chain.key().as_der().to_vec().into()),
-    ))
-}
-
-fn private_key(text: &str, passphrase: &str) -> Result<PrivateKeyDer<'static>, Problem> {
-    const END: &str = "-----END ENCRYPTED PRIVATE KEY-----";
-    const CONVERT: &str =
-        "its encryption is not supported; convert it with `openssl pkcs8 -topk8 -v2 aes256`";
-    if text.contains("Proc-Type: 4,ENCRYPTED") {
-        return Err(CONVERT.into());
-    }
-    let (Some(start), Some(end)) = (
-        text.find("-----BEGIN ENCRYPTED PRIVATE KEY-----"),
-        text.find(END),
-    ) else {
-        return PrivateKeyDer::from_pem_slice(text.as_bytes()).map_err(|_| {
-            "it holds no PEM private key; name the key's file with `key` or --key".into()
-        });
-    };
-    let block = text.get(start..end + END.len()).unwrap_or_default();
-    let (_, document) = SecretDocument::from_pem(block).map_err(|error| error.to_string())?;
-    let encrypted =
-        EncryptedPrivateKeyInfoRef::try_from(document.as_bytes()).map_err(|_| CONVERT)?;
-    let key = encrypted
-        .decrypt(passphrase)
-        .map_err(|_| match passphrase {
-            "" => "the key is encrypted; give `passphrase` or --pass",
-            _ => "the key cannot be decrypted; check the passphrase",
-        })?;
-    Ok(PrivateKeyDer::Pkcs8(key.as_bytes().to_vec().into()))
+#[cfg(not(feature = "certificates"))]
+fn identity(
+    _: &crate::workspace::Certificate,
+    _: &CryptoProvider,
+) -> Result<rustls::sign::SingleCertAndKey, SendError> {
+    Err(without_feature())
 }

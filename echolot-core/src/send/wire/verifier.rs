@@ -3,16 +3,15 @@
 use std::sync::Arc;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::verify_server_name;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use rustls::server::ParsedCertificate;
-use rustls::{CertificateError, DigitallySignedStruct, Error, SignatureScheme};
+use rustls::{DigitallySignedStruct, Error, SignatureScheme};
 
 #[derive(Debug)]
 pub(super) struct Verifier {
     /// Absent when the user has turned verification off.
     system: Option<rustls_platform_verifier::Verifier>,
+    #[cfg_attr(not(feature = "certificates"), allow(dead_code))]
     trusted: Vec<CertificateDer<'static>>,
     provider: Arc<CryptoProvider>,
 }
@@ -39,7 +38,10 @@ impl Verifier {
 
 /// A self-signed certificate usually says that it is an authority, and so ends no valid chain.
 /// Where the user trusts that very certificate, its dates and names are all there is to check.
+#[cfg(feature = "certificates")]
 fn verify_alone(certificate: &CertificateDer<'_>, name: &ServerName<'_>) -> Result<(), Error> {
+    use rustls::{CertificateError, client::verify_server_name, server::ParsedCertificate};
+
     let (_, parsed) = x509_parser::parse_x509_certificate(certificate)
         .map_err(|_| CertificateError::BadEncoding)?;
     if !parsed.validity().is_valid() {
@@ -59,6 +61,7 @@ impl ServerCertVerifier for Verifier {
     ) -> Result<ServerCertVerified, Error> {
         match &self.system {
             None => Ok(ServerCertVerified::assertion()),
+            #[cfg(feature = "certificates")]
             Some(_) if self.trusted.iter().any(|it| **it == **certificate) => {
                 verify_alone(certificate, name).map(|()| ServerCertVerified::assertion())
             }

@@ -22,6 +22,6 @@ pub use request::{
     GraphQl, GraphQlTransport, Http, McpCall, McpTarget, Part, Protocol, Request, RequestBody,
     RequestKind, Syntax, Upload,
 };
-pub use settings::{HttpVersion, Settings};
+pub use settings::{Dialect, HttpVersion, Settings};
 pub use templates::{Place, Slot};
 pub(crate) use templates::{strings_of, strings_of_mut};

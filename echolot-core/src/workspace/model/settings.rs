@@ -20,6 +20,22 @@ pub struct Settings {
     /// Seconds between those attempts. Absent: 1.
     #[serde(skip_serializing_if = "is_default", deserialize_with = "seconds")]
     pub retry_interval: Option<f64>,
+    /// The tool whose ways of filling in and sending it follows.
+    #[serde(skip_serializing_if = "is_default")]
+    pub dialect: Dialect,
+    /// Sends a variable that is not defined as it is written, with a warning.
+    #[serde(skip_serializing_if = "is_default")]
+    pub allow_unresolved: bool,
+    /// Sends `.` and `..` in the path as they are.
+    #[serde(skip_serializing_if = "is_default")]
+    pub path_as_is: bool,
+    /// `true` takes the query's names and values for plain text, and encodes them whole. `false`
+    /// encodes only what cannot travel. Absent: what an address may not hold is encoded.
+    #[serde(skip_serializing_if = "is_default")]
+    pub encode_url: Option<bool>,
+    /// The names of automatic headers that are not sent.
+    #[serde(skip_serializing_if = "is_default")]
+    pub omit_headers: Vec<String>,
     /// Sends no automatic headers.
     #[serde(skip_serializing_if = "is_default")]
     pub raw: bool,
@@ -32,6 +48,12 @@ pub struct Settings {
     /// How many of them.
     #[serde(skip_serializing_if = "is_default_redirects")]
     pub max_redirects: u32,
+    /// Follows each redirect with the same method and body.
+    #[serde(skip_serializing_if = "is_default")]
+    pub redirect_keeps_method: bool,
+    /// Follows a redirect to another origin with the auth and all headers.
+    #[serde(skip_serializing_if = "is_default")]
+    pub redirect_keeps_credentials: bool,
     /// Undoes the response's content encoding.
     #[serde(skip_serializing_if = "is_true")]
     pub decompress: bool,
@@ -67,10 +89,17 @@ impl Default for Settings {
             timeout: None,
             retries: None,
             retry_interval: None,
+            dialect: Dialect::Echolot,
+            allow_unresolved: false,
+            path_as_is: false,
+            encode_url: None,
+            omit_headers: Vec::new(),
             raw: false,
             verify_tls: true,
             follow_redirects: true,
             max_redirects: DEFAULT_REDIRECTS,
+            redirect_keeps_method: false,
+            redirect_keeps_credentials: false,
             decompress: true,
             cookies: true,
             http_version: HttpVersion::Automatic,
@@ -84,8 +113,29 @@ impl Default for Settings {
     }
 }
 
+impl Settings {
+    /// Whether the automatic header `name` is left out.
+    pub fn omits(&self, name: &str) -> bool {
+        (self.omit_headers.iter()).any(|it| it.eq_ignore_ascii_case(name))
+    }
+}
+
 fn is_default_redirects(count: &u32) -> bool {
     *count == DEFAULT_REDIRECTS
+}
+
+keywords! {
+    /// The tool whose ways of filling in and sending a request follows.
+    #[derive(Default)]
+    Dialect {
+        /// Values are escaped for their place.
+        #[default]
+        Echolot = "echolot",
+        /// As Postman: values go in as they are, and any text can name a variable.
+        Postman = "postman",
+        /// As Bruno: the same, and a name can reach into a value, as in `{{order.items[0]}}`.
+        Bruno = "bruno",
+    }
 }
 
 keywords! {

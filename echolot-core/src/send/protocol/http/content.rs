@@ -1,14 +1,15 @@
 //! Bodies: text, forms, files and multipart.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
-use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 
 use crate::send::SendError;
 use crate::send::render::{Filler, escape_of};
 use crate::send::wire::Payload;
-use crate::template::Escape;
-use crate::workspace::{Part, RequestBody, Syntax};
+use crate::template::{COMPONENT, Escape};
+use crate::workspace::{Dialect, Part, RequestBody, Syntax};
 
 /// What an encoded form cannot hold.
 const ILLEGAL_IN_FORM: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'#').add(b'<').add(b'>');
@@ -18,6 +19,8 @@ const ILLEGAL_IN_FORM: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'#').add(b
 pub(crate) struct Content {
     pub payload: Payload,
     pub content_type: Option<String>,
+    /// Whether the request's own `Content-Type` gives way, as no server could read the body by it.
+    pub replaces_declared_type: bool,
 }
 
 impl Content {
@@ -25,6 +28,7 @@ impl Content {
         Self {
             payload: Payload::text(text),
             content_type: Some(syntax.content_type().to_owned()),
+            replaces_declared_type: false,
         }
     }
 
@@ -34,16 +38,24 @@ impl Content {
         declared: Option<&str>,
         filler: &mut Filler<'_>,
     ) -> Result<Self, SendError> {
+        let dialect = filler.context().resolved.request.settings.dialect;
         match body {
+            RequestBody::Text {
+                syntax: Syntax::Form,
+                text,
+            } => Ok(Self {
+                replaces_declared_type: dialect == Dialect::Postman
+                    && Syntax::infer(declared, "") != Syntax::Form,
+                ..Self::text(Syntax::Form, respelt(form(text, filler)?, dialect))
+            }),
             RequestBody::Text { syntax, text } => {
                 let kind = match syntax {
-                    Syntax::Text if declared.is_some() => Syntax::infer(declared, text),
+                    Syntax::Text if declared.is_some() && dialect == Dialect::Echolot => {
+                        Syntax::infer(declared, text)
+                    }
                     _ => *syntax,
                 };
-                let text = match syntax {
-                    Syntax::Form => form(text, filler)?,
-                    _ => filler.escaped("body", text, escape_of(kind))?,
-                };
+                let text = filler.escaped("body", text, escape_of(kind))?;
                 Ok(Self::text(*syntax, text))
             }
             RequestBody::File { path } => {
@@ -51,7 +63,7 @@ impl Content {
                 payload.push_file(&filler.file(path)?)?;
                 Ok(Self {
                     payload,
-                    content_type: None,
+                    ..Self::default()
                 })
             }
             RequestBody::Multipart(parts) => {
@@ -59,13 +71,38 @@ impl Content {
                     .iter()
                     .filter(|part| part.enabled)
                     .map(|part| field(part, filler));
-                Self::multipart(fields.collect::<Result<_, _>>()?, filler.context().seed)
+                let fields = fields.collect::<Result<_, _>>()?;
+                // Postman sends no other subtype.
+                let is_form = |kind: &str| {
+                    kind.starts_with("multipart/form-data;") && boundary_in(kind).is_some()
+                };
+                let settings = &filler.context().resolved.request.settings;
+                let declared = declared.filter(|it| {
+                    dialect != Dialect::Postman || is_form(it) || settings.omits("content-type")
+                });
+                Self::multipart(fields, declared, filler.context().seed)
             }
         }
     }
 
-    pub fn multipart(fields: Vec<Field>, seed: u64) -> Result<Self, SendError> {
-        let boundary = format!("echolot-{seed:016x}");
+    /// A `declared` multipart type keeps its subtype and parameters, and its boundary if it has one.
+    pub fn multipart(
+        fields: Vec<Field>,
+        declared: Option<&str>,
+        seed: u64,
+    ) -> Result<Self, SendError> {
+        let is_multipart = |kind: &&str| kind.to_ascii_lowercase().starts_with("multipart/");
+        let kind = declared
+            .filter(is_multipart)
+            .unwrap_or("multipart/form-data");
+        let (boundary, content_type) = match boundary_in(kind) {
+            Some(boundary) => (boundary.to_owned(), kind.to_owned()),
+            None => {
+                let boundary = format!("echolot-{seed:016x}");
+                let kind = format!("{}; boundary={boundary}", kind.trim_end_matches([';', ' ']));
+                (boundary, kind)
+            }
+        };
         let quoted = |text: &str| {
             text.replace('"', "%22")
                 .replace('\r', "%0D")
@@ -99,6 +136,11 @@ impl Content {
             }
             payload.push_text(head + "\r\n\r\n");
             match value {
+                FieldValue::Text(text) if holds_delimiter(&text, &boundary) => {
+                    return Err(SendError::Invalid(format!(
+                        "the part `{name}` holds the boundary; take `boundary` out of Content-Type"
+                    )));
+                }
                 FieldValue::Text(text) => payload.push_text(text),
                 FieldValue::File(path) => payload.push_file(&path)?,
             }
@@ -107,9 +149,21 @@ impl Content {
         payload.push_text(format!("--{boundary}--\r\n"));
         Ok(Self {
             payload,
-            content_type: Some(format!("multipart/form-data; boundary={boundary}")),
+            content_type: Some(content_type),
+            replaces_declared_type: true,
         })
     }
+}
+
+fn boundary_in(content_type: &str) -> Option<&str> {
+    let mut parameters = content_type.split(';').filter_map(|it| it.split_once('='));
+    let (_, value) = parameters.find(|(name, _)| name.trim().eq_ignore_ascii_case("boundary"))?;
+    Some(value.trim().trim_matches('"')).filter(|it| !it.is_empty())
+}
+
+fn holds_delimiter(text: &str, boundary: &str) -> bool {
+    let mut rests = text.lines().filter_map(|line| line.strip_prefix("--"));
+    rests.any(|rest| rest.starts_with(boundary))
 }
 
 /// One part of a multipart body, filled in.
@@ -137,6 +191,26 @@ pub(crate) fn field(part: &Part, filler: &mut Filler<'_>) -> Result<Field, SendE
             None => FieldValue::Text(filler.text("body", &part.value)?),
         },
     })
+}
+
+/// An encoded form in the spelling of the dialect. Postman also brings repeated names together.
+fn respelt(form: String, dialect: Dialect) -> String {
+    let fields = || form_urlencoded::parse(form.as_bytes());
+    // What is not text has no other spelling.
+    if dialect == Dialect::Echolot || percent_decode_str(&form).decode_utf8().is_err() {
+        return form;
+    } else if dialect == Dialect::Bruno {
+        let mut form = form_urlencoded::Serializer::new(String::new());
+        return form.extend_pairs(fields()).finish();
+    }
+    let (mut fields, mut places) = (fields().collect::<Vec<_>>(), HashMap::new());
+    fields.sort_by_cached_key(|(name, _)| {
+        let next = places.len();
+        *places.entry(name.to_string()).or_insert(next)
+    });
+    let encoded = |text: &str| utf8_percent_encode(text, COMPONENT).to_string();
+    let fields = (fields.iter()).map(|(name, value)| encoded(name) + "=" + &encoded(value));
+    fields.collect::<Vec<_>>().join("&")
 }
 
 /// One line is a form as it travels (`a=1&b=x%20y`). Several lines are a plain `name=value` each.

@@ -13,7 +13,7 @@ pub(crate) fn curl(context: &SendContext, reveal: bool) -> Result<String, SendEr
     let sources = RequestScope::new(context);
     let mut prepared = HttpRequest::render(&sources)?;
     prepared.auth.sign(&mut prepared.outgoing)?;
-    let mut filler = Filler::new(&sources);
+    let mut filler = Filler::for_sending(&sources);
     let redactor = context.engine.redactor();
     let reveal = reveal && context.engine.view().is_none();
     let real = prepared.outgoing.described();
@@ -68,7 +68,14 @@ pub(crate) fn curl(context: &SendContext, reveal: bool) -> Result<String, SendEr
     }
     let multipart = matches!(body, Some(RequestBody::Multipart(_)));
     for (name, value) in sent.headers.iter() {
-        if !(is_routine_header(name, value) || multipart && name == "Content-Type") {
+        // curl adds a boundary of its own to the type of a multipart body.
+        let is_multipart_type = multipart && name.eq_ignore_ascii_case("content-type");
+        let value = match value.split_once("; boundary=") {
+            Some((kind, _)) if is_multipart_type => kind,
+            _ => value,
+        };
+        if !(is_routine_header(name, value) || is_multipart_type && value == "multipart/form-data")
+        {
             let line = if value.is_empty() {
                 format!("{name};")
             } else {
@@ -92,8 +99,23 @@ pub(crate) fn curl(context: &SendContext, reveal: bool) -> Result<String, SendEr
         .route(&prepared.outgoing.url, true, context)?;
     words.extend(connection_options(&route, reveal).into_iter().map(shown));
     let settings = &request.settings;
+    let omitted = (settings.omit_headers.iter()).filter(|name| !sent.headers.contains(name));
+    words.extend(omitted.map(|name| option("-H", &format!("{name}:"))));
+    let follows = settings.follow_redirects;
     let flags = [
-        ("--location", settings.follow_redirects),
+        (
+            "--path-as-is",
+            settings.path_as_is || sent.url.contains("/../") || sent.url.contains("/./"),
+        ),
+        ("--location", follows),
+        (
+            "--location-trusted",
+            follows && settings.redirect_keeps_credentials,
+        ),
+        (
+            "--post301 --post302 --post303",
+            follows && settings.redirect_keeps_method,
+        ),
         ("--compressed", settings.decompress),
         ("--insecure", !settings.verify_tls),
         ("--globoff", sent.url.contains(['[', '{'])),

@@ -172,7 +172,7 @@ fn with_uploads(
     let fields = [operations, text("map", Value::Object(map).to_string())]
         .into_iter()
         .chain(files);
-    Content::multipart(fields.collect(), filler.context().seed)
+    Content::multipart(fields.collect(), None, filler.context().seed)
 }
 
 /// `json` with `null` at `keys`, the place that a file takes. All else keeps its text.

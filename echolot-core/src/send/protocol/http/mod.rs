@@ -3,6 +3,8 @@
 mod content;
 mod curl;
 mod graphql;
+mod headers;
+mod redirect;
 mod request;
 mod safety;
 mod transfer;

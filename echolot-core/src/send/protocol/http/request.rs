@@ -1,22 +1,22 @@
 //! From a request's templates to what goes on the wire.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use http::Method;
 
 use crate::body::JsonPath;
 use crate::exchange::{Headers, Selector};
-use crate::network::address;
 use crate::secret::find_credentials_in;
 use crate::send::protocol::http::content::Content;
-use crate::send::protocol::http::{graphql, safety};
+use crate::send::protocol::http::{graphql, headers, safety};
 use crate::send::protocol::route::Network;
 use crate::send::protocol::{duration, timeout};
 use crate::send::render::{Filler, Inputs, RequestScope};
-use crate::send::wire::{ACCEPT, ACCEPT_ENCODING, Listening, Outgoing, USER_AGENT};
+use crate::send::wire::{Listening, Outgoing, Target};
 use crate::send::{SendError, auth};
 use crate::template::Escape;
-use crate::workspace::{Pair, RequestKind, Settings};
+use crate::workspace::{Auth, Dialect, Pair, RequestKind};
 
 /// A request with every template filled in.
 pub(crate) struct HttpRequest {
@@ -32,6 +32,7 @@ pub(crate) struct HttpRequest {
     pub listening: Listening,
     pub timeout: Duration,
     pub uses_time: bool,
+    pub warnings: Vec<String>,
     /// A persisted GraphQL query without its text, which is tried first.
     pub hash_only: Option<Box<Self>>,
 }
@@ -47,10 +48,15 @@ impl HttpRequest {
     }
 
     fn new(sources: &RequestScope<'_>, hash_only: bool) -> Result<Self, SendError> {
-        let (context, filler) = (sources.context, &mut Filler::new(sources));
+        let (context, filler) = (sources.context, &mut Filler::for_sending(sources));
         let request = &context.resolved.request;
-        let mut url = address::parse(&filler.escaped("url", &request.url, Escape::Url)?)?;
-        let (mut headers, mut private_headers) = own_headers(&request.headers, filler)?;
+        let address = filler.escaped("url", &request.url, Escape::Url)?;
+        let (mut url, target) = Target::parse(&address, &request.settings).map_err(|error| {
+            // An undefined variable that leaves no address is the error, even where it is allowed.
+            let strict = Filler::new(sources).escaped("url", &request.url, Escape::Url);
+            strict.err().unwrap_or(error.into())
+        })?;
+        let (mut headers, mut private_headers) = own_headers(&sent_headers(filler)?, filler)?;
         let (method, content, reads_only) = match &request.kind {
             RequestKind::Http(http) => {
                 let method = method(&filler.text("method", &http.method)?)?;
@@ -82,15 +88,17 @@ impl HttpRequest {
         let has_mutation = || !is_graphql && safety::is_mutation(&content.payload);
         let safe = reads_only && !always_unsafe && !has_mutation();
         let options = &context.engine.config().network;
-        frame(&mut headers, &method, &content);
+        headers::frame(&mut headers, &method, &content, &request.settings);
         if !request.settings.raw && !options.raw {
-            add_automatic_headers(&mut headers, &content, &request.settings);
+            headers::add_automatic(&mut headers, &content, &request.settings);
         }
 
         let mut outgoing = Outgoing {
             method,
             url,
+            target,
             headers,
+            adds_host: !request.settings.omits("host"),
             payload: content.payload,
         };
         let (header, auth) = auth::apply(context.resolved.auth(), &mut outgoing, filler)?;
@@ -109,6 +117,7 @@ impl HttpRequest {
             listening,
             inputs,
             uses_time: filler.uses_time(),
+            warnings: filler.warnings(),
             hash_only: None,
             network: Network::new(context)?,
             timeout: timeout(context),
@@ -123,6 +132,24 @@ fn method(text: &str) -> Result<Method, SendError> {
         ))
     };
     text.trim().to_ascii_uppercase().parse().map_err(invalid)
+}
+
+/// The request's headers, without an `Authorization` that gives way to the auth. That one is not
+/// filled in, so it needs no values.
+fn sent_headers<'a>(filler: &mut Filler<'a>) -> Result<Cow<'a, [Pair]>, SendError> {
+    let resolved = &filler.context().resolved;
+    let (headers, dialect) = (&resolved.request.headers, resolved.request.settings.dialect);
+    let is_auth = |pair: &Pair| pair.name.eq_ignore_ascii_case("authorization");
+    let gives_way = match resolved.auth() {
+        _ if dialect == Dialect::Echolot || !headers.iter().any(is_auth) => false,
+        Auth::Bearer { token, .. } => !filler.text("auth", token)?.is_empty(),
+        other => matches!(other, Auth::Basic { .. }),
+    };
+    Ok(if gives_way {
+        headers.iter().filter(|it| !is_auth(it)).cloned().collect()
+    } else {
+        headers.into()
+    })
 }
 
 /// The request's own headers, and the names of those that were made from a secret.
@@ -150,43 +177,6 @@ pub(crate) fn own_headers(
         headers.push(name, value);
     }
     Ok((headers, private))
-}
-
-/// Says where the body ends.
-fn frame(headers: &mut Headers, method: &Method, content: &Content) {
-    let payload = &content.payload;
-    // A length that is not the body's would let the rest pass for a request of its own.
-    headers.retain(|name, _| !name.eq_ignore_ascii_case("content-length"));
-    let takes_body =
-        !payload.is_absent() || matches!(*method, Method::POST | Method::PUT | Method::PATCH);
-    if takes_body && !headers.contains("transfer-encoding") {
-        headers.push("Content-Length", payload.len().to_string());
-    }
-}
-
-fn add_automatic_headers(headers: &mut Headers, content: &Content, settings: &Settings) {
-    // A multipart type without the boundary is of no use to any server.
-    if content
-        .content_type
-        .as_ref()
-        .is_some_and(|kind| kind.starts_with("multipart/"))
-    {
-        headers.retain(|name, _| !name.eq_ignore_ascii_case("content-type"));
-    }
-    let automatic = [
-        Some(USER_AGENT),
-        Some(ACCEPT),
-        settings.decompress.then_some(ACCEPT_ENCODING),
-        content
-            .content_type
-            .as_deref()
-            .map(|kind| ("Content-Type", kind)),
-    ];
-    for (name, value) in automatic.into_iter().flatten() {
-        if !headers.contains(name) {
-            headers.push(name, value);
-        }
-    }
 }
 
 fn listening(filler: &mut Filler<'_>) -> Result<Listening, SendError> {

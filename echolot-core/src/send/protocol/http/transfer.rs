@@ -2,23 +2,18 @@
 
 use std::time::Duration;
 
-use http::Method;
 use tokio::time::{Instant, timeout_at};
-use url::Url;
 
-use super::{HttpRequest, safety};
+use super::{HttpRequest, headers, redirect};
 use crate::effect::SendCause;
-use crate::exchange::Response;
 use crate::lock;
-use crate::network::address;
-use crate::secret::is_credential_header;
 use crate::send::SendError;
-use crate::send::auth::Pending;
 use crate::send::outcome::Redirect;
 use crate::send::permit::Permit;
 use crate::send::protocol::{RenderedRequest, Reply};
 use crate::send::resolve::SendContext;
-use crate::send::wire::{Clients, Outgoing, Payload, Receiving, receive};
+use crate::send::wire::{Clients, Outgoing, Receiving, receive};
+use crate::workspace::Dialect;
 
 /// Sends a request that was approved. Each redirect needs a permit of its own.
 pub(super) async fn transfer(
@@ -31,7 +26,7 @@ pub(super) async fn transfer(
         redirects.first(),
     ) {
         (Ok(mut reply), _) => {
-            reply.redirects = redirects;
+            (reply.redirects, reply.warnings) = (redirects, request.warnings);
             Ok(reply)
         }
         (Err(error @ SendError::TooManyRedirects(_)), _) | (Err(error), None) => Err(error),
@@ -62,21 +57,24 @@ async fn hops(
         }
         reply.sent = first.take().unwrap_or(reply.sent);
         spent += reply.response.time;
-        let next = location(&request.outgoing.url, &reply.response);
-        let Some(next) = next.filter(|_| {
-            settings.follow_redirects && !context.engine.config().network.ignore_redirects
-        }) else {
+        let most = settings.max_redirects.clamp(1, 50);
+        let is_last = redirects.len() >= most as usize;
+        // At its limit, Bruno takes the redirect for the response.
+        let follows = settings.follow_redirects
+            && !context.engine.config().network.ignore_redirects
+            && !(is_last && settings.dialect == Dialect::Bruno);
+        let next = redirect::location(&request.outgoing.url, &reply.response);
+        let Some(next) = next.filter(|_| follows) else {
             reply.response.time = spent;
             return Ok(reply);
         };
-        let most = settings.max_redirects.clamp(1, 50);
-        if redirects.len() >= most as usize {
+        if is_last {
             return Err(SendError::TooManyRedirects(most));
         }
-        let (status, to) = (reply.response.status, next.to_string());
+        let (status, to) = (reply.response.status, next.0.to_string());
         first = Some(reply.sent);
         redirects.push(Redirect { status, to });
-        redirect(context, request, status, next);
+        redirect::follow(context, request, status, next);
         let effect = || request.effect(context, SendCause::Redirect);
         Permit::ask(&context.engine, effect).await?;
     }
@@ -94,9 +92,10 @@ async fn hop(
     let route = request.network.route(&outgoing.url, same_origin, context)?;
     let environment = context.resolved.environment_slug();
     let automatic = !settings.raw && !shared.config.network.raw;
-    if settings.cookies && automatic && !outgoing.headers.contains("cookie") {
-        let cookies = lock(&context.engine.cookies).header(&environment, &outgoing.url);
-        cookies.inspect(|cookies| outgoing.headers.push("Cookie", cookies));
+    if settings.cookies && automatic && !settings.omits("cookie") {
+        let jar = lock(&context.engine.cookies);
+        let cookies = jar.matching(&environment, &outgoing.url);
+        headers::add_cookies(&mut outgoing.headers, &cookies, settings.dialect);
     }
 
     let start = Instant::now();
@@ -114,62 +113,12 @@ async fn hop(
         deadline,
         listening: &request.listening,
     };
-    let mut response = receive(head, how).await?.ok_or_else(timed_out)?;
+    let mut response = receive(&outgoing.url, head, how)
+        .await?
+        .ok_or_else(timed_out)?;
     response.time = start.elapsed();
     if settings.cookies {
         lock(&context.engine.cookies).keep(&environment, &outgoing.url, &response.headers);
     }
     Ok(Reply::new(&context.engine, outgoing.described(), response))
-}
-
-/// Turns the request into the one that a redirect asks for.
-fn redirect(context: &SendContext, request: &mut HttpRequest, status: u16, to: Url) {
-    let HttpRequest {
-        outgoing,
-        private_headers,
-        auth,
-        safe,
-        always_unsafe,
-        inputs,
-        ..
-    } = request;
-    let redactor = &context.engine.shared.redactor;
-    let becomes_get = match status {
-        303 => outgoing.method != Method::HEAD,
-        301 | 302 => outgoing.method == Method::POST,
-        _ => false,
-    };
-    if becomes_get {
-        outgoing.method = Method::GET;
-        outgoing.payload = Payload::default();
-        outgoing.headers.retain(|name, _| {
-            let name = name.to_ascii_lowercase();
-            !name.starts_with("content-") && name != "transfer-encoding"
-        });
-        *safe = !safety::has_override_header(&outgoing.headers);
-    }
-    if to.origin() != outgoing.url.origin() {
-        *auth = Pending::Nothing;
-        outgoing.headers.retain(|name, value| {
-            let named = |private: &String| private.eq_ignore_ascii_case(name);
-            let private = is_credential_header(name) || private_headers.iter().any(named);
-            !private && !name.eq_ignore_ascii_case("host") && !redactor.holds_secret(value)
-        });
-        // Only the body or the new address can still carry one of the secrets.
-        if outgoing.payload.is_absent() && !redactor.holds_secret(to.as_str()) {
-            inputs.secrets.clear();
-        }
-    }
-    if safety::query_changes_things(&to) {
-        (*always_unsafe, *safe) = (true, false);
-    }
-    outgoing.url = to;
-}
-
-/// Where a redirect leads, if that is an address we can follow. If not, it is the response.
-fn location(from: &Url, response: &Response) -> Option<Url> {
-    if !matches!(response.status, 301 | 302 | 303 | 307 | 308) {
-        return None;
-    }
-    address::sendable(from.join(response.headers.get("location")?).ok()?).ok()
 }

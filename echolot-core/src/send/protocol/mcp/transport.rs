@@ -1,7 +1,6 @@
 //! From a server's file to its command or its address.
 
 use echolot_policy::Fingerprint;
-use http::HeaderMap;
 
 use crate::effect::CommandEffect;
 use crate::exchange::Headers;
@@ -21,7 +20,7 @@ pub(super) enum Transport {
     Command(CommandEffect),
     Http {
         url: url::Url,
-        headers: HeaderMap,
+        headers: Headers,
         route: Box<Route>,
     },
 }
@@ -61,10 +60,10 @@ impl Transport {
                 .iter()
                 .any(|it| name.eq_ignore_ascii_case(it))
         });
-        let headers = shown
-            .iter()
-            .map(|(name, value)| Outgoing::header(name, value));
-        let headers = headers.collect::<Result<_, _>>()?;
+        for (name, value) in shown.iter() {
+            Outgoing::header(name, value)?;
+        }
+        let headers = shown.clone();
         let route = Box::new(Network::new(context)?.route(&url, true, context)?);
         Ok((
             Self::Http {
