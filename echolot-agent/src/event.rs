@@ -37,6 +37,11 @@ pub enum Event {
     CallStarted(Call),
     /// A tool call is over.
     CallFinished(CallResult),
+    /// The user sent a request [by hand](crate::Conversation::note_sends_by_hand).
+    SentByHand {
+        /// The request, its status and its handle, as the model hears of them.
+        summary: String,
+    },
     /// The model finished a reply, and these are the totals so far.
     Usage {
         /// Since the user's last message.
@@ -138,6 +143,10 @@ pub struct CallResult {
     pub status: CallStatus,
     /// What the model reads: the result, or what went wrong.
     pub output: String,
+    /// The files that it changed, for the user to see: for each a line such as `Change PATH`, and
+    /// the hunks of a unified diff. Where it is cut short, the last line says so.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub diff: String,
     /// How long it took, questions included, in milliseconds.
     pub elapsed_ms: u64,
 }

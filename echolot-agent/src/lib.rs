@@ -83,7 +83,8 @@ pub use agent::{Agent, Consent, ForAgent};
 pub use async_trait::async_trait;
 pub use builder::Builder;
 pub use conversation::{
-    Chip, ChipKind, Conversation, LastRun, Open, Preview, Saved, Section, SharedConversation, Turn,
+    Chip, ChipKind, Conversation, LastRun, LeftOut, Open, Preview, Saved, Section, SendSummary,
+    SharedConversation, Turn,
 };
 pub use echolot_core as core;
 pub use echolot_core::tool;

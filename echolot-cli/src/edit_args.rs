@@ -5,7 +5,9 @@ use std::path::Path;
 
 use echolot_core::body::Body;
 use echolot_core::items::{BodyEdit, ItemEdit, auth_of, parse_part};
-use echolot_core::workspace::{Assertion, Capture, Item, Pair, Part, Workspace, WorkspaceError};
+use echolot_core::workspace::{
+    Assertion, Capture, Item, ItemPath, Pair, Part, Workspace, WorkspaceError,
+};
 use tempfile::NamedTempFile;
 
 use crate::failure::Failure;
@@ -244,6 +246,16 @@ impl EditArgs {
 }
 
 impl Edits {
+    /// The folder whose variables the auth of `--auth-from` uses.
+    pub fn folder_of_auth(&self) -> Option<ItemPath> {
+        let item = self.auth_from.as_ref()?;
+        Some(if item.is_folder() {
+            item.path.clone()
+        } else {
+            item.path.parent().unwrap_or_default()
+        })
+    }
+
     /// The file as a request names it: relative to the workspace if it lies inside.
     fn name_file(&mut self, workspace: &Workspace, name: &str) -> Result<String, Failure> {
         let real = Path::new(name).canonicalize();

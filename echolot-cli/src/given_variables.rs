@@ -7,7 +7,6 @@ use echolot_core::template::Value;
 use echolot_core::workspace::{ItemPath, Request};
 
 use crate::edit_args::assignment;
-use crate::exchange_view::warning;
 use crate::failure::Failure;
 
 /// Variables for one command.
@@ -31,13 +30,7 @@ impl VariableArgs {
         }
         let names: Vec<_> = self.var.iter().map(|(name, _)| name.as_str()).collect();
         for name in unused_variables(engine, &names, requests, unsaved).map_err(Failure::usage)? {
-            note!(
-                "{}",
-                warning(
-                    engine.redactor(),
-                    format_args!("nothing uses the variable `{name}`")
-                )
-            );
+            tracing::warn!("nothing uses the variable `{name}`");
         }
         let secrets = declared_secrets(engine.workspace());
         let value = |(name, text): &(String, String)| {

@@ -93,17 +93,19 @@ impl ProviderFlags {
     /// The provider to use. With no account, someone at a terminal is offered what is at hand, and
     /// anyone else is told of it.
     pub async fn choose(&self, home: &Home) -> Result<Chosen, Failure> {
-        let accounts = Accounts::open(home);
-        let edit = self.settings.edit()?;
-        let choose = || accounts.choose(self.provider.as_deref(), &edit);
-        match choose() {
-            Err(AccountError::NoAccount) => {
-                first_run::offer(&accounts).await?;
-                choose()
-            }
-            chosen => chosen,
+        if let Some(chosen) = self.choose_if_any(home)? {
+            return Ok(chosen);
         }
-        .map_err(account_failure)
+        first_run::offer(&Accounts::open(home)).await?;
+        (self.choose_if_any(home)?).ok_or_else(|| account_failure(AccountError::NoAccount))
+    }
+
+    /// The provider to use, or `None` if none was named and there is no account.
+    pub fn choose_if_any(&self, home: &Home) -> Result<Option<Chosen>, Failure> {
+        match Accounts::open(home).choose(self.provider.as_deref(), &self.settings.edit()?) {
+            Err(AccountError::NoAccount) => Ok(None),
+            chosen => chosen.map(Some).map_err(account_failure),
+        }
     }
 }
 

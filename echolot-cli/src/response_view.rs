@@ -11,6 +11,9 @@ use crate::exchange_view::head;
 use crate::failure::Failure;
 use crate::output::{self, BAD, DIM, GOOD, WARN, visible};
 
+/// More than this is not read on a screen, and would take long to colour.
+pub const MAX_STYLED_BYTES: u64 = 8 << 20;
+
 /// A body as styled lines that are harmless to a terminal. It must be text that fits in memory.
 pub fn body_lines(body: &Body, content_type: Option<&str>) -> Result<Vec<Line>, BodyError> {
     let pretty = body.pretty(content_type)?;
@@ -96,8 +99,6 @@ pub fn print_head(response: &Response) -> Result<(), BodyError> {
 
 /// Prints a body. A pipe or a file gets its bytes.
 pub fn print_body(body: &Body, content_type: Option<&str>) -> Result<(), BodyError> {
-    /// More than this is not read on a screen, and would take long to colour.
-    const MAX_STYLED_BYTES: u64 = 8 << 20;
     if !io::stdout().is_terminal() || body.len() > MAX_STYLED_BYTES || body.is_binary()? {
         return output::body(body);
     }

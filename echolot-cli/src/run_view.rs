@@ -169,7 +169,8 @@ fn latency_table(latencies: &Latencies) -> Option<String> {
     Some(table + "\n")
 }
 
-fn lines(redactor: &Redactor, step: &Step, numbered: bool) -> String {
+/// A step with its checks, painted.
+pub fn lines(redactor: &Redactor, step: &Step, numbered: bool) -> String {
     let path = visible(step.path.as_str());
     let number = if numbered {
         format!("#{} ", step.iteration + 1)

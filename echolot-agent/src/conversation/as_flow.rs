@@ -9,7 +9,16 @@ impl Conversation {
     /// Saves the folder of [`save_as_tests`](Self::save_as_tests), and a flow of the same name that
     /// sends its requests in turn. Gives the flow.
     pub async fn save_as_flow(&mut self) -> Result<Flow, Error> {
-        let folder = self.save_as_tests().await?;
+        self.save_chosen_as_flow(|_| true).await
+    }
+
+    /// Like [`save_as_flow`](Self::save_as_flow), with those of the [`sends`](Self::sends) whose
+    /// index `is_chosen`.
+    pub async fn save_chosen_as_flow(
+        &mut self,
+        is_chosen: impl Fn(usize) -> bool,
+    ) -> Result<Flow, Error> {
+        let folder = self.save_chosen_as_tests(&is_chosen).await?;
         let workspace = self.session().workspace();
         let paths = workspace
             .walk(&folder)?
@@ -17,9 +26,8 @@ impl Conversation {
             .filter(|item| !item.is_folder())
             .map(|item| item.path);
         let succeeded = self
-            .record
-            .sent()
-            .iter()
+            .chosen_sends(is_chosen)
+            .into_iter()
             .map(|sent| (200..300).contains(&sent.status));
         let mut flow = Flow::sequence(
             &workspace.folder(&folder)?.name,

@@ -18,16 +18,25 @@ use echolot_core::template::Template;
 
 impl Conversation {
     /// Saves a folder `Assistant · <title>` with one request for each send, numbered in order, and
-    /// gives its path.
+    /// gives its path. If the user made every send, it is `By hand · <first request>`.
     ///
     /// Each is the request as it was written at that time, with its `{{variables}}`, its captures
     /// and the checks that passed, and it checks the status that it got. It keeps its environment
     /// and the scripts of its folders; where those differ between sends, it is in a subfolder.
     /// Tell the user of its [`secrets_to_set`](Self::secrets_to_set).
     pub async fn save_as_tests(&mut self) -> Result<ItemPath, Error> {
+        self.save_chosen_as_tests(|_| true).await
+    }
+
+    /// Like [`save_as_tests`](Self::save_as_tests), with those of the [`sends`](Self::sends) whose
+    /// index `is_chosen`.
+    pub async fn save_chosen_as_tests(
+        &mut self,
+        is_chosen: impl Fn(usize) -> bool,
+    ) -> Result<ItemPath, Error> {
         self.session().update_redactor().await?;
         self.record.mask_again();
-        let sent = self.record.sent();
+        let sent = self.chosen_sends(is_chosen);
         if sent.is_empty() {
             return Err(Error::NothingToKeep(
                 "not sent any request, so there is nothing to save",
@@ -35,7 +44,11 @@ impl Conversation {
         }
         let workspace = self.session().workspace();
         let mut draft = workspace.draft();
-        let name = format!("Assistant · {}", self.title());
+        let name = if self.record.sent().iter().all(|sent| sent.call.is_empty()) {
+            format!("By hand · {}", clip(&sent[0].name(), 60))
+        } else {
+            format!("Assistant · {}", self.title())
+        };
         let places: Vec<_> = sent.iter().map(|sent| self.place_of(sent)).collect();
         let is_uniform =
             |same: fn(&Place, &Place) -> bool| places.iter().all(|it| same(it, &places[0]));
@@ -125,6 +138,11 @@ impl Conversation {
     /// credential that was pasted into a message, or that a send had written out.
     pub fn secrets_to_set(&self) -> &[(Level, String)] {
         &self.secrets_to_set
+    }
+
+    pub(super) fn chosen_sends(&self, is_chosen: impl Fn(usize) -> bool) -> Vec<&Sent> {
+        let numbered = self.record.sent().iter().enumerate();
+        (numbered.filter_map(|(at, sent)| is_chosen(at).then_some(sent))).collect()
     }
 
     fn place_of(&self, sent: &Sent) -> Place {

@@ -75,11 +75,14 @@ impl Mask for Event {
             Self::Message { text, context } => text.mask(redactor) | context.mask(redactor),
             Self::CallStarted(call) => call.tool.mask(redactor) | call.input.mask(redactor),
             Self::CallFinished(result) => {
-                result.tool.mask(redactor) | mask_result(&mut result.output, redactor)
+                result.tool.mask(redactor)
+                    | result.diff.mask(redactor)
+                    | mask_result(&mut result.output, redactor)
             }
             Self::Text { text }
             | Self::Reasoning { text }
             | Self::Notice { text }
+            | Self::SentByHand { summary: text }
             | Self::Retrying { reason: text, .. }
             | Self::Ended {
                 ending: Ending::Declined { message: text } | Ending::Failed { message: text },

@@ -3,6 +3,7 @@
 #[cfg(feature = "scripts")]
 mod as_flow;
 mod as_tests;
+mod by_hand;
 mod cleanup;
 mod compact;
 #[cfg(feature = "acp")]
@@ -19,6 +20,7 @@ mod repeats;
 mod replay;
 mod resume;
 mod running;
+mod sends;
 mod sent;
 mod share;
 mod steps;
@@ -41,6 +43,7 @@ use prompt::Fit;
 use record::{Entry, Record};
 pub use resume::Saved;
 use running::Running;
+pub use sends::{LeftOut, SendSummary};
 use sent::Sent;
 pub use share::SharedConversation;
 use store::{Head, RecordFile};
@@ -203,6 +206,7 @@ impl Conversation {
         let environment = self.environment_sentence();
         let chips = self.chips().into_iter().filter(|chip| chip.included);
         (self.news.iter().cloned())
+            .chain(self.sentence_on_sends_by_hand())
             .chain(environment.filter(|now| Some(now) != self.told_environment.as_ref()))
             .chain(chips.map(|chip| chip.sentence))
             .collect()

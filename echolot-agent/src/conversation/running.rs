@@ -155,6 +155,7 @@ impl<'a> Running<'a> {
                 tool: call.name,
                 status: CallStatus::Cancelled,
                 output: output.into(),
+                diff: String::new(),
                 elapsed_ms: 0,
             }));
         }
@@ -188,6 +189,7 @@ impl<'a> Running<'a> {
                 tool,
                 status: CallStatus::Cancelled,
                 output: STOPPED.into(),
+                diff: String::new(),
                 elapsed_ms: 0,
             }));
         }
@@ -227,7 +229,11 @@ fn trace(conversation: &str, event: &Event) {
             ending: Ending::Failed { message },
         } => warn!(conversation, reason = message, "a turn failed"),
         Event::Ended { ending } => debug!(conversation, %ending, "a turn ended"),
-        Event::Text { .. } | Event::Reasoning { .. } | Event::Restarted | Event::Notice { .. } => {}
+        Event::Text { .. }
+        | Event::Reasoning { .. }
+        | Event::Restarted
+        | Event::Notice { .. }
+        | Event::SentByHand { .. } => {}
     }
 }
 

@@ -11,7 +11,7 @@ use super::mask::Mask;
 /// A request as it was written when a call sent it, and what it got.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Sent {
-    /// The id of the call.
+    /// The id of the call; empty if the user sent it by hand.
     pub(super) call: String,
     pub(super) handle: String,
     pub(super) path: Option<ItemPath>,

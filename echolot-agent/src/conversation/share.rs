@@ -117,7 +117,9 @@ impl Conversation {
                         fenced(&result.output)
                     )
                 }
-                Event::Notice { text } => format!("> {}", escaped(text)),
+                Event::Notice { text } | Event::SentByHand { summary: text } => {
+                    format!("> {}", escaped(text))
+                }
                 Event::Ended { ending } if *ending != Ending::Done => {
                     format!("> {}", escaped(&ending.to_string()))
                 }

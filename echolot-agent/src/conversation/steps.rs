@@ -410,6 +410,7 @@ impl Running<'_> {
             tool: call.name.clone(),
             status: outcome.status,
             output: outcome.output.into(),
+            diff: outcome.diff,
             elapsed_ms: started.elapsed().as_millis().try_into().unwrap_or(u64::MAX),
         }));
     }

@@ -49,6 +49,8 @@ struct CallState {
     /// The denial that this call got, after which it does not ask again.
     denied: Option<Refusal>,
     journal_turn: Option<String>,
+    /// What it has changed so far, masked.
+    diff: String,
     /// The change that is in the journal, and not yet in the workspace.
     unwritten: Option<Unwritten>,
 }
@@ -110,6 +112,11 @@ impl CallGate {
             return Ok(());
         }
         self.admit(&self.read()).await
+    }
+
+    /// What the call has changed, whether or not anyone was asked.
+    pub(crate) fn diff(&self) -> String {
+        preview::bounded(lock(&self.progress).diff.clone())
     }
 
     pub(crate) fn read(&self) -> Effect {
@@ -454,6 +461,8 @@ impl Gate for CallGate {
     }
 
     fn applied(&self, changes: &ChangeSet) {
+        let redactor = self.session.0.engine.redactor();
+        preview::add_diff(&mut lock(&self.progress).diff, changes, redactor);
         let unwritten = lock(&self.progress).unwritten.take();
         if let Some(change) = unwritten.and_then(|mut it| it.recorded.take()) {
             (self.session.0.journal).note_marks(&change, AgentMarks::added_by(changes));

@@ -10,6 +10,8 @@ use super::{Preview, PreviewKind};
 
 /// The most bytes of a body or a diff that a preview holds.
 const MAX_DETAIL: usize = 32 << 10;
+/// A larger file that was written is only named in a call's result.
+const MAX_COMPARED_BYTES: usize = 16 << 20;
 
 /// One preview for most effects, and one a file for a change.
 pub(super) fn of(effect: &Effect, asks: bool, redactor: &Redactor) -> Vec<Preview> {
@@ -36,6 +38,24 @@ pub(super) fn of(effect: &Effect, asks: bool, redactor: &Redactor) -> Vec<Previe
         detail,
         asks,
     }]
+}
+
+/// Adds the title and the hunks of each file to `diff`, until that is longer than a preview.
+pub(super) fn add_diff(diff: &mut String, changes: &ChangeSet, redactor: &Redactor) {
+    for file in changes.files() {
+        if diff.len() > MAX_DETAIL {
+            return;
+        }
+        let size = file.after.as_ref().map_or(0, Vec::len);
+        if size > MAX_COMPARED_BYTES {
+            let path = redactor.redact(&file.path).replace(['\n', '\r'], " ");
+            *diff += &format!("Write {size} bytes to {path}\n");
+        } else if let Some(Preview { title, detail, .. }) = of_file(changes, file, false, redactor)
+        {
+            let lines = [title.as_str()].into_iter().chain(detail.lines());
+            diff.extend(lines.flat_map(|line| [line, "\n"]));
+        }
+    }
 }
 
 pub(super) fn title(effect: &Effect, redactor: &Redactor) -> String {

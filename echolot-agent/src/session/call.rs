@@ -34,6 +34,8 @@ pub struct Outcome {
     pub flow_run: Option<Box<echolot_core::flow::Record>>,
     /// What the gate did not let it do. A tool may go on after a refusal, as a run does.
     pub refusals: Vec<Refusal>,
+    /// The files that it changed, as in [`CallResult::diff`](crate::CallResult::diff).
+    pub diff: String,
 }
 
 /// How a call stands to its neighbours in a reply.
@@ -125,6 +127,7 @@ impl Session {
             #[cfg(feature = "scripts")]
             flow_run: context.flow_run().map(Box::new),
             refusals,
+            diff: gate.gate.diff(),
             ..outcome
         }
     }
@@ -175,6 +178,7 @@ impl Session {
             #[cfg(feature = "scripts")]
             flow_run: None,
             refusals: Vec::new(),
+            diff: String::new(),
         }
     }
 

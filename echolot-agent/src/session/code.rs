@@ -172,6 +172,7 @@ impl CodeRun<'_> {
                 tool: tool.into(),
                 status: outcome.status,
                 output: shown(&outcome.output),
+                diff: outcome.diff.clone(),
                 elapsed_ms: started.elapsed().as_millis().try_into().unwrap_or(u64::MAX),
             };
             watcher.show(Event::CallFinished(result)).await;

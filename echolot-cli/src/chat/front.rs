@@ -10,7 +10,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use super::reply::Reply;
 use super::slash::Choice;
 use super::ui::{Asked, Ui, Wish};
-use super::view::{ACCENT, Feed, Line, Pick, Status, Subject};
+use super::view::{ACCENT, Feed, Line, Pick, Status, Subject, diff_line};
 use crate::ask::interrupted;
 use crate::failure::Failure;
 use crate::line_input;
@@ -156,6 +156,10 @@ impl Front {
                 view.show(event);
                 Failure::failed(ending).report();
             }
+            (Self::Plain(_, view), Event::CallFinished(result)) => {
+                view.show(event);
+                (result.diff.lines()).for_each(|line| note!("  {}", diff_line(line)));
+            }
             (Self::Plain(_, view), _) => view.show(event),
             (Self::Printed(feed), _) => {
                 feed.take(event, PRINTED_WIDTH);
@@ -166,20 +170,39 @@ impl Front {
 
     /// Shows what a command has to say. A line is wrapped to its own indent.
     pub fn say(&mut self, lines: impl IntoIterator<Item = Line>) {
+        match self {
+            Self::Screen(ui) => ui.feed.block([]),
+            Self::Plain(..) => {}
+            Self::Printed(feed) => feed.block([]),
+        }
+        self.say_more(lines);
+    }
+
+    /// Like [`say`](Self::say), right below what was said last.
+    pub fn say_more(&mut self, lines: impl IntoIterator<Item = Line>) {
         let width = self.ui().map_or(PRINTED_WIDTH, |ui| ui.width());
         let wrapped = |line: Line| {
             let indent = line.text().len() - line.text().trim_start().len();
             let text = line.slice(indent..line.text().len());
-            text.behind(&Line::blank(2 + indent), width)
+            text.behind(&Line::blank((2 + indent).min(width / 2)), width)
         };
         let lines = lines.into_iter();
         match self {
-            Self::Screen(ui) => ui.feed.block(lines.flat_map(wrapped)),
+            Self::Screen(ui) => ui.feed.done.extend(lines.flat_map(wrapped)),
             Self::Plain(..) => lines.for_each(|line| out!("{line}")),
             Self::Printed(feed) => {
-                feed.block(lines.flat_map(wrapped));
+                feed.done.extend(lines.flat_map(wrapped));
                 print(feed);
             }
+        }
+    }
+
+    /// Says what fits the window, and pages through anything longer.
+    pub fn say_or_page(&mut self, lines: Vec<Line>) {
+        if self.ui().is_some_and(|ui| lines.len() > ui.room()) {
+            self.page(lines);
+        } else {
+            self.say(lines);
         }
     }
 
@@ -260,13 +283,15 @@ impl Front {
         }
     }
 
-    fn set_busy(&mut self, is_busy: bool) {
+    /// Shows or ends the spinner, during which Esc stops the work.
+    pub fn set_busy(&mut self, is_busy: bool) {
         if let Some(ui) = self.ui() {
             ui.busy_since = is_busy.then(Instant::now);
         }
     }
 
-    async fn stopped(&mut self) {
+    /// Keeps the screen alive until the user wants to stop. Safe in `select!`.
+    pub async fn stopped(&mut self) {
         match self {
             Self::Screen(ui) => while let Wish::Send = ui.wish().await {},
             Self::Plain(..) | Self::Printed(_) => interrupted().await,

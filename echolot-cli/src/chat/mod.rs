@@ -7,11 +7,13 @@ mod ui;
 pub mod view;
 
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use echolot_agent::cleanup::INPUT_HISTORY;
 use echolot_agent::{Agent, Builder, Conversation, Ending, Event, ForAgent, Open};
 use echolot_core::home::StateDir;
 use echolot_core::secret::Masking;
+use echolot_core::send::Exchange;
 use echolot_providers::Identity;
 use futures_util::FutureExt;
 use tokio::sync::mpsc;
@@ -19,11 +21,13 @@ use tokio::sync::mpsc;
 use crate::ask::{Terminal, hung_up, interrupted, killed};
 use crate::failure::Failure;
 use crate::output::{BOLD, DIM};
+use crate::place::open_home;
 use crate::prompt::is_interactive;
 use crate::provider_flags::ProviderFlags;
 use crate::session_args::session_failure;
 pub use front::{Front, has_screen, is_dumb_terminal};
 pub use reply::{Reading, Reply};
+use slash::Choice;
 pub use ui::{Asked, Ui};
 pub use view::{ACCENT, Line, Status, Subject};
 
@@ -67,7 +71,7 @@ impl Attended {
         };
         let agent = builder.build().map_err(session_failure)?;
         if let Some(user) = user.filter(|_| asks) {
-            agent.session().set_flow_person(std::sync::Arc::new(user));
+            agent.session().set_flow_person(Arc::new(user));
         }
         Ok(Self { agent, questions })
     }
@@ -118,6 +122,59 @@ impl Chat {
         Ok(ExitCode::from(u8::from(has_failed)))
     }
 
+    /// With no model to ask, says on a screen what can be done by hand.
+    pub fn introduce_commands(&mut self) {
+        if has_model(&self.agent()) || self.front.ui().is_none() {
+            return;
+        }
+        self.front
+            .say([Line::of(BOLD, "With no model, you can work by hand:")]);
+        self.front.list(&[
+            Choice::new(
+                "/send",
+                "search the requests and send one; it also takes a URL",
+            ),
+            Choice::new("/run", "run a folder with its checks"),
+            Choice::new("/history", "see earlier sends, and repeat one"),
+            Choice::new("/save tests", "keep what you sent as a suite"),
+            Choice::new("/model", "set up a model"),
+        ]);
+    }
+
+    /// Adds what a command sent to the conversation.
+    async fn note_sends(
+        &mut self,
+        command: &str,
+        exchanges: &[Arc<Exchange>],
+        unanswered: &[String],
+    ) -> Result<(), Failure> {
+        let earlier = self.conversation.transcript().len();
+        (self
+            .conversation
+            .note_sends_by_hand(command, exchanges, unanswered))
+        .await?;
+        if let Some(ui) = self.front.ui() {
+            ui.suggestions.clear();
+            ui.remember(&self.conversation.transcript()[earlier..]);
+        }
+        self.keep_history();
+        Ok(())
+    }
+
+    /// Fails unless there is a model. An account may have been added since the chat opened.
+    fn need_model(&self) -> Result<(), Failure> {
+        if !has_model(&self.agent()) {
+            let chosen = self.provider.choose_if_any(&open_home()?)?;
+            self.agent().use_account(chosen.ok_or_else(|| {
+                Failure::usage(
+                    "No model is set up, so nobody can answer. /model or `echolot provider add` \
+                     sets one up; /send, /run and /history need none.",
+                )
+            })?);
+        }
+        Ok(())
+    }
+
     async fn command(&mut self, input: &str) {
         let redactor = self.conversation.session().engine().redactor();
         self.front.set_command(Some(&redactor.redact(input)));
@@ -129,6 +186,10 @@ impl Chat {
     }
 
     async fn send(&mut self, message: &str) {
+        if let Err(failure) = self.need_model() {
+            self.has_failed = true;
+            return self.front.error(failure);
+        }
         if let Some(open) = self.mentioned(message) {
             self.conversation.set_open(Some(open));
         }
@@ -182,7 +243,8 @@ impl Chat {
     }
 
     fn suggest(&mut self) {
-        if let Some(ui) = self.front.ui() {
+        let has_model = has_model(&self.agent());
+        if let Some(ui) = self.front.ui().filter(|_| has_model) {
             ui.suggestions = self.conversation.suggestions();
         }
     }
@@ -226,6 +288,10 @@ pub async fn until_killed(
         () = hung_up(), if has_screen() => Ok(ExitCode::from(129)),
         outcome = chat => outcome,
     }
+}
+
+fn has_model(agent: &Agent) -> bool {
+    agent.cli_agent().is_some() || agent.provider().is_some()
 }
 
 /// What answers, in a word or two.

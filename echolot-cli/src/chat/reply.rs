@@ -38,7 +38,9 @@ impl Subject {
                 None => Reply::Value(line.to_owned()),
                 problem => return Reading::Again(problem),
             },
-            Self::Call(_) if answer_letter(line) == Some('v') => return Reading::View,
+            Self::Call(_) | Self::Pick(_) if answer_letter(line) == Some('v') => {
+                return Reading::View;
+            }
             Self::Call(question) => match question.read_answer(line) {
                 Some(answer) => Reply::Answer(answer),
                 None => return Reading::Again(Some("Enter alone does not allow this".into())),
@@ -49,12 +51,17 @@ impl Subject {
                 Reply::Picked(pick.items.iter().map(|(_, is_taken)| *is_taken).collect())
             }
             Self::Pick(pick) => {
-                let words = line.split([' ', ',']).filter(|word| !word.is_empty());
-                let Ok(numbers) = words.map(str::parse).collect::<Result<Vec<usize>, _>>() else {
-                    return Reading::Reply(Reply::Answer(Answer::Deny(None)));
+                let count = pick.items.len();
+                let named = match numbers_in(line, count) {
+                    Some(named) => named,
+                    None if line.starts_with(|c: char| c.is_ascii_digit()) => {
+                        return Reading::Again(Some(format!("the numbers go from 1 to {count}")));
+                    }
+                    None => return Reading::Reply(Reply::Answer(Answer::Deny(None))),
                 };
-                for ((_, is_taken), number) in pick.items.iter_mut().zip(1..) {
-                    *is_taken ^= numbers.contains(&number);
+                let sets_all = matches!(line, "all" | "none");
+                for ((_, is_taken), is_named) in pick.items.iter_mut().zip(named) {
+                    *is_taken = is_named ^ (*is_taken && !sets_all);
                 }
                 return Reading::Again(None);
             }
@@ -62,4 +69,18 @@ impl Subject {
         };
         Reading::Reply(reply)
     }
+}
+
+/// For each of `count` items, whether a text such as `1 3-5`, `all` or `none` names it.
+pub fn numbers_in(text: &str, count: usize) -> Option<Vec<bool>> {
+    let mut named = vec![text == "all"; count];
+    if matches!(text, "all" | "none") {
+        return Some(named);
+    }
+    for word in text.split([' ', ',']).filter(|word| !word.is_empty()) {
+        let (first, last) = word.split_once('-').unwrap_or((word, word));
+        let start = first.parse::<usize>().ok()?.checked_sub(1)?;
+        named.get_mut(start..last.parse().ok()?)?.fill(true);
+    }
+    Some(named)
 }

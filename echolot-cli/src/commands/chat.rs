@@ -11,7 +11,7 @@ use crate::prompt::is_interactive;
 use crate::provider_flags::ProviderFlags;
 use crate::session_args::{SessionArgs, begin};
 
-/// Talk with the assistant
+/// Talk with the assistant, or send and run requests by hand
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -33,10 +33,13 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let builder = args.session.builder(workspace, Agent::builder)?;
     let attended = Attended::build(builder, args.session.policy.is_none())?;
     let agent = &attended.agent;
-    agent.use_account(args.provider.choose(&open_home()?).await?);
+    if let Some(chosen) = args.provider.choose_if_any(&open_home()?)? {
+        agent.use_account(chosen);
+    }
     let conversation = begin(agent, args.resume.as_deref(), args.open.as_deref()).await?;
     until_killed(async {
         let mut chat = attended.open(conversation, args.provider)?;
+        chat.introduce_commands();
         let code = chat.run().await?;
         if chat.front.ui().is_some() && !chat.conversation.transcript().is_empty() {
             let id = chat.conversation.id();

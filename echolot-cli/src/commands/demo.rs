@@ -48,7 +48,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         let shop = Bookshop::open(scratch.path().join("bookshop.echolot"))?;
         match chosen {
             Some(chosen) => chat(&shop, home, chosen, args.provider).await,
-            None => replay(&shop, args.provider).await,
+            None => replay(&shop, Home::at(scratch.path().join("home")), args.provider).await,
         }
     })
     .await
@@ -95,9 +95,9 @@ async fn chat(
 }
 
 /// Makes the recording's calls, each after the words that stand before it there. Those words hold
-/// only while all goes as recorded, so anything else stops the replay. It has no home, so the user's
-/// settings neither count nor change.
-async fn replay(shop: &Bookshop, flags: ProviderFlags) -> Result<ExitCode, Failure> {
+/// only while all goes as recorded, so anything else stops the replay. Its `home` is a scratch one, so
+/// the user's settings neither count nor change. On a screen the chat then stays open.
+async fn replay(shop: &Bookshop, home: Home, flags: ProviderFlags) -> Result<ExitCode, Failure> {
     let (preset, approvals) = if has_screen() || is_interactive() {
         (Preset::Standard, "Its calls and questions are real")
     } else {
@@ -106,7 +106,7 @@ async fn replay(shop: &Bookshop, flags: ProviderFlags) -> Result<ExitCode, Failu
             "Its calls are real, and allowed unasked",
         )
     };
-    let attended = Attended::build(shop.agent().policy(preset), true)?;
+    let attended = Attended::build(shop.agent().home(home).policy(preset), true)?;
     let recording = shop.recording(&attended.agent).await?;
     let conversation = attended.agent.conversation();
     let mut chat = attended.open(conversation, flags)?;
@@ -154,6 +154,12 @@ async fn replay(shop: &Bookshop, flags: ProviderFlags) -> Result<ExitCode, Failu
             "Anthropic, OpenAI and Gemini take a key; Ollama on this machine needs none.",
         ),
     ]);
+    if let Some(ui) = chat.front.ui() {
+        ui.agent = Some(chat.conversation.agent().clone());
+        ui.suggestions.clear();
+        chat.introduce_commands();
+        chat.run().await?;
+    }
     Ok(ExitCode::from(u8::from(ending != Ending::Done)))
 }
 

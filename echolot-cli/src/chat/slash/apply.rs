@@ -38,6 +38,7 @@ pub async fn run(chat: &mut Chat, ids: &str) -> Outcome {
             question: "Apply the scripts above?".into(),
             items: shown.iter().map(|it| (it.to_string(), true)).collect(),
             notice: "An agent wrote them, and they will run with your secrets.".into(),
+            verb: "apply",
         };
         let mut taken = chat.front.pick(pick).await?.into_iter();
         shown.retain(|_| taken.next().unwrap_or_default());

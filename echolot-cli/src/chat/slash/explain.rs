@@ -169,6 +169,7 @@ async fn pick(
         question,
         items,
         notice,
+        verb: "apply",
     };
     let taken = chat.front.pick(pick).await?;
     if !taken.contains(&true) {

@@ -1,9 +1,11 @@
 //! Starting, reopening and keeping conversations.
 
-use echolot_agent::{Agent, Ending, Saved};
+use echolot_agent::{Agent, Ending, Saved, SendSummary};
 
-use super::{Choice, Outcome};
+use super::{Choice, Outcome, first_word};
 use crate::chat::Chat;
+use crate::chat::reply::numbers_in;
+use crate::chat::view::{Pick, counted};
 use crate::commands::conversation::{run_command, secret_advice};
 use crate::failure::Failure;
 use crate::output::local_time;
@@ -64,34 +66,78 @@ pub async fn resume(chat: &mut Chat, name: &str) -> Outcome {
     Ok(())
 }
 
-pub async fn save(chat: &mut Chat, form: &str) -> Outcome {
+pub async fn save(chat: &mut Chat, argument: &str) -> Outcome {
+    let (form, numbers) = first_word(argument);
+    if form.is_empty() {
+        chat.front.offer("/save ", forms(&chat.agent()));
+        return Ok(());
+    } else if !matches!(form, "tests" | "flow") {
+        return Err(Failure::usage("say /save tests or /save flow"));
+    }
+    let chosen = choose_sends(chat, numbers).await?;
+    let count = chosen.iter().filter(|is_chosen| **is_chosen).count();
+    if count == 0 && !chat.conversation.sends().is_empty() {
+        return Err(Failure::failed(format!(
+            "Nothing was saved. /save {form} all takes every send, also those that failed."
+        )));
+    }
     let Chat {
         conversation,
         front,
         ..
     } = chat;
-    match form {
-        "" => {
-            front.offer("/save ", forms(conversation.agent()));
-            return Ok(());
-        }
-        "tests" => {
-            let folder = front.wait(conversation.save_as_tests()).await??;
-            let command = run_command(conversation, &folder)?;
-            front.confirm(format!("Saved the tests. Run them with:\n{command}"));
-        }
-        "flow" => {
-            let slug = front.wait(conversation.save_as_flow()).await??.slug;
-            front.confirm(format!(
-                "Saved the tests and a flow. Run it with:\necholot flow run {slug}"
-            ));
-        }
-        _ => return Err(Failure::usage("say /save tests or /save flow")),
+    let is_chosen = |at: usize| chosen.get(at) == Some(&true);
+    let tests = match chosen.len() - count {
+        0 => "the tests".to_owned(),
+        rest => format!("{} ({rest} left out)", counted(count, "test")),
+    };
+    if form == "tests" {
+        let folder = front
+            .wait(conversation.save_chosen_as_tests(is_chosen))
+            .await??;
+        let command = run_command(conversation, &folder)?;
+        front.confirm(format!("Saved {tests}. Run them with:\n{command}"));
+    } else {
+        let slug = front
+            .wait(conversation.save_chosen_as_flow(is_chosen))
+            .await??
+            .slug;
+        front.confirm(format!(
+            "Saved {tests} and a flow. Run it with:\necholot flow run {slug}"
+        ));
     }
     for line in secret_advice(conversation) {
         front.hint(line);
     }
     Ok(())
+}
+
+/// For each send, whether to keep it: as `numbers` says, as the user picks, or else as suggested.
+async fn choose_sends(chat: &mut Chat, numbers: &str) -> Result<Vec<bool>, Failure> {
+    let sends = chat.conversation.sends();
+    if !numbers.is_empty() {
+        return numbers_in(numbers, sends.len()).ok_or_else(|| {
+            let count = counted(sends.len(), "send");
+            Failure::usage(format!(
+                "give all, or numbers such as 1 3-5; there are {count}"
+            ))
+        });
+    }
+    let suggested = Vec::from_iter(sends.iter().map(|it| it.left_out.is_none()));
+    if chat.front.ui().is_none() || matches!(*suggested, [] | [true]) {
+        return Ok(suggested);
+    }
+    let item = |send: &SendSummary| {
+        let reason = (send.left_out).map_or_else(String::new, |why| format!(" · {why}"));
+        format!("{}: {} → {}{reason}", send.handle, send.name, send.status)
+    };
+    let pick = Pick {
+        question: "Which sends become tests?".into(),
+        items: sends.iter().map(item).zip(suggested).collect(),
+        notice: "Each test checks the status that it got.".into(),
+        verb: "save",
+    };
+    chat.front.pick(pick).await
 }
 
 pub async fn share(chat: &mut Chat, _: &str) -> Outcome {

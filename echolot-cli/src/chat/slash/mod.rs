@@ -3,7 +3,11 @@
 mod apply;
 mod context;
 mod explain;
+mod flags;
+mod history;
 mod keeping;
+mod run;
+mod send;
 mod setup;
 
 use echolot_agent::Agent;
@@ -46,6 +50,10 @@ commands! {
     "/model [NAME]", "switch the account or the model", setup::model, setup::accounts;
     "/new", "start a new conversation", keeping::new, none;
     "/resume [ID]", "reopen an earlier conversation", keeping::resume, keeping::conversations;
+    "/send [REQUEST]", "send a saved request or a URL yourself", send::send, send::requests;
+    "/show [r3]", "show all of a response", send::show, none;
+    "/run [NAME]", "run a folder with its checks", run::run, run::choices;
+    "/history [TEXT]", "list, search or show earlier sends", history::run, history::choices;
     "/save tests|flow", "keep the sends as tests or as a flow", keeping::save, keeping::forms;
     "/share", "write the conversation into the workspace", keeping::share, none;
     "/replay [ID]", "make the calls again, with no model", keeping::replay, keeping::conversations;

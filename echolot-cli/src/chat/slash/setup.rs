@@ -5,7 +5,7 @@ use echolot_agent::accounts::Accounts;
 use echolot_core::secret::HiddenPatterns;
 
 use super::{Choice, Outcome, first_word};
-use crate::chat::{Chat, Line, model_of};
+use crate::chat::{Chat, Line, has_model, model_of};
 use crate::commands::policy::{self, Hosts};
 use crate::failure::Failure;
 use crate::output::{BAD, DIM};
@@ -23,11 +23,10 @@ pub fn environments(agent: &Agent) -> Vec<Choice> {
     all.chain([Choice::new("-", "no environment")]).collect()
 }
 
-pub fn accounts(agent: &Agent) -> Vec<Choice> {
-    let all = agent
-        .session()
-        .home()
-        .and_then(|home| Accounts::open(home).list().ok());
+pub fn accounts(_: &Agent) -> Vec<Choice> {
+    let all = open_home()
+        .ok()
+        .and_then(|home| Accounts::open(&home).list().ok());
     all.iter()
         .flatten()
         .map(|it| Choice::new(&it.name, it))
@@ -67,6 +66,9 @@ pub async fn environment(chat: &mut Chat, name: &str) -> Outcome {
 pub async fn model(chat: &mut Chat, name: &str) -> Outcome {
     let (agent, home) = (chat.agent(), open_home()?);
     let mut choices = accounts(&agent);
+    if choices.is_empty() && !has_model(&agent) {
+        return first_model(chat, name, &Accounts::open(&home)).await;
+    }
     if name.is_empty() {
         if let Some(provider) = agent.provider() {
             let label = provider.identity().label;
@@ -100,6 +102,28 @@ pub async fn model(chat: &mut Chat, name: &str) -> Outcome {
     }
     chat.front
         .confirm(format!("The next message goes to {}.", model_of(&agent)));
+    Ok(())
+}
+
+/// Offers the keys in the environment and a running Ollama, and adds the one that `name` names.
+async fn first_model(chat: &mut Chat, name: &str, accounts: &Accounts) -> Outcome {
+    let offers = chat.front.wait(accounts.at_hand()).await?;
+    let Some(offer) = offers.iter().find(|it| it.provider.name() == name) else {
+        chat.front.hint(
+            "To paste a key or name a server, run `echolot provider add` in another terminal. \
+             This chat then uses that account.",
+        );
+        if !offers.is_empty() {
+            let choices = offers.iter().map(|it| Choice::new(it.provider.name(), it));
+            chat.front.offer("/model ", choices.collect());
+        }
+        return Ok(());
+    };
+    let adding = accounts.add(None, offer.provider, &offer.edit);
+    let account = chat.front.wait(adding).await??;
+    chat.need_model()?;
+    chat.front
+        .confirm(format!("Added {}, now active: {account}", account.name));
     Ok(())
 }
 

@@ -65,7 +65,12 @@ impl Ui {
         let (mut input, (row, column)) = self.editor.lines(width, (height / 3).max(1));
         let text = self.editor.text();
         if text.is_empty() && self.busy_since.is_none() {
-            input[0].push(DIM, "Ask about your API; @ names a request, / a command");
+            let hint = if status.has_model {
+                "Ask about your API; @ names a request, / a command"
+            } else {
+                "/send a request, /run a folder; / lists the commands"
+            };
+            input[0].push(DIM, hint);
         }
         let mut lines = vec![status.rule(width)];
         lines.extend(input);

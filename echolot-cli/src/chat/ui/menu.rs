@@ -48,22 +48,31 @@ impl Menu {
             self.is_offer = false;
         }
         let wanted = typed[start..].to_lowercase();
+        let words = Vec::from_iter(wanted.split_whitespace());
+        // A flag or a field is an argument, which Enter must not replace with a choice.
+        let is_argument = |word: &&str| word.starts_with('-') || word.contains(['=', ':']);
+        let is_search = source != "/" && !words.iter().any(is_argument);
         let rank = |choice: &Choice| {
-            let value = choice.value.to_lowercase();
-            let is_described = || source != "/" && choice.about.to_lowercase().contains(&wanted);
+            let (value, about) = (choice.value.to_lowercase(), choice.about.to_lowercase());
+            let is_found = |word: &&str| value.contains(word) || about.contains(word);
             let fits = [
                 value == wanted,
                 value.starts_with(&wanted),
-                value.contains(&wanted) || is_described(),
+                value.contains(&wanted) || (source != "/" && about.contains(&wanted)),
+                is_search && words.iter().all(is_found),
             ];
             fits.iter().position(|fits| *fits)
         };
         let ranked = self.source.1.iter().filter_map(|it| Some((rank(it)?, it)));
         let mut ranked: Vec<_> = ranked.collect();
-        ranked.sort_by_key(|(rank, _)| *rank);
+        // Of the many requests that hold some words, those with least besides fit best.
+        let is_by_length = source == "/send " && !words.is_empty();
+        ranked.sort_by_key(|(rank, it)| (*rank, is_by_length.then_some(it.about.len())));
         self.fitting = ranked.into_iter().map(|(_, it)| it.clone()).collect();
         // An argument may be free text, which Enter must not replace.
-        let selects = self.is_open() && (self.is_offer || source.len() == 1);
+        // Nor may an Enter too many send whatever request comes first.
+        let is_offer = self.is_offer && !(source == "/send " && words.is_empty());
+        let selects = self.is_open() && (is_offer || source.len() == 1);
         (self.start, self.selected) = (start, selects.then_some(0));
     }
 
@@ -99,7 +108,7 @@ impl Menu {
         let first = (self.selected.unwrap_or(0) + 1).saturating_sub(ROWS);
         let shown = self.fitting.iter().enumerate().skip(first).take(ROWS);
         let widths = shown.clone().map(|(_, it)| Line::plain(&it.value).width());
-        let column = widths.max().unwrap_or(0).min(2 * width / 3) + 4;
+        let column = widths.max().unwrap_or(0).min(width / 2) + 4;
         let row = |(at, choice): (usize, &Choice)| {
             let (sign, style, about) = if Some(at) == self.selected {
                 ("▸ ", ACCENT.bold(), PLAIN)
@@ -110,7 +119,7 @@ impl Menu {
                 .and(style, &choice.value)
                 .clip(column - 2);
             let gap = Line::blank(column.saturating_sub(line.width()));
-            line.then(&gap).and(about, &choice.about)
+            line.then(&gap).and(about, &choice.about).clip(width)
         };
         let more = self.fitting.len().saturating_sub(first + ROWS);
         let more = (more > 0).then(|| Line::of(DIM, format!("  … {more} more")));

@@ -30,6 +30,9 @@ use screen::Screen;
 const FRAME: Duration = Duration::from_millis(16);
 const TICK: Duration = Duration::from_millis(100);
 
+/// The rows of the input, its rules and the status line, with the gaps around a command.
+const INPUT_ROWS: usize = 8;
+
 /// What a running turn needs of the user.
 pub enum Asked {
     /// A question, and where its answer goes.
@@ -112,6 +115,11 @@ impl Ui {
         self.screen.width()
     }
 
+    /// How many lines the window shows above the input.
+    pub fn room(&self) -> usize {
+        self.screen.height().saturating_sub(INPUT_ROWS)
+    }
+
     pub fn set_status(&mut self, status: Status) {
         (self.status, self.is_stale) = (Some(status), true);
     }
@@ -133,6 +141,11 @@ impl Ui {
             }
             _ => self.transcript.push(event.clone()),
         }
+    }
+
+    /// Adds events to what Ctrl-O shows, which are on the screen already in another form.
+    pub fn remember(&mut self, events: &[Event]) {
+        self.transcript.extend_from_slice(events);
     }
 
     /// Shows another conversation from here on.

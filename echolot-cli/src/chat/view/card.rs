@@ -11,7 +11,7 @@ use crate::output::{BAD, BOLD, DIM, GOOD, WARN};
 /// The arguments that say what a call is about, in the order in which they read well.
 const TELLING: &str = "method url path paths name folder query handle jsonpath search spec \
     pointer mock flow server tool title text old";
-/// The most lines of each part of a result, and of an approved diff, on a card that is not expanded.
+/// The most lines of each part of a result, and of a diff, on a card that is not expanded.
 const RESULT_LINES: usize = 3;
 const DIFF_LINES: usize = 10;
 const CODE_LINES: usize = 8;
@@ -20,8 +20,6 @@ pub struct Card {
     pub call: Call,
     /// How the user allowed it.
     pub verdict: Option<&'static str>,
-    /// The changed lines that the user allowed.
-    pub diff: Vec<Line>,
     /// Why the user denied it.
     pub reason: Option<String>,
     subject: String,
@@ -35,7 +33,6 @@ impl Card {
         Self {
             call,
             verdict: None,
-            diff: Vec::new(),
             reason: None,
             subject: telling.join(" "),
         }
@@ -121,14 +118,19 @@ impl Card {
         }
         lines.extend((!lines.is_empty()).then(Line::default));
         lines.extend(result.output.lines().map(result_line));
+        lines.extend((!result.diff.is_empty()).then(Line::default));
+        lines.extend(result.diff.lines().map(json::diff_line));
         lines
     }
 
-    /// What matters most of a result, and the approved diff.
+    /// What matters most of a result, and what the call changed.
     fn gist(&self, result: &CallResult, parts: &Parts<'_>, width: usize) -> Vec<Line> {
         if matches!(result.status, CallStatus::Denied | CallStatus::Cancelled) {
             let reason = self.reason.iter();
-            return reason.map(|text| Line::of(DIM.italic(), text)).collect();
+            let reason = reason.map(|text| Line::of(DIM.italic(), text));
+            return reason
+                .chain(changed_lines(&result.diff).into_iter().take(DIFF_LINES))
+                .collect();
         }
         let is_news =
             self.subject.is_empty() || !parts.first.ends_with(&format!("/{}", self.subject));
@@ -163,9 +165,7 @@ impl Card {
         let body: Vec<_> = parts.body.iter().map(|line| line.trim()).collect();
         let body = (!body.is_empty()).then(|| json::highlight_if_json(&body.join(" ")));
         add(body.into_iter().collect(), 1);
-        if result.status.is_done() {
-            add(self.diff.clone(), DIFF_LINES);
-        }
+        add(changed_lines(&result.diff), DIFF_LINES);
         gist
     }
 }
@@ -237,7 +237,21 @@ fn arguments(input: &str) -> Option<BTreeMap<String, String>> {
     Some(given.map(|(key, value)| (key, text(value.get()))).collect())
 }
 
-fn result_line(line: &str) -> Line {
+/// The lines that a diff adds and removes, below their file's title if there are several files.
+fn changed_lines(diff: &str) -> Vec<Line> {
+    let is_title = |line: &str| line.starts_with(char::is_alphabetic);
+    let are_several = diff.lines().filter(|line| is_title(line)).count() > 1;
+    let shown = |line: &str| {
+        if line.starts_with(['+', '-']) {
+            Some(json::diff_line(line))
+        } else {
+            (are_several && is_title(line)).then(|| Line::of(DIM, line))
+        }
+    };
+    diff.lines().filter_map(shown).collect()
+}
+
+pub(super) fn result_line(line: &str) -> Line {
     if line.trim_start().starts_with("FAILED") {
         return Line::of(RED, line);
     }

@@ -1,12 +1,12 @@
 //! A conversation's events as lines: those that are final, and those that still change.
 
 use anstyle::Style;
-use echolot_agent::gate::{Answer, PreviewKind, Question};
+use echolot_agent::gate::{Answer, Question};
 use echolot_agent::{Ending, Event};
 
 use super::card::Card;
 use super::markdown::Markdown;
-use super::{ACCENT, Line, MEASURE, json};
+use super::{ACCENT, Line, MEASURE};
 use crate::output::{BAD, BOLD, DIM, WARN};
 use crate::turn_view::warning_of;
 
@@ -60,6 +60,10 @@ impl Feed {
         match event {
             Event::Message { text, .. } => self.message(text, width),
             Event::Reasoning { text } => self.remark(Line::blank(2), DIM.italic(), text, width),
+            Event::SentByHand { summary } => {
+                let line = Line::of(DIM, summary);
+                self.done.extend(line.behind(&Line::blank(2), width));
+            }
             Event::CallStarted(call) => {
                 let card = Card::new(call.clone());
                 if call.tool == "run_code" && call.parent().is_none() {
@@ -139,14 +143,7 @@ impl Feed {
         };
         card.verdict = Some(super::Subject::verdict(answer));
         if let Answer::Deny(reason) = answer {
-            return card.reason.clone_from(reason);
-        }
-        let changes = (question.items.iter()).filter(|item| item.kind == PreviewKind::Change);
-        let are_several = changes.clone().count() > 1;
-        for item in changes {
-            let changed = (item.detail.lines()).filter(|line| line.starts_with(['+', '-']));
-            (card.diff).extend(are_several.then(|| Line::of(DIM, &item.title)));
-            card.diff.extend(changed.map(json::diff_line));
+            card.reason.clone_from(reason);
         }
     }
 

@@ -27,6 +27,16 @@ impl Line {
         Self::of(PLAIN, text)
     }
 
+    /// The lines of a text that was [painted](paint) for the command line.
+    pub fn painted(text: &str) -> Vec<Self> {
+        let mut styles = anstream::adapter::WinconBytes::new();
+        let line = |line: &str| {
+            let pieces = styles.extract_next(line.as_bytes());
+            pieces.fold(Self::default(), |line, (style, text)| line.and(style, text))
+        };
+        text.lines().map(line).collect()
+    }
+
     pub fn blank(width: usize) -> Self {
         Self::plain(" ".repeat(width))
     }

@@ -6,6 +6,7 @@ mod json;
 mod line;
 mod markdown;
 mod question;
+pub mod response;
 mod status;
 mod table;
 

@@ -29,6 +29,8 @@ pub struct Pick {
     pub items: Vec<(String, bool)>,
     /// Where they come from.
     pub notice: String,
+    /// What a yes does, such as `apply`.
+    pub verb: &'static str,
 }
 
 impl Subject {
@@ -91,7 +93,7 @@ impl Subject {
                 let lines = text.lines().map(Line::plain).chain(field.iter().map(label));
                 return lines.flat_map(|line| line.wrap(width)).collect();
             }
-            Self::Pick(pick) => return pick.lines(width),
+            Self::Pick(pick) => return pick.lines(width, height.unwrap_or(usize::MAX)),
         };
         let (is_whole, height) = (height.is_none(), height.unwrap_or(usize::MAX));
         let (deletions, others): (Vec<_>, Vec<_>) =
@@ -131,9 +133,7 @@ impl Subject {
                 1 => format!("all {all} lines"),
                 items => format!("all {items} items"),
             };
-            let hint = Line::of(BOLD, "Not all fits: ").and(ACCENT.bold(), "v");
-            let hint = hint.and(PLAIN, format!(" shows {whole}"));
-            lines.push(hint.clip(width));
+            lines.push(not_all_fits(&whole).clip(width));
         }
         lines
     }
@@ -194,11 +194,14 @@ impl Subject {
             .concat(),
             Self::Pick(pick) => {
                 let numbers = match pick.items.len() {
-                    1 => "",
+                    1 if pick.items[0].1 => "",
+                    3.. if pick.items.iter().any(|(_, is_taken)| !is_taken) => {
+                        "; numbers such as 2 or 4-7 tick or untick, as do all and none"
+                    }
                     _ => "; a number leaves one out, or puts it back",
                 };
                 [
-                    answer("y", "apply", numbers),
+                    answer("y", pick.verb, numbers),
                     answer("n", "cancel", " (Esc)"),
                     hint(how),
                 ]
@@ -209,20 +212,35 @@ impl Subject {
 }
 
 impl Pick {
-    fn lines(&self, width: usize) -> Vec<Line> {
+    fn lines(&self, width: usize, height: usize) -> Vec<Line> {
+        let digits = self.items.len().to_string().len();
         let item = |((text, is_taken), number): (&(String, bool), usize)| {
-            let key = Line::of(ACCENT.bold(), number.to_string());
+            let key = Line::of(ACCENT.bold(), format!("{number:>digits$}"));
             let sign = match (self.items.len(), is_taken) {
-                (1, _) => Line::default(),
+                (1, true) => Line::default(),
                 (_, true) => key.and(GOOD, " [x] "),
                 (_, false) => key.and(DIM, " [ ] "),
             };
             Line::of(if *is_taken { PLAIN } else { DIM }, text).behind(&sign, width)
         };
-        let items = self.items.iter().zip(1..).flat_map(item);
-        let notice = Line::of(DIM, &self.notice).wrap(width);
-        items.chain([Line::default()]).chain(notice).collect()
+        let mut lines = Vec::from_iter(self.items.iter().zip(1..).flat_map(item));
+        let notice = self
+            .notice
+            .lines()
+            .flat_map(|it| Line::of(DIM, it).wrap(width));
+        let notice = Vec::from_iter([Line::default()].into_iter().chain(notice));
+        let room = height.saturating_sub(notice.len()).max(2);
+        if lines.len() > room {
+            lines.truncate(room - 1);
+            lines.push(not_all_fits(&format!("all {} items", self.items.len())).clip(width));
+        }
+        [lines, notice].concat()
     }
+}
+
+fn not_all_fits(whole: &str) -> Line {
+    let hint = Line::of(BOLD, "Not all fits: ").and(ACCENT.bold(), "v");
+    hint.and(PLAIN, format!(" shows {whole}"))
 }
 
 fn label(field: &Field) -> Line {

@@ -9,6 +9,7 @@ pub struct Status {
     pub spend: Spend,
     pub chips: Vec<Chip>,
     pub asks_less: bool,
+    pub has_model: bool,
     model: String,
     /// Its name, and whether it is protected.
     environment: Option<(String, bool)>,
@@ -22,6 +23,7 @@ impl Status {
             spend: chat.spend(),
             chips: chat.chips(),
             asks_less: session.gate().asks_less(),
+            has_model: crate::chat::has_model(chat.agent()),
             model: crate::chat::model_of(chat.agent()),
             environment: environment.map(|it| (it.slug.clone(), it.protected)),
         }

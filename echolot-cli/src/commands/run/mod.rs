@@ -1,7 +1,7 @@
 //! `echolot run`.
 
 mod newman;
-mod preview;
+pub mod preview;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;

@@ -41,7 +41,8 @@ pub async fn dry_run(run: &Run, has_data: bool) -> Result<ExitCode, Failure> {
     Ok(u8::from(problems > 0).into())
 }
 
-fn lines(step: &PlannedStep, numbered: bool) -> String {
+/// A step's sends, a line each, and what keeps it from being sent.
+pub fn lines(step: &PlannedStep, numbered: bool) -> String {
     let number = if numbered {
         format!("#{} ", step.iteration + 1)
     } else {
@@ -84,18 +85,15 @@ fn lines(step: &PlannedStep, numbered: bool) -> String {
     lines.join("\n")
 }
 
-/// Asks once if the run would change a protected environment, and fails unless the answer is yes.
-pub async fn confirm(run: &Run) -> Result<(), Failure> {
-    let steps = run.preview(1).await?;
+/// A warning that lists what `steps` may change in a protected environment, if anything.
+pub fn protected_changes(steps: &[PlannedStep]) -> Option<String> {
     let sends = steps
         .iter()
         .flat_map(|step| step.sends.iter().map(move |send| (step, send)));
     let sends: Vec<_> = sends
         .filter(|(step, send)| send.protected.is_some() && (send.changes || step.has_scripts))
         .collect();
-    let Some(name) = sends.first().and_then(|(_, send)| send.protected.as_ref()) else {
-        return Ok(());
-    };
+    let name = sends.first()?.1.protected.as_ref()?;
     let mut question =
         format!("The environment {name} is protected, and this run may change it:\n");
     for (step, send) in sends.iter().take(MAX_LISTED) {
@@ -112,6 +110,14 @@ pub async fn confirm(run: &Run) -> Result<(), Failure> {
             sends.len() - MAX_LISTED
         );
     }
+    Some(question)
+}
+
+/// Asks once if the run would change a protected environment, and fails unless the answer is yes.
+pub async fn confirm(run: &Run) -> Result<(), Failure> {
+    let Some(mut question) = protected_changes(&run.preview(1).await?) else {
+        return Ok(());
+    };
     if run.iteration_count() > 1 {
         question += &format!("  in each of {} iterations\n", run.iteration_count());
     }

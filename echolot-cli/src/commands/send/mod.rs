@@ -1,5 +1,6 @@
 //! `echolot send`.
 
+mod in_session;
 mod prepared;
 mod target;
 
@@ -16,6 +17,7 @@ use echolot_core::secret::{Redactor, mask_for};
 use echolot_core::send::{CaptureResult, Engine, Exchange, NetworkOptions};
 use echolot_core::workspace::{HttpVersion, WorkspaceError};
 
+pub use in_session::SessionRequestArgs;
 pub use prepared::{Purpose, RequestArgs};
 
 use crate::chat::view::Line;

@@ -145,13 +145,8 @@ impl RequestArgs {
             (_, Some(path)) => SendSpec::changed(path, request),
             (_, None) => SendSpec::unsaved(request),
         };
-        if let Some(item) = edits.auth_from.as_ref().filter(|_| saving.is_none()) {
-            let folder = if item.is_folder() {
-                Some(item.path.clone())
-            } else {
-                item.path.parent()
-            };
-            spec = spec.within(folder.unwrap_or_default());
+        if let Some(folder) = edits.folder_of_auth().filter(|_| saving.is_none()) {
+            spec = spec.within(folder);
         }
         spec = values
             .into_iter()
@@ -167,7 +162,10 @@ impl RequestArgs {
 }
 
 /// The request with the edits, and the saved one that it comes from.
-fn edited(source: Source, edits: &mut Edits) -> Result<(Request, Option<ItemPath>), Failure> {
+pub(super) fn edited(
+    source: Source,
+    edits: &mut Edits,
+) -> Result<(Request, Option<ItemPath>), Failure> {
     let (mut request, path, is_earlier) = match source {
         Source::Url(url, method) => {
             edits.edit.method = edits.edit.method.take().or(method);

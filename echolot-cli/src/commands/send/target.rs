@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use echolot_core::history::{Entry, History};
+use echolot_core::home::Home;
 use echolot_core::items::{find_request, request_of_record};
 use echolot_core::secret::declared_secrets;
 use echolot_core::template::Template;
@@ -34,6 +35,16 @@ pub enum Source {
 
 impl Target {
     pub fn find(first: &str, rest: &[String], place: Option<&Path>) -> Result<Self, Failure> {
+        Self::find_with(first, rest, place, open_home)
+    }
+
+    /// Like [`find`](Self::find), with the history that is kept in `home`.
+    pub fn find_with(
+        first: &str,
+        rest: &[String],
+        place: Option<&Path>,
+        home: impl FnOnce() -> Result<Home, Failure>,
+    ) -> Result<Self, Failure> {
         let is_method = |word: &str| {
             METHODS.contains(&&*word.to_uppercase())
                 || !word.is_empty() && word.bytes().all(|it| it.is_ascii_uppercase())
@@ -79,7 +90,7 @@ impl Target {
                 Source::Saved(found.path, request.into())
             }
             (None | Some(Err(WorkspaceError::NotFound { .. })), Some(id)) => {
-                earlier(&workspace, id)?
+                earlier(&home()?, &workspace, id)?
             }
             (Some(Err(error)), _)
                 if !(matches!(error, WorkspaceError::NotFound { .. }) && looks_like_host(text)) =>
@@ -104,8 +115,8 @@ impl Target {
     }
 }
 
-fn earlier(workspace: &Workspace, id: u64) -> Result<Source, Failure> {
-    let record = History::of(&open_home()?, workspace)
+fn earlier(home: &Home, workspace: &Workspace, id: u64) -> Result<Source, Failure> {
+    let record = History::of(home, workspace)
         .get(id, None)
         .map_err(Failure::usage)?;
     let secrets: Vec<_> = declared_secrets(workspace)

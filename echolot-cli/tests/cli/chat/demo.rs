@@ -1,5 +1,6 @@
 //! `echolot demo`.
 
+use super::by_hand::READY_BY_HAND;
 use super::*;
 
 #[test]
@@ -7,9 +8,12 @@ fn with_no_model_it_replays_for_real_and_leaves_nothing_behind() {
     let mut sandbox = Sandbox::new();
     let temporary = tempfile::tempdir().unwrap();
     sandbox.env("TMPDIR", temporary.path().to_str().unwrap());
-    let mut demo = Pty::start(&sandbox.command(&["demo"]), 120, 70);
-    assert_eq!(demo.answer("y").answer("s").answer("a").exit_code(), 0);
-    demo.snapshot("demo");
+    let mut demo = Pty::start(&sandbox.command(&["demo"]), 120, 90);
+    demo.answer("y").answer("s").answer("a");
+    demo.wait_for(READY_BY_HAND).snapshot("demo");
+    demo.press("/send List orders\r").wait_for("r4: GET");
+    demo.press("/history\r").wait_for("/send h4 repeats");
+    assert_eq!(demo.press("/quit\r").exit_code(), 0);
     assert_eq!(temporary.path().read_dir().unwrap().count(), 0);
     assert!(sandbox.files_holding("create-order").is_empty());
     assert!(sandbox.files_holding("ask-less").is_empty());
@@ -19,7 +23,14 @@ fn with_no_model_it_replays_for_real_and_leaves_nothing_behind() {
 fn a_denial_ends_the_replay_before_it_claims_anything() {
     let sandbox = Sandbox::new();
     let mut demo = Pty::start(&sandbox.command(&["demo"]), 100, 70);
-    assert_eq!(demo.answer("y").answer("n").exit_code(), 1);
+    assert_eq!(
+        demo.answer("y")
+            .answer("n")
+            .wait_for(READY_BY_HAND)
+            .press("/quit\r")
+            .exit_code(),
+        1
+    );
     let text = demo.text();
     assert!(
         text.contains("denied") && text.contains("provider add") && !text.contains("empty"),

@@ -2,6 +2,7 @@
 
 mod answers;
 mod approvals;
+mod by_hand;
 mod commands;
 mod demo;
 mod explain;
