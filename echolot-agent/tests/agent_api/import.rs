@@ -227,3 +227,23 @@ async fn curl_text_keeps_the_variables_of_the_workspace_and_no_other_braces() {
     assert_eq!((seen.path(), seen.header("x-who")), ("/notes", Some("Ann")));
     assert_eq!(seen.text(), r#"{"to":"Ann","text":"Hi {{name}}"}"#);
 }
+
+#[tokio::test]
+async fn an_address_may_start_with_a_variable_and_the_result_names_the_spec() {
+    let spec = json!({"openapi": "3.1.0", "info": {"title": "Shop", "version": "1"}, "paths": {"/a": {"get": {"responses": {}}}}});
+    let server = echolot_testkit::Server::start(move |_| echolot_testkit::Reply::json(200, &spec));
+    let scratch = Scratch::new();
+    scratch.manifest(&echolot_testkit::variable("base", &server.url("")));
+    let (session, _) = session(&scratch, Answer::Once);
+    let (status, output) = import(&session, "{{base}}/openapi.json").await;
+    assert!(
+        status.is_done() && output.contains("\nThe spec is specs/"),
+        "{output}"
+    );
+    assert!(
+        import(&session, "{{nowhere}}")
+            .await
+            .1
+            .contains("give the URL itself")
+    );
+}

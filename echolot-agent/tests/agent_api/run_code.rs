@@ -296,3 +296,36 @@ async fn stopping_the_turn_stops_the_code_before_its_next_call() {
     );
     assert_eq!(server.seen().len(), 2);
 }
+
+#[tokio::test]
+async fn code_reads_and_writes_csv_and_a_syntax_error_is_placed() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "in.csv",
+        "\u{feff}name;note\r\n\"Ann; B\";\"say \"\"hi\"\"\nthere\"\r\n\r\nBob;\r\n",
+    );
+    let session = Session::builder(workspace(&scratch))
+        .policy(Preset::Permissive)
+        .build()
+        .unwrap();
+    let code = "const rows = file('in.csv').csv(); await call('save_file', {path: 'out.csv', content: rows}); return rows";
+    let output = run(&session, code).await.output;
+    assert!(
+        output.starts_with(
+            r#"[{"name":"Ann; B","note":"say \"hi\"\nthere"},{"name":"Bob","note":""}]"#
+        ),
+        "{output}"
+    );
+    let saved = scratch.read("out.csv").replace("\r\n", "\n");
+    assert!(
+        saved.ends_with("name,note\nAnn; B,\"say \"\"hi\"\"\nthere\"\nBob,\n"),
+        "{saved}"
+    );
+    let error = run(&session, "const a = 1; const b = [a, 2); return b")
+        .await
+        .output;
+    assert!(
+        error.contains("near `const a = 1; const b = [a, 2"),
+        "{error}"
+    );
+}

@@ -42,7 +42,7 @@ macro_rules! arguments {
             /// timeout (s), follow-redirects, cookies, retries, stream-limit (s)
             #[schemars(extend("brief" = true))]
             settings: Option<super::fields::SettingsArgs>,
-            /// path is a JSONPath, name a header's
+            /// path is a JSONPath, name a header's; a schema is expected
             checks: Option<Vec<echolot_core::workspace::Assertion>>,
             /// Keep response values as {{variable}}
             captures: Option<Vec<echolot_core::workspace::Capture>>,

@@ -36,7 +36,7 @@ pub(super) fn named_or_only(
     }
     match &Document::list(workspace)?[..] {
         [] => Err(ToolError::new(
-            "the workspace has no specs; add_to_spec makes one from its requests",
+            "the workspace has no specs; import finds one at an API's address, and add_to_spec makes one from requests",
         )),
         [only] => Ok(only.clone()),
         all => Err(ToolError::new(format!(

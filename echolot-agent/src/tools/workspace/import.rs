@@ -27,13 +27,13 @@ pub(super) struct Args {
 
 impl Tool for ImportTool {
     const NAME: &str = "import";
-    const DESCRIPTION: &str = "Import curl commands, Postman, OpenAPI, HAR, Bruno, Insomnia or an MCP config. Credentials become secrets.";
+    const DESCRIPTION: &str = "Import curl commands, Postman, OpenAPI, HAR, Bruno, Insomnia or an MCP config. A spec also becomes requests. Credentials become secrets.";
     const EFFECTS: Effects = Effects::Writes;
     type Args = Args;
 
     async fn call(&self, args: Args, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let (engine, workspace) = (context.engine(), context.workspace().clone());
-        let (source, mut options) = (args.source.0.trim().to_owned(), Options::default());
+        let (source, mut options) = (address(args.source.0.trim(), context)?, Options::default());
         (options.folder, options.trust) = (args.folder, Trust::Limited);
         options.headers = args.headers.unwrap_or_default();
         options.know_variables_of(&workspace);
@@ -63,12 +63,44 @@ impl Tool for ImportTool {
             "\nOnly the user can import that too, as a complete copy{}.",
             Hint::Import(&named)
         );
-        let proposed = propose_scripts(&report, context);
+        let spec = report.files.iter().find(|file| file.starts_with("specs/"));
+        let spec = spec
+            .map(|file| format!("\nThe spec is {file}."))
+            .unwrap_or_default();
+        let proposed = spec + &propose_scripts(&report, context);
         Ok(format!(
             "{report}{proposed}{}",
             if report.withheld { &command } else { "" }
         )
         .into())
+    }
+}
+
+/// `source`, with the value of the variable that an address such as `{{base}}/docs` starts with.
+fn address(source: &str, context: &ToolContext) -> Result<String, ToolError> {
+    let Some((name, rest)) = source.strip_prefix("{{").and_then(|it| it.split_once("}}")) else {
+        return Ok(source.to_owned());
+    };
+    let (environment, manifest) = (
+        context.engine().environment()?,
+        context.workspace().manifest()?,
+    );
+    let declared = manifest
+        .variables
+        .iter()
+        .chain(environment.iter().flat_map(|it| &it.variables));
+    let winner = declared
+        .rev()
+        .find(|it| it.enabled && it.name == name.trim());
+    match winner.filter(|it| {
+        !it.secret
+            && SourceKind::of(&it.value) == SourceKind::Url
+            && !echolot_core::template::has_token(&it.value)
+    }) {
+        Some(variable) => Ok(format!("{}{rest}", variable.value)),
+        None => Err(ToolError::new(format!(
+            "`{name}` is no plain address in the workspace or the active environment; give the URL itself"
+        ))),
     }
 }
 

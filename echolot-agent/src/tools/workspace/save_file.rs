@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use echolot_core::body::{Format, JsonPath, export};
+use echolot_core::body::{Export, Format, JsonPath, export};
 use echolot_core::exchange::DownloadError;
 use echolot_core::send::Exchange;
 use echolot_core::tool::{
@@ -21,7 +21,7 @@ pub(super) struct SaveFile;
 pub(super) struct Args {
     /// e.g. exports/orders.csv
     path: String,
-    /// The text
+    /// The text; for CSV also a list of objects
     content: Option<JsonText>,
     /// Responses to join, e.g. all pages
     #[serde(default)]
@@ -41,6 +41,15 @@ impl Tool for SaveFile {
     async fn call(&self, mut args: Args, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let path = args.path.clone();
         let (bytes, about) = match (args.content.take(), args.handles.is_empty()) {
+            (Some(JsonText(content)), true) if is_rows_for_csv(&content, &args) => {
+                let made = export(
+                    &[("content", &content.into())],
+                    &JsonPath::root(),
+                    Format::Csv,
+                )?;
+                let about = describe(&made) + &alterations(&made);
+                (made.bytes, about)
+            }
             (Some(JsonText(content)), true) => (content.into_bytes(), String::new()),
             (content, false) if content.as_ref().is_none_or(|it| it.0.is_empty()) => {
                 let (engine, responses) = (context.engine().clone(), Responses::of(context));
@@ -111,6 +120,27 @@ fn gather(
         &jsonpath,
         args.format.or(by_name).unwrap_or(Format::Json),
     )?;
+    let mut about = describe(&made);
+    let empty = exchanges
+        .iter()
+        .zip(&made.items)
+        .filter(|(_, items)| **items == 0);
+    about.extend(empty.map(|(it, _)| format!(" Note that {} has no items.", it.handle)));
+    about += &alterations(&made);
+    Ok((made.bytes, about + &failures(&exchanges)))
+}
+
+/// Whether `content` is a JSON list of objects that is to become CSV.
+fn is_rows_for_csv(content: &str, args: &Args) -> bool {
+    type Row = std::collections::BTreeMap<String, serde::de::IgnoredAny>;
+    let is_named_csv = args.path.to_ascii_lowercase().ends_with(".csv");
+    args.format
+        .map_or(is_named_csv, |format| matches!(format, Format::Csv))
+        && serde_json::from_str::<Vec<Row>>(content).is_ok()
+}
+
+/// The number of items, and the columns.
+fn describe(made: &Export) -> String {
     let mut about = format!(" Items: {}.", made.items.iter().sum::<u64>());
     if !made.columns.is_empty() {
         let named = &made.columns[..made.columns.len().min(NAMED_COLUMNS)];
@@ -121,17 +151,14 @@ fn gather(
         };
         about += &format!(" Columns: {}{more}.", named.join(", "));
     }
-    let empty = exchanges
+    about
+}
+
+fn alterations(made: &Export) -> String {
+    made.alterations()
         .iter()
-        .zip(&made.items)
-        .filter(|(_, items)| **items == 0);
-    about.extend(empty.map(|(it, _)| format!(" Note that {} has no items.", it.handle)));
-    about.extend(
-        made.alterations()
-            .iter()
-            .map(|it| format!(" Note that {it}.")),
-    );
-    Ok((made.bytes, about + &failures(&exchanges)))
+        .map(|it| format!(" Note that {it}."))
+        .collect()
 }
 
 fn failures(exchanges: &[Arc<Exchange>]) -> String {

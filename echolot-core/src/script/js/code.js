@@ -12,6 +12,26 @@
 
 (/** @param {Library} library */
 function ({ native, load, parse }) {
+  /** The rows of CSV, by the names in its first line. @param {string} text @param {string} title @returns {Array<Record<string, string>>} */
+  function rowsOf(text, title) {
+    const first = /[^\r\n]+/.exec(text.replace(/"[^"]*"/g, '_'))?.[0] ?? '';
+    const separator = [',', ';', '\t'].reduce((best, it) => (first.split(it).length > first.split(best).length ? it : best));
+    const cell = new RegExp(`(?:"([^"]*(?:""[^"]*)*)"|([^"${separator}\\r\\n][^${separator}\\r\\n]*)?)(${separator}|\\r\\n?|\\n|$)`, 'y');
+    /** @type {string[][]} */
+    const rows = [[]];
+    for (let found; found?.[3] !== ''; ) {
+      found = cell.exec(text);
+      if (!found) throw new Error(`${title} is not CSV: a quote in row ${rows.length} does not close at the end of its cell`);
+      rows.at(-1).push(found[1]?.replaceAll('""', '"') ?? found[2] ?? '');
+      if (found[3] !== separator) rows.push([]);
+    }
+    const [names = [], ...data] = rows.filter((row) => row.some(Boolean));
+    return data.map((row, at) => {
+      if (row.slice(names.length).some(Boolean)) throw new Error(`${title}: data row ${at + 1} has more cells than the first line has names`);
+      return Object.fromEntries(names.map((name, column) => [name.trim(), row[column] ?? '']));
+    });
+  }
+
   /** @param {Run} run @param {string} code @param {(source: string) => any} evaluate @returns {Promise<?string>} */
   return async function (run, code, evaluate) {
     /** @type {Map<string, PromiseWithResolvers<any> & {kind: string}>} The jobs that have started, by their number. */
@@ -92,7 +112,7 @@ function ({ native, load, parse }) {
     /** @param {any} value @returns {string} */
     const show = (value) => (typeof value === 'string' ? value : json(value)).toWellFormed();
 
-    /** `text()` and `json()` of a response or a file. @param {'body' | 'file'} kind @param {string} name @param {string} title */
+    /** `text()`, `json()` and `csv()` of a response or a file. @param {'body' | 'file'} kind @param {string} name @param {string} title */
     function readers(kind, name, title) {
       /** @param {ReadOptions} [options] @returns {string} */
       const read = (options) => host(kind, name, options?.masks ? 'masks' : '');
@@ -102,6 +122,13 @@ function ({ native, load, parse }) {
             const text = read(options);
             if (options?.masks || !MASK.test(text)) return text;
             return refuse(`a part of ${title}`, 'Else read masks as text with text({masks: true})');
+          },
+        },
+        csv: {
+          value(/** @type {ReadOptions} */ options) {
+            const root = { value: rowsOf(read(options), title) };
+            if (!options?.masks) guard(root, 'value', `${name} $`, 'Else leave that column out, or read masks as text with csv({masks: true})');
+            return root.value;
           },
         },
         json: {
@@ -173,7 +200,19 @@ function ({ native, load, parse }) {
       ...load('code-url')(host),
     };
     // The code is a scope of its own, so it may declare `response` or any of these names again.
-    const value = await evaluate(`(({${Object.keys(globals)}}) => async () => {${code}\n})`)(globals)();
+    const source = `(({${Object.keys(globals)}}) => async () => {${code}\n})`;
+    let body;
+    try {
+      body = evaluate(source)(globals);
+    } catch (error) {
+      // Code often comes as one long line, in which a line's number locates nothing.
+      const [, line, column] = /<input>:(\d+):(\d+)/.exec(String(error?.stack)) ?? [];
+      const start = line === '1' ? source.length - code.length - 3 : 0;
+      const before = line <= code.split('\n').length && source.split('\n')[line - 1].slice(Math.max(start, column - 50), Number(column) + 1).trim();
+      if (before && error instanceof SyntaxError) error.message += `, near \`${before}\``;
+      throw error;
+    }
+    const value = await body();
     hasResult = value !== undefined;
     return hasResult ? show(value) : null;
   };
