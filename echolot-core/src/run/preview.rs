@@ -130,6 +130,10 @@ pub(super) fn steps(
             }
             step.problem = match job.draft() {
                 Ok((_, gaps)) => (gaps.variables.iter())
+                    .filter(|(_, error)| {
+                        !(request.settings.allow_unresolved
+                            && matches!(error, crate::template::TemplateError::Unresolved { .. }))
+                    })
                     .find(|(name, _)| !has_met_scripts && !captured.contains(*name))
                     .map(|(_, error)| error.to_string()),
                 Err(error) => (!step.has_scripts).then(|| error.to_string()),

@@ -99,6 +99,10 @@ impl Validator<'_> {
         }
         if let TemplateError::Unresolved { near, .. } = &mut error {
             let request = self.engine.workspace().request(path).unwrap_or_default();
+            if request.settings.allow_unresolved {
+                let note = format!("`{name}` is not defined, and is sent as text");
+                return self.found.note(here, note);
+            }
             let mut known = self.declared_for(path, &request);
             known.extend(self.supplied.keys().cloned());
             known.sort();

@@ -31,9 +31,9 @@ function ({ native, load, parse }) {
       if (typeof type === 'string') value = ({ string: String, number: Number, boolean: Boolean })[type.toLowerCase()]?.(value) ?? value;
       const json = JSON.stringify(typeof value === 'string' ? value.toWellFormed() : value);
       if (json !== undefined) return void host('set', this.#scope, name, json);
-      // Most often a field that the response lacks, which must not be sent on as text.
-      this.unset(name);
-      native.log('warn', `${name} was set to undefined, so it has no value now`.toWellFormed());
+      // Most often a field that the response lacks.
+      host('set', this.#scope, name, 'undefined');
+      native.log('warn', `${name} was set to undefined`.toWellFormed());
     }
     /** @param {string} name */
     unset(name) { this.#scope === 'iterationData' ? this.set(name) : host('unset', this.#scope, name); }

@@ -12,3 +12,5 @@ pub(super) use fill::Filler;
 pub(crate) use fill::MIN_CREDENTIAL_LENGTH;
 pub(crate) use scope::{Gaps, escape_of};
 pub(super) use scope::{Inputs, RequestScope};
+#[cfg(feature = "scripts")]
+pub(super) use typed::UNDEFINED;

@@ -205,13 +205,14 @@ impl<'a> RequestScope<'a> {
             return Ok(None);
         }
         let context = self.context;
+        let is_postman = context.resolved.request.settings.dialect == Dialect::Postman;
         let value_of = |mut found: Found| {
             if context.authorship().supplied(name, &found) {
                 self.note_agent(true);
                 (self.notes.borrow_mut().from_agent_by_name).insert(name.to_owned());
             }
             if found.typed
-                && context.resolved.request.settings.dialect == Dialect::Postman
+                && is_postman
                 && let Some(text) = typed::as_javascript_text(&found.value.text)
             {
                 found.value.text = text;
@@ -227,6 +228,7 @@ impl<'a> RequestScope<'a> {
                 .engine
                 .variables
                 .find(resolved, name, None)?
+                .filter(|it| is_postman || !it.typed || it.value.text != typed::UNDEFINED)
                 .map(value_of))
             .map(|(value, environment)| (guarded(name, value), environment)),
         };
@@ -383,6 +385,10 @@ impl Scope for RequestScope<'_> {
                 return Ok(Some(value));
             }
             missing if self.mode != Mode::Lenient => return missing,
+            // Another tool's odd token, such as `{{#each}}`, is text where it names nothing.
+            Ok(None) if !name.starts_with(|c: char| c.is_alphanumeric() || " _$".contains(c)) => {
+                return Ok(None);
+            }
             Ok(None) => TemplateError::Unresolved {
                 name: name.to_owned(),
                 environment: self.environment(),

@@ -3,6 +3,9 @@
 use serde_json::Value as Json;
 use serde_json::value::RawValue;
 
+/// Stands in place of JSON for a variable that a script of a Postman request set to `undefined`.
+pub(crate) const UNDEFINED: &str = "undefined";
+
 /// What JavaScript's `String` makes of a value, which is what Postman sends.
 pub(super) fn as_javascript_text(json: &str) -> Option<String> {
     fn text(value: &Json) -> String {
@@ -13,6 +16,9 @@ pub(super) fn as_javascript_text(json: &str) -> Option<String> {
             Json::Null => String::new(),
             other => other.to_string(),
         }
+    }
+    if json == UNDEFINED {
+        return Some("null".to_owned());
     }
     let value = json
         .starts_with(['[', '{'])

@@ -10,6 +10,7 @@ use crate::marks::{Written, request_at};
 use crate::resolved::ResolvedRequest;
 use crate::send::state::Found;
 use crate::template::{Value, has_token};
+use crate::workspace::Dialect;
 
 /// Every answer is no when the user sends.
 pub(crate) struct Authorship<'a>(pub(super) &'a SendContext);
@@ -49,7 +50,11 @@ impl Authorship<'_> {
 
     /// Whether an agent can have chosen what `template` gives.
     pub fn may_have_chosen(&self, template: &str) -> bool {
-        self.is_agents(|| self.0.resolved.path.is_none() || has_token(template))
+        let resolved = &self.0.resolved;
+        // In another tool's dialect, any text between braces may name a variable.
+        let is_foreign = resolved.request.settings.dialect != Dialect::Echolot;
+        let has_token = || has_token(template) || is_foreign && template.contains("{{");
+        self.is_agents(|| resolved.path.is_none() || has_token())
     }
 
     /// Whether an agent gave this value for the send.

@@ -317,6 +317,8 @@ impl State {
             ..Request::default()
         };
         request.settings.timeout = Some(30.0);
+        request.settings.dialect = own.settings.dialect;
+        request.settings.allow_unresolved = own.settings.allow_unresolved;
         self.shaped(json, &mut request)?;
         let resolved =
             ResolvedRequest::unsaved(manifest.clone(), Arc::new(request), environment.clone());

@@ -10,11 +10,11 @@ use super::shape::vouched;
 use crate::lock;
 use crate::resolved::declared;
 use crate::secret::{Level, SecretError, is_credential};
-use crate::send::render::MIN_CREDENTIAL_LENGTH;
+use crate::send::render::{MIN_CREDENTIAL_LENGTH, UNDEFINED};
 use crate::send::resolve::SendContext;
 use crate::send::state::{Found, Tier};
 use crate::template::{Escape, Renderer, Scope, TemplateError, Value, ValueKind};
-use crate::workspace::Variable;
+use crate::workspace::{Dialect, Variable};
 
 /// How much the scripts of one event may put into variables.
 const MAX_STORED: usize = 128 << 20;
@@ -96,6 +96,7 @@ impl State {
             }
             found => found.map_err(|error| error.to_string())?,
         };
+        found.take_if(|it| it.typed && it.value.text == UNDEFINED);
         if let Some(found) = &mut found {
             found.typed |= is_saved_json(context, name, found);
             // Test scripts give verdicts, so what an agent saved earlier counts for them too.
@@ -174,7 +175,16 @@ impl State {
                 MAX_STORED >> 20
             ));
         }
-        let found = json.map(|json| self.assigned(context, name, json));
+        // Postman sends such a variable as `null`. Elsewhere it must not be sent on as text.
+        let is_postman = context.resolved.request.settings.dialect == Dialect::Postman;
+        let found = match json {
+            Some(UNDEFINED) if is_postman => Some(Found {
+                typed: true,
+                ..Found::new((Value::data(UNDEFINED), None))
+            }),
+            None | Some(UNDEFINED) => None,
+            Some(json) => Some(self.assigned(context, name, json)),
+        };
         match (tier(scope), found) {
             (Some(tier), found) => context.engine.variables.session().assign(
                 tier,

@@ -33,6 +33,9 @@ pub(crate) struct Target {
 impl Target {
     /// Reads an address that is filled in.
     pub fn parse(text: &str, settings: &Settings) -> Result<(Url, Self), AddressError> {
+        if settings.encode_url != Some(true) && has_one_spelling(text) {
+            return Ok((address::parse(text)?, Self::default()));
+        }
         let text = match settings.dialect {
             Dialect::Postman => text.trim_start().to_owned(),
             _ => text.trim().replace(['\t', '\r', '\n'], ""),
@@ -90,6 +93,19 @@ impl Target {
         let added = parsed.strip_prefix(&self.parsed);
         added.map_or_else(|| parsed.to_owned(), |it| [&self.written, it].concat())
     }
+}
+
+/// Whether parsing changes nothing in the path and query, as is true of most addresses.
+fn has_one_spelling(address: &str) -> bool {
+    let mut before = 0;
+    address.bytes().all(|byte| {
+        let may_start_dots = std::mem::replace(&mut before, byte) == b'/';
+        match byte {
+            b'.' | b'%' => !may_start_dots,
+            b'a'..=b'z' | b'A'..=b'Z' | b'('..=b';' | b'=' | b'?' | b'&' | b'_' => true,
+            _ => false,
+        }
+    })
 }
 
 /// The path, and the query with its `?`, of what follows the host.

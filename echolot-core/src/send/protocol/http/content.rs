@@ -122,11 +122,10 @@ impl Content {
             if let FieldValue::File(path) = &value {
                 let file_name = path.file_name().unwrap_or_default().to_string_lossy();
                 head += &format!("; filename=\"{}\"", quoted(&file_name));
-                content_type.get_or_insert_with(|| {
-                    mime_guess::from_path(path)
-                        .first_or_octet_stream()
-                        .to_string()
-                });
+                if content_type.is_none() && !file_name.is_empty() {
+                    let guess = mime_guess::from_path(path).first_or_octet_stream();
+                    content_type = Some(guess.to_string());
+                }
             }
             if let Some(content_type) = content_type {
                 head += &format!(
@@ -142,6 +141,7 @@ impl Content {
                     )));
                 }
                 FieldValue::Text(text) => payload.push_text(text),
+                FieldValue::File(path) if path.as_os_str().is_empty() => {}
                 FieldValue::File(path) => payload.push_file(&path)?,
             }
             payload.push_text("\r\n".to_owned());
@@ -187,6 +187,8 @@ pub(crate) fn field(part: &Part, filler: &mut Filler<'_>) -> Result<Field, SendE
             .map(|text| filler.text("body", text))
             .transpose()?,
         value: match &part.file {
+            // A file field in which nothing was chosen.
+            Some(path) if path.is_empty() => FieldValue::File(PathBuf::new()),
             Some(path) => FieldValue::File(filler.file(path)?),
             None => FieldValue::Text(filler.text("body", &part.value)?),
         },
