@@ -42,6 +42,8 @@ pub mod check;
 pub mod code;
 pub mod effect;
 pub mod exchange;
+#[cfg(feature = "specs")]
+pub mod export;
 #[cfg(feature = "scripts")]
 pub mod flow;
 pub mod graphql;

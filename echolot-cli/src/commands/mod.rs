@@ -9,6 +9,7 @@ mod curl;
 mod demo;
 mod env;
 pub mod explain;
+mod export;
 mod fake;
 mod flow;
 mod history;
@@ -63,6 +64,7 @@ commands! {
     Proposal => proposal,
     Init => init,
     Import => import,
+    Export => export,
     List => list,
     Item => item,
     Env => env,

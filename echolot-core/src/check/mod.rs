@@ -34,4 +34,6 @@ pub use diagnostic::{Diagnostic, Severity};
 pub(crate) use masked::{MaskedResponse, masked_verdict};
 pub use plan::{InvalidCheck, validate};
 pub use result::CheckResult;
+#[cfg(feature = "specs")]
+pub(crate) use result::describe;
 pub use targets::evaluate;

@@ -50,7 +50,7 @@ impl fmt::Display for CheckResult {
     }
 }
 
-pub(super) fn describe(assertion: &Assertion) -> String {
+pub(crate) fn describe(assertion: &Assertion) -> String {
     let (target, name) = match assertion.target {
         Target::Unknown(_) => return format!("{} {}", assertion.target, assertion.check),
         Target::Schema => return "body matches the schema".to_owned(),

@@ -2,12 +2,10 @@
 
 use serde_json::{Map, Value};
 
+pub(super) use super::auth_tables::Table;
 use super::tree::Notes;
 use crate::template::Template;
 use crate::workspace::Auth;
-
-/// Their type, ours, and the fields as `ours=theirs`, or as one word where both have the same name.
-pub(super) type Table = [(&'static str, &'static str, &'static str)];
 
 const NOT_SENT: [&str; 2] = ["edgegrid", "ntlm"];
 

@@ -6,11 +6,16 @@ use serde_json::Value;
 
 use super::source::{Content, Source};
 use super::tree::Collection;
-use super::{ImportError, Options, bruno, curl, har, insomnia, mcp, openapi, postman};
+use super::{ImportError, Options, bruno, curl, har, http, insomnia, mcp, openapi, postman};
 use crate::workspace::fields::keywords;
 
 /// Recognizes and reads one format.
 pub(super) trait Importer {
+    /// The endings that only the names of its files have, in lower case.
+    fn extensions(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// How much `text` looks like this format. It is asked first, and must be quick.
     fn matches_text(&self, _text: &str) -> Match {
         Match::No
@@ -76,11 +81,11 @@ macro_rules! importers {
 importers! {
     /// One or more curl commands, for a POSIX shell or for Windows cmd.
     Curl = "curl" => curl::Curl,
-    /// A Postman collection, format 2.0 or 2.1.
+    /// A Postman collection, format 1, 2.0 or 2.1.
     PostmanCollection = "postman-collection" => postman::PostmanCollection,
     /// A Postman environment, or its globals.
     PostmanEnvironment = "postman-environment" => postman::PostmanEnvironment,
-    /// OpenAPI 3.0 or 3.1.
+    /// OpenAPI 3.0 to 3.2.
     OpenApi = "openapi" => openapi::OpenApi,
     /// Swagger 2.0.
     Swagger = "swagger" => openapi::OpenApi,
@@ -92,6 +97,8 @@ importers! {
     Insomnia = "insomnia" => insomnia::Insomnia,
     /// The servers in an MCP client's configuration.
     McpConfig = "mcp-config" => mcp::McpConfig,
+    /// A `.http` file of JetBrains' HTTP Client or the REST Client of VS Code.
+    Http = "http" => http::HttpFile,
 }
 
 pub(super) fn all() -> impl DoubleEndedIterator<Item = &'static dyn Importer> {
@@ -100,6 +107,15 @@ pub(super) fn all() -> impl DoubleEndedIterator<Item = &'static dyn Importer> {
 
 /// The importer for a source whose format was not given.
 pub(super) fn detect(source: &mut Source<'_>) -> Result<&'static dyn Importer, ImportError> {
+    let extension = source
+        .file_name()
+        .rsplit_once('.')
+        .unwrap_or_default()
+        .1
+        .to_lowercase();
+    if let Some(importer) = all().find(|it| it.extensions().contains(&&*extension)) {
+        return Ok(importer);
+    }
     let is_markup = source.text.trim_start().starts_with('<');
     let matches = all().rev().map(|it| (it.matches_text(source.text), it));
     let best = matches.max_by_key(|(strength, _)| *strength);

@@ -82,7 +82,9 @@ fn read(root: &Value, name: &str) -> Result<Collection, String> {
             pairs(&source["headers"]).partition(|it| it.name.eq_ignore_ascii_case("cookie"));
         request.headers = headers;
         request.headers.retain(|it| {
-            !it.name.starts_with(':') && !TRANSIENT.contains(&it.name.to_lowercase().as_str())
+            // Some recorders list the request line, and HTTP/2's pseudo-headers, among the headers.
+            http::HeaderName::try_from(it.name.trim()).is_ok()
+                && !TRANSIENT.contains(&it.name.to_lowercase().as_str())
         });
         // HTTP/2 has a line for each cookie.
         parts::default_header(

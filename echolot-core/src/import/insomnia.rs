@@ -1,15 +1,17 @@
 //! Insomnia's exports: format 4 is a flat list with parents, and format 5 a tree.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::{Value, json};
 
 use super::ImportError;
 use super::auth::{Fields, Table};
+use super::dates::date_pattern;
 use super::formats::{Importer, Match};
-use super::json::{Loose, rewrite_templates};
+use super::json::{Loose, flattened, rewrite_templates};
 use super::parts::{self, filled, title};
+use super::references::reference;
 use super::source::{Content, Source, is_json};
 use super::tree::{Collection, Node, Notes};
 use crate::workspace::{
@@ -82,12 +84,13 @@ fn read(mut root: Value, fallback: &str) -> Result<Collection, String> {
     } else if !root["spec"].is_null() || !root["routes"].is_null() {
         collection.notes.add("", "the design document or mock was left out; export a document as OpenAPI and import that");
     }
-    let mut names = HashMap::new();
-    request_names(&root["collection"], &mut names);
+    request_ids(&root["collection"], &mut collection.request_ids);
+    let ids = collection.request_ids.iter().cloned().collect();
+    keep_unrendered_bodies(&mut root["collection"]);
     rewrite_templates(
         &mut root,
-        &["scripts", "description", "spec"],
-        &mut |text| template(text, &names, &mut collection.notes),
+        &["scripts", "description", "spec", "unrendered"],
+        &mut |text| template(text, &ids, &mut collection.notes),
     );
 
     let name = title(&root["name"].text(), fallback);
@@ -127,7 +130,7 @@ fn as_tree(resources: &[Value], notes: &mut Notes) -> Result<Value, String> {
             .push(resource);
     }
     let of_type = |kind: &'static str| resources.iter().filter(move |it| it["_type"] == kind);
-    let ids: std::collections::HashSet<_> = resources.iter().map(|it| it["_id"].text()).collect();
+    let ids: HashSet<_> = resources.iter().map(|it| it["_id"].text()).collect();
     // What has no parent in the file is at the top: the workspaces, or the items of a partial export.
     let tops: Vec<_> = resources
         .iter()
@@ -140,8 +143,7 @@ fn as_tree(resources: &[Value], notes: &mut Notes) -> Result<Value, String> {
         }
         _ => json!({"collection": collection}),
     };
-    let bases: std::collections::HashSet<_> =
-        of_type("environment").map(|it| it["_id"].text()).collect();
+    let bases: HashSet<_> = of_type("environment").map(|it| it["_id"].text()).collect();
     let (subs, bases): (Vec<_>, Vec<_>) =
         of_type("environment").partition(|it| bases.contains(&it["parentId"].text()));
     let data: serde_json::Map<_, _> = bases
@@ -194,7 +196,9 @@ fn branches(
             let mut item = resource.clone();
             item["meta"] = json!({"id": resource["_id"], "sortKey": resource["metaSortKey"], "description": resource["description"]});
             item["scripts"] = json!({"preRequest": resource["preRequestScript"], "afterResponse": resource["afterResponseScript"]});
-            item["settings"] = json!({"followRedirects": resource["settingFollowRedirects"], "cookies": {"send": resource["settingSendCookies"]}});
+            item["settings"] = json!({"followRedirects": resource["settingFollowRedirects"], "cookies": {"send": resource["settingSendCookies"]},
+                "renderRequestBody": !resource["settingDisableRenderRequestBody"].is_true(),
+                "encodeUrl": resource["settingEncodeUrl"], "rebuildPath": resource["settingRebuildPath"]});
             if is_folder {
                 let below = children.remove(&resource["_id"].text()).unwrap_or_default();
                 item["children"] = branches(below, children, depth + 1)?.into();
@@ -205,18 +209,42 @@ fn branches(
     Ok(all)
 }
 
-fn request_names(items: &Value, names: &mut HashMap<String, String>) {
-    for item in items.items() {
-        names.insert(
-            item["meta"]["id"].text(),
-            title(&item["name"].text(), "Request"),
-        );
-        request_names(&item["children"], names);
+fn in_order(items: &Value) -> Vec<&Value> {
+    let mut items: Vec<_> = items.items().iter().collect();
+    let position = |item: &Value| item["meta"]["sortKey"].as_f64().unwrap_or_default();
+    items.sort_by(|a, b| position(a).total_cmp(&position(b)));
+    items
+}
+
+/// Those of the requests that are imported, in their order.
+fn request_ids(items: &Value, ids: &mut Vec<String>) {
+    for item in in_order(items) {
+        if !item["method"].is_null() {
+            ids.push(item["meta"]["id"].text());
+        } else if item["url"].is_null() {
+            request_ids(&item["children"], ids);
+        }
+    }
+}
+
+/// Moves each body that Insomnia does not fill in to the key `unrendered`, as text.
+fn keep_unrendered_bodies(items: &mut Value) {
+    for item in items
+        .as_array_mut()
+        .into_iter()
+        .flatten()
+        .filter(|it| it.is_object())
+    {
+        if item["settings"]["renderRequestBody"] == false {
+            item["unrendered"] = item["body"].take();
+            rewrite_templates(&mut item["unrendered"], &[], &mut crate::template::literal);
+        }
+        keep_unrendered_bodies(&mut item["children"]);
     }
 }
 
 /// `{{ _.name }}` becomes `{{name}}`, and a `{% tag %}` the dynamic value that does the same.
-fn template(text: &str, names: &HashMap<String, String>, notes: &mut Notes) -> String {
+fn template(text: &str, ids: &HashSet<String>, notes: &mut Notes) -> String {
     let text = parts::foreign_template(text, crate::workspace::Dialect::Echolot, notes);
     let (mut out, mut rest) = (String::new(), text.as_str());
     while let Some(open) = rest.find('{') {
@@ -229,7 +257,7 @@ fn template(text: &str, names: &HashMap<String, String>, notes: &mut Notes) -> S
                 Some((name.strip_prefix("_.").unwrap_or(&name).to_owned(), after))
             }
             (_, Some((call, after))) => {
-                tag(call.trim(), names, notes).map(|call| (format!("${call}"), after))
+                tag(call.trim(), ids, notes).map(|call| (format!("${call}"), after))
             }
             _ => None,
         };
@@ -242,7 +270,7 @@ fn template(text: &str, names: &HashMap<String, String>, notes: &mut Notes) -> S
     out + rest
 }
 
-fn tag(call: &str, names: &HashMap<String, String>, notes: &mut Notes) -> Option<String> {
+fn tag(call: &str, ids: &HashSet<String>, notes: &mut Notes) -> Option<String> {
     let (name, arguments) = call.split_once(' ').unwrap_or((call, ""));
     let decoded = |argument: &str| {
         let encoded = argument
@@ -258,6 +286,10 @@ fn tag(call: &str, names: &HashMap<String, String>, notes: &mut Notes) -> Option
         .step_by(2)
         .map(decoded)
         .collect();
+    let generated = |name: &str| {
+        let mut known = crate::template::generated_values().into_iter();
+        known.find(|it| it.eq_ignore_ascii_case(name))
+    };
     let quotable = |text: &str| !text.contains(['\'', '{']);
     let call = match (
         name,
@@ -267,22 +299,51 @@ fn tag(call: &str, names: &HashMap<String, String>, notes: &mut Notes) -> Option
         ("timestamp", _) | ("now", ["millis" | "ms", ..]) => Some("timestampMs".to_owned()),
         ("now", ["unix" | "seconds", ..]) => Some("timestamp".to_owned()),
         ("now", [] | ["iso-8601", ..]) => Some("isoTimestamp".to_owned()),
-        ("faker", [name]) => crate::template::generated_values()
-            .into_iter()
-            .find(|known| known == name),
+        ("faker", [name]) => generated(name),
+        // The plug-in of that name has the kind of data first, and the field last.
+        ("faker", [_, _, field, ..] | [_, field]) => generated(&format!("random{field}")),
+        ("now", ["custom", format, ..]) => {
+            // date-fns has Unicode patterns, and older versions had those of Moment.js.
+            let pattern = date_pattern(format).filter(|_| format.contains(['Y', 'D']));
+            let pattern = pattern.or_else(|| {
+                (!format.contains(['Y', 'D', 'P', 'p', 't', 'T', '"', '{']))
+                    .then(|| (*format).to_owned())
+            });
+            pattern.map(|it| format!("date(\"{it}\")"))
+        }
+        ("base64", [action @ ("encode" | "decode"), .., text])
+            if quotable(text) && !arguments.iter().any(|it| it == "hex") =>
+        {
+            let is_url = arguments.len() > 2 && arguments[1] == "url";
+            let name = if *action == "decode" {
+                "base64Decode"
+            } else if is_url {
+                "base64Url"
+            } else {
+                "base64"
+            };
+            Some(format!("{name}('{text}')"))
+        }
+        (
+            "hash",
+            [
+                name @ ("md5" | "sha1" | "sha256" | "sha512"),
+                output @ ("hex" | "base64"),
+                text,
+            ],
+        ) if quotable(text) => Some(format!("{name}('{text}', '{output}')")),
         ("response", [part, id, query, more @ ..]) if quotable(query) => {
             let mode = if more.first() == Some(&"always") {
                 ", 'fresh'"
             } else {
                 ""
             };
-            names
-                .get(*id)
-                .filter(|request| quotable(request))
+            ids.get(*id)
+                .map(|id| reference(id))
                 .and_then(|request| match *part {
-                    "body" => Some(format!("response('{request}', '{query}'{mode})")),
-                    "header" => Some(format!("responseHeader('{request}', '{query}'{mode})")),
-                    "raw" => Some(format!("responseBody('{request}'{mode})")),
+                    "body" => Some(format!("response({request}, '{query}'{mode})")),
+                    "header" => Some(format!("responseHeader({request}, '{query}'{mode})")),
+                    "raw" => Some(format!("responseBody({request}{mode})")),
                     _ => None,
                 })
         }
@@ -298,23 +359,9 @@ fn tag(call: &str, names: &HashMap<String, String>, notes: &mut Notes) -> Option
     call
 }
 
-/// Nested objects become names with dots, as templates write them.
 fn variables(data: &Value) -> Vec<Variable> {
-    let mut all = Vec::new();
-    for (name, value) in data
-        .entries()
-        .filter(|(name, _)| !name.starts_with("__insomnia"))
-    {
-        if value.is_object() {
-            all.extend(
-                variables(value)
-                    .into_iter()
-                    .map(|it| Variable::new(format!("{name}.{}", it.name), it.value)),
-            )
-        } else {
-            all.push(Variable::new(name, value.text()))
-        }
-    }
+    let mut all = flattened(data);
+    all.retain(|it| !it.name.starts_with("__insomnia"));
     all
 }
 
@@ -327,11 +374,8 @@ fn scripts(item: &Value) -> Scripts {
 }
 
 fn nodes(items: &Value, above: &[Pair], notes: &mut Notes) -> Vec<Node> {
-    let mut items: Vec<_> = items.items().iter().collect();
-    let position = |item: &Value| item["meta"]["sortKey"].as_f64().unwrap_or_default();
-    items.sort_by(|a, b| position(a).total_cmp(&position(b)));
     let mut all = Vec::new();
-    for item in items {
+    for item in in_order(items) {
         let name = title(&item["name"].text(), "Request");
         let (docs, auth, scripts) = (
             item["meta"]["description"].text(),
@@ -371,7 +415,12 @@ fn nodes(items: &Value, above: &[Pair], notes: &mut Notes) -> Vec<Node> {
             );
             request.settings.follow_redirects = item["settings"]["followRedirects"] != "off";
             request.settings.cookies = item["settings"]["cookies"]["send"] != false;
-            body(&item["body"], &mut request);
+            request.settings.path_as_is = item["settings"]["rebuildPath"] == false;
+            request.settings.encode_url = (item["settings"]["encodeUrl"] == false).then_some(false);
+            body(
+                item.get("unrendered").unwrap_or(&item["body"]),
+                &mut request,
+            );
             all.push(request.into());
         }
     }

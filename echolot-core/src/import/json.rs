@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::body::quoted_len;
-use crate::workspace::Pair;
+use crate::workspace::{Pair, Variable};
 
 pub(super) trait Loose {
     /// A string's content, any other value as JSON, and nothing for null.
@@ -65,6 +65,20 @@ impl Loose for Value {
         });
         pairs.filter(|pair| !pair.name.trim().is_empty()).collect()
     }
+}
+
+/// The values of an object as variables. Nested objects give names with dots, as templates write them.
+pub(super) fn flattened(data: &Value) -> Vec<Variable> {
+    let mut all = Vec::new();
+    for (name, value) in data.entries() {
+        if value.is_object() {
+            let below = flattened(value).into_iter();
+            all.extend(below.map(|it| Variable::new(format!("{name}.{}", it.name), it.value)))
+        } else {
+            all.push(Variable::new(name, value.text()))
+        }
+    }
+    all
 }
 
 /// Rewrites the strings that hold a `{`, except those below the keys in `skipped`.

@@ -1,4 +1,4 @@
-//! Brings in what other tools saved: cURL commands, Postman, OpenAPI, HAR, Bruno, Insomnia and MCP
+//! Brings in what other tools saved: cURL commands, Postman, OpenAPI, HAR, Bruno, Insomnia, `.http` files and MCP
 //! client configurations.
 //!
 //! An [`Import`] is a source that was read. A [`Plan`] turns imports into one change that only
@@ -22,14 +22,17 @@
 //! ```
 
 mod auth;
+mod auth_tables;
 mod bruno;
 mod credentials;
 mod curl;
+mod dates;
 mod download;
 mod error;
 mod find;
 mod formats;
 mod har;
+mod http;
 mod insomnia;
 mod json;
 mod mcp;
@@ -37,6 +40,8 @@ mod openapi;
 mod parts;
 mod plan;
 mod postman;
+mod postman_shapes;
+mod references;
 mod report;
 mod source;
 mod temporary;
@@ -51,3 +56,7 @@ pub use plan::Plan;
 pub use report::{NewSecret, Report, SecretState};
 pub use source::{Import, Options, SourceKind, Trust};
 pub use temporary::Temporary;
+pub(crate) use {
+    auth_tables::{BRUNO as BRUNO_AUTH, POSTMAN as POSTMAN_AUTH, Table as AuthTable},
+    tree::Notes,
+};

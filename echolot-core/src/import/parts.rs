@@ -9,21 +9,14 @@ use crate::secret::{find_credentials, looks_random};
 use crate::template::{COMPONENT, dynamic_values, generated_values, literal, map_foreign_text};
 use crate::workspace::{Dialect, Pair, Part, Request, RequestBody, RequestKind, Syntax, Variable};
 
-/// A display name. Tools name a request after its address, which may hold credentials.
+/// A display name, whole but for credentials. Tools name a request after its address, and any
+/// random piece of that may be a token.
 pub(super) fn title(name: &str, fallback: &str) -> String {
-    let query = name
-        .split_once('?')
-        .filter(|(_, query)| query.contains('='));
-    let name = without_credentials(query.map_or(name, |(before, _)| before).trim());
-    if name.is_empty() {
-        fallback.to_owned()
-    } else {
-        name
-    }
+    let name = without_credentials(name.trim(), name.contains("://"));
+    filled(name).unwrap_or_else(|| fallback.to_owned())
 }
 
-/// `name` without credentials, and without the random segments of a path: any may be a token.
-fn without_credentials(name: &str) -> String {
+fn without_credentials(name: &str, is_address: bool) -> String {
     let mut name = name.to_owned();
     for credential in find_credentials(&name).into_iter().rev() {
         // In a name, what follows `Password:` is a word.
@@ -31,12 +24,26 @@ fn without_credentials(name: &str) -> String {
             name.replace_range(credential.range, "");
         }
     }
+    if !is_address {
+        return name;
+    }
+    let (path, query) = name.split_at(name.find('?').unwrap_or(name.len()));
     let is_token = |(index, segment): &(usize, &str)| *index > 0 && looks_random(segment);
-    let segments = name.split('/').enumerate().filter(|it| !is_token(it));
-    segments
+    let segments = path.split('/').enumerate().filter(|it| !is_token(it));
+    let path = segments
         .map(|(_, segment)| segment)
         .collect::<Vec<_>>()
-        .join("/")
+        .join("/");
+    let pieces = query.split_inclusive(['=', '&']);
+    path + &pieces
+        .map(|it| {
+            if looks_random(it.trim_end_matches('&')) {
+                &it[it.trim_end_matches('&').len()..]
+            } else {
+                it
+            }
+        })
+        .collect::<String>()
 }
 
 /// A template of a tool whose only dynamic values come from the clock and from chance. Any other
@@ -156,7 +163,7 @@ pub(super) fn header<'a>(request: &'a Request, name: &str) -> Option<&'a str> {
 
 /// Adds a header, unless the request has its own.
 pub(super) fn default_header(request: &mut Request, name: &str, value: &str) {
-    if header(request, name).is_none() && !value.is_empty() {
+    if header(request, name).is_none() && !value.is_empty() && !request.settings.omits(name) {
         request.headers.push(Pair::new(name, value));
     }
 }
@@ -241,7 +248,7 @@ pub(super) fn host(url: &str) -> String {
 pub(super) fn name_for(method: &str, url: &str) -> String {
     // What follows a semicolon is often a session.
     let path = host_and_path(url).1.split(';').next().unwrap_or_default();
-    let path = without_credentials(path);
+    let path = without_credentials(path, true);
     let path = path.trim_end_matches('/');
     let place = if path.is_empty() { &host(url) } else { path };
     format!("{method} {}", &place[..place.floor_char_boundary(80)])

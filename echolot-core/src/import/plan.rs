@@ -189,6 +189,14 @@ impl Writer<'_> {
         let mut manifest = self.draft.manifest()?;
         let mut declared = self.in_environments.clone();
         declared.extend(manifest.variables.iter().map(|it| it.name.clone()));
+        if !collection.request_ids.is_empty() {
+            let top = if self.options.runs_unimported || collection.top.name.is_empty() {
+                parent.clone()
+            } else {
+                self.draft.next_path(parent, &collection.top.name)?
+            };
+            super::references::resolve(&mut collection, &top);
+        }
         credentials::lift(&mut collection, &declared, self.options);
         let Collection {
             mut top,
@@ -198,6 +206,7 @@ impl Writer<'_> {
             environments,
             servers,
             notes,
+            request_ids: _,
         } = collection;
         self.notes = notes;
         if !self.options.runs_unimported {

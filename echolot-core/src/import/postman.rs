@@ -1,12 +1,14 @@
-//! Postman collections (2.0 and 2.1), environments and globals.
+//! Postman collections (formats 1, 2.0 and 2.1), environments and globals.
 
 use serde_json::Value;
 
 use super::ImportError;
-use super::auth::{Fields, Table};
+use super::auth::Fields;
+use super::auth_tables::POSTMAN;
 use super::formats::Importer;
 use super::json::{Loose, rewrite_templates, without_comments};
 use super::parts::{self, filled, title};
+use super::postman_shapes as shapes;
 use super::source::{Content, Source};
 use super::tree::{Collection, Node, Notes};
 use crate::template::has_token;
@@ -15,46 +17,6 @@ use crate::workspace::{
     Settings, Syntax, Variable,
 };
 
-const AUTH: &Table = &[
-    ("noauth", "none", ""),
-    ("basic", "basic", "username password"),
-    ("digest", "digest", "username password"),
-    ("bearer", "bearer", "token"),
-    ("apikey", "api-key", "name=key value in"),
-    (
-        "oauth2",
-        "oauth2",
-        "token-url=accessTokenUrl authorization-url=authUrl refresh-url=refreshTokenUrl client-id=clientId \
-         client-secret=clientSecret username password scope redirect-uri=redirect_uri",
-    ),
-    (
-        "awsv4",
-        "aws-signature",
-        "access-key-id=accessKey secret-access-key=secretKey session-token=sessionToken region service",
-    ),
-    (
-        "jwt",
-        "jwt",
-        "algorithm secret payload header query-name=queryParamKey",
-    ),
-    (
-        "oauth1",
-        "oauth1",
-        "signature-method=signatureMethod consumer-key=consumerKey consumer-secret=consumerSecret token token-secret=tokenSecret \
-         private-key=privateKey realm callback verifier nonce timestamp",
-    ),
-    (
-        "hawk",
-        "hawk",
-        "id=authId key=authKey algorithm ext=extraData app delegation nonce timestamp",
-    ),
-    ("ntlm", "ntlm", "username password domain workstation"),
-    (
-        "edgegrid",
-        "edgegrid",
-        "client-token=clientToken client-secret=clientSecret access-token=accessToken",
-    ),
-];
 /// Postman sends these without their body, unless told otherwise.
 const BODILESS: [&str; 5] = ["GET", "HEAD", "COPY", "PURGE", "UNLOCK"];
 
@@ -62,8 +24,7 @@ pub(super) struct PostmanCollection;
 
 impl Importer for PostmanCollection {
     fn matches_json(&self, root: &Value) -> bool {
-        let has = |key: &str| !root[key].is_null();
-        has("item") || has("requests") && has("order")
+        shapes::is_collection(root)
     }
 
     fn read(&self, source: &mut Source<'_>) -> Result<Content, ImportError> {
@@ -80,28 +41,27 @@ pub(super) struct PostmanEnvironment;
 
 impl Importer for PostmanEnvironment {
     fn matches_json(&self, root: &Value) -> bool {
-        root["values"].is_array()
+        shapes::is_environment(root)
     }
 
     fn read(&self, source: &mut Source<'_>) -> Result<Content, ImportError> {
         let root = source.json()?.take();
-        source.finish(environment(root, source.stem()))
+        source.finish(environment(shapes::environment(root), source.stem()))
     }
 }
 
 /// With `runs_unimported`, a saved OAuth 2 token is sent, and no new one is fetched.
-fn collection(
-    mut root: Value,
-    fallback: &str,
-    runs_unimported: bool,
-) -> Result<Collection, String> {
+fn collection(root: Value, fallback: &str, runs_unimported: bool) -> Result<Collection, String> {
+    let mut notes = Notes::default();
+    if !root["environments"].items().is_empty() || !root["globals"].items().is_empty() {
+        notes.add(
+            "",
+            "the environments and globals of a backup were left out; export each by itself",
+        );
+    }
+    let mut root = shapes::collection(root, &mut notes);
     if !root["item"].is_array() {
-        return Err(if root["requests"].is_array() {
-            "this collection has Postman's format 1; export it as Collection v2.1"
-        } else {
-            "this is no Postman collection, as it has no `item` list"
-        }
-        .to_owned());
+        return Err("this is no Postman collection, as it has no `item` list".to_owned());
     }
     let schema = root["info"]["schema"].text();
     if schema.contains("/v3") {
@@ -110,7 +70,7 @@ fn collection(
         );
     }
     let mut reader = Reader {
-        notes: Notes::default(),
+        notes,
         runs_unimported,
     };
     rewrite_templates(
@@ -386,7 +346,7 @@ impl Reader {
             listed.map_or(&auth[kind][key], |entry| &entry["value"])
         };
         let get = |key: &str| field(key).text();
-        let mut fields = Fields::read(AUTH, kind, get);
+        let mut fields = Fields::read(POSTMAN, kind, get);
         let prefix = field("headerPrefix").as_str().map(str::trim);
         let in_query = get("addTokenTo").starts_with("queryParam");
         match kind {

@@ -282,7 +282,8 @@ impl<'a> Source<'a> {
 
 /// An address without the parts that may hold a credential.
 pub(super) fn shown(url: &str) -> String {
-    parts::title(url, url)
+    let address = url.split('?').next().unwrap_or(url);
+    parts::title(address, address)
 }
 
 /// Whether `text` has the top key of an OpenAPI or Swagger document.
@@ -357,13 +358,18 @@ fn unknown(text: &str) -> String {
         _ => "its format is unknown",
     };
     format!(
-        "{what}; give a curl command, a Postman collection or environment, OpenAPI, HAR, a Bruno collection, an Insomnia export or an MCP client's configuration"
+        "{what}; give a curl command, a Postman collection or environment, OpenAPI, HAR, a Bruno collection, an Insomnia export, a .http file or an MCP client's configuration"
     )
 }
 
 pub(super) fn is_json(text: &str) -> bool {
     let text = text.trim_start();
+    let is_list = || {
+        text.strip_prefix('[')
+            .is_some_and(|it| it.trim_start().starts_with('{'))
+    };
     ["{", "//", "/*"]
         .iter()
         .any(|start| text.starts_with(start))
+        || is_list()
 }

@@ -17,6 +17,8 @@ pub(super) struct Collection {
     pub environments: Vec<Environment>,
     pub servers: Vec<McpServer>,
     pub notes: Notes,
+    /// The id of each request in the source, depth first, if templates name requests so.
+    pub request_ids: Vec<String>,
 }
 
 pub(super) enum Node {
@@ -46,7 +48,7 @@ impl From<Request> for Node {
 
 /// What the user should know. A remark that fits many places is made once.
 #[derive(Default)]
-pub(super) struct Notes {
+pub(crate) struct Notes {
     /// The remark, its first place, and the number of others.
     entries: Vec<(String, String, usize)>,
     positions: HashMap<String, usize>,

@@ -54,6 +54,7 @@ const LIBRARIES: &[(&str, &str)] = &[
     ("event", include_str!("js/event.js")),
     ("expect", include_str!("js/expect.js")),
     ("harden", include_str!("js/harden.js")),
+    ("http-client", include_str!("js/http-client.js")),
     ("insomnia", include_str!("js/insomnia.js")),
     ("legacy", include_str!("js/legacy.js")),
     ("lists", include_str!("js/lists.js")),

@@ -242,3 +242,16 @@ impl Draft {
             .try_for_each(|folder| self.save_order(folder))
     }
 }
+
+#[cfg(feature = "specs")]
+impl Draft {
+    /// The path that the next item called `name` in `folder` will get.
+    pub(crate) fn next_path(
+        &mut self,
+        folder: &ItemPath,
+        name: &str,
+    ) -> Result<ItemPath, WorkspaceError> {
+        self.ensure_folder(folder)?;
+        folder.join(&self.listing(folder)?.free_slug(check_name(name)?))
+    }
+}

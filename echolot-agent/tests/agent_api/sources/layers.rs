@@ -14,7 +14,7 @@ fn faults_in_core(module: &str, layers: &[&str]) -> Vec<String> {
 #[test]
 fn the_modules_of_core_import_downwards() {
     let layers = [
-        "tool",
+        "tool export",
         "spec_test",
         "run import",
         "flow items mock",

@@ -33,7 +33,7 @@ impl CollectionArgs {
     pub fn open(&self, place: Option<&Path>, engine: &EngineArgs) -> Result<Opened, Failure> {
         let is_collection = |path: &&Path| {
             let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
-            let is_export = ["json", "yml", "yaml", "bru"]
+            let is_export = ["json", "yml", "yaml", "bru", "http", "rest"]
                 .iter()
                 .any(|it| ending == *it);
             is_export && !path.is_dir() || Temporary::is_bruno(path)

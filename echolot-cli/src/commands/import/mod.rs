@@ -23,7 +23,7 @@ use crate::place::{WorkspaceArgs, failure};
 /// The most bytes that are read from standard input.
 const MAX_INPUT_BYTES: u64 = 256 << 20;
 
-/// Add cURL commands, Postman, OpenAPI, HAR, Bruno, Insomnia or MCP servers to a workspace
+/// Add cURL commands, Postman, OpenAPI, HAR, Bruno, Insomnia, .http files or MCP servers to a workspace
 ///
 /// Makes a workspace where there is none. Nothing is overwritten, and credentials become secrets.
 #[derive(clap::Args)]

@@ -72,6 +72,19 @@ fn transcript(tool: Tool, case: &Path, program: Option<&str>) -> String {
     format!("{requests}\n{}\n", verdicts.join("\n")).replace(server.host(), "SERVER")
 }
 
+/// A line without why its test failed, which is told and not compared.
+fn bare(line: &str) -> &str {
+    line.split(programs::REASON).next().unwrap()
+}
+
+/// The lines of `a` that `b` lacks.
+fn only(a: &str, b: &str) -> String {
+    let lines = a
+        .lines()
+        .filter(|line| !b.lines().any(|it| bare(it) == bare(line)));
+    lines.map(|line| format!("  {line}\n")).collect()
+}
+
 /// How echolot differs from the other program on a case, if it does.
 fn difference(tool: Tool, case: &Path) -> Option<String> {
     let recorded = case.with_extension("expected");
@@ -80,14 +93,6 @@ fn difference(tool: Tool, case: &Path) -> Option<String> {
     }
     let theirs = fs::read_to_string(recorded).expect("the case is recorded");
     let ours = transcript(tool, case, None);
-    // Why a test failed is told, and not compared.
-    let bare = |line: &str| line.split(programs::REASON).next().unwrap().to_owned();
-    let only = |a: &str, b: &str| {
-        let lines = a
-            .lines()
-            .filter(|line| !b.lines().any(|it| bare(it) == bare(line)));
-        lines.map(|line| format!("  {line}\n")).collect::<String>()
-    };
     (!ours.lines().map(bare).eq(theirs.lines().map(bare))).then(|| {
         let (name, ours, theirs) = (case.display(), only(&ours, &theirs), only(&theirs, &ours));
         format!("{name} differs in lines, their number or their order\nonly echolot:\n{ours}only {tool:?}:\n{theirs}")

@@ -41,6 +41,16 @@ const COMMANDS: &[&str] = &[
     "# Two in a row\ncurl --url URL/a \\\n  --compressed \\\n  -o /dev/null URL/b 2>&1 | cat ;\ncurl URL/c -d x=1 --next URL/d",
     "export SHOP_KEY=key-1234\nID=7\ncurl \"URL/orders/${ID}\" -H \"Authorization: Bearer $SHOP_KEY\" --json @- <<EOF\n{\"id\": $ID}\nEOF",
     "echo 'a=1' | curl URL/a --data-binary @-",
+    r#"printf 'lit' | curl --data-binary @- URL/a; printf '%s:%d%%\t' "it's" 1 b 2 | curl --data-binary @- URL/b"#,
+    r"echo -ne 'a\tb' c | cat | curl URL/a --data-binary @- && echo -n curl | curl URL/b -F 'f=<-'",
+    "cat lines.txt | curl URL/a -d @-\ncurl URL/b --data-binary @- < lines.txt",
+    "cat <<'EOF' | curl URL/a --json @-\n{\"a\": \"$b\"}\nEOF\ncurl URL/b -d @- <<-END -H 'X-A: 1'\n\tc=1\n\tEND",
+    "curl -H 'Content-Type:' -H 'Accept:' -d lit URL/a",
+    "curl --path-as-is URL/a/../b --next URL/a/../b",
+    "curl -L --post301 --post302 --post303 URL/moved -d a=1",
+    "curl -L --no-location --sil --retry 2 URL/moved",
+    "echo 'X-A: 1' | curl URL/a -H @-",
+    "ROOT=URL\nBOOKS=$ROOT/books\ncurl \"$BOOKS/${SHELF:-top}\"",
 ];
 
 /// What arrived, without the client's own name, its compressions and its multipart boundary.
@@ -219,16 +229,71 @@ fn what_cannot_be_read_is_named() {
         ("curl a.test -H", "--header lacks its value"),
         ("curl a.test -H “A: b”", "typographic quotes"),
         ("curl a.test -d $'\\xff'", "bytes that are no text"),
+        (
+            "curl a.test\n  -H 'A: b'",
+            "line 2: this option belongs to no command",
+        ),
+        (
+            "curl http://a.test -H Accept: text/csv",
+            "neither an option nor a URL",
+        ),
+        ("curl a.test –H 'A: b'", "typographic dash"),
+        (
+            "jq . a.json | curl a.test -d @-",
+            "reads its standard input",
+        ),
+        ("curl a.test -d a=1 -F b=2", "only one of"),
+        ("curl a.test -m soon", "take a number"),
         ("", "it is empty"),
         ("<!doctype html>", "a web page"),
-        (
-            "{\"requests\": [], \"order\": []}",
-            "export it as Collection v2.1",
-        ),
+        ("{\"requests\": [], \"order\": []}", "nothing to import"),
         ("type: collection.insomnia.rest/6.0", "formats 4 and 5"),
     ] {
         let output = sandbox.run_with_input(&["import", "-"], text).exits(1);
         assert!(output.stderr.contains(problem), "{text}: {output:?}");
     }
     assert!(!sandbox.exists("requests/_folder.toml"));
+}
+
+#[test]
+fn every_option_of_the_installed_curl_is_mapped_or_noted() {
+    let help = Command::new("curl")
+        .args(["--help", "all"])
+        .output()
+        .unwrap();
+    let sandbox = Sandbox::new();
+    let (workspace, options) = (Workspace::open(sandbox.root()).unwrap(), Options::default());
+    let outcome = |more: &str| {
+        let import = Import::parse(
+            "paste",
+            &format!("curl a.test/b/[1] -u ann:pw {more}"),
+            &options,
+        )
+        .ok()?;
+        let plan = Plan::new(&workspace, vec![import], &options).unwrap();
+        let files: Vec<_> = plan
+            .changes()
+            .files()
+            .iter()
+            .map(|it| it.after.clone())
+            .collect();
+        Some((files, plan.report().notes.clone()))
+    };
+    // These ask for what is done anyway, or only change what another option does.
+    let idle = ["--basic", "--compressed", "--get", "--globoff", "--http2"];
+    let help = String::from_utf8(help.stdout).unwrap();
+    let (plain, mut read) = (outcome(""), 0);
+    for line in help.lines() {
+        let mut words = line
+            .split_whitespace()
+            .skip_while(|it| !it.starts_with("--"));
+        let Some(name) = words.next().filter(|it| !idle.contains(it)) else {
+            continue;
+        };
+        let takes_value = words.next().is_some_and(|it| it.starts_with(['<', '[']));
+        let with_it = outcome(&format!("{name} {}", if takes_value { "7" } else { "" }));
+        assert!(with_it != plain, "{name} changed nothing, and got no note");
+        read += usize::from(with_it.is_some());
+    }
+    assert!(read > 200, "{read}");
 }

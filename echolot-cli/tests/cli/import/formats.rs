@@ -87,3 +87,50 @@ fn only_environments_named_like_production_are_protected() {
         );
     }
 }
+
+#[test]
+fn a_request_line_among_an_archives_headers_is_no_header() {
+    let (server, sandbox) = (echolot_testkit::Server::echo(), Sandbox::new());
+    let headers = serde_json::json!([{"name": "GET /a?to=a", "value": "b HTTP/1.1"}, {"name": "X-A", "value": "1"}]);
+    let request =
+        serde_json::json!({"method": "GET", "url": server.url("/a?to=a:b"), "headers": headers});
+    sandbox.write(
+        "one.har",
+        serde_json::json!({"log": {"entries": [{"request": request}]}}).to_string(),
+    );
+    sandbox.run(&["import", "one.har"]).exits(0);
+    sandbox.run(&["send", "one/get-a"]).exits(0);
+    assert_eq!(server.last().header("x-a"), Some("1"));
+}
+
+#[test]
+fn insomnias_tags_find_a_request_by_its_id() {
+    let (server, sandbox) = (
+        echolot_testkit::Server::start(|seen| {
+            echolot_testkit::Reply::new(200, seen.target.clone())
+        }),
+        Sandbox::new(),
+    );
+    let request = |id: &str, name: &str, text: &str| {
+        serde_json::json!({"_id": id, "parentId": "w", "_type": "request", "name": name, "method": "POST", "url": server.url(&format!("/{id}")),
+            "body": {"mimeType": "text/plain", "text": text}, "settingDisableRenderRequestBody": id == "second"})
+    };
+    let tags = "{% response 'raw', 'second', '', 'never', 60 %} {% base64 'encode', 'normal', 'a' %} {% now 'custom', 'YYYY' %} \
+        {% now 'custom', 'yyyy' %} {% faker 'person', '', 'firstName' %}";
+    let resources = serde_json::json!([{"_id": "w", "_type": "workspace", "name": "Shop"},
+        request("first", "Twin", ""), request("second", "Twin", "{{ _.kept }}"), request("third", "Reader", tags)]);
+    sandbox.write(
+        "shop.json",
+        serde_json::json!({"__export_format": 4, "resources": resources}).to_string(),
+    );
+    sandbox.run(&["import", "shop.json"]).exits(0);
+    sandbox.run(&["send", "shop/reader"]).exits(0);
+    let bodies: Vec<_> = server.seen().iter().map(|it| it.text()).collect();
+    assert_eq!(bodies[0], "{{ _.kept }}");
+    assert!(
+        bodies[1].starts_with("/second YQ== 2")
+            && bodies[1].matches(" 2").count() == 2
+            && !bodies[1].contains('{'),
+        "{bodies:?}"
+    );
+}

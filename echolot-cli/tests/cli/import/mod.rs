@@ -2,6 +2,7 @@
 
 mod curl;
 mod formats;
+mod http;
 mod postman;
 
 use std::path::Path;

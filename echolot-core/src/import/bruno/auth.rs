@@ -2,44 +2,16 @@
 
 use serde_json::Value;
 
-use crate::import::auth::{Fields, Table};
+use crate::import::auth::Fields;
+use crate::import::auth_tables::BRUNO;
 use crate::import::json::Loose;
 use crate::import::tree::Notes;
 use crate::workspace::Auth;
 
-const AUTH: &Table = &[
-    ("", "none", ""),
-    ("none", "none", ""),
-    ("inherit", "inherit", ""),
-    ("basic", "basic", "username password"),
-    ("digest", "digest", "username password"),
-    ("bearer", "bearer", "token"),
-    ("apikey", "api-key", "name=key value"),
-    (
-        "oauth1",
-        "oauth1",
-        "consumer-key=consumerKey consumer-secret=consumerSecret token=accessToken token-secret=accessTokenSecret \
-         signature-method=signatureMethod private-key=privateKey realm callback=callbackUrl verifier version nonce \
-         timestamp in=placement",
-    ),
-    (
-        "oauth2",
-        "oauth2",
-        "token-url=accessTokenUrl authorization-url=authorizationUrl refresh-url=refreshTokenUrl client-id=clientId \
-         client-secret=clientSecret username password scope redirect-uri=callbackUrl",
-    ),
-    (
-        "awsv4",
-        "aws-signature",
-        "access-key-id=accessKeyId secret-access-key=secretAccessKey session-token=sessionToken region service",
-    ),
-    ("ntlm", "ntlm", "username password domain"),
-];
-
 pub(super) fn auth(given: &Value, place: &str, notes: &mut Notes) -> Auth {
     let mode = given["mode"].text();
     let own = &given[&mode];
-    let mut fields = Fields::read(AUTH, &mode, |key| own[key].text());
+    let mut fields = Fields::read(BRUNO, &mode, |key| own[key].text());
     match &*mode {
         "oauth2" => oauth2(own, &mut fields, place, notes),
         "oauth1" => {

@@ -69,7 +69,7 @@ pub(super) fn environments(all: &[Value], notes: &mut Notes) -> Vec<Environment>
 }
 
 /// The `NAME=value` lines of a `.env` file. A value in quotes may have `#` and line breaks.
-pub(super) fn dotenv(mut text: &str) -> Value {
+pub(in crate::import) fn dotenv(mut text: &str) -> Value {
     let mut values = Map::new();
     while !text.is_empty() {
         let (line, rest) = text.split_once('\n').unwrap_or((text, ""));

@@ -18,6 +18,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 pub(super) use self::directory::root_of;
+pub(super) use self::environments::dotenv;
 use super::formats::{Importer, Match};
 use super::json::Loose;
 use super::source::{Content, Source, is_json};

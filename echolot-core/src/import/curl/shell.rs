@@ -5,11 +5,26 @@ use crate::workspace::slugify;
 /// Stands before and after the name of a variable in a word. No shell's word can hold it.
 pub(super) const MARK: char = '\0';
 
+/// What a command gets as its standard input.
+#[derive(Clone)]
+pub(super) enum Input {
+    Text(String),
+    File(String),
+    /// What a program prints that would have to run.
+    Unknown,
+}
+
 #[derive(Default)]
 pub(super) struct Command {
     pub words: Vec<String>,
-    /// A here-document or here-string.
-    pub input: Option<String>,
+    /// A here-document, a here-string or a file.
+    pub input: Option<Input>,
+    /// Whether the next command gets its output.
+    pub is_piped: bool,
+    /// Whether it runs curl for the output, as in `$(curl …)`.
+    pub has_inner_curl: bool,
+    /// The variables with the value that `${NAME:-value}` gives them.
+    pub defaults: Vec<(String, String)>,
     pub line: usize,
     /// Whether a word holds bytes that are no text.
     pub binary: bool,
@@ -21,12 +36,7 @@ pub(super) fn commands(text: &str) -> Result<Vec<Command>, String> {
     }
     let text = text.replace("\r\n", "\n");
     let is_cmd = text.lines().any(is_for_cmd);
-    let mut lexer = Lexer {
-        rest: &text,
-        counted: &text,
-        line: 1,
-        command: Command::default(),
-    };
+    let mut lexer = Lexer::new(&text);
     let mut commands = Vec::new();
     while !lexer.rest.is_empty() {
         lexer.line += lexer.counted[..lexer.counted.len() - lexer.rest.len()]
@@ -63,11 +73,30 @@ struct Lexer<'a> {
     counted: &'a str,
     line: usize,
     command: Command,
+    /// The bytes of the here-documents that follow this line, and were read already.
+    documents: usize,
 }
 
 const UNCLOSED: &str = "a quote is never closed; copy the whole command";
 
+/// `text` with the backslash escapes of `printf` replaced. `None` if that gives no text.
+pub(super) fn unescaped(text: &str) -> Option<String> {
+    let (mut lexer, mut out) = (Lexer::new(text), String::new());
+    lexer.with_escapes(&mut out, None).ok()?;
+    Some(out).filter(|_| !lexer.command.binary)
+}
+
 impl<'a> Lexer<'a> {
+    fn new(text: &'a str) -> Self {
+        Self {
+            rest: text,
+            counted: text,
+            line: 1,
+            command: Command::default(),
+            documents: 0,
+        }
+    }
+
     fn next(&mut self) -> Option<char> {
         let next = self.rest.chars().next()?;
         self.rest = &self.rest[next.len_utf8()..];
@@ -112,7 +141,6 @@ impl<'a> Lexer<'a> {
     }
 
     fn posix_command(&mut self) -> Result<(), &'static str> {
-        let mut document = None;
         loop {
             self.take_while(usize::MAX, |c| c != '\n' && c.is_whitespace());
             if self.continues() {
@@ -122,10 +150,23 @@ impl<'a> Lexer<'a> {
                 self.take_while(usize::MAX, |c| c != '\n');
             } else if self.take("<<<") {
                 self.take_while(usize::MAX, |c| c == ' ');
-                self.command.input = Some(self.word()? + "\n");
+                self.command.input = Some(Input::Text(self.word()? + "\n"));
             } else if self.take("<<") {
-                self.take_while(usize::MAX, |c| c == '-' || c == ' ');
-                document = Some((!self.rest.starts_with(['\'', '"', '\\']), self.word()?));
+                let strips_tabs = self.take("-");
+                self.take_while(usize::MAX, |c| c == ' ');
+                let expands = !self.rest.starts_with(['\'', '"', '\\']);
+                let end = self.word()?;
+                self.here_document(expands, strips_tabs, &end)?;
+            } else if self.rest.starts_with("<(") {
+                return Err(
+                    "`<(…)` would have to run a program; write its output into the command",
+                );
+            } else if let Some(rest) = self.rest.strip_prefix('<')
+                // `<url>` is a placeholder in documentation.
+                && !rest.split_whitespace().next().is_some_and(|it| it.contains('>'))
+            {
+                self.rest = rest.trim_start_matches(' ');
+                self.command.input = Some(Input::File(self.word()?));
             } else if [">", "1>", "2>", "&>"].iter().any(|start| self.take(start)) {
                 // At the start of a line it is a prompt.
                 if !self.command.words.is_empty() {
@@ -133,13 +174,13 @@ impl<'a> Lexer<'a> {
                     self.word()?;
                 }
             } else if self.rest.is_empty() || self.rest.starts_with(['\n', ';', '|', '&']) {
-                let Some((expands, end)) = document else {
-                    self.next();
-                    return Ok(());
-                };
-                self.take_while(usize::MAX, |c| c != '\n');
-                self.next();
-                return self.here_document(expands, &end);
+                self.command.is_piped = !self.take("||") && self.take("|");
+                if !self.command.is_piped && self.take("\n") {
+                    self.pass_documents();
+                } else if !self.command.is_piped {
+                    self.take_while(2, |c| c == ';' || c == '&');
+                }
+                return Ok(());
             } else if self.rest.starts_with(['“', '‘']) {
                 return Err(
                     "these are typographic quotes, which a shell takes for text; replace them with ' or \"",
@@ -151,24 +192,47 @@ impl<'a> Lexer<'a> {
         }
     }
 
-    fn here_document(&mut self, expands: bool, end: &str) -> Result<(), &'static str> {
-        let lines = self
-            .rest
+    /// Reads the document that starts in the next line. The rest of this line is still to be read.
+    fn here_document(
+        &mut self,
+        expands: bool,
+        strips_tabs: bool,
+        end: &str,
+    ) -> Result<(), &'static str> {
+        let line = self.rest;
+        let mut ends = line.match_indices('\n').map(|(at, _)| at);
+        let start = ends
+            .find(|at| !line[..*at].ends_with('\\'))
+            .map_or(line.len(), |at| at + 1);
+        let below = line.get(start + self.documents..).unwrap_or_default();
+        let lines = below
             .split_inclusive('\n')
             .take_while(|line| line.trim() != end);
-        let (text, rest) = self.rest.split_at(lines.map(str::len).sum());
+        let (text, rest) = below.split_at(lines.map(str::len).sum());
+        self.documents += text.len() + rest.split_inclusive('\n').next().map_or(0, str::len);
         let mut input = String::new();
-        self.rest = text;
         if expands {
-            self.expanded(&mut input, None)?
+            self.rest = text;
+            self.expanded(&mut input, None)?;
+            self.rest = line;
         } else {
             input.push_str(text)
         }
-        (self.command.input, self.rest) = (
-            Some(input),
-            rest.split_once('\n').map_or("", |(_, rest)| rest),
-        );
+        if strips_tabs {
+            input = input
+                .split_inclusive('\n')
+                .map(|it| it.trim_start_matches('\t'))
+                .collect();
+        }
+        self.command.input = Some(Input::Text(input));
         Ok(())
+    }
+
+    fn pass_documents(&mut self) {
+        self.rest = self
+            .rest
+            .get(std::mem::take(&mut self.documents)..)
+            .unwrap_or_default();
     }
 
     /// An `&` within a word is kept: it is the mark of an address that was pasted without quotes.
@@ -189,7 +253,8 @@ impl<'a> Lexer<'a> {
                 None => return Ok(word),
                 Some('\'') => word += self.until('\'')?,
                 Some('"') => self.expanded(&mut word, Some('"'))?,
-                Some('$') if self.take("'") => self.with_escapes(&mut word)?,
+                Some('$') if self.take("'") => self.with_escapes(&mut word, Some('\''))?,
+                Some('$') if self.rest.starts_with('"') => {}
                 Some(sign @ ('$' | '`')) => self.substitution(sign, &mut word)?,
                 Some('\\') => word.extend(self.next()),
                 Some(other) => word.push(other),
@@ -243,12 +308,26 @@ impl<'a> Lexer<'a> {
             });
             let (command, rest) = self.rest.split_at(end.ok_or("a `$(` is never closed")?);
             self.rest = &rest[1..];
+            self.command.has_inner_curl |= command.contains("curl ");
             output_of(command)
         } else if self.take("{") {
-            self.until('}')?
-                .chars()
-                .take_while(|&c| in_name(c))
-                .collect()
+            let inside = self.until('}')?;
+            let (name, rest) =
+                inside.split_at(inside.find(|c| !in_name(c)).unwrap_or(inside.len()));
+            match rest.trim_start_matches(':').split_at_checked(1) {
+                Some(("-" | "=", value)) if !value.contains('$') => {
+                    self.command
+                        .defaults
+                        .push((name.to_owned(), value.trim_matches(['"', '\'']).to_owned()));
+                }
+                None | Some(("?", _)) => {}
+                _ => {
+                    return Err(
+                        "of `${…}` only `${NAME}` and `${NAME:-value}` are read; write the value into the command",
+                    );
+                }
+            }
+            name.to_owned()
         } else if self
             .rest
             .starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
@@ -268,15 +347,23 @@ impl<'a> Lexer<'a> {
     }
 
     /// The inside of `$'…'`.
-    fn with_escapes(&mut self, word: &mut String) -> Result<(), &'static str> {
+    fn with_escapes(&mut self, word: &mut String, end: Option<char>) -> Result<(), &'static str> {
+        // Only the marks of the variables that it came with may be in it.
+        let marks = if end.is_none() {
+            self.rest.matches(MARK).count()
+        } else {
+            0
+        };
         let mut bytes = Vec::new();
         loop {
             bytes.extend(
-                self.take_while(usize::MAX, |c| c != '\\' && c != '\'')
+                self.take_while(usize::MAX, |c| c != '\\' && Some(c) != end)
                     .bytes(),
             );
-            if self.next().ok_or(UNCLOSED)? == '\'' {
-                break;
+            match self.next() {
+                next if next == end => break,
+                None => return Err(UNCLOSED),
+                Some(_) => {}
             }
             if let Ok(octal) = u32::from_str_radix(self.take_while(3, |c| c.is_digit(8)), 8) {
                 bytes.push(octal as u8);
@@ -300,7 +387,7 @@ impl<'a> Lexer<'a> {
         }
         match String::from_utf8(bytes)
             .ok()
-            .filter(|text| !text.contains(MARK))
+            .filter(|text| text.matches(MARK).count() == marks)
         {
             Some(text) => *word += &text,
             None => self.command.binary = true,
@@ -314,7 +401,10 @@ impl<'a> Lexer<'a> {
         while let Some(next) = self.next() {
             match next {
                 '\n' => break,
-                '&' | '|' if !quoted => break,
+                '&' | '|' if !quoted => {
+                    self.command.is_piped = next == '|';
+                    break;
+                }
                 '^' if !quoted => {
                     self.rest = self
                         .rest

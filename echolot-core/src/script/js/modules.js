@@ -40,6 +40,7 @@ function ({ load, current }) {
     crypto: () => load('webcrypto').node,
     'crypto-js': () => load('crypto').library,
     events: () => load('node').events(),
+    'jetbrains-http-client': () => load('http-client').make(),
     lodash: () => withInstalled('lodash', load('lodash')),
     moment: () => load('packages').find('moment', '.')?.exports ?? load('moment').moment,
     nanoid: () => ({ nanoid: (size = 21) => load('bytes').ENCODINGS.base64url.stringify(load('bytes').random(size)).slice(0, size) }),
