@@ -3,6 +3,7 @@
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Duration;
 
 use echolot_agent::Session;
@@ -16,10 +17,10 @@ use crate::output::{WARN, paint, visible};
 use crate::place::{WorkspaceArgs, failure, open_home};
 use crate::session_args::SessionArgs;
 
-/// Serve a spec or a saved mock until Ctrl-C
+/// Serve a spec, a Postman collection or a saved mock until Ctrl-C
 #[derive(clap::Args)]
 pub struct Args {
-    /// An OpenAPI file, or a mock or spec of the workspace [default: list the saved mocks]
+    /// An OpenAPI file, a Postman collection, or a mock or spec of the workspace [default: list the saved mocks]
     mock: Option<String>,
     #[command(flatten)]
     place: WorkspaceArgs,
@@ -38,6 +39,12 @@ pub struct Args {
     /// Answer requests that break the spec too
     #[arg(long)]
     no_validate: bool,
+    /// Also check credentials, Accept and all body types, and refuse with the spec's own errors
+    #[arg(long, conflicts_with = "no_validate")]
+    strict: bool,
+    /// Keep what clients create, so that it can be read, listed, changed and deleted
+    #[arg(long)]
+    remember: bool,
     /// A mock file whose routes and scenarios come first
     #[arg(long, value_name = "FILE")]
     routes: Option<PathBuf>,
@@ -59,12 +66,24 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
         .ok_or("give a number from 0 to 100")
 }
 
-pub async fn run(args: Args) -> Result<ExitCode, Failure> {
-    let (mut mock, spec) = match (&args.mock, &args.routes) {
-        (Some(name), _) => find(name, &args.place)?,
-        (None, Some(_)) => (Mock::new("routes"), None),
-        (None, None) => return list(&args.place.open()?),
+/// A mock with the flags applied, and where it came from.
+struct Loaded {
+    mock: Mock,
+    spec: Option<Spec>,
+    /// The files that were read, besides those of the spec.
+    files: Vec<PathBuf>,
+}
+
+fn load(args: &Args) -> Result<Loaded, Failure> {
+    let mut loaded = match &args.mock {
+        Some(name) => find(name, &args.place)?,
+        None => Loaded {
+            mock: Mock::new("routes"),
+            spec: None,
+            files: Vec::new(),
+        },
     };
+    let mock = &mut loaded.mock;
     if let Some(file) = &args.routes {
         if file.extension().is_some_and(|extension| extension == "js") {
             return Err(Failure::usage(
@@ -74,19 +93,58 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         let more = Mock::read(existing(file)?)?;
         mock.routes.splice(..0, more.routes);
         mock.scenarios.splice(..0, more.scenarios);
+        mock.base_paths.extend(more.base_paths);
+        mock.remember |= more.remember;
+        mock.strict |= more.strict;
+        loaded.files.push(file.clone());
     }
     mock.port = args.port.unwrap_or(mock.port);
+    mock.delay = args.delay.unwrap_or(mock.delay);
+    mock.failure_rate = args.failure_rate.unwrap_or(mock.failure_rate);
+    mock.validate_requests = (mock.validate_requests || args.strict) && !args.no_validate;
+    mock.strict |= args.strict;
+    mock.remember |= args.remember;
+    mock.share_on_network |= args.share;
+    Ok(loaded)
+}
+
+/// Applies each edit of the files from now on, and says so.
+fn follow_edits(server: &MockServer, started: &Mock, files: Vec<PathBuf>, args: Arc<Args>) {
+    let address = (started.port, started.share_on_network);
+    let reload = move || {
+        let Loaded { mock, spec, .. } = load(&args)?;
+        if (mock.port, mock.share_on_network) != address {
+            note!(
+                "{} a new port or sharing needs a restart",
+                paint(WARN, "warning:")
+            );
+        }
+        Ok::<_, Failure>(Site::new(&mock, spec)?)
+    };
+    server.reload_on_change(files, reload, |outcome| match outcome {
+        Ok(()) => note!("Reloaded."),
+        Err(problem) => note!(
+            "{} the edit is not applied, and the mock answers as before: {}",
+            paint(WARN, "warning:"),
+            visible(problem)
+        ),
+    });
+}
+
+pub async fn run(args: Args) -> Result<ExitCode, Failure> {
+    if args.mock.is_none() && args.routes.is_none() {
+        return list(&args.place.open()?);
+    }
+    let args = Arc::new(args);
+    let Loaded { mock, spec, files } = load(&args)?;
     if args.make_requests || args.make_env {
         return point_at(&mock, &args);
     }
-    mock.delay = args.delay.unwrap_or(mock.delay);
-    mock.failure_rate = args.failure_rate.unwrap_or(mock.failure_rate);
-    mock.validate_requests &= !args.no_validate;
     let site = Site::new(&mock, spec.clone())?;
     let endpoints = site.endpoints().count();
 
     let port = mock.port;
-    let shared = args.share || mock.share_on_network;
+    let shared = mock.share_on_network;
     let server = MockServer::start(
         site,
         if shared {
@@ -95,6 +153,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
             Listen::loopback(port)
         },
     )?;
+    follow_edits(&server, &mock, files, args.clone());
     if let Some(problem) = spec.and_then(|spec| spec.document().broken_references()) {
         let warning = paint(WARN, "warning:");
         note!(
@@ -202,22 +261,33 @@ fn existing(file: &Path) -> Result<&Path, Failure> {
     Some(file).filter(|file| file.is_file()).ok_or_else(missing)
 }
 
-/// The mock that `name` means, and its spec.
-fn find(name: &str, place: &WorkspaceArgs) -> Result<(Mock, Option<Spec>), Failure> {
-    let of_spec = |spec: Spec| (Mock::new(spec.title()), Some(spec));
+/// The mock that `name` means.
+fn find(name: &str, place: &WorkspaceArgs) -> Result<Loaded, Failure> {
+    let of_spec = |spec: Spec| Loaded {
+        mock: Mock::new(spec.title()),
+        spec: Some(spec),
+        files: Vec::new(),
+    };
     let file = Path::new(name);
     if file.is_file() && !name.ends_with(".toml") {
-        return Ok(of_spec(Spec::open(file)?));
+        return Spec::open(file).map(of_spec).or_else(|no_spec| {
+            Ok(Loaded {
+                mock: Mock::read_postman(file)?.ok_or(no_spec)?,
+                spec: None,
+                files: vec![file.to_owned()],
+            })
+        });
     }
     let workspace = place.open().or_else(|error| match file.extension() {
         Some(_) => existing(file).and(Err(error)),
         None => Err(error),
     })?;
     match Mock::load(&workspace, name) {
-        Ok(mock) => {
-            let spec = mock.open_spec(&workspace)?;
-            Ok((mock, spec))
-        }
+        Ok(mock) => Ok(Loaded {
+            spec: mock.open_spec(&workspace)?,
+            files: vec![workspace.root().join(mock.file())],
+            mock,
+        }),
         Err(unknown @ WorkspaceError::NotFound { .. }) => {
             match Spec::in_workspace(&workspace, name) {
                 Ok(spec) => Ok(of_spec(spec)),

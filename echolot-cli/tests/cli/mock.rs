@@ -1,8 +1,15 @@
 //! `echolot mock` and `echolot fake`.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Stdio};
+mod editing;
+mod postman;
+mod prism;
+mod remember;
+mod served;
 
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use self::served::Running;
 use crate::support::{Sandbox, Server};
 
 const SPEC: &str = "
@@ -14,14 +21,6 @@ paths:
     get:
       responses: { '200': { description: All, content: { application/json: { example: [7] } } } }
 ";
-
-struct Running(Child);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.0.kill().and_then(|()| self.0.wait());
-    }
-}
 
 #[test]
 fn a_spec_or_a_saved_mock_is_served_and_logged() {

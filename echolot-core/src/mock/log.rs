@@ -97,7 +97,9 @@ impl Log {
             .iter_mut()
             .chain([&mut entry.path, &mut entry.method])
         {
-            *text = clip(text, MAX_TEXT).into();
+            if text.len() > MAX_TEXT {
+                *text = clip(text, MAX_TEXT).into();
+            }
         }
         let mut entries = self.entries();
         entry.number = entries.back().map_or(0, |last| last.number) + 1;

@@ -9,7 +9,8 @@ use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 
 use super::RuleSource;
-use crate::body::{Body, JsonPath};
+use crate::body::{Body, BodyError, JsonPath, Match};
+use crate::spec::{Schema, essence, form_parts};
 
 /// A request that has arrived in full.
 #[derive(Default)]
@@ -22,6 +23,7 @@ pub(super) struct Asked {
     /// The path's parameters, once a route is found.
     pub parameters: Vec<(String, String)>,
     pub queryable: OnceLock<Body>,
+    pub form: OnceLock<Vec<(String, String)>>,
 }
 
 impl Asked {
@@ -33,7 +35,10 @@ impl Asked {
             RuleSource::Header => Some(String::from_utf8_lossy(self.headers.get(name)?.as_bytes())),
             RuleSource::Body if self.body.is_empty() => None,
             RuleSource::Body if name.is_empty() => Some(String::from_utf8_lossy(&self.body)),
-            RuleSource::Body => self.field(name).map(Cow::Owned),
+            RuleSource::Body => match self.json_field(name) {
+                Ok(found) => Some(found?.text().into()),
+                Err(_) => named(self.form(), name),
+            },
         }
     }
 
@@ -41,25 +46,43 @@ impl Asked {
         self.value(RuleSource::Header, name)
     }
 
-    /// A field of a JSON body or, failing that, of a form.
-    fn field(&self, name: &str) -> Option<String> {
+    /// The field at a key path. It fails if the body is not JSON.
+    pub fn json_field(&self, name: &str) -> Result<Option<Match>, BodyError> {
         let body = self.queryable.get_or_init(|| self.body.clone().into());
-        match body.first(&JsonPath::from_key_path(name)) {
-            Ok(found) => Some(found?.text()),
-            Err(_) => form_urlencoded::parse(&self.body)
-                .find(|(key, _)| key == name)
-                .map(|(_, value)| value.into_owned()),
-        }
+        body.first(&JsonPath::from_key_path(name))
+    }
+
+    /// Whether its content type is that of a form of either kind.
+    pub fn has_form(&self) -> bool {
+        let kind = self.header("content-type").unwrap_or_default();
+        matches!(&*essence(&kind), FORM | "multipart/form-data")
+    }
+
+    /// The fields of a multipart form, or else of the body read as a URL-encoded one.
+    fn form(&self) -> &[(String, String)] {
+        self.form.get_or_init(|| {
+            let kind = self.header("content-type").filter(|_| self.has_form());
+            form_fields(kind.as_deref().unwrap_or(FORM), &self.body).unwrap_or_default()
+        })
     }
 
     /// The response that the client asks for.
     pub fn wish(&self) -> Wish {
-        let own = |name| self.header(name).map(|value| value.trim().to_owned());
-        let mut wish = Wish {
-            status: own("x-mock-response-code"),
-            name: own("x-mock-response-name"),
-        };
-        for header in self.headers.get_all("prefer") {
+        let mut wish = Wish::default();
+        // One pass is quicker than a look-up for each name.
+        for (name, value) in &self.headers {
+            let field = match name.as_str() {
+                "x-mock-response-code" => &mut wish.status,
+                "x-mock-response-name" => &mut wish.name,
+                "x-mock-response-id" => &mut wish.id,
+                _ => continue,
+            };
+            *field = Some(String::from_utf8_lossy(value.as_bytes()).trim().to_owned());
+        }
+        for header in self
+            .headers
+            .get_all(const { HeaderName::from_static("prefer") })
+        {
             let header = String::from_utf8_lossy(header.as_bytes());
             for (key, value) in header
                 .split([',', ';'])
@@ -77,21 +100,46 @@ impl Asked {
     }
 }
 
-fn named<'a>(pairs: &'a [(String, String)], name: &str) -> Option<Cow<'a, str>> {
+pub(super) const FORM: &str = "application/x-www-form-urlencoded";
+
+/// The fields of a form of either kind. The value of a file is its name.
+pub(super) fn form_fields(content_type: &str, body: &[u8]) -> Option<Vec<(String, String)>> {
+    if essence(content_type) == FORM {
+        return Some(form_urlencoded::parse(body).into_owned().collect());
+    }
+    let fields = form_parts(content_type, body)
+        .ok()?
+        .into_iter()
+        .map(|part| {
+            let text = || String::from_utf8_lossy(part.content).into_owned();
+            (part.name, part.file_name.unwrap_or_else(text))
+        });
+    Some(fields.collect())
+}
+
+pub(super) fn named<'a>(pairs: &'a [(String, String)], name: &str) -> Option<Cow<'a, str>> {
     let pair = pairs.iter().find(|(key, _)| key == name);
     pair.map(|(_, value)| value.into())
 }
 
-/// A choice of response, by status, by name or by both.
+/// A choice of response, by any of its status, name and id.
 #[derive(Clone, Default)]
 pub(super) struct Wish {
     pub status: Option<String>,
     pub name: Option<String>,
+    pub id: Option<String>,
 }
 
 impl Wish {
+    pub fn status(status: StatusCode) -> Self {
+        Self {
+            status: Some(status.as_str().to_owned()),
+            ..Self::default()
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.status.is_none() && self.name.is_none()
+        self.status.is_none() && self.name.is_none() && self.id.is_none()
     }
 
     /// Says that `key` has no such response, and which it has.
@@ -101,7 +149,8 @@ impl Wish {
             .iter()
             .map(|status| format!(" with status {status}"));
         let name = self.name.iter().map(|name| format!(" named `{name}`"));
-        let wanted: String = status.chain(name).collect();
+        let id = self.id.iter().map(|id| format!(" with the id `{id}`"));
+        let wanted: String = status.chain(name).chain(id).collect();
         let available = available.collect::<Vec<_>>().join(", ");
         format!("{key} has no response{wanted}; it has {available}")
     }
@@ -120,6 +169,8 @@ pub(super) struct Reply {
     pub matched: Option<Arc<str>>,
     pub response: Option<Arc<str>>,
     pub problems: Vec<String>,
+    /// The schema of the body, for a mock that remembers.
+    pub schema: Option<Schema>,
 }
 
 impl Reply {
@@ -131,12 +182,28 @@ impl Reply {
             matched: None,
             response: None,
             problems: Vec::new(),
+            schema: None,
         }
     }
 
     /// The mock's own complaint, as JSON.
-    pub fn error(status: StatusCode, error: &str, mut problems: Vec<String>) -> Self {
-        let mut body = serde_json::json!({ "error": error });
+    pub fn error(status: StatusCode, error: &str, problems: Vec<String>) -> Self {
+        Self::complaint(false, status, error, problems)
+    }
+
+    /// As [`Self::error`]. A strict mock's has the form of RFC 9457's problem details.
+    pub fn complaint(
+        is_strict: bool,
+        status: StatusCode,
+        error: &str,
+        mut problems: Vec<String>,
+    ) -> Self {
+        let (kind, mut body) = if is_strict {
+            let details = serde_json::json!({ "status": status.as_u16(), "title": error });
+            ("application/problem+json", details)
+        } else {
+            ("application/json", serde_json::json!({ "error": error }))
+        };
         if problems.is_empty() {
             problems.push(error.to_owned());
         } else {
@@ -145,7 +212,7 @@ impl Reply {
         let mut reply = Self::new(status);
         reply
             .headers
-            .insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+            .insert(CONTENT_TYPE, HeaderValue::from_static(kind));
         reply.payload = Payload::Whole(body.to_string().into());
         reply.problems = problems;
         reply

@@ -16,12 +16,16 @@
 
 mod error;
 mod log;
+mod memory;
 mod message;
 mod model;
 mod operation;
+mod postman;
+mod reload;
 mod requests;
 mod route;
 mod router;
+mod saved;
 mod server;
 mod site;
 mod store;
@@ -29,7 +33,9 @@ mod template;
 
 pub use error::MockError;
 pub use log::{Log, LogEntry};
-pub use model::{Event, Mock, Route, RouteResponse, Rule, RuleSource, Scenario};
+pub use model::{
+    Event, Matching, Mock, Route, RouteResponse, Rule, RuleSource, SavedRequest, Scenario,
+};
 pub use server::{Listen, MockServer};
 pub use site::Site;
 pub use template::fake_data;

@@ -34,6 +34,16 @@ pub struct Mock {
     /// Whether requests that break the spec get a 400.
     #[serde(skip_serializing_if = "is_true")]
     pub validate_requests: bool,
+    /// Whether credentials, `Accept` and bodies of every type are checked too, and a refusal is
+    /// the spec's own error response.
+    #[serde(skip_serializing_if = "is_default")]
+    pub strict: bool,
+    /// Whether it keeps what clients create, while it runs.
+    #[serde(skip_serializing_if = "is_default")]
+    pub remember: bool,
+    /// Paths such as `/v2` that a request may have in front, besides the spec's base path.
+    #[serde(skip_serializing_if = "is_default")]
+    pub base_paths: Vec<String>,
     /// Which response the spec's operations give.
     #[serde(skip_serializing_if = "is_default")]
     pub scenarios: Vec<Scenario>,
@@ -68,6 +78,9 @@ impl Mock {
             delay: 0,
             failure_rate: 0.0,
             validate_requests: true,
+            strict: false,
+            remember: false,
+            base_paths: Vec::new(),
             scenarios: Vec::new(),
             routes: Vec::new(),
             has_broker: false,
@@ -164,6 +177,9 @@ pub struct Route {
     /// The name of the response to give when no rules hold.
     #[serde(skip_serializing_if = "is_default")]
     pub response: String,
+    /// How it is matched with requests, if not by its path and rules alone.
+    #[serde(skip_serializing_if = "is_default")]
+    pub matching: Option<Matching>,
     /// Empty for HTTP. `websocket` and `socketio` routes are kept, but not served.
     #[serde(skip_serializing_if = "is_default")]
     pub kind: String,
@@ -187,6 +203,7 @@ impl Default for Route {
             summary: String::new(),
             enabled: true,
             response: String::new(),
+            matching: None,
             kind: String::new(),
             request_content_type: String::new(),
             request_body: String::new(),
@@ -263,6 +280,9 @@ pub struct RouteResponse {
     /// Unique in its route; clients ask for it with `Prefer: example=…`.
     #[serde(skip_serializing_if = "is_default")]
     pub name: String,
+    /// Clients ask for it with `x-mock-response-id`.
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "text")]
+    pub id: String,
     /// The status code.
     pub status: u16,
     /// Empty to send none. When it is absent, the body's look decides.
@@ -286,6 +306,37 @@ pub struct RouteResponse {
     /// Server-sent events, in place of the body.
     #[serde(skip_serializing_if = "is_default")]
     pub events: Vec<Event>,
+    /// The request that it was saved for, in a route that is [matched](Matching) by those.
+    #[serde(skip_serializing_if = "is_default")]
+    pub request: SavedRequest,
+}
+
+/// The request that a saved response answered. A value with a `{{variable}}` stands for any.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+#[non_exhaustive]
+pub struct SavedRequest {
+    /// The values of its path parameters.
+    #[serde(skip_serializing_if = "is_default")]
+    pub params: Vec<Pair>,
+    /// Its query, decoded.
+    #[serde(skip_serializing_if = "is_default")]
+    pub query: Vec<Pair>,
+    /// Its headers.
+    #[serde(skip_serializing_if = "is_default")]
+    pub headers: Vec<Pair>,
+    /// Its body; a form of either kind is URL-encoded.
+    #[serde(skip_serializing_if = "is_default")]
+    pub body: String,
+}
+
+keywords! {
+    /// Another way to match a route with requests.
+    #[non_exhaustive]
+    Matching {
+        /// The response whose saved request is closest wins, as on Postman's mock server.
+        Postman = "postman",
+    }
 }
 
 impl Default for RouteResponse {
@@ -299,6 +350,7 @@ impl RouteResponse {
     pub fn new(status: u16, body: impl Into<String>) -> Self {
         Self {
             name: String::new(),
+            id: String::new(),
             status,
             content_type: None,
             headers: Vec::new(),
@@ -307,6 +359,7 @@ impl RouteResponse {
             repeat: None,
             ends: String::new(),
             events: Vec::new(),
+            request: SavedRequest::default(),
         }
     }
 }

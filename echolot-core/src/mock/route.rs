@@ -1,5 +1,6 @@
 //! How a hand-made route answers.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ use http::{HeaderValue, StatusCode};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 
-use super::message::{Asked, Payload, Reply, final_status};
+use super::message::{Asked, Payload, Reply, Wish, final_status, named};
 use super::template::{Context, Flavor, Template};
 use super::{Event, Route, RouteResponse, Rule, RuleSource};
 use crate::workspace::Syntax;
@@ -25,10 +26,12 @@ pub(super) struct Endpoint {
     answers: Vec<Answer>,
     /// The answer when no rules hold.
     fallback: usize,
+    is_fallback_named: bool,
 }
 
 struct Answer {
     name: Arc<str>,
+    id: String,
     status: StatusCode,
     content_type: Option<HeaderValue>,
     headers: Vec<(String, Template)>,
@@ -60,6 +63,7 @@ impl Endpoint {
                 unsupported,
                 answers: Vec::new(),
                 fallback: 0,
+                is_fallback_named: false,
             });
         }
         if http::Method::from_bytes(route.method.as_bytes()).is_err() {
@@ -89,10 +93,43 @@ impl Endpoint {
             unsupported: None,
             answers,
             fallback,
+            is_fallback_named: !route.response.is_empty(),
         })
     }
 
-    pub(super) fn answer(&self, asked: Asked, random: &mut StdRng) -> Reply {
+    pub fn has_status(&self, status: StatusCode) -> bool {
+        self.answers.iter().any(|answer| answer.status == status)
+    }
+
+    /// How an answer ranks among saved responses that fit equally well. `None` if the wish or one
+    /// of its rules excludes it.
+    pub fn standing(
+        &self,
+        index: usize,
+        asked: &Asked,
+        parameters: &[(String, String)],
+        wish: &Wish,
+    ) -> Option<[bool; 4]> {
+        let answer = self
+            .answers
+            .get(index)
+            .filter(|answer| answer.meets(wish))?;
+        let holds = |rule: &Rule| match rule.source {
+            RuleSource::Path => is_met(rule, named(parameters, &rule.name)),
+            _ => holds(rule, asked),
+        };
+        (!wish.is_empty() || answer.rules.iter().all(holds)).then(|| {
+            [
+                !answer.rules.is_empty(),
+                self.is_fallback_named && index == self.fallback,
+                answer.status == StatusCode::OK,
+                answer.status.is_success(),
+            ]
+        })
+    }
+
+    /// Answers as `wish` and the rules say. A stream of events takes `asked` with it.
+    pub fn answer(&self, asked: &mut Asked, wish: &Wish, random: &mut StdRng) -> Reply {
         if let Some(kind) = &self.unsupported {
             let status = if asked.headers.contains_key("upgrade") {
                 StatusCode::NOT_IMPLEMENTED
@@ -105,24 +142,15 @@ impl Endpoint {
                 Vec::new(),
             );
         }
-        let wish = asked.wish();
         let mut answers = self.answers.iter();
         let chosen = if wish.is_empty() {
             let ruled = answers
-                .find(|a| !a.rules.is_empty() && a.rules.iter().all(|rule| holds(rule, &asked)));
-            ruled.or(self.answers.get(self.fallback))
+                .position(|a| !a.rules.is_empty() && a.rules.iter().all(|rule| holds(rule, asked)));
+            ruled.or(Some(self.fallback))
         } else {
-            answers.find(|answer| {
-                wish.status
-                    .as_ref()
-                    .is_none_or(|status| status == answer.status.as_str())
-                    && wish
-                        .name
-                        .as_ref()
-                        .is_none_or(|name| name.eq_ignore_ascii_case(&answer.name))
-            })
+            answers.position(|answer| answer.meets(wish))
         };
-        let Some(answer) = chosen else {
+        let Some(chosen) = chosen else {
             let available = self
                 .answers
                 .iter()
@@ -133,6 +161,12 @@ impl Endpoint {
                 Vec::new(),
             );
         };
+        self.give(chosen, asked, random)
+    }
+
+    /// Gives the answer at this position.
+    pub fn give(&self, index: usize, asked: &mut Asked, random: &mut StdRng) -> Reply {
+        let answer = &self.answers[index];
         let mut reply = answer.reply(asked, random).unwrap_or_else(|limit| {
             Reply::error(StatusCode::INTERNAL_SERVER_ERROR, limit, Vec::new())
         });
@@ -142,7 +176,11 @@ impl Endpoint {
 }
 
 fn holds(rule: &Rule, asked: &Asked) -> bool {
-    match (asked.value(rule.source, &rule.name), rule.value.as_str()) {
+    is_met(rule, asked.value(rule.source, &rule.name))
+}
+
+fn is_met(rule: &Rule, found: Option<Cow<'_, str>>) -> bool {
+    match (found, rule.value.as_str()) {
         (found, "") => found.is_none(),
         (found, "*") => found.is_some(),
         (found, wanted) => found.is_some_and(|found| found == wanted),
@@ -189,6 +227,7 @@ impl Answer {
                 &response.name
             }
             .into(),
+            id: response.id.clone(),
             status,
             content_type: Some(content_type).filter(|value| !value.is_empty()),
             headers: headers
@@ -200,14 +239,25 @@ impl Answer {
         })
     }
 
-    fn reply(&self, asked: Asked, random: &mut StdRng) -> Result<Reply, &'static str> {
+    fn meets(&self, wish: &Wish) -> bool {
+        // Postman's API puts the owner's number and a dash before an id.
+        let is_own = |id: &String| {
+            let short = id.split_once('-').map(|(_, rest)| rest);
+            *id == self.id || short == Some(&self.id)
+        };
+        (wish.status.as_ref()).is_none_or(|status| status == self.status.as_str())
+            && (wish.name.as_ref()).is_none_or(|name| name.eq_ignore_ascii_case(&self.name))
+            && wish.id.as_ref().is_none_or(is_own)
+    }
+
+    fn reply(&self, asked: &mut Asked, random: &mut StdRng) -> Result<Reply, &'static str> {
         let mut reply = Reply::new(self.status);
         reply
             .headers
             .extend(self.content_type.clone().map(|value| (CONTENT_TYPE, value)));
         let mut problems = Vec::new();
         let mut context = Context {
-            asked: &asked,
+            asked,
             random,
             stream: (0, 0),
             problems: &mut problems,
@@ -226,7 +276,9 @@ impl Answer {
                 reply
                     .headers
                     .insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));
-                timeline.clone().play(asked, StdRng::from_rng(random))
+                let taken = std::mem::take(asked);
+                (asked.method, asked.path) = (taken.method.clone(), taken.path.clone());
+                timeline.clone().play(taken, StdRng::from_rng(random))
             }
         };
         reply.problems.append(&mut problems);

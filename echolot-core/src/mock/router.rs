@@ -34,6 +34,11 @@ pub(super) fn segments(path: &str) -> Vec<Cow<'_, str>> {
         .collect()
 }
 
+/// A spec's path without the `#…` or `?…` that tells several operations on one path apart.
+pub(super) fn without_suffix(path: &str) -> &str {
+    path.split(['#', '?']).next().unwrap_or_default()
+}
+
 impl Router {
     pub fn insert(&mut self, method: &str, path: &str, index: usize) {
         let segments = segments(path);

@@ -1,5 +1,6 @@
 //! Serves a site over HTTP/1.1, on a thread of its own.
 
+use std::borrow::Cow;
 use std::convert::Infallible;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -22,10 +23,12 @@ use rand::SeedableRng;
 use rand::rngs::StdRng;
 use tokio::sync::oneshot;
 
+use super::memory::Memory;
 use super::message::{Asked, Payload, Reply};
 use super::{Log, LogEntry, MockError, Site};
 use crate::lock;
 use crate::secret::{Masking, Redactor};
+use crate::spec::Spec;
 
 const MAX_BODY: usize = 32 << 20;
 
@@ -67,13 +70,13 @@ impl Listen {
 /// A running mock. Dropping it closes its port and all its connections.
 #[derive(Debug)]
 pub struct MockServer {
-    shared: Arc<ServerState>,
+    pub(super) shared: Arc<ServerState>,
     address: SocketAddr,
     running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
 }
 
 #[derive(Debug)]
-struct ServerState {
+pub(super) struct ServerState {
     state: Mutex<State>,
     log: Log,
     redactor: Option<Redactor>,
@@ -82,6 +85,7 @@ struct ServerState {
 #[derive(Debug)]
 struct State {
     site: Site,
+    memory: Memory,
     random: StdRng,
 }
 
@@ -98,7 +102,11 @@ impl MockServer {
         let address = listener.local_addr()?;
         let random = StdRng::seed_from_u64(rand::random());
         let shared = Arc::new(ServerState {
-            state: Mutex::new(State { site, random }),
+            state: Mutex::new(State {
+                site,
+                memory: Memory::default(),
+                random,
+            }),
             log: Log::default(),
             redactor: listen.redactor,
         });
@@ -140,9 +148,9 @@ impl MockServer {
         &self.shared.log
     }
 
-    /// Answers as `site` does from now on, on the same port.
+    /// Answers as `site` does from now on, on the same port. What it remembers stays.
     pub fn replace(&self, site: Site) {
-        self.shared.state().site = site;
+        self.shared.replace(site);
     }
 }
 
@@ -178,6 +186,15 @@ async fn accept(listener: tokio::net::TcpListener, shared: Arc<ServerState>) {
 }
 
 impl ServerState {
+    pub fn spec(&self) -> Option<Spec> {
+        self.state().site.spec().cloned()
+    }
+
+    pub fn replace(&self, site: Site) {
+        // A large spec is freed after the lock.
+        let _old = std::mem::replace(&mut self.state().site, site);
+    }
+
     fn state(&self) -> MutexGuard<'_, State> {
         lock(&self.state)
     }
@@ -187,12 +204,15 @@ impl ServerState {
         let (parts, body) = request.into_parts();
         let origin = parts.headers.get(ORIGIN).cloned();
         let mut asked = self.asked(parts);
-        let (method, path) = (asked.method.to_string(), asked.path.clone());
         let (mut reply, delay) = match self.body(body).await {
             Ok(body) => {
                 asked.body = body;
-                let State { site, random } = &mut *self.state();
-                (site.answer(asked, random), site.delay)
+                let State {
+                    site,
+                    memory,
+                    random,
+                } = &mut *self.state();
+                (site.answer(&mut asked, memory, random), site.delay)
             }
             Err((status, error)) => (Reply::error(status, error, Vec::new()), Duration::ZERO),
         };
@@ -204,8 +224,8 @@ impl ServerState {
             number: 0,
             time: jiff::Timestamp::now(),
             status: reply.status.as_u16(),
-            method,
-            path,
+            method: asked.method.as_str().to_owned(),
+            path: asked.path,
             matched: reply.matched,
             response: reply.response,
             duration: start.elapsed(),
@@ -225,11 +245,11 @@ impl ServerState {
 
     fn asked(&self, mut parts: Parts) -> Asked {
         let mut path = parts.uri.path().to_owned();
-        let mut query = parts.uri.query().unwrap_or_default().to_owned();
+        let mut query = Cow::from(parts.uri.query().unwrap_or_default());
         let mut method = parts.method;
         if let Some(redactor) = &self.redactor {
             path = redactor.redact(&path).into();
-            query = redactor.redact(&query).into();
+            query = String::from(redactor.redact(&query)).into();
             if redactor.holds_secret(method.as_str()) {
                 method = http::Method::TRACE;
             }

@@ -2,17 +2,23 @@
 
 use std::path::Path;
 
-use super::{Event, Mock, Route, RouteResponse, Rule, Scenario};
+use super::{Event, Mock, Route, RouteResponse, Rule, SavedRequest, Scenario};
 use crate::spec::{Document, Spec, SpecError};
 use crate::workspace::{Draft, Keys, PAIR, WorkspaceError, WorkspaceReader, pick, read_text};
 
 const DIRECTORY: &str = "mocks";
+
+const SAVED_REQUEST: Keys = Keys {
+    tables: &[("params", &PAIR), ("query", &PAIR), ("headers", &PAIR)],
+    ..Keys::table::<SavedRequest>()
+};
 
 const RESPONSE: Keys = Keys {
     more: &["close", "replies"],
     tables: &[
         ("headers", &PAIR),
         ("rules", &Keys::list::<Rule>()),
+        ("request", &SAVED_REQUEST),
         ("events", &Keys::list::<Event>()),
     ],
     words: &[("ends", &["close", "hold"])],
@@ -41,7 +47,15 @@ impl Mock {
     pub(crate) const KEYS: &'static Keys = &Keys {
         tables: &[("scenarios", &Keys::list::<Scenario>()), ("routes", &ROUTE)],
         confusions: &[(&["responses"], "write [[routes.responses]]")],
-        top_only: &["spec", "port", "failure-rate", "validate-requests"],
+        top_only: &[
+            "spec",
+            "port",
+            "failure-rate",
+            "validate-requests",
+            "strict",
+            "remember",
+            "base-paths",
+        ],
         ..Keys::table::<Self>()
     };
 

@@ -6,8 +6,10 @@ use std::ops::RangeInclusive;
 use jiff::Timestamp;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
+use serde::de::IgnoredAny;
 
 use super::message::Asked;
+use super::router::segments;
 use super::{MockError, RuleSource};
 use crate::hint::Hint;
 use crate::template::{Expression, Generator, JsonPosition, choice, json_escaped, token_at};
@@ -36,7 +38,10 @@ impl Flavor {
 }
 
 enum Placeholder {
-    Request(RuleSource, String),
+    /// A part of the request, and what stands for it if it is missing.
+    Request(RuleSource, String, Option<String>),
+    /// The segment of the path at this position, from 0.
+    Segment(usize),
     Method,
     Path,
     /// The position in the innermost repeat, counted from this number.
@@ -70,6 +75,8 @@ enum Tag {
 pub(super) struct Template {
     nodes: Vec<Node>,
     flavor: Flavor,
+    /// Whether all of the text is to be one JSON value.
+    is_document: bool,
 }
 
 /// What one rendering draws on, and what went wrong in it.
@@ -147,7 +154,11 @@ impl Template {
             outer.append(&mut nodes);
             nodes = outer;
         }
-        Self { nodes, flavor }
+        Self {
+            nodes,
+            flavor,
+            is_document: flavor == Flavor::Json,
+        }
     }
 
     /// The text, if it holds no token.
@@ -165,6 +176,8 @@ impl Template {
             flavor: self.flavor,
             out: String::with_capacity(256),
             json: JsonPosition::default(),
+            is_document: self.is_document,
+            follows_repeat: false,
             rounds: 0,
         };
         writer.write(&self.nodes, None)?;
@@ -190,6 +203,9 @@ fn tag_at(text: &str) -> Option<(Tag, &str)> {
         };
         return Some((tag, rest.strip_prefix("}}")?));
     }
+    if let Some((helper, rest)) = spaced_helper(inner) {
+        return Some((Tag::Value(helper), rest));
+    }
     let (token, rest) = token_at(text).ok()??;
     let source = match token {
         Expression::Variable(name) => named_source(name)?,
@@ -211,8 +227,38 @@ fn tag_at(text: &str) -> Option<(Tag, &str)> {
     Some((Tag::Value(source), rest))
 }
 
+/// One of the helpers of Postman's mocks, such as `$body 'user.name' 'nobody'}}`.
+fn spaced_helper(text: &str) -> Option<(Placeholder, &str)> {
+    let text = text.strip_prefix('$')?;
+    let (name, mut rest) = text.split_at(text.find(|c: char| !c.is_ascii_alphabetic())?);
+    let mut arguments = Vec::new();
+    loop {
+        rest = rest.trim_start_matches(' ');
+        if let Some(rest) = rest.strip_prefix("}}") {
+            return Some((postman_helper(name, &arguments)?, rest));
+        }
+        let (argument, after) = rest.strip_prefix('\'')?.split_once('\'')?;
+        arguments.push(argument);
+        rest = after;
+    }
+}
+
+fn postman_helper(name: &str, arguments: &[&str]) -> Option<Placeholder> {
+    let key = arguments.first().copied().unwrap_or_default();
+    let source = match name {
+        "body" => RuleSource::Body,
+        "queryParams" if !key.is_empty() => RuleSource::Query,
+        "headers" if !key.is_empty() => RuleSource::Header,
+        "pathSegments" => return key.parse().ok().map(Placeholder::Segment),
+        _ => return None,
+    };
+    let key = key.replace('[', ".").replace(']', "");
+    let default = arguments.get(1).map(|&text| text.to_owned());
+    Some(Placeholder::Request(source, key, default))
+}
+
 fn named_source(name: &str) -> Option<Placeholder> {
-    let request = |source, name: &str| Placeholder::Request(source, name.to_owned());
+    let request = |source, name: &str| Placeholder::Request(source, name.to_owned(), None);
     Some(match name.splitn(3, '.').collect::<Vec<_>>()[..] {
         ["request", "params", name] => request(RuleSource::Path, name),
         ["request", "query", name] => request(RuleSource::Query, name),
@@ -237,28 +283,42 @@ struct Writer<'a, 'c> {
     flavor: Flavor,
     out: String,
     json: JsonPosition,
+    is_document: bool,
+    /// Whether only white space was written since the end of a repeat.
+    follows_repeat: bool,
     rounds: usize,
 }
 
 impl<'c> Writer<'_, 'c> {
     fn write(&mut self, nodes: &[Node], position: Option<u64>) -> Result<(), &'static str> {
-        for node in nodes {
+        for (index, node) in nodes.iter().enumerate() {
+            let is_key = || matches!(nodes.get(index + 1), Some(Node::Text(next)) if next.trim_start().starts_with(':'));
             match node {
-                Node::Text(text) => self.push(text),
-                Node::Repeat(count, body) => self.repeat(count, body)?,
+                Node::Text(text) => self.push_text(text),
+                Node::Repeat(count, body) => {
+                    self.repeat(count, body)?;
+                    self.follows_repeat = self.is_between_values();
+                }
                 Node::Value {
                     source,
                     written,
                     raw,
                 } => match self.value(source, position) {
-                    Ok(value) if *raw => self.push(&value),
-                    Ok(value) => self.push_escaped(&value),
+                    Ok(value) if *raw => self.push(&value.unwrap_or_default()),
+                    Ok(value) if self.is_between_values() => {
+                        self.push_json(source, value.as_deref(), is_key());
+                    }
+                    Ok(value) => self.push_escaped(&value.unwrap_or_default()),
                     Err(problem) => {
                         let problem = format!("{written}: {problem}");
                         if !self.context.problems.contains(&problem) {
                             self.context.problems.push(problem);
                         }
-                        self.push(written);
+                        if self.is_between_values() && !*raw {
+                            self.push_json(source, Some(written), true);
+                        } else {
+                            self.push(written);
+                        }
                     }
                 },
             }
@@ -293,14 +353,15 @@ impl<'c> Writer<'_, 'c> {
         &mut self,
         source: &Placeholder,
         position: Option<u64>,
-    ) -> Result<Cow<'c, str>, String> {
+    ) -> Result<Option<Cow<'c, str>>, String> {
         let asked = self.context.asked;
-        Ok(match source {
-            Placeholder::Request(source, name) => match asked.value(*source, name) {
-                Some(value) => value,
-                None if self.flavor == Flavor::Json && !self.json.in_string => "null".into(),
-                None => "".into(),
-            },
+        Ok(Some(match source {
+            Placeholder::Request(source, name, default) => {
+                return Ok(asked
+                    .value(*source, name)
+                    .or_else(|| default.clone().map(Cow::Owned)));
+            }
+            Placeholder::Segment(at) => return Ok(segments(&asked.path).into_iter().nth(*at)),
             Placeholder::Unknown => {
                 return Err(format!(
                     "a mock has no such value; look its name up{}",
@@ -321,7 +382,43 @@ impl<'c> Writer<'_, 'c> {
                     .generate(&arguments, self.context.random, Timestamp::now())?
                     .into()
             }
-        })
+        }))
+    }
+
+    fn is_between_values(&self) -> bool {
+        self.is_document && !self.json.in_string
+    }
+
+    /// Writes a whole JSON value. A field of a JSON body keeps its type, and other text becomes a
+    /// string unless it is JSON already.
+    fn push_json(&mut self, source: &Placeholder, value: Option<&str>, as_string: bool) {
+        let was_string = || match source {
+            Placeholder::Request(RuleSource::Body, name, _) if !name.is_empty() => {
+                let found = self.context.asked.json_field(name).ok().flatten();
+                found.is_some_and(|found| found.json.starts_with('"'))
+            }
+            _ => false,
+        };
+        let is_json = |text| serde_json::from_str::<IgnoredAny>(text).is_ok();
+        match value {
+            None if !as_string => self.push("null"),
+            Some(text) if !as_string && is_json(text) && !was_string() => self.push(text),
+            _ => self.push(&format!("\"{}\"", json_escaped(value.unwrap_or_default()))),
+        }
+    }
+
+    /// Writes the template's own text, without a comma that a repeat before it has left over.
+    fn push_text(&mut self, text: &str) {
+        if !self.follows_repeat {
+            return self.push(text);
+        }
+        let (next, before) = (text.trim_start(), self.out.trim_end());
+        if next.starts_with([',', ']', '}']) && before.ends_with(',') {
+            self.out.remove(before.len() - 1);
+        } else if before.ends_with(['[', '{']) && next.starts_with(',') {
+            return self.push(&next[1..]);
+        }
+        self.push(text);
     }
 
     fn push_escaped(&mut self, value: &str) {
@@ -340,6 +437,7 @@ impl<'c> Writer<'_, 'c> {
     }
 
     fn push(&mut self, text: &str) {
+        self.follows_repeat = self.follows_repeat && text.trim_start().is_empty();
         if self.flavor == Flavor::Json {
             self.json.advance(text);
         }
@@ -354,7 +452,11 @@ pub fn fake_data(
     content_type: &str,
     seed: Option<u64>,
 ) -> impl Iterator<Item = Result<String, MockError>> + use<> {
-    let template = Template::new(template, Flavor::of(content_type));
+    let start = template.trim_start();
+    let is_document = start.starts_with(['[', '{']) && !start.starts_with("{{");
+    let mut template = Template::new(template, Flavor::of(content_type));
+    // A bare value, or a sentence, is wanted without quotes.
+    template.is_document &= is_document;
     let mut random = StdRng::seed_from_u64(seed.unwrap_or_else(rand::random));
     std::iter::repeat_with(move || {
         let mut problems = Vec::new();

@@ -36,7 +36,9 @@ pub use operation::{
     Body, Example, Incoming, Location, Media, Operation, Outcome, Parameter, Sample, Security,
     SecurityKind,
 };
-pub(crate) use operation::{essence, is_json, path_pattern, placeholders, plain_text};
+pub(crate) use operation::{
+    Refusal, essence, form_parts, is_json, path_pattern, placeholders, plain_text,
+};
 pub use read::Reading;
 pub(crate) use schema::{Field, Shape, Type};
 pub use schema::{Problem, Sampler, Schema};

@@ -109,8 +109,17 @@ impl Tool for StartMock {
             running.server().replace(site);
             running.server().url()
         } else {
+            let file = mock.file();
             let (name, started) = (mock.name, engine.start_mock(site, port, description).await?);
             let url = started.server().url();
+            let (workspace, slug) = (context.workspace().clone(), mock.slug.clone());
+            let file = workspace.root().join(file);
+            let load = move || {
+                let mock = Mock::load(&workspace, &slug)?;
+                Site::new(&mock, mock.open_spec(&workspace)?)
+            };
+            // After a broken edit it answers as before, and `start_mock` names the problem.
+            started.server().reload_on_change(vec![file], load, |_| {});
             mocks.lock().insert(
                 mock.slug.clone(),
                 Running {

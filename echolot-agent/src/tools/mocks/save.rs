@@ -25,6 +25,10 @@ pub(super) struct Args {
     failure_rate: Option<f64>,
     /// Against the spec
     validate_requests: Option<bool>,
+    /// Also auth, Accept, all bodies
+    strict: Option<bool>,
+    /// Keeps what is created, for CRUD
+    remember: Option<bool>,
     /// Responses of spec operations (GET /a)
     scenarios: Option<Vec<Scenario>>,
     /// Added or replaced; no responses removes
@@ -78,6 +82,8 @@ impl Tool for SaveMock {
         mock.delay = args.delay.unwrap_or(mock.delay);
         mock.failure_rate = args.failure_rate.unwrap_or(mock.failure_rate);
         mock.validate_requests = args.validate_requests.unwrap_or(mock.validate_requests);
+        mock.strict = args.strict.unwrap_or(mock.strict);
+        mock.remember = args.remember.unwrap_or(mock.remember);
         mock.scenarios = args.scenarios.unwrap_or(mock.scenarios);
         for route in args.routes {
             let responses = route.responses.into_iter().map(Into::into).collect();

@@ -421,17 +421,24 @@ impl<'a> Reader<'a> {
             let shown: Vec<&str> = node
                 .entries_of("examples")
                 .map(|(media_type, _)| media_type)
-                .filter(|shown| !types.contains(shown))
+                .filter(|shown| {
+                    !types.contains(shown) && (types.is_empty() || !shown.contains('*'))
+                })
                 .collect();
             types.extend(shown);
             let media = |media_type: &str| Media {
                 media_type: media_type.to_owned(),
                 schema: schema.clone(),
-                examples: node
-                    .descend(&["examples", media_type])
-                    .map(|value| self.example(None, value))
-                    .into_iter()
-                    .collect(),
+                examples: [
+                    media_type,
+                    &format!("{}/*", media_type.split('/').next().unwrap_or_default()),
+                    "*/*",
+                ]
+                .into_iter()
+                .find_map(|shown| node.descend(&["examples", shown]))
+                .map(|value| self.example(None, value))
+                .into_iter()
+                .collect(),
                 styles: Vec::new(),
             };
             types.into_iter().map(media).collect()

@@ -19,8 +19,9 @@ pub(crate) fn essence(media_type: &str) -> String {
 }
 
 pub(crate) fn is_json(media_type: &str) -> bool {
-    let essence = essence(media_type);
-    essence.ends_with("/json") || essence.ends_with("+json")
+    let essence = media_type.split(';').next().unwrap_or_default().trim();
+    let end = &essence.as_bytes()[essence.len().saturating_sub(5)..];
+    end.eq_ignore_ascii_case(b"/json") || end.eq_ignore_ascii_case(b"+json")
 }
 
 /// A string bare, anything else as JSON.
@@ -72,15 +73,22 @@ pub struct Media {
 }
 
 impl Media {
-    /// The form in `content` that best covers a `Content-Type`: the very type, then `type/*`, then `*/*`.
+    /// The form in `content` that best covers a `Content-Type`: the very type, then
+    /// `type/*+json`, then `type/*`, then `*/*`.
     pub fn matching<'a>(content: &'a [Self], content_type: &str) -> Option<&'a Self> {
         let exact = essence(content_type);
         let family = format!("{}/*", exact.split('/').next().unwrap_or_default());
-        [&exact, &family, "*/*"].into_iter().find_map(|wanted| {
-            content
-                .iter()
-                .find(|media| essence(&media.media_type) == wanted)
-        })
+        let suffixed = exact
+            .rsplit_once('+')
+            .map(|(_, suffix)| format!("{family}+{suffix}"));
+        let suffixed = suffixed.unwrap_or_else(|| exact.replace('/', "/*+"));
+        [&exact, &suffixed, &family, "*/*"]
+            .into_iter()
+            .find_map(|wanted| {
+                content
+                    .iter()
+                    .find(|media| essence(&media.media_type) == wanted)
+            })
     }
 
     /// The form in `content` to use when nobody chooses: JSON, else the first.
@@ -135,6 +143,7 @@ impl Media {
             // Examples of JSON are often written as a string that holds the JSON.
             Some(text)
                 if self.is_json()
+                    && !self.schema.as_ref().is_some_and(Schema::is_text)
                     && text.trim_start().starts_with(['{', '['])
                     && Tree::parse(text.to_owned(), Format::Json).is_ok() =>
             {

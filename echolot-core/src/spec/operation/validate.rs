@@ -21,6 +21,25 @@ pub struct Incoming<'a> {
     pub body: &'a [u8],
 }
 
+impl<'a> Incoming<'a> {
+    /// Every value that it has under this name.
+    pub(super) fn texts(&self, location: Location, name: &'a str) -> Vec<&'a str> {
+        let named = |pairs: &'a [(String, String)]| {
+            let own = pairs.iter().filter(|(own, _)| own == name);
+            own.map(|(_, value)| value.as_str()).collect()
+        };
+        match location {
+            Location::Path => named(self.path),
+            Location::Query => named(self.query),
+            Location::Header => self.headers.get_all(name).collect(),
+            Location::Cookie => (self.headers.get_all("cookie"))
+                .flat_map(|line| line.split(';'))
+                .filter_map(|cookie| cookie.trim().strip_prefix(name)?.strip_prefix('='))
+                .collect(),
+        }
+    }
+}
+
 impl Operation {
     /// Every way in which a request's parameters, content type and body break this operation.
     pub fn validate_request(&self, request: &Incoming<'_>) -> Vec<Problem> {
@@ -123,22 +142,10 @@ pub(super) fn validate_body(
             format!("{found}; expected {}", documented.join(" or ")),
         )];
     };
-    let value = match &media.schema {
-        Some(_) if is_json(given) => {
-            if let Err(problem) = fits_in_memory(body) {
-                return vec![Problem::new("body", problem)];
-            }
-            match serde_json::from_slice(body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(body)) {
-                Ok(value) => value,
-                Err(error) => return vec![Problem::new("body", format!("is not JSON: {error}"))],
-            }
-        }
-        Some(schema) if media.is_form() => schema.read_fields(
-            &form_urlencoded::parse(body)
-                .into_owned()
-                .collect::<Vec<_>>(),
-        ),
-        _ => return Vec::new(),
+    let value = match body_value(media, given, body) {
+        Ok(Some(value)) => value,
+        Ok(None) => return Vec::new(),
+        Err(problem) => return vec![problem],
     };
     media
         .schema
@@ -148,10 +155,34 @@ pub(super) fn validate_body(
         .collect()
 }
 
+/// The value of a body of JSON or a URL-encoded form, if it has a schema.
+pub(super) fn body_value(
+    media: &Media,
+    content_type: &str,
+    body: &[u8],
+) -> Result<Option<Value>, Problem> {
+    Ok(match &media.schema {
+        Some(_) if is_json(content_type) => {
+            fits_in_memory(body).map_err(|problem| Problem::new("body", problem))?;
+            let value = serde_json::from_slice(body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(body));
+            Some(value.map_err(|error| Problem::new("body", format!("is not JSON: {error}")))?)
+        }
+        Some(schema) if media.is_form() => {
+            let fields: Vec<_> = form_urlencoded::parse(body).into_owned().collect();
+            Some(schema.read_fields(&fields))
+        }
+        _ => None,
+    })
+}
+
 impl Parameter {
-    pub(super) fn validate(&self, request: &Incoming<'_>) -> Vec<Problem> {
-        let place = || format!("{} {}", self.location.name(), self.name);
-        let value = match &self.schema {
+    pub(super) fn place(&self) -> String {
+        format!("{} {}", self.location.name(), self.name)
+    }
+
+    /// Its value in the request.
+    pub(super) fn value(&self, request: &Incoming<'_>) -> Option<Value> {
+        match &self.schema {
             Some(schema) if self.location == Location::Query && self.style == Style::Deep => {
                 (self.object_in(request.query, schema)).or_else(|| self.value_in(request))
             }
@@ -163,40 +194,23 @@ impl Parameter {
                 self.object_in(request.query, schema)
             }
             _ => self.value_in(request),
-        };
-        match (value, &self.schema) {
-            (None, _) if self.required => vec![Problem::new(place(), "is required")],
+        }
+    }
+
+    pub(super) fn validate(&self, request: &Incoming<'_>) -> Vec<Problem> {
+        match (self.value(request), &self.schema) {
+            (None, _) if self.required => vec![Problem::new(self.place(), "is required")],
             (Some(value), Some(schema)) => schema
                 .validate(&value)
                 .into_iter()
-                .map(|problem| problem.within(&place(), true))
+                .map(|problem| problem.within(&self.place(), true))
                 .collect(),
             _ => Vec::new(),
         }
     }
 
     fn value_in(&self, request: &Incoming<'_>) -> Option<Value> {
-        fn named<'a>(pairs: &'a [(String, String)], name: &str) -> Vec<&'a str> {
-            pairs
-                .iter()
-                .filter(|(own, _)| own == name)
-                .map(|(_, value)| value.as_str())
-                .collect()
-        }
-        let mut texts = match self.location {
-            Location::Path => named(request.path, &self.name),
-            Location::Query => named(request.query, &self.name),
-            Location::Header => request.headers.get_all(&self.name).collect(),
-            Location::Cookie => {
-                let cookies = request
-                    .headers
-                    .get_all("cookie")
-                    .flat_map(|line| line.split(';'));
-                cookies
-                    .filter_map(|cookie| cookie.trim().strip_prefix(&self.name)?.strip_prefix('='))
-                    .collect()
-            }
-        };
+        let mut texts = request.texts(self.location, &self.name);
         let last = *texts.last()?;
         Some(match (&self.schema, self.style) {
             (Some(_), Style::Json) => serde_json::from_str(last).unwrap_or_else(|_| last.into()),

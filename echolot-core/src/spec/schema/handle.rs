@@ -116,7 +116,7 @@ impl Schema {
         self.0.side
     }
 
-    fn parts(&self) -> Parts<'_> {
+    pub(super) fn parts(&self) -> Parts<'_> {
         Parts::of(&self.0.node.files, [self.0.node.node()])
     }
 

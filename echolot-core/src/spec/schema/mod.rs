@@ -5,6 +5,7 @@ mod convert;
 mod discriminator;
 mod handle;
 mod parts;
+mod received;
 mod sample;
 mod shape;
 mod strings;

@@ -28,6 +28,7 @@ pub struct Sampler {
     random: StdRng,
     echo: Vec<(String, String)>,
     required_only: bool,
+    use_examples: bool,
 }
 
 impl Sampler {
@@ -37,6 +38,7 @@ impl Sampler {
             random: StdRng::seed_from_u64(seed),
             echo: Vec::new(),
             required_only: false,
+            use_examples: true,
         }
     }
 
@@ -51,6 +53,12 @@ impl Sampler {
     #[must_use]
     pub fn required_only(mut self) -> Self {
         self.required_only = true;
+        self
+    }
+
+    /// Makes fresh values where the schema has examples, too.
+    pub(crate) fn without_examples(mut self) -> Self {
+        self.use_examples = false;
         self
     }
 
@@ -70,7 +78,7 @@ impl Sampler {
                 side: schema.side(),
                 random: &mut self.random,
                 echo: if attempt < 2 { &self.echo } else { &[] },
-                use_examples: attempt % 2 == 0 && attempt < 4,
+                use_examples: self.use_examples && attempt % 2 == 0 && attempt < 4,
                 lean: attempt >= 4 && attempt % 2 == 0,
                 // The last tries may need an optional field, such as one that tells branches apart.
                 required_only: self.required_only && attempt < ATTEMPTS - 3,
@@ -213,11 +221,15 @@ impl<'a> Walk<'a> {
                 .or_else(|| parts.first("examples")?.items().next())
                 .or_else(|| parts.first("default"))
         };
-        let example = self
-            .use_examples
-            .then(example)
-            .flatten()
-            .filter(|example| is_of_type(*example, parts));
+        let example =
+            self.use_examples
+                .then(example)
+                .flatten()
+                .filter(|example| match example.kind() {
+                    // In a request, a null would show nothing of what can be sent.
+                    Kind::Null => self.side == Side::Response && parts.nullable(),
+                    _ => is_of_type(*example, parts),
+                });
         let listed = || {
             let choices: Vec<Node<'a>> = parts
                 .all("enum")
@@ -289,7 +301,10 @@ impl<'a> Walk<'a> {
             .flat_map(Node::entries)
             .map(|(name, _)| name);
         let with_optional = self.full() && !self.required_only;
-        let (mut fields, mut seen, mut optional) = (Map::new(), HashSet::new(), 0);
+        let count = parts.all("properties").map(Node::len).sum();
+        let room_for = if with_optional { count } else { needed.len() };
+        let (mut fields, mut optional) = (Map::with_capacity(room_for), 0);
+        let mut seen = HashSet::with_capacity(count + 1);
         for name in listed.chain(required).filter(|name| seen.insert(*name)) {
             let is_needed = needed.contains(name);
             if !is_needed && (optional >= room || !with_optional && fields.len() >= least) {
@@ -421,7 +436,12 @@ impl<'a> Walk<'a> {
         let to = fit((to / step).floor().max(from + 3.0));
         let count = from + (self.random.random::<f64>() * (to - from + 1.0)).floor();
         let value = count.min(to) * step;
-        match format!("{value:.12}").parse::<f64>().unwrap_or(value) {
+        let rounded = || format!("{value:.12}").parse::<f64>().unwrap_or(value);
+        match if value.fract() == 0.0 {
+            value
+        } else {
+            rounded()
+        } {
             value if value.fract() == 0.0 && value.abs() < 9e18 => (value as i64).into(),
             value => value.into(),
         }

@@ -130,7 +130,10 @@ pub(super) fn make(parts: &Parts<'_>, name: &str, random: &mut StdRng) -> String
         .unwrap_or_else(|| fake(kind.map_or("randomWord", |(_, kind)| kind), random));
     let missing = least.saturating_sub(text.chars().count());
     text.extend((0..missing).map(|_| random.random_range('a'..='z')));
-    text.chars().take(most).collect()
+    if let Some((end, _)) = text.char_indices().nth(most) {
+        text.truncate(end);
+    }
+    text
 }
 
 fn fake(name: &str, random: &mut StdRng) -> String {
