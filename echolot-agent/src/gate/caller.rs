@@ -11,6 +11,10 @@ tokio::task_local! {
 }
 
 /// The way to the user behind one call, such as the user of an MCP client.
+#[cfg_attr(
+    not(feature = "mcp"),
+    allow(dead_code, reason = "only MCP has callers")
+)]
 pub(crate) struct Caller {
     approver: Arc<dyn Approver>,
     /// Stands in for the session's one question at a time.

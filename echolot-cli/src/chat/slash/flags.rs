@@ -3,6 +3,8 @@
 use clap::error::ErrorKind;
 use clap::{ArgMatches, Args};
 
+use echolot_core::secret::Redactor;
+
 use crate::chat::{Chat, Line};
 use crate::failure::Failure;
 
@@ -13,6 +15,7 @@ pub fn parse<A: Args>(
     text: &str,
 ) -> Result<Option<A>, Failure> {
     let words = shlex::split(text).ok_or_else(|| Failure::usage("a quote is not closed"))?;
+    mask_logins(&words, chat.conversation.session().engine().redactor());
     let command = A::augment_args(clap::Command::new(name)).no_binary_name(true);
     let matches = command.about(None).try_get_matches_from(words);
     match matches.and_then(|matches| Ok((A::from_arg_matches(&matches)?, matches))) {
@@ -33,6 +36,19 @@ pub fn parse<A: Args>(
             Err(Failure::usage(format!(
                 "{problem}\n{name} --help lists the flags"
             )))
+        }
+    }
+}
+
+/// The line is kept among the earlier inputs even if it turns out to be wrong, so this comes first.
+fn mask_logins(words: &[String], redactor: &Redactor) {
+    let pairs = words.windows(2).map(|pair| (&*pair[0], &*pair[1]));
+    for (flag, value) in pairs.chain(words.iter().filter_map(|word| word.split_once('='))) {
+        match (flag, value.split_once(':')) {
+            _ if value.contains("{{") => {}
+            ("-u" | "--user", Some((_, password))) => redactor.learn("password", password),
+            ("--bearer", _) => redactor.learn("token", value),
+            _ => {}
         }
     }
 }

@@ -66,7 +66,7 @@ fn newest(history: &History, text: &str, limit: usize) -> Result<Vec<Entry>, Fai
 
 /// When it was sent, its status and its request line.
 fn about(entry: &Entry) -> String {
-    let time = local_time(Timestamp::from_second(entry.at).unwrap_or_default());
+    let time = local_time(Timestamp::from_millisecond(entry.at).unwrap_or_default());
     let status = entry.status.map_or("---".into(), |it| it.to_string());
     format!("{time}  {status}  {} {}", entry.method, entry.url)
 }

@@ -85,9 +85,14 @@ pub async fn send(chat: &mut Chat, text: &str) -> Outcome {
     chat.front.wait(session.update_redactor()).await??;
     let (spec, name) = request.spec(&session)?;
     let (command, redactor) = (format!("/send {text}"), engine.redactor());
-    let exchange = match chat.front.wait(engine.send(spec)).await? {
-        Ok(exchange) => exchange,
-        Err(error) => {
+    let exchange = match chat.front.wait(engine.send(spec)).await {
+        Ok(Ok(exchange)) => exchange,
+        Err(stopped) => {
+            // It may have gone out.
+            chat.note_sends(&command, &[], &[name]).await?;
+            return Err(stopped);
+        }
+        Ok(Err(error)) => {
             if !error.logs().is_empty() {
                 let logs = error.logs().iter().map(|line| log_line(redactor, line));
                 chat.front.say(logs.flat_map(|it| Line::painted(&it)));

@@ -36,6 +36,7 @@ fn with_no_account_requests_are_picked_sent_and_found_again() {
     enter(&mut chat, "/send {{base}}/odd\r", "␛[2J");
     chat.snapshot("by_hand");
     enter(&mut chat, "/history quantity\r", "/send h2 repeats");
+    assert!(chat.text().contains("h2  20") && chat.text().contains("422  POST"));
     enter(
         &mut chat,
         "/history h1\r",
@@ -100,6 +101,7 @@ fn the_model_hears_of_sends_once_and_of_no_credential() {
     let model = Scripted::new().call("read_response", json!({"handle": "r1"}));
     let shop = Shop::with(model.say("Over.").say("Again."));
     let mut chat = shop.chat();
+    chat.until("/send nothing -u ann:mistyped\r", "no request");
     chat.until("/send {{base}}/books -u ann:opensesame\r", "r1: GET")
         .until("/run create-order\r", "r2")
         .until("What came?\r", "Over.")
@@ -111,6 +113,7 @@ fn the_model_hears_of_sends_once_and_of_no_credential() {
     assert!(told.contains("CUST-77") && !told.contains("opensesame"));
     chat.until("/share\r", "Shared");
     assert!(shop.sandbox.files_holding("opensesame").is_empty());
+    assert!(shop.sandbox.files_holding("mistyped").is_empty());
 }
 
 #[test]
