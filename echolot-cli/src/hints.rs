@@ -29,6 +29,10 @@ pub fn wording(hint: Hint<'_>) -> Option<String> {
             )
         }
         Hint::Confirm => "`echolot policy trust`".into(),
+        Hint::ConfirmAtQuestion => "`/trust` or `echolot policy trust`".into(),
+        Hint::ConfirmHostAtQuestion(host) => {
+            format!("`/hosts add {host}` or `echolot policy trust`")
+        }
         Hint::TrustRules => "`echolot policy trust` or `--trust-workspace-policy`".into(),
         Hint::TrustServer(server) => command("mcp trust", server),
         Hint::AddHost(host) => command("policy hosts add", host),

@@ -74,6 +74,10 @@ pub enum Hint<'a> {
     AllowVariable(&'a str),
     /// Confirm what agents did to the workspace.
     Confirm,
+    /// The same, while a question is open.
+    ConfirmAtQuestion,
+    /// Confirm this host, while a question is open.
+    ConfirmHostAtQuestion(&'a str),
     /// Trust the workspace's rules.
     TrustRules,
     /// Trust the program of this MCP server.

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use crate::secret::Level;
 use crate::workspace::{
-    Auth, Environment, Folder, ItemPath, Manifest, Request, Scripts, Variable, Workspace,
-    WorkspaceError,
+    Auth, Environment, Folder, Item, ItemPath, Manifest, Request, Scripts, Variable, Workspace,
+    WorkspaceError, WorkspaceReader,
 };
 
 /// The files that decide what a request sends, as they were when it was loaded.
@@ -260,4 +260,33 @@ pub(crate) fn declared<'a>(variables: &'a [Variable], name: &str) -> Option<&'a 
     variables
         .iter()
         .rfind(|variable| variable.enabled && variable.name == name)
+}
+
+/// The auth that applies to `item`, and the item that sets it. That is `None` for the workspace.
+pub fn auth_of(
+    workspace: &WorkspaceReader,
+    item: &Item,
+) -> Result<(Auth, Option<ItemPath>), WorkspaceError> {
+    let own = if item.is_folder() {
+        workspace.folder(&item.path)?.auth.clone()
+    } else {
+        workspace.request(&item.path)?.auth.clone()
+    };
+    let mut tables = vec![(own, Some(item.path.clone()))];
+    for path in item.path.ancestors() {
+        tables.push((workspace.folder(&path)?.auth.clone(), Some(path)));
+    }
+    tables.push((workspace.manifest()?.auth.clone(), None));
+    let mut set = tables
+        .into_iter()
+        .filter(|(auth, _)| *auth != Auth::Inherit);
+    let (mut auth, origin) = set.next().unwrap_or_default();
+    // A table with nothing but `sign-in` takes its scheme from further up.
+    if let Auth::SignIn { scheme, .. } = &mut auth
+        && **scheme == Auth::Inherit
+        && let Some((above, _)) = set.find(|(it, _)| *it.scheme() != Auth::Inherit)
+    {
+        **scheme = above.scheme().clone();
+    }
+    Ok((auth, origin))
 }

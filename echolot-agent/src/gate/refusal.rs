@@ -61,13 +61,15 @@ pub(super) fn remarks<'a>(verdicts: impl Iterator<Item = &'a Verdict>) -> Vec<St
             Some(reason.to_string())
         }
         Reason::Rule(..) => None,
-        Reason::TieAddedByAgent { .. } => Some(format!("{reason} (confirm it{})", Hint::Confirm)),
+        Reason::TieAddedByAgent { .. } => {
+            Some(format!("{reason} (confirm it{})", Hint::ConfirmAtQuestion))
+        }
         Reason::HostAddedByAgent(host) => Some(format!(
             "{reason} (confirm it{})",
-            Hint::AddHost(&host.to_string())
+            Hint::ConfirmHostAtQuestion(&host.to_string())
         )),
         Reason::UntrustedRule(_) | Reason::UntrustedHost(_) => {
-            Some(format!("{reason} (confirm it{})", Hint::Confirm))
+            Some(format!("{reason} (confirm it{})", Hint::ConfirmAtQuestion))
         }
         _ => Some(reason.to_string()),
     }))

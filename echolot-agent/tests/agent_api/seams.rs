@@ -190,7 +190,7 @@ async fn refusals_say_what_did_happen_and_name_one_preset() {
         .unwrap();
     let refused = failed(&readonly, "run_requests", json!({})).await;
     assert!(
-        refused.ends_with("the user can pass `--policy permissive`"),
+        refused.ends_with("the user can choose the permissive rules"),
         "{refused}"
     );
 }

@@ -548,7 +548,7 @@ async fn with_no_provider_a_turn_says_how_to_add_one() {
             .await
             .unwrap_err()
             .to_string()
-            .contains("echolot provider add")
+            .contains("add an account")
     );
 }
 

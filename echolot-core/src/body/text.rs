@@ -61,7 +61,7 @@ impl Body {
     pub fn unmasked_sha256(&self) -> Result<Option<String>, BodyError> {
         use sha2::Digest;
         use std::io::BufRead;
-        if self.contains(crate::secret::MASK)? || self.contains(crate::secret::HIDDEN)? {
+        if self.contains(crate::mask_text::MASK)? || self.contains(crate::mask_text::HIDDEN)? {
             return Ok(None);
         }
         let mut reader = std::io::BufReader::with_capacity(1 << 16, self.reader());

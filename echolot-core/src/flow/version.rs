@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use echolot_policy::Fingerprint;
 use serde_json::{Value, json};
 
-use crate::items::auth_of;
+use crate::resolved::auth_of;
 use crate::template::{Expression, has_token, visit};
 use crate::workspace::{
     Item, ItemKind, ItemPath, McpCall, RequestKind, WorkspaceError, WorkspaceReader, canonical,

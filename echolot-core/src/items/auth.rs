@@ -1,40 +1,11 @@
-//! The auth that an item is sent with, and changes to an `[auth]` table by key.
+//! Changes to an `[auth]` table by key.
 
 use serde_json::{Map, Value};
 
 use super::EditError;
-use crate::workspace::{Auth, Item, ItemPath, WorkspaceError, WorkspaceReader};
+use crate::workspace::Auth;
 
 const SIGN_IN: &str = "sign-in";
-
-/// The auth that applies to `item`, and the item that sets it. That is `None` for the workspace.
-pub fn auth_of(
-    workspace: &WorkspaceReader,
-    item: &Item,
-) -> Result<(Auth, Option<ItemPath>), WorkspaceError> {
-    let own = if item.is_folder() {
-        workspace.folder(&item.path)?.auth.clone()
-    } else {
-        workspace.request(&item.path)?.auth.clone()
-    };
-    let mut tables = vec![(own, Some(item.path.clone()))];
-    for path in item.path.ancestors() {
-        tables.push((workspace.folder(&path)?.auth.clone(), Some(path)));
-    }
-    tables.push((workspace.manifest()?.auth.clone(), None));
-    let mut set = tables
-        .into_iter()
-        .filter(|(auth, _)| *auth != Auth::Inherit);
-    let (mut auth, origin) = set.next().unwrap_or_default();
-    // A table with nothing but `sign-in` takes its scheme from further up.
-    if let Auth::SignIn { scheme, .. } = &mut auth
-        && **scheme == Auth::Inherit
-        && let Some((above, _)) = set.find(|(it, _)| *it.scheme() != Auth::Inherit)
-    {
-        **scheme = above.scheme().clone();
-    }
-    Ok((auth, origin))
-}
 
 /// `auth` with these keys of its table. Another `type` drops the old one's keys, and an empty value
 /// removes its key.

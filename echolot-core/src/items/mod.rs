@@ -27,7 +27,7 @@ mod recorded;
 mod save;
 mod schemas;
 
-pub use auth::auth_of;
+pub use crate::resolved::auth_of;
 pub use edit::{BodyEdit, ItemEdit, set_body, set_method};
 pub use find::{FoundRequest, find_request, search_requests};
 pub use notation::parse_part;

@@ -10,7 +10,7 @@ use crate::template::{Expression, visit};
 use crate::workspace::{Auth, Outline, WorkspaceReader};
 
 pub(super) const USE_A_SECRET: &str = "write a {{variable}} in its place and declare that secret, \
-    without a value; the user sets it with `echolot secret set`. For a made-up one, write {{$randomPassword}}";
+    without a value; the user sets it. For a made-up one, write {{$randomPassword}}";
 pub(super) const ASK_THE_USER: &str = "ask the user to do this";
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -103,7 +103,7 @@ impl<'a> UserOnlyParts<'a> {
             self.add("offer a folder's requests as agent tools", "", ASK_THE_USER);
         }
         if outline.offered {
-            let fix = "the user does that with `echolot flow permit`";
+            let fix = "only the user permits a flow";
             self.add("offer a flow as an agent tool", "", fix);
         }
     }

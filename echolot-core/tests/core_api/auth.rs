@@ -178,7 +178,7 @@ async fn a_browser_sign_in_proves_its_code_and_outlasts_the_session() {
             .await
             .unwrap_err()
             .to_string()
-            .contains("echolot send one")
+            .contains("send the request once by hand")
     );
 
     unattended()

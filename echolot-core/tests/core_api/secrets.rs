@@ -72,7 +72,7 @@ fn errors_name_the_variable_to_export() {
     };
     assert_eq!(
         missing(&Secrets::default()),
-        "the secret `token` has no value; run `echolot secret set token` or export ECHOLOT_SECRET_TOKEN"
+        "the secret `token` has no value; set it, or export ECHOLOT_SECRET_TOKEN"
     );
     let bare = Secrets::new(Arc::new(NoStore::new("no keyring")));
     assert_eq!(

@@ -20,8 +20,11 @@ pub(super) struct TestSpec;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Args {
+    /// Its name
     spec: String,
+    /// Default: the spec's server
     base_url: Option<String>,
+    /// Default: the active one
     environment: Option<String>,
     /// Like "GET /pets*"; default all
     #[serde(default)]
@@ -29,6 +32,7 @@ pub(super) struct Args {
     /// Also create, change and delete its own test data
     #[serde(default)]
     all_methods: bool,
+    /// The most sends
     max_requests: Option<usize>,
 }
 

@@ -124,7 +124,7 @@ async fn a_host_that_an_agent_brought_in_stays_new_until_the_user_adds_it() {
         assert_eq!(
             world.named(&world.question().reasons[0]),
             "an agent brought B into the workspace, so it stays new until the user adds it \
-             (`/hosts add B` or `echolot policy trust`)"
+             (confirm it)"
         );
         assert!(world.b.seen().is_empty());
         let standings: Vec<_> = next

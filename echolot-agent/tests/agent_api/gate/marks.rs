@@ -55,7 +55,7 @@ async fn a_mark_holds_with_no_home_for_agents_and_for_the_user() {
     let next = homeless(&world).build().unwrap();
     let refused = call(&next, "send_request", json!({"path": "me"})).await;
     assert_eq!(refused.status, CallStatus::NobodyToAsk);
-    assert!(refused.output.contains("`echolot policy trust`"));
+    assert!(refused.output.contains("confirm what agents did"));
     let secrets = Secrets::default().with_variables([("ECHOLOT_SECRET_TOKEN", TOKEN)]);
     let user = Engine::builder(next.workspace().clone()).secrets(secrets);
     let (user, me) = (

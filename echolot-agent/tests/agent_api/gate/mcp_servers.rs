@@ -109,7 +109,7 @@ async fn trust_ends_when_the_script_that_the_command_runs_changes() {
     w.scratch.write("server.sh", "touch ran");
     let refusal = mcp(&session, "count").await.output.into_string();
     assert!(
-        refusal.contains("echolot mcp trust") && !w.scratch.exists("ran"),
+        refusal.contains("trust the server") && !w.scratch.exists("ran"),
         "{refusal}"
     );
 }

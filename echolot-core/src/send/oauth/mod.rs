@@ -15,6 +15,7 @@ use sha2::{Digest, Sha256};
 use self::browser::Callback;
 use crate::effect::{Effect, SendCause};
 use crate::exchange::Response;
+use crate::hint::Hint;
 use crate::network::address;
 use crate::send::SendError;
 use crate::send::approve::Prepare;
@@ -109,7 +110,8 @@ impl TokenClient<'_> {
                     .map(ToString::to_string)
                     .unwrap_or_default();
                 return Err(failed(format!(
-                    "a person must sign in first: run `echolot send {path}` once"
+                    "a person must sign in first: send the request once by hand{}",
+                    Hint::Send(&path.to_string())
                 )));
             }
             ("device-code", Some(person)) => {

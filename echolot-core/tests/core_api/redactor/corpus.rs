@@ -178,13 +178,13 @@ fn assert_masks(corpus: &str, percent: usize) {
 }
 
 #[test]
-fn the_half_that_the_rules_were_tuned_on_is_masked() {
+fn the_payloads_that_the_rules_were_tuned_on_are_masked() {
     assert_masks(include_str!("corpus-tuning.txt"), 98);
 }
 
 /// The goal is 98% here too. A rule written from one of these payloads spoils the measure: move
-/// the file to the tuning half then, and write a new one from other APIs.
+/// the file to the tuning set then, and write a new one from other APIs.
 #[test]
-fn the_held_out_half_is_masked_no_worse_than_the_manual_says() {
-    assert_masks(include_str!("corpus-held-out.txt"), 94);
+fn the_held_out_payloads_are_masked_no_worse_than_the_manual_says() {
+    assert_masks(include_str!("corpus-held-out.txt"), 97);
 }

@@ -10,6 +10,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use super::transport::{Transport, label};
 use crate::effect::{CommandEffect, Effect, SendCause, SendEffect};
 use crate::exchange::{McpStatus, Response, SentRequest};
+use crate::hint::Hint;
 use crate::mcp::{
     Address, Answer, Connection, Endpoint, McpError, Params, Pool, Tool, check_output,
 };
@@ -146,7 +147,8 @@ impl Call {
                 let server = label(&self.server);
                 let line = engine.redactor().redact(&command.line()).into_string();
                 let problem = format!(
-                    "`{line}` is not trusted, so it was not started; to trust it, run `echolot mcp trust {server}`"
+                    "`{line}` is not trusted, so it was not started; trust it first{}",
+                    Hint::TrustServer(&server)
                 );
                 Err(McpError::new(server, problem).into())
             }
