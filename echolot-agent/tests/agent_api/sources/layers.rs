@@ -17,31 +17,21 @@ fn the_modules_of_core_import_downwards() {
         "tool export",
         "spec_test",
         "run import",
-        "flow items mock",
+        "items",
+        "flow mock code",
         "send",
         "marks mcp script history spec",
         "index reach check",
-        "effect network resolved graphql",
+        "effect network resolved graphql usage",
         "template",
         "exchange",
         "masks",
         "secret",
         "body home",
         "workspace",
-        "lock",
+        "hint mask_text lock",
     ];
-    // These are to go, and no other may join them.
-    let known = [
-        "body::export imports masks",
-        "body::path::walk imports masks",
-        "flow::run::start imports run",
-        "masks::values imports exchange",
-        "mcp::http imports send",
-        "script::code imports send",
-    ];
-    let mut faults = faults_in_core("", &layers);
-    faults.retain(|fault| !known.contains(&fault.as_str()));
-    assert_eq!(faults, [""; 0]);
+    assert_eq!(faults_in_core("", &layers), [""; 0]);
 }
 
 #[test]
@@ -58,11 +48,20 @@ fn the_modules_of_send_import_downwards() {
         "render",
         "resolve permit learn",
         "state",
-        "outcome options",
+        "outcome options signers",
         "wire",
         "error SendError",
     ];
     assert_eq!(faults_in_core("send", &layers), [""; 0]);
+}
+
+#[test]
+fn the_gate_and_the_accounts_know_nothing_of_sessions_or_conversations() {
+    let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let layers = ["gate accounts", "text lock"];
+    let mut faults = upward_imports(&src, "", &layers);
+    faults.retain(|fault| !fault.ends_with("is in no layer"));
+    assert_eq!(faults, [""; 0]);
 }
 
 #[test]

@@ -371,7 +371,11 @@ async fn the_openapi_check_follows_the_spec_as_it_changes() {
         message("broken").await,
         "status: 500 is not documented; GET /pets has 200"
     );
-    assert!(message("nameless").await.contains("set `spec-operation`"));
+    assert!(
+        message("nameless")
+            .await
+            .contains("GET /good is no operation of")
+    );
     replace(
         &scratch,
         "specs/shop.yaml",
