@@ -370,3 +370,17 @@ fn every_argument_of_every_tool_has_a_description() {
     }
     assert_eq!(bare, [""; 0]);
 }
+
+#[tokio::test]
+async fn an_agents_value_is_escaped_even_where_the_dialect_escapes_none() {
+    let (server, scratch) = (Server::echo(), Scratch::new());
+    let more = variable("q", "a&b=1") + "[settings]\ndialect = 'postman'";
+    scratch.json_request("one", "POST", &server.url("/?q={{q}}"), r#""{{q}}""#, &more);
+    let (session, _) = allowing(&scratch);
+    done(&session, "send_request", json!({"path": "one"})).await;
+    assert_eq!(server.last().target, "/?q=a&b=1");
+    let given = json!({"path": "one", "variables": [{"name": "q", "value": "a\"&b=1"}]});
+    done(&session, "send_request", given).await;
+    assert_eq!(server.last().target, "/?q=a%22%26b=1");
+    assert_eq!(server.last().text(), r#""a\"&b=1""#);
+}

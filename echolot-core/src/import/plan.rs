@@ -351,10 +351,13 @@ impl Writer<'_> {
             body.take_if(|body| match body {
                 RequestBody::File { path } => !self.keeps_file(name, path),
                 RequestBody::Multipart(parts) => {
+                    // Postman sends a file field in which nothing was chosen.
+                    let keeps_empty = self.options.runs_unimported
+                        && request.settings.dialect == crate::workspace::Dialect::Postman;
                     parts.retain_mut(|part| {
-                        part.file
-                            .as_mut()
-                            .is_none_or(|path| self.keeps_file(name, path))
+                        (part.file.as_mut()).is_none_or(|path| {
+                            keeps_empty && path.is_empty() || self.keeps_file(name, path)
+                        })
                     });
                     false
                 }

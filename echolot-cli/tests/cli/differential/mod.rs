@@ -7,7 +7,8 @@
 //! runs in its environment `local`, if it has one. `SERVER` in any file stands for the host and
 //! port of [`server`], a directory `packages` becomes `node_modules`, and `dot.env` `.env`.
 //!
-//! A case whose name starts with `exact-` is compared byte for byte; see `Request::describe`.
+//! A case whose name starts with `exact-` is compared byte for byte; see `Request::describe`. Its
+//! requests are compared after an import too, which finds its secrets in `NAME.secrets`.
 //! `CASE=text` runs only those that have the text in their name.
 
 mod programs;
@@ -39,8 +40,19 @@ fn copy(from: &Path, to: &Path, host: &str) {
     }
 }
 
-/// What arrives and what is judged when `program` runs a fresh copy of the case. `None` is echolot.
-fn transcript(tool: Tool, case: &Path, program: Option<&str>) -> String {
+enum Runner<'a> {
+    Program(&'a str),
+    AsItIs,
+    /// It gives no verdicts, since an import renames some.
+    Imported,
+}
+
+fn is_exact(case: &Path) -> bool {
+    (case.file_name().unwrap().to_str().unwrap()).starts_with("exact-")
+}
+
+/// What arrives and what is judged when a fresh copy of the case is run.
+fn transcript(tool: Tool, case: &Path, runner: Runner<'_>) -> String {
     let (server, sandbox) = (Server::start(), Sandbox::new());
     let directory = sandbox.home().join("case");
     let put = |from: &Path, name: &str| copy(from, &directory.join(name), server.host());
@@ -50,24 +62,23 @@ fn transcript(tool: Tool, case: &Path, program: Option<&str>) -> String {
     put(&case.with_extension("csv"), "data.csv");
     put(&case.with_file_name("local.env"), "environment.json");
     put(&case.with_extension("env"), "environment.json");
+    put(&case.with_extension("secrets"), "secrets");
     let more = fs::read_to_string(case.with_extension("args")).unwrap_or_default();
     let more = more.replace("SERVER", server.host());
     let more: Vec<_> = more.lines().collect();
-    let mut verdicts = match program {
-        Some(program) => tool.verdicts(program, &directory, &more),
-        None => tool.our_verdicts(&sandbox, &directory, &more),
+    let mut verdicts = match runner {
+        Runner::Program(program) => tool.verdicts(program, &directory, &more),
+        Runner::AsItIs => tool.our_verdicts(&sandbox, &directory, &more),
+        Runner::Imported => {
+            tool.import_and_run(&sandbox, &directory);
+            Vec::new()
+        }
     };
     verdicts.sort();
-    let is_exact = case
-        .file_name()
-        .unwrap()
-        .to_str()
-        .unwrap()
-        .starts_with("exact-");
     let requests: String = server
         .requests()
         .iter()
-        .map(|it| it.describe(is_exact))
+        .map(|it| it.describe(is_exact(case)))
         .collect();
     format!("{requests}\n{}\n", verdicts.join("\n")).replace(server.host(), "SERVER")
 }
@@ -89,12 +100,20 @@ fn only(a: &str, b: &str) -> String {
 fn difference(tool: Tool, case: &Path) -> Option<String> {
     let recorded = case.with_extension("expected");
     if let Ok(program) = std::env::var(tool.variable()) {
-        fs::write(&recorded, transcript(tool, case, Some(&program))).unwrap();
+        fs::write(&recorded, transcript(tool, case, Runner::Program(&program))).unwrap();
     }
     let theirs = fs::read_to_string(recorded).expect("the case is recorded");
-    let ours = transcript(tool, case, None);
+    compared(tool, case, &transcript(tool, case, Runner::AsItIs), &theirs).or_else(|| {
+        let ours = is_exact(case).then(|| transcript(tool, case, Runner::Imported))?;
+        let requests = theirs.split("\n\n").next().unwrap();
+        let difference = compared(tool, case, ours.trim_end(), requests)?;
+        Some(format!("after an import, {difference}"))
+    })
+}
+
+fn compared(tool: Tool, case: &Path, ours: &str, theirs: &str) -> Option<String> {
     (!ours.lines().map(bare).eq(theirs.lines().map(bare))).then(|| {
-        let (name, ours, theirs) = (case.display(), only(&ours, &theirs), only(&theirs, &ours));
+        let (name, ours, theirs) = (case.display(), only(ours, theirs), only(theirs, ours));
         format!("{name} differs in lines, their number or their order\nonly echolot:\n{ours}only {tool:?}:\n{theirs}")
     })
 }

@@ -83,6 +83,26 @@ impl Tool {
         }
     }
 
+    pub fn import_and_run(self, sandbox: &Sandbox, directory: &Path) {
+        let run = |arguments: &[&str]| {
+            let mut command = sandbox.command(arguments);
+            command.args(["-w", "../imported"]).current_dir(directory);
+            command.output().unwrap()
+        };
+        let imported = match self {
+            Self::Newman => run(&["import", "collection.json", "environment.json"]),
+            Self::Bru => run(&["import", "."]),
+        };
+        assert!(imported.status.success(), "{imported:?}");
+        let mut arguments = vec!["run", "-e", "local", "--allow-unresolved"];
+        for option in [["-d", "data.csv"], ["--secrets", "secrets"]] {
+            if directory.join(option[1]).exists() {
+                arguments.extend(option);
+            }
+        }
+        run(&arguments);
+    }
+
     pub fn our_verdicts(self, sandbox: &Sandbox, directory: &Path, more: &[&str]) -> Vec<String> {
         let mut command = sandbox.command(&self.arguments(directory, "-d"));
         let output = command

@@ -55,7 +55,17 @@ impl Content {
                     }
                     _ => *syntax,
                 };
-                let text = filler.escaped("body", text, escape_of(kind))?;
+                let mut text = filler.escaped("body", text, escape_of(kind))?;
+                // Bruno sends what is declared as JSON, and is none, as one JSON string.
+                if dialect == Dialect::Bruno
+                    && declared
+                        .unwrap_or(syntax.content_type())
+                        .contains("application/json")
+                    && !text.is_empty()
+                    && serde_json::from_str::<serde::de::IgnoredAny>(&text).is_err()
+                {
+                    text = serde_json::Value::from(text).to_string();
+                }
                 Ok(Self::text(*syntax, text))
             }
             RequestBody::File { path } => {
