@@ -8,6 +8,7 @@ mod browser;
 mod chat;
 mod command_trust;
 mod commands;
+mod confirm;
 mod edit_args;
 mod engine_args;
 mod exchange_view;

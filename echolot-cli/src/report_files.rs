@@ -24,7 +24,7 @@ pub struct ReportArgs {
         default_value = "console"
     )]
     reporter: Vec<Reporter>,
-    /// The file for the next reporter other than the console [default: stdout]
+    /// The file for the next reporter other than the console, or one that ends in .xml, .json or .html [default: stdout]
     #[arg(short, long, value_name = "FILE")]
     out: Vec<PathBuf>,
     /// The file for a JUnit report
@@ -93,7 +93,9 @@ impl ReportArgs {
             Reporter::Json => Some(Format::Json),
             Reporter::Html => Some(Format::Html),
         });
-        let (formats, out) = self.with_exports(formats.collect());
+        let (mut formats, out) = self.with_exports(formats.collect());
+        let unassigned = out.iter().skip(formats.len());
+        formats.extend(unassigned.map_while(|it| format_by_name(it)));
         if out.len() > formats.len() {
             return Err(Failure::usage(
                 "each --out needs a format: add --reporter junit, json or html",
@@ -113,13 +115,7 @@ impl ReportArgs {
             )));
         }
         for (format, path) in formats.iter().zip(&out) {
-            let named = match path.extension().and_then(|it| it.to_str()) {
-                Some("xml") => Format::Junit,
-                Some("json") => Format::Json,
-                Some("html") => Format::Html,
-                _ => *format,
-            };
-            if named != *format {
+            if format_by_name(path).is_some_and(|it| it != *format) {
                 return Err(Failure::usage(format!(
                     "{} would get a report of another format; give the --out files in the order of the reporters",
                     path.display()
@@ -168,6 +164,15 @@ impl Reports {
             output::written(report.write(format, io::stdout().lock()));
         }
         Ok(outcome?)
+    }
+}
+
+fn format_by_name(path: &Path) -> Option<Format> {
+    match path.extension()?.to_str()? {
+        "xml" => Some(Format::Junit),
+        "json" => Some(Format::Json),
+        "html" => Some(Format::Html),
+        _ => None,
     }
 }
 

@@ -54,6 +54,12 @@ impl RunView {
         let style = (io::stderr().is_terminal() && !detail.silent)
             .then(style)
             .flatten();
+        if let Some(environment) = engine.environment()?.filter(|_| style.is_some()) {
+            note!(
+                "{}",
+                paint(DIM, format!("Environment: {}", visible(&environment.name)))
+            );
+        }
         Ok(Self {
             redactor: engine.redactor().clone(),
             numbered: run.iteration_count() > 1,

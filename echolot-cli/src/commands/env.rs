@@ -33,7 +33,7 @@ enum Action {
         /// Its variables
         #[arg(value_name = "NAME=VALUE")]
         variables: Vec<String>,
-        /// Make agents ask before every send in it
+        /// Make `send` and `run` ask before they change it, and agents before every send
         #[arg(long)]
         protected: bool,
     },
@@ -75,7 +75,7 @@ enum Action {
         #[arg(long, conflicts_with = "environment")]
         none: bool,
     },
-    /// Make agents ask before every send in an environment
+    /// Make `send` and `run` ask before they change an environment, and agents before every send in it
     Protect {
         /// The environment's slug or name
         environment: String,

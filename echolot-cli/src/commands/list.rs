@@ -75,7 +75,8 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         let columns = size
             .and_then(Result::ok)
             .map(|(columns, _)| usize::from(columns));
-        let columns = columns.filter(|it| *it > MAX_COLUMN);
+        // What a search has found is shown whole.
+        let columns = columns.filter(|it| *it > MAX_COLUMN && args.search.is_none());
         let widths = rows.iter().map(|(item, _)| item.path.as_str().len() + 1);
         let width = widths
             .filter(|width| *width <= MAX_COLUMN)

@@ -415,3 +415,116 @@ fn dotenv_is_the_weakest_source_and_out_of_an_agents_reach() {
         "target\n# The values of secrets.\n.env\n"
     );
 }
+
+/// A shop with a protected `prod` beside `dev`, and a request that captures.
+fn two_environments() -> (Server, Sandbox) {
+    let (api, sandbox) = shop();
+    let base = variable("base", &api.url("/prod"));
+    sandbox.environment("prod", &format!("protected = true\n{base}"));
+    run(
+        &sandbox,
+        "send PUT {{base}}/a --capture first=tags[0] --save Suite/Setup",
+        0,
+    );
+    (api, sandbox)
+}
+
+#[test]
+fn an_entry_of_the_history_stays_in_its_environment() {
+    let (api, sandbox) = two_environments();
+    run(&sandbox, "send suite/setup -e prod", 0);
+    for command in ["send", "curl"] {
+        let refusal = run(&sandbox, &format!("{command} h2 -e dev"), 64).stderr;
+        assert!(refusal.contains("h2 was sent in prod") && refusal.contains("suite/setup -e dev"));
+    }
+    assert_eq!(api.seen().len(), 2);
+    run(&sandbox, "send h2 -e prod", 0);
+}
+
+#[test]
+fn a_terminal_is_asked_before_a_send_changes_a_protected_environment() {
+    let (api, sandbox) = two_environments();
+    let start =
+        |words: &[&str]| Pty::start(&sandbox.command(&[&["send"], words].concat()), 100, 24);
+    let mut declined = start(&["suite/setup", "-e", "prod"]);
+    assert_eq!(declined.wait_for("[y/N]").press("n\r").exit_code(), 1);
+    assert!(!declined.text().contains("error") && api.seen().len() == 1);
+    assert_eq!(
+        start(&["suite/setup", "-e", "prod", "--yes"]).exit_code(),
+        0
+    );
+    let mut again = start(&["h2"]);
+    assert_eq!(again.wait_for("[y/N]").press("y\r").exit_code(), 0);
+    assert!(again.text().ends_with("in prod  h3"), "{}", again.text());
+    assert_eq!(start(&["{{base}}/a", "-e", "prod"]).exit_code(), 0);
+}
+
+#[test]
+fn sample_values_of_an_import_are_named_and_change_nothing_unasked() {
+    let (api, sandbox) = shop();
+    let operation = |id| json!({"operationId": id, "responses": {"200": {"description": "Fine"}}});
+    let id = json!({"in": "path", "name": "id", "required": true, "schema": {"type": "integer"}});
+    let item =
+        json!({"parameters": [id], "get": operation("getBook"), "delete": operation("dropBook")});
+    let spec = json!({"openapi": "3.0.3", "info": {"title": "Books", "version": "1"},
+        "servers": [{"url": api.url("/v1")}], "paths": {"/books/{id}": item}});
+    sandbox.write("books.json", spec.to_string());
+    run(&sandbox, "import books.json", 0);
+    for words in [&["send", "dropBook"][..], &["run"]] {
+        let mut terminal = Pty::start(&sandbox.command(words), 100, 24);
+        assert_eq!(terminal.wait_for("[y/N]").press("\r").exit_code(), 1);
+    }
+    assert_eq!(api.seen(), []);
+    let warning = run(&sandbox, "send getBook id=7", 0).stderr;
+    assert!(warning.contains("--var id=VALUE") && warning.contains("field of the body"));
+    assert!(
+        !run(&sandbox, "send getBook --var id=7", 0)
+            .stderr
+            .contains("sample")
+    );
+}
+
+#[test]
+fn a_run_takes_a_folder_by_name_and_its_report_names_the_environment() {
+    let (_api, sandbox) = two_environments();
+    run(&sandbox, "run suite -e prod -o r.xml", 0);
+    assert!(
+        sandbox
+            .read("r.xml")
+            .to_lowercase()
+            .contains(r#"name="environment" value="prod""#)
+    );
+    sandbox.manifest("");
+    let output = run(&sandbox, "run suite", 1).stdout;
+    assert!(
+        output.contains("defined in dev, prod") && output.contains("--env NAME"),
+        "{output}"
+    );
+}
+
+#[test]
+fn an_interrupted_poll_says_why_it_had_not_passed() {
+    let (api, sandbox) = shop();
+    run(
+        &sandbox,
+        "send {{base}}/a --check 'tags[0] exists' --save Poll",
+        0,
+    );
+    run(
+        &sandbox,
+        "item set poll --check 'tags[0] equals y' --retries 100 --retry-interval 0.2",
+        0,
+    );
+    let replaced = run(&sandbox, "item set poll --check 'tags[0] equals z'", 0).stderr;
+    assert!(
+        replaced.contains("no longer checks: $.tags[0] equals y"),
+        "{replaced}"
+    );
+    let mut terminal = Pty::start(&sandbox.command(&["run"]), 250, 24);
+    while api.seen().len() < 3 {
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    terminal
+        .press("\x03")
+        .wait_for("The last answer was 200, and failed");
+}

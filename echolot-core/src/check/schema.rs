@@ -163,5 +163,28 @@ fn describe(error: &ValidationError) -> String {
     }
     let json = error.instance().to_string();
     let actual = Value::parse(&json).and_then(|value| value.brief());
-    error.masked_with(actual.unwrap_or_default()).to_string()
+    let actual = actual.unwrap_or_default();
+    describe_optional(error, &actual).unwrap_or_else(|| error.masked_with(actual).to_string())
+}
+
+/// Many generators write an optional value as `anyOf` a schema and null. What is wrong with it is
+/// what that one schema says.
+fn describe_optional(error: &ValidationError, actual: &str) -> Option<String> {
+    let (ValidationErrorKind::AnyOf { context } | ValidationErrorKind::OneOfNotValid { context }) =
+        error.kind()
+    else {
+        return None;
+    };
+    let wants_null = |errors: &[ValidationError]| matches!(errors, [only] if only.masked().to_string().ends_with(r#"is not of type "null""#));
+    let own = match &context[..] {
+        [own, null] | [null, own] if wants_null(null) => own.first()?,
+        _ => return None,
+    };
+    match own.kind() {
+        ValidationErrorKind::Custom { .. } => None,
+        _ if own.instance_path().as_str() != error.instance_path().as_str() => None,
+        ValidationErrorKind::Type { .. } => Some(format!("{} or null", own.masked_with(actual))),
+        ValidationErrorKind::Required { .. } => None,
+        _ => Some(describe(own)),
+    }
 }

@@ -10,7 +10,7 @@ use crate::template::literal;
 use crate::workspace::{Pair, Request, decode_text};
 
 /// Where frameworks serve their document or its viewer, the most common first.
-const USUAL_PATHS: [&str; 16] = [
+const USUAL_PATHS: [&str; 17] = [
     "openapi.json",
     "openapi.yaml",
     "swagger.json",
@@ -26,6 +26,7 @@ const USUAL_PATHS: [&str; 16] = [
     "v2/api-docs",
     "api-json",
     "api-docs/",
+    "__api__",
     "docs",
 ];
 /// How many addresses from pages and their scripts are tried in one search.
@@ -165,19 +166,17 @@ impl<'a> Search<'a> {
                 url: self.written.to_owned(),
                 api: None,
             }),
-            _ => Err(self.not_found(status, usual.len())),
+            _ => Err(self.not_found(status, usual.len(), other_text.is_some())),
         }
     }
 
-    fn not_found(&self, status: u16, guessed: usize) -> ImportError {
+    fn not_found(&self, status: u16, guessed: usize, is_text: bool) -> ImportError {
         let mut problem = match status {
-            200 if guessed == 0 => {
-                "the server sent a web page, such as a sign-in page, in place of the document"
-                    .to_owned()
+            200 if is_text => {
+                "what the server sent is no OpenAPI document or collection".to_owned()
             }
-            200 => {
-                "the server sent something else than a document, such as a sign-in page".to_owned()
-            }
+            200 => "the server sent a web page, such as a sign-in page, in place of the document"
+                .to_owned(),
             _ => format!("the server answered with status {status}"),
         };
         if guessed > 0 {

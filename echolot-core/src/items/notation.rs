@@ -64,6 +64,16 @@ fn leading_check(text: &str) -> Option<(Check, &str)> {
 }
 
 /// Reads `status equals 200`, `$.items.length > 0`, `header Location exists` or `openapi`.
+/// A JSONPath that was written without its `$`.
+fn rooted(path: &str) -> String {
+    let dot = if path.starts_with(['.', '[']) {
+        ""
+    } else {
+        "."
+    };
+    format!("${dot}{path}")
+}
+
 impl FromStr for Assertion {
     type Err = EditError;
 
@@ -73,6 +83,8 @@ impl FromStr for Assertion {
         let mut assertion = Self::new(Target::Json, Check::MatchesSchema, "");
         if subject.starts_with('$') {
             subject.clone_into(&mut assertion.path);
+        } else if subject.contains(['.', '[']) {
+            assertion.path = rooted(subject);
         } else {
             let word = match word.as_str() {
                 "jsonpath" => "json",
@@ -179,7 +191,15 @@ impl FromStr for Capture {
             };
             let mut known = CaptureSource::ALL.iter();
             let known = known.find(|it| it.as_str().eq_ignore_ascii_case(word));
-            (*known.ok_or_else(|| EditError::new(form))?, path.trim())
+            let words = CaptureSource::ALL.iter().map(|it| it.as_str());
+            let is_path = !word.is_empty()
+                && path.is_empty()
+                && crate::workspace::typo_of(word, words).is_none();
+            match known {
+                Some(known) => (*known, path.trim()),
+                None if is_path => return format!("{variable}={}", rooted(word)).parse(),
+                None => return Err(EditError::new(form)),
+            }
         };
         let mut capture = Self::new(marked.unwrap_or(variable), from, unquoted(path));
         capture.secret = marked.is_some() || is_credential_name(&capture.variable);

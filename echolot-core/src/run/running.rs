@@ -393,10 +393,11 @@ impl<'a, F: FnMut(Step) + Send> Running<'a, F> {
         let (attempts, index) = (AtomicUsize::new(0), sequence.index);
         let job = self.checked_job(at, index).await;
         let job = job.map(|job| sequence.iteration.job(job, sequence.turn));
+        let mut last_failure = String::new();
         let (outcome, url) = match job {
             Err(error) => (Some(Err(error)), None),
             Ok(job) => {
-                let sending = self.attempts(&job, sequence, &attempts);
+                let sending = self.attempts(&job, sequence, &attempts, &mut last_failure);
                 let outcome = if teardown {
                     Some(sending.await)
                 } else {
@@ -422,7 +423,7 @@ impl<'a, F: FnMut(Step) + Send> Running<'a, F> {
         sequence.completed.extend(outcome.is_some().then_some(at));
         let outcome = outcome.unwrap_or_else(|| {
             let problem = "the run was interrupted; the server may have got this request";
-            Err(SendError::Invalid(problem.to_owned()))
+            Err(SendError::Invalid(format!("{problem}{last_failure}")))
         });
         let step = Step {
             path: self.run.requests[at].clone(),
@@ -442,6 +443,7 @@ impl<'a, F: FnMut(Step) + Send> Running<'a, F> {
         job: &LoadedRequest,
         sequence: &mut Sequence,
         attempts: &AtomicUsize,
+        last_failure: &mut String,
     ) -> Outcome {
         let run = self.run;
         let has_own = job.written().settings.retries.is_some();
@@ -451,7 +453,14 @@ impl<'a, F: FnMut(Step) + Send> Running<'a, F> {
                 tokio::time::sleep(run.delay).await;
             }
             sequence.iteration.take_next();
-            let outcome = job.send_counted(attempts).await;
+            let note_failure = |exchange: std::sync::Arc<crate::send::Exchange>| {
+                *last_failure = format!(". The last answer was {}", exchange.response.status);
+                if let Some(check) = exchange.failed_checks().next() {
+                    *last_failure +=
+                        &format!(", and failed {}: {}", check.description, check.message);
+                }
+            };
+            let outcome = job.send_watched(attempts, note_failure).await;
             let may_repeat = || match &outcome {
                 Ok(exchange) => only_reads(job, Some(&exchange.sent.method)),
                 Err(SendError::Redirect { .. } | SendError::TooManyRedirects(_)) => {

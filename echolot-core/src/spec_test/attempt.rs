@@ -1,14 +1,17 @@
 //! One try of an input, with the requests that follow from it: what was created is read back and
 //! removed, and what was deleted must be gone.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
 use super::FindingKind;
 use super::case::{BODY, Case, PATH, is_in};
+use super::confirm::Visit;
 use super::ids::{Instance, Spot};
 use super::inputs::unused_id;
+use super::lost_update::{is_deferred, lacks, lost_field};
 use super::names::has_word;
 use super::plan::Role;
 use super::resources::Owned;
@@ -48,6 +51,7 @@ pub(super) struct Suspect {
     fault: Fault,
     subject: Subject,
     since: Instant,
+    history: Vec<Arc<Visit>>,
 }
 
 impl Session<'_> {
@@ -67,7 +71,7 @@ impl Session<'_> {
         };
         let mut faults = std::mem::take(&mut answer.faults);
         let is_put = plan.operation.method == "PUT" && plan.is_item;
-        let mut is_spent = false;
+        let (mut is_spent, mut is_suspect) = (false, false);
         match plan.role {
             _ if !answer.is_success() => {}
             Role::Creates => {
@@ -86,6 +90,9 @@ impl Session<'_> {
                     None
                 };
                 let is_lost = read.as_ref().is_some_and(|it| it.status() == 404);
+                is_suspect = case.probe.is_none()
+                    && (read.as_ref())
+                        .is_some_and(|read| self.suspect_lost(&subject.instance, &answer, read));
                 let after = read.into_iter().flat_map(|it| it.faults);
                 faults.extend(after.map(|fault| preceded(fault, &answer)));
                 // The next input must not be judged by what this one has done to the resource.
@@ -102,8 +109,12 @@ impl Session<'_> {
             }
             _ => {}
         }
-        if is_spent {
-            self.remove(&subject.instance).await?;
+        if is_spent || is_suspect {
+            // A suspect stays as it is for its second look.
+
+            if !is_suspect {
+                self.remove(&subject.instance).await?;
+            }
             subject.instance = match self.create(level).await? {
                 Some(fresh) => fresh,
                 None => self.unused(subject.plan).await?.ok_or(Stop::Share)?,
@@ -195,18 +206,41 @@ impl Session<'_> {
         owned.is_certain && has_only_path && is_plain && self.suspect(fault, &owned.instance)
     }
 
+    /// Keeps a resource that seems to have lost an update for a second look.
+    fn suspect_lost(&mut self, instance: &Instance, update: &Answer, read: &Answer) -> bool {
+        let [writer, reader] = [update, read].map(|it| self.plans[it.sent.plan].operation);
+        let is_update = ["PUT", "PATCH"].contains(&&*writer.method);
+        let is_prompt = is_update && !is_deferred(writer) && !is_deferred(reader);
+        let Some(field) = is_prompt.then(|| lost_field(update, read)).flatten() else {
+            return false;
+        };
+        let message = format!(
+            "answers 200 with a new {field}, but {} still has the old one",
+            reader.key()
+        );
+        let mut fault = update.fault(
+            Breach::new(FindingKind::LostUpdate, "", message),
+            self.target,
+        );
+        fault.steps.push(read.sent.clone());
+        self.suspect(fault, instance)
+    }
+
     fn suspect(&mut self, fault: Fault, instance: &Instance) -> bool {
+        let history = self.history_of(&fault);
         let suspects = &mut self.resources.suspects;
         let is_alike = |it: &&Suspect| {
             it.fault.plan == fault.plan && it.fault.breach.kind == fault.breach.kind
         };
         let is_new = !suspects.iter().any(|it| is_alike(&it));
         if is_new {
-            let (subject, since) = (Subject::new(fault.plan, instance.clone()), Instant::now());
+            let reader = fault.steps.last().map_or(fault.plan, |it| it.plan);
+            let (subject, since) = (Subject::new(reader, instance.clone()), Instant::now());
             suspects.push(Suspect {
                 fault,
                 subject,
                 since,
+                history,
             });
         }
         is_new
@@ -264,7 +298,7 @@ impl Session<'_> {
     }
 
     /// Follows a resource whose update has changed what its path names it by.
-    fn follow_renaming(&mut self, subject: &mut Subject, answer: &Answer) {
+    pub fn follow_renaming(&mut self, subject: &mut Subject, answer: &Answer) {
         let plan = &self.plans[subject.plan];
         let is_rename = plan.noun == "rename";
         let Some(last) = subject
@@ -349,17 +383,24 @@ impl Session<'_> {
             fault,
             subject,
             since,
+            history,
         } in std::mem::take(&mut self.resources.suspects)
         {
             self.sender
                 .pause(patience.saturating_sub(since.elapsed()))
                 .await?;
             let again = self.ask_plainly(&subject).await?;
-            let is_missing = fault.breach.kind == FindingKind::CreatedMissing;
-            if again.is_some_and(|it| Some(it.status()) == fault.status)
-                && (is_missing || !self.answers_any_id(&subject).await?)
-            {
-                self.record(fault, &[], subject.plan, true);
+            let is_still_wrong = match again.filter(|it| Some(it.status()) == fault.status) {
+                None => false,
+                Some(read) => match fault.breach.kind {
+                    FindingKind::LostUpdate => lacks(&read, &fault.steps[0].mark),
+                    FindingKind::DeletedStillThere => !self.answers_any_id(&subject).await?,
+                    _ => true,
+                },
+            };
+            if is_still_wrong {
+                let tested = fault.plan;
+                self.record(fault, &[], tested, true, history);
             }
         }
         Ok(())
@@ -390,7 +431,7 @@ fn preceded(mut fault: Fault, first: &Answer) -> Fault {
 }
 
 /// Whether a resource that can still be read says that it was deleted.
-fn is_marked_deleted(before: &Value, after: &Value, depth: usize) -> bool {
+pub(super) fn is_marked_deleted(before: &Value, after: &Value, depth: usize) -> bool {
     let Some(fields) = after.as_object().filter(|it| !it.is_empty()) else {
         return depth == 0 && before != after;
     };

@@ -24,6 +24,7 @@ pub(super) const MISSING: &str = "is missing";
 pub(super) const NON_ASCII: &str = "has non-ASCII characters";
 pub(super) const LEAST: &str = "is at its minimum";
 pub(super) const MOST: &str = "is at its maximum";
+pub(super) const SHORT: &str = "is short";
 pub(super) const LONG: &str = "is long";
 const TOO_SMALL: &str = "is below its minimum";
 const TOO_LARGE: &str = "is above its maximum";
@@ -237,7 +238,7 @@ fn free_texts(
     if least > 1 {
         edges.set(padded(&shortest, 'a', least - 1), TOO_SMALL);
     }
-    edges.set(shortest.clone(), if least > 0 { LEAST } else { "is short" });
+    edges.set(shortest.clone(), if least > 0 { LEAST } else { SHORT });
     match most {
         Some(most) => {
             let longest = of_length(most);

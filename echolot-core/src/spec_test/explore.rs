@@ -44,7 +44,7 @@ impl<'a> Session<'a> {
         for form in 0..plan.inputs().len() {
             let places = self.places_for(index).await?;
             let Some(first) = places.first() else {
-                self.tallies[index].note = Some(WOULD_CHANGE.to_owned());
+                self.tallies[index].note = Some(plan.restraint());
                 return Ok(());
             };
             let subject = self.subject(index, first.clone()).await?;
@@ -388,5 +388,3 @@ impl<'a> Session<'a> {
         Ok(attempt)
     }
 }
-
-pub(super) const WOULD_CHANGE: &str = "it would change what the test did not create";

@@ -23,6 +23,8 @@ pub enum FindingKind {
     CreatedMissing,
     /// What was just deleted can still be read.
     DeletedStillThere,
+    /// An update was answered with its new values, and a read has the old ones.
+    LostUpdate,
     /// A body that does not fit its schema.
     ResponseBody,
     /// A required header that is missing, or a header that does not fit its schema.
@@ -62,6 +64,8 @@ pub struct Finding {
     pub response: String,
     /// Whether it came again when the request was sent again.
     pub repeats: bool,
+    /// Whether it may depend on earlier requests for its resource that the commands lack.
+    pub is_unconfirmed: bool,
     /// What findings of other operations have in common with it, if they share its cause.
     #[serde(skip)]
     pub(super) cause: String,
@@ -90,6 +94,8 @@ impl Finding {
         }
         if !self.repeats {
             lines.push("It did not happen again when the request was repeated.".to_owned());
+        } else if self.is_unconfirmed {
+            lines.push("These commands were not confirmed on a new resource.".to_owned());
         }
         if self.kind == FindingKind::ServerError && !self.response.is_empty() {
             lines.push(format!("answer: {}", self.response));
@@ -154,6 +160,7 @@ impl Session<'_> {
             commands: repeated.commands(self.target),
             response: masked(&fault.excerpt),
             repeats: found.repeats,
+            is_unconfirmed: !found.history.is_empty(),
             cause,
             repeated,
         }

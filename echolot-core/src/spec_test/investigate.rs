@@ -1,11 +1,14 @@
 //! From a wrong answer to a finding: is it new, what is the smallest input that gets it, and does
 //! it come again?
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use super::FindingKind;
-use super::case::{Case, Change, Edit, place};
-use super::edges::{LONG, MOST};
+use super::case::{Case, Change, Edit, Step, place};
+use super::confirm::Visit;
+use super::edges::{LONG, MOST, SHORT};
 use super::explore::Trial;
 use super::inputs::{PRESENT, RANDOM};
 use super::names::MARK;
@@ -29,6 +32,8 @@ pub(super) struct Found {
     pub culprits: Vec<Vec<Change>>,
     pub also: Vec<String>,
     pub repeats: bool,
+    /// What was sent for its resource, until its steps are confirmed on a new one.
+    pub history: Vec<Arc<Visit>>,
     /// The position of the waiver that covers it.
     pub waiver: Option<usize>,
 }
@@ -51,10 +56,26 @@ pub(super) fn when(changes: &[Change]) -> String {
 fn described(change: &Change) -> String {
     let place = place(&change.path);
     match &change.edit {
-        Edit::Set(value) if change.label == RANDOM && value.to_string().len() <= 40 => {
+        Edit::Set(value)
+            if [RANDOM, SHORT].contains(&&*change.label) && value.to_string().len() <= 40 =>
+        {
             format!("{place} is {value}")
         }
         _ => format!("{place} {}", change.label),
+    }
+}
+
+/// Where the only one of `changes` puts a text that is not ASCII.
+fn non_ascii_place(changes: &[Change]) -> Option<&[Step]> {
+    match changes {
+        [
+            Change {
+                path,
+                edit: Edit::Set(Value::String(text)),
+                ..
+            },
+        ] if !text.is_ascii() => Some(path),
+        _ => None,
     }
 }
 
@@ -70,7 +91,7 @@ fn rule(problem: &Problem) -> String {
 }
 
 impl Fault {
-    fn is_like(&self, other: &Self) -> bool {
+    pub fn is_like(&self, other: &Self) -> bool {
         let is_any_success = matches!(
             self.breach.kind,
             FindingKind::InvalidAccepted | FindingKind::AuthNotEnforced
@@ -79,7 +100,7 @@ impl Fault {
             && (is_any_success || self.status == other.status)
     }
 
-    fn has(&self, problem: &Problem) -> bool {
+    pub fn has(&self, problem: &Problem) -> bool {
         self.breach
             .problems
             .iter()
@@ -162,7 +183,7 @@ impl Session<'_> {
         };
         let culprits = own(case, trial);
         if culprits.len() == 1 && self.related(&fault, &culprits, tested).is_some() {
-            self.record(fault, &culprits, tested, true);
+            self.record(fault, &culprits, tested, true, Vec::new());
             return Ok(());
         }
         let (mut case, mut repeats) = (case.clone(), false);
@@ -173,11 +194,13 @@ impl Session<'_> {
         let is_doubtful = fault.breach.kind == FindingKind::AuthNotEnforced
             || matches!(fault.status, None | Some(502..=504));
         if repeats || !is_doubtful {
+            let history = self.history_of(&fault);
             self.record(
                 fault,
                 &own(&case, trial),
                 tested,
                 repeats || shrunk.is_err(),
+                history,
             );
         }
         shrunk
@@ -301,7 +324,14 @@ impl Session<'_> {
         )
     }
 
-    pub fn record(&mut self, mut fault: Fault, culprits: &[Change], tested: usize, repeats: bool) {
+    pub fn record(
+        &mut self,
+        mut fault: Fault,
+        culprits: &[Change],
+        tested: usize,
+        repeats: bool,
+        history: Vec<Arc<Visit>>,
+    ) {
         if !self.plans[fault.plan].is_selected {
             return;
         }
@@ -310,7 +340,13 @@ impl Session<'_> {
             let line = when(culprits).trim_start().to_owned();
             let is_new = !line.is_empty()
                 && when(&found.culprits[0]).trim_start() != line
-                && !found.also.contains(&line);
+                && !found.also.contains(&line)
+                && (non_ascii_place(culprits)).is_none_or(|at| {
+                    found
+                        .culprits
+                        .iter()
+                        .all(|it| non_ascii_place(it) != Some(at))
+                });
             found
                 .also
                 .extend((is_new && found.also.len() < MAX_ALSO).then_some(line));
@@ -342,6 +378,7 @@ impl Session<'_> {
                 culprits,
                 also,
                 repeats,
+                history: waiver.map_or(history.clone(), |_| Vec::new()),
                 waiver,
             });
         }

@@ -23,6 +23,7 @@
 mod attempt;
 mod case;
 mod combine;
+mod confirm;
 mod edges;
 mod explore;
 mod finding;
@@ -31,6 +32,7 @@ mod inputs;
 mod investigate;
 mod job;
 mod levels;
+mod lost_update;
 mod names;
 mod plan;
 mod repeat;

@@ -45,8 +45,13 @@ pub(super) fn referred_noun(name: &str) -> Option<String> {
 }
 
 pub(super) fn has_word(name: &str, wanted: &[&str]) -> bool {
+    find_word(name, wanted).is_some()
+}
+
+/// The first word of `name` that is wanted, or whose singular is.
+pub(super) fn find_word(name: &str, wanted: &[&str]) -> Option<String> {
     let is_wanted = |word: &String| wanted.contains(&&**word) || wanted.contains(&&*singular(word));
-    words(name).iter().any(is_wanted)
+    words(name).into_iter().find(is_wanted)
 }
 
 /// A kind of value that a server might connect or write to.

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::inputs::{Inputs, Reach};
-use super::names::{has_word, singular, squashed};
+use super::names::{find_word, singular, squashed};
 use super::target::Access;
 use crate::spec::{Operation, path_pattern};
 
@@ -94,20 +94,34 @@ impl<'a> Plan<'a> {
     /// Whether it could change what is there whatever its input is, unless its path lies in a
     /// resource that the run created.
     pub fn touches_existing(&self) -> bool {
+        self.role != Role::Reads
+            && (self.operation.method != "POST" || self.alarming_word().is_some())
+    }
+
+    /// The word of a POST's path or id which suggests that it acts on what is there.
+    fn alarming_word(&self) -> Option<String> {
         let last = last_fixed(&self.pattern);
-        let in_account = (self.pattern.split('/')).any(|it| OWN_ACCOUNT.contains(&&*squashed(it)));
-        let is_action = has_word(last, ACTIONS);
-        match (self.role, self.operation.method.as_str()) {
-            (Role::Reads, _) => false,
-            (Role::Creates, _) => {
-                let is_of_someone = in_account || self.level.is_some();
-                is_of_someone && has_word(last, OF_AN_ACCOUNT) || is_action && !last.ends_with('s')
+        let account =
+            (self.pattern.split('/').map(squashed)).find(|it| OWN_ACCOUNT.contains(&&**it));
+        let action = find_word(last, ACTIONS);
+        if self.role == Role::Creates {
+            let is_of_someone = account.is_some() || self.level.is_some();
+            let owned = find_word(last, OF_AN_ACCOUNT).filter(|_| is_of_someone);
+            return owned.or(action.filter(|_| !last.ends_with('s')));
+        }
+        let id = self.operation.id.as_deref().unwrap_or_default();
+        action.or(account).or_else(|| find_word(id, ACTIONS))
+    }
+
+    /// Why it is not sent, where the test has nothing of its own to send it for.
+    pub fn restraint(&self) -> String {
+        let is_by_name =
+            self.operation.method == "POST" && (self.level.is_none() || self.role == Role::Creates);
+        match self.alarming_word().filter(|_| is_by_name) {
+            Some(word) => {
+                format!("the word `{word}` suggests that it changes what the test did not create")
             }
-            (Role::Changes, "POST") => {
-                let id = self.operation.id.as_deref().unwrap_or_default();
-                is_action || in_account || has_word(id, ACTIONS)
-            }
-            _ => true,
+            None => "it would change what the test did not create".to_owned(),
         }
     }
 }

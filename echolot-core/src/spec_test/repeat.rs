@@ -50,6 +50,7 @@ pub(super) struct RepeatedStep {
     /// The text of its body, which is no template.
     body: Option<String>,
     pub gives: Vec<Carried>,
+    pub succeeded: bool,
     /// The word that makes its texts unique, unless a later request has that word too.
     pub free_mark: Option<String>,
 }
@@ -113,6 +114,7 @@ impl Session<'_> {
                     .request(plan.operation, &plan.access, &wire, sent.credentials),
                 body: wire.body.map(|(_, text)| text),
                 gives: Vec::new(),
+                succeeded: sent.succeeded.get() == Some(&true),
                 free_mark: (plan.operation.method == "POST").then(|| sent.mark.clone()),
             });
         }
@@ -144,6 +146,11 @@ fn checks(fault: &Fault, operation: &Operation) -> Vec<Assertion> {
         FindingKind::AuthNotEnforced => vec![status(Check::IsOneOf, "401, 403")],
         FindingKind::CreatedMissing => vec![status(Check::Equals, "200")],
         FindingKind::DeletedStillThere => vec![status(Check::IsOneOf, "404, 410")],
+        FindingKind::LostUpdate => {
+            let update = fault.steps.iter().nth_back(1);
+            let mark = update.map(|it| it.mark.clone()).unwrap_or_default();
+            vec![Assertion::new(Checked::Body, Check::Contains, mark)]
+        }
         FindingKind::InvalidAccepted => vec![
             status(Check::AtLeast, "400"),
             status(Check::LessThan, "500"),
@@ -229,7 +236,7 @@ impl Repeated {
                 _ => String::new(),
             };
             match &step.gives[..] {
-                [] => curl,
+                [] => curl.replacen("curl ", "curl -i ", 1),
                 [
                     Carried {
                         name,

@@ -1,12 +1,13 @@
 //! Gets resources for requests to name: listed ones to read, and ones of the run's own to change.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::attempt::Suspect;
 use super::case::{Case, PATH};
+use super::confirm::Visit;
 use super::ids::{Binding, Creation, IdReader, Instance, Spot};
 use super::inputs::{Reach, unused_id};
 use super::levels::Source;
@@ -46,6 +47,8 @@ pub(super) struct Resources {
     /// An input that each operation has accepted.
     pub accepted: HashMap<usize, Case>,
     pub suspects: Vec<Suspect>,
+    /// The latest requests for resources of the run's own.
+    pub visits: VecDeque<Arc<Visit>>,
     /// For each level, how often a deletion was followed up.
     pub deletions_checked: HashMap<usize, usize>,
     /// By the operation that created them: the paths that are known, and how many there are.

@@ -1,12 +1,13 @@
 //! What came of a test.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::Finding;
 use crate::run::{OperationCase, Report};
 use crate::send::{Engine, SendError};
-use crate::workspace::ItemPath;
+use crate::workspace::{Environment, ItemPath};
 
 /// From so many operations with one cause on, they are shown as one finding.
 const SHARED_CAUSE: usize = 3;
@@ -45,6 +46,10 @@ pub struct Results {
     pub sends: usize,
     /// How long it took.
     pub time: Duration,
+    pub(super) title: String,
+    /// The template that addresses began with.
+    pub(super) base: String,
+    pub(super) environment: Option<Arc<Environment>>,
     pub(super) folder: ItemPath,
     pub(super) is_for_agent: bool,
     pub(super) spec_in_workspace: Option<String>,
@@ -124,7 +129,14 @@ impl Results {
             "notes": self.notes,
         });
         let cases = self.operations.iter().map(case).collect();
-        Report::of_operations(engine, cases, details, self.time, self.error.clone())
+        Report::of_operations(
+            engine,
+            &self.title,
+            cases,
+            details,
+            self.time,
+            self.error.clone(),
+        )
     }
 }
 
@@ -132,6 +144,10 @@ impl fmt::Display for Results {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let tested = self.operations.iter().filter(|it| it.is_tested).count();
         write!(f, "Findings: {}", self.findings.len())?;
+        let causes = self.groups().len();
+        if causes < self.findings.len() {
+            write!(f, " ({causes} distinct)")?;
+        }
         if self.waived > 0 {
             write!(f, ", and {} waived", self.waived)?;
         }

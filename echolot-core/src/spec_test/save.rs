@@ -15,6 +15,9 @@ use crate::workspace::{
     RequestKind, Target, Variable, WorkspaceError,
 };
 
+/// The variable that the saved requests begin with.
+const BASE_URL: &str = "baseUrl";
+
 /// What [`Results::save`] put into the draft.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -51,6 +54,8 @@ impl Results {
             );
         }
         let (workspace_auth, mut names) = (draft.manifest()?.auth, Vec::new());
+        let address = self.address_variable(draft, &saved.folder)?;
+        let may_script = cfg!(feature = "scripts") && !self.is_for_agent;
         for finding in &self.findings {
             let name = format!("{} {}", finding.operation, finding.kind);
             let count = names.iter().filter(|it| **it == name).count();
@@ -66,20 +71,24 @@ impl Results {
             }
             let (steps, mut last) = (&finding.repeated.steps, None);
             for (position, step) in steps.iter().enumerate() {
-                let mut request = request(finding, step);
+                let mut request = request(finding, step, may_script);
                 if position + 1 == steps.len() {
-                    request.name.clone_from(&name);
+                    request.spec_operation =
+                        Some(std::mem::replace(&mut request.name, name.clone()));
                     self.add_checks(finding, &mut request);
                 } else {
                     request.name = format!("{name}, step {}", position + 1);
                     request.docs = format!("Prepares the request \"{name}\".");
-                    request
-                        .assertions
-                        .push(Assertion::new(Target::Status, Check::LessThan, "300"));
+                    let limit = if step.succeeded { "300" } else { "600" };
+                    let check = Assertion::new(Target::Status, Check::LessThan, limit);
+                    request.assertions.push(check);
                 }
                 if request.auth == workspace_auth && inherits_from_workspace(draft, &saved.folder)?
                 {
                     request.auth = Auth::Inherit;
+                }
+                if let Some(rest) = address.as_ref().and(request.url.strip_prefix(&self.base)) {
+                    request.url = format!("{{{{{BASE_URL}}}}}{rest}");
                 }
                 hide_credentials(&mut request, &mut saved.secrets);
                 generate_made_up(&mut request, self.is_for_agent);
@@ -87,7 +96,7 @@ impl Results {
             }
             saved.requests.extend(last);
         }
-        self.declare_variables(draft, &saved)?;
+        self.declare_variables(draft, &saved, address)?;
         Ok(saved)
     }
 
@@ -98,7 +107,6 @@ impl Results {
             .chain(finding.also.iter().map(|it| format!("Also {it}")))
             .collect::<Vec<_>>()
             .join("\n\n");
-        request.spec_operation = Some(finding.operation.clone());
         request.spec.clone_from(&self.spec_in_workspace);
         let is_in_spec = matches!(
             finding.kind,
@@ -112,9 +120,44 @@ impl Results {
         };
     }
 
+    /// The variable for an address that was written out, unless the folder has one with another
+    /// value. An environment may override it, but not if that would move the requests at once.
+    fn address_variable(
+        &self,
+        draft: &mut Draft,
+        folder: &ItemPath,
+    ) -> Result<Option<Variable>, WorkspaceError> {
+        let differs = |variables: &[Variable]| {
+            let mut named = variables
+                .iter()
+                .filter(|it| it.enabled && it.name == BASE_URL);
+            named.any(|it| it.value.trim_end_matches('/') != self.base)
+        };
+        if has_token(&self.base) || differs(&draft.folder(folder)?.variables) {
+            return Ok(None);
+        }
+        let mut is_taken = differs(&draft.manifest()?.variables);
+        is_taken |= self
+            .environment
+            .as_ref()
+            .is_some_and(|it| differs(&it.variables));
+        for path in folder.ancestors() {
+            is_taken |= differs(&draft.folder(&path)?.variables);
+        }
+        let mut variable = Variable::new(BASE_URL, &self.base);
+        variable.fallback = !is_taken;
+        Ok(Some(variable))
+    }
+
     /// The folder gets the variables that the test's requests saw, and the new secrets.
-    fn declare_variables(&self, draft: &mut Draft, saved: &Saved) -> Result<(), WorkspaceError> {
+    fn declare_variables(
+        &self,
+        draft: &mut Draft,
+        saved: &Saved,
+        address: Option<Variable>,
+    ) -> Result<(), WorkspaceError> {
         let mut wanted: Vec<Variable> = saved.secrets.iter().map(Variable::secret).collect();
+        wanted.extend(address);
         let seen = [self.folder.clone()]
             .into_iter()
             .chain(self.folder.ancestors());
@@ -135,13 +178,14 @@ impl Results {
     }
 }
 
-fn request(finding: &Finding, step: &RepeatedStep) -> Request {
+/// Only a script can take an id from the end of `Location`. Without one, it stays that of this test.
+fn request(finding: &Finding, step: &RepeatedStep, may_script: bool) -> Request {
     let mut request = step.request.clone();
     let fill = |text: &mut String| {
         for carried in finding.repeated.carried() {
             let replacement = match carried.spot {
-                Spot::Body(_) => format!("{{{{finding_{}}}}}", carried.name),
-                _ => literal(&plain_text(&carried.value)),
+                Spot::Location if !may_script => literal(&plain_text(&carried.value)),
+                _ => format!("{{{{finding_{}}}}}", carried.name),
             };
             *text = carried.put(text, &replacement);
         }
@@ -170,6 +214,12 @@ fn request(finding: &Finding, step: &RepeatedStep) -> Request {
             request
                 .captures
                 .push(Capture::new(name, CaptureSource::Json, path));
+        } else if may_script {
+            request.scripts.test = Some(format!(
+                "const parts = pm.response.headers.get('Location').split(/[?#]/)[0].split('/');\n\
+                 pm.variables.set('finding_{}', parts.filter(Boolean).pop());\n",
+                carried.name
+            ));
         }
     }
     request

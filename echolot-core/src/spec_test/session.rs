@@ -1,7 +1,7 @@
 //! The state of one test, and its one way to send an input and judge the answer.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rand::RngExt;
 use rand::rngs::StdRng;
@@ -55,6 +55,8 @@ pub(super) struct Tally {
     pub successes: usize,
     /// The first status that was no success.
     pub refusal: Option<u16>,
+    /// The start of the first answer that called the input bad.
+    pub complaint: Option<String>,
     pub stalls: usize,
     /// Why it was not tested, or not fully.
     pub note: Option<String>,
@@ -93,6 +95,8 @@ pub(super) struct Sent {
     pub mark: String,
     /// JSON pointers to the ids of what the run created, each with where it came from.
     pub uses: Vec<(String, Arc<Creation>, Spot)>,
+    /// Whether it succeeded, once it is answered.
+    pub succeeded: OnceLock<bool>,
 }
 
 /// A wrong answer.
@@ -133,10 +137,11 @@ impl Answer {
             .unwrap_or_default()
     }
 
-    pub fn fault(&self, breach: Breach, target: &Target) -> Fault {
+    /// The start of the body on one line, masked.
+    fn excerpt(&self, target: &Target) -> Option<String> {
         let body = self.exchange.as_ref().map(|it| &it.response.body);
         let body = body.filter(|it| it.in_memory().is_some() && !it.is_binary().unwrap_or(true));
-        let excerpt = body.and_then(|body| {
+        body.and_then(|body| {
             let masked = target
                 .engine
                 .redactor()
@@ -144,7 +149,10 @@ impl Answer {
             let start = masked.ok()?.slice(0, EXCERPT_BYTES).ok()?;
             let words: Vec<&str> = start.text.split_whitespace().collect();
             Some(words.join(" ") + if start.end < start.total { "…" } else { "" })
-        });
+        })
+    }
+
+    pub fn fault(&self, breach: Breach, target: &Target) -> Fault {
         let name = breach.problems[0]
             .place
             .strip_prefix("header ")
@@ -165,7 +173,7 @@ impl Answer {
             status: self.exchange.as_ref().map(|it| it.response.status),
             steps: vec![self.sent.clone()],
             plan: self.sent.plan,
-            excerpt: excerpt.unwrap_or_default(),
+            excerpt: self.excerpt(target).unwrap_or_default(),
         }
     }
 }
@@ -243,6 +251,7 @@ impl Session<'_> {
             is_malformed: case.is_malformed,
             mark: maker.mark,
             uses,
+            succeeded: OnceLock::new(),
         }
     }
 
@@ -292,6 +301,8 @@ impl Session<'_> {
             exchange,
             faults: Vec::new(),
         };
+        answer.sent.succeeded.get_or_init(|| answer.is_success());
+        self.note_visit(subject, case, &answer.sent);
         self.count(subject, &answer);
         let breaches = self.breaches(case, &wire, &answer).into_iter();
         answer.faults = breaches.map(|it| answer.fault(it, target)).collect();
@@ -311,6 +322,9 @@ impl Session<'_> {
         }
         if !(200..400).contains(&answer.status()) {
             tally.refusal.get_or_insert(answer.status());
+            if matches!(answer.status(), 400 | 422) && tally.complaint.is_none() {
+                tally.complaint = answer.excerpt(self.target).filter(|it| !it.is_empty());
+            }
             return;
         }
         tally.successes += 1;

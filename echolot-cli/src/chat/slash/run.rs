@@ -99,10 +99,7 @@ pub async fn run(chat: &mut Chat, text: &str) -> Outcome {
 /// Asks once if the run would change a protected environment, or anything while it `is_everything`.
 async fn may_start(chat: &mut Chat, run: &Run, is_everything: bool) -> Result<bool, Failure> {
     if chat.front.ui().is_none() {
-        if is_interactive() {
-            preview::confirm(run).await?;
-        }
-        return Ok(true);
+        return Ok(!is_interactive() || preview::may_start(run, &Default::default()).await?);
     }
     let steps = chat.front.wait(run.preview(1)).await??;
     let sends = steps.iter().flat_map(|step| &step.sends);

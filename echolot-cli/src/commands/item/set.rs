@@ -2,7 +2,7 @@
 
 use echolot_core::items::ItemEdit;
 use echolot_core::items::Lifted;
-use echolot_core::secret::Secrets;
+use echolot_core::secret::{Masking, Redactor, Secrets};
 use echolot_core::workspace::{Draft, Item, Variable, Workspace, WorkspaceError};
 
 use crate::edit_args::{EditArgs, assignment};
@@ -55,6 +55,9 @@ pub fn run(workspace: &Workspace, args: Args) -> Result<(), Failure> {
             "name what to change, such as --check, --header or --data; see `echolot item set --help`",
         ));
     }
+    let before = (!item.is_folder())
+        .then(|| workspace.request(&item.path).ok())
+        .flatten();
     let edited = workspace.edit_and_tell(format!("Change {}", item.path), |draft| {
         apply(draft, &item, &edit)
     });
@@ -62,6 +65,18 @@ pub fn run(workspace: &Workspace, args: Args) -> Result<(), Failure> {
     typed_secrets::store(workspace, &Secrets::from_process(), &lifted);
     if changes.is_empty() {
         note!("It is like that already; nothing changed.");
+    }
+    if let Some((before, after)) = before.zip(workspace.request(&item.path).ok()) {
+        for gone in before
+            .assertions
+            .iter()
+            .filter(|it| !after.assertions.contains(it))
+        {
+            let check = Redactor::new()
+                .redact_with(&gone.notation(), Masking::CREDENTIALS)
+                .into_string();
+            note!("It no longer checks: {}", visible(&check));
+        }
     }
     for file in changes.files() {
         out!("{}", visible(&file.path));

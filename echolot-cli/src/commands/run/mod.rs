@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use echolot_agent::LastRun;
-use echolot_core::run::{Data, Filter, Run, Step, requests_in};
+use echolot_core::run::{Data, Filter, Report, Run, Step, requests_in};
 use echolot_core::workspace::Workspace;
 
 use super::import::{CollectionArgs, Opened};
@@ -50,7 +50,7 @@ pub struct Args {
     /// Print what would go where, and send nothing
     #[arg(long)]
     dry_run: bool,
-    /// Do not ask before changing a protected environment
+    /// Do not ask before changing a protected environment, or sending all requests of an imported spec
     #[arg(short, long)]
     yes: bool,
     /// How many sibling folders run side by side, each with its own captures and cookies
@@ -109,6 +109,13 @@ pub async fn run(mut args: Args) -> Result<ExitCode, Failure> {
         anstream::ColorChoice::Always.write_global();
     }
     args.collection.env_file.extend(args.newman.globals.take());
+    // A name that is no file may be that of a folder or request, as for `send`.
+    let is_item = |place: &mut PathBuf| {
+        !place.exists()
+            && Workspace::find(".").is_ok_and(|it| it.locate(&place.to_string_lossy()).is_ok())
+    };
+    let item = args.place.take_if(is_item);
+    (args.folder).extend(item.map(|it| it.to_string_lossy().into_owned()));
     if args.dry_run {
         return send_all(args, std::future::pending(), &mut Reports::default()).await;
     }
@@ -164,6 +171,12 @@ async fn send_all(
     let variables = args.variables.values(&engine, &requests, None)?;
     let redactor = engine.redactor();
 
+    let may_ask = !args.yes && is_interactive();
+    let is_whole = selected.is_empty() && filter.tags.is_empty();
+    let imported = preview::imported(
+        &workspace,
+        if may_ask && is_whole { &requests } else { &[] },
+    );
     let mut run = Run::new(&engine, requests)
         .jobs(args.jobs.into())
         .delay(Duration::from_millis(args.delay.into()))
@@ -184,10 +197,14 @@ async fn send_all(
         return preview::dry_run(&run, args.data.is_some()).await;
     }
     let mut signal = std::pin::pin!(signal);
-    if !args.yes && is_interactive() && engine.environment()?.is_some_and(|it| it.protected) {
+    if may_ask && (!imported.is_empty() || engine.environment()?.is_some_and(|it| it.protected)) {
         tokio::select! {
             code = &mut signal => return Ok(code.into()),
-            confirmed = preview::confirm(&run) => confirmed?,
+            may_start = preview::may_start(&run, &imported) => if !may_start? {
+                note!("Nothing was sent.");
+                reports.write(&Report::not_run("nothing was sent"))?;
+                return Ok(ExitCode::FAILURE);
+            },
         }
     }
     let detail = Detail {

@@ -1,16 +1,15 @@
-//! Looking at a run before it starts: `--dry-run`, and the question in a protected environment.
+//! Looking at a run before it starts: `--dry-run`, and the question before unwanted changes.
 
+use std::collections::HashSet;
 use std::process::ExitCode;
 
-use echolot_core::run::{PlannedStep, Run};
+use echolot_core::run::{PlannedSend, PlannedStep, Run};
+use echolot_core::workspace::{ItemPath, Workspace};
 
+use crate::confirm::{is_confirmed, listing};
 use crate::exchange_view::mark;
 use crate::failure::Failure;
-use crate::line_input;
 use crate::output::{self, BOLD, DIM, WARN, paint, visible};
-
-/// How many of the changing requests the question lists.
-const MAX_LISTED: usize = 10;
 
 /// Prints what would be sent. Each row of a data file is shown, and of plain repeats only the first.
 pub async fn dry_run(run: &Run, has_data: bool) -> Result<ExitCode, Failure> {
@@ -87,43 +86,55 @@ pub fn lines(step: &PlannedStep, numbered: bool) -> String {
 
 /// A warning that lists what `steps` may change in a protected environment, if anything.
 pub fn protected_changes(steps: &[PlannedStep]) -> Option<String> {
-    let sends = steps
-        .iter()
-        .flat_map(|step| step.sends.iter().map(move |send| (step, send)));
-    let sends: Vec<_> = sends
-        .filter(|(step, send)| send.protected.is_some() && (send.changes || step.has_scripts))
-        .collect();
-    let name = sends.first()?.1.protected.as_ref()?;
-    let mut question =
-        format!("The environment {name} is protected, and this run may change it:\n");
-    for (step, send) in sends.iter().take(MAX_LISTED) {
-        let scripts = if send.changes || !step.has_scripts {
-            ""
-        } else {
-            " (with scripts)"
-        };
-        question += &format!("  {} {}{scripts}\n", send.method, send.url);
-    }
-    if sends.len() > MAX_LISTED {
-        question += &format!(
-            "  and {} more; --dry-run lists all\n",
-            sends.len() - MAX_LISTED
-        );
-    }
-    Some(question)
+    let sends = (steps.iter()).flat_map(|step| step.sends.iter().map(move |send| (step, send)));
+    let sends =
+        sends.filter(|(step, send)| send.protected.is_some() && (send.changes || step.has_scripts));
+    let sends: Vec<_> = sends.map(|(_, send)| send).collect();
+    let name = sends.first()?.protected.as_ref()?;
+    let reason = format!("The environment {name} is protected, and this run may change it");
+    Some(listing(&reason, sends.into_iter().map(send_line)))
 }
 
-/// Asks once if the run would change a protected environment, and fails unless the answer is yes.
-pub async fn confirm(run: &Run) -> Result<(), Failure> {
-    let Some(mut question) = protected_changes(&run.preview(1).await?) else {
-        return Ok(());
+/// The same for the `imported` requests, with the deletions first.
+fn imported_changes(steps: &[PlannedStep], imported: &HashSet<ItemPath>) -> Option<String> {
+    let steps = steps.iter().filter(|step| imported.contains(&step.path));
+    let mut sends: Vec<_> = steps
+        .flat_map(|step| step.sends.last())
+        .filter(|it| it.changes)
+        .collect();
+    sends.sort_by_key(|send| send.method != "DELETE");
+    let reason = "Without --folder or --tag, the run includes these requests of an imported spec";
+    (!sends.is_empty()).then(|| listing(reason, sends.into_iter().map(send_line)))
+}
+
+fn send_line(send: &PlannedSend) -> String {
+    let scripts = if send.changes { "" } else { " (with scripts)" };
+    format!("{} {}{scripts}", send.method, send.url)
+}
+
+/// Asks once if the run would change a protected environment, or would change something with the
+/// requests at `imported`. Says whether it may start.
+pub async fn may_start(run: &Run, imported: &HashSet<ItemPath>) -> Result<bool, Failure> {
+    let steps = run.preview(1).await?;
+    let Some(mut warning) =
+        protected_changes(&steps).or_else(|| imported_changes(&steps, imported))
+    else {
+        return Ok(true);
     };
     if run.iteration_count() > 1 {
-        question += &format!("  in each of {} iterations\n", run.iteration_count());
+        warning += &format!("  in each of {} iterations\n", run.iteration_count());
     }
-    let answer = line_input::answer(&visible(&(question + "Run it? [y/N]"))).await?;
-    match answer.map(|it| it.to_lowercase()).as_deref() {
-        Some("y" | "yes") => Ok(()),
-        _ => Err(Failure::failed("nothing was sent")),
-    }
+    is_confirmed(&format!("{warning}--dry-run lists all. Run it?")).await
+}
+
+/// Those of `requests` that were made from a spec, and lie in the folder that follows it.
+pub fn imported(workspace: &Workspace, requests: &[ItemPath]) -> HashSet<ItemPath> {
+    let follows_spec = |path: ItemPath| workspace.folder(&path).is_ok_and(|it| it.spec.is_some());
+    let is_imported = |path: &&ItemPath| {
+        path.ancestors().any(follows_spec)
+            && workspace
+                .request(path)
+                .is_ok_and(|it| it.spec_operation.is_some())
+    };
+    requests.iter().filter(is_imported).cloned().collect()
 }

@@ -54,7 +54,15 @@ impl SessionRequestArgs {
             Source::Earlier(_, _, then) => self.environment.clone().or(then.clone()),
             _ => self.environment.clone(),
         };
-        if engine.environment_or(environment.as_deref())?.is_none() {
+        let active = engine.environment_or(environment.as_deref())?;
+        if let Source::Earlier(_, path, then) = &source {
+            let (entry, now) = (
+                self.words.first().map_or("", |it| it),
+                active.as_ref().map(|it| &*it.slug),
+            );
+            super::prepared::check_same_environment(entry, path.as_ref(), then.as_deref(), now)?;
+        }
+        if active.is_none() {
             (edits.edit.captures.iter_mut()).for_each(|it| it.scope = CaptureScope::Workspace);
         }
         let (request, path) = edited(source, &mut edits)?;

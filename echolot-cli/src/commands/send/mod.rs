@@ -2,6 +2,7 @@
 
 mod in_session;
 mod prepared;
+mod review;
 mod target;
 
 use std::fs::File;
@@ -10,7 +11,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::atomic::AtomicUsize;
 
-use echolot_core::body::{Body, JsonPath};
+use echolot_core::body::{Body, JsonPath, Pretty};
 use echolot_core::exchange::Headers;
 use echolot_core::history::Filter;
 use echolot_core::secret::{Redactor, mask_for};
@@ -56,6 +57,9 @@ pub struct Args {
     /// Report the request and the head of the response, masked
     #[arg(long)]
     wire: bool,
+    /// Do not ask before changing a protected environment, or what a sample value in the path names
+    #[arg(short, long)]
+    yes: bool,
     /// Add no automatic headers
     #[arg(long)]
     raw: bool,
@@ -94,13 +98,13 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let engine = &prepared.engine;
     let redactor = engine.redactor();
     let attempts = AtomicUsize::new(0);
-    let outcome = async {
-        engine
-            .load(prepared.spec.clone())?
-            .send_counted(&attempts)
-            .await
+    let request = engine.load(prepared.spec.clone());
+    let request = request.map_err(|error| Failure::failed(safe(redactor, error)))?;
+    if !review::may_send(&prepared, &request, args.yes).await? {
+        note!("Nothing was sent.");
+        return Ok(ExitCode::FAILURE);
     }
-    .await;
+    let outcome = request.send_counted(&attempts).await;
     for line in outcome
         .as_ref()
         .map_or_else(|error| error.logs(), |it| &it.logs)
@@ -124,6 +128,11 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         .iter()
         .filter_map(|it| missed_capture(redactor, it))
         .for_each(|line| note!("{line}"));
+    if let Some(advice) =
+        review::dotted_field_advice(&prepared).filter(|_| matches!(response.status, 400 | 422))
+    {
+        note!("{}", warning(redactor, advice));
+    }
     let asked = &prepared.edits.edit.captures;
     let missed = |it: &CaptureResult| {
         it.outcome.is_err() && asked.iter().any(|asked| asked.variable == it.variable)
@@ -161,7 +170,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     store_captures(engine, &exchange).await;
     engine.close_mcp().await;
     finish_history(engine);
-    if io::stdout().is_terminal() && io::stderr().is_terminal() && !args.verbose && !args.wire {
+    if has_summary() {
         note!("{}", summary(engine, &exchange, attempts.into_inner()));
     }
     if let Err(problem) = super::explain::comment(&args.request.engine, engine, &exchange).await {
@@ -218,7 +227,11 @@ async fn store_captures(engine: &Engine, exchange: &Exchange) {
     }
 }
 
-/// The status, the time, the size and the send's id in the history.
+fn has_summary() -> bool {
+    io::stdout().is_terminal() && io::stderr().is_terminal()
+}
+
+/// The status, the time, the size, the environment and the send's id in the history.
 fn summary(engine: &Engine, exchange: &Exchange, attempts: usize) -> Line {
     let response = &exchange.response;
     let mut facts = format!(
@@ -228,6 +241,9 @@ fn summary(engine: &Engine, exchange: &Exchange, attempts: usize) -> Line {
     );
     if attempts > 1 {
         facts += &format!("  {attempts} attempts");
+    }
+    if let Ok(Some(environment)) = engine.environment() {
+        facts += &format!("  in {}", output::visible(&environment.slug));
     }
     let newest = Filter {
         limit: 1,
@@ -269,7 +285,11 @@ impl Args {
             // The answer usually says why it lacks the value.
             if response.status >= 400
                 && let Ok(masked) = response.masked(redactor)
-                && let Ok(start) = masked.body.slice(0, MAX_QUOTED_BYTES)
+                && let body = match masked.body.pretty(masked.headers.get("content-type")) {
+                    Ok(Pretty::Json(text)) if has_summary() => Body::from(text.to_string()),
+                    _ => masked.body.clone(),
+                }
+                && let Ok(start) = body.slice(0, MAX_QUOTED_BYTES)
             {
                 note!("{}", paint(DIM, output::visible(start.text.trim_end())));
             }
@@ -324,12 +344,11 @@ impl Args {
             Headers::new()
         };
         text += &head(response, &shown, "< ");
-        text += &format!(
-            "{:.1} ms, {} bytes",
-            response.time.as_secs_f64() * 1e3,
-            response.size
-        );
-        note!("{}", paint(DIM, output::visible(&text)));
+        if !has_summary() {
+            let time = response.time.as_secs_f64() * 1e3;
+            text += &format!("{time:.1} ms, {} bytes", response.size);
+        }
+        note!("{}", paint(DIM, output::visible(text.trim_end())));
         Ok(())
     }
 }

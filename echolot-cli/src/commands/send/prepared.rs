@@ -88,6 +88,10 @@ impl RequestArgs {
             .fold(builder, |it, file| it.file_root(file))
             .build()?;
         let environment = engine.environment()?;
+        if let Source::Earlier(_, path, sent_in) = &source {
+            let now = environment.as_ref().map(|it| it.slug.as_str());
+            check_same_environment(&self.target, path.as_ref(), sent_in.as_deref(), now)?;
+        }
         if environment.is_none() {
             (edits.edit.captures.iter_mut()).for_each(|it| it.scope = CaptureScope::Workspace);
         }
@@ -159,6 +163,27 @@ impl RequestArgs {
             saving,
         })
     }
+}
+
+/// An entry of the history holds the values of its environment. In another it would reach the old
+/// target with the new credentials, and store what it captures there.
+pub fn check_same_environment(
+    entry: &str,
+    path: Option<&ItemPath>,
+    sent_in: Option<&str>,
+    now: Option<&str>,
+) -> Result<(), Failure> {
+    let Some(now) = now.filter(|now| sent_in != Some(now) && (sent_in.is_some() || path.is_some()))
+    else {
+        return Ok(());
+    };
+    let then = sent_in.map_or("without an environment".to_owned(), |it| format!("in {it}"));
+    let advice = path.map_or("give the address itself".to_owned(), |path| {
+        format!("name the request: {path} -e {now}")
+    });
+    Err(Failure::usage(format!(
+        "{entry} was sent {then}, and has the values of that send; to use those of {now}, {advice}"
+    )))
 }
 
 /// The request with the edits, and the saved one that it comes from.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use echolot_core::run::Report;
+use echolot_core::secret::variable_for;
 use echolot_core::send::Engine;
 use echolot_core::spec::Spec;
 use echolot_core::spec_test::{Results, Saved, SpecTest, SpecTestError, Waivers};
@@ -43,6 +44,9 @@ pub struct Args {
     /// Also change and delete what the test did not create; for a server that you can throw away
     #[arg(long, requires = "all_methods")]
     change_existing: bool,
+    /// The same for this operation alone, named as for --operation; may be repeated
+    #[arg(long, value_name = "NAME", requires = "all_methods")]
+    allow_change: Vec<String>,
     /// Test a protected environment
     #[arg(long)]
     allow_protected: bool,
@@ -126,6 +130,7 @@ async fn test(
         .headers(args.header)
         .all_methods(args.all_methods)
         .change_existing(args.change_existing)
+        .allow_changes(args.allow_change)
         .allow_protected(args.allow_protected)
         .tags(args.tag)
         .operations(args.operation)
@@ -236,12 +241,17 @@ fn console(results: &Results, saved: Option<&Saved>) -> String {
         let mut line = format!("{reason}: {}", Results::some_of(&operations, NAMED));
         if reason.contains("safe methods") {
             line += ". Add --all-methods to send them";
+        } else if reason.contains("did not create") {
+            line += ". --allow-change NAME sends one all the same";
         }
         lines.push(visible(&format!("{line}.")).into_owned());
     }
     let secrets = saved.into_iter().flat_map(|it| &it.secrets);
     let secrets =
-        secrets.map(|name| format!("The saved requests need a secret: echolot secret set {name}"));
+        secrets.map(|name| {
+            let variable = variable_for(name, None);
+            format!("The saved requests need a secret: export {variable}, or put it in the keyring with `echolot secret set {name}`.")
+        });
     let notes = results
         .notes
         .iter()

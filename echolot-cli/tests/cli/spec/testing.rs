@@ -126,6 +126,22 @@ fn a_credential_from_the_command_line_is_neither_shown_nor_saved() {
         output.stdout
     );
     assert!(output.stdout.contains("echolot secret set authorization"));
+    assert!(output.stdout.contains("ECHOLOT_SECRET_AUTHORIZATION"));
+    let planned = || {
+        sandbox
+            .run(&[
+                "run",
+                "bugs",
+                "--dry-run",
+                "--var",
+                "authorization=Bearer abcdefgh",
+            ])
+            .stdout
+    };
+    assert!(planned().contains(&url), "{}", planned());
+    let elsewhere = FaultyApi::start().server.url("");
+    sandbox.manifest(&variable("baseUrl", &elsewhere));
+    assert!(planned().contains(&elsewhere), "{}", planned());
     assert!(
         !output.stdout.contains(FaultyApi::TOKEN)
             && sandbox.files_holding(FaultyApi::TOKEN).is_empty()
@@ -206,4 +222,63 @@ fn a_protected_environment_and_wrong_filters_send_nothing() {
         &["-e", "live", "--allow-protected", "--operation", "/ping"],
     )
     .exits(0);
+}
+
+#[test]
+fn saved_steps_follow_an_id_that_is_only_in_the_location() {
+    let made = std::sync::atomic::AtomicUsize::new(100);
+    let server = crate::support::Server::start(move |seen| {
+        use crate::support::Reply;
+        use std::sync::atomic::Ordering::Relaxed;
+        if seen.method == "POST" {
+            let id = made.fetch_add(1, Relaxed) + 1;
+            return Reply::new(201, "").header("location", &format!("/notes/{id}"));
+        }
+        let is_newest = seen.path() == format!("/notes/{}", made.load(Relaxed));
+        Reply::new(if is_newest { 500 } else { 404 }, "")
+    });
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "api.yaml",
+        "openapi: 3.0.3
+paths:
+  /notes: {post: {responses: {'201': {description: Made}}}}
+  /notes/{id}:
+    get:
+      parameters: [{in: path, name: id, schema: {type: integer}}]
+      responses: {default: {description: Any}}",
+    );
+    let line = format!(
+        "spec test api.yaml --base-url {} --all-methods --seed 1 --save bugs",
+        server.url("")
+    );
+    crate::by_hand::run(&sandbox, &line, 1);
+    let output = sandbox.run(&["run", "bugs"]).exits(1).stdout;
+    assert!(
+        output.contains("server-error  500") && !output.contains("404"),
+        "{output}"
+    );
+}
+
+#[test]
+fn an_optional_value_is_said_to_be_of_the_wrong_type() {
+    let server =
+        crate::support::Server::start(|_| crate::support::Reply::json(200, r#"{"due": -7}"#));
+    let sandbox = Sandbox::new();
+    sandbox.write("api.yaml", "openapi: 3.1.0
+paths:
+  /a:
+    get:
+      responses:
+        '200':
+          description: Fine
+          content: {application/json: {schema: {properties: {due: {anyOf: [{type: string}, {type: 'null'}]}}}}}");
+    let output = sandbox
+        .run(&["spec", "test", "api.yaml", "--base-url", &server.url("")])
+        .exits(1)
+        .stdout;
+    assert!(
+        output.contains(r#"-7 is not of type "string" or null"#),
+        "{output}"
+    );
 }

@@ -49,7 +49,10 @@ fn kinds(entry: &Entry) -> impl Iterator<Item = Kind> {
 
 pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
-    let (name, time) = (escaped(&report.workspace), report.totals.time_ms / 1e3);
+    let (name, time) = (
+        escaped(report.title.as_ref().unwrap_or(&report.workspace)),
+        report.totals.time_ms / 1e3,
+    );
     writeln!(
         out,
         r#"<testsuites name="{name}" {} time="{time:.3}" timestamp="{}">"#,
@@ -67,6 +70,12 @@ pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
             escaped(&title),
             counts(kinds(entry))
         )?;
+        if let Some(name) = report.environment.as_deref().map(escaped) {
+            writeln!(
+                out,
+                r#"    <properties><property name="environment" value="{name}"/></properties>"#
+            )?;
+        }
         let class = entry.path.replace('/', ".");
         // CI systems merge cases of one class and name.
         let suffix = if report.iterations > 1 {

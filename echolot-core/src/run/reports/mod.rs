@@ -53,6 +53,9 @@ pub struct Recorder {
 pub struct Report {
     version: u32,
     workspace: String,
+    /// What was tested, if that is not the workspace.
+    #[serde(skip)]
+    title: Option<String>,
     environment: Option<String>,
     started: jiff::Timestamp,
     iterations: usize,
@@ -296,6 +299,7 @@ impl Report {
         Self {
             version: VERSION,
             workspace: String::new(),
+            title: None,
             environment: None,
             started: jiff::Timestamp::from_second(jiff::Timestamp::now().as_second())
                 .unwrap_or_default(),

@@ -16,6 +16,7 @@ pub(crate) struct OperationCase {
 impl Report {
     pub(crate) fn of_operations(
         engine: &Engine,
+        title: &str,
         cases: Vec<OperationCase>,
         details: serde_json::Value,
         time: Duration,
@@ -47,6 +48,7 @@ impl Report {
         let [passed, failed, skipped] = [Verdict::Passed, Verdict::Failed, Verdict::Skipped]
             .map(|result| requests.iter().filter(|it| it.result == result).count());
         Ok(Self {
+            title: Some(title.to_owned()).filter(|it| !it.is_empty()),
             iterations: 1,
             passed: failed == 0 && error.is_none(),
             error,

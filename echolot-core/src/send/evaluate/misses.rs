@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::hint::Hint;
+use crate::resolved::declared;
 use crate::send::SendError;
 use crate::send::resolve::SendContext;
 use crate::send::state::Miss;
@@ -46,8 +47,32 @@ pub(crate) fn blame_miss(context: &SendContext, mut error: SendError) -> SendErr
     {
         **error = TemplateError::Unavailable(format!(
             "the variable `{name}` is in .env, which supplies only secrets; declare it as one{}",
-            Hint::SetSecret(&name)
+            Hint::SetSecret(name)
         ));
+    }
+    if let SendError::Template { error, .. } = &mut error
+        && let TemplateError::Unresolved {
+            name,
+            environment: None,
+            ..
+        } = &**error
+    {
+        let all = context
+            .engine
+            .workspace()
+            .environments()
+            .unwrap_or_default();
+        let having = all
+            .iter()
+            .filter(|it| declared(&it.variables, name).is_some());
+        let slugs: Vec<&str> = having.map(|it| it.slug.as_str()).collect();
+        if let Some(first) = slugs.first() {
+            **error = TemplateError::Unavailable(format!(
+                "the variable `{name}` is defined in {}, and no environment is active; choose one{}",
+                slugs.join(", "),
+                Hint::ChooseEnvironment(if slugs.len() == 1 { first } else { "NAME" })
+            ));
+        }
     }
     error
 }

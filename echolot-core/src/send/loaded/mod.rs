@@ -2,6 +2,7 @@
 
 mod planned;
 mod retries;
+mod review;
 mod sign_in;
 
 #[cfg(feature = "scripts")]
@@ -48,13 +49,22 @@ impl LoadedRequest {
     }
 
     pub(crate) async fn send_with(&self, hooks: &SendHooks) -> Result<Arc<Exchange>, SendError> {
-        retries::send(&self.context, hooks, &AtomicUsize::new(0)).await
+        retries::send(&self.context, hooks, &AtomicUsize::new(0), drop).await
     }
 
     /// Like [`send_announced`](Self::send_announced). Each attempt that the request's `retries`
     /// lead to adds one to `attempts`.
     pub async fn send_counted(&self, attempts: &AtomicUsize) -> Result<Arc<Exchange>, SendError> {
-        retries::send(&self.context, &SendHooks::default(), attempts).await
+        self.send_watched(attempts, drop).await
+    }
+
+    /// `on_retry` gets each response that another attempt follows.
+    pub(crate) async fn send_watched(
+        &self,
+        attempts: &AtomicUsize,
+        on_retry: impl FnMut(Arc<Exchange>) + Send,
+    ) -> Result<Arc<Exchange>, SendError> {
+        retries::send(&self.context, &SendHooks::default(), attempts, on_retry).await
     }
 
     /// Says that a run has left the request out, so that those of its captures which are `lost`

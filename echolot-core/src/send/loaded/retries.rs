@@ -12,11 +12,13 @@ use crate::send::resolve::SendContext;
 
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(1);
 
-/// Sends the request, and gives the last outcome. Each attempt adds one to `attempts`.
+/// Sends the request, and gives the last outcome. Each attempt adds one to `attempts`, and
+/// `on_retry` gets each response that another attempt follows.
 pub(super) async fn send(
     context: &SendContext,
     hooks: &SendHooks,
     attempts: &AtomicUsize,
+    mut on_retry: impl FnMut(Arc<Exchange>) + Send,
 ) -> Result<Arc<Exchange>, SendError> {
     let settings = &context.resolved.request.settings;
     let interval = settings
@@ -30,6 +32,7 @@ pub(super) async fn send(
             return outcome;
         }
         left -= 1;
+        outcome.into_iter().for_each(&mut on_retry);
         tokio::time::sleep(interval.unwrap_or(DEFAULT_INTERVAL)).await;
     }
 }

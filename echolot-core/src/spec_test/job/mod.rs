@@ -10,6 +10,7 @@ use rand::SeedableRng;
 use rand::rngs::StdRng;
 use tokio_util::sync::CancellationToken;
 
+use super::confirm::SENDS_TO_CONFIRM;
 use super::levels;
 use super::plan::{Plan, Role, is_named};
 use super::sender::{Sender, Stop};
@@ -73,6 +74,7 @@ pub struct SpecTest {
     seed: u64,
     all_methods: bool,
     change_existing: bool,
+    allowed_changes: Vec<String>,
     allow_protected: bool,
     tags: Vec<String>,
     operations: Vec<String>,
@@ -102,6 +104,7 @@ impl SpecTest {
             seed: rand::random_range(1..1_000_000),
             all_methods: false,
             change_existing: false,
+            allowed_changes: Vec::new(),
             allow_protected: false,
             tags: Vec::new(),
             operations: Vec::new(),
@@ -148,6 +151,13 @@ impl SpecTest {
     /// With [`all_methods`](Self::all_methods), also changes and deletes what the test did not create.
     pub fn change_existing(mut self, on: bool) -> Self {
         self.change_existing = on;
+        self
+    }
+
+    /// As [`change_existing`](Self::change_existing), but only for these operations, which are
+    /// named as for [`operations`](Self::operations).
+    pub fn allow_changes(mut self, names: Vec<String>) -> Self {
+        self.allowed_changes = names;
         self
     }
 
@@ -296,7 +306,9 @@ impl SpecTest {
             progress(done, order.len());
             // What is left over goes to later operations. Enough stays to remove what was created.
             let kept = session.resources.owned.len() + if self.all_methods { 8 } else { 0 };
-            let left = limit.saturating_sub(session.sender.sends + kept);
+            let unconfirmed = session.found.iter().filter(|it| !it.history.is_empty());
+            let to_confirm = (SENDS_TO_CONFIRM * unconfirmed.count()).min(limit / 10);
+            let left = limit.saturating_sub(session.sender.sends + kept + to_confirm);
             session.sender.limit =
                 session.sender.sends + (2 * left).div_ceil(order.len() - done + 1);
             match session.test(index, self.random_inputs).await {
@@ -322,6 +334,13 @@ impl SpecTest {
                 .await
                 .err();
         }
+        if stop.is_none() {
+            let kept = session.resources.owned.len() + SENDS_TO_CONFIRM / 2;
+            session.sender.limit = limit.saturating_sub(kept);
+            stop = session.confirm_findings().await.err();
+            session.sender.limit = limit;
+        }
+        session.show_short_histories();
         session.clean_up().await;
         Ok(self.results(&session, stop, started.elapsed()))
     }
@@ -344,6 +363,7 @@ impl SpecTest {
         let selected = self
             .operations
             .iter()
+            .chain(&self.allowed_changes)
             .filter(|name| !all.iter().any(|it| is_named(it, name)));
         let excluded = self
             .excluded
@@ -367,7 +387,11 @@ impl SpecTest {
                 && (self.tags.is_empty() || self.tags.iter().any(|it| has_tag(operation, it)))
                 && (self.operations.is_empty()
                     || self.operations.iter().any(|it| is_named(operation, it)));
-            plan.changes_existing = self.change_existing;
+            plan.changes_existing = self.change_existing
+                || self
+                    .allowed_changes
+                    .iter()
+                    .any(|it| is_named(operation, it));
             plan.barred = match operation.method.as_str() {
                 _ if is_excluded => Some("it is excluded"),
                 _ if operation.server.is_some() => Some("it has a server of its own"),

@@ -8,6 +8,9 @@ use crate::spec_test::sender::Stop;
 use crate::spec_test::session::{Session, Tally};
 use crate::spec_test::{OperationResult, Results};
 
+/// So many operations that refused every input have their answer quoted.
+const MAX_COMPLAINTS: usize = 5;
+
 impl SpecTest {
     pub(super) fn results(
         &self,
@@ -27,6 +30,8 @@ impl SpecTest {
             .iter()
             .zip(&session.tallies)
             .filter(|(plan, _)| plan.is_selected);
+        let untested = nothing_tested(selected.clone().map(|(_, tally)| tally));
+        let is_shut_out = untested.is_some();
         let result = |(plan, tally): (&Plan<'_>, &Tally)| {
             let refused = tally
                 .refusal
@@ -35,7 +40,7 @@ impl SpecTest {
             let unreached = (tally.answers == 0).then(|| "the test did not get to it".to_owned());
             OperationResult {
                 operation: plan.operation.key(),
-                is_tested: tally.answers > 0,
+                is_tested: tally.answers > 0 && !is_shut_out,
                 sends: tally.sends,
                 note: (plan
                     .barred
@@ -50,7 +55,7 @@ impl SpecTest {
             Some(Stop::Interrupted) => Some("The test was interrupted.".to_owned()),
             Some(Stop::Failed(error)) => Some(format!("The test ended early: {error}")),
             Some(Stop::Server(problem)) => Some(format!("The test ended early: {problem}")),
-            Some(Stop::Share) | None => nothing_tested(selected.clone().map(|(_, tally)| tally)),
+            Some(Stop::Share) | None => untested,
         };
         let waived = session.found.iter().filter_map(|it| it.waiver);
         let unused = (0..self.waivers.len()).filter(|at| !waived.clone().any(|it| it == *at));
@@ -70,12 +75,20 @@ impl SpecTest {
                     session.plans[*plan].operation.key()
                 )
             });
+        let complaints = selected.clone().filter_map(|(plan, tally)| {
+            let complaint = tally.complaint.as_ref().filter(|_| tally.successes == 0)?;
+            Some(format!(
+                "{} was refused with: {complaint}",
+                plan.operation.key()
+            ))
+        });
         let document = self.spec.document();
         Results {
             findings: found.iter().map(|it| session.finding(it)).collect(),
             waived: waived.clone().count(),
             operations: selected.map(result).collect(),
             notes: (session.target.notes.iter().cloned())
+                .chain(complaints.take(MAX_COMPLAINTS))
                 .chain(left)
                 .chain(unused)
                 .map(masked)
@@ -84,6 +97,10 @@ impl SpecTest {
             seed: self.seed,
             sends: session.sender.sends,
             time,
+            title: self.spec.title().to_string(),
+            base: session.target.base.clone(),
+            environment: (self.engine.environment_or(self.environment.as_deref()))
+                .unwrap_or_default(),
             folder: session.target.folder.clone(),
             is_for_agent: self.engine.is_agent(),
             spec_in_workspace: document
@@ -98,6 +115,7 @@ fn nothing_tested<'a>(tallies: impl Iterator<Item = &'a Tally> + Clone) -> Optio
     let mut refusals = tallies.clone().filter_map(|it| it.refusal);
     let advice = match refusals.clone().next() {
         _ if tallies.clone().any(|it| it.successes > 0) => return None,
+        None if tallies.clone().all(|it| it.sends == 0) => "No request was sent",
         None => "No request was answered",
         _ if refusals.clone().all(|it| matches!(it, 401 | 403)) => {
             "Every request was refused; check the credentials"

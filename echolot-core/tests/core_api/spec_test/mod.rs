@@ -3,6 +3,7 @@
 mod false_alarms;
 mod inputs;
 mod restraint;
+mod sequences;
 
 use echolot_core::send::Engine;
 use echolot_core::spec::Spec;

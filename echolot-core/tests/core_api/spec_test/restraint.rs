@@ -82,14 +82,17 @@ async fn nothing_is_changed_that_the_test_did_not_create() {
             seen.text()
         );
     }
-    let skipped = [
-        "DELETE /slots/{number}",
-        "PATCH /user",
-        "DELETE /user",
-        "POST /logout",
-    ];
+    let skipped = ["DELETE /slots/{number}", "PATCH /user", "DELETE /user"];
+    let by_name =
+        "Not tested, as the word `logout` suggests that it changes what the test did not create";
     let reason = "Not tested, as it would change what the test did not create";
-    assert_eq!(results.gaps(), [(reason.to_owned(), skipped.to_vec())]);
+    assert_eq!(
+        results.gaps(),
+        [
+            (reason.to_owned(), skipped.to_vec()),
+            (by_name.to_owned(), vec!["POST /logout"])
+        ]
+    );
 }
 
 #[tokio::test]
