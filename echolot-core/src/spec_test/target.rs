@@ -19,8 +19,8 @@ use crate::workspace::{
 pub(super) const MADE_UP: &str = "echolot-made-up";
 /// What the gate knows all requests of a test by.
 const SERIES: &str = "spec test";
-/// Seconds of listening to an event stream.
-const STREAM_SECONDS: f64 = 0.2;
+/// Seconds of listening to a body that does not end.
+const STREAM_SECONDS: f64 = 1.0;
 
 /// What the requests of one operation take from the user.
 #[derive(Debug, Clone, Default)]

@@ -89,6 +89,7 @@ fn content(operation: &Operation, outcome: &Outcome, response: &Response) -> Opt
     let may_be_empty =
         matches!(status, 202 | 205 | 300..400) || outcome.status == "default" && status >= 400;
     if outcome.content.is_empty()
+        || response.stream_cut_at.is_some()
         || operation.method == "HEAD"
         || matches!(status, 204 | 304)
         || body.is_empty() && may_be_empty

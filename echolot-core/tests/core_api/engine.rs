@@ -255,6 +255,27 @@ async fn listening_to_a_stream_ends_at_the_first_condition() {
 }
 
 #[tokio::test]
+async fn a_stream_limit_ends_any_open_body_and_keeps_what_came() {
+    const LINE: &str = "{\"created\":true}\n";
+    let a = Server::start(|_| {
+        let endless = stream::iter([Ok::<_, Infallible>(LINE)]).chain(stream::pending());
+        Reply::new(200, Body::from_stream(endless)).header("content-type", "application/json")
+    });
+    let scratch = Scratch::new();
+    scratch.request(
+        "watch",
+        "GET",
+        &a.url("/"),
+        "[settings]\nstream-limit = 0.3",
+    );
+    scratch.request("plain", "GET", &a.url("/"), "[settings]\ntimeout = 0.3");
+    let exchange = send(&scratch, "watch").await.unwrap();
+    assert_eq!(exchange.response.body.text().unwrap(), LINE);
+    assert!(exchange.summary().unwrap().contains("The stream was cut"));
+    assert!(send(&scratch, "plain").await.is_err());
+}
+
+#[tokio::test]
 async fn a_response_value_sends_its_request_only_as_its_mode_says() {
     let a = Server::start(|_| Reply::json(200, r#"{"id":7}"#));
     let scratch = Scratch::new();

@@ -13,6 +13,8 @@ use crate::secret::Redactor;
 #[derive(Clone)]
 pub(crate) struct Listening {
     pub limit: Duration,
+    /// Whether the request itself sets the limit, which then ends any body of no stated length.
+    pub is_asked_for: bool,
     pub after_messages: Option<u64>,
     /// A JSONPath that must find a value in a message, and the text that it must equal, if any.
     pub when: Option<(Selector, Option<String>)>,

@@ -43,7 +43,7 @@ pub(crate) struct Receiving<'a> {
     pub listening: &'a Listening,
 }
 
-/// The whole response, or `None` if the deadline passed. An event stream has its own limit.
+/// The whole response, or `None` if the deadline passed. A stream has its own limit.
 pub(crate) async fn receive(
     url: &Url,
     head: http::Response<ResponseStream>,
@@ -58,8 +58,9 @@ pub(crate) async fn receive(
         Version::HTTP_2 => "HTTP/2",
         _ => "HTTP/1.1",
     };
-    let is_stream = (headers.get("content-type").and_then(|kind| kind.get(..17)))
+    let has_events = (headers.get("content-type").and_then(|kind| kind.get(..17)))
         .is_some_and(|kind| kind.eq_ignore_ascii_case("text/event-stream"));
+    let is_stream = has_events || how.listening.is_asked_for && !headers.contains("content-length");
 
     let (transferred, is_broken) = (AtomicU64::new(0), AtomicBool::new(false));
     let chunks = head
@@ -81,7 +82,7 @@ pub(crate) async fn receive(
     };
     let read = async {
         let source = decoded(source, &encodings).await?;
-        if is_stream {
+        if has_events {
             how.listening.read(source, &mut sink).await
         } else {
             copy(source, &mut sink).await

@@ -199,6 +199,7 @@ fn listening(filler: &mut Filler<'_>) -> Result<Listening, SendError> {
                 .stream_limit
                 .unwrap_or(context.engine.config().network.listen),
         ),
+        is_asked_for: settings.stream_limit.is_some(),
         after_messages: settings.stop_after_messages,
         when,
         on: settings.stop_on.clone(),
