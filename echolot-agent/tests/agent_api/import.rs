@@ -162,7 +162,7 @@ async fn only_visible_files_in_or_beside_the_workspace_are_read() {
     ] {
         let (status, output) = import(&session, source).await;
         assert!(
-            status == CallStatus::Failed && output.contains("echolot import FILE"),
+            status == CallStatus::Failed && output.contains("the user can import any file"),
             "{output}"
         );
     }
@@ -235,6 +235,12 @@ async fn an_address_may_start_with_a_variable_and_the_result_names_the_spec() {
     let scratch = Scratch::new();
     scratch.manifest(&echolot_testkit::variable("base", &server.url("")));
     let (session, _) = session(&scratch, Answer::Once);
+    let only = json!({"source": "{{base}}/openapi.json", "spec_only": true}).to_string();
+    let saved = session.call("import", &only).await.output;
+    assert!(
+        saved.starts_with("Saved specs/shop.json.") && !scratch.exists("requests/shop"),
+        "{saved}"
+    );
     let (status, output) = import(&session, "{{base}}/openapi.json").await;
     assert!(
         status.is_done() && output.contains("\nThe spec is specs/"),

@@ -57,7 +57,7 @@ async fn a_proposal_changes_nothing_until_the_user_applies_it_and_then_runs() {
     proposals.apply(&waiting).unwrap();
     assert!(scratch.read(FILE).contains(key) && proposals.list().unwrap().is_empty());
     let sent = done(&session, "send_request", json!({"path": "orders/list"})).await;
-    assert!(sent.contains("it ran"), "{sent}");
+    assert!(sent.contains("it ran [script test]"), "{sent}");
 }
 
 #[tokio::test]

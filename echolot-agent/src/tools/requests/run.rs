@@ -116,7 +116,10 @@ fn entry(step: &Step, redactor: &Redactor, bodies_left: &mut usize) -> String {
     if let Ok(exchange) = &step.outcome {
         text += &format!(" {} {}", exchange.response.status, exchange.handle);
     }
-    let mut problems = step.problems();
+    let mut problems = match &step.outcome {
+        Ok(exchange) => exchange.failures().chain(step.error()).collect(),
+        Err(_) => step.problems(),
+    };
     problems.extend(step.missed_captures());
     for problem in problems.iter().take(MAX_PROBLEMS) {
         // Masked before it is cut: half of a secret would not be recognized.

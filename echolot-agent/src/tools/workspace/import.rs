@@ -23,11 +23,14 @@ pub(super) struct Args {
     folder: Option<String>,
     /// For the URL
     headers: Option<Vec<Pair>>,
+    /// Save a spec, and make no requests of it
+    #[serde(default)]
+    spec_only: bool,
 }
 
 impl Tool for ImportTool {
     const NAME: &str = "import";
-    const DESCRIPTION: &str = "Import curl commands, Postman, OpenAPI, HAR, Bruno, Insomnia or an MCP config. A spec also becomes requests. Credentials become secrets.";
+    const DESCRIPTION: &str = "Import curl commands, Postman, OpenAPI, HAR, Bruno, Insomnia or an MCP config. Credentials become secrets.";
     const EFFECTS: Effects = Effects::Writes;
     type Args = Args;
 
@@ -58,7 +61,11 @@ impl Tool for ImportTool {
             };
             Plan::new(&workspace, vec![import], &options)
         });
-        let report = engine.apply_import(plan.await??).await?;
+        let plan = plan.await??;
+        if args.spec_only {
+            return save_spec(&plan, context).await;
+        }
+        let report = engine.apply_import(plan).await?;
         let command = format!(
             "\nOnly the user can import that too, as a complete copy{}.",
             Hint::Import(&named)
@@ -74,6 +81,34 @@ impl Tool for ImportTool {
         )
         .into())
     }
+}
+
+/// Writes what `plan` has for `specs/`, and nothing else of it.
+async fn save_spec(plan: &Plan, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+    let (mut draft, mut names) = (context.workspace().draft(), Vec::new());
+    for file in plan
+        .changes()
+        .files()
+        .iter()
+        .filter(|it| it.path.starts_with("specs/"))
+    {
+        draft.write(&file.path, file.after.clone().unwrap_or_default())?;
+        names.push(file.path.as_str());
+    }
+    if names.is_empty() {
+        return Err(ToolError::new(
+            "that is no OpenAPI document, or it is in specs/ already; leave `spec_only` out to import it",
+        ));
+    }
+    let names = names.join(", ");
+    context
+        .engine()
+        .apply(draft.finish(format!("Save {names}"))?)
+        .await?;
+    Ok(
+        format!("Saved {names}. read_spec shows it, and requests_from_spec makes requests of it.")
+            .into(),
+    )
 }
 
 /// `source`, with the value of the variable that an address such as `{{base}}/docs` starts with.

@@ -118,7 +118,7 @@ impl Tool for ProposeScript {
         let ids = context.state::<ProposalStore>().add(vec![proposal])?;
         let id = ids.first().copied().unwrap_or_default();
         Ok(format!(
-            "Proposal {id} is not applied yet. The user sees its diff and applies it{}.",
+            "Proposal {id} is not applied yet: it compiles, and has not run. The user sees its diff and applies it{}.",
             Hint::ApplyProposal(&id.to_string())
         )
         .into())

@@ -13,6 +13,10 @@ use crate::tools::saved::View;
 
 /// Something saved that has texts.
 #[derive(Clone, PartialEq)]
+#[allow(
+    clippy::large_enum_variant,
+    reason = "nearly all are requests, the large kind"
+)]
 pub(super) enum Saved {
     Request(ItemPath, Request),
     Folder(ItemPath, Folder),

@@ -48,9 +48,11 @@ pub(super) fn expiry_notes(
                 continue;
             }
             let mask = redactor.redact(&token);
-            let name = is_mask(&mask)
-                .then(|| format!(", {mask},"))
-                .unwrap_or_default();
+            let name = if is_mask(&mask) {
+                format!(", {mask},")
+            } else {
+                String::new()
+            };
             let when = expiry(&found[1], redactor).map(in_words);
             notes.extend(when.map(|when| format!("{place}{name} is a JWT that {when}.")));
             seen.push(token);

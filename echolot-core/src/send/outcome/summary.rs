@@ -110,7 +110,7 @@ impl Exchange {
         section(
             &mut text,
             &title,
-            self.failed_checks().map(|check| format!("FAILED {check}")),
+            self.failures().map(|failure| format!("FAILED {failure}")),
             CHECK_BYTES,
         );
         let captures = self.captures.iter().map(|capture| match &capture.outcome {
@@ -130,6 +130,27 @@ impl Exchange {
         );
         text += &body_summary(&self.response, &self.handle)?;
         Ok(text)
+    }
+
+    /// A line for each check that failed, which says if it is a script's test.
+    pub fn failures(&self) -> impl Iterator<Item = String> {
+        let own = self.request.assertions.iter().filter(|it| it.enabled);
+        let of_scripts = self.checks.len().saturating_sub(own.count());
+        // The history keeps a request's checks, and not the request.
+        let of_scripts = if self.response.from_history {
+            0
+        } else {
+            of_scripts
+        };
+        let failed = self.checks.iter().enumerate().filter(|(_, it)| !it.passed);
+        failed.map(move |(at, check)| {
+            let origin = if at < of_scripts {
+                " [script test]"
+            } else {
+                ""
+            };
+            format!("{check}{origin}")
+        })
     }
 
     /// The headers that may explain something, and the number of the others.
