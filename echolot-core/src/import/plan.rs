@@ -11,6 +11,7 @@ use super::tree::{Collection, Node, Notes};
 use super::{Import, ImportError, NewSecret, Options, Report, SecretState, Trust, credentials};
 use crate::effect::{Effect, OtherEffect};
 use crate::hint::Hint;
+use crate::mock::Mock;
 use crate::secret::{Level, Secret, SecretError, Secrets};
 use crate::send::{Engine, SendError};
 use crate::template::{Template, has_token};
@@ -205,6 +206,7 @@ impl Writer<'_> {
             wanted,
             environments,
             servers,
+            mock,
             notes,
             request_ids: _,
         } = collection;
@@ -284,6 +286,9 @@ impl Writer<'_> {
         for environment in environments {
             self.environment(environment)?;
         }
+        if let Some(mock) = mock {
+            self.mock(mock)?;
+        }
         for server in servers {
             let slug = self.draft.save_mcp_server(&server)?;
             self.report.servers.push(slug);
@@ -291,6 +296,23 @@ impl Writer<'_> {
         self.report
             .notes
             .extend(std::mem::take(&mut self.notes).into_lines());
+        Ok(())
+    }
+
+    /// Saves a mock, without the credentials that the import has met.
+    fn mock(&mut self, mut mock: Mock) -> Result<(), WorkspaceError> {
+        let known: Vec<&str> = self.values.iter().map(Secret::expose).collect();
+        if mock.remove_credentials(&known) {
+            self.notes.add(
+                "",
+                "credentials in saved responses were replaced with stand-ins",
+            );
+        }
+        mock.name = super::parts::title(&mock.name, "Collection");
+        mock.port = Mock::beside_others(self.draft.workspace(), "")?.port;
+        mock.save(&mut self.draft)?;
+        let remark = format!("the saved responses became the mock {}", mock.slug);
+        self.notes.add("", remark);
         Ok(())
     }
 

@@ -11,6 +11,7 @@ use super::parts::{self, filled, title};
 use super::postman_shapes as shapes;
 use super::source::{Content, Source};
 use super::tree::{Collection, Node, Notes};
+use crate::mock::Mock;
 use crate::template::has_token;
 use crate::workspace::{
     Auth, Dialect, Environment, Folder, GraphQl, Pair, Request, RequestBody, RequestKind, Scripts,
@@ -69,6 +70,7 @@ fn collection(root: Value, fallback: &str, runs_unimported: bool) -> Result<Coll
             "this collection has a format newer than 2.1; export it as Collection v2.1".to_owned(),
         );
     }
+    let mock = (!runs_unimported).then(|| Mock::from_postman(&root));
     let mut reader = Reader {
         notes,
         runs_unimported,
@@ -87,6 +89,7 @@ fn collection(root: Value, fallback: &str, runs_unimported: bool) -> Result<Coll
     let variables = std::mem::take(&mut top.variables);
     top.environment_wins = false;
     Ok(Collection {
+        mock: mock.filter(|mock| !mock.routes.is_empty()),
         top,
         items,
         variables,
@@ -322,10 +325,6 @@ impl Reader {
                 format!("the body was left out, as Postman does not send it with {method}"),
             );
             request = without_body;
-        }
-        if !item["response"].items().is_empty() && !self.runs_unimported {
-            self.notes
-                .add(&name, "saved example responses were left out");
         }
         if !source["proxy"].is_null() || !source["certificate"].is_null() {
             self.notes.add(

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use crate::mock::Mock;
 use crate::workspace::{Environment, Folder, McpServer, Request, Scripts, Variable};
 
 /// Workspace models that still hold their credentials: here a secret variable has its value.
@@ -16,6 +17,8 @@ pub(super) struct Collection {
     pub wanted: Vec<Variable>,
     pub environments: Vec<Environment>,
     pub servers: Vec<McpServer>,
+    /// The source's saved responses.
+    pub mock: Option<Mock>,
     pub notes: Notes,
     /// The id of each request in the source, depth first, if templates name requests so.
     pub request_ids: Vec<String>,

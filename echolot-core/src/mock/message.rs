@@ -162,7 +162,7 @@ pub(super) enum Payload {
 }
 
 /// An answer, and what the log says about it.
-pub(super) struct Reply {
+pub(super) struct MockReply {
     pub status: StatusCode,
     pub headers: HeaderMap,
     pub payload: Payload,
@@ -173,7 +173,7 @@ pub(super) struct Reply {
     pub schema: Option<Schema>,
 }
 
-impl Reply {
+impl MockReply {
     pub fn new(status: StatusCode) -> Self {
         Self {
             status,

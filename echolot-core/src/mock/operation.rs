@@ -10,7 +10,7 @@ use rand::RngExt;
 use rand::rngs::StdRng;
 
 use super::Mock;
-use super::message::{Asked, Payload, Reply, Wish, final_status};
+use super::message::{Asked, MockReply, Payload, Wish, final_status};
 use crate::exchange::Headers;
 use crate::secret::with_stand_ins;
 use crate::spec::{Incoming, Location, Media, Operation, Outcome, Problem, Refusal, Sampler};
@@ -54,7 +54,7 @@ impl Responder {
         asked: &Asked,
         wish: &Wish,
         random: &mut StdRng,
-    ) -> Reply {
+    ) -> MockReply {
         let wish = if wish.is_empty() { &self.usual } else { wish };
         let chosen = match lowest_success(operation).filter(|_| self.is_strict && wish.is_empty()) {
             Some(lowest) => Ok(Some(lowest)),
@@ -62,11 +62,13 @@ impl Responder {
         };
         let (status, outcome) = match chosen {
             Ok(Some(chosen)) => chosen,
-            Ok(None) => return Reply::new(StatusCode::OK),
+            Ok(None) => return MockReply::new(StatusCode::OK),
             Err(problem) if self.is_strict => {
-                return Reply::complaint(true, StatusCode::NOT_FOUND, &problem, Vec::new());
+                return MockReply::complaint(true, StatusCode::NOT_FOUND, &problem, Vec::new());
             }
-            Err(problem) => return Reply::error(StatusCode::NOT_IMPLEMENTED, &problem, Vec::new()),
+            Err(problem) => {
+                return MockReply::error(StatusCode::NOT_IMPLEMENTED, &problem, Vec::new());
+            }
         };
         if self.is_strict
             && has_body(status)
@@ -92,12 +94,13 @@ impl Responder {
         operation: &Operation,
         asked: &Asked,
         random: &mut StdRng,
-    ) -> Option<Reply> {
+    ) -> Option<MockReply> {
         const UNFIT: &str = "the request does not fit the spec";
         let texts = |problems: Vec<Problem>| problems.iter().map(ToString::to_string).collect();
         if !self.is_strict {
             let problems = problems(operation, asked);
-            let refusal = |problems| Reply::error(StatusCode::BAD_REQUEST, UNFIT, texts(problems));
+            let refusal =
+                |problems| MockReply::error(StatusCode::BAD_REQUEST, UNFIT, texts(problems));
             return Some(problems).filter(|it| !it.is_empty()).map(refusal);
         }
         let (refusal, problems) = incoming(asked, true, |request| operation.refusal(request))?;
@@ -126,7 +129,7 @@ impl Responder {
                 reply.problems = texts(problems);
                 reply
             }
-            None => Reply::complaint(true, own, error, texts(problems)),
+            None => MockReply::complaint(true, own, error, texts(problems)),
         };
         if refusal == Refusal::Unauthorized && !reply.headers.contains_key(WWW_AUTHENTICATE) {
             for challenge in operation.challenges() {
@@ -144,8 +147,8 @@ impl Responder {
         media: Option<(&Media, Option<&str>)>,
         asked: &Asked,
         random: &mut StdRng,
-    ) -> Reply {
-        let mut reply = Reply::new(status);
+    ) -> MockReply {
+        let mut reply = MockReply::new(status);
         let mut sampler = || Sampler::new(random.random());
         // The body is sent as it is, whatever encoding the real server may use.
         for header in outcome
@@ -331,7 +334,7 @@ fn quality(media: &Media, accept: &str) -> (u16, usize) {
 }
 
 /// The 406 for a client that accepts none of `content`.
-fn not_acceptable(content: &[Media], asked: &Asked) -> Option<Reply> {
+fn not_acceptable(content: &[Media], asked: &Asked) -> Option<MockReply> {
     let accept = asked.header("accept").filter(|it| !it.trim().is_empty())?;
     if content.is_empty() || content.iter().any(|media| quality(media, &accept).0 > 0) {
         return None;
@@ -341,7 +344,7 @@ fn not_acceptable(content: &[Media], asked: &Asked) -> Option<Reply> {
         "`Accept` allows none of the response's types: {}",
         types.join(", ")
     );
-    Some(Reply::complaint(
+    Some(MockReply::complaint(
         true,
         StatusCode::NOT_ACCEPTABLE,
         &error,

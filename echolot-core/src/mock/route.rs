@@ -11,7 +11,7 @@ use http::{HeaderValue, StatusCode};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 
-use super::message::{Asked, Payload, Reply, Wish, final_status, named};
+use super::message::{Asked, MockReply, Payload, Wish, final_status, named};
 use super::template::{Context, Flavor, Template};
 use super::{Event, Route, RouteResponse, Rule, RuleSource};
 use crate::workspace::Syntax;
@@ -129,14 +129,14 @@ impl Endpoint {
     }
 
     /// Answers as `wish` and the rules say. A stream of events takes `asked` with it.
-    pub fn answer(&self, asked: &mut Asked, wish: &Wish, random: &mut StdRng) -> Reply {
+    pub fn answer(&self, asked: &mut Asked, wish: &Wish, random: &mut StdRng) -> MockReply {
         if let Some(kind) = &self.unsupported {
             let status = if asked.headers.contains_key("upgrade") {
                 StatusCode::NOT_IMPLEMENTED
             } else {
                 StatusCode::UPGRADE_REQUIRED
             };
-            return Reply::error(
+            return MockReply::error(
                 status,
                 &format!("this is a {kind} route, and those are not supported"),
                 Vec::new(),
@@ -155,7 +155,7 @@ impl Endpoint {
                 .answers
                 .iter()
                 .map(|a| format!("{} `{}`", a.status.as_str(), a.name));
-            return Reply::error(
+            return MockReply::error(
                 StatusCode::NOT_IMPLEMENTED,
                 &wish.unmet(&self.key, available),
                 Vec::new(),
@@ -165,10 +165,10 @@ impl Endpoint {
     }
 
     /// Gives the answer at this position.
-    pub fn give(&self, index: usize, asked: &mut Asked, random: &mut StdRng) -> Reply {
+    pub fn give(&self, index: usize, asked: &mut Asked, random: &mut StdRng) -> MockReply {
         let answer = &self.answers[index];
         let mut reply = answer.reply(asked, random).unwrap_or_else(|limit| {
-            Reply::error(StatusCode::INTERNAL_SERVER_ERROR, limit, Vec::new())
+            MockReply::error(StatusCode::INTERNAL_SERVER_ERROR, limit, Vec::new())
         });
         reply.response = Some(answer.name.clone());
         reply
@@ -250,8 +250,8 @@ impl Answer {
             && wish.id.as_ref().is_none_or(is_own)
     }
 
-    fn reply(&self, asked: &mut Asked, random: &mut StdRng) -> Result<Reply, &'static str> {
-        let mut reply = Reply::new(self.status);
+    fn reply(&self, asked: &mut Asked, random: &mut StdRng) -> Result<MockReply, &'static str> {
+        let mut reply = MockReply::new(self.status);
         reply
             .headers
             .extend(self.content_type.clone().map(|value| (CONTENT_TYPE, value)));

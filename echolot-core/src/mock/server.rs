@@ -24,7 +24,7 @@ use rand::rngs::StdRng;
 use tokio::sync::oneshot;
 
 use super::memory::Memory;
-use super::message::{Asked, Payload, Reply};
+use super::message::{Asked, MockReply, Payload};
 use super::{Log, LogEntry, MockError, Site};
 use crate::lock;
 use crate::secret::{Masking, Redactor};
@@ -214,7 +214,7 @@ impl ServerState {
                 } = &mut *self.state();
                 (site.answer(&mut asked, memory, random), site.delay)
             }
-            Err((status, error)) => (Reply::error(status, error, Vec::new()), Duration::ZERO),
+            Err((status, error)) => (MockReply::error(status, error, Vec::new()), Duration::ZERO),
         };
         if !delay.is_zero() {
             tokio::time::sleep(delay).await;

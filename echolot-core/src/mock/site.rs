@@ -11,7 +11,7 @@ use rand::RngExt;
 use rand::rngs::StdRng;
 
 use super::memory::{Described, Memory, Objection, Role, roles};
-use super::message::{Asked, Reply, Wish};
+use super::message::{Asked, MockReply, Wish};
 use super::model::braced;
 use super::operation::{self, Responder};
 use super::route::Endpoint;
@@ -188,7 +188,7 @@ impl Site {
         asked: &mut Asked,
         memory: &mut Memory,
         random: &mut StdRng,
-    ) -> Reply {
+    ) -> MockReply {
         if asked.method == Method::OPTIONS
             && let Some(method) = asked.header("access-control-request-method")
         {
@@ -196,7 +196,7 @@ impl Site {
         }
         if self.failure_rate > 0.0 && random.random_bool(self.failure_rate) {
             let error = "this failure was injected by the mock's failure rate";
-            return Reply::error(StatusCode::INTERNAL_SERVER_ERROR, error, Vec::new());
+            return MockReply::error(StatusCode::INTERNAL_SERVER_ERROR, error, Vec::new());
         }
         let wish = asked.wish();
         let Some((target, parameters)) = self.find(asked, &wish) else {
@@ -294,7 +294,7 @@ impl Site {
         asked: &mut Asked,
         wish: &Wish,
         random: &mut StdRng,
-    ) -> Reply {
+    ) -> MockReply {
         match target {
             Target::Route(index) => self.endpoints[index].answer(asked, wish, random),
             Target::Saved(index, answer) => self.endpoints[index].give(answer, asked, random),
@@ -322,7 +322,7 @@ impl Site {
         Objection(status, problem): Objection,
         asked: &mut Asked,
         random: &mut StdRng,
-    ) -> Reply {
+    ) -> MockReply {
         let wish = Wish::status(status);
         let own = match target {
             _ if status.is_server_error() => None,
@@ -338,13 +338,13 @@ impl Site {
                 reply.problems.push(problem);
                 reply
             }
-            None => Reply::complaint(self.is_strict, status, &problem, Vec::new()),
+            None => MockReply::complaint(self.is_strict, status, &problem, Vec::new()),
         }
     }
 
-    fn unmatched(&self, asked: &Asked) -> Reply {
+    fn unmatched(&self, asked: &Asked) -> MockReply {
         let complaint =
-            |status, error: &str| Reply::complaint(self.is_strict, status, error, Vec::new());
+            |status, error: &str| MockReply::complaint(self.is_strict, status, error, Vec::new());
         let (mut allowed, path) = (BTreeSet::new(), segments(&asked.path));
         for path in self.paths(&path) {
             self.routes.methods(path, &mut allowed);
@@ -378,8 +378,8 @@ impl fmt::Debug for Site {
     }
 }
 
-fn preflight(method: &str, asked: &Asked) -> Reply {
-    let mut reply = Reply::new(StatusCode::NO_CONTENT);
+fn preflight(method: &str, asked: &Asked) -> MockReply {
+    let mut reply = MockReply::new(StatusCode::NO_CONTENT);
     reply.matched = Some("CORS preflight".into());
     reply.add_header("access-control-allow-methods", method);
     reply.add_header("access-control-max-age", "600");

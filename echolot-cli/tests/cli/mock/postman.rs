@@ -137,3 +137,25 @@ fn a_collection_is_served_as_it_is() {
     let refused = sandbox.run(&["mock", "bare.json"]).exits(1).stderr;
     assert!(refused.contains("has no saved responses"), "{refused}");
 }
+
+#[test]
+fn saved_responses_survive_import_without_their_credentials() {
+    let sandbox = Sandbox::new();
+    let imported = sandbox
+        .run_with_input(&["import", "-"], &collection())
+        .exits(0);
+    let said = imported.stdout + &imported.stderr;
+    assert!(
+        said.contains("the saved responses became the mock shop"),
+        "{said}"
+    );
+    assert!(sandbox.files_holding(TOKEN).is_empty());
+    let checked = sandbox.run(&["validate"]);
+    assert!(!(checked.stdout + &checked.stderr).contains("mocks/"));
+    let mock = Served::start(&sandbox, &["shop"]);
+    assert_matches_as_postman(&mock);
+    assert_eq!(
+        mock.ask("POST /login").json()["access_token"],
+        "example-secret"
+    );
+}

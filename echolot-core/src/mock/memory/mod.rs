@@ -19,7 +19,7 @@ use self::item::{at, field_like, typed_like};
 use self::records::{Fields, Full, Record, Records};
 pub(super) use self::resources::{Described, Role, roles};
 use self::resources::{Resource, without_format};
-use super::message::{Asked, Payload, Reply};
+use super::message::{Asked, MockReply, Payload};
 use super::router::segments;
 use crate::spec::{Sampler, is_json, plain_text};
 use crate::template::COMPONENT;
@@ -52,7 +52,7 @@ pub(super) struct Memory {
 struct Call<'a> {
     resource: &'a Resource,
     asked: &'a Asked,
-    reply: &'a mut Reply,
+    reply: &'a mut MockReply,
     /// The answer's JSON, the keys that lead to the item in it, and that item.
     body: Value,
     keys: Vec<String>,
@@ -66,7 +66,7 @@ impl Memory {
         &mut self,
         role: &Role,
         asked: &Asked,
-        reply: &mut Reply,
+        reply: &mut MockReply,
         has_conflict: bool,
         random: &mut StdRng,
     ) -> Result<(), Objection> {
@@ -293,7 +293,7 @@ fn is_unreserved(byte: u8) -> bool {
 }
 
 impl<'a> Call<'a> {
-    fn new(resource: &'a Resource, asked: &'a Asked, reply: &'a mut Reply) -> Self {
+    fn new(resource: &'a Resource, asked: &'a Asked, reply: &'a mut MockReply) -> Self {
         let kind = reply
             .headers
             .get(CONTENT_TYPE)
