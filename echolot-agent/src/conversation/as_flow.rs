@@ -9,16 +9,17 @@ impl Conversation {
     /// Saves the folder of [`save_as_tests`](Self::save_as_tests), and a flow of the same name that
     /// sends its requests in turn. Gives the flow.
     pub async fn save_as_flow(&mut self) -> Result<Flow, Error> {
-        self.save_chosen_as_flow(|_| true).await
+        self.save_chosen_as_flow(|_| true, None).await
     }
 
     /// Like [`save_as_flow`](Self::save_as_flow), with those of the [`sends`](Self::sends) whose
-    /// index `is_chosen`.
+    /// index `is_chosen`, and with another `name` if there is one.
     pub async fn save_chosen_as_flow(
         &mut self,
         is_chosen: impl Fn(usize) -> bool,
+        name: Option<&str>,
     ) -> Result<Flow, Error> {
-        let folder = self.save_chosen_as_tests(&is_chosen).await?;
+        let folder = self.save_chosen_as_tests(&is_chosen, name).await?;
         let workspace = self.session().workspace();
         let paths = workspace
             .walk(&folder)?

@@ -25,18 +25,19 @@ impl Conversation {
     /// and the scripts of its folders; where those differ between sends, it is in a subfolder.
     /// Tell the user of its [`secrets_to_set`](Self::secrets_to_set).
     pub async fn save_as_tests(&mut self) -> Result<ItemPath, Error> {
-        self.save_chosen_as_tests(|_| true).await
+        self.save_chosen_as_tests(|_| true, None).await
     }
 
     /// Like [`save_as_tests`](Self::save_as_tests), with those of the [`sends`](Self::sends) whose
-    /// index `is_chosen`.
+    /// index `is_chosen`, and with another `name` for the folder if there is one.
     pub async fn save_chosen_as_tests(
         &mut self,
         is_chosen: impl Fn(usize) -> bool,
+        name: Option<&str>,
     ) -> Result<ItemPath, Error> {
         self.session().update_redactor().await?;
         self.record.mask_again();
-        let sent = self.chosen_sends(is_chosen);
+        let sent = self.chosen_sends(&is_chosen);
         if sent.is_empty() {
             return Err(Error::NothingToKeep(
                 "not sent any request, so there is nothing to save",
@@ -44,8 +45,10 @@ impl Conversation {
         }
         let workspace = self.session().workspace();
         let mut draft = workspace.draft();
-        let name = if self.record.sent().iter().all(|sent| sent.call.is_empty()) {
-            format!("By hand · {}", clip(&sent[0].name(), 60))
+        let name = if let Some(name) = name {
+            name.to_owned()
+        } else if self.record.sent().iter().all(|sent| sent.call.is_empty()) {
+            format!("By hand · {}", clip(&sent[0].test_name(), 60))
         } else {
             format!("Assistant · {}", self.title())
         };
@@ -89,7 +92,7 @@ impl Conversation {
             }
             let original = (sent.path.as_ref()).and_then(|path| workspace.request(path).ok());
             let mut test = test_of(sent, &original.unwrap_or_default(), &number);
-            test.name = format!("{number} {}", clip(&sent.name(), 60));
+            test.name = format!("{number} {}", clip(&sent.test_name(), 60));
             let inherited = inherit(&mut test, sent, workspace);
             let path = draft.create_request(&parent, &test)?;
             // A test that needs a response takes it from the newest test of that request.
@@ -127,7 +130,12 @@ impl Conversation {
                 .secrets()
                 .copy(workspace.id(), &from, &to, &name)?;
         }
-        self.session().gate().keep_agents_work(&changes)?;
+        let mut chosen = (0..self.record.sent().len()).filter(|at| is_chosen(*at));
+        if chosen.all(|at| self.own_sends.binary_search(&at).is_ok()) {
+            workspace.apply(&changes)?;
+        } else {
+            self.session().gate().keep_agents_work(&changes)?;
+        }
         let secrets = self.session().engine().secrets();
         needed.retain(|(level, name)| secrets.find(workspace.id(), level, name, None).is_err());
         self.secrets_to_set = needed;

@@ -55,6 +55,7 @@ impl Conversation {
                 sent.status,
                 sent.handle
             );
+            self.own_sends.push(self.record.sent().len());
             self.record.add(Entry::Sent(sent.into()));
             self.record.add_event(Event::SentByHand { summary });
             self.last_response = Some(exchange.handle.clone());

@@ -71,6 +71,9 @@ pub struct Conversation {
     /// What the model must hear with the next message.
     news: Vec<String>,
     last_response: Option<String>,
+    /// The sends that the user has made since it was opened, by index. A file's word for that does
+    /// not count, as anyone may have written it.
+    own_sends: Vec<usize>,
     secrets_to_set: Vec<(Level, String)>,
     /// The CLI agent that has heard the conversation so far.
     #[cfg(feature = "acp")]
@@ -96,6 +99,7 @@ impl Conversation {
             told_environment: None,
             news: Vec::new(),
             last_response: None,
+            own_sends: Vec::new(),
             secrets_to_set: Vec::new(),
             #[cfg(feature = "acp")]
             link: None,
@@ -278,6 +282,7 @@ impl Conversation {
             told_environment: self.told_environment.clone(),
             news: self.news.clone(),
             last_response: self.last_response.clone(),
+            own_sends: Vec::new(),
             secrets_to_set: Vec::new(),
             #[cfg(feature = "acp")]
             link: None,

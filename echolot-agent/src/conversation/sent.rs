@@ -66,6 +66,19 @@ impl Sent {
         }
     }
 
+    /// The name of its test. Of an address that the user typed, the path is enough.
+    pub(super) fn test_name(&self) -> String {
+        let address = self.request.url.split('?').next().unwrap_or_default();
+        let address = address.split_once("://").map_or(address, |(_, rest)| rest);
+        match address
+            .find('/')
+            .filter(|_| self.call.is_empty() && self.path.is_none())
+        {
+            Some(start) => format!("{} {}", self.request.label(), &address[start..]),
+            None => self.name(),
+        }
+    }
+
     /// The request's name, or else its method and address.
     pub(super) fn name(&self) -> String {
         match &self.path {

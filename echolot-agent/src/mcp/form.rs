@@ -45,7 +45,8 @@ pub(super) fn request(question: &Question) -> Result<ElicitRequest, ErrorData> {
 /// Only a choice that the form offered allows anything.
 pub(super) fn answer(question: &Question, result: &ElicitResult) -> Answer {
     if result.action != ElicitationAction::Accept {
-        return Answer::Deny(None);
+        let was_closed = result.action == ElicitationAction::Cancel;
+        return Answer::Deny(was_closed.then(|| "the form was closed without an answer".into()));
     }
     let label = result.content.as_ref().and_then(|it| it[FIELD].as_str());
     let chosen = (choices(question).into_iter()).find(|choice| Some(choice.label) == label);

@@ -40,6 +40,8 @@ pub struct Chat {
     pub front: Front,
     /// What chose the model.
     provider: ProviderFlags,
+    /// Whether the workspace is deleted when the chat ends.
+    pub is_scratch: bool,
     is_over: bool,
     has_failed: bool,
 }
@@ -97,6 +99,7 @@ impl Attended {
             conversation: self.agent.conversation(),
             front,
             provider,
+            is_scratch: false,
             is_over: false,
             has_failed: false,
         };
@@ -188,6 +191,9 @@ impl Chat {
     async fn send(&mut self, message: &str) {
         if let Err(failure) = self.need_model() {
             self.has_failed = true;
+            let redactor = self.conversation.session().engine().redactor();
+            let shown = redactor.redact_with(message, Masking::CREDENTIALS);
+            self.front.set_command(Some(&shown));
             return self.front.error(failure);
         }
         if let Some(open) = self.mentioned(message) {

@@ -84,6 +84,7 @@ async fn chat(
     }
     conversation.open(Bookshop::FAILING)?;
     let mut chat = attended.open(conversation, flags)?;
+    chat.is_scratch = true;
     chat.front.say([
         about(shop),
         Line::of(DIM, shop.workspace().root().to_string_lossy()),
@@ -110,6 +111,7 @@ async fn replay(shop: &Bookshop, home: Home, flags: ProviderFlags) -> Result<Exi
     let recording = shop.recording(&attended.agent).await?;
     let conversation = attended.agent.conversation();
     let mut chat = attended.open(conversation, flags)?;
+    chat.is_scratch = true;
     match chat.front.ui() {
         Some(ui) => {
             ui.agent = None;
@@ -145,6 +147,10 @@ async fn replay(shop: &Bookshop, home: Home, flags: ProviderFlags) -> Result<Exi
     });
     let ending = ending.await;
     let command = |words: &str| Line::of(ACCENT, format!("  {} {words}", program()));
+    if ending != Ending::Done {
+        let remark = Line::plain("A script cannot go another way. To see it to its end:");
+        chat.front.say([remark, command("demo --replay")]);
+    }
     chat.front.say([
         Line::of(BOLD, "To ask your own questions, add a model:"),
         command("provider add"),

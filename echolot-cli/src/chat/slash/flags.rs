@@ -16,6 +16,11 @@ pub fn parse<A: Args>(
 ) -> Result<Option<A>, Failure> {
     let words = shlex::split(text).ok_or_else(|| Failure::usage("a quote is not closed"))?;
     mask_logins(&words, chat.conversation.session().engine().redactor());
+    if words.iter().any(|word| word == "--save") {
+        return Err(Failure::usage(
+            "leave out --save; afterwards, /save tests NAME keeps what you choose in a folder",
+        ));
+    }
     let command = A::augment_args(clap::Command::new(name)).no_binary_name(true);
     let matches = command.about(None).try_get_matches_from(words);
     match matches.and_then(|matches| Ok((A::from_arg_matches(&matches)?, matches))) {

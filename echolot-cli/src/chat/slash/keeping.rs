@@ -67,7 +67,14 @@ pub async fn resume(chat: &mut Chat, name: &str) -> Outcome {
 }
 
 pub async fn save(chat: &mut Chat, argument: &str) -> Outcome {
-    let (form, numbers) = first_word(argument);
+    let (form, rest) = first_word(argument);
+    let is_number = |word: &&str| {
+        *word == "all" || word.chars().all(|c| c.is_ascii_digit() || "-,".contains(c))
+    };
+    let words = Vec::from_iter(rest.split_whitespace());
+    let (numbers, name) = words.split_at(words.iter().copied().take_while(is_number).count());
+    let (numbers, name) = (&numbers.join(" "), name.join(" "));
+    let name = Some(name.trim_matches(['\'', '"'])).filter(|it| !it.is_empty());
     if form.is_empty() {
         chat.front.offer("/save ", forms(&chat.agent()));
         return Ok(());
@@ -84,6 +91,7 @@ pub async fn save(chat: &mut Chat, argument: &str) -> Outcome {
     let Chat {
         conversation,
         front,
+        is_scratch,
         ..
     } = chat;
     let is_chosen = |at: usize| chosen.get(at) == Some(&true);
@@ -93,13 +101,17 @@ pub async fn save(chat: &mut Chat, argument: &str) -> Outcome {
     };
     if form == "tests" {
         let folder = front
-            .wait(conversation.save_chosen_as_tests(is_chosen))
+            .wait(conversation.save_chosen_as_tests(is_chosen, name))
             .await??;
-        let command = run_command(conversation, &folder)?;
+        let command = if *is_scratch {
+            format!("/run {folder}\nThey go with this scratch workspace when you leave.")
+        } else {
+            run_command(conversation, &folder)?
+        };
         front.confirm(format!("Saved {tests}. Run them with:\n{command}"));
     } else {
         let slug = front
-            .wait(conversation.save_chosen_as_flow(is_chosen))
+            .wait(conversation.save_chosen_as_flow(is_chosen, name))
             .await??
             .slug;
         front.confirm(format!(

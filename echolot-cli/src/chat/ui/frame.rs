@@ -77,6 +77,11 @@ impl Ui {
         lines.push(Line::of(DIM, "─".repeat(width)));
         if self.menu.is_open() {
             lines.extend(self.menu.lines(width));
+        } else if self.menu.finds_nothing() {
+            lines.push(Line::of(
+                DIM,
+                "  Nothing in the list matches. Enter takes it as typed.",
+            ));
         } else if self.is_leaving {
             lines.push(Line::plain("  Press Ctrl-C again to leave"));
         } else {

@@ -34,6 +34,11 @@ impl Menu {
         !self.fitting.is_empty()
     }
 
+    /// Whether a command put choices up, and what was typed since fits none of them.
+    pub fn finds_nothing(&self) -> bool {
+        self.is_offer && !self.is_open() && !self.source.1.is_empty()
+    }
+
     /// Follows the text before the cursor.
     pub fn follow(&mut self, typed: &str, agent: &Agent) {
         let word = typed.trim_end_matches(|c: char| !c.is_whitespace()).len();

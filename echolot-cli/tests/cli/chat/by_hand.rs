@@ -68,6 +68,20 @@ fn flags_are_no_part_of_a_path_and_names_need_no_quotes() {
 }
 
 #[test]
+fn a_host_that_the_user_typed_and_saved_is_no_agent_s() {
+    let (server, sandbox) = (Server::echo(), Sandbox::new());
+    let lines = format!("/send {}\n/save tests Smoke", server.url("/books?page=2"));
+    sandbox.run_with_input(&["chat"], &lines).exits(0);
+    assert!(
+        sandbox
+            .read("requests/smoke/01-get-books.req.toml")
+            .contains("page=2")
+    );
+    let hosts = sandbox.run(&["policy", "hosts"]).exits(0).stdout;
+    assert!(hosts.contains("known: the workspace uses it"), "{hosts}");
+}
+
+#[test]
 fn a_run_asks_only_for_everything_or_a_protected_environment() {
     let shop = Shop::with(Scripted::new());
     let mut chat = without_model(&shop, &[]);
