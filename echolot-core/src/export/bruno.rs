@@ -481,6 +481,10 @@ impl Writer<'_, '_> {
                     "header"
                 };
                 fields.set("placement", place);
+                if place != "header" {
+                    let remark = "Bruno's command line leaves out an API key in the query where the URL starts with a variable";
+                    self.context.notes.add(item.place(), remark);
+                }
             }
             "oauth1" => {
                 fields

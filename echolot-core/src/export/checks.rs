@@ -170,7 +170,7 @@ fn schema(words: &Words, expected: &str) -> String {
         Err(_) => format!("JSON.parse({})", words.filled(expected)),
     };
     format!(
-        "const ajv = new (require(\"ajv\"))({{ strict: false, unknownFormats: \"ignore\" }});\nconst schema = {schema};\n\
+        "const ajv = new (require(\"ajv\"))({{ strict: false, unknownFormats: \"ignore\", logger: false }});\nconst schema = {schema};\n\
          {}(ajv.validate(schema, {}), ajv.errorsText()).to.equal(true);\n",
         words.expect, words.json
     )
@@ -179,7 +179,11 @@ fn schema(words: &Words, expected: &str) -> String {
 /// The statements for a list in `values`.
 fn of_many(words: &Words, check: &Assertion) -> Option<String> {
     let expect = words.expect;
-    let some = format!("{expect}(values.length).to.be.above(0);\n");
+    let some = match check.check {
+        // These hold for no values at all.
+        Check::NotEquals | Check::NotContains => String::new(),
+        _ => format!("{expect}(values.length).to.be.above(0);\n"),
+    };
     Some(
         match (check.check, serde_json::from_str::<Value>(&check.expected)) {
             (Check::Exists, _) => some,

@@ -11,6 +11,7 @@
 //! requests are compared after an import too, which finds its secrets in `NAME.secrets`.
 //! `CASE=text` runs only those that have the text in their name.
 
+mod export;
 mod programs;
 mod server;
 

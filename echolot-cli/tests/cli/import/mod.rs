@@ -1,6 +1,7 @@
-//! `echolot import`, and `echolot run` on a collection.
+//! `echolot import` and `export`, and `echolot run` on a collection.
 
 mod curl;
+mod export;
 mod formats;
 mod http;
 mod postman;

@@ -16,15 +16,26 @@ fn plain_json(text: &str) -> String {
         .to_owned()
 }
 
-/// JSON without the white space between its values.
+/// JSON as JavaScript writes it again: without white space between its values, and `5.0` as `5`.
 fn compact(json: &str) -> String {
-    let (mut in_string, mut is_escaped) = (false, false);
-    let stays = |letter: &char| {
-        in_string ^= *letter == '"' && !is_escaped;
-        is_escaped = *letter == '\\' && !is_escaped;
-        in_string || !letter.is_whitespace()
-    };
-    json.chars().filter(stays).collect()
+    let (mut out, mut rest) = (String::new(), json);
+    while let Some(first) = rest.chars().next() {
+        let length = match first {
+            '"' => crate::body::quoted_len(rest),
+            '0'..='9' => rest.find(|c: char| !c.is_ascii_alphanumeric() && !".+-".contains(c)),
+            _ => Some(first.len_utf8()),
+        };
+        let (piece, after) = rest.split_at(length.unwrap_or(rest.len()));
+        let is_fraction =
+            piece.contains('.') && piece.chars().all(|c| c.is_ascii_digit() || c == '.');
+        out += if is_fraction && first != '.' {
+            piece.trim_end_matches('0').trim_end_matches('.')
+        } else {
+            piece.trim()
+        };
+        rest = after;
+    }
+    out
 }
 
 /// With `runs_unimported`, GraphQL variables lose their layout, as they do when Bruno sends them.

@@ -217,6 +217,16 @@ impl Converter<'_> {
             .filter(|ms| *ms > 0)
             .map(|ms| f64::from(ms) / 1000.0);
         body::set_body(&mut request, &given["body"], self.options.runs_unimported);
+        if given["body"]["multipartForm"]
+            .items()
+            .iter()
+            .any(|it| it["type"].is_null())
+        {
+            self.notes.add(
+                &request.name,
+                "a part without a `type` is sent as text; Bruno leaves it out",
+            );
+        }
         if !item["examples"].items().is_empty() && !self.options.runs_unimported {
             self.notes
                 .add(&request.name, "saved example responses were left out");

@@ -47,7 +47,7 @@ impl Importer for HttpFile {
     }
 
     fn read(&self, source: &mut Source<'_>) -> Result<Content, ImportError> {
-        let text = source.text.replace("\r\n", "\n");
+        let text = source.text.replace("\r\n", "\n").replace('\r', "\n");
         let blocks = syntax::blocks(&text).map_err(|problem| source.invalid(problem))?;
         let directory = source
             .directory()

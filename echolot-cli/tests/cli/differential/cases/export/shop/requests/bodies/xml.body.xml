@@ -1,0 +1,1 @@
+<room>{{room}}</room>

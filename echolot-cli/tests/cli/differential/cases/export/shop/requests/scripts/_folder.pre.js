@@ -1,0 +1,1 @@
+pm.request.headers.add({ key: 'X-Folder', value: pm.environment.get('room') });

@@ -1,0 +1,2 @@
+// bruno:pre-request
+req.setHeader('X-Room', bru.getEnvVar('room'));

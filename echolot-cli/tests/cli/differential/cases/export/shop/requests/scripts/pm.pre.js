@@ -1,0 +1,1 @@
+pm.variables.set('sum', CryptoJS.MD5(pm.variables.get('word')).toString());
