@@ -1,4 +1,4 @@
-//! The question before `send` or `run` changes something that the user may not have meant.
+//! The question before a run changes something that the user may not have meant.
 
 use crate::failure::Failure;
 use crate::line_input;

@@ -33,7 +33,7 @@ enum Action {
         /// Its variables
         #[arg(value_name = "NAME=VALUE")]
         variables: Vec<String>,
-        /// Make `send` and `run` ask before they change it, and agents before every send
+        /// Make `run` ask before it changes it, and agents before every send
         #[arg(long)]
         protected: bool,
     },
@@ -75,7 +75,7 @@ enum Action {
         #[arg(long, conflicts_with = "environment")]
         none: bool,
     },
-    /// Make `send` and `run` ask before they change an environment, and agents before every send in it
+    /// Make `run` ask before it changes an environment, and agents before every send in it
     Protect {
         /// The environment's slug or name
         environment: String,

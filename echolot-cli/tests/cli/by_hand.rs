@@ -442,25 +442,17 @@ fn an_entry_of_the_history_stays_in_its_environment() {
 }
 
 #[test]
-fn a_terminal_is_asked_before_a_send_changes_a_protected_environment() {
-    let (api, sandbox) = two_environments();
-    let start =
-        |words: &[&str]| Pty::start(&sandbox.command(&[&["send"], words].concat()), 100, 24);
-    let mut declined = start(&["suite/setup", "-e", "prod"]);
-    assert_eq!(declined.wait_for("[y/N]").press("n\r").exit_code(), 1);
-    assert!(!declined.text().contains("error") && api.seen().len() == 1);
-    assert_eq!(
-        start(&["suite/setup", "-e", "prod", "--yes"]).exit_code(),
-        0
-    );
-    let mut again = start(&["h2"]);
-    assert_eq!(again.wait_for("[y/N]").press("y\r").exit_code(), 0);
-    assert!(again.text().ends_with("in prod  h3"), "{}", again.text());
-    assert_eq!(start(&["{{base}}/a", "-e", "prod"]).exit_code(), 0);
+fn the_status_line_names_a_protected_environment() {
+    let (_api, sandbox) = two_environments();
+    run(&sandbox, "send suite/setup -e prod", 0);
+    let mut terminal = Pty::start(&sandbox.command(&["send", "h2"]), 100, 24);
+    assert_eq!(terminal.exit_code(), 0);
+    let text = terminal.text();
+    assert!(text.ends_with("in prod (protected)  h3"), "{text}");
 }
 
 #[test]
-fn sample_values_of_an_import_are_named_and_change_nothing_unasked() {
+fn sample_values_of_an_import_are_named_and_a_bare_run_asks_first() {
     let (api, sandbox) = shop();
     let operation = |id| json!({"operationId": id, "responses": {"200": {"description": "Fine"}}});
     let id = json!({"in": "path", "name": "id", "required": true, "schema": {"type": "integer"}});
@@ -470,10 +462,8 @@ fn sample_values_of_an_import_are_named_and_change_nothing_unasked() {
         "servers": [{"url": api.url("/v1")}], "paths": {"/books/{id}": item}});
     sandbox.write("books.json", spec.to_string());
     run(&sandbox, "import books.json", 0);
-    for words in [&["send", "dropBook"][..], &["run"]] {
-        let mut terminal = Pty::start(&sandbox.command(words), 100, 24);
-        assert_eq!(terminal.wait_for("[y/N]").press("\r").exit_code(), 1);
-    }
+    let mut terminal = Pty::start(&sandbox.command(&["run"]), 100, 24);
+    assert_eq!(terminal.wait_for("[y/N]").press("\r").exit_code(), 1);
     assert_eq!(api.seen(), []);
     let warning = run(&sandbox, "send getBook id=7", 0).stderr;
     assert!(warning.contains("--var id=VALUE") && warning.contains("field of the body"));

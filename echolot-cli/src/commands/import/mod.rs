@@ -110,6 +110,12 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     for remark in report.remarks() {
         note!("{} {}", paint(WARN, "note:"), visible(&remark));
     }
+    let has_spec = report.files.iter().any(|it| it.starts_with("specs/"));
+    if has_spec && std::io::IsTerminal::is_terminal(&std::io::stderr()) {
+        note!(
+            "A bare `echolot run` includes the spec's requests that change and delete things; name a folder, or look first with --dry-run."
+        );
+    }
     Ok(ExitCode::SUCCESS)
 }
 

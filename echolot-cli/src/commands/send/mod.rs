@@ -57,9 +57,6 @@ pub struct Args {
     /// Report the request and the head of the response, masked
     #[arg(long)]
     wire: bool,
-    /// Do not ask before changing a protected environment, or what a sample value in the path names
-    #[arg(short, long)]
-    yes: bool,
     /// Add no automatic headers
     #[arg(long)]
     raw: bool,
@@ -100,10 +97,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let attempts = AtomicUsize::new(0);
     let request = engine.load(prepared.spec.clone());
     let request = request.map_err(|error| Failure::failed(safe(redactor, error)))?;
-    if !review::may_send(&prepared, &request, args.yes).await? {
-        note!("Nothing was sent.");
-        return Ok(ExitCode::FAILURE);
-    }
+    review::warn_of_samples(&prepared, &request);
     let outcome = request.send_counted(&attempts).await;
     for line in outcome
         .as_ref()
@@ -244,6 +238,9 @@ fn summary(engine: &Engine, exchange: &Exchange, attempts: usize) -> Line {
     }
     if let Ok(Some(environment)) = engine.environment() {
         facts += &format!("  in {}", output::visible(&environment.slug));
+        if environment.protected {
+            facts += " (protected)";
+        }
     }
     let newest = Filter {
         limit: 1,

@@ -76,7 +76,8 @@ impl SpecTest {
                 )
             });
         let complaints = selected.clone().filter_map(|(plan, tally)| {
-            let complaint = tally.complaint.as_ref().filter(|_| tally.successes == 0)?;
+            let is_stuck = tally.successes == 0 && matches!(tally.refusal, Some(400 | 422));
+            let complaint = tally.complaint.as_ref().filter(|_| is_stuck)?;
             Some(format!(
                 "{} was refused with: {complaint}",
                 plan.operation.key()
