@@ -56,7 +56,7 @@ fn captures_are_read_and_a_credential_is_a_secret() {
         assert_eq!(typed.parse::<Capture>().unwrap().notation(), notation);
     }
     assert!(
-        ["id", "id=id", "{{id}}=$.id", "id=header"]
+        ["id", "id=the id", "{{id}}=$.id", "id=header"]
             .iter()
             .all(|it| it.parse::<Capture>().is_err())
     );

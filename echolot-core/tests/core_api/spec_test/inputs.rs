@@ -147,7 +147,7 @@ async fn a_link_leads_to_what_names_do_not() {
     let commands = results.findings[0].commands.join("\n");
     assert_eq!(
         commands.replace(server.host(), "HOST"),
-        "id1=$(curl -s 'http://HOST/signups' -X 'POST' | jq -r '.made.ref')\ncurl 'http://HOST/people/'\"$id1\""
+        "id1=$(curl -s 'http://HOST/signups' -X 'POST' | jq -r '.made.ref')\ncurl -i 'http://HOST/people/'\"$id1\""
     );
 }
 
