@@ -144,12 +144,12 @@ impl fmt::Display for Results {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let tested = self.operations.iter().filter(|it| it.is_tested).count();
         write!(f, "Findings: {}", self.findings.len())?;
-        let causes = self.groups().len();
-        if causes < self.findings.len() {
-            write!(f, " ({causes} distinct)")?;
-        }
         if self.waived > 0 {
             write!(f, ", and {} waived", self.waived)?;
+        }
+        let causes = self.groups().len();
+        if causes < self.findings.len() {
+            write!(f, ". Distinct causes: {causes}")?;
         }
         let (all, Self { sends, seed, .. }) = (self.operations.len(), self);
         let time = self.time.as_millis();
