@@ -9,6 +9,7 @@ pub fn wording(hint: Hint<'_>) -> Option<String> {
         Hint::MakeWorkspace => "`echolot init`".into(),
         Hint::ChooseEnvironment(name) => format!("--env {name}"),
         Hint::SetSecret(name) => command("secret set", name),
+        Hint::SetSecretIn(name, slug) => command(&format!("secret set -e {slug}"), name),
         Hint::SetVariable(assignment) => command("env set ENVIRONMENT", assignment),
         Hint::Restore(item) => command("item restore", item),
         Hint::Send(request) => command("send", request),

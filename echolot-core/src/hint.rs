@@ -44,6 +44,8 @@ pub enum Hint<'a> {
     ChooseEnvironment(&'a str),
     /// Give the secret of this name a value.
     SetSecret(&'a str),
+    /// Give the secret of this name a value in the environment with this slug.
+    SetSecretIn(&'a str, &'a str),
     /// Set this `name=value` in an environment.
     SetVariable(&'a str),
     /// Get this item back from the trash.

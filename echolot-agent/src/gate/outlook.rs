@@ -49,7 +49,7 @@ fn in_words(action: Action) -> Option<&'static str> {
         Action::SafeSend => "GET and other safe sends",
         Action::UnsafeSend => "POST, PUT, PATCH, DELETE, mutations",
         Action::WorkspaceWrite => "saving or changing files",
-        Action::Destructive => "deleting items",
+        Action::Destructive => "deleting workspace items",
         Action::NewHost => "hosts that the workspace does not name",
         Action::ProtectedSend => "protected environments",
         Action::UnofferedFlow => "try_flow",

@@ -180,6 +180,8 @@ impl CodeRun<'_> {
         if !outcome.refusals.is_empty() {
             Err(CodeCallError::Refused(outcome.output.into_string()))
         } else if !outcome.status.is_done() {
+            // No earlier response explains this failure.
+            lock(&self.progress).last = None;
             Err(CodeCallError::Failed(format!("{tool}: {}", outcome.output)))
         } else {
             Ok(outcome)

@@ -154,20 +154,19 @@ impl View<'_> {
             if old.is_some_and(unchanged) && (variable.secret || !variable.value.is_empty()) {
                 continue;
             }
+            let hint = match owner {
+                Owner::Environment(slug) => Hint::SetSecretIn(name, slug),
+                _ => Hint::SetSecret(name),
+            };
             if variable.secret
                 && (!variable.value.is_empty() || old.is_some_and(|old| !old.value.is_empty()))
             {
                 return Err(ToolError::new(format!(
                     "`{name}`: an agent cannot store or move a secret's value. Declare a new secret without one; \
-                     the user sets it{}",
-                    Hint::SetSecret(name)
+                     the user sets it{hint}"
                 )));
             }
-            new_secrets.extend(
-                variable
-                    .secret
-                    .then(|| format!("`{name}` its value{}", Hint::SetSecret(name))),
-            );
+            new_secrets.extend(variable.secret.then(|| format!("`{name}` its value{hint}")));
             if let Some(old) = old {
                 let field = FieldName::new(name);
                 variable.value =

@@ -135,10 +135,14 @@ async fn an_unsaved_or_varied_request_borrows_auth_and_variables() {
     done(
         &session,
         "create_request",
-        json!({"name": "Me", "url": "{{base}}/me", "auth_from": "admin"}),
+        json!({"name": "Me", "url": "{{base}}/me", "auth_from": "admin", "teardown": true}),
     )
     .await;
-    assert!(scratch.read("requests/me.req.toml").contains("{{token}}"));
+    let saved = scratch.read("requests/me.req.toml");
+    assert!(
+        saved.contains("{{token}}") && saved.contains("teardown = true"),
+        "{saved}"
+    );
 }
 
 #[tokio::test]

@@ -101,7 +101,7 @@ async fn a_replacement_is_one_question_and_one_undo_and_spares_what_is_the_users
         json!({"old": "/v1", "new": "/v3", "folder": "users"}),
     )
     .await;
-    assert_eq!(said, "Replaced 1 in 1 items: users/list.");
+    assert_eq!(said, "Replaced 1 in 1 item: users/list.");
 }
 
 #[tokio::test]

@@ -18,6 +18,8 @@ arguments!(CreateArgs {
     folder: Option<String>,
     /// Markdown
     docs: Option<String>,
+    /// Runs last, even after failures
+    teardown: Option<bool>,
 });
 
 arguments!(#[schemars(transform = as_in_create)] UpdateArgs {
@@ -33,6 +35,8 @@ arguments!(#[schemars(transform = as_in_create)] UpdateArgs {
     folder: Option<String>,
     /// Markdown
     docs: Option<String>,
+    /// Runs last, even after failures
+    teardown: Option<bool>,
 });
 
 impl Tool for CreateRequest {
@@ -47,6 +51,7 @@ impl Tool for CreateRequest {
         let folder = draft.make_folders(args.folder.as_deref().unwrap_or_default())?;
         let mut request = fields.blank(&args.name, &args.url);
         request.docs = args.docs.unwrap_or_default();
+        request.teardown = args.teardown.unwrap_or_default();
         let lends_auth = fields.auth_from.is_some();
         fields.apply(&mut request, Lists::Replace, workspace, &view)?;
         // What it would inherit anyway is not copied. A folder that is new has no auth of its own.
@@ -111,6 +116,7 @@ impl Tool for UpdateRequest {
         if let Some(docs) = args.docs {
             request.docs = view.restore_text(&request.docs, &docs)?;
         }
+        request.teardown = args.teardown.unwrap_or(request.teardown);
         let lists = if args.add == Some(true) {
             Lists::Add
         } else {
@@ -168,6 +174,7 @@ async fn update_folder(
     for Item { path, .. } in &requests {
         let before = draft.request(path)?;
         let mut request = before.clone();
+        request.teardown = args.teardown.unwrap_or(request.teardown);
         let applied = args
             .fields()
             .apply(&mut request, Lists::Add, workspace, &view);

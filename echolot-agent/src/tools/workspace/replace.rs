@@ -95,8 +95,9 @@ impl Tool for ReplaceText {
             }
             0 => "Nothing was replaced.".to_owned(),
             count @ 1_usize.. => format!(
-                "Replaced {count} in {} items: {}.",
+                "Replaced {count} in {} {}: {}.",
                 edits.len(),
+                if edits.len() == 1 { "item" } else { "items" },
                 clip(&names, MAX_LIST_BYTES)
             ),
         };

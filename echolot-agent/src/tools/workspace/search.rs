@@ -41,7 +41,7 @@ impl Tool for SearchWorkspace {
         let found = search(context, &args.text, None).await?;
         let mut owners = Vec::from_iter(found.hits.iter().map(|hit| &hit.owner));
         owners.dedup();
-        let mut text = format!("Hits: {}, in {} items.", found.hits.len(), owners.len());
+        let mut text = format!("Hits: {}, items: {}.", found.hits.len(), owners.len());
         let mut in_this_owner = 0;
         for (at, hit) in found.hits.iter().enumerate().skip(args.offset) {
             let is_same = at > args.offset && found.hits[at - 1].owner == hit.owner;
