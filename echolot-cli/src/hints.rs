@@ -37,6 +37,10 @@ pub fn wording(hint: Hint<'_>) -> Option<String> {
         Hint::TrustRules => "`echolot policy trust` or `--trust-workspace-policy`".into(),
         Hint::TrustServer(server) => command("mcp trust", server),
         Hint::AddHost(host) => command("policy hosts add", host),
+        Hint::AllowHost(host) => format!(
+            "`--allow-host {host}` or {}",
+            command("policy hosts add", host)
+        ),
         Hint::ChoosePreset(preset) => format!("`--policy {preset}`"),
         Hint::GiveRules => "`--policy-file`".into(),
         Hint::Approve => "`echolot chat`".into(),

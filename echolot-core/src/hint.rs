@@ -86,6 +86,8 @@ pub enum Hint<'a> {
     TrustServer(&'a str),
     /// Make this host a known one.
     AddHost(&'a str),
+    /// Allow this new host, for this run or for good.
+    AllowHost(&'a str),
     /// Choose this preset of rules.
     ChoosePreset(&'a str),
     /// Give rules of one's own.

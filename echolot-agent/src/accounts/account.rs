@@ -121,7 +121,7 @@ impl Account {
     pub(super) fn require_api(&self) -> Result<ApiAccount, AccountError> {
         let problem = || {
             format!(
-                "the account `{}` is a CLI agent, which lists no models; name one with `echolot provider set --model`",
+                "the account `{}` is a CLI agent, which lists no models; name one in its settings",
                 self.name
             )
         };

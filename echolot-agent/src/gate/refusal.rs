@@ -139,7 +139,7 @@ fn steps_past_question(verdict: &Verdict) -> impl Iterator<Item = Option<String>
         let step = match reason {
             Reason::UntrustedRule(_) | Reason::UntrustedHost(_) => format!("trust the workspace's rules{}", Hint::TrustRules),
             Reason::UnknownHost(host) if !holds(Reason::UntrustedHost(host.clone())) => {
-                format!("pass `--allow-host {host}` or run `echolot policy hosts add {host}`")
+                format!("allow the host{}", Hint::AllowHost(&host.to_string()))
             }
             Reason::TieAddedByAgent { host, .. } if host.is_program() => {
                 format!("confirm what agents did{}", Hint::Confirm)

@@ -47,7 +47,7 @@ fn assert_held_back(sandbox: &Sandbox, command: &[&str], server: &Server) {
     let output = sandbox.run(command).exits(1);
     let (said, host) = (output.stdout + &output.stderr, server.host());
     let advice = format!(
-        "to {host}, which an agent chose; if that is right, run `echolot policy hosts add {host}` or `echolot policy trust`"
+        "to {host}, which an agent chose; if that is right, confirm it with `echolot policy hosts add {host}`, or all that agents did with `echolot policy trust`"
     );
     assert!(said.contains(&advice), "{command:?}: {said}");
     assert_eq!(server.seen(), []);

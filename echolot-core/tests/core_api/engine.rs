@@ -255,6 +255,16 @@ async fn listening_to_a_stream_ends_at_the_first_condition() {
 }
 
 #[tokio::test]
+async fn a_header_value_goes_out_in_utf8() {
+    let a = Server::echo();
+    let scratch = Scratch::new();
+    let header = "[[headers]]\nname = \"X-City\"\nvalue = \"Orléans\"";
+    scratch.request("one", "GET", &a.url("/"), header);
+    send(&scratch, "one").await.unwrap();
+    assert_eq!(a.last().header("x-city"), Some("Orléans"));
+}
+
+#[tokio::test]
 async fn a_stream_limit_ends_any_open_body_and_keeps_what_came() {
     const LINE: &str = "{\"created\":true}\n";
     let a = Server::start(|_| {

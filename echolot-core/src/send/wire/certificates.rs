@@ -89,9 +89,8 @@ fn private_key(text: &str, passphrase: &str) -> Result<PrivateKeyDer<'static>, P
         text.find("-----BEGIN ENCRYPTED PRIVATE KEY-----"),
         text.find(END),
     ) else {
-        return PrivateKeyDer::from_pem_slice(text.as_bytes()).map_err(|_| {
-            "it holds no PEM private key; name the key's file with `key` or --key".into()
-        });
+        return PrivateKeyDer::from_pem_slice(text.as_bytes())
+            .map_err(|_| "it holds no PEM private key; name the key's file too".into());
     };
     let block = text.get(start..end + END.len()).unwrap_or_default();
     let (_, document) = SecretDocument::from_pem(block).map_err(|error| error.to_string())?;
@@ -100,7 +99,7 @@ fn private_key(text: &str, passphrase: &str) -> Result<PrivateKeyDer<'static>, P
     let key = encrypted
         .decrypt(passphrase)
         .map_err(|_| match passphrase {
-            "" => "the key is encrypted; give `passphrase` or --pass",
+            "" => "the key is encrypted; give its passphrase",
             _ => "the key cannot be decrypted; check the passphrase",
         })?;
     Ok(PrivateKeyDer::Pkcs8(key.as_bytes().to_vec().into()))

@@ -53,8 +53,7 @@ impl Outgoing {
         Ok((
             name.parse()
                 .map_err(|_| invalid("a name holds only letters, digits and `-_.`"))?,
-            value
-                .parse()
+            HeaderValue::from_bytes(value.as_bytes())
                 .map_err(|_| invalid("the value holds a line break or a control character"))?,
         ))
     }
