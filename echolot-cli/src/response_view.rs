@@ -29,7 +29,7 @@ pub fn body_lines(body: &Body, content_type: Option<&str>) -> Result<Vec<Line>, 
 
 /// The status, coloured by its class.
 pub fn status_line(response: &Response) -> Line {
-    let style = match response.status {
+    let style = match response.status.code() {
         ..300 => GOOD,
         300..400 => WARN,
         _ => BAD,

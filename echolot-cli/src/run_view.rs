@@ -185,7 +185,7 @@ pub fn lines(redactor: &Redactor, step: &Step, numbered: bool) -> String {
     };
     let mut first = match &step.outcome {
         Ok(exchange) => {
-            let (method, status) = (&exchange.sent.method, exchange.response.status);
+            let (method, status) = (&exchange.sent.method, exchange.response.status.code());
             let time = paint(DIM, format!("{} ms", exchange.response.time.as_millis()));
             format!(
                 "{} {number}{method} {path}  {status}  {time}",

@@ -202,7 +202,7 @@ fn head(exchange: &Exchange) -> Value {
     }
     let mut head = json!({
         "handle": exchange.handle,
-        "status": response.status,
+        "status": response.status.code(),
         "headers": headers,
         "time_ms": response.time.as_micros() as f64 / 1000.0,
         "size": response.size,

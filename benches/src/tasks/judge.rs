@@ -134,7 +134,7 @@ async fn send(session: &Session, arguments: Value) -> Outcome<Arc<Exchange>> {
 
 async fn answers_200(session: &Session, arguments: Value) -> Outcome<Arc<Exchange>> {
     let exchange = send(session, arguments).await?;
-    let (url, status) = (&exchange.sent.url, exchange.response.status);
+    let (url, status) = (&exchange.sent.url, exchange.response.status.code());
     ensure!(status == 200, "{url} answers {status}");
     Ok(exchange)
 }

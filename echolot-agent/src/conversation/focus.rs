@@ -294,7 +294,7 @@ impl Conversation {
     /// the input, not for sending.
     pub fn suggestions(&self) -> Vec<&'static str> {
         let has_failed =
-            |it: &Exchange| it.response.status >= 400 || it.failed_checks().next().is_some();
+            |it: &Exchange| it.response.status.is_error() || it.failed_checks().next().is_some();
         let fitting: &[&str] = match self.opened() {
             Some(Open::Request(_)) if self.latest_of_open().is_some_and(|it| has_failed(&it)) => &[
                 "Why does this request fail?",

@@ -28,7 +28,11 @@ impl LastRun {
         self.passed += usize::from(step.passed && !step.is_skipped());
         self.failed += usize::from(!step.passed);
         if !step.passed && self.first_failures.len() < MAX_NAMED {
-            let status = step.outcome.as_ref().ok().map(|it| it.response.status);
+            let status = step
+                .outcome
+                .as_ref()
+                .ok()
+                .map(|it| it.response.status.code());
             self.first_failures.push((step.path.clone(), status));
         }
     }

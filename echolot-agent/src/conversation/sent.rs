@@ -61,7 +61,7 @@ impl Sent {
             active_environment: active.map(|it| it.slug.clone()),
             environment: Some(exchange.environment.clone().unwrap_or_default()),
             request,
-            status: exchange.response.status,
+            status: exchange.response.status.code(),
             checks: checks.collect(),
         }
     }

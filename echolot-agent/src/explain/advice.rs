@@ -7,7 +7,11 @@ use super::digest::line;
 /// A sentence on the next step after a masked response.
 pub(super) fn next_step(response: &Response) -> Option<String> {
     let header = |name: &str| response.headers.get(name);
-    let step = match (response.status, header("retry-after"), header("allow")) {
+    let step = match (
+        response.status.code(),
+        header("retry-after"),
+        header("allow"),
+    ) {
         (..=399, ..) => return None,
         (_, Some(wait), _) if wait.parse::<u64>().is_ok() => format!("Try again in {wait} s."),
         (_, Some(date), _) => format!("Try again after {date}."),

@@ -57,7 +57,11 @@ fn sent_body(exchange: &Exchange) -> Result<Option<String>, BodyError> {
 /// The status and the body; after a failure also what was sent and which checks failed.
 pub(super) fn response(exchange: &Exchange) -> Result<String, BodyError> {
     let response = &exchange.response;
-    let (asked, status, reason) = (request_line(exchange), response.status, response.reason());
+    let (asked, status, reason) = (
+        request_line(exchange),
+        response.status.code(),
+        response.reason(),
+    );
     let mut lines = vec![format!("{asked} returned {status} {reason}")];
     lines.extend(advice::meaning(status).map(|meaning| format!("It means that {meaning}.")));
     let failed = exchange.failed_checks().take(FAILURES_SHOWN);

@@ -66,7 +66,8 @@ impl Explainer {
     pub async fn explain(&self, subject: &Subject) -> Result<Answer, ExplainError> {
         match subject {
             Subject::Response(exchange) => {
-                if exchange.response.status >= 400 || exchange.failed_checks().next().is_some() {
+                if exchange.response.status.is_error() || exchange.failed_checks().next().is_some()
+                {
                     self.explain_error(exchange).await
                 } else {
                     self.summarize(exchange).await

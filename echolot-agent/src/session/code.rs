@@ -120,7 +120,10 @@ impl CodeRun<'_> {
         if !work.is_empty() {
             parts.push(format!("[Done: {}.]", work.join("; ")));
         }
-        let failed = progress.sent.iter().find(|it| it.response.status >= 400);
+        let failed = progress
+            .sent
+            .iter()
+            .find(|it| it.response.status.is_error());
         let last = progress.last.as_ref().filter(|_| has_thrown);
         if let Some(exchange) = last.or(failed) {
             parts.push(format!("[{} {}]", exchange.headline(), gist(exchange)));
@@ -279,7 +282,7 @@ fn sends(sent: &[Arc<Exchange>]) -> Option<String> {
     let (first, last) = (sent.first()?, sent.last()?);
     let mut statuses = BTreeMap::<u16, usize>::new();
     for exchange in sent {
-        *statuses.entry(exchange.response.status).or_default() += 1;
+        *statuses.entry(exchange.response.status.code()).or_default() += 1;
     }
     let statuses = statuses.iter().map(|(it, times)| format!("{it} ×{times}"));
     let mut text = match sent.len() {

@@ -313,7 +313,7 @@ async fn saved_tests_keep_variables_captures_and_inherited_auth() {
             .unwrap();
         assert_eq!(
             (
-                exchange.response.status,
+                exchange.response.status.code(),
                 exchange.checks.len(),
                 exchange.failed_checks().count()
             ),

@@ -4,7 +4,7 @@ use super::compare::Comparison;
 use super::result::unit;
 use super::{CheckResult, json, plan};
 use crate::body::{Body, BodyError, MAX_QUOTED, quoted};
-use crate::exchange::{McpStatus, Response};
+use crate::exchange::{McpStatus, Response, Status};
 use crate::workspace::{Assertion, Check, Target};
 
 /// `None` if the check holds, or else what was found.
@@ -74,11 +74,11 @@ fn header(
 }
 
 fn mcp_error(response: &Response, comparison: &Comparison, wanted: bool) -> Option<String> {
-    let names: &[&str] = match response.mcp_status() {
-        None => return Some("this is no MCP call".to_owned()),
-        Some(McpStatus::Result) => &["false"],
-        Some(McpStatus::ToolError) => &["tool", "true"],
-        Some(McpStatus::ProtocolError) => &["protocol", "true"],
+    let names: &[&str] = match response.status {
+        Status::Http(_) => return Some("this is no MCP call".to_owned()),
+        Status::Mcp(McpStatus::Result) => &["false"],
+        Status::Mcp(McpStatus::ToolError) => &["tool", "true"],
+        Status::Mcp(McpStatus::ProtocolError) => &["protocol", "true"],
     };
     let holds = match comparison {
         Comparison::Exists => names != ["false"],

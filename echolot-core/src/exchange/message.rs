@@ -1,7 +1,7 @@
 use std::time::Duration;
 
-use super::Headers;
 use super::masked::MaskedBody;
+use super::{Headers, McpStatus, Status};
 use crate::body::Body;
 
 /// A request as it went out, or as it would.
@@ -34,8 +34,8 @@ pub(crate) fn holds(headers: &Headers, body: &Body, value: &str) -> bool {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Response {
-    /// The status code.
-    pub status: u16,
+    /// How it ended.
+    pub status: Status,
     /// The protocol, such as `HTTP/1.1`.
     pub version: &'static str,
     /// The headers.
@@ -55,37 +55,15 @@ pub struct Response {
     pub(crate) stream_cut_at: Option<Duration>,
 }
 
-/// How an MCP call ended. The number stands as the response's status, so that a failed call fails
-/// a run or a flow as an HTTP error does.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum McpStatus {
-    /// It has a result.
-    Result = 200,
-    /// The server answered with a JSON-RPC error.
-    ProtocolError = 400,
-    /// The result has `isError`.
-    ToolError = 422,
-}
-
 impl Response {
     /// The answer to an MCP call.
     pub fn mcp(status: McpStatus, json: String) -> Self {
         let headers = Headers::from_iter([("content-type", "application/json")]);
         Self {
             version: "MCP",
-            ..Self::new(status as u16, headers, json.into())
+            status: Status::Mcp(status),
+            ..Self::new(0, headers, json.into())
         }
-    }
-
-    /// How the MCP call ended, if this is the answer to one.
-    pub fn mcp_status(&self) -> Option<McpStatus> {
-        let all = [
-            McpStatus::Result,
-            McpStatus::ProtocolError,
-            McpStatus::ToolError,
-        ];
-        all.into_iter()
-            .find(|it| *it as u16 == self.status && self.version == "MCP")
     }
 
     /// An HTTP/1.1 response whose body is read in the charset that `headers` name.
@@ -95,7 +73,7 @@ impl Response {
             None => body,
         };
         Self {
-            status,
+            status: Status::Http(status),
             version: "HTTP/1.1",
             headers,
             size: body.len(),
@@ -110,14 +88,6 @@ impl Response {
 
     /// The usual phrase for the status, such as `Not Found`; empty where there is none.
     pub fn reason(&self) -> &'static str {
-        match self.mcp_status() {
-            Some(McpStatus::ProtocolError) => return "JSON-RPC error",
-            Some(McpStatus::ToolError) => return "tool error",
-            _ => {}
-        }
-        http::StatusCode::from_u16(self.status)
-            .ok()
-            .and_then(|status| status.canonical_reason())
-            .unwrap_or_default()
+        self.status.reason()
     }
 }

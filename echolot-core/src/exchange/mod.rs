@@ -9,6 +9,7 @@ mod masked;
 mod masked_values;
 mod message;
 mod selector;
+mod status;
 mod view;
 mod xml;
 
@@ -22,5 +23,6 @@ pub use extract::{ExtractError, extract};
 pub use headers::{Header, Headers};
 pub(crate) use masked_values::MaskedValues;
 pub(crate) use message::holds;
-pub use message::{McpStatus, Response, SentRequest};
+pub use message::{Response, SentRequest};
 pub use selector::{Extracted, Selector};
+pub use status::{McpStatus, Status};

@@ -159,7 +159,7 @@ impl Record {
             origin: origin.to_owned(),
             method: sent.method.clone(),
             url: sent.url.clone(),
-            status: response.map(|response| response.status),
+            status: response.map(|response| response.status.code()),
             error: outcome.as_ref().err().cloned(),
             micros: response.map_or(0, |response| response.time.as_micros() as u64),
             size: response.map_or(0, |response| response.size),

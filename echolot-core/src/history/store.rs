@@ -291,6 +291,7 @@ pub(super) fn record(row: &Row) -> rusqlite::Result<Record> {
             .into_iter()
             .find(|known| *known == version)
             .unwrap_or_default();
+        response.status = crate::exchange::Status::stored(status, &version);
         (response.headers, response.url) = (headers.into_owned(), url.into_owned());
         (response.size, response.time) = (record.entry.size, record.time());
         record.response = Some(response);

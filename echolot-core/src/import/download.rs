@@ -282,15 +282,15 @@ impl<'a> Search<'a> {
             self.engine.unmasked(&exchange.handle)?,
             source::shown(url.as_str()),
         );
-        if matches!(response.status, 401 | 403) {
-            self.refusal.get_or_insert(response.status);
+        if matches!(response.status.code(), 401 | 403) {
+            self.refusal.get_or_insert(response.status.code());
         }
         let text = match response.body.bytes() {
             Ok(bytes) => decode_text(&name, &bytes).map_err(ImportError::from),
             Err(error) => Err(ImportError::invalid(&name, error.to_string())),
         };
         Ok(Answer {
-            status: response.status,
+            status: response.status.code(),
             url: Url::parse(&response.url).unwrap_or_else(|_| url.clone()),
             text,
         })

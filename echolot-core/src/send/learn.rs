@@ -95,7 +95,7 @@ pub(crate) fn learn_from_response(engine: &EngineState, sent: &SentRequest, resp
     let (headers, body) = (response.headers.iter(), start_of(&response.body));
     let redactor = engine.redactor();
     redactor.learn_from_response(headers, &body, is_own);
-    if response.status < 300 {
+    if response.status.is_success() {
         redactor.learn_issued(&sent.method, &sent.url, &body, is_own);
     }
 }

@@ -23,7 +23,7 @@ pub(super) fn record(
         return engine.present(Arc::new(exchange));
     }
     let withheld = source_of
-        .filter(|_| exchange.response.status < 300)
+        .filter(|_| exchange.response.status.is_success())
         .map(|secret| {
             let mut response = exchange.response.clone();
             (response.headers, response.body) = (Headers::new(), mask_for(secret).into());

@@ -29,7 +29,7 @@ impl Checker {
             .require(&key)
             .map_err(|error| format!("{}: {error}", spec.document().name()))?;
         let documents_json = operation
-            .response(response.status)
+            .response(response.status.code())
             .is_some_and(|outcome| outcome.content.iter().any(super::Media::is_json));
         let body = if documents_json {
             response.body.text().map_err(|error| error.to_string())?
@@ -37,7 +37,7 @@ impl Checker {
             Default::default()
         };
         let problems = operation.validate_response(
-            response.status,
+            response.status.code(),
             response.headers.get("content-type"),
             body.as_bytes(),
         );

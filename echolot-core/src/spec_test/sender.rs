@@ -157,7 +157,7 @@ fn wanted_wait(response: &Response, waits: u32) -> Option<Duration> {
             };
             Duration::try_from_secs_f64(text.parse().ok().or_else(until)?).ok()
         });
-    match response.status {
+    match response.status.code() {
         429 => stated.or(Some(Duration::from_millis(500 << waits))),
         503 => stated,
         _ => None,

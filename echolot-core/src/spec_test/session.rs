@@ -121,7 +121,9 @@ pub(super) struct Answer {
 
 impl Answer {
     pub fn status(&self) -> u16 {
-        self.exchange.as_ref().map_or(0, |it| it.response.status)
+        self.exchange
+            .as_ref()
+            .map_or(0, |it| it.response.status.code())
     }
 
     pub fn is_success(&self) -> bool {
@@ -170,7 +172,7 @@ impl Answer {
                     .into_string()
             }),
             breach,
-            status: self.exchange.as_ref().map(|it| it.response.status),
+            status: self.exchange.as_ref().map(|it| it.response.status.code()),
             steps: vec![self.sent.clone()],
             plan: self.sent.plan,
             excerpt: self.excerpt(target).unwrap_or_default(),

@@ -42,7 +42,7 @@ pub(super) fn judge(
     credentials: Credentials,
     response: &Response,
 ) -> Vec<Breach> {
-    let status = response.status;
+    let status = response.status.code();
     let outcome = operation.response(status);
     let is_named = outcome.is_some_and(|it| it.status.parse() == Ok(status));
     // A spec may well say that something is not built, or that a server behind this one can fail.
@@ -85,7 +85,7 @@ pub(super) fn judge(
 }
 
 fn content(operation: &Operation, outcome: &Outcome, response: &Response) -> Option<Breach> {
-    let (status, body) = (response.status, &response.body);
+    let (status, body) = (response.status.code(), &response.body);
     let may_be_empty =
         matches!(status, 202 | 205 | 300..400) || outcome.status == "default" && status >= 400;
     if outcome.content.is_empty()

@@ -342,7 +342,7 @@ mod programs {
                 "{} {} → {} {}, passed: {}",
                 sent.method,
                 sent.url,
-                response.status,
+                response.status.code(),
                 response.reason(),
                 step.passed
             ));

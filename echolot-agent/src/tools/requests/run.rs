@@ -90,7 +90,7 @@ impl Tool for RunRequests {
 /// The start of the body of an error response that failed its step, on one line.
 fn error_body(step: &Step, redactor: &Redactor) -> Option<String> {
     let response = &step.outcome.as_ref().ok()?.response;
-    if step.passed || response.status < 400 || response.body.is_binary().ok()? {
+    if step.passed || !response.status.is_error() || response.body.is_binary().ok()? {
         return None;
     }
     let start = redactor.redact_result(&response.body.slice(0, REPORT_BYTES).ok()?.text);

@@ -105,7 +105,7 @@ fn lacks_auth(exchange: &Exchange) -> bool {
     let has_mask = |(_, value): (&str, &str)| echolot_core::masks::has_mask(value);
     exchange.path.is_none()
         && exchange.request.auth == Auth::Inherit
-        && matches!(exchange.response.status, 401 | 403)
+        && matches!(exchange.response.status.code(), 401 | 403)
         && !exchange.sent.headers.iter().any(has_mask)
 }
 

@@ -162,7 +162,7 @@ fn alterations(made: &Export) -> String {
 }
 
 fn failures(exchanges: &[Arc<Exchange>]) -> String {
-    let failed = exchanges.iter().filter(|it| it.response.status >= 400);
+    let failed = exchanges.iter().filter(|it| it.response.status.is_error());
     failed
         .map(|it| {
             format!(

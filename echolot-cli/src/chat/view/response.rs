@@ -53,7 +53,7 @@ pub fn lines(
 pub fn results(exchange: &Exchange, redactor: &Redactor) -> Vec<Line> {
     let logs = exchange.logs.iter().map(|line| log_line(redactor, line));
     let checks = exchange.checks.iter().map(|it| check_line(redactor, it));
-    let error = (exchange.unchecked_error()).filter(|_| exchange.response.status < 400);
+    let error = (exchange.unchecked_error()).filter(|_| !exchange.response.status.is_error());
     let missed = (exchange.captures.iter()).filter_map(|it| missed_capture(redactor, it));
     let texts = (logs.chain(checks))
         .chain(error.map(|it| warning(redactor, it)))

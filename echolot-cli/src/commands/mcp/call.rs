@@ -3,7 +3,6 @@
 use std::io::Read;
 use std::process::ExitCode;
 
-use echolot_core::exchange::McpStatus;
 use echolot_core::send::SendSpec;
 use echolot_core::workspace::{McpCall, McpTarget, Request, decode_text};
 
@@ -77,8 +76,9 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     finish_history(&engine);
     let exchange = exchange.map_err(|error| Failure::failed(safe(engine.redactor(), error)))?;
     output::body(&exchange.response.body)?;
-    Ok(match exchange.response.mcp_status() {
-        Some(McpStatus::Result) => ExitCode::SUCCESS,
-        _ => ExitCode::FAILURE,
+    Ok(if exchange.response.status.is_success() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
     })
 }

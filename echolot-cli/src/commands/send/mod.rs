@@ -114,7 +114,10 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         .checks
         .iter()
         .for_each(|check| note!("{}", check_line(redactor, check)));
-    if let Some(error) = exchange.unchecked_error().filter(|_| response.status < 400) {
+    if let Some(error) = exchange
+        .unchecked_error()
+        .filter(|_| !response.status.is_error())
+    {
         note!("{}", warning(redactor, error));
     }
     exchange
@@ -122,8 +125,8 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         .iter()
         .filter_map(|it| missed_capture(redactor, it))
         .for_each(|line| note!("{line}"));
-    if let Some(advice) =
-        review::dotted_field_advice(&prepared).filter(|_| matches!(response.status, 400 | 422))
+    if let Some(advice) = review::dotted_field_advice(&prepared)
+        .filter(|_| matches!(response.status.code(), 400 | 422))
     {
         note!("{}", warning(redactor, advice));
     }
@@ -137,10 +140,10 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     }
     let saved = match &args.save {
         Some(_) if code != ExitCode::SUCCESS || printed.is_err() => {
-            let advice = if response.status >= 400 {
+            let advice = if response.status.is_error() {
                 format!(
                     "; to expect this, add --check 'status equals {}'",
-                    response.status
+                    response.status.code()
                 )
             } else if exchange
                 .failed_checks()
@@ -262,7 +265,7 @@ fn exit_code(exchange: &Exchange) -> ExitCode {
     let expected = exchange.has_status_check();
     match exchange.failed_checks().next() {
         Some(_) => ExitCode::FAILURE,
-        None if exchange.response.status >= 400 && !expected => HTTP_ERROR.into(),
+        None if exchange.response.status.is_error() && !expected => HTTP_ERROR.into(),
         None if exchange.is_unchecked_error() => ExitCode::FAILURE,
         None => ExitCode::SUCCESS,
     }
@@ -280,7 +283,7 @@ impl Args {
             .map(|path| response_view::selected(&response.body, path));
         let selected = selected.transpose().inspect_err(|_| {
             // The answer usually says why it lacks the value.
-            if response.status >= 400
+            if response.status.is_error()
                 && let Ok(masked) = response.masked(redactor)
                 && let body = match masked.body.pretty(masked.headers.get("content-type")) {
                     Ok(Pretty::Json(text)) if has_summary() => Body::from(text.to_string()),

@@ -24,9 +24,9 @@ fn site(pages: &[(&'static str, &str)]) -> Server {
 #[test]
 fn the_document_is_found_and_can_be_fetched_again() {
     let swagger_ui = r#"<html><div id="swagger-ui"></div><script src="./swagger-ui-bundle.js"></script><script src="./swagger-initializer.js"></script>"#;
-    type Pages<'a> = &'a [(&'a str, &'a str)];
+    #[expect(clippy::type_complexity, reason = "a table of cases")]
     #[rustfmt::skip]
-    let sites: [(&str, &str, Pages); 8] = [
+    let sites: [(&str, &str, &[(&str, &str)]); 8] = [
         ("", "/openapi.json", &[("/openapi.json", "SPEC")]),
         ("/v1", "/v3/api-docs", &[("/v1", r#"{"openapi": "see the docs"}"#), ("/v3/api-docs", "SPEC")]),
         ("/", "/x.json", &[("/", "<html>Welcome"), ("/docs", "<html><script>SwaggerUIBundle({ url: '/x.json' })"), ("/x.json", "SPEC")]),

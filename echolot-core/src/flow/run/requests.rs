@@ -119,7 +119,7 @@ impl Frame<'_> {
         });
         let observer = Arc::new(move |response: &Response| {
             let response = received.get_or_init(|| Arc::new(response.clone()));
-            if response.status < 300 {
+            if response.status.is_success() {
                 learn_from_response(&secrets, response, &redactor);
             }
         });
@@ -153,7 +153,7 @@ impl Frame<'_> {
                 Body::MAX_LOADED_BYTES >> 20
             )));
         }
-        let secret = secret.filter(|_| real.status < 300);
+        let secret = secret.filter(|_| real.status.is_success());
         self.running.withheld.add(&real, secret)?;
         Ok((exchange, Packet::of_response(&real, self.view())?))
     }
@@ -222,7 +222,7 @@ impl Frame<'_> {
 }
 
 fn is_success(exchange: &Exchange) -> bool {
-    (200..300).contains(&exchange.response.status)
+    exchange.response.status.is_success()
 }
 
 fn summary(exchange: &Exchange) -> String {

@@ -199,7 +199,7 @@ impl Recorder {
             attempts: step.attempts,
             method: exchange.map(|it| it.sent.method.clone()),
             url: exchange.map(|it| self.cut(&it.sent.url)),
-            status: exchange.map(|it| it.response.status),
+            status: exchange.map(|it| it.response.status.code()),
             time_ms: exchange.map(|it| milliseconds(it.response.time)),
             size: exchange.map(|it| it.response.size),
             error: step.error().map(|error| self.cut(&error)),

@@ -66,7 +66,7 @@ fn value_for(
     capture: &Capture,
     response: &Response,
 ) -> Result<Captured, String> {
-    if response.status >= 400 {
+    if response.status.is_error() {
         return Err(format!("the status is {}", response.status));
     }
     let selector = selector(capture)?;

@@ -156,7 +156,7 @@ impl<'a> SignInRequest<'a> {
                     error: Box::new(error),
                 }
             })?;
-            let status = exchange.response.status;
+            let status = exchange.response.status.code();
             let problem = (status >= 400).then(|| format!("the status is {status}"));
             let problem =
                 problem.or_else(|| exchange.failed_checks().next().map(ToString::to_string));

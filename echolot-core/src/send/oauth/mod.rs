@@ -269,7 +269,7 @@ fn read(response: &Response) -> Result<Answer, SendError> {
             .collect()
     };
     let fields: Map<String, Json> = serde_json::from_str(body).unwrap_or_else(as_form);
-    Ok(if response.status < 300 && !has_error(&fields) {
+    Ok(if response.status.is_success() && !has_error(&fields) {
         Ok(fields)
     } else {
         Err(refusal(

@@ -28,7 +28,7 @@ pub(super) fn expiry_notes(
         .iter()
         .map(|(_, value)| value)
         .chain([&*sent.url]);
-    let carried = carried.filter(|_| matches!(response.status, 401 | 403));
+    let carried = carried.filter(|_| matches!(response.status.code(), 401 | 403));
     let body = response
         .body
         .in_memory()

@@ -111,7 +111,7 @@ impl Exchange {
         if !self.checks.is_empty() {
             return None;
         }
-        let found = match self.response.status {
+        let found = match self.response.status.code() {
             status @ 400.. => format!("the status is {status}"),
             _ if self.is_graphql() => graphql_errors(&self.response)?,
             _ => return None,

@@ -86,7 +86,7 @@ impl Exchange {
             .iter()
             .map(|hop| format!("{} to {}", hop.status, hop.to));
         section(&mut text, "Redirects", redirects, 2 * LINE_BYTES);
-        if self.response.status >= 400 || self.failed_checks().next().is_some() {
+        if self.response.status.is_error() || self.failed_checks().next().is_some() {
             self.add_request(&mut text)?;
         }
         self.add_headers(&mut text);

@@ -93,7 +93,7 @@ impl Saver<'_> {
             .example(WHOLE_EXAMPLE, MAX_EXAMPLE)
             .ok_or("the body is not text, or longer than 64 KB")?;
         let node = files.node(operation.node.id);
-        let outcome = operation.response(seen.response.status);
+        let outcome = operation.response(seen.response.status.code());
         let written = outcome.map(|outcome| {
             node.descend(&["responses", &outcome.status])
                 .and_then(|response| files.follow(response))
@@ -142,7 +142,7 @@ impl Saver<'_> {
         }
         let body = seen.response.body.text().unwrap_or_default();
         let problems = operation.validate_response(
-            seen.response.status,
+            seen.response.status.code(),
             Some(&content.media_type),
             body.as_bytes(),
         );

@@ -225,7 +225,8 @@ impl<'a> Writer<'a> {
     fn add(&mut self, seen: &Seen, notes: &mut Vec<String>) -> Result<(Verdict, String), String> {
         let route = Route::of(seen, &self.spec.base_path()).ok_or("its address cannot be read")?;
         let method = seen.sent.method.to_ascii_lowercase();
-        if !METHODS.contains(&method.as_str()) || !(100..600).contains(&seen.response.status) {
+        if !METHODS.contains(&method.as_str()) || !(100..600).contains(&seen.response.status.code())
+        {
             return Err(format!(
                 "OpenAPI has no place for {} with status {}",
                 seen.sent.method, seen.response.status
@@ -241,7 +242,7 @@ impl<'a> Writer<'a> {
                 .clone(),
         };
         let key = format!("{} {path}", method.to_ascii_uppercase());
-        if !self.done.insert((key.clone(), seen.response.status)) {
+        if !self.done.insert((key.clone(), seen.response.status.code())) {
             return Ok((Verdict::Known, key));
         }
         if let Some(operation) = known {
@@ -361,7 +362,7 @@ impl<'a> Writer<'a> {
             return Verdict::Known;
         };
         let documented = operation
-            .response(seen.response.status)
+            .response(seen.response.status.code())
             .and_then(|outcome| Media::matching(&outcome.content, &content.media_type));
         match (documented, content.schema(version)) {
             (None, _) => self.edits.set(

@@ -14,7 +14,7 @@ use crate::workspace::{Dialect, Settings};
 
 /// Where a redirect leads, if that is an address we can follow. If not, it is the response.
 pub(super) fn location(from: &Url, response: &Response) -> Option<(Url, Target)> {
-    if !matches!(response.status, 301 | 302 | 303 | 307 | 308) {
+    if !matches!(response.status.code(), 301 | 302 | 303 | 307 | 308) {
         return None;
     }
     let location = response.headers.get("location")?;

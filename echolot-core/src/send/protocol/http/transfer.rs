@@ -71,7 +71,7 @@ async fn hops(
         if is_last {
             return Err(SendError::TooManyRedirects(most));
         }
-        let (status, to) = (reply.response.status, next.0.to_string());
+        let (status, to) = (reply.response.status.code(), next.0.to_string());
         first = Some(reply.sent);
         redirects.push(Redirect { status, to });
         redirect::follow(context, request, status, next);
