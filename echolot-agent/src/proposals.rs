@@ -143,6 +143,7 @@ impl ProposalStore {
     }
 
     /// Keeps `proposals` in place of earlier ones for the same scripts, and gives their numbers.
+    #[cfg_attr(not(feature = "scripts"), allow(dead_code))]
     pub(crate) fn add(&self, proposals: Vec<Proposal>) -> Result<Vec<u64>, ProposalError> {
         self.update(|stored| {
             let place = |it: &Proposal| (it.path.clone(), it.is_folder, it.script as u8);
@@ -171,6 +172,7 @@ impl ProposalStore {
 
 impl Proposal {
     /// A proposal without a number, for the script as `workspace` has it now.
+    #[cfg_attr(not(feature = "scripts"), allow(dead_code))]
     pub(crate) fn new(
         workspace: &WorkspaceReader,
         item: &Item,
@@ -276,6 +278,7 @@ impl Proposals<'_> {
     /// Writes the scripts of all of `proposals`, or of none. Show the user their diffs first: from
     /// now on the scripts run with the user's rights, in this session too.
     pub fn apply(self, proposals: &[Proposal]) -> Result<(), ProposalError> {
+        #[cfg_attr(not(feature = "scripts"), allow(unused_variables))]
         let (changes, scripts) = self.changes(proposals)?;
         self.0.workspace().apply(&changes)?;
         #[cfg(feature = "scripts")]

@@ -51,7 +51,7 @@ pub fn wording(hint: Hint<'_>) -> Option<String> {
         Hint::GiveHeader => "--ask-header".into(),
         Hint::NameHeaderVariable(name) => format!("--provider-header-env {name}=VARIABLE"),
         Hint::RemoveHeader(name) => format!("--provider-header {name}:"),
-        Hint::GiveCommand => "`-- PROGRAM …` at the end of `echolot provider add` or `set`".into(),
+        Hint::GiveCommand => "`-- PROGRAM …` at the end of `echolot provider set` or `add`".into(),
         Hint::AllowCliAgents => command("settings set", "allow-cli-agents true"),
         Hint::SetWindow => "--window".into(),
         Hint::SetStallTimeout => "--stall-timeout".into(),

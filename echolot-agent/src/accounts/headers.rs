@@ -179,7 +179,7 @@ impl Accounts {
                 AccountError::Invalid(format!(
                     "the header {name} is a credential, which is kept only in the keyring, and \
                      {error}; keep it in a variable{}",
-                    Hint::NameHeaderVariable(&name)
+                    Hint::NameHeaderVariable(name)
                 ))
             })?;
             api.headers.push(AccountHeader {

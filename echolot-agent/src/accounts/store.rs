@@ -169,7 +169,7 @@ impl Accounts {
             return Err(AccountError::Invalid(format!(
                 "the header {name} is a credential, and does not follow an account to another \
                  server; give it again, or remove it{}",
-                Hint::RemoveHeader(&name)
+                Hint::RemoveHeader(name)
             )));
         }
         if api.model.id.is_empty() {

@@ -103,7 +103,7 @@ impl Explainer {
             }
             [(kind, slug)] => (kind.last)(session, slug)?.ok_or_else(|| {
                 let (what, hint) = kind.lack;
-                let lack = format!("{slug} has no {what} yet; make one{}", hint(&slug));
+                let lack = format!("{slug} has no {what} yet; make one{}", hint(slug));
                 ExplainError::NothingYet(lack)
             }),
             several => Err(ExplainError::Ambiguous {

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use echolot_core::effect::Refusal;
+#[cfg(feature = "acp")]
 use echolot_core::hint::Hint;
 use echolot_core::secret::Masking;
 use echolot_policy::Actions;

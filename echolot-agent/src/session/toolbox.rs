@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+#[cfg(feature = "scripts")]
 use echolot_core::hint::Hint;
 use echolot_core::tool::{AnyTool, ToolError};
 use echolot_core::workspace::WorkspaceReader;

@@ -97,7 +97,7 @@ impl Endpoint {
         })
     }
 
-    pub fn has_status(&self, status: StatusCode) -> bool {
+    pub(super) fn has_status(&self, status: StatusCode) -> bool {
         self.answers.iter().any(|answer| answer.status == status)
     }
 
@@ -129,7 +129,7 @@ impl Endpoint {
     }
 
     /// Answers as `wish` and the rules say. A stream of events takes `asked` with it.
-    pub fn answer(&self, asked: &mut Asked, wish: &Wish, random: &mut StdRng) -> MockReply {
+    pub(super) fn answer(&self, asked: &mut Asked, wish: &Wish, random: &mut StdRng) -> MockReply {
         if let Some(kind) = &self.unsupported {
             let status = if asked.headers.contains_key("upgrade") {
                 StatusCode::NOT_IMPLEMENTED
@@ -165,7 +165,7 @@ impl Endpoint {
     }
 
     /// Gives the answer at this position.
-    pub fn give(&self, index: usize, asked: &mut Asked, random: &mut StdRng) -> MockReply {
+    pub(super) fn give(&self, index: usize, asked: &mut Asked, random: &mut StdRng) -> MockReply {
         let answer = &self.answers[index];
         let mut reply = answer.reply(asked, random).unwrap_or_else(|limit| {
             MockReply::error(StatusCode::INTERNAL_SERVER_ERROR, limit, Vec::new())

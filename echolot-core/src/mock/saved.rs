@@ -120,9 +120,12 @@ impl SavedRoutes {
     }
 }
 
+/// The names and values of a path's parameters.
+type Parameters = Vec<(String, String)>;
+
 impl SavedRoute {
     /// How well `path` fits, how many of its segments are the very same, and its parameters.
-    fn compare(&self, path: &[Cow<'_, str>]) -> Option<(Likeness, usize, Vec<(String, String)>)> {
+    fn compare(&self, path: &[Cow<'_, str>]) -> Option<(Likeness, usize, Parameters)> {
         let (mut worst, mut same, mut parameters) = (Likeness::Same, 0, Vec::new());
         for (own, given) in self.segments.iter().zip(path) {
             let wildcard = own.split_once('{').and_then(|(before, rest)| {

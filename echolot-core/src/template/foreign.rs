@@ -36,6 +36,7 @@ pub(super) fn split_at_token(template: &str) -> (&str, &str) {
 }
 
 /// The template with `change` applied to the text between its tokens.
+#[cfg(feature = "specs")]
 pub(crate) fn map_foreign_text(mut template: &str, change: impl Fn(&str) -> String) -> String {
     let mut changed = String::new();
     while !template.is_empty() {

@@ -31,6 +31,7 @@ mod transform;
 pub use error::TemplateError;
 pub use escape::Escape;
 pub(crate) use escape::{COMPONENT, JsonPosition};
+#[cfg(feature = "specs")]
 pub(crate) use foreign::map_foreign_text;
 pub(crate) use jwt::jwt;
 pub use names::{dynamic_values, generated_values};

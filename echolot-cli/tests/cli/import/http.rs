@@ -20,7 +20,7 @@ fn line(seen: &Seen) -> String {
 #[test]
 fn a_file_sends_the_same_as_it_is_and_after_an_import() {
     let server =
-        Server::start(|_| Reply::json(200, &serde_json::json!({"token": "t0ken", "ids": [4, 5]})));
+        Server::start(|_| Reply::json(200, serde_json::json!({"token": "t0ken", "ids": [4, 5]})));
     let mut sandbox = Sandbox::new();
     copy(&sandbox, "http", &|text| {
         text.replace("HOST", server.host()).into()

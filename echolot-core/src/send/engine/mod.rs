@@ -153,6 +153,7 @@ impl Engine {
     }
 
     /// Marks what `changes` and these values of secrets are about to bring in, if that is an agent's work.
+    #[cfg_attr(not(feature = "specs"), allow(dead_code))]
     pub(crate) fn mark_secrets(
         &self,
         changes: &ChangeSet,

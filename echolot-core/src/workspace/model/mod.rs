@@ -23,5 +23,7 @@ pub use request::{
     RequestKind, Syntax, Upload,
 };
 pub use settings::{Dialect, HttpVersion, Settings};
+#[cfg(feature = "scripts")]
+pub(crate) use templates::strings_of;
+pub(crate) use templates::strings_of_mut;
 pub use templates::{Place, Slot};
-pub(crate) use templates::{strings_of, strings_of_mut};

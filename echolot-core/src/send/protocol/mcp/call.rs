@@ -148,7 +148,7 @@ impl Call {
                 let line = engine.redactor().redact(&command.line()).into_string();
                 let problem = format!(
                     "`{line}` is not trusted, so it was not started; trust it first{}",
-                    Hint::TrustServer(&server)
+                    Hint::TrustServer(server)
                 );
                 Err(McpError::new(server, problem).into())
             }
