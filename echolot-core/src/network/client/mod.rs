@@ -240,7 +240,10 @@ fn bare_request(head: &Head<'_>, uri: Uri, body: RequestStream) -> Request<Reque
 
 fn add_headers(head: &Head<'_>, request: &mut Request<RequestStream>) -> Result<(), Failure> {
     for (name, value) in head.headers.iter() {
-        let (name, value) = (name.parse::<HeaderName>()?, value.parse::<HeaderValue>()?);
+        let (name, value) = (
+            name.parse::<HeaderName>()?,
+            HeaderValue::from_bytes(value.as_bytes())?,
+        );
         request.headers_mut().try_append(name, value)?;
     }
     Ok(())
