@@ -1,7 +1,9 @@
-//! Code that an agent wrote, which sends requests and calls tools. Its JavaScript is `script/js/code.js`.
+//! Code that an agent wrote, which sends requests and calls tools.
 //!
-//! The sandbox's thread passes each [`Job`] to [`run_code`], which does it on the caller's runtime
+//! The sandbox's thread passes each call to [`run_code`], which does it on the caller's runtime
 //! and sends back the answer. So dropping that future ends both the code and its calls.
+
+// Its JavaScript is `script/js/code.js`.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, mpsc};
