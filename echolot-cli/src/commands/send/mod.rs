@@ -220,7 +220,12 @@ async fn store_captures(engine: &Engine, exchange: &Exchange) {
         .iter()
         .filter(|it| it.secret && !own.contains(it))
     {
-        let _ = engine.store(captured).await;
+        // Some servers make a lasting token at each sign-in, and those would pile up unseen.
+        if engine.store(captured).await.is_err() && io::stderr().is_terminal() {
+            let name = &captured.variable;
+            let text = format!("signed in; `{name}` cannot be kept, so each command signs in anew");
+            note!("{}", warning(redactor, text));
+        }
     }
 }
 
