@@ -13,6 +13,7 @@ mod edit_args;
 mod engine_args;
 mod exchange_view;
 mod failure;
+mod filter_args;
 mod first_run;
 mod given_variables;
 mod hints;

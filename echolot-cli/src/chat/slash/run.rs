@@ -11,6 +11,7 @@ use crate::chat::Chat;
 use crate::chat::view::{Line, Pick, counted};
 use crate::commands::run::preview;
 use crate::failure::Failure;
+use crate::filter_args::FilterArgs;
 use crate::given_variables::VariableArgs;
 use crate::output::{BOLD, DIM};
 use crate::prompt::is_interactive;
@@ -21,15 +22,8 @@ struct RunFlags {
     /// Folders and requests [default: the whole workspace]
     #[arg(value_name = "NAME")]
     names: Vec<String>,
-    /// Run only requests with this tag, their own or a folder's; may be repeated
-    #[arg(long, value_name = "TAG", value_delimiter = ',')]
-    tag: Vec<String>,
-    /// Leave out requests with this tag; may be repeated
-    #[arg(long, value_name = "TAG", value_delimiter = ',')]
-    exclude_tag: Vec<String>,
-    /// Run only requests with this method; may be repeated
-    #[arg(long, value_name = "METHOD", value_delimiter = ',')]
-    method: Vec<String>,
+    #[command(flatten)]
+    filter: FilterArgs,
     #[command(flatten)]
     variables: VariableArgs,
     /// Stop at the first request that fails
@@ -63,9 +57,7 @@ pub async fn run(chat: &mut Chat, text: &str) -> Outcome {
     if flags.names.len() > 1 && workspace.locate(&whole).is_ok() {
         flags.names = vec![whole];
     }
-    let mut filter = Filter::default();
-    (filter.tags, filter.excluded_tags) = (flags.tag, flags.exclude_tag);
-    filter.methods = flags.method;
+    let filter = Filter::from(flags.filter);
     let requests = filter.apply(workspace, requests_in(workspace, &flags.names)?)?;
     if requests.is_empty() {
         return Err(Failure::usage("that leaves no request to run"));

@@ -15,6 +15,7 @@ use super::import::{CollectionArgs, Opened};
 use crate::engine_args::{EngineArgs, NetworkArgs};
 use crate::exchange_view::{finish_history, not_stored, warning};
 use crate::failure::Failure;
+use crate::filter_args::FilterArgs;
 use crate::given_variables::VariableArgs;
 use crate::place::{WorkspaceArgs, failure, open_home};
 use crate::prompt::is_interactive;
@@ -36,15 +37,8 @@ pub struct Args {
     /// Run only this folder or request; may be repeated
     #[arg(long, value_name = "PATH")]
     folder: Vec<String>,
-    /// Run only requests with this tag, their own or a folder's; may be repeated
-    #[arg(long, value_name = "TAG", value_delimiter = ',')]
-    tag: Vec<String>,
-    /// Leave out requests with this tag; may be repeated
-    #[arg(long, value_name = "TAG", value_delimiter = ',')]
-    exclude_tag: Vec<String>,
-    /// Run only requests with this method; may be repeated
-    #[arg(long, value_name = "METHOD", value_delimiter = ',')]
-    method: Vec<String>,
+    #[command(flatten)]
+    filter: FilterArgs,
     #[command(flatten)]
     variables: VariableArgs,
     /// Print what would go where, and send nothing
@@ -155,8 +149,7 @@ async fn send_all(
             "this file has no request to run; an environment goes after its collection, with --env-file",
         ));
     }
-    let mut filter = Filter::default();
-    (filter.tags, filter.excluded_tags, filter.methods) = (args.tag, args.exclude_tag, args.method);
+    let filter = Filter::from(args.filter);
     let count = requests.len();
     let requests = filter.apply(&workspace, requests).map_err(failure)?;
     if requests.is_empty() && count > 0 {
