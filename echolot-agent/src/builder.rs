@@ -80,7 +80,7 @@ impl<For> Builder<For> {
             self.session.engine = self.session.engine.history(history);
         }
         let trust = Trust::open(&home, &self.workspace);
-        self.session.engine = self.session.engine.trust(trust);
+        self.session.engine = self.session.engine.trust(trust).renewed_sign_ins(&home);
         self.session.gate.home = Some(home);
         self
     }

@@ -91,6 +91,7 @@ impl EngineArgs {
             .commands(AskToTrust(trust))
             .history(history)
             .sign_in(Browser)
+            .renewed_sign_ins(&home)
             .secrets(secrets)
             .ignore_folder_environments(self.environment.is_some())
             .process_variables(variables);

@@ -36,6 +36,7 @@ pub fn wording(hint: Hint<'_>) -> Option<String> {
         }
         Hint::TrustRules => "`echolot policy trust` or `--trust-workspace-policy`".into(),
         Hint::TrustServer(server) => command("mcp trust", server),
+        Hint::SignInToServer(server) => command("mcp sign-in", server),
         Hint::AddHost(host) => command("policy hosts add", host),
         Hint::AllowHost(host) => format!(
             "`--allow-host {host}` or {}",

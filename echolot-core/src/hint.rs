@@ -84,6 +84,8 @@ pub enum Hint<'a> {
     TrustRules,
     /// Trust the program of this MCP server.
     TrustServer(&'a str),
+    /// Sign in to this MCP server.
+    SignInToServer(&'a str),
     /// Make this host a known one.
     AddHost(&'a str),
     /// Allow this new host, for this run or for good.

@@ -2,6 +2,7 @@
 
 mod faulty_api;
 mod mcp;
+mod mcp_oauth;
 mod model;
 mod mutate;
 mod pty;
@@ -12,6 +13,7 @@ mod tables;
 
 pub use faulty_api::FaultyApi;
 pub use mcp::mcp_reply;
+pub use mcp_oauth::ProtectedMcp;
 pub use model::ScriptedServer;
 pub use mutate::{Mutation, mutated};
 pub use pty::Pty;

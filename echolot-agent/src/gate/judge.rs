@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
 
-use echolot_core::effect::{Effect, SecretUse, SendEffect};
+use echolot_core::effect::{Effect, SecretUse, SendCause, SendEffect};
 use echolot_core::reach::obeyed_files;
 use echolot_core::secret::SecretId;
 use echolot_core::send::{Engine, WorkspaceFact, WorkspaceIndex};
@@ -206,11 +206,12 @@ impl Judge {
         }
         labels.sort();
         labels.dedup();
-        let is_mock = engine.is_serving(&send.host);
+        // The user chose where a sign-in is renewed, by signing in there.
+        let is_own = engine.is_serving(&send.host) || send.cause == SendCause::Renewal;
         let environment = send.environment.as_ref();
         let call = call
-            .own_server(is_mock)
-            .safe(send.safe || is_mock || knowledge.reads_only(send))
+            .own_server(is_own)
+            .safe(send.safe || is_own || knowledge.reads_only(send))
             .protected(environment.is_some_and(|it| it.protected || is_protected(&it.slug)));
         labels.into_iter().fold(call, Call::with_secret)
     }

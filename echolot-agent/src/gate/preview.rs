@@ -85,6 +85,7 @@ fn send_notes(send: &SendEffect) -> Vec<String> {
     let cause = match send.cause {
         SendCause::Redirect => Some("a redirect"),
         SendCause::Token => Some("fetches a token"),
+        SendCause::Renewal => Some("renews your sign-in"),
         SendCause::Script => Some("sent by a script"),
         _ => None,
     };

@@ -19,6 +19,7 @@ mod marks;
 #[cfg(unix)]
 mod mcp_client;
 mod mcp_serve;
+mod mcp_sign_in;
 mod mock;
 #[cfg(target_os = "linux")]
 mod output;

@@ -25,7 +25,10 @@ pub(crate) fn templates(request: &Request) -> Vec<&str> {
 }
 
 pub(super) fn server_templates(server: &McpServer) -> Vec<&str> {
-    used(server.templates(), is_content)
+    // The server names the authorization server, so the client's secret is the server's too.
+    used(server.templates(), |place| {
+        is_content(place) || place == Place::OAuthClient
+    })
 }
 
 fn is_content(place: Place) -> bool {

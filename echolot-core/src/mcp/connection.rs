@@ -146,6 +146,13 @@ impl Connection {
             && self.state.version().as_deref() == Some(ProtocolVersion::V_2026_07_28.as_str())
     }
 
+    /// Sends this access token from now on.
+    pub fn use_token(&self, token: Option<String>) {
+        if let Wire::Http(http) = &self.wire {
+            *lock(&http.token) = token;
+        }
+    }
+
     pub async fn close(&self) {
         if let Wire::Http(http) = &self.wire {
             _ = timeout(Duration::from_secs(1), http.leave()).await;

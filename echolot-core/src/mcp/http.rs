@@ -1,7 +1,7 @@
 //! The HTTP transports: Streamable HTTP, and HTTP+SSE for servers that know nothing newer.
 
 use std::io;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use base64::Engine as _;
 use bytes::Bytes;
@@ -12,8 +12,10 @@ use tokio::io::{AsyncBufRead, AsyncReadExt};
 use tokio_util::io::StreamReader;
 use url::{Position, Url};
 
+use super::error::UNAUTHORIZED;
 use super::link::{DISCOVER, INITIALIZE, MAX_MESSAGE_BYTES, Outbound, Outcome, State};
 use crate::exchange::Headers;
+use crate::lock;
 use crate::network::NetworkError;
 use crate::network::client::{Client, Head, RequestStream, ResponseStream};
 use crate::network::next_event;
@@ -28,11 +30,15 @@ const MAX_REDIRECTS: usize = 5;
 pub(crate) struct Address {
     pub url: Url,
     pub headers: Headers,
+    /// The access token of a sign-in.
+    pub token: Option<String>,
     pub client: Client,
 }
 
 pub(super) struct Http {
     address: Address,
+    /// The access token, which is renewed while the session goes on.
+    pub token: Mutex<Option<String>>,
     state: Arc<State>,
     session: OnceLock<HeaderValue>,
     /// Where messages go in HTTP+SSE.
@@ -42,6 +48,7 @@ pub(super) struct Http {
 impl Http {
     pub fn new(address: Address, state: Arc<State>) -> Self {
         Self {
+            token: Mutex::new(address.token.clone()),
             address,
             state,
             session: OnceLock::new(),
@@ -95,7 +102,7 @@ impl Http {
             }
             return Err("its event stream ended without an answer".to_owned());
         }
-        let challenge = response.headers().get("www-authenticate").cloned();
+        let lacking = lacking_scope(&response);
         let mut body = Vec::new();
         reader(response)
             .take(MAX_MESSAGE_BYTES)
@@ -112,10 +119,14 @@ impl Http {
                 .to_owned()
         };
         if status == 401 {
+            let problem = format!("{UNAUTHORIZED} {}", self.state.quote(&body));
+            return Err(problem.trim_end().to_owned());
+        }
+        if let Some(scope) = lacking {
             return Err(format!(
-                "{}; {}",
+                "{}; the token lacks the scope `{}`, so add that to `scope` under [oauth] and sign in anew",
                 answered(),
-                self.sign_in_advice(challenge)
+                self.state.quote(&scope)
             ));
         }
         if status != 404 || self.session.get().is_none() {
@@ -139,20 +150,6 @@ impl Http {
         } else {
             answered()
         })
-    }
-
-    fn sign_in_advice(&self, challenge: Option<HeaderValue>) -> &'static str {
-        let is_oauth = challenge
-            .is_some_and(|it| it.to_str().is_ok_and(|it| it.contains("resource_metadata")));
-        match (self.address.headers.contains("authorization"), is_oauth) {
-            (true, _) => "it does not accept the `Authorization` header",
-            (false, true) => {
-                "it needs OAuth sign-in, which is not supported; give it a token in an `Authorization` header"
-            }
-            (false, false) => {
-                "give it a token in an `Authorization` header (OAuth sign-in is not supported)"
-            }
-        }
     }
 
     async fn post(&self, message: &Outbound) -> Result<Response, String> {
@@ -190,6 +187,9 @@ impl Http {
         let (base, response) = self
             .fetch(Method::GET, &self.address.url, accepting, Bytes::new())
             .await?;
+        if response.status() == 401 {
+            return Err(UNAUTHORIZED.to_owned());
+        }
         if !response.status().is_success() || !is_stream(&response) {
             return Ok(false);
         }
@@ -242,6 +242,9 @@ impl Http {
         headers
             .iter()
             .for_each(|(name, value)| all.push(name, value));
+        if let Some(token) = &*lock(&self.token) {
+            all.push("Authorization", format!("Bearer {token}"));
+        }
         if let Some(login) = self.login().filter(|_| !all.contains("authorization")) {
             all.push("Authorization", login);
         }
@@ -286,6 +289,23 @@ impl Http {
             format!("it points to another origin, {}, and nothing was sent there; make that its `url` if you trust it", self.state.quote(place))
         })
     }
+}
+
+/// A parameter of a `WWW-Authenticate` header, with or without quotes.
+pub(crate) fn challenge_parameter(challenge: &str, name: &str) -> Option<String> {
+    let parameter =
+        regex::Regex::new(r#"([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*))"#).ok()?;
+    let mut all = parameter.captures_iter(challenge);
+    let found = all.find(|it| it[1].eq_ignore_ascii_case(name))?;
+    let value = found.get(2).or(found.get(3))?.as_str().replace('\\', "");
+    Some(value).filter(|it| !it.is_empty())
+}
+
+/// The scope that a 403 asks for.
+fn lacking_scope(response: &Response) -> Option<String> {
+    let challenge = response.headers().get("www-authenticate")?.to_str().ok()?;
+    let is_about_scope = response.status() == 403 && challenge.contains("insufficient_scope");
+    challenge_parameter(challenge, "scope").filter(|_| is_about_scope)
 }
 
 fn is_stream(response: &Response) -> bool {

@@ -20,7 +20,7 @@ mod program;
 pub use child_guard::ChildGuard;
 pub(crate) use connection::{Answer, Connection, Endpoint, Params};
 pub use error::McpError;
-pub(crate) use http::Address;
+pub(crate) use http::{Address, challenge_parameter};
 pub(crate) use inventory::check_output;
 pub use inventory::{Entry, Inventory, Tool};
 pub(crate) use pool::Pool;

@@ -14,6 +14,10 @@ use crate::workspace::Workspace;
 
 const PREFIX: &str = "ECHOLOT_SECRET_";
 
+/// How a supplied sign-in to an MCP server begins. No variable can have such a value, or a request
+/// could take its tokens to another host.
+pub(crate) const SIGN_IN_PREFIX: &str = "echolot-sign-in.";
+
 /// Where a secret variable is declared. Each level has its own stored value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Level {
@@ -153,7 +157,26 @@ impl Secrets {
         matches!(self.in_dotenv(name, environment), Ok(Some(_)))
     }
 
+    /// The sign-in to an MCP server that the file, a process variable or `.env` has under `name`.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn supplied_sign_in(&self, name: &str, environment: Option<&str>) -> Option<Secret> {
+        let supplied = self
+            .outside_value(name, environment)
+            .map(|(value, _)| value);
+        supplied.or_else(|| self.dotenv_line(name, environment).ok()?)
+    }
+
     fn in_dotenv(
+        &self,
+        name: &str,
+        environment: Option<&str>,
+    ) -> Result<Option<Secret>, SecretError> {
+        Ok(self
+            .dotenv_line(name, environment)?
+            .filter(|it| !is_sign_in(it)))
+    }
+
+    fn dotenv_line(
         &self,
         name: &str,
         environment: Option<&str>,
@@ -205,6 +228,14 @@ impl Secrets {
     /// The value that the file or a process variable supplies, without touching the store.
     /// `environment` is the slug of the active environment.
     pub fn supplied(
+        &self,
+        name: &str,
+        environment: Option<&str>,
+    ) -> Option<(Secret, SecretSource)> {
+        (self.outside_value(name, environment)).filter(|(value, _)| !is_sign_in(value))
+    }
+
+    fn outside_value(
         &self,
         name: &str,
         environment: Option<&str>,
@@ -360,6 +391,10 @@ fn line_for<'a>(
     }
     let specific = environment.and_then(|slug| lines.get(&variable_for(name, Some(slug))));
     (specific.or_else(|| lines.get(name))).or_else(|| lines.get(&variable_for(name, None)))
+}
+
+fn is_sign_in(value: &Secret) -> bool {
+    value.expose().trim_start().starts_with(SIGN_IN_PREFIX)
 }
 
 fn not_stored(level: &Level, name: &str, error: SecretError) -> SecretError {

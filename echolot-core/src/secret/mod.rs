@@ -48,6 +48,8 @@ pub use declared::declared_secrets;
 pub use error::SecretError;
 pub use hidden::{HiddenPatterns, InvalidPattern};
 pub use knowledge::SecretId;
+#[cfg(feature = "mcp")]
+pub(crate) use lookup::SIGN_IN_PREFIX;
 pub use lookup::{Level, SecretSource, Secrets, variable_for};
 pub(crate) use private_key::{ecdsa, rsa};
 #[cfg(feature = "specs")]

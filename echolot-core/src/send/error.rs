@@ -151,6 +151,15 @@ impl SendError {
         )
     }
 
+    /// Whether an MCP server turned the call away with a 401, and there is another token to try.
+    pub(crate) fn has_other_token(&self) -> bool {
+        match self {
+            #[cfg(feature = "mcp")]
+            Self::Mcp(error) => error.has_other_token,
+            _ => false,
+        }
+    }
+
     /// What scripts logged before they kept the request from being sent.
     pub fn logs(&self) -> &[String] {
         match self {

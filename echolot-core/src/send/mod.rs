@@ -34,6 +34,8 @@ mod store;
 mod wire;
 
 pub use crate::network::{NetworkError, NetworkErrorKind};
+#[cfg(feature = "mcp")]
+pub use engine::McpSignIn;
 pub use engine::{Engine, EngineBuilder};
 pub use error::SendError;
 pub(crate) use iteration::{Iteration, Row};

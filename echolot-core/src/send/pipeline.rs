@@ -49,9 +49,14 @@ async fn stages(context: &SendContext, hooks: SendHooks) -> Result<Arc<Exchange>
     let mut scripts = Scripts::new(context, prepare, send_whole);
     let changed = scripts.pre_request().await?;
 
-    let rendered = render(changed.as_deref().unwrap_or(context)).await?;
-    let approved = approve(rendered, SendCause::Request).await?;
-    let reply = perform(approved).await?;
+    let deliver = || async {
+        perform(prepare(changed.as_deref().unwrap_or(context), SendCause::Request).await?).await
+    };
+    let reply = match deliver().await {
+        // A server that turns a token away has done nothing, so this is still the one send.
+        Err(error) if error.has_other_token() => Box::pin(deliver()).await?,
+        reply => reply?,
+    };
 
     let is_large = reply.response.body.in_memory().is_none();
     let mut evaluation = scan(context, is_large, move |context| {
@@ -111,8 +116,8 @@ fn send_whole(context: &SendContext) -> BoxFuture<'_, Result<Arc<Exchange>, Send
     Box::pin(async move { send(context, &SendHooks::default()).await })
 }
 
-/// The first stages alone, for the requests of scripts and OAuth.
-fn prepare(
+/// The first stages, which the requests of scripts and OAuth take too.
+pub(super) fn prepare(
     context: &SendContext,
     cause: SendCause,
 ) -> BoxFuture<'_, Result<Approved<'_>, SendError>> {

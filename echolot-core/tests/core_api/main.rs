@@ -27,6 +27,8 @@ mod items;
 mod jsonpath;
 #[cfg(feature = "mcp")]
 mod mcp;
+#[cfg(feature = "mcp")]
+mod mcp_sign_in;
 #[cfg(feature = "specs")]
 mod mocks;
 mod reach;

@@ -253,11 +253,7 @@ async fn what_is_no_usable_server_is_named() {
     let scratch = Scratch::new();
     let engine = builder(&scratch).build().unwrap();
     for (url, arguments, expected) in [
-        (
-            server.url("/locked"),
-            "",
-            "it needs OAuth sign-in, which is not supported",
-        ),
+        (server.url("/locked"), "", "a person must sign in first"),
         (
             server.url("/page"),
             "",

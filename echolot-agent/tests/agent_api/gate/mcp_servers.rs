@@ -1,5 +1,7 @@
 //! Calls to the workspace's MCP servers.
 
+mod sign_in;
+
 use echolot_testkit::mcp_reply;
 
 use super::*;

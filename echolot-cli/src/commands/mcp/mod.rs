@@ -5,6 +5,8 @@ mod call;
 mod check;
 mod serve;
 mod setup;
+mod sign_in;
+mod sign_out;
 mod trial;
 mod trust;
 
@@ -24,6 +26,8 @@ commands! {
     Setup => setup,
     Check => check,
     Call => call,
+    SignIn => sign_in,
+    SignOut => sign_out,
     Try => trial,
     Trust => trust,
     Bridge => bridge,

@@ -1,7 +1,8 @@
 //! Puts a request's credentials on it.
 
 mod fields;
-
+#[cfg(feature = "mcp")]
+mod mcp;
 mod oauth;
 mod signing;
 

@@ -26,6 +26,9 @@ pub(crate) struct Grant {
     pub encoded_basic: Option<String>,
     /// The token, if there is a current one.
     pub access: Option<String>,
+    /// The sign-in to an MCP server, if that is where the token comes from.
+    #[cfg(feature = "mcp")]
+    pub sign_in: Option<crate::send::state::ServerSignIn>,
 }
 
 pub(crate) fn needs_person(settings: &OAuth2) -> bool {
@@ -38,6 +41,11 @@ fn uses_basic(settings: &OAuth2) -> bool {
         "body" => false,
         _ => !settings.client_secret.is_empty(),
     }
+}
+
+pub(super) fn encoded_basic(id: &str, secret: &str) -> Option<String> {
+    let encode = |text: &str| utf8_percent_encode(text, COMPONENT).to_string();
+    Some(basic(&encode(id), &encode(secret))).filter(|encoded| *encoded != basic(id, secret))
 }
 
 pub(super) fn goes_in_query(settings: &OAuth2) -> bool {
@@ -81,9 +89,7 @@ impl Grant {
         let secret = filler.credential("client_secret", client_secret)?;
         Fields::checked(other)?.credential(PASSWORD, &mut filler)?;
         let id = filler.text("auth", client_id)?;
-        let encode = |text: &str| utf8_percent_encode(text, COMPONENT).to_string();
-        let encoded_basic = Some(basic(&encode(&id), &encode(&secret)))
-            .filter(|encoded| uses_basic(settings) && *encoded != basic(&id, &secret));
+        let encoded_basic = encoded_basic(&id, &secret).filter(|_| uses_basic(settings));
         let mut parts = vec![
             context.resolved.environment_slug().unwrap_or_default(),
             address::host(api).to_string(),
@@ -125,6 +131,8 @@ impl Grant {
             key,
             encoded_basic,
             access,
+            #[cfg(feature = "mcp")]
+            sign_in: None,
         })
     }
 

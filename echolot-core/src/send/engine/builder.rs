@@ -99,6 +99,13 @@ impl EngineBuilder {
         self
     }
 
+    /// Where the renewed tokens of a sign-in go that was supplied as a secret, for want of a secret
+    /// store. They are encrypted with that secret. Without this they last for the session.
+    pub fn renewed_sign_ins(mut self, home: &crate::home::Home) -> Self {
+        self.config.renewed_sign_ins = Some(home.state().child("sign-ins"));
+        self
+    }
+
     /// Adds an auth scheme, or replaces the built-in one of its type.
     pub fn signer<S: Signer>(mut self) -> Self {
         self.config.schemes.push(Scheme::of::<S>());

@@ -1,6 +1,8 @@
 //! The public front of a session. Each method hands its work to a stage or to a part of the state.
 
 mod builder;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod pasted;
 mod session;
 
@@ -11,6 +13,8 @@ use std::sync::{Arc, Mutex};
 use echolot_policy::Host;
 
 pub use self::builder::EngineBuilder;
+#[cfg(feature = "mcp")]
+pub use self::mcp::McpSignIn;
 use crate::effect::{Effect, Gate, Refusal};
 use crate::exchange::{DownloadError, Extracted, Response, Selector, extract};
 #[cfg(feature = "history")]
@@ -28,8 +32,6 @@ use crate::send::state::{EngineState, Role, Serving};
 use crate::send::{SendError, change, learn, permit, store};
 use crate::template::Value;
 use crate::workspace::{ChangeSet, Environment, ItemPath, Workspace, WorkspaceError};
-#[cfg(feature = "mcp")]
-use crate::{effect::CommandEffect, mcp::Inventory, send::protocol::mcp, workspace::McpServer};
 
 /// Sends requests and writes changes for one session. Clones share its cookies, captured values,
 /// responses and connections.
@@ -475,26 +477,6 @@ impl Engine {
     /// Whether this session runs a server at `host`. `localhost` means `127.0.0.1` here.
     pub fn is_serving(&self, host: &Host) -> bool {
         self.state.shared.servers.contains(host)
-    }
-
-    /// Connects to a server, which need not be saved, and lists what it offers. For an agent that
-    /// is a safe send.
-    #[cfg(feature = "mcp")]
-    pub async fn inspect_mcp(&self, server: &McpServer) -> Result<Inventory, SendError> {
-        mcp::inspect(&self.state, server).await
-    }
-
-    /// The program of a stdio server, as it would be started in the active environment.
-    #[cfg(feature = "mcp")]
-    pub fn mcp_command(&self, server: &McpServer) -> Result<Option<CommandEffect>, SendError> {
-        mcp::command(&self.state, server, None)
-    }
-
-    /// The different programs that a server is in the active environment and in each other one. An
-    /// environment that lacks one of its variables gives none.
-    #[cfg(feature = "mcp")]
-    pub fn mcp_commands(&self, server: &McpServer) -> Vec<CommandEffect> {
-        mcp::commands(&self.state, server)
     }
 
     /// Ends the sessions with HTTP servers, and stops the programs. Programs also stop when the

@@ -4,6 +4,8 @@
 //! Each call to the authorization server is a request of its own, which passes the gate.
 
 mod browser;
+#[cfg(feature = "mcp")]
+pub(super) mod mcp;
 
 use std::time::Duration;
 
@@ -35,24 +37,21 @@ type Answer = Result<Map<String, Json>, (String, String)>;
 
 /// The call that will fetch the token, where that needs no person and none is at hand.
 pub(super) fn announced(grant: &Grant) -> Result<Option<(Fingerprint, Effect)>, SendError> {
-    let call = match grant
-        .context
-        .engine
-        .shared
-        .tokens
-        .get(grant.key)
-        .and_then(|token| token.refresh)
-    {
+    let tokens = &grant.context.engine.shared.tokens;
+    let (token, cause) = (tokens.get(grant.key), SendCause::Token);
+    #[cfg(feature = "mcp")]
+    let (token, cause) = match &grant.sign_in {
+        Some(sign_in) => (Some(sign_in.token.clone()), SendCause::Renewal),
+        None => (token, cause),
+    };
+    let call = match token.and_then(|token| token.refresh) {
         _ if grant.access.is_some() => return Ok(None),
         Some(refresh) => grant.refresh_call(refresh),
         None if !needs_person(&grant.settings) => grant.direct_call(),
         None => return Ok(None),
     };
     let prepared = HttpRequest::render(&RequestScope::lenient(&call))?;
-    Ok(Some((
-        grant.key.digest,
-        prepared.effect(&call, SendCause::Token),
-    )))
+    Ok(Some((grant.key.digest, prepared.effect(&call, cause))))
 }
 
 /// Gets a token, unless another send has got one meanwhile.
@@ -69,6 +68,10 @@ impl TokenClient<'_> {
     async fn fetch(&self) -> Result<(), SendError> {
         let engine = &self.grant.context.engine;
         let _alone = engine.shared.tokens.fetching.lock().await;
+        #[cfg(feature = "mcp")]
+        if let Some(sign_in) = &self.grant.sign_in {
+            return mcp::renew(self, sign_in).await;
+        }
         let old = engine.shared.tokens.get(self.grant.key);
         if old.as_ref().is_some_and(Token::is_current) {
             return Ok(());
@@ -83,18 +86,11 @@ impl TokenClient<'_> {
             None => (self.obtain().await?, None),
         };
         let key = Fields(&self.grant.settings.other).template("token-field", "access_token");
-        let access =
-            text(&fields, key).ok_or_else(|| failed(format!("the answer has no {key}")))?;
-        let lifetime = number(&fields, "expires_in").filter(|seconds| *seconds > 1);
-        engine.shared.tokens.keep(
-            self.grant.key,
-            Token::new(access, text(&fields, "refresh_token").or(kept), lifetime),
-        );
+        (engine.shared.tokens).keep(self.grant.key, token_in(&fields, key, kept)?);
         Ok(())
     }
 
     async fn obtain(&self) -> Result<Map<String, Json>, SendError> {
-        let late = |_| failed("nobody signed in within 5 minutes");
         let answer = match (
             &*self.grant.settings.grant,
             self.grant.context.engine.config().sign_in.as_deref(),
@@ -114,28 +110,34 @@ impl TokenClient<'_> {
                     Hint::Send(&path.to_string())
                 )));
             }
-            ("device-code", Some(person)) => {
-                tokio::time::timeout(SIGN_IN_TIME, self.on_device(person))
-                    .await
-                    .map_err(late)??
-            }
-            (_, Some(person)) => tokio::time::timeout(SIGN_IN_TIME, self.in_browser(person))
-                .await
-                .map_err(late)??,
+            ("device-code", Some(person)) => wait_for_person(self.on_device(person)).await?,
+            (_, Some(person)) => wait_for_person(self.in_browser(person)).await?,
         };
         answer.map_err(|(_, message)| failed(message))
     }
 
+    fn filled(&self, template: &str) -> Result<String, SendError> {
+        Filler::new(&RequestScope::new(&self.grant.context)).text("auth", template)
+    }
+
     async fn in_browser(&self, person: &dyn SignIn) -> Result<Answer, SendError> {
+        let place = Fields(&self.grant.settings.other).template("redirect-uri", "");
+        let callback = Callback::open(&self.filled(place)?).await?;
+        self.authorize(person, &callback, &|_| Ok(())).await
+    }
+
+    /// Sends the person to the authorization page, and redeems the code that comes back if `check`
+    /// passes the query around it.
+    async fn authorize(
+        &self,
+        person: &dyn SignIn,
+        callback: &Callback,
+        check: &(dyn Fn(&Map<String, Json>) -> Result<(), SendError> + Sync),
+    ) -> Result<Answer, SendError> {
         let (settings, fields) = (&self.grant.settings, Fields(&self.grant.settings.other));
         let random = || BASE64_URL_SAFE_NO_PAD.encode(rand::random::<[u8; 32]>());
         let (state, verifier, pkce) = (random(), random(), fields.flag("pkce", true));
-        let filled = |template: &str| {
-            Filler::new(&RequestScope::new(&self.grant.context)).text("auth", template)
-        };
-        let callback = Callback::open(&filled(fields.template("redirect-uri", ""))?).await?;
-
-        let mut page = address::parse(&filled(fields.template("authorization-url", ""))?)?;
+        let mut page = address::parse(&self.filled(fields.template("authorization-url", ""))?)?;
         let challenge = BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(&verifier));
         let own = [
             ("response_type", "code"),
@@ -155,7 +157,7 @@ impl TokenClient<'_> {
             .chain(proof)
             .chain(fields.parameters("authorization-parameters"))
         {
-            address::add_parameter(&mut page, name, &filled(value)?);
+            address::add_parameter(&mut page, name, &self.filled(value)?);
         }
         let opening = self.grant.call(&template::literal(page.as_str()), [], []);
         let prepared = HttpRequest::render(&RequestScope::lenient(&opening))?;
@@ -170,6 +172,7 @@ impl TokenClient<'_> {
             .into_iter()
             .map(|(name, value)| (name, value.into()))
             .collect();
+        check(&query)?;
         let Some(code) = text(&query, "code") else {
             return Ok(Err(refusal(&query, "the sign-in gave no code")));
         };
@@ -258,6 +261,28 @@ impl TokenClient<'_> {
         headers.push(AUTHORIZATION, encoded);
         read(&request.perform(call, permit).await?.response)
     }
+}
+
+async fn wait_for_person(
+    signing_in: impl Future<Output = Result<Answer, SendError>>,
+) -> Result<Answer, SendError> {
+    let in_time = tokio::time::timeout(SIGN_IN_TIME, signing_in).await;
+    in_time.map_err(|_| failed("nobody signed in within 5 minutes"))?
+}
+
+/// The token under `key` in an answer. `kept` is the refresh token if the answer has no new one.
+fn token_in(
+    fields: &Map<String, Json>,
+    key: &str,
+    kept: Option<String>,
+) -> Result<Token, SendError> {
+    let access = text(fields, key).ok_or_else(|| failed(format!("the answer has no {key}")))?;
+    let lifetime = number(fields, "expires_in").filter(|seconds| *seconds > 1);
+    Ok(Token::new(
+        access,
+        text(fields, "refresh_token").or(kept),
+        lifetime,
+    ))
 }
 
 fn read(response: &Response) -> Result<Answer, SendError> {

@@ -1,5 +1,7 @@
 //! What the sends of one session share, and who is acting on it.
 
+#[cfg(feature = "mcp")]
+mod mcp_sign_ins;
 mod misses;
 mod responses;
 mod serving;
@@ -13,6 +15,10 @@ use std::sync::{Arc, Mutex, Once};
 
 use echolot_policy::Fingerprint;
 
+#[cfg(feature = "mcp")]
+use self::mcp_sign_ins::McpSignIns;
+#[cfg(feature = "mcp")]
+pub(crate) use self::mcp_sign_ins::{ClientAuthentication, OAuthClient, ServerSignIn, address_of};
 pub(crate) use self::misses::Miss;
 use self::responses::Responses;
 use self::serving::OwnServers;
@@ -68,6 +74,9 @@ pub(crate) struct Config {
     /// The files and directories outside the workspace that may be read.
     pub allowed_paths: Vec<PathBuf>,
     pub sign_in: Option<Arc<dyn SignIn>>,
+    /// Where the renewed tokens of supplied sign-ins go.
+    #[cfg_attr(not(feature = "mcp"), allow(dead_code))]
+    pub renewed_sign_ins: Option<crate::home::StateDir>,
     /// The auth schemes that the embedder added.
     pub schemes: Vec<crate::send::signers::Scheme>,
     #[cfg(feature = "mcp")]
@@ -89,6 +98,8 @@ pub(crate) struct Shared {
     pub connections: Connections,
     pub tokens: Tokens,
     pub sign_ins: SignIns,
+    #[cfg(feature = "mcp")]
+    pub mcp_sign_ins: McpSignIns,
     pub servers: OwnServers,
     #[cfg(feature = "specs")]
     pub specs: crate::spec::Checker,
@@ -147,6 +158,13 @@ impl EngineState {
         let shared = Shared {
             marks: MarkStore::new(workspace.clone(), secrets.clone(), trust),
             tokens: Tokens::new(workspace.clone(), secrets.clone(), redactor.clone()),
+            #[cfg(feature = "mcp")]
+            mcp_sign_ins: McpSignIns::new(
+                workspace.clone(),
+                secrets.clone(),
+                redactor.clone(),
+                config.renewed_sign_ins.clone(),
+            ),
             config,
             workspace,
             secrets,

@@ -26,6 +26,9 @@ pub(crate) struct Token {
     pub refresh: Option<String>,
     /// Seconds since 1970. Absent where the server did not say.
     renew_at: Option<i64>,
+    /// Milliseconds since 1970, which tell the newer of two tokens.
+    #[serde(default)]
+    pub obtained_at: i64,
 }
 
 impl Token {
@@ -36,11 +39,17 @@ impl Token {
             access,
             refresh,
             renew_at,
+            obtained_at: jiff::Timestamp::now().as_millisecond(),
         }
     }
 
     pub fn is_current(&self) -> bool {
         self.renew_at.is_none_or(|time| now() < time)
+    }
+
+    pub fn teach(&self, redactor: &Redactor) {
+        redactor.learn("access_token", &self.access);
+        (self.refresh.iter()).for_each(|refresh| redactor.learn("refresh_token", refresh));
     }
 
     pub fn expired(self) -> Self {
@@ -91,7 +100,7 @@ impl Tokens {
                 .ok()??;
             serde_json::from_str(text.expose())
                 .ok()
-                .inspect(|token| self.learn_token(token))
+                .inspect(|token: &Token| token.teach(&self.redactor))
         };
         lock(&self.known)
             .entry(key.digest)
@@ -100,7 +109,7 @@ impl Tokens {
     }
 
     pub fn keep(&self, key: TokenKey, token: Token) {
-        self.learn_token(&token);
+        token.teach(&self.redactor);
         if key.is_stored
             && let Ok(text) = serde_json::to_string(&token)
             && let Err(error) = self.secrets.store().set(&self.stored_name(key), &text)
@@ -108,14 +117,6 @@ impl Tokens {
             tracing::warn!("the sign-in lasts only until this process ends: {error}");
         }
         lock(&self.known).insert(key.digest, Some(token));
-    }
-
-    fn learn_token(&self, token: &Token) {
-        self.redactor.learn("access_token", &token.access);
-        token
-            .refresh
-            .iter()
-            .for_each(|refresh| self.redactor.learn("refresh_token", refresh));
     }
 
     fn stored_name(&self, key: TokenKey) -> String {

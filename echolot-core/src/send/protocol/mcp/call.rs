@@ -16,12 +16,13 @@ use crate::mcp::{
 };
 use crate::network::address;
 use crate::send::SendError;
+use crate::send::auth::Grant;
 use crate::send::permit::{self, Permit};
 use crate::send::protocol::http::has_override_header;
 use crate::send::protocol::{RenderedRequest, Reply, send_effect, timeout};
 use crate::send::render::{Filler, RequestScope};
 use crate::send::resolve::SendContext;
-use crate::send::state::EngineState;
+use crate::send::state::{EngineState, address_of};
 use crate::send::wire::{Clients, Route};
 use crate::template::Escape;
 use crate::workspace::canonical_digest;
@@ -34,6 +35,8 @@ pub(super) struct Call {
     pub transport: Transport,
     /// Its connection's place in the pool, and a digest of `transport`.
     pub key: (String, Fingerprint),
+    /// The sign-in to the server, if there is one.
+    pub grant: Option<Box<Grant>>,
     method: String,
     params: Params,
     pub tool: Option<String>,
@@ -54,7 +57,14 @@ impl Call {
         let (context, filler) = (sources.context, &mut Filler::new(sources));
         let (method, params) = parameters(call, filler)?;
         let passes_secret = sources.used_secret();
-        let (transport, headers) = Transport::new(&server, filler)?;
+        let (transport, mut headers) = Transport::new(&server, filler)?;
+        let sign_in = sign_in_address(&server, &transport).and_then(|address| {
+            let environment = context.resolved.environment_slug();
+            (context.engine.shared.mcp_sign_ins).get(&server.slug, &address, environment.as_deref())
+        });
+        // A renewed token goes on in the same session, and another sign-in starts a new one.
+        let signed_in_at = sign_in.as_ref().map(|it| it.made_at);
+        let grant = sign_in.map(|it| Box::new(Grant::signed_in(it, context)));
         let (url, host, made_from) = match &transport {
             Transport::Command(command) => (
                 format!("stdio:{}", label(&server)),
@@ -64,9 +74,12 @@ impl Call {
             Transport::Http { url, route, .. } => (
                 url.to_string(),
                 address::host(url),
-                Fingerprint::of([format!("{url} {headers:?} {route:?}")]),
+                Fingerprint::of([format!("{url} {headers:?} {route:?} {signed_in_at:?}")]),
             ),
         };
+        if let Some(token) = grant.as_ref().and_then(|it| it.access.as_ref()) {
+            headers.push("Authorization", format!("Bearer {token}"));
+        }
         let (shown, tool) = match &call.target {
             McpTarget::Tool(name) | McpTarget::Prompt(name) => {
                 let tool = matches!(call.target, McpTarget::Tool(_)).then(|| name.clone());
@@ -110,6 +123,7 @@ impl Call {
             connection,
             server,
             transport,
+            grant,
             method,
             params,
             tool,
@@ -132,10 +146,45 @@ impl Call {
         permit::ask_to_connect(engine, self.program().map(Effect::Command), send).await?;
         let open = async {
             let endpoint = self.endpoint(engine).await?;
-            Ok(Connection::open(name, &endpoint, self.limit, engine.redactor()).await?)
+            let opened = Connection::open(name, &endpoint, self.limit, engine.redactor()).await;
+            opened.map_err(|error| self.failure(context, error))
         };
         let pool = engine.shared.connections.get::<Pool>();
-        pool.get(&self.key.0, self.key.1, Box::pin(open)).await
+        let connection = pool.get(&self.key.0, self.key.1, Box::pin(open)).await?;
+        connection.use_token(self.token());
+        Ok(connection)
+    }
+
+    fn token(&self) -> Option<String> {
+        self.grant.as_ref()?.access.clone()
+    }
+
+    /// Adds to a 401 what the user can do, and whether there is another token to try.
+    pub fn failure(&self, context: &SendContext, mut error: McpError) -> SendError {
+        if !error.is_unauthorized() {
+            return error.into();
+        }
+        let (sign_ins, server) = (&context.engine.shared.mcp_sign_ins, &*self.server.slug);
+        let used = self.grant.as_ref().and_then(|it| it.sign_in.as_ref());
+        used.into_iter().for_each(|it| sign_ins.expire(it));
+        let environment = context.resolved.environment_slug();
+        let newest = sign_in_address(&self.server, &self.transport)
+            .and_then(|address| sign_ins.read_again(server, &address, environment.as_deref()));
+        error.has_other_token = newest
+            .is_some_and(|it| it.token.refresh.is_some() || Some(it.token.access) != self.token());
+        let (hint, header) = (
+            Hint::SignInToServer(server),
+            "or give it a token in an `Authorization` header",
+        );
+        error.problem += &match used {
+            _ if self.transport.has_own_login() => {
+                "; it does not accept the `Authorization` header".to_owned()
+            }
+            _ if server.is_empty() => format!("; save the server and sign in to it, {header}"),
+            Some(_) => format!("; it does not accept the sign-in any more, so sign in again{hint}"),
+            None => format!("; a person must sign in first{hint}, {header}"),
+        };
+        error.into()
     }
 
     async fn endpoint(&self, engine: &EngineState) -> Result<Endpoint, SendError> {
@@ -161,6 +210,7 @@ impl Call {
                 Ok(Endpoint::Http(Address {
                     url: url.clone(),
                     headers: headers.clone(),
+                    token: self.token(),
                     client: clients.client(Route::clone(route))?,
                 }))
             }
@@ -188,6 +238,10 @@ impl RenderedRequest for Call {
         Effect::Send(Box::new(send))
     }
 
+    fn grant(&self) -> Option<&Grant> {
+        self.grant.as_deref()
+    }
+
     async fn connect(&mut self, context: &SendContext) -> Result<(), SendError> {
         let connection = self.open(context).await?;
         let mut checks = context.resolved.request.assertions.iter();
@@ -195,7 +249,8 @@ impl RenderedRequest for Call {
             || connection.mirrors_arguments()
             || checks.any(|check| check.enabled && check.target == Target::McpOutputSchema);
         self.tools = Some(if self.tool.is_some() && needs_tool {
-            connection.tools(self.limit).await?
+            let tools = connection.tools(self.limit).await;
+            tools.map_err(|error| self.failure(context, error))?
         } else {
             Arc::default()
         });
@@ -204,7 +259,7 @@ impl RenderedRequest for Call {
     }
 
     async fn perform(
-        self: Box<Self>,
+        mut self: Box<Self>,
         context: &SendContext,
         _: &Permit,
     ) -> Result<Reply, SendError> {
@@ -214,8 +269,9 @@ impl RenderedRequest for Call {
             None => self.open(context).await?,
         };
         let start = Instant::now();
-        let answer = connection.request(&self.method, self.params, tool.as_ref(), self.limit);
-        let (status, text) = match answer.await? {
+        let params = std::mem::take(&mut self.params);
+        let answer = connection.request(&self.method, params, tool.as_ref(), self.limit);
+        let (status, text) = match answer.await.map_err(|error| self.failure(context, error))? {
             Answer::Result(text) => (McpStatus::Result, text),
             Answer::ToolError(text) => (McpStatus::ToolError, text),
             Answer::ProtocolError(text) => {
@@ -230,6 +286,16 @@ impl RenderedRequest for Call {
                 .then(|| check_output(tool.as_ref(), &response.body))
         }));
         Ok(reply)
+    }
+}
+
+/// The address under which a sign-in to the server would be kept, if it can have one.
+fn sign_in_address(server: &McpServer, transport: &Transport) -> Option<String> {
+    match transport {
+        Transport::Http { url, .. } if !server.slug.is_empty() && !transport.has_own_login() => {
+            Some(address_of(url))
+        }
+        _ => None,
     }
 }
 

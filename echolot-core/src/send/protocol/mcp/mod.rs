@@ -1,6 +1,7 @@
 //! Calls to MCP servers.
 
 mod call;
+mod sign_in;
 mod transport;
 
 use std::collections::HashMap;
@@ -9,10 +10,12 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use self::call::{Call, LIST_TOOLS};
+pub(crate) use self::sign_in::SignInTarget;
 use super::{Protocol, RenderedRequest};
 use crate::effect::{CommandEffect, SendCause};
 use crate::mcp::{Inventory, Pool};
 use crate::send::SendError;
+use crate::send::auth::Grant;
 use crate::send::learn::learn_supplied;
 use crate::send::permit::Permit;
 use crate::send::render::RequestScope;
@@ -72,7 +75,17 @@ pub(crate) async fn inspect(
     let call = listing(&context, Arc::new(server.clone()))?;
     let connection = call.open(&context).await?;
     Permit::ask(engine, || call.effect(&context, SendCause::Request)).await?;
-    Ok(connection.inventory(call.limit).await?)
+    let inventory = connection.inventory(call.limit).await;
+    inventory.map_err(|error| call.failure(&context, error))
+}
+
+/// The sign-in to a server, if that has to be renewed before the server is reached.
+pub(crate) fn grant_to_renew(
+    engine: &EngineState,
+    server: &McpServer,
+) -> Result<Option<Box<Grant>>, SendError> {
+    let call = listing(&without_request(engine, None)?, Arc::new(server.clone()))?;
+    Ok(call.grant.filter(|grant| grant.access.is_none()))
 }
 
 /// The program of a stdio server, as it would be started in `environment`.
@@ -111,7 +124,8 @@ fn call_of_unknown_tool(context: &SendContext) -> Option<Call> {
     let (server, call) = saved_call(context).ok()?;
     let call = Call::render(server, call, &RequestScope::lenient(context)).ok()?;
     let has_no_gaps = listing(context, call.server.clone()).ok()?.key == call.key;
-    (call.tool.is_some() && has_no_gaps && call.tools.is_none()).then_some(call)
+    let has_token = call.grant().is_none_or(|grant| grant.access.is_some());
+    (call.tool.is_some() && has_no_gaps && has_token && call.tools.is_none()).then_some(call)
 }
 
 /// The call that lists a server's tools. It needs no variables but the server's own.

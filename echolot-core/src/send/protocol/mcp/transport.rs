@@ -33,6 +33,12 @@ impl Transport {
         }
     }
 
+    /// Whether the server's file gives it credentials that take the place of a sign-in.
+    pub fn has_own_login(&self) -> bool {
+        matches!(self, Self::Http { url, headers, .. }
+            if headers.contains("authorization") || !url.username().is_empty() || url.password().is_some())
+    }
+
     pub fn new(server: &McpServer, filler: &mut Filler<'_>) -> Result<(Self, Headers), SendError> {
         let context = filler.context();
         let missing = |key: &str| {
