@@ -249,7 +249,8 @@ impl ItemEdit {
 }
 
 impl Request {
-    /// The text of its body, the variables of a GraphQL request, or the arguments of an MCP call.
+    /// The text of its body, the variables of a GraphQL request, the arguments of an MCP call or the
+    /// message of a gRPC call.
     pub fn body_text(&self) -> Option<&str> {
         match &self.kind {
             RequestKind::Http(Http {
@@ -258,13 +259,23 @@ impl Request {
             }) => Some(text),
             RequestKind::GraphQl(graphql) => Some(&graphql.variables),
             RequestKind::Mcp(call) => Some(&call.arguments),
+            RequestKind::Grpc(call) => Some(&call.message),
             _ => None,
         }
     }
 }
 
-/// Gives `request` this method, in capitals. For a GraphQL request that is how it travels.
+/// Gives `request` this method, in capitals. For a GraphQL request that is how it travels, and
+/// for a gRPC request it is `package.Service/Method`.
 pub fn set_method(request: &mut Request, method: &str) -> Result<(), EditError> {
+    if let RequestKind::Grpc(call) = &mut request.kind {
+        if !method.contains(['/', '.']) {
+            let problem = "a gRPC request's `method` is written package.Service/Method";
+            return Err(EditError::new(problem));
+        }
+        call.set_method(method);
+        return Ok(());
+    }
     let method = method.trim().to_uppercase();
     let is_word = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
     if method.is_empty() || !method.bytes().all(is_word) {
@@ -305,6 +316,7 @@ pub fn set_body(request: &mut Request, text: String) -> Result<(), EditError> {
         }
         RequestKind::GraphQl(graphql) => graphql.variables = text,
         RequestKind::Mcp(call) => call.arguments = text,
+        RequestKind::Grpc(call) => call.message = text,
         kind => return Err(lacks(kind, "such body")),
     }
     Ok(())

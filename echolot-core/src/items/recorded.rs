@@ -25,7 +25,7 @@ pub fn request_of_record(
     let path = path.filter(|path| matches!(workspace.protocol(path), Ok(Some(_))));
     let saved = path.as_ref().map(|it| workspace.request(it)).transpose()?;
     let mut request = saved.as_deref().cloned().unwrap_or_default();
-    if let RequestKind::Mcp(_) | RequestKind::Other(_) = request.kind {
+    if !matches!(request.kind, RequestKind::Http(_) | RequestKind::GraphQl(_)) {
         let problem = format!(
             "h{} is no HTTP exchange; send {} itself",
             entry.id,

@@ -201,27 +201,47 @@ const HTTP_REQUEST: Keys = Keys {
     except: &[
         "operation", "graphql-variables", "schema", "transport", "persisted-queries", "batch", "uploads",
         "server", "tool", "resource", "prompt", "arguments",
+        "proto", "import-paths", "reflection", "service", "rpc", "message", "deadline-ms", "compression",
     ],
     ..REQUEST
 };
 
+#[rustfmt::skip]
 const GRAPHQL_REQUEST: Keys = Keys {
     except: &[
-        "method",
-        "server",
-        "tool",
-        "resource",
-        "prompt",
-        "arguments",
+        "method", "server", "tool", "resource", "prompt", "arguments",
+        "proto", "import-paths", "reflection", "service", "rpc", "message", "deadline-ms", "compression",
     ],
     ..REQUEST
 };
 
-/// A gRPC, WebSocket, Socket.IO or MQTT request.
+#[rustfmt::skip]
+const GRPC_REQUEST: Keys = Keys {
+    except: &[
+        "method", "body", "operation", "graphql-variables", "schema", "transport", "persisted-queries",
+        "batch", "uploads", "server", "tool", "resource", "prompt", "arguments",
+    ],
+    confusions: &[
+        (&["method"], "did you mean `rpc`?"),
+        (&["body", "data", "messages"], "did you mean `message`?"),
+        (&["metadata"], "write metadata as [[headers]]"),
+        (&["deadline"], "did you mean `deadline-ms`?"),
+        (&["checks", "tests"], "did you mean `assertions`?"),
+        VARIABLES,
+        AUTHORIZATION,
+    ],
+    top_only: &[
+        "proto", "reflection", "service", "rpc", "message", "deadline-ms", "compression", "headers", "auth",
+        "variables", "assertions", "captures", "settings", "tags", "teardown",
+    ],
+    ..REQUEST
+};
+
+/// A WebSocket, Socket.IO or MQTT request.
 #[rustfmt::skip]
 const UNSENT_REQUEST: Keys = Keys {
     more: &[
-        "proto", "reflection", "service", "rpc", "message", "deadline-ms", "compression", "subprotocols",
+        "subprotocols",
         "messages", "version", "path", "namespace", "socket-auth", "emits", "client-id", "clean-start",
         "keep-alive", "will", "subscriptions",
     ],
@@ -307,6 +327,7 @@ pub(crate) fn keys_of(file: &str) -> Option<&'static Keys> {
             Protocol::Http => &HTTP_REQUEST,
             Protocol::GraphQl => &GRAPHQL_REQUEST,
             Protocol::Mcp => &REQUEST,
+            Protocol::Grpc => &GRPC_REQUEST,
             _ => &UNSENT_REQUEST,
         },
         _ => return None,

@@ -5,9 +5,9 @@ use std::{fmt, path::Path};
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use super::{
-    Assertion, Auth, Capture, GraphQl, GraphQlTransport, Http, ItemPath, McpCall, McpTarget, Pair,
-    Part, Protocol, Request, RequestBody, RequestKind, Settings, Syntax, Upload, Variable,
-    WorkspaceError,
+    Assertion, Auth, Capture, Compression, GraphQl, GraphQlTransport, GrpcCall, Http, ItemPath,
+    McpCall, McpTarget, Pair, Part, Protocol, Request, RequestBody, RequestKind, Settings, Syntax,
+    Upload, Variable, WorkspaceError,
     disk::{FileReader, normalize},
     layout::{load, load_scripts, name_after},
     model::fields::is_default,
@@ -39,6 +39,17 @@ pub(super) struct RequestFile {
     persisted_queries: bool,
     #[serde(skip_serializing_if = "is_default")]
     batch: bool,
+    proto: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    import_paths: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    reflection: bool,
+    service: Option<String>,
+    rpc: Option<String>,
+    pub message: Option<String>,
+    deadline_ms: Option<u64>,
+    #[serde(skip_serializing_if = "is_default")]
+    compression: Compression,
     spec_operation: Option<String>,
     spec: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
@@ -276,6 +287,21 @@ impl RequestFile {
                     arguments: self.arguments.take().unwrap_or_default(),
                 })
             }
+            Protocol::Grpc => RequestKind::Grpc(GrpcCall {
+                proto: match self.proto.take().filter(|it| !it.is_empty()) {
+                    Some(_) if self.reflection => {
+                        let problem = "set `proto` or `reflection = true`, not both";
+                        return Err(invalid(problem.to_owned()));
+                    }
+                    proto => proto,
+                },
+                import_paths: std::mem::take(&mut self.import_paths),
+                service: self.service.take().unwrap_or_default(),
+                rpc: self.rpc.take().unwrap_or_default(),
+                message: self.message.take().unwrap_or_default(),
+                deadline_ms: self.deadline_ms,
+                compression: self.compression,
+            }),
             other => RequestKind::Other(other),
         })
     }
@@ -340,6 +366,13 @@ impl RequestFile {
                 *key = Some(name.clone());
                 file.server = Some(call.server.clone());
                 file.arguments = unless_empty(&call.arguments);
+            }
+            RequestKind::Grpc(call) => {
+                (file.proto, file.reflection) = (call.proto.clone(), call.proto.is_none());
+                file.import_paths.clone_from(&call.import_paths);
+                (file.service, file.rpc) = (unless_empty(&call.service), unless_empty(&call.rpc));
+                file.message = unless_empty(&call.message);
+                (file.deadline_ms, file.compression) = (call.deadline_ms, call.compression);
             }
             RequestKind::Other(_) => {}
         }

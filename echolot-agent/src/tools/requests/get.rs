@@ -164,6 +164,12 @@ fn content(request: &Request) -> Result<String, ToolError> {
                 call.server, call.arguments
             )
         }
+        RequestKind::Grpc(call) => format!(
+            "gRPC {}, described by {}\nbody (its message):\n{}",
+            call.method(),
+            call.proto.as_deref().unwrap_or("reflection"),
+            call.message
+        ),
         RequestKind::Other(protocol) => {
             format!("A {protocol} request is kept, but cannot be sent.")
         }

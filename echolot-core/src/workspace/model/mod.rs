@@ -5,6 +5,7 @@ mod auth;
 mod container;
 mod entry;
 pub(crate) mod fields;
+mod grpc;
 mod manifest;
 mod mcp_server;
 mod request;
@@ -16,6 +17,7 @@ pub use auth::{Auth, KeyPlace, OAuth2};
 pub use container::{Environment, Folder, Scripts};
 pub use entry::{Pair, Variable};
 pub use fields::UnknownWord;
+pub use grpc::{Compression, GrpcCall};
 pub use manifest::{Certificate, Manifest, Proxy, ProxyMode};
 pub use mcp_server::{McpOAuth, McpServer, McpTransport};
 pub use request::{

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Assertion, Auth, Capture, Pair, Scripts, Settings, Variable,
+    Assertion, Auth, Capture, GrpcCall, Pair, Scripts, Settings, Variable,
     fields::{is_default, is_true, keyword_schema, keywords, text, yes},
 };
 
@@ -135,6 +135,8 @@ pub enum RequestKind {
     GraphQl(GraphQl),
     /// `.mcp.toml`.
     Mcp(McpCall),
+    /// `.grpc.toml`.
+    Grpc(GrpcCall),
     /// A kind that is listed and preserved, but not sent. Its own keys stay in its file.
     Other(Protocol),
 }
@@ -152,6 +154,7 @@ impl RequestKind {
             Self::Http(_) => Protocol::Http,
             Self::GraphQl(_) => Protocol::GraphQl,
             Self::Mcp(_) => Protocol::Mcp,
+            Self::Grpc(_) => Protocol::Grpc,
             Self::Other(protocol) => *protocol,
         }
     }

@@ -6,15 +6,15 @@
 use serde_json::Value;
 
 use super::{
-    Assertion, Auth, GraphQl, Http, McpCall, McpOAuth, McpServer, McpTarget, McpTransport, OAuth2,
-    Pair, Part, Request, RequestBody, RequestKind, Upload, Variable,
+    Assertion, Auth, GraphQl, GrpcCall, Http, McpCall, McpOAuth, McpServer, McpTarget,
+    McpTransport, OAuth2, Pair, Part, Request, RequestBody, RequestKind, Upload, Variable,
 };
 
 /// What a template is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Place {
-    /// The HTTP method.
+    /// The HTTP method, or the service and method of a gRPC call.
     Method,
     /// The address.
     Url,
@@ -104,6 +104,14 @@ macro_rules! templates {
                         if let McpTarget::Resource(uri) = target {
                             add(&mut all, Place::Body, true, [uri]);
                         }
+                    }
+                    RequestKind::Grpc(GrpcCall {
+                        proto, import_paths, service, rpc, message, deadline_ms: _, compression: _,
+                    }) => {
+                        add(&mut all, Place::Method, true, [service, rpc]);
+                        add(&mut all, Place::Body, true, [message]);
+                        add(&mut all, Place::File, true, proto);
+                        add(&mut all, Place::File, true, import_paths);
                     }
                     RequestKind::Other(_) => {}
                 }
