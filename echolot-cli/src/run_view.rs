@@ -219,6 +219,10 @@ pub fn lines(redactor: &Redactor, step: &Step, numbered: bool) -> String {
                 paint(DIM, format!("- {}  skipped", safe(redactor, name))).to_string()
             }));
     }
+    lines.extend(
+        step.skip_reason()
+            .map(|it| warning(redactor, it.to_owned())),
+    );
     let missed = step.missed_captures().into_iter();
     lines.extend(missed.map(|line| warning(redactor, line)));
     lines.join("\n    ")

@@ -1,5 +1,7 @@
 //! Teardown, tags, polling, dry runs, folders side by side and failure reports.
 
+mod teardown;
+
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
@@ -50,21 +52,6 @@ fn teardown_runs_last_in_each_iteration_and_after_bail() {
         output.stdout.contains("2 passed, 1 failed, 5 not run"),
         "{output:?}"
     );
-}
-
-#[test]
-fn teardown_never_deletes_what_another_run_made() {
-    let (api, sandbox) = suite();
-    sandbox
-        .request("a", "GET", "{{base}}/fail", "")
-        .request("b", "POST", "{{base}}/new/7", CAPTURE_ID)
-        .request("c", "DELETE", "{{base}}/delete/{{id}}", "teardown = true");
-    assert!(
-        run(&sandbox, "run --bail", 1)
-            .stdout
-            .contains("b did not capture it")
-    );
-    assert_eq!(targets(&api), ["/fail"]);
 }
 
 #[test]

@@ -32,7 +32,7 @@ fn a_run_that_sends_nothing_fails() {
     assert!(
         output
             .stdout
-            .contains(r#"<error type="RunError" message="Scripts skipped every"#)
+            .contains(r#"<error type="RunError" message="Every request was skipped"#)
     );
 }
 

@@ -31,10 +31,23 @@ impl SourceKind {
         let is_command = curl::is_command(argument) && argument.contains(' ');
         match () {
             () if argument.starts_with("http://") || argument.starts_with("https://") => Self::Url,
+            () if is_bare_address(argument) => Self::Url,
             () if is_command || argument.starts_with('{') || argument.contains('\n') => Self::Text,
             () => Self::Path,
         }
     }
+}
+
+/// Whether `text` starts with `localhost`, an IP address, or a host with a port. A bare name such as
+/// `api.example.com/openapi.json` could as well be a mistyped path, and is not sent anywhere.
+fn is_bare_address(text: &str) -> bool {
+    let start = text.split(['/', '?']).next().unwrap_or_default();
+    let has_port = start
+        .rsplit_once(':')
+        .is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+    (has_port || start == "localhost" || start.parse::<std::net::Ipv4Addr>().is_ok())
+        && !text.contains(char::is_whitespace)
+        && crate::network::address::parse(text).is_ok()
 }
 
 /// How much of a source is taken over.
@@ -141,6 +154,12 @@ impl Import {
     /// Fetches a source of up to 50 MB, as [`Download::find`] does: `url` may also be an API's
     /// base URL, or a page that shows its OpenAPI document. Every GET passes the engine's gate.
     pub async fn fetch(engine: &Engine, url: &str, options: &Options) -> Result<Self, ImportError> {
+        let scheme = if is_bare_address(url.trim()) {
+            "http://"
+        } else {
+            ""
+        };
+        let url = &format!("{scheme}{}", url.trim());
         let Download { text, url, api } = match options.format {
             None | Some(Format::OpenApi | Format::Swagger) => {
                 Download::find(engine, url, &options.headers).await?

@@ -11,6 +11,8 @@ mod runner;
 mod running;
 mod selection;
 mod stages;
+mod target;
+mod teardown;
 mod usage;
 mod validate;
 

@@ -1,8 +1,9 @@
 //! What a run would send, worked out without sending.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use super::Run;
+use super::teardown::{Fate, Guard, Progress};
 use crate::effect::{Effect, SendCause, SendEffect};
 use crate::secret::{Masking, Redactor};
 use crate::send::{LoadedRequest, PlannedEffects, SendError};
@@ -25,6 +26,8 @@ pub struct PlannedStep {
     pub has_scripts: bool,
     /// Why it could not be sent.
     pub problem: Option<String>,
+    /// Why a teardown request would be skipped. It then has no sends.
+    pub skip_reason: Option<String>,
 }
 
 /// A request as it would go out. A value that is captured during the run stands as `{{name}}`.
@@ -91,6 +94,7 @@ pub(super) fn steps(
         .filter(|it| it.protected)
         .map(|it| it.name.clone());
     let (mut captured, mut has_met_scripts, mut steps) = (HashSet::new(), false, Vec::new());
+    let (guard, mut fates) = (Guard::new(run), HashMap::new());
     for (at, job) in jobs {
         let path = &run.requests[at];
         let mut step = PlannedStep {
@@ -100,6 +104,7 @@ pub(super) fn steps(
             sends: Vec::new(),
             has_scripts: job.as_ref().is_ok_and(LoadedRequest::has_scripts),
             problem: job.as_ref().err().map(ToString::to_string),
+            skip_reason: None,
         };
         has_met_scripts |= step.has_scripts;
         if let Ok(job) = job {
@@ -140,6 +145,18 @@ pub(super) fn steps(
             };
             let captures = request.captures.iter().filter(|it| it.enabled);
             captured.extend(captures.map(|it| it.variable.clone()));
+            let progress = Progress {
+                fates: &fates,
+                is_preview: true,
+            };
+            if step.teardown
+                && let Some(held) = guard.hold_back(at, &job, &progress)
+            {
+                (step.sends, step.problem) = (Vec::new(), None);
+                step.skip_reason = Some(masked(redactor, &held.reason));
+            } else {
+                fates.insert(at, Fate::Succeeded);
+            }
         }
         step.problem = step.problem.map(|it| masked(redactor, &it));
         steps.push(step);

@@ -33,9 +33,18 @@ pub struct Step {
 }
 
 impl Step {
-    /// Whether a pre-request script skipped it, and nothing failed.
+    /// Whether it was left out on purpose, and nothing failed: by a pre-request script, or as a
+    /// teardown whose target the run did not make.
     pub fn is_skipped(&self) -> bool {
         self.passed && self.outcome.is_err()
+    }
+
+    /// Why the run did not send a teardown request. Pass it through the engine's redactor.
+    pub fn skip_reason(&self) -> Option<&str> {
+        match &self.outcome {
+            Err(SendError::Invalid(reason)) if self.passed => Some(reason),
+            _ => None,
+        }
     }
 
     /// The tests of its scripts, and its checks.
@@ -100,7 +109,7 @@ pub struct Totals {
     pub passed: usize,
     /// Requests that failed.
     pub failed: usize,
-    /// Requests that a script skipped.
+    /// Requests that a script skipped, and teardown requests whose targets the run did not make.
     pub skipped: usize,
     /// Requests that were not tried, because the run stopped at a failure or was interrupted, or a
     /// script jumped over them.
@@ -128,7 +137,7 @@ impl Totals {
         if self.interrupted {
             Some("The run was interrupted.")
         } else if self.passed + self.failed + self.checks_passed == 0 {
-            Some("Scripts skipped every request, so nothing was tested.")
+            Some("Every request was skipped, so nothing was tested.")
         } else {
             None
         }

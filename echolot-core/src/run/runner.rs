@@ -14,7 +14,7 @@ use crate::workspace::ItemPath;
 /// A run of saved requests. For an agent it costs one question, which lists them.
 ///
 /// Those that are marked as `teardown` are sent at the end of each iteration, also after a failure
-/// or an interruption.
+/// or an interruption. One whose target the iteration did not make is skipped.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct Run {

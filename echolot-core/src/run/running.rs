@@ -1,6 +1,6 @@
 //! A run that is under way: its iterations, the folders that go side by side, and the teardown.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -13,6 +13,7 @@ use super::names::NameCheck;
 use super::plan::Plan;
 use super::preview::{address_of, only_reads};
 use super::stages::{Stage, stages};
+use super::teardown::{Fate, Guard, Progress};
 use super::{Run, Step, Totals};
 use crate::lock;
 use crate::send::{Exchange, Iteration, LoadedRequest, PlannedEffects, SendError, SendGroup};
@@ -27,6 +28,7 @@ pub(super) struct Running<'a, F> {
     run: &'a Run,
     plan: Plan<'a>,
     names: NameCheck<'a>,
+    guard: Guard<'a>,
     group: SendGroup,
     /// How many iterations have been taken up.
     begun: AtomicUsize,
@@ -45,9 +47,8 @@ struct Sequence {
     turn: usize,
     /// Whether the next send must wait for the run's delay.
     has_sent: bool,
-    /// The places of the requests that were reported, and of those that came to their end.
-    tried: HashSet<usize>,
-    completed: HashSet<usize>,
+    /// What became of the requests that were reported, by their places.
+    fates: HashMap<usize, Fate>,
     /// Whether a script has ended the iteration.
     has_ended: bool,
 }
@@ -79,8 +80,7 @@ impl Sequence {
             index,
             turn: 0,
             has_sent,
-            tried: HashSet::new(),
-            completed: HashSet::new(),
+            fates: HashMap::new(),
             has_ended: false,
         }
     }
@@ -105,6 +105,7 @@ impl<'a, F: FnMut(Step) + Send> Running<'a, F> {
         Ok(Self {
             plan: Plan::new(&run.engine, environment, &run.requests)?,
             names,
+            guard: Guard::new(run),
             run,
             group,
             begun: AtomicUsize::new(0),
@@ -192,7 +193,7 @@ impl<'a, F: FnMut(Step) + Send> Running<'a, F> {
             let mut main = Sequence::new(self.iteration(index), index, has_sent);
             self.iterate(&mut main).await;
             has_sent = main.has_sent;
-            lock(&self.outcome).0.not_run += self.run.requests.len() - main.tried.len();
+            lock(&self.outcome).0.not_run += self.run.requests.len() - main.fates.len();
         }
     }
 
@@ -250,8 +251,7 @@ impl<'a, F: FnMut(Step) + Send> Running<'a, F> {
         main.iteration
             .take_over(ended.iter().map(|(_, it)| &it.iteration));
         for (_, sequence) in &ended {
-            main.tried.extend(&sequence.tried);
-            main.completed.extend(&sequence.completed);
+            main.fates.extend(&sequence.fates);
             main.has_ended |= sequence.has_ended;
             main.has_sent |= sequence.has_sent;
         }
@@ -320,56 +320,50 @@ impl<'a, F: FnMut(Step) + Send> Running<'a, F> {
 
     /// Sends the teardown. A request of a folder that ran beside others has that folder's variables.
     async fn tear_down(&self, main: &mut Sequence, mut folders: Vec<(ItemPath, Sequence)>) {
-        let (mut teardown, mut others) = (Vec::new(), Vec::new());
         for at in 0..self.run.requests.len() {
-            if self.plan.is_teardown(at).await {
-                &mut teardown
-            } else {
-                &mut others
+            if !self.plan.is_teardown(at).await {
+                continue;
             }
-            .push(at);
-        }
-        if teardown.is_empty() {
-            return;
-        }
-        self.withhold_uncaptured(main, others.iter()).await;
-        for (folder, sequence) in &folders {
-            let own = others
-                .iter()
-                .filter(|at| self.run.requests[**at].starts_with(folder));
-            self.withhold_uncaptured(sequence, own).await;
-        }
-        for at in teardown {
             let own = folders
                 .iter_mut()
                 .find(|(folder, _)| self.run.requests[at].starts_with(folder));
-            let (step, _) = self
-                .step(own.map_or(&mut *main, |(_, it)| it), at, true)
-                .await;
-            main.tried.insert(at);
+            let step = match (
+                self.held_back(own.as_ref().map_or(main, |it| &it.1), main, at)
+                    .await,
+                own,
+            ) {
+                (Some(step), _) => step,
+                (None, Some((_, own))) => self.step(own, at, true).await.0,
+                (None, None) => self.step(main, at, true).await.0,
+            };
+            main.fates
+                .insert(at, Fate::of(Some(&step.outcome), step.passed));
             self.stopped
                 .fetch_or(self.run.stop_on_failure && !step.passed, Relaxed);
             self.report(step);
         }
     }
 
-    /// Takes away the saved or older values of variables that only requests which never ran would
-    /// have captured. The teardown must not delete what another run or iteration made.
-    async fn withhold_uncaptured(&self, sequence: &Sequence, places: impl Iterator<Item = &usize>) {
-        let (mut captured, mut left_out) = (HashSet::new(), Vec::new());
-        for at in places {
-            match self.plan.job(*at).await {
-                Ok(job) if sequence.completed.contains(at) => {
-                    let captures = job.written().captures.iter().filter(|it| it.enabled);
-                    captured.extend(captures.map(|it| it.variable.clone()));
-                }
-                job => left_out.extend(job),
-            }
-        }
-        for job in left_out {
-            let job = sequence.iteration.job(job, 0);
-            job.note_not_run(|capture| !capture.secret && !captured.contains(&capture.variable));
-        }
+    /// The step of a teardown request of `sequence` that must not be sent.
+    async fn held_back(&self, sequence: &Sequence, main: &Sequence, at: usize) -> Option<Step> {
+        let job = sequence
+            .iteration
+            .job(self.plan.job(at).await.ok()?, sequence.turn);
+        let progress = Progress {
+            fates: &main.fates,
+            is_preview: false,
+        };
+        let held = self.guard.hold_back(at, &job, &progress)?;
+        Some(Step {
+            path: self.run.requests[at].clone(),
+            iteration: main.index,
+            attempts: 1,
+            passed: !held.fails,
+            outcome: Err(SendError::Invalid(held.reason)),
+            dead_end: None,
+            teardown: true,
+            unanswered: None,
+        })
     }
 
     async fn checked_job(&self, at: usize, iteration: usize) -> Result<LoadedRequest, SendError> {
@@ -419,8 +413,10 @@ impl<'a, F: FnMut(Step) + Send> Running<'a, F> {
             }
         };
         sequence.turn += 1;
-        sequence.tried.insert(at);
-        sequence.completed.extend(outcome.is_some().then_some(at));
+        let passed = outcome.as_ref().is_some_and(|it| self.run.passes(it));
+        sequence
+            .fates
+            .insert(at, Fate::of(outcome.as_ref(), passed));
         let outcome = outcome.unwrap_or_else(|| {
             let problem = "the run was interrupted; the server may have got this request";
             Err(SendError::Invalid(format!("{problem}{last_failure}")))
@@ -429,7 +425,7 @@ impl<'a, F: FnMut(Step) + Send> Running<'a, F> {
             path: self.run.requests[at].clone(),
             iteration: index,
             attempts: attempts.into_inner().max(1) as u32,
-            passed: self.run.passes(&outcome),
+            passed,
             outcome: outcome.map_err(|error| self.names.blame_capture(error)),
             dead_end: None,
             teardown,

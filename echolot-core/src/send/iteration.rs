@@ -74,6 +74,7 @@ impl Iteration {
         let group = SendGroup {
             locals: Arc::new(Mutex::new(lock(&self.group.locals).clone())),
             responses: Arc::new(Mutex::new(lock(&self.group.responses).clone())),
+            new_values: Arc::new(Mutex::new(lock(&self.group.new_values).clone())),
             next: Arc::default(),
             ..self.group.clone()
         };
@@ -90,7 +91,11 @@ impl Iteration {
     /// were made.
     pub fn take_over<'a>(&self, branches: impl Iterator<Item = &'a Self>) {
         let (before, locals) = (self.engine.snapshot(), lock(&self.group.locals).clone());
+        let new_values = lock(&self.group.new_values).clone();
         for branch in branches {
+            let mut own = lock(&branch.group.new_values).clone();
+            own.retain(|name, new| new_values.get(name).is_none_or(|old| old.text != new.text));
+            lock(&self.group.new_values).extend(own);
             self.engine.take_over(&before, &branch.engine.snapshot());
             let mut set = lock(&branch.group.locals).clone();
             set.retain(|name, new| {

@@ -104,7 +104,9 @@ fn error_body(step: &Step, redactor: &Redactor) -> Option<String> {
 fn entry(step: &Step, redactor: &Redactor, bodies_left: &mut usize) -> String {
     let mut text = format!(
         "{} {}",
-        if step.is_skipped() {
+        if step.skip_reason().is_some() {
+            "skipped"
+        } else if step.is_skipped() {
             "skipped by its script"
         } else if step.passed {
             "ok"
@@ -121,6 +123,7 @@ fn entry(step: &Step, redactor: &Redactor, bodies_left: &mut usize) -> String {
         Err(_) => step.problems(),
     };
     problems.extend(step.missed_captures());
+    problems.extend(step.skip_reason().map(str::to_owned));
     for problem in problems.iter().take(MAX_PROBLEMS) {
         // Masked before it is cut: half of a secret would not be recognized.
         let problem = redactor.redact_result(problem).into_string();

@@ -4,7 +4,8 @@ mod collection;
 
 pub use collection::{CollectionArgs, Opened};
 
-use std::io::{ErrorKind, Read};
+use std::collections::BTreeMap;
+use std::io::{ErrorKind, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -22,6 +23,7 @@ use crate::place::{WorkspaceArgs, failure};
 
 /// The most bytes that are read from standard input.
 const MAX_INPUT_BYTES: u64 = 256 << 20;
+const MAX_LISTED_FILES: usize = 20;
 
 /// Add cURL commands, Postman, OpenAPI, HAR, Bruno, Insomnia, .http files or MCP servers to a workspace
 ///
@@ -101,8 +103,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         }
     };
     let mut console = output::many_lines();
-    report
-        .files
+    listing(&report.files)
         .iter()
         .for_each(|file| line(&mut console, format_args!("{}", visible(file))));
     drop(console);
@@ -111,7 +112,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         note!("{} {}", paint(WARN, "note:"), visible(&remark));
     }
     let has_spec = report.files.iter().any(|it| it.starts_with("specs/"));
-    if has_spec && std::io::IsTerminal::is_terminal(&std::io::stderr()) {
+    if has_spec && std::io::stderr().is_terminal() {
         note!(
             "A bare `echolot run` includes the spec's requests that change and delete things; name a folder, or look first with --dry-run."
         );
@@ -120,7 +121,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
 }
 
 async fn read(source: &str, fetcher: &Engine, options: &Options) -> Result<Import, Failure> {
-    if SourceKind::of(source) == SourceKind::Url {
+    if SourceKind::of(source) == SourceKind::Url && !Path::new(source).exists() {
         let fetched = Import::fetch(fetcher, source, options).await;
         return fetched.map_err(|error| Failure::failed(safe(fetcher.redactor(), error)));
     }
@@ -138,10 +139,42 @@ async fn read(source: &str, fetcher: &Engine, options: &Options) -> Result<Impor
         Import::parse("input", &decode_text("input", &bytes)?, options)
     } else if SourceKind::of(source) == SourceKind::Text && !Path::new(source).exists() {
         Import::parse("input", source, options)
+    } else if may_be_address(source) {
+        return Err(Failure::usage(format!(
+            "{0}: there is no such file; if it is an address, write https://{0}",
+            visible(source)
+        )));
     } else {
         Import::open(source, options)
     };
     import.map_err(import_failure)
+}
+
+/// Whether `source` starts like `api.example.com/`, and no such directory is there.
+fn may_be_address(source: &str) -> bool {
+    source.split_once('/').is_some_and(|(start, _)| {
+        start.trim_matches('.').contains('.') && !Path::new(start).exists()
+    })
+}
+
+/// A line for each file. On a terminal, many files are counted by their folders.
+fn listing(files: &[String]) -> Vec<String> {
+    if files.len() <= MAX_LISTED_FILES || !std::io::stdout().is_terminal() {
+        return files.to_vec();
+    }
+    let mut counts = BTreeMap::<&str, usize>::new();
+    for file in files {
+        let end = file
+            .match_indices('/')
+            .nth(1)
+            .map_or(file.len(), |(at, _)| at + 1);
+        *counts.entry(&file[..end]).or_default() += 1;
+    }
+    let line = |(place, count): (&str, usize)| match count {
+        1 => place.to_owned(),
+        _ => format!("{place}  {count} files"),
+    };
+    counts.into_iter().map(line).collect()
 }
 
 async fn add(

@@ -77,6 +77,11 @@ pub fn lines(step: &PlannedStep, numbered: bool) -> String {
         .collect();
     lines.extend(lines.is_empty().then(|| format!("{number}{path}")));
     lines.extend(
+        step.skip_reason
+            .iter()
+            .map(|it| format!("    {}", paint(WARN, visible(it)))),
+    );
+    lines.extend(
         step.problem
             .iter()
             .map(|it| format!("    {} {}", mark(false), visible(it))),

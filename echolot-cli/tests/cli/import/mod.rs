@@ -1,5 +1,6 @@
 //! `echolot import` and `export`, and `echolot run` on a collection.
 
+mod addresses;
 mod curl;
 mod export;
 mod formats;

@@ -183,7 +183,11 @@ impl Client {
     }
 
     fn leased(&self, response: Response<Incoming>, connection: Http1) -> Response<ResponseStream> {
-        response.map(|body| ResponseStream::new(body, Some(Lease(connection, self.0.clone()))))
+        // After a handler's crash, servers such as uvicorn answer 500 and then hang up unannounced.
+        // A POST that crossed that could not be sent again, as it may have arrived.
+        let is_kept = response.status() != http::StatusCode::INTERNAL_SERVER_ERROR;
+        let lease = is_kept.then(|| Lease(connection, self.0.clone()));
+        response.map(|body| ResponseStream::new(body, lease))
     }
 
     fn request(

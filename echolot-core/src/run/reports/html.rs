@@ -88,7 +88,15 @@ fn request(report: &Report, entry: &Entry, out: &mut impl Write) -> io::Result<(
         entry.time_ms.map(|time| format!("{time:.0} ms")),
         entry.size.map(|size| format!("{size} B")),
         (entry.attempts > 1).then(|| format!("{} attempts", entry.attempts)),
-        (entry.result == Verdict::Skipped).then(|| "skipped by a script".to_owned()),
+        (entry.result == Verdict::Skipped).then(|| {
+            escaped(
+                entry
+                    .skip_reason
+                    .as_deref()
+                    .unwrap_or("skipped by a script"),
+            )
+            .to_string()
+        }),
     ];
     write!(
         out,

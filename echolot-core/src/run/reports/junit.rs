@@ -23,8 +23,13 @@ fn cases(entry: &Entry) -> impl Iterator<Item = (&str, Kind, &str)> {
         Some(error) => Some(("request", Kind::Error, &**error)),
         // An operation of a spec is one case, of its own name.
         None if entry.checks.iter().any(|it| it.name == entry.path) => None,
-        None => (entry.checks.is_empty() || entry.result == Verdict::Skipped)
-            .then(|| ("request", kind(entry.result), "")),
+        None => (entry.checks.is_empty() || entry.result == Verdict::Skipped).then(|| {
+            (
+                "request",
+                kind(entry.result),
+                entry.skip_reason.as_deref().unwrap_or_default(),
+            )
+        }),
     };
     entry
         .checks
@@ -94,7 +99,10 @@ pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
             let (message, text) = (escaped(message), escaped(text.trim_end()));
             match kind {
                 Kind::Passed => writeln!(out, "/>"),
-                Kind::Skipped => writeln!(out, "><skipped/></testcase>"),
+                Kind::Skipped if entry.skip_reason.is_none() => {
+                    writeln!(out, "><skipped/></testcase>")
+                }
+                Kind::Skipped => writeln!(out, r#"><skipped message="{message}"/></testcase>"#),
                 Kind::Failure => writeln!(
                     out,
                     r#"><failure type="AssertionFailure" message="{message}">{text}</failure></testcase>"#

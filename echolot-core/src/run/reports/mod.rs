@@ -114,6 +114,8 @@ struct Entry {
     time_ms: Option<f64>,
     size: Option<u64>,
     error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    skip_reason: Option<String>,
     checks: Vec<Checked>,
     missed_captures: Vec<String>,
     logs: Vec<String>,
@@ -203,6 +205,7 @@ impl Recorder {
             time_ms: exchange.map(|it| milliseconds(it.response.time)),
             size: exchange.map(|it| it.response.size),
             error: step.error().map(|error| self.cut(&error)),
+            skip_reason: step.skip_reason().map(|reason| self.cut(reason)),
             checks: checks.collect(),
             missed_captures: (step.missed_captures().iter())
                 .map(|line| self.cut(line))

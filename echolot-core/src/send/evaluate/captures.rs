@@ -30,6 +30,7 @@ pub(super) fn capture(context: &SendContext, response: &Response) -> Vec<Capture
     for (index, capture) in captures {
         let outcome = value_for(context, capture, response);
         if let Ok(captured) = &outcome {
+            (context.group).note_new_value(&captured.variable, &captured.value, true);
             let agent = context.authorship();
             let is_agents = agent.wrote(Written::Capture(capture)) || agent.echoes(&captured.value);
             let mut session = context.engine.variables.session();

@@ -5,7 +5,7 @@ mod checks;
 mod misses;
 
 use self::checks::Checks;
-pub(super) use self::misses::{blame_miss, note_miss, note_no_response, take_own_misses};
+pub(super) use self::misses::{blame_miss, note_no_response, take_own_misses};
 use crate::send::SendError;
 use crate::send::outcome::Exchange;
 use crate::send::protocol::{ProtocolCheck, Reply};

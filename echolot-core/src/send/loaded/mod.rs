@@ -4,6 +4,7 @@ mod planned;
 mod retries;
 mod review;
 mod sign_in;
+mod variables;
 
 #[cfg(feature = "scripts")]
 use std::collections::{BTreeMap, BTreeSet};
@@ -21,8 +22,8 @@ use crate::send::render::{EarlierSends, Gaps};
 #[cfg(feature = "scripts")]
 use crate::send::resolve::LateVariables;
 use crate::send::resolve::SendContext;
-use crate::send::{SendError, evaluate, permit, protocol};
-use crate::workspace::{Capture, CaptureScope, Request, RequestKind};
+use crate::send::{SendError, permit, protocol};
+use crate::workspace::{CaptureScope, Request, RequestKind};
 
 /// A request whose files have been read and whose random values are fixed, so that what a question
 /// showed is what goes out.
@@ -65,19 +66,6 @@ impl LoadedRequest {
         on_retry: impl FnMut(Arc<Exchange>) + Send,
     ) -> Result<Arc<Exchange>, SendError> {
         retries::send(&self.context, &SendHooks::default(), attempts, on_retry).await
-    }
-
-    /// Says that a run has left the request out, so that those of its captures which are `lost`
-    /// leave their variables without a value.
-    pub(crate) fn note_not_run(&self, lost: impl Fn(&Capture) -> bool) {
-        for capture in self
-            .written()
-            .captures
-            .iter()
-            .filter(|it| it.enabled && lost(it))
-        {
-            evaluate::note_miss(&self.context, capture, "the run did not get that far");
-        }
     }
 
     pub(crate) fn is_teardown(&self) -> bool {

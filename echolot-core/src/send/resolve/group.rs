@@ -18,6 +18,8 @@ pub struct SendGroup {
     pub(crate) iteration: Arc<Position>,
     /// What scripts set with `pm.variables.set`.
     pub(crate) locals: Arc<Mutex<HashMap<String, Found>>>,
+    /// What captures and scripts have set, by the variables' names.
+    pub(crate) new_values: Arc<Mutex<HashMap<String, NewValue>>>,
     /// What a script last gave to `setNextRequest`.
     pub(crate) next: Arc<Mutex<Option<String>>>,
     /// Whether the timers of scripts wait.
@@ -38,10 +40,37 @@ impl Default for SendGroup {
                 typed: Default::default(),
             }),
             locals: Arc::default(),
+            new_values: Arc::default(),
             next: Arc::default(),
             real_timers: false,
             alive: Arc::default(),
         }
+    }
+}
+
+impl SendGroup {
+    pub(crate) fn note_new_value(&self, name: &str, text: &str, is_from_response: bool) {
+        let text = text.to_owned();
+        let value = NewValue {
+            text,
+            is_from_response,
+        };
+        crate::lock(&self.new_values).insert(name.to_owned(), value);
+    }
+}
+
+/// A value that a send of the group gave a variable.
+#[derive(Clone)]
+pub(crate) struct NewValue {
+    pub text: String,
+    /// Whether it was set after a response that is no error.
+    pub is_from_response: bool,
+}
+
+/// It may be a secret.
+impl std::fmt::Debug for NewValue {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("NewValue").finish_non_exhaustive()
     }
 }
 

@@ -185,6 +185,10 @@ impl State {
             None | Some(UNDEFINED) => None,
             Some(json) => Some(self.assigned(context, name, json)),
         };
+        if let Some(found) = found.as_ref().filter(|it| it.value.text != UNDEFINED) {
+            let is_answered = (self.exchange.as_ref()).is_some_and(|(_, it)| !it.status.is_error());
+            (context.group).note_new_value(name, &found.value.text, is_answered);
+        }
         match (tier(scope), found) {
             (Some(tier), found) => context.engine.variables.session().assign(
                 tier,

@@ -74,6 +74,22 @@ impl Needs {
     }
 }
 
+/// Whether the parameter is named like a credential, and only picks one item of a list, as in
+/// `/tokens/{token}`.
+fn is_credentials_id(path: &str, name: &str) -> bool {
+    is_credential_name(name) && path.contains(&format!("s/{{{name}}}"))
+}
+
+/// The variable of a path parameter. A workspace's own `token` must not go into a path.
+fn path_variable(path: &str, name: &str) -> String {
+    let ending = if is_credentials_id(path, name) {
+        "_id"
+    } else {
+        ""
+    };
+    variable_name(name) + ending
+}
+
 pub(super) struct Made {
     pub request: Request,
     pub needs: Needs,
@@ -201,6 +217,7 @@ impl Maker<'_> {
             let is_credential = match parameter.location {
                 Location::Header => is_credential_header(name),
                 Location::Cookie => enabled,
+                Location::Path if is_credentials_id(&self.operation.path, name) => false,
                 Location::Path | Location::Query => {
                     is_credential_name(name)
                         && parameter
@@ -239,9 +256,10 @@ impl Maker<'_> {
             let request = &mut self.made.request;
             for (name, value) in pairs {
                 match parameter.location {
-                    Location::Path => request
-                        .variables
-                        .push(Variable::new(variable_name(&name), literal(&value))),
+                    Location::Path => request.variables.push(Variable::new(
+                        path_variable(&self.operation.path, &name),
+                        literal(&value),
+                    )),
                     Location::Query if enabled => {
                         self.query
                             .push(format!("{}={}", encoded(&name), encoded(&value)))
@@ -427,7 +445,7 @@ impl Maker<'_> {
 
     fn finish(mut self) -> Made {
         let (path, request) = (&self.operation.path, &mut self.made.request);
-        for name in placeholders(path).map(variable_name) {
+        for name in placeholders(path).map(|it| path_variable(path, it)) {
             if request
                 .variables
                 .iter()
@@ -455,7 +473,7 @@ impl Maker<'_> {
             .enumerate()
             .map(|(n, piece)| match piece.split_once('}') {
                 _ if n == 0 => piece.to_owned(),
-                Some((name, rest)) => match variable_name(name) {
+                Some((name, rest)) => match path_variable(path, name) {
                     name if has_slash(&name) => format!("{{{{$urlEncode({name})}}}}{rest}"),
                     name => format!("{{{{{name}}}}}{rest}"),
                 },
