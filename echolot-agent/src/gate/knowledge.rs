@@ -66,7 +66,7 @@ pub(super) struct Knowledge {
     /// The secrets that share each value that `finder` knows.
     values: BTreeMap<SecretId, Vec<SecretUse>>,
     finder: Redactor,
-    /// The long credentials that the workspace writes out.
+    /// The credentials that the workspace writes out.
     literals: BTreeSet<String>,
     /// For each host that issues tokens, the hosts that the workspace takes those to.
     issued: BTreeMap<Host, BTreeSet<Host>>,
@@ -93,13 +93,16 @@ impl Knowledge {
             if facts.contains(&WorkspaceFact::Secret(secret.clone()))
                 || protected.is_some_and(|it| facts.contains(&it))
             {
-                finder.learn(&secret.name, value.expose());
+                // A short one that is written out may be a part of another secret by chance.
+                let is_declared = || start.values.iter().any(|(it, _)| it == secret);
+                if value.expose().len() >= MIN_FOLLOWED || is_declared() {
+                    finder.learn(&secret.name, value.expose());
+                }
                 let sharing = values.entry(SecretId::of(value.expose())).or_default();
                 sharing.push(secret.clone());
             }
         }
         let literals = start.literals.iter().map(|(_, value)| value.expose());
-        let literals = literals.filter(|value| value.len() >= MIN_FOLLOWED);
         let mut issued: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
         let sources = start.sources.iter();
         for (name, issuer) in sources.filter(|(name, _)| !start.plain_captures.contains(name)) {
@@ -224,7 +227,7 @@ impl Knowledge {
             text if self.had(text) => vec![SecretId::of(text)],
             text => self.finder.secrets_in(text),
         });
-        let written = self.literals.iter().filter(|value| send.sent.holds(value));
+        let written = self.literals.iter().filter(|value| send.spells_out(value));
         let found = held.chain(written.map(|value| SecretId::of(value)));
         let found = found.filter_map(|id| self.values.get(&id));
         let foreign = found.filter(|sharing| !send.secrets.iter().any(|it| sharing.contains(it)));

@@ -38,7 +38,8 @@ impl Untrusted {
         let (rules, all) = (&workspace.manifest()?.agents, ledger.marks(&now));
         let (mut marks, counted) = (all.clone(), all.counted(&now.facts));
         marks.added_by_agent = acceptable(&all, &now);
-        marks.kept.retain(|fact| !now.facts.contains(fact));
+        // A plain variable stays a credential through its mark alone.
+        (marks.kept).retain(|it| matches!(it, WorkspaceFact::Secret(_)) || !now.facts.contains(it));
         let protected_in = |facts: &BTreeSet<WorkspaceFact>| -> BTreeSet<Host> {
             let hosts = facts
                 .intersection(&now.facts)
@@ -142,6 +143,7 @@ impl Untrusted {
             WorkspaceFact::Tie { secret, host } => {
                 Some(format!("the tie of {} to {host}", secret.name))
             }
+            WorkspaceFact::Secret(it) => Some(format!("the use of {} as a credential", it.name)),
             WorkspaceFact::ProtectedEnvironment(slug) => {
                 Some(format!("the protected environment {slug}"))
             }

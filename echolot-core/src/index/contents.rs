@@ -1,14 +1,15 @@
 //! The models that the index reads: as they are on disk, or as a change would leave them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::WorkspaceIndex;
 use super::indexer::Indexer;
+use super::written::{Field, names_in};
 use crate::secret::{Level, Secret, Secrets};
 use crate::workspace::{
     ChangeSet, Content, Environment, Folder, ItemPath, Manifest, McpServer, Protocol, Request,
-    Role, Scripts, Workspace,
+    Role, Scripts, Variable, Workspace,
 };
 
 const FLOW_SUFFIX: &str = ".flow.toml";
@@ -24,6 +25,8 @@ pub(crate) struct Contents {
     pub(super) flows: BTreeMap<String, ()>,
     /// Values that are about to be stored, each with its level and name.
     pub new_secrets: Vec<(Level, String, Secret)>,
+    /// The variables that hold credentials although an agent took away what said so.
+    pub kept_credentials: Vec<String>,
 }
 
 impl Contents {
@@ -114,6 +117,44 @@ impl Contents {
             Some(manifest) => Indexer::new(workspace, secrets, self).index(manifest),
             None => WorkspaceIndex::default(),
         }
+    }
+
+    fn variables(&self) -> impl Iterator<Item = &Variable> {
+        let levels = (self.manifest.iter().map(|it| &it.variables))
+            .chain(self.environments.values().map(|it| &it.variables))
+            .chain(self.folders.values().map(|it| &it.variables))
+            .chain(self.requests.values().map(|it| &it.variables));
+        levels.flatten()
+    }
+
+    /// Every place of a credential, in use or not.
+    pub(super) fn credential_fields(&self) -> Vec<Field<'_>> {
+        let auths = (self.manifest.iter().map(|it| &it.auth))
+            .chain(self.folders.values().map(|it| &it.auth))
+            .chain(self.requests.values().map(|it| &it.auth));
+        let addresses =
+            (self.requests.values().map(|it| &it.url)).chain(self.variables().map(|it| &it.value));
+        (auths.flat_map(Field::of_auth))
+            .chain(addresses.filter_map(|url| Field::of_address(url)))
+            .chain(self.servers.values().flat_map(|it| Field::of_server(it)))
+            .chain(self.manifest.iter().flat_map(|it| Field::of_network(it)))
+            .collect()
+    }
+
+    /// The variables that `fields` name, directly or through other variables.
+    pub(super) fn credential_variables(&self, fields: &[Field<'_>]) -> BTreeSet<String> {
+        let mut waiting = names_in(fields.iter().map(|it| it.template));
+        waiting.extend(self.kept_credentials.iter().map(String::as_str));
+        let mut values = BTreeMap::<_, Vec<_>>::new();
+        for Variable { name, value, .. } in self.variables().filter(|it| it.value.contains("{{")) {
+            values.entry(&**name).or_default().push(&**value);
+        }
+        let mut names = BTreeSet::new();
+        while let Some(name) = waiting.pop() {
+            names.insert(name.to_owned());
+            waiting.extend(names_in(values.remove(name).unwrap_or_default()));
+        }
+        names
     }
 
     pub fn scripts(&self) -> impl Iterator<Item = &Scripts> {

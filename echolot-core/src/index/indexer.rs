@@ -10,6 +10,7 @@ use super::texts::{
     Reference, auth_templates, client_templates, reached, references, selects_credential,
     server_templates, templates, written_credentials,
 };
+use super::written::{Field, MIN_LITERAL, recognized_in, spelled_out};
 use super::{Contents, Endpoint, WorkspaceFact, WorkspaceIndex};
 use crate::effect::SecretUse;
 use crate::graphql::is_graphql;
@@ -35,6 +36,8 @@ pub(super) struct Indexer<'a> {
     hosts: HashMap<String, Option<Host>>,
     /// What decided the hosts and ties of the requests so far. Most requests add nothing to that.
     seen: HashSet<String>,
+    /// Digests of the entries of `index.placed`.
+    placed: HashSet<Fingerprint>,
     index: WorkspaceIndex,
 }
 
@@ -62,6 +65,7 @@ impl<'a> Indexer<'a> {
             responses: HashMap::new(),
             hosts: HashMap::new(),
             seen: HashSet::new(),
+            placed: HashSet::new(),
             index: WorkspaceIndex::default(),
         }
     }
@@ -69,6 +73,9 @@ impl<'a> Indexer<'a> {
     pub fn index(mut self, manifest: &Arc<Manifest>) -> WorkspaceIndex {
         let contents = self.contents;
         let bare = ResolvedRequest::unsaved(manifest.clone(), Arc::default(), None);
+        let fields = contents.credential_fields();
+        self.index.credential_variables = contents.credential_variables(&fields);
+        self.literals(Vec::new(), &fields);
         self.variables(&bare, &Level::Workspace, &manifest.variables);
         self.network(&bare);
         for (slug, environment) in &contents.environments {
@@ -147,13 +154,17 @@ impl<'a> Indexer<'a> {
             }
             return;
         }
+        let mut fields = Field::of_auth(resolved.auth());
         if let Auth::OAuth2(oauth) = resolved.auth() {
-            self.oauth(resolved, oauth);
+            self.oauth(resolved, oauth, &std::mem::take(&mut fields));
         }
+        fields.extend(Field::of_address(&request.url));
         if is_graphql(request) {
             self.endpoints(resolved, &request.url, WorkspaceFact::GraphQlEndpoint);
         }
-        let literals = self.literals(resolved, &texts);
+        let mut recognized = recognized_in(&request.headers, &request.url);
+        recognized.extend(written_credentials(resolved, &texts));
+        let literals = self.literals(recognized, &fields);
         texts.extend(auth_templates(resolved.auth()));
         texts.push(&named);
         if !(literals.is_empty() && self.is_like_earlier(resolved, &texts)) {
@@ -195,12 +206,13 @@ impl<'a> Indexer<'a> {
         false
     }
 
-    fn oauth(&mut self, resolved: &ResolvedRequest, oauth: &OAuth2) {
+    fn oauth(&mut self, resolved: &ResolvedRequest, oauth: &OAuth2, fields: &[Field<'_>]) {
+        let literals = self.literals(Vec::new(), fields);
         let other = |key| oauth.other.get(key)?.as_str();
         let client = client_templates(resolved.auth(), oauth);
         let others = ["refresh-url", "device-authorization-url"].map(other);
         for url in others.into_iter().flatten().chain([&*oauth.token_url]) {
-            self.address(resolved, url, &client);
+            self.tie(resolved, url, &client, |_| literals.clone());
             self.endpoints(resolved, url, WorkspaceFact::TokenEndpoint);
         }
         if let Some(url) = other("authorization-url") {
@@ -215,15 +227,53 @@ impl<'a> Indexer<'a> {
         });
     }
 
-    /// The credentials that are written out in a request, its auth or its `texts`. Each is named
-    /// after its value, so that it stays the same secret wherever it is moved or copied.
-    fn literals(&mut self, resolved: &ResolvedRequest, texts: &[&str]) -> Vec<SecretUse> {
-        let found = written_credentials(resolved, texts);
-        let literal = |(name, value): (String, &str)| {
-            let name = format!("{name} {:.6}", Fingerprint::of([value]));
-            self.literal(name, None, value)
-        };
-        found.into_iter().map(literal).collect()
+    /// The credentials that are `recognized`, and those that `fields` spell out.
+    fn literals(
+        &mut self,
+        recognized: Vec<(String, &str)>,
+        fields: &[Field<'_>],
+    ) -> Vec<SecretUse> {
+        let mut secrets = Vec::new();
+        for (name, value) in recognized {
+            secrets.push(self.literal(self.name_after(&name, value), None, value));
+        }
+        for field in fields {
+            for value in field.values() {
+                let secret = self.literal(self.name_after(field.owner, &value), None, &value);
+                self.place(&secret, field.name, &value);
+                secrets.push(secret);
+            }
+        }
+        secrets
+    }
+
+    /// A credential is named after its value, so that it stays the same secret wherever it is moved
+    /// or copied. An agent sees that name, so a short value must not be guessed from it.
+    fn name_after(&self, name: &str, value: &str) -> String {
+        let salt = (value.len() < MIN_LITERAL).then(|| self.workspace.id());
+        let digest = Fingerprint::of([value].into_iter().chain(salt));
+        format!("{name} {digest:.6}")
+    }
+
+    fn place(&mut self, secret: &SecretUse, name: &str, value: &str) {
+        let digest = Fingerprint::of([&secret.name, name, value]);
+        if self.placed.insert(digest) {
+            let value = value.to_owned().into();
+            (self.index.placed).push((secret.clone(), name.to_owned(), value));
+        }
+    }
+
+    /// Whether the place of a credential names this plain variable, and it holds the value itself.
+    fn is_placed(&self, variable: &Variable) -> bool {
+        !variable.secret
+            && self.index.credential_variables.contains(&variable.name)
+            && !variable.value.contains("://")
+            && spelled_out(&variable.value).next().is_some()
+    }
+
+    fn is_plain_credential(&self, variable: &Variable) -> bool {
+        self.is_placed(variable)
+            || !variable.secret && is_credential(&variable.name, &variable.value)
     }
 
     fn literal(&mut self, name: String, environment: Option<String>, value: &str) -> SecretUse {
@@ -253,6 +303,10 @@ impl<'a> Indexer<'a> {
         for (host, texts) in proxy.chain(certificates) {
             self.tie_to(resolved, &host, texts);
         }
+        for secret in self.literals(Vec::new(), &Field::of_network(manifest)) {
+            let host = Host::new("proxy.invalid", 0);
+            self.add(WorkspaceFact::Tie { secret, host });
+        }
     }
 
     /// Ties the secrets of a server's file, and those in the texts of a call, to that server.
@@ -261,7 +315,11 @@ impl<'a> Indexer<'a> {
         texts.extend(call);
         match server.transport {
             McpTransport::Stdio => self.tie_to(resolved, &Host::program(&server.slug), texts),
-            McpTransport::Http => self.address(resolved, &server.url, &texts),
+            McpTransport::Http => {
+                let recognized = recognized_in(&server.headers, &server.url);
+                let literals = self.literals(recognized, &Field::of_server(server));
+                self.tie(resolved, &server.url, &texts, |_| literals.clone());
+            }
         }
     }
 
@@ -326,8 +384,18 @@ impl<'a> Indexer<'a> {
             let Variable { name, value, .. } = variable;
             if variable.secret {
                 self.secret(resolved, level, name);
-            } else if is_plain_credential(variable) {
+            } else if self.is_plain_credential(variable) {
                 self.literal(name.clone(), slug_of(level), value);
+                if self.is_placed(variable) {
+                    // By this fact the marks tell whose the value is.
+                    let (fact, environment) = (self.name_after(name, value), None);
+                    let secret = SecretUse {
+                        name: fact,
+                        environment,
+                    };
+                    self.add(WorkspaceFact::Secret(secret.clone()));
+                    spelled_out(value).for_each(|part| self.place(&secret, name, part));
+                }
             }
             if !variable.secret && variable.enabled && is_web_address(value) {
                 self.address(resolved, &format!("{{{{{name}}}}}"), &[]);
@@ -409,7 +477,11 @@ impl<'a> Indexer<'a> {
     fn secrets(&mut self, resolved: &ResolvedRequest, used: &[Reference<'_>]) -> Vec<SecretUse> {
         let mut secrets = Vec::new();
         for (reference, found) in reached(resolved, used) {
-            let is_secret = |(_, it): &Declaration<'_>| it.secret || is_plain_credential(it);
+            let address = found
+                .iter()
+                .filter_map(|(_, it)| Field::of_address(&it.value));
+            secrets.extend(self.literals(Vec::new(), &Vec::from_iter(address)));
+            let is_secret = |(_, it): &Declaration<'_>| it.secret || self.is_plain_credential(it);
             let name = match reference {
                 Reference::Variable(name)
                     if self.captured.contains_key(name)
@@ -551,10 +623,6 @@ impl<'a> Indexer<'a> {
         let names = names.chain(responses.map(SecretUse::response_name));
         self.index.plain_captures = names.filter(|it| !self.credentials.contains(it)).collect();
     }
-}
-
-fn is_plain_credential(variable: &Variable) -> bool {
-    !variable.secret && is_credential(&variable.name, &variable.value)
 }
 
 fn slug_of(level: &Level) -> Option<String> {

@@ -5,6 +5,7 @@ mod contents;
 mod fact;
 mod indexer;
 mod texts;
+mod written;
 
 use std::collections::BTreeSet;
 
@@ -14,6 +15,7 @@ pub(crate) use self::addresses::tokens_in_host;
 pub(crate) use self::contents::{Contents, flow_slug};
 pub use self::fact::{Endpoint, WorkspaceFact};
 pub(crate) use self::texts::templates;
+pub(crate) use self::written::{credentials_of, spelled_out};
 
 use crate::effect::SecretUse;
 use crate::secret::Secret;
@@ -28,6 +30,10 @@ pub struct WorkspaceIndex {
     pub values: Vec<(SecretUse, Secret)>,
     /// The credentials that are written out in a plain variable or a request.
     pub literals: Vec<(SecretUse, Secret)>,
+    /// Those that are credentials by their place, each with the name to mask it under.
+    pub(crate) placed: Vec<(SecretUse, String, Secret)>,
+    /// The variables that the place of a credential names.
+    pub(crate) credential_variables: BTreeSet<String>,
     /// The names that take their values from responses, each with a host that those come from.
     pub sources: BTreeSet<(String, Host)>,
     /// Those of these names that nothing shows to be credentials. They have ties all the same, in

@@ -8,7 +8,7 @@ use super::store::{MarkStore, Trusted};
 use super::written::marks_for;
 use super::{AgentMarks, conceal, update};
 use crate::effect::SecretUse;
-use crate::index::{Contents, WorkspaceFact, WorkspaceIndex, flow_slug};
+use crate::index::{WorkspaceFact, WorkspaceIndex, flow_slug};
 use crate::reach::is_code;
 use crate::secret::{Level, Secret};
 use crate::workspace::{ChangeSet, FileChange, Role, WorkspaceError};
@@ -150,7 +150,7 @@ fn compare(
     secrets: Vec<(Level, String, Secret)>,
 ) -> Result<Comparison, WorkspaceError> {
     let (workspace, trusted) = (&store.workspace, store.trusted()?);
-    let mut contents = Contents::read(workspace);
+    let mut contents = store.contents();
     let before = contents.index(workspace, &store.secrets);
     contents.apply(workspace, changes);
     contents.new_secrets = secrets;
@@ -240,8 +240,9 @@ impl Comparison {
             WorkspaceFact::TokenEndpoint(_)
             | WorkspaceFact::Program { .. }
             | WorkspaceFact::ComputedHost { .. } => true,
-            WorkspaceFact::Secret(_)
-            | WorkspaceFact::ProtectedEnvironment(_)
+            // An agent must not choose what is masked.
+            WorkspaceFact::Secret(secret) => self.after.placed.iter().any(|(it, ..)| it == secret),
+            WorkspaceFact::ProtectedEnvironment(_)
             | WorkspaceFact::GraphQlEndpoint(_)
             | WorkspaceFact::Flow(_)
             | WorkspaceFact::Code(_)
@@ -307,13 +308,22 @@ impl Comparison {
             .map(|(secret, _)| secret)
             .collect();
         let added_by_agent = self.added_by_agent();
+        // Only the place that named this plain variable showed it to be a credential.
+        let is_uncovered = |secret: &SecretUse| {
+            self.before.literals.iter().any(|(it, _)| it == secret)
+                && self.before.credential_variables.contains(&secret.name)
+                && !self.after.credential_variables.contains(&secret.name)
+        };
         let is_safeguard = |fact: &&WorkspaceFact| match fact {
             WorkspaceFact::Host { protected, .. } => *protected,
             WorkspaceFact::ProtectedEnvironment(_) => true,
+            WorkspaceFact::Secret(secret) => is_uncovered(secret),
             // A secret without any tie may go to every known host.
             WorkspaceFact::Tie { secret, host } => {
                 let declared = WorkspaceFact::Secret(secret.clone());
-                let is_gone = before.contains(&declared) && !after.contains(&declared);
+                let is_gone = before.contains(&declared)
+                    && !after.contains(&declared)
+                    && !is_uncovered(secret);
                 let is_plain = self.before.plain_captures.contains(&secret.name);
                 let follows = |(it, to): (&SecretUse, &Host)| {
                     it.name == secret.name && it.environment.is_none() && to == host

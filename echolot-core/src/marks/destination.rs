@@ -6,7 +6,7 @@ use super::is_concealed;
 use super::store::{Facts, MarkStore, Unconfirmed, computed_by};
 use crate::effect::{Effect, SecretUse, SendCause, SendEffect};
 use crate::exchange::SentRequest;
-use crate::index::{WorkspaceFact, tokens_in_host};
+use crate::index::{WorkspaceFact, credentials_of, tokens_in_host};
 use crate::resolved::ResolvedRequest;
 use crate::secret::{Masking, Redactor};
 use crate::workspace::WorkspaceError;
@@ -102,7 +102,15 @@ impl DestinationCheck<'_> {
                 && (strays || added_by_agent.contains(&WorkspaceFact::Tie { secret, host }))
         };
         let written = literals.iter().filter(|(it, _)| is_redirected(&it));
-        let written = written.filter(|(_, value)| sent.holds(value.expose()));
+        let placed = std::cell::LazyCell::new(|| {
+            let resolved = self.resolved(send).ok().flatten();
+            let uses_auth = matches!(send.cause, SendCause::Request | SendCause::Token);
+            let resolved = resolved.filter(|_| uses_auth);
+            resolved.as_ref().map(credentials_of).unwrap_or_default()
+        });
+        let written = written.filter(|(_, value)| {
+            send.spells_out(value.expose()) || placed.iter().any(|it| it == value.expose())
+        });
         let mut carried = secrets.iter().chain(written.map(|(secret, _)| secret));
         Ok(carried.find(is_redirected).map(named))
     }
@@ -115,19 +123,26 @@ impl DestinationCheck<'_> {
     ) -> Result<bool, WorkspaceError> {
         let mut all = marks.marks.added_by_agent.iter();
         let any = all.any(|fact| computed_by(fact).is_some());
-        let Some(path) = send.request.as_ref().filter(|_| any) else {
+        if !any || send.request.is_none() {
             return Ok(false);
-        };
+        }
         // Any address may be the one that was sent to: a token's, or a script's.
         if send.cause != SendCause::Request {
             return Ok(true);
         }
-        let environment = send.environment.as_ref().map(|it| &it.slug);
-        let environment = environment.map(|slug| self.store.workspace.environment(slug));
-        let resolved =
-            ResolvedRequest::saved(&self.store.workspace, path, environment.transpose()?)?;
-        let tokens = tokens_in_host(&resolved, &resolved.request.url);
+        let resolved = self.resolved(send)?;
+        let tokens = resolved.map_or_else(Vec::new, |it| tokens_in_host(&it, &it.request.url));
         Ok(tokens.is_empty() || tokens.iter().any(|token| marks.computes(token)))
+    }
+
+    /// The saved request that `send` comes from.
+    fn resolved(&self, send: &SendEffect) -> Result<Option<ResolvedRequest>, WorkspaceError> {
+        let workspace = &self.store.workspace;
+        let environment = send.environment.as_ref();
+        let environment = environment.map(|it| workspace.environment(&it.slug));
+        let environment = environment.transpose()?;
+        let resolve = |path| ResolvedRequest::saved(workspace, path, environment);
+        send.request.as_ref().map(resolve).transpose()
     }
 
     fn holds_credential(&self, sent: &SentRequest) -> bool {

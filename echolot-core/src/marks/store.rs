@@ -91,8 +91,33 @@ impl MarkStore {
         (self.trust.as_ref()).map_or_else(|| Ok(Trusted::default()), |store| store.trusted())
     }
 
+    /// The workspace's models. A variable that held a credential before an agent's change still does.
+    pub(super) fn contents(&self) -> Contents {
+        let mut contents = Contents::read(&self.workspace);
+        let kept = AgentMarks::read(&self.workspace).unwrap_or_default().kept;
+        let names = kept.into_iter().filter_map(|fact| match fact {
+            WorkspaceFact::Secret(secret) => Some(secret.name),
+            _ => None,
+        });
+        contents.kept_credentials = names.collect();
+        contents
+    }
+
+    /// The names and values of the credentials that the user's files hold in the place of one. An
+    /// agent must not choose what is masked, so those that it put there are left out.
+    pub fn placed_credentials(&self, index: WorkspaceIndex) -> Vec<(String, Secret)> {
+        let (marks, mut placed) = (self.marks().unwrap_or_default(), index.placed);
+        placed.retain(|(secret, ..)| {
+            let fact = WorkspaceFact::Secret(secret.clone());
+            !marks.added_by_agent.contains(&fact)
+        });
+        // A value keeps its first name, and that of a variable says more than that of a key.
+        placed.sort_by_key(|(_, name, _)| !index.credential_variables.contains(name));
+        placed.into_iter().map(|it| (it.1, it.2)).collect()
+    }
+
     pub fn index(&self) -> WorkspaceIndex {
-        let contents = Contents::read(&self.workspace);
+        let contents = self.contents();
         let index = contents.index(&self.workspace, &self.secrets);
         self.first_scripts.get_or_init(|| {
             let code = contents.scripts().flat_map(|scripts| scripts.code());

@@ -8,8 +8,8 @@ use crate::hint::Hint;
 use crate::secret::{HIDDEN, MASK, Masking, Redactor, contains_mask};
 use crate::template::variables_in;
 use crate::workspace::{
-    ChangeSet, FileChange, Manifest, Outline, Role, WorkspaceError, WorkspaceReader, decode_text,
-    parse_toml, strings_in,
+    ChangeSet, FileChange, Manifest, Outline, Role, Variable, WorkspaceError, WorkspaceReader,
+    decode_text, parse_toml, strings_in,
 };
 
 const KEEP_THE_VALUE: &str =
@@ -255,7 +255,14 @@ impl Judge<'_> {
             };
             strings.iter().map(masks).sum()
         };
-        if secrets(&new_strings) > secrets(&old_strings) {
+        // Under another name, a later session would not know a plain variable for a credential.
+        let is_renamed = |variable: &Variable| {
+            let mut old = old.variables.iter();
+            self.redactor
+                .would_mask_text(&variable.value, Masking::STRONG)
+                && !old.any(|it| it.name == variable.name)
+        };
+        if secrets(&new_strings) > secrets(&old_strings) || new.variables.iter().any(is_renamed) {
             return forbid(change, "save the value of a secret", USE_A_SECRET);
         }
         Ok(())

@@ -1,5 +1,7 @@
 //! What a redactor has learnt, in bounded memory.
 
+mod named_word;
+
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -7,6 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use memchr::memmem;
 use sha2::{Digest, Sha256};
 
+pub(super) use self::named_word::NamedWord;
 use super::hidden::HiddenPatterns;
 use super::index::Index;
 use super::mask::{Cause, Span};
@@ -66,6 +69,7 @@ pub(super) struct Knowledge {
     pub index: Index,
     pub hidden: HiddenPatterns,
     pub epoch: u64,
+    pub named_words: Vec<NamedWord>,
     entries: HashMap<Box<str>, Entry>,
     masks: HashSet<Box<[u8]>>,
     /// The masks of declared values, which stand for variables.
@@ -115,6 +119,12 @@ impl Knowledge {
         if self.entries.len() >= self.kept + self.kept.max(MAX_RECENT) {
             self.drop_old_values();
         }
+    }
+
+    /// The name of `value`, if the redactor was told of it.
+    pub fn declared_name(&self, value: &str) -> Option<&str> {
+        let entry = self.entries.get(value)?;
+        (entry.origin == Origin::Declared).then_some(&entry.name)
     }
 
     fn tick(&self) -> u64 {

@@ -8,13 +8,17 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use super::found::{self, Found, UNNAMED};
 use super::hidden::HiddenPatterns;
 use super::index::Index;
-use super::knowledge::{Knowledge, Origin, SecretId};
+use super::knowledge::{Knowledge, NamedWord, Origin, SecretId};
 use super::mask::{self, Cause, Span};
 use super::recognize::{Find, Recognizer};
 use super::rewrite::{Rewriter, is_json};
 use super::stream::{BLOCK, TextStream, Window};
 use super::{decode, ordinary, recognize};
 use crate::body::{Body, BodyError, BodyWriter};
+use crate::mask_text::mask_for;
+
+/// A shorter credential that is written out would mask ordinary text.
+const MIN_DISTINCTIVE_BYTES: usize = 8;
 
 /// What is masked besides the known secrets.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -134,6 +138,38 @@ impl Redactor {
     /// and those that were learnt or learnt again last are kept.
     pub fn learn(&self, name: &str, value: &str) {
         self.learn_as(name, value.trim(), Origin::Declared);
+    }
+
+    /// Whether `value` can be looked for in any text, since it would not stand there by chance.
+    pub(crate) fn is_distinctive(value: &str) -> bool {
+        value.len() >= MIN_DISTINCTIVE_BYTES && !recognize::is_weak(value)
+    }
+
+    /// Masks a credential that a file spells out. A word or a short value is masked only behind
+    /// `name`.
+    pub(crate) fn learn_written(&self, name: &str, value: &str) {
+        let value = value.trim();
+        if Self::is_distinctive(value) {
+            self.learn(name, value);
+        }
+        if !value.is_empty() && !name.is_empty() && !self.knows_as(name, value) {
+            let mut known = self.write();
+            known.epoch += 1;
+            known.named_words.push(NamedWord::new(name, value));
+        }
+    }
+
+    /// Whether `value` was learnt, and not merely found in a response.
+    pub(crate) fn knows(&self, value: &str) -> bool {
+        let known = self.read();
+        known.declared_name(value).is_some() || known.named_words.iter().any(|it| it.value == value)
+    }
+
+    /// Whether `value` was learnt under `name`.
+    pub(crate) fn knows_as(&self, name: &str, value: &str) -> bool {
+        let (known, value) = (self.read(), value.trim());
+        let is_it = |word: &NamedWord| word.name == name && word.value == value;
+        known.declared_name(value) == Some(name) || known.named_words.iter().any(is_it)
     }
 
     fn learn_as(&self, name: &str, value: &str, origin: Origin) {
@@ -274,6 +310,15 @@ impl Redactor {
     /// holds. Schemes and cookie names stay readable.
     pub fn redact_header(&self, name: &str, value: &str) -> Redacted {
         let (text, mut spans) = (value.as_bytes(), self.known_spans(value));
+        for word in &self.read().named_words {
+            if word.name.eq_ignore_ascii_case(name) && word.value == value.trim() {
+                spans.push(Span::new(
+                    0..text.len(),
+                    mask_for(&word.name).into(),
+                    Cause::Word,
+                ));
+            }
+        }
         mask::merge(text, &mut spans);
         let mut finds = ordinary::finds_in_value(name, text);
         if finds.is_empty() && spans.is_empty() {
@@ -376,6 +421,9 @@ impl Redactor {
     fn spans_of(&self, text: &[u8], masking: Masking, found: Option<&mut Found>) -> Vec<Span> {
         let known = self.read();
         let mut spans = known.spans(text, masking);
+        if !masking.strong_only {
+            (known.named_words.iter()).for_each(|word| word.find(text, &mut spans));
+        }
         known.spare_own_names(text, &mut spans);
         drop(known);
         mask::merge(text, &mut spans);
@@ -398,7 +446,10 @@ impl Redactor {
 
     fn is_idle(&self, masking: Masking) -> bool {
         let known = self.read();
-        known.index.is_empty() && !masking.fields && (!masking.hidden || known.hidden.is_empty())
+        known.index.is_empty()
+            && known.named_words.is_empty()
+            && !masking.fields
+            && (!masking.hidden || known.hidden.is_empty())
     }
 
     fn read(&self) -> RwLockReadGuard<'_, Knowledge> {

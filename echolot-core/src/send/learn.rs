@@ -53,10 +53,14 @@ pub(crate) async fn refresh_secrets(engine: &EngineState) {
 
 /// What is broken or has no value is passed over: it cannot be sent either.
 fn learn_declared(engine: &EngineState) {
-    for (secret, value) in engine.shared.marks.shared_index().values {
+    let index = engine.shared.marks.shared_index();
+    for (secret, value) in &index.values {
         engine.redactor().learn(&secret.name, value.expose());
     }
     engine.secrets().teach(engine.redactor());
+    for (name, value) in engine.shared.marks.placed_credentials(index) {
+        engine.redactor().learn_written(&name, value.expose());
+    }
 }
 
 /// Teaches the redactor the secrets from outside, without touching the store or other files.

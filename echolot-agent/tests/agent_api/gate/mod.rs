@@ -15,6 +15,7 @@ mod secrets;
 mod ties;
 mod tokens;
 mod undo;
+mod written;
 
 use std::sync::{Arc, Mutex};
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use crate::index::spelled_out;
 use crate::secret::{HIDDEN, Redactor};
 use crate::send::SendError;
 use crate::send::render::RequestScope;
@@ -99,7 +100,9 @@ impl<'a> Filler<'a> {
     /// Fills in a password, token or key, which is masked from now on even if it is no secret.
     pub fn credential(&mut self, name: &str, template: &str) -> Result<String, SendError> {
         let value = self.text("auth", template)?;
-        if !self.last_held_secret {
+        if self.last_held_secret {
+            self.note_written(name, template);
+        } else {
             self.learn_credential(name, template, &value);
         }
         Ok(value)
@@ -107,10 +110,26 @@ impl<'a> Filler<'a> {
 
     /// An agent must not choose what is masked, or it could test guesses against a response.
     pub fn learn_credential(&self, name: &str, template: &str, value: &str) {
+        self.note_written(name, template);
         let context = self.context();
+        // A word that a variable holds now travels under this name.
+        if let Some(redactor) = context.engine.view().filter(|it| it.knows(value)) {
+            redactor.learn_written(name, value);
+        }
         let from_user = !context.authorship().may_have_chosen(template);
         if from_user && value.len() >= MIN_CREDENTIAL_LENGTH && !has_token(value) {
             context.engine.redactor().learn(name, value);
+        }
+    }
+
+    /// Tells the gate of the workspace's credentials that `template` spells out.
+    fn note_written(&self, name: &str, template: &str) {
+        let Some(redactor) = self.context().engine.view() else {
+            return;
+        };
+        for value in spelled_out(template).filter(|value| redactor.knows(value)) {
+            redactor.learn_written(name, value);
+            self.sources.note_credential(name, value);
         }
     }
 

@@ -9,10 +9,11 @@ use super::{EarlierSends, typed};
 use crate::body::Body;
 use crate::effect::SecretUse;
 use crate::exchange::{Selector, extract_as};
+use crate::index::spelled_out;
 use crate::lock;
 use crate::marks::{Written, place_of};
 use crate::resolved::ResolvedRequest;
-use crate::secret::{Masking, is_credential, is_credential_header};
+use crate::secret::{Masking, Redactor, is_credential, is_credential_header};
 use crate::send::render::{Filler, MIN_CREDENTIAL_LENGTH};
 use crate::send::resolve::SendContext;
 use crate::send::state::Found;
@@ -48,6 +49,9 @@ struct Notes {
     files: HashMap<String, Vec<u8>>,
     secrets: BTreeSet<SecretUse>,
     secret_values: HashMap<String, Value>,
+    /// The workspace's credentials that went in as plain text, with their values. Only the gate
+    /// treats them as secrets.
+    credentials: BTreeMap<SecretUse, String>,
     /// The variables whose values an agent supplied.
     from_agent_by_name: BTreeSet<String>,
     gaps: Gaps,
@@ -173,12 +177,46 @@ impl<'a> RequestScope<'a> {
         let notes = self.notes.borrow();
         let is_shown = self.mode == Mode::Lenient || permit::gate(&self.context.engine).is_some();
         let values = (notes.variables.iter().chain(&notes.secret_values)).take_while(|_| is_shown);
+        let values = values.map(|(name, value)| (name.clone(), value.clone()));
+        let credentials = notes.credentials.iter();
+        let credentials = credentials.map(|(it, text)| (it.name.clone(), Value::plain(text)));
+        let others = notes.credentials.keys();
+        let others = others.filter(|it| !notes.secrets.contains(it));
         Inputs {
-            secrets: notes.secrets.iter().cloned().collect(),
-            values: values
-                .map(|(name, value)| (name.clone(), value.clone()))
-                .collect(),
+            secrets: notes.secrets.iter().chain(others).cloned().collect(),
+            values: credentials.chain(values).collect(),
         }
+    }
+
+    /// Notes a credential that the key `name` of an auth spells out.
+    pub fn note_credential(&self, name: &str, value: &str) {
+        let credentials = &mut self.notes.borrow_mut().credentials;
+        if !credentials.values().any(|known| known == value) {
+            let (mut name, environment) = (format!("auth {name}"), None);
+            while credentials.keys().any(|it| it.name == name) {
+                name.push('+');
+            }
+            credentials.insert(SecretUse { name, environment }, value.to_owned());
+        }
+    }
+
+    /// A plain variable that an auth names holds a credential, wherever it is used. One that is a
+    /// word stays plain, or that word would be masked everywhere.
+    fn guarded_by_place(&self, name: &str, value: Value, environment: &Option<String>) -> Value {
+        let view = self.context.engine.view().filter(|_| !value.is_secret());
+        let is_known = |redactor: &Redactor| {
+            spelled_out(&value.text).any(|part| redactor.knows_as(name, part))
+        };
+        if !view.is_some_and(is_known) {
+            return value;
+        }
+        if Redactor::is_distinctive(&value.text) && !has_token(&value.text) {
+            return Value::secret(value.text);
+        }
+        let (name, environment) = (name.to_owned(), environment.clone());
+        let credentials = &mut self.notes.borrow_mut().credentials;
+        credentials.insert(SecretUse { name, environment }, value.text.clone());
+        value
     }
 
     /// The request whose response the last pass stopped at, if that can be fetched.
@@ -230,7 +268,10 @@ impl<'a> RequestScope<'a> {
                 .find(resolved, name, None)?
                 .filter(|it| is_postman || !it.typed || it.value.text != typed::UNDEFINED)
                 .map(value_of))
-            .map(|(value, environment)| (guarded(name, value), environment)),
+            .map(|(value, environment)| {
+                let value = self.guarded_by_place(name, guarded(name, value), &environment);
+                (value, environment)
+            }),
         };
         // A secret shows as its mask, whatever its value will be.
         let is_replaced = (self.earlier).is_some_and(|it| it.setter_of(context, name).is_some());
@@ -327,6 +368,7 @@ impl<'a> RequestScope<'a> {
         let mut notes = self.notes.borrow_mut();
         notes.secrets.extend(used.secrets);
         notes.secret_values.extend(used.secret_values);
+        notes.credentials.extend(used.credentials);
         notes.gaps.variables.extend(used.gaps.variables);
         notes.gaps.fetched.extend(used.gaps.fetched);
         notes.gaps.expected.extend(used.gaps.expected);
