@@ -176,8 +176,10 @@ fn parse_pattern(text: &str) -> Option<HostPattern> {
     let (default_port, rest) = match text.split_once("://") {
         None => (None, text),
         Some((scheme, rest)) => match scheme.to_ascii_lowercase().as_str() {
-            "http" | "ws" => (Some(80), rest),
-            "https" | "wss" => (Some(443), rest),
+            "http" | "ws" | "grpc" => (Some(80), rest),
+            "https" | "wss" | "grpcs" => (Some(443), rest),
+            "mqtt" => (Some(1883), rest),
+            "mqtts" => (Some(8883), rest),
             _ => return None,
         },
     };

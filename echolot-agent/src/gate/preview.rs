@@ -86,6 +86,7 @@ fn send_notes(send: &SendEffect) -> Vec<String> {
         SendCause::Redirect => Some("a redirect"),
         SendCause::Token => Some("fetches a token"),
         SendCause::Renewal => Some("renews your sign-in"),
+        SendCause::Message => Some("a message on the open connection"),
         SendCause::Script => Some("sent by a script"),
         _ => None,
     };

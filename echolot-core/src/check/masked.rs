@@ -2,7 +2,7 @@
 
 use super::compare::Comparison;
 use super::{CheckResult, evaluate, plan};
-use crate::body::{BodyError, Kind};
+use crate::body::{Body, BodyError, Kind};
 use crate::exchange::MaskedValues;
 use crate::exchange::Response;
 use crate::hint::Hint;
@@ -143,35 +143,48 @@ impl MaskedResponse<'_> {
                     .eq(self.seen.headers.get_all(name));
                 (compares && is_masked).then(|| Operand::Value(format!("the header {name}")))
             }
+            Target::Close => (compares && self.real.ending != self.seen.ending)
+                .then(|| Operand::InPath("the reason for the close".to_owned())),
             _ if !self.body_has_masks() => None,
             Target::Body => compares.then(|| Operand::Value(self.body_name())),
             Target::GraphqlErrors => {
                 (compares && is_search).then(|| Operand::Value(self.body_name()))
             }
-            Target::Json => {
-                let mut first = None;
-                let scanned =
-                    self.seen
-                        .body
-                        .scan(&plan::path(assertion).ok()?.refusing_masks(), |found| {
-                            let looks_at_keys = is_search && found.value.kind() == Kind::Object;
-                            if compares
-                                && !looks_at_keys
-                                && first.is_none()
-                                && has_mask(&found.value.json()?)
-                            {
-                                first = Some(Operand::Value(found.location()?));
-                            }
-                            Ok(())
-                        });
-                match scanned {
-                    Ok(()) => first,
-                    Err(BodyError::NotJson { .. }) => None,
-                    Err(BodyError::Masked { field }) => Some(Operand::InPath(format!("`{field}`"))),
-                    Err(_) => Some(Operand::InPath(self.body_name())),
-                }
-            }
+            Target::Json => self.masked_at_path(&self.seen.body, assertion, compares),
+            Target::Message | Target::MessageCount => self.masked_in_messages(assertion, compares),
             _ => None,
+        }
+    }
+
+    fn masked_in_messages(&self, assertion: &Assertion, compares: bool) -> Option<Operand> {
+        let on = assertion.on.trim();
+        self.seen.received("").find_map(|message| match message {
+            Err(_) => Some(Operand::InPath(self.body_name())),
+            Ok((_, it)) if !on.is_empty() && has_mask(&it.event) => Some(Operand::InPath(
+                "the event or topic of a message".to_owned(),
+            )),
+            Ok((_, it)) if assertion.target == Target::Message && it.is_on(on) => {
+                self.masked_at_path(&it.value(), assertion, compares)
+            }
+            Ok(_) => None,
+        })
+    }
+
+    fn masked_at_path(&self, seen: &Body, check: &Assertion, compares: bool) -> Option<Operand> {
+        let is_search = matches!(check.check, Check::Contains | Check::NotContains);
+        let mut first = None;
+        let scanned = seen.scan(&plan::path(check).ok()?.refusing_masks(), |found| {
+            let looks_at_keys = is_search && found.value.kind() == Kind::Object;
+            if compares && !looks_at_keys && first.is_none() && has_mask(&found.value.json()?) {
+                first = Some(Operand::Value(found.location()?));
+            }
+            Ok(())
+        });
+        match scanned {
+            Ok(()) => first,
+            Err(BodyError::NotJson { .. }) => None,
+            Err(BodyError::Masked { field }) => Some(Operand::InPath(format!("`{field}`"))),
+            Err(_) => Some(Operand::InPath(self.body_name())),
         }
     }
 

@@ -24,6 +24,7 @@ mod json;
 #[cfg(feature = "schema")]
 mod keywords;
 mod masked;
+mod messages;
 mod plan;
 mod result;
 #[cfg(feature = "schema")]

@@ -27,7 +27,7 @@ pub fn validate(assertion: &Assertion) -> Result<(), InvalidCheck> {
             return Ok(());
         }
         check_shape(assertion)?;
-        if assertion.target == Target::Json {
+        if matches!(assertion.target, Target::Json | Target::Message) {
             path(assertion)?;
         }
         match assertion.target {
@@ -51,7 +51,7 @@ fn checks_for(target: Target) -> &'static [Check] {
     use Check::*;
     match target {
         Target::Status => &[Equals, NotEquals, LessThan, AtMost, GreaterThan, AtLeast, IsOneOf, Matches],
-        Target::Time | Target::Size => &[LessThan, AtMost, GreaterThan, AtLeast, Equals, NotEquals],
+        Target::Time | Target::Size | Target::MessageCount => &[LessThan, AtMost, GreaterThan, AtLeast, Equals, NotEquals],
         Target::Body => &[Contains, NotContains, Equals, NotEquals, Matches],
         Target::Schema => &[MatchesSchema, Matches],
         Target::McpError => &[Exists, NotExists, Equals, NotEquals, IsOneOf],
@@ -62,7 +62,8 @@ fn checks_for(target: Target) -> &'static [Check] {
             Exists, NotExists, Equals, NotEquals, Contains, NotContains, LessThan, AtMost, GreaterThan, AtLeast,
             Matches, IsOneOf,
         ],
-        Target::Json => &[
+        Target::Close => &[Exists, NotExists, Equals, NotEquals, Contains, NotContains, IsOneOf, Matches],
+        Target::Json | Target::Message => &[
             Exists, NotExists, Equals, NotEquals, Contains, NotContains, LessThan, AtMost, GreaterThan, AtLeast,
             Matches, IsOneOf, IsType,
         ],
@@ -98,7 +99,7 @@ pub(super) fn check_shape(assertion: &Assertion) -> Result<(), String> {
         Target::Json if assertion.path.trim().is_empty() => {
             Err("it needs a `path`, such as $.id".to_owned())
         }
-        Target::Json if has_token(&assertion.path) => Err(
+        Target::Json | Target::Message if has_token(&assertion.path) => Err(
             "variables are not filled into a `path`; compare in `expected`, as in `$[*].title` `not-contains` `{{title}}`".to_owned(),
         ),
         _ if matches!(check, Check::Exists | Check::NotExists)
@@ -116,7 +117,10 @@ pub(super) fn check_shape(assertion: &Assertion) -> Result<(), String> {
 }
 
 pub(super) fn path(assertion: &Assertion) -> Result<JsonPath, String> {
-    JsonPath::parse(assertion.path.trim()).map_err(|error| error.to_string())
+    match assertion.path.trim() {
+        "" => Ok(JsonPath::root()),
+        path => JsonPath::parse(path).map_err(|error| error.to_string()),
+    }
 }
 
 pub(super) fn comparison<'a>(
@@ -141,7 +145,13 @@ pub(super) fn comparison<'a>(
                 quoted(expected)
             ))
         }
-        Target::Status | Target::Time | Target::Size | Target::GraphqlErrors if !numeric => {
+        Target::Status
+        | Target::Time
+        | Target::Size
+        | Target::GraphqlErrors
+        | Target::MessageCount
+            if !numeric =>
+        {
             Err(format!(
                 "`{}` is compared with numbers, not {}",
                 assertion.target,

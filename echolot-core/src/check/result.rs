@@ -51,12 +51,22 @@ impl fmt::Display for CheckResult {
 }
 
 pub(crate) fn describe(assertion: &Assertion) -> String {
+    match (assertion.target, assertion.on.trim()) {
+        (Target::Message | Target::MessageCount, on) if !on.is_empty() => {
+            format!("on {on}, {}", describe_comparison(assertion))
+        }
+        _ => describe_comparison(assertion),
+    }
+}
+
+fn describe_comparison(assertion: &Assertion) -> String {
     let (target, name) = match assertion.target {
         Target::Unknown(_) => return format!("{} {}", assertion.target, assertion.check),
         Target::Schema => return "body matches the schema".to_owned(),
         Target::Openapi => return "response matches the spec".to_owned(),
         Target::McpOutputSchema => return "result matches the output schema".to_owned(),
         Target::Json if !assertion.path.is_empty() => ("", assertion.path.trim()),
+        Target::Message if !assertion.path.is_empty() => ("message ", assertion.path.trim()),
         Target::Header => ("header ", assertion.name.trim()),
         other => (other.as_str(), ""),
     };

@@ -2,7 +2,7 @@
 
 use super::compare::Comparison;
 use super::result::unit;
-use super::{CheckResult, json, plan};
+use super::{CheckResult, json, messages, plan};
 use crate::body::{Body, BodyError, MAX_QUOTED, quoted};
 use crate::exchange::{McpStatus, Response, Status};
 use crate::workspace::{Assertion, Check, Target};
@@ -42,6 +42,9 @@ fn outcome(assertion: &Assertion, expected: &str, response: &Response) -> Result
         Target::Json => json::check(&response.body, &plan::path(assertion)?, &comparison, wanted),
         Target::GraphqlErrors => json::graphql_errors(&response.body, &comparison, wanted),
         Target::McpError => Ok(mcp_error(response, &comparison, wanted)),
+        Target::Message | Target::MessageCount | Target::Close => {
+            messages::check(assertion, response, &comparison, wanted)?
+        }
         _ => body(&response.body, &comparison, wanted),
     };
     match finding.map_err(|error| error.to_string())? {
@@ -75,10 +78,10 @@ fn header(
 
 fn mcp_error(response: &Response, comparison: &Comparison, wanted: bool) -> Option<String> {
     let names: &[&str] = match response.status {
-        Status::Http(_) => return Some("this is no MCP call".to_owned()),
         Status::Mcp(McpStatus::Result) => &["false"],
         Status::Mcp(McpStatus::ToolError) => &["tool", "true"],
         Status::Mcp(McpStatus::ProtocolError) => &["protocol", "true"],
+        _ => return Some("this is no MCP call".to_owned()),
     };
     let holds = match comparison {
         Comparison::Exists => names != ["false"],

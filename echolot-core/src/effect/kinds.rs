@@ -76,6 +76,8 @@ pub enum SendCause {
     Token,
     /// A script sends it.
     Script,
+    /// It is one more message on a connection that is open.
+    Message,
     /// It renews the user's sign-in to an MCP server. Its address and content were fixed when the
     /// user signed in, so no agent has a say in them.
     Renewal,

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
-use super::{Headers, Response, SentRequest};
+use super::{Headers, Response, SentRequest, mask_messages};
 use crate::body::{Body, BodyError};
 use crate::lock;
 use crate::secret::{Masking, Redactor};
@@ -20,7 +20,8 @@ struct Made {
 }
 
 impl MaskedBody {
-    fn of(&self, body: &Body, redactor: &Redactor) -> Result<Body, BodyError> {
+    fn of(&self, response: &Response, redactor: &Redactor) -> Result<Body, BodyError> {
+        let body = &response.body;
         let mut last = lock(&self.0);
         let epoch = redactor.epoch();
         let current =
@@ -28,7 +29,12 @@ impl MaskedBody {
         if let Some(made) = last.as_ref().filter(current) {
             return Ok(made.masked.clone());
         }
-        let masked = redactor.mask_body(body, Masking::ALL)?;
+        let masked = if response.has_messages() {
+            let log = mask_messages(body, redactor, Masking::ALL)?;
+            redactor.mask_body(&log, Masking::ALL.json(true))?
+        } else {
+            redactor.mask_body(body, Masking::ALL)?
+        };
         *last = Some(Made {
             from: body.clone(),
             by: redactor.clone(),
@@ -79,7 +85,8 @@ impl Response {
     pub fn masked(&self, redactor: &Redactor) -> Result<Arc<Self>, BodyError> {
         Ok(Arc::new(Self {
             headers: self.headers.masked(redactor, Masking::ALL),
-            body: self.masked_body.of(&self.body, redactor)?,
+            body: self.masked_body.of(self, redactor)?,
+            ending: (self.ending.as_ref()).map(|it| it.masked(redactor, Masking::ALL)),
             url: redactor.redact_with(&self.url, Masking::ALL).into(),
             masked_body: MaskedBody::default(),
             ..*self

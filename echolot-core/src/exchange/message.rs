@@ -1,8 +1,8 @@
 use std::time::Duration;
 
 use super::masked::MaskedBody;
-use super::{Headers, McpStatus, Status};
-use crate::body::Body;
+use super::{Direction, Ending, Headers, McpStatus, Message, Messages, Status};
+use crate::body::{Body, BodyError};
 
 /// A request as it went out, or as it would.
 #[derive(Debug, Clone, Default)]
@@ -48,6 +48,9 @@ pub struct Response {
     pub url: String,
     /// From connecting to the last byte.
     pub time: Duration,
+    /// How a connection for messages ended. The body is then the log of its
+    /// [`messages`](Self::messages), or what a server answered that refused it.
+    pub ending: Option<Ending>,
     pub(super) masked_body: MaskedBody,
     /// Whether it is the history's copy: masked, in UTF-8, and perhaps cut.
     pub(crate) from_history: bool,
@@ -80,10 +83,50 @@ impl Response {
             body,
             url: String::new(),
             time: Duration::ZERO,
+            ending: None,
             masked_body: MaskedBody::default(),
             from_history: false,
             stream_cut_at: None,
         }
+    }
+
+    /// The same head, with a log of messages as its body.
+    pub(crate) fn with_log(self, log: Body, ending: Ending) -> Self {
+        Self {
+            size: log.len(),
+            body: log,
+            ending: Some(ending),
+            masked_body: MaskedBody::default(),
+            ..self
+        }
+    }
+
+    /// Whether the body is a log that has messages in it.
+    pub fn has_messages(&self) -> bool {
+        (self.ending.as_ref()).is_some_and(|it| it.sent + it.received > 0)
+    }
+
+    /// The messages that went either way, in order. They are read from the body, which is a JSON
+    /// array of objects with `direction`, `ms`, perhaps `event` and `details`, and one of `json`,
+    /// `text` and `base64`.
+    pub fn messages(&self) -> Messages {
+        if self.has_messages() {
+            Messages::of(&self.body)
+        } else {
+            Messages::of(&Body::default())
+        }
+    }
+
+    /// The messages that were received on an event or topic, each with its index in the log.
+    pub(crate) fn received(
+        &self,
+        on: &str,
+    ) -> impl Iterator<Item = Result<(usize, Message), BodyError>> {
+        let all = self.messages().enumerate();
+        all.filter_map(move |(index, message)| match message {
+            Ok(it) if it.direction == Direction::Sent || !it.is_on(on) => None,
+            message => Some(message.map(|it| (index, it))),
+        })
     }
 
     /// The usual phrase for the status, such as `Not Found`; empty where there is none.

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::{Entry, HistoryError, Record};
 use crate::body::{Body, BodyError};
 use crate::check::CheckResult;
-use crate::exchange::{Headers, Response, SentRequest};
+use crate::exchange::{Ending, Headers, Response, SentRequest, Status};
 use crate::home::StateDir;
 
 const FILE: &str = "history.db";
@@ -34,6 +34,11 @@ const LAYOUT: &str = "
         detail TEXT NOT NULL, request BLOB NOT NULL, response BLOB NOT NULL);
     CREATE INDEX IF NOT EXISTS by_series ON sends (series)";
 
+#[rustfmt::skip]
+const PROTOCOLS: [&str; 8] = [
+    "HTTP/1.0", "HTTP/1.1", "HTTP/2", "MCP", "WebSocket", "Socket.IO", "MQTT", "gRPC",
+];
+
 pub(super) const COLUMNS: &str = "id, entry, detail, request, response";
 
 #[derive(Serialize, Deserialize)]
@@ -42,6 +47,8 @@ struct Detail<'a> {
     /// The protocol, the address that answered and the headers.
     response: Option<(Cow<'a, str>, Cow<'a, str>, Cow<'a, Headers>)>,
     checks: Cow<'a, [CheckResult]>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    ending: Option<Ending>,
 }
 
 /// What can go wrong while the database is in use.
@@ -188,6 +195,7 @@ pub(super) fn save(connection: &mut Connection, records: &[Record]) -> Result<Ve
                 )
             }),
             checks: (&record.checks).into(),
+            ending: response.and_then(|it| it.ending.clone()),
         };
         let (series, id) = (
             series(&record.entry),
@@ -286,12 +294,12 @@ pub(super) fn record(row: &Row) -> rusqlite::Result<Record> {
     if let (Some(status), Some((version, url, headers))) = (record.entry.status, detail.response) {
         // The stored body is UTF-8, whatever charset the headers name.
         let mut response = Response::new(status, Headers::new(), body(4)?);
-        let versions = ["HTTP/1.0", "HTTP/1.1", "HTTP/2", "MCP"];
-        response.version = versions
+        response.version = PROTOCOLS
             .into_iter()
             .find(|known| *known == version)
             .unwrap_or_default();
-        response.status = crate::exchange::Status::stored(status, &version);
+        response.status = Status::stored(status, &version, &headers);
+        response.ending = detail.ending;
         (response.headers, response.url) = (headers.into_owned(), url.into_owned());
         (response.size, response.time) = (record.entry.size, record.time());
         record.response = Some(response);

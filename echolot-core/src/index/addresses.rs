@@ -75,7 +75,7 @@ pub(super) fn is_web_address(text: &str) -> bool {
         .trim_start()
         .split_once("://")
         .map_or("", |(scheme, _)| scheme);
-    scheme.eq_ignore_ascii_case("http") || scheme.eq_ignore_ascii_case("https")
+    address::is_known_scheme(scheme)
 }
 
 /// `url` up to the slash that seems to end its host.
@@ -90,11 +90,11 @@ pub(super) fn is_partly_fixed(origin: &str) -> bool {
     let authority = origin.split_once("://").map_or(origin, |(_, rest)| rest);
     let fixed = authority.replace(UNFIXED, "");
     fixed.contains(char::is_alphanumeric)
-        && (origin.contains(UNFIXED) || address::parse(origin).is_ok())
+        && (origin.contains(UNFIXED) || address::parse_any(origin).is_ok())
 }
 
 pub(super) fn host_of(origin: &str) -> Option<Host> {
-    storable_host(&address::parse(origin).ok()?)
+    storable_host(&address::parse_any(origin).ok()?)
 }
 
 /// The host, if it is one that can be stored and shown.

@@ -1,6 +1,8 @@
 //! The approve and perform stages. They share a file because only the first can make what the
 //! second takes.
 
+use std::sync::Arc;
+
 use futures_util::future::BoxFuture;
 
 use crate::effect::SendCause;
@@ -8,6 +10,7 @@ use crate::send::permit::{self, Permit};
 use crate::send::protocol::{RenderedRequest, Reply};
 use crate::send::render::RequestScope;
 use crate::send::resolve::SendContext;
+use crate::send::wire::Link;
 use crate::send::{SendError, record};
 
 /// A request that has every value it needs, and has not been put to the gate.
@@ -21,6 +24,7 @@ pub struct Approved<'a> {
     context: &'a SendContext,
     request: Box<dyn RenderedRequest>,
     permit: Permit,
+    live: Option<Arc<Link>>,
 }
 
 /// Renders and approves a request that a send makes on its way, for a token or a script.
@@ -28,6 +32,10 @@ pub(super) type Prepare =
     for<'a> fn(&'a SendContext, SendCause) -> BoxFuture<'a, Result<Approved<'a>, SendError>>;
 
 impl Approved<'_> {
+    pub(super) fn watched_by(self, live: Option<Arc<Link>>) -> Self {
+        Self { live, ..self }
+    }
+
     /// For a caller that repeats the request, and keeps it out of the history.
     pub(super) fn into_parts(self) -> (Box<dyn RenderedRequest>, Permit) {
         (self.request, self.permit)
@@ -52,6 +60,7 @@ pub async fn approve(rendered: Rendered<'_>, cause: SendCause) -> Result<Approve
         context,
         request,
         permit,
+        live: None,
     })
 }
 
@@ -88,7 +97,13 @@ pub async fn perform(approved: Approved<'_>) -> Result<Reply, SendError> {
         context,
         request,
         permit,
+        live,
     } = approved;
+    let watched = live.is_some().then(|| SendContext {
+        live,
+        ..context.clone()
+    });
+    let context = watched.as_ref().unwrap_or(context);
     let sent = record::warm_up(context).then(|| request.sent());
     let reply = request.perform(context, &permit).await;
     if let (Err(error), Some(sent)) = (&reply, &sent) {

@@ -93,6 +93,12 @@ pub enum SendError {
         /// The time allowed.
         limit: Duration,
     },
+    /// The caller stopped it before the server had answered.
+    #[error("stopped before the server had answered")]
+    Stopped,
+    /// A message was given to a connection that has ended, or that takes none.
+    #[error("the message was not sent, as the connection is not open")]
+    NotOpen,
     /// The redirects did not end.
     #[error(
         "more than {0} redirects; raise `max-redirects` (it takes 1 to 50), or set `follow-redirects = false`"

@@ -39,7 +39,7 @@ pub use engine::McpSignIn;
 pub use engine::{Engine, EngineBuilder};
 pub use error::SendError;
 pub(crate) use iteration::{Iteration, Row};
-pub use loaded::{LoadedRequest, PlannedEffects};
+pub use loaded::{Connection, LoadedRequest, MessageSender, PlannedEffects};
 pub(crate) use loader::Loader;
 pub use options::NetworkOptions;
 pub use outcome::{CaptureResult, Captured, Exchange, Redirect};
@@ -48,7 +48,7 @@ pub(crate) use render::MIN_CREDENTIAL_LENGTH;
 pub(crate) use render::escape_of;
 pub use resolve::{SendGroup, SendSpec};
 pub use state::{Serving, SignIn};
-pub use wire::is_routine_header;
+pub use wire::{Arrival, is_routine_header};
 #[cfg(feature = "scripts")]
 pub(crate) use {pipeline::SendHooks, resolve::may_echo, store::stores_secret};
 

@@ -15,6 +15,7 @@ use crate::send::render::RequestScope;
 use crate::send::resolve::SendContext;
 #[cfg(feature = "scripts")]
 use crate::send::scripts::Scripts;
+use crate::send::wire::Link;
 use crate::send::{SendError, oauth, protocol};
 use crate::workspace::ItemPath;
 
@@ -25,6 +26,8 @@ pub(crate) struct SendHooks {
     pub on_response: Option<Observer>,
     /// The name of a secret that will be computed from the response, which is then not recorded.
     pub source_of: Option<String>,
+    /// Is shown what arrives, and adds messages.
+    pub live: Option<Arc<Link>>,
 }
 
 pub(crate) type Observer = Arc<dyn Fn(&Response) + Send + Sync>;
@@ -50,7 +53,8 @@ async fn stages(context: &SendContext, hooks: SendHooks) -> Result<Arc<Exchange>
     let changed = scripts.pre_request().await?;
 
     let deliver = || async {
-        perform(prepare(changed.as_deref().unwrap_or(context), SendCause::Request).await?).await
+        let approved = prepare(changed.as_deref().unwrap_or(context), SendCause::Request).await?;
+        perform(approved.watched_by(hooks.live.clone())).await
     };
     let reply = match deliver().await {
         // A server that turns a token away has done nothing, so this is still the one send.

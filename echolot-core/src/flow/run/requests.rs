@@ -134,6 +134,7 @@ impl Frame<'_> {
         let from_user = from_user.map(|(name, _)| name.clone()).collect();
         let job = lock(&self.running.jobs[path]).next(variables, from_user);
         let hooks = SendHooks {
+            live: None,
             on_response: Some(observer),
             source_of: secret.map(str::to_owned),
         };

@@ -25,10 +25,10 @@ const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
 pub(super) type Failure = Box<dyn std::error::Error + Send + Sync>;
 
-pub(super) trait Io: AsyncRead + AsyncWrite + Send + Unpin {}
+pub(crate) trait Io: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Io for T {}
 
-pub(super) type Socket = Box<dyn Io>;
+pub(crate) type Socket = Box<dyn Io>;
 
 /// The way to one origin.
 pub(crate) struct Connector {
@@ -40,6 +40,8 @@ pub(crate) struct Connector {
     proxy: Option<ProxyServer>,
     /// Absent where neither the server nor the proxy speaks TLS.
     tls: Option<ClientConfig>,
+    /// Whether something other than HTTP will travel, which a proxy must not read.
+    tunnels: bool,
 }
 
 impl Connector {
@@ -64,18 +66,42 @@ impl Connector {
             version,
             proxy,
             tls: uses_tls.then(tls).transpose()?,
+            tunnels: false,
         })
+    }
+
+    /// With `tunnels`, a proxy only carries bytes, also where there is no TLS.
+    pub fn tunnelling(self, tunnels: bool) -> Self {
+        Self { tunnels, ..self }
+    }
+
+    /// A new connection for any protocol. TLS offers the application `protocols`.
+    pub async fn open(self, protocols: &[&str]) -> Result<Socket, NetworkError> {
+        let connector = self.tunnelling(true);
+        let opened = connector.connect_offering(protocols).await;
+        let opened = opened.map_err(|error| NetworkError::caused_by(&connector.origin, &*error));
+        opened.map(|(socket, _)| socket)
     }
 
     /// The proxy, if it reads the requests and passes them on. Others only carry bytes.
     pub(super) fn forwarding_proxy(&self) -> Option<&ProxyServer> {
-        let is_plain = !is_secure(&self.server) && self.version != HttpVersion::Http2;
+        let is_plain =
+            !is_secure(&self.server) && self.version != HttpVersion::Http2 && !self.tunnels;
         let is_http = |it: &&ProxyServer| matches!(it.uri().scheme_str(), Some("http" | "https"));
         self.proxy.as_ref().filter(|it| is_plain && is_http(it))
     }
 
     /// A new connection, and whether it speaks HTTP/2.
     pub(super) async fn connect(&self) -> Result<(Socket, bool), Failure> {
+        let protocols: &[&str] = match self.version {
+            HttpVersion::Http1 => &["http/1.1"],
+            HttpVersion::Http2 => &["h2"],
+            _ => &["h2", "http/1.1"],
+        };
+        self.connect_offering(protocols).await
+    }
+
+    async fn connect_offering(&self, protocols: &[&str]) -> Result<(Socket, bool), Failure> {
         let socket = match &self.proxy {
             None => dial(&self.server).await?,
             Some(proxy) => {
@@ -87,11 +113,6 @@ impl Connector {
                     None => tunnel(socket, proxy, &self.server).await?,
                 }
             }
-        };
-        let protocols: &[&str] = match self.version {
-            HttpVersion::Http1 => &["http/1.1"],
-            HttpVersion::Http2 => &["h2"],
-            _ => &["h2", "http/1.1"],
         };
         let (socket, chose_http2) = self.secured(socket, &self.server, protocols).await?;
         Ok((socket, chose_http2 || self.version == HttpVersion::Http2))

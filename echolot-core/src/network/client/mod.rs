@@ -19,7 +19,7 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
 pub(crate) use self::body::{RequestStream, ResponseStream};
 use self::connect::Failure;
-pub(crate) use self::connect::{Connector, ProxyServer};
+pub(crate) use self::connect::{Connector, ProxyServer, Socket};
 use self::spelling::{NextSpelling, Respelt, Spelling};
 use super::NetworkError;
 use crate::exchange::Headers;
@@ -162,7 +162,7 @@ impl Client {
                 .await?;
             // With the request queued before the connection runs, any failure reaches the request.
             let response = sender.try_send_request(self.http1_request(head, &spelling, body)?);
-            tokio::spawn(driver);
+            tokio::spawn(driver.with_upgrades());
             let response = response.await;
             response.map(|it| self.leased(it, Http1 { sender, spelling }))
         };

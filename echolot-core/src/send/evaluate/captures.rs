@@ -53,6 +53,19 @@ pub(super) fn capture(context: &SendContext, response: &Response) -> Vec<Capture
     results
 }
 
+/// Teaches the redactor the secrets that will be captured, for a part of a response that an agent
+/// sees before the captures run.
+pub(crate) fn learn_secret_captures(context: &SendContext, part: &Response) {
+    let captures = context.resolved.request.captures.iter();
+    for capture in captures.filter(|it| it.enabled) {
+        if let Ok(captured) = value_for(context, capture, part)
+            && captured.secret
+        {
+            (context.engine.redactor()).learn(&captured.variable, &captured.value);
+        }
+    }
+}
+
 fn is_secret(context: &SendContext, capture: &Capture) -> bool {
     let name = &capture.variable;
     let mut declarations = context
@@ -70,7 +83,7 @@ fn value_for(
     if response.status.is_error() {
         return Err(format!("the status is {}", response.status));
     }
-    let selector = selector(capture)?;
+    let mut selector = selector(capture)?;
     let in_head = matches!(
         selector,
         Selector::Header(_) | Selector::Cookie(_) | Selector::Status
@@ -79,6 +92,13 @@ fn value_for(
         return Err("the body is larger than 32 MB".to_owned());
     }
     let is_agents = context.authorship().wrote(Written::Capture(capture));
+    if matches!(
+        capture.from,
+        CaptureSource::Message | CaptureSource::LastMessage
+    ) {
+        let view = context.engine.view().filter(|_| is_agents);
+        selector = super::in_messages::selector(capture, response, view)?;
+    }
     let found = extract_as(context.engine.view(), response, &selector, is_agents)
         .map_err(|error| error.to_string())?;
     Ok(Captured {
@@ -122,6 +142,10 @@ fn selector(capture: &Capture) -> Result<Selector, String> {
     let path = capture.path.clone();
     Ok(match capture.from {
         CaptureSource::Json => Selector::JsonPath(path),
+        CaptureSource::Message | CaptureSource::LastMessage if path.trim().is_empty() => {
+            Selector::Body
+        }
+        CaptureSource::Message | CaptureSource::LastMessage => Selector::JsonPath(path),
         CaptureSource::Form => Selector::Form(path),
         CaptureSource::Xml => Selector::XPath(path),
         CaptureSource::Header => Selector::Header(path),

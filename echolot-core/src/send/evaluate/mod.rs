@@ -2,8 +2,10 @@
 
 mod captures;
 mod checks;
+mod in_messages;
 mod misses;
 
+pub(super) use self::captures::learn_secret_captures;
 use self::checks::Checks;
 pub(super) use self::misses::{blame_miss, note_no_response, take_own_misses};
 use crate::send::SendError;

@@ -1,5 +1,6 @@
 //! A request between its resolve stage and the others, while a question about it is open.
 
+mod connection;
 mod planned;
 mod retries;
 mod review;
@@ -12,6 +13,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
+pub use self::connection::{Connection, MessageSender};
 pub use self::planned::PlannedEffects;
 use crate::effect::Effect;
 use crate::resolved::declared;
@@ -35,13 +37,19 @@ pub struct LoadedRequest {
 impl LoadedRequest {
     /// Sends the request, and runs its captures and checks. For an agent the result is masked.
     pub async fn send(&self) -> Result<Arc<Exchange>, SendError> {
+        self.announce().await?;
+        self.send_announced().await
+    }
+
+    /// Tells the gate of a send that has several effects.
+    async fn announce(&self) -> Result<(), SendError> {
         if let Some(gate) = permit::gate(&self.context.engine) {
             let planned = PlannedEffects::of([self]);
             if planned.effects.len() > 1 {
                 gate.announce(&planned.effects).await?;
             }
         }
-        self.send_announced().await
+        Ok(())
     }
 
     /// Like [`send`](Self::send), where the caller has told the gate of its [`PlannedEffects`].

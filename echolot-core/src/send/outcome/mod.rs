@@ -2,6 +2,7 @@
 
 mod captured;
 mod expiry;
+mod log_summary;
 mod summary;
 
 use std::collections::BTreeMap;
@@ -9,7 +10,7 @@ use std::sync::Arc;
 
 pub use self::captured::{CaptureResult, Captured};
 use crate::check::{self, CheckResult};
-use crate::exchange::{Response, SentRequest};
+use crate::exchange::{CloseKind, EndCause, Response, SentRequest};
 use crate::secret::{Masking, Redactor};
 use crate::send::SendError;
 use crate::workspace::{
@@ -97,7 +98,12 @@ impl Exchange {
     pub fn has_status_check(&self) -> bool {
         let enabled = || self.request.assertions.iter().filter(|check| check.enabled);
         self.checks.len() > enabled().count()
-            || enabled().any(|check| matches!(check.target, Target::Status | Target::McpError))
+            || enabled().any(|check| {
+                matches!(
+                    check.target,
+                    Target::Status | Target::McpError | Target::Close
+                )
+            })
     }
 
     /// Whether the response reports an error and no check vouches for it.
@@ -107,7 +113,12 @@ impl Exchange {
 
     /// The error that the response reports, where the request has no check or test: a status of
     /// 400 or more, or the `errors` of a GraphQL answer. It may quote the response.
+    ///
+    /// A connection that broke, or passed a limit, is such an error whatever other checks there are.
     pub fn unchecked_error(&self) -> Option<String> {
+        if let Some(problem) = self.bad_ending() {
+            return Some(problem);
+        }
         if !self.checks.is_empty() {
             return None;
         }
@@ -117,6 +128,22 @@ impl Exchange {
             _ => return None,
         };
         Some(format!("{found}, and no check expects that"))
+    }
+
+    /// How a connection for messages ended, if that was badly and no check expects it.
+    fn bad_ending(&self) -> Option<String> {
+        let ending = self.response.ending.as_ref()?;
+        let mut checks = self.request.assertions.iter();
+        let checks_close = checks.any(|it| it.enabled && it.target == Target::Close);
+        let is_bad = match &ending.cause {
+            EndCause::Failed(_) => true,
+            _ if checks_close => false,
+            _ if ending.unsent > 0 => true,
+            EndCause::Closed(close) if close.kind == CloseKind::Dropped => true,
+            EndCause::Closed(close) => close.kind == CloseKind::Error && self.checks.is_empty(),
+            _ => false,
+        };
+        is_bad.then(|| ending.to_string())
     }
 
     /// Whether it is a GraphQL request, or an HTTP request with the body of one.

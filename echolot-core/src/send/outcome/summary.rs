@@ -1,6 +1,7 @@
 //! An exchange in a few kilobytes of text, for a model.
 
 use super::Exchange;
+use super::log_summary::log_summary;
 use crate::body::{Body, Value};
 use crate::exchange::{Headers, Response};
 use crate::send::SendError;
@@ -17,7 +18,7 @@ const START_BYTES: usize = 800;
 const MAX_MINIFIED_BYTES: u64 = 1 << 20;
 
 /// Response headers that nearly every server sends and that seldom explain anything.
-const ROUTINE: [&str; 27] = [
+const ROUTINE: [&str; 29] = [
     "accept-ranges",
     "alt-svc",
     "cf-ray",
@@ -35,9 +36,11 @@ const ROUTINE: [&str; 27] = [
     "permissions-policy",
     "referrer-policy",
     "report-to",
+    "sec-websocket-accept",
     "server",
     "strict-transport-security",
     "transfer-encoding",
+    "upgrade",
     "vary",
     "via",
     "x-content-type-options",
@@ -239,6 +242,22 @@ fn cut(text: &str, bytes: usize) -> String {
 }
 
 fn body_summary(response: &Response, handle: &str) -> Result<String, SendError> {
+    let Some(ending) = &response.ending else {
+        return content_summary(response, handle);
+    };
+    let (sent, received) = (ending.sent, ending.received);
+    let content = if response.has_messages() || !response.version.starts_with("HTTP") {
+        log_summary(response, handle)?
+    } else {
+        content_summary(response, handle)?
+    };
+    let ending = cut(&ending.to_string(), 2 * LINE_BYTES);
+    Ok(format!(
+        "\nMessages: {sent} sent, {received} received; {ending}.{content}"
+    ))
+}
+
+fn content_summary(response: &Response, handle: &str) -> Result<String, SendError> {
     let body = &response.body;
     if body.is_empty() {
         return Ok("\nNo body.".to_owned());

@@ -5,10 +5,14 @@
 //! captures, checks, masks and the history are the same for all of them.
 
 pub(super) mod http;
+mod listening;
 #[cfg(feature = "mcp")]
 pub(super) mod mcp;
+pub(super) mod messages;
 mod reply;
 mod route;
+#[cfg(feature = "websocket")]
+mod websocket;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -19,7 +23,7 @@ use echolot_policy::{Fingerprint, Host};
 pub(super) use self::reply::ProtocolCheck;
 pub use self::reply::Reply;
 use crate::effect::{Effect, EnvironmentUse, SendCause, SendEffect};
-use crate::exchange::SentRequest;
+use crate::exchange::{Message, SentRequest};
 use crate::send::SendError;
 use crate::send::auth::Grant;
 use crate::send::permit::Permit;
@@ -43,6 +47,11 @@ pub(super) trait Protocol: Sync {
 
     /// Fills in the request's templates. It reaches no server.
     fn render(&self, scope: &RequestScope<'_>) -> Result<Box<dyn RenderedRequest>, SendError>;
+
+    /// Puts a message that a caller adds into the protocol's form, or says what is wrong with it.
+    fn check_message(&self, _: &mut Message) -> Result<(), String> {
+        Ok(())
+    }
 
     /// The program that the request would have to start, if that can be known now.
     fn program(&self, _: &SendContext) -> Option<crate::effect::CommandEffect> {

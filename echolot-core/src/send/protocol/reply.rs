@@ -18,8 +18,33 @@ pub struct Reply {
     /// Lines for the exchange's log.
     pub(crate) warnings: Vec<String>,
     pub(crate) check: Option<ProtocolCheck>,
+    /// The connection, if the server has agreed to go on in another protocol.
+    #[cfg_attr(not(feature = "websocket"), allow(dead_code))]
+    pub(super) upgrade: Option<hyper::upgrade::OnUpgrade>,
     /// Keeps a protocol from making one without [`new`](Self::new).
     _learnt: (),
+}
+
+#[cfg(feature = "websocket")]
+#[allow(dead_code)]
+impl Reply {
+    /// The answer to an opening request that was refused, for the request that is shown as `sent`.
+    pub(super) fn of_refused(self, sent: SentRequest) -> Self {
+        Self { sent, ..self }
+    }
+
+    /// The reply of the whole connection that this one has opened.
+    pub(super) fn followed_by(
+        self,
+        engine: &EngineState,
+        sent: SentRequest,
+        response: Response,
+    ) -> Self {
+        Self {
+            warnings: self.warnings,
+            ..Self::new(engine, sent, response)
+        }
+    }
 }
 
 impl Reply {
@@ -32,6 +57,7 @@ impl Reply {
             redirects: Vec::new(),
             warnings: Vec::new(),
             check: None,
+            upgrade: None,
             _learnt: (),
         }
     }

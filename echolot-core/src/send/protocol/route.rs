@@ -4,10 +4,11 @@ use echolot_policy::HostPattern;
 use url::Url;
 
 use crate::network::address;
+use crate::network::client::Socket;
 use crate::send::SendError;
 use crate::send::render::{Filler, RequestScope};
 use crate::send::resolve::SendContext;
-use crate::send::wire::Route;
+use crate::send::wire::{Clients, Route};
 use crate::workspace::{Certificate, HttpVersion, Proxy, ProxyMode};
 
 /// The network settings of one send, filled in.
@@ -94,8 +95,42 @@ impl Network {
             version: self.version,
             proxy,
             certificate,
+            upgrades: false,
         })
     }
+
+    /// A connection to the host of `url`, with TLS if its scheme has that, which then offers the
+    /// application `protocols`. The caller limits the time.
+    #[allow(dead_code)]
+    pub async fn connect(
+        &self,
+        url: &Url,
+        protocols: &[&str],
+        context: &SendContext,
+    ) -> Result<Socket, SendError> {
+        let route = self.route(&address::as_http(url), true, context)?;
+        let clients = context.engine.shared.connections.get::<Clients>();
+        let socket = clients.connector(&route)?.open(protocols).await;
+        socket.map_err(|error| in_scheme(error.into(), url.scheme()))
+    }
+}
+
+/// An error of the HTTP client, with the address as it is written in another `scheme`.
+pub(crate) fn in_scheme(mut error: SendError, scheme: &str) -> SendError {
+    let plain = scheme
+        .strip_suffix('s')
+        .filter(|_| scheme != "ws")
+        .unwrap_or(scheme);
+    match &mut error {
+        SendError::TimedOut { origin, .. } => *origin = origin.replacen("http", plain, 1),
+        SendError::Network(error) => {
+            error.origin = error.origin.replacen("http", plain, 1);
+            error.problem = (error.problem.replace("http://", &format!("{plain}://")))
+                .replace("https://", &format!("{plain}s://"));
+        }
+        _ => {}
+    }
+    error
 }
 
 fn setting(context: &SendContext, place: &str, template: &str) -> Result<String, SendError> {

@@ -22,6 +22,7 @@ use crate::lock;
 use crate::resolved::ResolvedRequest;
 use crate::send::SendError;
 use crate::send::state::{EngineState, Found};
+use crate::send::wire::Link;
 use crate::template::Value;
 use crate::workspace::{Http, ItemPath, Request, RequestBody, RequestKind, conflict_marker};
 
@@ -44,6 +45,8 @@ pub(crate) struct SendContext {
     pub announced_as: Option<AnnouncedAs>,
     /// The requests that wait for this one's response, outermost first.
     pub waiting: Vec<ItemPath>,
+    /// The caller who watches this send. Only the perform stage has it.
+    pub live: Option<Arc<Link>>,
 }
 
 /// Says that the given variables get their values only after the question. They are then no part
@@ -104,6 +107,7 @@ impl SendContext {
             carried_secrets: Vec::new(),
             announced_as: None,
             waiting: Vec::new(),
+            live: None,
         }
     }
 

@@ -118,7 +118,7 @@ impl Responses {
         let used = self.latest.values().filter(|(_, used)| *used);
         let all = self.kept.iter().chain(used.map(|(exchange, _)| exchange));
         let holding = all.filter(|it| holds(&it.response.headers, &it.response.body, value));
-        let urls = holding.filter_map(|it| address::parse(&it.response.url).ok());
+        let urls = holding.filter_map(|it| address::parse_any(&it.response.url).ok());
         urls.map(|url| address::host(&url)).collect()
     }
 

@@ -68,6 +68,8 @@ pub(crate) struct Route {
     /// Absent: the proxy of the process's variables or the system.
     pub proxy: Option<Proxy>,
     pub certificate: Certificate,
+    /// Whether the connection goes on in another protocol after an HTTP request.
+    pub upgrades: bool,
 }
 
 impl Route {
@@ -115,7 +117,7 @@ impl Clients {
     ) -> Result<Response<ResponseStream>, SendError> {
         // HTTP/2 names the address's host in any case, and servers refuse a second one.
         let has_own_host = outgoing.headers.contains("host") || !outgoing.adds_host;
-        if route.version == HttpVersion::Automatic && has_own_host {
+        if route.upgrades || route.version == HttpVersion::Automatic && has_own_host {
             route.version = HttpVersion::Http1;
         }
         let head = Head {
@@ -128,6 +130,16 @@ impl Clients {
         client.send(&head, || outgoing.payload.open()).await
     }
 
+    pub fn connector(&self, route: &Route) -> Result<Connector, SendError> {
+        let connector = Connector::new(
+            &route.origin,
+            route.version,
+            |server| route.proxy_for(server),
+            || tls::config(route, &self.verifier),
+        )?;
+        Ok(connector.tunnelling(route.upgrades))
+    }
+
     pub fn client(&self, route: Route) -> Result<Client, SendError> {
         let mut all = lock(&self.all);
         if let Some((_, client)) = all.iter().rfind(|(known, _)| *known == route) {
@@ -135,12 +147,7 @@ impl Clients {
         } else if route.version == HttpVersion::Http3 {
             return Err(SendError::Unsupported("HTTP/3".into()));
         }
-        let client = Client::new(Connector::new(
-            &route.origin,
-            route.version,
-            |server| route.proxy_for(server),
-            || tls::config(&route, &self.verifier),
-        )?);
+        let client = Client::new(self.connector(&route)?);
         if all.len() == Self::MAX_CLIENTS {
             all.remove(0);
         }

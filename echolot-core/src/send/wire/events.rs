@@ -1,11 +1,10 @@
-//! Listening to an event stream until a stop condition is met. The body is the text received.
+//! When to stop listening to a stream, and listening to server-sent events until then.
 
 use std::io::{self, Write};
 use std::time::Duration;
 
 use super::receive::BodyStream;
-use crate::body::Body;
-use crate::exchange::{Headers, Response, Selector, extract};
+use crate::exchange::{Headers, Message, Response, Selector, extract};
 use crate::network::next_event;
 use crate::secret::Redactor;
 
@@ -16,6 +15,7 @@ pub(crate) struct Listening {
     /// Whether the request itself sets the limit, which then ends any body of no stated length.
     pub is_asked_for: bool,
     pub after_messages: Option<u64>,
+    pub after_acks: bool,
     /// A JSONPath that must find a value in a message, and the text that it must equal, if any.
     pub when: Option<(Selector, Option<String>)>,
     /// The event that the conditions look at; empty for all.
@@ -32,27 +32,32 @@ impl Listening {
     ) -> io::Result<()> {
         let mut count = 0;
         while let Some((event, data)) = next_event(&mut source, log).await? {
-            if self.on.is_empty() || self.on == event {
-                count += 1;
-                if self.after_messages.is_some_and(|most| count >= most) || self.stops_at(data) {
-                    break;
-                }
+            if self
+                .stop_at(&Message::text(data).on(event), &mut count)
+                .is_some()
+            {
+                break;
             }
         }
         Ok(())
     }
 
-    fn stops_at(&self, data: String) -> bool {
-        let Some((selector, expected)) = &self.when else {
-            return false;
-        };
-        let message = Response::new(200, Headers::new(), Body::from(data));
-        // A message that is not JSON has no value at the path.
-        let found = extract(&message, selector, self.view.as_ref()).ok();
-        found.is_some_and(|found| {
-            expected
-                .as_ref()
-                .is_none_or(|expected| !found.secret && found.text == *expected)
-        })
+    /// Why listening ends with this message, if it does. `count` is kept between the calls.
+    pub fn stop_at(&self, message: &Message, count: &mut u64) -> Option<String> {
+        if !message.is_on(&self.on) {
+            return None;
+        }
+        *count += 1;
+        if self.after_messages.is_some_and(|most| *count >= most) {
+            return Some(match count {
+                1 => "1 message arrived".to_owned(),
+                _ => format!("{count} messages arrived"),
+            });
+        }
+        let (selector, expected) = self.when.as_ref()?;
+        let message = Response::new(200, Headers::new(), message.value());
+        let found = extract(&message, selector, self.view.as_ref()).ok()?;
+        let is_met = (expected.as_ref()).is_none_or(|it| !found.secret && found.text == *it);
+        is_met.then(|| format!("a message had the awaited value at {selector}"))
     }
 }

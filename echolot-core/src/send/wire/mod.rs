@@ -6,6 +6,7 @@ mod client;
 mod cookies;
 mod events;
 mod headers;
+mod live;
 mod payload;
 mod receive;
 mod target;
@@ -18,6 +19,9 @@ pub(super) use events::Listening;
 
 pub use headers::is_routine_header;
 pub(super) use headers::{ACCEPT, ACCEPT_ENCODING, USER_AGENT};
+pub use live::Arrival;
+pub(crate) use live::Link;
+pub(super) use live::LinkState;
 pub(super) use payload::Payload;
 pub(super) use receive::{Receiving, receive};
 pub(super) use target::Target;

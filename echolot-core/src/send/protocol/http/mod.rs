@@ -13,7 +13,7 @@ use async_trait::async_trait;
 
 pub(crate) use self::curl::curl;
 pub(crate) use self::request::HttpRequest;
-use self::transfer::transfer;
+pub(super) use self::transfer::transfer;
 #[cfg(feature = "mcp")]
 pub(super) use self::{request::own_headers, safety::has_override_header};
 use super::{Protocol, RenderedRequest, Reply, send_effect};
@@ -36,6 +36,17 @@ impl Protocol for Http {
 
     fn render(&self, scope: &RequestScope<'_>) -> Result<Box<dyn RenderedRequest>, SendError> {
         Ok(Box::new(HttpRequest::render(scope)?))
+    }
+}
+
+impl HttpRequest {
+    /// Whether an approval of this one holds for the `renewed` one.
+    pub fn is_same_send(&self, renewed: &Self) -> bool {
+        let (then, now) = (&self.outgoing, &renewed.outgoing);
+        then.method == now.method
+            && then.url.origin() == now.url.origin()
+            && self.safe == renewed.safe
+            && then.payload.files().eq(now.payload.files())
     }
 }
 
@@ -62,12 +73,7 @@ impl RenderedRequest for HttpRequest {
             return Ok(());
         }
         let renewed = Self::render(scope)?;
-        let (then, now) = (&self.outgoing, &renewed.outgoing);
-        let is_same_send = then.method == now.method
-            && then.url.origin() == now.url.origin()
-            && self.safe == renewed.safe
-            && then.payload.files().eq(now.payload.files());
-        if is_same_send {
+        if self.is_same_send(&renewed) {
             *self = renewed;
         }
         Ok(())

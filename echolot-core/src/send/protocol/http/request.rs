@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use http::Method;
 
-use crate::body::JsonPath;
-use crate::exchange::{Headers, Selector};
+use crate::exchange::Headers;
+use crate::network::address;
 use crate::secret::find_credentials_in;
 use crate::send::protocol::http::content::Content;
 use crate::send::protocol::http::{graphql, headers, safety};
 use crate::send::protocol::route::Network;
-use crate::send::protocol::{duration, timeout};
+use crate::send::protocol::timeout;
 use crate::send::render::{Filler, Inputs, RequestScope};
 use crate::send::wire::{Listening, Outgoing, Target};
 use crate::send::{SendError, auth};
@@ -35,6 +35,8 @@ pub(crate) struct HttpRequest {
     pub warnings: Vec<String>,
     /// A persisted GraphQL query without its text, which is tried first.
     pub hash_only: Option<Box<Self>>,
+    /// Whether it asks the server to go on in another protocol.
+    pub upgrades: bool,
 }
 
 impl HttpRequest {
@@ -47,18 +49,52 @@ impl HttpRequest {
         Ok(request)
     }
 
+    /// A GET to `address` with the headers, auth and settings of a request of any kind.
+    #[allow(dead_code)]
+    pub fn head(
+        scope: &RequestScope<'_>,
+        filler: &mut Filler<'_>,
+        address: &str,
+    ) -> Result<Self, SendError> {
+        let address = match address.trim_start().split_once("://") {
+            Some((scheme, rest)) if scheme.eq_ignore_ascii_case("ws") => format!("http://{rest}"),
+            Some((scheme, rest)) if scheme.eq_ignore_ascii_case("wss") => format!("https://{rest}"),
+            Some((scheme, _)) if !scheme.to_ascii_lowercase().starts_with("http") => {
+                address::as_http(&address::parse_any(address)?).into()
+            }
+            _ => address.to_owned(),
+        };
+        Self::with_address(scope, filler, &address, None, false)
+    }
+
     fn new(sources: &RequestScope<'_>, hash_only: bool) -> Result<Self, SendError> {
-        let (context, filler) = (sources.context, &mut Filler::for_sending(sources));
-        let request = &context.resolved.request;
+        let (request, filler) = (
+            &sources.context.resolved.request,
+            &mut Filler::for_sending(sources),
+        );
         let address = filler.escaped("url", &request.url, Escape::Url)?;
-        let (mut url, target) = Target::parse(&address, &request.settings).map_err(|error| {
+        Self::with_address(sources, filler, &address, Some(&request.kind), hash_only)
+    }
+
+    /// Without a `kind`, it is a GET with no body.
+    fn with_address(
+        sources: &RequestScope<'_>,
+        filler: &mut Filler<'_>,
+        address: &str,
+        kind: Option<&RequestKind>,
+        hash_only: bool,
+    ) -> Result<Self, SendError> {
+        let context = sources.context;
+        let request = &context.resolved.request;
+        let (mut url, target) = Target::parse(address, &request.settings).map_err(|error| {
             // An undefined variable that leaves no address is the error, even where it is allowed.
             let strict = Filler::new(sources).escaped("url", &request.url, Escape::Url);
             strict.err().unwrap_or(error.into())
         })?;
         let (mut headers, mut private_headers) = own_headers(&sent_headers(filler)?, filler)?;
-        let (method, content, reads_only) = match &request.kind {
-            RequestKind::Http(http) => {
+        let (method, content, reads_only) = match kind {
+            None => (Method::GET, Content::default(), true),
+            Some(RequestKind::Http(http)) => {
                 let method = method(&filler.text("method", &http.method)?)?;
                 let declared = headers.get("content-type");
                 let content = http
@@ -68,11 +104,11 @@ impl HttpRequest {
                 let reads_only = matches!(method, Method::GET | Method::HEAD | Method::OPTIONS);
                 (method, content.transpose()?.unwrap_or_default(), reads_only)
             }
-            RequestKind::GraphQl(graphql) => {
+            Some(RequestKind::GraphQl(graphql)) => {
                 let call = graphql::call(graphql, &mut url, hash_only, filler)?;
                 (call.method, call.content, call.reads_only)
             }
-            other => {
+            Some(other) => {
                 let kind = other.protocol();
                 return Err(SendError::Unsupported(format!(
                     "the request kind `{}`",
@@ -106,7 +142,7 @@ impl HttpRequest {
         for (name, value) in outgoing.headers.iter() {
             Outgoing::header(name, value)?;
         }
-        let (listening, mut inputs) = (listening(filler)?, sources.inputs());
+        let (listening, mut inputs) = (Listening::of(filler)?, sources.inputs());
         inputs.secrets.extend(auth.grant().map(auth::Grant::secret));
         Ok(Self {
             outgoing,
@@ -119,6 +155,7 @@ impl HttpRequest {
             uses_time: filler.uses_time(),
             warnings: filler.warnings(),
             hash_only: None,
+            upgrades: false,
             network: Network::new(context)?,
             timeout: timeout(context),
         })
@@ -177,32 +214,4 @@ pub(crate) fn own_headers(
         headers.push(name, value);
     }
     Ok((headers, private))
-}
-
-fn listening(filler: &mut Filler<'_>) -> Result<Listening, SendError> {
-    let context = filler.context();
-    let settings = &context.resolved.request.settings;
-    let expected = Some(filler.text("stop-when-equals", &settings.stop_when_equals)?);
-    if !settings.stop_when.is_empty() {
-        JsonPath::parse(&settings.stop_when)
-            .map_err(|error| SendError::Invalid(format!("`stop-when`: {error}")))?;
-    }
-    let when = (!settings.stop_when.is_empty()).then(|| {
-        (
-            Selector::JsonPath(settings.stop_when.clone()),
-            expected.filter(|text| !text.is_empty()),
-        )
-    });
-    Ok(Listening {
-        limit: duration(
-            settings
-                .stream_limit
-                .unwrap_or(context.engine.config().network.listen),
-        ),
-        is_asked_for: settings.stream_limit.is_some(),
-        after_messages: settings.stop_after_messages,
-        when,
-        on: settings.stop_on.clone(),
-        view: context.engine.view().cloned(),
-    })
 }

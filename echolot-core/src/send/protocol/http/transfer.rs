@@ -16,7 +16,7 @@ use crate::send::wire::{Clients, Outgoing, Receiving, receive};
 use crate::workspace::Dialect;
 
 /// Sends a request that was approved. Each redirect needs a permit of its own.
-pub(super) async fn transfer(
+pub(crate) async fn transfer(
     context: &SendContext,
     mut request: Box<HttpRequest>,
 ) -> Result<Reply, SendError> {
@@ -60,7 +60,9 @@ async fn hops(
         let most = settings.max_redirects.clamp(1, 50);
         let is_last = redirects.len() >= most as usize;
         // At its limit, Bruno takes the redirect for the response.
+        // Messages go only where the question said, so an upgrade is never redirected.
         let follows = settings.follow_redirects
+            && !request.upgrades
             && !context.engine.config().network.ignore_redirects
             && !(is_last && settings.dialect == Dialect::Bruno);
         let next = redirect::location(&request.outgoing.url, &reply.response);
@@ -89,7 +91,8 @@ async fn hop(
 ) -> Result<Reply, SendError> {
     let (shared, settings) = (&context.engine.shared, &context.resolved.request.settings);
     request.auth.sign(&mut outgoing)?;
-    let route = request.network.route(&outgoing.url, same_origin, context)?;
+    let mut route = request.network.route(&outgoing.url, same_origin, context)?;
+    route.upgrades = request.upgrades;
     let environment = context.resolved.environment_slug();
     let automatic = !settings.raw && !shared.config.network.raw;
     if settings.cookies && automatic && !settings.omits("cookie") {
@@ -105,9 +108,10 @@ async fn hop(
         limit: request.timeout,
     };
     let clients = shared.connections.get::<Clients>();
-    let head = timeout_at(deadline, clients.send(route, &outgoing))
+    let mut head = timeout_at(deadline, clients.send(route, &outgoing))
         .await
         .map_err(|_| timed_out())??;
+    let upgrade = (head.status() == 101).then(|| hyper::upgrade::on(&mut head));
     let how = Receiving {
         decompress: settings.decompress,
         deadline,
@@ -120,5 +124,7 @@ async fn hop(
     if settings.cookies {
         lock(&context.engine.cookies).keep(&environment, &outgoing.url, &response.headers);
     }
-    Ok(Reply::new(&context.engine, outgoing.described(), response))
+    let mut reply = Reply::new(&context.engine, outgoing.described(), response);
+    reply.upgrade = upgrade;
+    Ok(reply)
 }

@@ -1,0 +1,170 @@
+//! Finds secrets that begin in one message and end in a later one.
+//!
+//! The pieces that may continue each other are joined in a lane: whole messages that go the same
+//! way, or the strings that JSON messages have under the same key.
+
+use std::collections::{BTreeMap, HashMap};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::Message;
+use crate::secret::{Masking, Redactor};
+
+/// The lanes are searched whenever they have grown by this much.
+const MAX_UNSEARCHED_BYTES: usize = 1 << 20;
+/// How much of a lane's end may be the start of a secret.
+const KEPT_BYTES: usize = 4 << 10;
+/// Further keys share one lane.
+const MAX_LANES: usize = 512;
+
+/// A stretch of a message's data, and the mask for it.
+pub(super) type Cut = (Range<usize>, Arc<str>);
+
+pub(super) struct Borders<'a> {
+    redactor: &'a Redactor,
+    masking: Masking,
+    lanes: HashMap<u64, Lane>,
+    unsearched: usize,
+    /// By the number of their message.
+    cuts: BTreeMap<usize, Vec<Cut>>,
+}
+
+#[derive(Default)]
+struct Lane {
+    text: Vec<u8>,
+    pieces: Vec<Piece>,
+    has_grown: bool,
+}
+
+struct Piece {
+    /// Where it is in the lane.
+    place: Range<usize>,
+    message: usize,
+    /// Where it starts in that message's data.
+    offset: usize,
+}
+
+impl<'a> Borders<'a> {
+    pub fn new(redactor: &'a Redactor, masking: Masking) -> Self {
+        Self {
+            redactor,
+            masking,
+            lanes: HashMap::new(),
+            unsearched: 0,
+            cuts: BTreeMap::new(),
+        }
+    }
+
+    pub fn add(&mut self, number: usize, message: &Message) {
+        let data = &message.data;
+        let has_strings = |json: &str| json.starts_with(['{', '[', '"']);
+        if !message.as_json().is_some_and(has_strings) {
+            return self.add_piece(number, message, None, 0..data.len());
+        }
+        let (mut key, mut at) = (&data[..0], 0);
+        while let Some(string) = next_string(data, at) {
+            at = string.end + 1;
+            if data[at..].trim_ascii_start().starts_with(b":") {
+                key = &data[string];
+            } else {
+                self.add_piece(number, message, Some(key), string);
+            }
+        }
+    }
+
+    /// Adds it to the lane of all events, and to that of its own.
+    fn add_piece(&mut self, number: usize, of: &Message, key: Option<&[u8]>, range: Range<usize>) {
+        let own = Some(of.event.as_str()).filter(|event| !event.is_empty());
+        for event in own.into_iter().chain([""]).filter(|_| !range.is_empty()) {
+            let hasher = BuildHasherDefault::<DefaultHasher>::default();
+            let id = hasher.hash_one((of.direction, event, key));
+            let has_room = self.lanes.len() < MAX_LANES || self.lanes.contains_key(&id);
+            let lane = self.lanes.entry(if has_room { id } else { 0 }).or_default();
+            lane.pieces.push(Piece {
+                place: lane.text.len()..lane.text.len() + range.len(),
+                message: number,
+                offset: range.start,
+            });
+            lane.text.extend_from_slice(&of.data[range.clone()]);
+            lane.has_grown = true;
+            self.unsearched += range.len() + size_of::<Piece>();
+        }
+        if self.unsearched > MAX_UNSEARCHED_BYTES {
+            self.search();
+        }
+    }
+
+    fn search(&mut self) {
+        self.unsearched = 0;
+        for lane in self.lanes.values_mut().filter(|lane| lane.has_grown) {
+            if lane.pieces.len() > 1 {
+                for (found, mask) in find_in_bytes(&lane.text, self.redactor, self.masking) {
+                    for (message, range) in lane.across(&found) {
+                        let cuts = self.cuts.entry(message).or_default();
+                        cuts.push((range, mask.clone()));
+                    }
+                }
+            }
+            lane.keep_end();
+        }
+    }
+
+    /// What to mask in which message.
+    pub fn finish(mut self) -> BTreeMap<usize, Vec<Cut>> {
+        self.search();
+        self.cuts
+    }
+}
+
+impl Lane {
+    /// The parts of messages that `found` covers, if it covers more than one.
+    fn across(&self, found: &Range<usize>) -> impl Iterator<Item = (usize, Range<usize>)> {
+        let first = self
+            .pieces
+            .partition_point(|it| it.place.end <= found.start);
+        let end = self.pieces.partition_point(|it| it.place.start < found.end);
+        let pieces = self.pieces.get(first..end).filter(|it| it.len() > 1);
+        pieces.into_iter().flatten().map(|piece| {
+            let Range { start, end } = piece.place;
+            let in_data = |at: usize| at.clamp(start, end) - start + piece.offset;
+            (piece.message, in_data(found.start)..in_data(found.end))
+        })
+    }
+
+    fn keep_end(&mut self) {
+        let dropped = self.text.len().saturating_sub(KEPT_BYTES);
+        self.text = self.text.split_off(dropped);
+        self.pieces.retain_mut(|piece| {
+            let Range { start, end } = piece.place;
+            piece.offset += dropped.saturating_sub(start);
+            piece.place = start.saturating_sub(dropped)..end.saturating_sub(dropped);
+            end > dropped
+        });
+        self.pieces.shrink_to_fit();
+        self.has_grown = false;
+    }
+}
+
+/// What would be masked in `bytes`, which need not be text.
+pub(super) fn find_in_bytes(bytes: &[u8], redactor: &Redactor, masking: Masking) -> Vec<Cut> {
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        text.extend(chunk.invalid().iter().map(|_| '\0'));
+    }
+    redactor.replacements(&text, masking)
+}
+
+/// The content of the first string of `json` that starts at `from` or later.
+fn next_string(json: &[u8], from: usize) -> Option<Range<usize>> {
+    let start = from + memchr::memchr(b'"', json.get(from..)?)? + 1;
+    let mut at = start;
+    loop {
+        at += memchr::memchr2(b'"', b'\\', json.get(at..)?)?;
+        if json[at] == b'"' {
+            return Some(start..at);
+        }
+        at += 2;
+    }
+}

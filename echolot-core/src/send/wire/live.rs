@@ -1,0 +1,56 @@
+//! What joins a running send to a caller who watches it.
+
+use std::sync::Mutex;
+
+use bytes::Bytes;
+use tokio::sync::{mpsc, watch};
+use tokio_util::sync::CancellationToken;
+
+use crate::effect::SendEffect;
+use crate::exchange::{Message, Response};
+
+/// Something that a [`Connection`](crate::send::Connection) has brought.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Arrival {
+    /// The server has accepted it. This is the response without its body.
+    Opened(Box<Response>),
+    /// Messages that were received, in order.
+    Messages(Vec<Message>),
+    /// The next piece of an HTTP body that is a stream. An agent gets none.
+    Bytes(Bytes),
+}
+
+/// The send's end of it.
+pub(crate) struct Link {
+    pub arrivals: mpsc::Sender<Arrival>,
+    /// The caller's messages. Only the first connection that opens gets them.
+    pub input: Mutex<Option<mpsc::Receiver<Vec<Message>>>>,
+    pub state: watch::Sender<LinkState>,
+    pub stop: CancellationToken,
+}
+
+pub(crate) enum LinkState {
+    Connecting,
+    /// A connection that takes messages says what the gate was asked about it.
+    Open(Option<Box<SendEffect>>),
+}
+
+impl Link {
+    /// Tells the caller that the server has accepted the connection.
+    pub async fn opened(&self, head: &Response, effect: Option<SendEffect>) {
+        self.state.send_if_modified(|state| {
+            let is_first = matches!(state, LinkState::Connecting);
+            if is_first {
+                *state = LinkState::Open(effect.map(Box::new));
+            }
+            is_first
+        });
+        self.show(Arrival::Opened(Box::new(head.clone()))).await;
+    }
+
+    /// Waits until the caller has room for it. One who no longer looks gets nothing.
+    pub async fn show(&self, arrival: Arrival) {
+        let _ = self.arrivals.send(arrival).await;
+    }
+}
