@@ -4,11 +4,11 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use echolot_core::workspace::Workspace;
+
 use echolot_providers::{Destination, Identity, Provider};
 
 use crate::accounts::{ChatBackend, Chosen, CliAgent, Consents};
-use crate::{Builder, Conversation, Error, Session, lock};
+use crate::{Error, Session, blocking, lock};
 
 /// A model at work in a workspace. One agent is one [`Session`]: its conversations share
 /// approvals, limits and responses, and may run at the same time. Clones are the same agent.
@@ -29,7 +29,7 @@ struct AgentState {
 /// `Fn(&Identity) -> bool` is a handler too.
 ///
 /// It is asked once for each provider or server, never for one on this machine. With a
-/// [home](Builder::home), a yes is kept there until the user revokes it.
+/// [home](crate::Builder::home), a yes is kept there until the user revokes it.
 #[async_trait]
 pub trait Consent: Send + Sync {
     /// Asks, and waits for the answer.
@@ -43,7 +43,7 @@ impl<F: Fn(&Identity) -> bool + Send + Sync> Consent for F {
     }
 }
 
-/// Marks the [`Builder`] of an [`Agent`].
+/// Marks the [`Builder`](crate::Builder) of an [`Agent`].
 #[derive(Default)]
 pub struct ForAgent {
     pub(crate) chosen: Option<Chosen>,
@@ -69,11 +69,6 @@ impl Default for Limits {
 }
 
 impl Agent {
-    /// Starts setting up an agent in `workspace`.
-    pub fn builder(workspace: Workspace) -> Builder<ForAgent> {
-        Builder::new(workspace)
-    }
-
     pub(crate) fn new(session: Session, model: ForAgent) -> Self {
         Self(Arc::new(AgentState {
             session,
@@ -83,11 +78,6 @@ impl Agent {
             instructions: model.instructions,
             limits: model.limits,
         }))
-    }
-
-    /// A new, empty conversation.
-    pub fn conversation(&self) -> Conversation {
-        Conversation::new(self.clone())
     }
 
     /// The session: workspace, engine, gate and tools.
@@ -144,7 +134,10 @@ impl Agent {
             return Ok(false);
         }
         match self.session().home() {
-            Some(home) => Consents::open(home).grant(provider)?,
+            Some(home) => {
+                let (consents, provider) = (Consents::open(home), provider.clone());
+                blocking(move || consents.grant(&provider)).await?
+            }
             None => lock(&self.0.permitted).push(provider.destination.clone()),
         }
         Ok(true)

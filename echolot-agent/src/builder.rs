@@ -14,6 +14,7 @@ use echolot_providers::Provider;
 use crate::accounts::Chosen;
 use crate::agent::ForAgent;
 use crate::gate::{Approver, GateOptions, Trust};
+use crate::session::SessionSetup;
 use crate::{Agent, Consent, Error, Session};
 
 /// Sets up an [`Agent`] or a [`Session`].
@@ -27,13 +28,18 @@ pub struct Builder<For = ()> {
     workspace: Workspace,
 }
 
-pub(crate) struct SessionSetup {
-    pub(crate) engine: EngineBuilder,
-    pub(crate) gate: GateOptions,
-    pub(crate) toolsets: Option<Vec<String>>,
-    pub(crate) tools: Vec<AnyTool>,
-    pub(crate) hidden_patterns: Vec<String>,
-    pub(crate) origin: String,
+impl Session {
+    /// Starts setting up a session in `workspace`.
+    pub fn builder(workspace: Workspace) -> Builder {
+        Builder::new(workspace)
+    }
+}
+
+impl Agent {
+    /// Starts setting up an agent in `workspace`.
+    pub fn builder(workspace: Workspace) -> Builder<ForAgent> {
+        Builder::new(workspace)
+    }
 }
 
 impl<For: Default> Builder<For> {
@@ -81,6 +87,7 @@ impl<For> Builder<For> {
         }
         let trust = Trust::open(&home, &self.workspace);
         self.session.engine = self.session.engine.trust(trust).renewed_sign_ins(&home);
+        self.session.engine = (self.session.engine).cache(home.workspace_state(&self.workspace));
         self.session.gate.home = Some(home);
         self
     }

@@ -12,8 +12,8 @@ use echolot_core::send::Engine;
 use echolot_core::workspace::{Workspace, WorkspaceError};
 use serde_json::Value;
 
-use crate::conversation::mask_conversations;
 use crate::gate::Journal;
+use crate::record::mask_conversations;
 
 /// Which secrets were declared at the last cleaning, and whether each had a value then.
 const CLEANED: &str = "cleaned-secrets.json";
@@ -55,13 +55,24 @@ pub fn clean_if_declared(
     secrets: &Secrets,
     look: Look,
 ) -> Result<(), CleanupError> {
-    if !is_due(home, workspace, secrets, look) {
+    let declared = || match look {
+        Look::AtVariables => workspace.shared_secrets(),
+        Look::Everywhere => declared_secrets(workspace),
+    };
+    if !is_due(home, workspace, secrets, look, declared) {
         return Ok(());
     }
     clean(home, workspace, secrets, &Redactor::new())
 }
 
-pub(crate) fn is_due(home: &Home, workspace: &Workspace, secrets: &Secrets, look: Look) -> bool {
+/// `declared` gives the secrets in the places that `look` names.
+pub(crate) fn is_due(
+    home: &Home,
+    workspace: &Workspace,
+    secrets: &Secrets,
+    look: Look,
+    declared: impl FnOnce() -> Vec<(Level, String)>,
+) -> bool {
     let state = home.workspace_state(workspace);
     if workspace.is_none()
         || !(state.path().exists() || workspace.root().join("assistant").exists())
@@ -69,10 +80,7 @@ pub(crate) fn is_due(home: &Home, workspace: &Workspace, secrets: &Secrets, look
         return false;
     }
     let cleaned: Cleaned = state.read(CLEANED).unwrap_or_default();
-    let declared = match look {
-        Look::AtVariables => workspace.shared_secrets(),
-        Look::Everywhere => declared_secrets(workspace),
-    };
+    let declared = declared();
     // The keyring is not asked here: `secret set` cleans when it stores a value.
     let is_clean = |(level, name): &(Level, String)| {
         let had_value = cleaned.of(level).get(&key(level, name));
@@ -94,12 +102,17 @@ pub fn clean(
     redactor: &Redactor,
 ) -> Result<(), CleanupError> {
     let engine = Engine::builder(workspace.clone()).secrets(secrets.clone());
-    let engine = engine.redactor(redactor.clone()).build().map_err(failed)?;
+    let state = home.workspace_state(workspace);
+    let engine = engine
+        .cache(state.clone())
+        .redactor(redactor.clone())
+        .build()
+        .map_err(failed)?;
     for (secret, value) in engine.index().values {
         redactor.learn(&secret.name, value.expose());
     }
     let mut cleaned = Cleaned::default();
-    for (level, name) in declared_secrets(workspace) {
+    for (level, name) in engine.declared_secrets() {
         let has_value = secrets.find(workspace.id(), &level, &name, None).is_ok();
         let noted = if is_shared(&level) {
             &mut cleaned.shared
@@ -108,7 +121,6 @@ pub fn clean(
         };
         noted.insert(key(&level, &name), has_value);
     }
-    let state = home.workspace_state(workspace);
     // One store that is broken does not keep the others from being cleaned.
     let outcomes = [
         #[cfg(feature = "history")]

@@ -6,8 +6,8 @@ use echolot_core::secret::SecretError;
 use echolot_core::send::SendError;
 use echolot_core::workspace::WorkspaceError;
 
-use crate::Toolset;
 use crate::accounts::AccountError;
+use crate::tools::TOOLSETS;
 
 /// Why a session could not be set up, or a conversation not be kept or opened. What goes wrong
 /// within a turn is its [`Ending`](crate::Ending).
@@ -30,7 +30,7 @@ pub enum Error {
     #[error(transparent)]
     Disabled(#[from] Refusal),
     /// No built-in toolset has this name.
-    #[error("there is no toolset `{name}`; choose from all, {}", Toolset::names().collect::<Vec<_>>().join(", "))]
+    #[error("there is no toolset `{name}`; choose from all, {}", Vec::from_iter(TOOLSETS.iter().map(|it| it.name)).join(", "))]
     UnknownToolset {
         /// The name that was given.
         name: String,

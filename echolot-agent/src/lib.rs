@@ -70,9 +70,13 @@ pub mod explain;
 pub mod gate;
 #[cfg(feature = "mcp")]
 pub mod inspect;
+// Public only for the doctests that show what does not compile.
+#[doc(hidden)]
+pub mod masked;
 #[cfg(feature = "mcp")]
 pub mod mcp;
 pub mod proposals;
+mod record;
 mod session;
 mod text;
 mod tools;
@@ -86,7 +90,7 @@ pub use conversation::{
     Chip, ChipKind, Conversation, LastRun, LeftOut, Open, Preview, Saved, Section, SendSummary,
     SharedConversation, Turn,
 };
-pub use echolot_core as core;
+
 pub use echolot_core::tool;
 pub use echolot_core::workspace::Workspace;
 pub use echolot_policy as policy;
@@ -96,7 +100,36 @@ pub use event::{Call, CallResult, CallStatus, Ending, Event, Spend, answer_in};
 pub use session::{Outcome, Session, Toolset};
 pub use text::visible;
 
+/// The parts of `echolot-core` that an application needs.
+pub mod core {
+    #[cfg(feature = "scripts")]
+    pub use echolot_core::flow;
+    #[cfg(feature = "history")]
+    pub use echolot_core::history;
+    #[cfg(feature = "mcp")]
+    pub use echolot_core::mcp;
+    pub use echolot_core::{
+        body, check, effect, exchange, hint, home, items, run, secret, send, template, tool,
+        workspace,
+    };
+    #[cfg(feature = "specs")]
+    pub use echolot_core::{export, import, mock, spec, spec_test};
+}
+
 /// Locks state that stays valid even if a holder panicked.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Runs `work` off the async threads.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work)
+        .await
+        .map_err(|it| it.try_into_panic())
+    {
+        Ok(result) => result,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down, and drops this future next.
+        Err(Err(_)) => std::future::pending().await,
+    }
 }

@@ -7,6 +7,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use echolot_core::home::StateDir;
 use echolot_core::masks::restore;
 use echolot_core::secret::{Masking, Redactor, contains_mask};
+use echolot_core::send::Engine;
+use echolot_core::tool::SessionState;
 use echolot_core::workspace::{
     ChangeSet, Content, Item, ItemKind, ItemPath, Scripts, WorkspaceError, WorkspaceReader,
 };
@@ -14,7 +16,7 @@ use echolot_policy::Fingerprint;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Session, lock};
+use crate::lock;
 
 const FILE: &str = "proposals.json";
 const MAX_PROPOSALS: usize = 5000;
@@ -243,18 +245,14 @@ pub(crate) fn scripts_of(content: &Content) -> &Scripts {
 
 /// The proposals of a session's workspace, for the user. No tool reaches these methods.
 #[derive(Debug, Clone, Copy)]
-pub struct Proposals<'a>(&'a Session);
-
-impl Session {
-    /// The scripts that agents have proposed, in this session and, with a home, in others.
-    pub fn proposals(&self) -> Proposals<'_> {
-        Proposals(self)
-    }
+pub struct Proposals<'a> {
+    pub(crate) engine: &'a Engine,
+    pub(crate) state: &'a SessionState,
 }
 
 impl Proposals<'_> {
     fn store(self) -> Arc<ProposalStore> {
-        self.0.state().get()
+        self.state.get()
     }
 
     /// All that wait, oldest first.
@@ -272,7 +270,7 @@ impl Proposals<'_> {
     pub fn diff(self, proposal: &Proposal) -> Result<String, ProposalError> {
         let (changes, _) = self.changes(std::slice::from_ref(proposal))?;
         let diff = String::from_iter(changes.files().iter().map(|file| file.diff()));
-        Ok(self.0.engine().redactor().redact(&diff).into())
+        Ok(self.engine.redactor().redact(&diff).into())
     }
 
     /// Writes the scripts of all of `proposals`, or of none. Show the user their diffs first: from
@@ -280,11 +278,11 @@ impl Proposals<'_> {
     pub fn apply(self, proposals: &[Proposal]) -> Result<(), ProposalError> {
         #[cfg_attr(not(feature = "scripts"), allow(unused_variables))]
         let (changes, scripts) = self.changes(proposals)?;
-        self.0.workspace().apply(&changes)?;
+        self.engine.workspace().apply(&changes)?;
         #[cfg(feature = "scripts")]
         scripts
             .iter()
-            .for_each(|code| self.0.engine().accept_script(code));
+            .for_each(|code| self.engine.accept_script(code));
         self.discard(proposals)
     }
 
@@ -296,11 +294,11 @@ impl Proposals<'_> {
 
     /// The change, and the code of the scripts that it writes.
     fn changes(self, proposals: &[Proposal]) -> Result<(ChangeSet, Vec<String>), ProposalError> {
-        let (mut draft, mut written) = (self.0.workspace().draft(), Vec::new());
+        let (mut draft, mut written) = (self.engine.workspace().draft(), Vec::new());
         for proposal in proposals {
             let mut edit = |scripts: &mut Scripts| {
                 let present = proposal.script.of(scripts).unwrap_or_default();
-                let code = proposal.code_over(present, self.0.engine().redactor())?;
+                let code = proposal.code_over(present, self.engine.redactor())?;
                 written.extend(code.clone());
                 proposal.script.set(scripts, code);
                 Ok::<_, ProposalError>(())

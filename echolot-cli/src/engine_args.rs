@@ -150,17 +150,13 @@ impl NetworkArgs {
         options.timeout = (self.timeout_request).map_or(self.timeout, |ms| f64::from(ms) / 1e3);
         options.allow_unresolved = self.allow_unresolved;
         options.insecure = self.insecure;
-        let direct = self.no_proxy.then(|| Proxy {
-            mode: ProxyMode::None,
-            ..Proxy::default()
-        });
-        options.proxy = self
-            .proxy
-            .map(|url| Proxy {
-                url,
-                ..Proxy::default()
-            })
-            .or(direct);
+        if self.no_proxy || self.proxy.is_some() {
+            let proxy = options.proxy.insert(Proxy::default());
+            match self.proxy {
+                Some(url) => proxy.url = url,
+                None => proxy.mode = ProxyMode::None,
+            }
+        }
         options.certificate.trust = self.cacert;
         options.certificate.certificate = self.cert.unwrap_or_default();
         options.certificate.key = self.key.unwrap_or_default();

@@ -4,6 +4,7 @@ use echolot_core::run::unused_variables;
 use echolot_core::secret::{declared_secrets, is_credential};
 use echolot_core::send::Engine;
 use echolot_core::template::Value;
+use echolot_core::template::has_token;
 use echolot_core::workspace::{ItemPath, Request};
 
 use crate::edit_args::assignment;
@@ -35,7 +36,7 @@ impl VariableArgs {
         let secrets = declared_secrets(engine.workspace());
         let value = |(name, text): &(String, String)| {
             let is_secret = is_credential(name, text) || secrets.iter().any(|(_, it)| it == name);
-            let is_secret = is_secret && !text.contains("{{");
+            let is_secret = is_secret && !has_token(text);
             (
                 name.clone(),
                 if is_secret {

@@ -319,11 +319,11 @@ impl Link {
     }
 
     /// Begins a turn.
-    pub(crate) fn prompt(&mut self, text: String) -> Inbox {
+    pub(crate) fn prompt(&mut self, text: crate::masked::Masked<String>) -> Inbox {
         let (turn, receiver) = mpsc::unbounded_channel();
         *lock(&self.mailbox.0) = Some(turn.clone());
         let (peer, session) = (self.peer.clone(), self.session.clone());
-        let request = PromptRequest::new(session.clone(), vec![text.into()]);
+        let request = PromptRequest::new(session.clone(), vec![text.into_inner().into()]);
         let mut reply = Box::pin(peer.connection.send_request(request).block_task());
         let unfinished = Some((peer.connection.clone(), session));
         self.prompting = Some(AbortOnDropHandle::new(tokio::spawn(async move {

@@ -10,8 +10,8 @@ use echolot_core::workspace::{
 use serde_json::{Value, json};
 
 use super::Conversation;
-use super::literals::unmask;
-use super::sent::Sent;
+use crate::record::Sent;
+use crate::record::literals::unmask;
 use crate::text::clip;
 use crate::{Error, Event};
 use echolot_core::template::Template;
@@ -79,14 +79,9 @@ impl Conversation {
                     parent = draft.create_folder(&parent, &in_environment(slug, &number))?;
                 }
                 for inner in place.folders.iter().skip(usize::from(shared.is_some())) {
-                    let name = format!("{number} {}", inner.1.name);
-                    parent = draft.create_folder(
-                        &parent,
-                        &Folder {
-                            name,
-                            ..inner.1.clone()
-                        },
-                    )?;
+                    let mut folder = inner.1.clone();
+                    folder.name = format!("{number} {}", folder.name);
+                    parent = draft.create_folder(&parent, &folder)?;
                     secrets.extend(secrets_of(inner, &parent));
                 }
             }
@@ -214,10 +209,9 @@ fn in_environment(slug: &str, number: &str) -> Folder {
     } else {
         slug
     };
-    Folder {
-        environment: Some(slug.to_owned()),
-        ..Folder::new(format!("{number} In {label}"))
-    }
+    let mut folder = Folder::new(format!("{number} In {label}"));
+    folder.environment = Some(slug.to_owned());
+    folder
 }
 
 /// The secrets of a folder that is copied to `to`: from which level, to which, and their names.
@@ -243,11 +237,11 @@ fn test_of(sent: &Sent, original: &Request, number: &str) -> Request {
         .zip(&sent.checks)
         .filter(|(assertion, checked)| checked.passed && assertion.target != Target::Status);
     let status = Assertion::new(Target::Status, Check::Equals, sent.status.to_string());
-    let assertions = [status]
+    test.assertions = [status]
         .into_iter()
         .chain(passed.map(|(assertion, _)| assertion))
         .collect();
-    Request { assertions, ..test }
+    test
 }
 
 /// Gives `test` what the original had from its place: auth, variables and spec.

@@ -6,8 +6,8 @@ use echolot_core::secret::find_credentials;
 use echolot_core::send::Exchange;
 
 use super::Conversation;
-use super::record::Entry;
-use super::sent::Sent;
+use crate::record::Entry;
+use crate::record::Sent;
 use crate::text::clip;
 use crate::{Ending, Error, Event};
 

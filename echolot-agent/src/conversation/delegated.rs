@@ -16,12 +16,13 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::OWN_TOOL;
 use super::preview::paragraphs;
-use super::record::Entry;
 use super::running::{Running, STOPPED};
 use super::steps::failed;
 use crate::accounts::CliAgent;
 use crate::acp::{Incoming, Link, OwnCall, Permission};
 use crate::agent::Limits;
+use crate::masked::Masked;
+use crate::record::Entry;
 use crate::session::{InnerEvent, Watcher, status_of};
 use crate::{CallStatus, Ending, Event, Outcome, Session, Spend};
 
@@ -43,7 +44,7 @@ impl Running<'_> {
             Some(link) => link.is_ready_as(agent).await,
             None => false,
         };
-        let mut prompt = String::new();
+        let mut prompt = Masked::fixed("").map(str::to_owned);
         if !is_ready {
             self.chat.link = None;
             let link = Link::start(agent, self.chat.session()).await;
@@ -56,9 +57,11 @@ impl Running<'_> {
             }
         }
         self.chat.address(text, context, Some(agent.identity()));
-        if let Some(Message::User { text }) = self.chat.record.messages().last() {
-            prompt += text;
-        }
+        prompt.add(self.chat.record.for_model(), |prompt, messages| {
+            if let Some(Message::User { text }) = messages.last() {
+                *prompt += text;
+            }
+        });
         let Some(link) = &mut self.chat.link else {
             return Ok(());
         };
@@ -132,27 +135,30 @@ impl Running<'_> {
     }
 
     /// What a new process hears first: the instructions, and the conversation so far.
-    fn briefing(&mut self) -> String {
+    fn briefing(&mut self) -> Masked<String> {
         let instructions = self.chat.fit.prompt(&self.chat.agent).instructions;
-        let mut text = format!("<instructions>\n{instructions}\n{TOOLS}\n</instructions>\n");
+        let mut text =
+            instructions.map(|it| format!("<instructions>\n{it}\n{TOOLS}\n</instructions>\n"));
         self.chat.record.mask_again();
-        let earlier = self.chat.record.messages().iter().flat_map(paragraphs);
-        let earlier = earlier.collect::<Vec<_>>().join("\n\n");
-        if !earlier.is_empty() {
+        let earlier = self.chat.record.for_model();
+        let earlier = earlier.map(|it| Vec::from_iter(it.iter().flat_map(paragraphs)).join("\n\n"));
+        if earlier.len() > MAX_EARLIER {
+            let kilobytes = MAX_EARLIER / 1000;
+            let text =
+                format!("The agent is told only the last {kilobytes} KB of this conversation.");
+            self.emit(Event::Notice { text });
+        }
+        text.add(earlier, |text, earlier| {
             let start = earlier.ceil_char_boundary(earlier.len().saturating_sub(MAX_EARLIER));
             let cut = if start > 0 {
                 "[The start is left out.]\n"
             } else {
                 ""
             };
-            text += &format!("<earlier>\n{cut}{}\n</earlier>\n", &earlier[start..]);
-            if start > 0 {
-                let kilobytes = MAX_EARLIER / 1000;
-                let text =
-                    format!("The agent is told only the last {kilobytes} KB of this conversation.");
-                self.emit(Event::Notice { text });
+            if !earlier.is_empty() {
+                *text += &format!("<earlier>\n{cut}{}\n</earlier>\n", &earlier[start..]);
             }
-        }
+        });
         text
     }
 }

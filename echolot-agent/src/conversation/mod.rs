@@ -4,27 +4,21 @@
 mod as_flow;
 mod as_tests;
 mod by_hand;
-mod cleanup;
 mod compact;
 #[cfg(feature = "acp")]
 mod delegated;
 mod focus;
 mod last_run;
-mod literals;
-mod mask;
 mod overview;
 mod preview;
 mod prompt;
-mod record;
 mod repeats;
 mod replay;
 mod resume;
 mod running;
 mod sends;
-mod sent;
 mod share;
 mod steps;
-mod store;
 pub(crate) mod tokens;
 mod turn;
 mod unfinished;
@@ -34,26 +28,24 @@ use std::fmt;
 use echolot_core::secret::{Level, mask_for};
 use echolot_providers::{Identity, Message};
 
-pub(crate) use cleanup::mask_conversations;
 use focus::Focus;
 pub use focus::{Chip, ChipKind, Open};
 pub use last_run::LastRun;
 pub use preview::{Preview, Section};
 use prompt::Fit;
-use record::{Entry, Record};
 pub use resume::Saved;
 use running::Running;
 pub use sends::{LeftOut, SendSummary};
-use sent::Sent;
 pub use share::SharedConversation;
-use store::{Head, RecordFile};
 use turn::Outbox;
 pub use turn::Turn;
 
 use crate::gate::Undone;
 use crate::proposals::{Proposal, ProposalError};
+use crate::record::store::Head;
+use crate::record::{Entry, Record, Sent};
 use crate::text::clip;
-use crate::{Agent, Error, Event, Outcome, Session, Spend};
+use crate::{Agent, Error, Event, Outcome, Session, Spend, blocking};
 
 /// How the names start under which a CLI agent's own tools are shown.
 const OWN_TOOL: &str = "agent_";
@@ -81,14 +73,6 @@ pub struct Conversation {
 }
 
 impl Conversation {
-    pub(crate) fn new(agent: Agent) -> Self {
-        let mut conversation = Self::with_entries(agent, Head::new(), Vec::new());
-        conversation
-            .record
-            .keep_in(RecordFile::new(conversation.session()));
-        conversation
-    }
-
     fn with_entries(agent: Agent, head: Head, entries: Vec<Entry>) -> Self {
         let record = Record::new(head, agent.session().engine().redactor().clone(), entries);
         Self {
@@ -158,10 +142,19 @@ impl Conversation {
         Ok(self.tell_of(self.session().gate().undo()?))
     }
 
-    /// Like [`undo`](Self::undo), but where the user has edited the same lines, that version goes
-    /// to the workspace's trash and the earlier one comes back.
-    pub fn force_undo(&mut self) -> Result<Option<Undone>, Error> {
-        Ok(self.tell_of(self.session().gate().force_undo()?))
+    /// Like [`undo`](Self::undo), without holding up other tasks while it waits for the disk. With
+    /// `force`, where the user has edited the same lines, that version goes to the workspace's trash
+    /// and the earlier one comes back.
+    pub async fn undo_async(&mut self, force: bool) -> Result<Option<Undone>, Error> {
+        let gate = self.session().gate().clone();
+        let undone = blocking(move || {
+            if force {
+                gate.force_undo()
+            } else {
+                gate.undo()
+            }
+        });
+        Ok(self.tell_of(undone.await?))
     }
 
     /// [Applies](crate::proposals::Proposals::apply) proposed scripts. The model hears of it with

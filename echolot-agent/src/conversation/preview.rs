@@ -53,7 +53,7 @@ impl Conversation {
         let prompt = copy.fit.prompt(&self.agent);
         copy.fit.prepare(&prompt, &mut copy.record);
         Ok(Preview {
-            instructions: prompt.instructions,
+            instructions: prompt.instructions.into_inner(),
             tools: prompt.tools,
             messages: copy.record.messages().to_vec(),
         })

@@ -6,8 +6,9 @@ use echolot_providers::{Identity, ToolSpec, Window};
 use serde_json::{Value, json};
 
 use super::compact::compact;
-use super::record::{Entry, Record};
 use super::tokens;
+use crate::masked::Masked;
+use crate::record::{Entry, Record};
 use crate::{Agent, Event, Toolset};
 
 const INSTRUCTIONS: &str = include_str!("instructions.md");
@@ -16,9 +17,9 @@ const INSTRUCTIONS: &str = include_str!("instructions.md");
 pub(super) const OPEN_TOOLSET: &str = "open_toolset";
 
 /// What comes before the messages.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub(super) struct Prompt {
-    pub(super) instructions: String,
+    pub(super) instructions: Masked<String>,
     pub(super) tools: Vec<ToolSpec>,
     /// Whether some toolsets wait behind [`OPEN_TOOLSET`].
     pub(super) lean: bool,
@@ -103,7 +104,8 @@ impl Fit {
             session.gate().outlook(),
             agent.instructions()
         );
-        let instructions = format!("{INSTRUCTIONS}\n{}", redactor.redact(own.trim_end()));
+        let instructions = Masked::from(redactor.redact(own.trim_end()))
+            .map(|own| format!("{INSTRUCTIONS}\n{own}"));
 
         let toolsets = session.toolsets();
         let specs = |toolset: &Toolset| -> Vec<ToolSpec> {
@@ -143,7 +145,7 @@ impl Fit {
             .unwrap_or_default();
         let listed = serde_json::to_string(&tools).unwrap_or_default();
         Prompt {
-            epoch: Fingerprint::of([&model, &instructions, &listed]).to_string(),
+            epoch: Fingerprint::of([&model, &*instructions, &listed]).to_string(),
             tokens: size(&tools),
             instructions,
             tools,

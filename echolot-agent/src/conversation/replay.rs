@@ -7,12 +7,12 @@ use echolot_providers::{self as providers, Message, ToolCall};
 use regex::{Captures, Regex};
 
 use super::prompt::OPEN_TOOLSET;
-use super::record::Entry;
 use super::running::Running;
-use super::sent::Sent;
 use super::steps::failed;
 use super::turn::Outbox;
 use super::{Conversation, Turn};
+use crate::record::Entry;
+use crate::record::Sent;
 use crate::{Call, CallStatus, Ending, Event};
 
 /// A recorded call, and what came of it then.

@@ -3,15 +3,17 @@
 use std::fs;
 use std::path::PathBuf;
 
+use echolot_core::home::StateDir;
 use echolot_core::workspace::WorkspaceError;
 use jiff::Timestamp;
 use serde::Serialize;
 
 use super::running::Running;
 use super::steps::failed;
-use super::store::{self, RecordFile};
 use super::turn::Outbox;
 use super::{Conversation, share};
+use crate::record::shared_file;
+use crate::record::store::{self, RecordFile};
 use crate::{Agent, Error, Event};
 
 const REOPENED: &str = "This conversation was reopened. Response handles from before are void, \
@@ -36,13 +38,34 @@ pub struct Saved {
 }
 
 impl Agent {
+    /// A new, empty conversation.
+    pub fn conversation(&self) -> Conversation {
+        let mut conversation =
+            Conversation::with_entries(self.clone(), store::Head::new(), Vec::new());
+        conversation
+            .record
+            .keep_in(self.directory().map(RecordFile::new));
+        conversation
+    }
+
+    /// Where its conversations are saved, if anywhere.
+    pub(super) fn directory(&self) -> Option<StateDir> {
+        let state = self
+            .session()
+            .home()?
+            .workspace_state(self.session().workspace());
+        Some(state.child(store::DIRECTORY))
+    }
+
     /// The conversations of this workspace, newest first: those on this machine, then the shared.
     pub fn conversations(&self) -> Result<Vec<Saved>, Error> {
         let session = self.session();
-        let local = store::files(session)?
+        let local = self
+            .directory()
+            .map_or(Ok(Vec::new()), |it| store::files_in(&it))?
             .into_iter()
             .map(|file| (store::read_head(&file), file, false));
-        let shared = share::files(session.workspace())?.into_iter();
+        let shared = shared_file::files(session.workspace())?.into_iter();
         let shared = shared.map(|file| (share::read_head(&file), file, true));
         let mut all: Vec<_> = (local.chain(shared))
             .map(|(head, file, shared)| {
@@ -103,7 +126,7 @@ impl Agent {
             return self.read_shared(&saved.file).await;
         }
         self.session().update_redactor().await?;
-        let (head, entries, file) = RecordFile::open(self.session(), &saved.file)?;
+        let (head, entries, file) = RecordFile::open(self.directory(), &saved.file)?;
         Ok(Conversation::with_entries(self.clone(), head, entries).reopened(file))
     }
 
@@ -120,10 +143,9 @@ impl Agent {
 }
 
 impl Conversation {
-    /// Masks what was read, and closes a turn that was cut short. The file stays as it is until
+    /// Closes a turn that was cut short. The file stays as it is until
     /// the conversation goes on, since another process may still be in that turn.
     pub(super) fn reopened(mut self, file: Option<RecordFile>) -> Self {
-        self.record.mask_again();
         if !matches!(self.transcript().last(), Some(Event::Ended { .. })) {
             let mut running = Running::new(&mut self, Outbox::default());
             running.has_begun = true;

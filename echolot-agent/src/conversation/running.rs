@@ -5,10 +5,10 @@ use echolot_providers::{self as providers, Message, ToolResult};
 use tracing::{debug, warn};
 
 use super::Conversation;
-use super::mask::Mask;
-use super::record::Entry;
 use super::repeats::Repeats;
 use super::turn::Outbox;
+use crate::masked::Mask;
+use crate::record::Entry;
 use crate::session::InnerEvent;
 use crate::{Call, CallResult, CallStatus, Ending, Event, Spend};
 

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use echolot_core::workspace::{Request, Target};
+use echolot_core::workspace::Target;
 use serde_json::json;
 
 use super::Conversation;
-use super::sent::Sent;
+use crate::record::Sent;
 
 /// A request that the model or the user sent in a conversation.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -103,10 +103,10 @@ fn has_failed(sent: &Sent) -> bool {
 
 /// Whether the same went out, whatever was checked and captured.
 fn is_same_send(a: &Sent, b: &Sent) -> bool {
-    let outgoing = |sent: &Sent| Request {
-        assertions: Vec::new(),
-        captures: Vec::new(),
-        ..sent.request.clone()
+    let outgoing = |sent: &Sent| {
+        let mut request = sent.request.clone();
+        (request.assertions, request.captures) = Default::default();
+        request
     };
     let keeps_captures = (a.request.captures.iter()).all(|it| b.request.captures.contains(it));
     (&a.path, &a.environment) == (&b.path, &b.environment)

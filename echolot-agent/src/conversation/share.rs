@@ -2,20 +2,16 @@
 
 use std::collections::HashMap;
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use echolot_core::workspace::{Workspace, WorkspaceError, read_text, unique_slug};
 use echolot_providers::{self as providers, Message, ToolCall, ToolResult};
-use serde::{Deserialize, Serialize};
 
 use super::Conversation;
-use super::mask::Mask;
-use super::record::Entry;
-use super::sent::Sent;
-use super::store::{Head, RecordFile, parse_versioned};
-use crate::{Agent, Ending, Error, Event};
-
-pub(super) const FOLDER: &str = "assistant";
+use crate::record::Entry;
+use crate::record::shared_file::{FOLDER, SharedFile, escaped};
+use crate::record::store::{Head, RecordFile, parse_versioned};
+use crate::{Agent, Ending, Error, Event, blocking};
 
 /// The files of a shared conversation, relative to the workspace.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -25,21 +21,6 @@ pub struct SharedConversation {
     pub markdown: String,
     /// The record.
     pub json: String,
-}
-
-/// It holds no provider's blocks: what a model gets is made anew from what a reader can see.
-#[derive(Serialize, Deserialize)]
-pub(super) struct SharedFile {
-    #[serde(flatten)]
-    pub head: Head,
-    pub events: Vec<Event>,
-    pub sent: Vec<Sent>,
-}
-
-impl SharedFile {
-    pub fn to_json(&self) -> String {
-        serde_json::to_string_pretty(self).unwrap_or_default() + "\n"
-    }
 }
 
 impl Conversation {
@@ -63,13 +44,11 @@ impl Conversation {
                     | Event::Usage { .. }
             )
         });
-        let mut file = SharedFile {
+        let file = SharedFile {
             head: self.record.head().clone(),
             events: events.cloned().collect(),
             sent: self.record.sent().to_vec(),
         };
-        // Version 0.1 recorded a send with the credentials that its request had written out.
-        file.sent.mask(self.session().engine().redactor());
 
         let workspace = self.session().workspace();
         let path = |slug: &str, suffix: &str| format!("{FOLDER}/{slug}.{suffix}");
@@ -86,7 +65,11 @@ impl Conversation {
         let mut draft = workspace.draft();
         draft.write_text(&shared.markdown, &self.to_markdown())?;
         draft.write_text(&shared.json, &file.to_json())?;
-        workspace.apply(&draft.finish(format!("Share {}", self.title()))?)?;
+        let (workspace, changes) = (
+            workspace.clone(),
+            draft.finish(format!("Share {}", self.title()))?,
+        );
+        blocking(move || workspace.apply(&changes)).await?;
         Ok(shared)
     }
 
@@ -151,27 +134,15 @@ impl Agent {
         } = parse_versioned(file, json.as_bytes())?;
         self.session().update_redactor().await?;
         let mut head = Head::new();
-        head.title = self
-            .session()
-            .engine()
-            .redactor()
-            .redact(&theirs.title)
-            .into();
+        head.title = theirs.title;
         head.created = theirs.created;
         let messages = messages_of(&events);
         let entries = (events.into_iter().map(Entry::Event))
             .chain(messages.into_iter().map(Entry::Message))
             .chain(sent.into_iter().map(|sent| Entry::Sent(sent.into())));
         let conversation = Conversation::with_entries(self.clone(), head, entries.collect());
-        Ok(conversation.reopened(RecordFile::new(self.session())))
+        Ok(conversation.reopened(self.directory().map(RecordFile::new)))
     }
-}
-
-pub(super) fn files(workspace: &Workspace) -> Result<Vec<PathBuf>, WorkspaceError> {
-    let slugs = workspace.slugs(FOLDER, ".json")?.into_iter();
-    Ok(slugs
-        .filter_map(|slug| workspace.confine(format!("{FOLDER}/{slug}.json")).ok())
-        .collect())
 }
 
 pub(super) fn read_head(file: &Path) -> Result<Head, WorkspaceError> {
@@ -236,16 +207,6 @@ fn fenced(text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(3.max(longest + 1));
     format!("{fence}\n{}\n{fence}", text.trim_end())
-}
-
-/// `text` on one line, with no markup.
-pub(super) fn escaped(text: &str) -> String {
-    let escape = |c: char| match c {
-        '\\' | '`' | '*' | '[' | '<' | '&' => format!("\\{c}"),
-        c if c.is_control() => " ".into(),
-        c => c.into(),
-    };
-    text.chars().map(escape).collect()
 }
 
 /// A model's Markdown, or the same as plain text if a viewer could load or run anything in it, or

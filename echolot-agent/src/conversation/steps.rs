@@ -5,19 +5,19 @@ use std::time::Instant;
 
 use echolot_core::hint::Hint;
 use echolot_providers::{
-    self as providers, ErrorKind, Message, Provider, Reply, Request, Stop, ToolCall, Usage,
+    self as providers, ErrorKind, Message, Provider, Reply, Stop, ToolCall, Usage,
 };
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
 use super::prompt::{OPEN_TOOLSET, Prompt};
-use super::record::Entry;
 use super::running::Running;
 use super::unfinished::{Unfinished, window_advice};
 use super::{Conversation, tokens};
 use crate::accounts::ChatBackend;
+use crate::record::Entry;
 use crate::session::{Order, Watcher};
-use crate::{CallResult, CallStatus, Ending, Error, Event, Outcome, Spend};
+use crate::{CallResult, CallStatus, Ending, Error, Event, Outcome, Spend, masked};
 
 /// How often one request is shortened and sent again after the provider found it too long.
 const OVERFLOW_RETRIES: usize = 4;
@@ -194,7 +194,7 @@ impl Running<'_> {
                 }
                 self.emit(event);
             }
-            let error = match self.stream(provider, prompt).await {
+            let error = match self.read_reply(provider, prompt).await {
                 // Some servers answer a prompt that is too long with success and no content.
                 answer if is_unread(&answer) && self.chat.fit.is_near_window(size) => {
                     self.restart_reply();
@@ -232,17 +232,18 @@ impl Running<'_> {
         Ok(self.accept(provider, reply, size))
     }
 
-    async fn stream(
+    async fn read_reply(
         &mut self,
         provider: &dyn Provider,
         prompt: &Prompt,
     ) -> Result<Reply, providers::Error> {
         self.outbox.taken().await;
-        let mut events = provider.stream(Request {
-            instructions: &prompt.instructions,
-            tools: &prompt.tools,
-            messages: self.chat.record.messages(),
-        });
+        let mut events = masked::ask(
+            provider,
+            prompt.instructions.as_ref().map(String::as_str),
+            &prompt.tools,
+            self.chat.record.for_model(),
+        );
         while let Some(event) = events.next().await {
             match event? {
                 providers::Event::Text(text) => self.push_text(&text),

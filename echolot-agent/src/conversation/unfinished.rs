@@ -3,9 +3,9 @@
 use echolot_core::hint::Hint;
 use echolot_providers::{self as providers, Message};
 
-use super::record::Entry;
 use super::running::Running;
 use super::steps::failed;
+use crate::record::Entry;
 use crate::{Ending, Event};
 
 /// How often in a row the model is asked to go on.

@@ -8,13 +8,14 @@ use echolot_core::secret::{
 };
 use echolot_core::send::Exchange;
 use echolot_core::workspace::ItemPath;
-use echolot_providers::{Event, Provider, Request};
+use echolot_providers::{Event, Message, Provider};
 use futures_util::StreamExt;
 
 use super::fields::fields;
 use super::prompts::{self, Prompt};
 use super::{ExplainError, Subject, SuggestedCheck, advice, checks, digest, local_model, sentence};
 use crate::Session;
+use crate::masked::{self, Masked};
 use crate::text::clip;
 
 const MAX_DIGEST_BYTES: usize = 1500;
@@ -219,13 +220,17 @@ impl Explainer {
         redactor.redact_with(text, Masking::ALL).into_string()
     }
 
-    async fn about(&self, prompt: &Prompt, exchange: &Exchange) -> Result<Answer, ExplainError> {
+    async fn about(
+        &self,
+        prompt: &'static Prompt,
+        exchange: &Exchange,
+    ) -> Result<Answer, ExplainError> {
         let digest = digest::response(&self.masked(exchange).await?)?;
         self.ask(prompt, digest).await
     }
 
     /// One sentence that keeps to the digest.
-    async fn ask(&self, prompt: &Prompt, digest: String) -> Result<Answer, ExplainError> {
+    async fn ask(&self, prompt: &'static Prompt, digest: String) -> Result<Answer, ExplainError> {
         self.verified(self.read(prompt, digest, sentence::end).await?)
     }
 
@@ -240,17 +245,21 @@ impl Explainer {
     /// What the model writes, up to the place that `end` finds, given the text and the digest.
     async fn read(
         &self,
-        prompt: &Prompt,
+        prompt: &'static Prompt,
         digest: String,
         end: fn(&str, &str) -> Option<usize>,
     ) -> Result<Answer, ExplainError> {
         let digest = self.session.engine().redactor().redact_result(&digest);
-        let digest = clip(digest.as_str(), MAX_DIGEST_BYTES).into_owned();
-        let mut events = self.model.stream(Request {
-            instructions: prompt.instructions,
-            messages: &prompt.messages(&digest),
-            ..Request::default()
-        });
+        let digest = Masked::from(digest).map(|it| clip(&it, MAX_DIGEST_BYTES).into_owned());
+        let mut messages = Masked::fixed(prompt).map(Prompt::examples);
+        messages.add(digest.as_ref(), |all, it| all.push(Message::user(it)));
+        let (instructions, digest) = (Masked::fixed(prompt.instructions), digest.into_inner());
+        let mut events = masked::ask(
+            &*self.model,
+            instructions,
+            &[],
+            messages.as_ref().map(Vec::as_slice),
+        );
         let mut text = String::new();
         while end(text.trim_start(), &digest).is_none() && text.len() <= MAX_ANSWER_BYTES {
             match events.next().await.transpose()? {

@@ -10,7 +10,7 @@ pub(super) struct Prompt {
 }
 
 impl Prompt {
-    pub fn messages(&self, digest: &str) -> Vec<Message> {
+    pub fn examples(&self) -> Vec<Message> {
         let pair = |(digest, answer): &(&str, &str)| {
             let answer = Turn {
                 text: (*answer).into(),
@@ -18,8 +18,7 @@ impl Prompt {
             };
             [Message::user(*digest), Message::Assistant(answer)]
         };
-        let examples = self.examples.iter().flat_map(pair);
-        examples.chain([Message::user(digest)]).collect()
+        self.examples.iter().flat_map(pair).collect()
     }
 }
 

@@ -28,6 +28,7 @@ use super::identity::{call_id, captured, key, plain_values, values};
 use super::judge::{Judge, Judged};
 use super::session::unreadable;
 use super::{Answer, Explained, Question, SessionGate, flow, lock, preview, queue, refusal};
+use crate::blocking;
 
 /// The gate of one tool call. Hand it to [`Engine::for_agent`](echolot_core::send::Engine).
 pub struct CallGate {
@@ -46,6 +47,8 @@ struct CallState {
     flow: Option<Fingerprint>,
     /// The files that it has said it will write.
     writes: Vec<Effect>,
+    /// The changes that are [sensitive](super::remarks::is_sensitive).
+    sensitive: Vec<Arc<ChangeSet>>,
     /// The denial that this call got, after which it does not ask again.
     denied: Option<Refusal>,
     journal_turn: Option<String>,
@@ -152,6 +155,14 @@ impl CallGate {
         {
             self.session.started().await;
         }
+        for effect in effects {
+            if let Effect::Change(changes) = effect {
+                let (engine, own) = (self.session.0.engine.clone(), changes.clone());
+                if blocking(move || super::remarks::is_sensitive(&own, &engine)).await {
+                    lock(&self.progress).sensitive.push(changes.clone());
+                }
+            }
+        }
         Ok(())
     }
 
@@ -188,7 +199,8 @@ impl CallGate {
         let items = effects.iter().map(|effect| {
             let key = key(flow::announced_write(&progress.writes, effect).unwrap_or(effect));
             let id = Fingerprint::of([call, key, values(effect, &captured)]);
-            let judged = judge.judge(&manifest, effect, id);
+            let is_sensitive = matches!(effect, Effect::Change(changes) if progress.sensitive.iter().any(|it| Arc::ptr_eq(it, changes)));
+let judged = judge.judge(&manifest, effect, id, is_sensitive);
             let Verdict { rule, actions, .. } = judged.verdict;
             let is_covered = progress.permissions.get(&key).is_some_and(|permission| {
                 let taken = taken.entry(key).or_default();
@@ -239,6 +251,7 @@ impl CallGate {
             let question = self.question(&items, self.remarks(&items).await);
             let answer = queue::put(&*approver, &question, &self.session.0.engine).await;
             self.accept_answer(answer, &question, items)
+                .await
                 .inspect_err(|denied| {
                     lock(&self.progress).denied = Some(denied.clone());
                 })?;
@@ -281,7 +294,7 @@ impl CallGate {
         Ok(None)
     }
 
-    /// What the question points out. For a change this reads the whole workspace.
+    /// What the question points out.
     async fn remarks(&self, items: &[JudgedEffect<'_>]) -> Vec<String> {
         let asking = items.iter().filter(|item| item.asks);
         let effects: Vec<_> = asking.map(|item| item.effect.clone()).collect();
@@ -344,7 +357,7 @@ impl CallGate {
         }
     }
 
-    fn accept_answer(
+    async fn accept_answer(
         &self,
         answer: Option<Answer>,
         question: &Question,
@@ -357,12 +370,18 @@ impl CallGate {
                 });
             }
             Answer::AskLess if question.offers_ask_less => {
-                self.turn_on_ask_less();
+                let session = self.session.clone();
+                blocking(move || turn_on_ask_less(&session)).await;
                 false
             }
             Answer::AddHost => {
-                let mut hosts = question.new_hosts.iter();
-                let added = hosts.try_for_each(|host| self.session.add_host(host.clone().into()));
+                let (session, hosts) = (self.session.clone(), question.new_hosts.clone());
+                let added = blocking(move || {
+                    hosts
+                        .into_iter()
+                        .try_for_each(|it| session.add_host(it.into()))
+                })
+                .await;
                 added.map_err(|error| Refusal::Rule {
                     reason: format!("the host could not be added: {error}"),
                 })?;
@@ -381,20 +400,6 @@ impl CallGate {
             }
         }
         Ok(())
-    }
-
-    fn turn_on_ask_less(&self) {
-        self.session.set_ask_less(true);
-        let Some(home) = &self.session.0.options.home else {
-            return;
-        };
-        let stored = home.update_settings(|settings| {
-            settings.assistant.ask_less = true;
-            Ok(())
-        });
-        if let Err(error) = stored {
-            tracing::warn!("ask less is on for this session only: {error}");
-        }
     }
 
     fn titled<'a>(
@@ -470,19 +475,6 @@ impl Gate for CallGate {
     }
 }
 
-/// Runs `work` off the async threads.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    match tokio::task::spawn_blocking(work)
-        .await
-        .map_err(|it| it.try_into_panic())
-    {
-        Ok(result) => result,
-        Err(Ok(panic)) => std::panic::resume_unwind(panic),
-        // The runtime is shutting down, and drops this future next.
-        Err(Err(_)) => std::future::pending().await,
-    }
-}
-
 impl CallState {
     fn allow(&mut self, item: &JudgedEffect<'_>) {
         let permission = self.permissions.entry(item.key).or_default();
@@ -512,6 +504,20 @@ impl Permission {
         let now = plain_values(effect);
         let holds = |(name, shown): (&String, &String)| now.get(name).is_none_or(|it| it == shown);
         self.shown.iter().any(|shown| shown.iter().all(holds))
+    }
+}
+
+fn turn_on_ask_less(session: &SessionGate) {
+    session.set_ask_less(true);
+    let Some(home) = &session.0.options.home else {
+        return;
+    };
+    let stored = home.update_settings(|settings| {
+        settings.assistant.ask_less = true;
+        Ok(())
+    });
+    if let Err(error) = stored {
+        tracing::warn!("ask less is on for this session only: {error}");
     }
 }
 

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use echolot_core::effect::{Effect, SecretUse, SendCause, SendEffect};
-use echolot_core::reach::obeyed_files;
+
 use echolot_core::secret::SecretId;
 use echolot_core::send::{Engine, WorkspaceFact, WorkspaceIndex};
-use echolot_core::workspace::{ChangeSet, Manifest};
+use echolot_core::workspace::Manifest;
 use echolot_policy::{Action, Call, Fingerprint, Grant, Host, Policy, State, Verdict, decide};
 
 use super::knowledge::{Knowledge, MIN_FOLLOWED, label};
@@ -118,10 +118,16 @@ impl Judge {
     }
 
     /// Judges an effect. `id` is what makes it the same call as another.
-    pub fn judge(&mut self, manifest: &Arc<Manifest>, effect: &Effect, id: Fingerprint) -> Judged {
+    pub fn judge(
+        &mut self,
+        manifest: &Arc<Manifest>,
+        effect: &Effect,
+        id: Fingerprint,
+        is_sensitive: bool,
+    ) -> Judged {
         let call = match effect {
             Effect::Send(send) => self.send(send).identified_by(id),
-            Effect::Change(changes) if self.is_sensitive(changes) => {
+            Effect::Change(changes) if is_sensitive => {
                 let also = changes.is_destructive().then_some(Action::Destructive);
                 let actions = [Action::WorkspaceWrite, Action::SensitiveWrite];
                 Call::of(also.into_iter().chain(actions)).identified_by(id)
@@ -161,17 +167,6 @@ impl Judge {
 
     pub fn record(&mut self, call: &Call) {
         self.state.record(call, self.began.elapsed());
-    }
-
-    /// Whether other programs obey a file of `changes`, or they point a variable of the workspace or
-    /// of an unprotected environment at a protected host.
-    fn is_sensitive(&self, changes: &ChangeSet) -> bool {
-        let mut paths = changes.files().iter().map(|file| &file.path);
-        let sets_variables =
-            paths.any(|it| it == "workspace.toml" || it.starts_with("environments/"));
-        let redirections = sets_variables.then(|| self.engine.redirections(changes));
-        !obeyed_files(self.engine.workspace(), changes).is_empty()
-            || redirections.is_some_and(|it| it.is_ok_and(|it| !it.protected_hosts.is_empty()))
     }
 
     fn send(&mut self, send: &SendEffect) -> Call {

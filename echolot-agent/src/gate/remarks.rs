@@ -3,6 +3,7 @@
 use echolot_core::effect::Effect;
 use echolot_core::reach::obeyed_files;
 use echolot_core::send::{AgentMarks, Engine, WorkspaceFact};
+use echolot_core::workspace::ChangeSet;
 
 /// What a diff or a command line does not show by itself, a phrase each. They are not masked.
 pub(super) fn on(effect: &Effect, engine: &Engine) -> Vec<String> {
@@ -22,6 +23,25 @@ pub(super) fn on(effect: &Effect, engine: &Engine) -> Vec<String> {
         Effect::Command(_) => agents_code(engine).into_iter().collect(),
         _ => Vec::new(),
     }
+}
+
+/// Whether other programs obey a file of `changes`, or they point a variable of the workspace or
+/// of an unprotected environment at a protected host.
+pub(super) fn is_sensitive(changes: &ChangeSet, engine: &Engine) -> bool {
+    let mut paths = changes.files().iter().map(|file| &file.path);
+    let protects_nothing = || {
+        let environments = engine.workspace().environments();
+        environments.is_ok_and(|all| all.iter().all(|it| !it.protected))
+            && engine
+                .agent_marks()
+                .is_ok_and(|marks| marks.kept.is_empty())
+    };
+    !obeyed_files(engine.workspace(), changes).is_empty()
+        || paths.any(|it| it == "workspace.toml" || it.starts_with("environments/"))
+            && !protects_nothing()
+            && engine
+                .redirections(changes)
+                .is_ok_and(|it| !it.protected_hosts.is_empty())
 }
 
 /// A phrase that names the files of code that agents wrote in the workspace, if there are any.

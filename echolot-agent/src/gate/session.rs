@@ -211,9 +211,7 @@ impl SessionGate {
     pub(super) async fn started(&self) -> &WorkspaceIndex {
         if self.0.start.get().is_none() {
             let gate = self.clone();
-            tokio::task::spawn_blocking(move || _ = gate.start())
-                .await
-                .ok();
+            crate::blocking(move || _ = gate.start()).await;
         }
         self.start()
     }

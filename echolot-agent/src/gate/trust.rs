@@ -86,11 +86,6 @@ impl Trust {
         }
     }
 
-    /// Decisions that last as long as this value and its clones.
-    pub fn in_memory() -> Self {
-        Self::unstored(&Workspace::none())
-    }
-
     pub(super) fn unstored(workspace: &Workspace) -> Self {
         Self {
             place: Place::Memory(Arc::default()),

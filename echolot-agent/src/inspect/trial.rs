@@ -1,10 +1,11 @@
 //! Asking a model which tools it would call.
 
 use echolot_core::mcp::Tool;
-use echolot_providers::{Identity, Message, Request, Stop, Usage};
+use echolot_providers::{Identity, Message, Stop, Usage};
 use serde::Serialize;
 
 use super::Converted;
+use crate::masked::{Masked, ask_whole};
 use crate::{Agent, Error};
 
 /// What a model made of a task and a server's tools. Nothing was called. Secrets are masked.
@@ -86,14 +87,9 @@ impl Agent {
             })
             .collect();
         let converted = Converted::new(&shown);
-        let (tools, messages) = (converted.specs(), &[Message::user(masked(task))]);
-        let reply = provider
-            .reply(Request {
-                tools,
-                messages,
-                ..Request::default()
-            })
-            .await;
+        let task = Masked::new(vec![Message::user(task)], redactor);
+        let task = task.as_ref().map(Vec::as_slice);
+        let reply = ask_whole(&*provider, converted.specs(), task).await;
         let reply = reply.map_err(|error| TrialError::Provider(masked(&error.to_string())))?;
         let calls = reply.turn.calls.iter().map(|call| {
             let tool = converted.original(&call.name);

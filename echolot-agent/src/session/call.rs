@@ -114,7 +114,7 @@ impl Session {
         });
         let refusals = std::mem::take(&mut *lock(&gate.refusals));
         // The call may have made an item.
-        self.spare_own_names();
+        self.spare_own_names().await;
         let outcome = match result {
             Ok(output) => self.outcome(CallStatus::Done, output.as_str()),
             Err(error) => {

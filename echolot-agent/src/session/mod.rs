@@ -14,8 +14,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use echolot_core::home::Home;
-use echolot_core::secret::{HiddenPatterns, InvalidPattern, RedactorControl};
-use echolot_core::send::Engine;
+use echolot_core::secret::{HiddenPatterns, InvalidPattern, Redactor, RedactorControl};
+use echolot_core::send::{Engine, EngineBuilder};
 use echolot_core::tool::{AnyTool, SessionState, ToolError};
 use echolot_core::workspace::Workspace;
 use echolot_providers::ToolSpec;
@@ -28,10 +28,10 @@ use toolbox::Toolbox;
 pub use toolbox::Toolset;
 pub(crate) use watcher::{InnerEvent, Watcher};
 
-use crate::builder::SessionSetup;
-use crate::cleanup::{Look, clean_if_declared, is_due};
-use crate::gate::SessionGate;
-use crate::{Builder, Error, lock};
+use crate::cleanup::{Look, clean, is_due};
+use crate::gate::{GateOptions, SessionGate};
+use crate::proposals::{ProposalStore, Proposals};
+use crate::{Error, blocking, lock};
 
 /// One agent's session in one workspace: its tools, what it was allowed, its cookies and its
 /// responses. Clones are the same session; two sessions share nothing.
@@ -40,6 +40,15 @@ use crate::{Builder, Error, lock};
 /// client, a replay, or your own code.
 #[derive(Clone)]
 pub struct Session(Arc<SessionParts>);
+
+pub(crate) struct SessionSetup {
+    pub(crate) engine: EngineBuilder,
+    pub(crate) gate: GateOptions,
+    pub(crate) toolsets: Option<Vec<String>>,
+    pub(crate) tools: Vec<AnyTool>,
+    pub(crate) hidden_patterns: Vec<String>,
+    pub(crate) origin: String,
+}
 
 struct SessionParts {
     engine: Engine,
@@ -59,11 +68,6 @@ struct SessionParts {
 }
 
 impl Session {
-    /// Starts setting up a session in `workspace`.
-    pub fn builder(workspace: Workspace) -> Builder {
-        Builder::new(workspace)
-    }
-
     pub(crate) fn new(setup: SessionSetup) -> Result<Self, Error> {
         let toolbox = Toolbox::new(setup.toolsets.as_deref(), setup.tools)?;
         let engine = setup.engine.build()?;
@@ -84,7 +88,7 @@ impl Session {
             has_looked_everywhere: AtomicBool::new(false),
         }));
         if let Some(home) = session.home() {
-            let proposals = session.state().get::<crate::proposals::ProposalStore>();
+            let proposals = session.state().get::<ProposalStore>();
             proposals.keep_in(home.workspace_state(session.workspace()));
         }
         #[cfg(feature = "history")]
@@ -121,6 +125,14 @@ impl Session {
     /// What the tools keep for the length of the session.
     pub fn state(&self) -> &SessionState {
         &self.0.state
+    }
+
+    /// The scripts that agents have proposed, in this session and, with a home, in others.
+    pub fn proposals(&self) -> Proposals<'_> {
+        Proposals {
+            engine: self.engine(),
+            state: self.state(),
+        }
     }
 
     /// The toolsets that have tools now. Some follow the workspace, as offered flows do.
@@ -162,7 +174,7 @@ impl Session {
     /// Each call and each turn does this first. Gives the invalid patterns, when they are new.
     pub async fn update_redactor(&self) -> Result<Vec<InvalidPattern>, Error> {
         self.engine().learn_secrets().await;
-        self.spare_own_names();
+        self.spare_own_names().await;
         self.clean_stored().await;
         let mut lines = match self.home() {
             Some(home) => home.settings()?.assistant.hidden_patterns,
@@ -181,9 +193,12 @@ impl Session {
     }
 
     /// Keeps a folder `admin` readable beside the password `admin`.
-    fn spare_own_names(&self) {
-        let engine = self.engine();
-        RedactorControl::from(engine).spare(|| engine.workspace().own_names());
+    async fn spare_own_names(&self) {
+        let engine = self.engine().clone();
+        if RedactorControl::from(&engine).has_weak() {
+            blocking(move || RedactorControl::from(&engine).spare(engine.workspace().own_names()))
+                .await;
+        }
     }
 
     /// A failure does not stop the session, which masks whatever it reads.
@@ -192,17 +207,26 @@ impl Session {
             return;
         };
         let has_looked = self.0.has_looked_everywhere.swap(true, Ordering::Relaxed);
-        let look = if has_looked {
-            Look::AtVariables
-        } else {
-            Look::Everywhere
-        };
         let engine = self.engine().clone();
-        if has_looked && !is_due(&home, engine.workspace(), engine.secrets(), look) {
-            return;
-        }
-        let clean = move || clean_if_declared(&home, engine.workspace(), engine.secrets(), look);
-        if let Ok(Err(error)) = tokio::task::spawn_blocking(clean).await {
+        let (workspace, secrets) = (engine.workspace(), engine.secrets());
+        let is_due = if has_looked {
+            is_due(&home, workspace, secrets, Look::AtVariables, || {
+                workspace.shared_secrets()
+            })
+        } else {
+            is_due(&home, workspace, secrets, Look::Everywhere, || {
+                engine.declared_secrets()
+            })
+        };
+        let clean = move || {
+            clean(
+                &home,
+                engine.workspace(),
+                engine.secrets(),
+                &Redactor::new(),
+            )
+        };
+        if is_due && let Err(error) = blocking(clean).await {
             tracing::warn!("{error}");
         }
     }

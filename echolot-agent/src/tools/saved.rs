@@ -111,11 +111,9 @@ impl View<'_> {
 
     /// One line, with a long value cut.
     pub fn variable(&self, variable: &Variable) -> String {
-        Variable {
-            value: self.value(variable),
-            ..variable.clone()
-        }
-        .to_string()
+        let mut shown = variable.clone();
+        shown.value = self.value(variable);
+        shown.to_string()
     }
 
     /// JSON with the keys that the tools take.

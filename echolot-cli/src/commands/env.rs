@@ -115,11 +115,9 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         } => {
             let variables = assignments(&variables)?;
             let made = workspace.edit("Make an environment", |draft| {
-                let slug = draft.create_environment(&Environment {
-                    name,
-                    protected,
-                    ..Environment::default()
-                })?;
+                let mut environment = Environment::new(name);
+                environment.protected = protected;
+                let slug = draft.create_environment(&environment)?;
                 let owner = Owner::Environment(slug.clone());
                 variables
                     .into_iter()
@@ -179,10 +177,8 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         }
         Action::Protect { environment, off } => {
             let saved = workspace.edit("Change an environment's protection", |draft| {
-                let environment = Environment {
-                    protected: !off,
-                    ..draft.environment(&environment)?
-                };
+                let mut environment = draft.environment(&environment)?;
+                environment.protected = !off;
                 draft.save_environment(&environment)
             });
             format!(

@@ -28,5 +28,6 @@ pub(crate) use pretty::indent_json;
 pub(crate) use search::finder;
 pub use search::{Hit, Search};
 pub use store::{Body, BodyReader, BodyWriter};
+pub(crate) use strings::xml_escaped;
 pub use strings::{clip, quoted_len};
 pub use text::Slice;

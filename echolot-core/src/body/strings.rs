@@ -23,3 +23,17 @@ pub fn quoted_len(text: &str) -> Option<usize> {
     })?;
     Some(inner + 2)
 }
+
+/// `text` for an element or a quoted attribute of XML or HTML.
+pub(crate) fn xml_escaped(text: &str) -> impl std::fmt::Display {
+    std::fmt::from_fn(move |f| {
+        text.chars().try_for_each(|c| match c {
+            '&' => f.write_str("&amp;"),
+            '<' => f.write_str("&lt;"),
+            '>' => f.write_str("&gt;"),
+            '"' => f.write_str("&quot;"),
+            '\'' => f.write_str("&#39;"),
+            c => std::fmt::Write::write_char(f, c),
+        })
+    })
+}

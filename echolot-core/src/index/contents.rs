@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::WorkspaceIndex;
 use super::indexer::Indexer;
 use super::written::{Field, names_in};
+use super::{RequestGroups, WorkspaceIndex};
 use crate::secret::{Level, Secret, Secrets};
 use crate::workspace::{
-    ChangeSet, Content, Environment, Folder, ItemPath, Manifest, McpServer, Protocol, Request,
-    Role, Scripts, Variable, Workspace,
+    ChangeSet, Environment, Folder, ItemPath, Manifest, McpServer, Protocol, Request, Role,
+    Scripts, Variable, Workspace, in_parallel,
 };
 
 const FLOW_SUFFIX: &str = ".flow.toml";
@@ -21,6 +21,8 @@ pub(crate) struct Contents {
     pub(super) environments: BTreeMap<String, Arc<Environment>>,
     pub(super) folders: BTreeMap<ItemPath, Arc<Folder>>,
     pub(super) requests: BTreeMap<ItemPath, Arc<Request>>,
+    /// The [others](super::groups) that each of `requests` stands for.
+    pub(super) alike: BTreeMap<ItemPath, Vec<ItemPath>>,
     pub(super) servers: BTreeMap<String, Arc<McpServer>>,
     pub(super) flows: BTreeMap<String, ()>,
     /// Values that are about to be stored, each with its level and name.
@@ -30,7 +32,8 @@ pub(crate) struct Contents {
 }
 
 impl Contents {
-    pub fn read(workspace: &Workspace) -> Self {
+    /// The models as they are on disk, ready to [take in](Self::apply) `changes`.
+    pub fn read(workspace: &Workspace, groups: &RequestGroups, changes: &ChangeSet) -> Self {
         let mut contents = Self {
             manifest: workspace.manifest().ok(),
             ..Self::default()
@@ -45,16 +48,18 @@ impl Contents {
         }
         let flows = workspace.slugs("flows", FLOW_SUFFIX).unwrap_or_default();
         contents.flows = flows.into_iter().map(|slug| (slug, ())).collect();
-        let root = ItemPath::root();
-        let top = workspace.folder(&root).ok();
-        for (item, content) in workspace.read_all(&root).unwrap_or_default() {
-            match content {
-                Ok(Content::Folder(folder)) => _ = contents.folders.insert(item.path, folder),
-                Ok(Content::Request(request)) => _ = contents.requests.insert(item.path, request),
-                Err(_) => {}
+        let (folders, requests) = workspace.list_stamped();
+        let read = in_parallel(&folders, |path| workspace.folder(path).ok());
+        for (path, folder) in folders.into_iter().zip(read) {
+            set(&mut contents.folders, path, folder);
+        }
+        for (request, members) in groups.read(workspace, requests, changes) {
+            let mut paths = members.into_iter().map(|it| it.path);
+            if let Some(first) = paths.next() {
+                contents.requests.insert(first.clone(), request);
+                contents.alike.insert(first, paths.collect());
             }
         }
-        set(&mut contents.folders, root, top);
         contents
     }
 

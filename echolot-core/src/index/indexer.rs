@@ -34,8 +34,7 @@ pub(super) struct Indexer<'a> {
     credentials: HashSet<String>,
     /// The hosts of the starts of addresses, since most requests share a few.
     hosts: HashMap<String, Option<Host>>,
-    /// What decided the hosts and ties of the requests so far. Most requests add nothing to that.
-    seen: HashSet<String>,
+
     /// Digests of the entries of `index.placed`.
     placed: HashSet<Fingerprint>,
     index: WorkspaceIndex,
@@ -64,7 +63,7 @@ impl<'a> Indexer<'a> {
             credentials,
             responses: HashMap::new(),
             hosts: HashMap::new(),
-            seen: HashSet::new(),
+
             placed: HashSet::new(),
             index: WorkspaceIndex::default(),
         }
@@ -100,15 +99,34 @@ impl<'a> Indexer<'a> {
                 self.address(&resolved, url, &[]);
             }
         }
-        let requests: Vec<_> = (contents.requests.iter())
-            .map(|(path, request)| ResolvedRequest {
+        let mut requests = Vec::new();
+        for (path, request) in &contents.requests {
+            let resolved = ResolvedRequest {
                 path: Some(path.clone()),
                 request: request.clone(),
                 folders: self.folders(path.ancestors()),
                 ..bare.clone()
-            })
-            .collect();
-        requests.iter().for_each(|resolved| self.request(resolved));
+            };
+            let mut alike = contents.alike.get(path).map_or(&[][..], Vec::as_slice);
+            if !alike.is_empty() && !self.start_fixes_host(&resolved) {
+                for (path, request) in alike.iter().zip(self.workspace.requests(alike)) {
+                    let path = Some(path.clone());
+                    requests.extend(request.map(|request| {
+                        (
+                            ResolvedRequest {
+                                path,
+                                request,
+                                ..resolved.clone()
+                            },
+                            &[][..],
+                        )
+                    }));
+                }
+                alike = &[];
+            }
+            requests.push((resolved, alike));
+        }
+        requests.iter().for_each(|(it, _)| self.request(it));
         for server in contents.servers.values() {
             self.mcp_server(&bare, server, &[]);
             self.program(&bare, server);
@@ -129,7 +147,7 @@ impl<'a> Indexer<'a> {
         found.map(|(folder, path)| (path, folder)).collect()
     }
 
-    /// The lineage as it is, and if it has no environment, in each one too.
+    /// The request as it is, and if it has no environment, in each one too.
     fn in_each_environment(&self, resolved: &ResolvedRequest) -> Vec<ResolvedRequest> {
         let others = self.contents.environments.values();
         let others = others.filter(|_| resolved.environment.is_none());
@@ -140,6 +158,7 @@ impl<'a> Indexer<'a> {
         [resolved.clone()].into_iter().chain(others).collect()
     }
 
+    /// All that this reads of a plain HTTP request must be in `likeness` of [`groups`](super::groups).
     fn request(&mut self, resolved: &ResolvedRequest) {
         let request = &resolved.request;
         let own = resolved.path.iter().map(ItemPath::as_str).collect();
@@ -167,32 +186,12 @@ impl<'a> Indexer<'a> {
         let literals = self.literals(recognized, &fields);
         texts.extend(auth_templates(resolved.auth()));
         texts.push(&named);
-        if !(literals.is_empty() && self.is_like_earlier(resolved, &texts)) {
-            self.tie(resolved, &request.url, &texts, |_| literals.clone());
-        }
+        self.tie(resolved, &request.url, &texts, |_| literals.clone());
     }
 
-    /// Whether an earlier request had the same start of its address, and named the same variables
-    /// with the same declarations.
-    fn is_like_earlier(&mut self, resolved: &ResolvedRequest, texts: &[&str]) -> bool {
-        let url = &*resolved.request.url;
-        if !resolved.request.variables.is_empty() {
-            return false;
-        }
-        let mut folders = resolved.folders.iter();
-        let declaring = folders.find(|(_, folder)| !folder.variables.is_empty());
-        let start = addresses::start_of(url);
-        let mut key = declaring.map_or_else(String::new, |(path, _)| path.location());
-        key.extend(["\0", start]);
-        for reference in references(texts.iter().copied().chain([url])) {
-            match reference {
-                Reference::Variable(name) => key.extend(["\0", name]),
-                Reference::Response(path, value) => key.extend(["\0$", path, "\0", value]),
-            }
-        }
-        if self.seen.contains(&key) {
-            return true;
-        }
+    /// Whether every address that starts as this one does has its host.
+    fn start_fixes_host(&self, resolved: &ResolvedRequest) -> bool {
+        let start = addresses::start_of(&resolved.request.url);
         // The slash may stand inside a token, or complete a scheme that a variable begins.
         let fixes_host = |resolved: &ResolvedRequest| {
             let origin =
@@ -200,10 +199,8 @@ impl<'a> Indexer<'a> {
             origin("a") == origin("/b")
         };
         let cuts_token = start.rfind("{{") > start.rfind("}}");
-        if !cuts_token && self.in_each_environment(resolved).iter().all(fixes_host) {
-            self.seen.insert(key);
-        }
-        false
+        !start.ends_with('/')
+            || !cuts_token && self.in_each_environment(resolved).iter().all(fixes_host)
     }
 
     fn oauth(&mut self, resolved: &ResolvedRequest, oauth: &OAuth2, fields: &[Field<'_>]) {
@@ -383,6 +380,7 @@ impl<'a> Indexer<'a> {
         for variable in variables {
             let Variable { name, value, .. } = variable;
             if variable.secret {
+                self.index.declared.push((level.clone(), name.clone()));
                 self.secret(resolved, level, name);
             } else if self.is_plain_credential(variable) {
                 self.literal(name.clone(), slug_of(level), value);
@@ -435,7 +433,7 @@ impl<'a> Indexer<'a> {
         }
     }
 
-    /// Notes where `url` leads, in the lineage's environment or else in each and in none, and ties
+    /// Notes where `url` leads, in the request's environment or else in each and in none, and ties
     /// the secrets in it and in `texts` to that host.
     fn address(&mut self, resolved: &ResolvedRequest, url: &str, texts: &[&str]) {
         self.tie(resolved, url, texts, |_| Vec::new());
@@ -532,7 +530,7 @@ impl<'a> Indexer<'a> {
         addresses::fill(resolved, url, ends, secret, used)
     }
 
-    /// Notes the host of `url` in the lineage's environment, and gives it.
+    /// Notes the host of `url` in the request's environment, and gives it.
     fn host(&mut self, resolved: &ResolvedRequest, url: &str) -> Option<Host> {
         let (mut by_environment, mut by_secret, mut tokens) = (false, false, Vec::new());
         let origin = self.filled(resolved, url, HOST_ENDS, |token, found| {
@@ -596,14 +594,18 @@ impl<'a> Indexer<'a> {
     }
 
     /// Notes which hosts the values of captures and `$response…` values come from.
-    fn sources(&mut self, requests: &[ResolvedRequest]) {
+    fn sources(&mut self, requests: &[(ResolvedRequest, &[ItemPath])]) {
         let referred: HashSet<_> = self.responses.values().flatten().cloned().collect();
-        for resolved in requests {
+        for (resolved, alike) in requests {
             let request = &resolved.request;
             let captures = request.captures.iter().map(|it| &*it.variable);
             let names = captures.chain(request.scripts.assigned_names());
-            let path = resolved.path.as_ref().filter(|it| referred.contains(it));
-            let response = path.map(|path| SecretUse::response_name(path.as_str()));
+            let paths = resolved
+                .path
+                .iter()
+                .chain(*alike)
+                .filter(|it| referred.contains(it));
+            let response = paths.map(|path| SecretUse::response_name(path.as_str()));
             for name in names.map(str::to_owned).chain(response) {
                 for resolved in self.in_each_environment(resolved) {
                     let host = self.host(&resolved, &request.url);

@@ -3,6 +3,7 @@
 mod addresses;
 mod contents;
 mod fact;
+mod groups;
 mod indexer;
 mod texts;
 mod written;
@@ -14,11 +15,12 @@ use echolot_policy::Host;
 pub(crate) use self::addresses::tokens_in_host;
 pub(crate) use self::contents::{Contents, flow_slug};
 pub use self::fact::{Endpoint, WorkspaceFact};
+pub(crate) use self::groups::RequestGroups;
 pub(crate) use self::texts::templates;
 pub(crate) use self::written::{credentials_of, spelled_out};
 
 use crate::effect::SecretUse;
-use crate::secret::Secret;
+use crate::secret::{Level, Secret};
 
 /// What a workspace's files say about hosts, secrets and programs.
 #[derive(Debug, Clone, Default)]
@@ -39,6 +41,8 @@ pub struct WorkspaceIndex {
     /// Those of these names that nothing shows to be credentials. They have ties all the same, in
     /// case a value turns out to be one.
     pub plain_captures: BTreeSet<String>,
+    /// Every secret variable by level and name, disabled ones too.
+    pub(crate) declared: Vec<(Level, String)>,
     /// The variables that decide a host.
     pub(crate) host_variables: BTreeSet<String>,
     /// The hosts whose names are part of a secret.

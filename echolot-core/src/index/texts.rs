@@ -49,7 +49,7 @@ pub(super) fn client_templates<'a>(auth: &'a Auth, oauth: &OAuth2) -> Vec<&'a st
 }
 
 /// Where a template takes a value from.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize)]
 pub(super) enum Reference<'a> {
     Variable(&'a str),
     /// The response of the request with this path or name, and what is selected in it.
@@ -107,12 +107,12 @@ pub(super) fn selects_credential(path: &str) -> bool {
         .is_some_and(is_credential_name)
 }
 
-/// The long credentials in a request's headers, address, auth and `texts`, each with its name.
-pub(super) fn written_credentials<'a>(
-    resolved: &'a ResolvedRequest,
+/// The credentials in a request's long headers, address and `texts`, each with its name.
+pub(super) fn own_credentials<'a>(
+    request: &'a Request,
     texts: &[&'a str],
 ) -> Vec<(String, &'a str)> {
-    let (request, mut found) = (&resolved.request, Vec::new());
+    let mut found = Vec::new();
     let is_long = |text: &&str| text.len() >= MIN_LITERAL;
     let headers = request.headers.iter().map(|it| (&*it.name, &*it.value));
     for (name, value) in headers.filter(|(_, value)| is_long(value)) {
@@ -123,13 +123,22 @@ pub(super) fn written_credentials<'a>(
         let credentials = find_credentials(text).into_iter();
         found.extend(credentials.map(|it| (it.name, &text[it.range])));
     }
+    found
+}
+
+/// The long ones of these and of the request's auth.
+pub(super) fn written_credentials<'a>(
+    resolved: &'a ResolvedRequest,
+    texts: &[&'a str],
+) -> Vec<(String, &'a str)> {
+    let mut found = own_credentials(&resolved.request, texts);
     if let Auth::Basic { password: text, .. }
     | Auth::Bearer { token: text, .. }
     | Auth::ApiKey { value: text, .. } = resolved.auth()
     {
         found.push((resolved.auth().type_name().to_owned(), text));
     }
-    found.retain(|(_, value)| is_long(value) && !has_token(value));
+    found.retain(|(_, value)| value.len() >= MIN_LITERAL && !has_token(value));
     let mut seen = HashSet::new();
     found.retain(|(_, value)| seen.insert(*value));
     found

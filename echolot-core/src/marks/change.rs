@@ -150,7 +150,7 @@ fn compare(
     secrets: Vec<(Level, String, Secret)>,
 ) -> Result<Comparison, WorkspaceError> {
     let (workspace, trusted) = (&store.workspace, store.trusted()?);
-    let mut contents = store.contents();
+    let mut contents = store.contents(changes);
     let before = contents.index(workspace, &store.secrets);
     contents.apply(workspace, changes);
     contents.new_secrets = secrets;

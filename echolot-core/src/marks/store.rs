@@ -10,10 +10,10 @@ use echolot_policy::{Fingerprint, HostPattern};
 
 use super::AgentMarks;
 use crate::effect::SecretUse;
-use crate::index::{Contents, WorkspaceFact, WorkspaceIndex};
+use crate::index::{Contents, RequestGroups, WorkspaceFact, WorkspaceIndex};
 use crate::lock;
-use crate::secret::{Secret, Secrets};
-use crate::workspace::{AGENT_MARKS, Workspace, WorkspaceError};
+use crate::secret::{Level, Secret, Secrets};
+use crate::workspace::{AGENT_MARKS, ChangeSet, Workspace, WorkspaceError};
 
 /// What the user has decided about a workspace, somewhere outside it.
 #[derive(Debug, Clone, Default)]
@@ -39,6 +39,7 @@ pub trait TrustStore: Debug + Send + Sync {
 pub(crate) struct MarkStore {
     pub(super) workspace: Workspace,
     pub(super) secrets: Secrets,
+    pub(super) groups: RequestGroups,
     trust: Option<Arc<dyn TrustStore>>,
     /// What counted as the user's at the first indexing. An agent may take that out and put it back.
     pub(super) first_facts: OnceLock<BTreeSet<WorkspaceFact>>,
@@ -51,6 +52,8 @@ pub(crate) struct MarkStore {
     accepted_scripts: Mutex<HashSet<Fingerprint>>,
     /// Locked during a [`shared_index`](Self::shared_index), whose result it then has.
     indexing: Mutex<WorkspaceIndex>,
+    /// The secret variables that the last indexing found.
+    declared: Mutex<Option<Vec<(Level, String)>>>,
     unconfirmed: Mutex<Option<Arc<Unconfirmed>>>,
 }
 
@@ -71,8 +74,14 @@ pub(super) struct Facts {
 }
 
 impl MarkStore {
-    pub fn new(workspace: Workspace, secrets: Secrets, trust: Option<Arc<dyn TrustStore>>) -> Self {
+    pub fn new(
+        workspace: Workspace,
+        secrets: Secrets,
+        trust: Option<Arc<dyn TrustStore>>,
+        groups: RequestGroups,
+    ) -> Self {
         Self {
+            groups,
             workspace,
             secrets,
             trust,
@@ -83,6 +92,7 @@ impl MarkStore {
             #[cfg(feature = "scripts")]
             accepted_scripts: Mutex::default(),
             indexing: Mutex::default(),
+            declared: Mutex::default(),
             unconfirmed: Mutex::default(),
         }
     }
@@ -92,8 +102,8 @@ impl MarkStore {
     }
 
     /// The workspace's models. A variable that held a credential before an agent's change still does.
-    pub(super) fn contents(&self) -> Contents {
-        let mut contents = Contents::read(&self.workspace);
+    pub(super) fn contents(&self, changes: &ChangeSet) -> Contents {
+        let mut contents = Contents::read(&self.workspace, &self.groups, changes);
         let kept = AgentMarks::read(&self.workspace).unwrap_or_default().kept;
         let names = kept.into_iter().filter_map(|fact| match fact {
             WorkspaceFact::Secret(secret) => Some(secret.name),
@@ -117,8 +127,9 @@ impl MarkStore {
     }
 
     pub fn index(&self) -> WorkspaceIndex {
-        let contents = self.contents();
+        let contents = self.contents(&ChangeSet::default());
         let index = contents.index(&self.workspace, &self.secrets);
+        *lock(&self.declared) = Some(index.declared.clone());
         self.first_scripts.get_or_init(|| {
             let code = contents.scripts().flat_map(|scripts| scripts.code());
             code.map(|code| Fingerprint::of([code])).collect()
@@ -141,6 +152,11 @@ impl MarkStore {
             Err(TryLockError::WouldBlock) => lock(&self.indexing).clone(),
             Err(TryLockError::Poisoned(_)) => self.index(),
         }
+    }
+
+    pub fn declared_secrets(&self) -> Vec<(Level, String)> {
+        let last = lock(&self.declared).clone();
+        last.unwrap_or_else(|| self.index().declared)
     }
 
     /// Whether a file is as it was when the session began.

@@ -1,7 +1,7 @@
 //! Marks whose changes are undone, or are about something that is gone.
 
 use super::AgentMarks;
-use crate::index::{Contents, WorkspaceFact, WorkspaceIndex};
+use crate::index::{Contents, RequestGroups, WorkspaceFact, WorkspaceIndex};
 use crate::secret::Secrets;
 use crate::workspace::{AGENT_MARKS, ChangeSet, Workspace, WorkspaceError};
 
@@ -54,7 +54,7 @@ impl AgentMarks {
         if *self == Self::default() {
             return workspace.apply(undo);
         }
-        let mut contents = Contents::read(workspace);
+        let mut contents = Contents::read(workspace, &RequestGroups::default(), undo);
         contents.apply(workspace, undo);
         let mut withdrawn = self
             .clone()

@@ -424,14 +424,7 @@ impl<'c> Writer<'_, 'c> {
     fn push_escaped(&mut self, value: &str) {
         match self.flavor {
             Flavor::Json if self.json.in_string => self.out.push_str(&json_escaped(value)),
-            Flavor::Markup => value.chars().for_each(|c| match c {
-                '&' => self.out.push_str("&amp;"),
-                '<' => self.out.push_str("&lt;"),
-                '>' => self.out.push_str("&gt;"),
-                '"' => self.out.push_str("&quot;"),
-                '\'' => self.out.push_str("&#39;"),
-                c => self.out.push(c),
-            }),
+            Flavor::Markup => self.out += &crate::body::xml_escaped(value).to_string(),
             _ => self.push(value),
         }
     }

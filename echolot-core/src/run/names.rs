@@ -153,9 +153,12 @@ impl<'a> NameCheck<'a> {
             .filter(|it| !it.is_folder())
             .map(|it| it.path)
             .collect();
-        let usage = Usage::of(workspace, &self.environment, &requests)?;
+        #[cfg_attr(not(feature = "scripts"), expect(unused_mut))]
+        let mut usage = Usage::of(workspace, &self.environment, &requests)?;
         #[cfg(feature = "scripts")]
-        let usage = usage.with_flows(workspace)?;
+        for slug in crate::flow::Flow::slugs(workspace).ok()? {
+            usage.add_templates(&crate::flow::Flow::load(workspace, &slug).ok());
+        }
         Some(usage)
     }
 

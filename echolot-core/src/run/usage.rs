@@ -4,17 +4,6 @@ use crate::send::{Engine, SendError};
 pub(super) use crate::usage::Usage;
 use crate::workspace::{ItemPath, Request, typo_of};
 
-#[cfg(feature = "scripts")]
-impl Usage {
-    pub(super) fn with_flows(mut self, workspace: &crate::workspace::Workspace) -> Option<Self> {
-        use crate::flow::Flow;
-        for slug in Flow::slugs(workspace).ok()? {
-            self.add_templates(&Flow::load(workspace, &slug).ok());
-        }
-        Some(self)
-    }
-}
-
 /// Those of `names` that neither `requests` nor `unsaved` nor any other request uses. It is an error
 /// if one looks like a typing mistake for a variable that is used, which would get its saved value.
 pub fn unused_variables<'a>(

@@ -19,9 +19,13 @@ impl RedactorControl {
     }
 
     /// Tells it the names of a workspace. A [weak](super::is_weak) secret is then not masked in
-    /// one of them, unless it stands as the value of a field. `names` is called only if there is
-    /// such a secret.
-    pub fn spare(&self, names: impl FnOnce() -> Vec<String>) {
+    /// one of them, unless it stands as the value of a field.
+    pub fn spare(&self, names: Vec<String>) {
         self.0.spare(names);
+    }
+
+    /// Whether a secret is an ordinary word, so that there may be names to spare.
+    pub fn has_weak(&self) -> bool {
+        self.0.has_weak()
     }
 }

@@ -219,11 +219,12 @@ impl Redactor {
         }
     }
 
-    pub(super) fn spare(&self, names: impl FnOnce() -> Vec<String>) {
-        if self.read().index.has_weak {
-            let names = names();
-            self.write().set_own_names(names.into_iter());
-        }
+    pub(super) fn spare(&self, names: Vec<String>) {
+        self.write().set_own_names(names.into_iter());
+    }
+
+    pub(super) fn has_weak(&self) -> bool {
+        self.read().index.has_weak
     }
 
     pub(super) fn hide(&self, patterns: HiddenPatterns) {

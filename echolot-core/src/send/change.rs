@@ -18,19 +18,32 @@ pub(super) async fn apply(engine: &EngineState, changes: ChangeSet) -> Result<()
         return Ok(());
     }
     let approved = approve(engine, changes).await?;
-    // Writing waits for other writers and for the disk. Once begun, it goes on if the caller stops.
+    let write = move |engine: &EngineState| write(engine, approved);
+    off_runtime(engine, write).await
+}
+
+/// Runs `work`, which may wait for other writers and for the disk, off the async threads. Once
+/// begun, it goes on if the caller stops.
+pub(super) async fn off_runtime<E: Into<SendError> + Send + 'static>(
+    engine: &EngineState,
+    work: impl FnOnce(&EngineState) -> Result<(), E> + Send + 'static,
+) -> Result<(), SendError> {
     let engine = engine.clone();
-    let written = tokio::task::spawn_blocking(move || write(&engine, approved)).await;
-    Ok(written.map_err(|error| SendError::Local(error.to_string()))??)
+    let done = tokio::task::spawn_blocking(move || work(&engine)).await;
+    done.map_err(|error| SendError::Local(error.to_string()))?
+        .map_err(Into::into)
 }
 
 async fn approve(engine: &EngineState, changes: ChangeSet) -> Result<ApprovedChanges, SendError> {
-    if engine.is_agent() {
-        crate::reach::check(engine.workspace(), &changes, engine.redactor())?;
-    } else if engine.does_agents_work() {
-        crate::reach::refuse_obeyed(engine.workspace(), &changes)?;
-    }
     let changes = Arc::new(changes);
+    let own = changes.clone();
+    let check = move |engine: &EngineState| match engine.view() {
+        Some(redactor) => crate::reach::check(engine.workspace(), &own, redactor),
+        None => crate::reach::refuse_obeyed(engine.workspace(), &own),
+    };
+    if engine.does_agents_work() {
+        off_runtime(engine, check).await?;
+    }
     permit::admit(engine, &Effect::Change(changes.clone())).await?;
     Ok(ApprovedChanges(changes))
 }

@@ -39,18 +39,22 @@ pub(crate) async fn store(engine: &EngineState, captured: &Captured) -> Result<(
     let engine = engine.following(engine.shared.marks.unconfirmed()?.computes(name));
     if captured.secret {
         permit::admit(&engine, &stores_secret(name, &level)).await?;
-        let value = (level.clone(), name.clone(), captured.value.clone().into());
-        change::mark_secrets(&engine, &changes, vec![value])?;
-        engine
-            .secrets()
-            .set(engine.workspace().id(), &level, name, &captured.value)?;
+        let (name, value, changes) = (name.clone(), captured.value.clone(), changes.clone());
+        let set = move |engine: &EngineState| -> Result<(), SendError> {
+            let marked = (level.clone(), name.clone(), value.clone().into());
+            change::mark_secrets(engine, &changes, vec![marked])?;
+            Ok(engine
+                .secrets()
+                .set(engine.workspace().id(), &level, &name, &value)?)
+        };
+        change::off_runtime(&engine, set).await?;
     }
     if engine.does_agents_work() || changes.is_empty() {
         return change::apply(&engine, changes).await;
     }
     // Nobody was shown the change, so it can be made anew once other writers are done.
-    let set = |draft: &mut Draft| draft.set_variable(&owner, variable).map(drop);
-    Ok(engine.workspace().edit(summary, set)?)
+    let set = move |draft: &mut Draft| draft.set_variable(&owner, variable).map(drop);
+    change::off_runtime(&engine, |it| it.workspace().edit(summary, set)).await
 }
 
 pub(crate) fn stores_secret(name: &str, level: &Level) -> Effect {

@@ -48,11 +48,6 @@ impl<'a> Piece<'a> {
         | Self::Malformed(source)) = self;
         source
     }
-
-    /// Whether it is anything but text.
-    pub fn is_token(self) -> bool {
-        !matches!(self, Self::Text(_))
-    }
 }
 
 impl<'a> Template<'a> {

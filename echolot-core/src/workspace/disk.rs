@@ -138,9 +138,20 @@ pub(super) fn entries_below(root: &Path, path: &str) -> Result<Vec<DirEntry>, Wo
     Ok(all)
 }
 
+/// Adds the symbolic links below `directory` to `links`.
+pub(super) fn links_below(directory: &Path, links: &mut Vec<PathBuf>) {
+    for entry in fs::read_dir(directory).into_iter().flatten().flatten() {
+        match entry.file_type() {
+            Ok(kind) if kind.is_symlink() => links.push(entry.path()),
+            Ok(kind) if kind.is_dir() => links_below(&entry.path(), links),
+            _ => {}
+        }
+    }
+}
+
 /// What tells one state of a file from the next without reading it.
-#[derive(Debug, Clone, Copy, PartialEq)]
-struct Stamp {
+#[derive(Debug, Clone, Copy, PartialEq, Hash)]
+pub(super) struct Stamp {
     length: u64,
     modified: Option<SystemTime>,
     #[cfg(unix)]
@@ -148,7 +159,7 @@ struct Stamp {
 }
 
 impl Stamp {
-    fn of(metadata: &Metadata) -> Self {
+    pub fn of(metadata: &Metadata) -> Self {
         #[cfg(unix)]
         use std::os::unix::fs::MetadataExt;
         Self {
@@ -182,6 +193,17 @@ pub(super) struct Evidence {
     files: Vec<(PathBuf, Option<Stamp>)>,
     absent_scripts: Vec<PathBuf>,
     unsettled: bool,
+}
+
+impl Evidence {
+    /// The files that were present, unless one could change again unnoticed.
+    pub fn settled_files(&self) -> Option<impl Iterator<Item = (&PathBuf, &Stamp)>> {
+        let present = self
+            .files
+            .iter()
+            .filter_map(|(path, stamp)| Some((path, stamp.as_ref()?)));
+        (!self.unsettled).then_some(present)
+    }
 }
 
 /// Reads files of the workspace for one model.

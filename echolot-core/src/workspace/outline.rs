@@ -164,17 +164,13 @@ impl WorkspaceReader {
     /// What the symbolic links among the format's own files point to.
     pub(crate) fn link_targets(&self) -> Vec<PathBuf> {
         let mut links = Vec::new();
-        for name in OWNED_NAMES {
-            links.extend(self.root().join(name).is_symlink().then(|| name.to_owned()));
-            let below = disk::entries_below(self.root(), name).unwrap_or_default();
-            links.extend(
-                below
-                    .into_iter()
-                    .filter(|entry| entry.is_link)
-                    .map(|entry| entry.name),
-            );
+        for name in OWNED_NAMES.iter().filter(|name| **name != "specs") {
+            let place = self.root().join(name);
+            if self.confine(name).is_ok() {
+                disk::links_below(&place, &mut links);
+            }
+            links.extend(place.is_symlink().then_some(place));
         }
-        links.retain(|link| !link.starts_with("specs"));
         links
             .iter()
             .filter_map(|link| self.confine(link).ok())

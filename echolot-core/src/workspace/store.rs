@@ -298,8 +298,16 @@ impl WorkspaceReader {
         disk: Disk<'_>,
         path: &ItemPath,
     ) -> Result<Arc<Request>, WorkspaceError> {
+        Ok(self.request_with_evidence(disk, path)?.0)
+    }
+
+    pub(super) fn request_with_evidence(
+        &self,
+        disk: Disk<'_>,
+        path: &ItemPath,
+    ) -> Result<Loaded<Request>, WorkspaceError> {
         if let Some(request) = self.held().get(path) {
-            return Ok(request.clone());
+            return Ok((request.clone(), Arc::default()));
         }
         if lock(&self.0.clashes).contains(path) {
             self.protocol(path)?;
@@ -309,7 +317,7 @@ impl WorkspaceReader {
             let found = kinds.find_map(|kind| load_request(disk, path, *kind).transpose());
             found.transpose()
         };
-        let request = self.0.requests.get(disk, path, load)?;
+        let request = self.0.requests.get_loaded(disk, path, load)?;
         request.ok_or_else(|| self.unknown_item("request", path.as_str()))
     }
 
@@ -443,18 +451,27 @@ impl<K, T> Default for Cache<K, T> {
 impl<K: Clone + Eq + Hash, T> Cache<K, T> {
     fn get(
         &self,
-        mut disk: Disk<'_>,
+        disk: Disk<'_>,
         key: &K,
         load: impl FnOnce(&mut Disk<'_>) -> Result<Option<T>, WorkspaceError>,
     ) -> Result<Option<Arc<T>>, WorkspaceError> {
+        Ok(self.get_loaded(disk, key, load)?.map(|(model, _)| model))
+    }
+
+    fn get_loaded(
+        &self,
+        mut disk: Disk<'_>,
+        key: &K,
+        load: impl FnOnce(&mut Disk<'_>) -> Result<Option<T>, WorkspaceError>,
+    ) -> Result<Option<Loaded<T>>, WorkspaceError> {
         let cached = lock(&self.0).get(key).cloned();
-        if let Some((model, _)) = cached.filter(|(_, evidence)| disk.confirms(evidence)) {
-            return Ok(Some(model));
+        if cached
+            .as_ref()
+            .is_some_and(|(_, evidence)| disk.confirms(evidence))
+        {
+            return Ok(cached);
         }
-        let model = load(&mut disk)?.map(Arc::new);
-        if let Some(model) = &model {
-            lock(&self.0).insert(key.clone(), (model.clone(), Arc::new(disk.evidence)));
-        }
-        Ok(model)
+        let loaded = load(&mut disk)?.map(|model| (Arc::new(model), Arc::new(disk.evidence)));
+        Ok(loaded.inspect(|it| _ = lock(&self.0).insert(key.clone(), it.clone())))
     }
 }

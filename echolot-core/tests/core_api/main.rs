@@ -23,6 +23,7 @@ mod flow_secrets;
 mod fuzz;
 #[cfg(feature = "history")]
 mod history;
+mod index_cache;
 mod items;
 mod jsonpath;
 #[cfg(feature = "mcp")]

@@ -19,15 +19,8 @@ fn builder(scratch: &Scratch) -> EngineBuilder {
 }
 
 fn tool(name: &str, arguments: &str) -> SendSpec {
-    let (server, target) = ("shelf".into(), McpTarget::Tool(name.into()));
-    SendSpec::unsaved(Request::mcp(
-        "",
-        McpCall {
-            server,
-            target,
-            arguments: arguments.into(),
-        },
-    ))
+    let call = McpCall::new("shelf", McpTarget::Tool(name.into()), arguments);
+    SendSpec::unsaved(Request::mcp("", call))
 }
 
 async fn body(engine: &Engine, spec: SendSpec) -> String {

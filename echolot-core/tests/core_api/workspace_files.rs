@@ -65,15 +65,10 @@ fn a_new_request_is_written_in_the_formats_order() {
         syntax: Syntax::Json,
         text: "{\"id\":7300000000000000123}".into(),
     };
-    request.kind = RequestKind::Http(Http {
-        method: "POST".into(),
-        body: Some(body),
-    });
+    request.kind = RequestKind::Http(Http::new("POST", Some(body)));
     request.docs = "Two\nlines with \u{1b}".into();
-    request.headers.push(Pair {
-        enabled: false,
-        ..Pair::new("X-A", "")
-    });
+    request.headers.push(Pair::new("X-A", ""));
+    request.headers.last_mut().unwrap().enabled = false;
     request.auth = Auth::bearer("{{token}}");
     request.variables = vec![Variable::new("empty", ""), Variable::secret("token")];
     request
@@ -221,11 +216,7 @@ fn graphql_mcp_and_scripts_are_loaded() {
             .as_deref(),
         Some("first()")
     );
-    let call = McpCall {
-        server: "files".into(),
-        target: McpTarget::Tool("read".into()),
-        arguments: String::new(),
-    };
+    let call = McpCall::new("files", McpTarget::Tool("read".into()), "");
     assert_eq!(
         workspace.request(&path("m")).unwrap().kind,
         RequestKind::Mcp(call)
@@ -540,14 +531,17 @@ prop_compose! {
         timeout in prop::option::of(0..99_u8),
     ) -> Request {
         let body = body.map(|(syntax, text)| RequestBody::Text { syntax, text });
-        Request {
-            docs,
-            headers: headers.into_iter().map(|(name, value, enabled)| Pair { name, value, enabled }).collect(),
-            auth: token.map(Auth::bearer).unwrap_or_default(),
-            settings: Settings { timeout: timeout.map(f64::from), ..Settings::default() },
-            kind: RequestKind::Http(Http { method: "PUT".into(), body }),
-            ..Request::http("A", "PUT", "x")
+        let mut request = Request::http("A", "PUT", "x");
+        request.docs = docs;
+        for (name, value, enabled) in headers {
+            let mut header = Pair::new(name, value);
+            header.enabled = enabled;
+            request.headers.push(header);
         }
+        request.auth = token.map(Auth::bearer).unwrap_or_default();
+        request.settings.timeout = timeout.map(f64::from);
+        request.kind = RequestKind::Http(Http::new("PUT", body));
+        request
     }
 }
 

@@ -90,7 +90,7 @@ impl Embedded {
 
 fn unreadable(file: &Path, error: &dyn std::error::Error) -> String {
     let (file, problem) = (file.display(), worker::problem(error));
-    format!("{file}: {problem}; `echolot explain --setup` makes it anew")
+    format!("{file}: {problem}; set the model up anew")
 }
 
 impl Provider for Embedded {

@@ -194,7 +194,7 @@ async fn a_newer_or_damaged_file_is_refused() {
     fs::write(&file, &bytes[..bytes.len() / 2]).unwrap();
     let error = Embedded::open(&file).err().unwrap().to_string();
     assert!(
-        error.contains("cut short; `echolot explain --setup`"),
+        error.contains("cut short; set the model up anew"),
         "{error}"
     );
 

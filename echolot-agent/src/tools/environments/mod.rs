@@ -103,13 +103,7 @@ impl Tool for SaveEnvironment {
     async fn call(&self, args: SaveArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let mut draft = context.workspace().draft();
         let (done, mut environment) = match draft.environment(&args.name) {
-            Err(WorkspaceError::NotFound { .. }) => (
-                "Created",
-                Environment {
-                    name: args.name.trim().to_owned(),
-                    ..Environment::default()
-                },
-            ),
+            Err(WorkspaceError::NotFound { .. }) => ("Created", Environment::new(args.name.trim())),
             found => ("Saved", found?),
         };
         environment.protected = args.protected.unwrap_or(environment.protected);

@@ -205,13 +205,11 @@ impl Tool for CallMcp {
 
     async fn call(&self, args: CallArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let (engine, workspace) = (context.engine(), context.workspace());
-        let call = McpCall {
-            server: workspace.mcp_server(&args.server)?.slug.clone(),
-            target: McpTarget::one_of(args.tool, args.resource, args.prompt).ok_or_else(|| {
-                ToolError::new("give exactly one of `tool`, `resource` and `prompt`")
-            })?,
-            arguments: args.arguments.map(|json| json.0).unwrap_or_default(),
-        };
+        let server = workspace.mcp_server(&args.server)?;
+        let target = McpTarget::one_of(args.tool, args.resource, args.prompt)
+            .ok_or("give exactly one of `tool`, `resource` and `prompt`")?;
+        let arguments = args.arguments.map(|json| json.0).unwrap_or_default();
+        let call = McpCall::new(&server.slug, target, arguments);
         let Some(place) = given(args.save_as) else {
             let spec = SendSpec::unsaved(Request::mcp("", call));
             let exchange = engine
@@ -258,10 +256,7 @@ impl Tool for SaveMcpServer {
             View(context.engine().redactor()),
         );
         let mut server = match context.workspace().mcp_server(&args.name) {
-            Err(WorkspaceError::NotFound { .. }) => McpServer {
-                name: args.name,
-                ..McpServer::default()
-            },
+            Err(WorkspaceError::NotFound { .. }) => McpServer::new(args.name),
             found => McpServer::clone(&*found?),
         };
         match (

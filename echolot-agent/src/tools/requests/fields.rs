@@ -260,12 +260,10 @@ fn form(
         .extract_if(.., |it| is_multipart(it))
         .count()
         > 0;
-    let parts = fields.into_iter().map(|field| Part {
-        name: field.name,
-        value: field.value.unwrap_or_default().0,
-        file: given(field.file),
-        content_type: None,
-        enabled: true,
+    let parts = fields.into_iter().map(|field| {
+        let mut part = Part::new(field.name, field.value.unwrap_or_default().0);
+        part.file = given(field.file);
+        part
     });
     let mut parts = Vec::from_iter(parts);
     if let RequestKind::Http(http) = &request.kind

@@ -204,10 +204,8 @@ fn variables(text: &str, inherited: &Inherited, engine: &GatedEngine) -> Result<
         }
         match captured {
             Some(it) => {
-                let variable = Variable {
-                    secret: it.secret,
-                    ..Variable::new(name, &it.value)
-                };
+                let mut variable = Variable::new(name, &it.value);
+                variable.secret = it.secret;
                 writeln!(
                     lines,
                     "  {} [captured in this session]",

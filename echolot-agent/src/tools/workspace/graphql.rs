@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use echolot_core::graphql::{INTROSPECTION_QUERY, Schema};
 use echolot_core::send::SendSpec;
+use echolot_core::template::Template;
 use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
 use echolot_core::workspace::{GraphQl, Item, ItemKind, Request, RequestKind};
 use schemars::JsonSchema;
@@ -68,7 +69,7 @@ fn introspection(
     let workspace = context.workspace();
     let mut place = auth_from.map(|name| workspace.locate(&name)).transpose()?;
     let mut request = Request::http("", "POST", source);
-    if !source.contains("://") && !source.starts_with("{{") {
+    if !source.contains("://") && !Template::new(source).starts_with_token() {
         let path = workspace.locate_request(source)?;
         let saved = workspace.request(&path)?;
         (request.url, request.headers) = (saved.url.clone(), saved.headers.clone());
@@ -78,9 +79,8 @@ fn introspection(
         let kind = ItemKind::Request(saved.kind.protocol());
         place.get_or_insert(Item { path, kind });
     }
-    request.kind = RequestKind::GraphQl(GraphQl {
-        query: INTROSPECTION_QUERY.into(),
-        ..GraphQl::default()
-    });
+    let mut graphql = GraphQl::default();
+    graphql.query = INTROSPECTION_QUERY.into();
+    request.kind = RequestKind::GraphQl(graphql);
     placed(request, place.as_ref(), workspace)
 }

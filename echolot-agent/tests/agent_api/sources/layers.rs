@@ -56,12 +56,35 @@ fn the_modules_of_send_import_downwards() {
 }
 
 #[test]
-fn the_gate_and_the_accounts_know_nothing_of_sessions_or_conversations() {
+fn the_modules_of_the_agent_import_downwards() {
     let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let layers = ["gate accounts", "text lock"];
-    let mut faults = upward_imports(&src, "", &layers);
-    faults.retain(|fault| !fault.ends_with("is in no layer"));
-    assert_eq!(faults, [""; 0]);
+    let layers = [
+        "demo inspect explain",
+        "builder conversation",
+        "acp agent",
+        "mcp",
+        "session",
+        "error cleanup",
+        "tools record",
+        "gate accounts proposals event",
+        "argument_names masked text lock blocking",
+    ];
+    assert_eq!(upward_imports(&src, "", &layers), [""; 0]);
+}
+
+#[test]
+fn only_the_function_that_takes_masked_text_asks_a_model() {
+    let mut asking = modules(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), &[]);
+    let asks = |code: &str, call| {
+        code.split(call)
+            .skip(1)
+            .any(|it: &str| !it.starts_with(')'))
+    };
+    asking.retain(|(_, code)| asks(code, ".stream(") || asks(code, ".reply("));
+    assert_eq!(
+        Vec::from_iter(asking.iter().map(|(path, _)| path.join("::"))),
+        ["masked"]
+    );
 }
 
 #[test]
@@ -95,6 +118,14 @@ fn upward_imports(src: &Path, module: &str, layers: &[&str]) -> Vec<String> {
             .iter()
             .position(|it| it.split(' ').any(|it| it == name))
     };
+    // `crate::Session` is an import of the module that the root takes it from.
+    let root = fs::read_to_string(src.join("lib.rs")).unwrap_or_default();
+    let root = root.replace("pub use echolot", "");
+    let exported = paths_in(&root.replace("pub use ", "crate::"), &[]);
+    let origin = |used: Vec<String>| {
+        let is_it = |path: &&Vec<String>| path.len() == 2 && path.last() == used.first();
+        exported.iter().find(is_it).cloned().unwrap_or(used)
+    };
     let mut faults = Vec::new();
     for (path, code) in modules(&src.join(parent.join("/")), &parent) {
         let Some(own) = path.get(parent.len()) else {
@@ -104,7 +135,7 @@ fn upward_imports(src: &Path, module: &str, layers: &[&str]) -> Vec<String> {
             faults.push(format!("{own} is in no layer"));
             continue;
         };
-        for used in paths_in(&code, &path) {
+        for used in paths_in(&code, &path).into_iter().map(origin) {
             let is_inside = used.iter().zip(&parent).all(|(a, b)| a == b);
             if let Some(other) = used.get(parent.len()).filter(|it| is_inside && *it != own)
                 // An inline module reaches the other children of its file through `super`.

@@ -4,6 +4,7 @@ use clap::error::ErrorKind;
 use clap::{ArgMatches, Args};
 
 use echolot_core::secret::Redactor;
+use echolot_core::template::has_token;
 
 use crate::chat::{Chat, Line};
 use crate::failure::Failure;
@@ -50,7 +51,7 @@ fn mask_logins(words: &[String], redactor: &Redactor) {
     let pairs = words.windows(2).map(|pair| (&*pair[0], &*pair[1]));
     for (flag, value) in pairs.chain(words.iter().filter_map(|word| word.split_once('='))) {
         match (flag, value.split_once(':')) {
-            _ if value.contains("{{") => {}
+            _ if has_token(value) => {}
             ("-u" | "--user", Some((_, password))) => redactor.learn("password", password),
             ("--bearer", _) => redactor.learn("token", value),
             _ => {}

@@ -201,8 +201,8 @@ pub async fn replay(chat: &mut Chat, name: &str) -> Outcome {
 
 pub async fn undo(chat: &mut Chat, how: &str) -> Outcome {
     let undone = match how {
-        "" => chat.conversation.undo()?,
-        "force" => chat.conversation.force_undo()?,
+        "" => chat.conversation.undo_async(false).await?,
+        "force" => chat.conversation.undo_async(true).await?,
         _ => return Err(Failure::usage("say /undo or /undo force")),
     };
     match undone {

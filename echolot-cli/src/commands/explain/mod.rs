@@ -59,6 +59,9 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let explainer = explainer.ok_or_else(|| Failure::usage(NO_MODEL))?;
     let subject = explainer.subject(name).await.map_err(|error| match error {
         ExplainError::Workspace(error) => failure(error),
+        ExplainError::Model(error) if error.detail.ends_with("set the model up anew") => {
+            Failure::failed(format!("{error} with `echolot explain --setup`"))
+        }
         ExplainError::Ambiguous { .. } => Failure::usage(error),
         error => Failure::failed(error),
     })?;

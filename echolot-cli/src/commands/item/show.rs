@@ -3,6 +3,7 @@
 use echolot_core::body::Body;
 use echolot_core::items::auth_of;
 use echolot_core::secret::{Masking, Redactor, mask_for};
+use echolot_core::template::has_token;
 use echolot_core::workspace::{
     Auth, Content, Http, Item, Request, RequestBody, RequestKind, Scripts, Settings, Variable,
     Workspace,
@@ -79,7 +80,7 @@ impl Sheet {
     fn request(&self, request: &Request) -> Result<(), Failure> {
         let off = |enabled| if enabled { "" } else { " (disabled)" };
         let headers = request.headers.iter().map(|it| {
-            let is_template = it.value.contains("{{");
+            let is_template = has_token(&it.value);
             let value = if is_template {
                 it.value.clone()
             } else {
@@ -146,7 +147,7 @@ fn masked_auth(auth: &Auth) -> Result<Value, Failure> {
     for (key, value) in table.as_object_mut().into_iter().flatten() {
         let is_written = value
             .as_str()
-            .is_some_and(|it| !it.is_empty() && !it.contains("{{"));
+            .is_some_and(|it| !it.is_empty() && !has_token(it));
         if Auth::is_credential_key(key) && is_written {
             *value = mask_for(key).into();
         }

@@ -63,14 +63,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         .builder(workspace)?
         .network(args.network.options())
         .build()?;
-    let request = Request::mcp(
-        "",
-        McpCall {
-            server,
-            target,
-            arguments,
-        },
-    );
+    let request = Request::mcp("", McpCall::new(server, target, arguments));
     let exchange = engine.send(SendSpec::unsaved(request)).await;
     engine.close_mcp().await;
     finish_history(&engine);

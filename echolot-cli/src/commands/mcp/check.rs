@@ -82,21 +82,18 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     };
     let server = match (saved, args.command.split_first()) {
         (Some(name), _) => McpServer::clone(&*workspace.mcp_server(name).map_err(failure)?),
-        (None, Some((program, arguments))) => McpServer {
-            name: program.clone(),
-            transport: McpTransport::Stdio,
-            command: program.clone(),
-            arguments: arguments.to_vec(),
-            working_directory: std::env::current_dir()?.to_string_lossy().into_owned(),
-            environment: args.env,
-            ..McpServer::default()
-        },
-        (None, None) => McpServer {
-            name: "at --url".to_owned(),
-            url: args.url.unwrap_or_default(),
-            headers: args.header,
-            ..McpServer::default()
-        },
+        (None, Some((program, arguments))) => {
+            let mut server = McpServer::new(program);
+            (server.transport, server.command) = (McpTransport::Stdio, program.clone());
+            (server.arguments, server.environment) = (arguments.to_vec(), args.env);
+            server.working_directory = std::env::current_dir()?.to_string_lossy().into_owned();
+            server
+        }
+        (None, None) => {
+            let mut server = McpServer::new("at --url");
+            (server.url, server.headers) = (args.url.unwrap_or_default(), args.header);
+            server
+        }
     };
     let flags = EngineArgs {
         environment: args.environment,

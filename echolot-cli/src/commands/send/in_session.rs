@@ -3,6 +3,7 @@
 use echolot_agent::Session;
 use echolot_core::secret::is_credential;
 use echolot_core::send::SendSpec;
+use echolot_core::template::has_token;
 use echolot_core::workspace::CaptureScope;
 
 use super::prepared::edited;
@@ -46,7 +47,7 @@ impl SessionRequestArgs {
         let mut edits = self.edit.read(workspace, &fields)?;
         for (key, value) in &edits.edit.auth_keys {
             let is_secret = matches!(&**key, "password" | "token") || is_credential(key, value);
-            if is_secret && !value.contains("{{") {
+            if is_secret && !has_token(value) {
                 engine.redactor().learn(key, value);
             }
         }

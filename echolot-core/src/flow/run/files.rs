@@ -17,7 +17,7 @@ impl Frame<'_> {
             .redactor()
             .redact(self.fill(call, path)?.trim())
             .into_string();
-        if path.contains("{{") || contains_mask(&path) {
+        if crate::template::has_token(&path) || contains_mask(&path) {
             return Err(fault(format!(
                 "the path `{path}` names a secret, or something that has no value"
             )));

@@ -255,7 +255,7 @@ impl<'a> Run<'a> {
         });
         let preview = ended.map(|output| output.map(|output| running.withheld.value(&output)));
         let record = lock(&running.recorder).finish(preview);
-        running.run.engine.note_result(&record);
+
         Ok(Finished { record, output })
     }
 }

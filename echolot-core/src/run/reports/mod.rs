@@ -360,10 +360,7 @@ impl Report {
 fn escaped(text: &str) -> impl Display {
     fmt::from_fn(move |f| {
         text.chars().try_for_each(|c| match c {
-            '&' => f.write_str("&amp;"),
-            '<' => f.write_str("&lt;"),
-            '>' => f.write_str("&gt;"),
-            '"' => f.write_str("&quot;"),
+            '&' | '<' | '>' | '"' => crate::body::xml_escaped(c.encode_utf8(&mut [0; 4])).fmt(f),
             '\n' | '\t' | '\r' => write!(f, "&#{};", u32::from(c)),
             '\u{fffe}' | '\u{ffff}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
                 f.write_str("\u{fffd}")

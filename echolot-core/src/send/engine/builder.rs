@@ -92,6 +92,13 @@ impl EngineBuilder {
         self
     }
 
+    /// Where the engine notes which requests are alike, so that later processes need not read every
+    /// file to learn the workspace's hosts and secrets. Nothing of the files' content is kept.
+    pub fn cache(mut self, directory: crate::home::StateDir) -> Self {
+        self.config.cache = Some(directory);
+        self
+    }
+
     /// Who brings a person to an OAuth sign-in page. Without it, a request that needs a new sign-in
     /// fails.
     pub fn sign_in(mut self, sign_in: impl SignIn + 'static) -> Self {

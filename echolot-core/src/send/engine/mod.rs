@@ -16,7 +16,7 @@ pub use self::builder::EngineBuilder;
 #[cfg(feature = "mcp")]
 pub use self::mcp::McpSignIn;
 use crate::effect::{Effect, Gate, Refusal};
-use crate::exchange::{DownloadError, Extracted, Response, Selector, extract};
+use crate::exchange::{DownloadError, Response};
 #[cfg(feature = "history")]
 use crate::history::{Entry, Filter, History, HistoryError, Record};
 use crate::index::WorkspaceIndex;
@@ -69,21 +69,6 @@ impl Engine {
             _ => self.state.acting(origin.into(), Role::User),
         };
         Self { state }
-    }
-
-    /// The last result of this type that this agent's work had, such as the record of a flow.
-    pub fn flow_run<T: Clone + Send + Sync + 'static>(&self) -> Option<T> {
-        match &self.state.actor.role {
-            Role::Agent { results, .. } => lock(results).get().cloned(),
-            _ => None,
-        }
-    }
-
-    #[cfg(feature = "scripts")]
-    pub(crate) fn note_result<T: Clone + Send + Sync + 'static>(&self, result: &T) {
-        if let Role::Agent { results, .. } = &self.state.actor.role {
-            lock(results).insert(result.clone());
-        }
     }
 
     /// Whether this engine acts for an agent.
@@ -184,6 +169,11 @@ impl Engine {
     /// A session begins with two threads that need one.
     pub fn shared_index(&self) -> WorkspaceIndex {
         self.state.shared.marks.shared_index()
+    }
+
+    /// Every secret variable by level and name, as they were when the engine last read them all.
+    pub fn declared_secrets(&self) -> Vec<(Level, String)> {
+        self.state.shared.marks.declared_secrets()
     }
 
     /// What applies to the request at `path` in the active environment.
@@ -355,14 +345,6 @@ impl Engine {
             Role::Agent { sent, .. } => lock(sent).clone(),
             _ => Vec::new(),
         }
-    }
-
-    /// One value of a response. For an agent the selector looks at the masked view, and a whole
-    /// masked value comes back real and marked as secret.
-    pub fn extract(&self, handle: &str, selector: &Selector) -> Result<Extracted, SendError> {
-        let exchange = lock(&self.state.shared.responses).get(handle)?;
-        extract(&exchange.response, selector, self.view())
-            .map_err(|error| SendError::Invalid(error.to_string()))
     }
 
     /// The real response of an exchange, to be saved in a file. It must not reach a model.

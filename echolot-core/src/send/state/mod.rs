@@ -29,6 +29,7 @@ pub use self::tokens::SignIn;
 pub(crate) use self::tokens::{Token, TokenKey, Tokens};
 pub(crate) use self::variables::{Found, SessionValues, Tier, Variables};
 use crate::effect::Gate;
+use crate::index::RequestGroups;
 use crate::lock;
 use crate::marks::{MarkStore, TrustStore};
 use crate::secret::{Redactor, Secrets};
@@ -67,6 +68,7 @@ impl Snapshot {
 #[derive(Debug, Default)]
 pub(crate) struct Config {
     pub network: NetworkOptions,
+    pub cache: Option<crate::home::StateDir>,
     pub ignores_folder_environments: bool,
     pub process_variables: HashMap<String, String>,
     /// The process variables that may be read although they hold credentials.
@@ -156,7 +158,12 @@ impl EngineState {
         let variables =
             Variables::new(workspace.clone(), secrets.clone(), SessionValues::default());
         let shared = Shared {
-            marks: MarkStore::new(workspace.clone(), secrets.clone(), trust),
+            marks: MarkStore::new(
+                workspace.clone(),
+                secrets.clone(),
+                trust,
+                RequestGroups::new(config.cache.clone()),
+            ),
             tokens: Tokens::new(workspace.clone(), secrets.clone(), redactor.clone()),
             #[cfg(feature = "mcp")]
             mcp_sign_ins: McpSignIns::new(

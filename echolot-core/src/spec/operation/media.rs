@@ -231,12 +231,7 @@ fn write_xml(name: &str, value: &Value, out: &mut String) {
         Value::Object(fields) => fields
             .iter()
             .for_each(|(name, value)| write_xml(name, value, out)),
-        other => out.push_str(
-            &plain_text(other)
-                .replace('&', "&amp;")
-                .replace('<', "&lt;")
-                .replace('>', "&gt;"),
-        ),
+        other => out.push_str(&crate::body::xml_escaped(&plain_text(other)).to_string()),
     }
     out.extend(["</", &tag, ">"]);
 }

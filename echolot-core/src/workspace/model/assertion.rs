@@ -8,6 +8,7 @@ use super::fields::{is_default, is_true, keyword_schema, keywords, terse, text, 
 /// One check of a response.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[schemars(transform = terse, inline)]
+#[non_exhaustive]
 pub struct Assertion {
     /// What is looked at.
     pub target: Target,
@@ -122,6 +123,7 @@ keyword_schema!(Check);
 /// A value of the response that is kept in a variable.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[schemars(transform = terse, inline)]
+#[non_exhaustive]
 pub struct Capture {
     /// The variable's name.
     pub variable: String,

@@ -196,6 +196,7 @@ keyword_schema!(KeyPlace);
 /// The settings of OAuth 2. Empty text means that a key is not set.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
+#[non_exhaustive]
 pub struct OAuth2 {
     /// Such as `client-credentials` or `authorization-code`.
     #[serde(skip_serializing_if = "is_default")]

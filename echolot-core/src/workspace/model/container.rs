@@ -7,6 +7,7 @@ use super::{Auth, Variable, fields::is_default};
 /// The content of `environments/<slug>.toml`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Environment {
     /// The file's name without `.toml`. It stays when the environment is renamed.
     #[serde(skip)]
@@ -24,6 +25,7 @@ pub struct Environment {
 /// The content of a `_folder.toml`, with the folder's scripts.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
+#[non_exhaustive]
 pub struct Folder {
     /// The display name; empty for the root.
     #[serde(skip_serializing_if = "is_default")]
@@ -71,6 +73,16 @@ pub struct Folder {
     pub scripts: Scripts,
 }
 
+impl Environment {
+    /// An environment with this display name, and no variables.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            ..Self::default()
+        }
+    }
+}
+
 impl Folder {
     /// An empty folder.
     pub fn new(name: impl Into<String>) -> Self {
@@ -83,6 +95,7 @@ impl Folder {
 
 /// The JavaScript beside a request or folder.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Scripts {
     /// Runs before the request is sent.
     pub pre: Option<String>,

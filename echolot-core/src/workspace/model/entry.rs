@@ -8,6 +8,7 @@ use super::fields::{is_true, terse, text, yes};
 /// A name with a value: a header, a parameter, a form field or a process variable.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[schemars(transform = terse, inline)]
+#[non_exhaustive]
 pub struct Pair {
     /// The name, in the user's letter case.
     pub name: String,
@@ -34,6 +35,7 @@ impl Pair {
 /// A variable of the workspace, an environment, a folder or a request.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize, JsonSchema)]
 #[schemars(transform = terse, inline)]
+#[non_exhaustive]
 pub struct Variable {
     /// The name, without braces.
     pub name: String,

@@ -11,6 +11,7 @@ use super::{
 /// The content of `workspace.toml`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Manifest {
     /// A UUID. Stored secrets and local state are keyed by it, so it never changes.
     #[serde(skip_serializing_if = "is_default")]
@@ -40,6 +41,7 @@ pub struct Manifest {
 /// A `[proxy]` table. Empty text means that a key is not set.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Proxy {
     /// Where the proxy's address comes from.
     #[serde(skip_serializing_if = "is_default")]
@@ -78,6 +80,7 @@ keywords! {
 /// that a key is not set.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Certificate {
     /// The host that the rule is for; `*.example.com` is allowed.
     pub host: String,

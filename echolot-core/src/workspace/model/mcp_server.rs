@@ -10,6 +10,7 @@ use super::{
 /// An MCP server that the workspace talks to. Empty text means that a key is not set.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
+#[non_exhaustive]
 pub struct McpServer {
     /// The file's name without `.toml`.
     #[serde(skip)]
@@ -57,6 +58,7 @@ keyword_schema!(McpTransport);
 /// The `[oauth]` table of an MCP server.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
+#[non_exhaustive]
 pub struct McpOAuth {
     /// The client's name.
     #[serde(skip_serializing_if = "is_default")]
@@ -70,4 +72,14 @@ pub struct McpOAuth {
     /// Where the browser returns to.
     #[serde(skip_serializing_if = "is_default")]
     pub redirect_uri: String,
+}
+
+impl McpServer {
+    /// A server with this display name, whose address or program is yet to be set.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            ..Self::default()
+        }
+    }
 }

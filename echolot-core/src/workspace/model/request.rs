@@ -12,6 +12,7 @@ use super::{
 /// Its serde form is a snapshot with the body inside and without scripts, not the workspace's file.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
+#[non_exhaustive]
 pub struct Request {
     /// The display name.
     pub name: String,
@@ -202,6 +203,7 @@ impl Protocol {
 
 /// The method and body of an HTTP request.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Http {
     /// Any token.
     pub method: String,
@@ -319,6 +321,7 @@ fn is_form(text: &str) -> bool {
 /// One part of a multipart body.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub struct Part {
     /// The field's name.
     pub name: String,
@@ -339,6 +342,7 @@ pub struct Part {
 /// The operation of a GraphQL request.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
+#[non_exhaustive]
 pub struct GraphQl {
     /// The document, from the sibling file or from `shared_query`.
     pub query: String,
@@ -376,6 +380,7 @@ keywords! {
 
 /// A file for a GraphQL variable.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Upload {
     /// The variable, such as `cover` or `scans.0`.
     pub variable: String,
@@ -385,6 +390,7 @@ pub struct Upload {
 
 /// A call to one of the workspace's MCP servers.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct McpCall {
     /// The server's slug in `mcp-servers/`.
     pub server: String,
@@ -424,4 +430,48 @@ pub enum McpTarget {
     Prompt(String),
     /// Any JSON-RPC method.
     Method(String),
+}
+
+impl Http {
+    /// An HTTP request with this method.
+    pub fn new(method: impl Into<String>, body: Option<RequestBody>) -> Self {
+        Self {
+            method: method.into(),
+            body,
+        }
+    }
+}
+
+impl Part {
+    /// An enabled part with this text. For a file, set [`file`](Self::file).
+    pub fn new(name: impl Into<String>, value: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            value: value.into(),
+            file: None,
+            content_type: None,
+            enabled: true,
+        }
+    }
+}
+
+impl Upload {
+    /// The file at `path`, for `variable`.
+    pub fn new(variable: impl Into<String>, path: impl Into<String>) -> Self {
+        Self {
+            variable: variable.into(),
+            path: path.into(),
+        }
+    }
+}
+
+impl McpCall {
+    /// A call to the server with this slug, with `arguments` as JSON text.
+    pub fn new(server: impl Into<String>, target: McpTarget, arguments: impl Into<String>) -> Self {
+        Self {
+            server: server.into(),
+            target,
+            arguments: arguments.into(),
+        }
+    }
 }

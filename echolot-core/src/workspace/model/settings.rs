@@ -9,6 +9,7 @@ const DEFAULT_REDIRECTS: u32 = 10;
 /// A request's `[settings]`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
+#[non_exhaustive]
 pub struct Settings {
     /// Seconds for the whole exchange. Absent: the sender's default, 60.
     #[serde(skip_serializing_if = "is_default", deserialize_with = "seconds")]

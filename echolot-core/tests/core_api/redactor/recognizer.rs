@@ -254,7 +254,7 @@ fn a_weak_secret_is_masked_only_as_a_word_and_not_in_names() {
         "ann:*(a)@db *(b)."
     );
 
-    control.spare(|| vec!["admin/users".into(), "Smoke test".into()]);
+    control.spare(vec!["admin/users".into(), "Smoke test".into()]);
     let listing = "admin/users: Smoke test, as admin";
     assert_eq!(
         short(redactor.redact(listing)),

@@ -8,11 +8,11 @@ use echolot_core::secret::{Masking, Redactor};
 use echolot_core::workspace::{Workspace, WorkspaceError, read_text, unique_slug, write_atomic};
 use echolot_providers::Message;
 
-use super::mask::Mask;
-use super::record::{Entry, drop_reasoning, title_for};
-use super::share::{self, FOLDER, SharedFile, escaped};
+use super::shared_file::{self, FOLDER, SharedFile, escaped};
 use super::store::{self, Head, parse_versioned, push_line};
+use super::{Entry, drop_reasoning, title_for};
 use crate::Event;
+use crate::masked::Mask;
 
 /// Masks the conversations that `state` holds, and those shared in `workspace`.
 pub(crate) fn mask_conversations(
@@ -25,7 +25,7 @@ pub(crate) fn mask_conversations(
         let _lock = directory.lock()?;
         mask_saved(&file, redactor)?;
     }
-    let shared = share::files(workspace)?;
+    let shared = shared_file::files(workspace)?;
     (shared.iter()).try_for_each(|file| mask_shared(workspace, file, redactor))
 }
 

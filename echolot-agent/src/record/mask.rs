@@ -3,13 +3,9 @@
 use echolot_core::secret::{Redacted, Redactor};
 use echolot_providers::Message;
 
-use super::record::Entry;
+use super::Entry;
+use crate::masked::Mask;
 use crate::{Ending, Event};
-
-pub(super) trait Mask {
-    /// Replaces each text with its [`Redacted`] form, and says whether any changed.
-    fn mask(&mut self, redactor: &Redactor) -> bool;
-}
 
 fn replace(masked: Redacted, text: &mut String) -> bool {
     let changed = *masked != **text;

@@ -6,35 +6,35 @@ use echolot_core::workspace::{Auth, ItemPath, Request, Variable};
 use serde::{Deserialize, Serialize};
 
 use super::literals::{mask_written_out, name_variables};
-use super::mask::Mask;
+use crate::masked::Mask;
 
 /// A request as it was written when a call sent it, and what it got.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Sent {
+pub(crate) struct Sent {
     /// The id of the call; empty if the user sent it by hand.
-    pub(super) call: String,
-    pub(super) handle: String,
-    pub(super) path: Option<ItemPath>,
+    pub(crate) call: String,
+    pub(crate) handle: String,
+    pub(crate) path: Option<ItemPath>,
     /// The session's environment at the time. The call may have named another.
-    pub(super) active_environment: Option<String>,
+    pub(crate) active_environment: Option<String>,
     /// The environment that it was sent in; empty for none. Version 0.1 did not note it.
     #[serde(default)]
-    pub(super) environment: Option<String>,
+    pub(crate) environment: Option<String>,
     /// With the send's own variables, and without the captures that found nothing.
-    pub(super) request: Request,
-    pub(super) status: u16,
+    pub(crate) request: Request,
+    pub(crate) status: u16,
     /// One for each enabled check of the request, in order; then the tests of its scripts.
-    pub(super) checks: Vec<Checked>,
+    pub(crate) checks: Vec<Checked>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Checked {
-    pub(super) check: String,
-    pub(super) passed: bool,
+pub(crate) struct Checked {
+    pub(crate) check: String,
+    pub(crate) passed: bool,
 }
 
 impl Sent {
-    pub(super) fn new(call: &str, exchange: &Exchange, engine: &Engine) -> Self {
+    pub(crate) fn new(call: &str, exchange: &Exchange, engine: &Engine) -> Self {
         let mut request = Request::clone(&exchange.request);
         request
             .variables
@@ -67,7 +67,7 @@ impl Sent {
     }
 
     /// The name of its test. Of an address that the user typed, the path is enough.
-    pub(super) fn test_name(&self) -> String {
+    pub(crate) fn test_name(&self) -> String {
         let address = self.request.url.split('?').next().unwrap_or_default();
         let address = address.split_once("://").map_or(address, |(_, rest)| rest);
         match address
@@ -80,7 +80,7 @@ impl Sent {
     }
 
     /// The request's name, or else its method and address.
-    pub(super) fn name(&self) -> String {
+    pub(crate) fn name(&self) -> String {
         match &self.path {
             Some(_) => self.request.name.clone(),
             None => format!("{} {}", self.request.label(), self.request.url),

@@ -5,10 +5,10 @@ use echolot_core::send::Engine;
 use echolot_core::workspace::Request;
 use serde_json::{Value, json};
 
-use super::mask::Mask;
+use crate::masked::Mask;
 
 /// Writes `{{name}}` wherever `request` has the very value of that secret variable.
-pub(super) fn name_variables(request: &mut Request, engine: &Engine, environment: Option<&str>) {
+pub(crate) fn name_variables(request: &mut Request, engine: &Engine, environment: Option<&str>) {
     let (redactor, mut json) = (engine.redactor(), json!(request));
     let mut is_changed = false;
     each_text(&mut json, &Value::Null, &mut |text, _| {
@@ -41,7 +41,7 @@ pub(super) fn name_variables(request: &mut Request, engine: &Engine, environment
 }
 
 /// Masks the credentials that `request` has written out, and says whether there were any.
-pub(super) fn mask_written_out(request: &mut Request) -> bool {
+pub(crate) fn mask_written_out(request: &mut Request) -> bool {
     let (found, mut json) = (Redactor::new(), json!(request));
     let learn = |text: &str| {
         for credential in find_credentials(text) {
@@ -66,7 +66,7 @@ pub(super) fn mask_written_out(request: &mut Request) -> bool {
 /// A text is taken from `original`, the request as the workspace has it, if that has a credential
 /// written out in place of the masks. Any other mask becomes a variable whose name starts with
 /// `prefix`: a variable that is merely named like the mask may hold quite another secret.
-pub(super) fn unmask(
+pub(crate) fn unmask(
     recorded: &Request,
     original: &Request,
     prefix: &str,

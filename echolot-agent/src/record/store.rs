@@ -12,26 +12,26 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::record::Entry;
-use crate::Session;
+use super::Entry;
+use crate::masked::Masked;
 
 const VERSION: i64 = 1;
-pub(super) const DIRECTORY: &str = "conversations";
+pub(crate) const DIRECTORY: &str = "conversations";
 const SUFFIX: &str = "jsonl";
 
 /// What opens a saved or shared conversation.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Head {
+pub(crate) struct Head {
     echolot: i64,
-    pub(super) id: String,
-    pub(super) title: String,
-    pub(super) created: Timestamp,
+    pub(crate) id: String,
+    pub(crate) title: String,
+    pub(crate) created: Timestamp,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub(super) replay: bool,
+    pub(crate) replay: bool,
 }
 
 impl Head {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let id = hex::encode(&uuid::Uuid::new_v4().as_bytes()[..5]);
         Self {
             echolot: VERSION,
@@ -44,7 +44,7 @@ impl Head {
 }
 
 /// Reads JSON that carries our format's version, and refuses a newer one.
-pub(super) fn parse_versioned<T: DeserializeOwned>(
+pub(crate) fn parse_versioned<T: DeserializeOwned>(
     file: &Path,
     json: &[u8],
 ) -> Result<T, WorkspaceError> {
@@ -67,22 +67,7 @@ pub(super) fn parse_versioned<T: DeserializeOwned>(
     }
 }
 
-/// The directory of a session's conversations, if it keeps any.
-fn directory(session: &Session) -> Option<StateDir> {
-    Some(
-        session
-            .home()?
-            .workspace_state(session.workspace())
-            .child(DIRECTORY),
-    )
-}
-
-/// The files of a session's conversations.
-pub(super) fn files(session: &Session) -> Result<Vec<PathBuf>, WorkspaceError> {
-    directory(session).map_or(Ok(Vec::new()), |directory| files_in(&directory))
-}
-
-pub(super) fn files_in(directory: &StateDir) -> Result<Vec<PathBuf>, WorkspaceError> {
+pub(crate) fn files_in(directory: &StateDir) -> Result<Vec<PathBuf>, WorkspaceError> {
     if !directory.path().exists() {
         return Ok(Vec::new());
     }
@@ -94,7 +79,7 @@ pub(super) fn files_in(directory: &StateDir) -> Result<Vec<PathBuf>, WorkspaceEr
         .collect())
 }
 
-pub(super) fn read_head(file: &Path) -> Result<Head, WorkspaceError> {
+pub(crate) fn read_head(file: &Path) -> Result<Head, WorkspaceError> {
     let mut line = Vec::new();
     let read = File::open(file).and_then(|file| BufReader::new(file).read_until(b'\n', &mut line));
     read.map_err(|error| WorkspaceError::io(file, error))?;
@@ -103,7 +88,7 @@ pub(super) fn read_head(file: &Path) -> Result<Head, WorkspaceError> {
 
 /// Where one conversation is saved.
 #[derive(Debug, Clone)]
-pub(super) struct RecordFile {
+pub(crate) struct RecordFile {
     directory: StateDir,
     /// The file and its length, as we last saw it.
     seen: Option<(PathBuf, u64)>,
@@ -114,18 +99,18 @@ pub(super) struct RecordFile {
 }
 
 impl RecordFile {
-    pub(super) fn new(session: &Session) -> Option<Self> {
-        Some(Self {
-            directory: directory(session)?,
+    pub(crate) fn new(directory: StateDir) -> Self {
+        Self {
+            directory,
             seen: None,
             events: 0,
             is_current: false,
-        })
+        }
     }
 
     /// Reads a conversation. Its file is written anew when it is first added to.
-    pub(super) fn open(
-        session: &Session,
+    pub(crate) fn open(
+        directory: Option<StateDir>,
         path: &Path,
     ) -> Result<(Head, Vec<Entry>, Option<Self>), WorkspaceError> {
         let bytes = fs::read(path).map_err(|error| WorkspaceError::io(path, error))?;
@@ -141,7 +126,7 @@ impl RecordFile {
             })
         });
         let seen = Some((path.to_owned(), bytes.len() as u64));
-        let file = Self::new(session).map(|file| Self {
+        let file = directory.map(Self::new).map(|file| Self {
             seen,
             events: count_events(&bytes),
             ..file
@@ -150,15 +135,15 @@ impl RecordFile {
     }
 
     /// Adds lines, or gives `false` if the file has to be [replaced](Self::replace) instead.
-    pub(super) fn append<'a>(
+    pub(crate) fn append<'a>(
         &mut self,
-        entries: impl Iterator<Item = &'a Entry>,
+        entries: impl Iterator<Item = &'a Masked<Entry>>,
     ) -> Result<bool, WorkspaceError> {
         let Some((path, length)) = self.seen.as_mut().filter(|_| self.is_current) else {
             return Ok(false);
         };
         let mut lines = Vec::new();
-        entries.for_each(|entry| push_line(&mut lines, entry));
+        entries.for_each(|entry| push_line(&mut lines, &**entry));
         let _lock = (!lines.is_empty())
             .then(|| self.directory.lock())
             .transpose()?;
@@ -185,10 +170,10 @@ impl RecordFile {
 
     /// Writes the whole record. If another process went on with the same conversation, that one
     /// keeps the file, and this one gets a new id.
-    pub(super) fn replace(
+    pub(crate) fn replace(
         &mut self,
         head: &mut Head,
-        entries: impl Iterator<Item = Entry>,
+        entries: Masked<Vec<Entry>>,
     ) -> Result<(), WorkspaceError> {
         let _lock = self.directory.lock()?;
         // A file from which a secret was cleaned has another length, and the same events.
@@ -210,7 +195,9 @@ impl RecordFile {
         };
         let mut lines = Vec::new();
         push_line(&mut lines, head);
-        entries.for_each(|entry| push_line(&mut lines, &entry));
+        entries
+            .iter()
+            .for_each(|entry| push_line(&mut lines, entry));
         if path.exists() {
             write_atomic(&path, &lines)?
         } else {
@@ -239,7 +226,7 @@ fn count_events(lines: &[u8]) -> usize {
     lines.filter(|line| line.starts_with(b"{\"event\"")).count()
 }
 
-pub(super) fn push_line(lines: &mut Vec<u8>, value: &impl Serialize) {
+pub(crate) fn push_line(lines: &mut Vec<u8>, value: &impl Serialize) {
     // Neither plain data nor a vector can make this fail.
     let _ = serde_json::to_writer(&mut *lines, value);
     lines.push(b'\n');

@@ -1,13 +1,21 @@
 //! All that a conversation has said and done. Nothing gets in except through the redactor.
 
+mod cleanup;
+pub(crate) mod literals;
+mod mask;
+mod sent;
+pub(crate) mod shared_file;
+pub(crate) mod store;
+
 use echolot_core::secret::Redactor;
 use echolot_core::workspace::WorkspaceError;
 use echolot_providers::Message;
 use serde::{Deserialize, Serialize};
 
-use super::mask::Mask;
-use super::sent::Sent;
-use super::store::{Head, RecordFile};
+pub(crate) use self::cleanup::mask_conversations;
+pub(crate) use self::sent::Sent;
+use self::store::{Head, RecordFile};
+use crate::masked::{Mask, Masked};
 use crate::text::{clip, first_line};
 use crate::{Event, Spend};
 
@@ -17,7 +25,7 @@ const TITLE: usize = 60;
 /// One addition to a record, and one line of its file.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Entry {
+pub(crate) enum Entry {
     /// What the user was shown.
     Event(Event),
     /// What the model is sent.
@@ -30,86 +38,99 @@ pub(super) enum Entry {
     Epoch(String),
 }
 
-#[derive(Clone)]
-pub(super) struct Record {
-    head: Head,
+/// What the entries add up to.
+#[derive(Clone, Default)]
+struct Contents {
     events: Vec<Event>,
     messages: Vec<Message>,
     sent: Vec<Sent>,
     epoch: String,
     calls: usize,
     calls_before_reply: usize,
+    /// Whether the last event is streamed text that the file does not have yet.
+    streaming: bool,
+}
+
+#[derive(Clone)]
+pub(crate) struct Record {
+    head: Head,
+    contents: Masked<Contents>,
     redactor: Redactor,
     masked_at: u64,
     file: Option<RecordFile>,
-    /// Whether the last event is streamed text that the file does not have yet.
-    streaming: bool,
     failure: Option<String>,
 }
 
 impl Record {
-    pub(super) fn new(head: Head, redactor: Redactor, entries: Vec<Entry>) -> Self {
-        let mut record = Self {
+    pub(crate) fn new(mut head: Head, redactor: Redactor, entries: Vec<Entry>) -> Self {
+        let mut contents = Contents::default();
+        entries.into_iter().for_each(|entry| contents.apply(entry));
+        contents.streaming = false;
+        // The title may end in the middle of a secret.
+        head.title = match contents.events.first() {
+            Some(Event::Message { text, .. }) if redactor.holds_secret(text) => {
+                title_for(text, &redactor)
+            }
+            _ => redactor.redact(&head.title).into(),
+        };
+        Self {
             head,
-            events: Vec::new(),
-            messages: Vec::new(),
-            sent: Vec::new(),
-            epoch: String::new(),
-            calls: 0,
-            calls_before_reply: 0,
-            masked_at: 0,
+            masked_at: redactor.epoch(),
+            contents: Masked::new(contents, &redactor),
             redactor,
             file: None,
-            streaming: false,
             failure: None,
-        };
-        entries.into_iter().for_each(|entry| record.apply(entry));
-        record
+        }
     }
 
     /// Saves every later entry to `file`, or to nothing.
-    pub(super) fn keep_in(&mut self, file: Option<RecordFile>) {
+    pub(crate) fn keep_in(&mut self, file: Option<RecordFile>) {
         self.file = file;
     }
 
-    pub(super) fn head(&self) -> &Head {
+    pub(crate) fn head(&self) -> &Head {
         &self.head
     }
 
     /// Marks a record that is still empty as a replay's.
-    pub(super) fn begin_as_replay(&mut self) {
-        self.head.replay |= self.events.is_empty();
+    pub(crate) fn begin_as_replay(&mut self) {
+        self.head.replay |= self.events().is_empty();
     }
 
     /// The start of `message`, masked.
-    pub(super) fn title_for(&self, message: &str) -> String {
+    pub(crate) fn title_for(&self, message: &str) -> String {
         title_for(message, &self.redactor)
     }
 
-    pub(super) fn events(&self) -> &[Event] {
-        &self.events
+    pub(crate) fn events(&self) -> &[Event] {
+        &self.contents.events
     }
 
-    pub(super) fn messages(&self) -> &[Message] {
-        &self.messages
+    pub(crate) fn messages(&self) -> &[Message] {
+        &self.contents.messages
     }
 
-    pub(super) fn sent(&self) -> &[Sent] {
-        &self.sent
+    /// The messages, as a model may be given them.
+    pub(crate) fn for_model(&self) -> Masked<&[Message]> {
+        self.contents.as_ref().map(|it| &*it.messages)
+    }
+
+    pub(crate) fn sent(&self) -> &[Sent] {
+        &self.contents.sent
     }
 
     /// The id of the call that is made next.
-    pub(super) fn next_call(&self) -> String {
-        call_id(self.calls)
+    pub(crate) fn next_call(&self) -> String {
+        call_id(self.contents.calls)
     }
 
     /// The id of the call at this index in the newest reply.
-    pub(super) fn call_of_reply(&self, index: usize) -> String {
-        call_id(self.calls_before_reply + index)
+    pub(crate) fn call_of_reply(&self, index: usize) -> String {
+        call_id(self.contents.calls_before_reply + index)
     }
 
-    pub(super) fn spend(&self) -> Spend {
-        let newest = self.events.iter().rev().find_map(|event| match event {
+    pub(crate) fn spend(&self) -> Spend {
+        let newest = self.events().iter().rev().find_map(|event| match event {
             Event::Usage { conversation, .. } => Some(*conversation),
             _ => None,
         });
@@ -117,57 +138,47 @@ impl Record {
     }
 
     /// Why saving stopped, once.
-    pub(super) fn take_failure(&mut self) -> Option<String> {
+    pub(crate) fn take_failure(&mut self) -> Option<String> {
         self.failure.take()
     }
 
     /// Adds an event, and gives it back masked.
-    pub(super) fn add_event(&mut self, mut event: Event) -> Event {
-        event.mask(&self.redactor);
-        self.store(Entry::Event(event.clone()));
-        event
+    pub(crate) fn add_event(&mut self, event: Event) -> Event {
+        let event = Masked::new(event, &self.redactor);
+        self.store(event.clone().map(Entry::Event));
+        event.into_inner()
     }
 
-    pub(super) fn add(&mut self, mut entry: Entry) {
-        entry.mask(&self.redactor);
-        self.store(entry);
+    pub(crate) fn add(&mut self, entry: Entry) {
+        self.store(Masked::new(entry, &self.redactor));
     }
 
     /// Begins a new epoch if the model, instructions or tools differ from the last request's.
-    pub(super) fn follow(&mut self, epoch: &str) {
-        if self.epoch != epoch {
-            self.store(Entry::Epoch(epoch.to_owned()));
+    pub(crate) fn follow(&mut self, epoch: &str) {
+        if self.contents.epoch != epoch {
+            self.add(Entry::Epoch(epoch.to_owned()));
         }
     }
 
     /// Masks, here and on disk, whatever has become known as a secret since it was added.
-    pub(super) fn mask_again(&mut self) {
-        let (redactor, epoch) = (self.redactor.clone(), self.redactor.epoch());
-        if std::mem::replace(&mut self.masked_at, epoch) == epoch {
-            return;
-        }
-        let rewritten = self.messages.mask(&redactor);
-        if rewritten {
-            drop_reasoning(&mut self.messages);
-        }
-        if rewritten | self.events.mask(&redactor) | self.sent.mask(&redactor) {
-            if let Some(Event::Message { text, .. }) = self.events.first() {
+    pub(crate) fn mask_again(&mut self) {
+        let epoch = self.redactor.epoch();
+        if std::mem::replace(&mut self.masked_at, epoch) != epoch
+            && self.contents.mask_again(&self.redactor)
+        {
+            if let Some(Event::Message { text, .. }) = self.events().first() {
                 self.head.title = self.title_for(text);
             }
             self.save_all();
         }
     }
 
-    fn store(&mut self, entry: Entry) {
-        if let (Entry::Event(Event::Message { text, .. }), "") = (&entry, &*self.head.title) {
+    fn store(&mut self, entry: Masked<Entry>) {
+        if let (Entry::Event(Event::Message { text, .. }), "") = (&*entry, &*self.head.title) {
             self.head.title = self.title_for(text);
         }
-        let streams = matches!(
-            entry,
-            Entry::Event(Event::Text { .. } | Event::Reasoning { .. })
-        );
         let continues = matches!(
-            (self.events.last(), &entry),
+            (self.events().last(), &*entry),
             (Some(Event::Text { .. }), Entry::Event(Event::Text { .. }))
                 | (
                     Some(Event::Reasoning { .. }),
@@ -176,12 +187,13 @@ impl Record {
         );
         let mut appended = Ok(true);
         if let Some(file) = &mut self.file {
-            let streamed = self.events.last().filter(|_| self.streaming && !continues);
-            let streamed = streamed.cloned().map(Entry::Event);
-            appended = file.append(streamed.iter().chain((!streams).then_some(&entry)));
+            let streamed = (self.contents.streaming && !continues).then(|| {
+                let contents = self.contents.as_ref();
+                contents.map(|it| Entry::Event(it.events[it.events.len() - 1].clone()))
+            });
+            appended = file.append(streamed.iter().chain((!entry.streams()).then_some(&entry)));
         }
-        self.streaming = streams;
-        self.apply(entry);
+        self.contents.add(entry, Contents::apply);
         match appended {
             Ok(true) => {}
             Ok(false) => self.save_all(),
@@ -189,7 +201,48 @@ impl Record {
         }
     }
 
+    fn save_all(&mut self) {
+        if let Some(file) = &mut self.file
+            && let Err(error) = file.replace(
+                &mut self.head,
+                self.contents.as_ref().map(Contents::entries),
+            )
+        {
+            self.give_up_saving(&error);
+        }
+    }
+
+    fn give_up_saving(&mut self, error: &WorkspaceError) {
+        self.file = None;
+        self.failure = Some(format!(
+            "This conversation is no longer being saved: {error}"
+        ));
+    }
+}
+
+impl Entry {
+    /// Whether it is a piece of text that the next entry may continue.
+    fn streams(&self) -> bool {
+        matches!(
+            self,
+            Self::Event(Event::Text { .. } | Event::Reasoning { .. })
+        )
+    }
+}
+
+impl Mask for Contents {
+    fn mask(&mut self, redactor: &Redactor) -> bool {
+        let rewritten = self.messages.mask(redactor);
+        if rewritten {
+            drop_reasoning(&mut self.messages);
+        }
+        rewritten | self.events.mask(redactor) | self.sent.mask(redactor)
+    }
+}
+
+impl Contents {
     fn apply(&mut self, entry: Entry) {
+        self.streaming = entry.streams();
         match entry {
             Entry::Event(event) => match (self.events.last_mut(), event) {
                 (Some(Event::Text { text }), Event::Text { text: more })
@@ -234,10 +287,8 @@ impl Record {
         self.events.extend(reply);
     }
 
-    fn save_all(&mut self) {
-        let Some(file) = &mut self.file else {
-            return;
-        };
+    /// The lines of a file that holds all this.
+    fn entries(&self) -> Vec<Entry> {
         let saved = self.events.len() - usize::from(self.streaming);
         // Read back in this order, the newest reply's calls come after it, as they did.
         let starts = self.events.iter().enumerate();
@@ -247,7 +298,7 @@ impl Record {
             .map_or(saved, |(at, _)| at);
         let events =
             |range: std::ops::Range<usize>| self.events[range].iter().cloned().map(Entry::Event);
-        let entries = std::iter::once(Entry::Epoch(self.epoch.clone()))
+        std::iter::once(Entry::Epoch(self.epoch.clone()))
             .chain(events(0..split))
             .chain(self.messages.iter().cloned().map(Entry::Message))
             .chain(events(split..saved))
@@ -255,21 +306,12 @@ impl Record {
                 self.sent
                     .iter()
                     .map(|sent| Entry::Sent(sent.clone().into())),
-            );
-        if let Err(error) = file.replace(&mut self.head, entries) {
-            self.give_up_saving(&error);
-        }
-    }
-
-    fn give_up_saving(&mut self, error: &WorkspaceError) {
-        self.file = None;
-        self.failure = Some(format!(
-            "This conversation is no longer being saved: {error}"
-        ));
+            )
+            .collect()
     }
 }
 
-pub(super) fn title_for(message: &str, redactor: &Redactor) -> String {
+pub(crate) fn title_for(message: &str, redactor: &Redactor) -> String {
     clip(first_line(&redactor.redact(message)), TITLE).into()
 }
 
@@ -278,7 +320,7 @@ fn call_id(earlier_calls: usize) -> String {
 }
 
 /// Providers bind signed reasoning to everything before it, so it does not survive a rewrite.
-pub(super) fn drop_reasoning(messages: &mut [Message]) {
+pub(crate) fn drop_reasoning(messages: &mut [Message]) {
     for message in messages {
         if let Message::Assistant(turn) = message {
             turn.raw = None;
