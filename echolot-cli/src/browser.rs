@@ -21,6 +21,11 @@ impl SignIn for Browser {
 }
 
 impl Browser {
+    /// Whether there is somebody to open a browser for.
+    pub fn can_open() -> bool {
+        std::env::var_os("ECHOLOT_BROWSER").is_some() || std::io::stderr().is_terminal()
+    }
+
     pub fn open(address: &str) {
         // If no browser opens, the address is there to copy.
         let _ = match std::env::var("ECHOLOT_BROWSER") {

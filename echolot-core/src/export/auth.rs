@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value};
 
-use super::tree::{Context, Item};
+use super::Format;
+use super::tree::{Context, Item, Kind};
 use crate::import::AuthTable;
 use crate::workspace::{Auth, KeyPlace};
 
@@ -77,5 +78,33 @@ impl Fields {
         for key in self.ours.keys() {
             context.left_out(item.place(), &format!("the auth's key `{key}`"));
         }
+    }
+}
+
+/// Bruno's command line drops an API key in the query where the address starts with a variable, so
+/// a script adds it. `above` is the name and value of the key that `item` would inherit.
+pub(super) fn keys_into_queries(item: &mut Item, above: Option<&(String, String)>) {
+    let key = match item.auth.scheme() {
+        Auth::Inherit => above.cloned(),
+        Auth::ApiKey {
+            name,
+            value,
+            place: KeyPlace::Query,
+        } => Some((name.clone(), value.clone())),
+        _ => None,
+    };
+    match (&mut item.kind, &key) {
+        (Kind::Folder(children), _) => {
+            (children.iter_mut()).for_each(|it| keys_into_queries(it, key.as_ref()))
+        }
+        (Kind::Request(_), Some((name, value))) => {
+            let words = Format::Bruno.words();
+            let (name, value) = (words.filled(name), words.filled(value));
+            item.auth = Auth::None;
+            item.computed += &format!(
+                "req.setUrl(req.getUrl() + (req.getUrl().includes(\"?\") ? \"&\" : \"?\") + encodeURIComponent({name}) + \"=\" + encodeURIComponent({value}));\n"
+            );
+        }
+        (Kind::Request(_), None) => {}
     }
 }

@@ -236,17 +236,6 @@ impl Writer<'_, '_> {
         let Kind::Folder(children) = &item.kind else {
             return;
         };
-        if !children.is_sorted_by_key(|it| matches!(it.kind, Kind::Request(_))) {
-            let place = if item.path.is_root() {
-                "the workspace"
-            } else {
-                item.place()
-            };
-            self.context.notes.add(
-                place,
-                "the order changes, as Bruno runs folders before the requests beside them",
-            );
-        }
         for (child, position) in children.iter().zip(1..) {
             self.item(child, &[], &directory, position, mode != "none");
         }
@@ -297,7 +286,11 @@ impl Writer<'_, '_> {
         }
         file.text("script:pre-request", (pre + &item.computed).trim_end());
         file.text("script:post-response", after.trim_end());
-        file.text("tests", (tests + &checks).trim_end());
+        tests += &checks;
+        if let Kind::Request(request) = &item.kind {
+            tests = self.context.polling(item, request, tests);
+        }
+        file.text("tests", tests.trim_end());
     }
 
     fn request(&mut self, item: &Item, request: &Request, auth: &str, file: &mut BruFile) {
@@ -481,10 +474,6 @@ impl Writer<'_, '_> {
                     "header"
                 };
                 fields.set("placement", place);
-                if place != "header" {
-                    let remark = "Bruno's command line leaves out an API key in the query where the URL starts with a variable";
-                    self.context.notes.add(item.place(), remark);
-                }
             }
             "oauth1" => {
                 fields

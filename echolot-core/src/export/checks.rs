@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::Format;
 use super::javascript::{Words, as_text, indented, literal, quoted};
 use super::json_path::{Selection, select};
+use super::suite::capture_flag;
 use super::tree::{Context, Item};
 use crate::check::{describe, validate};
 use crate::template::has_token;
@@ -58,6 +59,7 @@ impl Context<'_> {
     pub fn captures(&mut self, item: &Item, request: &Request) -> String {
         let (words, mut code) = (self.format.words(), String::new());
         let added = self.captures.remove(&item.path).unwrap_or_default();
+        let mut reset = std::collections::HashSet::new();
         for capture in request.captures.iter().chain(&added) {
             let Some(value) = captured(words, capture) else {
                 let remark = format!(
@@ -72,8 +74,16 @@ impl Context<'_> {
                 CaptureScope::Workspace => words.set_in_collection,
             };
             let (status, name, text) = (words.status, quoted(&capture.variable), as_text("value"));
+            let (mut start, mut keep) = (String::new(), format!("{set}({name}, {text});"));
+            if self.guarded.contains(&capture.variable) {
+                let (set, flag) = (words.set, capture_flag(&capture.variable));
+                keep = format!("{{\n    {keep}\n    {set}({flag}, true);\n  }}");
+                if reset.insert(&capture.variable) {
+                    start = format!("{set}({flag}, false);\n");
+                }
+            }
             let lines = format!(
-                "try {{\n  const value = {value};\n  if ({status} < 400 && value !== undefined) {set}({name}, {text});\n}} \
+                "{start}try {{\n  const value = {value};\n  if ({status} < 400 && value !== undefined) {keep}\n}} \
                  catch (error) {{\n  console.warn({name}, \"was not captured:\", error.message);\n}}\n"
             );
             code += &switched(lines, capture.enabled);

@@ -41,6 +41,10 @@ pub(super) struct Words {
     pub fill: &'static str,
     /// Sets a variable for the run.
     pub set: &'static str,
+    pub get: &'static str,
+    /// Names the request to send next.
+    pub next: &'static str,
+    pub skip: &'static str,
     pub set_in_environment: &'static str,
     pub set_in_collection: &'static str,
 }
@@ -57,6 +61,9 @@ const POSTMAN: Words = Words {
     set_cookies: "pm.response.headers.all().filter((it) => /^set-cookie$/i.test(it.key)).map((it) => it.value)",
     fill: "pm.variables.replaceIn",
     set: "pm.variables.set",
+    get: "pm.variables.get",
+    next: "pm.execution.setNextRequest",
+    skip: "pm.execution.skipRequest",
     set_in_environment: "pm.environment.set",
     set_in_collection: "pm.collectionVariables.set",
 };
@@ -75,6 +82,9 @@ const BRUNO: Words = Words {
     set_cookies: "[].concat(res.getHeader(\"set-cookie\") ?? [])",
     fill: "bru.interpolate",
     set: "bru.setVar",
+    get: "bru.getVar",
+    next: "bru.runner.setNextRequest",
+    skip: "bru.runner.skipRequest",
     set_in_environment: "bru.setVar",
     set_in_collection: "bru.setVar",
 };

@@ -26,8 +26,10 @@ mod bruno;
 mod checks;
 mod javascript;
 mod json_path;
+mod order;
 mod postman;
 mod scripts;
+mod suite;
 mod target;
 mod templates;
 mod tree;
@@ -94,10 +96,18 @@ impl Export {
         format: Format,
         options: &Options,
     ) -> Result<Self, ExportError> {
-        let (collection, mut context) = tree::read(workspace, format, options)?;
+        let (mut collection, mut context) = tree::read(workspace, format, options)?;
         let requests = collection.root.requests();
         if requests == 0 {
             return Err(ExportError::Empty);
+        }
+        let root = &mut collection.root;
+        order::teardown_last(root);
+        order::name_polling_requests(root);
+        context.guard_teardown(root);
+        if format == Format::Bruno {
+            order::folders_first(root);
+            auth::keys_into_queries(root, None);
         }
         let files = match format {
             Format::Postman => postman::files(&collection, &mut context),

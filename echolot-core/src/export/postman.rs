@@ -1,5 +1,6 @@
 //! A Postman collection in format 2.1, and its environments.
 
+use percent_encoding::utf8_percent_encode;
 use serde_json::{Map, Value, json};
 
 use super::auth::Fields;
@@ -7,6 +8,7 @@ use super::javascript::{literal, quoted};
 use super::scripts::{BRU_ADAPTER, parts};
 use super::tree::{Collection, Context, Item, Kind, form_fields, has_header, settings};
 use crate::import::POSTMAN_AUTH;
+use crate::template::{COMPONENT, map_text};
 use crate::workspace::{Auth, Pair, Request, RequestBody, RequestKind, Syntax, Variable, slugify};
 
 const SCHEMA: &str = "https://schema.getpostman.com/json/collection/v2.1.0/collection.json";
@@ -139,13 +141,12 @@ fn item<'a>(own: &'a Item, above: &Above<'a>, context: &mut Context<'_>) -> Map<
             if !own.tags.is_empty() {
                 context.left_out(own.place(), "tags");
             }
-            let mut after = context.checks(own, request);
-            after.extend(
-                here.variables
-                    .iter()
-                    .map(|name| format!("pm.variables.unset({});\n", quoted(name))),
-            );
-            context.captures(own, request) + &code(own, test, after.is_empty(), context) + &after
+            let checks = context.checks(own, request);
+            let unset: String = (here.variables.iter())
+                .map(|name| format!("pm.variables.unset({});\n", quoted(name)))
+                .collect();
+            let tests = code(own, test, checks.is_empty() && unset.is_empty(), context) + &checks;
+            context.captures(own, request) + &context.polling(own, request, tests) + &unset
         }
     };
     let events = [("prerequest", pre), ("test", test)]
@@ -318,6 +319,16 @@ fn auth(item: &Item, context: &mut Context<'_>) -> Value {
         return json!({"type": "noauth"});
     };
     match fields.kind {
+        "apikey" if fields.theirs.get("in").is_some_and(|it| it == "query") => {
+            // Postman puts the key into the query as it stands.
+            let key = fields
+                .theirs
+                .get("value")
+                .and_then(Value::as_str)
+                .unwrap_or_default();
+            let key = map_text(key, |it| utf8_percent_encode(it, COMPONENT).to_string());
+            fields.set("value", key);
+        }
         "oauth2" => {
             let has_pkce = fields.take("pkce").is_none_or(|it| it != false);
             let grant = match &*fields.take_text("grant") {

@@ -22,6 +22,7 @@ pub(super) struct Collection {
 }
 
 /// A folder or a request.
+#[derive(Clone)]
 pub(super) struct Item {
     pub path: ItemPath,
     pub name: String,
@@ -33,9 +34,11 @@ pub(super) struct Item {
     pub scripts: Scripts,
     /// JavaScript that gives values to the variables which stand in for dynamic values.
     pub computed: String,
+    pub teardown: bool,
     pub kind: Kind,
 }
 
+#[derive(Clone)]
 pub(super) enum Kind {
     Folder(Vec<Item>),
     Request(Box<Request>),
@@ -46,6 +49,17 @@ impl Item {
         match &self.kind {
             Kind::Folder(children) => children.iter().map(Self::requests).sum(),
             Kind::Request(_) => 1,
+        }
+    }
+
+    /// Shows `visit` each request, and whether it or a folder above it is marked as teardown.
+    pub fn for_each_request(&mut self, in_teardown: bool, visit: &mut impl FnMut(&mut Self, bool)) {
+        let is_teardown = in_teardown || self.teardown;
+        match &mut self.kind {
+            Kind::Folder(children) => {
+                (children.iter_mut()).for_each(|it| it.for_each_request(is_teardown, visit))
+            }
+            Kind::Request(_) => visit(self, is_teardown),
         }
     }
 
@@ -62,6 +76,8 @@ pub(super) struct Context<'a> {
     pub notes: Notes,
     /// The captures that stand in for `$response` values, by the request that they read.
     pub captures: HashMap<ItemPath, Vec<Capture>>,
+    /// The captured variables that a teardown's address names.
+    pub guarded: BTreeSet<String>,
     /// How many variables stand in for dynamic values.
     pub stand_ins: usize,
     /// Whether a script needs the other tool's objects.
@@ -85,6 +101,7 @@ impl Context<'_> {
         for key in settings(request)
             .keys()
             .filter(|key| !mapped.contains(&key.as_str()))
+            .filter(|key| !["retries", "retry-interval"].contains(&key.as_str()))
         {
             self.left_out(item.place(), &format!("the setting `{key}`"));
         }
@@ -142,6 +159,7 @@ pub(super) fn read<'a>(
             format,
             notes: Notes::default(),
             captures: HashMap::new(),
+            guarded: BTreeSet::new(),
             stand_ins: 0,
             needs_adapter: false,
         },
@@ -224,13 +242,7 @@ impl Reader<'_> {
         if folder.environment.is_some() {
             self.context.left_out(place, "the folder's own environment");
         }
-        self.common(
-            place,
-            folder.teardown,
-            &folder.auth,
-            &folder.scripts,
-            &folder.docs,
-        );
+        self.common(place, &folder.auth, &folder.scripts, &folder.docs);
         for slot in folder.auth.templates_mut() {
             *slot.text = self.context.template(place, slot.text, &mut computed);
         }
@@ -260,6 +272,7 @@ impl Reader<'_> {
             auth: folder.auth,
             scripts: folder.scripts,
             computed,
+            teardown: folder.teardown,
             kind: Kind::Folder(children),
         })
     }
@@ -282,13 +295,7 @@ impl Reader<'_> {
                 return None;
             }
         }
-        self.common(
-            place,
-            request.teardown,
-            &request.auth,
-            &request.scripts,
-            &request.docs,
-        );
+        self.common(place, &request.auth, &request.scripts, &request.docs);
         let variables = self.variables(
             place,
             &std::mem::take(&mut request.variables),
@@ -328,15 +335,12 @@ impl Reader<'_> {
             auth: std::mem::take(&mut request.auth),
             scripts: std::mem::take(&mut request.scripts),
             computed,
+            teardown: request.teardown,
             kind: Kind::Request(Box::new(request)),
         })
     }
 
-    fn common(&mut self, place: &str, teardown: bool, auth: &Auth, scripts: &Scripts, docs: &str) {
-        if teardown {
-            self.context
-                .left_out(place, "`teardown`, so it runs in its place and not last");
-        }
+    fn common(&mut self, place: &str, auth: &Auth, scripts: &Scripts, docs: &str) {
         if auth.sign_in().is_some() {
             self.context
                 .left_out(place, "`sign-in`, so send that request first");

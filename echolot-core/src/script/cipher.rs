@@ -5,7 +5,7 @@ use aes::cipher::{
     BlockCipherDecrypt, BlockCipherEncrypt, BlockModeDecrypt, BlockModeEncrypt, InnerIvInit,
     KeyInit, StreamCipher, StreamCipherCore,
 };
-use aws_lc_rs::aead;
+use aws_lc_rs::{aead, signature};
 
 /// Encrypts or decrypts whole blocks in place. The key's length chooses the variant of `cipher`.
 pub(super) fn blocks(
@@ -87,4 +87,33 @@ pub(super) fn rc4(key: &[u8], mut data: Vec<u8>) -> Result<Vec<u8>, String> {
     let cipher = rc4::Rc4::new_from_slice(key);
     (cipher.map_err(|_| "an RC4 key has 1 to 256 bytes")?).apply_keystream(&mut data);
     Ok(data)
+}
+
+/// Whether `signed` is the signature of `message`. `key` is a public key as DER, and `algorithm` is
+/// named as in the header of a JSON Web Token.
+pub(super) fn is_signed(
+    algorithm: &str,
+    key: &[u8],
+    message: &[u8],
+    signed: &[u8],
+) -> Result<bool, String> {
+    let algorithm: &dyn signature::VerificationAlgorithm = match algorithm {
+        "RS256" => &signature::RSA_PKCS1_2048_8192_SHA256,
+        "RS384" => &signature::RSA_PKCS1_2048_8192_SHA384,
+        "RS512" => &signature::RSA_PKCS1_2048_8192_SHA512,
+        "PS256" => &signature::RSA_PSS_2048_8192_SHA256,
+        "PS384" => &signature::RSA_PSS_2048_8192_SHA384,
+        "PS512" => &signature::RSA_PSS_2048_8192_SHA512,
+        "ES256" => &signature::ECDSA_P256_SHA256_FIXED,
+        "ES384" => &signature::ECDSA_P384_SHA384_FIXED,
+        other => {
+            return Err(format!(
+                "a signature of `{other}` cannot be verified; use SHA-256, SHA-384 or SHA-512"
+            ));
+        }
+    };
+    let key = signature::ParsedPublicKey::new(algorithm, key).map_err(
+        |_| "the key is no public key for this algorithm; give one as PEM, and not a certificate",
+    )?;
+    Ok(key.verify_sig(message, signed).is_ok())
 }

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 use sha2::Digest;
 use url::{Url, quirks};
 
-use super::cipher;
+use super::{cipher, rabbit};
+use crate::template::signature_of;
 
 /// The most bytes of one random value or derived key.
 const MAX_GENERATED_BYTES: usize = 1 << 20;
@@ -82,6 +83,16 @@ pub(super) fn compute(name: &str, arguments: &[&str]) -> Result<String, String> 
             hex::encode(cipher::gcm(encrypts, &key, &iv, &extra, bytes(data)?)?)
         }
         ("rc4", [key, data]) => hex::encode(cipher::rc4(&bytes(key)?, bytes(data)?)?),
+        ("rabbit", [key, iv, data]) => {
+            hex::encode(rabbit::apply(&bytes(key)?, &bytes(iv)?, bytes(data)?)?)
+        }
+        ("sign", [algorithm, pem, data]) => {
+            hex::encode(signature_of(algorithm, pem.as_bytes(), &bytes(data)?)?)
+        }
+        ("verify", [algorithm, key, data, signature]) => {
+            cipher::is_signed(algorithm, &bytes(key)?, &bytes(data)?, &bytes(signature)?)?
+                .to_string()
+        }
         #[cfg(feature = "schema")]
         ("schemaErrors", [schema, instance]) => schema_errors(schema, instance).to_string(),
         _ => return Err(format!("this build of echolot cannot compute `{name}`")),

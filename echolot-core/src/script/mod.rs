@@ -19,6 +19,7 @@
 mod cipher;
 mod compute;
 mod outcome;
+mod rabbit;
 mod realm;
 mod sandbox;
 mod worker;

@@ -56,6 +56,7 @@ const LIBRARIES: &[(&str, &str)] = &[
     ("harden", include_str!("js/harden.js")),
     ("http-client", include_str!("js/http-client.js")),
     ("insomnia", include_str!("js/insomnia.js")),
+    ("jwt", include_str!("js/jwt.js")),
     ("legacy", include_str!("js/legacy.js")),
     ("lists", include_str!("js/lists.js")),
     ("lodash", include_str!("js/lodash.js")),

@@ -26,8 +26,13 @@ pub(crate) fn jwt(
         encode(Value::Object(fields).to_string().as_bytes()),
         encode(payload)
     );
-    let message = signed.as_bytes();
-    let signature = match algorithm {
+    let signature = signature_of(algorithm, key, signed.as_bytes())?;
+    Ok(format!("{signed}.{}", encode(&signature)))
+}
+
+/// Signs `message` with an algorithm that is named as in a token's header.
+pub(crate) fn signature_of(algorithm: &str, key: &[u8], message: &[u8]) -> Result<Vec<u8>, String> {
+    match algorithm {
         "HS256" => sign::<sha2::Sha256>(key, message),
         "HS384" => sign::<sha2::Sha384>(key, message),
         "HS512" => sign::<sha2::Sha512>(key, message),
@@ -42,6 +47,5 @@ pub(crate) fn jwt(
         _ => {
             Err("the algorithm must be HS, RS or PS with 256, 384 or 512, or ES256 or ES384".into())
         }
-    }?;
-    Ok(format!("{signed}.{}", encode(&signature)))
+    }
 }

@@ -34,6 +34,8 @@ pub(crate) use escape::{COMPONENT, JsonPosition};
 #[cfg(feature = "specs")]
 pub(crate) use foreign::map_foreign_text;
 pub(crate) use jwt::jwt;
+#[cfg(feature = "scripts")]
+pub(crate) use jwt::signature_of;
 pub use names::{dynamic_values, generated_values};
 pub(crate) use parse::{Expression, map_text, visit};
 pub use parse::{Piece, Template, has_token, literal, variables_in};

@@ -299,3 +299,34 @@ async fn expect_checks_a_json_schema() {
             .contains("to match the schema: /id")
     );
 }
+
+#[tokio::test]
+async fn rsa_signatures_are_those_that_a_verifier_takes() {
+    use aws_lc_rs::encoding::AsDer;
+    use aws_lc_rs::rsa::{KeyPair, KeySize};
+    use aws_lc_rs::signature::{self, KeyPair as _, UnparsedPublicKey};
+
+    let pair = KeyPair::generate(KeySize::Rsa2048).unwrap();
+    let private = hex::encode(pair.as_der().unwrap().as_ref());
+    let public = hex::encode(pair.public_key().as_der().unwrap().as_ref());
+    let schemes: [(_, &dyn signature::VerificationAlgorithm); 2] = [
+        ("RSASSA-PKCS1-v1_5", &signature::RSA_PKCS1_2048_8192_SHA256),
+        ("RSA-PSS", &signature::RSA_PSS_2048_8192_SHA256),
+    ];
+    for (name, scheme) in schemes {
+        let code = format!(
+            "const algorithm = {{ name: '{name}', hash: 'SHA-256', saltLength: 32 }}, text = (it) => new TextEncoder().encode(it);
+            const key = (format, hex) => crypto.subtle.importKey(format, Uint8Array.fromHex(hex), algorithm);
+            const signed = await crypto.subtle.sign(algorithm, await key('pkcs8', '{private}'), text('a'));
+            const holds = async (it) => crypto.subtle.verify(algorithm, await key('spki', '{public}'), signed, text(it));
+            return [new Uint8Array(signed).toHex(), await holds('a'), await holds('b')]"
+        );
+        let (signed, own, other): (String, bool, bool) =
+            serde_json::from_str(&value(&code).await).unwrap();
+        let verifier = UnparsedPublicKey::new(scheme, pair.public_key());
+        verifier
+            .verify(b"a", &hex::decode(signed).unwrap())
+            .unwrap();
+        assert!(own && !other);
+    }
+}

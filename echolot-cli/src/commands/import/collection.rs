@@ -75,8 +75,11 @@ impl CollectionArgs {
         let mut builder = (engine.allowing(Engine::builder(workspace.clone())))
             .file_root(collection.directory())
             .file_root(".")
-            .secrets(collection.secrets(engine.secrets()?))
-            .sign_in(Browser);
+            .secrets(collection.secrets(engine.secrets()?));
+        // newman and bru never wait for a sign-in, so a pipeline must not hang on one here.
+        if Browser::can_open() {
+            builder = builder.sign_in(Browser);
+        }
         if let Some(slug) = named.or(given.first()) {
             builder = builder.environment(slug);
         }

@@ -127,7 +127,8 @@ fn decoded(text: &str) -> Vec<u8> {
 
 /// `/echo` tells what arrived, and `/reply` answers with the `status`, each `header` and the `body`
 /// of its query. `/raw` sends the percent-decoded query as the whole response.
-fn answer(request: &Request) -> Vec<u8> {
+/// `/count` says how often it was asked for, which is `count`.
+fn answer(request: &Request, count: usize) -> Vec<u8> {
     const JSON: &str = "content-type: application/json";
     let (path, query) = request
         .target
@@ -150,6 +151,7 @@ fn answer(request: &Request) -> Vec<u8> {
             &[JSON],
             r#"{"id":7,"title":"Emma","tags":["old","long"]}"#,
         ),
+        "/count" => response(200, &[JSON], &json!({"count": count}).to_string()),
         "/soap" => response(200, &[], SOAP),
         "/cookie" => response(200, &[JSON, "set-cookie: shelf=top; Path=/"], "{}"),
         "/echo" => {
@@ -226,8 +228,13 @@ fn serve(stream: &TcpStream, log: &Weak<Mutex<Vec<Request>>>) -> Option<()> {
     let mut reader = BufReader::new(stream);
     loop {
         let request = read(&mut reader)?;
-        log.upgrade()?.lock().unwrap().push(request.clone());
-        let mut bytes = answer(&request);
+        let count = {
+            let log = log.upgrade()?;
+            let mut log = log.lock().unwrap();
+            log.push(request.clone());
+            log.iter().filter(|it| it.target == request.target).count()
+        };
+        let mut bytes = answer(&request, count);
         if request.method == "HEAD" {
             bytes.truncate(bytes.windows(4).position(|it| it == b"\r\n\r\n")? + 4);
         }

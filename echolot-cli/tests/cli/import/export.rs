@@ -87,14 +87,14 @@ fn nothing_is_written_over_in_or_around_the_workspace() {
     {
         let out = sandbox.home().join("linked");
         fs::create_dir_all(&out).unwrap();
-        std::os::unix::fs::symlink(sandbox.root().join("requests"), out.join("orders")).unwrap();
+        std::os::unix::fs::symlink(sandbox.root().join("requests"), out.join("teardown")).unwrap();
         places.push(out);
     }
     for place in places {
         let output = export(&place).exits(64);
         assert!(output.stderr.contains("in or around it"), "{output:?}");
     }
-    assert!(!sandbox.exists("out") && !sandbox.exists("requests/list.bru"));
+    assert!(!sandbox.exists("out") && !sandbox.exists("requests/orders/list.bru"));
 }
 
 #[test]
@@ -111,12 +111,14 @@ fn an_earlier_export_is_replaced_only_with_force() {
         )
     };
     export(&["--no-environments"]).exits(0);
-    assert!(out.join("ping.bru").exists() && !out.join("environments").exists());
+    assert!(out.join("requests-1/ping.bru").exists() && !out.join("environments").exists());
     fs::write(out.join(".env"), "mine").unwrap();
     assert!(export(&[]).exits(64).stderr.contains("--force"));
 
     export(&["--force", "--folder", "Orders"]).exits(0);
-    assert!(out.join("orders/list.bru").exists() && !out.join("ping.bru").exists());
+    assert!(
+        out.join("teardown/orders/list.bru").exists() && !out.join("requests-1/ping.bru").exists()
+    );
     assert_eq!(fs::read_to_string(out.join(".env")).unwrap(), "mine");
     assert!(
         fs::read_to_string(out.join("collection.bru"))

@@ -94,3 +94,20 @@ fn what_cannot_be_read_is_named() {
         assert!(output.stderr.contains(problem), "{text}: {output:?}");
     }
 }
+
+#[test]
+fn a_heading_names_a_request_whose_cookie_another_uses() {
+    let server =
+        Server::start(|_| Reply::json(200, "{}").header("set-cookie", "room=attic; Path=/in"));
+    let sandbox = Sandbox::new();
+    let text = "### login\nPOST BASE/in\n\n###\nGET BASE/me\nX-Room: {{login.response.cookies.room.value}}\nX-Kind: {{logon.response.body.kind}}";
+    sandbox.write("api.http", text.replace("BASE", &server.url("")));
+    let output = sandbox
+        .run(&["run", "api.http", "--var", "logon.response.body.kind=a"])
+        .exits(0);
+    assert_eq!(server.last().header("x-room"), Some("attic"));
+    assert!(
+        output.stderr.contains("no request is named `logon`"),
+        "{output:?}"
+    );
+}

@@ -210,8 +210,8 @@ fn what_is_missing_is_named() {
             "TypeError: .flatten is not a function",
         ),
         (
-            "CryptoJS.Rabbit.encrypt('a', 'b')",
-            "CryptoJS.Rabbit is undefined",
+            "CryptoJS.Blowfish.encrypt('a', 'b')",
+            "CryptoJS.Blowfish is undefined",
         ),
         ("pm.response.json()", "the body is not JSON"),
         ("pm.test(\u{201c}a\u{201d})", "a curly quote"),

@@ -65,7 +65,8 @@ pub(super) fn set_body(request: &mut Request, body: &Value, runs_unimported: boo
         }
         "multipartForm" => {
             let mut all = Vec::new();
-            for entry in content.items() {
+            // Bruno passes over a part that says neither `text` nor `file`.
+            for entry in content.items().iter().filter(|it| !it["type"].is_null()) {
                 let value = &entry["value"];
                 let field = Pair {
                     enabled: entry.is_enabled(),

@@ -224,7 +224,7 @@ impl Converter<'_> {
         {
             self.notes.add(
                 &request.name,
-                "a part without a `type` is sent as text; Bruno leaves it out",
+                "a part without a `type` was left out, as Bruno does not send it",
             );
         }
         if !item["examples"].items().is_empty() && !self.options.runs_unimported {

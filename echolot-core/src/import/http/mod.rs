@@ -54,7 +54,10 @@ impl Importer for HttpFile {
             .filter(|_| source.options.trust == Trust::Full);
         let mut reader = Reader {
             translator: Translator {
-                names: blocks.iter().filter_map(|it| it.tag("name")).collect(),
+                names: blocks
+                    .iter()
+                    .map(|it| it.tag("name").unwrap_or(it.title))
+                    .collect(),
                 process_names: Default::default(),
                 notes: Notes::default(),
             },
@@ -159,7 +162,7 @@ impl<'a> Reader<'a> {
             }
             self.collection
                 .request_ids
-                .push(block.tag("name").unwrap_or_default().to_owned());
+                .push(block.tag("name").unwrap_or(block.title).to_owned());
             self.collection.items.push(request.into());
         }
         Ok(())

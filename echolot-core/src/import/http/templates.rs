@@ -81,8 +81,19 @@ impl Translator<'_> {
                         format!("$requestJSONPath({request}, {quote}{query}{quote})")
                     }
                     (_, "body", _) => format!("$response({request}, {quote}{query}{quote})"),
+                    ("response", "cookies", name) => {
+                        let name = name.strip_suffix(".value").unwrap_or(name);
+                        format!("$responseCookie({request}, {quote}{name}{quote})")
+                    }
                     _ => format!("${side}Header({request}, {quote}{query}{quote})"),
                 })
+            }
+            [name, "response", "body" | "headers" | "cookies", _] => {
+                let remark = format!(
+                    "no request is named `{name}`, so a value from its response is missing; put `# @name {name}` above it"
+                );
+                self.notes.add("", remark);
+                Some(inside.to_owned())
             }
             _ => Some(inside.to_owned()),
         }

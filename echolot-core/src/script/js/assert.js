@@ -118,12 +118,20 @@ function ({ load, current }) {
       return value.length ? void (flagsOf(chain)[key] = value[0]) : flagsOf(chain)[key];
     },
   };
+  /** What `chai.should()` gives, for values that may be missing. @param {'to' | 'not'} start */
+  const shouldWords = (start) => ({
+    exist: (/** @type {any} */ value, /** @type {string=} */ message) => void expect(value, message)[start].exist,
+    equal: (/** @type {any} */ value, /** @type {any} */ other, /** @type {string=} */ message) => void expect(value, message)[start].equal(other),
+    throw: (/** @type {Function} */ act, /** @type {any[]} */ ...wanted) => void expect(act)[start].throw(...wanted),
+  });
+  const should = { ...shouldWords('to'), not: shouldWords('not'), fail: expect.fail };
   const chai = {
     expect, assert, Assertion, AssertionError, util,
     /** Its settings are about messages, which have one form here. */
     get config() { return {}; },
     use: (/** @type {Function} */ plugIn) => (plugIn(chai, util), chai),
-    should() { throw new Error('chai has no `should` here; write expect(value).to in place of value.should'); },
+    should: () => ((current().hasShould = true), should),
+    Should: () => chai.should(),
   };
 
   return { chai, node };

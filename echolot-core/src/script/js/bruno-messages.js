@@ -78,7 +78,7 @@ function ({ load, parse }) {
       setHeaders: (/** @type {Record<string, any>} */ headers) => void (now.headers = { ...headers }),
       getHeader: (/** @type {string} */ name) => now.headers[keyOf(name)],
       setHeader: (/** @type {string} */ name, /** @type {any} */ value) => void (now.headers[keyOf(name)] = value),
-      deleteHeader: (/** @type {string} */ name) => void delete now.headers[keyOf(name)],
+      deleteHeader: (/** @type {string} */ name) => void (delete now.headers[keyOf(name)], (inner.omitHeaders = [...(inner.omitHeaders ?? []), name])),
       deleteHeaders: (/** @type {string[]} */ names) => names.forEach(req.deleteHeader),
       headerList: headerList(() => now.headers),
       /** @param {{raw?: boolean}} [wanted] */
@@ -158,6 +158,7 @@ function ({ load, parse }) {
       getResponseTime: () => inner.responseTime,
       getHeader: (/** @type {string} */ name) => getHeaders()[name.toLowerCase()],
       getSize: () => inner.size(),
+      jq() { throw new Error("res.jq is not there; write res('items[0].id'), or res('items[?].id', (item) => item.price > 5)"); },
       getDataBuffer: () => inner.stream,
       setBody: (/** @type {any} */ body) => void (read.body = body),
     });

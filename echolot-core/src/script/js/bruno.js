@@ -90,6 +90,10 @@ function ({ native, load }) {
       getProcessEnv: (/** @type {string} */ name) => host('processVariable', name),
       getSecretVar: (/** @type {string} */ name) => pm.variables.get(`$secrets.${name}`),
       sleep: (/** @type {number} */ delay) => new Promise((resolve) => setTimeout(resolve, delay)),
+      getOauth2CredentialVar() {
+        throw new Error("bru.getOauth2CredentialVar is not there, as scripts do not see the tokens of OAuth 2 auth; let the request inherit that auth, or fetch a token with bru.sendRequest");
+      },
+      resetOauth2Credential: () => console.warn('bru.resetOauth2Credential does nothing here; a token is fetched again when it expires'),
       visualize() {},
       clearVisualizations() {},
       get cookies() { return cookies(); },
@@ -155,6 +159,7 @@ function ({ native, load }) {
     req: (run) => load('bruno-messages').request(run),
     res: (run) => (run.event === 'test' ? load('bruno-messages').response(run) : undefined),
     assert: () => load('assert').chai.assert,
+    jwt: () => require('jsonwebtoken'),
     nanoid: () => require('nanoid'),
     addFormats: () => require('ajv-formats'),
     Ajv: () => require('ajv'),

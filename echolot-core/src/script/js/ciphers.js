@@ -57,12 +57,17 @@ function ({ load }) {
     /** @param {any} secret A passphrase, or a key. @param {any} salt @param {CipherOptions} options */
     function keys(secret, salt, { iv, hasher }) {
       if (typeof secret !== 'string') return { key: secret, iv };
-      const derived = bytesOf(library.EvpKDF(secret, salt ?? '', { keySize: (keyBytes + block) / 4, hasher }));
+      const derived = bytesOf(library.EvpKDF(secret, salt ?? '', { keySize: (keyBytes + (name.startsWith('rabbit') ? 8 : block)) / 4, hasher }));
       return { key: wordsOf(derived.subarray(0, keyBytes)), iv: wordsOf(derived.subarray(keyBytes)), salt };
     }
 
     /** @param {string} direction @param {Uint8Array} data @param {{key: any, iv?: any}} used @param {CipherOptions} options */
     function apply(direction, data, { key, iv }, options) {
+      if (name.startsWith('rabbit')) {
+        // The old version reads each word of the key backwards.
+        const bytes = bytesOf(key).map((_, at, all) => all[name === 'rabbit' ? at : at ^ 3]);
+        return computeBytes('rabbit', bytes, iv?.words ? bytesOf(iv) : join(), data);
+      }
       if (!block) {
         const dropped = Array(drop && 4 * (options.drop ?? drop));
         return computeBytes('rc4', bytesOf(key), join(dropped, data)).subarray(dropped.length);
@@ -94,6 +99,7 @@ function ({ load }) {
 
   return {
     AES: cipher('aes', 32, 16), DES: cipher('des', 8, 8), TripleDES: cipher('des', 24, 8), RC4: cipher('rc4', 32, 0), RC4Drop: cipher('rc4', 32, 0, 192),
+    Rabbit: cipher('rabbit', 16, 0), RabbitLegacy: cipher('rabbit-legacy', 16, 0),
     mode, pad, format, CipherParams,
   };
 });

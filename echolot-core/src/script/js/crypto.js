@@ -104,7 +104,7 @@ function ({ load, current }) {
     library[name] = (/** @type {any} */ message, /** @type {any} */ options) => library.algo[name].create(options).finalize(message ?? '');
     library[`Hmac${name}`] = (/** @type {any} */ message, /** @type {any} */ key) => library.algo.HMAC.create(library.algo[name], key).finalize(message ?? '');
   }
-  for (const name of ['AES', 'DES', 'TripleDES', 'RC4', 'RC4Drop', 'mode', 'pad', 'format']) {
+  for (const name of ['AES', 'DES', 'TripleDES', 'RC4', 'RC4Drop', 'Rabbit', 'RabbitLegacy', 'mode', 'pad', 'format']) {
     Object.defineProperty(library, name, { enumerable: true, get: () => load('ciphers')[name] });
   }
 

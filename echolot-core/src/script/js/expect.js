@@ -156,7 +156,7 @@ function ({ load, current }) {
     const { subject } = flags;
     need(flags, subject !== null && subject !== undefined, 'something with properties');
     if (flags.nested) return follow(subject, name);
-    return { found: flags.own ? Object.hasOwn(subject, name) : name in Object(subject), value: subject[name] };
+    return { found: flags.own || name === 'should' ? Object.hasOwn(subject, name) : name in Object(subject), value: subject[name] };
   }
 
   for (const name of 'to be been is and has have with that which at of same but does still also'.split(' ')) {

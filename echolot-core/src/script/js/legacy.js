@@ -21,7 +21,7 @@ function ({ load }) {
     data: (pm) => pm.iterationData.toObject(),
     iteration: (pm) => pm.info.iteration,
     request({ request: { id, name, method, url, headers, body } }) {
-      const data = body.mode === 'raw' ? body.raw : (body[body.mode]?.toObject?.(true) ?? {});
+      const data = body.mode === 'raw' ? body.raw : (body[body.mode]?.toObject?.(true, true) ?? {});
       return { id, name, description: load('postman').ask('info').description || undefined, method, url: String(url), headers: caseless(headers), data };
     },
     postman(pm, run) {

@@ -41,6 +41,7 @@ function ({ load, current }) {
     'crypto-js': () => load('crypto').library,
     events: () => load('node').events(),
     'jetbrains-http-client': () => load('http-client').make(),
+    jsonwebtoken: () => ({ ...load('jwt') }),
     lodash: () => withInstalled('lodash', load('lodash')),
     moment: () => load('packages').find('moment', '.')?.exports ?? load('moment').moment,
     nanoid: () => ({ nanoid: (size = 21) => load('bytes').ENCODINGS.base64url.stringify(load('bytes').random(size)).slice(0, size) }),

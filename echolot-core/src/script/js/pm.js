@@ -68,5 +68,5 @@ function ({ native, load, describe }) {
     },
   });
 
-  return (/** @type {Run} */ run) => Object.assign(run.event ? new (load('postman').Pm)(run) : bare(), { test: tests(run) });
+  return (/** @type {Run} */ run) => Object.assign(run.event ? new (load('postman').Pm)() : bare(), { test: tests(run) });
 });

@@ -1,7 +1,7 @@
 // The part of `pm` that only request scripts have. Its calls go to send/scripts/host.rs.
 
 (/** @param {Library} library */
-function ({ native, load, parse }) {
+function ({ native, load, parse, current }) {
   /** @param {string} name @param {any} [a] @param {any} [b] @param {any} [c] @returns {string | undefined} */
   const host = (name, a = '', b = '', c = '') => native.host(name, `${a}`.toWellFormed(), `${b}`.toWellFormed(), c);
   /** @param {string} name @param {...any} values @returns {any} */
@@ -109,6 +109,17 @@ function ({ native, load, parse }) {
     }
   }
 
+  /** @param {any} request As it went out. @returns {any} With the text of a multipart body as its fields again. */
+  function withParts(request) {
+    const [, boundary] = /^multipart\/.*boundary="?([^";]+)/i.exec(request.headers.get('content-type')) ?? [];
+    const pieces = boundary ? `\r\n${request.body.raw ?? ''}`.split(`\r\n--${boundary}`).slice(1, -1) : [];
+    const parts = pieces.map((piece) => /^\r\nContent-Disposition: form-data; name="([^"]*)"(?:; filename="([^"]*)")?.*?\r\n\r\n(.*)$/s.exec(piece));
+    if (parts.length && parts.every(Boolean)) {
+      request.body = { mode: 'formdata', formdata: parts.map(([, key, src, value]) => (src === undefined ? { key, value } : { key, type: 'file', src })) };
+    }
+    return request;
+  }
+
   /** @param {Run} run @returns {any} The request; a pre-request script's changes to it are sent. */
   function requestOf(run) {
     const { Request, shape, inherited } = load('request');
@@ -119,7 +130,7 @@ function ({ native, load, parse }) {
     // An import keeps path parameters as variables where a script asks for them.
     const own = new Variables('request');
     for (const key of ask('names', 'request').filter((/** @type {string} */ key) => key.startsWith('path.'))) request.url.addVariable(key.slice(5), own.get(key));
-    if (run.event === 'test') return request;
+    if (run.event === 'test') return withParts(request);
     const before = shape(request);
     run.commit = () => {
       const changed = Object.entries(shape(request)).filter(([part, now]) => JSON.stringify(now) !== JSON.stringify(before[part]));
@@ -211,16 +222,11 @@ function ({ native, load, parse }) {
   }
 
   class Pm {
-    #run;
-
-    /** @param {Run} run */
-    constructor(run) { this.#run = run; }
-
     static {
       for (const [name, make] of Object.entries(MEMBERS)) {
         Object.defineProperty(this.prototype, name, {
           get() {
-            const value = make(this.#run);
+            const value = make(current());
             Object.defineProperty(this, name, { value, configurable: true });
             return value;
           },

@@ -42,6 +42,7 @@
  * @property {Map<string, string | undefined>} [files] What `require` has read.
  * @property {Error} [refusal] Why it could not read a file that is there.
  * @property {Map<string, {body: Function, isCalled: boolean}>} [words] What plug-ins added to `expect`.
+ * @property {boolean} [hasShould] Whether it has called `chai.should()`.
  * @property {boolean} [bruno] Whether the scripts are Bruno's, as the next four are.
  * @property {object[]} [results] Of the tests and assertions so far.
  * @property {boolean} [skipsAtEnd] @property {boolean} [stopped] @property {boolean} [keepsText]
@@ -196,6 +197,17 @@ function (native, frozen) {
       Object.defineProperty(prototype, name, { value, configurable: true, writable: true });
     }
   }
+  // The built-ins may be frozen by the time that a script calls `chai.should()`.
+  Object.defineProperty(Object.prototype, 'should', {
+    configurable: true,
+    get() {
+      if (!run?.hasShould || this === global) return undefined;
+      return load('expect').expect([String, Number, Boolean].some((type) => this instanceof type) ? this.valueOf() : this);
+    },
+    set(/** @type {any} */ value) {
+      Object.defineProperty(this, 'should', { value, writable: true, enumerable: true, configurable: true });
+    },
+  });
   global.Promise = load('promise');
   // These block the thread, run code after a script has ended, or keep state that cannot be frozen.
   for (const name of ['Atomics', 'SharedArrayBuffer', 'FinalizationRegistry']) delete global[name];

@@ -143,8 +143,8 @@ function ({ load }) {
 
   /** @param {Request} request @returns {Record<string, any>} */
   function shape(request) {
-    const { method, url, headers, body, auth, timeout, maxRedirects } = request;
-    return { method: text(method), url: text(String(url)), headers: fields(headers, ':'), body: shapeOf(body), auth: authOf(auth), timeout, maxRedirects };
+    const { method, url, headers, body, auth, timeout, maxRedirects, omitHeaders } = request;
+    return { method: text(method), url: text(String(url)), headers: fields(headers, ':'), body: shapeOf(body), auth: authOf(auth), timeout, maxRedirects, omitHeaders };
   }
 
   return { Request, Body, Auth, inherited, shape };

@@ -1,10 +1,10 @@
-// The global `crypto`, and the module of that name from Node.js: hashes, HMAC, PBKDF2 and AES.
+// The global `crypto`, and the module of that name from Node.js: hashes, HMAC, PBKDF2, AES and signatures.
 
 /** @typedef {{name: string, hash?: any, iv?: any, counter?: any, additionalData?: any, salt?: any, iterations?: number, length?: number}} Algorithm */
 
 (/** @param {Library} library */
 function ({ load }) {
-  const { computeBytes, view, join, random, uuid } = load('bytes');
+  const { compute, computeBytes, ENCODINGS, view, join, random, uuid } = load('bytes');
   const { Buffer } = load('buffer');
   const BYTES = Symbol('bytes');
 
@@ -12,8 +12,26 @@ function ({ load }) {
   const nameOf = (given) => String(given?.name ?? given).toLowerCase().replace(/^(rsa-)?sha-?(?!3-)/, 'sha');
   /** @param {string} what @returns {never} */
   function unsupported(what) {
-    throw new Error(`crypto has no ${what} here; it has hashes, HMAC, PBKDF2 and AES with raw keys. For a signed token, use jwt auth`);
+    throw new Error(`crypto has no ${what} here; it has hashes, HMAC, PBKDF2, AES, and signatures with an RSA or ECDSA key that you bring. For more, run \`npm install jsrsasign\` beside the collection`);
   }
+
+  /** @param {any} key Text, bytes, or an object with either as its `key`. */
+  const pemOf = (key) => String(key.key ?? key).replaceAll('\\n', '\n');
+  /** @param {string} algorithm As in a token's header. @param {any} key @param {Uint8Array} data */
+  const signed = (algorithm, key, data) => computeBytes('sign', algorithm, pemOf(key), data);
+  /** @param {string} algorithm @param {any} key @param {Uint8Array} data @param {Uint8Array} signature */
+  const isSigned = (algorithm, key, data, signature) => compute('verify', algorithm, ENCODINGS.base64.parse(pemOf(key).replace(/-----.*?-----/g, '')), data, signature) === 'true';
+
+  /** @param {Algorithm} algorithm @param {any} key Of `subtle`. @returns {string} The name that a token's header has for it. */
+  function schemeOf(algorithm, key) {
+    const family = { 'rsassa-pkcs1-v1_5': 'RS', 'rsa-pss': 'PS', ecdsa: 'ES' }[nameOf(algorithm)] ?? unsupported(nameOf(algorithm));
+    const bits = nameOf(algorithm.hash ?? key.algorithm.hash).slice(3);
+    if (family === 'PS' && algorithm.saltLength !== bits / 8) unsupported('saltLength other than the length of the hash');
+    return family + bits;
+  }
+
+  /** @param {string} hash @param {any} key Of Node.js. */
+  const rsaScheme = (hash, key) => ((key.padding ?? 1) === 1 ? `RS${nameOf(hash ?? 'sha256').slice(3)}` : unsupported('padding other than PKCS #1 (crypto.subtle has RSA-PSS)'));
 
   /** @param {string} direction @param {string} mode @param {Uint8Array} key @param {Uint8Array} iv @param {Uint8Array} data @param {Uint8Array} [extra] */
   function aes(direction, mode, key, iv, data, extra = join()) {
@@ -38,15 +56,18 @@ function ({ load }) {
   const subtle = {
     digest: async (algorithm, data) => computeBytes('hash', nameOf(algorithm), view(data)).buffer,
     async importKey(format, data, algorithm, extractable, usages) {
+      const type = { pkcs8: 'private', spki: 'public' }[format];
+      if (type) return { type, algorithm, extractable, usages, [BYTES]: `-----BEGIN ${type.toUpperCase()} KEY-----\n${view(data).toBase64()}\n-----END ${type.toUpperCase()} KEY-----` };
       if (format !== 'raw') unsupported(`key format ${format}`);
       return { type: 'secret', algorithm, extractable, usages, [BYTES]: view(data).slice() };
     },
-    exportKey: async (format, key) => (format === 'raw' ? key[BYTES].slice().buffer : unsupported(`key format ${format}`)),
+    exportKey: async (format, key) => (format === 'raw' && key.type === 'secret' ? key[BYTES].slice().buffer : unsupported(`key format ${format}`)),
     generateKey: async (algorithm, ...rest) =>
       /^(aes|hmac)/.test(nameOf(algorithm)) ? subtle.importKey('raw', random((algorithm.length ?? 512) / 8), algorithm, ...rest) : unsupported(algorithm.name),
     sign: async (algorithm, key, data) =>
-      nameOf(algorithm) === 'hmac' ? computeBytes('hmac', nameOf(key.algorithm.hash), key[BYTES], view(data)).buffer : unsupported(nameOf(algorithm)),
-    verify: async (algorithm, key, signature, data) => view(await subtle.sign(algorithm, key, data)).toHex() === view(signature).toHex(),
+      (nameOf(algorithm) === 'hmac' ? computeBytes('hmac', nameOf(key.algorithm.hash), key[BYTES], view(data)) : signed(schemeOf(algorithm, key), key[BYTES], view(data))).buffer,
+    verify: async (algorithm, key, signature, data) =>
+      key.type === 'public' ? isSigned(schemeOf(algorithm, key), key[BYTES], view(data), view(signature)) : view(await subtle.sign(algorithm, key, data)).toHex() === view(signature).toHex(),
     deriveBits: async ({ name, hash, salt, iterations }, key, bits) =>
       nameOf(name) === 'pbkdf2' ? computeBytes('pbkdf2', nameOf(hash), key[BYTES], view(salt), iterations, bits / 8).buffer : unsupported(name),
     deriveKey: async (algorithm, key, wanted, ...rest) => subtle.importKey('raw', await subtle.deriveBits(algorithm, key, wanted.length ?? 512), wanted, ...rest),
@@ -66,6 +87,18 @@ function ({ load }) {
       /** @param {any} data @param {string} [encoding] */
       update(data, encoding) { return parts.push(Buffer.from(data, encoding)), this; },
       digest: (/** @type {string=} */ encoding) => output(finish(join(...parts)), encoding),
+    };
+  }
+
+  /** For `createSign` and `createVerify`. @param {string} hash */
+  function signer(hash) {
+    const { update, digest } = hasher((bytes) => bytes);
+    return {
+      update,
+      write: update,
+      end() {},
+      sign: (/** @type {any} */ key, /** @type {string=} */ encoding) => output(node.sign(hash, digest(), key), encoding),
+      verify: (/** @type {any} */ key, /** @type {any} */ signature, /** @type {string=} */ encoding) => node.verify(hash, digest(), key, Buffer.from(signature, encoding)),
     };
   }
 
@@ -93,6 +126,16 @@ function ({ load }) {
     webcrypto: web,
     createHash: (/** @type {string} */ name) => hasher((bytes) => computeBytes('hash', nameOf(name), bytes)),
     createHmac: (/** @type {string} */ name, /** @type {any} */ key) => hasher((bytes) => computeBytes('hmac', nameOf(name), Buffer.from(key), bytes)),
+    createSign: signer,
+    createVerify: signer,
+    createPrivateKey: pemOf,
+    createPublicKey: pemOf,
+    constants: { RSA_PKCS1_PADDING: 1, RSA_PKCS1_PSS_PADDING: 6 },
+    /** @param {string} hash @param {any} data @param {any} key */
+    sign: (hash, data, key) => output(signed(rsaScheme(hash, key), key, Buffer.from(data))),
+    /** @param {string} hash @param {any} data @param {any} key @param {Uint8Array} signature */
+    verify: (hash, data, key, signature) => isSigned(rsaScheme(hash, key), key, Buffer.from(data), signature),
+    ...Object.fromEntries(['publicEncrypt', 'privateDecrypt', 'generateKeyPairSync'].map((name) => [name, () => unsupported(name)])),
     createCipheriv: streamer('encrypt'),
     createDecipheriv: streamer('decrypt'),
     /** @param {any} password @param {any} salt @param {number} rounds @param {number} length @param {string} hash */
@@ -103,5 +146,5 @@ function ({ load }) {
     timingSafeEqual: (/** @type {any} */ a, /** @type {any} */ b) => view(a).toHex() === view(b).toHex(),
   };
 
-  return { web: { ...web, randomBytes: node.randomBytes }, node };
+  return { web: { ...web, randomBytes: node.randomBytes }, node, signed, isSigned };
 });

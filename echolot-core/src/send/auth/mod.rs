@@ -94,7 +94,16 @@ pub(super) fn apply(
             place: KeyPlace::Query,
         } => {
             let name = filler.text("auth", name)?;
-            address::add_parameter(&mut outgoing.url, &name, &filler.credential(&name, value)?);
+            let value = filler.credential(&name, value)?;
+            if dialect == Dialect::Postman {
+                // Postman takes `+` and `%` as they stand, so its keys are written encoded.
+                let pair = format!("{name}={value}").replace('&', "%26");
+                let own = outgoing.url.query().filter(|it| !it.is_empty());
+                let query = own.map_or_else(|| pair.clone(), |own| format!("{own}&{pair}"));
+                outgoing.url.set_query(Some(&query));
+            } else {
+                address::add_parameter(&mut outgoing.url, &name, &value);
+            }
             None
         }
         Auth::Inherit

@@ -22,6 +22,9 @@ pub(super) struct Shape {
     timeout: Option<f64>,
     #[serde(rename = "maxRedirects", skip_serializing)]
     max_redirects: Option<u32>,
+    /// The headers that a script deleted, which must not be added automatically either.
+    #[serde(rename = "omitHeaders", skip_serializing)]
+    omit_headers: Option<Vec<String>>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -132,6 +135,7 @@ impl Shape {
             auth: None,
             timeout: request.settings.timeout.map(|seconds| seconds * 1000.0),
             max_redirects: None,
+            omit_headers: None,
         }
     }
 
@@ -157,6 +161,11 @@ impl Shape {
         if let Some(timeout) = self.timeout {
             request.settings.timeout = Some(timeout / 1000.0).filter(|seconds| *seconds > 0.0);
         }
+        let is_optional = |name: &String| {
+            ["user-agent", "accept", "accept-encoding"].contains(&&*name.to_lowercase())
+        };
+        (request.settings.omit_headers)
+            .extend(self.omit_headers.into_iter().flatten().filter(is_optional));
         if let Some(count) = self.max_redirects {
             request.settings.max_redirects = count;
             request.settings.follow_redirects = count > 0;

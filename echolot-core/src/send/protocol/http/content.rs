@@ -90,7 +90,13 @@ impl Content {
                 let declared = declared.filter(|it| {
                     dialect != Dialect::Postman || is_form(it) || settings.omits("content-type")
                 });
-                Self::multipart(fields, declared, filler.context().seed)
+                let is_empty = dialect == Dialect::Bruno && parts.iter().all(|part| !part.enabled);
+                let mut content = Self::multipart(fields, declared, filler.context().seed)?;
+                if is_empty {
+                    // Bruno leaves out even the closing boundary.
+                    content.payload = Payload::default();
+                }
+                Ok(content)
             }
         }
     }
