@@ -154,8 +154,12 @@ impl Explorer<'_> {
         let Some(claimed) = described.and_then(|it| text(it, "resource")) else {
             return Ok(own);
         };
-        let covers = |url: Url| format!("{own}/").starts_with(&format!("{}/", address_of(&url)));
-        if Url::parse(&claimed).is_ok_and(covers) {
+        // A server with both transports often has one name for /sse and /mcp.
+        let sibling = own.strip_suffix("/sse").map(|start| format!("{start}/mcp"));
+        let covers = |name: String| {
+            format!("{own}/").starts_with(&format!("{name}/")) || sibling == Some(name)
+        };
+        if Url::parse(&claimed).is_ok_and(|url| covers(address_of(&url))) {
             return Ok(claimed);
         }
         Err(self.failed(format!(
