@@ -18,6 +18,7 @@ pub fn wording(hint: Hint<'_>) -> Option<String> {
         Hint::PermitFlow(flow) => command("flow permit", flow),
         Hint::StartMock(mock) => command("mock", mock),
         Hint::ListFakeValues => "`echolot fake list`".into(),
+        Hint::GiveProtoFile => "--proto, or as `proto` in a saved request".into(),
         Hint::LintSpec => "`echolot spec lint`".into(),
         Hint::MakeRequests => command("spec requests", "SPEC"),
         Hint::ApplyProposal(id) => format!("/apply in chat, or {}", command("proposal apply", id)),

@@ -62,6 +62,8 @@ pub enum Hint<'a> {
     StartMock(&'a str),
     /// List the values that a mock can make up.
     ListFakeValues,
+    /// Name the `.proto` file of a gRPC service.
+    GiveProtoFile,
     /// Lint a spec.
     LintSpec,
     /// Make requests from a spec.

@@ -47,6 +47,8 @@ pub mod export;
 #[cfg(feature = "scripts")]
 pub mod flow;
 pub mod graphql;
+#[cfg(feature = "grpc")]
+pub mod grpc;
 pub mod hint;
 #[cfg(feature = "history")]
 pub mod history;

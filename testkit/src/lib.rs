@@ -1,6 +1,7 @@
 //! Scratch workspaces and loopback servers for echolot's own tests and benchmarks.
 
 mod faulty_api;
+mod grpc;
 mod mcp;
 mod mcp_oauth;
 mod model;
@@ -12,6 +13,7 @@ mod server;
 mod tables;
 
 pub use faulty_api::FaultyApi;
+pub use grpc::{GrpcAnswer, grpc_server};
 pub use mcp::mcp_reply;
 pub use mcp_oauth::ProtectedMcp;
 pub use model::ScriptedServer;

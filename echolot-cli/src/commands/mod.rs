@@ -52,7 +52,8 @@ macro_rules! commands {
     };
 }
 
-// Below the macro, which it uses for its subcommands.
+// Below the macro, which they use for their subcommands.
+mod grpc;
 mod mcp;
 
 commands! {
@@ -82,6 +83,7 @@ commands! {
     Mock => mock,
     Fake => fake,
     Mcp => mcp,
+    Grpc => grpc,
     Provider => provider,
     Consent => consent,
     Policy => policy,

@@ -20,6 +20,7 @@ mod compare;
 mod diagnostic;
 #[cfg(feature = "schema")]
 pub(crate) mod discriminator;
+mod grpc;
 mod json;
 #[cfg(feature = "schema")]
 mod keywords;

@@ -36,6 +36,9 @@ pub fn validate(assertion: &Assertion) -> Result<(), InvalidCheck> {
             Target::Schema => super::schema::compile(&assertion.expected),
             #[cfg(not(feature = "schema"))]
             Target::Schema => Ok(()),
+            Target::GrpcStatus => {
+                super::grpc::expected_statuses(assertion.check, &assertion.expected).map(drop)
+            }
             _ => comparison(assertion, &assertion.expected).map(drop),
         }
     };
@@ -54,6 +57,7 @@ fn checks_for(target: Target) -> &'static [Check] {
         Target::Time | Target::Size | Target::MessageCount => &[LessThan, AtMost, GreaterThan, AtLeast, Equals, NotEquals],
         Target::Body => &[Contains, NotContains, Equals, NotEquals, Matches],
         Target::Schema => &[MatchesSchema, Matches],
+        Target::GrpcStatus => &[Equals, NotEquals, IsOneOf],
         Target::McpError => &[Exists, NotExists, Equals, NotEquals, IsOneOf],
         Target::GraphqlErrors => &[
             Exists, NotExists, Equals, NotEquals, Contains, NotContains, LessThan, AtMost, GreaterThan, AtLeast,

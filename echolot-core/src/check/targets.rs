@@ -25,6 +25,9 @@ fn outcome(assertion: &Assertion, expected: &str, response: &Response) -> Result
         #[cfg(not(feature = "schema"))]
         return Err("`schema` checks need the cargo feature `schema`".to_owned());
     }
+    if assertion.target == Target::GrpcStatus {
+        return super::grpc::status(assertion.check, expected, response);
+    }
     let comparison = plan::comparison(assertion, expected)?;
     let wanted = !matches!(
         assertion.check,

@@ -15,8 +15,12 @@ mod operations;
 mod read;
 mod schema;
 mod sdl;
+#[cfg(feature = "graphql")]
+mod validate;
 
 pub(crate) use operations::*;
 pub use schema::{
     Field, INTROSPECTION_QUERY, InputValue, Schema, SchemaError, Type, TypeKind, TypeRef,
 };
+#[cfg(feature = "graphql")]
+pub(crate) use validate::SavedSchema;

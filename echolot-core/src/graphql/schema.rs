@@ -156,6 +156,9 @@ impl Schema {
         #[derive(Deserialize)]
         struct Answer {
             data: Option<Data>,
+            /// Tools save the schema with `data` around it or without.
+            #[serde(rename = "__schema")]
+            schema: Option<Schema>,
             #[serde(default, deserialize_with = "list")]
             errors: Vec<Problem>,
         }
@@ -171,7 +174,7 @@ impl Schema {
         let answer: Answer =
             serde_json::from_str(json).map_err(|error| SchemaError::Invalid(error.to_string()))?;
         match (
-            answer.data.and_then(|data| data.schema),
+            answer.data.and_then(|data| data.schema).or(answer.schema),
             answer.errors.first(),
         ) {
             (Some(schema), _) => Ok(schema),

@@ -139,6 +139,7 @@ pub(super) fn marks_for(
         let feeds_checks = || {
             let name = place.rsplit('/').next().unwrap_or(place);
             place.starts_with("specs/")
+                || place.to_lowercase().ends_with(".proto")
                 || now.content.contains("$response")
                 || inputs.references.contains(name)
                 || request_at(workspace, place).is_some_and(|request| inputs.are_fed_by(&request))

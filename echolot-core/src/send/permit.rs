@@ -63,7 +63,7 @@ pub(crate) fn check_destination(
 
 /// Asks whether a connection may be opened for `send`, which still needs its [`Permit`] afterwards.
 /// `start` is the program that the connection needs, if that is not running.
-#[cfg(feature = "mcp")]
+#[cfg(any(feature = "mcp", feature = "grpc"))]
 pub(crate) async fn ask_to_connect(
     engine: &EngineState,
     start: Option<Effect>,

@@ -7,6 +7,7 @@ use futures_util::future::BoxFuture;
 use crate::effect::SendCause;
 use crate::exchange::Response;
 use crate::send::approve::{Approved, Rendered, approve, perform};
+use crate::send::auth::Grant;
 use crate::send::evaluate::{self, Evaluation};
 use crate::send::learn::learn_supplied;
 use crate::send::outcome::Exchange;
@@ -79,20 +80,29 @@ async fn stages(context: &SendContext, hooks: SendHooks) -> Result<Arc<Exchange>
     .await
 }
 
-/// Fills the request in. It takes one pass, and another after each response or token that has to
-/// be fetched first.
 async fn render(context: &SendContext) -> Result<Rendered<'_>, SendError> {
+    let (scope, request) = fill_in(context, protocol::render, |it| it.grant()).await?;
+    Ok(Rendered { scope, request })
+}
+
+/// Fills the request in with `render`. It takes one pass, and another after each response or token
+/// that has to be fetched first.
+pub(super) async fn fill_in<T>(
+    context: &SendContext,
+    render: fn(&RequestScope<'_>) -> Result<T, SendError>,
+    grant: fn(&T) -> Option<&Grant>,
+) -> Result<(RequestScope<'_>, T), SendError> {
     let scope = RequestScope::new(context);
     let mut has_fetched_token = false;
     loop {
-        let request = protocol::render(&scope);
+        let request = render(&scope);
         if let Some(path) = scope.take_needed() {
             send_dependency(context, path).await?;
             continue;
         }
         let request = request?;
-        match request.grant().filter(|grant| grant.access.is_none()) {
-            None => return Ok(Rendered { scope, request }),
+        match grant(&request).filter(|grant| grant.access.is_none()) {
+            None => return Ok((scope, request)),
             Some(_) if has_fetched_token => {
                 return Err(SendError::Invalid(
                     "the OAuth token expired as it arrived".into(),

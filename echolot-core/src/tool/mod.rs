@@ -34,6 +34,8 @@ mod context;
 mod engine;
 #[cfg(feature = "scripts")]
 mod flows;
+#[cfg(feature = "grpc")]
+mod grpc;
 #[cfg(feature = "history")]
 mod history;
 mod output;

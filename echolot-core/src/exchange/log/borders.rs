@@ -8,6 +8,8 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
 use std::sync::Arc;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 use super::Message;
 use crate::secret::{Masking, Redactor};
 
@@ -43,6 +45,8 @@ struct Piece {
     message: usize,
     /// Where it starts in that message's data.
     offset: usize,
+    /// For bytes that the message has in Base64, where that starts. `offset` then counts the bytes.
+    base64_at: Option<usize>,
 }
 
 impl<'a> Borders<'a> {
@@ -60,7 +64,7 @@ impl<'a> Borders<'a> {
         let data = &message.data;
         let has_strings = |json: &str| json.starts_with(['{', '[', '"']);
         if !message.as_json().is_some_and(has_strings) {
-            return self.add_piece(number, message, None, 0..data.len());
+            return self.add_piece(number, message, None, 0..data.len(), None);
         }
         let (mut key, mut at) = (&data[..0], 0);
         while let Some(string) = next_string(data, at) {
@@ -68,25 +72,39 @@ impl<'a> Borders<'a> {
             if data[at..].trim_ascii_start().starts_with(b":") {
                 key = &data[string];
             } else {
-                self.add_piece(number, message, Some(key), string);
+                let encoded = message.is_bare.then(|| &data[string.clone()]);
+                if let Some(Ok(bytes)) = encoded.map(|it| BASE64_STANDARD.decode(it)) {
+                    self.add_piece(number, message, Some(key), string.clone(), Some(&bytes));
+                }
+                self.add_piece(number, message, Some(key), string, None);
             }
         }
     }
 
-    /// Adds it to the lane of all events, and to that of its own.
-    fn add_piece(&mut self, number: usize, of: &Message, key: Option<&[u8]>, range: Range<usize>) {
+    /// Adds it to the lane of all events, and to that of its own. With `decoded`, the range is the
+    /// Base64 of these bytes.
+    fn add_piece(
+        &mut self,
+        number: usize,
+        of: &Message,
+        key: Option<&[u8]>,
+        range: Range<usize>,
+        decoded: Option<&[u8]>,
+    ) {
+        let bytes = decoded.unwrap_or(&of.data[range.clone()]);
         let own = Some(of.event.as_str()).filter(|event| !event.is_empty());
         for event in own.into_iter().chain([""]).filter(|_| !range.is_empty()) {
             let hasher = BuildHasherDefault::<DefaultHasher>::default();
-            let id = hasher.hash_one((of.direction, event, key));
+            let id = hasher.hash_one((of.direction, event, key, decoded.is_some()));
             let has_room = self.lanes.len() < MAX_LANES || self.lanes.contains_key(&id);
             let lane = self.lanes.entry(if has_room { id } else { 0 }).or_default();
             lane.pieces.push(Piece {
-                place: lane.text.len()..lane.text.len() + range.len(),
+                place: lane.text.len()..lane.text.len() + bytes.len(),
                 message: number,
-                offset: range.start,
+                offset: if decoded.is_some() { 0 } else { range.start },
+                base64_at: decoded.map(|_| range.start),
             });
-            lane.text.extend_from_slice(&of.data[range.clone()]);
+            lane.text.extend_from_slice(bytes);
             lane.has_grown = true;
             self.unsearched += range.len() + size_of::<Piece>();
         }
@@ -128,7 +146,9 @@ impl Lane {
         pieces.into_iter().flatten().map(|piece| {
             let Range { start, end } = piece.place;
             let in_data = |at: usize| at.clamp(start, end) - start + piece.offset;
-            (piece.message, in_data(found.start)..in_data(found.end))
+            let (from, to) = (in_data(found.start), in_data(found.end));
+            let encoded = |at: usize| at + from * 4 / 3..at + (to * 4).div_ceil(3);
+            (piece.message, piece.base64_at.map_or(from..to, encoded))
         })
     }
 

@@ -11,6 +11,9 @@ use serde_json::{Map, Value};
 use super::{Direction, Message};
 use crate::body::{Body, BodyError, BodyReader, BodyWriter};
 
+/// Starts a line that has only the JSON of a message.
+const BARE: &[u8] = b"  ";
+
 /// Collects a log.
 #[derive(Default)]
 pub(crate) struct LogWriter {
@@ -35,6 +38,13 @@ impl LogWriter {
         let line = &mut self.line;
         line.clear();
         line.push(if self.body.is_empty() { b'[' } else { b',' });
+        if message.is_bare {
+            line.extend_from_slice(b"\n");
+            line.extend_from_slice(BARE);
+            line.extend_from_slice(&message.data);
+            let is_received = message.direction == Direction::Received;
+            return self.body.write_all(if is_received { line } else { &[] });
+        }
         line.extend_from_slice(match message.direction {
             Direction::Sent => b"\n{\"direction\":\"sent\",\"ms\":",
             Direction::Received => b"\n{\"direction\":\"received\",\"ms\":",
@@ -84,12 +94,13 @@ impl LogWriter {
 }
 
 impl Message {
-    /// The key under which the log has its content.
-    pub(crate) fn key_in_log(&self) -> &'static str {
+    /// The path from its entry in the log to its content.
+    pub(crate) fn path_in_entry(&self) -> &'static str {
         match (self.as_json(), self.as_text()) {
-            (Some(_), _) => "json",
-            (None, Some(_)) => "text",
-            (None, None) => "base64",
+            _ if self.is_bare => "",
+            (Some(_), _) => ".json",
+            (None, Some(_)) => ".text",
+            (None, None) => ".base64",
         }
     }
 }
@@ -132,6 +143,7 @@ impl From<Entry<'_>> for Message {
             data: data.into(),
             is_binary: !entry.binary.is_null(),
             details: entry.details,
+            is_bare: false,
         }
     }
 }
@@ -160,8 +172,15 @@ impl Messages {
             let Some(line) = self.line.strip_suffix(b"\n") else {
                 return Ok(None);
             };
-            if line.starts_with(b"{") {
-                let line = line.strip_suffix(b",").unwrap_or(line);
+            let line = line.strip_suffix(b",").unwrap_or(line);
+            if let Some(json) = line.strip_prefix(BARE) {
+                return Ok(Some(Message {
+                    direction: Direction::Received,
+                    data: json.to_vec().into(),
+                    is_bare: true,
+                    ..Message::default()
+                }));
+            } else if line.starts_with(b"{") {
                 return Ok(Some(serde_json::from_slice::<Entry>(line)?.into()));
             }
         }

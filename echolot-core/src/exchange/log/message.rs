@@ -37,6 +37,9 @@ pub struct Message {
     pub is_binary: bool,
     /// What else its protocol says of it, such as `qos` or `ack`.
     pub details: Map<String, Value>,
+    /// Whether the log has only its JSON, and that only if it was received. The log of a gRPC call
+    /// is then the plain array of the server's messages.
+    pub(crate) is_bare: bool,
 }
 
 impl Message {

@@ -6,6 +6,7 @@ use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
 use futures_util::stream::{BoxStream, Stream, StreamExt};
+use http::HeaderMap;
 use hyper::body::{Body, Frame, Incoming, SizeHint};
 
 use super::Lease;
@@ -48,11 +49,22 @@ impl Body for RequestStream {
 pub(crate) struct ResponseStream {
     body: Incoming,
     lease: Option<Lease>,
+    trailers: Option<Box<HeaderMap>>,
 }
 
 impl ResponseStream {
     pub(super) fn new(body: Incoming, lease: Option<Lease>) -> Self {
-        Self { body, lease }
+        Self {
+            body,
+            lease,
+            trailers: None,
+        }
+    }
+
+    /// The lines that came after the body, once that has ended.
+    #[cfg(feature = "grpc")]
+    pub fn take_trailers(&mut self) -> HeaderMap {
+        *self.trailers.take().unwrap_or_default()
     }
 }
 
@@ -61,9 +73,9 @@ impl Stream for ResponseStream {
 
     fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         while let Some(frame) = ready!(Pin::new(&mut self.body).poll_frame(context)) {
-            // Trailers are passed over.
-            if let Ok(bytes) = frame.map_err(io::Error::other)?.into_data() {
-                return Poll::Ready(Some(Ok(bytes)));
+            match frame.map_err(io::Error::other)?.into_data() {
+                Ok(bytes) => return Poll::Ready(Some(Ok(bytes))),
+                Err(other) => self.trailers = other.into_trailers().ok().map(Box::new),
             }
         }
         Poll::Ready(None)

@@ -4,7 +4,9 @@ use super::{Place, Validator};
 use crate::check::{self, CheckResult};
 use crate::exchange::{Headers, Response};
 use crate::template::has_token;
-use crate::workspace::{Assertion, Check, ItemPath, Request, RequestKind, Target};
+use crate::workspace::{
+    Assertion, Check, GraphQlTransport, ItemPath, Request, RequestKind, Target,
+};
 
 impl Validator<'_> {
     pub(super) fn checks(&mut self, path: &ItemPath, request: &Request) {
@@ -103,11 +105,18 @@ fn accepts(request: &Request, status: u16) -> bool {
 /// Why no response to this kind of request has what the check asks for.
 fn unfit(request: &Request, assertion: &Assertion) -> Option<String> {
     let is_mcp = matches!(request.kind, RequestKind::Mcp(_));
+    let is_http = match &request.kind {
+        RequestKind::GraphQl(it) => it.transport != GraphQlTransport::WebSocket,
+        other => matches!(other, RequestKind::Http(_)),
+    };
     let is_head = matches!(&request.kind, RequestKind::Http(it) if it.method == "HEAD");
     let limit = assertion.expected.trim().parse::<f64>().ok();
     let reason = match (assertion.target, assertion.check) {
-        (Target::Message | Target::MessageCount | Target::Close | Target::GrpcStatus, _) => {
-            "this target is for sockets and gRPC"
+        (Target::Message | Target::MessageCount | Target::Close, _) if is_mcp || is_http => {
+            "this target is for sockets and gRPC streams"
+        }
+        (Target::GrpcStatus, _) if !matches!(request.kind, RequestKind::Grpc(_)) => {
+            "this is no gRPC call"
         }
         (Target::McpError | Target::McpOutputSchema, _) if !is_mcp => "this is no MCP call",
         (Target::Json | Target::Schema, _) | (Target::Body, Check::Contains) if is_head => {

@@ -3,6 +3,8 @@
 mod bodies;
 mod checks;
 mod findings;
+#[cfg(feature = "graphql")]
+mod graphql;
 mod requests;
 mod unread;
 mod variables;
@@ -46,6 +48,8 @@ struct Validator<'a> {
     files: Vec<(String, Option<&'static Keys>)>,
     #[cfg(feature = "specs")]
     specs: HashMap<String, Result<crate::spec::Spec, String>>,
+    #[cfg(feature = "graphql")]
+    graphql_schemas: HashMap<String, Result<crate::graphql::SavedSchema, String>>,
 }
 
 impl<'a> Validator<'a> {
@@ -62,6 +66,8 @@ impl<'a> Validator<'a> {
             files: Vec::new(),
             #[cfg(feature = "specs")]
             specs: HashMap::new(),
+            #[cfg(feature = "graphql")]
+            graphql_schemas: HashMap::new(),
         }
     }
 

@@ -21,6 +21,10 @@ impl Validator<'_> {
         if let RequestKind::Http(http) = &request.kind {
             self.method(here, &http.method);
         }
+        #[cfg(feature = "graphql")]
+        if let RequestKind::GraphQl(graphql) = &request.kind {
+            self.query(path, request, graphql);
+        }
         self.half_tokens(path, request);
         for hidden in job.iter().flat_map(LoadedRequest::hidden_captures) {
             self.found.note(here, hidden);

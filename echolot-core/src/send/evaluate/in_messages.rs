@@ -42,7 +42,7 @@ pub(super) fn selector(
             return Err("that is only part of a masked value; take the whole value".to_owned());
         }
         let inside = found.location.trim_start_matches('$');
-        place = Some(format!("$[{index}].{}{inside}", message.key_in_log()));
+        place = Some(format!("$[{index}]{}{inside}", message.path_in_entry()));
         if capture.from == CaptureSource::Message {
             break;
         }

@@ -1,6 +1,8 @@
 //! A request between its resolve stage and the others, while a question about it is open.
 
 mod connection;
+#[cfg(feature = "grpc")]
+mod grpc;
 mod planned;
 mod retries;
 mod review;

@@ -43,6 +43,17 @@ pub(super) async fn send(
     }
 }
 
+/// Signs in, if the auth has a sign-in and the request lacks its token.
+#[cfg(feature = "grpc")]
+pub(super) async fn if_due(context: &SendContext) -> Result<(), SendError> {
+    if let Some(sign_in) = SignInRequest::of(context)?
+        && sign_in.is_due(&EarlierSends::default())
+    {
+        sign_in.renew(sign_in.held()).await?;
+    }
+    Ok(())
+}
+
 impl<'a> SignInRequest<'a> {
     pub fn of(waiting: &'a SendContext) -> Result<Option<Self>, SendError> {
         let Some(name) = waiting.resolved.sign_in() else {

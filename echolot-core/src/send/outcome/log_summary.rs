@@ -13,9 +13,12 @@ const MESSAGE_BYTES: usize = 600;
 /// The first and the last messages, each under its index in the body.
 pub(super) fn log_summary(response: &Response, handle: &str) -> Result<String, BodyError> {
     let (mut text, mut last) = (String::new(), VecDeque::new());
-    let mut is_whole = true;
+    let (mut is_whole, mut entries) = (true, "{direction, event, json|text|base64}");
     for (index, message) in response.messages().enumerate() {
         let message = message?;
+        if message.is_bare {
+            entries = "the messages";
+        }
         is_whole &= message.data.len() <= MESSAGE_BYTES;
         if text.len() < FIRST_BYTES {
             text += &line(index, &message);
@@ -33,7 +36,7 @@ pub(super) fn log_summary(response: &Response, handle: &str) -> Result<String, B
     text.extend(last.iter().map(|(index, message)| line(*index, message)));
     if !is_whole {
         text += &format!(
-            "\nMore: read_response with handle {handle}. The body is an array of {{direction, event, json|text|base64}}."
+            "\nMore: read_response with handle {handle}. The body is an array of {entries}."
         );
     }
     Ok(text)

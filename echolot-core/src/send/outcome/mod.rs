@@ -101,7 +101,7 @@ impl Exchange {
             || enabled().any(|check| {
                 matches!(
                     check.target,
-                    Target::Status | Target::McpError | Target::Close
+                    Target::Status | Target::McpError | Target::GrpcStatus | Target::Close
                 )
             })
     }

@@ -4,6 +4,8 @@
 //! A protocol renders a request, describes it to the gate and carries it. Scripts, approval,
 //! captures, checks, masks and the history are the same for all of them.
 
+#[cfg(feature = "grpc")]
+pub(super) mod grpc;
 pub(super) mod http;
 mod listening;
 #[cfg(feature = "mcp")]
@@ -37,6 +39,8 @@ pub(super) const PROTOCOLS: &[&dyn Protocol] = &[
     &http::Http,
     #[cfg(feature = "mcp")]
     &mcp::Mcp,
+    #[cfg(feature = "grpc")]
+    &grpc::Grpc,
 ];
 
 /// One way to talk to a server. Its connections go in the session's `connections`.

@@ -32,6 +32,15 @@ impl Access<'_> {
         }
     }
 
+    /// Where a path leads that the file `first` names. Whoever typed `first` means that too.
+    #[cfg(feature = "grpc")]
+    pub fn file_named_by(&self, first: &str, path: &str) -> Result<PathBuf, WorkspaceError> {
+        if !self.0.engine.is_agent() && self.was_typed(first) {
+            return Ok(self.0.engine.workspace().root().join(path));
+        }
+        self.file(path)
+    }
+
     /// Where a path in a workspace's file leads, if the workspace may read there.
     pub fn workspace_file(&self, path: &str) -> Result<PathBuf, WorkspaceError> {
         let workspace = self.0.engine.workspace();

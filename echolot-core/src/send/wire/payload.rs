@@ -38,9 +38,12 @@ fn stamp(metadata: io::Result<fs::Metadata>) -> io::Result<Stamp> {
 
 impl Payload {
     pub fn text(text: String) -> Self {
-        let mut payload = Self::default();
-        payload.push_text(text);
-        payload
+        Self::bytes(text.into())
+    }
+
+    pub fn bytes(bytes: Bytes) -> Self {
+        let pieces = vec![Piece::Bytes(bytes)];
+        Self { pieces }
     }
 
     pub fn push_text(&mut self, text: String) {

@@ -1,0 +1,206 @@
+//! `echolot grpc call`.
+
+use std::io::{self, IsTerminal, Read, Write};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use echolot_core::exchange::{EndCause, GrpcStatus, Response, Status};
+use echolot_core::secret::Redactor;
+use echolot_core::send::{Arrival, Exchange, LoadedRequest, SendError};
+use echolot_core::workspace::{Compression, GrpcCall, decode_text, read_text};
+
+use super::ServerArgs;
+use crate::exchange_view::{finish_history, header_lines, log_line, safe, warning};
+use crate::failure::Failure;
+use crate::output::{self, BAD, DIM, GOOD, paint, visible};
+use crate::{interrupt, response_view};
+
+/// Call a method, and print its answer as JSON
+#[derive(clap::Args)]
+pub struct Args {
+    /// The server, as http://host:port or https://host:port
+    url: String,
+    /// The method, as package.Service/Method
+    #[arg(value_parser = method)]
+    method: GrpcCall,
+    /// The message as JSON, or an array of them for a stream; @FILE reads a file, - standard input
+    #[arg(
+        short,
+        long,
+        value_name = "JSON",
+        default_value = "{}",
+        allow_hyphen_values = true
+    )]
+    data: String,
+    /// Milliseconds after which both sides give the call up
+    #[arg(long, value_name = "MS")]
+    deadline: Option<u64>,
+    /// Pack the messages that are sent
+    #[arg(long, value_name = "ALGORITHM", value_parser = ["gzip", "deflate"])]
+    compress: Option<String>,
+    /// Print a stream's messages as they arrive, one a line [default on a terminal]
+    #[arg(long)]
+    stream: bool,
+    /// Stop listening to a stream after this many seconds, as a success; 0 is to its end
+    #[arg(long, value_name = "SECONDS")]
+    listen: Option<f64>,
+    /// Report the metadata that the server sends
+    #[arg(short, long)]
+    verbose: bool,
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
+fn method(text: &str) -> Result<GrpcCall, &'static str> {
+    let call = GrpcCall::new(text, "");
+    let is_whole = !call.service.is_empty() && !call.rpc.is_empty();
+    is_whole
+        .then_some(call)
+        .ok_or("write it as package.Service/Method")
+}
+
+pub async fn run(args: Args) -> Result<ExitCode, Failure> {
+    let mut call = args.method;
+    call.message = message(args.data)?;
+    call.deadline_ms = args.deadline;
+    let mut known = Compression::ALL.iter().copied();
+    call.compression =
+        (known.find(|it| Some(it.as_str()) == args.compress.as_deref())).unwrap_or_default();
+    let mut options = args.server.network.clone().options();
+    options.listen = args.listen.unwrap_or(options.timeout);
+    let (engine, request) = args.server.load(&args.url, call, options)?;
+    let redactor = engine.redactor();
+
+    let is_live = args.stream || io::stdout().is_terminal();
+    let (outcome, interruption) = if is_live {
+        watch(&request).await?
+    } else {
+        (request.send().await, None)
+    };
+    finish_history(&engine);
+    let exchange = outcome.map_err(|error| Failure::failed(safe(redactor, error)))?;
+    let response = &exchange.response;
+    let is_ok = response.status.is_success();
+    if response.ending.as_ref().map_or(is_ok, |_| !is_live) {
+        response_view::print_body(&response.body, Some("application/json"))?;
+    }
+    for line in &exchange.logs {
+        note!("{}", log_line(redactor, line));
+    }
+    let cause = response.ending.as_ref().map(|it| &it.cause);
+    let problem = match cause {
+        Some(EndCause::TimeUp(limit)) if args.listen.is_none() => Some(format!(
+            "the stream was still open after {} s; raise --timeout, or stop as a success with --listen",
+            limit.as_secs_f64()
+        )),
+        _ => exchange.unchecked_error().filter(|_| is_ok),
+    };
+    report(&*response.masked(redactor)?, args.verbose, redactor)?;
+    problem
+        .iter()
+        .for_each(|it| note!("{}", warning(redactor, it)));
+    let has_failed = !is_ok || problem.is_some();
+    Ok(interruption.unwrap_or(has_failed.into()).into())
+}
+
+fn message(data: String) -> Result<String, Failure> {
+    match data.strip_prefix('@').or((data == "-").then_some("-")) {
+        None => Ok(data),
+        Some("-" | "") => {
+            let mut bytes = Vec::new();
+            io::stdin().read_to_end(&mut bytes)?;
+            Ok(decode_text("standard input", &bytes)?)
+        }
+        Some(file) => read_text(file).map_err(Failure::usage),
+    }
+}
+
+/// Prints a stream's messages as they arrive. A signal ends it in order, and gives its exit code.
+async fn watch(
+    request: &LoadedRequest,
+) -> Result<(Result<Arc<Exchange>, SendError>, Option<u8>), Failure> {
+    let (mut connection, _) = request.open();
+    let mut interruption = None;
+    // A call whose server does not stream has no arrivals.
+    if connection.next().await.is_some() {
+        let mut signal = std::pin::pin!(interrupt::listen()?);
+        loop {
+            let arrival = tokio::select! {
+                arrival = connection.next() => arrival,
+                code = &mut signal, if interruption.is_none() => {
+                    interruption = Some(code);
+                    connection.stop();
+                    continue;
+                }
+            };
+            match arrival {
+                None => break,
+                Some(Arrival::Messages(messages)) => {
+                    let mut lines = String::new();
+                    messages
+                        .iter()
+                        .for_each(|it| lines.extend([&*it.shown(), "\n"]));
+                    let mut stdout = io::stdout().lock();
+                    let lines = if stdout.is_terminal() {
+                        visible(&lines)
+                    } else {
+                        (&lines).into()
+                    };
+                    let written = stdout.write_all(lines.as_bytes());
+                    if written.is_err() {
+                        connection.stop();
+                    }
+                    output::written(written);
+                }
+                Some(_) => {}
+            }
+        }
+    }
+    Ok((connection.finish().await, interruption))
+}
+
+/// The status with its message and details, the number of messages and the time.
+fn report(response: &Response, verbose: bool, redactor: &Redactor) -> Result<(), Failure> {
+    let status = match response.status {
+        Status::Grpc(status) => status,
+        _ => GrpcStatus::Unknown,
+    };
+    let is_ok = status == GrpcStatus::Ok;
+    if verbose {
+        note!(
+            "{}",
+            paint(
+                DIM,
+                visible(header_lines(&response.headers, "< ").trim_end())
+            )
+        );
+    }
+    let count = response
+        .ending
+        .as_ref()
+        .map_or(is_ok.into(), |it| it.received);
+    let plural = if count == 1 { "" } else { "s" };
+    let facts = format!("{count} message{plural}, {} ms", response.time.as_millis());
+    if is_ok {
+        note!("{}  {}", paint(GOOD, status.name()), paint(DIM, facts));
+        return Ok(());
+    }
+    let name = format!("{} ({})", status.name(), status.number());
+    let message = response
+        .headers
+        .get("grpc-message")
+        .map(|it| format!(": {}", safe(redactor, it)));
+    note!(
+        "{}{}  {}",
+        paint(BAD, name),
+        message.unwrap_or_default(),
+        paint(DIM, facts)
+    );
+    if response.ending.is_none() {
+        let error: serde_json::Value = serde_json::from_str(&response.body.text()?)?;
+        for detail in error["details"].as_array().into_iter().flatten() {
+            note!("  {}", visible(&detail.to_string()));
+        }
+    }
+    Ok(())
+}
