@@ -375,3 +375,15 @@ fn import_send_and_run_say_nothing_about_models() {
     }
     assert_eq!(a.seen().len(), 2);
 }
+
+#[test]
+fn an_address_that_wants_a_fresh_response_sends_that_request_once() {
+    let server = Server::start(|_| Reply::new(201, ""));
+    let sandbox = Sandbox::new();
+    sandbox.request("order", "POST", &server.url("/orders"), "");
+    let url = server.url("/last?status={{$responseStatus('order', 'fresh')}}");
+    sandbox.run(&["send", &url]).exits(0);
+    let seen = server.seen();
+    let paths: Vec<_> = seen.iter().map(|it| it.path()).collect();
+    assert_eq!(paths, ["/orders", "/last"]);
+}

@@ -44,7 +44,8 @@ pub(crate) struct SendContext {
     pub carried_secrets: Vec<(SecretUse, Value)>,
     pub announced_as: Option<AnnouncedAs>,
     /// The requests that wait for this one's response, outermost first.
-    pub waiting: Vec<ItemPath>,
+    /// An unsaved one is `None`.
+    pub waiting: Vec<Option<ItemPath>>,
     /// The caller who watches this send. Only the perform stage has it.
     pub live: Option<Arc<Link>>,
 }
@@ -147,14 +148,11 @@ impl SendContext {
 
     /// The send of a request whose response this one needs.
     pub fn dependency(&self, path: &ItemPath) -> Result<Self, SendError> {
-        let waiting: Vec<ItemPath> = self
-            .waiting
-            .iter()
-            .chain(&self.resolved.path)
-            .cloned()
-            .collect();
-        if waiting.contains(path) || waiting.len() > MAX_DEPENDENCIES {
-            let chain: Vec<&str> = waiting.iter().chain([path]).map(ItemPath::as_str).collect();
+        let mut waiting = self.waiting.clone();
+        waiting.push(self.resolved.path.clone());
+        let saved = || waiting.iter().flatten();
+        if saved().any(|it| it == path) || waiting.len() > MAX_DEPENDENCIES {
+            let chain: Vec<&str> = saved().chain([path]).map(ItemPath::as_str).collect();
             return Err(SendError::Invalid(format!(
                 "these requests need each other's responses, or more than {MAX_DEPENDENCIES} in a row: {}",
                 chain.join(" → ")
