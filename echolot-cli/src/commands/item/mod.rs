@@ -1,6 +1,7 @@
 //! `echolot item`.
 
 mod edit;
+mod new;
 mod set;
 mod show;
 
@@ -9,7 +10,7 @@ use std::process::ExitCode;
 
 use echolot_core::history::History;
 use echolot_core::secret::Secrets;
-use echolot_core::workspace::{Destination, Draft, Request, Workspace, WorkspaceError};
+use echolot_core::workspace::{Destination, Draft, Workspace, WorkspaceError};
 
 use crate::failure::Failure;
 use crate::output::{WARN, paint, visible};
@@ -29,6 +30,7 @@ enum Command {
     Show(show::Args),
     Set(Box<set::Args>),
     Edit(edit::Args),
+    NewRequest(Box<new::Args>),
     #[command(flatten)]
     Organize(Action),
 }
@@ -38,19 +40,6 @@ enum Action {
     /// Make a folder, and those above it
     NewFolder {
         /// Names joined with /, such as "Orders/Admin tools"
-        folder: String,
-    },
-    /// Make an HTTP request
-    NewRequest {
-        /// Its display name
-        name: String,
-        /// Its address
-        url: String,
-        /// Its method
-        #[arg(short = 'X', long = "request", default_value = "GET")]
-        method: String,
-        /// Its folder, made if need be
-        #[arg(long, default_value = "/")]
         folder: String,
     },
     /// Rename an item; what refers to it follows
@@ -109,6 +98,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         Command::Show(args) => show::run(&workspace, args)?,
         Command::Set(args) => set::run(&workspace, *args)?,
         Command::Edit(args) => edit::run(&workspace, args)?,
+        Command::NewRequest(args) => new::run(&workspace, *args)?,
         Command::Organize(action) => organize(workspace, action)?,
     }
     Ok(ExitCode::SUCCESS)
@@ -130,17 +120,6 @@ fn edit(
 ) -> Result<String, WorkspaceError> {
     Ok(match action {
         Action::NewFolder { folder } => draft.make_folders(&folder)?.to_string(),
-        Action::NewRequest {
-            name,
-            url,
-            method,
-            folder,
-        } => {
-            let folder = draft.make_folders(&folder)?;
-            draft
-                .create_request(&folder, &Request::http(name, method, url))?
-                .to_string()
-        }
         Action::Rename { item, name } => {
             draft.rename(&workspace.locate(&item)?, &name)?.to_string()
         }
