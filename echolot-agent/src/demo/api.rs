@@ -15,7 +15,6 @@ use tokio::sync::oneshot;
 
 use crate::lock;
 
-const EMAIL: &str = "reader@example.com";
 const PAGE_SIZE: usize = 5;
 
 /// Title, author, price in cents, copies in stock. Ids count from 1.
@@ -39,9 +38,10 @@ const BOOKS: [(&str, &str, u64, u64); 12] = [
     ("구운몽", "김만중", 1620, 2),
 ];
 
-pub(super) struct Api {
-    pub url: String,
-    pub shop: Arc<Shop>,
+/// The bookshop's API alone, on loopback and a thread of its own. Dropping it stops it.
+pub struct Api {
+    url: String,
+    pub(super) shop: Arc<Shop>,
     _stop: oneshot::Sender<()>,
 }
 
@@ -54,17 +54,22 @@ pub(super) struct Shop {
 type Answer = (StatusCode, Json<Value>);
 
 impl Api {
-    pub fn start() -> io::Result<Self> {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+    /// The email address of the one account.
+    pub const EMAIL: &str = "reader@example.com";
+
+    /// Listens on `port`, or with 0 on a free one. The account has this `password`.
+    pub fn start(port: u16, password: impl Into<String>) -> io::Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
         listener.set_nonblocking(true)?;
         let url = format!("http://{}", listener.local_addr()?);
-        let random = || uuid::Uuid::new_v4().simple().to_string();
+        let spec = include_str!("bookshop/specs/bookshop.yaml").replace("@URL@", &url);
         let shop = Arc::new(Shop {
-            password: random(),
+            password: password.into(),
             orders: Mutex::default(),
             token: random(),
         });
         let routes = Router::new()
+            .route("/openapi.yaml", get(spec))
             .route("/sessions", post(sign_in))
             .route("/books", get(list_books))
             .route("/books/{id}", get(get_book))
@@ -89,6 +94,24 @@ impl Api {
             _stop: stop,
         })
     }
+
+    /// Its address, such as `http://127.0.0.1:49152`. Its spec is there at `/openapi.yaml`.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+}
+
+impl std::fmt::Debug for Api {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Api")
+            .field("url", &self.url)
+            .finish_non_exhaustive()
+    }
+}
+
+/// A value that nobody can guess.
+pub(super) fn random() -> String {
+    uuid::Uuid::new_v4().simple().to_string()
 }
 
 impl Shop {
@@ -104,7 +127,7 @@ impl Shop {
 
 async fn sign_in(State(shop): State<Arc<Shop>>, body: Bytes) -> Result<Answer, Answer> {
     let given = parse(&body)?;
-    if given["email"] != EMAIL || given["password"] != shop.password {
+    if given["email"] != Api::EMAIL || given["password"] != shop.password {
         return Err(problem(StatusCode::UNAUTHORIZED, "wrong email or password"));
     }
     Ok((StatusCode::CREATED, Json(json!({"token": shop.token}))))

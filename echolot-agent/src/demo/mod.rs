@@ -20,7 +20,7 @@ use echolot_core::secret::{Secrets, variable_for};
 use echolot_core::workspace::{Workspace, WorkspaceError, write_atomic};
 
 use crate::{Agent, Builder, Conversation, Error, ForAgent};
-use api::Api;
+pub use api::Api;
 
 macro_rules! files {
     ($($path:literal,)*) => { [$(($path, include_str!(concat!("bookshop/", $path)))),*] };
@@ -61,11 +61,12 @@ impl Bookshop {
     /// `directory`, which must not hold one yet.
     pub fn open(directory: impl AsRef<Path>) -> Result<Self, WorkspaceError> {
         let directory = directory.as_ref();
-        let api = Api::start().map_err(|error| WorkspaceError::io(directory, error))?;
+        let api =
+            Api::start(0, api::random()).map_err(|error| WorkspaceError::io(directory, error))?;
         let workspace = Workspace::init(directory, "Bookshop")?;
         for (path, text) in FILES {
             let text = text
-                .replace("@URL@", &api.url)
+                .replace("@URL@", api.url())
                 .replace("@ID@", workspace.id());
             write_atomic(directory.join(path), text)?;
         }
@@ -81,7 +82,7 @@ impl Bookshop {
 
     /// The API's address, such as `http://127.0.0.1:49152`.
     pub fn url(&self) -> &str {
-        &self.api.url
+        self.api.url()
     }
 
     /// The value of the secret `password`. Each bookshop has its own.

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use echolot_agent::accounts::{Accounts, Chosen};
-use echolot_agent::demo::Bookshop;
+use echolot_agent::demo::{Api, Bookshop};
 use echolot_agent::{Ending, Event};
 use echolot_core::home::{Home, StateDir};
 use echolot_core::send::SendSpec;
@@ -22,6 +22,12 @@ pub struct Args {
     /// Replay the bundled calls, even if a model is at hand
     #[arg(long)]
     replay: bool,
+    /// Only serve the bookshop's API until Ctrl-C, to practise on with a workspace of your own
+    #[arg(long, conflicts_with = "replay")]
+    serve: bool,
+    /// The port for --serve, or 0 for any free one
+    #[arg(long, default_value_t = 8080, requires = "serve")]
+    port: u16,
     #[command(flatten)]
     provider: ProviderFlags,
 }
@@ -37,6 +43,9 @@ impl Drop for Traces {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode, Failure> {
+    if args.serve {
+        return serve(args.port).await;
+    }
     let home = open_home()?;
     let chosen = if !args.replay && has_model(&args.provider, &home).await? {
         Some(args.provider.choose(&home).await?)
@@ -52,6 +61,20 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         }
     })
     .await
+}
+
+async fn serve(port: u16) -> Result<ExitCode, Failure> {
+    const PASSWORD: &str = "call-me-ishmael";
+    let interrupted = crate::interrupt::listen()?;
+    let api = Api::start(port, PASSWORD).map_err(|error| {
+        Failure::usage(format!(
+            "cannot listen on port {port}: {error}; choose another with --port"
+        ))
+    })?;
+    out!("The bookshop is at {}, until Ctrl-C.", api.url());
+    out!("Sign in as {} with the password {PASSWORD}.", Api::EMAIL);
+    interrupted.await;
+    Ok(ExitCode::SUCCESS)
 }
 
 async fn has_model(flags: &ProviderFlags, home: &Home) -> Result<bool, Failure> {

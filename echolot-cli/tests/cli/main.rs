@@ -16,6 +16,7 @@ mod history;
 mod import;
 mod kills;
 mod limits;
+mod manual;
 mod marks;
 #[cfg(unix)]
 mod mcp_client;

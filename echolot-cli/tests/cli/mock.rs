@@ -9,8 +9,7 @@ mod served;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use self::served::Running;
-use crate::support::{Sandbox, Server};
+use crate::support::{Running, Sandbox, Server};
 
 const SPEC: &str = "
 openapi: 3.0.3

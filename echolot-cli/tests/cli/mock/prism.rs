@@ -10,8 +10,8 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
-use super::served::{Running, Served, ask, host_in};
-use crate::support::Sandbox;
+use super::served::{Served, ask};
+use crate::support::{Running, Sandbox, host_in};
 
 fn transcript(host: &str, requests: &str) -> String {
     let line = |request: &str| {

@@ -2,30 +2,16 @@
 
 use std::io::{BufRead, BufReader, Lines, Write};
 use std::net::TcpStream;
-use std::process::{Child, ChildStderr, Stdio};
+use std::process::{ChildStderr, Stdio};
 
 use serde_json::Value;
 
-use crate::support::Sandbox;
-
-pub struct Running(pub Child);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.0.kill().and_then(|()| self.0.wait());
-    }
-}
+use crate::support::{Running, Sandbox, host_in};
 
 pub struct Served {
     pub host: String,
     notes: Lines<BufReader<ChildStderr>>,
     _process: Running,
-}
-
-/// The host and port of the first URL in `line`.
-pub fn host_in(line: &str) -> Option<String> {
-    let rest = line.split_once("http://")?.1;
-    rest.split(['/', ' ', '\u{1b}']).next().map(str::to_owned)
 }
 
 impl Served {

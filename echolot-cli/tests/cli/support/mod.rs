@@ -1,9 +1,11 @@
 //! A scratch place to run the binary in, and loopback servers for it to talk to.
 
 pub mod acp_agent;
+mod running;
 mod sandbox;
 
 pub use echolot_testkit::*;
+pub use running::{Running, host_in};
 pub use sandbox::{Output, Sandbox};
 
 /// The value of the secret `token` in [`shop`].
