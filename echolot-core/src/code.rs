@@ -17,6 +17,7 @@ use tokio::sync::Semaphore;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
 use crate::body::Body;
+use crate::body::table::Table;
 use crate::lock;
 use crate::script::{Host, Limits, Script};
 use crate::secret::{HIDDEN, MASK, Redactor};
@@ -210,7 +211,7 @@ fn head(exchange: &Exchange) -> Value {
         "size": response.size,
     });
     if !exchange.checks.is_empty() {
-        head["failed_checks"] = exchange.failed_checks().map(ToString::to_string).collect();
+        head["failed_checks"] = exchange.failures().collect();
     }
     head
 }
@@ -311,6 +312,7 @@ impl Host for Bridge {
             "file" => self.text(&self.wait_for(Job::File, a)?, a, b == "masks"),
             "hides" => return Ok(self.hides.then(|| "yes".to_owned())),
             "log" => self.log(a),
+            "csv" => csv_rows(a, b),
             "url" => url_parts(a, b),
             "query" => Ok(json!(Vec::from_iter(form_urlencoded::parse(a.as_bytes()))).to_string()),
             _ => self.start(name, a, b),
@@ -325,6 +327,19 @@ impl Host for Bridge {
     fn largest_body(&self) -> u64 {
         0
     }
+}
+
+/// The rows of the CSV `text` as JSON objects. `title` names it in an error.
+fn csv_rows(text: &str, title: &str) -> Result<String, String> {
+    let table = Table::parse(text.trim_start_matches('\u{feff}')).map_err(|it| match it {
+        (Some(line), problem) => format!("{title} is not CSV: line {line}: {problem}"),
+        (None, problem) => format!("{title} is not CSV: {problem}"),
+    })?;
+    let rows = table.rows.iter().map(|row| {
+        let cells = table.names.iter().cloned().zip(row.iter().map(Value::from));
+        Value::from_iter(cells).to_string()
+    });
+    Ok(format!("[{}]", Vec::from_iter(rows).join(",")))
 }
 
 /// The fields of a `URL` in `js/code-url.js`.

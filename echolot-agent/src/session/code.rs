@@ -297,7 +297,17 @@ fn sends(sent: &[Arc<Exchange>]) -> Option<String> {
     let mut failing = sent.iter().filter(|it| it.failed_checks().next().is_some());
     if let Some(first) = failing.next() {
         let count = failing.count() + 1;
-        text += &format!(", failed checks in {count} (first {})", first.handle);
+        let request = first
+            .path
+            .iter()
+            .map(|it| format!(" {it}"))
+            .collect::<String>();
+        let failures = Vec::from_iter(first.failures()).join("; ");
+        let failures = clip(&failures, MAX_QUOTE_BYTES);
+        text += &format!(
+            ", failed checks in {count} (first {}{request}: {failures})",
+            first.handle
+        );
     }
     Some(text)
 }

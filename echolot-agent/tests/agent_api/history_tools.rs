@@ -12,7 +12,7 @@ use serde_json::json;
 use crate::kit::workspace;
 
 #[tokio::test]
-async fn an_earlier_session_s_send_is_found_opened_compared_and_deleted() {
+async fn an_earlier_session_s_send_is_found_opened_and_compared() {
     let stock = AtomicU32::new(3);
     let server = Server::start(move |_| {
         Reply::json(
@@ -25,8 +25,6 @@ async fn an_earlier_session_s_send_is_found_opened_compared_and_deleted() {
     let builder = || Session::builder(workspace(&scratch)).home(Home::at(scratch.home()));
     let earlier = builder().policy(Preset::Permissive).build().unwrap();
     earlier.call("send_request", r#"{"path": "stock"}"#).await;
-    let unattended = earlier.call("delete_history", r#"{"ids": ["h1"]}"#).await;
-    assert_eq!(unattended.refusals.len(), 1);
     drop(earlier);
 
     let session = builder()
@@ -44,8 +42,7 @@ async fn an_earlier_session_s_send_is_found_opened_compared_and_deleted() {
             json!({"handle": "r2", "jsonpath": "$.stock"}),
         ),
         ("compare_responses", json!({"before": "h1", "after": "r1"})),
-        ("delete_history", json!({"ids": ["h1"]})),
-        ("open_history", json!({"id": "h1"})),
+        ("open_history", json!({"id": "h9"})),
     ] {
         let output = session.call(tool, &arguments.to_string()).await.output;
         transcript += &format!("> {tool} {arguments}\n{output}\n");

@@ -368,11 +368,24 @@ fn every_argument_of_every_tool_has_a_description() {
         .unwrap();
     let mut bare = Vec::new();
     for tool in session.toolsets().into_iter().flat_map(|it| it.tools) {
-        let arguments = tool.schema()["properties"].as_object().unwrap().iter();
-        let without = arguments.filter(|(_, it)| it.get("description").is_none());
-        bare.extend(without.map(|(name, _)| format!("{}.{name}", tool.name())));
+        undescribed(tool.name(), tool.schema(), &mut bare);
     }
     assert_eq!(bare, [""; 0]);
+}
+
+/// A nested argument is described by its own words, by its choices, or in those of its parent.
+fn undescribed(place: &str, schema: &serde_json::Value, bare: &mut Vec<String>) {
+    let about = schema["description"].as_str().unwrap_or_default();
+    let fields = schema.get("items").unwrap_or(schema)["properties"].as_object();
+    for (name, field) in fields.into_iter().flatten() {
+        let place = format!("{place}.{name}");
+        let is_nested = !about.is_empty();
+        let is_told = is_nested && (field["enum"].is_array() || about.contains(name));
+        if !field["description"].is_string() && !is_told {
+            bare.push(place.clone());
+        }
+        undescribed(&place, field, bare);
+    }
 }
 
 #[tokio::test]

@@ -325,7 +325,25 @@ async fn code_reads_and_writes_csv_and_a_syntax_error_is_placed() {
         .await
         .output;
     assert!(
-        error.contains("near `const a = 1; const b = [a, 2"),
+        error.contains("in column 29, near `const a = 1; const b = [a, 2"),
         "{error}"
     );
+}
+
+#[tokio::test]
+async fn a_failed_check_is_named_and_a_paging_token_stays_readable() {
+    // `{"last_object": {"last_modified": 1700000000000}, "offset": 20}`
+    let token =
+        "eyJsYXN0X29iamVjdCI6IHsibGFzdF9tb2RpZmllZCI6IDE3MDAwMDAwMDAwMDB9LCAib2Zmc2V0IjogMjB9";
+    let (server, scratch) = (Server::echo(), Scratch::new());
+    let check = "[[assertions]]\ntarget = 'status'\ncheck = 'equals'\nexpected = '201'";
+    let url = server.url(&format!("/books?_token={token}"));
+    scratch.request("books", "GET", &url, check);
+    let session = Session::builder(workspace(&scratch)).build().unwrap();
+    let output = run(&session, "await send('books'); throw 1").await.output;
+    assert!(
+        output.contains("failed checks in 1 (first r1 books: status") && output.contains("201"),
+        "{output}"
+    );
+    assert!(output.contains(&url), "{output}");
 }

@@ -12,6 +12,7 @@ mod pretty;
 mod search;
 mod store;
 mod strings;
+pub(crate) mod table;
 mod text;
 
 pub(crate) use brief::{MAX_QUOTED, quoted};

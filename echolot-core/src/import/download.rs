@@ -1,13 +1,14 @@
 //! Fetches a source, and finds the OpenAPI document behind a base URL or a viewer's page.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{BTreeMap, HashSet, VecDeque};
 
 use url::{Host, Url};
 
 use super::{ImportError, source, viewer};
+use crate::items::placed;
 use crate::send::{Engine, PlannedEffects, SendError, SendSpec};
 use crate::template::literal;
-use crate::workspace::{Pair, Request, decode_text};
+use crate::workspace::{Item, Pair, Request, decode_text};
 
 /// Where frameworks serve their document or its viewer, the most common first.
 const USUAL_PATHS: [&str; 17] = [
@@ -31,6 +32,8 @@ const USUAL_PATHS: [&str; 17] = [
 ];
 /// How many addresses from pages and their scripts are tried in one search.
 const MAX_FOLLOWED: usize = 12;
+/// More addresses with one status are only counted in an error.
+const MAX_NAMED_PATHS: usize = 3;
 
 /// The text of a source that was fetched.
 #[derive(Clone)]
@@ -55,13 +58,24 @@ impl Download {
     /// the document that it shows. Every GET passes the engine's gate. The values of `headers` are
     /// templates, and go only to the origin of `url`.
     pub async fn fetch(engine: &Engine, url: &str, headers: &[Pair]) -> Result<Self, ImportError> {
-        Search::new(engine, url, headers)?.run(false).await
+        Self::find_with(engine, url, headers, None, false).await
     }
 
     /// As [`Self::fetch`], but `url` may also be an API's base URL: the usual places of an OpenAPI
     /// document below it, and below its origin, are then tried.
     pub async fn find(engine: &Engine, url: &str, headers: &[Pair]) -> Result<Self, ImportError> {
-        let search = Search::new(engine, url, headers)?;
+        Self::find_with(engine, url, headers, None, true).await
+    }
+
+    /// As [`Self::find`], with the auth of `auth_from`. Unless it `may_guess`, as [`Self::fetch`].
+    pub(super) async fn find_with(
+        engine: &Engine,
+        url: &str,
+        headers: &[Pair],
+        auth_from: Option<&Item>,
+        may_guess: bool,
+    ) -> Result<Self, ImportError> {
+        let search = Search::new(engine, url, headers, auth_from)?;
         let last = search
             .given
             .path()
@@ -74,7 +88,7 @@ impl Download {
         ]
         .iter()
         .any(|it| last.ends_with(it));
-        search.run(!names_a_file).await
+        search.run(may_guess && !names_a_file).await
     }
 }
 
@@ -90,14 +104,22 @@ struct Search<'a> {
     written: &'a str,
     given: Url,
     headers: &'a [Pair],
+    auth_from: Option<&'a Item>,
     tried: HashSet<Url>,
+    /// The paths that gave each status.
+    statuses: BTreeMap<u16, Vec<String>>,
     followed: usize,
     /// The first status that asked for credentials.
     refusal: Option<u16>,
 }
 
 impl<'a> Search<'a> {
-    fn new(engine: &'a Engine, url: &'a str, headers: &'a [Pair]) -> Result<Self, ImportError> {
+    fn new(
+        engine: &'a Engine,
+        url: &'a str,
+        headers: &'a [Pair],
+        auth_from: Option<&'a Item>,
+    ) -> Result<Self, ImportError> {
         let given = Url::parse(url).map_err(|error| {
             ImportError::invalid(&source::shown(url), format!("this is no address: {error}"))
         })?;
@@ -106,7 +128,9 @@ impl<'a> Search<'a> {
             written: url,
             given,
             headers,
+            auth_from,
             tried: HashSet::new(),
+            statuses: BTreeMap::new(),
             followed: 0,
             refusal: None,
         })
@@ -124,8 +148,8 @@ impl<'a> Search<'a> {
             let jobs = [&given]
                 .into_iter()
                 .chain(&usual)
-                .map(|url| self.engine.load(self.request(url)));
-            let jobs = jobs.collect::<Result<Vec<_>, _>>()?;
+                .map(|url| Ok(self.engine.load(self.request(url)?)?));
+            let jobs = jobs.collect::<Result<Vec<_>, ImportError>>()?;
             self.engine
                 .announce(&PlannedEffects::of(&jobs).effects)
                 .await
@@ -180,8 +204,17 @@ impl<'a> Search<'a> {
             _ => format!("the server answered with status {status}"),
         };
         if guessed > 0 {
-            problem +=
-                &format!(", and none of the {guessed} usual places there has an OpenAPI document");
+            let statuses = self
+                .statuses
+                .iter()
+                .map(|(status, paths)| match paths.len() {
+                    ..=MAX_NAMED_PATHS => format!("{status} at {}", paths.join(", ")),
+                    count => format!("{status} at {count} addresses"),
+                });
+            let statuses = Vec::from_iter(statuses).join("; ");
+            problem += &format!(
+                ", and none of the {guessed} usual places there has an OpenAPI document ({statuses})"
+            );
         }
         problem += &match self.refusal {
             Some(status) => format!(
@@ -267,21 +300,22 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn request(&self, url: &Url) -> SendSpec {
+    fn request(&self, url: &Url) -> Result<SendSpec, ImportError> {
         let mut request = Request::http("Import", "GET", literal(url.as_str()));
-        if url.origin() == self.given.origin() {
+        let is_given = url.origin() == self.given.origin();
+        if is_given {
             request.headers = self.headers.to_vec();
         }
-        SendSpec::unsaved(request)
+        let lender = self.auth_from.filter(|_| is_given);
+        Ok(placed(request, lender, self.engine.workspace())?.unmasked())
     }
 
     async fn get(&mut self, url: &Url) -> Result<Answer, ImportError> {
         self.tried.insert(url.clone());
-        let exchange = self.engine.send(self.request(url)).await?;
-        let (response, name) = (
-            self.engine.unmasked(&exchange.handle)?,
-            source::shown(url.as_str()),
-        );
+        let exchange = self.engine.send(self.request(url)?).await?;
+        let (response, name) = (&exchange.response, source::shown(url.as_str()));
+        let paths = self.statuses.entry(response.status.code()).or_default();
+        paths.push(url.path().to_owned());
         if matches!(response.status.code(), 401 | 403) {
             self.refusal.get_or_insert(response.status.code());
         }

@@ -11,7 +11,7 @@ use super::tree::{Collection, Node};
 use super::{Download, Format, ImportError, curl, formats, parts};
 use crate::send::Engine;
 use crate::spec::{Document, Spec};
-use crate::workspace::{Pair, read_text};
+use crate::workspace::{Item, Pair, read_text};
 
 /// What someone means by the one argument that names a source.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -74,6 +74,8 @@ pub struct Options {
     pub trust: Trust,
     /// Headers for fetching a URL, which go only to its origin. Their values are templates.
     pub headers: Vec<Pair>,
+    /// The request or folder whose auth goes along with those headers.
+    pub auth_from: Option<Item>,
     /// The variables that a curl command may name as `{{name}}`. Other braces in it are text.
     pub variables: std::collections::HashSet<String>,
     /// The collection is the whole workspace, and behaves as in its own tool.
@@ -160,12 +162,13 @@ impl Import {
             ""
         };
         let url = &format!("{scheme}{}", url.trim());
-        let Download { text, url, api } = match options.format {
-            None | Some(Format::OpenApi | Format::Swagger) => {
-                Download::find(engine, url, &options.headers).await?
-            }
-            Some(_) => Download::fetch(engine, url, &options.headers).await?,
-        };
+        let may_guess = matches!(
+            options.format,
+            None | Some(Format::OpenApi | Format::Swagger)
+        );
+        let (headers, auth_from) = (&options.headers, options.auth_from.as_ref());
+        let Download { text, url, api } =
+            Download::find_with(engine, url, headers, auth_from, may_guess).await?;
         let name = shown(&url);
         // Text from a server has no say over the files of this machine.
         let options = Options {
@@ -187,6 +190,11 @@ impl Import {
     /// The name of the collection or the API, or else of the source.
     pub fn title(&self) -> &str {
         &self.title
+    }
+
+    /// Where it was fetched, without any credential in that address.
+    pub fn url(&self) -> Option<&str> {
+        self.url.as_deref()
     }
 
     fn new(content: Content, fallback: &str, directory: Option<&Path>) -> Self {

@@ -22,6 +22,7 @@ mod edit;
 mod fields;
 mod find;
 mod notation;
+mod placed;
 #[cfg(feature = "history")]
 mod recorded;
 mod save;
@@ -31,6 +32,7 @@ pub use crate::resolved::auth_of;
 pub use edit::{BodyEdit, ItemEdit, set_body, set_method};
 pub use find::{FoundRequest, find_request, search_requests};
 pub use notation::parse_part;
+pub use placed::placed;
 #[cfg(feature = "history")]
 pub use recorded::request_of_record;
 pub use save::{Lifted, NewRequest, check_body, check_text};

@@ -7,14 +7,13 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::usage::Usage;
+use crate::body::table::{Problem, Table, check_count};
 use crate::secret::is_credential;
 use crate::send::{MIN_CREDENTIAL_LENGTH, Row};
 use crate::template::Value;
-use crate::workspace::{WorkspaceError, conflict_marker, line_at, read_text, typo_of};
+use crate::workspace::{WorkspaceError, conflict_marker, read_text, typo_of};
 
 const MAX_BYTES: u64 = 100 << 20;
-const MAX_ROWS: usize = 1_000_000;
-const SEPARATORS: [u8; 4] = *b",;\t|";
 
 /// The rows of a CSV file with a header, or of a JSON array of objects.
 ///
@@ -27,14 +26,9 @@ pub struct Data {
 
 #[derive(Clone)]
 enum Rows {
-    Csv {
-        names: Vec<String>,
-        rows: Vec<csv::StringRecord>,
-    },
+    Csv(Table),
     Json(Vec<BTreeMap<String, Box<RawValue>>>),
 }
-
-type Problem = (Option<usize>, String);
 
 impl Data {
     /// Reads a file of up to 100 MB. A file without rows is an error.
@@ -65,7 +59,7 @@ impl Data {
         let rows = if is_named("json") || looks_like_json {
             json(text)
         } else {
-            table(text)
+            Table::parse(text).map(Rows::Csv)
         };
         let data = Self {
             file: file.to_owned(),
@@ -87,7 +81,7 @@ impl Data {
     /// The number of rows.
     pub fn len(&self) -> usize {
         match &self.rows {
-            Rows::Csv { rows, .. } => rows.len(),
+            Rows::Csv(Table { rows, .. }) => rows.len(),
             Rows::Json(rows) => rows.len(),
         }
     }
@@ -100,7 +94,7 @@ impl Data {
     /// The names of the columns; of a JSON file, those of any row.
     pub(super) fn columns(&self) -> BTreeSet<&str> {
         let names: BTreeSet<_> = match &self.rows {
-            Rows::Csv { names, .. } => names.iter().collect(),
+            Rows::Csv(Table { names, .. }) => names.iter().collect(),
             Rows::Json(rows) => rows.iter().flat_map(BTreeMap::keys).collect(),
         };
         let names = names.into_iter().map(String::as_str);
@@ -140,7 +134,7 @@ impl Data {
             .map(String::as_str)
             .collect();
         let stands_in_for = |column: &str, variable: &str| match &self.rows {
-            Rows::Csv { .. } => !columns.contains(variable),
+            Rows::Csv(_) => !columns.contains(variable),
             Rows::Json(rows) => {
                 (rows.iter()).any(|row| row.contains_key(column) && !row.contains_key(variable))
             }
@@ -176,7 +170,7 @@ impl Data {
             row.typed.extend(typed.then(|| name.to_owned()));
         };
         match &self.rows {
-            Rows::Csv { names, rows } => {
+            Rows::Csv(Table { names, rows }) => {
                 for (at, name) in names
                     .iter()
                     .enumerate()
@@ -226,137 +220,4 @@ fn json(text: &str) -> Result<Rows, Problem> {
         check_count(rows.len())?;
     }
     serde_json::from_str(text).map(Rows::Json).map_err(problem)
-}
-
-fn check_count(rows: usize) -> Result<(), Problem> {
-    if rows > MAX_ROWS {
-        Err((None, "a data file may have 1,000,000 rows; split it".into()))
-    } else {
-        Ok(())
-    }
-}
-
-/// The records that hold anything.
-fn records(text: &str, separator: u8) -> impl Iterator<Item = csv::StringRecord> {
-    let reader = csv::ReaderBuilder::new()
-        .delimiter(separator)
-        .has_headers(false)
-        .flexible(true)
-        .from_reader(text.as_bytes());
-    // Text in memory, with rows of any length, leaves nothing to go wrong.
-    reader
-        .into_records()
-        .flatten()
-        .filter(|record| width(record) > 0)
-}
-
-/// The number of cells up to the last that holds anything.
-fn width(record: &csv::StringRecord) -> usize {
-    record.len()
-        - record
-            .iter()
-            .rev()
-            .take_while(|cell| cell.trim().is_empty())
-            .count()
-}
-
-/// The reader takes a quote that is not closed for the start of one value with many lines, which
-/// swallows the rows after it.
-fn check_quotes(text: &str, separator: u8) -> Result<(), Problem> {
-    let bytes = text.as_bytes();
-    let ends_cell = |byte: &u8| [separator, b'\r', b'\n'].contains(byte);
-    let mut quotes = memchr::memchr_iter(b'"', bytes);
-    while let Some(opening) = quotes.next() {
-        if !bytes[..opening].last().is_none_or(ends_cell) {
-            continue;
-        }
-        let closing = loop {
-            match quotes.next() {
-                Some(at) if bytes.get(at + 1) == Some(&b'"') => _ = quotes.next(),
-                closing => break closing,
-            }
-        };
-        let after = closing.map(|at| bytes[at + 1..].iter().find(|byte| **byte != b' '));
-        if !after.is_some_and(|next| next.is_none_or(ends_cell)) {
-            let problem = "a value starts with a quote here, and does not end with one; close it, and double each quote inside it";
-            return Err((Some(line_at(text, opening)), problem.into()));
-        }
-    }
-    Ok(())
-}
-
-fn table(text: &str) -> Result<Rows, Problem> {
-    // Excel reads and some programs write a first line such as `sep=;`.
-    let (stated, text) = match text.as_bytes() {
-        [b's', b'e', b'p', b'=', separator, b'\r' | b'\n', ..] if !b"\r\n".contains(separator) => {
-            (Some(*separator), &text[5..])
-        }
-        _ => (None, text),
-    };
-    let has_words = |record: &csv::StringRecord| record.as_slice().contains(char::is_alphanumeric);
-    let cells = |separator: &u8| {
-        records(text, *separator)
-            .find(has_words)
-            .map_or(0, |it| it.len())
-    };
-    let separator = stated
-        .or(SEPARATORS.into_iter().rev().max_by_key(cells))
-        .unwrap_or(b',');
-    let line = |record: &csv::StringRecord| record.position().map(|it| it.line() as usize);
-
-    check_quotes(text, separator)?;
-    let mut rows = records(text, separator);
-    let header = rows.next().unwrap_or_default();
-    let names: Vec<String> = header
-        .iter()
-        .take(width(&header))
-        .map(|name| name.trim().to_owned())
-        .collect();
-    let mut seen = std::collections::HashSet::new();
-    if let Some(name) = names
-        .iter()
-        .find(|name| !name.is_empty() && !seen.insert(*name))
-    {
-        return Err((
-            line(&header),
-            format!("two columns are named `{name}`; rename one"),
-        ));
-    }
-    // In `a, b` the space belongs to the separator. The reader then takes quotes for text.
-    let is_spaced = names.len() > 1 && header.iter().skip(1).all(|name| name.starts_with(' '));
-    let unspaced = |row: csv::StringRecord| {
-        let cells = row.iter().map(|cell| match cell.strip_prefix(' ') {
-            Some(cell) => match cell.strip_prefix('"').and_then(|it| it.strip_suffix('"')) {
-                Some(quoted) => quoted.replace("\"\"", "\""),
-                None => cell.to_owned(),
-            },
-            None => cell.to_owned(),
-        });
-        let mut cells: csv::StringRecord = cells.collect();
-        cells.set_position(row.position().cloned());
-        cells
-    };
-    let rows = rows.take(MAX_ROWS + 1);
-    let rows: Vec<_> = if is_spaced {
-        rows.map(unspaced).collect()
-    } else {
-        rows.collect()
-    };
-    check_count(rows.len())?;
-    for row in &rows {
-        if width(row) > names.len() || row.len() < names.len() {
-            let problem = format!(
-                "this row has {} values and the header {}; the first line must name the columns, and a value with `{}` or a quote in it needs quotes",
-                if row.len() < names.len() {
-                    row.len()
-                } else {
-                    width(row)
-                },
-                names.len(),
-                separator.escape_ascii(),
-            );
-            return Err((line(row), problem));
-        }
-    }
-    Ok(Rows::Csv { names, rows })
 }

@@ -8,7 +8,7 @@ use crate::lock;
 use crate::secret::mask_for;
 use crate::send::SendError;
 use crate::send::outcome::Exchange;
-use crate::send::resolve::SendContext;
+use crate::send::resolve::{AnnouncedAs, SendContext, SendSpec};
 use crate::send::state::Role;
 
 /// Records an exchange, gives it a handle, and shows it as the actor may see it. A response that
@@ -19,6 +19,9 @@ pub(super) fn record(
     source_of: Option<&str>,
 ) -> Result<Arc<Exchange>, SendError> {
     let engine = &context.engine;
+    if matches!(&context.announced_as, Some(AnnouncedAs::Series(it)) if SendSpec::is_unmasked(it)) {
+        return Ok(Arc::new(exchange));
+    }
     if context.is_generated() {
         return engine.present(Arc::new(exchange));
     }

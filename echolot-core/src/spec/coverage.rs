@@ -57,7 +57,9 @@ impl fmt::Display for OperationCoverage {
                 .statuses
                 .iter()
                 .filter(|it| it.requests.is_empty() != covered);
-            chosen.map(|it| &*it.status).collect::<Vec<_>>().join(", ")
+            let mut chosen = Vec::from_iter(chosen.map(|it| &*it.status));
+            chosen.sort_unstable();
+            chosen.join(", ")
         };
         write!(f, "{}: ", self.operation)?;
         match (statuses(true).as_str(), statuses(false).as_str()) {

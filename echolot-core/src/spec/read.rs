@@ -196,8 +196,11 @@ impl Reader<'_> {
                 line.trim_end().to_owned(),
             )
         });
-        out + &self.page("operations", operations)
-            + "Read one by giving its method and path as the pointer."
+        let page = self.page("operations", operations);
+        if page.lines().count() == 1 {
+            return out + page.trim_end();
+        }
+        out + &page + "Read one by giving its method and path as the pointer."
     }
 
     fn value(&self, node: Node<'_>) -> String {
@@ -287,20 +290,27 @@ impl Reader<'_> {
         })
     }
 
-    /// The lines that match the search and fit a page. Each comes with more words to be found by.
+    /// The lines that fit a page and have all words of the search, or else those that have the most.
+    /// Each comes with more words to be found by.
     fn page(&self, noun: &str, lines: impl Iterator<Item = (String, String)>) -> String {
         let search = self.reading.search.unwrap_or_default().to_lowercase();
         let (mut body, mut total, mut shown, mut full) = (String::new(), 0, 0, false);
-        for (labels, line) in lines {
-            if !search.is_empty() {
-                let text = self
-                    .masked(&format!("{labels} {line}"))
-                    .to_lowercase()
-                    .replace("~1", "/");
-                if !search.split_whitespace().all(|word| text.contains(word)) {
-                    continue;
-                }
-            }
+        let words = Vec::from_iter(search.split_whitespace());
+        let hits_in = |(labels, line): (String, String)| {
+            let text = std::cell::LazyCell::new(|| {
+                let text = self.masked(&format!("{labels} {line}"));
+                text.to_lowercase().replace("~1", "/")
+            });
+            (
+                words.iter().filter(|it| text.contains(*it)).count(),
+                line.clone(),
+            )
+        };
+        let mut lines = Vec::from_iter(lines.map(hits_in));
+        let has_all = lines.iter().any(|(hits, _)| *hits == words.len());
+        lines.retain(|(hits, _)| *hits == words.len() || !has_all && *hits > 0);
+        lines.sort_by_key(|(hits, _)| std::cmp::Reverse(*hits));
+        for (_, line) in lines {
             total += 1;
             if total > self.reading.offset && !full {
                 let line = self.line(&line, PAGE_BYTES * 3 / 4);
@@ -320,10 +330,13 @@ impl Reader<'_> {
         } else {
             String::new()
         };
-        format!(
-            "{total} {noun}{}:\n{body}{more}",
-            if search.is_empty() { "" } else { " match" }
-        )
+        let head = match total {
+            _ if words.is_empty() => format!("{total} {noun}:"),
+            0 => format!("No {noun} match; leave `search` out to list all."),
+            _ if has_all => format!("{total} {noun} match:"),
+            _ => format!("No {noun} have all of these words. {total} have some, the best first:"),
+        };
+        format!("{head}\n{body}{more}")
     }
 }
 

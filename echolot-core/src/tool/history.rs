@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use echolot_policy::Action;
-
 use super::{GatedEngine, ToolError};
-use crate::history::{Entry, Filter, History, Record, Selection};
+use crate::history::{Entry, Filter, History, Record};
 use crate::send::{Exchange, SendError};
 
 impl GatedEngine {
@@ -40,14 +38,5 @@ impl GatedEngine {
     /// An earlier send as an exchange whose handle is its id, such as `h12`.
     pub fn recall(&self, record: Record) -> Result<Exchange, SendError> {
         self.0.recall(record)
-    }
-
-    /// Deletes earlier sends for good, and says how many there were.
-    pub async fn delete_history(&self, ids: Vec<u64>) -> Result<usize, ToolError> {
-        let history = self.history()?.clone();
-        let names: Vec<_> = ids.iter().map(|id| format!("h{id}")).collect();
-        let description = format!("Delete {} from the history", names.join(", "));
-        self.admit(Action::Destructive, description).await?;
-        Ok(tokio::task::spawn_blocking(move || history.delete(&Selection::Ids(ids))).await??)
     }
 }

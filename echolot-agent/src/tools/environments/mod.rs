@@ -83,7 +83,8 @@ struct SaveEnvironment;
 struct SaveArgs {
     /// New or existing
     name: String,
-    /// To set; others stay
+    /// {name, value} or {name, secret: true}; others stay
+    #[schemars(extend("brief" = true))]
     #[serde(default)]
     variables: Vec<Variable>,
     /// Names

@@ -111,9 +111,11 @@ struct SaveArgs {
     name: String,
     /// What it does
     description: Option<String>,
-    /// What a run is given
+    /// What a run is given: {name, type?, description?, default?, required?}
+    #[schemars(extend("brief" = true))]
     inputs: Option<Vec<InputArgs>>,
-    /// Its steps
+    /// Its steps: {id, kind, from?: [ids of its inputs], settings?: {…}}
+    #[schemars(extend("brief" = true))]
     blocks: Vec<BlockArgs>,
 }
 

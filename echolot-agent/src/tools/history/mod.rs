@@ -17,7 +17,7 @@ const LISTED: usize = 15;
 const DIFFERENCES: usize = 30;
 
 pub(super) fn tools() -> Vec<AnyTool> {
-    vec![List.into(), Open.into(), Compare.into(), Delete.into()]
+    vec![List.into(), Open.into(), Compare.into()]
 }
 
 /// Reads off the async threads, as the history may wait for another process.
@@ -144,26 +144,4 @@ async fn response(context: &ToolContext, name: &str) -> Result<Response, ToolErr
     } else {
         record(context, name).await?.whole_response()?.clone()
     })
-}
-
-struct Delete;
-
-#[derive(Deserialize, JsonSchema)]
-struct DeleteArgs {
-    /// Such as h12
-    ids: Vec<String>,
-}
-
-impl Tool for Delete {
-    const NAME: &str = "delete_history";
-    const DESCRIPTION: &str = "Deletes history entries for good.";
-    const EFFECTS: Effects = Effects::Deletes;
-    type Args = DeleteArgs;
-
-    async fn call(&self, args: DeleteArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let ids = args.ids.iter().map(|id| Entry::parse_id(id));
-        let ids = ids.collect::<Result<_, _>>()?;
-        let count = context.engine().delete_history(ids).await?;
-        Ok(format!("Deleted {count}.").into())
-    }
 }

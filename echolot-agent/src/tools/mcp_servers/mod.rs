@@ -236,11 +236,13 @@ struct SaveArgs {
     name: String,
     /// For HTTP
     url: Option<String>,
-    /// With url
+    /// {name, value}, with url
+    #[schemars(extend("brief" = true))]
     headers: Option<Vec<Pair>>,
     /// Program and arguments
     command: Option<Vec<String>>,
-    /// With command
+    /// {name, value}, with command
+    #[schemars(extend("brief" = true))]
     env: Option<Vec<Pair>>,
 }
 

@@ -29,18 +29,21 @@ pub(super) struct Args {
     strict: Option<bool>,
     /// Keeps what is created, for CRUD
     remember: Option<bool>,
-    /// Responses of spec operations (GET /a)
+    /// {operation: "GET /a", status?, example?} to answer with
+    #[schemars(extend("brief" = true))]
     scenarios: Option<Vec<Scenario>>,
-    /// Added or replaced; no responses removes
+    /// Added or replaced
     #[serde(default)]
     routes: Vec<RouteArgs>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct RouteArgs {
+    /// GET
     method: String,
     /// /books/{id}
     path: String,
+    /// By status, each with a name; none removes the route
     responses: Vec<ResponseArgs>,
 }
 
@@ -48,11 +51,12 @@ struct RouteArgs {
 struct ResponseArgs {
     status: u16,
     name: Option<String>,
+    /// name, value
     #[serde(default)]
     headers: Vec<Pair>,
     /// May hold {{request.params.id}} (or .query.x, .body.a), {{$randomEmail}}, {{#repeat 3}}…{{/repeat}}
     body: Option<JsonText>,
-    /// All must hold; value * is any
+    /// Each name must have its value; * is any
     #[serde(default)]
     rules: Vec<Rule>,
 }

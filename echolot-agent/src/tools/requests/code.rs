@@ -16,8 +16,8 @@ pub(crate) struct CodeArgs {
 impl Tool for RunCode {
     const NAME: &str = "run_code";
     const DESCRIPTION: &str = "Runs JavaScript to page, poll, count, join or repeat in one call. It has \
-        await send(args of send_request) → {handle, status, headers, time_ms, json(), text()}; \
-        response(handle) for an earlier one; await call(tool, args) → text, e.g. to save a file; \
+        await send(args of send_request) → {handle, status, headers: {lower-case name: value}, time_ms, failed_checks, json(), text()}; \
+        response(handle) for an earlier one, without await; await call(tool, args) → text, e.g. to save a file; \
         await sleep(ms). Promise.all sends at once. Up to 1000 calls.";
     const EFFECTS: Effects = Effects::Deletes;
     type Args = CodeArgs;

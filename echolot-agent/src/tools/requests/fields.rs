@@ -24,11 +24,13 @@ macro_rules! arguments {
             $($(#[$meta])* $field: $type,)*
             /// GET, or POST with a body
             method: Option<String>,
-            /// To send
+            /// {name, value}
+            #[schemars(extend("brief" = true))]
             headers: Option<Vec<echolot_core::workspace::Pair>>,
             /// Text or JSON
             body: Option<echolot_core::tool::JsonText>,
-            /// Multipart if one has a file
+            /// {name, value or file}
+            #[schemars(extend("brief" = true))]
             form: Option<Vec<super::fields::FormField>>,
             /// A path, as the body
             file: Option<String>,
@@ -42,9 +44,9 @@ macro_rules! arguments {
             /// timeout (s), follow-redirects, cookies, retries, stream-limit (s)
             #[schemars(extend("brief" = true))]
             settings: Option<super::fields::SettingsArgs>,
-            /// path is a JSONPath, name a header's; a schema is expected
+            /// path: a JSONPath; name: a header; expected: a value or schema
             checks: Option<Vec<echolot_core::workspace::Assertion>>,
-            /// Keep response values as {{variable}}
+            /// Keep a value as {{variable}}, in the environment by default. path: a JSONPath or name; secret masks it
             captures: Option<Vec<echolot_core::workspace::Capture>>,
         }
 

@@ -13,8 +13,8 @@ mod send;
 #[cfg(feature = "scripts")]
 pub(crate) use code::{CodeArgs, RunCode};
 use echolot_core::tool::AnyTool;
+pub(super) use fields::given;
 pub(crate) use list::item_line;
-pub(super) use {fields::given, send::placed};
 
 pub(super) fn tools() -> Vec<AnyTool> {
     vec![

@@ -1,10 +1,10 @@
 //! `send_request`.
 
-use echolot_core::items::auth_of;
+use echolot_core::items::placed;
 use echolot_core::send::{Exchange, SendError, SendSpec};
 use echolot_core::template::Value;
 use echolot_core::tool::{Effects, GatedEngine, Tool, ToolContext, ToolError, ToolOutput};
-use echolot_core::workspace::{Auth, Item, ItemKind, Pair, Request, Scripts, WorkspaceReader};
+use echolot_core::workspace::{Auth, Item, ItemKind, Pair, Request, Scripts};
 
 use super::fields::{Lists, arguments, as_in_create, given};
 use crate::tools::saved::View;
@@ -21,7 +21,8 @@ arguments!(#[schemars(transform = as_in_create)] Args {
     url: Option<String>,
     /// Default the active one
     environment: Option<String>,
-    /// For this send only
+    /// {name, value}, for this send only
+    #[schemars(extend("brief" = true))]
     variables: Option<Vec<Pair>>,
 });
 
@@ -69,28 +70,6 @@ impl Args {
         });
         Ok((spec, skips_scripts))
     }
-}
-
-/// An unsaved request with the variables of `place`, and with its auth unless it has its own.
-pub(in crate::tools) fn placed(
-    mut request: Request,
-    place: Option<&Item>,
-    workspace: &WorkspaceReader,
-) -> Result<SendSpec, ToolError> {
-    let Some(place) = place else {
-        return Ok(SendSpec::unsaved(request));
-    };
-    if request.auth == Auth::Inherit {
-        request.auth = auth_of(workspace, place)?.0;
-    }
-    let mut folder = place.path.clone();
-    if !place.is_folder() {
-        request
-            .variables
-            .clone_from(&workspace.request(&place.path)?.variables);
-        folder = place.path.parent().unwrap_or(folder);
-    }
-    Ok(SendSpec::unsaved(request).within(folder))
 }
 
 fn with_log(error: SendError) -> ToolError {

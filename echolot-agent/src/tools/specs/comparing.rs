@@ -50,6 +50,8 @@ pub(super) struct CoverageArgs {
     spec: Option<String>,
     /// Default all
     folder: Option<String>,
+    /// Words in method or path
+    search: Option<String>,
     /// Entries to skip
     offset: Option<usize>,
 }
@@ -70,7 +72,15 @@ impl Tool for SpecCoverage {
         let name = named_or_only(&workspace, args.spec)?;
         let folder = workspace.locate_folder(&args.folder.unwrap_or_default())?;
         let coverage = move || Spec::in_workspace(&workspace, &name)?.coverage(&workspace, &folder);
-        let coverage = tokio::task::spawn_blocking(coverage).await??;
+        let mut coverage = tokio::task::spawn_blocking(coverage).await??;
+        let search = args.search.unwrap_or_default().to_lowercase();
+        if !search.trim().is_empty() {
+            coverage.unmatched.clear();
+            coverage.operations.retain(|it| {
+                let operation = it.operation.to_lowercase();
+                search.split_whitespace().all(|it| operation.contains(it))
+            });
+        }
         let mut gaps: Vec<_> = coverage
             .operations
             .iter()

@@ -53,7 +53,8 @@ pub(super) struct SetVariables;
 pub(super) struct VariablesArgs {
     /// A request or folder; default the workspace
     path: Option<String>,
-    /// To set; a secret has no value
+    /// {name, value} to set, or {name, secret: true}
+    #[schemars(extend("brief" = true))]
     #[serde(default)]
     variables: Vec<Variable>,
     /// Names

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use echolot_core::graphql::{INTROSPECTION_QUERY, Schema};
+use echolot_core::items::placed;
 use echolot_core::send::SendSpec;
 use echolot_core::template::Template;
 use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
@@ -11,7 +12,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::lock;
-use crate::tools::requests::{given, placed};
+use crate::tools::requests::given;
 
 pub(super) struct ReadGraphQl;
 
@@ -82,5 +83,5 @@ fn introspection(
     let mut graphql = GraphQl::default();
     graphql.query = INTROSPECTION_QUERY.into();
     request.kind = RequestKind::GraphQl(graphql);
-    placed(request, place.as_ref(), workspace)
+    Ok(placed(request, place.as_ref(), workspace)?)
 }

@@ -4,12 +4,14 @@ use std::path::{Path, PathBuf};
 
 use echolot_core::hint::Hint;
 use echolot_core::import::{Import, Options, Plan, Report, SourceKind, Trust};
+use echolot_core::spec::Spec;
 use echolot_core::tool::{Effects, JsonText, Tool, ToolContext, ToolError, ToolOutput};
 use echolot_core::workspace::Pair;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::proposals::{Proposal, ProposalStore, ScriptKind};
+use crate::tools::requests::given;
 
 const MAX_FILE_BYTES: u64 = 50 << 20;
 
@@ -21,8 +23,11 @@ pub(super) struct Args {
     source: JsonText,
     /// Default the top
     folder: Option<String>,
-    /// For the URL
+    /// {name, value}, for the URL
+    #[schemars(extend("brief" = true))]
     headers: Option<Vec<Pair>>,
+    /// As in send_request
+    auth_from: Option<String>,
     /// Save a spec, and make no requests of it
     #[serde(default)]
     spec_only: bool,
@@ -39,6 +44,8 @@ impl Tool for ImportTool {
         let (source, mut options) = (address(args.source.0.trim(), context)?, Options::default());
         (options.folder, options.trust) = (args.folder, Trust::Limited);
         options.headers = args.headers.unwrap_or_default();
+        let lender = given(args.auth_from).map(|name| workspace.locate(&name));
+        options.auth_from = lender.transpose()?;
         options.know_variables_of(&workspace);
         let (fetched, file, named) = match SourceKind::of(&source) {
             SourceKind::Url => (
@@ -53,6 +60,11 @@ impl Tool for ImportTool {
                 (None, Some(file), named)
             }
         };
+        let place = fetched.as_ref().and_then(Import::url);
+        let place = place.filter(|it| *it != source);
+        let place = place
+            .map(|it| format!("\nIt was found at {it}."))
+            .unwrap_or_default();
         let plan = tokio::task::spawn_blocking(move || {
             let import = match (fetched, file) {
                 (Some(import), _) => import,
@@ -63,7 +75,7 @@ impl Tool for ImportTool {
         });
         let plan = plan.await??;
         if args.spec_only {
-            return save_spec(&plan, context).await;
+            return Ok((save_spec(&plan, context).await? + &place).into());
         }
         let report = engine.apply_import(plan).await?;
         let command = format!(
@@ -74,7 +86,7 @@ impl Tool for ImportTool {
         let spec = spec
             .map(|file| format!("\nThe spec is {file}."))
             .unwrap_or_default();
-        let proposed = spec + &propose_scripts(&report, context);
+        let proposed = spec + &place + &propose_scripts(&report, context);
         Ok(format!(
             "{report}{proposed}{}",
             if report.withheld { &command } else { "" }
@@ -84,7 +96,7 @@ impl Tool for ImportTool {
 }
 
 /// Writes what `plan` has for `specs/`, and nothing else of it.
-async fn save_spec(plan: &Plan, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+async fn save_spec(plan: &Plan, context: &ToolContext) -> Result<String, ToolError> {
     let (mut draft, mut names) = (context.workspace().draft(), Vec::new());
     for file in plan
         .changes()
@@ -100,15 +112,22 @@ async fn save_spec(plan: &Plan, context: &ToolContext) -> Result<ToolOutput, Too
             "that is no OpenAPI document, or it is in specs/ already; leave `spec_only` out to import it",
         ));
     }
-    let names = names.join(", ");
+    let (first, names) = (names[0], names.join(", "));
     context
         .engine()
         .apply(draft.finish(format!("Save {names}"))?)
         .await?;
-    Ok(
-        format!("Saved {names}. read_spec shows it, and requests_from_spec makes requests of it.")
-            .into(),
-    )
+    let about = Spec::in_workspace(context.workspace(), first).map(|it| {
+        format!(
+            " It is \"{}\", with {} operations.",
+            it.title(),
+            it.operations().len()
+        )
+    });
+    Ok(format!(
+        "Saved {names}.{} read_spec shows it, and requests_from_spec makes requests of it.",
+        about.unwrap_or_default()
+    ))
 }
 
 /// `source`, with the value of the variable that an address such as `{{base}}/docs` starts with.

@@ -12,26 +12,6 @@
 
 (/** @param {Library} library */
 function ({ native, load, parse }) {
-  /** The rows of CSV, by the names in its first line. @param {string} text @param {string} title @returns {Array<Record<string, string>>} */
-  function rowsOf(text, title) {
-    const first = /[^\r\n]+/.exec(text.replace(/"[^"]*"/g, '_'))?.[0] ?? '';
-    const separator = [',', ';', '\t'].reduce((best, it) => (first.split(it).length > first.split(best).length ? it : best));
-    const cell = new RegExp(`(?:"([^"]*(?:""[^"]*)*)"|([^"${separator}\\r\\n][^${separator}\\r\\n]*)?)(${separator}|\\r\\n?|\\n|$)`, 'y');
-    /** @type {string[][]} */
-    const rows = [[]];
-    for (let found; found?.[3] !== ''; ) {
-      found = cell.exec(text);
-      if (!found) throw new Error(`${title} is not CSV: a quote in row ${rows.length} does not close at the end of its cell`);
-      rows.at(-1).push(found[1]?.replaceAll('""', '"') ?? found[2] ?? '');
-      if (found[3] !== separator) rows.push([]);
-    }
-    const [names = [], ...data] = rows.filter((row) => row.some(Boolean));
-    return data.map((row, at) => {
-      if (row.slice(names.length).some(Boolean)) throw new Error(`${title}: data row ${at + 1} has more cells than the first line has names`);
-      return Object.fromEntries(names.map((name, column) => [name.trim(), row[column] ?? '']));
-    });
-  }
-
   /** @param {Run} run @param {string} code @param {(source: string) => any} evaluate @returns {Promise<?string>} */
   return async function (run, code, evaluate) {
     /** @type {Map<string, PromiseWithResolvers<any> & {kind: string}>} The jobs that have started, by their number. */
@@ -126,7 +106,7 @@ function ({ native, load, parse }) {
         },
         csv: {
           value(/** @type {ReadOptions} */ options) {
-            const root = { value: rowsOf(read(options), title) };
+            const root = { value: JSON.parse(host('csv', read(options), title)) };
             if (!options?.masks) guard(root, 'value', `${name} $`, 'Else leave that column out, or read masks as text with csv({masks: true})');
             return root.value;
           },
@@ -209,7 +189,7 @@ function ({ native, load, parse }) {
       const [, line, column] = /<input>:(\d+):(\d+)/.exec(String(error?.stack)) ?? [];
       const start = line === '1' ? source.length - code.length - 3 : 0;
       const before = line <= code.split('\n').length && source.split('\n')[line - 1].slice(Math.max(start, column - 50), Number(column) + 1).trim();
-      if (before && error instanceof SyntaxError) error.message += `, near \`${before}\``;
+      if (before && error instanceof SyntaxError) error.message += ` in column ${column - start}, near \`${before}\``;
       throw error;
     }
     const value = await body();

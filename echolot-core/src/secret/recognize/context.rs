@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine as _};
+
 use super::fields::{Field, Style, block, fields_in, name_before};
 use super::names::{Name, Role};
 use super::values::{contains, is_one_of, is_uuid, run_start};
@@ -137,6 +139,29 @@ fn is_in_paging_link(text: &[u8], field: &Field) -> bool {
     field.style == Style::Assigned && name.is_some_and(|name| Name::new(&text[name]).is_paging())
 }
 
+/// Whether `value` is JSON in Base64 that says where a listing goes on, as `{"offset": 20}` does.
+fn is_encoded_position(value: &[u8]) -> bool {
+    let is_position = |key: &String| {
+        ["offset", "after", "last_object", "last_record", "last_id"].contains(&key.as_str())
+            || Name::new(key.as_bytes()).is_paging()
+    };
+    let decoded = || {
+        let text = Vec::from_iter(percent_encoding::percent_decode(value).filter_map(
+            |it| match it {
+                b'=' => None,
+                b'+' => Some(b'-'),
+                b'/' => Some(b'_'),
+                other => Some(other),
+            },
+        ));
+        let json = BASE64_URL_SAFE_NO_PAD.decode(text).ok()?;
+        serde_json::from_slice::<serde_json::Map<_, _>>(&json).ok()
+    };
+    let is_credential = |key: &String| super::is_credential_name(key);
+    value.starts_with(b"ey")
+        && decoded().is_some_and(|it| it.keys().any(is_position) && !it.keys().any(is_credential))
+}
+
 /// Whether what stands around a field called only `key` or `token` shows it to be data: the key
 /// of a row, a place in a listing, a coin.
 pub(super) fn shows_data(text: &[u8], name: &Name, field: &Field) -> bool {
@@ -187,6 +212,7 @@ pub(super) fn shows_data(text: &[u8], name: &Name, field: &Field) -> bool {
     text[field.name.start] == b'_' && is_member && name.as_str() == "key"
         || is_member && fields_in(text, siblings(text, field)).any(is_companion)
         || name.as_str() == "token" && is_in_paging_link(text, field)
+        || name.as_str() == "token" && is_encoded_position(&text[field.value.clone()])
         || parent(text, field.name.start).is_some_and(|it| it.is_paging())
 }
 

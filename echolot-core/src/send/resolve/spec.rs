@@ -1,11 +1,14 @@
 //! What to send.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use super::SendGroup;
 use crate::template::Value;
 use crate::workspace::{ItemPath, Request};
+
+/// The series of [`SendSpec::unmasked`]. It is told by its address, so no other code can name it.
+static UNMASKED_SERIES: LazyLock<Arc<str>> = LazyLock::new(|| "import".into());
 
 /// A request to send, and what differs for this one send.
 #[derive(Debug, Clone)]
@@ -75,6 +78,19 @@ impl SendSpec {
     pub fn generated(mut self, series: &str) -> Self {
         self.series = Some(series.into());
         self
+    }
+
+    /// Makes it a [generated](Self::generated) send whose response is not masked for an agent
+    /// either, so it must not reach a model.
+    #[cfg(feature = "specs")]
+    pub(crate) fn unmasked(mut self) -> Self {
+        self.series = Some(UNMASKED_SERIES.clone());
+        self
+    }
+
+    /// Whether `series` is that of [`unmasked`](Self::unmasked).
+    pub(crate) fn is_unmasked(series: &Arc<str>) -> bool {
+        Arc::ptr_eq(series, &UNMASKED_SERIES)
     }
 
     /// Sets a variable that beats all saved ones.
