@@ -9,6 +9,7 @@ command -v nginx >/dev/null && command -v wrk >/dev/null && type -P time >/dev/n
   exit 1
 }
 cargo install --root "$peers" --locked hurl@8.0.1 jaq
+cargo install --root "$peers" --locked --no-default-features websocat
 cargo install --root "$peers" --locked --path "$(dirname "$0")/rig" --target-dir "$peers/rig-build"
 npm install --prefix "$peers" --no-audit --no-fund \
   @octokit/openapi @redocly/cli @stoplight/prism-cli @modelcontextprotocol/server-everything newman

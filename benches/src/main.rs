@@ -16,6 +16,7 @@ mod mocks;
 mod policy;
 mod requests;
 mod scripts;
+mod sockets;
 mod spec_test;
 mod specs;
 mod tasks;
@@ -35,6 +36,7 @@ const TOPICS: &[(&str, Topic)] = &[
     ("requests", requests::measure),
     ("scripts", scripts::measure),
     ("bodies", bodies::measure),
+    ("sockets", sockets::measure),
     ("chat", chat::measure),
     ("history", history::measure),
     ("policy", policy::measure),

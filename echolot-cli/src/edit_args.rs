@@ -13,6 +13,7 @@ use tempfile::NamedTempFile;
 use crate::failure::Failure;
 use crate::place::failure;
 use crate::prompt;
+use crate::socket_args::SocketArgs;
 
 /// Method, headers, body, auth, checks and captures.
 #[derive(clap::Args)]
@@ -32,7 +33,7 @@ pub struct EditArgs {
     /// Leave out a saved header
     #[arg(long, value_name = "NAME", help_heading = "Request")]
     remove_header: Vec<String>,
-    /// The body: text, @FILE, or @- for standard input; several are joined with &
+    /// The body: text, @FILE, or @- for standard input; several are joined with &, or are a message each
     #[arg(
         short,
         long,
@@ -73,7 +74,7 @@ pub struct EditArgs {
     /// The auth of this saved request or folder
     #[arg(long, value_name = "ITEM", group = "login", help_heading = "Auth")]
     auth_from: Option<String>,
-    /// A type of auth, such as none, inherit or api-key, or KEY=VALUE of its table; may be repeated
+    /// A type of auth, such as none, inherit or api-key, or KEY=VALUE of its table; may be repeated. For Socket.IO, a JSON object to join with
     #[arg(long, value_name = "TYPE|KEY=VALUE", help_heading = "Auth")]
     auth: Vec<String>,
     /// The request that is sent when the token is missing, and after a 401; '' for none
@@ -108,6 +109,8 @@ pub struct EditArgs {
     /// Send it last, also after a failure or Ctrl-C
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = "In a run")]
     teardown: Option<bool>,
+    #[command(flatten)]
+    socket: SocketArgs,
 }
 
 /// What the flags ask for.
@@ -135,6 +138,11 @@ pub fn assignment(text: &str) -> Result<(String, String), &'static str> {
     Ok((name.trim().to_owned(), value.to_owned()))
 }
 
+/// Whether a value of `--auth` is the JSON object of Socket.IO.
+fn is_payload(word: &str) -> bool {
+    word.trim_start().starts_with('{')
+}
+
 fn interval(text: &str) -> Result<f64, &'static str> {
     let seconds = text.parse().ok().filter(|it| (0.0..=1e9).contains(it));
     seconds.ok_or("expected a number of seconds, such as 0.5")
@@ -154,6 +162,8 @@ impl EditArgs {
         edit.tags.clone_from(&self.tag);
         (edit.retries, edit.retry_interval) = (self.retries, self.retry_interval);
         edit.teardown = self.teardown;
+        self.socket.add_to(&mut edit);
+        edit.socket.auth = self.auth.iter().rfind(|it| is_payload(it)).cloned();
         for field in fields {
             edit.add_field(field).map_err(Failure::usage)?;
         }
@@ -194,7 +204,7 @@ impl EditArgs {
             add("type", "bearer");
             add("token", token);
         }
-        for word in &self.auth {
+        for word in self.auth.iter().filter(|it| !is_payload(it)) {
             let (key, value) = word.split_once('=').unwrap_or(("type", word));
             add(key, value);
         }
@@ -240,6 +250,9 @@ impl EditArgs {
                     )));
                 }
             }
+        }
+        if texts.len() > 1 {
+            edits.edit.socket.messages.clone_from(&texts);
         }
         Ok((!texts.is_empty()).then(|| BodyEdit::Text(texts.join("&"))))
     }

@@ -27,6 +27,7 @@ mod report_files;
 mod response_view;
 mod run_view;
 mod session_args;
+mod socket_args;
 mod turn_view;
 mod typed_secrets;
 mod warnings;

@@ -10,6 +10,7 @@ mod pty;
 mod scratch;
 mod seed;
 mod server;
+mod socket;
 mod tables;
 
 pub use faulty_api::FaultyApi;
@@ -22,4 +23,5 @@ pub use pty::Pty;
 pub use scratch::{Scratch, test_data};
 pub use seed::fuzzing;
 pub use server::{Reply, Seen, Server, closed_address};
+pub use socket::{Frame, Peer, SocketServer};
 pub use tables::{check, secret, variable};

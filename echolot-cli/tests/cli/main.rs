@@ -36,6 +36,7 @@ mod secret;
 mod send;
 mod sign_in;
 mod signing;
+mod sockets;
 mod spec;
 mod stored;
 mod suites;

@@ -42,8 +42,10 @@ impl Response {
             masking
         };
         // A file such as a PDF need not be in the charset that its response names.
-        for body in [&self.body, &Body::from(bytes.to_vec())] {
-            let masked = redactor.mask_body(body, masking)?;
+        let raw = Body::from(bytes.to_vec());
+        let between = self.masked_between(redactor, masking, u64::MAX)?;
+        for (body, searched) in [(&self.body, &between), (&raw, &raw)] {
+            let masked = redactor.mask_body(searched, masking)?;
             if !masked.is(body.utf8()?) {
                 return Err(DownloadError::Secret(
                     MaskCount::of(&masked.text()?).unwrap_or_default(),

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
-use super::{Headers, Response, SentRequest, mask_messages};
+use super::{Headers, Response, SentRequest, mask_lines, mask_messages};
 use crate::body::{Body, BodyError};
 use crate::lock;
 use crate::secret::{Masking, Redactor};
@@ -29,12 +29,11 @@ impl MaskedBody {
         if let Some(made) = last.as_ref().filter(current) {
             return Ok(made.masked.clone());
         }
-        let masked = if response.has_messages() {
-            let log = mask_messages(body, redactor, Masking::ALL)?;
-            redactor.mask_body(&log, Masking::ALL.json(true))?
-        } else {
-            redactor.mask_body(body, Masking::ALL)?
-        };
+        let masking = Masking::ALL.json(response.has_messages());
+        let masked = redactor.mask_body(
+            &response.masked_between(redactor, masking, u64::MAX)?,
+            masking,
+        )?;
         *last = Some(Made {
             from: body.clone(),
             by: redactor.clone(),
@@ -80,6 +79,28 @@ pub(super) fn masked_header(
 }
 
 impl Response {
+    /// The body with the masks that a search of its text would miss: inside binary messages, and
+    /// over secrets that span several. Of a stream, only the first `length` bytes are taken.
+    pub(crate) fn masked_between(
+        &self,
+        redactor: &Redactor,
+        masking: Masking,
+        length: u64,
+    ) -> Result<Body, BodyError> {
+        let mask = match self {
+            _ if self.has_messages() => mask_messages,
+            _ if self.has_lines => mask_lines,
+            _ => return Ok(self.body.clone()),
+        };
+        let text = self.body.utf8()?;
+        let start = if text.len() > length {
+            text.range(0..length)?.into_owned().into()
+        } else {
+            text.clone()
+        };
+        mask(&start, redactor, masking.json(false))
+    }
+
     /// The view that an agent gets: secrets, credentials and hidden patterns are masked, the body
     /// is UTF-8, and JSON is still JSON. The body is masked once for each epoch of `redactor`.
     pub fn masked(&self, redactor: &Redactor) -> Result<Arc<Self>, BodyError> {

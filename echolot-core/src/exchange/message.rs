@@ -54,6 +54,8 @@ pub struct Response {
     pub(super) masked_body: MaskedBody,
     /// Whether it is the history's copy: masked, in UTF-8, and perhaps cut.
     pub(crate) from_history: bool,
+    /// Whether the body is a stream of server-sent events or JSON lines.
+    pub(crate) has_lines: bool,
     /// The limit at which listening ended, for an event stream that was still open.
     pub(crate) stream_cut_at: Option<Duration>,
 }
@@ -71,10 +73,7 @@ impl Response {
 
     /// An HTTP/1.1 response whose body is read in the charset that `headers` name.
     pub fn new(status: u16, headers: Headers, body: Body) -> Self {
-        let body = match headers.charset() {
-            Some(label) => body.with_charset(&label),
-            None => body,
-        };
+        let body = in_charset_of(&headers, body);
         Self {
             status: Status::Http(status),
             version: "HTTP/1.1",
@@ -86,8 +85,21 @@ impl Response {
             ending: None,
             masked_body: MaskedBody::default(),
             from_history: false,
+            has_lines: false,
             stream_cut_at: None,
         }
+    }
+
+    pub(crate) fn set_body(&mut self, body: Body) {
+        self.size = body.len();
+        self.body = in_charset_of(&self.headers, body);
+    }
+
+    /// Whether its messages, if it has any, are the events or lines of an HTTP body.
+    pub(crate) fn is_plain_http(&self) -> bool {
+        matches!(self.status, Status::Http(_))
+            && !self.has_messages()
+            && self.ending.as_ref().is_none_or(|it| it.close().is_none())
     }
 
     /// The same head, with a log of messages as its body.
@@ -132,5 +144,12 @@ impl Response {
     /// The usual phrase for the status, such as `Not Found`; empty where there is none.
     pub fn reason(&self) -> &'static str {
         self.status.reason()
+    }
+}
+
+fn in_charset_of(headers: &Headers, body: Body) -> Body {
+    match headers.charset() {
+        Some(label) => body.with_charset(&label),
+        None => body,
     }
 }

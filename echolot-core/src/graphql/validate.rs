@@ -179,7 +179,7 @@ impl SavedSchema {
         };
         let pieces = Template::new(&request.variables).pieces();
         let text = pieces.map(|it| {
-            if it.is_token() {
+            if !matches!(it, crate::template::Piece::Text(_)) {
                 FILLED_IN_LATER
             } else {
                 it.source()
@@ -244,7 +244,7 @@ fn without_tokens(template: &str) -> (String, Vec<Range<usize>>) {
     let (mut query, mut tokens) = (String::new(), Vec::new());
     for piece in Template::new(template).pieces() {
         let (start, source) = (query.len(), piece.source());
-        if piece.is_token() {
+        if !matches!(piece, crate::template::Piece::Text(_)) {
             query += &"x".repeat(source.len());
             tokens.push(start..query.len());
         } else {

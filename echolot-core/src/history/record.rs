@@ -11,7 +11,7 @@ use super::HistoryError;
 use crate::body::clip;
 use crate::body::{Body, BodyError};
 use crate::check::CheckResult;
-use crate::exchange::{Response, SentRequest, mask_messages};
+use crate::exchange::{Response, SentRequest};
 use crate::secret::{Masking, Redactor};
 
 /// A send in brief. It displays as one line.
@@ -214,12 +214,10 @@ impl Record {
             response.url = redactor.redact_with(&response.url, masking).into();
             response.headers = response.headers.masked(redactor, masking);
             response.ending = (response.ending.take()).map(|it| it.masked(redactor, masking));
-            if response.has_messages() {
-                // A secret that begins in the part which is kept may end after it.
-                let start = response.body.range(0..2 * Self::MAX_BODY_BYTES as u64)?;
-                self.entry.cut |= (start.len() as u64) < response.body.len();
-                response.body = mask_messages(&start.into_owned().into(), redactor, masking)?;
-            }
+            // A secret that begins in the part which is kept may end after it.
+            let length = 2 * Self::MAX_BODY_BYTES as u64;
+            self.entry.cut |= response.has_messages() && response.body.len() > length;
+            response.body = response.masked_between(redactor, masking, length)?;
             self.entry.cut |= keep(&mut response.body, redactor, masking)?;
         }
         for check in &mut self.checks {

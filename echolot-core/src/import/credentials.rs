@@ -232,6 +232,20 @@ impl Lifter {
                     .for_each(|part| self.named(&part.name, &mut part.value)),
                 _ => {}
             },
+            RequestKind::WebSocket(socket) => {
+                for message in socket.messages.iter_mut().filter(|it| !it.binary) {
+                    let syntax = Syntax::infer(None, &message.text);
+                    let is_json = syntax == Syntax::Json;
+                    self.text(
+                        &mut message.text,
+                        if is_json { Escape::Json } else { Escape::None },
+                    );
+                }
+            }
+            RequestKind::SocketIo(socket) => {
+                let arguments = socket.emits.iter_mut().map(|it| &mut it.arguments);
+                (arguments.chain([&mut socket.auth])).for_each(|it| self.text(it, Escape::Json));
+            }
             RequestKind::GraphQl(call) => {
                 self.text(&mut call.query, Escape::Json);
                 self.text(&mut call.variables, Escape::Json);

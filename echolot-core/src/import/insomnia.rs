@@ -156,7 +156,10 @@ fn as_tree(resources: &[Value], notes: &mut Notes) -> Result<Value, String> {
     }
     let is_read = |kind: &str| {
         let read = ["workspace", "request_group", "environment", "cookie_jar"];
-        read.contains(&kind) || kind.ends_with("request") || kind.starts_with("unit_test")
+        read.contains(&kind)
+            || kind.ends_with("request")
+            || kind.ends_with("_payload")
+            || kind.starts_with("unit_test")
     };
     // Insomnia exports an empty design document with every collection.
     for other in resources
@@ -198,10 +201,15 @@ fn branches(
             item["scripts"] = json!({"preRequest": resource["preRequestScript"], "afterResponse": resource["afterResponseScript"]});
             item["settings"] = json!({"followRedirects": resource["settingFollowRedirects"], "cookies": {"send": resource["settingSendCookies"]},
                 "renderRequestBody": !resource["settingDisableRenderRequestBody"].is_true(),
-                "encodeUrl": resource["settingEncodeUrl"], "rebuildPath": resource["settingRebuildPath"]});
+                "encodeUrl": resource["settingEncodeUrl"], "rebuildPath": resource["settingRebuildPath"], "path": resource["settingPath"]});
             if is_folder {
                 let below = children.remove(&resource["_id"].text()).unwrap_or_default();
                 item["children"] = branches(below, children, depth + 1)?.into();
+            } else if let Some(payload) =
+                (children.get(&resource["_id"].text()).into_iter().flatten())
+                    .find(|it| it["_type"].text().ends_with("_payload"))
+            {
+                item["body"] = Value::clone(payload);
             }
             all.push(item);
         }
@@ -219,7 +227,7 @@ fn in_order(items: &Value) -> Vec<&Value> {
 /// Those of the requests that are imported, in their order.
 fn request_ids(items: &Value, ids: &mut Vec<String>) {
     for item in in_order(items) {
-        if !item["method"].is_null() {
+        if !item["method"].is_null() || super::insomnia_sockets::kind(item).is_some() {
             ids.push(item["meta"]["id"].text());
         } else if item["url"].is_null() {
             request_ids(&item["children"], ids);
@@ -383,6 +391,7 @@ fn nodes(items: &Value, above: &[Pair], notes: &mut Notes) -> Vec<Node> {
             scripts(item),
         );
         let headers = parts::with_inherited(above, item["headers"].pairs("name"));
+        let socket = super::insomnia_sockets::kind(item).filter(|_| item["method"].is_null());
         if item["url"].is_null() && item["method"].is_null() {
             let folder = Folder {
                 docs,
@@ -395,7 +404,7 @@ fn nodes(items: &Value, above: &[Pair], notes: &mut Notes) -> Vec<Node> {
                 Box::new(folder),
                 nodes(&item["children"], &headers, notes),
             ));
-        } else if item["method"].is_null() {
+        } else if item["method"].is_null() && socket.is_none() {
             notes.add(&name, parts::OTHER_PROTOCOL);
         } else {
             let mut request = Request {
@@ -417,10 +426,13 @@ fn nodes(items: &Value, above: &[Pair], notes: &mut Notes) -> Vec<Node> {
             request.settings.cookies = item["settings"]["cookies"]["send"] != false;
             request.settings.path_as_is = item["settings"]["rebuildPath"] == false;
             request.settings.encode_url = (item["settings"]["encodeUrl"] == false).then_some(false);
-            body(
-                item.get("unrendered").unwrap_or(&item["body"]),
-                &mut request,
-            );
+            match socket {
+                Some(kind) => request.kind = kind,
+                None => body(
+                    item.get("unrendered").unwrap_or(&item["body"]),
+                    &mut request,
+                ),
+            }
             all.push(request.into());
         }
     }

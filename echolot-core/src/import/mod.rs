@@ -34,6 +34,7 @@ mod formats;
 mod har;
 mod http;
 mod insomnia;
+mod insomnia_sockets;
 mod json;
 mod mcp;
 mod openapi;

@@ -1,6 +1,6 @@
 //! Changes to a request or folder, as a person types them.
 
-use super::{EditError, auth, fields};
+use super::{EditError, SocketEdit, auth, fields, sockets};
 use crate::workspace::{
     Assertion, Auth, Capture, Folder, Http, Pair, Part, Request, RequestBody, RequestKind, Syntax,
     Variable,
@@ -37,6 +37,8 @@ pub struct ItemEdit {
     pub body: Option<BodyEdit>,
     /// Fields of a JSON body, each with JSON text as its value. A name may be `a[b][0]` or `a[]`.
     pub fields: Vec<Pair>,
+    /// What is about messages.
+    pub socket: SocketEdit,
     /// The whole auth.
     pub auth: Option<Auth>,
     /// Keys of the `[auth]` table, such as `type` and `token`.
@@ -93,10 +95,13 @@ impl ItemEdit {
     }
 
     /// A request to `url` with these changes. Without a method it is a GET, or a POST if it has a
-    /// body.
+    /// body. For a `ws://` or `wss://` address it is a WebSocket request.
     pub fn new_request(&self, url: &str) -> Result<Request, EditError> {
         let has_body = self.body.is_some() || !self.fields.is_empty();
         let mut request = Request::http("", if has_body { "POST" } else { "GET" }, url);
+        if sockets::is_socket_address(url) {
+            set_method(&mut request, "WS")?;
+        }
         self.apply(&mut request)?;
         Ok(request)
     }
@@ -119,6 +124,7 @@ impl ItemEdit {
             old.enabled && named(old, &new.name)
         });
         self.apply_body(request)?;
+        self.socket.apply(request)?;
 
         remove(
             &mut request.assertions,
@@ -224,6 +230,15 @@ impl ItemEdit {
                 body: Some(RequestBody::Text { syntax, .. }),
                 ..
             }) => *syntax == Syntax::Form,
+            RequestKind::WebSocket(socket)
+                if text.is_empty() && socket.messages.iter().any(|it| it.enabled) =>
+            {
+                return Err(lacks(
+                    &request.kind,
+                    "single text message to set a field in",
+                ));
+            }
+            RequestKind::SocketIo(_) => return Err(lacks(&request.kind, "fields")),
             RequestKind::Http(Http { body: Some(_), .. }) => {
                 return Err(EditError::new(
                     "the body is a file or a multipart form, which has no JSON fields",
@@ -260,13 +275,15 @@ impl Request {
             RequestKind::GraphQl(graphql) => Some(&graphql.variables),
             RequestKind::Mcp(call) => Some(&call.arguments),
             RequestKind::Grpc(call) => Some(&call.message),
+            RequestKind::WebSocket(socket) => sockets::only_message(socket),
             _ => None,
         }
     }
 }
 
 /// Gives `request` this method, in capitals. For a GraphQL request that is how it travels, and
-/// for a gRPC request it is `package.Service/Method`.
+/// for a gRPC request it is `package.Service/Method`. `WS` and `SIO` make a WebSocket or
+/// Socket.IO request of one that sends nothing yet.
 pub fn set_method(request: &mut Request, method: &str) -> Result<(), EditError> {
     if let RequestKind::Grpc(call) = &mut request.kind {
         if !method.contains(['/', '.']) {
@@ -281,8 +298,19 @@ pub fn set_method(request: &mut Request, method: &str) -> Result<(), EditError> 
     if method.is_empty() || !method.bytes().all(is_word) {
         return Err(EditError::new("`method` is one word, such as GET or POST"));
     }
+    let socket = sockets::kind_labelled(&method);
     match &mut request.kind {
-        RequestKind::Http(http) => http.method = method,
+        kind if socket
+            .as_ref()
+            .is_some_and(|it| it.protocol() == kind.protocol()) => {}
+        RequestKind::WebSocket(_) if method == "GET" => {}
+        RequestKind::Http(Http { body: None, .. }) if socket.is_some() => {
+            request.kind = socket.unwrap_or_default();
+        }
+        RequestKind::WebSocket(it) if socket.is_some() && it.messages.is_empty() => {
+            request.kind = socket.unwrap_or_default();
+        }
+        RequestKind::Http(http) if socket.is_none() => http.method = method,
         RequestKind::GraphQl(_) if method == "GQL" => {}
         RequestKind::GraphQl(graphql) => {
             let transport = serde_json::from_value(method.to_lowercase().into());
@@ -317,6 +345,9 @@ pub fn set_body(request: &mut Request, text: String) -> Result<(), EditError> {
         RequestKind::GraphQl(graphql) => graphql.variables = text,
         RequestKind::Mcp(call) => call.arguments = text,
         RequestKind::Grpc(call) => call.message = text,
+        kind @ (RequestKind::WebSocket(_) | RequestKind::SocketIo(_)) => {
+            sockets::set_messages(kind, &[text]);
+        }
         kind => return Err(lacks(kind, "such body")),
     }
     Ok(())
@@ -340,7 +371,8 @@ fn supersedes(old: &Assertion, new: &Assertion) -> bool {
     use crate::workspace::Check::{Contains, Equals, IsOneOf, Matches, NotContains, NotEquals};
     let is_choice = |it: &Assertion| matches!(it.check, Equals | IsOneOf);
     let adds_up = matches!(new.check, Contains | NotContains | NotEquals | Matches);
-    (old.target, &old.name, &old.path) == (new.target, &new.name, &new.path)
+    (old.target, &old.name, &old.path, &old.on) == (new.target, &new.name, &new.path, &new.on)
+        && (new.target != crate::workspace::Target::Message || old == new)
         && (is_choice(old) && is_choice(new)
             || old.check == new.check && (!adds_up || old.expected == new.expected))
 }

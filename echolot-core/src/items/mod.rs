@@ -27,6 +27,7 @@ mod placed;
 mod recorded;
 mod save;
 mod schemas;
+mod sockets;
 
 pub use crate::resolved::auth_of;
 pub use edit::{BodyEdit, ItemEdit, set_body, set_method};
@@ -37,6 +38,7 @@ pub use placed::placed;
 pub use recorded::request_of_record;
 pub use save::{Lifted, NewRequest, check_body, check_text};
 pub use schemas::{FileSchema, file_schemas};
+pub use sockets::{SocketEdit, is_socket_address};
 
 use crate::workspace::WorkspaceError;
 

@@ -50,6 +50,23 @@ fn unquoted(text: &str) -> String {
     double.or_else(single).unwrap_or_else(|| text.to_owned())
 }
 
+/// The event or topic that `text` names after a leading `on`, and what follows it.
+fn leading_filter(text: &str) -> (String, &str) {
+    match first_word(text) {
+        ("on", rest) => (unquoted(first_word(rest).0), first_word(rest).1),
+        _ => (String::new(), text),
+    }
+}
+
+/// What [`leading_filter`] reads, with a space after it.
+fn filter_notation(on: &str) -> String {
+    match on {
+        "" => String::new(),
+        _ if first_word(on).0 == on => format!("on {on} "),
+        _ => format!("on {} ", serde_json::Value::from(on)),
+    }
+}
+
 /// The longest check that `text` starts with, and what follows it.
 fn leading_check(text: &str) -> Option<(Check, &str)> {
     let words = Check::ALL.iter().map(|check| (check.as_str(), *check));
@@ -98,6 +115,9 @@ impl FromStr for Assertion {
                     "a check starts with status, header NAME, a JSONPath such as $.id, body, time, size, schema or openapi, not `{subject}`{hint}"
                 ))
             })?;
+            if matches!(assertion.target, Target::Message | Target::MessageCount) {
+                (assertion.on, rest) = leading_filter(rest);
+            }
             let (argument, after) = first_word(rest);
             match assertion.target {
                 Target::Header => (assertion.name, rest) = (unquoted(argument), after),
@@ -156,7 +176,9 @@ impl Assertion {
             Target::Json => self.path.trim().to_owned(),
             Target::Header => format!("header {}", self.name),
             Target::Openapi | Target::McpOutputSchema => return self.target.to_string(),
-            other => format!("{other} {}", self.path).trim_end().to_owned(),
+            other => format!("{other} {}{}", filter_notation(&self.on), self.path)
+                .trim_end()
+                .to_owned(),
         };
         let expected = &self.expected;
         let is_bare = !expected.is_empty() && unquoted(expected.trim()) == *expected;
@@ -201,7 +223,12 @@ impl FromStr for Capture {
                 None => return Err(EditError::new(form)),
             }
         };
+        let (on, path) = match from {
+            CaptureSource::Message | CaptureSource::LastMessage => leading_filter(path),
+            _ => (String::new(), path),
+        };
         let mut capture = Self::new(marked.unwrap_or(variable), from, unquoted(path));
+        capture.on = on;
         capture.secret = marked.is_some() || is_credential_name(&capture.variable);
         capture.validate().map_err(EditError)?;
         Ok(capture)
@@ -214,7 +241,7 @@ impl Capture {
         let secret = if self.secret { "secret " } else { "" };
         let source = match self.from {
             CaptureSource::Json => self.path.clone(),
-            from => format!("{from} {}", self.path),
+            from => format!("{from} {}{}", filter_notation(&self.on), self.path),
         };
         format!("{secret}{}={}", self.variable, source.trim_end())
     }

@@ -33,6 +33,13 @@ pub fn request_of_record(
         );
         return Err(EditError(problem).into());
     }
+    if !sent.url.starts_with("http") {
+        let problem = format!(
+            "h{} is no HTTP exchange, so it cannot be sent again",
+            entry.id
+        );
+        return Err(EditError(problem).into());
+    }
     let template = |text: &str| {
         secrets
             .iter()

@@ -94,9 +94,7 @@ impl Http {
         if status.is_success() && is_stream(&response) {
             let mut events = reader(response);
             while self.state.awaits(id)
-                && let Some((_, data)) = next_event(&mut events, &mut io::sink())
-                    .await
-                    .map_err(broken)?
+                && let Some((_, data)) = next_event(&mut events).await.map_err(broken)?
             {
                 self.state.take(&data);
             }
@@ -194,10 +192,7 @@ impl Http {
             return Ok(false);
         }
         let mut events = reader(response);
-        let first = next_event(&mut events, &mut io::sink())
-            .await
-            .ok()
-            .flatten();
+        let first = next_event(&mut events).await.ok().flatten();
         let Some((_, place)) = first.filter(|(event, _)| event == "endpoint") else {
             return Ok(false);
         };
@@ -206,7 +201,7 @@ impl Http {
         let state = self.state.clone();
         self.state.spawn(async move {
             let problem = loop {
-                match next_event(&mut events, &mut io::sink()).await {
+                match next_event(&mut events).await {
                     Ok(Some((_, data))) => _ = state.take(&data),
                     Ok(None) => break "its event stream ended".to_owned(),
                     Err(error) => break format!("its event stream broke off: {error}"),

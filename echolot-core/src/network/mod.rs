@@ -6,4 +6,6 @@ mod error;
 mod sse;
 
 pub use error::{NetworkError, NetworkErrorKind};
+#[cfg(feature = "mcp")]
 pub(crate) use sse::next_event;
+pub(crate) use sse::{Event, Splitter};

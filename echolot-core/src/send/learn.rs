@@ -3,7 +3,7 @@
 use echolot_policy::Fingerprint;
 
 use crate::body::Body;
-use crate::exchange::{Response, SentRequest};
+use crate::exchange::{Direction, Response, SentRequest};
 use crate::lock;
 use crate::resolved::ResolvedRequest;
 use crate::send::state::EngineState;
@@ -85,6 +85,16 @@ pub(crate) fn learn_supplied(engine: &EngineState, resolved: &ResolvedRequest) {
 pub(crate) fn learn_from_response(engine: &EngineState, sent: &SentRequest, response: &Response) {
     let start_of = |body| Body::range(body, 0..MAX_LEARNT_FROM).unwrap_or_default();
     let sent_body = std::cell::LazyCell::new(|| start_of(&sent.body));
+    let sent_messages = std::cell::LazyCell::new(|| {
+        let mut read = 0;
+        let start = response.messages().map_while(Result::ok).take_while(|it| {
+            read += it.data.len() as u64 + 1;
+            read - it.data.len() as u64 <= MAX_LEARNT_FROM
+        });
+        start
+            .filter(|it| it.direction == Direction::Sent)
+            .collect::<Vec<_>>()
+    });
     // An agent knows the password that it made up, and has to be able to use it again.
     let is_own = |value: &str| {
         let holds = |bytes: &[u8]| memchr::memmem::find(bytes, value.as_bytes()).is_some();
@@ -94,7 +104,8 @@ pub(crate) fn learn_from_response(engine: &EngineState, sent: &SentRequest, resp
                     .headers
                     .iter()
                     .any(|(_, header)| header.contains(value))
-                || holds(&sent_body))
+                || holds(&sent_body)
+                || sent_messages.iter().any(|it| holds(&it.data)))
     };
     let (headers, body) = (response.headers.iter(), start_of(&response.body));
     let redactor = engine.redactor();

@@ -10,6 +10,8 @@ pub struct NetworkOptions {
     pub timeout: f64,
     /// Seconds of listening to a stream whose request sets no `stream-limit`. 0 is to its end.
     pub listen: f64,
+    /// Whether `listen` ends any body of no stated length, and not only one that looks like a stream.
+    pub listen_to_any_body: bool,
     /// Accepts any server certificate.
     pub insecure: bool,
     /// Sends no automatic headers.
@@ -32,6 +34,7 @@ impl Default for NetworkOptions {
         Self {
             timeout: 60.0,
             listen: 10.0,
+            listen_to_any_body: false,
             insecure: false,
             raw: false,
             allow_unresolved: false,

@@ -7,6 +7,7 @@ use super::{
     Pair, Part, Protocol, Proxy, Settings, Upload, Variable,
     outline::Role,
     request_file::{BodyTable, RequestFile},
+    socket_keys::MessageTable,
 };
 
 type Confusion = (&'static [&'static str], &'static str);
@@ -201,6 +202,7 @@ const HTTP_REQUEST: Keys = Keys {
     except: &[
         "operation", "graphql-variables", "schema", "transport", "persisted-queries", "batch", "uploads",
         "server", "tool", "resource", "prompt", "arguments",
+        "subprotocols", "messages", "version", "path", "namespace", "socket-auth", "emits",
         "proto", "import-paths", "reflection", "service", "rpc", "message", "deadline-ms", "compression",
     ],
     ..REQUEST
@@ -210,6 +212,7 @@ const HTTP_REQUEST: Keys = Keys {
 const GRAPHQL_REQUEST: Keys = Keys {
     except: &[
         "method", "server", "tool", "resource", "prompt", "arguments",
+        "subprotocols", "messages", "version", "path", "namespace", "socket-auth", "emits",
         "proto", "import-paths", "reflection", "service", "rpc", "message", "deadline-ms", "compression",
     ],
     ..REQUEST
@@ -220,6 +223,7 @@ const GRPC_REQUEST: Keys = Keys {
     except: &[
         "method", "body", "operation", "graphql-variables", "schema", "transport", "persisted-queries",
         "batch", "uploads", "server", "tool", "resource", "prompt", "arguments",
+        "subprotocols", "version", "path", "namespace", "socket-auth", "emits",
     ],
     confusions: &[
         (&["method"], "did you mean `rpc`?"),
@@ -237,12 +241,53 @@ const GRPC_REQUEST: Keys = Keys {
     ..REQUEST
 };
 
-/// A WebSocket, Socket.IO or MQTT request.
+#[rustfmt::skip]
+const SOCKET_TABLES: &[(&str, &Keys)] = &[
+    ("headers", &PAIR), ("disabled-params", &PAIR), ("auth", &AUTH), ("variables", &VARIABLE),
+    ("assertions", &ASSERTION), ("captures", &CAPTURE), ("settings", &SETTINGS),
+    ("messages", &Keys {
+        confusions: &[(&["data", "body", "content", "message", "json"], "did you mean `text`?")],
+        ..Keys::list::<MessageTable>()
+    }),
+    ("emits", &Keys {
+        confusions: &[(&["args", "data", "payload", "body"], "did you mean `arguments`?")],
+        ..Keys::list::<super::Emit>()
+    }),
+];
+
+#[rustfmt::skip]
+const WEBSOCKET_REQUEST: Keys = Keys {
+    tables: SOCKET_TABLES,
+    except: &[
+        "method", "body", "operation", "graphql-variables", "schema", "transport", "persisted-queries",
+        "batch", "uploads", "server", "tool", "resource", "prompt", "arguments",
+        "version", "path", "namespace", "socket-auth", "emits",
+        "proto", "import-paths", "reflection", "service", "rpc", "message", "deadline-ms", "compression",
+    ],
+    top_only: &["subprotocols", "headers", "auth", "variables", "assertions", "captures", "settings", "tags", "teardown"],
+    ..REQUEST
+};
+
+#[rustfmt::skip]
+const SOCKET_IO_REQUEST: Keys = Keys {
+    tables: SOCKET_TABLES,
+    except: &[
+        "method", "body", "operation", "graphql-variables", "schema", "transport", "persisted-queries",
+        "batch", "uploads", "server", "tool", "resource", "prompt", "arguments", "subprotocols", "messages",
+        "proto", "import-paths", "reflection", "service", "rpc", "message", "deadline-ms", "compression",
+    ],
+    top_only: &[
+        "version", "namespace", "socket-auth", "headers", "auth", "variables", "assertions", "captures",
+        "settings", "tags", "teardown",
+    ],
+    ..REQUEST
+};
+
+/// An MQTT request.
 #[rustfmt::skip]
 const UNSENT_REQUEST: Keys = Keys {
     more: &[
-        "subprotocols",
-        "messages", "version", "path", "namespace", "socket-auth", "emits", "client-id", "clean-start",
+        "client-id", "clean-start",
         "keep-alive", "will", "subscriptions",
     ],
     confusions: &[],
@@ -328,6 +373,8 @@ pub(crate) fn keys_of(file: &str) -> Option<&'static Keys> {
             Protocol::GraphQl => &GRAPHQL_REQUEST,
             Protocol::Mcp => &REQUEST,
             Protocol::Grpc => &GRPC_REQUEST,
+            Protocol::WebSocket => &WEBSOCKET_REQUEST,
+            Protocol::SocketIo => &SOCKET_IO_REQUEST,
             _ => &UNSENT_REQUEST,
         },
         _ => return None,

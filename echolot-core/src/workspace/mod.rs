@@ -41,6 +41,7 @@ mod path;
 mod references;
 mod reorganize;
 mod request_file;
+mod socket_keys;
 mod stamps;
 mod store;
 mod strays;

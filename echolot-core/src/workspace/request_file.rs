@@ -5,12 +5,13 @@ use std::{fmt, path::Path};
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use super::{
-    Assertion, Auth, Capture, Compression, GraphQl, GraphQlTransport, GrpcCall, Http, ItemPath,
-    McpCall, McpTarget, Pair, Part, Protocol, Request, RequestBody, RequestKind, Settings, Syntax,
-    Upload, Variable, WorkspaceError,
+    Assertion, Auth, Capture, Compression, Emit, GraphQl, GraphQlTransport, GrpcCall, Http,
+    ItemPath, McpCall, McpTarget, Pair, Part, Protocol, Request, RequestBody, RequestKind,
+    Settings, Syntax, Upload, Variable, WorkspaceError,
     disk::{FileReader, normalize},
     layout::{load, load_scripts, name_after},
     model::fields::is_default,
+    socket_keys::MessageTable,
 };
 
 const MULTIPART: &str = "multipart";
@@ -50,6 +51,12 @@ pub(super) struct RequestFile {
     deadline_ms: Option<u64>,
     #[serde(skip_serializing_if = "is_default")]
     compression: Compression,
+    #[serde(skip_serializing_if = "is_default")]
+    pub subprotocols: Vec<String>,
+    pub version: Option<toml::Value>,
+    pub path: Option<String>,
+    pub namespace: Option<String>,
+    pub socket_auth: Option<String>,
     spec_operation: Option<String>,
     spec: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
@@ -67,6 +74,10 @@ pub(super) struct RequestFile {
     pub body: Option<BodyTable>,
     #[serde(skip_serializing_if = "is_default")]
     pub uploads: Vec<Upload>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub messages: Vec<MessageTable>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub emits: Vec<Emit>,
     #[serde(skip_serializing_if = "is_default")]
     pub auth: Auth,
     variables: Option<Variables>,
@@ -287,6 +298,8 @@ impl RequestFile {
                     arguments: self.arguments.take().unwrap_or_default(),
                 })
             }
+            Protocol::WebSocket => RequestKind::WebSocket(self.take_websocket()),
+            Protocol::SocketIo => RequestKind::SocketIo(self.take_socket_io().map_err(invalid)?),
             Protocol::Grpc => RequestKind::Grpc(GrpcCall {
                 proto: match self.proto.take().filter(|it| !it.is_empty()) {
                     Some(_) if self.reflection => {
@@ -310,6 +323,7 @@ impl RequestFile {
     pub fn new<'a>(request: &'a Request, slug: &str, old: Option<Self>) -> (Self, Option<&'a str>) {
         let unless_empty = |text: &String| Some(text.clone()).filter(|text| !text.is_empty());
         let states_method = old.as_ref().is_none_or(|old| old.method.is_some());
+        let version = old.as_ref().and_then(|old| old.version.clone());
         // We cannot tell what the keys of other kinds mean, so they stay as they are.
         let kept = old.filter(|_| matches!(request.kind, RequestKind::Other(_)));
         let mut file = Self {
@@ -367,6 +381,8 @@ impl RequestFile {
                 file.server = Some(call.server.clone());
                 file.arguments = unless_empty(&call.arguments);
             }
+            RequestKind::WebSocket(socket) => file.set_websocket(socket),
+            RequestKind::SocketIo(socket) => file.set_socket_io(socket, version),
             RequestKind::Grpc(call) => {
                 (file.proto, file.reflection) = (call.proto.clone(), call.proto.is_none());
                 file.import_paths.clone_from(&call.import_paths);

@@ -38,6 +38,7 @@ mod redactor;
 mod script;
 mod secrets;
 #[cfg(feature = "specs")]
+mod sockets;
 mod spec;
 mod spec_test;
 mod split_store;

@@ -164,6 +164,9 @@ fn content(request: &Request) -> Result<String, ToolError> {
                 call.server, call.arguments
             )
         }
+        kind @ (RequestKind::WebSocket(_) | RequestKind::SocketIo(_)) => {
+            kind.socket_lines().join("\n")
+        }
         RequestKind::Grpc(call) => format!(
             "gRPC {}, described by {}\nbody (its message):\n{}",
             call.method(),

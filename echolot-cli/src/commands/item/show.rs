@@ -112,9 +112,13 @@ impl Sheet {
                 self.rows("Form", parts);
             }
             RequestKind::GraphQl(graphql) => self.rows("Query", [graphql.query.clone()]),
+            kind @ (RequestKind::WebSocket(_) | RequestKind::SocketIo(_)) => {
+                self.rows("Messages", kind.socket_lines());
+            }
             _ => {}
         }
-        let body = Body::from(self.masked(request.body_text().unwrap_or_default()));
+        let text = (request.body_text()).filter(|_| request.kind.socket_lines().is_empty());
+        let body = Body::from(self.masked(text.unwrap_or_default()));
         self.styled("Body", body_lines(&body, None)?);
         let checks = request.assertions.iter();
         self.rows("Checks", checks.map(|it| it.notation() + off(it.enabled)));

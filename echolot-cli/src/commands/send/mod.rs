@@ -1,6 +1,8 @@
 //! `echolot send`.
 
 mod in_session;
+mod input;
+pub mod live;
 mod prepared;
 mod review;
 mod target;
@@ -9,18 +11,19 @@ use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::atomic::AtomicUsize;
 
 use echolot_core::body::{Body, JsonPath, Pretty};
-use echolot_core::exchange::Headers;
+use echolot_core::exchange::{Headers, Response};
 use echolot_core::history::Filter;
 use echolot_core::secret::{Redactor, mask_for};
-use echolot_core::send::{CaptureResult, Engine, Exchange, NetworkOptions};
-use echolot_core::workspace::{HttpVersion, WorkspaceError};
+use echolot_core::send::{CaptureResult, Engine, Exchange};
+use echolot_core::workspace::{HttpVersion, Protocol, WorkspaceError};
 
 pub use in_session::SessionRequestArgs;
 pub use prepared::{Purpose, RequestArgs};
 
+use self::input::LineFormat;
+use self::live::{Watch, Watched};
 use crate::chat::view::Line;
 use crate::engine_args::NetworkArgs;
 use crate::exchange_view::{
@@ -60,9 +63,9 @@ pub struct Args {
     /// Add no automatic headers
     #[arg(long)]
     raw: bool,
-    /// Seconds to listen to an event stream; 0 is to its end
-    #[arg(long, value_name = "SECONDS", default_value_t = NetworkOptions::default().listen)]
-    listen: f64,
+    /// Seconds to listen to a stream, or to a socket after the input ends; 0 is to its end [default: 10]
+    #[arg(long, value_name = "SECONDS")]
+    listen: Option<f64>,
     /// Speak HTTP/1.1 only
     #[arg(long = "http1.1", group = "version")]
     http1: bool,
@@ -79,7 +82,8 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let mut options = args.network.clone().options();
-    (options.raw, options.listen) = (args.raw, args.listen);
+    (options.raw, options.listen) = (args.raw, args.listen.unwrap_or(options.listen));
+    options.listen_to_any_body = args.listen.is_some();
     let versions = [
         (args.http1, HttpVersion::Http1),
         (args.http2, HttpVersion::Http2),
@@ -94,11 +98,29 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     )?;
     let engine = &prepared.engine;
     let redactor = engine.redactor();
-    let attempts = AtomicUsize::new(0);
     let request = engine.load(prepared.spec.clone());
     let request = request.map_err(|error| Failure::failed(safe(redactor, error)))?;
     review::warn_of_samples(&prepared, &request);
-    let outcome = request.send_counted(&attempts).await;
+    let input = match request.protocol() {
+        Protocol::WebSocket => Some(LineFormat::Text),
+        Protocol::SocketIo => Some(LineFormat::Event),
+        _ => None,
+    };
+    let watch = Watch {
+        input: input.filter(|_| prepared.is_typed),
+        include: args.include,
+        jsonpath: args.jsonpath.as_ref(),
+        output: args.output.as_deref(),
+        redactor,
+    };
+    let Watched {
+        outcome,
+        attempts,
+        has_printed_head,
+        has_printed_body,
+        failure,
+        signal,
+    } = watch.run(&request).await;
     for line in outcome
         .as_ref()
         .map_or_else(|error| error.logs(), |it| &it.logs)
@@ -109,14 +131,21 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
 
     args.report(engine, &exchange)?;
     let response = &exchange.response;
-    let printed = args.print(&exchange, redactor);
+    if args.include && !has_printed_head {
+        response_view::print_head(response)?;
+    }
+    let printed = match failure {
+        Some(failure) => Err(failure),
+        None if has_printed_body || is_empty_log(response) => Ok(()),
+        None => args.print(&exchange, redactor),
+    };
     exchange
         .checks
         .iter()
         .for_each(|check| note!("{}", check_line(redactor, check)));
     if let Some(error) = exchange
         .unchecked_error()
-        .filter(|_| !response.status.is_error())
+        .filter(|_| !response.status.is_error() || is_empty_log(response))
     {
         note!("{}", warning(redactor, error));
     }
@@ -168,7 +197,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     engine.close_mcp().await;
     finish_history(engine);
     if has_summary() {
-        note!("{}", summary(engine, &exchange, attempts.into_inner()));
+        note!("{}", summary(engine, &exchange, attempts));
     }
     if let Err(problem) = super::explain::comment(&args.request.engine, engine, &exchange).await {
         note!(
@@ -182,7 +211,12 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         Err(failure) if code != ExitCode::SUCCESS => drop(failure.report()),
         printed => printed?,
     }
-    Ok(code)
+    Ok(signal.map_or(code, ExitCode::from))
+}
+
+/// Whether a server that does not speak HTTP has refused the connection.
+fn is_empty_log(response: &Response) -> bool {
+    response.ending.is_some() && !response.has_messages() && !response.version.starts_with("HTTP")
 }
 
 /// Stores what the request captured, and what a sign-in did. Where that is not possible, the next
@@ -236,11 +270,18 @@ fn has_summary() -> bool {
 /// The status, the time, the size, the environment and the send's id in the history.
 fn summary(engine: &Engine, exchange: &Exchange, attempts: usize) -> Line {
     let response = &exchange.response;
-    let mut facts = format!(
-        "  {} ms  {} bytes",
-        response.time.as_millis(),
-        response.size
-    );
+    let mut facts = format!("  {} ms  ", response.time.as_millis());
+    facts += &match response
+        .ending
+        .as_ref()
+        .filter(|_| !response.version.starts_with("HTTP"))
+    {
+        Some(it) => {
+            let ending = safe(engine.redactor(), it);
+            format!("{} sent, {} received; {ending}", it.sent, it.received)
+        }
+        None => format!("{} bytes", response.size),
+    };
     if attempts > 1 {
         facts += &format!("  {attempts} attempts");
     }
@@ -279,9 +320,6 @@ fn exit_code(exchange: &Exchange) -> ExitCode {
 impl Args {
     fn print(&self, exchange: &Exchange, redactor: &Redactor) -> Result<(), Failure> {
         let response = &exchange.response;
-        if self.include {
-            response_view::print_head(response)?;
-        }
         let selected = self
             .jsonpath
             .as_ref()

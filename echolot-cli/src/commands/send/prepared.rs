@@ -41,6 +41,8 @@ pub struct Prepared {
     pub engine: Engine,
     pub spec: SendSpec,
     pub edits: Edits,
+    /// Whether it was given as an address, and not as a saved request or an earlier send.
+    pub is_typed: bool,
     workspace: Workspace,
     saving: Option<Saving>,
 }
@@ -97,6 +99,13 @@ impl RequestArgs {
         }
 
         let is_earlier = matches!(source, Source::Earlier(..));
+        let is_typed = matches!(source, Source::Url(..));
+        if let Source::Url(url, None) = &source
+            && edits.edit.method.is_none()
+            && starts_with_socket_variable(&engine, url)
+        {
+            edits.edit.method = Some("WS".to_owned());
+        }
         let (mut request, path) = edited(source, &mut edits)?;
         let mut values = self
             .variables
@@ -159,10 +168,18 @@ impl RequestArgs {
             engine,
             spec,
             edits,
+            is_typed,
             workspace,
             saving,
         })
     }
+}
+
+/// Whether `url` starts with a variable that holds a `ws://` or `wss://` address.
+fn starts_with_socket_variable(engine: &Engine, url: &str) -> bool {
+    let token = url.strip_prefix("{{").and_then(|it| it.split_once("}}"));
+    let value = token.and_then(|(name, _)| engine.variable(None, name.trim()).ok()?);
+    value.is_some_and(|it| echolot_core::items::is_socket_address(&it.text))
 }
 
 /// An entry of the history holds the values of its environment. In another it would reach the old

@@ -1,9 +1,14 @@
 //! Masks what a search through the text of a log would miss.
 
+use std::io::{self, BufRead, BufReader, Read, Write};
+
 use super::borders::{Borders, Cut, find_in_bytes};
 use super::{LogWriter, Message, Messages};
-use crate::body::{Body, BodyError};
+use crate::body::{Body, BodyError, BodyWriter};
 use crate::secret::{Masking, Redactor};
+
+/// A longer line is taken for several.
+const MAX_LINE_BYTES: u64 = 64 << 20;
 
 /// `log` with masks inside its binary messages, and over secrets that span several messages. It
 /// still has to be masked as text. A log with nothing of the kind is shared, not copied.
@@ -44,6 +49,79 @@ pub(crate) fn mask_messages(
         masked.add(&message)?;
     }
     Ok(masked.finish()?)
+}
+
+/// The same for a stream of server-sent events or JSON lines, where each line is a message.
+pub(crate) fn mask_lines(
+    body: &Body,
+    redactor: &Redactor,
+    masking: Masking,
+) -> Result<Body, BodyError> {
+    if redactor.epoch() == 0 {
+        return Ok(body.clone());
+    }
+    let known = Masking {
+        fields: false,
+        ..masking
+    };
+    let mut borders = Borders::new(redactor, known);
+    for_each_line(body, |number, [_, data, _]| {
+        if !data.is_empty() {
+            borders.add(number, &Message::text(String::from_utf8_lossy(data)));
+        }
+        Ok(())
+    })?;
+    let (mut across, mut masked) = (borders.finish(), BodyWriter::new());
+    if across.is_empty() {
+        return Ok(body.clone());
+    }
+    for_each_line(body, |number, [start, data, end]| {
+        let with_masks = across
+            .remove(&number)
+            .map(|cuts| with_masks(&Message::text(String::from_utf8_lossy(data)), cuts));
+        let data = with_masks.as_ref().map_or(data, String::as_bytes);
+        [start, data, end]
+            .iter()
+            .try_for_each(|it| masked.write_all(it))
+    })?;
+    Ok(masked.finish()?)
+}
+
+/// Gives `each` the number of a line, and what stands before its data, the data, and its end.
+fn for_each_line(
+    body: &Body,
+    mut each: impl FnMut(usize, [&[u8]; 3]) -> io::Result<()>,
+) -> io::Result<()> {
+    let (mut reader, mut line) = (
+        BufReader::with_capacity(64 << 10, body.reader()),
+        Vec::new(),
+    );
+    for number in 0.. {
+        line.clear();
+        if reader
+            .by_ref()
+            .take(MAX_LINE_BYTES)
+            .read_until(b'\n', &mut line)?
+            == 0
+        {
+            break;
+        }
+        let line_end = line
+            .iter()
+            .rev()
+            .take_while(|it| b"\r\n".contains(it))
+            .count();
+        let (text, end) = line.split_at(line.len() - line_end);
+        let starts = |field: &&str| text.starts_with(field.as_bytes());
+        let is_other_field = ["event:", "id:", "retry:", ":"].iter().any(starts);
+        let start = ["data: ", "data:"]
+            .into_iter()
+            .find(starts)
+            .map_or(0, str::len);
+        let (start, data) = text.split_at(if is_other_field { text.len() } else { start });
+        each(number, [start, data, end])?;
+    }
+    Ok(())
 }
 
 /// Binary data becomes text, so that its masks can be seen.

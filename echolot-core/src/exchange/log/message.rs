@@ -84,7 +84,12 @@ impl Message {
     /// Its text, or else its bytes in Base64.
     pub fn shown(&self) -> Cow<'_, str> {
         self.as_text()
-            .map_or_else(|| BASE64_STANDARD.encode(&self.data).into(), Cow::from)
+            .map_or_else(|| self.base64().into(), Cow::from)
+    }
+
+    /// Its bytes in Base64.
+    pub fn base64(&self) -> String {
+        BASE64_STANDARD.encode(&self.data)
     }
 
     /// Whether `filter` is empty, names its event, or is a topic filter with `+` and `#` that

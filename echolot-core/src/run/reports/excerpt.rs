@@ -30,7 +30,8 @@ pub fn failure_excerpt(step: &Step, redactor: &Redactor) -> Vec<String> {
         masked(&format!("{} {}", sent.method, sent.url)),
         status_line(response),
     ];
-    let body = start_of(&response.body, redactor, MAX_BRIEF_BYTES).unwrap_or_default();
+    let body = body_of(response, redactor).and_then(|it| start_of(&it, redactor, MAX_BRIEF_BYTES));
+    let body = body.unwrap_or_default();
     let mut body = body.lines().filter(|line| !line.trim().is_empty());
     lines.extend(body.by_ref().take(MAX_BRIEF_LINES).map(str::to_owned));
     lines.extend(body.next().map(|_| "…".to_owned()));
@@ -52,8 +53,20 @@ pub(super) fn messages(exchange: &Exchange, redactor: &Redactor) -> Result<Vec<S
     let url = redactor.redact_with(&sent.url, Masking::CREDENTIALS);
     Ok(vec![
         message(format!("{} {url}", sent.method), &sent.headers, &sent.body)?,
-        message(status_line(response), &response.headers, &response.body)?,
+        message(
+            status_line(response),
+            &response.headers,
+            &body_of(response, redactor)?,
+        )?,
     ])
+}
+
+fn body_of(response: &Response, redactor: &Redactor) -> Result<Body, BodyError> {
+    response.masked_between(
+        redactor,
+        Masking::CREDENTIALS,
+        MAX_PAGE_BYTES as u64 + (1 << 20),
+    )
 }
 
 fn status_line(response: &Response) -> String {

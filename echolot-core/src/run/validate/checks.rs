@@ -82,7 +82,9 @@ impl Validator<'_> {
 
 /// Whether the checks of the status ask for a refusal.
 pub(super) fn expects_an_error(request: &Request) -> bool {
-    !(200..300).any(|status| accepts(request, status))
+    !(200..300)
+        .chain([101])
+        .any(|status| accepts(request, status))
         && (400..600).any(|status| accepts(request, status))
 }
 
@@ -112,9 +114,8 @@ fn unfit(request: &Request, assertion: &Assertion) -> Option<String> {
     let is_head = matches!(&request.kind, RequestKind::Http(it) if it.method == "HEAD");
     let limit = assertion.expected.trim().parse::<f64>().ok();
     let reason = match (assertion.target, assertion.check) {
-        (Target::Message | Target::MessageCount | Target::Close, _) if is_mcp || is_http => {
-            "this target is for sockets and gRPC streams"
-        }
+        (Target::Message | Target::MessageCount, _) if is_mcp => "an MCP call has no messages",
+        (Target::Close, _) if is_mcp || is_http => "this target is for sockets and gRPC streams",
         (Target::GrpcStatus, _) if !matches!(request.kind, RequestKind::Grpc(_)) => {
             "this is no gRPC call"
         }
@@ -136,7 +137,14 @@ fn unfit(request: &Request, assertion: &Assertion) -> Option<String> {
 
 /// An earlier check of the same value that rules this one out.
 fn contradiction(assertion: &Assertion, earlier: &[&Assertion]) -> Option<String> {
-    let place = |it: &Assertion| (it.target, it.name.to_lowercase(), it.path.trim().to_owned());
+    let place = |it: &Assertion| {
+        (
+            it.target,
+            it.name.to_lowercase(),
+            it.path.trim().to_owned(),
+            it.on.clone(),
+        )
+    };
     // Of repeated headers, each check may find its own. Statuses are tried one by one.
     let is_single = assertion.target == Target::Json
         && crate::body::JsonPath::parse(assertion.path.trim()).is_ok_and(|it| it.is_singular());

@@ -9,6 +9,7 @@ use crate::marks::Written;
 use crate::secret::{is_credential, is_credential_name};
 use crate::send::outcome::{CaptureResult, Captured};
 use crate::send::resolve::SendContext;
+use crate::send::wire::as_messages;
 use crate::workspace::{Capture, CaptureSource};
 
 const MAX_BODY_BYTES: u64 = 32 << 20;
@@ -92,10 +93,17 @@ fn value_for(
         return Err("the body is larger than 32 MB".to_owned());
     }
     let is_agents = context.authorship().wrote(Written::Capture(capture));
-    if matches!(
+    let is_in_messages = matches!(
         capture.from,
         CaptureSource::Message | CaptureSource::LastMessage
-    ) {
+    );
+    let log = is_in_messages.then(|| as_messages(response));
+    let log = log
+        .transpose()
+        .map_err(|error| error.to_string())?
+        .flatten();
+    let response = log.as_ref().unwrap_or(response);
+    if is_in_messages {
         let view = context.engine.view().filter(|_| is_agents);
         selector = super::in_messages::selector(capture, response, view)?;
     }

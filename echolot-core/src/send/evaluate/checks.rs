@@ -7,6 +7,7 @@ use crate::send::SendError;
 use crate::send::protocol::ProtocolCheck;
 use crate::send::render::{Filler, RequestScope};
 use crate::send::resolve::SendContext;
+use crate::send::wire::as_messages;
 use crate::workspace::{Assertion, Target};
 
 pub(super) struct Checks<'a> {
@@ -18,20 +19,26 @@ impl Checks<'_> {
     /// The user's checks judge the real response, whoever sends. What an agent wrote or fed is
     /// judged only where no masked value decides.
     pub fn all(&self, response: &Response) -> Result<Vec<CheckResult>, SendError> {
+        let assertions = self.context.resolved.request.assertions.iter();
+        let enabled = assertions.filter(|assertion| assertion.enabled);
+        let is_of_messages =
+            |it: &Assertion| matches!(it.target, Target::Message | Target::MessageCount);
+        let log = (enabled.clone().any(is_of_messages)).then(|| as_messages(response));
+        let log = log.transpose()?.flatten();
         let view = self.context.engine.view();
-        let seen = view.map(|redactor| response.masked(redactor)).transpose()?;
-        let masked = view
-            .zip(seen.as_deref())
-            .map(|(redactor, seen)| MaskedResponse {
-                real: response,
+        let results = enabled.map(|assertion| {
+            let real = log.as_ref().filter(|_| is_of_messages(assertion));
+            let real = real.unwrap_or(response);
+            let seen = view.map(|redactor| real.masked(redactor)).transpose()?;
+            let masked = view.zip(seen.as_deref());
+            let masked = masked.map(|(redactor, seen)| MaskedResponse {
+                real,
                 seen,
                 redactor,
             });
-        let assertions = self.context.resolved.request.assertions.iter();
-        let enabled = assertions.filter(|assertion| assertion.enabled);
-        Ok(enabled
-            .map(|assertion| self.check(assertion, response, masked.as_ref()))
-            .collect())
+            Ok(self.check(assertion, real, masked.as_ref()))
+        });
+        results.collect()
     }
 
     fn check(

@@ -56,6 +56,11 @@ pub struct MessageSender {
 }
 
 impl LoadedRequest {
+    /// The protocol of the request.
+    pub fn protocol(&self) -> crate::workspace::Protocol {
+        self.written().kind.protocol()
+    }
+
     /// Starts the send in a task of its own, and lets the caller watch it and add messages. All
     /// else is as in [`send`](Self::send).
     pub fn open(&self) -> (Connection, MessageSender) {

@@ -245,6 +245,10 @@ fn body_summary(response: &Response, handle: &str) -> Result<String, SendError> 
     let Some(ending) = &response.ending else {
         return content_summary(response, handle);
     };
+    if response.is_plain_http() {
+        let content = content_summary(response, handle)?;
+        return Ok(format!("\nFAILED: {ending}.{content}"));
+    }
     let (sent, received) = (ending.sent, ending.received);
     let content = if response.has_messages() || !response.version.starts_with("HTTP") {
         log_summary(response, handle)?

@@ -28,7 +28,10 @@ impl Listening {
                     .stream_limit
                     .unwrap_or(context.engine.config().network.listen),
             ),
-            is_asked_for: settings.stream_limit.is_some(),
+            is_asked_for: settings.stream_limit.is_some()
+                || settings.stop_after_messages.is_some()
+                || when.is_some()
+                || context.engine.config().network.listen_to_any_body,
             after_messages: settings.stop_after_messages,
             after_acks: settings.stop_after_acks,
             when,

@@ -178,7 +178,7 @@ impl Driver<'_> {
     ) -> Result<std::convert::Infallible, EndCause> {
         let (link, limit) = (self.link, self.listening.limit);
         let (mut time_up, mut stall) = (pin!(sleep(limit)), pin!(sleep(self.patience)));
-        let mut stopped = pin!(or_never(link.map(|link| link.stop.cancelled())));
+        let mut stopped = pin!(Link::stopped(link));
         let (mut has_input, mut is_listening, mut was_writing) = (true, false, false);
         let mut expects_acks = false;
         loop {

@@ -13,6 +13,8 @@ pub(super) mod mcp;
 pub(super) mod messages;
 mod reply;
 mod route;
+#[cfg(feature = "socketio")]
+mod socketio;
 #[cfg(feature = "websocket")]
 mod websocket;
 
@@ -39,6 +41,10 @@ pub(super) const PROTOCOLS: &[&dyn Protocol] = &[
     &http::Http,
     #[cfg(feature = "mcp")]
     &mcp::Mcp,
+    #[cfg(feature = "websocket")]
+    &websocket::WebSocket,
+    #[cfg(feature = "socketio")]
+    &socketio::SocketIo,
     #[cfg(feature = "grpc")]
     &grpc::Grpc,
 ];

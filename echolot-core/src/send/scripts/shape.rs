@@ -119,6 +119,7 @@ impl Shape {
                 };
                 ("POST", Content::Graphql { graphql })
             }
+            RequestKind::WebSocket(_) | RequestKind::SocketIo(_) => ("GET", Content::None),
             _ => ("MCP", Content::None),
         };
         Self {

@@ -1,18 +1,15 @@
-//! When to stop listening to a stream, and listening to server-sent events until then.
+//! When to stop listening to a stream.
 
-use std::io::{self, Write};
 use std::time::Duration;
 
-use super::receive::BodyStream;
 use crate::exchange::{Headers, Message, Response, Selector, extract};
-use crate::network::next_event;
 use crate::secret::Redactor;
 
 /// When to stop listening.
 #[derive(Clone)]
 pub(crate) struct Listening {
     pub limit: Duration,
-    /// Whether the request itself sets the limit, which then ends any body of no stated length.
+    /// Whether a limit or a condition was asked for. The limit then ends any body of no stated length.
     pub is_asked_for: bool,
     pub after_messages: Option<u64>,
     pub after_acks: bool,
@@ -25,21 +22,8 @@ pub(crate) struct Listening {
 }
 
 impl Listening {
-    pub(super) async fn read(
-        &self,
-        mut source: BodyStream<'_>,
-        log: &mut (impl Write + Send),
-    ) -> io::Result<()> {
-        let mut count = 0;
-        while let Some((event, data)) = next_event(&mut source, log).await? {
-            if self
-                .stop_at(&Message::text(data).on(event), &mut count)
-                .is_some()
-            {
-                break;
-            }
-        }
-        Ok(())
+    pub fn has_conditions(&self) -> bool {
+        self.after_messages.is_some() || self.when.is_some()
     }
 
     /// Why listening ends with this message, if it does. `count` is kept between the calls.

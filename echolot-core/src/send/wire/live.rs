@@ -49,6 +49,14 @@ impl Link {
         self.show(Arrival::Opened(Box::new(head.clone()))).await;
     }
 
+    /// Waits until the caller, if there is one, says to stop.
+    pub async fn stopped(link: Option<&Self>) {
+        match link {
+            Some(link) => link.stop.cancelled().await,
+            None => std::future::pending().await,
+        }
+    }
+
     /// Waits until the caller has room for it. One who no longer looks gets nothing.
     pub async fn show(&self, arrival: Arrival) {
         let _ = self.arrivals.send(arrival).await;

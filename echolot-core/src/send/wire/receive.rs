@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
 use async_compression::tokio::bufread::{
     BrotliDecoder, DeflateDecoder, GzipDecoder, ZlibDecoder, ZstdDecoder,
@@ -14,9 +15,10 @@ use tokio::time::{Instant, timeout_at};
 use tokio_util::io::StreamReader;
 use url::Url;
 
-use super::Listening;
+use super::stream::{Cut, Stream, has_events};
+use super::{Link, Listening};
 use crate::body::BodyWriter;
-use crate::exchange::{Headers, Response};
+use crate::exchange::{EndCause, Ending, Headers, Response};
 use crate::network::client::ResponseStream;
 use crate::network::{NetworkError, NetworkErrorKind};
 use crate::send::SendError;
@@ -40,10 +42,13 @@ pub(super) type BodyStream<'a> = Pin<Box<dyn AsyncBufRead + Send + 'a>>;
 pub(crate) struct Receiving<'a> {
     pub decompress: bool,
     pub deadline: Instant,
+    /// The time that the deadline allows.
+    pub timeout: Duration,
     pub listening: &'a Listening,
+    pub link: Option<&'a Link>,
 }
 
-/// The whole response, or `None` if the deadline passed. A stream has its own limit.
+/// The whole response, or `None` if the deadline passed. Of a stream, what has arrived is kept.
 pub(crate) async fn receive(
     url: &Url,
     head: http::Response<ResponseStream>,
@@ -58,9 +63,9 @@ pub(crate) async fn receive(
         Version::HTTP_2 => "HTTP/2",
         _ => "HTTP/1.1",
     };
-    let has_events = (headers.get("content-type").and_then(|kind| kind.get(..17)))
-        .is_some_and(|kind| kind.eq_ignore_ascii_case("text/event-stream"));
-    let is_stream = has_events || how.listening.is_asked_for && !headers.contains("content-length");
+    let may_be_stream = !headers.contains("content-length") || has_events(&headers);
+    let mut response = Response::new(status, headers, "".into());
+    (response.version, response.url) = (version, url.to_string());
 
     let (transferred, is_broken) = (AtomicU64::new(0), AtomicBool::new(false));
     let chunks = head
@@ -71,7 +76,7 @@ pub(crate) async fn receive(
         });
     let source: BodyStream<'_> = Box::pin(StreamReader::new(chunks));
     let encodings = if how.decompress {
-        encodings(&headers)
+        encodings(&response.headers)
     } else {
         Vec::new()
     };
@@ -80,45 +85,59 @@ pub(crate) async fn receive(
         transferred: &transferred,
         failure: None,
     };
-    let read = async {
-        let source = decoded(source, &encodings).await?;
-        if has_events {
-            how.listening.read(source, &mut sink).await
-        } else {
-            copy(source, &mut sink).await
+    let mut stream = may_be_stream.then(|| Stream::new(&how, &response));
+    let (first, cut) = (stream.as_ref()).map_or((how.deadline, Cut::Timeout), |it| it.end(true));
+    let outcome = match (
+        timeout_at(first, decoded(source, &encodings)).await,
+        &mut stream,
+    ) {
+        (Err(_), _) => Ok(Some(cut)),
+        (Ok(Err(error)), _) => Err(error),
+        (Ok(Ok(source)), Some(stream)) => Box::pin(stream.read(source, &mut sink)).await,
+        (Ok(Ok(source)), None) => match timeout_at(first, copy(source, &mut sink)).await {
+            Ok(copied) => copied.map(|()| None),
+            Err(_) => Ok(Some(Cut::Timeout)),
+        },
+    };
+    let has_lines = stream.as_ref().is_some_and(Stream::has_lines);
+    let is_kept = stream.is_some_and(|it| it.is_stream()) && !sink.body.is_empty();
+    let failed = |problem| {
+        Some(Ending::new(EndCause::Failed(format!(
+            "{problem}; the body is what had arrived"
+        ))))
+    };
+    match outcome {
+        Ok(None) => {}
+        Ok(Some(Cut::Limit)) => response.stream_cut_at = Some(how.listening.limit),
+        Ok(Some(Cut::Timeout)) if is_kept => {
+            let seconds = how.timeout.as_secs_f64();
+            response.ending = failed(format!(
+                "no complete response within {seconds} s, its `timeout`"
+            ));
         }
-    };
-    let deadline = if is_stream {
-        Instant::now() + how.listening.limit
-    } else {
-        how.deadline
-    };
-    let outcome = timeout_at(deadline, read).await;
-    let stream_cut_at = outcome.is_err().then_some(how.listening.limit);
-    let outcome = match outcome {
-        Ok(outcome) => outcome,
-        Err(_) if is_stream => Ok(()),
-        Err(_) => return Ok(None),
-    };
-    if let Err(error) = outcome {
-        let from_server =
-            |problem| NetworkError::new(&url.origin(), NetworkErrorKind::Protocol, problem).into();
-        return Err(match sink.failure {
-            Some(Failure::Spool) => SendError::Local(error.to_string()),
-            None if !encodings.is_empty() && !is_broken.load(Relaxed) => from_server(format!(
-                "the body cannot be unpacked as {}, which its Content-Encoding names ({}); {KEEP_PACKED}",
-                encodings.join(", "),
-                unpacking_problem(&error)
-            )),
-            _ => SendError::network(&url.origin(), error),
-        });
+        Ok(Some(Cut::Timeout)) => return Ok(None),
+        Err(error) if is_kept && is_broken.load(Relaxed) => {
+            let problem = NetworkError::caused_by(&url.origin(), &error).problem;
+            response.ending = failed(format!("the stream broke off ({problem})"));
+        }
+        Err(error) => {
+            let from_server = |problem| {
+                NetworkError::new(&url.origin(), NetworkErrorKind::Protocol, problem).into()
+            };
+            return Err(match sink.failure {
+                Some(Failure::Spool) => SendError::Local(error.to_string()),
+                None if !encodings.is_empty() && !is_broken.load(Relaxed) => from_server(format!(
+                    "the body cannot be unpacked as {}, which its Content-Encoding names ({}); {KEEP_PACKED}",
+                    encodings.join(", "),
+                    unpacking_problem(&error)
+                )),
+                _ => SendError::network(&url.origin(), error),
+            });
+        }
     }
+    response.has_lines = has_lines;
     let body = sink.body.finish();
-    let body = body.map_err(|error| SendError::Local(error.to_string()))?;
-    let mut response = Response::new(status, headers, body);
-    response.version = version;
-    response.stream_cut_at = stream_cut_at;
-    response.url = url.to_string();
+    response.set_body(body.map_err(|error| SendError::Local(error.to_string()))?);
     Ok(Some(response))
 }
 

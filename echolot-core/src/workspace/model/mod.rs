@@ -10,6 +10,7 @@ mod manifest;
 mod mcp_server;
 mod request;
 mod settings;
+mod sockets;
 mod templates;
 
 pub use assertion::{Assertion, Capture, CaptureScope, CaptureSource, Check, Target};
@@ -25,6 +26,7 @@ pub use request::{
     RequestKind, Syntax, Upload,
 };
 pub use settings::{Dialect, HttpVersion, Settings};
+pub use sockets::{Emit, SocketIo, SocketIoVersion, SocketMessage, WebSocket};
 #[cfg(feature = "scripts")]
 pub(crate) use templates::strings_of;
 pub(crate) use templates::strings_of_mut;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Assertion, Auth, Capture, GrpcCall, Pair, Scripts, Settings, Variable,
+    Assertion, Auth, Capture, GrpcCall, Pair, Scripts, Settings, SocketIo, Variable, WebSocket,
     fields::{is_default, is_true, keyword_schema, keywords, text, yes},
 };
 
@@ -138,6 +138,10 @@ pub enum RequestKind {
     Mcp(McpCall),
     /// `.grpc.toml`.
     Grpc(GrpcCall),
+    /// `.ws.toml`.
+    WebSocket(WebSocket),
+    /// `.sio.toml`.
+    SocketIo(SocketIo),
     /// A kind that is listed and preserved, but not sent. Its own keys stay in its file.
     Other(Protocol),
 }
@@ -156,6 +160,8 @@ impl RequestKind {
             Self::GraphQl(_) => Protocol::GraphQl,
             Self::Mcp(_) => Protocol::Mcp,
             Self::Grpc(_) => Protocol::Grpc,
+            Self::WebSocket(_) => Protocol::WebSocket,
+            Self::SocketIo(_) => Protocol::SocketIo,
             Self::Other(protocol) => *protocol,
         }
     }

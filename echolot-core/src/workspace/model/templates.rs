@@ -6,8 +6,9 @@
 use serde_json::Value;
 
 use super::{
-    Assertion, Auth, GraphQl, GrpcCall, Http, McpCall, McpOAuth, McpServer, McpTarget,
-    McpTransport, OAuth2, Pair, Part, Request, RequestBody, RequestKind, Upload, Variable,
+    Assertion, Auth, Emit, GraphQl, GrpcCall, Http, McpCall, McpOAuth, McpServer, McpTarget,
+    McpTransport, OAuth2, Pair, Part, Request, RequestBody, RequestKind, SocketIo, SocketMessage,
+    Upload, Variable, WebSocket,
 };
 
 /// What a template is for.
@@ -103,6 +104,18 @@ macro_rules! templates {
                         add(&mut all, Place::Body, takes_arguments, [arguments]);
                         if let McpTarget::Resource(uri) = target {
                             add(&mut all, Place::Body, true, [uri]);
+                        }
+                    }
+                    RequestKind::WebSocket(WebSocket { subprotocols, messages }) => {
+                        add(&mut all, Place::Header, true, subprotocols);
+                        for SocketMessage { text, enabled, name: _, binary: _ } in messages {
+                            add(&mut all, Place::Body, *enabled, [text]);
+                        }
+                    }
+                    RequestKind::SocketIo(SocketIo { path, namespace, auth, emits, version: _ }) => {
+                        add(&mut all, Place::Body, true, [path, namespace, auth]);
+                        for Emit { event, arguments, enabled, name: _, ack: _ } in emits {
+                            add(&mut all, Place::Body, *enabled, [event, arguments]);
                         }
                     }
                     RequestKind::Grpc(GrpcCall {

@@ -115,7 +115,10 @@ async fn hop(
     let how = Receiving {
         decompress: settings.decompress,
         deadline,
+        timeout: request.timeout,
         listening: &request.listening,
+        // Only the last attempt counts, and which that is shows at its end.
+        link: (context.live.as_deref()).filter(|_| settings.retries.unwrap_or_default() == 0),
     };
     let mut response = receive(&outgoing.url, head, how)
         .await?
