@@ -1,5 +1,6 @@
 //! Effects as a person sees them: masked, and of a size that can be read.
 
+use std::collections::HashSet;
 use std::io::Read;
 
 use echolot_core::effect::{Effect, SendCause, SendEffect};
@@ -17,9 +18,9 @@ const MAX_COMPARED_BYTES: usize = 16 << 20;
 pub(super) fn of(effect: &Effect, asks: bool, redactor: &Redactor) -> Vec<Preview> {
     let (kind, notes, detail) = match effect {
         Effect::Change(changes) if !changes.files().is_empty() => {
-            let files = changes.files().iter();
+            let (files, origins) = (changes.files().iter(), origins(changes));
             return files
-                .filter_map(|file| of_file(changes, file, asks, redactor))
+                .filter_map(|file| of_file(changes, &origins, file, asks, redactor))
                 .collect();
         }
         Effect::Send(send) => (PreviewKind::Send, send_notes(send), request(send, redactor)),
@@ -42,6 +43,7 @@ pub(super) fn of(effect: &Effect, asks: bool, redactor: &Redactor) -> Vec<Previe
 
 /// Adds the title and the hunks of each file to `diff`, until that is longer than a preview.
 pub(super) fn add_diff(diff: &mut String, changes: &ChangeSet, redactor: &Redactor) {
+    let origins = origins(changes);
     for file in changes.files() {
         if diff.len() > MAX_DETAIL {
             return;
@@ -50,7 +52,8 @@ pub(super) fn add_diff(diff: &mut String, changes: &ChangeSet, redactor: &Redact
         if size > MAX_COMPARED_BYTES {
             let path = redactor.redact(&file.path).replace(['\n', '\r'], " ");
             *diff += &format!("Write {size} bytes to {path}\n");
-        } else if let Some(Preview { title, detail, .. }) = of_file(changes, file, false, redactor)
+        } else if let Some(Preview { title, detail, .. }) =
+            of_file(changes, &origins, file, false, redactor)
         {
             let lines = [title.as_str()].into_iter().chain(detail.lines());
             diff.extend(lines.flat_map(|line| [line, "\n"]));
@@ -127,8 +130,15 @@ fn request(send: &SendEffect, redactor: &Redactor) -> String {
     lines.join("\n")
 }
 
+/// The files from which others are made.
+fn origins(changes: &ChangeSet) -> HashSet<&str> {
+    let files = changes.files().iter();
+    files.filter_map(|it| changes.origin(&it.path)).collect()
+}
+
 fn of_file(
     changes: &ChangeSet,
+    origins: &HashSet<&str>,
     file: &FileChange,
     asks: bool,
     redactor: &Redactor,
@@ -138,14 +148,7 @@ fn of_file(
         (_, None, _) if changes.is_destructive() => {
             (PreviewKind::Delete, format!("Move {path} to the trash"))
         }
-        (_, None, _)
-            if changes
-                .files()
-                .iter()
-                .any(|it| changes.origin(&it.path) == Some(path)) =>
-        {
-            return None;
-        }
+        (_, None, _) if origins.contains(path.as_str()) => return None,
         (_, None, _) => (PreviewKind::Delete, format!("Remove {path}")),
         (_, _, Some(origin)) => (PreviewKind::Change, format!("Make {path} from {origin}")),
         (None, ..) => (PreviewKind::Change, format!("Create {path}")),

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
 use super::{Export, ExportError, Format};
-use crate::workspace::{WorkspaceError, write_atomic};
+use crate::workspace::{WorkspaceError, write_each_atomic};
 
 pub(super) fn write(
     export: &Export,
@@ -26,7 +26,12 @@ pub(super) fn write(
     let places = || std::iter::once(target).chain(paths.iter().map(PathBuf::as_path));
     // A link below the target may lead into the workspace too.
     let source = real(&export.source)?;
+    let mut directories = HashSet::new();
     for path in places() {
+        // A file that is not there yet lies where its directory does, like those before it.
+        if path.symlink_metadata().is_err() && !directories.insert(path.parent()) {
+            continue;
+        }
         let real = real(path)?;
         if real.starts_with(&source) || source.starts_with(&real) {
             return Err(ExportError::OverlapsWorkspace(path.to_owned()));
@@ -42,9 +47,8 @@ pub(super) fn write(
     }
 
     let had_collection = export.format == Format::Bruno && target.join("bruno.json").is_file();
-    for (path, (_, text)) in paths.iter().zip(export.files()) {
-        write_atomic(path, text)?;
-    }
+    let texts = export.files().map(|(_, text)| text);
+    write_each_atomic(&paths.iter().zip(texts).collect::<Vec<_>>())?;
     if had_collection {
         let kept = paths.iter().map(PathBuf::as_path).collect();
         remove_other_requests(target, &kept, true).map_err(|it| WorkspaceError::io(target, it))?;

@@ -4,7 +4,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::tree::{Collection, Node};
-use crate::workspace::{Folder, ItemPath, Variable, unique_slug};
+use crate::workspace::{Folder, ItemPath, SlugCounter, Variable};
 
 const START: &str = "'request-id:";
 
@@ -27,13 +27,13 @@ pub(super) fn resolve(collection: &mut Collection, top: &ItemPath) {
 }
 
 fn future_paths(nodes: &[Node], folder: &str, paths: &mut Vec<String>) {
-    let mut taken = HashSet::new();
+    let (mut taken, mut counter) = (HashSet::new(), SlugCounter::default());
     for node in nodes {
         let name = match node {
             Node::Folder(it, _) => &it.name,
             Node::Request(it) | Node::Other(it, _) => &it.name,
         };
-        let slug = unique_slug(name, |slug| taken.contains(slug));
+        let slug = counter.unique_slug(name, |slug| taken.contains(slug));
         let path = if folder.is_empty() {
             slug.clone()
         } else {

@@ -66,7 +66,7 @@ impl Contents {
     /// Takes in `changes`, which have not been written yet.
     pub fn apply(&mut self, workspace: &Workspace, changes: &ChangeSet) {
         let mut draft = workspace.draft_after(changes);
-        let mut requests = Vec::new();
+        let (mut requests, mut touched) = (Vec::new(), BTreeSet::new());
         for file in changes.files() {
             let (directory, name) = file.path.rsplit_once('/').unwrap_or(("", &file.path));
             let slug = name.trim_end_matches(".toml");
@@ -98,16 +98,19 @@ impl Contents {
                 // lie anywhere.
                 _ => {
                     let folder = item(directory);
-                    let may_read = |(path, request): &(&ItemPath, &Arc<Request>)| match &folder {
-                        Some(folder) => path.parent().as_ref() == Some(folder),
-                        None => request.kind.protocol() == Protocol::GraphQl,
-                    };
                     if file.before.is_some() || folder.is_none() {
-                        let readers = self.requests.iter().filter(may_read);
-                        requests.extend(readers.map(|(path, _)| path.clone()));
+                        touched.insert(folder);
                     }
                 }
             }
+        }
+        if !touched.is_empty() {
+            let may_read = |(path, request): &(&ItemPath, &Arc<Request>)| {
+                path.parent().is_some_and(|it| touched.contains(&Some(it)))
+                    || touched.contains(&None) && request.kind.protocol() == Protocol::GraphQl
+            };
+            let readers = self.requests.iter().filter(may_read);
+            requests.extend(readers.map(|(path, _)| path.clone()));
         }
         requests.sort();
         requests.dedup();

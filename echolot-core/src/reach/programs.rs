@@ -81,12 +81,14 @@ pub(crate) fn is_code(path: &str) -> bool {
 }
 
 fn is_obeyed(path: &str) -> bool {
+    if is_the_formats(path) {
+        return false;
+    }
     // Many file systems ignore case, and some fold `ſ` and the like to plain letters too.
     let folded = path.to_uppercase().to_lowercase();
     let (directory, name) = folded.rsplit_once('/').unwrap_or(("", &folded));
-    let is_obeyed = OBEYED.iter().any(|pattern| fits(pattern, name))
-        || (directory.split('/')).any(|part| OBEYED_DIRECTORIES.contains(&part));
-    is_obeyed && !is_the_formats(path)
+    OBEYED.iter().any(|pattern| fits(pattern, name))
+        || (directory.split('/')).any(|part| OBEYED_DIRECTORIES.contains(&part))
 }
 
 /// Whether the format gives the file its meaning, as it does for `environments/netlify.toml`.

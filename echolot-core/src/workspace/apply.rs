@@ -19,7 +19,7 @@ use super::{
     layout::{AGENT_MARKS, load},
     merge_toml,
     store::digest,
-    text::{fill, lock_directory},
+    text::{Unsynced, fill, lock_directory},
     write_atomic,
 };
 
@@ -185,24 +185,26 @@ fn write_files(
     let removes = files.iter().any(|change| change.after.is_none());
 
     fs::create_dir(root.join(PENDING)).map_err(|error| WorkspaceError::io(root, error))?;
-    let mut steps = Vec::new();
+    let (mut steps, mut unsynced) = (Vec::new(), Unsynced::default());
     for (index, change) in files.iter().enumerate() {
         let stage = |bytes: &[u8]| {
             let mut file = File::create_new(root.join(PENDING).join(index.to_string()))?;
-            fill(&mut file, bytes, &root.join(&change.path))?;
-            if durable && (removes || change.before.is_some()) {
-                file.sync_data()?;
-            }
-            Ok(())
+            fill(&mut file, bytes, &root.join(&change.path)).map(|()| file)
         };
-        let staged = change.after.as_deref().map_or(Ok(()), stage);
-        staged.map_err(|error| WorkspaceError::io(&change.path, error))?;
+        let staged = change.after.as_deref().map(stage).transpose();
+        if let Some(file) = staged.map_err(|error| WorkspaceError::io(&change.path, error))?
+            && durable
+            && (removes || change.before.is_some())
+        {
+            unsynced.add(file, &change.path)?;
+        }
         steps.push(Step {
             path: change.path.clone(),
             before: change.before.as_deref().map(digest),
             remove: change.after.is_none(),
         });
     }
+    unsynced.sync()?;
     let plan = Plan {
         vacated: vacated.to_vec(),
         steps,

@@ -9,8 +9,8 @@ use super::{
     disk::{self, DirEntry, FileReader},
     draft::check_name,
     layout::{load, load_folder},
+    names::SlugCounter,
     tree::arrange,
-    unique_slug,
 };
 
 #[derive(Debug, Default)]
@@ -19,6 +19,7 @@ pub(super) struct Listing {
     order: Vec<String>,
     /// Slugs that any file starts with, in lower case, as some file systems ignore case.
     taken: HashSet<String>,
+    counter: SlugCounter,
     changed: bool,
 }
 
@@ -27,8 +28,8 @@ impl Listing {
         self.taken.contains(&slug.to_lowercase())
     }
 
-    pub fn free_slug(&self, name: &str) -> String {
-        unique_slug(name, |slug| self.is_taken(slug))
+    pub fn free_slug(&mut self, name: &str) -> String {
+        (self.counter).unique_slug(name, |slug| self.taken.contains(slug))
     }
 
     pub fn position(&self, slug: &str) -> Option<usize> {
@@ -50,6 +51,7 @@ impl Listing {
         let position = self.position(slug)?;
         self.order.remove(position);
         self.taken.remove(&slug.to_lowercase());
+        self.counter = SlugCounter::default();
         self.changed = true;
         Some(position)
     }
@@ -211,7 +213,7 @@ impl Draft {
             Listing {
                 order,
                 taken,
-                changed: false,
+                ..Listing::default()
             },
         );
         Ok(())

@@ -1,5 +1,7 @@
 //! Slugs from display names, and suggestions for names that do not exist.
 
+use std::collections::HashMap;
+
 const MAX_SLUG: usize = 80;
 const MAX_SUGGESTIONS: usize = 5;
 /// Only this much of a name is compared, which keeps suggestions quick for any input.
@@ -23,16 +25,40 @@ pub fn slugify(name: &str) -> String {
 }
 
 /// The slug of `name`, numbered from `-2` on for as long as `taken` says that it is in use.
-pub fn unique_slug(name: &str, mut taken: impl FnMut(&str) -> bool) -> String {
-    let base = slugify(name);
-    let mut slug = base.clone();
-    let mut number = 1_u64;
-    while taken(&slug) {
-        number += 1;
-        let suffix = format!("-{number}");
-        slug = format!("{}{suffix}", shorten(&base, MAX_SLUG - suffix.len()));
+pub fn unique_slug(name: &str, taken: impl FnMut(&str) -> bool) -> String {
+    first_free(&slugify(name), 1, taken).0
+}
+
+/// Gives what [`unique_slug`] gives while no slug becomes free again. It goes on counting where it
+/// left off, so that many items of one name take no more than linear time.
+#[derive(Debug, Default)]
+pub(crate) struct SlugCounter(HashMap<String, u64>);
+
+impl SlugCounter {
+    pub fn unique_slug(&mut self, name: &str, taken: impl FnMut(&str) -> bool) -> String {
+        let base = slugify(name);
+        let (slug, number) = first_free(&base, self.0.get(&base).map_or(1, |it| *it), taken);
+        if number > 1 {
+            self.0.insert(base, number);
+        }
+        slug
     }
-    slug
+}
+
+/// The first slug from `number` on that is not taken, and its number.
+fn first_free(base: &str, mut number: u64, mut taken: impl FnMut(&str) -> bool) -> (String, u64) {
+    loop {
+        let slug = if number == 1 {
+            base.to_owned()
+        } else {
+            let suffix = format!("-{number}");
+            format!("{}{suffix}", shorten(base, MAX_SLUG - suffix.len()))
+        };
+        if !taken(&slug) {
+            return (slug, number);
+        }
+        number += 1;
+    }
 }
 
 fn shorten(slug: &str, length: usize) -> &str {

@@ -1,11 +1,16 @@
 //! Reading and writing single files.
 
+mod durable;
+
 use std::{
     fs::{self, File},
     io::{self, Read, Write},
     path::Path,
 };
 
+pub(super) use self::durable::Unsynced;
+pub use self::durable::write_atomic;
+pub(crate) use self::durable::write_each_atomic;
 use super::WorkspaceError;
 
 /// The most bytes of one file that are held in memory.
@@ -54,6 +59,7 @@ pub fn decode_text(file: impl AsRef<Path>, bytes: &[u8]) -> Result<String, Works
 
 /// The line at which Git has left the markers of a merge conflict.
 pub(crate) fn conflict_marker(text: &str) -> Option<usize> {
+    memchr::memchr2(b'<', b'>', text.as_bytes())?;
     let start_of = |marker: &str| {
         let mut places = memchr::memmem::find_iter(text.as_bytes(), marker);
         places.find(|at| *at == 0 || text.as_bytes()[at - 1] == b'\n')
@@ -65,23 +71,6 @@ pub(crate) fn conflict_marker(text: &str) -> Option<usize> {
 pub(crate) fn line_at(text: &str, offset: usize) -> usize {
     let before = text.as_bytes().get(..offset).unwrap_or(text.as_bytes());
     memchr::memchr_iter(b'\n', before).count() + 1
-}
-
-/// Replaces or creates a file, so that it holds the old bytes or the new ones whenever the process
-/// dies. Missing directories are made, and an existing file keeps its permissions.
-pub fn write_atomic(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Result<(), WorkspaceError> {
-    let path = path.as_ref();
-    let write = || {
-        let directory = path.parent().unwrap_or(Path::new("."));
-        fs::create_dir_all(directory)?;
-        let mut temporary = tempfile::Builder::new()
-            .prefix(".echolot-")
-            .make_in(directory, |path| File::create_new(path))?;
-        fill(temporary.as_file_mut(), bytes.as_ref(), path)?;
-        temporary.as_file().sync_data()?;
-        temporary.persist(path).map(drop).map_err(io::Error::from)
-    };
-    write().map_err(|error| WorkspaceError::io(path, error))
 }
 
 /// Fills a new file that is going to replace `target`.

@@ -10,7 +10,7 @@ use super::{
     apply::discard,
     disk::{self, Disk, FileReader},
     layout::load,
-    merge_toml, unique_slug, write_atomic,
+    merge_toml, unique_slug, write_atomic, write_each_atomic,
 };
 
 const TRASH: &str = ".trash";
@@ -128,12 +128,14 @@ impl Workspace {
         });
         let directory = trash.join(&id);
         fs::create_dir(&directory).map_err(|error| WorkspaceError::io(&directory, error))?;
+        let mut copies = Vec::new();
         for path in std::mem::take(&mut removal.files) {
             if let Some(bytes) = content(&path) {
-                write_atomic(directory.join("files").join(&path), bytes)?;
+                copies.push((directory.join("files").join(&path), bytes));
                 removal.files.push(path);
             }
         }
+        write_each_atomic(&copies)?;
         let entry = Entry {
             deleted: Timestamp::now(),
             removal,

@@ -249,3 +249,42 @@ proptest! {
         prop_assert_eq!(&header.value, &format!("{{{{$responseJSONPath('{login}', '$.id')}}}}"));
     }
 }
+
+#[test]
+fn hundreds_of_requests_of_one_name_are_numbered_moved_trashed_and_restored() {
+    let scratch = Scratch::new();
+    let workspace = open(&scratch);
+    let request = |number| Request::http("Get", "GET", format!("{{{{base}}}}/{number}"));
+    let made = workspace.edit("Add", |draft| {
+        let folder = draft.create_folder(&ItemPath::root(), &Folder::new("Old"))?;
+        (1..=300).try_for_each(|number| draft.create_request(&folder, &request(number)).map(drop))
+    });
+    made.unwrap();
+    let holds_all = |folder: &str| {
+        let read = |slug: &str| scratch.read(format!("requests/{folder}/{slug}.req.toml"));
+        assert!(read("get").contains("}}/1\""));
+        (2..=300).for_each(|n| assert!(read(&format!("get-{n}")).contains(&format!("}}/{n}\""))));
+    };
+    holds_all("old");
+
+    let old = workspace.locate("old").unwrap();
+    (workspace.edit("Rename", |draft| draft.rename(&old, "New"))).unwrap();
+    holds_all("new");
+    let new = workspace.locate("new").unwrap();
+    workspace.edit("Trash", |draft| draft.trash(&new)).unwrap();
+    assert!(!scratch.exists("requests/old") && !scratch.exists("requests/new"));
+    (workspace.edit("Restore", |draft| draft.restore("new"))).unwrap();
+    holds_all("new");
+
+    // A number that becomes free is used again.
+    let (folder, second) = (new.path, workspace.locate("new/get-2").unwrap());
+    let paths = workspace.edit("Replace", |draft| {
+        let last = draft.create_request(&folder, &request(0))?;
+        draft.trash(&second)?;
+        Ok([last, draft.create_request(&folder, &request(0))?])
+    });
+    assert_eq!(
+        paths.unwrap().map(|it| it.to_string()),
+        ["new/get-301", "new/get-2"]
+    );
+}
