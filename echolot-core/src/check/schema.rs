@@ -1,20 +1,40 @@
 //! A body against a JSON Schema.
 
+mod document;
+mod instance;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use jsonschema::error::ValidationErrorKind;
 use jsonschema::paths::Location;
-use jsonschema::{ValidationError, ValidationOptions, Validator};
+use jsonschema::{ErrorIterator, Retrieve, ValidationError};
 
+pub(crate) use self::document::Document;
+pub(crate) use self::instance::{Instance, Instances};
 use super::big_numbers::StandIns;
 use crate::body::{Body, JsonPath, Value};
 use crate::exchange::Compiled;
+
+type ValidationOptions<'a> = jsonschema::ValidationOptions<'a, Arc<dyn Retrieve>, Instances>;
 
 const MAX_VALUES: usize = 5_000_000;
 
 /// The key under which a schema that nothing fits says why, as in `{"not": {"$comment": "…"}}`.
 pub(crate) const REASON: &str = "$comment";
+
+/// A compiled schema.
+pub(crate) struct Validator(jsonschema::Validator<Instances>);
+
+impl Validator {
+    pub fn is_valid<'a>(&self, value: impl Into<Instance<'a>>) -> bool {
+        self.0.is_valid(value.into())
+    }
+
+    pub fn iter_errors<'a>(&'a self, value: impl Into<Instance<'a>>) -> ErrorIterator<'a> {
+        self.0.iter_errors(value.into())
+    }
+}
 
 /// A schema that was given as text.
 struct Parsed {
@@ -46,7 +66,7 @@ pub(super) fn compile(schema: &str) -> Result<(), String> {
 }
 
 pub(crate) fn options() -> ValidationOptions<'static> {
-    jsonschema::options()
+    jsonschema::options_for::<Instances>()
         .offline()
         .should_validate_formats(true)
 }
@@ -58,10 +78,11 @@ pub(crate) fn validator_with(
     super::chains::check(schema)?;
     options
         .build(schema)
+        .map(Validator)
         .map_err(|error| format!("the schema is not valid: {error}"))
 }
 
-/// The validator needs a tree, in which a value of two bytes takes about a hundred.
+/// For `uniqueItems` the validator needs a tree, in which a value of two bytes takes about a hundred.
 pub(crate) fn fits_in_memory(json: &[u8]) -> Result<(), &'static str> {
     let mut starts = memchr::memchr3_iter(b',', b'[', b'{', json);
     if json.len() > MAX_VALUES && starts.nth(MAX_VALUES).is_some() {
@@ -89,17 +110,17 @@ pub(crate) fn check_as_given(schema: &str, body: &Body) -> Result<(), String> {
 
 fn check_text(schema: &str, text: &str, body: &Body) -> Result<(), String> {
     let validator = &parse(schema)?.validator;
-    let instance = serde_json::from_str(text).map_err(|error| {
+    let document = Document::parse(text.as_bytes()).map_err(|error| {
         match body.scan(&JsonPath::root(), |_| Ok(())) {
             Err(error) => error.to_string(),
             Ok(()) => format!("the body cannot be checked against a schema: {error}"),
         }
     })?;
-    if validator.is_valid(&instance) {
+    if validator.is_valid(&document) {
         return Ok(());
     }
     let mut broken = BrokenRules::default();
-    for error in validator.iter_errors(&instance) {
+    for error in validator.iter_errors(&document) {
         broken.add_error("", &error, || error.instance_path().clone());
     }
     let problems = broken.into_list().into_iter();
@@ -161,9 +182,9 @@ fn describe(error: &ValidationError) -> String {
     {
         return reason.to_owned();
     }
-    let json = error.instance().to_string();
-    let actual = Value::parse(&json).and_then(|value| value.brief());
-    let actual = actual.unwrap_or_default();
+    let brief = || Value::parse(&error.instance().to_string()).and_then(|value| value.brief());
+    let actual = instance::described(error.instance()).map(str::to_owned);
+    let actual = actual.or_else(|| brief().ok()).unwrap_or_default();
     describe_optional(error, &actual).unwrap_or_else(|| error.masked_with(actual).to_string())
 }
 

@@ -8,6 +8,7 @@ use echolot_core::check::{evaluate, validate};
 use echolot_core::exchange::{Headers, Response};
 use echolot_core::secret::Redactor;
 use echolot_core::workspace::{Assertion, Check, Target};
+use serde_json::json;
 
 const ORDER: &str = r#"{"a":9007199254740993,"b":2.50,"name":" Ada ","version":"1.10","price":"12.50",
     "none":null,"tags":["new","b2b"],"empty":[],"owner":{"id":7,"role":"admin"},
@@ -267,4 +268,66 @@ fn a_schema_tells_integers_beyond_64_bits_apart() {
     );
     let unique = |body: String| check(r#"{"uniqueItems": true}"#.into(), &body).is_ok();
     assert!(unique(format!(r#"[{a}, {b}, "{a}"]"#)) && !unique(format!("[{a}, {b}, {a}]")));
+}
+
+/// What is wrong with `body`, or nothing.
+fn schema_problem(schema: serde_json::Value, body: &str) -> String {
+    let assertion = Assertion::new(Target::Schema, Check::MatchesSchema, schema.to_string());
+    let response = Response::new(200, Headers::new(), body.into());
+    evaluate(&assertion, &assertion.expected, &response).message
+}
+
+#[test]
+fn a_schema_sees_each_kind_of_value_as_it_is_written() {
+    let body =
+        r#"{"a\u00e9":"x\n","n":[-1,18446744073709551615,2.5,true,null,{},[],""],"z":{"y":[[1]]}}"#;
+    let same: serde_json::Value = serde_json::from_str(body).unwrap();
+    assert_eq!(schema_problem(json!({"const": same}), body), "");
+    let other = body.replace("[[1]]", "[[2]]");
+    assert_ne!(schema_problem(json!({"const": same}), &other), "");
+    let names = json!({"required": ["aé", "z"], "propertyNames": {"maxLength": 2}});
+    assert_eq!(schema_problem(names, body), "");
+    let unique = json!({"uniqueItems": true});
+    assert_eq!(
+        schema_problem(unique.clone(), r#"[{"a":1},{"a":2},[1]]"#),
+        ""
+    );
+    assert_ne!(
+        schema_problem(unique, r#"[{"a":1,"b":2},{"b":2,"a":1.0}]"#),
+        ""
+    );
+}
+
+#[test]
+fn a_schema_sees_the_last_of_a_repeated_key() {
+    for others in [1, 40] {
+        let others: String = (0..others).map(|n| format!(r#""k{n}":{n},"#)).collect();
+        let count = others.matches(':').count() + 1;
+        let schema = json!({"additionalProperties": {"type": "integer"}, "required": ["id"], "minProperties": count, "maxProperties": count});
+        let body =
+            |first: &str, last: &str| format!(r#"{{"id":{first},{others}"\u0069d":{last}}}"#);
+        assert_eq!(
+            schema_problem(schema.clone(), &body(r#"{"a":[1]}"#, "1")),
+            ""
+        );
+        assert_eq!(
+            schema_problem(schema, &body("1", r#""x""#)),
+            r#"/id: "x" is not of type "integer""#
+        );
+    }
+}
+
+#[test]
+fn a_large_value_is_compared_whole_and_described_by_its_size() {
+    let list = |last: u32| serde_json::Value::from_iter((0..12_000).chain([last]));
+    let body = json!({"all": list(7)}).to_string();
+    let equal_to = |last| json!({"properties": {"all": {"enum": [list(last), 1]}}});
+    assert_eq!(schema_problem(equal_to(7), &body), "");
+    assert_ne!(schema_problem(equal_to(8), &body), "");
+    let twins = json!([list(7), list(8)]).to_string();
+    assert_eq!(schema_problem(json!({"uniqueItems": true}), &twins), "");
+    assert_eq!(
+        schema_problem(json!({"properties": {"all": {"type": "string"}}}), &body),
+        r#"/all: an array of length 12001 is not of type "string""#
+    );
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::media::{Media, is_json};
 use super::model::{Location, Operation, Parameter, Style};
-use crate::check::schema::fits_in_memory;
+use crate::check::schema::{Document, fits_in_memory};
 use crate::exchange::Headers;
 use crate::spec::{Problem, Schema};
 
@@ -142,17 +142,30 @@ pub(super) fn validate_body(
             format!("{found}; expected {}", documented.join(" or ")),
         )];
     };
-    let value = match body_value(media, given, body) {
-        Ok(Some(value)) => value,
-        Ok(None) => return Vec::new(),
-        Err(problem) => return vec![problem],
+    let Some(schema) = &media.schema else {
+        return Vec::new();
     };
-    media
-        .schema
-        .iter()
-        .flat_map(|schema| schema.validate(&value))
-        .map(|problem| problem.within("body ", false))
-        .collect()
+    let problems = if is_json(given) {
+        parsed(body, Document::parse).map(|document| schema.problems((&document).into()))
+    } else {
+        let value = body_value(media, given, body);
+        value.map(|value| value.map_or_else(Vec::new, |value| schema.validate(&value)))
+    };
+    match problems {
+        Ok(problems) => (problems.into_iter())
+            .map(|problem| problem.within("body ", false))
+            .collect(),
+        Err(problem) => vec![problem],
+    }
+}
+
+fn parsed<'a, T>(
+    json: &'a [u8],
+    parse: fn(&'a [u8]) -> serde_json::Result<T>,
+) -> Result<T, Problem> {
+    fits_in_memory(json).map_err(|problem| Problem::new("body", problem))?;
+    parse(json.strip_prefix(b"\xef\xbb\xbf").unwrap_or(json))
+        .map_err(|error| Problem::new("body", format!("is not JSON: {error}")))
 }
 
 /// The value of a body of JSON or a URL-encoded form, if it has a schema.
@@ -162,11 +175,7 @@ pub(super) fn body_value(
     body: &[u8],
 ) -> Result<Option<Value>, Problem> {
     Ok(match &media.schema {
-        Some(_) if is_json(content_type) => {
-            fits_in_memory(body).map_err(|problem| Problem::new("body", problem))?;
-            let value = serde_json::from_slice(body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(body));
-            Some(value.map_err(|error| Problem::new("body", format!("is not JSON: {error}")))?)
-        }
+        Some(_) if is_json(content_type) => Some(parsed(body, serde_json::from_slice)?),
         Some(schema) if media.is_form() => {
             let fields: Vec<_> = form_urlencoded::parse(body).into_owned().collect();
             Some(schema.read_fields(&fields))

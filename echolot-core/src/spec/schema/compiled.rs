@@ -11,13 +11,13 @@ use std::fmt;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use jsonschema::error::ValidationErrorKind;
+use jsonschema::json::{Node, NodeIdentity};
 use jsonschema::paths::Location;
-use jsonschema::{Keyword, ValidationError, Validator};
-use serde_json::Value;
+use jsonschema::{Keyword, ValidationError};
 
 use super::Side;
 use super::convert::{self, LINK};
-use crate::check::schema::{BrokenRules, options, validator_with};
+use crate::check::schema::{BrokenRules, Instance, Instances, Validator, options, validator_with};
 use crate::lock;
 use crate::spec::Version;
 use crate::spec::files::Files;
@@ -29,7 +29,7 @@ const MAX_SHARED_BYTES: usize = 512;
 thread_local! {
     /// What links have answered during one validation, by the addresses of schema and value.
     /// Without it, alternatives that refer to themselves would take exponential time.
-    static ANSWERS: RefCell<HashMap<(usize, usize), bool>> = RefCell::default();
+    static ANSWERS: RefCell<HashMap<(usize, NodeIdentity), bool>> = RefCell::default();
 }
 
 /// The compiled schemas of one spec.
@@ -108,12 +108,12 @@ impl Compiled {
     }
 
     /// Whether `value` fits. A schema that cannot be compiled accepts nothing.
-    pub fn accepts(&self, value: &Value) -> bool {
+    pub fn accepts(&self, value: Instance<'_>) -> bool {
         with_fresh_answers(|| self.fits(value))
     }
 
     /// The place of each rule that `value` breaks, and what is wrong there.
-    pub fn problems(&self, value: &Value) -> Vec<(Location, String)> {
+    pub fn problems(&self, value: Instance<'_>) -> Vec<(Location, String)> {
         let mut broken = BrokenRules::default();
         with_fresh_answers(|| {
             if !self.fits(value) {
@@ -123,12 +123,12 @@ impl Compiled {
         broken.into_list()
     }
 
-    fn fits(&self, value: &Value) -> bool {
+    fn fits(&self, value: Instance<'_>) -> bool {
         let built = self.built().as_ref();
         built.is_ok_and(|built| built.validator.is_valid(value))
     }
 
-    fn collect(&self, value: &Value, outer: &Location, broken: &mut BrokenRules) {
+    fn collect(&self, value: Instance<'_>, outer: &Location, broken: &mut BrokenRules) {
         let owner = format!("{:?}", self.id);
         let built = match self.built() {
             Ok(built) => built,
@@ -137,12 +137,15 @@ impl Compiled {
         for error in built.validator.iter_errors(value) {
             let inner = error.instance_path();
             let place = || (inner.segments()).fold(outer.clone(), |path, step| path.join(step));
-            let target = match error.kind() {
-                ValidationErrorKind::Custom { message, .. } => (message.parse::<usize>().ok())
-                    .and_then(|position| built.links.get(position)?.upgrade()),
-                _ => None,
+            let linked = || {
+                let ValidationErrorKind::Custom { message, .. } = error.kind() else {
+                    return None;
+                };
+                let (position, offset) = message.split_once(' ')?;
+                let target = built.links.get(position.parse::<usize>().ok()?)?.upgrade();
+                target.zip(value.find(inner.as_str(), offset.parse().ok()?))
             };
-            match target.zip(value.pointer(inner.as_str())) {
+            match linked() {
                 Some((target, value)) => target.collect(value, &place(), broken),
                 None => broken.add_error(&owner, &error, place),
             }
@@ -160,29 +163,28 @@ fn with_fresh_answers<T>(validate: impl FnOnce() -> T) -> T {
 
 /// The keyword that hands a value on to another schema.
 struct Link {
-    /// Among the links of its schema. It is the text of its error, which `collect` replaces.
+    /// Among the links of its schema. With the value's offset it is the text of its error, which
+    /// `collect` replaces.
     position: usize,
     target: Weak<Compiled>,
 }
 
-impl<'i> Keyword<'i> for Link {
-    fn validate(&self, value: &'i Value) -> Result<(), ValidationError<'i>> {
+impl<'i> Keyword<'i, Instances> for Link {
+    fn validate(&self, value: Instance<'i>) -> Result<(), ValidationError<'i>> {
         if self.is_valid(value) {
             Ok(())
         } else {
-            Err(ValidationError::custom(self.position.to_string()))
+            let (position, offset) = (self.position, value.offset());
+            Err(ValidationError::custom(format!("{position} {offset}")))
         }
     }
 
-    fn is_valid(&self, value: &'i Value) -> bool {
+    fn is_valid(&self, value: Instance<'i>) -> bool {
         let fits = || self.target.upgrade().is_some_and(|it| it.fits(value));
-        if !value.is_object() && !value.is_array() {
+        let Some(identity) = value.container_identity() else {
             return fits();
-        }
-        let key = (
-            self.target.as_ptr().addr(),
-            std::ptr::from_ref(value).addr(),
-        );
+        };
+        let key = (self.target.as_ptr().addr(), identity);
         let known = ANSWERS.with_borrow(|answers| answers.get(&key).copied());
         known.unwrap_or_else(|| {
             let answer = fits();

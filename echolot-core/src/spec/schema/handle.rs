@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 use super::compiled::Compiled;
 use super::convert;
 use super::parts::Parts;
+use crate::check::schema::Instance;
 use crate::spec::Version;
 use crate::spec::files::{Files, Handle};
 use crate::spec::text::{Format, Node, Tree};
@@ -156,12 +157,17 @@ impl Schema {
 
     /// Whether `value` fits. A schema that cannot be compiled accepts nothing.
     pub fn accepts(&self, value: &Value) -> bool {
-        self.compiled().accepts(value)
+        self.compiled().accepts(value.into())
     }
 
     /// The ways in which `value` does not fit, each placed by a JSONPath. A rule that is broken
     /// in many places is named once, with their number.
     pub fn validate(&self, value: &Value) -> Vec<Problem> {
+        self.problems(value.into())
+    }
+
+    /// As [`Self::validate`], also for a value of a document.
+    pub(in crate::spec) fn problems(&self, value: Instance<'_>) -> Vec<Problem> {
         let problems = self.compiled().problems(value).into_iter();
         problems
             .map(|(place, problem)| {
