@@ -13,16 +13,40 @@ use crate::spec::operation::{example_value, is_json};
 use crate::spec::schema::Side;
 use crate::spec::text::Node;
 use crate::spec::{Schema, Version};
+use crate::workspace::in_parallel;
 
-pub(super) struct Examples<'a> {
-    pub files: &'a Arc<Files>,
-    pub version: Version,
-    pub notes: &'a mut Notes,
+/// Checks the examples that `owners` hold. Compiling their schemas is half the work of linting, so
+/// a large document's go side by side.
+pub(super) fn check<'a>(
+    files: &'a Arc<Files>,
+    version: Version,
+    owners: &[(Node<'a>, Shape)],
+    notes: &mut Notes,
+) {
+    let misfits = in_parallel(owners, |&(owner, shape)| {
+        let mut examples = Examples {
+            files,
+            version,
+            misfits: Vec::new(),
+        };
+        examples.check(owner, shape);
+        examples.misfits
+    });
+    for (example, message) in misfits.into_iter().flatten() {
+        notes.add(example, Rule("example-schema", Warning), message);
+    }
+}
+
+struct Examples<'a> {
+    files: &'a Arc<Files>,
+    version: Version,
+    /// The examples that do not fit, each with what is wrong.
+    misfits: Vec<(Node<'a>, String)>,
 }
 
 impl<'a> Examples<'a> {
     /// Checks the examples that an object of this shape holds.
-    pub fn check(&mut self, owner: Node<'a>, shape: Shape) {
+    fn check(&mut self, owner: Node<'a>, shape: Shape) {
         match shape {
             Shape::Schema => {
                 for example in owner
@@ -94,7 +118,6 @@ impl<'a> Examples<'a> {
             count => format!(" (and {} more)", count - 1),
         };
         let message = format!("the example does not fit its schema: {}{more}", problems[0]);
-        self.notes
-            .add(example, Rule("example-schema", Warning), message);
+        self.misfits.push((example, message));
     }
 }

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::Severity::{Error, Warning};
-use super::examples::Examples;
 use super::finding::{Findings, Notes, Rule};
 use super::paths;
 use super::shapes::{Holds, Shape};
@@ -57,14 +56,7 @@ fn walk(files: &Arc<Files>, checks_examples: bool) -> Findings {
             }
             notes = walk.notes;
             if checks_examples {
-                let mut examples = Examples {
-                    files,
-                    version,
-                    notes: &mut notes,
-                };
-                for (owner, shape) in walk.example_owners {
-                    examples.check(owner, shape);
-                }
+                super::examples::check(files, version, &walk.example_owners, &mut notes);
             }
             paths::operation_ids(walk.operations, &mut notes);
             paths::check(files, &mut notes);

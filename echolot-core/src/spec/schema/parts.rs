@@ -10,6 +10,15 @@ const MAX_PARTS: usize = 256;
 pub(in crate::spec) struct Parts<'a> {
     files: &'a Files,
     pub nodes: Vec<Node<'a>>,
+    /// The [`bit_of`] each of their keys. Most keywords that are looked for are absent.
+    keys: u128,
+}
+
+#[inline]
+fn bit_of(key: &str) -> u128 {
+    let (first, last) = (key.bytes().next(), key.bytes().next_back());
+    let [first, last] = [first, last].map(|byte| usize::from(byte.unwrap_or_default()));
+    1 << ((key.len() * 23 + first * 7 + last) % 128)
 }
 
 impl<'a> Parts<'a> {
@@ -17,6 +26,7 @@ impl<'a> Parts<'a> {
         let mut parts = Self {
             files,
             nodes: Vec::new(),
+            keys: 0,
         };
         schemas.into_iter().for_each(|schema| parts.add(schema));
         parts
@@ -28,6 +38,11 @@ impl<'a> Parts<'a> {
             return;
         }
         self.nodes.push(schema);
+        let keys = (schema.entries()).fold(0, |keys, (key, _)| keys | bit_of(key));
+        self.keys |= keys;
+        if keys & (bit_of("$ref") | bit_of("allOf")) == 0 {
+            return;
+        }
         let target = reference(schema).and_then(|reference| self.files.target(reference).ok());
         target
             .into_iter()
@@ -41,6 +56,9 @@ impl<'a> Parts<'a> {
 
     /// With every branch of `oneOf` and `anyOf` too: all that may hold.
     pub fn widened(mut self) -> Self {
+        if self.keys & (bit_of("oneOf") | bit_of("anyOf")) == 0 {
+            return self;
+        }
         let mut next = 0;
         while let Some(&node) = self.nodes.get(next) {
             node.items_of("oneOf")
@@ -51,29 +69,37 @@ impl<'a> Parts<'a> {
         self
     }
 
-    pub fn all<'s>(&'s self, key: &'s str) -> impl Iterator<Item = Node<'a>> + 's {
-        self.nodes.iter().filter_map(move |node| node.get(key))
+    /// The nodes, unless none of them has `key`.
+    #[inline]
+    fn candidates(&self, key: &str) -> std::slice::Iter<'_, Node<'a>> {
+        let may_have = self.keys & bit_of(key) != 0;
+        self.nodes[..if may_have { self.nodes.len() } else { 0 }].iter()
     }
 
+    #[inline]
+    pub fn all<'s>(&'s self, key: &'s str) -> impl Iterator<Item = Node<'a>> + 's {
+        self.candidates(key).filter_map(move |node| node.get(key))
+    }
+
+    #[inline]
     pub fn first(&self, key: &str) -> Option<Node<'a>> {
         self.all(key).next()
     }
 
+    #[inline]
     pub fn flag(&self, key: &str) -> bool {
-        self.nodes.iter().any(|node| node.flag(key))
+        self.candidates(key).any(|node| node.flag(key))
     }
 
     /// The greatest number under `key`: the strictest lower limit.
     pub fn greatest(&self, key: &str) -> Option<f64> {
-        self.nodes
-            .iter()
+        self.candidates(key)
             .filter_map(|node| node.number_of(key))
             .reduce(f64::max)
     }
 
     pub fn least(&self, key: &str) -> Option<f64> {
-        self.nodes
-            .iter()
+        self.candidates(key)
             .filter_map(|node| node.number_of(key))
             .reduce(f64::min)
     }

@@ -32,7 +32,12 @@ impl<'a> Builder<'a> {
     pub fn new(source: &'a str) -> Self {
         Self {
             source,
-            arena: Arena::default(),
+            // Growing would copy them several times. Room that stays unused takes no memory.
+            arena: Arena {
+                slots: Vec::with_capacity(source.len() / 16),
+                links: Vec::with_capacity(source.len() / 16),
+                ..Arena::default()
+            },
             pending: Vec::new(),
             open: Vec::new(),
         }

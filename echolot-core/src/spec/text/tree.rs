@@ -358,7 +358,11 @@ impl<'a> Node<'a> {
                 .binary_search_by(|&entry| key_at(entry as usize).cmp(key))
                 .ok()?] as usize
         } else {
-            (0..count).find(|&entry| key_at(entry) == key)?
+            // Most keys differ in length, which is known without a look at the text.
+            links.chunks_exact(2).position(|pair| {
+                let slot = &arena.slots[pair[0] as usize];
+                (slot.to - slot.from) as usize == key.len() && arena.text(text, pair[0]) == key
+            })?
         };
         Some(self.tree.node(links[entry * 2 + 1]))
     }
