@@ -37,11 +37,7 @@ impl Client {
         Ok(Self {
             wire,
             transport: Arc::new(Transport::new(kind, wire, &config)?),
-            target: Target {
-                kind,
-                model: config.model,
-                effort: config.effort,
-            },
+            target: Target::new(kind, config.model, config.effort),
             price: config.price,
             window: OnceCell::new(),
         })

@@ -90,11 +90,7 @@ impl Kind {
 
     /// The `tools` of a request to this provider, as they go out.
     pub fn tool_list(self, tools: &[ToolSpec]) -> serde_json::Value {
-        let target = Target {
-            kind: self,
-            model: Model::default(),
-            effort: None,
-        };
+        let target = Target::new(self, Model::default(), None);
         let (body, _) = wire::of(self).encode(
             &target,
             Request {

@@ -25,7 +25,7 @@ impl Wire for Messages {
 
     fn encode(&self, target: &Target, request: Request<'_>) -> (Object, Box<dyn Decoder>) {
         let cached = json!({"type": "ephemeral"});
-        let tools = request.tools.iter().map(|tool| {
+        let tools = target.tools.encoded(request.tools, |tool| {
             Object::new()
                 .with("name", &tool.name)
                 .with("description", &tool.description)
@@ -36,7 +36,7 @@ impl Wire for Messages {
             .map(|text| [text_block(text).with("cache_control", &cached)]);
         let head = Object::new()
             .with_some("system", system)
-            .with_some("tools", super::non_empty(tools.collect()));
+            .with_some("tools", tools);
         let mut history = History::default();
         history.prefix.write(head.json().as_bytes());
         for message in request.messages {

@@ -42,7 +42,7 @@ impl Wire for ChatCompletions {
         if target.model.id.contains("anthropic/") {
             mark_for_caching(&mut messages);
         }
-        let tools = request.tools.iter().map(|tool| {
+        let tools = target.tools.encoded(request.tools, |tool| {
             let function = Object::new()
                 .with("name", &tool.name)
                 .with("description", &tool.description)
@@ -52,7 +52,7 @@ impl Wire for ChatCompletions {
         let body = Object::new()
             .with("model", &target.model.id)
             .with("messages", messages)
-            .with_some("tools", super::non_empty(tools.collect()))
+            .with_some("tools", tools)
             .with_some("reasoning_effort", target.effort)
             .with("stream", true)
             .with("stream_options", json!({"include_usage": true}));
@@ -86,11 +86,19 @@ fn assistant(content: &str, calls: Vec<Object>) -> Object {
 }
 
 fn encode_call(call: &ToolCall, extras: Object) -> Object {
-    let arguments = super::echoed_arguments(call).get();
-    extras.with("id", &call.id).with("type", "function").with(
-        "function",
-        json!({"name": super::echoed_name(call), "arguments": arguments}),
-    )
+    #[derive(serde::Serialize)]
+    struct Function<'a> {
+        name: String,
+        arguments: &'a str,
+    }
+    let (name, arguments) = (
+        super::echoed_name(call),
+        super::echoed_arguments(call).get(),
+    );
+    extras
+        .with("id", &call.id)
+        .with("type", "function")
+        .with("function", Function { name, arguments })
 }
 
 #[derive(Clone)]

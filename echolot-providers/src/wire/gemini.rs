@@ -57,13 +57,13 @@ impl Wire for GenerateContent {
                 contents.push(Object::new().with("role", role).with("parts", parts));
             }
         }
-        let declarations = request.tools.iter().map(|tool| {
+        let declarations = target.tools.encoded(request.tools, |tool| {
             Object::new()
                 .with("name", &tool.name)
                 .with("description", &tool.description)
                 .with("parametersJsonSchema", &tool.schema)
         });
-        let tools = super::non_empty(declarations.collect())
+        let tools = declarations
             .map(|declarations| [Object::new().with("functionDeclarations", declarations)]);
         let system =
             super::instructions(&request).map(|text| Object::new().with("parts", text_parts(text)));

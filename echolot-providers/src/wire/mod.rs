@@ -6,6 +6,7 @@ mod gemini;
 mod object;
 mod openai;
 mod think_tags;
+mod tool_list;
 
 use std::hash::{BuildHasher, RandomState};
 
@@ -18,6 +19,7 @@ use crate::{
     Effort, Event, Kind, Model, RawTurn, Reply, Request, Stop, ToolCall, ToolResult, Turn, Usage,
 };
 pub(crate) use object::Object;
+use tool_list::ToolList;
 
 const MAX_NAME_CHARS: usize = 64;
 
@@ -106,9 +108,19 @@ pub(crate) struct Target {
     pub kind: Kind,
     pub model: Model,
     pub effort: Option<Effort>,
+    tools: ToolList,
 }
 
 impl Target {
+    pub fn new(kind: Kind, model: Model, effort: Option<Effort>) -> Self {
+        Self {
+            kind,
+            model,
+            effort,
+            tools: ToolList::default(),
+        }
+    }
+
     /// What [`Target::keep`] stored with a turn, if this very model made it.
     fn kept(&self, turn: &Turn) -> Option<Object> {
         let raw = turn.raw.as_ref()?;

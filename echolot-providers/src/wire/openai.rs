@@ -38,7 +38,7 @@ impl Wire for Responses {
                 })),
             }
         }
-        let tools = request.tools.iter().map(|tool| {
+        let tools = target.tools.encoded(request.tools, |tool| {
             Object::typed("function")
                 .with("name", &tool.name)
                 .with("description", &tool.description)
@@ -51,7 +51,7 @@ impl Wire for Responses {
             .with("model", &target.model.id)
             .with_some("instructions", super::instructions(&request))
             .with("input", input)
-            .with_some("tools", super::non_empty(tools.collect()))
+            .with_some("tools", tools)
             .with_some("reasoning", reasoning)
             // Otherwise OpenAI keeps the conversation.
             .with("store", false)

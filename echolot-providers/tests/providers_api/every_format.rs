@@ -218,3 +218,34 @@ async fn cuts_line_endings_comments_and_unknown_events_change_nothing() {
         }
     }
 }
+
+#[tokio::test]
+async fn each_turn_sends_the_tools_as_they_are_then() {
+    for kind in Kind::ALL {
+        let rig = Rig::new(kind, "");
+        let (first, mut other_schema, mut other_text) = (tool("a"), tool("a"), tool("a"));
+        other_schema.schema["properties"]["more"] = json!({"enum": ["x"]});
+        other_text.description.push('!');
+        let lists = [
+            vec![first.clone()],
+            vec![first.clone()],
+            vec![other_schema],
+            vec![other_text],
+            vec![first.clone(), tool("b")],
+            vec![],
+            vec![first],
+        ];
+        for tools in lists {
+            let messages = [Message::user("Hi")];
+            let _ = (rig.provider)
+                .reply(Request {
+                    tools: &tools,
+                    ..request(&messages)
+                })
+                .await;
+            let sent: Value = serde_json::from_slice(&rig.server.last().body).unwrap();
+            let sent = sent.get("tools").cloned().unwrap_or(json!([]));
+            assert_eq!(sent, kind.tool_list(&tools), "{kind:?}");
+        }
+    }
+}
