@@ -57,8 +57,9 @@ fn main() -> ExitCode {
     if arguments.len() == 1 && chat::has_screen() && place::open_workspace(None).is_ok() {
         arguments.push("chat".into());
     }
-    let cli = match Cli::try_parse_from(arguments) {
-        Ok(cli) => cli,
+    let parse_all = || Cli::try_parse_from(&arguments).map(|cli| cli.command);
+    let command = match commands::Command::parse_alone(&arguments).map_or_else(parse_all, Ok) {
+        Ok(command) => command,
         Err(error) => {
             output::written(error.print());
             return if error.use_stderr() {
@@ -70,7 +71,7 @@ fn main() -> ExitCode {
     };
     warnings::show();
     echolot_core::hint::set_wording(hints::wording);
-    output::exit_code(run(cli.command).unwrap_or_else(Failure::report))
+    output::exit_code(run(command).unwrap_or_else(Failure::report))
 }
 
 fn run(command: commands::Command) -> Result<ExitCode, Failure> {

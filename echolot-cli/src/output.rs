@@ -30,6 +30,8 @@ pub const WARN: Style = AnsiColor::Yellow.on_default();
 pub const DIM: Style = Style::new().dimmed();
 pub const BOLD: Style = Style::new().bold();
 
+const BUFFER_BYTES: usize = 256 << 10;
+
 const MAX_LINE_DELAY: Duration = Duration::from_millis(50);
 
 static HAS_LOST_OUTPUT: AtomicBool = AtomicBool::new(false);
@@ -148,7 +150,10 @@ pub fn copy(bytes: &[u8]) -> Result<(), BodyError> {
 pub fn body(body: &Body) -> Result<(), BodyError> {
     let mut stdout = io::stdout().lock();
     if !stdout.is_terminal() {
-        let copied = io::copy(&mut buffered(body.reader()), &mut stdout);
+        // A buffer is cleared before its first use, which takes a small body longer than the copying.
+        let room = body.len().clamp(1, BUFFER_BYTES as u64) as usize;
+        let mut reader = io::BufReader::with_capacity(room, body.reader());
+        let copied = io::copy(&mut reader, &mut stdout);
         written(copied.and_then(|_| stdout.flush()));
         return Ok(());
     }
@@ -169,5 +174,5 @@ pub fn body(body: &Body) -> Result<(), BodyError> {
 
 /// `reader` with a buffer that suits large bodies.
 pub fn buffered(reader: impl Read) -> io::BufReader<impl Read> {
-    io::BufReader::with_capacity(256 << 10, reader)
+    io::BufReader::with_capacity(BUFFER_BYTES, reader)
 }

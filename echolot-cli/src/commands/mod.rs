@@ -30,6 +30,7 @@ mod spec;
 mod tool;
 mod validate;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use crate::failure::Failure;
@@ -52,11 +53,35 @@ macro_rules! commands {
     };
 }
 
+/// As `commands!`, for those at the top.
+macro_rules! top_commands {
+    ($($variant:ident => $module:ident,)*) => {
+        commands! { $($variant => $module,)* }
+
+        impl Command {
+            /// Parses a whole command line with the flags of the one command that it names, which
+            /// takes far less time than declaring those of all. Help and errors give `None`.
+            pub fn parse_alone(arguments: &[OsString]) -> Option<Self> {
+                let arguments = arguments.get(1..)?;
+                match arguments.first()?.to_str()? {
+                    $(stringify!($module) => parse(stringify!($module), arguments).map(Self::$variant),)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+fn parse<A: clap::Args>(name: &'static str, arguments: &[OsString]) -> Option<A> {
+    let command = A::augment_args(clap::Command::new(name));
+    A::from_arg_matches_mut(&mut command.try_get_matches_from(arguments).ok()?).ok()
+}
+
 // Below the macro, which they use for their subcommands.
 mod grpc;
 mod mcp;
 
-commands! {
+top_commands! {
     Chat => chat,
     Demo => demo,
     Agent => agent,

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::store::{self, Store};
 use super::{HistoryError, Record};
@@ -132,8 +132,9 @@ fn write_batches(shared: &Weak<RecorderState>) {
         // The write that follows meets the same failure, and reports it.
         let _ = lock(&shared.writer).store.with(|_| Ok(()));
     }
+    let mut pause = BATCH_TIME;
     loop {
-        std::thread::sleep(BATCH_TIME);
+        std::thread::sleep(pause);
         let Some(shared) = shared.upgrade() else {
             return;
         };
@@ -143,7 +144,10 @@ fn write_batches(shared: &Weak<RecorderState>) {
             return;
         }
         drop(queue);
+        // The time of writing counts, or the queue of a quick run would fill and stop the sender.
+        let start = Instant::now();
         drop(shared.write());
+        pause = BATCH_TIME.saturating_sub(start.elapsed());
     }
 }
 

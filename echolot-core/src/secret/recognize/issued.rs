@@ -2,6 +2,9 @@
 //! `did`, `encoded`.
 
 use std::ops::Range;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 
 use super::fields::{Field, Style, fields_in, items};
 use super::marks::{end_of_run, in_run};
@@ -32,20 +35,26 @@ const SHOWING: &[&str] = &["apikey", "api_key", "accesskey", "access_key", "cred
 const MAKING: &[&str] = &["create", "generate", "new", "refresh", "renew", "reset", "reveal", "add"];
 
 /// Parts of words that make a list of like values one of recovery codes.
-const RECOVERY: &[&str] = &[
-    "ecovery", "ackup", "cratch", "otp", "OTP", "mfa", "2fa", "actor",
-];
+static RECOVERY: LazyLock<[Finder<'static>; 8]> = LazyLock::new(|| {
+    [
+        "ecovery", "ackup", "cratch", "otp", "OTP", "mfa", "2fa", "actor",
+    ]
+    .map(Finder::new)
+});
 
 /// Parts of names that speak of credentials, without a first letter that may be a capital.
-const TOPICS: &[&str] = &[
-    "ecret",
-    "assword",
-    "redential",
-    "pi_key",
-    "piKey",
-    "pikey",
-    "\"scopes\"",
-];
+static TOPICS: LazyLock<[Finder<'static>; 7]> = LazyLock::new(|| {
+    [
+        "ecret",
+        "assword",
+        "redential",
+        "pi_key",
+        "piKey",
+        "pikey",
+        "\"scopes\"",
+    ]
+    .map(Finder::new)
+});
 
 /// Whether a request asks for a credential: `POST /users/ann/tokens`, `GET /account/api-keys`.
 pub(in crate::secret) fn asks_for_credential(method: &str, url: &str) -> bool {
@@ -100,16 +109,16 @@ impl Scan<'_> {
         if text.len() > MAX_BODY {
             return;
         }
-        let mentions = |topics: &[&str]| topics.iter().any(|topic| contains(text, topic));
-        let may_list_codes = || contains(text, "[") && mentions(RECOVERY);
-        if !(was_asked_for || !self.finds.is_empty() || mentions(TOPICS) || may_list_codes()) {
+        let mentions = |topics: &[Finder]| topics.iter().any(|topic| topic.find(text).is_some());
+        let may_list_codes = was_asked_for || text.contains(&b'[') && mentions(&*RECOVERY);
+        if !(may_list_codes || !self.finds.is_empty() || mentions(&*TOPICS)) {
             return;
         }
         let fields: Vec<_> = fields_in(text, 0..text.len()).collect();
         if was_asked_for && text.starts_with(b"[") {
             self.batch(1, &Label::Kind("code"));
         }
-        if was_asked_for || may_list_codes() {
+        if may_list_codes {
             for list in fields.iter().filter(|it| it.style == Style::List) {
                 let name = Name::new(&text[list.name.clone()]);
                 if matches!(name.last_word(), "codes" | "tokens" | "keys") {
@@ -203,9 +212,7 @@ impl Scan<'_> {
 
 /// Whether a topic is part of a name, or is the value of a `type`. Sentences do not count.
 fn names_topic(text: &[u8]) -> bool {
-    let mut topics = TOPICS
-        .iter()
-        .flat_map(|topic| memchr::memmem::find_iter(text, topic));
+    let mut topics = TOPICS.iter().flat_map(|topic| topic.find_iter(text));
     topics.any(|at| {
         matches!(
             text.get(end_of_run(text, at)),

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use memchr::memmem::Finder;
 
 use super::fields;
@@ -67,6 +67,8 @@ const CLUES: &[(&str, Clue)] = &[
 static CLUE_FINDER: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
     let mut builder = AhoCorasick::builder();
     let builder = builder.match_kind(MatchKind::LeftmostLongest);
+    // The vectorized searcher does the work. Tables for the automaton would only delay the start.
+    builder.kind(Some(AhoCorasickKind::NoncontiguousNFA));
     builder.build(CLUES.iter().map(|(clue, _)| clue)).ok()
 });
 
