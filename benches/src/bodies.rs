@@ -62,7 +62,7 @@ pub fn measure() -> Outcome<Vec<Row>> {
 }
 
 /// Writes a list of at least `size` bytes, and returns the id of its last item.
-fn write_items(file: &Path, size: u64) -> Outcome<u64> {
+pub fn write_items(file: &Path, size: u64) -> Outcome<u64> {
     let mut out = BufWriter::new(File::create(file)?);
     let (mut id, mut written) = (0, 0);
     out.write_all(b"{\"items\":[")?;

@@ -7,7 +7,7 @@ use echolot_core::workspace::Workspace;
 use echolot_testkit::Scratch;
 use serde_json::{Value, json};
 
-use crate::harness::{Outcome, Row, Service, echolot, race, shown};
+use crate::harness::{Outcome, Row, Service, echolot, growth, race};
 
 const REQUESTS: usize = 1_000;
 
@@ -40,14 +40,6 @@ pub fn measure() -> Outcome<Vec<Row>> {
     let [ours, run] = race(9, sending(REQUESTS)?, echolot(&folder, &["run"])?)?;
     let [few, many] = race(5, sending(REQUESTS)?, sending(10 * REQUESTS)?)?;
     let [few_ifs, many_ifs] = race(5, deciding(10 * REQUESTS)?, deciding(100 * REQUESTS)?)?;
-    let growth = |few: std::time::Duration, many: std::time::Duration| {
-        format!(
-            "{} and {}: {:.1}x",
-            shown(few),
-            shown(many),
-            many.div_duration_f64(few)
-        )
-    };
     Ok(vec![
         Row::race(
             "A flow's loop of 1,000 requests",
@@ -71,15 +63,21 @@ pub fn measure() -> Outcome<Vec<Row>> {
 /// Saves a flow that repeats `body`, and gives the command that runs it.
 fn flow(scratch: &Scratch, name: &str, rounds: usize, body: Value) -> Outcome<Command> {
     let repeat = json!({ "id": "rounds", "kind": "repeat", "from": ["start"], "settings": { "count": rounds } });
-    let outline: Outline = serde_json::from_value(json!({ "blocks": [repeat, body] }))?;
+    save(scratch, name, &[repeat, body])?;
+    echolot(
+        scratch,
+        &["flow", "run", name, "--max-block-runs", "200000"],
+    )
+}
+
+/// Saves a flow of these blocks.
+pub fn save(scratch: &Scratch, name: &str, blocks: &[Value]) -> Outcome<()> {
+    let outline: Outline = serde_json::from_value(json!({ "blocks": blocks }))?;
     let mut flow = outline.apply(&Flow {
         slug: name.into(),
         name: name.into(),
         ..Flow::default()
     })?;
     Workspace::open(scratch.root())?.edit("Add a flow", |draft| flow.save(draft))?;
-    echolot(
-        scratch,
-        &["flow", "run", name, "--max-block-runs", "200000"],
-    )
+    Ok(())
 }

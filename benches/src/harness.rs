@@ -83,6 +83,12 @@ pub fn shown(time: Duration) -> String {
     format!("{value:.decimals$} {unit}")
 }
 
+/// The times of a small and a large job, and how many times longer the large one takes.
+pub fn growth(small: Duration, large: Duration) -> String {
+    let times = large.div_duration_f64(small);
+    format!("{} and {}: {times:.1}x", shown(small), shown(large))
+}
+
 /// The binary that was built beside this one, in a scratch workspace with a home of its own.
 pub fn echolot(scratch: &Scratch, arguments: &[&str]) -> Outcome<Command> {
     let mut command = Command::new(std::env::current_exe()?.with_file_name("echolot"));
@@ -190,6 +196,14 @@ impl Service {
                 &["-e", "stderr", "-c", &file.to_string_lossy()],
             ))
         })
+    }
+
+    /// The most memory that it has had resident, as Linux reports it.
+    pub fn peak_mib(&self) -> Outcome<f64> {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
+        let peak = peak.ok_or("the status has no peak")?.trim_end_matches("kB");
+        Ok(peak.trim().parse::<f64>()? / 1024.0)
     }
 
     pub fn url(&self, target: &str) -> String {

@@ -8,6 +8,7 @@ mod chat;
 mod commands;
 mod first_request;
 mod flows;
+mod growth;
 mod harness;
 mod history;
 mod masking;
@@ -48,6 +49,7 @@ const TOPICS: &[(&str, Topic)] = &[
     ("spec-test", spec_test::measure),
     ("mocks", mocks::measure),
     ("flows", flows::measure),
+    ("growth", growth::measure),
     ("mcp-serve", mcp_serve::measure),
     ("commands", commands::measure),
 ];

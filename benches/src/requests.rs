@@ -43,7 +43,8 @@ pub fn measure() -> Outcome<Vec<Row>> {
         let mut hurl = peer("hurl", &["all.hurl"]);
         hurl.current_dir(scratch.root());
         let [ours, hurl] = race(rounds, ours, hurl)?;
-        rows.push(Row::race(job, ours, ("hurl", hurl), "2x"));
+        let goal = if count == 1 { "3x" } else { "2.2x" };
+        rows.push(Row::race(job, ours, ("hurl", hurl), goal));
     }
     let [bare, library] = medians(
         21,

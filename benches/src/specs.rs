@@ -100,7 +100,7 @@ pub fn measure() -> Outcome<Vec<Row>> {
 }
 
 /// A spec with one operation for each of `count` schemas, each of which reaches all others.
-fn web_of_schemas(count: usize) -> String {
+pub fn web_of_schemas(count: usize) -> String {
     let link = |n: usize| json!({"$ref": format!("#/components/schemas/S{}", n % count)});
     let (mut paths, mut schemas) = (Map::new(), Map::new());
     for n in 0..count {
