@@ -165,7 +165,7 @@ impl NetworkArgs {
     }
 }
 
-fn seconds(text: &str) -> Result<f64, &'static str> {
+pub fn seconds(text: &str) -> Result<f64, &'static str> {
     let seconds = text.parse().ok().filter(|it| *it >= 0.0);
     seconds.ok_or("expected a number of seconds, or 0 for no limit")
 }

@@ -1,5 +1,6 @@
 //! Scratch workspaces and loopback servers for echolot's own tests and benchmarks.
 
+mod broker;
 mod faulty_api;
 mod grpc;
 mod mcp;
@@ -13,6 +14,7 @@ mod server;
 mod socket;
 mod tables;
 
+pub use broker::Broker;
 pub use faulty_api::FaultyApi;
 pub use grpc::{GrpcAnswer, grpc_server};
 pub use mcp::mcp_reply;

@@ -1,6 +1,6 @@
 //! Changes to a request or folder, as a person types them.
 
-use super::{EditError, SocketEdit, auth, fields, sockets};
+use super::{EditError, SocketEdit, auth, fields, mqtt, sockets};
 use crate::workspace::{
     Assertion, Auth, Capture, Folder, Http, Pair, Part, Request, RequestBody, RequestKind, Syntax,
     Variable,
@@ -95,12 +95,15 @@ impl ItemEdit {
     }
 
     /// A request to `url` with these changes. Without a method it is a GET, or a POST if it has a
-    /// body. For a `ws://` or `wss://` address it is a WebSocket request.
+    /// body. For a `ws://` or `wss://` address it is a WebSocket request, and for `mqtt://` or
+    /// `mqtts://` an MQTT request.
     pub fn new_request(&self, url: &str) -> Result<Request, EditError> {
         let has_body = self.body.is_some() || !self.fields.is_empty();
         let mut request = Request::http("", if has_body { "POST" } else { "GET" }, url);
         if sockets::is_socket_address(url) {
             set_method(&mut request, "WS")?;
+        } else if mqtt::is_broker_address(url) {
+            set_method(&mut request, "MQTT")?;
         }
         self.apply(&mut request)?;
         Ok(request)
@@ -238,7 +241,9 @@ impl ItemEdit {
                     "single text message to set a field in",
                 ));
             }
-            RequestKind::SocketIo(_) => return Err(lacks(&request.kind, "fields")),
+            RequestKind::SocketIo(_) | RequestKind::Mqtt(_) => {
+                return Err(lacks(&request.kind, "fields"));
+            }
             RequestKind::Http(Http { body: Some(_), .. }) => {
                 return Err(EditError::new(
                     "the body is a file or a multipart form, which has no JSON fields",
@@ -282,8 +287,8 @@ impl Request {
 }
 
 /// Gives `request` this method, in capitals. For a GraphQL request that is how it travels, and
-/// for a gRPC request it is `package.Service/Method`. `WS` and `SIO` make a WebSocket or
-/// Socket.IO request of one that sends nothing yet.
+/// for a gRPC request it is `package.Service/Method`. `WS`, `SIO` and `MQTT` make a WebSocket,
+/// Socket.IO or MQTT request of one that sends nothing yet.
 pub fn set_method(request: &mut Request, method: &str) -> Result<(), EditError> {
     if let RequestKind::Grpc(call) = &mut request.kind {
         if !method.contains(['/', '.']) {
@@ -348,6 +353,7 @@ pub fn set_body(request: &mut Request, text: String) -> Result<(), EditError> {
         kind @ (RequestKind::WebSocket(_) | RequestKind::SocketIo(_)) => {
             sockets::set_messages(kind, &[text]);
         }
+        RequestKind::Mqtt(session) => mqtt::set_lines(session, &text)?,
         kind => return Err(lacks(kind, "such body")),
     }
     Ok(())

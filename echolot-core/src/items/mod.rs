@@ -21,6 +21,7 @@ mod auth;
 mod edit;
 mod fields;
 mod find;
+mod mqtt;
 mod notation;
 mod placed;
 #[cfg(feature = "history")]

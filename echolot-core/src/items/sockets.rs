@@ -1,6 +1,6 @@
 //! Changes to WebSocket and Socket.IO requests, and to when a request stops listening.
 
-use super::EditError;
+use super::{EditError, mqtt};
 use crate::body::JsonPath;
 use crate::workspace::{
     Emit, Request, RequestKind, SocketIo, SocketIoVersion, SocketMessage, WebSocket,
@@ -36,8 +36,10 @@ impl SocketEdit {
         if let Some(condition) = &self.stop_when {
             (settings.stop_when, settings.stop_when_equals) = path_and_value(condition)?;
         }
-        if !self.messages.is_empty() {
-            set_messages(&mut request.kind, &self.messages);
+        match &mut request.kind {
+            _ if self.messages.is_empty() => {}
+            RequestKind::Mqtt(session) => mqtt::set_lines(session, &self.messages.join("\n"))?,
+            kind => set_messages(kind, &self.messages),
         }
         let texts = [&self.namespace, &self.auth, &self.path];
         let is_for_socket_io = self.version.is_some() || texts.iter().any(|it| it.is_some());
@@ -86,6 +88,7 @@ pub fn is_socket_address(url: &str) -> bool {
 pub(super) fn kind_labelled(label: &str) -> Option<RequestKind> {
     match label {
         "WS" => Some(RequestKind::WebSocket(WebSocket::default())),
+        "MQTT" => Some(RequestKind::Mqtt(Default::default())),
         "SIO" => Some(RequestKind::SocketIo(SocketIo::default())),
         _ => None,
     }
@@ -125,7 +128,7 @@ pub(super) fn only_message(socket: &WebSocket) -> Option<&str> {
 }
 
 impl RequestKind {
-    /// What a WebSocket or Socket.IO request offers, joins and sends, a line each.
+    /// What a WebSocket, Socket.IO or MQTT request offers, joins and sends, a line each.
     pub fn socket_lines(&self) -> Vec<String> {
         let off = |enabled: bool| if enabled { "" } else { " (disabled)" };
         let named =
@@ -161,6 +164,7 @@ impl RequestKind {
                 ];
                 joining.into_iter().flatten().chain(emits).collect()
             }
+            Self::Mqtt(session) => mqtt::lines(session),
             _ => Vec::new(),
         }
     }

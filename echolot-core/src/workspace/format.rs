@@ -26,6 +26,11 @@ const CANNOT_BE_OFF: Confusion = (
     &["enabled", "disabled", "skip"],
     "to leave requests out of a run, call `pm.execution.skipRequest()` in a pre-request script",
 );
+const PAYLOAD: Confusion = (
+    &["message", "data", "body", "content", "value"],
+    "did you mean `payload`?",
+);
+const RETAIN: Confusion = (&["retained"], "did you mean `retain`?");
 const AUTHORIZATION: Confusion = (&["authentication", "authorization"], "did you mean `auth`?");
 
 /// A header, a parameter or a process variable.
@@ -204,6 +209,7 @@ const HTTP_REQUEST: Keys = Keys {
         "server", "tool", "resource", "prompt", "arguments",
         "subprotocols", "messages", "version", "path", "namespace", "socket-auth", "emits",
         "proto", "import-paths", "reflection", "service", "rpc", "message", "deadline-ms", "compression",
+        "client-id", "clean-start", "keep-alive", "will", "subscriptions",
     ],
     ..REQUEST
 };
@@ -214,6 +220,7 @@ const GRAPHQL_REQUEST: Keys = Keys {
         "method", "server", "tool", "resource", "prompt", "arguments",
         "subprotocols", "messages", "version", "path", "namespace", "socket-auth", "emits",
         "proto", "import-paths", "reflection", "service", "rpc", "message", "deadline-ms", "compression",
+        "client-id", "clean-start", "keep-alive", "will", "subscriptions",
     ],
     ..REQUEST
 };
@@ -224,6 +231,7 @@ const GRPC_REQUEST: Keys = Keys {
         "method", "body", "operation", "graphql-variables", "schema", "transport", "persisted-queries",
         "batch", "uploads", "server", "tool", "resource", "prompt", "arguments",
         "subprotocols", "version", "path", "namespace", "socket-auth", "emits",
+        "client-id", "clean-start", "keep-alive", "will", "subscriptions",
     ],
     confusions: &[
         (&["method"], "did you mean `rpc`?"),
@@ -246,7 +254,8 @@ const SOCKET_TABLES: &[(&str, &Keys)] = &[
     ("headers", &PAIR), ("disabled-params", &PAIR), ("auth", &AUTH), ("variables", &VARIABLE),
     ("assertions", &ASSERTION), ("captures", &CAPTURE), ("settings", &SETTINGS),
     ("messages", &Keys {
-        confusions: &[(&["data", "body", "content", "message", "json"], "did you mean `text`?")],
+        except: &["topic", "payload", "qos", "retain", "content-type"],
+        confusions: &[(&["data", "body", "content", "message", "json", "payload"], "did you mean `text`?")],
         ..Keys::list::<MessageTable>()
     }),
     ("emits", &Keys {
@@ -263,6 +272,7 @@ const WEBSOCKET_REQUEST: Keys = Keys {
         "batch", "uploads", "server", "tool", "resource", "prompt", "arguments",
         "version", "path", "namespace", "socket-auth", "emits",
         "proto", "import-paths", "reflection", "service", "rpc", "message", "deadline-ms", "compression",
+        "client-id", "clean-start", "keep-alive", "will", "subscriptions",
     ],
     top_only: &["subprotocols", "headers", "auth", "variables", "assertions", "captures", "settings", "tags", "teardown"],
     ..REQUEST
@@ -275,6 +285,7 @@ const SOCKET_IO_REQUEST: Keys = Keys {
         "method", "body", "operation", "graphql-variables", "schema", "transport", "persisted-queries",
         "batch", "uploads", "server", "tool", "resource", "prompt", "arguments", "subprotocols", "messages",
         "proto", "import-paths", "reflection", "service", "rpc", "message", "deadline-ms", "compression",
+        "client-id", "clean-start", "keep-alive", "will", "subscriptions",
     ],
     top_only: &[
         "version", "namespace", "socket-auth", "headers", "auth", "variables", "assertions", "captures",
@@ -283,14 +294,41 @@ const SOCKET_IO_REQUEST: Keys = Keys {
     ..REQUEST
 };
 
-/// An MQTT request.
 #[rustfmt::skip]
-const UNSENT_REQUEST: Keys = Keys {
-    more: &[
-        "client-id", "clean-start",
-        "keep-alive", "will", "subscriptions",
+const MQTT_REQUEST: Keys = Keys {
+    tables: &[
+        ("headers", &PAIR), ("disabled-params", &PAIR), ("auth", &AUTH), ("variables", &VARIABLE),
+        ("assertions", &ASSERTION), ("captures", &CAPTURE), ("settings", &SETTINGS),
+        ("will", &Keys { confusions: &[PAYLOAD, RETAIN], ..Keys::table::<super::MqttWill>() }),
+        ("subscriptions", &Keys {
+            confusions: &[SWITCH, (&["topic"], "did you mean `filter`?")],
+            ..Keys::list::<super::MqttSubscription>()
+        }),
+        ("messages", &Keys {
+            except: &["text", "binary"],
+            confusions: &[SWITCH, PAYLOAD, RETAIN],
+            ..Keys::list::<MessageTable>()
+        }),
     ],
-    confusions: &[],
+    except: &[
+        "method", "body", "operation", "graphql-variables", "schema", "transport", "persisted-queries",
+        "batch", "uploads", "server", "tool", "resource", "prompt", "arguments",
+        "subprotocols", "path", "namespace", "socket-auth", "emits",
+        "proto", "import-paths", "reflection", "service", "rpc", "message", "deadline-ms", "compression",
+    ],
+    confusions: &[
+        (&["subscribe", "topics", "filters"], "did you mean `subscriptions`?"),
+        (&["publish", "topic", "payload"], "write what is published as [[messages]]"),
+        (&["clean-session"], "did you mean `clean-start`?"),
+        (&["username", "user", "password"], "write the login as [auth] with `type = \"basic\"`"),
+        (&["checks", "tests"], "did you mean `assertions`?"),
+        VARIABLES,
+        AUTHORIZATION,
+    ],
+    top_only: &[
+        "version", "client-id", "clean-start", "keep-alive", "will", "subscriptions", "messages", "headers",
+        "auth", "variables", "assertions", "captures", "settings", "tags", "teardown",
+    ],
     ..REQUEST
 };
 
@@ -375,7 +413,7 @@ pub(crate) fn keys_of(file: &str) -> Option<&'static Keys> {
             Protocol::Grpc => &GRPC_REQUEST,
             Protocol::WebSocket => &WEBSOCKET_REQUEST,
             Protocol::SocketIo => &SOCKET_IO_REQUEST,
-            _ => &UNSENT_REQUEST,
+            Protocol::Mqtt => &MQTT_REQUEST,
         },
         _ => return None,
     })

@@ -6,8 +6,8 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 
 use super::{
     Assertion, Auth, Capture, Compression, Emit, GraphQl, GraphQlTransport, GrpcCall, Http,
-    ItemPath, McpCall, McpTarget, Pair, Part, Protocol, Request, RequestBody, RequestKind,
-    Settings, Syntax, Upload, Variable, WorkspaceError,
+    ItemPath, McpCall, McpTarget, MqttSubscription, MqttWill, Pair, Part, Protocol, Request,
+    RequestBody, RequestKind, Settings, Syntax, Upload, Variable, WorkspaceError,
     disk::{FileReader, normalize},
     layout::{load, load_scripts, name_after},
     model::fields::is_default,
@@ -57,6 +57,10 @@ pub(super) struct RequestFile {
     pub path: Option<String>,
     pub namespace: Option<String>,
     pub socket_auth: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub client_id: String,
+    pub clean_start: Option<bool>,
+    pub keep_alive: Option<u16>,
     spec_operation: Option<String>,
     spec: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
@@ -74,6 +78,10 @@ pub(super) struct RequestFile {
     pub body: Option<BodyTable>,
     #[serde(skip_serializing_if = "is_default")]
     pub uploads: Vec<Upload>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub will: Option<MqttWill>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub subscriptions: Vec<MqttSubscription>,
     #[serde(skip_serializing_if = "is_default")]
     pub messages: Vec<MessageTable>,
     #[serde(skip_serializing_if = "is_default")]
@@ -315,7 +323,7 @@ impl RequestFile {
                 deadline_ms: self.deadline_ms,
                 compression: self.compression,
             }),
-            other => RequestKind::Other(other),
+            Protocol::Mqtt => RequestKind::Mqtt(self.take_mqtt().map_err(invalid)?),
         })
     }
 
@@ -390,6 +398,7 @@ impl RequestFile {
                 file.message = unless_empty(&call.message);
                 (file.deadline_ms, file.compression) = (call.deadline_ms, call.compression);
             }
+            RequestKind::Mqtt(mqtt) => file.set_mqtt(mqtt, version),
             RequestKind::Other(_) => {}
         }
         (file, text)

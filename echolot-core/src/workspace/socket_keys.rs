@@ -1,10 +1,12 @@
-//! The keys of WebSocket and Socket.IO requests, between their files and their models.
+//! The keys of WebSocket, Socket.IO and MQTT requests, between their files and their models.
+
+mod mqtt;
 
 use serde::{Deserialize, Serialize};
 
 use super::model::fields::{is_default, is_true, text};
 use super::request_file::RequestFile;
-use super::{SocketIo, SocketIoVersion, SocketMessage, WebSocket};
+use super::{Qos, SocketIo, SocketIoVersion, SocketMessage, WebSocket};
 
 /// An entry of `[[messages]]`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -16,6 +18,16 @@ pub(super) struct MessageTable {
     pub text: String,
     #[serde(skip_serializing_if = "is_default")]
     pub binary: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub topic: String,
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "text")]
+    pub payload: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub qos: Qos,
+    #[serde(skip_serializing_if = "is_default")]
+    pub retain: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub content_type: String,
     #[serde(skip_serializing_if = "is_true")]
     pub enabled: bool,
 }
@@ -26,6 +38,11 @@ impl Default for MessageTable {
             name: String::new(),
             text: String::new(),
             binary: false,
+            topic: String::new(),
+            payload: String::new(),
+            qos: Qos::default(),
+            retain: false,
+            content_type: String::new(),
             enabled: true,
         }
     }
@@ -51,6 +68,7 @@ impl RequestFile {
             text: it.text,
             binary: it.binary,
             enabled: it.enabled,
+            ..MessageTable::default()
         });
         self.messages = messages.collect();
         self.subprotocols.clone_from(&socket.subprotocols);

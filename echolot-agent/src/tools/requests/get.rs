@@ -164,7 +164,7 @@ fn content(request: &Request) -> Result<String, ToolError> {
                 call.server, call.arguments
             )
         }
-        kind @ (RequestKind::WebSocket(_) | RequestKind::SocketIo(_)) => {
+        kind @ (RequestKind::WebSocket(_) | RequestKind::SocketIo(_) | RequestKind::Mqtt(_)) => {
             kind.socket_lines().join("\n")
         }
         RequestKind::Grpc(call) => format!(

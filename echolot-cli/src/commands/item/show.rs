@@ -112,7 +112,8 @@ impl Sheet {
                 self.rows("Form", parts);
             }
             RequestKind::GraphQl(graphql) => self.rows("Query", [graphql.query.clone()]),
-            kind @ (RequestKind::WebSocket(_) | RequestKind::SocketIo(_)) => {
+            kind
+            @ (RequestKind::WebSocket(_) | RequestKind::SocketIo(_) | RequestKind::Mqtt(_)) => {
                 self.rows("Messages", kind.socket_lines());
             }
             _ => {}

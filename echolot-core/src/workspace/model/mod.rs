@@ -8,6 +8,7 @@ pub(crate) mod fields;
 mod grpc;
 mod manifest;
 mod mcp_server;
+mod mqtt;
 mod request;
 mod settings;
 mod sockets;
@@ -21,6 +22,7 @@ pub use fields::UnknownWord;
 pub use grpc::{Compression, GrpcCall};
 pub use manifest::{Certificate, Manifest, Proxy, ProxyMode};
 pub use mcp_server::{McpOAuth, McpServer, McpTransport};
+pub use mqtt::{Mqtt, MqttMessage, MqttSubscription, MqttVersion, MqttWill, Qos};
 pub use request::{
     GraphQl, GraphQlTransport, Http, McpCall, McpTarget, Part, Protocol, Request, RequestBody,
     RequestKind, Syntax, Upload,

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Assertion, Auth, Capture, GrpcCall, Pair, Scripts, Settings, SocketIo, Variable, WebSocket,
+    Assertion, Auth, Capture, GrpcCall, Mqtt, Pair, Scripts, Settings, SocketIo, Variable,
+    WebSocket,
     fields::{is_default, is_true, keyword_schema, keywords, text, yes},
 };
 
@@ -91,6 +92,16 @@ impl Request {
         }
     }
 
+    /// A session with the MQTT broker at `url`.
+    pub fn mqtt(name: impl Into<String>, url: impl Into<String>, session: Mqtt) -> Self {
+        Self {
+            name: name.into(),
+            url: url.into(),
+            kind: RequestKind::Mqtt(session),
+            ..Self::default()
+        }
+    }
+
     /// A request from the parts of a command line or a tool call. Without a method it is a GET,
     /// or a POST if it has a body. The kind of body follows from `Content-Type` or from its text.
     pub fn adhoc(
@@ -142,6 +153,8 @@ pub enum RequestKind {
     WebSocket(WebSocket),
     /// `.sio.toml`.
     SocketIo(SocketIo),
+    /// `.mqtt.toml`.
+    Mqtt(Mqtt),
     /// A kind that is listed and preserved, but not sent. Its own keys stay in its file.
     Other(Protocol),
 }
@@ -162,6 +175,7 @@ impl RequestKind {
             Self::Grpc(_) => Protocol::Grpc,
             Self::WebSocket(_) => Protocol::WebSocket,
             Self::SocketIo(_) => Protocol::SocketIo,
+            Self::Mqtt(_) => Protocol::Mqtt,
             Self::Other(protocol) => *protocol,
         }
     }

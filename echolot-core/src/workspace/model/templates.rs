@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::{
     Assertion, Auth, Emit, GraphQl, GrpcCall, Http, McpCall, McpOAuth, McpServer, McpTarget,
-    McpTransport, OAuth2, Pair, Part, Request, RequestBody, RequestKind, SocketIo, SocketMessage,
-    Upload, Variable, WebSocket,
+    McpTransport, Mqtt, MqttMessage, MqttSubscription, MqttWill, OAuth2, Pair, Part, Request,
+    RequestBody, RequestKind, SocketIo, SocketMessage, Upload, Variable, WebSocket,
 };
 
 /// What a template is for.
@@ -125,6 +125,20 @@ macro_rules! templates {
                         add(&mut all, Place::Body, true, [message]);
                         add(&mut all, Place::File, true, proto);
                         add(&mut all, Place::File, true, import_paths);
+                    }
+                    RequestKind::Mqtt(Mqtt {
+                        client_id, will, subscriptions, messages, version: _, clean_start: _, keep_alive: _,
+                    }) => {
+                        add(&mut all, Place::Body, true, [client_id]);
+                        if let Some(MqttWill { topic, payload, qos: _, retain: _ }) = will {
+                            add(&mut all, Place::Body, true, [topic, payload]);
+                        }
+                        for MqttSubscription { filter, enabled, qos: _, no_local: _ } in subscriptions {
+                            add(&mut all, Place::Body, *enabled, [filter]);
+                        }
+                        for MqttMessage { topic, payload, content_type, enabled, name: _, qos: _, retain: _ } in messages {
+                            add(&mut all, Place::Body, *enabled, [topic, payload, content_type]);
+                        }
                     }
                     RequestKind::Other(_) => {}
                 }

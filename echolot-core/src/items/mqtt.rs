@@ -1,0 +1,278 @@
+//! An MQTT request as lines of text, which is how people and agents read and change one.
+//!
+//! ```text
+//! subscribe lamps/+/state qos=1
+//! publish lamps/7/set qos=1 retain=true {"on": true}
+//! ```
+
+use serde_json::Value;
+
+use super::EditError;
+use crate::workspace::{Mqtt, MqttMessage, MqttSubscription, MqttWill, Qos};
+
+const VERBS: [&str; 7] = [
+    "subscribe",
+    "publish",
+    "will",
+    "client-id",
+    "clean-start",
+    "keep-alive",
+    "version",
+];
+const OPTIONS: [&str; 4] = ["qos", "retain", "no-local", "content-type"];
+/// Stands before a payload that would be taken for an option.
+const END_OF_OPTIONS: &str = "--";
+const DISABLED: &str = "# disabled: ";
+
+pub(super) fn is_broker_address(url: &str) -> bool {
+    let scheme = url.trim_start().split_once("://").unwrap_or_default().0;
+    scheme.eq_ignore_ascii_case("mqtt") || scheme.eq_ignore_ascii_case("mqtts")
+}
+
+/// What `mqtt` does, in the form that [`set_lines`] reads.
+pub(super) fn lines(mqtt: &Mqtt) -> Vec<String> {
+    let usual = Mqtt::default();
+    let mut lines = Vec::from_iter(mqtt.version.map(|it| format!("version {it}")));
+    lines.extend((!mqtt.client_id.is_empty()).then(|| format!("client-id {}", mqtt.client_id)));
+    lines.extend((!mqtt.clean_start).then(|| "clean-start false".to_owned()));
+    let keep_alive = Some(mqtt.keep_alive).filter(|it| *it != usual.keep_alive);
+    lines.extend(keep_alive.map(|it| format!("keep-alive {it}")));
+    lines.extend(mqtt.will.iter().map(|it| {
+        let (topic, payload) = (it.topic.clone(), it.payload.clone());
+        Line {
+            topic,
+            payload,
+            qos: it.qos,
+            retain: it.retain,
+            ..Line::default()
+        }
+        .text("will", true)
+    }));
+    lines.extend(mqtt.subscriptions.iter().map(|it| {
+        let (topic, qos, no_local) = (it.filter.clone(), it.qos, it.no_local);
+        Line {
+            topic,
+            qos,
+            no_local,
+            ..Line::default()
+        }
+        .text("subscribe", it.enabled)
+    }));
+    lines.extend(mqtt.messages.iter().cloned().map(|it| {
+        let MqttMessage {
+            topic,
+            payload,
+            qos,
+            retain,
+            content_type,
+            ..
+        } = it;
+        Line {
+            topic,
+            payload,
+            qos,
+            retain,
+            content_type,
+            no_local: false,
+        }
+        .text("publish", it.enabled)
+    }));
+    lines
+}
+
+/// Puts the subscriptions and messages of `text` in the place of the enabled ones, which keep their
+/// names in order. The other keys change only if `text` names them.
+pub(super) fn set_lines(mqtt: &mut Mqtt, text: &str) -> Result<(), EditError> {
+    let (mut subscriptions, mut messages) = (Vec::new(), Vec::new());
+    let mut names = mqtt
+        .messages
+        .iter()
+        .filter(|it| it.enabled)
+        .map(|it| it.name.clone());
+    for statement in statements(text) {
+        let (verb, rest) = statement
+            .split_once(char::is_whitespace)
+            .unwrap_or((&statement, ""));
+        let rest = rest.trim();
+        let invalid = |problem: String| EditError::new(format!("`{verb}`: {problem}"));
+        let line = || Line::read(rest).map_err(invalid);
+        match verb {
+            "subscribe" => match line()? {
+                line if line.payload.is_empty() => subscriptions.push(MqttSubscription {
+                    no_local: line.no_local,
+                    ..MqttSubscription::new(line.topic, line.qos)
+                }),
+                _ => {
+                    return Err(invalid(
+                        "it takes one filter, and then qos=N or no-local=true".into(),
+                    ));
+                }
+            },
+            "publish" => {
+                let Line {
+                    topic,
+                    payload,
+                    qos,
+                    retain,
+                    content_type,
+                    ..
+                } = line()?;
+                let (name, enabled) = (names.next().unwrap_or_default(), true);
+                messages.push(MqttMessage {
+                    name,
+                    topic,
+                    payload,
+                    qos,
+                    retain,
+                    content_type,
+                    enabled,
+                });
+            }
+            "will" if rest.is_empty() => mqtt.will = None,
+            "will" => {
+                let Line {
+                    topic,
+                    payload,
+                    qos,
+                    retain,
+                    ..
+                } = line()?;
+                mqtt.will = Some(MqttWill {
+                    topic,
+                    payload,
+                    qos,
+                    retain,
+                });
+            }
+            "client-id" => rest.clone_into(&mut mqtt.client_id),
+            "clean-start" => mqtt.clean_start = flag(rest).map_err(invalid)?,
+            "keep-alive" => {
+                let seconds = rest.parse();
+                mqtt.keep_alive =
+                    seconds.map_err(|_| invalid("it takes 0 to 65535 seconds".into()))?;
+            }
+            "version" => mqtt.version = Some(rest.parse().map_err(invalid)?),
+            _ => {
+                return Err(EditError::new(
+                    "an MQTT request is written as lines such as `subscribe FILTER [qos=1]` and `publish TOPIC [qos=1] [retain=true] PAYLOAD`",
+                ));
+            }
+        }
+    }
+    subscriptions.extend(mqtt.subscriptions.drain(..).filter(|it| !it.enabled));
+    messages.extend(mqtt.messages.drain(..).filter(|it| !it.enabled));
+    (mqtt.subscriptions, mqtt.messages) = (subscriptions, messages);
+    Ok(())
+}
+
+/// A line that starts with no verb goes on with the payload before it.
+fn statements(text: &str) -> Vec<String> {
+    let mut statements: Vec<String> = Vec::new();
+    for line in text
+        .trim_start()
+        .lines()
+        .filter(|it| !it.starts_with(DISABLED))
+    {
+        let has_verb = VERBS.contains(&line.split(' ').next().unwrap_or_default());
+        match statements.last_mut() {
+            Some(last) if !has_verb => last.extend(["\n", line]),
+            _ => statements.push(line.to_owned()),
+        }
+    }
+    statements
+}
+
+/// What follows `subscribe`, `publish` or `will`.
+#[derive(Default)]
+struct Line {
+    topic: String,
+    qos: Qos,
+    retain: bool,
+    no_local: bool,
+    content_type: String,
+    payload: String,
+}
+
+impl Line {
+    fn read(text: &str) -> Result<Self, String> {
+        let (topic, mut rest) = word(text);
+        if topic.is_empty() {
+            return Err("it needs a topic".to_owned());
+        }
+        let mut line = Self {
+            topic,
+            ..Self::default()
+        };
+        while let Some((name, after)) = option(rest) {
+            let value;
+            (value, rest) = word(after);
+            match name {
+                "qos" => line.qos = value.parse()?,
+                "retain" => line.retain = flag(&value)?,
+                "no-local" => line.no_local = flag(&value)?,
+                _ => line.content_type = value,
+            }
+        }
+        let marked = rest
+            .strip_prefix(END_OF_OPTIONS)
+            .and_then(|it| it.strip_prefix(' '));
+        line.payload = match marked {
+            Some(quoted) => serde_json::from_str(quoted).unwrap_or_else(|_| quoted.to_owned()),
+            None => rest.to_owned(),
+        };
+        Ok(line)
+    }
+
+    fn text(&self, verb: &str, is_enabled: bool) -> String {
+        let start = if is_enabled { "" } else { DISABLED };
+        let mut words = vec![format!("{start}{verb}"), quoted(&self.topic)];
+        words.extend((self.qos != Qos::AtMostOnce).then(|| format!("qos={}", self.qos as u8)));
+        words.extend(self.retain.then(|| "retain=true".to_owned()));
+        words.extend(self.no_local.then(|| "no-local=true".to_owned()));
+        if !self.content_type.is_empty() {
+            words.push(format!("content-type={}", quoted(&self.content_type)));
+        }
+        let payload = &*self.payload;
+        let is_plain = payload.trim() == payload
+            && option(payload).is_none()
+            && !payload.starts_with(END_OF_OPTIONS)
+            && statements(&format!("publish {payload}")) == [format!("publish {payload}")]
+            && (is_enabled || !payload.contains('\n'));
+        if !is_plain {
+            words.push(format!("{END_OF_OPTIONS} {}", Value::from(payload)));
+        } else if !payload.is_empty() {
+            words.push(payload.to_owned());
+        }
+        words.join(" ")
+    }
+}
+
+fn option(text: &str) -> Option<(&str, &str)> {
+    text.split_once('=')
+        .filter(|(name, _)| OPTIONS.contains(name))
+}
+
+fn flag(text: &str) -> Result<bool, String> {
+    text.parse()
+        .map_err(|_| format!("write true or false, and not `{text}`"))
+}
+
+/// The first word, which is a JSON string if it has spaces, and what follows it.
+fn word(text: &str) -> (String, &str) {
+    let mut strings = serde_json::Deserializer::from_str(text).into_iter::<String>();
+    if text.starts_with('"')
+        && let Some(Ok(word)) = strings.next()
+    {
+        return (word, text[strings.byte_offset()..].trim_start());
+    }
+    let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    (word.to_owned(), rest.trim_start())
+}
+
+fn quoted(text: &str) -> String {
+    if text.starts_with('"') || text.contains(char::is_whitespace) {
+        Value::from(text).to_string()
+    } else {
+        text.to_owned()
+    }
+}
