@@ -7,6 +7,7 @@ use percent_encoding::utf8_percent_encode;
 use super::tree::Notes;
 use crate::secret::{find_credentials, looks_random};
 use crate::template::{COMPONENT, dynamic_values, generated_values, literal, map_foreign_text};
+use crate::template::{Piece, Template};
 use crate::workspace::{Dialect, Pair, Part, Request, RequestBody, RequestKind, Syntax, Variable};
 
 /// A display name, whole but for credentials. Tools name a request after its address, and any
@@ -124,30 +125,46 @@ pub(super) fn fill_path(request: &mut Request, values: &[Pair], notes: &mut Note
     let (path, query) = request
         .url
         .split_at(request.url.find('?').unwrap_or(request.url.len()));
+    let is_bruno = request.settings.dialect == Dialect::Bruno;
+    // In Bruno one whose value turns out empty stays `:name`. A variable does that here too.
+    let keeps_empty =
+        is_bruno && (request.settings.allow_unresolved || request.label() == "DELETE");
+    let mut value_of = |name: &str| {
+        let pair = (values.iter()).find(|pair| pair.name == name && !pair.value.is_empty())?;
+        let may_be_empty =
+            (Template::new(&pair.value).pieces()).all(|it| matches!(it, Piece::Variable { .. }));
+        if !(are_variables || keeps_empty && may_be_empty) {
+            return Some(pair.value.clone());
+        }
+        let variable = Variable::new(format!("path.{name}"), &pair.value);
+        if !request.variables.contains(&variable) {
+            request.variables.push(variable);
+        }
+        Some(format!("{{{{path.{name}}}}}"))
+    };
     let segments = path.split('/').map(|segment| {
+        if is_bruno && segment.contains('(') && segment.ends_with(')') {
+            // As in OData's `Books(':id')`.
+            let mut pieces = segment.split(':');
+            let start = pieces.next().unwrap_or_default().to_owned();
+            return pieces.fold(start, |text, piece| {
+                let end = piece.find(|c: char| !c.is_alphanumeric() && c != '_');
+                let (name, rest) = piece.split_at(end.unwrap_or(piece.len()));
+                text + &value_of(name).unwrap_or_else(|| format!(":{name}")) + rest
+            });
+        }
         let Some(rest) = segment.strip_prefix(':') else {
             return segment.to_owned();
         };
         let (name, extension) = rest.split_at(rest.find('.').unwrap_or(rest.len()));
-        match values
-            .iter()
-            .find(|pair| pair.name == name && !pair.value.is_empty())
-        {
-            Some(pair) if are_variables => {
-                request
-                    .variables
-                    .push(Variable::new(format!("path.{name}"), &pair.value));
-                format!("{{{{path.{name}}}}}{extension}")
-            }
-            Some(pair) => format!("{}{extension}", pair.value),
-            None => {
-                notes.add(
-                    &request.name,
-                    "a `:parameter` in the path has no value; put one in the URL",
-                );
-                segment.to_owned()
-            }
-        }
+        let Some(value) = value_of(name) else {
+            notes.add(
+                &request.name,
+                "a `:parameter` in the path has no value; put one in the URL",
+            );
+            return segment.to_owned();
+        };
+        value + extension
     });
     request.url = segments.collect::<Vec<_>>().join("/") + query;
 }

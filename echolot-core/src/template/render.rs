@@ -60,6 +60,7 @@ pub struct Renderer<'a> {
     now: Timestamp,
     /// Whether tokens are read, and values put in, as Postman and Bruno do it.
     is_foreign: bool,
+    is_bruno: bool,
     allows_unresolved: bool,
     /// How often each template was rendered, by its hash: equal ones get their own random values.
     turns: HashMap<u64, u64>,
@@ -75,6 +76,7 @@ impl<'a> Renderer<'a> {
             iteration_seed: seed,
             now,
             is_foreign: false,
+            is_bruno: false,
             allows_unresolved: false,
             turns: HashMap::new(),
         }
@@ -91,6 +93,7 @@ impl<'a> Renderer<'a> {
     #[must_use]
     pub fn in_dialect(mut self, dialect: Dialect) -> Self {
         self.is_foreign = dialect != Dialect::Echolot;
+        self.is_bruno = dialect == Dialect::Bruno;
         self
     }
 
@@ -271,7 +274,16 @@ impl Pass<'_> {
         let is_its_own_value = is_foreign && self.chain.iter().any(|it| it == name);
         match self.find(name)? {
             Some(value) if !(is_its_own_value && allows_unresolved) => {
-                self.write_value(name, &value, rest, out)
+                let start = out.text.len();
+                self.write_value(name, &value, rest, out)?;
+                // Bruno keeps `:id` where its value is empty, and so does not address the list.
+                if let Some(parameter) = name.strip_prefix("path.")
+                    && self.renderer.is_bruno
+                    && out.text.len() == start
+                {
+                    out.push(&format!(":{parameter}"), out.origin_when_unescaped(), rest);
+                }
+                Ok(())
             }
             _ if allows_unresolved => {
                 self.unresolved.insert(name.to_owned());

@@ -200,9 +200,9 @@ impl Converter<'_> {
         };
         // The address has the enabled parameters already.
         parts::encoded_pairs(parameters(false), &mut request.disabled_params);
-        parts::fill_path(&mut request, &parameters(true), &mut self.notes);
         request.settings.dialect = Dialect::Bruno;
         request.settings.allow_unresolved = self.options.runs_unimported;
+        parts::fill_path(&mut request, &parameters(true), &mut self.notes);
         request.settings.encode_url = settings["encodeUrl"].is_true().then_some(true);
         request.settings.redirect_keeps_credentials =
             settings["forwardAuthorizationHeader"].is_true();

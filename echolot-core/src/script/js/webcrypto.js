@@ -31,7 +31,11 @@ function ({ load }) {
   }
 
   /** @param {string} hash @param {any} key Of Node.js. */
-  const rsaScheme = (hash, key) => ((key.padding ?? 1) === 1 ? `RS${nameOf(hash ?? 'sha256').slice(3)}` : unsupported('padding other than PKCS #1 (crypto.subtle has RSA-PSS)'));
+  function rsaScheme(hash, key) {
+    if ((key.padding ?? 1) !== 1) unsupported('padding other than PKCS #1 (crypto.subtle has RSA-PSS)');
+    const [, bits] = /^sha(256|384|512)$/.exec(nameOf(hash ?? 'sha256')) ?? unsupported(`signature with ${hash} (there are SHA-256, SHA-384 and SHA-512)`);
+    return `RS${bits}`;
+  }
 
   /** @param {string} direction @param {string} mode @param {Uint8Array} key @param {Uint8Array} iv @param {Uint8Array} data @param {Uint8Array} [extra] */
   function aes(direction, mode, key, iv, data, extra = join()) {
