@@ -51,6 +51,8 @@ struct CallState {
     sensitive: Vec<Arc<ChangeSet>>,
     /// The denial that this call got, after which it does not ask again.
     denied: Option<Refusal>,
+    /// All that it was not let do, however the tool goes on to word that.
+    refusals: Vec<Refusal>,
     journal_turn: Option<String>,
     /// What it has changed so far, masked.
     diff: String,
@@ -110,11 +112,24 @@ impl CallGate {
     /// Call this before the tool runs. It refuses if agents are turned off, and applies the rule
     /// for `read` to a tool that `reads` and does nothing else.
     pub async fn begin(&self, reads: bool) -> Result<(), Refusal> {
-        self.session.check_enabled()?;
+        self.noted(self.session.check_enabled())?;
         if !reads {
             return Ok(());
         }
         self.admit(&self.read()).await
+    }
+
+    /// Gives the call's refusals once its tool has run. A change that could not be written leaves the journal.
+    pub(crate) async fn end(&self) -> Vec<Refusal> {
+        let failed = lock(&self.progress).unwritten.take();
+        if failed.is_some() {
+            blocking(move || drop(failed)).await;
+        }
+        std::mem::take(&mut lock(&self.progress).refusals)
+    }
+
+    fn noted(&self, decision: Result<(), Refusal>) -> Result<(), Refusal> {
+        decision.inspect_err(|refusal| lock(&self.progress).refusals.push(refusal.clone()))
     }
 
     /// What the call has changed, whether or not anyone was asked.
@@ -443,24 +458,26 @@ let judged = judge.judge(&manifest, effect, id, is_sensitive);
 #[async_trait]
 impl Gate for CallGate {
     async fn announce(&self, effects: &[Effect]) -> Result<(), Refusal> {
-        self.decide(effects, false).await
+        self.noted(self.decide(effects, false).await)
     }
 
     async fn admit(&self, effect: &Effect) -> Result<(), Refusal> {
-        if let Effect::Approval(_) = effect {
-            return self
-                .session
-                .approve(&self.tool, &self.arguments, effect)
-                .await;
-        }
-        self.decide(std::slice::from_ref(effect), true).await?;
+        let decision = match effect {
+            Effect::Approval(_) => {
+                self.session
+                    .approve(&self.tool, &self.arguments, effect)
+                    .await
+            }
+            _ => self.decide(std::slice::from_ref(effect), true).await,
+        };
+        self.noted(decision)?;
         if let Effect::Change(changes) = effect {
             let recorded = self.record(changes.clone()).await;
-            recorded.map_err(|error| Refusal::Rule {
+            self.noted(recorded.map_err(|error| Refusal::Rule {
                 reason: format!(
                     "a change must be undoable, and the journal cannot be written: {error}"
                 ),
-            })?;
+            }))?;
         }
         Ok(())
     }

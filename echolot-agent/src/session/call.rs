@@ -1,20 +1,19 @@
 //! The road of a call: find the tool, gate the engine, run it, mask and bound the result.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use async_trait::async_trait;
-use echolot_core::effect::{Effect, Gate, Refusal};
+use echolot_core::effect::Refusal;
 use echolot_core::secret::Redacted;
 use echolot_core::send::{Engine, Exchange};
 use echolot_core::tool::{Effects, GatedEngine, ToolContext, ToolError, ToolOutput};
-use echolot_core::workspace::ChangeSet;
+
 use futures_util::FutureExt;
 
 use super::{Session, Watcher};
+use crate::CallStatus;
 use crate::gate::CallGate;
 use crate::text::clip;
-use crate::{CallStatus, lock};
 
 /// The most bytes of arguments that a call may have.
 pub(super) const MAX_ARGUMENTS: usize = 32 << 20;
@@ -97,10 +96,7 @@ impl Session {
     }
 
     pub(super) async fn call_tool(&self, origin: &str, tool: &str, arguments: &str) -> Outcome {
-        let gate = Arc::new(Watched {
-            gate: self.gate().for_call(tool, arguments),
-            refusals: Mutex::default(),
-        });
+        let gate = self.gate().for_call(tool, arguments);
         let engine = self.engine().for_agent(origin, gate.clone());
         let _handle = (tool == "send_request").then(|| engine.reserve_handle());
         let context = self.context(engine.clone());
@@ -112,7 +108,7 @@ impl Session {
                 "`{tool}` crashed, which is a bug in that tool"
             )))
         });
-        let refusals = std::mem::take(&mut *lock(&gate.refusals));
+        let refusals = gate.end().await;
         // The call may have made an item.
         self.spare_own_names().await;
         let outcome = match result {
@@ -127,14 +123,14 @@ impl Session {
             #[cfg(feature = "scripts")]
             flow_run: context.flow_run().map(Box::new),
             refusals,
-            diff: gate.gate.diff(),
+            diff: gate.diff(),
             ..outcome
         }
     }
 
     async fn run(
         &self,
-        gate: &Watched,
+        gate: &CallGate,
         context: &ToolContext,
         name: &str,
         arguments: &str,
@@ -147,8 +143,7 @@ impl Session {
         }
         self.update_redactor().await?;
         let tool = self.tool(name)?;
-        let begun = gate.gate.begin(tool.effects() == Effects::Reads).await;
-        begun.inspect_err(|refusal| gate.note(refusal))?;
+        gate.begin(tool.effects() == Effects::Reads).await?;
         tool.call(arguments, context).await
     }
 
@@ -204,38 +199,5 @@ pub(crate) fn status_of(refusal: &Refusal) -> CallStatus {
         Refusal::TimedOut => CallStatus::TimedOut,
         Refusal::Rule { .. } => CallStatus::Refused,
         Refusal::NobodyToAsk { .. } => CallStatus::NobodyToAsk,
-    }
-}
-
-/// Notes a gate's refusals, however a tool goes on to word them.
-struct Watched {
-    gate: Arc<CallGate>,
-    refusals: Mutex<Vec<Refusal>>,
-}
-
-impl Watched {
-    fn note(&self, refusal: &Refusal) {
-        lock(&self.refusals).push(refusal.clone());
-    }
-}
-
-#[async_trait]
-impl Gate for Watched {
-    async fn announce(&self, effects: &[Effect]) -> Result<(), Refusal> {
-        self.gate
-            .announce(effects)
-            .await
-            .inspect_err(|refusal| self.note(refusal))
-    }
-
-    async fn admit(&self, effect: &Effect) -> Result<(), Refusal> {
-        self.gate
-            .admit(effect)
-            .await
-            .inspect_err(|refusal| self.note(refusal))
-    }
-
-    fn applied(&self, changes: &ChangeSet) {
-        self.gate.applied(changes);
     }
 }

@@ -9,8 +9,7 @@ use crate::template::{COMPONENT, JsonPosition, has_token, map_text};
 /// `text` as a JSON string, with its tokens as they are.
 pub(super) fn json_string(text: &str) -> String {
     let escaped = map_text(text, |plain| {
-        let quoted = serde_json::Value::from(plain).to_string();
-        quoted[1..quoted.len() - 1].to_owned()
+        crate::template::json_escaped(plain).into_owned()
     });
     format!("\"{escaped}\"")
 }

@@ -1,7 +1,5 @@
 //! Teaches the redactor the secrets that a session meets.
 
-use echolot_policy::Fingerprint;
-
 use crate::body::Body;
 use crate::exchange::{Direction, Response, SentRequest};
 use crate::lock;
@@ -13,7 +11,7 @@ use crate::workspace::Variable;
 const MAX_LEARNT_FROM: u64 = 1 << 20;
 
 pub(crate) async fn learn_secrets(engine: &EngineState) {
-    let declared = Some(declared_secrets(engine));
+    let declared = Some(engine.workspace().shared_secrets());
     if *lock(&engine.shared.taught.declared) == declared {
         return;
     }
@@ -22,26 +20,6 @@ pub(crate) async fn learn_secrets(engine: &EngineState) {
         Ok(()) => *lock(&engine.shared.taught.declared) = declared,
         Err(error) => tracing::error!(%error, "the workspace's secrets could not be read"),
     }
-}
-
-fn declared_secrets(engine: &EngineState) -> Fingerprint {
-    let workspace = engine.workspace();
-    let (manifest, slugs) = (
-        workspace.manifest(),
-        workspace.environment_slugs().unwrap_or_default(),
-    );
-    let environments: Vec<_> = slugs
-        .iter()
-        .flat_map(|slug| workspace.environment(slug))
-        .collect();
-    let own = manifest.iter().map(|it| ("", &it.variables));
-    let levels = own.chain(environments.iter().map(|it| (&*it.slug, &it.variables)));
-    Fingerprint::of(levels.flat_map(|(level, variables)| {
-        variables
-            .iter()
-            .filter(|it| it.secret)
-            .flat_map(move |it| [level, &it.name])
-    }))
 }
 
 pub(crate) async fn refresh_secrets(engine: &EngineState) {

@@ -129,7 +129,7 @@ impl Reader<'_> {
 
     /// Masked, on one line, and no longer than `limit` bytes.
     fn line(&self, text: &str, limit: usize) -> String {
-        clip(&self.masked(text).replace(['\r', '\n'], " "), limit)
+        crate::body::clip(&self.masked(text).replace(['\r', '\n'], " "), limit).into_owned()
     }
 
     fn outline(&self) -> String {
@@ -337,13 +337,5 @@ impl Reader<'_> {
             _ => format!("No {noun} have all of these words. {total} have some, the best first:"),
         };
         format!("{head}\n{body}{more}")
-    }
-}
-
-/// `text`, cut to about `limit` bytes with an ellipsis.
-pub(super) fn clip(text: &str, limit: usize) -> String {
-    match text.floor_char_boundary(limit) {
-        end if end < text.len() => format!("{}…", &text[..end]),
-        _ => text.to_owned(),
     }
 }

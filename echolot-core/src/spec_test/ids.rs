@@ -8,12 +8,13 @@ use serde_json::Value;
 
 use super::case::{BODY, PATH};
 use super::levels::{Level, Source};
-use super::names::{referred_noun, squashed};
+use super::names::referred_noun;
 use super::plan::Plan;
 use super::session::Sent;
 use super::values::converted;
 use crate::secret::contains_mask;
 use crate::spec::{Shape, plain_text};
+use crate::workspace::letters;
 
 /// The most names of fields whose values are remembered.
 const MAX_NAMES: usize = 20_000;
@@ -149,7 +150,7 @@ impl<'a> IdReader<'a> {
                     let in_path = it.strip_prefix("$request.path.").map(|it| &input[PATH][it]);
                     in_path.or_else(|| input[BODY].pointer(it.strip_prefix("$request.body#")?))
                 });
-                let named = || field(&input[BODY], &squashed(name)).map(|(_, it)| it);
+                let named = || field(&input[BODY], &letters(name)).map(|(_, it)| it);
                 id(linked.or_else(named)?, Spot::Request)
             };
             match (certain.or(guessed), located) {
@@ -214,7 +215,7 @@ impl<'a> IdReader<'a> {
                 true,
             );
         }
-        let (own, noun) = (squashed(name), &self.level.noun);
+        let (own, noun) = (letters(name), &self.level.noun);
         let short = own.strip_prefix(noun.as_str()).filter(|it| !it.is_empty());
         let certain = [
             own.clone(),
@@ -271,7 +272,7 @@ pub(super) fn field<'v>(holder: &'v Value, wanted: &str) -> Option<(&'v String, 
     holder
         .as_object()?
         .iter()
-        .find(|(key, _)| squashed(key) == wanted)
+        .find(|(key, _)| letters(key) == wanted)
 }
 
 /// The list that a response is or holds, or else the response as its only item.
@@ -310,8 +311,8 @@ impl FieldValues {
             };
             if is_fit && self.0.len() < MAX_NAMES {
                 let is_reference = referred_noun(name).is_some_and(|it| !it.is_empty());
-                let plain = is_reference.then(|| squashed(name));
-                let nouns = [noun, "*"].map(|noun| format!("{noun}{}", squashed(name)));
+                let plain = is_reference.then(|| letters(name));
+                let nouns = [noun, "*"].map(|noun| format!("{noun}{}", letters(name)));
                 for key in plain.into_iter().chain(nouns) {
                     self.0.entry(key).or_insert_with(|| value.clone());
                 }
@@ -321,13 +322,13 @@ impl FieldValues {
 
     /// A value of any field with this name, unless the name says too little.
     pub fn anywhere(&self, name: &str) -> Option<&Value> {
-        let name = Some(squashed(name)).filter(|it| !["id", "name"].contains(&it.as_str()))?;
+        let name = Some(letters(name)).filter(|it| !["id", "name"].contains(&it.as_str()))?;
         self.0.get(&format!("*{name}"))
     }
 
     /// A value for a parameter or field of an operation about `noun`.
     pub fn get(&self, noun: &str, name: &str) -> Option<&Value> {
-        let name = squashed(name);
+        let name = letters(name);
         let keys = [format!("{noun}{name}"), format!("{noun}next{name}"), name];
         keys.iter().find_map(|key| self.0.get(key))
     }

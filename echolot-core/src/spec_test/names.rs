@@ -1,5 +1,7 @@
 //! What the names of paths and fields suggest.
 
+use crate::workspace::letters;
+
 /// Stands in generated text for a word that is new in each request, and of the same length.
 pub(super) const MARK: &str = "echolotxxxxx";
 
@@ -17,15 +19,9 @@ pub(super) fn words(name: &str) -> Vec<String> {
     words.filter(|it| !it.is_empty()).map(Into::into).collect()
 }
 
-/// A name in lower case and without separators.
-pub(super) fn squashed(name: &str) -> String {
-    let letters = name.chars().filter(|c| c.is_alphanumeric());
-    letters.flat_map(char::to_lowercase).collect()
-}
-
 /// The squashed singular of a collection's name.
 pub(super) fn singular(name: &str) -> String {
-    let name = squashed(name);
+    let name = letters(name);
     let is_long_plural = ["sses", "ches", "shes", "xes", "uses"];
     match name.strip_suffix("ies") {
         Some(stem) => format!("{stem}y"),
@@ -84,7 +80,7 @@ impl Address {
             "phone" | "mobile" => Some(Self::Phone),
             _ => None,
         };
-        let by_ending = || match squashed(name).as_str() {
+        let by_ending = || match letters(name).as_str() {
             "emailaddress" => Some(Self::Email),
             "ipaddress" => Some(Self::Ipv4),
             "phonenumber" => Some(Self::Phone),

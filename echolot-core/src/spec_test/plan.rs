@@ -3,9 +3,10 @@
 use std::sync::OnceLock;
 
 use super::inputs::{Inputs, Reach};
-use super::names::{find_word, singular, squashed};
+use super::names::{find_word, singular};
 use super::target::Access;
 use crate::spec::{Operation, path_pattern};
+use crate::workspace::letters;
 
 /// A POST whose path or id has one of these words acts on what is there.
 #[rustfmt::skip]
@@ -102,7 +103,7 @@ impl<'a> Plan<'a> {
     fn alarming_word(&self) -> Option<String> {
         let last = last_fixed(&self.pattern);
         let account =
-            (self.pattern.split('/').map(squashed)).find(|it| OWN_ACCOUNT.contains(&&**it));
+            (self.pattern.split('/').map(letters)).find(|it| OWN_ACCOUNT.contains(&&**it));
         let action = find_word(last, ACTIONS);
         if self.role == Role::Creates {
             let is_of_someone = account.is_some() || self.level.is_some();

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use super::SpecTestError;
 use super::case::Credentials;
-use super::names::squashed;
 use super::wire::Wire;
 use crate::secret::is_credential_header;
 use crate::send::{Engine, SendSpec};
 use crate::spec::{Location, Operation, Parameter, SecurityKind, Spec};
 use crate::template::{has_token, literal};
+use crate::workspace::letters;
 use crate::workspace::{
     Auth, Http, ItemPath, KeyPlace, Pair, Request, RequestBody, RequestKind, Syntax,
 };
@@ -187,7 +187,7 @@ impl Target {
         let is_only_api =
             crate::spec::Document::list(self.engine.workspace()).is_ok_and(|it| it.len() <= 1);
         let named = names
-            .find(|name| is_only_api && ["baseurl", "apiurl", "base"].contains(&&*squashed(name)));
+            .find(|name| is_only_api && ["baseurl", "apiurl", "base"].contains(&&*letters(name)));
         Ok(from_request.or(named.map(|name| format!("{{{{{name}}}}}"))))
     }
 

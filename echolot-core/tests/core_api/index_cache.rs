@@ -33,7 +33,7 @@ fn write(scratch: &Scratch, number: usize, url: &str, more: &str) {
     scratch.request(&format!("books/r{number}"), "GET", url, more);
     let path = scratch
         .root()
-        .join(format!("requests/books/r{number}.http.toml"));
+        .join(format!("requests/books/r{number}.req.toml"));
     let file = std::fs::File::options().write(true).open(path).unwrap();
     let time = SystemTime::UNIX_EPOCH + Duration::from_secs(1 << 30);
     file.set_modified(time).unwrap();
@@ -145,4 +145,24 @@ fn a_damaged_cache_is_passed_over() {
     let scratch = shop("");
     std::fs::write(cache(&scratch), "{").unwrap();
     assert_eq!(Vec::from_iter(hosts(&engine(&scratch))), ["shop.example"]);
+}
+
+#[test]
+fn an_agents_value_is_marked_if_the_check_of_any_one_reads_it() {
+    let scratch = shop("");
+    for number in [20, 40] {
+        let check = echolot_testkit::check("body", "contains", &format!("{{{{v{number}}}}}"));
+        write(&scratch, number, "{{base}}/x", &check);
+    }
+    engine(&scratch).index();
+    let engine = engine(&scratch);
+    for (name, marks) in [("unread", 0), ("v20", 1), ("v40", 2)] {
+        let mut draft = engine.workspace().draft();
+        draft
+            .set_variable(&Owner::Workspace, Variable::new(name, "1"))
+            .unwrap();
+        engine.apply_marked(&draft.finish("Set").unwrap()).unwrap();
+        let written = echolot_core::send::AgentMarks::read(engine.workspace()).unwrap();
+        assert_eq!(written.added_by_agent.len(), marks, "{name}");
+    }
 }

@@ -115,7 +115,8 @@ impl Tool for ProposeScript {
         let compiled = tokio::task::spawn_blocking(move || Script::program(args.code).check());
         (compiled.await?)
             .map_err(|error| ToolError::new(format!("`code` does not compile: {error}")))?;
-        let ids = context.state::<ProposalStore>().add(vec![proposal])?;
+        let store = context.state::<ProposalStore>();
+        let ids = crate::blocking(move || store.add(vec![proposal])).await?;
         let id = ids.first().copied().unwrap_or_default();
         Ok(format!(
             "Proposal {id} is not applied yet: it compiles, and has not run. The user sees its diff and applies it{}.",

@@ -6,19 +6,14 @@ use super::records::{Fields, NAMING_FIELDS, Record};
 use super::resources::Resource;
 use crate::mock::message::{Asked, form_fields};
 use crate::spec::{Schema, plain_text};
+use crate::workspace::letters;
 
 const ID_NAMES: [&str; 3] = ["id", "uuid", "guid"];
 const WRAPPERS: [&str; 6] = ["data", "result", "item", "payload", "response", "record"];
 
-/// A name without its case and separators.
-pub(super) fn squashed(name: &str) -> String {
-    let letters = name.chars().filter(|c| c.is_alphanumeric());
-    letters.map(|c| c.to_ascii_lowercase()).collect()
-}
-
 pub(super) fn field_like<'a>(fields: &'a Fields, name: &str) -> Option<&'a String> {
-    let name = squashed(name);
-    fields.keys().find(|key| squashed(key) == name)
+    let name = letters(name);
+    fields.keys().find(|key| letters(key) == name)
 }
 
 pub(super) fn at<'a>(body: &'a mut Value, keys: &[String]) -> Option<&'a mut Value> {
@@ -28,8 +23,8 @@ pub(super) fn at<'a>(body: &'a mut Value, keys: &[String]) -> Option<&'a mut Val
 impl Resource {
     /// The field that holds what stands in an item's path, among those of a body and those `sent`.
     pub(super) fn id_field(&self, fields: &Fields, sent: &Fields) -> Option<String> {
-        let parameter = squashed(&self.parameter);
-        let own_id = format!("{}id", squashed(self.name.trim_end_matches('s')));
+        let parameter = letters(&self.parameter);
+        let own_id = format!("{}id", letters(self.name.trim_end_matches('s')));
         let named: &[&str] = match &*parameter {
             "index" => &["number"],
             _ if self.may_be_named() => &NAMING_FIELDS,
@@ -42,7 +37,7 @@ impl Resource {
         let anywhere = |name: &str| scalar(fields, name).or_else(|| scalar(sent, name));
         let ending = || {
             let mut keys = fields.keys().filter(|key| key.len() > 1);
-            keys.find(|key| parameter.ends_with(&squashed(key)) && scalar(fields, key).is_some())
+            keys.find(|key| parameter.ends_with(&letters(key)) && scalar(fields, key).is_some())
         };
         anywhere(&parameter)
             .or_else(|| {
@@ -53,7 +48,7 @@ impl Resource {
             })
             .or_else(|| {
                 ending()
-                    .filter(|key| squashed(key) != squashed(&self.name))
+                    .filter(|key| letters(key) != letters(&self.name))
                     .cloned()
             })
             .or_else(|| {
@@ -72,7 +67,7 @@ impl Resource {
     }
 
     fn is_wrapper(&self, key: &str) -> bool {
-        let (key, name) = (squashed(key), squashed(&self.name));
+        let (key, name) = (letters(key), letters(&self.name));
         let stem = key.trim_end_matches('y');
         WRAPPERS.contains(&&*key) || name.starts_with(stem) && name.len() <= stem.len() + 3
     }

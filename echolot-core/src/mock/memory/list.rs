@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
-use super::item::{at, field_like, squashed};
+use super::item::{at, field_like};
 use super::records::{Fields, Record};
 use crate::mock::message::Asked;
 use crate::spec::{Schema, plain_text};
+use crate::workspace::letters;
 
 const LISTS: [&str; 8] = [
     "data", "items", "results", "records", "content", "values", "value", "entries",
@@ -33,9 +34,9 @@ fn list_keys(body: &Value, name: &str, depth: usize) -> Option<Vec<String>> {
     }
     let fields = body.as_object().filter(|_| depth < MAX_ENVELOPE_DEPTH)?;
     let candidates = fields.iter().filter_map(|(key, value)| {
-        let plain = squashed(key);
+        let plain = letters(key);
         let mut keys = list_keys(value, name, depth + 1)?;
-        let is_named = plain == squashed(name) || LISTS.contains(&&*plain);
+        let is_named = plain == letters(name) || LISTS.contains(&&*plain);
         let rank = (!is_named, keys.len(), !value[0].is_object());
         keys.insert(0, key.clone());
         (is_named || !OTHER_LISTS.contains(&&*plain)).then_some((rank, keys))
@@ -56,7 +57,7 @@ impl Page {
     fn of(asked: &Asked, total: usize) -> Self {
         let number = |names: &[&str]| {
             let mut query = asked.query.iter();
-            let (_, text) = query.find(|(name, _)| names.contains(&&*squashed(name)))?;
+            let (_, text) = query.find(|(name, _)| names.contains(&&*letters(name)))?;
             text.parse::<usize>().ok()
         };
         let limit = number(&LIMITS).filter(|&limit| limit > 0);
@@ -80,13 +81,11 @@ impl Page {
     /// page; without it the field is left out.
     fn describe(&self, envelope: &mut Fields, asked: &Asked, absent: &Option<Value>) {
         let has_more = self.end() < self.total;
-        let has_total = envelope
-            .keys()
-            .any(|key| squashed(key).starts_with("total"));
+        let has_total = envelope.keys().any(|key| letters(key).starts_with("total"));
         let size = self.limit.unwrap_or(self.total).max(1);
         let number = self.offset / size + 1;
         envelope.retain(|key, value| {
-            let key = squashed(key);
+            let key = letters(key);
             let is_pointer = key.starts_with("next") || key.starts_with("prev");
             *value = match (&*key, &mut *value) {
                 (_, Value::Object(inner)) if !is_pointer => {
@@ -129,7 +128,7 @@ impl Page {
         let kept = asked
             .query
             .iter()
-            .filter(|it| !is_position(&squashed(&it.0)));
+            .filter(|it| !is_position(&letters(&it.0)));
         let query = form_urlencoded::Serializer::new(String::new())
             .extend_pairs(kept)
             .append_pair("offset", &self.end().to_string())
@@ -145,7 +144,7 @@ fn filter(records: &mut Vec<&Record>, asked: &Asked) {
     names.sort_unstable();
     names.dedup();
     for name in names {
-        let plain = squashed(name);
+        let plain = letters(name);
         let is_paging = [&LIMITS[..], &OFFSETS, &["page", "sort", "order"]]
             .iter()
             .any(|names| names.contains(&&*plain));

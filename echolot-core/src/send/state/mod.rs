@@ -13,8 +13,6 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, Once};
 
-use echolot_policy::Fingerprint;
-
 #[cfg(feature = "mcp")]
 use self::mcp_sign_ins::McpSignIns;
 #[cfg(feature = "mcp")]
@@ -112,8 +110,8 @@ pub(crate) struct Shared {
 pub(crate) struct Taught {
     /// Those from outside the secret store.
     pub supplied: Once,
-    /// A digest of the declarations of all others, at the last time.
-    pub declared: Mutex<Option<Fingerprint>>,
+    /// What the workspace and its environments declared, at the last time.
+    pub declared: Mutex<Option<Vec<(crate::secret::Level, String)>>>,
 }
 
 /// The open connections of a session. Each protocol keeps its own in a type of its own.
