@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the peers under target/peers (or $ECHOLOT_PEERS). nginx, wrk and time come from the system.
+# Installs the peers under target/peers (or $ECHOLOT_PEERS). nginx, wrk, time and micromamba come from the system.
 set -euo pipefail
 peers=${ECHOLOT_PEERS:-$(dirname "$0")/../target/peers}
 mkdir -p "$peers"
@@ -14,4 +14,6 @@ cargo install --root "$peers" --locked --path "$(dirname "$0")/rig" --target-dir
 npm install --prefix "$peers" --no-audit --no-fund \
   @octokit/openapi @redocly/cli @stoplight/prism-cli @modelcontextprotocol/server-everything newman
 python3 -m venv "$peers/venv"
-"$peers/venv/bin/pip" install --quiet openai-agents schemathesis
+"$peers/venv/bin/pip" install --quiet openai-agents schemathesis grpcio-health-checking grpcio-reflection
+micromamba create --yes --quiet --prefix "$peers/conda" --channel conda-forge grpcurl
+ln -sf ../conda/bin/grpcurl "$peers/bin/grpcurl"

@@ -9,6 +9,7 @@ mod commands;
 mod first_request;
 mod flows;
 mod growth;
+mod grpc;
 mod harness;
 mod history;
 mod masking;
@@ -35,6 +36,7 @@ type Topic = fn() -> Outcome<Vec<Row>>;
 /// In the order of the table.
 const TOPICS: &[(&str, Topic)] = &[
     ("requests", requests::measure),
+    ("grpc", grpc::measure),
     ("scripts", scripts::measure),
     ("bodies", bodies::measure),
     ("sockets", sockets::measure),

@@ -11,6 +11,7 @@ mod differential;
 mod explain;
 mod flow;
 mod fuzz;
+mod graphql;
 mod grpc;
 mod history;
 mod import;

@@ -3,6 +3,7 @@
 use super::compare::Comparison;
 use super::targets::Finding;
 use crate::body::{Body, BodyError, JsonPath, Kind, Value, quoted};
+use crate::exchange::Response;
 
 /// Of several values, all must pass. `contains` is the exception: one is enough.
 pub(super) fn check(
@@ -78,7 +79,11 @@ impl List {
 }
 
 /// `contains` looks at the messages, the others at their number. A batch counts as a whole.
-pub(super) fn graphql_errors(body: &Body, comparison: &Comparison, wanted: bool) -> Finding {
+pub(super) fn graphql_errors(
+    response: &Response,
+    comparison: &Comparison,
+    wanted: bool,
+) -> Finding {
     let (mut count, mut first, mut containing) = (0_u64, None, None);
     let mut note = |_: Option<&str>, error: Value| {
         let mut message = error.text()?.into_owned();
@@ -102,10 +107,19 @@ pub(super) fn graphql_errors(body: &Body, comparison: &Comparison, wanted: bool)
             _ => Ok(()),
         })
     };
-    body.scan(&JsonPath::root(), |root| match root.value.kind() {
-        Kind::Array => root.value.for_each_child(&mut answer),
-        _ => answer(None, root.value.clone()),
-    })?;
+    let mut scan = |body: &Body| {
+        body.scan(&JsonPath::root(), |root| match root.value.kind() {
+            Kind::Array => root.value.for_each_child(&mut answer),
+            _ => answer(None, root.value.clone()),
+        })
+    };
+    if response.has_messages() {
+        for message in response.messages() {
+            scan(&message?.value())?;
+        }
+    } else {
+        scan(&response.body)?;
+    }
     let holds = match comparison {
         Comparison::Exists => count > 0,
         Comparison::Contains(_) => containing.is_some(),

@@ -4,6 +4,7 @@
 //! message for one `Any` of an unknown type.
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::io::Write;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -88,18 +89,19 @@ impl Decoder {
         let descriptor = message.descriptor();
         match descriptor.full_name() {
             "google.protobuf.Any" => return self.any(message, depth),
+            "google.protobuf.Timestamp"
+            | "google.protobuf.Duration"
+            | "google.protobuf.FieldMask" => {
+                return self.plain(message);
+            }
             // Each is written as its one field, or as the one of its fields that is set.
-            "google.protobuf.Struct"
-            | "google.protobuf.ListValue"
-            | "google.protobuf.Value"
-            | "google.protobuf.BytesValue" => {
+            name if special_form(name).is_some() => {
                 let mut fields = descriptor.fields();
                 return match fields.find(|it| !it.supports_presence() || message.has_field(it)) {
                     Some(field) => self.value(&message.get_field(&field), &field.kind(), depth),
                     None => self.plain(&()),
                 };
             }
-            name if special_form(name).is_some() => return self.plain(message),
             _ => {}
         }
         self.json.push(b'{');
@@ -161,13 +163,13 @@ impl Decoder {
         Ok(write!(self.json, "\"{}\"", BASE64_STANDARD.encode(bytes))?)
     }
 
-    fn float(&mut self, number: f64, exact: &impl Serialize) -> Outcome {
+    fn float(&mut self, number: f64, exact: impl Serialize + Display) -> Outcome {
         match number {
             f64::INFINITY => self.plain("Infinity"),
             f64::NEG_INFINITY => self.plain("-Infinity"),
             _ if number.is_nan() => self.plain("NaN"),
-            _ if number.fract() == 0.0 && number.abs() < 1e7 => Ok(write!(self.json, "{number}")?),
-            _ => self.plain(exact),
+            _ if number.fract() == 0.0 && number.abs() < 1e21 => Ok(write!(self.json, "{exact}")?),
+            _ => self.plain(&exact),
         }
     }
 

@@ -114,7 +114,7 @@ impl Field {
             kind if field.is_list() => format!("repeated {}", type_name(&kind)),
             kind => type_name(&kind),
         };
-        let oneof = field.containing_oneof().filter(|it| !it.is_synthetic());
+        let oneof = (field.containing_oneof()).filter(|it| it.fields().len() > 1);
         Self {
             name: field.json_name().to_owned(),
             r#type,

@@ -260,5 +260,5 @@ fn simplify(file: &mut FileDescriptorProto) {
 }
 
 fn is_standard(option: &UninterpretedOption) -> bool {
-    option.name.iter().all(|part| !part.is_extension)
+    (option.name.iter()).all(|part| !part.is_extension && part.name_part != "features")
 }

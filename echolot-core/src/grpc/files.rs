@@ -2,15 +2,20 @@
 
 use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::path::{Component, Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::SystemTime;
 
 use prost_reflect::prost_types::FileDescriptorProto;
+use regex::Regex;
 
 use super::{Descriptors, Schema, SchemaError};
 use crate::workspace::read_text;
 
 /// Where a path leads, if there is a file that may be read.
 pub(crate) type Reach<'a> = &'a dyn Fn(&Path) -> Option<PathBuf>;
+
+static EDITION: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#"(?m)^edition *= *["'][0-9]+["']"#).ok());
 
 /// A file's length and time of change.
 type Stamp = Option<(u64, SystemTime)>;
@@ -96,11 +101,26 @@ fn stamp(path: &Path) -> Stamp {
 
 fn parse(name: &str, path: &Path) -> Result<FileDescriptorProto, SchemaError> {
     let text = read_text(path).map_err(|error| SchemaError(error.to_string()))?;
+    // An edition is written as proto3 is, and its fields behave as those of proto2 do.
+    let edition = text
+        .contains("edition")
+        .then(|| EDITION.as_ref()?.find(&text))
+        .flatten();
+    let source = match edition {
+        Some(_) if text.contains("DELIMITED") => {
+            return Err(SchemaError(format!(
+                "{name}: delimited encoding is not supported"
+            )));
+        }
+        Some(line) => text.replacen(line.as_str(), "syntax = \"proto3\"", 1),
+        None => text.clone(),
+    };
     // Only the `Debug` form of the error has the file and the line.
-    let file = protox::file::File::from_source(name, &text);
-    Ok(file
-        .map_err(|error| SchemaError(format!("{error:?}")))?
-        .into())
+    let file = protox::file::File::from_source(name, &source);
+    let mut file =
+        FileDescriptorProto::from(file.map_err(|error| SchemaError(format!("{error:?}")))?);
+    file.syntax.take_if(|_| edition.is_some());
+    Ok(file)
 }
 
 fn service_names(file: &FileDescriptorProto) -> Vec<String> {

@@ -250,6 +250,7 @@ impl Lifter {
                 self.text(&mut call.query, Escape::Json);
                 self.text(&mut call.variables, Escape::Json);
             }
+            RequestKind::Grpc(call) => self.text(&mut call.message, Escape::Json),
             _ => {}
         }
         // Whatever else is filled in may repeat a credential that was found under its name.

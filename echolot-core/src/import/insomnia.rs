@@ -9,6 +9,7 @@ use super::ImportError;
 use super::auth::{Fields, Table};
 use super::dates::date_pattern;
 use super::formats::{Importer, Match};
+use super::grpc;
 use super::json::{Loose, flattened, rewrite_templates};
 use super::parts::{self, filled, title};
 use super::references::reference;
@@ -76,6 +77,7 @@ fn read(mut root: Value, fallback: &str) -> Result<Collection, String> {
         .as_u64()
         .is_some_and(|format| (3..=4).contains(&format))
     {
+        collection.protos = grpc::insomnia_files(root["resources"].items());
         root = as_tree(root["resources"].items(), &mut collection.notes)?;
     } else if !kind.contains("insomnia.rest/5") {
         return Err(
@@ -159,6 +161,7 @@ fn as_tree(resources: &[Value], notes: &mut Notes) -> Result<Value, String> {
         read.contains(&kind)
             || kind.ends_with("request")
             || kind.ends_with("_payload")
+            || kind.starts_with("proto_")
             || kind.starts_with("unit_test")
     };
     // Insomnia exports an empty design document with every collection.
@@ -227,7 +230,7 @@ fn in_order(items: &Value) -> Vec<&Value> {
 /// Those of the requests that are imported, in their order.
 fn request_ids(items: &Value, ids: &mut Vec<String>) {
     for item in in_order(items) {
-        if !item["method"].is_null() || super::insomnia_sockets::kind(item).is_some() {
+        if !item["method"].is_null() || other_kind(item).is_some() {
             ids.push(item["meta"]["id"].text());
         } else if item["url"].is_null() {
             request_ids(&item["children"], ids);
@@ -381,6 +384,11 @@ fn scripts(item: &Value) -> Scripts {
     }
 }
 
+/// What `item` is, if it is a request that is neither HTTP nor GraphQL.
+fn other_kind(item: &Value) -> Option<RequestKind> {
+    grpc::insomnia_call(item).or_else(|| super::insomnia_sockets::kind(item))
+}
+
 fn nodes(items: &Value, above: &[Pair], notes: &mut Notes) -> Vec<Node> {
     let mut all = Vec::new();
     for item in in_order(items) {
@@ -390,8 +398,15 @@ fn nodes(items: &Value, above: &[Pair], notes: &mut Notes) -> Vec<Node> {
             auth(&item["authentication"], &name, notes),
             scripts(item),
         );
-        let headers = parts::with_inherited(above, item["headers"].pairs("name"));
-        let socket = super::insomnia_sockets::kind(item).filter(|_| item["method"].is_null());
+        let headers = parts::with_inherited(
+            above,
+            [
+                item["headers"].pairs("name"),
+                item["metadata"].pairs("name"),
+            ]
+            .concat(),
+        );
+        let other = other_kind(item).filter(|_| item["method"].is_null());
         if item["url"].is_null() && item["method"].is_null() {
             let folder = Folder {
                 docs,
@@ -404,7 +419,7 @@ fn nodes(items: &Value, above: &[Pair], notes: &mut Notes) -> Vec<Node> {
                 Box::new(folder),
                 nodes(&item["children"], &headers, notes),
             ));
-        } else if item["method"].is_null() && socket.is_none() {
+        } else if item["method"].is_null() && other.is_none() {
             notes.add(&name, parts::OTHER_PROTOCOL);
         } else {
             let mut request = Request {
@@ -426,7 +441,7 @@ fn nodes(items: &Value, above: &[Pair], notes: &mut Notes) -> Vec<Node> {
             request.settings.cookies = item["settings"]["cookies"]["send"] != false;
             request.settings.path_as_is = item["settings"]["rebuildPath"] == false;
             request.settings.encode_url = (item["settings"]["encodeUrl"] == false).then_some(false);
-            match socket {
+            match other {
                 Some(kind) => request.kind = kind,
                 None => body(
                     item.get("unrendered").unwrap_or(&item["body"]),

@@ -31,6 +31,7 @@ mod download;
 mod error;
 mod find;
 mod formats;
+mod grpc;
 mod har;
 mod http;
 mod insomnia;

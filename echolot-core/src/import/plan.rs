@@ -8,7 +8,9 @@ use echolot_policy::Action;
 
 use super::source::Content;
 use super::tree::{Collection, Node, Notes};
-use super::{Import, ImportError, NewSecret, Options, Report, SecretState, Trust, credentials};
+use super::{
+    Import, ImportError, NewSecret, Options, Report, SecretState, Trust, credentials, grpc,
+};
 use crate::effect::{Effect, OtherEffect};
 use crate::hint::Hint;
 use crate::mock::Mock;
@@ -53,6 +55,7 @@ impl Plan {
             report: Report::default(),
             values: Vec::new(),
             held: HeldRequests::default(),
+            protos: HashMap::new(),
         };
         let parent = writer
             .draft
@@ -179,6 +182,8 @@ struct Writer<'a> {
     report: Report,
     values: Vec<Secret>,
     held: HeldRequests,
+    /// The path of each `.proto` file of the current source, by its id there.
+    protos: HashMap<String, String>,
 }
 
 impl Writer<'_> {
@@ -207,10 +212,12 @@ impl Writer<'_> {
             environments,
             servers,
             mock,
+            protos,
             notes,
             request_ids: _,
         } = collection;
         self.notes = notes;
+        self.protos = grpc::write_files(protos, &top.name, &mut self.draft)?;
         if !self.options.runs_unimported {
             top.modules = self.modules_directory(&top, &items);
         }
@@ -386,6 +393,9 @@ impl Writer<'_> {
                 RequestBody::Text { .. } => false,
             });
         }
+        if let RequestKind::Grpc(call) = &mut request.kind {
+            call.proto = call.proto.take().and_then(|it| self.proto(name, it));
+        }
         let variables = request.variables.clone();
         let path = if self.options.runs_unimported {
             self.held.create(&mut self.draft, parent, request)?
@@ -396,6 +406,19 @@ impl Writer<'_> {
         self.secrets(&Level::of_item(&path, false), variables);
         self.report.requests.push(path.clone());
         Ok(path)
+    }
+
+    /// Where the `.proto` file is that the source names. Without one, reflection is asked.
+    fn proto(&mut self, place: &str, mut named: String) -> Option<String> {
+        if let Some(path) = self.protos.get(&named) {
+            Some(path.clone())
+        } else if named.starts_with(grpc::PROTO_ID) && !named.contains('.') {
+            let remark = "the export lacks its .proto file, so the server's reflection is asked; if it has none, set `proto`";
+            self.notes.add(place, remark);
+            None
+        } else {
+            self.keeps_file(place, &mut named).then_some(named)
+        }
     }
 
     /// The source's directory, if a script may load files or packages from there.

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::grpc::ProtoFile;
 use crate::mock::Mock;
 use crate::workspace::{Environment, Folder, McpServer, Request, Scripts, Variable};
 
@@ -19,6 +20,7 @@ pub(super) struct Collection {
     pub servers: Vec<McpServer>,
     /// The source's saved responses.
     pub mock: Option<Mock>,
+    pub protos: Vec<ProtoFile>,
     pub notes: Notes,
     /// The id of each request in the source, depth first, if templates name requests so.
     pub request_ids: Vec<String>,

@@ -205,7 +205,7 @@ const REQUEST: Keys = Keys {
 #[rustfmt::skip]
 const HTTP_REQUEST: Keys = Keys {
     except: &[
-        "operation", "graphql-variables", "schema", "transport", "persisted-queries", "batch", "uploads",
+        "operation", "graphql-variables", "schema", "transport", "connection-params", "persisted-queries", "batch", "uploads",
         "server", "tool", "resource", "prompt", "arguments",
         "subprotocols", "messages", "version", "path", "namespace", "socket-auth", "emits",
         "proto", "import-paths", "reflection", "service", "rpc", "message", "deadline-ms", "compression",
@@ -228,7 +228,7 @@ const GRAPHQL_REQUEST: Keys = Keys {
 #[rustfmt::skip]
 const GRPC_REQUEST: Keys = Keys {
     except: &[
-        "method", "body", "operation", "graphql-variables", "schema", "transport", "persisted-queries",
+        "method", "body", "operation", "graphql-variables", "schema", "transport", "connection-params", "persisted-queries",
         "batch", "uploads", "server", "tool", "resource", "prompt", "arguments",
         "subprotocols", "version", "path", "namespace", "socket-auth", "emits",
         "client-id", "clean-start", "keep-alive", "will", "subscriptions",
@@ -268,7 +268,7 @@ const SOCKET_TABLES: &[(&str, &Keys)] = &[
 const WEBSOCKET_REQUEST: Keys = Keys {
     tables: SOCKET_TABLES,
     except: &[
-        "method", "body", "operation", "graphql-variables", "schema", "transport", "persisted-queries",
+        "method", "body", "operation", "graphql-variables", "schema", "transport", "connection-params", "persisted-queries",
         "batch", "uploads", "server", "tool", "resource", "prompt", "arguments",
         "version", "path", "namespace", "socket-auth", "emits",
         "proto", "import-paths", "reflection", "service", "rpc", "message", "deadline-ms", "compression",
@@ -282,7 +282,7 @@ const WEBSOCKET_REQUEST: Keys = Keys {
 const SOCKET_IO_REQUEST: Keys = Keys {
     tables: SOCKET_TABLES,
     except: &[
-        "method", "body", "operation", "graphql-variables", "schema", "transport", "persisted-queries",
+        "method", "body", "operation", "graphql-variables", "schema", "transport", "connection-params", "persisted-queries",
         "batch", "uploads", "server", "tool", "resource", "prompt", "arguments", "subprotocols", "messages",
         "proto", "import-paths", "reflection", "service", "rpc", "message", "deadline-ms", "compression",
         "client-id", "clean-start", "keep-alive", "will", "subscriptions",
@@ -311,7 +311,7 @@ const MQTT_REQUEST: Keys = Keys {
         }),
     ],
     except: &[
-        "method", "body", "operation", "graphql-variables", "schema", "transport", "persisted-queries",
+        "method", "body", "operation", "graphql-variables", "schema", "transport", "connection-params", "persisted-queries",
         "batch", "uploads", "server", "tool", "resource", "prompt", "arguments",
         "subprotocols", "path", "namespace", "socket-auth", "emits",
         "proto", "import-paths", "reflection", "service", "rpc", "message", "deadline-ms", "compression",

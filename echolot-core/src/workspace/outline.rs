@@ -131,11 +131,22 @@ impl Outline {
                 parts.collect(),
             ]
             .concat(),
-            texts: [Some(file.url), file.arguments, file.graphql_variables]
-                .into_iter()
-                .flatten()
+            texts: [
+                Some(file.url),
+                file.arguments,
+                file.graphql_variables,
+                file.message,
+                file.connection_params,
+            ]
+            .into_iter()
+            .flatten()
+            .collect(),
+            files: files
+                .chain(uploads)
+                .chain(body.stream_from)
+                .chain(file.proto)
+                .chain(file.import_paths)
                 .collect(),
-            files: files.chain(uploads).chain(body.stream_from).collect(),
             captures: file.captures,
             settings: file.settings,
             ..Self::default()

@@ -36,13 +36,14 @@ pub(super) struct RequestFile {
     schema: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     transport: GraphQlTransport,
+    pub connection_params: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     persisted_queries: bool,
     #[serde(skip_serializing_if = "is_default")]
     batch: bool,
-    proto: Option<String>,
+    pub proto: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
-    import_paths: Vec<String>,
+    pub import_paths: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     reflection: bool,
     service: Option<String>,
@@ -283,6 +284,7 @@ impl RequestFile {
                 },
                 schema: self.schema.take(),
                 transport: self.transport,
+                connection_params: self.connection_params.take().unwrap_or_default(),
                 persisted_queries: self.persisted_queries,
                 batch: self.batch,
                 uploads: std::mem::take(&mut self.uploads),
@@ -373,6 +375,7 @@ impl RequestFile {
                 file.graphql_variables = unless_empty(&graphql.variables);
                 file.schema.clone_from(&graphql.schema);
                 file.transport = graphql.transport;
+                file.connection_params = unless_empty(&graphql.connection_params);
                 file.persisted_queries = graphql.persisted_queries;
                 file.batch = graphql.batch;
                 file.uploads.clone_from(&graphql.uploads);

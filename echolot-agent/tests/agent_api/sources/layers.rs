@@ -22,7 +22,7 @@ fn the_modules_of_core_import_downwards() {
         "send",
         "marks mcp script history spec",
         "index reach check",
-        "effect network resolved graphql usage",
+        "effect network resolved graphql grpc usage",
         "template",
         "exchange",
         "masks",

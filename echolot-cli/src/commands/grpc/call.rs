@@ -5,12 +5,12 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use echolot_core::exchange::{EndCause, GrpcStatus, Response, Status};
-use echolot_core::secret::Redactor;
+use echolot_core::secret::{Masking, Redactor};
 use echolot_core::send::{Arrival, Exchange, LoadedRequest, SendError};
 use echolot_core::workspace::{Compression, GrpcCall, decode_text, read_text};
 
 use super::ServerArgs;
-use crate::exchange_view::{finish_history, header_lines, log_line, safe, warning};
+use crate::exchange_view::{finish_history, log_line, safe};
 use crate::failure::Failure;
 use crate::output::{self, BAD, DIM, GOOD, paint, visible};
 use crate::{interrupt, response_view};
@@ -95,10 +95,10 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         )),
         _ => exchange.unchecked_error().filter(|_| is_ok),
     };
-    report(&*response.masked(redactor)?, args.verbose, redactor)?;
-    problem
-        .iter()
-        .for_each(|it| note!("{}", warning(redactor, it)));
+    match &problem {
+        Some(problem) => note!("{} {}", paint(BAD, "error:"), safe(redactor, problem)),
+        None => report(response, args.verbose, redactor)?,
+    }
     let has_failed = !is_ok || problem.is_some();
     Ok(interruption.unwrap_or(has_failed.into()).into())
 }
@@ -166,14 +166,9 @@ fn report(response: &Response, verbose: bool, redactor: &Redactor) -> Result<(),
         _ => GrpcStatus::Unknown,
     };
     let is_ok = status == GrpcStatus::Ok;
-    if verbose {
-        note!(
-            "{}",
-            paint(
-                DIM,
-                visible(header_lines(&response.headers, "< ").trim_end())
-            )
-        );
+    let headers = response.headers.masked(redactor, Masking::CREDENTIALS);
+    for (name, value) in headers.iter().filter(|_| verbose) {
+        note!("{}", paint(DIM, visible(&format!("< {name}: {value}"))));
     }
     let count = response
         .ending
@@ -197,7 +192,8 @@ fn report(response: &Response, verbose: bool, redactor: &Redactor) -> Result<(),
         paint(DIM, facts)
     );
     if response.ending.is_none() {
-        let error: serde_json::Value = serde_json::from_str(&response.body.text()?)?;
+        let error: serde_json::Value =
+            serde_json::from_str(&response.masked(redactor)?.body.text()?)?;
         for detail in error["details"].as_array().into_iter().flatten() {
             note!("  {}", visible(&detail.to_string()));
         }

@@ -55,6 +55,37 @@ fn secrets_are_masked_inside_bytes() {
 }
 
 #[test]
+fn a_secret_is_masked_where_it_spans_two_messages() {
+    let (mut sandbox, server) = (Sandbox::new(), shop("v1"));
+    sandbox
+        .env("ECHOLOT_SECRET_TOKEN", TOKEN)
+        .manifest(&secret("token"));
+    // "x tok-4f9a" and "1c77e2b0 y"
+    let halves = r#"[{"label": "eCB0b2stNGY5YQ=="}, {"label": "MWM3N2UyYjAgeQ=="}]"#;
+    save(&sandbox, "call", &server, "Chat", halves, "");
+    let output = send(&sandbox, "call", "unsafe-send = 'allow'").exits(0);
+    for masked in ["eC••••••(token)==", "••••••(token)geQ=="] {
+        assert!(output.stdout.contains(masked), "{output:?}");
+    }
+}
+
+#[test]
+fn a_credential_is_recognized_inside_bytes() {
+    let (sandbox, server) = (Sandbox::new(), shop("v1"));
+    save(
+        &sandbox,
+        "call",
+        &server,
+        "Get",
+        r#"{"sku": "settings"}"#,
+        "",
+    );
+    let output = send(&sandbox, "call", "").exits(0);
+    assert!(output.stdout.contains("••••••(password)"), "{output:?}");
+    assert!(!output.stdout.contains("RlcjItOWY4"), "{output:?}");
+}
+
+#[test]
 fn an_agents_own_proto_file_vouches_for_nothing() {
     let (mut sandbox, server) = (Sandbox::new(), shop(""));
     sandbox

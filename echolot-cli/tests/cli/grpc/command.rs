@@ -277,6 +277,31 @@ fn a_server_that_misbehaves_fails_the_call_with_a_reason() {
 }
 
 #[test]
+fn a_stream_may_be_silent_even_without_a_header() {
+    let (sandbox, server) = (with_protos(), shop(""));
+    let flags = ["--proto", PROTO, "--listen", "0.1"];
+    let output = call(&sandbox, &server, "Watch", r#"{"sku": "silent"}"#, &flags).exits(0);
+    assert_eq!(output.stdout, "[]\n");
+}
+
+#[test]
+fn a_file_may_be_written_in_an_edition() {
+    let (sandbox, server) = (Sandbox::new(), shop(""));
+    let source = "edition = \"2023\";\npackage shop.v1; option features.enum_type = CLOSED;
+        message Item { int32 in_stock = 2; } service Stock { rpc Put(Item) returns (Item); }";
+    sandbox.write("new.proto", source);
+    call(
+        &sandbox,
+        &server,
+        "Put",
+        r#"{"inStock": 0}"#,
+        &["--proto", "new.proto"],
+    )
+    .exits(0);
+    assert_eq!(server.last().body, [0, 0, 0, 0, 2, 0x10, 0]);
+}
+
+#[test]
 fn imports_that_only_give_options_may_be_missing() {
     let (sandbox, server) = (with_protos(), shop(""));
     let service = "\u{feff}syntax = 'proto3';\r\npackage shop.v1;\r\nimport 'google/api/annotations.proto';\r\n\

@@ -2,6 +2,7 @@
 
 mod agents;
 mod command;
+mod import;
 mod saved;
 
 use echolot_testkit::{GrpcAnswer, Server, grpc_server};
@@ -77,6 +78,9 @@ fn shop(reflection: &str) -> Server {
             (_, "bad later") => GrpcAnswer::Ends(numbered(), failure()),
             (_, "open") => GrpcAnswer::Open(numbered()),
             (_, "stall") => GrpcAnswer::Open(Vec::new()),
+            (_, "silent") => GrpcAnswer::Http(
+                echolot_testkit::Reply::new(200, "").after(std::time::Duration::from_secs(600)),
+            ),
             (_, "no status") => GrpcAnswer::Ends(numbered()[..1].to_vec(), Vec::new()),
             (_, "huge") => GrpcAnswer::Raw(vec![0, 0x7f, 0, 0, 0]),
             (_, "cut") => GrpcAnswer::Raw(vec![0, 0, 0, 0, 9, 1]),
@@ -86,6 +90,10 @@ fn shop(reflection: &str) -> Server {
             ),
             (_, "gift") => GrpcAnswer::Ok(vec![
                 json!({"extra": {"@type": "type.googleapis.com/gifts.Wrapping", "colour": "red"}}),
+            ]),
+            // {"password":"hunter2-9f8e7d6c"}
+            (_, "settings") => GrpcAnswer::Ok(vec![
+                json!({"label": "eyJwYXNzd29yZCI6Imh1bnRlcjItOWY4ZTdkNmMifQ=="}),
             ]),
             (_, "whoami") => GrpcAnswer::Ok(vec![json!({"person": seen.header("authorization")})]),
             ("Watch", _) => GrpcAnswer::Ok(numbered()),

@@ -153,12 +153,13 @@ fn validate_finds_what_no_call_could_get_past() {
 }
 
 #[test]
-fn a_script_sets_metadata_and_tests_the_answer() {
+fn scripts_change_the_call_and_test_the_answer() {
     let (sandbox, server) = (Sandbox::new(), shop("v1"));
-    save(&sandbox, "get", &server, "Get", r#"{"sku": "whoami"}"#, "");
+    save(&sandbox, "get", &server, "Get", r#"{"sku": "who"}"#, "");
     sandbox.write(
         "requests/get.pre.js",
-        "pm.request.headers.add({key: 'authorization', value: 'me'});",
+        "pm.request.headers.add({key: 'authorization', value: 'me'});
+         pm.request.body.update(pm.request.body.raw.replace('who', 'whoami'));",
     );
     let test = "pm.test('answer', () => pm.expect(pm.response.json()).to.eql({inStock: 0, person: 'me'}));";
     sandbox.write("requests/get.test.js", test);

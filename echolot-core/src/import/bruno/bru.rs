@@ -154,6 +154,7 @@ pub(super) fn request(blocks: &Blocks, fallback: &str) -> Option<Value> {
     request["params"] = [marked(query, "type", "query"), path].concat().into();
     request["method"] = head.get("method").cloned().unwrap_or(kind.into());
     request["url"] = head["url"].clone();
+    request["methodType"] = head["methodType"].clone();
     request["protoPath"] = head["protoPath"].clone();
     request["body"] = body(blocks, &head["body"].text());
     request["assertions"] = pairs(blocks, "assert").into();

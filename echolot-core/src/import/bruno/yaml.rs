@@ -160,7 +160,7 @@ pub(super) fn item(given: &Value, fallback: &str) -> Option<Value> {
         json!({"name": it["expression"], "value": rule.trim(), "enabled": it.is_enabled()})
     };
     let mut request = common(head, runtime);
-    for key in ["url", "method", "params"] {
+    for key in ["url", "method", "methodType", "params"] {
         request[key] = head[key].clone();
     }
     request["protoPath"] = head["protoFilePath"].clone();

@@ -120,6 +120,10 @@ impl Shape {
                 ("POST", Content::Graphql { graphql })
             }
             RequestKind::WebSocket(_) | RequestKind::SocketIo(_) => ("GET", Content::None),
+            RequestKind::Grpc(call) => {
+                let (syntax, text) = (Syntax::Json, call.message.clone());
+                ("POST", Content::of(&RequestBody::Text { syntax, text }))
+            }
             _ => ("MCP", Content::None),
         };
         Self {
@@ -196,6 +200,17 @@ impl Shape {
                 Auth::None => Auth::None,
                 other => return Err(format!("a script cannot set {} auth", other.type_name())),
             };
+        }
+        if let RequestKind::Grpc(call) = &mut request.kind {
+            let body = self.body.map(|it| it.body(None, written, notice));
+            match body.transpose()? {
+                None => {}
+                Some(Some(RequestBody::Text { text, .. })) => call.message = text,
+                Some(_) => {
+                    return Err("the body of a gRPC call is its message, as JSON text".into());
+                }
+            }
+            return Ok(());
         }
         let mut http = match (&request.kind, self.body) {
             (kind, Some(Content::Graphql { graphql })) => {

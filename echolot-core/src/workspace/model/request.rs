@@ -376,6 +376,9 @@ pub struct GraphQl {
     pub schema: Option<String>,
     /// How it travels.
     pub transport: GraphQlTransport,
+    /// The JSON object that opens a WebSocket connection; empty for none.
+    #[serde(skip_serializing_if = "is_default")]
+    pub connection_params: String,
     /// Sends the query's hash first, and the query only on a miss.
     pub persisted_queries: bool,
     /// Sends all named operations in one array.

@@ -91,10 +91,10 @@ macro_rules! templates {
                         }
                     }
                     RequestKind::GraphQl(GraphQl {
-                        query, variables, uploads,
+                        query, variables, connection_params, uploads,
                         shared_query: _, operation: _, schema: _, transport: _, persisted_queries: _, batch: _,
                     }) => {
-                        add(&mut all, Place::Body, true, [query, variables]);
+                        add(&mut all, Place::Body, true, [query, variables, connection_params]);
                         for Upload { path, variable: _ } in uploads {
                             add(&mut all, Place::File, true, [path]);
                         }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::future::pending;
 use std::sync::Arc;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use prost_reflect::MethodDescriptor;
@@ -13,7 +14,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::call::Source;
 use super::frames::framed;
-use super::reflection::Reflected;
+use super::reflection::{self, Reflected};
 use super::server::Server;
 use super::stream::{End, Later, Outcome, Stream};
 use crate::effect::SendEffect;
@@ -23,11 +24,11 @@ use crate::exchange::{
 use crate::grpc::{Decoder, Schema, encode};
 use crate::hint::Hint;
 use crate::network::{NetworkError, NetworkErrorKind};
-use crate::secret::Masking;
+use crate::secret::{Masking, find_credentials};
 use crate::send::SendError;
-use crate::send::learn::learn_from_response;
 use crate::send::protocol::Reply;
 use crate::send::protocol::messages::{Channel, Incoming, Session};
+use crate::send::render::MIN_CREDENTIAL_LENGTH;
 use crate::send::resolve::SendContext;
 use crate::workspace::{Check, Compression, Request};
 
@@ -223,12 +224,8 @@ impl<'a> Answers<'a> {
             effect,
             head,
         };
-        // Many servers send no header before their first message. One whose reflection has
-        // answered is known to be there.
-        let is_there = matches!(self.source, Source::Server(_));
         let (later, sender) = input.unzip();
         let mut listener = Listener {
-            patience: (!is_there && later.is_none()).then(|| self.start + server.request.timeout),
             answers: self,
             later,
             sender,
@@ -245,7 +242,8 @@ impl<'a> Answers<'a> {
             Some(End::Status(outcome)) => outcome,
             Some(End::Broken(_, error)) if !is_answered => return Err(error.into()),
             Some(End::Broken(status, error)) => Outcome::new(status, error.problem),
-            None if is_answered || is_there => cancelled,
+            // Many servers send no header before their first message.
+            None if is_answered || reflection::is_answering(server, context).await => cancelled,
             None => {
                 let seconds = self.start.elapsed().as_secs_f64();
                 let problem =
@@ -268,9 +266,14 @@ impl<'a> Answers<'a> {
     pub fn into_reply(mut self, sent: SentRequest, mut response: Response) -> Reply {
         let engine = &self.context.engine;
         response.time = self.start.elapsed();
-        for text in self.decoder.inner_texts {
-            let inner = Response::new(400, Headers::new(), text.into());
-            learn_from_response(engine, &sent, &inner);
+        for text in &self.decoder.inner_texts {
+            // An agent must not choose what is masked by having a server repeat it.
+            if !(engine.is_agent() && sent.holds(&BASE64_STANDARD.encode(text))) {
+                let found = find_credentials(text).into_iter();
+                for it in found.filter(|it| it.range.len() >= MIN_CREDENTIAL_LENGTH) {
+                    engine.redactor().learn(&it.name, &text[it.range]);
+                }
+            }
         }
         if self.decoder.unknown_fields > 0 {
             let warning = "warn: the answer has fields that the service's description lacks, which are left out";
@@ -341,8 +344,6 @@ struct Listener<'a, 'b> {
     later: Option<Later>,
     sender: Option<UnboundedSender<Bytes>>,
     compression: Compression,
-    /// When to give up on a server that has not begun to answer.
-    patience: Option<Instant>,
     end: Option<End>,
 }
 
@@ -368,7 +369,6 @@ impl Channel for Listener<'_, '_> {
     }
 
     async fn next(&mut self) -> Incoming {
-        let patience = self.patience.filter(|_| !self.answers.stream.is_answered());
         let later = self.later.as_ref();
         let emptied = async {
             match later {
@@ -380,13 +380,6 @@ impl Channel for Listener<'_, '_> {
             biased;
             next = self.answers.next() => next,
             () = emptied => return Incoming::Progress,
-            () = async { tokio::time::sleep_until(patience.unwrap_or_else(Instant::now)).await }, if patience.is_some() => {
-                return if self.answers.stream.is_answered() {
-                    Incoming::Progress
-                } else {
-                    Incoming::End(EndCause::Finished)
-                };
-            }
         };
         let end = match next {
             Ok(json) => {

@@ -1,6 +1,7 @@
 //! Asks a server to describe itself.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use bytes::Bytes;
 use prost::Message;
@@ -22,6 +23,7 @@ const METHODS: [&str; 2] = [
     "grpc.reflection.v1.ServerReflection/ServerReflectionInfo",
     "grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo",
 ];
+const MAX_PROBE_TIME: Duration = Duration::from_secs(2);
 const MAX_QUESTIONS: usize = 10_000;
 const MAX_DESCRIPTOR_BYTES: usize = 64 << 20;
 
@@ -106,6 +108,19 @@ impl Failure {
         let advice = format!("; name the service's .proto file{}", Hint::GiveProtoFile);
         server.error(NetworkErrorKind::Protocol, problem + &advice)
     }
+}
+
+/// Whether a gRPC server is there. Any answer to a call without a question will do.
+pub(super) async fn is_answering(server: &Server, context: &SendContext) -> bool {
+    let start = Start {
+        method: METHODS[0],
+        ..Start::default()
+    };
+    let Ok(mut stream) = server.call(start, context) else {
+        return false;
+    };
+    let _ = tokio::time::timeout(MAX_PROBE_TIME, stream.next()).await;
+    stream.is_answered()
 }
 
 impl Reflection {

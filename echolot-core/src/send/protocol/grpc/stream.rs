@@ -262,15 +262,18 @@ impl Stream {
 }
 
 fn unanswered(mut error: NetworkError) -> End {
-    let is_plain = error.origin.starts_with("http:");
+    let also = if error.origin.starts_with("http:") {
+        "https://"
+    } else {
+        "a client certificate"
+    };
     if matches!(
         error.kind,
         NetworkErrorKind::Other | NetworkErrorKind::Closed
     ) {
-        error.problem += "; check that this is the port of a gRPC server";
-        error
-            .problem
-            .extend(is_plain.then_some(", and whether it expects https://"));
+        error.problem += &format!(
+            "; check that this is the port of a gRPC server, and whether it expects {also}"
+        );
     }
     End::Broken(GrpcStatus::Unavailable, error)
 }

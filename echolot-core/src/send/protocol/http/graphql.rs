@@ -20,8 +20,9 @@ use crate::workspace::{GraphQl, GraphQlTransport, Syntax};
 pub(crate) struct Call {
     pub method: Method,
     pub content: Content,
-    /// Whether every operation that may run is a query.
+    /// Whether every operation that may run is a query or a subscription.
     pub reads_only: bool,
+    pub is_subscription: bool,
 }
 
 #[derive(Serialize)]
@@ -37,10 +38,11 @@ struct Envelope<'a> {
     extensions: Option<&'a Value>,
 }
 
-/// With `hash_only`, a persisted query goes without its text.
+/// With `hash_only`, a persisted query goes without its text. Without a `url`, the content is the
+/// payload for a WebSocket.
 pub(crate) fn call(
     graphql: &GraphQl,
-    url: &mut Url,
+    url: Option<&mut Url>,
     hash_only: bool,
     filler: &mut Filler<'_>,
 ) -> Result<Call, SendError> {
@@ -63,9 +65,9 @@ pub(crate) fn call(
             .iter()
             .any(|name| name.is_none() || *name == operation.name)
     };
-    let mut running = operations.iter().filter(runs).peekable();
-    let reads_only =
-        running.peek().is_some() && running.all(|operation| operation.keyword == "query");
+    let running = Vec::from_iter(operations.iter().filter(runs).map(|it| it.keyword));
+    let only_reads = |keyword: &&str| matches!(*keyword, "query" | "subscription");
+    let reads_only = !running.is_empty() && running.iter().all(only_reads);
 
     let extensions = graphql.persisted_queries.then(|| {
         json!({"persistedQuery": {"version": 1, "sha256Hash": hex::encode(Sha256::digest(&query))}})
@@ -78,11 +80,16 @@ pub(crate) fn call(
     };
     let envelopes: Vec<Envelope<'_>> = names.iter().copied().map(envelope).collect();
     let plain = !graphql.batch && graphql.uploads.is_empty();
-    let (method, content) = match (graphql.transport, &envelopes[..]) {
-        (GraphQlTransport::WebSocket, _) => {
-            return Err(SendError::Unsupported("GraphQL over WebSocket".into()));
+    let (method, content) = match (url, &envelopes[..]) {
+        (None, _) if !plain => {
+            let what = "a GraphQL batch or upload over WebSocket";
+            return Err(SendError::Unsupported(what.into()));
         }
-        (GraphQlTransport::Get, [envelope]) if plain => {
+        (Some(_), _) if graphql.transport == GraphQlTransport::WebSocket => {
+            let what = "GraphQL over WebSocket, as a cURL command or without the cargo feature `websocket`,";
+            return Err(SendError::Unsupported(what.into()));
+        }
+        (Some(url), [envelope]) if plain && graphql.transport == GraphQlTransport::Get => {
             in_query(envelope, url);
             (Method::GET, Content::default())
         }
@@ -101,6 +108,7 @@ pub(crate) fn call(
         method,
         content,
         reads_only,
+        is_subscription: running.contains(&"subscription"),
     })
 }
 

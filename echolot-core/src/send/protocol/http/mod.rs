@@ -1,8 +1,10 @@
-//! HTTP, and GraphQL over HTTP.
+//! HTTP, and GraphQL over HTTP or a WebSocket.
 
 mod content;
 mod curl;
 mod graphql;
+#[cfg(feature = "websocket")]
+mod graphql_socket;
 mod headers;
 mod redirect;
 mod request;
@@ -35,6 +37,12 @@ impl Protocol for Http {
     }
 
     fn render(&self, scope: &RequestScope<'_>) -> Result<Box<dyn RenderedRequest>, SendError> {
+        #[cfg(feature = "websocket")]
+        if let RequestKind::GraphQl(graphql) = &scope.context.resolved.request.kind
+            && graphql.transport == crate::workspace::GraphQlTransport::WebSocket
+        {
+            return Ok(Box::new(graphql_socket::Operation::render(scope)?));
+        }
         Ok(Box::new(HttpRequest::render(scope)?))
     }
 }

@@ -105,7 +105,14 @@ impl HttpRequest {
                 (method, content.transpose()?.unwrap_or_default(), reads_only)
             }
             Some(RequestKind::GraphQl(graphql)) => {
-                let call = graphql::call(graphql, &mut url, hash_only, filler)?;
+                let call = graphql::call(graphql, Some(&mut url), hash_only, filler)?;
+                if call.is_subscription
+                    && !headers.contains("accept")
+                    && !request.settings.raw
+                    && !request.settings.omits("accept")
+                {
+                    headers.push("Accept", "text/event-stream, */*;q=0.5");
+                }
                 (call.method, call.content, call.reads_only)
             }
             Some(other) => {
