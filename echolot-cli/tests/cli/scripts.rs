@@ -306,3 +306,36 @@ fn brunos_exports_run() {
     let methods: Vec<_> = api.seen().into_iter().map(|it| it.method).collect();
     assert_eq!(methods, ["GET", "PUT"]);
 }
+
+/// A file that leaves the built-ins alone runs where they are frozen, which is far quicker.
+#[test]
+fn a_required_file_may_extend_the_built_ins() {
+    let api = Server::echo();
+    let sandbox = workspace(&api, "");
+    sandbox.write(
+        "lib/plain.js",
+        "exports.hash = require('crypto').createHash;",
+    );
+    sandbox.write(
+        "lib/outer.js",
+        "require('./plain'); require('../lib/inner');",
+    );
+    sandbox.write("node_modules/twice/index.js", "Math.twice = (n) => 2 * n;");
+    let is_frozen = "(require('./lib/plain'), Object.isFrozen(Math))";
+    assert_values(&sandbox, &[(is_frozen, "true")]);
+    for inner in [
+        "Math.twice = (n) => 2 * n;",
+        "Math['twice'] = (n) => 2 * n;",
+        "Object.assign(Math, { twice: (n) => 2 * n });",
+        "Object.defineProperty(Math, 'twice', { value: (n) => 2 * n });",
+        "const math = Math; math.twice = (n) => 2 * n;",
+        "require('twice');",
+        "require(['twice'][0]);",
+    ] {
+        sandbox.write("lib/inner.js", inner);
+        assert_values(
+            &sandbox,
+            &[("(require('./lib/outer'), Math.twice(2))", "4")],
+        );
+    }
+}

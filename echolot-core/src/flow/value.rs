@@ -1,14 +1,35 @@
 //! What wires carry: JSON, kept as text so that numbers keep their digits.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use serde::{Deserialize, Deserializer};
 
 use super::InputType;
 use crate::body::{self, Body, BodyError, JsonPath, Kind};
 use crate::exchange::Response;
+use crate::lock;
 use crate::masks::has_mask;
+use crate::script::Parts;
 use crate::secret::{Masking, Redactor};
+
+/// From this size on, a value remembers what was read of it.
+const MIN_REMEMBERING_BYTES: usize = 8 << 10;
+
+/// What was read of a large value, which each round of a loop may read again.
+#[derive(Default)]
+struct Reads {
+    has_mask: OnceLock<bool>,
+    by_scripts: Arc<Parts>,
+    /// By the path, and whether masks were refused.
+    at: Mutex<HashMap<(String, bool), Option<Packet>>>,
+}
+
+impl Reads {
+    fn of(json: &str) -> Option<Arc<Self>> {
+        (json.len() >= MIN_REMEMBERING_BYTES).then(Arc::default)
+    }
+}
 
 /// A value on a wire.
 #[derive(Clone)]
@@ -25,13 +46,17 @@ pub(super) struct Packet {
     pub received: bool,
     /// The redactor's epoch when `json` was last masked. `None` where blocks see real values.
     epoch: Option<u64>,
+    /// Shared by the clones that have this `json`.
+    reads: Option<Arc<Reads>>,
 }
 
 impl Packet {
     /// `json` must be well-formed and compact.
     pub fn new(json: impl Into<Arc<str>>) -> Self {
+        let json = json.into();
         Self {
-            json: json.into(),
+            reads: Reads::of(&json),
+            json,
             real: None,
             response: None,
             body_of: None,
@@ -80,6 +105,7 @@ impl Packet {
         if *self.json != masked {
             let before = std::mem::replace(&mut self.json, masked.into());
             self.real.get_or_insert(before);
+            self.reads = Reads::of(&self.json);
         }
     }
 
@@ -94,7 +120,14 @@ impl Packet {
 
     /// Whether blocks see it masked, and it has a mask that they must not compute on.
     pub fn shows_mask(&self) -> bool {
-        self.epoch.is_some() && has_mask(&self.json)
+        let search = || has_mask(&self.json);
+        self.epoch.is_some()
+            && (self.reads.as_ref()).map_or_else(search, |it| *it.has_mask.get_or_init(search))
+    }
+
+    /// What scripts have read of it, if it is large.
+    pub fn parts(&self) -> Option<Arc<Parts>> {
+        self.reads.as_ref().map(|reads| reads.by_scripts.clone())
     }
 
     /// The value with its secrets masked for good.
@@ -209,6 +242,19 @@ impl Packet {
         let Some(path) = &path.0 else {
             return Ok(Some(self.clone()));
         };
+        let Some(reads) = &self.reads else {
+            return self.search(path);
+        };
+        let key = (path.to_string(), self.shows_mask());
+        if let Some(known) = lock(&reads.at).get(&key) {
+            return Ok(known.clone());
+        }
+        let found = self.search(path)?;
+        lock(&reads.at).insert(key, found.clone());
+        Ok(found)
+    }
+
+    fn search(&self, path: &JsonPath) -> Result<Option<Self>, BodyError> {
         let shown = Body::from(&*self.json);
         let path = &if self.shows_mask() {
             path.clone().refusing_masks()

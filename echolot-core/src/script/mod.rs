@@ -16,14 +16,17 @@
 //! # }
 //! ```
 
+mod built_ins;
 mod cipher;
 mod compute;
+mod input;
 mod outcome;
 mod rabbit;
 mod realm;
 mod sandbox;
 mod worker;
 
+pub(crate) use input::Parts;
 pub use outcome::{LogLine, Outcome, ScriptError, TestResult};
 pub(crate) use sandbox::Host;
 pub use sandbox::{Limits, Script};

@@ -8,14 +8,16 @@
 use std::cell::RefCell;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::rc::Rc;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
-use regex::Regex;
 use rquickjs::context::EvalOptions;
-use rquickjs::{Coerced, Context, Ctx, Exception, Function, Object, Persistent, Runtime, Value};
+use rquickjs::{
+    Atom, Coerced, Context, Ctx, Exception, Filter, Function, Object, Persistent, Runtime, Value,
+};
 
+use super::input::Input;
 use super::worker::Reply;
 use super::{Host, Limits, LogLine, Outcome, Script, ScriptError, TestResult};
 use crate::check;
@@ -65,6 +67,7 @@ const LIBRARIES: &[(&str, &str)] = &[
     ("moment", include_str!("js/moment.js")),
     ("node", include_str!("js/node.js")),
     ("packages", include_str!("js/packages.js")),
+    ("parts", include_str!("js/parts.js")),
     ("pm", include_str!("js/pm.js")),
     ("postman", include_str!("js/postman.js")),
     ("promise", include_str!("js/promise.js")),
@@ -92,6 +95,7 @@ struct Running {
     logs: Vec<LogLine>,
     reported: usize,
     host: Option<Arc<dyn Host>>,
+    inputs: Vec<Input>,
     /// The rejected promises that nothing has handled so far, each with its reason.
     rejected: Vec<(u64, String)>,
 }
@@ -148,8 +152,7 @@ impl Realms {
     /// Runs a script in the kept realm, or else in a clean one.
     pub fn run(&mut self, script: &Script, stop: Arc<AtomicBool>, reply: Reply) -> Outcome {
         let realm = self.kept.take().map(Ok).unwrap_or_else(|| {
-            let mut all = [&script.code].into_iter().chain(&script.sequel);
-            let frozen = !all.any(|code| extends_built_ins(code));
+            let frozen = !super::built_ins::may_be_changed_by(script);
             let warm = self.warm.take_if(|_| frozen);
             warm.map_or_else(|| Realm::new(frozen), Ok)
         });
@@ -215,6 +218,7 @@ impl Realm {
             stop,
             last_resort: Some(reply),
             host: script.host.clone(),
+            inputs: script.inputs.clone(),
             ..Running::default()
         });
         self.context
@@ -290,12 +294,16 @@ impl Realm {
     }
 
     fn drive(&self, script: &Script) -> rquickjs::Result<(Result<String, ScriptError>, Left)> {
-        let names: Vec<&str> = script
+        let names: Vec<&str> = script.inputs.iter().map(|it| it.name.as_str()).collect();
+        let references: Vec<_> = script
             .inputs
             .iter()
-            .map(|(name, _)| name.as_str())
+            .zip(0..)
+            .map(|(it, at)| it.reference(at))
             .collect();
-        let texts: Vec<&str> = script.inputs.iter().map(|(_, json)| &**json).collect();
+        let texts: Vec<&str> = (references.iter().zip(&script.inputs))
+            .map(|(reference, input)| reference.as_deref().unwrap_or(&input.json))
+            .collect();
         self.step(|_, driver| {
             let start: Function = driver.get("start")?;
             start.call::<_, ()>((
@@ -447,6 +455,33 @@ fn natives<'js>(ctx: &Ctx<'js>, running: &Rc<RefCell<Running>>) -> rquickjs::Res
     let schema_problem = |ctx: Ctx<'js>, schema: String, instance: String| {
         schema_problem(schema, instance).map_err(|problem| Exception::throw_message(&ctx, &problem))
     };
+    let state = running.clone();
+    let input_text = move |input: usize, start: usize, end: usize| {
+        Some(
+            state
+                .borrow()
+                .inputs
+                .get(input)?
+                .json
+                .get(start..end)?
+                .to_owned(),
+        )
+    };
+    let state = running.clone();
+    let input_child = move |input: usize, start: usize, end: usize, key: String| {
+        state
+            .borrow()
+            .inputs
+            .get(input)?
+            .child(input, start..end, &key)
+    };
+    let count_globals = |ctx: Ctx<'js>| {
+        let all = Filter::new().string().symbol();
+        ctx.globals().own_keys::<Atom<'js>>(all).len()
+    };
+    native.set("inputText", Function::new(ctx.clone(), input_text)?)?;
+    native.set("inputChild", Function::new(ctx.clone(), input_child)?)?;
+    native.set("countGlobals", Function::new(ctx.clone(), count_globals)?)?;
     native.set("outOfMemory", Function::new(ctx.clone(), out_of_memory)?)?;
     native.set("interrupted", Function::new(ctx.clone(), interrupted)?)?;
     native.set("host", Function::new(ctx.clone(), host)?)?;
@@ -478,26 +513,6 @@ fn compile<'js>(ctx: &Ctx<'js>, name: &str, source: &str) -> rquickjs::Result<Fu
     let mut options = EvalOptions::default();
     options.filename = Some(format!("echolot:{name}"));
     ctx.eval_with_options(source, options)
-}
-
-/// Whether the code looks as if it changes a built-in, as in `Date.prototype.addDays = …`, or
-/// loads a file of the collection, which may do so.
-fn extends_built_ins(code: &str) -> bool {
-    static ASSIGNS_TO_CLASS: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"(?-u:\b[A-Z]\w*\.\w+\s*=)[^=]").ok());
-    // `Object.prototype.hasOwnProperty.call(…)` only borrows a method.
-    let borrows = |rest: &str| {
-        let method = rest.strip_prefix('.').unwrap_or_default();
-        let after = method.trim_start_matches(char::is_alphanumeric);
-        after.starts_with(".call(") || after.starts_with(".apply(")
-    };
-    let is_file = |rest: &str| rest.get(1..).is_some_and(|name| name.starts_with('.'));
-    !code.split("prototype").skip(1).all(borrows)
-        || code.split("require(").skip(1).any(is_file)
-        || code.contains('=')
-            && ASSIGNS_TO_CLASS
-                .as_ref()
-                .is_some_and(|pattern| pattern.is_match(code))
 }
 
 /// Whether the JSON may hold an integer beyond 2^53, which takes the slower, exact parser.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use super::input::{Input, Parts};
 use super::{Kept, Outcome, ScriptError, worker};
 
 /// What one script may use.
@@ -55,7 +56,7 @@ pub struct Script {
     pub(crate) code: String,
     /// The entry of `FORMS` in `js/realm.js` that compiles the code.
     pub(crate) form: &'static str,
-    pub(crate) inputs: Vec<(String, Arc<str>)>,
+    pub(crate) inputs: Vec<Input>,
     /// Whether reading a mask in the inputs fails the script.
     pub(crate) refuses_masks: bool,
     pub(crate) limits: Limits,
@@ -108,8 +109,18 @@ impl Script {
 
     /// Gives the script a global, from JSON text. An integer beyond 2^53 becomes a `BigInt`,
     /// and is written back with all its digits.
-    pub fn with(mut self, name: impl Into<String>, json: impl Into<Arc<str>>) -> Self {
-        self.inputs.push((name.into(), json.into()));
+    pub fn with(self, name: impl Into<String>, json: impl Into<Arc<str>>) -> Self {
+        self.with_shared(name.into(), json.into(), None)
+    }
+
+    /// As [`with`](Self::with). Scripts that get the same `json` may share its `parts`.
+    pub(crate) fn with_shared(
+        mut self,
+        name: String,
+        json: Arc<str>,
+        parts: Option<Arc<Parts>>,
+    ) -> Self {
+        self.inputs.push(Input { name, json, parts });
         self
     }
 

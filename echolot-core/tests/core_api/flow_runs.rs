@@ -580,3 +580,74 @@ async fn the_device_sign_in_template_runs_once_it_has_its_requests() {
             && scratch.files_holding(TOKEN).is_empty()
     );
 }
+
+#[tokio::test]
+async fn each_round_of_a_loop_gets_a_large_outer_value_afresh() {
+    let make = "({ n: 1, rows: Array.from({ length: 600 }, (_, id) => ({ id, tags: ['a'], big: 9007199254740993n })) })";
+    // The first rounds parse the value whole, and the later ones in parts.
+    for (code, expected) in [
+        (
+            "[all.rows.length, all.rows[599].id, all.rows[600], all.rows['01'], all.none]",
+            "[600,599,null,null,null]",
+        ),
+        (
+            "[Array.isArray(all.rows), 'n' in all, 'x' in all, 5 in all.rows, all.rows.at(-1).big]",
+            "[true,true,false,true,9007199254740993]",
+        ),
+        (
+            "all.rows[3].tags.push('b'); [all.rows[3] === all.rows[3], all.rows.filter((it) => it.tags.length > 1).map((it) => it.id)]",
+            "[true,[3]]",
+        ),
+        (
+            "all.rows[0].id = -1; all.rows.reverse().pop().id + all.rows.length",
+            "598",
+        ),
+        (
+            "delete all.n; all.more = 1; [Object.keys(all), JSON.stringify(all.rows).length]",
+            r#"[["rows","more"],28091]"#,
+        ),
+        (
+            "let sum = 0; for (const row of all.rows) sum += row.id; [sum, { ...all }.n]",
+            "[179700,1]",
+        ),
+        (
+            "pm.expect(all.rows.slice(1, 3).map((it) => it.id)).to.eql([1, 2]); pm.expect(all).to.eql(structuredClone(all)); 1",
+            "1",
+        ),
+    ] {
+        let lines = format!(
+            r#"all evaluate start {}
+            rounds repeat all {{"count": 5}}
+            read evaluate all=all,round=rounds {}
+            each collect read
+            out output each"#,
+            json!({"code": make}),
+            json!({"code": code}),
+        );
+        let finished = run(&Scratch::new(), &lines).await;
+        assert_eq!(
+            output(&finished),
+            format!("[{}]", [expected; 5].join(",")),
+            "{code}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn paths_into_a_large_value_keep_apart() {
+    let finished = run(
+        &Scratch::new(),
+        r#"all evaluate start {"code": "Array.from({ length: 3 }, (_, id) => ({ id, pad: 'x'.repeat(9000) }))"}
+        row for-each all
+        text template row {"text": "{{id}} {{[0]}} {{value.id}}"}
+        each collect text
+        ends select all {"fields": [{"name": "a", "path": "[0].id"}, {"name": "b", "path": "[-1].id"}, {"name": "c", "path": "[0].id"}]}
+        both evaluate each=each,ends=ends.all {"code": "[each, ends]"}
+        out output both"#,
+    )
+    .await;
+    assert_eq!(
+        output(&finished),
+        r#"[["0 {{[0]}} 0","1 {{[0]}} 1","2 {{[0]}} 2"],{"a":0,"b":2,"c":0}]"#
+    );
+}

@@ -367,11 +367,14 @@ fn with_values<'a>(script: Script, values: impl Iterator<Item = (&'a str, Packet
         .iter()
         .map(|(_, value)| value.json.len() as u64)
         .sum();
+    let has_masks = values.iter().any(|(_, value)| value.shows_mask());
     let script = script
         .limits(Limits::default().with_room_for(bytes))
-        .refusing_masks(values.iter().any(|(_, value)| value.shows_mask()));
+        .refusing_masks(has_masks);
     values.into_iter().fold(script, |script, (name, value)| {
-        script.with(name, value.json)
+        // To watch for masks, the script goes through the whole value anyway.
+        let parts = value.parts().filter(|_| !has_masks);
+        script.with_shared(name.to_owned(), value.json, parts)
     })
 }
 

@@ -10,6 +10,9 @@
  * @property {(name: string, values: string[]) => string} compute The functions of compute.rs.
  * @property {(schema: string, instance: string) => string | undefined} schemaProblem
  * @property {(json: string) => boolean} hasLongNumber
+ * @property {(input: number, start: number, end: number) => string} inputText A part of an input's JSON.
+ * @property {(input: number, start: number, end: number, key: string) => string | undefined} inputChild See input.rs.
+ * @property {() => number} countGlobals Far quicker than listing them.
  * @property {() => string} outOfMemory Names the limit.
  * @property {() => boolean} interrupted Whether the script has been told to stop.
  * @property {(name: string, a: string, b: string, c: string) => string | undefined} host
@@ -220,7 +223,7 @@ function (native, frozen) {
     });
   }
   harden(statements);
-  const globalCount = Reflect.ownKeys(global).length;
+  const globalCount = native.countGlobals();
   const globalPrototype = Object.getPrototypeOf(global);
 
   return {
@@ -245,7 +248,7 @@ function (native, frozen) {
       }
       run = Object.assign(run ?? { globals: new Map(), idle: [], unfinished: new Set(), assertions: 0 }, { fail, end, commit: undefined });
       (async () => {
-        names.forEach((name, at) => (global[name] = parseExactly(texts[at])));
+        names.forEach((name, at) => (global[name] = texts[at][0] === '@' ? load('parts')(texts[at]) : parseExactly(texts[at])));
         const release = refusesMasks ? load('masks')(global, names) : undefined;
         const value = await FORMS[form](code);
         release?.();
@@ -262,10 +265,10 @@ function (native, frozen) {
     finish(keeps) {
       const { end } = run;
       if (end.json === undefined) end.message ??= 'the script waits for a promise that never settles';
-      end.kept = keeps && (!frozen || run.assigned === true || Reflect.ownKeys(global).length > globalCount);
+      end.kept = keeps && (!frozen || run.assigned === true || native.countGlobals() > globalCount);
       if (end.kept) return end;
       run = undefined;
-      const hasNoMore = () => Reflect.ownKeys(global).length === globalCount;
+      const hasNoMore = () => native.countGlobals() === globalCount;
       const untouched = hasNoMore();
       if (!untouched) for (const name of Object.keys(global)) Reflect.deleteProperty(global, name);
       end.clean =
