@@ -5,7 +5,7 @@ use echolot_core::secret::{declared_secrets, is_credential};
 use echolot_core::send::Engine;
 use echolot_core::template::Value;
 use echolot_core::template::has_token;
-use echolot_core::workspace::{ItemPath, Request};
+use echolot_core::workspace::{ItemPath, Request, RequestKind};
 
 use crate::edit_args::assignment;
 use crate::failure::Failure;
@@ -31,7 +31,10 @@ impl VariableArgs {
         }
         let names: Vec<_> = self.var.iter().map(|(name, _)| name.as_str()).collect();
         for name in unused_variables(engine, &names, requests, unsaved).map_err(Failure::usage)? {
-            tracing::warn!("nothing uses the variable `{name}`");
+            // A line of the input may use it.
+            if unsaved.is_none_or(|it| !requests.is_empty() || !takes_messages(it)) {
+                tracing::warn!("nothing uses the variable `{name}`");
+            }
         }
         let secrets = declared_secrets(engine.workspace());
         let value = |(name, text): &(String, String)| {
@@ -48,4 +51,11 @@ impl VariableArgs {
         };
         Ok(self.var.iter().map(value).collect())
     }
+}
+
+fn takes_messages(request: &Request) -> bool {
+    matches!(
+        request.kind,
+        RequestKind::WebSocket(_) | RequestKind::SocketIo(_)
+    )
 }

@@ -219,16 +219,13 @@ fn what_cannot_be_sent_is_refused_by_name() {
         "headers = [{name = \"X\", value = \"a{{$crlf}}B: c\"}]",
     );
     sandbox.request("no-secret", "GET", &a.url("/{{pin}}"), &secret("pin"));
-    sandbox.write(
-        "requests/socket.ws.toml",
-        "echolot = 1\nname = \"Socket\"\nurl = \"ws://127.0.0.1\"",
-    );
+    sandbox.request("file", "GET", &a.url("/").replace("http", "ftp"), "");
     let names = [
         ("unresolved", "`missing`"),
         ("ntlm", "`ntlm`"),
         ("injected", "line break"),
         ("no-secret", "ECHOLOT_SECRET_PIN"),
-        ("socket", "`websocket`"),
+        ("file", "`ftp:`"),
     ];
     for (request, named) in names {
         let output = sandbox.run(&["send", request]).exits(1);

@@ -101,7 +101,7 @@ assertions = [{ target = "message", path = "$.seen", check = "equals", expected 
     sandbox.write("requests/b-feed.ws.toml", file);
     sandbox.run(&["validate"]).exits(0);
     sandbox
-        .run(&["run", "--reporter", "har", "--out", "run.har"])
+        .run(&["run", "--reporter", "json", "--out", "run.json"])
         .exits(0);
     assert_eq!(login.last().target, "/after/41");
     assert_eq!(server.heard(), [Frame::from(vec![0, 255])]);
@@ -113,14 +113,66 @@ assertions = [{ target = "message", path = "$.seen", check = "equals", expected 
     let line = listed.lines().find(|it| it.contains("ws://")).unwrap();
     let id = line.split_whitespace().next().unwrap();
     let shown = sandbox.run(&["history", "show", id]).exits(0).stdout;
-    for kept in [shown, sandbox.read("run.har").replace("\\\"", "\"")] {
+    // The report has the response of a request that fails.
+    let failing = "target = 'message-count'\ncheck = 'equals'\nexpected = '0'";
+    let start = &file[..file.find("assertions").unwrap()];
+    sandbox.write(
+        "requests/b-feed.ws.toml",
+        format!("{start}[[assertions]]\n{failing}"),
+    );
+    sandbox
+        .run(&["run", "--reporter", "html", "--out", "run.html"])
+        .exits(1);
+    for kept in [shown, sandbox.read("run.html").replace("&quot;", "\"")] {
+        let pieces = kept.matches(r#""binary":true,"text":"••••••(token)""#);
+        assert_eq!(pieces.count(), 4, "{kept}");
+    }
+}
+
+#[test]
+fn imported_requests_are_sent_with_their_messages() {
+    let (server, sandbox) = (SocketServer::echo(), Sandbox::new());
+    let url = server.url("/");
+    let insomnia = serde_json::json!({"_type": "export", "__export_format": 4, "resources": [
+        {"_id": "wrk_1", "_type": "workspace", "name": "Four"},
+        {"_id": "ws-req_1", "_type": "websocket_request", "parentId": "wrk_1", "name": "Feed", "url": url},
+        {"_id": "ws-payload_1", "_type": "websocket_payload", "parentId": "ws-req_1", "value": "from four"},
+    ]});
+    let five = r#"type: collection.insomnia.rest/5.0
+name: Five
+collection:
+  - name: Chat
+    url: http://chat.test
+    meta: {id: socketio-req_1}
+    settings: {path: /io}
+    body: {eventName: say, ack: true, args: [{value: '{"a": 1}'}, {value: hi, mode: text/plain}]}
+"#;
+    let bruno = format!(
+        "meta {{\n  name: Talk\n  type: ws\n}}\n\nws {{\n  url: {url}\n  body: ws\n}}\n\nbody:ws {{\n  name: first\n  type: text\n  content: '''\n    from bruno\n  '''\n}}\n"
+    );
+    sandbox
+        .manifest("")
+        .write("4.json", insomnia.to_string())
+        .write("5.yaml", five);
+    sandbox.write(
+        "bru/bruno.json",
+        r#"{"version": "1", "name": "Bru", "type": "collection"}"#,
+    );
+    sandbox.write("bru/talk.bru", bruno);
+    for source in ["4.json", "5.yaml", "bru"] {
+        sandbox.run(&["import", source]).exits(0);
+    }
+    for (path, text) in [("four/feed", "from four\n"), ("bru/talk", "from bruno\n")] {
         assert_eq!(
-            kept.matches(r#""binary":true,"text":"••••••(token)""#)
-                .count(),
-            4,
-            "{kept}"
+            sandbox.run(&["send", path, "--count", "1"]).exits(0).stdout,
+            text
         );
     }
+    let shown = sandbox.run(&["item", "show", "five/chat"]).exits(0).stdout;
+    assert!(
+        shown.contains("path: /io") && shown.contains(r#"say? [{"a": 1}, "hi"]"#),
+        "{shown}"
+    );
 }
 
 #[test]
@@ -179,11 +231,6 @@ fn a_refusal_is_a_status_and_a_bad_close_a_failure() {
     );
 
     let down = closed_address().replace("http", "ws");
-    let down = if down.contains("://") {
-        down
-    } else {
-        format!("ws://{down}")
-    };
     assert!(
         sandbox
             .run(&["send", &down])

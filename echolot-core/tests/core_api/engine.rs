@@ -278,11 +278,14 @@ async fn a_stream_limit_ends_any_open_body_and_keeps_what_came() {
         &a.url("/"),
         "[settings]\nstream-limit = 0.3",
     );
-    scratch.request("plain", "GET", &a.url("/"), "[settings]\ntimeout = 0.3");
+    scratch.request("plain", "GET", &a.url("/"), "[settings]\ntimeout = 1");
     let exchange = send(&scratch, "watch").await.unwrap();
     assert_eq!(exchange.response.body.text().unwrap(), LINE);
     assert!(exchange.summary().unwrap().contains("The stream was cut"));
-    assert!(send(&scratch, "plain").await.is_err());
+    let exchange = send(&scratch, "plain").await.unwrap();
+    assert_eq!(exchange.response.body.text().unwrap(), LINE);
+    let problem = exchange.unchecked_error().unwrap();
+    assert!(problem.starts_with("no complete response within 1 s"));
 }
 
 #[tokio::test]

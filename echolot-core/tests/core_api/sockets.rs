@@ -274,11 +274,37 @@ async fn listening_is_safe_and_each_message_passes_the_gate() {
     );
 }
 
+#[tokio::test]
+async fn what_was_sent_before_a_stop_goes_out() {
+    let (server, scratch) = (SocketServer::echo(), Scratch::new());
+    let request = engine(&scratch, "ws", &server, "").load(spec()).unwrap();
+    let (connection, sender) = request.open();
+    sender.send(vec![Message::text("last")]).await.unwrap();
+    connection.stop();
+    connection.finish().await.unwrap();
+    assert_eq!(server.heard(), [Frame::from("last")]);
+}
+
 async fn seen_by_agent(frames: Vec<Frame>, more: &str) -> Arc<Exchange> {
     let scratch = Scratch::new();
     let engine = engine(&scratch, "ws", &saying(frames), more);
     let agent = engine.for_agent("agent", Arc::new(Noting::default()));
     agent.send(spec()).await.unwrap()
+}
+
+#[tokio::test]
+async fn a_summary_has_the_first_and_the_last_messages() {
+    let frames = (0..500).map(|n| format!(r#"{{"pad": "{}", "n": {n}}}"#, "x ".repeat(400)).into());
+    let summary = seen_by_agent(frames.collect(), "").await.summary().unwrap();
+    assert!(summary.len() < 5000, "{summary}");
+    for part in [
+        "Messages: 0 sent, 500 received; the server closed the connection (1000 done).",
+        "\"n\": 0}\n  [1] received",
+        "\n  …\n  [497] received",
+        "\"n\": 499}\nMore: read_response",
+    ] {
+        assert!(summary.contains(part), "{part}: {summary}");
+    }
 }
 
 #[tokio::test]

@@ -39,8 +39,7 @@ fn with_certificates() -> Scratch {
     scratch
 }
 
-/// Answers with the HTTP version, and whether the client showed a valid certificate.
-async fn serve(scratch: &Scratch, certificate: &str) -> String {
+fn acceptor(scratch: &Scratch, certificate: &str) -> tokio_rustls::TlsAcceptor {
     let read = |name| CertificateDer::from_pem_file(scratch.root().join(name)).unwrap();
     let mut roots = rustls::RootCertStore::empty();
     roots.add(read("ca.pem")).unwrap();
@@ -54,7 +53,12 @@ async fn serve(scratch: &Scratch, certificate: &str) -> String {
         .with_single_cert(vec![read(certificate)], key)
         .unwrap();
     config.alpn_protocols = vec!["h2".into(), "http/1.1".into()];
-    let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(config));
+    tokio_rustls::TlsAcceptor::from(Arc::new(config))
+}
+
+/// Answers with the HTTP version, and whether the client showed a valid certificate.
+async fn serve(scratch: &Scratch, certificate: &str) -> String {
+    let acceptor = acceptor(scratch, certificate);
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("https://{}/", listener.local_addr().unwrap());
     tokio::spawn(async move {
@@ -139,5 +143,49 @@ async fn servers_are_verified_and_client_certificates_shown() {
             curl.contains(part) && !curl.contains("open-sesame"),
             "{curl}"
         );
+    }
+}
+
+#[tokio::test]
+async fn a_websocket_goes_through_the_proxy_and_shows_the_client_certificate() {
+    use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, copy_bidirectional};
+    use tokio::net::{TcpListener, TcpStream};
+
+    let (scratch, echo) = (with_certificates(), echolot_testkit::SocketServer::echo());
+    let (acceptor, plain) = (acceptor(&scratch, "leaf.pem"), echo.url(""));
+    let behind = plain.replace("ws://", "");
+    let proxy = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    scratch.manifest(&format!(
+        "[proxy]\nurl = 'http://{}'\n[[certificates]]\nhost = '127.0.0.1'\ntrust = ['ca.pem']\ncertificate = 'leaf.pem'\nkey = 'leaf.key'",
+        proxy.local_addr().unwrap()
+    ));
+    for url in [plain.clone(), plain.replace("ws:", "wss:")] {
+        let file = format!(
+            "url = '{url}'\nmessages = [{{ text = 'hi' }}]\nsettings.stop-after-messages = 1"
+        );
+        scratch.write("requests/a.ws.toml", format!("echolot = 1\n{file}"));
+        // The proxy also ends the TLS, as the server behind it has none.
+        let tunnel = async {
+            let (mut client, mut head) = (
+                BufReader::new(proxy.accept().await.unwrap().0),
+                String::new(),
+            );
+            while !head.ends_with("\r\n\r\n") {
+                assert!(client.read_line(&mut head).await.unwrap() > 0);
+            }
+            assert!(head.starts_with(&format!("CONNECT {behind} ")), "{head}");
+            client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await.unwrap();
+            let mut server = TcpStream::connect(&behind).await.unwrap();
+            if url == plain {
+                return drop(copy_bidirectional(&mut client, &mut server).await);
+            }
+            let mut client = acceptor.accept(client).await.unwrap();
+            assert!(client.get_ref().1.peer_certificates().is_some());
+            drop(copy_bidirectional(&mut client, &mut server).await);
+        };
+        let engine = Engine::builder(Workspace::open(scratch.root()).unwrap());
+        let engine = engine.build().unwrap();
+        let (sent, ()) = tokio::join!(engine.send(SendSpec::saved("a".parse().unwrap())), tunnel);
+        assert_eq!(sent.unwrap().response.ending.as_ref().unwrap().received, 1);
     }
 }

@@ -162,14 +162,14 @@ fn files_as_editors_save_them_read_alike_and_keep_their_bytes() {
 }
 
 #[test]
-fn kinds_and_auth_that_are_not_sent_are_preserved() {
+fn messages_and_auth_that_is_not_sent_are_preserved() {
     let scratch = Scratch::new();
     let text = "echolot = 1\nname = \"Feed\"\nurl = \"ws://127.0.0.1\"\nsubprotocols = [\"v1\"]\n\n[auth]\ntype = \"ntlm\"\nusername = \"ann\"\n\n[[messages]]\nname = \"Hi\"\ntext = \"hello\"\n";
     scratch.write("requests/feed.ws.toml", text);
     let request = open(&scratch).request(&path("feed")).unwrap();
     assert_eq!(
-        (&request.kind, request.auth.type_name()),
-        (&RequestKind::Other(Protocol::WebSocket), "ntlm")
+        (request.kind.protocol(), request.auth.type_name()),
+        (Protocol::WebSocket, "ntlm")
     );
     change(&scratch, "feed", |request| request.url += "/v2");
     assert_eq!(

@@ -243,12 +243,13 @@ impl MessageSender {
     }
 
     async fn queue(&self, messages: Vec<Message>) -> Result<(), SendError> {
+        self.opened().await?;
         let queued = self.input.send(messages).await;
         queued.map_err(|_| SendError::NotOpen)
     }
 
     async fn ask(&self, message: &Message, inputs: Option<Inputs>) -> Result<(), SendError> {
-        let mut effect = self.effect_of_connection().await?;
+        let mut effect = SendEffect::clone(&*self.opened().await?);
         effect.sent.body = messages::preview(std::slice::from_ref(message));
         let details = serde_json::Value::from(message.details.clone()).to_string();
         effect.definition = Fingerprint::of([
@@ -263,11 +264,12 @@ impl MessageSender {
             effect.secrets.extend(inputs.secrets);
             effect.values.extend(inputs.values);
         }
-        let asked = Permit::ask(&self.context.engine, || Effect::Send(effect));
+        let asked = Permit::ask(&self.context.engine, || Effect::Send(Box::new(effect)));
         asked.await.map(drop)
     }
 
-    async fn effect_of_connection(&self) -> Result<Box<SendEffect>, SendError> {
+    /// Waits until the connection is open, and gives what the gate was asked about it.
+    async fn opened(&self) -> Result<Arc<SendEffect>, SendError> {
         let mut state = self.state.clone();
         let state = state.wait_for(|it| matches!(it, LinkState::Open(_))).await;
         match state.as_deref() {

@@ -5,44 +5,49 @@ use std::collections::VecDeque;
 use crate::body::{BodyError, clip};
 use crate::exchange::{Direction, Message, Response};
 
-/// A log is shown whole if its lines take no more than this.
-const FIRST_BYTES: usize = 2400;
+/// The first messages are shown until they have taken this much.
+const FIRST_BYTES: usize = 1600;
 const LAST_MESSAGES: usize = 3;
-const MESSAGE_BYTES: usize = 600;
+const MESSAGE_BYTES: usize = 400;
+/// The very last message is usually the one that was waited for.
+const FINAL_BYTES: usize = 1200;
 
 /// The first and the last messages, each under its index in the body.
 pub(super) fn log_summary(response: &Response, handle: &str) -> Result<String, BodyError> {
     let (mut text, mut last) = (String::new(), VecDeque::new());
-    let (mut is_whole, mut entries) = (true, "{direction, event, json|text|base64}");
+    let (mut is_whole, mut has_gap) = (true, false);
     for (index, message) in response.messages().enumerate() {
-        let message = message?;
-        if message.is_bare {
-            entries = "the messages";
-        }
-        is_whole &= message.data.len() <= MESSAGE_BYTES;
-        if text.len() < FIRST_BYTES {
-            text += &line(index, &message);
-            continue;
-        }
-        last.push_back((index, message));
-        if last.len() > LAST_MESSAGES {
-            last.pop_front();
-            if !text.ends_with("\n  …") {
-                text += "\n  …";
+        last.push_back((index, message?));
+        let older = (last.len() > LAST_MESSAGES).then(|| last.pop_front());
+        match older.flatten() {
+            Some((index, message)) if text.len() < FIRST_BYTES => {
+                is_whole &= message.data.len() <= MESSAGE_BYTES;
+                text += &line(index, &message, MESSAGE_BYTES);
             }
-            is_whole = false;
+            older => has_gap |= older.is_some(),
         }
     }
-    text.extend(last.iter().map(|(index, message)| line(*index, message)));
-    if !is_whole {
+    if has_gap {
+        text += "\n  …";
+    }
+    while let Some((index, message)) = last.pop_front() {
+        let room = if last.is_empty() {
+            FINAL_BYTES
+        } else {
+            MESSAGE_BYTES
+        };
+        is_whole &= message.data.len() <= room;
+        text += &line(index, &message, room);
+    }
+    if has_gap || !is_whole {
         text += &format!(
-            "\nMore: read_response with handle {handle}. The body is an array of {entries}."
+            "\nMore: read_response with handle {handle}. The body is an array with these indexes."
         );
     }
     Ok(text)
 }
 
-fn line(index: usize, message: &Message) -> String {
+fn line(index: usize, message: &Message, room: usize) -> String {
     let mut line = match message.direction {
         Direction::Sent => format!("\n  [{index}] sent"),
         Direction::Received => format!("\n  [{index}] received"),
@@ -57,6 +62,11 @@ fn line(index: usize, message: &Message) -> String {
     if message.as_text().is_none() {
         line += " in Base64";
     }
-    let content = clip(&message.shown(), MESSAGE_BYTES).replace('\n', "\\n");
-    format!("{line}: {content}")
+    let mut content = message.shown();
+    if content.len() > room {
+        // An envelope often comes first, and what matters last.
+        let end = &content[content.ceil_char_boundary(content.len() - room / 2)..];
+        content = format!("{}{end}", clip(&content, room / 2)).into();
+    }
+    format!("{line}: {}", content.replace('\n', "\\n"))
 }

@@ -3,8 +3,6 @@
 //! A protocol opens the connection and wraps it in a [`Channel`]. [`Session::run`] then sends the
 //! saved messages and the caller's, listens, keeps the log, and decides when to stop.
 
-#![allow(dead_code)]
-
 use std::collections::VecDeque;
 use std::future::pending;
 use std::pin::pin;
@@ -206,7 +204,10 @@ impl Driver<'_> {
             let watcher = link.filter(|_| !self.unshown.is_empty());
             tokio::select! {
                 biased;
-                () = &mut stopped => return Err(EndCause::Stopped("it was told to stop".into())),
+                () = &mut stopped => {
+                    let cause = EndCause::Stopped("it was told to stop".into());
+                    return Err(self.send_the_rest(channel, input).await.err().unwrap_or(cause));
+                }
                 () = &mut time_up, if is_listening => return Err(EndCause::TimeUp(limit)),
                 () = &mut stall, if is_writing => return Err(self.stalled()),
                 room = or_never(watcher.map(|link| link.arrivals.reserve())) => {
@@ -227,6 +228,33 @@ impl Driver<'_> {
                 }
             }
         }
+    }
+
+    /// A caller who sends and then stops expects those messages to go out.
+    async fn send_the_rest(
+        &mut self,
+        channel: &mut impl Channel,
+        input: Option<mpsc::Receiver<Vec<Message>>>,
+    ) -> Result<(), EndCause> {
+        if let Some(mut input) = input {
+            input.close();
+            (self.waiting).extend(std::iter::from_fn(|| input.try_recv().ok()).flatten());
+        }
+        let sending = async {
+            loop {
+                self.queue_waiting(channel)?;
+                if self.waiting.is_empty() {
+                    return Ok(());
+                }
+                match channel.next().await {
+                    Incoming::End(cause) => return Err(cause),
+                    Incoming::Message(mut it) => self.record(&mut it, Direction::Received)?,
+                    Incoming::Progress => {}
+                }
+                tokio::task::coop::consume_budget().await;
+            }
+        };
+        timeout(MAX_CLOSING_TIME, sending).await.unwrap_or(Ok(()))
     }
 
     fn queue_waiting(&mut self, channel: &mut impl Channel) -> Result<(), EndCause> {

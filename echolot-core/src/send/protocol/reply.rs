@@ -26,7 +26,6 @@ pub struct Reply {
 }
 
 #[cfg(feature = "websocket")]
-#[allow(dead_code)]
 impl Reply {
     /// The answer to an opening request that was refused, for the request that is shown as `sent`.
     pub(super) fn of_refused(self, sent: SentRequest) -> Self {

@@ -1,6 +1,6 @@
 //! What joins a running send to a caller who watches it.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use tokio::sync::{mpsc, watch};
@@ -33,7 +33,7 @@ pub(crate) struct Link {
 pub(crate) enum LinkState {
     Connecting,
     /// A connection that takes messages says what the gate was asked about it.
-    Open(Option<Box<SendEffect>>),
+    Open(Option<Arc<SendEffect>>),
 }
 
 impl Link {
@@ -42,7 +42,7 @@ impl Link {
         self.state.send_if_modified(|state| {
             let is_first = matches!(state, LinkState::Connecting);
             if is_first {
-                *state = LinkState::Open(effect.map(Box::new));
+                *state = LinkState::Open(effect.map(Arc::new));
             }
             is_first
         });

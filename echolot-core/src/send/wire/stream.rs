@@ -133,7 +133,7 @@ impl<'a> Stream<'a> {
         match self.kind {
             _ if listening.is_asked_for => (limit, Cut::Limit),
             Kind::Events => (limit, Cut::Limit),
-            Kind::JsonLines if is_paused || limit >= deadline => (limit, Cut::Limit),
+            Kind::JsonLines if is_paused && limit < deadline => (limit, Cut::Limit),
             _ => (deadline, Cut::Timeout),
         }
     }
@@ -152,6 +152,9 @@ impl<'a> Stream<'a> {
             self.look().await?;
             let (now, (end, cut)) = (Instant::now(), self.end(is_paused));
             if now >= end {
+                if self.kind == Kind::Undecided {
+                    self.kind = self.kind_so_far(true);
+                }
                 return Ok(Some(cut));
             }
             let until = if is_paused {
@@ -186,7 +189,7 @@ impl<'a> Stream<'a> {
             }
             source.consume(taken);
             if is_done {
-                return self.show_last().await.map(|()| None);
+                return self.show_last(taken > 0).await.map(|()| None);
             }
             is_paused = false;
             // A decoder can produce output for long without waiting; other tasks must get a turn.
@@ -231,9 +234,12 @@ impl<'a> Stream<'a> {
         Ok(())
     }
 
-    /// A body that ends before any of it was shown is not shown as a stream.
-    async fn show_last(&mut self) -> io::Result<()> {
-        if self.shown.is_none() {
+    /// A body that ends before any of it was shown is not shown as a stream, unless a stop
+    /// condition ended it.
+    async fn show_last(&mut self, was_stopped: bool) -> io::Result<()> {
+        if was_stopped && self.kind == Kind::Undecided {
+            self.kind = self.kind_so_far(true);
+        } else if self.shown.is_none() && !was_stopped {
             return Ok(());
         }
         self.look().await?;

@@ -10,7 +10,7 @@ use serde_json::Value;
 use tokio::time::{Instant, Sleep, sleep};
 
 use super::packet::{self, Kind, Packet};
-use crate::exchange::{Close, CloseKind, EndCause, Message};
+use crate::exchange::{Close, CloseKind, EndCause, Ending, Message};
 use crate::send::protocol::messages::{Channel, Incoming, MAX_MESSAGE_BYTES, too_large};
 use crate::send::protocol::websocket::Pipe;
 
@@ -68,7 +68,13 @@ impl Client {
             match pipe.next().await {
                 Incoming::Message(first) => break first.data,
                 Incoming::Progress => {}
-                Incoming::End(cause) => return Err(cause),
+                // Servers turn a client of another version away in the middle of the upgrade.
+                Incoming::End(cause) => {
+                    let ending = Ending::new(cause);
+                    return Err(EndCause::Failed(format!(
+                        "{ending}; check the `version` and the `path`"
+                    )));
+                }
             }
         };
         let greeting = greeting.strip_prefix(b"0").map(serde_json::from_slice);
