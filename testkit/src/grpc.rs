@@ -71,7 +71,7 @@ pub fn grpc_server(
             let [question, answer] =
                 ["Question", "Answer"].map(|it| own.get_message_by_name(it).unwrap());
             let answers = messages(&question, &seen.body).into_iter();
-            let answers = answers.flat_map(|it| frame(&reflect(&pool, &it, &answer)));
+            let answers = answers.map(|it| frame(&reflect(&pool, &it, &answer)));
             return reply(answers.collect(), Some(vec![("grpc-status", "0".into())]));
         }
         let (service, name) = seen.path()[1..].split_once('/').unwrap();
@@ -84,14 +84,14 @@ pub fn grpc_server(
             let all = all
                 .into_iter()
                 .map(|it| DynamicMessage::deserialize(method.output(), it));
-            all.flat_map(|it| frame(&it.unwrap())).collect()
+            all.map(|it| frame(&it.unwrap())).collect()
         };
         let ok = Some(vec![("grpc-status", "0".into())]);
         match answer(name, messages(&method.input(), &seen.body), seen) {
             GrpcAnswer::Ok(all) => reply(frames(all), ok),
             GrpcAnswer::Ends(all, trailers) => reply(frames(all), Some(trailers)),
             GrpcAnswer::Open(all) => reply(frames(all), None),
-            GrpcAnswer::Raw(bytes) => reply(bytes, ok),
+            GrpcAnswer::Raw(bytes) => reply(vec![bytes], ok),
             GrpcAnswer::Http(reply) => reply,
         }
     })
@@ -145,8 +145,8 @@ fn frame(message: &DynamicMessage) -> Vec<u8> {
 }
 
 /// Without `trailers`, the stream stays open.
-fn reply(frames: Vec<u8>, trailers: Option<Vec<(&'static str, String)>>) -> Reply {
-    let data = stream::iter([Ok::<_, Infallible>(Bytes::from(frames))]);
+fn reply(frames: Vec<Vec<u8>>, trailers: Option<Vec<(&'static str, String)>>) -> Reply {
+    let data = stream::iter(frames).map(|it| Ok::<_, Infallible>(Bytes::from(it)));
     let body = match trailers {
         None => Body::from_stream(data.chain(stream::pending())),
         Some(lines) => {

@@ -9,9 +9,10 @@ use std::io::Write;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
-use prost_reflect::{DynamicMessage, Kind, MapKey, ReflectMessage, Value};
+use prost_reflect::{DynamicMessage, Kind, MapKey, MessageDescriptor, ReflectMessage, Value};
 use serde::Serialize;
 
+use super::descriptors::BUILT_IN;
 use super::encode::special_form;
 use super::{Schema, SchemaError};
 
@@ -52,7 +53,7 @@ impl Decoder {
     /// The JSON, on one line, of a message of the type `name`.
     pub fn decode(&mut self, name: &str, bytes: Bytes) -> Result<String, SchemaError> {
         self.json.clear();
-        let outcome = match self.schema.pool.get_message_by_name(name) {
+        let outcome = match self.type_named(name) {
             Some(message) => match DynamicMessage::decode(message, bytes) {
                 Ok(message) => self.message(&message, 0),
                 Err(error) => Err(error.into()),
@@ -62,6 +63,11 @@ impl Decoder {
         let json = std::mem::take(&mut self.json);
         let json = outcome.and_then(|()| Ok(String::from_utf8(json)?));
         json.map_err(|error| SchemaError(format!("the answer is no {name} ({error})")))
+    }
+
+    fn type_named(&self, name: &str) -> Option<MessageDescriptor> {
+        let own = self.schema.pool.get_message_by_name(name);
+        own.or_else(|| BUILT_IN.get_message_by_name(name))
     }
 
     fn plain(&mut self, value: &(impl Serialize + ?Sized)) -> Outcome {
@@ -136,7 +142,7 @@ impl Decoder {
         if !url.is_empty() || !bytes.is_empty() {
             self.key("@type")?;
             self.plain(url)?;
-            match self.schema.pool.get_message_by_name(name) {
+            match self.type_named(name) {
                 Some(packed) if special_form(name).is_some() => {
                     self.key("value")?;
                     self.message(&DynamicMessage::decode(packed, bytes)?, depth + 1)?;

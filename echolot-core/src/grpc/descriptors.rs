@@ -16,7 +16,7 @@ use prost_reflect::{DescriptorError, DescriptorPool};
 
 /// The file through which all others see each other.
 const EVERYTHING: &str = "(all files)";
-/// These are always there, since an `Any` may hold them although no field names them.
+/// An `Any` may hold these although no field names them.
 const COMMON_TYPES: [&str; 7] = [
     "any",
     "duration",
@@ -30,6 +30,13 @@ const COMMON_TYPES: [&str; 7] = [
 static ERROR_DETAILS: LazyLock<Option<FileDescriptorProto>> = LazyLock::new(|| {
     let file = protox::file::File::from_source("(error details)", include_str!("rpc.proto"));
     file.ok().map(Into::into)
+});
+
+/// The types that an answer may have although its schema lacks them.
+pub(super) static BUILT_IN: LazyLock<DescriptorPool> = LazyLock::new(|| {
+    let mut descriptors = Descriptors::default();
+    descriptors.add_common_types();
+    descriptors.into_pool().unwrap_or_default()
 });
 
 /// The files of a schema, while they are gathered.
@@ -110,17 +117,28 @@ impl Descriptors {
         names
     }
 
-    fn add_built_in(&mut self) {
+    fn add_common_types(&mut self) {
         let global = DescriptorPool::global();
         let common = COMMON_TYPES.map(|it| format!("google/protobuf/{it}.proto"));
         for file in common.iter().filter_map(|it| global.get_file_by_name(it)) {
             self.add(file.file_descriptor_proto().clone());
         }
         ERROR_DETAILS.iter().for_each(|it| self.add(it.clone()));
+    }
+
+    /// Adds only what is used: loading the built-in types takes as long as a call.
+    fn add_built_in(&mut self) {
         // `Api` needs `Type`, which needs `SourceContext`.
         for _ in 0..3 {
-            let files = self.unresolved().into_iter().filter_map(|it| built_in(&it));
-            files.for_each(|file| self.add(file));
+            let unresolved = self.unresolved();
+            let files = Vec::from_iter(unresolved.iter().filter_map(|it| built_in(it)));
+            if files.is_empty() {
+                break;
+            }
+            files.into_iter().for_each(|file| self.add(file));
+        }
+        if self.defines("google.protobuf.Any") {
+            self.add_common_types();
         }
     }
 
@@ -172,7 +190,9 @@ fn built_in(name: &str) -> Option<FileDescriptorProto> {
             |it: &&FileDescriptorProto| it.message_type.iter().any(|it| it.name() == name);
         return ERROR_DETAILS.as_ref().filter(defines).cloned();
     }
-    let global = DescriptorPool::global();
+    let global = name
+        .starts_with("google.protobuf.")
+        .then(DescriptorPool::global)?;
     let file = match global.get_message_by_name(name) {
         Some(message) => message.parent_file(),
         None => global.get_enum_by_name(name)?.parent_file(),
@@ -223,42 +243,43 @@ fn each_field(
     });
 }
 
-/// Drops custom options and their definitions, and reads an edition as proto2, whose fields also
-/// know whether they are set.
+/// Drops the options that play no part in a call, with the definitions of custom ones, and reads
+/// an edition as proto2, whose fields also know whether they are set.
 fn simplify(file: &mut FileDescriptorProto) {
-    macro_rules! drop_custom_options {
-        ($($item:expr),+) => {{$(
-            if let Some(options) = &mut $item.options {
-                options.uninterpreted_option.retain(is_standard);
-            }
-        )+}};
+    macro_rules! keep_needed_options {
+        ($item:expr) => {{
+            ($item.options.iter_mut()).for_each(|it| it.uninterpreted_option.retain(is_needed));
+            $item.options.take_if(|it| *it == Default::default());
+        }};
     }
     let simplify_enum = |it: &mut EnumDescriptorProto| {
-        drop_custom_options!(it);
-        it.value.iter_mut().for_each(|it| drop_custom_options!(it));
+        keep_needed_options!(it);
+        it.value.iter_mut().for_each(|it| it.options = None);
     };
     let is_data = |it: &FieldDescriptorProto| {
         let extendee = it.extendee().trim_start_matches('.');
         !extendee.starts_with("google.protobuf.")
     };
     file.syntax.take_if(|it| it != "proto3");
-    drop_custom_options!(file);
+    file.options = None;
     file.extension.retain(is_data);
     file.enum_type.iter_mut().for_each(simplify_enum);
     for service in &mut file.service {
-        drop_custom_options!(service);
-        (service.method.iter_mut()).for_each(|it| drop_custom_options!(it));
+        service.options = None;
+        (service.method.iter_mut()).for_each(|it| keep_needed_options!(it));
     }
     each_message("", &mut file.message_type, &mut |_, message| {
-        drop_custom_options!(message);
+        keep_needed_options!(message);
         message.extension.retain(is_data);
         message.enum_type.iter_mut().for_each(simplify_enum);
-        (message.oneof_decl.iter_mut()).for_each(|it| drop_custom_options!(it));
+        (message.oneof_decl.iter_mut()).for_each(|it| it.options = None);
         (message.extension_range.iter_mut()).for_each(|it| it.options = None);
     });
-    each_field(file, &mut |_, field| drop_custom_options!(field));
+    each_field(file, &mut |_, field| keep_needed_options!(field));
 }
 
-fn is_standard(option: &UninterpretedOption) -> bool {
-    (option.name.iter()).all(|part| !part.is_extension && part.name_part != "features")
+fn is_needed(option: &UninterpretedOption) -> bool {
+    #[rustfmt::skip]
+    const NEEDED: [&str; 6] = ["allow_alias", "default", "idempotency_level", "json_name", "map_entry", "packed"];
+    matches!(&option.name[..], [only] if !only.is_extension && NEEDED.contains(&&*only.name_part))
 }

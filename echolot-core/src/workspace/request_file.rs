@@ -311,13 +311,7 @@ impl RequestFile {
             Protocol::WebSocket => RequestKind::WebSocket(self.take_websocket()),
             Protocol::SocketIo => RequestKind::SocketIo(self.take_socket_io().map_err(invalid)?),
             Protocol::Grpc => RequestKind::Grpc(GrpcCall {
-                proto: match self.proto.take().filter(|it| !it.is_empty()) {
-                    Some(_) if self.reflection => {
-                        let problem = "set `proto` or `reflection = true`, not both";
-                        return Err(invalid(problem.to_owned()));
-                    }
-                    proto => proto,
-                },
+                proto: (self.proto.take()).filter(|it| !it.is_empty() && !self.reflection),
                 import_paths: std::mem::take(&mut self.import_paths),
                 service: self.service.take().unwrap_or_default(),
                 rpc: self.rpc.take().unwrap_or_default(),
@@ -332,6 +326,10 @@ impl RequestFile {
     /// The file for `request`, and the text that belongs in its [`Self::text_file`].
     pub fn new<'a>(request: &'a Request, slug: &str, old: Option<Self>) -> (Self, Option<&'a str>) {
         let unless_empty = |text: &String| Some(text.clone()).filter(|text| !text.is_empty());
+        let unused_proto = old
+            .as_ref()
+            .filter(|old| old.reflection)
+            .and_then(|old| old.proto.clone());
         let states_method = old.as_ref().is_none_or(|old| old.method.is_some());
         let version = old.as_ref().and_then(|old| old.version.clone());
         // We cannot tell what the keys of other kinds mean, so they stay as they are.
@@ -395,7 +393,8 @@ impl RequestFile {
             RequestKind::WebSocket(socket) => file.set_websocket(socket),
             RequestKind::SocketIo(socket) => file.set_socket_io(socket, version),
             RequestKind::Grpc(call) => {
-                (file.proto, file.reflection) = (call.proto.clone(), call.proto.is_none());
+                (file.proto, file.reflection) =
+                    (call.proto.clone().or(unused_proto), call.proto.is_none());
                 file.import_paths.clone_from(&call.import_paths);
                 (file.service, file.rpc) = (unless_empty(&call.service), unless_empty(&call.rpc));
                 file.message = unless_empty(&call.message);

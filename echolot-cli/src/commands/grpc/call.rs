@@ -1,19 +1,18 @@
 //! `echolot grpc call`.
 
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::{self, IsTerminal, Read};
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use echolot_core::exchange::{EndCause, GrpcStatus, Response, Status};
 use echolot_core::secret::{Masking, Redactor};
-use echolot_core::send::{Arrival, Exchange, LoadedRequest, SendError};
 use echolot_core::workspace::{Compression, GrpcCall, decode_text, read_text};
 
 use super::ServerArgs;
+use crate::commands::send::live::Watch;
 use crate::exchange_view::{finish_history, log_line, safe};
 use crate::failure::Failure;
-use crate::output::{self, BAD, DIM, GOOD, paint, visible};
-use crate::{interrupt, response_view};
+use crate::output::{BAD, DIM, GOOD, paint, visible};
+use crate::response_view;
 
 /// Call a method, and print its answer as JSON
 #[derive(clap::Args)]
@@ -73,7 +72,15 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
 
     let is_live = args.stream || io::stdout().is_terminal();
     let (outcome, interruption) = if is_live {
-        watch(&request).await?
+        let watch = Watch {
+            input: None,
+            include: false,
+            jsonpath: None,
+            output: None,
+            redactor,
+        };
+        let watched = watch.run(&request).await;
+        (watched.outcome, watched.signal)
     } else {
         (request.send().await, None)
     };
@@ -113,50 +120,6 @@ fn message(data: String) -> Result<String, Failure> {
         }
         Some(file) => read_text(file).map_err(Failure::usage),
     }
-}
-
-/// Prints a stream's messages as they arrive. A signal ends it in order, and gives its exit code.
-async fn watch(
-    request: &LoadedRequest,
-) -> Result<(Result<Arc<Exchange>, SendError>, Option<u8>), Failure> {
-    let (mut connection, _) = request.open();
-    let mut interruption = None;
-    // A call whose server does not stream has no arrivals.
-    if connection.next().await.is_some() {
-        let mut signal = std::pin::pin!(interrupt::listen()?);
-        loop {
-            let arrival = tokio::select! {
-                arrival = connection.next() => arrival,
-                code = &mut signal, if interruption.is_none() => {
-                    interruption = Some(code);
-                    connection.stop();
-                    continue;
-                }
-            };
-            match arrival {
-                None => break,
-                Some(Arrival::Messages(messages)) => {
-                    let mut lines = String::new();
-                    messages
-                        .iter()
-                        .for_each(|it| lines.extend([&*it.shown(), "\n"]));
-                    let mut stdout = io::stdout().lock();
-                    let lines = if stdout.is_terminal() {
-                        visible(&lines)
-                    } else {
-                        (&lines).into()
-                    };
-                    let written = stdout.write_all(lines.as_bytes());
-                    if written.is_err() {
-                        connection.stop();
-                    }
-                    output::written(written);
-                }
-                Some(_) => {}
-            }
-        }
-    }
-    Ok((connection.finish().await, interruption))
 }
 
 /// The status with its message and details, the number of messages and the time.

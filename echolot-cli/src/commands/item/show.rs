@@ -111,6 +111,10 @@ impl Sheet {
                 });
                 self.rows("Form", parts);
             }
+            RequestKind::Grpc(call) => {
+                let source = call.proto.as_deref().unwrap_or("reflection");
+                self.rows("Method", [format!("{}, from {source}", call.method())]);
+            }
             RequestKind::GraphQl(graphql) => self.rows("Query", [graphql.query.clone()]),
             kind
             @ (RequestKind::WebSocket(_) | RequestKind::SocketIo(_) | RequestKind::Mqtt(_)) => {

@@ -113,6 +113,8 @@ struct Printer<'a> {
     file: Option<File>,
     is_terminal: bool,
     is_http: bool,
+    /// Whether the body is a log, with more in it than what was received.
+    has_log: bool,
     has_printed: bool,
     /// What is about to be written. On a terminal, the start of a character stays here.
     text: Vec<u8>,
@@ -136,6 +138,7 @@ impl<'a> Printer<'a> {
             file: watch.output.map(create).transpose()?,
             is_terminal: watch.output.is_none() && io::stdout().is_terminal(),
             is_http,
+            has_log: !is_http && response.version != "gRPC",
             has_printed: false,
             text: Vec::new(),
         })
@@ -207,8 +210,8 @@ impl<'a> Printer<'a> {
     }
 
     /// Says whether the body is dealt with. A JSONPath that found nothing in the pieces of an HTTP
-    /// body is still tried on the whole.
+    /// body or a gRPC stream is still tried on the whole.
     fn finish(self) -> bool {
-        self.has_printed || !self.is_http || self.watch.jsonpath.is_none()
+        self.has_printed || self.has_log || self.watch.jsonpath.is_none()
     }
 }

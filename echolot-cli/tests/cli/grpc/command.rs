@@ -1,5 +1,8 @@
 //! `echolot grpc describe` and `call`.
 
+use std::process::Stdio;
+use std::time::Duration;
+
 use echolot_testkit::{Server, closed_address};
 use serde_json::json;
 
@@ -274,6 +277,30 @@ fn a_server_that_misbehaves_fails_the_call_with_a_reason() {
         output.stderr.contains("is the server running?"),
         "{output:?}"
     );
+}
+
+#[test]
+fn many_small_messages_wait_for_a_slow_reader() {
+    let (sandbox, server) = (Sandbox::new(), shop("v1"));
+    let arguments = [
+        "grpc",
+        "call",
+        &server.url(""),
+        "Stock/Watch",
+        "-d",
+        r#"{"sku": "flood"}"#,
+        "--stream",
+    ];
+    let mut command = sandbox.command(&arguments);
+    let child = command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    std::thread::sleep(Duration::from_secs(1));
+    let output = child.wait_with_output().unwrap();
+    let problem = String::from_utf8_lossy(&output.stderr);
+    assert_eq!(output.stdout.len(), "{}\n".len() * 50_000, "{problem}");
 }
 
 #[test]

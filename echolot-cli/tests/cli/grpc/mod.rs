@@ -81,6 +81,7 @@ fn shop(reflection: &str) -> Server {
             (_, "silent") => GrpcAnswer::Http(
                 echolot_testkit::Reply::new(200, "").after(std::time::Duration::from_secs(600)),
             ),
+            (_, "flood") => GrpcAnswer::Ok(vec![json!({}); 50_000]),
             (_, "no status") => GrpcAnswer::Ends(numbered()[..1].to_vec(), Vec::new()),
             (_, "huge") => GrpcAnswer::Raw(vec![0, 0x7f, 0, 0, 0]),
             (_, "cut") => GrpcAnswer::Raw(vec![0, 0, 0, 0, 9, 1]),

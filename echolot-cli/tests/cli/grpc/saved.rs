@@ -112,6 +112,21 @@ fn a_status_that_is_not_ok_fails_unless_a_check_expects_it() {
 }
 
 #[test]
+fn a_jsonpath_looks_at_each_message_or_else_at_their_array() {
+    let (sandbox, server) = (Sandbox::new(), shop("v1"));
+    save(&sandbox, "watch", &server, "Watch", "{}", "");
+    let found = |path: &str, code| {
+        sandbox
+            .run(&["send", "watch", "-j", path])
+            .exits(code)
+            .stdout
+    };
+    assert_eq!(found("$.inStock", 0), "1\n2\n3\n");
+    assert_eq!(found("$[1].inStock", 0), "2\n");
+    assert_eq!(found("$.nothing", 1), "");
+}
+
+#[test]
 fn validate_finds_what_no_call_could_get_past() {
     let (sandbox, server) = (with_protos(), shop("v1"));
     let proto = format!("proto = '{PROTO}'\n");

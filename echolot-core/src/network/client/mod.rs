@@ -28,6 +28,11 @@ use crate::lock;
 const MAX_HEADERS: usize = 1024;
 /// Routers forget a connection that has been silent for long, and tell neither end.
 const MAX_IDLE_TIME: Duration = Duration::from_secs(90);
+/// How much of an HTTP/2 response may wait to be read.
+const STREAM_WINDOW: u32 = 2 << 20;
+/// h2 hangs up once more small frames wait than this window pays for, at 512 bytes each. It has to
+/// pay for a stream whose window is full of the smallest messages.
+const CONNECTION_WINDOW: u32 = 512 * STREAM_WINDOW;
 /// What hyper's type for an address refuses in a path or a query.
 const NOT_IN_URI: &AsciiSet = &CONTROLS.add(b'"').add(b'<').add(b'>').add(b'`');
 
@@ -143,7 +148,8 @@ impl Client {
         let stream = TokioIo::new(Respelt::new(stream, spelling.clone()));
         let attempt = if is_http2 {
             let (sender, driver) = http2::Builder::new(TokioExecutor::new())
-                .adaptive_window(true)
+                .initial_stream_window_size(STREAM_WINDOW)
+                .initial_connection_window_size(CONNECTION_WINDOW)
                 .handshake(stream)
                 .await?;
             tokio::spawn(driver);

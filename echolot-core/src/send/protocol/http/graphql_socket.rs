@@ -249,7 +249,7 @@ impl Socket {
         let payload = payload.map_or("{}", RawValue::get);
         Said::Other(match r#type {
             "connection_ack" => return Said::Ack,
-            "next" | "data" => Incoming::Message(Message::text(payload).on("next")),
+            "next" | "data" => Incoming::Message(Message::text(payload)),
             "error" => {
                 self.is_running = false;
                 let errors = if payload.starts_with('[') {
@@ -257,7 +257,7 @@ impl Socket {
                 } else {
                     format!(r#"{{"errors":[{payload}]}}"#)
                 };
-                Incoming::Message(Message::text(errors).on("error"))
+                Incoming::Message(Message::text(errors))
             }
             "complete" => {
                 self.is_running = false;
