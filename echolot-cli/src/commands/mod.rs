@@ -80,6 +80,7 @@ fn parse<A: clap::Args>(name: &'static str, arguments: &[OsString]) -> Option<A>
 // Below the macro, which they use for their subcommands.
 mod grpc;
 mod mcp;
+mod mqtt;
 
 top_commands! {
     Chat => chat,
@@ -108,6 +109,7 @@ top_commands! {
     Mock => mock,
     Fake => fake,
     Mcp => mcp,
+    Mqtt => mqtt,
     Grpc => grpc,
     Provider => provider,
     Consent => consent,

@@ -32,6 +32,8 @@ mod mcp;
 mod mcp_sign_in;
 #[cfg(feature = "specs")]
 mod mocks;
+#[cfg(feature = "mqtt")]
+mod mqtt;
 mod reach;
 mod redactor;
 #[cfg(feature = "scripts")]

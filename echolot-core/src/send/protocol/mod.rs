@@ -11,6 +11,8 @@ mod listening;
 #[cfg(feature = "mcp")]
 pub(super) mod mcp;
 pub(super) mod messages;
+#[cfg(feature = "mqtt")]
+mod mqtt;
 mod reply;
 mod route;
 #[cfg(feature = "socketio")]
@@ -47,6 +49,8 @@ pub(super) const PROTOCOLS: &[&dyn Protocol] = &[
     &socketio::SocketIo,
     #[cfg(feature = "grpc")]
     &grpc::Grpc,
+    #[cfg(feature = "mqtt")]
+    &mqtt::Mqtt,
 ];
 
 /// One way to talk to a server. Its connections go in the session's `connections`.
