@@ -5,6 +5,8 @@
 
 // Its JavaScript is `script/js/code.js`.
 
+mod messages;
+
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
@@ -18,6 +20,7 @@ use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
 use crate::body::Body;
 use crate::body::table::Table;
+use crate::exchange::Message;
 use crate::lock;
 use crate::script::{Host, Limits, Script};
 use crate::secret::{HIDDEN, MASK, Redactor};
@@ -44,6 +47,22 @@ pub trait CodeHost: Sync {
 
     /// Calls a tool, and gives its result. No other call or send runs meanwhile.
     async fn call(&self, tool: &str, arguments: &str) -> Result<String, CodeCallError>;
+
+    /// Starts a send as [`send`](Self::send) does, and gives a number for its open connection.
+    async fn connect(&self, arguments: &str) -> Result<usize, CodeCallError>;
+
+    /// Sends a message, whose text is a template.
+    async fn send_message(&self, connection: usize, message: Message) -> Result<(), CodeCallError>;
+
+    /// The next messages, masked. There are none if none came in time, and `None` once it is over.
+    async fn receive(
+        &self,
+        connection: usize,
+        patience: Duration,
+    ) -> Result<Option<Vec<Message>>, CodeCallError>;
+
+    /// Ends a connection at once or, if it `waits`, when the server or a stop condition does.
+    async fn close(&self, connection: usize, waits: bool) -> Result<Arc<Exchange>, CodeCallError>;
 
     /// The response with this handle, with all of its body.
     async fn response(&self, handle: &str) -> Result<Arc<Exchange>, CodeCallError>;
@@ -75,7 +94,7 @@ pub struct CodeOutcome {
     pub has_read_masks: bool,
 }
 
-/// Runs `code` as the body of an async function that has `send`, `response`, `call` and `sleep`.
+/// Runs `code` as the body of an async function that has `send`, `connect`, `response`, `call` and `sleep`.
 /// Reading a masked value of a response fails it. Dropping the future stops it.
 pub async fn run_code(code: &str, host: &dyn CodeHost, redactor: &Redactor) -> CodeOutcome {
     let (jobs, mut asked) = unbounded_channel();
@@ -111,11 +130,11 @@ pub async fn run_code(code: &str, host: &dyn CodeHost, redactor: &Redactor) -> C
                 }
             }
             Some(job) = asked.recv() => {
-                if let Job::Sleep(_, time) = job && slept.saturating_add(time) > MAX_SLEEP {
+                if let Some(time) = job.idle_time() && slept.saturating_add(time) > MAX_SLEEP {
                     let minutes = MAX_SLEEP.as_secs() / 60;
-                    break Err(format!("the code would sleep for more than {minutes} minutes in all"));
+                    break Err(format!("the code would wait for more than {minutes} minutes in all"));
                 }
-                let is_call = !matches!(job, Job::Sleep(..));
+                let is_call = job.idle_time().is_none();
                 calls += u32::from(is_call);
                 let turns = &turns;
                 open.push(async move { (is_call, job.perform(host, turns).await) });
@@ -137,6 +156,15 @@ enum Job {
     Send(u64, String),
     Call(u64, String, String),
     Sleep(u64, Duration),
+    Connect(u64, String),
+    /// These three have the number of a connection too.
+    SendMessage(u64, usize, Message),
+    Receive(u64, usize, Duration),
+    Close {
+        number: u64,
+        connection: usize,
+        waits: bool,
+    },
     /// The code waits for these two.
     Response(String, Reply<Arc<Exchange>>),
     File(String, Reply<Body>),
@@ -145,6 +173,14 @@ enum Job {
 type Reply<T> = mpsc::Sender<Result<T, String>>;
 
 impl Job {
+    /// How long it may only wait.
+    fn idle_time(&self) -> Option<Duration> {
+        match self {
+            Self::Sleep(_, time) | Self::Receive(_, _, time) => Some(*time),
+            _ => None,
+        }
+    }
+
     /// Gives the answer as JSON, or the refusal that ends the code.
     async fn perform(
         self,
@@ -164,6 +200,26 @@ impl Job {
                 tokio::time::sleep(time).await;
                 (number, Ok(Value::Null))
             }
+            Self::Connect(number, arguments) => {
+                (number, host.connect(&arguments).await.map(Value::from))
+            }
+            Self::SendMessage(number, connection, message) => {
+                let sent = host.send_message(connection, message).await;
+                (number, sent.map(Value::from))
+            }
+            Self::Receive(number, connection, patience) => {
+                let received = host.receive(connection, patience).await;
+                let for_code = |all: Vec<_>| Value::from_iter(all.iter().map(messages::for_code));
+                (number, received.map(|it| it.map(for_code).into()))
+            }
+            Self::Close {
+                number,
+                connection,
+                waits,
+            } => (
+                number,
+                host.close(connection, waits).await.map(|it| head(&it)),
+            ),
             Self::Response(handle, reply) => {
                 reply
                     .send(unless_refused(host.response(&handle).await)?)
@@ -210,6 +266,9 @@ fn head(exchange: &Exchange) -> Value {
         "time_ms": response.time.as_micros() as f64 / 1000.0,
         "size": response.size,
     });
+    if let Some(ending) = &response.ending {
+        head["ending"] = ending.to_string().into();
+    }
     if !exchange.checks.is_empty() {
         head["failed_checks"] = exchange.failures().collect();
     }
@@ -248,7 +307,7 @@ impl Bridge {
     /// Starts a job, and gives its number.
     fn start(&self, name: &str, a: &str, b: &str) -> Result<String, String> {
         let (counter, most, what) = match name {
-            "sleep" => (&self.sleeps, MAX_SLEEPS, "sleeps"),
+            "sleep" | "receive" => (&self.sleeps, MAX_SLEEPS, "sleeps"),
             _ => (&self.calls, MAX_CALLS, "sends and calls"),
         };
         if counter.fetch_add(1, Ordering::Relaxed) >= most {
@@ -257,10 +316,20 @@ impl Bridge {
             ));
         }
         let number = self.calls.load(Ordering::Relaxed) + self.sleeps.load(Ordering::Relaxed);
+        let time = |text: &str| Duration::from_millis(text.parse().unwrap_or(u64::MAX));
+        let connection = a.parse().unwrap_or(usize::MAX);
         let job = match name {
+            "connect" => Job::Connect(number, a.to_owned()),
+            "message" => Job::SendMessage(number, connection, messages::from_code(b)?),
+            "receive" => Job::Receive(number, connection, time(b)),
+            "close" => Job::Close {
+                number,
+                connection,
+                waits: b == "waits",
+            },
             "send" => Job::Send(number, a.to_owned()),
             "call" => Job::Call(number, a.to_owned(), b.to_owned()),
-            _ => Job::Sleep(number, Duration::from_millis(a.parse().unwrap_or(u64::MAX))),
+            _ => Job::Sleep(number, time(a)),
         };
         self.jobs.send(job).map_err(|_| OVER)?;
         Ok(number.to_string())
@@ -311,6 +380,10 @@ impl Host for Bridge {
             ),
             "file" => self.text(&self.wait_for(Job::File, a)?, a, b == "masks"),
             "hides" => return Ok(self.hides.then(|| "yes".to_owned())),
+            "masks" => {
+                self.has_read_masks.store(true, Ordering::Relaxed);
+                return Ok(None);
+            }
             "log" => self.log(a),
             "csv" => csv_rows(a, b),
             "url" => url_parts(a, b),

@@ -1,13 +1,16 @@
 //! Running `run_code`: each send and call of the code takes the road of any other call.
 
+mod connections;
+
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use echolot_core::body::Body;
 use echolot_core::code::{CodeCallError, CodeHost, CodeOutcome, run_code};
 use echolot_core::effect::Refusal;
+use echolot_core::exchange::Message;
 use echolot_core::send::Exchange;
 use echolot_core::tool::{Tool, ToolContext};
 
@@ -50,6 +53,7 @@ impl Session {
             context: &ToolContext::new(engine, self.state().clone()),
             watcher,
             progress: Mutex::default(),
+            connections: Mutex::default(),
         };
         Some(run.run(&code).await)
     }
@@ -64,6 +68,14 @@ struct CodeRun<'a> {
     context: &'a ToolContext,
     watcher: Option<&'a Watcher>,
     progress: Mutex<Progress>,
+    connections: Mutex<Vec<Arc<connections::OpenConnection>>>,
+}
+
+/// A call of the code that has begun.
+struct Card {
+    number: usize,
+    tool: String,
+    started: Instant,
 }
 
 #[derive(Default)]
@@ -82,6 +94,7 @@ struct Progress {
 impl CodeRun<'_> {
     async fn run(self, code: &str) -> Outcome {
         let ended = run_code(code, &self, self.session.engine().redactor()).await;
+        self.end_all().await;
         let mut progress = std::mem::take(&mut *lock(&self.progress));
         (progress.sent).sort_by_key(|it| (it.handle.len(), it.handle.clone()));
         let status = match (&ended.value, progress.refusals.last()) {
@@ -153,6 +166,12 @@ impl CodeRun<'_> {
         arguments: &str,
         shown: fn(&str) -> String,
     ) -> Result<Outcome, CodeCallError> {
+        let card = self.begin_card(tool, arguments).await;
+        let outcome = self.session.call_tool(self.origin, tool, arguments).await;
+        self.end_card(card, outcome, shown).await
+    }
+
+    async fn begin_card(&self, tool: &str, arguments: &str) -> Card {
         let number = {
             let mut progress = lock(&self.progress);
             progress.calls += 1;
@@ -166,13 +185,28 @@ impl CodeRun<'_> {
             };
             watcher.show(Event::CallStarted(call)).await;
         }
-        let started = Instant::now();
-        let outcome = self.session.call_tool(self.origin, tool, arguments).await;
+        Card {
+            number,
+            tool: tool.into(),
+            started: Instant::now(),
+        }
+    }
+
+    async fn end_card(
+        &self,
+        Card {
+            number,
+            tool,
+            started,
+        }: Card,
+        outcome: Outcome,
+        shown: fn(&str) -> String,
+    ) -> Result<Outcome, CodeCallError> {
         lock(&self.progress).note(&outcome);
         if let Some(watcher) = self.watcher {
             let result = CallResult {
                 id: watcher.id_of(number),
-                tool: tool.into(),
+                tool: tool.clone(),
                 status: outcome.status,
                 output: shown(&outcome.output),
                 diff: outcome.diff.clone(),
@@ -232,6 +266,26 @@ impl CodeHost for CodeRun<'_> {
         Ok(outcome.output.into_string())
     }
 
+    async fn connect(&self, arguments: &str) -> Result<usize, CodeCallError> {
+        self.open(arguments).await
+    }
+
+    async fn send_message(&self, connection: usize, message: Message) -> Result<(), CodeCallError> {
+        self.send_on(connection, message).await
+    }
+
+    async fn receive(
+        &self,
+        connection: usize,
+        patience: Duration,
+    ) -> Result<Option<Vec<Message>>, CodeCallError> {
+        self.receive_on(connection, patience).await
+    }
+
+    async fn close(&self, connection: usize, waits: bool) -> Result<Arc<Exchange>, CodeCallError> {
+        self.end(connection, waits).await
+    }
+
     async fn response(&self, handle: &str) -> Result<Arc<Exchange>, CodeCallError> {
         self.admit_read(handle).await?;
         let found = whole_response(self.context, handle).await;
@@ -268,13 +322,14 @@ impl Progress {
     }
 }
 
-/// The headline of a send and its failed checks. The body went to the code.
+/// The headline of a send, its failed checks and its messages. The body went to the code.
 fn without_body(summary: &str) -> String {
     let mut lines = summary.lines();
     let first = lines.next();
     let head = lines.take_while(|line| !line.starts_with("Body"));
-    let failed = head.filter(|line| line.starts_with("  FAILED"));
-    Vec::from_iter(first.into_iter().chain(failed)).join("\n")
+    let kept = ["  FAILED", "Messages: ", "  ["];
+    let kept = head.filter(|line| kept.iter().any(|start| line.starts_with(start)));
+    Vec::from_iter(first.into_iter().chain(kept)).join("\n")
 }
 
 /// Such as `12 sends, r1 to r12: 200 ×11, 404 ×1`.

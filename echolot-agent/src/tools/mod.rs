@@ -24,7 +24,7 @@ pub(crate) use mocks::with_mock_log;
 pub(crate) use requests::item_line;
 #[cfg(feature = "scripts")]
 pub(crate) use {
-    requests::{CodeArgs, RunCode},
+    requests::{CodeArgs, OpenRequest, RunCode},
     responses::whole_response,
     workspace::masked_file,
 };

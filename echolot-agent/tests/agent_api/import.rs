@@ -253,3 +253,43 @@ async fn an_address_may_start_with_a_variable_and_the_result_names_the_spec() {
             .contains("give the URL itself")
     );
 }
+
+#[tokio::test]
+async fn a_search_for_a_spec_borrows_auth_lists_what_it_met_and_takes_no_handles() {
+    let server = Server::start(|seen| match (seen.path(), seen.header("x-key")) {
+        ("/openapi.yaml", Some("sesame-opens-it")) => Reply::new(
+            200,
+            "openapi: 3.1.0\ninfo: {title: Zoo}\npaths: {/cats: {get: {}}, /dogs: {get: {}}}",
+        ),
+        ("/openapi.yaml", _) => Reply::new(401, "no"),
+        _ => Reply::new(404, "no"),
+    });
+    let scratch = Scratch::new();
+    let auth = "[auth]\ntype = 'api-key'\nname = 'X-Key'\nvalue = 'sesame-opens-it'";
+    scratch.request("me", "GET", &server.url("/me"), auth);
+    let (session, _) = crate::kit::allowing(&scratch);
+    let said = import(&session, &server.url("/")).await.1;
+    assert!(
+        said.contains("(401 at /openapi.yaml; 404 at 17 addresses)"),
+        "{said}"
+    );
+    let signed_in = json!({"source": server.url("/"), "spec_only": true, "auth_from": "me"});
+    let said = crate::kit::done(&session, "import", signed_in).await;
+    assert!(
+        said.contains("\"Zoo\", with 2 operations") && said.ends_with("/openapi.yaml."),
+        "{said}"
+    );
+    let sent = crate::kit::done(&session, "send_request", json!({"path": "me"})).await;
+    assert!(sent.starts_with("r1: "), "{sent}");
+
+    let found = crate::kit::done(&session, "read_spec", json!({"search": "cats birds"})).await;
+    assert!(
+        found.contains("1 have some, the best first:\nGET /cats"),
+        "{found}"
+    );
+    let gaps = crate::kit::done(&session, "spec_coverage", json!({"search": "dogs"})).await;
+    assert!(
+        gaps.starts_with("Of 1 operations") && !gaps.contains("cats"),
+        "{gaps}"
+    );
+}

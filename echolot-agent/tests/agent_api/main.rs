@@ -22,6 +22,13 @@ mod mocks;
 mod overview;
 #[cfg(feature = "scripts")]
 mod proposals;
+#[cfg(all(
+    feature = "scripts",
+    feature = "socketio",
+    feature = "mqtt",
+    feature = "grpc"
+))]
+mod protocols;
 mod request_fields;
 #[cfg(feature = "scripts")]
 mod run_code;

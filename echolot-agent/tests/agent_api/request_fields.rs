@@ -401,3 +401,15 @@ async fn an_agents_value_is_escaped_even_where_the_dialect_escapes_none() {
     assert_eq!(server.last().target, "/?q=a%22%26b=1");
     assert_eq!(server.last().text(), r#""a\"&b=1""#);
 }
+
+#[tokio::test]
+async fn the_address_of_a_next_page_is_shown_whole() {
+    let next = format!("http://shop.test/books?after={}", "1234-".repeat(60));
+    let link = next.clone();
+    let server =
+        Server::start(move |_| echolot_testkit::Reply::new(200, "[]").header("Next-Page", &link));
+    let scratch = Scratch::new();
+    let (session, _) = allowing(&scratch);
+    let summary = done(&session, "send_request", json!({"url": server.url("/")})).await;
+    assert!(summary.contains(&next), "{summary}");
+}

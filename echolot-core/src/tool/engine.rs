@@ -9,7 +9,9 @@ use crate::effect::{Effect, Gate, OtherEffect, Refusal};
 use crate::exchange::DownloadError;
 use crate::run::{Run, Step, Totals};
 use crate::secret::{Redactor, RedactorControl, mask_for};
-use crate::send::{Captured, Engine, Exchange, Inherited, SendError, SendSpec};
+use crate::send::{
+    Captured, Connection, Engine, Exchange, Inherited, MessageSender, SendError, SendSpec,
+};
 use crate::workspace::{ChangeSet, Environment, ItemPath, WorkspaceError, WorkspaceReader};
 
 /// Sends and writes for a tool. It asks its gate before each effect, and all that it gives back is
@@ -61,6 +63,14 @@ impl GatedEngine {
     /// Sends a request, and runs its captures and checks.
     pub async fn send(&self, spec: SendSpec) -> Result<Arc<Exchange>, SendError> {
         self.0.send(spec).await.map_err(|error| self.masked(error))
+    }
+
+    /// Starts a send whose messages the tool reads and adds to. Each that it adds passes the gate,
+    /// and those that it reads are masked. The tool must mask an error of either end before it
+    /// shows it in any other way than as its result.
+    pub fn open(&self, spec: SendSpec) -> Result<(Connection, MessageSender), SendError> {
+        let request = self.0.load(spec).map_err(|error| self.masked(error))?;
+        Ok(request.open())
     }
 
     /// Whether this send would change nothing, on the server or in this session.

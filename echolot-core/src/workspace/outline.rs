@@ -119,6 +119,7 @@ impl Outline {
             .parts
             .iter()
             .map(|part| Pair::new(&part.name, &part.value));
+        let messages = file.messages.into_iter();
         let uploads = file.uploads.into_iter().map(|upload| upload.path);
         let files = body.parts.iter().filter_map(|part| part.file.clone());
         Self {
@@ -136,10 +137,14 @@ impl Outline {
                 file.arguments,
                 file.graphql_variables,
                 file.message,
+                file.socket_auth,
+                file.will.map(|it| it.payload),
                 file.connection_params,
             ]
             .into_iter()
             .flatten()
+            .chain(messages.flat_map(|it| [it.text, it.payload]))
+            .chain(file.emits.into_iter().map(|it| it.arguments))
             .collect(),
             files: files
                 .chain(uploads)

@@ -1,8 +1,14 @@
 //! `run_code` as a model is told of it. The session runs it: see `session/code.rs`.
 
+use std::sync::{Arc, Mutex};
+
+use echolot_core::send::{Connection, MessageSender};
 use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
 use schemars::JsonSchema;
 use serde::Deserialize;
+
+use super::send::{Args, SendRequest};
+use crate::lock;
 
 pub(crate) struct RunCode;
 
@@ -17,8 +23,9 @@ impl Tool for RunCode {
     const NAME: &str = "run_code";
     const DESCRIPTION: &str = "Runs JavaScript to page, poll, count, join or repeat in one call. It has \
         await send(args of send_request) → {handle, status, headers: {lower-case name: value}, time_ms, failed_checks, json(), text()}; \
-        response(handle) for an earlier one, without await; await call(tool, args) → text, e.g. to save a file; \
-        await sleep(ms). Promise.all sends at once. Up to 1000 calls.";
+        response(handle) for an earlier one, without await; await call(tool, args) → text; \
+        await sleep(ms); c = await connect(same args) for a dialogue: await c.send(body, {event}), \
+        await c.next(ms) → {event, json(), text()} or null, await c.close(). Promise.all sends at once.";
     const EFFECTS: Effects = Effects::Deletes;
     type Args = CodeArgs;
 
@@ -26,5 +33,29 @@ impl Tool for RunCode {
         Err(ToolError::new(
             "what code does shows only when a session runs it, and each of its calls is then judged by itself",
         ))
+    }
+}
+
+/// `send_request` for code that holds the connection open. No model is offered it.
+#[derive(Clone, Default)]
+pub(crate) struct OpenRequest(Arc<Mutex<Option<(Connection, MessageSender)>>>);
+
+impl OpenRequest {
+    /// The send that a call has started.
+    pub(crate) fn take(&self) -> Option<(Connection, MessageSender)> {
+        lock(&self.0).take()
+    }
+}
+
+impl Tool for OpenRequest {
+    const NAME: &str = SendRequest::NAME;
+    const DESCRIPTION: &str = SendRequest::DESCRIPTION;
+    const EFFECTS: Effects = Effects::Sends;
+    type Args = Args;
+
+    async fn call(&self, args: Args, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let (spec, _) = args.spec(context.engine())?;
+        *lock(&self.0) = Some(context.engine().open(spec)?);
+        Ok(String::new().into())
     }
 }

@@ -1,7 +1,7 @@
 //! The parts of a request that `send_request`, `create_request` and `update_request` all take.
 
 use echolot_core::check;
-use echolot_core::items::{auth_of, set_body, set_method};
+use echolot_core::items::{auth_of, set_body};
 use echolot_core::secret::is_credential_name;
 use echolot_core::template::Template;
 use echolot_core::tool::{JsonText, ToolError};
@@ -12,6 +12,7 @@ use echolot_core::workspace::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::protocols::{self, ProtocolArgs};
 use crate::tools::saved::{AuthArgs, View};
 
 /// Declares a struct with its own fields and the shared ones. Flattening would not do: it reads a
@@ -22,7 +23,7 @@ macro_rules! arguments {
         $(#[$outer])*
         pub(crate) struct $name {
             $($(#[$meta])* $field: $type,)*
-            /// GET, or POST with a body
+            /// Default GET, or POST with a body. Also WS, SIO (Socket.IO), MQTT, pkg.Service/Method; GRPC lists those
             method: Option<String>,
             /// {name, value}
             #[schemars(extend("brief" = true))]
@@ -34,6 +35,11 @@ macro_rules! arguments {
             form: Option<Vec<super::fields::FormField>>,
             /// A path, as the body
             file: Option<String>,
+            /// WS: text. SIO: event JSON, or event? JSON for an ack. MQTT: subscribe FILTER, or publish TOPIC PAYLOAD
+            messages: Option<Vec<echolot_core::tool::JsonText>>,
+            /// subprotocols; namespace, socket-auth; proto (a file)
+            #[schemars(extend("brief" = true))]
+            options: Option<super::protocols::ProtocolArgs>,
             /// A query; body is its variables
             graphql: Option<String>,
             /// {type: inherit|none|bearer|basic|api-key|oauth2} with token; username, password; name, value, in; token-url, client-id, client-secret, scope; sign-in: path of a login request
@@ -41,25 +47,27 @@ macro_rules! arguments {
             auth: Option<crate::tools::saved::AuthArgs>,
             /// Use this request's or folder's auth; / is the workspace
             auth_from: Option<String>,
-            /// timeout (s), follow-redirects, cookies, retries, stream-limit (s)
+            /// timeout (s), follow-redirects, cookies, retries; to end listening: stream-limit (s), stop-after-messages, stop-when (JSONPath)
             #[schemars(extend("brief" = true))]
             settings: Option<super::fields::SettingsArgs>,
-            /// path: a JSONPath; name: a header; expected: a value or schema
+            /// {target: status|header|json|body|time|size|schema|openapi|graphql-errors|mcp-error|grpc-status|message|message-count|close, name? (a header), path? (JSONPath), on? (an event), check: equals|not-equals|contains|not-contains|less-than|at-most|greater-than|at-least|exists|not-exists|matches|is-type|is-one-of|matches-schema, expected?}
+            #[schemars(extend("brief" = true))]
             checks: Option<Vec<echolot_core::workspace::Assertion>>,
-            /// Keep a value as {{variable}}, in the environment by default. path: a JSONPath or name; secret masks it
+            /// To keep a value: {variable, from: json|header|cookie|form|xml|status|body|message|last-message, path?, secret?, scope?: environment (default)|workspace}
+            #[schemars(extend("brief" = true))]
             captures: Option<Vec<echolot_core::workspace::Capture>>,
         }
 
         impl $name {
             fn fields(&self) -> super::fields::Fields {
-                let Self { method, headers, body, form, file, graphql, auth, auth_from, settings, checks, captures, .. } = self.clone();
+                let Self { method, headers, body, form, file, messages, options, graphql, auth, auth_from, settings, checks, captures, .. } = self.clone();
                 super::fields::Fields {
                     method: super::fields::given(method),
                     form: form.filter(|it| !it.is_empty()),
                     file: super::fields::given(file),
                     graphql: super::fields::given(graphql),
                     auth_from: super::fields::given(auth_from),
-                    headers, body, auth, settings, checks, captures,
+                    headers, body, messages, options, auth, settings, checks, captures,
                 }
             }
         }
@@ -69,10 +77,13 @@ pub(super) use arguments;
 
 /// Leaves the shape of the larger fields to `create_request`, so that it is paid for once a turn.
 pub(super) fn as_in_create(schema: &mut schemars::Schema) {
-    for name in ["form", "auth", "settings", "checks", "captures"] {
+    let names = [
+        "method", "form", "messages", "options", "auth", "settings", "checks", "captures",
+    ];
+    for name in names {
         if let Some(property) = schema.pointer_mut(&format!("/properties/{name}")) {
             property["brief"] = true.into();
-            property["description"] = "As in create_request".into();
+            property["description"] = "See create_request".into();
         }
     }
 }
@@ -101,6 +112,10 @@ pub(super) struct SettingsArgs {
     retries: Option<u32>,
     stream_limit: Option<f64>,
     stop_after_messages: Option<u64>,
+    stop_after_acks: Option<bool>,
+    stop_when: Option<String>,
+    stop_when_equals: Option<JsonText>,
+    stop_on: Option<String>,
     #[schemars(with = "Option<String>")]
     http_version: Option<HttpVersion>,
 }
@@ -119,6 +134,8 @@ pub(super) struct Fields {
     pub body: Option<JsonText>,
     pub form: Option<Vec<FormField>>,
     pub file: Option<String>,
+    pub messages: Option<Vec<JsonText>>,
+    pub options: Option<ProtocolArgs>,
     pub graphql: Option<String>,
     pub auth: Option<AuthArgs>,
     pub auth_from: Option<String>,
@@ -138,6 +155,8 @@ impl Fields {
     pub fn drop_empty(&mut self) {
         self.body.take_if(|it| it.0.is_empty());
         self.headers.take_if(|it| it.is_empty());
+        self.messages.take_if(|it| it.is_empty());
+        self.options.take_if(|it| *it == ProtocolArgs::default());
         self.checks.take_if(|it| it.is_empty());
         self.captures.take_if(|it| it.is_empty());
         self.settings.take_if(|it| *it == SettingsArgs::default());
@@ -147,6 +166,8 @@ impl Fields {
         let texts = [&self.method, &self.graphql, &self.auth_from];
         let others = [
             self.headers.is_some(),
+            self.messages.is_some(),
+            self.options.is_some(),
             self.auth.is_some(),
             self.settings.is_some(),
             self.checks.is_some(),
@@ -155,8 +176,16 @@ impl Fields {
         !self.has_body() && texts.iter().all(|it| it.is_none()) && !others.contains(&true)
     }
 
-    /// A request to `url` with nothing but its method, which follows from the body.
-    pub fn blank(&self, name: &str, url: &str) -> Request {
+    /// A request to `url` with nothing but its method, which follows from the body or the scheme.
+    pub fn blank(&mut self, name: &str, url: &str) -> Request {
+        // To a model, opening a socket is a GET.
+        let is_plain = |it: &String| it.trim().eq_ignore_ascii_case("GET");
+        if let Some(method) = protocols::method_of_scheme(url)
+            && self.graphql.is_none()
+            && self.method.as_ref().is_none_or(is_plain)
+        {
+            self.method = Some(method.into());
+        }
         Request::http(
             name.trim(),
             if self.has_body() { "POST" } else { "GET" },
@@ -203,10 +232,15 @@ impl Fields {
         if let Some(captures) = self.captures.take() {
             set_captures(request, captures, lists)?;
         }
-        self.set_content(request, view)
+        self.set_content(request, lists, view)
     }
 
-    fn set_content(self, request: &mut Request, view: &View<'_>) -> Result<(), ToolError> {
+    fn set_content(
+        mut self,
+        request: &mut Request,
+        lists: Lists,
+        view: &View<'_>,
+    ) -> Result<(), ToolError> {
         if self.graphql.is_some() && matches!(request.kind, RequestKind::Http(_)) {
             request.kind = RequestKind::GraphQl(GraphQl::default());
         }
@@ -221,7 +255,24 @@ impl Fields {
             (_, Some(_)) => return Err(has_no("query")),
         }
         if let Some(method) = &self.method {
-            set_method(request, method)?;
+            protocols::set_method_or_kind(request, method)?;
+        }
+        if let Some(options) = self.options.take() {
+            options.apply(request, view)?;
+        }
+        let messages = self.messages.take();
+        let messages = messages.filter(|it| !it.is_empty() || protocols::has_messages(request));
+        let is_body = |body: &mut JsonText| protocols::has_messages(request) && !body.0.is_empty();
+        match (messages, self.body.take_if(is_body)) {
+            (Some(messages), None) => {
+                self.body.take_if(|it| it.0.is_empty());
+                protocols::set_messages(request, messages, lists, view)?;
+            }
+            (Some(messages), Some(_)) if !messages.is_empty() => {
+                return Err(ToolError::new("give `body` or `messages`, not both"));
+            }
+            (_, Some(body)) => protocols::set_messages(request, vec![body], Lists::Replace, view)?,
+            (None, None) => {}
         }
         let has_text = self.body.as_ref().is_some_and(|body| !body.0.is_empty());
         let body = match (self.body, self.form, self.file) {
@@ -320,6 +371,21 @@ impl SettingsArgs {
         settings.retries = self.retries.or(settings.retries);
         settings.stream_limit = self.stream_limit.or(settings.stream_limit);
         settings.stop_after_messages = self.stop_after_messages.or(settings.stop_after_messages);
+        settings.stop_after_acks = self.stop_after_acks.unwrap_or(settings.stop_after_acks);
+        if let Some(path) = self.stop_when.as_deref().filter(|it| !it.is_empty()) {
+            echolot_core::body::JsonPath::parse(path)
+                .map_err(|error| ToolError::new(format!("`stop-when`: {error}")))?;
+        }
+        for (saved, given) in [
+            (&mut settings.stop_when, self.stop_when),
+            (
+                &mut settings.stop_when_equals,
+                self.stop_when_equals.map(|it| it.0),
+            ),
+            (&mut settings.stop_on, self.stop_on),
+        ] {
+            given.into_iter().for_each(|it| *saved = it);
+        }
         settings.http_version = self.http_version.unwrap_or(settings.http_version);
         Ok(())
     }
@@ -388,10 +454,11 @@ fn set_captures(
             }
             CaptureSource::Unknown(_) => {}
             CaptureSource::Status | CaptureSource::Body => {}
+            CaptureSource::Message | CaptureSource::LastMessage if capture.path.is_empty() => {}
             from if capture.path.is_empty() => {
                 return Err(wrong(&format_args!("a capture from `{from}` needs `path`")));
             }
-            CaptureSource::Json => drop(
+            CaptureSource::Json | CaptureSource::Message | CaptureSource::LastMessage => drop(
                 echolot_core::body::JsonPath::parse(&capture.path)
                     .map_err(|error| wrong(&error))?,
             ),

@@ -32,7 +32,8 @@ pub(super) struct Args {
 
 impl Tool for GetRequest {
     const NAME: &str = "get_request";
-    const DESCRIPTION: &str = "Shows a request as saved, with its auth, variables and last response; or a folder's auth and variables.";
+    const DESCRIPTION: &str =
+        "Shows a saved request or folder, with its auth, variables and last response.";
     const EFFECTS: Effects = Effects::Reads;
     type Args = Args;
 

@@ -5,13 +5,14 @@ mod code;
 mod fields;
 mod get;
 mod list;
+mod protocols;
 mod read;
 mod run;
 mod save;
 mod send;
 
 #[cfg(feature = "scripts")]
-pub(crate) use code::{CodeArgs, RunCode};
+pub(crate) use code::{CodeArgs, OpenRequest, RunCode};
 use echolot_core::tool::AnyTool;
 pub(super) use fields::given;
 pub(crate) use list::item_line;

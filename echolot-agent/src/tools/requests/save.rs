@@ -1,7 +1,7 @@
 //! `create_request` and `update_request`.
 
 use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
-use echolot_core::workspace::{Destination, Item, ItemKind, ItemPath, WorkspaceError};
+use echolot_core::workspace::{Destination, Item, ItemKind, ItemPath, RequestKind, WorkspaceError};
 
 use super::fields::{Lists, arguments, as_in_create, given};
 use crate::tools::saved::View;
@@ -47,13 +47,18 @@ impl Tool for CreateRequest {
 
     async fn call(&self, args: CreateArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let (workspace, view) = (context.workspace(), View(context.engine().redactor()));
-        let (mut draft, fields) = (workspace.draft(), args.fields());
+        let (mut draft, mut fields) = (workspace.draft(), args.fields());
         let folder = draft.make_folders(args.folder.as_deref().unwrap_or_default())?;
         let mut request = fields.blank(&args.name, &args.url);
         request.docs = args.docs.unwrap_or_default();
         request.teardown = args.teardown.unwrap_or_default();
         let lends_auth = fields.auth_from.is_some();
         fields.apply(&mut request, Lists::Replace, workspace, &view)?;
+        if matches!(&request.kind, RequestKind::Grpc(call) if call.rpc.is_empty()) {
+            return Err(ToolError::new(
+                "give `method` as package.Service/Method; send_request with method GRPC lists them",
+            ));
+        }
         // What it would inherit anyway is not copied. A folder that is new has no auth of its own.
         let nearest = [folder.clone()]
             .into_iter()
@@ -163,7 +168,10 @@ async fn update_folder(
         &fields.method,
         &fields.graphql,
     ];
-    if fields.has_body() || own.into_iter().any(|text| given(text.clone()).is_some()) {
+    if fields.has_body()
+        || fields.messages.as_ref().is_some_and(|it| !it.is_empty())
+        || own.into_iter().any(|text| given(text.clone()).is_some())
+    {
         return Err(ToolError::new(format!(
             "{folder}/ is a folder, whose requests can together get only headers, checks, captures, auth and settings"
         )));

@@ -7,6 +7,7 @@ use echolot_core::tool::{Effects, GatedEngine, Tool, ToolContext, ToolError, Too
 use echolot_core::workspace::{Auth, Item, ItemKind, Pair, Request, Scripts};
 
 use super::fields::{Lists, arguments, as_in_create, given};
+use super::protocols;
 use crate::tools::saved::View;
 
 /// How many of the last lines that a script logged go along with its failure.
@@ -27,8 +28,17 @@ arguments!(#[schemars(transform = as_in_create)] Args {
 });
 
 impl Args {
+    /// If it asks what a gRPC server offers, the names of what it wants to see.
+    #[cfg(feature = "grpc")]
+    fn grpc_question(&self) -> Option<&str> {
+        let method = self.method.as_deref().filter(|it| !it.trim().is_empty());
+        let is_unsaved = given(self.path.clone()).is_none();
+        let url = self.url.as_deref().filter(|_| is_unsaved);
+        protocols::grpc_question(method.or(url.and_then(protocols::method_of_scheme))?)
+    }
+
     /// What to send, and whether that leaves out scripts which the saved request has.
-    fn spec(&self, engine: &GatedEngine) -> Result<(SendSpec, bool), ToolError> {
+    pub(super) fn spec(&self, engine: &GatedEngine) -> Result<(SendSpec, bool), ToolError> {
         let (workspace, view) = (engine.workspace(), View(engine.redactor()));
         let (mut fields, url) = (self.fields(), given(self.url.clone()));
         fields.drop_empty();
@@ -48,6 +58,13 @@ impl Args {
                 request.scripts = Scripts::default();
                 if let Some(url) = url {
                     request.url = view.restore_text(&request.url, url.trim())?;
+                }
+                // The messages of a variation take the place of the saved ones, as its body does.
+                if let Some(messages) = fields
+                    .messages
+                    .take_if(|_| protocols::has_messages(&request))
+                {
+                    protocols::set_messages(&mut request, messages, Lists::Replace, &view)?;
                 }
                 fields.apply(&mut request, Lists::Add, workspace, &view)?;
                 let skips_scripts = engine.inherited(&path)?.has_scripts;
@@ -91,13 +108,23 @@ fn lacks_auth(exchange: &Exchange) -> bool {
 impl Tool for SendRequest {
     const NAME: &'static str = "send_request";
     const DESCRIPTION: &'static str = "Sends a saved request (path), varied by any other fields, or an unsaved \
-        one (url), which has no auth unless given. Returns a summary and a handle.";
+        one (url), which has no auth unless given. HTTP, WebSocket, Socket.IO, MQTT or gRPC.";
     const EFFECTS: Effects = Effects::Sends;
     type Args = Args;
 
     async fn call(&self, args: Args, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let engine = context.engine();
         let (spec, skips_scripts) = args.spec(engine)?;
+        #[cfg(feature = "grpc")]
+        if let Some(wanted) = args.grpc_question() {
+            let wanted = Some(wanted).filter(|it| !it.is_empty());
+            let text = engine.describe_grpc(spec, wanted).await?;
+            return Ok(format!(
+                "{}\n[To call one, give `method` as package.Service/Method and `body` as JSON. `method` \"GRPC Service/Method, Type\" shows their messages.]",
+                text.trim_end()
+            )
+            .into());
+        }
         let exchange = engine.send(spec).await.map_err(with_log)?;
         let mut text = exchange.summary()?;
         if skips_scripts {

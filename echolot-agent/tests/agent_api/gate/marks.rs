@@ -183,7 +183,12 @@ async fn a_host_that_is_part_of_a_secret_is_marked_without_its_name() {
     let auth = json!({"type": "bearer", "token": "{{token}}"});
     let create = json!({"name": "Tell", "url": "{{hook}}", "auth": auth});
     done(&session(), "create_request", create).await;
-    assert!(!marks(&world).is_empty() && !marks(&world).concat().contains("127"));
+    // A digest may hold the digits of the address by chance, but not its dots.
+    let written = marks(&world).concat();
+    assert!(
+        written.contains(".secret.invalid") && !written.contains("127.0"),
+        "{written}"
+    );
 
     let next = session();
     let outcome = call(&next, "send_request", json!({"path": "tell"})).await;

@@ -1,4 +1,4 @@
-// What an agent's code has: `send`, `response`, `call` and `sleep`. The other side is code.rs.
+// What an agent's code has: `send`, `connect`, `response`, `call` and `sleep`. The other side is code.rs.
 
 /**
  * @typedef {object} Head A response without its body, as code.rs gives it.
@@ -6,6 +6,8 @@
  * @property {number} status
  * @property {Record<string, string>} headers
  * @property {number} time_ms
+ *
+ * @typedef {{event: string, details: object, text?: string, base64?: string}} Received A message, as code/messages.rs gives it.
  *
  * @typedef {{masks?: boolean}} ReadOptions With `masks`, a masked value is read as its mask.
  */
@@ -41,7 +43,7 @@ function ({ native, load, parse }) {
     run.idle.push(() => {
       if (!open.size || run.end.message !== undefined) return false;
       // Code that has its result does not wait for the timeout that lost a race.
-      if (hasResult && open.values().every(({ kind }) => kind === 'sleep')) return false;
+      if (hasResult && open.values().every(({ kind }) => kind === 'sleep' || kind === 'receive')) return false;
       const { job, value, error } = JSON.parse(host('next'));
       const { resolve, reject } = open.get(job);
       open.delete(job);
@@ -92,10 +94,8 @@ function ({ native, load, parse }) {
     /** @param {any} value @returns {string} */
     const show = (value) => (typeof value === 'string' ? value : json(value)).toWellFormed();
 
-    /** `text()`, `json()` and `csv()` of a response or a file. @param {'body' | 'file'} kind @param {string} name @param {string} title */
-    function readers(kind, name, title) {
-      /** @param {ReadOptions} [options] @returns {string} */
-      const read = (options) => host(kind, name, options?.masks ? 'masks' : '');
+    /** `text()`, `json()` and `csv()` of a response, a file or a message. @param {(options?: ReadOptions) => string} read @param {string} name @param {string} title */
+    function readers(read, name, title) {
       return {
         text: {
           value(/** @type {ReadOptions} */ options) {
@@ -130,6 +130,9 @@ function ({ native, load, parse }) {
       };
     }
 
+    /** @param {'body' | 'file'} kind @param {string} name @returns {(options?: ReadOptions) => string} */
+    const textOf = (kind, name) => (options) => host(kind, name, options?.masks ? 'masks' : '');
+
     /** @param {Head} head */
     function responseOf(head) {
       const { handle, status, headers } = head;
@@ -140,7 +143,7 @@ function ({ native, load, parse }) {
       const anyCase = { get: (_, name) => headers[name] ?? (name === 'get' ? get : headers[String(name).toLowerCase()]) };
       const response = { ...head, headers: new Proxy(headers, anyCase) };
       return Object.defineProperties(response, {
-        ...readers('body', handle, `the body of ${handle}`),
+        ...readers(textOf('body', handle), handle, `the body of ${handle}`),
         ok: { value: status >= 200 && status < 300 },
         body: {
           get() {
@@ -151,24 +154,91 @@ function ({ native, load, parse }) {
     }
 
     /** @param {string | object} given An address or a saved request's path, or the arguments of `send_request`. @param {object} [more] */
-    function send(given, more) {
+    function argumentsOf(given, more) {
       const args = typeof given !== 'string' ? given : { [/^(\w+:\/\/|\{\{)/.test(given) ? 'url' : 'path']: given, ...more };
-      return start('send', json(args ?? {})).then(responseOf);
+      return json(args ?? {});
+    }
+
+    /** @param {string | object} given @param {object} [more] */
+    const send = (given, more) => start('send', argumentsOf(given, more)).then(responseOf);
+    /** @param {string | object} given @param {object} [more] */
+    const connect = (given, more) => start('connect', argumentsOf(given, more)).then(connectionOf);
+    /** @param {any} milliseconds @returns {string} */
+    const duration = (milliseconds) => String(Math.max(0, Math.round(Number(milliseconds) || 0)));
+
+    /** @param {Received} received */
+    function messageOf({ event, details, text, base64 }) {
+      /** @param {ReadOptions} [options] @returns {string} */
+      function read(options) {
+        if (text === undefined) throw new Error('the message is binary; it has `base64`');
+        if (options?.masks && MASK.test(text)) host('masks');
+        return text;
+      }
+      const message = { ...details, ...(event && { event }), ...(base64 !== undefined && { base64 }) };
+      for (const key of Object.keys(message)) guard(message, key, `the ${key} of a message`, '');
+      return Object.defineProperties(message, {
+        ...readers(read, 'message', 'the message'),
+        topic: { get: () => message.event },
+        toJSON: { value: () => ({ ...message, text }) },
+      });
+    }
+
+    /** @param {number} number */
+    function connectionOf(number) {
+      const id = String(number);
+      /** @type {Received[]} The messages that the code has not taken, the oldest last. */
+      let waiting = [];
+      /** @type {Promise<any>} Messages go out in order, also where the code does not await each. */
+      let sending = Promise.resolve();
+      /** @type {Promise<any> | undefined} A wait for messages, which may have lost a race. */
+      let receiving;
+      /** @type {Promise<object> | undefined} */
+      let ended;
+      /** @param {string} how */
+      const end = (how) => (ended ??= sending.then(() => start('close', id, how)).then(responseOf));
+      const connection = {
+        closed: false,
+        /** @param {any} body @param {object} [options] @returns {Promise<void>} */
+        send(body, options = {}) {
+          if (typeof options !== 'object') throw new Error('write c.send(body, {event: name})');
+          const message = json({ ...options, body: body === undefined ? '' : show(body) });
+          const sent = sending.then(() => start('message', id, message));
+          sending = sent.catch(() => {});
+          return sent;
+        },
+        /** @param {number} [milliseconds] @returns {Promise<?object>} Null if none came in that time, or it is closed. */
+        async next(milliseconds = 10_000) {
+          if (!waiting.length && !connection.closed) {
+            await (receiving ??= start('receive', id, duration(milliseconds)).then((/** @type {?Received[]} */ batch) => {
+              [waiting, receiving] = [(batch ?? []).reverse(), undefined];
+              connection.closed = !batch;
+            }));
+          }
+          return waiting.length ? messageOf(waiting.pop()) : null;
+        },
+        close: () => end(''),
+        finish: () => end('waits'),
+        async *[Symbol.asyncIterator]() {
+          for (let message; (message = await connection.next()); ) yield message;
+        },
+      };
+      return connection;
     }
 
     /** @param {string} tool @param {object} [args] @returns {Promise<string>} */
     const call = (tool, args = {}) => start('call', String(tool), json(args));
     /** @param {number} milliseconds @returns {Promise<void>} */
-    const sleep = (milliseconds) => start('sleep', String(Math.max(0, Math.round(Number(milliseconds) || 0))));
+    const sleep = (milliseconds) => start('sleep', duration(milliseconds));
     /** @param {...any} values */
     const log = (...values) => void host('log', values.map(show).join(' '));
 
     const globals = {
       send,
+      connect,
       call,
       sleep,
       response: (/** @type {string} */ handle) => responseOf(JSON.parse(host('response', String(handle)))),
-      file: (/** @type {string} */ path) => Object.defineProperties({ path }, readers('file', String(path), String(path))),
+      file: (/** @type {string} */ path) => Object.defineProperties({ path }, readers(textOf('file', String(path)), String(path), String(path))),
       console: { log, info: log, warn: log, error: log, debug: log, table: log, dir: log },
       setTimeout: (/** @type {() => void} */ then, /** @type {number} */ milliseconds) => void sleep(milliseconds).then(then),
       fetch() {

@@ -215,7 +215,10 @@ fn section(text: &mut String, title: &str, lines: impl Iterator<Item = String>, 
     for line in lines {
         if list.len() < budget {
             // Half of a link to the next page leads nowhere.
-            let room = if line.starts_with("link:") || line.starts_with("location:") {
+            let room = if line.starts_with("link:")
+                || line.starts_with("location:")
+                || is_address(&line)
+            {
                 budget
             } else {
                 LINE_BYTES
@@ -231,6 +234,15 @@ fn section(text: &mut String, title: &str, lines: impl Iterator<Item = String>, 
     if left_out > 0 {
         *text += &format!("\n  and {left_out} more");
     }
+}
+
+/// Whether `line` is a header whose value is an address, as that of `Next-Page` is.
+fn is_address(line: &str) -> bool {
+    let value = line.split_once(": ").map_or("", |(_, value)| value);
+    ["http://", "https://", "/"]
+        .iter()
+        .any(|it| value.starts_with(it))
+        && !value.contains(' ')
 }
 
 fn cut(text: &str, bytes: usize) -> String {

@@ -20,7 +20,6 @@ pub struct Assertion {
     pub path: String,
     /// An event or topic filter, for the targets of sessions.
     #[serde(default, skip_serializing_if = "is_default")]
-    #[schemars(skip)]
     pub on: String,
     /// How it is compared.
     pub check: Check,
@@ -83,7 +82,7 @@ keywords! {
         Close = "close",
     } else Unknown
 }
-keyword_schema!(Target, except GrpcStatus, Message, MessageCount, Close);
+keyword_schema!(Target);
 
 keywords! {
     /// How an [`Assertion`] compares.
@@ -134,7 +133,6 @@ pub struct Capture {
     pub path: String,
     /// An event or topic filter, for the sources of sessions.
     #[serde(default, skip_serializing_if = "is_default")]
-    #[schemars(skip)]
     pub on: String,
     /// Where the variable lives.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -188,7 +186,7 @@ keywords! {
         LastMessage = "last-message",
     } else Unknown
 }
-keyword_schema!(CaptureSource, except Msgpack, Message, LastMessage);
+keyword_schema!(CaptureSource, except Msgpack);
 
 keywords! {
     /// Where a captured variable lives.
