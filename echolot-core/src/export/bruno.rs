@@ -8,13 +8,17 @@ use super::scripts::{PM_ADAPTER, parts};
 use super::tree::{Collection, Context, Item, Kind, form_fields, has_header, settings};
 use crate::import::BRUNO_AUTH;
 use crate::secret::variable_for;
-use crate::workspace::{Auth, Pair, Request, RequestBody, RequestKind, Syntax, Variable};
+use crate::workspace::{
+    Auth, Environment, Pair, Request, RequestBody, RequestKind, Syntax, Variable,
+};
 
 const METHODS: [&str; 9] = [
     "get", "post", "put", "patch", "delete", "head", "options", "trace", "connect",
 ];
 /// The names that mean something else in a collection's directory.
 const RESERVED: [&str; 3] = ["folder", "collection", "environments"];
+
+const MAX_FILE_NAME_BYTES: usize = 200;
 
 struct Writer<'a, 'w> {
     context: &'a mut Context<'w>,
@@ -70,8 +74,22 @@ pub(super) fn files(collection: &Collection, context: &mut Context<'_>) -> Vec<(
         if !names.is_empty() {
             file.text += &format!("vars:secret [\n{}\n]\n", names.join(",\n"));
         }
+        // Bruno knows an environment by the name of its file.
+        let own = &environment.name;
+        let is_namesake = |it: &&Environment| {
+            it.name.eq_ignore_ascii_case(own) || it.slug.eq_ignore_ascii_case(own)
+        };
+        let is_usable = own.starts_with(char::is_alphanumeric)
+            && own
+                .chars()
+                .all(|c| c.is_alphanumeric() || " _-()".contains(c))
+            && own.len() <= MAX_FILE_NAME_BYTES
+            && collection.environments.iter().filter(is_namesake).count() == 1;
         files.push((
-            format!("environments/{}.bru", environment.slug),
+            format!(
+                "environments/{}.bru",
+                if is_usable { own } else { &environment.slug }
+            ),
             finished(file, &environment.slug, context),
         ));
     }
@@ -441,6 +459,12 @@ impl Writer<'_, '_> {
                 "file"
             }
             RequestBody::Multipart(parts) => {
+                // Any other type is replaced here, and would make Bruno encode the parts as that.
+                headers.retain(|it| {
+                    !it.name.eq_ignore_ascii_case("content-type")
+                        || it.value.to_lowercase().starts_with("multipart/")
+                        || it.value.contains("{{")
+                });
                 let fields = parts.iter().map(|part| {
                     let file = part
                         .file

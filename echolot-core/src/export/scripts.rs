@@ -11,6 +11,24 @@ pub(super) const PM_ADAPTER: &str = include_str!("js/pm.js");
 /// Gives Bruno's `bru`, `req` and `res` in Postman.
 pub(super) const BRU_ADAPTER: &str = include_str!("js/bru.js");
 
+/// What `require` finds in Bruno's safe mode.
+const BRUNO_MODULES: [&str; 14] = [
+    "ajv",
+    "ajv-formats",
+    "atob",
+    "axios",
+    "btoa",
+    "buffer",
+    "chai",
+    "crypto-js",
+    "jsonwebtoken",
+    "moment",
+    "nanoid",
+    "path",
+    "tv4",
+    "uuid",
+];
+
 /// A stretch of a script file.
 pub(super) struct Part<'a> {
     /// What follows `// bruno:`, or nothing for code that uses `pm`.
@@ -53,8 +71,41 @@ fn members<'a>(code: &'a str, object: &'a str, depth: usize) -> impl Iterator<It
     })
 }
 
-fn words(code: &str) -> impl Iterator<Item = &str> {
+fn words(code: &str) -> impl Iterator<Item = &str> + Clone {
     code.split(|c: char| !c.is_alphanumeric() && c != '_')
+}
+
+/// The globals and modules of Postman that `code` uses, and that neither Bruno nor the adapter has.
+fn missing_in_bruno(code: &str) -> Vec<String> {
+    let declares = |name: &str| {
+        let pairs = words(code).filter(|it| !it.is_empty());
+        (pairs.clone().zip(pairs.skip(1)))
+            .any(|(before, word)| word == name && ["const", "let", "var"].contains(&before))
+    };
+    let plain = [
+        "xml2Json",
+        "tv4",
+        "insomnia",
+        "responseHeaders",
+        "responseCookies",
+        "cheerio",
+    ];
+    let plain = plain
+        .into_iter()
+        .filter(|name| words(code).any(|it| it == *name));
+    let objects = ["_", "request"]
+        .into_iter()
+        .filter(|name| members(code, name, 1).next().is_some());
+    let modules = code.split("require(").skip(1);
+    let modules = modules.filter_map(|rest| rest.split(['\'', '"']).nth(1));
+    let modules = modules.filter(|it| !it.starts_with('.') && !BRUNO_MODULES.contains(it));
+    let globals = plain
+        .chain(objects)
+        .filter(|it| !declares(it))
+        .map(str::to_owned);
+    globals
+        .chain(modules.map(|it| format!("require('{it}')")))
+        .collect()
 }
 
 /// `code` in a function of its own, so that its names and its `return` touch nothing else.
@@ -86,7 +137,7 @@ impl Context<'_> {
             Format::Bruno if !is_brunos => (
                 PM_ADAPTER,
                 &["pm", "postman"],
-                "const { pm, postman, tests, responseBody, responseCode, responseTime, CryptoJS } = require(\"./pm.js\")(bru, req, typeof res === \"undefined\" ? null : res, test, expect);",
+                "const { pm, postman, tests, environment, globals, responseBody, responseCode, responseTime, CryptoJS } = require(\"./pm.js\")(bru, req, typeof res === \"undefined\" ? null : res, test, expect);",
             ),
             // An import puts `pm` into Bruno's scripts where they held a credential.
             Format::Bruno if mentions(&["pm"]) => (
@@ -129,10 +180,7 @@ impl Context<'_> {
                 }
             }
         }
-        for global in ["xml2Json", "tv4", "insomnia", "responseHeaders"]
-            .into_iter()
-            .filter(|it| !is_brunos && mentions(&[*it]))
-        {
+        for global in missing_in_bruno(code).into_iter().filter(|_| !is_brunos) {
             self.notes.add(
                 item.place(),
                 format!("a script uses `{global}`, which it does not get in {tool}"),

@@ -25,6 +25,9 @@ impl Context<'_> {
         let piece = |piece: Piece<'_>| match piece {
             Piece::Text(text) => text.to_owned(),
             Piece::Variable { name, .. } => format!("{{{{{name}}}}}"),
+            other if self.format == Format::Bruno && other.source().starts_with("{{$oauth2.") => {
+                other.source().to_owned()
+            }
             other => self
                 .dynamic(place, other.source(), computed)
                 .unwrap_or_else(|| {

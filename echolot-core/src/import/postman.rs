@@ -349,6 +349,10 @@ impl Reader {
         let prefix = field("headerPrefix").as_str().map(str::trim);
         let in_query = get("addTokenTo").starts_with("queryParam");
         match kind {
+            "digest" if !get("nonce").is_empty() => self.notes.add(
+                place,
+                "the saved nonce of its digest auth is not used; it first asks the server for a challenge",
+            ),
             "oauth2" => {
                 let grant =
                     filled(get("grant_type")).unwrap_or_else(|| "authorization_code".to_owned());

@@ -256,9 +256,11 @@ impl Reader {
     }
 
     fn response(&mut self, item: &Value, saved: &Value) {
-        let own = saved
-            .get("originalRequest")
-            .filter(|it| it.is_string() || !it["url"].is_null());
+        let own = saved.get("originalRequest").filter(|it| {
+            let url = it.get("url").unwrap_or(it);
+            let text = url.get("raw").unwrap_or(url).as_str();
+            text.is_some_and(|it| !it.trim().is_empty()) || url.get("path").is_some()
+        });
         let request = own.unwrap_or(&item["request"]);
         let code = plain_text(&saved["code"]).parse().unwrap_or(200);
         if request.is_null() || !saved.is_object() || final_status(code).is_none() {

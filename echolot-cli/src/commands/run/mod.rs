@@ -25,7 +25,7 @@ use crate::run_view::{Detail, RunView};
 /// Send a workspace's requests in order and run their checks
 #[derive(clap::Args)]
 pub struct Args {
-    /// The workspace, a folder or request in it, or a Postman collection (.json)
+    /// The workspace, a folder or request in it, a Postman or Bruno collection, or a .http file
     #[arg(value_name = "WORKSPACE", conflicts_with = "workspace")]
     place: Option<PathBuf>,
     #[command(flatten)]

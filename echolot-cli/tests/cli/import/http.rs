@@ -111,3 +111,15 @@ fn a_heading_names_a_request_whose_cookie_another_uses() {
         "{output:?}"
     );
 }
+
+#[test]
+fn a_variable_below_a_request_is_no_body() {
+    let (server, sandbox) = (Server::echo(), Sandbox::new());
+    let text = "GET BASE/a\n\n# For the next one\n@room = attic\n\n###\nGET BASE/{{room}}";
+    sandbox.write("api.http", text.replace("BASE", &server.url("")));
+    sandbox.run(&["run", "api.http"]).exits(0);
+    assert_eq!(
+        (&*server.seen()[0].text(), &*server.last().target),
+        ("", "/attic")
+    );
+}

@@ -275,3 +275,21 @@ fn a_collection_that_runs_as_it_is_keeps_its_order_and_its_requests_own_secrets(
     let targets: Vec<_> = server.seen().into_iter().map(|seen| seen.target).collect();
     assert_eq!(targets, ["/1", "/2", "/3", "/4/pin-9911", "/5", "/3"]);
 }
+
+#[test]
+fn a_saved_response_without_an_address_has_that_of_its_request() {
+    let sandbox = Sandbox::new();
+    let saved = json!({"code": 200, "body": "a", "originalRequest": {"url": {"raw": ""}}});
+    let item =
+        json!({"name": "Books", "request": {"url": "http://shop.test/books"}, "response": [saved]});
+    sandbox.write(
+        "shop.json",
+        json!({"info": {"name": "Shop", "schema": "v2.1.0"}, "item": [item]}).to_string(),
+    );
+    sandbox.run(&["import", "shop.json"]).exits(0);
+    let files = sandbox.files_holding(r#"path = "/books""#);
+    assert!(
+        files.iter().any(|it| it.iter().any(|it| it == "mocks")),
+        "{files:?}"
+    );
+}

@@ -30,26 +30,45 @@ module.exports = function (bru, req, res, test, expect) {
   function makeResponse(code, status, body, header, responseTime) {
     const headers = readable((name) => header(name.toLowerCase()));
     const json = () => (typeof body === 'string' ? JSON.parse(body) : body);
-    const have = {
+    /** @param {boolean} isNegated @returns {any} */
+    function chain(isNegated) {
+      /** @param {() => any} check @param {string} word */
+      function judge(check, word) {
+        if (!isNegated) return check(), chain(false);
+        try {
+          check();
+        } catch {
+          return chain(true);
+        }
+        throw new Error(`expected the response to not be or have ${word}`);
+      }
+      // A word that is missing here must fail, and not pass as a property that nobody reads.
+      return new Proxy({}, {
+        get(_, word) {
+          if (typeof word !== 'string' || word === 'then') return undefined;
+          if (['to', 'be', 'have', 'has', 'and', 'that', 'with'].includes(word)) return chain(isNegated);
+          if (word === 'not') return chain(true);
+          if (word === 'json') return judge(json, word);
+          if (Object.hasOwn(RANGES, word)) return judge(() => expect(code).to.be.within(...RANGES[word]), word);
+          if (Object.hasOwn(checks, word)) return (/** @type {any[]} */ ...values) => judge(() => checks[word](...values), word);
+          throw new Error(`pm.response.to has no ${word} in pm.js`);
+        },
+      });
+    }
+    /** @type {Record<string, Function>} */
+    const checks = {
       status: (/** @type {number|string} */ wanted) => expect(typeof wanted === 'number' ? code : status).to.equal(wanted),
       header: (/** @type {string} */ name, /** @type {string=} */ value) => (value === undefined ? expect(headers.has(name), name).to.equal(true) : expect(headers.get(name)).to.equal(value)),
       body: (/** @type {any} */ wanted) => (wanted === undefined ? expect(asText(body)).to.not.equal('') : expect(typeof wanted === 'string' ? asText(body) : json()).to.eql(wanted)),
-      jsonBody: (/** @type {string=} */ path, /** @type {any[]} */ ...value) => (path === undefined ? json() : expect(json()).to.have.deep.nested.property(path, ...value)),
+      jsonBody: (/** @type {string|object=} */ path, /** @type {any[]} */ ...value) =>
+        (path === undefined ? json() : typeof path === 'string' ? expect(json()).to.have.deep.nested.property(path, ...value) : expect(json()).to.eql(path)),
       jsonSchema(/** @type {object} */ schema) {
         const ajv = new (require('ajv'))({ strict: false });
         expect(ajv.validate(schema, json()), ajv.errorsText()).to.equal(true);
       },
     };
     const RANGES = { ok: [200, 200], success: [200, 299], accepted: [202, 202], redirection: [300, 399], error: [400, 599], clientError: [400, 499], serverError: [500, 599], badRequest: [400, 400], unauthorized: [401, 401], forbidden: [403, 403], notFound: [404, 404] };
-    // A word that is missing here must fail, and not pass as a property that nobody reads.
-    const be = new Proxy({}, {
-      get(_, word) {
-        if (word === 'json') return json();
-        if (!(word in RANGES)) throw new Error(`pm.response.to.be.${String(word)} is not in pm.js`);
-        return expect(code).to.be.within(...RANGES[word]);
-      },
-    });
-    return { code, status, headers, responseTime, json, text: () => asText(body), to: { have, be } };
+    return { code, status, headers, responseTime, json, text: () => asText(body), to: chain(false) };
   }
 
   /** @param {any} given @param {Function=} callback */
@@ -89,6 +108,8 @@ module.exports = function (bru, req, res, test, expect) {
     pm,
     postman: { setNextRequest, getEnvironmentVariable: environment.get, setEnvironmentVariable: environment.set, clearEnvironmentVariable: environment.unset, getGlobalVariable: globals.get, setGlobalVariable: globals.set },
     tests: new Proxy({}, { set: (_, name, passed) => (test(String(name), () => expect(Boolean(passed)).to.equal(true)), true) }),
+    environment: new Proxy({}, { get: (_, name) => environment.get(String(name)) }),
+    globals: new Proxy({}, { get: (_, name) => globals.get(String(name)) }),
     responseBody: response?.text(),
     responseCode: { code: response?.code },
     responseTime: response?.responseTime,

@@ -22,6 +22,7 @@ struct Converter<'a> {
 }
 
 pub(super) fn collection(mut export: Value, options: &Options, mut notes: Notes) -> Collection {
+    super::tokens::share(&mut export, &mut notes);
     let mut used = BTreeSet::new();
     rewrite_templates(&mut export, NOT_TEMPLATES, &mut |text| {
         used.extend(process_names(text));

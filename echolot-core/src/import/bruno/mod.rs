@@ -11,6 +11,7 @@ mod convert;
 mod directory;
 mod environments;
 mod scripts;
+mod tokens;
 mod yaml;
 
 use std::path::Path;

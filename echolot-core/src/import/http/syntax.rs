@@ -189,11 +189,13 @@ impl<'a> Block<'a> {
             self.body.push(line);
         }
         // What trails the body belongs to the next request, or to nobody.
-        while self
-            .body
-            .pop_if(|it| it.trim().is_empty() || is_trailing_comment(it))
-            .is_some()
-        {}
+        let trails = |it: &mut &str| {
+            it.trim().is_empty() || is_trailing_comment(it) || variable(it).is_some()
+        };
+        let count = self.variables.len();
+        while let Some(line) = self.body.pop_if(trails) {
+            self.variables.splice(count..count, variable(line));
+        }
         self.body.drain(
             ..self
                 .body

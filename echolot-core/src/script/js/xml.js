@@ -47,5 +47,15 @@ function ({ load }) {
     callback(null, result);
   }
 
-  return { xml2js: { parseString, processors }, xml2Json: (/** @type {any} */ text) => read(text, { explicitArray: false, trim: true }) };
+  /** @param {any} text @param {any} [options] @returns {Promise<any>} */
+  const parseStringPromise = (text, options = {}) => new Promise((resolve, reject) => parseString(text, options, (error, result) => (error ? reject(error) : resolve(result))));
+  /** @param {any} [options] */
+  function Parser(options = {}) {
+    return {
+      parseString: (/** @type {any} */ text, /** @type {Function} */ callback) => parseString(text, options, callback),
+      parseStringPromise: (/** @type {any} */ text) => parseStringPromise(text, options),
+    };
+  }
+
+  return { xml2js: { parseString, parseStringPromise, Parser, processors }, xml2Json: (/** @type {any} */ text) => read(text, { explicitArray: false, trim: true }) };
 });

@@ -125,7 +125,16 @@ pub(super) fn apply(
             let token = grant.access.as_deref().unwrap_or("{{token}}");
             let header = if oauth::goes_in_query(settings) {
                 let name = Fields(&settings.other).template("query-name", "access_token");
-                address::add_parameter(&mut outgoing.url, &filler.text("auth", name)?, token);
+                let name = filler.text("auth", name)?;
+                // Bruno puts the token in the place of a parameter of that name.
+                let own = outgoing.url.query().unwrap_or_default().split('&');
+                let (same, others): (Vec<_>, Vec<_>) =
+                    own.partition(|it| it.split('=').next() == Some(&name));
+                if dialect == Dialect::Bruno && !same.is_empty() {
+                    let query = others.join("&");
+                    outgoing.url.set_query(Some(&query));
+                }
+                address::add_parameter(&mut outgoing.url, &name, token);
                 None
             } else {
                 let prefix = settings.header_prefix.as_deref().unwrap_or("Bearer");

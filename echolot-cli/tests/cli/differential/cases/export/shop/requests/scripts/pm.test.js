@@ -6,3 +6,7 @@ pm.test('is Kim', () => pm.expect(book.title).to.equal('Kim'));
 tests['has the code'] = responseCode.code === 200;
 pm.environment.set('title', book.title);
 if (book.id) return;
+pm.test('a chain', () => pm.response.to.have.status(200).and.have.header('content-type').and.not.have.header('x-none'));
+pm.test('a chain that misses', () => pm.response.to.be.ok.and.have.header('x-none'));
+pm.test('a negation that misses', () => pm.response.to.not.have.status(200));
+pm.test('the older globals', () => pm.expect(environment.room).to.equal('attic'));
