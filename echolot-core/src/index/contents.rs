@@ -127,7 +127,11 @@ impl Contents {
         }
     }
 
-    fn variables(&self) -> impl Iterator<Item = &Variable> {
+    pub fn requests(&self) -> impl Iterator<Item = &Arc<Request>> {
+        self.requests.values()
+    }
+
+    pub fn variables(&self) -> impl Iterator<Item = &Variable> {
         let levels = (self.manifest.iter().map(|it| &it.variables))
             .chain(self.environments.values().map(|it| &it.variables))
             .chain(self.folders.values().map(|it| &it.variables))

@@ -13,8 +13,10 @@ use super::written::recognized_in;
 use crate::graphql::is_graphql;
 use crate::home::StateDir;
 use crate::lock;
+use crate::template::has_token;
 use crate::workspace::{
-    ChangeSet, ItemPath, Request, RequestKind, StampedRequest, Workspace, in_parallel, stem_of,
+    ChangeSet, ItemPath, Place, Request, RequestKind, StampedRequest, Workspace, in_parallel,
+    stem_of,
 };
 
 const FILE: &str = "request-groups.json";
@@ -122,7 +124,7 @@ impl RequestGroups {
     }
 }
 
-/// All that the indexer reads of a request, unless its own path or whole address matters there.
+/// All that the index and the marks read of a request, unless its own path or whole address matters there.
 fn likeness(path: &ItemPath, request: &Request) -> Option<String> {
     let Request {
         url,
@@ -141,7 +143,16 @@ fn likeness(path: &ItemPath, request: &Request) -> Option<String> {
         own_credentials(request, &texts),
         recognized_in(&request.headers, url),
     );
+    let mut slots = request.templates();
+    slots.retain(|it| {
+        it.text.contains("$response") || it.place == Place::Expected && has_token(it.text)
+    });
+    let compared = Vec::from_iter(
+        slots
+            .iter()
+            .map(|it| (it.place == Place::Expected, it.text)),
+    );
     let place = (path.parent()?, start_of(url));
     let scripts = (&scripts.pre, &scripts.test);
-    serde_json::to_string(&(place, used, written, auth, variables, scripts)).ok()
+    serde_json::to_string(&(place, used, compared, written, auth, variables, scripts)).ok()
 }

@@ -8,7 +8,7 @@ use super::store::{MarkStore, Trusted};
 use super::written::marks_for;
 use super::{AgentMarks, conceal, update};
 use crate::effect::SecretUse;
-use crate::index::{WorkspaceFact, WorkspaceIndex, flow_slug};
+use crate::index::{Contents, WorkspaceFact, WorkspaceIndex, flow_slug};
 use crate::reach::is_code;
 use crate::secret::{Level, Secret};
 use crate::workspace::{ChangeSet, FileChange, Role, WorkspaceError};
@@ -79,7 +79,7 @@ pub(crate) fn redirections(
     store: &MarkStore,
     changes: &ChangeSet,
 ) -> Result<Redirections, WorkspaceError> {
-    let comparison = compare(store, changes, Vec::new())?;
+    let comparison = compare(store, store.contents(changes), changes, Vec::new())?;
     let added_by_agent = comparison.added_by_agent();
     let secrets = WorkspaceFact::ties(&added_by_agent)
         .map(|(secret, host)| (secret.name.clone(), host.clone()));
@@ -102,14 +102,15 @@ fn marks_of(
         let is_other = Role::of(path) == Role::Other && !path.starts_with("requests/");
         is_other && !is_code(path) && !is_table(path)
     };
-    let for_checks = marks_for(&store.workspace, changes, &*store.marks()?);
+    let contents = store.contents(changes);
+    let for_checks = marks_for(&store.workspace, &contents, changes, &*store.marks()?);
     if secrets.is_empty() && changes.files().iter().all(|file| is_inert(&file.path)) {
         return Ok(AgentMarks {
             added_by_agent: for_checks,
             ..AgentMarks::default()
         });
     }
-    let comparison = compare(store, changes, secrets)?;
+    let comparison = compare(store, contents, changes, secrets)?;
     let mut new = AgentMarks {
         added_by_agent: comparison.added_by_agent(),
         kept: comparison.removed_safeguards(),
@@ -146,11 +147,12 @@ fn marks_of(
 
 fn compare(
     store: &MarkStore,
+    mut contents: Contents,
     changes: &ChangeSet,
     secrets: Vec<(Level, String, Secret)>,
 ) -> Result<Comparison, WorkspaceError> {
     let (workspace, trusted) = (&store.workspace, store.trusted()?);
-    let mut contents = store.contents(changes);
+
     let before = contents.index(workspace, &store.secrets);
     contents.apply(workspace, changes);
     contents.new_secrets = secrets;

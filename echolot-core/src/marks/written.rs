@@ -9,13 +9,13 @@ use echolot_policy::Fingerprint;
 
 use super::AgentMarks;
 use crate::body::JsonPath;
-use crate::index::WorkspaceFact;
+use crate::index::{Contents, WorkspaceFact};
 use crate::template::variables_in;
 use crate::template::{Piece, Template, has_token};
 use crate::workspace::Place;
 use crate::workspace::{
-    Assertion, Capture, CaptureSource, ChangeSet, Check, Content, FileChange, ItemPath, Outline,
-    Request, Role, Target, Variable, Workspace, decode_text, parse_toml,
+    Assertion, Capture, CaptureSource, ChangeSet, Check, FileChange, ItemPath, Outline, Request,
+    Role, Target, Workspace, decode_text, parse_toml,
 };
 
 /// How each mark begins. `echolot policy trust` shows it with the directory.
@@ -105,10 +105,11 @@ pub(crate) fn request_at(workspace: &Workspace, place: &str) -> Option<std::sync
 /// The marks for what an agent's `changes` write, given the `marks` so far.
 pub(super) fn marks_for(
     workspace: &Workspace,
+    contents: &Contents,
     changes: &ChangeSet,
     marks: &AgentMarks,
 ) -> BTreeSet<WorkspaceFact> {
-    let inputs = std::cell::LazyCell::new(|| CheckInputs::of(workspace));
+    let inputs = std::cell::LazyCell::new(|| CheckInputs::of(contents));
     let (mut new, is_move) = (BTreeSet::new(), !changes.moved_requests().is_empty());
     for change in changes
         .files()
@@ -225,36 +226,14 @@ struct CheckInputs {
 }
 
 impl CheckInputs {
-    fn of(workspace: &Workspace) -> Self {
-        let (mut inputs, mut declared) = (Self::default(), Vec::<Variable>::new());
-        let items = workspace.walk(&ItemPath::root()).unwrap_or_default();
-        let top = workspace.folder(&ItemPath::root()).map(Content::Folder);
-        for content in workspace
-            .contents(&items)
-            .into_iter()
-            .chain([top])
-            .flatten()
-        {
-            let (variables, scripts) = match &content {
-                Content::Folder(folder) => (&folder.variables, &folder.scripts),
-                Content::Request(request) => {
-                    inputs.add_request(request);
-                    (&request.variables, &request.scripts)
-                }
-            };
-            declared.extend_from_slice(variables);
-            inputs.scripts.extend(scripts.test.as_deref());
-        }
-        let slugs = workspace.environment_slugs().unwrap_or_default();
-        let environments = slugs.iter().flat_map(|slug| workspace.environment(slug));
-        declared.extend(environments.flat_map(|it| it.variables.clone()));
-        declared.extend(
-            workspace
-                .manifest()
-                .iter()
-                .flat_map(|it| it.variables.clone()),
-        );
-        declared.retain(|it| has_token(&it.value));
+    /// All that this reads of a request must be in `likeness` of the index's groups.
+    fn of(contents: &Contents) -> Self {
+        let mut inputs = Self::default();
+        contents.requests().for_each(|it| inputs.add_request(it));
+        inputs
+            .scripts
+            .extend(contents.scripts().filter_map(|it| it.test.as_deref()));
+        let mut declared = Vec::from_iter(contents.variables().filter(|it| has_token(&it.value)));
         while let Some(at) = declared
             .iter()
             .position(|it| it.value.contains("$response") || inputs.reads(&it.name))

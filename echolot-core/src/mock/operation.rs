@@ -11,9 +11,10 @@ use rand::rngs::StdRng;
 
 use super::Mock;
 use super::message::{Asked, MockReply, Payload, Wish, final_status};
+use crate::check::Diagnostic;
 use crate::exchange::Headers;
 use crate::secret::with_stand_ins;
-use crate::spec::{Incoming, Location, Media, Operation, Outcome, Problem, Refusal, Sampler};
+use crate::spec::{Incoming, Location, Media, Operation, Outcome, Refusal, Sampler};
 
 static GENERATED: LazyLock<Arc<str>> = LazyLock::new(|| "generated".into());
 
@@ -96,7 +97,7 @@ impl Responder {
         random: &mut StdRng,
     ) -> Option<MockReply> {
         const UNFIT: &str = "the request does not fit the spec";
-        let texts = |problems: Vec<Problem>| problems.iter().map(ToString::to_string).collect();
+        let texts = |problems: Vec<Diagnostic>| problems.iter().map(ToString::to_string).collect();
         if !self.is_strict {
             let problems = problems(operation, asked);
             let refusal =
@@ -366,7 +367,7 @@ fn incoming<T>(asked: &Asked, with_headers: bool, check: impl FnOnce(&Incoming<'
 }
 
 /// The ways in which a request's parameters, content type and body break the operation.
-fn problems(operation: &Operation, asked: &Asked) -> Vec<Problem> {
+fn problems(operation: &Operation, asked: &Asked) -> Vec<Diagnostic> {
     let in_headers = |location| matches!(location, Location::Header | Location::Cookie);
     let with_headers =
         operation.body.is_some() || operation.parameters.iter().any(|p| in_headers(p.location));

@@ -29,8 +29,8 @@ pub(super) async fn off_runtime<E: Into<SendError> + Send + 'static>(
     work: impl FnOnce(&EngineState) -> Result<(), E> + Send + 'static,
 ) -> Result<(), SendError> {
     let engine = engine.clone();
-    let done = tokio::task::spawn_blocking(move || work(&engine)).await;
-    done.map_err(|error| SendError::Local(error.to_string()))?
+    crate::blocking(move || work(&engine))
+        .await
         .map_err(Into::into)
 }
 

@@ -41,7 +41,7 @@ pub(crate) use operation::{
 };
 pub use read::Reading;
 pub(crate) use schema::{Field, Shape, Type};
-pub use schema::{Problem, Sampler, Schema};
+pub use schema::{Sampler, Schema};
 pub use text::Edit;
 pub use traffic::{Report, Traffic, Verdict};
 

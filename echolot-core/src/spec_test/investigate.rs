@@ -15,7 +15,7 @@ use super::names::MARK;
 use super::sender::Stop;
 use super::session::{Fault, Session};
 use super::verdict::general_place;
-use crate::spec::Problem;
+use crate::check::Diagnostic;
 
 /// The most findings of one kind for an operation, and further lines for each.
 const MAX_ALIKE: usize = 8;
@@ -80,7 +80,7 @@ fn non_ascii_place(changes: &[Change]) -> Option<&[Step]> {
 }
 
 /// What tells one problem of a body or a header from another.
-fn rule(problem: &Problem) -> String {
+fn rule(problem: &Diagnostic) -> String {
     let is_missing = problem.message.contains("required property");
     let name = problem.message.split(' ').next().filter(|_| is_missing);
     format!(
@@ -100,7 +100,7 @@ impl Fault {
             && (is_any_success || self.status == other.status)
     }
 
-    pub fn has(&self, problem: &Problem) -> bool {
+    pub fn has(&self, problem: &Diagnostic) -> bool {
         self.breach
             .problems
             .iter()
@@ -354,7 +354,7 @@ impl Session<'_> {
             return;
         }
         // Each problem of a body is waived by itself.
-        let mut groups: Vec<(Option<usize>, Vec<Problem>)> = Vec::new();
+        let mut groups: Vec<(Option<usize>, Vec<Diagnostic>)> = Vec::new();
         for problem in std::mem::take(&mut fault.breach.problems) {
             fault.breach.problems = vec![problem.clone()];
             let waiver = self.waiver_for(&fault, culprits);

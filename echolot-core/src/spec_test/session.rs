@@ -355,7 +355,7 @@ impl Session<'_> {
             .filter(|_| answer.is_success() && status != 202 && !wire.is_lossy)
         {
             let problem = if sent.is_malformed {
-                Some(crate::spec::Problem::new(BODY, "is not JSON"))
+                Some(crate::check::Diagnostic::new(BODY, "is not JSON"))
             } else {
                 problem_at(operation, &plan.inputs()[sent.form], &sent.input, probe)
             };

@@ -5,9 +5,10 @@ use serde_json::Value;
 use super::FindingKind;
 use super::case::Credentials;
 use super::wire::{Wire, is_ambiguity};
+use crate::check::Diagnostic;
 use crate::exchange::Response;
 use crate::secret::contains_mask;
-use crate::spec::{Media, Operation, Outcome, Problem, SecurityKind, essence, is_json};
+use crate::spec::{Media, Operation, Outcome, SecurityKind, essence, is_json};
 
 /// A larger body is not compared with its schema, nor searched for ids.
 pub(super) const MAX_BODY_BYTES: u64 = 16 << 20;
@@ -17,12 +18,12 @@ pub(super) const MAX_BODY_BYTES: u64 = 16 << 20;
 pub(super) struct Breach {
     pub kind: FindingKind,
     /// The first is the one that the finding is named for. The place may be empty.
-    pub problems: Vec<Problem>,
+    pub problems: Vec<Diagnostic>,
 }
 
 impl Breach {
     pub fn new(kind: FindingKind, place: impl Into<String>, message: impl Into<String>) -> Self {
-        let problems = vec![Problem::new(place, message)];
+        let problems = vec![Diagnostic::new(place, message)];
         Self { kind, problems }
     }
 }
@@ -129,7 +130,7 @@ fn is_structured(media: &Media) -> bool {
 }
 
 /// Leaves out what is wrong with the spec itself, and what a mask may have caused.
-fn breach(kind: FindingKind, mut problems: Vec<Problem>, body: Option<&str>) -> Option<Breach> {
+fn breach(kind: FindingKind, mut problems: Vec<Diagnostic>, body: Option<&str>) -> Option<Breach> {
     let masked = body.filter(|text| !problems.is_empty() && contains_mask(text));
     let masked = masked.map(|text| serde_json::from_str::<Value>(text).unwrap_or_default());
     problems.retain(|problem| {

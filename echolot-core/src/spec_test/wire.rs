@@ -5,7 +5,8 @@ use serde_json::Value;
 
 use super::case::{BODY, PATH, Step};
 use super::inputs::{Inputs, parameter};
-use crate::spec::{Location, Media, Operation, Problem, placeholders, plain_text};
+use crate::check::Diagnostic;
+use crate::spec::{Location, Media, Operation, placeholders, plain_text};
 use crate::template::COMPONENT;
 
 const BOUNDARY: &str = "echolot-part-boundary";
@@ -147,13 +148,13 @@ pub(super) fn problem_at(
     inputs: &Inputs,
     input: &Value,
     path: &[Step],
-) -> Option<Problem> {
+) -> Option<Diagnostic> {
     let problem = match path {
         [Step::Field(part), ..] if part == BODY => match input.get(BODY) {
             Some(value) => inputs.media.as_ref()?.certain_problem(value),
             // An empty form or text is a body too.
             None => (operation.body.as_ref()?.required && inputs.media.as_ref()?.is_json())
-                .then(|| Problem::new(BODY, "is required")),
+                .then(|| Diagnostic::new(BODY, "is required")),
         },
         [Step::Field(part), Step::Field(name), ..] => {
             parameter(operation, part, name)?.certain_problem(input[part].get(name))
@@ -164,6 +165,6 @@ pub(super) fn problem_at(
 }
 
 /// Whether a value fits several branches of a `oneOf`. That is a fault of the spec.
-pub(super) fn is_ambiguity(problem: &Problem) -> bool {
+pub(super) fn is_ambiguity(problem: &Diagnostic) -> bool {
     problem.message.contains("valid under more than one")
 }

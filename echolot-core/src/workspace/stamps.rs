@@ -34,8 +34,12 @@ impl WorkspaceReader {
     }
 
     fn stamp_folder(&self, folder: &ItemPath) -> Option<(Vec<ItemPath>, Vec<StampedRequest>)> {
-        let place = place_of(&self.root().join(folder.location()));
-        let entries = std::fs::read_dir(disk::resolve(self.root(), &folder.location()).ok()?);
+        let directory = self.root().join(folder.location());
+        // No folder below the top is a link.
+        if folder.is_root() {
+            disk::resolve(self.root(), &folder.location()).ok()?;
+        }
+        let (place, entries) = (place_of(&directory), std::fs::read_dir(directory));
         let held = self.held().entries(folder).map(|it| (it.name, 0));
         let (mut folders, mut files) = (Vec::new(), Vec::from_iter(held));
         for entry in entries.into_iter().flatten().flatten() {

@@ -3,12 +3,11 @@
 use echolot_agent::explain::{Explainer, Subject};
 use echolot_agent::{Agent, Conversation, Open};
 use echolot_core::send::Exchange;
-use echolot_core::workspace::ItemPath;
 
 use super::{Choice, Outcome, context};
 use crate::chat::view::{Pick, counted};
 use crate::chat::{Chat, Line};
-use crate::commands::explain::NO_MODEL;
+use crate::commands::explain::{NO_MODEL, saved};
 use crate::failure::Failure;
 use crate::output::DIM;
 
@@ -176,8 +175,4 @@ async fn pick(
         chat.front.hint("Nothing was changed.");
     }
     Ok(taken)
-}
-
-fn saved(exchange: &Exchange) -> Result<&ItemPath, Failure> {
-    (exchange.path.as_ref()).ok_or_else(|| Failure::usage("the request is not saved"))
 }

@@ -137,7 +137,7 @@ async fn choice(apply: bool, question: &str) -> Result<String, Failure> {
         .unwrap_or_default())
 }
 
-fn saved(exchange: &Exchange) -> Result<&ItemPath, Failure> {
+pub fn saved(exchange: &Exchange) -> Result<&ItemPath, Failure> {
     (exchange.path.as_ref()).ok_or_else(|| Failure::usage("the request is not saved"))
 }
 

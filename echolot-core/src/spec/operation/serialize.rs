@@ -7,9 +7,10 @@ use serde_json::Value;
 use super::media::{Example, Media, essence, plain_text};
 use super::model::{Location, Operation, Parameter, Style, pairs};
 use super::validate::Incoming;
+use crate::check::Diagnostic;
 use crate::exchange::Headers;
+use crate::spec::Schema;
 use crate::spec::text::Node;
-use crate::spec::{Problem, Schema};
 use crate::template::COMPONENT;
 
 impl Parameter {
@@ -55,7 +56,7 @@ impl Parameter {
     }
 
     /// What is wrong with `value`, or with its absence, both before and after it is written as text.
-    pub(crate) fn certain_problem(&self, value: Option<&Value>) -> Option<Problem> {
+    pub(crate) fn certain_problem(&self, value: Option<&Value>) -> Option<Diagnostic> {
         let written = value.map(|value| pairs(&self.name, value, self.style));
         let written = written.unwrap_or_default();
         let mut headers: Headers = written.iter().cloned().collect();
@@ -133,7 +134,7 @@ impl Media {
 
     /// What is wrong with `value`, both before and after it is written as a body. Only JSON and
     /// forms can be judged.
-    pub(crate) fn certain_problem(&self, value: &Value) -> Option<Problem> {
+    pub(crate) fn certain_problem(&self, value: &Value) -> Option<Diagnostic> {
         let schema = self.schema.as_ref()?;
         let problems = match value {
             _ if self.is_json() => schema.validate(value),
@@ -240,7 +241,7 @@ impl Operation {
 
 impl Parameter {
     /// The ways in which a response's `headers` break this header.
-    pub(crate) fn validate_header(&self, headers: &Headers) -> Vec<Problem> {
+    pub(crate) fn validate_header(&self, headers: &Headers) -> Vec<Diagnostic> {
         self.validate(&Incoming {
             path: &[],
             query: &[],

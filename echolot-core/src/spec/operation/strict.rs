@@ -10,8 +10,9 @@ use super::media::{Media, essence, is_json};
 use super::model::{Location, Operation, SecurityKind};
 use super::multipart::{boundary, form_parts};
 use super::validate::{Incoming, body_value};
+use crate::check::Diagnostic;
 use crate::secret::MASK;
-use crate::spec::{Problem, Schema};
+use crate::spec::Schema;
 
 /// Why a strict server refuses a request.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -24,13 +25,13 @@ pub(crate) enum Refusal {
 
 impl Operation {
     /// The first reason to refuse `request`, and the problems behind it.
-    pub(crate) fn refusal(&self, request: &Incoming<'_>) -> Option<(Refusal, Vec<Problem>)> {
+    pub(crate) fn refusal(&self, request: &Incoming<'_>) -> Option<(Refusal, Vec<Diagnostic>)> {
         let content_type = request.headers.get("content-type");
         let has_body = !request.body.is_empty();
         if has_body && content_type.is_some_and(is_json) {
             let text = request.body.strip_prefix(b"\xef\xbb\xbf");
             if let Err(error) = serde_json::from_slice::<IgnoredAny>(text.unwrap_or(request.body)) {
-                let problem = Problem::new("body", format!("is not JSON: {error}"));
+                let problem = Diagnostic::new("body", format!("is not JSON: {error}"));
                 return Some((Refusal::MalformedJson, vec![problem]));
             }
         }
@@ -41,7 +42,7 @@ impl Operation {
         let content = self.body.as_ref().map_or(&[][..], |body| &body.content);
         let media = content_type.and_then(|given| Media::matching(content, given));
         if has_body && self.body.is_none() {
-            problems.push(Problem::new("body", "this operation takes none"));
+            problems.push(Diagnostic::new("body", "this operation takes none"));
             return Some((Refusal::UnsupportedType, problems));
         }
         if has_body && content_type.is_some() && media.is_none() && !content.is_empty() {
@@ -51,7 +52,7 @@ impl Operation {
             && media.is_some_and(Media::is_multipart)
             && content_type.and_then(boundary).is_none()
         {
-            problems.push(Problem::new("header Content-Type", "has no `boundary`"));
+            problems.push(Diagnostic::new("header Content-Type", "has no `boundary`"));
             return Some((Refusal::UnsupportedType, problems));
         }
         for parameter in &self.parameters {
@@ -84,7 +85,7 @@ impl Operation {
         all
     }
 
-    fn missing_credentials(&self, request: &Incoming<'_>) -> Option<Problem> {
+    fn missing_credentials(&self, request: &Incoming<'_>) -> Option<Diagnostic> {
         let is_met = self.security.iter().any(|way| match &way[..] {
             // Access without credentials does not excuse wrong ones.
             [] => self.security.len() == 1 || !request.headers.contains("authorization"),
@@ -99,7 +100,7 @@ impl Operation {
             schemes.join(" and ")
         });
         let ways = ways.collect::<Vec<_>>().join(", or ");
-        Some(Problem::new("credentials", format!("send {ways}")))
+        Some(Diagnostic::new("credentials", format!("send {ways}")))
     }
 }
 
@@ -138,7 +139,7 @@ fn is_presented(kind: &SecurityKind, request: &Incoming<'_>) -> bool {
 }
 
 /// What [`Operation::validate_request`] lets pass in a body.
-fn further_body_problems(media: &Media, content_type: &str, body: &[u8]) -> Vec<Problem> {
+fn further_body_problems(media: &Media, content_type: &str, body: &[u8]) -> Vec<Diagnostic> {
     let Some(schema) = &media.schema else {
         return Vec::new();
     };
@@ -147,7 +148,7 @@ fn further_body_problems(media: &Media, content_type: &str, body: &[u8]) -> Vec<
         Ok(None) => match other_value(schema, content_type, body) {
             Ok(Some(value)) => [schema.validate(&value), schema.format_problems(&value)].concat(),
             Ok(None) => Vec::new(),
-            Err(problem) => return vec![Problem::new("body", problem)],
+            Err(problem) => return vec![Diagnostic::new("body", problem)],
         },
         Err(_) => Vec::new(),
     };

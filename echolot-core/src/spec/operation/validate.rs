@@ -4,9 +4,10 @@ use serde_json::Value;
 
 use super::media::{Media, is_json};
 use super::model::{Location, Operation, Parameter, Style};
+use crate::check::Diagnostic;
 use crate::check::schema::{Document, fits_in_memory};
 use crate::exchange::Headers;
-use crate::spec::{Problem, Schema};
+use crate::spec::Schema;
 
 /// A request as a server received it.
 #[derive(Debug, Clone, Copy)]
@@ -42,8 +43,8 @@ impl<'a> Incoming<'a> {
 
 impl Operation {
     /// Every way in which a request's parameters, content type and body break this operation.
-    pub fn validate_request(&self, request: &Incoming<'_>) -> Vec<Problem> {
-        let mut problems: Vec<Problem> = self
+    pub fn validate_request(&self, request: &Incoming<'_>) -> Vec<Diagnostic> {
+        let mut problems: Vec<Diagnostic> = self
             .parameters
             .iter()
             .flat_map(|parameter| parameter.validate(request))
@@ -55,7 +56,7 @@ impl Operation {
                     && body.required
                     && !accepts_nothing(&body.content, content_type) =>
             {
-                problems.push(Problem::new("body", "is required"));
+                problems.push(Diagnostic::new("body", "is required"));
             }
             Some(body) if !request.body.is_empty() => {
                 problems.extend(validate_body(&body.content, content_type, request.body))
@@ -72,7 +73,7 @@ impl Operation {
         status: u16,
         content_type: Option<&str>,
         body: &[u8],
-    ) -> Vec<Problem> {
+    ) -> Vec<Diagnostic> {
         let Some(response) = self.response(status) else {
             let documented: Vec<&str> = self
                 .responses
@@ -84,7 +85,7 @@ impl Operation {
             } else {
                 documented.join(", ")
             };
-            return vec![Problem::new(
+            return vec![Diagnostic::new(
                 "status",
                 format!(
                     "{status} is not documented; {} has {documented}",
@@ -93,7 +94,7 @@ impl Operation {
             )];
         };
         if let Some(problem) = &response.unreadable {
-            return vec![Problem::new("response", problem)];
+            return vec![Diagnostic::new("response", problem)];
         }
         if self.method == "HEAD" || matches!(status, 204 | 304) {
             return Vec::new();
@@ -123,7 +124,7 @@ pub(super) fn validate_body(
     content: &[Media],
     content_type: Option<&str>,
     body: &[u8],
-) -> Vec<Problem> {
+) -> Vec<Diagnostic> {
     let given = content_type.unwrap_or("application/octet-stream");
     let Some(media) = Media::matching(content, given) else {
         if content.is_empty() {
@@ -137,7 +138,7 @@ pub(super) fn validate_body(
             || "is missing".to_owned(),
             |given| format!("{given} is not documented"),
         );
-        return vec![Problem::new(
+        return vec![Diagnostic::new(
             "header Content-Type",
             format!("{found}; expected {}", documented.join(" or ")),
         )];
@@ -162,10 +163,10 @@ pub(super) fn validate_body(
 fn parsed<'a, T>(
     json: &'a [u8],
     parse: fn(&'a [u8]) -> serde_json::Result<T>,
-) -> Result<T, Problem> {
-    fits_in_memory(json).map_err(|problem| Problem::new("body", problem))?;
+) -> Result<T, Diagnostic> {
+    fits_in_memory(json).map_err(|problem| Diagnostic::new("body", problem))?;
     parse(json.strip_prefix(b"\xef\xbb\xbf").unwrap_or(json))
-        .map_err(|error| Problem::new("body", format!("is not JSON: {error}")))
+        .map_err(|error| Diagnostic::new("body", format!("is not JSON: {error}")))
 }
 
 /// The value of a body of JSON or a URL-encoded form, if it has a schema.
@@ -173,7 +174,7 @@ pub(super) fn body_value(
     media: &Media,
     content_type: &str,
     body: &[u8],
-) -> Result<Option<Value>, Problem> {
+) -> Result<Option<Value>, Diagnostic> {
     Ok(match &media.schema {
         Some(_) if is_json(content_type) => Some(parsed(body, serde_json::from_slice)?),
         Some(schema) if media.is_form() => {
@@ -206,9 +207,9 @@ impl Parameter {
         }
     }
 
-    pub(super) fn validate(&self, request: &Incoming<'_>) -> Vec<Problem> {
+    pub(super) fn validate(&self, request: &Incoming<'_>) -> Vec<Diagnostic> {
         match (self.value(request), &self.schema) {
-            (None, _) if self.required => vec![Problem::new(self.place(), "is required")],
+            (None, _) if self.required => vec![Diagnostic::new(self.place(), "is required")],
             (Some(value), Some(schema)) => schema
                 .validate(&value)
                 .into_iter()

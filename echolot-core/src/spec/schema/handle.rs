@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 use super::compiled::Compiled;
 use super::convert;
 use super::parts::Parts;
+use crate::check::Diagnostic;
 use crate::check::schema::Instance;
 use crate::spec::Version;
 use crate::spec::files::{Files, Handle};
@@ -35,24 +36,7 @@ impl Side {
     }
 }
 
-/// One way in which a request, a response or a value breaks a spec. It displays as `body $.copies: …`.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Problem {
-    /// Where: `status`, `query limit`, `body $.copies`.
-    pub place: String,
-    /// What is wrong there.
-    pub message: String,
-}
-
-impl Problem {
-    pub(crate) fn new(place: impl Into<String>, message: impl Into<String>) -> Self {
-        Self {
-            place: place.into(),
-            message: message.into(),
-        }
-    }
-
+impl Diagnostic {
     /// Puts `owner` before the JSONPath, or in the place of its `$`.
     pub(in crate::spec) fn within(self, owner: &str, as_root: bool) -> Self {
         let path = if as_root {
@@ -64,12 +48,6 @@ impl Problem {
             place: format!("{owner}{path}"),
             ..self
         }
-    }
-}
-
-impl fmt::Display for Problem {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.place, self.message)
     }
 }
 
@@ -162,16 +140,16 @@ impl Schema {
 
     /// The ways in which `value` does not fit, each placed by a JSONPath. A rule that is broken
     /// in many places is named once, with their number.
-    pub fn validate(&self, value: &Value) -> Vec<Problem> {
+    pub fn validate(&self, value: &Value) -> Vec<Diagnostic> {
         self.problems(value.into())
     }
 
     /// As [`Self::validate`], also for a value of a document.
-    pub(in crate::spec) fn problems(&self, value: Instance<'_>) -> Vec<Problem> {
+    pub(in crate::spec) fn problems(&self, value: Instance<'_>) -> Vec<Diagnostic> {
         let problems = self.compiled().problems(value).into_iter();
         problems
             .map(|(place, problem)| {
-                Problem::new(place.segments().fold("$".to_owned(), step), problem)
+                Diagnostic::new(place.segments().fold("$".to_owned(), step), problem)
             })
             .collect()
     }

@@ -11,7 +11,7 @@ mod shape;
 mod strings;
 
 pub(super) use compiled::Validators;
-pub use handle::{Problem, Schema};
+pub use handle::Schema;
 pub(super) use handle::{Side, field_step};
 pub(super) use parts::Parts;
 pub use sample::Sampler;

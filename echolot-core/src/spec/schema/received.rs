@@ -6,9 +6,10 @@ use base64::prelude::BASE64_STANDARD;
 use oxml::{Document, NodeId};
 use serde_json::{Map, Value};
 
+use super::Schema;
 use super::handle::{field_step, read_texts};
 use super::parts::Parts;
-use super::{Problem, Schema};
+use crate::check::Diagnostic;
 use crate::spec::text::Node;
 
 const MAX_PROBLEMS: usize = 100;
@@ -43,7 +44,7 @@ impl Schema {
     }
 
     /// Where `value` breaks `byte`, `int32`, `int64` or Swagger's `allowEmptyValue: false`.
-    pub(in crate::spec) fn format_problems(&self, value: &Value) -> Vec<Problem> {
+    pub(in crate::spec) fn format_problems(&self, value: &Value) -> Vec<Diagnostic> {
         let mut problems = Vec::new();
         check_formats(&self.parts(), value, &mut "$".to_owned(), &mut problems);
         problems
@@ -126,7 +127,7 @@ fn children(document: &Document, parent: NodeId) -> impl Iterator<Item = (&str, 
     all.filter_map(|&child| Some((document.element_name(child)?.local.as_str(), child)))
 }
 
-fn check_formats(parts: &Parts<'_>, value: &Value, place: &mut String, out: &mut Vec<Problem>) {
+fn check_formats(parts: &Parts<'_>, value: &Value, place: &mut String, out: &mut Vec<Diagnostic>) {
     if parts.nodes.is_empty() || out.len() >= MAX_PROBLEMS {
         return;
     }
@@ -159,7 +160,7 @@ fn check_formats(parts: &Parts<'_>, value: &Value, place: &mut String, out: &mut
         (_, "int64") if is_outside(64) => "does not fit into 64 bits",
         _ => return,
     };
-    out.push(Problem::new(&**place, problem));
+    out.push(Diagnostic::new(&**place, problem));
 }
 
 fn is_base64(text: &str) -> bool {

@@ -1,0 +1,39 @@
+//! What waits for another writer lets other tasks run meanwhile.
+
+use std::fs::File;
+use std::time::Duration;
+
+use echolot_agent::policy::AgentRules;
+use echolot_agent::providers::Scripted;
+use echolot_agent::{Agent, Workspace};
+use echolot_testkit::Scratch;
+
+/// Does `work` while the workspace is locked. The test's only thread has to be free to unlock it.
+async fn while_locked<T>(scratch: &Scratch, work: impl Future<Output = T>) -> T {
+    let lock = File::open(scratch.root()).unwrap();
+    lock.lock().unwrap();
+    let unlock = async move {
+        tokio::time::sleep(Duration::from_millis(200)).await;
+        drop(lock);
+    };
+    tokio::join!(biased; work, unlock).0
+}
+
+#[tokio::test(flavor = "current_thread")]
+async fn a_change_sharing_and_undo_wait_off_the_runtime() {
+    let scratch = Scratch::new();
+    let model = Scripted::new()
+        .call("create_request", r#"{"name": "Ping", "url": "{{base}}"}"#)
+        .say("Done.");
+    let rules: AgentRules = "[rules]\nworkspace-write = 'allow'".parse().unwrap();
+    let builder = Agent::builder(Workspace::open(scratch.root()).unwrap());
+    let agent = builder.provider(model).rules(rules).build().unwrap();
+    let mut chat = agent.conversation();
+
+    while_locked(&scratch, chat.send("Add Ping").answer()).await.unwrap();
+    assert!(scratch.exists("requests/ping.req.toml"));
+    let shared = while_locked(&scratch, chat.share()).await.unwrap();
+    assert!(scratch.exists(shared.json));
+    while_locked(&scratch, chat.undo_async(false)).await.unwrap();
+    assert!(!scratch.exists("requests/ping.req.toml"));
+}
