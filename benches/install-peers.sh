@@ -15,5 +15,5 @@ npm install --prefix "$peers" --no-audit --no-fund \
   @octokit/openapi @redocly/cli @stoplight/prism-cli @modelcontextprotocol/server-everything newman
 python3 -m venv "$peers/venv"
 "$peers/venv/bin/pip" install --quiet openai-agents schemathesis grpcio-health-checking grpcio-reflection
-micromamba create --yes --quiet --prefix "$peers/conda" --channel conda-forge grpcurl
-ln -sf ../conda/bin/grpcurl "$peers/bin/grpcurl"
+micromamba create --yes --quiet --prefix "$peers/conda" --channel conda-forge grpcurl mosquitto
+ln -sf ../conda/bin/{grpcurl,mosquitto_pub,mosquitto_sub} ../conda/sbin/mosquitto "$peers/bin"

@@ -15,6 +15,7 @@ mod history;
 mod masking;
 mod mcp_serve;
 mod mocks;
+mod mqtt;
 mod policy;
 mod requests;
 mod scripts;
@@ -40,6 +41,7 @@ const TOPICS: &[(&str, Topic)] = &[
     ("scripts", scripts::measure),
     ("bodies", bodies::measure),
     ("sockets", sockets::measure),
+    ("mqtt", mqtt::measure),
     ("chat", chat::measure),
     ("history", history::measure),
     ("policy", policy::measure),

@@ -24,6 +24,7 @@ mod mcp_client;
 mod mcp_serve;
 mod mcp_sign_in;
 mod mock;
+mod mqtt;
 #[cfg(target_os = "linux")]
 mod output;
 mod outside;

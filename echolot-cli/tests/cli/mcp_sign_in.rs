@@ -64,7 +64,3 @@ fn a_printed_sign_in_outlasts_its_refresh_tokens_and_serves_no_request() {
         "{left}"
     );
 }
-#[path = "mqtt.rs"]
-mod mqtt;
-#[path = "../../../echolot-core/tests/core_api/mqtt.rs"]
-mod mqtt_core;

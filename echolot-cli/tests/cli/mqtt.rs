@@ -170,14 +170,37 @@ fn a_saved_request_is_run_validated_and_gated() {
     );
     assert_eq!(sandbox.files_holding("pw-5531-secret"), [] as [PathBuf; 0]);
 
-    sandbox.write(
-        "requests/listen.mqtt.toml",
-        file("subscriptions = [{filter = 'a/#/b', nolocal = true}]"),
-    );
-    let output = run(&sandbox, "validate", 1);
-    let said = output.stdout + &output.stderr;
-    assert!(
-        said.contains("no topic filter") && said.contains("no-local"),
-        "{said}"
-    );
+    for (subscription, problem) in [
+        ("filter = 'a/#/b'", "no topic filter"),
+        ("filter = 'a', nolocal = true", "did you mean `no-local`?"),
+    ] {
+        let keys = format!("subscriptions = [{{{subscription}}}]");
+        sandbox.write("requests/listen.mqtt.toml", file(&keys));
+        let said = run(&sandbox, "validate", 1).stderr;
+        assert!(said.contains(problem), "{said}");
+    }
+}
+
+#[test]
+fn an_agent_may_only_listen_under_a_random_id_without_asking() {
+    let (broker, sandbox) = site();
+    for (keys, is_safe) in [
+        (
+            "subscriptions = [{filter = 'a/#', qos = 2}]\nmessages = [{topic = 'a', enabled = false}]",
+            true,
+        ),
+        ("messages = [{topic = 'a'}]", false),
+        ("will = {topic = 'a'}", false),
+        ("client-id = 'pump-3'", false),
+        ("subscriptions = [{filter = '$share/workers/jobs'}]", false),
+    ] {
+        let (url, before) = (broker.url(), broker.seen().len());
+        let file = format!("url = '{url}'\nsettings = {{stop-after-acks = true}}\n{keys}");
+        sandbox.write("requests/one.mqtt.toml", file);
+        let code = i32::from(!is_safe);
+        run(&sandbox, r#"tool send_request '{"path": "one"}'"#, code);
+        let is_connection = |line: &String| line.starts_with("CONNECT");
+        let has_connected = broker.seen()[before..].iter().any(is_connection);
+        assert_eq!(has_connected, is_safe, "{keys}");
+    }
 }

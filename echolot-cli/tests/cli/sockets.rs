@@ -111,7 +111,7 @@ assertions = [{ target = "message", path = "$.seen", check = "equals", expected 
         .exits(0);
     let listed = sandbox.run(&["history"]).exits(0).stdout;
     let line = listed.lines().find(|it| it.contains("ws://")).unwrap();
-    let id = line.split_whitespace().next().unwrap();
+    let id = line.split(' ').find(|it| it.starts_with('h')).unwrap();
     let shown = sandbox.run(&["history", "show", id]).exits(0).stdout;
     // The report has the response of a request that fails.
     let failing = "target = 'message-count'\ncheck = 'equals'\nexpected = '0'";
@@ -230,7 +230,7 @@ fn a_refusal_is_a_status_and_a_bad_close_a_failure() {
         "{said}"
     );
 
-    let down = closed_address().replace("http", "ws");
+    let down = format!("ws://{}", closed_address());
     assert!(
         sandbox
             .run(&["send", &down])

@@ -35,7 +35,7 @@ fn checks_that_can_never_pass() {
             ),
         ),
         ("c", check("time", "less-than", "0")),
-        ("d", check("message", "exists", "")),
+        ("d", check("close", "exists", "")),
         ("e", check("mcp-error", "not-exists", "")),
         ("f", check("openapi", "matches-schema", "")),
         ("g", check("header Content Type", "exists", "")),

@@ -126,7 +126,9 @@ impl ItemEdit {
         replace(&mut request.headers, &self.headers, |old, new| {
             old.enabled && named(old, &new.name)
         });
-        self.apply_body(request)?;
+        if !self.socket.replaces_body_of(&request.kind) {
+            self.apply_body(request)?;
+        }
         self.socket.apply(request)?;
 
         remove(

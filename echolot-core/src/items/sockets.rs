@@ -30,6 +30,11 @@ pub struct SocketEdit {
 }
 
 impl SocketEdit {
+    /// Whether the messages stand for the new body, which for MQTT need not be valid lines.
+    pub(super) fn replaces_body_of(&self, kind: &RequestKind) -> bool {
+        !self.messages.is_empty() && matches!(kind, RequestKind::Mqtt(_))
+    }
+
     pub(super) fn apply(&self, request: &mut Request) -> Result<(), EditError> {
         let settings = &mut request.settings;
         settings.stop_after_messages = self.count.or(settings.stop_after_messages);

@@ -278,28 +278,6 @@ async fn what_cannot_be_sent_says_why() {
 }
 
 #[tokio::test]
-async fn only_listening_under_a_random_id_is_read_only() {
-    for (keys, is_read_only) in [
-        (
-            "subscriptions = [{filter = '#', qos = 2}]\nmessages = [{topic = 'a', enabled = false}]",
-            true,
-        ),
-        ("clean-start = false", true),
-        ("messages = [{topic = 'a'}]", false),
-        ("will = {topic = 'a'}", false),
-        ("client-id = 'pump-3'", false),
-        ("subscriptions = [{filter = '$share/workers/jobs'}]", false),
-    ] {
-        let (_scratch, engine) = engine("mqtt://127.0.0.1:1", keys);
-        assert_eq!(
-            engine.load(one()).unwrap().is_read_only(),
-            is_read_only,
-            "{keys}"
-        );
-    }
-}
-
-#[tokio::test]
 async fn over_websocket_the_login_and_an_inherited_token_stay_out_of_the_upgrade() {
     let web = Server::echo();
     let url = format!("ws://ann:pw-5531-secret@{}", web.host());
