@@ -3,7 +3,7 @@
 //! Each round of a loop may get the same large value, and read one item of it. Parsing it each
 //! time would make the loop quadratic, so `js/parts.js` then asks for only the parts that are read.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
@@ -61,8 +61,8 @@ impl Input {
     /// there is none. It gives nothing if only the whole value can tell.
     pub fn child(&self, number: usize, place: Range<usize>, key: &str) -> Option<String> {
         let mut known = lock(&self.parts.as_ref()?.by_start);
-        if !known.contains_key(&place.start) {
-            known.insert(place.start, self.children(place.clone())?);
+        if let Entry::Vacant(entry) = known.entry(place.start) {
+            entry.insert(self.children(place.clone())?);
         }
         let child = match known.get(&place.start)? {
             Children::Items(items) if key == "length" => return Some(items.len().to_string()),

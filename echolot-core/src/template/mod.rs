@@ -43,7 +43,6 @@ pub use render::{Rendered, Renderer};
 pub use scope::{Freshness, RequestPart, Scope, Value, ValueKind};
 pub(crate) use transform::sign;
 
-#[cfg(any(feature = "specs", feature = "scripts"))]
 pub(crate) use escape::json_escaped;
 #[cfg(feature = "specs")]
 pub(crate) use {

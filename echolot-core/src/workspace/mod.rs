@@ -67,6 +67,7 @@ pub(crate) use layout::AGENT_MARKS;
 pub use layout::OWNED_NAMES;
 pub use merge::merge_toml;
 pub use model::*;
+#[cfg(feature = "specs")]
 pub(crate) use names::SlugCounter;
 pub use names::{near_matches, slugify, unique_slug};
 pub(crate) use outline::{Outline, Role, strings_in};

@@ -70,7 +70,7 @@ async fn an_inherited_one_is_masked_before_its_first_use() {
     let world = world("");
     world.scratch.manifest(&api_key(PLAIN));
     (world.scratch).request("public", "GET", &world.b.url("/"), "[auth]\ntype = 'none'");
-    world.scratch.write("notes.md", &format!("It is {PLAIN}."));
+    world.scratch.write("notes.md", format!("It is {PLAIN}."));
     let session = world.session();
     let note = done(&session, "read_file", json!({"path": "notes.md"})).await;
     assert!(note.ends_with("It is ••••••(X-Tenant)."), "{note}");

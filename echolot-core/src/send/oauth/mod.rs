@@ -123,7 +123,7 @@ impl TokenClient<'_> {
     async fn in_browser(&self, person: &dyn SignIn) -> Result<Answer, SendError> {
         let place = Fields(&self.grant.settings.other).template("redirect-uri", "");
         let callback = Callback::open(&self.filled(place)?).await?;
-        self.authorize(person, &callback, &|_| Ok(())).await
+        self.authorize(person, &callback, |_| Ok(())).await
     }
 
     /// Sends the person to the authorization page, and redeems the code that comes back if `check`
@@ -132,7 +132,7 @@ impl TokenClient<'_> {
         &self,
         person: &dyn SignIn,
         callback: &Callback,
-        check: &(dyn Fn(&Map<String, Json>) -> Result<(), SendError> + Sync),
+        check: impl Fn(&Map<String, Json>) -> Result<(), SendError>,
     ) -> Result<Answer, SendError> {
         let (settings, fields) = (&self.grant.settings, Fields(&self.grant.settings.other));
         let random = || BASE64_URL_SAFE_NO_PAD.encode(rand::random::<[u8; 32]>());

@@ -156,17 +156,17 @@ pub(super) fn validate_body(
         Ok(problems) => (problems.into_iter())
             .map(|problem| problem.within("body ", false))
             .collect(),
-        Err(problem) => vec![problem],
+        Err(problem) => vec![Diagnostic::new("body", problem)],
     }
 }
 
 fn parsed<'a, T>(
     json: &'a [u8],
     parse: fn(&'a [u8]) -> serde_json::Result<T>,
-) -> Result<T, Diagnostic> {
-    fits_in_memory(json).map_err(|problem| Diagnostic::new("body", problem))?;
+) -> Result<T, String> {
+    fits_in_memory(json)?;
     parse(json.strip_prefix(b"\xef\xbb\xbf").unwrap_or(json))
-        .map_err(|error| Diagnostic::new("body", format!("is not JSON: {error}")))
+        .map_err(|error| format!("is not JSON: {error}"))
 }
 
 /// The value of a body of JSON or a URL-encoded form, if it has a schema.
@@ -174,7 +174,7 @@ pub(super) fn body_value(
     media: &Media,
     content_type: &str,
     body: &[u8],
-) -> Result<Option<Value>, Diagnostic> {
+) -> Result<Option<Value>, String> {
     Ok(match &media.schema {
         Some(_) if is_json(content_type) => Some(parsed(body, serde_json::from_slice)?),
         Some(schema) if media.is_form() => {

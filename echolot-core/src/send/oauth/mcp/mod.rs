@@ -73,7 +73,7 @@ pub(crate) async fn sign_in(
         )),
         _ => Ok(()),
     };
-    let answer = wait_for_person(tokens.authorize(person, &callback, &check_issuer)).await?;
+    let answer = wait_for_person(tokens.authorize(person, &callback, check_issuer)).await?;
     let fields = answer.map_err(|(_, message)| explorer.failed(message))?;
     explorer.step(format!("got a token from {}", client.token_url));
     let sign_in = ServerSignIn {

@@ -60,11 +60,12 @@ async fn hops(
         let most = settings.max_redirects.clamp(1, 50);
         let is_last = redirects.len() >= most as usize;
         // At its limit, Bruno takes the redirect for the response.
+        let ends_here = is_last && settings.dialect == Dialect::Bruno;
         // Messages go only where the question said, so an upgrade is never redirected.
         let follows = settings.follow_redirects
             && !request.upgrades
             && !context.engine.config().network.ignore_redirects
-            && !(is_last && settings.dialect == Dialect::Bruno);
+            && !ends_here;
         let next = redirect::location(&request.outgoing.url, &reply.response);
         let Some(next) = next.filter(|_| follows) else {
             reply.response.time = spent;
