@@ -30,6 +30,7 @@ impl LogWriter {
     }
 
     /// Its bytes so far.
+    #[cfg(any(feature = "websocket", feature = "grpc"))]
     pub fn size(&self) -> u64 {
         self.body.len()
     }

@@ -17,7 +17,7 @@ use crate::exchange::{EndCause, Ending, Headers, LogWriter, Message, Response};
 use crate::send::outcome::Exchange;
 use crate::send::permit::Permit;
 use crate::send::pipeline::SendHooks;
-use crate::send::protocol::messages;
+use crate::send::protocol::message_text;
 use crate::send::render::{Filler, Inputs, RequestScope};
 use crate::send::resolve::SendContext;
 use crate::send::wire::{Arrival, Link, LinkState};
@@ -227,7 +227,7 @@ impl MessageSender {
             let mut filler = Filler::for_sending(&scope);
             message.event = filler.text("event", &message.event)?;
             if let Some(text) = message.as_text().filter(|_| !message.is_binary) {
-                message.data = messages::fill(&mut filler, "message", text)?.into();
+                message.data = message_text::fill(&mut filler, "message", text)?.into();
             }
             scope.inputs()
         };
@@ -250,7 +250,7 @@ impl MessageSender {
 
     async fn ask(&self, message: &Message, inputs: Option<Inputs>) -> Result<(), SendError> {
         let mut effect = SendEffect::clone(&*self.opened().await?);
-        effect.sent.body = messages::preview(std::slice::from_ref(message));
+        effect.sent.body = message_text::preview(std::slice::from_ref(message));
         let details = serde_json::Value::from(message.details.clone()).to_string();
         effect.definition = Fingerprint::of([
             effect.definition.to_string().as_bytes(),

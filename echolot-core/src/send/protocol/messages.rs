@@ -12,16 +12,12 @@ use futures_util::FutureExt;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::body::Body;
 use crate::effect::SendEffect;
 use crate::exchange::{Close, Direction, EndCause, Ending, LogWriter, Message, Response};
 use crate::lock;
 use crate::send::SendError;
-use crate::send::render::Filler;
 use crate::send::resolve::SendContext;
 use crate::send::wire::{Arrival, Link, Listening};
-use crate::template::Escape;
-use crate::workspace::Syntax;
 
 /// The largest message. Each protocol refuses a larger one before it holds it.
 pub(crate) const MAX_MESSAGE_BYTES: usize = 64 << 20;
@@ -130,22 +126,6 @@ impl Session<'_> {
 /// The response of a server that did not accept the connection.
 pub(crate) fn refused(head: Response, close: Close) -> Response {
     head.with_log("[]\n".into(), Ending::new(EndCause::Closed(close)))
-}
-
-/// Fills in the text of a message. Values are escaped if it looks like JSON.
-pub(crate) fn fill(filler: &mut Filler<'_>, place: &str, text: &str) -> Result<String, SendError> {
-    let is_json = Syntax::infer(None, text) == Syntax::Json || text.starts_with('"');
-    let escape = if is_json { Escape::Json } else { Escape::None };
-    filler.escaped(place, text, escape)
-}
-
-/// Messages as the body of a request that is shown or stored: a line each.
-pub(crate) fn preview(messages: &[Message]) -> Body {
-    let lines = messages.iter().map(|message| match message.event.as_str() {
-        "" => message.shown().into_owned(),
-        event => format!("{event} {}", message.shown()),
-    });
-    lines.collect::<Vec<_>>().join("\n").into()
 }
 
 struct Driver<'a> {

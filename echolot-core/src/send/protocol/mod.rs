@@ -10,6 +10,8 @@ pub(super) mod http;
 mod listening;
 #[cfg(feature = "mcp")]
 pub(super) mod mcp;
+pub(super) mod message_text;
+#[cfg(any(feature = "websocket", feature = "grpc"))]
 pub(super) mod messages;
 #[cfg(feature = "mqtt")]
 mod mqtt;

@@ -12,6 +12,7 @@ pub(crate) struct Listening {
     /// Whether a limit or a condition was asked for. The limit then ends any body of no stated length.
     pub is_asked_for: bool,
     pub after_messages: Option<u64>,
+    #[cfg_attr(not(any(feature = "websocket", feature = "grpc")), expect(dead_code))]
     pub after_acks: bool,
     /// A JSONPath that must find a value in a message, and the text that it must equal, if any.
     pub when: Option<(Selector, Option<String>)>,

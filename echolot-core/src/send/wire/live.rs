@@ -25,6 +25,7 @@ pub enum Arrival {
 pub(crate) struct Link {
     pub arrivals: mpsc::Sender<Arrival>,
     /// The caller's messages. Only the first connection that opens gets them.
+    #[cfg_attr(not(any(feature = "websocket", feature = "grpc")), expect(dead_code))]
     pub input: Mutex<Option<mpsc::Receiver<Vec<Message>>>>,
     pub state: watch::Sender<LinkState>,
     pub stop: CancellationToken,

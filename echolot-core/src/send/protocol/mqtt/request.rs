@@ -13,7 +13,7 @@ use crate::network::address;
 use crate::send::SendError;
 use crate::send::protocol::route::Network;
 use crate::send::protocol::websocket::Handshake;
-use crate::send::protocol::{messages, timeout};
+use crate::send::protocol::{message_text, timeout};
 use crate::send::render::{AUTHORIZATION, Filler, Inputs, RequestScope, basic};
 use crate::send::wire::Listening;
 use crate::template::Escape;
@@ -283,7 +283,8 @@ fn message(
     filler: &mut Filler<'_>,
 ) -> Result<Message, SendError> {
     let topic = filler.text("topic", topic)?;
-    let message = how.mark(Message::text(messages::fill(filler, "payload", payload)?).on(topic));
+    let message =
+        how.mark(Message::text(message_text::fill(filler, "payload", payload)?).on(topic));
     Delivery::of(&message).map_err(SendError::Invalid)?;
     Ok(message)
 }

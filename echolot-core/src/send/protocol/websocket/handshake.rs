@@ -13,7 +13,7 @@ use crate::network::{NetworkError, NetworkErrorKind, address};
 use crate::send::SendError;
 use crate::send::protocol::http::{HttpRequest, transfer};
 use crate::send::protocol::route::in_scheme;
-use crate::send::protocol::{Reply, messages, send_effect};
+use crate::send::protocol::{Reply, message_text, send_effect};
 use crate::send::render::{Filler, RequestScope};
 use crate::send::resolve::SendContext;
 
@@ -64,7 +64,7 @@ impl Handshake {
             method: method.to_owned(),
             url: outgoing.address().replacen("http", "ws", 1),
             headers: outgoing.headers.clone(),
-            body: messages::preview(saved),
+            body: message_text::preview(saved),
         }
     }
 

@@ -9,7 +9,8 @@ use crate::exchange::{Message, SentRequest};
 use crate::send::SendError;
 use crate::send::auth::Grant;
 use crate::send::permit::Permit;
-use crate::send::protocol::messages::{self, Session};
+use crate::send::protocol::message_text;
+use crate::send::protocol::messages::Session;
 use crate::send::protocol::{Protocol, RenderedRequest, Reply};
 use crate::send::render::{Filler, RequestScope};
 use crate::send::resolve::SendContext;
@@ -58,7 +59,7 @@ impl Rendered {
 }
 
 fn filled(saved: &SocketMessage, place: &str, filler: &mut Filler) -> Result<Message, SendError> {
-    let text = messages::fill(filler, place, &saved.text)?;
+    let text = message_text::fill(filler, place, &saved.text)?;
     if !saved.binary {
         return Ok(Message::text(text));
     }
