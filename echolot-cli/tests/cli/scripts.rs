@@ -339,3 +339,48 @@ fn a_required_file_may_extend_the_built_ins() {
         );
     }
 }
+
+#[test]
+fn a_time_zone_counts_and_an_unknown_locale_is_an_error() {
+    let api = Server::echo();
+    let failure = |code: &str| {
+        format!("(() => {{ try {{ {code} }} catch (error) {{ return error.name }} }})()")
+    };
+    assert_values(
+        &workspace(&api, ""),
+        &[
+            (
+                "new Date(0).toLocaleString('sv-SE', {timeZone: 'Asia/Kolkata'})",
+                "'1970-01-01 05:30:00'",
+            ),
+            (
+                &failure("new Date(0).toLocaleDateString('th')"),
+                "'RangeError'",
+            ),
+            (
+                &failure("(1).toLocaleString('en', {style: 'percent'})"),
+                "'RangeError'",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn a_bruno_environment_may_be_json_and_a_broken_file_can_be_ignored() {
+    let (api, sandbox) = (Server::echo(), Sandbox::new());
+    let environment = json!({"variables": [{"name": "to", "value": api.url("/found")}]});
+    sandbox
+        .write("c/bruno.json", r#"{"name": "c"}"#)
+        .write("c/environments/local.bru", environment.to_string())
+        .write("c/good.bru", "get {\n  url: {{to}}\n}\n")
+        .write("c/bad.bru", "// a note\nget {\n  url: {{to}}\n}\n");
+    let run = || sandbox.run(&["run", "c", "--env", "local"]);
+    let said = run().stderr;
+    assert!(
+        said.contains("bad.bru: line 1") && said.contains("\"ignore\""),
+        "{said}"
+    );
+    sandbox.write("c/bruno.json", r#"{"name": "c", "ignore": ["bad.bru"]}"#);
+    run().exits(0);
+    assert_eq!(api.last().target, "/found");
+}

@@ -137,7 +137,7 @@ impl Context<'_> {
             Format::Bruno if !is_brunos => (
                 PM_ADAPTER,
                 &["pm", "postman"],
-                "const { pm, postman, tests, environment, globals, responseBody, responseCode, responseTime, CryptoJS } = require(\"./pm.js\")(bru, req, typeof res === \"undefined\" ? null : res, test, expect);",
+                "const { pm, postman, tests, environment, globals, responseBody, responseCode, responseTime, CryptoJS, Ajv: PostmanAjv } = require(\"./pm.js\")(bru, req, typeof res === \"undefined\" ? null : res, test, expect);",
             ),
             // An import puts `pm` into Bruno's scripts where they held a credential.
             Format::Bruno if mentions(&["pm"]) => (
@@ -186,8 +186,14 @@ impl Context<'_> {
                 format!("a script uses `{global}`, which it does not get in {tool}"),
             );
         }
+        let mut code = code.to_owned();
+        for call in ["require('ajv')", "require(\"ajv\")"] {
+            if !is_brunos {
+                code = code.replace(call, "PostmanAjv");
+            }
+        }
         // The script may declare one of the adapter's names itself.
-        let inner = enclosed(code, self.format);
+        let inner = enclosed(&code, self.format);
         format!("{{\n{opening}\n{inner}}}\n")
     }
 }

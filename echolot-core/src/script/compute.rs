@@ -40,11 +40,22 @@ fn count(text: &str, most: usize, what: &str) -> Result<usize, String> {
     count.ok_or_else(|| format!("{what} must be a whole number up to {most}, and is {text}"))
 }
 
+/// The seconds by which `zone` is ahead of UTC at that time.
+fn zone_offset(zone: &str, milliseconds: &str) -> Result<i32, String> {
+    let zone = jiff::tz::TimeZone::get(zone).map_err(|error| error.to_string())?;
+    let time = milliseconds.parse().ok();
+    let time = time.and_then(|it| jiff::Timestamp::from_millisecond(it).ok());
+    Ok(zone
+        .to_offset(time.ok_or("the date is out of range")?)
+        .seconds())
+}
+
 /// Answers `native.compute` of `js/realm.js`. An error is thrown in the script.
 pub(super) fn compute(name: &str, arguments: &[&str]) -> Result<String, String> {
     Ok(match (name, arguments) {
         ("encode", [text]) => hex::encode(text),
         ("decode", [hex, label, strict]) => decode(&bytes(hex)?, label, *strict == "true")?,
+        ("zoneOffset", [zone, milliseconds]) => zone_offset(zone, milliseconds)?.to_string(),
         ("uuid", []) => uuid::Uuid::new_v4().to_string(),
         ("random", [length]) => {
             let mut random = vec![0_u8; count(length, MAX_GENERATED_BYTES, "the length")?];

@@ -61,6 +61,7 @@ const LIBRARIES: &[(&str, &str)] = &[
     ("jwt", include_str!("js/jwt.js")),
     ("legacy", include_str!("js/legacy.js")),
     ("lists", include_str!("js/lists.js")),
+    ("locale", include_str!("js/locale.js")),
     ("lodash", include_str!("js/lodash.js")),
     ("masks", include_str!("js/masks.js")),
     ("modules", include_str!("js/modules.js")),

@@ -20,6 +20,19 @@ module.exports = function (bru, req, res, test, expect) {
     };
   }
 
+  /** Postman's Ajv knows formats, and passes over unknown keywords. @param {object=} options */
+  function Ajv(options) {
+    const ajv = new (require('ajv'))({ strict: false, ...options });
+    require('ajv-formats')(ajv);
+    return ajv;
+  }
+
+  /** @param {string} address */
+  function makeUrl(address) {
+    const [, host, port, path = '/', query = ''] = /^(?:\w+:\/\/)?([^/?#:]*)(?::([^/?#]*))?(\/[^?#]*)?(?:\?([^#]*))?/.exec(address);
+    return { host: host.split('.'), port, path: path.slice(1).split('/'), getHost: () => host, getPath: () => path, getQueryString: () => query, toString: () => address };
+  }
+
   /** @param {(name: string) => any} read */
   const readable = (read) => ({
     get: (/** @type {string} */ name) => read(name) ?? undefined,
@@ -63,7 +76,7 @@ module.exports = function (bru, req, res, test, expect) {
       jsonBody: (/** @type {string|object=} */ path, /** @type {any[]} */ ...value) =>
         (path === undefined ? json() : typeof path === 'string' ? expect(json()).to.have.deep.nested.property(path, ...value) : expect(json()).to.eql(path)),
       jsonSchema(/** @type {object} */ schema) {
-        const ajv = new (require('ajv'))({ strict: false });
+        const ajv = new Ajv();
         expect(ajv.validate(schema, json()), ajv.errorsText()).to.equal(true);
       },
     };
@@ -98,7 +111,7 @@ module.exports = function (bru, req, res, test, expect) {
     execution: { setNextRequest, skipRequest: () => bru.runner.skipRequest() },
     request: {
       method: req.getMethod(),
-      url: { toString: () => req.getUrl() },
+      url: makeUrl(req.getUrl()),
       body: { raw: asText(req.getBody({ raw: true })) },
       headers: { ...readable((name) => req.getHeader(name)), add, upsert: add, remove: (/** @type {string} */ name) => req.deleteHeader(name) },
     },
@@ -113,6 +126,7 @@ module.exports = function (bru, req, res, test, expect) {
     responseBody: response?.text(),
     responseCode: { code: response?.code },
     responseTime: response?.responseTime,
+    Ajv,
     CryptoJS: require('crypto-js'),
   };
 };

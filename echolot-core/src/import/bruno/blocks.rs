@@ -25,10 +25,10 @@ impl<'a> Blocks<'a> {
                 blocks.push((key, vec![value.trim()]));
                 continue;
             }
-            let (name, rest) = line
-                .split_at(line.find(['{', '[']).ok_or_else(|| {
-                    format!("line {number}: expected a block, such as `meta {{`")
-                })?);
+            let opening = line.find(['{', '[']).filter(|at| *at > 0);
+            let (name, rest) = line.split_at(opening.ok_or_else(|| {
+                format!("line {number}: expected a block, such as `meta {{`; nothing else, not even a comment, may stand between blocks")
+            })?);
             let end = if rest.starts_with('{') { '}' } else { ']' };
             let is_whole = rest.ends_with(end);
             let first = rest[1..].strip_suffix(end).unwrap_or(&rest[1..]).trim();
@@ -48,7 +48,10 @@ impl<'a> Blocks<'a> {
                     if bare.strip_prefix(end) == Some("") {
                         break;
                     }
-                    inside.push(outdented(line));
+                    // Empty lines at the start are layout, but one that is only indented is text.
+                    if !line.is_empty() || !inside.is_empty() {
+                        inside.push(outdented(line));
+                    }
                 }
             }
             blocks.push((name.trim(), inside));
@@ -71,8 +74,7 @@ impl<'a> Blocks<'a> {
     }
 
     pub fn text(&self, name: &str) -> String {
-        let text = self.all(name).last().unwrap_or_default().join("\n");
-        text.trim_start_matches('\n').to_owned()
+        self.all(name).last().unwrap_or_default().join("\n")
     }
 
     /// The items of a `name [ … ]`, or the one of a `name: …`.

@@ -6,14 +6,12 @@ use crate::import::json::{Loose, without_comments};
 use crate::import::parts;
 use crate::workspace::{GraphQl, Pair, Request, RequestBody, RequestKind};
 
-/// JSON without comments, the lines that held nothing else, and the space around it.
+/// JSON without comments, and without the lines that held nothing else.
 fn plain_json(text: &str) -> String {
     let lines = text
         .split_inclusive('\n')
         .filter(|line| !line.trim_start().starts_with("//"));
     without_comments(&lines.collect::<String>(), false)
-        .trim()
-        .to_owned()
 }
 
 /// JSON as JavaScript writes it again: without white space between its values, and `5.0` as `5`.
@@ -51,7 +49,7 @@ pub(super) fn set_body(request: &mut Request, body: &Value, runs_unimported: boo
         "sparql" => parts::set_text(request, "application/sparql-query", content.text()),
         "formUrlEncoded" => parts::set_form(request, content.pairs("name")),
         "graphql" => {
-            let variables = plain_json(&content["variables"].text());
+            let variables = plain_json(&content["variables"].text()).trim().to_owned();
             let variables = if runs_unimported {
                 compact(&variables)
             } else {

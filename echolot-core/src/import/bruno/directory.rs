@@ -185,7 +185,12 @@ impl Reader<'_> {
             } else if self.is_ours(&path) && self.is_yaml {
                 items.extend(yaml::item(&yaml_file(&path)?, &stem(&path)));
             } else if self.is_ours(&path) {
-                let request = bru_file(&path, |blocks| bru::request(blocks, &stem(&path)))?;
+                // Bruno skips a file that it cannot read, and so passes without that file's tests.
+                let blocks = read_text(&path)?;
+                let blocks = Blocks::parse(&blocks).map_err(|problem| {
+                    invalid(&path, format!("{problem}. Mend the file, or leave it out with \"ignore\" in {BRU_MANIFEST}"))
+                })?;
+                let request = bru::request(&blocks, &stem(&path));
                 if request.is_none() {
                     self.notes
                         .add(&stem(&path), "the file has no request, and was left out");
@@ -203,11 +208,16 @@ impl Reader<'_> {
         }
         let files = self.entries(&directory)?;
         let read = |file: &PathBuf| {
-            if !self.is_yaml {
+            // People also save Bruno's JSON export of an environment as such a file.
+            let is_exported = !self.is_yaml && read_text(file)?.trim_start().starts_with('{');
+            if !self.is_yaml && !is_exported {
                 return bru_file(file, |blocks| bru::environment(blocks, &stem(file)));
             }
             // Bruno's command line goes by the file's name.
-            let mut environment = yaml::environment(&yaml_file(file)?, "");
+            let mut environment = yaml_file(file)?;
+            if !is_exported {
+                environment = yaml::environment(&environment, "");
+            }
             environment["name"] = stem(file).into();
             Ok(environment)
         };

@@ -200,6 +200,16 @@ function (native, frozen) {
       Object.defineProperty(prototype, name, { value, configurable: true, writable: true });
     }
   }
+  // Bruno's sandbox is QuickJS too, so its scripts get what they get there.
+  for (const [type, names] of [[Date, 'toLocaleString toLocaleDateString toLocaleTimeString'], [Number, 'toLocaleString'], [String, 'localeCompare']]) {
+    for (const name of names.split(' ')) {
+      const plain = type.prototype[name];
+      /** @param {...any} values */
+      type.prototype[name] = function (...values) {
+        return run.bruno ? plain.apply(this, values) : load('locale')[`${type.name}.${name}`](this, ...values);
+      };
+    }
+  }
   // The built-ins may be frozen by the time that a script calls `chai.should()`.
   Object.defineProperty(Object.prototype, 'should', {
     configurable: true,

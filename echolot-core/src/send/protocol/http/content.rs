@@ -56,15 +56,17 @@ impl Content {
                     _ => *syntax,
                 };
                 let mut text = filler.escaped("body", text, escape_of(kind))?;
-                // Bruno sends what is declared as JSON, and is none, as one JSON string.
+                // Bruno trims what is declared as JSON, or sends it as one string if it is none.
                 if dialect == Dialect::Bruno
                     && declared
                         .unwrap_or(syntax.content_type())
                         .contains("application/json")
                     && !text.is_empty()
-                    && serde_json::from_str::<serde::de::IgnoredAny>(&text).is_err()
                 {
-                    text = serde_json::Value::from(text).to_string();
+                    text = match serde_json::from_str::<serde::de::IgnoredAny>(&text) {
+                        Ok(_) => text.trim().to_owned(),
+                        Err(_) => serde_json::Value::from(text).to_string(),
+                    };
                 }
                 Ok(Self::text(*syntax, text))
             }

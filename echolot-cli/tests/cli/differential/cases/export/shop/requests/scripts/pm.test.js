@@ -5,6 +5,8 @@ pm.test('has a type', () => pm.response.to.have.header('Content-Type'));
 pm.test('is Kim', () => pm.expect(book.title).to.equal('Kim'));
 tests['has the code'] = responseCode.code === 200;
 pm.environment.set('title', book.title);
+pm.test('has a path', () => pm.expect(pm.request.url.path).to.eql(['book']));
+pm.test('knows formats', () => pm.expect(new (require('ajv'))().validate({ type: 'string', format: 'email' }, 'a@b.co')).to.equal(true));
 if (book.id) return;
 pm.test('a chain', () => pm.response.to.have.status(200).and.have.header('content-type').and.not.have.header('x-none'));
 pm.test('a chain that misses', () => pm.response.to.be.ok.and.have.header('x-none'));
