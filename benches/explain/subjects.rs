@@ -66,11 +66,9 @@ impl Subjects {
     pub async fn run(&self, case: &Value) -> Outcome<Record> {
         let (name, workspace) = (text(&case["name"]), self.workspace());
         let outline: Outline = serde_json::from_value(json!({ "blocks": case["blocks"] }))?;
-        let mut flow = outline.apply(&Flow {
-            slug: name.into(),
-            name: name.into(),
-            ..Flow::default()
-        })?;
+        let mut blank = Flow::default();
+        (blank.slug, blank.name) = (name.into(), name.into());
+        let mut flow = outline.apply(&blank)?;
         workspace.edit("Add a flow", |draft| flow.save(draft))?;
         let plan = Plan::load(&workspace, name)?;
         Ok(Run::new(&self.engine, &plan).start().await?.record)

@@ -79,7 +79,7 @@ pub fn find_item(workspace: &Workspace, name: &str) -> Result<Item, Failure> {
         found => found.map_err(failure)?.path,
     };
     let kind = ItemKind::Request(workspace.protocol(&path)?.unwrap_or(Protocol::Http));
-    Ok(Item { path, kind })
+    Ok(Item::new(path, kind))
 }
 
 pub fn open_home() -> Result<Home, Failure> {

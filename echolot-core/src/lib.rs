@@ -36,6 +36,19 @@
 //! | judge each effect before it happens | [`effect`] |
 //! | write a tool for an agent | [`tool`] |
 
+#![cfg_attr(test, allow(clippy::unwrap_used, clippy::expect_used))]
+// Private helpers that only a feature calls. The build with the default features finds dead code.
+#![cfg_attr(
+    not(all(
+        feature = "keyring",
+        feature = "mcp",
+        feature = "scripts",
+        feature = "specs",
+        feature = "websocket"
+    )),
+    allow(dead_code, unused_imports)
+)]
+
 pub mod body;
 pub mod check;
 #[cfg(feature = "scripts")]

@@ -20,7 +20,7 @@ pub use grpc::{GrpcAnswer, grpc_server};
 pub use mcp::mcp_reply;
 pub use mcp_oauth::ProtectedMcp;
 pub use model::ScriptedServer;
-pub use mutate::{Mutation, mutated};
+pub use mutate::{Mutation, damaged, mutated};
 pub use pty::Pty;
 pub use scratch::{Scratch, test_data};
 pub use seed::fuzzing;

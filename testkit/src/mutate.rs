@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use proptest::prelude::*;
+
 /// One change: its kind, where it is made, and with what.
 pub type Mutation = (u8, u16, u16);
 
@@ -20,6 +22,12 @@ const VALUES: &[&str] = &[
     "-9223372036854775808", "18446744073709551615", "73000000000000001234", "null", "true", "[]", "{}",
     "\"\"", "[null]", "[[]]", "\"..\"", "\"é\"", "\"{{\"",
 ];
+
+/// One of the samples, after a few mutations.
+pub fn damaged(samples: &'static [&'static str]) -> impl Strategy<Value = String> {
+    let mutations = prop::collection::vec(any::<Mutation>(), 0..5);
+    (prop::sample::select(samples), mutations).prop_map(|(sample, it)| mutated(sample, &it))
+}
 
 /// `sample` after the mutations. Half of the kinds change whole words or lines, which tends to
 /// leave the syntax intact and so reaches the code behind the parser.

@@ -100,10 +100,7 @@ impl Conversation {
             }
             if let Some(original) = sent.path.clone() {
                 let kind = ItemKind::Request(test.kind.protocol());
-                let item = Item {
-                    path: original.clone(),
-                    kind,
-                };
+                let item = Item::new(original.clone(), kind);
                 copies.insert(original, (item, path.clone()));
             }
             secrets.extend(

@@ -138,10 +138,10 @@ impl CallGate {
     }
 
     pub(crate) fn read(&self) -> Effect {
-        Effect::Other(OtherEffect {
-            action: Action::Read,
-            description: format!("Read with {}", self.tool),
-        })
+        Effect::Other(OtherEffect::new(
+            Action::Read,
+            format!("Read with {}", self.tool),
+        ))
     }
 
     /// What the gate would say about each effect. Nothing is asked, allowed or counted.

@@ -217,9 +217,6 @@ fn holders(engine: &Engine, text: &str) -> Vec<SecretUse> {
     let held = engine.held().into_iter();
     let held = held.filter(|it| it.secret && it.value.len() >= MIN_FOLLOWED);
     let held = held.filter(|it| text.contains(&it.value));
-    held.map(|it| SecretUse {
-        name: it.variable,
-        environment: it.environment,
-    })
-    .collect()
+    held.map(|it| SecretUse::new(it.variable, it.environment))
+        .collect()
 }

@@ -170,14 +170,7 @@ fn of_file(
     };
     let detail = file.after.as_deref().map(|after| {
         let (before, after) = (changes.baseline(file).map(masked), Some(masked(after)));
-        bounded(
-            FileChange {
-                path: path.clone(),
-                before,
-                after,
-            }
-            .diff(),
-        )
+        bounded(FileChange::new(path.clone(), before, after).diff())
     });
     let title = redactor.redact(&title).replace(['\n', '\r'], " ");
     Some(Preview {

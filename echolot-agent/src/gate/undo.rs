@@ -62,11 +62,7 @@ pub(super) fn revert(
         let now = workspace.draft().read(&edit.path)?;
         files.insert(
             &edit.path,
-            FileChange {
-                path: edit.path.clone(),
-                before: now.clone(),
-                after: now,
-            },
+            FileChange::new(edit.path.clone(), now.clone(), now),
         );
     }
     let (mut kept, mut left) = (BTreeMap::new(), BTreeSet::new());
@@ -189,10 +185,8 @@ fn reason(cause: Unavailable) -> &'static str {
 
 /// A folder's file to whose order others have added since, without what the edit did to that order.
 fn without_order(edit: &Edit, before: &Bytes, after: &Bytes, now: &[u8]) -> Bytes {
-    let change = |before: &Bytes, after: &Bytes| FileChange {
-        path: edit.path.clone(),
-        before: before.clone(),
-        after: after.clone(),
+    let change = |before: &Bytes, after: &Bytes| {
+        FileChange::new(edit.path.clone(), before.clone(), after.clone())
     };
     match before {
         Some(_) => change(after, before).merged_order(now),

@@ -147,13 +147,12 @@ fn list(
     json: bool,
 ) -> Result<(), Failure> {
     let path = which.path.map(|name| history.locate(workspace, &name));
-    let filter = Filter {
-        path: path.transpose().map_err(explain)?,
-        text,
-        failures: which.failed,
-        before: which.before,
-        limit: which.limit.saturating_add(1),
-    };
+    let mut filter = Filter::default();
+    filter.path = path.transpose().map_err(explain)?;
+    filter.text = text;
+    filter.failures = which.failed;
+    filter.before = which.before;
+    filter.limit = which.limit.saturating_add(1);
     let mut entries = history.list(&filter, None)?;
     let has_older = entries.len() > which.limit;
     entries.truncate(which.limit);

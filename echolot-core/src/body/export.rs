@@ -21,6 +21,7 @@ const VALUE_COLUMN: &str = "value";
     missing_docs,
     reason = "a comment would cost tokens in a tool's schema"
 )]
+#[non_exhaustive]
 pub enum Format {
     Json,
     Csv,

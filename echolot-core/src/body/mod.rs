@@ -28,7 +28,8 @@ pub(crate) use pretty::indent_json;
 #[cfg(feature = "history")]
 pub(crate) use search::finder;
 pub use search::{Hit, Search};
-pub use store::{Body, BodyReader, BodyWriter};
+pub(crate) use store::BodyWriter;
+pub use store::{Body, BodyReader};
 pub(crate) use strings::xml_escaped;
 pub use strings::{clip, quoted_len};
 pub use text::Slice;

@@ -209,7 +209,7 @@ impl Read for BodyReader {
 /// The file has no name, only this process can read it, and it is gone with the last clone of the
 /// body or with the process.
 #[derive(Default)]
-pub struct BodyWriter {
+pub(crate) struct BodyWriter {
     pending: Vec<u8>,
     spool: Option<File>,
     len: u64,

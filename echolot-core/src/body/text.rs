@@ -25,7 +25,7 @@ impl Body {
     /// The same bytes, read as text in the charset named `label`. Without one, or with one that is
     /// unknown, a body is UTF-8. A byte order mark beats both.
     #[must_use]
-    pub fn with_charset(self, label: &str) -> Self {
+    pub(crate) fn with_charset(self, label: &str) -> Self {
         match Encoding::for_label_no_replacement(label.as_bytes()) {
             Some(charset) if charset != self.shared.charset.unwrap_or(UTF_8) => {
                 self.with_encoding(charset)
@@ -36,7 +36,7 @@ impl Body {
 
     /// The body in UTF-8 without a byte order mark: itself, or a copy that is made once.
     /// Bytes that are invalid in a UTF-8 body stay as they are.
-    pub fn utf8(&self) -> Result<&Body, BodyError> {
+    pub(crate) fn utf8(&self) -> Result<&Body, BodyError> {
         if let Some(transcoded) = self.shared.transcoded.get() {
             return Ok(transcoded);
         }

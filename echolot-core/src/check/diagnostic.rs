@@ -10,6 +10,7 @@ const MAX_NAMED_PLACES: usize = 3;
 /// How much a [`Diagnostic`] matters, worst first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Severity {
     /// It is invalid, or stops something.
     Error,
@@ -54,12 +55,12 @@ pub struct Diagnostic {
     pub message: String,
     /// Other places with the same cause.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub also_in: Vec<String>,
+    pub(crate) also_in: Vec<String>,
 }
 
 impl Diagnostic {
     /// An error.
-    pub fn new(place: impl Into<String>, message: impl Into<String>) -> Self {
+    pub(crate) fn new(place: impl Into<String>, message: impl Into<String>) -> Self {
         Self::of(Severity::Error, place, message)
     }
 

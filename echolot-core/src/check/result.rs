@@ -30,12 +30,12 @@ impl CheckResult {
     }
 
     /// The result of `assertion`, for a layer that judges it by itself.
-    pub fn of(assertion: &Assertion, outcome: Result<(), String>) -> Self {
+    pub(crate) fn of(assertion: &Assertion, outcome: Result<(), String>) -> Self {
         Self::new(describe(assertion), outcome)
     }
 
     /// A check that fails because it cannot run.
-    pub fn broken(assertion: &Assertion, problem: impl Into<String>) -> Self {
+    pub(crate) fn broken(assertion: &Assertion, problem: impl Into<String>) -> Self {
         Self::of(assertion, Err(problem.into()))
     }
 }

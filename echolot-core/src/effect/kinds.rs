@@ -11,6 +11,8 @@ use crate::template::Value;
 use crate::workspace::{ChangeSet, ItemPath};
 
 /// Something with consequences outside this process.
+///
+/// It is exhaustive on purpose: a gate that has no verdict for a new kind must not compile.
 #[derive(Debug, Clone)]
 pub enum Effect {
     /// A request goes out.
@@ -33,6 +35,7 @@ pub enum Effect {
 
 /// One request, as it would go out.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct SendEffect {
     /// The saved request that it comes from.
     pub request: Option<ItemPath>,
@@ -85,6 +88,7 @@ pub enum SendCause {
 
 /// The environment of a send.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct EnvironmentUse {
     /// Its file name without the suffix.
     pub slug: String,
@@ -96,6 +100,7 @@ pub struct EnvironmentUse {
 
 /// A secret in a send.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct SecretUse {
     /// The variable's name.
     pub name: String,
@@ -105,6 +110,11 @@ pub struct SecretUse {
 }
 
 impl SecretUse {
+    /// The secret of this name, and the environment that its value belongs to, if any.
+    pub fn new(name: String, environment: Option<String>) -> Self {
+        Self { name, environment }
+    }
+
     /// The name under which an OAuth token counts as a secret, and is tied to the hosts that use it.
     pub(crate) fn token_name(token_url: &str) -> String {
         format!("token from {token_url}")
@@ -118,6 +128,7 @@ impl SecretUse {
 
 /// A program to start.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct CommandEffect {
     /// The program.
     pub program: String,
@@ -179,6 +190,7 @@ fn quoted(word: &str) -> String {
 
 /// A flow to run. Its sends and writes are effects of their own.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct FlowEffect {
     /// Its file name without the suffix.
     pub slug: String,
@@ -192,9 +204,20 @@ pub struct FlowEffect {
 
 /// An effect that the engine does not perform itself.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct OtherEffect {
     /// What it counts as.
     pub action: Action,
     /// What will happen, for the question.
     pub description: String,
+}
+
+impl OtherEffect {
+    /// An effect that is judged as `action`, and shown as `description`.
+    pub fn new(action: Action, description: String) -> Self {
+        Self {
+            action,
+            description,
+        }
+    }
 }

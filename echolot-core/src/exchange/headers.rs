@@ -2,6 +2,7 @@ use serde::{Deserialize, Serialize};
 
 /// One header line.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Header {
     /// The name, in the case it was written in.
     pub name: String,
@@ -48,12 +49,12 @@ impl Headers {
     }
 
     /// Drops the lines named `name`.
-    pub fn remove(&mut self, name: &str) {
+    pub(crate) fn remove(&mut self, name: &str) {
         self.retain(|own, _| !own.eq_ignore_ascii_case(name));
     }
 
     /// Keeps the lines for which `keep(name, value)` holds.
-    pub fn retain(&mut self, mut keep: impl FnMut(&str, &str) -> bool) {
+    pub(crate) fn retain(&mut self, mut keep: impl FnMut(&str, &str) -> bool) {
         self.0.retain(|line| keep(&line.name, &line.value));
     }
 
@@ -73,7 +74,7 @@ impl Headers {
     }
 
     /// The `charset` parameter of `Content-Type`.
-    pub fn charset(&self) -> Option<String> {
+    pub(crate) fn charset(&self) -> Option<String> {
         let content_type = self.get("content-type").filter(|it| it.contains(';'))?;
         let content_type: mime::Mime = content_type.parse().ok()?;
         Some(content_type.get_param(mime::CHARSET)?.as_str().to_owned())

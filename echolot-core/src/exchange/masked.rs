@@ -117,7 +117,7 @@ impl Response {
 
 impl SentRequest {
     /// A copy in which secrets, credentials and hidden patterns are masked.
-    pub fn masked(&self, redactor: &Redactor) -> Result<Self, BodyError> {
+    pub(crate) fn masked(&self, redactor: &Redactor) -> Result<Self, BodyError> {
         Ok(Self {
             method: redactor.redact(&self.method).into(),
             url: redactor.redact_with(&self.url, Masking::ALL).into(),

@@ -6,6 +6,7 @@ use crate::body::{Body, BodyError};
 
 /// A request as it went out, or as it would.
 #[derive(Debug, Clone, Default)]
+#[non_exhaustive]
 pub struct SentRequest {
     /// The method, such as `GET`.
     pub method: String,
@@ -18,8 +19,18 @@ pub struct SentRequest {
 }
 
 impl SentRequest {
+    /// A request with these parts.
+    pub fn new(method: String, url: String, headers: Headers, body: Body) -> Self {
+        Self {
+            method,
+            url,
+            headers,
+            body,
+        }
+    }
+
     /// Whether `value` stands in its address, a header or its body, as it is.
-    pub fn holds(&self, value: &str) -> bool {
+    pub(crate) fn holds(&self, value: &str) -> bool {
         self.url.contains(value) || holds(&self.headers, &self.body, value)
     }
 }
@@ -62,7 +73,7 @@ pub struct Response {
 
 impl Response {
     /// The answer to an MCP call.
-    pub fn mcp(status: McpStatus, json: String) -> Self {
+    pub(crate) fn mcp(status: McpStatus, json: String) -> Self {
         let headers = Headers::from_iter([("content-type", "application/json")]);
         Self {
             version: "MCP",

@@ -43,6 +43,7 @@ impl fmt::Display for Selector {
 
 /// A value taken from a response.
 #[derive(Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Extracted {
     /// The value: a JSON string without its quotes, any other JSON value as it was written.
     pub text: String,

@@ -32,6 +32,7 @@ pub enum SessionStatus {
 
 /// How an MCP call ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum McpStatus {
     /// It has a result.
     Result,

@@ -41,7 +41,6 @@ use crate::workspace::{WorkspaceError, WorkspaceReader};
 
 keywords! {
     /// The tool that an export is for.
-    #[non_exhaustive]
     Format {
         /// A Postman collection in format 2.1, and a file for each environment.
         Postman = "postman",

@@ -9,6 +9,7 @@ use crate::workspace::fields::is_default;
 /// are not modelled here, such as groups and notes.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Flow {
     /// The file's name without `.flow.toml`.
     #[serde(skip)]
@@ -51,7 +52,7 @@ impl Flow {
     }
 
     /// The block with this id.
-    pub fn block(&self, id: &str) -> Option<&Block> {
+    pub(crate) fn block(&self, id: &str) -> Option<&Block> {
         self.blocks.iter().find(|block| block.id == id)
     }
 }
@@ -59,6 +60,7 @@ impl Flow {
 /// The `[mcp]` table.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Offer {
     /// The tool's name; empty for `flow_<slug>`.
     #[serde(skip_serializing_if = "is_default")]
@@ -70,6 +72,7 @@ pub struct Offer {
 
 /// A value that a run is given.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Input {
     /// Its name, which is also a port of the Start block.
     pub name: String,
@@ -90,6 +93,7 @@ pub struct Input {
 /// The type of an [`Input`].
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum InputType {
     /// Any JSON.
     #[default]
@@ -114,6 +118,7 @@ pub enum InputType {
 
 /// One step of a flow.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Block {
     /// What wires call it.
     pub id: String,
@@ -135,6 +140,7 @@ pub struct Block {
 
 /// A connection from an output to an input, each written `<block id>.<port>`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Wire {
     /// The output.
     pub from: String,

@@ -19,6 +19,7 @@ const ROW: i64 = 180;
 /// A flow's inputs and blocks without positions, each block naming what it reads from. The start
 /// block, `start`, need not be listed.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Outline {
     /// What a run is given.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -30,6 +31,7 @@ pub struct Outline {
 /// A block with the wires that lead to it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct OutlineBlock {
     /// What other blocks call it.
     pub id: String,

@@ -25,7 +25,7 @@ pub struct Record {
     /// The flow's slug.
     pub flow: String,
     /// The flow's [version](super::Plan::version).
-    pub flow_version: String,
+    pub(crate) flow_version: String,
     /// The version of the form that `flow_version` is a digest of; 0 in records of echolot 0.1.0.
     #[serde(default)]
     pub(super) version_form: u32,
@@ -42,7 +42,7 @@ pub struct Record {
     /// The block at which it failed.
     pub failure: Option<Failure>,
     /// The start of its output, as JSON text.
-    pub output_preview: Option<String>,
+    pub(crate) output_preview: Option<String>,
     /// How often blocks ran.
     pub block_runs: usize,
     /// The last 500 of those.
@@ -61,6 +61,7 @@ pub struct Record {
 /// How a run ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Ending {
     /// Nothing was left to run, and all tests passed.
     Passed,

@@ -165,6 +165,7 @@ pub(super) struct Question {
 /// What a field of an Ask block takes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum FieldType {
     /// Any text.
     #[default]

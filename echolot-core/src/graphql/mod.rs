@@ -19,8 +19,7 @@ mod sdl;
 mod validate;
 
 pub(crate) use operations::*;
-pub use schema::{
-    Field, INTROSPECTION_QUERY, InputValue, Schema, SchemaError, Type, TypeKind, TypeRef,
-};
+pub(crate) use schema::{Field, InputValue, Type, TypeKind, TypeRef};
+pub use schema::{INTROSPECTION_QUERY, Schema, SchemaError};
 #[cfg(feature = "graphql")]
 pub(crate) use validate::SavedSchema;

@@ -19,20 +19,20 @@ fragment Ref on __Type { kind name ofType { kind name ofType { kind name ofType 
 #[non_exhaustive]
 pub struct Schema {
     /// The type of queries.
-    pub query_type: Option<TypeRef>,
+    pub(crate) query_type: Option<TypeRef>,
     /// The type of mutations.
-    pub mutation_type: Option<TypeRef>,
+    pub(crate) mutation_type: Option<TypeRef>,
     /// The type of subscriptions.
-    pub subscription_type: Option<TypeRef>,
+    pub(crate) subscription_type: Option<TypeRef>,
     /// Every named type, the built-in ones too.
-    pub types: Vec<Type>,
+    pub(crate) types: Vec<Type>,
 }
 
 /// A named type.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
-pub struct Type {
+pub(crate) struct Type {
     /// What it is.
     pub kind: TypeKind,
     /// Its name.
@@ -60,7 +60,7 @@ pub struct Type {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[non_exhaustive]
-pub enum TypeKind {
+pub(crate) enum TypeKind {
     /// `scalar`.
     Scalar,
     /// `type`.
@@ -84,7 +84,7 @@ pub enum TypeKind {
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
-pub struct TypeRef {
+pub(crate) struct TypeRef {
     /// What it is.
     #[serde(default)]
     pub kind: TypeKind,
@@ -98,7 +98,7 @@ pub struct TypeRef {
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
-pub struct Field {
+pub(crate) struct Field {
     /// Its name.
     pub name: String,
     /// What it is for.
@@ -119,7 +119,7 @@ pub struct Field {
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
-pub struct InputValue {
+pub(crate) struct InputValue {
     /// Its name.
     pub name: String,
     /// What it is for.
@@ -184,12 +184,12 @@ impl Schema {
     }
 
     /// The type with this name.
-    pub fn get(&self, name: &str) -> Option<&Type> {
+    pub(crate) fn get(&self, name: &str) -> Option<&Type> {
         self.types.iter().find(|it| it.name == name)
     }
 
     /// The types of queries, mutations and subscriptions, each with its keyword.
-    pub fn roots(&self) -> impl Iterator<Item = (&'static str, &Type)> {
+    pub(crate) fn roots(&self) -> impl Iterator<Item = (&'static str, &Type)> {
         let roots = [
             ("query", &self.query_type),
             ("mutation", &self.mutation_type),

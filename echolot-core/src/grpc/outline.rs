@@ -13,7 +13,7 @@ const MAX_BYTES: usize = 6000;
 impl Schema {
     /// A small schema whole, and of a larger one the names of its services and methods. The
     /// reflection service itself is left out.
-    pub fn outline(&self) -> String {
+    pub(crate) fn outline(&self) -> String {
         let services = self.services();
         let services =
             Vec::from_iter(services.filter(|it| !it.full_name().starts_with("grpc.reflection.")));

@@ -11,6 +11,7 @@ use crate::workspace::{ChangeSet, WorkspaceError, WorkspaceReader};
 
 /// Which entries to list. The default is the newest 20.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Filter {
     /// Only sends of this saved request, or of those in this folder.
     pub path: Option<String>,

@@ -79,7 +79,7 @@ impl History {
     }
 
     /// Opens the database in the background, so that it is ready when a response arrives.
-    pub fn warm_up(&self) {
+    pub(crate) fn warm_up(&self) {
         let mut queue = lock(&self.shared().queue);
         if !queue.has_thread {
             let shared = Arc::downgrade(self.shared());

@@ -61,13 +61,8 @@ impl Download {
         Self::find_with(engine, url, headers, None, false).await
     }
 
-    /// As [`Self::fetch`], but `url` may also be an API's base URL: the usual places of an OpenAPI
-    /// document below it, and below its origin, are then tried.
-    pub async fn find(engine: &Engine, url: &str, headers: &[Pair]) -> Result<Self, ImportError> {
-        Self::find_with(engine, url, headers, None, true).await
-    }
-
-    /// As [`Self::find`], with the auth of `auth_from`. Unless it `may_guess`, as [`Self::fetch`].
+    /// As [`Self::fetch`], with the auth of `auth_from`. If it `may_guess`, `url` may also be an API's
+    /// base URL: the usual places of an OpenAPI document below it and its origin are then tried.
     pub(super) async fn find_with(
         engine: &Engine,
         url: &str,

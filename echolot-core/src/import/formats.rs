@@ -66,7 +66,6 @@ macro_rules! importers {
     ($($(#[$doc:meta])* $variant:ident = $word:literal => $importer:expr,)+) => {
         keywords! {
             /// What a source is.
-            #[non_exhaustive]
             Format { $($(#[$doc])* $variant = $word,)+ }
         }
 

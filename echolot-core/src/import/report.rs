@@ -49,6 +49,7 @@ pub struct NewSecret {
 
 /// What became of the value of a [`NewSecret`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum SecretState {
     /// The source has none.
     Missing,

@@ -15,6 +15,7 @@ use crate::workspace::{Item, Pair, read_text};
 
 /// What someone means by the one argument that names a source.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum SourceKind {
     /// An address, for [`Import::fetch`].
     Url,
@@ -153,7 +154,7 @@ impl Import {
         Self::read(name, text.trim_start_matches('\u{feff}'), None, options)
     }
 
-    /// Fetches a source of up to 50 MB, as [`Download::find`] does: `url` may also be an API's
+    /// Fetches a source of up to 50 MB. `url` may also be an API's
     /// base URL, or a page that shows its OpenAPI document. Every GET passes the engine's gate.
     pub async fn fetch(engine: &Engine, url: &str, options: &Options) -> Result<Self, ImportError> {
         let scheme = if is_bare_address(url.trim()) {

@@ -103,7 +103,7 @@ impl WorkspaceFact {
     }
 
     /// The secret and the host, if it is a tie.
-    pub fn tie(&self) -> Option<(&SecretUse, &Host)> {
+    pub(crate) fn tie(&self) -> Option<(&SecretUse, &Host)> {
         match self {
             Self::Tie { secret, host } => Some((secret, host)),
             _ => None,

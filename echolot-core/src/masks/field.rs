@@ -38,7 +38,7 @@ impl FieldName {
     /// The field of the value at `key` in an object. `named` is what that object's own `name` or
     /// `path` says, as a header's or a check's does.
     #[must_use]
-    pub fn child(&self, key: &str, named: Option<&str>) -> Self {
+    pub(crate) fn child(&self, key: &str, named: Option<&str>) -> Self {
         if self.holds_examples {
             return Self::new(&self.name);
         }

@@ -145,6 +145,7 @@ impl std::fmt::Display for Mock {
 /// The response that one operation of the spec gives unless the client asks for another.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[schemars(transform = terse)]
+#[non_exhaustive]
 pub struct Scenario {
     /// Such as `GET /books`.
     pub operation: String,
@@ -332,7 +333,6 @@ pub struct SavedRequest {
 
 keywords! {
     /// Another way to match a route with requests.
-    #[non_exhaustive]
     Matching {
         /// The response whose saved request is closest wins, as on Postman's mock server.
         Postman = "postman",
@@ -367,6 +367,7 @@ impl RouteResponse {
 /// One server-sent event.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
+#[non_exhaustive]
 pub struct Event {
     /// Milliseconds after the one before, up to an hour.
     #[serde(skip_serializing_if = "is_default")]
@@ -385,6 +386,7 @@ pub struct Event {
 /// A condition on a request.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[schemars(transform = terse)]
+#[non_exhaustive]
 pub struct Rule {
     /// Where to look.
     pub source: RuleSource,

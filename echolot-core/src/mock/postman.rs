@@ -80,7 +80,7 @@ impl Mock {
 
     /// Replaces what looks like a credential, and each of the `known` ones: in responses with a
     /// stand-in, and in requests with a variable that any value fits. Tells whether there was any.
-    pub fn remove_credentials(&mut self, known: &[&str]) -> bool {
+    pub(crate) fn remove_credentials(&mut self, known: &[&str]) -> bool {
         let before = self.clone();
         // A short or plain password is also an ordinary word.
         let is_distinctive = |it: &&&str| {

@@ -168,7 +168,7 @@ impl Site {
     }
 
     /// The path of the spec's first server, such as `/v2`. Requests may leave it out.
-    pub fn base_path(&self) -> &str {
+    pub(crate) fn base_path(&self) -> &str {
         &self.base_path
     }
 

@@ -34,7 +34,7 @@ pub struct Percentiles {
 
 impl Percentiles {
     /// Those of `times`, unless there are none.
-    pub fn of(times: impl IntoIterator<Item = Duration>) -> Option<Self> {
+    pub(crate) fn of(times: impl IntoIterator<Item = Duration>) -> Option<Self> {
         let mut times: Vec<_> = times.into_iter().collect();
         times.sort_unstable();
         let (count, max) = (times.len(), *times.last()?);

@@ -29,7 +29,7 @@ pub struct Step {
     pub teardown: bool,
     /// The method and address of a request that got no response, where they are known. Pass it
     /// through the engine's redactor.
-    pub unanswered: Option<String>,
+    pub(crate) unanswered: Option<String>,
 }
 
 impl Step {

@@ -1,20 +1,8 @@
 //! The JavaScript sandbox in which flows and request scripts run.
 //!
 //! A [`Script`] sees the values that it was given and nothing else: there are no files, no
-//! network and no processes, and it is stopped at its [`Limits`]. Nothing that one script does
+//! network and no processes, and it is stopped at its limits. Nothing that one script does
 //! is visible to the next.
-//!
-//! ```
-//! # #[tokio::main] async fn main() {
-//! use echolot_core::script::Script;
-//!
-//! let outcome = Script::program("value.prices.reduce((a, b) => a + b)")
-//!     .with("value", r#"{"prices": [3, 4]}"#)
-//!     .run()
-//!     .await;
-//! assert_eq!(outcome.value.as_deref(), Ok("7"));
-//! # }
-//! ```
 
 mod built_ins;
 mod cipher;
@@ -24,10 +12,13 @@ mod outcome;
 mod rabbit;
 mod realm;
 mod sandbox;
+#[cfg(test)]
+mod tests;
 mod worker;
 
 pub(crate) use input::Parts;
-pub use outcome::{LogLine, Outcome, ScriptError, TestResult};
-pub(crate) use sandbox::Host;
-pub use sandbox::{Limits, Script};
+pub(crate) use outcome::{LogLine, Outcome};
+pub use outcome::{ScriptError, TestResult};
+pub use sandbox::Script;
+pub(crate) use sandbox::{Host, Limits};
 pub(crate) use worker::Kept;

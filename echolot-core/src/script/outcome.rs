@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 /// The result of a script, with the tests and log lines that it produced before it ended.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
-pub struct Outcome {
+pub(crate) struct Outcome {
     /// The script's value as JSON text; `undefined` is `null`.
     pub value: Result<String, ScriptError>,
     /// One entry per `pm.test`, in the order in which they ended.
@@ -28,6 +28,7 @@ impl From<ScriptError> for Outcome {
 
 /// The verdict of one named test.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct TestResult {
     /// The name that the test was given.
     pub name: String,
@@ -41,7 +42,7 @@ pub struct TestResult {
 
 /// One call of a `console` method.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct LogLine {
+pub(crate) struct LogLine {
     /// `log`, `info`, `warn`, `error` or `debug`.
     pub level: String,
     /// The arguments as text.
@@ -60,10 +61,10 @@ pub enum ScriptError {
         /// The line of the script, from 1.
         line: Option<u32>,
     },
-    /// It ran past [`Limits::time`](super::Limits::time).
+    /// It ran past its time limit.
     #[error("the script ran for more than {0:?}; look for a loop that does not end")]
     Time(Duration),
-    /// It needed more than [`Limits::memory`](super::Limits::memory).
+    /// It needed more memory than its limit.
     #[error("the script needed more than {} MB of memory; give it less data", .0 >> 20)]
     Memory(usize),
     /// The sandbox itself could not be set up.

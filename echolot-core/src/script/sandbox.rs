@@ -9,7 +9,7 @@ use super::{Kept, Outcome, ScriptError, worker};
 
 /// What one script may use.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Limits {
+pub(crate) struct Limits {
     /// Running time, promises and timers included. The default is 5 seconds.
     pub time: Duration,
     /// Bytes of JavaScript heap. The default is 128 MB.
@@ -67,7 +67,7 @@ pub struct Script {
 
 impl Script {
     /// One expression, whose value is `true` or `false` by JavaScript's rules of truth.
-    pub fn condition(code: impl Into<String>) -> Self {
+    pub(crate) fn condition(code: impl Into<String>) -> Self {
         Self::new(code.into(), "condition")
     }
 
@@ -107,13 +107,8 @@ impl Script {
         }
     }
 
-    /// Gives the script a global, from JSON text. An integer beyond 2^53 becomes a `BigInt`,
-    /// and is written back with all its digits.
-    pub fn with(self, name: impl Into<String>, json: impl Into<Arc<str>>) -> Self {
-        self.with_shared(name.into(), json.into(), None)
-    }
-
-    /// As [`with`](Self::with). Scripts that get the same `json` may share its `parts`.
+    /// Gives the script a global, from JSON text. An integer beyond 2^53 becomes a `BigInt`, and is
+    /// written back with all its digits. Scripts that get the same `json` may share its `parts`.
     pub(crate) fn with_shared(
         mut self,
         name: String,
@@ -131,7 +126,7 @@ impl Script {
     }
 
     /// Replaces the default limits.
-    pub fn limits(mut self, limits: Limits) -> Self {
+    pub(crate) fn limits(mut self, limits: Limits) -> Self {
         self.limits = limits;
         self
     }
@@ -158,7 +153,7 @@ impl Script {
     }
 
     /// Runs the script on a thread of the sandbox. Dropping the future stops it.
-    pub async fn run(self) -> Outcome {
+    pub(crate) async fn run(self) -> Outcome {
         self.resume(None).await.0
     }
 

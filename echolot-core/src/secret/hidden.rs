@@ -63,7 +63,7 @@ impl HiddenPatterns {
     }
 
     /// Whether no pattern applies.
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.patterns.is_empty()
     }
 

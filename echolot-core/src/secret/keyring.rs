@@ -19,7 +19,7 @@ const PATIENCE: Duration = Duration::from_secs(30);
 /// A locked keyring can keep a caller waiting for ever, so each call runs on a detached thread
 /// and is given up after 30 seconds. While that call still hangs, others fail at once.
 #[derive(Debug, Default)]
-pub struct Keyring {
+pub(crate) struct Keyring {
     /// Disconnects when the call that was given up ends.
     hanging: Mutex<Option<mpsc::Receiver<()>>>,
 }

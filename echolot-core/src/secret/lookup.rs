@@ -20,6 +20,7 @@ pub(crate) const SIGN_IN_PREFIX: &str = "echolot-sign-in.";
 
 /// Where a secret variable is declared. Each level has its own stored value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Level {
     /// In `workspace.toml`.
     Workspace,
@@ -44,6 +45,7 @@ impl fmt::Display for Level {
 
 /// What supplied a value.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum SecretSource {
     /// The secrets file.
     File,
@@ -204,7 +206,7 @@ impl Secrets {
     }
 
     /// The store, which also keeps provider keys and OAuth tokens.
-    pub fn store(&self) -> &Arc<dyn SecretStore> {
+    pub(crate) fn store(&self) -> &Arc<dyn SecretStore> {
         &self.store
     }
 

@@ -39,7 +39,7 @@ mod store;
 mod stream;
 
 #[cfg(feature = "keyring")]
-pub use self::keyring::Keyring;
+pub(crate) use self::keyring::Keyring;
 #[cfg(feature = "specs")]
 pub(crate) use crate::mask_text::with_stand_ins;
 pub use crate::mask_text::{HIDDEN, MASK, contains_mask, is_mask, mask_for};
@@ -52,13 +52,14 @@ pub use knowledge::SecretId;
 pub(crate) use lookup::SIGN_IN_PREFIX;
 pub use lookup::{Level, SecretSource, Secrets, variable_for};
 pub(crate) use private_key::{ecdsa, rsa};
+pub(crate) use recognize::find_credentials_in;
 #[cfg(feature = "specs")]
 pub(crate) use recognize::looks_random;
 pub use recognize::{
-    Credential, find_credentials, find_credentials_in, is_credential, is_credential_header,
-    is_credential_name, is_placeholder, is_weak,
+    Credential, find_credentials, is_credential, is_credential_header, is_credential_name,
+    is_placeholder, is_weak,
 };
 pub use redactor::{Masking, Redacted, Redactor};
-pub use split::SplitStore;
+pub(crate) use split::SplitStore;
 pub use store::{MemoryStore, NoStore, Secret, SecretStore, system_store};
 pub use stream::TextStream;

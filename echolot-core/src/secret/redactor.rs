@@ -26,14 +26,14 @@ const MIN_DISTINCTIVE_BYTES: usize = 8;
 pub struct Masking {
     /// The credentials that [`find_credentials`](super::find_credentials) finds, and their echoes
     /// in the same text.
-    pub fields: bool,
+    pub(crate) fields: bool,
     /// The matches of the user's hidden patterns.
-    pub hidden: bool,
+    pub(crate) hidden: bool,
     /// The text is known to be JSON. Without this, only a valid object, array or string is
     /// treated as JSON.
-    pub json: bool,
+    pub(crate) json: bool,
     /// [Weak](super::is_weak) secrets are left alone.
-    pub strong_only: bool,
+    pub(crate) strong_only: bool,
 }
 
 impl Masking {

@@ -39,14 +39,16 @@ pub use engine::McpSignIn;
 pub use engine::{Engine, EngineBuilder};
 pub use error::SendError;
 pub(crate) use iteration::{Iteration, Row};
-pub use loaded::{Connection, LoadedRequest, MessageSender, PlannedEffects};
+pub(crate) use loaded::PlannedEffects;
+pub use loaded::{Connection, LoadedRequest, MessageSender};
 pub(crate) use loader::Loader;
 pub use options::NetworkOptions;
 pub use outcome::{CaptureResult, Captured, Exchange, Redirect};
 pub(crate) use render::MIN_CREDENTIAL_LENGTH;
 #[cfg(feature = "specs")]
 pub(crate) use render::escape_of;
-pub use resolve::{SendGroup, SendSpec};
+pub(crate) use resolve::SendGroup;
+pub use resolve::SendSpec;
 pub use state::{Serving, SignIn};
 pub use wire::{Arrival, is_routine_header};
 #[cfg(feature = "scripts")]

@@ -214,7 +214,7 @@ impl Spec {
     }
 
     /// As [`Self::operation`], with an error that names the near matches.
-    pub fn require(&self, name: &str) -> Result<&Operation, SpecError> {
+    pub(crate) fn require(&self, name: &str) -> Result<&Operation, SpecError> {
         let keys = || self.operations().iter().map(Operation::key);
         self.operation(name).ok_or_else(|| {
             crate::workspace::WorkspaceError::not_found("operation", name, keys()).into()

@@ -158,7 +158,7 @@ impl Document {
     }
 
     /// Whether it holds nothing, as a new one does.
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.root().kind() == Kind::Null
     }
 

@@ -20,6 +20,8 @@ mod masked;
 mod operation;
 mod read;
 mod schema;
+#[cfg(test)]
+mod tests;
 mod text;
 mod traffic;
 
@@ -32,9 +34,9 @@ pub use error::SpecError;
 pub(crate) use follow::without_credentials;
 pub use follow::{Applied, Difference, Drift, Followed, Imported, Step};
 pub use lint::{Finding, Findings, Severity};
+pub(crate) use operation::Incoming;
 pub use operation::{
-    Body, Example, Incoming, Location, Media, Operation, Outcome, Parameter, Sample, Security,
-    SecurityKind,
+    Body, Example, Location, Media, Operation, Outcome, Parameter, Sample, Security, SecurityKind,
 };
 pub(crate) use operation::{
     Refusal, essence, form_parts, is_json, path_pattern, placeholders, plain_text,

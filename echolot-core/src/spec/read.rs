@@ -16,6 +16,7 @@ const LINE_BYTES: usize = 200;
 
 /// What to read of a document.
 #[derive(Debug, Clone, Copy, Default)]
+#[non_exhaustive]
 pub struct Reading<'a> {
     /// A JSON pointer, a `$ref`, `GET /pets` or an `operationId`. Without one: the outline.
     pub pointer: Option<&'a str>,

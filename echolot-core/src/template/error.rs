@@ -43,7 +43,7 @@ pub enum TemplateError {
         /// What is wrong, and how to mend it.
         problem: String,
     },
-    /// The [`Scope`](super::Scope) cannot give a response, a request or a file.
+    /// A response, a request or a file is not to be had.
     #[error("{0}")]
     Unavailable(String),
     /// Values refer to each other in a circle.

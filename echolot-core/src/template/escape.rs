@@ -21,7 +21,7 @@ const IN_PATH: &AsciiSet = &CONTROLS.add(b' ').add(b'?').add(b'#').add(b'%').add
 /// The kind of text that a template stands for. The template's own text is never changed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-pub enum Escape {
+pub(crate) enum Escape {
     /// Values go in as they are.
     #[default]
     None,

@@ -1,23 +1,18 @@
 //! `{{variables}}` and `{{$dynamic}}` values in the text of a request.
 //!
 //! ```
-//! use std::collections::HashMap;
+//! use echolot_core::template::{literal, variables_in};
 //!
-//! use echolot_core::secret::Redactor;
-//! use echolot_core::template::{Escape, Renderer, Value};
-//!
-//! let scope = HashMap::from([("name".to_owned(), Value::plain("a \"b\""))]);
-//! let redactor = Redactor::new();
-//! let mut renderer = Renderer::new(&scope, &redactor, 7, jiff::Timestamp::now());
-//! let body = renderer.render(r#"{"name":"{{$uppercase(name)}}"}"#, Escape::Json)?;
-//! assert_eq!(body.text, r#"{"name":"A \"B\""}"#);
-//! # Ok::<(), echolot_core::template::TemplateError>(())
+//! assert_eq!(variables_in("{{base}}/books/{{$uppercase(id)}}"), ["base", "id"]);
+//! assert!(variables_in(&literal("{{not filled in}}")).is_empty());
 //! ```
 
 mod error;
 mod escape;
 mod fake;
 mod foreign;
+#[cfg(test)]
+mod fuzz;
 mod generate;
 mod jwt;
 mod names;
@@ -25,22 +20,25 @@ mod parse;
 mod reference;
 mod render;
 mod scope;
+#[cfg(test)]
+mod tests;
 mod time;
 mod transform;
 
 pub use error::TemplateError;
-pub use escape::Escape;
-pub(crate) use escape::{COMPONENT, JsonPosition};
+pub(crate) use escape::{COMPONENT, Escape, JsonPosition};
 #[cfg(feature = "specs")]
 pub(crate) use foreign::map_foreign_text;
 pub(crate) use jwt::jwt;
 #[cfg(feature = "scripts")]
 pub(crate) use jwt::signature_of;
-pub use names::{dynamic_values, generated_values};
+pub(crate) use names::dynamic_values;
+pub use names::generated_values;
 pub(crate) use parse::{Expression, map_text, visit};
 pub use parse::{Piece, Template, has_token, literal, variables_in};
-pub use render::{Rendered, Renderer};
-pub use scope::{Freshness, RequestPart, Scope, Value, ValueKind};
+pub(crate) use render::Renderer;
+pub use scope::Value;
+pub(crate) use scope::{Freshness, RequestPart, Scope, ValueKind};
 pub(crate) use transform::sign;
 
 pub(crate) use escape::json_escaped;

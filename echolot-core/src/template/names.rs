@@ -5,7 +5,7 @@ use super::reference::{REQUEST_VALUES, RESPONSE_VALUES};
 use super::transform::TRANSFORMS;
 
 /// The names of all dynamic values, without their `$`.
-pub fn dynamic_values() -> Vec<String> {
+pub(crate) fn dynamic_values() -> Vec<String> {
     let transforms = TRANSFORMS.iter().map(|(name, _)| name);
     let named = RESPONSE_VALUES
         .iter()

@@ -110,7 +110,7 @@ impl<'a> Template<'a> {
     }
 
     /// The text that it stands for, if it has no tokens but those that [`literal`] writes.
-    pub fn as_literal(self) -> Option<String> {
+    pub(crate) fn as_literal(self) -> Option<String> {
         let text = |piece| match piece {
             Piece::Text(text) => Some(text),
             Piece::Dynamic(BRACES) => Some("{{"),

@@ -25,7 +25,7 @@ const MAX_BYTES: usize = 256 << 20;
 /// A template with its tokens filled in.
 #[derive(Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Rendered {
+pub(crate) struct Rendered {
     /// The text, with real secret values in it.
     pub text: String,
     /// The names of the secret variables that went into it, directly or not.
@@ -52,7 +52,7 @@ impl std::fmt::Debug for Rendered {
 /// Another renderer with the same seed gives the same random values for the same templates, so a
 /// request can be rendered again after an approval with only the time moved on. The redactor
 /// learns every secret that is used, and whatever is computed from one.
-pub struct Renderer<'a> {
+pub(crate) struct Renderer<'a> {
     scope: &'a dyn Scope,
     redactor: &'a Redactor,
     seed: u64,

@@ -8,7 +8,7 @@ use crate::exchange::Selector;
 
 /// How a value is treated when it is filled in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ValueKind {
+pub(crate) enum ValueKind {
     /// Written by the user: tokens in it are filled in too.
     Plain,
     /// From a response, a data file or a script: taken as it is.
@@ -23,7 +23,7 @@ pub struct Value {
     /// The text.
     pub text: String,
     /// How it is treated.
-    pub kind: ValueKind,
+    pub(crate) kind: ValueKind,
 }
 
 impl Value {
@@ -43,7 +43,7 @@ impl Value {
     }
 
     /// A value of any kind.
-    pub fn new(text: impl Into<String>, kind: ValueKind) -> Self {
+    pub(crate) fn new(text: impl Into<String>, kind: ValueKind) -> Self {
         let text = text.into();
         Self { text, kind }
     }
@@ -65,7 +65,7 @@ impl fmt::Debug for Value {
 
 /// Which response a `$response…` value accepts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Freshness {
+pub(crate) enum Freshness {
     /// The last one; the request is sent if there is none.
     #[default]
     IfMissing,
@@ -77,7 +77,7 @@ pub enum Freshness {
 
 /// The piece of a saved request that a `$request…` value needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RequestPart<'a> {
+pub(crate) enum RequestPart<'a> {
     /// Its URL.
     Url,
     /// Its method.
@@ -91,7 +91,7 @@ pub enum RequestPart<'a> {
 }
 
 /// Answers what a [`Renderer`](super::Renderer) asks. Only variables are required.
-pub trait Scope {
+pub(crate) trait Scope {
     /// The strongest enabled variable called `name`.
     fn variable(&self, name: &str) -> Result<Option<Value>, TemplateError>;
 

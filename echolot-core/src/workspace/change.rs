@@ -9,6 +9,7 @@ use super::{Protocol, decode_text, trash::Removal};
 
 /// What happens to one file.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct FileChange {
     /// The file, relative to the workspace and with `/` between its parts.
     pub path: String,
@@ -19,6 +20,15 @@ pub struct FileChange {
 }
 
 impl FileChange {
+    /// The change of the file at `path` from `before` to `after`.
+    pub fn new(path: String, before: Option<Vec<u8>>, after: Option<Vec<u8>>) -> Self {
+        Self {
+            path,
+            before,
+            after,
+        }
+    }
+
     /// The change as the hunks of a unified diff, or a line about its size if it is not text.
     pub fn diff(&self) -> String {
         let [before, after] = [&self.before, &self.after].map(|b| b.as_deref().unwrap_or_default());

@@ -132,7 +132,7 @@ impl Draft {
     }
 
     /// Saves a model as TOML, as [`merge_toml`] does.
-    pub fn save_toml<T: Serialize + DeserializeOwned>(
+    pub(crate) fn save_toml<T: Serialize + DeserializeOwned>(
         &mut self,
         path: impl AsRef<Path>,
         model: &T,
@@ -143,7 +143,7 @@ impl Draft {
     }
 
     /// A slug from `name` for which `<directory>/<slug><suffix>` does not exist.
-    pub fn free_slug(&mut self, directory: &str, name: &str, suffix: &str) -> String {
+    pub(crate) fn free_slug(&mut self, directory: &str, name: &str, suffix: &str) -> String {
         let root = self.workspace.root();
         unique_slug(name, |slug| {
             let file = format!("{directory}/{slug}{suffix}");

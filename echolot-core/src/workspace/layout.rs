@@ -39,12 +39,12 @@ impl ItemPath {
     }
 
     /// The TOML file of the request here, relative to the workspace.
-    pub fn request_file(&self, protocol: Protocol) -> String {
+    pub(crate) fn request_file(&self, protocol: Protocol) -> String {
         format!("{REQUESTS}/{self}.{}.toml", protocol.suffix())
     }
 
     /// The `_folder.toml` of the folder here, relative to the workspace.
-    pub fn folder_file(&self) -> String {
+    pub(crate) fn folder_file(&self) -> String {
         format!("{}/{FOLDER_FILE}", self.location())
     }
 

@@ -22,7 +22,7 @@ use super::{
 ///
 /// Comments, unknown keys and line endings are kept, and an unchanged model gives `existing` back
 /// byte for byte. A new file starts with the format version. `file` is named in errors.
-pub fn merge_toml<T: Serialize + DeserializeOwned>(
+pub(crate) fn merge_toml<T: Serialize + DeserializeOwned>(
     file: impl AsRef<Path>,
     existing: Option<&str>,
     model: &T,

@@ -84,7 +84,7 @@ impl ItemPath {
     }
 
     /// The number of slugs; 0 for the root.
-    pub fn depth(&self) -> usize {
+    pub(crate) fn depth(&self) -> usize {
         self.0.split_terminator('/').count()
     }
 

@@ -12,6 +12,7 @@ use super::{
 
 /// Where a moved or duplicated item goes. What is left out stays as it is.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Destination {
     /// The folder, which is made if need be.
     pub folder: Option<ItemPath>,

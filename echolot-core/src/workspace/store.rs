@@ -394,7 +394,7 @@ fn ignore_dotenv(directory: &Path) -> Result<(), WorkspaceError> {
 }
 
 /// The one of `slugs` that `wanted` is, or whose slug or display name it is in any letter case.
-pub fn pick<'a>(
+pub(crate) fn pick<'a>(
     what: &'static str,
     wanted: &str,
     slugs: &'a [String],

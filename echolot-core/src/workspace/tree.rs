@@ -14,6 +14,7 @@ const MAX_LISTED_MATCHES: usize = 10;
 
 /// A folder or request in the tree.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Item {
     /// Where it is.
     pub path: ItemPath,
@@ -31,6 +32,11 @@ pub enum ItemKind {
 }
 
 impl Item {
+    /// The item of this kind at `path`, whether or not it exists.
+    pub fn new(path: ItemPath, kind: ItemKind) -> Self {
+        Self { path, kind }
+    }
+
     /// Whether it is a folder.
     pub fn is_folder(&self) -> bool {
         self.kind == ItemKind::Folder
@@ -55,7 +61,7 @@ pub enum Content {
 }
 
 /// An item with its content, or with the reason that it cannot be read.
-pub type ReadItem = (Item, Result<Content, WorkspaceError>);
+pub(crate) type ReadItem = (Item, Result<Content, WorkspaceError>);
 
 impl Content {
     /// The display name.

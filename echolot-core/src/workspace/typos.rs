@@ -11,15 +11,9 @@ const MAX_COMPARED_BYTES: usize = 200;
 /// strict enough to refuse a file for; [`near_matches`](super::near_matches) is the loose search
 /// that only suggests.
 ///
-/// ```
-/// use echolot_core::workspace::typo_of;
-///
-/// let known = ["assertions", "follow-redirects", "name"];
-/// assert_eq!(typo_of("assertion", known), Some("assertions"));
-/// assert_eq!(typo_of("followRedirects", known), Some("follow-redirects"));
-/// assert_eq!(typo_of("note", known), None);
-/// ```
-pub fn typo_of<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+/// `assertion` is a mistake for `assertions` and `followRedirects` for `follow-redirects`, but `note`
+/// is none for `name`.
+pub(crate) fn typo_of<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     if word.len() > MAX_COMPARED_BYTES {
         return None;
     }
@@ -38,7 +32,7 @@ pub fn typo_of<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
 }
 
 /// `; did you mean …?` if `word` is a typing mistake for one of `known`, or else nothing.
-pub fn typo_hint<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+pub(crate) fn typo_hint<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     typo_of(word, known).map_or_else(String::new, |meant| format!("; did you mean `{meant}`?"))
 }
 
@@ -86,4 +80,12 @@ fn stem(word: &str) -> &str {
     let endings = ["ions", "ion", "ies", "ed", "es", "s", "e", "y"];
     let mut stems = endings.iter().filter_map(|end| word.strip_suffix(end));
     stems.find(|it| it.len() >= 3).unwrap_or(word)
+}
+
+#[test]
+fn only_a_close_word_is_a_typo() {
+    let known = ["assertions", "follow-redirects", "name"];
+    assert_eq!(typo_of("assertion", known), Some("assertions"));
+    assert_eq!(typo_of("followRedirects", known), Some("follow-redirects"));
+    assert_eq!(typo_of("note", known), None);
 }

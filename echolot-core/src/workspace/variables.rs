@@ -5,6 +5,7 @@ use crate::hint::Hint;
 
 /// Who holds a list of variables.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Owner {
     /// `workspace.toml`.
     Workspace,

@@ -278,14 +278,12 @@ fn the_example_in_the_guide_is_a_flow_without_problems() {
         .lines()
         .find_map(|line| line.strip_prefix("Example: "))
         .unwrap();
-    let example = Outline {
-        inputs: Vec::new(),
-        blocks: serde_json::from_str(example).unwrap(),
-    };
+    let mut outline = Outline::default();
+    outline.blocks = serde_json::from_str(example).unwrap();
     assert_eq!(
         problems(&Plan::new(
             &workspace(&scratch),
-            example.apply(&Flow::default()).unwrap()
+            outline.apply(&Flow::default()).unwrap()
         )),
         ""
     );

@@ -43,11 +43,9 @@ pub fn save(scratch: &Scratch, mut flow: Flow) -> Plan {
 
 /// Saves a flow whose slug is `name`, and loads it again.
 pub fn plan(scratch: &Scratch, name: &str, lines: &str) -> Plan {
-    let base = Flow {
-        name: name.into(),
-        slug: name.into(),
-        ..Flow::default()
-    };
+    let mut base = Flow::default();
+    base.name = name.into();
+    base.slug = name.into();
     save(scratch, outline(lines).apply(&base).unwrap())
 }
 

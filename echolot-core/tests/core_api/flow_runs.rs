@@ -439,10 +439,8 @@ async fn limits_and_a_stop_end_a_run_with_a_record() {
         "slow",
         r#"a delay start {"milliseconds": 600000}"#,
     );
-    let limits = Limits {
-        time: Duration::from_millis(10),
-        ..Limits::default()
-    };
+    let mut limits = Limits::default();
+    limits.time = Duration::from_millis(10);
     assert!(
         failure(
             &Run::new(&engine, &slow)

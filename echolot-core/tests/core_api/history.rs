@@ -13,11 +13,12 @@ fn history(scratch: &Scratch) -> History {
 }
 
 fn record(path: &str, status: u16, body: impl Into<Body>) -> Record {
-    let sent = SentRequest {
-        method: "GET".into(),
-        url: format!("http://shop.test/{path}"),
-        ..SentRequest::default()
-    };
+    let sent = SentRequest::new(
+        "GET".into(),
+        format!("http://shop.test/{path}"),
+        Default::default(),
+        Default::default(),
+    );
     let headers = [("Content-Type", "text/plain; charset=latin1")]
         .into_iter()
         .collect();
@@ -41,10 +42,13 @@ fn ids(history: &History, filter: Filter, view: Option<&Redactor>) -> Vec<u64> {
 }
 
 fn search(text: &str) -> Filter {
-    Filter {
-        text: Some(text.into()),
-        ..Filter::default()
-    }
+    filter(|it| it.text = Some(text.into()))
+}
+
+fn filter(change: impl FnOnce(&mut Filter)) -> Filter {
+    let mut filter = Filter::default();
+    change(&mut filter);
+    filter
 }
 
 #[test]
@@ -67,26 +71,13 @@ fn sends_outlive_the_process_and_can_be_found() {
     let history = history(&scratch);
     let list = |filter| ids(&history, filter, None);
     assert_eq!(list(Filter::default()), [3, 2, 1]);
+    assert_eq!(list(filter(|it| it.path = Some("orders".into()))), [1]);
+    assert_eq!(list(filter(|it| it.failures = true)), [3, 2]);
     assert_eq!(
-        list(Filter {
-            path: Some("orders".into()),
-            ..Filter::default()
-        }),
-        [1]
-    );
-    assert_eq!(
-        list(Filter {
-            failures: true,
-            ..Filter::default()
-        }),
-        [3, 2]
-    );
-    assert_eq!(
-        list(Filter {
-            before: Some(3),
-            limit: 1,
-            ..Filter::default()
-        }),
+        list(filter(|it| {
+            it.before = Some(3);
+            it.limit = 1;
+        })),
         [2]
     );
     assert_eq!(list(search("ZOË")), [1]);
@@ -187,14 +178,7 @@ fn each_request_keeps_its_newest_fifty() {
     let history = history(&scratch);
     history.record(record("rare", 200, ""), &redactor);
     (0..60).for_each(|_| history.record(record("often", 200, ""), &redactor));
-    let kept = ids(
-        &history,
-        Filter {
-            limit: 99,
-            ..Filter::default()
-        },
-        None,
-    );
+    let kept = ids(&history, filter(|it| it.limit = 99), None);
     assert_eq!(kept, (12..=61).rev().chain([1]).collect::<Vec<_>>());
 }
 
@@ -230,15 +214,7 @@ fn several_connections_write_at_once() {
         }
     });
     assert_eq!(
-        ids(
-            &history(&scratch),
-            Filter {
-                limit: 99,
-                ..Filter::default()
-            },
-            None
-        )
-        .len(),
+        ids(&history(&scratch), filter(|it| it.limit = 99), None).len(),
         40
     );
 }

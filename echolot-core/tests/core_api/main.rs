@@ -36,15 +36,11 @@ mod mocks;
 mod mqtt;
 mod reach;
 mod redactor;
-#[cfg(feature = "scripts")]
-mod script;
 mod secrets;
 #[cfg(feature = "specs")]
 mod sockets;
 mod spec;
 mod spec_test;
-mod split_store;
-mod templates;
 #[cfg(all(feature = "certificates", feature = "specs"))]
 mod tls;
 mod workspace_files;

@@ -424,11 +424,7 @@ fn nothing_is_read_or_written_outside() {
             ),
             "{file}"
         );
-        let change = FileChange {
-            path: file.into(),
-            before: None,
-            after: Some(vec![]),
-        };
+        let change = FileChange::new(file.into(), None, Some(vec![]));
         assert!(
             workspace.apply(&ChangeSet::new("", vec![change])).is_err(),
             "{file}"

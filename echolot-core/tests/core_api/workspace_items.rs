@@ -34,10 +34,9 @@ fn tree(workspace: &Workspace) -> String {
 }
 
 fn to(folder: &str) -> Destination {
-    Destination {
-        folder: Some(path(folder)),
-        ..Destination::default()
-    }
+    let mut destination = Destination::default();
+    destination.folder = Some(path(folder));
+    destination
 }
 
 #[test]
@@ -235,7 +234,9 @@ proptest! {
             let item = &items[item % items.len()];
             let folders = items.iter().filter(|it| it.is_folder() && !it.path.starts_with(&item.path));
             let folders: Vec<_> = folders.map(|it| it.path.clone()).chain([ItemPath::root()]).collect();
-            draft.move_item(item, &Destination { folder: Some(folders[folder % folders.len()].clone()), name, position }).unwrap();
+            let mut to = Destination::default();
+            (to.folder, to.name, to.position) = (Some(folders[folder % folders.len()].clone()), name, position);
+            draft.move_item(item, &to).unwrap();
         }
         let mut drafted = walk(&mut draft, &ItemPath::root());
         workspace.apply(&draft.finish("").unwrap()).unwrap();

@@ -153,12 +153,12 @@ impl BlockArgs {
                 self.id
             ))
         })?;
-        Ok(OutlineBlock {
-            id: self.id,
-            kind: self.kind,
-            from: self.from.unwrap_or_default(),
-            settings: settings.unwrap_or_default(),
-        })
+        let mut block = OutlineBlock::default();
+        block.id = self.id;
+        block.kind = self.kind;
+        block.from = self.from.unwrap_or_default();
+        block.settings = settings.unwrap_or_default();
+        Ok(block)
     }
 }
 
@@ -171,25 +171,26 @@ impl Tool for SaveFlow {
     async fn call(&self, args: SaveArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let mut draft = context.workspace().draft();
         let mut base = match Flow::edit(&mut draft, &args.name) {
-            Err(WorkspaceError::NotFound { .. }) => Flow {
-                name: args.name.trim().to_owned(),
-                ..Flow::default()
-            },
+            Err(WorkspaceError::NotFound { .. }) => {
+                let mut flow = Flow::default();
+                flow.name = args.name.trim().to_owned();
+                flow
+            }
             existing => existing?,
         };
         base.description = args.description.unwrap_or(base.description);
-        let inputs = match args.inputs {
+        let mut outline = Outline::default();
+        outline.inputs = match args.inputs {
             Some(inputs) => serde_json::from_value(serde_json::to_value(inputs)?)
                 .map_err(|error| ToolError::new(format!("`inputs`: {error}")))?,
             None => base.inputs.clone(),
         };
-        let blocks = args
+        outline.blocks = args
             .blocks
             .into_iter()
             .map(BlockArgs::outline)
             .collect::<Result<_, _>>()?;
-        let outline = View(context.engine().redactor())
-            .restore(&Outline::of(&base), Outline { inputs, blocks })?;
+        let outline = View(context.engine().redactor()).restore(&Outline::of(&base), outline)?;
         let mut flow = outline
             .apply(&base)
             .map_err(|error| ToolError::new(format!("{error}\n{SEE_THE_GUIDE}")))?;

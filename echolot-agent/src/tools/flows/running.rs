@@ -199,12 +199,12 @@ fn input_schema(flow: &Flow) -> Value {
     for input in &flow.inputs {
         let mut schema = match input.kind {
             InputType::Secret => continue,
-            InputType::Any => json!({}),
             InputType::Text => json!({ "type": "string" }),
             InputType::Number => json!({ "type": "number" }),
             InputType::Bool => json!({ "type": "boolean" }),
             InputType::Object => json!({ "type": "object", "additionalProperties": true }),
             InputType::List => json!({ "type": "array", "items": {} }),
+            _ => json!({}),
         };
         let default = input
             .default

@@ -50,16 +50,15 @@ impl Tool for List {
 
     async fn call(&self, args: ListArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let given = |text: Option<String>| text.filter(|text| !text.is_empty());
-        let filter = Filter {
-            path: given(args.path),
-            text: given(args.search),
-            failures: args.failed.unwrap_or_default(),
-            before: given(args.before)
-                .as_deref()
-                .map(Entry::parse_id)
-                .transpose()?,
-            limit: LISTED + 1,
-        };
+        let mut filter = Filter::default();
+        filter.path = given(args.path);
+        filter.text = given(args.search);
+        filter.failures = args.failed.unwrap_or_default();
+        filter.before = given(args.before)
+            .as_deref()
+            .map(Entry::parse_id)
+            .transpose()?;
+        filter.limit = LISTED + 1;
         let engine = context.engine().clone();
         let entries = tokio::task::spawn_blocking(move || engine.list_history(filter)).await??;
         let mut lines: Vec<_> = entries.iter().take(LISTED).map(Entry::to_string).collect();

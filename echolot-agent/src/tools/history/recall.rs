@@ -88,10 +88,8 @@ fn newest(engine: &GatedEngine, path: Option<String>) -> Result<Option<Entry>, T
     if !engine.has_history() {
         return Ok(None);
     }
-    let filter = Filter {
-        path,
-        limit: 1,
-        ..Filter::default()
-    };
+    let mut filter = Filter::default();
+    filter.path = path;
+    filter.limit = 1;
     Ok(engine.list_history(filter)?.pop())
 }

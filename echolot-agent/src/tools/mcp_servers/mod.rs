@@ -87,8 +87,8 @@ fn servers(workspace: &WorkspaceReader, view: &View<'_>) -> Result<String, ToolE
 fn definition(server: &McpServer, view: &View<'_>) -> Result<String, ToolError> {
     let shown: McpServer = serde_json::from_str(&view.json(server)?)?;
     let mut text = match shown.transport {
-        McpTransport::Http => shown.url,
         McpTransport::Stdio => format!("{} {}", shown.command, shown.arguments.join(" ")),
+        _ => shown.url,
     };
     for header in server.headers.iter().filter(|it| it.enabled) {
         write!(text, "\n  header {}: {}", header.name, view.header(header))?;

@@ -147,6 +147,7 @@ fn content(request: &Request) -> Result<String, ToolError> {
                 }
                 text
             }
+            Some(_) => "body: of a kind that cannot be shown".to_owned(),
         },
         RequestKind::GraphQl(it) => format!(
             "graphql:\n{}\nbody (its variables):\n{}",
@@ -159,14 +160,12 @@ fn content(request: &Request) -> Result<String, ToolError> {
                 McpTarget::Resource(name) => ("resource", name),
                 McpTarget::Prompt(name) => ("prompt", name),
                 McpTarget::Method(name) => ("method", name),
+                _ => return Ok(format!("MCP server {}", call.server)),
             };
             format!(
                 "MCP server {}, {what} {name}\nbody (its arguments):\n{}",
                 call.server, call.arguments
             )
-        }
-        kind @ (RequestKind::WebSocket(_) | RequestKind::SocketIo(_) | RequestKind::Mqtt(_)) => {
-            kind.socket_lines().join("\n")
         }
         RequestKind::Grpc(call) => format!(
             "gRPC {}, described by {}\nbody (its message):\n{}",
@@ -177,6 +176,7 @@ fn content(request: &Request) -> Result<String, ToolError> {
         RequestKind::Other(protocol) => {
             format!("A {protocol} request is kept, but cannot be sent.")
         }
+        kind => kind.socket_lines().join("\n"),
     })
 }
 

@@ -65,14 +65,8 @@ impl Tool for CreateRequest {
             .chain(folder.ancestors())
             .find(|it| workspace.is_folder(it));
         if let Some(path) = nearest.filter(|_| lends_auth)
-            && echolot_core::items::auth_of(
-                workspace,
-                &Item {
-                    path,
-                    kind: ItemKind::Folder,
-                },
-            )?
-            .0 == request.auth
+            && echolot_core::items::auth_of(workspace, &Item::new(path, ItemKind::Folder))?.0
+                == request.auth
         {
             request.auth = echolot_core::workspace::Auth::Inherit;
         }
@@ -107,14 +101,13 @@ impl Tool for UpdateRequest {
         };
         let (mut draft, fields) = (workspace.draft(), args.fields());
         let mut request = draft.request(&old)?;
-        let to = Destination {
-            folder: args
-                .folder
-                .map(|names| draft.make_folders(&names))
-                .transpose()?,
-            name: args.name,
-            position: None,
-        };
+        let mut to = Destination::default();
+        to.folder = args
+            .folder
+            .map(|names| draft.make_folders(&names))
+            .transpose()?;
+        to.name = args.name;
+        to.position = None;
         if let Some(url) = args.url {
             request.url = view.restore_text(&request.url, url.trim())?;
         }
@@ -129,10 +122,7 @@ impl Tool for UpdateRequest {
         };
         fields.apply(&mut request, lists, workspace, &view)?;
         draft.save_request(&old, &request)?;
-        let item = Item {
-            path: old.clone(),
-            kind: ItemKind::Request(request.kind.protocol()),
-        };
+        let item = Item::new(old.clone(), ItemKind::Request(request.kind.protocol()));
         let path = if to == Destination::default() {
             old.clone()
         } else {

@@ -70,7 +70,7 @@ impl Args {
                 let skips_scripts = engine.inherited(&path)?.has_scripts;
                 let kind = ItemKind::Request(request.kind.protocol());
                 (
-                    placed(request, Some(&Item { path, kind }), workspace)?,
+                    placed(request, Some(&Item::new(path, kind)), workspace)?,
                     skips_scripts,
                 )
             }

@@ -69,11 +69,10 @@ impl Tool for ReadSpec {
     async fn call(&self, args: ReadArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let workspace = context.workspace();
         let document = Document::in_workspace(workspace, &named_or_only(workspace, args.spec)?)?;
-        let reading = Reading {
-            pointer: args.pointer.as_deref(),
-            search: args.search.as_deref(),
-            offset: args.offset.unwrap_or(0),
-        };
+        let mut reading = Reading::default();
+        reading.pointer = args.pointer.as_deref();
+        reading.search = args.search.as_deref();
+        reading.offset = args.offset.unwrap_or(0);
         Ok(document.read(reading, context.engine().redactor())?.into())
     }
 }

@@ -78,7 +78,7 @@ fn introspection(
             .headers
             .retain(|it| !it.name.eq_ignore_ascii_case("content-type"));
         let kind = ItemKind::Request(saved.kind.protocol());
-        place.get_or_insert(Item { path, kind });
+        place.get_or_insert(Item::new(path, kind));
     }
     let mut graphql = GraphQl::default();
     graphql.query = INTROSPECTION_QUERY.into();

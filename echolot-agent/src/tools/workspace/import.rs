@@ -53,12 +53,12 @@ impl Tool for ImportTool {
                 None,
                 source.clone(),
             ),
-            SourceKind::Text => (None, None, "-".to_owned()),
             SourceKind::Path => {
                 let file = locate(workspace.root(), &source)?;
                 let named = file.to_string_lossy().into_owned();
                 (None, Some(file), named)
             }
+            _ => (None, None, "-".to_owned()),
         };
         let place = fetched.as_ref().and_then(Import::url);
         let place = place.filter(|it| *it != source);

@@ -34,14 +34,13 @@ impl Tool for MoveItem {
     async fn call(&self, args: MoveArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let item = context.workspace().locate(&args.path)?;
         let mut draft = context.workspace().draft();
-        let to = Destination {
-            folder: args
-                .folder
-                .map(|names| draft.make_folders(&names))
-                .transpose()?,
-            name: args.name,
-            position: args.position.map(|position| position.saturating_sub(1)),
-        };
+        let mut to = Destination::default();
+        to.folder = args
+            .folder
+            .map(|names| draft.make_folders(&names))
+            .transpose()?;
+        to.name = args.name;
+        to.position = args.position.map(|position| position.saturating_sub(1));
         let (verb, done, path) = match args.copy {
             Some(true) => ("Copy", "The copy is", draft.duplicate(&item, &to)?),
             _ => ("Move", "Done; its path is", draft.move_item(&item, &to)?),

@@ -33,10 +33,7 @@ impl Tool for ReadScripts {
     async fn call(&self, args: ReadArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let (workspace, view) = (context.workspace(), View(context.engine().redactor()));
         let item = workspace.locate(&args.path)?;
-        let folder = |path| Item {
-            path,
-            kind: ItemKind::Folder,
-        };
+        let folder = |path| Item::new(path, ItemKind::Folder);
         let mut owners = Vec::from_iter(item.path.ancestors().map(folder));
         owners.reverse();
         owners.push(item);

@@ -56,11 +56,9 @@ pub async fn run(chat: &mut Chat, text: &str) -> Outcome {
 }
 
 fn newest(history: &History, text: &str, limit: usize) -> Result<Vec<Entry>, Failure> {
-    let filter = Filter {
-        text: Some(text.to_owned()).filter(|it| !it.is_empty()),
-        limit,
-        ..Filter::default()
-    };
+    let mut filter = Filter::default();
+    filter.text = Some(text.to_owned()).filter(|it| !it.is_empty());
+    filter.limit = limit;
     Ok(history.list(&filter, None)?)
 }
 

@@ -90,10 +90,9 @@ async fn run_flow(
         .inputs
         .iter()
         .fold(run, |run, (name, value)| run.input(name, value));
-    run = run.limits(Limits {
-        block_runs: args.max_block_runs,
-        ..Limits::default()
-    });
+    let mut limits = Limits::default();
+    limits.block_runs = args.max_block_runs;
+    run = run.limits(limits);
     if !args.no_input {
         run = run.person(Some(Arc::new(Lines::default())));
     }

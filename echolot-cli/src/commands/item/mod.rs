@@ -81,14 +81,14 @@ struct Transfer {
 
 impl Transfer {
     fn destination(self, draft: &mut Draft) -> Result<Destination, WorkspaceError> {
-        Ok(Destination {
-            folder: self
-                .folder
-                .map(|names| draft.make_folders(&names))
-                .transpose()?,
-            name: self.name,
-            position: self.position.map(|position| position.get() - 1),
-        })
+        let mut destination = Destination::default();
+        destination.folder = self
+            .folder
+            .map(|names| draft.make_folders(&names))
+            .transpose()?;
+        destination.name = self.name;
+        destination.position = self.position.map(|position| position.get() - 1);
+        Ok(destination)
     }
 }
 

@@ -51,12 +51,11 @@ impl NewmanArgs {
                 .flat_map(|it| &it.variables)
                 .any(|it| it.secret && it.name == name)
         };
-        let held = self.env_var.iter().map(|(name, value)| Captured {
-            variable: name.clone(),
-            value: value.clone(),
-            secret: is_declared(name) || is_credential(name, value),
-            scope: CaptureScope::Environment,
-            environment: environment.as_ref().map(|it| it.slug.clone()),
+        let held = self.env_var.iter().map(|(name, value)| {
+            let mut held = Captured::new(name, value, CaptureScope::Environment);
+            held.secret = is_declared(name) || is_credential(name, value);
+            held.environment = environment.as_ref().map(|it| it.slug.clone());
+            held
         });
         Ok(held.inspect(|it| engine.hold(it.clone())).collect())
     }

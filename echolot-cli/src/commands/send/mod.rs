@@ -291,10 +291,8 @@ fn summary(engine: &Engine, exchange: &Exchange, attempts: usize) -> Line {
             facts += " (protected)";
         }
     }
-    let newest = Filter {
-        limit: 1,
-        ..Filter::default()
-    };
+    let mut newest = Filter::default();
+    newest.limit = 1;
     let newest = engine
         .history()
         .and_then(|it| it.list(&newest, None).ok()?.pop());

@@ -40,11 +40,10 @@ pub fn run(
     }: Args,
     place: &WorkspaceArgs,
 ) -> Result<bool, Failure> {
-    let reading = Reading {
-        pointer: pointer.as_deref(),
-        search: search.as_deref(),
-        offset,
-    };
+    let mut reading = Reading::default();
+    reading.pointer = pointer.as_deref();
+    reading.search = search.as_deref();
+    reading.offset = offset;
     let text = open(&spec, place)?.and_then(|document| document.read(reading, &Redactor::new()));
     out!("{}", visible(&text.map_err(failed)?));
     Ok(true)

@@ -268,12 +268,3 @@ fn what_a_script_gets_wrong_is_not_sent() {
     );
     assert_eq!(server.seen().len(), 1);
 }
-
-#[tokio::test]
-async fn an_expect_that_checks_nothing_fails_outside_requests_too() {
-    let run = |code| echolot_core::script::Script::program(code).run();
-    let error = run("pm.expect(1 === 2); 1").await.value.unwrap_err();
-    assert!(error.to_string().contains("checks nothing"), "{error}");
-    let typed = run("pm.expect({}).to.not.be.an('Array').and.not.be.a('null'); 1");
-    assert_eq!(typed.await.value.unwrap(), "1");
-}

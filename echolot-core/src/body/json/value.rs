@@ -138,7 +138,7 @@ impl<'a> Value<'a> {
     }
 
     /// Writes what [`json`](Self::json) gives, at any size.
-    pub fn write_json(&self, out: &mut impl Write) -> io::Result<()> {
+    pub(crate) fn write_json(&self, out: &mut impl Write) -> io::Result<()> {
         match &self.source {
             JsonBytes::Loaded(bytes) => copy_compact(&**bytes, out),
             JsonBytes::Spooled(body, range) => {
@@ -182,7 +182,7 @@ impl<'a> Value<'a> {
     }
 
     /// The number of items, keys or characters; `None` for the other kinds.
-    pub fn length(&self) -> Result<Option<u64>, BodyError> {
+    pub(crate) fn length(&self) -> Result<Option<u64>, BodyError> {
         Ok(match self.kind {
             Kind::Object | Kind::Array => Some(self.cursor().count()?),
             Kind::String => Some(self.text()?.chars().count() as u64),
@@ -227,7 +227,7 @@ impl<'a> Value<'a> {
     }
 
     /// Whether both mean the same: numbers by their exact value, objects in any order.
-    pub fn equals(&self, other: &Value) -> Result<bool, BodyError> {
+    pub(crate) fn equals(&self, other: &Value) -> Result<bool, BodyError> {
         if self.kind != other.kind {
             return Ok(false);
         }
@@ -250,7 +250,7 @@ impl<'a> Value<'a> {
     }
 
     /// The order of two numbers or of two strings; no others have one.
-    pub fn order(&self, other: &Value) -> Result<Option<Ordering>, BodyError> {
+    pub(crate) fn order(&self, other: &Value) -> Result<Option<Ordering>, BodyError> {
         Ok(match (self.kind, other.kind) {
             (Kind::String, Kind::String) => Some(self.text()?.cmp(&other.text()?)),
             (Kind::Number, Kind::Number) => Number::parse(&self.json()?)

@@ -67,7 +67,7 @@ pub enum CloseKind {
 
 impl Close {
     /// A close with this code and reason.
-    pub fn new(kind: CloseKind, code: Option<u16>, reason: impl Into<String>) -> Self {
+    pub(crate) fn new(kind: CloseKind, code: Option<u16>, reason: impl Into<String>) -> Self {
         let reason = reason.into();
         Self { kind, code, reason }
     }
@@ -86,7 +86,7 @@ impl fmt::Display for Close {
 
 impl Ending {
     /// The end of a connection that has carried nothing.
-    pub fn new(cause: EndCause) -> Self {
+    pub(crate) fn new(cause: EndCause) -> Self {
         Self {
             cause,
             sent: 0,

@@ -94,7 +94,7 @@ impl Message {
 
     /// Whether `filter` is empty, names its event, or is a topic filter with `+` and `#` that
     /// matches it.
-    pub fn is_on(&self, filter: &str) -> bool {
+    pub(crate) fn is_on(&self, filter: &str) -> bool {
         if filter.is_empty() || filter == self.event {
             return true;
         }

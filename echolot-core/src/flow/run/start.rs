@@ -27,6 +27,7 @@ pub trait Tools: Send + Sync {
 
 /// Where a run is ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Limits {
     /// How often blocks may run, in sub-flows too; each try of a Poll counts. The default is 10,000.
     pub block_runs: usize,

@@ -49,7 +49,7 @@ pub fn find_credentials(text: &str) -> Vec<Credential> {
 }
 
 /// The credentials in the value of a header, variable, column or parameter called `name`.
-pub fn find_credentials_in(name: &str, value: &str) -> Vec<Credential> {
+pub(crate) fn find_credentials_in(name: &str, value: &str) -> Vec<Credential> {
     credentials(value, in_value(name, value.as_bytes()))
 }
 

@@ -63,7 +63,7 @@ impl Engine {
 
     /// The same engine, with another name in the history, such as `runner`. An agent keeps its own.
     #[must_use]
-    pub fn named(&self, origin: impl Into<String>) -> Self {
+    pub(crate) fn named(&self, origin: impl Into<String>) -> Self {
         let state = match self.state.actor.role {
             Role::Agent { .. } => self.state.clone(),
             _ => self.state.acting(origin.into(), Role::User),
@@ -72,12 +72,12 @@ impl Engine {
     }
 
     /// Whether this engine acts for an agent.
-    pub fn is_agent(&self) -> bool {
+    pub(crate) fn is_agent(&self) -> bool {
         self.state.is_agent()
     }
 
     /// Who is acting: `user`, or the name that was given.
-    pub fn origin(&self) -> &str {
+    pub(crate) fn origin(&self) -> &str {
         &self.state.actor.origin
     }
 
@@ -97,7 +97,7 @@ impl Engine {
     }
 
     /// The redactor through which an agent sees responses; `None` for the user.
-    pub fn view(&self) -> Option<&Redactor> {
+    pub(crate) fn view(&self) -> Option<&Redactor> {
         self.state.view()
     }
 
@@ -177,7 +177,7 @@ impl Engine {
     }
 
     /// What applies to the request at `path` in the active environment.
-    pub fn inherited(&self, path: &ItemPath) -> Result<Inherited, WorkspaceError> {
+    pub(crate) fn inherited(&self, path: &ItemPath) -> Result<Inherited, WorkspaceError> {
         Ok(ResolvedRequest::saved(self.workspace(), path, self.environment()?)?.inherited())
     }
 
@@ -199,12 +199,12 @@ impl Engine {
     }
 
     /// Tells the gate all that is about to happen, so that it asks one question at most.
-    pub async fn announce(&self, effects: &[Effect]) -> Result<(), Refusal> {
+    pub(crate) async fn announce(&self, effects: &[Effect]) -> Result<(), Refusal> {
         permit::announce(&self.state, effects).await
     }
 
     /// Asks the gate about an effect that the caller performs itself, right before it does.
-    pub async fn admit(&self, effect: &Effect) -> Result<(), Refusal> {
+    pub(crate) async fn admit(&self, effect: &Effect) -> Result<(), Refusal> {
         permit::admit(&self.state, effect).await
     }
 
@@ -334,7 +334,7 @@ impl Engine {
 
     /// Gives a handle to an exchange from elsewhere, such as the history. No `$response…` value
     /// ever reads it, so it may be masked.
-    pub fn adopt(&self, exchange: Exchange) -> Result<Arc<Exchange>, SendError> {
+    pub(crate) fn adopt(&self, exchange: Exchange) -> Result<Arc<Exchange>, SendError> {
         let exchange = lock(&self.state.shared.responses).add(exchange, false, None);
         self.state.present(exchange)
     }
@@ -357,7 +357,7 @@ impl Engine {
 
     /// The body of an exchange byte for byte, for a file. One that holds anything which is masked
     /// for an agent is refused.
-    pub fn download(&self, exchange: &Exchange) -> Result<Vec<u8>, DownloadError> {
+    pub(crate) fn download(&self, exchange: &Exchange) -> Result<Vec<u8>, DownloadError> {
         if exchange.response.from_history {
             return exchange.response.download(self.redactor(), Masking::ALL);
         }
@@ -400,13 +400,13 @@ impl Engine {
 
     /// Gives a handle to a send from the history. It is masked, and its body may be cut.
     #[cfg(feature = "history")]
-    pub fn reopen(&self, record: Record) -> Result<Arc<Exchange>, SendError> {
+    pub(crate) fn reopen(&self, record: Record) -> Result<Arc<Exchange>, SendError> {
         self.adopt(exchange_of(record)?)
     }
 
     /// A send from the history as an exchange whose handle is its id, such as `h12`.
     #[cfg(feature = "history")]
-    pub fn recall(&self, record: Record) -> Result<Exchange, SendError> {
+    pub(crate) fn recall(&self, record: Record) -> Result<Exchange, SendError> {
         let handle = format!("h{}", record.entry.id);
         Ok(Exchange {
             handle,

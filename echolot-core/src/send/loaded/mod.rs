@@ -16,7 +16,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
 pub use self::connection::{Connection, MessageSender};
-pub use self::planned::PlannedEffects;
+pub(crate) use self::planned::PlannedEffects;
 use crate::effect::Effect;
 use crate::resolved::declared;
 use crate::secret::Level;
@@ -55,7 +55,7 @@ impl LoadedRequest {
     }
 
     /// Like [`send`](Self::send), where the caller has told the gate of its [`PlannedEffects`].
-    pub async fn send_announced(&self) -> Result<Arc<Exchange>, SendError> {
+    pub(crate) async fn send_announced(&self) -> Result<Arc<Exchange>, SendError> {
         self.send_with(&SendHooks::default()).await
     }
 
@@ -63,12 +63,7 @@ impl LoadedRequest {
         retries::send(&self.context, hooks, &AtomicUsize::new(0), drop).await
     }
 
-    /// Like [`send_announced`](Self::send_announced). Each attempt that the request's `retries`
-    /// lead to adds one to `attempts`.
-    pub async fn send_counted(&self, attempts: &AtomicUsize) -> Result<Arc<Exchange>, SendError> {
-        self.send_watched(attempts, drop).await
-    }
-
+    /// Like [`send_announced`](Self::send_announced). Each attempt adds one to `attempts`, and
     /// `on_retry` gets each response that another attempt follows.
     pub(crate) async fn send_watched(
         &self,

@@ -14,7 +14,7 @@ use crate::workspace::ItemPath;
 
 /// The sends that requests will make, as far as they can be known beforehand.
 #[derive(Debug, Default)]
-pub struct PlannedEffects {
+pub(crate) struct PlannedEffects {
     /// The sends, in order, with those that only fetch a response for another. One whose host
     /// depends on an earlier response is not here.
     pub effects: Vec<Effect>,

@@ -5,6 +5,7 @@ use crate::workspace::CaptureScope;
 
 /// What came of one capture.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct CaptureResult {
     /// The variable's name.
     pub variable: String,
@@ -14,6 +15,7 @@ pub struct CaptureResult {
 
 /// A value that the session holds for a variable. It is data: tokens in it are never expanded.
 #[derive(Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Captured {
     /// The variable's name.
     pub variable: String,
@@ -25,6 +27,19 @@ pub struct Captured {
     pub scope: CaptureScope,
     /// The slug of the environment that it was obtained in.
     pub environment: Option<String>,
+}
+
+impl Captured {
+    /// A value that is not secret, and belongs to no environment.
+    pub fn new(variable: impl Into<String>, value: impl Into<String>, scope: CaptureScope) -> Self {
+        Self {
+            variable: variable.into(),
+            value: value.into(),
+            secret: false,
+            scope,
+            environment: None,
+        }
+    }
 }
 
 impl std::fmt::Debug for Captured {

@@ -53,6 +53,7 @@ pub struct Exchange {
 
 /// A redirect that was followed.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Redirect {
     /// Its status code.
     pub status: u16,
@@ -62,7 +63,7 @@ pub struct Redirect {
 
 impl Exchange {
     /// An exchange with no handle yet, and no checks or captures.
-    pub fn new(sent: SentRequest, response: Response) -> Self {
+    pub(crate) fn new(sent: SentRequest, response: Response) -> Self {
         Self {
             handle: String::new(),
             path: None,

@@ -10,7 +10,7 @@ use crate::workspace::ItemPath;
 /// Sends that belong together, such as one iteration of a run. They share their `$sameUUID`
 /// values, and a response that they want `'fresh'` is fetched once.
 #[derive(Debug, Clone)]
-pub struct SendGroup {
+pub(crate) struct SendGroup {
     pub(crate) seed: u64,
     pub(crate) responses: Arc<Mutex<HashMap<ItemPath, Arc<Exchange>>>>,
     /// Set where `$response…` values see only what this group has sent.

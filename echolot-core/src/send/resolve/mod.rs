@@ -12,7 +12,7 @@ use self::access::Access;
 use self::authorship::Authorship;
 #[cfg(feature = "scripts")]
 pub(crate) use self::authorship::may_echo;
-pub use self::group::SendGroup;
+pub(crate) use self::group::SendGroup;
 pub(crate) use self::group::{NewValue, Position};
 use self::spec::RequestToSend;
 pub use self::spec::SendSpec;

@@ -75,7 +75,7 @@ impl SendSpec {
     /// Makes it one of many generated sends, which get no handle and are not recorded. To a gate,
     /// those of one `series` with the same method and host are the same send.
     #[must_use]
-    pub fn generated(mut self, series: &str) -> Self {
+    pub(crate) fn generated(mut self, series: &str) -> Self {
         self.series = Some(series.into());
         self
     }
@@ -102,7 +102,7 @@ impl SendSpec {
 
     /// Makes the send part of a group.
     #[must_use]
-    pub fn group(mut self, group: &SendGroup) -> Self {
+    pub(crate) fn group(mut self, group: &SendGroup) -> Self {
         self.group = group.clone();
         self
     }

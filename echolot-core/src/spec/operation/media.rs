@@ -55,7 +55,7 @@ pub struct Sample {
     /// The body.
     pub text: String,
     /// The example's name, `example` for one without a name, or `generated`.
-    pub source: String,
+    pub(crate) source: String,
 }
 
 /// One form of a body.
@@ -75,7 +75,7 @@ pub struct Media {
 impl Media {
     /// The form in `content` that best covers a `Content-Type`: the very type, then
     /// `type/*+json`, then `type/*`, then `*/*`.
-    pub fn matching<'a>(content: &'a [Self], content_type: &str) -> Option<&'a Self> {
+    pub(crate) fn matching<'a>(content: &'a [Self], content_type: &str) -> Option<&'a Self> {
         let exact = essence(content_type);
         let family = format!("{}/*", exact.split('/').next().unwrap_or_default());
         let suffixed = exact
@@ -92,7 +92,7 @@ impl Media {
     }
 
     /// The form in `content` to use when nobody chooses: JSON, else the first.
-    pub fn preferred(content: &[Self]) -> Option<&Self> {
+    pub(crate) fn preferred(content: &[Self]) -> Option<&Self> {
         content
             .iter()
             .find(|media| media.is_json())
@@ -110,7 +110,7 @@ impl Media {
     }
 
     /// Whether its samples are JSON.
-    pub fn is_json(&self) -> bool {
+    pub(crate) fn is_json(&self) -> bool {
         is_json(self.content_type())
     }
 
@@ -137,7 +137,7 @@ impl Media {
     }
 
     /// An example as a body. JSON is indented, and its numbers keep their digits.
-    pub fn text_of(&self, example: &Example) -> String {
+    pub(crate) fn text_of(&self, example: &Example) -> String {
         let node = example.node.node();
         match node.as_str() {
             // Examples of JSON are often written as a string that holds the JSON.
@@ -166,7 +166,7 @@ impl Media {
     }
 
     /// A body made from the schema; empty without one.
-    pub fn generate(&self, sampler: &mut Sampler) -> String {
+    pub(crate) fn generate(&self, sampler: &mut Sampler) -> String {
         self.schema
             .as_ref()
             .map(|schema| self.encode(&sampler.value(schema)))

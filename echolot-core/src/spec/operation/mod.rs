@@ -16,4 +16,4 @@ pub(crate) use media::{essence, is_json, plain_text};
 pub use model::{Body, Location, Operation, Outcome, Parameter, Security, SecurityKind};
 pub(crate) use multipart::form_parts;
 pub(crate) use strict::Refusal;
-pub use validate::Incoming;
+pub(crate) use validate::Incoming;

@@ -60,7 +60,7 @@ impl Operation {
     }
 
     /// What a working server answers: the first 2xx response, else a 3xx, `default` or the first.
-    pub fn success(&self) -> Option<&Outcome> {
+    pub(crate) fn success(&self) -> Option<&Outcome> {
         let starting = |start: &str| {
             self.responses
                 .iter()
@@ -75,6 +75,7 @@ impl Operation {
 
 /// Where a parameter travels.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Location {
     /// In a `{name}` of the path.
     Path,
@@ -88,7 +89,7 @@ pub enum Location {
 
 impl Location {
     /// The word that specs use for it.
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Path => "path",
             Self::Query => "query",
@@ -232,7 +233,7 @@ pub struct Outcome {
 
 impl Outcome {
     /// A status code that it stands for: `2XX` and `default` give 200, `4XX` gives 400.
-    pub fn code(&self) -> u16 {
+    pub(crate) fn code(&self) -> u16 {
         let range = self
             .status
             .chars()

@@ -11,7 +11,7 @@ use crate::spec::Schema;
 
 /// A request as a server received it.
 #[derive(Debug, Clone, Copy)]
-pub struct Incoming<'a> {
+pub(crate) struct Incoming<'a> {
     /// The path's parameters by name, decoded.
     pub path: &'a [(String, String)],
     /// The query's names and values in order, decoded.
@@ -43,7 +43,7 @@ impl<'a> Incoming<'a> {
 
 impl Operation {
     /// Every way in which a request's parameters, content type and body break this operation.
-    pub fn validate_request(&self, request: &Incoming<'_>) -> Vec<Diagnostic> {
+    pub(crate) fn validate_request(&self, request: &Incoming<'_>) -> Vec<Diagnostic> {
         let mut problems: Vec<Diagnostic> = self
             .parameters
             .iter()

@@ -134,7 +134,7 @@ impl Schema {
     }
 
     /// Whether `value` fits. A schema that cannot be compiled accepts nothing.
-    pub fn accepts(&self, value: &Value) -> bool {
+    pub(crate) fn accepts(&self, value: &Value) -> bool {
         self.compiled().accepts(value.into())
     }
 

@@ -44,14 +44,14 @@ impl Sampler {
 
     /// Gives the outermost object's fields of these names these values, where they fit.
     #[must_use]
-    pub fn echoing(mut self, fields: &[(String, String)]) -> Self {
+    pub(crate) fn echoing(mut self, fields: &[(String, String)]) -> Self {
         self.echo = fields.to_vec();
         self
     }
 
     /// Leaves out the optional fields of objects, unless the schema has an example of the whole.
     #[must_use]
-    pub fn required_only(mut self) -> Self {
+    pub(crate) fn required_only(mut self) -> Self {
         self.required_only = true;
         self
     }

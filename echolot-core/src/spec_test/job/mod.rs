@@ -89,7 +89,7 @@ pub struct SpecTest {
 
 impl SpecTest {
     /// The seconds for each request, unless [`timeout`](Self::timeout) says otherwise.
-    pub const TIMEOUT: f64 = 5.0;
+    pub(crate) const TIMEOUT: f64 = 5.0;
     /// The random inputs for each operation, unless [`random_inputs`](Self::random_inputs) says otherwise.
     pub const RANDOM_INPUTS: usize = 10;
 

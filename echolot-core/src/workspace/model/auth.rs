@@ -20,6 +20,7 @@ const PRESERVED: [&str; 7] = [
 /// An `[auth]` table. Every text is a template.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(remote = "Self", tag = "type", rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Auth {
     /// What the nearest folder sets, then the workspace. In the workspace itself: nothing.
     #[default]
@@ -97,7 +98,7 @@ impl Auth {
     }
 
     /// The path of the request that signs in.
-    pub fn sign_in(&self) -> Option<&str> {
+    pub(crate) fn sign_in(&self) -> Option<&str> {
         match self {
             Self::SignIn { request, .. } => Some(request.trim().trim_matches('/')),
             _ => None,

@@ -110,7 +110,7 @@ impl Scripts {
     }
 
     /// The scripts that are there.
-    pub fn code(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn code(&self) -> impl Iterator<Item = &str> {
         self.pre.iter().chain(&self.test).map(String::as_str)
     }
 

@@ -54,7 +54,7 @@ impl GrpcCall {
     }
 
     /// Sets the service and the method from `package.Service/Method`.
-    pub fn set_method(&mut self, method: &str) {
+    pub(crate) fn set_method(&mut self, method: &str) {
         let method = method.trim().trim_start_matches('/');
         let (service, rpc) = method.rsplit_once(['/', '.']).unwrap_or(("", method));
         (self.service, self.rpc) = (service.to_owned(), rpc.to_owned());

@@ -140,6 +140,7 @@ impl Request {
 /// What is particular to a request's protocol.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum RequestKind {
     /// `.req.toml`.
     Http(Http),
@@ -243,6 +244,7 @@ impl Default for Http {
 /// The body of an HTTP request.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum RequestBody {
     /// Text, kept in a sibling file.
     Text {
@@ -444,6 +446,7 @@ impl McpTarget {
 /// What an [`McpCall`] asks for.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum McpTarget {
     /// A tool, by name.
     Tool(String),

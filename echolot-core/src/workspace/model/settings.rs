@@ -116,7 +116,7 @@ impl Default for Settings {
 
 impl Settings {
     /// Whether the automatic header `name` is left out.
-    pub fn omits(&self, name: &str) -> bool {
+    pub(crate) fn omits(&self, name: &str) -> bool {
         (self.omit_headers.iter()).any(|it| it.eq_ignore_ascii_case(name))
     }
 }

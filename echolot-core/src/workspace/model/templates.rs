@@ -47,7 +47,7 @@ pub struct Slot<T> {
     /// What it is for.
     pub place: Place,
     /// Whether a send uses it. A disabled entry is kept, but not used.
-    pub enabled: bool,
+    pub(crate) enabled: bool,
     /// The template.
     pub text: T,
 }

@@ -3,7 +3,7 @@
 use echolot_core::run::{Data, validate};
 use echolot_core::secret::Secrets;
 use echolot_core::send::Engine;
-use echolot_core::workspace::{Pair, Request, Workspace, WorkspaceError, merge_toml, parse_toml};
+use echolot_core::workspace::{Pair, Request, Workspace, WorkspaceError, parse_toml};
 use echolot_testkit::Scratch;
 use proptest::prelude::*;
 
@@ -163,13 +163,19 @@ wires = [
                 prop_assert_ne!(text, FLOWS[0]);
                 return Ok(());
             }
-            let saved = merge_toml("a.flow.toml", Some(&text), &outlined.unwrap()).unwrap();
+            let scratch = Scratch::new();
+            scratch.manifest("").write("flows/a.flow.toml", &text);
+            let mut outlined = outlined.unwrap();
+            outlined.slug = "a".into();
+            Workspace::open(scratch.root()).unwrap().edit("Save", |draft| outlined.save(draft)).unwrap();
+            let saved = scratch.read("flows/a.flow.toml");
             let again = Plan::new(&workspace, parse_toml("a.flow.toml", &saved).unwrap());
             prop_assert!(again.runnable().is_ok(), "{}", saved);
             prop_assert_eq!(again.flow().wires.len(), flow.wires.len());
 
             let engine = Engine::builder(workspace).build().unwrap();
-            let limits = Limits { block_runs: 100, time: Duration::from_millis(500) };
+            let mut limits = Limits::default();
+            (limits.block_runs, limits.time) = (100, Duration::from_millis(500));
             if let Ok(finished) = block_on(Run::new(&engine, &plan).limits(limits).start()) {
                 let output = finished.output.as_deref().unwrap_or("null");
                 prop_assert!(serde_json::from_str::<serde::de::IgnoredAny>(output).is_ok(), "{}", output);

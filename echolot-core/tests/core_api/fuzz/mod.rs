@@ -8,13 +8,7 @@ mod json;
 mod specs;
 mod texts;
 
-use echolot_testkit::{Mutation, fuzzing as config, mutated};
-use proptest::prelude::*;
-
-fn damaged(samples: &'static [&'static str]) -> impl Strategy<Value = String> {
-    let mutations = prop::collection::vec(any::<Mutation>(), 0..5);
-    (prop::sample::select(samples), mutations).prop_map(|(sample, it)| mutated(sample, &it))
-}
+use echolot_testkit::{damaged, fuzzing as config};
 
 fn block_on<T>(future: impl Future<Output = T>) -> T {
     let mut runtime = tokio::runtime::Builder::new_current_thread();

@@ -14,6 +14,12 @@ fn error_of(name: &str, text: &str) -> String {
     Document::parse(name, text).unwrap_err().to_string()
 }
 
+fn reading<'a>(pointer: Option<&'a str>, search: Option<&'a str>, offset: usize) -> Reading<'a> {
+    let mut reading = Reading::default();
+    (reading.pointer, reading.search, reading.offset) = (pointer, search, offset);
+    reading
+}
+
 #[test]
 fn yaml_scalars_follow_the_core_schema_and_numbers_keep_their_digits() {
     let text = "a: [yes, No, ~, True, '1', 2.50, 0x1F, +1, .5, 007, 1.0.0, 2024-01-01, 123456789012345678901234567890, !!str 5]\n200:\nb: >\n  folded\n  text\n";
@@ -125,14 +131,7 @@ fn references_stay_inside_specs() {
 
 fn read(document: &Document, pointer: Option<&str>, search: Option<&str>, offset: usize) -> String {
     document
-        .read(
-            Reading {
-                pointer,
-                search,
-                offset,
-            },
-            &Redactor::new(),
-        )
+        .read(reading(pointer, search, offset), &Redactor::new())
         .unwrap_or_else(|error| error.to_string())
 }
 
@@ -223,14 +222,7 @@ fn neither_a_cut_nor_a_search_shows_a_piece_of_a_secret() {
     .unwrap();
     let read = |pointer, search, offset| {
         document
-            .read(
-                Reading {
-                    pointer,
-                    search,
-                    offset,
-                },
-                &redactor,
-            )
+            .read(reading(pointer, search, offset), &redactor)
             .unwrap()
     };
     assert!((0..25).all(|offset| !read(Some("/text"), None, offset).contains("cdef")));

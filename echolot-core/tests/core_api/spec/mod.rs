@@ -4,9 +4,7 @@ mod diff;
 mod documents;
 mod edits;
 mod following;
-mod growth;
 mod lint;
-mod operations;
 mod traffic;
 
 use echolot_core::spec::Spec;

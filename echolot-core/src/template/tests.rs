@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use echolot_core::exchange::Selector;
-use echolot_core::secret::Redactor;
-use echolot_core::template::{
+use crate::exchange::Selector;
+use crate::secret::Redactor;
+use crate::template::{
     Escape, Freshness, Renderer, RequestPart, Scope, TemplateError, Value, dynamic_values, literal,
     variables_in,
 };
@@ -411,7 +411,7 @@ proptest! {
 
 #[test]
 fn the_pieces_of_a_template_are_its_whole_text() {
-    use echolot_core::template::{Piece, Template};
+    use crate::template::{Piece, Template};
 
     let text = r#"{{ a }}{{"b":{{c}}}}{{$uuid}} {{$broken( {{d}}"#;
     let variable = |name, source| Piece::Variable { name, source };
@@ -433,7 +433,7 @@ fn the_pieces_of_a_template_are_its_whole_text() {
 
 #[test]
 fn every_template_of_a_request_can_be_read_and_changed() {
-    use echolot_core::workspace::Request;
+    use crate::workspace::Request;
     use serde_json::json;
 
     let pair = json!([{ "name": "@", "value": "@" }]);

@@ -2,7 +2,13 @@
 
 use std::time::Duration;
 
-use echolot_core::script::{Limits, Script, ScriptError};
+use crate::script::{Limits, Script, ScriptError};
+
+impl Script {
+    fn with(self, name: &str, json: impl Into<std::sync::Arc<str>>) -> Self {
+        self.with_shared(name.into(), json.into(), None)
+    }
+}
 
 async fn value(code: &str) -> String {
     Script::program(code)
@@ -329,4 +335,13 @@ async fn rsa_signatures_are_those_that_a_verifier_takes() {
             .unwrap();
         assert!(own && !other);
     }
+}
+
+#[tokio::test]
+async fn an_expect_that_checks_nothing_fails_outside_requests_too() {
+    let run = |code| Script::program(code).run();
+    let error = run("pm.expect(1 === 2); 1").await.value.unwrap_err();
+    assert!(error.to_string().contains("checks nothing"), "{error}");
+    let typed = run("pm.expect({}).to.not.be.an('Array').and.not.be.a('null'); 1");
+    assert_eq!(typed.await.value.unwrap(), "1");
 }

@@ -1,10 +1,13 @@
 //! The view of operations, example data and validation.
 
-use echolot_core::exchange::Headers;
-use echolot_core::spec::{Incoming, Location, Operation, Sampler, Schema, SecurityKind, Spec};
+use crate::exchange::Headers;
+use crate::spec::{Incoming, Location, Operation, Sampler, Schema, SecurityKind, Spec};
 use serde_json::{Value, json};
 
-use super::spec;
+pub(super) fn spec(paths: &str) -> Spec {
+    let head = "openapi: 3.0.3\ninfo: {title: Shop, version: '1'}\npaths:\n";
+    Spec::parse("shop.yaml", format!("{head}{paths}")).unwrap()
+}
 
 fn pairs(text: &str) -> Vec<(String, String)> {
     text.split_terminator('&')

@@ -1,6 +1,6 @@
 //! Schemas that refer to each other are validated one by one, with the verdicts of the whole.
 
-use echolot_core::spec::{Incoming, Sampler, Schema, Spec};
+use crate::spec::{Incoming, Sampler, Schema, Spec};
 use serde_json::{Value, json};
 
 fn schema_of(schemas: Value) -> Schema {
@@ -79,7 +79,7 @@ fn alternatives_that_refer_to_themselves_take_no_exponential_time() {
 
 #[test]
 fn nested_forms_are_written_with_brackets_and_read_back() {
-    let spec = super::spec(
+    let spec = super::operations::spec(
         "  /charges:
     post:
       parameters:
@@ -113,7 +113,7 @@ fn nested_forms_are_written_with_brackets_and_read_back() {
         body.replace("%5B", "[").replace("%5D", "]"),
         "items[0][price][amount]=5&options=&tags[0]=x&tags[1]=y"
     );
-    let mut headers = echolot_core::exchange::Headers::new();
+    let mut headers = crate::exchange::Headers::new();
     headers.push("Content-Type", media.content_type());
     let problems = |body: &str| {
         let request = Incoming {
