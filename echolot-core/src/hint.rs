@@ -64,6 +64,12 @@ pub enum Hint<'a> {
     ListFakeValues,
     /// Name the `.proto` file of a gRPC service.
     GiveProtoFile,
+    /// Make a request a Socket.IO one.
+    UseSocketIo,
+    /// Trust a server's certificate, or its authority.
+    TrustCertificate,
+    /// Give a client certificate.
+    GiveCertificate,
     /// Lint a spec.
     LintSpec,
     /// Make requests from a spec.

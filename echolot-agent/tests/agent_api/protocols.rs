@@ -160,6 +160,40 @@ async fn code_holds_a_conversation_and_each_message_passes_the_gate() {
 }
 
 #[tokio::test]
+async fn code_asks_for_and_gives_socket_io_acknowledgements() {
+    let server = SocketServer::start(|peer| {
+        peer.send(r#"0{"sid":"a","pingInterval":25000,"pingTimeout":20000}"#);
+        peer.read();
+        peer.send(r#"40/chat,{"sid":"b"}"#);
+        peer.send(r#"42/chat,4["question"]"#);
+        (0..3).for_each(|_| _ = peer.read());
+        peer.send("43/chat,1[]");
+        peer.hold();
+    });
+    let scratch = knowing(&server);
+    let code = format!(
+        "const c = await connect({{url: '{}', method: 'SIO'}}), q = await c.next(), errors = [];
+        for (const wrong of [{{ack: q.ack}}, {{event: 'question', ack: q.ack}}, {{}}])
+          await c.send(['Ann'], wrong).catch(error => errors.push(error.message));
+        await c.send(['Ann'], {{answers: q.ack}});
+        await c.send({{a: 1}}, {{event: 'echo?'}});
+        await c.send('42', {{event: 'say'}});
+        await c.next();
+        return errors.filter(it => it.startsWith('c.send: ') && it.includes('`answers`')).length",
+        server.url("/chat")
+    );
+    let (session, _) = answering(&scratch, Answer::Once);
+    let result = done(&session, "run_code", json!({"code": code})).await;
+    assert!(result.starts_with("3\n"), "{result}");
+    let sent = [
+        r#"43/chat,4["Ann"]"#,
+        r#"42/chat,1["echo",{"a":1}]"#,
+        r#"42/chat,["say","42"]"#,
+    ];
+    assert_eq!(server.heard()[1..4], sent.map(Frame::text));
+}
+
+#[tokio::test]
 async fn a_denied_message_ends_the_code_and_is_not_sent() {
     let server = SocketServer::echo();
     let scratch = knowing(&server);

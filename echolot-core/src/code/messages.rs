@@ -9,8 +9,12 @@ use crate::exchange::Message;
 #[derive(Deserialize)]
 struct Outgoing {
     body: String,
-    #[serde(default, alias = "topic")]
-    event: String,
+    #[serde(rename = "isString")]
+    is_string: bool,
+    /// A `?` after it asks for an acknowledgement, unless `ack` says whether to.
+    event: Option<String>,
+    #[serde(default)]
+    topic: String,
     /// Whether `body` is the Base64 of a binary message.
     #[serde(default)]
     base64: bool,
@@ -31,8 +35,14 @@ pub(super) fn from_code(json: &str) -> Result<Message, String> {
     } else {
         Message::text(given.body)
     };
-    message.details = given.details;
-    Ok(message.on(given.event))
+    (message.details, message.is_string) = (given.details, given.is_string);
+    let Some(event) = given.event else {
+        return Ok(message.on(given.topic));
+    };
+    Ok(match event.strip_suffix('?') {
+        Some(name) if !message.details.contains_key("ack") => message.on(name).with("ack", true),
+        _ => message.on(event),
+    })
 }
 
 pub(super) fn for_code(message: &Message) -> Value {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
-use super::{Headers, Response, SentRequest, mask_lines, mask_messages};
+use super::{EndCause, Headers, Response, SentRequest, mask_lines, mask_messages};
 use crate::body::{Body, BodyError};
 use crate::lock;
 use crate::secret::{Masking, Redactor};
@@ -89,7 +89,7 @@ impl Response {
     ) -> Result<Body, BodyError> {
         let mask = match self {
             _ if self.has_messages() => mask_messages,
-            _ if self.has_lines => mask_lines,
+            _ if self.has_lines || self.is_cut_off => mask_lines,
             _ => return Ok(self.body.clone()),
         };
         let text = self.body.utf8()?;
@@ -98,7 +98,9 @@ impl Response {
         } else {
             text.clone()
         };
-        mask(&start, redactor, masking.json(false))
+        let is_unfinished = self.is_cut_off
+            || (self.ending.as_ref()).is_some_and(|it| it.cause != EndCause::Finished);
+        mask(&start, redactor, masking.json(false), is_unfinished)
     }
 
     /// The view that an agent gets: secrets, credentials and hidden patterns are masked, the body

@@ -67,6 +67,8 @@ pub struct Response {
     pub(crate) from_history: bool,
     /// Whether the body is a stream of server-sent events or JSON lines.
     pub(crate) has_lines: bool,
+    /// Whether the body is a stream that was not read to its end.
+    pub(crate) is_cut_off: bool,
     /// The limit at which listening ended, for an event stream that was still open.
     pub(crate) stream_cut_at: Option<Duration>,
 }
@@ -97,6 +99,7 @@ impl Response {
             masked_body: MaskedBody::default(),
             from_history: false,
             has_lines: false,
+            is_cut_off: false,
             stream_cut_at: None,
         }
     }

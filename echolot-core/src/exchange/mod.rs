@@ -24,7 +24,7 @@ pub(crate) use extract::extract_as;
 pub use extract::{ExtractError, extract};
 pub use grpc_status::GrpcStatus;
 pub use headers::{Header, Headers};
-pub(crate) use log::LogWriter;
+pub(crate) use log::{LogWriter, PieceMasker};
 pub use log::{Close, CloseKind, Direction, EndCause, Ending, Message, Messages};
 use log::{mask_lines, mask_messages};
 pub(crate) use masked_values::MaskedValues;

@@ -113,7 +113,7 @@ impl Lifter {
                     );
                     self.nodes(children, notes);
                 }
-                Node::Request(it) | Node::Other(it, _) => {
+                Node::Request(it) => {
                     self.owner.clone_from(&it.name);
                     self.common(
                         &mut it.variables,
@@ -124,13 +124,6 @@ impl Lifter {
                     );
                     self.request(it);
                 }
-            }
-            if let Node::Other(_, keys) = node {
-                super::json::rewrite_templates(keys, &[], &mut |text| {
-                    let mut text = text.to_owned();
-                    self.text(&mut text, Escape::Json);
-                    text
-                });
             }
         }
     }

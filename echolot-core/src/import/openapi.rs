@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 
 use super::ImportError;
 use super::formats::{Importer, Match};
-use super::source::{Content, NOTHING, Source, is_json};
+use super::source::{Content, Source, is_json};
 use crate::spec::{Severity, Spec};
 
 pub(super) struct OpenApi;
@@ -41,7 +41,7 @@ impl Importer for OpenApi {
                 "copy the file into specs/ to read or edit it".to_owned(),
                 ToString::to_string,
             );
-            return Err(source.invalid(format!("{NOTHING}, as `paths` has no operation; {hint}")));
+            return Err(source.invalid(format!("there is nothing to import, as `paths` has no operation; {hint}")));
         }
         Ok(Content::Spec(spec))
     }

@@ -245,9 +245,9 @@ pub(super) fn filled(text: String) -> Option<String> {
     Some(text).filter(|text| !text.trim().is_empty())
 }
 
-/// The remark for a request of a protocol that is not sent.
+/// The remark for a request of a protocol that is not read from its format.
 pub(super) const OTHER_PROTOCOL: &str =
-    "only HTTP and GraphQL requests are imported; this one was left out";
+    "this kind of request is not imported from this format, and was left out";
 
 /// The host and the path of an address, which may be a template.
 fn host_and_path(url: &str) -> (&str, &str) {

@@ -327,16 +327,6 @@ impl Writer<'_> {
         nodes.into_iter().try_for_each(|node| match node {
             Node::Folder(folder, children) => self.folder(*folder, children, parent).map(drop),
             Node::Request(request) => self.request(*request, parent).map(drop),
-            Node::Other(request, keys) => {
-                let protocol = request.kind.protocol();
-                let file = self.request(*request, parent)?.request_file(protocol);
-                let text = self.draft.read_text(&file)?.unwrap_or_default();
-                let table = text.parse::<toml::Table>();
-                let mut table =
-                    table.map_err(|it| WorkspaceError::invalid(&file, it.to_string()))?;
-                table.extend(toml::Table::try_from(keys).unwrap_or_default());
-                self.draft.write_text(&file, &table.to_string())
-            }
         })
     }
 

@@ -31,7 +31,7 @@ fn future_paths(nodes: &[Node], folder: &str, paths: &mut Vec<String>) {
     for node in nodes {
         let name = match node {
             Node::Folder(it, _) => &it.name,
-            Node::Request(it) | Node::Other(it, _) => &it.name,
+            Node::Request(it) => &it.name,
         };
         let slug = counter.unique_slug(name, |slug| taken.contains(slug));
         let path = if folder.is_empty() {
@@ -60,7 +60,7 @@ impl Paths {
         for node in nodes {
             match node {
                 Node::Folder(folder, children) => self.folder(folder, children),
-                Node::Request(request) | Node::Other(request, _) => {
+                Node::Request(request) => {
                     request
                         .templates_mut()
                         .into_iter()

@@ -355,13 +355,11 @@ pub(super) fn parse_yaml(name: &str, text: &str) -> Result<Value, ImportError> {
     serde_json::from_str(&json).map_err(|it| ImportError::invalid(name, it.to_string()))
 }
 
-pub(super) const NOTHING: &str = "there is nothing to import";
-
 /// The collection, unless it has nothing of use. Its notes then say what was left out.
 fn filled(name: &str, collection: Collection) -> Result<Content, ImportError> {
     fn has_request(nodes: &[Node]) -> bool {
         nodes.iter().any(|node| match node {
-            Node::Request(_) | Node::Other(..) => true,
+            Node::Request(_) => true,
             Node::Folder(_, children) => has_request(children),
         })
     }
@@ -370,7 +368,7 @@ fn filled(name: &str, collection: Collection) -> Result<Content, ImportError> {
     if has_request(&collection.items) || has_others || is_globals {
         return Ok(Content::Collection(Box::new(collection)));
     }
-    let reason = format!("{NOTHING}: it has no request, environment or server that can be read");
+    let reason = "it has no request, environment or server that can be used".to_owned();
     let reasons: Vec<_> = [reason]
         .into_iter()
         .chain(collection.notes.into_lines())

@@ -29,8 +29,6 @@ pub(super) struct Collection {
 pub(super) enum Node {
     Folder(Box<Folder>, Vec<Node>),
     Request(Box<Request>),
-    /// A request of a kind whose own keys the model does not have, with those keys as an object.
-    Other(Box<Request>, serde_json::Value),
 }
 
 impl Node {
@@ -40,7 +38,7 @@ impl Node {
             Self::Folder(folder, below) => {
                 test(&folder.scripts) || below.iter().any(|it| it.has_scripts(test))
             }
-            Self::Request(request) | Self::Other(request, _) => test(&request.scripts),
+            Self::Request(request) => test(&request.scripts),
         }
     }
 }

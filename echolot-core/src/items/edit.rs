@@ -355,8 +355,7 @@ pub fn set_body(request: &mut Request, text: String) -> Result<(), EditError> {
         kind @ (RequestKind::WebSocket(_) | RequestKind::SocketIo(_)) => {
             sockets::set_messages(kind, &[text]);
         }
-        RequestKind::Mqtt(session) => mqtt::set_lines(session, &text)?,
-        kind => return Err(lacks(kind, "such body")),
+        RequestKind::Mqtt(session) => mqtt::set_entries(session, &[text])?,
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! An MQTT request as lines of text, which is how people and agents read and change one.
+//! An MQTT request as a list of entries, which is how people and agents read and change one.
 //!
 //! ```text
 //! subscribe lamps/+/state qos=1
@@ -8,6 +8,7 @@
 use serde_json::Value;
 
 use super::EditError;
+use crate::exchange::Message;
 use crate::workspace::{Mqtt, MqttMessage, MqttSubscription, MqttWill, Qos};
 
 const VERBS: [&str; 7] = [
@@ -29,7 +30,7 @@ pub(super) fn is_broker_address(url: &str) -> bool {
     scheme.eq_ignore_ascii_case("mqtt") || scheme.eq_ignore_ascii_case("mqtts")
 }
 
-/// What `mqtt` does, in the form that [`set_lines`] reads.
+/// What `mqtt` does, in the form that [`set_entries`] reads. No entry has a line break.
 pub(super) fn lines(mqtt: &Mqtt) -> Vec<String> {
     let usual = Mqtt::default();
     let mut lines = Vec::from_iter(mqtt.version.map(|it| format!("version {it}")));
@@ -80,22 +81,20 @@ pub(super) fn lines(mqtt: &Mqtt) -> Vec<String> {
     lines
 }
 
-/// Puts the subscriptions and messages of `text` in the place of the enabled ones, which keep their
-/// names in order. The other keys change only if `text` names them.
-pub(super) fn set_lines(mqtt: &mut Mqtt, text: &str) -> Result<(), EditError> {
+/// Puts the subscriptions and messages of `entries` in the place of the enabled ones, which keep their
+/// names in order. The other keys change only if an entry names them.
+pub(super) fn set_entries(mqtt: &mut Mqtt, entries: &[String]) -> Result<(), EditError> {
     let (mut subscriptions, mut messages) = (Vec::new(), Vec::new());
     let mut names = mqtt
         .messages
         .iter()
         .filter(|it| it.enabled)
         .map(|it| it.name.clone());
-    for statement in statements(text) {
-        let (verb, rest) = statement
-            .split_once(char::is_whitespace)
-            .unwrap_or((&statement, ""));
-        let rest = rest.trim();
+    let is_entry = |it: &&String| !it.trim().is_empty() && !it.starts_with(DISABLED);
+    for entry in entries.iter().filter(is_entry) {
+        let (verb, rest) = verb_and_rest(entry);
         let invalid = |problem: String| EditError::new(format!("`{verb}`: {problem}"));
-        let line = || Line::read(rest).map_err(invalid);
+        let line = || Line::read(verb, rest).map_err(invalid);
         match verb {
             "subscribe" => match line()? {
                 line if line.payload.is_empty() => subscriptions.push(MqttSubscription {
@@ -104,7 +103,7 @@ pub(super) fn set_lines(mqtt: &mut Mqtt, text: &str) -> Result<(), EditError> {
                 }),
                 _ => {
                     return Err(invalid(
-                        "it takes one filter, and then qos=N or no-local=true".into(),
+                        "it takes one filter, and then qos=N or no-local=true; give each further filter or message by itself".into(),
                     ));
                 }
             },
@@ -144,6 +143,7 @@ pub(super) fn set_lines(mqtt: &mut Mqtt, text: &str) -> Result<(), EditError> {
                     retain,
                 });
             }
+            "client-id" if rest.contains('\n') => return Err(invalid("it takes one line".into())),
             "client-id" => rest.clone_into(&mut mqtt.client_id),
             "clean-start" => mqtt.clean_start = flag(rest).map_err(invalid)?,
             "keep-alive" => {
@@ -152,11 +152,7 @@ pub(super) fn set_lines(mqtt: &mut Mqtt, text: &str) -> Result<(), EditError> {
                     seconds.map_err(|_| invalid("it takes 0 to 65535 seconds".into()))?;
             }
             "version" => mqtt.version = Some(rest.parse().map_err(invalid)?),
-            _ => {
-                return Err(EditError::new(
-                    "an MQTT request is written as lines such as `subscribe FILTER [qos=1]` and `publish TOPIC [qos=1] [retain=true] PAYLOAD`",
-                ));
-            }
+            _ => return Err(unknown(verb)),
         }
     }
     subscriptions.extend(mqtt.subscriptions.drain(..).filter(|it| !it.enabled));
@@ -165,21 +161,64 @@ pub(super) fn set_lines(mqtt: &mut Mqtt, text: &str) -> Result<(), EditError> {
     Ok(())
 }
 
-/// A line that starts with no verb goes on with the payload before it.
-fn statements(text: &str) -> Vec<String> {
-    let mut statements: Vec<String> = Vec::new();
-    for line in text
-        .trim_start()
-        .lines()
-        .filter(|it| !it.starts_with(DISABLED))
-    {
-        let has_verb = VERBS.contains(&line.split(' ').next().unwrap_or_default());
-        match statements.last_mut() {
-            Some(last) if !has_verb => last.extend(["\n", line]),
-            _ => statements.push(line.to_owned()),
+/// The message that a `publish` entry stands for, to be sent on an open MQTT connection.
+pub fn mqtt_message(entry: &str) -> Result<Message, EditError> {
+    let line = match verb_and_rest(entry) {
+        (verb @ "publish", rest) => Line::read(verb, rest).map_err(EditError::new)?,
+        (verb, _) if VERBS.contains(&verb) => {
+            return Err(EditError::new(format!(
+                "only `publish` can follow once the connection is open; make `{verb}` part of the request"
+            )));
         }
-    }
-    statements
+        (verb, _) => return Err(unknown(verb)),
+    };
+    let mut message = Message::text(line.payload).on(line.topic);
+    let details = [
+        (line.qos != Qos::AtMostOnce).then(|| ("qos", Value::from(line.qos as u8))),
+        line.retain.then(|| ("retain", true.into())),
+        (!line.content_type.is_empty()).then(|| ("content-type", line.content_type.into())),
+    ];
+    let details = details.into_iter().flatten();
+    (message.details).extend(details.map(|(name, value)| (name.to_owned(), value)));
+    Ok(message)
+}
+
+fn verb_and_rest(entry: &str) -> (&str, &str) {
+    let entry = entry.trim();
+    let (verb, rest) = entry.split_once(char::is_whitespace).unwrap_or((entry, ""));
+    (verb, rest.trim_start())
+}
+
+/// Only a word that is close to a verb is quoted, since any other may be a payload.
+fn unknown(verb: &str) -> EditError {
+    let typed = verb.to_lowercase();
+    let is_close = |it: &&str| {
+        strsim::osa_distance(&typed, it) <= 2 || typed.len() >= 3 && it.starts_with(&typed)
+    };
+    EditError::new(match VERBS.into_iter().find(is_close) {
+        Some(meant) => format!("MQTT has no `{verb}`; did you mean `{meant}`?"),
+        None => "each message of an MQTT request is written like `subscribe FILTER [qos=1]` or `publish TOPIC [qos=1] [retain=true] PAYLOAD`".to_owned(),
+    })
+}
+
+/// The option that the first or the last word of `payload` was probably meant to be.
+fn stray_option(payload: &str) -> Option<&'static str> {
+    let mut words = payload.split_whitespace();
+    let (first, last) = (words.next()?, words.next_back().and_then(option));
+    let (name, value) = first.split_once('=').unwrap_or((first, ""));
+    let name = name.trim_start_matches('-').to_lowercase();
+    let takes = |option: &str, value: &str| match option {
+        "qos" => value.parse::<Qos>().is_ok(),
+        "content-type" => value.contains('/') && !value.contains('"'),
+        _ => flag(value).is_ok(),
+    };
+    OPTIONS.into_iter().find(|option| {
+        // `pos=1` is a payload, and `qso=1` is not.
+        let is_close = name.starts_with(&option[..1]) && strsim::osa_distance(&name, option) <= option.len().div_ceil(3).min(2);
+        name == *option
+            || is_close && takes(option, value)
+            || last.is_some_and(|(name, value)| name == *option && takes(option, value))
+    })
 }
 
 /// What follows `subscribe`, `publish` or `will`.
@@ -194,7 +233,7 @@ struct Line {
 }
 
 impl Line {
-    fn read(text: &str) -> Result<Self, String> {
+    fn read(verb: &str, text: &str) -> Result<Self, String> {
         let (topic, mut rest) = word(text);
         if topic.is_empty() {
             return Err("it needs a topic".to_owned());
@@ -206,11 +245,12 @@ impl Line {
         while let Some((name, after)) = option(rest) {
             let value;
             (value, rest) = word(after);
-            match name {
-                "qos" => line.qos = value.parse()?,
-                "retain" => line.retain = flag(&value)?,
-                "no-local" => line.no_local = flag(&value)?,
-                _ => line.content_type = value,
+            match (verb, name) {
+                (_, "qos") => line.qos = value.parse()?,
+                ("publish" | "will", "retain") => line.retain = flag(&value)?,
+                ("subscribe", "no-local") => line.no_local = flag(&value)?,
+                ("publish", "content-type") => line.content_type = value,
+                _ => return Err(format!("it has no option `{name}`")),
             }
         }
         let marked = rest
@@ -218,7 +258,14 @@ impl Line {
             .and_then(|it| it.strip_prefix(' '));
         line.payload = match marked {
             Some(quoted) => serde_json::from_str(quoted).unwrap_or_else(|_| quoted.to_owned()),
-            None => rest.to_owned(),
+            None => match stray_option(rest).filter(|_| verb != "subscribe") {
+                Some(name) => {
+                    return Err(format!(
+                        "the payload seems to hold the option `{name}`; write it as `{name}=VALUE` right after the topic, or put `{END_OF_OPTIONS} ` before a payload that is meant so"
+                    ));
+                }
+                None => rest.to_owned(),
+            },
         };
         Ok(line)
     }
@@ -234,10 +281,9 @@ impl Line {
         }
         let payload = &*self.payload;
         let is_plain = payload.trim() == payload
-            && option(payload).is_none()
             && !payload.starts_with(END_OF_OPTIONS)
-            && statements(&format!("publish {payload}")) == [format!("publish {payload}")]
-            && (is_enabled || !payload.contains('\n'));
+            && stray_option(payload).is_none()
+            && !payload.contains(['\n', '\r']);
         if !is_plain {
             words.push(format!("{END_OF_OPTIONS} {}", Value::from(payload)));
         } else if !payload.is_empty() {

@@ -11,7 +11,7 @@ use crate::workspace::{
 #[non_exhaustive]
 pub struct SocketEdit {
     /// The messages to send, in place of the enabled ones and of a new body. For Socket.IO each is
-    /// a [line](Emit::from_line). Other kinds of request pass them over.
+    /// a [line](Emit::from_line), and for MQTT one entry such as `subscribe FILTER`. Other kinds of request pass them over.
     pub messages: Vec<String>,
     /// The subprotocols of a WebSocket request, in place of its own.
     pub subprotocols: Vec<String>,
@@ -43,7 +43,7 @@ impl SocketEdit {
         }
         match &mut request.kind {
             _ if self.messages.is_empty() => {}
-            RequestKind::Mqtt(session) => mqtt::set_lines(session, &self.messages.join("\n"))?,
+            RequestKind::Mqtt(session) => mqtt::set_entries(session, &self.messages)?,
             kind => set_messages(kind, &self.messages),
         }
         let texts = [&self.namespace, &self.auth, &self.path];
@@ -57,7 +57,7 @@ impl SocketEdit {
                 socket.version = self.version.unwrap_or(socket.version);
             }
             _ if is_for_socket_io => {
-                let problem = "only a Socket.IO request has a namespace, an auth payload, a version or a path";
+                let problem = format!("only a Socket.IO request has a namespace, an auth payload, a version or a path; give it the method SIO{}", crate::hint::Hint::UseSocketIo);
                 return Err(EditError::new(problem));
             }
             _ => {}

@@ -5,6 +5,7 @@ use std::io;
 
 use url::Origin;
 
+use crate::hint::Hint;
 use NetworkErrorKind::{
     Certificate, ClientCertificate, Closed, Other, Protocol, Refused, UnknownHost, Unreachable,
 };
@@ -86,7 +87,16 @@ impl NetworkError {
             .last();
         let system_kind = system.map_or(io::ErrorKind::Other, io::Error::kind);
         let (kind, problem) = match ADVICE.iter().find(|(clue, ..)| cause.contains(clue)) {
-            Some((_, kind, advice)) => (*kind, format!("{cause}; {advice}")),
+            Some((_, kind, advice)) => {
+                let hint = match kind {
+                    Certificate if advice.contains("`trust`") => Some(Hint::TrustCertificate),
+                    ClientCertificate => Some(Hint::GiveCertificate),
+                    _ => None,
+                };
+                let hint = hint.map(|it| it.to_string()).filter(|it| !it.is_empty());
+                let other_way = hint.map(|it| format!(", or{it}")).unwrap_or_default();
+                (*kind, format!("{cause}; {advice}{other_way}"))
+            }
             None => (kind_of(system_kind), cause.clone()),
         };
         let source = match system.and_then(io::Error::raw_os_error) {

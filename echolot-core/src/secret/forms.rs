@@ -10,7 +10,7 @@ use super::recognize::is_weak;
 const MIN_RESPELLED: usize = 8;
 
 /// Longer forms are looked for in overlapping pieces, which bounds what a stream holds back.
-const MAX_PIECE: usize = 256;
+pub(super) const MAX_PIECE: usize = 256;
 
 /// How a match relates to the text around it.
 #[derive(Clone, Copy)]

@@ -13,6 +13,8 @@ pub(super) use self::named_word::NamedWord;
 use super::hidden::HiddenPatterns;
 use super::index::Index;
 use super::mask::{Cause, Span};
+use super::recognize::is_random;
+use super::unfinished::Openings;
 use crate::mask_text::{HIDDEN, MASK, mask_for, secret_masks_in};
 
 /// How many values are kept of one name, and of all that were found in responses. A data file or
@@ -125,6 +127,17 @@ impl Knowledge {
     pub fn declared_name(&self, value: &str) -> Option<&str> {
         let entry = self.entries.get(value)?;
         (entry.origin == Origin::Declared).then_some(&entry.name)
+    }
+
+    pub fn openings(&self) -> Openings {
+        let (mut entries, mut openings) = (Vec::from_iter(&self.entries), Openings::default());
+        entries.sort_by_key(|(_, entry)| entry.learnt_at);
+        for (value, entry) in entries {
+            if entry.origin == Origin::Declared || is_random(value.as_bytes()) {
+                openings.add(value, &mask_for(&entry.name).into());
+            }
+        }
+        openings
     }
 
     fn tick(&self) -> u64 {

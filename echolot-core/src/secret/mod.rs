@@ -37,6 +37,7 @@ mod rewrite;
 mod split;
 mod store;
 mod stream;
+mod unfinished;
 
 #[cfg(feature = "keyring")]
 pub(crate) use self::keyring::Keyring;
@@ -63,3 +64,4 @@ pub use redactor::{Masking, Redacted, Redactor};
 pub(crate) use split::SplitStore;
 pub use store::{MemoryStore, NoStore, Secret, SecretStore, system_store};
 pub use stream::TextStream;
+pub(crate) use unfinished::Openings;

@@ -13,16 +13,21 @@ const SURE_ECHO: usize = 32;
 /// Of one secret, only this much is looked for in pieces.
 const MAX_BYTES: usize = 4096;
 
-/// The stretches of `value` that are worth finding in pieces: those that are random, and that
-/// are not known to be public.
-pub(super) fn stretches(value: &str) -> Vec<&str> {
+/// `value` without a beginning that is known to be public.
+pub(super) fn private_part(value: &str) -> &str {
     // A JWT's claims can be read by anyone, and `pi_…_secret_…` begins with the payment's id.
-    let value = match value.rsplit_once('.') {
+    match value.rsplit_once('.') {
         Some((_, signature)) if value.starts_with("eyJ") => signature,
         // All PEM that is in Base64 once more begins alike.
         None if value.starts_with("LS0tLS1CRUdJTi") => value.get(48..).unwrap_or_default(),
         _ => value.rsplit("_secret_").next().unwrap_or(value),
-    };
+    }
+}
+
+/// The stretches of `value` that are worth finding in pieces: those that are random, and that
+/// are not known to be public.
+pub(super) fn stretches(value: &str) -> Vec<&str> {
+    let value = private_part(value);
     let value = &value[..value.floor_char_boundary(MAX_BYTES)];
     let is_url = value.contains("://");
     let is_document = is_url || value.contains([' ', '\n', '"']);

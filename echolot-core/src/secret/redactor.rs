@@ -402,6 +402,11 @@ impl Redactor {
             .collect()
     }
 
+    /// How the secrets that are known now begin.
+    pub(crate) fn openings(&self) -> super::Openings {
+        self.read().openings()
+    }
+
     /// Whether both are clones of one redactor.
     pub(crate) fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.knowledge, &other.knowledge)

@@ -140,6 +140,17 @@ impl From<AddressError> for SendError {
 }
 
 impl SendError {
+    /// The same error, with `advice` if the server hung up.
+    #[cfg(feature = "websocket")]
+    pub(crate) fn if_hung_up(mut self, advice: &str) -> Self {
+        if let Self::Network(error) = &mut self
+            && error.kind == crate::network::NetworkErrorKind::Closed
+        {
+            error.problem += &format!("; {advice}");
+        }
+        self
+    }
+
     /// The gate's refusal, if that is the cause.
     pub fn refusal(&self) -> Option<&Refusal> {
         match self {

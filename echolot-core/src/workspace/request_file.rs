@@ -332,8 +332,6 @@ impl RequestFile {
             .and_then(|old| old.proto.clone());
         let states_method = old.as_ref().is_none_or(|old| old.method.is_some());
         let version = old.as_ref().and_then(|old| old.version.clone());
-        // We cannot tell what the keys of other kinds mean, so they stay as they are.
-        let kept = old.filter(|_| matches!(request.kind, RequestKind::Other(_)));
         let mut file = Self {
             name: request.name.clone(),
             url: request.url.clone(),
@@ -351,7 +349,7 @@ impl RequestFile {
             assertions: request.assertions.clone(),
             captures: request.captures.clone(),
             settings: request.settings.clone(),
-            ..kept.unwrap_or_default()
+            ..Self::default()
         };
         let mut text = None;
         match &request.kind {
@@ -401,7 +399,6 @@ impl RequestFile {
                 (file.deadline_ms, file.compression) = (call.deadline_ms, call.compression);
             }
             RequestKind::Mqtt(mqtt) => file.set_mqtt(mqtt, version),
-            RequestKind::Other(_) => {}
         }
         (file, text)
     }

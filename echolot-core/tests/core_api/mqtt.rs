@@ -303,7 +303,7 @@ proptest::proptest! {
         parts in proptest::collection::vec(
             (
                 "[a\" /=]{1,4}",
-                "(qos=1|--| |\n|\r\n|\"|\\{|a|publish |# disabled: ){0,5}",
+                "(qos=1|qso=1|retain|--| |\n|\r\n|\"|\\{|a|publish |# disabled: ){0,5}",
                 "(|a/b|a/b; c=d)",
                 proptest::bool::ANY,
             ),
@@ -321,7 +321,9 @@ proptest::proptest! {
         }
         let request = Request::mqtt("", "mqtt://127.0.0.1:1", mqtt);
         let mut again = request.clone();
-        echolot_core::items::set_body(&mut again, request.kind.socket_lines().join("\n")).unwrap();
+        let mut edit = echolot_core::items::ItemEdit::default();
+        edit.socket.messages = request.kind.socket_lines();
+        edit.apply(&mut again).unwrap();
         proptest::prop_assert_eq!(again, request);
     }
 }

@@ -359,6 +359,85 @@ async fn an_agents_check_cannot_test_a_guess_at_a_masked_message() {
     assert!(plain.passed);
 }
 
+/// What an agent who watches gets of `frames`, each of which is sent once it has the one before.
+async fn watched_one_by_one(frames: Vec<Frame>) -> Vec<String> {
+    let count = frames.len();
+    let server = SocketServer::start(move |peer| {
+        (frames.iter()).for_each(|it| _ = peer.send(it.clone()) && peer.read().is_some());
+    });
+    let scratch = Scratch::new();
+    let agent = engine(&scratch, "ws", &server, "").for_agent("a", Arc::new(Noting::default()));
+    let (mut connection, sender) = agent.load(spec()).unwrap().open();
+    let mut seen = Vec::new();
+    while seen.len() < count {
+        seen.extend(next_messages(&mut connection).await);
+        sender.send(vec![Message::text("more")]).await.unwrap();
+    }
+    seen
+}
+
+fn letters(text: &str) -> impl Iterator<Item = String> {
+    text.chars().map(String::from)
+}
+
+#[tokio::test]
+async fn an_agent_who_watches_gets_only_three_bytes_of_a_slow_secret() {
+    let text = format!("{SECRET}!");
+    let hidden = vec!["••••••(token)"; SECRET.len() - 3];
+    let expected = [&["t", "o", "k"], &hidden[..], &["!"]].concat();
+    let padding = "x ".repeat(3000);
+    let padded = |it| format!(r#"{{"pad": "{padding}", "text": "{it}"}}"#).into();
+    let (whole, bytes, in_json) = tokio::join!(
+        watched_one_by_one(letters(&text).map(Frame::from).collect()),
+        watched_one_by_one(text.bytes().map(|it| vec![it].into()).collect()),
+        watched_one_by_one(letters(&text).map(padded).collect()),
+    );
+    assert_eq!(whole, expected);
+    assert_eq!(bytes, expected);
+    let in_json = in_json.iter().map(|it| it.rsplit('"').nth(1).unwrap());
+    assert_eq!(Vec::from_iter(in_json), expected);
+}
+
+#[tokio::test]
+async fn a_right_and_a_wrong_guess_at_a_secrets_next_letter_look_alike() {
+    let guesses = r#"{"right": "tok-4f", "wrong": "tok-4x", "short": "a tok", "other": "tok-0 is some other thing"}"#;
+    let expected = r#"{"right": "••••••(token)", "wrong": "••••••(token)", "short": "a tok", "other": "tok-0 is some other thing"}"#;
+    assert_eq!(watched_one_by_one(vec![guesses.into()]).await, [expected]);
+    let logged = seen_by_agent(vec![guesses.into()], "").await;
+    assert_eq!(received(&logged), [expected]);
+}
+
+#[tokio::test]
+async fn a_log_that_ends_in_the_middle_of_a_secret_shows_none_of_it() {
+    let frames = |count| Vec::from_iter(letters(&SECRET[..count]).map(Frame::from));
+    let closed = seen_by_agent(frames(12), "").await;
+    assert_eq!(received(&closed), ["••••••(token)"; 12]);
+    let stopped = seen_by_agent(frames(16), "settings = {stop-after-messages = 9}").await;
+    assert_eq!(received(&stopped), ["••••••(token)"; 9]);
+    let guess = "settings = {stop-when = '$', stop-when-equals = 'f'}";
+    assert_eq!(received(&seen_by_agent(frames(16), guess).await).len(), 16);
+
+    let encoded = ["746f6b", "2d3466"].map(Frame::from);
+    let in_hex = seen_by_agent(encoded.into(), "").await;
+    assert_eq!(received(&in_hex), ["••••••(token)"; 2]);
+}
+
+#[tokio::test]
+async fn an_event_stream_that_is_stopped_in_a_secret_shows_none_of_it() {
+    let events = String::from_iter(letters(SECRET).map(|it| format!("data: {it}\n\n")));
+    let server = echolot_testkit::Server::start(move |_| {
+        let reply = echolot_testkit::Reply::pieces(vec![events.clone().into()]);
+        reply.header("content-type", "text/event-stream")
+    });
+    let scratch = Scratch::new();
+    scratch.request("b", "GET", &server.url("/"), "[settings]\nstop-after-messages = 9");
+    let engine = engine(&scratch, "ws", &saying(Vec::new()), "");
+    let agent = engine.for_agent("a", Arc::new(Noting::default()));
+    let exchange = agent.send(SendSpec::saved("b".parse().unwrap())).await;
+    let masked = "data: ••••••(token)\n\n".repeat(9);
+    assert_eq!(exchange.unwrap().response.body.text().unwrap(), masked);
+}
+
 proptest! {
     #![proptest_config(echolot_testkit::fuzzing(24))]
 

@@ -89,7 +89,12 @@ impl CodeRun<'_> {
             Ok(()) => self.session.outcome(CallStatus::Done, "Sent."),
             Err(error) => self.failure(&error),
         };
-        self.end_card(card, outcome, str::to_owned).await.map(drop)
+        match self.end_card(card, outcome, str::to_owned).await {
+            Err(CodeCallError::Failed(problem)) => {
+                Err(CodeCallError::Failed(problem.replacen(SEND_MESSAGE, "c.send", 1)))
+            }
+            ended => ended.map(drop),
+        }
     }
 
     pub(super) async fn receive_on(

@@ -35,7 +35,7 @@ macro_rules! arguments {
             form: Option<Vec<super::fields::FormField>>,
             /// A path, as the body
             file: Option<String>,
-            /// WS: text. SIO: event JSON, or event? JSON for an ack. MQTT: subscribe FILTER, or publish TOPIC PAYLOAD
+            /// WS: text. SIO: event JSON, or event? JSON for an ack. MQTT: subscribe FILTER, or publish TOPIC [qos=1] [retain=true] PAYLOAD
             messages: Option<Vec<echolot_core::tool::JsonText>>,
             /// subprotocols; namespace, socket-auth; proto (a file)
             #[schemars(extend("brief" = true))]
@@ -47,7 +47,7 @@ macro_rules! arguments {
             auth: Option<crate::tools::saved::AuthArgs>,
             /// Use this request's or folder's auth; / is the workspace
             auth_from: Option<String>,
-            /// timeout (s), follow-redirects, cookies, retries; to end listening: stream-limit (s), stop-after-messages, stop-when (JSONPath)
+            /// timeout (s), follow-redirects, cookies, retries; to end listening: stream-limit (s), stop-after-messages, stop-after-acks, stop-when (JSONPath)
             #[schemars(extend("brief" = true))]
             settings: Option<super::fields::SettingsArgs>,
             /// {target: status|header|json|body|time|size|schema|openapi|graphql-errors|mcp-error|grpc-status|message|message-count|close, name? (a header), path? (JSONPath), on? (an event), check: equals|not-equals|contains|not-contains|less-than|at-most|greater-than|at-least|exists|not-exists|matches|is-type|is-one-of|matches-schema, expected?}

@@ -173,9 +173,6 @@ fn content(request: &Request) -> Result<String, ToolError> {
             call.proto.as_deref().unwrap_or("reflection"),
             call.message
         ),
-        RequestKind::Other(protocol) => {
-            format!("A {protocol} request is kept, but cannot be sent.")
-        }
         kind => kind.socket_lines().join("\n"),
     })
 }

@@ -145,9 +145,6 @@ pub(super) fn set_messages(
         let old = unchanged.or(saved.get(at)).map_or("", String::as_str);
         all.push(view.restore_text(old, text)?);
     }
-    if request.kind.protocol() == Protocol::Mqtt {
-        return Ok(set_body(request, all.join("\n"))?);
-    }
     let mut edit = ItemEdit::default();
     // An empty list would leave the old ones, and an empty text is no message.
     edit.socket.messages = all.into_iter().chain([String::new()]).collect();

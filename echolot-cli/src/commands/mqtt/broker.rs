@@ -34,8 +34,8 @@ pub struct BrokerArgs {
     /// The client id [default: echolot- and a random suffix]
     #[arg(long, value_name = "ID")]
     client_id: Option<String>,
-    /// The user name
-    #[arg(short, long, value_name = "NAME")]
+    /// The user name, and the password unless that is given in another way
+    #[arg(short, long, value_name = "NAME[:PASSWORD]")]
     user: Option<String>,
     /// The password [default: $ECHOLOT_MQTT_PASSWORD]
     #[arg(long, value_name = "TEXT")]
@@ -93,10 +93,12 @@ impl BrokerArgs {
             .filter(|_| self.user.is_some());
         let password = self.password.or(from_process.as_deref().map(literal));
         if self.user.is_some() || password.is_some() {
-            request.auth = Auth::Basic {
-                username: self.user.unwrap_or_default(),
-                password: password.unwrap_or_default(),
+            let user = self.user.unwrap_or_default();
+            let (username, password) = match (password, user.split_once(':')) {
+                (None, Some((name, password))) => (name.to_owned(), password.to_owned()),
+                (password, _) => (user, password.unwrap_or_default()),
             };
+            request.auth = Auth::Basic { username, password };
         }
         let loaded = engine.load(SendSpec::unsaved(request));
         let (connection, sender) = loaded.map_err(|error| not_sent(&engine, error))?.open();
@@ -145,7 +147,10 @@ impl Broker {
                 } else {
                     "the connection"
                 };
-                Some(format!("the broker refused {what}: {close}"))
+                let lacks_login = matches!(response.status.code(), 401 | 403)
+                    && exchange.sent.headers.get("authorization").is_none();
+                let advice = if lacks_login { "; log in with -u NAME:PASSWORD" } else { "" };
+                Some(format!("the broker refused {what}: {close}{advice}"))
             }
             EndCause::Closed(close) if close.kind != CloseKind::Normal => Some(ending.to_string()),
             EndCause::Failed(_) => Some(ending.to_string()),

@@ -26,6 +26,9 @@ pub struct Args {
     /// The topic
     topic: String,
     /// The payload [default: each line of standard input is a message]
+    #[arg(conflicts_with = "message")]
+    payload: Option<String>,
+    /// The payload, which may start with a hyphen here
     #[arg(short, long, value_name = "PAYLOAD", allow_hyphen_values = true)]
     message: Option<String>,
     /// Have the broker keep the message for later subscribers
@@ -35,8 +38,9 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let (mut session, mut settings) = (Mqtt::default(), Settings::default());
-    let (qos, reads_input) = (args.broker.qos, args.message.is_none());
-    if let Some(payload) = args.message {
+    let payload = args.payload.or(args.message);
+    let (qos, reads_input) = (args.broker.qos, payload.is_none());
+    if let Some(payload) = payload {
         let mut saved = MqttMessage::new(&args.topic, payload);
         (saved.qos, saved.retain) = (qos, args.retain);
         session.messages.push(saved);
@@ -80,6 +84,10 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         return Ok(ExitCode::FAILURE);
     }
     let count = response.ending.as_ref().map_or(0, |it| it.sent);
+    if count == 0 && code.is_none() {
+        let problem = "nothing was published, as the input is empty; give a payload after the topic, or -m '' for an empty one";
+        return Err(Failure::usage(problem));
+    }
     let noun = if count == 1 { "message" } else { "messages" };
     match qos {
         Qos::AtMostOnce => note!("Published {count} {noun}."),

@@ -87,6 +87,9 @@ pub struct Args {
     /// Show the address and the start of the response for every request
     #[arg(short, long)]
     verbose: bool,
+    /// Seconds to listen to a stream or socket that has no `stream-limit`; 0 is to its end [default: 10]
+    #[arg(long, value_name = "SECONDS", value_parser = crate::engine_args::seconds)]
+    listen: Option<f64>,
     /// Print no colours
     #[arg(long)]
     no_color: bool,
@@ -158,6 +161,7 @@ async fn send_all(
         )));
     }
     let mut network = args.network.options();
+    network.listen = args.listen.unwrap_or(network.listen);
     network.ignore_redirects = args.newman.ignore_redirects;
     let engine = builder.network(network).build()?;
     let given = args.newman.set_variables(&engine)?;

@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, BufReader, IsTerminal, Read};
 
 use echolot_core::exchange::Message;
+use echolot_core::items::mqtt_message;
 use echolot_core::secret::Redactor;
 use echolot_core::send::{MessageSender, SendError};
 use echolot_core::workspace::Emit;
@@ -23,13 +24,20 @@ pub enum LineFormat {
     Text,
     /// A Socket.IO event: `name JSON`, `name? JSON`, or `ack ID [JSON]` to acknowledge one.
     Event,
+    /// An MQTT message: `publish TOPIC PAYLOAD`.
+    Publish,
 }
 
 impl LineFormat {
-    fn message(self, line: &str) -> Message {
-        if self == Self::Text {
-            return Message::text(line);
+    fn message(self, line: &str) -> Result<Message, SendError> {
+        match self {
+            Self::Text => Ok(Message::text(line)),
+            Self::Event => Ok(Self::event(line)),
+            Self::Publish => mqtt_message(line).map_err(|it| SendError::Invalid(it.to_string())),
         }
+    }
+
+    fn event(line: &str) -> Message {
         let emit = Emit::from_line(line);
         let answer = emit
             .arguments
@@ -117,7 +125,7 @@ impl Feeder {
         if line.trim().is_empty() {
             return Ok(true);
         }
-        let message = self.format.message(line);
+        let message = self.format.message(line)?;
         if line.contains("{{") {
             self.flush()?;
             self.runtime.block_on(self.sender.send_template(message))?;

@@ -129,7 +129,11 @@ impl<'a> Printer<'a> {
             note!("{}", visible(&head(response, &response.headers, "")));
         }
         if watch.input.is_some() && io::stdin().is_terminal() {
-            let hint = "Connected. Each line that you type is sent. Ctrl-D ends the input, and Ctrl-C closes.";
+            let what = match watch.input {
+                Some(LineFormat::Publish) => "Type `publish TOPIC PAYLOAD` to send a message",
+                _ => "Each line that you type is sent",
+            };
+            let hint = format!("Connected. {what}. Ctrl-D ends the input, and Ctrl-C closes.");
             note!("{}", paint(DIM, hint));
         }
         let create = |path| File::create(path).map_err(|error| WorkspaceError::io(path, error));

@@ -104,6 +104,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let input = match request.protocol() {
         Protocol::WebSocket => Some(LineFormat::Text),
         Protocol::SocketIo => Some(LineFormat::Event),
+        Protocol::Mqtt => Some(LineFormat::Publish),
         _ => None,
     };
     let watch = Watch {
@@ -379,7 +380,8 @@ impl Args {
                 .iter()
                 .map(|hop| format!("< {} to {}\n", hop.status, hop.to)),
         );
-        let shown = if self.wire {
+        // A broker's answers are all that its headers hold.
+        let shown = if self.wire || response.version == "MQTT" {
             response.headers.clone()
         } else {
             Headers::new()
@@ -388,6 +390,7 @@ impl Args {
         if !has_summary() {
             let time = response.time.as_secs_f64() * 1e3;
             text += &format!("{time:.1} ms, {} bytes", response.size);
+            text.extend(response.ending.iter().map(|ending| format!("; {ending}")));
         }
         note!("{}", paint(DIM, output::visible(text.trim_end())));
         Ok(())

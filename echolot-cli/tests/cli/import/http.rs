@@ -30,7 +30,7 @@ fn a_file_sends_the_same_as_it_is_and_after_an_import() {
         .run(&["run", "http/shop.http", "--env", "dev"])
         .exits(0);
     assert!(
-        output.stderr.contains("only HTTP and GraphQL"),
+        output.stderr.contains("not imported from this format"),
         "{output:?}"
     );
     let as_it_is: String = server.seen().iter().map(line).collect();

@@ -1,4 +1,4 @@
-//! Finds secrets that begin in one message and end in a later one.
+//! Finds secrets that begin in one message and end in a later one, or have not ended yet.
 //!
 //! The pieces that may continue each other are joined in a lane: whole messages that go the same
 //! way, or the strings that JSON messages have under the same key.
@@ -10,8 +10,8 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::Message;
-use crate::secret::{Masking, Redactor};
+use super::{Direction, Message};
+use crate::secret::{Masking, Openings, Redactor};
 
 /// The lanes are searched whenever they have grown by this much.
 const MAX_UNSEARCHED_BYTES: usize = 1 << 20;
@@ -22,14 +22,17 @@ const MAX_LANES: usize = 512;
 
 /// A stretch of a message's data, and the mask for it.
 pub(super) type Cut = (Range<usize>, Arc<str>);
+/// By the number of their message.
+type Cuts = BTreeMap<usize, Vec<Cut>>;
 
-pub(super) struct Borders<'a> {
-    redactor: &'a Redactor,
+pub(super) struct Borders {
+    redactor: Redactor,
+    /// With the epoch of the redactor at which they were taken.
+    openings: (u64, Openings),
     masking: Masking,
     lanes: HashMap<u64, Lane>,
     unsearched: usize,
-    /// By the number of their message.
-    cuts: BTreeMap<usize, Vec<Cut>>,
+    cuts: Cuts,
 }
 
 #[derive(Default)]
@@ -37,6 +40,7 @@ struct Lane {
     text: Vec<u8>,
     pieces: Vec<Piece>,
     has_grown: bool,
+    is_received: bool,
 }
 
 struct Piece {
@@ -49,11 +53,12 @@ struct Piece {
     base64_at: Option<usize>,
 }
 
-impl<'a> Borders<'a> {
-    pub fn new(redactor: &'a Redactor, masking: Masking) -> Self {
+impl Borders {
+    pub fn new(redactor: &Redactor, masking: Masking) -> Self {
         Self {
-            redactor,
-            masking,
+            redactor: redactor.clone(),
+            openings: Default::default(),
+            masking: Masking { fields: false, ..masking },
             lanes: HashMap::new(),
             unsearched: 0,
             cuts: BTreeMap::new(),
@@ -106,6 +111,7 @@ impl<'a> Borders<'a> {
             });
             lane.text.extend_from_slice(bytes);
             lane.has_grown = true;
+            lane.is_received |= of.direction == Direction::Received;
             self.unsearched += range.len() + size_of::<Piece>();
         }
         if self.unsearched > MAX_UNSEARCHED_BYTES {
@@ -113,14 +119,18 @@ impl<'a> Borders<'a> {
         }
     }
 
+    /// What would be masked in the bytes of `message` alone.
+    pub fn find_inside(&self, message: &Message) -> Vec<Cut> {
+        find_in_bytes(&message.data, &self.redactor, Masking::ALL)
+    }
+
     fn search(&mut self) {
         self.unsearched = 0;
         for lane in self.lanes.values_mut().filter(|lane| lane.has_grown) {
             if lane.pieces.len() > 1 {
-                for (found, mask) in find_in_bytes(&lane.text, self.redactor, self.masking) {
-                    for (message, range) in lane.across(&found) {
-                        let cuts = self.cuts.entry(message).or_default();
-                        cuts.push((range, mask.clone()));
+                for (found, mask) in find_in_bytes(&lane.text, &self.redactor, self.masking) {
+                    if lane.pieces_of(&found).len() > 1 {
+                        lane.cut(&found, &mask, &mut self.cuts);
                     }
                 }
             }
@@ -128,27 +138,59 @@ impl<'a> Borders<'a> {
         }
     }
 
-    /// What to mask in which message.
-    pub fn finish(mut self) -> BTreeMap<usize, Vec<Cut>> {
+    /// What to mask in which message, as far as that is new. With `open_from`, more may follow the
+    /// messages from that number on, so what may be the start of a secret is masked too.
+    pub fn take_cuts(&mut self, open_from: Option<usize>) -> Cuts {
         self.search();
-        self.cuts
+        if let Some(first) = open_from {
+            let epoch = self.redactor.epoch();
+            if self.openings.0 != epoch {
+                self.openings = (epoch, self.redactor.openings());
+            }
+            let is_new = |lane: &Lane| lane.pieces.last().is_some_and(|it| it.message >= first);
+            for lane in self.lanes.values().filter(|it| it.is_received && is_new(it)) {
+                if let Some((start, mask)) = lane.unfinished(&self.openings.1, &self.redactor) {
+                    lane.cut(&(start..lane.text.len()), &mask, &mut self.cuts);
+                }
+            }
+        }
+        std::mem::take(&mut self.cuts)
     }
 }
 
 impl Lane {
-    /// The parts of messages that `found` covers, if it covers more than one.
-    fn across(&self, found: &Range<usize>) -> impl Iterator<Item = (usize, Range<usize>)> {
+    fn pieces_of(&self, found: &Range<usize>) -> &[Piece] {
         let first = self
             .pieces
             .partition_point(|it| it.place.end <= found.start);
         let end = self.pieces.partition_point(|it| it.place.start < found.end);
-        let pieces = self.pieces.get(first..end).filter(|it| it.len() > 1);
-        pieces.into_iter().flatten().map(|piece| {
+        self.pieces.get(first..end).unwrap_or_default()
+    }
+
+    /// Adds the parts of messages that `found` covers.
+    fn cut(&self, found: &Range<usize>, mask: &Arc<str>, cuts: &mut Cuts) {
+        for piece in self.pieces_of(found) {
             let Range { start, end } = piece.place;
             let in_data = |at: usize| at.clamp(start, end) - start + piece.offset;
             let (from, to) = (in_data(found.start), in_data(found.end));
             let encoded = |at: usize| at + from * 4 / 3..at + (to * 4).div_ceil(3);
-            (piece.message, piece.base64_at.map_or(from..to, encoded))
+            let range = piece.base64_at.map_or(from..to, encoded);
+            (cuts.entry(piece.message).or_default()).push((range, mask.clone()));
+        }
+    }
+
+    /// From where on its end may be a secret that is not whole yet.
+    fn unfinished(&self, openings: &Openings, redactor: &Redactor) -> Option<(usize, Arc<str>)> {
+        let mut suspects = openings.in_end_of(&self.text).peekable();
+        suspects.peek()?;
+        let whole = find_in_bytes(&self.text, redactor, Masking::STRONG);
+        // A find in Base64 takes in the character before it.
+        let is_whole = |at: usize| whole.iter().any(|(it, _)| it.start.abs_diff(at) <= 1);
+        let (at, mask) = suspects.find(|(at, _)| !is_whole(*at))?;
+        // Half of a whole secret would no longer be found.
+        Some(match whole.iter().find(|(it, _)| it.contains(&at)) {
+            Some((around, mask)) => (around.start, mask.clone()),
+            None => (at, mask.clone()),
         })
     }
 

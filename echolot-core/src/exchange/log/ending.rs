@@ -59,8 +59,10 @@ pub struct Close {
 pub enum CloseKind {
     /// It was done.
     Normal,
-    /// It reported an error, or refused the connection.
+    /// It reported an error, or did not upgrade the connection.
     Error,
+    /// It did not let the client join, log in or subscribe.
+    Refused,
     /// The connection broke without a word.
     Dropped,
 }
@@ -122,6 +124,7 @@ impl fmt::Display for Ending {
             EndCause::Closed(close) => {
                 f.write_str(match close.kind {
                     CloseKind::Dropped => "the connection was dropped",
+                    CloseKind::Refused => "the server did not let the client in",
                     _ => "the server closed the connection",
                 })?;
                 if close.code.is_some() || !close.reason.is_empty() {

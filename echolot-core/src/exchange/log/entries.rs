@@ -144,7 +144,7 @@ impl From<Entry<'_>> for Message {
             data: data.into(),
             is_binary: !entry.binary.is_null(),
             details: entry.details,
-            is_bare: false,
+            ..Self::default()
         }
     }
 }

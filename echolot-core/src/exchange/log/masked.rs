@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 
 use super::borders::{Borders, Cut, find_in_bytes};
-use super::{LogWriter, Message, Messages};
+use super::{Direction, LogWriter, Message, Messages};
 use crate::body::{Body, BodyError, BodyWriter};
 use crate::secret::{Masking, Redactor};
 
@@ -11,21 +11,19 @@ use crate::secret::{Masking, Redactor};
 const MAX_LINE_BYTES: u64 = 64 << 20;
 
 /// `log` with masks inside its binary messages, and over secrets that span several messages. It
-/// still has to be masked as text. A log with nothing of the kind is shared, not copied.
+/// still has to be masked as text. A log with nothing of the kind is shared, not copied. If it
+/// `is_unfinished`, it may end in the middle of a secret.
 pub(crate) fn mask_messages(
     log: &Body,
     redactor: &Redactor,
     masking: Masking,
+    is_unfinished: bool,
 ) -> Result<Body, BodyError> {
     let inside_bytes = |message: &Message| match message.as_text() {
         None => find_in_bytes(&message.data, redactor, masking),
         Some(_) => Vec::new(),
     };
-    let known = Masking {
-        fields: false,
-        ..masking
-    };
-    let mut borders = (redactor.epoch() > 0).then(|| Borders::new(redactor, known));
+    let mut borders = (redactor.epoch() > 0).then(|| Borders::new(redactor, masking));
     let mut has_masked_bytes = false;
     for (number, message) in Messages::of(log).enumerate() {
         let message = message?;
@@ -34,7 +32,8 @@ pub(crate) fn mask_messages(
             borders.add(number, &message);
         }
     }
-    let mut across = borders.map(Borders::finish).unwrap_or_default();
+    let across = borders.map(|mut it| it.take_cuts(is_unfinished.then_some(0)));
+    let mut across = across.unwrap_or_default();
     if across.is_empty() && !has_masked_bytes {
         return Ok(log.clone());
     }
@@ -56,22 +55,21 @@ pub(crate) fn mask_lines(
     body: &Body,
     redactor: &Redactor,
     masking: Masking,
+    is_unfinished: bool,
 ) -> Result<Body, BodyError> {
     if redactor.epoch() == 0 {
         return Ok(body.clone());
     }
-    let known = Masking {
-        fields: false,
-        ..masking
-    };
-    let mut borders = Borders::new(redactor, known);
+    let mut borders = Borders::new(redactor, masking);
     for_each_line(body, |number, [_, data, _]| {
         if !data.is_empty() {
-            borders.add(number, &Message::text(String::from_utf8_lossy(data)));
+            let mut message = Message::text(String::from_utf8_lossy(data));
+            message.direction = Direction::Received;
+            borders.add(number, &message);
         }
         Ok(())
     })?;
-    let (mut across, mut masked) = (borders.finish(), BodyWriter::new());
+    let (mut across, mut masked) = (borders.take_cuts(is_unfinished.then_some(0)), BodyWriter::new());
     if across.is_empty() {
         return Ok(body.clone());
     }
@@ -85,6 +83,35 @@ pub(crate) fn mask_lines(
             .try_for_each(|it| masked.write_all(it))
     })?;
     Ok(masked.finish()?)
+}
+
+/// Masks the pieces of secrets in messages as they arrive, before it is known what follows.
+pub(crate) struct PieceMasker {
+    borders: Borders,
+    count: usize,
+}
+
+impl PieceMasker {
+    pub fn new(redactor: &Redactor) -> Self {
+        let borders = Borders::new(redactor, Masking::ALL);
+        Self { borders, count: 0 }
+    }
+
+    /// Takes the next real messages. They still have to be masked one by one.
+    pub fn mask(&mut self, messages: &mut [Message]) {
+        let first = self.count;
+        self.count += messages.len();
+        for (number, message) in (first..).zip(&*messages) {
+            self.borders.add(number, message);
+        }
+        for (number, mut cuts) in self.borders.take_cuts(Some(first)).split_off(&first) {
+            let message = &mut messages[number - first];
+            if message.as_text().is_none() {
+                cuts.extend(self.borders.find_inside(message));
+            }
+            message.data = with_masks(message, cuts).into();
+        }
+    }
 }
 
 /// Gives `each` the number of a line, and what stands before its data, the data, and its end.

@@ -40,6 +40,8 @@ pub struct Message {
     /// Whether the log has only its JSON, and that only if it was received. The log of a gRPC call
     /// is then the plain array of the server's messages.
     pub(crate) is_bare: bool,
+    /// Whether it was given as a string, which Socket.IO sends as one argument whatever it holds.
+    pub(crate) is_string: bool,
 }
 
 impl Message {

@@ -12,5 +12,5 @@ mod message;
 pub use ending::{Close, CloseKind, EndCause, Ending};
 pub(crate) use entries::LogWriter;
 pub use entries::Messages;
-pub(crate) use masked::{mask_lines, mask_messages};
+pub(crate) use masked::{PieceMasker, mask_lines, mask_messages};
 pub use message::{Direction, Message};

@@ -1,10 +1,10 @@
 //! The bodies of Bruno's requests, and the messages of its gRPC and WebSocket requests.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::import::json::{Loose, without_comments};
 use crate::import::parts;
-use crate::workspace::{GraphQl, Pair, Request, RequestBody, RequestKind};
+use crate::workspace::{GraphQl, GrpcCall, Pair, Request, RequestBody, RequestKind, SocketMessage, WebSocket};
 
 /// JSON without comments, and without the lines that held nothing else.
 fn plain_json(text: &str) -> String {
@@ -98,20 +98,18 @@ pub(super) fn set_body(request: &mut Request, body: &Value, runs_unimported: boo
     }
 }
 
-/// The keys of a `.ws.toml` file.
-pub(super) fn websocket_keys(request: &Value) -> Value {
-    let messages = request["body"]["ws"].items().iter();
-    let message = |it: &Value| json!({"name": it["name"].text(), "text": it["content"].text()});
-    json!({"messages": messages.map(message).collect::<Value>()})
+pub(super) fn websocket(request: &Value) -> RequestKind {
+    let message = |it: &Value| SocketMessage {
+        name: it["name"].text(),
+        ..SocketMessage::new(it["content"].text())
+    };
+    RequestKind::WebSocket(WebSocket {
+        messages: request["body"]["ws"].items().iter().map(message).collect(),
+        ..WebSocket::default()
+    })
 }
 
-/// The keys of a `.grpc.toml` file.
-pub(super) fn grpc_keys(request: &Value) -> Value {
-    let method = request["method"].text();
-    let (service, rpc) = method
-        .trim_start_matches('/')
-        .rsplit_once('/')
-        .unwrap_or_default();
+pub(super) fn grpc(request: &Value) -> RequestKind {
     let messages: Vec<_> = request["body"]["grpc"]
         .items()
         .iter()
@@ -122,10 +120,7 @@ pub(super) fn grpc_keys(request: &Value) -> Value {
         [one] => one.clone(),
         all => format!("[{}]", all.join(", ")),
     };
-    let mut keys = json!({"service": service, "rpc": rpc, "message": message});
-    match parts::filled(request["protoPath"].text()) {
-        Some(proto) => keys["proto"] = proto.into(),
-        None => keys["reflection"] = true.into(),
-    }
-    keys
+    let mut call = GrpcCall::new(&request["method"].text(), message);
+    call.proto = parts::filled(request["protoPath"].text());
+    RequestKind::Grpc(call)
 }

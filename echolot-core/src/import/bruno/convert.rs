@@ -10,7 +10,7 @@ use crate::import::json::{Loose, rewrite_templates};
 use crate::import::parts::{self, title};
 use crate::import::tree::{Collection, Node, Notes};
 use crate::import::{Options, Trust};
-use crate::workspace::{Auth, Dialect, Folder, Pair, Protocol, Request, RequestKind, Target};
+use crate::workspace::{Auth, Dialect, Folder, Pair, Request, RequestKind, Target};
 
 /// The keys below which no text is a template.
 const NOT_TEMPLATES: &[&str] = &["script", "tests", "docs", "assertions", "res", "examples"];
@@ -154,19 +154,19 @@ impl Converter<'_> {
         request.headers = headers(above, given);
         request.variables = variables(&given["vars"]["req"]);
         request.auth = auth::auth(&given["auth"], &name, &mut self.notes);
-        let (protocol, keys) = match item["type"].text().trim_end_matches("-request") {
-            "ws" => (Protocol::WebSocket, body::websocket_keys(given)),
-            "grpc" => (Protocol::Grpc, body::grpc_keys(given)),
+        request.kind = match item["type"].text().trim_end_matches("-request") {
+            "ws" => body::websocket(given),
+            "grpc" => body::grpc(given),
             _ => return Some(self.http(request, item).into()),
         };
         if self.options.runs_unimported {
             self.notes.add(
                 &name,
-                "a run leaves out WebSocket and gRPC requests, as Bruno's does",
+                "a run leaves out WebSocket and gRPC requests, as Bruno's does; an import keeps them",
             );
             return None;
         }
-        if protocol == Protocol::Grpc {
+        if matches!(request.kind, RequestKind::Grpc(_)) {
             let url = request
                 .url
                 .replace("grpcs://", "https://")
@@ -177,8 +177,7 @@ impl Converter<'_> {
                 format!("http://{url}")
             };
         }
-        request.kind = RequestKind::Other(protocol);
-        Some(Node::Other(Box::new(request), keys))
+        Some(request.into())
     }
 
     fn http(&mut self, mut request: Request, item: &Value) -> Request {

@@ -11,13 +11,11 @@ use crate::workspace::{
 impl Validator<'_> {
     pub(super) fn checks(&mut self, path: &ItemPath, request: &Request) {
         let here = Place::Item(path);
-        let is_sent = !matches!(request.kind, RequestKind::Other(_));
         let checks: Vec<_> = request.assertions.iter().filter(|it| it.enabled).collect();
         for (position, assertion) in checks.iter().enumerate() {
             if let Err(problem) = check::validate(assertion) {
                 self.found.problem(here, problem);
-            } else if is_sent
-                && let Some(reason) = unfit(request, assertion)
+            } else if let Some(reason) = unfit(request, assertion)
                     .or_else(|| contradiction(assertion, &checks[..position]))
                     .or_else(|| self.spec_problem(path, request, assertion))
             {
@@ -27,13 +25,13 @@ impl Validator<'_> {
             }
         }
         let mut statuses = [200, 201, 204, 400, 404].into_iter().chain(100..1000);
-        if is_sent && !statuses.any(|it| accepts(request, it)) {
+        if !statuses.any(|it| accepts(request, it)) {
             let checks = status_checks(request).map(|it| CheckResult::of(it, Ok(())).description);
             let checks = checks.collect::<Vec<_>>().join("` and `");
             self.found
                 .problem(here, format!("no status passes `{checks}`"));
         }
-        for capture in request.captures.iter().filter(|it| it.enabled && is_sent) {
+        for capture in request.captures.iter().filter(|it| it.enabled) {
             if let Err(problem) = capture.validate() {
                 self.found.problem(here, problem);
             }

@@ -201,7 +201,7 @@ function ({ native, load, parse }) {
         /** @param {any} body @param {object} [options] @returns {Promise<void>} */
         send(body, options = {}) {
           if (typeof options !== 'object') throw new Error('write c.send(body, {event: name})');
-          const message = json({ ...options, body: body === undefined ? '' : show(body) });
+          const message = json({ ...options, body: body === undefined ? '' : show(body), isString: typeof body === 'string' });
           const sent = sending.then(() => start('message', id, message));
           sending = sent.catch(() => {});
           return sent;

@@ -13,7 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{LoadedRequest, retries};
 use crate::effect::{Effect, SendCause, SendEffect};
-use crate::exchange::{EndCause, Ending, Headers, LogWriter, Message, Response};
+use crate::exchange::{EndCause, Ending, Headers, LogWriter, Message, PieceMasker, Response};
 use crate::send::outcome::Exchange;
 use crate::send::permit::Permit;
 use crate::send::pipeline::SendHooks;
@@ -25,12 +25,12 @@ use crate::send::{SendError, evaluate, protocol};
 
 /// How many batches of messages wait on either side.
 const MAX_BATCHES: usize = 2;
-/// An agent gets messages only after a pause this long, so that a secret which is spread over
-/// several is masked in all of them.
+/// An agent gets messages only after a pause this long, so that even the first bytes of a secret
+/// which is spread over several are masked.
 const PAUSE: Duration = Duration::from_millis(50);
 const MAX_GATHERING_TIME: Duration = Duration::from_millis(500);
 const MAX_GATHERED_BYTES: usize = 4 << 20;
-/// How much of what an agent has got is searched again, for a secret that began there.
+/// How much of what an agent has got is searched again, for credentials that are repeated.
 const MAX_EARLIER_BYTES: usize = 4 << 10;
 
 /// A send that is under way. Dropping it ends the send, which is then not recorded.
@@ -40,9 +40,10 @@ pub struct Connection {
     arrivals: mpsc::Receiver<Arrival>,
     stop: CancellationToken,
     attempts: Arc<AtomicUsize>,
-    /// For an agent: real messages, of which it has got the first `earlier`.
+    /// For an agent: messages, of which it has got the first `earlier`. The others are real.
     gathered: Vec<Message>,
     earlier: usize,
+    pieces: PieceMasker,
     /// Why messages could not be masked, which stops the send.
     failure: Option<SendError>,
 }
@@ -82,6 +83,7 @@ impl LoadedRequest {
             state,
         };
         let connection = Connection {
+            pieces: PieceMasker::new(context.engine.redactor()),
             context,
             task: AbortOnDropHandle::new(task),
             arrivals,
@@ -161,14 +163,10 @@ impl Connection {
     }
 
     fn masked_messages(&mut self) -> Result<Vec<Message>, SendError> {
-        let log = LogWriter::log_of(&self.gathered);
-        let log = log.map_err(|error| SendError::Local(error.to_string()))?;
-        let head = Response::new(200, Headers::new(), "".into());
-        let mut ending = Ending::new(EndCause::Finished);
-        ending.received = self.gathered.len() as u64;
-        let real = head.with_log(log, ending);
-        evaluate::learn_secret_captures(&self.context, &real);
-        let masked = real.masked(self.context.engine.redactor())?;
+        let new = &mut self.gathered[self.earlier..];
+        evaluate::learn_secret_captures(&self.context, &response_of(new)?);
+        self.pieces.mask(new);
+        let masked = response_of(&self.gathered)?.masked(self.context.engine.redactor())?;
         let new = masked.messages().skip(self.earlier);
         let new = new.collect::<Result<_, _>>()?;
 
@@ -200,6 +198,13 @@ impl Connection {
         let outcome = outcome.map_err(|error| SendError::Local(error.to_string()))?;
         self.failure.map_or(outcome, Err)
     }
+}
+
+fn response_of(messages: &[Message]) -> Result<Response, SendError> {
+    let log = LogWriter::log_of(messages).map_err(|error| SendError::Local(error.to_string()))?;
+    let mut ending = Ending::new(EndCause::Finished);
+    ending.received = messages.len() as u64;
+    Ok(Response::new(200, Headers::new(), "".into()).with_log(log, ending))
 }
 
 impl MessageSender {

@@ -141,7 +141,7 @@ impl Exchange {
             _ if checks_close => false,
             _ if ending.unsent > 0 => true,
             EndCause::Closed(close) if close.kind == CloseKind::Dropped => true,
-            EndCause::Closed(close) => close.kind == CloseKind::Error && self.checks.is_empty(),
+            EndCause::Closed(close) => close.kind != CloseKind::Normal && self.checks.is_empty(),
             _ => false,
         };
         is_bad.then(|| ending.to_string())

@@ -183,7 +183,14 @@ impl Exchange {
     }
 
     fn add_request(&self, text: &mut String) -> Result<(), SendError> {
-        let own = |name: &str, value: &str| !is_routine_header(name, value);
+        // MQTT's login is kept as a header, and is not sent as one.
+        let is_login = |name: &str, value: &str| {
+            self.sent.method == "MQTT" && name.eq_ignore_ascii_case("authorization") && value.starts_with("Basic ")
+        };
+        if self.sent.headers.iter().any(|(name, value)| is_login(name, value)) {
+            *text += "\nSent login: a user name and a password";
+        }
+        let own = |name: &str, value: &str| !is_routine_header(name, value) && !is_login(name, value);
         section(
             text,
             "Sent headers",

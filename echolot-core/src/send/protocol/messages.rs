@@ -13,11 +13,11 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::effect::SendEffect;
-use crate::exchange::{Close, Direction, EndCause, Ending, LogWriter, Message, Response};
+use crate::exchange::{Close, CloseKind, Direction, EndCause, Ending, LogWriter, Message, Response};
 use crate::lock;
 use crate::send::SendError;
 use crate::send::resolve::SendContext;
-use crate::send::wire::{Arrival, Link, Listening};
+use crate::send::wire::{Arrival, Heard, Link, Listening};
 
 /// The largest message. Each protocol refuses a larger one before it holds it.
 pub(crate) const MAX_MESSAGE_BYTES: usize = 64 << 20;
@@ -95,7 +95,7 @@ impl Session<'_> {
             start: Instant::now(),
             log: LogWriter::default(),
             ending: Ending::new(EndCause::Finished),
-            counted: 0,
+            heard: Heard::default(),
             waiting: saved.into(),
             unshown: Vec::new(),
             unshown_bytes: 0,
@@ -124,7 +124,8 @@ impl Session<'_> {
 }
 
 /// The response of a server that did not accept the connection.
-pub(crate) fn refused(head: Response, close: Close) -> Response {
+pub(crate) fn refused(head: Response, mut close: Close) -> Response {
+    close.kind = CloseKind::Refused;
     head.with_log("[]\n".into(), Ending::new(EndCause::Closed(close)))
 }
 
@@ -138,8 +139,7 @@ struct Driver<'a> {
     start: Instant,
     log: LogWriter,
     ending: Ending,
-    /// The received messages that the stop conditions have looked at.
-    counted: u64,
+    heard: Heard,
     /// Messages that are to be queued.
     waiting: VecDeque<Message>,
     /// Received messages that the caller has not got yet.
@@ -271,7 +271,7 @@ impl Driver<'_> {
     fn receive(&mut self, mut message: Message) -> Result<(), EndCause> {
         self.check_room()?;
         self.record(&mut message, Direction::Received)?;
-        let stop = self.listening.stop_at(&message, &mut self.counted);
+        let stop = self.listening.stop_at(&message, &mut self.heard);
         if self.link.is_some() {
             self.unshown_bytes += message.data.len() + size_of::<Message>();
             self.unshown.push(message);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::exchange::{Headers, Message, Response, Selector, extract};
+use crate::exchange::{Headers, Message, PieceMasker, Response, Selector, extract};
 use crate::secret::Redactor;
 
 /// When to stop listening.
@@ -22,13 +22,29 @@ pub(crate) struct Listening {
     pub view: Option<Redactor>,
 }
 
+/// What the stop conditions remember of earlier messages.
+#[derive(Default)]
+pub(crate) struct Heard {
+    count: u64,
+    pieces: Option<PieceMasker>,
+}
+
 impl Listening {
     pub fn has_conditions(&self) -> bool {
         self.after_messages.is_some() || self.when.is_some()
     }
 
-    /// Why listening ends with this message, if it does. `count` is kept between the calls.
-    pub fn stop_at(&self, message: &Message, count: &mut u64) -> Option<String> {
+    /// Why listening ends with this message, if it does.
+    pub fn stop_at(&self, message: &Message, heard: &mut Heard) -> Option<String> {
+        let Heard { count, pieces } = heard;
+        // Else a condition could test a guess at each piece of a secret.
+        let masked = (self.view.as_ref().filter(|_| self.when.is_some())).map(|redactor| {
+            let mut masked = [message.clone()];
+            let pieces = pieces.get_or_insert_with(|| PieceMasker::new(redactor));
+            pieces.mask(&mut masked);
+            masked
+        });
+        let message = masked.as_ref().map_or(message, |[it]| it);
         if !message.is_on(&self.on) {
             return None;
         }

@@ -16,7 +16,7 @@ mod verifier;
 
 pub(super) use client::{Clients, Outgoing, Route};
 pub(super) use cookies::{Cookie, Jar};
-pub(super) use events::Listening;
+pub(super) use events::{Heard, Listening};
 
 pub use headers::is_routine_header;
 pub(super) use headers::{ACCEPT, ACCEPT_ENCODING, USER_AGENT};

@@ -100,6 +100,7 @@ pub(crate) async fn receive(
         },
     };
     let has_lines = stream.as_ref().is_some_and(Stream::has_lines);
+    let is_cut_off = stream.as_ref().is_some_and(Stream::is_cut_off);
     let is_kept = stream.is_some_and(|it| it.is_stream()) && !sink.body.is_empty();
     let failed = |problem| {
         Some(Ending::new(EndCause::Failed(format!(
@@ -135,7 +136,7 @@ pub(crate) async fn receive(
             });
         }
     }
-    response.has_lines = has_lines;
+    (response.has_lines, response.is_cut_off) = (has_lines, is_cut_off);
     let body = sink.body.finish();
     response.set_body(body.map_err(|error| SendError::Local(error.to_string()))?);
     Ok(Some(response))

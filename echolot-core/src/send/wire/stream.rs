@@ -11,7 +11,7 @@ use tokio::io::AsyncBufReadExt;
 use tokio::time::{Instant, timeout_at};
 
 use super::receive::{BodyStream, Receiving};
-use super::{Arrival, Link};
+use super::{Arrival, Heard, Link};
 use crate::body::BodyError;
 use crate::exchange::{Direction, EndCause, Ending, Headers, LogWriter, Message, Response};
 use crate::network::{Event, Splitter};
@@ -57,6 +57,7 @@ pub(super) struct Stream<'a> {
     /// Splits what a watcher is shown, once that has begun.
     shown: Option<Splitter>,
     start: Instant,
+    has_ended: bool,
 }
 
 fn media_type(headers: &Headers) -> String {
@@ -112,12 +113,18 @@ impl<'a> Stream<'a> {
             held: Vec::new(),
             shown: None,
             start: Instant::now(),
+            has_ended: false,
         }
     }
 
     /// Whether what has arrived is worth keeping without the rest.
     pub fn is_stream(&self) -> bool {
         !matches!(self.kind, Kind::Undecided | Kind::NoStream)
+    }
+
+    /// Whether it is a stream of which more might have come.
+    pub fn is_cut_off(&self) -> bool {
+        self.is_stream() && !self.has_ended
     }
 
     /// Whether its lines are messages.
@@ -147,7 +154,7 @@ impl<'a> Stream<'a> {
         let listening = self.how.listening;
         let is_split = listening.has_conditions() || self.kind == Kind::Events;
         let mut messages = is_split.then(|| splitter(&self.head.headers));
-        let (mut count, mut is_paused) = (0, false);
+        let (mut heard, mut is_paused) = (Heard::default(), false);
         loop {
             self.look().await?;
             let (now, (end, cut)) = (Instant::now(), self.end(is_paused));
@@ -172,7 +179,8 @@ impl<'a> Stream<'a> {
                 continue;
             };
             let (bytes, mut taken) = (bytes?, 0);
-            let mut is_done = bytes.is_empty();
+            self.has_ended = bytes.is_empty();
+            let mut is_done = self.has_ended;
             while !is_done && taken < bytes.len() {
                 let Some(messages) = &mut messages else {
                     taken = bytes.len();
@@ -181,7 +189,7 @@ impl<'a> Stream<'a> {
                 let (length, event) = messages.take(&bytes[taken..])?;
                 taken += length;
                 let message = event.map(|it| received(it, Duration::ZERO));
-                is_done = message.is_some_and(|it| listening.stop_at(&it, &mut count).is_some());
+                is_done = message.is_some_and(|it| listening.stop_at(&it, &mut heard).is_some());
             }
             sink.write_all(&bytes[..taken])?;
             if self.kind == Kind::Undecided || self.watcher().is_some() {

@@ -156,8 +156,6 @@ pub enum RequestKind {
     SocketIo(SocketIo),
     /// `.mqtt.toml`.
     Mqtt(Mqtt),
-    /// A kind that is listed and preserved, but not sent. Its own keys stay in its file.
-    Other(Protocol),
 }
 
 impl Default for RequestKind {
@@ -177,7 +175,6 @@ impl RequestKind {
             Self::WebSocket(_) => Protocol::WebSocket,
             Self::SocketIo(_) => Protocol::SocketIo,
             Self::Mqtt(_) => Protocol::Mqtt,
-            Self::Other(protocol) => *protocol,
         }
     }
 }

@@ -140,7 +140,6 @@ macro_rules! templates {
                             add(&mut all, Place::Body, *enabled, [topic, payload, content_type]);
                         }
                     }
-                    RequestKind::Other(_) => {}
                 }
                 all.extend(auth.$name());
                 for Variable { value, enabled, name: _, secret: _, json: _, fallback: _ } in variables {

@@ -10,6 +10,11 @@ use crate::send::wire::{Route, is_routine_header};
 use crate::workspace::{Http, HttpVersion, ProxyMode, RequestBody, RequestKind};
 
 pub(crate) fn curl(context: &SendContext, reveal: bool) -> Result<String, SendError> {
+    let kind = &context.resolved.request.kind;
+    if let RequestKind::WebSocket(_) | RequestKind::SocketIo(_) | RequestKind::Mqtt(_) | RequestKind::Grpc(_) = kind {
+        let problem = format!("only HTTP and GraphQL requests have a curl command, and this is a {} request", kind.protocol());
+        return Err(SendError::Invalid(problem));
+    }
     let sources = RequestScope::new(context);
     let mut prepared = HttpRequest::render(&sources)?;
     prepared.auth.sign(&mut prepared.outgoing)?;

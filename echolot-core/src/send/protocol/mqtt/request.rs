@@ -17,7 +17,7 @@ use crate::send::protocol::{message_text, timeout};
 use crate::send::render::{AUTHORIZATION, Filler, Inputs, RequestScope, basic};
 use crate::send::wire::Listening;
 use crate::template::Escape;
-use crate::workspace::{Auth, Mqtt, MqttSubscription, MqttVersion, Qos, Request};
+use crate::workspace::{Auth, Mqtt, MqttSubscription, MqttVersion, Qos, Request, Target};
 
 pub(super) struct MqttRequest {
     /// Without a login.
@@ -78,7 +78,14 @@ impl MqttRequest {
         for version in versions {
             attempts.push((*version, handshake(&url, filler)?));
         }
-        let (listening, mut inputs) = (Listening::of(filler)?, scope.inputs());
+        let (mut listening, mut inputs) = (Listening::of(filler)?, scope.inputs());
+        let mut checks = context.resolved.request.assertions.iter();
+        // No message can arrive, so only a broker's close would be worth waiting for.
+        listening.after_acks |= subscriptions.is_empty()
+            && connect.clean_start
+            && connect.will.is_none()
+            && !listening.is_asked_for
+            && !checks.any(|it| it.enabled && it.target == Target::Close);
         let opening = attempts.first().and_then(|it| it.1.as_ref());
         let grant = opening.and_then(|it| it.request.auth.grant());
         inputs.secrets.extend(grant.map(|it| it.secret()));

@@ -86,7 +86,13 @@ async fn open(request: &mut MqttRequest, context: &SendContext) -> Result<Openin
     let mut attempts = std::mem::take(&mut request.attempts).into_iter().peekable();
     while let Some((version, handshake)) = attempts.next() {
         let wire = match handshake {
-            None => Wire::Stream(request.network.connect(&request.url, &[], context).await?),
+            None => {
+                let socket = request.network.connect(&request.url, &[], context).await;
+                Wire::Stream(socket.map_err(|it| match request.url.scheme() {
+                    "mqtts" => it.if_hung_up("a port without TLS needs mqtt://"),
+                    _ => it,
+                })?)
+            }
             Some(handshake) => match upgrade(request, handshake, context).await? {
                 Ok(wire) => wire,
                 Err(refusal) => return Ok(Opening::Over(*refusal)),

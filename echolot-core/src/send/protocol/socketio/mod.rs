@@ -88,7 +88,7 @@ impl Rendered {
 
 /// The address of the server's WebSocket, and the namespace that the path of `address` names.
 fn endpoint(address: &str, path: &str, is_version_2: bool) -> (String, String) {
-    let address = address.split('#').next().unwrap_or_default();
+    let (address, fragment) = address.split_once('#').unwrap_or((address, ""));
     let (address, query) = address.split_once('?').unwrap_or((address, ""));
     let host = address.find("://").map_or(0, |at| at + 3);
     let end = address[host..]
@@ -99,6 +99,8 @@ fn endpoint(address: &str, path: &str, is_version_2: bool) -> (String, String) {
     let path = path.unwrap_or(USUAL_PATH).trim_matches('/');
     // An address that was copied from a browser has the server's path and these parameters.
     let namespace = Some(namespace).filter(|it| it.trim_matches('/') != path);
+    // One that was copied from the history has its namespace at the end.
+    let namespace = namespace.or(Some(fragment).filter(|it| it.starts_with('/')));
     let is_own = |pair: &&str| {
         let name = pair.split('=').next().unwrap_or_default();
         !matches!(name, "" | "EIO" | "transport" | "sid")
@@ -145,7 +147,11 @@ impl RenderedRequest for Rendered {
         let join = Message::text(auth.as_str()).on(format!("join {namespace}"));
         let join = Some(join).filter(|_| namespace != "/" || !auth.is_empty());
         let all: Vec<_> = join.into_iter().chain(self.saved.iter().cloned()).collect();
-        self.handshake.sent("SIO", &all)
+        let mut sent = self.handshake.sent("SIO", &all);
+        if namespace != "/" {
+            sent.url += &format!("#{namespace}");
+        }
+        sent
     }
 
     fn effect(&self, context: &SendContext, cause: SendCause) -> Effect {

@@ -92,13 +92,23 @@ impl Packet {
 
 /// Makes the content of a message to send an array of arguments, or says what is wrong with it.
 pub(super) fn normalize(message: &mut Message) -> Result<(), String> {
-    if message.event.is_empty() && !message.details.contains_key("answers") {
-        return Err("it needs the name of an event".to_owned());
+    let is_known = |(name, value): &(&String, &serde_json::Value)| match name.as_str() {
+        "ack" => value.is_boolean(),
+        "answers" => value.is_u64(),
+        _ => false,
+    };
+    if let Some((name, value)) = message.details.iter().find(|it| !is_known(it)) {
+        return Err(format!(
+            "a Socket.IO message cannot have `{name}` = {value}; `ack` = true asks for an acknowledgement, and `answers` = ID gives one"
+        ));
+    } else if message.event.is_empty() && !message.details.contains_key("answers") {
+        return Err("it needs the name of an `event`, or `answers` with the `ack` of the event that it acknowledges".to_owned());
     } else if RESERVED.contains(&&*message.event) {
         return Err(format!("the event `{}` is reserved", message.event));
     }
     let arguments = match message.as_json() {
         _ if message.is_binary => format!("[{}]", binary_value(&message.data)),
+        _ if message.is_string => serde_json::json!([message.shown()]).to_string(),
         Some(json) if json.starts_with('[') => json.to_owned(),
         Some(json) => format!("[{json}]"),
         None if message.data.trim_ascii().is_empty() => "[]".to_owned(),
@@ -107,7 +117,7 @@ pub(super) fn normalize(message: &mut Message) -> Result<(), String> {
         }
     };
     detach(&arguments)?;
-    (message.data, message.is_binary) = (arguments.into(), false);
+    (message.data, message.is_binary, message.is_string) = (arguments.into(), false, false);
     Ok(())
 }
 

@@ -16,6 +16,7 @@ use crate::send::protocol::route::in_scheme;
 use crate::send::protocol::{Reply, message_text, send_effect};
 use crate::send::render::{Filler, RequestScope};
 use crate::send::resolve::SendContext;
+use crate::workspace::RequestKind;
 
 const KEY: &str = "Sec-WebSocket-Key";
 const PROTOCOL: &str = "Sec-WebSocket-Protocol";
@@ -88,7 +89,11 @@ impl Handshake {
         let offered = listed(&request.outgoing.headers);
         request.outgoing.headers.push(KEY, &key);
         let reply = transfer(context, request).await;
-        let mut reply = reply.map_err(|error| in_scheme(error, "ws"))?;
+        let mut reply = reply.map_err(|error| match context.resolved.request.kind {
+            RequestKind::WebSocket(_) => in_scheme(error, "ws")
+                .if_hung_up(&format!("if it is a Socket.IO server, give the request the method SIO{}", crate::hint::Hint::UseSocketIo)),
+            _ => in_scheme(error, "ws"),
+        })?;
         let response = &mut reply.response;
         response.url = response.url.replacen("http", "ws", 1);
         let Some(upgrade) = reply.upgrade.take() else {
