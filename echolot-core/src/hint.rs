@@ -70,6 +70,12 @@ pub enum Hint<'a> {
     TrustCertificate,
     /// Give a client certificate.
     GiveCertificate,
+    /// Call a gRPC method.
+    CallGrpc,
+    /// Publish or subscribe over MQTT.
+    UseMqtt,
+    /// Open a WebSocket.
+    OpenSocket,
     /// Lint a spec.
     LintSpec,
     /// Make requests from a spec.

@@ -335,13 +335,19 @@ fn without_body(summary: &str) -> String {
 /// Such as `12 sends, r1 to r12: 200 ×11, 404 ×1`.
 fn sends(sent: &[Arc<Exchange>]) -> Option<String> {
     let (first, last) = (sent.first()?, sent.last()?);
-    let mut statuses = BTreeMap::<u16, usize>::new();
+    let mut statuses = BTreeMap::<String, usize>::new();
     for exchange in sent {
-        *statuses.entry(exchange.response.status.code()).or_default() += 1;
+        *statuses
+            .entry(exchange.response.status.brief())
+            .or_default() += 1;
     }
     let statuses = statuses.iter().map(|(it, times)| format!("{it} ×{times}"));
     let mut text = match sent.len() {
-        1 => format!("1 send, {}: {}", first.handle, first.response.status),
+        1 => format!(
+            "1 send, {}: {}",
+            first.handle,
+            first.response.status.brief()
+        ),
         count => format!(
             "{count} sends, {} to {}: {}",
             first.handle,

@@ -143,13 +143,24 @@ fn send_takes_lines_and_saves_them_as_a_request() {
 fn one_entry_is_one_message_and_a_wrong_one_is_an_error() {
     let (broker, sandbox) = site();
     let url = broker.url();
-    let messages = ["publish t qos=1 one\nwill be late", "publish t pos=1", "publish t -- retain it"];
+    let messages = [
+        "publish t qos=1 one\nwill be late",
+        "publish t pos=1",
+        "publish t -- retain it",
+    ];
     let arguments = serde_json::json!({"url": url, "messages": messages}).to_string();
     let words = ["tool", "send_request", &arguments, "--policy", "permissive"];
     let shown = sandbox.run_with_input(&words, "").exits(0).stdout;
     assert!(shown.contains("all acknowledgements arrived"), "{shown}");
-    let payloads = ["1 retain=0 one\nwill be late", "0 retain=0 pos=1", "0 retain=0 retain it"];
-    assert_eq!(broker.seen()[1..4], payloads.map(|it| format!("PUBLISH t qos={it}")));
+    let payloads = [
+        "1 retain=0 one\nwill be late",
+        "0 retain=0 pos=1",
+        "0 retain=0 retain it",
+    ];
+    assert_eq!(
+        broker.seen()[1..4],
+        payloads.map(|it| format!("PUBLISH t qos={it}"))
+    );
 
     for (entry, problem) in [
         ("subscibe t/#", "did you mean `subscribe`?"),
@@ -170,22 +181,45 @@ fn one_entry_is_one_message_and_a_wrong_one_is_an_error() {
 #[test]
 fn send_publishes_its_input_and_reports_the_brokers_answers() {
     let (broker, sandbox) = site();
-    let words = ["send", &broker.url(), "-d", "subscribe t/#", "--count", "1", "-v"];
-    let output = sandbox.run_with_input(&words, "publish t/a qos=1 on\n").exits(0);
+    let words = [
+        "send",
+        &broker.url(),
+        "-d",
+        "subscribe t/#",
+        "--count",
+        "1",
+        "-v",
+    ];
+    let output = sandbox
+        .run_with_input(&words, "publish t/a qos=1 on\n")
+        .exits(0);
     assert_eq!(output.stdout, "t/a on\n");
     for part in ["< subscribed: t/# (QoS 0)", "1 message arrived"] {
         assert!(output.stderr.contains(part), "{}", output.stderr);
     }
-    let said = sandbox.run_with_input(&words, "subscribe b\n").exits(1).stderr;
-    assert!(said.contains("line 1 of the input: only `publish`"), "{said}");
+    let said = sandbox
+        .run_with_input(&words, "subscribe b\n")
+        .exits(1)
+        .stderr;
+    assert!(
+        said.contains("line 1 of the input: only `publish`"),
+        "{said}"
+    );
 }
 
 #[test]
 fn publish_takes_a_payload_and_a_login_as_send_does() {
     let (broker, mut sandbox) = (Broker::start(), Sandbox::new());
     sandbox.manifest(&variable("broker", &broker.url()));
-    run(&sandbox, "mqtt publish {{broker}} t on -u ann:pw-5531-secret", 0);
-    let expected = ["CONNECT 5 * clean=1 ping=60 ann pw-5531-secret", "PUBLISH t qos=0 retain=0 on"];
+    run(
+        &sandbox,
+        "mqtt publish {{broker}} t on -u ann:pw-5531-secret",
+        0,
+    );
+    let expected = [
+        "CONNECT 5 * clean=1 ping=60 ann pw-5531-secret",
+        "PUBLISH t qos=0 retain=0 on",
+    ];
     assert_eq!(broker.seen()[..2], expected);
     let said = run(&sandbox, "mqtt publish {{broker}} t", 64).stderr;
     assert!(said.contains("nothing was published"), "{said}");
@@ -199,7 +233,10 @@ fn a_run_listens_as_long_as_it_is_told_and_curl_says_why_it_has_no_command() {
     let shown = run(&sandbox, "run --listen 0.1", 1).stdout;
     assert!(shown.contains("stopped listening after 0.1 s"), "{shown}");
     let said = run(&sandbox, "curl quiet", 1).stderr;
-    assert!(said.contains("only HTTP and GraphQL requests have a curl command"), "{said}");
+    assert!(
+        said.contains("only HTTP and GraphQL requests have a curl command"),
+        "{said}"
+    );
 }
 
 #[test]

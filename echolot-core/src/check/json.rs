@@ -100,10 +100,23 @@ pub(super) fn graphql_errors(
         }
         Ok(())
     };
-    let mut answer = |_: Option<&str>, answer: Value| {
+    let mut errors_of = |_: Option<&str>, answer: Value| {
         answer.for_each_child(|key, errors| match (key, errors.kind()) {
             (Some("errors"), Kind::Array) => errors.for_each_child(&mut note),
             (Some("errors"), Kind::Object | Kind::String) => note(None, errors),
+            _ => Ok(()),
+        })
+    };
+    // A piece of a deferred result or of a subscription may wrap its answers.
+    let is_piece = response.has_messages();
+    let mut answer = |_: Option<&str>, answer: Value| {
+        errors_of(None, answer.clone())?;
+        if !is_piece {
+            return Ok(());
+        }
+        answer.for_each_child(|key, inner| match key {
+            Some("incremental") => inner.for_each_child(&mut errors_of),
+            Some("payload") => errors_of(None, inner),
             _ => Ok(()),
         })
     };
@@ -113,7 +126,7 @@ pub(super) fn graphql_errors(
             _ => answer(None, root.value.clone()),
         })
     };
-    if response.has_messages() {
+    if is_piece {
         for message in response.messages() {
             scan(&message?.value())?;
         }

@@ -50,6 +50,9 @@ statuses! {
 }
 
 impl GrpcStatus {
+    /// The header with the details of an error as a JSON array, where the body has a stream's messages.
+    pub const DETAILS_HEADER: &str = "grpc-status-details";
+
     /// The status with this number. One that gRPC does not define is `Unknown`.
     pub fn from_number(number: u8) -> Self {
         let known = Self::ALL.get(usize::from(number));

@@ -56,6 +56,14 @@ impl Status {
         }
     }
 
+    /// One word for it: the name of a gRPC status, or else the code.
+    pub fn brief(self) -> String {
+        match self {
+            Self::Grpc(status) => status.name().to_owned(),
+            _ => self.to_string(),
+        }
+    }
+
     /// Whether the server did what was asked.
     pub fn is_success(self) -> bool {
         (200..300).contains(&self.code()) || self == Self::Session(SessionStatus::Upgraded)

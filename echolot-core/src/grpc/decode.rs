@@ -17,14 +17,14 @@ use super::encode::special_form;
 use super::{Schema, SchemaError};
 
 const MAX_DEPTH: usize = 100;
+/// With its defaults written, a small message can be a large text.
+const MAX_JSON_BYTES: usize = 256 << 20;
 /// How much of the text in `bytes` fields is kept.
 const MAX_INNER_TEXT_BYTES: usize = 1 << 20;
 
 /// Writes the messages of one call as JSON.
 pub(crate) struct Decoder {
     pub schema: Schema,
-    /// The fields that are written even where they have their default value.
-    pub always_written: BTreeSet<String>,
     /// The types that `Any` values have named and the schema lacks.
     pub unknown_types: BTreeSet<String>,
     /// The `bytes` values that are text, in which Base64 would hide a credential.
@@ -38,10 +38,9 @@ pub(crate) struct Decoder {
 type Outcome = Result<(), Box<dyn std::error::Error>>;
 
 impl Decoder {
-    pub fn new(schema: Schema, always_written: BTreeSet<String>) -> Self {
+    pub fn new(schema: Schema) -> Self {
         Self {
             schema,
-            always_written,
             unknown_types: BTreeSet::new(),
             inner_texts: Vec::new(),
             inner_text_bytes: 0,
@@ -117,9 +116,12 @@ impl Decoder {
     }
 
     fn fields(&mut self, message: &DynamicMessage, depth: usize) -> Outcome {
+        if self.json.len() > MAX_JSON_BYTES {
+            return Err("as JSON it is larger than the limit of 256 MB".into());
+        }
         for field in message.descriptor().fields() {
-            let is_wanted = || self.always_written.contains(field.json_name());
-            if message.has_field(&field) || !field.supports_presence() && is_wanted() {
+            // Left out, a 0 or `false` would be missing for filters and sums.
+            if message.has_field(&field) || !field.supports_presence() {
                 self.key(field.json_name())?;
                 self.value(&message.get_field(&field), &field.kind(), depth)?;
             }

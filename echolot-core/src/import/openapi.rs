@@ -41,7 +41,9 @@ impl Importer for OpenApi {
                 "copy the file into specs/ to read or edit it".to_owned(),
                 ToString::to_string,
             );
-            return Err(source.invalid(format!("there is nothing to import, as `paths` has no operation; {hint}")));
+            return Err(source.invalid(format!(
+                "there is nothing to import, as `paths` has no operation; {hint}"
+            )));
         }
         Ok(Content::Spec(spec))
     }

@@ -1,5 +1,7 @@
 //! Filling in an address from saved variables, as far as its host or its path.
 
+use std::net::SocketAddr;
+
 use echolot_policy::Host;
 use url::Url;
 
@@ -76,6 +78,17 @@ pub(super) fn is_web_address(text: &str) -> bool {
         .split_once("://")
         .map_or("", |(scheme, _)| scheme);
     address::is_known_scheme(scheme)
+}
+
+/// Whether `text` starts as `localhost:50051` or `10.0.0.7:2379` does, and not as `12:30` or `node:18`.
+pub(super) fn has_host_and_port(text: &str) -> bool {
+    let authority = text.trim().split('/').next().unwrap_or_default();
+    let is_named = |(name, port): (&str, &str)| {
+        name.starts_with(|it: char| it.is_ascii_alphabetic())
+            && (name.chars()).all(|it| it.is_ascii_alphanumeric() || ".-_".contains(it))
+            && port.parse::<u16>().is_ok_and(|it| it >= 80)
+    };
+    authority.parse::<SocketAddr>().is_ok() || authority.split_once(':').is_some_and(is_named)
 }
 
 /// `url` up to the slash that seems to end its host.

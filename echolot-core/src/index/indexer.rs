@@ -395,7 +395,9 @@ impl<'a> Indexer<'a> {
                     spelled_out(value).for_each(|part| self.place(&secret, name, part));
                 }
             }
-            if !variable.secret && variable.enabled && is_web_address(value) {
+            let is_address = is_web_address(value)
+                || addresses::has_host_and_port(value) && !self.is_plain_credential(variable);
+            if !variable.secret && variable.enabled && is_address {
                 self.address(resolved, &format!("{{{{{name}}}}}"), &[]);
             }
         }

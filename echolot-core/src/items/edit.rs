@@ -320,9 +320,10 @@ pub fn set_method(request: &mut Request, method: &str) -> Result<(), EditError> 
         RequestKind::Http(http) if socket.is_none() => http.method = method,
         RequestKind::GraphQl(_) if method == "GQL" => {}
         RequestKind::GraphQl(graphql) => {
-            let transport = serde_json::from_value(method.to_lowercase().into());
+            let name = if method == "WS" { "WEBSOCKET" } else { &method };
+            let transport = serde_json::from_value(name.to_lowercase().into());
             graphql.transport = transport
-                .map_err(|_| EditError::new("a GraphQL request's `method` is POST or GET"))?;
+                .map_err(|_| EditError::new("a GraphQL request's `method` is POST, GET or WS"))?;
         }
         kind => return Err(lacks(kind, "such method")),
     }

@@ -214,7 +214,8 @@ fn stray_option(payload: &str) -> Option<&'static str> {
     };
     OPTIONS.into_iter().find(|option| {
         // `pos=1` is a payload, and `qso=1` is not.
-        let is_close = name.starts_with(&option[..1]) && strsim::osa_distance(&name, option) <= option.len().div_ceil(3).min(2);
+        let is_close = name.starts_with(&option[..1])
+            && strsim::osa_distance(&name, option) <= option.len().div_ceil(3).min(2);
         name == *option
             || is_close && takes(option, value)
             || last.is_some_and(|(name, value)| name == *option && takes(option, value))

@@ -57,7 +57,10 @@ impl SocketEdit {
                 socket.version = self.version.unwrap_or(socket.version);
             }
             _ if is_for_socket_io => {
-                let problem = format!("only a Socket.IO request has a namespace, an auth payload, a version or a path; give it the method SIO{}", crate::hint::Hint::UseSocketIo);
+                let problem = format!(
+                    "only a Socket.IO request has a namespace, an auth payload, a version or a path; give it the method SIO{}",
+                    crate::hint::Hint::UseSocketIo
+                );
                 return Err(EditError::new(problem));
             }
             _ => {}

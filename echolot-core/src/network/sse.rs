@@ -34,6 +34,8 @@ pub(crate) struct Splitter {
     is_after_return: bool,
     name: Option<String>,
     data: Option<String>,
+    /// Whether an event has come that GraphQL does not send.
+    has_other_events: bool,
     /// Of the message so far.
     size: usize,
 }
@@ -89,7 +91,13 @@ impl Splitter {
         } else if line.is_empty() {
             self.size = 0;
             let name = self.name.take().unwrap_or_else(|| "message".to_owned());
-            return Some((name, self.data.take()?));
+            let data = self.data.take()?;
+            // GraphQL ends its `next` events with an empty `complete`, which is no result.
+            if !self.has_other_events && name == "complete" && data.is_empty() {
+                return None;
+            }
+            self.has_other_events |= name != "next";
+            return Some((name, data));
         }
         let (field, value) = line.split_once(':').unwrap_or((line, ""));
         let value = value.strip_prefix(' ').unwrap_or(value);

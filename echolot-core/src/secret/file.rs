@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use super::SIGN_IN_PREFIX;
 use super::error::SecretError;
 use super::store::Secret;
 
@@ -35,7 +36,14 @@ pub(super) fn parse(path: &Path, text: &str) -> Result<HashMap<String, Secret>, 
             }
             _ => without_comment(value).to_owned(),
         };
-        if values.get(name).is_some_and(|old| old.expose() != value) {
+        // Signing in again appends a line, which takes the place of the earlier one.
+        let renews = |old: &str| {
+            [old, &value]
+                .iter()
+                .all(|it| it.starts_with(SIGN_IN_PREFIX))
+        };
+        let conflicts = |old: &Secret| old.expose() != value && !renews(old.expose());
+        if values.get(name).is_some_and(conflicts) {
             return Err(fail(format!(
                 "`{name}` is set again, to another value; remove one of the two lines"
             )));

@@ -168,6 +168,12 @@ impl Secrets {
         supplied.or_else(|| self.dotenv_line(name, environment).ok()?)
     }
 
+    /// Why `.env` supplies nothing, if it cannot be understood.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn dotenv_problem(&self) -> Option<SecretError> {
+        self.dotenv.as_ref()?.values().err()
+    }
+
     fn in_dotenv(
         &self,
         name: &str,

@@ -192,6 +192,10 @@ impl Redactor {
             self.learn_finds(value, &ordinary::finds_in_value(name, value), &is_own);
         }
         self.learn_finds(body, &Recognizer::for_body().find(body), &is_own);
+        recognize::each_encoded_text(body, |encoded, text| {
+            let (text, is_own) = (text.as_bytes(), |it: &str| is_own(it) || is_own(encoded));
+            self.learn_finds(text, &Recognizer::default().find(text), &is_own);
+        });
     }
 
     /// Learns what the successful answer to a request issued, if that is a request such as

@@ -47,7 +47,8 @@ pub async fn approve(rendered: Rendered<'_>, cause: SendCause) -> Result<Approve
     let Rendered { scope, mut request } = rendered;
     let context = scope.context;
     if let Err(error) = request.connect(context).await {
-        if error.refusal().is_none() && !error.is_in_files() {
+        let is_unfit = error.is_in_files() || matches!(error, SendError::Invalid(_));
+        if error.refusal().is_none() && !is_unfit {
             record::history(context, &request.sent(), Err(&error), &[]);
         }
         return Err(error);

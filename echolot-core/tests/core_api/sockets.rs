@@ -430,7 +430,12 @@ async fn an_event_stream_that_is_stopped_in_a_secret_shows_none_of_it() {
         reply.header("content-type", "text/event-stream")
     });
     let scratch = Scratch::new();
-    scratch.request("b", "GET", &server.url("/"), "[settings]\nstop-after-messages = 9");
+    scratch.request(
+        "b",
+        "GET",
+        &server.url("/"),
+        "[settings]\nstop-after-messages = 9",
+    );
     let engine = engine(&scratch, "ws", &saying(Vec::new()), "");
     let agent = engine.for_agent("a", Arc::new(Noting::default()));
     let exchange = agent.send(SendSpec::saved("b".parse().unwrap())).await;

@@ -90,9 +90,11 @@ impl CodeRun<'_> {
             Err(error) => self.failure(&error),
         };
         match self.end_card(card, outcome, str::to_owned).await {
-            Err(CodeCallError::Failed(problem)) => {
-                Err(CodeCallError::Failed(problem.replacen(SEND_MESSAGE, "c.send", 1)))
-            }
+            Err(CodeCallError::Failed(problem)) => Err(CodeCallError::Failed(problem.replacen(
+                SEND_MESSAGE,
+                "c.send",
+                1,
+            ))),
             ended => ended.map(drop),
         }
     }
@@ -128,11 +130,13 @@ impl CodeRun<'_> {
         let open = self.connection(number)?;
         let card = lock(&open.card).take().ok_or_else(closed)?;
         open.closing.cancel();
-        lock(&open.sender).take();
+        let sender = lock(&open.sender).take();
         let connection = open.connection.lock().await.take().ok_or_else(closed)?;
         if !waits {
             connection.stop();
         }
+        // Dropped before the stop, it would tell the server that it has got everything.
+        drop(sender);
         self.conclude(card, &open.engine, connection).await
     }
 

@@ -25,7 +25,7 @@ impl Tool for RunCode {
         await send(args of send_request) → {handle, status, headers: {lower-case name: value}, time_ms, failed_checks, json(), text()}; \
         response(handle) for an earlier one, without await; await call(tool, args) → text; \
         await sleep(ms); c = await connect(same args) for a dialogue: await c.send(body, {event, or answers: a message.ack}), \
-        await c.next(ms) → {event, json(), text()} or null, await c.close(). Promise.all sends at once.";
+        await c.next(ms) → {event, json(), text()} or null, await c.close() or finish(). Promise.all sends at once.";
     const EFFECTS: Effects = Effects::Deletes;
     type Args = CodeArgs;
 

@@ -37,7 +37,7 @@ macro_rules! arguments {
             file: Option<String>,
             /// WS: text. SIO: event JSON, or event? JSON for an ack. MQTT: subscribe FILTER, or publish TOPIC [qos=1] [retain=true] PAYLOAD
             messages: Option<Vec<echolot_core::tool::JsonText>>,
-            /// subprotocols; namespace, socket-auth; proto (a file)
+            /// subprotocols; namespace, socket-auth; connection-params; proto
             #[schemars(extend("brief" = true))]
             options: Option<super::protocols::ProtocolArgs>,
             /// A query; body is its variables

@@ -7,8 +7,8 @@ use echolot_core::send::Inherited;
 use echolot_core::template::variables_in;
 use echolot_core::tool::{Effects, GatedEngine, Tool, ToolContext, ToolError, ToolOutput};
 use echolot_core::workspace::{
-    Auth, ItemPath, McpTarget, Request, RequestBody, RequestKind, Settings, Variable,
-    WorkspaceError, WorkspaceReader,
+    Auth, GraphQlTransport, ItemPath, McpTarget, Request, RequestBody, RequestKind, Settings,
+    Variable, WorkspaceError, WorkspaceReader,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -88,7 +88,13 @@ fn definition(
     inherited: &Inherited,
     view: &View<'_>,
 ) -> Result<String, ToolError> {
-    let mut text = format!("{} {}\n", request.label(), view.text(&request.url));
+    // As `method` takes it.
+    let method = match &request.kind {
+        RequestKind::Grpc(call) => call.method(),
+        RequestKind::GraphQl(it) if it.transport == GraphQlTransport::WebSocket => "WS".into(),
+        _ => request.label(),
+    };
+    let mut text = format!("{method} {}\n", view.text(&request.url));
     for header in request.headers.iter().filter(|header| header.enabled) {
         writeln!(text, "{}: {}", header.name, view.header(header))?;
     }
@@ -149,11 +155,21 @@ fn content(request: &Request) -> Result<String, ToolError> {
             }
             Some(_) => "body: of a kind that cannot be shown".to_owned(),
         },
-        RequestKind::GraphQl(it) => format!(
-            "graphql:\n{}\nbody (its variables):\n{}",
-            it.query.trim_end(),
-            it.variables
-        ),
+        RequestKind::GraphQl(it) => {
+            let params = Some(&it.connection_params).filter(|it| !it.is_empty());
+            let keys = [
+                ("connection-params", params),
+                ("operation", it.operation.as_ref()),
+                ("schema", it.schema.as_ref()),
+            ];
+            let keys = keys.map(|(key, value)| value.map(|it| format!("{key}: {it}\n")));
+            format!(
+                "{}graphql:\n{}\nbody (its variables):\n{}",
+                String::from_iter(keys.into_iter().flatten()),
+                it.query.trim_end(),
+                it.variables
+            )
+        }
         RequestKind::Mcp(call) => {
             let (what, name) = match &call.target {
                 McpTarget::Tool(name) => ("tool", name),
@@ -168,8 +184,7 @@ fn content(request: &Request) -> Result<String, ToolError> {
             )
         }
         RequestKind::Grpc(call) => format!(
-            "gRPC {}, described by {}\nbody (its message):\n{}",
-            call.method(),
+            "gRPC, described by {}\nbody (its message):\n{}",
             call.proto.as_deref().unwrap_or("reflection"),
             call.message
         ),

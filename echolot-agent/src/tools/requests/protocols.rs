@@ -3,7 +3,7 @@
 use echolot_core::items::{ItemEdit, set_body, set_method};
 use echolot_core::tool::{JsonText, ToolError};
 use echolot_core::workspace::{
-    Compression, GrpcCall, Protocol, Request, RequestKind, SocketIoVersion,
+    Compression, GraphQlTransport, GrpcCall, Protocol, Request, RequestKind, SocketIoVersion,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -21,6 +21,7 @@ pub(super) struct ProtocolArgs {
     subprotocols: Option<Vec<String>>,
     namespace: Option<String>,
     socket_auth: Option<JsonText>,
+    connection_params: Option<JsonText>,
     path: Option<String>,
     version: Option<String>,
     proto: Option<String>,
@@ -49,6 +50,19 @@ impl ProtocolArgs {
         });
         socket.version = version.transpose()?;
         edit.apply(request)?;
+
+        if let Some(JsonText(given)) = self.connection_params {
+            match &mut request.kind {
+                RequestKind::GraphQl(it) => {
+                    it.connection_params = view.restore_text(&it.connection_params, &given)?;
+                    if !given.is_empty() {
+                        it.transport = GraphQlTransport::WebSocket;
+                    }
+                }
+                _ if given.is_empty() => {}
+                _ => return Err(ToolError::new("`connection-params` needs `graphql`")),
+            }
+        }
 
         let is_for_grpc = self.proto.is_some()
             || self.import_paths.is_some()

@@ -5,11 +5,13 @@ use std::process::ExitCode;
 
 use echolot_core::exchange::{EndCause, GrpcStatus, Response, Status};
 use echolot_core::secret::{Masking, Redactor};
+use echolot_core::send::SendError;
 use echolot_core::workspace::{Compression, GrpcCall, decode_text, read_text};
+use serde_json::Value;
 
 use super::ServerArgs;
 use crate::commands::send::live::Watch;
-use crate::exchange_view::{finish_history, log_line, safe};
+use crate::exchange_view::{finish_history, log_line, safe, warning};
 use crate::failure::Failure;
 use crate::output::{BAD, DIM, GOOD, paint, visible};
 use crate::response_view;
@@ -85,6 +87,14 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         (request.send().await, None)
     };
     finish_history(&engine);
+    let has_one_answer = match &outcome {
+        Ok(it) => it.response.ending.is_none() && it.response.status.is_success(),
+        Err(error) => matches!(error, SendError::TimedOut { .. }),
+    };
+    if has_one_answer && args.listen.is_some() {
+        let text = "--listen is for a method that streams its answers; --timeout limits this one";
+        note!("{}", warning(redactor, text));
+    }
     let exchange = outcome.map_err(|error| Failure::failed(safe(redactor, error)))?;
     let response = &exchange.response;
     let is_ok = response.status.is_success();
@@ -114,6 +124,10 @@ fn message(data: String) -> Result<String, Failure> {
     match data.strip_prefix('@').or((data == "-").then_some("-")) {
         None => Ok(data),
         Some("-" | "") => {
+            if io::stdin().is_terminal() {
+                let hint = "Type the messages as JSON. The call is made after Ctrl-D.";
+                note!("{}", paint(DIM, hint));
+            }
             let mut bytes = Vec::new();
             io::stdin().read_to_end(&mut bytes)?;
             Ok(decode_text("standard input", &bytes)?)
@@ -154,12 +168,14 @@ fn report(response: &Response, verbose: bool, redactor: &Redactor) -> Result<(),
         message.unwrap_or_default(),
         paint(DIM, facts)
     );
-    if response.ending.is_none() {
-        let error: serde_json::Value =
-            serde_json::from_str(&response.masked(redactor)?.body.text()?)?;
-        for detail in error["details"].as_array().into_iter().flatten() {
-            note!("  {}", visible(&detail.to_string()));
-        }
+    let masked = response.masked(redactor)?;
+    let details = match masked.headers.get(GrpcStatus::DETAILS_HEADER) {
+        Some(details) => serde_json::from_str(details).unwrap_or(Value::from(vec![details])),
+        None if masked.ending.is_some() => Value::Null,
+        None => serde_json::from_str::<Value>(&masked.body.text()?)?["details"].take(),
+    };
+    for detail in details.as_array().into_iter().flatten() {
+        note!("  {}", visible(&detail.to_string()));
     }
     Ok(())
 }

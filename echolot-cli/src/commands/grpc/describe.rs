@@ -11,10 +11,14 @@ use crate::output::{self, visible};
 
 /// List the services and methods of a server or a .proto file, with the fields of each request
 #[derive(clap::Args)]
+#[command(alias = "list")]
 pub struct Args {
     /// The server, as http://host:port or https://host:port
     #[arg(required_unless_present = "proto")]
     url: Option<String>,
+    /// The same as --only
+    #[arg(conflicts_with_all = ["only", "json"])]
+    names: Option<String>,
     /// Show only these services, methods or types, with the types that they use
     #[arg(long, value_name = "NAMES", conflicts_with = "json")]
     only: Option<String>,
@@ -37,7 +41,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     }
     let description = schema.description();
     let source = safe(redactor, server.proto.as_ref().unwrap_or(&url));
-    match (args.only, description.services.len()) {
+    match (args.only.or(args.names), description.services.len()) {
         (Some(names), _) => out!("{}", visible(&schema.describe(&names)?)),
         (None, 0) => return Err(Failure::failed(format!("{source} has no service"))),
         _ if args.json => {

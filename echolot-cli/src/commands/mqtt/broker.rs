@@ -149,7 +149,11 @@ impl Broker {
                 };
                 let lacks_login = matches!(response.status.code(), 401 | 403)
                     && exchange.sent.headers.get("authorization").is_none();
-                let advice = if lacks_login { "; log in with -u NAME:PASSWORD" } else { "" };
+                let advice = if lacks_login {
+                    "; log in with -u NAME:PASSWORD"
+                } else {
+                    ""
+                };
                 Some(format!("the broker refused {what}: {close}{advice}"))
             }
             EndCause::Closed(close) if close.kind != CloseKind::Normal => Some(ending.to_string()),

@@ -48,8 +48,13 @@ type Signal = Pin<Box<dyn Future<Output = u8>>>;
 
 impl Watch<'_> {
     pub async fn run(&self, request: &LoadedRequest) -> Watched {
-        let (mut connection, sender) = request.open();
-        let mut sender = self.input.map(|format| (sender, format));
+        let (mut connection, mut sender) = match self.input {
+            Some(format) => {
+                let (connection, sender) = request.open();
+                (connection, Some((sender, format)))
+            }
+            None => (request.watch(), None),
+        };
         let (mut printer, mut failure, mut signal) = (None, None, None);
         let mut signals: Signal = Box::pin(std::future::pending());
         let (input_failures, mut input_failure) = tokio::sync::mpsc::unbounded_channel();

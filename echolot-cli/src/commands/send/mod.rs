@@ -13,6 +13,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use echolot_core::body::{Body, JsonPath, Pretty};
+use echolot_core::exchange::GrpcStatus;
 use echolot_core::exchange::{Headers, Response};
 use echolot_core::history::Filter;
 use echolot_core::secret::{Redactor, mask_for};
@@ -149,6 +150,10 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         .filter(|_| !response.status.is_error() || is_empty_log(response))
     {
         note!("{}", warning(redactor, error));
+    }
+    if let Some(details) = response.headers.get(GrpcStatus::DETAILS_HEADER) {
+        let details = format_args!("the details of the error: {details}");
+        note!("{}", warning(redactor, details));
     }
     exchange
         .captures

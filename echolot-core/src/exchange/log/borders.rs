@@ -58,7 +58,10 @@ impl Borders {
         Self {
             redactor: redactor.clone(),
             openings: Default::default(),
-            masking: Masking { fields: false, ..masking },
+            masking: Masking {
+                fields: false,
+                ..masking
+            },
             lanes: HashMap::new(),
             unsearched: 0,
             cuts: BTreeMap::new(),
@@ -148,7 +151,11 @@ impl Borders {
                 self.openings = (epoch, self.redactor.openings());
             }
             let is_new = |lane: &Lane| lane.pieces.last().is_some_and(|it| it.message >= first);
-            for lane in self.lanes.values().filter(|it| it.is_received && is_new(it)) {
+            for lane in self
+                .lanes
+                .values()
+                .filter(|it| it.is_received && is_new(it))
+            {
                 if let Some((start, mask)) = lane.unfinished(&self.openings.1, &self.redactor) {
                     lane.cut(&(start..lane.text.len()), &mask, &mut self.cuts);
                 }

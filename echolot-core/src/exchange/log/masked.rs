@@ -69,7 +69,10 @@ pub(crate) fn mask_lines(
         }
         Ok(())
     })?;
-    let (mut across, mut masked) = (borders.take_cuts(is_unfinished.then_some(0)), BodyWriter::new());
+    let (mut across, mut masked) = (
+        borders.take_cuts(is_unfinished.then_some(0)),
+        BodyWriter::new(),
+    );
     if across.is_empty() {
         return Ok(body.clone());
     }

@@ -4,7 +4,9 @@ use serde_json::Value;
 
 use crate::import::json::{Loose, without_comments};
 use crate::import::parts;
-use crate::workspace::{GraphQl, GrpcCall, Pair, Request, RequestBody, RequestKind, SocketMessage, WebSocket};
+use crate::workspace::{
+    GraphQl, GrpcCall, Pair, Request, RequestBody, RequestKind, SocketMessage, WebSocket,
+};
 
 /// JSON without comments, and without the lines that held nothing else.
 fn plain_json(text: &str) -> String {

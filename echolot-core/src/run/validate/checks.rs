@@ -16,8 +16,8 @@ impl Validator<'_> {
             if let Err(problem) = check::validate(assertion) {
                 self.found.problem(here, problem);
             } else if let Some(reason) = unfit(request, assertion)
-                    .or_else(|| contradiction(assertion, &checks[..position]))
-                    .or_else(|| self.spec_problem(path, request, assertion))
+                .or_else(|| contradiction(assertion, &checks[..position]))
+                .or_else(|| self.spec_problem(path, request, assertion))
             {
                 let check = CheckResult::of(assertion, Ok(())).description;
                 let problem = format!("check `{check}` cannot work: {reason}");

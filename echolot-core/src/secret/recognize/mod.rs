@@ -2,6 +2,7 @@
 //! together, and knows some values by their shape alone.
 
 mod context;
+mod encoded;
 mod fields;
 mod issued;
 mod judge;
@@ -16,6 +17,7 @@ mod values;
 use std::borrow::Cow;
 use std::ops::Range;
 
+pub(super) use encoded::each_encoded_text;
 pub(super) use issued::asks_for_credential;
 use names::{Name, Role};
 use scan::Scan;

@@ -338,7 +338,7 @@ impl<'a> Scan<'a> {
         matches!(self.text[..end], [.., b':' | b'=']).then(|| end - 1)
     }
 
-    fn name_of(&self, value: usize) -> Option<Name> {
+    pub fn name_of(&self, value: usize) -> Option<Name> {
         let name = fields::name_before(self.text, self.separator_before(value)?);
         Some(Name::new(&self.text[name]))
     }

@@ -137,7 +137,7 @@ pub(super) fn at(text: &[u8], start: usize) -> Option<Shape> {
     (is_key && !is_placeholder(tail)).then_some((start..end, name))
 }
 
-fn in_base64(byte: u8) -> bool {
+pub(super) fn in_base64(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"+/=".contains(&byte)
 }
 

@@ -7,7 +7,7 @@ use crate::send::SendError;
 use crate::send::protocol::ProtocolCheck;
 use crate::send::render::{Filler, RequestScope};
 use crate::send::resolve::SendContext;
-use crate::send::wire::as_messages;
+use crate::send::wire::{as_messages, is_in_pieces};
 use crate::workspace::{Assertion, Target};
 
 pub(super) struct Checks<'a> {
@@ -21,8 +21,11 @@ impl Checks<'_> {
     pub fn all(&self, response: &Response) -> Result<Vec<CheckResult>, SendError> {
         let assertions = self.context.resolved.request.assertions.iter();
         let enabled = assertions.filter(|assertion| assertion.enabled);
-        let is_of_messages =
-            |it: &Assertion| matches!(it.target, Target::Message | Target::MessageCount);
+        let is_of_messages = |it: &Assertion| match it.target {
+            Target::Message | Target::MessageCount => true,
+            Target::GraphqlErrors => is_in_pieces(response),
+            _ => false,
+        };
         let log = (enabled.clone().any(is_of_messages)).then(|| as_messages(response));
         let log = log.transpose()?.flatten();
         let view = self.context.engine.view();

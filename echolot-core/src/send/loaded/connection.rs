@@ -20,7 +20,7 @@ use crate::send::pipeline::SendHooks;
 use crate::send::protocol::message_text;
 use crate::send::render::{Filler, Inputs, RequestScope};
 use crate::send::resolve::SendContext;
-use crate::send::wire::{Arrival, Link, LinkState};
+use crate::send::wire::{Arrival, Link, LinkState, MessageCheck};
 use crate::send::{SendError, evaluate, protocol};
 
 /// How many batches of messages wait on either side.
@@ -54,6 +54,7 @@ pub struct MessageSender {
     context: SendContext,
     input: mpsc::Sender<Vec<Message>>,
     state: watch::Receiver<LinkState>,
+    check: MessageCheck,
 }
 
 impl LoadedRequest {
@@ -65,6 +66,16 @@ impl LoadedRequest {
     /// Starts the send in a task of its own, and lets the caller watch it and add messages. All
     /// else is as in [`send`](Self::send).
     pub fn open(&self) -> (Connection, MessageSender) {
+        self.start(true)
+    }
+
+    /// Like [`open`](Self::open), for a caller who adds no messages.
+    pub fn watch(&self) -> Connection {
+        self.start(false).0
+    }
+
+    fn start(&self, has_sender: bool) -> (Connection, MessageSender) {
+        let check = MessageCheck::default();
         let (shown, arrivals) = mpsc::channel(MAX_BATCHES);
         let (input, to_send) = mpsc::channel(MAX_BATCHES);
         let (opening, state) = watch::channel(LinkState::Connecting);
@@ -72,6 +83,8 @@ impl LoadedRequest {
         let link = Arc::new(Link {
             arrivals: shown,
             input: Mutex::new(Some(to_send)),
+            has_sender,
+            check: check.clone(),
             state: opening,
             stop: stop.clone(),
         });
@@ -81,6 +94,7 @@ impl LoadedRequest {
             context: context.clone(),
             input,
             state,
+            check,
         };
         let connection = Connection {
             pieces: PieceMasker::new(context.engine.redactor()),
@@ -244,6 +258,7 @@ impl MessageSender {
     /// The message as it would be sent, or what its protocol finds wrong with it.
     pub fn checked(&self, mut message: Message) -> Result<Message, SendError> {
         let checked = protocol::of(&self.context)?.check_message(&mut message);
+        let checked = checked.and_then(|()| self.check.get().map_or(Ok(()), |it| it(&message)));
         checked.map(|()| message).map_err(SendError::Invalid)
     }
 

@@ -13,6 +13,7 @@ use crate::check::{self, CheckResult};
 use crate::exchange::{CloseKind, EndCause, Response, SentRequest};
 use crate::secret::{Masking, Redactor};
 use crate::send::SendError;
+use crate::send::wire::{as_messages, is_in_pieces};
 use crate::workspace::{
     Assertion, Check, ItemPath, Request, RequestBody, RequestKind, Syntax, Target,
 };
@@ -195,11 +196,11 @@ impl Exchange {
 
 /// What a GraphQL answer says is wrong, or that the response is no such answer.
 fn graphql_errors(response: &Response) -> Option<String> {
-    let media_type = response.headers.get("content-type").unwrap_or_default();
-    // Subscriptions and deferred results arrive in pieces, each of which is JSON.
-    if media_type.starts_with("text/event-stream") || media_type.starts_with("multipart/") {
-        return None;
-    }
+    let pieces = match is_in_pieces(response).then(|| as_messages(response)) {
+        Some(Err(error)) => return Some(format!("GraphQL: {error}")),
+        pieces => pieces.and_then(Result::ok).flatten(),
+    };
+    let response = pieces.as_ref().unwrap_or(response);
     let no_errors = Assertion::new(Target::GraphqlErrors, Check::NotExists, "");
     let result = check::evaluate(&no_errors, "", response);
     (!result.passed).then(|| format!("GraphQL: {}", result.message))

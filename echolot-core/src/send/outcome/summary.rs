@@ -3,7 +3,7 @@
 use super::Exchange;
 use super::log_summary::log_summary;
 use crate::body::{Body, Value};
-use crate::exchange::{Headers, Response};
+use crate::exchange::{GrpcStatus, Headers, Response};
 use crate::send::SendError;
 use crate::send::wire::is_routine_header;
 
@@ -93,6 +93,9 @@ impl Exchange {
             self.add_request(&mut text)?;
         }
         self.add_headers(&mut text);
+        if let Some(details) = self.response.headers.get(GrpcStatus::DETAILS_HEADER) {
+            text += &format!("\nDetails of the error: {}", cut(details, WHOLE_BYTES));
+        }
         if let Some(limit) = self.response.stream_cut_at {
             let seconds = limit.as_secs_f64();
             text += &format!(
@@ -169,7 +172,9 @@ impl Exchange {
         section(
             text,
             "Headers",
-            lines(headers, |name, _| !is_routine(name)),
+            lines(headers, |name, _| {
+                !is_routine(name) && name != GrpcStatus::DETAILS_HEADER
+            }),
             HEADER_BYTES,
         );
         let names = headers.iter().map(|(name, _)| name);
@@ -185,12 +190,20 @@ impl Exchange {
     fn add_request(&self, text: &mut String) -> Result<(), SendError> {
         // MQTT's login is kept as a header, and is not sent as one.
         let is_login = |name: &str, value: &str| {
-            self.sent.method == "MQTT" && name.eq_ignore_ascii_case("authorization") && value.starts_with("Basic ")
+            self.sent.method == "MQTT"
+                && name.eq_ignore_ascii_case("authorization")
+                && value.starts_with("Basic ")
         };
-        if self.sent.headers.iter().any(|(name, value)| is_login(name, value)) {
+        if self
+            .sent
+            .headers
+            .iter()
+            .any(|(name, value)| is_login(name, value))
+        {
             *text += "\nSent login: a user name and a password";
         }
-        let own = |name: &str, value: &str| !is_routine_header(name, value) && !is_login(name, value);
+        let own =
+            |name: &str, value: &str| !is_routine_header(name, value) && !is_login(name, value);
         section(
             text,
             "Sent headers",

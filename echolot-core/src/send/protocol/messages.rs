@@ -13,7 +13,9 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::effect::SendEffect;
-use crate::exchange::{Close, CloseKind, Direction, EndCause, Ending, LogWriter, Message, Response};
+use crate::exchange::{
+    Close, CloseKind, Direction, EndCause, Ending, LogWriter, Message, Response,
+};
 use crate::lock;
 use crate::send::SendError;
 use crate::send::resolve::SendContext;

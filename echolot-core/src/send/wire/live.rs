@@ -1,6 +1,6 @@
 //! What joins a running send to a caller who watches it.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use bytes::Bytes;
 use tokio::sync::{mpsc, watch};
@@ -27,9 +27,18 @@ pub(crate) struct Link {
     /// The caller's messages. Only the first connection that opens gets them.
     #[cfg_attr(not(any(feature = "websocket", feature = "grpc")), expect(dead_code))]
     pub input: Mutex<Option<mpsc::Receiver<Vec<Message>>>>,
+    /// Whether the caller may add messages, or only watches.
+    #[cfg_attr(not(feature = "grpc"), expect(dead_code))]
+    pub has_sender: bool,
+    #[cfg_attr(not(feature = "grpc"), expect(dead_code))]
+    pub check: MessageCheck,
     pub state: watch::Sender<LinkState>,
     pub stop: CancellationToken,
 }
+
+/// Says what is wrong with a caller's message, where only the open connection knows what fits.
+pub(crate) type MessageCheck =
+    Arc<OnceLock<Box<dyn Fn(&Message) -> Result<(), String> + Send + Sync>>>;
 
 pub(crate) enum LinkState {
     Connecting,

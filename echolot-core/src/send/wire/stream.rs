@@ -79,6 +79,12 @@ fn splitter(headers: &Headers) -> Splitter {
     }
 }
 
+/// Whether the body is a series of answers: events, lines or parts.
+pub(crate) fn is_in_pieces(response: &Response) -> bool {
+    let headers = &response.headers;
+    response.has_lines || has_events(headers) || media_type(headers).starts_with("multipart/")
+}
+
 fn received((event, data): Event, at: Duration) -> Message {
     let mut message = Message::text(data).on(event);
     (message.direction, message.at) = (Direction::Received, at);

@@ -1,7 +1,6 @@
 //! What a server answers, as the JSON body of a response.
 
 use std::collections::BTreeSet;
-use std::future::pending;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -9,19 +8,18 @@ use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use prost_reflect::MethodDescriptor;
 use serde_json::{Value, json};
-use tokio::sync::mpsc::UnboundedSender;
 use tokio::time::{Instant, timeout_at};
 
 use super::call::Source;
-use super::frames::framed;
+use super::input::Input;
 use super::reflection::{self, Reflected};
 use super::server::Server;
-use super::stream::{End, Later, Outcome, Stream};
+use super::stream::{End, Outcome, Stream};
 use crate::effect::SendEffect;
 use crate::exchange::{
     Close, CloseKind, EndCause, GrpcStatus, Headers, Message, Response, SentRequest, Status,
 };
-use crate::grpc::{Decoder, Schema, encode};
+use crate::grpc::{Decoder, Schema};
 use crate::hint::Hint;
 use crate::network::{NetworkError, NetworkErrorKind};
 use crate::secret::{Masking, find_credentials};
@@ -30,7 +28,6 @@ use crate::send::protocol::Reply;
 use crate::send::protocol::messages::{Channel, Incoming, Session};
 use crate::send::render::MIN_CREDENTIAL_LENGTH;
 use crate::send::resolve::SendContext;
-use crate::workspace::{Check, Compression, Request};
 
 /// How often in one call the server is asked for the type inside an `Any`.
 const MAX_LOOKUPS: usize = 20;
@@ -46,6 +43,8 @@ pub(super) struct Answers<'a> {
     /// A message that waits for the server to describe a type in it.
     lookup: Option<(Bytes, BoxFuture<'a, Option<Reflected>>)>,
     looked_up: BTreeSet<String>,
+    /// What came while the caller was still adding messages to a call with one answer.
+    early: Option<Result<String, End>>,
     warnings: Vec<String>,
 }
 
@@ -64,10 +63,11 @@ impl<'a> Answers<'a> {
             stream,
             method,
             source: source.clone(),
-            decoder: Decoder::new(schema.clone(), named_fields(&context.resolved.request)),
+            decoder: Decoder::new(schema.clone()),
             start: Instant::now(),
             lookup: None,
             looked_up: BTreeSet::new(),
+            early: None,
             warnings: server.request.warnings.clone(),
         }
     }
@@ -78,6 +78,9 @@ impl<'a> Answers<'a> {
 
     /// The next message as JSON. Nothing is lost if the future is dropped.
     async fn next(&mut self) -> Result<String, End> {
+        if let Some(early) = self.early.take() {
+            return early;
+        }
         loop {
             let bytes = match &mut self.lookup {
                 None => self.stream.next().await?,
@@ -161,7 +164,8 @@ impl<'a> Answers<'a> {
                 }
                 None => {
                     let mut status: Value = serde_json::from_str(&status).ok()?;
-                    return status.get_mut("details").map(Value::take);
+                    let details = status.get_mut("details").map(Value::take);
+                    return details.filter(|it| it.get(0).is_some());
                 }
             }
         }
@@ -169,7 +173,7 @@ impl<'a> Answers<'a> {
 
     /// Waits for the one message of a call whose server does not stream.
     pub async fn single(&mut self) -> Result<Response, SendError> {
-        let (deadline, server) = (self.start + self.server.request.timeout, self.server);
+        let (deadline, server) = (Instant::now() + self.server.request.timeout, self.server);
         let violation = |problem: &str| server.error(NetworkErrorKind::Protocol, problem.into());
         let mut only = None;
         let outcome = loop {
@@ -206,30 +210,56 @@ impl<'a> Answers<'a> {
         Ok(response)
     }
 
+    fn session(&self, effect: SendEffect) -> Session<'a> {
+        let mut head = Response::new(200, Headers::new(), "".into());
+        let open = Outcome::new(GrpcStatus::Ok, "");
+        conclude(&mut head, &open, Headers::new(), self.server);
+        Session {
+            context: self.context,
+            listening: &self.server.request.listening,
+            effect,
+            head,
+        }
+    }
+
+    /// Sends the caller's messages, which are added to `sent`, and then waits for the one answer.
+    pub async fn upload(
+        &mut self,
+        effect: SendEffect,
+        mut input: Input,
+        sent: &mut SentRequest,
+    ) -> Result<Response, SendError> {
+        let session = self.session(effect);
+        let mut uploader = Uploader {
+            answers: self,
+            input: &mut input,
+        };
+        let log = session.run(&mut uploader, Vec::new()).await?;
+        let mut all = sent.body.text()?.to_string();
+        for message in log.messages() {
+            all.extend(["\n", &*message?.shown()]);
+        }
+        sent.body = all.trim_start().to_owned().into();
+        let problem = match log.ending.map(|it| it.cause) {
+            Some(EndCause::Failed(problem)) => problem,
+            _ if input.has_ended() || self.early.is_some() => return self.single().await,
+            _ => "the call was closed, so the server did not get all of it; to get its answer, finish it".into(),
+        };
+        let outcome = Outcome::new(GrpcStatus::Cancelled, problem);
+        Ok(failure(&outcome, None, Headers::new(), self.server))
+    }
+
     /// Listens to a stream of messages. `sent` messages are on their way, and more may come by `input`.
     pub async fn listen(
         &mut self,
         effect: SendEffect,
         sent: usize,
-        input: Option<(Later, UnboundedSender<Bytes>)>,
-        compression: Compression,
+        input: Input,
     ) -> Result<Response, SendError> {
-        let (context, server) = (self.context, self.server);
-        let mut head = Response::new(200, Headers::new(), "".into());
-        let cancelled = Outcome::new(GrpcStatus::Ok, "");
-        conclude(&mut head, &cancelled, Headers::new(), server);
-        let session = Session {
-            context,
-            listening: &server.request.listening,
-            effect,
-            head,
-        };
-        let (later, sender) = input.unzip();
+        let (context, server, session) = (self.context, self.server, self.session(effect));
         let mut listener = Listener {
             answers: self,
-            later,
-            sender,
-            compression,
+            input,
             end: None,
         };
         let mut response = session.run(&mut listener, Vec::new()).await?;
@@ -238,12 +268,21 @@ impl<'a> Answers<'a> {
             ending.sent += sent as u64;
             ending.received
         });
+        let failed = match response.ending.as_ref().map(|it| &it.cause) {
+            Some(EndCause::Failed(problem)) => Some(problem.clone()),
+            _ => None,
+        };
         let outcome = match end {
             Some(End::Status(outcome)) => outcome,
             Some(End::Broken(_, error)) if !is_answered => return Err(error.into()),
             Some(End::Broken(status, error)) => Outcome::new(status, error.problem),
+            None if failed.is_some() => {
+                Outcome::new(GrpcStatus::Cancelled, failed.unwrap_or_default())
+            }
             // Many servers send no header before their first message.
-            None if is_answered || reflection::is_answering(server, context).await => cancelled,
+            None if is_answered || reflection::is_answering(server, context).await => {
+                Outcome::new(GrpcStatus::Ok, "")
+            }
             None => {
                 let seconds = self.start.elapsed().as_secs_f64();
                 let problem =
@@ -256,9 +295,10 @@ impl<'a> Answers<'a> {
         if outcome.status != GrpcStatus::Ok && received == 0 {
             response = failure(&outcome, details, metadata, server);
         } else {
-            let details = details.map(|it| format!("warn: the details of the error: {it}"));
-            self.warnings.extend(details);
             conclude(&mut response, &outcome, metadata, server);
+            if let Some(details) = details {
+                (response.headers).push(GrpcStatus::DETAILS_HEADER, details.to_string());
+            }
         }
         Ok(response)
     }
@@ -293,6 +333,9 @@ pub(super) fn failure(
     server: &Server,
 ) -> Response {
     let status = outcome.status;
+    let advice = (server.advice_on_path()).filter(|_| status == GrpcStatus::Unimplemented);
+    let advice = advice.map(|it| format!(" ({it})")).unwrap_or_default();
+    let outcome = &Outcome::new(status, outcome.message.clone() + &advice);
     let mut error =
         json!({"code": status.number(), "status": status.name(), "message": outcome.message});
     if let Some(details) = details {
@@ -305,12 +348,13 @@ pub(super) fn failure(
 
 /// Gives `response` its status and its headers, which say that the body is JSON.
 fn conclude(response: &mut Response, outcome: &Outcome, mut metadata: Headers, server: &Server) {
-    // The details are in the body, where a credential in them can be recognized.
+    // The details are given as JSON, in which a credential can be recognized.
     let replaced = [
         "content-type",
         "grpc-status",
         "grpc-message",
         "grpc-status-details-bin",
+        GrpcStatus::DETAILS_HEADER,
     ];
     metadata.retain(|name, _| !replaced.contains(&name));
     metadata.push("content-type", "application/json");
@@ -325,61 +369,27 @@ fn conclude(response: &mut Response, outcome: &Outcome, mut metadata: Headers, s
     (response.headers, response.url) = (metadata, server.address().to_owned());
 }
 
-/// The words in a request's paths and test script. Protobuf's JSON leaves out a field that has its
-/// default value, and `$.count equals 0` must still find it.
-fn named_fields(request: &Request) -> BTreeSet<String> {
-    let checks = request.assertions.iter();
-    let checks = checks.filter(|it| !matches!(it.check, Check::Exists | Check::NotExists));
-    let paths = (checks.map(|it| &it.path)).chain(request.captures.iter().map(|it| &it.path));
-    let settings = &request.settings;
-    let stop = Some(&settings.stop_when).filter(|_| !settings.stop_when_equals.is_empty());
-    let texts = paths.chain(stop).chain(&request.scripts.test);
-    let words = texts.flat_map(|it| it.split(|c: char| !c.is_alphanumeric() && c != '_'));
-    words.map(str::to_owned).collect()
-}
-
 /// A call whose server streams, as the driver of sessions takes it.
 struct Listener<'a, 'b> {
     answers: &'a mut Answers<'b>,
-    later: Option<Later>,
-    sender: Option<UnboundedSender<Bytes>>,
-    compression: Compression,
+    input: Input,
     end: Option<End>,
 }
 
 impl Channel for Listener<'_, '_> {
     fn queue(&mut self, message: &mut Message) -> Result<(), String> {
-        let method = &self.answers.method;
-        let (Some(later), Some(sender)) = (&self.later, &self.sender) else {
-            return Err(format!(
-                "{} takes only the message that it is called with",
-                method.name()
-            ));
-        };
-        let messages = encode(method, &message.shown()).map_err(|it| it.to_string())?;
-        message.is_bare = true;
-        if !messages.is_empty() {
-            later.add(sender, framed(messages, self.compression)?);
-        }
-        Ok(())
+        self.input.add(message)
     }
 
     fn unsent(&self) -> usize {
-        self.later.as_ref().map_or(0, Later::unsent)
+        self.input.unsent()
     }
 
     async fn next(&mut self) -> Incoming {
-        let later = self.later.as_ref();
-        let emptied = async {
-            match later {
-                Some(later) => later.emptied().await,
-                None => pending().await,
-            }
-        };
         let next = tokio::select! {
             biased;
             next = self.answers.next() => next,
-            () = emptied => return Incoming::Progress,
+            () = self.input.emptied() => return Incoming::Progress,
         };
         let end = match next {
             Ok(json) => {
@@ -405,7 +415,41 @@ impl Channel for Listener<'_, '_> {
     }
 
     fn end_input(&mut self) {
-        self.sender = None;
+        self.input.end();
+    }
+
+    async fn close(&mut self) {}
+}
+
+/// A call with one answer, for as long as its caller adds messages.
+struct Uploader<'a, 'b> {
+    answers: &'a mut Answers<'b>,
+    input: &'a mut Input,
+}
+
+impl Channel for Uploader<'_, '_> {
+    fn queue(&mut self, message: &mut Message) -> Result<(), String> {
+        self.input.add(message)
+    }
+
+    fn unsent(&self) -> usize {
+        self.input.unsent()
+    }
+
+    async fn next(&mut self) -> Incoming {
+        if !self.input.has_ended() {
+            let early = tokio::select! {
+                biased;
+                next = self.answers.next() => next,
+                () = self.input.emptied() => return Incoming::Progress,
+            };
+            self.answers.early = Some(early);
+        }
+        Incoming::End(EndCause::Finished)
+    }
+
+    fn end_input(&mut self) {
+        self.input.end();
     }
 
     async fn close(&mut self) {}

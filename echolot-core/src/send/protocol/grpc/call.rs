@@ -1,7 +1,6 @@
 //! A gRPC call, with every template filled in.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -9,13 +8,15 @@ use prost_reflect::MethodDescriptor;
 
 use super::answers::{self, Answers};
 use super::frames::framed;
+use super::input::{self, Input};
 use super::reflection::{Failure, Reflected, Reflection};
 use super::server::{Server, Start};
-use super::stream::{Later, Outcome};
+use super::stream::Outcome;
 use super::{saved_call, schemas};
 use crate::effect::{Effect, SendCause};
-use crate::exchange::{GrpcStatus, Headers, SentRequest};
+use crate::exchange::{GrpcStatus, Headers, Message, SentRequest};
 use crate::grpc::{Schema, check_syntax, encode, named_types, only_reads};
+use crate::lock;
 use crate::marks::Written;
 use crate::send::SendError;
 use crate::send::auth::Grant;
@@ -23,6 +24,7 @@ use crate::send::permit::{self, Permit};
 use crate::send::protocol::{RenderedRequest, Reply};
 use crate::send::render::{Filler, RequestScope};
 use crate::send::resolve::SendContext;
+use crate::send::wire::Link;
 use crate::template::Escape;
 use crate::workspace::Compression;
 
@@ -31,13 +33,12 @@ pub(super) struct Call {
     service: String,
     rpc: String,
     message: String,
-    deadline: Option<Duration>,
     compression: Compression,
     environment: Option<String>,
     source: Source,
     /// Absent until the server has described the method.
     ready: Option<Ready>,
-    /// The status with which the server's reflection has asked for a sign-in.
+    /// The status with which the server's reflection has ended the call before it began.
     refusal: Option<Outcome>,
 }
 
@@ -99,10 +100,6 @@ impl Call {
             service,
             rpc,
             message,
-            deadline: saved
-                .deadline_ms
-                .filter(|it| *it > 0)
-                .map(Duration::from_millis),
             compression: saved.compression,
             environment: context.resolved.environment_slug(),
             source,
@@ -158,7 +155,8 @@ impl Call {
             // Only a response makes the engine sign in anew.
             Err(Failure::Status(outcome))
                 if outcome.status == GrpcStatus::Unauthenticated
-                    && context.resolved.sign_in().is_some() =>
+                    && context.resolved.sign_in().is_some()
+                    || outcome.status == GrpcStatus::DeadlineExceeded =>
             {
                 self.refusal = Some(outcome);
                 return Ok(None);
@@ -252,7 +250,7 @@ impl RenderedRequest for Call {
         context: &SendContext,
         _: &Permit,
     ) -> Result<Reply, SendError> {
-        let sent = self.sent();
+        let mut sent = self.sent();
         let (Some(Ready { method, messages }), Some(schema)) =
             (self.ready.take(), self.source.schema())
         else {
@@ -262,8 +260,12 @@ impl RenderedRequest for Call {
             let response = answers::failure(&refusal, None, Headers::new(), &self.server);
             return Ok(Reply::new(&context.engine, sent, response));
         };
-        let is_conversation = method.is_client_streaming() && method.is_server_streaming();
-        let input = (is_conversation && context.live.is_some()).then(Later::new);
+        let caller = context.live.as_deref().filter(|it| it.has_sender);
+        if let Some(caller) = caller {
+            attach(caller, &method)?;
+        }
+        let input = Input::new(&method, self.compression);
+        let stays_open = caller.is_some() && method.is_client_streaming();
         let (count, path) = (
             messages.len(),
             format!("{}/{}", method.parent_service().full_name(), method.name()),
@@ -271,21 +273,39 @@ impl RenderedRequest for Call {
         let start = Start {
             method: &path,
             body: framed(messages, self.compression).map_err(SendError::Invalid)?,
-            later: input.as_ref().map(|it| it.0.clone()),
+            later: stays_open.then(|| input.later()),
             compression: self.compression,
-            deadline: self.deadline,
+            deadline: self.server.deadline,
         };
         let stream = self.server.call(start, context)?;
         let mut answers = Answers::new(context, &self.server, stream, method, &self.source, schema);
+        let effect = |sent| (self.server).effect(context, SendCause::Request, sent, self.is_safe());
         let response = if answers.is_stream() {
-            let effect =
-                (self.server).effect(context, SendCause::Request, sent.clone(), self.is_safe());
+            answers.listen(effect(sent.clone()), count, input).await?
+        } else if stays_open {
             answers
-                .listen(effect, count, input, self.compression)
+                .upload(effect(sent.clone()), input, &mut sent)
                 .await?
         } else {
             answers.single().await?
         };
         Ok(answers.into_reply(sent, response))
     }
+}
+
+/// Prepares for a caller who holds the call open, before anything of it goes out.
+fn attach(caller: &Link, method: &MethodDescriptor) -> Result<(), SendError> {
+    let problem = match (method.is_client_streaming(), method.is_server_streaming()) {
+        (false, false) => "is no stream, so no connection to it stays open; send it instead",
+        (true, false) if lock(&caller.input).is_none() => {
+            "failed, and is not repeated without the messages that were added to it"
+        }
+        _ => {
+            let method = method.clone();
+            let check = move |message: &Message| input::encoded(&method, message).map(drop);
+            caller.check.get_or_init(|| Box::new(check));
+            return Ok(());
+        }
+    };
+    Err(SendError::Invalid(format!("{} {problem}", method.name())))
 }

@@ -3,6 +3,7 @@
 mod answers;
 mod call;
 mod frames;
+mod input;
 mod reflection;
 mod schemas;
 mod server;

@@ -105,7 +105,13 @@ impl Failure {
                 status.name()
             ),
         };
-        let advice = format!("; name the service's .proto file{}", Hint::GiveProtoFile);
+        let proto = format!("name the service's .proto file{}", Hint::GiveProtoFile);
+        let advice = match server.advice_on_path() {
+            Some(path) if status == GrpcStatus::Unimplemented => {
+                format!(" there: {path}. If the path is right, {proto}")
+            }
+            _ => format!("; {proto}"),
+        };
         server.error(NetworkErrorKind::Protocol, problem + &advice)
     }
 }
@@ -132,8 +138,25 @@ impl Reflection {
         context: &SendContext,
     ) -> Result<Reflected, Failure> {
         let learnt = self.learn(server, symbols, context);
-        let learnt = tokio::time::timeout(server.request.timeout, learnt).await;
-        learnt.map_err(|_| server.timed_out())??;
+        let (timeout, deadline) = (server.request.timeout, server.deadline);
+        let deadline = deadline.filter(|it| *it <= timeout);
+        let learnt = tokio::time::timeout(deadline.unwrap_or(timeout), learnt).await;
+        learnt.map_err(|_| match deadline {
+            Some(deadline) => Failure::Status(Outcome::new(
+                GrpcStatus::DeadlineExceeded,
+                format!(
+                    "the deadline of {} ms passed while the server's reflection was asked",
+                    deadline.as_millis()
+                ),
+            )),
+            None => {
+                let problem = format!(
+                    "the server's reflection gave no complete response within {} s; raise `timeout` if it needs longer",
+                    timeout.as_secs_f64()
+                );
+                server.error(NetworkErrorKind::Other, problem).into()
+            }
+        })??;
         let schema = Schema::reflected(self.descriptors.clone(), self.services.clone())?;
         Ok(Reflected {
             reflection: self,

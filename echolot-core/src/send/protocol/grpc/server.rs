@@ -6,7 +6,9 @@ use bytes::Bytes;
 use http::Method;
 use url::Position;
 
-use super::stream::{Later, Stream};
+use super::input::Later;
+use super::saved_call;
+use super::stream::Stream;
 use crate::effect::{SendCause, SendEffect};
 use crate::exchange::SentRequest;
 use crate::network::{NetworkError, NetworkErrorKind, address};
@@ -21,6 +23,8 @@ use crate::workspace::{Compression, HttpVersion};
 
 pub(super) struct Server {
     pub request: HttpRequest,
+    /// The time after which both sides give a call up.
+    pub deadline: Option<Duration>,
 }
 
 /// What differs between the calls to one server.
@@ -52,7 +56,20 @@ impl Server {
         }
         headers.push("te", "trailers");
         headers.push("grpc-accept-encoding", "gzip,deflate");
-        Ok(Self { request })
+        headers.iter().try_for_each(check_metadata)?;
+        let deadline = saved_call(scope.context)?.deadline_ms.filter(|it| *it > 0);
+        Ok(Self {
+            request,
+            deadline: deadline.map(Duration::from_millis),
+        })
+    }
+
+    /// What to say if the server knows no such method, and the address has a path.
+    pub fn advice_on_path(&self) -> Option<String> {
+        let path = self.request.outgoing.url.path().trim_end_matches('/');
+        (!path.is_empty()).then(|| format!(
+            "the address has the path {path}, which goes before the method; end it at the port, and give the method apart from it as package.Service/Method"
+        ))
     }
 
     /// The address, to which a call adds its method.
@@ -133,4 +150,21 @@ fn timeout_text(deadline: Duration) -> String {
         millis @ ..100_000_000 => format!("{millis}m"),
         _ => format!("{}S", deadline.as_secs().min(99_999_999)),
     }
+}
+
+/// A server would only say that some of the metadata is invalid.
+fn check_metadata((name, value): (&str, &str)) -> Result<(), SendError> {
+    // A value that only an earlier request will give stands as `{{name}}` or as a mask.
+    let is_known = !value.contains("{{") && !crate::secret::contains_mask(value);
+    let is_base64 = |it: char| it.is_ascii_alphanumeric() || "+/=-_,".contains(it);
+    let problem = match name.to_ascii_lowercase().ends_with("-bin") {
+        true if is_known && !value.replace(", ", ",").chars().all(is_base64) => {
+            "must be Base64, as its name ends in -bin; {{$base64('text')}} makes that of text"
+        }
+        false if is_known && !value.is_ascii() => {
+            "must be ASCII; other text goes in Base64, under a name that ends in -bin"
+        }
+        _ => return Ok(()),
+    };
+    Err(SendError::Invalid(format!("the metadata {name} {problem}")))
 }

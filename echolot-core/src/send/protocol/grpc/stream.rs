@@ -1,7 +1,5 @@
 //! One call on the wire: its messages as bytes, its metadata and its status.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
@@ -10,14 +8,13 @@ use futures_util::future::BoxFuture;
 use futures_util::{StreamExt, stream};
 use http::HeaderMap;
 use percent_encoding::percent_decode_str;
-use tokio::sync::{Notify, mpsc};
 use tokio::time::{Instant, timeout_at};
 use url::{Origin, Position};
 
 use super::frames::{Frames, Stop};
+use super::input::Later;
 use super::server::Start;
 use crate::exchange::{GrpcStatus, Headers};
-use crate::lock;
 use crate::network::client::{Client, Head, RequestStream, ResponseStream};
 use crate::network::{NetworkError, NetworkErrorKind};
 use crate::send::wire::Outgoing;
@@ -63,59 +60,6 @@ impl Outcome {
     }
 }
 
-/// The messages that a caller adds to an open call.
-#[derive(Clone)]
-pub(super) struct Later(Arc<Queue>);
-
-struct Queue {
-    frames: Mutex<mpsc::UnboundedReceiver<Bytes>>,
-    unsent: AtomicUsize,
-    has_begun: AtomicBool,
-    emptied: Notify,
-}
-
-impl Later {
-    /// The queue, and its other end. Dropping that tells the server that no more will come.
-    pub fn new() -> (Self, mpsc::UnboundedSender<Bytes>) {
-        let (sender, frames) = mpsc::unbounded_channel();
-        let queue = Queue {
-            frames: Mutex::new(frames),
-            unsent: AtomicUsize::new(0),
-            has_begun: AtomicBool::new(false),
-            emptied: Notify::new(),
-        };
-        (Self(Arc::new(queue)), sender)
-    }
-
-    pub fn unsent(&self) -> usize {
-        self.0.unsent.load(Relaxed)
-    }
-
-    pub fn add(&self, sender: &mpsc::UnboundedSender<Bytes>, frame: Bytes) {
-        self.0.unsent.fetch_add(frame.len(), Relaxed);
-        // This holds the receiver, so the channel is open.
-        let _ = sender.send(frame);
-    }
-
-    pub async fn emptied(&self) {
-        self.0.emptied.notified().await;
-    }
-
-    fn frames(self) -> impl futures_util::Stream<Item = Bytes> {
-        stream::poll_fn(move |context| {
-            let queue = &self.0;
-            lock(&queue.frames).poll_recv(context).map(|frame| {
-                let length = frame.as_ref()?.len();
-                queue.has_begun.store(true, Relaxed);
-                if queue.unsent.fetch_sub(length, Relaxed) == length {
-                    queue.emptied.notify_one();
-                }
-                frame
-            })
-        })
-    }
-}
-
 impl Stream {
     pub fn new(client: Client, outgoing: Outgoing, start: Start<'_>) -> Self {
         let (origin, first, later) = (outgoing.url.origin(), start.body, start.later);
@@ -127,10 +71,7 @@ impl Stream {
                 adds_host: true,
             };
             let body = || {
-                if later
-                    .as_ref()
-                    .is_some_and(|it| it.0.has_begun.load(Relaxed))
-                {
+                if later.as_ref().is_some_and(Later::has_begun) {
                     let problem = "the server closed the connection as the call began".into();
                     let origin = outgoing.url.origin();
                     return Err(NetworkError::new(
@@ -141,7 +82,7 @@ impl Stream {
                 }
                 let first = stream::iter(Some(first.clone()).filter(|it| !it.is_empty()));
                 let later = stream::iter(later.clone()).flat_map(Later::frames);
-                Ok(RequestStream::Pieces(first.chain(later).map(Ok).boxed()))
+                Ok(RequestStream::Pieces(first.map(Ok).chain(later).boxed()))
             };
             client.send(&head, body).await
         };

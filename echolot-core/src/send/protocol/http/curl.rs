@@ -11,8 +11,11 @@ use crate::workspace::{Http, HttpVersion, ProxyMode, RequestBody, RequestKind};
 
 pub(crate) fn curl(context: &SendContext, reveal: bool) -> Result<String, SendError> {
     let kind = &context.resolved.request.kind;
-    if let RequestKind::WebSocket(_) | RequestKind::SocketIo(_) | RequestKind::Mqtt(_) | RequestKind::Grpc(_) = kind {
-        let problem = format!("only HTTP and GraphQL requests have a curl command, and this is a {} request", kind.protocol());
+    if !matches!(kind, RequestKind::Http(_) | RequestKind::GraphQl(_)) {
+        let problem = format!(
+            "only HTTP and GraphQL requests have a curl command, and this is a {} request",
+            kind.protocol()
+        );
         return Err(SendError::Invalid(problem));
     }
     let sources = RequestScope::new(context);

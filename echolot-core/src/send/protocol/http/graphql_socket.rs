@@ -301,3 +301,14 @@ impl Channel for Socket {
         self.pipe.close().await;
     }
 }
+
+/// Whether the request's transport or its address asks for a WebSocket.
+pub(super) fn is_meant(graphql: &crate::workspace::GraphQl, scope: &RequestScope<'_>) -> bool {
+    let url = &scope.context.resolved.request.url;
+    let is_socket = |url: String| {
+        let url = crate::network::address::parse_any(&url);
+        url.is_ok_and(|it| matches!(it.scheme(), "ws" | "wss"))
+    };
+    graphql.transport == crate::workspace::GraphQlTransport::WebSocket
+        || (Filler::new(scope).escaped("url", url, Escape::Url)).is_ok_and(is_socket)
+}

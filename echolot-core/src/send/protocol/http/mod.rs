@@ -39,7 +39,7 @@ impl Protocol for Http {
     fn render(&self, scope: &RequestScope<'_>) -> Result<Box<dyn RenderedRequest>, SendError> {
         #[cfg(feature = "websocket")]
         if let RequestKind::GraphQl(graphql) = &scope.context.resolved.request.kind
-            && graphql.transport == crate::workspace::GraphQlTransport::WebSocket
+            && graphql_socket::is_meant(graphql, scope)
         {
             return Ok(Box::new(graphql_socket::Operation::render(scope)?));
         }

@@ -6,7 +6,8 @@ use std::time::Duration;
 use http::Method;
 
 use crate::exchange::Headers;
-use crate::network::address;
+use crate::hint::Hint;
+use crate::network::address::{self, AddressError};
 use crate::secret::find_credentials_in;
 use crate::send::protocol::http::content::Content;
 use crate::send::protocol::http::{graphql, headers, safety};
@@ -89,7 +90,7 @@ impl HttpRequest {
         let (mut url, target) = Target::parse(address, &request.settings).map_err(|error| {
             // An undefined variable that leaves no address is the error, even where it is allowed.
             let strict = Filler::new(sources).escaped("url", &request.url, Escape::Url);
-            strict.err().unwrap_or(error.into())
+            strict.err().unwrap_or_else(|| unusable(error))
         })?;
         let (mut headers, mut private_headers) = own_headers(&sent_headers(filler)?, filler)?;
         let (method, content, reads_only) = match kind {
@@ -167,6 +168,22 @@ impl HttpRequest {
             timeout: timeout(context),
         })
     }
+}
+
+/// An address of another protocol says how a request of that kind is made.
+fn unusable(error: AddressError) -> SendError {
+    let AddressError::Scheme(scheme) = &error else {
+        return error.into();
+    };
+    let (kind, method, hint) = match scheme.as_str() {
+        "grpc" | "grpcs" => ("gRPC", "as package.Service/Method", Hint::CallGrpc),
+        "mqtt" | "mqtts" => ("MQTT", "MQTT", Hint::UseMqtt),
+        "ws" | "wss" => ("WebSocket", "WS", Hint::OpenSocket),
+        _ => return error.into(),
+    };
+    SendError::Invalid(format!(
+        "this is an HTTP request, but `{scheme}:` is for {kind}; give `method` {method}, or make a request of that kind{hint}"
+    ))
 }
 
 fn method(text: &str) -> Result<Method, SendError> {

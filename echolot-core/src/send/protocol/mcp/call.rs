@@ -182,7 +182,12 @@ impl Call {
             }
             _ if server.is_empty() => format!("; save the server and sign in to it, {header}"),
             Some(_) => format!("; it does not accept the sign-in any more, so sign in again{hint}"),
-            None => format!("; a person must sign in first{hint}, {header}"),
+            None => match context.engine.secrets().dotenv_problem() {
+                Some(problem) => {
+                    format!("; it needs a sign-in, and none can be read from {problem}")
+                }
+                None => format!("; a person must sign in first{hint}, {header}"),
+            },
         };
         error.into()
     }

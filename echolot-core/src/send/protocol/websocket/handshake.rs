@@ -90,8 +90,10 @@ impl Handshake {
         request.outgoing.headers.push(KEY, &key);
         let reply = transfer(context, request).await;
         let mut reply = reply.map_err(|error| match context.resolved.request.kind {
-            RequestKind::WebSocket(_) => in_scheme(error, "ws")
-                .if_hung_up(&format!("if it is a Socket.IO server, give the request the method SIO{}", crate::hint::Hint::UseSocketIo)),
+            RequestKind::WebSocket(_) => in_scheme(error, "ws").if_hung_up(&format!(
+                "if it is a Socket.IO server, give the request the method SIO{}",
+                crate::hint::Hint::UseSocketIo
+            )),
             _ => in_scheme(error, "ws"),
         })?;
         let response = &mut reply.response;
