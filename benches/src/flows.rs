@@ -73,11 +73,9 @@ fn flow(scratch: &Scratch, name: &str, rounds: usize, body: Value) -> Outcome<Co
 /// Saves a flow of these blocks.
 pub fn save(scratch: &Scratch, name: &str, blocks: &[Value]) -> Outcome<()> {
     let outline: Outline = serde_json::from_value(json!({ "blocks": blocks }))?;
-    let mut flow = outline.apply(&Flow {
-        slug: name.into(),
-        name: name.into(),
-        ..Flow::default()
-    })?;
+    let mut empty = Flow::default();
+    (empty.slug, empty.name) = (name.into(), name.into());
+    let mut flow = outline.apply(&empty)?;
     Workspace::open(scratch.root())?.edit("Add a flow", |draft| flow.save(draft))?;
     Ok(())
 }

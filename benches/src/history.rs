@@ -29,12 +29,8 @@ fn send(number: usize) -> Record {
         ("Authorization", "Bearer tok-4f9a1c77e2b0"),
         ("User-Agent", "echolot"),
     ];
-    let sent = SentRequest {
-        method: "GET".into(),
-        url: format!("http://127.0.0.1/orders/{number}"),
-        headers: asked.into_iter().collect(),
-        ..SentRequest::default()
-    };
+    let url = format!("http://127.0.0.1/orders/{number}");
+    let sent = SentRequest::new("GET".into(), url, asked.into_iter().collect(), "".into());
     let answered = [
         ("content-type", "application/json"),
         ("server", "nginx"),

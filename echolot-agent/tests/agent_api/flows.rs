@@ -84,10 +84,8 @@ fn export(scope: &str) -> Value {
 /// Writes the flow `test`, as the user.
 pub fn write(scratch: &Scratch, blocks: Value) {
     let outline: Outline = serde_json::from_value(json!({ "blocks": blocks })).unwrap();
-    let base = Flow::load(&workspace(scratch), "test").unwrap_or_else(|_| Flow {
-        slug: "test".into(),
-        ..Flow::default()
-    });
+    let mut base = Flow::load(&workspace(scratch), "test").unwrap_or_default();
+    base.slug = "test".into();
     let mut flow = outline.apply(&base).unwrap();
     workspace(scratch)
         .edit("Save", |draft| flow.save(draft))

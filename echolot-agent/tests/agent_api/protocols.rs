@@ -272,3 +272,29 @@ async fn a_grpc_server_is_described_unasked_and_only_a_marked_method_is_safe() {
     failed(&session, "send_request", call("shop.Books/Add")).await;
     assert!(shown.lock().unwrap().concat().contains("Emma"));
 }
+
+#[tokio::test]
+async fn code_streams_to_a_grpc_method_that_answers_once() {
+    let proto = "syntax = 'proto3'; package shop;
+        message Book { int32 id = 1; }
+        service Books { rpc Count(stream Book) returns (Book); }";
+    let server = echolot_testkit::grpc_server(&[("shop.proto", proto)], "v1", |_, books, _| {
+        let with_id = books.iter().filter(|it| it.get("id").is_some());
+        echolot_testkit::GrpcAnswer::Ok(vec![json!({"id": with_id.count()})])
+    });
+    let scratch = Scratch::new();
+    scratch.manifest(&echolot_testkit::variable("rpc", &server.url("")));
+    let (session, _) = answering(&scratch, Answer::Once);
+    let code = "const open = () => connect({url: '{{rpc}}', method: 'shop.Books/Count'});
+        const c = await open();
+        await c.send({id: 7});
+        const wrong = await c.send({isbn: 1}).catch(error => error.message);
+        await c.send({id: 8});
+        const answer = (await c.finish()).json(), none = (await (await open()).finish()).json();
+        const cut = await open();
+        await cut.send({id: 9});
+        return [answer, none, wrong.includes('`isbn`'), (await cut.close()).json().status]";
+    let result = done(&session, "run_code", json!({"code": code})).await;
+    let expected = r#"[{"id":2},{"id":0},true,"CANCELLED"]"#;
+    assert!(result.starts_with(expected), "{result}");
+}

@@ -183,6 +183,40 @@ fn a_subscription_over_http_asks_for_events() {
     }
 }
 
+#[test]
+fn errors_in_events_fail_a_subscription_and_its_end_is_no_result() {
+    let server = Server::start(|seen| {
+        let second = match seen.path() {
+            "/fails" => r#"{"errors":[{"message":"the clock broke"}]}"#,
+            _ => r#"{"data":{"tick":2}}"#,
+        };
+        let events = format!(
+            "event: next\ndata: {{\"data\":{{\"tick\":1}}}}\n\nevent: next\ndata: {second}\n\nevent: complete\ndata:\n\n"
+        );
+        echolot_testkit::Reply::new(200, events).header("content-type", "text/event-stream")
+    });
+    let (sandbox, query) = (Sandbox::new(), "subscription { tick }");
+    save(&sandbox, "fails", &server.url("/fails"), query, "");
+    let output = sandbox.run(&["run", "fails"]).exits(1);
+    assert!(output.stdout.contains("the clock broke"), "{output:?}");
+    let two = "assertions = [{target = 'message-count', check = 'equals', expected = '2'}]";
+    save(&sandbox, "works", &server.url("/"), query, two);
+    sandbox.run(&["run", "works"]).exits(0);
+}
+
+#[test]
+fn an_agent_subscribes_at_a_websocket_address_with_connection_params() {
+    let server = ticker();
+    let arguments = json!({"url": server.url("/"), "graphql": "subscription { tick }", "options": {"connection-params": {"team": "a"}}});
+    let (sandbox, words) = (
+        over_socket(&server, "{ tick }", ""),
+        ["tool", "send_request", &arguments.to_string()],
+    );
+    let output = sandbox.run(&words).exits(0);
+    assert!(output.stdout.contains(r#"{"tick":2}"#), "{output:?}");
+    assert_eq!(heard(&server)[0]["payload"], json!({"team": "a"}));
+}
+
 const SCHEMA: &str = "enum Shelf { TOP FLOOR } input Filter { shelf: Shelf! price: Float }
 type Book @key(fields: \"id\") { id: ID! title: String! }
 type Query { books(filter: Filter, first: Int = 10): [Book!]! book(id: ID!): Book }";

@@ -49,6 +49,12 @@ fn a_printed_sign_in_outlasts_its_refresh_tokens_and_serves_no_request() {
         assert_eq!(sandbox.files_holding(token), [] as [std::path::PathBuf; 0]);
     }
 
+    sandbox.write(".env", "");
+    let again = sign_in(&sandbox);
+    assert_ne!(again, line);
+    sandbox.write(".env", line + &again);
+    run(&sandbox, "mcp call shelf --tool look", 0);
+
     sandbox.manifest(&secret("mcp_sign_in_shelf")).request(
         "take",
         "GET",

@@ -209,7 +209,7 @@ fn send_publishes_its_input_and_reports_the_brokers_answers() {
 
 #[test]
 fn publish_takes_a_payload_and_a_login_as_send_does() {
-    let (broker, mut sandbox) = (Broker::start(), Sandbox::new());
+    let (broker, sandbox) = (Broker::start(), Sandbox::new());
     sandbox.manifest(&variable("broker", &broker.url()));
     run(
         &sandbox,

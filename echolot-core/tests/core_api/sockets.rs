@@ -415,7 +415,8 @@ async fn a_log_that_ends_in_the_middle_of_a_secret_shows_none_of_it() {
     let stopped = seen_by_agent(frames(16), "settings = {stop-after-messages = 9}").await;
     assert_eq!(received(&stopped), ["••••••(token)"; 9]);
     let guess = "settings = {stop-when = '$', stop-when-equals = 'f'}";
-    assert_eq!(received(&seen_by_agent(frames(16), guess).await).len(), 16);
+    let guessed = seen_by_agent(frames(16), guess).await;
+    assert_eq!(received(&guessed).len(), 16);
 
     let encoded = ["746f6b", "2d3466"].map(Frame::from);
     let in_hex = seen_by_agent(encoded.into(), "").await;

@@ -99,14 +99,7 @@ async fn a_host_that_an_agent_brought_in_stays_new_until_the_user_adds_it() {
                 .await
             }
             _ => {
-                let (variable, scope) = ("later".to_owned(), CaptureScope::Workspace);
-                let captured = Captured {
-                    variable,
-                    value: b,
-                    secret: false,
-                    scope,
-                    environment: None,
-                };
+                let captured = Captured::new("later", b, CaptureScope::Workspace);
                 let engine = session
                     .engine()
                     .for_agent("flow", session.gate().for_call("try_flow", "{}"));

@@ -149,3 +149,27 @@ fn an_agent_reads_proto_files_only_inside_the_workspace() {
             .exits(0);
     }
 }
+
+#[test]
+fn a_credential_is_recognized_in_the_base64_of_a_gateway_too() {
+    // {"password":"hunter2-9f8e7d6c"}
+    let value = "eyJwYXNzd29yZCI6Imh1bnRlcjItOWY4ZTdkNmMifQ==";
+    let body = json!({"kvs": [{"key": "Zm9v", "value": value}]}).to_string();
+    let server = echolot_testkit::Server::start(move |_| {
+        echolot_testkit::Reply::new(200, body.clone()).header("content-type", "application/json")
+    });
+    let arguments = json!({"url": server.url("/")}).to_string();
+    let words = [
+        "tool",
+        "send_request",
+        &arguments,
+        "--allow-host",
+        server.host(),
+    ];
+    let shown = Sandbox::new().run(&words).exits(0).stdout;
+    assert!(
+        shown.contains("Zm9v") && shown.contains("••••••"),
+        "{shown}"
+    );
+    assert!(!shown.contains(&value[20..36]), "{shown}");
+}

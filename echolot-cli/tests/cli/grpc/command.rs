@@ -365,3 +365,24 @@ fn imports_that_only_give_options_may_be_missing() {
         .exits(1);
     assert!(output.stderr.contains("broken.proto:2:"), "{output:?}");
 }
+
+#[test]
+fn the_deadline_covers_reflection() {
+    let late = std::time::Duration::from_secs(600);
+    let server = Server::start(move |_| echolot_testkit::Reply::new(200, "").after(late));
+    let output = call(&Sandbox::new(), &server, "Get", "{}", &["--deadline", "50"]).exits(1);
+    assert!(output.stderr.contains("DEADLINE_EXCEEDED"), "{output:?}");
+}
+
+#[test]
+fn metadata_that_a_server_would_refuse_is_named() {
+    let (sandbox, server) = (Sandbox::new(), shop("v1"));
+    for (header, problem) in [
+        ("x-id-bin: a b!", "must be Base64"),
+        ("x-city: Zürich", "must be ASCII"),
+    ] {
+        let output = call(&sandbox, &server, "Get", "{}", &["-H", header]).exits(1);
+        assert!(output.stderr.contains(problem), "{output:?}");
+    }
+    assert!(server.seen().is_empty());
+}
