@@ -368,7 +368,9 @@ fn filled(name: &str, collection: Collection) -> Result<Content, ImportError> {
     if has_request(&collection.items) || has_others || is_globals {
         return Ok(Content::Collection(Box::new(collection)));
     }
-    let reason = "it has no request, environment or server that can be used".to_owned();
+    let reason =
+        "there is nothing to import, as it has no request, environment or server that can be read"
+            .to_owned();
     let reasons: Vec<_> = [reason]
         .into_iter()
         .chain(collection.notes.into_lines())

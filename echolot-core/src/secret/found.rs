@@ -26,7 +26,7 @@ const MAX_CARRIED: usize = 1024;
 /// A longer value is masked where it is found, and not looked for elsewhere.
 const MAX_VALUE: usize = 16 * 1024;
 
-const MIN_VALUE: usize = 8;
+pub(super) const MIN_VALUE: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Found {

@@ -194,7 +194,15 @@ impl Redactor {
         self.learn_finds(body, &Recognizer::for_body().find(body), &is_own);
         recognize::each_encoded_text(body, |encoded, text| {
             let (text, is_own) = (text.as_bytes(), |it: &str| is_own(it) || is_own(encoded));
-            self.learn_finds(text, &Recognizer::default().find(text), &is_own);
+            let finds = Recognizer::default().find(text);
+            self.learn_finds(text, &finds, &is_own);
+            // A value that is not random is learnt in no other form, so its Base64 is learnt too.
+            for Find { value, .. } in finds.iter().filter(|it| it.value.len() >= found::MIN_VALUE) {
+                if !is_own(&String::from_utf8_lossy(&text[value.clone()])) {
+                    let piece = &encoded[value.start * 4 / 3..(value.end * 4).div_ceil(3)];
+                    self.learn_as(UNNAMED, piece, Origin::Found);
+                }
+            }
         });
     }
 

@@ -178,7 +178,9 @@ async fn only_what_was_passed_on_is_acknowledged_and_nothing_twice() {
 #[tokio::test]
 async fn a_broker_that_misbehaves_gives_a_clear_end() {
     let raw = |topic: &str, bytes: &str| {
-        format!("messages = [{{topic = '{topic}', payload = '{bytes}'}}]")
+        format!(
+            "subscriptions = [{{filter = 'a'}}]\nmessages = [{{topic = '{topic}', payload = '{bytes}'}}]"
+        )
     };
     let small = |message: &str| {
         format!("client-id = 'small'\nmessages = [{message}]\nsettings = {{timeout = 3}}")

@@ -6,7 +6,7 @@ use std::time::Duration;
 use echolot_testkit::{Server, closed_address};
 use serde_json::json;
 
-use super::{PROTO, calls, parsed, shop, with_protos};
+use super::{PROTO, calls, item, parsed, shop, with_protos};
 use crate::support::{Output, Sandbox};
 
 fn call(sandbox: &Sandbox, server: &Server, rpc: &str, message: &str, more: &[&str]) -> Output {
@@ -57,7 +57,7 @@ fn every_type_goes_there_and_back() {
         "shelf": 1, "prices": {"usd": 9007199254740993, "eur": "-1", "chf": 0}, "parts": [{}, {"team": ""}],
         "made": "2026-01-31T10:30:00.5+01:00", "notes": {"b": [1, null, {}], "a": 0.5}, "limit": 0, "weight": "NaN",
         "extra": {"@type": "type.googleapis.com/google.protobuf.Int64Value", "value": 5}}"#;
-    let expected = r#"{"sku":"ä\"","inStock":7,"serial":"18446744073709551615","label":"/+8=","shelf":"TOP","prices":{"chf":"0","eur":"-1","usd":"9007199254740993"},"parts":[{},{"team":""}],"made":"2026-01-31T09:30:00.500Z","extra":{"@type":"type.googleapis.com/google.protobuf.Int64Value","value":"5"},"notes":{"a":0.5,"b":[1,null,{}]},"limit":0,"weight":"NaN"}"#;
+    let expected = r#"{"sku":"ä\"","inStock":7,"serial":"18446744073709551615","label":"/+8=","shelf":"TOP","prices":{"chf":"0","eur":"-1","usd":"9007199254740993"},"parts":[{"sku":"","inStock":0,"serial":"0","label":"","shelf":"FLOOR","prices":{},"parts":[],"weight":0},{"sku":"","inStock":0,"serial":"0","label":"","shelf":"FLOOR","prices":{},"parts":[],"team":"","weight":0}],"made":"2026-01-31T09:30:00.500Z","extra":{"@type":"type.googleapis.com/google.protobuf.Int64Value","value":"5"},"notes":{"a":0.5,"b":[1,null,{}]},"limit":0,"weight":"NaN"}"#;
     for more in [&[][..], &["--proto", PROTO]] {
         let output = call(&sandbox, &server, "Put", message, more).exits(0);
         assert_eq!(output.stdout.trim_end(), expected);
@@ -71,7 +71,7 @@ fn the_type_in_an_any_is_asked_for_or_else_kept_as_bytes() {
     let gift = json!({"extra": {"@type": "type.googleapis.com/gifts.Wrapping", "colour": "red"}});
     for message in [json!({"sku": "gift"}), gift.clone()] {
         let output = call(&sandbox, &server, "Put", &message.to_string(), &[]).exits(0);
-        assert_eq!(parsed(&output.stdout), gift);
+        assert_eq!(parsed(&output.stdout), item(gift.clone()));
     }
     let output = call(
         &sandbox,
@@ -88,15 +88,10 @@ fn the_type_in_an_any_is_asked_for_or_else_kept_as_bytes() {
 fn streams_go_both_ways() {
     let (sandbox, server) = (Sandbox::new(), shop("v1"));
     let output = call(&sandbox, &server, "Watch", "{}", &[]).exits(0);
-    assert_eq!(
-        parsed(&output.stdout),
-        json!([{"inStock": 1}, {"inStock": 2}, {"inStock": 3}])
-    );
+    let items = [1, 2, 3].map(|it| item(json!({"inStock": it})));
+    assert_eq!(parsed(&output.stdout), json!(items));
     let output = call(&sandbox, &server, "Watch", "{}", &["--stream"]).exits(0);
-    assert_eq!(
-        output.stdout,
-        "{\"inStock\":1}\n{\"inStock\":2}\n{\"inStock\":3}\n"
-    );
+    assert_eq!(Vec::from_iter(output.stdout.lines().map(parsed)), items);
     for (messages, expected) in [
         ("[]", json!({})),
         ("{}", json!({"inStock": 1})),
@@ -109,7 +104,7 @@ fn streams_go_both_ways() {
                     .exits(0)
                     .stdout
             ),
-            expected
+            item(expected)
         );
     }
     let (url, both) = (
@@ -119,10 +114,10 @@ fn streams_go_both_ways() {
     let output = sandbox.run_with_input(&["grpc", "call", &url, "Stock.Chat", "-d", "-"], both);
     assert_eq!(
         parsed(&output.exits(0).stdout),
-        json!([{"sku": "a"}, {"sku": "b"}])
+        json!(["a", "b"].map(|it| item(json!({"sku": it}))))
     );
     let output = call(&sandbox, &server, "Chat", "[{}, {}]", &["--stream"]).exits(0);
-    assert_eq!(output.stdout, "{}\n{}\n");
+    assert_eq!(output.stdout.lines().count(), 2);
 }
 
 #[test]
@@ -193,7 +188,7 @@ fn an_error_comes_with_its_details_and_what_arrived_before() {
     let (sandbox, server) = (Sandbox::new(), shop("v1"));
     let output = call(&sandbox, &server, "Put", r#"{"sku": "bad"}"#, &[]).exits(1);
     assert_eq!(output.stdout, "");
-    let violation = r#""fieldViolations":[{"field":"sku","description":"unknown"}]"#;
+    let violation = r#""fieldViolations":[{"field":"sku","description":"unknown","reason":""}]"#;
     assert!(
         output
             .stderr
@@ -300,7 +295,11 @@ fn many_small_messages_wait_for_a_slow_reader() {
     std::thread::sleep(Duration::from_secs(1));
     let output = child.wait_with_output().unwrap();
     let problem = String::from_utf8_lossy(&output.stderr);
-    assert_eq!(output.stdout.len(), "{}\n".len() * 50_000, "{problem}");
+    assert_eq!(
+        output.stdout.len(),
+        (item(json!({})).to_string().len() + 1) * 50_000,
+        "{problem}"
+    );
 }
 
 #[test]

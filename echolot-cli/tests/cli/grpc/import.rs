@@ -27,7 +27,7 @@ fn insomnias_requests_bring_their_proto_files() {
     sandbox.run(&["import", "shop.json"]).exits(0);
     assert_eq!(sandbox.read("specs/shop/shop/v1/item.proto"), ITEM);
     let output = sandbox.run(&["send", "shop/put"]).exits(0);
-    assert_eq!(parsed(&output.stdout), json!({"sku": "a"}));
+    assert_eq!(parsed(&output.stdout), super::item(json!({"sku": "a"})));
     assert_eq!(
         (
             server.last().header("x-tenant"),

@@ -130,6 +130,13 @@ fn calls(server: &Server) -> Vec<String> {
         .collect()
 }
 
+/// An `Item` as it is printed: these fields, and the defaults of the others.
+fn item(fields: Value) -> Value {
+    let mut item = json!({"sku": "", "inStock": 0, "serial": "0", "label": "", "shelf": "FLOOR", "prices": {}, "parts": [], "weight": 0});
+    (item.as_object_mut().unwrap()).extend(fields.as_object().unwrap().clone());
+    item
+}
+
 fn parsed(json: &str) -> Value {
     serde_json::from_str(json).unwrap_or_else(|error| panic!("{error}: {json}"))
 }

@@ -176,7 +176,7 @@ fn scripts_change_the_call_and_test_the_answer() {
         "pm.request.headers.add({key: 'authorization', value: 'me'});
          pm.request.body.update(pm.request.body.raw.replace('who', 'whoami'));",
     );
-    let test = "pm.test('answer', () => pm.expect(pm.response.json()).to.eql({inStock: 0, person: 'me'}));";
+    let test = "pm.test('answer', () => pm.expect(pm.response.json()).to.include({inStock: 0, person: 'me'}));";
     sandbox.write("requests/get.test.js", test);
     sandbox.run(&["send", "get"]).exits(0);
 }

@@ -50,7 +50,7 @@ pub(super) fn encoded(method: &MethodDescriptor, message: &Message) -> Result<Ve
 
 impl Input {
     /// If it is dropped before its [`end`](Self::end), a call with one answer is cancelled.
-    pub fn new(method: &MethodDescriptor, compression: Compression) -> Self {
+    pub(super) fn new(method: &MethodDescriptor, compression: Compression) -> Self {
         let (sender, frames) = mpsc::unbounded_channel();
         let queue = Queue {
             frames: Mutex::new(frames),
