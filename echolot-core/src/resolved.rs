@@ -203,6 +203,7 @@ impl ResolvedRequest {
         }
         Inherited {
             auth: self.auth().clone(),
+            sign_in: self.sign_in().map(str::to_owned),
             has_scripts: self.has_scripts(),
             variables,
         }
@@ -249,6 +250,8 @@ impl ResolvedRequest {
 pub struct Inherited {
     /// The auth that is sent.
     pub auth: Auth,
+    /// The request that is sent first where a variable which it sets has no value, and after a 401.
+    pub sign_in: Option<String>,
     /// Whether it, or a folder above it, has a script.
     pub has_scripts: bool,
     /// The declaration that wins for each variable, strongest level first.

@@ -232,11 +232,11 @@ async fn one_call_adds_to_every_request_of_a_folder() {
     let edit = json!({"path": "admin", "headers": {"X-Team": "a"}, "checks": check});
     assert_eq!(
         done(&session, "update_request", edit.clone()).await,
-        "Updated 2 of the 2 requests in admin/."
+        "Updated 2 of the 2 requests in admin/. Their other checks, captures, headers and settings stay."
     );
     assert_eq!(
         done(&session, "update_request", edit).await,
-        "Updated 0 of the 2 requests in admin/."
+        "Updated 0 of the 2 requests in admin/. Their other checks, captures, headers and settings stay."
     );
     assert_eq!(asked.load(Ordering::Relaxed), 1);
     done(
@@ -412,4 +412,47 @@ async fn the_address_of_a_next_page_is_shown_whole() {
     let (session, _) = allowing(&scratch);
     let summary = done(&session, "send_request", json!({"url": server.url("/")})).await;
     assert!(summary.contains(&next), "{summary}");
+}
+
+#[tokio::test]
+async fn a_check_takes_json_and_says_when_its_expected_value_is_random() {
+    let server =
+        Server::start(|seen| Reply::new(200, json!({"id": &seen.path()[1..]}).to_string()));
+    let scratch = shop(&server);
+    let (session, _) = allowing(&scratch);
+    let send = |id: &str| {
+        let checks = json!([
+            {"target": "schema", "check": "matches-schema", "expected": {"required": ["id"]}},
+            {"target": "status", "check": "is-one-of", "expected": [200, 201]},
+            {"target": "json", "path": "$.id", "check": "equals", "expected": "{{id}}"},
+        ]);
+        let arguments =
+            json!({"url": "{{base}}/{{id}}", "variables": {"id": id}, "checks": checks});
+        done(&session, "send_request", arguments)
+    };
+    let random = send("{{$uuid}}").await;
+    assert!(
+        random.contains("2 of 3 passed") && random.contains("$sameUUID"),
+        "{random}"
+    );
+    let same = send("{{$sameUUID('ping')}}").await;
+    assert!(same.contains("3 of 3 passed"), "{same}");
+}
+
+#[tokio::test]
+async fn a_request_shows_the_sign_in_that_it_inherits() {
+    let scratch = Scratch::new();
+    let auth = "[auth]\ntype = 'bearer'\ntoken = '{{access}}'\nsign-in = 'log-in'";
+    scratch.write("requests/orders/_folder.toml", auth);
+    scratch.request("orders/list", "GET", "http://shop.test/orders", "");
+    let shown = done(
+        &allowing(&scratch).0,
+        "get_request",
+        json!({"path": "orders/list"}),
+    )
+    .await;
+    assert!(
+        shown.contains("log-in is sent first") && shown.contains("access has no value yet"),
+        "{shown}"
+    );
 }

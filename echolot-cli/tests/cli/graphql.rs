@@ -199,6 +199,22 @@ fn errors_in_events_fail_a_subscription_and_its_end_is_no_result() {
     save(&sandbox, "fails", &server.url("/fails"), query, "");
     let output = sandbox.run(&["run", "fails"]).exits(1);
     assert!(output.stdout.contains("the clock broke"), "{output:?}");
+    let failed = sandbox.run(&["history", "--failed"]).exits(0).stdout;
+    assert!(
+        failed.contains("/fails → 200") && failed.contains("with an error"),
+        "{failed}"
+    );
+    let new = ["flow", "new", "watch", "--template", "paginate-and-export"];
+    let file = sandbox.run(&new).exits(0).stdout;
+    let flow = sandbox
+        .read(file.trim())
+        .replace("request = \"\"", "request = \"fails\"");
+    sandbox.write(file.trim(), flow);
+    let output = sandbox.run(&["flow", "run", "watch"]).exits(1);
+    assert!(
+        format!("{output:?}").contains("the clock broke"),
+        "{output:?}"
+    );
     let two = "assertions = [{target = 'message-count', check = 'equals', expected = '2'}]";
     save(&sandbox, "works", &server.url("/"), query, two);
     sandbox.run(&["run", "works"]).exits(0);

@@ -145,7 +145,7 @@ fn one_entry_is_one_message_and_a_wrong_one_is_an_error() {
     let url = broker.url();
     let messages = [
         "publish t qos=1 one\nwill be late",
-        "publish t pos=1",
+        "publish t pos=1 \n",
         "publish t -- retain it",
     ];
     let arguments = serde_json::json!({"url": url, "messages": messages}).to_string();
@@ -154,7 +154,7 @@ fn one_entry_is_one_message_and_a_wrong_one_is_an_error() {
     assert!(shown.contains("all acknowledgements arrived"), "{shown}");
     let payloads = [
         "1 retain=0 one\nwill be late",
-        "0 retain=0 pos=1",
+        "0 retain=0 pos=1 \n",
         "0 retain=0 retain it",
     ];
     assert_eq!(
@@ -165,6 +165,9 @@ fn one_entry_is_one_message_and_a_wrong_one_is_an_error() {
     for (entry, problem) in [
         ("subscibe t/#", "did you mean `subscribe`?"),
         ("hello there", "is written like"),
+        ("publish t -q 1 on", "the option `qos`"),
+        ("publish t qos:1 on", "the option `qos`"),
+        ("publish t on\npublish t off", "a further entry"),
         ("publish t qso=1 on", "the option `qos`"),
         ("publish t qos=1 retain on", "the option `retain`"),
         ("publish t on qos=1", "the option `qos`"),

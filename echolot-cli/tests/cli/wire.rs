@@ -212,6 +212,27 @@ fn the_proxy_of_the_process_gets_the_whole_address_and_its_login() {
 }
 
 #[test]
+fn a_proxy_that_is_down_or_refuses_is_named() {
+    let (api, sandbox) = (Server::echo(), Sandbox::new());
+    let (refusing, _) = answering("HTTP/1.1 401 Unauthorized\r\n\r\n".into());
+    let down = std::net::TcpListener::bind("127.0.0.1:0").and_then(|it| it.local_addr());
+    for (proxy, problem) in [
+        (refusing.to_string(), "opened no way there"),
+        (down.unwrap().to_string(), "cannot be reached"),
+    ] {
+        let (url, flag) = (
+            format!("https://{}", api.host()),
+            format!("--proxy=http://me:pw@{proxy}"),
+        );
+        let said = sandbox.run(&["send", &url, &flag]).exits(1).stderr;
+        assert!(
+            said.contains(&format!("the proxy {proxy} {problem}")),
+            "{said}"
+        );
+    }
+}
+
+#[test]
 fn tunnels_lead_to_the_server() {
     let (api, sandbox) = (Server::echo(), Sandbox::new());
     let host = api.host().to_owned();

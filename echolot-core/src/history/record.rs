@@ -50,6 +50,10 @@ pub struct Entry {
     pub request_cut: bool,
     /// How many checks failed.
     pub failed_checks: usize,
+    /// Whether it failed in a way that its status does not show: a connection ended badly, or a
+    /// GraphQL answer has errors.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reports_error: bool,
 }
 
 /// A send in full.
@@ -78,9 +82,11 @@ impl Entry {
         number.ok_or_else(|| HistoryError::BadId(text.to_owned()))
     }
 
-    /// Whether no response came, the status is 400 or more, or a check failed.
+    /// Whether no response came, the status is 400 or more, it reports an error, or a check failed.
     pub fn is_failure(&self) -> bool {
-        self.status.is_none_or(|status| status >= 400) || self.failed_checks > 0
+        self.status.is_none_or(|status| status >= 400)
+            || self.reports_error
+            || self.failed_checks > 0
     }
 
     pub(super) fn mask(&mut self, redactor: &Redactor, masking: Masking) {
@@ -125,6 +131,9 @@ impl fmt::Display for Entry {
                     .and_then(|it| it.lines().next())
                     .unwrap_or_default()
             )?,
+        }
+        if self.reports_error {
+            f.write_str(", with an error")?;
         }
         match self.failed_checks {
             0 => {}

@@ -184,9 +184,12 @@ pub fn mqtt_message(entry: &str) -> Result<Message, EditError> {
 }
 
 fn verb_and_rest(entry: &str) -> (&str, &str) {
-    let entry = entry.trim();
-    let (verb, rest) = entry.split_once(char::is_whitespace).unwrap_or((entry, ""));
-    (verb, rest.trim_start())
+    let entry = entry.trim_start();
+    match entry.split_once(char::is_whitespace).unwrap_or((entry, "")) {
+        // A payload goes on to the very end.
+        (verb @ ("publish" | "will"), rest) => (verb, rest.trim_start()),
+        (verb, rest) => (verb, rest.trim()),
+    }
 }
 
 /// Only a word that is close to a verb is quoted, since any other may be a payload.
@@ -205,8 +208,13 @@ fn unknown(verb: &str) -> EditError {
 fn stray_option(payload: &str) -> Option<&'static str> {
     let mut words = payload.split_whitespace();
     let (first, last) = (words.next()?, words.next_back().and_then(option));
-    let (name, value) = first.split_once('=').unwrap_or((first, ""));
-    let name = name.trim_start_matches('-').to_lowercase();
+    let (name, value) = first.split_once(['=', ':']).unwrap_or((first, ""));
+    let name = match name {
+        // As mosquitto_pub has them.
+        "-q" => "qos".to_owned(),
+        "-r" => "retain".to_owned(),
+        _ => name.trim_start_matches('-').to_lowercase(),
+    };
     let takes = |option: &str, value: &str| match option {
         "qos" => value.parse::<Qos>().is_ok(),
         "content-type" => value.contains('/') && !value.contains('"'),
@@ -263,6 +271,14 @@ impl Line {
                 Some(name) => {
                     return Err(format!(
                         "the payload seems to hold the option `{name}`; write it as `{name}=VALUE` right after the topic, or put `{END_OF_OPTIONS} ` before a payload that is meant so"
+                    ));
+                }
+                None if ["\npublish ", "\nsubscribe "]
+                    .iter()
+                    .any(|it| rest.contains(it)) =>
+                {
+                    return Err(format!(
+                        "the payload seems to hold a further entry; give each by itself, or put `{END_OF_OPTIONS} ` before a payload that is meant so"
                     ));
                 }
                 None => rest.to_owned(),

@@ -48,6 +48,8 @@ pub enum NetworkErrorKind {
     Closed,
     /// The answer does not follow the protocol, or cannot be unpacked.
     Protocol,
+    /// The proxy opened no way to the server.
+    Proxy,
     /// Anything else.
     Other,
 }
@@ -68,6 +70,15 @@ pub struct NetworkError {
     pub source: Option<io::Error>,
 }
 
+/// What went wrong before the server was reached.
+#[derive(Debug, thiserror::Error)]
+#[error("the proxy {address}")]
+pub(super) struct ProxyFailure {
+    pub address: String,
+    pub is_reached: bool,
+    pub source: Box<dyn Error + Send + Sync>,
+}
+
 impl NetworkError {
     pub(crate) fn new(origin: &Origin, kind: NetworkErrorKind, problem: String) -> Self {
         Self {
@@ -82,6 +93,7 @@ impl NetworkError {
     pub(crate) fn caused_by(origin: &Origin, error: &(dyn Error + 'static)) -> Self {
         let causes = std::iter::successors(Some(error), |&error| error.source());
         let cause = causes.clone().last().unwrap_or(error).to_string();
+        let proxy = (causes.clone()).find_map(|it| it.downcast_ref::<ProxyFailure>());
         let system = causes
             .filter_map(|it| it.downcast_ref::<io::Error>())
             .last();
@@ -98,6 +110,16 @@ impl NetworkError {
                 (*kind, format!("{cause}; {advice}{other_way}"))
             }
             None => (kind_of(system_kind), cause.clone()),
+        };
+        let (kind, problem) = match proxy {
+            None => (kind, problem),
+            Some(proxy) if proxy.is_reached => (
+                NetworkErrorKind::Proxy,
+                format!(
+                    "{proxy} opened no way there: {cause}; check the proxy's login, and that it can reach the server"
+                ),
+            ),
+            Some(proxy) => (kind, format!("{proxy} cannot be reached: {cause}")),
         };
         let source = match system.and_then(io::Error::raw_os_error) {
             Some(code) => io::Error::from_raw_os_error(code),

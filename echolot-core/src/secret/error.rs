@@ -75,6 +75,9 @@ impl SecretError {
 
 fn fix(name: &str, variable: &str, keyring: Option<&str>) -> String {
     match keyring {
+        _ if std::env::var_os(variable).is_some_and(|it| !it.is_empty()) => {
+            format!("; {variable} is set, but is read only by `Secrets::from_process()`")
+        }
         Some(reason) => format!(" ({reason}); export {variable}, or add it to .env"),
         None => format!("; set it{}, or export {variable}", Hint::SetSecret(name)),
     }

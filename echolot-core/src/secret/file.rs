@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::SIGN_IN_PREFIX;
 use super::error::SecretError;
+use super::lookup::SIGN_IN_PREFIX;
 use super::store::Secret;
 
 /// Reads the text of the secrets file at `path`. No error quotes a line, which may be a value.

@@ -49,7 +49,7 @@ pub async fn approve(rendered: Rendered<'_>, cause: SendCause) -> Result<Approve
     if let Err(error) = request.connect(context).await {
         let is_unfit = error.is_in_files() || matches!(error, SendError::Invalid(_));
         if error.refusal().is_none() && !is_unfit {
-            record::history(context, &request.sent(), Err(&error), &[]);
+            record::history(context, &request.sent(), Err(&error), None);
         }
         return Err(error);
     }
@@ -108,7 +108,7 @@ pub async fn perform(approved: Approved<'_>) -> Result<Reply, SendError> {
     let sent = record::warm_up(context).then(|| request.sent());
     let reply = request.perform(context, &permit).await;
     if let (Err(error), Some(sent)) = (&reply, &sent) {
-        record::history(context, sent, Err(error), &[]);
+        record::history(context, sent, Err(error), None);
     }
     reply
 }

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use crate::check::CheckResult;
 use crate::exchange::{Headers, Response, SentRequest};
 use crate::lock;
 use crate::secret::mask_for;
@@ -33,7 +32,7 @@ pub(super) fn record(
             response
         });
     let response = withheld.as_ref().unwrap_or(&exchange.response);
-    history(context, &exchange.sent, Ok(response), &exchange.checks);
+    history(context, &exchange.sent, Ok(response), Some(&exchange));
     let reserved = engine.actor.take_reserved_handle();
     let exchange = lock(&engine.shared.responses).add(exchange, true, reserved);
     if let Some(path) = &context.resolved.path
@@ -65,7 +64,7 @@ pub(super) fn history(
     context: &SendContext,
     sent: &SentRequest,
     outcome: Result<&Response, &SendError>,
-    checks: &[CheckResult],
+    judged: Option<&Exchange>,
 ) {
     #[cfg(feature = "history")]
     if let Some(history) = &context.engine.config().history
@@ -73,8 +72,9 @@ pub(super) fn history(
     {
         let (origin, resolved) = (&context.engine.actor.origin, &context.resolved);
         let outcome = outcome.cloned().map_err(ToString::to_string);
-        let mut record =
-            crate::history::Record::new(origin, sent.clone(), outcome, checks.to_vec());
+        let checks = judged.map(|it| it.checks.clone()).unwrap_or_default();
+        let mut record = crate::history::Record::new(origin, sent.clone(), outcome, checks);
+        record.entry.reports_error = judged.and_then(Exchange::error_behind_status).is_some();
         record.entry.path = resolved.path.as_ref().map(ToString::to_string);
         record.entry.name.clone_from(&resolved.request.name);
         record.entry.environment = resolved.environment_slug();

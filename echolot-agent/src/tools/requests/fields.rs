@@ -6,8 +6,8 @@ use echolot_core::secret::is_credential_name;
 use echolot_core::template::Template;
 use echolot_core::tool::{JsonText, ToolError};
 use echolot_core::workspace::{
-    Assertion, Capture, CaptureSource, GraphQl, HttpVersion, Pair, Part, Request, RequestBody,
-    RequestKind, Settings, Syntax, WorkspaceReader,
+    Assertion, Capture, CaptureSource, Check, GraphQl, HttpVersion, Pair, Part, Request,
+    RequestBody, RequestKind, Settings, Syntax, Target, WorkspaceReader,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -42,18 +42,18 @@ macro_rules! arguments {
             options: Option<super::protocols::ProtocolArgs>,
             /// A query; body is its variables
             graphql: Option<String>,
-            /// {type: inherit|none|bearer|basic|api-key|oauth2} with token; username, password; name, value, in; token-url, client-id, client-secret, scope; sign-in: path of a login request
+            /// {type: inherit|none|bearer|basic|api-key|oauth2} with token; username, password; name, value, in; token-url, client-id, client-secret, scope; sign-in: a login request that captures it
             #[schemars(extend("brief" = true))]
             auth: Option<crate::tools::saved::AuthArgs>,
             /// Use this request's or folder's auth; / is the workspace
             auth_from: Option<String>,
-            /// timeout (s), follow-redirects, cookies, retries; to end listening: stream-limit (s), stop-after-messages, stop-after-acks, stop-when (JSONPath)
+            /// timeout (s), follow-redirects, cookies, retries; to end listening: stream-limit (s), stop-after-messages (0: off), stop-when (JSONPath)
             #[schemars(extend("brief" = true))]
             settings: Option<super::fields::SettingsArgs>,
             /// {target: status|header|json|body|time|size|schema|openapi|graphql-errors|mcp-error|grpc-status|message|message-count|close, name? (a header), path? (JSONPath), on? (an event), check: equals|not-equals|contains|not-contains|less-than|at-most|greater-than|at-least|exists|not-exists|matches|is-type|is-one-of|matches-schema, expected?}
             #[schemars(extend("brief" = true))]
-            checks: Option<Vec<echolot_core::workspace::Assertion>>,
-            /// To keep a value: {variable, from: json|header|cookie|form|xml|status|body|message|last-message, path?, secret?, scope?: environment (default)|workspace}
+            checks: Option<Vec<super::fields::CheckArgs>>,
+            /// {variable, from: json|header|cookie|form|xml|status|body|message|last-message, path?, secret?, scope?: environment (default)|workspace}
             #[schemars(extend("brief" = true))]
             captures: Option<Vec<echolot_core::workspace::Capture>>,
         }
@@ -67,7 +67,8 @@ macro_rules! arguments {
                     file: super::fields::given(file),
                     graphql: super::fields::given(graphql),
                     auth_from: super::fields::given(auth_from),
-                    headers, body, messages, options, auth, settings, checks, captures,
+                    checks: checks.map(|all| all.into_iter().map(Into::into).collect()),
+                    headers, body, messages, options, auth, settings, captures,
                 }
             }
         }
@@ -98,6 +99,27 @@ pub(super) struct FormField {
     name: String,
     value: Option<JsonText>,
     file: Option<String>,
+}
+
+/// An [`Assertion`] whose `expected` may also be JSON, as a schema is.
+#[derive(Clone, Deserialize, JsonSchema)]
+pub(super) struct CheckArgs {
+    target: Target,
+    name: Option<String>,
+    path: Option<String>,
+    on: Option<String>,
+    check: Check,
+    expected: Option<JsonText>,
+    enabled: Option<bool>,
+}
+
+impl From<CheckArgs> for Assertion {
+    fn from(args: CheckArgs) -> Self {
+        let mut it = Self::new(args.target, args.check, args.expected.unwrap_or_default().0);
+        [it.name, it.path, it.on] = [args.name, args.path, args.on].map(Option::unwrap_or_default);
+        it.enabled = args.enabled.unwrap_or(true);
+        it
+    }
 }
 
 /// The settings that an agent may choose.
@@ -370,7 +392,8 @@ impl SettingsArgs {
         settings.decompress = self.decompress.unwrap_or(settings.decompress);
         settings.retries = self.retries.or(settings.retries);
         settings.stream_limit = self.stream_limit.or(settings.stream_limit);
-        settings.stop_after_messages = self.stop_after_messages.or(settings.stop_after_messages);
+        let count = self.stop_after_messages.or(settings.stop_after_messages);
+        settings.stop_after_messages = count.filter(|it| *it > 0);
         settings.stop_after_acks = self.stop_after_acks.unwrap_or(settings.stop_after_acks);
         if let Some(path) = self.stop_when.as_deref().filter(|it| !it.is_empty()) {
             echolot_core::body::JsonPath::parse(path)

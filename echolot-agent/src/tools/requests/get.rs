@@ -32,8 +32,7 @@ pub(super) struct Args {
 
 impl Tool for GetRequest {
     const NAME: &str = "get_request";
-    const DESCRIPTION: &str =
-        "Shows a saved request or folder, with its auth, variables and last response.";
+    const DESCRIPTION: &str = "Shows a request or folder, with auth, variables and last response.";
     const EFFECTS: Effects = Effects::Reads;
     type Args = Args;
 
@@ -110,6 +109,12 @@ fn definition(
         (Auth::Inherit, Auth::None) => {}
         (Auth::Inherit, auth) => writeln!(text, "auth (inherited): {}", view.auth(auth)?)?,
         (auth, _) => writeln!(text, "auth: {}", view.auth(auth)?)?,
+    }
+    if let Some(sign_in) = &inherited.sign_in {
+        writeln!(
+            text,
+            "{sign_in} is sent first if what it captures is missing, and again after a 401"
+        )?;
     }
     if !request.assertions.is_empty() {
         writeln!(text, "checks: {}", view.json(&request.assertions)?)?;
@@ -227,6 +232,9 @@ fn variables(text: &str, inherited: &Inherited, engine: &GatedEngine) -> Result<
                     "  {} [captured in this session]",
                     view.variable(&variable)
                 )?;
+            }
+            None if declared.is_none() && inherited.sign_in.is_some() => {
+                writeln!(lines, "  {name} has no value yet")?;
             }
             None if declared.is_none() => writeln!(lines, "  {name} is not defined")?,
             None => {}

@@ -31,7 +31,7 @@ pub(crate) struct Args {
 impl Tool for RunRequests {
     const NAME: &'static str = "run_requests";
     const DESCRIPTION: &'static str =
-        "Send saved requests in order and report their checks, with a handle for each.";
+        "Sends saved requests in order, and reports their checks and handles.";
     const EFFECTS: Effects = Effects::Sends;
     type Args = Args;
 

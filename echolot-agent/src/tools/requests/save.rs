@@ -183,7 +183,7 @@ async fn update_folder(
     let changes = draft.finish(format!("Change the requests in {folder}/"))?;
     context.engine().apply(changes).await?;
     Ok(format!(
-        "Updated {changed} of the {} requests in {folder}/.",
+        "Updated {changed} of the {} requests in {folder}/. Their other checks, captures, headers and settings stay.",
         requests.len()
     )
     .into())

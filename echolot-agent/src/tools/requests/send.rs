@@ -103,12 +103,13 @@ fn lacks_auth(exchange: &Exchange) -> bool {
         && exchange.request.auth == Auth::Inherit
         && matches!(exchange.response.status.code(), 401 | 403)
         && !exchange.sent.headers.iter().any(has_mask)
+        && !matches!(&exchange.request.kind, echolot_core::workspace::RequestKind::SocketIo(it) if !it.auth.is_empty())
 }
 
 impl Tool for SendRequest {
     const NAME: &'static str = "send_request";
     const DESCRIPTION: &'static str = "Sends a saved request (path), varied by any other fields, or an unsaved \
-        one (url), which has no auth unless given. HTTP, WebSocket, Socket.IO, MQTT or gRPC.";
+        one (url), which has no auth unless given. Also sockets, MQTT and gRPC.";
     const EFFECTS: Effects = Effects::Sends;
     type Args = Args;
 

@@ -13,8 +13,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use echolot_core::body::{Body, JsonPath, Pretty};
-use echolot_core::exchange::GrpcStatus;
-use echolot_core::exchange::{Headers, Response};
+use echolot_core::exchange::{GrpcStatus, Headers, Response, Status};
 use echolot_core::history::Filter;
 use echolot_core::secret::{Redactor, mask_for};
 use echolot_core::send::{CaptureResult, Engine, Exchange};
@@ -150,6 +149,13 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         .filter(|_| !response.status.is_error() || is_empty_log(response))
     {
         note!("{}", warning(redactor, error));
+    }
+    if let (Status::Grpc(status), Some(_)) = (response.status, &response.ending)
+        && status != GrpcStatus::Ok
+    {
+        let message = response.headers.get("grpc-message").unwrap_or_default();
+        let text = format_args!("the stream ended with {}: {message}", status.name());
+        note!("{}", warning(redactor, text));
     }
     if let Some(details) = response.headers.get(GrpcStatus::DETAILS_HEADER) {
         let details = format_args!("the details of the error: {details}");

@@ -366,11 +366,16 @@ fn imports_that_only_give_options_may_be_missing() {
 }
 
 #[test]
-fn the_deadline_covers_reflection() {
+fn a_deadline_shortens_the_wait_for_reflection_and_is_no_status_there() {
     let late = std::time::Duration::from_secs(600);
     let server = Server::start(move |_| echolot_testkit::Reply::new(200, "").after(late));
     let output = call(&Sandbox::new(), &server, "Get", "{}", &["--deadline", "50"]).exits(1);
-    assert!(output.stderr.contains("DEADLINE_EXCEEDED"), "{output:?}");
+    assert!(
+        output
+            .stderr
+            .contains("reflection gave no complete response within 2 s"),
+        "{output:?}"
+    );
 }
 
 #[test]

@@ -23,8 +23,10 @@ use crate::workspace::{letters, typo_of};
 impl Frame<'_> {
     pub async fn request(&self, call: &Call<'_>) -> Outcome {
         let (exchange, response) = self.send(call).await?;
+        let (mut summary, error) = (summary(&exchange), exchange.error_behind_status());
+        summary.extend(error.iter().map(|it| format!("; {it}")));
         let passed = is_success(&exchange) && !exchange.is_unchecked_error();
-        self.verdict(call, &exchange, response, summary(&exchange), passed)
+        self.verdict(call, &exchange, response, summary, passed)
     }
 
     /// Fires `success` if the response `passed` and so did the request's checks, or else fails.

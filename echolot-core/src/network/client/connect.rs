@@ -23,6 +23,8 @@ use crate::workspace::HttpVersion;
 
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
+use crate::network::error::ProxyFailure;
+
 pub(super) type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 pub(crate) trait Io: AsyncRead + AsyncWrite + Send + Unpin {}
@@ -105,12 +107,20 @@ impl Connector {
         let socket = match &self.proxy {
             None => dial(&self.server).await?,
             Some(proxy) => {
-                let (socket, _) = self
-                    .secured(dial(proxy.uri()).await?, proxy.uri(), &[])
-                    .await?;
+                let failed = |is_reached, source| ProxyFailure {
+                    address: with_port(proxy.uri(), None)
+                        .ok()
+                        .and_then(|it| Some(it.authority()?.to_string()))
+                        .unwrap_or_default(),
+                    is_reached,
+                    source,
+                };
+                let socket = dial(proxy.uri()).await.map_err(|it| failed(false, it))?;
+                let (socket, _) = self.secured(socket, proxy.uri(), &[]).await?;
                 match self.forwarding_proxy() {
                     Some(_) => return Ok((socket, false)),
-                    None => tunnel(socket, proxy, &self.server).await?,
+                    None => (tunnel(socket, proxy, &self.server).await)
+                        .map_err(|it| failed(true, it))?,
                 }
             }
         };

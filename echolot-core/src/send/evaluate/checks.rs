@@ -63,7 +63,29 @@ impl Checks<'_> {
             };
             is_agents = sources.used_agents_value();
         }
-        let judge = |response: &Response| self.judge(assertion, &expected, response);
+        let mut result = self.verdict(assertion, &expected, is_agents, response, masked);
+        if !result.passed && self.is_random(&assertion.expected) {
+            result.message += ", which is new at each use, unlike $sameUUID('name')";
+        }
+        result
+    }
+
+    fn is_random(&self, template: &str) -> bool {
+        let sources = RequestScope::new(self.context);
+        let mut filler = Filler::new(&sources);
+        let mut fill = || filler.text("expected", template).ok();
+        fill() != fill()
+    }
+
+    fn verdict(
+        &self,
+        assertion: &Assertion,
+        expected: &str,
+        is_agents: bool,
+        response: &Response,
+        masked: Option<&MaskedResponse>,
+    ) -> CheckResult {
+        let judge = |response: &Response| self.judge(assertion, expected, response);
         let is_spec = |place: &str| place.starts_with("specs/");
         match (masked, assertion.target) {
             (None, _) => masked_verdict(response, self.context.engine.redactor(), judge),
@@ -80,7 +102,7 @@ impl Checks<'_> {
             {
                 masked_verdict(response, masked.redactor, judge)
             }
-            (Some(masked), _) => masked.agents_verdict(assertion, &expected),
+            (Some(masked), _) => masked.agents_verdict(assertion, expected),
         }
     }
 

@@ -85,10 +85,6 @@ impl LoadedRequest {
     /// always for an agent. It sends nothing, so a response that it needs must be there.
     pub fn curl(&self, reveal: bool) -> Result<String, SendError> {
         protocol::of(&self.context)?;
-        if let RequestKind::WebSocket(_) | RequestKind::SocketIo(_) = self.written().kind {
-            let problem = "cURL has no command for a request that exchanges messages";
-            return Err(SendError::Invalid(problem.into()));
-        }
         protocol::http::curl(&self.context, reveal)
     }
 

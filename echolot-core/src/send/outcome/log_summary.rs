@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use crate::body::{BodyError, clip};
-use crate::exchange::{Direction, Message, Response};
+use crate::exchange::{Direction, Message, Response, Status};
 
 /// The first messages are shown until they have taken this much.
 const FIRST_BYTES: usize = 1600;
@@ -40,8 +40,12 @@ pub(super) fn log_summary(response: &Response, handle: &str) -> Result<String, B
         text += &line(index, &message, room);
     }
     if has_gap || !is_whole {
+        let entries = match response.status {
+            Status::Grpc(_) => "the messages",
+            _ => "{direction, event (also for a topic), json or text or base64}",
+        };
         text += &format!(
-            "\nMore: read_response with handle {handle}. The body is an array with these indexes."
+            "\nMore: read_response with handle {handle}. The body is an array of {entries}."
         );
     }
     Ok(text)

@@ -132,6 +132,16 @@ impl Exchange {
         Some(format!("{found}, and no check expects that"))
     }
 
+    /// An [`unchecked_error`](Self::unchecked_error) that says more than the status does.
+    #[cfg(any(feature = "history", feature = "scripts"))]
+    pub(crate) fn error_behind_status(&self) -> Option<String> {
+        if self.response.status.is_error() {
+            self.bad_ending()
+        } else {
+            self.unchecked_error()
+        }
+    }
+
     /// How a connection for messages ended, if that was badly and no check expects it.
     fn bad_ending(&self) -> Option<String> {
         let ending = self.response.ending.as_ref()?;

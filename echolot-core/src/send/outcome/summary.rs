@@ -155,6 +155,9 @@ impl Exchange {
             } else {
                 ""
             };
+            if self.response.from_history {
+                return check.description.clone();
+            }
             format!("{check}{origin}")
         })
     }

@@ -197,7 +197,7 @@ impl<'a> Scripts<'a> {
         let mut trail = lock(&event.state).finish(context, outcome);
         trail.problem = refused.or(trail.problem);
         for (context, reply) in &replies {
-            record::history(context, &reply.sent, Ok(&reply.response), &[]);
+            record::history(context, &reply.sent, Ok(&reply.response), None);
         }
         trail
     }

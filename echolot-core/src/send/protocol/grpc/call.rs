@@ -38,7 +38,7 @@ pub(super) struct Call {
     source: Source,
     /// Absent until the server has described the method.
     ready: Option<Ready>,
-    /// The status with which the server's reflection has ended the call before it began.
+    /// The status with which the server's reflection has asked for a sign-in.
     refusal: Option<Outcome>,
 }
 
@@ -155,8 +155,7 @@ impl Call {
             // Only a response makes the engine sign in anew.
             Err(Failure::Status(outcome))
                 if outcome.status == GrpcStatus::Unauthenticated
-                    && context.resolved.sign_in().is_some()
-                    || outcome.status == GrpcStatus::DeadlineExceeded =>
+                    && context.resolved.sign_in().is_some() =>
             {
                 self.refusal = Some(outcome);
                 return Ok(None);
@@ -205,7 +204,8 @@ impl RenderedRequest for Call {
     fn effect(&self, context: &SendContext, cause: SendCause) -> Effect {
         let send = self
             .server
-            .effect(context, cause, self.sent(), self.is_safe());
+            .request
+            .effect_as(context, cause, self.sent(), self.is_safe());
         Effect::Send(Box::new(send))
     }
 
@@ -279,7 +279,9 @@ impl RenderedRequest for Call {
         };
         let stream = self.server.call(start, context)?;
         let mut answers = Answers::new(context, &self.server, stream, method, &self.source, schema);
-        let effect = |sent| (self.server).effect(context, SendCause::Request, sent, self.is_safe());
+        let effect = |sent| {
+            (self.server.request).effect_as(context, SendCause::Request, sent, self.is_safe())
+        };
         let response = if answers.is_stream() {
             answers.listen(effect(sent.clone()), count, input).await?
         } else if stays_open {

@@ -82,7 +82,8 @@ impl Inquiry {
             let sent = self.0.sent("reflection", "");
             Effect::Send(
                 self.0
-                    .effect(context, SendCause::Request, sent, true)
+                    .request
+                    .effect_as(context, SendCause::Request, sent, true)
                     .into(),
             )
         };

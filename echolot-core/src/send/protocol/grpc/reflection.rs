@@ -18,6 +18,8 @@ use crate::send::SendError;
 use crate::send::resolve::SendContext;
 use crate::workspace::Compression;
 
+/// What reflection gets however short the deadline of the call is.
+const MIN_WAIT: std::time::Duration = std::time::Duration::from_secs(2);
 /// The same service under its two names, the newer first.
 const METHODS: [&str; 2] = [
     "grpc.reflection.v1.ServerReflection/ServerReflectionInfo",
@@ -138,24 +140,15 @@ impl Reflection {
         context: &SendContext,
     ) -> Result<Reflected, Failure> {
         let learnt = self.learn(server, symbols, context);
-        let (timeout, deadline) = (server.request.timeout, server.deadline);
-        let deadline = deadline.filter(|it| *it <= timeout);
-        let learnt = tokio::time::timeout(deadline.unwrap_or(timeout), learnt).await;
-        learnt.map_err(|_| match deadline {
-            Some(deadline) => Failure::Status(Outcome::new(
-                GrpcStatus::DeadlineExceeded,
-                format!(
-                    "the deadline of {} ms passed while the server's reflection was asked",
-                    deadline.as_millis()
-                ),
-            )),
-            None => {
-                let problem = format!(
-                    "the server's reflection gave no complete response within {} s; raise `timeout` if it needs longer",
-                    timeout.as_secs_f64()
-                );
-                server.error(NetworkErrorKind::Other, problem).into()
-            }
+        // Its own time, since a check for DEADLINE_EXCEEDED is about the method.
+        let timeout = server.request.timeout;
+        let limit = (server.deadline).map_or(timeout, |it| it.max(MIN_WAIT).min(timeout));
+        tokio::time::timeout(limit, learnt).await.map_err(|_| {
+            let problem = format!(
+                "the server's reflection gave no complete response within {} s, so nothing was called; raise `timeout` and the deadline if it needs longer",
+                limit.as_secs_f64()
+            );
+            server.error(NetworkErrorKind::Protocol, problem)
         })??;
         let schema = Schema::reflected(self.descriptors.clone(), self.services.clone())?;
         Ok(Reflected {

@@ -9,12 +9,10 @@ use url::Position;
 use super::input::Later;
 use super::saved_call;
 use super::stream::Stream;
-use crate::effect::{SendCause, SendEffect};
 use crate::exchange::SentRequest;
-use crate::network::{NetworkError, NetworkErrorKind, address};
+use crate::network::{NetworkError, NetworkErrorKind};
 use crate::send::SendError;
 use crate::send::protocol::http::HttpRequest;
-use crate::send::protocol::send_effect;
 use crate::send::render::{Filler, RequestScope};
 use crate::send::resolve::SendContext;
 use crate::send::wire::{ACCEPT, ACCEPT_ENCODING, Clients, Payload, Target};
@@ -86,18 +84,6 @@ impl Server {
             headers: self.request.outgoing.headers.clone(),
             body: message.to_owned().into(),
         }
-    }
-
-    pub fn effect(
-        &self,
-        context: &SendContext,
-        cause: SendCause,
-        sent: SentRequest,
-        safe: bool,
-    ) -> SendEffect {
-        let request = &self.request;
-        let (host, inputs) = (address::host(&request.outgoing.url), request.inputs.clone());
-        send_effect(context, cause, sent, host, safe && request.safe, inputs)
     }
 
     /// A call that goes out once its answer is waited for.

@@ -19,7 +19,13 @@ pub(crate) fn curl(context: &SendContext, reveal: bool) -> Result<String, SendEr
         return Err(SendError::Invalid(problem));
     }
     let sources = RequestScope::new(context);
-    let mut prepared = HttpRequest::render(&sources)?;
+    let rendered = HttpRequest::render(&sources);
+    if let Some(path) = sources.take_needed() {
+        return Err(SendError::Invalid(format!(
+            "it needs the response of `{path}`, and a command is made without sending anything; capture that value in a variable, and use the variable"
+        )));
+    }
+    let mut prepared = rendered?;
     prepared.auth.sign(&mut prepared.outgoing)?;
     let mut filler = Filler::for_sending(&sources);
     let redactor = context.engine.redactor();

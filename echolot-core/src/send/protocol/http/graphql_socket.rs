@@ -81,7 +81,8 @@ impl RenderedRequest for Operation {
     }
 
     fn effect(&self, context: &SendContext, cause: SendCause) -> Effect {
-        let send = (self.handshake).effect(context, cause, self.sent(), self.call.reads_only);
+        let send =
+            (self.handshake.request).effect_as(context, cause, self.sent(), self.call.reads_only);
         Effect::Send(Box::new(send))
     }
 
@@ -106,7 +107,7 @@ impl RenderedRequest for Operation {
         _: &Permit,
     ) -> Result<Reply, SendError> {
         let (sent, payload, start) = (self.sent(), self.payload(), Instant::now());
-        let effect = (self.handshake).effect(
+        let effect = (self.handshake.request).effect_as(
             context,
             SendCause::Request,
             sent.clone(),

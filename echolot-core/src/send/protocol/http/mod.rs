@@ -58,6 +58,20 @@ impl HttpRequest {
     }
 }
 
+impl HttpRequest {
+    /// What the gate is asked about it, shown as `sent`. It is `safe` only if the request itself is too.
+    pub(super) fn effect_as(
+        &self,
+        context: &SendContext,
+        cause: SendCause,
+        sent: SentRequest,
+        safe: bool,
+    ) -> crate::effect::SendEffect {
+        let (host, inputs) = (address::host(&self.outgoing.url), self.inputs.clone());
+        send_effect(context, cause, sent, host, safe && self.safe, inputs)
+    }
+}
+
 #[async_trait]
 impl RenderedRequest for HttpRequest {
     fn sent(&self) -> SentRequest {
@@ -65,8 +79,7 @@ impl RenderedRequest for HttpRequest {
     }
 
     fn effect(&self, context: &SendContext, cause: SendCause) -> Effect {
-        let (host, inputs) = (address::host(&self.outgoing.url), self.inputs.clone());
-        let mut send = send_effect(context, cause, self.sent(), host, self.safe, inputs);
+        let mut send = self.effect_as(context, cause, self.sent(), true);
         send.safe_at_known_endpoint = !self.always_unsafe
             && (cause == SendCause::Token || safety::is_query(&self.outgoing.payload));
         Effect::Send(Box::new(send))

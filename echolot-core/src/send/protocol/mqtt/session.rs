@@ -220,7 +220,7 @@ fn no_broker(request: &MqttRequest, version: MqttVersion, problem: &str) -> Send
     };
     failed(
         request,
-        format!("no MQTT {version} broker answered: {problem}; {advice}"),
+        format!("no broker answered MQTT {version}: {problem}; {advice}"),
     )
 }
 

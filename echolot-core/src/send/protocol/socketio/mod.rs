@@ -82,7 +82,7 @@ impl Rendered {
     }
 
     fn send_effect(&self, context: &SendContext, cause: SendCause) -> SendEffect {
-        (self.handshake).effect(context, cause, self.sent(), self.saved.is_empty())
+        (self.handshake.request).effect_as(context, cause, self.sent(), self.saved.is_empty())
     }
 }
 

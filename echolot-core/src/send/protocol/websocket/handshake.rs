@@ -5,15 +5,14 @@ use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 
 use super::Pipe;
-use crate::effect::{SendCause, SendEffect};
 use crate::exchange::{
     Close, CloseKind, EndCause, Ending, Headers, Message, SentRequest, SessionStatus, Status,
 };
-use crate::network::{NetworkError, NetworkErrorKind, address};
+use crate::network::{NetworkError, NetworkErrorKind};
 use crate::send::SendError;
 use crate::send::protocol::http::{HttpRequest, transfer};
 use crate::send::protocol::route::in_scheme;
-use crate::send::protocol::{Reply, message_text, send_effect};
+use crate::send::protocol::{Reply, message_text};
 use crate::send::render::{Filler, RequestScope};
 use crate::send::resolve::SendContext;
 use crate::workspace::RequestKind;
@@ -67,19 +66,6 @@ impl Handshake {
             headers: outgoing.headers.clone(),
             body: message_text::preview(saved),
         }
-    }
-
-    /// What the gate is asked. It is `safe` only if the request itself is too.
-    pub fn effect(
-        &self,
-        context: &SendContext,
-        cause: SendCause,
-        sent: SentRequest,
-        safe: bool,
-    ) -> SendEffect {
-        let request = &self.request;
-        let (host, inputs) = (address::host(&request.outgoing.url), request.inputs.clone());
-        send_effect(context, cause, sent, host, safe && request.safe, inputs)
     }
 
     /// Asks the server for a connection. Without one, the reply is the server's own answer.
