@@ -66,7 +66,7 @@ pub enum WorkspaceFact {
 }
 
 impl WorkspaceFact {
-    /// The [ties](Self::tie) among `facts`.
+    /// Those of `facts` that tie a secret to a host.
     pub fn ties(
         facts: &std::collections::BTreeSet<Self>,
     ) -> impl Iterator<Item = (&SecretUse, &Host)> {

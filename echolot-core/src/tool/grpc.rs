@@ -5,7 +5,7 @@ use crate::send::{SendError, SendSpec};
 
 impl GatedEngine {
     /// The services of a gRPC request's `.proto` file or server, masked and in about 6 KB: their
-    /// [outline](crate::grpc::Schema::outline), or the services, methods and types that are
+    /// outline, or the services, methods and types that are
     /// [`wanted`](crate::grpc::Schema::describe). Asking a server is a safe send.
     pub async fn describe_grpc(
         &self,

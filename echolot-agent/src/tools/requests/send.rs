@@ -120,9 +120,10 @@ impl Tool for SendRequest {
         if let Some(wanted) = args.grpc_question() {
             let wanted = Some(wanted).filter(|it| !it.is_empty());
             let text = engine.describe_grpc(spec, wanted).await?;
-            let unsent = match args.fields().has_body() || args.messages.is_some() {
-                true => "Nothing was called, and the message was not sent. ",
-                false => "",
+            let unsent = if args.fields().has_body() || args.messages.is_some() {
+                "Nothing was called, and the message was not sent. "
+            } else {
+                ""
             };
             return Ok(format!(
                 "{}\n[{unsent}To call one, give `method` as package.Service/Method and `body` as JSON. `method` \"GRPC Service/Method, Type\" shows their messages.]",
