@@ -91,3 +91,36 @@ async fn a_proposal_that_was_replaced_is_outdated_or_does_not_compile_is_not_app
     assert!(matches!(applied, Err(ProposalError::Outdated(2))));
     assert_eq!(scratch.read(FILE), "let mine;");
 }
+
+#[tokio::test]
+async fn a_test_script_is_tried_on_the_masked_response_and_reaches_nothing_else() {
+    let key = "Zk3v1q8LmX27pD94wTb6";
+    let body = json!({"items": [1, 2], "api_key": key}).to_string();
+    let server = Server::start(move |_| echolot_testkit::Reply::json(200, body.clone()));
+    let scratch = Scratch::new();
+    scratch.request("list", "GET", &server.url("/"), "");
+    let (session, _) = allowing(&scratch);
+    let propose = |code: &str| {
+        let proposal = json!({"path": "list", "script": "test", "code": code, "why": "Why"});
+        done(&session, "propose_script", proposal)
+    };
+    let code = "const it = pm.response.json();
+        pm.environment.set('first', it.items[0]);
+        pm.test('two', () => pm.expect(it.items).to.have.length(2));
+        pm.test('key', () => { throw new Error([...it.api_key].join(' ')) });";
+    assert!(propose(code).await.contains("has not run"));
+    done(&session, "send_request", json!({"path": "list"})).await;
+    let tried = propose(code).await;
+    assert!(
+        tried.contains("1 of 2 tests passed:\n  FAILED key: ") && tried.contains("• • •"),
+        "{tried}"
+    );
+    assert!(!tried.contains("Z k 3"), "{tried}");
+    for code in [
+        "pm.environment.get('a')".to_owned(),
+        format!("pm.sendRequest('{}', () => {{}})", server.url("/")),
+    ] {
+        assert!(propose(&code).await.contains("has not run"));
+    }
+    assert_eq!(server.seen().len(), 1);
+}

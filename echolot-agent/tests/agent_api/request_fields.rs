@@ -456,3 +456,57 @@ async fn a_request_shows_the_sign_in_that_it_inherits() {
         "{shown}"
     );
 }
+
+#[tokio::test]
+async fn a_folder_without_an_auth_lends_the_one_that_its_requests_agree_on() {
+    let server = Server::echo();
+    let scratch = shop(&server);
+    let auth = "[auth]\ntype = 'bearer'\ntoken = '{{token}}'";
+    scratch.request("queues/list", "GET", "{{base}}/queues", auth);
+    scratch.request("queues/health", "GET", "{{base}}/health", "");
+    let send = json!({"url": "{{base}}/other", "auth_from": "queues"});
+    done(&allowing(&scratch).0, "send_request", send.clone()).await;
+    assert_eq!(
+        server.last().header("authorization"),
+        Some(&*format!("Bearer {TOKEN}"))
+    );
+
+    scratch.request(
+        "queues/purge",
+        "GET",
+        "{{base}}/purge",
+        "[auth]\ntype = 'basic'\nusername = 'root'",
+    );
+    let error = failed(&allowing(&scratch).0, "send_request", send).await;
+    assert!(
+        error.contains("queues/list and queues/purge have different ones"),
+        "{error}"
+    );
+}
+
+#[tokio::test]
+async fn a_long_xml_body_has_an_outline_of_its_texts() {
+    let entry = |n| {
+        format!(
+            "<D:item>{}<D:name>Shelf {n}</D:name><D:kind>wood</D:kind></D:item>",
+            "<D:empty/>".repeat(40)
+        )
+    };
+    let xml = format!(
+        "<D:all xmlns:D='DAV:'>{}</D:all>",
+        String::from_iter((1..=10).map(entry))
+    );
+    let server = Server::start(move |_| Reply::new(200, xml.clone()));
+    let scratch = shop(&server);
+    let shown = done(
+        &allowing(&scratch).0,
+        "send_request",
+        json!({"url": "{{base}}"}),
+    )
+    .await;
+    assert!(
+        shown.contains("Outline: name ×10: \"Shelf 1\", ")
+            && shown.contains("\"Shelf 8\", …; kind ×10: \"wood\"\n"),
+        "{shown}"
+    );
+}

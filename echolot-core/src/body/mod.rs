@@ -14,6 +14,7 @@ mod store;
 mod strings;
 pub(crate) mod table;
 mod text;
+mod xml_outline;
 
 pub(crate) use brief::{MAX_QUOTED, quoted};
 pub use error::BodyError;
@@ -33,3 +34,4 @@ pub use store::{Body, BodyReader};
 pub(crate) use strings::xml_escaped;
 pub use strings::{clip, quoted_len};
 pub use text::Slice;
+pub(crate) use xml_outline::xml_outline;

@@ -87,6 +87,12 @@ impl Download {
     }
 }
 
+/// In quotes.
+fn page_title(page: &str) -> Option<String> {
+    let title = page.split_once("<title>")?.1.split_once('<')?.0.trim();
+    (!title.is_empty()).then(|| crate::body::quoted(title).to_string())
+}
+
 struct Answer {
     status: u16,
     /// After redirects.
@@ -151,7 +157,7 @@ impl<'a> Search<'a> {
                 .map_err(SendError::from)?;
         }
         let first = self.get(&given).await?;
-        let (status, mut other_text) = (first.status, None);
+        let (status, mut other_text, mut title) = (first.status, None, None);
         if status == 200 {
             let text = first.text?;
             if source::is_known(&text) {
@@ -168,6 +174,7 @@ impl<'a> Search<'a> {
                     ..found
                 });
             }
+            title = page_title(&text);
             other_text = Some(text).filter(|text| !text.trim_start().starts_with('<'));
         }
         for url in &usual {
@@ -185,12 +192,21 @@ impl<'a> Search<'a> {
                 url: self.written.to_owned(),
                 api: None,
             }),
-            _ => Err(self.not_found(status, usual.len(), other_text.is_some())),
+            _ => Err(self.not_found(status, usual.len(), other_text.is_some(), title)),
         }
     }
 
-    fn not_found(&self, status: u16, guessed: usize, is_text: bool) -> ImportError {
+    fn not_found(
+        &self,
+        status: u16,
+        guessed: usize,
+        is_text: bool,
+        title: Option<String>,
+    ) -> ImportError {
         let mut problem = match status {
+            200 if let Some(title) = title => {
+                format!("the server sent a web page, titled {title}, in place of the document")
+            }
             200 if is_text => {
                 "what the server sent is no OpenAPI document or collection".to_owned()
             }
@@ -215,6 +231,9 @@ impl<'a> Search<'a> {
             Some(status) => format!(
                 "; it asks for credentials ({status}), so send a header such as Authorization"
             ),
+            None if guessed > 0 => {
+                "; the API may have none, or else give the document's own address".to_owned()
+            }
             None => {
                 "; give the document's own address, send a header that signs in, or save the file and import that".to_owned()
             }

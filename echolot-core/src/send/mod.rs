@@ -49,6 +49,8 @@ pub(crate) use render::MIN_CREDENTIAL_LENGTH;
 pub(crate) use render::escape_of;
 pub(crate) use resolve::SendGroup;
 pub use resolve::SendSpec;
+#[cfg(feature = "scripts")]
+pub(crate) use scripts::try_test_script;
 pub use state::{Serving, SignIn};
 pub use wire::{Arrival, is_routine_header};
 #[cfg(feature = "scripts")]

@@ -40,6 +40,8 @@ mod grpc;
 mod history;
 mod output;
 mod schema;
+#[cfg(feature = "scripts")]
+mod scripts;
 #[cfg(feature = "specs")]
 mod specs;
 mod typed;

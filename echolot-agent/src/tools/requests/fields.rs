@@ -6,8 +6,8 @@ use echolot_core::secret::is_credential_name;
 use echolot_core::template::Template;
 use echolot_core::tool::{JsonText, ToolError};
 use echolot_core::workspace::{
-    Assertion, Capture, CaptureSource, Check, GraphQl, HttpVersion, Pair, Part, Request,
-    RequestBody, RequestKind, Settings, Syntax, Target, WorkspaceReader,
+    Assertion, Auth, Capture, CaptureSource, Check, GraphQl, HttpVersion, ItemPath, Pair, Part,
+    Request, RequestBody, RequestKind, Settings, Syntax, Target, WorkspaceReader,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -242,7 +242,7 @@ impl Fields {
                 return Err(ToolError::new("give `auth` or `auth_from`, not both"));
             }
             (Some(auth), None) => request.auth = auth.replace(&request.auth, view)?,
-            (None, Some(name)) => request.auth = auth_of(workspace, &workspace.locate(&name)?)?.0,
+            (None, Some(name)) => request.auth = borrowed_auth(workspace, &name)?,
             (None, None) => {}
         }
         if let Some(settings) = self.settings.take() {
@@ -316,6 +316,31 @@ impl Fields {
         http.body = Some(body);
         Ok(())
     }
+}
+
+/// The auth of the item `name`. A folder that has none lends the one that its requests agree on.
+fn borrowed_auth(workspace: &WorkspaceReader, name: &str) -> Result<Auth, ToolError> {
+    let item = workspace.locate(name)?;
+    let auth = auth_of(workspace, &item)?.0;
+    // The whole workspace may be for several APIs.
+    if auth != Auth::Inherit || !item.is_folder() || item.path.is_root() {
+        return Ok(auth);
+    }
+    let mut found: Option<(Auth, ItemPath)> = None;
+    for below in workspace.walk(&item.path)? {
+        match (auth_of(workspace, &below)?.0, &found) {
+            (Auth::Inherit | Auth::None, _) => {}
+            (auth, None) => found = Some((auth, below.path)),
+            (auth, Some((first, path))) if auth != *first => {
+                return Err(ToolError::new(format!(
+                    "{}/ has no auth of its own, and {path} and {} have different ones; give `auth_from` one of them",
+                    item.path, below.path
+                )));
+            }
+            _ => {}
+        }
+    }
+    Ok(found.map_or(auth, |it| it.0))
 }
 
 /// A form is multipart if it has a file, or if the request's `Content-Type` or last form says so.

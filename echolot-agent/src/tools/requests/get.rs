@@ -265,6 +265,9 @@ fn folder_text(
     };
     let folder = workspace.folder(path)?;
     let mut own = describe(&folder.auth, &folder.variables)?;
+    if folder.auth == Auth::Inherit && !path.is_root() {
+        own += "\nIt has no auth of its own.";
+    }
     if let Some(spec) = &folder.spec {
         write!(own, "\nfollows {spec}")?;
     }

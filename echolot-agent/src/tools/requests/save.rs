@@ -23,7 +23,7 @@ arguments!(CreateArgs {
 });
 
 arguments!(#[schemars(transform = as_in_create)] UpdateArgs {
-    /// A request, or a folder to add to all of its requests
+    /// A request, or a folder: all its requests, as with `add`
     path: String,
     /// Add to the lists; a header without a value goes
     add: Option<bool>,

@@ -21,7 +21,7 @@ pub(super) struct SaveFile;
 pub(super) struct Args {
     /// e.g. exports/orders.csv
     path: String,
-    /// The text; for CSV also a list of objects
+    /// The text; for CSV also JSON rows
     content: Option<JsonText>,
     /// Responses to join, e.g. all pages
     #[serde(default)]

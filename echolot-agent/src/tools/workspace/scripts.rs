@@ -109,14 +109,34 @@ impl Tool for ProposeScript {
             &args.why,
             redactor,
         )?;
-        let compiled = tokio::task::spawn_blocking(move || Script::program(args.code).check());
+        let program = Script::program(&args.code);
+        let compiled = tokio::task::spawn_blocking(move || program.check());
         (compiled.await?)
             .map_err(|error| ToolError::new(format!("`code` does not compile: {error}")))?;
         let store = context.state::<ProposalStore>();
         let ids = crate::blocking(move || store.add(vec![proposal])).await?;
         let id = ids.first().copied().unwrap_or_default();
+        let tests = match args.script {
+            ScriptKind::Test => (context.engine().try_test_script(&item.path, &args.code)).await?,
+            ScriptKind::Pre => None,
+        };
+        let tried = tests.map_or("it compiles, and has not run.".to_owned(), |tests| {
+            let failed = Vec::from_iter(
+                tests
+                    .iter()
+                    .filter(|it| !it.passed)
+                    .map(|it| format!("\n  FAILED {it}")),
+            );
+            let end = if failed.is_empty() { "." } else { ":" };
+            format!(
+                "tried alone on the last response, as you see it, {} of {} tests passed{end}{}",
+                tests.len() - failed.len(),
+                tests.len(),
+                failed.concat()
+            )
+        });
         Ok(format!(
-            "Proposal {id} is not applied yet: it compiles, and has not run. The user sees its diff and applies it{}.",
+            "Proposal {id} is not applied yet: {tried}\nThe user sees its diff and applies it{}.",
             Hint::ApplyProposal(&id.to_string())
         )
         .into())

@@ -2,7 +2,7 @@
 
 use super::Exchange;
 use super::log_summary::log_summary;
-use crate::body::{Body, Value};
+use crate::body::{Body, Value, xml_outline};
 use crate::exchange::{GrpcStatus, Headers, Response};
 use crate::send::SendError;
 use crate::send::wire::is_routine_header;
@@ -319,7 +319,10 @@ fn content_summary(response: &Response, handle: &str) -> Result<String, SendErro
         return Ok(format!("\nBody:\n{}", whole.text.trim_end()));
     }
     // A body that only starts like JSON has no outline, and its start still tells.
-    let outline = body.outline(OUTLINE_BYTES).ok().flatten();
+    let outline = body.outline(OUTLINE_BYTES).ok().flatten().or_else(|| {
+        let is_xml = whole.text.trim_start().starts_with('<') && body.len() <= MAX_MINIFIED_BYTES;
+        xml_outline(&is_xml.then(|| body.text())?.ok()?, OUTLINE_BYTES)
+    });
     let outline = outline
         .map(|outline| format!("\nOutline: {outline}"))
         .unwrap_or_default();

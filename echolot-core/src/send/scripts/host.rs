@@ -15,13 +15,13 @@ use crate::check::CheckResult;
 use crate::exchange::{Response, SentRequest};
 use crate::lock;
 use crate::resolved::{Phase, ResolvedRequest};
-use crate::script::{Host, Outcome};
+use crate::script::{Host, Outcome, TestResult};
 use crate::send::SendError;
 use crate::send::resolve::{AnnouncedAs, SendContext};
 use crate::workspace::{Auth, Pair, Request, RequestKind};
 
 /// The largest body that a script can read.
-const MAX_BODY: u64 = 32 << 20;
+pub(super) const MAX_BODY: u64 = 32 << 20;
 /// How many requests the scripts of one event may send.
 const MAX_SENDS: usize = 200;
 /// How long their timers may wait in all.
@@ -141,17 +141,10 @@ impl State {
         });
         trail.logs.extend(logs.map(|line| self.taint.mask(line)));
         for test in outcome.tests {
-            let name = self.taint.mask(test.name);
-            match test.failure {
-                _ if test.skipped => trail.skipped_tests.push(name),
-                None => trail.checks.push(CheckResult::new(name, Ok(()))),
-                Some(failure) => {
-                    let failure = failure.strip_prefix("AssertionError: ").unwrap_or(&failure);
-                    trail.checks.push(CheckResult::new(
-                        name,
-                        Err(self.taint.mask(failure.to_owned())),
-                    ));
-                }
+            if test.skipped {
+                trail.skipped_tests.push(self.taint.mask(test.name));
+            } else {
+                trail.checks.push(verdict(test, |it| self.taint.mask(it)));
             }
         }
         if let Err(error) = outcome.value {
@@ -200,7 +193,8 @@ impl State {
             .headers
             .iter()
             .map(|(name, value)| Pair::new(name, value));
-        let body = self.whole_text(&sent.body, "request")?;
+        self.admit(&sent.body, "request")?;
+        let body = whole_text(&sent.body)?;
         self.taint.body(sent.url.clone().into());
         self.taint.headers(&sent.headers);
         let body = Some(body).filter(|body| !body.is_empty());
@@ -224,7 +218,7 @@ impl State {
     }
 
     /// A body past the limit fails the request, also if the script catches the error.
-    fn whole_text(&mut self, body: &Body, owner: &str) -> Result<String, String> {
+    fn admit(&mut self, body: &Body, owner: &str) -> Result<(), String> {
         if body.len() > MAX_BODY {
             let problem = format!(
                 "the {owner}'s body has {} bytes, and scripts read at most {} MB; `json` checks, and `contains` on the body, take any size",
@@ -235,8 +229,7 @@ impl State {
             return Err(problem);
         }
         self.taint.body(body.clone());
-        let text = body.slice(0, usize::MAX);
-        Ok(text.map_err(|error| error.to_string())?.text)
+        Ok(())
     }
 
     /// The request that a script describes, with what it derived from secrets masked from now on.
@@ -378,36 +371,52 @@ impl State {
             Ok(at) => self.responses.get(at),
             Err(_) => self.exchange.as_ref().map(|(_, response)| response),
         };
-        let response = response.ok_or("there is no such response")?;
-        Ok(Some(match part {
-            "head" => format!(
-                r#"{{"code":{},"status":{:?},"responseTime":{},"responseSize":{}}}"#,
-                response.status,
-                response.reason(),
-                response.time.as_millis(),
-                response.size
-            ),
-            "headers" => {
-                self.taint.headers(&response.headers);
-                let members = (response.headers.iter())
-                    .map(|(key, value)| BTreeMap::from([("key", key), ("value", value)]));
-                serde_json::to_string(&members.collect::<Vec<_>>()).unwrap_or_default()
-            }
-            "address" => {
-                self.taint.body(response.url.clone().into());
-                response.url.clone()
-            }
-            "bytes" => {
-                let body = response.body.clone();
-                self.whole_text(&body, "response")?;
-                hex::encode(body.bytes().map_err(|error| error.to_string())?)
-            }
-            _ => {
-                let body = response.body.clone();
-                self.whole_text(&body, "response")?
-            }
-        }))
+        let response = response.ok_or("there is no such response")?.clone();
+        match part {
+            "head" => {}
+            "headers" => self.taint.headers(&response.headers),
+            "address" => self.taint.body(response.url.clone().into()),
+            _ => self.admit(&response.body, "response")?,
+        }
+        response_part(&response, part).map(Some)
     }
+}
+
+pub(super) fn response_part(response: &Response, part: &str) -> Result<String, String> {
+    Ok(match part {
+        "head" => format!(
+            r#"{{"code":{},"status":{:?},"responseTime":{},"responseSize":{}}}"#,
+            response.status,
+            response.reason(),
+            response.time.as_millis(),
+            response.size
+        ),
+        "headers" => {
+            let members = (response.headers.iter())
+                .map(|(key, value)| BTreeMap::from([("key", key), ("value", value)]));
+            serde_json::to_string(&members.collect::<Vec<_>>()).unwrap_or_default()
+        }
+        "address" => response.url.clone(),
+        "bytes" => hex::encode(response.body.bytes().map_err(|error| error.to_string())?),
+        _ => whole_text(&response.body)?,
+    })
+}
+
+fn whole_text(body: &Body) -> Result<String, String> {
+    let text = body.slice(0, usize::MAX);
+    Ok(text.map_err(|error| error.to_string())?.text)
+}
+
+/// The verdict of a test that ran, with `mask` applied to its texts.
+pub(super) fn verdict(test: TestResult, mut mask: impl FnMut(String) -> String) -> CheckResult {
+    let failure = test.failure.map(|it| {
+        mask(
+            it.strip_prefix("AssertionError: ")
+                .unwrap_or(&it)
+                .to_owned(),
+        )
+    });
+    CheckResult::new(mask(test.name), failure.map_or(Ok(()), Err))
 }
 
 fn info(context: &SendContext) -> String {

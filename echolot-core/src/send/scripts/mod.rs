@@ -5,6 +5,7 @@ mod host;
 mod modules;
 mod shape;
 mod taint;
+mod trial;
 mod variables;
 mod xml;
 
@@ -12,6 +13,8 @@ use std::sync::{Arc, Mutex};
 
 use futures_util::future::BoxFuture;
 use tokio::sync::mpsc;
+
+pub(crate) use self::trial::try_test_script;
 
 use self::host::{Event, Outside, State};
 use crate::check::CheckResult;
