@@ -12,7 +12,7 @@ cargo install --root "$peers" --locked hurl@8.0.1 jaq
 cargo install --root "$peers" --locked --no-default-features websocat
 cargo install --root "$peers" --locked --path "$(dirname "$0")/rig" --target-dir "$peers/rig-build"
 npm install --prefix "$peers" --no-audit --no-fund \
-  @octokit/openapi @redocly/cli @stoplight/prism-cli @modelcontextprotocol/server-everything newman
+  @octokit/openapi @redocly/cli @stoplight/prism-cli @modelcontextprotocol/server-everything newman ws
 python3 -m venv "$peers/venv"
 "$peers/venv/bin/pip" install --quiet openai-agents schemathesis grpcio-health-checking grpcio-reflection
 micromamba create --yes --quiet --prefix "$peers/conda" --channel conda-forge grpcurl mosquitto

@@ -45,7 +45,7 @@ pub fn measure() -> Outcome<Vec<Row>> {
             "A flow's loop of 1,000 requests",
             ours,
             ("`echolot run`", run),
-            "0.67x",
+            "0.77x",
         ),
         Row::alone(
             "A loop of 1,000 and of 10,000 requests",

@@ -19,6 +19,8 @@ pub fn measure() -> Outcome<Vec<Row>> {
     let lines: String = (0..MESSAGES).map(|it| message(it) + "\n").collect();
     let (input, output) = (scratch.root().join("input"), scratch.root().join("output"));
     scratch.write("input", &lines);
+    scratch.write("ws_client.cjs", include_str!("ws_client.cjs"));
+    let modules = std::env::var("ECHOLOT_PEERS")? + "/node_modules";
     let frames: Vec<u8> = (lines.lines())
         .flat_map(|line| [&[0x81, line.len() as u8], line.as_bytes()].concat())
         .collect();
@@ -63,13 +65,18 @@ pub fn measure() -> Outcome<Vec<Row>> {
             "websocat",
             &["--no-close", "--max-messages-rev", &count, url],
         );
-        let [ours, theirs] = medians(
+        let mut node = peer("node", &["ws_client.cjs", url, &count]);
+        node.current_dir(scratch.root()).env("NODE_PATH", &modules);
+        let [ours, theirs, node] = medians(
             5,
-            [&mut || run(&mut ours, sends), &mut || {
-                run(&mut theirs, sends)
-            }],
+            [
+                &mut || run(&mut ours, sends),
+                &mut || run(&mut theirs, sends),
+                &mut || run(&mut node, sends),
+            ],
         )?;
-        rows.push(Row::race(job, ours, ("websocat", theirs), "1x"));
+        rows.push(Row::race(job, ours, ("Node.js with ws", node), "1x"));
+        rows.push(Row::race("The same", ours, ("websocat", theirs), "1x"));
     }
     let peak = |path| peak_mib(echolot(&scratch, &["send", &feed.url(path)])?.stdin(Stdio::null()));
     let peaks = format!("{:.0} MiB, {:.0} MiB", peak("/1")?, peak("/10")?);

@@ -14,8 +14,8 @@ const MAX_FILES: usize = 32;
 /// Modules of `js/modules.js` that files often require. Any other may be an installed package.
 #[rustfmt::skip]
 const OWN_MODULES: &[&str] = &[
-    "ajv", "assert", "atob", "axios", "btoa", "buffer", "chai", "crypto", "crypto-js", "lodash",
-    "moment", "nanoid", "path", "querystring", "tv4", "url", "util", "uuid",
+    "ajv", "ajv-formats", "assert", "atob", "axios", "btoa", "buffer", "chai", "crypto", "crypto-js",
+    "jsonwebtoken", "lodash", "moment", "nanoid", "path", "querystring", "tv4", "url", "util", "uuid",
 ];
 
 /// Whether the code of `script` looks as if it changes a built-in, as in
