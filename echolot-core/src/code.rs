@@ -269,9 +269,7 @@ fn head(exchange: &Exchange) -> Value {
     if let Some(ending) = &response.ending {
         head["ending"] = ending.to_string().into();
     }
-    if !exchange.checks.is_empty() {
-        head["failed_checks"] = exchange.failures().collect();
-    }
+    head["failed_checks"] = exchange.failures().collect();
     head
 }
 

@@ -80,6 +80,8 @@ struct Card {
 
 #[derive(Default)]
 struct Progress {
+    /// The first call of a tool that failed, and why.
+    first_failure: Option<String>,
     calls: usize,
     sent: Vec<Arc<Exchange>>,
     sent_bytes: u64,
@@ -132,6 +134,17 @@ impl CodeRun<'_> {
         let work: Vec<_> = sends(&progress.sent).into_iter().chain(done).collect();
         if !work.is_empty() {
             parts.push(format!("[Done: {}.]", work.join("; ")));
+        }
+        // Code that is stopped cannot return what it has caught.
+        if let Some(failure) = progress
+            .first_failure
+            .as_ref()
+            .filter(|_| !progress.refusals.is_empty())
+        {
+            parts.push(format!(
+                "[Failed before that: {}]",
+                self.bounded(failure, MAX_LOG_BYTES)
+            ));
         }
         let failed = progress
             .sent
@@ -261,7 +274,15 @@ impl CodeHost for CodeRun<'_> {
             let problem = "code cannot start more code; write a function";
             return Err(CodeCallError::Failed(problem.into()));
         }
-        let outcome = self.make(tool, arguments, str::to_owned).await?;
+        let outcome = self.make(tool, arguments, str::to_owned).await;
+        let outcome = outcome.inspect_err(|error| {
+            if let CodeCallError::Failed(problem) = error {
+                let failure = || format!("{tool}: {}", first_line(problem));
+                lock(&self.progress)
+                    .first_failure
+                    .get_or_insert_with(failure);
+            }
+        })?;
         *lock(&self.progress).done.entry(tool.into()).or_default() += 1;
         Ok(outcome.output.into_string())
     }

@@ -93,11 +93,14 @@ async fn a_proposal_that_was_replaced_is_outdated_or_does_not_compile_is_not_app
 }
 
 #[tokio::test]
-async fn a_test_script_is_tried_on_the_masked_response_and_reaches_nothing_else() {
-    let key = "Zk3v1q8LmX27pD94wTb6";
-    let body = json!({"items": [1, 2], "api_key": key}).to_string();
-    let server = Server::start(move |_| echolot_testkit::Reply::json(200, body.clone()));
+async fn a_test_script_is_tried_only_where_a_real_run_would_agree() {
+    let server = Server::start(|_| {
+        let reply = echolot_testkit::Reply::json(200, r#"{"items": [1, 2], "shelf": "top"}"#);
+        reply.header("x-api-key", "Zk3v1q8LmX27pD94wTb6")
+    });
     let scratch = Scratch::new();
+    scratch
+        .manifest(&(echolot_testkit::variable("shelf", "top") + &echolot_testkit::secret("token")));
     scratch.request("list", "GET", &server.url("/"), "");
     let (session, _) = allowing(&scratch);
     let propose = |code: &str| {
@@ -105,22 +108,24 @@ async fn a_test_script_is_tried_on_the_masked_response_and_reaches_nothing_else(
         done(&session, "propose_script", proposal)
     };
     let code = "const it = pm.response.json();
-        pm.environment.set('first', it.items[0]);
-        pm.test('two', () => pm.expect(it.items).to.have.length(2));
-        pm.test('key', () => { throw new Error([...it.api_key].join(' ')) });";
+        pm.test('shelf', () => pm.expect(it.shelf).to.equal(pm.variables.get('shelf')));
+        pm.test('three', () => pm.expect(it.items).to.have.length(3));
+        pm.environment.set('first', it.items[0]);";
     assert!(propose(code).await.contains("has not run"));
     done(&session, "send_request", json!({"path": "list"})).await;
     let tried = propose(code).await;
     assert!(
-        tried.contains("1 of 2 tests passed:\n  FAILED key: ") && tried.contains("• • •"),
+        tried.contains("1 of 2 tests passed:\n  FAILED three: "),
         "{tried}"
     );
-    assert!(!tried.contains("Z k 3"), "{tried}");
     for code in [
-        "pm.environment.get('a')".to_owned(),
-        format!("pm.sendRequest('{}', () => {{}})", server.url("/")),
+        "pm.variables.get('token')",
+        "pm.response.headers.get('x-api-key')",
+        "pm.variables.set('shelf', 1); pm.variables.get('shelf')",
+        "helpers.check()",
+        &format!("pm.sendRequest('{}', () => {{}})", server.url("/")),
     ] {
-        assert!(propose(&code).await.contains("has not run"));
+        assert!(propose(code).await.contains("has not run"), "{code}");
     }
     assert_eq!(server.seen().len(), 1);
 }

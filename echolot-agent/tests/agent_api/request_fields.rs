@@ -510,3 +510,40 @@ async fn a_long_xml_body_has_an_outline_of_its_texts() {
         "{shown}"
     );
 }
+
+#[tokio::test]
+async fn code_may_quote_a_require_and_a_typed_query_keeps_its_semicolon() {
+    let server = Server::echo();
+    let scratch = shop(&server);
+    let code = r#"const r = await send({url: '{{base}}/?q=SHOW a;SHOW b&list=1;2'});
+        return [r.failed_checks, "require('./lib')", Buffer.from('WsO8cmljaA==', 'base64').toString()]"#;
+    let result = done(&allowing(&scratch).0, "run_code", json!({"code": code})).await;
+    assert!(
+        result.starts_with(r#"[[],"require('./lib')","Zürich"]"#),
+        "{result}"
+    );
+    assert_eq!(server.last().target, "/?q=SHOW%20a%3BSHOW%20b&list=1;2");
+}
+
+#[tokio::test]
+async fn code_that_is_refused_names_the_failure_that_it_had_caught() {
+    let scratch = shop(&Server::echo());
+    let session = Session::builder(workspace(&scratch)).build().unwrap();
+    let code = "await call('get_request', {path: 'nothing'}).catch(() => {});
+        await call('delete_item', {path: 'admin/count'})";
+    let result = failed(&session, "run_code", json!({"code": code})).await;
+    assert!(
+        result.contains("[Failed before that: get_request: "),
+        "{result}"
+    );
+}
+
+#[tokio::test]
+async fn curl_commands_go_straight_into_a_chosen_folder() {
+    let scratch = Scratch::new();
+    let source = "curl http://shop.test/a\ncurl http://shop.test/b";
+    let arguments = json!({"source": source, "folder": "Runbook"});
+    let (session, _) = allowing(&scratch);
+    done(&session, "import", arguments).await;
+    done(&session, "get_request", json!({"path": "runbook/get-b"})).await;
+}

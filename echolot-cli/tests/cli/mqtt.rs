@@ -165,6 +165,8 @@ fn one_entry_is_one_message_and_a_wrong_one_is_an_error() {
     for (entry, problem) in [
         ("subscibe t/#", "did you mean `subscribe`?"),
         ("hello there", "is written like"),
+        ("publish 'lamps/1' on", "in double ones"),
+        ("publish lamps/1{\"on\":1}", "put a space"),
         ("publish t -q 1 on", "the option `qos`"),
         ("publish t qos:1 on", "the option `qos`"),
         ("publish t on\npublish t off", "a further entry"),

@@ -384,3 +384,27 @@ fn a_bruno_environment_may_be_json_and_a_broken_file_can_be_ignored() {
     run().exits(0);
     assert_eq!(api.last().target, "/found");
 }
+
+#[test]
+fn a_json_environment_of_bruno_keeps_its_types() {
+    let (sandbox, server) = (Sandbox::new(), Server::echo());
+    let variables = r#"[{"name": "limit", "value": 5}, {"name": "page", "value": {"type": "a"}}, {"name": "text", "value": "5"}]"#;
+    sandbox.write(
+        "local.json",
+        format!(r#"{{"name": "Local", "variables": {variables}}}"#),
+    );
+    sandbox.write(
+        "shop/bruno.json",
+        r#"{"version": "1", "name": "Shop", "type": "collection"}"#,
+    );
+    let test = "test('types', () => expect(['limit', 'page', 'text'].map((it) => bru.getEnvVar(it))).to.eql([5, {type: 'a'}, '5']));";
+    let request = format!(
+        "meta {{\n  name: a\n}}\n\nget {{\n  url: {}\n}}\n\ntests {{\n  {test}\n}}\n",
+        server.url("/")
+    );
+    sandbox.write("shop/a.bru", request);
+    sandbox
+        .run(&["run", "shop", "--env-file", "local.json"])
+        .exits(0);
+    sandbox.run(&["import", "local.json"]).exits(0);
+}

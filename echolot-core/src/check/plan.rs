@@ -86,7 +86,9 @@ pub(super) fn check_shape(assertion: &Assertion) -> Result<(), String> {
     if checks.is_empty() {
         return Err(format!("`{target}` checks cannot run on this response"));
     }
-    if !checks.contains(check) {
+    if *check == Check::MatchesSchema && *target != Target::Schema {
+        return Err("`matches-schema` needs the target `schema`, which is the whole body".into());
+    } else if !checks.contains(check) {
         let checks: Vec<_> = checks.iter().map(|check| check.as_str()).collect();
         return Err(format!(
             "`{check}` does not apply to `{target}`; use one of {}",

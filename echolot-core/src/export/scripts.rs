@@ -186,6 +186,11 @@ impl Context<'_> {
                 format!("a script uses `{global}`, which it does not get in {tool}"),
             );
         }
+        if !is_brunos && words(code).any(|it| it.starts_with("toLocale") || it == "localeCompare") {
+            let remark =
+                format!("a script formats or sorts by locale, which {tool}'s sandbox passes over");
+            self.notes.add(item.place(), remark);
+        }
         let mut code = code.to_owned();
         for call in ["require('ajv')", "require(\"ajv\")"] {
             if !is_brunos {

@@ -183,6 +183,11 @@ pub fn mqtt_message(entry: &str) -> Result<Message, EditError> {
     Ok(message)
 }
 
+/// Whether a bare word is hardly meant as a topic.
+fn is_misread(word: &str) -> bool {
+    word.starts_with('\'') || word.contains("{\"")
+}
+
 fn verb_and_rest(entry: &str) -> (&str, &str) {
     let entry = entry.trim_start();
     match entry.split_once(char::is_whitespace).unwrap_or((entry, "")) {
@@ -246,6 +251,8 @@ impl Line {
         let (topic, mut rest) = word(text);
         if topic.is_empty() {
             return Err("it needs a topic".to_owned());
+        } else if !text.starts_with('"') && is_misread(&topic) {
+            return Err("put a space between the topic and the payload, and a topic that needs quotes in double ones".to_owned());
         }
         let mut line = Self {
             topic,
@@ -333,7 +340,7 @@ fn word(text: &str) -> (String, &str) {
 }
 
 fn quoted(text: &str) -> String {
-    if text.starts_with('"') || text.contains(char::is_whitespace) {
+    if text.starts_with('"') || is_misread(text) || text.contains(char::is_whitespace) {
         Value::from(text).to_string()
     } else {
         text.to_owned()

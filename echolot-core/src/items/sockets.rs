@@ -157,12 +157,11 @@ impl RequestKind {
             Self::SocketIo(socket) => {
                 let emits = socket.emits.iter().map(|it| {
                     let ack = if it.ack { "?" } else { "" };
-                    format!(
-                        "emit{}: {}{ack} {}",
-                        off(it.enabled),
-                        it.event,
-                        it.arguments
-                    )
+                    let mut event = it.event.clone();
+                    if event.contains(Emit::ends_name) {
+                        event = serde_json::Value::from(event).to_string();
+                    }
+                    format!("emit{}: {event}{ack} {}", off(it.enabled), it.arguments)
                 });
                 let joining = [
                     named("version", socket.version.as_str()),

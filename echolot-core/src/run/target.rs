@@ -5,10 +5,17 @@ use std::fmt;
 use crate::secret::is_credential_name;
 use crate::send::LoadedRequest;
 use crate::template::{has_token, variables_in};
-use crate::workspace::{Place, Request, RequestKind};
+use crate::workspace::{McpTarget, Place, Request, RequestKind};
 
 /// What a request that deletes says in its method, name or address.
 const DELETING_WORDS: [&str; 5] = ["delete", "remove", "destroy", "drop", "purge"];
+
+/// How the names of methods and tools begin that only read.
+#[rustfmt::skip]
+const READING_WORDS: [&str; 14] = [
+    "batchget", "check", "count", "describe", "exists", "fetch", "find", "get", "list", "query",
+    "range", "read", "search", "watch",
+];
 
 /// What tells a target from other things of its kind.
 pub(super) enum Name {
@@ -70,7 +77,8 @@ impl Target {
         );
 
         let is_http = matches!(request.kind, RequestKind::Http(_));
-        let call: String = texts(request, Place::Body).filter(|_| !is_http).collect();
+        let call = texts(request, Place::Method).chain(texts(request, Place::Body));
+        let call: String = call.filter(|_| !is_http).collect();
         let words = format!("{} {} {path} {call}", request.label(), request.name).to_lowercase();
         let is_word =
             request.label() == "DELETE" && last_segment(path).is_some() && !has_token(last);
@@ -102,7 +110,11 @@ impl Name {
         let creates = match &request.kind {
             RequestKind::Http(http) => ["POST", "PUT", "MKCOL"].contains(&&*http.method),
             RequestKind::GraphQl(call) => call.query.contains("mutation"),
-            _ => false,
+            RequestKind::Grpc(call) => may_create(&call.rpc),
+            RequestKind::Mcp(call) => {
+                matches!(&call.target, McpTarget::Tool(name) if may_create(name))
+            }
+            RequestKind::WebSocket(_) | RequestKind::SocketIo(_) | RequestKind::Mqtt(_) => true,
         };
         if !creates {
             return false;
@@ -120,6 +132,13 @@ impl Name {
             }
         }
     }
+}
+
+/// Whether a method or tool of this name is not known to read or delete.
+fn may_create(name: &str) -> bool {
+    let name = name.to_lowercase();
+    !READING_WORDS.iter().any(|it| name.starts_with(it))
+        && !DELETING_WORDS.iter().any(|it| name.contains(it))
 }
 
 /// Whether `word` is a whole value in this JSON, XML, form or field.

@@ -22,7 +22,8 @@ const OWN_MODULES: &[&str] = &[
 /// `Date.prototype.addDays = …`, or loads a file of the collection that may do so.
 pub(super) fn may_be_changed_by(script: &Script) -> bool {
     let mut files = Files {
-        host: script.host.as_deref(),
+        // Only a request's scripts can load files.
+        host: script.host.as_deref().filter(|_| script.form == "event"),
         seen: HashSet::new(),
     };
     let mut all = [&script.code].into_iter().chain(&script.sequel);

@@ -561,3 +561,16 @@ async fn a_secret_is_masked_across_server_sent_events() {
         "data: {\"d\":\"••••••(token)\"}\r\n\r\nevent: e\ndata: {\"d\":\"••••••(token)!\"}\n\n";
     assert_eq!(exchange.response.body.text().unwrap(), masked);
 }
+
+#[test]
+fn an_event_is_read_as_people_type_it() {
+    for (line, event, arguments) in [
+        (r#"chat{"a":1}"#, "chat", r#"{"a":1}"#),
+        (r#"["chat", "x", 1.50]"#, "chat", r#"["x",1.50]"#),
+        (r#""list[0]" 1"#, "list[0]", "1"),
+        ("chat:new [1]", "chat:new", "[1]"),
+    ] {
+        let emit = echolot_core::workspace::Emit::from_line(line);
+        assert_eq!((&*emit.event, &*emit.arguments), (event, arguments));
+    }
+}

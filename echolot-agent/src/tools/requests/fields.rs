@@ -23,7 +23,7 @@ macro_rules! arguments {
         $(#[$outer])*
         pub(crate) struct $name {
             $($(#[$meta])* $field: $type,)*
-            /// Default GET, or POST with a body. Also WS, SIO (Socket.IO), MQTT, pkg.Service/Method; GRPC lists those
+            /// Default GET, or POST with a body. Also WS, SIO, MQTT, pkg.Service/Method; GRPC lists those
             method: Option<String>,
             /// {name, value}
             #[schemars(extend("brief" = true))]
@@ -35,7 +35,7 @@ macro_rules! arguments {
             form: Option<Vec<super::fields::FormField>>,
             /// A path, as the body
             file: Option<String>,
-            /// WS: text. SIO: event JSON, or event? JSON for an ack. MQTT: subscribe FILTER, or publish TOPIC [qos=1] [retain=true] PAYLOAD
+            /// WS: text. Socket.IO: event JSON (event? asks for an ack). MQTT: subscribe FILTER, or publish TOPIC [qos=1] [retain=true] PAYLOAD
             messages: Option<Vec<echolot_core::tool::JsonText>>,
             /// subprotocols; namespace, socket-auth; connection-params; proto
             #[schemars(extend("brief" = true))]
@@ -45,12 +45,12 @@ macro_rules! arguments {
             /// {type: inherit|none|bearer|basic|api-key|oauth2} with token; username, password; name, value, in; token-url, client-id, client-secret, scope; sign-in: a login request that captures it
             #[schemars(extend("brief" = true))]
             auth: Option<crate::tools::saved::AuthArgs>,
-            /// Use this request's or folder's auth; / is the workspace
+            /// Use this request's or folder's auth, or /'s
             auth_from: Option<String>,
             /// timeout (s), follow-redirects, cookies, retries; to end listening: stream-limit (s), stop-after-messages (0: off), stop-when (JSONPath)
             #[schemars(extend("brief" = true))]
             settings: Option<super::fields::SettingsArgs>,
-            /// {target: status|header|json|body|time|size|schema|openapi|graphql-errors|mcp-error|grpc-status|message|message-count|close, name? (a header), path? (JSONPath), on? (an event), check: equals|not-equals|contains|not-contains|less-than|at-most|greater-than|at-least|exists|not-exists|matches|is-type|is-one-of|matches-schema, expected?}
+            /// {target: status|header|json|body|time|size|schema|openapi|graphql-errors|mcp-error|grpc-status|message|message-count|close, name? (a header), path? (JSONPath), on? (an event), check: equals|not-equals|contains|not-contains|less-than|at-most|greater-than|at-least|exists|not-exists|matches|is-type|is-one-of, expected?}; schema takes matches-schema
             #[schemars(extend("brief" = true))]
             checks: Option<Vec<super::fields::CheckArgs>>,
             /// {variable, from: json|header|cookie|form|xml|status|body|message|last-message, path?, secret?, scope?: environment (default)|workspace}

@@ -35,7 +35,8 @@ pub(super) struct Args {
 
 impl Tool for ImportTool {
     const NAME: &str = "import";
-    const DESCRIPTION: &str = "Import curl commands, Postman, OpenAPI, HAR, Bruno, Insomnia or an MCP config. Credentials become secrets.";
+    const DESCRIPTION: &str = "Imports curl commands, Postman, OpenAPI, HAR, Bruno, Insomnia or an MCP config. Credentials become new secrets, \
+        and hosts stay literal: to fit a few commands to this workspace's variables, use create_request.";
     const EFFECTS: Effects = Effects::Writes;
     type Args = Args;
 

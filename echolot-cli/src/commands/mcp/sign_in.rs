@@ -59,6 +59,9 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     }
     note!("Export this variable, or put the line in the workspace's .env. It is a password:");
     let (variable, value) = sign_in.variable();
-    out!("{variable}='{}'", value.expose());
+    // A file that is appended to may lack its last line break.
+    let is_appended = std::fs::metadata("/dev/stdout").is_ok_and(|it| it.is_file() && it.len() > 0);
+    let start = if is_appended { "\n" } else { "" };
+    out!("{start}{variable}='{}'", value.expose());
     Ok(ExitCode::SUCCESS)
 }

@@ -180,3 +180,23 @@ fn scripts_change_the_call_and_test_the_answer() {
     sandbox.write("requests/get.test.js", test);
     sandbox.run(&["send", "get"]).exits(0);
 }
+
+#[test]
+fn a_teardown_deletes_only_what_a_call_of_this_run_has_put() {
+    for (sku, is_deleted) in [("new", true), ("bad", false)] {
+        let (sandbox, server) = (Sandbox::new(), shop("v1"));
+        let message = r#"{"sku": "{{sku}}"}"#;
+        save(&sandbox, "a", &server, "Get", r#"{"team": "{{sku}}"}"#, "");
+        save(&sandbox, "b", &server, "Put", message, "");
+        save(
+            &sandbox,
+            "remove",
+            &server,
+            "Count",
+            message,
+            "teardown = true",
+        );
+        sandbox.run(&["run", "--var", &format!("sku={sku}")]);
+        assert_eq!(calls(&server).len(), 2 + usize::from(is_deleted));
+    }
+}

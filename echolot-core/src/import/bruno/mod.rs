@@ -41,7 +41,9 @@ impl Importer for Bruno {
     }
 
     fn matches_json(&self, root: &Value) -> bool {
-        let is_environment = root["info"]["type"] == "bruno-environment";
+        let has_only = |keys: [&str; 2]| root.entries().all(|(key, _)| keys.contains(&&**key));
+        let is_environment = root["info"]["type"] == "bruno-environment"
+            || root["variables"].is_array() && has_only(["name", "variables"]);
         let is_export = root["items"].is_array() && !root["version"].is_null();
         is_environment || is_export || !root["opencollection"].is_null()
     }

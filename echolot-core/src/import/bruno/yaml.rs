@@ -23,10 +23,21 @@ fn docs(value: &Value) -> String {
 fn variables(list: &Value) -> Value {
     let variable = |it: &Value| {
         let value = chosen(&it["value"], "value");
+        let own_type = match value {
+            Value::Number(_) => "number",
+            Value::Bool(_) => "boolean",
+            Value::Array(_) | Value::Object(_) => "object",
+            _ => "",
+        };
+        let own_type = Value::from(own_type);
+        let stated = value
+            .get("type")
+            .filter(|_| value.get("data").is_some())
+            .or(it.get("dataType"));
         json!({
             "name": it["name"], "enabled": it.is_enabled(), "secret": it["secret"],
             "value": value.get("data").unwrap_or(value).text(),
-            "dataType": value.get("type").unwrap_or(&it["dataType"]),
+            "dataType": stated.unwrap_or(&own_type),
         })
     };
     list.items().iter().map(variable).collect()

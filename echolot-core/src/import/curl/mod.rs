@@ -36,11 +36,15 @@ impl Importer for Curl {
 
     fn read(&self, source: &mut Source<'_>) -> Result<Content, ImportError> {
         let files = source.directory().unwrap_or(Path::new("."));
-        source.finish(read(
-            source.text,
-            &source.options.variables,
-            Some(files).filter(|_| source.options.trust == Trust::Full),
-        ))
+        let files = Some(files).filter(|_| source.options.trust == Trust::Full);
+        let mut collection = read(source.text, &source.options.variables, files);
+        // A host makes a poor name for a folder, where one has been chosen.
+        if let (Ok(collection), Some(folder)) = (&mut collection, &source.options.folder)
+            && !folder.trim_matches(['/', ' ']).is_empty()
+        {
+            collection.top = Folder::default();
+        }
+        source.finish(collection)
     }
 }
 

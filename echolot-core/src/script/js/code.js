@@ -52,9 +52,9 @@ function ({ native, load, parse }) {
       return true;
     });
 
-    /** Ends the code, also where it catches errors. @param {string} place @param {string} remedy @returns {never} */
-    function refuse(place, remedy) {
-      const error = new Error(`${place} is masked, so code cannot compute on it. To send it on, capture it and write {{variable}}. ${remedy}`);
+    /** Ends the code, also where it catches errors. @param {string} place @param {string} remedy @param {string} [how] @returns {never} */
+    function refuse(place, remedy, how = '') {
+      const error = new Error(`${place} is masked${how}, so code cannot compute on it. To send it on, capture it and write {{variable}}. ${remedy}`);
       run.fail(error);
       throw error;
     }
@@ -64,7 +64,7 @@ function ({ native, load, parse }) {
       const value = owner[key];
       if (MASK.test(key) || (typeof value === 'string' && MASK.test(value))) {
         Object.defineProperty(owner, key, {
-          get: () => (writing ? value : refuse(place, remedy)),
+          get: () => (writing ? value : refuse(place, remedy, typeof value === 'string' && /^•+\(.{1,100}\)$/.test(value) ? ` as ${value}` : '')),
           set: (next) => void Object.defineProperty(owner, key, { value: next, writable: true }),
         });
       } else if (typeof value === 'object' && value !== null) {

@@ -43,7 +43,7 @@ function ({ native }) {
 
   /** @param {string} what @returns {never} */
   function lacks(what) {
-    throw new RangeError(`the sandbox has no ${what}; write the text from its parts, or with moment`);
+    throw new RangeError(`the sandbox has no ${what}; write the text from its parts`);
   }
 
   /** @param {object} others The options that were not read. */
@@ -162,6 +162,7 @@ function ({ native }) {
     'Date.toLocaleDateString': dateWriter('date'),
     'Date.toLocaleTimeString': dateWriter('time'),
     'Number.toLocaleString': writeNumber,
+    'Array.toLocaleString': (list, ...values) => list.map((/** @type {any} */ it) => it?.toLocaleString(...values) ?? '').join(','),
     'String.localeCompare': compare,
   };
 });

@@ -116,7 +116,7 @@ function (native, frozen) {
     clearInterval: timer('clear'),
     clearImmediate: timer('clear'),
     require: () => run.event && load('modules').require,
-    Buffer: () => run.event && load('buffer').Buffer,
+    Buffer: () => load('buffer').Buffer,
     xml2Json: () => run.event && load('xml').xml2Json,
     insomnia: () => run.event && load('insomnia')(lazy('pm')),
     crypto: () => load('webcrypto').web,
@@ -201,7 +201,7 @@ function (native, frozen) {
     }
   }
   // Bruno's sandbox is QuickJS too, so its scripts get what they get there.
-  for (const [type, names] of [[Date, 'toLocaleString toLocaleDateString toLocaleTimeString'], [Number, 'toLocaleString'], [String, 'localeCompare']]) {
+  for (const [type, names] of [[Date, 'toLocaleString toLocaleDateString toLocaleTimeString'], [Number, 'toLocaleString'], [Array, 'toLocaleString'], [String, 'localeCompare']]) {
     for (const name of names.split(' ')) {
       const plain = type.prototype[name];
       /** @param {...any} values */

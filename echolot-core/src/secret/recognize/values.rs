@@ -23,6 +23,8 @@ const NON_VALUES: &[&str] = &[
     "read", "write", "encrypted", "$encrypted$", "seconds", "minutes", "hours", "days",
     "fetch", "verified", "valid", "active", "inactive", "enrolled", "present", "configured",
     "passwort", "mot de passe", "contraseña", "senha",
+    // `true` and `false` in Base64.
+    "dHJ1ZQ==", "ZmFsc2U=",
 ];
 
 /// A value of words that begins one of them with one of these is made up, or left out.

@@ -1,34 +1,45 @@
-//! Tries a test script on a masked response, with no variables and no sends.
+//! Tries a test script on a masked response, with no secrets and no sends.
 
 use std::sync::{Arc, OnceLock};
 
 use super::host::{Answer, MAX_BODY, response_part, verdict};
 use super::xml;
 use crate::check::CheckResult;
+use crate::mask_text::has_mask;
 use crate::resolved::Phase;
 use crate::script::{Host, Script};
 use crate::send::outcome::Exchange;
 
+/// The JSON of a variable's value, by its scope in `pm` and its name, where that is sure and no secret.
+pub(crate) type PlainValues = Box<dyn Fn(&str, &str) -> Option<String> + Send + Sync>;
+
 struct Trial {
     exchange: Arc<Exchange>,
-    needs_more: OnceLock<()>,
+    values: PlainValues,
+    has_set: OnceLock<()>,
+    is_void: OnceLock<()>,
 }
 
 impl Host for Trial {
     fn call(&self, name: &str, [a, b, _]: [&str; 3]) -> Answer {
-        match name {
-            "head" | "headers" | "body" | "bytes" | "address"
-                if self.largest_body() <= MAX_BODY =>
-            {
-                response_part(&self.exchange.response, name).map(Some)
+        let answer = match name {
+            "head" | "headers" | "body" | "address" if self.largest_body() <= MAX_BODY => {
+                Some(response_part(&self.exchange.response, name)?)
             }
-            "xml" => xml::to_json(a, b),
-            "set" | "unset" | "next" => Ok(None),
-            _ => {
-                self.needs_more.get_or_init(|| ());
-                Err("a trial has only the response".to_owned())
+            "get" if self.has_set.get().is_none() => (self.values)(a, b),
+            "xml" => return xml::to_json(a, b),
+            "set" | "unset" | "next" => {
+                self.has_set.get_or_init(|| ());
+                return Ok(None);
             }
-        }
+            _ => None,
+        };
+        // On a mask, a test could come to the opposite of its real verdict.
+        let answer = answer.filter(|it| !has_mask(it));
+        answer.map(Some).ok_or_else(|| {
+            self.is_void.get_or_init(|| ());
+            "a trial does not have that".to_owned()
+        })
     }
 
     fn waits(&self, _: &str) -> bool {
@@ -40,22 +51,28 @@ impl Host for Trial {
     }
 }
 
-/// The tests of `code`, and an error of the script as a failed one. `None` if it needs more than
-/// the response of `masked`.
-pub(crate) async fn try_test_script(masked: Arc<Exchange>, code: &str) -> Option<Vec<CheckResult>> {
+/// The tests of `code`, and an error of the script as a failed one. `None` where a real run could
+/// come to other verdicts.
+pub(crate) async fn try_test_script(
+    masked: Arc<Exchange>,
+    values: PlainValues,
+    code: &str,
+) -> Option<Vec<CheckResult>> {
     let trial = Arc::new(Trial {
         exchange: masked,
-        needs_more: OnceLock::new(),
+        values,
+        has_set: OnceLock::new(),
+        is_void: OnceLock::new(),
     });
     let scripts = [("the script".to_owned(), code)];
-    let outcome = Script::event(Phase::Test.event(), &scripts, trial.clone())
-        .run()
-        .await;
-    let broken = outcome
-        .value
-        .err()
-        .map(|it| CheckResult::new("the script", Err(it.to_string())));
+    let script = Script::event(Phase::Test.event(), &scripts, trial.clone());
+    let outcome = script.run().await;
+    let broken = outcome.value.err();
+    let broken = broken.map(|it| CheckResult::new("the script", Err(it.to_string())));
     let tests = outcome.tests.into_iter().filter(|it| !it.skipped);
     let tests = tests.map(|it| verdict(it, std::convert::identity));
-    (trial.needs_more.get().is_none()).then(|| tests.chain(broken).collect())
+    let tests = Vec::from_iter(tests.chain(broken));
+    // Another script of the request may define that name.
+    let lacks_name = tests.iter().any(|it| it.message.contains("ReferenceError"));
+    (trial.is_void.get().is_none() && !lacks_name).then_some(tests)
 }

@@ -14,6 +14,7 @@ use crate::workspace::{Dialect, Settings};
 const UNSENDABLE: &AsciiSet = &CONTROLS.add(b' ');
 const IN_QUERY: &AsciiSet = &UNSENDABLE.add(b'"').add(b'<').add(b'>');
 const IN_POSTMAN_QUERY: &AsciiSet = &IN_QUERY.add(b'\'');
+const IN_PLAIN_PARAMETER: &AsciiSet = &IN_QUERY.add(b';');
 const IN_PATH: &AsciiSet = &IN_QUERY.add(b'`').add(b'{').add(b'}');
 /// What JavaScript's `encodeURIComponent` encodes.
 const IN_COMPONENT: &AsciiSet = &COMPONENT
@@ -126,7 +127,21 @@ fn encoded(rest: &str, settings: &Settings) -> (String, String) {
     if !settings.path_as_is && path.contains('\\') {
         path = path.replace('\\', "/");
     }
-    (path, utf8_percent_encode(query, in_query).collect())
+    if settings.dialect != Dialect::default() || settings.encode_url.is_some() {
+        return (path, utf8_percent_encode(query, in_query).collect());
+    }
+    // A parameter with a space was typed as plain text, so its `;` is data. Go drops it otherwise.
+    let parameters = query.split_inclusive('&').flat_map(|it| {
+        utf8_percent_encode(
+            it,
+            if it.contains(' ') {
+                IN_PLAIN_PARAMETER
+            } else {
+                in_query
+            },
+        )
+    });
+    (path, parameters.collect())
 }
 
 /// A segment that is encoded already is not encoded twice.

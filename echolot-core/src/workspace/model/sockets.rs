@@ -1,6 +1,7 @@
 //! What is particular to WebSocket and Socket.IO requests.
 
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use super::fields::{is_default, is_true, keywords, text, yes};
 
@@ -116,15 +117,27 @@ impl Emit {
         }
     }
 
+    pub(crate) fn ends_name(letter: char) -> bool {
+        letter.is_whitespace() || matches!(letter, '{' | '[' | '"')
+    }
+
     /// Reads `event JSON`, or `event? JSON` for one that asks for an acknowledgement. A name with
-    /// spaces in it stands in double quotes.
+    /// spaces or brackets in it stands in double quotes.
     pub fn from_line(line: &str) -> Self {
         let line = line.trim();
         let mut strings = serde_json::Deserializer::from_str(line).into_iter::<String>();
+        // As it is on the wire: the name, and then the arguments.
+        if let Ok(all) = serde_json::from_str::<Vec<&RawValue>>(line)
+            && let Some((first, rest)) = all.split_first()
+            && let Ok(event) = serde_json::from_str::<String>(first.get())
+        {
+            let rest = Vec::from_iter(rest.iter().map(|it| it.get()));
+            return Self::new(event, format!("[{}]", rest.join(",")));
+        }
         let (event, rest) = match strings.next() {
             Some(Ok(event)) => (event, &line[strings.byte_offset()..]),
             _ => {
-                let word = line.split(char::is_whitespace).next().unwrap_or_default();
+                let word = line.split(Self::ends_name).next().unwrap_or_default();
                 let event = word.strip_suffix('?').unwrap_or(word);
                 (event.to_owned(), &line[event.len()..])
             }

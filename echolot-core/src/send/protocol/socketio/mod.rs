@@ -219,7 +219,7 @@ impl RenderedRequest for Rendered {
             }
             Err(_) => {
                 return Err(failed(format!(
-                    "the namespace was not joined within {} s; check that this is a Socket.IO server",
+                    "the namespace was not joined within {} s; check that this is a Socket.IO server, and its version",
                     limit.as_secs_f64()
                 )));
             }
