@@ -123,8 +123,6 @@ fn keep_spelling<'a>(table: &mut DeTable<'a>, text: &'a str) {
         let spelled = text.get(value.span()).unwrap_or_default();
         let is_text = TEXT_KEYS.contains(&key.get_ref().as_ref());
         match value.get_mut() {
-            // A file with such a number could not be edited.
-            DeValue::Float(number) if number.as_str().parse().is_ok_and(f64::is_infinite) => {}
             bare @ (DeValue::Float(_) | DeValue::Datetime(_)) if is_text => {
                 *bare = DeValue::String(spelled.into());
             }

@@ -16,6 +16,7 @@ use toml_edit::{Array, ArrayOfTables, DocumentMut, InlineTable, Item, Table, Tab
 use super::{
     WorkspaceError,
     document::{VERSION, VERSION_KEY, lines_like, parse_toml, unix_lines},
+    line_at,
 };
 
 /// The text of a TOML file that holds `model`, as close to `existing` as it can be.
@@ -59,9 +60,20 @@ pub(super) fn edit_document(
     text: &str,
     edit: impl FnOnce(&mut Table),
 ) -> Result<String, WorkspaceError> {
-    let mut document = unix_lines(text)
+    let unix = unix_lines(text);
+    // The reader takes more than the editor: a number of any size, where it is text or not read.
+    let mut document = unix
         .parse::<DocumentMut>()
-        .map_err(|error| WorkspaceError::invalid(file, error.message()))?;
+        .map_err(|error| WorkspaceError::Invalid {
+            file: file.to_owned(),
+            line: error.span().map(|it| line_at(&unix, it.start)),
+            problem: match error.message() {
+                problem if problem.contains("overflowed") => {
+                    "this number is too large to be edited; put it in quotes".into()
+                }
+                problem => problem.into(),
+            },
+        })?;
     edit(document.as_table_mut());
     Ok(lines_like(text, document.to_string()))
 }

@@ -86,7 +86,11 @@ proptest! {
         request.headers.insert(0, Pair::new("X-New", text.clone()));
         request.variables.clear();
         request.name += "!";
-        workspace.edit("Edit", |draft| draft.save_request(&path, &request)).unwrap();
+        if let Err(error) = workspace.edit("Edit", |draft| draft.save_request(&path, &request)) {
+            assert_in_file(&error, &text);
+            prop_assert!(error.to_string().ends_with("put it in quotes"), "{error}");
+            return Ok(());
+        }
         prop_assert_eq!(&*workspace.request(&path).unwrap(), &request);
     }
 
