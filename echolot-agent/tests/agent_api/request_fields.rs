@@ -547,3 +547,24 @@ async fn curl_commands_go_straight_into_a_chosen_folder() {
     done(&session, "import", arguments).await;
     done(&session, "get_request", json!({"path": "runbook/get-b"})).await;
 }
+
+#[tokio::test]
+async fn a_summary_says_that_a_sign_in_was_sent() {
+    let server = Server::start(|seen| match seen.path() {
+        "/login" => Reply::json(200, r#"{"access": "Zk3v1q8LmX27pD94wTb6"}"#),
+        _ => Reply::new(401, ""),
+    });
+    let scratch = Scratch::new();
+    let capture = "[[captures]]\nvariable = 'access'\nfrom = 'json'\npath = '$.access'";
+    let auth = "[auth]\ntype = 'bearer'\ntoken = '{{access}}'\nsign-in = 'log-in'";
+    scratch.request("log-in", "POST", &server.url("/login"), capture);
+    scratch.request("list", "GET", &server.url("/list"), auth);
+    let (session, _) = allowing(&scratch);
+    for note in [
+        "`log-in` was sent first",
+        "`log-in` signed in again after a 401",
+    ] {
+        let shown = done(&session, "send_request", json!({"path": "list"})).await;
+        assert!(shown.contains(note), "{shown}");
+    }
+}

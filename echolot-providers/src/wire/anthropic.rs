@@ -201,14 +201,17 @@ impl Blocks {
             return;
         };
         let (text, thinking) = (piece.text("text"), piece.text("thinking"));
-        block
-            .streamed
-            .extend([&*text, &thinking, &piece.text("partial_json")]);
         block.signature += &piece.text("signature");
         match block.start.text("type").as_str() {
-            "text" => out.push(Event::Text(text)),
-            "thinking" => out.push(Event::Reasoning(thinking)),
-            _ => {}
+            "text" => {
+                block.streamed += &text;
+                out.push(Event::Text(text));
+            }
+            "thinking" => {
+                block.streamed += &thinking;
+                out.push(Event::Reasoning(thinking));
+            }
+            _ => block.streamed += &piece.text("partial_json"),
         }
     }
 }
@@ -238,7 +241,15 @@ impl Decoder for Blocks {
             "message_start" => self.usage.merge(event.object("message").object("usage")),
             "content_block_start" => {
                 let start = event.object("content_block");
-                self.blocks.entry(index).or_default().start = start.clone();
+                let block = self.blocks.entry(index).or_default();
+                // What was shown as one kind must not end as another.
+                if !block.streamed.is_empty() && block.start.text("type") != start.text("type") {
+                    return Err(Fault::passing(
+                        crate::ErrorKind::Server,
+                        "a block of the answer was begun twice",
+                    ));
+                }
+                block.start = start.clone();
                 self.extend(index, &start, out);
             }
             "content_block_delta" => self.extend(index, &event.object("delta"), out),

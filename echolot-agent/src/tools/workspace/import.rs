@@ -36,7 +36,8 @@ pub(super) struct Args {
 impl Tool for ImportTool {
     const NAME: &str = "import";
     const DESCRIPTION: &str = "Imports curl commands, Postman, OpenAPI, HAR, Bruno, Insomnia or an MCP config. Credentials become new secrets, \
-        and hosts stay literal: to fit a few commands to this workspace's variables, use create_request.";
+        and hosts stay literal: to fit a few commands to this workspace's variables, use create_request. \
+        Exporting to Postman or Bruno is a command of the user's: tell them.";
     const EFFECTS: Effects = Effects::Writes;
     type Args = Args;
 

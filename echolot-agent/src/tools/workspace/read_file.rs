@@ -27,7 +27,7 @@ pub(crate) struct Args {
 
 impl Tool for ReadFile {
     const NAME: &str = "read_file";
-    const DESCRIPTION: &str = "Reads a data file or note of the workspace. In run_code, file(path) has its text(), json() and csv().";
+    const DESCRIPTION: &str = "Reads a data file or note of the workspace. In run_code, file(path) has its text(), json() and csv(). The user can run saved requests once for each CSV row, with its columns as {{variables}}.";
     const EFFECTS: Effects = Effects::Reads;
     type Args = Args;
 

@@ -129,7 +129,7 @@ impl Tool for ProposeScript {
             );
             let end = if failed.is_empty() { "." } else { ":" };
             format!(
-                "tried alone on the last response, as you see it, {} of {} tests passed{end}{}",
+                "tried alone on the request's last response, {} of {} tests passed{end}{}",
                 tests.len() - failed.len(),
                 tests.len(),
                 failed.concat()

@@ -125,12 +125,27 @@ impl<'a> SignInRequest<'a> {
         // After a redirect, the request itself has been carried out.
         let is_turned_away = exchange.response.status == 401 && exchange.redirects.is_empty();
         let is_expected = exchange.has_status_check() && exchange.failed_checks().next().is_none();
-        if is_fresh || !is_turned_away || is_expected {
+        if is_fresh {
+            return Ok(self.noted(exchange, "was sent first, to sign in"));
+        } else if !is_turned_away || is_expected {
             return Ok(exchange);
         }
         self.context.seed = rand::random();
         self.renew(used).await?;
-        pipeline::send(self.waiting, hooks).await
+        let again = pipeline::send(self.waiting, hooks).await?;
+        Ok(self.noted(
+            again,
+            "signed in again after a 401, and this is the second try",
+        ))
+    }
+
+    /// Tells an agent what the sign-in did, since it sees only this exchange.
+    fn noted(&self, mut exchange: Arc<Exchange>, what: &str) -> Arc<Exchange> {
+        if self.waiting.engine.is_agent() {
+            let notes = &mut Arc::make_mut(&mut exchange).token_notes;
+            notes.push(format!("`{}` {what}.", self.key.0));
+        }
+        exchange
     }
 
     /// Gives the session a newer sign-in than `used`: one that another send has made meanwhile, or

@@ -45,7 +45,7 @@ pub struct Exchange {
     pub skipped_tests: Vec<String>,
     /// What its scripts logged, masked.
     pub logs: Vec<String>,
-    /// In a masked copy, when the tokens under its masks expire.
+    /// In a masked copy, when the tokens under its masks expire, and whether a sign-in got them.
     pub(crate) token_notes: Vec<String>,
     pub(crate) lane: Option<u64>,
     /// The enabled captures, in order.
