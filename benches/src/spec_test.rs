@@ -79,12 +79,7 @@ pub fn measure() -> Outcome<Vec<Row>> {
     let verdict = |run: &Run| {
         let others: Vec<_> = run.found.difference(&planted).collect();
         let found = run.found.len() - others.len();
-        format!(
-            "{found} of {}, and {} others {others:?}",
-            planted.len(),
-            others.len()
-        )
-        .replace(" []", "")
+        format!("{found} of {}, and {} others", planted.len(), others.len()).replace(" []", "")
     };
     let mut rows = Vec::new();
     for seed in ["1", "2", "3"] {

@@ -14,6 +14,10 @@ pub fn wording(hint: Hint<'_>) -> Option<String> {
         Hint::Restore(item) => command("item restore", item),
         Hint::Send(request) => command("send", request),
         Hint::Import(file) => command("import", &shlex::try_quote(file).ok()?),
+        Hint::RunWithData(file) => {
+            let run = command("run FOLDER --data", &shlex::try_quote(file).ok()?);
+            format!("{run}, which exits 1 if a check fails")
+        }
         Hint::RunFlow(flow) => command("flow run", flow),
         Hint::PermitFlow(flow) => command("flow permit", flow),
         Hint::StartMock(mock) => command("mock", mock),

@@ -52,6 +52,8 @@ pub enum Hint<'a> {
     Restore(&'a str),
     /// Send this request.
     Send(&'a str),
+    /// Run requests once for each row of this file.
+    RunWithData(&'a str),
     /// Import this file.
     Import(&'a str),
     /// Run this flow.

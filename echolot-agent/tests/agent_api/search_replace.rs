@@ -147,7 +147,7 @@ async fn data_files_are_listed_and_read_masked_and_nothing_else_is() {
     );
     assert_eq!(
         read("data/users.csv").await,
-        "data/users.csv: 31 bytes\nname,note\nAnn,••••••(token)\n"
+        "data/users.csv: 31 bytes\nname,note\nAnn,••••••(token)\n\n[The user can send requests for each row, its columns as variables.]"
     );
     let digest = hex::encode(<sha2::Sha256 as sha2::Digest>::digest(b"\x89PNG\0\x01"));
     assert_eq!(

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use echolot_core::body::Body;
+use echolot_core::hint::Hint;
 use echolot_core::secret::{Masking, Redactor};
 use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
 use echolot_core::workspace::WorkspaceReader;
@@ -27,7 +28,7 @@ pub(crate) struct Args {
 
 impl Tool for ReadFile {
     const NAME: &str = "read_file";
-    const DESCRIPTION: &str = "Reads a data file or note of the workspace. In run_code, file(path) has its text(), json() and csv(). The user can run saved requests once for each CSV row, with its columns as {{variables}}.";
+    const DESCRIPTION: &str = "Reads a data file or note of the workspace. In run_code, file(path) has its text(), json() and csv().";
     const EFFECTS: Effects = Effects::Reads;
     type Args = Args;
 
@@ -60,6 +61,10 @@ impl Tool for ReadFile {
             }
             let slice = body.slice(args.offset as u64, PAGE_BYTES)?;
             let more = match slice.total - slice.end {
+                0 if path.ends_with(".csv") => format!(
+                    "\n[The user can send requests for each row, its columns as variables{}.]",
+                    Hint::RunWithData(path)
+                ),
                 0 => String::new(),
                 left => format!("\n[{left} more bytes: give offset {}]", slice.end),
             };
