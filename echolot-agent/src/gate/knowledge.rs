@@ -201,7 +201,7 @@ impl Knowledge {
         issuers: &BTreeSet<Host>,
     ) -> Vec<String> {
         let tied = |secret: &SecretUse| {
-            let general = SecretUse::new(secret.clone().name, None);
+            let general = SecretUse::new(secret.name.clone(), None);
             let mut forms = [secret, &general].into_iter();
             forms.find(|it| self.tied.contains(it)).map(label)
         };

@@ -24,6 +24,21 @@ pub struct Destination {
 }
 
 impl Draft {
+    /// A destination whose `folder` is given by names, as for [`Self::make_folders`], and is made here.
+    pub fn destination(
+        &mut self,
+        folder: Option<&str>,
+        name: Option<String>,
+        position: Option<usize>,
+    ) -> Result<Destination, WorkspaceError> {
+        let folder = folder.map(|names| self.make_folders(names)).transpose()?;
+        Ok(Destination {
+            folder,
+            name,
+            position,
+        })
+    }
+
     /// Gives an item a new name and, with it, a new slug. See [`Self::move_item`].
     pub fn rename(&mut self, item: &Item, name: &str) -> Result<ItemPath, WorkspaceError> {
         let name = Some(name.to_owned());

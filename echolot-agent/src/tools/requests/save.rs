@@ -101,13 +101,7 @@ impl Tool for UpdateRequest {
         };
         let (mut draft, fields) = (workspace.draft(), args.fields());
         let mut request = draft.request(&old)?;
-        let mut to = Destination::default();
-        to.folder = args
-            .folder
-            .map(|names| draft.make_folders(&names))
-            .transpose()?;
-        to.name = args.name;
-        to.position = None;
+        let to = draft.destination(args.folder.as_deref(), args.name, None)?;
         if let Some(url) = args.url {
             request.url = view.restore_text(&request.url, url.trim())?;
         }

@@ -2,7 +2,7 @@
 
 use echolot_core::hint::Hint;
 use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
-use echolot_core::workspace::{Destination, WorkspaceError};
+use echolot_core::workspace::WorkspaceError;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -34,13 +34,8 @@ impl Tool for MoveItem {
     async fn call(&self, args: MoveArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let item = context.workspace().locate(&args.path)?;
         let mut draft = context.workspace().draft();
-        let mut to = Destination::default();
-        to.folder = args
-            .folder
-            .map(|names| draft.make_folders(&names))
-            .transpose()?;
-        to.name = args.name;
-        to.position = args.position.map(|position| position.saturating_sub(1));
+        let position = args.position.map(|position| position.saturating_sub(1));
+        let to = draft.destination(args.folder.as_deref(), args.name, position)?;
         let (verb, done, path) = match args.copy {
             Some(true) => ("Copy", "The copy is", draft.duplicate(&item, &to)?),
             _ => ("Move", "Done; its path is", draft.move_item(&item, &to)?),

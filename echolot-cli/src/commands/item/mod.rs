@@ -81,14 +81,8 @@ struct Transfer {
 
 impl Transfer {
     fn destination(self, draft: &mut Draft) -> Result<Destination, WorkspaceError> {
-        let mut destination = Destination::default();
-        destination.folder = self
-            .folder
-            .map(|names| draft.make_folders(&names))
-            .transpose()?;
-        destination.name = self.name;
-        destination.position = self.position.map(|position| position.get() - 1);
-        Ok(destination)
+        let position = self.position.map(|position| position.get() - 1);
+        draft.destination(self.folder.as_deref(), self.name, position)
     }
 }
 

@@ -25,7 +25,7 @@ impl Frame<'_> {
         let (exchange, response) = self.send(call).await?;
         let (mut summary, error) = (summary(&exchange), exchange.error_behind_status());
         summary.extend(error.iter().map(|it| format!("; {it}")));
-        let passed = is_success(&exchange) && !exchange.is_unchecked_error();
+        let passed = is_success(&exchange) && error.is_none();
         self.verdict(call, &exchange, response, summary, passed)
     }
 

@@ -19,11 +19,10 @@ use tower_service::Service;
 use url::Origin;
 
 use crate::network::NetworkError;
+use crate::network::error::ProxyFailure;
 use crate::workspace::HttpVersion;
 
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
-
-use crate::network::error::ProxyFailure;
 
 pub(super) type Failure = Box<dyn std::error::Error + Send + Sync>;
 

@@ -64,7 +64,7 @@ impl Checks<'_> {
             is_agents = sources.used_agents_value();
         }
         let mut result = self.verdict(assertion, &expected, is_agents, response, masked);
-        if !result.passed && self.is_random(&assertion.expected) {
+        if !result.passed && expected != assertion.expected && self.is_random(&assertion.expected) {
             result.message += ", which is new at each use, unlike $sameUUID('name')";
         }
         result

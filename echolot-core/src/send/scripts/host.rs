@@ -371,14 +371,18 @@ impl State {
             Ok(at) => self.responses.get(at),
             Err(_) => self.exchange.as_ref().map(|(_, response)| response),
         };
-        let response = response.ok_or("there is no such response")?.clone();
+        let response = response.ok_or("there is no such response")?;
         match part {
             "head" => {}
             "headers" => self.taint.headers(&response.headers),
             "address" => self.taint.body(response.url.clone().into()),
-            _ => self.admit(&response.body, "response")?,
+            _ => {
+                let body = response.body.clone();
+                self.admit(&body, "response")?;
+                return body_part(&body, part).map(Some);
+            }
         }
-        response_part(&response, part).map(Some)
+        response_part(response, part).map(Some)
     }
 }
 
@@ -397,9 +401,18 @@ pub(super) fn response_part(response: &Response, part: &str) -> Result<String, S
             serde_json::to_string(&members.collect::<Vec<_>>()).unwrap_or_default()
         }
         "address" => response.url.clone(),
-        "bytes" => hex::encode(response.body.bytes().map_err(|error| error.to_string())?),
-        _ => whole_text(&response.body)?,
+        _ => body_part(&response.body, part)?,
     })
+}
+
+fn body_part(body: &Body, part: &str) -> Result<String, String> {
+    match part {
+        "bytes" => body
+            .bytes()
+            .map(hex::encode)
+            .map_err(|error| error.to_string()),
+        _ => whole_text(body),
+    }
 }
 
 fn whole_text(body: &Body) -> Result<String, String> {

@@ -56,9 +56,7 @@ impl HttpRequest {
             && self.safe == renewed.safe
             && then.payload.files().eq(now.payload.files())
     }
-}
 
-impl HttpRequest {
     /// What the gate is asked about it, shown as `sent`. It is `safe` only if the request itself is too.
     pub(super) fn effect_as(
         &self,
