@@ -14,8 +14,10 @@ pub fn wording(hint: Hint<'_>) -> Option<String> {
         Hint::Restore(item) => command("item restore", item),
         Hint::Send(request) => command("send", request),
         Hint::Import(file) => command("import", &shlex::try_quote(file).ok()?),
-        Hint::RunWithData(file) => {
-            let run = command("run FOLDER --data", &shlex::try_quote(file).ok()?);
+        Hint::Export(format) => command("export DIRECTORY --format", format),
+        Hint::RunWithData(paths, file) => {
+            let words = paths.iter().map(String::as_str).chain(["--data", file]);
+            let run = command("run", &shlex::try_join(words).ok()?);
             format!("{run}, which exits 1 if a check fails")
         }
         Hint::RunFlow(flow) => command("flow run", flow),

@@ -52,10 +52,12 @@ pub enum Hint<'a> {
     Restore(&'a str),
     /// Send this request.
     Send(&'a str),
-    /// Run requests once for each row of this file.
-    RunWithData(&'a str),
+    /// Run the requests at these paths once for each row of this file.
+    RunWithData(&'a [String], &'a str),
     /// Import this file.
     Import(&'a str),
+    /// Export the workspace in this format.
+    Export(&'a str),
     /// Run this flow.
     RunFlow(&'a str),
     /// Offer this flow to agents.

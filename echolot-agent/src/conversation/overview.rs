@@ -1,12 +1,12 @@
 //! The picture of the workspace that goes along with the first message, so that a model need not
 //! spend calls on finding its way.
 
-use echolot_core::secret::{Masking, Redactor};
-use echolot_core::workspace::{Auth, Item, ItemPath, OWNED_NAMES, Variable};
+use echolot_core::secret::{Masking, Redactor, is_credential, is_credential_name};
+use echolot_core::workspace::{Auth, Item, ItemPath, Variable};
 
 use crate::Session;
 use crate::text::clip;
-use crate::tools::item_line;
+use crate::tools::{free_entries, item_line};
 
 const OPEN: &str = "<workspace>\n";
 const CLOSE: &str = "</workspace>\n";
@@ -17,6 +17,9 @@ const MAX_ITEM_BYTES: usize = 2000;
 const MAX_LINE_BYTES: usize = 400;
 const MAX_ENVIRONMENT_BYTES: usize = 700;
 const MAX_ADDRESS_BYTES: usize = 100;
+const MAX_VALUE_BYTES: usize = 24;
+/// A directory with more files than this stands for them.
+const MAX_FILES: usize = 6;
 const MAX_NOTES_BYTES: usize = 4000;
 const NOTES: &str = "AGENTS.md";
 
@@ -131,7 +134,7 @@ fn environments(session: &Session) -> Vec<String> {
     lines
 }
 
-/// The names of variables. Only an address comes with its value, as it says where a path starts.
+/// The names of variables. An address comes with its value, and so does one that is short and plain.
 fn names(variables: &[Variable], redactor: &Redactor) -> Vec<String> {
     let name = |variable: &Variable| {
         let Variable { name, value, .. } = variable;
@@ -140,6 +143,11 @@ fn names(variables: &[Variable], redactor: &Redactor) -> Vec<String> {
         } else if value.starts_with("http://") || value.starts_with("https://") {
             let value = redactor.redact_with(value, Masking::ALL);
             format!("{name}={}", clip(&value, MAX_ADDRESS_BYTES))
+        } else if (1..=MAX_VALUE_BYTES).contains(&value.len())
+            && !is_credential_name(name)
+            && !is_credential(name, value)
+        {
+            format!("{name}={value}")
         } else {
             name.clone()
         }
@@ -148,16 +156,17 @@ fn names(variables: &[Variable], redactor: &Redactor) -> Vec<String> {
 }
 
 fn other_files(session: &Session) -> Vec<String> {
-    let entries = std::fs::read_dir(session.workspace().root()).into_iter();
-    let names = entries.flatten().flatten().filter_map(|entry| {
-        let name = entry.file_name().into_string().ok()?;
-        let is_shown = !name.starts_with('.') && !OWNED_NAMES.contains(&&*name) && name != NOTES;
-        let slash = if entry.path().is_dir() { "/" } else { "" };
-        is_shown.then(|| format!("{name}{slash}"))
-    });
-    let mut names = Vec::from_iter(names);
-    names.sort();
-    names
+    let names_in = |directory: &str| {
+        let entries = free_entries(session.workspace(), directory).into_iter();
+        Vec::from_iter(entries.flatten().map(|(name, _)| name))
+    };
+    let with_its_files = |name: String| {
+        let files = name.ends_with('/').then(|| names_in(&name));
+        let files = files.filter(|files| (1..=MAX_FILES).contains(&files.len()));
+        files.unwrap_or_else(|| vec![name])
+    };
+    let top = names_in("").into_iter().filter(|name| name != NOTES);
+    top.flat_map(with_its_files).collect()
 }
 
 fn notes(session: &Session) -> Option<String> {

@@ -115,6 +115,10 @@ impl CodeRun<'_> {
     /// The value or the error, the log, and what was sent and done on the way.
     fn report(&self, ended: CodeOutcome, progress: &Progress) -> String {
         let has_thrown = ended.value.is_err() && progress.refusals.is_empty();
+        let failed = (progress.sent.iter()).find(|it| it.response.status.is_error());
+        // Code that returns an error's body has explained it.
+        let is_told = |it: &&Arc<Exchange>| matches!(&ended.value, Ok(Some(value)) if value.contains(&gist(it)));
+        let failed = failed.filter(|it| !is_told(it));
         let mut parts = Vec::from_iter(match ended.value {
             Ok(Some(value)) if value.is_empty() => Some("The code returned an empty text.".into()),
             Ok(Some(value)) => Some(self.bounded(&value, MAX_VALUE_BYTES)),
@@ -146,10 +150,6 @@ impl CodeRun<'_> {
                 self.bounded(failure, MAX_LOG_BYTES)
             ));
         }
-        let failed = progress
-            .sent
-            .iter()
-            .find(|it| it.response.status.is_error());
         let last = progress.last.as_ref().filter(|_| has_thrown);
         if let Some(exchange) = last.or(failed) {
             parts.push(format!("[{} {}]", exchange.headline(), gist(exchange)));

@@ -22,6 +22,7 @@ use echolot_core::workspace::WorkspaceReader;
 #[cfg(feature = "specs")]
 pub(crate) use mocks::with_mock_log;
 pub(crate) use requests::item_line;
+pub(crate) use workspace::free_entries;
 #[cfg(feature = "scripts")]
 pub(crate) use {
     requests::{CodeArgs, OpenRequest, RunCode},

@@ -270,7 +270,7 @@ async fn a_search_for_a_spec_borrows_auth_lists_what_it_met_and_takes_no_handles
     let (session, _) = crate::kit::allowing(&scratch);
     let said = import(&session, &server.url("/")).await.1;
     assert!(
-        said.contains("(401 at /openapi.yaml; 404 at 17 addresses)"),
+        said.contains("(401 at /openapi.yaml; 404 at 21 addresses)"),
         "{said}"
     );
     let signed_in = json!({"source": server.url("/"), "spec_only": true, "auth_from": "me"});
@@ -292,4 +292,52 @@ async fn a_search_for_a_spec_borrows_auth_lists_what_it_met_and_takes_no_handles
         gaps.starts_with("Of 1 operations") && !gaps.contains("cats"),
         "{gaps}"
     );
+}
+
+#[tokio::test]
+async fn curl_commands_take_the_longest_address_that_the_workspace_has_a_variable_for() {
+    let scratch = Scratch::new();
+    let variable = echolot_testkit::variable;
+    scratch.manifest(
+        &(variable("site", "https://shop.test") + &variable("api", "https://shop.test/v1")),
+    );
+    let commands = ["shop.test/v1/books", "shop.test/v10", "shop.test.example/x"];
+    let commands = commands.map(|it| format!("curl https://{it}\n")).concat();
+    let (_, report) = import(&session(&scratch, Answer::Once).0, &commands).await;
+    let urls = Vec::from_iter(
+        report
+            .lines()
+            .skip(1)
+            .filter_map(|it| it.rsplit(' ').next()),
+    );
+    assert_eq!(
+        urls,
+        [
+            "{{api}}/books",
+            "{{site}}/v10",
+            "https://shop.test.example/x"
+        ]
+    );
+}
+
+#[tokio::test]
+async fn a_server_without_a_document_is_told_where_it_answers_with_json() {
+    let server = Server::start(|seen| match seen.path() {
+        "/shop/rest/" => Reply::json(
+            200,
+            json!({"links": ["/shop/rest/books"], "access_token": "Zk3v1q8LmX27pD94wTb6"}),
+        ),
+        _ => Reply::new(404, ""),
+    });
+    let (status, error) = import(
+        &session(&Scratch::new(), Answer::Once).0,
+        &server.url("/shop"),
+    )
+    .await;
+    assert_eq!(status, CallStatus::Failed);
+    assert!(
+        error.contains(r#"An API does answer at /shop/rest/: {"links":["/shop/rest/books"],"#),
+        "{error}"
+    );
+    assert!(!error.contains("Zk3v1q8"), "{error}");
 }

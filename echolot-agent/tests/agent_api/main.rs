@@ -3,8 +3,11 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::print_stderr)]
 
 mod accounts;
+mod data_runs;
 mod editing;
 mod embedding;
+#[cfg(feature = "specs")]
+mod export;
 #[cfg(feature = "scripts")]
 mod flows;
 mod gate;
@@ -32,6 +35,7 @@ mod protocols;
 mod request_fields;
 #[cfg(feature = "scripts")]
 mod run_code;
+mod runtime;
 mod save_file;
 mod schemas;
 #[cfg(feature = "scripts")]

@@ -494,7 +494,7 @@ async fn a_long_xml_body_has_an_outline_of_its_texts() {
     };
     let xml = format!(
         "<D:all xmlns:D='DAV:'>{}</D:all>",
-        String::from_iter((1..=10).map(entry))
+        String::from_iter((1..=20).map(entry))
     );
     let server = Server::start(move |_| Reply::new(200, xml.clone()));
     let scratch = shop(&server);
@@ -505,8 +505,8 @@ async fn a_long_xml_body_has_an_outline_of_its_texts() {
     )
     .await;
     assert!(
-        shown.contains("Outline: name ×10: \"Shelf 1\", ")
-            && shown.contains("\"Shelf 8\", …; kind ×10: \"wood\"\n"),
+        shown.contains("Outline: name ×20: \"Shelf 1\", ")
+            && shown.contains("\"Shelf 8\", …; kind ×20: \"wood\"\n"),
         "{shown}"
     );
 }

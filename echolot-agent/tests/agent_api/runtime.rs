@@ -30,10 +30,14 @@ async fn a_change_sharing_and_undo_wait_off_the_runtime() {
     let agent = builder.provider(model).rules(rules).build().unwrap();
     let mut chat = agent.conversation();
 
-    while_locked(&scratch, chat.send("Add Ping").answer()).await.unwrap();
+    while_locked(&scratch, chat.send("Add Ping").answer())
+        .await
+        .unwrap();
     assert!(scratch.exists("requests/ping.req.toml"));
     let shared = while_locked(&scratch, chat.share()).await.unwrap();
     assert!(scratch.exists(shared.json));
-    while_locked(&scratch, chat.undo_async(false)).await.unwrap();
+    while_locked(&scratch, chat.undo_async(false))
+        .await
+        .unwrap();
     assert!(!scratch.exists("requests/ping.req.toml"));
 }

@@ -147,7 +147,7 @@ async fn data_files_are_listed_and_read_masked_and_nothing_else_is() {
     );
     assert_eq!(
         read("data/users.csv").await,
-        "data/users.csv: 31 bytes\nname,note\nAnn,••••••(token)\n\n[The user can send requests for each row, its columns as variables.]"
+        "data/users.csv: 31 bytes\nname,note\nAnn,••••••(token)\n"
     );
     let digest = hex::encode(<sha2::Sha256 as sha2::Digest>::digest(b"\x89PNG\0\x01"));
     assert_eq!(
@@ -181,5 +181,90 @@ async fn data_files_are_listed_and_read_masked_and_nothing_else_is() {
                 .await
                 .contains("hidden files are not read")
         );
+    }
+}
+
+fn two_addresses() -> Scratch {
+    let scratch = Scratch::new();
+    let capture = "[[captures]]\nvariable = 'url'\nfrom = 'json'\npath = '$.url'\n";
+    scratch
+        .manifest(&(variable("url", "http://localhost/a") + &secret("token")))
+        .environment(
+            "dev",
+            &(variable("url", "http://localhost/b") + &variable("url2", "http://localhost/c")),
+        )
+        .request("one", "GET", "{{url}}/url?token={{token}}", capture)
+        .request("two", "GET", "{{url2}}/url", "");
+    scratch
+}
+
+#[tokio::test]
+async fn a_token_for_a_new_one_renames_the_variable_and_nothing_like_it() {
+    let scratch = two_addresses();
+    let (session, _) = allowing(&scratch);
+    done(
+        &session,
+        "replace_text",
+        json!({"old": "{{url}}", "new": "{{api}}"}),
+    )
+    .await;
+    let workspace = session.workspace();
+    let one = workspace.request(&"one".parse().unwrap()).unwrap();
+    assert_eq!(one.url, "{{api}}/url?token={{token}}");
+    assert_eq!(
+        (&*one.captures[0].variable, &*one.captures[0].path),
+        ("api", "$.url")
+    );
+    assert_eq!(workspace.manifest().unwrap().variables[0].name, "api");
+    let names = || {
+        Vec::from_iter(
+            workspace
+                .environment("dev")
+                .unwrap()
+                .variables
+                .iter()
+                .map(|it| it.name.clone()),
+        )
+    };
+    assert_eq!(names(), ["api", "url2"]);
+
+    // One that is there already takes over the uses, and both stay declared.
+    done(
+        &session,
+        "replace_text",
+        json!({"old": "{{url2}}", "new": "{{api}}"}),
+    )
+    .await;
+    assert!(
+        scratch
+            .read("requests/two.req.toml")
+            .contains("{{api}}/url")
+    );
+    assert_eq!(names(), ["api", "url2"]);
+}
+
+#[tokio::test]
+async fn a_variable_that_cannot_be_renamed_everywhere_is_renamed_nowhere() {
+    for (old, file, text, place) in [
+        ("token", "notes.txt", "", "the workspace (secret)"),
+        (
+            "url",
+            "requests/two.test.js",
+            "pm.environment.get('url')",
+            "two (test script",
+        ),
+        (
+            "url",
+            "requests/three.req.toml",
+            "url = '{{url2}}?to={{$urlEncode(url)}}'",
+            "three (url)",
+        ),
+    ] {
+        let scratch = two_addresses();
+        scratch.write(file, text);
+        let call = json!({"old": format!("{{{{{old}}}}}"), "new": "{{renamed}}"});
+        let error = failed(&allowing(&scratch).0, "replace_text", call).await;
+        assert!(error.contains(place), "{error}");
+        assert!(scratch.files_holding("renamed").is_empty());
     }
 }

@@ -86,6 +86,7 @@ pub struct Export {
     files: Vec<(String, String)>,
     notes: Vec<String>,
     requests: usize,
+    spells_out_credentials: bool,
 }
 
 impl Export {
@@ -116,6 +117,7 @@ impl Export {
             format,
             source: workspace.root().to_owned(),
             files,
+            spells_out_credentials: context.spells_out_credentials,
             notes: context.notes.into_lines().collect(),
             requests,
         })
@@ -129,6 +131,11 @@ impl Export {
     /// What was left out or works differently there, and where a credential is spelled out.
     pub fn notes(&self) -> &[String] {
         &self.notes
+    }
+
+    /// Whether it holds a credential that was typed into the workspace's files. The notes say where.
+    pub fn spells_out_credentials(&self) -> bool {
+        self.spells_out_credentials
     }
 
     /// How many requests it holds.

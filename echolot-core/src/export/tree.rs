@@ -82,6 +82,7 @@ pub(super) struct Context<'a> {
     pub stand_ins: usize,
     /// Whether a script needs the other tool's objects.
     pub needs_adapter: bool,
+    pub spells_out_credentials: bool,
 }
 
 impl Context<'_> {
@@ -162,6 +163,7 @@ pub(super) fn read<'a>(
             guarded: BTreeSet::new(),
             stand_ins: 0,
             needs_adapter: false,
+            spells_out_credentials: false,
         },
         only: only.transpose()?.unwrap_or_else(ItemPath::root),
         variables: Vec::new(),
@@ -437,6 +439,7 @@ impl Reader<'_> {
             } else {
                 place
             };
+            self.context.spells_out_credentials = true;
             self.context.notes.add(place, "a credential is spelled out, and so it is in the export; make it a secret before you share that");
         }
     }

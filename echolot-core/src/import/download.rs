@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, HashSet, VecDeque};
 use url::{Host, Url};
 
 use super::{ImportError, source, viewer};
+use crate::body::{Body, Value};
 use crate::items::placed;
+use crate::secret::Masking;
 use crate::send::{Engine, PlannedEffects, SendError, SendSpec};
 use crate::template::literal;
 use crate::workspace::{Item, Pair, Request, decode_text};
@@ -30,6 +32,10 @@ const USUAL_PATHS: [&str; 17] = [
     "__api__",
     "docs",
 ];
+/// Where an API without a document may answer.
+const USUAL_ROOTS: [&str; 4] = ["api/", "api/v1/", "v1/", "rest/"];
+/// How much of an answer in JSON an error quotes.
+const MAX_LEAD_BYTES: usize = 400;
 /// How many addresses from pages and their scripts are tried in one search.
 const MAX_FOLLOWED: usize = 12;
 /// More addresses with one status are only counted in an error.
@@ -90,7 +96,8 @@ impl Download {
 /// In quotes.
 fn page_title(page: &str) -> Option<String> {
     let title = page.split_once("<title>")?.1.split_once('<')?.0.trim();
-    (!title.is_empty()).then(|| crate::body::quoted(title).to_string())
+    let title = Vec::from_iter(title.split_whitespace()).join(" ");
+    (!title.is_empty()).then(|| crate::body::quoted(&title).to_string())
 }
 
 struct Answer {
@@ -112,6 +119,8 @@ struct Search<'a> {
     followed: usize,
     /// The first status that asked for credentials.
     refusal: Option<u16>,
+    /// The first path that answered with JSON, and the masked start of that.
+    lead: Option<(String, String)>,
 }
 
 impl<'a> Search<'a> {
@@ -134,6 +143,7 @@ impl<'a> Search<'a> {
             statuses: BTreeMap::new(),
             followed: 0,
             refusal: None,
+            lead: None,
         })
     }
 
@@ -238,6 +248,9 @@ impl<'a> Search<'a> {
                 "; give the document's own address, send a header that signs in, or save the file and import that".to_owned()
             }
         };
+        if let Some((path, start)) = self.lead.as_ref().filter(|_| guessed > 0) {
+            problem += &format!(". An API does answer at {path}: {start}");
+        }
         ImportError::invalid(&source::shown(self.written), problem)
     }
 
@@ -247,13 +260,13 @@ impl<'a> Search<'a> {
         let mut seen = HashSet::from([self.given.clone()]);
         let is_page = below.path().contains(".htm");
         let bases = [(!is_page).then_some(below), Some(origin_of(&self.given))];
-        let all = bases
-            .into_iter()
-            .flatten()
-            .flat_map(|base| USUAL_PATHS.map(|path| base.join(path).ok()));
-        all.flatten()
-            .filter(|url| seen.insert(url.clone()))
-            .collect()
+        let bases = || bases.iter().flatten();
+        let documents = bases().flat_map(|base| USUAL_PATHS.map(|path| base.join(path)));
+        let roots = bases()
+            .take(1)
+            .flat_map(|base| USUAL_ROOTS.map(|path| base.join(path)));
+        let all = documents.chain(roots).flatten();
+        all.filter(|url| seen.insert(url.clone())).collect()
     }
 
     async fn try_usual(&mut self, url: &Url) -> Result<Option<Download>, ImportError> {
@@ -324,6 +337,15 @@ impl<'a> Search<'a> {
         Ok(placed(request, lender, self.engine.workspace())?.unmasked())
     }
 
+    /// The start of `body`, masked, if it is JSON and too small to be the document that is sought.
+    fn json_start(&self, body: &Body) -> Option<String> {
+        let text = (body.len() < 1 << 16).then(|| body.text().ok())??;
+        let json = Value::parse(&text).ok()?.json().ok()?.into_owned();
+        let json = self.engine.redactor().redact_with(&json, Masking::ALL);
+        let (start, rest) = json.split_at(json.floor_char_boundary(MAX_LEAD_BYTES));
+        Some(format!("{start}{}", if rest.is_empty() { "" } else { "…" }))
+    }
+
     async fn get(&mut self, url: &Url) -> Result<Answer, ImportError> {
         self.tried.insert(url.clone());
         let exchange = self.engine.send(self.request(url)?).await?;
@@ -332,6 +354,11 @@ impl<'a> Search<'a> {
         paths.push(url.path().to_owned());
         if matches!(response.status.code(), 401 | 403) {
             self.refusal.get_or_insert(response.status.code());
+        }
+        if self.lead.is_none() && response.status.code() == 200 {
+            self.lead = self
+                .json_start(&response.body)
+                .map(|it| (url.path().to_owned(), it));
         }
         let text = match response.body.bytes() {
             Ok(bytes) => decode_text(&name, &bytes).map_err(ImportError::from),

@@ -79,6 +79,9 @@ pub struct Options {
     pub auth_from: Option<Item>,
     /// The variables that a curl command may name as `{{name}}`. Other braces in it are text.
     pub variables: std::collections::HashSet<String>,
+    /// Addresses, by the names of their variables. A curl command whose URL starts with one gets
+    /// the variable in its place.
+    pub base_urls: std::collections::BTreeMap<String, String>,
     /// The collection is the whole workspace, and behaves as in its own tool.
     pub(super) runs_unimported: bool,
 }

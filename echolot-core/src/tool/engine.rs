@@ -7,7 +7,7 @@ use echolot_policy::Action;
 
 use crate::effect::{Effect, Gate, OtherEffect, Refusal};
 use crate::exchange::DownloadError;
-use crate::run::{Run, Step, Totals};
+use crate::run::{Data, Run, Step, Totals};
 use crate::secret::{Redactor, RedactorControl, mask_for};
 use crate::send::{
     Captured, Connection, Engine, Exchange, Inherited, MessageSender, SendError, SendSpec,
@@ -78,15 +78,18 @@ impl GatedEngine {
         self.0.load(spec).is_ok_and(|job| job.is_read_only())
     }
 
-    /// Sends saved requests in order, after one question at most, and reports each as it ends.
+    /// Sends saved requests in order, after one question at most, and reports each as it ends. With
+    /// `data`, it does so for each row.
     pub async fn run(
         &self,
         requests: Vec<ItemPath>,
         environment: Option<&str>,
+        data: Option<Data>,
         stop_on_failure: bool,
         mut report: impl FnMut(Step) + Send,
     ) -> Result<Totals, SendError> {
         let run = Run::new(&self.0, requests).environment(environment);
+        let run = data.into_iter().fold(run, Run::data);
         let run = run.stop_on_failure(stop_on_failure).start(|mut step| {
             step.outcome = step.outcome.map_err(|error| self.masked(error));
             step.dead_end = step.dead_end.map(|it| self.redactor().redact(&it).into());

@@ -21,7 +21,7 @@ pub(crate) struct CodeArgs {
 
 impl Tool for RunCode {
     const NAME: &str = "run_code";
-    const DESCRIPTION: &str = "Runs JavaScript to page, poll, count, join or repeat in one call. It has \
+    const DESCRIPTION: &str = "Runs JavaScript to page, poll, count, join or repeat. It has \
         await send(args of send_request) → {handle, status, headers: {lower-case name: value}, time_ms, failed_checks: [text], json(), text()}; \
         response(handle) for an earlier one, without await; await call(tool, args) → text; \
         await sleep(ms); c = await connect(same args) for a dialogue: await c.send(body, {event, or answers: a message.ack}), \

@@ -1,6 +1,6 @@
 //! `read_response`.
 
-use echolot_core::body::{Body, JsonPath};
+use echolot_core::body::{Body, JsonPath, Match};
 use echolot_core::secret::{HIDDEN, MASK};
 use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
 use schemars::JsonSchema;
@@ -32,8 +32,7 @@ pub(crate) struct Args {
 
 impl Tool for ReadResponse {
     const NAME: &'static str = "read_response";
-    const DESCRIPTION: &'static str =
-        "Reads more of a response's body: by jsonpath, by search, or a slice.";
+    const DESCRIPTION: &'static str = "Reads a response's body: by jsonpath, search, or slice.";
     const EFFECTS: Effects = Effects::Reads;
     type Args = Args;
 
@@ -82,11 +81,15 @@ fn query(body: &Body, text: &str, skip: u64) -> Result<String, ToolError> {
     } else if !path.is_singular() || shown == 0 {
         lines.push(format!("Matches: {total}"));
     }
+    let shared = shared_start(&page.matches);
+    if let Some(count) = lines.first_mut().filter(|_| !shared.is_empty()) {
+        *count += &format!(", in {shared}");
+    }
     for found in &page.matches {
         let place = if path.is_singular() {
             String::new()
         } else {
-            format!("{}: ", found.location)
+            format!("{}: ", &found.location[shared.len()..])
         };
         lines.push(place + &found.json);
         if found.cut {
@@ -104,6 +107,19 @@ fn query(body: &Body, text: &str, skip: u64) -> Result<String, ToolError> {
         ));
     }
     Ok(lines.join("\n"))
+}
+
+/// The path of the list that several matches lie in, which is then said once.
+fn shared_start(matches: &[Match]) -> &str {
+    let [first, _, ..] = matches else { return "" };
+    let lists = first.location.match_indices("][");
+    let lists = lists.map(|(at, _)| first.location.split_at(at + 1));
+    let is_shared = |start: &&str| matches.iter().all(|it| it.location.starts_with(start));
+    let lists = lists.filter(|(start, rest)| start.ends_with("']") && !rest.starts_with("['"));
+    lists
+        .map(|(start, _)| start)
+        .find(is_shared)
+        .unwrap_or_default()
 }
 
 fn search(body: &Body, text: &str) -> Result<String, ToolError> {

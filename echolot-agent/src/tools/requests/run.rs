@@ -1,28 +1,36 @@
 //! `run_requests`.
 
-use echolot_core::run::{Step, requests_in};
+use echolot_core::hint::Hint;
+use echolot_core::masks::has_mask;
+use echolot_core::run::{Data, Step, requests_in};
 use echolot_core::secret::Redactor;
 use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::given;
 use crate::text::clip;
+use crate::tools::workspace::masked_file;
 
 const REPORT_BYTES: usize = 6000;
 const PROBLEM_BYTES: usize = 300;
 const MAX_PROBLEMS: usize = 4;
 /// How many error responses a report quotes. Their bodies usually say what is wrong.
 const MAX_BODIES: usize = 5;
+/// One question lists every send of a run.
+const MAX_DATA_SENDS: usize = 10_000;
 
 pub(crate) struct RunRequests;
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Args {
-    /// Folders or requests, in order; default all
+    /// Folders or requests; default all
     #[serde(default)]
     paths: Vec<String>,
     /// Default the active one
     environment: Option<String>,
+    /// CSV or JSON file: a run per row, as variables
+    data: Option<String>,
     /// Skip the rest
     #[serde(default)]
     stop_on_failure: bool,
@@ -30,8 +38,7 @@ pub(crate) struct Args {
 
 impl Tool for RunRequests {
     const NAME: &'static str = "run_requests";
-    const DESCRIPTION: &'static str =
-        "Sends saved requests in order, and reports their checks and handles.";
+    const DESCRIPTION: &'static str = "Sends saved requests in order, and reports their checks.";
     const EFFECTS: Effects = Effects::Sends;
     type Args = Args;
 
@@ -45,16 +52,25 @@ impl Tool for RunRequests {
             requests.extend(requests_in(context.workspace(), names)?);
         }
         let environment = args.environment.as_deref().filter(|name| !name.is_empty());
+        let file = given(args.data);
+        let data = match &file {
+            Some(file) => Some(read_data(context, file, &args.paths, requests.len()).await?),
+            None => None,
+        };
 
         let (mut entries, mut bodies_left) = (Vec::new(), MAX_BODIES);
         let mut is_whole = true;
         let redactor = context.engine().redactor();
         let totals = context
             .engine()
-            .run(requests, environment, args.stop_on_failure, |step| {
+            .run(requests, environment, data, args.stop_on_failure, |step| {
                 is_whole &= step.passed || step.outcome.is_ok() && step.dead_end.is_none();
                 let is_clean = step.passed && step.missed_captures().is_empty();
-                entries.push((is_clean, entry(&step, redactor, &mut bodies_left)));
+                let row = file
+                    .as_ref()
+                    .map(|_| format!("row {}: ", step.iteration + 1));
+                let entry = row.unwrap_or_default() + &entry(&step, redactor, &mut bodies_left);
+                entries.push((is_clean, entry));
             })
             .await?;
 
@@ -79,12 +95,44 @@ impl Tool for RunRequests {
                 entries.len()
             );
         }
+        if let Some(file) = &file {
+            let command = Hint::RunWithData(&args.paths, file);
+            report += &format!("\n[The user can repeat this run{command}.]");
+        }
         // As with `send_request`, a failed check is a result, and no response is a failed call.
         if !is_whole || totals.error().is_some() {
             return Err(ToolError::new(report));
         }
         Ok(report.into())
     }
+}
+
+/// The rows of `file`, for a run of `count` requests at `paths`. A value that the model may not see
+/// could come back in a response where nothing marks it, so a file with one is refused.
+async fn read_data(
+    context: &ToolContext,
+    file: &str,
+    paths: &[String],
+    count: usize,
+) -> Result<Data, ToolError> {
+    let command = Hint::RunWithData(paths, file).to_string();
+    let (engine, file) = (context.engine().clone(), file.to_owned());
+    let read = move || {
+        let body = masked_file(engine.workspace(), &file, engine.redactor())?;
+        let text = body.text()?;
+        let data = Data::parse(&file, &text)?;
+        let problem = if has_mask(&text) {
+            "holds masked values".to_owned()
+        } else if data.len().saturating_mul(count) > MAX_DATA_SENDS {
+            format!("would take more than {MAX_DATA_SENDS} sends")
+        } else {
+            return Ok(data);
+        };
+        Err(ToolError::new(format!(
+            "`{file}` {problem}, so only the user can run it{command}"
+        )))
+    };
+    tokio::task::spawn_blocking(read).await?
 }
 
 /// The start of the body of an error response that failed its step, on one line.

@@ -1,19 +1,23 @@
 //! `import`.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use echolot_core::hint::Hint;
 use echolot_core::import::{Import, Options, Plan, Report, SourceKind, Trust};
 use echolot_core::spec::Spec;
+use echolot_core::template::has_token;
 use echolot_core::tool::{Effects, JsonText, Tool, ToolContext, ToolError, ToolOutput};
 use echolot_core::workspace::Pair;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::proposals::{Proposal, ProposalStore, ScriptKind};
-use crate::tools::requests::given;
+use crate::tools::requests::{given, item_line};
 
 const MAX_FILE_BYTES: u64 = 50 << 20;
+/// More new requests than this are only counted.
+const MAX_LISTED: usize = 12;
 
 pub(super) struct ImportTool;
 
@@ -35,9 +39,8 @@ pub(super) struct Args {
 
 impl Tool for ImportTool {
     const NAME: &str = "import";
-    const DESCRIPTION: &str = "Imports curl commands, Postman, OpenAPI, HAR, Bruno, Insomnia or an MCP config. Credentials become new secrets, \
-        and hosts stay literal: to fit a few commands to this workspace's variables, use create_request. \
-        Exporting to Postman or Bruno is a command of the user's: tell them.";
+    const DESCRIPTION: &str = "Imports curl commands, Postman, OpenAPI, HAR, Bruno, Insomnia or an MCP config. Credentials become new secrets; \
+        write {{name}} in a curl command to use one of the workspace's.";
     const EFFECTS: Effects = Effects::Writes;
     type Args = Args;
 
@@ -49,6 +52,7 @@ impl Tool for ImportTool {
         let lender = given(args.auth_from).map(|name| workspace.locate(&name));
         options.auth_from = lender.transpose()?;
         options.know_variables_of(&workspace);
+        options.base_urls = base_urls(context)?;
         let (fetched, file, named) = match SourceKind::of(&source) {
             SourceKind::Url => (
                 Some(engine.fetch_import(&source, &options).await?),
@@ -88,7 +92,8 @@ impl Tool for ImportTool {
         let spec = spec
             .map(|file| format!("\nThe spec is {file}."))
             .unwrap_or_default();
-        let proposed = spec + &place + &propose_scripts(&report, context);
+        let proposed =
+            spec + &place + &propose_scripts(&report, context) + &listing(&report, context);
         Ok(format!(
             "{report}{proposed}{}",
             if report.withheld { &command } else { "" }
@@ -137,27 +142,39 @@ fn address(source: &str, context: &ToolContext) -> Result<String, ToolError> {
     let Some((name, rest)) = source.strip_prefix("{{").and_then(|it| it.split_once("}}")) else {
         return Ok(source.to_owned());
     };
-    let (environment, manifest) = (
-        context.engine().environment()?,
-        context.workspace().manifest()?,
-    );
-    let declared = manifest
-        .variables
-        .iter()
-        .chain(environment.iter().flat_map(|it| &it.variables));
-    let winner = declared
-        .rev()
-        .find(|it| it.enabled && it.name == name.trim());
-    match winner.filter(|it| {
-        !it.secret
-            && SourceKind::of(&it.value) == SourceKind::Url
-            && !echolot_core::template::has_token(&it.value)
-    }) {
-        Some(variable) => Ok(format!("{}{rest}", variable.value)),
+    match base_urls(context)?.get(name.trim()) {
+        Some(url) => Ok(format!("{url}{rest}")),
         None => Err(ToolError::new(format!(
             "`{name}` is no plain address in the workspace or the active environment; give the URL itself"
         ))),
     }
+}
+
+/// The variables in use whose values are plain addresses.
+fn base_urls(context: &ToolContext) -> Result<BTreeMap<String, String>, ToolError> {
+    let environment = context.engine().environment()?;
+    let manifest = context.workspace().manifest()?;
+    let declared =
+        (manifest.variables.iter()).chain(environment.iter().flat_map(|it| &it.variables));
+    let winners = BTreeMap::from_iter(declared.filter(|it| it.enabled).map(|it| (&it.name, it)));
+    let addresses = winners.into_values().filter(|it| {
+        !it.secret && SourceKind::of(&it.value) == SourceKind::Url && !has_token(&it.value)
+    });
+    Ok(addresses
+        .map(|it| (it.name.clone(), it.value.clone()))
+        .collect())
+}
+
+/// A line for each new request, if they are few.
+fn listing(report: &Report, context: &ToolContext) -> String {
+    let (workspace, redactor) = (context.workspace(), context.engine().redactor());
+    let paths = Some(&report.requests).filter(|paths| paths.len() <= MAX_LISTED);
+    let items = paths
+        .into_iter()
+        .flatten()
+        .flat_map(|path| workspace.locate(path.as_str()));
+    let line = |item| format!("\n{}", item_line(&item, workspace.content(&item), redactor));
+    items.map(line).collect()
 }
 
 /// Makes proposals of the scripts that were left out, and says so. The import is done either way.

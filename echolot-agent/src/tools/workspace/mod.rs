@@ -1,11 +1,14 @@
 //! The `workspace` toolset: folders, variables and the arrangement of items.
 
+#[cfg(feature = "specs")]
+mod export;
 mod folders;
 mod graphql;
 #[cfg(feature = "specs")]
 mod import;
 mod items;
 mod read_file;
+mod rename;
 mod replace;
 mod save_file;
 #[cfg(feature = "scripts")]
@@ -14,8 +17,7 @@ mod search;
 mod texts;
 
 use echolot_core::tool::AnyTool;
-#[cfg(feature = "scripts")]
-pub(crate) use read_file::masked_file;
+pub(crate) use read_file::{free_entries, masked_file};
 
 pub(super) fn tools() -> Vec<AnyTool> {
     vec![
@@ -34,5 +36,7 @@ pub(super) fn tools() -> Vec<AnyTool> {
         scripts::ProposeScript.into(),
         #[cfg(feature = "specs")]
         import::ImportTool.into(),
+        #[cfg(feature = "specs")]
+        export::ExportTool.into(),
     ]
 }

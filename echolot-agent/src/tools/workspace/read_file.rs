@@ -1,9 +1,6 @@
 //! `read_file`: the files of a workspace that are not part of its format.
 
-use std::path::PathBuf;
-
 use echolot_core::body::Body;
-use echolot_core::hint::Hint;
 use echolot_core::secret::{Masking, Redactor};
 use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
 use echolot_core::workspace::WorkspaceReader;
@@ -42,11 +39,7 @@ impl Tool for ReadFile {
             let path = if path == "/" { "" } else { path };
             let real = workspace.free_path(path)?;
             if real.is_dir() {
-                return Ok(page(
-                    &listing(&workspace, path, real)?,
-                    args.offset,
-                    PAGE_BYTES,
-                ));
+                return Ok(page(&listing(&workspace, path)?, args.offset, PAGE_BYTES));
             }
             let body = masked_file(&workspace, path, &redactor)?;
             let size = real.metadata()?.len();
@@ -61,10 +54,6 @@ impl Tool for ReadFile {
             }
             let slice = body.slice(args.offset as u64, PAGE_BYTES)?;
             let more = match slice.total - slice.end {
-                0 if path.ends_with(".csv") => format!(
-                    "\n[The user can send requests for each row, its columns as variables{}.]",
-                    Hint::RunWithData(path)
-                ),
                 0 => String::new(),
                 left => format!("\n[{left} more bytes: give offset {}]", slice.end),
             };
@@ -90,21 +79,36 @@ pub(crate) fn masked_file(
     Ok(redactor.mask_body(&body, Masking::ALL)?)
 }
 
-fn listing(workspace: &WorkspaceReader, path: &str, real: PathBuf) -> Result<String, ToolError> {
-    let lines = std::fs::read_dir(real)?.flatten().filter_map(|entry| {
+/// What an agent may read in the directory at `path`, sorted: files with their sizes, and
+/// directories with a `/`.
+pub(crate) fn free_entries(
+    workspace: &WorkspaceReader,
+    path: &str,
+) -> Result<Vec<(String, Option<u64>)>, ToolError> {
+    let entries = std::fs::read_dir(workspace.free_path(path)?)?;
+    let entries = entries.flatten().filter_map(|entry| {
         let name = entry.file_name().into_string().ok()?;
         let name = workspace
             .relative(std::path::Path::new(path).join(name))
             .ok()?;
         let about = workspace.free_path(&name).ok()?.metadata().ok()?;
         Some(if about.is_dir() {
-            format!("{name}/")
+            (format!("{name}/"), None)
         } else {
-            format!("{name} ({} bytes)", about.len())
+            (name, Some(about.len()))
         })
     });
-    let mut lines = Vec::from_iter(lines);
-    lines.sort();
+    let mut entries = Vec::from_iter(entries);
+    entries.sort();
+    Ok(entries)
+}
+
+fn listing(workspace: &WorkspaceReader, path: &str) -> Result<String, ToolError> {
+    let line = |(name, size): (String, Option<u64>)| match size {
+        Some(size) => format!("{name} ({size} bytes)"),
+        None => name,
+    };
+    let lines = Vec::from_iter(free_entries(workspace, path)?.into_iter().map(line));
     Ok(if lines.is_empty() {
         "There are no data files or notes here.".into()
     } else {

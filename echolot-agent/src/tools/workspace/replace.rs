@@ -7,7 +7,8 @@ use echolot_core::workspace::{ChangeSet, Draft, ItemPath, WorkspaceError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::search::search;
+use super::rename::Rename;
+use super::search::{Hit, search};
 use super::texts::Saved;
 use crate::text::clip;
 use crate::tools::saved::View;
@@ -28,8 +29,7 @@ pub(super) struct Args {
 
 impl Tool for ReplaceText {
     const NAME: &str = "replace_text";
-    const DESCRIPTION: &str =
-        "Replaces text in all parts of requests, folders and variables, as one change.";
+    const DESCRIPTION: &str = "Replaces text in all parts of requests, folders and variables, as one change. {{a}} to a new {{b}} renames the variable.";
     const EFFECTS: Effects = Effects::Writes;
     type Args = Args;
 
@@ -48,8 +48,15 @@ impl Tool for ReplaceText {
         let before = search(context, &args.old, folder.clone()).await?;
 
         let (mut draft, mut edits, mut left) = (workspace.draft(), Vec::new(), Vec::new());
-        for saved in load(&mut draft, folder.as_ref())? {
-            edits.extend(args.edit(saved, &view, &mut left)?);
+        let mut all = load(&mut draft, folder.as_ref())?;
+        let rename = Rename::of(&args.old, &args.new, &mut all).filter(|_| folder.is_none());
+        for mut saved in all {
+            let mut count = 0;
+            if let Some(rename) = &rename {
+                left.extend(rename.remains(&mut saved, &args.old));
+                count = rename.declarations(&mut saved);
+            }
+            edits.extend(args.edit(Edit { saved, count }, &view, &mut left)?);
         }
         if check(context, &edits).is_err() {
             edits.retain(|edit| {
@@ -61,33 +68,31 @@ impl Tool for ReplaceText {
                     .is_ok()
             });
         }
-        let changes = change(
-            draft,
-            &edits,
-            &format!("Replace {:?} with {:?}", args.old, args.new),
-        )?;
-        context.engine().apply(changes).await?;
-
-        let is_elsewhere = |owner: &str| {
-            ["specs/", "flows/", "mocks/"]
-                .iter()
-                .any(|it| owner.starts_with(it))
-        };
         let others = before
             .hits
             .iter()
             .filter(|it| it.excerpt.contains(args.old.trim()) || it.place.contains(&args.old));
-        left.extend(
-            others.filter_map(|hit| match hit.place.split_once(" script") {
-                _ if is_elsewhere(&hit.owner) => Some(hit.owner.clone()),
-                Some((script @ ("pre" | "test"), _)) => {
-                    Some(format!("{} ({script} script: propose_script)", hit.owner))
-                }
-                _ => None,
-            }),
-        );
+        left.extend(others.filter_map(unreached));
         left.extend(before.broken.iter().map(|it| format!("{it} (broken)")));
+        if let Some(rename) = &rename {
+            let hits = search(context, rename.old, None).await?.hits;
+            let quoted = (hits.iter())
+                .filter(|it| !it.owner.starts_with("specs/") && rename.is_quoted_in(&it.excerpt));
+            left.extend(quoted.filter_map(unreached));
+        }
         left.dedup();
+        if let Some(Rename { old, new }) = rename.as_ref().filter(|_| !left.is_empty()) {
+            return Err(ToolError::new(format!(
+                "nothing was changed, since `{old}` would keep its name in: {}. Declare `{new}` first, and this call changes only the uses",
+                clip(&left.join(", "), MAX_LIST_BYTES)
+            )));
+        }
+        let summary = format!("Replace {:?} with {:?}", args.old, args.new);
+        context
+            .engine()
+            .apply(change(draft, &edits, &summary)?)
+            .await?;
+
         let names = Vec::from_iter(edits.iter().map(|it| it.saved.name())).join(", ");
         let mut text = match edits.iter().map(|it| it.count).sum() {
             0 if left.is_empty() && !before.hits.is_empty() => {
@@ -101,6 +106,9 @@ impl Tool for ReplaceText {
                 clip(&names, MAX_LIST_BYTES)
             ),
         };
+        if let Some(Rename { old, new }) = rename {
+            text += &format!("\nThe variable {old} is now {new}, wherever it is set or used.");
+        }
         if !left.is_empty() {
             text += &format!(
                 "\nLeft as it was in: {}.",
@@ -108,6 +116,20 @@ impl Tool for ReplaceText {
             );
         }
         Ok(text.into())
+    }
+}
+
+/// The place of a hit that no replacement reaches.
+fn unreached(hit: &Hit) -> Option<String> {
+    let is_elsewhere = ["specs/", "flows/", "mocks/"]
+        .iter()
+        .any(|it| hit.owner.starts_with(it));
+    match hit.place.split_once(" script") {
+        _ if is_elsewhere => Some(hit.owner.clone()),
+        Some((script @ ("pre" | "test"), _)) => {
+            Some(format!("{} ({script} script: propose_script)", hit.owner))
+        }
+        _ => None,
     }
 }
 
@@ -139,17 +161,20 @@ impl Args {
     /// goes to `left`.
     fn edit(
         &self,
-        mut saved: Saved,
+        Edit {
+            mut saved,
+            mut count,
+        }: Edit,
         view: &View<'_>,
         left: &mut Vec<String>,
     ) -> Result<Option<Edit>, ToolError> {
         let mut is_candidate = false;
         saved.visit(&mut |_, _, text| is_candidate |= text.contains(&self.old));
         if !is_candidate {
-            return Ok(None);
+            return Ok((count > 0).then_some(Edit { saved, count }));
         }
         let (shown, name) = (saved.shown(view)?, saved.name());
-        let (mut count, mut hidden) = (0, Vec::new());
+        let mut hidden = Vec::new();
         saved.visit(&mut |place, is_free, text| {
             let Some(masked) = shown.of(text, view) else {
                 return hidden.extend((!text.is_empty()).then(|| text.clone()));

@@ -68,6 +68,21 @@ impl Saved {
         }
     }
 
+    /// The names of the variables that it declares or captures.
+    pub fn names(&mut self) -> Vec<&mut String> {
+        let (variables, captures) = match self {
+            Self::Request(_, it) => (&mut it.variables[..], &mut it.captures[..]),
+            Self::Folder(_, it) => (&mut it.variables[..], Default::default()),
+            Self::Environment(it) => (&mut it.variables[..], Default::default()),
+            Self::Workspace(it) => (&mut it.variables[..], Default::default()),
+            Self::Server(_) => Default::default(),
+        };
+        let declared = variables.iter_mut().map(|it| &mut it.name);
+        declared
+            .chain(captures.iter_mut().map(|it| &mut it.variable))
+            .collect()
+    }
+
     /// Visits every text but the scripts, with its real value.
     pub fn visit(&mut self, visit: Visitor<'_>) {
         match self {

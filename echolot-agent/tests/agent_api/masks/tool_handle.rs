@@ -31,7 +31,7 @@ impl Tool for Collect {
                 "{sent:?} {:?}\n",
                 sent.as_ref().map(|it| it.summary())
             ));
-            let run = engine.run(vec![item.path], None, false, |step| {
+            let run = engine.run(vec![item.path], None, None, false, |step| {
                 keep(format!("{step:?}\n"))
             });
             let totals = run.await;

@@ -11,9 +11,10 @@ const LINE_BYTES: usize = 200;
 const HEADER_BYTES: usize = 900;
 const CHECK_BYTES: usize = 1000;
 const OUTLINE_BYTES: usize = 700;
-/// A body up to this size is shown whole; JSON is measured without its white space.
-const WHOLE_BYTES: usize = 3000;
-const START_BYTES: usize = 800;
+/// A body up to this size is shown whole, since a call for its rest costs a model more. JSON is
+/// measured without its white space.
+const WHOLE_BYTES: usize = 7000;
+const START_BYTES: usize = 1500;
 /// Larger JSON is not minified just to show its start.
 const MAX_MINIFIED_BYTES: u64 = 1 << 20;
 
@@ -80,8 +81,8 @@ impl Exchange {
         )
     }
 
-    /// The headline, headers, checks, captures and the body or its outline and start, in about
-    /// 4 KB. After a failure it shows what was sent too. It masks nothing itself.
+    /// The headline, headers, checks, captures and the body or its outline and start, in at most
+    /// about 8 KB. After a failure it shows what was sent too. It masks nothing itself.
     pub fn summary(&self) -> Result<String, SendError> {
         let mut text = self.headline();
         let redirects = self
@@ -326,7 +327,7 @@ fn content_summary(response: &Response, handle: &str) -> Result<String, SendErro
     let outline = outline
         .map(|outline| format!("\nOutline: {outline}"))
         .unwrap_or_default();
-    let start = &whole.text[..whole.text.floor_char_boundary(START_BYTES)];
+    let start = cut(&whole.text, START_BYTES);
     Ok(format!(
         "{outline}\nBody, its start (more: read_response with handle {handle}):\n{start}"
     ))

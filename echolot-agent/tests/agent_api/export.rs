@@ -1,0 +1,69 @@
+//! The `export` tool.
+
+use echolot_testkit::{Scratch, check, secret};
+use serde_json::{Value, json};
+
+use crate::kit::{TOKEN, allowing, done, failed};
+
+fn shop(more: &str) -> Scratch {
+    let scratch = Scratch::new();
+    scratch.manifest(&secret("token")).request(
+        "books/list",
+        "GET",
+        "https://shop.test/books?key={{token}}",
+        more,
+    );
+    scratch
+}
+
+#[tokio::test]
+async fn a_collection_is_written_once_and_holds_no_secret() {
+    let scratch = shop(&check("status", "equals", "200"));
+    let (session, _) = allowing(&scratch);
+    let call = json!({"format": "postman", "path": "exports/postman/"});
+    let report = done(&session, "export", call.clone()).await;
+    let file = report
+        .split([' ', ','])
+        .find(|it| it.starts_with("exports/"))
+        .unwrap();
+    let collection: Value =
+        serde_json::from_str(&scratch.read(file.trim_end_matches('.'))).unwrap();
+    assert_eq!(
+        collection["item"][0]["item"][0]["event"][0]["listen"],
+        "test"
+    );
+    assert!(failed(&session, "export", call).await.contains("exists"));
+
+    done(
+        &session,
+        "export",
+        json!({"format": "bruno", "path": "bruno"}),
+    )
+    .await;
+    assert!(
+        scratch
+            .read("bruno/books/list.bru")
+            .contains("https://shop.test/books")
+    );
+    assert!(scratch.files_holding(TOKEN).is_empty());
+    let owned = json!({"format": "bruno", "path": "requests/bruno"});
+    assert!(
+        failed(&session, "export", owned)
+            .await
+            .contains("own files")
+    );
+}
+
+#[tokio::test]
+async fn a_credential_that_is_spelled_out_is_not_copied() {
+    for typed in [
+        "[auth]\ntype = 'basic'\nusername = 'ada'\npassword = 'x7k'\n".to_owned(),
+        format!("[[headers]]\nname = 'X-Note'\nvalue = '{TOKEN}'\n"),
+    ] {
+        let scratch = shop(&typed);
+        let call = json!({"format": "postman", "path": "out"});
+        let error = failed(&allowing(&scratch).0, "export", call).await;
+        assert!(error.contains("only the user can export"), "{error}");
+        assert!(!scratch.exists("out"));
+    }
+}
