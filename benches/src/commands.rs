@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use echolot_providers::Scripted;
 use echolot_testkit::{Scratch, ScriptedServer, check, variable};
 use serde_json::json;
+use tempfile::TempDir;
 
 use crate::harness::{Outcome, Row, Service, echolot, finish, median, shown};
 use crate::requests::{BOOK, path};
@@ -15,13 +16,23 @@ const ROUNDS: usize = 3;
 const RULES: &str =
     "[rules]\nworkspace-write = 'allow'\nunsafe-send = 'allow'\ndestructive = 'allow'";
 
-pub fn measure() -> Outcome<Vec<Row>> {
+/// A folder with the file `book`, and its server.
+pub fn site() -> Outcome<(TempDir, Service)> {
     let site = tempfile::tempdir()?;
     std::fs::write(site.path().join("book"), BOOK)?;
     let nginx = Service::nginx(site.path())?;
-    let lines: Vec<&str> = include_str!("commands.txt").lines().skip(1).collect();
+    Ok((site, nginx))
+}
+
+pub fn lines() -> impl Iterator<Item = &'static str> {
+    include_str!("commands.txt").lines().skip(1)
+}
+
+pub fn measure() -> Outcome<Vec<Row>> {
+    let (_site, nginx) = site()?;
+    let (lines, url) = (Vec::from_iter(lines()), nginx.url(""));
     let times = |requests: usize| -> Outcome<Vec<Duration>> {
-        let rounds = (0..ROUNDS).map(|_| session(&lines, requests, &nginx.url("")));
+        let rounds = (0..ROUNDS).map(|_| run_lines(&workspace(requests, &url), &lines, &url));
         let rounds = rounds.collect::<Outcome<Vec<_>>>()?;
         let of_line = |line: usize| median(rounds.iter().map(|times| times[line]).collect());
         Ok((0..lines.len()).map(of_line).collect())
@@ -54,8 +65,7 @@ pub fn measure() -> Outcome<Vec<Row>> {
     Ok(rows)
 }
 
-/// The time of each line, in a new workspace.
-fn session(lines: &[&str], requests: usize, url: &str) -> Outcome<Vec<Duration>> {
+pub fn workspace(requests: usize, url: &str) -> Scratch {
     let scratch = Scratch::new();
     scratch.manifest(&variable("base", url));
     scratch.environment("local", "").mcp_program("", "");
@@ -65,6 +75,11 @@ fn session(lines: &[&str], requests: usize, url: &str) -> Outcome<Vec<Duration>>
         let checks = check("status", "equals", "200");
         scratch.request(&path(number), "GET", &url, &checks);
     }
+    scratch
+}
+
+/// The time of each line.
+pub fn run_lines(scratch: &Scratch, lines: &[&str], url: &str) -> Outcome<Vec<Duration>> {
     let script = Scripted::new()
         .call("send_request", json!({"path": path(1)}))
         .say("Done.");
@@ -76,7 +91,7 @@ fn session(lines: &[&str], requests: usize, url: &str) -> Outcome<Vec<Duration>>
         if line.starts_with("tool ") {
             line += " --policy-file rules.toml";
         }
-        let mut command = echolot(&scratch, &[])?;
+        let mut command = echolot(scratch, &[])?;
         command.args(shlex::split(&line).ok_or("a quote is open")?);
         let start = Instant::now();
         finish(&mut command).map(|()| start.elapsed())

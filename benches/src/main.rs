@@ -22,6 +22,7 @@ mod scripts;
 mod sockets;
 mod spec_test;
 mod specs;
+mod stalls;
 mod tasks;
 mod tool_calls;
 mod turns;
@@ -56,6 +57,7 @@ const TOPICS: &[(&str, Topic)] = &[
     ("growth", growth::measure),
     ("mcp-serve", mcp_serve::measure),
     ("commands", commands::measure),
+    ("stalls", stalls::measure),
 ];
 
 fn main() -> ExitCode {

@@ -26,9 +26,17 @@ fn to_summary(command: &mut Command, summary: &str) -> Outcome<()> {
     }
 }
 
+fn peers() -> Outcome<String> {
+    Ok(std::env::var("ECHOLOT_PEERS").map_err(|_| "run this through benches/run")?)
+}
+
+/// The path of GitHub's description.
+pub fn github() -> Outcome<String> {
+    Ok(format!("{}/{DESCRIPTION}", peers()?))
+}
+
 pub fn measure() -> Outcome<Vec<Row>> {
-    let peers = std::env::var("ECHOLOT_PEERS").map_err(|_| "run this through benches/run")?;
-    let file = format!("{peers}/{DESCRIPTION}");
+    let (peers, file) = (peers()?, github()?);
     let scratch = Scratch::new();
     let mut ours = echolot(&scratch, &["spec", "lint", "--hints", &file])?;
     let mut theirs = peer("redocly", &["lint", "--format", "stylish", &file]);

@@ -15,10 +15,16 @@ pub fn wording(hint: Hint<'_>) -> Option<String> {
         Hint::Send(request) => command("send", request),
         Hint::Import(file) => command("import", &shlex::try_quote(file).ok()?),
         Hint::Export(format) => command("export DIRECTORY --format", format),
-        Hint::RunWithData(paths, file) => {
-            let words = paths.iter().map(String::as_str).chain(["--data", file]);
-            let run = command("run", &shlex::try_join(words).ok()?);
-            format!("{run}, which exits 1 if a check fails")
+        Hint::Run(paths, file) => {
+            let data = file.into_iter().flat_map(|file| ["--data", file]);
+            let words = ["run"]
+                .into_iter()
+                .chain(paths.iter().map(String::as_str))
+                .chain(data);
+            let run = shlex::try_join(words).ok()?;
+            format!(
+                "`echolot {run}`, which exits 1 if a check fails; `--reporter junit -o FILE` writes a report"
+            )
         }
         Hint::RunFlow(flow) => command("flow run", flow),
         Hint::PermitFlow(flow) => command("flow permit", flow),

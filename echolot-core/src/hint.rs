@@ -52,8 +52,8 @@ pub enum Hint<'a> {
     Restore(&'a str),
     /// Send this request.
     Send(&'a str),
-    /// Run the requests at these paths once for each row of this file.
-    RunWithData(&'a [String], &'a str),
+    /// Run the requests at these paths, and with a data file once for each of its rows.
+    Run(&'a [String], Option<&'a str>),
     /// Import this file.
     Import(&'a str),
     /// Export the workspace in this format.

@@ -40,6 +40,7 @@ impl Running<'_> {
         text: &str,
         context: &[String],
     ) -> Result<(), Ending> {
+        let overview = self.chat.overview().await;
         let is_ready = match &mut self.chat.link {
             Some(link) => link.is_ready_as(agent).await,
             None => false,
@@ -56,7 +57,8 @@ impl Running<'_> {
                 self.emit(Event::Notice { text: text.into() });
             }
         }
-        self.chat.address(text, context, Some(agent.identity()));
+        self.chat
+            .address(overview, text, context, Some(agent.identity()));
         prompt.add(self.chat.record.for_model(), |prompt, messages| {
             if let Some(Message::User { text }) = messages.last() {
                 *prompt += text;

@@ -193,7 +193,7 @@ impl Conversation {
         let variables: Vec<_> = names.iter().map(|name| format!("{{{{{name}}}}}")).collect();
         let variables = Some(variables.join(", ")).filter(|it| !it.is_empty())?;
         self.news.push(format!(
-            "Credentials in this message are masked. To send one, write its variable, which lasts for this session: {variables}."
+            "Credentials in this message are masked. To send one, write its variable, which lasts for this session: {variables}. For a saved request, declare a secret with that as its value."
         ));
         Some(variables)
     }
@@ -225,18 +225,30 @@ impl Conversation {
         }
     }
 
+    /// What opens the next message: the first one, and again once compaction has dropped that.
+    async fn overview(&mut self) -> String {
+        let has_overview =
+            |it: &Message| matches!(it, Message::User { text } if overview::is_in(text));
+        if self.record.messages().iter().any(has_overview) {
+            return String::new();
+        }
+        let session = self.session().clone();
+        crate::blocking(move || overview::of(&session).unwrap_or_default()).await
+    }
+
     /// Adds the user's message for `model`, and says whether that model is new here.
-    fn address(&mut self, text: &str, context: &[String], model: Option<Identity>) -> bool {
+    fn address(
+        &mut self,
+        overview: String,
+        text: &str,
+        context: &[String],
+        model: Option<Identity>,
+    ) -> bool {
         let text = match context {
             [] => text.to_owned(),
             _ => format!("<context>\n{}\n</context>\n{text}", context.join("\n")),
         };
-        // It goes with the first message, and again once compaction has dropped that.
-        let has_overview =
-            |it: &Message| matches!(it, Message::User { text } if overview::is_in(text));
-        let is_told = self.record.messages().iter().any(has_overview);
-        let overview = (!is_told).then(|| overview::of(self.session())).flatten();
-        let text = overview.unwrap_or_default() + &text;
+        let text = overview + &text;
         self.record.add(Entry::Message(Message::user(text)));
         self.told_environment = self.environment_sentence();
         self.news.clear();

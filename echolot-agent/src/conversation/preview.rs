@@ -46,7 +46,8 @@ impl Conversation {
         let provider = provider.filter(|_| is_permitted == Some(true));
         copy.hold_pasted(draft);
         let context = copy.context();
-        copy.address(draft, &context, model);
+        let overview = copy.overview().await;
+        copy.address(overview, draft, &context, model);
         if let Some(provider) = provider {
             copy.fit.learn_window(provider.window().await);
         }

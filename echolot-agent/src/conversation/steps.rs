@@ -97,7 +97,8 @@ impl Running<'_> {
         };
         #[cfg(feature = "acp")]
         drop(self.chat.link.take());
-        let is_new_model = self.chat.address(&text, &context, Some(model));
+        let overview = self.chat.overview().await;
+        let is_new_model = self.chat.address(overview, &text, &context, Some(model));
         self.chat.fit.learn_window(provider.window().await);
         let mut prompt = self.chat.fit.prompt(&agent);
         if is_new_model && prompt.lean {

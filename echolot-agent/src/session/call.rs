@@ -10,6 +10,7 @@ use echolot_core::tool::{Effects, GatedEngine, ToolContext, ToolError, ToolOutpu
 
 use futures_util::FutureExt;
 
+use super::off_runtime::off_runtime;
 use super::{Session, Watcher};
 use crate::CallStatus;
 use crate::gate::CallGate;
@@ -99,7 +100,7 @@ impl Session {
         let gate = self.gate().for_call(tool, arguments);
         let engine = self.engine().for_agent(origin, gate.clone());
         let _handle = (tool == "send_request").then(|| engine.reserve_handle());
-        let context = self.context(engine.clone());
+        let context = Arc::new(self.context(engine.clone()));
         let result = AssertUnwindSafe(self.run(&gate, &context, tool, arguments))
             .catch_unwind()
             .await;
@@ -131,7 +132,7 @@ impl Session {
     async fn run(
         &self,
         gate: &CallGate,
-        context: &ToolContext,
+        context: &Arc<ToolContext>,
         name: &str,
         arguments: &str,
     ) -> Result<ToolOutput, ToolError> {
@@ -144,7 +145,12 @@ impl Session {
         self.update_redactor().await?;
         let tool = self.tool(name)?;
         gate.begin(tool.effects() == Effects::Reads).await?;
-        tool.call(arguments, context).await
+        // A send waits often, and moves only its long steps to other threads.
+        if tool.effects() == Effects::Sends || !self.0.toolbox.is_built_in(name) {
+            return tool.call(arguments, context).await;
+        }
+        let (arguments, context) = (arguments.to_owned(), context.clone());
+        off_runtime(async move { tool.call(&arguments, &context).await }).await
     }
 
     /// What a tool is given for a call on the gated `engine`.

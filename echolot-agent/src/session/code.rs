@@ -18,7 +18,7 @@ use super::call::{MAX_ARGUMENTS, status_of};
 use super::{Outcome, Session, Watcher};
 use crate::gate::CallGate;
 use crate::text::{clip, first_line};
-use crate::tools::{CodeArgs, RunCode, masked_file, whole_response};
+use crate::tools::{CodeArgs, RunCode, auth_advice, masked_file, whole_response};
 use crate::{Call, CallResult, CallStatus, Event, lock};
 
 const MAX_VALUE_BYTES: usize = 8000;
@@ -152,7 +152,12 @@ impl CodeRun<'_> {
         }
         let last = progress.last.as_ref().filter(|_| has_thrown);
         if let Some(exchange) = last.or(failed) {
-            parts.push(format!("[{} {}]", exchange.headline(), gist(exchange)));
+            let advice = auth_advice(exchange).unwrap_or_default();
+            parts.push(format!(
+                "[{} {}]{advice}",
+                exchange.headline(),
+                gist(exchange)
+            ));
         }
         if ended.has_read_masks {
             parts.push("[Masked values were read as their masks, not as what they hide.]".into());
@@ -385,7 +390,7 @@ fn sends(sent: &[Arc<Exchange>]) -> Option<String> {
             .map(|it| format!(" {it}"))
             .collect::<String>();
         let failures = Vec::from_iter(first.failures()).join("; ");
-        let failures = clip(&failures, MAX_QUOTE_BYTES);
+        let failures = clip(&failures, MAX_QUOTE_BYTES / 3);
         text += &format!(
             ", failed checks in {count} (first {}{request}: {failures})",
             first.handle

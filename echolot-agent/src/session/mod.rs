@@ -6,6 +6,7 @@ mod code;
 mod explain;
 #[cfg(feature = "scripts")]
 mod flows;
+mod off_runtime;
 mod toolbox;
 mod watcher;
 

@@ -106,6 +106,13 @@ impl Toolbox {
         self.fixed().find(|tool| tool.name() == name)
     }
 
+    pub(super) fn is_built_in(&self, name: &str) -> bool {
+        let built_in = self.fixed.iter().filter(|set| set.name != CUSTOM);
+        built_in
+            .flat_map(|set| &set.tools)
+            .any(|tool| tool.name() == name)
+    }
+
     pub(super) fn find(
         &self,
         name: &str,

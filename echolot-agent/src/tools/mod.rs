@@ -15,8 +15,10 @@ mod responses;
 mod saved;
 #[cfg(feature = "specs")]
 mod specs;
+mod variables;
 mod workspace;
 
+use echolot_core::hint::Hint;
 use echolot_core::tool::AnyTool;
 use echolot_core::workspace::WorkspaceReader;
 #[cfg(feature = "specs")]
@@ -25,7 +27,7 @@ pub(crate) use requests::item_line;
 pub(crate) use workspace::free_entries;
 #[cfg(feature = "scripts")]
 pub(crate) use {
-    requests::{CodeArgs, OpenRequest, RunCode},
+    requests::{CodeArgs, OpenRequest, RunCode, auth_advice},
     responses::whole_response,
     workspace::masked_file,
 };
@@ -108,3 +110,11 @@ pub(crate) const TOOLSETS: &[BuiltIn] = &[
         tools: ToolSource::Found(flows::offered_tools),
     },
 ];
+
+/// A line that says how the user runs something without the assistant, if the frontend has a way.
+fn user_command(hint: Hint<'_>) -> String {
+    match hint.to_string() {
+        how if how.is_empty() => how,
+        how => format!("\n[The user runs it{how}.]"),
+    }
+}

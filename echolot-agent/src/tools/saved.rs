@@ -1,11 +1,10 @@
 //! Saved values as a model sees and writes them, for the tools that edit the workspace.
 
-use echolot_core::hint::Hint;
 use echolot_core::masks::{FieldName, RestoreError, restore};
 use echolot_core::secret::{Masking, Redactor, mask_for};
 use echolot_core::template::{Piece, Template};
 use echolot_core::tool::ToolError;
-use echolot_core::workspace::{Auth, Draft, Owner, Pair, Variable};
+use echolot_core::workspace::{Auth, Pair, Variable};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -97,7 +96,7 @@ impl View<'_> {
     }
 
     /// A variable's value, cut if it is long.
-    fn value(&self, variable: &Variable) -> String {
+    pub fn value(&self, variable: &Variable) -> String {
         let value = FieldName::new(&variable.name).mask(&variable.value, self.0);
         if value.len() <= MAX_VALUE_BYTES {
             return value;
@@ -125,58 +124,6 @@ impl View<'_> {
             }
         }
         Ok(self.text(&json.to_string()))
-    }
-
-    /// Sets and removes variables of `owner`, and says what the user still has to do.
-    pub fn edit_variables(
-        &self,
-        draft: &mut Draft,
-        owner: &Owner,
-        set: Vec<Variable>,
-        remove: &[String],
-    ) -> Result<String, ToolError> {
-        remove
-            .iter()
-            .try_for_each(|name| draft.remove_variable(owner, name))?;
-        let (old, mut new_secrets) = (draft.variables(owner)?, Vec::new());
-        for mut variable in set {
-            let name = &variable.name;
-            let old = old.iter().rfind(|old| old.name == *name && old.enabled);
-            let unchanged = |old: &Variable| {
-                if old.secret {
-                    variable.value.is_empty() || variable.value == mask_for(name)
-                } else {
-                    !variable.secret && variable.value == self.value(old)
-                }
-            };
-            if old.is_some_and(unchanged) && (variable.secret || !variable.value.is_empty()) {
-                continue;
-            }
-            let hint = match owner {
-                Owner::Environment(slug) => Hint::SetSecretIn(name, slug),
-                _ => Hint::SetSecret(name),
-            };
-            if variable.secret
-                && (!variable.value.is_empty() || old.is_some_and(|old| !old.value.is_empty()))
-            {
-                return Err(ToolError::new(format!(
-                    "`{name}`: an agent cannot store or move a secret's value. Declare a new secret without one; \
-                     the user sets it{hint}"
-                )));
-            }
-            new_secrets.extend(variable.secret.then(|| format!("`{name}` its value{hint}")));
-            if let Some(old) = old {
-                let field = FieldName::new(name);
-                variable.value =
-                    restore(&old.value, &variable.value, |text| field.mask(text, self.0))?;
-            }
-            draft.set_variable(owner, variable)?;
-        }
-        Ok(if new_secrets.is_empty() {
-            String::new()
-        } else {
-            format!(" The user gives {}.", new_secrets.join(", "))
-        })
     }
 }
 

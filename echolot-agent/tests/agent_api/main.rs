@@ -23,6 +23,7 @@ mod masks;
 #[cfg(feature = "specs")]
 mod mocks;
 mod overview;
+mod pasted;
 #[cfg(feature = "scripts")]
 mod proposals;
 #[cfg(all(

@@ -113,9 +113,11 @@ async fn a_test_script_is_tried_only_where_a_real_run_would_agree() {
         pm.environment.set('first', it.items[0]);";
     assert!(propose(code).await.contains("has not run"));
     done(&session, "send_request", json!({"path": "list"})).await;
+    done(&session, "send_request", json!({"path": "list"})).await;
     let tried = propose(code).await;
+    assert!(tried.contains("\nOn r2, 1 of 2"), "{tried}");
     assert!(
-        tried.contains("1 of 2 tests passed:\n  FAILED three: "),
+        tried.contains("On r1, 1 of 2 tests passed.\n  FAILED three: "),
         "{tried}"
     );
     for code in [
@@ -127,5 +129,5 @@ async fn a_test_script_is_tried_only_where_a_real_run_would_agree() {
     ] {
         assert!(propose(code).await.contains("has not run"), "{code}");
     }
-    assert_eq!(server.seen().len(), 1);
+    assert_eq!(server.seen().len(), 2);
 }

@@ -568,3 +568,48 @@ async fn a_summary_says_that_a_sign_in_was_sent() {
         assert!(shown.contains(note), "{shown}");
     }
 }
+
+#[tokio::test]
+async fn a_check_without_its_operator_gets_the_one_that_it_can_mean() {
+    let server = Server::start(|_| Reply::json(200, json!({"id": 7})));
+    let scratch = shop(&server);
+    let checks = json!([
+        {"target": "status", "expected": 201},
+        {"target": "json", "path": "$.name"},
+        {"target": "json", "path": "$.id"},
+        {"target": "graphql-errors"},
+    ]);
+    let call = json!({"url": "{{base}}", "checks": checks});
+    let shown = done(&allowing(&scratch).0, "send_request", call).await;
+    let failures = Vec::from_iter(
+        shown
+            .lines()
+            .filter_map(|it| it.strip_prefix("  FAILED ")?.split(':').next()),
+    );
+    assert_eq!(failures, ["status equals 201", "$.name exists"]);
+}
+
+#[tokio::test]
+async fn matches_in_one_list_name_it_once() {
+    let server = Server::start(|_| {
+        Reply::json(
+            200,
+            json!({"data": {"items": [{"id": 7}, {"id": 8}]}, "more": [{"id": 9}]}),
+        )
+    });
+    let scratch = shop(&server);
+    let (session, _) = allowing(&scratch);
+    done(&session, "send_request", json!({"url": "{{base}}"})).await;
+    let read = |path| {
+        done(
+            &session,
+            "read_response",
+            json!({"handle": "r1", "jsonpath": path}),
+        )
+    };
+    assert_eq!(
+        read("$.data.items[*].id").await,
+        "Matches: 2, in $['data']['items']\n[0]['id']: 7\n[1]['id']: 8"
+    );
+    assert!(read("$..id").await.contains("\n$['more'][0]['id']: 9"));
+}

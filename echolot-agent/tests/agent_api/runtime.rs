@@ -1,12 +1,16 @@
-//! What waits for another writer lets other tasks run meanwhile.
+//! What reads many files or waits for another writer lets other tasks run meanwhile.
 
 use std::fs::File;
 use std::time::Duration;
 
+use echolot_agent::gate::{Answer, Question};
 use echolot_agent::policy::AgentRules;
 use echolot_agent::providers::Scripted;
-use echolot_agent::{Agent, Workspace};
+use echolot_agent::{Agent, Session, Workspace};
 use echolot_testkit::Scratch;
+use serde_json::json;
+
+use crate::kit::{done, workspace};
 
 /// Does `work` while the workspace is locked. The test's only thread has to be free to unlock it.
 async fn while_locked<T>(scratch: &Scratch, work: impl Future<Output = T>) -> T {
@@ -40,4 +44,28 @@ async fn a_change_sharing_and_undo_wait_off_the_runtime() {
         .await
         .unwrap();
     assert!(!scratch.exists("requests/ping.req.toml"));
+}
+
+/// The approver is called from within the tool, and so shows where that runs.
+#[tokio::test(flavor = "current_thread")]
+async fn the_tools_that_edit_the_workspace_work_off_the_runtime() {
+    let scratch = Scratch::new();
+    scratch.request("ping", "GET", "{{base}}", "");
+    let (sender, threads) = std::sync::mpsc::channel();
+    let session = Session::builder(workspace(&scratch)).approver(move |_: &Question| {
+        sender.send(std::thread::current().id()).unwrap();
+        Answer::Once
+    });
+    let session = session.build().unwrap();
+    done(
+        &session,
+        "replace_text",
+        json!({"old": "base", "new": "api"}),
+    )
+    .await;
+    done(&session, "delete_item", json!({"path": "ping"})).await;
+    let is_elsewhere = threads
+        .try_iter()
+        .map(|it| it != std::thread::current().id());
+    assert_eq!(Vec::from_iter(is_elsewhere), [true, true]);
 }

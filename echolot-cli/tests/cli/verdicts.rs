@@ -506,3 +506,21 @@ fn a_capture_that_cannot_be_saved_fails_the_report_too() {
     assert_eq!(report["passed"], false);
     assert!(report["error"].to_string().contains("id was not stored"));
 }
+
+#[test]
+fn the_command_that_a_tool_gives_for_its_run_does_the_same() {
+    let (api, sandbox) = (Server::echo(), Sandbox::new());
+    let check = echolot_testkit::check("status", "equals", "201");
+    sandbox
+        .request("books/get", "GET", &api.url("/{{id}}"), &check)
+        .write("my ids.csv", "id\n7\n8\n");
+    let call = r#"{"paths": ["books"], "data": "my ids.csv"}"#;
+    let said = sandbox.run(&["tool", "run_requests", call]).stdout;
+    let command = said.split_once("`echolot ").unwrap().1.split('`').next();
+    let words = shlex::split(command.unwrap()).unwrap();
+    sandbox
+        .run(&Vec::from_iter(words.iter().map(String::as_str)))
+        .exits(1);
+    let sent = Vec::from_iter(api.seen().into_iter().map(|seen| seen.target));
+    assert_eq!(sent, ["/7", "/8", "/7", "/8"]);
+}

@@ -5,22 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::value::Packet;
-use crate::script::Script;
 use crate::template::variables_in;
 use crate::workspace::typo_of;
-
-/// Takes a condition's result, and refuses those that JavaScript counts as true by surprise.
-const REFUSE_TRUTHY: &str = "((it) => { \
-    if (typeof it === 'function') throw new Error('the condition is a function, which is always true; write an expression on `value`'); \
-    if (Array.isArray(it) && !it.length) throw new Error('the condition is an empty list, which counts as true; test its `.length`'); \
-    if (Array.isArray(it) && it.every((item) => typeof item === 'boolean')) throw new Error('the condition is a list of truth values, which counts as true; use `every` or `some`'); \
-    return it; })";
-
-/// The script that decides `condition`.
-pub(super) fn script(condition: &str) -> Script {
-    let condition = condition.trim_end_matches(|c: char| c == ';' || c.is_whitespace());
-    Script::condition(format!("{REFUSE_TRUTHY}(await ({condition}\n))"))
-}
 
 const STRING: &str = r#""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`(?:\\.|[^`\\])*`"#;
 

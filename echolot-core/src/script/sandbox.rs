@@ -66,7 +66,8 @@ pub struct Script {
 }
 
 impl Script {
-    /// One expression, whose value is `true` or `false` by JavaScript's rules of truth.
+    /// One expression, whose value is `true` or `false` by JavaScript's rules of truth. A function,
+    /// and a list that is empty or holds only truth values, are errors.
     pub(crate) fn condition(code: impl Into<String>) -> Self {
         Self::new(code.into(), "condition")
     }

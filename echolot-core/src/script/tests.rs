@@ -51,7 +51,7 @@ async fn a_program_gives_its_last_expression_or_what_it_returns() {
 #[tokio::test]
 async fn a_condition_is_true_or_false() {
     for (code, expected) in [
-        ("value.list", "true"),
+        ("value", "true"),
         ("value.none", "false"),
         ("value.list.length > 0;", "false"),
     ] {

@@ -6,15 +6,19 @@
 //! places where a needle could lie, and each is settled by one lookup, however many needles
 //! look alike.
 
-use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
+
+use smallvec::SmallVec;
 
 use super::forms::{self, Edges, is_base64};
 use super::knowledge::{Origin, SecretId};
 use super::mask::{Cause, Span};
 use super::partial;
 use super::recognize::is_random;
+
+/// A token adds about a hundred grams, and each hit in a text is a lookup.
+type HashMap<K, V> = std::collections::HashMap<K, V, foldhash::fast::RandomState>;
 
 /// How many stretches are tried for one gram. A gram that more of them share is an issuer's prefix.
 const MAX_SHARING: usize = 4;
@@ -53,7 +57,7 @@ enum Placement {
 struct Tier<const GRAM: usize, const STRIDE: usize> {
     /// Two bits a gram; a power of two long.
     filter: Vec<u64>,
-    placements: HashMap<u64, Vec<Placement>>,
+    placements: HashMap<u64, SmallVec<[Placement; 1]>>,
 }
 
 impl<const GRAM: usize, const STRIDE: usize> Tier<GRAM, STRIDE> {
@@ -95,7 +99,7 @@ impl<const GRAM: usize, const STRIDE: usize> Tier<GRAM, STRIDE> {
     fn insert_stretch(&mut self, stretch: &[u8], number: usize) {
         for before in 0..=stretch.len() - GRAM {
             let gram = Self::gram(&stretch[before..]);
-            if self.placements.get(&gram).map_or(0, Vec::len) < MAX_SHARING {
+            if self.placements.get(&gram).map_or(0, SmallVec::len) < MAX_SHARING {
                 let (before, number) = (before as u32, number as u32);
                 self.add(gram, Placement::Stretch { before, number });
             }
@@ -105,7 +109,6 @@ impl<const GRAM: usize, const STRIDE: usize> Tier<GRAM, STRIDE> {
     fn add(&mut self, gram: u64, placement: Placement) {
         let placements = self.placements.entry(gram).or_default();
         if !placements.contains(&placement) {
-            placements.reserve_exact(1);
             placements.push(placement);
         }
         if self.placements.len() <= self.filter.len() {
@@ -166,7 +169,7 @@ impl Default for Index {
         Self {
             sources: Vec::new(),
             stretches: Vec::new(),
-            needles: HashMap::new(),
+            needles: HashMap::default(),
             long: Tier::default(),
             medium: Tier::default(),
             short: Tier::default(),

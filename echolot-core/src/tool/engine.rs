@@ -60,6 +60,12 @@ impl GatedEngine {
         all
     }
 
+    /// Lets a secret of the workspace or of an environment that has no value stand, for this
+    /// session, for a credential that the user `pasted`. Says whether it does. Nothing is stored.
+    pub fn lend_pasted(&self, pasted: &str, name: &str, environment: Option<&str>) -> bool {
+        self.0.lend_pasted(pasted, name, environment)
+    }
+
     /// Sends a request, and runs its captures and checks.
     pub async fn send(&self, spec: SendSpec) -> Result<Arc<Exchange>, SendError> {
         self.0.send(spec).await.map_err(|error| self.masked(error))

@@ -1,25 +1,41 @@
 //! How a tool tries a script that is not saved.
 
+use std::sync::Arc;
+
 use super::GatedEngine;
 use crate::check::CheckResult;
 use crate::secret::{Level, is_credential};
-use crate::send::try_test_script;
+use crate::send::{Exchange, try_test_script};
 use crate::template::has_token;
 use crate::tool::ToolError;
 use crate::workspace::ItemPath;
 
+const MAX_TRIALS: usize = 10;
+
 impl GatedEngine {
-    /// Runs `code` as a test script on the masked [`latest`](Self::latest) response of `path`. What
-    /// it sets is not kept. `None` if there is no response, or if the script reads anything but
-    /// that and plain saved variables, or anything with a mask in it.
+    /// Runs `code` as a test script on the last ten responses of `path` in this session, masked,
+    /// and gives the tests of each by its handle. What it sets is not kept. A response is left out
+    /// if the script reads anything but it and plain variables, or anything with a mask in it.
     pub async fn try_test_script(
         &self,
         path: &ItemPath,
         code: &str,
+    ) -> Result<Vec<(String, Vec<CheckResult>)>, ToolError> {
+        let mut trials = Vec::new();
+        for exchange in self.0.recent(path, MAX_TRIALS)? {
+            let handle = exchange.handle.clone();
+            let tests = self.try_on(exchange, path, code).await?;
+            trials.extend(tests.map(|tests| (handle, tests)));
+        }
+        Ok(trials)
+    }
+
+    async fn try_on(
+        &self,
+        exchange: Arc<Exchange>,
+        path: &ItemPath,
+        code: &str,
     ) -> Result<Option<Vec<CheckResult>>, ToolError> {
-        let Some(exchange) = self.latest(path)? else {
-            return Ok(None);
-        };
         let (mut saved, held) = (self.inherited(path)?.variables, self.captured());
         saved.retain(|(_, it)| {
             let is_replaced = exchange.variables.contains_key(&it.name)

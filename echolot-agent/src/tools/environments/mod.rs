@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::saved::View;
+use super::variables::VariableEdit;
 
 /// How many variables of each environment a list of all of them shows.
 const PREVIEWED: usize = 12;
@@ -109,14 +110,17 @@ impl Tool for SaveEnvironment {
         };
         environment.protected = args.protected.unwrap_or(environment.protected);
         let slug = draft.save_environment(&environment)?;
-        let (view, owner) = (
-            View(context.engine().redactor()),
-            Owner::Environment(slug.clone()),
-        );
-        let advice = view.edit_variables(&mut draft, &owner, args.variables, &args.remove)?;
-        context
-            .engine()
-            .apply(draft.finish(format!("Save the environment {slug}"))?)
+        let edit = VariableEdit {
+            owner: Owner::Environment(slug.clone()),
+            set: args.variables,
+            remove: args.remove,
+        };
+        let advice = edit
+            .apply(
+                context.engine(),
+                draft,
+                format!("Save the environment {slug}"),
+            )
             .await?;
         Ok(format!("{done} the environment {slug}.{advice}").into())
     }

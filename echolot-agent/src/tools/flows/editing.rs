@@ -1,6 +1,7 @@
 //! Reading, saving and deleting flows.
 
 use echolot_core::flow::{Flow, Outline, OutlineBlock, Plan, guide};
+use echolot_core::hint::Hint;
 use echolot_core::tool::{
     AnyJson, AnyTool, Effects, JsonText, Tool, ToolContext, ToolError, ToolOutput,
 };
@@ -208,9 +209,10 @@ impl Tool for SaveFlow {
             .apply(draft.finish(format!("Save the flow {}", flow.slug))?)
             .await?;
         Ok(format!(
-            "Saved the flow {} with {} blocks.{}",
+            "Saved the flow {} with {} blocks.{}{}",
             flow.slug,
             flow.blocks.len(),
+            crate::tools::user_command(Hint::RunFlow(&flow.slug)),
             problems(&plan)
         )
         .into())

@@ -20,11 +20,8 @@ pub(super) fn tools() -> Vec<AnyTool> {
     vec![List.into(), Open.into(), Compare.into()]
 }
 
-/// Reads off the async threads, as the history may wait for another process.
-async fn record(context: &ToolContext, id: &str) -> Result<Record, ToolError> {
-    let id = Entry::parse_id(id)?;
-    let engine = context.engine().clone();
-    tokio::task::spawn_blocking(move || engine.history_record(id)).await?
+fn record(context: &ToolContext, id: &str) -> Result<Record, ToolError> {
+    context.engine().history_record(Entry::parse_id(id)?)
 }
 
 struct List;
@@ -59,8 +56,7 @@ impl Tool for List {
             .map(Entry::parse_id)
             .transpose()?;
         filter.limit = LISTED + 1;
-        let engine = context.engine().clone();
-        let entries = tokio::task::spawn_blocking(move || engine.list_history(filter)).await??;
+        let entries = context.engine().list_history(filter)?;
         let mut lines: Vec<_> = entries.iter().take(LISTED).map(Entry::to_string).collect();
         match entries.len() {
             0 => lines.push("No sends match.".to_owned()),
@@ -90,7 +86,7 @@ impl Tool for Open {
     type Args = OpenArgs;
 
     async fn call(&self, args: OpenArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let record = record(context, &args.id).await?;
+        let record = record(context, &args.id)?;
         let mut text = format!("{}\n", record.entry);
         if record.entry.cut {
             text.extend([Found::CUT, "\n"]);
@@ -125,15 +121,14 @@ impl Tool for Compare {
         context: &ToolContext,
     ) -> Result<ToolOutput, ToolError> {
         let (before, after) = (
-            response(context, &args.before).await?,
-            response(context, &args.after).await?,
+            response(context, &args.before)?,
+            response(context, &args.after)?,
         );
-        let comparison = tokio::task::spawn_blocking(move || compare(&before, &after, DIFFERENCES));
-        Ok(comparison.await??.to_string().into())
+        Ok(compare(&before, &after, DIFFERENCES)?.to_string().into())
     }
 }
 
-async fn response(context: &ToolContext, name: &str) -> Result<Response, ToolError> {
+fn response(context: &ToolContext, name: &str) -> Result<Response, ToolError> {
     Ok(if name.trim().starts_with(['r', 'R']) {
         Responses::of(context)
             .named(name)?
@@ -141,6 +136,6 @@ async fn response(context: &ToolContext, name: &str) -> Result<Response, ToolErr
             .response
             .clone()
     } else {
-        record(context, name).await?.whole_response()?.clone()
+        record(context, name)?.whole_response()?.clone()
     })
 }

@@ -35,10 +35,8 @@ impl RunningMocks {
 }
 
 /// Reads the mock's spec and compiles it, which takes a moment for a large one.
-pub(super) async fn prepare(mock: &Mock, context: &ToolContext) -> Result<Site, ToolError> {
-    let (mock, workspace) = (mock.clone(), context.workspace().clone());
-    let site = tokio::task::spawn_blocking(move || Site::new(&mock, mock.open_spec(&workspace)?));
-    Ok(site.await??)
+pub(super) fn prepare(mock: &Mock, context: &ToolContext) -> Result<Site, ToolError> {
+    Ok(Site::new(mock, mock.open_spec(context.workspace())?)?)
 }
 
 /// What a site answers, and what the mock holds that it does not.
@@ -78,7 +76,7 @@ impl Tool for StartMock {
 
     async fn call(&self, args: StartArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let mock = super::read::load(&args.mock, context)?;
-        let site = prepare(&mock, context).await?;
+        let site = prepare(&mock, context)?;
         let answers = describe(&mock, &site);
         let mocks = context.state::<RunningMocks>();
         let current = mocks

@@ -1,5 +1,6 @@
 //! Making and changing mocks.
 
+use echolot_core::hint::Hint;
 use echolot_core::mock::{Mock, Route, RouteResponse, Rule, Scenario};
 use echolot_core::tool::{Effects, JsonText, Tool, ToolContext, ToolError, ToolOutput};
 use echolot_core::workspace::{Pair, WorkspaceError};
@@ -103,7 +104,7 @@ impl Tool for SaveMock {
             }
         }
 
-        let site = prepare(&mock, context).await?;
+        let site = prepare(&mock, context)?;
         let answers = describe(&mock, &site);
         mock.save(&mut draft)?;
         context
@@ -117,7 +118,14 @@ impl Tool for SaveMock {
             }
             None => "start_mock starts it.".to_owned(),
         };
-        Ok(format!("Saved the mock `{}`. {next}\n{answers}", mock.slug).into())
+        let (slug, command) = (
+            &mock.slug,
+            crate::tools::user_command(Hint::StartMock(&mock.slug)),
+        );
+        Ok(
+            format!("Saved the mock `{slug}` as mocks/{slug}.toml. {next}{command}\n{answers}")
+                .into(),
+        )
     }
 }
 

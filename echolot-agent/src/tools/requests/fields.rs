@@ -50,7 +50,7 @@ macro_rules! arguments {
             /// timeout (s), follow-redirects, cookies, retries; to end listening: stream-limit (s), stop-after-messages (0: off), stop-when (JSONPath)
             #[schemars(extend("brief" = true))]
             settings: Option<super::fields::SettingsArgs>,
-            /// {target: status|header|json|body|time|size|schema|openapi|graphql-errors|mcp-error|grpc-status|message|message-count|close, name? (a header), path? (JSONPath), on? (an event), check: equals|not-equals|contains|not-contains|less-than|at-most|greater-than|at-least|exists|not-exists|matches|is-type|is-one-of, expected?}; schema takes matches-schema
+            /// {target: status|header|json|body|time|size|schema|openapi|graphql-errors|mcp-error|grpc-status|message|message-count|close, name? (a header), path? (JSONPath), on? (an event), check: equals|not-equals|contains|not-contains|less-than|at-most|greater-than|at-least|exists|not-exists|matches|is-type|is-one-of, expected?}; schema, openapi: no check
             #[schemars(extend("brief" = true))]
             checks: Option<Vec<super::fields::CheckArgs>>,
             /// {variable, from: json|header|cookie|form|xml|status|body|message|last-message, path?, secret?, scope?: environment (default)|workspace}
@@ -108,14 +108,21 @@ pub(super) struct CheckArgs {
     name: Option<String>,
     path: Option<String>,
     on: Option<String>,
-    check: Check,
+    /// By default the one that the target is for.
+    check: Option<Check>,
     expected: Option<JsonText>,
     enabled: Option<bool>,
 }
 
 impl From<CheckArgs> for Assertion {
     fn from(args: CheckArgs) -> Self {
-        let mut it = Self::new(args.target, args.check, args.expected.unwrap_or_default().0);
+        let check = args.check.unwrap_or(match (&args.target, &args.expected) {
+            (Target::Schema | Target::Openapi | Target::McpOutputSchema, _) => Check::MatchesSchema,
+            (Target::GraphqlErrors | Target::McpError, None) => Check::NotExists,
+            (_, None) => Check::Exists,
+            (_, Some(_)) => Check::Equals,
+        });
+        let mut it = Self::new(args.target, check, args.expected.unwrap_or_default().0);
         [it.name, it.path, it.on] = [args.name, args.path, args.on].map(Option::unwrap_or_default);
         it.enabled = args.enabled.unwrap_or(true);
         it

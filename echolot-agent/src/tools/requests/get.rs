@@ -71,11 +71,10 @@ impl Tool for GetRequest {
             PAGE_BYTES
         };
         let mut page = page(&whole, offset, room);
-        if offset == 0 {
-            let responses = Responses::of(context);
-            if let Some(last) = tokio::task::spawn_blocking(move || responses.last(&path)).await?? {
-                page = format!("{}\n\n{last}", page.trim_end());
-            }
+        if offset == 0
+            && let Some(last) = Responses::of(context).last(&path)?
+        {
+            page = format!("{}\n\n{last}", page.trim_end());
         }
         Ok(page.trim_end().into())
     }
@@ -212,9 +211,9 @@ fn variables(text: &str, inherited: &Inherited, engine: &GatedEngine) -> Result<
             .variables
             .iter()
             .find(|(_, variable)| variable.name == name);
-        let captured = held
-            .iter()
-            .find(|it| it.variable == name && it.environment == environment);
+        let captured = held.iter().find(|it| {
+            it.variable == name && (it.environment.is_none() || it.environment == environment)
+        });
         if let Some((level, variable)) = declared {
             writeln!(lines, "  {} [{level}]", view.variable(variable))?;
             names.extend(

@@ -2,7 +2,7 @@
 
 use echolot_core::secret::Redactor;
 use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
-use echolot_core::workspace::{Content, Item, WorkspaceError};
+use echolot_core::workspace::{Auth, Content, Item, Scripts, WorkspaceError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -86,26 +86,29 @@ pub(crate) fn item_line(
     redactor: &Redactor,
 ) -> String {
     let path = &item.path;
-    let (line, checks, has_scripts) = match content {
-        Ok(Content::Folder(it)) => (
-            format!("{path}/ \"{}\"", it.name),
-            0,
-            !it.scripts.is_empty(),
-        ),
+    let (line, checks, scripts, auth) = match &content {
+        Ok(Content::Folder(it)) => (format!("{path}/ \"{}\"", it.name), 0, &it.scripts, &it.auth),
         Ok(Content::Request(it)) => (
             format!("{path} \"{}\" {} {}", it.name, it.label(), it.url),
             it.assertions.iter().filter(|check| check.enabled).count(),
-            !it.scripts.is_empty(),
+            &it.scripts,
+            &it.auth,
         ),
-        Err(error) => (format!("{path} is broken: {error}"), 0, false),
+        Err(error) => (
+            format!("{path} is broken: {error}"),
+            0,
+            &Scripts::default(),
+            &Auth::Inherit,
+        ),
     };
     let line = View(redactor).text(&line.trim_end().replace('\n', " "));
-    let checks = (checks > 0).then(|| format!("checks: {checks}"));
-    let marks = Vec::from_iter(
-        checks
-            .into_iter()
-            .chain(has_scripts.then(|| "scripts".into())),
-    );
+    let marks = [
+        (!matches!(auth, Auth::Inherit | Auth::None))
+            .then(|| format!("auth: {}", auth.type_name())),
+        (checks > 0).then(|| format!("checks: {checks}")),
+        (!scripts.is_empty()).then(|| "scripts".into()),
+    ];
+    let marks = Vec::from_iter(marks.into_iter().flatten());
     if marks.is_empty() {
         line
     } else {

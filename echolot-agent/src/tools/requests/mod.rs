@@ -16,6 +16,8 @@ pub(crate) use code::{CodeArgs, OpenRequest, RunCode};
 use echolot_core::tool::AnyTool;
 pub(super) use fields::given;
 pub(crate) use list::item_line;
+#[cfg(feature = "scripts")]
+pub(crate) use send::auth_advice;
 
 pub(super) fn tools() -> Vec<AnyTool> {
     vec![

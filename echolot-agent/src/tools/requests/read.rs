@@ -37,34 +37,28 @@ impl Tool for ReadResponse {
     type Args = Args;
 
     async fn call(&self, args: Args, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let responses = Responses::of(context);
-        // Masking and scanning a large body must not hold up a stop.
-        let read = move || {
-            let found = responses.named(&args.handle)?;
-            let (exchange, cut) = (found.exchange.clone(), found.cut);
-            let (body, offset) = (&exchange.response.body, args.offset.unwrap_or(0));
-            let given = |text: Option<String>| text.filter(|text| !text.is_empty());
-            let text = match (given(args.jsonpath), given(args.search)) {
-                (Some(_), Some(_)) => Err(ToolError::new("give `jsonpath` or `search`, not both")),
-                (Some(path), None) => query(&found.whole()?.response.body, &path, offset),
-                (None, Some(text)) => search(body, &text),
-                (None, None) if args.headers => Ok(exchange
-                    .response
-                    .headers
-                    .iter()
-                    .map(|(name, value)| format!("{name}: {value}\n"))
-                    .collect()),
-                (None, None) => slice(body, offset, args.length),
-            };
-            text.map(|text| {
-                if cut {
-                    format!("{text}\n{}", Found::CUT)
-                } else {
-                    text
-                }
-            })
-        };
-        Ok(tokio::task::spawn_blocking(read).await??.into())
+        let found = Responses::of(context).named(&args.handle)?;
+        let (exchange, cut) = (found.exchange.clone(), found.cut);
+        let (body, offset) = (&exchange.response.body, args.offset.unwrap_or(0));
+        let given = |text: Option<String>| text.filter(|text| !text.is_empty());
+        let text = match (given(args.jsonpath), given(args.search)) {
+            (Some(_), Some(_)) => Err(ToolError::new("give `jsonpath` or `search`, not both")),
+            (Some(path), None) => query(&found.whole()?.response.body, &path, offset),
+            (None, Some(text)) => search(body, &text),
+            (None, None) if args.headers => Ok(exchange
+                .response
+                .headers
+                .iter()
+                .map(|(name, value)| format!("{name}: {value}\n"))
+                .collect()),
+            (None, None) => slice(body, offset, args.length),
+        }?;
+        Ok(if cut {
+            format!("{text}\n{}", Found::CUT)
+        } else {
+            text
+        }
+        .into())
     }
 }
 

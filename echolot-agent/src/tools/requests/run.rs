@@ -1,5 +1,7 @@
 //! `run_requests`.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use echolot_core::hint::Hint;
 use echolot_core::masks::has_mask;
 use echolot_core::run::{Data, Step, requests_in};
@@ -21,6 +23,10 @@ const MAX_BODIES: usize = 5;
 const MAX_DATA_SENDS: usize = 10_000;
 
 pub(crate) struct RunRequests;
+
+/// Whether a report of this session has said how the user runs requests.
+#[derive(Default)]
+struct ToldOfCommand(AtomicBool);
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Args {
@@ -95,9 +101,12 @@ impl Tool for RunRequests {
                 entries.len()
             );
         }
-        if let Some(file) = &file {
-            let command = Hint::RunWithData(&args.paths, file);
-            report += &format!("\n[The user can repeat this run{command}.]");
+        let was_told = context
+            .state::<ToldOfCommand>()
+            .0
+            .swap(true, Ordering::Relaxed);
+        if file.is_some() || !was_told {
+            report += &crate::tools::user_command(Hint::Run(&args.paths, file.as_deref()));
         }
         // As with `send_request`, a failed check is a result, and no response is a failed call.
         if !is_whole || totals.error().is_some() {
@@ -115,7 +124,7 @@ async fn read_data(
     paths: &[String],
     count: usize,
 ) -> Result<Data, ToolError> {
-    let command = Hint::RunWithData(paths, file).to_string();
+    let command = Hint::Run(paths, Some(file)).to_string();
     let (engine, file) = (context.engine().clone(), file.to_owned());
     let read = move || {
         let body = masked_file(engine.workspace(), &file, engine.redactor())?;
@@ -165,6 +174,9 @@ fn entry(step: &Step, redactor: &Redactor, bodies_left: &mut usize) -> String {
     );
     if let Ok(exchange) = &step.outcome {
         text += &format!(" {} {}", exchange.response.status, exchange.handle);
+    }
+    if step.teardown {
+        text += " (teardown)";
     }
     let mut problems = match &step.outcome {
         Ok(exchange) => exchange.failures().chain(step.error()).collect(),

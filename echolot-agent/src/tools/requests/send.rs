@@ -96,14 +96,17 @@ fn with_log(error: SendError) -> ToolError {
     }
 }
 
-/// Whether an unsaved request was turned away that carried nothing to sign in with.
-fn lacks_auth(exchange: &Exchange) -> bool {
+/// A line for an unsaved request that was turned away, and carried nothing to sign in with.
+pub(crate) fn auth_advice(exchange: &Exchange) -> Option<&'static str> {
     let has_mask = |(_, value): (&str, &str)| echolot_core::masks::has_mask(value);
-    exchange.path.is_none()
+    let lacks_auth = exchange.path.is_none()
         && exchange.request.auth == Auth::Inherit
         && matches!(exchange.response.status.code(), 401 | 403)
         && !exchange.sent.headers.iter().any(has_mask)
-        && !matches!(&exchange.request.kind, echolot_core::workspace::RequestKind::SocketIo(it) if !it.auth.is_empty())
+        && !matches!(&exchange.request.kind, echolot_core::workspace::RequestKind::SocketIo(it) if !it.auth.is_empty());
+    lacks_auth.then_some(
+        "\n[No auth was sent; `auth_from` takes that of a request, a folder or the workspace.]",
+    )
 }
 
 impl Tool for SendRequest {
@@ -136,9 +139,7 @@ impl Tool for SendRequest {
         if skips_scripts {
             text += "\n[Its scripts did not run, as it was varied by more than `variables`.]";
         }
-        if lacks_auth(&exchange) {
-            text += "\n[No auth was sent; `auth_from` takes that of a request, a folder or the workspace.]";
-        }
+        text.extend(auth_advice(&exchange));
         Ok(text.into())
     }
 

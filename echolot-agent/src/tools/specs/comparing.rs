@@ -26,10 +26,8 @@ impl Tool for DiffSpecs {
     type Args = DiffArgs;
 
     async fn call(&self, args: DiffArgs, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let workspace = context.workspace().clone();
-        let spec = move |name: &str| Spec::in_workspace(&workspace, name);
-        let changes = tokio::task::spawn_blocking(move || spec(&args.old)?.diff(&spec(&args.new)?));
-        let changes = changes.await??;
+        let spec = |name: &str| Spec::in_workspace(context.workspace(), name);
+        let changes = spec(&args.old)?.diff(&spec(&args.new)?)?;
         let all: Vec<_> = changes.iter().collect();
         let page = page_of(
             &all,
@@ -68,11 +66,10 @@ impl Tool for SpecCoverage {
         args: CoverageArgs,
         context: &ToolContext,
     ) -> Result<ToolOutput, ToolError> {
-        let workspace = context.workspace().clone();
-        let name = named_or_only(&workspace, args.spec)?;
+        let workspace = context.workspace();
+        let name = named_or_only(workspace, args.spec)?;
         let folder = workspace.locate_folder(&args.folder.unwrap_or_default())?;
-        let coverage = move || Spec::in_workspace(&workspace, &name)?.coverage(&workspace, &folder);
-        let mut coverage = tokio::task::spawn_blocking(coverage).await??;
+        let mut coverage = Spec::in_workspace(workspace, &name)?.coverage(workspace, &folder)?;
         let search = args.search.unwrap_or_default().to_lowercase();
         if !search.trim().is_empty() {
             coverage.unmatched.clear();

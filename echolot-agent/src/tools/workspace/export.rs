@@ -32,41 +32,38 @@ impl Tool for ExportTool {
     type Args = Args;
 
     async fn call(&self, args: Args, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let (workspace, mut options) = (context.workspace().clone(), Options::default());
-        let (format, redactor) = (args.format, context.engine().redactor().clone());
+        let (workspace, mut options) = (context.workspace(), Options::default());
+        let (format, redactor) = (args.format, context.engine().redactor());
         options.folder = given(args.folder);
-        let prepare = move || {
-            let export = Export::new(&workspace, format, &options)?;
-            // In another tool's format, a credential may stand where it is not recognized.
-            let is_masked = |(_, text)| redactor.holds_secret(text);
-            if export.spells_out_credentials() || export.files().any(is_masked) {
-                return Err(ToolError::new(format!(
-                    "the workspace's files spell out a credential, so only the user can export them{}",
-                    Hint::Export(&format.to_string())
-                )));
-            }
-            let directory = args.path.trim().trim_end_matches('/');
-            if workspace.free_path(directory)?.exists() {
-                let problem = format!("`{directory}` exists; name a new directory");
-                return Err(ToolError::new(problem));
-            }
-            let (mut draft, mut files) = (workspace.draft(), Vec::new());
-            for (name, text) in export.files() {
-                files.push(draft.write_free(&format!("{directory}/{name}"), text)?);
-            }
-            let place = match format {
-                Format::Postman => files.join(", "),
-                _ => format!("{directory}/"),
-            };
-            let notes = String::from_iter(export.notes().iter().map(|it| format!("\n- {it}")));
-            let report = format!(
-                "Exported {} requests: {place}. Secrets are there by name, without values.{}",
-                export.request_count(),
-                clip(&notes, MAX_NOTES_BYTES)
-            );
-            Ok((draft.finish(format!("Export to {directory}/"))?, report))
+        let export = Export::new(workspace, format, &options)?;
+        // In another tool's format, a credential may stand where it is not recognized.
+        let is_masked = |(_, text)| redactor.holds_secret(text);
+        if export.spells_out_credentials() || export.files().any(is_masked) {
+            return Err(ToolError::new(format!(
+                "the workspace's files spell out a credential, so only the user can export them{}",
+                Hint::Export(&format.to_string())
+            )));
+        }
+        let directory = args.path.trim().trim_end_matches('/');
+        if workspace.free_path(directory)?.exists() {
+            let problem = format!("`{directory}` exists; name a new directory");
+            return Err(ToolError::new(problem));
+        }
+        let (mut draft, mut files) = (workspace.draft(), Vec::new());
+        for (name, text) in export.files() {
+            files.push(draft.write_free(&format!("{directory}/{name}"), text)?);
+        }
+        let place = match format {
+            Format::Postman => files.join(", "),
+            _ => format!("{directory}/"),
         };
-        let (changes, report) = tokio::task::spawn_blocking(prepare).await??;
+        let notes = String::from_iter(export.notes().iter().map(|it| format!("\n- {it}")));
+        let report = format!(
+            "Exported {} requests: {place}. Secrets are there by name, without values.{}",
+            export.request_count(),
+            clip(&notes, MAX_NOTES_BYTES)
+        );
+        let changes = draft.finish(format!("Export to {directory}/"))?;
         context.engine().apply(changes).await?;
         Ok(report.into())
     }

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::tools::saved::{AuthArgs, View};
+use crate::tools::variables::VariableEdit;
 
 pub(super) struct SaveFolder;
 
@@ -79,13 +80,16 @@ impl Tool for SetVariables {
             path if item.is_folder() => (path, Owner::Folder(item.path)),
             path => (path, Owner::Request(item.path)),
         };
-        let mut draft = context.workspace().draft();
-        let view = View(context.engine().redactor());
-        let advice = view.edit_variables(&mut draft, &owner, args.variables, &args.remove)?;
-        context
-            .engine()
-            .apply(draft.finish(format!("Change variables of {place}"))?)
-            .await?;
+        let edit = VariableEdit {
+            owner,
+            set: args.variables,
+            remove: args.remove,
+        };
+        let (draft, summary) = (
+            context.workspace().draft(),
+            format!("Change variables of {place}"),
+        );
+        let advice = edit.apply(context.engine(), draft, summary).await?;
         Ok(format!("Saved the variables of {place}.{advice}").into())
     }
 }

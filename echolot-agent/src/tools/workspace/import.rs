@@ -39,20 +39,21 @@ pub(super) struct Args {
 
 impl Tool for ImportTool {
     const NAME: &str = "import";
-    const DESCRIPTION: &str = "Imports curl commands, Postman, OpenAPI, HAR, Bruno, Insomnia or an MCP config. Credentials become new secrets; \
-        write {{name}} in a curl command to use one of the workspace's.";
+    const DESCRIPTION: &str = "Imports curl commands, Postman, OpenAPI, HAR, Bruno, Insomnia or an MCP config. Credentials become new secrets. \
+        A curl command may hold {{variables}} that exist.";
     const EFFECTS: Effects = Effects::Writes;
     type Args = Args;
 
     async fn call(&self, args: Args, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let (engine, workspace) = (context.engine(), context.workspace().clone());
+        let (engine, workspace) = (context.engine(), context.workspace());
         let (source, mut options) = (address(args.source.0.trim(), context)?, Options::default());
         (options.folder, options.trust) = (args.folder, Trust::Limited);
         options.headers = args.headers.unwrap_or_default();
         let lender = given(args.auth_from).map(|name| workspace.locate(&name));
         options.auth_from = lender.transpose()?;
-        options.know_variables_of(&workspace);
+        options.know_variables_of(workspace);
         options.base_urls = base_urls(context)?;
+        (options.variables).extend(engine.captured().into_iter().map(|it| it.variable));
         let (fetched, file, named) = match SourceKind::of(&source) {
             SourceKind::Url => (
                 Some(engine.fetch_import(&source, &options).await?),
@@ -71,15 +72,12 @@ impl Tool for ImportTool {
         let place = place
             .map(|it| format!("\nIt was found at {it}."))
             .unwrap_or_default();
-        let plan = tokio::task::spawn_blocking(move || {
-            let import = match (fetched, file) {
-                (Some(import), _) => import,
-                (_, Some(file)) => Import::open(file, &options)?,
-                _ => Import::parse("source", &source, &options)?,
-            };
-            Plan::new(&workspace, vec![import], &options)
-        });
-        let plan = plan.await??;
+        let import = match (fetched, file) {
+            (Some(import), _) => import,
+            (_, Some(file)) => Import::open(file, &options)?,
+            _ => Import::parse("source", &source, &options)?,
+        };
+        let plan = Plan::new(workspace, vec![import], &options)?;
         if args.spec_only {
             return Ok((save_spec(&plan, context).await? + &place).into());
         }

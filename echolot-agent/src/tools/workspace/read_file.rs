@@ -30,36 +30,30 @@ impl Tool for ReadFile {
     type Args = Args;
 
     async fn call(&self, args: Args, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let (workspace, redactor) = (
-            context.workspace().clone(),
-            context.engine().redactor().clone(),
-        );
-        let read = move || {
-            let path = args.path.trim().trim_start_matches("./");
-            let path = if path == "/" { "" } else { path };
-            let real = workspace.free_path(path)?;
-            if real.is_dir() {
-                return Ok(page(&listing(&workspace, path)?, args.offset, PAGE_BYTES));
-            }
-            let body = masked_file(&workspace, path, &redactor)?;
-            let size = real.metadata()?.len();
-            // Text that was converted to UTF-8 has another digest than its file.
-            let digest = body
-                .unmasked_sha256()?
-                .filter(|_| body.len() == size)
-                .map(|it| format!(", SHA-256 {it}"));
-            let about = format!("{path}: {size} bytes{}", digest.unwrap_or_default());
-            if body.is_binary()? {
-                return Ok(format!("{about}, binary."));
-            }
-            let slice = body.slice(args.offset as u64, PAGE_BYTES)?;
-            let more = match slice.total - slice.end {
-                0 => String::new(),
-                left => format!("\n[{left} more bytes: give offset {}]", slice.end),
-            };
-            Ok::<_, ToolError>(format!("{about}\n{}{more}", slice.text))
+        let (workspace, redactor) = (context.workspace(), context.engine().redactor());
+        let path = args.path.trim().trim_start_matches("./");
+        let path = if path == "/" { "" } else { path };
+        let real = workspace.free_path(path)?;
+        if real.is_dir() {
+            return Ok(page(&listing(workspace, path)?, args.offset, PAGE_BYTES).into());
+        }
+        let body = masked_file(workspace, path, redactor)?;
+        let size = real.metadata()?.len();
+        // Text that was converted to UTF-8 has another digest than its file.
+        let digest = body
+            .unmasked_sha256()?
+            .filter(|_| body.len() == size)
+            .map(|it| format!(", SHA-256 {it}"));
+        let about = format!("{path}: {size} bytes{}", digest.unwrap_or_default());
+        if body.is_binary()? {
+            return Ok(format!("{about}, binary.").into());
+        }
+        let slice = body.slice(args.offset as u64, PAGE_BYTES)?;
+        let more = match slice.total - slice.end {
+            0 => String::new(),
+            left => format!("\n[{left} more bytes: give offset {}]", slice.end),
         };
-        Ok(tokio::task::spawn_blocking(read).await??.into())
+        Ok(format!("{about}\n{}{more}", slice.text).into())
     }
 }
 

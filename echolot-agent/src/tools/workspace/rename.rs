@@ -1,8 +1,9 @@
 //! When `replace_text` renames a variable: `{{old}}` becomes a `{{new}}` that nothing declares yet.
 
-use echolot_core::template::{Piece, Template};
+use echolot_core::template::Template;
 
 use super::texts::Saved;
+use crate::tools::variables::sole_variable;
 
 pub(super) struct Rename<'a> {
     pub old: &'a str,
@@ -45,12 +46,5 @@ impl<'a> Rename<'a> {
     pub fn is_quoted_in(&self, line: &str) -> bool {
         let quoted = |quote| line.contains(&format!("{quote}{}{quote}", self.old));
         ['"', '\'', '`'].into_iter().any(quoted)
-    }
-}
-
-fn sole_variable(text: &str) -> Option<&str> {
-    match Vec::from_iter(Template::new(text).pieces())[..] {
-        [Piece::Variable { name, .. }] => Some(name),
-        _ => None,
     }
 }

@@ -45,7 +45,7 @@ impl Tool for ReplaceText {
             .map(|name| workspace.locate_folder(name))
             .transpose()?;
         // Searched first, as the new text may hold the old.
-        let before = search(context, &args.old, folder.clone()).await?;
+        let before = search(context, &args.old, folder.clone())?;
 
         let (mut draft, mut edits, mut left) = (workspace.draft(), Vec::new(), Vec::new());
         let mut all = load(&mut draft, folder.as_ref())?;
@@ -75,7 +75,7 @@ impl Tool for ReplaceText {
         left.extend(others.filter_map(unreached));
         left.extend(before.broken.iter().map(|it| format!("{it} (broken)")));
         if let Some(rename) = &rename {
-            let hits = search(context, rename.old, None).await?.hits;
+            let hits = search(context, rename.old, None)?.hits;
             let quoted = (hits.iter())
                 .filter(|it| !it.owner.starts_with("specs/") && rename.is_quoted_in(&it.excerpt));
             left.extend(quoted.filter_map(unreached));

@@ -34,7 +34,7 @@ pub(super) struct Args {
 
 impl Tool for SaveFile {
     const NAME: &str = "save_file";
-    const DESCRIPTION: &str = "Writes a file in the workspace: content, or data straight from response handles, which you need not read.";
+    const DESCRIPTION: &str = "Writes a file in the workspace: content, or bodies (binary too) straight from response handles.";
     const EFFECTS: Effects = Effects::Writes;
     type Args = Args;
 
@@ -52,8 +52,7 @@ impl Tool for SaveFile {
             }
             (Some(JsonText(content)), true) => (content.into_bytes(), String::new()),
             (content, false) if content.as_ref().is_none_or(|it| it.0.is_empty()) => {
-                let (engine, responses) = (context.engine().clone(), Responses::of(context));
-                tokio::task::spawn_blocking(move || gather(&engine, &responses, &args)).await??
+                gather(context.engine(), &Responses::of(context), &args)?
             }
             _ => return Err(ToolError::new("give either `content` or `handles`")),
         };

@@ -1,5 +1,6 @@
 //! `read_scripts` and `propose_script`.
 
+use echolot_core::check::CheckResult;
 use echolot_core::hint::Hint;
 use echolot_core::script::Script;
 use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
@@ -89,8 +90,7 @@ pub(super) struct ProposeArgs {
 
 impl Tool for ProposeScript {
     const NAME: &str = "propose_script";
-    const DESCRIPTION: &str =
-        "Proposes a script, which only the user can apply. Prefer checks and captures.";
+    const DESCRIPTION: &str = "Proposes a script, which only the user can apply. A test is tried on the request's responses so far. Prefer checks and captures.";
     const EFFECTS: Effects = Effects::Reads;
     type Args = ProposeArgs;
 
@@ -109,32 +109,30 @@ impl Tool for ProposeScript {
             &args.why,
             redactor,
         )?;
-        let program = Script::program(&args.code);
-        let compiled = tokio::task::spawn_blocking(move || program.check());
-        (compiled.await?)
+        (Script::program(&args.code).check())
             .map_err(|error| ToolError::new(format!("`code` does not compile: {error}")))?;
-        let store = context.state::<ProposalStore>();
-        let ids = crate::blocking(move || store.add(vec![proposal])).await?;
+        let ids = context.state::<ProposalStore>().add(vec![proposal])?;
         let id = ids.first().copied().unwrap_or_default();
-        let tests = match args.script {
+        let trials = match args.script {
             ScriptKind::Test => (context.engine().try_test_script(&item.path, &args.code)).await?,
-            ScriptKind::Pre => None,
+            ScriptKind::Pre => Vec::new(),
         };
-        let tried = tests.map_or("it compiles, and has not run.".to_owned(), |tests| {
-            let failed = Vec::from_iter(
-                tests
-                    .iter()
-                    .filter(|it| !it.passed)
-                    .map(|it| format!("\n  FAILED {it}")),
-            );
-            let end = if failed.is_empty() { "." } else { ":" };
+        let trial = |(handle, tests): &(String, Vec<CheckResult>)| {
+            let failed = tests.iter().filter(|it| !it.passed);
+            let failed = Vec::from_iter(failed.map(|it| format!("\n  FAILED {it}")));
+            let (passed, all) = (tests.len() - failed.len(), tests.len());
             format!(
-                "tried alone on the request's last response, {} of {} tests passed{end}{}",
-                tests.len() - failed.len(),
-                tests.len(),
+                "\nOn {handle}, {passed} of {all} tests passed.{}",
                 failed.concat()
             )
-        });
+        };
+        let tried = match &trials[..] {
+            [] => "it compiles, and has not run.".to_owned(),
+            _ => {
+                "it was tried alone on the request's responses.".to_owned()
+                    + &String::from_iter(trials.iter().map(trial))
+            }
+        };
         Ok(format!(
             "Proposal {id} is not applied yet: {tried}\nThe user sees its diff and applies it{}.",
             Hint::ApplyProposal(&id.to_string())

@@ -38,7 +38,7 @@ impl Tool for SearchWorkspace {
         if args.text.trim().is_empty() {
             return Err(ToolError::new("`text` is empty"));
         }
-        let found = search(context, &args.text, None).await?;
+        let found = search(context, &args.text, None)?;
         let mut owners = Vec::from_iter(found.hits.iter().map(|hit| &hit.owner));
         owners.dedup();
         let mut text = format!("Hits: {}, items: {}.", found.hits.len(), owners.len());
@@ -79,33 +79,25 @@ pub(super) struct Hit {
 }
 
 /// Searches the requests and folders below `folder`, or else all of the workspace.
-pub(super) async fn search(
+pub(super) fn search(
     context: &ToolContext,
     text: &str,
     folder: Option<ItemPath>,
 ) -> Result<Found, ToolError> {
-    let (workspace, redactor) = (
-        context.workspace().clone(),
-        context.engine().redactor().clone(),
-    );
     let wanted = regex::RegexBuilder::new(&regex::escape(text))
         .case_insensitive(true)
         .build()?;
-    let text = text.to_owned();
-    tokio::task::spawn_blocking(move || {
-        let mut search = Search {
-            workspace: &workspace,
-            redactor: &redactor,
-            wanted,
-            found: Found::default(),
-        };
-        search.tree(&folder.clone().unwrap_or_else(ItemPath::root))?;
-        if folder.is_none() {
-            search.beside_the_tree(&text)?;
-        }
-        Ok(search.found)
-    })
-    .await?
+    let mut search = Search {
+        workspace: context.workspace(),
+        redactor: context.engine().redactor(),
+        wanted,
+        found: Found::default(),
+    };
+    search.tree(&folder.clone().unwrap_or_else(ItemPath::root))?;
+    if folder.is_none() {
+        search.beside_the_tree(text)?;
+    }
+    Ok(search.found)
 }
 
 struct Search<'a> {

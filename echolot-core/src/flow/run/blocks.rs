@@ -387,7 +387,7 @@ pub(super) async fn holds(condition: &str, value: &Packet) -> Result<bool, Strin
         .into_iter()
         .filter(|name| condition.contains(name));
     let values = names.map(|name| (name, value.clone()));
-    let outcome = with_values(condition::script(condition), values)
+    let outcome = with_values(Script::condition(condition), values)
         .run()
         .await;
     // A `pm.test` in a condition is not one of the run's tests, but it must not fail unseen.

@@ -16,7 +16,7 @@ use super::formats::{Importer, Match};
 use super::parts;
 use super::source::{Content, Source, Trust, is_json};
 use super::tree::{Collection, Node};
-use crate::template::literal;
+use crate::template::{literal, variables_in};
 use crate::workspace::{Folder, Variable};
 
 fn is_curl(word: &str) -> bool {
@@ -88,11 +88,15 @@ pub(super) fn read(
             Input::Text(text) => Some(text),
             _ => None,
         });
+        let place = format!("line {}", command.line);
         for word in command.words.iter_mut().chain(input) {
             *word = with_variables(word, variables);
+            if !variables_in(word).is_empty() {
+                let remark = "a `{{name}}` that is no variable of the workspace is sent as text";
+                collection.notes.add(&place, remark);
+            }
         }
         piped = command.is_piped.then(|| input::output_of(&command));
-        let place = format!("line {}", command.line);
         if command.has_inner_curl {
             let remark = "a command inside `$(…)` was left out; import it by itself, and capture what it answers";
             collection.notes.add(&place, remark);

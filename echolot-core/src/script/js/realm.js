@@ -137,7 +137,7 @@ function (native, frozen) {
   /** @param {string} source @param {boolean} [awaits] */
   const evaluate = (source, awaits = false) => native.evaluate((run.source = source), awaits);
   /** @param {string} code @returns {() => Promise<any>} */
-  const expression = (code) => evaluate(`(async () => (${code.replace(/[\s;]+$/, '')}\n))`);
+  const expression = (code) => evaluate(`(async () => (${code.trimEnd().endsWith(';') ? code.replace(/[\s;]+$/, '') : code.trimEnd()}\n))`);
   /** @param {string} code @returns {() => Promise<any>} */
   const body = (code) => evaluate(`(async () => {${code}\n})`);
   /** @type {(code: string) => any} Keeps a script's declarations out of the global scope. */
@@ -162,9 +162,16 @@ function (native, frozen) {
     }
   }
 
+  /** @param {any} it A condition's result. What JavaScript counts as true by surprise is refused. */
+  function truthOf(it) {
+    if (typeof it === 'function') throw new Error('the condition is a function, which is always true; write an expression on `value`');
+    if (!Array.isArray(it) || it.some((item) => typeof item !== 'boolean')) return Boolean(it);
+    throw new Error(it.length ? 'the condition is a list of truth values, which counts as true; use `every` or `some`' : 'the condition is an empty list, which counts as true; test its `.length`');
+  }
+
   /** @type {Record<string, (code: string) => any>} The ways to run code. */
   const FORMS = {
-    condition: (code) => expression(code)().then(Boolean),
+    condition: (code) => expression(code)().then(truthOf),
     program(code) {
       const single = unlessInvalid(() => expression(code));
       if (single) return single();

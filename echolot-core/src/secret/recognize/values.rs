@@ -19,7 +19,7 @@ const MAX_JUDGED: usize = 256;
 const NON_VALUES: &[&str] = &[
     "null", "nil", "none", "undefined", "true", "false", "yes", "no", "on", "off", "n/a", "string",
     "string!", "str", "text", "boolean", "number", "integer", "object", "optional", "enabled",
-    "disabled", "unset", "set", "empty", "unknown", "include", "omit", "same-origin", "[]", "{}",
+    "disabled", "unset", "unused", "set", "empty", "unknown", "include", "omit", "same-origin", "[]", "{}",
     "read", "write", "encrypted", "$encrypted$", "seconds", "minutes", "hours", "days",
     "fetch", "verified", "valid", "active", "inactive", "enrolled", "present", "configured",
     "passwort", "mot de passe", "contraseña", "senha",

@@ -387,6 +387,27 @@ impl Engine {
         pasted::hold(self, text, is_taken)
     }
 
+    pub(crate) fn lend_pasted(&self, pasted: &str, name: &str, environment: Option<&str>) -> bool {
+        pasted::lend(self, pasted, name, environment)
+    }
+
+    /// The newest exchanges of a saved request in this session and the active environment, up to
+    /// `most` and the oldest first.
+    #[cfg(feature = "scripts")]
+    pub(crate) fn recent(
+        &self,
+        path: &ItemPath,
+        most: usize,
+    ) -> Result<Vec<Arc<Exchange>>, SendError> {
+        let environment = lock(&self.state.shared.environment).clone();
+        let newest = lock(&self.state.shared.responses).newest(path, &environment, most);
+        newest
+            .into_iter()
+            .rev()
+            .map(|it| self.state.present(it))
+            .collect()
+    }
+
     /// Stores a value for later sessions: in its file or, a secret, in the secret store.
     pub async fn store(&self, captured: &Captured) -> Result<(), SendError> {
         store::store(&self.state, captured).await

@@ -12,6 +12,7 @@ use crate::workspace::{CaptureScope, slugify};
 
 /// How many credentials of one kind get a variable. Further ones are only masked.
 const MAX_NAMESAKES: usize = 100;
+const PREFIX: &str = "pasted_";
 
 pub(super) fn hold(engine: &Engine, text: &str, is_taken: impl Fn(&str) -> bool) -> Vec<String> {
     let mut names = Vec::new();
@@ -25,7 +26,7 @@ pub(super) fn hold(engine: &Engine, text: &str, is_taken: impl Fn(&str) -> bool)
         if known_as.is_some_and(|name| matches!(holds_it(&name), Ok(Some(true)))) {
             continue;
         }
-        let base = format!("pasted_{}", slugify(&found.name).replace('-', "_"));
+        let base = format!("{PREFIX}{}", slugify(&found.name).replace('-', "_"));
         let numbered = (2..=MAX_NAMESAKES).map(|number| format!("{base}_{number}"));
         let is_free = |name: &String| {
             holds_it(name).is_ok_and(|holds| holds.unwrap_or_else(|| !is_taken(name)))
@@ -46,6 +47,19 @@ pub(super) fn hold(engine: &Engine, text: &str, is_taken: impl Fn(&str) -> bool)
         }
     }
     names
+}
+
+pub(super) fn lend(engine: &Engine, pasted: &str, name: &str, environment: Option<&str>) -> bool {
+    let is_it = |it: &Captured| it.variable == pasted && it.secret && pasted.starts_with(PREFIX);
+    let has_value = matches!(engine.variable(environment, name), Ok(Some(_)));
+    let held = engine.held().into_iter().find(is_it).filter(|_| !has_value);
+    let lent = held.map(|held| Captured {
+        variable: name.to_owned(),
+        scope: environment.map_or(CaptureScope::Workspace, |_| CaptureScope::Environment),
+        environment: environment.map(str::to_owned),
+        ..held
+    });
+    lent.map(|it| engine.hold(it)).is_some()
 }
 
 /// The value that stands at `range`. That of a query parameter is decoded, as a send encodes it.

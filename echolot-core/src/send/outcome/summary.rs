@@ -10,7 +10,7 @@ use crate::send::wire::is_routine_header;
 const LINE_BYTES: usize = 200;
 const HEADER_BYTES: usize = 900;
 const CHECK_BYTES: usize = 1000;
-const OUTLINE_BYTES: usize = 700;
+const OUTLINE_BYTES: usize = 1500;
 /// A body up to this size is shown whole, since a call for its rest costs a model more. JSON is
 /// measured without its white space.
 const WHOLE_BYTES: usize = 7000;

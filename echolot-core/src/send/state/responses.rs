@@ -113,6 +113,28 @@ impl Responses {
         self.latest.get(key).map(|(exchange, _)| exchange.clone())
     }
 
+    /// Up to `most` responses that a request got in this session, the newest first.
+    #[cfg(feature = "scripts")]
+    pub fn newest(
+        &self,
+        path: &ItemPath,
+        environment: &Option<String>,
+        most: usize,
+    ) -> Vec<Arc<Exchange>> {
+        let is_its = |it: &&Arc<Exchange>| {
+            it.path.as_ref() == Some(path)
+                && it.environment == *environment
+                && !it.response.from_history
+        };
+        self.kept
+            .iter()
+            .rev()
+            .filter(is_its)
+            .take(most)
+            .cloned()
+            .collect()
+    }
+
     /// The hosts whose responses hold `value`.
     pub fn issuers_of(&self, value: &str) -> BTreeSet<Host> {
         let used = self.latest.values().filter(|(_, used)| *used);

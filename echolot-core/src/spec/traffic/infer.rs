@@ -1,7 +1,9 @@
 //! A schema and an example from a real body.
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde_json::{Map, Value, json};
 
 use crate::body::Body;
@@ -183,14 +185,27 @@ fn infer(values: &[Node<'_>], version: Version, depth: usize) -> Value {
                 schema["properties"] = properties.collect::<Map<_, _>>().into();
             }
         }
-        "string"
-            if of(Kind::String).all(|text| {
-                text.text().len() == 36 && uuid::Uuid::try_parse(text.text()).is_ok()
-            }) =>
-        {
-            schema["format"] = "uuid".into()
+        "string" => {
+            let mut formats = of(Kind::String).map(|text| format_of(text.text()));
+            if let Some(Some(first)) = formats.next()
+                && formats.all(|format| format == Some(first))
+            {
+                schema["format"] = first.into();
+            }
         }
         _ => {}
     }
     schema
+}
+
+fn format_of(text: &str) -> Option<&'static str> {
+    // The parser also takes forms that RFC 3339 lacks.
+    static DATE_TIME: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(r"(?-u)^\d{4}-\d\d-\d\dT\d\d:\d\d:[0-5]\d(\.\d+)?(Z|[+-][01]\d:\d\d)$").ok()
+    });
+    if text.len() == 36 && uuid::Uuid::try_parse(text).is_ok() {
+        return Some("uuid");
+    }
+    let is_time = text.parse::<jiff::Timestamp>().is_ok() && DATE_TIME.as_ref()?.is_match(text);
+    is_time.then_some("date-time")
 }
