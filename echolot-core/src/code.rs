@@ -261,6 +261,7 @@ fn head(exchange: &Exchange) -> Value {
     }
     let mut head = json!({
         "handle": exchange.handle,
+        "url": exchange.sent.url,
         "status": response.status.code(),
         "headers": headers,
         "time_ms": response.time.as_micros() as f64 / 1000.0,

@@ -78,6 +78,7 @@ pub mod mcp;
 #[cfg(feature = "specs")]
 pub mod mock;
 mod network;
+mod off_runtime;
 pub mod reach;
 mod resolved;
 pub mod run;

@@ -6,11 +6,10 @@ use std::sync::Arc;
 use echolot_core::effect::Refusal;
 use echolot_core::secret::Redacted;
 use echolot_core::send::{Engine, Exchange};
-use echolot_core::tool::{Effects, GatedEngine, ToolContext, ToolError, ToolOutput};
+use echolot_core::tool::{Effects, GatedEngine, ToolContext, ToolError, ToolOutput, off_runtime};
 
 use futures_util::FutureExt;
 
-use super::off_runtime::off_runtime;
 use super::{Session, Watcher};
 use crate::CallStatus;
 use crate::gate::CallGate;
@@ -145,8 +144,8 @@ impl Session {
         self.update_redactor().await?;
         let tool = self.tool(name)?;
         gate.begin(tool.effects() == Effects::Reads).await?;
-        // A send waits often, and moves only its long steps to other threads.
-        if tool.effects() == Effects::Sends || !self.0.toolbox.is_built_in(name) {
+        // These two wait at each send, and move only their long steps to other threads.
+        if matches!(name, "send_request" | "run_requests") || !self.0.toolbox.is_built_in(name) {
             return tool.call(arguments, context).await;
         }
         let (arguments, context) = (arguments.to_owned(), context.clone());

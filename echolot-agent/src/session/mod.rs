@@ -6,7 +6,6 @@ mod code;
 mod explain;
 #[cfg(feature = "scripts")]
 mod flows;
-mod off_runtime;
 mod toolbox;
 mod watcher;
 

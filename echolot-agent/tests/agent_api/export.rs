@@ -67,3 +67,27 @@ async fn a_credential_that_is_spelled_out_is_not_copied() {
         assert!(!scratch.exists("out"));
     }
 }
+
+#[tokio::test]
+async fn a_folder_takes_along_only_the_variables_that_it_needs() {
+    let (scratch, variable) = (Scratch::new(), echolot_testkit::variable);
+    let shared = variable("mail", "{{host}}/mail") + &variable("vault", "https://vault.test");
+    scratch
+        .manifest(
+            &(variable("host", "https://shop.test") + &variable("limit", "7") + &secret("token")),
+        )
+        .environment("dev", &shared)
+        .request("mail/list", "GET", "{{mail}}/messages", "")
+        .write("requests/mail/list.test.js", "pm.variables.get('limit')")
+        .request("vault/read", "GET", "{{vault}}?key={{token}}", "");
+    let call = json!({"format": "postman", "path": "out", "folder": "mail"});
+    let report = done(&allowing(&scratch).0, "export", call).await;
+    let files = std::fs::read_dir(scratch.root().join("out")).unwrap();
+    let text = String::from_iter(files.map(|it| scratch.read(it.unwrap().path())));
+    let declares = |name| text.contains(&format!(r#""key": "{name}""#));
+    assert_eq!(
+        ["mail", "host", "limit", "vault", "token"].map(declares),
+        [true, true, true, false, false]
+    );
+    assert!(!report.contains("token"), "{report}");
+}

@@ -122,12 +122,20 @@ async fn a_test_script_is_tried_only_where_a_real_run_would_agree() {
     );
     for code in [
         "pm.variables.get('token')",
-        "pm.response.headers.get('x-api-key')",
         "pm.variables.set('shelf', 1); pm.variables.get('shelf')",
         "helpers.check()",
         &format!("pm.sendRequest('{}', () => {{}})", server.url("/")),
     ] {
         assert!(propose(code).await.contains("has not run"), "{code}");
     }
+    assert!(!tried.contains("masks"), "{tried}");
+    let tried = propose(
+        "pm.test('key', () => pm.expect(pm.response.headers.get('x-api-key')).to.equal(''))",
+    )
+    .await;
+    assert!(
+        tried.contains("read masks") && !tried.contains("Zk3v1q8"),
+        "{tried}"
+    );
     assert_eq!(server.seen().len(), 2);
 }

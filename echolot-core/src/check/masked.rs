@@ -68,6 +68,15 @@ impl MaskedResponse<'_> {
             Some(Operand::Value(_)) if self.is_found_outside_masks(assertion, expected) => {
                 judge(self.seen)
             }
+            Some(Operand::Value(name))
+                if assertion.check == Check::NotContains
+                    && self.with_stand_in(BLANK).is_ok_and(|it| judge(&it).passed) =>
+            {
+                by_name(
+                    assertion,
+                    &format!("the text is not in what shows, but {name}"),
+                )
+            }
             Some(Operand::Value(name) | Operand::InPath(name)) => by_name(assertion, &name),
         }
     }
@@ -210,6 +219,15 @@ impl MaskedResponse<'_> {
                 match target {
                     Target::Header => blanked.headers.get_all(assertion.name.trim()).any(finds),
                     Target::Body => blanked.body.text().is_ok_and(|text| finds(&text)),
+                    Target::Json => plan::path(assertion).is_ok_and(|path| {
+                        let mut is_in_all = true;
+                        let scanned = blanked.body.scan(&path, |found| {
+                            is_in_all &=
+                                found.value.kind() == Kind::String && finds(&found.value.text()?);
+                            Ok(())
+                        });
+                        scanned.is_ok() && is_in_all
+                    }),
                     _ => false,
                 }
             }

@@ -26,6 +26,7 @@ mod bruno;
 mod checks;
 mod javascript;
 mod json_path;
+mod needs;
 mod order;
 mod postman;
 mod scripts;
@@ -54,6 +55,7 @@ keywords! {
 #[non_exhaustive]
 pub struct Options {
     /// Only this folder, by path or name. The folders above it stay around it, as it inherits from them.
+    /// Of the workspace's and the environments' variables, it takes those that it names.
     pub folder: Option<String>,
     /// Leaves the environments out.
     pub no_environments: bool,

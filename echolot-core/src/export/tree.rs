@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
+use super::needs::Needs;
 use super::{Format, Options};
 use crate::import::Notes;
 use crate::secret::{find_credentials, is_credential, is_placeholder};
@@ -167,12 +168,14 @@ pub(super) fn read<'a>(
         },
         only: only.transpose()?.unwrap_or_else(ItemPath::root),
         variables: Vec::new(),
-        own_variables: manifest.variables.len(),
+        own_variables: 0,
         secrets: BTreeSet::new(),
         special: BTreeSet::new(),
     };
-    let mut computed = String::new();
-    reader.variables = reader.variables("workspace.toml", &manifest.variables, &mut computed);
+    let (needs, mut computed) = (Needs::of(workspace, &reader.only)?, String::new());
+    let own = needs.among(&manifest.variables);
+    reader.own_variables = own.len();
+    reader.variables = reader.variables("workspace.toml", &own, &mut computed);
     let mut environments = Vec::new();
     if !options.no_environments {
         for environment in workspace.environments()? {
@@ -183,7 +186,11 @@ pub(super) fn read<'a>(
                     .left_out(&place, "that the environment is protected");
             }
             environments.push(Environment {
-                variables: reader.variables(&place, &environment.variables, &mut computed),
+                variables: reader.variables(
+                    &place,
+                    &needs.among(&environment.variables),
+                    &mut computed,
+                ),
                 ..Environment::clone(&environment)
             });
         }

@@ -176,17 +176,19 @@ pub(super) fn unused_variable(name: &str, meant: &str) -> String {
     format!("nothing uses the variable `{name}`; did you mean `{meant}`?")
 }
 
-/// The first of `items` that captures each variable.
+/// The first of `items` that captures each variable, or whose script sets it.
 pub(super) fn capturers<'a>(
     items: impl Iterator<Item = (&'a ItemPath, &'a Content)>,
 ) -> HashMap<String, ItemPath> {
     let mut first = HashMap::new();
     for (path, content) in items {
         if let Content::Request(request) = content {
-            for capture in request.captures.iter().filter(|it| it.enabled) {
-                first
-                    .entry(capture.variable.clone())
-                    .or_insert_with(|| path.clone());
+            let captures = request.captures.iter().filter(|it| it.enabled);
+            for name in captures
+                .map(|it| &*it.variable)
+                .chain(request.scripts.assigned_names())
+            {
+                first.entry(name.to_owned()).or_insert_with(|| path.clone());
             }
         }
     }

@@ -16,6 +16,7 @@ use super::stages::{Stage, stages};
 use super::teardown::{Fate, Guard, Progress};
 use super::{Run, Step, Totals};
 use crate::lock;
+use crate::off_runtime::off_runtime;
 use crate::send::{Exchange, Iteration, LoadedRequest, PlannedEffects, SendError, SendGroup};
 use crate::workspace::ItemPath;
 
@@ -164,6 +165,7 @@ impl<'a, F: FnMut(Step) + Send> Running<'a, F> {
         let (iteration, mut jobs) = (self.iteration(index), Vec::new());
         for is_teardown in [false, true] {
             for at in 0..self.run.requests.len() {
+                tokio::task::coop::consume_budget().await;
                 if self.plan.is_teardown(at).await == is_teardown {
                     let job = self.plan.job(at).await;
                     jobs.push((at, job.map(|job| iteration.job(job, jobs.len()))));
@@ -178,8 +180,12 @@ impl<'a, F: FnMut(Step) + Send> Running<'a, F> {
         for index in 0..self.run.iteration_count() {
             jobs.extend(self.jobs(index).await.into_iter().flat_map(|(_, job)| job));
         }
-        let effects = || PlannedEffects::of(&jobs).effects;
-        self.run.engine.announce_jobs(&jobs, effects).await
+        let engine = self.run.engine.clone();
+        off_runtime(async move {
+            let effects = || PlannedEffects::of(&jobs).effects;
+            engine.announce_jobs(&jobs, effects).await
+        })
+        .await
     }
 
     /// Takes up one iteration after the other.

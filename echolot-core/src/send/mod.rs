@@ -50,6 +50,8 @@ pub(crate) use render::escape_of;
 pub(crate) use resolve::SendGroup;
 pub use resolve::SendSpec;
 #[cfg(feature = "scripts")]
+pub use scripts::ScriptTrial;
+#[cfg(feature = "scripts")]
 pub(crate) use scripts::try_test_script;
 pub use state::{Serving, SignIn};
 pub use wire::{Arrival, is_routine_header};

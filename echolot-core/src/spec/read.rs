@@ -11,6 +11,8 @@ use crate::secret::{Masking, Redactor};
 
 /// The room for a value, or for the lines of a listing.
 const PAGE_BYTES: usize = 4_000;
+/// A value up to this size comes whole, since its listing would leave out the largest part.
+const WHOLE_BYTES: usize = 7_000;
 /// The room for one entry of a listing.
 const LINE_BYTES: usize = 200;
 
@@ -27,7 +29,7 @@ pub struct Reading<'a> {
 }
 
 impl Document {
-    /// The outline, or the value at a pointer, as text of about 4 KB at most. A value that is too
+    /// The outline, or the value at a pointer, as text of about 7 KB at most. A value that is too
     /// large is listed entry by entry. Text is masked before it is cut or searched, so no piece
     /// of a secret shows.
     pub fn read(&self, reading: Reading<'_>, redactor: &Redactor) -> Result<String, SpecError> {
@@ -211,7 +213,7 @@ impl Reader<'_> {
             self.line(&node.pointer(), 2 * LINE_BYTES)
         );
         if let Some(json) = self
-            .json(node, PAGE_BYTES)
+            .json(node, WHOLE_BYTES)
             .filter(|_| self.reading.search.is_none() || node.len() == 0)
         {
             return out + &json + &self.referenced(node, PAGE_BYTES.saturating_sub(json.len()));

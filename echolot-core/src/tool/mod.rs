@@ -46,6 +46,7 @@ mod scripts;
 mod specs;
 mod typed;
 
+pub use crate::off_runtime::off_runtime;
 pub use any::{AnyTool, DynamicTool};
 pub use arguments::{AnyJson, JsonText, NoArgs};
 pub use context::{SessionState, ToolContext};

@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use super::GatedEngine;
-use crate::check::CheckResult;
 use crate::secret::{Level, is_credential};
-use crate::send::{Exchange, try_test_script};
+use crate::send::{Exchange, ScriptTrial, try_test_script};
 use crate::template::has_token;
 use crate::tool::ToolError;
 use crate::workspace::ItemPath;
@@ -13,19 +12,17 @@ use crate::workspace::ItemPath;
 const MAX_TRIALS: usize = 10;
 
 impl GatedEngine {
-    /// Runs `code` as a test script on the last ten responses of `path` in this session, masked,
-    /// and gives the tests of each by its handle. What it sets is not kept. A response is left out
-    /// if the script reads anything but it and plain variables, or anything with a mask in it.
+    /// Runs `code` as a test script on the last ten responses of `path` in this session, masked.
+    /// What it sets is not kept. A response is left out if the script reads anything but it and
+    /// plain saved variables.
     pub async fn try_test_script(
         &self,
         path: &ItemPath,
         code: &str,
-    ) -> Result<Vec<(String, Vec<CheckResult>)>, ToolError> {
+    ) -> Result<Vec<ScriptTrial>, ToolError> {
         let mut trials = Vec::new();
         for exchange in self.0.recent(path, MAX_TRIALS)? {
-            let handle = exchange.handle.clone();
-            let tests = self.try_on(exchange, path, code).await?;
-            trials.extend(tests.map(|tests| (handle, tests)));
+            trials.extend(self.try_on(exchange, path, code).await?);
         }
         Ok(trials)
     }
@@ -35,7 +32,7 @@ impl GatedEngine {
         exchange: Arc<Exchange>,
         path: &ItemPath,
         code: &str,
-    ) -> Result<Option<Vec<CheckResult>>, ToolError> {
+    ) -> Result<Option<ScriptTrial>, ToolError> {
         let (mut saved, held) = (self.inherited(path)?.variables, self.captured());
         saved.retain(|(_, it)| {
             let is_replaced = exchange.variables.contains_key(&it.name)

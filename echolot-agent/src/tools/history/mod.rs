@@ -111,7 +111,7 @@ struct CompareArgs {
 
 impl Tool for Compare {
     const NAME: &str = "compare_responses";
-    const DESCRIPTION: &str = "Lists what differs between two responses.";
+    const DESCRIPTION: &str = "Lists what differs between two responses. To compare masked values, capture one and check that the other equals it.";
     const EFFECTS: Effects = Effects::Reads;
     type Args = CompareArgs;
 

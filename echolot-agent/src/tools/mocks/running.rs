@@ -128,8 +128,9 @@ impl Tool for StartMock {
             url
         };
         Ok(format!(
-            "The mock `{}` runs at {url} until this session ends. To point requests at it, make that the base URL variable of an environment.\n{answers}",
-            mock.slug
+            "The mock `{}` runs at {url} until this session ends. To point requests at it, make that the base URL variable of an environment.{}\n{answers}",
+            mock.slug,
+            crate::tools::user_command(echolot_core::hint::Hint::StartMock(&mock.slug))
         )
         .into())
     }

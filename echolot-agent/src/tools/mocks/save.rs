@@ -44,7 +44,7 @@ struct RouteArgs {
     method: String,
     /// /books/{id}
     path: String,
-    /// By status, each with a name; none removes the route
+    /// The first whose rules fit answers; each has a status and name; none removes the route
     responses: Vec<ResponseArgs>,
 }
 

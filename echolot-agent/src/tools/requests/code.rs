@@ -15,17 +15,18 @@ pub(crate) struct RunCode;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct CodeArgs {
-    /// Body of an async function. Return a small result
+    /// An async function's body; return little
     pub code: String,
 }
 
 impl Tool for RunCode {
     const NAME: &str = "run_code";
     const DESCRIPTION: &str = "Runs JavaScript to page, poll, count, join or repeat. It has \
-        await send(args of send_request) → {handle, status, headers: {lower-case name: value}, time_ms, failed_checks: [text], json(), text()}; \
+        await send(args of send_request) → {handle, url, status, headers: {lower-case name: value}, time_ms, failed_checks: [text], json(), csv(), text()}; \
         response(handle) for an earlier one, without await; await call(tool, args) → text; \
-        await sleep(ms); c = await connect(same args) for a dialogue: await c.send(body, {event, or answers: a message.ack}), \
-        await c.next(ms) → {event, json(), text()} or null, await c.close() or finish(). Promise.all sends at once.";
+        await sleep(ms); await connect(same args) → async {send(body, {event, or answers: m.ack}), \
+        next(ms) → m {event, json(), text()} or null, close(), finish()}. Promise.all sends at once. \
+        Touching a masked value throws, unless read with {masks: true}.";
     const EFFECTS: Effects = Effects::Deletes;
     type Args = CodeArgs;
 

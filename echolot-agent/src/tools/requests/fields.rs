@@ -53,7 +53,7 @@ macro_rules! arguments {
             /// {target: status|header|json|body|time|size|schema|openapi|graphql-errors|mcp-error|grpc-status|message|message-count|close, name? (a header), path? (JSONPath), on? (an event), check: equals|not-equals|contains|not-contains|less-than|at-most|greater-than|at-least|exists|not-exists|matches|is-type|is-one-of, expected?}; schema, openapi: no check
             #[schemars(extend("brief" = true))]
             checks: Option<Vec<super::fields::CheckArgs>>,
-            /// {variable, from: json|header|cookie|form|xml|status|body|message|last-message, path?, secret?, scope?: environment (default)|workspace}
+            /// {variable, from: json|header|cookie|form|xml|status|body|message|last-message, path?, secret?}; for this session
             #[schemars(extend("brief" = true))]
             captures: Option<Vec<echolot_core::workspace::Capture>>,
         }

@@ -49,14 +49,13 @@ impl Tool for RunRequests {
     type Args = Args;
 
     async fn call(&self, args: Args, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let mut requests = Vec::new();
-        for names in args
-            .paths
-            .chunks(1)
-            .chain(args.paths.is_empty().then_some(&[][..]))
-        {
-            requests.extend(requests_in(context.workspace(), names)?);
-        }
+        let (workspace, paths) = (context.workspace().clone(), args.paths.clone());
+        let requests = crate::blocking(move || {
+            let each = paths.chunks(1).chain(paths.is_empty().then_some(&[][..]));
+            each.map(|names| requests_in(&workspace, names))
+                .collect::<Result<Vec<_>, _>>()
+        });
+        let requests = requests.await?.concat();
         let environment = args.environment.as_deref().filter(|name| !name.is_empty());
         let file = given(args.data);
         let data = match &file {

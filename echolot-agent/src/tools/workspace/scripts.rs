@@ -1,8 +1,8 @@
 //! `read_scripts` and `propose_script`.
 
-use echolot_core::check::CheckResult;
 use echolot_core::hint::Hint;
 use echolot_core::script::Script;
+use echolot_core::send::ScriptTrial;
 use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
 use echolot_core::workspace::{Item, ItemKind};
 use schemars::JsonSchema;
@@ -117,21 +117,12 @@ impl Tool for ProposeScript {
             ScriptKind::Test => (context.engine().try_test_script(&item.path, &args.code)).await?,
             ScriptKind::Pre => Vec::new(),
         };
-        let trial = |(handle, tests): &(String, Vec<CheckResult>)| {
-            let failed = tests.iter().filter(|it| !it.passed);
-            let failed = Vec::from_iter(failed.map(|it| format!("\n  FAILED {it}")));
-            let (passed, all) = (tests.len() - failed.len(), tests.len());
-            format!(
-                "\nOn {handle}, {passed} of {all} tests passed.{}",
-                failed.concat()
-            )
-        };
-        let tried = match &trials[..] {
-            [] => "it compiles, and has not run.".to_owned(),
-            _ => {
-                "it was tried alone on the request's responses.".to_owned()
-                    + &String::from_iter(trials.iter().map(trial))
-            }
+        let is_sent = context.engine().latest(&item.path)?.is_some();
+        let tried = match (&trials[..], args.script) {
+            ([], ScriptKind::Pre) => "it compiles, and has not run.".to_owned(),
+            ([], _) if is_sent => "it compiles, and has not run: a trial has no secrets, captured values, sends or other scripts.".to_owned(),
+            ([], _) => "it compiles, and has not run: the request has no response in this session.".to_owned(),
+            _ => format!("it was tried alone on the request's responses.{}", String::from_iter(trials.iter().map(verdicts))),
         };
         Ok(format!(
             "Proposal {id} is not applied yet: {tried}\nThe user sees its diff and applies it{}.",
@@ -143,4 +134,20 @@ impl Tool for ProposeScript {
     fn is_read_only(&self, _: &ProposeArgs, _: &echolot_core::tool::GatedEngine) -> bool {
         false
     }
+}
+
+fn verdicts(trial: &ScriptTrial) -> String {
+    let failed = trial.tests.iter().filter(|it| !it.passed);
+    let failed = Vec::from_iter(failed.map(|it| format!("\n  FAILED {it}")));
+    let (all, handle) = (trial.tests.len(), &trial.handle);
+    let masks = if trial.has_read_masks {
+        " It read masks, so a test of a masked value says nothing."
+    } else {
+        ""
+    };
+    format!(
+        "\nOn {handle}, {} of {all} tests passed.{masks}{}",
+        all - failed.len(),
+        failed.concat()
+    )
 }

@@ -110,6 +110,7 @@ async fn an_agents_check_is_right_or_not_judged() {
             json_check("$[0].id", "less-than", "{{token}}"),
             "not judged",
         ),
+        (json_check("$[0].password", "matches", "\\S"), "not judged"),
         (body("contains", "guest"), "ok"),
         (body("not-contains", "Tr0ub"), "not judged"),
         (body("not-contains", "{{token}}"), "ok"),
@@ -415,4 +416,27 @@ async fn a_hidden_value_is_neither_sent_nor_saved_as_its_mask() {
         "may not save a mask",
     );
     assert!(shop.targets().is_empty());
+}
+
+#[tokio::test]
+async fn a_mail_with_a_token_in_its_link_is_judged_by_what_shows() {
+    let mail = format!(
+        r#"{{"html":"Hello undefined, \u003ca\u003ehttps://shop.test/reset?token={KEY}\u003c/a\u003e Bye"}}"#
+    );
+    let shop = Shop::new(Server::start(move |_| Reply::json(200, &mail)));
+    let checks = [
+        json_check("$.html", "matches", "Bye$"),
+        json_check("$.html", "not-contains", "undefined"),
+        json_check("$.html", "matches", "token=[A-Z]"),
+    ];
+    let found = verdicts(
+        &shop.session(),
+        json!({"url": "{{base}}", "checks": checks}),
+    )
+    .await;
+    assert_eq!([&found[0], &found[2]], ["ok", "not judged"]);
+    assert!(
+        found[1].contains("Hello undefined") && !found[1].contains(KEY),
+        "{found:?}"
+    );
 }

@@ -29,6 +29,7 @@ fn the_modules_of_core_import_downwards() {
         "secret",
         "body home",
         "workspace",
+        "off_runtime",
         "hint mask_text lock blocking",
     ];
     assert_eq!(faults_in_core("", &layers), [""; 0]);

@@ -51,6 +51,13 @@ impl Importer for Curl {
                 request.url = url;
             }
         }
+        let is_known = |name: &&str| source.options.variables.contains(*name);
+        if let Ok(collection) = &mut collection
+            && !variables_in(source.text).iter().all(is_known)
+        {
+            let remark = "a `{{name}}` that is no variable of the workspace is sent as text";
+            collection.notes.add("", remark);
+        }
         source.finish(collection)
     }
 }
@@ -91,10 +98,6 @@ pub(super) fn read(
         let place = format!("line {}", command.line);
         for word in command.words.iter_mut().chain(input) {
             *word = with_variables(word, variables);
-            if !variables_in(word).is_empty() {
-                let remark = "a `{{name}}` that is no variable of the workspace is sent as text";
-                collection.notes.add(&place, remark);
-            }
         }
         piped = command.is_piped.then(|| input::output_of(&command));
         if command.has_inner_curl {

@@ -3,6 +3,7 @@
 /**
  * @typedef {object} Head A response without its body, as code.rs gives it.
  * @property {string} handle
+ * @property {string} url
  * @property {number} status
  * @property {Record<string, string>} headers
  * @property {number} time_ms
@@ -54,7 +55,7 @@ function ({ native, load, parse }) {
 
     /** Ends the code, also where it catches errors. @param {string} place @param {string} remedy @param {string} [how] @returns {never} */
     function refuse(place, remedy, how = '') {
-      const error = new Error(`${place} is masked${how}, so code cannot compute on it. To send it on, capture it and write {{variable}}. ${remedy}`);
+      const error = new Error(`${place} is masked${how}, so code cannot compute on it. To send it on, give a send captures, which last for this session, and write {{variable}}. ${remedy}`);
       run.fail(error);
       throw error;
     }
@@ -142,6 +143,7 @@ function ({ native, load, parse }) {
       /** @type {ProxyHandler<Record<string, string>>} */
       const anyCase = { get: (_, name) => headers[name] ?? (name === 'get' ? get : headers[String(name).toLowerCase()]) };
       const response = { ...head, headers: new Proxy(headers, anyCase) };
+      guard(response, 'url', `the url of ${handle}`, '');
       return Object.defineProperties(response, {
         ...readers(textOf('body', handle), handle, `the body of ${handle}`),
         ok: { value: status >= 200 && status < 300 },

@@ -37,6 +37,14 @@ pub(super) fn siblings(text: &[u8], field: &Field) -> Range<usize> {
         (Some(b' '), b':') if last(b"\n") > last(b"{") => {
             (memchr::memmem::rfind(before, b"- "), Some(0))
         }
+        // A table of TOML goes from one line in brackets to the next.
+        (Some(b'\n'), b' ') => (
+            last(b"{}").max(memchr::memmem::rfind(before, b"\n[")),
+            [next(b"{}"), memchr::memmem::find(after, b"\n[")]
+                .into_iter()
+                .flatten()
+                .min(),
+        ),
         _ => (last(b"{}"), next(b"{}")),
     };
     start.map_or(floor, |at| floor + at)..end.map_or(ceiling, |at| field.value.end + at)

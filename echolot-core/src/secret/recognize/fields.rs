@@ -233,6 +233,8 @@ fn unquoted_end(text: &[u8], mut end: usize, within: impl Fn(u8) -> bool) -> usi
         });
         match text[end..] {
             [b'\\', b'u', b'0', b'0', b'2', b'6' | b'2' | b'7', ..] => return end,
+            // Go writes every `<` in JSON so.
+            [b'\\', b'u', b'0', b'0', b'3', b'c' | b'C', ..] if !within(b'<') => return end,
             [b'\\', b'/' | b'u', ..] => end += 2,
             _ => return end,
         }

@@ -19,7 +19,7 @@ const MAX_JUDGED: usize = 256;
 const NON_VALUES: &[&str] = &[
     "null", "nil", "none", "undefined", "true", "false", "yes", "no", "on", "off", "n/a", "string",
     "string!", "str", "text", "boolean", "number", "integer", "object", "optional", "enabled",
-    "disabled", "unset", "unused", "set", "empty", "unknown", "include", "omit", "same-origin", "[]", "{}",
+    "disabled", "unset", "unused", "set", "empty", "unknown", "include", "omit", "same-origin", "[]", "{}", "*",
     "read", "write", "encrypted", "$encrypted$", "seconds", "minutes", "hours", "days",
     "fetch", "verified", "valid", "active", "inactive", "enrolled", "present", "configured",
     "passwort", "mot de passe", "contraseña", "senha",
@@ -36,7 +36,9 @@ const STAND_INS: &[&str] = &[
 ];
 
 /// The same, as whole words.
-const STAND_IN_WORDS: &[&str] = &["here", "bad", "not", "too", "blank", "short", "tbd"];
+const STAND_IN_WORDS: &[&str] = &[
+    "here", "bad", "not", "too", "blank", "short", "tbd", "dummy",
+];
 
 /// How references to a secret that is kept elsewhere begin.
 #[rustfmt::skip]

@@ -19,7 +19,7 @@ const START_BYTES: usize = 1500;
 const MAX_MINIFIED_BYTES: u64 = 1 << 20;
 
 /// Response headers that nearly every server sends and that seldom explain anything.
-const ROUTINE: [&str; 29] = [
+const ROUTINE: [&str; 30] = [
     "accept-ranges",
     "alt-svc",
     "cf-ray",
@@ -27,6 +27,7 @@ const ROUTINE: [&str; 29] = [
     "content-encoding",
     "content-length",
     "content-security-policy",
+    "content-security-policy-report-only",
     "cross-origin-embedder-policy",
     "cross-origin-opener-policy",
     "cross-origin-resource-policy",

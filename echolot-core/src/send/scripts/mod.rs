@@ -14,6 +14,7 @@ use std::sync::{Arc, Mutex};
 use futures_util::future::BoxFuture;
 use tokio::sync::mpsc;
 
+pub use self::trial::ScriptTrial;
 pub(crate) use self::trial::try_test_script;
 
 use self::host::{Event, Outside, State};

@@ -18,6 +18,7 @@ struct Trial {
     values: PlainValues,
     has_set: OnceLock<()>,
     is_void: OnceLock<()>,
+    has_read_masks: OnceLock<()>,
 }
 
 impl Host for Trial {
@@ -34,8 +35,9 @@ impl Host for Trial {
             }
             _ => None,
         };
-        // On a mask, a test could come to the opposite of its real verdict.
-        let answer = answer.filter(|it| !has_mask(it));
+        if answer.as_deref().is_some_and(has_mask) {
+            self.has_read_masks.get_or_init(|| ());
+        }
         answer.map(Some).ok_or_else(|| {
             self.is_void.get_or_init(|| ());
             "a trial does not have that".to_owned()
@@ -51,18 +53,30 @@ impl Host for Trial {
     }
 }
 
-/// The tests of `code`, and an error of the script as a failed one. `None` where a real run could
-/// come to other verdicts.
+/// What a test script came to on one response.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct ScriptTrial {
+    /// The response's handle.
+    pub handle: String,
+    /// Its tests, and an error of the script as a failed one.
+    pub tests: Vec<CheckResult>,
+    /// Whether it got masks in place of values. A test of such a value may come out otherwise.
+    pub has_read_masks: bool,
+}
+
+/// `None` where the script needs what a trial does not have.
 pub(crate) async fn try_test_script(
     masked: Arc<Exchange>,
     values: PlainValues,
     code: &str,
-) -> Option<Vec<CheckResult>> {
+) -> Option<ScriptTrial> {
     let trial = Arc::new(Trial {
         exchange: masked,
         values,
         has_set: OnceLock::new(),
         is_void: OnceLock::new(),
+        has_read_masks: OnceLock::new(),
     });
     let scripts = [("the script".to_owned(), code)];
     let script = Script::event(Phase::Test.event(), &scripts, trial.clone());
@@ -74,5 +88,9 @@ pub(crate) async fn try_test_script(
     let tests = Vec::from_iter(tests.chain(broken));
     // Another script of the request may define that name.
     let lacks_name = tests.iter().any(|it| it.message.contains("ReferenceError"));
-    (trial.is_void.get().is_none() && !lacks_name).then_some(tests)
+    (trial.is_void.get().is_none() && !lacks_name).then(|| ScriptTrial {
+        handle: trial.exchange.handle.clone(),
+        tests,
+        has_read_masks: trial.has_read_masks.get().is_some(),
+    })
 }

@@ -287,3 +287,15 @@ proptest! {
         prop_assert!(serde_json::from_str::<serde_json::Value>(&masked).is_ok(), "{masked}");
     }
 }
+
+#[test]
+fn a_name_in_toml_speaks_only_for_the_value_of_its_own_table() {
+    let table = |name, value| format!("[[headers]]\nname = \"{name}\"\nvalue = \"{value}\"\n\n");
+    let file = table("Cache-Control", "no-store")
+        + &table("X-Token", "swordfish7")
+        + &table("Accept", "text/csv");
+    let masked = Redactor::new()
+        .redact_with(&file, Masking::ALL)
+        .into_string();
+    assert_eq!(masked, file.replace("swordfish7", "••••••(X-Token)"));
+}

@@ -17,9 +17,7 @@ impl Wake for Signal {
 
 /// Polls `future` on a blocking thread each time, and holds no thread while it waits. Dropping this
 /// drops `future`: at once if it is waiting, and else when its step has ended.
-pub(super) async fn off_runtime<T: Send + 'static>(
-    future: impl Future<Output = T> + Send + 'static,
-) -> T {
+pub async fn off_runtime<T: Send + 'static>(future: impl Future<Output = T> + Send + 'static) -> T {
     let (mut future, signal) = (Box::pin(future), Arc::new(Signal(Notify::new())));
     loop {
         let (waker, span) = (Waker::from(signal.clone()), tracing::Span::current());
