@@ -15,12 +15,17 @@ pub fn wording(hint: Hint<'_>) -> Option<String> {
         Hint::Send(request) => command("send", request),
         Hint::Import(file) => command("import", &shlex::try_quote(file).ok()?),
         Hint::Export(format) => command("export DIRECTORY --format", format),
-        Hint::Run(paths, file) => {
-            let data = file.into_iter().flat_map(|file| ["--data", file]);
+        Hint::Run {
+            paths,
+            environment,
+            data,
+        } => {
+            let flags = [("-e", environment), ("--data", data)].into_iter();
+            let flags = flags.filter_map(|(flag, value)| Some([flag, value?]));
             let words = ["run"]
                 .into_iter()
                 .chain(paths.iter().map(String::as_str))
-                .chain(data);
+                .chain(flags.flatten());
             let run = shlex::try_join(words).ok()?;
             format!(
                 "`echolot {run}`, which exits 1 if a check fails; `--reporter junit -o FILE` writes a report"

@@ -377,6 +377,9 @@ impl Host for Bridge {
                 a,
                 b == "masks",
             ),
+            "bytes" => self
+                .wait_for(Job::Response, a)
+                .and_then(|it| real_bytes(&it)),
             "file" => self.text(&self.wait_for(Job::File, a)?, a, b == "masks"),
             "hides" => return Ok(self.hides.then(|| "yes".to_owned())),
             "masks" => {
@@ -393,7 +396,7 @@ impl Host for Bridge {
     }
 
     fn waits(&self, name: &str) -> bool {
-        matches!(name, "next" | "response" | "file")
+        matches!(name, "next" | "response" | "file" | "bytes")
     }
 
     fn largest_body(&self) -> u64 {
@@ -402,6 +405,22 @@ impl Host for Bridge {
 }
 
 /// The rows of the CSV `text` as JSON objects. `title` names it in an error.
+fn real_bytes(exchange: &Exchange) -> Result<String, String> {
+    let (response, handle) = (&exchange.response, &exchange.handle);
+    let digest = response
+        .body
+        .unmasked_sha256()
+        .map_err(|error| error.to_string())?;
+    if digest.is_none() || response.body.len() != response.size {
+        return Err(format!(
+            "the body of {handle} is masked or was converted, so its bytes are not those that came"
+        ));
+    }
+    Ok(hex::encode(
+        response.body.bytes().map_err(|error| error.to_string())?,
+    ))
+}
+
 fn csv_rows(text: &str, title: &str) -> Result<String, String> {
     let table = Table::parse(text.trim_start_matches('\u{feff}')).map_err(|it| match it {
         (Some(line), problem) => format!("{title} is not CSV: line {line}: {problem}"),

@@ -52,8 +52,15 @@ pub enum Hint<'a> {
     Restore(&'a str),
     /// Send this request.
     Send(&'a str),
-    /// Run the requests at these paths, and with a data file once for each of its rows.
-    Run(&'a [String], Option<&'a str>),
+    /// Run requests.
+    Run {
+        /// The folders and requests; none means all.
+        paths: &'a [String],
+        /// The environment.
+        environment: Option<&'a str>,
+        /// A file, for each of whose rows they are run.
+        data: Option<&'a str>,
+    },
     /// Import this file.
     Import(&'a str),
     /// Export the workspace in this format.

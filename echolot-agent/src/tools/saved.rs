@@ -1,10 +1,10 @@
 //! Saved values as a model sees and writes them, for the tools that edit the workspace.
 
 use echolot_core::masks::{FieldName, RestoreError, restore};
-use echolot_core::secret::{Masking, Redactor, mask_for};
+use echolot_core::secret::{Masking, Redactor, is_credential_header, mask_for};
 use echolot_core::template::{Piece, Template};
 use echolot_core::tool::ToolError;
-use echolot_core::workspace::{Auth, Pair, Variable};
+use echolot_core::workspace::{Auth, KeyPlace, Pair, Request, Variable};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -71,12 +71,7 @@ impl View<'_> {
     }
 
     pub fn header(&self, header: &Pair) -> String {
-        let is_short = |piece: Piece<'_>| match piece {
-            Piece::Variable { .. } | Piece::Dynamic(_) => true,
-            other => other.source().trim().len() <= "Bearer".len(),
-        };
-        let template = Template::new(&header.value);
-        if template.has_tokens() && template.pieces().all(is_short) {
+        if is_made_of_tokens(&header.value) {
             self.text(&header.value)
         } else {
             self.text(&self.0.redact_header(&header.name, &header.value))
@@ -88,7 +83,9 @@ impl View<'_> {
             matches!(piece, Some(Piece::Variable { .. } | Piece::Dynamic(_)))
         };
         let pieces = || Template::new(value).pieces();
-        if value.is_empty() || is_token(pieces().next()) && is_token(pieces().last()) {
+        let has_scheme = name == "value" && is_made_of_tokens(value);
+        if value.is_empty() || has_scheme || is_token(pieces().next()) && is_token(pieces().last())
+        {
             self.text(value)
         } else {
             mask_for(name)
@@ -127,6 +124,28 @@ impl View<'_> {
     }
 }
 
+/// Whether a header's value has only tokens and short words, as `Bearer {{token}}` does.
+fn is_made_of_tokens(value: &str) -> bool {
+    let is_short = |piece: Piece<'_>| match piece {
+        Piece::Variable { .. } | Piece::Dynamic(_) => true,
+        other => other.source().trim().len() <= "Bearer".len(),
+    };
+    let template = Template::new(value);
+    template.has_tokens() && template.pieces().all(is_short)
+}
+
+/// The auth that a request has by way of a header, such as `Authorization: Token {{token}}`.
+pub(super) fn header_auth(request: &Request) -> Option<Auth> {
+    let signs_in =
+        |it: &&Pair| it.enabled && is_credential_header(&it.name) && is_made_of_tokens(&it.value);
+    let header = request.headers.iter().find(signs_in)?;
+    Some(Auth::ApiKey {
+        name: header.name.clone(),
+        value: header.value.clone(),
+        place: KeyPlace::Header,
+    })
+}
+
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub(super) struct AuthArgs {
@@ -137,7 +156,7 @@ pub(super) struct AuthArgs {
     password: Option<String>,
     name: Option<String>,
     value: Option<String>,
-    r#in: Option<echolot_core::workspace::KeyPlace>,
+    r#in: Option<KeyPlace>,
     token_url: Option<String>,
     client_id: Option<String>,
     client_secret: Option<String>,

@@ -24,8 +24,14 @@ impl VariableEdit {
         summary: String,
     ) -> Result<String, ToolError> {
         let (owner, view) = (&self.owner, View(engine.redactor()));
+        let (held, declared) = (engine.captured(), draft.variables(owner)?);
+        let is_held = |name: &&String| held.iter().any(|it| it.variable == **name);
         for name in &self.remove {
-            draft.remove_variable(owner, name)?;
+            // No agent removes a secret's declaration, so only its captured value can be meant.
+            let is_plain = declared.iter().any(|it| it.name == *name && !it.secret);
+            if is_plain || !is_held(&name) {
+                draft.remove_variable(owner, name)?;
+            }
         }
         let environment = match owner {
             Owner::Environment(slug) => Some(&**slug),
@@ -82,7 +88,11 @@ impl VariableEdit {
             };
             format!(" {until}The user gives `{name}` its value{}.", hint(&name))
         };
-        Ok(new_secrets.into_iter().map(advice).collect())
+        let dropped = self.remove.iter().filter(is_held).map(|name| {
+            engine.forget(name);
+            format!(" The captured value of `{name}` is dropped.")
+        });
+        Ok(dropped.chain(new_secrets.into_iter().map(advice)).collect())
     }
 }
 

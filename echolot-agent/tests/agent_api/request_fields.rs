@@ -613,3 +613,94 @@ async fn matches_in_one_list_name_it_once() {
     );
     assert!(read("$..id").await.contains("\n$['more'][0]['id']: 9"));
 }
+
+#[tokio::test]
+async fn a_header_that_signs_in_is_listed_and_lent_as_auth() {
+    let server = Server::echo();
+    let scratch = shop(&server);
+    let header = "[[headers]]\nname = 'Authorization'\nvalue = 'Token {{token}}'\n";
+    scratch.request("labels/list", "GET", "{{base}}/labels", header);
+    let (session, _) = allowing(&scratch);
+    let listed = done(&session, "list_requests", json!({"folder": "labels"})).await;
+    assert!(listed.contains("/labels [auth: header]"), "{listed}");
+    done(
+        &session,
+        "create_request",
+        json!({"name": "Users", "url": "{{base}}/users", "auth_from": "labels"}),
+    )
+    .await;
+    done(&session, "send_request", json!({"path": "users"})).await;
+    assert_eq!(
+        server.last().header("authorization"),
+        Some(&*format!("Token {}", crate::kit::TOKEN))
+    );
+    let shown = done(&session, "get_request", json!({"path": "users"})).await;
+    assert!(shown.contains(r#""value":"Token {{token}}""#), "{shown}");
+}
+
+#[tokio::test]
+async fn a_captured_value_is_dropped_and_a_status_becomes_no_secret() {
+    let server = Server::start(|_| Reply::json(200, json!({"id": 7})));
+    let scratch = shop(&server);
+    let (session, _) = allowing(&scratch);
+    let captures = json!([{"variable": "id", "from": "json", "path": "$.id"}, {"variable": "code", "from": "status", "secret": true}]);
+    let sent = done(
+        &session,
+        "send_request",
+        json!({"url": "{{base}}", "captures": captures}),
+    )
+    .await;
+    assert!(
+        sent.contains("→ 200 OK") && sent.contains("code not captured"),
+        "{sent}"
+    );
+    let by_id = json!({"url": "{{base}}/{{id}}"});
+    done(&session, "send_request", by_id.clone()).await;
+    done(&session, "set_variables", json!({"remove": ["id"]})).await;
+    assert!(
+        failed(&session, "send_request", by_id)
+            .await
+            .contains("`id` is not defined")
+    );
+}
+
+#[cfg(feature = "scripts")]
+#[tokio::test]
+async fn code_gets_the_bytes_of_a_body_unless_they_hold_a_secret() {
+    let server = Server::start(|seen| match seen.path() {
+        "/plain" => Reply::new(200, b"\x1f\x8b\0\xff".to_vec()),
+        _ => Reply::new(200, [b"\0\xff", crate::kit::TOKEN.as_bytes()].concat()),
+    });
+    let scratch = shop(&server);
+    let (session, _) = allowing(&scratch);
+    let code =
+        |path| json!({"code": format!("return [...(await send('{{{{base}}}}/{path}')).bytes()]")});
+    assert!(
+        done(&session, "run_code", code("plain"))
+            .await
+            .starts_with("[31,139,0,255]")
+    );
+    assert!(
+        failed(&session, "run_code", code("secret"))
+            .await
+            .contains("is masked")
+    );
+}
+
+#[tokio::test]
+async fn a_dropped_token_is_fetched_anew() {
+    let server = Server::start(|_| Reply::json(200, json!({"access": "Zk3v1q8LmX27pD94wTb6"})));
+    let scratch = shop(&server);
+    let capture =
+        "[[captures]]\nvariable = 'access'\nfrom = 'json'\npath = '$.access'\nsecret = true\n";
+    let auth = "[auth]\ntype = 'bearer'\ntoken = '{{access}}'\nsign-in = 'login'\n";
+    scratch
+        .request("login", "POST", "{{base}}/login", capture)
+        .request("me", "GET", "{{base}}/me", auth);
+    let (session, _) = allowing(&scratch);
+    done(&session, "run_requests", json!({"paths": ["me", "me"]})).await;
+    done(&session, "set_variables", json!({"remove": ["access"]})).await;
+    done(&session, "send_request", json!({"path": "me"})).await;
+    let paths = Vec::from_iter(server.seen().into_iter().map(|it| it.target));
+    assert_eq!(paths, ["/login", "/me", "/me", "/login", "/me"]);
+}

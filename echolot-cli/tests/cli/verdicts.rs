@@ -512,9 +512,10 @@ fn the_command_that_a_tool_gives_for_its_run_does_the_same() {
     let (api, sandbox) = (Server::echo(), Sandbox::new());
     let check = echolot_testkit::check("status", "equals", "201");
     sandbox
-        .request("books/get", "GET", &api.url("/{{id}}"), &check)
+        .environment("test", &echolot_testkit::variable("base", &api.url("")))
+        .request("books/get", "GET", "{{base}}/{{id}}", &check)
         .write("my ids.csv", "id\n7\n8\n");
-    let call = r#"{"paths": ["books"], "data": "my ids.csv"}"#;
+    let call = r#"{"paths": ["books"], "data": "my ids.csv", "environment": "test"}"#;
     let said = sandbox.run(&["tool", "run_requests", call]).stdout;
     let command = said.split_once("`echolot ").unwrap().1.split('`').next();
     let words = shlex::split(command.unwrap()).unwrap();

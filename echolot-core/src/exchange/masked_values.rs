@@ -16,7 +16,8 @@ impl MaskedValues {
         let masked = response.masked(redactor)?;
         let headers = response.headers.iter().zip(masked.headers.iter());
         let headers = headers.map(|((_, real), (_, shown))| (real, shown));
-        for (real, shown) in headers.chain([(&*response.url, &*masked.url)]) {
+        let texts = headers.chain([(&*response.url, &*masked.url)]);
+        for (real, shown) in texts.filter(|(real, shown)| real != shown) {
             for (place, value) in covered(real, shown).into_iter().flatten() {
                 self.add(mask_name(place.mask), unquoted(value, "\""));
             }

@@ -279,7 +279,26 @@ impl Reader<'_> {
     }
 
     fn preview(&self, node: Node<'_>, room: usize) -> String {
+        let share = room / node.len().max(1) * 9 / 10;
         self.json(node, room).unwrap_or_else(|| match node.kind() {
+            // Few parts share the room, so that the small ones show whole.
+            Kind::Map if share >= LINE_BYTES / 2 => {
+                let entry = |(key, it)| {
+                    format!(
+                        "{}: {}",
+                        self.line(key, LINE_BYTES),
+                        self.preview(it, share)
+                    )
+                };
+                format!(
+                    "{{{}}}",
+                    Vec::from_iter(node.entries().map(entry)).join(", ")
+                )
+            }
+            Kind::List if share >= LINE_BYTES / 2 => {
+                let items = node.items().map(|it| self.preview(it, share));
+                format!("[{}]", Vec::from_iter(items).join(", "))
+            }
             Kind::Map => {
                 let keys: Vec<&str> = node.entries().take(20).map(|(key, _)| key).collect();
                 format!(

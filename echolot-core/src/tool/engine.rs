@@ -60,6 +60,11 @@ impl GatedEngine {
         all
     }
 
+    /// Drops what this session has captured for a variable. A secret stays masked.
+    pub fn forget(&self, name: &str) {
+        self.0.forget(name);
+    }
+
     /// Lets a secret of the workspace or of an environment that has no value stand, for this
     /// session, for a credential that the user `pasted`. Says whether it does. Nothing is stored.
     pub fn lend_pasted(&self, pasted: &str, name: &str, environment: Option<&str>) -> bool {

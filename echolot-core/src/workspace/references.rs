@@ -12,10 +12,10 @@ use toml_edit::{
 use super::{
     Draft, Item, ItemKind, ItemPath, Role, WorkspaceError, WorkspaceReader, decode_text,
     disk::{Disk, FileReader},
+    in_parallel,
     layout::{ENVIRONMENTS, MANIFEST, MCP_SERVERS, REQUESTS},
     merge::{edit_document, replace_value},
     parse_toml,
-    tree::in_parallel,
 };
 
 /// The first argument of a `$response…` or `$request…` value.

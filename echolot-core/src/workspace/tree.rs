@@ -1,15 +1,13 @@
 //! The tree of folders and requests: listing it, and finding items in it.
 
-use std::{collections::HashMap, num::NonZero, path::Path, sync::Arc, thread};
+use std::{collections::HashMap, path::Path, sync::Arc};
 
 use super::{
     Folder, ItemPath, Protocol, Request, WorkspaceError, WorkspaceReader,
     disk::{self, DirEntry, Disk},
+    in_parallel,
     layout::{FOLDER_FILE, REQUESTS},
 };
-
-/// Fewer requests than this are not worth a thread.
-const REQUESTS_PER_THREAD: usize = 48;
 const MAX_LISTED_MATCHES: usize = 10;
 
 /// A folder or request in the tree.
@@ -268,28 +266,4 @@ impl WorkspaceReader {
         });
         WorkspaceError::not_found(what, name, known)
     }
-}
-
-pub(crate) fn in_parallel<T: Sync, R: Send>(inputs: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let threads = match inputs.len() / REQUESTS_PER_THREAD {
-        0 | 1 => 1,
-        useful => thread::available_parallelism()
-            .map_or(1, NonZero::get)
-            .min(useful),
-    };
-    let mut chunks = inputs.chunks(inputs.len().div_ceil(threads).max(1));
-    let all = |chunk: &[T]| chunk.iter().map(&work).collect::<Vec<_>>();
-    thread::scope(|scope| {
-        let own = chunks.next().unwrap_or_default();
-        let others: Vec<_> = chunks.map(|chunk| scope.spawn(|| all(chunk))).collect();
-        let mut results = all(own);
-        for other in others {
-            results.extend(
-                other
-                    .join()
-                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            );
-        }
-        results
-    })
 }

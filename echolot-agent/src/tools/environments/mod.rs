@@ -97,8 +97,7 @@ struct SaveArgs {
 
 impl Tool for SaveEnvironment {
     const NAME: &str = "save_environment";
-    const DESCRIPTION: &str =
-        "Makes or changes an environment. Declare a credential as secret, without a value.";
+    const DESCRIPTION: &str = "Makes or changes an environment. Declare a credential as secret; the user gives its value.";
     const EFFECTS: Effects = Effects::Writes;
     type Args = SaveArgs;
 

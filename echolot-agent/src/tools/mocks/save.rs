@@ -55,7 +55,7 @@ struct ResponseArgs {
     /// name, value
     #[serde(default)]
     headers: Vec<Pair>,
-    /// May hold {{request.params.id}} (or .query.x, .body.a), {{$randomEmail}}, {{#repeat 3}}…{{/repeat}}
+    /// May hold {{request.params.id}} (or .query.x, .body.a), {{$randomEmail}} and the like, {{#repeat 3}}…{{/repeat}}
     body: Option<JsonText>,
     /// Each name must have its value; * is any
     #[serde(default)]

@@ -6,14 +6,14 @@ use echolot_core::secret::is_credential_name;
 use echolot_core::template::Template;
 use echolot_core::tool::{JsonText, ToolError};
 use echolot_core::workspace::{
-    Assertion, Auth, Capture, CaptureSource, Check, GraphQl, HttpVersion, ItemPath, Pair, Part,
-    Request, RequestBody, RequestKind, Settings, Syntax, Target, WorkspaceReader,
+    Assertion, Auth, Capture, CaptureSource, Check, GraphQl, HttpVersion, Item, ItemPath, Pair,
+    Part, Request, RequestBody, RequestKind, Settings, Syntax, Target, WorkspaceReader,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::protocols::{self, ProtocolArgs};
-use crate::tools::saved::{AuthArgs, View};
+use crate::tools::saved::{AuthArgs, View, header_auth};
 
 /// Declares a struct with its own fields and the shared ones. Flattening would not do: it reads a
 /// body through a buffer that loses the digits of its numbers.
@@ -328,14 +328,20 @@ impl Fields {
 /// The auth of the item `name`. A folder that has none lends the one that its requests agree on.
 fn borrowed_auth(workspace: &WorkspaceReader, name: &str) -> Result<Auth, ToolError> {
     let item = workspace.locate(name)?;
-    let auth = auth_of(workspace, &item)?.0;
+    let auth_at = |item: &Item| match auth_of(workspace, item)?.0 {
+        Auth::Inherit if !item.is_folder() => {
+            Ok(header_auth(&*workspace.request(&item.path)?).unwrap_or_default())
+        }
+        auth => Ok::<_, ToolError>(auth),
+    };
+    let auth = auth_at(&item)?;
     // The whole workspace may be for several APIs.
     if auth != Auth::Inherit || !item.is_folder() || item.path.is_root() {
         return Ok(auth);
     }
     let mut found: Option<(Auth, ItemPath)> = None;
     for below in workspace.walk(&item.path)? {
-        match (auth_of(workspace, &below)?.0, &found) {
+        match (auth_at(&below)?, &found) {
             (Auth::Inherit | Auth::None, _) => {}
             (auth, None) => found = Some((auth, below.path)),
             (auth, Some((first, path))) if auth != *first => {

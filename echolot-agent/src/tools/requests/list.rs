@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::text::clip;
-use crate::tools::saved::View;
+use crate::tools::saved::{View, header_auth};
 
 const PAGE_BYTES: usize = 6 * 1024;
 const LINE_BYTES: usize = 300;
@@ -102,9 +102,14 @@ pub(crate) fn item_line(
         ),
     };
     let line = View(redactor).text(&line.trim_end().replace('\n', " "));
+    let header = match &content {
+        Ok(Content::Request(it)) => header_auth(it).map(|_| "auth: header".to_owned()),
+        _ => None,
+    };
     let marks = [
         (!matches!(auth, Auth::Inherit | Auth::None))
-            .then(|| format!("auth: {}", auth.type_name())),
+            .then(|| format!("auth: {}", auth.type_name()))
+            .or(header),
         (checks > 0).then(|| format!("checks: {checks}")),
         (!scripts.is_empty()).then(|| "scripts".into()),
     ];

@@ -58,8 +58,14 @@ impl Tool for RunRequests {
         let requests = requests.await?.concat();
         let environment = args.environment.as_deref().filter(|name| !name.is_empty());
         let file = given(args.data);
+        let active = context.engine().environment().ok().flatten();
+        let command = Hint::Run {
+            paths: &args.paths,
+            environment: environment.or(active.as_ref().map(|it| &*it.slug)),
+            data: file.as_deref(),
+        };
         let data = match &file {
-            Some(file) => Some(read_data(context, file, &args.paths, requests.len()).await?),
+            Some(file) => Some(read_data(context, file, command, requests.len()).await?),
             None => None,
         };
 
@@ -105,7 +111,7 @@ impl Tool for RunRequests {
             .0
             .swap(true, Ordering::Relaxed);
         if file.is_some() || !was_told {
-            report += &crate::tools::user_command(Hint::Run(&args.paths, file.as_deref()));
+            report += &crate::tools::user_command(command);
         }
         // As with `send_request`, a failed check is a result, and no response is a failed call.
         if !is_whole || totals.error().is_some() {
@@ -115,15 +121,15 @@ impl Tool for RunRequests {
     }
 }
 
-/// The rows of `file`, for a run of `count` requests at `paths`. A value that the model may not see
+/// The rows of `file`, for a run of `count` requests. A value that the model may not see
 /// could come back in a response where nothing marks it, so a file with one is refused.
 async fn read_data(
     context: &ToolContext,
     file: &str,
-    paths: &[String],
+    command: Hint<'_>,
     count: usize,
 ) -> Result<Data, ToolError> {
-    let command = Hint::Run(paths, Some(file)).to_string();
+    let command = command.to_string();
     let (engine, file) = (context.engine().clone(), file.to_owned());
     let read = move || {
         let body = masked_file(engine.workspace(), &file, engine.redactor())?;
@@ -140,7 +146,7 @@ async fn read_data(
             "`{file}` {problem}, so only the user can run it{command}"
         )))
     };
-    tokio::task::spawn_blocking(read).await?
+    crate::blocking(read).await
 }
 
 /// The start of the body of an error response that failed its step, on one line.

@@ -58,7 +58,7 @@ pub(super) struct VariablesArgs {
     #[schemars(extend("brief" = true))]
     #[serde(default)]
     variables: Vec<Variable>,
-    /// Names
+    /// Names, also of captured values to drop
     #[serde(default)]
     remove: Vec<String>,
 }

@@ -10,6 +10,14 @@ use serde::Deserialize;
 use crate::text::page;
 
 const PAGE_BYTES: usize = 7500;
+/// The tools for the files of the workspace's format.
+const OWN_READERS: [(&str, &str); 5] = [
+    ("requests", "get_request"),
+    ("environments", "list_environments"),
+    ("specs", "read_spec"),
+    ("mocks", "read_mock"),
+    ("flows", "read_flow"),
+];
 
 pub(crate) struct ReadFile;
 
@@ -25,7 +33,7 @@ pub(crate) struct Args {
 
 impl Tool for ReadFile {
     const NAME: &str = "read_file";
-    const DESCRIPTION: &str = "Reads a data file or note of the workspace. In run_code, file(path) has its text(), json() and csv().";
+    const DESCRIPTION: &str = "Reads a data file or note of the workspace (no spec). In run_code, file(path) has its text(), json() and csv().";
     const EFFECTS: Effects = Effects::Reads;
     type Args = Args;
 
@@ -33,7 +41,13 @@ impl Tool for ReadFile {
         let (workspace, redactor) = (context.workspace(), context.engine().redactor());
         let path = args.path.trim().trim_start_matches("./");
         let path = if path == "/" { "" } else { path };
-        let real = workspace.free_path(path)?;
+        let real = workspace.free_path(path).map_err(|error| {
+            let mut tools = OWN_READERS.iter();
+            match tools.find(|(start, _)| path.starts_with(start)) {
+                Some((_, tool)) => ToolError::new(format!("{error}: {tool}")),
+                None => error.into(),
+            }
+        })?;
         if real.is_dir() {
             return Ok(page(&listing(workspace, path)?, args.offset, PAGE_BYTES).into());
         }

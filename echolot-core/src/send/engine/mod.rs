@@ -387,6 +387,12 @@ impl Engine {
         pasted::hold(self, text, is_taken)
     }
 
+    pub(crate) fn forget(&self, name: &str) {
+        let mut session = self.state.variables.session();
+        session.forget(name);
+        (session.signed_in.values_mut()).for_each(|it| it.may_be_lost = true);
+    }
+
     pub(crate) fn lend_pasted(&self, pasted: &str, name: &str, environment: Option<&str>) -> bool {
         pasted::lend(self, pasted, name, environment)
     }

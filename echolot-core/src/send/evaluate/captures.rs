@@ -93,6 +93,10 @@ fn value_for(
         return Err("the body is larger than 32 MB".to_owned());
     }
     let is_agents = context.authorship().wrote(Written::Capture(capture));
+    // As a secret, it would be masked in every later response.
+    if is_agents && selector == Selector::Status && is_secret(context, capture) {
+        return Err("a status cannot be a secret's value".to_owned());
+    }
     let is_in_messages = matches!(
         capture.from,
         CaptureSource::Message | CaptureSource::LastMessage

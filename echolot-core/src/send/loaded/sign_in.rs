@@ -81,9 +81,10 @@ impl<'a> SignInRequest<'a> {
     /// which the waiting request needs, and which has no value and gets none from `earlier`.
     pub fn is_due(&self, earlier: &EarlierSends) -> bool {
         match self.held() {
-            Some(held) => return held.identity != self.identity,
+            Some(held) if held.identity != self.identity => return true,
+            Some(held) if !held.may_be_lost => return false,
             None if self.identity.is_some() => return true,
-            None => {}
+            _ => {}
         }
         let (waiting, resolved) = (self.waiting, &self.context.resolved);
         let captured = resolved.request.captures.iter().filter(|it| it.enabled);
@@ -209,7 +210,14 @@ impl<'a> SignInRequest<'a> {
             .for_each(|(before, after)| engine.take_over(before, after));
         let (identity, number) = (self.identity, last.number);
         let signed_in = &mut engine.variables.session().signed_in;
-        signed_in.insert(self.key.clone(), SignedIn { identity, number });
+        signed_in.insert(
+            self.key.clone(),
+            SignedIn {
+                identity,
+                number,
+                may_be_lost: false,
+            },
+        );
         Ok(is_new)
     }
 }

@@ -20,6 +20,8 @@ pub(crate) struct SignedIn {
     pub identity: Option<Fingerprint>,
     /// It counts up with each sign-in of this identity.
     pub number: u64,
+    /// Whether a captured value was dropped since, which may have been one of its own.
+    pub may_be_lost: bool,
 }
 
 /// The last sign-in of one identity.

@@ -172,7 +172,8 @@ fn infer(values: &[Node<'_>], version: Version, depth: usize) -> Value {
                 order.extend(field.is_empty().then_some(key));
                 field.push(value);
             }
-            if order.len() > MAX_PROPERTIES {
+            let data_keys = order.iter().filter(|key| is_data(key)).count();
+            if order.len() > MAX_PROPERTIES || 2 * data_keys > order.len() {
                 let all: Vec<_> = order
                     .iter()
                     .flat_map(|key| fields[key].iter().copied())
@@ -196,6 +197,13 @@ fn infer(values: &[Node<'_>], version: Version, depth: usize) -> Value {
         _ => {}
     }
     schema
+}
+
+/// Whether a key is a value, such as a version, an id, a date or a path, and no field's name.
+fn is_data(key: &str) -> bool {
+    let is_number =
+        key.starts_with(|c: char| c.is_ascii_digit()) && !key.ends_with(char::is_alphabetic);
+    is_number || key.contains('/') || format_of(key).is_some()
 }
 
 fn format_of(text: &str) -> Option<&'static str> {

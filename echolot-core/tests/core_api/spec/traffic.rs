@@ -14,7 +14,7 @@ async fn used() -> (Scratch, Server, Engine) {
         ("GET", "/v1/pets/7") => Reply::json(
             200,
             format!(
-                r#"{{"id":7300000000000000001230,"weight":2.50,"note":"by {TOKEN}","born":"2026-03-01T08:00:00.5+01:00","seen":"2026-03-01 08:00:00Z","toys":[{{"name":"ball"}},{{"name":null}}]}}"#
+                r#"{{"id":7300000000000000001230,"weight":2.50,"note":"by {TOKEN}","born":"2026-03-01T08:00:00.5+01:00","seen":"2026-03-01 08:00:00Z","meals":{{"2026-03-01":2,"2026-03-02":3}},"toys":[{{"name":"ball"}},{{"name":null}}]}}"#
             ),
         ),
         ("POST", _) => Reply::json(201, r#"{"access_token":"fresh-credential"}"#),
