@@ -115,7 +115,10 @@ impl CodeRun<'_> {
     /// The value or the error, the log, and what was sent and done on the way.
     fn report(&self, ended: CodeOutcome, progress: &Progress) -> String {
         let has_thrown = ended.value.is_err() && progress.refusals.is_empty();
-        let failed = (progress.sent.iter()).find(|it| it.response.status.is_error());
+        let failed = (progress.sent.iter()).find(|it| {
+            let is_expected = !it.checks.is_empty() && it.failed_checks().next().is_none();
+            it.response.status.is_error() && !is_expected
+        });
         // Code that returns an error's body has explained it.
         let is_told = |it: &&Arc<Exchange>| matches!(&ended.value, Ok(Some(value)) if value.contains(&gist(it)));
         let failed = failed.filter(|it| !is_told(it));

@@ -79,6 +79,12 @@ impl VariableEdit {
         }
         engine.apply(draft.finish(summary)?).await?;
         let advice = |(name, pasted): (String, Option<String>)| {
+            if may_borrow && engine.has_value(&name, environment) {
+                return format!(
+                    " `{name}` has a value already; the user can give it another{}.",
+                    hint(&name)
+                );
+            }
             let is_lent =
                 pasted.is_some_and(|pasted| engine.lend_pasted(&pasted, &name, environment));
             let until = if is_lent {

@@ -23,7 +23,7 @@ async fn a_new_secret_stands_for_it_in_this_session_and_one_with_a_value_keeps_t
     let said = done(&session, "set_variables", declare("reporting", name)).await;
     assert!(said.contains("until this session ends"), "{said}");
     let said = done(&session, "set_variables", declare("token", name)).await;
-    assert!(!said.contains("until this session ends"), "{said}");
+    assert!(said.contains("`token` has a value already"), "{said}");
     let error = failed(&session, "set_variables", declare("copy", "token")).await;
     assert!(error.contains("cannot store or move"), "{error}");
 

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::stream::BoxStream;
@@ -171,6 +172,8 @@ pub(super) struct MockReply {
     pub problems: Vec<String>,
     /// The schema of the body, for a mock that remembers.
     pub schema: Option<Schema>,
+    /// The wait that this response has of its own.
+    pub delay: Duration,
 }
 
 impl MockReply {
@@ -183,6 +186,7 @@ impl MockReply {
             response: None,
             problems: Vec::new(),
             schema: None,
+            delay: Duration::ZERO,
         }
     }
 

@@ -298,6 +298,9 @@ pub struct RouteResponse {
     /// The body.
     #[serde(skip_serializing_if = "is_default")]
     pub body: String,
+    /// Milliseconds to wait before it, besides the mock's own delay.
+    #[serde(skip_serializing_if = "is_default")]
+    pub delay: u64,
     /// How often the events are played: once by default, and for ever at 0.
     #[serde(skip_serializing_if = "is_default")]
     pub repeat: Option<u64>,
@@ -356,6 +359,7 @@ impl RouteResponse {
             headers: Vec::new(),
             rules: Vec::new(),
             body: body.into(),
+            delay: 0,
             repeat: None,
             ends: String::new(),
             events: Vec::new(),

@@ -16,6 +16,7 @@ use super::template::{Context, Flavor, Template};
 use super::{Event, Route, RouteResponse, Rule, RuleSource};
 use crate::workspace::Syntax;
 
+const MAX_DELAY_MS: u64 = 60_000;
 const MAX_PAUSE_MS: u64 = 3_600_000;
 
 /// A route, ready to answer.
@@ -37,6 +38,7 @@ struct Answer {
     headers: Vec<(String, Template)>,
     rules: Vec<Rule>,
     content: Content,
+    delay: Duration,
 }
 
 enum Content {
@@ -170,9 +172,17 @@ impl Endpoint {
         let mut reply = answer.reply(asked, random).unwrap_or_else(|limit| {
             MockReply::error(StatusCode::INTERNAL_SERVER_ERROR, limit, Vec::new())
         });
-        reply.response = Some(answer.name.clone());
+        (reply.response, reply.delay) = (Some(answer.name.clone()), answer.delay);
         reply
     }
+}
+
+/// The delay of a mock or of one response.
+pub(super) fn checked_delay(milliseconds: u64) -> Result<Duration, String> {
+    if milliseconds > MAX_DELAY_MS {
+        return Err(format!("the most is {MAX_DELAY_MS} ms"));
+    }
+    Ok(Duration::from_millis(milliseconds))
 }
 
 fn holds(rule: &Rule, asked: &Asked) -> bool {
@@ -236,6 +246,7 @@ impl Answer {
                 .collect(),
             rules: response.rules.iter().filter(counts).cloned().collect(),
             content,
+            delay: checked_delay(response.delay).map_err(|problem| format!("delay: {problem}"))?,
         })
     }
 

@@ -216,6 +216,7 @@ impl ServerState {
             }
             Err((status, error)) => (MockReply::error(status, error, Vec::new()), Duration::ZERO),
         };
+        let delay = delay + reply.delay;
         if !delay.is_zero() {
             tokio::time::sleep(delay).await;
         }

@@ -20,8 +20,6 @@ use super::saved::SavedRoutes;
 use super::{Mock, MockError};
 use crate::spec::{Operation, Spec, path_pattern, placeholders};
 
-const MAX_DELAY_MS: u64 = 60_000;
-
 /// A [`Mock`] and its spec, checked and compiled.
 pub struct Site {
     endpoints: Vec<Endpoint>,
@@ -58,9 +56,8 @@ impl Site {
             place: format!("mock `{}`, {part}", mock.name),
             problem,
         };
-        if mock.delay > MAX_DELAY_MS {
-            return Err(invalid("delay", "the most is 60000 ms".into()));
-        }
+        let delay =
+            super::route::checked_delay(mock.delay).map_err(|problem| invalid("delay", problem))?;
         if !(0.0..=100.0).contains(&mock.failure_rate) {
             return Err(invalid(
                 "failure rate",
@@ -137,7 +134,7 @@ impl Site {
             base_path,
             validates: mock.validate_requests,
             failure_rate: mock.failure_rate / 100.0,
-            delay: Duration::from_millis(mock.delay),
+            delay,
         };
         if mock.remember {
             site.roles = roles(&site.described(mock));

@@ -60,6 +60,11 @@ impl GatedEngine {
         all
     }
 
+    /// Whether a variable of the workspace or of an environment has a value, from wherever.
+    pub fn has_value(&self, name: &str, environment: Option<&str>) -> bool {
+        matches!(self.0.variable(environment, name), Ok(Some(_)))
+    }
+
     /// Drops what this session has captured for a variable. A secret stays masked.
     pub fn forget(&self, name: &str) {
         self.0.forget(name);
@@ -68,7 +73,7 @@ impl GatedEngine {
     /// Lets a secret of the workspace or of an environment that has no value stand, for this
     /// session, for a credential that the user `pasted`. Says whether it does. Nothing is stored.
     pub fn lend_pasted(&self, pasted: &str, name: &str, environment: Option<&str>) -> bool {
-        self.0.lend_pasted(pasted, name, environment)
+        !self.has_value(name, environment) && self.0.lend_pasted(pasted, name, environment)
     }
 
     /// Sends a request, and runs its captures and checks.

@@ -532,3 +532,14 @@ fn every_response_of_the_public_examples_fits_its_spec() {
     }
     assert!(checked >= 25, "{checked}");
 }
+
+#[test]
+fn a_response_waits_for_its_own_delay_after_the_mocks() {
+    let route = "delay = 20\n[[routes]]\nmethod = 'GET'\npath = '/slow'\n[[routes.responses]]\nstatus = 503\ndelay = ";
+    let server = serve(&format!("{route}150"));
+    let start = std::time::Instant::now();
+    assert_eq!(get(&server, "/slow", &[]).status, 503);
+    assert!(start.elapsed() >= Duration::from_millis(170));
+    let error = site(&format!("{route}60001")).err().unwrap();
+    assert!(error.contains("delay: the most is 60000 ms"), "{error}");
+}

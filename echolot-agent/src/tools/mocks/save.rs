@@ -57,6 +57,9 @@ struct ResponseArgs {
     headers: Vec<Pair>,
     /// May hold {{request.params.id}} (or .query.x, .body.a), {{$randomEmail}} and the like, {{#repeat 3}}…{{/repeat}}
     body: Option<JsonText>,
+    /// ms
+    #[serde(default)]
+    delay: u64,
     /// Each name must have its value; * is any
     #[serde(default)]
     rules: Vec<Rule>,
@@ -137,7 +140,7 @@ impl From<ResponseArgs> for RouteResponse {
         );
         response.name = args.name.unwrap_or_default();
         response.headers = args.headers;
-        response.rules = args.rules;
+        (response.rules, response.delay) = (args.rules, args.delay);
         response
     }
 }

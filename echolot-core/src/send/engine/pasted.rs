@@ -51,8 +51,7 @@ pub(super) fn hold(engine: &Engine, text: &str, is_taken: impl Fn(&str) -> bool)
 
 pub(super) fn lend(engine: &Engine, pasted: &str, name: &str, environment: Option<&str>) -> bool {
     let is_it = |it: &Captured| it.variable == pasted && it.secret && pasted.starts_with(PREFIX);
-    let has_value = matches!(engine.variable(environment, name), Ok(Some(_)));
-    let held = engine.held().into_iter().find(is_it).filter(|_| !has_value);
+    let held = engine.held().into_iter().find(is_it);
     let lent = held.map(|held| Captured {
         variable: name.to_owned(),
         scope: environment.map_or(CaptureScope::Workspace, |_| CaptureScope::Environment),

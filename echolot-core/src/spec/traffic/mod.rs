@@ -7,6 +7,7 @@ mod infer;
 mod operations;
 mod report;
 mod route;
+mod undocumented;
 
 pub use gather::Traffic;
 pub use report::{Report, Verdict};

@@ -8,12 +8,15 @@ use super::describe::media_object;
 use super::gather::{Edits, Seen};
 use super::infer::{Content, object};
 use super::route::Route;
-use super::{Report, Traffic, Verdict};
+use super::{Report, Traffic, Verdict, undocumented};
 use crate::spec::follow::link;
 use crate::spec::operation::{METHODS, is_json, path_pattern};
 use crate::spec::text::Node;
 use crate::spec::{Document, Edit, Media, Operation, Severity, Spec, SpecError, Version};
 use crate::workspace::{Draft, ItemPath, Request, slugify, unique_slug};
+
+/// For the names of the fields that one schema lacks.
+const MAX_FIELDS_BYTES: usize = 400;
 
 impl Traffic {
     /// Adds the missing operations, responses, schemas and security schemes to a spec, which is
@@ -243,10 +246,15 @@ impl<'a> Writer<'a> {
         };
         let key = format!("{} {path}", method.to_ascii_uppercase());
         if !self.done.insert((key.clone(), seen.response.status.code())) {
+            let status = seen.response.status;
+            notes.push(format!(
+                "{}: its body was not read, as another gave {key} its {status}.",
+                seen.label
+            ));
             return Ok((Verdict::Known, key));
         }
         if let Some(operation) = known {
-            return Ok((self.extend(operation, seen), key));
+            return Ok((self.extend(operation, seen, notes), key));
         }
         let response = (
             seen.response.status.to_string(),
@@ -345,7 +353,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Adds what a documented operation lacks.
-    fn extend(&mut self, operation: &Operation, seen: &Seen) -> Verdict {
+    fn extend(&mut self, operation: &Operation, seen: &Seen, notes: &mut Vec<String>) -> Verdict {
         let (files, version, status) = (
             &self.spec.document().files,
             self.spec.version(),
@@ -373,6 +381,21 @@ impl<'a> Writer<'a> {
             (Some(media), Some(schema)) if media.schema.is_none() => {
                 self.edits
                     .set(response, &["content", &media.media_type, "schema"], schema)
+            }
+            (Some(media), Some(inferred)) => {
+                let schema = response.descend(&["content", &media.media_type, "schema"]);
+                let both = schema.zip(serde_json::from_str(&inferred).ok());
+                let lacking = both
+                    .map(|(schema, inferred)| undocumented::fields(files, schema, &inferred, ""));
+                if let Some(lacking) = lacking.filter(|it| !it.is_empty()) {
+                    let names =
+                        crate::body::clip(&lacking.join(", "), MAX_FIELDS_BYTES).into_owned();
+                    notes.push(format!(
+                        "{}: a schema that exists is not changed, and this one lacks {names}.",
+                        seen.label
+                    ));
+                }
+                return Verdict::Known;
             }
             _ => return Verdict::Known,
         }

@@ -16,7 +16,7 @@ pub enum Verdict {
     Extended,
     /// Its response became an example.
     Saved,
-    /// The spec says all of it already.
+    /// The spec has its operation and status already. A note names the fields that the schema lacks.
     Known,
     /// It could not be used; the line says why.
     LeftOut,

@@ -176,3 +176,26 @@ async fn responses_become_named_examples_beside_the_old_one() {
     });
     assert_eq!(scratch.read("specs/pet.yaml"), text);
 }
+
+#[tokio::test]
+async fn the_fields_that_a_documented_schema_lacks_are_named() {
+    let (scratch, _server, engine) = used().await;
+    let document = || {
+        write(&engine, "pets/get", |traffic, draft| {
+            traffic.document(draft, Some("Shop"), false)
+        })
+    };
+    document();
+    assert!(!document().to_string().contains("lacks"));
+    let older = scratch
+        .read("specs/shop.yaml")
+        .replace(" weight:", " mass:")
+        .replace("  name:\n", "  title:\n");
+    scratch.write("specs/shop.yaml", &older);
+    let report = document().to_string();
+    assert!(
+        report.contains("this one lacks weight, toys[].name."),
+        "{report}"
+    );
+    assert_eq!(scratch.read("specs/shop.yaml"), older);
+}
