@@ -161,9 +161,13 @@ fn other_files(session: &Session) -> Vec<String> {
         Vec::from_iter(entries.flatten().map(|(name, _)| name))
     };
     let with_its_files = |name: String| {
-        let files = name.ends_with('/').then(|| names_in(&name));
-        let files = files.filter(|files| (1..=MAX_FILES).contains(&files.len()));
-        files.unwrap_or_else(|| vec![name])
+        // Counted first, since a directory may hold any number of files.
+        let entries = std::fs::read_dir(session.workspace().root().join(&name));
+        let is_small = entries.is_ok_and(|mut it| it.nth(MAX_FILES).is_none());
+        let files = is_small.then(|| names_in(&name));
+        files
+            .filter(|it| !it.is_empty())
+            .unwrap_or_else(|| vec![name])
     };
     let top = names_in("").into_iter().filter(|name| name != NOTES);
     top.flat_map(with_its_files).collect()
