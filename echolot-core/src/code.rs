@@ -377,9 +377,9 @@ impl Host for Bridge {
                 a,
                 b == "masks",
             ),
-            "bytes" => self
+            "digest" => self
                 .wait_for(Job::Response, a)
-                .and_then(|it| real_bytes(&it)),
+                .and_then(|it| digest(&it, b)),
             "file" => self.text(&self.wait_for(Job::File, a)?, a, b == "masks"),
             "hides" => return Ok(self.hides.then(|| "yes".to_owned())),
             "masks" => {
@@ -396,7 +396,7 @@ impl Host for Bridge {
     }
 
     fn waits(&self, name: &str) -> bool {
-        matches!(name, "next" | "response" | "file" | "bytes")
+        matches!(name, "next" | "response" | "file" | "digest")
     }
 
     fn largest_body(&self) -> u64 {
@@ -404,23 +404,27 @@ impl Host for Bridge {
     }
 }
 
-/// The rows of the CSV `text` as JSON objects. `title` names it in an error.
-fn real_bytes(exchange: &Exchange) -> Result<String, String> {
+/// The digest of a body in hex. Code never gets the bytes: compressed or in another encoding, they
+/// could hold a secret that no mask covers.
+fn digest(exchange: &Exchange, algorithm: &str) -> Result<String, String> {
+    use sha2::Digest;
     let (response, handle) = (&exchange.response, &exchange.handle);
-    let digest = response
-        .body
-        .unmasked_sha256()
-        .map_err(|error| error.to_string())?;
-    if digest.is_none() || response.body.len() != response.size {
+    let bytes = response.body.bytes().map_err(|error| error.to_string())?;
+    let holds = |mask: &str| memchr::memmem::find(&bytes, mask.as_bytes()).is_some();
+    if holds(MASK) || holds(HIDDEN) || response.body.len() != response.size {
         return Err(format!(
             "the body of {handle} is masked or was converted, so its bytes are not those that came"
         ));
     }
-    Ok(hex::encode(
-        response.body.bytes().map_err(|error| error.to_string())?,
-    ))
+    match &*algorithm.to_ascii_lowercase().replace('-', "") {
+        "sha1" => Ok(hex::encode(sha1::Sha1::digest(&bytes))),
+        "sha256" => Ok(hex::encode(sha2::Sha256::digest(&bytes))),
+        "sha512" => Ok(hex::encode(sha2::Sha512::digest(&bytes))),
+        _ => Err("digest takes 'sha1', 'sha256' or 'sha512'".to_owned()),
+    }
 }
 
+/// The rows of the CSV `text` as JSON objects. `title` names it in an error.
 fn csv_rows(text: &str, title: &str) -> Result<String, String> {
     let table = Table::parse(text.trim_start_matches('\u{feff}')).map_err(|it| match it {
         (Some(line), problem) => format!("{title} is not CSV: line {line}: {problem}"),

@@ -666,19 +666,21 @@ async fn a_captured_value_is_dropped_and_a_status_becomes_no_secret() {
 
 #[cfg(feature = "scripts")]
 #[tokio::test]
-async fn code_gets_the_bytes_of_a_body_unless_they_hold_a_secret() {
+async fn code_gets_the_digest_of_a_body_and_never_its_bytes() {
     let server = Server::start(|seen| match seen.path() {
         "/plain" => Reply::new(200, b"\x1f\x8b\0\xff".to_vec()),
         _ => Reply::new(200, [b"\0\xff", crate::kit::TOKEN.as_bytes()].concat()),
     });
     let scratch = shop(&server);
     let (session, _) = allowing(&scratch);
-    let code =
-        |path| json!({"code": format!("return [...(await send('{{{{base}}}}/{path}')).bytes()]")});
+    let code = |path| json!({"code": format!("const r = await send('{{{{base}}}}/{path}'); return [r.digest('SHA-512'), typeof r.bytes, typeof r.arrayBuffer].join()")});
     assert!(
         done(&session, "run_code", code("plain"))
             .await
-            .starts_with("[31,139,0,255]")
+            .starts_with(&format!(
+                "{},undefined,undefined",
+                hex::encode(<sha2::Sha512 as sha2::Digest>::digest(b"\x1f\x8b\0\xff"))
+            ))
     );
     assert!(
         failed(&session, "run_code", code("secret"))

@@ -21,8 +21,8 @@ pub(crate) struct CodeArgs {
 
 impl Tool for RunCode {
     const NAME: &str = "run_code";
-    const DESCRIPTION: &str = "Runs JavaScript to page, poll, count, join or repeat. It has \
-        await send(args of send_request) → {handle, url, status, headers: {name: value}, time_ms, failed_checks: [text], json(), csv(), text(), bytes()}; \
+    const DESCRIPTION: &str = "Runs JavaScript to page, poll, count or join. It has \
+        await send(args of send_request) → {handle, url, status, headers: {name: value}, time_ms, failed_checks: [text], json(), csv(), text(), digest(alg)}; \
         response(handle) for an earlier one, without await; await call(tool, args) → text; \
         await sleep(ms); await connect(same args) → async {send(body, {event, or answers: m.ack}), \
         next(ms) → m {event, json(), text()} or null, close(), finish()}. Promise.all sends at once. \

@@ -143,12 +143,10 @@ function ({ native, load, parse }) {
       /** @type {ProxyHandler<Record<string, string>>} */
       const anyCase = { get: (_, name) => headers[name] ?? (name === 'get' ? get : headers[String(name).toLowerCase()]) };
       const response = { ...head, headers: new Proxy(headers, anyCase) };
-      const bytes = () => Uint8Array.fromHex(host('bytes', handle));
       guard(response, 'url', `the url of ${handle}`, '');
       return Object.defineProperties(response, {
         ...readers(textOf('body', handle), handle, `the body of ${handle}`),
-        bytes: { value: bytes },
-        arrayBuffer: { value: () => bytes().buffer },
+        digest: { value: (/** @type {string} */ algorithm) => host('digest', handle, String(algorithm)) },
         ok: { value: status >= 200 && status < 300 },
         body: {
           get() {
