@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet, VecDeque};
 use url::{Host, Url};
 
 use super::{ImportError, source, viewer};
-use crate::body::{Body, Value};
+use crate::body::{Body, Value, clip};
 use crate::items::placed;
 use crate::secret::Masking;
 use crate::send::{Engine, PlannedEffects, SendError, SendSpec};
@@ -95,7 +95,7 @@ impl Download {
 
 /// In quotes.
 fn page_title(page: &str) -> Option<String> {
-    let title = page.split_once("<title>")?.1.split_once('<')?.0.trim();
+    let title = page.split_once("<title>")?.1.split_once('<')?.0;
     let title = Vec::from_iter(title.split_whitespace()).join(" ");
     (!title.is_empty()).then(|| crate::body::quoted(&title).to_string())
 }
@@ -342,8 +342,7 @@ impl<'a> Search<'a> {
         let text = (body.len() < 1 << 16).then(|| body.text().ok())??;
         let json = Value::parse(&text).ok()?.json().ok()?.into_owned();
         let json = self.engine.redactor().redact_with(&json, Masking::ALL);
-        let (start, rest) = json.split_at(json.floor_char_boundary(MAX_LEAD_BYTES));
-        Some(format!("{start}{}", if rest.is_empty() { "" } else { "…" }))
+        Some(clip(&json, MAX_LEAD_BYTES).into_owned())
     }
 
     async fn get(&mut self, url: &Url) -> Result<Answer, ImportError> {

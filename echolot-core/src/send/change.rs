@@ -19,12 +19,12 @@ pub(super) async fn apply(engine: &EngineState, changes: ChangeSet) -> Result<()
     }
     let approved = approve(engine, changes).await?;
     let write = move |engine: &EngineState| write(engine, approved);
-    off_runtime(engine, write).await
+    on_blocking_thread(engine, write).await
 }
 
 /// Runs `work`, which may wait for other writers and for the disk, off the async threads. Once
 /// begun, it goes on if the caller stops.
-pub(super) async fn off_runtime<E: Into<SendError> + Send + 'static>(
+pub(super) async fn on_blocking_thread<E: Into<SendError> + Send + 'static>(
     engine: &EngineState,
     work: impl FnOnce(&EngineState) -> Result<(), E> + Send + 'static,
 ) -> Result<(), SendError> {
@@ -42,7 +42,7 @@ async fn approve(engine: &EngineState, changes: ChangeSet) -> Result<ApprovedCha
         None => crate::reach::refuse_obeyed(engine.workspace(), &own),
     };
     if engine.does_agents_work() {
-        off_runtime(engine, check).await?;
+        on_blocking_thread(engine, check).await?;
     }
     permit::admit(engine, &Effect::Change(changes.clone())).await?;
     Ok(ApprovedChanges(changes))

@@ -47,14 +47,14 @@ pub(crate) async fn store(engine: &EngineState, captured: &Captured) -> Result<(
                 .secrets()
                 .set(engine.workspace().id(), &level, &name, &value)?)
         };
-        change::off_runtime(&engine, set).await?;
+        change::on_blocking_thread(&engine, set).await?;
     }
     if engine.does_agents_work() || changes.is_empty() {
         return change::apply(&engine, changes).await;
     }
     // Nobody was shown the change, so it can be made anew once other writers are done.
     let set = move |draft: &mut Draft| draft.set_variable(&owner, variable).map(drop);
-    change::off_runtime(&engine, |it| it.workspace().edit(summary, set)).await
+    change::on_blocking_thread(&engine, |it| it.workspace().edit(summary, set)).await
 }
 
 pub(crate) fn stores_secret(name: &str, level: &Level) -> Effect {

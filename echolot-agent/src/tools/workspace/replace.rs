@@ -49,7 +49,10 @@ impl Tool for ReplaceText {
 
         let (mut draft, mut edits, mut left) = (workspace.draft(), Vec::new(), Vec::new());
         let mut all = load(&mut draft, folder.as_ref())?;
-        let rename = Rename::of(&args.old, &args.new, &mut all).filter(|_| folder.is_none());
+        let rename = match folder {
+            None => Rename::of(&args.old, &args.new, &mut all),
+            Some(_) => None,
+        };
         for mut saved in all {
             let mut count = 0;
             if let Some(rename) = &rename {

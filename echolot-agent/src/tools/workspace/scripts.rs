@@ -117,10 +117,9 @@ impl Tool for ProposeScript {
             ScriptKind::Test => (context.engine().try_test_script(&item.path, &args.code)).await?,
             ScriptKind::Pre => Vec::new(),
         };
-        let is_sent = context.engine().latest(&item.path)?.is_some();
         let tried = match (&trials[..], args.script) {
             ([], ScriptKind::Pre) => "it compiles, and has not run.".to_owned(),
-            ([], _) if is_sent => "it compiles, and has not run: a trial has no secrets, captured values, sends or other scripts.".to_owned(),
+            ([], _) if context.engine().latest(&item.path)?.is_some() => "it compiles, and has not run: a trial has no secrets, captured values, sends or other scripts.".to_owned(),
             ([], _) => "it compiles, and has not run: the request has no response in this session.".to_owned(),
             _ => format!("it was tried alone on the request's responses.{}", String::from_iter(trials.iter().map(verdicts))),
         };

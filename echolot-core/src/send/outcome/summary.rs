@@ -2,7 +2,7 @@
 
 use super::Exchange;
 use super::log_summary::log_summary;
-use crate::body::{Body, Value, xml_outline};
+use crate::body::{Body, Value, clip, xml_outline};
 use crate::exchange::{GrpcStatus, Headers, Response};
 use crate::send::SendError;
 use crate::send::wire::is_routine_header;
@@ -71,7 +71,7 @@ impl Exchange {
         } = self;
         let status = format!("{} {}", response.status, response.reason());
         let (url, time, size) = (
-            cut(&sent.url, 2 * LINE_BYTES),
+            clip(&sent.url, 2 * LINE_BYTES),
             response.time.as_millis(),
             response.size,
         );
@@ -96,7 +96,7 @@ impl Exchange {
         }
         self.add_headers(&mut text);
         if let Some(details) = self.response.headers.get(GrpcStatus::DETAILS_HEADER) {
-            text += &format!("\nDetails of the error: {}", cut(details, WHOLE_BYTES));
+            text += &format!("\nDetails of the error: {}", clip(details, WHOLE_BYTES));
         }
         if let Some(limit) = self.response.stream_cut_at {
             let seconds = limit.as_secs_f64();
@@ -248,7 +248,7 @@ fn section(text: &mut String, title: &str, lines: impl Iterator<Item = String>, 
             } else {
                 LINE_BYTES
             };
-            list.extend(["\n  ", &cut(&line, room)])
+            list.extend(["\n  ", &clip(&line, room)])
         } else {
             left_out += 1
         }
@@ -270,14 +270,6 @@ fn is_address(line: &str) -> bool {
         && !value.contains(' ')
 }
 
-fn cut(text: &str, bytes: usize) -> String {
-    if text.len() > bytes {
-        format!("{}…", &text[..text.floor_char_boundary(bytes)])
-    } else {
-        text.to_owned()
-    }
-}
-
 fn body_summary(response: &Response, handle: &str) -> Result<String, SendError> {
     let Some(ending) = &response.ending else {
         return content_summary(response, handle);
@@ -292,7 +284,8 @@ fn body_summary(response: &Response, handle: &str) -> Result<String, SendError> 
     } else {
         content_summary(response, handle)?
     };
-    let ending = cut(&ending.to_string(), 2 * LINE_BYTES);
+    let ending = ending.to_string();
+    let ending = clip(&ending, 2 * LINE_BYTES);
     Ok(format!(
         "\nMessages: {sent} sent, {received} received; {ending}.{content}"
     ))
@@ -328,7 +321,7 @@ fn content_summary(response: &Response, handle: &str) -> Result<String, SendErro
     let outline = outline
         .map(|outline| format!("\nOutline: {outline}"))
         .unwrap_or_default();
-    let start = cut(&whole.text, START_BYTES);
+    let start = clip(&whole.text, START_BYTES);
     Ok(format!(
         "{outline}\nBody, its start (more: read_response with handle {handle}):\n{start}"
     ))
