@@ -116,11 +116,14 @@ impl CodeRun<'_> {
     fn report(&self, ended: CodeOutcome, progress: &Progress) -> String {
         let has_thrown = ended.value.is_err() && progress.refusals.is_empty();
         let failed = (progress.sent.iter()).find(|it| {
-            let is_expected = !it.checks.is_empty() && it.failed_checks().next().is_none();
+            let is_expected = it.has_status_check() && it.failed_checks().next().is_none();
             it.response.status.is_error() && !is_expected
         });
         // Code that returns an error's body has explained it.
-        let is_told = |it: &&Arc<Exchange>| matches!(&ended.value, Ok(Some(value)) if value.contains(&gist(it)));
+        let is_told = |it: &&Arc<Exchange>| {
+            let (gist, value) = (gist(it), ended.value.as_ref().ok().and_then(Option::as_ref));
+            !gist.is_empty() && value.is_some_and(|value| value.contains(&gist))
+        };
         let failed = failed.filter(|it| !is_told(it));
         let mut parts = Vec::from_iter(match ended.value {
             Ok(Some(value)) if value.is_empty() => Some("The code returned an empty text.".into()),

@@ -706,3 +706,19 @@ async fn a_dropped_token_is_fetched_anew() {
     let paths = Vec::from_iter(server.seen().into_iter().map(|it| it.target));
     assert_eq!(paths, ["/login", "/me", "/me", "/login", "/me"]);
 }
+
+#[cfg(feature = "scripts")]
+#[tokio::test]
+async fn code_is_told_of_an_error_status_unless_a_check_expected_it() {
+    let server = Server::start(|_| Reply::new(500, ""));
+    let scratch = shop(&server);
+    let (session, _) = allowing(&scratch);
+    for (check, is_quoted) in [
+        ("target: 'size', expected: 0", true),
+        ("target: 'status', expected: 500", false),
+    ] {
+        let code = format!("await send({{url: '{{{{base}}}}', checks: [{{{check}}}]}}); return 1");
+        let said = done(&session, "run_code", json!({"code": code})).await;
+        assert_eq!(said.contains("→ 500"), is_quoted, "{said}");
+    }
+}
