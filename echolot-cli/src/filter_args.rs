@@ -10,6 +10,9 @@ pub struct FilterArgs {
     /// Leave out requests with this tag; may be repeated
     #[arg(long, value_name = "TAG", value_delimiter = ',')]
     exclude_tag: Vec<String>,
+    /// Leave out this folder or request; may be repeated
+    #[arg(long, value_name = "PATH")]
+    exclude: Vec<String>,
     /// Run only requests with this method; may be repeated
     #[arg(long, value_name = "METHOD", value_delimiter = ',')]
     method: Vec<String>,
@@ -19,7 +22,7 @@ impl From<FilterArgs> for Filter {
     fn from(args: FilterArgs) -> Self {
         let mut filter = Self::default();
         (filter.tags, filter.excluded_tags) = (args.tag, args.exclude_tag);
-        filter.methods = args.method;
+        (filter.methods, filter.excluded) = (args.method, args.exclude);
         filter
     }
 }

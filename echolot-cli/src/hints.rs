@@ -17,19 +17,25 @@ pub fn wording(hint: Hint<'_>) -> Option<String> {
         Hint::Export(format) => command("export DIRECTORY --format", format),
         Hint::Run {
             paths,
+            except,
             environment,
             data,
         } => {
             let flags = [("-e", environment), ("--data", data)].into_iter();
             let flags = flags.filter_map(|(flag, value)| Some([flag, value?]));
-            let words = ["run"]
-                .into_iter()
-                .chain(paths.iter().map(String::as_str))
-                .chain(flags.flatten());
+            let flags = flags.chain(except.iter().map(|it| ["--exclude", it]));
+            let selected = paths.iter().flat_map(|path| match paths.len() {
+                1 => vec![&**path],
+                _ => vec!["--folder", path],
+            });
+            let words = ["run"].into_iter().chain(selected).chain(flags.flatten());
             let run = shlex::try_join(words).ok()?;
             format!(
-                "`echolot {run}`, which exits 1 if a check fails; `--reporter junit -o FILE` writes a report"
+                "`echolot {run}`, which exits 1 if a check fails; `--var NAME=VALUE` beats a variable, and `--reporter junit -o FILE` writes a report"
             )
+        }
+        Hint::AdoptEnvironment(slug) => {
+            format!("`echolot env use {slug}`, or for everyone `echolot env default {slug}`")
         }
         Hint::RunFlow(flow) => command("flow run", flow),
         Hint::PermitFlow(flow) => command("flow permit", flow),

@@ -56,11 +56,15 @@ pub enum Hint<'a> {
     Run {
         /// The folders and requests; none means all.
         paths: &'a [String],
+        /// Those that are left out.
+        except: &'a [String],
         /// The environment.
         environment: Option<&'a str>,
         /// A file, for each of whose rows they are run.
         data: Option<&'a str>,
     },
+    /// Work in this environment from now on, or make it everyone's default.
+    AdoptEnvironment(&'a str),
     /// Import this file.
     Import(&'a str),
     /// Export the workspace in this format.

@@ -16,6 +16,14 @@ pub(super) struct VariableEdit {
 }
 
 impl VariableEdit {
+    pub fn setting(owner: Owner, variables: Option<Vec<Variable>>) -> Self {
+        Self {
+            owner,
+            set: variables.unwrap_or_default(),
+            remove: Vec::new(),
+        }
+    }
+
     /// Writes it together with `draft`, and says what the user still has to do.
     pub async fn apply(
         self,
@@ -81,7 +89,7 @@ impl VariableEdit {
         let advice = |(name, pasted): (String, Option<String>)| {
             if may_borrow && engine.has_value(&name, environment) {
                 return format!(
-                    " `{name}` has a value already; the user can give it another{}.",
+                    " `{name}` has a value already, which other environments may share; the user can give it its own{}.",
                     hint(&name)
                 );
             }

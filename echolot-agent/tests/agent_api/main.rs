@@ -47,6 +47,7 @@ mod session;
 mod sources;
 #[cfg(feature = "specs")]
 mod specs;
+mod suites;
 mod turns;
 mod unfinished;
 mod windows;

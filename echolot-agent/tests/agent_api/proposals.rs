@@ -121,8 +121,8 @@ async fn a_test_script_is_tried_only_where_a_real_run_would_agree() {
         "{tried}"
     );
     for code in [
-        "pm.variables.get('token')",
-        "pm.variables.set('shelf', 1); pm.variables.get('shelf')",
+        "pm.variables.get('unknown')",
+        "pm.environment.set('shelf', 1); pm.globals.get('shelf')",
         "helpers.check()",
         &format!("pm.sendRequest('{}', () => {{}})", server.url("/")),
     ] {
@@ -134,7 +134,24 @@ async fn a_test_script_is_tried_only_where_a_real_run_would_agree() {
     )
     .await;
     assert!(
-        tried.contains("read masks") && !tried.contains("Zk3v1q8"),
+        tried.contains("got masks") && !tried.contains("Zk3v1q8"),
+        "{tried}"
+    );
+    let code = "pm.variables.set('n', btoa(pm.variables.get('token').length));
+        pm.request.headers.upsert({key: 'X-Id', value: pm.variables.replaceIn('{{token}}-{{n}}')});
+        null.x";
+    let proposal = json!({"path": "/", "script": "pre", "code": code, "why": "Why"});
+    let tried = done(&session, "propose_script", proposal).await;
+    assert!(
+        tried.contains("On r2, it ended at an error in the script: line 3"),
+        "{tried}"
+    );
+    assert!(tried.contains("\n  sets n = MTM="), "{tried}");
+    let proposal =
+        json!({"path": "list", "script": "pre", "code": code.replace("null.x", ""), "why": "Why"});
+    let tried = done(&session, "propose_script", proposal).await;
+    assert!(
+        tried.contains("sets the header X-Id: ••••••(token)-MTM="),
         "{tried}"
     );
     assert_eq!(server.seen().len(), 2);

@@ -232,11 +232,11 @@ async fn one_call_adds_to_every_request_of_a_folder() {
     let edit = json!({"path": "admin", "headers": {"X-Team": "a"}, "checks": check});
     assert_eq!(
         done(&session, "update_request", edit.clone()).await,
-        "Updated 2 of the 2 requests in admin/. Their other checks, captures, headers and settings stay."
+        "Updated 2 of the 2 requests in admin/. Their other checks, captures, headers and settings stay. A request that is added later does not get this."
     );
     assert_eq!(
         done(&session, "update_request", edit).await,
-        "Updated 0 of the 2 requests in admin/. Their other checks, captures, headers and settings stay."
+        "Updated 0 of the 2 requests in admin/. Their other checks, captures, headers and settings stay. A request that is added later does not get this."
     );
     assert_eq!(asked.load(Ordering::Relaxed), 1);
     done(
@@ -622,7 +622,10 @@ async fn a_header_that_signs_in_is_listed_and_lent_as_auth() {
     scratch.request("labels/list", "GET", "{{base}}/labels", header);
     let (session, _) = allowing(&scratch);
     let listed = done(&session, "list_requests", json!({"folder": "labels"})).await;
-    assert!(listed.contains("/labels [auth: header]"), "{listed}");
+    assert!(
+        listed.contains("/labels [auth: in its headers]"),
+        "{listed}"
+    );
     done(
         &session,
         "create_request",

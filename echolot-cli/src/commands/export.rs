@@ -26,6 +26,9 @@ pub struct Args {
     /// Export only this folder, with what it inherits
     #[arg(long, value_name = "PATH")]
     folder: Option<String>,
+    /// Leave out this folder or request; may be repeated
+    #[arg(long, value_name = "PATH")]
+    exclude: Vec<String>,
     /// Leave the environments out
     #[arg(long)]
     no_environments: bool,
@@ -42,6 +45,7 @@ fn formats() -> impl TypedValueParser<Value = Format> {
 pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let mut options = Options::default();
     (options.folder, options.no_environments) = (args.folder, args.no_environments);
+    options.excluded = args.exclude;
     let workspace = args.workspace.open()?;
     let export = Export::new(&workspace, args.format, &options).map_err(export_failure)?;
     let written = if args.force {

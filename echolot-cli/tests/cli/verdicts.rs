@@ -449,12 +449,12 @@ fn a_check_that_would_pass_whatever_the_response_fails() {
     };
     for (more, problem) in [
         (
-            check("json $[?@.title=='{{title}}']", "not-exists", ""),
-            "not filled into a `path`",
+            check("json $[?@.title=='{{titel}}']", "not-exists", ""),
+            "`titel` is not defined",
         ),
         (
-            CAPTURE_ID.replace("'$.id'", "\"$[?@.title=='{{title}}']\""),
-            "not filled into a `path`",
+            CAPTURE_ID.replace("'$.id'", "\"$[?@.title=='{{title}}]\""),
+            "not a valid JSONPath",
         ),
         (
             check("json $[0].title", "not-equals", "{{title}"),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use regex::Regex;
 
+use super::lists::Together;
 use crate::body::{BodyError, Kind, Number, Value, quoted};
 use crate::exchange::regex;
 use crate::workspace::Check;
@@ -14,7 +15,7 @@ const TYPES: [&str; 7] = [
 ];
 
 /// A check without its `not-`, with its expected value made ready.
-pub(super) enum Comparison<'a> {
+pub(crate) enum Comparison<'a> {
     Exists,
     Equals(&'a str),
     Contains(&'a str),
@@ -22,6 +23,7 @@ pub(super) enum Comparison<'a> {
     Matches(Arc<Regex>),
     IsType(&'static str),
     IsOneOf(&'a str),
+    Together(Together),
 }
 
 impl<'a> Comparison<'a> {
@@ -35,6 +37,8 @@ impl<'a> Comparison<'a> {
             Check::Unknown(_) => Err(format!("`{check}` is unknown")),
             Check::Exists | Check::NotExists => Ok(Self::Exists),
             Check::Equals | Check::NotEquals => Ok(Self::Equals(trimmed)),
+            Check::IsUnique => Ok(Self::Together(Together::Unique)),
+            Check::IsSorted => Together::sorted(expected).map(Self::Together),
             _ if expected.is_empty() => Err(format!("`{check}` needs an `expected` value")),
             Check::Contains | Check::NotContains => Ok(Self::Contains(expected)),
             Check::LessThan => order(Ordering::is_lt),
@@ -67,7 +71,7 @@ impl<'a> Comparison<'a> {
             Self::Contains(expected) => actual.contains(expected),
             Self::Order(holds, limit) => number().is_some_and(|it| holds(it.compare(limit))),
             Self::Matches(regex) => regex.is_match(actual),
-            Self::IsType(_) => false,
+            Self::IsType(_) | Self::Together(_) => false,
             Self::IsOneOf(list) => choices(list).any(equals),
         }
     }
@@ -76,6 +80,7 @@ impl<'a> Comparison<'a> {
         let kind = actual.kind();
         Ok(match *self {
             Self::Exists => true,
+            Self::Together(_) => false,
             Self::Equals(expected) => equals(actual, expected)?,
             Self::Contains(expected) if kind.is_container() => {
                 let mut found = false;

@@ -2,8 +2,13 @@
 
 use super::compare::Comparison;
 use super::targets::Finding;
-use crate::body::{Body, BodyError, JsonPath, Kind, Value, quoted};
-use crate::exchange::Response;
+use crate::body::{Body, BodyError, JsonPath, Kind, MAX_QUOTED, Value, quoted};
+use crate::exchange::{Headers, Response, compare};
+
+/// How many failing values, or differences, a failure names.
+const MAX_NAMED: usize = 5;
+/// The differences between larger values are not looked for.
+const MAX_COMPARED_BYTES: u64 = 1 << 20;
 
 /// Of several values, all must pass. `contains` is the exception: one is enough.
 pub(super) fn check(
@@ -12,9 +17,12 @@ pub(super) fn check(
     comparison: &Comparison,
     wanted: bool,
 ) -> Finding {
+    if let Comparison::Together(together) = comparison {
+        return together.check(body, path);
+    }
     let singular = path.is_singular();
     let mut list = List::expected_by(comparison).filter(|_| !singular);
-    let (mut total, mut failed, mut first) = (0_u64, 0_u64, None);
+    let (mut total, mut failed, mut named) = (0_u64, 0_u64, Vec::new());
     body.scan(path, |found| {
         if let Some(list) = &mut list {
             list.compare(total, &found.value)?;
@@ -22,12 +30,14 @@ pub(super) fn check(
         total += 1;
         if comparison.holds_for_json(&found.value)? != wanted {
             failed += 1;
-            if first.is_none() {
+            if named.len() < MAX_NAMED {
                 let value = found.value.brief()?;
-                first = Some(if singular {
-                    format!("got {value}")
-                } else {
-                    format!("got {value} at {}", found.location()?)
+                named.push(match comparison {
+                    Comparison::Equals(expected) if singular && wanted => {
+                        differences(&found.value, expected).unwrap_or(value.to_string())
+                    }
+                    _ if singular || failed > 1 => value.to_string(),
+                    _ => format!("{value} at {}", found.location()?),
                 });
             }
         }
@@ -37,14 +47,58 @@ pub(super) fn check(
         return Ok((!wanted).then(|| "got that list".to_owned()));
     }
     let one_is_enough = wanted && matches!(comparison, Comparison::Contains(_));
+    let is_absence = !wanted && matches!(comparison, Comparison::Exists);
     // A missing value is more likely a wrong path than a value that differs.
-    let may_be_missing = !wanted && (!singular || matches!(comparison, Comparison::Exists));
-    Ok(match first {
-        None if total == 0 && !may_be_missing => Some("the path finds nothing".to_owned()),
-        Some(_) if one_is_enough && failed < total => None,
-        Some(first) if total > 1 => Some(format!("{first} ({failed} of {total} values fail)")),
-        first => first,
+    Ok(match named.join(", ") {
+        _ if total == 0 && is_absence => None,
+        _ if total == 0 && (wanted || singular) => Some("the path finds nothing".to_owned()),
+        _ if total == 0 => lacking_field(body, path)?,
+        _ if failed == 0 || one_is_enough && failed < total => None,
+        named if total > 1 => Some(format!("got {named} ({failed} of {total} values fail)")),
+        named => Some(format!("got {named}")),
     })
+}
+
+/// Says so if `path` finds nothing only because no object has its last name. An empty list is fine.
+fn lacking_field(body: &Body, path: &JsonPath) -> Finding {
+    let Some((parent, name)) = path.split_name() else {
+        return Ok(None);
+    };
+    let mut objects = 0_u64;
+    body.scan(&parent, |found| {
+        objects += u64::from(found.value.kind() == Kind::Object);
+        Ok(())
+    })?;
+    Ok((objects > 0).then(|| {
+        format!(
+            "the path finds nothing: no object there has {}",
+            quoted(name)
+        )
+    }))
+}
+
+/// What sets an array or object that is too large to quote apart from the `expected` one. That may
+/// come from a file whose credentials nothing masks, so it is not quoted.
+fn differences(actual: &Value, expected: &str) -> Option<String> {
+    let is_large = |size: u64| (MAX_QUOTED as u64..=MAX_COMPARED_BYTES).contains(&size);
+    let are_large = is_large(actual.size()) && is_large(expected.len() as u64);
+    (are_large && actual.kind().is_container()).then(|| Value::parse(expected).ok())??;
+    let response = |json: &str| Response::new(200, Headers::new(), json.to_owned().into());
+    let found = compare(
+        &response(expected),
+        &response(&actual.json().ok()?),
+        MAX_NAMED,
+    )
+    .ok()?;
+    let first = found.differences.iter().map(|it| match &it.after {
+        Some(value) => format!("{value} at {}", it.place),
+        None => format!("nothing at {}", it.place),
+    });
+    let count = found.total;
+    Some(format!(
+        "{} (differences: {count})",
+        Vec::from_iter(first).join(", ")
+    ))
 }
 
 /// An expected JSON array, against which the selected values are compared as one list.

@@ -24,6 +24,7 @@ mod grpc;
 mod json;
 #[cfg(feature = "schema")]
 mod keywords;
+mod lists;
 mod masked;
 mod messages;
 mod plan;
@@ -32,10 +33,12 @@ mod result;
 pub(crate) mod schema;
 mod targets;
 
+#[cfg(feature = "specs")]
+pub(crate) use compare::Comparison;
 pub use diagnostic::{Diagnostic, Severity};
 pub(crate) use masked::{MaskedResponse, masked_verdict};
+pub(crate) use plan::written_path;
 pub use plan::{InvalidCheck, validate};
 pub use result::CheckResult;
-#[cfg(feature = "specs")]
 pub(crate) use result::describe;
 pub use targets::evaluate;

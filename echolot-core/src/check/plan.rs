@@ -3,7 +3,7 @@
 use super::compare::{Comparison, choices};
 use super::result::describe;
 use crate::body::{JsonPath, Number, quoted};
-use crate::template::has_token;
+use crate::template::{Piece, Template, has_token};
 use crate::workspace::{Assertion, Check, Target};
 
 /// An assertion that could not pass whatever the response.
@@ -28,7 +28,7 @@ pub fn validate(assertion: &Assertion) -> Result<(), InvalidCheck> {
         }
         check_shape(assertion)?;
         if matches!(assertion.target, Target::Json | Target::Message) {
-            path(assertion)?;
+            written_path(&assertion.path)?;
         }
         match assertion.target {
             _ if has_token(&assertion.expected) => Ok(()),
@@ -69,7 +69,7 @@ fn checks_for(target: Target) -> &'static [Check] {
         Target::Close => &[Exists, NotExists, Equals, NotEquals, Contains, NotContains, IsOneOf, Matches],
         Target::Json | Target::Message => &[
             Exists, NotExists, Equals, NotEquals, Contains, NotContains, LessThan, AtMost, GreaterThan, AtLeast,
-            Matches, IsOneOf, IsType,
+            Matches, IsOneOf, IsType, IsUnique, IsSorted,
         ],
         _ => &[],
     }
@@ -105,9 +105,7 @@ pub(super) fn check_shape(assertion: &Assertion) -> Result<(), String> {
         Target::Json if assertion.path.trim().is_empty() => {
             Err("it needs a `path`, such as $.id".to_owned())
         }
-        Target::Json | Target::Message if has_token(&assertion.path) => Err(
-            "variables are not filled into a `path`; compare in `expected`, as in `$[*].title` `not-contains` `{{title}}`".to_owned(),
-        ),
+
         _ if matches!(check, Check::Exists | Check::NotExists)
             && assertion.expected.trim().eq_ignore_ascii_case("false") =>
         {
@@ -122,8 +120,28 @@ pub(super) fn check_shape(assertion: &Assertion) -> Result<(), String> {
     }
 }
 
+/// Whether `path` parses once its variables are filled in.
+pub(crate) fn written_path(path: &str) -> Result<(), String> {
+    let filled = Template::new(path).pieces().scan(false, |is_name, piece| {
+        let stand_in = if *is_name { "a" } else { "0" };
+        *is_name = piece.source().ends_with('.');
+        Some(if let Piece::Text(text) = piece {
+            text
+        } else {
+            stand_in
+        })
+    });
+    let filled = String::from_iter(filled);
+    let parsed = parse_path(&filled).map(drop);
+    parsed.map_err(|problem| problem.replacen(filled.trim(), path.trim(), 1))
+}
+
 pub(super) fn path(assertion: &Assertion) -> Result<JsonPath, String> {
-    match assertion.path.trim() {
+    parse_path(&assertion.path)
+}
+
+fn parse_path(text: &str) -> Result<JsonPath, String> {
+    match text.trim() {
         "" => Ok(JsonPath::root()),
         path => JsonPath::parse(path).map_err(|error| error.to_string()),
     }

@@ -11,7 +11,7 @@ use crate::workspace::{Assertion, Check, Target};
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CheckResult {
-    /// What was checked, as it is written: `$.total at least {{minimum}}`.
+    /// The check's label, or else what was checked, as it is written: `$.total at least {{minimum}}`.
     pub description: String,
     /// Whether it holds.
     pub passed: bool,
@@ -52,6 +52,7 @@ impl fmt::Display for CheckResult {
 
 pub(crate) fn describe(assertion: &Assertion) -> String {
     match (assertion.target, assertion.on.trim()) {
+        _ if !assertion.label.trim().is_empty() => assertion.label.trim().to_owned(),
         (Target::Message | Target::MessageCount, on) if !on.is_empty() => {
             format!("on {on}, {}", describe_comparison(assertion))
         }
@@ -83,6 +84,11 @@ fn describe_comparison(assertion: &Assertion) -> String {
         Check::IsType => " is of type ",
         Check::IsOneOf => " is one of ",
         Check::Unknown(_) => return format!("{target}{name} {}", assertion.check),
+        Check::IsUnique => return [target, name, " is unique"].concat(),
+        Check::IsSorted if assertion.expected.trim().is_empty() => {
+            return [target, name, " is sorted"].concat();
+        }
+        Check::IsSorted => " is sorted ",
         Check::Exists => return [target, name, " exists"].concat(),
         Check::NotExists => return [target, name, " does not exist"].concat(),
     };

@@ -5,7 +5,7 @@ use super::result::unit;
 use super::{CheckResult, json, messages, plan};
 use crate::body::{Body, BodyError, MAX_QUOTED, quoted};
 use crate::exchange::{McpStatus, Response, Status};
-use crate::workspace::{Assertion, Check, Target};
+use crate::workspace::{Assertion, Target};
 
 /// `None` if the check holds, or else what was found.
 pub(super) type Finding = Result<Option<String>, BodyError>;
@@ -29,10 +29,7 @@ fn outcome(assertion: &Assertion, expected: &str, response: &Response) -> Result
         return super::grpc::status(assertion.check, expected, response);
     }
     let comparison = plan::comparison(assertion, expected)?;
-    let wanted = !matches!(
-        assertion.check,
-        Check::NotEquals | Check::NotContains | Check::NotExists
-    );
+    let wanted = !assertion.check.is_negated();
     let number = |actual: String| {
         let fails = comparison.holds_for_text(&actual) != wanted;
         Ok(fails.then(|| format!("got {actual}{}", unit(assertion.target))))
@@ -52,7 +49,7 @@ fn outcome(assertion: &Assertion, expected: &str, response: &Response) -> Result
     };
     match finding.map_err(|error| error.to_string())? {
         None => Ok(()),
-        Some(found) if expected == assertion.expected => Err(found),
+        Some(found) if expected == assertion.expected || expected.len() > MAX_QUOTED => Err(found),
         Some(found) => Err(format!(
             "{found}; the expected value was {}",
             quoted(expected)

@@ -12,7 +12,7 @@ use crate::body::{Body, BodyError, JsonPath, Kind, Value, key_step, quoted};
 use crate::masks::has_mask;
 
 /// Headers that differ between any two responses, or only because the bodies do.
-const IGNORED_HEADERS: [&str; 3] = ["date", "age", "content-length"];
+const IGNORED_HEADERS: [&str; 4] = ["date", "age", "expires", "content-length"];
 /// The keys by which the items of two lists are paired, the first that tells them all apart.
 const ID_KEYS: [&str; 9] = [
     "id", "_id", "uuid", "uid", "key", "slug", "isbn", "sku", "name",

@@ -1,5 +1,6 @@
 //! A JSONPath as JavaScript, for tools that have no JSONPath.
 
+use crate::template::has_token;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -18,7 +19,7 @@ pub(super) enum Selection {
 
 /// `None` for a path with a union, a slice with a step, or a function.
 pub(super) fn select(root: &str, path: &str) -> Option<Selection> {
-    let mut rest = path.trim().strip_prefix('$')?;
+    let mut rest = path.trim().strip_prefix('$').filter(|it| !has_token(it))?;
     let first = format!("{root}{}", members(&mut rest));
     if rest.is_empty() {
         return Some(Selection::One(first));

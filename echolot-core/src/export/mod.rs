@@ -57,6 +57,8 @@ pub struct Options {
     /// Only this folder, by path or name. The folders above it stay around it, as it inherits from them.
     /// Of the workspace's and the environments' variables, it takes those that it names.
     pub folder: Option<String>,
+    /// Requests and folders to leave out, by path or name.
+    pub excluded: Vec<String>,
     /// Leaves the environments out.
     pub no_environments: bool,
 }

@@ -137,6 +137,7 @@ pub(super) fn settings(request: &Request) -> Map<String, Value> {
 struct Reader<'a> {
     context: Context<'a>,
     only: ItemPath,
+    excluded: Vec<ItemPath>,
     variables: Vec<Variable>,
     /// How many of `variables` the workspace itself declares.
     own_variables: usize,
@@ -167,6 +168,11 @@ pub(super) fn read<'a>(
             spells_out_credentials: false,
         },
         only: only.transpose()?.unwrap_or_else(ItemPath::root),
+        excluded: (options
+            .excluded
+            .iter()
+            .map(|name| Ok(workspace.locate(name)?.path)))
+        .collect::<Result<_, WorkspaceError>>()?,
         variables: Vec::new(),
         own_variables: 0,
         secrets: BTreeSet::new(),
@@ -261,7 +267,8 @@ impl Reader<'_> {
         let (workspace, mut children) = (self.context.workspace, Vec::new());
         for child in workspace.children(&path)? {
             let is_above = child.is_folder() && self.only.starts_with(&child.path);
-            if !child.path.starts_with(&self.only) && !is_above {
+            let is_excluded = self.excluded.contains(&child.path);
+            if !child.path.starts_with(&self.only) && !is_above || is_excluded {
                 continue;
             }
             if child.is_folder() {

@@ -269,8 +269,20 @@ fn shape(graph: &Graph, found: &mut Findings) {
             .iter()
             .enumerate()
             .filter(|(input, _)| !node.is_late(*input));
-        never_runs[at] = node.sources.iter().all(Option::is_none) && !node.starts_alone()
-            || needed.any(|(_, source)| source.is_some_and(|port| never_runs[port.node]));
+        never_runs[at] = match node.merges() {
+            true => node.wired().all(|(_, port)| never_runs[port.node]),
+            false => {
+                node.sources.iter().all(Option::is_none) && !node.starts_alone()
+                    || needed.any(|(_, source)| source.is_some_and(|port| never_runs[port.node]))
+            }
+        };
+    }
+    for (at, fork) in super::branches::impossible_joins(graph) {
+        let fork = &graph.nodes[fork].id;
+        let problem = format!(
+            "it waits for two branches of `{fork}`, so it never runs; join them with a merge block"
+        );
+        found.warn(Place::Block(at), problem);
     }
     for (at, node) in graph.nodes.iter().enumerate() {
         let is_unwired = node.sources.iter().all(Option::is_none) && !node.starts_alone();

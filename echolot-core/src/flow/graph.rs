@@ -59,7 +59,12 @@ impl Node {
         input == 1 && matches!(self.typed.step, Step::ShowAndWait { .. })
     }
 
-    fn wired(&self) -> impl Iterator<Item = (usize, Port)> {
+    /// Whether a value at one of its inputs is enough.
+    pub fn merges(&self) -> bool {
+        matches!(self.typed.step, Step::Merge {})
+    }
+
+    pub fn wired(&self) -> impl Iterator<Item = (usize, Port)> {
         self.sources
             .iter()
             .enumerate()
@@ -137,7 +142,7 @@ impl Graph {
             .input(to.1)
             .ok_or_else(|| no_port("input", to, &target.inputs))?;
         if self.nodes[reader].sources[input].is_some() {
-            return Err("an input takes one wire, and this one has another; remove one".into());
+            return Err("an input takes one wire, and this one has another; join branches with a merge block".into());
         }
         self.nodes[reader].sources[input] = Some(Port { node, output });
         self.nodes[node].readers[output].push(reader);

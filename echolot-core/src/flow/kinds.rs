@@ -38,6 +38,7 @@ kinds! {
         "blocks behind index (from 0) run count times, in turn. until: a condition on a round's last response that ends the loop";
     "for-each": ["list"] => ["item", "index", "done"], [], "blocks behind item run for each, in turn";
     "collect": ["item"] => ["list"], [], "a list of one item a round, when its loop ends";
+    "merge": ["a", "b", "c", "d"] => ["value"], [], "joins branches: the first of its inputs that got a value";
     "value": ["run"] => ["value"], ["value*"], "a constant; needs no input";
     "template": ["values"] => ["text"], ["text*"], "";
     "select": ["value"] => ["all"], ["fields*"], "[{name, path}]; a port per field";

@@ -23,6 +23,7 @@
 //! # Ok(()) }
 //! ```
 
+mod branches;
 mod check;
 mod condition;
 mod draw;

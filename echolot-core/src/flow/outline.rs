@@ -130,17 +130,20 @@ impl Outline {
             flow.blocks.push(block);
         }
         for outline in &outlined {
-            for (input, source) in outline.sources() {
+            let own = typed.get(&*outline.id);
+            let merges = own.is_some_and(|it| matches!(it.step, Step::Merge {}));
+            for (position, (input, source)) in outline.sources().enumerate() {
                 let first = |ports: Option<&Vec<String>>| {
                     ports
                         .and_then(|ports| ports.first())
                         .cloned()
                         .unwrap_or_default()
                 };
-                let input = input.map_or_else(
-                    || first(typed.get(&*outline.id).map(|it| &it.inputs)),
-                    str::to_owned,
-                );
+                let next = own
+                    .and_then(|it| it.inputs.get(position))
+                    .filter(|_| merges);
+                let input = (input.or(next.map(String::as_str)))
+                    .map_or_else(|| first(own.map(|it| &it.inputs)), str::to_owned);
                 let from = match split_end(source) {
                     (id, "") => format!("{id}.{}", first(typed.get(id).map(|it| &it.outputs))),
                     _ => source.to_owned(),

@@ -77,6 +77,7 @@ steps! {
     Repeat { count: Text, until: Text }
     ForEach {}
     Collect {}
+    Merge {}
     Value { value: Text }
     Template { text: Text }
     Select { fields: Vec<Selection> }

@@ -8,8 +8,25 @@ impl Traffic {
     /// The last response of each request below a folder (`""` is the workspace) or of one saved
     /// request, or the response with a handle such as `r1` or a history id such as `h12`.
     pub fn gather(engine: &Engine, source: &str) -> Result<Self, SendError> {
+        Self::gather_all(engine, &[source])
+    }
+
+    /// What [`gather`](Self::gather) gives for each of `sources`, or with none for the workspace.
+    /// Several responses of one operation make a better schema than one.
+    pub fn gather_all(engine: &Engine, sources: &[impl AsRef<str>]) -> Result<Self, SendError> {
+        let mut traffic = Self::new(engine.workspace());
+        if sources.is_empty() {
+            traffic.take_source(engine, "")?;
+        }
+        for source in sources {
+            traffic.take_source(engine, source.as_ref())?;
+        }
+        traffic.keep_folder_of_all();
+        Ok(traffic)
+    }
+
+    fn take_source(&mut self, engine: &Engine, source: &str) -> Result<(), SendError> {
         let workspace = engine.workspace();
-        let mut traffic = Self::new(workspace);
         let numbered = |letter| {
             source
                 .strip_prefix(letter)
@@ -22,21 +39,13 @@ impl Traffic {
             },
             _ => match workspace.locate(source) {
                 #[cfg(feature = "history")]
-                Err(_) if numbered('h') => {
-                    return traffic
-                        .take(engine, &engine.recorded(source)?)
-                        .map(|()| traffic);
-                }
-                Err(_) if numbered('r') => {
-                    return traffic
-                        .take(engine, &*engine.exchange(source)?)
-                        .map(|()| traffic);
-                }
+                Err(_) if numbered('h') => return self.take(engine, &engine.recorded(source)?),
+                Err(_) if numbered('r') => return self.take(engine, &*engine.exchange(source)?),
                 found => found?,
             },
         };
-        traffic.folder = item.is_folder().then(|| item.path.clone());
         let items = if item.is_folder() {
+            self.folder = Some(item.path.clone());
             workspace.walk(&item.path)?
         } else {
             vec![item]
@@ -53,13 +62,13 @@ impl Traffic {
                 }
                 (Ok(_), None) => "no response yet; send it first".to_owned(),
                 (Ok(_), Some(exchange)) => {
-                    traffic.take(engine, &exchange)?;
+                    self.take(engine, &exchange)?;
                     continue;
                 }
             };
-            traffic.leave_out(&path, &reason);
+            self.leave_out(&path, &reason);
         }
-        Ok(traffic)
+        Ok(())
     }
 
     fn take(&mut self, engine: &Engine, exchange: &Exchange) -> Result<(), SendError> {

@@ -375,7 +375,7 @@ fn lacks(kind: &RequestKind, what: &str) -> EditError {
 }
 
 /// Whether both checks cannot be meant at once: a value equals one thing, but may contain many.
-fn supersedes(old: &Assertion, new: &Assertion) -> bool {
+pub fn supersedes(old: &Assertion, new: &Assertion) -> bool {
     use crate::workspace::Check::{Contains, Equals, IsOneOf, Matches, NotContains, NotEquals};
     let is_choice = |it: &Assertion| matches!(it.check, Equals | IsOneOf);
     let adds_up = matches!(new.check, Contains | NotContains | NotEquals | Matches);

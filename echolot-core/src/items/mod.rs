@@ -31,7 +31,7 @@ mod schemas;
 mod sockets;
 
 pub use crate::resolved::auth_of;
-pub use edit::{BodyEdit, ItemEdit, set_body, set_method};
+pub use edit::{BodyEdit, ItemEdit, set_body, set_method, supersedes};
 pub use find::{FoundRequest, find_request, search_requests};
 pub use mqtt::mqtt_message;
 pub use notation::parse_part;

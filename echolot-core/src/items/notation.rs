@@ -147,7 +147,10 @@ impl FromStr for Assertion {
                 )));
             }
         };
-        let takes_none = matches!(assertion.check, Check::Exists | Check::NotExists);
+        let takes_none = match assertion.check {
+            Check::IsSorted => expected.is_empty(),
+            check => matches!(check, Check::Exists | Check::NotExists | Check::IsUnique),
+        };
         let is_whole = matches!(assertion.target, Target::Openapi | Target::McpOutputSchema);
         if expected.is_empty() != (takes_none || is_whole) {
             return Err(EditError(if expected.is_empty() {
@@ -183,7 +186,10 @@ impl Assertion {
         let expected = &self.expected;
         let is_bare = !expected.is_empty() && unquoted(expected.trim()) == *expected;
         match self.check {
-            check @ (Check::Exists | Check::NotExists) => format!("{subject} {check}"),
+            check @ (Check::Exists | Check::NotExists | Check::IsUnique) => {
+                format!("{subject} {check}")
+            }
+            check @ Check::IsSorted if expected.is_empty() => format!("{subject} {check}"),
             check if is_bare => format!("{subject} {check} {expected}"),
             check => format!("{subject} {check} {}", serde_json::Value::from(&**expected)),
         }

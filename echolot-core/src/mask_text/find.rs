@@ -45,7 +45,7 @@ pub struct MaskCount(BTreeMap<String, u64>);
 
 impl MaskCount {
     /// The masks of `text`, if it has any.
-    pub(crate) fn of(text: &str) -> Option<Self> {
+    pub fn of(text: &str) -> Option<Self> {
         let mut counts = BTreeMap::new();
         for mask in masks_in(text) {
             *counts.entry(mask_name(&text[mask]).to_owned()).or_default() += 1;

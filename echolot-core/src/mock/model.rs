@@ -4,8 +4,15 @@ use schemars::JsonSchema;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use crate::body::BodyError;
+use crate::exchange::Response;
+use crate::masks::replace_masks;
+use crate::spec::essence;
 use crate::workspace::fields::{is_default, is_true, keyword_schema, keywords, terse, text};
-use crate::workspace::{Pair, WorkspaceError, digest};
+use crate::workspace::{Check, Pair, WorkspaceError, digest};
+
+/// Stands for a credential in a response.
+pub(super) const EXAMPLE_SECRET: &str = "example-secret";
 
 /// A saved mock. Empty text means that a key is not set.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -247,9 +254,23 @@ impl Route {
     pub(super) fn fallback(&self) -> Option<usize> {
         let mut responses = self.responses.iter();
         match self.response.as_str() {
-            "" => Some(responses.position(|it| it.rules.is_empty()).unwrap_or(0)),
+            "" => {
+                let unlimited = responses.clone().position(|it| it.times == 0);
+                let plain = responses.position(|it| !it.is_conditional());
+                Some(plain.or(unlimited).unwrap_or(0))
+            }
             name => responses.position(|it| it.name == name),
         }
+    }
+
+    /// The responses that only a client gets who asks for them, as another comes first.
+    pub fn spare_responses(&self) -> impl Iterator<Item = &RouteResponse> {
+        let fallback = self.fallback();
+        let all = self.responses.iter().enumerate();
+        let is_spare = move |(index, it): &(usize, &RouteResponse)| {
+            self.matching.is_none() && !it.is_conditional() && Some(*index) != fallback
+        };
+        all.filter(is_spare).map(|(_, it)| it)
     }
 
     pub(super) fn is_http(&self) -> bool {
@@ -301,6 +322,9 @@ pub struct RouteResponse {
     /// Milliseconds to wait before it, besides the mock's own delay.
     #[serde(skip_serializing_if = "is_default")]
     pub delay: u64,
+    /// How many requests it answers after each start; 0 is any number. The next response follows.
+    #[serde(skip_serializing_if = "is_default")]
+    pub times: u64,
     /// How often the events are played: once by default, and for ever at 0.
     #[serde(skip_serializing_if = "is_default")]
     pub repeat: Option<u64>,
@@ -360,11 +384,27 @@ impl RouteResponse {
             rules: Vec::new(),
             body: body.into(),
             delay: 0,
+            times: 0,
             repeat: None,
             ends: String::new(),
             events: Vec::new(),
             request: SavedRequest::default(),
         }
+    }
+
+    /// The status, content type and body of a masked `response`. A mask becomes `example-secret`.
+    pub fn like(response: &Response) -> Result<Self, BodyError> {
+        let body = replace_masks(&response.body.text()?, EXAMPLE_SECRET);
+        let content_type = response.headers.get("content-type");
+        Ok(Self {
+            // The body is kept as UTF-8, whatever it was.
+            content_type: content_type.map(essence),
+            ..Self::new(response.status.code(), body)
+        })
+    }
+
+    fn is_conditional(&self) -> bool {
+        !self.rules.is_empty() || self.times > 0
     }
 }
 
@@ -400,6 +440,9 @@ pub struct Rule {
     /// The text it must be; `*` for any, and empty where it must be absent.
     #[serde(default, deserialize_with = "text")]
     pub value: String,
+    /// How `value` is compared, if not as the same text.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub check: Option<Check>,
 }
 
 keywords! {

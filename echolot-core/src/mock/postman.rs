@@ -7,6 +7,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::message::final_status;
+use super::model::EXAMPLE_SECRET;
 use super::{Matching, Mock, MockError, Route, RouteResponse, SavedRequest};
 use crate::secret::{Credential, find_credentials, find_credentials_in, is_credential};
 use crate::spec::plain_text;
@@ -110,9 +111,9 @@ impl Mock {
             clean("", &mut route.summary, "");
             for response in &mut route.responses {
                 clean("", &mut response.name, "");
-                clean("", &mut response.body, "example-secret");
+                clean("", &mut response.body, EXAMPLE_SECRET);
                 for header in &mut response.headers {
-                    clean(&header.name, &mut header.value, "example-secret");
+                    clean(&header.name, &mut header.value, EXAMPLE_SECRET);
                 }
                 let SavedRequest {
                     params,

@@ -75,6 +75,7 @@ fn request(route: &Route) -> Request {
         let rule = rules.find(|rule| {
             rule.source == RuleSource::Path
                 && rule.name == name
+                && rule.check.is_none()
                 && !matches!(&*rule.value, "" | "*")
         });
         Variable::new(name, literal(rule.map_or("1", |rule| &rule.value)))

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -14,6 +16,7 @@ use rand::rngs::StdRng;
 use super::message::{Asked, MockReply, Payload, Wish, final_status, named};
 use super::template::{Context, Flavor, Template};
 use super::{Event, Route, RouteResponse, Rule, RuleSource};
+use crate::check::Comparison;
 use crate::workspace::Syntax;
 
 const MAX_DELAY_MS: u64 = 60_000;
@@ -39,6 +42,8 @@ struct Answer {
     rules: Vec<Rule>,
     content: Content,
     delay: Duration,
+    /// How many more requests it answers, if that is limited.
+    left: Option<AtomicU64>,
 }
 
 enum Content {
@@ -146,9 +151,9 @@ impl Endpoint {
         }
         let mut answers = self.answers.iter();
         let chosen = if wish.is_empty() {
-            let ruled = answers
-                .position(|a| !a.rules.is_empty() && a.rules.iter().all(|rule| holds(rule, asked)));
-            ruled.or(Some(self.fallback))
+            answers
+                .position(|it| it.takes(asked))
+                .or(Some(self.fallback))
         } else {
             answers.position(|answer| answer.meets(wish))
         };
@@ -190,6 +195,11 @@ fn holds(rule: &Rule, asked: &Asked) -> bool {
 }
 
 fn is_met(rule: &Rule, found: Option<Cow<'_, str>>) -> bool {
+    if let Some(check) = rule.check {
+        let comparison = Comparison::new(check, &rule.value).ok();
+        let holds = (comparison.zip(found)).is_some_and(|(it, found)| it.holds_for_text(&found));
+        return holds != check.is_negated();
+    }
     match (found, rule.value.as_str()) {
         (found, "") => found.is_none(),
         (found, "*") => found.is_some(),
@@ -230,7 +240,15 @@ impl Answer {
         {
             return Err(format!("a `{}` rule needs a `name`", rule.source.as_str()));
         }
+        for (check, value) in (response.rules.iter()).filter_map(|it| Some((it.check?, &it.value)))
+        {
+            if let Comparison::IsType(_) | Comparison::Together(_) = Comparison::new(check, value)?
+            {
+                return Err(format!("a rule compares text, so it cannot use `{check}`"));
+            }
+        }
         Ok(Self {
+            left: (response.times > 0).then(|| response.times.into()),
             name: if response.name.is_empty() {
                 status.as_str()
             } else {
@@ -248,6 +266,15 @@ impl Answer {
             content,
             delay: checked_delay(response.delay).map_err(|problem| format!("delay: {problem}"))?,
         })
+    }
+
+    /// Whether it answers by its own conditions, which uses up one of its times.
+    fn takes(&self, asked: &Asked) -> bool {
+        let use_one = |left: &AtomicU64| {
+            (left.fetch_update(Relaxed, Relaxed, |it| it.checked_sub(1))).is_ok()
+        };
+        self.rules.iter().all(|rule| holds(rule, asked))
+            && (self.left.as_ref()).map_or(!self.rules.is_empty(), use_one)
     }
 
     fn meets(&self, wish: &Wish) -> bool {

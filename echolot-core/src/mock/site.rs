@@ -217,10 +217,14 @@ impl Site {
             // A client that asks to read a certain response gets that one.
             && (wish.is_empty() || !asked.method.is_safe())
             && let Some(role) = self.roles.get(key)
-            && let Err(objection) =
-                memory.apply(role, asked, &mut reply, self.has_conflict(target), random)
         {
-            reply = self.objection(target, objection, asked, random);
+            if let Target::Route(_) = target {
+                role.give_body(&asked.method, &mut reply);
+            }
+            let has_conflict = self.has_conflict(target);
+            if let Err(objection) = memory.apply(role, asked, &mut reply, has_conflict, random) {
+                reply = self.objection(target, objection, asked, random);
+            }
         }
         reply.matched = Some(key.clone());
         reply

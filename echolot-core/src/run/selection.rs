@@ -56,6 +56,8 @@ pub struct Filter {
     pub tags: Vec<String>,
     /// No request with one of these tags.
     pub excluded_tags: Vec<String>,
+    /// No request that is one of these, or lies in one of these folders, by path or name.
+    pub excluded: Vec<String>,
     /// Only requests with one of these methods, or kinds such as `GQL`.
     pub methods: Vec<String>,
 }
@@ -70,6 +72,10 @@ impl Filter {
     ) -> Result<Vec<ItemPath>, WorkspaceError> {
         if *self == Self::default() {
             return Ok(requests);
+        }
+        for name in &self.excluded {
+            let item = workspace.locate(name)?;
+            requests.retain(|path| !path.starts_with(&item.path));
         }
         let root = ItemPath::root();
         let mut known = BTreeSet::from_iter(workspace.folder(&root)?.tags.clone());

@@ -24,6 +24,7 @@ mod schema;
 mod tests;
 mod text;
 mod traffic;
+pub(crate) mod words;
 
 pub use api::{Spec, Version};
 pub(crate) use check::Checker;

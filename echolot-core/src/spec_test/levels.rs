@@ -3,8 +3,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::names::singular;
 use super::plan::{Plan, Role, last_fixed};
+use crate::spec::words::singular;
 use crate::spec::{Spec, placeholders};
 
 /// A kind of resource, such as `/repos/{}/{}/issues/{}`.

@@ -1,37 +1,10 @@
 //! What the names of paths and fields suggest.
 
+use crate::spec::words::{singular, words};
 use crate::workspace::letters;
 
 /// Stands in generated text for a word that is new in each request, and of the same length.
 pub(super) const MARK: &str = "echolotxxxxx";
-
-/// The words of `petId`, `pet_id` or `pet-id`, in lower case.
-pub(super) fn words(name: &str) -> Vec<String> {
-    let (mut spaced, mut after_lower) = (String::new(), false);
-    for c in name.chars() {
-        if c.is_uppercase() && after_lower {
-            spaced.push(' ');
-        }
-        after_lower = c.is_lowercase();
-        spaced.extend(c.to_lowercase());
-    }
-    let words = spaced.split(|c: char| !c.is_alphanumeric());
-    words.filter(|it| !it.is_empty()).map(Into::into).collect()
-}
-
-/// The squashed singular of a collection's name.
-pub(super) fn singular(name: &str) -> String {
-    let name = letters(name);
-    let is_long_plural = ["sses", "ches", "shes", "xes", "uses"];
-    match name.strip_suffix("ies") {
-        Some(stem) => format!("{stem}y"),
-        None if is_long_plural.iter().any(|it| name.ends_with(it)) && !name.ends_with("ouses") => {
-            name[..name.len() - 2].to_owned()
-        }
-        None if name.ends_with("ss") || name.ends_with("us") => name,
-        None => name.strip_suffix('s').unwrap_or(&name).to_owned(),
-    }
-}
 
 /// What a field such as `pet_id` or `petIds` refers to. It is empty for a plain `id`.
 pub(super) fn referred_noun(name: &str) -> Option<String> {

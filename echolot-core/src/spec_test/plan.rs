@@ -3,8 +3,9 @@
 use std::sync::OnceLock;
 
 use super::inputs::{Inputs, Reach};
-use super::names::{find_word, singular};
+use super::names::find_word;
 use super::target::Access;
+use crate::spec::words::singular;
 use crate::spec::{Operation, path_pattern};
 use crate::workspace::letters;
 

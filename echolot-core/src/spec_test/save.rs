@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::ids::Spot;
-use super::names::words;
 use super::repeat::{RepeatedStep, path_of};
 use super::target::MADE_UP;
 use super::{Finding, FindingKind, Results};
 use crate::secret::{find_credentials_in, is_credential_header};
+use crate::spec::words::words;
 use crate::spec::{plain_text, without_credentials};
 use crate::template::{has_token, literal};
 use crate::workspace::{

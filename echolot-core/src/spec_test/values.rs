@@ -7,7 +7,8 @@ use rand::{RngExt, SeedableRng};
 use serde_json::{Map, Value};
 
 use super::case::{Case, Edit, Step};
-use super::names::{Address, MARK, has_word, referred_noun, words};
+use super::names::{Address, MARK, has_word, referred_noun};
+use crate::spec::words::words;
 use crate::spec::{Shape, Type};
 
 /// The most characters of a string, and items of a list, that are made.

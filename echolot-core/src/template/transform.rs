@@ -47,6 +47,7 @@ pub(super) const TRANSFORMS: &[(&str, Transform)] = &[
     ("cr", Constant("\r")),
     ("crlf", Constant("\r\n")),
     ("tab", Constant("\t")),
+    ("add", Many(add)),
     ("basicAuth", Many(basic_auth)),
     ("jwt", Many(jwt)),
     ("md5", Many(hash::<md5::Md5>)),
@@ -124,6 +125,14 @@ fn unescape(escaped: &[u8]) -> Outcome {
             r#"the argument holds an escape other than \n \r \t \b \f \\ \/ \" \' \0 \xHH \uXXXX"#
                 .into()
         })
+}
+
+fn add(arguments: &[&[u8]]) -> Outcome {
+    let whole = |it: &[u8]| text(it).ok()?.trim().parse::<i128>().ok();
+    let sum = (arguments.iter()).try_fold(0_i128, |sum, it| sum.checked_add(whole(it)?));
+    let sum = sum.filter(|_| arguments.len() > 1);
+    sum.map(|it| it.to_string().into())
+        .ok_or_else(|| "it takes two or more whole numbers, such as (count, -1)".into())
 }
 
 fn basic_auth(arguments: &[&[u8]]) -> Outcome {

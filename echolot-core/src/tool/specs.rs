@@ -37,9 +37,9 @@ impl GatedEngine {
         report.map_err(|error| ToolError::from(error).masked(self.redactor()))
     }
 
-    /// See [`Traffic::gather`].
-    pub fn traffic(&self, source: &str) -> Result<Traffic, ToolError> {
-        Ok(Traffic::gather(&self.0, source)?)
+    /// See [`Traffic::gather_all`].
+    pub fn traffic(&self, sources: &[String]) -> Result<Traffic, ToolError> {
+        Ok(Traffic::gather_all(&self.0, sources)?)
     }
 
     /// A test of a server against `spec`, which asks this engine's gate.

@@ -58,6 +58,11 @@ fn run(line: &str, response: &Response) -> Result<(), String> {
 #[test]
 fn checks_that_hold_pass() {
     let lines = r#"status equals 201.0
+        $.lines[*].id is-sorted
+        $.tags is-sorted desc
+        $.lines[*].qty is-unique
+        $.empty is-unique
+        $.empty[*].id not-equals 1
         status is-one-of 200, 201
         status less-than 400
         time at-most 120.5
@@ -98,6 +103,16 @@ fn checks_that_hold_pass() {
 }
 
 #[test]
+fn a_large_value_that_differs_is_described_by_its_differences() {
+    let old = json!({"note": "n".repeat(300), "price": 1, "password": "hunter2"});
+    let new = json!({"note": "n".repeat(300), "price": 2});
+    assert_eq!(
+        run(&format!("$ equals {old}"), &response(&new.to_string())).unwrap_err(),
+        "$ equals the expected text: got 2 at $['price'], nothing at $['password'] (differences: 2)"
+    );
+}
+
+#[test]
 fn a_failure_says_what_was_found() {
     let lines = r#"status equals 200
         time less-than 120
@@ -115,6 +130,12 @@ fn a_failure_says_what_was_found() {
         $.lines[*].qty greater-than 0
         $.lines[*].id contains 1
         $.empty[*] equals 1
+        $.lines[*].qyt not-equals 0
+        $.lines[*].qty is-sorted
+        $.lines[*].id is-sorted desc
+        $.tags is-sorted
+        $.lines[0,0].id is-unique
+        $.name is-unique
         graphql-errors exists
         schema matches-schema {"required": ["z"], "properties": {"tags": {"items": {"enum": ["new"]}}}}
         message exists"#;

@@ -154,6 +154,7 @@ fn problems_name_their_line_and_their_fix() {
         r#"a select start {"fields": [{"name": "all"}]}"#,
         "a for-each start\nb for-each start\nc evaluate x=a,y=b {\"code\": \"1\"}",
         "a for-each start\nb collect a\nc evaluate x=a,y=b {\"code\": \"1\"}",
+        "a if start {\"condition\": \"1\"}\nb log a\nc evaluate x=b,y=a.false {\"code\": \"1\"}",
         r#"a flow start {"flow": "test"}"#,
         r#"input {"name": "n", "type": "number", "default": "many"}"#,
     ] {

@@ -35,6 +35,23 @@ async fn only_blocks_behind_the_outputs_that_fired_go_on() {
 }
 
 #[tokio::test]
+async fn a_merge_block_joins_branches_in_each_round() {
+    let finished = run(
+        &Scratch::new(),
+        r#"
+        all value {"value": [1, 5]}
+        each for-each all
+        big if each {"condition": "value > 3"}
+        double evaluate big {"code": "value * 2"}
+        either merge double,big.false
+        list collect either
+        out output list"#,
+    )
+    .await;
+    assert_eq!(output(&finished), "[1,10]");
+}
+
+#[tokio::test]
 async fn loops_nest_and_see_values_from_outside() {
     let finished = run(
         &Scratch::new(),

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use echolot_core::hint::Hint;
 use echolot_core::tool::{AnyTool, Effects, Tool, ToolContext, ToolError, ToolOutput};
 use echolot_core::workspace::{Environment, Owner, Variable, WorkspaceError};
 use schemars::JsonSchema;
@@ -121,6 +122,10 @@ impl Tool for SaveEnvironment {
                 format!("Save the environment {slug}"),
             )
             .await?;
-        Ok(format!("{done} the environment {slug}.{advice}").into())
+        let choose = match Hint::AdoptEnvironment(&slug).to_string() {
+            how if done == "Created" && !how.is_empty() => format!(" The user chooses it{how}."),
+            _ => String::new(),
+        };
+        Ok(format!("{done} the environment {slug}.{advice}{choose}").into())
     }
 }

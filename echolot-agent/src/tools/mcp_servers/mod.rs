@@ -191,7 +191,7 @@ struct CallArgs {
     prompt: Option<String>,
     /// JSON
     arguments: Option<JsonText>,
-    /// Default the active one
+    /// Default active
     environment: Option<String>,
     /// Folder/Name: saves it as a request instead
     save_as: Option<String>,

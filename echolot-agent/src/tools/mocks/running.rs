@@ -69,8 +69,7 @@ pub(super) struct StartArgs {
 
 impl Tool for StartMock {
     const NAME: &str = "start_mock";
-    const DESCRIPTION: &str =
-        "Starts a saved mock for this session, or reloads it, and gives its URL.";
+    const DESCRIPTION: &str = "Starts a saved mock for this session, and gives its URL. Only stop_mock empties what it remembers.";
     const EFFECTS: Effects = Effects::Writes;
     type Args = StartArgs;
 

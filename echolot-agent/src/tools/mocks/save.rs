@@ -8,7 +8,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::running::{RunningMocks, describe, prepare};
+use crate::text::clip;
+use crate::tools::requests::given;
+use crate::tools::responses::Responses;
 use crate::tools::saved::View;
+
+const MAX_SPARE_BYTES: usize = 400;
 
 pub(super) struct SaveMock;
 
@@ -28,39 +33,36 @@ pub(super) struct Args {
     validate_requests: Option<bool>,
     /// Also auth, Accept, all bodies
     strict: Option<bool>,
-    /// Keeps what is created, for CRUD
+    /// CRUD on /x and /x/{id} keeps items; such routes need no body
     remember: Option<bool>,
     /// {operation: "GET /a", status?, example?} to answer with
     #[schemars(extend("brief" = true))]
     scenarios: Option<Vec<Scenario>>,
-    /// Added or replaced
+    /// Added or replaced: {method, path: /books/{id}, responses (none removes it): [{status?, from? (a handle to copy), name?, headers?, body?, delay? (ms), times? (only for so many requests), rules?: [{source: path|query|header|body, name (a.0.b in JSON), value, check? (as in checks: matches, not-exists…)}]}]}. The first response whose rules and times allow it answers, else the first with neither. A body may hold {{request.params.id}} (or .query.x, .body.a; as JSON outside quotes), {{$randomEmail}}, {{$uuid}}, {{#repeat 3}}…{{/repeat}}
+    #[schemars(extend("brief" = true))]
     #[serde(default)]
     routes: Vec<RouteArgs>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct RouteArgs {
-    /// GET
     method: String,
-    /// /books/{id}
     path: String,
-    /// The first whose rules fit answers; each has a status and name; none removes the route
     responses: Vec<ResponseArgs>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct ResponseArgs {
-    status: u16,
+    status: Option<u16>,
+    from: Option<String>,
     name: Option<String>,
-    /// name, value
     #[serde(default)]
     headers: Vec<Pair>,
-    /// May hold {{request.params.id}} (or .query.x, .body.a), {{$randomEmail}} and the like, {{#repeat 3}}…{{/repeat}}
     body: Option<JsonText>,
-    /// ms
     #[serde(default)]
     delay: u64,
-    /// Each name must have its value; * is any
+    #[serde(default)]
+    times: u64,
     #[serde(default)]
     rules: Vec<Rule>,
 }
@@ -94,7 +96,8 @@ impl Tool for SaveMock {
         mock.remember = args.remember.unwrap_or(mock.remember);
         mock.scenarios = args.scenarios.unwrap_or(mock.scenarios);
         for route in args.routes {
-            let responses = route.responses.into_iter().map(Into::into).collect();
+            let responses = route.responses.into_iter().map(|it| it.response(context));
+            let responses = responses.collect::<Result<_, _>>()?;
             let mut route = Route::new(&route.method, &route.path, responses);
             if let Some(old) = mock.routes.iter().find(|old| old.key() == route.key()) {
                 route.responses =
@@ -108,7 +111,7 @@ impl Tool for SaveMock {
         }
 
         let site = prepare(&mock, context)?;
-        let answers = describe(&mock, &site);
+        let answers = describe(&mock, &site) + &spare(&mock);
         mock.save(&mut draft)?;
         context
             .engine()
@@ -132,15 +135,37 @@ impl Tool for SaveMock {
     }
 }
 
-impl From<ResponseArgs> for RouteResponse {
-    fn from(args: ResponseArgs) -> Self {
-        let mut response = Self::new(
-            args.status,
-            args.body.map(|body| body.0).unwrap_or_default(),
-        );
-        response.name = args.name.unwrap_or_default();
-        response.headers = args.headers;
-        (response.rules, response.delay) = (args.rules, args.delay);
-        response
+/// Names the responses that no rule leads to.
+fn spare(mock: &Mock) -> String {
+    let all = mock.routes.iter().flat_map(|route| {
+        (route.spare_responses()).map(|it| format!("`{}` of {}", it.name, route.key()))
+    });
+    match Vec::from_iter(all).join(", ") {
+        none if none.is_empty() => none,
+        names => format!(
+            "\nWithout rules or times, these answer only a request with `Prefer: example=NAME`: {}.",
+            clip(&names, MAX_SPARE_BYTES)
+        ),
+    }
+}
+
+impl ResponseArgs {
+    fn response(self, context: &ToolContext) -> Result<RouteResponse, ToolError> {
+        let mut response = match given(self.from) {
+            Some(handle) => {
+                let exchange = Responses::of(context).named(&handle)?.whole()?;
+                if exchange.response.body.is_binary()? {
+                    return Err(ToolError::new(format!("the body of {handle} is no text")));
+                }
+                RouteResponse::like(&exchange.response)?
+            }
+            None => RouteResponse::default(),
+        };
+        response.status = self.status.unwrap_or(response.status);
+        response.body = given(self.body.map(|it| it.0)).unwrap_or(response.body);
+        response.name = self.name.unwrap_or_default();
+        response.headers = self.headers;
+        (response.rules, response.delay, response.times) = (self.rules, self.delay, self.times);
+        Ok(response)
     }
 }

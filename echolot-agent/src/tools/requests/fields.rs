@@ -1,17 +1,16 @@
 //! The parts of a request that `send_request`, `create_request` and `update_request` all take.
 
-use echolot_core::check;
 use echolot_core::items::{auth_of, set_body};
-use echolot_core::secret::is_credential_name;
 use echolot_core::template::Template;
 use echolot_core::tool::{JsonText, ToolError};
 use echolot_core::workspace::{
-    Assertion, Auth, Capture, CaptureSource, Check, GraphQl, HttpVersion, Item, ItemPath, Pair,
-    Part, Request, RequestBody, RequestKind, Settings, Syntax, Target, WorkspaceReader,
+    Auth, Capture, GraphQl, HttpVersion, Item, ItemPath, Pair, Part, Request, RequestBody,
+    RequestKind, Settings, Syntax, WorkspaceReader,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::checks::{CheckArgs, set_captures, set_checks};
 use super::protocols::{self, ProtocolArgs};
 use crate::tools::saved::{AuthArgs, View, header_auth};
 
@@ -45,14 +44,14 @@ macro_rules! arguments {
             /// {type: inherit|none|bearer|basic|api-key|oauth2} with token; username, password; name, value, in; token-url, client-id, client-secret, scope; sign-in: a login request that captures it
             #[schemars(extend("brief" = true))]
             auth: Option<crate::tools::saved::AuthArgs>,
-            /// Use this request's or folder's auth, or /'s
+            /// Borrow from this request, folder or /
             auth_from: Option<String>,
             /// timeout (s), follow-redirects, cookies, retries; to end listening: stream-limit (s), stop-after-messages (0: off), stop-when (JSONPath)
             #[schemars(extend("brief" = true))]
             settings: Option<super::fields::SettingsArgs>,
-            /// {target: status|header|json|body|time|size|schema|openapi|graphql-errors|mcp-error|grpc-status|message|message-count|close, name? (a header), path? (JSONPath), on? (an event), check: equals|not-equals|contains|not-contains|less-than|at-most|greater-than|at-least|exists|not-exists|matches|is-type|is-one-of, expected?}; schema, openapi: no check
+            /// {target: status|header|json|body|time|size|schema|openapi|graphql-errors|mcp-error|grpc-status|message|message-count|close, name? (header), path? (JSONPath; all matches must pass), on? (event), check: (not-)equals|(not-)contains|(not-)exists|less-than|at-most|greater-than|at-least|matches|is-type|is-one-of|is-unique|is-sorted, expected?, label?}. openapi: target only
             #[schemars(extend("brief" = true))]
-            checks: Option<Vec<super::fields::CheckArgs>>,
+            checks: Option<Vec<super::checks::CheckArgs>>,
             /// {variable, from: json|header|cookie|form|xml|status|body|message|last-message, path?, secret?}; for this session
             #[schemars(extend("brief" = true))]
             captures: Option<Vec<echolot_core::workspace::Capture>>,
@@ -67,8 +66,7 @@ macro_rules! arguments {
                     file: super::fields::given(file),
                     graphql: super::fields::given(graphql),
                     auth_from: super::fields::given(auth_from),
-                    checks: checks.map(|all| all.into_iter().map(Into::into).collect()),
-                    headers, body, messages, options, auth, settings, captures,
+                    headers, body, messages, options, auth, settings, checks, captures,
                 }
             }
         }
@@ -79,12 +77,13 @@ pub(super) use arguments;
 /// Leaves the shape of the larger fields to `create_request`, so that it is paid for once a turn.
 pub(super) fn as_in_create(schema: &mut schemars::Schema) {
     let names = [
-        "method", "form", "messages", "options", "auth", "settings", "checks", "captures",
+        "file", "graphql", "method", "form", "messages", "options", "auth", "settings", "checks",
+        "captures",
     ];
     for name in names {
         if let Some(property) = schema.pointer_mut(&format!("/properties/{name}")) {
             property["brief"] = true.into();
-            property["description"] = "See create_request".into();
+            property["description"] = "As in create".into();
         }
     }
 }
@@ -99,34 +98,6 @@ pub(super) struct FormField {
     name: String,
     value: Option<JsonText>,
     file: Option<String>,
-}
-
-/// An [`Assertion`] whose `expected` may also be JSON, as a schema is.
-#[derive(Clone, Deserialize, JsonSchema)]
-pub(super) struct CheckArgs {
-    target: Target,
-    name: Option<String>,
-    path: Option<String>,
-    on: Option<String>,
-    /// By default the one that the target is for.
-    check: Option<Check>,
-    expected: Option<JsonText>,
-    enabled: Option<bool>,
-}
-
-impl From<CheckArgs> for Assertion {
-    fn from(args: CheckArgs) -> Self {
-        let check = args.check.unwrap_or(match (&args.target, &args.expected) {
-            (Target::Schema | Target::Openapi | Target::McpOutputSchema, _) => Check::MatchesSchema,
-            (Target::GraphqlErrors | Target::McpError, None) => Check::NotExists,
-            (_, None) => Check::Exists,
-            (_, Some(_)) => Check::Equals,
-        });
-        let mut it = Self::new(args.target, check, args.expected.unwrap_or_default().0);
-        [it.name, it.path, it.on] = [args.name, args.path, args.on].map(Option::unwrap_or_default);
-        it.enabled = args.enabled.unwrap_or(true);
-        it
-    }
 }
 
 /// The settings that an agent may choose.
@@ -169,7 +140,7 @@ pub(super) struct Fields {
     pub auth: Option<AuthArgs>,
     pub auth_from: Option<String>,
     pub settings: Option<SettingsArgs>,
-    pub checks: Option<Vec<Assertion>>,
+    pub checks: Option<Vec<CheckArgs>>,
     pub captures: Option<Vec<Capture>>,
 }
 
@@ -453,7 +424,11 @@ impl SettingsArgs {
 }
 
 /// `old` with each of `new` in the place of its namesake, or else at the end.
-fn merged<T>(mut old: Vec<T>, new: Vec<T>, is_namesake: impl Fn(&T, &T) -> bool) -> Vec<T> {
+pub(super) fn merged<T>(
+    mut old: Vec<T>,
+    new: Vec<T>,
+    is_namesake: impl Fn(&T, &T) -> bool,
+) -> Vec<T> {
     let mut is_taken = vec![false; old.len()];
     for entry in new {
         match (0..is_taken.len()).find(|&at| !is_taken[at] && is_namesake(&old[at], &entry)) {
@@ -465,80 +440,13 @@ fn merged<T>(mut old: Vec<T>, new: Vec<T>, is_namesake: impl Fn(&T, &T) -> bool)
 }
 
 /// A model cannot write entries that are switched off, so they outlive a new list.
-fn replace<T: PartialEq>(saved: &mut Vec<T>, given: Vec<T>, is_enabled: impl Fn(&T) -> bool) {
+pub(super) fn replace<T: PartialEq>(
+    saved: &mut Vec<T>,
+    given: Vec<T>,
+    is_enabled: impl Fn(&T) -> bool,
+) {
     if !saved.iter().filter(|entry| is_enabled(entry)).eq(&given) {
         let disabled = std::mem::replace(saved, given).into_iter();
         saved.extend(disabled.filter(|entry| !is_enabled(entry)));
     }
-}
-
-fn set_checks(
-    request: &mut Request,
-    checks: Vec<Assertion>,
-    lists: Lists,
-    view: &View<'_>,
-) -> Result<(), ToolError> {
-    let mut checks = view.restore(&request.assertions, checks)?;
-    let new = checks
-        .iter()
-        .enumerate()
-        .filter(|(_, it)| !request.assertions.contains(it));
-    for (index, assertion) in new {
-        check::validate(assertion)
-            .map_err(|error| ToolError::new(format!("checks[{index}]: {error}")))?;
-    }
-    if lists == Lists::Add {
-        let enabled = request.assertions.iter().filter(|it| it.enabled);
-        checks = merged(enabled.cloned().collect(), checks, Assertion::eq);
-    }
-    replace(&mut request.assertions, checks, |assertion| {
-        assertion.enabled
-    });
-    Ok(())
-}
-
-fn set_captures(
-    request: &mut Request,
-    mut captures: Vec<Capture>,
-    lists: Lists,
-) -> Result<(), ToolError> {
-    for (index, capture) in captures.iter_mut().enumerate() {
-        let wrong = |problem: &dyn std::fmt::Display| {
-            ToolError::new(format!("captures[{index}]: {problem}"))
-        };
-        if capture.variable.trim().is_empty() || capture.variable.contains(['{', '}']) {
-            return Err(wrong(&"`variable` is a name without braces"));
-        }
-        match capture.from {
-            from @ CaptureSource::Unknown(_) if !request.captures.contains(capture) => {
-                from.known().map_err(|problem| wrong(&problem))?;
-            }
-            CaptureSource::Unknown(_) => {}
-            CaptureSource::Status | CaptureSource::Body => {}
-            CaptureSource::Message | CaptureSource::LastMessage if capture.path.is_empty() => {}
-            from if capture.path.is_empty() => {
-                return Err(wrong(&format_args!("a capture from `{from}` needs `path`")));
-            }
-            CaptureSource::Json | CaptureSource::Message | CaptureSource::LastMessage => drop(
-                echolot_core::body::JsonPath::parse(&capture.path)
-                    .map_err(|error| wrong(&error))?,
-            ),
-            _ => {}
-        }
-        if !request.captures.contains(capture) {
-            let was_secret = request
-                .captures
-                .iter()
-                .any(|old| old.secret && old.variable == capture.variable);
-            capture.secret |= was_secret || is_credential_name(&capture.variable);
-        }
-    }
-    if lists == Lists::Add {
-        let enabled = request.captures.iter().filter(|it| it.enabled);
-        captures = merged(enabled.cloned().collect(), captures, |a, b| {
-            a.variable == b.variable
-        });
-    }
-    replace(&mut request.captures, captures, |capture| capture.enabled);
-    Ok(())
 }

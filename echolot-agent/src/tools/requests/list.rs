@@ -20,7 +20,7 @@ pub(super) struct ListRequests;
 pub(super) struct Args {
     /// Default all
     folder: Option<String>,
-    /// Words to find in path, name, method or URL
+    /// Words in path, name, method or URL
     query: Option<String>,
     /// From the page before
     cursor: Option<String>,
@@ -103,8 +103,13 @@ pub(crate) fn item_line(
     };
     let line = View(redactor).text(&line.trim_end().replace('\n', " "));
     let header = match &content {
-        Ok(Content::Request(it)) => header_auth(it).map(|_| "auth: header".to_owned()),
+        Ok(Content::Request(it)) => header_auth(it).map(|_| "auth: in its headers".to_owned()),
         _ => None,
+    };
+    let has_docs = match &content {
+        Ok(Content::Request(it)) => !it.docs.trim().is_empty(),
+        Ok(Content::Folder(it)) => !it.docs.trim().is_empty(),
+        Err(_) => false,
     };
     let marks = [
         (!matches!(auth, Auth::Inherit | Auth::None))
@@ -112,6 +117,7 @@ pub(crate) fn item_line(
             .or(header),
         (checks > 0).then(|| format!("checks: {checks}")),
         (!scripts.is_empty()).then(|| "scripts".into()),
+        has_docs.then(|| "docs".into()),
     ];
     let marks = Vec::from_iter(marks.into_iter().flatten());
     if marks.is_empty() {

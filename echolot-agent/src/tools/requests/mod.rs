@@ -1,12 +1,14 @@
 //! The `requests` toolset.
 
 #[cfg(feature = "scripts")]
+mod checks;
 mod code;
 mod fields;
 mod get;
 mod list;
 mod protocols;
 mod read;
+mod remarks;
 mod run;
 mod save;
 mod send;

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use echolot_core::hint::Hint;
 use echolot_core::masks::has_mask;
-use echolot_core::run::{Data, Step, requests_in};
+use echolot_core::run::{Data, Filter, Step, requests_in};
 use echolot_core::secret::Redactor;
 use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
 use schemars::JsonSchema;
@@ -33,7 +33,10 @@ pub(crate) struct Args {
     /// Folders or requests; default all
     #[serde(default)]
     paths: Vec<String>,
-    /// Default the active one
+    /// Left out
+    #[serde(default)]
+    except: Vec<String>,
+    /// Default active
     environment: Option<String>,
     /// CSV or JSON file: a run per row, as variables
     data: Option<String>,
@@ -44,23 +47,26 @@ pub(crate) struct Args {
 
 impl Tool for RunRequests {
     const NAME: &'static str = "run_requests";
-    const DESCRIPTION: &'static str = "Sends saved requests in order, and reports their checks.";
+    const DESCRIPTION: &'static str = "Sends saved requests in order, with their checks.";
     const EFFECTS: Effects = Effects::Sends;
     type Args = Args;
 
     async fn call(&self, args: Args, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let (workspace, paths) = (context.workspace().clone(), args.paths.clone());
+        let mut filter = Filter::default();
+        filter.excluded.clone_from(&args.except);
         let requests = crate::blocking(move || {
             let each = paths.chunks(1).chain(paths.is_empty().then_some(&[][..]));
-            each.map(|names| requests_in(&workspace, names))
-                .collect::<Result<Vec<_>, _>>()
+            let each = each.map(|names| requests_in(&workspace, names));
+            filter.apply(&workspace, each.collect::<Result<Vec<_>, _>>()?.concat())
         });
-        let requests = requests.await?.concat();
+        let requests = requests.await?;
         let environment = args.environment.as_deref().filter(|name| !name.is_empty());
         let file = given(args.data);
         let active = context.engine().environment().ok().flatten();
         let command = Hint::Run {
             paths: &args.paths,
+            except: &args.except,
             environment: environment.or(active.as_ref().map(|it| &*it.slug)),
             data: file.as_deref(),
         };

@@ -1,10 +1,14 @@
 //! `create_request` and `update_request`.
 
 use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
-use echolot_core::workspace::{Destination, Item, ItemKind, ItemPath, RequestKind, WorkspaceError};
+use echolot_core::workspace::{
+    Destination, Item, ItemKind, ItemPath, Owner, Request, RequestKind, Variable, WorkspaceError,
+};
 
 use super::fields::{Lists, arguments, as_in_create, given};
+use super::remarks::remarks;
 use crate::tools::saved::View;
+use crate::tools::variables::VariableEdit;
 
 pub(super) struct CreateRequest;
 pub(super) struct UpdateRequest;
@@ -20,12 +24,15 @@ arguments!(CreateArgs {
     docs: Option<String>,
     /// Runs last, even after failures
     teardown: Option<bool>,
+    /// {name, value}
+    #[schemars(extend("brief" = true))]
+    variables: Option<Vec<Variable>>,
 });
 
 arguments!(#[schemars(transform = as_in_create)] UpdateArgs {
     /// A request, or a folder: all its requests, as with `add`
     path: String,
-    /// Add to the lists; a header without a value goes
+    /// Add to lists and docs. Drops a header without value, or a check with remove: true
     add: Option<bool>,
     /// Renames it
     name: Option<String>,
@@ -35,7 +42,7 @@ arguments!(#[schemars(transform = as_in_create)] UpdateArgs {
     folder: Option<String>,
     /// Markdown
     docs: Option<String>,
-    /// Runs last, even after failures
+    /// As in create
     teardown: Option<bool>,
 });
 
@@ -71,11 +78,11 @@ impl Tool for CreateRequest {
             request.auth = echolot_core::workspace::Auth::Inherit;
         }
         let path = draft.create_request(&folder, &request)?;
-        context
-            .engine()
-            .apply(draft.finish(format!("Create the request {path}"))?)
-            .await?;
-        Ok(format!("Created {path}.").into())
+        let edit = VariableEdit::setting(Owner::Request(path.clone()), args.variables);
+        let (engine, summary) = (context.engine(), format!("Create the request {path}"));
+        let advice = edit.apply(engine, draft, summary).await?;
+        let remarks = remarks(engine, &path, &Request::default())?;
+        Ok(format!("Created {path}.{advice}{remarks}").into())
     }
 }
 
@@ -101,12 +108,22 @@ impl Tool for UpdateRequest {
         };
         let (mut draft, fields) = (workspace.draft(), args.fields());
         let mut request = draft.request(&old)?;
+        let before = request.clone();
         let to = draft.destination(args.folder.as_deref(), args.name, None)?;
         if let Some(url) = args.url {
             request.url = view.restore_text(&request.url, url.trim())?;
         }
         if let Some(docs) = args.docs {
-            request.docs = view.restore_text(&request.docs, &docs)?;
+            let (old, new) = (
+                request.docs.trim(),
+                view.restore_text(&request.docs, &docs)?,
+            );
+            let adds = args.add == Some(true) && !new.contains(old);
+            request.docs = if adds {
+                format!("{old}\n\n{new}").trim_end().to_owned()
+            } else {
+                new
+            };
         }
         request.teardown = args.teardown.unwrap_or(request.teardown);
         let lists = if args.add == Some(true) {
@@ -128,10 +145,11 @@ impl Tool for UpdateRequest {
             return Ok(format!("{path} is like that already; nothing changed.").into());
         }
         context.engine().apply(changes).await?;
+        let remarks = remarks(context.engine(), &path, &before)?;
         Ok(if path == old {
-            format!("Updated {path}.").into()
+            format!("Updated {path}.{remarks}").into()
         } else {
-            format!("Updated {old}; its path is now {path}.").into()
+            format!("Updated {old}; its path is now {path}.{remarks}").into()
         })
     }
 }
@@ -162,7 +180,7 @@ async fn update_folder(
     }
     let mut requests = workspace.walk(folder)?;
     requests.retain(|item| !item.is_folder());
-    let (mut draft, mut changed) = (workspace.draft(), 0);
+    let (mut draft, mut changed, mut gone) = (workspace.draft(), 0, 0);
     for Item { path, .. } in &requests {
         let before = draft.request(path)?;
         let mut request = before.clone();
@@ -172,12 +190,16 @@ async fn update_folder(
             .apply(&mut request, Lists::Add, workspace, &view);
         applied.map_err(|error| ToolError::new(format!("{path}: {error}")))?;
         changed += usize::from(request != before);
+        let old = before.assertions.iter();
+        gone += old.filter(|it| !request.assertions.contains(it)).count();
         draft.save_request(path, &request)?;
     }
     let changes = draft.finish(format!("Change the requests in {folder}/"))?;
     context.engine().apply(changes).await?;
+    let gone = (gone > 0).then(|| format!(" Checks that were removed or replaced: {gone}."));
+    let gone = gone.unwrap_or_default();
     Ok(format!(
-        "Updated {changed} of the {} requests in {folder}/. Their other checks, captures, headers and settings stay.",
+        "Updated {changed} of the {} requests in {folder}/.{gone} Their other checks, captures, headers and settings stay. A request that is added later does not get this.",
         requests.len()
     )
     .into())

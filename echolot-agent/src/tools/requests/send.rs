@@ -16,11 +16,11 @@ const LOG_LINES: usize = 5;
 pub(crate) struct SendRequest;
 
 arguments!(#[schemars(transform = as_in_create)] Args {
-    /// A saved request's path or name
+    /// Its path or name
     path: Option<String>,
     /// With its query
     url: Option<String>,
-    /// Default the active one
+    /// Default active
     environment: Option<String>,
     /// {name, value}, for this send only
     #[schemars(extend("brief" = true))]

@@ -26,15 +26,15 @@ pub(super) struct AddToSpec;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct AddArgs {
-    /// Folder, request or handle; default all
-    from: Option<String>,
+    /// Folders, requests or handles; default all
+    from: Option<Vec<String>>,
     /// File in specs/
     spec: Option<String>,
 }
 
 impl Tool for AddToSpec {
     const NAME: &str = "add_to_spec";
-    const DESCRIPTION: &str = "Document requests in a new or existing OpenAPI spec, from their last responses: send them first. Only adds.";
+    const DESCRIPTION: &str = "Document responses in a new or existing OpenAPI spec. Send first, errors and variants too, and give all at once: they merge into named schemas. Only adds.";
     const EFFECTS: Effects = Effects::Writes;
     type Args = AddArgs;
 
@@ -50,8 +50,8 @@ pub(super) struct SaveExamples;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct ExampleArgs {
-    /// Folder, request or handle; default all
-    from: Option<String>,
+    /// As in add_to_spec
+    from: Option<Vec<String>>,
     /// File in specs/
     spec: Option<String>,
     /// Of the examples

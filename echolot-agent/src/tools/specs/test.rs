@@ -24,7 +24,7 @@ pub(super) struct Args {
     spec: String,
     /// Default: the spec's server
     base_url: Option<String>,
-    /// Default: the active one
+    /// Default active
     environment: Option<String>,
     /// Like "GET /pets*"; default all
     #[serde(default)]

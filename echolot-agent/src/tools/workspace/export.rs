@@ -22,6 +22,9 @@ pub(super) struct Args {
     path: String,
     /// Default all
     folder: Option<String>,
+    /// Requests or folders to leave out
+    #[serde(default)]
+    except: Vec<String>,
 }
 
 impl Tool for ExportTool {
@@ -34,7 +37,7 @@ impl Tool for ExportTool {
     async fn call(&self, args: Args, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let (workspace, mut options) = (context.workspace(), Options::default());
         let (format, redactor) = (args.format, context.engine().redactor());
-        options.folder = given(args.folder);
+        (options.folder, options.excluded) = (given(args.folder), args.except);
         let export = Export::new(workspace, format, &options)?;
         // In another tool's format, a credential may stand where it is not recognized.
         let is_masked = |(_, text)| redactor.holds_secret(text);
@@ -59,7 +62,7 @@ impl Tool for ExportTool {
         };
         let notes = String::from_iter(export.notes().iter().map(|it| format!("\n- {it}")));
         let report = format!(
-            "Exported {} requests: {place}. Secrets are there by name, without values.{}",
+            "Exported {} requests: {place}. Their checks, captures and scripts went along, unless a note says otherwise.{}",
             export.request_count(),
             clip(&notes, MAX_NOTES_BYTES)
         );

@@ -19,12 +19,14 @@ pub(super) struct SaveArgs {
     auth: Option<AuthArgs>,
     /// Markdown
     docs: Option<String>,
+    /// As in set_variables
+    #[schemars(extend("brief" = true))]
+    variables: Option<Vec<Variable>>,
 }
 
 impl Tool for SaveFolder {
     const NAME: &str = "save_folder";
-    const DESCRIPTION: &str =
-        "Makes a folder if needed, and sets the auth that its requests inherit.";
+    const DESCRIPTION: &str = "Makes a folder if needed, and sets what its requests inherit.";
     const EFFECTS: Effects = Effects::Writes;
     type Args = SaveArgs;
 
@@ -40,11 +42,10 @@ impl Tool for SaveFolder {
             folder.docs = view.restore_text(&folder.docs, &docs)?;
         }
         draft.save_folder(&path, &folder)?;
-        context
-            .engine()
-            .apply(draft.finish(format!("Save the folder {path}/"))?)
-            .await?;
-        Ok(format!("Saved {path}/.").into())
+        let edit = VariableEdit::setting(Owner::Folder(path.clone()), args.variables);
+        let summary = format!("Save the folder {path}/");
+        let advice = edit.apply(context.engine(), draft, summary).await?;
+        Ok(format!("Saved {path}/.{advice}").into())
     }
 }
 

@@ -28,7 +28,7 @@ pub(super) struct Args {
     r#type: Option<String>,
     /// As in send_request
     auth_from: Option<String>,
-    /// Default the active one
+    /// Default active
     environment: Option<String>,
 }
 

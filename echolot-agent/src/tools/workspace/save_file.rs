@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use echolot_core::body::{Export, Format, JsonPath, export};
 use echolot_core::exchange::DownloadError;
+use echolot_core::masks::{MaskCount, has_mask};
 use echolot_core::send::Exchange;
 use echolot_core::tool::{
     Effects, GatedEngine, JsonText, Tool, ToolContext, ToolError, ToolOutput,
@@ -50,13 +51,25 @@ impl Tool for SaveFile {
                 let about = describe(&made) + &alterations(&made);
                 (made.bytes, about)
             }
-            (Some(JsonText(content)), true) => (content.into_bytes(), String::new()),
+            (Some(JsonText(content)), true) => {
+                let masks = MaskCount::of(&content).map(|it| format!(" Note that {it}."));
+                (content.into_bytes(), masks.unwrap_or_default())
+            }
             (content, false) if content.as_ref().is_none_or(|it| it.0.is_empty()) => {
                 gather(context.engine(), &Responses::of(context), &args)?
             }
             _ => return Err(ToolError::new("give either `content` or `handles`")),
         };
         let (size, mut draft) = (bytes.len(), context.workspace().draft());
+        let holds_masks = |bytes: &[u8]| has_mask(&String::from_utf8_lossy(bytes));
+        if holds_masks(&bytes)
+            && let Ok(old) = std::fs::read(context.workspace().free_path(&path)?)
+            && !holds_masks(&old)
+        {
+            return Err(ToolError::new(format!(
+                "`{path}` exists, and masks would take the place of its real values; name a new file"
+            )));
+        }
         let path = draft.write_free(&path, bytes)?;
         context
             .engine()

@@ -9,10 +9,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::proposals::{Proposal, ProposalStore, ScriptKind, scripts_of};
-use crate::text::page;
+use crate::text::{clip, page};
 use crate::tools::saved::View;
 
 const PAGE_BYTES: usize = 12_000;
+const EFFECT_BYTES: usize = 200;
+const MAX_TRIED_REQUESTS: usize = 5;
 
 pub(super) struct ReadScripts;
 
@@ -82,7 +84,7 @@ pub(super) struct ProposeArgs {
     path: String,
     /// Before the send, or on the response
     script: ScriptKind,
-    /// The whole script, with Postman's pm API; empty removes it
+    /// The whole script, with Postman's pm API and CryptoJS; empty removes it
     code: String,
     /// One line for the user
     why: String,
@@ -90,7 +92,7 @@ pub(super) struct ProposeArgs {
 
 impl Tool for ProposeScript {
     const NAME: &str = "propose_script";
-    const DESCRIPTION: &str = "Proposes a script, which only the user can apply. A test is tried on the request's responses so far. Prefer checks and captures.";
+    const DESCRIPTION: &str = "Proposes a script, which only the user can apply. It is tried on the request's sends so far. Prefer checks and captures.";
     const EFFECTS: Effects = Effects::Reads;
     type Args = ProposeArgs;
 
@@ -113,15 +115,9 @@ impl Tool for ProposeScript {
             .map_err(|error| ToolError::new(format!("`code` does not compile: {error}")))?;
         let ids = context.state::<ProposalStore>().add(vec![proposal])?;
         let id = ids.first().copied().unwrap_or_default();
-        let trials = match args.script {
-            ScriptKind::Test => (context.engine().try_test_script(&item.path, &args.code)).await?,
-            ScriptKind::Pre => Vec::new(),
-        };
-        let tried = match (&trials[..], args.script) {
-            ([], ScriptKind::Pre) => "it compiles, and has not run.".to_owned(),
-            ([], _) if context.engine().latest(&item.path)?.is_some() => "it compiles, and has not run: a trial has no secrets, captured values, sends or other scripts.".to_owned(),
-            ([], _) => "it compiles, and has not run: the request has no response in this session.".to_owned(),
-            _ => format!("it was tried alone on the request's responses.{}", String::from_iter(trials.iter().map(verdicts))),
+        let tried = match args.code.trim() {
+            "" => format!("it removes the {} script.", args.script),
+            _ => try_out(&item, &args, context).await?,
         };
         Ok(format!(
             "Proposal {id} is not applied yet: {tried}\nThe user sees its diff and applies it{}.",
@@ -135,18 +131,76 @@ impl Tool for ProposeScript {
     }
 }
 
+/// How the script fares on what was sent. That of a folder is tried with its first requests.
+async fn try_out(
+    item: &Item,
+    args: &ProposeArgs,
+    context: &ToolContext,
+) -> Result<String, ToolError> {
+    let (engine, mut sent) = (context.engine(), Vec::new());
+    let requests = match item.is_folder() {
+        true => context.workspace().walk(&item.path)?,
+        false => vec![item.clone()],
+    };
+    for request in requests {
+        if sent.len() < MAX_TRIED_REQUESTS && engine.latest(&request.path)?.is_some() {
+            sent.push(request.path);
+        }
+    }
+    let mut trials = Vec::new();
+    for path in &sent {
+        trials.extend(match args.script {
+            ScriptKind::Test => engine.try_test_script(path, &args.code).await?,
+            ScriptKind::Pre => engine.try_pre_script(path, &args.code).await?,
+        });
+    }
+    Ok(match (sent.is_empty(), trials.is_empty()) {
+        (true, _) => {
+            "it compiles, and has not run, as nothing that it belongs to was sent in this session."
+                .into()
+        }
+        (_, true) => {
+            "it compiles, and has not run: a trial has no captured values, sends or other scripts."
+                .into()
+        }
+        _ => {
+            let verdicts = String::from_iter(trials.iter().map(verdicts));
+            let verdicts = View(engine.redactor()).text(&verdicts);
+            format!(
+                "it was tried alone, and nothing was kept.{}",
+                clip(&verdicts, PAGE_BYTES)
+            )
+        }
+    })
+}
+
 fn verdicts(trial: &ScriptTrial) -> String {
     let failed = trial.tests.iter().filter(|it| !it.passed);
     let failed = Vec::from_iter(failed.map(|it| format!("\n  FAILED {it}")));
     let (all, handle) = (trial.tests.len(), &trial.handle);
     let masks = if trial.has_read_masks {
-        " It read masks, so a test of a masked value says nothing."
+        " It got masks for secrets, so what it makes of them says nothing."
     } else {
         ""
     };
+    let outcome = match (&trial.error, all) {
+        (Some(error), 0) => format!("it ended at an error in {error}"),
+        (None, 0) => "it ran to its end".to_owned(),
+        (error, _) => {
+            let end = error
+                .iter()
+                .map(|it| format!(", and then it ended at an error in {it}"));
+            format!(
+                "{} of {all} tests passed{}",
+                all - failed.len(),
+                String::from_iter(end)
+            )
+        }
+    };
+    let effects = (trial.effects.iter()).map(|it| format!("\n  {}", clip(it, EFFECT_BYTES)));
+    let effects = String::from_iter(effects);
     format!(
-        "\nOn {handle}, {} of {all} tests passed.{masks}{}",
-        all - failed.len(),
+        "\nOn {handle}, {outcome}.{masks}{}{effects}",
         failed.concat()
     )
 }

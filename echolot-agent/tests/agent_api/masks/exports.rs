@@ -154,7 +154,7 @@ async fn an_inferred_spec_has_the_real_types_and_says_what_was_masked() {
     assert_has(&report, "1 value is masked: password");
     let spec: serde_json::Value =
         serde_json::from_str(&shop.scratch.read("specs/shop.json")).unwrap();
-    let media = &spec["paths"]["/get"]["get"]["responses"]["200"]["content"]["application/json"];
-    assert_eq!(media["schema"]["properties"]["password"]["type"], "integer");
+    let schema = &spec["components"]["schemas"]["Get"];
+    assert_eq!(schema["properties"]["password"]["type"], "integer");
     assert!(shop.scratch.files_holding("839201746553").is_empty());
 }

@@ -29,8 +29,8 @@ pub struct ExamplesArgs {
 
 #[derive(clap::Args)]
 struct TrafficArgs {
-    /// A folder, a request or a history entry [default: the whole workspace]
-    from: Option<String>,
+    /// Folders, requests or history entries [default: the whole workspace]
+    from: Vec<String>,
     /// The spec in specs/ [default: the one that the folder follows]
     #[arg(long)]
     spec: Option<String>,
@@ -68,8 +68,7 @@ impl TrafficArgs {
     ) -> Result<bool, Failure> {
         let engine = self.engine.builder(place.open()?)?.build()?;
         engine.learn_secrets().await;
-        let traffic =
-            Traffic::gather(&engine, &self.from.unwrap_or_default()).map_err(Failure::usage)?;
+        let traffic = Traffic::gather_all(&engine, &self.from).map_err(Failure::usage)?;
         let mut draft = engine.workspace().draft();
         let report = job(&traffic, &mut draft, self.spec.as_deref()).map_err(failed)?;
         write(draft)?;

@@ -92,6 +92,19 @@ impl JsonPath {
         self
     }
 
+    /// The query without the name that it ends in, and that name.
+    pub(crate) fn split_name(&self) -> Option<(Self, &str)> {
+        let (last, before) = self.segments.split_last()?;
+        let ([Selector::Name(name)], false) = (last.selectors(), last.descend) else {
+            return None;
+        };
+        let parent = Self {
+            segments: before.to_vec(),
+            ..self.clone()
+        };
+        Some((parent, name))
+    }
+
     /// Whether it names a single place: keys and indexes only.
     pub fn is_singular(&self) -> bool {
         self.segments.iter().all(Segment::is_singular)

@@ -81,6 +81,7 @@ impl Frame<'_> {
                 .await
             }
             Step::ForEach {} => self.for_each(call).await,
+            Step::Merge {} => Ok(call.fire("value", value)),
             Step::Collect {} if call.node.scope.is_none() => {
                 Ok(call.fire("list", Packet::list(&[value])))
             }

@@ -249,7 +249,7 @@ impl<'a> Frame<'a> {
         if node.is_loop() {
             self.forget_collected(node);
         }
-        let inputs: Vec<_> = node
+        let mut inputs: Vec<_> = node
             .sources
             .iter()
             .map(|source| self.read((*source)?))
@@ -258,7 +258,11 @@ impl<'a> Frame<'a> {
             .filter(|&input| node.sources[input].is_some() && !node.is_late(input))
             .peekable();
         let leads_here = needed.peek().is_some() || node.starts_alone();
-        if !leads_here || needed.any(|input| inputs[input].is_none()) {
+        let is_ready = leads_here && needed.all(|input| inputs[input].is_some());
+        if node.merges() {
+            inputs.retain(Option::is_some);
+        }
+        if !(is_ready || node.merges() && !inputs.is_empty()) {
             return Ok(at);
         }
         let (call, start) = (Call { at, node, inputs }, Instant::now());

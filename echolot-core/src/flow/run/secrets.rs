@@ -116,7 +116,7 @@ fn secrets_ahead(
         let port = Some(Port { node, output });
         for &at in graph.nodes[node].readers[output]
             .iter()
-            .filter(|&&at| graph.nodes[at].sources[0] == port)
+            .filter(|&&at| graph.nodes[at].sources[0] == port || graph.nodes[at].merges())
         {
             let typed = &graph.nodes[at].typed;
             match &typed.step {
@@ -135,7 +135,7 @@ fn secrets_ahead(
                     );
                     trails.push((at, 0, paths.clone()));
                 }
-                step if step.passes_on() => {
+                step if step.passes_on() || graph.nodes[at].merges() => {
                     trails
                         .extend((0..typed.outputs.len()).map(|output| (at, output, paths.clone())));
                 }

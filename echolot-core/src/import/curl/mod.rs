@@ -65,7 +65,11 @@ impl Importer for Curl {
 /// `url` with the variable of the longest address that it lies below.
 fn with_base_url(url: &str, base_urls: &BTreeMap<String, String>) -> Option<String> {
     let below = base_urls.iter().filter_map(|(name, base)| {
-        let rest = url.strip_prefix(base)?;
+        let other_name = || match base.replacen("://127.0.0.1", "://localhost", 1) {
+            named if named != *base => named,
+            _ => base.replacen("://localhost", "://127.0.0.1", 1),
+        };
+        let rest = (url.strip_prefix(base)).or_else(|| url.strip_prefix(&other_name()))?;
         let is_whole = base.ends_with('/') || rest.is_empty() || rest.starts_with(['/', '?']);
         is_whole.then_some((name, rest))
     });

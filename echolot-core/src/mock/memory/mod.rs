@@ -9,7 +9,7 @@ mod records;
 mod resources;
 
 use http::header::{CONTENT_TYPE, LOCATION};
-use http::{Method, StatusCode};
+use http::{HeaderValue, Method, StatusCode};
 use percent_encoding::utf8_percent_encode;
 use rand::RngExt;
 use rand::rngs::StdRng;
@@ -39,6 +39,19 @@ impl From<Full> for Objection {
 fn missing(path: &[String]) -> Objection {
     let problem = format!("/{} was not created, or was deleted", path.join("/"));
     Objection(StatusCode::NOT_FOUND, problem)
+}
+
+impl Role {
+    /// Makes room for the items in the answer of a route that was written without a body.
+    pub fn give_body(&self, method: &Method, reply: &mut MockReply) {
+        let is_empty = matches!(&reply.payload, Payload::Whole(bytes) if bytes.is_empty());
+        let shows = matches!(reply.status, StatusCode::OK | StatusCode::CREATED);
+        if is_empty && shows && self.resource.is_some() && method != Method::DELETE {
+            let is_list = method.is_safe() && !self.is_item;
+            reply.payload = Payload::Whole(if is_list { "[]" } else { "{}" }.into());
+            (reply.headers).insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        }
+    }
 }
 
 /// What one running mock remembers.

@@ -71,10 +71,9 @@ impl Validator<'_> {
         }
     }
 
-    /// The variables in the expected values of checks, which a send fills in only afterwards.
+    /// The variables in checks and captures, which a send fills in only afterwards.
     fn expected_variables(&mut self, path: &ItemPath, request: &Request) {
-        let checks = request.assertions.iter().filter(|check| check.enabled);
-        for name in checks.flat_map(|check| variables_in(&check.expected)) {
+        for name in request.judging_texts().flat_map(variables_in) {
             let is_defined = self.declared_for(path, request).iter().any(|it| it == name);
             if !is_defined {
                 let environment = self.engine.environment().ok().flatten();

@@ -123,7 +123,7 @@ function ({ native, load, parse, current }) {
   /** @param {Run} run @returns {any} The request; a pre-request script's changes to it are sent. */
   function requestOf(run) {
     const { Request, shape, inherited } = load('request');
-    const { requestName: name, requestId: id, description, auth } = ask('info');
+    const { requestName: name, requestId: id, description, auth } = ask('info', 'request');
     const request = Object.assign(new Request(ask('request')), { name, id });
     if (description) request.description = { content: description, type: 'text/plain', toString: () => description };
     if (auth !== 'none') request.auth = inherited(ask('auth'));

@@ -1,15 +1,17 @@
 //! Keeps values of a response in variables.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::misses::note_miss;
-use crate::body::JsonPath;
 use crate::exchange::{Response, Selector, extract_as};
 use crate::marks::Written;
 use crate::secret::{is_credential, is_credential_name};
 use crate::send::outcome::{CaptureResult, Captured};
+use crate::send::render::RequestScope;
 use crate::send::resolve::SendContext;
 use crate::send::wire::as_messages;
+use crate::template::has_token;
 use crate::workspace::{Capture, CaptureSource};
 
 const MAX_BODY_BYTES: u64 = 32 << 20;
@@ -84,6 +86,15 @@ fn value_for(
     if response.status.is_error() {
         return Err(format!("the status is {}", response.status));
     }
+    let mut is_agents = context.authorship().wrote(Written::Capture(capture));
+    let mut capture = Cow::Borrowed(capture);
+    if has_token(&capture.path) {
+        capture.validate()?;
+        let sources = RequestScope::new(context).written_by_agent(is_agents);
+        capture.to_mut().path = super::path::fill(&capture.path, &sources)?;
+        is_agents = sources.used_agents_value();
+    }
+    let capture = &*capture;
     let mut selector = selector(capture)?;
     let in_head = matches!(
         selector,
@@ -92,7 +103,6 @@ fn value_for(
     if !in_head && response.size > MAX_BODY_BYTES {
         return Err("the body is larger than 32 MB".to_owned());
     }
-    let is_agents = context.authorship().wrote(Written::Capture(capture));
     // As a secret, it would be masked in every later response.
     if is_agents && selector == Selector::Status && is_secret(context, capture) {
         return Err("a status cannot be a secret's value".to_owned());
@@ -127,7 +137,7 @@ fn value_for(
 
 impl Capture {
     /// Finds what keeps it from capturing anything, whatever the response.
-    pub(crate) fn validate(&self) -> Result<(), String> {
+    pub fn validate(&self) -> Result<(), String> {
         let judge = || {
             let name = &self.variable;
             if name.is_empty() || name.trim() != name || name.contains(['{', '}']) {
@@ -137,11 +147,9 @@ impl Capture {
             match selector(self)? {
                 Selector::Status | Selector::Body => Ok(()),
                 _ if self.path.trim().is_empty() => Err("it needs a `path`".to_owned()),
-                _ if crate::template::has_token(&self.path) => {
-                    Err("variables are not filled into a `path`; use a test script".to_owned())
-                }
-                Selector::JsonPath(path) => {
-                    (JsonPath::parse(path.trim()).map(drop)).map_err(|error| error.to_string())
+                Selector::JsonPath(path) => crate::check::written_path(&path),
+                _ if has_token(&self.path) => {
+                    Err("variables are filled into a JSONPath only; use a test script".to_owned())
                 }
                 _ => Ok(()),
             }

@@ -8,6 +8,7 @@ use crate::send::protocol::ProtocolCheck;
 use crate::send::render::{Filler, RequestScope};
 use crate::send::resolve::SendContext;
 use crate::send::wire::{as_messages, is_in_pieces};
+use crate::template::has_token;
 use crate::workspace::{Assertion, Target};
 
 pub(super) struct Checks<'a> {
@@ -54,6 +55,20 @@ impl Checks<'_> {
             return CheckResult::broken(assertion, problem);
         }
         let mut is_agents = self.context.authorship().wrote(Written::Check(assertion));
+        let with_path;
+        let mut assertion = assertion;
+        if has_token(&assertion.path) {
+            let sources = RequestScope::new(self.context).written_by_agent(is_agents);
+            with_path = match super::path::fill(&assertion.path, &sources) {
+                Ok(path) => Assertion {
+                    path,
+                    label: check::describe(assertion),
+                    ..assertion.clone()
+                },
+                Err(problem) => return CheckResult::broken(assertion, problem),
+            };
+            (assertion, is_agents) = (&with_path, sources.used_agents_value());
+        }
         let mut expected = assertion.expected.clone();
         if expected.contains("{{") {
             let sources = RequestScope::new(self.context).written_by_agent(is_agents);

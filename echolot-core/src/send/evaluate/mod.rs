@@ -4,6 +4,7 @@ mod captures;
 mod checks;
 mod in_messages;
 mod misses;
+mod path;
 
 pub(super) use self::captures::learn_secret_captures;
 use self::checks::Checks;

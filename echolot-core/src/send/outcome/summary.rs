@@ -19,7 +19,7 @@ const START_BYTES: usize = 1500;
 const MAX_MINIFIED_BYTES: u64 = 1 << 20;
 
 /// Response headers that nearly every server sends and that seldom explain anything.
-const ROUTINE: [&str; 30] = [
+const ROUTINE: [&str; 31] = [
     "accept-ranges",
     "alt-svc",
     "cf-ray",
@@ -32,6 +32,7 @@ const ROUTINE: [&str; 30] = [
     "cross-origin-opener-policy",
     "cross-origin-resource-policy",
     "date",
+    "expires",
     "keep-alive",
     "nel",
     "origin-agent-cluster",

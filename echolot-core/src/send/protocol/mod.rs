@@ -134,10 +134,10 @@ pub(super) fn of(context: &SendContext) -> Result<&'static dyn Protocol, SendErr
 /// One pass over the request, and over the checks that compare with the response of another.
 pub(super) fn render(scope: &RequestScope<'_>) -> Result<Box<dyn RenderedRequest>, SendError> {
     let request = of(scope.context)?.render(scope)?;
-    let checks = scope.context.resolved.request.assertions.iter();
-    for check in checks.filter(|it| it.enabled && it.expected.contains("$response")) {
+    let judged = scope.context.resolved.request.judging_texts();
+    for text in judged.filter(|it| it.contains("$response")) {
         // The scope notes a missing response. Any other error fails only the check.
-        let _ = Filler::new(scope).text("expected", &check.expected);
+        let _ = Filler::new(scope).text("expected", text);
     }
     Ok(request)
 }

@@ -166,7 +166,6 @@ impl<'a> RequestScope<'a> {
             .wrote_at(Written::Content, |marked| marked == place)
     }
 
-    #[cfg(feature = "mcp")]
     pub fn used_secret(&self) -> bool {
         !self.notes.borrow().secrets.is_empty()
     }

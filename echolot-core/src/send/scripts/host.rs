@@ -189,17 +189,10 @@ impl State {
             self.taint.plain(json.clone());
             return Ok(Some(json));
         };
-        let headers = sent
-            .headers
-            .iter()
-            .map(|(name, value)| Pair::new(name, value));
         self.admit(&sent.body, "request")?;
-        let body = whole_text(&sent.body)?;
         self.taint.body(sent.url.clone().into());
         self.taint.headers(&sent.headers);
-        let body = Some(body).filter(|body| !body.is_empty());
-        let request = Request::adhoc(Some(&sent.method), &sent.url, headers.collect(), body);
-        Ok(Some(Shape::of(&request).json()))
+        as_sent(&sent).map(Some)
     }
 
     /// The auth as it is written. Of the types that a script cannot assign, it has only the name.
@@ -430,6 +423,14 @@ pub(super) fn verdict(test: TestResult, mut mask: impl FnMut(String) -> String) 
         )
     });
     CheckResult::new(mask(test.name), failure.map_or(Ok(()), Err))
+}
+
+/// The JSON of a request that went out.
+pub(super) fn as_sent(sent: &SentRequest) -> Result<String, String> {
+    let headers = (sent.headers.iter()).map(|(name, value)| Pair::new(name, value));
+    let body = Some(whole_text(&sent.body)?).filter(|body| !body.is_empty());
+    let request = Request::adhoc(Some(&sent.method), &sent.url, headers.collect(), body);
+    Ok(Shape::of(&request).json())
 }
 
 fn info(context: &SendContext) -> String {

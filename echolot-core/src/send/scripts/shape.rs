@@ -104,6 +104,21 @@ pub(super) fn vouched(text: &str, written: &str) -> String {
 }
 
 impl Shape {
+    /// A line for each part that a script set, in a request that had these `headers`.
+    pub fn changes(&self, headers: &crate::exchange::Headers) -> Vec<String> {
+        let is_new = |it: &&Field| !it.disabled && headers.get(&it.key) != Some(&it.value);
+        let new = self.headers.iter().flatten().filter(is_new);
+        let others = [
+            self.method.as_ref().map(|it| format!("the method {it}")),
+            self.url.as_ref().map(|it| format!("the URL {it}")),
+            self.body.as_ref().map(|_| "the body".to_owned()),
+            self.auth.as_ref().map(|_| "the auth".to_owned()),
+        ];
+        let all = new.map(|it| format!("the header {}: {}", it.key, it.value));
+        let all = all.chain(others.into_iter().flatten());
+        all.map(|it| format!("sets {it}")).collect()
+    }
+
     pub fn of(request: &Request) -> Self {
         let (method, body) = match &request.kind {
             RequestKind::Http(http) => (

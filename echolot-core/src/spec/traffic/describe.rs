@@ -1,12 +1,13 @@
-//! The parts of an operation, as JSON text, from one exchange.
+//! The parts of an operation, as JSON text, from its exchanges.
 
 use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
 use super::gather::Seen;
-use super::infer::{Content, object};
+use super::infer::{Content, Direction, object};
 use super::route::Route;
+use super::samples::{Sample, Samples};
 use crate::secret::{contains_mask, is_credential_header, is_credential_name, is_mask};
 use crate::spec::Version;
 use crate::spec::operation::placeholders;
@@ -38,40 +39,16 @@ impl Seen {
         Some(content.typed_as(content_type, self.real_body.as_ref()))
     }
 
-    /// A response object with this `content`.
-    pub fn response_with(&self, content: Option<String>) -> String {
-        let reason = Some(self.response.reason()).filter(|reason| !reason.is_empty());
-        object([
-            ("description", text(reason.unwrap_or("Response"))),
-            ("content", content),
-        ])
-    }
-
-    pub fn response_object(&self, version: Version) -> String {
-        self.response_with(
-            self.response_content()
-                .map(|content| content_object(&content, version)),
-        )
-    }
-
-    pub fn request_body(&self, version: Version) -> Option<String> {
-        let content = Content::of(self.sent.headers.get("content-type"), &self.sent.body)?;
-        Some(object([(
-            "content",
-            Some(content_object(&content, version)),
-        )]))
-    }
-
-    /// `path` names the path's parameters.
-    pub fn parameters(&self, route: &Route, path: &str) -> Option<String> {
+    /// Its parameters: where each is, its name and its value. `path` names those of the path.
+    fn parameters<'a>(&'a self, route: &'a Route, path: &'a str) -> Vec<[&'a str; 3]> {
         let in_path = placeholders(path)
             .zip(&route.values)
-            .map(|(name, value)| ("path", name, value.as_str()));
+            .map(|(name, value)| ["path", name, value.as_str()]);
         let in_query = route
             .query
             .iter()
             .filter(|(name, value)| !is_key(name, value))
-            .map(|(name, value)| ("query", name.as_str(), value.as_str()));
+            .map(|(name, value)| ["query", name.as_str(), value.as_str()]);
         let written = |name: &str| {
             self.request
                 .headers
@@ -81,34 +58,8 @@ impl Seen {
         let headers = self.sent.headers.iter().filter(|(name, value)| {
             written(name) && is_own_header(name) && !is_credential_header(name) && !is_mask(value)
         });
-        let mut seen = HashSet::new();
-        let all = in_path
-            .chain(in_query)
-            .chain(headers.map(|(name, value)| ("header", name, value)));
-        let all: Vec<String> = all
-            .filter(|(place, name, _)| !name.is_empty() && seen.insert((*place, *name)))
-            .map(|(place, name, value)| {
-                let (kind, example) = match value {
-                    "true" | "false" => ("boolean", Some(value.to_owned())),
-                    _ if value
-                        .parse::<i64>()
-                        .is_ok_and(|number| number.to_string() == value) =>
-                    {
-                        ("integer", Some(value.to_owned()))
-                    }
-                    _ => ("string", text(value).filter(|_| !contains_mask(value))),
-                };
-                let required = (place == "path").then(|| "true".to_owned());
-                object([
-                    ("name", text(name)),
-                    ("in", text(place)),
-                    ("required", required),
-                    ("schema", Some(json!({ "type": kind }).to_string())),
-                    ("example", example),
-                ])
-            })
-            .collect();
-        (!all.is_empty()).then(|| format!("[{}]", all.join(",")))
+        let headers = headers.map(|(name, value)| ["header", name, value]);
+        in_path.chain(in_query).chain(headers).collect()
     }
 
     /// The security schemes that the request used, each with a name for it. `Err` names one that OpenAPI lacks.
@@ -158,16 +109,87 @@ fn is_key(name: &str, value: &str) -> bool {
     is_credential_name(name) || is_mask(value)
 }
 
-pub(super) fn media_object(content: &Content, version: Version) -> String {
+pub(super) fn media_object(schema: Option<Value>, example: &Content) -> String {
     object([
-        ("schema", content.schema(version)),
-        ("example", content.example(WHOLE_EXAMPLE, MAX_EXAMPLE)),
+        ("schema", schema.map(|it| it.to_string())),
+        ("example", example.example(WHOLE_EXAMPLE, MAX_EXAMPLE)),
     ])
 }
 
-fn content_object(content: &Content, version: Version) -> String {
-    object([(
-        content.media_type.as_str(),
-        Some(media_object(content, version)),
-    )])
+/// A response object with this `content`.
+pub(super) fn response_object(seen: &Seen, content: Option<String>) -> String {
+    let reason = Some(seen.response.reason()).filter(|reason| !reason.is_empty());
+    object([
+        ("description", text(reason.unwrap_or("Response"))),
+        ("content", content),
+    ])
+}
+
+impl Samples<'_> {
+    pub fn request_body(&self, version: Version) -> Option<String> {
+        let sent = self.accepted().map(|sample| &sample.seen.sent);
+        let all = sent.filter_map(|it| Content::of(it.headers.get("content-type"), &it.body));
+        let all = Vec::from_iter(all);
+        let content = Content::by_media_type(&all).into_iter().map(|bodies| {
+            let schema = Content::schema(&bodies, version, Direction::Request);
+            (
+                &*bodies[0].media_type,
+                Some(media_object(schema, bodies[0])),
+            )
+        });
+        (!all.is_empty()).then(|| object([("content", Some(object(content)))]))
+    }
+
+    /// One is required if every accepted request had it, and one without it was refused as bad.
+    pub fn parameters(&self) -> Option<String> {
+        let of = |sample| Sample::parameters(sample, &self.path);
+        let accepted = Vec::from_iter(self.accepted().map(of));
+        let is_bad = |it: &&Sample<'_>| matches!(it.seen.response.status.code(), 400 | 422);
+        let bad = Vec::from_iter(self.all.iter().filter(is_bad).map(of));
+        let mut listed = HashSet::new();
+        let firsts = (accepted.iter().flatten())
+            .filter(|[place, name, _]| !name.is_empty() && listed.insert((*place, *name)));
+        let all = Vec::from_iter(firsts.map(|&[place, name, value]| {
+            let is_it = |it: &[&str; 3]| it[..2] == [place, name];
+            let values = accepted.iter().flatten().filter(|it| is_it(it));
+            let kind = match type_of(value) {
+                kind if values.map(|it| type_of(it[2])).all(|it| it == kind) => kind,
+                _ => "string",
+            };
+            let example = match kind {
+                "string" => text(value).filter(|_| !contains_mask(value)),
+                _ => Some(value.to_owned()),
+            };
+            let has_it = |given: &Vec<[&str; 3]>| given.iter().any(is_it);
+            let is_required =
+                place == "path" || accepted.iter().all(has_it) && !bad.iter().all(has_it);
+            object([
+                ("name", text(name)),
+                ("in", text(place)),
+                ("required", is_required.then(|| "true".to_owned())),
+                ("schema", Some(json!({ "type": kind }).to_string())),
+                ("example", example),
+            ])
+        }));
+        (!all.is_empty()).then(|| format!("[{}]", all.join(",")))
+    }
+}
+
+impl Sample<'_> {
+    fn parameters<'a>(&'a self, path: &'a str) -> Vec<[&'a str; 3]> {
+        let mut all = self.seen.parameters(&self.route, path);
+        // Where it spells out a part of the path, its values belong to other names.
+        if self.route.values.len() != placeholders(path).count() {
+            all.retain(|[place, ..]| *place != "path");
+        }
+        all
+    }
+}
+
+fn type_of(value: &str) -> &'static str {
+    match value.parse::<i64>() {
+        Ok(number) if number.to_string() == value => "integer",
+        _ if matches!(value, "true" | "false") => "boolean",
+        _ => "string",
+    }
 }

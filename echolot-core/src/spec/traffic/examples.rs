@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use super::describe::response_object;
 use super::gather::{Edits, Seen};
-use super::infer::object;
+use super::infer::{Content, Direction, object};
 use super::route::Route;
 use super::{Report, Traffic, Verdict};
 use crate::spec::text::NodeId;
@@ -39,10 +40,7 @@ impl Traffic {
                 .or_else(|| only.clone())
             {
                 Some(spec) => by_spec.entry(spec).or_default().push(seen),
-                None => report.add(
-                    Verdict::LeftOut,
-                    format!("{}: it follows no spec; name one", seen.label),
-                ),
+                None => report.leave_out(&seen.label, "it follows no spec; name one"),
             }
         }
         for (spec, seen) in by_spec {
@@ -59,9 +57,7 @@ impl Traffic {
                 );
                 match saver.save(seen, name.unwrap_or(&own)) {
                     Ok(line) => report.add(Verdict::Saved, line),
-                    Err(reason) => {
-                        report.add(Verdict::LeftOut, format!("{}: {reason}", seen.label))
-                    }
+                    Err(reason) => report.leave_out(&seen.label, &reason),
                 }
             }
             saver.edits.save(&spec, draft)?;
@@ -106,7 +102,7 @@ impl Saver<'_> {
             None => (node, vec!["responses", &status]),
         };
         if written.is_none() && self.prepared.insert((owner.id(), status.clone())) {
-            self.edits.set(owner, &base, seen.response_with(None));
+            self.edits.set(owner, &base, response_object(seen, None));
         }
         let media =
             outcome.and_then(|outcome| Media::matching(&outcome.content, &content.media_type));
@@ -123,8 +119,9 @@ impl Saver<'_> {
                 .descend(&["content", media_type])
                 .filter(|_| first)
                 .and_then(|media| Some((media, media.get("example")?)));
-            if let (true, None, Some(schema)) = (first, media, content.schema(spec.version())) {
-                set(&["content", media_type, "schema"], schema);
+            let schema = Content::schema(&[&content], spec.version(), Direction::Response);
+            if let (true, None, Some(schema)) = (first, media, schema) {
+                set(&["content", media_type, "schema"], schema.to_string());
             }
             if let Some((_, old)) = single.filter(|(_, old)| old.to_json() != value) {
                 set(

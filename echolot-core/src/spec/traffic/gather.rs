@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Report, Verdict};
+use super::Report;
 use crate::body::Body;
 use crate::exchange::{Response, SentRequest};
 use crate::masks::MaskCount;
@@ -46,8 +46,13 @@ impl Traffic {
     }
 
     pub(crate) fn leave_out(&mut self, path: &ItemPath, reason: &str) {
-        self.report
-            .add(Verdict::LeftOut, format!("{path}: {reason}"));
+        self.report.leave_out(path.as_str(), reason);
+    }
+
+    /// Forgets the folder unless all saved requests lie in it.
+    pub(crate) fn keep_folder_of_all(&mut self) {
+        let mut paths = self.seen.iter().filter_map(|seen| seen.path.as_ref());
+        (self.folder).take_if(|folder| !paths.all(|path| path.starts_with(folder)));
     }
 
     /// Adds a masked exchange, with its real body if the session still has that.

@@ -85,9 +85,27 @@ impl Content {
         self
     }
 
-    pub fn schema(&self, version: Version) -> Option<String> {
-        let value = self.real.as_ref().or(self.value.as_ref())?;
-        Some(infer(&[value.root()], version, 0).to_string())
+    /// The value that gives the types. Its text may be secret.
+    pub fn root(&self) -> Option<Node<'_>> {
+        Some(self.real.as_ref().or(self.value.as_ref())?.root())
+    }
+
+    /// In the order of the first of each type.
+    pub fn by_media_type<'a>(all: impl IntoIterator<Item = &'a Self>) -> Vec<Vec<&'a Self>> {
+        let mut groups = Vec::<Vec<&Self>>::new();
+        for body in all {
+            match (groups.iter_mut()).find(|it| it[0].media_type == body.media_type) {
+                Some(group) => group.push(body),
+                None => groups.push(vec![body]),
+            }
+        }
+        groups
+    }
+
+    /// A schema that all of `bodies` fit, if any of them can be read.
+    pub fn schema(bodies: &[&Self], version: Version, direction: Direction) -> Option<Value> {
+        let values = Vec::from_iter(bodies.iter().filter_map(|body| body.root()));
+        (!values.is_empty()).then(|| infer(&values, version, direction))
     }
 
     /// The value as JSON. Past `whole` bytes its lists are shortened, and past `limit` there is none.
@@ -127,8 +145,20 @@ fn shortened(value: Node<'_>) -> String {
     }
 }
 
-/// A schema that all of `values` fit. Nothing is required, since one body cannot tell.
-fn infer(values: &[Node<'_>], version: Version, depth: usize) -> Value {
+/// What a client sent does not show what a server needs, so only responses get `required`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Direction {
+    Request,
+    Response,
+}
+
+/// A schema that all of `values` fit.
+pub(super) fn infer(values: &[Node<'_>], version: Version, direction: Direction) -> Value {
+    infer_at(values, (version, direction), 0)
+}
+
+fn infer_at(values: &[Node<'_>], style: (Version, Direction), depth: usize) -> Value {
+    let (version, direction) = style;
     let of = |kind| {
         values
             .iter()
@@ -159,9 +189,9 @@ fn infer(values: &[Node<'_>], version: Version, depth: usize) -> Value {
     };
     match *name {
         "array" => {
-            schema["items"] = infer(
+            schema["items"] = infer_at(
                 &of(Kind::List).flat_map(Node::items).collect::<Vec<_>>(),
-                version,
+                style,
                 depth + 1,
             )
         }
@@ -178,11 +208,19 @@ fn infer(values: &[Node<'_>], version: Version, depth: usize) -> Value {
                     .iter()
                     .flat_map(|key| fields[key].iter().copied())
                     .collect();
-                schema["additionalProperties"] = infer(&all, version, depth + 1);
+                schema["additionalProperties"] = infer_at(&all, style, depth + 1);
             } else if !order.is_empty() {
+                let count = of(Kind::Map).count();
+                let always = order.iter().filter(|key| fields[*key].len() >= count);
+                let always = Vec::from_iter(always.copied());
+                // An inner object that was seen once may be a dictionary, such as labels.
+                let is_known = depth == 0 || count > 1;
+                if direction == Direction::Response && is_known && !always.is_empty() {
+                    schema["required"] = always.into();
+                }
                 let properties = order
                     .into_iter()
-                    .map(|key| (key.to_owned(), infer(&fields[key], version, depth + 1)));
+                    .map(|key| (key.to_owned(), infer_at(&fields[key], style, depth + 1)));
                 schema["properties"] = properties.collect::<Map<_, _>>().into();
             }
         }
@@ -206,12 +244,16 @@ fn is_data(key: &str) -> bool {
     is_number || key.contains('/') || format_of(key).is_some()
 }
 
+pub(super) fn is_uuid(text: &str) -> bool {
+    text.len() == 36 && uuid::Uuid::try_parse(text).is_ok()
+}
+
 fn format_of(text: &str) -> Option<&'static str> {
     // The parser also takes forms that RFC 3339 lacks.
     static DATE_TIME: LazyLock<Option<Regex>> = LazyLock::new(|| {
         Regex::new(r"(?-u)^\d{4}-\d\d-\d\dT\d\d:\d\d:[0-5]\d(\.\d+)?(Z|[+-][01]\d:\d\d)$").ok()
     });
-    if text.len() == 36 && uuid::Uuid::try_parse(text).is_ok() {
+    if is_uuid(text) {
         return Some("uuid");
     }
     let is_time = text.parse::<jiff::Timestamp>().is_ok() && DATE_TIME.as_ref()?.is_match(text);

@@ -4,10 +4,13 @@ mod describe;
 mod examples;
 mod gather;
 mod infer;
+mod models;
 mod operations;
 mod report;
 mod route;
+mod samples;
 mod undocumented;
+mod writer;
 
 pub use gather::Traffic;
 pub use report::{Report, Verdict};

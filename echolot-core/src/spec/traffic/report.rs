@@ -12,11 +12,11 @@ const SHOWN: usize = 15;
 pub enum Verdict {
     /// Its operation is new in the spec.
     New,
-    /// Its operation gained a response, or a schema.
+    /// Its operation gained a response, a schema or fields.
     Extended,
     /// Its response became an example.
     Saved,
-    /// The spec has its operation and status already. A note names the fields that the schema lacks.
+    /// The spec has its operation and status already.
     Known,
     /// It could not be used; the line says why.
     LeftOut,
@@ -35,7 +35,11 @@ impl Report {
         self.groups.entry(verdict).or_default().push(line);
     }
 
-    /// A line for each exchange with this verdict.
+    pub(super) fn leave_out(&mut self, label: &str, reason: &str) {
+        self.add(Verdict::LeftOut, format!("{label}: {reason}"));
+    }
+
+    /// A line for each exchange with this verdict. Samples of one operation and status share one.
     pub fn lines(&self, verdict: Verdict) -> &[String] {
         self.groups.get(&verdict).map_or(&[], Vec::as_slice)
     }
@@ -55,7 +59,7 @@ impl fmt::Display for Report {
         for (verdict, lines) in &self.groups {
             let title = match verdict {
                 Verdict::New => "New",
-                Verdict::Extended => "Gained a response",
+                Verdict::Extended => "Extended",
                 Verdict::Saved => "Saved as examples",
                 Verdict::Known => "Already documented",
                 Verdict::LeftOut => "Left out",

@@ -4,13 +4,15 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 
 use super::gather::Seen;
+use super::infer::is_uuid;
 use crate::spec::operation::path_pattern;
+use crate::spec::words::type_name;
 use crate::spec::{Operation, Spec};
 use crate::template::{Piece, Template, has_token};
 
 pub(super) struct Route {
     pub server: String,
-    /// With `{name}` for each segment that came from a variable.
+    /// With `{name}` for each segment that came from a variable, or is an id.
     pub path: String,
     /// The values that were sent for them, in order.
     pub values: Vec<String>,
@@ -51,14 +53,18 @@ impl Route {
                 has_token(written).then(|| (&written[..start], &written[end..], written))
             });
             path.push('/');
-            let Some((before, after, written)) = variable else {
-                path.push_str(sent);
-                continue;
+            let (before, after, mut name) = match (variable, id_name(&path, sent)) {
+                (Some((before, after, written)), _) => {
+                    let names = crate::template::variables_in(written);
+                    let name = names.first().map_or("id", |name| name);
+                    (before, after, name.replace(['{', '}', '/'], "_"))
+                }
+                (None, Some(name)) => ("", "", name),
+                (None, None) => {
+                    path.push_str(sent);
+                    continue;
+                }
             };
-            let mut name = crate::template::variables_in(written)
-                .first()
-                .map_or("id", |name| name)
-                .replace(['{', '}', '/'], "_");
             while path.contains(&format!("{{{name}}}")) {
                 name.push('2');
             }
@@ -107,6 +113,17 @@ impl Route {
                 fitting.min_by_key(|operation| operation.path.matches('{').count())
             })
     }
+}
+
+/// `bookId`, if `segment` is a number or UUID after `/books/`. After `/api/`, a number is a version.
+fn id_name(before: &str, segment: &str) -> Option<String> {
+    let noun = before.trim_end_matches('/').rsplit('/').next()?;
+    let one = type_name(noun, true);
+    let is_plural = one != type_name(noun, false);
+    let is_number = !segment.is_empty() && segment.bytes().all(|it| it.is_ascii_digit());
+    let is_id = is_number && is_plural || is_uuid(segment);
+    let (first, rest) = one.split_at_checked(1).filter(|_| is_id)?;
+    Some(format!("{}{rest}Id", first.to_ascii_lowercase()))
 }
 
 fn decoded(text: &str) -> String {

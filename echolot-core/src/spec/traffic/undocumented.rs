@@ -5,8 +5,9 @@ use serde_json::Value;
 use crate::spec::files::Files;
 use crate::spec::text::Node;
 
-/// With one of these, a schema may describe more than its own `properties`.
-const OPEN: [&str; 5] = [
+/// With one of these, a schema says already what holds beside its own `properties`.
+const OPEN: [&str; 6] = [
+    "unevaluatedProperties",
     "allOf",
     "anyOf",
     "oneOf",
@@ -14,13 +15,22 @@ const OPEN: [&str; 5] = [
     "patternProperties",
 ];
 
-/// The paths of the properties of `inferred` that `schema` does not have, such as `items[].note`.
-pub(super) fn fields(
-    files: &Files,
-    schema: Node<'_>,
-    inferred: &Value,
+/// A property that the schema `owner` does not have.
+pub(super) struct Field<'a, 'b> {
+    pub owner: Node<'a>,
+    pub name: &'b str,
+    pub schema: &'b Value,
+    /// Such as `items[].note`.
+    pub path: String,
+}
+
+/// The properties of `inferred` that `schema` does not have.
+pub(super) fn fields<'a, 'b>(
+    files: &'a Files,
+    schema: Node<'a>,
+    inferred: &'b Value,
     above: &str,
-) -> Vec<String> {
+) -> Vec<Field<'a, 'b>> {
     let Some(schema) = files.follow(schema) else {
         return Vec::new();
     };
@@ -33,15 +43,18 @@ pub(super) fn fields(
     else {
         return Vec::new();
     };
-    let is_open = OPEN
-        .iter()
-        .any(|key| schema.get(key).is_some_and(|it| it.text() != "false"));
+    let takes_more = OPEN.iter().all(|key| schema.get(key).is_none());
     let dot = if above.is_empty() { "" } else { "." };
     let lacking = found.iter().flat_map(|(key, inferred)| {
         let path = format!("{above}{dot}{key}");
         match documented.get(key) {
             Some(schema) => fields(files, schema, inferred, &path),
-            None => Vec::from_iter((!is_open).then_some(path)),
+            None => Vec::from_iter(takes_more.then_some(Field {
+                owner: schema,
+                name: key,
+                schema: inferred,
+                path,
+            })),
         }
     });
     lacking.collect()

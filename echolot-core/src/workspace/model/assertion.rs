@@ -26,6 +26,9 @@ pub struct Assertion {
     /// What it is compared with, a template; empty where the check needs nothing.
     #[serde(default, skip_serializing_if = "is_default", deserialize_with = "text")]
     pub expected: String,
+    /// What results call it, in place of its parts.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub label: String,
     /// A disabled check is kept, but not run.
     #[serde(default = "yes", skip_serializing_if = "is_true")]
     #[schemars(skip)]
@@ -42,6 +45,7 @@ impl Assertion {
             on: String::new(),
             check,
             expected: expected.into(),
+            label: String::new(),
             enabled: true,
         }
     }
@@ -113,11 +117,22 @@ keywords! {
         IsType = "is-type",
         /// Equals one of several values, separated by commas.
         IsOneOf = "is-one-of",
+        /// No value occurs twice.
+        IsUnique = "is-unique",
+        /// The values are in order: `asc` by default, or `desc`.
+        IsSorted = "is-sorted",
         /// Is valid under a schema.
         MatchesSchema = "matches-schema",
     } else Unknown
 }
 keyword_schema!(Check);
+
+impl Check {
+    /// Whether it is a `not-` form.
+    pub(crate) fn is_negated(self) -> bool {
+        matches!(self, Self::NotEquals | Self::NotContains | Self::NotExists)
+    }
+}
 
 /// A value of the response that is kept in a variable.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

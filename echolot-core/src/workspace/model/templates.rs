@@ -6,9 +6,9 @@
 use serde_json::Value;
 
 use super::{
-    Assertion, Auth, Emit, GraphQl, GrpcCall, Http, McpCall, McpOAuth, McpServer, McpTarget,
-    McpTransport, Mqtt, MqttMessage, MqttSubscription, MqttWill, OAuth2, Pair, Part, Request,
-    RequestBody, RequestKind, SocketIo, SocketMessage, Upload, Variable, WebSocket,
+    Assertion, Auth, Capture, Emit, GraphQl, GrpcCall, Http, McpCall, McpOAuth, McpServer,
+    McpTarget, McpTransport, Mqtt, MqttMessage, MqttSubscription, MqttWill, OAuth2, Pair, Part,
+    Request, RequestBody, RequestKind, SocketIo, SocketMessage, Upload, Variable, WebSocket,
 };
 
 /// What a template is for.
@@ -36,7 +36,7 @@ pub enum Place {
     Program,
     /// A variable's value.
     Variable,
-    /// The value that a check or a stop condition expects.
+    /// The value that a check or a stop condition expects, or the path of a check or a capture.
     Expected,
 }
 
@@ -61,7 +61,7 @@ macro_rules! templates {
                 let Self {
                     url, headers, disabled_params, disabled_form_fields, variables, assertions,
                     auth, settings, kind,
-                    name: _, docs: _, spec_operation: _, spec: _, captures: _, scripts: _,
+                    name: _, docs: _, spec_operation: _, spec: _, captures, scripts: _,
                     tags: _, teardown: _,
                 } = self;
                 let mut all = Vec::new();
@@ -145,8 +145,12 @@ macro_rules! templates {
                 for Variable { value, enabled, name: _, secret: _, json: _, fallback: _ } in variables {
                     add(&mut all, Place::Variable, *enabled, [value]);
                 }
-                for Assertion { expected, enabled, target: _, name: _, path: _, on: _, check: _ } in assertions {
+                for Assertion { expected, path, enabled, target: _, name: _, on: _, check: _, label: _ } in assertions {
                     add(&mut all, Place::Expected, *enabled, [expected]);
+                    add(&mut all, Place::Expected, *enabled, path.contains("{{").then_some(path));
+                }
+                for Capture { path, enabled, variable: _, from: _, on: _, scope: _, secret: _ } in captures {
+                    add(&mut all, Place::Expected, *enabled, path.contains("{{").then_some(path));
                 }
                 add(&mut all, Place::Expected, true, [&$($mut)? settings.stop_when_equals]);
                 all
@@ -236,4 +240,14 @@ fn add<T>(all: &mut Vec<Slot<T>>, place: Place, enabled: bool, texts: impl IntoI
         enabled,
         text,
     }));
+}
+
+impl Request {
+    /// The texts of its enabled checks and captures that may hold variables. A send fills them in
+    /// once the response is there.
+    pub(crate) fn judging_texts(&self) -> impl Iterator<Item = &str> {
+        let checks = self.assertions.iter().filter(|it| it.enabled);
+        let captures = self.captures.iter().filter(|it| it.enabled);
+        (checks.flat_map(|it| [&*it.expected, &it.path])).chain(captures.map(|it| &*it.path))
+    }
 }

@@ -147,7 +147,7 @@ async fn merging_only_adds_lines() {
         scratch.read("specs/mine.yaml").starts_with(WRITTEN)
             && scratch.read("specs/pet.yaml").starts_with(PET)
     );
-    assert!(scratch.read("specs/pet.yaml").contains("nullable: true"));
+    assert!(scratch.read("specs/mine.yaml").contains("nullable: true"));
     assert!(report.to_string().contains("has 0 lint errors"));
     assert!(!scratch.read("requests/login.req.toml").contains("spec"));
 }
@@ -178,7 +178,7 @@ async fn responses_become_named_examples_beside_the_old_one() {
 }
 
 #[tokio::test]
-async fn the_fields_that_a_documented_schema_lacks_are_named() {
+async fn the_fields_that_a_documented_schema_lacks_are_added() {
     let (scratch, _server, engine) = used().await;
     let document = || {
         write(&engine, "pets/get", |traffic, draft| {
@@ -186,7 +186,7 @@ async fn the_fields_that_a_documented_schema_lacks_are_named() {
         })
     };
     document();
-    assert!(!document().to_string().contains("lacks"));
+    assert_eq!(document().lines(Verdict::Known).len(), 1);
     let older = scratch
         .read("specs/shop.yaml")
         .replace(" weight:", " mass:")
@@ -194,8 +194,8 @@ async fn the_fields_that_a_documented_schema_lacks_are_named() {
     scratch.write("specs/shop.yaml", &older);
     let report = document().to_string();
     assert!(
-        report.contains("this one lacks weight, toys[].name."),
+        report.contains("has new optional fields: weight, toys[].name."),
         "{report}"
     );
-    assert_eq!(scratch.read("specs/shop.yaml"), older);
+    assert_eq!(document().lines(Verdict::Known).len(), 1);
 }

@@ -1,0 +1,217 @@
+//! Building and keeping a suite through the tools: checks, variables, exclusions and mocks.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use echolot_testkit::{Reply, Scratch, Server, check, secret, variable};
+use serde_json::json;
+
+use crate::kit::{TOKEN, allowing, done, failed};
+
+fn shelf(server: &Server) -> Scratch {
+    let scratch = Scratch::new();
+    scratch.manifest(&(variable("base", &server.url("")) + &secret("token")));
+    let checks = check("status", "equals", "200") + &check("time", "less-than", "5000");
+    scratch.request("books/list", "GET", "{{base}}/books", &checks);
+    scratch.request("books/wipe", "DELETE", "{{base}}/books", "");
+    scratch
+}
+
+#[tokio::test]
+async fn a_suite_finds_its_own_item_in_a_list_and_counts_it() {
+    let count = AtomicU32::new(0);
+    let server = Server::start(move |seen| match &*seen.method {
+        "POST" => Reply::json(
+            201,
+            json!({"id": count.fetch_add(1, Ordering::Relaxed) + 8}),
+        ),
+        _ if count.load(Ordering::Relaxed) == 0 => Reply::json(200, r#"[{"id":7,"title":"Dune"}]"#),
+        _ => Reply::json(200, r#"[{"id":7,"title":"Dune"},{"id":8,"title":"It's"}]"#),
+    });
+    let scratch = shelf(&server);
+    let (session, _) = allowing(&scratch);
+    let folder = json!({"path": "Life", "variables": {"title": "It's"}});
+    done(&session, "save_folder", folder).await;
+    let capture = |variable, path| json!([{"variable": variable, "from": "json", "path": path}]);
+    let checks = json!([
+        {"target": "json", "path": "$.length", "expected": "{{$add(before, more)}}"},
+        {"target": "json", "path": "$[?@.id=={{id}}].title", "expected": "{{title}}"},
+        {"target": "json", "path": "$[*].id", "check": "is-sorted"},
+        {"target": "json", "path": "$[?@.id!={{found}}]", "check": "not-exists", "name": "Ours alone"},
+    ]);
+    for mut request in [
+        json!({"name": "Before", "captures": capture("before", "$.length")}),
+        json!({"name": "Add", "body": "{}", "captures": capture("id", "$.id")}),
+        json!({"name": "After", "checks": checks, "variables": {"more": 1},
+            "captures": capture("found", "$[?@.title=='{{title}}'].id")}),
+    ] {
+        (request["folder"], request["url"]) = ("Life".into(), "{{base}}/books".into());
+        let created = done(&session, "create_request", request).await;
+        assert!(!created.contains("Not defined"), "{created}");
+    }
+    let report = done(&session, "run_requests", json!({"paths": "Life"})).await;
+    let failure = "FAILED life/after 200 r3\n  Ours alone: got {\"id\":7,\"title\":\"Dune\"}";
+    assert!(report.contains(failure), "{report}");
+    assert!(report.contains("3 passed, 1 failed"), "{report}");
+
+    let stray = json!({"name": "Stray", "url": "{{base}}/{{isbn}}"});
+    assert_eq!(
+        done(&session, "create_request", stray).await,
+        "Created stray. Not defined here yet, nor captured in its folder: isbn."
+    );
+}
+
+#[tokio::test]
+async fn a_secret_cannot_be_guessed_through_a_path() {
+    let server = Server::start(|_| Reply::json(200, "[1]"));
+    let scratch = shelf(&server);
+    let (session, _) = allowing(&scratch);
+    let mut answers = Vec::new();
+    for (token, first) in [
+        ("{{token}}", &TOKEN[..1]),
+        ("{{token}}", "~"),
+        ("{{$uppercase(token)}}", "~"),
+    ] {
+        let path = format!("$[?search('{token}', '^{first}')]");
+        let checks = json!([{"target": "json", "path": path}]);
+        let captures = json!([{"variable": "hit", "from": "json", "path": path}]);
+        let send = json!({"url": "{{base}}/", "checks": checks, "captures": captures});
+        answers.push(done(&session, "send_request", send).await);
+    }
+    for answer in answers {
+        assert_eq!(
+            answer.matches("cannot stand in a `path`").count(),
+            2,
+            "{answer}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn one_check_is_replaced_or_removed_and_notes_are_added_to() {
+    let scratch = shelf(&Server::echo());
+    let (session, _) = allowing(&scratch);
+    let update = |mut edit: serde_json::Value| {
+        edit["add"] = true.into();
+        done(&session, "update_request", edit)
+    };
+    let faster = json!([{"target": "time", "check": "less-than", "expected": 300}]);
+    let said = update(json!({"path": "books/list", "checks": faster, "docs": "First."})).await;
+    assert!(
+        said.contains("no longer has") && said.contains("5000"),
+        "{said}"
+    );
+    update(json!({"path": "books/list", "docs": "Second."})).await;
+    let said =
+        update(json!({"path": "books", "checks": [{"target": "time", "remove": true}]})).await;
+    assert!(said.contains("removed or replaced: 1."), "{said}");
+    let shown = done(&session, "get_request", json!({"path": "books/list"})).await;
+    assert!(
+        shown.contains("status") && !shown.contains("time"),
+        "{shown}"
+    );
+    assert!(shown.contains("First.\n\nSecond."), "{shown}");
+}
+
+#[tokio::test]
+async fn a_run_and_an_export_leave_out_what_is_named() {
+    let server = Server::echo();
+    let scratch = shelf(&server);
+    let (session, _) = allowing(&scratch);
+    done(&session, "run_requests", json!({"except": "books/wipe"})).await;
+    failed(&session, "run_requests", json!({"except": "books/wpie"})).await;
+    assert_eq!(
+        Vec::from_iter(server.seen().iter().map(|it| &*it.method)),
+        ["GET"]
+    );
+    let export = json!({"format": "bruno", "path": "out", "except": "books/wipe"});
+    let said = done(&session, "export", export).await;
+    assert!(said.starts_with("Exported 1 requests"), "{said}");
+}
+
+#[tokio::test]
+async fn masks_never_replace_the_values_of_a_file() {
+    let scratch = shelf(&Server::echo());
+    scratch.write("data/users.json", r#"{"password": "Tr0ub4dor&3xyz"}"#);
+    let (session, _) = allowing(&scratch);
+    let save = |path| json!({"path": path, "content": r#"{"password": "••••••(password)"}"#});
+    failed(&session, "save_file", save("data/users.json")).await;
+    assert!(scratch.read("data/users.json").contains("Tr0ub4dor"));
+    let said = done(&session, "save_file", save("data/copy.json")).await;
+    assert!(said.contains("1 value is masked: password"), "{said}");
+}
+
+#[tokio::test]
+async fn a_mock_copies_a_response_fails_twice_and_remembers_without_bodies() {
+    let server = Server::start(|_| Reply::json(200, json!({"count": 3, "echo": TOKEN})));
+    let scratch = shelf(&server);
+    let (session, _) = allowing(&scratch);
+    done(&session, "send_request", json!({"path": "books/list"})).await;
+    let too_many = json!([{"source": "query", "name": "n", "check": "greater-than", "value": 100}]);
+    let route =
+        |method, path, responses| json!({"method": method, "path": path, "responses": responses});
+    let routes = [
+        route(
+            "GET",
+            "/count",
+            json!([
+                {"status": 400, "rules": too_many}, {"status": 429, "times": 2},
+                {"from": "r1"}, {"status": 500},
+            ]),
+        ),
+        route("POST", "/notes", json!([{"status": 201}])),
+        route("GET", "/notes", json!([{}])),
+        route("GET", "/notes/{id}", json!([{}])),
+    ];
+    let mock = json!({"name": "m", "remember": true, "routes": routes});
+    let said = done(&session, "save_mock", mock).await;
+    assert!(said.ends_with("`500` of GET /count."), "{said}");
+    let said = done(&session, "start_mock", json!({"mock": "m", "port": 0})).await;
+    let url = said
+        .split(' ')
+        .find(|it| it.starts_with("http://"))
+        .unwrap();
+    let code = format!(
+        "const all = [];
+         await send({{url: '{url}/notes', body: {{text: 'Hi'}}}});
+         for (const path of ['count', 'count?n=101', 'count?n=100', 'count', 'notes', 'notes/1']) {{
+           const it = await send({{url: '{url}/' + path}});
+           all.push(it.status == 200 ? it.json() : it.status);
+         }}
+         return all"
+    );
+    let answers = done(&session, "run_code", json!({"code": code})).await;
+    let note = json!({"id": 1, "text": "Hi"});
+    let expected = json!([429, 400, 429, {"count": 3, "echo": "example-secret"}, [note], note]);
+    assert!(answers.starts_with(&expected.to_string()), "{answers}");
+}
+
+#[tokio::test]
+async fn samples_of_several_handles_become_named_schemas() {
+    let server = Server::start(|seen| match seen.path() {
+        _ if seen.header("x-api-key").is_none() => Reply::json(401, r#"{"message":"no key"}"#),
+        "/books" if !seen.target.contains("shelf") => Reply::json(400, r#"{"message":"which?"}"#),
+        "/books" => Reply::json(200, r#"[{"id":1,"tags":{"a":"b"}},{"id":2,"note":null}]"#),
+        "/books/1" => Reply::json(200, r#"{"id":1,"tags":{"a":"b"}}"#),
+        _ => Reply::json(200, r#"{"id":2,"note":"torn"}"#),
+    });
+    let scratch = shelf(&server);
+    let (session, _) = allowing(&scratch);
+    done(&session, "send_request", json!({"url": "{{base}}/books"})).await;
+    for path in ["books", "books?shelf=3", "books/1", "books/2"] {
+        let headers = json!({"X-API-Key": "{{token}}"});
+        let send = json!({"url": format!("{{{{base}}}}/{path}"), "headers": headers});
+        done(&session, "send_request", send).await;
+    }
+    let add = json!({"from": ["r1", "r2", "r3", "r4", "r5"], "spec": "book-shelf"});
+    let said = done(&session, "add_to_spec", add).await;
+    let written = format!("{said}\n\n{}", scratch.read("specs/book-shelf.yaml"));
+    insta::assert_snapshot!(written.replace(server.host(), "HOST"));
+
+    let stricter = scratch.read("specs/book-shelf.yaml");
+    let stricter = stricter.replace("        - id\n", "        - id\n        - tags\n");
+    scratch.write("specs/book-shelf.yaml", &stricter);
+    let add = json!({"from": "r5", "spec": "book-shelf"});
+    let said = done(&session, "add_to_spec", add).await;
+    assert!(said.contains("does not fit its schema"), "{said}");
+    assert_eq!(scratch.read("specs/book-shelf.yaml"), stricter);
+}
