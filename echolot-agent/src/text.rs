@@ -12,6 +12,12 @@ pub(crate) fn first_line(text: &str) -> &str {
 /// About `bytes` of `text` from `offset` on, and how to get what follows. Mask first.
 pub(crate) fn page(text: &str, offset: usize, bytes: usize) -> String {
     let rest = &text[text.floor_char_boundary(offset)..];
+    // A small remainder is not worth another call.
+    let bytes = if rest.len() <= bytes + bytes / 8 {
+        rest.len()
+    } else {
+        bytes
+    };
     let (page, left) = rest.split_at(rest.floor_char_boundary(bytes));
     match left.len() {
         0 => page.to_owned(),

@@ -31,13 +31,17 @@ pub fn wording(hint: Hint<'_>) -> Option<String> {
             let words = ["run"].into_iter().chain(selected).chain(flags.flatten());
             let run = shlex::try_join(words).ok()?;
             format!(
-                "`echolot {run}`, which exits 1 if a check fails; `--var NAME=VALUE` beats a variable, and `--reporter junit -o FILE` writes a report"
+                "`echolot {run}`, which exits 1 if a check fails. In CI, the process variable ECHOLOT_SECRET_APIKEY gives a secret such as apiKey, `--var NAME=VALUE` beats a variable, and `--reporter junit -o FILE` writes a report"
             )
         }
         Hint::AdoptEnvironment(slug) => {
             format!("`echolot env use {slug}`, or for everyone `echolot env default {slug}`")
         }
         Hint::RunFlow(flow) => command("flow run", flow),
+        Hint::RunFlowWith(flow, inputs) => {
+            let inputs = inputs.iter().map(|name| format!(" --input {name}=VALUE"));
+            command("flow run", &format!("{flow}{}", String::from_iter(inputs)))
+        }
         Hint::PermitFlow(flow) => command("flow permit", flow),
         Hint::StartMock(mock) => command("mock", mock),
         Hint::ListFakeValues => "`echolot fake list`".into(),

@@ -71,6 +71,8 @@ pub enum Hint<'a> {
     Export(&'a str),
     /// Run this flow.
     RunFlow(&'a str),
+    /// Run this flow, which has inputs of these names.
+    RunFlowWith(&'a str, &'a [&'a str]),
     /// Offer this flow to agents.
     PermitFlow(&'a str),
     /// Start this mock.

@@ -252,8 +252,12 @@ let judged = judge.judge(&manifest, effect, id, is_sensitive);
             return Ok(());
         };
         let Some(approver) = self.session.approver() else {
+            let (remarks, redactor) =
+                (self.remarks(&items).await, self.session.0.engine.redactor());
+            let remarks = remarks.iter().map(|it| redactor.redact(it).into_string());
             return Err(refusal::nobody_to_ask(
                 &self.titled(items.iter().filter(|item| item.asks)),
+                remarks.collect(),
             ));
         };
         let _only_question = self.session.0.queue.turn().await;

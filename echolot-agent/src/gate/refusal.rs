@@ -31,7 +31,7 @@ pub(super) fn by_rule(refused: &[(String, &Verdict)]) -> Refusal {
 }
 
 /// A refusal for what would ask, in a session without an approver.
-pub(super) fn nobody_to_ask(asking: &[(String, &Verdict)]) -> Refusal {
+pub(super) fn nobody_to_ask(asking: &[(String, &Verdict)], remarks: Vec<String>) -> Refusal {
     let verdicts = || asking.iter().map(|(_, verdict)| *verdict);
     let causes = verdicts().flat_map(|verdict| {
         let rules = verdict
@@ -49,7 +49,7 @@ pub(super) fn nobody_to_ask(asking: &[(String, &Verdict)]) -> Refusal {
         ))];
     }
     Refusal::NobodyToAsk {
-        reason: sentence(asking, causes, steps.into_iter().flatten()),
+        reason: sentence(asking, causes.chain(remarks), steps.into_iter().flatten()),
     }
 }
 

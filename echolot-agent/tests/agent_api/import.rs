@@ -308,7 +308,7 @@ async fn curl_commands_take_the_longest_address_that_the_workspace_has_a_variabl
         report
             .lines()
             .skip(1)
-            .filter_map(|it| it.rsplit(' ').next()),
+            .filter_map(|it| it.strip_suffix(" [auth: none]")?.rsplit(' ').next()),
     );
     assert_eq!(
         urls,

@@ -121,7 +121,7 @@ async fn a_test_script_is_tried_only_where_a_real_run_would_agree() {
         "{tried}"
     );
     for code in [
-        "pm.variables.get('unknown')",
+        "pm.cookies.get('id')",
         "pm.environment.set('shelf', 1); pm.globals.get('shelf')",
         "helpers.check()",
         &format!("pm.sendRequest('{}', () => {{}})", server.url("/")),
@@ -137,6 +137,8 @@ async fn a_test_script_is_tried_only_where_a_real_run_would_agree() {
         tried.contains("got masks") && !tried.contains("Zk3v1q8"),
         "{tried}"
     );
+    let tried = propose("console.log(typeof pm.environment.get('cursor'))").await;
+    assert!(tried.contains("logs undefined"), "{tried}");
     let code = "pm.variables.set('n', btoa(pm.variables.get('token').length));
         pm.request.headers.upsert({key: 'X-Id', value: pm.variables.replaceIn('{{token}}-{{n}}')});
         null.x";

@@ -129,6 +129,110 @@ async fn a_run_and_an_export_leave_out_what_is_named() {
 }
 
 #[tokio::test]
+async fn imported_curl_commands_take_the_auth_that_is_named() {
+    let server = Server::echo();
+    let scratch = shelf(&server);
+    let (session, _) = allowing(&scratch);
+    let folder = json!({"path": "books", "auth": {"type": "bearer", "token": "{{token}}"}});
+    done(&session, "save_folder", folder).await;
+    let url = server.url("/a").replace("127.0.0.1", "localhost");
+    let source = format!("curl -H \"Authorization: Bearer $KEY\" {url}");
+    let import = json!({"source": source, "folder": "Books/Ops", "auth_from": "books"});
+    let said = done(&session, "import", import).await;
+    assert!(said.ends_with("GET {{base}}/a"), "{said}");
+    assert_eq!(scratch.files_holding("KEY"), [] as [std::path::PathBuf; 0]);
+    done(&session, "run_requests", json!({"paths": "books/ops"})).await;
+    let sent = server.last();
+    assert_eq!(
+        sent.header("authorization"),
+        Some(&*format!("Bearer {TOKEN}"))
+    );
+}
+
+#[tokio::test]
+async fn an_imported_script_becomes_checks_only_if_all_of_it_is_understood() {
+    let server = Server::start(|_| Reply::json(200, r#"{"id":"7","tags":["a"],"none":null}"#));
+    let scratch = shelf(&server);
+    let (session, _) = allowing(&scratch);
+    let test = |body: &str| format!("pm.test('t', function () {{ {body} }});");
+    let expect = |rest: &str| {
+        test(&format!(
+            "const it = pm.response.json(); pm.expect(it{rest};"
+        ))
+    };
+    let passing = [
+        "// Fine\npm.test(\"t\", () => pm.response.to.have.status(200))".to_owned(),
+        "var data = JSON.parse(responseBody); pm.environment.set('id', data['id']);".to_owned(),
+        test(
+            "pm.expect(pm.response.code).to.be.oneOf([200, 201]); pm.response.to.have.header('Content-Type')",
+        ),
+        expect(".tags).to.be.an('array').that.is.not.empty"),
+        expect(".tags[0]).to.eql('a')"),
+        expect(").to.have.property('id', '7')"),
+    ];
+    let failing = [
+        expect(".none).to.exist"),
+        expect(".tags.length).to.be.above(1)"),
+        test("pm.expect(pm.response.text()).to.not.include('tags')"),
+    ];
+    let others = [
+        expect(".tags.join()).to.eql('a')"),
+        expect(".id).to.eql(6 + 1)"),
+        expect(".id).to.equal"),
+        expect(").to.have.property('id').that.is.a('string')"),
+        test("if (pm.response.code) pm.response.to.be.ok"),
+        test(""),
+        "pm.response.to.have.status(200)".to_owned(),
+    ];
+    let items = passing.iter().chain(&failing).chain(&others).map(|code| {
+        let event = json!([{"listen": "test", "script": {"exec": [code]}}]);
+        json!({"name": "r", "request": server.url("/"), "event": event})
+    });
+    let schema = "https://schema.getpostman.com/json/collection/v2.1.0/collection.json";
+    let source =
+        json!({"info": {"name": "Theirs", "schema": schema}, "item": Vec::from_iter(items)});
+    let said = done(
+        &session,
+        "import",
+        json!({"source": source, "name": "Ours"}),
+    )
+    .await;
+    assert!(said.contains("as proposals: 7."), "{said}");
+    let report = done(&session, "run_requests", json!({"paths": "ours"})).await;
+    let failed = Vec::from_iter(
+        report
+            .lines()
+            .filter_map(|it| it.strip_prefix("FAILED ours/r-")),
+    );
+    assert_eq!(failed, ["7 200 r7", "8 200 r8", "9 200 r9"], "{report}");
+    done(&session, "send_request", json!({"url": "{{base}}/{{id}}"})).await;
+    assert_eq!(server.last().path(), "/7");
+}
+
+#[tokio::test]
+async fn a_page_that_links_to_its_api_gives_that_as_a_lead() {
+    let server = Server::start(|seen| match seen.path() {
+        "/" => Reply::new(200, "<html></html>")
+            .header(
+                "link",
+                r#"</a.css>; rel="preload", </json/>; rel="service-desc""#,
+            )
+            .header("server", "Pages/2"),
+        "/json/" => Reply::json(200, r#"{"routes": ["/posts"]}"#),
+        _ => Reply::new(404, ""),
+    });
+    let scratch = shelf(&server);
+    let said = failed(
+        &allowing(&scratch).0,
+        "import",
+        json!({"source": "{{base}}"}),
+    )
+    .await;
+    let lead = r#"calls itself "Pages/2". An API does answer at /json/: {"routes":["/posts"]}"#;
+    assert!(said.ends_with(lead), "{said}");
+}
+
+#[tokio::test]
 async fn masks_never_replace_the_values_of_a_file() {
     let scratch = shelf(&Server::echo());
     scratch.write("data/users.json", r#"{"password": "Tr0ub4dor&3xyz"}"#);

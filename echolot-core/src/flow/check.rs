@@ -269,12 +269,11 @@ fn shape(graph: &Graph, found: &mut Findings) {
             .iter()
             .enumerate()
             .filter(|(input, _)| !node.is_late(*input));
-        never_runs[at] = match node.merges() {
-            true => node.wired().all(|(_, port)| never_runs[port.node]),
-            false => {
-                node.sources.iter().all(Option::is_none) && !node.starts_alone()
-                    || needed.any(|(_, source)| source.is_some_and(|port| never_runs[port.node]))
-            }
+        never_runs[at] = if node.merges() {
+            node.wired().all(|(_, port)| never_runs[port.node])
+        } else {
+            node.sources.iter().all(Option::is_none) && !node.starts_alone()
+                || needed.any(|(_, source)| source.is_some_and(|port| never_runs[port.node]))
         };
     }
     for (at, fork) in super::branches::impossible_joins(graph) {

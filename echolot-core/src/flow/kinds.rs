@@ -32,7 +32,7 @@ kinds! {
     "flow": ["input"] => ["output", "fail"], ["flow*"], "another flow, given an object of inputs";
     "if": ["value"] => ["true", "false"], ["condition*"], "passes the value on";
     "switch": ["value"] => ["default"], ["cases*"], "[{name, condition}]; a port per case, the first true one fires";
-    "evaluate": [] => ["result", "fail"], ["code*", "inputs"], "JavaScript: the last expression or a return. Each input port (value) is a variable";
+    "evaluate": [] => ["result", "fail"], ["code*", "inputs"], "JavaScript: the last expression or a return. Each input port is a variable: value, or those that from names, as in a=block";
     "delay": ["value"] => ["value"], ["milliseconds*"], "";
     "repeat": ["run"] => ["index", "done"], ["count*", "until"],
         "blocks behind index (from 0) run count times, in turn. until: a condition on a round's last response that ends the loop";

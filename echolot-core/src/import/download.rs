@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, HashSet, VecDeque};
 use url::{Host, Url};
 
 use super::{ImportError, source, viewer};
-use crate::body::{Body, Value, clip};
+use crate::body::{Body, Value, clip, quoted};
+use crate::exchange::Headers;
 use crate::items::placed;
 use crate::secret::Masking;
 use crate::send::{Engine, PlannedEffects, SendError, SendSpec};
@@ -34,6 +35,8 @@ const USUAL_PATHS: [&str; 17] = [
 ];
 /// Where an API without a document may answer.
 const USUAL_ROOTS: [&str; 4] = ["api/", "api/v1/", "v1/", "rest/"];
+/// The relations of a `Link` header that lead to an API or its description. The last is WordPress's.
+const API_RELATIONS: [&str; 4] = ["service-desc", "api-catalog", "describedby", "api.w.org"];
 /// How much of an answer in JSON an error quotes.
 const MAX_LEAD_BYTES: usize = 400;
 /// How many addresses from pages and their scripts are tried in one search.
@@ -97,7 +100,7 @@ impl Download {
 fn page_title(page: &str) -> Option<String> {
     let title = page.split_once("<title>")?.1.split_once('<')?.0;
     let title = Vec::from_iter(title.split_whitespace()).join(" ");
-    (!title.is_empty()).then(|| crate::body::quoted(&title).to_string())
+    (!title.is_empty()).then(|| quoted(&title))
 }
 
 struct Answer {
@@ -105,6 +108,7 @@ struct Answer {
     /// After redirects.
     url: Url,
     text: Result<String, ImportError>,
+    headers: Headers,
 }
 
 struct Search<'a> {
@@ -121,6 +125,8 @@ struct Search<'a> {
     refusal: Option<u16>,
     /// The first path that answered with JSON, and the masked start of that.
     lead: Option<(String, String)>,
+    /// What the server calls itself.
+    software: Option<String>,
 }
 
 impl<'a> Search<'a> {
@@ -144,6 +150,7 @@ impl<'a> Search<'a> {
             followed: 0,
             refusal: None,
             lead: None,
+            software: None,
         })
     }
 
@@ -167,6 +174,9 @@ impl<'a> Search<'a> {
                 .map_err(SendError::from)?;
         }
         let first = self.get(&given).await?;
+        let software = ["server", "x-powered-by"].map(|name| first.headers.get(name));
+        let software = Vec::from_iter(software.into_iter().flatten()).join(", ");
+        self.software = Some(software).filter(|it| guesses && !it.is_empty());
         let (status, mut other_text, mut title) = (first.status, None, None);
         if status == 200 {
             let text = first.text?;
@@ -187,7 +197,8 @@ impl<'a> Search<'a> {
             title = page_title(&text);
             other_text = Some(text).filter(|text| !text.trim_start().starts_with('<'));
         }
-        for url in &usual {
+        let linked = linked(&given, &first.headers);
+        for url in linked.iter().filter(|_| guesses).chain(&usual) {
             if let Some(found) = self.try_usual(url).await? {
                 return Ok(Download {
                     api: Some(given),
@@ -248,6 +259,10 @@ impl<'a> Search<'a> {
                 "; give the document's own address, send a header that signs in, or save the file and import that".to_owned()
             }
         };
+        if let Some(software) = &self.software {
+            let software = self.engine.redactor().redact(software);
+            problem += &format!(". The server calls itself {}", quoted(&software));
+        }
         if let Some((path, start)) = self.lead.as_ref().filter(|_| guessed > 0) {
             problem += &format!(". An API does answer at {path}: {start}");
         }
@@ -321,6 +336,7 @@ impl<'a> Search<'a> {
                 status: 200,
                 url,
                 text: Ok(text),
+                ..
             }) => Ok(Some((url, text))),
             Err(error @ ImportError::Send(SendError::Refused(_))) => Err(error),
             _ => Ok(None),
@@ -337,9 +353,9 @@ impl<'a> Search<'a> {
         Ok(placed(request, lender, self.engine.workspace())?.unmasked())
     }
 
-    /// The start of `body`, masked, if it is JSON and too small to be the document that is sought.
+    /// The start of `body`, masked, if it is JSON.
     fn json_start(&self, body: &Body) -> Option<String> {
-        let text = (body.len() < 1 << 16).then(|| body.text().ok())??;
+        let text = (body.len() < 1 << 20).then(|| body.text().ok())??;
         let json = Value::parse(&text).ok()?.json().ok()?.into_owned();
         let json = self.engine.redactor().redact_with(&json, Masking::ALL);
         Some(clip(&json, MAX_LEAD_BYTES).into_owned())
@@ -367,8 +383,19 @@ impl<'a> Search<'a> {
             status: response.status.code(),
             url: Url::parse(&response.url).unwrap_or_else(|_| url.clone()),
             text,
+            headers: response.headers.clone(),
         })
     }
+}
+
+/// What the `Link` headers of a page call its API, or the description of that, on the same origin.
+fn linked(page: &Url, headers: &Headers) -> Vec<Url> {
+    let links = headers.get_all("link").flat_map(|it| it.split('<').skip(1));
+    let links = links.filter_map(|link| link.split_once('>'));
+    let apis = links.filter(|(_, rest)| API_RELATIONS.iter().any(|it| rest.contains(it)));
+    let urls = apis.filter_map(|(address, _)| page.join(address).ok());
+    let urls = urls.filter(|it| it.origin() == page.origin());
+    urls.take(MAX_FOLLOWED).collect()
 }
 
 fn download(text: String, url: &Url) -> Download {

@@ -45,6 +45,7 @@ mod postman;
 mod postman_shapes;
 mod references;
 mod report;
+mod simple_tests;
 mod source;
 mod temporary;
 mod traffic;

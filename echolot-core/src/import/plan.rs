@@ -192,6 +192,13 @@ impl Writer<'_> {
         mut collection: Collection,
         parent: &ItemPath,
     ) -> Result<(), WorkspaceError> {
+        match (&self.options.name, &mut collection.items[..]) {
+            (None, _) => {}
+            (Some(name), [Node::Request(only)]) if collection.top.name.is_empty() => {
+                only.name.clone_from(name);
+            }
+            (Some(name), _) => collection.top.name.clone_from(name),
+        }
         let mut manifest = self.draft.manifest()?;
         let mut declared = self.in_environments.clone();
         declared.extend(manifest.variables.iter().map(|it| it.name.clone()));
@@ -265,6 +272,10 @@ impl Writer<'_> {
             top.environment_wins = true;
         }
         if !new.is_empty() {
+            // An agent sees no diff.
+            for variable in new.iter().filter(|_| self.options.trust == Trust::Limited) {
+                (self.notes).add(&variable.name, "it is a new variable of the workspace");
+            }
             manifest.variables.extend(new.iter().cloned());
             self.draft.save_manifest(&manifest)?;
             self.secrets(&Level::Workspace, new);
@@ -350,6 +361,14 @@ impl Writer<'_> {
         parent: &ItemPath,
     ) -> Result<ItemPath, WorkspaceError> {
         let name = &request.name;
+        let code = request.scripts.test.as_deref();
+        let code = code.filter(|_| self.options.trust == Trust::Limited);
+        if let Some((checks, captures)) = code.and_then(super::simple_tests::read) {
+            request.assertions.extend(checks);
+            request.captures.extend(captures);
+            request.scripts.test = None;
+            (self.notes).add(name, "the test script became checks and captures");
+        }
         let withheld = self.scripts(name, &mut request.scripts);
         let kind = ItemKind::Request(request.kind.protocol());
         if !request.settings.verify_tls && self.options.trust == Trust::Limited {

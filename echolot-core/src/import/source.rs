@@ -71,12 +71,16 @@ pub struct Options {
     pub format: Option<Format>,
     /// The folder to import into, such as `Partners/Acme`. It is made if need be.
     pub folder: Option<String>,
+    /// The name of a collection's own folder, or of its only request if it has no folder.
+    pub name: Option<String>,
     /// How much the source may ask for.
     pub trust: Trust,
     /// Headers for fetching a URL, which go only to its origin. Their values are templates.
     pub headers: Vec<Pair>,
     /// The request or folder whose auth goes along with those headers.
     pub auth_from: Option<Item>,
+    /// The auth that curl commands get in place of their own, and of their credential headers.
+    pub auth: Option<crate::workspace::Auth>,
     /// The variables that a curl command may name as `{{name}}`. Other braces in it are text.
     pub variables: std::collections::HashSet<String>,
     /// Addresses, by the names of their variables. A curl command whose URL starts with one gets

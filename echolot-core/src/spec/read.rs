@@ -38,13 +38,16 @@ impl Document {
             reading,
             redactor,
         };
+        let wants_all = reading.pointer == Some("")
+            && reading.search.is_none_or(str::is_empty)
+            && self.root().to_json_within(WHOLE_BYTES).is_some();
         match reading
             .pointer
             .map(str::trim)
             .filter(|pointer| !pointer.is_empty())
         {
             Some(pointer) => Ok(reader.value(self.find(pointer)?)),
-            None if self.version().is_some() => Ok(reader.outline()),
+            None if self.version().is_some() && !wants_all => Ok(reader.outline()),
             None => Ok(reader.value(self.root())),
         }
     }

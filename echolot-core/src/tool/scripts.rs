@@ -1,21 +1,19 @@
 //! How a tool tries a script that is not saved.
 
-use std::sync::Arc;
-
 use super::GatedEngine;
 use crate::resolved::Phase;
 use crate::secret::{Level, is_credential, mask_for};
-use crate::send::{Exchange, ScriptTrial, try_script};
+use crate::send::{Exchange, ScriptTrial, TrialValues, try_script};
 use crate::template::has_token;
 use crate::tool::ToolError;
-use crate::workspace::ItemPath;
+use crate::workspace::{CaptureScope, ItemPath};
 
 const MAX_TRIALS: usize = 10;
 
 impl GatedEngine {
     /// Runs `code` as a test script on the last ten exchanges of `path` in this session, masked.
-    /// What it sets is not kept. An exchange is left out if the script reads anything but it and
-    /// saved variables, of which the secret ones are masks.
+    /// What it sets is not kept. It can read the exchange and saved variables, of which the secret
+    /// ones are masks.
     pub async fn try_test_script(
         &self,
         path: &ItemPath,
@@ -42,40 +40,49 @@ impl GatedEngine {
         let mut trials = Vec::new();
         let most = if phase == Phase::Pre { 1 } else { MAX_TRIALS };
         for exchange in self.0.recent(path, most)? {
-            trials.extend(self.try_on(exchange, path, phase, code).await?);
+            let values = self.trial_values(&exchange, path, phase)?;
+            trials.push(try_script(exchange, values, phase, code).await);
         }
         Ok(trials)
     }
 
-    async fn try_on(
+    fn trial_values(
         &self,
-        exchange: Arc<Exchange>,
+        exchange: &Exchange,
         path: &ItemPath,
         phase: Phase,
-        code: &str,
-    ) -> Result<Option<ScriptTrial>, ToolError> {
-        let (mut saved, held) = (self.inherited(path)?.variables, self.captured());
-        saved.retain_mut(|(_, it)| {
-            let is_replaced = exchange.variables.contains_key(&it.name)
-                || held.iter().any(|held| held.variable == it.name);
+    ) -> Result<TrialValues, ToolError> {
+        let (inherited, mut values) = (self.inherited(path)?, TrialValues::default());
+        // Otherwise a pre-request script may have set a variable for this send alone.
+        values.is_complete = phase == Phase::Pre || !inherited.has_scripts;
+        for (level, it) in inherited.variables {
             let is_hidden = it.secret
                 || is_credential(&it.name, &it.value)
                 || self.redactor().redact_result(&it.value).as_ref() != it.value;
-            if is_hidden {
-                it.value = mask_for(&it.name);
-            }
-            !is_replaced && !it.json && !has_token(&it.value)
-        });
-        let values = move |scope: &str, name: &str| {
-            let (level, variable) = saved.iter().find(|(_, it)| it.name == name)?;
-            let is_in_scope = match level {
-                _ if scope == "variables" => true,
-                Level::Environment(_) => scope == "environment",
-                Level::Workspace => scope == "collectionVariables",
-                _ => false,
+            let scope = match level {
+                Level::Environment(_) => "environment",
+                Level::Workspace => "collectionVariables",
+                _ => "variables",
             };
-            is_in_scope.then(|| variable.value.clone())
-        };
-        Ok(try_script(exchange, Box::new(values), phase, code).await)
+            let is_plain = !it.json && !has_token(&it.value);
+            let value = if is_hidden {
+                mask_for(&it.name)
+            } else {
+                it.value
+            };
+            (values.known).insert(it.name, is_plain.then_some((scope, value)));
+        }
+        for it in self.captured() {
+            let scope = match it.scope {
+                CaptureScope::Environment => "environment",
+                CaptureScope::Workspace => "collectionVariables",
+            };
+            let is_here = it.environment.is_none() || it.environment == exchange.environment;
+            let value = (is_here && phase == Phase::Pre).then_some((scope, it.value));
+            values.known.insert(it.variable, value);
+        }
+        let given = exchange.variables.keys();
+        values.known.extend(given.map(|name| (name.clone(), None)));
+        Ok(values)
     }
 }

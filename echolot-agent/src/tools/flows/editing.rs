@@ -208,11 +208,12 @@ impl Tool for SaveFlow {
             .engine()
             .apply(draft.finish(format!("Save the flow {}", flow.slug))?)
             .await?;
+        let inputs = Vec::from_iter(flow.inputs.iter().map(|it| it.name.as_str()));
         Ok(format!(
             "Saved the flow {} with {} blocks.{}{}",
             flow.slug,
             flow.blocks.len(),
-            crate::tools::user_command(Hint::RunFlow(&flow.slug)),
+            crate::tools::user_command(Hint::RunFlowWith(&flow.slug, &inputs)),
             problems(&plan)
         )
         .into())

@@ -4,8 +4,8 @@ use echolot_core::items::{auth_of, set_body};
 use echolot_core::template::Template;
 use echolot_core::tool::{JsonText, ToolError};
 use echolot_core::workspace::{
-    Auth, Capture, GraphQl, HttpVersion, Item, ItemPath, Pair, Part, Request, RequestBody,
-    RequestKind, Settings, Syntax, WorkspaceReader,
+    Auth, Capture, GraphQl, HttpVersion, Item, ItemKind, ItemPath, Pair, Part, Request,
+    RequestBody, RequestKind, Settings, Syntax, WorkspaceReader,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -294,6 +294,21 @@ impl Fields {
         http.body = Some(body);
         Ok(())
     }
+}
+
+/// The auth of the item `name`, for a new request in `folder`. What that inherits is not copied.
+pub(in crate::tools) fn auth_for(
+    workspace: &WorkspaceReader,
+    folder: &ItemPath,
+    name: &str,
+) -> Result<Auth, ToolError> {
+    let auth = borrowed_auth(workspace, name)?;
+    // A folder that is new has no auth of its own.
+    let mut above = [folder.clone()].into_iter().chain(folder.ancestors());
+    let nearest = above.find(|it| workspace.is_folder(it));
+    let nearest = Item::new(nearest.unwrap_or_else(ItemPath::root), ItemKind::Folder);
+    let is_inherited = auth_of(workspace, &nearest)?.0 == auth;
+    Ok(if is_inherited { Auth::Inherit } else { auth })
 }
 
 /// The auth of the item `name`. A folder that has none lends the one that its requests agree on.

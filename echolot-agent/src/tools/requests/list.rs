@@ -2,7 +2,7 @@
 
 use echolot_core::secret::Redactor;
 use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
-use echolot_core::workspace::{Auth, Content, Item, Scripts, WorkspaceError};
+use echolot_core::workspace::{Auth, Content, Item, ItemKind, Scripts, WorkspaceError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -34,7 +34,12 @@ impl Tool for ListRequests {
 
     async fn call(&self, args: Args, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let (workspace, redactor) = (context.workspace(), context.engine().redactor());
-        let items = workspace.walk(&workspace.locate_folder(&args.folder.unwrap_or_default())?)?;
+        let folder = workspace.locate_folder(&args.folder.unwrap_or_default())?;
+        let mut items = workspace.walk(&folder)?;
+        // Its line says which auth its requests inherit.
+        if !folder.is_root() && !items.is_empty() {
+            items.insert(0, Item::new(folder, ItemKind::Folder));
+        }
         let start = match args.cursor.as_deref().unwrap_or_default() {
             "" => 0,
             cursor => cursor
@@ -112,9 +117,11 @@ pub(crate) fn item_line(
         Err(_) => false,
     };
     let marks = [
-        (!matches!(auth, Auth::Inherit | Auth::None))
-            .then(|| format!("auth: {}", auth.type_name()))
-            .or(header),
+        match auth {
+            Auth::Inherit => header,
+            Auth::None if header.is_some() => header,
+            own => Some(format!("auth: {}", own.type_name())),
+        },
         (checks > 0).then(|| format!("checks: {checks}")),
         (!scripts.is_empty()).then(|| "scripts".into()),
         has_docs.then(|| "docs".into()),

@@ -1,7 +1,7 @@
 //! The `requests` toolset.
 
-#[cfg(feature = "scripts")]
 mod checks;
+#[cfg(feature = "scripts")]
 mod code;
 mod fields;
 mod get;
@@ -16,6 +16,8 @@ mod send;
 #[cfg(feature = "scripts")]
 pub(crate) use code::{CodeArgs, OpenRequest, RunCode};
 use echolot_core::tool::AnyTool;
+#[cfg(feature = "specs")]
+pub(super) use fields::auth_for;
 pub(super) use fields::given;
 pub(crate) use list::item_line;
 #[cfg(feature = "scripts")]

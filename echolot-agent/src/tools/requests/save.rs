@@ -5,7 +5,7 @@ use echolot_core::workspace::{
     Destination, Item, ItemKind, ItemPath, Owner, Request, RequestKind, Variable, WorkspaceError,
 };
 
-use super::fields::{Lists, arguments, as_in_create, given};
+use super::fields::{Lists, arguments, as_in_create, auth_for, given};
 use super::remarks::remarks;
 use crate::tools::saved::View;
 use crate::tools::variables::VariableEdit;
@@ -59,23 +59,15 @@ impl Tool for CreateRequest {
         let mut request = fields.blank(&args.name, &args.url);
         request.docs = args.docs.unwrap_or_default();
         request.teardown = args.teardown.unwrap_or_default();
-        let lends_auth = fields.auth_from.is_some();
+        let lender = fields.auth_from.clone();
         fields.apply(&mut request, Lists::Replace, workspace, &view)?;
+        if let Some(name) = lender {
+            request.auth = auth_for(workspace, &folder, &name)?;
+        }
         if matches!(&request.kind, RequestKind::Grpc(call) if call.rpc.is_empty()) {
             return Err(ToolError::new(
                 "give `method` as package.Service/Method; send_request with method GRPC lists them",
             ));
-        }
-        // What it would inherit anyway is not copied. A folder that is new has no auth of its own.
-        let nearest = [folder.clone()]
-            .into_iter()
-            .chain(folder.ancestors())
-            .find(|it| workspace.is_folder(it));
-        if let Some(path) = nearest.filter(|_| lends_auth)
-            && echolot_core::items::auth_of(workspace, &Item::new(path, ItemKind::Folder))?.0
-                == request.auth
-        {
-            request.auth = echolot_core::workspace::Auth::Inherit;
         }
         let path = draft.create_request(&folder, &request)?;
         let edit = VariableEdit::setting(Owner::Request(path.clone()), args.variables);

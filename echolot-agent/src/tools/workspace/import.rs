@@ -13,7 +13,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::proposals::{Proposal, ProposalStore, ScriptKind};
-use crate::tools::requests::{given, item_line};
+use crate::tools::requests::{auth_for, given, item_line};
 
 const MAX_FILE_BYTES: u64 = 50 << 20;
 /// More new requests than this are only counted.
@@ -25,12 +25,14 @@ pub(super) struct ImportTool;
 pub(super) struct Args {
     /// File, URL (an API's base URL will do) or the text itself
     source: JsonText,
-    /// Default the top
+    /// Where it goes; default the top
     folder: Option<String>,
+    /// For the collection's own folder, or a single request
+    name: Option<String>,
     /// {name, value}, for the URL
     #[schemars(extend("brief" = true))]
     headers: Option<Vec<Pair>>,
-    /// As in send_request
+    /// Whose auth fetches the URL, or replaces the credentials of curl commands
     auth_from: Option<String>,
     /// Save a spec, and make no requests of it
     #[serde(default)]
@@ -48,9 +50,14 @@ impl Tool for ImportTool {
         let (engine, workspace) = (context.engine(), context.workspace());
         let (source, mut options) = (address(args.source.0.trim(), context)?, Options::default());
         (options.folder, options.trust) = (args.folder, Trust::Limited);
+        options.name = given(args.name);
         options.headers = args.headers.unwrap_or_default();
-        let lender = given(args.auth_from).map(|name| workspace.locate(&name));
-        options.auth_from = lender.transpose()?;
+        if let Some(name) = given(args.auth_from) {
+            let folder = options.folder.as_deref().unwrap_or_default();
+            let folder = workspace.draft().make_folders(folder)?;
+            options.auth = Some(auth_for(workspace, &folder, &name)?);
+            options.auth_from = Some(workspace.locate(&name)?);
+        }
         options.know_variables_of(workspace);
         options.base_urls = base_urls(context)?;
         (options.variables).extend(engine.captured().into_iter().map(|it| it.variable));
@@ -83,7 +90,7 @@ impl Tool for ImportTool {
         }
         let report = engine.apply_import(plan).await?;
         let command = format!(
-            "\nOnly the user can import that too, as a complete copy{}.",
+            "\nThe user can instead import it with nothing left out{}.",
             Hint::Import(&named)
         );
         let spec = report.files.iter().find(|file| file.starts_with("specs/"));

@@ -138,9 +138,10 @@ async fn try_out(
     context: &ToolContext,
 ) -> Result<String, ToolError> {
     let (engine, mut sent) = (context.engine(), Vec::new());
-    let requests = match item.is_folder() {
-        true => context.workspace().walk(&item.path)?,
-        false => vec![item.clone()],
+    let requests = if item.is_folder() {
+        context.workspace().walk(&item.path)?
+    } else {
+        vec![item.clone()]
     };
     for request in requests {
         if sent.len() < MAX_TRIED_REQUESTS && engine.latest(&request.path)?.is_some() {
@@ -154,24 +155,17 @@ async fn try_out(
             ScriptKind::Pre => engine.try_pre_script(path, &args.code).await?,
         });
     }
-    Ok(match (sent.is_empty(), trials.is_empty()) {
-        (true, _) => {
-            "it compiles, and has not run, as nothing that it belongs to was sent in this session."
-                .into()
-        }
-        (_, true) => {
-            "it compiles, and has not run: a trial has no captured values, sends or other scripts."
-                .into()
-        }
-        _ => {
-            let verdicts = String::from_iter(trials.iter().map(verdicts));
-            let verdicts = View(engine.redactor()).text(&verdicts);
-            format!(
-                "it was tried alone, and nothing was kept.{}",
-                clip(&verdicts, PAGE_BYTES)
-            )
-        }
-    })
+    let lacking = trials.iter().find_map(|it| it.lacks.clone());
+    trials.retain(|it| it.lacks.is_none());
+    let said = match (lacking, &trials[..]) {
+        (None, []) => "it compiles, and has not run, as nothing that it belongs to was sent in this session without changes.".into(),
+        (Some(what), []) => format!("it compiles, and has not run: a trial does not have {what}."),
+        _ => format!(
+            "it was tried alone, and nothing was kept.{}",
+            String::from_iter(trials.iter().map(verdicts))
+        ),
+    };
+    Ok(clip(&View(engine.redactor()).text(&said), PAGE_BYTES).into_owned())
 }
 
 fn verdicts(trial: &ScriptTrial) -> String {

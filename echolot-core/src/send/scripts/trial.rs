@@ -1,5 +1,6 @@
 //! Tries a script on a masked exchange, with no secrets and no sends.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use serde_json::json;
@@ -17,37 +18,52 @@ use crate::template::{Piece, Template};
 
 /// How many settings of variables a trial keeps.
 const MAX_SETS: usize = 200;
+const MAX_LOGS: usize = 5;
 
-/// A variable's value as an agent sees it, by its scope in `pm` and its name, where that is sure.
-pub(crate) type MaskedValues = Box<dyn Fn(&str, &str) -> Option<String> + Send + Sync>;
+/// The variables as an agent sees them.
+#[derive(Default)]
+pub(crate) struct TrialValues {
+    /// By name: the member of `pm` that has it, and its value. `None` where that is not sure.
+    pub known: HashMap<String, Option<(&'static str, String)>>,
+    /// Whether all other names are undefined.
+    pub is_complete: bool,
+}
 
 struct Trial {
     exchange: Arc<Exchange>,
-    values: MaskedValues,
+    values: TrialValues,
     /// The scope, the name and the JSON of each variable that it set, the latest last.
     sets: Mutex<Vec<[String; 3]>>,
     /// The JSON of what it changed in the request.
     change: Mutex<String>,
     error: OnceLock<String>,
-    is_void: OnceLock<()>,
+    /// The first thing that it asked for in vain.
+    lacks: OnceLock<String>,
     has_read_masks: OnceLock<()>,
 }
 
 impl Trial {
-    /// As JSON.
+    /// As JSON, which is empty for no value. `None` if that is not sure.
     fn get(&self, scope: &str, name: &str) -> Option<String> {
-        match lock(&self.sets).iter().rfind(|[_, set, _]| set == name) {
-            Some([own, _, json]) => {
-                (!json.is_empty() && (own == scope || scope == "variables")).then(|| json.clone())
-            }
-            None => Some(serde_json::Value::from((self.values)(scope, name)?).to_string()),
-        }
+        let sets = lock(&self.sets);
+        let set = sets.iter().rfind(|[_, set, _]| set == name);
+        let (own, json) = match (set, self.values.known.get(name)) {
+            (Some([own, _, json]), _) => (own.as_str(), json.clone()),
+            (None, Some(known)) => known
+                .as_ref()
+                .map(|(own, it)| (*own, json!(it).to_string()))?,
+            (None, None) => return self.values.is_complete.then(String::new),
+        };
+        (own == scope || scope == "variables").then_some(json)
     }
 
     fn fill(&self, scope: &str, template: &str) -> Option<String> {
         let fill = |piece| match piece {
             Piece::Text(text) => Some(text.to_owned()),
-            Piece::Variable { name, .. } => Some(as_text(&self.get(scope, name)?)),
+            Piece::Variable { name, source } => match &*self.get(scope, name)? {
+                "" => Some(source.to_owned()),
+                json => Some(as_text(json)),
+            },
             _ => None,
         };
         Template::new(template).pieces().map(fill).collect()
@@ -88,11 +104,19 @@ impl Host for Trial {
                 Some(json!({"requestName": self.exchange.request.name, "auth": "none"}).to_string())
             }
             "names" if a == "request" => Some("[]".to_owned()),
-            "get" => self.get(a, b),
+            "get" => match self.get(a, b) {
+                Some(json) if json.is_empty() => return Ok(None),
+                json => json,
+            },
             "fill" | "fillWritten" => self.fill(a, b),
             "xml" => return xml::to_json(a, b),
             "set" | "unset" if lock(&self.sets).len() < MAX_SETS => {
-                lock(&self.sets).push([a, b, if name == "set" { c } else { "" }].map(Into::into));
+                let json = if name == "set" && c != "undefined" {
+                    c
+                } else {
+                    ""
+                };
+                lock(&self.sets).push([a, b, json].map(Into::into));
                 return Ok(None);
             }
             "change" => {
@@ -110,7 +134,12 @@ impl Host for Trial {
             self.has_read_masks.get_or_init(|| ());
         }
         answer.map(Some).ok_or_else(|| {
-            self.is_void.get_or_init(|| ());
+            self.lacks.get_or_init(|| match name {
+                "get" => format!("the value that `{b}` would have"),
+                "fill" | "fillWritten" => format!("the value of {b}"),
+                "send" | "run" => "sends".to_owned(),
+                other => format!("`{other}`"),
+            });
             "a trial does not have that".to_owned()
         })
     }
@@ -132,28 +161,29 @@ pub struct ScriptTrial {
     pub handle: String,
     /// Its tests.
     pub tests: Vec<CheckResult>,
+    /// What it needs that a trial does not have. Then it has no tests, error or effects.
+    pub lacks: Option<String>,
     /// The error that ended it.
     pub error: Option<String>,
-    /// What it would set, a line each, such as `sets token = abc` or `sets the header X-Id: 7`.
+    /// What it would set or log, a line each, such as `sets id = 7` or `sets the header X-Id: 7`.
     pub effects: Vec<String>,
     /// Whether it got masks in place of values. A test of such a value may come out otherwise.
     pub has_read_masks: bool,
 }
 
-/// `None` where the script needs what a trial does not have.
 pub(crate) async fn try_script(
     masked: Arc<Exchange>,
-    values: MaskedValues,
+    values: TrialValues,
     phase: Phase,
     code: &str,
-) -> Option<ScriptTrial> {
+) -> ScriptTrial {
     let trial = Arc::new(Trial {
         exchange: masked,
         values,
         sets: Mutex::default(),
         change: Mutex::default(),
         error: OnceLock::new(),
-        is_void: OnceLock::new(),
+        lacks: OnceLock::new(),
         has_read_masks: OnceLock::new(),
     });
     let scripts = [("the script".to_owned(), code)];
@@ -164,13 +194,21 @@ pub(crate) async fn try_script(
     let tests = tests.map(|it| verdict(it, std::convert::identity));
     let tests = Vec::from_iter(tests);
     // Another script of the request may define that name.
-    let lacks_name =
-        (tests.iter().map(|it| &it.message).chain(&error)).any(|it| it.contains("ReferenceError"));
-    (trial.is_void.get().is_none() && !lacks_name).then(|| ScriptTrial {
+    let mut messages = tests.iter().map(|it| &it.message).chain(&error);
+    let unknown = messages.find(|it| it.contains("ReferenceError"));
+    let unknown = unknown.map(|it| format!("other scripts ({it})"));
+    let logs = outcome.logs.iter().take(MAX_LOGS);
+    let logs = logs.map(|line| format!("logs {}", line.text));
+    let mut found = ScriptTrial {
         handle: trial.exchange.handle.clone(),
         tests,
+        lacks: trial.lacks.get().cloned().or(unknown),
         error,
-        effects: trial.effects(),
+        effects: trial.effects().into_iter().chain(logs).collect(),
         has_read_masks: trial.has_read_masks.get().is_some(),
-    })
+    };
+    if found.lacks.is_some() {
+        (found.tests, found.error, found.effects) = Default::default();
+    }
+    found
 }

@@ -61,9 +61,10 @@ impl<'a> Models<'a> {
             return Some(schema);
         }
         let roots = bodies.iter().filter_map(|body| body.root());
-        let objects: Vec<_> = match is_list {
-            true => roots.flat_map(Node::items).collect(),
-            false => roots.collect(),
+        let objects: Vec<_> = if is_list {
+            roots.flat_map(Node::items).collect()
+        } else {
+            roots.collect()
         };
         let (suggested, suffix) = match seen.response.status.code() {
             400.. => ("Error".to_owned(), "Error"),
@@ -73,9 +74,10 @@ impl<'a> Models<'a> {
         let is_written = written(self.spec)
             .and_then(|all| all.get(&suggested))
             .is_some_and(|old| old.to_value() == *own);
-        let name = match is_written {
-            true => suggested,
-            false => self.name(objects, suggested, &second),
+        let name = if is_written {
+            suggested
+        } else {
+            self.name(objects, suggested, &second)
         };
         *own = json!({ "$ref": format!("#/components/schemas/{name}") });
         Some(schema)
