@@ -87,6 +87,36 @@ async fn a_secret_cannot_be_guessed_through_a_path() {
 }
 
 #[tokio::test]
+async fn xml_is_checked_by_xpath_but_not_under_a_mask() {
+    let xml = "<a><n id='9'>x</n><n id='10'>y</n><password>Tr0ub4dor-3xyz</password></a>";
+    let server = Server::start(move |_| Reply::new(200, xml).header("content-type", "text/xml"));
+    let scratch = shelf(&server);
+    let (session, _) = allowing(&scratch);
+    let checks = [
+        ("count(//n)", "equals", "2"),
+        ("//n/@id", "is-sorted", ""),
+        ("//password", "exists", ""),
+        ("//n", "equals", "x"),
+        ("//m", "not-equals", "x"),
+        ("//password", "matches", "^T"),
+        ("/a[starts-with(password, 'T')]", "exists", ""),
+        ("/a[starts-with(., 'xyT')]", "exists", ""),
+        ("/a[starts-with(., 'xyA')]", "exists", ""),
+    ];
+    let checks = checks.map(|(path, check, expected)| {
+        json!({"target": "xml", "path": path, "check": check, "expected": expected})
+    });
+    let said = done(
+        &session,
+        "send_request",
+        json!({"url": "{{base}}", "checks": checks}),
+    )
+    .await;
+    let failed = said.lines().filter(|it| it.contains("FAILED"));
+    insta::assert_snapshot!(Vec::from_iter(failed).join("\n"));
+}
+
+#[tokio::test]
 async fn one_check_is_replaced_or_removed_and_notes_are_added_to() {
     let scratch = shelf(&Server::echo());
     let (session, _) = allowing(&scratch);

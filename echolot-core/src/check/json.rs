@@ -6,7 +6,7 @@ use crate::body::{Body, BodyError, JsonPath, Kind, MAX_QUOTED, Value, quoted};
 use crate::exchange::{Headers, Response, compare};
 
 /// How many failing values, or differences, a failure names.
-const MAX_NAMED: usize = 5;
+pub(super) const MAX_NAMED: usize = 5;
 /// The differences between larger values are not looked for.
 const MAX_COMPARED_BYTES: u64 = 1 << 20;
 

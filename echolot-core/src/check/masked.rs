@@ -4,7 +4,7 @@ use super::compare::Comparison;
 use super::{CheckResult, evaluate, plan};
 use crate::body::{Body, BodyError, Kind};
 use crate::exchange::MaskedValues;
-use crate::exchange::Response;
+use crate::exchange::{Response, masked_in_xpath, xpath_values};
 use crate::hint::Hint;
 use crate::masks::{MaskCount, has_mask, replace_masks};
 use crate::secret::Redactor;
@@ -63,7 +63,10 @@ impl MaskedResponse<'_> {
         }
         // Where a secret stands shows in the masks, and no mask stands for nothing.
         let shows_anyway = expects_secret || is_equality && matches!(expected.trim(), "" | "null");
-        match self.masked_operand(assertion, !shows_anyway) {
+        // The real value of a secret is not in the masked tree, which is all that an XPath gets.
+        let is_xml = assertion.target == Target::Xml;
+        match self.masked_operand(assertion, !shows_anyway || is_xml && expects_secret) {
+            None if is_xml => judge(self.seen),
             None => masked_verdict(self.real, self.redactor, judge),
             Some(Operand::Value(_)) if self.is_found_outside_masks(assertion, expected) => {
                 judge(self.seen)
@@ -160,9 +163,19 @@ impl MaskedResponse<'_> {
                 (compares && is_search).then(|| Operand::Value(self.body_name()))
             }
             Target::Json => self.masked_at_path(&self.seen.body, assertion, compares),
+            Target::Xml => self.masked_at_xpath(assertion.path.trim(), compares),
             Target::Message | Target::MessageCount => self.masked_in_messages(assertion, compares),
             _ => None,
         }
+    }
+
+    /// The masked tree must decide alone, since an XPath can compute on any part of it.
+    fn masked_at_xpath(&self, path: &str, compares: bool) -> Option<Operand> {
+        let text = self.seen.body.text().unwrap_or_default();
+        let values = xpath_values(path, &self.seen.body).unwrap_or_default();
+        let name = masked_in_xpath(path, &text).map(|name| format!("`{name}`"));
+        let is_compared = compares && values.iter().any(|it| has_mask(it));
+        (name.or(is_compared.then(|| path.to_owned()))).map(Operand::InPath)
     }
 
     fn masked_in_messages(&self, assertion: &Assertion, compares: bool) -> Option<Operand> {

@@ -32,6 +32,7 @@ mod result;
 #[cfg(feature = "schema")]
 pub(crate) mod schema;
 mod targets;
+mod xml;
 
 #[cfg(feature = "specs")]
 pub(crate) use compare::Comparison;

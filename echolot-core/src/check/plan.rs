@@ -29,6 +29,8 @@ pub fn validate(assertion: &Assertion) -> Result<(), InvalidCheck> {
         check_shape(assertion)?;
         if matches!(assertion.target, Target::Json | Target::Message) {
             written_path(&assertion.path)?;
+        } else if has_token(&assertion.path) {
+            return Err("variables are filled into a JSONPath only; compare in `expected`".into());
         }
         match assertion.target {
             _ if has_token(&assertion.expected) => Ok(()),
@@ -66,6 +68,10 @@ fn checks_for(target: Target) -> &'static [Check] {
             Exists, NotExists, Equals, NotEquals, Contains, NotContains, LessThan, AtMost, GreaterThan, AtLeast,
             Matches, IsOneOf,
         ],
+        Target::Xml => &[
+            Exists, NotExists, Equals, NotEquals, Contains, NotContains, LessThan, AtMost, GreaterThan, AtLeast,
+            Matches, IsOneOf, IsUnique, IsSorted,
+        ],
         Target::Close => &[Exists, NotExists, Equals, NotEquals, Contains, NotContains, IsOneOf, Matches],
         Target::Json | Target::Message => &[
             Exists, NotExists, Equals, NotEquals, Contains, NotContains, LessThan, AtMost, GreaterThan, AtLeast,
@@ -101,6 +107,9 @@ pub(super) fn check_shape(assertion: &Assertion) -> Result<(), String> {
         }
         Target::Header if http::HeaderName::try_from(assertion.name.trim()).is_err() => {
             Err("no header can have this name; write it without spaces or a colon".to_owned())
+        }
+        Target::Xml if assertion.path.trim().is_empty() => {
+            Err("it needs a `path`, such as //order/id".to_owned())
         }
         Target::Json if assertion.path.trim().is_empty() => {
             Err("it needs a `path`, such as $.id".to_owned())

@@ -66,7 +66,7 @@ fn describe_comparison(assertion: &Assertion) -> String {
         Target::Schema => return "body matches the schema".to_owned(),
         Target::Openapi => return "response matches the spec".to_owned(),
         Target::McpOutputSchema => return "result matches the output schema".to_owned(),
-        Target::Json if !assertion.path.is_empty() => ("", assertion.path.trim()),
+        Target::Json | Target::Xml if !assertion.path.is_empty() => ("", assertion.path.trim()),
         Target::Message if !assertion.path.is_empty() => ("message ", assertion.path.trim()),
         Target::Header => ("header ", assertion.name.trim()),
         other => (other.as_str(), ""),

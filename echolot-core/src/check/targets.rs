@@ -40,6 +40,12 @@ fn outcome(assertion: &Assertion, expected: &str, response: &Response) -> Result
         Target::Time => number((response.time.as_micros() as f64 / 1e3).to_string()),
         Target::Header => Ok(header(response, assertion.name.trim(), &comparison, wanted)),
         Target::Json => json::check(&response.body, &plan::path(assertion)?, &comparison, wanted),
+        Target::Xml => Ok(super::xml::check(
+            &response.body,
+            &assertion.path,
+            &comparison,
+            wanted,
+        )?),
         Target::GraphqlErrors => json::graphql_errors(response, &comparison, wanted),
         Target::McpError => Ok(mcp_error(response, &comparison, wanted)),
         Target::Message | Target::MessageCount | Target::Close => {

@@ -15,6 +15,8 @@ mod status;
 mod view;
 mod xml;
 
+pub(crate) use xml::{masked_operand as masked_in_xpath, xpath_values};
+
 pub use compare::{Comparison, Difference, compare};
 #[cfg(feature = "schema")]
 pub(crate) use compiled::Compiled;

@@ -17,6 +17,27 @@ fn limits() -> EvalLimits {
     limits
 }
 
+fn evaluate(path: &str, document: &Document) -> Result<Value, ExtractError> {
+    let xpath = XPath::compile_with_namespaces(path, &prefixes(document)).map_err(|error| {
+        ExtractError::Invalid(format!("`{path}` is not a valid XPath: {}", error.message))
+    })?;
+    let bounded = EvalContext::new().with_limits(limits());
+    xpath
+        .evaluate_with(document, &bounded)
+        .map_err(|error| ExtractError::Invalid(format!("`{path}` cannot be evaluated: {error}")))
+}
+
+/// The text of each node that `path` selects, or the one value that it computes.
+pub(crate) fn xpath_values(path: &str, body: &Body) -> Result<Vec<String>, ExtractError> {
+    let document = parse(body)?;
+    let value = evaluate(path, &document)?;
+    let text = |node: &_| Value::NodeSet(vec![*node]).to_str(&document);
+    Ok(match value.nodes() {
+        Some(nodes) => nodes.iter().map(text).collect(),
+        None => vec![value.to_str(&document)],
+    })
+}
+
 /// The value at `path` in `seen`, which is `real` or its masked view.
 pub(super) fn extract(
     path: &str,
@@ -29,13 +50,7 @@ pub(super) fn extract(
     {
         return Err(BodyError::Masked { field }.into());
     }
-    let xpath = XPath::compile_with_namespaces(path, &prefixes(&document)).map_err(|error| {
-        ExtractError::Invalid(format!("`{path}` is not a valid XPath: {}", error.message))
-    })?;
-    let bounded = EvalContext::new().with_limits(limits());
-    let value = xpath
-        .evaluate_with(&document, &bounded)
-        .map_err(|error| ExtractError::Invalid(format!("`{path}` cannot be evaluated: {error}")))?;
+    let value = evaluate(path, &document)?;
     if value.nodes().is_some_and(<[_]>::is_empty) {
         return Ok(None);
     }
@@ -61,7 +76,7 @@ pub(super) fn extract(
 }
 
 /// A masked element or attribute of `xml` that a predicate or a function of `path` may look at.
-fn masked_operand(path: &str, xml: &str) -> Option<String> {
+pub(crate) fn masked_operand(path: &str, xml: &str) -> Option<String> {
     let path = path.replace("text()", ".");
     let mut depth = 0;
     let enclosed = |c: char| {

@@ -121,7 +121,7 @@ impl FromStr for Assertion {
             let (argument, after) = first_word(rest);
             match assertion.target {
                 Target::Header => (assertion.name, rest) = (unquoted(argument), after),
-                Target::Json => (assertion.path, rest) = (unquoted(argument), after),
+                Target::Json | Target::Xml => (assertion.path, rest) = (unquoted(argument), after),
                 Target::Message if argument.starts_with('$') => {
                     (assertion.path, rest) = (argument.to_owned(), after);
                 }

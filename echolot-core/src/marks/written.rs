@@ -204,6 +204,7 @@ fn looks_at_values(check: &Assertion) -> bool {
         Check::Exists | Check::NotExists | Check::IsType
     );
     match check.target {
+        Target::Xml => true,
         Target::Json => compares || !is_plain(&check.path),
         Target::Header | Target::Body | Target::Schema | Target::GraphqlErrors => compares,
         // A secret could be compared with a number that the agent has a server give.

@@ -49,7 +49,7 @@ macro_rules! arguments {
             /// timeout (s), follow-redirects, cookies, retries; to end listening: stream-limit (s), stop-after-messages (0: off), stop-when (JSONPath)
             #[schemars(extend("brief" = true))]
             settings: Option<super::fields::SettingsArgs>,
-            /// {target: status|header|json|body|time|size|schema|openapi|graphql-errors|mcp-error|grpc-status|message|message-count|close, name? (header), path? (JSONPath; all matches must pass), on? (event), check: (not-)equals|(not-)contains|(not-)exists|less-than|at-most|greater-than|at-least|matches|is-type|is-one-of|is-unique|is-sorted, expected?, label?}. openapi: target only
+            /// {target: status|header|json|xml|body|time|size|schema|openapi|graphql-errors|mcp-error|grpc-status|message|message-count|close, name? (header), path? (JSONPath, XPath; all must pass), on? (event), check: (not-)equals|(not-)contains|(not-)exists|less-than|at-most|greater-than|at-least|matches|is-type|is-one-of|is-unique|is-sorted, expected?, label?}. openapi: target only
             #[schemars(extend("brief" = true))]
             checks: Option<Vec<super::checks::CheckArgs>>,
             /// {variable, from: json|header|cookie|form|xml|status|body|message|last-message, path?, secret?}; for this session

@@ -14,7 +14,7 @@ pub(super) struct CreateRequest;
 pub(super) struct UpdateRequest;
 
 arguments!(CreateArgs {
-    /// Display name
+    /// Its name
     name: String,
     /// With its query
     url: String,

@@ -118,7 +118,9 @@ fn unfit(request: &Request, assertion: &Assertion) -> Option<String> {
             "this is no gRPC call"
         }
         (Target::McpError | Target::McpOutputSchema, _) if !is_mcp => "this is no MCP call",
-        (Target::Json | Target::Schema, _) | (Target::Body, Check::Contains) if is_head => {
+        (Target::Json | Target::Xml | Target::Schema, _) | (Target::Body, Check::Contains)
+            if is_head =>
+        {
             "the response to HEAD has no body"
         }
         (Target::Time | Target::Size, Check::LessThan) if limit? <= 0.0 => "nothing is below 0",

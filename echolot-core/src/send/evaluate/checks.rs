@@ -58,6 +58,9 @@ impl Checks<'_> {
         let with_path;
         let mut assertion = assertion;
         if has_token(&assertion.path) {
+            if let Err(invalid) = check::validate(assertion) {
+                return CheckResult::broken(assertion, invalid.problem);
+            }
             let sources = RequestScope::new(self.context).written_by_agent(is_agents);
             with_path = match super::path::fill(&assertion.path, &sources) {
                 Ok(path) => Assertion {

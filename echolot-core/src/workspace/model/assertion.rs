@@ -15,7 +15,7 @@ pub struct Assertion {
     /// The header's name, for [`Target::Header`].
     #[serde(default, skip_serializing_if = "is_default")]
     pub name: String,
-    /// A JSONPath, for [`Target::Json`] and [`Target::Message`].
+    /// A JSONPath, for [`Target::Json`] and [`Target::Message`], or an XPath for [`Target::Xml`].
     #[serde(default, skip_serializing_if = "is_default")]
     pub path: String,
     /// An event or topic filter, for the targets of sessions.
@@ -60,6 +60,8 @@ keywords! {
         Header = "header",
         /// What a JSONPath finds in the body.
         Json = "json",
+        /// What an XPath finds in the body.
+        Xml = "xml",
         /// The body as text.
         Body = "body",
         /// The duration in milliseconds.
