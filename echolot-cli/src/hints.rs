@@ -1,6 +1,7 @@
 //! The commands and flags that do what a library's message asks for.
 
 use echolot_core::hint::Hint;
+use echolot_core::secret::variable_for;
 
 pub fn wording(hint: Hint<'_>) -> Option<String> {
     let command = |words: &str, argument: &str| format!("`echolot {words} {argument}`");
@@ -18,6 +19,7 @@ pub fn wording(hint: Hint<'_>) -> Option<String> {
         Hint::Run {
             paths,
             except,
+            secrets,
             environment,
             data,
         } => {
@@ -30,8 +32,15 @@ pub fn wording(hint: Hint<'_>) -> Option<String> {
             });
             let words = ["run"].into_iter().chain(selected).chain(flags.flatten());
             let run = shlex::try_join(words).ok()?;
+            let exports = secrets.iter().map(|name| {
+                format!(
+                    "the process variable {} gives {name}, ",
+                    variable_for(name, None)
+                )
+            });
+            let exports = String::from_iter(exports);
             format!(
-                "`echolot {run}`, which exits 1 if a check fails. In CI, the process variable ECHOLOT_SECRET_APIKEY gives a secret such as apiKey, `--var NAME=VALUE` beats a variable, and `--reporter junit -o FILE` writes a report"
+                "`echolot {run}`, which exits 1 if a check fails. In CI, {exports}`--var NAME=VALUE` beats a variable, and `--reporter junit -o FILE` writes a report"
             )
         }
         Hint::AdoptEnvironment(slug) => {

@@ -58,6 +58,8 @@ pub enum Hint<'a> {
         paths: &'a [String],
         /// Those that are left out.
         except: &'a [String],
+        /// The names of the secrets that they have.
+        secrets: &'a [String],
         /// The environment.
         environment: Option<&'a str>,
         /// A file, for each of whose rows they are run.

@@ -145,7 +145,7 @@ async fn a_test_script_is_tried_only_where_a_real_run_would_agree() {
     let proposal = json!({"path": "/", "script": "pre", "code": code, "why": "Why"});
     let tried = done(&session, "propose_script", proposal).await;
     assert!(
-        tried.contains("On r2, it ended at an error in the script: line 3"),
+        tried.contains("On list, it ended at an error in the script: line 3"),
         "{tried}"
     );
     assert!(tried.contains("\n  sets n = MTM="), "{tried}");
@@ -157,4 +157,21 @@ async fn a_test_script_is_tried_only_where_a_real_run_would_agree() {
         "{tried}"
     );
     assert_eq!(server.seen().len(), 2);
+}
+
+#[tokio::test]
+async fn a_pre_request_script_is_tried_on_the_unsent_request_as_it_is_shown() {
+    let scratch = Scratch::new();
+    let header = "[[headers]]\nname = 'X-Api-Key'\nvalue = 'Zk3v1q8LmX27pD94wTb6'\n";
+    scratch.request("book", "POST", "http://127.0.0.1:9/{{room}}", header);
+    let code = "console.log(pm.request.url, [...pm.request.headers.get('X-Api-Key')].reverse()[0]);
+        if (pm.variables.get('hours') > 8) pm.execution.skipRequest();";
+    let proposal = json!({"path": "book", "script": "pre", "code": code, "why": "Why",
+        "variables": {"hours": 9}});
+    let tried = done(&allowing(&scratch).0, "propose_script", proposal).await;
+    assert!(tried.contains("\n  skips the request\n"), "{tried}");
+    assert!(
+        tried.contains("{{room}}") && tried.contains(" )\n"),
+        "{tried}"
+    );
 }

@@ -173,6 +173,23 @@ async fn imported_curl_commands_take_the_auth_that_is_named() {
     assert_eq!(scratch.files_holding("KEY"), [] as [std::path::PathBuf; 0]);
     done(&session, "run_requests", json!({"paths": "books/ops"})).await;
     let sent = server.last();
+    let file = format!(
+        "@host = {}\n@key = X\n\nGET {{{{host}}}}/b\nX-Api-Key: {{{{key}}}}\n\n###\nGET {{{{host}}}}/c\n",
+        server.url("")
+    );
+    scratch.write("data/tom.http", file);
+    let import = json!({"source": "data/tom.http", "folder": "Books", "auth_from": "books"});
+    done(&session, "import", import).await;
+    let folder = done(&session, "get_request", json!({"path": "books/tom"})).await;
+    assert!(
+        folder.ends_with("\nhost = {{base}}\nIt has no auth of its own."),
+        "{folder}"
+    );
+    done(&session, "run_requests", json!({"paths": "books/tom"})).await;
+    assert_eq!(
+        server.last().header("authorization"),
+        sent.header("authorization")
+    );
     assert_eq!(
         sent.header("authorization"),
         Some(&*format!("Bearer {TOKEN}"))
@@ -281,6 +298,7 @@ async fn a_mock_copies_a_response_fails_twice_and_remembers_without_bodies() {
     let (session, _) = allowing(&scratch);
     done(&session, "send_request", json!({"path": "books/list"})).await;
     let too_many = json!([{"source": "query", "name": "n", "check": "greater-than", "value": 100}]);
+    let no_text = json!([{"source": "body", "name": "text", "check": "not-exists"}]);
     let route =
         |method, path, responses| json!({"method": method, "path": path, "responses": responses});
     let routes = [
@@ -292,7 +310,11 @@ async fn a_mock_copies_a_response_fails_twice_and_remembers_without_bodies() {
                 {"from": "r1"}, {"status": 500},
             ]),
         ),
-        route("POST", "/notes", json!([{"status": 201}])),
+        route(
+            "POST",
+            "/notes",
+            json!([{"status": 422, "rules": no_text}, {"status": 201}]),
+        ),
         route("GET", "/notes", json!([{}])),
         route("GET", "/notes/{id}", json!([{}])),
     ];
@@ -306,7 +328,7 @@ async fn a_mock_copies_a_response_fails_twice_and_remembers_without_bodies() {
         .unwrap();
     let code = format!(
         "const all = [];
-         await send({{url: '{url}/notes', body: {{text: 'Hi'}}}});
+         for (const text of [null, 'Hi']) await send({{url: '{url}/notes', body: {{text}}}});
          for (const path of ['count', 'count?n=101', 'count?n=100', 'count', 'notes', 'notes/1']) {{
            const it = await send({{url: '{url}/' + path}});
            all.push(it.status == 200 ? it.json() : it.status);

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::value::Packet;
+use super::value::{Packet, Path};
 use crate::template::variables_in;
 use crate::workspace::typo_of;
 
@@ -25,6 +25,9 @@ const MISTAKES: [(&str, &str); 3] = [
         "what stands before a comma is dropped; join the parts with `&&`",
     ),
 ];
+
+const MAX_OPERANDS: usize = 4;
+const MAX_OPERAND_BYTES: usize = 80;
 
 /// The condition with its strings emptied, and without what stands in brackets.
 fn outer_level(condition: &str) -> String {
@@ -123,6 +126,22 @@ pub(super) fn check_response_keys(condition: &str) -> Result<(), String> {
         }
     }
     Ok(())
+}
+
+/// The short values that the condition reads of `value`, such as `, as value.count is 3`.
+pub(super) fn operands(condition: &str, value: &Packet) -> String {
+    let mut said = Vec::new();
+    for (path, _) in paths(condition).take(MAX_OPERANDS) {
+        let found = Path::parse(&format!("${path}")).ok();
+        let found = found.and_then(|path| value.at(&path).ok()?);
+        let short = found.filter(|it| it.json.len() <= MAX_OPERAND_BYTES);
+        let line = short.map(|it| format!("value{path} is {}", it.json));
+        said.extend(line.filter(|it| !said.contains(it)));
+    }
+    match said.join(" and ") {
+        nothing if nothing.is_empty() => nothing,
+        said => format!(", as {said}"),
+    }
 }
 
 /// Fails if the condition reads a key that `value` lacks, and has in another spelling.

@@ -174,8 +174,17 @@ impl<'a> Search<'a> {
                 .map_err(SendError::from)?;
         }
         let first = self.get(&given).await?;
-        let software = ["server", "x-powered-by"].map(|name| first.headers.get(name));
-        let software = Vec::from_iter(software.into_iter().flatten()).join(", ");
+        let software =
+            first
+                .headers
+                .iter()
+                .filter_map(|(name, value)| match &*name.to_ascii_lowercase() {
+                    "server" | "x-powered-by" => Some(value.to_owned()),
+                    name => name
+                        .ends_with("-version")
+                        .then(|| format!("{name} {value}")),
+                });
+        let software = Vec::from_iter(software).join(", ");
         self.software = Some(software).filter(|it| guesses && !it.is_empty());
         let (status, mut other_text, mut title) = (first.status, None, None);
         if status == 200 {

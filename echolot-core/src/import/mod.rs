@@ -21,6 +21,7 @@
 //! # Ok(()) }
 //! ```
 
+mod adapt;
 mod auth;
 mod auth_tables;
 mod bruno;

@@ -192,13 +192,7 @@ impl Writer<'_> {
         mut collection: Collection,
         parent: &ItemPath,
     ) -> Result<(), WorkspaceError> {
-        match (&self.options.name, &mut collection.items[..]) {
-            (None, _) => {}
-            (Some(name), [Node::Request(only)]) if collection.top.name.is_empty() => {
-                only.name.clone_from(name);
-            }
-            (Some(name), _) => collection.top.name.clone_from(name),
-        }
+        super::adapt::adapt(&mut collection, self.options);
         let mut manifest = self.draft.manifest()?;
         let mut declared = self.in_environments.clone();
         declared.extend(manifest.variables.iter().map(|it| it.name.clone()));
@@ -295,8 +289,12 @@ impl Writer<'_> {
             self.nodes(items, parent)?;
         } else {
             // The workspace's credentials are not meant for another collection's hosts.
-            if top.auth == Auth::Inherit {
+            if top.auth == Auth::Inherit && self.options.auth.is_none() {
                 top.auth = Auth::None;
+            }
+            for variable in (top.variables.iter()).filter(|_| self.options.trust == Trust::Limited)
+            {
+                (self.notes).add(&variable.name, "it is a variable of the new folder");
             }
             let path = self.folder(top, items, parent)?;
             self.report.folders.push(path);

@@ -167,8 +167,10 @@ impl<'a> Reader<'a> {
             let name = self.next()?;
             self.names.get(name)?.clone()
         };
-        while target == Target::Json {
-            if self.take(".") {
+        loop {
+            if target != Target::Json {
+                break;
+            } else if self.take(".") {
                 path += &format!(".{}", self.next()?);
             } else if self.take("[") {
                 path += &format!("[{}]", self.literal()?);

@@ -79,12 +79,12 @@ pub struct Options {
     pub headers: Vec<Pair>,
     /// The request or folder whose auth goes along with those headers.
     pub auth_from: Option<Item>,
-    /// The auth that curl commands get in place of their own, and of their credential headers.
+    /// The auth that a collection's requests get in place of their own, and of their credential headers.
     pub auth: Option<crate::workspace::Auth>,
     /// The variables that a curl command may name as `{{name}}`. Other braces in it are text.
     pub variables: std::collections::HashSet<String>,
     /// Addresses, by the names of their variables. A curl command whose URL starts with one gets
-    /// the variable in its place.
+    /// the variable in its place, and so does a variable of a collection's folder with that value.
     pub base_urls: std::collections::BTreeMap<String, String>,
     /// The collection is the whole workspace, and behaves as in its own tool.
     pub(super) runs_unimported: bool,

@@ -16,6 +16,7 @@ use rand::rngs::StdRng;
 use super::message::{Asked, MockReply, Payload, Wish, final_status, named};
 use super::template::{Context, Flavor, Template};
 use super::{Event, Route, RouteResponse, Rule, RuleSource};
+use crate::body::{Kind, Value};
 use crate::check::Comparison;
 use crate::workspace::Syntax;
 
@@ -191,6 +192,20 @@ pub(super) fn checked_delay(milliseconds: u64) -> Result<Duration, String> {
 }
 
 fn holds(rule: &Rule, asked: &Asked) -> bool {
+    let is_field = rule.source == RuleSource::Body && !rule.name.is_empty();
+    if let Some(check) = rule.check.filter(|_| is_field)
+        && let Ok(Some(field)) = asked.json_field(&rule.name)
+        && let (Ok(comparison), Ok(value)) = (
+            Comparison::new(check, &rule.value),
+            Value::parse(&field.json),
+        )
+    {
+        // `null` is no text to search, and no value that was given.
+        let counts = value.kind() != Kind::Null
+            || matches!(comparison, Comparison::IsType(_) | Comparison::Equals(_));
+        return (counts && comparison.holds_for_json(&value).unwrap_or(false))
+            != check.is_negated();
+    }
     is_met(rule, asked.value(rule.source, &rule.name))
 }
 
@@ -240,11 +255,14 @@ impl Answer {
         {
             return Err(format!("a `{}` rule needs a `name`", rule.source.as_str()));
         }
-        for (check, value) in (response.rules.iter()).filter_map(|it| Some((it.check?, &it.value)))
-        {
-            if let Comparison::IsType(_) | Comparison::Together(_) = Comparison::new(check, value)?
-            {
-                return Err(format!("a rule compares text, so it cannot use `{check}`"));
+        for rule in &response.rules {
+            let comparison = rule.check.map(|check| Comparison::new(check, &rule.value));
+            match comparison.transpose()? {
+                Some(Comparison::Together(_)) => return Err("a rule looks at one value".into()),
+                Some(Comparison::IsType(_)) if rule.source != RuleSource::Body => {
+                    return Err("only the fields of a JSON body have a type".into());
+                }
+                _ => {}
             }
         }
         Ok(Self {

@@ -52,7 +52,7 @@ pub use resolve::SendSpec;
 #[cfg(feature = "scripts")]
 pub use scripts::ScriptTrial;
 #[cfg(feature = "scripts")]
-pub(crate) use scripts::{TrialValues, try_script};
+pub(crate) use scripts::{TrialSubject, TrialValues, try_script};
 pub use state::{Serving, SignIn};
 pub use wire::{Arrival, is_routine_header};
 #[cfg(feature = "scripts")]

@@ -3,10 +3,10 @@
 use super::GatedEngine;
 use crate::resolved::Phase;
 use crate::secret::{Level, is_credential, mask_for};
-use crate::send::{Exchange, ScriptTrial, TrialValues, try_script};
+use crate::send::{ScriptTrial, TrialSubject, TrialValues, try_script};
 use crate::template::has_token;
 use crate::tool::ToolError;
-use crate::workspace::{CaptureScope, ItemPath};
+use crate::workspace::{CaptureScope, ItemPath, Pair, Request};
 
 const MAX_TRIALS: usize = 10;
 
@@ -19,40 +19,37 @@ impl GatedEngine {
         path: &ItemPath,
         code: &str,
     ) -> Result<Vec<ScriptTrial>, ToolError> {
-        self.try_script(path, Phase::Test, code).await
-    }
-
-    /// Likewise for a pre-request script, on the request as it last went out.
-    pub async fn try_pre_script(
-        &self,
-        path: &ItemPath,
-        code: &str,
-    ) -> Result<Vec<ScriptTrial>, ToolError> {
-        self.try_script(path, Phase::Pre, code).await
-    }
-
-    async fn try_script(
-        &self,
-        path: &ItemPath,
-        phase: Phase,
-        code: &str,
-    ) -> Result<Vec<ScriptTrial>, ToolError> {
         let mut trials = Vec::new();
-        let most = if phase == Phase::Pre { 1 } else { MAX_TRIALS };
-        for exchange in self.0.recent(path, most)? {
-            let values = self.trial_values(&exchange, path, phase)?;
-            trials.push(try_script(exchange, values, phase, code).await);
+        for exchange in self.0.recent(path, MAX_TRIALS)? {
+            let mut values = self.trial_values(path, Phase::Test)?;
+            let given = exchange.variables.keys();
+            values.known.extend(given.map(|name| (name.clone(), None)));
+            trials.push(try_script(TrialSubject::Exchange(exchange), values, code).await);
         }
         Ok(trials)
     }
 
-    fn trial_values(
+    /// Likewise for a pre-request script. `shown` is the request at `path` as the agent may see it,
+    /// and `variables` beat all others.
+    pub async fn try_pre_script(
         &self,
-        exchange: &Exchange,
         path: &ItemPath,
-        phase: Phase,
-    ) -> Result<TrialValues, ToolError> {
+        shown: Request,
+        variables: &[Pair],
+        code: &str,
+    ) -> Result<ScriptTrial, ToolError> {
+        let mut values = self.trial_values(path, Phase::Pre)?;
+        for Pair { name, value, .. } in variables {
+            let known = values.known.get(name).cloned().flatten();
+            let scope = known.map_or("variables", |(scope, _)| scope);
+            (values.known).insert(name.clone(), Some((scope, value.clone())));
+        }
+        Ok(try_script(TrialSubject::Request(shown.into()), values, code).await)
+    }
+
+    fn trial_values(&self, path: &ItemPath, phase: Phase) -> Result<TrialValues, ToolError> {
         let (inherited, mut values) = (self.inherited(path)?, TrialValues::default());
+        let environment = self.environment()?.map(|it| it.slug.clone());
         // Otherwise a pre-request script may have set a variable for this send alone.
         values.is_complete = phase == Phase::Pre || !inherited.has_scripts;
         for (level, it) in inherited.variables {
@@ -77,12 +74,10 @@ impl GatedEngine {
                 CaptureScope::Environment => "environment",
                 CaptureScope::Workspace => "collectionVariables",
             };
-            let is_here = it.environment.is_none() || it.environment == exchange.environment;
+            let is_here = it.environment.is_none() || it.environment == environment;
             let value = (is_here && phase == Phase::Pre).then_some((scope, it.value));
             values.known.insert(it.variable, value);
         }
-        let given = exchange.variables.keys();
-        values.known.extend(given.map(|name| (name.clone(), None)));
         Ok(values)
     }
 }

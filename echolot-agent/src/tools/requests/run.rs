@@ -17,6 +17,7 @@ use crate::tools::workspace::masked_file;
 const REPORT_BYTES: usize = 6000;
 const PROBLEM_BYTES: usize = 300;
 const MAX_PROBLEMS: usize = 4;
+const MAX_NAMED_SECRETS: usize = 3;
 /// How many error responses a report quotes. Their bodies usually say what is wrong.
 const MAX_BODIES: usize = 5;
 /// One question lists every send of a run.
@@ -64,7 +65,14 @@ impl Tool for RunRequests {
         let environment = args.environment.as_deref().filter(|name| !name.is_empty());
         let file = given(args.data);
         let active = context.engine().environment().ok().flatten();
+        let inherited = requests
+            .first()
+            .and_then(|it| context.engine().inherited(it).ok());
+        let declared = inherited.into_iter().flat_map(|it| it.variables);
+        let secrets = declared.filter_map(|(_, it)| it.secret.then_some(it.name));
+        let secrets = Vec::from_iter(secrets.take(MAX_NAMED_SECRETS));
         let command = Hint::Run {
+            secrets: &secrets,
             paths: &args.paths,
             except: &args.except,
             environment: environment.or(active.as_ref().map(|it| &*it.slug)),

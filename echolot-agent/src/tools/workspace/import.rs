@@ -32,7 +32,7 @@ pub(super) struct Args {
     /// {name, value}, for the URL
     #[schemars(extend("brief" = true))]
     headers: Option<Vec<Pair>>,
-    /// Whose auth fetches the URL, or replaces the credentials of curl commands
+    /// Whose auth fetches the URL, or else replaces the source's credentials
     auth_from: Option<String>,
     /// Save a spec, and make no requests of it
     #[serde(default)]
@@ -41,7 +41,7 @@ pub(super) struct Args {
 
 impl Tool for ImportTool {
     const NAME: &str = "import";
-    const DESCRIPTION: &str = "Imports curl commands, Postman, OpenAPI, HAR, Bruno, Insomnia or an MCP config. Credentials become new secrets. \
+    const DESCRIPTION: &str = "Imports curl commands, Postman, OpenAPI, HAR, Bruno, Insomnia, .http or an MCP config. Credentials become new secrets. \
         A curl command may hold {{variables}} that exist.";
     const EFFECTS: Effects = Effects::Writes;
     type Args = Args;
@@ -55,7 +55,8 @@ impl Tool for ImportTool {
         if let Some(name) = given(args.auth_from) {
             let folder = options.folder.as_deref().unwrap_or_default();
             let folder = workspace.draft().make_folders(folder)?;
-            options.auth = Some(auth_for(workspace, &folder, &name)?);
+            let auth = auth_for(workspace, &folder, &name)?;
+            options.auth = (SourceKind::of(&source) != SourceKind::Url).then_some(auth);
             options.auth_from = Some(workspace.locate(&name)?);
         }
         options.know_variables_of(workspace);

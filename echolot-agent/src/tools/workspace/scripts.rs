@@ -4,7 +4,7 @@ use echolot_core::hint::Hint;
 use echolot_core::script::Script;
 use echolot_core::send::ScriptTrial;
 use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
-use echolot_core::workspace::{Item, ItemKind};
+use echolot_core::workspace::{Item, ItemKind, Pair, Request};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -88,11 +88,15 @@ pub(super) struct ProposeArgs {
     code: String,
     /// One line for the user
     why: String,
+    /// {name, value}, for the trial of a pre script
+    #[schemars(extend("brief" = true))]
+    #[serde(default)]
+    variables: Vec<Pair>,
 }
 
 impl Tool for ProposeScript {
     const NAME: &str = "propose_script";
-    const DESCRIPTION: &str = "Proposes a script, which only the user can apply. It is tried on the request's sends so far. Prefer checks and captures.";
+    const DESCRIPTION: &str = "Proposes a script, which only the user can apply. It is tried at once: a pre script without sending (a throw stops the send), a test on the responses so far. Prefer checks and captures.";
     const EFFECTS: Effects = Effects::Reads;
     type Args = ProposeArgs;
 
@@ -131,29 +135,34 @@ impl Tool for ProposeScript {
     }
 }
 
-/// How the script fares on what was sent. That of a folder is tried with its first requests.
+/// How the script fares on its request, or on that one's responses. That of a folder is tried with its first requests.
 async fn try_out(
     item: &Item,
     args: &ProposeArgs,
     context: &ToolContext,
 ) -> Result<String, ToolError> {
-    let (engine, mut sent) = (context.engine(), Vec::new());
-    let requests = if item.is_folder() {
-        context.workspace().walk(&item.path)?
+    let (engine, workspace) = (context.engine(), context.workspace());
+    let mut requests = if item.is_folder() {
+        workspace.walk(&item.path)?
     } else {
         vec![item.clone()]
     };
-    for request in requests {
-        if sent.len() < MAX_TRIED_REQUESTS && engine.latest(&request.path)?.is_some() {
-            sent.push(request.path);
-        }
-    }
-    let mut trials = Vec::new();
-    for path in &sent {
-        trials.extend(match args.script {
+    requests.retain(|it| !it.is_folder());
+    let (mut trials, mut tried) = (Vec::new(), 0);
+    for Item { path, .. } in &requests {
+        let found = match args.script {
+            _ if tried == MAX_TRIED_REQUESTS => break,
             ScriptKind::Test => engine.try_test_script(path, &args.code).await?,
-            ScriptKind::Pre => engine.try_pre_script(path, &args.code).await?,
-        });
+            ScriptKind::Pre => {
+                let shown = shown(&*workspace.request(path)?, &View(engine.redactor()));
+                let trial = engine.try_pre_script(path, shown, &args.variables, &args.code);
+                let mut trial = trial.await?;
+                trial.handle = path.to_string();
+                vec![trial]
+            }
+        };
+        tried += usize::from(!found.is_empty());
+        trials.extend(found);
     }
     let lacking = trials.iter().find_map(|it| it.lacks.clone());
     trials.retain(|it| it.lacks.is_none());
@@ -166,6 +175,17 @@ async fn try_out(
         ),
     };
     Ok(clip(&View(engine.redactor()).text(&said), PAGE_BYTES).into_owned())
+}
+
+/// The parts of `request` that a script reads, masked as `get_request` shows them.
+fn shown(request: &Request, view: &View<'_>) -> Request {
+    let headers = request.headers.iter().filter(|it| it.enabled);
+    let headers = headers.map(|it| Pair::new(&it.name, view.header(it)));
+    let body = request.body_text().map(|it| view.text(it));
+    let url = view.text(&request.url);
+    let mut shown = Request::adhoc(Some(&request.label()), &url, headers.collect(), body);
+    shown.name = view.text(&request.name);
+    shown
 }
 
 fn verdicts(trial: &ScriptTrial) -> String {

@@ -173,7 +173,11 @@ impl Frame<'_> {
             let failure = match holds(condition, &call.value()).await {
                 // A misspelled key is `undefined`, which differs from anything.
                 Ok(true) => condition::check_keys(condition, &call.value()).err(),
-                Ok(false) => Some(format!("{} is false", condition.trim())),
+                Ok(false) => {
+                    let shown = Packet::new(call.value().for_record(self.engine().redactor()));
+                    let operands = condition::operands(condition, &shown);
+                    Some(format!("{} is false{operands}", condition.trim()))
+                }
                 Err(error) => Some(error),
             };
             tests.push(TestResult {

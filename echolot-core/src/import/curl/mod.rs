@@ -45,19 +45,11 @@ impl Importer for Curl {
             collection.top = Folder::default();
         }
         for node in collection.iter_mut().flat_map(|it| &mut it.items) {
-            let Node::Request(request) = node else {
-                continue;
-            };
-            if let Some(url) = with_base_url(&request.url, &source.options.base_urls) {
+            if let Node::Request(request) = node
+                && let Some(url) = with_base_url(&request.url, &source.options.base_urls)
+            {
                 request.url = url;
             }
-            if let Some(auth) = &source.options.auth {
-                request.auth = auth.clone();
-                (request.headers).retain(|it| !crate::secret::is_credential_header(&it.name));
-            }
-        }
-        if let (Ok(collection), Some(_)) = (&mut collection, &source.options.auth) {
-            drop_unused_variables(collection);
         }
         let is_known = |name: &&str| source.options.variables.contains(*name);
         if let Ok(collection) = &mut collection
@@ -68,18 +60,6 @@ impl Importer for Curl {
         }
         source.finish(collection)
     }
-}
-
-fn drop_unused_variables(collection: &mut Collection) {
-    let requests = collection.items.iter().filter_map(|node| match node {
-        Node::Request(request) => Some(request.templates()),
-        _ => None,
-    });
-    let texts = (requests.flatten().map(|slot| slot.text))
-        .chain(collection.variables.iter().map(|it| &it.value));
-    let used: HashSet<_> = (texts.flat_map(|it| variables_in(it)).map(str::to_owned)).collect();
-    collection.variables.retain(|it| used.contains(&it.name));
-    collection.wanted.retain(|it| used.contains(&it.name));
 }
 
 /// `url` with the variable of the longest address that it lies below.

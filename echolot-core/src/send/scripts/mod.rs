@@ -15,7 +15,7 @@ use futures_util::future::BoxFuture;
 use tokio::sync::mpsc;
 
 pub use self::trial::ScriptTrial;
-pub(crate) use self::trial::{TrialValues, try_script};
+pub(crate) use self::trial::{TrialSubject, TrialValues, try_script};
 
 use self::host::{Event, Outside, State};
 use crate::check::CheckResult;

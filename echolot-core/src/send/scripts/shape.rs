@@ -105,8 +105,10 @@ pub(super) fn vouched(text: &str, written: &str) -> String {
 
 impl Shape {
     /// A line for each part that a script set, in a request that had these `headers`.
-    pub fn changes(&self, headers: &crate::exchange::Headers) -> Vec<String> {
-        let is_new = |it: &&Field| !it.disabled && headers.get(&it.key) != Some(&it.value);
+    pub fn changes(&self, headers: &[Pair]) -> Vec<String> {
+        let is_old =
+            |it: &Field| (headers.iter()).any(|old| old.name == it.key && old.value == it.value);
+        let is_new = |it: &&Field| !it.disabled && !is_old(it);
         let new = self.headers.iter().flatten().filter(is_new);
         let others = [
             self.method.as_ref().map(|it| format!("the method {it}")),

@@ -1,4 +1,4 @@
-//! Tries a script on a masked exchange, with no secrets and no sends.
+//! Tries a script on a masked request or exchange, with no secrets and no sends.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -15,6 +15,7 @@ use crate::resolved::Phase;
 use crate::script::{Host, Script};
 use crate::send::outcome::Exchange;
 use crate::template::{Piece, Template};
+use crate::workspace::Request;
 
 /// How many settings of variables a trial keeps.
 const MAX_SETS: usize = 200;
@@ -29,14 +30,22 @@ pub(crate) struct TrialValues {
     pub is_complete: bool,
 }
 
+/// What a script is tried on. Both are masked.
+pub(crate) enum TrialSubject {
+    /// For a pre-request script.
+    Request(Box<Request>),
+    Exchange(Arc<Exchange>),
+}
+
 struct Trial {
-    exchange: Arc<Exchange>,
+    subject: TrialSubject,
     values: TrialValues,
     /// The scope, the name and the JSON of each variable that it set, the latest last.
     sets: Mutex<Vec<[String; 3]>>,
     /// The JSON of what it changed in the request.
     change: Mutex<String>,
     error: OnceLock<String>,
+    is_skipped: OnceLock<()>,
     /// The first thing that it asked for in vain.
     lacks: OnceLock<String>,
     has_read_masks: OnceLock<()>,
@@ -81,8 +90,15 @@ impl Trial {
             json => format!("sets {name} = {}", as_text(json)),
         });
         let shape = serde_json::from_str::<Shape>(&lock(&self.change)).ok();
-        let changes = shape.map(|it| it.changes(&self.exchange.sent.headers));
-        variables.chain(changes.unwrap_or_default()).collect()
+        let changes = match &self.subject {
+            TrialSubject::Request(request) => shape.map(|it| it.changes(&request.headers)),
+            TrialSubject::Exchange(_) => None,
+        };
+        let skip = self
+            .is_skipped
+            .get()
+            .map(|()| "skips the request".to_owned());
+        (variables.chain(changes.unwrap_or_default()).chain(skip)).collect()
     }
 }
 
@@ -92,16 +108,25 @@ fn as_text(json: &str) -> String {
 
 impl Host for Trial {
     fn call(&self, name: &str, [a, b, c]: [&str; 3]) -> Answer {
+        let (request, exchange) = match &self.subject {
+            TrialSubject::Request(request) => (&**request, None),
+            TrialSubject::Exchange(exchange) => (&*exchange.request, Some(exchange)),
+        };
         let answer = match name {
             "head" | "headers" | "body" | "address" if self.largest_body() <= MAX_BODY => {
-                Some(response_part(&self.exchange.response, name)?)
+                (exchange.map(|it| response_part(&it.response, name))).transpose()?
             }
-            "request" if self.exchange.sent.body.len() <= MAX_BODY => {
-                Some(as_sent(&self.exchange.sent)?)
-            }
-            // What went out has its auth in its headers, and no variables in its path.
+            "request" => match exchange {
+                Some(it) if it.sent.body.len() > MAX_BODY => None,
+                Some(it) => Some(as_sent(&it.sent)?),
+                None => Some(Shape::of(request).json()),
+            },
             "info" if a == "request" => {
-                Some(json!({"requestName": self.exchange.request.name, "auth": "none"}).to_string())
+                Some(json!({"requestName": request.name, "auth": "none"}).to_string())
+            }
+            "skip" => {
+                self.is_skipped.get_or_init(|| ());
+                return Ok(None);
             }
             "names" if a == "request" => Some("[]".to_owned()),
             "get" => match self.get(a, b) {
@@ -149,15 +174,18 @@ impl Host for Trial {
     }
 
     fn largest_body(&self) -> u64 {
-        self.exchange.response.body.len()
+        match &self.subject {
+            TrialSubject::Request(_) => 0,
+            TrialSubject::Exchange(exchange) => exchange.response.body.len(),
+        }
     }
 }
 
-/// What a script came to on one exchange.
+/// What a script came to on one request or exchange.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct ScriptTrial {
-    /// The response's handle.
+    /// The response's handle. It is empty for a pre-request script.
     pub handle: String,
     /// Its tests.
     pub tests: Vec<CheckResult>,
@@ -172,17 +200,21 @@ pub struct ScriptTrial {
 }
 
 pub(crate) async fn try_script(
-    masked: Arc<Exchange>,
+    subject: TrialSubject,
     values: TrialValues,
-    phase: Phase,
     code: &str,
 ) -> ScriptTrial {
+    let (phase, handle) = match &subject {
+        TrialSubject::Request(_) => (Phase::Pre, String::new()),
+        TrialSubject::Exchange(exchange) => (Phase::Test, exchange.handle.clone()),
+    };
     let trial = Arc::new(Trial {
-        exchange: masked,
+        subject,
         values,
         sets: Mutex::default(),
         change: Mutex::default(),
         error: OnceLock::new(),
+        is_skipped: OnceLock::new(),
         lacks: OnceLock::new(),
         has_read_masks: OnceLock::new(),
     });
@@ -200,7 +232,7 @@ pub(crate) async fn try_script(
     let logs = outcome.logs.iter().take(MAX_LOGS);
     let logs = logs.map(|line| format!("logs {}", line.text));
     let mut found = ScriptTrial {
-        handle: trial.exchange.handle.clone(),
+        handle,
         tests,
         lacks: trial.lacks.get().cloned().or(unknown),
         error,
