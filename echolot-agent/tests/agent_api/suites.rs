@@ -174,7 +174,7 @@ async fn imported_curl_commands_take_the_auth_that_is_named() {
     done(&session, "run_requests", json!({"paths": "books/ops"})).await;
     let sent = server.last();
     let file = format!(
-        "@host = {}\n@key = X\n\nGET {{{{host}}}}/b\nX-Api-Key: {{{{key}}}}\n\n###\nGET {{{{host}}}}/c\n",
+        "@host = {}\n@key = X\n\nGET {{{{host}}}}/b\nX-Api-Key: {{{{key}}}}\n\n###\nGET {{{{host}}}}/c\nX-Api-Key: {{{{key}}}}\n",
         server.url("")
     );
     scratch.write("data/tom.http", file);
@@ -193,6 +193,39 @@ async fn imported_curl_commands_take_the_auth_that_is_named() {
     assert_eq!(
         sent.header("authorization"),
         Some(&*format!("Bearer {TOKEN}"))
+    );
+}
+
+#[tokio::test]
+async fn an_imported_request_that_is_meant_to_be_refused_gets_no_auth() {
+    let server = Server::echo();
+    let scratch = shelf(&server);
+    let (session, _) = allowing(&scratch);
+    let folder = json!({"path": "books", "auth": {"type": "bearer", "token": "{{token}}"}});
+    done(&session, "save_folder", folder).await;
+    let basic = |user| json!({"type": "basic", "basic": [{"key": "username", "value": user}]});
+    for (name, top) in [("theirs", basic("them")), ("open", json!(null))] {
+        let items = [json!(null), json!({"type": "noauth"}), json!(null)];
+        let wrong = (name == "theirs").then(|| basic("wrong"));
+        let items = (items.into_iter().chain(wrong))
+            .map(|auth| json!({"name": "r", "request": {"url": server.url("/"), "auth": auth}}));
+        let schema = "https://schema.getpostman.com/json/collection/v2.1.0/collection.json";
+        let source = json!({"info": {"name": name, "schema": schema}, "auth": top, "item": Vec::from_iter(items)});
+        let import = json!({"source": source, "folder": "books", "auth_from": "books"});
+        assert!(
+            done(&session, "import", import)
+                .await
+                .contains("was left so")
+        );
+        done(&session, "run_requests", json!({"paths": name})).await;
+    }
+    let seen = server.seen();
+    let schemes = seen
+        .iter()
+        .map(|it| it.header("authorization").map_or("", |it| &it[..5]));
+    assert_eq!(
+        Vec::from_iter(schemes),
+        ["Beare", "", "Beare", "Basic", "Beare", "", "Beare"]
     );
 }
 
@@ -229,6 +262,7 @@ async fn an_imported_script_becomes_checks_only_if_all_of_it_is_understood() {
         expect(").to.have.property('id').that.is.a('string')"),
         test("if (pm.response.code) pm.response.to.be.ok"),
         test(""),
+        test("pm.response.to.have.status(422); pm.globals.set('e', pm.response.text())"),
         "pm.response.to.have.status(200)".to_owned(),
     ];
     let items = passing.iter().chain(&failing).chain(&others).map(|code| {
@@ -244,7 +278,7 @@ async fn an_imported_script_becomes_checks_only_if_all_of_it_is_understood() {
         json!({"source": source, "name": "Ours"}),
     )
     .await;
-    assert!(said.contains("as proposals: 7."), "{said}");
+    assert!(said.contains("as proposals: 8."), "{said}");
     let report = done(&session, "run_requests", json!({"paths": "ours"})).await;
     let failed = Vec::from_iter(
         report
@@ -277,6 +311,74 @@ async fn a_page_that_links_to_its_api_gives_that_as_a_lead() {
     .await;
     let lead = r#"calls itself "Pages/2". An API does answer at /json/: {"routes":["/posts"]}"#;
     assert!(said.ends_with(lead), "{said}");
+}
+
+#[tokio::test]
+async fn an_agent_takes_back_only_the_secret_that_its_import_declared() {
+    let scratch = shelf(&Server::echo());
+    let (session, _) = allowing(&scratch);
+    let source = r#"curl -H "X-Api-Key: $KEY" http://127.0.0.1:9/"#;
+    done(&session, "import", json!({"source": source})).await;
+    failed(
+        &session,
+        "set_variables",
+        json!({"variables": {"KEY": "plain"}}),
+    )
+    .await;
+    failed(
+        &session,
+        "set_variables",
+        json!({"remove": ["KEY", "token"]}),
+    )
+    .await;
+    failed(
+        &allowing(&scratch).0,
+        "set_variables",
+        json!({"remove": "KEY"}),
+    )
+    .await;
+    done(&session, "set_variables", json!({"remove": "KEY"})).await;
+    assert!(!scratch.read("workspace.toml").contains("KEY"));
+}
+
+#[tokio::test]
+async fn a_fresh_run_has_no_earlier_cookies_or_captures() {
+    let server = Server::start(|_| Reply::json(200, "7").header("set-cookie", "seen=1"));
+    let scratch = shelf(&server);
+    scratch.request("one", "GET", "{{base}}/{{id}}", "");
+    let (session, _) = allowing(&scratch);
+    let captures = json!([{"variable": "id", "from": "body"}]);
+    done(
+        &session,
+        "send_request",
+        json!({"url": "{{base}}", "captures": captures}),
+    )
+    .await;
+    done(&session, "run_requests", json!({"paths": "one"})).await;
+    assert!(server.last().header("cookie").is_some());
+    done(
+        &session,
+        "run_requests",
+        json!({"paths": "books/list", "fresh": true}),
+    )
+    .await;
+    assert_eq!(server.last().header("cookie"), None);
+    failed(&session, "run_requests", json!({"paths": "one"})).await;
+}
+
+#[tokio::test]
+async fn an_export_blanks_the_variables_that_are_named() {
+    let server = Server::echo();
+    let scratch = shelf(&server);
+    let (session, _) = allowing(&scratch);
+    let export = |path, blank| json!({"format": "postman", "path": path, "blank": blank});
+    let said = failed(&session, "export", export("a", json!("bsae"))).await;
+    assert!(said.contains("`base`"), "{said}");
+    done(&session, "export", export("a", json!("base"))).await;
+    let file = scratch.read("a/shop.postman_collection.json");
+    assert!(file.contains("{{base}}") && !file.contains(server.host()));
+    let said = done(&session, "export", export("b", json!([]))).await;
+    assert!(said.ends_with("have their values there: base"), "{said}");
 }
 
 #[tokio::test]
@@ -364,9 +466,15 @@ async fn samples_of_several_handles_become_named_schemas() {
     insta::assert_snapshot!(written.replace(server.host(), "HOST"));
 
     let stricter = scratch.read("specs/book-shelf.yaml");
-    let stricter = stricter.replace("        - id\n", "        - id\n        - tags\n");
-    scratch.write("specs/book-shelf.yaml", &stricter);
     let add = json!({"from": "r5", "spec": "book-shelf"});
+    let inferred = stricter.replace("        - id\n", "        - id\n        - tags\n");
+    scratch.write("specs/book-shelf.yaml", &inferred);
+    let said = done(&session, "add_to_spec", add.clone()).await;
+    assert!(said.contains("Book was changed to fit"), "{said}");
+    assert_eq!(scratch.read("specs/book-shelf.yaml"), stricter);
+
+    let stricter = inferred.replace("      x-inferred: true\n", "");
+    scratch.write("specs/book-shelf.yaml", &stricter);
     let said = done(&session, "add_to_spec", add).await;
     assert!(said.contains("does not fit its schema"), "{said}");
     assert_eq!(scratch.read("specs/book-shelf.yaml"), stricter);

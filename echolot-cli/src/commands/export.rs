@@ -29,6 +29,9 @@ pub struct Args {
     /// Leave out this folder or request; may be repeated
     #[arg(long, value_name = "PATH")]
     exclude: Vec<String>,
+    /// Export this variable without its value; may be repeated
+    #[arg(long, value_name = "NAME")]
+    blank: Vec<String>,
     /// Leave the environments out
     #[arg(long)]
     no_environments: bool,
@@ -45,7 +48,7 @@ fn formats() -> impl TypedValueParser<Value = Format> {
 pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let mut options = Options::default();
     (options.folder, options.no_environments) = (args.folder, args.no_environments);
-    options.excluded = args.exclude;
+    (options.excluded, options.blank) = (args.exclude, args.blank);
     let workspace = args.workspace.open()?;
     let export = Export::new(&workspace, args.format, &options).map_err(export_failure)?;
     let written = if args.force {

@@ -297,6 +297,13 @@ fn item_set_changes_what_it_names_and_item_show_shows_it() {
         "item set books/add --check 'status is one of 200,201' --remove-check time",
         0,
     );
+    let labelled =
+        "[[assertions]]\ntarget = 'status'\ncheck = 'equals'\nexpected = '200'\nlabel = 'Is up'\n";
+    sandbox.request("up", "GET", "http://127.0.0.1:9/", labelled);
+    run(&sandbox, "item set up --check 'status equals 204'", 0);
+    let shown = sandbox.run(&["item", "show", "up"]).stdout;
+    assert!(shown.contains("status equals 204  # Is up"), "{shown}");
+    run(&sandbox, "item set up --remove-check 'Is up'", 0);
     insta::assert_snapshot!(run(&sandbox, "item show books/add", 0).stdout);
     let before = sandbox.read("requests/books/add.req.toml");
     for wrong in [

@@ -28,7 +28,8 @@ pub(crate) enum Comparison<'a> {
 
 impl<'a> Comparison<'a> {
     pub fn new(check: Check, expected: &'a str) -> Result<Self, String> {
-        let trimmed = expected.trim();
+        // A file that holds the expected value may start with a byte order mark.
+        let trimmed = expected.trim_start_matches('\u{feff}').trim();
         let order = |holds| match Number::parse(trimmed) {
             Some(limit) => Ok(Self::Order(holds, limit)),
             None => Err(format!("`{check}` needs a number, not {}", quoted(trimmed))),

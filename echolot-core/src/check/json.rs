@@ -23,7 +23,9 @@ pub(super) fn check(
     let singular = path.is_singular();
     let mut list = List::expected_by(comparison).filter(|_| !singular);
     let (mut total, mut failed, mut named) = (0_u64, 0_u64, Vec::new());
+    let mut has_container = false;
     body.scan(path, |found| {
+        has_container |= found.value.kind().is_container();
         if let Some(list) = &mut list {
             list.compare(total, &found.value)?;
         }
@@ -43,6 +45,13 @@ pub(super) fn check(
         }
         Ok(())
     })?;
+    if let Comparison::Equals(expected) = comparison
+        && has_container
+        && expected.starts_with(['{', '['])
+        && serde_json::from_str::<serde::de::IgnoredAny>(expected).is_err()
+    {
+        return Ok(Some("the expected value is not valid JSON".to_owned()));
+    }
     if list.is_some_and(|list| list.same && list.items.len() as u64 == total) {
         return Ok((!wanted).then(|| "got that list".to_owned()));
     }

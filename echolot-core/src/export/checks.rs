@@ -8,7 +8,7 @@ use super::json_path::{Selection, select};
 use super::suite::capture_flag;
 use super::tree::{Context, Item};
 use crate::check::{describe, validate};
-use crate::template::has_token;
+use crate::template::{Piece, Template, has_token};
 use crate::workspace::{Assertion, Capture, CaptureScope, CaptureSource, Check, Request, Target};
 
 /// The syntax of our regular expressions that JavaScript reads differently.
@@ -28,13 +28,16 @@ impl Context<'_> {
     pub fn checks(&mut self, item: &Item, request: &Request) -> String {
         let (words, mut code) = (self.format.words(), String::new());
         for check in &request.assertions {
-            let body = validate(check)
-                .ok()
-                .and_then(|()| statements(self.format, check));
+            // The dynamic values that the other tool has take no arguments.
+            let mut pieces = Template::new(&check.expected).pieces();
+            let computes =
+                pieces.any(|it| matches!(it, Piece::Dynamic(call) if call.contains('(')));
+            let body = validate(check).ok().filter(|()| !computes);
+            let body = body.and_then(|()| statements(self.format, check));
             let Some(body) = body else {
                 let remark = format!(
-                    "a check of `{}` with `{}`, which no script there can make",
-                    check.target, check.check
+                    "the check `{}`, which no script there can make",
+                    describe(check)
                 );
                 self.left_out(item.place(), &remark);
                 continue;

@@ -59,6 +59,8 @@ pub struct Options {
     pub folder: Option<String>,
     /// Requests and folders to leave out, by path or name.
     pub excluded: Vec<String>,
+    /// Variables that go along without their values, as secrets do.
+    pub blank: Vec<String>,
     /// Leaves the environments out.
     pub no_environments: bool,
 }
@@ -91,6 +93,7 @@ pub struct Export {
     notes: Vec<String>,
     requests: usize,
     spells_out_credentials: bool,
+    variables: Vec<String>,
 }
 
 impl Export {
@@ -122,9 +125,15 @@ impl Export {
             source: workspace.root().to_owned(),
             files,
             spells_out_credentials: context.spells_out_credentials,
+            variables: context.with_values.into_iter().collect(),
             notes: context.notes.into_lines().collect(),
             requests,
         })
+    }
+
+    /// The names of the variables whose values are in the files.
+    pub fn variables(&self) -> &[String] {
+        &self.variables
     }
 
     /// The relative path and the text of each file.

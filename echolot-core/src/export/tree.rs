@@ -83,6 +83,8 @@ pub(super) struct Context<'a> {
     pub stand_ins: usize,
     /// Whether a script needs the other tool's objects.
     pub needs_adapter: bool,
+    /// The variables whose values go along.
+    pub with_values: BTreeSet<String>,
     pub spells_out_credentials: bool,
 }
 
@@ -138,6 +140,8 @@ struct Reader<'a> {
     context: Context<'a>,
     only: ItemPath,
     excluded: Vec<ItemPath>,
+    /// The variables that lose their values, and whether each was met.
+    blank: HashMap<String, bool>,
     variables: Vec<Variable>,
     /// How many of `variables` the workspace itself declares.
     own_variables: usize,
@@ -163,6 +167,7 @@ pub(super) fn read<'a>(
             notes: Notes::default(),
             captures: HashMap::new(),
             guarded: BTreeSet::new(),
+            with_values: BTreeSet::new(),
             stand_ins: 0,
             needs_adapter: false,
             spells_out_credentials: false,
@@ -173,6 +178,7 @@ pub(super) fn read<'a>(
             .iter()
             .map(|name| Ok(workspace.locate(name)?.path)))
         .collect::<Result<_, WorkspaceError>>()?,
+        blank: options.blank.iter().map(|it| (it.clone(), false)).collect(),
         variables: Vec::new(),
         own_variables: 0,
         secrets: BTreeSet::new(),
@@ -209,6 +215,15 @@ pub(super) fn read<'a>(
     let mut root = reader.folder(ItemPath::root(), top, &[])?;
     root.computed.insert_str(0, &computed);
 
+    // A mistyped name would let the value through.
+    if let Some((name, _)) = reader.blank.iter().find(|(_, is_found)| !**is_found) {
+        let exported = &reader.context.with_values;
+        return Err(WorkspaceError::not_found(
+            "exported variable",
+            name,
+            exported,
+        ));
+    }
     let Reader {
         mut context,
         variables,
@@ -267,7 +282,7 @@ impl Reader<'_> {
         let (workspace, mut children) = (self.context.workspace, Vec::new());
         for child in workspace.children(&path)? {
             let is_above = child.is_folder() && self.only.starts_with(&child.path);
-            let is_excluded = self.excluded.contains(&child.path);
+            let is_excluded = self.excluded.iter().any(|it| child.path.starts_with(it));
             if !child.path.starts_with(&self.only) && !is_above || is_excluded {
                 continue;
             }
@@ -397,6 +412,13 @@ impl Reader<'_> {
             if variable.secret {
                 variable.value.clear();
                 self.secrets.insert(variable.name.clone());
+            }
+            if let Some(is_found) = self.blank.get_mut(&variable.name) {
+                (*is_found, variable.json) = (true, false);
+                variable.value.clear();
+            }
+            if !variable.value.is_empty() {
+                self.context.with_values.insert(variable.name.clone());
             }
             self.look_for_credential(place, &variable.name, &variable.value);
             if !variable.json && variable.value.contains(['"', '\\', '\n', '&', '#']) {

@@ -134,7 +134,8 @@ pub(super) fn operands(condition: &str, value: &Packet) -> String {
     for (path, _) in paths(condition).take(MAX_OPERANDS) {
         let found = Path::parse(&format!("${path}")).ok();
         let found = found.and_then(|path| value.at(&path).ok()?);
-        let short = found.filter(|it| it.json.len() <= MAX_OPERAND_BYTES);
+        let is_all = condition.trim().strip_prefix("value") == Some(path);
+        let short = found.filter(|it| it.json.len() <= MAX_OPERAND_BYTES && !is_all);
         let line = short.map(|it| format!("value{path} is {}", it.json));
         said.extend(line.filter(|it| !said.contains(it)));
     }

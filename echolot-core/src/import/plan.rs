@@ -143,6 +143,9 @@ impl Plan {
         engine.mark_secrets(&ChangeSet::default(), values.collect())?;
         for (secret, value) in self.report.secrets.iter().zip(&self.values) {
             engine.redactor().learn(&secret.name, value.expose());
+            if engine.is_agent() && secret.level == Level::Workspace {
+                engine.note_imported_secret(&secret.name);
+            }
         }
         Ok(self.store(engine.workspace(), engine.secrets(), false))
     }
@@ -365,7 +368,7 @@ impl Writer<'_> {
             request.assertions.extend(checks);
             request.captures.extend(captures);
             request.scripts.test = None;
-            (self.notes).add(name, "the test script became checks and captures");
+            (self.notes).add(name, "the test script became checks and captures, which are strict about a missing field");
         }
         let withheld = self.scripts(name, &mut request.scripts);
         let kind = ItemKind::Request(request.kind.protocol());

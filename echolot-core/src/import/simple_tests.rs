@@ -38,7 +38,11 @@ pub(super) fn read(code: &str) -> Option<(Vec<Assertion>, Vec<Capture>)> {
         .checks
         .iter()
         .all(|it| crate::check::validate(it).is_ok());
-    is_valid.then_some((reader.checks, reader.captures))
+    // A capture takes nothing from a response with an error status.
+    let expects_error = (reader.checks.iter())
+        .any(|it| it.target == Target::Status && it.expected.split(", ").any(|code| code >= "4"));
+    (is_valid && (!expects_error || reader.captures.is_empty()))
+        .then_some((reader.checks, reader.captures))
 }
 
 /// A part of the response: a target, with its JSONPath or the header's name.

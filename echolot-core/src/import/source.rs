@@ -83,7 +83,7 @@ pub struct Options {
     pub auth: Option<crate::workspace::Auth>,
     /// The variables that a curl command may name as `{{name}}`. Other braces in it are text.
     pub variables: std::collections::HashSet<String>,
-    /// Addresses, by the names of their variables. A curl command whose URL starts with one gets
+    /// Addresses, by the names of their variables. A request whose URL starts with one gets
     /// the variable in its place, and so does a variable of a collection's folder with that value.
     pub base_urls: std::collections::BTreeMap<String, String>,
     /// The collection is the whole workspace, and behaves as in its own tool.

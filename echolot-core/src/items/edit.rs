@@ -137,11 +137,17 @@ impl ItemEdit {
             "check",
             |check, words| {
                 let parsed = words.parse::<Assertion>();
-                parsed.is_ok_and(|it| it == *check)
+                parsed.is_ok_and(|it| it.notation() == check.notation())
+                    || !check.label.is_empty() && check.label == words.trim()
                     || format!("{} ", check.notation()).starts_with(&format!("{} ", words.trim()))
             },
         )?;
-        replace(&mut request.assertions, &self.checks, supersedes);
+        let mut checks = self.checks.clone();
+        for new in checks.iter_mut().filter(|it| it.label.is_empty()) {
+            let old = request.assertions.iter().find(|old| supersedes(old, new));
+            new.label = old.map(|it| it.label.clone()).unwrap_or_default();
+        }
+        replace(&mut request.assertions, &checks, supersedes);
         remove(
             &mut request.captures,
             &self.remove_captures,

@@ -112,7 +112,7 @@ impl FromStr for Assertion {
             assertion.target = *known.ok_or_else(|| {
                 let hint = typo_hint(word, Target::ALL.iter().map(|it| it.as_str()));
                 EditError(format!(
-                    "a check starts with status, header NAME, a JSONPath such as $.id, body, time, size, schema or openapi, not `{subject}`{hint}"
+                    "a check starts with status, header NAME, a JSONPath such as $.id, xml XPATH, body, time, size, schema or openapi, not `{subject}`{hint}"
                 ))
             })?;
             if matches!(assertion.target, Target::Message | Target::MessageCount) {

@@ -50,7 +50,12 @@ impl Asked {
     /// The field at a key path. It fails if the body is not JSON.
     pub fn json_field(&self, name: &str) -> Result<Option<Match>, BodyError> {
         let body = self.queryable.get_or_init(|| self.body.clone().into());
-        body.first(&JsonPath::from_key_path(name))
+        let path = name.starts_with('$').then(|| JsonPath::parse(name).ok());
+        body.first(
+            &path
+                .flatten()
+                .unwrap_or_else(|| JsonPath::from_key_path(name)),
+        )
     }
 
     /// Whether its content type is that of a form of either kind.

@@ -398,7 +398,10 @@ impl RouteResponse {
         let content_type = response.headers.get("content-type");
         Ok(Self {
             // The body is kept as UTF-8, whatever it was.
-            content_type: content_type.map(essence),
+            content_type: content_type.map(|it| match it.to_ascii_lowercase() {
+                kind if kind.contains("charset") && !kind.contains("utf-8") => essence(it),
+                _ => it.to_owned(),
+            }),
             ..Self::new(response.status.code(), body)
         })
     }

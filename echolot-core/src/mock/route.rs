@@ -257,7 +257,9 @@ impl Answer {
         }
         for rule in &response.rules {
             let comparison = rule.check.map(|check| Comparison::new(check, &rule.value));
-            match comparison.transpose()? {
+            let in_its_words =
+                |problem: String| problem.replace("an `expected` value", "a `value`");
+            match comparison.transpose().map_err(in_its_words)? {
                 Some(Comparison::Together(_)) => return Err("a rule looks at one value".into()),
                 Some(Comparison::IsType(_)) if rule.source != RuleSource::Body => {
                     return Err("only the fields of a JSON body have a type".into());

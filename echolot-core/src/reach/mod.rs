@@ -10,3 +10,4 @@ mod user_only;
 pub use programs::obeyed_files;
 pub(crate) use programs::{is_code, refuse_obeyed};
 pub use rules::check;
+pub(crate) use rules::check_sparing;

@@ -33,9 +33,20 @@ pub fn check(
     changes: &ChangeSet,
     redactor: &Redactor,
 ) -> Result<(), WorkspaceError> {
+    check_sparing(workspace, changes, redactor, &[])
+}
+
+/// As [`check`], but the workspace's secrets in `imported` may be removed.
+pub(crate) fn check_sparing(
+    workspace: &WorkspaceReader,
+    changes: &ChangeSet,
+    redactor: &Redactor,
+    imported: &[String],
+) -> Result<(), WorkspaceError> {
     let manifest = workspace.manifest()?;
     let files = changes.files();
     let judge = Judge {
+        imported,
         workspace,
         changes,
         redactor,
@@ -55,6 +66,7 @@ struct Judge<'a> {
     workspace: &'a WorkspaceReader,
     changes: &'a ChangeSet,
     redactor: &'a Redactor,
+    imported: &'a [String],
     network_variables: Vec<String>,
     certificate_files: Vec<PathBuf>,
     link_targets: Vec<PathBuf>,
@@ -200,7 +212,17 @@ impl Judge<'_> {
         before: &str,
         after: &str,
     ) -> Result<(), WorkspaceError> {
-        let (old, new) = (Outline::of(path, before)?, Outline::of(path, after)?);
+        let (mut old, new) = (Outline::of(path, before)?, Outline::of(path, after)?);
+        if Role::of(path) == Role::Manifest {
+            let is_gone = |name: &String| new.variables.iter().all(|it| it.name != *name);
+            let is_taken_back = |name| {
+                self.imported.contains(name)
+                    && is_gone(name)
+                    && !self.network_variables.contains(name)
+            };
+            let kept = old.variables.iter().filter(|it| !is_taken_back(&it.name));
+            old.variables = kept.cloned().collect();
+        }
         let (old_strings, new_strings) = (strings_in(path, before)?, strings_in(path, after)?);
         if old.protected && !new.protected {
             return forbid(change, "unprotect an environment", ASK_THE_USER);

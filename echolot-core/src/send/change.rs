@@ -38,7 +38,10 @@ async fn approve(engine: &EngineState, changes: ChangeSet) -> Result<ApprovedCha
     let changes = Arc::new(changes);
     let own = changes.clone();
     let check = move |engine: &EngineState| match engine.view() {
-        Some(redactor) => crate::reach::check(engine.workspace(), &own, redactor),
+        Some(redactor) => {
+            let imported = crate::lock(&engine.shared.imported_secrets).clone();
+            crate::reach::check_sparing(engine.workspace(), &own, redactor, &imported)
+        }
         None => crate::reach::refuse_obeyed(engine.workspace(), &own),
     };
     if engine.does_agents_work() {

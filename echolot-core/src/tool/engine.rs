@@ -89,6 +89,14 @@ impl GatedEngine {
         Ok(request.open())
     }
 
+    /// Drops the session's cookies and captured values.
+    pub fn start_afresh(&self) {
+        self.0.clear_cookies();
+        for held in self.0.held() {
+            self.forget(&held.variable);
+        }
+    }
+
     /// Whether this send would change nothing, on the server or in this session.
     pub fn is_read_only(&self, spec: SendSpec) -> bool {
         self.0.load(spec).is_ok_and(|job| job.is_read_only())

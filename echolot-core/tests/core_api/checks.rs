@@ -106,6 +106,10 @@ fn checks_that_hold_pass() {
 fn a_large_value_that_differs_is_described_by_its_differences() {
     let old = json!({"note": "n".repeat(300), "price": 1, "password": "hunter2"});
     let new = json!({"note": "n".repeat(300), "price": 2});
+    let on_new = |line: String| run(&line, &response(&new.to_string()));
+    assert_eq!(on_new(format!("$ equals \u{feff}{new}")), Ok(()));
+    let broken = on_new("$ not-equals {\"note\":".to_owned()).unwrap_err();
+    assert!(broken.ends_with("is not valid JSON"), "{broken}");
     assert_eq!(
         run(&format!("$ equals {old}"), &response(&new.to_string())).unwrap_err(),
         "$ equals the expected text: got 2 at $['price'], nothing at $['password'] (differences: 2)"

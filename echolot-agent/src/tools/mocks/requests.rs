@@ -17,7 +17,7 @@ pub(super) struct Args {
 
 impl Tool for RequestsFromMock {
     const NAME: &str = "create_requests_from_mock";
-    const DESCRIPTION: &str = "Makes a folder with a request for each of a mock's own routes.";
+    const DESCRIPTION: &str = "Makes a request for each of a mock's routes.";
     const EFFECTS: Effects = Effects::Writes;
     type Args = Args;
 

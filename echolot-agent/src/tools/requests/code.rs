@@ -15,7 +15,7 @@ pub(crate) struct RunCode;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct CodeArgs {
-    /// An async function's body; return little
+    /// An async function's body; return under 8 KB
     pub code: String,
 }
 

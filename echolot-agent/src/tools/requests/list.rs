@@ -28,7 +28,7 @@ pub(super) struct Args {
 
 impl Tool for ListRequests {
     const NAME: &str = "list_requests";
-    const DESCRIPTION: &str = "Lists saved requests and folders, in run order.";
+    const DESCRIPTION: &str = "Lists saved requests, in run order.";
     const EFFECTS: Effects = Effects::Reads;
     type Args = Args;
 

@@ -32,7 +32,7 @@ pub(crate) struct Args {
 
 impl Tool for ReadResponse {
     const NAME: &'static str = "read_response";
-    const DESCRIPTION: &'static str = "Reads a response's body: by jsonpath, search, or slice.";
+    const DESCRIPTION: &'static str = "Reads a response's body.";
     const EFFECTS: Effects = Effects::Reads;
     type Args = Args;
 

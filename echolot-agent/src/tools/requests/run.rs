@@ -1,23 +1,29 @@
 //! `run_requests`.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::collections::BTreeSet;
+use std::sync::Mutex;
 
 use echolot_core::hint::Hint;
 use echolot_core::masks::has_mask;
 use echolot_core::run::{Data, Filter, Step, requests_in};
 use echolot_core::secret::Redactor;
-use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
+use echolot_core::template::variables_in;
+use echolot_core::tool::{Effects, GatedEngine, Tool, ToolContext, ToolError, ToolOutput};
+use echolot_core::workspace::ItemPath;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::given;
+use crate::lock;
 use crate::text::clip;
 use crate::tools::workspace::masked_file;
 
 const REPORT_BYTES: usize = 6000;
 const PROBLEM_BYTES: usize = 300;
 const MAX_PROBLEMS: usize = 4;
-const MAX_NAMED_SECRETS: usize = 3;
+const MAX_NAMED_SECRETS: usize = 5;
+/// Only so many requests of a run are searched for secrets to name.
+const MAX_SEARCHED: usize = 50;
 /// How many error responses a report quotes. Their bodies usually say what is wrong.
 const MAX_BODIES: usize = 5;
 /// One question lists every send of a run.
@@ -25,9 +31,9 @@ const MAX_DATA_SENDS: usize = 10_000;
 
 pub(crate) struct RunRequests;
 
-/// Whether a report of this session has said how the user runs requests.
+/// What the last report of this session said of how the user runs it.
 #[derive(Default)]
-struct ToldOfCommand(AtomicBool);
+struct ToldOfCommand(Mutex<String>);
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Args {
@@ -41,6 +47,9 @@ pub(crate) struct Args {
     environment: Option<String>,
     /// CSV or JSON file: a run per row, as variables
     data: Option<String>,
+    /// Drop cookies and captures first, as in CI
+    #[serde(default)]
+    fresh: bool,
     /// Skip the rest
     #[serde(default)]
     stop_on_failure: bool,
@@ -48,7 +57,7 @@ pub(crate) struct Args {
 
 impl Tool for RunRequests {
     const NAME: &'static str = "run_requests";
-    const DESCRIPTION: &'static str = "Sends saved requests in order, with their checks.";
+    const DESCRIPTION: &'static str = "Sends saved requests in order.";
     const EFFECTS: Effects = Effects::Sends;
     type Args = Args;
 
@@ -65,12 +74,7 @@ impl Tool for RunRequests {
         let environment = args.environment.as_deref().filter(|name| !name.is_empty());
         let file = given(args.data);
         let active = context.engine().environment().ok().flatten();
-        let inherited = requests
-            .first()
-            .and_then(|it| context.engine().inherited(it).ok());
-        let declared = inherited.into_iter().flat_map(|it| it.variables);
-        let secrets = declared.filter_map(|(_, it)| it.secret.then_some(it.name));
-        let secrets = Vec::from_iter(secrets.take(MAX_NAMED_SECRETS));
+        let secrets = secrets_of(&requests, context.engine());
         let command = Hint::Run {
             secrets: &secrets,
             paths: &args.paths,
@@ -83,6 +87,9 @@ impl Tool for RunRequests {
             None => None,
         };
 
+        if args.fresh {
+            context.engine().start_afresh();
+        }
         let (mut entries, mut bodies_left) = (Vec::new(), MAX_BODIES);
         let mut is_whole = true;
         let redactor = context.engine().redactor();
@@ -120,12 +127,10 @@ impl Tool for RunRequests {
                 entries.len()
             );
         }
-        let was_told = context
-            .state::<ToldOfCommand>()
-            .0
-            .swap(true, Ordering::Relaxed);
-        if file.is_some() || !was_told {
-            report += &crate::tools::user_command(command);
+        let command = crate::tools::user_command(command);
+        let told = context.state::<ToldOfCommand>();
+        if std::mem::replace(&mut *lock(&told.0), command.clone()) != command {
+            report += &command;
         }
         // As with `send_request`, a failed check is a result, and no response is a failed call.
         if !is_whole || totals.error().is_some() {
@@ -133,6 +138,34 @@ impl Tool for RunRequests {
         }
         Ok(report.into())
     }
+}
+
+/// The declared secrets that `requests` name, also in their auth or by way of a variable.
+fn secrets_of(requests: &[ItemPath], engine: &GatedEngine) -> Vec<String> {
+    let mut found = BTreeSet::new();
+    for path in requests.iter().take(MAX_SEARCHED) {
+        let (Ok(request), Ok(above)) = (engine.workspace().request(path), engine.inherited(path))
+        else {
+            continue;
+        };
+        let slots = request
+            .templates()
+            .into_iter()
+            .chain(above.auth.templates());
+        let values = above.variables.iter().map(|(_, it)| &it.value);
+        let texts = slots.map(|slot| slot.text).chain(values);
+        let used = BTreeSet::from_iter(texts.flat_map(|text| variables_in(text)));
+        // A script or a sign-in may read any.
+        let is_open = above.has_scripts || above.sign_in.is_some();
+        let secrets = above.variables.iter().filter(|(_, it)| it.secret);
+        let names = secrets.map(|(_, it)| &it.name);
+        found.extend(
+            names
+                .filter(|it| is_open || used.contains(it.as_str()))
+                .cloned(),
+        );
+    }
+    found.into_iter().take(MAX_NAMED_SECRETS).collect()
 }
 
 /// The rows of `file`, for a run of `count` requests. A value that the model may not see

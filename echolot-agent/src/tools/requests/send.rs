@@ -112,7 +112,7 @@ pub(crate) fn auth_advice(exchange: &Exchange) -> Option<&'static str> {
 impl Tool for SendRequest {
     const NAME: &'static str = "send_request";
     const DESCRIPTION: &'static str = "Sends a saved request (path), varied by any other fields, or an unsaved \
-        one (url), which has no auth unless given. Also sockets, MQTT and gRPC.";
+        one (url), which has no auth unless given.";
     const EFFECTS: Effects = Effects::Sends;
     type Args = Args;
 

@@ -62,7 +62,8 @@ pub(super) struct ReadArgs {
 
 impl Tool for ReadSpec {
     const NAME: &str = "read_spec";
-    const DESCRIPTION: &str = "Read an OpenAPI spec: its operations, or the part at pointer.";
+    const DESCRIPTION: &str =
+        "Read an OpenAPI spec: its operations, or the part at pointer with what it refers to.";
     const EFFECTS: Effects = Effects::Reads;
     type Args = ReadArgs;
 

@@ -22,15 +22,17 @@ pub(super) struct Args {
     path: String,
     /// Default all
     folder: Option<String>,
-    /// Requests or folders to leave out
+    /// Items to leave out
     #[serde(default)]
     except: Vec<String>,
+    /// Variables to leave empty, as secrets are
+    #[serde(default)]
+    blank: Vec<String>,
 }
 
 impl Tool for ExportTool {
     const NAME: &str = "export";
-    const DESCRIPTION: &str =
-        "Writes requests, checks and environments as another tool's collection.";
+    const DESCRIPTION: &str = "Writes requests and environments for another tool.";
     const EFFECTS: Effects = Effects::Writes;
     type Args = Args;
 
@@ -38,6 +40,7 @@ impl Tool for ExportTool {
         let (workspace, mut options) = (context.workspace(), Options::default());
         let (format, redactor) = (args.format, context.engine().redactor());
         (options.folder, options.excluded) = (given(args.folder), args.except);
+        options.blank = args.blank;
         let export = Export::new(workspace, format, &options)?;
         // In another tool's format, a credential may stand where it is not recognized.
         let is_masked = |(_, text)| redactor.holds_secret(text);
@@ -61,6 +64,10 @@ impl Tool for ExportTool {
             _ => format!("{directory}/"),
         };
         let notes = String::from_iter(export.notes().iter().map(|it| format!("\n- {it}")));
+        let notes = match export.variables().join(", ") {
+            none if none.is_empty() => notes,
+            names => format!("{notes}\n- variables that have their values there: {names}"),
+        };
         let report = format!(
             "Exported {} requests: {place}. Their checks, captures and scripts went along, unless a note says otherwise.{}",
             export.request_count(),

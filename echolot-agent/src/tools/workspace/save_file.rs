@@ -12,6 +12,7 @@ use echolot_core::tool::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::masked_file;
 use crate::tools::responses::Responses;
 
 const NAMED_COLUMNS: usize = 40;
@@ -35,7 +36,8 @@ pub(super) struct Args {
 
 impl Tool for SaveFile {
     const NAME: &str = "save_file";
-    const DESCRIPTION: &str = "Writes a file in the workspace: content, or bodies (binary too) straight from response handles.";
+    const DESCRIPTION: &str =
+        "Writes a file: content, or bodies (binary too) straight from handles.";
     const EFFECTS: Effects = Effects::Writes;
     type Args = Args;
 
@@ -61,11 +63,7 @@ impl Tool for SaveFile {
             _ => return Err(ToolError::new("give either `content` or `handles`")),
         };
         let (size, mut draft) = (bytes.len(), context.workspace().draft());
-        let holds_masks = |bytes: &[u8]| has_mask(&String::from_utf8_lossy(bytes));
-        if holds_masks(&bytes)
-            && let Ok(old) = std::fs::read(context.workspace().free_path(&path)?)
-            && !holds_masks(&old)
-        {
+        if has_mask(&String::from_utf8_lossy(&bytes)) && holds_masked_values(context, &path) {
             return Err(ToolError::new(format!(
                 "`{path}` exists, and masks would take the place of its real values; name a new file"
             )));
@@ -77,6 +75,17 @@ impl Tool for SaveFile {
             .await?;
         Ok(format!("Saved {path}, {size} bytes.{about}").into())
     }
+}
+
+/// Whether the file at `path` has values that an agent sees only as masks.
+fn holds_masked_values(context: &ToolContext, path: &str) -> bool {
+    let workspace = context.workspace();
+    let shown = masked_file(workspace, path, context.engine().redactor());
+    let real = workspace.free_path(path).map(std::fs::read_to_string);
+    let (Ok(shown), Ok(Ok(real))) = (shown, real) else {
+        return false;
+    };
+    (shown.text()).is_ok_and(|shown| MaskCount::of(&shown) != MaskCount::of(&real))
 }
 
 /// The file's bytes, and what to say about them.

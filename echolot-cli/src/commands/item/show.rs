@@ -126,7 +126,11 @@ impl Sheet {
         let body = Body::from(self.masked(text.unwrap_or_default()));
         self.styled("Body", body_lines(&body, None)?);
         let checks = request.assertions.iter();
-        self.rows("Checks", checks.map(|it| it.notation() + off(it.enabled)));
+        let labelled = checks.map(|it| match &*it.label {
+            "" => it.notation() + off(it.enabled),
+            label => format!("{}  # {label}{}", it.notation(), off(it.enabled)),
+        });
+        self.rows("Checks", labelled);
         // `token=$.token` is no credential, so these are not masked.
         let captures = request
             .captures

@@ -157,7 +157,7 @@ async fn send_all(
     let requests = filter.apply(&workspace, requests).map_err(failure)?;
     if requests.is_empty() && count > 0 {
         return Err(Failure::failed(format!(
-            "--tag, --exclude-tag and --method leave none of the {count} requests to run"
+            "--tag, --exclude, --exclude-tag and --method leave none of the {count} requests to run"
         )));
     }
     let mut network = args.network.options();

@@ -6,7 +6,7 @@ mod options;
 mod shell;
 mod transfer;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::path::Path;
 
 use self::shell::{Input, MARK};
@@ -44,13 +44,6 @@ impl Importer for Curl {
         {
             collection.top = Folder::default();
         }
-        for node in collection.iter_mut().flat_map(|it| &mut it.items) {
-            if let Node::Request(request) = node
-                && let Some(url) = with_base_url(&request.url, &source.options.base_urls)
-            {
-                request.url = url;
-            }
-        }
         let is_known = |name: &&str| source.options.variables.contains(*name);
         if let Ok(collection) = &mut collection
             && !variables_in(source.text).iter().all(is_known)
@@ -60,21 +53,6 @@ impl Importer for Curl {
         }
         source.finish(collection)
     }
-}
-
-/// `url` with the variable of the longest address that it lies below.
-fn with_base_url(url: &str, base_urls: &BTreeMap<String, String>) -> Option<String> {
-    let below = base_urls.iter().filter_map(|(name, base)| {
-        let other_name = || match base.replacen("://127.0.0.1", "://localhost", 1) {
-            named if named != *base => named,
-            _ => base.replacen("://localhost", "://127.0.0.1", 1),
-        };
-        let rest = (url.strip_prefix(base)).or_else(|| url.strip_prefix(&other_name()))?;
-        let is_whole = base.ends_with('/') || rest.is_empty() || rest.starts_with(['/', '?']);
-        is_whole.then_some((name, rest))
-    });
-    let (name, rest) = below.min_by_key(|(_, rest)| rest.len())?;
-    Some(format!("{{{{{name}}}}}{rest}"))
 }
 
 /// Whether a line of `text` starts curl.

@@ -387,6 +387,15 @@ impl Engine {
         pasted::hold(self, text, is_taken)
     }
 
+    pub(crate) fn clear_cookies(&self) {
+        *lock(&self.state.cookies) = Default::default();
+    }
+
+    /// Notes that an agent's import declared this secret of the workspace.
+    pub(crate) fn note_imported_secret(&self, name: &str) {
+        lock(&self.state.shared.imported_secrets).push(name.to_owned());
+    }
+
     pub(crate) fn forget(&self, name: &str) {
         let mut session = self.state.variables.session();
         session.forget(name);

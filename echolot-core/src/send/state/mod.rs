@@ -104,6 +104,8 @@ pub(crate) struct Shared {
     #[cfg(feature = "specs")]
     pub specs: crate::spec::Checker,
     pub taught: Taught,
+    /// The secrets of the workspace that an agent's import declared. It may take those back.
+    pub imported_secrets: Mutex<Vec<String>>,
 }
 
 /// Which secrets the redactor has been taught.
@@ -181,6 +183,7 @@ impl EngineState {
             servers: OwnServers::default(),
             #[cfg(feature = "specs")]
             specs: Default::default(),
+            imported_secrets: Mutex::default(),
             taught: Taught {
                 supplied: Once::new(),
                 declared: Mutex::default(),

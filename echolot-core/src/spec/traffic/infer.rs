@@ -165,28 +165,14 @@ fn infer_at(values: &[Node<'_>], style: (Version, Direction), depth: usize) -> V
             .copied()
             .filter(move |value| value.kind() == kind)
     };
-    let whole = of(Kind::Number).all(|number| !number.text().contains(['.', 'e', 'E']));
-    let names = [
-        (Kind::Map, "object"),
-        (Kind::List, "array"),
-        (Kind::String, "string"),
-        (Kind::Number, if whole { "integer" } else { "number" }),
-        (Kind::Bool, "boolean"),
-    ];
-    let types: Vec<&str> = names
-        .into_iter()
-        .filter(|(kind, _)| of(*kind).next().is_some())
-        .map(|(_, name)| name)
-        .collect();
+    let types = types_of(values);
     let ([name], true) = (&types[..], depth < MAX_DEPTH) else {
         return json!({});
     };
-    let mut schema = match (of(Kind::Null).next(), version) {
-        (None, _) => json!({ "type": name }),
-        (Some(_), Version::OpenApi31 | Version::OpenApi32) => json!({ "type": [name, "null"] }),
-        (Some(_), Version::OpenApi30) => json!({ "type": name, "nullable": true }),
-        (Some(_), Version::Swagger2) => json!({ "type": name, "x-nullable": true }),
-    };
+    let mut schema = json!({ "type": name });
+    if of(Kind::Null).next().is_some() {
+        allow_null(&mut schema, version);
+    }
     match *name {
         "array" => {
             schema["items"] = infer_at(
@@ -196,31 +182,22 @@ fn infer_at(values: &[Node<'_>], style: (Version, Direction), depth: usize) -> V
             )
         }
         "object" => {
-            let (mut order, mut fields) = (Vec::new(), HashMap::<_, Vec<_>>::new());
-            for (key, value) in of(Kind::Map).flat_map(Node::entries) {
-                let field = fields.entry(key).or_default();
-                order.extend(field.is_empty().then_some(key));
-                field.push(value);
-            }
-            let data_keys = order.iter().filter(|key| is_data(key)).count();
-            if order.len() > MAX_PROPERTIES || 2 * data_keys > order.len() {
-                let all: Vec<_> = order
-                    .iter()
-                    .flat_map(|key| fields[key].iter().copied())
-                    .collect();
+            let fields = fields_of(values);
+            let data_keys = fields.iter().filter(|(key, _)| is_data(key)).count();
+            if fields.len() > MAX_PROPERTIES || 2 * data_keys > fields.len() {
+                let all = Vec::from_iter(fields.into_iter().flat_map(|(_, values)| values));
                 schema["additionalProperties"] = infer_at(&all, style, depth + 1);
-            } else if !order.is_empty() {
+            } else if !fields.is_empty() {
                 let count = of(Kind::Map).count();
-                let always = order.iter().filter(|key| fields[*key].len() >= count);
-                let always = Vec::from_iter(always.copied());
+                let always = fields.iter().filter(|(_, values)| values.len() >= count);
+                let always = Vec::from_iter(always.map(|(key, _)| *key));
                 // An inner object that was seen once may be a dictionary, such as labels.
                 let is_known = depth == 0 || count > 1;
                 if direction == Direction::Response && is_known && !always.is_empty() {
                     schema["required"] = always.into();
                 }
-                let properties = order
-                    .into_iter()
-                    .map(|key| (key.to_owned(), infer_at(&fields[key], style, depth + 1)));
+                let properties = (fields.into_iter())
+                    .map(|(key, values)| (key.to_owned(), infer_at(&values, style, depth + 1)));
                 schema["properties"] = properties.collect::<Map<_, _>>().into();
             }
         }
@@ -237,6 +214,46 @@ fn infer_at(values: &[Node<'_>], style: (Version, Direction), depth: usize) -> V
     schema
 }
 
+/// The types that occur among `values`, apart from `null`.
+pub(super) fn types_of(values: &[Node<'_>]) -> Vec<&'static str> {
+    let of = |kind| values.iter().filter(move |value| value.kind() == kind);
+    let whole = of(Kind::Number).all(|number| !number.text().contains(['.', 'e', 'E']));
+    let names = [
+        (Kind::Map, "object"),
+        (Kind::List, "array"),
+        (Kind::String, "string"),
+        (Kind::Number, if whole { "integer" } else { "number" }),
+        (Kind::Bool, "boolean"),
+    ];
+    let found = names
+        .into_iter()
+        .filter(|(kind, _)| of(*kind).next().is_some());
+    found.map(|(_, name)| name).collect()
+}
+
+/// Each key of the objects among `values`, in the order of first sight, with all that it holds.
+pub(super) fn fields_of<'a>(values: &[Node<'a>]) -> Vec<(&'a str, Vec<Node<'a>>)> {
+    let (mut fields, mut places) = (Vec::new(), HashMap::new());
+    let maps = values.iter().copied().filter(|it| it.is_map());
+    for (key, value) in maps.flat_map(Node::entries) {
+        let place = *places.entry(key).or_insert_with(|| {
+            fields.push((key, Vec::new()));
+            fields.len() - 1
+        });
+        fields[place].1.push(value);
+    }
+    fields
+}
+
+pub(super) fn allow_null(schema: &mut Value, version: Version) {
+    match (version, schema["type"].clone()) {
+        (Version::OpenApi30, _) => schema["nullable"] = true.into(),
+        (Version::Swagger2, _) => schema["x-nullable"] = true.into(),
+        (_, Value::Array(names)) => schema["type"] = [names, vec!["null".into()]].concat().into(),
+        (_, name) => schema["type"] = json!([name, "null"]),
+    }
+}
+
 /// Whether a key is a value, such as a version, an id, a date or a path, and no field's name.
 fn is_data(key: &str) -> bool {
     let is_number =
@@ -248,7 +265,7 @@ pub(super) fn is_uuid(text: &str) -> bool {
     text.len() == 36 && uuid::Uuid::try_parse(text).is_ok()
 }
 
-fn format_of(text: &str) -> Option<&'static str> {
+pub(super) fn format_of(text: &str) -> Option<&'static str> {
     // The parser also takes forms that RFC 3339 lacks.
     static DATE_TIME: LazyLock<Option<Regex>> = LazyLock::new(|| {
         Regex::new(r"(?-u)^\d{4}-\d\d-\d\dT\d\d:\d\d:[0-5]\d(\.\d+)?(Z|[+-][01]\d:\d\d)$").ok()

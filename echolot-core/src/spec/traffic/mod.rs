@@ -10,6 +10,7 @@ mod report;
 mod route;
 mod samples;
 mod undocumented;
+mod widen;
 mod writer;
 
 pub use gather::Traffic;

@@ -53,13 +53,15 @@ impl Route {
                 has_token(written).then(|| (&written[..start], &written[end..], written))
             });
             path.push('/');
-            let (before, after, mut name) = match (variable, id_name(&path, sent)) {
+            let format = [".json", ".xml"].into_iter().find(|it| sent.ends_with(it));
+            let (id, format) = sent.split_at(sent.len() - format.map_or(0, str::len));
+            let (before, after, mut name) = match (variable, id_name(&path, id)) {
                 (Some((before, after, written)), _) => {
                     let names = crate::template::variables_in(written);
                     let name = names.first().map_or("id", |name| name);
                     (before, after, name.replace(['{', '}', '/'], "_"))
                 }
-                (None, Some(name)) => ("", "", name),
+                (None, Some(name)) => ("", format, name),
                 (None, None) => {
                     path.push_str(sent);
                     continue;

@@ -236,6 +236,14 @@ impl<'a> Writer<'a> {
                 .and_then(|outcome| Media::matching(&outcome.content, &bodies[0].media_type));
             let media_type = documented.map_or(&bodies[0].media_type, |media| &media.media_type);
             if let Some(schema) = response.descend(&["content", media_type, "schema"]) {
+                if let Some(is_changed) = self.models.widen(schema, &bodies) {
+                    verdict = if is_changed {
+                        Verdict::Extended
+                    } else {
+                        verdict
+                    };
+                    continue;
+                }
                 let inferred = Content::schema(&bodies, self.spec.version(), Direction::Response);
                 let names = inferred.map(|inferred| self.add_fields(schema, &inferred));
                 if let Some(names) = names.filter(|it| !it.is_empty()) {

@@ -189,6 +189,7 @@ async fn the_fields_that_a_documented_schema_lacks_are_added() {
     assert_eq!(document().lines(Verdict::Known).len(), 1);
     let older = scratch
         .read("specs/shop.yaml")
+        .replace("      x-inferred: true\n", "")
         .replace(" weight:", " mass:")
         .replace("  name:\n", "  title:\n");
     scratch.write("specs/shop.yaml", &older);
@@ -198,4 +199,49 @@ async fn the_fields_that_a_documented_schema_lacks_are_added() {
         "{report}"
     );
     assert_eq!(document().lines(Verdict::Known).len(), 1);
+}
+
+#[tokio::test]
+async fn an_inferred_schema_is_loosened_until_every_later_response_fits() {
+    const BODIES: [&str; 4] = [
+        r#"{"id":1,"at":"2026-03-01T08:00:00Z","by":{"name":"a"},"parts":[{"n":1},{"n":2}]}"#,
+        r#"{"id":2.5,"at":"soon","by":null,"parts":[{"m":true}]}"#,
+        r#"{"id":"x","parts":[],"more":{"a":[null]}}"#,
+        r#"{"id":null,"at":null,"by":{"name":7},"parts":[{"n":null}]}"#,
+    ];
+    let server = Server::start(|seen| {
+        let number = seen.path().trim_matches(|c: char| !c.is_ascii_digit());
+        Reply::json(200, BODIES[number.parse::<usize>().unwrap()])
+    });
+    let scratch = Scratch::new();
+    let check = echolot_testkit::check("openapi", "matches-schema", "");
+    for number in 0..BODIES.len() {
+        let url = server.url(&format!("/notes/{number}.json"));
+        scratch.request(&format!("n{number}"), "GET", &url, &check);
+    }
+    let engine = Engine::builder(Workspace::open(scratch.root()).unwrap())
+        .build()
+        .unwrap();
+    let passes = async |number: usize| {
+        let spec = SendSpec::saved(ItemPath::new(&format!("n{number}")).unwrap());
+        engine.send(spec).await.unwrap().checks[0].passed
+    };
+    for number in 0..BODIES.len() {
+        assert!(!passes(number).await, "{number}");
+        write(&engine, &format!("n{number}"), |traffic, draft| {
+            traffic.document(draft, Some("notes"), false)
+        });
+        for earlier in 0..=number {
+            assert!(
+                passes(earlier).await,
+                "{}",
+                scratch.read("specs/notes.yaml")
+            );
+        }
+    }
+    let spec = scratch.read("specs/notes.yaml");
+    assert!(
+        spec.contains("/notes/{noteId}.json") && spec.contains("  Note:"),
+        "{spec}"
+    );
 }
