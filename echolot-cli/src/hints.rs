@@ -49,7 +49,8 @@ pub fn wording(hint: Hint<'_>) -> Option<String> {
         Hint::RunFlow(flow) => command("flow run", flow),
         Hint::RunFlowWith(flow, inputs) => {
             let inputs = inputs.iter().map(|name| format!(" --input {name}=VALUE"));
-            command("flow run", &format!("{flow}{}", String::from_iter(inputs)))
+            let run = command("flow run", &format!("{flow}{}", String::from_iter(inputs)));
+            format!("{run}, which exits 1 if it fails; `--reporter junit -o FILE` writes a report")
         }
         Hint::PermitFlow(flow) => command("flow permit", flow),
         Hint::StartMock(mock) => command("mock", mock),

@@ -53,6 +53,9 @@ async fn a_suite_finds_its_own_item_in_a_list_and_counts_it() {
     assert!(report.contains(failure), "{report}");
     assert!(report.contains("3 passed, 1 failed"), "{report}");
 
+    let nested = json!({"name": "Nested", "url": "{{base}}/{{id_{{id}}}}"});
+    let said = done(&session, "create_request", nested).await;
+    assert!(said.contains("cannot hold another"), "{said}");
     let stray = json!({"name": "Stray", "url": "{{base}}/{{isbn}}"});
     assert_eq!(
         done(&session, "create_request", stray).await,
@@ -311,6 +314,30 @@ async fn a_page_that_links_to_its_api_gives_that_as_a_lead() {
     .await;
     let lead = r#"calls itself "Pages/2". An API does answer at /json/: {"routes":["/posts"]}"#;
     assert!(said.ends_with(lead), "{said}");
+}
+
+#[tokio::test]
+async fn a_landing_page_in_json_leads_to_its_document() {
+    let server = Server::start(|seen| match seen.path() {
+        "/" => Reply::json(
+            200,
+            r#"{"links":[{"rel":"self","href":"/"},{"rel":"service-desc","href":"d?f=json"}]}"#,
+        ),
+        "/d" => Reply::json(
+            200,
+            r#"{"openapi":"3.0.2","info":{"title":"Maps"},"paths":{"/a":{"get":{}}}}"#,
+        ),
+        _ => Reply::new(404, ""),
+    });
+    let scratch = shelf(&server);
+    let said = done(
+        &allowing(&scratch).0,
+        "import",
+        json!({"source": "{{base}}"}),
+    )
+    .await;
+    assert!(said.contains("/d?f=json"), "{said}");
+    assert_eq!(server.seen().len(), 2);
 }
 
 #[tokio::test]

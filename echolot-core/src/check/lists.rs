@@ -1,7 +1,7 @@
 //! Checks of several JSON values together: their order, and that none repeats.
 
 use std::cmp::Ordering;
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use super::targets::Finding;
 use crate::body::{Body, BodyError, JsonPath, Kind, Value};
@@ -25,9 +25,10 @@ impl Together {
 
     /// Of the values at `path`, or of the items of the one array there.
     pub fn check(self, body: &Body, path: &JsonPath) -> Finding {
-        let (mut seen, mut last) = (HashSet::new(), None::<Value<'static>>);
+        let (mut seen, mut last) = (HashMap::new(), None::<Value<'static>>);
         let (mut count, mut problem, mut has_found) = (0_u64, None, false);
         let mut take = |_: Option<&str>, value: Value| {
+            let index = count;
             count += 1;
             if problem.is_some() {
                 return Ok(());
@@ -35,7 +36,8 @@ impl Together {
             let fault = match (self, &last) {
                 (Self::Unique, _) => {
                     let key = (value.kind() == Kind::String, value.text()?.into_owned());
-                    (!seen.insert(key)).then(|| "again".to_owned())
+                    let first = seen.insert(key, index);
+                    first.map(|first| format!("and at index {first}"))
                 }
                 (Self::Never(_), None) => None,
                 (Self::Never(wrong), Some(last)) => match last.order(&value)? {
@@ -45,7 +47,7 @@ impl Together {
                 },
             };
             if let Some(fault) = fault {
-                problem = Some(format!("got {} {fault}, as value {count}", value.brief()?));
+                problem = Some(format!("got {} at index {index} {fault}", value.brief()?));
             } else if matches!(self, Self::Never(_)) {
                 last = Some(value.load()?);
             }

@@ -25,7 +25,7 @@ kinds! {
     "start": [] => ["run"], [], "always there, with the id start; also a port per input";
     "output": ["value"] => [], [], "the result; at most one";
     "request": ["send"] => ["success", "fail"], ["request*", "variables"],
-        "sends a saved request. Any other input port, and each key of an object at send, is a {{variable}} for this send. Success is 2xx with passing checks";
+        "sends a saved request. Any other input port (from: name=block; variables lists such names), and each key of an object at send, is a {{variable}} for this send. Success is 2xx with passing checks";
     "poll": ["send"] => ["success", "timeout", "fail"], ["request*", "variables", "until", "interval", "deadline"],
         "sends again every interval (5 s) until the condition (2xx) or the deadline (300 s)";
     "tool": ["run"] => ["result", "fail"], ["tool*", "arguments"], "a built-in tool; keys of an incoming object join the JSON arguments";

@@ -206,7 +206,7 @@ impl<'a> Search<'a> {
             title = page_title(&text);
             other_text = Some(text).filter(|text| !text.trim_start().starts_with('<'));
         }
-        let linked = linked(&given, &first.headers);
+        let linked = linked(&given, &first.headers, other_text.as_deref());
         for url in linked.iter().filter(|_| guesses).chain(&usual) {
             if let Some(found) = self.try_usual(url).await? {
                 return Ok(Download {
@@ -397,10 +397,15 @@ impl<'a> Search<'a> {
     }
 }
 
-/// What the `Link` headers of a page call its API, or the description of that, on the same origin.
-fn linked(page: &Url, headers: &Headers) -> Vec<Url> {
+/// What a page's `Link` headers, or the `links` in its JSON, call its API or the description of
+/// that, on the same origin.
+fn linked(page: &Url, headers: &Headers, text: Option<&str>) -> Vec<Url> {
+    let json: serde_json::Value =
+        serde_json::from_str(text.unwrap_or_default()).unwrap_or_default();
+    let listed = json["links"].as_array().into_iter().flatten();
+    let listed = listed.filter_map(|it| it["href"].as_str().zip(it["rel"].as_str()));
     let links = headers.get_all("link").flat_map(|it| it.split('<').skip(1));
-    let links = links.filter_map(|link| link.split_once('>'));
+    let links = links.filter_map(|link| link.split_once('>')).chain(listed);
     let apis = links.filter(|(_, rest)| API_RELATIONS.iter().any(|it| rest.contains(it)));
     let urls = apis.filter_map(|(address, _)| page.join(address).ok());
     let urls = urls.filter(|it| it.origin() == page.origin());

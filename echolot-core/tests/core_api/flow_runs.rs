@@ -55,10 +55,13 @@ async fn a_merge_block_joins_branches_in_each_round() {
 async fn a_false_condition_names_its_values_but_no_credential() {
     let finished = run(&Scratch::new(), r#"
         it value {"value": {"open": 13, "password": "Tr0ub4dor-3xyz"}}
-        gate assert it {"checks": [{"name": "done", "condition": "value.open === 0 && value.password"}]}"#).await;
+        gate assert it {"checks": [{"name": "{{open}} left", "condition": "value.open === 0 && value.password"}]}"#).await;
     let record = finished.record.to_string();
     let values = r#"is false, as value.open is 13 and value.password is "••••••(password)""#;
-    assert!(record.contains(values), "{record}");
+    assert!(
+        record.contains(values) && record.contains("13 left"),
+        "{record}"
+    );
 }
 
 #[tokio::test]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use echolot_core::template::variables_in;
+use echolot_core::template::{Piece, Template, variables_in};
 use echolot_core::tool::{GatedEngine, ToolError};
 use echolot_core::workspace::{Auth, ItemPath, Request};
 
@@ -31,6 +31,9 @@ pub(super) fn remarks(
     {
         text += &format!(" Its own header {name} is sent in place of its auth.");
     }
+    if nests_tokens(&request) && !nests_tokens(before) {
+        text += " A variable's name cannot hold another, so the outer braces are sent as text; a flow or a script can compute the value.";
+    }
     let mut missing = &used(&request) - &used(before);
     let held = engine.captured();
     missing.retain(|name| {
@@ -55,6 +58,21 @@ fn used(request: &Request) -> BTreeSet<String> {
     let slots = request.templates().into_iter();
     let names = slots.flat_map(|slot| variables_in(slot.text));
     names.map(str::to_owned).collect()
+}
+
+/// Whether it has a text such as `{{price_{{size}}}}`, which only other tools' dialects fill in.
+fn nests_tokens(request: &Request) -> bool {
+    let opens_name = |text: &str| {
+        let before = text.trim_end_matches(|c: char| c.is_alphanumeric() || "_-.".contains(c));
+        before.len() < text.len() && before.ends_with("{{")
+    };
+    let nests = |text: &String| {
+        let pieces = Vec::from_iter(Template::new(text).pieces());
+        let is_nested = |pair: &[Piece<'_>]| matches!(pair, [Piece::Text(text), Piece::Variable { .. }] if opens_name(text));
+        pieces.windows(2).any(is_nested)
+    };
+    request.settings.dialect == Default::default()
+        && request.templates().iter().any(|slot| nests(slot.text))
 }
 
 fn header_of(auth: &Auth) -> Option<&str> {

@@ -203,7 +203,7 @@ impl OneEdit {
 impl Tool for EditSpec {
     const NAME: &str = "edit_spec";
     const DESCRIPTION: &str =
-        "Set or remove values in a spec, in order. Pointer \"\" creates a spec.";
+        "Set or remove values in a spec, and lint it. Pointer \"\" creates a spec.";
     const EFFECTS: Effects = Effects::Writes;
     type Args = EditArgs;
 

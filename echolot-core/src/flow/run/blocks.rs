@@ -181,7 +181,7 @@ impl Frame<'_> {
                 Err(error) => Some(error),
             };
             tests.push(TestResult {
-                name: name.clone(),
+                name: self.fill(call, name).unwrap_or_else(|_| name.clone()),
                 failure,
                 skipped: false,
             });

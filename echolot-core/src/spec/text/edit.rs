@@ -1,5 +1,7 @@
 //! Edits by JSON pointer. Each is spliced into the text, parsed again and compared with what was asked.
 
+use std::collections::HashSet;
+
 use super::emit::{Spacing, json_key};
 use super::pointer;
 use super::splice::{Splicer, Splices};
@@ -42,7 +44,13 @@ pub(in crate::spec) fn apply(
     edits: &[Edit],
 ) -> Result<Option<Tree>, SpecError> {
     let mut edited = None;
-    for edit in edits {
+    let mut rest = edits;
+    while let Some(edit) = rest.first() {
+        if let Some((next, count)) = append_together(edited.as_ref().unwrap_or(tree), rest) {
+            (edited, rest) = (Some(next), &rest[count..]);
+            continue;
+        }
+        rest = &rest[1..];
         let fail = |problem| SpecError::Pointer {
             file: file.to_owned(),
             pointer: edit.pointer.clone(),
@@ -69,6 +77,37 @@ pub(in crate::spec) fn apply(
         }
     }
     Ok(edited)
+}
+
+/// Makes the first of `edits` in one pass, if several in a row give new keys to one object, and
+/// counts them. Whatever does not work so is left to the single steps, which say why.
+fn append_together(tree: &Tree, edits: &[Edit]) -> Option<(Tree, usize)> {
+    let above = pointer::parse(edits.first()?.pointer.rsplit_once('/')?.0).ok()?;
+    let (trail, parent) = walk(tree, &above).ok()?;
+    let last = *parent.written().last()?;
+    (trail.len() == above.len() && parent.is_map()).then_some(())?;
+    let mut keys = HashSet::<_>::from_iter(parent.entries().map(|(key, _)| key.to_owned()));
+    let new = Vec::from_iter(edits.iter().map_while(|edit| {
+        let path = pointer::parse(&edit.pointer).ok()?;
+        let key = path
+            .split_last()
+            .filter(|(_, start)| *start == above)?
+            .0
+            .clone();
+        keys.insert(key.clone()).then_some(())?;
+        let value = parse_value(edit.json.clone()?).ok()?;
+        plan(tree.root(), path, Some(value.root())).ok()?;
+        Some((key, value))
+    }));
+    (new.len() > 1).then_some(())?;
+    let added = Vec::from_iter(new.iter().map(|(key, value)| (Some(&**key), value.root())));
+    let splicer = Splicer::new(tree, false);
+    let text = splicer.finish(splicer.append(parent, last, &added));
+    let edited = Tree::parse(text, tree.format()).ok()?;
+    let all = (parent.entries()).chain(new.iter().map(|(key, value)| (&**key, value.root())));
+    let all = all.map(|(key, value)| json_key(key, Spacing::Compact) + &value.to_json());
+    let wanted = parse_value(format!("{{{}}}", Vec::from_iter(all).join(","))).ok()?;
+    holds(edited.root(), &trail, None, Some(wanted.root())).then_some((edited, new.len()))
 }
 
 fn parse_value(json: String) -> Result<Tree, String> {
@@ -308,7 +347,7 @@ fn commit(
                 let entries = parent.written();
                 match entries.get(position) {
                     Some(&entry) => splicer.replace(parent, entry, value),
-                    None => splicer.append(parent, entries[position - 1], key, value),
+                    None => splicer.append(parent, entries[position - 1], &[(key, value)]),
                 }
             }
         };

@@ -189,39 +189,38 @@ impl<'a> Splicer<'a> {
         )]
     }
 
-    /// Adds an entry, or an item when there is no `key`, after the last one of `parent`.
+    /// Adds entries, or items where there is no key, after the last one of `parent`.
     pub fn append(
         &self,
         parent: Node<'_>,
         last: Written<'_>,
-        key: Option<&str>,
-        value: Node<'_>,
+        entries: &[(Option<&str>, Node<'_>)],
     ) -> Splices {
         let (start, end) = (Self::start_of(parent, last), last.value.end());
         if parent.slot().block {
             let column = self.column(start);
-            let head =
-                key.map_or_else(|| "-".to_owned(), |key| emit::yaml_string(key, false) + ":");
+            let lines = entries.iter().map(|&(key, value)| {
+                let head =
+                    key.map_or_else(|| "-".to_owned(), |key| emit::yaml_string(key, false) + ":");
+                let value = self.block_value(parent, column, value);
+                format!("\n{:column$}{head}{value}", "")
+            });
             let at = self.line_end(end);
-            return vec![(
-                at..at,
-                format!(
-                    "\n{:column$}{head}{}",
-                    "",
-                    self.block_value(parent, column, value)
-                ),
-            )];
+            return vec![(at..at, lines.collect())];
         }
         let spacing = self.spacing(parent, start);
-        let head = key.map_or_else(String::new, |key| match self.format {
-            Format::Json => emit::json_key(key, spacing),
-            Format::Yaml => emit::yaml_string(key, true) + ": ",
-        });
-        let entry = head + &self.flow_value(value, spacing);
+        let entries = Vec::from_iter(entries.iter().map(|&(key, value)| {
+            let head = key.map_or_else(String::new, |key| match self.format {
+                Format::Json => emit::json_key(key, spacing),
+                Format::Yaml => emit::yaml_string(key, true) + ": ",
+            });
+            head + &self.flow_value(value, spacing)
+        }));
         match spacing {
-            Spacing::Compact => vec![(end..end, format!(",{entry}"))],
-            Spacing::Inline => vec![(end..end, format!(", {entry}"))],
+            Spacing::Compact => vec![(end..end, format!(",{}", entries.join(",")))],
+            Spacing::Inline => vec![(end..end, format!(", {}", entries.join(", ")))],
             Spacing::Lines(margin, _) => {
+                let entry = entries.join(&format!(",\n{margin}"));
                 let comma = self
                     .comma_after(end)
                     .filter(|&comma| comma <= self.line_end(end));

@@ -165,7 +165,6 @@ impl<'a> Models<'a> {
             lines.push(model.name.clone() + &optional.unwrap_or_default());
             schemas.insert(model.name, schema);
         }
-        // Each edit parses the document again, so the first schemas go in as one.
         if written(self.spec).is_none() {
             edits.set(root, &PLACE, Value::from(schemas).to_string());
         } else {

@@ -231,3 +231,32 @@ fn any_value_of_the_public_documents_can_be_replaced_and_removed() {
         }
     }
 }
+
+#[test]
+fn several_new_keys_at_once_give_the_text_that_single_edits_give() {
+    let edits = [
+        ("/m/b", r#"{"x":[1]}"#),
+        ("/m/c", "2"),
+        ("/m/d", "\"3\""),
+        ("/m/b", "4"),
+    ];
+    let edits = edits.map(|(pointer, json)| Edit::set(pointer, json));
+    for (name, text) in [
+        ("a.yaml", "m:\r\n  a: 1 # one\r\nz: 2\r\n"),
+        ("a.yaml", "m: {a: 1}\n"),
+        (
+            "a.yaml",
+            "base: &b {c: 0}\nm:\n  <<: *b\n  a: |\n    text\n",
+        ),
+        ("a.json", "{\n  \"m\": {\n    \"a\": 1\n  }\n}\n"),
+        ("a.json", r#"{"m":{"a":1}}"#),
+    ] {
+        for count in [3, 4] {
+            let edits = &edits[..count];
+            let singly =
+                (edits.iter()).fold(text.to_owned(), |text, it| edited(name, &text, it.clone()));
+            let together = Document::parse(name, text).unwrap().edit(edits).unwrap();
+            assert_eq!(together.text(), singly);
+        }
+    }
+}
