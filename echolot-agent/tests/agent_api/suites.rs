@@ -233,6 +233,53 @@ async fn an_imported_request_that_is_meant_to_be_refused_gets_no_auth() {
 }
 
 #[tokio::test]
+async fn an_import_neither_guesses_nor_shows_which_key_is_the_real_one() {
+    let scratch = shelf(&Server::echo());
+    let (session, _) = allowing(&scratch);
+    let call = |header| format!("###\nGET http://127.0.0.1:9/\n{header}\n\n");
+    let calls = ["X-Api-Key: {{old}}", "x-api-key: {{new}}"]
+        .map(call)
+        .concat();
+    scratch.write(
+        "data/a.http",
+        format!("@old = staleKey123456789\n@new = other\n\n{calls}"),
+    );
+    let import = json!({"source": "data/a.http", "auth_from": "/"});
+    let said = done(&session, "import", import).await;
+    assert_eq!(said.matches("[auth: in its headers]").count(), 2, "{said}");
+    assert!(!scratch.read("requests/a/_folder.toml").contains("staleKey"));
+
+    let entries = [401, 200, 200].map(|status| {
+        json!({"request": {"method": "GET", "url": "http://127.0.0.1:9/zones"}, "response": {"status": status}})
+    });
+    let said = done(
+        &session,
+        "import",
+        json!({"source": {"log": {"entries": entries}}}),
+    )
+    .await;
+    assert!(said.starts_with("Imported 2 requests"), "{said}");
+}
+
+#[tokio::test]
+async fn a_request_to_a_specs_own_server_is_its_root_path() {
+    let server = Server::start(|_| Reply::json(200, "1"));
+    let scratch = shelf(&server);
+    let start = json!({"openapi": "3.1.0", "info": {"title": "A", "version": "1"},
+        "servers": [{"url": server.url("/books")}], "paths": {}});
+    scratch.write("specs/a.json", start.to_string());
+    let (session, _) = allowing(&scratch);
+    done(&session, "send_request", json!({"path": "books/list"})).await;
+    let said = done(
+        &session,
+        "add_to_spec",
+        json!({"from": "r1", "spec": "a.json"}),
+    )
+    .await;
+    assert!(said.contains("GET / 200"), "{said}");
+}
+
+#[tokio::test]
 async fn an_imported_script_becomes_checks_only_if_all_of_it_is_understood() {
     let server = Server::start(|_| Reply::json(200, r#"{"id":"7","tags":["a"],"none":null}"#));
     let scratch = shelf(&server);
@@ -404,6 +451,20 @@ async fn an_export_blanks_the_variables_that_are_named() {
     done(&session, "export", export("a", json!("base"))).await;
     let file = scratch.read("a/shop.postman_collection.json");
     assert!(file.contains("{{base}}") && !file.contains(server.host()));
+    let own = json!({"path": "books", "variables": {"shelf": "top"}});
+    done(&session, "save_folder", own).await;
+    done(&session, "export", export("c", json!("shelf"))).await;
+    let file = scratch.read("c/shop.postman_collection.json");
+    assert!(
+        file.contains(r#""key": "shelf""#) && !file.contains("variables.set"),
+        "{file}"
+    );
+    done(
+        &session,
+        "set_variables",
+        json!({"path": "books", "remove": "shelf"}),
+    )
+    .await;
     let said = done(&session, "export", export("b", json!([]))).await;
     assert!(said.ends_with("have their values there: base"), "{said}");
 }

@@ -525,3 +525,26 @@ fn the_command_that_a_tool_gives_for_its_run_does_the_same() {
     let sent = Vec::from_iter(api.seen().into_iter().map(|seen| seen.target));
     assert_eq!(sent, ["/7", "/8", "/7", "/8"]);
 }
+
+#[test]
+fn the_command_that_a_tool_names_runs_the_same_requests_or_is_not_named() {
+    let (api, sandbox) = (Server::echo(), Sandbox::new());
+    sandbox.manifest("");
+    for name in ["a", "b", "c/d", "c/e"] {
+        sandbox.request(name, "GET", &api.url(&format!("/{name}")), "");
+    }
+    let report = |arguments| {
+        sandbox
+            .run(&["tool", "run_requests", arguments])
+            .exits(0)
+            .stdout
+    };
+    let said = report(r#"{"paths": ["a", "c"], "except": ["c/d"]}"#);
+    let command = said.split('`').find_map(|it| it.strip_prefix("echolot "));
+    sandbox
+        .run(&Vec::from_iter(command.unwrap().split(' ')))
+        .exits(0);
+    let sent = Vec::from_iter(api.seen().iter().map(|it| it.path().to_owned()));
+    assert_eq!(sent, ["/a", "/c/e", "/a", "/c/e"]);
+    assert!(!report(r#"{"paths": ["b", "a"]}"#).contains("echolot run"));
+}

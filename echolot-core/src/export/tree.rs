@@ -224,6 +224,10 @@ pub(super) fn read<'a>(
             exported,
         ));
     }
+    for name in &options.blank {
+        let remark = format!("left empty, so set it in {}", reader.context.tool());
+        reader.context.notes.add(name, remark);
+    }
     let Reader {
         mut context,
         variables,
@@ -414,7 +418,8 @@ impl Reader<'_> {
                 self.secrets.insert(variable.name.clone());
             }
             if let Some(is_found) = self.blank.get_mut(&variable.name) {
-                (*is_found, variable.json) = (true, false);
+                // That of a folder or request would beat the value that the reader gives it.
+                (*is_found, variable.json, variable.fallback) = (true, false, true);
                 variable.value.clear();
             }
             if !variable.value.is_empty() {

@@ -60,7 +60,8 @@ fn credentials(request: &Request) -> Credentials {
         .headers
         .iter()
         .filter(|it| is_credential_header(&it.name));
-    (request.auth.clone(), headers.cloned().collect())
+    let headers = headers.map(|it| Pair::new(it.name.to_ascii_lowercase(), &it.value));
+    (request.auth.clone(), headers.collect())
 }
 
 /// Gives each request the auth that it inherits, and takes it from the folders.
@@ -92,14 +93,15 @@ fn usual_credentials(collection: &mut Collection) -> Option<Credentials> {
             None => {}
         }
     });
-    let usual = counts
-        .into_iter()
-        .rev()
-        .max_by_key(|((auth, headers), count)| {
-            let signs_in = !is_none(auth) || !headers.is_empty();
-            (signs_in, signs_in || *auth == Auth::Inherit, *count)
-        });
-    usual.map(|(credentials, _)| credentials)
+    let rank = |((auth, headers), count): &(Credentials, usize)| {
+        let signs_in = !is_none(auth) || !headers.is_empty();
+        (signs_in, signs_in || *auth == Auth::Inherit, *count)
+    };
+    counts.sort_by_key(rank);
+    let usual = counts.pop()?;
+    // Of two that are equally common, either may be the wrong one.
+    let is_tied = counts.last().is_some_and(|next| rank(next) == rank(&usual));
+    (!is_tied).then_some(usual.0)
 }
 
 /// Only the usual credentials are replaced. A request that has others, or none, may be meant to
@@ -120,7 +122,7 @@ fn replace_auth(collection: &mut Collection, auth: &Auth) {
         } else if request.auth == Auth::Inherit {
             request.auth = Auth::None;
         }
-        let remark = "it has other credentials than the rest, or none, and was left so";
+        let remark = "it does not have the credentials that most have, and was left so";
         notes.add(&request.name, remark);
     });
     // The variables that only the old credentials used go with them.
@@ -161,7 +163,7 @@ fn used(collection: &mut Collection) -> HashSet<String> {
     names.map(str::to_owned).collect()
 }
 
-fn visit(
+pub(super) fn visit(
     nodes: &mut [Node],
     folder: &mut impl FnMut(&mut Folder),
     request: &mut impl FnMut(&mut Request),

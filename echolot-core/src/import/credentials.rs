@@ -13,10 +13,10 @@ use super::find::string_literals;
 use super::parts::header;
 use super::tree::{Collection, Node, Notes};
 use crate::secret::{
-    Credential, find_credentials, find_credentials_in, is_credential, is_placeholder, looks_random,
-    variable_for,
+    Credential, find_credentials, find_credentials_in, is_credential, is_credential_header,
+    is_placeholder, looks_random, variable_for,
 };
-use crate::template::{Escape, Template, has_token, map_text};
+use crate::template::{Escape, Piece, Template, has_token, map_text};
 use crate::workspace::Place;
 use crate::workspace::{
     Auth, McpServer, Pair, Request, RequestBody, RequestKind, Scripts, Syntax, Variable, slugify,
@@ -42,6 +42,7 @@ pub(super) fn lift(collection: &mut Collection, declared: &HashSet<String>, opti
             .collect(),
         ..Lifter::default()
     };
+    declare_keys(collection);
     lifter.collection(collection);
     if !lifter.distinctive.is_empty() {
         let mut finder = AhoCorasick::builder();
@@ -58,6 +59,31 @@ pub(super) fn lift(collection: &mut Collection, declared: &HashSet<String>, opti
         &mut collection.variables
     };
     owner.append(&mut lifter.secrets);
+}
+
+/// Makes a secret of each variable that a credential header ends in, whatever it is called.
+fn declare_keys(collection: &mut Collection) {
+    let mut names = HashSet::new();
+    super::adapt::visit(&mut collection.items, &mut |_| {}, &mut |request| {
+        let headers = request.headers.iter();
+        for header in headers.filter(|it| is_credential_header(&it.name)) {
+            if let Some(Piece::Variable { name, .. }) = Template::new(&header.value).pieces().last()
+                && !header.name.eq_ignore_ascii_case("cookie")
+            {
+                names.insert(name.to_owned());
+            }
+        }
+    });
+    let in_environments = collection.environments.iter_mut();
+    let all = (collection
+        .top
+        .variables
+        .iter_mut()
+        .chain(&mut collection.variables))
+    .chain(in_environments.flat_map(|it| &mut it.variables));
+    for variable in all.filter(|it| names.contains(&it.name)) {
+        variable.secret |= is_credential("api_key", &variable.value) && !has_token(&variable.value);
+    }
 }
 
 #[derive(Default)]

@@ -58,9 +58,10 @@ fn read(root: &Value, name: &str) -> Result<Collection, String> {
     for entry in root["log"]["entries"].items() {
         let source = &entry["request"];
         let (method, url) = (source["method"].text(), source["url"].text());
-        if !is_call(entry, &method, &url)
-            || !seen.insert((method.clone(), url.clone(), source["postData"].text()))
-        {
+        // A call that was refused is not the same as its repeat with credentials.
+        let is_refused = matches!(&*entry["response"]["status"].text(), "401" | "403");
+        let call = (method.clone(), url.clone(), source["postData"].text());
+        if !is_call(entry, &method, &url) || !seen.insert((call, is_refused)) {
             passed_over += 1;
             continue;
         }

@@ -9,7 +9,7 @@ use echolot_core::run::{Data, Filter, Step, requests_in};
 use echolot_core::secret::Redactor;
 use echolot_core::template::variables_in;
 use echolot_core::tool::{Effects, GatedEngine, Tool, ToolContext, ToolError, ToolOutput};
-use echolot_core::workspace::ItemPath;
+use echolot_core::workspace::{ItemPath, WorkspaceError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -68,9 +68,11 @@ impl Tool for RunRequests {
         let requests = crate::blocking(move || {
             let each = paths.chunks(1).chain(paths.is_empty().then_some(&[][..]));
             let each = each.map(|names| requests_in(&workspace, names));
-            filter.apply(&workspace, each.collect::<Result<Vec<_>, _>>()?.concat())
+            let given = each.collect::<Result<Vec<_>, _>>()?.concat();
+            let is_reordered = paths.len() > 1 && requests_in(&workspace, &paths)? != given;
+            Ok::<_, WorkspaceError>((filter.apply(&workspace, given)?, is_reordered))
         });
-        let requests = requests.await?;
+        let (requests, is_reordered) = requests.await?;
         let environment = args.environment.as_deref().filter(|name| !name.is_empty());
         let file = given(args.data);
         let active = context.engine().environment().ok().flatten();
@@ -127,7 +129,10 @@ impl Tool for RunRequests {
                 entries.len()
             );
         }
-        let command = crate::tools::user_command(command);
+        let mut command = crate::tools::user_command(command);
+        if is_reordered && !command.is_empty() {
+            command = "\n[No command runs them in this order: the user's runs follow the workspace's, which move_item changes.]".into();
+        }
         let told = context.state::<ToldOfCommand>();
         if std::mem::replace(&mut *lock(&told.0), command.clone()) != command {
             report += &command;

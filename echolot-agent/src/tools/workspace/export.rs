@@ -2,6 +2,7 @@
 
 use echolot_core::export::{Export, Format, Options};
 use echolot_core::hint::Hint;
+use echolot_core::masks::MaskCount;
 use echolot_core::tool::{Effects, Tool, ToolContext, ToolError, ToolOutput};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -25,7 +26,7 @@ pub(super) struct Args {
     /// Items to leave out
     #[serde(default)]
     except: Vec<String>,
-    /// Variables to leave empty, as secrets are
+    /// Variables to leave empty
     #[serde(default)]
     blank: Vec<String>,
 }
@@ -43,10 +44,12 @@ impl Tool for ExportTool {
         options.blank = args.blank;
         let export = Export::new(workspace, format, &options)?;
         // In another tool's format, a credential may stand where it is not recognized.
-        let is_masked = |(_, text)| redactor.holds_secret(text);
-        if export.spells_out_credentials() || export.files().any(is_masked) {
+        let masked = export.files().find(|(_, text)| redactor.holds_secret(text));
+        if export.spells_out_credentials() || masked.is_some() {
+            let masks = masked.and_then(|(_, text)| MaskCount::of(&redactor.redact(text)));
+            let which = masks.map(|it| format!(" ({it})")).unwrap_or_default();
             return Err(ToolError::new(format!(
-                "the workspace's files spell out a credential, so only the user can export them{}",
+                "the workspace's files spell out a credential{which}, so only the user can export them{}",
                 Hint::Export(&format.to_string())
             )));
         }

@@ -34,8 +34,8 @@ impl Route {
                 .zip(&sent[start..])
                 .all(|(written, sent)| has_token(written) || decoded(written) == decoded(sent))
         });
-        let in_base =
-            base.matches('/').count() * usize::from(url.path().starts_with(&format!("{base}/")));
+        let is_below = format!("{}/", url.path()).starts_with(&format!("{base}/"));
+        let in_base = base.matches('/').count() * usize::from(is_below);
         let start = aligned
             .filter(|_| !written.is_empty() || url.path() == "/")
             .unwrap_or(0)
