@@ -483,7 +483,8 @@ async fn masks_never_replace_the_values_of_a_file() {
 
 #[tokio::test]
 async fn a_mock_copies_a_response_fails_twice_and_remembers_without_bodies() {
-    let server = Server::start(|_| Reply::json(200, json!({"count": 3, "echo": TOKEN})));
+    let server =
+        Server::start(|_| Reply::json(200, json!({"count": "{{request.path}}", "echo": TOKEN})));
     let scratch = shelf(&server);
     let (session, _) = allowing(&scratch);
     done(&session, "send_request", json!({"path": "books/list"})).await;
@@ -527,7 +528,7 @@ async fn a_mock_copies_a_response_fails_twice_and_remembers_without_bodies() {
     );
     let answers = done(&session, "run_code", json!({"code": code})).await;
     let note = json!({"id": 1, "text": "Hi"});
-    let expected = json!([429, 400, 429, {"count": 3, "echo": "example-secret"}, [note], note]);
+    let expected = json!([429, 400, 429, {"count": "{{request.path}}", "echo": "example-secret"}, [note], note]);
     assert!(answers.starts_with(&expected.to_string()), "{answers}");
 }
 

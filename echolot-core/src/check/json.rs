@@ -101,6 +101,8 @@ fn differences(actual: &Value, expected: &str) -> Option<String> {
     .ok()?;
     let first = found.differences.iter().map(|it| match &it.after {
         Some(value) => format!("{value} at {}", it.place),
+        // Such a place names an item by a value of its own.
+        None if it.place.contains("==") => "one item less".to_owned(),
         None => format!("nothing at {}", it.place),
     });
     let count = found.total;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use crate::body::BodyError;
 use crate::exchange::Response;
 use crate::masks::replace_masks;
-use crate::spec::essence;
+use crate::spec::{essence, is_json};
 use crate::workspace::fields::{is_default, is_true, keyword_schema, keywords, terse, text};
 use crate::workspace::{Check, Pair, WorkspaceError, digest};
 
@@ -396,6 +396,11 @@ impl RouteResponse {
     pub fn like(response: &Response) -> Result<Self, BodyError> {
         let body = replace_masks(&response.body.text()?, EXAMPLE_SECRET);
         let content_type = response.headers.get("content-type");
+        // In JSON, two opening braces can only stand in a string, where they must not start a token.
+        let body = match content_type {
+            Some(kind) if is_json(kind) => body.replace("{{", "\\u007b\\u007b"),
+            _ => body,
+        };
         Ok(Self {
             // The body is kept as UTF-8, whatever it was.
             content_type: content_type.map(|it| match it.to_ascii_lowercase() {

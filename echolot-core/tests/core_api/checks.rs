@@ -106,6 +106,18 @@ fn checks_that_hold_pass() {
 fn a_large_value_that_differs_is_described_by_its_differences() {
     let old = json!({"note": "n".repeat(300), "price": 1, "password": "hunter2"});
     let new = json!({"note": "n".repeat(300), "price": 2});
+    let keyed = |keys: &[&str]| {
+        json!(Vec::from_iter(
+            keys.iter()
+                .map(|key| json!({"key": key, "n": "n".repeat(300)}))
+        ))
+    };
+    let line = format!("$ equals {}", keyed(&["a", "sesame"]));
+    let lacking = run(&line, &response(&keyed(&["a"]).to_string())).unwrap_err();
+    assert!(
+        lacking.ends_with("got one item less (differences: 1)"),
+        "{lacking}"
+    );
     let on_new = |line: String| run(&line, &response(&new.to_string()));
     assert_eq!(on_new(format!("$ equals \u{feff}{new}")), Ok(()));
     let broken = on_new("$ not-equals {\"note\":".to_owned()).unwrap_err();

@@ -69,7 +69,8 @@ pub(super) struct StartArgs {
 
 impl Tool for StartMock {
     const NAME: &str = "start_mock";
-    const DESCRIPTION: &str = "Starts a saved mock for this session, and gives its URL. Only stop_mock empties what it remembers.";
+    const DESCRIPTION: &str =
+        "Starts a saved mock for this session. Only stop_mock empties what it remembers.";
     const EFFECTS: Effects = Effects::Writes;
     type Args = StartArgs;
 

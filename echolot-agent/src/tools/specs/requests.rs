@@ -34,7 +34,7 @@ pub(super) struct AddArgs {
 
 impl Tool for AddToSpec {
     const NAME: &str = "add_to_spec";
-    const DESCRIPTION: &str = "Document responses in a new or existing OpenAPI spec. Send first, errors and variants too, and give all at once: they merge into named schemas. Only adds.";
+    const DESCRIPTION: &str = "Document responses in a new or old spec. Send first, errors and variants too, and give all at once: they merge into named schemas. Only adds.";
     const EFFECTS: Effects = Effects::Writes;
     type Args = AddArgs;
 
@@ -60,7 +60,7 @@ pub(super) struct ExampleArgs {
 
 impl Tool for SaveExamples {
     const NAME: &str = "save_examples";
-    const DESCRIPTION: &str = "Save requests' last responses as examples in their spec.";
+    const DESCRIPTION: &str = "Save responses as examples in their spec.";
     const EFFECTS: Effects = Effects::Writes;
     type Args = ExampleArgs;
 

@@ -26,7 +26,7 @@ pub(super) struct SaveArgs {
 
 impl Tool for SaveFolder {
     const NAME: &str = "save_folder";
-    const DESCRIPTION: &str = "Makes a folder if needed, and sets what its requests inherit.";
+    const DESCRIPTION: &str = "Makes a folder, or sets what its requests inherit.";
     const EFFECTS: Effects = Effects::Writes;
     type Args = SaveArgs;
 

@@ -27,7 +27,7 @@ pub(super) struct Args {
     source: JsonText,
     /// Where it goes; default the top
     folder: Option<String>,
-    /// For the collection's own folder, or a single request
+    /// For its own folder, or its one request
     name: Option<String>,
     /// {name, value}, for the URL
     #[schemars(extend("brief" = true))]
