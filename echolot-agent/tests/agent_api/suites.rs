@@ -530,6 +530,9 @@ async fn a_mock_copies_a_response_fails_twice_and_remembers_without_bodies() {
     let note = json!({"id": 1, "text": "Hi"});
     let expected = json!([429, 400, 429, {"count": "{{request.path}}", "echo": "example-secret"}, [note], note]);
     assert!(answers.starts_with(&expected.to_string()), "{answers}");
+    std::fs::remove_file(scratch.root().join("mocks/m.toml")).unwrap();
+    let listed = done(&session, "read_mock", json!({})).await;
+    assert_eq!(listed, format!("m: its file is gone; running at {url}"));
 }
 
 #[tokio::test]

@@ -224,9 +224,10 @@ pub(super) fn read<'a>(
             exported,
         ));
     }
-    for name in &options.blank {
-        let remark = format!("left empty, so set it in {}", reader.context.tool());
-        reader.context.notes.add(name, remark);
+    if !options.blank.is_empty() {
+        let (tool, names) = (reader.context.tool(), options.blank.join(", "));
+        let remark = format!("variables were left empty, so set them in {tool}: {names}");
+        reader.context.notes.add("", remark);
     }
     let Reader {
         mut context,

@@ -54,7 +54,15 @@ impl Tool for ReadMock {
                 let line = |slug: &String| {
                     Mock::load(workspace, slug).map_or_else(|e| e.to_string(), |m| headline(&m))
                 };
-                let lines: Vec<String> = Mock::slugs(workspace)?.iter().map(line).collect();
+                let saved = Mock::slugs(workspace)?;
+                let unsaved = mocks.iter().filter(|(slug, _)| !saved.contains(slug));
+                let unsaved = unsaved.map(|(slug, running)| {
+                    format!(
+                        "{slug}: its file is gone; running at {}",
+                        running.server().url()
+                    )
+                });
+                let lines: Vec<String> = saved.iter().map(line).chain(unsaved).collect();
                 if lines.is_empty() {
                     return Ok("No mocks. save_mock makes one.".into());
                 }

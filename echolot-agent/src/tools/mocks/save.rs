@@ -23,7 +23,7 @@ pub(super) struct Args {
     name: String,
     /// Answers this spec's operations
     spec: Option<String>,
-    /// Default any free
+    /// 0 is any free
     port: Option<u16>,
     /// ms
     delay: Option<u64>,

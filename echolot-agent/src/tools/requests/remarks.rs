@@ -29,7 +29,9 @@ pub(super) fn remarks(
     if let Some(Auth::ApiKey { name, .. }) = header_auth(&request)
         && header_of(&inherited.auth).is_some_and(|it| it.eq_ignore_ascii_case(&name))
     {
-        text += &format!(" Its own header {name} is sent in place of its auth.");
+        text += &format!(
+            " Its own header {name} is sent in place of its auth; with `add`, that header without a value removes it."
+        );
     }
     if nests_tokens(&request) && !nests_tokens(before) {
         text += " A variable's name cannot hold another, so the outer braces are sent as text; a flow or a script can compute the value.";

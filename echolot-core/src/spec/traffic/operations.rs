@@ -128,7 +128,10 @@ impl Traffic {
                     keys.entry(folder).or_default().push(key.clone())
                 }
                 _ if *has_spec => {}
-                _ => request.spec = Some(spec.document().name()),
+                _ => {
+                    request.spec = Some(spec.document().name());
+                    report.notes.push(format!("The request {path} follows it."));
+                }
             }
             draft.save_request(path, &request)?;
         }

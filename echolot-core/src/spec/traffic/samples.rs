@@ -116,10 +116,12 @@ impl<'a> Samples<'a> {
             let body = seen.response.body.text().ok().filter(|it| !has_mask(it))?;
             let (status, media_type) = (seen.response.status.code(), &content.media_type);
             let problems = operation.validate_response(status, Some(media_type), body.as_bytes());
+            let more = (problems.len() > 1).then(|| format!(", and {} more", problems.len() - 1));
             Some(format!(
-                "The response of {} does not fit its schema, which was left so: {}.",
+                "The response of {} does not fit its schema, which was left so: {}{}.",
                 seen.label,
-                problems.first()?
+                problems.first()?,
+                more.unwrap_or_default()
             ))
         };
         let alike = self.by_status().into_iter();
