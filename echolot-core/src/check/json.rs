@@ -55,16 +55,31 @@ pub(super) fn check(
     if list.is_some_and(|list| list.same && list.items.len() as u64 == total) {
         return Ok((!wanted).then(|| "got that list".to_owned()));
     }
-    let one_is_enough = wanted && matches!(comparison, Comparison::Contains(_));
     let is_absence = !wanted && matches!(comparison, Comparison::Exists);
     // A missing value is more likely a wrong path than a value that differs.
-    Ok(match named.join(", ") {
-        _ if total == 0 && is_absence => None,
-        _ if total == 0 && (wanted || singular) => Some("the path finds nothing".to_owned()),
-        _ if total == 0 => lacking_field(body, path)?,
-        _ if failed == 0 || one_is_enough && failed < total => None,
-        named if total > 1 => Some(format!("got {named} ({failed} of {total} values fail)")),
-        named => Some(format!("got {named}")),
+    Ok(match total {
+        0 if is_absence => None,
+        0 if wanted || singular => Some("the path finds nothing".to_owned()),
+        0 => lacking_field(body, path)?,
+        _ => failure(&named, [failed, total], comparison, wanted),
+    })
+}
+
+/// What to say if `failed` of `total` values fail, of which the first are `named`.
+pub(super) fn failure(
+    named: &[String],
+    [failed, total]: [u64; 2],
+    comparison: &Comparison,
+    wanted: bool,
+) -> Option<String> {
+    let one_is_enough = wanted && matches!(comparison, Comparison::Contains(_));
+    if failed == 0 || one_is_enough && failed < total {
+        return None;
+    }
+    let named = named.join(", ");
+    Some(match total {
+        1 => format!("got {named}"),
+        _ => format!("got {named} ({failed} of {total} values fail)"),
     })
 }
 

@@ -1,7 +1,7 @@
 //! Checks of what an XPath selects.
 
 use super::compare::Comparison;
-use super::json::MAX_NAMED;
+use super::json::{MAX_NAMED, failure};
 use crate::body::{Body, JsonPath, quoted};
 use crate::exchange::xpath_values;
 
@@ -28,12 +28,8 @@ pub(super) fn check(
     let failing = values
         .iter()
         .filter(|it| comparison.holds_for_text(it) != wanted);
-    let (failing, total) = (Vec::from_iter(failing), values.len());
-    let one_is_enough = wanted && matches!(comparison, Comparison::Contains(_));
-    let named = Vec::from_iter(failing.iter().take(MAX_NAMED).map(|it| quoted(it))).join(", ");
-    Ok(match failing.len() {
-        failed if failed == 0 || one_is_enough && failed < total => None,
-        _ if total == 1 => Some(format!("got {named}")),
-        failed => Some(format!("got {named} ({failed} of {total} values fail)")),
-    })
+    let failing = Vec::from_iter(failing);
+    let named = Vec::from_iter(failing.iter().take(MAX_NAMED).map(|it| quoted(it)));
+    let counts = [failing.len(), values.len()].map(|it| it as u64);
+    Ok(failure(&named, counts, comparison, wanted))
 }

@@ -52,6 +52,7 @@ mod temporary;
 mod traffic;
 mod tree;
 mod viewer;
+mod writer;
 
 pub use download::Download;
 pub use error::ImportError;

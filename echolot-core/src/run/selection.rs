@@ -70,12 +70,12 @@ impl Filter {
         workspace: &WorkspaceReader,
         mut requests: Vec<ItemPath>,
     ) -> Result<Vec<ItemPath>, WorkspaceError> {
-        if *self == Self::default() {
-            return Ok(requests);
-        }
         for name in &self.excluded {
             let item = workspace.locate(name)?;
             requests.retain(|path| !path.starts_with(&item.path));
+        }
+        if self.tags.is_empty() && self.excluded_tags.is_empty() && self.methods.is_empty() {
+            return Ok(requests);
         }
         let root = ItemPath::root();
         let mut known = BTreeSet::from_iter(workspace.folder(&root)?.tags.clone());
