@@ -571,3 +571,23 @@ async fn samples_of_several_handles_become_named_schemas() {
     assert!(said.contains("does not fit its schema"), "{said}");
     assert_eq!(scratch.read("specs/book-shelf.yaml"), stricter);
 }
+
+#[tokio::test]
+async fn a_fresh_run_that_is_refused_leaves_cookies_and_captures() {
+    let server = Server::start(|_| Reply::json(200, "7").header("set-cookie", "seen=1"));
+    let scratch = shelf(&server);
+    let session = echolot_agent::Session::builder(crate::kit::workspace(&scratch));
+    let session = session.build().unwrap();
+    let captures = json!([{"variable": "id", "from": "body"}]);
+    done(
+        &session,
+        "send_request",
+        json!({"url": "{{base}}", "captures": captures}),
+    )
+    .await;
+    let run = session.call("run_requests", r#"{"paths": "books", "fresh": true}"#);
+    assert_eq!(run.await.status, echolot_agent::CallStatus::NobodyToAsk);
+    done(&session, "send_request", json!({"url": "{{base}}/{{id}}"})).await;
+    let seen = server.last();
+    assert_eq!((seen.path(), seen.header("cookie")), ("/7", Some("seen=1")));
+}

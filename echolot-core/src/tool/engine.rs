@@ -89,12 +89,18 @@ impl GatedEngine {
         Ok(request.open())
     }
 
-    /// Drops the session's cookies and captured values.
-    pub fn start_afresh(&self) {
-        self.0.clear_cookies();
-        for held in self.0.held() {
-            self.forget(&held.variable);
+    /// Does `sending` after dropping the session's cookies and captured values. They are put back
+    /// if it is refused.
+    pub async fn afresh<T>(
+        &self,
+        sending: impl Future<Output = Result<T, SendError>>,
+    ) -> Result<T, SendError> {
+        let earlier = self.0.drop_cookies_and_captures();
+        let outcome = sending.await;
+        if outcome.as_ref().is_err_and(|it| it.refusal().is_some()) {
+            self.0.put_back(earlier);
         }
+        outcome
     }
 
     /// Whether this send would change nothing, on the server or in this session.

@@ -63,20 +63,21 @@ impl Tool for RunRequests {
 
     async fn call(&self, args: Args, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let (workspace, paths) = (context.workspace().clone(), args.paths.clone());
-        let mut filter = Filter::default();
+        let (engine, mut filter) = (context.engine().clone(), Filter::default());
         filter.excluded.clone_from(&args.except);
         let requests = crate::blocking(move || {
             let each = paths.chunks(1).chain(paths.is_empty().then_some(&[][..]));
             let each = each.map(|names| requests_in(&workspace, names));
             let given = each.collect::<Result<Vec<_>, _>>()?.concat();
             let is_reordered = paths.len() > 1 && requests_in(&workspace, &paths)? != given;
-            Ok::<_, WorkspaceError>((filter.apply(&workspace, given)?, is_reordered))
+            let requests = filter.apply(&workspace, given)?;
+            let secrets = secrets_of(&requests, &engine);
+            Ok::<_, WorkspaceError>((requests, secrets, is_reordered))
         });
-        let (requests, is_reordered) = requests.await?;
+        let (requests, secrets, is_reordered) = requests.await?;
         let environment = args.environment.as_deref().filter(|name| !name.is_empty());
         let file = given(args.data);
         let active = context.engine().environment().ok().flatten();
-        let secrets = secrets_of(&requests, context.engine());
         let command = Hint::Run {
             secrets: &secrets,
             paths: &args.paths,
@@ -89,13 +90,10 @@ impl Tool for RunRequests {
             None => None,
         };
 
-        if args.fresh {
-            context.engine().start_afresh();
-        }
         let (mut entries, mut bodies_left) = (Vec::new(), MAX_BODIES);
         let mut is_whole = true;
         let redactor = context.engine().redactor();
-        let totals = context
+        let run = context
             .engine()
             .run(requests, environment, data, args.stop_on_failure, |step| {
                 is_whole &= step.passed || step.outcome.is_ok() && step.dead_end.is_none();
@@ -105,8 +103,12 @@ impl Tool for RunRequests {
                     .map(|_| format!("row {}: ", step.iteration + 1));
                 let entry = row.unwrap_or_default() + &entry(&step, redactor, &mut bodies_left);
                 entries.push((is_clean, entry));
-            })
-            .await?;
+            });
+        let totals = if args.fresh {
+            context.engine().afresh(run).await?
+        } else {
+            run.await?
+        };
 
         // Where not all fit, failures and missed captures come first.
         if entries

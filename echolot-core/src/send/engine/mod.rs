@@ -28,7 +28,7 @@ use crate::send::loaded::LoadedRequest;
 use crate::send::outcome::{Captured, Exchange};
 use crate::send::protocol::PROTOCOLS;
 use crate::send::resolve::{SendContext, SendSpec};
-use crate::send::state::{EngineState, Role, Serving};
+use crate::send::state::{EngineState, Role, Serving, Snapshot};
 use crate::send::{SendError, change, learn, permit, store};
 use crate::template::Value;
 use crate::workspace::{ChangeSet, Environment, ItemPath, Workspace, WorkspaceError};
@@ -387,8 +387,18 @@ impl Engine {
         pasted::hold(self, text, is_taken)
     }
 
-    pub(crate) fn clear_cookies(&self) {
+    /// Gives what the session had before.
+    pub(crate) fn drop_cookies_and_captures(&self) -> Snapshot {
+        let earlier = self.state.snapshot();
         *lock(&self.state.cookies) = Default::default();
+        for held in self.held() {
+            self.forget(&held.variable);
+        }
+        earlier
+    }
+
+    pub(crate) fn put_back(&self, earlier: Snapshot) {
+        self.state.put_back(earlier);
     }
 
     /// Notes that an agent's import declared this secret of the workspace.

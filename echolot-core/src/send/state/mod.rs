@@ -232,6 +232,11 @@ impl EngineState {
         Snapshot(values, lock(&self.cookies).clone())
     }
 
+    pub fn put_back(&self, Snapshot(values, cookies): Snapshot) {
+        *self.variables.session() = values;
+        *lock(&self.cookies) = cookies;
+    }
+
     /// Takes the variables and cookies that were set between two snapshots of an isolated copy.
     pub fn take_over(&self, before: &Snapshot, after: &Snapshot) {
         (self.variables.session()).take_over(&before.0, &after.0, self.redactor());
